@@ -1,0 +1,5 @@
+bulkhead_part(base USES tl::expected)
+target_include_directories(base SYSTEM PUBLIC
+  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+set_source_files_properties(version.cpp PROPERTIES
+  COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,28 @@
+#include "base/clock.h"
+
+#include <algorithm>
+#include <climits>
+#include <ctime>
+
+namespace bulkhead {
+
+int64_t unix_now() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::duration_cast<std::chrono::seconds>(now).count();
+}
+
+int milliseconds_until(Instant deadline) {
+  if (deadline == kNever) return -1;
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - SteadyClock::now());
+  return static_cast<int>(std::clamp<int64_t>(left.count(), 0, INT_MAX));
+}
+
+std::string format_timestamp(int64_t unix_time) {
+  const time_t time = unix_time;
+  tm local{};
+  char text[64];
+  if (localtime_r(&time, &local) == nullptr) return "Unknown";
+  return {text, strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &local)};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace bulkhead {
+
+using SteadyClock = std::chrono::steady_clock;
+using Instant = SteadyClock::time_point;
+inline constexpr Instant kNever = Instant::max();
+
+int64_t unix_now();
+// For poll(): -1 for kNever, else rounded up so that the caller wakes after the instant.
+int milliseconds_until(Instant deadline);
+// Local time, as in 2026-03-01T14:05:00.
+std::string format_timestamp(int64_t unix_time);
+
+}  // namespace bulkhead

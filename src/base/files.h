@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace bulkhead {
+
+inline constexpr size_t kLargestTextFile = size_t{64} << 20;
+
+Result<std::string> read_file(const std::string& path, size_t limit = kLargestTextFile);
+// For files of the kernel, which exist already and take one write.
+Result<> write_kernel_file(const std::string& path, std::string_view text);
+// Readers see the old content or the new, never a part.
+Result<> replace_file(const std::string& path, std::string_view text, unsigned mode = 0644);
+
+bool exists(const std::string& path);
+// The names in a directory, without "." and "..". Empty if it cannot be read.
+std::vector<std::string> list_directory(const std::string& path);
+std::vector<std::string> list_directory(int directory);
+// Makes the missing parents too. The umask applies.
+Result<> make_directories(const std::string& path, unsigned mode);
+// Follows no link, enters no other file system, and copes with any depth.
+Result<> remove_tree(const std::string& path);
+
+std::string parent_of(std::string_view path);
+std::string_view base_name(std::string_view path);
+// `path` itself if it is absolute, else below `directory`.
+std::string resolve_path(std::string_view directory, std::string_view path);
+Result<std::string> current_directory();
+// Where the running program and its siblings are.
+std::string program_directory();
+
+}  // namespace bulkhead

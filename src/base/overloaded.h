@@ -1,0 +1,13 @@
+#pragma once
+
+namespace bulkhead {
+
+// One visitor for std::visit, out of several lambdas.
+template <class... Handlers>
+struct Overloaded : Handlers... {
+  using Handlers::operator()...;
+};
+template <class... Handlers>
+Overloaded(Handlers...) -> Overloaded<Handlers...>;
+
+}  // namespace bulkhead

@@ -1,0 +1,51 @@
+#include "base/signals.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "base/text.h"
+
+namespace bulkhead {
+
+std::optional<int> parse_signal(std::string_view text) {
+  if (const auto number = parse_number<int>(text)) {
+    return *number > 0 && *number < NSIG ? number : std::nullopt;
+  }
+  std::string name = to_upper(text);
+  if (name.starts_with("SIG")) name.erase(0, 3);
+  for (int number = 1; number < NSIG; ++number) {
+    const char* known = sigabbrev_np(number);
+    if (known != nullptr && name == known) return number;
+  }
+  return std::nullopt;
+}
+
+Result<Fd> open_signal_queue(const std::vector<int>& signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : signals) sigaddset(&set, number);
+  sigprocmask(SIG_BLOCK, &set, nullptr);
+  // With SIGCHLD ignored, as a parent may have left it, exit statuses would be thrown away.
+  if (sigismember(&set, SIGCHLD) == 1) signal(SIGCHLD, SIG_DFL);
+  Fd queue(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!queue) return fail_errno("cannot watch for signals");
+  return queue;
+}
+
+std::optional<int> take_signal(int queue) {
+  signalfd_siginfo info{};
+  if (read(queue, &info, sizeof info) != sizeof info) return std::nullopt;
+  return static_cast<int>(info.ssi_signo);
+}
+
+void reset_signals() {
+  for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,29 @@
+// Durations and sizes, written as Slurm's users write them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace bulkhead {
+
+inline constexpr uint64_t kMebibyte = uint64_t{1} << 20;
+inline constexpr uint32_t kInfiniteMinutes = UINT32_MAX;
+
+// M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up to minutes. "UNLIMITED", "INFINITE" and "-1"
+// give kInfiniteMinutes.
+std::optional<uint32_t> parse_minutes(std::string_view text);
+// 5:00, 1:05:00, 2-01:05:00
+std::string format_short_duration(int64_t seconds);
+// 00:05:00, 2-01:05:00
+std::string format_long_duration(int64_t seconds);
+
+// A whole number with an optional K, M, G or T and an optional B, rounded up to megabytes.
+std::optional<uint64_t> parse_megabytes(std::string_view text);
+// In the largest unit that divides it: 1500M, 2G.
+std::string format_megabytes(uint64_t megabytes);
+// For sentences: "312 kB", "127 MB", "1.5 GB".
+std::string describe_bytes(uint64_t bytes);
+
+}  // namespace bulkhead

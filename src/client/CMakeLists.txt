@@ -1,0 +1,1 @@
+bulkhead_part(client USES base model wire)

@@ -1,0 +1,110 @@
+// A cluster as its configuration describes it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/ids.h"
+#include "model/resources.h"
+
+namespace bulkhead {
+
+struct NodeSpec {
+  std::string name;
+  uint32_t cpus = 1;
+  uint32_t sockets = 1;
+  uint32_t cores_per_socket = 1;
+  uint32_t threads_per_core = 1;
+  uint64_t memory_mb = 1;
+  uint64_t system_memory_mb = 0;  // MemSpecLimit: never offered to jobs
+  uint32_t weight = 1;
+  std::vector<std::string> features;
+  std::vector<Counted> gres;
+  bool starts_drained = false;  // State=DOWN, DRAIN or FUTURE
+  std::string reason;
+};
+
+// DefMemPerCPU and its kin, for the cluster or for a partition.
+struct MemoryPolicy {
+  std::optional<uint64_t> default_per_cpu_mb;
+  std::optional<uint64_t> default_per_node_mb;  // 0 is all of the node's
+  std::optional<uint64_t> max_per_cpu_mb;
+  std::optional<uint64_t> max_per_node_mb;
+};
+
+enum class PartitionState : uint8_t { kUp, kDown, kDrain, kInactive };
+
+struct Partition {
+  std::string name;
+  std::vector<std::string> nodes;
+  bool is_default = false;
+  bool hidden = false;
+  bool root_only = false;
+  bool exclusive = false;  // whole nodes only
+  PartitionState state = PartitionState::kUp;
+  uint32_t max_minutes = kNoTimeLimit;
+  std::optional<uint32_t> default_minutes;
+  uint32_t min_nodes = 0;
+  std::optional<uint32_t> max_nodes;
+  uint32_t priority_tier = 1;
+  MemoryPolicy memory;  // the partition's own; where it is silent, the cluster's applies
+  std::vector<std::string> allowed_groups;  // empty: all
+  bool host_ipc = false;                    // its jobs share the node's IPC namespace
+};
+
+enum class GuardMode : uint8_t { kKill, kWarn, kOff };
+
+// How nodes fence their jobs in.
+struct ContainmentPolicy {
+  bool constrain_memory = true;
+  bool constrain_swap = true;
+  bool constrain_cpus = true;
+  double allowed_ram_percent = 100;  // of the job's memory
+  double allowed_swap_percent = 0;
+  double max_ram_percent = 100;  // of the node's memory
+  double max_swap_percent = 100;
+  uint64_t min_ram_mb = 30;
+  uint32_t virtual_size_percent = 0;  // VSizeFactor; 0 is off
+  uint32_t processes_per_cpu = 4096;
+  bool allow_host_ipc = true;  // whether a job may opt out of its own IPC namespace
+  bool private_tmp = false;
+  bool user_namespaces = false;  // for a cluster without root
+  uint32_t kill_wait_seconds = 30;
+  uint32_t unkillable_seconds = 60;
+  std::vector<uint32_t> unpropagated_limits;  // RLIMIT_*
+  GuardMode guard = GuardMode::kKill;
+  uint32_t guard_seconds = 5;          // of stall before the guard acts
+  std::optional<uint64_t> reserve_mb;  // the margin above the system's measured use
+  double lost_memory_drain_percent = 5;
+};
+
+struct Setting {
+  std::string key;
+  std::string value;
+};
+
+struct ClusterConfig {
+  std::string name = "bulkhead";
+  std::vector<NodeSpec> nodes;
+  std::vector<Partition> partitions;
+  std::vector<Counted> licenses;
+  std::vector<std::string> gres_types;
+  MemoryPolicy memory;
+  bool reserves_memory = true;   // false where SelectTypeParameters leaves memory out
+  bool whole_cores = false;      // CR_Core: the threads of a core go to one job
+  bool checks_accounts = false;  // AccountingStorageEnforce
+  bool enforces_partition_limits = false;
+  bool requeue_by_default = true;
+  bool kill_invalid_dependents = false;
+  bool kill_on_bad_exit = false;
+  JobId first_job_id = 1;
+  uint32_t max_job_count = 1'000'000;
+  uint32_t max_array_size = 1'000'001;
+  uint32_t min_job_age_seconds = 300;
+  ContainmentPolicy containment;
+  std::vector<Setting> settings;  // the values in force, for "scontrol show config"
+};
+
+}  // namespace bulkhead

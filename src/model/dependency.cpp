@@ -1,0 +1,106 @@
+#include "model/dependency.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace bulkhead {
+namespace {
+
+constexpr std::array<std::string_view, 6> kKindNames = {"after",      "afterany",  "afterok",
+                                                        "afternotok", "aftercorr", "singleton"};
+
+std::string_view take_until(std::string_view& text, std::string_view stops) {
+  const std::string_view taken = text.substr(0, text.find_first_of(stops));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+bool take(std::string_view& text, std::string_view wanted) {
+  if (!text.starts_with(wanted)) return false;
+  text.remove_prefix(wanted.size());
+  return true;
+}
+
+bool take_number(std::string_view& text, uint32_t& value) {
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  text.remove_prefix(stop - text.data());
+  return error == std::errc();
+}
+
+bool take_target(std::string_view& text, DependencyKind kind, std::vector<Dependency>& items) {
+  Dependency item{.kind = kind};
+  if (!take_number(text, item.job) || item.job == 0) return false;
+  if (!take(text, "_*") && take(text, "_") && !take_number(text, item.task.emplace())) return false;
+  if (kind == DependencyKind::kAfter && take(text, "+") && !take_number(text, item.delay_minutes)) {
+    return false;
+  }
+  items.push_back(item);
+  return true;
+}
+
+bool parse_clause(std::string_view text, std::vector<Dependency>& items) {
+  // A bare id is the old way to write afterany.
+  if (!text.empty() && text[0] >= '0' && text[0] <= '9') {
+    return take_target(text, DependencyKind::kAfterAny, items) && text.empty();
+  }
+  const std::string_view name = take_until(text, ":");
+  const auto* known = std::find_if(kKindNames.begin(), kKindNames.end(), [&](std::string_view k) {
+    return k.size() == name.size() && strncasecmp(k.data(), name.data(), k.size()) == 0;
+  });
+  if (known == kKindNames.end()) return false;
+  const auto kind = static_cast<DependencyKind>(known - kKindNames.begin());
+  if (kind == DependencyKind::kSingleton) {
+    items.push_back({.kind = kind});
+    return text.empty();
+  }
+  do {
+    if (!take(text, ":") || !take_target(text, kind, items)) return false;
+  } while (!text.empty());
+  return true;
+}
+
+}  // namespace
+
+std::optional<Dependencies> Dependencies::parse(std::string_view text) {
+  Dependencies parsed;
+  if (text.empty() || text == "0") return parsed;
+  parsed.any_suffices = text.find('?') != std::string_view::npos;
+  const std::string_view separator = parsed.any_suffices ? "?" : ",";
+  do {
+    if (!parse_clause(take_until(text, separator), parsed.items)) return std::nullopt;
+  } while (take(text, separator));
+  return parsed;
+}
+
+Fulfilment Dependencies::fulfilment() const {
+  const auto any = [&](Fulfilment wanted) {
+    return std::any_of(items.begin(), items.end(),
+                       [&](const Dependency& item) { return item.fulfilment == wanted; });
+  };
+  const Fulfilment decisive = any_suffices ? Fulfilment::kMet : Fulfilment::kFailed;
+  if (items.empty()) return Fulfilment::kMet;
+  if (any(decisive)) return decisive;
+  if (any(Fulfilment::kOpen)) return Fulfilment::kOpen;
+  return any_suffices ? Fulfilment::kFailed : Fulfilment::kMet;
+}
+
+std::string Dependencies::to_string() const {
+  std::string text;
+  if (fulfilment() == Fulfilment::kMet) return text;
+  for (const Dependency& item : items) {
+    if (item.fulfilment == Fulfilment::kMet) continue;
+    if (!text.empty()) text += any_suffices ? '?' : ',';
+    const auto kind = static_cast<size_t>(item.kind);
+    text += kind < kKindNames.size() ? kKindNames[kind] : "unknown";
+    if (item.job != 0) text.append(":").append(std::to_string(item.job));
+    if (item.task) text.append("_").append(std::to_string(*item.task));
+    if (item.delay_minutes != 0) text.append("+").append(std::to_string(item.delay_minutes));
+    text += item.fulfilment == Fulfilment::kFailed ? "(failed)" : "(unfulfilled)";
+  }
+  return text;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,34 @@
+#include "model/job.h"
+
+namespace bulkhead {
+
+std::optional<uint32_t> array_task(const Job& job) {
+  if (!job.array || job.array->tasks.empty()) return std::nullopt;
+  const IndexSet& tasks = job.array->tasks;
+  return tasks.front() == tasks.back() ? std::optional(tasks.front()) : std::nullopt;
+}
+
+std::string display_id(const Job& job) {
+  if (!job.array) return std::to_string(job.id);
+  std::string text = std::to_string(job.array->id) + "_";
+  // The array's own record keeps its brackets until its last task starts.
+  const bool is_remainder = job.id == job.array->id && !job.run && job.attempt == 0;
+  if (const auto task = array_task(job); task && !is_remainder) return text + std::to_string(*task);
+  text.append("[").append(job.array->tasks.to_string());
+  if (job.array->throttle != 0) text.append("%").append(std::to_string(job.array->throttle));
+  return text + "]";
+}
+
+const std::string& partition_of(const Job& job) {
+  return job.run ? job.run->partition : job.spec->partition;
+}
+
+UnixTime deadline_of(const Job& job) {
+  const uint32_t minutes = job.spec->time_limit_minutes.value_or(kNoTimeLimit);
+  if (!job.run || minutes == kNoTimeLimit) return 0;
+  return job.run->start_time + UnixTime{minutes} * 60;
+}
+
+std::string step_name(StepId step) { return step == kBatchStep ? "batch" : std::to_string(step); }
+
+}  // namespace bulkhead

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/boxed.h"
+#include "model/dependency.h"
+#include "model/ids.h"
+#include "model/index_set.h"
+#include "model/job_spec.h"
+#include "model/outcome.h"
+#include "model/resources.h"
+
+namespace bulkhead {
+
+enum class Hold : uint8_t { kNone, kByUser, kByAdmin };
+
+// An array is one record until its tasks start. Each task then gets a record and an id of its
+// own, except the last, which takes over the array's.
+struct ArrayPart {
+  JobId id = 0;
+  IndexSet tasks;         // those that this record stands for
+  uint32_t throttle = 0;  // 0: none
+  // Of the whole array as submitted.
+  uint32_t count = 0;
+  uint32_t min = 0;
+  uint32_t max = 0;
+  uint32_t stride = 1;
+};
+
+// An attempt that has been given its nodes.
+struct Run {
+  UnixTime start_time = 0;
+  std::string partition;
+  std::vector<NodeShare> shares;  // the script runs on the first
+  StepId next_step = 0;
+  uint32_t highest_step_exit = 0;
+  // Reported by the nodes.
+  Usage usage;
+  std::optional<uint64_t> memory_limit_bytes;  // in force; the node's reserve can lower it
+  std::vector<Leftover> leftovers;
+  std::vector<std::string> guarantees;
+  std::vector<std::string> warnings;
+};
+
+// The srun or salloc whose death ends the job.
+struct Submitter {
+  std::string node;
+  int32_t pid = 0;
+};
+
+struct Job {
+  JobId id = 0;
+  uint32_t attempt = 0;
+  JobState state = JobState::kPending;
+  Hold hold = Hold::kNone;
+  uint8_t node_failures = 0;
+  UnixTime submit_time = 0;
+  UnixTime eligible_time = 0;
+  UnixTime end_time = 0;
+  std::shared_ptr<const JobSpec> spec;
+  Boxed<ArrayPart> array;
+  Boxed<Dependencies> dependencies;
+  Boxed<Submitter> submitter;
+  Boxed<Run> run;
+  Boxed<Outcome> outcome;  // from kCompleting on
+};
+
+inline AttemptId attempt_of(const Job& job) { return {job.id, job.attempt}; }
+// The index of a record that stands for one task of an array.
+std::optional<uint32_t> array_task(const Job& job);
+// "12", "12_3" or "12_[4-9%2]"
+std::string display_id(const Job& job);
+// Where it runs, or where it may.
+const std::string& partition_of(const Job& job);
+// When its time limit ends it. 0 if it has not started or has no limit.
+UnixTime deadline_of(const Job& job);
+
+struct Step {
+  AttemptId attempt;
+  StepId id = 0;
+  std::string name;
+  std::string submit_line;
+  std::string key;  // the client's, so that a retried request makes one step
+  std::vector<NodeShare> shares;
+  uint32_t cpus_per_task = 1;
+  bool overlaps = false;  // takes no CPUs or memory from other steps
+  uint32_t time_limit_minutes = kNoTimeLimit;
+  UnixTime start_time = 0;
+  UnixTime end_time = 0;           // 0 while it runs
+  std::optional<Outcome> outcome;  // the worst of the nodes that have reported
+  Usage usage;
+};
+
+// "batch" or "0"
+std::string step_name(StepId step);
+
+}  // namespace bulkhead

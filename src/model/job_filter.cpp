@@ -1,0 +1,51 @@
+#include "model/job_filter.h"
+
+#include <algorithm>
+
+namespace bulkhead {
+namespace {
+
+template <class T>
+bool allows(const std::vector<T>& wanted, const T& value) {
+  return wanted.empty() || std::find(wanted.begin(), wanted.end(), value) != wanted.end();
+}
+
+bool allows_partition(const std::vector<std::string>& wanted, const std::string& listed) {
+  return wanted.empty() || std::any_of(wanted.begin(), wanted.end(), [&](const std::string& name) {
+           return (',' + listed + ',').find(',' + name + ',') != std::string::npos;
+         });
+}
+
+bool allows_nodes(const std::vector<std::string>& wanted, const Job& job) {
+  if (wanted.empty()) return true;
+  return job.run && std::any_of(job.run->shares.begin(), job.run->shares.end(),
+                                [&](const NodeShare& share) { return allows(wanted, share.node); });
+}
+
+}  // namespace
+
+std::string to_string(const JobSelector& selector) {
+  std::string text = std::to_string(selector.id);
+  if (selector.tasks) {
+    const std::string tasks = selector.tasks->to_string();
+    text.append("_").append(selector.tasks->size() == 1 ? tasks : '[' + tasks + ']');
+  }
+  if (selector.step) text.append(".").append(step_name(*selector.step));
+  return text;
+}
+
+bool selects(const JobSelector& selector, const Job& job) {
+  const bool in_array = job.array && job.array->id == selector.id;
+  if (!selector.tasks) return in_array || job.id == selector.id;
+  return in_array && !job.array->tasks.intersection(*selector.tasks).empty();
+}
+
+bool has_attributes(const JobFilter& filter, const Job& job) {
+  const JobSpec& spec = *job.spec;
+  return allows(filter.users, spec.uid) && allows(filter.states, job.state) &&
+         allows(filter.names, spec.name) && allows(filter.accounts, spec.account) &&
+         allows(filter.qos, spec.qos) && allows_partition(filter.partitions, partition_of(job)) &&
+         allows_nodes(filter.nodes, job);
+}
+
+}  // namespace bulkhead

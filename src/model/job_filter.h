@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/job.h"
+
+namespace bulkhead {
+
+// "12", "12_3", "12_[3-5]" or "12.0". An array's id without tasks means the whole array.
+struct JobSelector {
+  JobId id = 0;
+  std::optional<IndexSet> tasks;
+  std::optional<StepId> step;
+};
+
+// A job passes if it matches something in every list that is not empty.
+struct JobFilter {
+  std::vector<JobSelector> jobs;
+  std::vector<UserId> users;
+  std::vector<std::string> names;
+  std::vector<std::string> partitions;
+  std::vector<std::string> accounts;
+  std::vector<std::string> qos;
+  std::vector<std::string> nodes;
+  std::vector<JobState> states;
+};
+
+std::string to_string(const JobSelector& selector);
+bool selects(const JobSelector& selector, const Job& job);
+// Applies every list but `jobs`, for which the callers have indexes.
+bool has_attributes(const JobFilter& filter, const Job& job);
+
+}  // namespace bulkhead

@@ -1,0 +1,71 @@
+// How a job or a step ended, and what it used.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/ids.h"
+
+namespace bulkhead {
+
+enum class JobState : uint8_t {
+  kPending,
+  kRunning,
+  kCompleting,  // its end is decided, and its nodes are still clearing up
+  kCompleted,
+  kFailed,
+  kCancelled,
+  kTimeout,
+  kOutOfMemory,
+  kNodeFail,
+  kRequeued,  // an earlier attempt
+};
+
+inline bool is_final(JobState state) { return state >= JobState::kCompleted; }
+std::string_view state_name(JobState state);  // "PENDING"
+std::string_view state_code(JobState state);  // "PD"
+std::vector<JobState> all_job_states();
+
+struct Outcome {
+  JobState state = JobState::kCompleted;
+  uint32_t exit_code = 0;
+  uint32_t signal = 0;
+  std::string cause;        // one word for programs; docs/containment.md lists them
+  std::string explanation;  // one sentence for people, unless the exit status says it all
+  std::optional<UserId> cancelled_by;
+};
+
+inline constexpr std::string_view kCauseLaunchFailure = "launch_failure";
+inline constexpr std::string_view kCauseJobLimit = "job_limit";
+
+// What a shell would report: the exit code, or 128 plus the signal.
+int shell_status(const Outcome& outcome);
+
+// A figure that could not be measured is absent, never zero.
+struct Usage {
+  std::optional<uint64_t> max_rss_bytes;  // with tmpfs and segments, without page cache
+  bool max_rss_is_exact = false;          // else sampled
+  std::optional<uint64_t> rss_bytes;      // now, for running steps
+  std::optional<uint64_t> cache_bytes;
+  std::optional<uint64_t> user_cpu_us;
+  std::optional<uint64_t> system_cpu_us;
+  std::optional<uint64_t> read_bytes;
+  std::optional<uint64_t> written_bytes;
+  std::optional<uint64_t> major_faults;
+};
+
+// Combines the figures of two nodes: the greater peak, and the sum of the rest.
+void merge_usage(Usage& total, const Usage& part);
+
+// Something that a job left behind, and that was removed.
+struct Leftover {
+  std::string kind;
+  uint64_t count = 0;
+  uint64_t bytes = 0;
+  std::string examples;
+};
+
+}  // namespace bulkhead

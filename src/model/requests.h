@@ -1,0 +1,133 @@
+// What the commands ask of the controller. Each request gets exactly one reply.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/job_filter.h"
+#include "model/job_spec.h"
+
+namespace bulkhead {
+
+inline constexpr size_t kLargestScript = size_t{4} << 20;
+inline constexpr size_t kLargestEnvironment = size_t{4} << 20;
+
+// Reply: Submitted.
+struct Submit {
+  std::string key;  // the same in every retry, so that they make one job
+  JobSpec spec;
+  std::string array;       // as typed: "1-100:2%5"
+  std::string dependency;  // as typed
+  bool hold = false;
+  bool outlives_submitter = false;  // salloc --no-shell
+  std::string script;
+  std::vector<std::string> environment;
+};
+
+// Where a listing goes on. The client passes it back unchanged.
+struct Cursor {
+  bool in_history = false;
+  AttemptId after;
+};
+
+// The queue. Reply: JobPage, in order of id, live jobs first. A job that ends during the listing
+// can come twice, and the later record is the newer. A selected array is narrowed to the selected
+// tasks, and steps are not filtered.
+struct ListJobs {
+  JobFilter filter;
+  bool with_recently_ended = false;  // within MinJobAge
+  bool with_steps = false;           // those that are running
+  std::optional<Cursor> cursor;
+};
+
+// The accounting records, of live jobs too. Reply: JobPage, in order of id and attempt.
+struct ListHistory {
+  JobFilter filter;
+  // The job existed at some time in this span. With filter.states, it was in such a state then.
+  std::optional<UnixTime> since;
+  std::optional<UnixTime> until;
+  bool with_steps = false;
+  bool with_earlier_attempts = false;
+  std::optional<Cursor> cursor;
+};
+
+enum class SignalScope : uint8_t { kSteps, kBatchScript, kEverything };
+
+// Reply: Changed. Without job ids in the filter, other users' jobs are passed over silently.
+struct SignalJobs {
+  JobFilter filter;
+  std::optional<int32_t> signal;  // none: cancel
+  SignalScope scope = SignalScope::kSteps;
+};
+
+enum class JobAction : uint8_t { kUpdate, kHold, kUserHold, kRelease, kRequeue, kRequeueHeld };
+
+struct JobEdits {
+  std::optional<std::string> name;
+  std::optional<std::string> comment;
+  std::optional<std::string> partition;
+  std::optional<std::string> dependency;
+  std::optional<uint32_t> time_limit_minutes;
+  std::optional<int32_t> added_minutes;
+  std::optional<UnixTime> begin_time;
+  std::optional<int32_t> nice;
+  std::optional<uint32_t> array_throttle;
+  std::optional<bool> requeue;
+};
+
+// Reply: Changed.
+struct ChangeJobs {
+  std::vector<JobSelector> jobs;
+  JobAction action = JobAction::kUpdate;
+  JobEdits edits;
+};
+
+// Drains or resumes. Reply: Changed.
+struct ChangeNodes {
+  std::vector<std::string> nodes;
+  bool drain = false;
+  std::string reason;
+};
+
+// Reply: ClusterView.
+struct ShowCluster {};
+
+// Reply: Awaited, when the job has started or, with `until_end`, when it and its array have ended.
+struct AwaitJob {
+  JobId job = 0;
+  bool until_end = false;
+};
+
+// Reply: StepGranted. While other steps hold what it needs, the reply waits if `wait` is set and
+// is a Refusal with kBusy if not.
+struct CreateStep {
+  std::string key;
+  JobId job = 0;
+  std::string name;
+  std::string submit_line;
+  Resources resources;
+  uint32_t time_limit_minutes = kNoTimeLimit;
+  bool exact = false;  // only the CPUs that its tasks need
+  bool overlap = false;
+  bool wait = false;
+};
+
+// salloc gives its allocation back. Reply: Changed.
+struct ReleaseJob {
+  JobId job = 0;
+  uint32_t exit_code = 0;
+  uint32_t signal = 0;
+};
+
+// Reply: Script.
+struct ReadScript {
+  JobId job = 0;
+};
+
+using Request = std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes,
+                             ShowCluster, AwaitJob, CreateStep, ReleaseJob, ReadScript>;
+
+}  // namespace bulkhead

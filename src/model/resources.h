@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bulkhead {
+
+// A generic resource ("gpu:a100:2") or a license ("matlab:3").
+struct Counted {
+  std::string name;
+  std::string type;  // in a request, empty takes any type
+  uint64_t count = 1;
+  bool operator==(const Counted&) const = default;
+};
+
+// What a job asks for. A count of 0 was not given.
+struct Resources {
+  uint32_t min_nodes = 0;
+  uint32_t max_nodes = 0;
+  uint32_t tasks = 0;
+  uint32_t tasks_per_node = 0;
+  uint32_t cpus_per_task = 0;
+  uint32_t min_cpus_per_node = 0;
+  // The controller fills in the site's default. With neither, no memory is reserved.
+  std::optional<uint64_t> memory_per_node_mb;  // 0 is all of the node's
+  std::optional<uint64_t> memory_per_cpu_mb;
+  std::vector<Counted> gres;  // on each node
+  std::vector<Counted> licenses;
+  std::string constraint;  // features joined by & and |, with parentheses
+  std::vector<std::string> required_nodes;
+  std::vector<std::string> excluded_nodes;
+  bool exclusive = false;
+  bool overcommit = false;
+
+  bool operator==(const Resources&) const = default;
+};
+
+// What a job or a step holds on one node.
+struct NodeShare {
+  std::string node;
+  uint32_t tasks = 0;
+  std::vector<uint32_t> cpus;  // in the node's own numbering, from 0
+  uint64_t memory_mb = 0;      // 0: none is reserved
+  std::vector<Counted> gres;
+  std::vector<uint32_t> gpus;
+  bool released = false;  // the node has reported the end
+};
+
+uint32_t total_cpus(const std::vector<NodeShare>& shares);
+uint32_t total_tasks(const std::vector<NodeShare>& shares);
+uint64_t total_memory_mb(const std::vector<NodeShare>& shares);
+std::vector<std::string> node_names(const std::vector<NodeShare>& shares);
+
+// The least that a request can be given, for listings of jobs that have not started.
+uint32_t least_nodes(const Resources& request);
+uint32_t least_tasks(const Resources& request);
+uint32_t least_cpus(const Resources& request);
+
+// "gpu:a100:2,widget:1"
+std::string to_string(const std::vector<Counted>& list);
+
+}  // namespace bulkhead
