@@ -1,0 +1,24 @@
+// The SLURM_* variables that tell a program about its job and its step.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/job.h"
+
+namespace bulkhead {
+
+// Whether a variable describes one job's allocation, so that a new job must not inherit it.
+bool describes_an_allocation(std::string_view name);
+
+// NAME=VALUE entries. The job must have started.
+std::vector<std::string> job_variables(const Job& job, std::string_view cluster);
+// What holds on one of its nodes.
+std::vector<std::string> node_variables(const Job& job, size_t node_index);
+std::vector<std::string> step_variables(const Step& step);
+
+// `base`, with `entries` added or put in the place of their namesakes.
+void overlay_variables(std::vector<std::string>& base, std::vector<std::string> entries);
+
+}  // namespace bulkhead

@@ -1,0 +1,93 @@
+// What nodes report to the controller, and what it orders them to do. All of it can be repeated
+// without harm, which is how both sides recover from a lost connection.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/job.h"
+#include "model/requests.h"
+
+namespace bulkhead {
+
+struct NodeHello {
+  std::string node;
+};
+
+struct Register {
+  std::string incarnation;
+  std::vector<AttemptId> attempts;  // all that the node has heard of and not yet been rid of
+};
+
+struct StepEnded {
+  AttemptId attempt;
+  StepId step = 0;
+  UnixTime end_time = 0;
+  Outcome outcome;
+  Usage usage;
+};
+
+// The exit record: nothing of the attempt is left on the node, apart from what `warnings` names.
+struct AttemptEnded {
+  AttemptId attempt;
+  UnixTime end_time = 0;
+  Outcome outcome;
+  std::vector<StepEnded> steps;  // the batch step, and others not yet acknowledged
+  Usage usage;
+  std::optional<uint64_t> memory_limit_bytes;
+  std::vector<Leftover> leftovers;
+  std::vector<std::string> guarantees;
+  std::vector<std::string> warnings;
+};
+
+struct SubmitterGone {
+  JobId job = 0;
+};
+
+// What the node cannot offer to jobs at present.
+struct NodeHealth {
+  uint64_t withheld_memory_mb = 0;
+  std::vector<uint32_t> withheld_cpus;
+  std::string drain_reason;  // empty: the node sees no reason to be drained
+};
+
+// Ends the attempt on this node, with this outcome unless it has ended already.
+struct EndAttempt {
+  Outcome outcome;
+};
+
+struct SignalAttempt {
+  std::optional<int32_t> signal;  // none: cancel the step
+  SignalScope scope = SignalScope::kSteps;
+  std::optional<StepId> step;
+  UserId sender = 0;
+};
+
+struct GrantStep {
+  Step step;
+};
+
+struct SetDeadline {
+  UnixTime deadline = 0;  // 0: none
+};
+
+// The report is committed, and the node may forget it.
+struct Acknowledge {
+  std::optional<StepId> step;  // none: the exit record
+};
+
+struct Order {
+  AttemptId attempt;
+  std::variant<EndAttempt, SignalAttempt, GrantStep, SetDeadline, Acknowledge> body;
+};
+
+struct WatchSubmitter {
+  JobId job = 0;
+  int32_t pid = 0;
+  UnixTime alive_at = 0;  // a process that started later has only the same pid
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,1 @@
+bulkhead_part(wire USES base model)

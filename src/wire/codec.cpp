@@ -1,0 +1,1 @@
+#include "wire/node_messages.h"

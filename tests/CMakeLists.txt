@@ -1,0 +1,17 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# One test program for each folder of unit/, which is named for the part that it tests.
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
+list(FILTER folders EXCLUDE REGEX "\\.h$")
+foreach(folder ${folders})
+  get_filename_component(part ${folder} NAME)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${part}_test ${sources})
+  target_include_directories(${part}_test PRIVATE unit)
+  target_compile_options(${part}_test PRIVATE -O0)
+  target_link_libraries(${part}_test PRIVATE ${part} GTest::gtest_main rapidcheck)
+  set_target_properties(${part}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+  add_test(NAME ${part} COMMAND ${part}_test)
+  set_tests_properties(${part} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+endforeach()
