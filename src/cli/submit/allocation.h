@@ -1,0 +1,27 @@
+// Asking for a job and waiting for it, as salloc and srun do.
+#pragma once
+
+#include <string>
+#include <tl/expected.hpp>
+
+#include "cli/submit/job_options.h"
+#include "model/job.h"
+
+namespace bulkhead {
+
+class Session;
+
+struct Allocation {
+  Job job;  // started
+  std::string cluster;
+};
+
+// Whether -M, if it was given, names this cluster. Prints the error if not.
+bool names_this_cluster(Session& session, const JobOptions& options);
+
+// Checks -M, submits options.submit and waits for the job to start. While it waits, SIGINT,
+// SIGTERM, SIGHUP and SIGQUIT cancel the job; the signal mask is as before on return, and the
+// session has no interrupt descriptor. The error is an exit status whose message has been printed.
+tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptions& options);
+
+}  // namespace bulkhead

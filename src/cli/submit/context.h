@@ -1,0 +1,23 @@
+// What a job takes over from the process that submits it.
+#pragma once
+
+#include <string>
+
+#include "base/environment.h"
+#include "base/result.h"
+#include "cli/submit/job_options.h"
+
+namespace bulkhead {
+
+// For Submit::key and CreateStep::key. It starts with the time, so that old keys can be dropped.
+std::string make_request_key();
+
+// Fills in submit.key, and the spec's work_dir (made absolute), submit_dir, submit_host,
+// submit_line and process.
+Result<> fill_submit_context(JobOptions& options, int argc, char** argv);
+
+// This process's variables as --export selects them. A new job gets none that describe the
+// allocation of the job that it was submitted from.
+Environment exported_environment(const JobOptions& options, bool for_new_job);
+
+}  // namespace bulkhead

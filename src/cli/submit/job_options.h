@@ -1,0 +1,58 @@
+// What sbatch, salloc and srun were asked to do. option_table.cpp describes each option.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tl/expected.hpp>
+#include <vector>
+
+#include "model/requests.h"
+
+namespace bulkhead {
+
+enum class JobCommand : uint8_t { kSbatch, kSalloc, kSrun };
+
+// For srun alone.
+struct StepOptions {
+  std::optional<JobId> job;  // --jobid or SLURM_JOB_ID; none: srun makes a job of its own
+  bool label = false;
+  bool unbuffered = false;
+  bool exact = false;  // inside a job, -c and --exclusive set it too
+  bool overlap = false;
+  std::optional<bool> kill_on_bad_exit;  // none: the site's default
+};
+
+struct JobOptions {
+  // For a step, the spec has its name, resources, time limit, streams and working directory.
+  Submit submit;
+  std::vector<std::string> command;  // the words after the options
+
+  std::string exports = "ALL";                             // --export
+  std::optional<std::vector<uint32_t>> propagated_limits;  // RLIMIT_*; none: all
+  std::string clusters;                                    // -M
+  std::optional<uint32_t> immediate_seconds;               // -I
+  bool quiet = false;
+  uint32_t verbosity = 0;
+
+  std::optional<std::string> wrap;
+  bool parsable = false;
+  bool wait = false;
+  StepOptions step;
+};
+
+// Reads the command line, the environment and, for sbatch, the script with its #SBATCH lines.
+// Warnings go to spec.notes, and to a terminal. The error is an exit status, 0 after --help, and
+// its message has been printed.
+tl::expected<JobOptions, int> read_job_options(JobCommand command, int argc, char** argv);
+
+struct OptionError {
+  std::string message;
+  int status = 255;
+  bool in_syntax = false;  // printed as getopt would, with a pointer to --help
+};
+
+// Reads sbatch's options from `words` alone, and prints nothing. The rest becomes `command`.
+tl::expected<JobOptions, OptionError> parse_option_words(const std::vector<std::string>& words);
+
+}  // namespace bulkhead

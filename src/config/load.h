@@ -1,0 +1,35 @@
+// Reads slurm.conf, and cgroup.conf and bulkhead.conf beside it. Contacts no host.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "model/cluster.h"
+
+namespace bulkhead {
+
+enum class KeySupport { kHonoured, kNotNeeded, kUnsupported };
+
+// A key as a file uses it. Repeats with the same verdict are listed once, at the first place.
+struct KeyUse {
+  std::string key;
+  std::string place;  // file:line
+  KeySupport support = KeySupport::kHonoured;
+  std::string reason;
+  bool restricts_access = false;  // unsupported, and ignoring it would allow what the site forbids
+};
+
+struct LoadedConfig {
+  ClusterConfig cluster;
+  std::vector<KeyUse> keys;
+};
+
+Result<LoadedConfig> load_config(const std::string& path);
+// Fails if there is no node, or if a key that restricts access is unsupported and not waived.
+Result<> check_startable(const LoadedConfig& config, const std::vector<std::string>& waived);
+
+// What belongs in ClusterConfig::settings: for a cluster that was not read from a file.
+std::vector<Setting> settings_in_force(const ClusterConfig& cluster);
+
+}  // namespace bulkhead
