@@ -1,0 +1,1 @@
+bulkhead_part(config USES base model)

@@ -1,0 +1,20 @@
+// Resource limits by the names that Slurm gives them, such as NOFILE.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace bulkhead {
+
+// The RLIMIT_* that a job can take over from its submitter.
+std::vector<uint32_t> all_rlimits();
+std::vector<uint32_t> rlimits_other_than(const std::vector<uint32_t>& resources);
+// "ALL", "NONE" or "STACK,NOFILE"
+Result<std::vector<uint32_t>> parse_rlimits(std::string_view text);
+std::string format_rlimits(const std::vector<uint32_t>& resources);
+
+}  // namespace bulkhead

@@ -1,0 +1,155 @@
+#include <algorithm>
+#include <map>
+
+#include "base/hostlist.h"
+#include "config/draft.h"
+#include "config/values.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr uint64_t kMostCpus = 65'535;
+
+// Names of nodes and node sets, and the positions in cluster.nodes that they stand for.
+using Members = std::vector<size_t>;
+using Directory = std::map<std::string, Members>;
+
+// CPUs may count sockets, cores or threads. As in Slurm, any other number is replaced.
+Result<NodeSpec> settle_topology(const NodeLine& line, Draft& draft) {
+  NodeSpec spec = line.spec;
+  const uint64_t per_socket = uint64_t{spec.cores_per_socket} * spec.threads_per_core;
+  uint64_t sockets = std::max<uint64_t>(line.cpus.value_or(0) / per_socket, line.boards);
+  if (line.sockets) sockets = *line.sockets;
+  if (line.sockets_per_board) sockets = uint64_t{line.boards} * *line.sockets_per_board;
+  const uint64_t threads = sockets * per_socket;
+  if (threads > kMostCpus) return fail("{}: a node has at most {} CPUs", line.place, kMostCpus);
+  spec.sockets = sockets;
+  spec.cpus = line.cpus.value_or(threads);
+  if (spec.cpus != threads && spec.cpus != sockets &&
+      spec.cpus != sockets * spec.cores_per_socket) {
+    record_key_use(draft,
+                   {"CPUs", line.place, KeySupport::kUnsupported,
+                    format("{} is not the number of sockets, cores or threads, so {} is used",
+                           spec.cpus, threads)});
+    spec.cpus = threads;
+  }
+  if (spec.system_memory_mb >= spec.memory_mb) {
+    return fail("{}: RealMemory={} less MemSpecLimit={} leaves no memory for jobs", line.place,
+                spec.memory_mb, spec.system_memory_mb);
+  }
+  return spec;
+}
+
+// Node names become parts of file names.
+bool is_host_name(std::string_view name) {
+  const auto fits = [](unsigned char c) {
+    return isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  return std::all_of(name.begin(), name.end(), fits) && name[0] != '.' && !is_one_of(name, "all");
+}
+
+Result<> add_nodes(const NodeLine& line, Draft& draft, Directory& directory) {
+  ClusterConfig& cluster = draft.cluster;
+  BH_LET(NodeSpec spec, settle_topology(line, draft));
+  const auto names = expand_hostlist(line.names);
+  if (!names) return fail("{}: {}", line.place, names.error().message);
+  if (cluster.nodes.size() + names->size() > kMostHosts) {
+    return fail("{}: a cluster has at most {} nodes", line.place, kMostHosts);
+  }
+  for (const std::string& name : *names) {
+    if (!is_host_name(name))
+      return fail("{}: \"{}\" cannot be the name of a node", line.place, name);
+    if (!directory.emplace(name, Members{cluster.nodes.size()}).second) {
+      return fail("{}: the node {} is defined twice", line.place, name);
+    }
+    spec.name = name;
+    cluster.nodes.push_back(spec);
+  }
+  for (const Counted& gres : spec.gres) {
+    std::vector<std::string>& types = cluster.gres_types;
+    if (std::find(types.begin(), types.end(), gres.name) == types.end()) types.push_back(gres.name);
+  }
+  return {};
+}
+
+Result<Members> find_members(std::string_view list, const std::string& place,
+                             const Directory& directory) {
+  const auto names = expand_hostlist(is_one_of(list, "all") ? "ALL" : list);
+  if (!names) return fail("{}: {}", place, names.error().message);
+  Members members;
+  for (const std::string& name : *names) {
+    const auto found = directory.find(name);
+    if (found == directory.end()) {
+      return fail("{}: no NodeName or NodeSet line defines \"{}\"", place, name);
+    }
+    members.insert(members.end(), found->second.begin(), found->second.end());
+  }
+  std::sort(members.begin(), members.end());
+  members.erase(std::unique(members.begin(), members.end()), members.end());
+  return members;
+}
+
+Result<> add_node_set(const NodeSetLine& set, const std::vector<NodeSpec>& nodes,
+                      Directory& directory) {
+  BH_LET(Members members, find_members(set.members, set.place, directory));
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const std::vector<std::string>& features = nodes[i].features;
+    if (std::find(features.begin(), features.end(), set.feature) != features.end())
+      members.push_back(i);
+  }
+  if (directory.emplace(set.name, std::move(members)).second) return {};
+  return fail("{}: {} is already the name of a node or a node set", set.place, set.name);
+}
+
+Result<> add_partition(const PartitionLine& line, Draft& draft, const Directory& directory) {
+  ClusterConfig& cluster = draft.cluster;
+  Partition partition = line.partition;
+  BH_LET(const Members members, find_members(line.members, line.place, directory));
+  for (const size_t member : members) partition.nodes.push_back(cluster.nodes[member].name);
+  partition.exclusive |= draft.whole_nodes;
+  if (partition.default_minutes > partition.max_minutes) partition.default_minutes.reset();
+  for (Partition& earlier : cluster.partitions) {
+    if (earlier.name == partition.name) {
+      return fail("{}: the partition {} is defined twice", line.place, partition.name);
+    }
+    if (partition.is_default) earlier.is_default = false;
+  }
+  cluster.partitions.push_back(std::move(partition));
+  return {};
+}
+
+void apply_memory_rules(Draft& draft) {
+  ClusterConfig& cluster = draft.cluster;
+  cluster.reserves_memory = draft.selects_memory.value_or(true);
+  if (draft.selects_memory == true && !cluster.memory.default_per_cpu_mb &&
+      !cluster.memory.default_per_node_mb) {
+    cluster.memory.default_per_node_mb = 0;
+  }
+  ContainmentPolicy& policy = cluster.containment;
+  policy.constrain_memory =
+      draft.constrain_ram.value_or(cluster.reserves_memory || draft.over_memory_kill);
+  policy.constrain_swap = draft.constrain_swap.value_or(policy.constrain_memory);
+}
+
+}  // namespace
+
+Result<> assemble_cluster(Draft& draft) {
+  std::vector<NodeSpec>& nodes = draft.cluster.nodes;
+  Directory directory;
+  for (const NodeLine& line : draft.nodes) BH_TRY(add_nodes(line, draft, directory));
+  Members& all = directory["ALL"];
+  for (size_t i = 0; i < nodes.size(); ++i) all.push_back(i);
+  for (const NodeSetLine& set : draft.node_sets) BH_TRY(add_node_set(set, nodes, directory));
+  for (const NodeLine& line : draft.down_nodes) {
+    BH_LET(const Members members, find_members(line.names, line.place, directory));
+    for (const size_t member : members) {
+      nodes[member].starts_drained = line.spec.starts_drained;
+      nodes[member].reason = line.spec.reason;
+    }
+  }
+  for (const PartitionLine& line : draft.partitions) BH_TRY(add_partition(line, draft, directory));
+  apply_memory_rules(draft);
+  return {};
+}
+
+}  // namespace bulkhead

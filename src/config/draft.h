@@ -1,0 +1,68 @@
+// A configuration while it is read: what cannot be settled before the last line.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "config/load.h"
+
+namespace bulkhead {
+
+// Which keys a line takes. All but the first two are opened by their first key, as NodeName=.
+enum class KeyScope : uint8_t { kCluster, kCgroup, kNode, kPartition, kNodeSet, kDownNodes };
+
+// Of a NodeName or DownNodes line.
+struct NodeLine {
+  std::string place;
+  std::string names;
+  NodeSpec spec;
+  std::optional<uint32_t> cpus;
+  uint32_t boards = 1;
+  std::optional<uint32_t> sockets;  // on all boards
+  std::optional<uint32_t> sockets_per_board;
+};
+
+struct PartitionLine {
+  std::string place;
+  std::string members;  // nodes and node sets
+  Partition partition;
+};
+
+struct NodeSetLine {
+  std::string place;
+  std::string name;
+  std::string members;
+  std::string feature;
+};
+
+struct Draft {
+  ClusterConfig cluster;
+  std::vector<KeyUse> keys;
+
+  // The line being read.
+  KeyScope scope = KeyScope::kCluster;
+  NodeLine node;
+  PartitionLine partition;
+  NodeSetLine node_set;
+
+  NodeLine node_defaults;
+  PartitionLine partition_defaults;
+  std::vector<NodeLine> nodes;
+  std::vector<NodeLine> down_nodes;
+  std::vector<PartitionLine> partitions;
+  std::vector<NodeSetLine> node_sets;
+
+  bool whole_nodes = false;            // select/linear
+  std::optional<bool> selects_memory;  // none: no SelectTypeParameters
+  bool over_memory_kill = false;
+  std::optional<bool> constrain_ram;
+  std::optional<bool> constrain_swap;
+};
+
+// Adds to draft.keys, unless the key is there with the same verdict.
+void record_key_use(Draft& draft, KeyUse use);
+// Makes the nodes and partitions, and applies the rules that span several keys.
+Result<> assemble_cluster(Draft& draft);
+
+}  // namespace bulkhead

@@ -1,0 +1,133 @@
+// The keys of slurm.conf, current and dropped, that change nothing here.
+#include "config/keys.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr KeyRow kInertKeys[] = {
+    restricting("PrivateData", "every user could see every job", "none"),
+    restricting("JobSubmitPlugins", "submissions would not be filtered"),
+    restricting("DisableRootJobs", "root could submit jobs", "no 0"),
+
+    not_needed("SlurmctldPidFile SlurmdPidFile SlurmdSpoolDir StateSaveLocation SlurmctldLogFile "
+               "SlurmdLogFile SlurmSchedLogFile",
+               "everything is kept in the state directory"),
+    not_needed("SlurmUser SlurmdUser", "the daemons run as the user who starts them"),
+    not_needed("SlurmctldDebug SlurmdDebug SlurmctldSyslogDebug SlurmdSyslogDebug DebugFlags "
+               "SlurmSchedLogLevel LogTimeFormat",
+               "it tunes the logs of Slurm's daemons"),
+    not_needed("SlurmctldHost SlurmctldAddr ControlMachine ControlAddr SlurmctldPort SlurmdPort "
+               "SchedulerPort SrunPortRange CommunicationParameters TCPTimeout KeepAliveTime "
+               "TreeWidth RoutePlugin MsgAggregationParams EioTimeout",
+               "the cluster runs on this machine and opens no port"),
+    not_needed("MessageTimeout BatchStartTimeout SlurmctldTimeout SlurmdTimeout InactiveLimit "
+               "CompleteWait EpilogMsgTime",
+               "a lost peer is noticed by its connection, and requests are retried"),
+    not_needed("AuthType AuthInfo CredType CryptoType JobCredentialPrivateKey "
+               "JobCredentialPublicCertificate HashPlugin SchedulerAuth",
+               "on one machine the kernel says who is asking"),
+    not_needed("AccountingStorageType AccountingStorageHost AccountingStorageBackupHost "
+               "AccountingStoragePort AccountingStorageUser AccountingStoragePass "
+               "AccountingStorageLoc AccountingStorageParameters AccountingStorageTRES "
+               "AccountingStoreJobComment DefaultStorageHost DefaultStorageLoc DefaultStoragePass "
+               "DefaultStoragePort DefaultStorageType DefaultStorageUser MaxDBDMsgs",
+               "the controller keeps the history in its own store"),
+    not_needed(
+        "JobAcctGatherType JobAcctGatherFrequency JobAcctType JobAcctFrequency JobAcctLogFile",
+        "every job is metered"),
+    not_needed("ProctrackType TaskPlugin JobContainerType NamespaceType",
+               "every job runs in a compartment; cgroup.conf says what it constrains"),
+    not_needed(
+        "PluginDir LaunchType CoreSpecPlugin PrEpPlugins PrEpParameters DataParserParameters "
+        "HttpParserType UrlParserType",
+        "there are no plugins to load"),
+    not_needed("FastSchedule", "nodes have the resources that are written for them"),
+    not_needed("ReturnToService", "a node takes jobs again as soon as its agent is back"),
+    not_needed("CacheGroups GroupUpdateForce GroupUpdateTime", "it tunes Slurm's cache of groups"),
+    not_needed("MaxNodeCount MaxStepCount MaxTasksPerNode", "it sizes Slurm's tables"),
+    not_needed("SchedulerRootFilter Layouts PowerPlugin PowerParameters ChosLoc SlurmctldPlugstack "
+               "SlurmdPlugstack CheckpointType JobCheckpointDir ExtSensorsType ExtSensorsFreq "
+               "GetEnvTimeout",
+               "Slurm has dropped it"),
+
+    unsupported("SchedulerType", "jobs start in order; there is no backfill",
+                "sched/builtin builtin"),
+    unsupported("PriorityType", "there is no multifactor priority", "priority/basic basic"),
+    unsupported(
+        "PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare "
+        "PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES "
+        "PriorityCalcPeriod PriorityDecayHalfLife PriorityFavorSmall PriorityFlags "
+        "PriorityMaxAge PriorityParameters PrioritySiteFactorParameters "
+        "PrioritySiteFactorPlugin PriorityUsageResetPeriod FairShareDampeningFactor",
+        "there is no multifactor priority", "0 no none"),
+    unsupported("PreemptType PreemptMode PreemptExemptTime PreemptParameters SchedulerTimeSlice",
+                "jobs are never preempted", "preempt/none none off 0"),
+    unsupported("Prolog Epilog PrologSlurmctld EpilogSlurmctld TaskProlog TaskEpilog SrunProlog "
+                "SrunEpilog PrologFlags PrologEpilogTimeout PrologTimeout EpilogTimeout",
+                "no prolog or epilog is run"),
+    unsupported("HealthCheckProgram HealthCheckInterval HealthCheckNodeState HealthCheckTimeout",
+                "no health check is run", "0"),
+    unsupported(
+        "UnkillableStepProgram RebootProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg",
+        "the program is never run"),
+    unsupported("MailProg MailDomain", "no mail is sent"),
+    unsupported("MpiDefault MpiParams", "srun offers no PMI or PMIx", "none mpi/none"),
+    unsupported("SwitchType SwitchParameters TopologyPlugin TopologyParam",
+                "placement ignores the network",
+                "none switch/none topology/none topology/default topology/flat"),
+    unsupported("BackupController BackupAddr", "there is one controller"),
+    unsupported("TLSType TLSParameters CertgenType CertgenParameters CertmgrType CertmgrParameters",
+                "there is no TLS", "none tls/none"),
+    unsupported("AuthAltTypes AuthAltParameters", "there are no tokens"),
+    unsupported("JobCompType JobCompLoc JobCompHost JobCompParams JobCompPass JobCompPort "
+                "JobCompUser JobCompPassScript",
+                "finished jobs are recorded for sacct only", "none jobcomp/none"),
+    unsupported("AccountingStoreFlags AccountingStorageExternalHost",
+                "what the history holds is not configurable", "job_comment"),
+    unsupported(
+        "AcctGatherEnergyType AcctGatherFilesystemType AcctGatherInterconnectType "
+        "AcctGatherInfinibandType AcctGatherProfileType AcctGatherNodeFreq MetricsType "
+        "MetricsAuthUsers MetricsParameters",
+        "these figures are not gathered",
+        "0 none acct_gather_energy/none acct_gather_filesystem/none "
+        "acct_gather_interconnect/none acct_gather_infiniband/none acct_gather_profile/none"),
+    unsupported(
+        "ResumeProgram ResumeFailProgram ResumeRate ResumeTimeout SuspendProgram SuspendRate "
+        "SuspendTime SuspendTimeout SuspendExcNodes SuspendExcParts SuspendExcStates",
+        "nodes are not powered up or down", "infinite none -1"),
+    unsupported("ResvProlog ResvEpilog ResvOverRun", "there are no reservations", "0"),
+    unsupported("CpuFreqDef CpuFreqGovernors GpuFreqDef", "clock rates are left alone"),
+    unsupported("TaskPluginParam", "tasks are not bound to single CPUs", "none"),
+    unsupported("AllowSpecResourcesUsage", "no CPUs are set aside", "no 0"),
+    unsupported("BurstBufferType BurstBufferParameters", "there are no burst buffers"),
+    unsupported("MCSPlugin MCSParameters", "jobs carry no security labels", "none mcs/none"),
+    unsupported("CliFilterPlugins CliFilterParameters PlugStackConfig NodeFeaturesPlugins",
+                "Slurm's plugins are not loaded"),
+    unsupported("FederationParameters", "there are no federations"),
+    unsupported("BcastExclude BcastParameters SbcastParameters ScronParameters X11Parameters",
+                "there is no sbcast, scrontab or X11 forwarding"),
+    unsupported("SlurmdParameters", "only config_overrides has an equivalent", "config_overrides"),
+    unsupported("SlurmctldParameters SlurmstepdParameters LaunchParameters LicenseParameters "
+                "SerializerParameters",
+                "none of these flags has an equivalent"),
+    unsupported("InteractiveStepOptions SallocDefaultCommand",
+                "salloc runs its shell where it was called"),
+    unsupported("JobFileAppend", "output files are truncated, unless --open-mode says otherwise",
+                "0"),
+    unsupported("OverTimeLimit", "jobs end at their time limit", "0"),
+    unsupported("WaitTime", "srun waits for all of its tasks", "0"),
+    unsupported("RequeueExit RequeueExitHold MaxBatchRequeue",
+                "when jobs are requeued is not configurable"),
+    unsupported("PropagatePrioProcess", "jobs do not take over the submitter's nice value", "0"),
+    unsupported("MaxJobId", "job ids do not wrap around"),
+    unsupported("TmpFS", "disk space is not scheduled", "/tmp"),
+    unsupported("TrackWCKey", "workload keys are recorded, but not checked", "no"),
+    unsupported("UsePAM", "jobs are not started through PAM", "0 no"),
+    unsupported("FrontendName", "there are no front ends"),
+};
+
+}  // namespace
+
+std::span<const KeyRow> inert_cluster_keys() { return kInertKeys; }
+
+}  // namespace bulkhead

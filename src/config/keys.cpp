@@ -1,0 +1,102 @@
+#include "config/keys.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/spelling.h"
+#include "base/text.h"
+
+namespace bulkhead {
+namespace {
+
+struct KnownKey {
+  std::string_view name;
+  const KeyRow* row = nullptr;
+};
+
+using KeyIndex = std::map<std::string, KnownKey>;  // by the name in lower case
+
+KeyIndex index_rows(std::initializer_list<std::span<const KeyRow>> tables) {
+  KeyIndex index;
+  for (const std::span<const KeyRow> table : tables) {
+    for (const KeyRow& row : table) {
+      for (const std::string_view name : split_words(row.names))
+        index[to_lower(name)] = {name, &row};
+    }
+  }
+  return index;
+}
+
+struct ScopeKeys {
+  KeyScope scope;
+  std::string_view home;
+  KeyIndex keys;
+};
+
+const std::vector<ScopeKeys>& all_scopes() {
+  static const std::vector<ScopeKeys> scopes = {
+      {KeyScope::kCluster, "on a line of its own in slurm.conf",
+       index_rows({cluster_keys(), inert_cluster_keys(), memory_keys(), containment_keys()})},
+      {KeyScope::kCgroup, "in cgroup.conf", index_rows({cgroup_keys()})},
+      {KeyScope::kNode, "on a NodeName line", index_rows({node_keys()})},
+      {KeyScope::kPartition, "on a PartitionName line",
+       index_rows({partition_keys(), memory_keys()})},
+      {KeyScope::kNodeSet, "on a NodeSet line", index_rows({node_set_keys()})},
+      {KeyScope::kDownNodes, "on a DownNodes line", index_rows({down_node_keys()})},
+  };
+  return scopes;
+}
+
+Result<KnownKey> find_key(KeyScope scope, std::string_view key) {
+  const std::string lower = to_lower(key);
+  std::string_view home;
+  std::vector<std::string_view> names;
+  for (const ScopeKeys& candidate : all_scopes()) {
+    const auto found = candidate.keys.find(lower);
+    if (found != candidate.keys.end() && candidate.scope == scope) return found->second;
+    if (found != candidate.keys.end() && home.empty()) home = candidate.home;
+    if (candidate.scope != scope) continue;
+    for (const auto& entry : candidate.keys) names.push_back(entry.second.name);
+  }
+  if (!home.empty()) return fail("{} belongs {}", key, home);
+  if (const auto meant = closest_word(key, names)) {
+    return fail("unknown key {}; did you mean {}?", key, *meant);
+  }
+  return fail("unknown key {}", key);
+}
+
+Result<Verdict> judge(const KeyRow& row, Draft& draft, std::string_view value) {
+  if (row.read != nullptr) return row.read(draft, value);
+  if (row.support == KeySupport::kUnsupported &&
+      (value.empty() || is_one_of(value, row.harmless))) {
+    return Verdict{};
+  }
+  return Verdict{row.support, std::string(row.reason), row.restricts_access};
+}
+
+}  // namespace
+
+void record_key_use(Draft& draft, KeyUse use) {
+  const bool listed = std::any_of(draft.keys.begin(), draft.keys.end(), [&](const KeyUse& other) {
+    return other.key == use.key && other.support == use.support && other.reason == use.reason;
+  });
+  if (!listed) draft.keys.push_back(std::move(use));
+}
+
+Result<> apply_key(Draft& draft, std::string_view key, std::string_view value,
+                   const std::string& place) {
+  const auto known = find_key(draft.scope, key);
+  if (!known) return fail("{}: {}", place, known.error().message);
+  auto verdict = judge(*known->row, draft, value);
+  if (!verdict) return fail("{}: {}={}: {}", place, known->name, value, verdict.error().message);
+  record_key_use(draft, {std::string(known->name), place, verdict->support,
+                         std::move(verdict->reason), verdict->restricts_access});
+  return {};
+}
+
+Verdict verdict_on_flags(const std::vector<std::string>& ignored) {
+  if (ignored.empty()) return {};
+  return {KeySupport::kUnsupported, "without effect: " + join(ignored, ", ")};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,161 @@
+#include "config/lines.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::string_view kBlank = " \t";
+constexpr size_t kLongestQuotation = 60;
+
+std::string_view leading_key(std::string_view text) {
+  const auto ends_key = [](char c) {
+    return isalnum(static_cast<unsigned char>(c)) == 0 && c != '_';
+  };
+  return {text.begin(), std::find_if(text.begin(), text.end(), ends_key)};
+}
+
+std::string without_comment(std::string_view line) {
+  std::string kept;
+  bool quoted = false;
+  for (size_t i = 0; i < line.size() && (quoted || line[i] != '#'); ++i) {
+    if (line.substr(i).starts_with("\\#")) ++i;
+    if (line[i] == '"') quoted = !quoted;
+    kept += line[i];
+  }
+  kept.erase(kept.find_last_not_of(" \t\r") + 1);
+  return kept;
+}
+
+Result<std::string> take_value(std::string_view& text) {
+  if (!text.starts_with('"')) {
+    const std::string_view value = text.substr(0, text.find_first_of(kBlank));
+    text.remove_prefix(value.size());
+    return std::string(value);
+  }
+  const size_t close = text.find('"', 1);
+  if (close == text.npos) return fail("a quotation mark is not closed");
+  std::string value(text.substr(1, close - 1));
+  text.remove_prefix(close + 1);
+  return value;
+}
+
+// Spaces around "=" are allowed, yet in "Nodes= Default=YES" the first value is empty.
+bool value_is_left_out(std::string_view after_sign) {
+  const std::string_view next = trim(after_sign);
+  return next.data() != after_sign.data() && next.substr(leading_key(next).size()).starts_with('=');
+}
+
+Result<> check_characters(std::string_view line) {
+  if (line.find("{{") != line.npos || line.find("{%") != line.npos) {
+    return fail("\"{}\" is from a template that has not been filled in",
+                line.substr(0, kLongestQuotation));
+  }
+  if (line.find("\u00A0") != line.npos) return fail("a no-break space (U+00A0); type a plain one");
+  if (line.find("=\u201C") != line.npos) return fail("a curly quotation mark (U+201C); type \"");
+  return {};
+}
+
+Result<std::vector<Assignment>> parse_assignments(std::string_view text) {
+  BH_TRY(check_characters(text));
+  std::vector<Assignment> assignments;
+  while (!(text = trim(text)).empty()) {
+    const std::string_view key = leading_key(text);
+    const std::string_view rest = trim(text.substr(key.size()));
+    if (key.empty() || !rest.starts_with('=')) {
+      return fail("expected KEY=VALUE, found \"{}\"", text.substr(0, kLongestQuotation));
+    }
+    text = rest.substr(1);
+    std::string value;
+    if (assignments.empty() || !value_is_left_out(text)) {
+      text = trim(text);
+      BH_LET(value, take_value(text));
+    }
+    assignments.push_back({std::string(key), std::move(value)});
+  }
+  return assignments;
+}
+
+std::optional<std::string_view> included_name(std::string_view line) {
+  const std::string_view word = line.substr(0, line.find_first_of(kBlank));
+  if (!equals_ignoring_case(word, "include")) return std::nullopt;
+  std::string_view name = trim(line.substr(word.size()));
+  if (name.size() >= 2 && name.front() == '"' && name.back() == '"') {
+    name = name.substr(1, name.size() - 2);
+  }
+  return name;
+}
+
+class LineReader {
+ public:
+  Result<> read_text(const std::string& path, std::string_view raw, int depth) {
+    if (raw.find('\0') != raw.npos) {
+      return fail("{}:1: this is not plain text; if it is UTF-16, save it as UTF-8", path);
+    }
+    std::string text = clean_line_ends(raw);
+    std::replace(text.begin(), text.end(), '\r', '\n');  // else one comment could hide the rest
+    const std::vector<std::string_view> rows = split(text, '\n');
+    for (size_t next = 0; next < rows.size();) {
+      const std::string place = format("{}:{}", path, next + 1);
+      std::string line = without_comment(rows[next++]);
+      while (line.ends_with('\\')) {
+        line.pop_back();
+        if (next < rows.size()) line += without_comment(rows[next++]);
+      }
+      if (const auto name = included_name(trim(line))) {
+        BH_TRY(include(parent_of(path), std::string(*name), place, depth + 1));
+      } else {
+        BH_TRY(add_line(line, place));
+      }
+    }
+    return {};
+  }
+
+  std::vector<ConfigLine> take_lines() { return std::move(lines_); }
+
+ private:
+  Result<> add_line(std::string_view line, const std::string& place) {
+    auto assignments = parse_assignments(line);
+    if (!assignments) return fail("{}: {}", place, assignments.error().message);
+    for (const Assignment& assignment : *assignments) {
+      if (equals_ignoring_case(assignment.key, "ClusterName"))
+        cluster_ = to_lower(assignment.value);
+    }
+    if (!assignments->empty()) lines_.push_back({place, std::move(*assignments)});
+    return {};
+  }
+
+  Result<> include(const std::string& folder, std::string name, const std::string& place,
+                   int depth) {
+    if (name.empty()) return fail("{}: Include names no file", place);
+    if (depth > kDeepestInclude) {
+      return fail("{}: includes are nested more than {} deep; does a file include itself?", place,
+                  kDeepestInclude);
+    }
+    if (++includes_ > kMostIncludes) return fail("{}: more than {} includes", place, kMostIncludes);
+    if (const size_t mark = name.find("%c"); mark != name.npos) name.replace(mark, 2, cluster_);
+    const std::string path = resolve_path(folder, name);
+    const auto text = read_file(path);
+    if (!text) return fail("{}: {}", place, text.error().message);
+    return read_text(path, *text, depth);
+  }
+
+  std::vector<ConfigLine> lines_;
+  std::string cluster_;  // for %c
+  int includes_ = 0;
+};
+
+}  // namespace
+
+Result<std::vector<ConfigLine>> read_config_lines(const std::string& path) {
+  BH_LET(const std::string text, read_file(path));
+  LineReader reader;
+  BH_TRY(reader.read_text(path, text, 0));
+  return reader.take_lines();
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,80 @@
+// The keys of NodeName, DownNodes and NodeSet lines.
+#include "base/text.h"
+#include "config/keys.h"
+#include "model/gres_list.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr uint32_t kMostOfAKind = 65'535;  // boards, sockets, cores, threads or CPUs
+
+Result<Verdict> read_state(Draft& draft, std::string_view value) {
+  draft.node.spec.starts_drained = is_one_of(value, "down drain drained fail failing future");
+  if (draft.node.spec.starts_drained || is_one_of(value, "unknown idle")) return Verdict{};
+  if (is_one_of(value, "cloud"))
+    return Verdict{KeySupport::kUnsupported, "nodes are not powered up on demand"};
+  return fail("expected UNKNOWN, DOWN, DRAIN, FAIL, FUTURE or CLOUD");
+}
+
+Result<Verdict> read_gres(Draft& draft, std::string_view value) {
+  constexpr std::string_view kUncounted = ":no_consume";
+  std::string list(value);
+  Verdict verdict;
+  for (size_t at = 0; (at = list.find(kUncounted)) != list.npos;) {
+    list.erase(at, kUncounted.size());
+    verdict = {KeySupport::kUnsupported, "no_consume resources are counted like any other"};
+  }
+  auto gres = parse_gres_list(list);
+  if (!gres) return fail("expected NAME[:TYPE][:COUNT], with commas between");
+  draft.node.spec.gres = std::move(*gres);
+  return verdict;
+}
+
+Result<Verdict> read_sockets(Draft& draft, std::string_view value) {
+  draft.node.sockets_per_board.reset();
+  return count_into<&NodeLine::sockets, kMostOfAKind>(draft, value);
+}
+
+constexpr KeyRow kNodeKeys[] = {
+    {"NodeName", into<&NodeLine::names>},
+    {"CPUs Procs", count_into<&NodeLine::cpus, kMostOfAKind>},
+    {"Boards", count_into<&NodeLine::boards, kMostOfAKind>},
+    {"Sockets", read_sockets},
+    {"SocketsPerBoard", count_into<&NodeLine::sockets_per_board, kMostOfAKind>},
+    {"CoresPerSocket", count_into<&NodeSpec::cores_per_socket, kMostOfAKind>},
+    {"ThreadsPerCore", count_into<&NodeSpec::threads_per_core, kMostOfAKind>},
+    {"RealMemory", into<&NodeSpec::memory_mb>},
+    {"MemSpecLimit", into<&NodeSpec::system_memory_mb>},
+    {"Weight", into<&NodeSpec::weight>},
+    {"Features Feature", into<&NodeSpec::features>},
+    {"Gres", read_gres},
+    {"State", read_state},
+    {"Reason", into<&NodeSpec::reason>},
+    not_needed("NodeAddr NodeHostname BcastAddr Port",
+               "agents call the controller, which calls no node"),
+    unsupported("CoreSpecCount CpuSpecList RestrictedCoresPerGPU", "no CPUs are set aside", "0"),
+    unsupported("CpuBind", "tasks are not bound to single CPUs", "none"),
+    unsupported("TmpDisk", "disk space is not scheduled", "0"),
+    unsupported("Topology", "placement ignores the network"),
+    unsupported("Parameters TRESWeights", "nodes have no such setting"),
+};
+
+constexpr KeyRow kDownNodeKeys[] = {
+    {"DownNodes", into<&NodeLine::names>},
+    {"State", read_state},
+    {"Reason", into<&NodeSpec::reason>},
+};
+
+constexpr KeyRow kNodeSetKeys[] = {
+    {"NodeSet", into<&NodeSetLine::name>},
+    {"Nodes", into<&NodeSetLine::members>},
+    {"Feature", into<&NodeSetLine::feature>},
+};
+
+}  // namespace
+
+std::span<const KeyRow> node_keys() { return kNodeKeys; }
+std::span<const KeyRow> down_node_keys() { return kDownNodeKeys; }
+std::span<const KeyRow> node_set_keys() { return kNodeSetKeys; }
+
+}  // namespace bulkhead

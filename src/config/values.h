@@ -1,0 +1,30 @@
+// The values of keys. An error says what was expected; the caller adds the key and the place.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace bulkhead {
+
+Result<> parse_value(std::string_view text, bool& value);
+Result<> parse_value(std::string_view text, uint32_t& value);
+Result<> parse_value(std::string_view text, uint64_t& megabytes);
+Result<> parse_value(std::string_view text, double& percent);
+Result<> parse_value(std::string_view text, std::string& value);
+Result<> parse_value(std::string_view text, std::vector<std::string>& list);
+
+template <class T>
+Result<> parse_value(std::string_view text, std::optional<T>& value) {
+  return parse_value(text, value.emplace());
+}
+
+// Whether `text` is one of `words`, which are separated by spaces, in any letter case.
+bool is_one_of(std::string_view text, std::string_view words);
+inline bool is_unlimited(std::string_view text) { return is_one_of(text, "unlimited infinite -1"); }
+
+}  // namespace bulkhead
