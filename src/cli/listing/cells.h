@@ -1,0 +1,43 @@
+// Times, sizes and names as the listings write them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/listing/table.h"
+#include "model/ids.h"
+#include "model/resources.h"
+
+namespace bulkhead {
+
+// Follows $SLURM_TIME_FORMAT. The time 0 is `unset`, and sorts last.
+Cell time_cell(UnixTime time, std::string_view unset);
+// The line with which -l begins.
+std::string date_line();
+
+Cell short_duration_cell(int64_t seconds);
+Cell long_duration_cell(int64_t seconds);
+Cell short_limit_cell(uint32_t minutes, std::string_view infinite = "UNLIMITED");
+Cell long_limit_cell(uint32_t minutes);
+// 01:02.345 below an hour, else as a long duration.
+std::string format_cpu_time(uint64_t microseconds);
+
+// --units and --noconvert.
+struct SizeStyle {
+  char unit = 0;  // one of KMGTP, or 0 for the largest that loses nothing
+  bool converts = true;
+};
+
+// `count` is in `unit`, one of KMGTP: 1536 M gives 1.50G, and 1500 M gives 1500M.
+Cell size_cell(uint64_t count, char unit, SizeStyle style = {});
+
+// Each id is looked up once. One without a name is shown as its number.
+const std::string& cached_user_name(UserId uid);
+const std::string& cached_group_name(GroupId gid);
+
+std::string text_or(std::string text, std::string_view fallback = "(null)");
+std::string folded_nodes(const std::vector<NodeShare>& shares);
+
+}  // namespace bulkhead

@@ -1,0 +1,163 @@
+#include "cli/listing/command_line.h"
+
+#include <getopt.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "base/environment.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "cli/console.h"
+
+namespace bulkhead {
+namespace {
+
+// getopt_long returns this plus the flag's index for a flag that has no letter.
+constexpr int kFirstCode = 256;
+
+std::string_view main_name(const Flag& flag) { return flag.names.substr(0, flag.names.find(' ')); }
+
+int argument_rule(const Flag& flag) {
+  if (flag.argument.empty()) return no_argument;
+  return flag.argument.starts_with('[') ? optional_argument : required_argument;
+}
+
+// With the two that every command has. -h is --help where it has no other meaning.
+std::vector<Flag> all_flags(const CommandSyntax& syntax) {
+  std::vector<Flag> flags(syntax.flags.begin(), syntax.flags.end());
+  const bool h_is_taken =
+      std::any_of(flags.begin(), flags.end(), [](const Flag& flag) { return flag.letter == 'h'; });
+  flags.push_back({h_is_taken ? '\0' : 'h', "help usage", "", "show this text"});
+  flags.push_back({'V', "version", "", "show the version of Slurm that this command follows"});
+  return flags;
+}
+
+// A syntax in the form that getopt_long takes.
+struct GetoptTables {
+  std::vector<Flag> flags;  // those without help are not supported
+  std::string letters;
+  std::deque<std::string> names;
+  std::vector<option> options;
+
+  explicit GetoptTables(const CommandSyntax& syntax) : flags(all_flags(syntax)) {
+    for (const auto name : split_words(syntax.unsupported)) flags.push_back({0, name, "[]"});
+    for (size_t i = 0; i < flags.size(); ++i) {
+      const Flag& flag = flags[i];
+      const int rule = argument_rule(flag);
+      if (flag.letter != 0) letters.append(1, flag.letter).append(rule, ':');
+      const int code = flag.letter != 0 ? flag.letter : kFirstCode + static_cast<int>(i);
+      for (const std::string_view name : split_words(flag.names)) {
+        options.push_back({names.emplace_back(name).c_str(), rule, nullptr, code});
+      }
+    }
+    options.push_back({});
+  }
+
+  const Flag& find(int code) const {
+    if (code >= kFirstCode) return flags[code - kFirstCode];
+    return *std::find_if(flags.begin(), flags.end(),
+                         [&](const Flag& flag) { return flag.letter == code; });
+  }
+};
+
+void print_flag(const Flag& flag) {
+  std::string usage = flag.letter != 0 ? format("-{}, ", flag.letter) : "    ";
+  usage.append("--").append(main_name(flag));
+  if (argument_rule(flag) == required_argument) usage.append("=").append(flag.argument);
+  if (argument_rule(flag) == optional_argument) usage.append("[=").append(flag.argument.substr(1));
+  const std::string variable = flag.variable != nullptr ? format(" (${})", flag.variable) : "";
+  print(format("  {:<26} {}{}\n", usage, flag.help, variable));
+}
+
+void print_help(const CommandSyntax& syntax) {
+  print(format("Usage: {} [OPTION...]{}{}\n{}\n\n", command_name(),
+               syntax.operands.empty() ? "" : " ", syntax.operands, syntax.summary));
+  for (const Flag& flag : all_flags(syntax)) print_flag(flag);
+  print(format("\nExample:\n  {}\n", syntax.example));
+}
+
+}  // namespace
+
+std::optional<std::string> CommandLine::value(std::string_view name) const {
+  for (auto flag = flags.rbegin(); flag != flags.rend(); ++flag) {
+    if (flag->name == name) return flag->value;
+  }
+  return std::nullopt;
+}
+
+std::string CommandLine::joined(std::string_view name) const {
+  std::vector<std::string> values;
+  for (const Given& flag : flags) {
+    if (flag.name == name && !flag.value.empty()) values.push_back(flag.value);
+  }
+  return join(values, ",");
+}
+
+std::vector<std::string> CommandLine::list(std::string_view name) const {
+  const std::string text = joined(name);
+  std::vector<std::string> items;
+  for (const std::string_view item : split(text, ',')) {
+    if (!item.empty()) items.emplace_back(item);
+  }
+  return items;
+}
+
+Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, char** argv) {
+  const GetoptTables tables(syntax);
+  // getopt_long reorders the words, and begins its messages with the first.
+  std::vector<char*> words(argv, argv + argc);
+  std::string name(command_name());
+  words[0] = name.data();
+  words.push_back(nullptr);
+
+  CommandLine line;
+  optind = 0;
+  for (int code = 0; (code = getopt_long(argc, words.data(), tables.letters.c_str(),
+                                         tables.options.data(), nullptr)) != -1;) {
+    if (code == '?') {
+      print_bare_error(format("Try \"{} --help\" for more information", name));
+      return already_reported();
+    }
+    const Flag& flag = tables.find(code);
+    if (flag.help.empty()) return fail("--{} is not supported", flag.names);
+    line.flags.push_back({main_name(flag), optarg != nullptr ? optarg : ""});
+  }
+  line.operands.assign(words.begin() + optind, words.begin() + argc);
+  if (syntax.operands.empty() && !line.operands.empty()) {
+    return fail("Unrecognized argument: {}", line.operands.front());
+  }
+  for (const Flag& flag : syntax.flags) {
+    if (flag.variable == nullptr || line.has(main_name(flag))) continue;
+    if (auto value = get_variable(flag.variable); value && !value->empty()) {
+      line.flags.push_back({main_name(flag), std::move(*value)});
+    }
+  }
+  return line;
+}
+
+int run_with_flags(const CommandSyntax& syntax, int argc, char** argv,
+                   Result<> (*run)(const CommandLine&)) {
+  const Result<> outcome = [&]() -> Result<> {
+    BH_LET(const CommandLine line, read_command_line(syntax, argc, argv));
+    if (line.has("help")) {
+      print_help(syntax);
+    } else if (line.has("version")) {
+      print_slurm_version();
+    } else {
+      return run(line);
+    }
+    return {};
+  }();
+  if (outcome) return 0;
+  if (!outcome.error().message.empty()) print_error("{}", outcome.error().message);
+  return 1;
+}
+
+void print_bare_error(std::string_view text) {
+  flush_output();
+  (void)write_all(STDERR_FILENO, printable(text) + '\n');
+}
+
+}  // namespace bulkhead

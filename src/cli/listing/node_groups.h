@@ -1,0 +1,26 @@
+// Which nodes sinfo shows, and which of them share a line.
+#pragma once
+
+#include "cli/listing/node_row.h"
+
+namespace bulkhead {
+
+struct NodeChoice {
+  std::vector<std::string> partitions;  // in each list, empty is all
+  std::vector<std::string> nodes;
+  std::vector<std::string> states;
+  bool with_hidden = false;
+  bool only_with_reason = false;
+  std::optional<bool> responding;
+  bool line_per_node = false;
+  bool exact = false;
+};
+
+// Puts the nodes in the order in which host lists fold best.
+void sort_cluster_nodes(ClusterView& cluster);
+
+// Nodes share a line if the table would say the same of them.
+std::vector<NodeRow> group_nodes(const ClusterView& cluster, const NodeChoice& choice,
+                                 const Table<NodeRow>& table);
+
+}  // namespace bulkhead

@@ -1,0 +1,116 @@
+#include "cli/listing/selection.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/hostlist.h"
+#include "base/text.h"
+#include "base/users.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::string_view kForeignStates =
+    "BOOT_FAIL BF CONFIGURING CF DEADLINE DL PREEMPTED PR RESIZING RS RESV_DEL_HOLD RD "
+    "REQUEUE_FED RF REQUEUE_HOLD RH REVOKED RV SIGNALING SI SPECIAL_EXIT SE STAGE_OUT SO "
+    "STOPPED ST SUSPENDED S";
+
+std::optional<JobSelector> parse_selector(std::string_view text) {
+  JobSelector selector;
+  if (const size_t dot = text.find('.'); dot != std::string_view::npos) {
+    const std::string_view step = text.substr(dot + 1);
+    selector.step = step == "batch" ? kBatchStep : parse_number<StepId>(step);
+    if (!selector.step) return std::nullopt;
+    text = text.substr(0, dot);
+  }
+  const size_t mark = text.find('_');
+  selector.id = parse_number<JobId>(text.substr(0, mark)).value_or(0);
+  if (selector.id == 0) return std::nullopt;
+  if (mark == std::string_view::npos || text.substr(mark) == "_*") return selector;
+  std::string_view tasks = text.substr(mark + 1);
+  if (tasks.starts_with('[') && tasks.ends_with(']')) {
+    // An id copied from squeue may carry the array's throttle.
+    tasks = tasks.substr(1, std::min(tasks.find('%'), tasks.size() - 1) - 1);
+  }
+  selector.tasks = IndexSet::parse(tasks);
+  if (!selector.tasks) return std::nullopt;
+  return selector;
+}
+
+// Up to the first separator outside brackets.
+std::string_view first_item(std::string_view text) {
+  bool in_brackets = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '[' || text[i] == ']') in_brackets = text[i] == '[';
+    if (!in_brackets && (text[i] == ',' || text[i] == ' ' || text[i] == '\n')) {
+      return text.substr(0, i);
+    }
+  }
+  return text;
+}
+
+Result<UserId> parse_user(const std::string& text) {
+  if (const auto user = find_user(text)) return user->uid;
+  if (const auto uid = parse_number<UserId>(text)) return *uid;
+  return fail("Invalid user: {}", text);
+}
+
+}  // namespace
+
+Result<std::vector<JobSelector>> parse_job_selectors(std::string_view text) {
+  std::vector<JobSelector> selectors;
+  while (!text.empty()) {
+    const std::string_view item = first_item(text);
+    text.remove_prefix(std::min(item.size() + 1, text.size()));
+    if (item.empty()) continue;
+    auto selector = parse_selector(item);
+    if (!selector) return fail("Invalid job id: {}", item);
+    selectors.push_back(std::move(*selector));
+  }
+  return selectors;
+}
+
+Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& names) {
+  const std::vector<std::string_view> foreign = split_words(kForeignStates);
+  std::vector<JobState> states;
+  for (const std::string& written : names) {
+    const std::string name = to_upper(written);
+    const size_t before = states.size();
+    for (const JobState state : all_job_states()) {
+      if (name == "ALL" || name == state_name(state) || name == state_code(state)) {
+        states.push_back(state);
+      }
+    }
+    if (states.size() == before && std::count(foreign.begin(), foreign.end(), name) == 0) {
+      return fail("Invalid job state specified: {}", written);
+    }
+  }
+  return states;
+}
+
+Result<JobFilter> read_job_attributes(const CommandLine& line) {
+  JobFilter filter{.names = line.list("name"),
+                   .partitions = line.list("partition"),
+                   .accounts = line.list("account"),
+                   .qos = line.list("qos")};
+  for (const std::string& user : line.list("user")) {
+    BH_LET(const UserId uid, parse_user(user));
+    filter.users.push_back(uid);
+  }
+  if (line.has("me")) filter.users = {getuid()};
+  if (const std::string nodes = line.joined("nodelist"); !nodes.empty()) {
+    BH_LET(filter.nodes, expand_hostlist(nodes));
+  }
+  return filter;
+}
+
+bool selects_part(const std::vector<JobSelector>& selectors, const Job& job,
+                  std::optional<StepId> step) {
+  return selectors.empty() ||
+         std::any_of(selectors.begin(), selectors.end(), [&](const JobSelector& selector) {
+           return (!selector.step || selector.step == step) && selects(selector, job);
+         });
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,150 @@
+// Fields describe what can be shown of a row. A table is a choice of them, laid out in columns.
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/text.h"
+#include "cli/listing/columns.h"
+
+namespace bulkhead {
+
+// A field's value. Cells sort by rank, then by text.
+struct Cell {
+  int64_t rank = 0;
+  std::string text;
+
+  Cell() = default;
+  Cell(std::string value, int64_t order = 0) : rank(order), text(std::move(value)) {}
+  Cell(std::string_view value) : text(value) {}
+  Cell(const char* value) : text(value) {}
+  template <std::integral Number>
+  Cell(Number value) : rank(static_cast<int64_t>(value)), text(std::to_string(value)) {}
+
+  auto operator<=>(const Cell&) const = default;
+};
+
+template <class Row>
+struct Field {
+  char letter = 0;
+  std::string_view name;
+  std::string_view header;  // empty: the name
+  Cell (*get)(const Row&) = nullptr;
+  int width = 0;  // in sacct and sstat; a negative one aligns left
+};
+
+template <class Row>
+using Fields = std::span<const Field<Row>>;
+
+// A field's getter, as an expression of the row `r`.
+#define BH_CELL(...) []([[maybe_unused]] const auto& r) -> Cell { return __VA_ARGS__; }
+
+// One character is a letter, and more are a name in any case.
+template <class Row>
+const Field<Row>* find_field(Fields<Row> fields, std::string_view key) {
+  for (const Field<Row>& field : fields) {
+    if (key.size() == 1 ? field.letter == key[0]
+                        : !key.empty() && equals_ignoring_case(field.name, key)) {
+      return &field;
+    }
+  }
+  return nullptr;
+}
+
+template <class Row>
+struct Table {
+  ColumnFormat layout;
+  std::vector<const Field<Row>*> fields;  // one for each column
+  bool marks_cuts = false;
+
+  std::string header() const {
+    return join_cells(false, [](const Field<Row>& field) {
+      return field.header.empty() ? field.name : field.header;
+    });
+  }
+
+  std::string line(const Row& row) const {
+    return join_cells(marks_cuts, [&](const Field<Row>& field) { return field.get(row).text; });
+  }
+
+  // Gives the "%#N" columns the width of their longest value.
+  void fit_to(const std::vector<Row>& rows) {
+    constexpr size_t kNarrowest = 9;
+    for (size_t i = 0; i < fields.size(); ++i) {
+      Column& column = layout.columns[i];
+      if (!column.fits_content) continue;
+      column.width = std::max(kNarrowest, fields[i]->header.size());
+      for (const Row& row : rows) {
+        column.width = std::max(column.width, fields[i]->get(row).text.size());
+      }
+    }
+  }
+
+ private:
+  template <class Text>
+  std::string join_cells(bool mark_cut, Text text_of) const {
+    std::string text = layout.prefix;
+    for (size_t i = 0; i < fields.size(); ++i) {
+      append_cell(text, layout.columns[i], text_of(*fields[i]), mark_cut);
+    }
+    text += '\n';
+    return text;
+  }
+};
+
+// The value of -o, or with `by_name` of -O.
+struct FormatChoice {
+  std::string text;
+  bool by_name = false;
+};
+
+// `subject` names the rows in an error: "job".
+template <class Row>
+Result<Table<Row>> make_table(Fields<Row> fields, FormatChoice choice, std::string_view subject) {
+  if (choice.text == "%all") {
+    choice = {};
+    for (const Field<Row>& field : fields) {
+      if (field.letter != 0) choice.text += format("|%{}", field.letter);
+    }
+    choice.text.erase(0, 1);
+  }
+  Table<Row> table;
+  BH_LET(table.layout,
+         choice.by_name ? parse_named_format(choice.text) : parse_letter_format(choice.text));
+  for (const Column& column : table.layout.columns) {
+    const Field<Row>* field = find_field(fields, column.field);
+    if (field == nullptr) return fail("Invalid {} format specification: {}", subject, column.field);
+    table.fields.push_back(field);
+  }
+  return table;
+}
+
+// Sorts by the keys of -S. Rows that are equal in all of them keep their order.
+template <class Row>
+Result<> sort_rows(std::vector<Row>& rows, Fields<Row> fields, std::string_view order) {
+  const std::vector<SortKey> keys = parse_sort_keys(order);
+  std::vector<size_t> places(rows.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::vector<Cell> cells(rows.size());
+  for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
+    const Field<Row>* field = find_field(fields, key->field);
+    if (field == nullptr) return fail("Invalid sort specification: {}", key->field);
+    std::transform(rows.begin(), rows.end(), cells.begin(), field->get);
+    std::stable_sort(places.begin(), places.end(), [&](size_t a, size_t b) {
+      return key->descending ? cells[b] < cells[a] : cells[a] < cells[b];
+    });
+  }
+  std::vector<Row> sorted;
+  sorted.reserve(rows.size());
+  for (const size_t place : places) sorted.push_back(std::move(rows[place]));
+  rows = std::move(sorted);
+  return {};
+}
+
+}  // namespace bulkhead
