@@ -3,6 +3,7 @@
 
 #include <string>
 #include <tl/expected.hpp>
+#include <vector>
 
 #include "cli/submit/job_options.h"
 #include "model/job.h"
@@ -15,6 +16,9 @@ struct Allocation {
   Job job;  // started
   std::string cluster;
 };
+
+// A signal that the caller's parent chose to ignore, as nohup does, must not be acted on.
+std::vector<int> without_ignored(std::vector<int> signals);
 
 // Whether -M, if it was given, names this cluster. Prints the error if not.
 bool names_this_cluster(Session& session, const JobOptions& options);

@@ -38,6 +38,7 @@ struct JobOptions {
   std::optional<std::string> wrap;
   bool parsable = false;
   bool wait = false;
+  int32_t kill_command_signal = 0;  // salloc -K; 0: none
   StepOptions step;
 };
 

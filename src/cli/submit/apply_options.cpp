@@ -1,0 +1,80 @@
+#include <algorithm>
+#include <utility>
+
+#include "base/result.h"
+#include "base/text.h"
+#include "cli/submit/option_draft.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostWarnings = 20;
+
+std::string located(const GivenOption& given, std::string_view message) {
+  return format("{}{}{}", given.place, given.place.empty() ? "" : ": ", message);
+}
+
+Applied apply_one(OptionDraft& draft, const GivenOption& given) {
+  const Option& option = *given.option;
+  if (option.support == OptionSupport::kHonoured) {
+    draft.current = &given;
+    // "--tasks-per-node" is another name for "--ntasks-per-node".
+    const std::string_view name = option.name;
+    draft.sources[name == "tasks-per-node" ? "ntasks-per-node" : name] = given.source;
+    return option.read(draft, given.value);
+  }
+  if (!option.harmless.empty() && equals_ignoring_case(given.value, option.harmless)) return {};
+  if (option.support == OptionSupport::kIgnored) {
+    draft.warn(located(given, format("--{} is not supported, and has no effect", option.name)));
+    return {};
+  }
+  if (option.harmless.empty()) return option_error(format("--{} is not supported", option.name));
+  return option_error(format("--{0}={1} is not supported; only --{0}={2} is", option.name,
+                             given.value, option.harmless));
+}
+
+void settle_step(OptionDraft& draft, const std::vector<GivenOption>& given) {
+  StepOptions& step = draft.options.step;
+  step.exact |= std::exchange(draft.resources().exclusive, false) ||
+                draft.source_of("cpus-per-task") == OptionSource::kCommandLine;
+  for (const GivenOption& entry : given) {
+    if ((entry.option->scope & kNotForSteps) == 0) continue;
+    draft.warn(format("--{} has no effect inside a job", entry.option->name));
+  }
+}
+
+}  // namespace
+
+std::optional<OptionSource> OptionDraft::source_of(std::string_view name) const {
+  const auto found = sources.find(name);
+  return found == sources.end() ? std::nullopt : std::optional(found->second);
+}
+
+void OptionDraft::warn(std::string text) {
+  std::vector<std::string>& notes = spec().notes;
+  if (notes.size() >= kMostWarnings || std::find(notes.begin(), notes.end(), text) != notes.end())
+    return;
+  notes.push_back(std::move(text));
+}
+
+Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given) {
+  for (const GivenOption& entry : given) {
+    Applied applied = apply_one(draft, entry);
+    if (applied) continue;
+    applied.error().message = located(entry, applied.error().message);
+    return applied;
+  }
+  if (draft.options.step.job) settle_step(draft, given);
+  return settle_resources(draft);
+}
+
+tl::expected<JobOptions, OptionError> parse_option_words(const std::vector<std::string>& words) {
+  ScannedWords scanned;
+  BH_TRY(scan_words(JobCommand::kSbatch, words, scanned));
+  OptionDraft draft;
+  BH_TRY(apply_options(draft, scanned.options));
+  draft.options.command = std::move(scanned.rest);
+  return std::move(draft.options);
+}
+
+}  // namespace bulkhead

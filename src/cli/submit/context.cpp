@@ -1,0 +1,118 @@
+#include "cli/submit/context.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/rlimits.h"
+#include "base/text.h"
+#include "base/users.h"
+#include "model/job_environment.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kLongestSubmitLine = 4096;
+
+ProcessSettings own_settings(const std::vector<uint32_t>& resources) {
+  ProcessSettings settings{.umask = umask(0)};
+  umask(settings.umask);
+  for (const uint32_t resource : resources) {
+    rlimit limit{};
+    if (getrlimit(static_cast<int>(resource), &limit) == 0)
+      settings.limits.push_back({resource, limit.rlim_cur});
+  }
+  return settings;
+}
+
+// Splits at commas, except inside quotes, which are removed.
+std::vector<std::string> split_exports(std::string_view list) {
+  std::vector<std::string> entries(1);
+  char quote = 0;
+  for (size_t i = 0; i < list.size(); ++i) {
+    const char c = list[i];
+    std::string& entry = entries.back();
+    const bool starts_value = entry.empty() || entry.find('=') == entry.size() - 1;
+    if (quote != 0 && c == quote) {
+      quote = 0;
+    } else if (quote == 0 && (c == '"' || c == '\'') && starts_value &&
+               list.find(c, i + 1) != list.npos) {
+      quote = c;
+    } else if (quote == 0 && c == ',') {
+      entries.emplace_back();
+    } else {
+      entry += c;
+    }
+  }
+  return entries;
+}
+
+// A script that is given no variables still has to find its home, and srun.
+void add_login_basics(Environment& environment) {
+  Environment basics = {format("PATH={}:/usr/local/bin:/usr/bin:/bin", program_directory())};
+  if (const auto user = find_user(getuid())) {
+    basics.insert(basics.end(), {"HOME=" + user->home, "USER=" + user->name,
+                                 "LOGNAME=" + user->name, "SHELL=" + user->shell});
+  }
+  overlay_variables(environment, std::move(basics));
+}
+
+Environment without_allocation(Environment environment) {
+  const bool holds_gpus = find_variable(environment, "SLURM_JOB_GPUS").has_value();
+  std::erase_if(environment, [&](const std::string& entry) {
+    const std::string_view name = variable_name(entry);
+    return describes_an_allocation(name) || (holds_gpus && name == "CUDA_VISIBLE_DEVICES");
+  });
+  return environment;
+}
+
+}  // namespace
+
+std::string make_request_key() {
+  return format("{:08x}{}", static_cast<uint32_t>(unix_now()), random_text(16));
+}
+
+Result<> fill_submit_context(JobOptions& options, int argc, char** argv) {
+  JobSpec& spec = options.submit.spec;
+  options.submit.key = make_request_key();
+  BH_LET(spec.submit_dir, current_directory());
+  spec.work_dir = spec.work_dir.empty() || spec.work_dir == "."
+                      ? spec.submit_dir
+                      : resolve_path(spec.submit_dir, spec.work_dir);
+  spec.submit_host = short_host_name();
+  spec.submit_line = join({argv, argv + argc}, " ").substr(0, kLongestSubmitLine);
+  spec.process = own_settings(options.propagated_limits.value_or(all_rlimits()));
+  return {};
+}
+
+Environment exported_environment(const JobOptions& options, bool for_new_job) {
+  Environment own = for_new_job ? without_allocation(current_environment()) : current_environment();
+  const std::vector<std::string> entries = split_exports(options.exports);
+  const auto lists = [&](std::string_view word) {
+    return std::any_of(entries.begin(), entries.end(),
+                       [&](const std::string& entry) { return equals_ignoring_case(entry, word); });
+  };
+  if (!lists("ALL")) {
+    Environment chosen;
+    if (options.submit.spec.kind == JobKind::kBatch && !lists("NIL")) add_login_basics(chosen);
+    std::erase_if(own, [&](const std::string& entry) {
+      const std::string_view name = variable_name(entry);
+      return !name.starts_with("SLURM_") && !name.starts_with("BULKHEAD_") &&
+             std::find(entries.begin(), entries.end(), name) == entries.end();
+    });
+    overlay_variables(chosen, std::move(own));
+    own = std::move(chosen);
+  }
+  for (const std::string_view entry : entries) {
+    const size_t sign = entry.find('=');
+    if (sign != entry.npos && sign > 0)
+      set_variable(own, entry.substr(0, sign), entry.substr(sign + 1));
+  }
+  return own;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,118 @@
+#include "cli/submit/job_options.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "cli/console.h"
+#include "cli/submit/batch_script.h"
+#include "cli/submit/option_draft.h"
+
+namespace bulkhead {
+namespace {
+
+const GivenOption* find_given(const std::vector<GivenOption>& given, std::string_view name) {
+  const auto found = std::find_if(given.rbegin(), given.rend(), [&](const GivenOption& entry) {
+    return entry.option->name == name;
+  });
+  return found == given.rend() ? nullptr : &*found;
+}
+
+// Loads the script, and puts its options before those that take precedence.
+Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given) {
+  const std::vector<std::string>& words = draft.options.command;
+  std::string& script = draft.options.submit.script;
+  JobSpec& spec = draft.spec();
+  if (const GivenOption* wrap = find_given(given, "wrap")) {
+    if (!words.empty()) return option_error("Script arguments not permitted with --wrap option", 1);
+    script = wrap_in_script(wrap->value);
+    return {};
+  }
+  if (!words.empty()) {
+    spec.command = words.front();
+    spec.arguments.assign(words.begin() + 1, words.end());
+  }
+  BH_LET(script, load_script(spec.command));
+  BH_LET(Directives directives, read_directives(script, words.empty() ? "stdin" : spec.command));
+  given.insert(given.begin(), directives.options.begin(), directives.options.end());
+  for (std::string& warning : directives.warnings) draft.warn(std::move(warning));
+  if (!directives.foreign_place.empty() && find_given(given, "ignore-pbs") == nullptr) {
+    draft.warn(directives.foreign_place +
+               ": #PBS and #BSUB lines are not supported, and have no effect");
+  }
+  return {};
+}
+
+std::string default_name(JobCommand command, const JobOptions& options) {
+  if (!options.command.empty()) return std::string(base_name(options.command.front()));
+  if (command == JobCommand::kSbatch) return options.wrap ? "wrap" : "sbatch";
+  return options.submit.outlives_submitter ? "no-shell" : "interactive";
+}
+
+void list_options(const std::vector<GivenOption>& given) {
+  for (const GivenOption& entry : given) {
+    if (find_given(given, entry.option->name) != &entry) continue;
+    print_message(format("--{}{}{} (from {})", entry.option->name, entry.value.empty() ? "" : "=",
+                         entry.value, entry.place.empty() ? "the command line" : entry.place));
+  }
+}
+
+tl::expected<JobOptions, OptionError> gather(JobCommand command, ScannedWords typed) {
+  constexpr JobKind kKinds[] = {JobKind::kBatch, JobKind::kAllocation, JobKind::kSingleStep};
+  OptionDraft draft{.command = command};
+  JobOptions& options = draft.options;
+  draft.spec().kind = kKinds[static_cast<size_t>(command)];
+  options.command = std::move(typed.rest);
+  if (!options.command.empty() && options.command.front() == ":") {
+    return option_error("heterogeneous jobs are not supported");
+  }
+  std::vector<GivenOption> given = scan_environment(command, typed.options);
+  given.insert(given.end(), typed.options.begin(), typed.options.end());
+  if (command == JobCommand::kSbatch) BH_TRY(add_script(draft, given));
+  BH_TRY(apply_options(draft, given));
+  if (command == JobCommand::kSrun && options.command.empty())
+    return option_error("No command given to execute.", 1);
+  if (options.submit.outlives_submitter && !options.command.empty())
+    return option_error("--no-shell takes no command", 1);
+  if (draft.spec().name.empty()) draft.spec().name = default_name(command, options);
+  if (options.verbosity > 0) list_options(given);
+  return std::move(options);
+}
+
+tl::unexpected<int> report(JobCommand command, const OptionError& error) {
+  if (error.in_syntax) {
+    print_message(error.message);
+    (void)write_all(STDERR_FILENO,
+                    format("Try \"{} --help\" for more information\n", name_of(command)));
+  } else {
+    print_error("{}", error.message);
+  }
+  return tl::unexpected(error.status);
+}
+
+}  // namespace
+
+tl::expected<JobOptions, int> read_job_options(JobCommand command, int argc, char** argv) {
+  ScannedWords typed;
+  const Applied scanned = scan_words(command, {argv + 1, argv + argc}, typed);
+  if (find_given(typed.options, "help") != nullptr ||
+      find_given(typed.options, "usage") != nullptr) {
+    print(help_text(command));
+    return tl::unexpected(0);
+  }
+  if (find_given(typed.options, "version") != nullptr) {
+    print_slurm_version();
+    return tl::unexpected(0);
+  }
+  if (!scanned) return report(command, scanned.error());
+  auto options = gather(command, std::move(typed));
+  if (!options) return report(command, options.error());
+  if (!options->quiet && errors_go_to_terminal()) {
+    for (const std::string& note : options->submit.spec.notes) print_message("warning: " + note);
+  }
+  return std::move(*options);
+}
+
+}  // namespace bulkhead
