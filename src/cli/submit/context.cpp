@@ -83,6 +83,7 @@ Result<> fill_submit_context(JobOptions& options, int argc, char** argv) {
   spec.work_dir = spec.work_dir.empty() || spec.work_dir == "."
                       ? spec.submit_dir
                       : resolve_path(spec.submit_dir, spec.work_dir);
+  if (!spec.command.empty()) spec.command = resolve_path(spec.submit_dir, spec.command);
   spec.submit_host = short_host_name();
   spec.submit_line = join({argv, argv + argc}, " ").substr(0, kLongestSubmitLine);
   spec.process = own_settings(options.propagated_limits.value_or(all_rlimits()));

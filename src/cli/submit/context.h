@@ -12,8 +12,8 @@ namespace bulkhead {
 // For Submit::key and CreateStep::key. It starts with the time, so that old keys can be dropped.
 std::string make_request_key();
 
-// Fills in submit.key, and the spec's work_dir (made absolute), submit_dir, submit_host,
-// submit_line and process.
+// Fills in submit.key, and the spec's submit_dir, submit_host, submit_line and process.
+// Makes its work_dir and command absolute.
 Result<> fill_submit_context(JobOptions& options, int argc, char** argv);
 
 // This process's variables as --export selects them. A new job gets none that describe the
