@@ -69,13 +69,12 @@ Figure per_task(const JobRow& row, Figure figure) {
   return figure ? Figure(*figure / std::max(1U, row.task_count())) : std::nullopt;
 }
 
-// A running step has a present figure. An ended one has the peak of its fullest node.
+// A running step has a present figure. An ended one has only the peak of its fullest node.
 Figure average_rss(const JobRow& row) {
   if (is_open(row) && of_step(row, &Usage::rss_bytes)) {
     return per_task(row, of_step(row, &Usage::rss_bytes));
   }
-  const Figure peak = of_step(row, &Usage::max_rss_bytes);
-  return per_task(row, peak ? Figure(*peak * row.node_count()) : std::nullopt);
+  return row.node_count() == 1 ? per_task(row, of_step(row, &Usage::max_rss_bytes)) : std::nullopt;
 }
 
 Cell number(Figure figure) { return figure ? Cell(*figure) : Cell(); }

@@ -44,9 +44,7 @@ bool failed_to_launch(const Job& job) {
 
 Cell JobRow::id() const {
   const Job& record = job();
-  const auto task = array_task(record);
-  std::string text =
-      task && context->bare_tasks ? format("{}_{}", record.array->id, *task) : display_id(record);
+  std::string text = display_id(record);
   if (step != nullptr) text.append(".").append(step_name(step->id));
   // Sorts by array, then task, then step.
   constexpr int kTaskBits = 22;

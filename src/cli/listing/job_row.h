@@ -13,7 +13,6 @@ struct RowContext {
   std::string cluster;
   UnixTime now = 0;
   SizeStyle sizes;
-  bool bare_tasks = false;  // a single waiting task is 12_3, not 12_[3]
 };
 
 struct JobRow {

@@ -41,7 +41,8 @@ FormatChoice choose_format(const CommandLine& line) {
   if (auto text = line.value("Format")) return {*text, true};
   if (line.has("summarize")) return {"%#P %.5a %.10l %.16F %N"};
   if (line.has("Node")) {
-    return {is_long ? "%#N %.6D %#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%#N %.6D %#P %6t"};
+    return {is_long ? "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
+                    : "%#N %.6D %.#P %6t"};
   }
   if (line.has("list-reasons")) return {is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N"};
   if (is_long) return {"%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"};

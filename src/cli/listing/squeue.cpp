@@ -121,14 +121,8 @@ Result<> run_squeue(const CommandLine& line) {
   }
   if (line.has("array")) split_arrays(queue.jobs);
 
-  const auto& selectors = listing.filter.jobs;
-  const bool names_tasks =
-      std::any_of(selectors.begin(), selectors.end(),
-                  [](const JobSelector& job) { return job.tasks.has_value(); });
-  const RowContext context{.cluster = queue.cluster,
-                           .now = queue.now,
-                           .sizes = {.converts = !line.has("noconvert")},
-                           .bare_tasks = line.has("array") || names_tasks};
+  const RowContext context{
+      .cluster = queue.cluster, .now = queue.now, .sizes = {.converts = !line.has("noconvert")}};
   std::vector<JobRow> rows = make_rows(queue, listing, context);
   BH_TRY(sort_rows(rows, fields, choose_order(line)));
   table.fit_to(rows);

@@ -27,7 +27,9 @@ struct Cell {
   template <std::integral Number>
   Cell(Number value) : rank(static_cast<int64_t>(value)), text(std::to_string(value)) {}
 
-  auto operator<=>(const Cell&) const = default;
+  bool operator<(const Cell& other) const {
+    return rank != other.rank ? rank < other.rank : text < other.text;
+  }
 };
 
 template <class Row>
