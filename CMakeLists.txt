@@ -31,7 +31,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
-foreach(part base model wire config sched controller store io server contain keeper agent client
+foreach(part base model wire config sched controller store io server contain ledger keeper agent client
              cli manage)
   add_subdirectory(src/${part})
 endforeach()

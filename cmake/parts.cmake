@@ -3,7 +3,7 @@
 
 function(bulkhead_warnings target)
   # Designated initialisers leave fields at their defaults on purpose.
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow=local -Wno-missing-field-initializers)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   if(BULKHEAD_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()

@@ -34,18 +34,18 @@ Failure fail_errno(fmt::format_string<Args...> pattern, Args&&... arguments) {
 }  // namespace bulkhead
 
 // Returns the error of a failed expected<> from the enclosing function.
-#define BH_TRY(expression)                                                                 \
-  do {                                                                                     \
-    if (auto bh_outcome = (expression); !bh_outcome)                                       \
-      return tl::make_unexpected(std::move(bh_outcome.error()));                           \
+#define BH_TRY(expression)                                       \
+  do {                                                           \
+    if (auto bh_outcome = (expression); !bh_outcome)             \
+      return tl::make_unexpected(std::move(bh_outcome.error())); \
   } while (false)
 
 #define BH_JOIN_EXPANDED(a, b) a##b
 #define BH_JOIN(a, b) BH_JOIN_EXPANDED(a, b)
 
 // BH_LET(auto text, read_file(path)): assigns the value, or returns the error.
-#define BH_LET(target, expression)                                                         \
-  auto BH_JOIN(bh_outcome_, __LINE__) = (expression);                                      \
-  if (!BH_JOIN(bh_outcome_, __LINE__))                                                     \
-    return tl::make_unexpected(std::move(BH_JOIN(bh_outcome_, __LINE__).error()));         \
+#define BH_LET(target, expression)                                                 \
+  auto BH_JOIN(bh_outcome_, __LINE__) = (expression);                              \
+  if (!BH_JOIN(bh_outcome_, __LINE__))                                             \
+    return tl::make_unexpected(std::move(BH_JOIN(bh_outcome_, __LINE__).error())); \
   target = std::move(*BH_JOIN(bh_outcome_, __LINE__))

@@ -1,6 +1,7 @@
 #include "base/signals.h"
 
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -35,17 +36,26 @@ Result<Fd> open_signal_queue(const std::vector<int>& signals) {
   return queue;
 }
 
-std::optional<int> take_signal(int queue) {
+std::optional<int> take_signal(int queue, bool* from_terminal) {
   signalfd_siginfo info{};
   if (read(queue, &info, sizeof info) != sizeof info) return std::nullopt;
+  if (from_terminal != nullptr) *from_terminal = info.ssi_code == SI_KERNEL;
   return static_cast<int>(info.ssi_signo);
+}
+
+int shell_status_of(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}
+
+void unblock_signals() {
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 void reset_signals() {
   for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  unblock_signals();
 }
 
 }  // namespace bulkhead

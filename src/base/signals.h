@@ -13,8 +13,13 @@ std::optional<int> parse_signal(std::string_view text);
 
 // Blocks the signals and returns a descriptor from which take_signal reads them without waiting.
 Result<Fd> open_signal_queue(const std::vector<int>& signals);
-std::optional<int> take_signal(int queue);
+// `from_terminal` tells Ctrl-C and its like from a signal that a process sent.
+std::optional<int> take_signal(int queue, bool* from_terminal = nullptr);
 
+// What a shell reports for a status from wait(): the exit code, or 128 plus the signal.
+int shell_status_of(int wait_status);
+
+void unblock_signals();
 // Leaves no signal blocked, ignored or handled: for a child about to run someone else's program.
 void reset_signals();
 

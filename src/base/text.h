@@ -20,7 +20,8 @@ bool equals_ignoring_case(std::string_view a, std::string_view b);
 
 // Drops a UTF-8 byte order mark and turns CRLF into LF.
 std::string clean_line_ends(std::string_view text);
-// Replaces control characters by "?", so that a user's text cannot drive a terminal or forge a line.
+// Replaces control characters by "?", so that a user's text cannot drive a terminal or forge a
+// line.
 std::string printable(std::string_view text);
 
 // The whole text must be one decimal number that fits.

@@ -1,4 +1,4 @@
-bulkhead_part(cli USES base model client PRIVATE wire)
+bulkhead_part(cli USES base model client wire)
 bulkhead_program(bulkhead-client cli SLIM)
 foreach(command sacct salloc sbatch scancel scontrol sinfo squeue srun sstat)
   file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -13,6 +13,7 @@
 namespace bulkhead {
 
 class Channel;
+struct AttachStep;
 
 template <class T>
 using Answer = tl::expected<T, Refusal>;
@@ -48,6 +49,9 @@ class Session {
 
   // What a running step has used so far, from the keepers on its nodes.
   Answer<Usage> read_meters(const Step& step);
+  // Starts a granted step on one of its nodes.
+  Answer<void> attach(const std::string& node, const AttachStep& request,
+                      const std::vector<int>& descriptors);
 
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
   // A request gives up with kInterrupted as soon as this descriptor is readable.
@@ -55,8 +59,11 @@ class Session {
   const std::string& state_directory() const { return state_directory_; }
 
  private:
+  struct Call;
+
   Reply exchange(const Request& request);
-  Reply exchange_once(const std::string& frame);
+  Reply exchange(const Call& call, std::unique_ptr<Channel>& agent) const;
+  Answer<std::string> exchange_once(const Call& call, std::unique_ptr<Channel>& agent) const;
 
   std::string state_directory_;
   std::chrono::seconds patience_;

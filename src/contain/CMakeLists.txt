@@ -1,0 +1,1 @@
+bulkhead_part(contain USES base PRIVATE ${CMAKE_DL_LIBS})

@@ -1,0 +1,1 @@
+bulkhead_part(controller USES base model sched)

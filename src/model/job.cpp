@@ -11,9 +11,7 @@ std::optional<uint32_t> array_task(const Job& job) {
 std::string display_id(const Job& job) {
   if (!job.array) return std::to_string(job.id);
   std::string text = std::to_string(job.array->id) + "_";
-  // The array's own record keeps its brackets until its last task starts.
-  const bool is_remainder = job.id == job.array->id && !job.run && job.attempt == 0;
-  if (const auto task = array_task(job); task && !is_remainder) return text + std::to_string(*task);
+  if (const auto task = array_task(job)) return text + std::to_string(*task);
   text.append("[").append(job.array->tasks.to_string());
   if (job.array->throttle != 0) text.append("%").append(std::to_string(job.array->throttle));
   return text + "]";

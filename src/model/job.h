@@ -44,6 +44,7 @@ struct Run {
   std::vector<Leftover> leftovers;
   std::vector<std::string> guarantees;
   std::vector<std::string> warnings;
+  std::string node_list;  // the names in `shares`, folded
 };
 
 // The srun or salloc whose death ends the job.

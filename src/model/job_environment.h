@@ -14,9 +14,9 @@ bool describes_an_allocation(std::string_view name);
 
 // NAME=VALUE entries. The job must have started.
 std::vector<std::string> job_variables(const Job& job, std::string_view cluster);
-// What holds on one of its nodes.
-std::vector<std::string> node_variables(const Job& job, size_t node_index);
-std::vector<std::string> step_variables(const Step& step);
+// What holds on one node of a job or a step.
+std::vector<std::string> share_variables(const NodeShare& share, size_t node_index);
+std::vector<std::string> step_variables(const Step& step, std::string_view node_list);
 
 // `base`, with `entries` added or put in the place of their namesakes.
 void overlay_variables(std::vector<std::string>& base, std::vector<std::string> entries);

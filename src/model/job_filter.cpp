@@ -40,6 +40,18 @@ bool selects(const JobSelector& selector, const Job& job) {
   return in_array && !job.array->tasks.intersection(*selector.tasks).empty();
 }
 
+void narrow_to_selected_tasks(const JobFilter& filter, Job& job) {
+  if (!job.array || array_task(job)) return;
+  std::vector<uint32_t> selected;
+  for (const JobSelector& selector : filter.jobs) {
+    if (selector.id != job.id && selector.id != job.array->id) continue;
+    if (!selector.tasks) return;
+    const std::vector<uint32_t> tasks = job.array->tasks.intersection(*selector.tasks).values();
+    selected.insert(selected.end(), tasks.begin(), tasks.end());
+  }
+  if (!selected.empty()) job.array->tasks = IndexSet::of(std::move(selected));
+}
+
 bool has_attributes(const JobFilter& filter, const Job& job) {
   const JobSpec& spec = *job.spec;
   return allows(filter.users, spec.uid) && allows(filter.states, job.state) &&

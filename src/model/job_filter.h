@@ -29,6 +29,8 @@ struct JobFilter {
 
 std::string to_string(const JobSelector& selector);
 bool selects(const JobSelector& selector, const Job& job);
+// Leaves in an array's record only the tasks that the filter's job ids select.
+void narrow_to_selected_tasks(const JobFilter& filter, Job& job);
 // Applies every list but `jobs`, for which the callers have indexes.
 bool has_attributes(const JobFilter& filter, const Job& job);
 

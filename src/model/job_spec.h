@@ -76,7 +76,7 @@ struct JobSpec {
   std::string submit_dir;
   std::string submit_host;
   std::string submit_line;
-  std::string command;  // the script's path as submitted; empty for --wrap and stdin
+  std::string command;  // the script's absolute path; empty for --wrap and stdin
   std::vector<std::string> arguments;
   Streams streams;
   ProcessSettings process;

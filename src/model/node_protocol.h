@@ -49,9 +49,9 @@ struct SubmitterGone {
 
 // What the node cannot offer to jobs at present.
 struct NodeHealth {
-  uint64_t withheld_memory_mb = 0;
-  std::vector<uint32_t> withheld_cpus;
+  NodeShare withheld;
   std::string drain_reason;  // empty: the node sees no reason to be drained
+  bool leaving = false;      // the agent is shutting down
 };
 
 // Ends the attempt on this node, with this outcome unless it has ended already.

@@ -22,6 +22,8 @@ enum class RefusalKind : uint8_t {
   kBusy,
 };
 
+inline constexpr const char* kNoContact = "Unable to contact slurm controller (connect failure)";
+
 struct Refusal {
   RefusalKind kind = RefusalKind::kInvalid;
   std::string message;  // in Slurm's words, where it has some
@@ -101,14 +103,19 @@ struct Awaited {
 struct StepGranted {
   Step step;
   bool kill_on_bad_exit = false;  // the site's default
-  uint32_t kill_wait_seconds = 0;
+  Job job;
 };
 
 struct Script {
   std::string text;
 };
 
+// From a keeper.
+struct Metered {
+  Usage usage;
+};
+
 using Reply = std::variant<Refusal, Submitted, JobPage, Changed, ClusterView, Awaited, StepGranted,
-                           Script>;
+                           Script, Metered>;
 
 }  // namespace bulkhead

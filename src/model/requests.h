@@ -120,6 +120,7 @@ struct ReleaseJob {
   JobId job = 0;
   uint32_t exit_code = 0;
   uint32_t signal = 0;
+  std::string launch_error;  // why srun could not start the job's step
 };
 
 // Reply: Script.

@@ -1,0 +1,1 @@
+bulkhead_part(sched USES model absl::btree)

@@ -1,0 +1,1 @@
+bulkhead_part(store USES base model PRIVATE wire SQLite::SQLite3 OpenSSL::Crypto)

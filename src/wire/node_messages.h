@@ -17,7 +17,7 @@ inline constexpr uint32_t kProtocolVersion = 1;
 
 // Between a command and the agent on its host. The agent answers with a Reply.
 
-// An encoded Request or Reply. The agent passes it on unread, so it need not know newer fields.
+// An encoded Request. The agent passes it on unread, so it need not know newer fields.
 struct Opaque {
   std::string bytes;
 };
@@ -30,18 +30,17 @@ struct AttachStep {
   std::vector<std::string> command;
   std::vector<std::string> environment;
   std::string work_dir;
-  Streams streams;  // an empty name is srun's own stream
+  Streams streams;                     // an empty name is srun's own stream
   std::optional<uint32_t> input_task;  // none: every task reads the input
   bool label = false;
   bool unbuffered = false;
   ProcessSettings process;
 };
 
-// The agent answers with a Metered.
+// Reply: Metered.
 struct ReadMeter {
   AttemptId attempt;
   StepId step = 0;
-  uint64_t client = 0;  // filled in by the agent
 };
 
 struct FromClient {
@@ -49,15 +48,10 @@ struct FromClient {
   std::variant<Opaque, AttachStep, ReadMeter> body;
 };
 
-struct Metered {
-  uint64_t client = 0;
-  std::optional<Usage> usage;  // none: no such step runs here, or it is another user's
-};
-
 // Between an agent and the controller.
 
 struct ClientRequest {
-  uint64_t client = 0;
+  uint64_t client = 0;  // a new number for every request
   UserId uid = 0;
   GroupId gid = 0;
   int32_t pid = 0;
@@ -87,9 +81,6 @@ struct ClientReply {
   std::string reply;
 };
 
-// The controller has dropped what it could not commit. The agent registers and reports again.
-struct Resync {};
-
 struct Launch {
   Job job;
   std::string script;
@@ -98,7 +89,7 @@ struct Launch {
 
 struct ToAgent {
   uint64_t epoch = 0;
-  std::variant<Welcome, Refusal, ClientReply, Resync, Launch, Order, WatchSubmitter> body;
+  std::variant<Welcome, Refusal, ClientReply, Launch, Order, WatchSubmitter> body;
 };
 
 // Between an agent and a keeper.
@@ -118,15 +109,22 @@ struct AttachFor {
   uint64_t client = 0;
   UserId uid = 0;
   AttachStep request;
+  int32_t pid = 0;
 };
 
 struct MeterFor {
+  uint64_t client = 0;
   UserId uid = 0;
   ReadMeter request;
 };
 
+// From a keeper: its job stalls because this one takes the node's memory. To a keeper: give way.
+struct Evict {
+  AttemptId attempt;
+};
+
 struct ToKeeper {
-  std::variant<Order, AttachFor, MeterFor> body;
+  std::variant<Order, AttachFor, MeterFor, Evict> body;
 };
 
 // A keeper that lost its agent opens a new connection with this.
@@ -134,15 +132,19 @@ struct KeeperHello {
   AttemptId attempt;
 };
 
-// The keeper's answer to a client: an encoded Reply or Metered.
+// What processes that cannot be killed still hold, for as long as the keeper stays connected.
+struct Lingering {
+  NodeShare held;
+};
+
 struct FromKeeper {
-  std::variant<KeeperHello, ClientReply, StepEnded, AttemptEnded> body;
+  std::variant<KeeperHello, ClientReply, StepEnded, AttemptEnded, Evict, Lingering> body;
 };
 
 // What an attempt has made on its node: enough to clear up after a keeper that was killed.
 struct Footprint {
   std::vector<std::string> cgroups;
-  std::vector<std::string> directories;
+  std::vector<std::string> files;
 };
 
 // A spool entry is a sequence of these, each in a frame.
@@ -150,10 +152,19 @@ struct SpoolRecord {
   std::variant<Footprint, AttemptEnded> body;
 };
 
+// From a step's first process to its keeper, in frames on a pipe.
+struct StepReport {
+  std::string launch_error;
+  std::optional<int32_t> wait_status;  // the worst of the tasks'
+  bool cancelled = false;
+  std::optional<Leftover> strays;
+};
+
 // On a step's control socket.
 
 struct TaskSignal {
   int32_t signal = 0;
+  bool cancels = false;  // the step ends as CANCELLED
 };
 
 struct TaskExited {

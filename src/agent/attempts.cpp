@@ -1,0 +1,238 @@
+#include "agent/attempts.h"
+
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/overloaded.h"
+#include "contain/node_tree.h"
+#include "io/log.h"
+#include "wire/codec.h"
+#include "wire/spool_entry.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::milliseconds kInspectionInterval(100);
+constexpr size_t kMostHeldMessages = 100'000;
+
+}  // namespace
+
+Attempts::Attempts(EventLoop& loop, std::string spool, Hooks hooks)
+    : loop_(loop), spool_(std::move(spool)), hooks_(std::move(hooks)), inspection_(loop) {}
+
+std::string Attempts::path_of(AttemptId attempt) const {
+  return format("{}/{}", spool_, attempt_name(attempt));
+}
+
+void Attempts::recover() {
+  for (const std::string& name : list_directory(spool_)) {
+    const auto attempt = parse_attempt_name(name);
+    if (!attempt) continue;
+    entries_[*attempt].is_spooled = true;
+    inspect(*attempt);
+  }
+}
+
+void Attempts::accept_keeper(Fd socket) {
+  auto owned = std::make_unique<Link>(loop_, std::move(socket));
+  Link* link = owned.get();
+  strangers_[link] = std::move(owned);
+  const auto greet = [this, link](const Frame& frame) {
+    std::unique_ptr<Link> known = std::move(strangers_.extract(link).mapped());
+    const auto message = decode<FromKeeper>(frame.payload);
+    const auto* hello = message ? std::get_if<KeeperHello>(&message->body) : nullptr;
+    if (hello == nullptr) return;
+    // One that is not in the spool has been acknowledged, and stays for unkillable processes.
+    const auto [entry, is_new] = entries_.try_emplace(hello->attempt);
+    entry->second.is_acknowledged |= is_new;
+    connect(hello->attempt, std::move(known));
+  };
+  link->start(greet, [this, link] { strangers_.erase(link); });
+}
+
+void Attempts::connect(AttemptId attempt, std::unique_ptr<Link> link) {
+  Entry& entry = entries_.at(attempt);
+  entry.link = std::move(link);
+  entry.link->start([this, attempt](const Frame& frame) { hear(attempt, frame); },
+                    [this, attempt] {
+                      Entry& left = entries_.at(attempt);
+                      left.link.reset();
+                      if (std::exchange(left.lingering, std::nullopt)) hooks_.on_withheld_change();
+                      inspect(attempt);
+                    });
+  for (Frame& frame : std::exchange(entry.held, {})) {
+    entry.link->send(frame.payload, std::move(frame.descriptors));
+  }
+}
+
+bool Attempts::announce(AttemptId attempt) { return entries_.try_emplace(attempt).second; }
+
+void Attempts::start(AttemptId attempt, const std::function<KeeperStart()>& message,
+                     const std::function<Result<Fd>(Fd)>& spawn) {
+  const auto found = entries_.find(attempt);
+  if (found == entries_.end() || found->second.exit_record || found->second.is_spooled) return;
+  auto socket = create_spool_entry(path_of(attempt)).and_then(spawn);
+  if (!socket) {
+    log(Severity::kError, "cannot start job {} yet: {}", attempt.job, socket.error().message);
+    return forget(attempt);
+  }
+  found->second.is_spooled = true;
+  auto link = std::make_unique<Link>(loop_, std::move(*socket));
+  link->send(encode(message()));
+  connect(attempt, std::move(link));
+}
+
+void Attempts::hear(AttemptId attempt, const Frame& frame) {
+  auto message = decode<FromKeeper>(frame.payload);
+  if (!message) return;
+  Entry& entry = entries_.at(attempt);
+  std::visit(Overloaded{
+                 [](KeeperHello&) {},
+                 [&](ClientReply& reply) { hooks_.reply(reply); },
+                 [&](StepEnded& step) { hooks_.report(entry.ended_steps[step.step] = step); },
+                 [&](AttemptEnded& record) { finish(std::move(record)); },
+                 [&](Evict& evict) { send(evict.attempt, {evict}); },
+                 [&](Lingering& lingering) {
+                   entry.lingering = std::move(lingering.held);
+                   hooks_.on_withheld_change();
+                 },
+             },
+             message->body);
+}
+
+void Attempts::finish(AttemptEnded record) {
+  const AttemptId attempt = record.attempt;
+  Entry& entry = entries_[attempt];
+  if (entry.is_acknowledged) {
+    if (entry.link) entry.link->send(encode(ToKeeper{Order{attempt, Acknowledge{}}}));
+    return;
+  }
+  if (entry.exit_record) return;
+  entry.held.clear();
+  hooks_.report(entry.exit_record.emplace(std::move(record)));
+  hooks_.on_end(attempt);
+}
+
+void Attempts::obey(const Order& order) {
+  const auto found = entries_.find(order.attempt);
+  if (const auto* done = std::get_if<Acknowledge>(&order.body)) {
+    if (found != entries_.end()) acknowledge(order.attempt, found->second, *done);
+    return;
+  }
+  const auto* end = std::get_if<EndAttempt>(&order.body);
+  if (end != nullptr && (found == entries_.end() || !found->second.is_spooled)) {
+    return finish({order.attempt, unix_now(), end->outcome});
+  }
+  send(order.attempt, {order});
+}
+
+void Attempts::acknowledge(AttemptId attempt, Entry& entry, const Acknowledge& order) {
+  if (entry.link) entry.link->send(encode(ToKeeper{Order{attempt, order}}));
+  if (order.step) {
+    entry.ended_steps.erase(*order.step);
+  } else if (entry.exit_record) {
+    unlink(path_of(attempt).c_str());
+    entry.is_acknowledged = true;
+    if (!entry.link) entries_.erase(attempt);
+  }
+}
+
+bool Attempts::send(AttemptId attempt, const ToKeeper& message, std::vector<Fd> descriptors) {
+  const auto found = entries_.find(attempt);
+  if (found == entries_.end()) return false;
+  Entry& entry = found->second;
+  if (entry.exit_record || entry.is_acknowledged || entry.held.size() >= kMostHeldMessages)
+    return false;
+  if (entry.link) {
+    entry.link->send(encode(message), std::move(descriptors));
+  } else {
+    entry.held.push_back({encode(message), std::move(descriptors)});
+  }
+  return true;
+}
+
+// Finds out what has become of an attempt whose keeper is not connected.
+void Attempts::inspect(AttemptId attempt) {
+  Entry& entry = entries_.at(attempt);
+  if (entry.is_acknowledged) {
+    entries_.erase(attempt);
+    return;
+  }
+  if (entry.exit_record || entry.is_being_cleared) return;
+  SpoolEntry spooled = read_spool_entry(path_of(attempt));
+  if (spooled.locked) return inspect_later();
+  if (spooled.exit_record) return finish(std::move(*spooled.exit_record));
+  if (!spooled.footprint) return forget(attempt);
+  entry.is_being_cleared = true;
+  clear_after_lost_keeper(attempt, *spooled.footprint);
+}
+
+void Attempts::inspect_later() {
+  if (std::exchange(inspection_is_due_, true)) return;
+  inspection_.after(kInspectionInterval, [this] {
+    inspection_is_due_ = false;
+    for (const AttemptId attempt : running()) {
+      const Entry& entry = entries_.at(attempt);
+      if (entry.is_spooled && !entry.link) inspect(attempt);
+    }
+  });
+}
+
+void Attempts::forget(AttemptId attempt) {
+  unlink(path_of(attempt).c_str());
+  entries_.erase(attempt);
+  hooks_.on_end(attempt);
+  hooks_.on_forgotten();
+}
+
+void Attempts::clear_after_lost_keeper(AttemptId attempt, const Footprint& footprint) {
+  log(Severity::kWarning, "the keeper of job {} was lost; clearing up after it", attempt.job);
+  cleaners_.post([this, attempt, footprint] {
+    AttemptEnded record{attempt, unix_now()};
+    record.outcome = {.state = JobState::kNodeFail,
+                      .cause = "node_lost",
+                      .explanation = "The job's keeper was killed, or its node went down."};
+    if (!destroy_cgroups(footprint.cgroups)) {
+      record.warnings.emplace_back("Some of the job's processes could not be killed.");
+    }
+    for (const std::string& path : footprint.files) (void)remove_tree(path);
+    loop_.post([this, record] { finish(record); });
+  });
+}
+
+void Attempts::repeat_reports() {
+  for (const auto& [attempt, entry] : entries_) {
+    if (entry.is_acknowledged) continue;
+    for (const auto& [id, step] : entry.ended_steps) hooks_.report(step);
+    if (entry.exit_record) hooks_.report(*entry.exit_record);
+  }
+}
+
+std::vector<AttemptId> Attempts::known() const {
+  std::vector<AttemptId> attempts;
+  for (const auto& [attempt, entry] : entries_) {
+    if (!entry.is_acknowledged) attempts.push_back(attempt);
+  }
+  return attempts;
+}
+
+std::vector<AttemptId> Attempts::running() const {
+  std::vector<AttemptId> attempts = known();
+  std::erase_if(attempts, [&](AttemptId id) { return entries_.at(id).exit_record.has_value(); });
+  return attempts;
+}
+
+NodeShare Attempts::withheld() const {
+  NodeShare all;
+  for (const auto& [attempt, entry] : entries_) {
+    if (!entry.lingering) continue;
+    const NodeShare& held = *entry.lingering;
+    all.memory_mb += held.memory_mb;
+    all.cpus.insert(all.cpus.end(), held.cpus.begin(), held.cpus.end());
+    all.gres.insert(all.gres.end(), held.gres.begin(), held.gres.end());
+    all.gpus.insert(all.gpus.end(), held.gpus.begin(), held.gpus.end());
+  }
+  return all;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,78 @@
+// The attempts on this node and their keepers. The spool is the truth, and this table follows it.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "io/link.h"
+#include "wire/node_messages.h"
+
+namespace bulkhead {
+
+class Attempts {
+ public:
+  struct Hooks {
+    std::function<void(decltype(FromAgent::body))> report;  // to the controller, if it is there
+    std::function<void(const ClientReply&)> reply;
+    std::function<void(AttemptId)> on_end;
+    Callback on_withheld_change;
+    // An attempt that never started has been dropped. Registering again brings it back.
+    Callback on_forgotten;
+  };
+
+  Attempts(EventLoop& loop, std::string spool, Hooks hooks);
+
+  // Finds what an earlier agent left.
+  void recover();
+  void accept_keeper(Fd socket);
+
+  // False if the attempt is known already. Orders for it are held from now on.
+  bool announce(AttemptId attempt);
+  // `spawn` takes the locked spool entry and returns the socket to the keeper.
+  void start(AttemptId attempt, const std::function<KeeperStart()>& message,
+             const std::function<Result<Fd>(Fd)>& spawn);
+  void obey(const Order& order);
+  // False if the attempt is not running here.
+  bool send(AttemptId attempt, const ToKeeper& message, std::vector<Fd> descriptors = {});
+
+  // Says again all that the controller has not acknowledged.
+  void repeat_reports();
+  std::vector<AttemptId> known() const;
+  std::vector<AttemptId> running() const;
+  NodeShare withheld() const;
+
+ private:
+  struct Entry {
+    bool is_spooled = false;
+    bool is_being_cleared = false;
+    std::unique_ptr<Link> link;
+    std::vector<Frame> held;  // for a keeper that is not connected
+    std::map<StepId, StepEnded> ended_steps;
+    std::optional<AttemptEnded> exit_record;
+    bool is_acknowledged = false;
+    std::optional<NodeShare> lingering;
+  };
+
+  std::string path_of(AttemptId attempt) const;
+  void connect(AttemptId attempt, std::unique_ptr<Link> link);
+  void hear(AttemptId attempt, const Frame& frame);
+  void finish(AttemptEnded record);
+  void acknowledge(AttemptId attempt, Entry& entry, const Acknowledge& order);
+  void inspect(AttemptId attempt);
+  void inspect_later();
+  void forget(AttemptId attempt);
+  void clear_after_lost_keeper(AttemptId attempt, const Footprint& footprint);
+
+  EventLoop& loop_;
+  std::string spool_;
+  Hooks hooks_;
+  std::map<AttemptId, Entry> entries_;
+  std::map<Link*, std::unique_ptr<Link>> strangers_;  // keepers yet to say which they are
+  Timer inspection_;
+  bool inspection_is_due_ = false;
+  Workers cleaners_{2};
+};
+
+}  // namespace bulkhead

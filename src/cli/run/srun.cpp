@@ -1,0 +1,152 @@
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/run/step_monitor.h"
+#include "cli/submit/allocation.h"
+#include "cli/submit/context.h"
+#include "client/session.h"
+#include "wire/unix_socket.h"
+
+namespace bulkhead {
+namespace {
+
+// The step before this one has often ended a moment ago, and its record is still on its way.
+constexpr std::chrono::milliseconds kQuietWait(500);
+constexpr std::chrono::milliseconds kQuietPause(1);
+
+CreateStep make_step_request(const JobOptions& options, JobId job) {
+  const JobSpec& spec = options.submit.spec;
+  CreateStep request{.key = make_request_key(),
+                     .job = job,
+                     .name = spec.name,
+                     .submit_line = spec.submit_line,
+                     .resources = spec.resources,
+                     .exact = options.step.exact,
+                     .overlap = options.step.overlap};
+  if (options.step.job) {
+    request.time_limit_minutes = spec.time_limit_minutes.value_or(kNoTimeLimit);
+  } else {
+    // The job was made for this step, and all of it is the step's.
+    request.resources.memory_per_node_mb = request.resources.memory_per_cpu_mb = std::nullopt;
+    request.resources.exclusive = false;
+  }
+  return request;
+}
+
+bool is_busy(const Answer<StepGranted>& answer) {
+  return !answer && answer.error().kind == RefusalKind::kBusy;
+}
+
+Answer<StepGranted> create_step(Session& session, const JobOptions& options, CreateStep request) {
+  const auto patience = std::max<std::chrono::milliseconds>(
+      kQuietWait, std::chrono::seconds(options.immediate_seconds.value_or(0)));
+  const Instant give_up = SteadyClock::now() + patience;
+  auto answer = session.ask<StepGranted>(request);
+  for (auto pause = kQuietPause; is_busy(answer) && SteadyClock::now() < give_up;) {
+    PollSet().wait(SteadyClock::now() + pause);
+    pause = std::min(2 * pause, kQuietWait / 2);
+    answer = session.ask<StepGranted>(request);
+  }
+  if (!is_busy(answer) || options.immediate_seconds) return answer;
+  if (!options.quiet) {
+    print_message(format("Job {} step creation temporarily disabled, retrying ({})", request.job,
+                         answer.error().message));
+  }
+  request.wait = true;
+  answer = session.ask<StepGranted>(request);
+  if (answer && !options.quiet) print_message(format("Step created for job {}", request.job));
+  return answer;
+}
+
+AttachStep make_attach_request(const JobOptions& options, const Step& step) {
+  const JobSpec& spec = options.submit.spec;
+  AttachStep request{.attempt = step.attempt,
+                     .step = step.id,
+                     .command = options.command,
+                     .environment = exported_environment(options, !options.step.job),
+                     .work_dir = spec.work_dir,
+                     .label = options.step.label,
+                     .unbuffered = options.step.unbuffered,
+                     .process = spec.process};
+  // With --export=NONE the tasks have no PATH to be found by.
+  std::string& program = request.command.front();
+  if (find_variable(request.environment, "PATH") || program.find('/') != std::string::npos) {
+    return request;
+  }
+  const std::string path = get_variable("PATH").value_or("");
+  for (const std::string_view directory : split(path, ':')) {
+    std::string candidate = format("{}/{}", directory, program);
+    if (!directory.starts_with('/') || access(candidate.c_str(), X_OK) != 0) continue;
+    program = std::move(candidate);
+    break;
+  }
+  return request;
+}
+
+// If this fails half-way, closing the control sockets ends what has started.
+Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted) {
+  const Step& step = granted.step;
+  AttachStep request = make_attach_request(options, step);
+  BH_LET(StepStreams streams,
+         StepStreams::open(options.submit.spec.streams, granted.job, step, request));
+  BH_LET(StepMonitor monitor,
+         StepMonitor::make(format("{}.{}", step.attempt.job, step.id),
+                           options.step.kill_on_bad_exit.value_or(granted.kill_on_bad_exit)));
+  uint32_t first_task = 0;
+  for (const NodeShare& share : step.shares) {
+    BH_LET(auto control, make_socket_pair());
+    BH_LET(const std::vector<Fd> ends, streams.connect(first_task, share.tasks));
+    const auto attached = session.attach(
+        share.node, request, {control.second.get(), ends[0].get(), ends[1].get(), ends[2].get()});
+    if (!attached) {
+      return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
+                  share.node, attached.error().message);
+    }
+    monitor.add_node(share.node, std::move(control.first));
+    first_task += share.tasks;
+  }
+  return monitor.run(streams);
+}
+
+// Frees what the step holds now, not when its nodes tire of waiting for srun.
+void withdraw(Session& session, const JobOptions& options, const Step& step, const Error& error) {
+  if (!options.step.job) {
+    (void)session.ask<Changed>(ReleaseJob{step.attempt.job, 1, 0, error.message});
+  } else {
+    (void)session.ask<Changed>(SignalJobs{{.jobs = {{.id = step.attempt.job, .step = step.id}}}});
+  }
+}
+
+}  // namespace
+
+int srun_main(int argc, char** argv) {
+  auto options = read_job_options(JobCommand::kSrun, argc, argv);
+  if (!options) return options.error();
+  if (const auto filled = fill_submit_context(*options, argc, argv); !filled) {
+    print_error("{}", filled.error().message);
+    return 1;
+  }
+  Session session;
+  std::optional<JobId> job = options->step.job;
+  if (job && !names_this_cluster(session, *options)) return 1;
+  if (!job) {
+    const auto allocation = obtain_allocation(session, *options);
+    if (!allocation) return allocation.error();
+    job = allocation->job.id;
+  }
+  const auto granted = create_step(session, *options, make_step_request(*options, *job));
+  if (!granted) {
+    print_refusal(format("Unable to create step for job {}", *job), granted.error());
+    return 1;
+  }
+  const Result<int> status = run_step(session, *options, *granted);
+  if (status) return *status;
+  print_error("{}", status.error().message);
+  withdraw(session, *options, granted->step, status.error());
+  return 1;
+}
+
+}  // namespace bulkhead

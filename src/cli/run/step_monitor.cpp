@@ -1,0 +1,149 @@
+#include "cli/run/step_monitor.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "base/signals.h"
+#include "cli/console.h"
+#include "cli/submit/allocation.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::seconds kSecondInterruptWithin(1);
+constexpr std::chrono::seconds kTerminationGrace(3);
+
+std::string describe_status(int status) {
+  if (WIFEXITED(status)) return format("Exited with exit code {}", WEXITSTATUS(status));
+  return format("{}{}", strsignal(WTERMSIG(status)), WCOREDUMP(status) ? " (core dumped)" : "");
+}
+
+}  // namespace
+
+Result<StepMonitor> StepMonitor::make(std::string step_name, bool kill_on_bad_exit) {
+  StepMonitor monitor;
+  monitor.step_name_ = std::move(step_name);
+  monitor.kill_on_bad_exit_ = kill_on_bad_exit;
+  signal(SIGPIPE, SIG_IGN);
+  BH_LET(monitor.signals_, open_signal_queue(without_ignored(
+                               {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM})));
+  return monitor;
+}
+
+void StepMonitor::add_node(std::string name, Fd control) {
+  nodes_.push_back({std::move(name), Channel(std::move(control))});
+}
+
+int StepMonitor::run(StepStreams& streams) {
+  while (true) {
+    const bool all_over =
+        std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.is_over; });
+    if (all_over) streams.end_when_dry();
+    PollSet set;
+    const Instant look_again = streams.watch(set);
+    if (all_over && (streams.done() || interrupt_was_sent_)) break;
+    for (Node& node : nodes_) {
+      if (!node.is_over) set.add(node.control.fd(), POLLIN, [this, &node] { hear(node); });
+    }
+    set.add(signals_.get(), POLLIN, [this] { take_signals(); });
+    set.wait(std::min(look_again, kill_at_));
+    if (SteadyClock::now() < kill_at_) continue;
+    kill_at_ = kNever;
+    signal_tasks(SIGKILL, true);
+    if (all_over) break;
+  }
+  int status = 0;
+  for (const Node& node : nodes_) status = std::max(status, report(node));
+  if (const int code = streams.write_error()) {
+    print_error("cannot write the step's output: {}", strerror(code));
+    status = std::max(status, 1);
+  }
+  return status;
+}
+
+void StepMonitor::hear(Node& node) {
+  node.is_over = !node.control.fill();
+  while (const auto frame = node.control.take()) {
+    const auto message = decode<StepControl>(frame->payload);
+    if (!message || node.outcome) continue;
+    if (const auto* over = std::get_if<StepOver>(&message->body)) {
+      node.outcome = over->outcome;
+      node.is_over = true;
+    }
+    const auto* exited = std::get_if<TaskExited>(&message->body);
+    if (exited == nullptr || exited->wait_status == 0) continue;
+    node.failures[exited->wait_status].push_back(exited->task);
+    if (!std::exchange(kill_on_bad_exit_, false)) continue;
+    print_message("Terminating StepId=" + step_name_);
+    signal_tasks(SIGKILL, false);
+  }
+}
+
+void StepMonitor::take_signals() {
+  while (const auto number = take_signal(signals_.get())) {
+    if (*number == SIGINT) {
+      interrupt();
+    } else if (*number == SIGTERM || *number == SIGHUP || *number == SIGQUIT) {
+      print_message("forcing job termination");
+      signal_tasks(*number, true);
+      kill_at_ = std::min(kill_at_, SteadyClock::now() + kTerminationGrace);
+    } else {
+      signal_tasks(*number, false);
+    }
+  }
+}
+
+// As in Slurm, one Ctrl-C only asks, a second goes to the tasks, and a third kills them.
+void StepMonitor::interrupt() {
+  const Instant now = SteadyClock::now();
+  if (now - std::exchange(last_interrupt_, now) > kSecondInterruptWithin && !interrupt_was_sent_) {
+    print_message("interrupt (one more within 1 sec to abort)");
+  } else if (!std::exchange(interrupt_was_sent_, true)) {
+    print_message("sending Ctrl-C to StepId=" + step_name_);
+    signal_tasks(SIGINT, true);
+  } else {
+    print_message("forcing job termination");
+    signal_tasks(SIGKILL, true);
+  }
+}
+
+void StepMonitor::signal_tasks(int signal, bool cancels) {
+  for (Node& node : nodes_) {
+    node.control.queue(encode(StepControl{TaskSignal{signal, cancels}}));
+    node.control.flush();
+  }
+}
+
+int StepMonitor::report(const Node& node) const {
+  if (!node.outcome) {
+    print_error("Node failure on {}", node.name);
+    return 1;
+  }
+  const Outcome& outcome = *node.outcome;
+  if (outcome.state == JobState::kCancelled) {
+    print_error("*** STEP {} ON {} CANCELLED AT {}{} ***", step_name_, node.name,
+                format_timestamp(unix_now()),
+                outcome.cause == "time_limit" ? " DUE TO TIME LIMIT" : "");
+  }
+  const bool lacked_memory = outcome.state == JobState::kOutOfMemory;
+  const bool unstarted = outcome.cause == kCauseLaunchFailure;
+  if (unstarted) print_error("{}", outcome.explanation);
+  int status = 0;
+  for (const auto& [wait_status, tasks] : node.failures) {
+    const bool was_victim = lacked_memory && shell_status_of(wait_status) == 128 + SIGKILL;
+    print_error("{}: task{} {}: {}", node.name, tasks.size() > 1 ? "s" : "",
+                IndexSet::of(tasks).to_string(),
+                was_victim ? "Out Of Memory" : describe_status(wait_status));
+    status = std::max(status, shell_status_of(wait_status));
+  }
+  if (!unstarted && !outcome.explanation.empty()) print_message(outcome.explanation);
+  if (lacked_memory || outcome.state == JobState::kNodeFail) return 1;  // as Slurm's srun does
+  // A step can fail without a task's word: it never started, or its helper was killed too.
+  return status != 0 ? status : shell_status(outcome);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,170 @@
+// One job on one node: its cgroups, its namespaces, and the watch kept on them. The process that
+// owns it is inside the namespaces, outside the limits, and subreaper of all that it starts.
+#pragma once
+
+#include <sys/resource.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/poll_set.h"
+#include "contain/audit.h"
+#include "contain/cgroup.h"
+#include "contain/errand.h"
+#include "contain/guard.h"
+#include "contain/meter.h"
+#include "contain/namespaces.h"
+#include "contain/verdict.h"
+
+namespace bulkhead {
+
+// Each step of the job has a cell.
+using CellId = uint32_t;
+
+struct CompartmentPlan {
+  std::string name;
+  MemoryBudget memory;
+  std::optional<uint64_t> swap_bytes;  // nothing: unlimited
+  uint64_t reserve_margin = 0;
+  uint64_t processes = 0;
+  std::vector<uint32_t> cpus;  // the host's numbers; empty: not bound
+  uint32_t cpu_quota = 0;      // in CPUs, for a job that is not bound; 0: none
+  IsolationPlan isolation;
+  bool guard_watches = true;
+  bool guard_kills = true;
+  uint32_t guard_seconds = 5;
+};
+
+struct CellUsage {
+  Meter memory;
+  uint64_t user_cpu_us = 0;
+  uint64_t system_cpu_us = 0;
+  uint64_t read_bytes = 0;
+  uint64_t written_bytes = 0;
+  uint64_t major_faults = 0;
+};
+
+struct CellReport {
+  CellUsage usage;
+  std::optional<MemoryVerdict> verdict;  // if one of its own processes was killed for memory
+};
+
+// What the owner has to act on after a look at the job.
+struct Alerts {
+  std::vector<std::string> notices;  // for the job's error output; they are in warnings() too
+  bool kill_is_near = false;
+  std::string crowded_out_by;  // the compartment that takes the memory for lack of which we stall
+};
+
+class Compartment {
+ public:
+  Compartment(CompartmentPlan plan, Cgroup all_jobs);
+
+  // Known before anything is made.
+  std::vector<std::string> cgroup_paths() const { return cgroup_.paths(); }
+  Result<> build(const HostSettings& host);
+  const CompartmentPlan& plan() const { return plan_; }
+  const Isolation& isolation() const { return isolation_; }
+  std::vector<std::string> guarantees() const;
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  // Returns 0 in the child. If `adopts_orphans`, the child is a subreaper that does no work of
+  // the job's, and signals spare it.
+  Result<pid_t> open_cell(CellId id, std::optional<uint64_t> memory_limit, bool adopts_orphans,
+                          const std::function<void(const Error&)>& on_join_error);
+  // The job's processes in it, dead ones apart.
+  std::vector<pid_t> processes(CellId id) const;
+  // One round of SIGKILL, which spares nothing.
+  void kill_cell(CellId id) const;
+  void kill_everything() const;
+  // Counts what a reaped child has used. Returns its cell if it was that cell's first process.
+  std::optional<CellId> note_exit(pid_t pid, const rusage& used);
+  CellUsage read_cell(CellId id);
+  CellReport close_cell(CellId id);
+
+  // Children of the owner that are not the job's.
+  void exempt(pid_t pid) { exempt_.push_back(pid); }
+  // Given that the owner has children: whether any is the job's.
+  bool owns_a_child() const;
+  std::vector<pid_t> all_processes() const;
+  uint64_t memory_held() const;
+
+  // compartment_watch.cpp. Call look() about once a second.
+  Alerts look();
+  // Those since the last look, without a new one.
+  Alerts take_alerts();
+  void watch(PollSet& set);
+  // Ends the job's largest process because a neighbour stalls for lack of memory.
+  void evict();
+
+  // When no process is left.
+  const Meter& finish_metering();
+  std::vector<Finding> sweep();
+  bool remove_cgroups() const { return cgroup_.remove(); }
+
+ private:
+  struct Cell {
+    Cgroup cgroup;
+    pid_t first = 0;  // 0 once reaped
+    bool adopts_orphans = false;
+    Instant opened = SteadyClock::now();
+    std::optional<uint64_t> limit;
+    OomCounter own_ooms;
+    uint64_t seen_ooms = 0;
+    Instant last_oom;
+    uint64_t seen_kills = 0;
+    CellUsage usage;
+    std::optional<MemoryKill> kill;
+  };
+
+  bool has_cgroups() const { return cgroup_.version() != CgroupVersion::kNone; }
+  Result<> set_limits() const;
+  void warn(std::string text, Alerts* also_tell = nullptr);
+
+  void attribute_kernel_kills();
+  void report_refused_forks(Alerts& alerts);
+  GuardSample sample_for_guard(const MemoryReading& memory) const;
+  void run_guard(const MemoryReading& memory, Alerts& alerts);
+  void act_on_stall(bool gpu_is_busy);
+  std::string largest_neighbour(uint64_t own_need) const;
+  void kill_for_memory(const MemoryKill& kill, std::optional<CellId> within, bool everything);
+  void start_errand(std::optional<Errand>& slot, const std::function<std::string()>& work);
+  std::string poll_processes() const;
+  void take_poll(std::string_view figures);
+
+  CompartmentPlan plan_;
+  pid_t owner_;
+  Cgroup all_jobs_;
+  Cgroup cgroup_;
+  Isolation isolation_;
+  std::map<CellId, Cell> cells_;
+  std::vector<pid_t> exempt_;
+  std::vector<std::string> warnings_;
+  Alerts pending_alerts_;
+
+  Meter meter_;
+  uint64_t disk_bytes_ = 0;
+  size_t cells_opened_ = 0;
+  OomCounter own_ooms_;
+  uint64_t seen_ooms_ = 0;
+  Instant last_oom_;
+  bool forks_were_refused_ = false;
+
+  struct Stall {
+    GuardAction action;
+    Squeeze squeeze;
+    std::string evidence;
+    Instant act_by;
+  };
+  Guard guard_;
+  bool guard_has_warned_ = false;
+  bool guard_has_spoken_ = false;
+  std::optional<Stall> stall_;  // waits for the word on the job's GPUs
+  std::optional<Errand> gpu_probe_;
+  std::optional<Errand> poller_;
+};
+
+}  // namespace bulkhead

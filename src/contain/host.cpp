@@ -1,0 +1,97 @@
+#include "contain/host.h"
+
+#include <sched.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr const char* kOomScore = "/proc/self/oom_score_adj";
+constexpr size_t kMostCpus = 8192;
+
+uint64_t kernel_setting(const std::string& path) {
+  return parse_number<uint64_t>(trim(read_file(path).value_or(""))).value_or(32768);
+}
+
+}  // namespace
+
+HostMemory read_host_memory() {
+  const std::string text = read_file("/proc/meminfo").value_or("");
+  const auto bytes = [&](std::string_view key) {
+    return keyed_number(text, key).value_or(0) * 1024;
+  };
+  return {bytes("MemTotal"), bytes("MemAvailable"), bytes("SUnreclaim"), bytes("SReclaimable")};
+}
+
+HostMemory read_memory_within(const Cgroup& cgroup) {
+  HostMemory memory = read_host_memory();
+  for (Cgroup level = cgroup; level.has(kMemory); level = level.parent()) {
+    const std::optional<uint64_t> limit = level.memory_limit();
+    if (!limit) continue;
+    const MemoryReading reading = level.read_memory().value_or(MemoryReading());
+    const uint64_t held = reading.usage - std::min(reading.usage, reading.cache);
+    memory.total = std::min(memory.total, *limit);
+    memory.available = std::min(memory.available, *limit - std::min(*limit, held));
+  }
+  return memory;
+}
+
+std::optional<double> cpu_time_within(const Cgroup& cgroup) {
+  std::optional<double> least;
+  for (Cgroup level = cgroup; level.version() != CgroupVersion::kNone; level = level.parent()) {
+    if (const auto limit = level.cpu_time_limit()) least = std::min(least.value_or(*limit), *limit);
+  }
+  return least;
+}
+
+std::vector<uint32_t> allowed_cpus() {
+  std::vector<cpu_set_t> mask(kMostCpus / CPU_SETSIZE);
+  const size_t size = mask.size() * sizeof(cpu_set_t);
+  std::vector<uint32_t> cpus;
+  if (sched_getaffinity(0, size, mask.data()) != 0) return {0};
+  for (uint32_t cpu = 0; cpu < kMostCpus; ++cpu) {
+    if (CPU_ISSET_S(cpu, size, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+uint64_t processes_for_all_jobs() {
+  const uint64_t table = std::min(kernel_setting("/proc/sys/kernel/pid_max"),
+                                  kernel_setting("/proc/sys/kernel/threads-max"));
+  return table - std::min<uint64_t>(table / 8, 16384);
+}
+
+std::string boot_id() {
+  return std::string(trim(read_file("/proc/sys/kernel/random/boot_id").value_or("")));
+}
+
+bool lock_program_pages() {
+  bool locked = true;
+  const std::string maps = read_file("/proc/self/maps").value_or("");
+  for (const std::string_view line : split(maps, '\n')) {
+    const auto fields = split_words(line);
+    if (fields.size() < 6 || !fields[5].starts_with('/') || !fields[1].starts_with('r')) continue;
+    char* dash = nullptr;
+    const uintptr_t start = std::strtoull(fields[0].data(), &dash, 16);
+    const uintptr_t end = std::strtoull(dash + 1, nullptr, 16);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gave this address
+    locked &= mlock(reinterpret_cast<void*>(start), end - start) == 0;
+  }
+  return locked;
+}
+
+void lock_own_memory() { mlockall(MCL_CURRENT | MCL_ONFAULT); }
+
+bool shield_from_oom_killer() { return write_kernel_file(kOomScore, "-900").has_value(); }
+
+void expose_to_oom_killer() {
+  if (read_file(kOomScore).value_or("").starts_with('-')) (void)write_kernel_file(kOomScore, "0");
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,40 @@
+// The machine as a whole.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "contain/cgroup.h"
+
+namespace bulkhead {
+
+struct HostMemory {
+  uint64_t total = 0;
+  uint64_t available = 0;
+  uint64_t unreclaimable_slab = 0;
+  uint64_t reclaimable_slab = 0;
+};
+
+HostMemory read_host_memory();
+// As far as the limits on `cgroup` and above leave it.
+HostMemory read_memory_within(const Cgroup& cgroup);
+// The tightest limit on CPU time at `cgroup` or above, in CPUs.
+std::optional<double> cpu_time_within(const Cgroup& cgroup);
+
+std::vector<uint32_t> allowed_cpus();
+// Leaves the system a share of the kernel's process table.
+uint64_t processes_for_all_jobs();
+std::string boot_id();
+
+// Keeps the calling process's program and libraries in memory, so that it works on when the node
+// is short of memory or their file system stalls. Children share the pages. Returns success.
+bool lock_program_pages();
+// Keeps the pages that the process has now out of swap.
+void lock_own_memory();
+// These do what the process's privileges allow.
+bool shield_from_oom_killer();
+void expose_to_oom_killer();
+
+}  // namespace bulkhead

@@ -1,0 +1,48 @@
+// A job's own IPC objects, /dev/shm and, where the site wants it, /tmp.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+namespace bulkhead {
+
+struct KernelSetting {
+  std::string path;
+  std::string value;
+};
+
+// What a new namespace needs to know of the host's. It is read outside, once for many jobs.
+struct HostSettings {
+  std::vector<KernelSetting> ipc_limits;  // those that differ from the kernel's defaults
+  bool mounts_are_shared = false;         // else later mounts on the host do not reach a job
+
+  static HostSettings read();
+};
+
+struct IsolationPlan {
+  bool own_ipc = true;
+  bool use_user_namespace = false;  // if there is no other way
+  std::string private_tmp;          // a directory to show as /tmp
+  std::string keep_visible;         // a directory that must not be hidden by these mounts
+  uint64_t shm_bytes = 0;           // 0: as large as the host's memory
+};
+
+struct Isolation {
+  bool ipc = false;
+  bool shm = false;
+  bool tmp = false;
+  bool user_namespace = false;
+  bool host_ipc_limits = false;
+  bool host_mounts = false;
+  std::vector<std::string> problems;  // beyond a lack of privilege
+};
+
+// Moves the calling process, which must have one thread, into new namespaces as far as it may.
+Isolation isolate(const IsolationPlan& plan, const HostSettings& host);
+// Shows the host's /tmp again, and stops showing `keep_visible` inside the job's /dev/shm.
+void undo_overlays(const IsolationPlan& plan, const Isolation& isolation);
+
+}  // namespace bulkhead

@@ -1,0 +1,50 @@
+// Processes as /proc shows them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace bulkhead {
+
+struct ProcessInfo {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  char state = '?';
+  std::string name;
+  uint64_t threads = 0;
+  // With those of the children that it has waited for.
+  uint64_t user_cpu_us = 0;
+  uint64_t system_cpu_us = 0;
+  uint64_t major_faults = 0;
+  int64_t start_time = 0;  // Unix time
+};
+
+struct DiskTraffic {
+  uint64_t read_bytes = 0;
+  uint64_t written_bytes = 0;
+};
+
+std::optional<ProcessInfo> read_process(pid_t pid);
+DiskTraffic read_disk_traffic(pid_t pid);
+// Everything below `root`, parents first, apart from the `skipped` and what is below them.
+std::vector<pid_t> descendants_of(pid_t root, const std::vector<pid_t>& skipped = {});
+// Heap and shared memory, swapped or not. A shared page counts in full.
+uint64_t private_footprint(pid_t pid);
+// Its share of heap and shared memory. A process can stall this call: make it from a child.
+uint64_t proportional_footprint(pid_t pid, uint64_t& of_which_shared);
+
+// "sleep, python3 and 4 more"
+std::string name_processes(const std::vector<pid_t>& pids);
+// "dd (pid 71) waits in fuse_wait_answer"
+std::string describe_waits(const std::vector<pid_t>& pids);
+
+// SIGKILL, for its process group too if that is in another session than the caller.
+void kill_with_group(pid_t pid);
+// For a subreaper: one round of SIGKILL over everything below it.
+void kill_descendants(const std::vector<pid_t>& skipped = {});
+
+}  // namespace bulkhead

@@ -1,0 +1,35 @@
+// From what is known of a kill for memory to whose fault it was, and what to tell the user. Pure.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace bulkhead {
+
+enum class Killer : uint8_t { kKernel, kGuard, kPoller };
+enum class LimitOwner : uint8_t { kStep, kJob, kNode };
+
+struct MemoryKill {
+  Killer killer = Killer::kKernel;
+  LimitOwner at = LimitOwner::kNode;  // whose limit was hit
+  uint64_t usage = 0;                 // under that limit; for the node's, the job's
+  std::string evidence;               // the guard's readings
+};
+
+struct MemoryBudget {
+  std::optional<uint64_t> requested;
+  std::optional<uint64_t> job_limit;
+  bool set_by_reserve = false;  // the node could spare less than the job would have had
+  std::optional<uint64_t> step_limit;
+};
+
+struct MemoryVerdict {
+  bool blames_job = true;
+  std::string cause;
+  std::string explanation;
+};
+
+MemoryVerdict judge(const MemoryKill& kill, const MemoryBudget& budget);
+
+}  // namespace bulkhead

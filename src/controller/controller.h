@@ -1,0 +1,35 @@
+// The cluster's state machine. It makes no system call: time and facts come in with each event.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "controller/events.h"
+
+namespace bulkhead {
+
+struct State;
+
+class Controller {
+ public:
+  // `admin` started the cluster and, like root, may do anything in it. The configuration must
+  // outlive the controller.
+  Controller(const ClusterConfig& config, UserId admin, Snapshot snapshot, UnixTime now);
+  ~Controller();
+
+  void apply(Event event, UnixTime now);
+  // Runs the scheduler if `may_start_jobs`, and hands over what has built up since the last call.
+  Batch close_batch(UnixTime now, bool may_start_jobs);
+
+  // When to send TimePassed.
+  std::optional<UnixTime> next_wakeup() const;
+  // The records that the next batch holds so far, of jobs that are no longer live.
+  const Changes& open_changes() const;
+  // For tests of the invariants.
+  const State& state() const { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace bulkhead

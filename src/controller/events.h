@@ -1,0 +1,99 @@
+// What goes into the controller, and what comes out.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/changes.h"
+#include "model/node_protocol.h"
+#include "model/replies.h"
+
+namespace bulkhead {
+
+// One connection of one agent. Numbers are never used twice, so nothing meant for an old
+// connection reaches a new one.
+using ConnectionId = uint64_t;
+
+struct ClientId {
+  ConnectionId connection = 0;
+  uint64_t client = 0;
+  auto operator<=>(const ClientId&) const = default;
+};
+
+struct Caller {
+  ClientId id;
+  std::string node;
+  UserId uid = 0;
+  GroupId gid = 0;
+  int32_t pid = 0;
+};
+
+// What a request needs from outside the controller. The server finds it out first.
+struct Facts {
+  std::string user_name;
+  std::vector<std::string> group_names;
+  std::optional<JobId> earlier_submission;  // with the same key
+  std::vector<EndedJob> ended;              // of those that the request's dependencies name
+  std::vector<Blob> blobs;                  // the script and the environment
+  std::string storage_fault;                // why no new job can be kept at present
+};
+
+struct Asked {
+  Caller caller;
+  Request request;
+  Facts facts;
+};
+
+struct CallerLeft {
+  ClientId id;
+};
+
+struct AgentLeft {};
+
+struct Reported {
+  std::string node;
+  ConnectionId connection = 0;
+  std::variant<Register, StepEnded, AttemptEnded, SubmitterGone, NodeHealth, AgentLeft> report;
+};
+
+struct TimePassed {};
+
+using Event = std::variant<Asked, CallerLeft, Reported, TimePassed>;
+
+struct SendReply {
+  ClientId to;
+  Reply reply;
+};
+
+// The store has the answer, or the rest of it.
+struct AskStore {
+  Caller caller;
+  Request request;
+  JobPage live_part;
+};
+
+struct SendLaunch {
+  ConnectionId to = 0;
+  Job job;
+};
+
+struct SendOrder {
+  ConnectionId to = 0;
+  Order order;
+};
+
+struct SendWatch {
+  ConnectionId to = 0;
+  WatchSubmitter watch;
+};
+
+using Effect = std::variant<SendReply, AskStore, SendLaunch, SendOrder, SendWatch>;
+
+// The effects may happen only once the changes are committed.
+struct Batch {
+  Changes changes;
+  std::vector<Effect> effects;
+};
+
+}  // namespace bulkhead

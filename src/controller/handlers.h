@@ -1,0 +1,29 @@
+// One function for each request and report. Each lives in the file named beside it.
+#pragma once
+
+#include "controller/state.h"
+
+namespace bulkhead {
+
+// A request handler replies, or arranges for a reply. A refusal that it returns is the reply.
+
+Decision<> handle(State& state, Asked& asked, Submit& request);       // submit.cpp
+Decision<> handle(State& state, Asked& asked, ListJobs& request);     // listing.cpp
+Decision<> handle(State& state, Asked& asked, ListHistory& request);  // listing.cpp
+Decision<> handle(State& state, Asked& asked, ReadScript& request);   // listing.cpp
+Decision<> handle(State& state, Asked& asked, ShowCluster& request);  // listing.cpp
+Decision<> handle(State& state, Asked& asked, SignalJobs& request);   // cancel.cpp
+Decision<> handle(State& state, Asked& asked, ReleaseJob& request);   // cancel.cpp
+Decision<> handle(State& state, Asked& asked, ChangeJobs& request);   // change_jobs.cpp
+Decision<> handle(State& state, Asked& asked, ChangeNodes& request);  // nodes.cpp
+Decision<> handle(State& state, Asked& asked, AwaitJob& request);     // waiters.cpp
+Decision<> handle(State& state, Asked& asked, CreateStep& request);   // steps.cpp
+
+void handle(State& state, NodeIndex node, ConnectionId from, const Register& report);  // nodes.cpp
+void handle(State& state, NodeIndex node, const NodeHealth& report);                   // nodes.cpp
+void handle(State& state, NodeIndex node, const AgentLeft& report);                    // nodes.cpp
+void handle(State& state, NodeIndex node, const StepEnded& report);                    // steps.cpp
+void handle(State& state, NodeIndex node, const AttemptEnded& report);   // lifecycle.cpp
+void handle(State& state, NodeIndex node, const SubmitterGone& report);  // cancel.cpp
+
+}  // namespace bulkhead

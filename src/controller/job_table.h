@@ -1,0 +1,29 @@
+// Keeps the indexes in step with the live jobs.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "controller/state.h"
+
+namespace bulkhead {
+
+// Enters a job without marking it changed.
+Job& index_job(State& state, Job job);
+Job& add_job(State& state, Job job);
+Job remove_job(State& state, JobId id);
+// The one way to change what the indexes depend on: state, hold, dependencies or spec.
+void edit_job(State& state, Job& job, const std::function<void(Job&)>& edit);
+JobSpec& own_spec(Job& job);
+
+// Gives some of a waiting array record's tasks a record of their own. If they are all of its
+// tasks, that is the record itself.
+Job& split_off(State& state, Job& record, const IndexSet& tasks);
+Job& split_first_task(State& state, Job& record);
+
+// Puts a waiting job into the queue or takes it out, as its situation now demands.
+void reconsider(State& state, Job& job);
+void reconsider_array(State& state, JobId array);
+std::string_view wait_reason(const State& state, const Job& job);
+
+}  // namespace bulkhead

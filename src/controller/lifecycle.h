@@ -1,0 +1,21 @@
+// A job's way from waiting to its final record.
+#pragma once
+
+#include "controller/state.h"
+
+namespace bulkhead {
+
+void start_job(State& state, Placement placement);
+void watch_submitter(State& state, const Job& job);
+
+// Decides how a job ends. A waiting job leaves the table at once, a started one when all of its
+// nodes have reported. The first decision stands, except that a cancellation stops a requeue.
+void end_job(State& state, Job& job, Outcome outcome);
+
+// Ends the job's part on a node that can no longer report it. The job may leave the table.
+void lose_share(State& state, Job& job, const std::string& node, std::string explanation);
+
+// The job's share of that node, if the attempt is the current one and has not ended there.
+NodeShare* live_share(State& state, AttemptId attempt, const std::string& node);
+
+}  // namespace bulkhead

@@ -1,0 +1,54 @@
+#include "controller/state.h"
+
+#include "model/job_filter.h"
+
+namespace bulkhead {
+
+Job* State::find_job(JobId id) {
+  const auto found = jobs.find(id);
+  return found != jobs.end() ? &found->second : nullptr;
+}
+
+std::vector<JobId> State::select(const JobSelector& selector) const {
+  std::vector<JobId> ids;
+  if (const auto array = arrays.find(selector.id); array != arrays.end()) {
+    ids.assign(array->second.waiting.begin(), array->second.waiting.end());
+    ids.insert(ids.end(), array->second.started.begin(), array->second.started.end());
+  } else if (jobs.contains(selector.id)) {
+    ids.push_back(selector.id);
+  }
+  std::erase_if(ids, [&](JobId id) { return !selects(selector, jobs.at(id)); });
+  return ids;
+}
+
+Refusal State::absence_of(JobId id) const {
+  if (id >= config.first_job_id && id < next_job_id) {
+    return {RefusalKind::kAlreadyEnded, "Job/step already completing or completed"};
+  }
+  return {RefusalKind::kUnknownJob, "Invalid job id specified"};
+}
+
+void State::reply(ClientId to, Reply reply) {
+  batch.effects.emplace_back(SendReply{to, std::move(reply)});
+}
+
+ConnectionId State::connection_of(const std::string& node) const {
+  const auto index = inventory.find_node(node);
+  return index ? nodes[*index].connection : 0;
+}
+
+void State::order(const std::string& node, const Order& order) {
+  if (const ConnectionId to = connection_of(node)) batch.effects.emplace_back(SendOrder{to, order});
+}
+
+void State::order_all(const Job& job, const decltype(Order::body)& body) {
+  for (const NodeShare& share : job.run->shares) {
+    if (!share.released) order(share.node, {attempt_of(job), body});
+  }
+}
+
+tl::unexpected<Refusal> denied() {
+  return refuse("Access/permission denied", "", RefusalKind::kDenied);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,154 @@
+#include "controller/steps.h"
+
+#include <algorithm>
+
+#include "base/result.h"
+#include "controller/admission.h"
+#include "controller/handlers.h"
+#include "controller/lifecycle.h"
+#include "controller/waiters.h"
+#include "sched/step_fit.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostRunningSteps = 10'000;
+constexpr size_t kKeptText = 4096;
+
+Step& open_step(State& state, Step step) {
+  step.start_time = state.now;
+  state.batch.changes.steps.push_back(step);
+  return state.running_steps[step.attempt.job][step.id] = std::move(step);
+}
+
+void close_step(State& state, Step& step, UnixTime end_time) {
+  step.end_time = std::max(end_time, step.start_time);
+  const auto steps = state.running_steps.find(step.attempt.job);
+  state.batch.changes.steps.push_back(std::move(steps->second.extract(step.id).mapped()));
+  if (steps->second.empty()) state.running_steps.erase(steps);
+}
+
+bool is_worse(const Outcome& a, const Outcome& b) {
+  return std::pair(a.state, shell_status(a)) > std::pair(b.state, shell_status(b));
+}
+
+tl::unexpected<Refusal> explain_misfit(const Job& job, CreateStep request) {
+  Resources& asked = request.resources;
+  asked.memory_per_cpu_mb = asked.memory_per_node_mb = std::nullopt;
+  if (fit_step(job, request, {})) return refuse("Memory required by task is not available");
+  asked.gres.clear();
+  if (fit_step(job, request, {})) return refuse("Invalid generic resource (gres) specification");
+  if (asked.min_nodes > job.run->shares.size()) return refuse("Node count specification invalid");
+  asked.required_nodes.clear();
+  asked.excluded_nodes.clear();
+  if (fit_step(job, request, {})) return refuse("Requested node configuration is not available");
+  return refuse("More processors requested than permitted");
+}
+
+void reply_granted(State& state, ClientId to, const Step& step) {
+  state.reply(to,
+              StepGranted{step, state.config.kill_on_bad_exit, state.jobs.at(step.attempt.job)});
+}
+
+}  // namespace
+
+std::vector<const Step*> running_steps_of(const State& state, JobId job) {
+  std::vector<const Step*> steps;
+  const auto found = state.running_steps.find(job);
+  if (found == state.running_steps.end()) return steps;
+  for (const auto& [id, step] : found->second) {
+    steps.insert(id == kBatchStep ? steps.begin() : steps.end(), &step);
+  }
+  return steps;
+}
+
+void open_batch_step(State& state, const Job& job) {
+  Step step{.attempt = attempt_of(job),
+            .id = kBatchStep,
+            .name = "batch",
+            .shares = {job.run->shares.front()},
+            .overlaps = true};
+  step.shares.front().tasks = 1;
+  open_step(state, std::move(step));
+}
+
+void record_step_end(State& state, Job& job, const std::string& node, const StepEnded& report) {
+  const auto steps = state.running_steps.find(job.id);
+  if (steps == state.running_steps.end() || !steps->second.contains(report.step)) return;
+  Step& step = steps->second.at(report.step);
+  const auto share = std::find_if(step.shares.begin(), step.shares.end(),
+                                  [&](const NodeShare& each) { return each.node == node; });
+  if (share == step.shares.end() || std::exchange(share->released, true)) return;
+  merge_usage(step.usage, report.usage);
+  if (!step.outcome || is_worse(report.outcome, *step.outcome)) step.outcome = report.outcome;
+  const auto released = [](const NodeShare& each) { return each.released; };
+  if (!std::all_of(step.shares.begin(), step.shares.end(), released)) {
+    state.batch.changes.steps.push_back(step);
+    return;
+  }
+  const Outcome outcome = *step.outcome;
+  close_step(state, step, report.end_time);
+  if (report.step == kBatchStep) return;
+  job.run->highest_step_exit = std::max(job.run->highest_step_exit, outcome.exit_code);
+  state.changed_jobs.insert(job.id);
+  if (job.spec->kind == JobKind::kSingleStep && report.step == 0) end_job(state, job, outcome);
+}
+
+void close_steps(State& state, const Job& job) {
+  while (state.running_steps.contains(job.id)) {
+    Step& step = state.running_steps.at(job.id).begin()->second;
+    const bool lost = job.outcome->state == JobState::kNodeFail;
+    const bool unstarted = job.outcome->cause == kCauseLaunchFailure;
+    step.outcome = lost || unstarted ? *job.outcome : Outcome{.state = JobState::kCancelled};
+    close_step(state, step, state.now);
+  }
+}
+
+void handle(State& state, NodeIndex node, const StepEnded& report) {
+  const std::string& name = state.config.nodes[node].name;
+  if (live_share(state, report.attempt, name) != nullptr) {
+    record_step_end(state, state.jobs.at(report.attempt.job), name, report);
+    answer_waiters(state, report.attempt.job);
+  }
+  state.order(name, {report.attempt, Acknowledge{report.step}});
+}
+
+Decision<> handle(State& state, Asked& asked, CreateStep& request) {
+  Job* job = state.find_job(request.job);
+  if (job == nullptr) return tl::unexpected(state.absence_of(request.job));
+  if (!state.may_change(asked.caller, *job)) return denied();
+  if (job->state == JobState::kPending) return refuse("Job is pending execution");
+  if (job->state != JobState::kRunning) return tl::unexpected(state.absence_of(request.job));
+  BH_TRY(check_counts(request.resources));
+
+  const std::vector<const Step*> running = running_steps_of(state, job->id);
+  for (const Step* step : running) {
+    if (request.key.empty() || step->key != request.key) continue;
+    reply_granted(state, asked.caller.id, *step);
+    return {};
+  }
+  auto shares =
+      running.size() < kMostRunningSteps ? fit_step(*job, request, running) : std::nullopt;
+  if (!shares) {
+    if (!fit_step(*job, request, {})) return explain_misfit(*job, request);
+    if (!request.wait) return refuse("Requested nodes are busy", "", RefusalKind::kBusy);
+    add_waiter(state, job->id, {asked.caller, std::move(request)});
+    return {};
+  }
+  state.changed_jobs.insert(job->id);
+  const Step& step = open_step(state, {.attempt = attempt_of(*job),
+                                       .id = job->run->next_step++,
+                                       .name = request.name.substr(0, kKeptText),
+                                       .submit_line = request.submit_line.substr(0, kKeptText),
+                                       .key = request.key.substr(0, kKeptText),
+                                       .shares = std::move(*shares),
+                                       .cpus_per_task = step_cpus_per_task(*job, request),
+                                       .overlaps = request.overlap,
+                                       .time_limit_minutes = request.time_limit_minutes});
+  for (const NodeShare& share : step.shares)
+    state.order(share.node, {step.attempt, GrantStep{step}});
+  reply_granted(state, asked.caller.id, step);
+  return {};
+}
+
+}  // namespace bulkhead

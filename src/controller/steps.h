@@ -1,0 +1,13 @@
+#pragma once
+
+#include "controller/state.h"
+
+namespace bulkhead {
+
+void open_batch_step(State& state, const Job& job);
+void record_step_end(State& state, Job& job, const std::string& node, const StepEnded& report);
+// Gives a record to the steps of an ending job that no node has reported.
+void close_steps(State& state, const Job& job);
+std::vector<const Step*> running_steps_of(const State& state, JobId job);
+
+}  // namespace bulkhead

@@ -1,0 +1,54 @@
+#include "io/daemon.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "base/environment.h"
+#include "base/pid_file.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "io/log.h"
+
+namespace bulkhead {
+namespace {
+
+Fd starter;
+
+void announce(std::string_view text) {
+  if (starter) (void)write_all(starter.get(), text);
+  starter.reset();
+}
+
+}  // namespace
+
+Result<Fd> prepare_daemon(const std::string& name) {
+  ensure_standard_streams();
+  start_log(name);
+  if (const auto fd = parse_number<int>(get_variable(kReadyFdVariable).value_or(""))) {
+    starter.reset(*fd);
+    fcntl(*fd, F_SETFD, FD_CLOEXEC);
+    unsetenv(kReadyFdVariable);
+  }
+  umask(022);
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  return open_signal_queue({SIGTERM, SIGINT, kEndJobsSignal});
+}
+
+void announce_ready() { announce(kReadyWord); }
+
+int announce_failure(const Error& error) {
+  log_text(Severity::kError, error.message);
+  announce(error.message);
+  return 1;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,230 @@
+#include "keeper/keeper.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/overloaded.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "contain/host.h"
+#include "keeper/task.h"
+#include "wire/spool_entry.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::milliseconds kCalmTickInterval(1000);
+constexpr size_t kMostErrands = 8;
+
+Result<> give_to_owner(int fd, const JobSpec& spec, const std::string& path) {
+  if (geteuid() != 0 || spec.uid == 0 || fchown(fd, spec.uid, spec.gid) == 0) return {};
+  return fail_errno("cannot give {} to {}", path, spec.user);
+}
+
+Result<> make_files(const JobSetting& setting) {
+  const std::string& tmp = setting.tmp_directory;
+  if (mkdir(tmp.c_str(), 0700) != 0) return fail_errno("cannot make the job's TMPDIR {}", tmp);
+  BH_LET(const Fd directory, open_file(tmp, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+  BH_TRY(give_to_owner(directory.get(), setting.spec(), tmp));
+  const std::string& path = setting.script_path;
+  if (path.empty()) return {};
+  BH_LET(const Fd script, open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0700));
+  BH_TRY(write_all(script.get(), setting.start.launch.script));
+  return give_to_owner(script.get(), setting.spec(), path);
+}
+
+}  // namespace
+
+Keeper::Keeper(JobSetting setting, Uplink uplink, Fd entry)
+    : setting_(std::move(setting)),
+      compartment_(setting_.plan, setting_.facts.all_jobs),
+      uplink_(std::move(uplink)),
+      entry_(std::move(entry)),
+      deadline_(deadline_of(setting_.job())) {}
+
+std::optional<AttemptEnded> Keeper::run() {
+  next_tick_ = SteadyClock::now() + tick_interval_;
+  const Result<> prepared = prepare();
+  if (prepared) {
+    if (setting_.has_batch_step()) start_batch_step();
+    uplink_.catch_up([this](ToKeeper& message, auto fds) { obey(message, std::move(fds)); });
+    for (advance_steps(); !work_is_over();) wait_once(kNever);
+  } else {
+    ending_ = {setting_.foreground ? JobState::kFailed : JobState::kNodeFail, 1, 0,
+               std::string(kCauseLaunchFailure), prepared.error().message};
+  }
+  clear_processes();
+  const bool starts_later = entry_ && !prepared && prepared.error().system_code == ENOSPC;
+  if (!starts_later) conclude();
+  dismantle_compartment();
+  remove_files();
+  if (starts_later && ftruncate(entry_.get(), 0) == 0) return std::nullopt;
+
+  AttemptEnded record = make_record();
+  const bool is_spooled = !entry_ || append_record(entry_.get(), {record});
+  uplink_.report(record);
+  uplink_.flush();
+  if (!setting_.foreground) linger();
+  while (!is_spooled && uplink_.awaits_acknowledgement()) wait_once(kNever);
+  return record;
+}
+
+Result<> Keeper::prepare() {
+  std::vector<int> watched{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+  BH_LET(signals_, open_signal_queue(watched));
+  if (entry_) {
+    Footprint footprint{compartment_.cgroup_paths(), {setting_.tmp_directory}};
+    if (!setting_.script_path.empty()) footprint.files.push_back(setting_.script_path);
+    BH_TRY(append_record(entry_.get(), {footprint}));
+  }
+  BH_TRY(make_files(setting_));
+  BH_TRY(compartment_.build(setting_.facts.host));
+  setting_.has_private_tmp = compartment_.isolation().tmp;
+  return {};
+}
+
+bool Keeper::work_is_over() const {
+  const auto batch = steps_.find(kBatchStep);
+  const bool script_runs = batch != steps_.end() && batch->second.first != 0;
+  // Steps that were told to stop get their time, even if the script has not waited for them.
+  if (ending_) return !script_runs && steps_.size() == (batch != steps_.end() ? 1 : 0);
+  return setting_.has_batch_step() && !script_runs;
+}
+
+void Keeper::wait_once(Instant deadline) {
+  PollSet set;
+  uplink_.watch(set, [this](ToKeeper& message, auto fds) { obey(message, std::move(fds)); });
+  compartment_.watch(set);
+  set.add(signals_.get(), POLLIN, [this] { take_signals(); });
+  for (const auto& [id, run] : steps_) deadline = std::min({deadline, run.deadline, run.kill_at});
+  set.wait(std::min({deadline, next_tick_, uplink_.next_try()}));
+  if (SteadyClock::now() >= next_tick_) tick();
+  advance_steps();
+}
+
+void Keeper::take_signals() {
+  bool from_terminal = false;
+  while (const auto number = take_signal(signals_.get(), &from_terminal)) {
+    if (*number == SIGCHLD) continue;
+    if (setting_.foreground) {
+      // The terminal has sent its signals to the command already.
+      if (!from_terminal) signal({*number, SignalScope::kBatchScript});
+    } else if (*number == SIGTERM) {
+      end({.state = JobState::kNodeFail,
+           .cause = "node_lost",
+           .explanation = "The job's keeper was told to stop, as when the node shuts down."});
+    }
+  }
+  reap();
+}
+
+// Returns whether any child is left.
+bool Keeper::reap() {
+  int status = 0;
+  rusage used{};
+  pid_t pid = 0;
+  while ((pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0) {
+    errands_.remove_if([&](const Errand& errand) { return errand.pid() == pid; });
+    const std::optional<CellId> cell = compartment_.note_exit(pid, used);
+    if (!cell) continue;
+    StepRun& run = steps_.at(*cell);
+    run.first = 0;
+    run.wait_status = status;
+  }
+  return has_children_ = pid == 0;
+}
+
+void Keeper::tick() {
+  if (tick_interval_ < kCalmTickInterval) {
+    tick_interval_ = std::min(2 * tick_interval_, kCalmTickInterval);
+    if (tick_interval_ == kCalmTickInterval) lock_own_memory();
+  }
+  next_tick_ = SteadyClock::now() + tick_interval_;
+  if (on_tick_) on_tick_();
+  act_on(compartment_.look());
+  if (deadline_ == 0) return;
+  const WarningSignal& warning = setting_.spec().warning;
+  if (warning.signal != 0 && unix_now() >= deadline_ - warning.seconds_before &&
+      !std::exchange(warned_of_deadline_, true)) {
+    const bool to_script = warning.batch_only || setting_.foreground;
+    signal({warning.signal, to_script ? SignalScope::kBatchScript : SignalScope::kSteps});
+  }
+  // The start time was rounded down, so the job has had its full time only a second later.
+  if (unix_now() > deadline_) end({.state = JobState::kTimeout, .cause = "time_limit"});
+}
+
+void Keeper::act_on(const Alerts& alerts) {
+  for (const std::string& notice : alerts.notices) tell_job("bulkhead: " + notice + "\n");
+  const int warning = setting_.spec().guard_signal;
+  if (alerts.kill_is_near && warning != 0 && !std::exchange(warned_of_guard_, true)) {
+    signal({warning, SignalScope::kEverything});
+  }
+  if (const auto culprit = parse_attempt_name(alerts.crowded_out_by))
+    uplink_.send({Evict{*culprit}});
+}
+
+void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
+  const Overloaded follow{
+      [&](EndAttempt& order) { end(order.outcome); },
+      [&](SignalAttempt& order) { signal(order); },
+      [&](GrantStep& order) { grant(std::move(order.step)); },
+      [&](SetDeadline& order) {
+        if (std::exchange(deadline_, order.deadline) < order.deadline) warned_of_deadline_ = false;
+      },
+      [](Acknowledge&) {},
+  };
+  std::visit(Overloaded{
+                 [&](Order& order) { std::visit(follow, order.body); },
+                 [&](AttachFor& request) {
+                   attach({std::move(request), std::move(descriptors)});
+                 },
+                 [&](MeterFor& request) { read_meter(request); },
+                 [&](Evict&) { compartment_.evict(); },
+             },
+             message.body);
+}
+
+void Keeper::end(const Outcome& outcome) {
+  if (ending_ || work_is_over()) return;
+  ending_ = outcome;
+  if (outcome.state > JobState::kFailed && !setting_.foreground) {
+    tell_job(cancellation_notice(format("JOB {}", setting_.job().id), setting_.share().node,
+                                 outcome, unix_now()));
+  }
+  for (auto& [id, run] : steps_) stop_step(run, outcome, true);
+}
+
+void Keeper::signal(const SignalAttempt& order) {
+  for (auto& [id, run] : steps_) {
+    const bool is_batch = id == kBatchStep;
+    const bool in_scope = order.scope == SignalScope::kEverything ||
+                          is_batch == (order.scope == SignalScope::kBatchScript);
+    if (order.step ? *order.step != id : !in_scope) continue;
+    if (!order.signal) {
+      stop_step(run,
+                {.state = JobState::kCancelled, .cause = "cancelled", .cancelled_by = order.sender},
+                false);
+    } else if (!is_batch || order.scope == SignalScope::kEverything) {
+      signal_step(run, *order.signal);
+    } else if (run.first != 0) {
+      kill(run.first, *order.signal);
+    }
+  }
+}
+
+void Keeper::tell_job(const std::string& text) {
+  if (!setting_.has_batch_step() || errands_.size() >= kMostErrands) return;
+  const Errand& errand = errands_.emplace_back([&] {
+    write_to_job(setting_, text);
+    return "";
+  });
+  if (errand.pid() == 0) return errands_.pop_back();
+  compartment_.exempt(errand.pid());
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,111 @@
+// One job on one node, from its first process to its exit record. Single-threaded, and it never
+// makes a call that the job or a dead file server could block: its children do those.
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+
+#include "keeper/ending.h"
+#include "keeper/setting.h"
+#include "keeper/uplink.h"
+
+namespace bulkhead {
+
+class Keeper {
+ public:
+  // `entry` is the attempt's locked spool entry; `bulkhead run` has none.
+  Keeper(JobSetting setting, Uplink uplink, Fd entry);
+
+  // Nothing if the disk was too full to start. The agent then has the launch sent again.
+  std::optional<AttemptEnded> run();
+  // As wait() gave it, if the script or command was started.
+  std::optional<int> script_status() const { return script_status_; }
+  // Called about once a second.
+  void on_tick(std::function<void()> callback) { on_tick_ = std::move(callback); }
+
+ private:
+  struct Attachment {
+    AttachFor message;
+    std::vector<Fd> descriptors;
+  };
+
+  struct StepRun {
+    Step step;
+    bool started = false;
+    pid_t first = 0;  // its script or helper, until that has been reaped
+    pid_t srun = 0;
+    int wait_status = 0;
+    Fd report;
+    std::optional<Channel> control;
+    std::optional<Outcome> stopped;
+    Instant deadline = kNever;  // to be attached by; then its time limit
+    Instant kill_at = kNever;
+    Instant killing_since = kNever;
+    UnixTime start_time = 0;
+  };
+
+  // keeper.cpp: the job
+  Result<> prepare();
+  bool work_is_over() const;
+  void wait_once(Instant deadline);
+  void take_signals();
+  bool reap();
+  void tick();
+  void act_on(const Alerts& alerts);
+  void obey(ToKeeper& message, std::vector<Fd> descriptors);
+  void end(const Outcome& outcome);
+  void signal(const SignalAttempt& order);
+  void tell_job(const std::string& text);
+
+  // keeper_steps.cpp
+  void start_batch_step();
+  void grant(Step step);
+  void attach(Attachment attachment);
+  void start_step(StepRun& run, std::optional<uint64_t> memory_limit,
+                  const std::function<void(int report)>& child);
+  void signal_step(const StepRun& run, int signal) const;
+  void stop_step(StepRun& run, const Outcome& why, bool gently);
+  void advance_steps();
+  bool clear_step(StepRun& run, Instant now);
+  void close_step(StepRun& run, StepEvidence evidence);
+  void read_meter(const MeterFor& request);
+
+  // keeper_teardown.cpp
+  void clear_processes();
+  void conclude();
+  void dismantle_compartment();
+  void remove_files();
+  Outcome job_outcome() const;
+  AttemptEnded make_record();
+  void name_unkillable_processes();
+  void wait_for_errands(std::chrono::seconds patience);
+  void linger();
+
+  JobSetting setting_;
+  Compartment compartment_;
+  Uplink uplink_;
+  Fd entry_;
+  Fd signals_;
+  std::function<void()> on_tick_;
+  Instant next_tick_;
+  std::chrono::milliseconds tick_interval_{100};
+  UnixTime deadline_ = 0;
+  bool warned_of_deadline_ = false;
+  bool warned_of_guard_ = false;
+
+  std::map<StepId, StepRun> steps_;
+  StepId next_grant_ = 0;
+  std::map<StepId, Attachment> early_attachments_;
+  std::list<Errand> errands_;
+  bool has_children_ = false;
+
+  std::optional<Outcome> ending_;
+  std::optional<StepEnded> batch_end_;
+  std::optional<int> script_status_;
+  std::optional<Outcome> step_memory_kill_;
+  bool gave_up_killing_ = false;
+  AttemptEnded record_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,248 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/text.h"
+#include "contain/processes.h"
+#include "keeper/keeper.h"
+#include "keeper/step_helper.h"
+#include "keeper/task.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr seconds kAttachPatience(300);  // srun may be waiting out a restart of the agent
+constexpr seconds kHelperGrace(2);       // to tell srun how the killed tasks ended
+constexpr std::chrono::milliseconds kKillPause(10);
+constexpr uint32_t kLongestStepMinutes = 50'000'000;  // a century: more would overflow the clock
+constexpr size_t kSrunDescriptors = 4;
+constexpr size_t kMostEarlyAttachments = 256;
+
+const Outcome kCancelled{.state = JobState::kCancelled, .cause = "cancelled"};
+
+StepReport read_reports(const Fd& pipe) {
+  std::string bytes(size_t{64} << 10, '\0');
+  bytes.resize(std::max<ssize_t>(0, read(pipe.get(), bytes.data(), bytes.size())));
+  StepReport all;
+  for (const std::string_view payload : unframe(bytes)) {
+    StepReport report = decode<StepReport>(payload).value_or(StepReport());
+    if (report.launch_error.empty()) report.launch_error = all.launch_error;
+    all = std::move(report);
+  }
+  return all;
+}
+
+void tell_srun(Channel& control, const Outcome& outcome) {
+  control.queue(encode(StepControl{StepOver{outcome}}));
+  control.flush();
+}
+
+}  // namespace
+
+void Keeper::start_batch_step() {
+  StepRun& run = steps_[kBatchStep] = {{.id = kBatchStep}};
+  start_step(run, std::nullopt, [&](int report) {
+    if (setting_.foreground) run_foreground_command(setting_, report);
+    run_batch_script(setting_, report);
+  });
+}
+
+void Keeper::grant(Step step) {
+  // Grants come in order, so a lower number is a repeat.
+  const StepId id = step.id;
+  if (id < next_grant_ || id == kBatchStep) return;
+  next_grant_ = id + 1;
+  StepRun& run = steps_[id] = {std::move(step)};
+  run.deadline = SteadyClock::now() + kAttachPatience;
+  if (ending_ || work_is_over()) stop_step(run, ending_.value_or(kCancelled), false);
+  if (auto early = early_attachments_.extract(id)) attach(std::move(early.mapped()));
+}
+
+void Keeper::attach(Attachment attachment) {
+  const AttachFor& message = attachment.message;
+  const AttachStep& request = message.request;
+  std::vector<Fd>& fds = attachment.descriptors;
+  const auto answer = [&](const Reply& reply) {
+    uplink_.send({ClientReply{message.client, encode(reply)}});
+  };
+  if (message.uid != setting_.spec().uid && message.uid != 0) {
+    return answer(Refusal{RefusalKind::kDenied, "Access/permission denied"});
+  }
+  if (fds.size() != kSrunDescriptors || request.command.empty() || request.step == kBatchStep ||
+      early_attachments_.size() >= kMostEarlyAttachments) {
+    return answer(Refusal{.message = "The request to start a step is malformed"});
+  }
+  if (request.step >= next_grant_) {
+    early_attachments_[request.step] = std::move(attachment);
+    return;
+  }
+  answer(Changed{});
+  const auto found = steps_.find(request.step);
+  if (found == steps_.end()) {
+    Channel control(std::move(fds[0]));
+    return tell_srun(control, judge_step({.wait_status = SIGKILL, .stopped = kCancelled}));
+  }
+  StepRun& run = found->second;
+  if (run.control) return;  // srun asked twice
+  run.control.emplace(std::move(fds[0]));
+  run.srun = message.pid;
+  if (run.stopped) return;
+  const auto share =
+      std::find_if(run.step.shares.begin(), run.step.shares.end(),
+                   [&](const NodeShare& s) { return s.node == setting_.share().node; });
+  start_step(run, setting_.limit_for(share->memory_mb), [&](int report) {
+    run_step_helper(setting_, {run.step, request, run.control->fd(), fds[1].get(), fds[2].get(),
+                               fds[3].get(), report});
+  });
+}
+
+void Keeper::start_step(StepRun& run, std::optional<uint64_t> memory_limit,
+                        const std::function<void(int report)>& child) {
+  const auto start = [&]() -> Result<> {
+    BH_LET(Pipe report, make_pipe());
+    const int report_end = report.write_end.get();
+    const auto abandon = [&](const Error& error) { abandon_launch(report_end, error); };
+    BH_LET(run.first,
+           compartment_.open_cell(run.step.id, memory_limit, run.step.id != kBatchStep, abandon));
+    if (run.first == 0) child(report_end);
+    run.report = std::move(report.read_end);
+    set_nonblocking(run.report.get());
+    return {};
+  };
+  run.start_time = unix_now();
+  const uint32_t minutes = run.step.time_limit_minutes;
+  run.deadline =
+      minutes == kNoTimeLimit
+          ? kNever
+          : SteadyClock::now() + std::chrono::minutes(std::min(minutes, kLongestStepMinutes));
+  if (const Result<> started = start(); !started) {
+    return close_step(run, {.wait_status = 1 << 8, .launch_error = started.error().message});
+  }
+  run.started = has_children_ = true;
+}
+
+// srun would pass the signal on, and its tasks would get it twice.
+void Keeper::signal_step(const StepRun& run, int signal) const {
+  if (!run.started) return;
+  for (const pid_t pid : compartment_.processes(run.step.id)) {
+    const auto is_srun = [&](const auto& other) { return other.second.srun == pid; };
+    if (signal == SIGKILL || std::none_of(steps_.begin(), steps_.end(), is_srun)) kill(pid, signal);
+  }
+}
+
+void Keeper::stop_step(StepRun& run, const Outcome& why, bool gently) {
+  if (run.started && run.first == 0) return;
+  if (!run.stopped) run.stopped = why;
+  run.deadline = kNever;
+  const seconds patience = gently ? seconds(setting_.policy().kill_wait_seconds) : seconds(0);
+  run.kill_at = std::min(run.kill_at, SteadyClock::now() + (run.started ? patience : seconds(0)));
+  if (!gently) return;
+  // A helper that is still starting its tasks passes this on to them.
+  if (run.first != 0 && run.step.id != kBatchStep) kill(run.first, SIGTERM);
+  signal_step(run, SIGCONT);
+  signal_step(run, SIGTERM);
+}
+
+void Keeper::advance_steps() {
+  const Instant now = SteadyClock::now();
+  for (auto next = steps_.begin(); next != steps_.end();) {
+    const StepId id = next->first;
+    StepRun& run = (next++)->second;
+    if (now >= run.deadline) {
+      stop_step(run, run.started ? Outcome{JobState::kTimeout, 0, 0, "time_limit"} : kCancelled,
+                true);
+    }
+    if (!run.started) {
+      if (run.stopped) close_step(run, {.wait_status = SIGKILL, .stopped = run.stopped});
+      continue;
+    }
+    // The script's leftovers include the srun of each step, so they go last.
+    const bool is_over = run.first == 0 && (id != kBatchStep || steps_.size() == 1);
+    if (!is_over && SteadyClock::now() < run.kill_at) continue;
+    if (!is_over && run.first == 0) {
+      run.kill_at = kNever;
+      continue;
+    }
+    if (clear_step(run, now))
+      close_step(run, {.wait_status = run.wait_status, .stopped = run.stopped});
+  }
+}
+
+// One round of killing. Returns whether the step can be closed.
+bool Keeper::clear_step(StepRun& run, Instant now) {
+  const StepId id = run.step.id;
+  const std::vector<pid_t> left = has_children_ ? compartment_.processes(id) : std::vector<pid_t>();
+  if (run.first == 0 && left.empty()) {
+    reap();  // so that the last to die are counted
+    return true;
+  }
+  if (run.killing_since == kNever) {
+    run.killing_since = now;
+    if (run.first == 0 && !run.stopped) {
+      add_leftover(record_.leftovers, {"processes", left.size(), 0, name_processes(left)});
+    }
+  }
+  const auto spent = now - run.killing_since;
+  if (run.first != 0 && id != kBatchStep && spent < kHelperGrace) {
+    signal_step(run, SIGKILL);
+  } else {
+    if (id == kBatchStep && steps_.size() == 1) compartment_.kill_everything();
+    compartment_.kill_cell(id);
+  }
+  run.kill_at = now + std::clamp<SteadyClock::duration>(spent / 4, kKillPause, seconds(1));
+  if (spent < seconds(setting_.policy().unkillable_seconds) + kHelperGrace) return false;
+  if (run.first != 0) run.wait_status = SIGKILL;
+  gave_up_killing_ = true;
+  return true;
+}
+
+void Keeper::close_step(StepRun& run, StepEvidence evidence) {
+  const StepId id = run.step.id;
+  evidence.is_batch = id == kBatchStep;
+  if (run.started) {
+    StepReport report = read_reports(run.report);
+    evidence.launch_error = printable(report.launch_error);
+    evidence.wait_status = report.wait_status.value_or(evidence.wait_status);
+    if (report.cancelled && !evidence.stopped) evidence.stopped = kCancelled;
+    if (report.strays && !evidence.stopped) add_leftover(record_.leftovers, *report.strays);
+    CellReport cell = compartment_.close_cell(id);
+    evidence.memory = std::move(cell.verdict);
+    evidence.usage = to_usage(cell.usage);
+    evidence.seconds = unix_now() - run.start_time;
+    merge_usage(record_.usage, evidence.usage);
+  }
+  StepEnded ended{attempt_of(setting_.job()), id, unix_now(), judge_step(evidence), evidence.usage};
+  const Outcome outcome = ended.outcome;
+  std::optional<Channel> control = std::move(run.control);
+  steps_.erase(id);
+  if (evidence.is_batch) {
+    batch_end_ = std::move(ended);
+    script_status_ = evidence.wait_status;
+    return;
+  }
+  uplink_.report(std::move(ended));
+  if (control) tell_srun(*control, outcome);
+  if (!evidence.memory) return;
+  step_memory_kill_ = outcome;
+  if (!evidence.memory->blames_job && setting_.spec().kind == JobKind::kBatch) end(outcome);
+}
+
+void Keeper::read_meter(const MeterFor& request) {
+  Reply reply = Refusal{RefusalKind::kAlreadyEnded, "The step is not running"};
+  const auto run = steps_.find(request.request.step);
+  if (request.uid != setting_.spec().uid && request.uid != 0) {
+    reply = Refusal{RefusalKind::kDenied, "Access/permission denied"};
+  } else if (run != steps_.end() && run->second.started) {
+    const CellUsage measured = compartment_.read_cell(run->first);
+    Usage usage = to_usage(measured);
+    usage.rss_bytes = measured.memory.need();
+    reply = Metered{usage};
+  }
+  uplink_.send({ClientReply{request.client, encode(reply)}});
+}
+
+}  // namespace bulkhead

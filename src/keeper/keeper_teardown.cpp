@@ -1,0 +1,145 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "contain/processes.h"
+#include "keeper/keeper.h"
+
+namespace bulkhead {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr std::chrono::milliseconds kKillPause(10);
+constexpr seconds kMessagePatience(5);
+
+}  // namespace
+
+void Keeper::clear_processes() {
+  const Outcome script_ended{.state = JobState::kCancelled, .cause = "cancelled"};
+  for (auto& [id, run] : steps_) stop_step(run, script_ended, false);
+  for (advance_steps(); !steps_.empty();) wait_once(kNever);
+
+  // What is left has moved out of its step's cgroup, or is on its way out of the kernel.
+  const Instant give_up = SteadyClock::now() + seconds(setting_.policy().unkillable_seconds);
+  while (!gave_up_killing_ && reap() && compartment_.owns_a_child()) {
+    compartment_.kill_everything();
+    wait_once(SteadyClock::now() + kKillPause);
+    gave_up_killing_ = SteadyClock::now() > give_up;
+  }
+  if (gave_up_killing_) name_unkillable_processes();
+}
+
+void Keeper::conclude() {
+  act_on(compartment_.take_alerts());
+  const Meter& meter = compartment_.finish_metering();
+  record_.usage.max_rss_bytes = meter.most_need();
+  record_.usage.max_rss_is_exact = meter.is_exact();
+  wait_for_errands(kMessagePatience);
+  // Before the job's own /tmp goes, in case its error output is there.
+  const Outcome outcome = job_outcome();
+  if (!outcome.explanation.empty()) {
+    const bool unstarted = outcome.cause == kCauseLaunchFailure;
+    tell_job(
+        format("bulkhead: {}{}\n", unstarted ? "error: " : "", printable(outcome.explanation)));
+    wait_for_errands(kMessagePatience);
+  }
+}
+
+void Keeper::dismantle_compartment() {
+  for (Finding& found : compartment_.sweep()) {
+    add_leftover(record_.leftovers, {found.kind, found.count, found.bytes, found.examples});
+  }
+  // Something that is no child of ours may have been put into the job's cgroups.
+  const Instant give_up = SteadyClock::now() + seconds(setting_.policy().unkillable_seconds);
+  while (!compartment_.remove_cgroups() && !gave_up_killing_) {
+    compartment_.kill_everything();
+    wait_once(SteadyClock::now() + kKillPause);
+    gave_up_killing_ = SteadyClock::now() > give_up;
+    if (gave_up_killing_) name_unkillable_processes();
+  }
+}
+
+void Keeper::name_unkillable_processes() {
+  compartment_.kill_everything();
+  const std::vector<pid_t> stuck = compartment_.all_processes();
+  if (stuck.empty()) return;
+  const std::string waits = describe_waits(stuck);
+  add_leftover(record_.leftovers, {"unkillable_processes", stuck.size(), 0, waits});
+  record_.warnings.push_back(format(
+      "Not everything could be killed: {}. What it holds is withheld until it ends.", waits));
+  tell_job("bulkhead: " + record_.warnings.back() + "\n");
+  NodeShare held = setting_.share();
+  held.cpus.resize(std::min(held.cpus.size(), stuck.size()));
+  held.memory_mb = (compartment_.memory_held() + kMebibyte - 1) / kMebibyte;
+  uplink_.report(Lingering{std::move(held)});
+}
+
+void Keeper::remove_files() {
+  if (!setting_.script_path.empty()) unlink(setting_.script_path.c_str());
+  const std::string& tmp = setting_.tmp_directory;
+  if (rmdir(tmp.c_str()) == 0 || errno == ENOENT) return;
+  const Errand& remover = errands_.emplace_back([&] {
+    (void)remove_tree(tmp);
+    return "";
+  });
+  if (remover.pid() == 0)
+    errands_.pop_back();
+  else
+    compartment_.exempt(remover.pid());
+  const Instant give_up = SteadyClock::now() + seconds(setting_.policy().unkillable_seconds);
+  while (!errands_.empty() && SteadyClock::now() < give_up) wait_once(give_up);
+  if (exists(tmp))
+    record_.warnings.push_back(format("The job's TMPDIR {} was not yet removed.", tmp));
+}
+
+void Keeper::wait_for_errands(seconds patience) {
+  const Instant give_up = SteadyClock::now() + patience;
+  while (!errands_.empty() && SteadyClock::now() < give_up) wait_once(give_up);
+  for (const Errand& errand : errands_) kill(errand.pid(), SIGKILL);
+  errands_.clear();
+}
+
+Outcome Keeper::job_outcome() const {
+  Outcome outcome = batch_end_ ? batch_end_->outcome : Outcome();
+  if (ending_) {
+    const bool script_was_stopped = batch_end_ && outcome.state == JobState::kCancelled;
+    const std::string explanation = script_was_stopped ? outcome.explanation : ending_->explanation;
+    outcome = *ending_;
+    outcome.explanation = explanation;
+  } else if (step_memory_kill_ && outcome.state <= JobState::kFailed) {
+    // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
+    outcome.explanation = step_memory_kill_->explanation;
+    if (outcome.state == JobState::kFailed) outcome.cause = step_memory_kill_->cause;
+  }
+  return outcome;
+}
+
+AttemptEnded Keeper::make_record() {
+  record_.attempt = attempt_of(setting_.job());
+  record_.end_time = batch_end_ ? batch_end_->end_time : unix_now();
+  record_.outcome = job_outcome();
+  record_.steps = uplink_.unacknowledged_steps();
+  if (batch_end_) record_.steps.push_back(*batch_end_);
+  record_.memory_limit_bytes = setting_.plan.memory.job_limit;
+  record_.guarantees = compartment_.guarantees();
+  const std::vector<std::string>& warnings = compartment_.warnings();
+  record_.warnings.insert(record_.warnings.begin(), warnings.begin(), warnings.end());
+  return record_;
+}
+
+// The agent gives the withheld resources back when this process goes.
+void Keeper::linger() {
+  if (!gave_up_killing_) return;
+  while (reap() || !compartment_.remove_cgroups()) {
+    compartment_.kill_everything();
+    wait_once(kNever);
+  }
+  (void)remove_tree(setting_.tmp_directory);
+}
+
+}  // namespace bulkhead

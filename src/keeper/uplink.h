@@ -1,0 +1,54 @@
+// A keeper's line to its agent. The agent may be restarted at any time: the uplink connects again,
+// and says again whatever has not been acknowledged.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "base/poll_set.h"
+#include "wire/channel.h"
+#include "wire/node_messages.h"
+
+namespace bulkhead {
+
+class Uplink {
+ public:
+  using Handler = std::function<void(ToKeeper&, std::vector<Fd>)>;
+
+  // For `bulkhead run`, which has no agent.
+  Uplink() = default;
+  Uplink(Channel channel, std::string socket_path, AttemptId attempt);
+
+  void watch(PollSet& set, const Handler& handler);
+  // When watch() wants to be called again.
+  Instant next_try() const { return channel_ || path_.empty() ? kNever : next_try_; }
+  // Handles what arrived together with the keeper's first message.
+  void catch_up(const Handler& handler) {
+    if (channel_) receive(handler);
+  }
+
+  // Dropped if the agent is away.
+  void send(const FromKeeper& message);
+  void report(StepEnded step);
+  void report(AttemptEnded record);
+  void report(Lingering held);
+
+  std::vector<StepEnded> unacknowledged_steps() const;
+  bool awaits_acknowledgement() const { return exit_record_.has_value(); }
+  void flush();
+
+ private:
+  void reconnect();
+  void receive(const Handler& handler);
+
+  std::optional<Channel> channel_;
+  std::string path_;
+  AttemptId attempt_;
+  Instant next_try_;
+  std::map<StepId, StepEnded> steps_;
+  std::optional<Lingering> lingering_;
+  std::optional<AttemptEnded> exit_record_;
+};
+
+}  // namespace bulkhead

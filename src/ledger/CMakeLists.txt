@@ -1,0 +1,1 @@
+bulkhead_part(ledger USES base PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,20 @@
+// The programs that `bulkhead` starts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+namespace bulkhead {
+
+// Searches PATH, and returns only on failure.
+Error replace_process(const std::vector<std::string>& command);
+// The standard output of a command that succeeds. Its error output is dropped.
+Result<std::string> output_of(const std::vector<std::string>& command);
+
+// On cgroup v2, limits need a cgroup that holds none but our processes. Where only systemd can
+// provide one, this runs the program again inside it, and does not return.
+void move_to_delegated_scope(int argc, char** argv);
+
+}  // namespace bulkhead

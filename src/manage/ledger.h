@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+
+namespace bulkhead {
+
+// `bulkhead ledger`: what the agents on this machine have saved. An empty `node` means all.
+Result<int> run_ledger(const std::string& state, const std::string& node, bool json);
+
+}  // namespace bulkhead

@@ -1,0 +1,176 @@
+// The `bulkhead` command: its options, and which function each subcommand calls.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/fd.h"
+#include "base/version.h"
+#include "cli/console.h"
+#include "manage/check.h"
+#include "manage/children.h"
+#include "manage/daemons.h"
+#include "manage/doctor.h"
+#include "manage/ledger.h"
+#include "manage/run.h"
+#include "manage/up.h"
+
+namespace bulkhead {
+namespace {
+
+struct Arguments {
+  SiteOptions site;
+  RunOptions run;
+  std::string node;
+  bool json = false;
+  bool keep_jobs = false;
+  std::vector<std::string> command;  // after "--"
+};
+
+CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, const char* example) {
+  return app.add_subcommand(name, purpose)->footer(std::string("Example: ") + example);
+}
+
+void add_state_option(CLI::App* command, Arguments& arguments) {
+  command->add_option("--state", arguments.site.state, "The cluster's state directory")
+      ->type_name("DIR");
+}
+
+void add_site_options(CLI::App* command, Arguments& arguments) {
+  add_state_option(command, arguments);
+  command
+      ->add_option("--conf", arguments.site.conf,
+                   "A slurm.conf (default: the one used last, or this machine)")
+      ->type_name("FILE");
+  command
+      ->add_option("--waive", arguments.site.waived,
+                   "Start although this key restricts access and is unsupported")
+      ->type_name("KEY")
+      ->delimiter(',');
+}
+
+void add_run_options(CLI::App* command, RunOptions& run) {
+  const auto add_limit = [&](const std::string& names, const char* value, const char* help) {
+    const std::string name = names.substr(names.find("--"));
+    const auto note = [&run, name](const std::string& text) {
+      run.limits.push_back(name + "=" + text);
+    };
+    command->add_option_function<std::string>(names, note, help)->type_name(value);
+  };
+  add_limit("--mem", "SIZE", "Memory (default: what the machine can spare)");
+  add_limit("--mem-per-cpu", "SIZE", "Memory for each CPU");
+  add_limit("-c,--cpus-per-task", "N", "CPUs (default: all)");
+  add_limit("-n,--ntasks", "N", "Multiplies the CPUs; the command still runs once");
+  add_limit("-t,--time", "TIME", "Time limit, such as 90 or 1:30:00");
+  add_limit("--signal", "SIG[@SECONDS]", "Sent this long before the time limit");
+  add_limit("--guard-signal", "SIG", "Sent before the guard kills");
+  add_limit("--retry-mem", "FACTOR[:COUNT]",
+            "Run again with more memory after a kill at the limit");
+  command->add_flag_callback(
+      "--host-ipc", [&run] { run.limits.emplace_back("--host-ipc"); },
+      "Share the host's IPC namespace and /dev/shm");
+  command->add_flag("--no-user-namespace", run.no_user_namespace,
+                    "Without root: keep sudo, ssh and FUSE working, but not the IPC namespace");
+  command->add_option("--guard", run.guard, "What to do about thrashing")
+      ->check(CLI::IsMember({"kill", "warn", "off"}));
+  command->add_option("--report", run.report, "Write the outcome and usage as JSON")
+      ->type_name("FILE");
+  command->prefix_command();
+}
+
+void describe_commands(CLI::App& app, Arguments& arguments) {
+  app.set_version_flag("-V,--version", format("bulkhead {}", bulkhead_version()));
+  app.require_subcommand(0, 1);
+  CLI::App* up =
+      add_command(app, "up", "Start a cluster on this machine; with -- CMD, only for CMD",
+                  "bulkhead up -- sbatch --wait job.sh");
+  add_site_options(up, arguments);
+  up->add_flag(
+      "--user-namespaces", arguments.site.user_namespaces,
+      "Without root: give jobs their own IPC namespace, at the cost of sudo, ssh and FUSE");
+  CLI::App* down =
+      add_command(app, "down", "Stop the cluster and cancel its running jobs", "bulkhead down");
+  add_state_option(down, arguments);
+  down->add_flag("--keep-jobs", arguments.keep_jobs, "Let running jobs go on, as for an upgrade");
+  add_run_options(add_command(app, "run", "Run one command in a compartment, with no cluster",
+                              "bulkhead run --mem=2G -c 4 -- make -j4"),
+                  arguments.run);
+  CLI::App* check =
+      add_command(app, "check", "Read a configuration, and say how far it is supported",
+                  "bulkhead check /etc/slurm/slurm.conf");
+  check->add_option("FILE", arguments.site.conf, "A slurm.conf")->required();
+  CLI::App* doctor = add_command(
+      app, "doctor", "Say which guarantees hold here, and how to get the rest", "bulkhead doctor");
+  CLI::App* ledger = add_command(app, "ledger", "Show the node's kernel memory, lazy against lost",
+                                 "bulkhead ledger");
+  add_state_option(ledger, arguments);
+  for (CLI::App* command : {check, doctor, ledger})
+    command->add_flag("--json", arguments.json, "Print JSON");
+  add_site_options(add_command(app, "controller", "Run the controller in the foreground",
+                               "bulkhead controller --conf slurm.conf"),
+                   arguments);
+  CLI::App* agent = add_command(app, "agent", "Run a node's agent in the foreground",
+                                "bulkhead agent --conf slurm.conf --node n1");
+  add_site_options(agent, arguments);
+  for (CLI::App* command : {agent, ledger}) {
+    command->add_option("-N,--node", arguments.node, "The node's name")->type_name("NAME");
+  }
+}
+
+Result<int> run_daemon(const std::string& name, const Arguments& arguments) {
+  BH_LET(const Site site, prepare_site(arguments.site));
+  if (name == "agent") {
+    return Failure(become_agent(site, arguments.node.empty() ? site.local_node() : arguments.node));
+  }
+  warn_of_unsupported_keys(site);
+  return Failure(become_controller(site));
+}
+
+Result<int> dispatch(const CLI::App& command, Arguments& arguments, int argc, char** argv) {
+  const std::string& name = command.get_name();
+  std::vector<std::string>& words = arguments.command;
+  if (name == "run" || name == "up" || name == "doctor") move_to_delegated_scope(argc, argv);
+  if (name == "run") {
+    // Without "--", the command starts at the first word that is no option.
+    const std::vector<std::string> rest = command.remaining();
+    if (!rest.empty() && rest.front().starts_with('-')) {
+      return fail("run has no option '{}'; 'bulkhead run --help' lists them", rest.front());
+    }
+    if (!rest.empty())
+      words.assign(argv + argc - rest.size() - (words.empty() ? 0 : words.size() + 1), argv + argc);
+    return run_contained(arguments.run, words);
+  }
+  if (name == "up")
+    return words.empty() ? run_up(arguments.site) : run_up_for(arguments.site, words);
+  if (!words.empty()) return fail("{} takes no command", name);
+  if (name == "down") return run_down(arguments.site.state, arguments.keep_jobs);
+  if (name == "check") return run_check(arguments.site.conf, arguments.json);
+  if (name == "doctor") return run_doctor(arguments.json);
+  if (name == "ledger") return run_ledger(arguments.site.state, arguments.node, arguments.json);
+  return run_daemon(name, arguments);
+}
+
+}  // namespace
+}  // namespace bulkhead
+
+int main(int argc, char** argv) {
+  using namespace bulkhead;
+  ensure_standard_streams();
+  Arguments arguments;
+  char** const divider = std::find(argv, argv + argc, std::string_view("--"));
+  if (divider != argv + argc) arguments.command.assign(divider + 1, argv + argc);
+  CLI::App app("Bulkhead, a workload manager with Slurm's commands.", "bulkhead");
+  describe_commands(app, arguments);
+  try {
+    app.parse(static_cast<int>(divider - argv), argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (app.get_subcommands().empty()) {
+    fputs(app.help().c_str(), stderr);
+    return 2;
+  }
+  const CLI::App& command = *app.get_subcommands().front();
+  const Result<int> status = dispatch(command, arguments, argc, argv);
+  if (status) return flush_output() ? *status : 1;
+  print_error("{}", status.error().message);
+  return command.get_name() == "run" ? kRunFailure : 1;
+}

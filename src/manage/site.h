@@ -1,0 +1,33 @@
+// A cluster on this machine: its state directory and the configuration that it runs by.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/load.h"
+#include "wire/state_paths.h"
+
+namespace bulkhead {
+
+struct SiteOptions {
+  std::string state;  // empty: the default
+  std::string conf;   // empty: the one used last, or a description of this machine
+  std::vector<std::string> waived;
+  bool user_namespaces = false;
+};
+
+struct Site {
+  StatePaths paths;
+  std::string conf;
+  LoadedConfig config;
+
+  // The node whose agent relays for this host's commands.
+  const std::string& local_node() const;
+};
+
+// Makes the state directory if need be, and notes the configuration in it for the next start.
+Result<Site> prepare_site(const SiteOptions& options);
+// Names the keys that have no effect, on standard error.
+void warn_of_unsupported_keys(const Site& site);
+
+}  // namespace bulkhead

@@ -1,0 +1,165 @@
+#include "model/job_environment.h"
+
+#include <algorithm>
+#include <array>
+
+namespace bulkhead {
+namespace {
+
+constexpr std::array<std::string_view, 30> kAllocationPrefixes = {
+    "SLURM_JOB",        "SLURM_ARRAY_",       "SLURM_STEP",         "SLURM_MEM_",
+    "SLURM_CPU_BIND",   "SLURM_CPUS_",        "SLURM_GPU",          "SLURM_NTASKS",
+    "SLURM_NPROCS",     "SLURM_NNODES",       "SLURM_NODE",         "SLURM_TASK",
+    "SLURM_PROCID",     "SLURM_LOCALID",      "SLURM_GTIDS",        "SLURM_SUBMIT_",
+    "SLURM_RESTART_",   "SLURM_TRES_",        "SLURM_SRUN_",        "SLURM_LAUNCH_",
+    "SLURM_OVERCOMMIT", "SLURM_DISTRIBUTION", "SLURM_THREADS_",     "SLURM_TOPOLOGY_",
+    "SLURM_UMASK",      "SLURM_PRIO_",        "SLURM_CLUSTER_NAME", "SLURM_EXPORT_ENV",
+    "SLURMD_",          "SRUN_CPUS_PER_TASK"};
+
+class Variables {
+ public:
+  void add(std::string_view name, std::string_view value) {
+    entries_.push_back(std::string(name).append("=").append(value));
+  }
+  void add(std::string_view name, int64_t value) { add(name, std::to_string(value)); }
+  void add_if_set(std::string_view name, std::string_view value) {
+    if (!value.empty()) add(name, value);
+  }
+  void add_if_set(std::string_view name, int64_t value) {
+    if (value != 0) add(name, value);
+  }
+  std::vector<std::string> take() { return std::move(entries_); }
+
+ private:
+  std::vector<std::string> entries_;
+};
+
+// One count for each node, with runs folded: "72(x2),36".
+template <class Count>
+std::string per_node(const std::vector<NodeShare>& shares, Count count) {
+  std::string text;
+  for (size_t first = 0, end = 0; first < shares.size(); first = end) {
+    while (end < shares.size() && count(shares[end]) == count(shares[first])) ++end;
+    if (!text.empty()) text += ',';
+    text += std::to_string(count(shares[first]));
+    if (end - first > 1) text.append("(x").append(std::to_string(end - first)).append(")");
+  }
+  return text;
+}
+
+std::string tasks_per_node(const std::vector<NodeShare>& shares) {
+  return per_node(shares, [](const NodeShare& share) { return share.tasks; });
+}
+
+std::string_view name_of(std::string_view entry) { return entry.substr(0, entry.find('=')); }
+
+void add_request(Variables& variables, const Job& job) {
+  const Resources& request = job.spec->resources;
+  if (request.tasks != 0 || request.tasks_per_node != 0) {
+    variables.add("SLURM_NTASKS", total_tasks(job.run->shares));
+    variables.add("SLURM_NPROCS", total_tasks(job.run->shares));
+  }
+  variables.add_if_set("SLURM_NTASKS_PER_NODE", request.tasks_per_node);
+  variables.add_if_set("SLURM_CPUS_PER_TASK", request.cpus_per_task);
+  variables.add_if_set("SLURM_OVERCOMMIT", request.overcommit ? 1 : 0);
+  if (request.memory_per_cpu_mb) {
+    variables.add("SLURM_MEM_PER_CPU", *request.memory_per_cpu_mb);
+  } else if (request.memory_per_node_mb) {
+    variables.add_if_set("SLURM_MEM_PER_NODE", *request.memory_per_node_mb);
+  }
+  variables.add_if_set("SLURM_JOB_LICENSES", to_string(request.licenses));
+}
+
+void add_array(Variables& variables, const Job& job) {
+  const auto task = array_task(job);
+  if (!task) return;
+  variables.add("SLURM_ARRAY_JOB_ID", job.array->id);
+  variables.add("SLURM_ARRAY_TASK_ID", *task);
+  variables.add("SLURM_ARRAY_TASK_COUNT", job.array->count);
+  variables.add("SLURM_ARRAY_TASK_MIN", job.array->min);
+  variables.add("SLURM_ARRAY_TASK_MAX", job.array->max);
+  variables.add("SLURM_ARRAY_TASK_STEP", job.array->stride);
+}
+
+}  // namespace
+
+bool describes_an_allocation(std::string_view name) {
+  return std::any_of(kAllocationPrefixes.begin(), kAllocationPrefixes.end(),
+                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+std::vector<std::string> job_variables(const Job& job, std::string_view cluster) {
+  const JobSpec& spec = *job.spec;
+  const Run& run = *job.run;
+  Variables variables;
+  variables.add("SLURM_JOB_ID", job.id);
+  variables.add("SLURM_JOBID", job.id);
+  variables.add("SLURM_JOB_NAME", spec.name);
+  variables.add("SLURM_JOB_PARTITION", run.partition);
+  variables.add("SLURM_JOB_USER", spec.user);
+  variables.add("SLURM_JOB_UID", spec.uid);
+  variables.add("SLURM_JOB_GID", spec.gid);
+  variables.add_if_set("SLURM_JOB_ACCOUNT", spec.account);
+  variables.add_if_set("SLURM_JOB_QOS", spec.qos);
+  variables.add("SLURM_JOB_START_TIME", run.start_time);
+  variables.add_if_set("SLURM_JOB_END_TIME", deadline_of(job));
+  variables.add_if_set("SLURM_RESTART_COUNT", job.attempt);
+  variables.add("SLURM_CLUSTER_NAME", cluster);
+  variables.add("SLURM_SUBMIT_DIR", spec.submit_dir);
+  variables.add("SLURM_SUBMIT_HOST", spec.submit_host);
+  variables.add("SLURM_JOB_NODELIST", run.node_list);
+  variables.add("SLURM_NODELIST", run.node_list);
+  variables.add("SLURM_JOB_NUM_NODES", run.shares.size());
+  variables.add("SLURM_NNODES", run.shares.size());
+  variables.add("SLURM_TASKS_PER_NODE", tasks_per_node(run.shares));
+  variables.add("SLURM_JOB_CPUS_PER_NODE",
+                per_node(run.shares, [](const NodeShare& share) { return share.cpus.size(); }));
+  add_request(variables, job);
+  add_array(variables, job);
+  return variables.take();
+}
+
+std::vector<std::string> share_variables(const NodeShare& share, size_t node_index) {
+  Variables variables;
+  variables.add("SLURMD_NODENAME", share.node);
+  variables.add("SLURM_NODEID", node_index);
+  variables.add("SLURM_CPUS_ON_NODE", share.cpus.size());
+  if (!share.gpus.empty()) {
+    std::string gpus;
+    for (const uint32_t gpu : share.gpus) {
+      gpus.append(gpus.empty() ? "" : ",").append(std::to_string(gpu));
+    }
+    variables.add("SLURM_GPUS_ON_NODE", share.gpus.size());
+    variables.add("SLURM_JOB_GPUS", gpus);
+    variables.add("CUDA_VISIBLE_DEVICES", gpus);
+  }
+  return variables.take();
+}
+
+std::vector<std::string> step_variables(const Step& step, std::string_view node_list) {
+  const uint32_t tasks = total_tasks(step.shares);
+  Variables variables;
+  variables.add("SLURM_STEP_ID", step.id);
+  variables.add("SLURM_STEPID", step.id);
+  variables.add("SLURM_STEP_NODELIST", node_list);
+  variables.add("SLURM_STEP_NUM_NODES", step.shares.size());
+  variables.add("SLURM_STEP_NUM_TASKS", tasks);
+  variables.add("SLURM_STEP_TASKS_PER_NODE", tasks_per_node(step.shares));
+  variables.add("SLURM_TASKS_PER_NODE", tasks_per_node(step.shares));
+  variables.add("SLURM_NNODES", step.shares.size());
+  variables.add("SLURM_NTASKS", tasks);
+  variables.add("SLURM_NPROCS", tasks);
+  return variables.take();
+}
+
+void overlay_variables(std::vector<std::string>& base, std::vector<std::string> entries) {
+  std::vector<std::string_view> names;
+  for (const std::string& entry : entries) names.push_back(name_of(entry));
+  std::sort(names.begin(), names.end());
+  std::erase_if(base, [&](const std::string& entry) {
+    return std::binary_search(names.begin(), names.end(), name_of(entry));
+  });
+  std::move(entries.begin(), entries.end(), std::back_inserter(base));
+}
+
+}  // namespace bulkhead

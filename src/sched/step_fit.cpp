@@ -1,0 +1,140 @@
+#include "sched/step_fit.h"
+
+#include <algorithm>
+
+#include "sched/fit.h"
+
+namespace bulkhead {
+namespace {
+
+bool holds(const std::vector<std::string>& names, const std::string& name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+uint64_t count_of(const std::vector<Counted>& gres, const Counted& kind) {
+  uint64_t total = 0;
+  for (const Counted& item : gres) {
+    if (item.name == kind.name && (kind.type.empty() || item.type == kind.type))
+      total += item.count;
+  }
+  return total;
+}
+
+// Of the job's share of one node, what the running steps have not taken.
+struct Room {
+  const NodeShare* whole;
+  NodeShare free;
+  std::vector<Counted> gres_in_use;
+};
+
+Room room_in(const NodeShare& whole, const std::vector<const Step*>& running) {
+  Room room{&whole, whole};
+  for (const Step* step : running) {
+    for (const NodeShare& used : step->shares) {
+      if (step->overlaps || used.node != whole.node || used.released) continue;
+      for (const uint32_t cpu : used.cpus) std::erase(room.free.cpus, cpu);
+      for (const uint32_t gpu : used.gpus) std::erase(room.free.gpus, gpu);
+      room.free.memory_mb -= std::min(room.free.memory_mb, used.memory_mb);
+      room.gres_in_use.insert(room.gres_in_use.end(), used.gres.begin(), used.gres.end());
+    }
+  }
+  return room;
+}
+
+class StepFitter {
+ public:
+  StepFitter(const Job& job, const CreateStep& request)
+      : job_(job),
+        asked_(request.resources),
+        cpus_per_task_(step_cpus_per_task(job, request)),
+        exact_(request.exact || asked_.exclusive || asked_.cpus_per_task != 0),
+        overcommit_(asked_.overcommit || job.spec->resources.overcommit) {}
+
+  uint32_t capacity(const Room& room) const {
+    if (holds(asked_.excluded_nodes, room.free.node) || room.whole->released) return 0;
+    if (!exact_ && room.free.cpus.size() < room.whole->cpus.size()) return 0;
+    for (const Counted& wanted : asked_.gres) {
+      if (count_of(room.gres_in_use, wanted) + wanted.count > count_of(room.whole->gres, wanted)) {
+        return 0;
+      }
+    }
+    uint32_t tasks = room.free.cpus.size() / cpus_per_task_;
+    if (overcommit_ && !room.free.cpus.empty()) tasks = kMostTasksPerNode;
+    if (asked_.tasks_per_node != 0) tasks = std::min(tasks, asked_.tasks_per_node);
+    // A job that reserved no memory has none to divide.
+    while (tasks > 0 && room.whole->memory_mb > 0 &&
+           memory_for(room, tasks) > room.free.memory_mb) {
+      --tasks;
+    }
+    return tasks;
+  }
+
+  NodeShare share(const Room& room, uint32_t tasks) const {
+    NodeShare share{room.free.node, tasks, room.free.cpus, memory_for(room, tasks), asked_.gres};
+    share.cpus.resize(cpus_for(room, tasks));
+    share.gpus = room.free.gpus;
+    share.gpus.resize(std::min<uint64_t>(share.gpus.size(), count_of(asked_.gres, {"gpu"})));
+    return share;
+  }
+
+ private:
+  size_t cpus_for(const Room& room, uint32_t tasks) const {
+    if (!exact_) return room.free.cpus.size();
+    return std::min(room.free.cpus.size(), size_t{tasks} * cpus_per_task_);
+  }
+
+  // 0 shares the job's memory with the other steps.
+  uint64_t memory_for(const Room& room, uint32_t tasks) const {
+    if (asked_.memory_per_node_mb) return *asked_.memory_per_node_mb;
+    if (asked_.memory_per_cpu_mb) return *asked_.memory_per_cpu_mb * cpus_for(room, tasks);
+    if (!job_.spec->resources.memory_per_cpu_mb) return 0;
+    return room.whole->memory_mb * cpus_for(room, tasks) / room.whole->cpus.size();
+  }
+
+  const Job& job_;
+  const Resources& asked_;
+  uint32_t cpus_per_task_;
+  bool exact_;
+  bool overcommit_;
+};
+
+}  // namespace
+
+uint32_t step_cpus_per_task(const Job& job, const CreateStep& request) {
+  const uint32_t asked = request.resources.cpus_per_task;
+  return asked != 0 ? asked : std::max(1U, job.spec->resources.cpus_per_task);
+}
+
+std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep& request,
+                                               const std::vector<const Step*>& running) {
+  const Resources& asked = request.resources;
+  const StepFitter fitter(job, request);
+  std::vector<Room> rooms;
+  for (const NodeShare& whole : job.run->shares) {
+    Room room = room_in(whole, request.overlap ? std::vector<const Step*>() : running);
+    if (fitter.capacity(room) > 0) rooms.push_back(std::move(room));
+  }
+  const auto optional = std::stable_partition(rooms.begin(), rooms.end(), [&](const Room& room) {
+    return holds(asked.required_nodes, room.free.node);
+  });
+  if (optional - rooms.begin() != std::ssize(asked.required_nodes)) return std::nullopt;
+
+  // Without a word about nodes, a step spreads over all of the job's.
+  size_t most = std::max({asked.min_nodes, asked.max_nodes, uint32_t(asked.required_nodes.size())});
+  if (most == 0) most = job.run->shares.size();
+  if (asked.tasks != 0) most = std::min<size_t>(most, asked.tasks);
+  if (rooms.size() < std::min<size_t>(least_nodes(asked), most)) return std::nullopt;
+  rooms.resize(std::min(rooms.size(), most));
+
+  std::vector<uint32_t> capacities;
+  for (const Room& room : rooms) capacities.push_back(fitter.capacity(room));
+  const uint32_t tasks =
+      asked.tasks != 0 ? asked.tasks : rooms.size() * std::max(1U, asked.tasks_per_node);
+  const std::vector<uint32_t> counts = deal_tasks(tasks, capacities);
+  std::vector<NodeShare> shares;
+  for (size_t i = 0; i < rooms.size(); ++i) shares.push_back(fitter.share(rooms[i], counts[i]));
+  if (total_tasks(shares) < tasks) return std::nullopt;
+  return shares;
+}
+
+}  // namespace bulkhead

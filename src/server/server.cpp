@@ -1,0 +1,143 @@
+#include "server/server.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "io/log.h"
+#include "store/ballast.h"
+#include "wire/unix_socket.h"
+
+namespace bulkhead {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kStorageCheckInterval(1000);
+constexpr milliseconds kLongestSleep(60'000);  // the wall clock may be set meanwhile
+
+bool needs_group_names(const ClusterConfig& config) {
+  return std::any_of(config.partitions.begin(), config.partitions.end(),
+                     [](const Partition& partition) { return !partition.allowed_groups.empty(); });
+}
+
+}  // namespace
+
+Server::Server(EventLoop& loop, const ClusterConfig& config, StatePaths paths)
+    : loop_(loop),
+      config_(config),
+      paths_(std::move(paths)),
+      wakeup_(loop),
+      storage_check_(loop),
+      deferral_(loop),
+      users_(loop, needs_group_names(config)) {}
+
+Result<> Server::start() {
+  const std::string directory = parent_of(paths_.database());
+  BH_TRY(make_directories(directory, 0700));
+  Result<> opened = open_store();
+  if (!opened && opened.error().system_code == ENOSPC && drop_ballast(directory)) {
+    opened = open_store();
+  }
+  BH_TRY(opened);
+  if (const auto ballast = restore_ballast(directory); !ballast) watch_storage(ballast.error());
+  BH_TRY(load_state());
+  BH_LET(Fd socket, listen_at(paths_.controller_socket(), 0600));
+  listener_.emplace(loop_, std::move(socket), [this](Fd agent) { accept(std::move(agent)); });
+  close_batch_soon();
+  return {};
+}
+
+Result<> Server::open_store() {
+  BH_LET(store_, Store::open(paths_.database()));
+  BH_LET(look_ups_, History::open(paths_.database()));
+  BH_LET(history_, History::open(paths_.database()));
+  return {};
+}
+
+Result<> Server::load_state() {
+  controller_.reset();
+  BH_LET(Snapshot snapshot, store_->load());
+  log(Severity::kInfo, "loaded {} live jobs", snapshot.live_jobs.size());
+  controller_.emplace(config_, geteuid(), std::move(snapshot), unix_now());
+  return {};
+}
+
+void Server::apply(Event event) {
+  controller_->apply(std::move(event), unix_now());
+  close_batch_soon();
+}
+
+void Server::close_batch_soon() {
+  if (std::exchange(batch_is_due_, true) || committing_) return;
+  loop_.post([this] { close_batch(); });
+}
+
+void Server::close_batch() {
+  batch_is_due_ = false;
+  Batch batch = controller_->close_batch(unix_now(), storage_fault_.empty());
+  arm_wakeup();
+  if (batch.changes.empty()) return release(batch);
+  committing_ = std::move(batch);
+  writer_.post([this] {
+    loop_.post([this, outcome = store_->commit(committing_->changes)] { finish_commit(outcome); });
+  });
+}
+
+void Server::finish_commit(const Result<>& outcome) {
+  Batch batch = std::move(*committing_);
+  committing_.reset();
+  if (!outcome) return recover(outcome.error());
+  const bool more = batch_is_due_;
+  release(batch);
+  if (more) close_batch();
+}
+
+// Nothing uncommitted was acknowledged, so it is all dropped. Agents connect again and repeat their
+// reports, and clients repeat their requests.
+void Server::recover(const Error& error) {
+  connections_.clear();
+  batch_is_due_ = false;
+  const bool made_room = drop_ballast(parent_of(paths_.database()));
+  const Result<> loaded = error.system_code == ESTALE ? Failure(error) : load_state();
+  if (!loaded) {
+    fatal_error_ = loaded.error();
+    return loop_.stop();
+  }
+  watch_storage(error);
+  if (made_room) return;
+  // The same reports would fail the next commit too, and take the listings beside them along.
+  deferred_reports_.emplace();
+  deferral_.after(kStorageCheckInterval, [this] {
+    std::vector<Reported> reports = std::move(*deferred_reports_);
+    deferred_reports_.reset();
+    for (Reported& report : reports) take_report(std::move(report));
+  });
+}
+
+void Server::watch_storage(const Error& error) {
+  if (storage_fault_.empty()) log(Severity::kError, "refusing new jobs: {}", error.message);
+  storage_fault_ = "The controller cannot save new jobs: " + error.message;
+  storage_check_.after(kStorageCheckInterval, [this] {
+    const auto ballast = restore_ballast(parent_of(paths_.database()));
+    if (!ballast) return watch_storage(ballast.error());
+    log(Severity::kInfo, "taking new jobs again");
+    storage_fault_.clear();
+    close_batch_soon();
+  });
+}
+
+void Server::arm_wakeup() {
+  const std::optional<UnixTime> due = controller_->next_wakeup();
+  if (!due || due == wakeup_time_) return;
+  wakeup_time_ = due;
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const std::chrono::seconds capped(std::min(*due, unix_now() + kLongestSleep.count() / 1000));
+  wakeup_.after(std::chrono::ceil<milliseconds>(capped - now), [this] {
+    wakeup_time_.reset();
+    apply(TimePassed{});
+  });
+}
+
+}  // namespace bulkhead

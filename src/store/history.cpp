@@ -1,0 +1,225 @@
+#include "store/history.h"
+
+#include <algorithm>
+#include <set>
+
+#include "model/job_filter.h"
+#include "model/paging.h"
+#include "store/schema.h"
+
+namespace bulkhead {
+
+struct History::Scan {
+  const JobFilter& filter;
+  std::optional<Cursor> cursor;
+  UnixTime ended_since = 0;  // live jobs pass too
+  bool with_steps = false;
+  bool latest_only = true;
+  std::function<bool(const Job&)> wanted;
+};
+
+namespace {
+
+constexpr int64_t kRowsPerPage = 2000;
+
+Database::RowHandler collect_keys(std::vector<int64_t>& keys) {
+  return [&keys](const Row& row) {
+    keys.push_back(row.number(0));
+    return true;
+  };
+}
+
+bool is_selected(const JobFilter& filter, const Job& job) {
+  return filter.jobs.empty() ||
+         std::any_of(filter.jobs.begin(), filter.jobs.end(),
+                     [&](const JobSelector& selector) { return selects(selector, job); });
+}
+
+bool was_in_state(const Job& job, JobState state, UnixTime since, UnixTime until) {
+  const UnixTime end = job.end_time != 0 ? job.end_time : INT64_MAX;
+  if (is_final(state)) return job.state == state && end >= since && end <= until;
+  if (state == JobState::kRunning) return job.run && job.run->start_time <= until && end > since;
+  const UnixTime waited_until = job.run ? job.run->start_time : end;
+  return state == JobState::kPending && job.submit_time <= until &&
+         waited_until > std::max(since, job.submit_time);
+}
+
+}  // namespace
+
+Result<History> History::open(const std::string& path) {
+  BH_LET(Database database, Database::open(path, false));
+  BH_TRY(database.run_script("PRAGMA cache_size = -512"));
+  return History(std::move(database));
+}
+
+Result<std::optional<JobId>> History::find_submission(UserId uid, const std::string& key) {
+  BH_LET(const JobId job,
+         database_.number("SELECT job FROM submissions WHERE key = ? AND uid = ?", {key, uid}));
+  return job != 0 ? std::optional(job) : std::nullopt;
+}
+
+Result<std::string> History::read_blob(const std::string& digest) {
+  std::optional<std::string> bytes;
+  BH_TRY(database_.run("SELECT bytes FROM blobs WHERE digest = ?", {digest}, [&](const Row& row) {
+    bytes = row.bytes(0);
+    return false;
+  }));
+  if (!bytes) return fail("the store has lost a script or an environment");
+  return std::move(*bytes);
+}
+
+Result<std::optional<Job>> History::read_job(int64_t attempt, bool latest_only) {
+  std::vector<Job> found;
+  BH_TRY(
+      database_.run("SELECT record FROM jobs WHERE attempt = ?1"
+                    " AND NOT (?2 AND EXISTS (SELECT 1 FROM jobs WHERE attempt = ?1 + 1))",
+                    {attempt, latest_only ? 1 : 0}, collect_into(found)));
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+Result<std::optional<Job>> History::find_job(JobId id) {
+  BH_LET(const int64_t latest,
+         database_.number("SELECT max(attempt) FROM jobs WHERE attempt BETWEEN ? AND ?",
+                          {row_key({id, 0}), row_key({id, INT32_MAX})}));
+  return read_job(latest, false);
+}
+
+Result<std::vector<int64_t>> History::attempts_of(JobId id, int64_t after, int64_t limit) {
+  std::vector<int64_t> keys;
+  BH_TRY(
+      database_.run("SELECT attempt FROM jobs WHERE array_id > 0 AND array_id = ? AND attempt > ?"
+                    " ORDER BY attempt LIMIT ?",
+                    {id, after, limit}, collect_keys(keys)));
+  if (!keys.empty()) return keys;
+  BH_TRY(database_.run(
+      "SELECT attempt FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt LIMIT ?",
+      {std::max(row_key({id, 0}), after + 1), row_key({id, INT32_MAX}), limit},
+      collect_keys(keys)));
+  return keys;
+}
+
+Result<std::vector<EndedJob>> History::find_ended(JobId id) {
+  std::vector<EndedJob> ended;
+  BH_TRY(database_.run(
+      "SELECT attempt, array_id, task, start_time, state, record FROM jobs AS this"
+      " WHERE (array_id > 0 AND array_id = ? OR attempt BETWEEN ? AND ?) AND +end_time > 0"
+      " AND NOT EXISTS (SELECT 1 FROM jobs WHERE attempt = this.attempt + 1)",
+      {id, row_key({id, 0}), row_key({id, INT32_MAX})}, [&](const Row& row) -> Result<bool> {
+        if (row.number(2) == kNoSingleTask) {
+          BH_LET(const Job job, read_record<Job>(row, 5));
+          ended.push_back(summarise_ended(job));
+        } else {
+          ended.push_back({attempt_at(row.number(0)).job, static_cast<JobId>(row.number(1)),
+                           IndexSet::of({static_cast<uint32_t>(row.number(2))}), row.number(3),
+                           static_cast<JobState>(row.number(4)) == JobState::kCompleted});
+        }
+        return true;
+      }));
+  return ended;
+}
+
+Result<std::optional<Job>> History::find_worst(JobId id) {
+  const auto badness = [](const Job& job) {
+    return std::pair(job.outcome ? shell_status(*job.outcome) : 0, job.state);
+  };
+  BH_LET(std::optional<Job> worst, find_job(id));
+  BH_LET(const std::vector<EndedJob> ended, find_ended(id));
+  for (const EndedJob& task : ended) {
+    if (task.succeeded) continue;
+    BH_LET(std::optional<Job> job, find_job(task.id));
+    if (job && worst && badness(*job) > badness(*worst)) worst = std::move(job);
+  }
+  return worst;
+}
+
+// The next attempts that may be wanted, in order. There are no more after a short list.
+Result<std::vector<int64_t>> History::candidates(const Scan& scan) {
+  int64_t after = scan.cursor ? row_key(scan.cursor->after) : 0;
+  std::vector<int64_t> keys;
+  if (scan.filter.jobs.empty()) {
+    if (after == 0) {
+      BH_LET(after, database_.number("SELECT min(attempt + 0) - 1 FROM jobs INDEXED BY jobs_by_end"
+                                     " WHERE end_time = 0 OR end_time >= ?",
+                                     {scan.ended_since}));
+      if (after == 0) return keys;
+    }
+    const std::vector<UserId>& users = scan.filter.users;
+    BH_TRY(database_.run(
+        "SELECT attempt FROM jobs WHERE attempt > ?1 AND (+end_time = 0 OR +end_time >= ?2)"
+        " AND (?3 < 0 OR uid = ?3) ORDER BY attempt LIMIT ?4",
+        {after, scan.ended_since, users.size() == 1 ? int64_t{users.front()} : -1, kRowsPerPage},
+        collect_keys(keys)));
+    return keys;
+  }
+  std::set<JobId> ids;
+  for (const JobSelector& selector : scan.filter.jobs) ids.insert(selector.id);
+  std::set<int64_t> found;
+  for (const JobId id : ids) {
+    BH_LET(keys, attempts_of(id, after, kRowsPerPage));
+    found.insert(keys.begin(), keys.end());
+    while (found.size() > kRowsPerPage) found.erase(std::prev(found.end()));
+  }
+  return std::vector(found.begin(), found.end());
+}
+
+Result<> History::fill(const Scan& scan, JobPage& page) {
+  return database_.transaction("BEGIN", [&]() -> Result<> {
+    BH_LET(const std::vector<int64_t> keys, candidates(scan));
+    if (keys.size() == kRowsPerPage) page.next = Cursor{true, attempt_at(keys.back())};
+    PageBudget budget;
+    for (const int64_t key : keys) {
+      BH_LET(std::optional<Job> job, read_job(key, scan.latest_only));
+      if (!job || (job->end_time != 0 && job->end_time < scan.ended_since)) continue;
+      if (!is_selected(scan.filter, *job) || !scan.wanted(*job)) continue;
+      JobView& view = page.jobs.emplace_back(JobView{std::move(*job)});
+      narrow_to_selected_tasks(scan.filter, view.job);
+      if (scan.with_steps) {
+        BH_TRY(database_.run("SELECT record FROM steps WHERE attempt = ? ORDER BY step", {key},
+                             collect_into(view.steps)));
+      }
+      if (budget.spend(view)) continue;
+      page.next = Cursor{true, attempt_at(key)};
+      break;
+    }
+    return {};
+  });
+}
+
+Result<> History::list(const ListHistory& request, JobPage& page) {
+  JobFilter attributes = request.filter;
+  const std::vector<JobState> states = std::exchange(attributes.states, {});
+  const UnixTime since = request.since.value_or(0);
+  const UnixTime until = request.until.value_or(INT64_MAX);
+  const auto wanted = [&](const Job& job) {
+    const auto was_in = [&](JobState state) { return was_in_state(job, state, since, until); };
+    return job.submit_time <= until && has_attributes(attributes, job) &&
+           (states.empty() || std::any_of(states.begin(), states.end(), was_in));
+  };
+  return fill({request.filter, request.cursor, since, request.with_steps,
+               !request.with_earlier_attempts, wanted},
+              page);
+}
+
+Result<> History::list_recently_ended(const ListJobs& request, UnixTime since, JobPage& page) {
+  const bool goes_on = request.cursor && request.cursor->in_history;
+  const auto wanted = [&](const Job& job) {
+    return job.end_time != 0 && has_attributes(request.filter, job);
+  };
+  BH_TRY(fill({.filter = request.filter,
+               .cursor = goes_on ? request.cursor : std::nullopt,
+               .ended_since = since,
+               .wanted = wanted},
+              page));
+  const std::vector<JobId> not_live = std::exchange(page.unknown, {});
+  if (page.next) return {};
+  for (const JobId id : not_live) {
+    BH_LET(const int64_t known,
+           database_.number("SELECT 1 FROM jobs WHERE (array_id > 0 AND array_id = ? OR attempt"
+                            " BETWEEN ? AND ?) AND (+end_time = 0 OR +end_time >= ?) LIMIT 1",
+                            {id, row_key({id, 0}), row_key({id, INT32_MAX}), since}));
+    if (known == 0) page.unknown.push_back(id);
+  }
+  return {};
+}
+
+}  // namespace bulkhead

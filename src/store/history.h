@@ -1,0 +1,44 @@
+// The reading side of the store. Each call is one short transaction on a connection of its own, so
+// that readers never hold up commits or checkpoints.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/changes.h"
+#include "store/database.h"
+
+namespace bulkhead {
+
+class History {
+ public:
+  static Result<History> open(const std::string& path);
+
+  Result<std::optional<JobId>> find_submission(UserId uid, const std::string& key);
+  Result<std::string> read_blob(const std::string& digest);
+  // The latest attempt.
+  Result<std::optional<Job>> find_job(JobId id);
+  // The job, or the tasks of the array, as far as they have ended for good.
+  Result<std::vector<EndedJob>> find_ended(JobId id);
+  // Of the job or its array, the record with the highest exit status.
+  Result<std::optional<Job>> find_worst(JobId id);
+
+  // These add to `page`.
+  Result<> list(const ListHistory& request, JobPage& page);
+  Result<> list_recently_ended(const ListJobs& request, UnixTime since, JobPage& page);
+
+ private:
+  struct Scan;
+
+  explicit History(Database database) : database_(std::move(database)) {}
+  Result<> fill(const Scan& scan, JobPage& page);
+  Result<std::vector<int64_t>> candidates(const Scan& scan);
+  Result<std::vector<int64_t>> attempts_of(JobId id, int64_t after, int64_t limit);
+  Result<std::optional<Job>> read_job(int64_t attempt, bool latest_only);
+
+  Database database_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "model/ids.h"
+#include "store/database.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+
+// Creates the tables, or brings older ones up to date after copying the file to PATH.vN.
+Result<> migrate(Database& database, const std::string& path);
+
+// An attempt as one ordered number, the key of its rows.
+inline int64_t row_key(AttemptId attempt) { return int64_t{attempt.job} << 31 | attempt.number; }
+inline AttemptId attempt_at(int64_t key) {
+  return {static_cast<JobId>(key >> 31), static_cast<uint32_t>(key & INT32_MAX)};
+}
+
+// In the column `task`: no array, or several of its tasks.
+inline constexpr int64_t kNoSingleTask = -1;
+
+template <class T>
+Result<T> read_record(const Row& row, int column) {
+  auto record = decode<T>(row.bytes(column));
+  if (!record) return fail("the store holds a damaged record");
+  return std::move(*record);
+}
+
+// A handler that appends the record in each row's first column.
+template <class T>
+Database::RowHandler collect_into(std::vector<T>& records) {
+  return [&records](const Row& row) -> Result<bool> {
+    BH_LET(records.emplace_back(), read_record<T>(row, 0));
+    return true;
+  };
+}
+
+}  // namespace bulkhead

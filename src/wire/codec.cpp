@@ -1,1 +1,0 @@
-#include "wire/node_messages.h"

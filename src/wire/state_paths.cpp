@@ -1,0 +1,51 @@
+#include "wire/state_paths.h"
+
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/users.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr const char* kSystemState = "/var/lib/bulkhead";
+
+std::string variable(const char* name) { return get_variable(name).value_or(""); }
+
+std::string default_state_directory() {
+  if (geteuid() == 0) return kSystemState;
+  std::string base = variable("XDG_STATE_HOME");
+  if (base.empty()) {
+    std::string home = variable("HOME");
+    if (home.empty()) home = find_user(geteuid()).value_or(SystemUser()).home;
+    base = home + "/.local/state";
+  }
+  return base + "/bulkhead";
+}
+
+}  // namespace
+
+std::string own_state_directory() {
+  std::string chosen = variable(kStateVariable);
+  return chosen.empty() ? default_state_directory() : chosen;
+}
+
+std::string find_state_directory() {
+  const StatePaths own{own_state_directory()};
+  if (!variable(kStateVariable).empty()) return own.root;
+  const bool own_is_up = exists(own.client_socket()) && !exists(own.stopped_marker());
+  return own_is_up || !exists(StatePaths{kSystemState}.client_socket()) ? own.root : kSystemState;
+}
+
+std::string StatePaths::file(std::string_view name) const { return format("{}/{}", root, name); }
+
+std::string StatePaths::node_file(std::string_view node, std::string_view name) const {
+  return format("{}/nodes/{}/{}", root, node, name);
+}
+
+std::string StatePaths::agent_pid(std::string_view node) const {
+  return format("{}/agent-{}.pid", root, node);
+}
+
+}  // namespace bulkhead
