@@ -15,6 +15,8 @@ namespace bulkhead {
 namespace {
 
 constexpr uint8_t kMostNodeFailures = 3;
+// Time for a user to change the job, and for a node to get over what ended it.
+constexpr UnixTime kRequeueDelay = 5;
 
 bool fits_ever(const State& state, const JobSpec& spec) {
   const auto partitions = state.inventory.find_partitions(spec.partition);
@@ -68,6 +70,9 @@ std::optional<Job> next_attempt(const State& state, const Job& ended) {
            .spec = ended.spec,
            .array = ended.array};
   const JobState ending = ended.outcome->state;
+  if (ending == JobState::kRequeued || ending == JobState::kNodeFail) {
+    own_spec(next).begin_time = state.now + kRequeueDelay;
+  }
   if (ending == JobState::kRequeued) return next;
   if (ending == JobState::kNodeFail) {
     const bool may =

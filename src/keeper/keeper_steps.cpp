@@ -25,8 +25,8 @@ constexpr size_t kMostEarlyAttachments = 256;
 const Outcome kCancelled{.state = JobState::kCancelled, .cause = "cancelled"};
 
 StepReport read_reports(const Fd& pipe) {
-  std::string bytes(size_t{64} << 10, '\0');
-  bytes.resize(std::max<ssize_t>(0, read(pipe.get(), bytes.data(), bytes.size())));
+  char block[8192];
+  const std::string_view bytes(block, std::max<ssize_t>(0, read(pipe.get(), block, sizeof block)));
   StepReport all;
   for (const std::string_view payload : unframe(bytes)) {
     StepReport report = decode<StepReport>(payload).value_or(StepReport());
