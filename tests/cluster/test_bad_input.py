@@ -1,0 +1,86 @@
+"""A mistake gets the right result, or a message that names it."""
+
+import pytest
+
+
+def assert_never_started(cluster, job, *words):
+    assert cluster.await_end(job) == "FAILED"
+    assert cluster.field(job, "Cause") == "launch_failure"
+    for text in (cluster.run("scontrol", "show", "job", job), cluster.field(job, "Reason"),
+                 cluster.field(job, "SystemComment")):
+        for word in words:
+            assert str(word) in text
+    assert not (cluster.work / "ran").exists()
+    assert cluster.complete("echo fine") == "fine\n"  # the node takes no blame
+
+
+def test_a_missing_working_directory(cluster):
+    missing = cluster.work / "missing"
+    job = cluster.submit(f"touch {cluster.work}/ran", "--chdir", missing)
+    assert_never_started(cluster, job, "working directory", missing, "No such file")
+
+
+@pytest.mark.parametrize("option, path, cause", [
+    ("--output", "directory", "Is a directory"),
+    ("--output", "file/out", "Not a directory"),
+    ("--error", "file/err", "Not a directory"),
+    ("--input", "missing", "No such file"),
+])
+def test_a_stream_that_cannot_be_opened(cluster, option, path, cause):
+    cluster.run("sh", "-ec", "mkdir directory; touch file")
+    assert_never_started(cluster, cluster.submit("touch ran", option, path), path, cause)
+
+
+def test_a_missing_interpreter(cluster):
+    job = cluster.run("sbatch", "--parsable", stdin="#!/no/such/shell\ntouch ran\n").strip()
+    assert_never_started(cluster, job, "interpreter /no/such/shell", "No such file")
+
+
+@pytest.mark.parametrize("start, line_end", [("", "\r\n"), ("\ufeff", "\n"), ("\ufeff", "\r\n")],
+                         ids=["crlf", "bom", "both"])
+def test_a_script_from_a_windows_editor_runs(cluster, start, line_end):
+    lines = ["#!/bin/sh", "#SBATCH -J edited", "#SBATCH -o out", "echo $SLURM_JOB_NAME", ""]
+    (cluster.work / "job.sh").write_bytes((start + line_end.join(lines)).encode())
+    cluster.run("sbatch", "--wait", "job.sh")
+    assert (cluster.work / "out").read_bytes() == b"edited\n"
+
+
+@pytest.mark.parametrize("script, cause", [
+    ("", "empty"),
+    ("echo no first line\n", "#!"),
+    ("#!/bin/sh\n#SBATCH --bogus\n", "--bogus"),
+    ("#!/bin/sh\necho \0\n", "NUL"),
+])
+def test_a_faulty_script_is_refused(cluster, script, cause):
+    assert cause in cluster.refusal("sbatch", stdin=script)
+    assert cluster.records("JobID") == []
+
+
+@pytest.mark.parametrize("option, cause", [
+    ("--bogus", "unrecognized option '--bogus'"),
+    ("--time=soon", "--time"),
+    ("--mem=lots", "--mem"),
+    ("--cpus-per-task=99", "needs 99"),
+    ("--nodes=3", "asks for 3"),
+    ("--mem=9T", "4000 MB"),
+    ("--partition=absent", "absent"),
+    ("--gres=gpu:1", "no resource 'gpu'"),
+    ("--licenses=absent", "license 'absent'"),
+    ("--constraint=absent", "feature 'absent'"),
+    ("--nodelist=absent", "no node 'absent'"),
+    ("--dependency=afterok:999", "no job 999"),
+])
+def test_a_bad_option_or_an_impossible_request_is_refused(cluster, option, cause):
+    assert cause in cluster.refusal("sbatch", option, "--wrap", "true")
+    assert cause in cluster.refusal("srun", option, "true")
+    assert cluster.records("JobID") == []
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    (["no-such-program"], "no-such-program: No such file"),
+    (["--chdir=missing", "true"], "working directory"),
+    (["--output=/dev/null/out", "true"], "/dev/null/out"),
+])
+def test_srun_says_why_its_step_could_not_start(cluster, arguments, cause):
+    assert cause in cluster.refusal("srun", *arguments)
+    cluster.await_empty_queue()
