@@ -11,7 +11,6 @@ from cgroups import job_cgroup_of, memory_limit_file
 from harness import BLOCK, ONE_NODE, is_alive, kill, read_process_file, wait_for
 
 IPC_NAMESPACE = "readlink /proc/self/ns/ipc"
-LIBC_SIGNALS = 0b11 << 31  # 32 and 33, which glibc keeps for itself and lets no program reset
 
 
 def is_locked(path):
@@ -56,7 +55,7 @@ def test_a_task_starts_with_nothing_of_the_daemons(cluster):
     show = "grep -E 'Sig(Blk|Ign)' /proc/self/status; cat /proc/self/oom_score_adj; ls /proc/self/fd"
     for output in (cluster.complete(show), cluster.run("srun", "sh", "-c", show)):
         _, blocked, _, ignored, oom_score, *descriptors = output.split()
-        assert (int(blocked, 16), int(ignored, 16) & ~LIBC_SIGNALS) == (0, 0)
+        assert (int(blocked, 16), int(ignored, 16)) == (0, 0)
         assert int(oom_score) >= 0
         assert descriptors == ["0", "1", "2", "3"]  # the last is the listing's own
 
