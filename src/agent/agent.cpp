@@ -58,6 +58,10 @@ Agent::Agent(EventLoop& loop, StatePaths paths, std::string node, Topology topol
                        clients_.attempt_is_over(attempt);
                        if (care_) care_->job_ended(attempt);
                      },
+                 .on_idle_keeper =
+                     [this](std::unique_ptr<Link> keeper) {
+                       if (keepers_) keepers_->put_back(std::move(keeper));
+                     },
                  .on_withheld_change = [this] { report_health(); },
                  .on_forgotten =
                      [this] {
@@ -149,14 +153,14 @@ Result<> Agent::settle_in(Welcome site) {
   site_ = std::move(site);
   const bool may_bind = site_.policy.constrain_cpus && site_.nodes_on_host == 1;
   host_cpus_ = may_bind ? topology_.number_cpus(site_.node.cpus) : std::vector<uint32_t>();
-  if (!spawner_) {
+  if (!keepers_) {
     if (attempts_.running().empty()) remove_old_cgroups();
     tree_ = NodeTree::make(format("bulkhead-{}-{}", spool_id_, node_), !host_cpus_.empty());
     if (const auto list =
             open_file(paths_.node_file(node_, "cgroups"), O_WRONLY | O_CREAT | O_APPEND)) {
       (void)write_all(list->get(), join(tree_.root.paths(), "\n") + "\n");
     }
-    BH_TRY(spawner_.emplace(loop_, tree_).start());
+    BH_TRY(keepers_.emplace(loop_, tree_).start());
     care_.emplace(loop_, tree_, paths_.ledger(node_), [this] { report_health(); });
     care_->keep_only(attempts_.running());
   }
@@ -205,15 +209,16 @@ void Agent::launch(Launch launch) {
         {attempt, EndAttempt{{.state = JobState::kRequeued, .cause = "requeued"}}});
   }
   const auto held = std::make_shared<Launch>(std::move(launch));
-  users_.find(
-      held->job.spec->uid, held->job.spec->gid, [this, attempt, held](const Identity& user) {
-        const auto message = [&] {
-          const uint64_t cap = care_->job_starts(held->job);
-          return KeeperStart{std::move(*held), site_, user.groups, host_cpus_, cap, paths_.root};
-        };
-        attempts_.start(attempt, message,
-                        [this](Fd entry) { return spawner_->spawn(std::move(entry)); });
-      });
+  users_.find(held->job.spec->uid, held->job.spec->gid,
+              [this, attempt, held](const Identity& user) {
+                const auto message = [&] {
+                  const uint64_t cap = care_->job_starts(held->job);
+                  return KeeperStart{
+                      std::move(*held),        site_, user.groups, host_cpus_, cap, paths_.root,
+                      keepers_->is_in_demand()};
+                };
+                attempts_.start(attempt, *keepers_, message);
+              });
 }
 
 void Agent::check_submitters() {
@@ -254,7 +259,7 @@ void Agent::check_leaving(Instant began) {
 
 Result<> Agent::shut_down() {
   client_listener_.reset();
-  spawner_.reset();
+  keepers_.reset();
   if (care_) care_->shut_down();
   if (attempts_.running().empty()) {
     // Spawners, ours and those of earlier agents, leave their cgroup with their last keeper.

@@ -7,8 +7,8 @@
 
 #include "agent/attempts.h"
 #include "agent/clients.h"
+#include "agent/keeper_pool.h"
 #include "agent/node_care.h"
-#include "agent/spawner.h"
 #include "agent/topology.h"
 #include "io/user_directory.h"
 #include "wire/state_paths.h"
@@ -57,7 +57,7 @@ class Agent {
   Welcome site_;
   std::vector<uint32_t> host_cpus_;
   NodeTree tree_;
-  std::optional<Spawner> spawner_;
+  std::optional<KeeperPool> keepers_;
   std::optional<NodeCare> care_;
   Attempts attempts_;
   Clients clients_;

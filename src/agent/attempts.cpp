@@ -67,19 +67,23 @@ void Attempts::connect(AttemptId attempt, std::unique_ptr<Link> link) {
 
 bool Attempts::announce(AttemptId attempt) { return entries_.try_emplace(attempt).second; }
 
-void Attempts::start(AttemptId attempt, const std::function<KeeperStart()>& message,
-                     const std::function<Result<Fd>(Fd)>& spawn) {
+void Attempts::start(AttemptId attempt, KeeperPool& pool,
+                     const std::function<KeeperStart()>& message) {
   const auto found = entries_.find(attempt);
   if (found == entries_.end() || found->second.exit_record || found->second.is_spooled) return;
-  auto socket = create_spool_entry(path_of(attempt)).and_then(spawn);
-  if (!socket) {
-    log(Severity::kError, "cannot start job {} yet: {}", attempt.job, socket.error().message);
-    return forget(attempt);
+  const auto hand_over = [&]() -> Result<> {
+    std::vector<Fd> spool_entry;
+    BH_LET(spool_entry.emplace_back(), create_spool_entry(path_of(attempt)));
+    BH_LET(std::unique_ptr<Link> keeper, pool.take());
+    found->second.is_spooled = true;
+    keeper->send(encode(ToKeeper{message()}), std::move(spool_entry));
+    connect(attempt, std::move(keeper));
+    return {};
+  };
+  if (const Result<> started = hand_over(); !started) {
+    log(Severity::kError, "cannot start job {} yet: {}", attempt.job, started.error().message);
+    forget(attempt);
   }
-  found->second.is_spooled = true;
-  auto link = std::make_unique<Link>(loop_, std::move(*socket));
-  link->send(encode(message()));
-  connect(attempt, std::move(link));
 }
 
 void Attempts::hear(AttemptId attempt, const Frame& frame) {
@@ -88,6 +92,10 @@ void Attempts::hear(AttemptId attempt, const Frame& frame) {
   Entry& entry = entries_.at(attempt);
   std::visit(Overloaded{
                  [](KeeperHello&) {},
+                 [&](KeeperIdle&) {
+                   hooks_.on_idle_keeper(std::move(entry.link));
+                   inspect(attempt);
+                 },
                  [&](ClientReply& reply) { hooks_.reply(reply); },
                  [&](StepEnded& step) { hooks_.report(entry.ended_steps[step.step] = step); },
                  [&](AttemptEnded& record) { finish(std::move(record)); },

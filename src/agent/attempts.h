@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/keeper_pool.h"
 #include "io/link.h"
 #include "wire/node_messages.h"
 
@@ -17,6 +18,7 @@ class Attempts {
     std::function<void(decltype(FromAgent::body))> report;  // to the controller, if it is there
     std::function<void(const ClientReply&)> reply;
     std::function<void(AttemptId)> on_end;
+    std::function<void(std::unique_ptr<Link>)> on_idle_keeper;
     Callback on_withheld_change;
     // An attempt that never started has been dropped. Registering again brings it back.
     Callback on_forgotten;
@@ -30,9 +32,7 @@ class Attempts {
 
   // False if the attempt is known already. Orders for it are held from now on.
   bool announce(AttemptId attempt);
-  // `spawn` takes the locked spool entry and returns the socket to the keeper.
-  void start(AttemptId attempt, const std::function<KeeperStart()>& message,
-             const std::function<Result<Fd>(Fd)>& spawn);
+  void start(AttemptId attempt, KeeperPool& pool, const std::function<KeeperStart()>& message);
   void obey(const Order& order);
   // False if the attempt is not running here.
   bool send(AttemptId attempt, const ToKeeper& message, std::vector<Fd> descriptors = {});

@@ -242,6 +242,19 @@ Cgroup Cgroup::delegate(Controllers wanted) const {
   return delegated;
 }
 
+bool Cgroup::rename_to(const Cgroup& other) const {
+  const std::vector<std::string> from = paths();
+  const std::vector<std::string> to = other.paths();
+  if (from == to) return true;
+  if (from.size() != to.size()) return false;
+  for (size_t done = 0; done < from.size(); ++done) {
+    if (rename(from[done].c_str(), to[done].c_str()) == 0) continue;
+    while (done-- > 0) rename(to[done].c_str(), from[done].c_str());
+    return false;
+  }
+  return true;
+}
+
 bool Cgroup::remove() const {
   bool gone = true;
   for (const std::string& path : paths()) gone &= remove_directory(path);

@@ -58,6 +58,8 @@ class Cgroup {
   void make_where_allowed();
   // Lets children use the controllers, and returns this cgroup with those that they can.
   Cgroup delegate(Controllers wanted) const;
+  // v1 only. All of its directories or none.
+  bool rename_to(const Cgroup& other) const;
   // With whatever is below. False while a process remains.
   bool remove() const;
 
@@ -77,6 +79,8 @@ class Cgroup {
   Result<> limit_processes(uint64_t count) const;
   Result<> limit_cpu_time(uint32_t cpus) const;
   Result<> limit_cpus(const std::vector<uint32_t>& cpus) const;
+  // v1 only.
+  bool reset_memory_peak() const;
   // Gives the page cache back, which frees dead children. It may take long.
   void reclaim(uint64_t bytes) const;
 

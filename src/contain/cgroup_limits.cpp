@@ -41,6 +41,11 @@ Result<> Cgroup::limit_cpus(const std::vector<uint32_t>& cpus) const {
   return write_kernel_file(file(kCpuSet, "cpuset.cpus", "cpuset.cpus"), list);
 }
 
+bool Cgroup::reset_memory_peak() const {
+  return version_ == CgroupVersion::kV1 &&
+         write_kernel_file(file(kMemory, "memory.max_usage_in_bytes", ""), "0");
+}
+
 void Cgroup::reclaim(uint64_t bytes) const {
   if (!has(kMemory)) return;
   // Falling short is an error to the kernel, and expected here.

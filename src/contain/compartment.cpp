@@ -14,6 +14,8 @@ namespace {
 
 constexpr size_t kMostWarnings = 16;
 constexpr uint64_t kBlockBytes = 512;
+// What may stay charged to a cgroup that is used again: the kernel's own bookkeeping, mostly.
+constexpr uint64_t kTraces = uint64_t{2} << 20;
 constexpr std::chrono::seconds kShortRun(2);
 
 Controllers controllers_for(const CompartmentPlan& plan) {
@@ -39,20 +41,57 @@ Compartment::Compartment(CompartmentPlan plan, Cgroup all_jobs)
       cgroup_(all_jobs_.only(controllers_for(plan_)).child(plan_.name)),
       guard_(plan_.guard_seconds) {}
 
-Result<> Compartment::build(const HostSettings& host) {
+Result<> Compartment::build(const HostSettings& host, std::optional<SpareCgroups> spare) {
   if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return fail_errno("cannot become a subreaper");
-  BH_TRY(cgroup_.make());
-  BH_TRY(set_limits());
-  if (cgroup_.has(kMemory)) {
-    if (!cgroup_.delegate(kMemory).has(kMemory)) return fail("cannot give steps memory cgroups");
-    own_ooms_ = OomCounter(cgroup_);
-  } else {
-    plan_.isolation.shm_bytes = plan_.memory.job_limit.value_or(0);
+  if (!spare || !adopt(*spare)) {
+    if (spare) spare->job.remove();
+    BH_TRY(cgroup_.make());
+    BH_TRY(set_limits());
+    if (cgroup_.has(kMemory)) {
+      if (!cgroup_.delegate(kMemory).has(kMemory)) return fail("cannot give steps memory cgroups");
+      own_ooms_ = OomCounter(cgroup_);
+    }
   }
+  if (!cgroup_.has(kMemory)) plan_.isolation.shm_bytes = plan_.memory.job_limit.value_or(0);
   isolation_ = isolate(plan_.isolation, host);
   for (const std::string& problem : isolation_.problems)
     warn("A guarantee was lost: " + problem + ".");
   return {};
+}
+
+bool Compartment::adopt(SpareCgroups& spare) {
+  const auto limits = [](const CompartmentPlan& plan) {
+    return std::tie(plan.memory.job_limit, plan.swap_bytes, plan.processes, plan.cpu_quota);
+  };
+  if (limits(spare.plan) != limits(plan_) || controllers_for(spare.plan) != controllers_for(plan_))
+    return false;
+  const bool moves = spare.plan.cpus != plan_.cpus && cgroup_.has(kCpuSet);
+  if ((moves && !spare.job.limit_cpus(plan_.cpus)) || !spare.job.reset_memory_peak() ||
+      !spare.job.rename_to(cgroup_)) {
+    return false;
+  }
+  spare_cell_ = std::move(spare.cell);
+  own_ooms_ = std::move(spare.ooms);
+  return true;
+}
+
+std::optional<SpareCgroups> Compartment::retire_cgroups(const std::string& name) {
+  if (cgroup_.version() != CgroupVersion::kV1 || is_marked_ || seen_ooms_ != 0 ||
+      forks_were_refused_ || cgroup_.memory_usage().value_or(UINT64_MAX) > 2 * kTraces) {
+    return std::nullopt;
+  }
+  Cgroup renamed = all_jobs_.only(controllers_for(plan_)).child(name);
+  if (!cgroup_.rename_to(renamed)) return std::nullopt;
+  return SpareCgroups{plan_, std::move(renamed), std::move(spare_cell_), std::move(own_ooms_)};
+}
+
+Result<> Compartment::make_cell(const Cell& cell) {
+  if (!spare_cell_.empty()) {
+    const Cgroup spare = cgroup_.child(std::exchange(spare_cell_, {}), kMemory);
+    if (spare.reset_memory_peak() && spare.rename_to(cell.cgroup)) return {};
+    spare.remove();
+  }
+  return cell.cgroup.make();
 }
 
 Result<> Compartment::set_limits() const {
@@ -106,12 +145,12 @@ void Compartment::warn(std::string text, Alerts* also_tell) {
 Result<pid_t> Compartment::open_cell(CellId id, std::optional<uint64_t> memory_limit,
                                      bool adopts_orphans,
                                      const std::function<void(const Error&)>& on_join_error) {
-  Cell cell{.cgroup = cgroup_.child(adopts_orphans ? format("step{}", id) : "batch", kMemory),
-            .adopts_orphans = adopts_orphans};
+  const std::string name = adopts_orphans ? format("step{}", id) : "batch";
+  Cell cell{.name = name, .cgroup = cgroup_.child(name, kMemory), .adopts_orphans = adopts_orphans};
   // At equal limits the job's is the one that fires.
   if (memory_limit && plan_.memory.job_limit > memory_limit) cell.limit = memory_limit;
   const auto start = [&]() -> Result<pid_t> {
-    BH_TRY(cell.cgroup.make());
+    BH_TRY(make_cell(cell));
     if (cell.limit && cgroup_.has(kMemory)) {
       BH_TRY(cell.cgroup.limit_memory(*cell.limit, plan_.swap_bytes));
       cell.own_ooms = OomCounter(cell.cgroup);
@@ -176,7 +215,8 @@ void Compartment::kill_cell(CellId id) const {
   if (cell.first != 0) kill(cell.first, SIGKILL);
 }
 
-void Compartment::kill_everything() const {
+void Compartment::kill_everything() {
+  is_marked_ = true;
   cgroup_.kill_all();
   kill_descendants(exempt_);
 }
@@ -233,7 +273,8 @@ CellReport Compartment::close_cell(CellId id) {
   Cell& cell = cells_.at(id);
   Meter& meter = cell.usage.memory;
   const uint64_t disk_bytes = cell.usage.read_bytes + cell.usage.written_bytes;
-  if (const auto reading = cell.cgroup.read_memory()) meter.observe(*reading);
+  const auto reading = cell.cgroup.read_memory();
+  if (reading) meter.observe(*reading);
   if (const auto peak = cell.cgroup.memory_peak()) meter.observe_peak(*peak, disk_bytes);
   attribute_kernel_kills();
   disk_bytes_ += disk_bytes;
@@ -246,7 +287,14 @@ CellReport Compartment::close_cell(CellId id) {
     budget.step_limit = cell.limit;
     report.verdict = judge(*cell.kill, budget);
   }
-  cell.cgroup.remove();
+  const bool is_clean = cgroup_.version() == CgroupVersion::kV1 && reading &&
+                        reading->usage <= kTraces && !cell.limit && !cell.kill && cell.first == 0 &&
+                        cell.cgroup.processes().empty();
+  if (is_clean && spare_cell_.empty()) {
+    spare_cell_ = cell.name;
+  } else {
+    cell.cgroup.remove();
+  }
   cells_.erase(id);
   return report;
 }

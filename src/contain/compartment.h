@@ -59,13 +59,21 @@ struct Alerts {
   std::string crowded_out_by;  // the compartment that takes the memory for lack of which we stall
 };
 
+// The v1 cgroups of a job that has left no mark on them, for the next job with the same limits.
+struct SpareCgroups {
+  CompartmentPlan plan;
+  Cgroup job;
+  std::string cell;
+  OomCounter ooms;
+};
+
 class Compartment {
  public:
   Compartment(CompartmentPlan plan, Cgroup all_jobs);
 
   // Known before anything is made.
   std::vector<std::string> cgroup_paths() const { return cgroup_.paths(); }
-  Result<> build(const HostSettings& host);
+  Result<> build(const HostSettings& host, std::optional<SpareCgroups> spare = std::nullopt);
   const CompartmentPlan& plan() const { return plan_; }
   const Isolation& isolation() const { return isolation_; }
   std::vector<std::string> guarantees() const;
@@ -79,7 +87,7 @@ class Compartment {
   std::vector<pid_t> processes(CellId id) const;
   // One round of SIGKILL, which spares nothing.
   void kill_cell(CellId id) const;
-  void kill_everything() const;
+  void kill_everything();
   // Counts what a reaped child has used. Returns its cell if it was that cell's first process.
   std::optional<CellId> note_exit(pid_t pid, const rusage& used);
   CellUsage read_cell(CellId id);
@@ -104,9 +112,12 @@ class Compartment {
   const Meter& finish_metering();
   std::vector<Finding> sweep();
   bool remove_cgroups() const { return cgroup_.remove(); }
+  // Instead of removing them, if they are fit for it: gives them another name.
+  std::optional<SpareCgroups> retire_cgroups(const std::string& name);
 
  private:
   struct Cell {
+    std::string name;
     Cgroup cgroup;
     pid_t first = 0;  // 0 once reaped
     bool adopts_orphans = false;
@@ -122,6 +133,8 @@ class Compartment {
 
   bool has_cgroups() const { return cgroup_.version() != CgroupVersion::kNone; }
   Result<> set_limits() const;
+  bool adopt(SpareCgroups& spare);
+  Result<> make_cell(const Cell& cell);
   void warn(std::string text, Alerts* also_tell = nullptr);
 
   void attribute_kernel_kills();
@@ -141,6 +154,8 @@ class Compartment {
   Cgroup cgroup_;
   Isolation isolation_;
   std::map<CellId, Cell> cells_;
+  std::string spare_cell_;  // a closed one, to be used again; empty: none
+  bool is_marked_ = false;  // by a kill or a changed limit
   std::vector<pid_t> exempt_;
   std::vector<std::string> warnings_;
   Alerts pending_alerts_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -88,6 +89,20 @@ HostSettings HostSettings::read() {
   return host;
 }
 
+HomeNamespaces::HomeNamespaces()
+    : mounts_(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC)),
+      ipc_(open("/proc/self/ns/ipc", O_RDONLY | O_CLOEXEC)) {}
+
+bool HomeNamespaces::return_from(const Isolation& isolation) const {
+  if (!isolation.mounts) return true;
+  // Entering a mount namespace also sets the root directory, which would leave a chroot.
+  struct stat before {};
+  struct stat after {};
+  return stat("/", &before) == 0 && setns(ipc_.get(), CLONE_NEWIPC) == 0 &&
+         setns(mounts_.get(), CLONE_NEWNS) == 0 && stat("/", &after) == 0 &&
+         before.st_dev == after.st_dev && before.st_ino == after.st_ino;
+}
+
 Isolation isolate(const IsolationPlan& plan, const HostSettings& host) {
   Isolation done{.host_ipc_limits = true, .host_mounts = true};
   const auto worked = [&](const Result<>& outcome) {
@@ -105,6 +120,7 @@ Isolation isolate(const IsolationPlan& plan, const HostSettings& host) {
     }
     done.user_namespace = true;
   }
+  done.mounts = true;
   done.ipc = plan.own_ipc;
   done.host_mounts = host.mounts_are_shared;
   for (const KernelSetting& limit : host.ipc_limits) {

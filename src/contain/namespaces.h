@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/result.h"
+#include "base/fd.h"
 
 namespace bulkhead {
 
@@ -31,6 +31,7 @@ struct IsolationPlan {
 };
 
 struct Isolation {
+  bool mounts = false;
   bool ipc = false;
   bool shm = false;
   bool tmp = false;
@@ -38,6 +39,17 @@ struct Isolation {
   bool host_ipc_limits = false;
   bool host_mounts = false;
   std::vector<std::string> problems;  // beyond a lack of privilege
+};
+
+// The namespaces that the calling process is in, to come back to after a job.
+class HomeNamespaces {
+ public:
+  HomeNamespaces();
+  bool return_from(const Isolation& isolation) const;
+
+ private:
+  Fd mounts_;
+  Fd ipc_;
 };
 
 // Moves the calling process, which must have one thread, into new namespaces as far as it may.

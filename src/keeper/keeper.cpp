@@ -26,11 +26,15 @@ Result<> give_to_owner(int fd, const JobSpec& spec, const std::string& path) {
   return fail_errno("cannot give {} to {}", path, spec.user);
 }
 
-Result<> make_files(const JobSetting& setting) {
+Result<> make_tmp_directory(const JobSetting& setting, Spares& spares) {
   const std::string& tmp = setting.tmp_directory;
+  if (spares.reuse_directory(tmp, setting.spec().uid)) return {};
   if (mkdir(tmp.c_str(), 0700) != 0) return fail_errno("cannot make the job's TMPDIR {}", tmp);
   BH_LET(const Fd directory, open_file(tmp, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-  BH_TRY(give_to_owner(directory.get(), setting.spec(), tmp));
+  return give_to_owner(directory.get(), setting.spec(), tmp);
+}
+
+Result<> write_script(const JobSetting& setting) {
   const std::string& path = setting.script_path;
   if (path.empty()) return {};
   BH_LET(const Fd script, open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0700));
@@ -40,10 +44,11 @@ Result<> make_files(const JobSetting& setting) {
 
 }  // namespace
 
-Keeper::Keeper(JobSetting setting, Uplink uplink, Fd entry)
+Keeper::Keeper(JobSetting setting, Uplink& uplink, Spares& spares, Fd entry)
     : setting_(std::move(setting)),
       compartment_(setting_.plan, setting_.facts.all_jobs),
-      uplink_(std::move(uplink)),
+      uplink_(uplink),
+      spares_(spares),
       entry_(std::move(entry)),
       deadline_(deadline_of(setting_.job())) {}
 
@@ -74,6 +79,11 @@ std::optional<AttemptEnded> Keeper::run() {
   return record;
 }
 
+bool Keeper::can_go_on(const HomeNamespaces& home) {
+  return setting_.start.stay && !gave_up_killing_ && !reap() &&
+         home.return_from(compartment_.isolation());
+}
+
 Result<> Keeper::prepare() {
   std::vector<int> watched{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
   BH_LET(signals_, open_signal_queue(watched));
@@ -82,8 +92,9 @@ Result<> Keeper::prepare() {
     if (!setting_.script_path.empty()) footprint.files.push_back(setting_.script_path);
     BH_TRY(append_record(entry_.get(), {footprint}));
   }
-  BH_TRY(make_files(setting_));
-  BH_TRY(compartment_.build(setting_.facts.host));
+  BH_TRY(make_tmp_directory(setting_, spares_));
+  BH_TRY(write_script(setting_));
+  BH_TRY(compartment_.build(setting_.facts.host, std::exchange(spares_.cgroups, std::nullopt)));
   setting_.has_private_tmp = compartment_.isolation().tmp;
   return {};
 }
@@ -185,6 +196,7 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
                  },
                  [&](MeterFor& request) { read_meter(request); },
                  [&](Evict&) { compartment_.evict(); },
+                 [](KeeperStart&) {},
              },
              message.body);
 }

@@ -8,6 +8,7 @@
 
 #include "keeper/ending.h"
 #include "keeper/setting.h"
+#include "keeper/spares.h"
 #include "keeper/uplink.h"
 
 namespace bulkhead {
@@ -15,10 +16,12 @@ namespace bulkhead {
 class Keeper {
  public:
   // `entry` is the attempt's locked spool entry; `bulkhead run` has none.
-  Keeper(JobSetting setting, Uplink uplink, Fd entry);
+  Keeper(JobSetting setting, Uplink& uplink, Spares& spares, Fd entry);
 
   // Nothing if the disk was too full to start. The agent then has the launch sent again.
   std::optional<AttemptEnded> run();
+  // After run(): whether this process is as it was before the job, and may keep another.
+  bool can_go_on(const HomeNamespaces& home);
   // As wait() gave it, if the script or command was started.
   std::optional<int> script_status() const { return script_status_; }
   // Called about once a second.
@@ -84,7 +87,8 @@ class Keeper {
 
   JobSetting setting_;
   Compartment compartment_;
-  Uplink uplink_;
+  Uplink& uplink_;
+  Spares& spares_;
   Fd entry_;
   Fd signals_;
   std::function<void()> on_tick_;

@@ -20,23 +20,33 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::chrono::seconds kFactsLifetime(1);
 constexpr std::chrono::milliseconds kKillPause(10);
 
-// The job's script and environment are read only here, so no other keeper inherits them.
-[[noreturn]] void become_keeper(Fd entry, Fd socket, const NodeFacts& facts) {
-  close_all_except({entry.get(), socket.get()});
-  prctl(PR_SET_NAME, "bulkhead-keeper");
-  Channel channel(std::move(socket));
-  const auto frame = channel.receive(kNever);
-  auto start = frame ? decode<KeeperStart>(frame->payload) : std::nullopt;
-  if (!start || !start->launch.job.run || start->launch.job.run->shares.empty()) _exit(1);
-  Uplink uplink(std::move(channel),
-                StatePaths{start->state_directory}.keeper_socket(start->site.node.name),
-                attempt_of(start->launch.job));
-  Keeper keeper({std::move(*start), facts, false}, std::move(uplink), std::move(entry));
-  keeper.run();
-  _exit(0);
+// Jobs' scripts and environments are read only here, so the spawner passes none on.
+void keep_jobs(Channel agent, NodeFacts& facts) {
+  const HomeNamespaces home;
+  Spares spares;
+  while (auto frame = agent.receive(kNever)) {
+    auto message = decode<ToKeeper>(frame->payload);
+    // Anything else was meant for the job before.
+    auto* start = message ? std::get_if<KeeperStart>(&message->body) : nullptr;
+    if (start == nullptr) continue;
+    const Job& job = start->launch.job;
+    if (frame->descriptors.size() != 1 || !job.run || job.run->shares.empty()) return;
+    prctl(PR_SET_NAME, "bulkhead-keeper");
+    facts.refresh_if_stale();
+    Uplink uplink(std::move(agent),
+                  StatePaths{start->state_directory}.keeper_socket(start->site.node.name),
+                  attempt_of(job));
+    Keeper keeper({std::move(*start), facts, false}, uplink, spares,
+                  std::move(frame->descriptors[0]));
+    if (!keeper.run() || !keeper.can_go_on(home)) return;
+    std::optional<Channel> still_connected = uplink.release();
+    if (!still_connected) return;
+    agent = std::move(*still_connected);
+    agent.queue(encode(FromKeeper{KeeperIdle{}}));
+    prctl(PR_SET_NAME, "bulkhead-idle");
+  }
 }
 
 class Spawner {
@@ -59,15 +69,14 @@ class Spawner {
   void spawn_keepers() {
     agent_is_there_ = agent_.fill();
     while (auto frame = agent_.take()) {
-      if (frame->descriptors.size() != 2) continue;
-      if (SteadyClock::now() >= facts_expiry_) {
-        facts_ = NodeFacts::read(facts_.all_jobs);
-        facts_expiry_ = SteadyClock::now() + kFactsLifetime;
-      }
-      // If this fails, the agent finds the entry unlocked and empty, and tries again.
+      if (frame->descriptors.size() != 1) continue;
+      facts_.refresh_if_stale();
+      // If this fails, the agent finds the job's entry unlocked and empty, and tries again.
       const pid_t pid = fork();
       if (pid == 0) {
-        become_keeper(std::move(frame->descriptors[0]), std::move(frame->descriptors[1]), facts_);
+        close_all_except({frame->descriptors[0].get()});
+        keep_jobs(Channel(std::move(frame->descriptors[0])), facts_);
+        _exit(0);
       }
       if (pid > 0) keepers_.insert(pid);
     }
@@ -96,7 +105,7 @@ class Spawner {
   bool agent_is_there_ = true;
   Fd children_;
   NodeFacts facts_;
-  Instant facts_expiry_;
+
   std::set<pid_t> keepers_;
   bool has_orphans_ = false;
   std::chrono::milliseconds pause_ = kKillPause;

@@ -21,6 +21,7 @@ namespace {
 // Marks a TMPDIR as a job's own, so that a job submitted from it gets another.
 constexpr const char* kOwnTmpVariable = "BULKHEAD_JOB_TMPDIR";
 constexpr uint64_t kProcessesForShells = 64;
+constexpr std::chrono::seconds kFactsLifetime(1);
 
 uint64_t percent_of(uint64_t bytes, double percent) {
   return static_cast<uint64_t>(static_cast<double>(bytes) * percent / 100);
@@ -83,9 +84,14 @@ CompartmentPlan make_plan(const JobSetting& setting) {
 }  // namespace
 
 NodeFacts NodeFacts::read(Cgroup all_jobs) {
-  return {std::move(all_jobs),          HostSettings::read(),     read_host_memory().total,
-          allowed_cpus().size(),        processes_for_all_jobs(), find_tmp_base(),
-          bulkhead::program_directory()};
+  return {std::move(all_jobs),           HostSettings::read(),
+          read_host_memory().total,      allowed_cpus().size(),
+          processes_for_all_jobs(),      find_tmp_base(),
+          bulkhead::program_directory(), SteadyClock::now() + kFactsLifetime};
+}
+
+void NodeFacts::refresh_if_stale() {
+  if (SteadyClock::now() >= expiry) *this = read(all_jobs);
 }
 
 JobSetting::JobSetting(KeeperStart message, const NodeFacts& node_facts, bool in_foreground)

@@ -20,7 +20,10 @@ struct NodeFacts {
   std::string tmp_base;  // on a disk, if the host has such a place
   std::string program_directory;
 
+  Instant expiry;
+
   static NodeFacts read(Cgroup all_jobs);
+  void refresh_if_stale();
 };
 
 struct JobSetting {

@@ -37,6 +37,8 @@ class Uplink {
   std::vector<StepEnded> unacknowledged_steps() const;
   bool awaits_acknowledgement() const { return exit_record_.has_value(); }
   void flush();
+  // The connection to the agent, if there is one.
+  std::optional<Channel> release() { return std::exchange(channel_, std::nullopt); }
 
  private:
   void reconnect();

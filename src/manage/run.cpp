@@ -86,7 +86,9 @@ RunResult run_attempt(KeeperStart start, const NodeFacts& facts, Reserve& reserv
   start.jobs_cap_bytes = reserve.refresh();
   start.launch.job.run->start_time = unix_now();
   const Instant began = SteadyClock::now();
-  Keeper keeper({std::move(start), facts, true}, Uplink(), Fd());
+  Uplink no_agent;
+  Spares no_spares;
+  Keeper keeper({std::move(start), facts, true}, no_agent, no_spares, Fd());
   // Left until the command has run for a moment, since most of the cost of a short run is here.
   keeper.on_tick([&reserve, is_shielded = false]() mutable {
     reserve.refresh();

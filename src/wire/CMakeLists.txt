@@ -9,4 +9,4 @@ add_custom_command(
   DEPENDS bulkhead.proto ${generator})
 target_sources(wire PRIVATE ${message_sources} codec.cc)
 target_include_directories(wire SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ${Protobuf_INCLUDE_DIRS})
-set_source_files_properties(${message_sources} codec.cc PROPERTIES COMPILE_OPTIONS "-w;-O1")
+set_source_files_properties(${message_sources} codec.cc PROPERTIES COMPILE_OPTIONS -w)

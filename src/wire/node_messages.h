@@ -94,7 +94,7 @@ struct ToAgent {
 
 // Between an agent and a keeper.
 
-// The first message that a new keeper reads.
+// Gives a keeper its job. The attempt's locked spool entry comes with it.
 struct KeeperStart {
   Launch launch;
   Welcome site;
@@ -102,6 +102,7 @@ struct KeeperStart {
   std::vector<uint32_t> host_cpus;  // the host's number for each of the node's; empty: do not bind
   uint64_t jobs_cap_bytes = 0;
   std::string state_directory;
+  bool stay = false;  // afterwards, offer to keep another job
 };
 
 // srun's descriptors come with it.
@@ -124,7 +125,7 @@ struct Evict {
 };
 
 struct ToKeeper {
-  std::variant<Order, AttachFor, MeterFor, Evict> body;
+  std::variant<Order, AttachFor, MeterFor, Evict, KeeperStart> body;
 };
 
 // A keeper that lost its agent opens a new connection with this.
@@ -137,8 +138,12 @@ struct Lingering {
   NodeShare held;
 };
 
+// Its job is over and spooled, and it waits for another KeeperStart.
+struct KeeperIdle {};
+
 struct FromKeeper {
-  std::variant<KeeperHello, ClientReply, StepEnded, AttemptEnded, Evict, Lingering> body;
+  std::variant<KeeperHello, ClientReply, StepEnded, AttemptEnded, Evict, Lingering, KeeperIdle>
+      body;
 };
 
 // What an attempt has made on its node: enough to clear up after a keeper that was killed.
