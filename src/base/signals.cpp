@@ -1,9 +1,11 @@
 #include "base/signals.h"
 
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 
@@ -54,7 +56,11 @@ void unblock_signals() {
 }
 
 void reset_signals() {
-  for (int number = 1; number < NSIG; ++number) signal(number, SIG_DFL);
+  // The C library hides two signals from sigaction(), though posix_spawn() leaves them ignored.
+  const std::array<uint64_t, 4> default_action{};
+  for (int number = 1; number < NSIG; ++number) {
+    syscall(SYS_rt_sigaction, number, default_action.data(), nullptr, NSIG / 8);
+  }
   unblock_signals();
 }
 
