@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/overloaded.h"
+#include "base/resident.h"
 #include "base/text.h"
 #include "contain/host.h"
 #include "contain/processes.h"
@@ -50,6 +51,7 @@ Agent::Agent(EventLoop& loop, StatePaths paths, std::string node, Topology topol
       reconnect_pause_(kFirstPause),
       reconnect_(loop),
       registration_(loop),
+      pacer_(loop, topology_.usable_cpus),
       attempts_(loop, paths_.spool(node_),
                 {.report = [this](auto body) { report(std::move(body)); },
                  .reply = [this](const ClientReply& reply) { clients_.reply(reply); },
@@ -58,6 +60,7 @@ Agent::Agent(EventLoop& loop, StatePaths paths, std::string node, Topology topol
                        clients_.attempt_is_over(attempt);
                        if (care_) care_->job_ended(attempt);
                      },
+                 .on_keeper_done = [this](AttemptId attempt) { pacer_.ended(attempt); },
                  .on_idle_keeper =
                      [this](std::unique_ptr<Link> keeper) {
                        if (keepers_) keepers_->put_back(std::move(keeper));
@@ -209,16 +212,18 @@ void Agent::launch(Launch launch) {
         {attempt, EndAttempt{{.state = JobState::kRequeued, .cause = "requeued"}}});
   }
   const auto held = std::make_shared<Launch>(std::move(launch));
-  users_.find(held->job.spec->uid, held->job.spec->gid,
-              [this, attempt, held](const Identity& user) {
-                const auto message = [&] {
-                  const uint64_t cap = care_->job_starts(held->job);
-                  return KeeperStart{
-                      std::move(*held),        site_, user.groups, host_cpus_, cap, paths_.root,
-                      keepers_->is_in_demand()};
-                };
-                attempts_.start(attempt, *keepers_, message);
-              });
+  users_.find(
+      held->job.spec->uid, held->job.spec->gid, [this, attempt, held](const Identity& user) {
+        pacer_.add(attempt, [this, held, groups = user.groups] { start_keeper(*held, groups); });
+      });
+}
+
+void Agent::start_keeper(Launch& launch, const std::vector<uint32_t>& groups) {
+  attempts_.start(attempt_of(launch.job), *keepers_, [&] {
+    const uint64_t cap = care_->job_starts(launch.job);
+    return KeeperStart{std::move(launch),       site_, groups, host_cpus_, cap, paths_.root,
+                       keepers_->is_in_demand()};
+  });
 }
 
 void Agent::check_submitters() {

@@ -8,6 +8,7 @@
 #include "agent/attempts.h"
 #include "agent/clients.h"
 #include "agent/keeper_pool.h"
+#include "agent/launch_pacer.h"
 #include "agent/node_care.h"
 #include "agent/topology.h"
 #include "io/user_directory.h"
@@ -36,6 +37,7 @@ class Agent {
   void register_node();
   void report_health();
   void launch(Launch launch);
+  void start_keeper(Launch& launch, const std::vector<uint32_t>& groups);
   void check_submitters();
   void check_leaving(Instant began);
 
@@ -59,6 +61,7 @@ class Agent {
   NodeTree tree_;
   std::optional<KeeperPool> keepers_;
   std::optional<NodeCare> care_;
+  LaunchPacer pacer_;
   Attempts attempts_;
   Clients clients_;
   std::optional<Listener> client_listener_;

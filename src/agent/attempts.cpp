@@ -59,6 +59,7 @@ void Attempts::connect(AttemptId attempt, std::unique_ptr<Link> link) {
                       left.link.reset();
                       if (std::exchange(left.lingering, std::nullopt)) hooks_.on_withheld_change();
                       inspect(attempt);
+                      hooks_.on_keeper_done(attempt);
                     });
   for (Frame& frame : std::exchange(entry.held, {})) {
     entry.link->send(frame.payload, std::move(frame.descriptors));
@@ -95,6 +96,7 @@ void Attempts::hear(AttemptId attempt, const Frame& frame) {
                  [&](KeeperIdle&) {
                    hooks_.on_idle_keeper(std::move(entry.link));
                    inspect(attempt);
+                   hooks_.on_keeper_done(attempt);
                  },
                  [&](ClientReply& reply) { hooks_.reply(reply); },
                  [&](StepEnded& step) { hooks_.report(entry.ended_steps[step.step] = step); },

@@ -18,6 +18,7 @@ class Attempts {
     std::function<void(decltype(FromAgent::body))> report;  // to the controller, if it is there
     std::function<void(const ClientReply&)> reply;
     std::function<void(AttemptId)> on_end;
+    std::function<void(AttemptId)> on_keeper_done;  // it is idle, or has gone
     std::function<void(std::unique_ptr<Link>)> on_idle_keeper;
     Callback on_withheld_change;
     // An attempt that never started has been dropped. Registering again brings it back.

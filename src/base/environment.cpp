@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "base/text.h"
+
 namespace bulkhead {
 namespace {
 
@@ -42,6 +44,15 @@ void set_variable(Environment& environment, std::string_view name, std::string_v
 
 void unset_variable(Environment& environment, std::string_view name) {
   std::erase_if(environment, [&](const std::string& entry) { return defines(entry, name); });
+}
+
+std::string pack_environment(const Environment& environment) {
+  return join(environment, std::string_view("\0", 1));
+}
+
+Environment unpack_environment(std::string_view bytes) {
+  const std::vector<std::string_view> entries = split(bytes, '\0');
+  return {entries.begin(), entries.end()};
 }
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {

@@ -20,6 +20,10 @@ std::optional<std::string_view> find_variable(const Environment& environment,
 void set_variable(Environment& environment, std::string_view name, std::string_view value);
 void unset_variable(Environment& environment, std::string_view name);
 
+// One string with a null byte between entries, to store it and pass it on.
+std::string pack_environment(const Environment& environment);
+Environment unpack_environment(std::string_view bytes);
+
 // Pointers into `strings` with a null at the end, for argv and envp.
 std::vector<char*> c_strings(const std::vector<std::string>& strings);
 

@@ -34,6 +34,11 @@ void drop_zombies(std::vector<pid_t>& pids) {
 
 }  // namespace
 
+void SpareCgroups::remove() const {
+  if (!cell.empty()) job.child(cell, kMemory).remove();
+  job.remove();
+}
+
 Compartment::Compartment(CompartmentPlan plan, Cgroup all_jobs)
     : plan_(std::move(plan)),
       owner_(getpid()),
@@ -44,7 +49,7 @@ Compartment::Compartment(CompartmentPlan plan, Cgroup all_jobs)
 Result<> Compartment::build(const HostSettings& host, std::optional<SpareCgroups> spare) {
   if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return fail_errno("cannot become a subreaper");
   if (!spare || !adopt(*spare)) {
-    if (spare) spare->job.remove();
+    if (spare) spare->remove();
     BH_TRY(cgroup_.make());
     BH_TRY(set_limits());
     if (cgroup_.has(kMemory)) {
@@ -83,6 +88,11 @@ std::optional<SpareCgroups> Compartment::retire_cgroups(const std::string& name)
   Cgroup renamed = all_jobs_.only(controllers_for(plan_)).child(name);
   if (!cgroup_.rename_to(renamed)) return std::nullopt;
   return SpareCgroups{plan_, std::move(renamed), std::move(spare_cell_), std::move(own_ooms_)};
+}
+
+bool Compartment::remove_cgroups() {
+  if (!spare_cell_.empty()) cgroup_.child(std::exchange(spare_cell_, {}), kMemory).remove();
+  return cgroup_.remove();
 }
 
 Result<> Compartment::make_cell(const Cell& cell) {

@@ -65,6 +65,8 @@ struct SpareCgroups {
   Cgroup job;
   std::string cell;
   OomCounter ooms;
+
+  void remove() const;
 };
 
 class Compartment {
@@ -111,7 +113,7 @@ class Compartment {
   // When no process is left.
   const Meter& finish_metering();
   std::vector<Finding> sweep();
-  bool remove_cgroups() const { return cgroup_.remove(); }
+  bool remove_cgroups();
   // Instead of removing them, if they are fit for it: gives them another name.
   std::optional<SpareCgroups> retire_cgroups(const std::string& name);
 

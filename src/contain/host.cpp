@@ -1,10 +1,8 @@
 #include "contain/host.h"
 
 #include <sched.h>
-#include <sys/mman.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -70,23 +68,6 @@ uint64_t processes_for_all_jobs() {
 std::string boot_id() {
   return std::string(trim(read_file("/proc/sys/kernel/random/boot_id").value_or("")));
 }
-
-bool lock_program_pages() {
-  bool locked = true;
-  const std::string maps = read_file("/proc/self/maps").value_or("");
-  for (const std::string_view line : split(maps, '\n')) {
-    const auto fields = split_words(line);
-    if (fields.size() < 6 || !fields[5].starts_with('/') || !fields[1].starts_with('r')) continue;
-    char* dash = nullptr;
-    const uintptr_t start = std::strtoull(fields[0].data(), &dash, 16);
-    const uintptr_t end = std::strtoull(dash + 1, nullptr, 16);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gave this address
-    locked &= mlock(reinterpret_cast<void*>(start), end - start) == 0;
-  }
-  return locked;
-}
-
-void lock_own_memory() { mlockall(MCL_CURRENT | MCL_ONFAULT); }
 
 bool shield_from_oom_killer() { return write_kernel_file(kOomScore, "-900").has_value(); }
 

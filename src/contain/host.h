@@ -28,11 +28,6 @@ std::vector<uint32_t> allowed_cpus();
 uint64_t processes_for_all_jobs();
 std::string boot_id();
 
-// Keeps the calling process's program and libraries in memory, so that it works on when the node
-// is short of memory or their file system stalls. Children share the pages. Returns success.
-bool lock_program_pages();
-// Keeps the pages that the process has now out of swap.
-void lock_own_memory();
 // These do what the process's privileges allow.
 bool shield_from_oom_killer();
 void expose_to_oom_killer();

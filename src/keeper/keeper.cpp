@@ -9,9 +9,9 @@
 #include <csignal>
 
 #include "base/overloaded.h"
+#include "base/resident.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "contain/host.h"
 #include "keeper/task.h"
 #include "wire/spool_entry.h"
 
@@ -28,17 +28,22 @@ Result<> give_to_owner(int fd, const JobSpec& spec, const std::string& path) {
 
 Result<> make_tmp_directory(const JobSetting& setting, Spares& spares) {
   const std::string& tmp = setting.tmp_directory;
-  if (spares.reuse_directory(tmp, setting.spec().uid)) return {};
+  if (spares.tmp_directory.reuse_as(tmp, setting.spec().uid)) return {};
   if (mkdir(tmp.c_str(), 0700) != 0) return fail_errno("cannot make the job's TMPDIR {}", tmp);
   BH_LET(const Fd directory, open_file(tmp, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
   return give_to_owner(directory.get(), setting.spec(), tmp);
 }
 
-Result<> write_script(const JobSetting& setting) {
+Result<> write_script(const JobSetting& setting, Spares& spares) {
   const std::string& path = setting.script_path;
   if (path.empty()) return {};
-  BH_LET(const Fd script, open_file(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, 0700));
-  BH_TRY(write_all(script.get(), setting.start.launch.script));
+  const bool is_reused = spares.script.reuse_as(path, setting.spec().uid);
+  const std::string& text = setting.start.launch.script;
+  // Not O_TRUNC: ext4 writes a file out at once if it was emptied and filled again.
+  BH_LET(const Fd script, open_file(path, O_WRONLY | O_CREAT | O_NOFOLLOW, 0700));
+  BH_TRY(write_all(script.get(), text));
+  if (is_reused && ftruncate(script.get(), static_cast<off_t>(text.size())) != 0)
+    return fail_errno("cannot write {}", path);
   return give_to_owner(script.get(), setting.spec(), path);
 }
 
@@ -93,7 +98,7 @@ Result<> Keeper::prepare() {
     BH_TRY(append_record(entry_.get(), {footprint}));
   }
   BH_TRY(make_tmp_directory(setting_, spares_));
-  BH_TRY(write_script(setting_));
+  BH_TRY(write_script(setting_, spares_));
   BH_TRY(compartment_.build(setting_.facts.host, std::exchange(spares_.cgroups, std::nullopt)));
   setting_.has_private_tmp = compartment_.isolation().tmp;
   return {};

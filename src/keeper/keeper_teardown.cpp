@@ -54,7 +54,8 @@ void Keeper::dismantle_compartment() {
   for (Finding& found : compartment_.sweep()) {
     add_leftover(record_.leftovers, {found.kind, found.count, found.bytes, found.examples});
   }
-  if (setting_.start.stay) spares_.cgroups = compartment_.retire_cgroups(spares_.name());
+  if (setting_.start.stay)
+    spares_.cgroups = compartment_.retire_cgroups(format("spare-{}", getpid()));
   if (spares_.cgroups) return;
   // Something that is no child of ours may have been put into the job's cgroups.
   const Instant give_up = SteadyClock::now() + seconds(setting_.policy().unkillable_seconds);
@@ -82,9 +83,13 @@ void Keeper::name_unkillable_processes() {
 }
 
 void Keeper::remove_files() {
-  if (!setting_.script_path.empty()) unlink(setting_.script_path.c_str());
+  const auto is_kept = [&](SpareFile& spare, const std::string& path) {
+    return setting_.start.stay && !gave_up_killing_ && spare.keep(path, setting_.spec().uid);
+  };
+  const std::string& script = setting_.script_path;
+  if (!script.empty() && !is_kept(spares_.script, script)) unlink(script.c_str());
   const std::string& tmp = setting_.tmp_directory;
-  if (setting_.start.stay && spares_.keep_directory(tmp, setting_.spec().uid)) return;
+  if (is_kept(spares_.tmp_directory, tmp)) return;
   if (rmdir(tmp.c_str()) == 0 || errno == ENOENT) return;
   const Errand& remover = errands_.emplace_back([&] {
     (void)remove_tree(tmp);

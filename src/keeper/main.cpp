@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <set>
 
+#include "base/resident.h"
 #include "base/signals.h"
-#include "contain/host.h"
 #include "contain/processes.h"
 #include "keeper/keeper.h"
 #include "wire/codec.h"

@@ -18,6 +18,8 @@
 namespace bulkhead {
 namespace {
 
+using namespace std::string_view_literals;
+
 // Marks a TMPDIR as a job's own, so that a job submitted from it gets another.
 constexpr const char* kOwnTmpVariable = "BULKHEAD_JOB_TMPDIR";
 constexpr uint64_t kProcessesForShells = 64;
@@ -41,7 +43,8 @@ std::string find_tmp_base() {
 bool uses_mps(const JobSetting& setting) {
   const std::vector<Counted>& gres = setting.share().gres;
   return std::any_of(gres.begin(), gres.end(), [](const Counted& g) { return g.name == "mps"; }) ||
-         find_variable(setting.start.launch.environment, "CUDA_MPS_PIPE_DIRECTORY");
+         ('\0' + setting.start.launch.environment).find("\0CUDA_MPS_PIPE_DIRECTORY="sv) !=
+             std::string::npos;
 }
 
 void plan_memory(const JobSetting& setting, CompartmentPlan& plan) {

@@ -16,40 +16,35 @@ bool move_to_new_name(const std::string& from, const std::string& to) {
   return renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
 }
 
-bool is_private_and_empty(const std::string& path, UserId owner) {
-  const auto directory = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+bool is_as_made(const std::string& path, UserId owner) {
   struct stat status {};
-  return directory && fstat(directory->get(), &status) == 0 && status.st_uid == owner &&
-         (status.st_mode & 07777) == 0700 && status.st_size <= status.st_blksize &&
-         list_directory(directory->get()).empty();
+  if (lstat(path.c_str(), &status) != 0 || status.st_uid != owner ||
+      (status.st_mode & 07777) != 0700)
+    return false;
+  if (S_ISREG(status.st_mode)) return status.st_nlink == 1;
+  return S_ISDIR(status.st_mode) && status.st_size <= status.st_blksize &&
+         list_directory(path).empty();
 }
 
 }  // namespace
 
-Spares::~Spares() {
-  drop_directory();
-  if (cgroups) cgroups->job.remove();
-}
-
-std::string Spares::name() const { return format("spare-{}", getpid()); }
-
-bool Spares::keep_directory(const std::string& path, UserId owner) {
-  drop_directory();
+bool SpareFile::keep(const std::string& path, UserId owner) {
+  drop();
   const std::string spare = format("{}/bulkhead-spare.{}", parent_of(path), random_text(10));
-  if (!is_private_and_empty(path, owner) || !move_to_new_name(path, spare)) return false;
-  directory_ = spare;
+  if (!is_as_made(path, owner) || !move_to_new_name(path, spare)) return false;
+  path_ = spare;
   owner_ = owner;
   return true;
 }
 
-bool Spares::reuse_directory(const std::string& path, UserId owner) {
-  if (directory_.empty() || owner != owner_ || !move_to_new_name(directory_, path)) return false;
-  directory_.clear();
+bool SpareFile::reuse_as(const std::string& path, UserId owner) {
+  if (path_.empty() || owner != owner_ || !move_to_new_name(path_, path)) return false;
+  path_.clear();
   return true;
 }
 
-void Spares::drop_directory() {
-  if (!directory_.empty()) rmdir(std::exchange(directory_, {}).c_str());
+void SpareFile::drop() {
+  if (!path_.empty()) remove(std::exchange(path_, {}).c_str());
 }
 
 }  // namespace bulkhead

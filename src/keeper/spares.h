@@ -10,25 +10,33 @@
 
 namespace bulkhead {
 
-class Spares {
+// A script's file or an empty TMPDIR. It goes only to the same user, who may have changed more of
+// it than its mode.
+class SpareFile {
  public:
-  Spares() = default;
-  Spares(const Spares&) = delete;
-  Spares& operator=(const Spares&) = delete;
-  ~Spares();
+  SpareFile() = default;
+  SpareFile(const SpareFile&) = delete;
+  SpareFile& operator=(const SpareFile&) = delete;
+  ~SpareFile() { drop(); }
 
-  // An empty TMPDIR goes only to the same user, since it may carry more than its mode.
-  bool keep_directory(const std::string& path, UserId owner);
-  bool reuse_directory(const std::string& path, UserId owner);
-
-  std::string name() const;
-  std::optional<SpareCgroups> cgroups;
+  bool keep(const std::string& path, UserId owner);
+  bool reuse_as(const std::string& path, UserId owner);
 
  private:
-  void drop_directory();
+  void drop();
 
-  std::string directory_;
+  std::string path_;
   UserId owner_ = 0;
+};
+
+struct Spares {
+  ~Spares() {
+    if (cgroups) cgroups->remove();
+  }
+
+  SpareFile script;
+  SpareFile tmp_directory;
+  std::optional<SpareCgroups> cgroups;
 };
 
 }  // namespace bulkhead

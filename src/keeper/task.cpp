@@ -80,7 +80,8 @@ Result<> start_batch_script(const JobSetting& setting) {
   umask(spec.process.umask);
   BH_TRY(enter_directory(spec.work_dir));
   BH_TRY(open_batch_streams(setting));
-  Environment environment = setting.job_environment(setting.start.launch.environment);
+  Environment environment =
+      setting.job_environment(unpack_environment(setting.start.launch.environment));
   overlay_variables(environment, {"SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_GTIDS=0",
                                   "ENVIRONMENT=BATCH", format("SLURM_TASK_PID={}", getpid()),
                                   "HOSTNAME=" + setting.share().node, "PWD=" + spec.work_dir});
@@ -158,7 +159,8 @@ void run_foreground_command(const JobSetting& setting, int report) {
   bind_to(setting.plan.cpus);
   limit_address_space(setting);
   const Error error =
-      execute(setting.spec().arguments, setting.job_environment(setting.start.launch.environment));
+      execute(setting.spec().arguments,
+              setting.job_environment(unpack_environment(setting.start.launch.environment)));
   abandon_launch(report, error, error.system_code == ENOENT ? 127 : 126);
 }
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
+#include "base/resident.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/console.h"

@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "base/files.h"
+#include "base/resident.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -68,7 +69,7 @@ Result<KeeperStart> describe_job(const RunOptions& options,
   job.id = getpid();
   job.spec = std::make_shared<const JobSpec>(std::move(spec));
   job.run.emplace().shares = {share};
-  start.launch.environment = current_environment();
+  start.launch.environment = pack_environment(current_environment());
   return start;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/environment.h"
 #include "base/overloaded.h"
 #include "io/log.h"
 #include "server/server.h"

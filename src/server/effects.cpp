@@ -41,8 +41,8 @@ Result<Reply> answer(History& history, const ClusterConfig& config, AskStore& qu
 Result<Launch> with_blobs(History& history, const Job& job) {
   if (job.spec->kind != JobKind::kBatch) return Launch{job};
   BH_LET(std::string script, history.read_blob(job.spec->script_digest));
-  BH_LET(const std::string environment, history.read_blob(job.spec->environment_digest));
-  return Launch{job, std::move(script), unpack_environment(environment)};
+  BH_LET(std::string environment, history.read_blob(job.spec->environment_digest));
+  return Launch{job, std::move(script), std::move(environment)};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "base/pid_file.h"
+#include "base/resident.h"
 #include "config/load.h"
 #include "io/daemon.h"
 #include "io/log.h"
@@ -14,6 +15,8 @@ Result<> serve(const StatePaths& paths, const std::string& conf) {
   BH_LET(const Fd stop_signals, prepare_daemon("controller"));
   BH_LET(const LoadedConfig config, load_config(conf));
   BH_LET(const Fd lock, claim_pid_file(paths.controller_pid()));
+  // Its libraries are large, and on the system's own disk.
+  lock_program_pages(false);
   EventLoop loop;
   Server server(loop, config.cluster, paths);
   BH_TRY(server.start());

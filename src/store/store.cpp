@@ -3,7 +3,6 @@
 #include <openssl/sha.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "store/schema.h"
 
 namespace bulkhead {
@@ -74,15 +73,6 @@ Blob make_blob(std::string bytes) {
   SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
          reinterpret_cast<unsigned char*>(digest.data()));
   return {std::move(digest), std::move(bytes)};
-}
-
-std::string pack_environment(const std::vector<std::string>& environment) {
-  return join(environment, std::string_view("\0", 1));
-}
-
-std::vector<std::string> unpack_environment(std::string_view bytes) {
-  const std::vector<std::string_view> entries = split(bytes, '\0');
-  return {entries.begin(), entries.end()};
 }
 
 }  // namespace bulkhead

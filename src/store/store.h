@@ -28,7 +28,5 @@ class Store {
 };
 
 Blob make_blob(std::string bytes);
-std::string pack_environment(const std::vector<std::string>& environment);
-std::vector<std::string> unpack_environment(std::string_view bytes);
 
 }  // namespace bulkhead

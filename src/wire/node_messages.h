@@ -84,7 +84,7 @@ struct ClientReply {
 struct Launch {
   Job job;
   std::string script;
-  std::vector<std::string> environment;
+  std::string environment;  // packed: only the job's first process needs its entries
 };
 
 struct ToAgent {

@@ -1,4 +1,7 @@
-from guest import PUBLIC, data_file, drop_caches, meminfo_mb, node_conf, swap
+from pathlib import Path
+
+from guest import MB, PUBLIC, data_file, drop_caches, field, meminfo_mb, node_conf, swap
+from harness import wait_for
 
 THRASH = "misbehave thrash 112 {} 8 {}"
 
@@ -51,9 +54,12 @@ def test_under_the_cap_on_all_jobs_the_largest_gives_way_not_the_one_that_stalls
     site.up()
     hot = data_file("hot", 64)
     drop_caches()
-    spare = meminfo_mb("MemAvailable") - 64
-    large = site.submit(f"misbehave hog {spare - 90} 600", "--no-requeue")
-    small = site.submit(f"misbehave thrash 70 {hot} 4 20")
+    heap = meminfo_mb("MemAvailable") - 64 - 150
+    large = site.submit(f"misbehave hog {heap} 600", "--no-requeue")
+    [jobs] = Path("/sys/fs/cgroup").glob("bulkhead-*/jobs")
+    wait_for(lambda: field(jobs / "memory.stat", "anon") >= heap * MB, "the large job to fill")
+    left = (int((jobs / "memory.max").read_text()) - field(jobs / "memory.stat", "anon")) // MB
+    small = site.submit(f"misbehave thrash {left - 24} {hot} 4 15")
     assert site.await_end(large) == "NODE_FAIL"
     assert "other jobs stalled" in site.output(large)
     assert site.await_end(small) == "COMPLETED"

@@ -8,7 +8,8 @@ SHARED_MEMORY = """
 from multiprocessing import Pool, shared_memory
 
 def fill(name):
-    shared_memory.SharedMemory(name).buf[0] = 42
+    attached = shared_memory.SharedMemory(name)
+    attached.buf[0] = 42
 
 block = shared_memory.SharedMemory(create=True, size=4096)
 with Pool(2) as pool:
