@@ -26,11 +26,25 @@ std::optional<int> parse_signal(std::string_view text) {
   return std::nullopt;
 }
 
-Result<Fd> open_signal_queue(const std::vector<int>& signals) {
+namespace {
+
+sigset_t set_of(const std::vector<int>& signals) {
   sigset_t set;
   sigemptyset(&set);
   for (const int number : signals) sigaddset(&set, number);
+  return set;
+}
+
+}  // namespace
+
+void block_signals(const std::vector<int>& signals) {
+  const sigset_t set = set_of(signals);
   sigprocmask(SIG_BLOCK, &set, nullptr);
+}
+
+Result<Fd> open_signal_queue(const std::vector<int>& signals) {
+  block_signals(signals);
+  const sigset_t set = set_of(signals);
   // With SIGCHLD ignored, as a parent may have left it, exit statuses would be thrown away.
   if (sigismember(&set, SIGCHLD) == 1) signal(SIGCHLD, SIG_DFL);
   Fd queue(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));

@@ -19,6 +19,7 @@ std::optional<int> take_signal(int queue, bool* from_terminal = nullptr);
 // What a shell reports for a status from wait(): the exit code, or 128 plus the signal.
 int shell_status_of(int wait_status);
 
+void block_signals(const std::vector<int>& signals);
 void unblock_signals();
 // Leaves no signal blocked, ignored or handled: for a child about to run someone else's program.
 void reset_signals();

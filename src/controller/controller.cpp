@@ -142,6 +142,8 @@ std::optional<UnixTime> Controller::next_wakeup() const {
   return state_->begin_times.begin()->first;
 }
 
+size_t Controller::busy_jobs() const { return state_->running_steps.size(); }
+
 const Changes& Controller::open_changes() const { return state_->batch.changes; }
 
 }  // namespace bulkhead

@@ -21,6 +21,7 @@ class Controller {
   // Runs the scheduler if `may_start_jobs`, and hands over what has built up since the last call.
   Batch close_batch(UnixTime now, bool may_start_jobs);
 
+  size_t busy_jobs() const;
   // When to send TimePassed.
   std::optional<UnixTime> next_wakeup() const;
   // The records that the next batch holds so far, of jobs that are no longer live.

@@ -118,8 +118,9 @@ Result<> serve(const std::vector<std::string>& words) {
   close(STDIN_FILENO);
   ensure_standard_streams();
   setsid();
-  signal(SIGPIPE, SIG_IGN);
-  signal(SIGXFSZ, SIG_IGN);
+  // Keepers only ever block signals, so a task has one call to make to start with none of that.
+  reset_signals();
+  block_signals({SIGPIPE, SIGXFSZ});
   prctl(PR_SET_NAME, "bulkhead-spawn");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   BH_TRY(Cgroup::from_paths({words.begin(), divider}).join());

@@ -140,7 +140,7 @@ class StepHelper {
                       {format("SLURM_PROCID={}", first_task_ + local),
                        format("SLURM_LOCALID={}", local), format("SLURM_TASK_PID={}", getpid())});
     adopt_process_settings(setting_, request_.process, setting_.host_cpus(share().cpus));
-    reset_signals();
+    unblock_signals();
     const Error error = execute(request_.command, environment);
     // The keeper has srun print the first task's error. Slurm exits with errno here.
     if (local == 0) abandon_launch(launch_.report, error, error.system_code);

@@ -148,7 +148,7 @@ void abandon_launch(int report, const Error& error, int status) {
 
 void run_batch_script(const JobSetting& setting, int report) {
   close_all_except({report});
-  reset_signals();
+  unblock_signals();
   abandon_launch(report, start_batch_script(setting).error());
 }
 

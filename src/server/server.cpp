@@ -14,6 +14,9 @@ namespace {
 
 using std::chrono::milliseconds;
 
+// With this many jobs running, the nodes have work in hand while exits gather into one commit.
+constexpr size_t kBusyJobs = 32;
+constexpr milliseconds kGatherFor(20);
 constexpr milliseconds kStorageCheckInterval(1000);
 constexpr milliseconds kLongestSleep(60'000);  // the wall clock may be set meanwhile
 
@@ -28,6 +31,7 @@ Server::Server(EventLoop& loop, const ClusterConfig& config, StatePaths paths)
     : loop_(loop),
       config_(config),
       paths_(std::move(paths)),
+      gathering_(loop),
       wakeup_(loop),
       storage_check_(loop),
       deferral_(loop),
@@ -65,8 +69,17 @@ Result<> Server::load_state() {
 }
 
 void Server::apply(Event event) {
+  const auto* reported = std::get_if<Reported>(&event);
+  const bool may_wait = reported != nullptr &&
+                        std::holds_alternative<AttemptEnded>(reported->report) &&
+                        controller_->busy_jobs() >= kBusyJobs;
   controller_->apply(std::move(event), unix_now());
-  close_batch_soon();
+  if (!may_wait) return close_batch_soon();
+  if (std::exchange(is_gathering_, true)) return;
+  gathering_.after(kGatherFor, [this] {
+    is_gathering_ = false;
+    close_batch_soon();
+  });
 }
 
 void Server::close_batch_soon() {

@@ -73,6 +73,8 @@ class Server {
   std::map<ConnectionId, Connection> connections_;
   ConnectionId last_connection_ = 0;
   std::optional<Listener> listener_;
+  Timer gathering_;
+  bool is_gathering_ = false;
   Timer wakeup_;
   std::optional<UnixTime> wakeup_time_;
   Timer storage_check_;
