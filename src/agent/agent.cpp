@@ -221,8 +221,14 @@ void Agent::launch(Launch launch) {
 void Agent::start_keeper(Launch& launch, const std::vector<uint32_t>& groups) {
   attempts_.start(attempt_of(launch.job), *keepers_, [&] {
     const uint64_t cap = care_->job_starts(launch.job);
-    return KeeperStart{std::move(launch),       site_, groups, host_cpus_, cap, paths_.root,
-                       keepers_->is_in_demand()};
+    return KeeperStart{std::move(launch),
+                       site_,
+                       groups,
+                       host_cpus_,
+                       cap,
+                       paths_.root,
+                       keepers_->is_in_demand(),
+                       care_->wants_jobs_drained()};
   });
 }
 

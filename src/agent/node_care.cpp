@@ -150,6 +150,7 @@ void NodeCare::free_dead_cgroups() {
       ledger_.window.empty() && SteadyClock::now() > last_activity_ + kIdleBeforeSweep;
   const uint64_t tolerated = is_idle ? kDeadCgroupsWhenIdle : kDeadCgroupsWhenBusy;
   if (sweeping_ || ended_since_sweep_ < (is_idle ? 1 : tolerated) || dying_ < tolerated) return;
+  if (!is_idle && wants_jobs_drained()) return;
   sweeping_ = true;
   ended_since_sweep_ = 0;
   sweeper_.post([this, is_idle] {
@@ -164,6 +165,10 @@ void NodeCare::free_dead_cgroups() {
     }
     loop_.post([this] { sweeping_ = false; });
   });
+}
+
+bool NodeCare::wants_jobs_drained() const {
+  return tree_.jobs.version() == CgroupVersion::kV1 && dying_ >= kDeadCgroupsWhenBusy;
 }
 
 void NodeCare::shut_down() {

@@ -23,6 +23,8 @@ class NodeCare {
   void keep_only(const std::vector<AttemptId>& running);
   void shut_down();
 
+  // v1 can reclaim only all of a cgroup, so on a busy node each job must give back its own.
+  bool wants_jobs_drained() const;
   uint64_t lost_mb() const { return lost_mb_; }
   const std::string& drain_reason() const { return drain_reason_; }
 

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,21 @@
 
 namespace bulkhead {
 namespace {
+
+enum class Removal : uint8_t { kGone, kHasContent, kStays };
+
+// What is mounted on a name is someone else's data, even if it is on the same disk.
+Removal remove_name(int directory, const std::string& name) {
+  const std::string path =
+      directory == AT_FDCWD ? name : format("/proc/self/fd/{}/{}", directory, name);
+  do {
+    if (unlinkat(directory, name.c_str(), 0) == 0 || errno == ENOENT) return Removal::kGone;
+    if (errno == EISDIR && unlinkat(directory, name.c_str(), AT_REMOVEDIR) == 0)
+      return Removal::kGone;
+    if (errno == ENOTEMPTY || errno == EEXIST) return Removal::kHasContent;
+  } while (errno == EBUSY && umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0);
+  return Removal::kStays;
+}
 
 // Empties one tree. Directories below the depth limit are moved to the top for a later pass, so
 // that neither the stack nor the number of open descriptors grows with the tree.
@@ -30,7 +46,7 @@ class TreeRemover {
 
   void empty(int directory, int depth) {
     for (const std::string& name : list_directory(directory)) {
-      if (unlinkat(directory, name.c_str(), 0) == 0) continue;
+      if (remove_name(directory, name) != Removal::kHasContent) continue;
       const Fd child = enter(directory, name);
       if (!child) continue;
       if (depth < kDepthLimit) {
@@ -117,7 +133,9 @@ Result<> make_directories(const std::string& path, unsigned mode) {
 }
 
 Result<> remove_tree(const std::string& path) {
-  if (rmdir(path.c_str()) == 0 || errno == ENOENT || unlink(path.c_str()) == 0) return {};
+  const Removal removal = remove_name(AT_FDCWD, path);
+  if (removal == Removal::kGone) return {};
+  if (removal == Removal::kStays) return fail_errno("cannot remove {}", path);
   if (geteuid() != 0) chmod(path.c_str(), 0700);
   BH_LET(const Fd top, open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
   struct stat status {};

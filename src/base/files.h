@@ -22,7 +22,7 @@ std::vector<std::string> list_directory(const std::string& path);
 std::vector<std::string> list_directory(int directory);
 // Makes the missing parents too. The umask applies.
 Result<> make_directories(const std::string& path, unsigned mode);
-// Follows no link, enters no other file system, and copes with any depth.
+// Follows no link, detaches mounts instead of entering them, and copes with any depth.
 Result<> remove_tree(const std::string& path);
 
 std::string parent_of(std::string_view path);

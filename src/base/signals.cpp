@@ -37,6 +37,13 @@ sigset_t set_of(const std::vector<int>& signals) {
 
 }  // namespace
 
+std::vector<int> signals_of_a_parent() {
+  std::vector<int> signals{SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,   SIGUSR1, SIGUSR2, SIGPIPE,
+                           SIGALRM, SIGTERM, SIGXCPU, SIGVTALRM, SIGPROF, SIGIO,   SIGPWR};
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) signals.push_back(number);
+  return signals;
+}
+
 void block_signals(const std::vector<int>& signals) {
   const sigset_t set = set_of(signals);
   sigprocmask(SIG_BLOCK, &set, nullptr);
@@ -55,7 +62,11 @@ Result<Fd> open_signal_queue(const std::vector<int>& signals) {
 std::optional<int> take_signal(int queue, bool* from_terminal) {
   signalfd_siginfo info{};
   if (read(queue, &info, sizeof info) != sizeof info) return std::nullopt;
-  if (from_terminal != nullptr) *from_terminal = info.ssi_code == SI_KERNEL;
+  const bool to_leader_alone = info.ssi_signo == SIGHUP && getsid(0) == getpid();
+  const bool is_a_terminals =
+      info.ssi_signo == SIGINT || info.ssi_signo == SIGQUIT || info.ssi_signo == SIGHUP;
+  if (from_terminal != nullptr)
+    *from_terminal = info.ssi_code == SI_KERNEL && is_a_terminals && !to_leader_alone;
   return static_cast<int>(info.ssi_signo);
 }
 

@@ -11,9 +11,12 @@ namespace bulkhead {
 // "USR1", "SIGUSR1", "usr1" or "10".
 std::optional<int> parse_signal(std::string_view text);
 
+// For a process that stands in for its child: SIGCHLD, and all that would end it and can be caught.
+std::vector<int> signals_of_a_parent();
+
 // Blocks the signals and returns a descriptor from which take_signal reads them without waiting.
 Result<Fd> open_signal_queue(const std::vector<int>& signals);
-// `from_terminal` tells Ctrl-C and its like from a signal that a process sent.
+// `from_terminal`: a terminal has sent it to the whole process group.
 std::optional<int> take_signal(int queue, bool* from_terminal = nullptr);
 
 // What a shell reports for a status from wait(): the exit code, or 128 plus the signal.

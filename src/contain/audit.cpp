@@ -73,7 +73,7 @@ Finding sweep_dev_shm(std::string kind) {
 std::vector<Finding> sweep_namespaces(const Isolation& isolation) {
   std::vector<Finding> findings;
   if (isolation.ipc) findings = {sweep_segments(), sweep_semaphores(), sweep_message_queues()};
-  if (isolation.shm) {
+  if (shm_is_in_place(isolation)) {
     findings.push_back(sweep_dev_shm("shm_files"));
     // POSIX queues can be listed only through a mount, and not every host has /dev/mqueue.
     if (mount("mqueue", "/dev/shm", "mqueue", 0, nullptr) == 0) {

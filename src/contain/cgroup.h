@@ -91,6 +91,9 @@ class Cgroup {
   std::optional<uint64_t> memory_limit() const;
   std::optional<double> cpu_time_limit() const;  // in CPUs
   uint64_t oom_kills() const;                    // of processes in it, by any cause
+  // Whether a kill came at a limit that the processes have set themselves, in a cgroup below. v1
+  // does not say, so there it is whether anything was killed below.
+  bool had_oom_below() const;
   uint64_t refused_forks() const;
   std::optional<double> memory_pressure() const;  // "full", over 10 seconds, in percent
   // Removed, but still holding kernel memory. On v1, of the whole host.

@@ -37,6 +37,13 @@ int64_t take_notices(const Fd& notices) {
   return notices && eventfd_read(notices.get(), &count) == 0 ? static_cast<int64_t>(count) : 0;
 }
 
+uint64_t kills_below(const Cgroup& cgroup) {
+  uint64_t kills = 0;
+  for (const std::string& name : cgroup.child_names())
+    kills += cgroup.child(name, kMemory).oom_kills();
+  return kills;
+}
+
 uint64_t count_cgroups(const Cgroup& cgroup) {
   uint64_t count = 1;
   for (const std::string& name : cgroup.child_names()) count += count_cgroups(cgroup.child(name));
@@ -95,7 +102,17 @@ std::optional<double> Cgroup::cpu_time_limit() const {
 
 uint64_t Cgroup::oom_kills() const {
   const std::string events = text_of(file(kMemory, "memory.oom_control", "memory.events"));
-  return keyed_number(events, "oom_kill").value_or(0);
+  const uint64_t kills = keyed_number(events, "oom_kill").value_or(0);
+  return version_ == CgroupVersion::kV1 ? kills + kills_below(*this) : kills;
+}
+
+bool Cgroup::had_oom_below() const {
+  if (version_ == CgroupVersion::kV1) return kills_below(*this) > 0;
+  const auto events = [&](const char* name) {
+    return keyed_number(text_of(file(kMemory, "", name)), "oom");
+  };
+  const auto local = events("memory.events.local");
+  return local && events("memory.events") > local;
 }
 
 uint64_t Cgroup::refused_forks() const {

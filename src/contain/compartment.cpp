@@ -279,7 +279,7 @@ CellUsage Compartment::read_cell(CellId id) {
   return usage;
 }
 
-CellReport Compartment::close_cell(CellId id) {
+CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
   Cell& cell = cells_.at(id);
   Meter& meter = cell.usage.memory;
   const uint64_t disk_bytes = cell.usage.read_bytes + cell.usage.written_bytes;
@@ -287,6 +287,11 @@ CellReport Compartment::close_cell(CellId id) {
   if (reading) meter.observe(*reading);
   if (const auto peak = cell.cgroup.memory_peak()) meter.observe_peak(*peak, disk_bytes);
   attribute_kernel_kills();
+  // On v1 the count of kills goes with a cgroup that the job has made and removed itself.
+  if (ended_as_if_killed && !cell.kill && !has_seen_kills_ && seen_ooms_ > 0 &&
+      plan_.memory.job_limit) {
+    cell.kill = {.at = LimitOwner::kJob, .usage = *plan_.memory.job_limit};
+  }
   disk_bytes_ += disk_bytes;
   if (cells_opened_ == 1) meter_ = meter;
   if (meter.most_need()) meter_.raise_to(*meter.most_need());

@@ -79,6 +79,7 @@ class Compartment {
   const CompartmentPlan& plan() const { return plan_; }
   const Isolation& isolation() const { return isolation_; }
   std::vector<std::string> guarantees() const;
+  bool hit_process_limit() const { return forks_were_refused_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   // Returns 0 in the child. If `adopts_orphans`, the child is a subreaper that does no work of
@@ -93,7 +94,7 @@ class Compartment {
   // Counts what a reaped child has used. Returns its cell if it was that cell's first process.
   std::optional<CellId> note_exit(pid_t pid, const rusage& used);
   CellUsage read_cell(CellId id);
-  CellReport close_cell(CellId id);
+  CellReport close_cell(CellId id, bool ended_as_if_killed);
 
   // Children of the owner that are not the job's.
   void exempt(pid_t pid) { exempt_.push_back(pid); }
@@ -113,6 +114,8 @@ class Compartment {
   // When no process is left.
   const Meter& finish_metering();
   std::vector<Finding> sweep();
+  // It may take long: call it from a child.
+  void drop_cache() const { cgroup_.reclaim(cgroup_.memory_usage().value_or(0)); }
   bool remove_cgroups();
   // Instead of removing them, if they are fit for it: gives them another name.
   std::optional<SpareCgroups> retire_cgroups(const std::string& name);
@@ -168,6 +171,7 @@ class Compartment {
   OomCounter own_ooms_;
   uint64_t seen_ooms_ = 0;
   Instant last_oom_;
+  bool has_seen_kills_ = false;
   bool forks_were_refused_ = false;
 
   struct Stall {

@@ -110,10 +110,12 @@ void Compartment::attribute_kernel_kills() {
       cell->usage.memory.raise_to(
           std::min(peak, kill.usage - std::min(kill.usage, held_by_others)));
     } else {
+      if (cell->cgroup.had_oom_below()) kill.at = LimitOwner::kInner;
       kill.usage = cgroup_.memory_peak().value_or(meter_.most_need().value_or(0));
       kill.usage -= std::min(kill.usage / 2, meter_.most_cache().value_or(0));
     }
-    if (kill.at != LimitOwner::kNode) meter_.raise_to(kill.usage);
+    has_seen_kills_ = true;
+    if (kill.at == LimitOwner::kStep || kill.at == LimitOwner::kJob) meter_.raise_to(kill.usage);
     if (!cell->kill) cell->kill = kill;
   }
 }
@@ -297,6 +299,7 @@ void Compartment::take_poll(std::string_view figures) {
     kill_for_memory({Killer::kPoller, LimitOwner::kStep, need}, over_own_limit, false);
   }
   if (cgroup_.has(kPids) || threads <= plan_.processes) return;
+  forks_were_refused_ = true;
   warn(format("The job was killed for passing its process limit of {} processes and threads; look "
               "for a fork loop, or ask for more CPUs.",
               plan_.processes),

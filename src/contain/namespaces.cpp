@@ -71,6 +71,11 @@ Result<> overlay(const std::string& source, const std::string& target, const cha
   return attach(format("/proc/self/fd/{}", original.get()), kept, nullptr, MS_BIND);
 }
 
+uint64_t device_of_shm() {
+  struct stat status {};
+  return stat("/dev/shm", &status) == 0 ? status.st_dev : 0;
+}
+
 void take_back(const std::string& kept, const std::string& target) {
   if (!kept.starts_with(target + "/")) return;
   umount2(kept.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
@@ -132,12 +137,17 @@ Isolation isolate(const IsolationPlan& plan, const HostSettings& host) {
     const std::string size = plan.shm_bytes != 0 ? std::to_string(plan.shm_bytes) : "100%";
     done.shm = worked(overlay("shm", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV,
                               "mode=1777,size=" + size, plan.keep_visible));
+    done.shm_device = device_of_shm();
     (void)attach("mqueue", "/dev/mqueue", "mqueue", MS_NOSUID | MS_NODEV | MS_NOEXEC);
   }
   if (!plan.private_tmp.empty()) {
     done.tmp = worked(overlay(plan.private_tmp, "/tmp", nullptr, MS_BIND, "", plan.keep_visible));
   }
   return done;
+}
+
+bool shm_is_in_place(const Isolation& isolation) {
+  return isolation.shm && device_of_shm() == isolation.shm_device;
 }
 
 void undo_overlays(const IsolationPlan& plan, const Isolation& isolation) {

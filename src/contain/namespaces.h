@@ -34,6 +34,7 @@ struct Isolation {
   bool mounts = false;
   bool ipc = false;
   bool shm = false;
+  uint64_t shm_device = 0;
   bool tmp = false;
   bool user_namespace = false;
   bool host_ipc_limits = false;
@@ -54,6 +55,8 @@ class HomeNamespaces {
 
 // Moves the calling process, which must have one thread, into new namespaces as far as it may.
 Isolation isolate(const IsolationPlan& plan, const HostSettings& host);
+// False if the job has unmounted its /dev/shm, or mounted something else over it.
+bool shm_is_in_place(const Isolation& isolation);
 // Shows the host's /tmp again, and stops showing `keep_visible` inside the job's /dev/shm.
 void undo_overlays(const IsolationPlan& plan, const Isolation& isolation);
 

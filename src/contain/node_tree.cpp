@@ -16,6 +16,12 @@ namespace {
 constexpr std::string_view kLeaf = "bulkhead-daemons";
 constexpr uint64_t kKeptForKeepers = 64 * kMebibyte;
 
+Cgroup make_root(const std::string& name, Controllers for_cpus) {
+  Cgroup root = claim_own_cgroup().only(kMemory | kPids | for_cpus).child(name);
+  root.make_where_allowed();
+  return root;
+}
+
 bool is_alone_in(const Cgroup& cgroup) {
   return cgroup.processes() == std::vector<pid_t>{getpid()};
 }
@@ -41,10 +47,14 @@ bool needs_systemd_scope() {
          (!base.has(kMemory) || access(base.paths().front().c_str(), W_OK) != 0);
 }
 
+NodeTree NodeTree::make_flat(const std::string& name, bool binds_cpus) {
+  NodeTree tree{make_root(name, binds_cpus ? kCpuSet : 0)};
+  tree.jobs = tree.root.delegate(kAllControllers);
+  return tree;
+}
+
 NodeTree NodeTree::make(const std::string& name, bool binds_cpus) {
-  const Controllers wanted = kMemory | kPids | (binds_cpus ? kCpuSet : kCpuQuota);
-  NodeTree tree{claim_own_cgroup().only(wanted).child(name)};
-  tree.root.make_where_allowed();
+  NodeTree tree{make_root(name, binds_cpus ? kCpuSet : kCpuQuota)};
   const Cgroup below = tree.root.delegate(kAllControllers);
   tree.system = below.child("system");
   tree.jobs = below.child("jobs");

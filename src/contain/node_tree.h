@@ -16,6 +16,9 @@ struct NodeTree {
 
   // Finds out by trying. On v1, only one of the two ways to limit CPUs gets a hierarchy.
   static NodeTree make(const std::string& name, bool binds_cpus);
+  // For one job whose keeper stays where it is: `root` and `jobs` are one, and there is no
+  // `system`.
+  static NodeTree make_flat(const std::string& name, bool binds_cpus);
 };
 
 // On v2 a cgroup passes controllers on only while it holds no process itself. If the caller is

@@ -36,6 +36,12 @@ std::string what_happened(const MemoryKill& kill) {
 
 MemoryVerdict judge(const MemoryKill& kill, const MemoryBudget& budget) {
   const std::string happened = what_happened(kill);
+  if (kill.at == LimitOwner::kInner) {
+    return {true, "inner_limit",
+            format("Out of memory: {}, at a limit that the job had set for a part of itself; raise "
+                   "that one.",
+                   happened)};
+  }
   if (kill.at == LimitOwner::kStep && budget.step_limit) {
     return {
         true, "step_limit",

@@ -8,7 +8,7 @@
 namespace bulkhead {
 
 enum class Killer : uint8_t { kKernel, kGuard, kPoller };
-enum class LimitOwner : uint8_t { kStep, kJob, kNode };
+enum class LimitOwner : uint8_t { kInner, kStep, kJob, kNode };
 
 struct MemoryKill {
   Killer killer = Killer::kKernel;

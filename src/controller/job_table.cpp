@@ -32,6 +32,11 @@ void link(State& state, Job& job) {
   if (job.array) {
     LiveArray& array = state.arrays[job.array->id];
     (waits ? array.waiting : array.started).insert(job.id);
+    if (const auto task = array_task(job)) {
+      array.by_task[*task] = job.id;
+    } else {
+      array.of_several.insert(job.id);
+    }
   }
   if (!waits) return;
   if (job.spec->begin_time > state.now) state.begin_times.emplace(job.spec->begin_time, job.id);
@@ -54,6 +59,8 @@ void unlink(State& state, const Job& job) {
     const auto array = state.arrays.find(job.array->id);
     array->second.waiting.erase(job.id);
     array->second.started.erase(job.id);
+    if (array->second.of_several.erase(job.id) == 0)
+      array->second.by_task.erase(job.array->tasks.front());
     if (array->second.waiting.empty() && array->second.started.empty()) state.arrays.erase(array);
   }
   if (job.state != JobState::kPending) return;

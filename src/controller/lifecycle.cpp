@@ -89,6 +89,11 @@ void finish(State& state, JobId id, UnixTime end_time) {
   close_steps(state, state.jobs.at(id));
   Job job = remove_job(state, id);
   job.state = job.outcome->state;
+  // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
+  if (job.run && job.run->step_memory_kill && job.state <= JobState::kFailed) {
+    job.outcome->explanation = job.run->step_memory_kill->explanation;
+    if (job.state == JobState::kFailed) job.outcome->cause = job.run->step_memory_kill->cause;
+  }
   job.end_time = std::max(end_time, job.run ? job.run->start_time : 0);
   if (job.run) state.inventory.give_back(job.spec->resources.licenses);
   if (auto next = next_attempt(state, job)) {
@@ -120,6 +125,9 @@ void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& rep
   Run& run = *job.run;
   merge_report(run, report, &share == &run.shares.front());
   for (const StepEnded& step : report.steps) record_step_end(state, job, share.node, step);
+  // Only the node knows what the job had used by the time that it was cancelled.
+  if (job.outcome && job.outcome->explanation.empty())
+    job.outcome->explanation = report.outcome.explanation;
   end_job(state, job, report.outcome);
   const auto released = [](const NodeShare& each) { return each.released; };
   if (std::all_of(run.shares.begin(), run.shares.end(), released)) {

@@ -11,7 +11,14 @@ Job* State::find_job(JobId id) {
 
 std::vector<JobId> State::select(const JobSelector& selector) const {
   std::vector<JobId> ids;
-  if (const auto array = arrays.find(selector.id); array != arrays.end()) {
+  const auto array = arrays.find(selector.id);
+  if (array != arrays.end() && selector.tasks && !selector.tasks->empty()) {
+    const auto& by_task = array->second.by_task;
+    const auto end = by_task.upper_bound(selector.tasks->back());
+    for (auto task = by_task.lower_bound(selector.tasks->front()); task != end; ++task)
+      ids.push_back(task->second);
+    ids.insert(ids.end(), array->second.of_several.begin(), array->second.of_several.end());
+  } else if (array != arrays.end()) {
     ids.assign(array->second.waiting.begin(), array->second.waiting.end());
     ids.insert(ids.end(), array->second.started.begin(), array->second.started.end());
   } else if (jobs.contains(selector.id)) {

@@ -1,6 +1,8 @@
 // Everything that the controller holds. It follows the live jobs: ended ones are in the store.
 #pragma once
 
+#include <absl/container/btree_map.h>
+
 #include <map>
 #include <set>
 #include <string>
@@ -25,6 +27,9 @@ inline tl::unexpected<Refusal> refuse(std::string message, std::string detail = 
 struct LiveArray {
   JobIds waiting;
   JobIds started;
+  // The same records, to find a task by: those of one task, and the few of several.
+  absl::btree_map<uint32_t, JobId> by_task;
+  JobIds of_several;
 };
 
 // A user's live jobs of one name, for --dependency=singleton.

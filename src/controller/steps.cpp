@@ -89,6 +89,9 @@ void record_step_end(State& state, Job& job, const std::string& node, const Step
   const Outcome outcome = *step.outcome;
   close_step(state, step, report.end_time);
   if (report.step == kBatchStep) return;
+  std::optional<Outcome>& kill = job.run->step_memory_kill;
+  if (outcome.state == JobState::kOutOfMemory && (!kill || kill->cause != kCauseJobLimit))
+    kill = outcome;
   job.run->highest_step_exit = std::max(job.run->highest_step_exit, outcome.exit_code);
   state.changed_jobs.insert(job.id);
   if (job.spec->kind == JobKind::kSingleStep && report.step == 0) end_job(state, job, outcome);

@@ -41,7 +41,9 @@ std::string explain_stop(const StepEvidence& evidence, std::string_view subject)
 
 std::string explain_exit(const Outcome& outcome, const StepEvidence& evidence,
                          std::string_view subject) {
-  const char* advice = "no limit caused this, so asking for more will not help";
+  const char* advice = evidence.hit_process_limit
+                           ? "it had reached its process limit"
+                           : "no limit caused this, so asking for more will not help";
   if (outcome.signal == SIGKILL || (outcome.signal != 0 && evidence.is_batch)) {
     return format("The {} was ended by signal {} ({}){}; {}.", subject, outcome.signal,
                   strsignal(static_cast<int>(outcome.signal)), peak_of(evidence.usage), advice);

@@ -15,6 +15,7 @@ struct StepEvidence {
   std::string launch_error;
   std::optional<Outcome> stopped;  // by an order or a time limit
   std::optional<MemoryVerdict> memory;
+  bool hit_process_limit = false;
   Usage usage;
   int64_t seconds = 0;
 };

@@ -90,8 +90,7 @@ bool Keeper::can_go_on(const HomeNamespaces& home) {
 }
 
 Result<> Keeper::prepare() {
-  std::vector<int> watched{SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
-  BH_LET(signals_, open_signal_queue(watched));
+  BH_LET(signals_, open_signal_queue(signals_of_a_parent()));
   if (entry_) {
     Footprint footprint{compartment_.cgroup_paths(), {setting_.tmp_directory}};
     if (!setting_.script_path.empty()) footprint.files.push_back(setting_.script_path);
@@ -100,7 +99,7 @@ Result<> Keeper::prepare() {
   BH_TRY(make_tmp_directory(setting_, spares_));
   BH_TRY(write_script(setting_, spares_));
   BH_TRY(compartment_.build(setting_.facts.host, std::exchange(spares_.cgroups, std::nullopt)));
-  setting_.has_private_tmp = compartment_.isolation().tmp;
+  setting_.isolation = compartment_.isolation();
   return {};
 }
 
@@ -175,7 +174,10 @@ void Keeper::tick() {
 }
 
 void Keeper::act_on(const Alerts& alerts) {
-  for (const std::string& notice : alerts.notices) tell_job("bulkhead: " + notice + "\n");
+  for (const std::string& notice : alerts.notices) {
+    tell_job("bulkhead: " + notice + "\n");
+    if (!setting_.has_batch_step()) notices_for_srun_.push_back(notice);
+  }
   const int warning = setting_.spec().guard_signal;
   if (alerts.kill_is_near && warning != 0 && !std::exchange(warned_of_guard_, true)) {
     signal({warning, SignalScope::kEverything});
@@ -234,14 +236,18 @@ void Keeper::signal(const SignalAttempt& order) {
   }
 }
 
-void Keeper::tell_job(const std::string& text) {
-  if (!setting_.has_batch_step() || errands_.size() >= kMostErrands) return;
+void Keeper::start_errand(const std::function<void()>& work) {
   const Errand& errand = errands_.emplace_back([&] {
-    write_to_job(setting_, text);
+    work();
     return "";
   });
   if (errand.pid() == 0) return errands_.pop_back();
   compartment_.exempt(errand.pid());
+}
+
+void Keeper::tell_job(const std::string& text) {
+  if (!setting_.has_batch_step() || errands_.size() >= kMostErrands) return;
+  start_errand([&] { write_to_job(setting_, text); });
 }
 
 }  // namespace bulkhead

@@ -59,6 +59,7 @@ class Keeper {
   void obey(ToKeeper& message, std::vector<Fd> descriptors);
   void end(const Outcome& outcome);
   void signal(const SignalAttempt& order);
+  void start_errand(const std::function<void()>& work);
   void tell_job(const std::string& text);
 
   // keeper_steps.cpp
@@ -82,7 +83,8 @@ class Keeper {
   Outcome job_outcome() const;
   AttemptEnded make_record();
   void name_unkillable_processes();
-  void wait_for_errands(std::chrono::seconds patience);
+  void await_errands(std::chrono::seconds patience);
+  void end_errands();
   void linger();
 
   JobSetting setting_;
@@ -101,6 +103,7 @@ class Keeper {
   std::map<StepId, StepRun> steps_;
   StepId next_grant_ = 0;
   std::map<StepId, Attachment> early_attachments_;
+  std::vector<std::string> notices_for_srun_;
   std::list<Errand> errands_;
   bool has_children_ = false;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "contain/processes.h"
 #include "keeper/keeper.h"
@@ -36,8 +37,8 @@ StepReport read_reports(const Fd& pipe) {
   return all;
 }
 
-void tell_srun(Channel& control, const Outcome& outcome) {
-  control.queue(encode(StepControl{StepOver{outcome}}));
+void tell_srun(Channel& control, const StepOver& last_word) {
+  control.queue(encode(StepControl{last_word}));
   control.flush();
 }
 
@@ -84,7 +85,7 @@ void Keeper::attach(Attachment attachment) {
   const auto found = steps_.find(request.step);
   if (found == steps_.end()) {
     Channel control(std::move(fds[0]));
-    return tell_srun(control, judge_step({.wait_status = SIGKILL, .stopped = kCancelled}));
+    return tell_srun(control, {judge_step({.wait_status = SIGKILL, .stopped = kCancelled})});
   }
   StepRun& run = found->second;
   if (run.control) return;  // srun asked twice
@@ -209,9 +210,12 @@ void Keeper::close_step(StepRun& run, StepEvidence evidence) {
     evidence.wait_status = report.wait_status.value_or(evidence.wait_status);
     if (report.cancelled && !evidence.stopped) evidence.stopped = kCancelled;
     if (report.strays && !evidence.stopped) add_leftover(record_.leftovers, *report.strays);
-    CellReport cell = compartment_.close_cell(id);
+    CellReport cell = compartment_.close_cell(
+        id, !evidence.stopped && shell_status_of(evidence.wait_status) == 128 + SIGKILL);
     evidence.memory = std::move(cell.verdict);
     evidence.usage = to_usage(cell.usage);
+    if (evidence.wait_status != 0 || !evidence.is_batch) act_on(compartment_.take_alerts());
+    evidence.hit_process_limit = compartment_.hit_process_limit();
     evidence.seconds = unix_now() - run.start_time;
     merge_usage(record_.usage, evidence.usage);
   }
@@ -225,7 +229,7 @@ void Keeper::close_step(StepRun& run, StepEvidence evidence) {
     return;
   }
   uplink_.report(std::move(ended));
-  if (control) tell_srun(*control, outcome);
+  if (control) tell_srun(*control, {outcome, std::exchange(notices_for_srun_, {})});
   if (!evidence.memory) return;
   step_memory_kill_ = outcome;
   if (!evidence.memory->blames_job && setting_.spec().kind == JobKind::kBatch) end(outcome);

@@ -15,7 +15,7 @@ namespace {
 using std::chrono::seconds;
 
 constexpr std::chrono::milliseconds kKillPause(10);
-constexpr seconds kMessagePatience(5);
+constexpr seconds kErrandPatience(5);
 
 }  // namespace
 
@@ -39,14 +39,14 @@ void Keeper::conclude() {
   const Meter& meter = compartment_.finish_metering();
   record_.usage.max_rss_bytes = meter.most_need();
   record_.usage.max_rss_is_exact = meter.is_exact();
-  wait_for_errands(kMessagePatience);
+  end_errands();
   // Before the job's own /tmp goes, in case its error output is there.
   const Outcome outcome = job_outcome();
   if (!outcome.explanation.empty()) {
     const bool unstarted = outcome.cause == kCauseLaunchFailure;
     tell_job(
         format("bulkhead: {}{}\n", unstarted ? "error: " : "", printable(outcome.explanation)));
-    wait_for_errands(kMessagePatience);
+    end_errands();
   }
 }
 
@@ -57,6 +57,10 @@ void Keeper::dismantle_compartment() {
   if (setting_.start.stay)
     spares_.cgroups = compartment_.retire_cgroups(format("spare-{}", getpid()));
   if (spares_.cgroups) return;
+  if (setting_.start.drain) {
+    start_errand([this] { compartment_.drop_cache(); });
+    end_errands();
+  }
   // Something that is no child of ours may have been put into the job's cgroups.
   const Instant give_up = SteadyClock::now() + seconds(setting_.policy().unkillable_seconds);
   while (!compartment_.remove_cgroups() && !gave_up_killing_) {
@@ -91,23 +95,19 @@ void Keeper::remove_files() {
   const std::string& tmp = setting_.tmp_directory;
   if (is_kept(spares_.tmp_directory, tmp)) return;
   if (rmdir(tmp.c_str()) == 0 || errno == ENOENT) return;
-  const Errand& remover = errands_.emplace_back([&] {
-    (void)remove_tree(tmp);
-    return "";
-  });
-  if (remover.pid() == 0)
-    errands_.pop_back();
-  else
-    compartment_.exempt(remover.pid());
-  const Instant give_up = SteadyClock::now() + seconds(setting_.policy().unkillable_seconds);
-  while (!errands_.empty() && SteadyClock::now() < give_up) wait_once(give_up);
+  start_errand([&] { (void)remove_tree(tmp); });
+  await_errands(seconds(setting_.policy().unkillable_seconds));
   if (exists(tmp))
     record_.warnings.push_back(format("The job's TMPDIR {} was not yet removed.", tmp));
 }
 
-void Keeper::wait_for_errands(seconds patience) {
+void Keeper::await_errands(seconds patience) {
   const Instant give_up = SteadyClock::now() + patience;
   while (!errands_.empty() && SteadyClock::now() < give_up) wait_once(give_up);
+}
+
+void Keeper::end_errands() {
+  await_errands(kErrandPatience);
   for (const Errand& errand : errands_) kill(errand.pid(), SIGKILL);
   errands_.clear();
 }
@@ -115,14 +115,15 @@ void Keeper::wait_for_errands(seconds patience) {
 Outcome Keeper::job_outcome() const {
   Outcome outcome = batch_end_ ? batch_end_->outcome : Outcome();
   if (ending_) {
-    const bool script_was_stopped = batch_end_ && outcome.state == JobState::kCancelled;
-    const std::string explanation = script_was_stopped ? outcome.explanation : ending_->explanation;
+    // A job often hangs after a kill for memory, so that matters more than how the hang was ended.
+    std::string explanation =
+        outcome.state > JobState::kFailed ? outcome.explanation : ending_->explanation;
+    if (step_memory_kill_ && outcome.state != JobState::kOutOfMemory)
+      explanation = step_memory_kill_->explanation;
     outcome = *ending_;
     outcome.explanation = explanation;
   } else if (step_memory_kill_ && outcome.state <= JobState::kFailed) {
-    // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
     outcome.explanation = step_memory_kill_->explanation;
-    if (outcome.state == JobState::kFailed) outcome.cause = step_memory_kill_->cause;
   }
   return outcome;
 }

@@ -128,6 +128,9 @@ Result<> serve(const std::vector<std::string>& words) {
   lock_program_pages();
   lock_own_memory();
   BH_LET(Fd children, open_signal_queue({SIGCHLD}));
+  // No job may reach the agent's log, as it would by --output=/dev/stdout.
+  dup2(STDIN_FILENO, STDOUT_FILENO);
+  dup2(STDIN_FILENO, STDERR_FILENO);
   Spawner(std::move(agent), std::move(children), Cgroup::from_paths({divider + 1, words.end()}))
       .run();
   return {};

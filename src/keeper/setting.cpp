@@ -128,7 +128,7 @@ std::optional<uint64_t> JobSetting::limit_for(uint64_t memory_mb) const {
 Environment JobSetting::job_environment(Environment inherited) const {
   const auto tmp = find_variable(inherited, "TMPDIR");
   if (tmp.value_or("").empty() || tmp == find_variable(inherited, kOwnTmpVariable)) {
-    const std::string own = has_private_tmp ? "/tmp" : tmp_directory;
+    const std::string own = isolation.tmp ? "/tmp" : tmp_directory;
     overlay_variables(inherited, {"TMPDIR=" + own, format("{}={}", kOwnTmpVariable, own)});
   }
   if (foreground) return inherited;

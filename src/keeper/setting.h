@@ -38,7 +38,7 @@ struct JobSetting {
   std::string tmp_directory;
   std::string script_path;  // empty where no script runs
   CompartmentPlan plan;
-  bool has_private_tmp = false;  // known once the compartment is built
+  Isolation isolation;  // known once the compartment is built
 
   const Job& job() const { return start.launch.job; }
   const JobSpec& spec() const { return *job().spec; }

@@ -114,7 +114,7 @@ class StepHelper {
 
   Result<> start_tasks() {
     umask(request_.process.umask);
-    BH_TRY(enter_directory(request_.work_dir));
+    BH_TRY(enter_directory(setting_, request_.work_dir));
     const Environment environment = step_environment();
     for (uint32_t local = 0; local < share().tasks; ++local) {
       const uint32_t task = first_task_ + local;
@@ -229,9 +229,6 @@ class StepHelper {
 
 void run_step_helper(const JobSetting& setting, const StepLaunch& launch) {
   close_all_except({launch.control, launch.input, launch.output, launch.errors, launch.report});
-  // The keeper's log is not the user's to write to.
-  dup2(STDIN_FILENO, STDOUT_FILENO);
-  dup2(STDIN_FILENO, STDERR_FILENO);
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_SETMASK, &all, nullptr);

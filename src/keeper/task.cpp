@@ -50,8 +50,20 @@ void limit_address_space(const JobSetting& setting) {
   setrlimit(RLIMIT_AS, &limit);
 }
 
+Result<> check_not_hidden(const JobSetting& setting, const std::string& path) {
+  if (!setting.isolation.shm || !(path + "/").starts_with("/dev/shm/") ||
+      path.starts_with(setting.start.state_directory + "/"))
+    return {};
+  return fail(
+      "cannot use {}: the job has a /dev/shm of its own, which starts empty and goes with it; "
+      "use another place, or --host-ipc",
+      path);
+}
+
 Result<> open_batch_streams(const JobSetting& setting) {
   const BatchPaths paths = batch_paths(setting.job());
+  for (const std::string& path : {paths.input, paths.output, paths.error})
+    BH_TRY(check_not_hidden(setting, path));
   const bool append = setting.spec().streams.append;
   BH_LET(const Fd output, open_output(paths.output, append));
   dup2(output.get(), STDOUT_FILENO);
@@ -78,7 +90,7 @@ Result<> start_batch_script(const JobSetting& setting) {
   const JobSpec& spec = setting.spec();
   BH_TRY(become_owner(setting));
   umask(spec.process.umask);
-  BH_TRY(enter_directory(spec.work_dir));
+  BH_TRY(enter_directory(setting, spec.work_dir));
   BH_TRY(open_batch_streams(setting));
   Environment environment =
       setting.job_environment(unpack_environment(setting.start.launch.environment));
@@ -127,9 +139,11 @@ void adopt_process_settings(const JobSetting& setting, const ProcessSettings& pr
   bind_to(cpus);
 }
 
-Result<> enter_directory(const std::string& path) {
-  if (chdir(path.c_str()) != 0) return fail_errno("cannot enter the working directory {}", path);
-  return {};
+Result<> enter_directory(const JobSetting& setting, const std::string& path) {
+  if (chdir(path.c_str()) == 0) return {};
+  Failure failure = fail_errno("cannot enter the working directory {}", path);
+  BH_TRY(check_not_hidden(setting, path));
+  return failure;
 }
 
 Error execute(const std::vector<std::string>& command, const Environment& environment) {
@@ -171,9 +185,14 @@ void write_to_job(const JobSetting& setting, const std::string& text) {
     umask(setting.spec().process.umask);
     const BatchPaths paths = batch_paths(setting.job());
     const int flags = O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK;
-    auto file = open_file(paths.error, flags, 0666);
-    if (!file) file = open_file(paths.output, flags, 0666);
-    if (file) (void)write_all(file->get(), text);
+    // In the script's order, since the second name may be /dev/stdout.
+    for (const std::string& path : {paths.output, paths.error}) {
+      const auto file = open_file(path, flags, 0666);
+      if (!file) continue;
+      dup2(file->get(), STDOUT_FILENO);
+      dup2(file->get(), STDERR_FILENO);
+    }
+    (void)write_all(STDERR_FILENO, text);
   }
 }
 

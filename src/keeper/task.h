@@ -14,7 +14,7 @@ Result<> become_owner(const JobSetting& setting);
 // The submitter's umask and limits, and the CPUs to run on.
 void adopt_process_settings(const JobSetting& setting, const ProcessSettings& process,
                             const std::vector<uint32_t>& cpus);
-Result<> enter_directory(const std::string& path);
+Result<> enter_directory(const JobSetting& setting, const std::string& path);
 
 // Searches the PATH in `environment`. Returns only if the program could not be run.
 Error execute(const std::vector<std::string>& command, const Environment& environment);

@@ -10,6 +10,8 @@
 #include "base/environment.h"
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/poll_set.h"
+#include "base/signals.h"
 #include "contain/node_tree.h"
 
 namespace bulkhead {
@@ -40,6 +42,22 @@ Result<std::string> output_of(const std::vector<std::string>& command) {
   int status = 0;
   if (waitpid(pid, &status, 0) != pid || status != 0) return fail("{} has failed", command[0]);
   return text;
+}
+
+int wait_passing_signals(pid_t child, int signals) {
+  while (true) {
+    bool from_terminal = false;
+    while (const auto number = take_signal(signals, &from_terminal)) {
+      if (*number != SIGCHLD && !from_terminal) kill(child, *number);
+    }
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (pid == child) return status;
+    }
+    PollSet set;
+    set.add(signals, POLLIN, [] {});
+    set.wait();
+  }
 }
 
 void move_to_delegated_scope(int argc, char** argv) {

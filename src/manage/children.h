@@ -1,6 +1,8 @@
 // The programs that `bulkhead` starts.
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <vector>
 
@@ -12,6 +14,10 @@ namespace bulkhead {
 Error replace_process(const std::vector<std::string>& command);
 // The standard output of a command that succeeds. Its error output is dropped.
 Result<std::string> output_of(const std::vector<std::string>& command);
+
+// Returns the child's wait status, and reaps other children meanwhile. `signals` is a queue with
+// SIGCHLD in it; its other signals go to the child, unless the terminal has sent them there too.
+int wait_passing_signals(pid_t child, int signals);
 
 // On cgroup v2, limits need a cgroup that holds none but our processes. Where only systemd can
 // provide one, this runs the program again inside it, and does not return.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include "contain/node_tree.h"
 #include "contain/reserve.h"
 #include "keeper/keeper.h"
+#include "manage/children.h"
 #include "manage/run_report.h"
 
 namespace bulkhead {
@@ -83,6 +85,28 @@ void remove_stale_trees(const NodeTree& tree) {
   }
 }
 
+// A shell stops a loop for Ctrl-C only if its command dies of it.
+int pass_on(int wait_status) {
+  if (WIFSIGNALED(wait_status) && WTERMSIG(wait_status) == SIGINT) {
+    reset_signals();
+    raise(SIGINT);
+  }
+  return shell_status_of(wait_status);
+}
+
+// A keeper takes all of its children for the job's. But a shell may have given this process some,
+// as for "> >(tee log)". Then the work goes on in a new child, and this returns its status.
+Result<std::optional<int>> leave_inherited_children() {
+  siginfo_t any{};
+  if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) != 0) return std::nullopt;
+  BH_LET(const Fd signals, open_signal_queue(signals_of_a_parent()));
+  const pid_t child = fork();
+  if (child < 0) return fail_errno("cannot start a process");
+  if (child > 0) return pass_on(wait_passing_signals(child, signals.get()));
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  return std::nullopt;
+}
+
 RunResult run_attempt(KeeperStart start, const NodeFacts& facts, Reserve& reserve) {
   start.jobs_cap_bytes = reserve.refresh();
   start.launch.job.run->start_time = unix_now();
@@ -122,25 +146,22 @@ RunResult run_with_retries(KeeperStart start, const NodeTree& tree) {
 
 Result<int> run_contained(const RunOptions& options, const std::vector<std::string>& command) {
   if (command.empty()) return fail("no command given, as in: bulkhead run --mem=2G -- make");
+  BH_LET(const std::optional<int> status, leave_inherited_children());
+  if (status) return *status;
   BH_LET(KeeperStart start, describe_job(options, command));
   Fd report;
   if (!options.report.empty()) {
     BH_LET(report, open_file(options.report, O_WRONLY | O_CREAT | O_TRUNC, 0666));
   }
   const NodeTree tree =
-      NodeTree::make(format("{}{}", kTreePrefix, getpid()), !start.host_cpus.empty());
+      NodeTree::make_flat(format("{}{}", kTreePrefix, getpid()), !start.host_cpus.empty());
   const RunResult result = run_with_retries(std::move(start), tree);
   tree.root.remove();
   remove_stale_trees(tree);
   if (report && !write_all(report.get(), report_as_json(result))) {
     return fail_errno("cannot write {}", options.report);
   }
-  // A shell stops a loop for Ctrl-C only if its command dies of it.
-  if (WIFSIGNALED(result.wait_status) && WTERMSIG(result.wait_status) == SIGINT) {
-    reset_signals();
-    raise(SIGINT);
-  }
-  return shell_status_of(result.wait_status);
+  return pass_on(result.wait_status);
 }
 
 }  // namespace bulkhead

@@ -10,7 +10,6 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/pid_file.h"
-#include "base/poll_set.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -62,20 +61,7 @@ Result<int> run_against(const Site& site, const std::vector<std::string>& comman
   const pid_t child = fork();
   if (child < 0) return fail_errno("cannot start {}", command[0]);
   if (child == 0) become_command(site, command);
-  while (true) {
-    bool from_terminal = false;
-    while (const auto number = take_signal(signals, &from_terminal)) {
-      if (*number != SIGCHLD && !from_terminal) kill(child, *number);
-    }
-    // The daemons are children too, and the command may kill and restart them.
-    int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (pid == child) return shell_status_of(status);
-    }
-    PollSet set;
-    set.add(signals, POLLIN, [] {});
-    set.wait();
-  }
+  return shell_status_of(wait_passing_signals(child, signals));
 }
 
 }  // namespace
@@ -102,7 +88,7 @@ Result<int> run_up(const SiteOptions& options) {
 }
 
 Result<int> run_up_for(SiteOptions options, const std::vector<std::string>& command) {
-  BH_LET(const Fd signals, open_signal_queue({SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}));
+  BH_LET(const Fd signals, open_signal_queue(signals_of_a_parent()));
   const bool is_scratch = options.state.empty();
   if (is_scratch) {
     BH_LET(options.state, make_scratch_state());

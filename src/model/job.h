@@ -45,6 +45,8 @@ struct Run {
   std::vector<std::string> guarantees;
   std::vector<std::string> warnings;
   std::string node_list;  // the names in `shares`, folded
+  std::optional<Outcome>
+      step_memory_kill;  // of a step; one at the job's own limit, if there was any
 };
 
 // The srun or salloc whose death ends the job.

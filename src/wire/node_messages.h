@@ -102,7 +102,8 @@ struct KeeperStart {
   std::vector<uint32_t> host_cpus;  // the host's number for each of the node's; empty: do not bind
   uint64_t jobs_cap_bytes = 0;
   std::string state_directory;
-  bool stay = false;  // afterwards, offer to keep another job
+  bool stay = false;   // afterwards, offer to keep another job
+  bool drain = false;  // afterwards, reclaim the job's page cache
 };
 
 // srun's descriptors come with it.
@@ -180,6 +181,7 @@ struct TaskExited {
 // The keeper's last word, when every process of the step is gone.
 struct StepOver {
   Outcome outcome;
+  std::vector<std::string> notices;  // for a job that has no error output of its own
 };
 
 struct StepControl {

@@ -84,3 +84,15 @@ def test_a_bad_option_or_an_impossible_request_is_refused(cluster, option, cause
 def test_srun_says_why_its_step_could_not_start(cluster, arguments, cause):
     assert cause in cluster.refusal("srun", *arguments)
     cluster.await_empty_queue()
+
+
+def test_output_to_dev_stdout_is_not_the_agents_log(cluster):
+    assert cluster.await_end(cluster.submit("echo from the job", "-o", "/dev/stdout")) == "COMPLETED"
+    log = (cluster.state / "agent-n1.log").read_text()
+    assert "registered" in log and "from the job" not in log
+
+
+def test_output_in_the_hosts_dev_shm_is_refused_not_lost(cluster, namespaces):
+    job = cluster.submit("echo result", "-o", "/dev/shm/results/out")
+    assert cluster.await_end(job) == "FAILED"
+    assert "--host-ipc" in cluster.field(job, "Reason")

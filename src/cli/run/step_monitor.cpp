@@ -71,6 +71,7 @@ void StepMonitor::hear(Node& node) {
     const auto message = decode<StepControl>(frame->payload);
     if (!message || node.outcome) continue;
     if (const auto* over = std::get_if<StepOver>(&message->body)) {
+      for (const std::string& notice : over->notices) print_message(notice);
       node.outcome = over->outcome;
       node.is_over = true;
     }

@@ -7,11 +7,17 @@ from guest import IS_V2, MB, node_conf, shell
 
 def test_a_fork_bomb_is_stopped_and_reported(site):
     site.up(conf=node_conf("ProcessesPerCPU=50"))
-    job = site.submit("perl -e '1 while fork // last; sleep 1' ; perl -e 'fork for 1..12; sleep 2'")
+    job = site.submit("perl -e 'fork for 1..12; sleep 2'")
     site.await_end(job)
     assert "process limit of 114" in site.field(job, "Warnings")
     assert "process limit" in site.output(job)
     assert "perl" not in site.processes().values()
+
+
+def test_srun_is_told_of_a_fork_refused(site):
+    site.up(conf=node_conf("ProcessesPerCPU=1"))
+    result = site.attempt("srun", "perl", "-e", "while (defined($pid = fork)) { sleep 600 unless $pid }")
+    assert "process limit of 65" in result.stderr
 
 
 def test_a_forking_loop_does_not_outlive_its_job(cluster):

@@ -29,13 +29,21 @@ def last_line(cluster, job):
     (f"{BYSTANDER}; srun --overlap -n1 {HOG}; touch go; wait", [DONE, DONE, DONE, OOM], "job's limit"),
     (f"{BYSTANDER}; srun --overlap -n1 --mem=40 misbehave hog 60 0; touch go; wait",
      [DONE, DONE, DONE, OOM], "step's limit of 40 MB"),
+    (f"bulkhead run {HOG}", [OOM, OOM], "job's limit of 128 MB"),
     ("kill -KILL $$", ["FAILED", "FAILED"], "ended by signal 9"),
     ("exit 137", ["FAILED", "FAILED"], "itself exited with status 137"),
-], ids=["script", "child", "task's child", "beside a step", "step limit", "SIGKILL", "exit 137"])
+], ids=["script", "child", "task's child", "beside a step", "step limit", "nested", "SIGKILL", "exit 137"])
 def test_way_to_die(cluster, script, expected, sentence):
     job = cluster.submit(script, "-n2")
     assert states(cluster, job) == expected
     assert sentence in last_line(cluster, job)
+
+
+def test_a_job_that_hangs_after_a_kill_is_still_told_of_it(cluster):
+    job = cluster.start(HOG)
+    cluster.run("scancel", job)
+    assert states(cluster, job) == ["CANCELLED", OOM]
+    assert "job's limit" in last_line(cluster, job) and "job's limit" in cluster.field(job, "SystemComment")
 
 
 def test_the_meter_has_the_spike_and_shared_memory_but_no_cache(cluster):

@@ -64,6 +64,10 @@ class Simulation {
     apply(Reported{part.first, connections_[part.first], AttemptEnded{part.second, now_, {state}}});
   }
 
+  void report(const std::string& node, const StepEnded& step) {
+    apply(Reported{node, connections_[node], step});
+  }
+
   void pass(UnixTime seconds) {
     now_ += seconds;
     apply(TimePassed{});
@@ -226,6 +230,20 @@ TEST(Controller, AfterOkOnAnArrayRemembersAnEarlyFailureAcrossARestart) {
   cluster.end(*cluster.running.begin(), JobState::kCompleted);
   EXPECT_EQ(cluster.reason(on_success), "DependencyNeverSatisfied");
   EXPECT_EQ(cluster.stored.at({on_failure, 0}).state, JobState::kRunning);
+}
+
+TEST(Controller, RetriesWithMoreMemoryAfterAStepsKillOnAnyNode) {
+  Simulation cluster;
+  const JobSpec spec{.resources = {.min_nodes = 2, .memory_per_node_mb = 600},
+                     .work_dir = "/",
+                     .memory_retry = {200, 3}};
+  const JobId id = std::get<Submitted>(cluster.ask(Submit{"key", spec})).job;
+  cluster.ask(CreateStep{.job = id, .resources = {.required_nodes = {"b"}}});
+  cluster.report("b",
+                 StepEnded{{id, 0}, 0, 0, {.state = JobState::kOutOfMemory, .cause = "job_limit"}});
+  while (!cluster.stored.contains({id, 1}) && !cluster.running.empty())
+    cluster.end(*cluster.running.begin(), JobState::kFailed);
+  EXPECT_EQ(cluster.stored.at({id, 1}).spec->resources.memory_per_node_mb, 1000U);
 }
 
 TEST(Controller, AMillionTasksAreOneRecordUntilTheyStart) {
