@@ -111,13 +111,26 @@ void Compartment::attribute_kernel_kills() {
           std::min(peak, kill.usage - std::min(kill.usage, held_by_others)));
     } else {
       if (cell->cgroup.had_oom_below()) kill.at = LimitOwner::kInner;
-      kill.usage = cgroup_.memory_peak().value_or(meter_.most_need().value_or(0));
-      kill.usage -= std::min(kill.usage / 2, meter_.most_cache().value_or(0));
+      kill.usage = need_at_node_kill();
     }
     has_seen_kills_ = true;
     if (kill.at == LimitOwner::kStep || kill.at == LimitOwner::kJob) meter_.raise_to(kill.usage);
     if (!cell->kill) cell->kill = kill;
   }
+}
+
+uint64_t Compartment::need_at_node_kill() const {
+  const uint64_t peak = cgroup_.memory_peak().value_or(meter_.most_need().value_or(0));
+  const auto cap = all_jobs_.memory_limit();
+  if (!plan_.memory.fills_cap || !cap)
+    return peak - std::min(peak / 2, meter_.most_cache().value_or(0));
+  // At the cap no cache was left, so the job had whatever its neighbours did not.
+  const auto need_in = [](const Cgroup& cgroup) {
+    return cgroup.read_memory().value_or(MemoryReading()).need;
+  };
+  const uint64_t all = need_in(all_jobs_);
+  const uint64_t neighbours = all - std::min(all, need_in(cgroup_));
+  return std::min(peak, *cap - std::min(*cap, neighbours));
 }
 
 void Compartment::report_refused_forks(Alerts& alerts) {

@@ -51,8 +51,8 @@ MemoryVerdict judge(const MemoryKill& kill, const MemoryBudget& budget) {
                next_request(*budget.step_limit, kill.usage))};
   }
   const uint64_t limit = budget.job_limit.value_or(0);
-  // A limit that was copied from the cap on all jobs is reached together with it, in either order.
-  const bool filled_its_limit = budget.set_by_reserve && kill.usage >= limit - limit / 20;
+  // A limit as high as the cap on all jobs is reached together with it, in either order.
+  const bool filled_its_limit = budget.fills_cap && kill.usage >= limit - limit / 20;
   if (!budget.job_limit || (kill.at == LimitOwner::kNode && !filled_its_limit)) {
     return {
         false, "node_memory",

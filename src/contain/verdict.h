@@ -22,6 +22,7 @@ struct MemoryBudget {
   std::optional<uint64_t> job_limit;
   bool set_by_reserve = false;  // the node could spare less than the job would have had
   std::optional<uint64_t> step_limit;
+  bool fills_cap = false;  // the limit is about all that the node has for jobs
 };
 
 struct MemoryVerdict {

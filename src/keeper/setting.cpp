@@ -55,6 +55,7 @@ void plan_memory(const JobSetting& setting, CompartmentPlan& plan) {
   if (requested != 0) plan.memory.requested = requested;
   plan.memory.job_limit = std::min(allowed.value_or(cap), cap);
   plan.memory.set_by_reserve = !allowed || *allowed > cap;
+  plan.memory.fills_cap = *plan.memory.job_limit >= cap - cap / 20;
   plan.reserve_margin = reserve_margin(policy.reserve_mb, setting.facts.host_memory);
   if (!policy.constrain_swap) return;
   const uint64_t node = setting.start.site.node.memory_mb * kMebibyte;

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from guest import (SCRATCH, data_file, drop_caches, dying_cgroups, meminfo_mb, new_cluster, node_conf,
+from guest import (IS_V2, SCRATCH, data_file, drop_caches, dying_cgroups, meminfo_mb, new_cluster, node_conf,
                    pinned, shell, swap)
 from harness import UNFINISHED, wait_for
 
@@ -95,16 +95,35 @@ def start_bulkhead(cluster):
 
 def start_slurm(cluster):
     home = cluster.directory
-    (home / "cgroup.conf").write_text(CGROUP_CONF + "IgnoreSystemd=yes\n")
-    conf = cluster.configure(node_conf(
-        f"SlurmctldHost=guest\nSlurmUser=root\nAuthType=auth/none\nCredType=cred/none\nMailProg=/bin/true\n"
-        f"StateSaveLocation={home}/slurm\nSlurmdSpoolDir={home}/spool\nProctrackType=proctrack/cgroup\n"
-        "TaskPlugin=task/cgroup\nJobAcctGatherType=jobacct_gather/cgroup\nMessageTimeout=60\n"
-        "SchedulerParameters=batch_sched_delay=0"))
+    (home / "cgroup.conf").write_text(CGROUP_CONF + f"IgnoreSystemd=yes\nCgroupPlugin=cgroup/v{2 if IS_V2 else 1}\n")
+    conf = cluster.configure(node_conf(f"""
+SlurmctldHost=guest
+SlurmUser=root
+MailProg=/bin/true
+StateSaveLocation={home}/slurm
+SlurmdSpoolDir={home}/spool
+SlurmctldLogFile={home}/slurm.log
+SlurmdLogFile={home}/slurm.log
+ProctrackType=proctrack/cgroup
+TaskPlugin=task/cgroup
+JobAcctGatherType=jobacct_gather/cgroup
+MessageTimeout=60
+SchedulerParameters=batch_sched_delay=0"""))
     cluster.environment |= {"SLURM_CONF": str(conf), "PATH": cluster.environment["PATH"].split(":", 1)[1]}
-    cluster.run("sh", "-c", "[ ! -e /sys/fs/cgroup/cgroup.procs ] || mkdir -p /sys/fs/cgroup/system.slice;"
-                            "{ slurmctld -i && slurmd; } >/var/tmp/slurm.log 2>&1")
-    wait_for(lambda: cluster.attempt("sinfo", "-ho", "%T").stdout == "idle\n", "Slurm's node")
+    cluster.attempt("sh", "-ec", f"""exec >>{home}/slurm.log 2>&1
+        mkdir -p /run/munge {home}/spool
+        head -c 128 /dev/urandom >{home}/munge.key; chmod 600 {home}/munge.key
+        munged --force --key-file={home}/munge.key
+        if [ -e /sys/fs/cgroup/cgroup.procs ]; then  # what systemd would have done
+            mkdir /sys/fs/cgroup/system.slice
+            echo +cpuset +cpu +memory +pids >/sys/fs/cgroup/system.slice/cgroup.subtree_control
+        fi
+        slurmctld -i
+        slurmd""")
+    try:
+        wait_for(lambda: cluster.attempt("sinfo", "-ho", "%T").stdout == "idle\n", "Slurm's node")
+    except AssertionError:
+        sys.exit((home / "slurm.log").read_text())
 
 
 if __name__ == "__main__":

@@ -69,6 +69,13 @@ def test_a_victim_of_the_node_is_not_blamed(cluster, option, attempts):
     assert "not at fault" in last_line(cluster, job)
 
 
+def test_a_job_that_has_the_whole_node_is_stopped_at_its_own_limit(site):
+    site.up(conf=node_conf().replace(f"RealMemory={meminfo_mb('MemTotal')}", "RealMemory=150"))
+    site.complete("misbehave fill /scratch/residue 20")
+    job = site.submit(f"misbehave fill /scratch/cache 200; {HOG}", "--mem=0")
+    assert (site.await_end(job), site.field(job, "Cause")) == (OOM, "job_limit")
+
+
 def test_retry_mem_follows_only_a_kill_at_the_jobs_own_limit(cluster):
     grows = cluster.submit("misbehave hog 100 0", "--mem=40", "--retry-mem=2x")
     bounded = cluster.submit(HOG, "--mem=40", "--retry-mem=2x:1")
