@@ -71,6 +71,11 @@ bool equals_ignoring_case(std::string_view a, std::string_view b) {
 std::string clean_line_ends(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::string clean;
+  if (text.find('\n') == std::string_view::npos) {
+    clean = text;
+    std::replace(clean.begin(), clean.end(), '\r', '\n');
+    return clean;
+  }
   clean.reserve(text.size());
   for (size_t i = 0; i < text.size(); ++i) {
     const bool ends_line = text[i] == '\r' && (i + 1 == text.size() || text[i + 1] == '\n');

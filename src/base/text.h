@@ -18,7 +18,7 @@ std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);
 bool equals_ignoring_case(std::string_view a, std::string_view b);
 
-// Drops a UTF-8 byte order mark and turns CRLF into LF.
+// Drops a UTF-8 byte order mark and turns CRLF, or CR in a text that has no LF, into LF.
 std::string clean_line_ends(std::string_view text);
 // Replaces control characters by "?", so that a user's text cannot drive a terminal or forge a
 // line.

@@ -36,7 +36,7 @@ void UserDirectory::find(uint32_t uid, uint32_t gid, Handler handler) {
   });
 }
 
-void UserDirectory::deliver(Key key, Identity identity) {
+void UserDirectory::deliver(Key key, const Identity& identity) {
   const Instant now = SteadyClock::now();
   const std::vector<Handler> waiting = std::move(entries_[key].waiting);
   std::erase_if(entries_, [&](const auto& item) {

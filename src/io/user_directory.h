@@ -35,7 +35,7 @@ class UserDirectory {
     std::vector<Handler> waiting;
   };
 
-  void deliver(Key key, Identity identity);
+  void deliver(Key key, const Identity& identity);
 
   EventLoop& loop_;
   bool with_group_names_;

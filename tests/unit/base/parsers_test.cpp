@@ -98,6 +98,7 @@ TEST(Text, SplitsAndCleans) {
   EXPECT_EQ(split("a,,b,", ','), (std::vector<std::string_view>{"a", "", "b", ""}));
   EXPECT_EQ(split_words(" a\tb \n"), (std::vector<std::string_view>{"a", "b"}));
   EXPECT_EQ(clean_line_ends("\uFEFFa\r\nb\rc\r"), "a\nb\rc");
+  EXPECT_EQ(clean_line_ends("a\rb\r"), "a\nb\n");
   EXPECT_EQ(printable("\u00E9\x1b[2J\n\u009B"), "\u00E9?[2J??");
 }
 

@@ -59,9 +59,9 @@ class Simulation {
     return submitted != nullptr ? submitted->job : 0;
   }
 
-  void end(const std::pair<std::string, AttemptId> part, JobState state) {
-    running.erase(part);
-    apply(Reported{part.first, connections_[part.first], AttemptEnded{part.second, now_, {state}}});
+  void end(const std::pair<std::string, AttemptId>& part, JobState state) {
+    const auto [node, attempt] = running.extract(part).value();
+    apply(Reported{node, connections_[node], AttemptEnded{attempt, now_, {state}}});
   }
 
   void report(const std::string& node, const StepEnded& step) {
