@@ -9,6 +9,8 @@ from harness import BLOCK, wait_for
 
 HOG = "misbehave hog 200 0"
 BYSTANDER = f"srun --overlap -n1 sh -c 'touch up; {BLOCK}' & until [ -e up ]; do sleep 0.1; done"
+NEST = ("own=/sys/fs/cgroup$(sed -n 's/^0:://p; s|.*:memory:|/memory|p' /proc/self/cgroup);"
+        "mkdir $own/inner; echo $$ >$own/inner/cgroup.procs")
 OOM, DONE = "OUT_OF_MEMORY", "COMPLETED"
 
 
@@ -29,7 +31,7 @@ def last_line(cluster, job):
     (f"{BYSTANDER}; srun --overlap -n1 {HOG}; touch go; wait", [DONE, DONE, DONE, OOM], "job's limit"),
     (f"{BYSTANDER}; srun --overlap -n1 --mem=40 misbehave hog 60 0; touch go; wait",
      [DONE, DONE, DONE, OOM], "step's limit of 40 MB"),
-    (f"bulkhead run {HOG}", [OOM, OOM], "job's limit of 128 MB"),
+    (f"{NEST}; {HOG}", [OOM, OOM], "job's limit of 128 MB"),
     ("kill -KILL $$", ["FAILED", "FAILED"], "ended by signal 9"),
     ("exit 137", ["FAILED", "FAILED"], "itself exited with status 137"),
 ], ids=["script", "child", "task's child", "beside a step", "step limit", "nested", "SIGKILL", "exit 137"])
