@@ -1,5 +1,5 @@
 // Lets only a few jobs be starting at a time. A burst of short jobs then passes through a few warm
-// keepers, which is about a quarter faster than starting them all at once.
+// keepers, which is faster than starting them all at once.
 #pragma once
 
 #include <deque>
