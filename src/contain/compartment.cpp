@@ -273,10 +273,17 @@ CellUsage Compartment::read_cell(CellId id) {
     usage.read_bytes += traffic.read_bytes;
     usage.written_bytes += traffic.written_bytes;
   }
-  if (const auto peak = cell.cgroup.memory_peak()) {
+  if (const auto peak = peak_of(cell.cgroup)) {
     usage.memory.observe_peak(*peak, usage.read_bytes + usage.written_bytes);
   }
   return usage;
+}
+
+// The kernel notes a cgroup's peak before its parent refuses the charge, so the figure can be a
+// batch of pages above a limit that the job never passed.
+std::optional<uint64_t> Compartment::peak_of(const Cgroup& cgroup) const {
+  const auto peak = cgroup.memory_peak();
+  return peak && plan_.memory.job_limit ? std::min(*peak, *plan_.memory.job_limit) : peak;
 }
 
 CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
@@ -285,7 +292,7 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
   const uint64_t disk_bytes = cell.usage.read_bytes + cell.usage.written_bytes;
   const auto reading = cell.cgroup.read_memory();
   if (reading) meter.observe(*reading);
-  if (const auto peak = cell.cgroup.memory_peak()) meter.observe_peak(*peak, disk_bytes);
+  if (const auto peak = peak_of(cell.cgroup)) meter.observe_peak(*peak, disk_bytes);
   attribute_kernel_kills();
   // On v1 the count of kills goes with a cgroup that the job has made and removed itself.
   if (ended_as_if_killed && !cell.kill && !has_seen_kills_ && seen_ooms_ > 0 &&
@@ -317,7 +324,7 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
 const Meter& Compartment::finish_metering() {
   if (cells_opened_ <= 1) return meter_;
   if (const auto reading = cgroup_.read_memory()) meter_.observe(*reading);
-  if (const auto peak = cgroup_.memory_peak()) meter_.observe_peak(*peak, disk_bytes_);
+  if (const auto peak = peak_of(cgroup_)) meter_.observe_peak(*peak, disk_bytes_);
   return meter_;
 }
 

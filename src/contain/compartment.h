@@ -143,6 +143,7 @@ class Compartment {
   void warn(std::string text, Alerts* also_tell = nullptr);
 
   void attribute_kernel_kills();
+  std::optional<uint64_t> peak_of(const Cgroup& cgroup) const;
   uint64_t need_at_node_kill() const;
   void report_refused_forks(Alerts& alerts);
   GuardSample sample_for_guard(const MemoryReading& memory) const;

@@ -54,7 +54,8 @@ def test_the_meter_has_the_spike_and_shared_memory_but_no_cache(cluster):
     assert states(cluster, job) == [DONE, DONE, OOM, DONE, DONE, DONE]
     killed, spike, cache, shared = [float(size[:-1]) for [size] in
                                     cluster.records("MaxRSS", "--units=M", "-j", job)[2:]]
-    assert 115 < killed <= 128 and 58 < spike < 70 and cache < 15 and 48 < shared < 60
+    # The kernel lets a process that it has killed pass the limit by a few pages, so that it can exit.
+    assert 115 < killed < 130 and 58 < spike < 70 and cache < 15 and 48 < shared < 60
 
 
 @pytest.mark.parametrize("option, attempts", [("--requeue", ["NODE_FAIL", DONE]), ("--no-requeue", ["NODE_FAIL"])])
