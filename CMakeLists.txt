@@ -31,8 +31,8 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
-foreach(part base model wire config sched controller store io server contain ledger keeper agent client
-             cli manage)
+foreach(part base model wire config accounts sched controller store io server sim contain ledger
+             keeper agent client cli manage)
   add_subdirectory(src/${part})
 endforeach()
 

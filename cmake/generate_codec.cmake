@@ -1,12 +1,15 @@
-# cmake -DPROTO=FILE -DOUTPUT=FILE -P generate_codec.cmake
+# cmake -DPROTOS=FILES -DOUTPUT=FILE -P generate_codec.cmake
 # Writes put() and take() between each message and the struct of the same name, on the helpers in
 # src/wire/conversions.h. A struct with a field that its message lacks fails to compile.
 
-file(READ ${PROTO} text)
+foreach(proto IN LISTS PROTOS)
+  file(READ ${proto} part)
+  string(APPEND text "${part}")
+endforeach()
 string(REPLACE ";" "" text "${text}")
 string(REPLACE "\n" ";" lines "${text}")
 
-set(code "// Generated from bulkhead.proto.\n#include \"wire/conversions.h\"\n")
+set(code "// Generated from the .proto files.\n#include \"wire/conversions.h\"\n")
 string(APPEND code "namespace bulkhead {\n")
 foreach(line IN LISTS lines)
   if(line MATCHES "^message ([A-Za-z]+) {$")
@@ -55,7 +58,7 @@ foreach(line IN LISTS lines)
       "bool take(const pb::${message}& m, ${message}& p) {\n  bool ok = true;\n${take}"
       "  return ok && well_formed(p);\n}\nBH_DEFINE_CODEC(${message})\n")
   elseif(line MATCHES "^ " AND NOT line MATCHES "^ +(}|//.*)$")
-    message(FATAL_ERROR "${PROTO}: cannot read the line '${line}'")
+    message(FATAL_ERROR "message ${message}: cannot read the line '${line}'")
   endif()
 endforeach()
 file(WRITE ${OUTPUT} "${code}}\n")

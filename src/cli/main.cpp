@@ -1,5 +1,5 @@
 // One program for all of Slurm's commands: it acts on the name that it was called by.
-#include <array>
+
 #include <string_view>
 
 #include "base/fd.h"
@@ -14,17 +14,17 @@ struct Command {
   int (*run)(int, char**);
 };
 
-constexpr std::array<Command, 9> kCommands = {{
-    {"sacct", bulkhead::sacct_main},
-    {"salloc", bulkhead::salloc_main},
-    {"sbatch", bulkhead::sbatch_main},
-    {"scancel", bulkhead::scancel_main},
-    {"scontrol", bulkhead::scontrol_main},
-    {"sinfo", bulkhead::sinfo_main},
-    {"squeue", bulkhead::squeue_main},
-    {"srun", bulkhead::srun_main},
+constexpr Command kCommands[] = {
+    {"sacct", bulkhead::sacct_main},     {"sacctmgr", bulkhead::sacctmgr_main},
+    {"salloc", bulkhead::salloc_main},   {"sattach", bulkhead::sattach_main},
+    {"sbatch", bulkhead::sbatch_main},   {"sbcast", bulkhead::sbcast_main},
+    {"scancel", bulkhead::scancel_main}, {"scontrol", bulkhead::scontrol_main},
+    {"sdiag", bulkhead::sdiag_main},     {"seff", bulkhead::seff_main},
+    {"sinfo", bulkhead::sinfo_main},     {"sprio", bulkhead::sprio_main},
+    {"squeue", bulkhead::squeue_main},   {"sreport", bulkhead::sreport_main},
+    {"srun", bulkhead::srun_main},       {"sshare", bulkhead::sshare_main},
     {"sstat", bulkhead::sstat_main},
-}};
+};
 
 }  // namespace
 

@@ -59,7 +59,7 @@ Result<Verdict> read_gather_flags(Draft& draft, std::string_view value) {
 }
 
 Result<Verdict> read_enforcement(Draft& draft, std::string_view value) {
-  draft.cluster.checks_accounts = false;
+  draft.cluster.enforcement.qos = false;
   if (value.empty() || is_one_of(value, "none no 0")) return Verdict{};
   bool restricts = false;
   std::vector<std::string> ignored;
@@ -70,7 +70,7 @@ Result<Verdict> read_enforcement(Draft& draft, std::string_view value) {
     } else if (!is_one_of(flag, "limits qos safe tres nojobs nosteps")) {
       return fail("unknown flag {}", flag);
     }
-    if (!is_one_of(flag, "nojobs nosteps")) draft.cluster.checks_accounts = true;
+    if (!is_one_of(flag, "nojobs nosteps")) draft.cluster.enforcement.qos = true;
     if (!is_one_of(flag, "qos")) ignored.emplace_back(flag);
   }
   if (!restricts) return verdict_on_flags(ignored);

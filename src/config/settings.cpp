@@ -23,7 +23,7 @@ Setting memory_setting(std::string_view prefix, std::optional<uint64_t> per_cpu,
 std::vector<Setting> scheduling_settings(const ClusterConfig& cluster) {
   const MemoryPolicy& memory = cluster.memory;
   return {
-      {"AccountingStorageEnforce", cluster.checks_accounts ? "qos" : "none"},
+      {"AccountingStorageEnforce", cluster.enforcement.qos ? "qos" : "none"},
       {"ClusterName", cluster.name},
       memory_setting("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb),
       {"DependencyParameters", cluster.kill_invalid_dependents ? "kill_invalid_depend" : "(null)"},

@@ -1,1 +1,1 @@
-bulkhead_part(controller USES base model sched)
+bulkhead_part(controller USES base model accounts sched)

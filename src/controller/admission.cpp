@@ -32,7 +32,7 @@ Decision<> check_labels(const State& state, JobSpec& spec) {
     return refuse("Access/permission denied", "this site does not allow --host-ipc",
                   RefusalKind::kDenied);
   }
-  if (!state.config.checks_accounts) return {};
+  if (!state.config.enforcement.qos) return {};
   if (!spec.account.empty() && spec.account != "root") {
     return refuse("Invalid account or account/partition combination specified");
   }
@@ -279,7 +279,8 @@ Decision<std::string> admit(const State& state, JobSpec& spec,
     spec.time_limit_minutes = first.default_minutes.value_or(first.max_minutes);
   }
   if (!spec.requeue) spec.requeue = state.config.requeue_by_default;
-  spec.kill_on_invalid_dependency |= state.config.kill_invalid_dependents;
+  if (!spec.kill_on_invalid_dependency)
+    spec.kill_on_invalid_dependency = state.config.kill_invalid_dependents;
 
   std::optional<uint32_t> longest;
   for (const PartitionStock* partition : partitions) {

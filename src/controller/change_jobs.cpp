@@ -128,6 +128,8 @@ Decision<> change(State& state, const Asked& asked, const ChangeJobs& request,
     case JobAction::kRequeue:
     case JobAction::kRequeueHeld:
       return requeue(state, asked.caller, request.action, job);
+    default:
+      break;
   }
   return refuse("Requested operation not supported on this system");
 }

@@ -26,16 +26,16 @@ void restore_nodes(State& state, std::vector<NodeRecord> records) {
 
 void restore_jobs(State& state, Snapshot& snapshot) {
   std::vector<std::pair<JobId, std::string>> on_removed_nodes;
-  for (Job& stored : snapshot.live_jobs) {
+  snapshot.for_each_live_job([&](Job stored) {
     const Job& job = index_job(state, std::move(stored));
-    if (!job.run) continue;
+    if (!job.run) return;
     state.inventory.take(job.spec->resources.licenses);
     for (const NodeShare& share : job.run->shares) {
       if (share.released) continue;
       state.inventory.take(share);
       if (!state.inventory.find_node(share.node)) on_removed_nodes.emplace_back(job.id, share.node);
     }
-  }
+  });
   for (Step& step : snapshot.running_steps) {
     state.running_steps[step.attempt.job][step.id] = std::move(step);
   }
@@ -111,7 +111,14 @@ void Controller::apply(Event event, UnixTime now) {
                    std::erase_if(asked.facts.ended,
                                  [&](const EndedJob& job) { return state.jobs.contains(job.id); });
                    const auto decision = std::visit(
-                       [&](auto& request) { return handle(state, asked, request); }, asked.request);
+                       [&](auto& request) -> Decision<> {
+                         if constexpr (requires { handle(state, asked, request); }) {
+                           return handle(state, asked, request);
+                         } else {
+                           return refuse("Requested operation not supported on this system");
+                         }
+                       },
+                       asked.request);
                    if (!decision) state.reply(asked.caller.id, decision.error());
                  },
                  [&](const CallerLeft& left) { forget_waiter(state, left.id); },
@@ -141,6 +148,10 @@ std::optional<UnixTime> Controller::next_wakeup() const {
   if (state_->begin_times.empty()) return std::nullopt;
   return state_->begin_times.begin()->first;
 }
+
+bool Controller::has_more_to_schedule() const { return false; }
+
+size_t Controller::live_jobs() const { return state_->jobs.size(); }
 
 size_t Controller::busy_jobs() const { return state_->running_steps.size(); }
 

@@ -21,6 +21,9 @@ class Controller {
   // Runs the scheduler if `may_start_jobs`, and hands over what has built up since the last call.
   Batch close_batch(UnixTime now, bool may_start_jobs);
 
+  // A pass of the scheduler goes in slices, one for each batch. Close another batch if this is so.
+  bool has_more_to_schedule() const;
+  size_t live_jobs() const;
   size_t busy_jobs() const;
   // When to send TimePassed.
   std::optional<UnixTime> next_wakeup() const;

@@ -10,8 +10,6 @@ namespace {
 
 constexpr size_t kMostDependencies = 100'000;
 
-JobId order_of(const Job& job) { return job.array ? job.array->id : job.id; }
-
 bool names(const Dependency& item, const EndedJob& job) {
   if (item.task) return job.array == item.job && job.tasks.contains(*item.task);
   return job.id == item.job || job.array == item.job;

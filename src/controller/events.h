@@ -31,12 +31,14 @@ struct Caller {
 
 // What a request needs from outside the controller. The server finds it out first.
 struct Facts {
-  std::string user_name;
+  std::string user_name;  // the caller's
   std::vector<std::string> group_names;
   std::optional<JobId> earlier_submission;  // with the same key
   std::vector<EndedJob> ended;              // of those that the request's dependencies name
   std::vector<Blob> blobs;                  // the script and the environment
   std::string storage_fault;                // why no new job can be kept at present
+  std::vector<Job> ended_records;  // for a requeue: the last attempts of named jobs that have ended
+  std::vector<std::string> messages;  // from job_submit.lua
 };
 
 struct Asked {
@@ -88,7 +90,13 @@ struct SendWatch {
   WatchSubmitter watch;
 };
 
-using Effect = std::variant<SendReply, AskStore, SendLaunch, SendOrder, SendWatch>;
+struct SendMail {
+  Job job;
+  MailEvent event = kMailEnd;
+  bool for_whole_array = false;
+};
+
+using Effect = std::variant<SendReply, AskStore, SendLaunch, SendOrder, SendWatch, SendMail>;
 
 // The effects may happen only once the changes are committed.
 struct Batch {

@@ -136,7 +136,8 @@ void reconsider(State& state, Job& job) {
   } else {
     state.queue.remove(job);
   }
-  if (held_by == "DependencyNeverSatisfied" && job.spec->kill_on_invalid_dependency) {
+  if (held_by == "DependencyNeverSatisfied" &&
+      job.spec->kill_on_invalid_dependency.value_or(false)) {
     state.doomed.push_back(job.id);
   }
   state.queue_needs_pass = true;

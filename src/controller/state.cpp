@@ -54,8 +54,4 @@ void State::order_all(const Job& job, const decltype(Order::body)& body) {
   }
 }
 
-tl::unexpected<Refusal> denied() {
-  return refuse("Access/permission denied", "", RefusalKind::kDenied);
-}
-
 }  // namespace bulkhead

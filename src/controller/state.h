@@ -16,14 +16,6 @@ namespace bulkhead {
 
 using JobIds = absl::btree_set<JobId>;
 
-template <class T = void>
-using Decision = tl::expected<T, Refusal>;
-
-inline tl::unexpected<Refusal> refuse(std::string message, std::string detail = "",
-                                      RefusalKind kind = RefusalKind::kInvalid) {
-  return tl::unexpected(Refusal{kind, std::move(message), std::move(detail)});
-}
-
 struct LiveArray {
   JobIds waiting;
   JobIds started;
@@ -99,7 +91,5 @@ struct State {
   // To every node that has not reported the attempt's end.
   void order_all(const Job& job, const decltype(Order::body)& body);
 };
-
-tl::unexpected<Refusal> denied();
 
 }  // namespace bulkhead

@@ -195,6 +195,7 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
         if (std::exchange(deadline_, order.deadline) < order.deadline) warned_of_deadline_ = false;
       },
       [](Acknowledge&) {},
+      [](SuspendAttempt&) {},
   };
   std::visit(Overloaded{
                  [&](Order& order) { std::visit(follow, order.body); },

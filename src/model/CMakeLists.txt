@@ -1,1 +1,1 @@
-bulkhead_part(model)
+bulkhead_part(model USES tl::expected)

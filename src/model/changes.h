@@ -1,6 +1,7 @@
 // What passes between the controller and its store.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,11 @@ struct SubmissionKey {
   JobId job = 0;
 };
 
+struct ReservationChange {
+  Reservation reservation;
+  bool removed = false;
+};
+
 // One transaction. A later record replaces an earlier one of the same attempt or step.
 struct Changes {
   std::vector<Job> jobs;
@@ -29,15 +35,25 @@ struct Changes {
   std::vector<SubmissionKey> keys;
   std::vector<Blob> blobs;
 
-  bool empty() const { return jobs.empty() && steps.empty() && nodes.empty(); }
+  std::vector<AccountChange> accounts;          // to be applied in order
+  std::vector<ReservationChange> reservations;  // likewise
+
+  bool empty() const {
+    return jobs.empty() && steps.empty() && nodes.empty() && accounts.empty() &&
+           reservations.empty();
+  }
 };
 
 // All that the controller needs to go on after a restart.
 struct Snapshot {
   JobId highest_job_id = 0;
-  std::vector<Job> live_jobs;
+  // One at a time and in order of id, because whole records take several times the memory of the
+  // queue.
+  std::function<void(const std::function<void(Job)>&)> for_each_live_job = [](const auto&) {};
   std::vector<Step> running_steps;
   std::vector<NodeRecord> nodes;
+  std::vector<AccountEntry> accounts;
+  std::vector<Reservation> reservations;
 };
 
 // As much of an ended job as a dependency on it needs.

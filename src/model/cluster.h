@@ -7,7 +7,10 @@
 #include <vector>
 
 #include "model/ids.h"
+#include "model/launch_settings.h"
+#include "model/policy.h"
 #include "model/resources.h"
+#include "model/upkeep.h"
 
 namespace bulkhead {
 
@@ -24,6 +27,7 @@ struct NodeSpec {
   std::vector<Counted> gres;
   bool starts_drained = false;  // State=DOWN, DRAIN or FUTURE
   std::string reason;
+  uint64_t tmp_disk_mb = 0;
 };
 
 // DefMemPerCPU and its kin, for the cluster or for a partition.
@@ -52,6 +56,23 @@ struct Partition {
   MemoryPolicy memory;  // the partition's own; where it is silent, the cluster's applies
   std::vector<std::string> allowed_groups;  // empty: all
   bool host_ipc = false;                    // its jobs share the node's IPC namespace
+  uint32_t jobs_per_cpu = 1;                // OverSubscribe=YES:n or FORCE:n
+  bool forces_oversubscription = false;     // else only for jobs that ask
+  bool exclusive_to_user = false;
+  bool least_loaded_first = false;  // LLN
+  bool requires_reservation = false;
+  bool refuses_root = false;
+  uint32_t max_cpus_per_node = 0;           // for all of its jobs together; 0: no limit
+  uint32_t job_factor = 1;                  // PriorityJobFactor
+  std::optional<PreemptMode> preempt_mode;  // else the cluster's
+  uint32_t grace_seconds = 0;
+  std::string qos;                            // whose limits apply to every job here
+  std::vector<std::string> allowed_accounts;  // empty: all
+  std::vector<std::string> denied_accounts;
+  std::vector<std::string> allowed_qos;  // empty: all
+  std::vector<std::string> denied_qos;
+  std::vector<std::string> submit_hosts;  // AllocNodes; empty: all
+  std::vector<TresWeight> billing_weights;
 };
 
 enum class GuardMode : uint8_t { kKill, kWarn, kOff };
@@ -92,9 +113,12 @@ struct ClusterConfig {
   std::vector<Counted> licenses;
   std::vector<std::string> gres_types;
   MemoryPolicy memory;
-  bool reserves_memory = true;   // false where SelectTypeParameters leaves memory out
-  bool whole_cores = false;      // CR_Core: the threads of a core go to one job
-  bool checks_accounts = false;  // AccountingStorageEnforce
+  bool reserves_memory = true;  // false where SelectTypeParameters leaves memory out
+  bool whole_cores = false;     // CR_Core: the threads of a core go to one job
+  bool whole_sockets = false;   // CR_Socket
+  bool one_task_per_core = false;
+  bool least_loaded_first = false;  // CR_LLN
+  bool packs_nodes = false;         // CR_Pack_Nodes
   bool enforces_partition_limits = false;
   bool requeue_by_default = true;
   bool kill_invalid_dependents = false;
@@ -103,7 +127,17 @@ struct ClusterConfig {
   uint32_t max_job_count = 1'000'000;
   uint32_t max_array_size = 1'000'001;
   uint32_t min_job_age_seconds = 300;
+  bool holds_after_prolog_failure = true;
+  std::vector<uint32_t> requeue_exit_codes;       // RequeueExit
+  std::vector<uint32_t> requeue_hold_exit_codes;  // RequeueExitHold
+  Enforcement enforcement;
+  PrivateData private_data;
+  PriorityPolicy priority;
+  BackfillPolicy backfill;
+  PreemptPolicy preemption;
   ContainmentPolicy containment;
+  SiteScripts scripts;
+  Upkeep upkeep;
   std::vector<Setting> settings;  // the values in force, for "scontrol show config"
 };
 

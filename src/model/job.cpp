@@ -1,5 +1,7 @@
 #include "model/job.h"
 
+#include <algorithm>
+
 namespace bulkhead {
 
 std::optional<uint32_t> array_task(const Job& job) {
@@ -23,8 +25,17 @@ const std::string& partition_of(const Job& job) {
 
 UnixTime deadline_of(const Job& job) {
   const uint32_t minutes = job.spec->time_limit_minutes.value_or(kNoTimeLimit);
-  if (!job.run || minutes == kNoTimeLimit) return 0;
-  return job.run->start_time + UnixTime{minutes} * 60;
+  if (!job.run || job.run->suspend_time != 0 || minutes == kNoTimeLimit) return 0;
+  return job.run->start_time + job.run->suspended_seconds + UnixTime{minutes} * 60;
+}
+
+int64_t elapsed_seconds(const Job& job, UnixTime now) {
+  if (!job.run) return 0;
+  const Run& run = *job.run;
+  const UnixTime until = run.suspend_time != 0 ? run.suspend_time
+                         : job.end_time != 0   ? job.end_time
+                                               : now;
+  return std::max<int64_t>(0, until - run.start_time - run.suspended_seconds);
 }
 
 std::string step_name(StepId step) { return step == kBatchStep ? "batch" : std::to_string(step); }

@@ -46,7 +46,14 @@ struct Run {
   std::vector<std::string> warnings;
   std::string node_list;  // the names in `shares`, folded
   std::optional<Outcome>
-      step_memory_kill;  // of a step; one at the job's own limit, if there was any
+      step_memory_kill;           // of a step; one at the job's own limit, if there was any
+  UnixTime suspend_time = 0;      // of the suspension in force; 0: none
+  int64_t suspended_seconds = 0;  // of those that are over
+  JobId suspended_for = 0;        // the job that preempted it; 0: an operator did
+  UnixTime preempt_time = 0;      // when it was chosen to give way
+  uint32_t priority = 0;          // at its start
+  uint64_t billing = 0;           // TRESBillingWeights applied to its shares
+  bool backfilled = false;
 };
 
 // The srun or salloc whose death ends the job.
@@ -79,7 +86,11 @@ std::optional<uint32_t> array_task(const Job& job);
 std::string display_id(const Job& job);
 // Where it runs, or where it may.
 const std::string& partition_of(const Job& job);
-// When its time limit ends it. 0 if it has not started or has no limit.
+// The array's id, or else the job's.
+inline JobId order_of(const Job& job) { return job.array ? job.array->id : job.id; }
+// How long it has run by `now`, or ran. Time spent suspended does not count.
+int64_t elapsed_seconds(const Job& job, UnixTime now);
+// When its time limit ends it. 0 if it has not started, is suspended or has no limit.
 UnixTime deadline_of(const Job& job);
 
 struct Step {
@@ -96,6 +107,7 @@ struct Step {
   UnixTime end_time = 0;           // 0 while it runs
   std::optional<Outcome> outcome;  // the worst of the nodes that have reported
   Usage usage;
+  StepLayout layout;
 };
 
 // "batch" or "0"

@@ -52,12 +52,19 @@ void narrow_to_selected_tasks(const JobFilter& filter, Job& job) {
   if (!selected.empty()) job.array->tasks = IndexSet::of(std::move(selected));
 }
 
+bool is_visible(const Visibility& visibility, const JobSpec& spec) {
+  return spec.uid == visibility.uid ||
+         (!visibility.accounts.empty() && allows(visibility.accounts, spec.account));
+}
+
 bool has_attributes(const JobFilter& filter, const Job& job) {
   const JobSpec& spec = *job.spec;
   return allows(filter.users, spec.uid) && allows(filter.states, job.state) &&
          allows(filter.names, spec.name) && allows(filter.accounts, spec.account) &&
          allows(filter.qos, spec.qos) && allows_partition(filter.partitions, partition_of(job)) &&
-         allows_nodes(filter.nodes, job);
+         allows_nodes(filter.nodes, job) && allows(filter.groups, spec.gid) &&
+         allows(filter.reservations, spec.reservation) && allows(filter.wckeys, spec.wckey) &&
+         (!filter.visibility || is_visible(*filter.visibility, spec));
 }
 
 }  // namespace bulkhead

@@ -15,6 +15,12 @@ struct JobSelector {
   std::optional<StepId> step;
 };
 
+// PrivateData: the jobs of one user, and of the accounts that the user coordinates.
+struct Visibility {
+  UserId uid = 0;
+  std::vector<std::string> accounts;
+};
+
 // A job passes if it matches something in every list that is not empty.
 struct JobFilter {
   std::vector<JobSelector> jobs;
@@ -25,12 +31,17 @@ struct JobFilter {
   std::vector<std::string> qos;
   std::vector<std::string> nodes;
   std::vector<JobState> states;
+  std::vector<GroupId> groups;
+  std::vector<std::string> reservations;
+  std::vector<std::string> wckeys;
+  std::optional<Visibility> visibility;  // set by the controller
 };
 
 std::string to_string(const JobSelector& selector);
 bool selects(const JobSelector& selector, const Job& job);
 // Leaves in an array's record only the tasks that the filter's job ids select.
 void narrow_to_selected_tasks(const JobFilter& filter, Job& job);
+bool is_visible(const Visibility& visibility, const JobSpec& spec);
 // Applies every list but `jobs`, for which the callers have indexes.
 bool has_attributes(const JobFilter& filter, const Job& job);
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/ids.h"
+#include "model/launch_settings.h"
 #include "model/resources.h"
 
 namespace bulkhead {
@@ -22,17 +23,20 @@ struct WarningSignal {
   int32_t signal = 0;  // 0: none
   uint32_t seconds_before = 60;
   bool batch_only = false;
+  bool operator==(const WarningSignal&) const = default;
 };
 
 struct SoftLimit {
   uint32_t resource = 0;  // RLIMIT_*
   uint64_t value = 0;
+  bool operator==(const SoftLimit&) const = default;
 };
 
 // What a task takes over from the command that asked for it, besides the environment.
 struct ProcessSettings {
   uint32_t umask = 022;
   std::vector<SoftLimit> limits;
+  bool operator==(const ProcessSettings&) const = default;
 };
 
 // File name patterns, relative to the working directory. Empty is the command's default.
@@ -41,12 +45,35 @@ struct Streams {
   std::string output;
   std::string error;
   bool append = false;
+  bool operator==(const Streams&) const = default;
 };
 
 // --retry-mem: after a kill at the job's own limit, run again with more.
 struct MemoryRetry {
   uint32_t percent = 0;  // of the last request: 200 doubles it
   uint32_t tries_left = 0;
+  bool operator==(const MemoryRetry&) const = default;
+};
+
+// The bits of Mail::events.
+enum MailEvent : uint32_t {
+  kMailBegin = 1U << 0,
+  kMailEnd = 1U << 1,
+  kMailFail = 1U << 2,
+  kMailRequeue = 1U << 3,
+  kMailTimeLimit = 1U << 4,
+  kMailTimeLimit90 = 1U << 5,
+  kMailTimeLimit80 = 1U << 6,
+  kMailTimeLimit50 = 1U << 7,
+  kMailStageOut = 1U << 8,  // of burst buffers, so it never comes; part of ALL
+  kMailInvalidDependency = 1U << 9,
+  kMailArrayTasks = 1U << 10,  // for each task, not for the array
+};
+
+struct Mail {
+  uint32_t events = 0;
+  std::string user;  // empty: the job's owner
+  bool operator==(const Mail&) const = default;
 };
 
 // A job as submitted. The tasks of an array share one.
@@ -68,8 +95,8 @@ struct JobSpec {
   std::optional<uint32_t> time_limit_minutes;  // the controller fills in the partition's
   UnixTime begin_time = 0;
   int32_t nice = 0;
-  std::optional<bool> requeue;  // the controller fills in the site's default
-  bool kill_on_invalid_dependency = false;
+  std::optional<bool> requeue;                     // the controller fills in the site's default
+  std::optional<bool> kill_on_invalid_dependency;  // likewise
   WarningSignal warning;
 
   std::string work_dir;
@@ -89,6 +116,16 @@ struct JobSpec {
   // The store keeps equal scripts and environments once, under these.
   std::string script_digest;
   std::string environment_digest;
+
+  std::string reservation;
+  UnixTime deadline = 0;        // it is removed unless it can end by then; 0: none
+  uint32_t least_minutes = 0;   // --time-min: backfill may cut the time limit to this
+  uint32_t fixed_priority = 0;  // set by an operator; 0: computed
+  std::string admin_comment;
+  Mail mail;
+  LaunchSettings launch;
+
+  bool operator==(const JobSpec&) const = default;
 };
 
 }  // namespace bulkhead

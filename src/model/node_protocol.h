@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/job.h"
+#include "model/node_readings.h"
 #include "model/requests.h"
 
 namespace bulkhead {
@@ -41,6 +42,7 @@ struct AttemptEnded {
   std::vector<Leftover> leftovers;
   std::vector<std::string> guarantees;
   std::vector<std::string> warnings;
+  std::string drain_reason;  // a Prolog or an Epilog failed
 };
 
 struct SubmitterGone {
@@ -52,6 +54,7 @@ struct NodeHealth {
   NodeShare withheld;
   std::string drain_reason;  // empty: the node sees no reason to be drained
   bool leaving = false;      // the agent is shutting down
+  std::optional<NodeReadings> readings;
 };
 
 // Ends the attempt on this node, with this outcome unless it has ended already.
@@ -74,6 +77,11 @@ struct SetDeadline {
   UnixTime deadline = 0;  // 0: none
 };
 
+// Stops the attempt's processes, or lets them go on. Step time limits stand still meanwhile.
+struct SuspendAttempt {
+  bool suspended = true;
+};
+
 // The report is committed, and the node may forget it.
 struct Acknowledge {
   std::optional<StepId> step;  // none: the exit record
@@ -81,7 +89,7 @@ struct Acknowledge {
 
 struct Order {
   AttemptId attempt;
-  std::variant<EndAttempt, SignalAttempt, GrantStep, SetDeadline, Acknowledge> body;
+  std::variant<EndAttempt, SignalAttempt, GrantStep, SetDeadline, Acknowledge, SuspendAttempt> body;
 };
 
 struct WatchSubmitter {

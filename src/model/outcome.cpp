@@ -11,7 +11,7 @@ struct StateNames {
   std::string_view code;
 };
 
-constexpr std::array<StateNames, 10> kStates = {{
+constexpr std::array<StateNames, 13> kStates = {{
     {"PENDING", "PD"},
     {"RUNNING", "R"},
     {"COMPLETING", "CG"},
@@ -22,6 +22,9 @@ constexpr std::array<StateNames, 10> kStates = {{
     {"OUT_OF_MEMORY", "OOM"},
     {"NODE_FAIL", "NF"},
     {"REQUEUED", "RQ"},
+    {"SUSPENDED", "S"},
+    {"PREEMPTED", "PR"},
+    {"DEADLINE", "DL"},
 }};
 
 // A newer peer may send a state that this release does not know.

@@ -22,9 +22,14 @@ enum class JobState : uint8_t {
   kOutOfMemory,
   kNodeFail,
   kRequeued,  // an earlier attempt
+  kSuspended,
+  kPreempted,
+  kDeadline,
 };
 
-inline bool is_final(JobState state) { return state >= JobState::kCompleted; }
+inline bool is_final(JobState state) {
+  return state >= JobState::kCompleted && state != JobState::kSuspended;
+}
 std::string_view state_name(JobState state);  // "PENDING"
 std::string_view state_code(JobState state);  // "PD"
 std::vector<JobState> all_job_states();
@@ -40,6 +45,8 @@ struct Outcome {
 
 inline constexpr std::string_view kCauseLaunchFailure = "launch_failure";
 inline constexpr std::string_view kCauseJobLimit = "job_limit";
+// With kNodeFail: a batch job is requeued and held, and any other job fails.
+inline constexpr std::string_view kCauseProlog = "prolog";
 
 // What a shell would report: the exit code, or 128 plus the signal.
 int shell_status(const Outcome& outcome);

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <tl/expected.hpp>
 #include <variant>
 #include <vector>
 
 #include "model/cluster.h"
 #include "model/job.h"
+#include "model/node_readings.h"
 #include "model/requests.h"
 
 namespace bulkhead {
@@ -30,11 +32,50 @@ struct Refusal {
   std::string detail;   // what Slurm's words leave out, if anything
 };
 
+inline Refusal access_denied(std::string detail = "") {
+  return {RefusalKind::kDenied, "Access/permission denied", std::move(detail)};
+}
+
+template <class T = void>
+using Decision = tl::expected<T, Refusal>;
+
+inline tl::unexpected<Refusal> refuse(std::string message, std::string detail = "",
+                                      RefusalKind kind = RefusalKind::kInvalid) {
+  return tl::unexpected(Refusal{kind, std::move(message), std::move(detail)});
+}
+
+inline tl::unexpected<Refusal> denied(std::string detail = "") {
+  return tl::unexpected(access_denied(std::move(detail)));
+}
+
+// When and where the scheduler's plan has a waiting job start.
+struct Estimate {
+  UnixTime start_time = 0;
+  std::string partition;
+  std::string node_list;  // folded
+  uint32_t cpus = 0;
+};
+
 struct Submitted {
   JobId job = 0;
   std::string cluster;
-  std::optional<Job> started;  // for srun and salloc, if it started at once
-  std::string advice;          // why the job cannot start as the cluster is configured
+  std::optional<Job> started;         // for srun and salloc, if it started at once
+  std::string advice;                 // why the job cannot start as the cluster is configured
+  std::optional<Estimate> estimate;   // for test_only; none if no start can be foreseen
+  std::vector<std::string> messages;  // from job_submit.lua, for the error stream
+};
+
+// Each is from 0 to 1, unless PriorityFlags says not to normalise it.
+struct PriorityFactors {
+  std::string partition;
+  uint32_t priority = 0;  // there
+  double age = 0;
+  double association = 0;
+  double fair_share = 0;
+  double size = 0;
+  double partition_factor = 0;
+  double qos = 0;
+  std::vector<TresWeight> tres;  // beside PriorityPolicy::tres_weights
 };
 
 struct JobView {
@@ -42,6 +83,8 @@ struct JobView {
   std::string wait_reason;  // Slurm's word for why a pending job waits; empty in history
   uint32_t priority = 0;
   std::vector<Step> steps;  // the batch step first
+  std::optional<Estimate> estimate;
+  std::vector<PriorityFactors> factors;  // one for each partition of a waiting job
 };
 
 struct JobPage {
@@ -70,6 +113,8 @@ struct NodeRecord {
   std::string reason;
   UserId reason_uid = 0;
   UnixTime reason_time = 0;
+  bool down = false;  // drained too
+  std::string comment;
 };
 
 struct NodeView {
@@ -80,6 +125,9 @@ struct NodeView {
   uint64_t allocated_memory_mb = 0;
   uint64_t withheld_memory_mb = 0;  // lost to the kernel, or held by unkillable processes
   std::vector<Counted> allocated_gres;
+  std::optional<NodeReadings> readings;
+  UnixTime last_busy_time = 0;
+  bool is_completing = false;  // a job's end is decided, and the node is still clearing up
 };
 
 struct LicenseView {
@@ -94,6 +142,10 @@ struct ClusterView {
   std::vector<Partition> partitions;
   std::vector<LicenseView> licenses;
   std::vector<Setting> settings;
+  std::vector<Reservation> reservations;
+  PriorityPolicy priority;
+  PreemptPolicy preemption;
+  UnixTime now = 0;
 };
 
 struct Awaited {
@@ -104,6 +156,7 @@ struct StepGranted {
   Step step;
   bool kill_on_bad_exit = false;  // the site's default
   Job job;
+  SiteScripts scripts;  // for SrunProlog and SrunEpilog
 };
 
 struct Script {
@@ -115,7 +168,48 @@ struct Metered {
   Usage usage;
 };
 
-using Reply = std::variant<Refusal, Submitted, JobPage, Changed, ClusterView, Awaited, StepGranted,
-                           Script, Metered>;
+struct ReservationChanged {
+  std::string name;
+};
+
+struct Explanation {
+  std::string text;  // a sentence or two
+};
+
+struct Figure {
+  std::string name;
+  uint64_t value = 0;
+};
+
+// The counts are since `since`.
+struct Diagnostics {
+  UnixTime now = 0;
+  UnixTime since = 0;
+  uint64_t jobs_submitted = 0;
+  uint64_t jobs_started = 0;
+  uint64_t jobs_completed = 0;
+  uint64_t jobs_cancelled = 0;
+  uint64_t jobs_failed = 0;
+  uint64_t jobs_backfilled = 0;
+  uint64_t jobs_preempted = 0;
+  uint64_t jobs_pending = 0;         // now
+  uint64_t jobs_running = 0;         // now
+  uint64_t passes = 0;               // of the scheduler
+  uint64_t shapes = 0;               // now: the groups of like jobs that a pass looks at
+  std::vector<Figure> memory_bytes;  // by part, estimated from counts
+  // The server fills in the rest.
+  uint64_t resident_bytes = 0;
+  uint64_t slices = 0;  // closed batches, each with at most one slice of scheduling
+  uint64_t last_slice_us = 0;
+  uint64_t longest_slice_us = 0;
+  uint64_t total_slice_us = 0;
+  uint64_t commits = 0;
+  uint64_t total_commit_us = 0;
+  std::vector<Figure> requests;  // counts by kind
+};
+
+using Reply =
+    std::variant<Refusal, Submitted, JobPage, Changed, ClusterView, Awaited, StepGranted, Script,
+                 Metered, ReservationChanged, Explanation, Diagnostics, AccountsReply>;
 
 }  // namespace bulkhead

@@ -7,8 +7,11 @@
 #include <variant>
 #include <vector>
 
+#include "model/accounts.h"
+#include "model/cluster.h"
 #include "model/job_filter.h"
 #include "model/job_spec.h"
+#include "model/reservation.h"
 
 namespace bulkhead {
 
@@ -25,6 +28,7 @@ struct Submit {
   bool outlives_submitter = false;  // salloc --no-shell
   std::string script;
   std::vector<std::string> environment;
+  bool test_only = false;  // nothing is kept, and the reply has an estimate
 };
 
 // Where a listing goes on. The client passes it back unchanged.
@@ -41,6 +45,8 @@ struct ListJobs {
   bool with_recently_ended = false;  // within MinJobAge
   bool with_steps = false;           // those that are running
   std::optional<Cursor> cursor;
+  bool with_estimates = false;  // plans the queue first, which costs more than listing it
+  bool with_priority_factors = false;
 };
 
 // The accounting records, of live jobs too. Reply: JobPage, in order of id and attempt.
@@ -63,7 +69,17 @@ struct SignalJobs {
   SignalScope scope = SignalScope::kSteps;
 };
 
-enum class JobAction : uint8_t { kUpdate, kHold, kUserHold, kRelease, kRequeue, kRequeueHeld };
+enum class JobAction : uint8_t {
+  kUpdate,
+  kHold,
+  kUserHold,
+  kRelease,
+  kRequeue,
+  kRequeueHeld,
+  kSuspend,
+  kResume,
+  kTop
+};
 
 struct JobEdits {
   std::optional<std::string> name;
@@ -76,6 +92,19 @@ struct JobEdits {
   std::optional<int32_t> nice;
   std::optional<uint32_t> array_throttle;
   std::optional<bool> requeue;
+  std::optional<std::string> account;
+  std::optional<std::string> qos;
+  std::optional<std::string> reservation;
+  std::optional<std::string> wckey;
+  std::optional<std::string> admin_comment;
+  std::optional<std::string> work_dir;
+  std::optional<uint32_t> priority;  // 0 holds the job
+  std::optional<uint32_t> least_minutes;
+  std::optional<UnixTime> deadline;
+  // These replace the job's: the command reads them, changes a field and sends them back.
+  std::optional<Resources> resources;
+  std::optional<Streams> streams;
+  std::optional<Mail> mail;
 };
 
 // Reply: Changed.
@@ -85,11 +114,17 @@ struct ChangeJobs {
   JobEdits edits;
 };
 
-// Drains or resumes. Reply: Changed.
+// Drains or resumes, unless `keeps_state` is set. Reply: Changed.
 struct ChangeNodes {
   std::vector<std::string> nodes;
   bool drain = false;
   std::string reason;
+  bool down = false;  // with `drain`: its jobs end as NODE_FAIL
+  bool keeps_state = false;
+  std::optional<std::string> comment;
+  // These last until the configuration is read again.
+  std::optional<std::string> features;  // with commas
+  std::optional<uint32_t> weight;
 };
 
 // Reply: ClusterView.
@@ -113,6 +148,7 @@ struct CreateStep {
   bool exact = false;  // only the CPUs that its tasks need
   bool overlap = false;
   bool wait = false;
+  StepLayout layout;
 };
 
 // salloc gives its allocation back. Reply: Changed.
@@ -128,7 +164,33 @@ struct ReadScript {
   JobId job = 0;
 };
 
-using Request = std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes,
-                             ShowCluster, AwaitJob, CreateStep, ReleaseJob, ReadScript>;
+enum class Edit : uint8_t { kCreate, kReplace, kDelete };
+
+// Lasts until the configuration is read again. Reply: Changed.
+struct ChangePartition {
+  Edit edit = Edit::kReplace;
+  Partition partition;
+};
+
+// Reply: ReservationChanged.
+struct ChangeReservation {
+  Edit edit = Edit::kReplace;
+  Reservation reservation;
+};
+
+// Why a live job waits, or what it is doing. Reply: Explanation.
+struct ExplainJob {
+  JobSelector job;
+};
+
+// Reply: Diagnostics.
+struct ShowDiagnostics {
+  bool reset = false;
+};
+
+using Request =
+    std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes, ShowCluster,
+                 AwaitJob, CreateStep, ReleaseJob, ReadScript, ChangePartition, ChangeReservation,
+                 ExplainJob, ShowDiagnostics, AccountsRequest, UpkeepRequest>;
 
 }  // namespace bulkhead

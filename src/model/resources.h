@@ -28,11 +28,23 @@ struct Resources {
   std::optional<uint64_t> memory_per_cpu_mb;
   std::vector<Counted> gres;  // on each node
   std::vector<Counted> licenses;
-  std::string constraint;  // features joined by & and |, with parentheses
+  std::string constraint;  // an expression of features: see sched/constraint.h
   std::vector<std::string> required_nodes;
   std::vector<std::string> excluded_nodes;
   bool exclusive = false;
   bool overcommit = false;
+  bool oversubscribe = false;      // may share CPUs, where the partition allows it
+  bool exclusive_to_user = false;  // shares nodes only with its owner's jobs
+  bool contiguous = false;
+  bool spread = false;  // as many nodes as it can use
+  uint32_t tasks_per_core = 0;
+  uint32_t tasks_per_socket = 0;
+  uint32_t threads_per_core = 0;  // that it uses; it holds the core's others too
+  // The least that a node must have.
+  uint32_t sockets_per_node = 0;
+  uint32_t cores_per_socket = 0;
+  uint64_t tmp_disk_mb = 0;
+  std::string preference;  // a constraint that gives way if the job cannot start with it
 
   bool operator==(const Resources&) const = default;
 };

@@ -56,6 +56,9 @@ void Server::release(Batch& batch) {
       [&](SendLaunch& effect) { launch(effect); },
       [&](SendOrder& effect) { send(effect.to, std::move(effect.order)); },
       [&](SendWatch& effect) { send(effect.to, effect.watch); },
+      [&](SendMail& effect) {
+        log(Severity::kWarning, "no mail is sent for job {}", effect.job.id);
+      },
   };
   for (Effect& effect : batch.effects) std::visit(carry_out, effect);
 }

@@ -63,7 +63,7 @@ Result<> Server::open_store() {
 Result<> Server::load_state() {
   controller_.reset();
   BH_LET(Snapshot snapshot, store_->load());
-  log(Severity::kInfo, "loaded {} live jobs", snapshot.live_jobs.size());
+
   controller_.emplace(config_, geteuid(), std::move(snapshot), unix_now());
   return {};
 }

@@ -22,9 +22,13 @@ Result<Snapshot> Store::load() {
   Snapshot snapshot;
   BH_LET(const int64_t last, database_.number("SELECT max(attempt) FROM jobs"));
   snapshot.highest_job_id = attempt_at(last).job;
+  std::vector<Job> live_jobs;
   BH_TRY(database_.run("SELECT record FROM jobs WHERE end_time = 0 ORDER BY attempt", {},
-                       collect_into(snapshot.live_jobs)));
-  for (const Job& job : snapshot.live_jobs) {
+                       collect_into(live_jobs)));
+  snapshot.for_each_live_job = [live_jobs](const auto& take) {
+    for (const Job& job : live_jobs) take(job);
+  };
+  for (const Job& job : live_jobs) {
     if (!job.run) continue;
     BH_TRY(database_.run("SELECT record FROM steps WHERE attempt = ? AND end_time = 0",
                          {row_key(attempt_of(job))}, collect_into(snapshot.running_steps)));

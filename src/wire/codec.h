@@ -1,4 +1,4 @@
-// Bytes from plain values and back, for every struct that bulkhead.proto mirrors.
+// Bytes from plain values and back, for every struct that the .proto files mirror.
 #pragma once
 
 #include <optional>

@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "bulkhead.pb.h"
+#include "node.pb.h"
 #include "wire/codec.h"
 #include "wire/node_messages.h"
 

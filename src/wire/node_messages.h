@@ -74,6 +74,7 @@ struct Welcome {
   NodeSpec node;
   ContainmentPolicy policy;
   uint32_t nodes_on_host = 1;
+  SiteScripts scripts;
 };
 
 struct ClientReply {

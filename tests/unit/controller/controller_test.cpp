@@ -29,8 +29,12 @@ class Simulation {
     Snapshot snapshot;
     for (const auto& [attempt, job] : stored) {
       snapshot.highest_job_id = attempt.job;
-      if (job.end_time == 0) snapshot.live_jobs.push_back(job);
     }
+    snapshot.for_each_live_job = [&](const auto& take) {
+      for (const auto& [attempt, job] : stored) {
+        if (job.end_time == 0) take(job);
+      }
+    };
     for (const auto& [name, record] : node_records_) snapshot.nodes.push_back(record);
     controller_.emplace(config_, 0, std::move(snapshot), now_);
     for (const NodeSpec& node : config_.nodes) register_node(node.name);

@@ -39,8 +39,9 @@ TEST_F(StoreTest, LoadsTheLiveJobsAndNeverReusesAnId) {
   ASSERT_TRUE(
       store.commit({.jobs = {job(1, 0, 50), job(1, 1), job(9, 0, 60)}, .keys = {{7, "k", 9}}}));
   const Snapshot snapshot = Store::open(path)->load().value();
-  ASSERT_EQ(snapshot.live_jobs.size(), 1U);
-  EXPECT_EQ(snapshot.live_jobs[0].attempt, 1U);
+  std::vector<uint32_t> live_attempts;
+  snapshot.for_each_live_job([&](const Job& job) { live_attempts.push_back(job.attempt); });
+  EXPECT_EQ(live_attempts, std::vector<uint32_t>{1});
   EXPECT_EQ(snapshot.highest_job_id, 9U);
   EXPECT_EQ(history.find_submission(7, "k").value(), 9U);
   EXPECT_EQ(history.find_submission(8, "k").value(), std::nullopt);

@@ -1,0 +1,1 @@
+bulkhead_part(accounts USES base model)

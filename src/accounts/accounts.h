@@ -1,0 +1,97 @@
+// The site's accounts, users and QOS: who may submit what, what they have used, and their fair
+// share. It makes no system call.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/accounts.h"
+#include "model/replies.h"
+#include "model/tres.h"
+
+namespace bulkhead {
+
+// What the accounts contribute to a job's priority, normalised as PriorityFlags says.
+struct Standing {
+  double fair_share = 0;
+  double association = 0;
+  double qos = 0;
+};
+
+// What the scheduler needs to know of a QOS.
+struct QosRules {
+  std::vector<std::string> preempts;        // names of other QOS
+  std::optional<PreemptMode> preempt_mode;  // for its own jobs; else the cluster's
+  uint32_t grace_seconds = 0;
+  std::optional<uint32_t> exempt_seconds;
+  bool reserves = true;               // false: NoReserve
+  bool overrides_time_limit = false;  // PartitionTimeLimit
+  bool requires_reservation = false;
+};
+
+struct Person {
+  std::string name;
+  bool is_admin = false;  // root, or whoever started the cluster
+};
+
+enum class Authority : uint8_t { kUser, kOperator, kAdministrator };
+
+class Accounts {
+ public:
+  // The configuration must outlive the accounts.
+  Accounts(const ClusterConfig& config, std::vector<AccountEntry> stored, UnixTime now);
+  ~Accounts();
+
+  Decision<AccountsReply> answer(const Person& who, const AccountsRequest& request, UnixTime now);
+  // What is to be stored since the last call.
+  std::vector<AccountChange> take_changes();
+
+  Authority authority_of(const Person& who) const;
+  // With their sub-accounts.
+  std::vector<std::string> coordinated_by(const std::string& user) const;
+  // The account and those above it.
+  std::vector<std::string> lineage_of(const std::string& account) const;
+
+  // Fills in the default account and QOS, and refuses those that the owner may not use.
+  Decision<> identify(JobSpec& spec, const Person& owner, const Partition& partition);
+  // The longest time limit that the association and the QOS allow.
+  std::optional<uint32_t> most_minutes(const JobSpec& spec, const Partition& partition) const;
+  // Refuses by the limits that apply at submission. `new_jobs` is 0 for a job that is being
+  // changed.
+  Decision<> check_submission(const JobSpec& spec, const Partition& partition,
+                              uint32_t new_jobs) const;
+  // Slurm's reason, a literal, if the job may not start now with `tres`. Empty if it may.
+  std::string_view objection(const JobSpec& spec, const Partition& partition,
+                             const Tres& tres) const;
+  // The same in a sentence, with the limit, whose it is and how much of it is taken.
+  std::string explain_objection(const JobSpec& spec, const Partition& partition,
+                                const Tres& tres) const;
+  // Its association or QOS has been deleted.
+  bool is_orphaned(const JobSpec& spec) const;
+
+  Standing standing_of(const JobSpec& spec, const Partition& partition) const;
+  // Of the defaults if there is no such QOS.
+  const QosRules& rules_of(const std::string& qos) const;
+
+  // Live jobs, waiting or not: positive as they come and negative as they go.
+  void count_live(const JobSpec& spec, int64_t jobs);
+  // A job holds `tres` and is charged from `now` until note_stop, which is also for a suspension.
+  // After a restart, note_start comes again for each job that runs.
+  void note_start(const Job& job, const Partition& partition, const Tres& tres, UnixTime now);
+  void note_stop(JobId job, UnixTime now);
+
+  // Charges running jobs, lets usage decay and ranks the users, if a period has passed.
+  void advance(UnixTime now);
+  // When advance() next has something to do.
+  std::optional<UnixTime> next_period() const;
+  size_t memory_bytes() const;
+
+ private:
+  struct Books;
+  std::unique_ptr<Books> books_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "model/ids.h"
+
+namespace bulkhead {
+
+// What an agent reads off its host from time to time.
+struct NodeReadings {
+  double load = 0;  // the five-minute average
+  uint64_t free_memory_mb = 0;
+  UnixTime boot_time = 0;
+  UnixTime agent_start_time = 0;
+  std::string architecture;
+  std::string system;  // "Linux RELEASE VERSION"
+};
+
+}  // namespace bulkhead
