@@ -37,8 +37,6 @@ struct Person {
   bool is_admin = false;  // root, or whoever started the cluster
 };
 
-enum class Authority : uint8_t { kUser, kOperator, kAdministrator };
-
 class Accounts {
  public:
   // The configuration must outlive the accounts.
