@@ -22,9 +22,13 @@ std::string_view command_name() { return current_command; }
 void print(std::string_view text) { fwrite(text.data(), 1, text.size(), stdout); }
 bool flush_output() { return fflush(stdout) == 0 && ferror(stdout) == 0; }
 
-void print_message(std::string_view text) {
+void print_bare_error(std::string_view text) {
   flush_output();
-  (void)write_all(STDERR_FILENO, format("{}: {}\n", current_command, printable(text)));
+  (void)write_all(STDERR_FILENO, printable(text) + '\n');
+}
+
+void print_message(std::string_view text) {
+  print_bare_error(format("{}: {}", current_command, text));
 }
 
 void print_refusal(std::string_view context, const Refusal& refusal) {

@@ -16,6 +16,8 @@ std::string_view command_name();
 void print(std::string_view text);
 bool flush_output();
 
+// For the messages that Slurm prints without the command's name, and that tools match whole.
+void print_bare_error(std::string_view text);
 // "COMMAND: text" on standard error, with control characters made harmless.
 void print_message(std::string_view text);
 // "COMMAND: error: text"

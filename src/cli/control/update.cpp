@@ -4,6 +4,7 @@
 #include "base/hostlist.h"
 #include "base/time_spec.h"
 #include "base/units.h"
+#include "cli/console.h"
 #include "cli/control/verbs.h"
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"

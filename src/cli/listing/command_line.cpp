@@ -7,7 +7,7 @@
 #include <deque>
 
 #include "base/environment.h"
-#include "base/fd.h"
+
 #include "base/text.h"
 #include "cli/console.h"
 
@@ -153,11 +153,6 @@ int run_with_flags(const CommandSyntax& syntax, int argc, char** argv,
   if (outcome) return 0;
   if (!outcome.error().message.empty()) print_error("{}", outcome.error().message);
   return 1;
-}
-
-void print_bare_error(std::string_view text) {
-  flush_output();
-  (void)write_all(STDERR_FILENO, printable(text) + '\n');
 }
 
 }  // namespace bulkhead

@@ -51,8 +51,6 @@ Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, cha
 int run_with_flags(const CommandSyntax& syntax, int argc, char** argv,
                    Result<> (*run)(const CommandLine&));
 
-// For the messages that Slurm prints without the command's name, and that tools match whole.
-void print_bare_error(std::string_view text);
 inline Failure already_reported() { return Failure(Error{}); }
 
 }  // namespace bulkhead
