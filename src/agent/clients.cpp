@@ -41,16 +41,17 @@ void Clients::receive(Client* client, Frame frame) {
   requests_[id] = client;
   const Peer& peer = client->peer;
   if (geteuid() != 0 && peer.uid != geteuid()) {
-    return refuse(id, RefusalKind::kDenied, "Access/permission denied",
-                  format("this cluster serves only user {}, who started it", geteuid()));
+    const Reply refusal =
+        access_denied(format("this cluster serves only user {}, who started it", geteuid()));
+    return reply({id, encode(refusal)});
   }
   auto message = decode<FromClient>(frame.payload);
   if (!message) return refuse(id, RefusalKind::kInvalid, "The agent cannot read this request");
   const auto ask_keeper = [&](AttemptId attempt, const ToKeeper& question) {
     with_keepers_[id] = attempt;
     if (hooks_.to_keeper(attempt, question, std::move(frame.descriptors))) return;
-    // When srun attaches, the launch may still be on its way here.
-    const bool attaches = std::holds_alternative<AttachFor>(question.body);
+    // When srun or sbcast asks, the launch may still be on its way here.
+    const bool attaches = !std::holds_alternative<MeterFor>(question.body);
     refuse(id, attaches ? RefusalKind::kUnavailable : RefusalKind::kAlreadyEnded,
            "The job is not running on this node");
   };
@@ -65,6 +66,9 @@ void Clients::receive(Client* client, Frame frame) {
           },
           [&](AttachStep& request) {
             ask_keeper(request.attempt, {AttachFor{id, peer.uid, request, peer.pid}});
+          },
+          [&](Visit& request) {
+            ask_keeper(request.attempt, {VisitFor{id, peer.uid, request}});
           },
           [&](ReadMeter& request) {
             ask_keeper(request.attempt, {MeterFor{id, peer.uid, request}});

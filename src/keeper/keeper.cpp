@@ -205,6 +205,7 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
                  [&](MeterFor& request) { read_meter(request); },
                  [&](Evict&) { compartment_.evict(); },
                  [](KeeperStart&) {},
+                 [](VisitFor&) {},
              },
              message.body);
 }

@@ -9,6 +9,9 @@
 
 namespace bulkhead {
 
+// Where programs are looked for if nothing says otherwise.
+inline constexpr const char* kSystemPath = "/usr/local/bin:/usr/bin:/bin";
+
 // Whether a variable describes one job's allocation, so that a new job must not inherit it.
 bool describes_an_allocation(std::string_view name);
 

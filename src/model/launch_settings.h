@@ -10,6 +10,7 @@ namespace bulkhead {
 struct LaunchSettings {
   std::string distribution;        // --distribution, as Slurm spells it
   bool login_environment = false;  // start from what the user's login shell sets
+  uint32_t login_seconds = 0;      // how long that shell may take; 0: the default
   bool operator==(const LaunchSettings&) const = default;
 };
 
@@ -28,6 +29,9 @@ struct SiteScripts {
 // How srun wants its step placed, beyond its Resources.
 struct StepLayout {
   std::string distribution;
+  std::vector<std::string> hosts;  // for an arbitrary distribution: each task's node
+  uint32_t first_node = 0;         // --relative: the job's nodes before this one are left out
+  bool whole = false;              // all CPUs of its nodes, even with a count for each task
 };
 
 }  // namespace bulkhead

@@ -22,6 +22,21 @@ struct Opaque {
   std::string bytes;
 };
 
+struct WindowSize {
+  uint32_t rows = 0;
+  uint32_t columns = 0;
+};
+
+// --pty: the terminal that task 0 gets.
+struct TerminalSettings {
+  WindowSize size;
+  std::string modes;  // a struct termios
+};
+
+struct TaskCommand {
+  std::vector<std::string> words;
+};
+
 // srun starts a granted step on one node. Four descriptors come with it: the step's control
 // socket, and pipes for its input, output and errors. Reply: Changed, once the keeper has them.
 struct AttachStep {
@@ -35,6 +50,37 @@ struct AttachStep {
   bool label = false;
   bool unbuffered = false;
   ProcessSettings process;
+  std::optional<uint32_t> output_task;  // none: every task's output is kept
+  std::optional<uint32_t> error_task;
+  std::vector<TaskCommand> programs;  // --multi-prog: one for each task on this node
+  std::optional<TerminalSettings> terminal;
+  std::string cpu_binding;        // as --cpu-bind spells it
+  uint32_t threads_per_core = 0;  // that tasks are bound to; 0: all
+  uint32_t gpus_per_task = 0;     // 0: see tasks_per_gpu
+  uint32_t tasks_per_gpu = 0;     // 0: each task sees all of the step's
+  std::string task_prolog;
+  std::string task_epilog;
+  bool keeps_counts = false;  // --preserve-env
+  WarningSignal warning;
+};
+
+// sattach joins a running step on one node. Two sockets come with it: one for control, and one on
+// which TaskOutput arrives. Reply: Changed.
+struct ViewStep {
+  StepId step = 0;
+};
+
+// sbcast has a file written on one node. Two descriptors come with it: the file, and a pipe on
+// which one line comes back, empty unless it names an error. Reply: Changed.
+struct CopyFile {
+  std::string path;
+  bool replaces = false;
+  bool keeps_times = false;
+};
+
+struct Visit {
+  AttemptId attempt;
+  std::variant<ViewStep, CopyFile> body;
 };
 
 // Reply: Metered.
@@ -45,7 +91,7 @@ struct ReadMeter {
 
 struct FromClient {
   uint32_t version = kProtocolVersion;
-  std::variant<Opaque, AttachStep, ReadMeter> body;
+  std::variant<Opaque, AttachStep, ReadMeter, Visit> body;
 };
 
 // Between an agent and the controller.
@@ -121,13 +167,19 @@ struct MeterFor {
   ReadMeter request;
 };
 
+struct VisitFor {
+  uint64_t client = 0;
+  UserId uid = 0;
+  Visit request;
+};
+
 // From a keeper: its job stalls because this one takes the node's memory. To a keeper: give way.
 struct Evict {
   AttemptId attempt;
 };
 
 struct ToKeeper {
-  std::variant<Order, AttachFor, MeterFor, Evict, KeeperStart> body;
+  std::variant<Order, AttachFor, MeterFor, Evict, KeeperStart, VisitFor> body;
 };
 
 // A keeper that lost its agent opens a new connection with this.
@@ -185,8 +237,24 @@ struct StepOver {
   std::vector<std::string> notices;  // for a job that has no error output of its own
 };
 
+// From a keeper to a step's helper, with sattach's two sockets. From a helper to srun, with the one
+// for output, if the output goes straight to srun.
+struct NewViewer {};
+
+struct TaskOutput {
+  uint32_t task = 0;
+  bool is_error = false;
+  std::string bytes;
+};
+
+// From sattach.
+struct TaskInput {
+  std::optional<uint32_t> task;  // none: every task
+  std::string bytes;
+};
+
 struct StepControl {
-  std::variant<TaskSignal, TaskExited, StepOver> body;
+  std::variant<TaskSignal, TaskExited, StepOver, WindowSize, NewViewer, TaskOutput, TaskInput> body;
 };
 
 }  // namespace bulkhead
