@@ -10,6 +10,9 @@ find_package(CLI11 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Protobuf REQUIRED)
+find_package(ZLIB REQUIRED)
+# Built as C++, so that its errors run destructors.
+pkg_check_modules(lua REQUIRED IMPORTED_TARGET lua5.4-c++)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 

@@ -107,6 +107,7 @@ Result<> add_partition(const PartitionLine& line, Draft& draft, const Directory&
   BH_LET(const Members members, find_members(line.members, line.place, directory));
   for (const size_t member : members) partition.nodes.push_back(cluster.nodes[member].name);
   partition.exclusive |= draft.whole_nodes;
+  partition.refuses_root = line.refuses_root.value_or(draft.refuses_root);
   if (partition.default_minutes > partition.max_minutes) partition.default_minutes.reset();
   for (Partition& earlier : cluster.partitions) {
     if (earlier.name == partition.name) {
@@ -131,6 +132,17 @@ void apply_memory_rules(Draft& draft) {
   policy.constrain_swap = draft.constrain_swap.value_or(policy.constrain_memory);
 }
 
+void apply_scheduling_rules(Draft& draft) {
+  draft.cluster.backfill.kind =
+      draft.backfill_kind.value_or(draft.backfills ? BackfillKind::kByLimit : BackfillKind::kNone);
+  PriorityPolicy& priority = draft.cluster.priority;
+  const bool has_weights =
+      !priority.tres_weights.empty() ||
+      (priority.age_weight | priority.fair_share_weight | priority.size_weight |
+       priority.partition_weight | priority.qos_weight | priority.association_weight) != 0;
+  priority.multifactor = draft.multifactor.value_or(has_weights);
+}
+
 }  // namespace
 
 Result<> assemble_cluster(Draft& draft) {
@@ -149,6 +161,7 @@ Result<> assemble_cluster(Draft& draft) {
   }
   for (const PartitionLine& line : draft.partitions) BH_TRY(add_partition(line, draft, directory));
   apply_memory_rules(draft);
+  apply_scheduling_rules(draft);
   return {};
 }
 

@@ -19,62 +19,44 @@ Result<Verdict> read_select_type(Draft& draft, std::string_view value) {
   return Verdict{KeySupport::kUnsupported, "nodes are shared out as by select/cons_tres"};
 }
 
+constexpr auto kMemory = &Draft::selects_memory;
+constexpr auto kCores = &ClusterConfig::whole_cores;
+constexpr auto kSockets = &ClusterConfig::whole_sockets;
+
+constexpr KeyRow kSelectFlags[] = {
+    {"CR_CPU", set_to<false, kCores, kSockets>},
+    {"CR_Core", set_to<true, kCores>},
+    {"CR_Socket", set_to<true, kCores, kSockets>},
+    {"CR_Memory CR_CPU_Memory", set_to<true, kMemory>},
+    {"CR_Core_Memory", set_to<true, kMemory, kCores>},
+    {"CR_Socket_Memory", set_to<true, kMemory, kCores, kSockets>},
+    {"CR_ONE_TASK_PER_CORE", set_to<true, &ClusterConfig::one_task_per_core>},
+    {"CR_LLN", set_to<true, &ClusterConfig::least_loaded_first>},
+    {"CR_Pack_Nodes", set_to<true, &ClusterConfig::packs_nodes>},
+    not_needed("CR_CORE_DEFAULT_DIST_BLOCK", "a job's cores are taken in blocks anyway"),
+};
+
 Result<Verdict> read_select_parameters(Draft& draft, std::string_view value) {
-  std::vector<std::string> ignored;
+  ClusterConfig& cluster = draft.cluster;
   draft.selects_memory = value.empty() ? std::nullopt : std::optional(false);
-  draft.cluster.whole_cores = false;
-  for (const std::string_view flag : split(value, ',')) {
-    if (is_one_of(flag, "CR_Memory CR_CPU_Memory CR_Core_Memory CR_Socket_Memory")) {
-      draft.selects_memory = true;
-    }
-    if (is_one_of(flag, "CR_Core CR_Core_Memory CR_Socket CR_Socket_Memory")) {
-      draft.cluster.whole_cores = true;
-    }
-    if (!is_one_of(flag, "CR_CPU CR_CPU_Memory CR_Core CR_Core_Memory CR_Memory")) {
-      ignored.emplace_back(flag);
-    }
-  }
-  return verdict_on_flags(ignored);
-}
-
-// For a list of flags of which one is known.
-Verdict read_lone_flag(std::string_view value, std::string_view known, bool& field) {
-  std::vector<std::string> ignored;
-  for (const std::string_view flag : split(value, ',')) {
-    if (equals_ignoring_case(flag, known)) {
-      field = true;
-    } else {
-      ignored.emplace_back(flag.substr(0, flag.find('=')));
-    }
-  }
-  return verdict_on_flags(ignored);
-}
-
-Result<Verdict> read_dependency_flags(Draft& draft, std::string_view value) {
-  return read_lone_flag(value, "kill_invalid_depend", draft.cluster.kill_invalid_dependents);
+  cluster.whole_cores = cluster.whole_sockets = cluster.one_task_per_core = false;
+  cluster.least_loaded_first = cluster.packs_nodes = false;
+  return read_flags(draft, value, kSelectFlags);
 }
 
 Result<Verdict> read_gather_flags(Draft& draft, std::string_view value) {
-  return read_lone_flag(value, "OverMemoryKill", draft.over_memory_kill);
+  static constexpr KeyRow kFlags[] = {{"OverMemoryKill", set_to<true, &Draft::over_memory_kill>}};
+  return read_flags(draft, value, kFlags);
 }
 
-Result<Verdict> read_enforcement(Draft& draft, std::string_view value) {
-  draft.cluster.enforcement.qos = false;
-  if (value.empty() || is_one_of(value, "none no 0")) return Verdict{};
-  bool restricts = false;
-  std::vector<std::string> ignored;
-  for (const std::string_view flag : split(value, ',')) {
-    // 1 and 2 are the old ways to write associations and limits.
-    if (is_one_of(flag, "associations wckeys all 1 2")) {
-      restricts = true;
-    } else if (!is_one_of(flag, "limits qos safe tres nojobs nosteps")) {
-      return fail("unknown flag {}", flag);
-    }
-    if (!is_one_of(flag, "nojobs nosteps")) draft.cluster.enforcement.qos = true;
-    if (!is_one_of(flag, "qos")) ignored.emplace_back(flag);
+template <auto Member>
+Result<Verdict> read_exit_codes(Draft& draft, std::string_view value) {
+  const auto codes = value.empty() ? IndexSet() : IndexSet::parse(value);
+  if (!codes || (!codes->empty() && codes->back() > UINT8_MAX)) {
+    return fail("expected exit codes up to 255, such as 1-9,18");
   }
-  if (!restricts) return verdict_on_flags(ignored);
-  return Verdict{KeySupport::kUnsupported, "users without an association could submit jobs", true};
+  draft.cluster.*Member = codes->values();
+  return Verdict{};
 }
 
 Result<Verdict> read_partition_enforcement(Draft& draft, std::string_view value) {
@@ -118,10 +100,11 @@ constexpr KeyRow kClusterKeys[] = {
     {"ClusterName", read_cluster_name},
     {"SelectType", read_select_type},
     {"SelectTypeParameters", read_select_parameters},
-    {"SchedulerParameters DependencyParameters", read_dependency_flags},
+
     {"JobAcctGatherParams", read_gather_flags},
     {"MemLimitEnforce", into<&Draft::over_memory_kill>},
-    {"AccountingStorageEnforce", read_enforcement},
+    {"RequeueExit", read_exit_codes<&ClusterConfig::requeue_exit_codes>},
+    {"RequeueExitHold", read_exit_codes<&ClusterConfig::requeue_hold_exit_codes>},
     {"EnforcePartLimits", read_partition_enforcement},
     {"JobRequeue", into<&ClusterConfig::requeue_by_default>},
     {"KillOnBadExit", into<&ClusterConfig::kill_on_bad_exit>},

@@ -27,6 +27,7 @@ struct PartitionLine {
   std::string place;
   std::string members;  // nodes and node sets
   Partition partition;
+  std::optional<bool> refuses_root;  // else as the cluster does
 };
 
 struct NodeSetLine {
@@ -39,6 +40,7 @@ struct NodeSetLine {
 struct Draft {
   ClusterConfig cluster;
   std::vector<KeyUse> keys;
+  std::string directory;  // of the first file
 
   // The line being read.
   KeyScope scope = KeyScope::kCluster;
@@ -56,6 +58,11 @@ struct Draft {
   bool whole_nodes = false;            // select/linear
   std::optional<bool> selects_memory;  // none: no SelectTypeParameters
   bool over_memory_kill = false;
+  std::string listed_tres;
+  bool refuses_root = false;
+  bool backfills = true;  // SchedulerType
+  std::optional<BackfillKind> backfill_kind;
+  std::optional<bool> multifactor;
   std::optional<bool> constrain_ram;
   std::optional<bool> constrain_swap;
 };

@@ -5,10 +5,6 @@ namespace bulkhead {
 namespace {
 
 constexpr KeyRow kInertKeys[] = {
-    restricting("PrivateData", "every user could see every job", "none"),
-    restricting("JobSubmitPlugins", "submissions would not be filtered"),
-    restricting("DisableRootJobs", "root could submit jobs", "no 0"),
-
     not_needed("SlurmctldPidFile SlurmdPidFile SlurmdSpoolDir StateSaveLocation SlurmctldLogFile "
                "SlurmdLogFile SlurmSchedLogFile",
                "everything is kept in the state directory"),
@@ -28,7 +24,7 @@ constexpr KeyRow kInertKeys[] = {
                "on one machine the kernel says who is asking"),
     not_needed("AccountingStorageType AccountingStorageHost AccountingStorageBackupHost "
                "AccountingStoragePort AccountingStorageUser AccountingStoragePass "
-               "AccountingStorageLoc AccountingStorageParameters AccountingStorageTRES "
+               "AccountingStorageLoc AccountingStorageParameters "
                "AccountingStoreJobComment DefaultStorageHost DefaultStorageLoc DefaultStoragePass "
                "DefaultStoragePort DefaultStorageType DefaultStorageUser MaxDBDMsgs",
                "the controller keeps the history in its own store"),
@@ -41,7 +37,7 @@ constexpr KeyRow kInertKeys[] = {
         "PluginDir LaunchType CoreSpecPlugin PrEpPlugins PrEpParameters DataParserParameters "
         "HttpParserType UrlParserType",
         "there are no plugins to load"),
-    not_needed("FastSchedule", "nodes have the resources that are written for them"),
+    not_needed("FastSchedule TmpFS", "nodes have the resources that are written for them"),
     not_needed("ReturnToService", "a node takes jobs again as soon as its agent is back"),
     not_needed("CacheGroups GroupUpdateForce GroupUpdateTime", "it tunes Slurm's cache of groups"),
     not_needed("MaxNodeCount MaxStepCount MaxTasksPerNode", "it sizes Slurm's tables"),
@@ -50,27 +46,12 @@ constexpr KeyRow kInertKeys[] = {
                "GetEnvTimeout",
                "Slurm has dropped it"),
 
-    unsupported("SchedulerType", "jobs start in order; there is no backfill",
-                "sched/builtin builtin"),
-    unsupported("PriorityType", "there is no multifactor priority", "priority/basic basic"),
-    unsupported(
-        "PriorityWeightAge PriorityWeightAssoc PriorityWeightFairshare "
-        "PriorityWeightJobSize PriorityWeightPartition PriorityWeightQOS PriorityWeightTRES "
-        "PriorityCalcPeriod PriorityDecayHalfLife PriorityFavorSmall PriorityFlags "
-        "PriorityMaxAge PriorityParameters PrioritySiteFactorParameters "
-        "PrioritySiteFactorPlugin PriorityUsageResetPeriod FairShareDampeningFactor",
-        "there is no multifactor priority", "0 no none"),
-    unsupported("PreemptType PreemptMode PreemptExemptTime PreemptParameters SchedulerTimeSlice",
-                "jobs are never preempted", "preempt/none none off 0"),
-    unsupported("Prolog Epilog PrologSlurmctld EpilogSlurmctld TaskProlog TaskEpilog SrunProlog "
-                "SrunEpilog PrologFlags PrologEpilogTimeout PrologTimeout EpilogTimeout",
-                "no prolog or epilog is run"),
     unsupported("HealthCheckProgram HealthCheckInterval HealthCheckNodeState HealthCheckTimeout",
                 "no health check is run", "0"),
     unsupported(
         "UnkillableStepProgram RebootProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg",
         "the program is never run"),
-    unsupported("MailProg MailDomain", "no mail is sent"),
+
     unsupported("MpiDefault MpiParams", "srun offers no PMI or PMIx", "none mpi/none"),
     unsupported("SwitchType SwitchParameters TopologyPlugin TopologyParam",
                 "placement ignores the network",
@@ -95,7 +76,7 @@ constexpr KeyRow kInertKeys[] = {
         "ResumeProgram ResumeFailProgram ResumeRate ResumeTimeout SuspendProgram SuspendRate "
         "SuspendTime SuspendTimeout SuspendExcNodes SuspendExcParts SuspendExcStates",
         "nodes are not powered up or down", "infinite none -1"),
-    unsupported("ResvProlog ResvEpilog ResvOverRun", "there are no reservations", "0"),
+    unsupported("ResvOverRun", "jobs get no time beyond their reservation", "0"),
     unsupported("CpuFreqDef CpuFreqGovernors GpuFreqDef", "clock rates are left alone"),
     unsupported("TaskPluginParam", "tasks are not bound to single CPUs", "none"),
     unsupported("AllowSpecResourcesUsage", "no CPUs are set aside", "no 0"),
@@ -104,8 +85,8 @@ constexpr KeyRow kInertKeys[] = {
     unsupported("CliFilterPlugins CliFilterParameters PlugStackConfig NodeFeaturesPlugins",
                 "Slurm's plugins are not loaded"),
     unsupported("FederationParameters", "there are no federations"),
-    unsupported("BcastExclude BcastParameters SbcastParameters ScronParameters X11Parameters",
-                "there is no sbcast, scrontab or X11 forwarding"),
+    unsupported("BcastExclude BcastParameters SbcastParameters", "sbcast has no site settings"),
+    unsupported("ScronParameters X11Parameters", "there is no scrontab or X11 forwarding"),
     unsupported("SlurmdParameters", "only config_overrides has an equivalent", "config_overrides"),
     unsupported("SlurmctldParameters SlurmstepdParameters LaunchParameters LicenseParameters "
                 "SerializerParameters",
@@ -116,11 +97,10 @@ constexpr KeyRow kInertKeys[] = {
                 "0"),
     unsupported("OverTimeLimit", "jobs end at their time limit", "0"),
     unsupported("WaitTime", "srun waits for all of its tasks", "0"),
-    unsupported("RequeueExit RequeueExitHold MaxBatchRequeue",
-                "when jobs are requeued is not configurable"),
+    unsupported("MaxBatchRequeue", "how often a job is requeued is not configurable"),
     unsupported("PropagatePrioProcess", "jobs do not take over the submitter's nice value", "0"),
     unsupported("MaxJobId", "job ids do not wrap around"),
-    unsupported("TmpFS", "disk space is not scheduled", "/tmp"),
+
     unsupported("TrackWCKey", "workload keys are recorded, but not checked", "no"),
     unsupported("UsePAM", "jobs are not started through PAM", "0 no"),
     unsupported("FrontendName", "there are no front ends"),

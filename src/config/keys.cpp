@@ -29,20 +29,22 @@ KeyIndex index_rows(std::initializer_list<std::span<const KeyRow>> tables) {
 
 struct ScopeKeys {
   KeyScope scope;
+  std::string_view section;
   std::string_view home;
   KeyIndex keys;
 };
 
 const std::vector<ScopeKeys>& all_scopes() {
   static const std::vector<ScopeKeys> scopes = {
-      {KeyScope::kCluster, "on a line of its own in slurm.conf",
-       index_rows({cluster_keys(), inert_cluster_keys(), memory_keys(), containment_keys()})},
-      {KeyScope::kCgroup, "in cgroup.conf", index_rows({cgroup_keys()})},
-      {KeyScope::kNode, "on a NodeName line", index_rows({node_keys()})},
-      {KeyScope::kPartition, "on a PartitionName line",
+      {KeyScope::kCluster, "slurm.conf", "on a line of its own in slurm.conf",
+       index_rows({cluster_keys(), inert_cluster_keys(), priority_keys(), scheduler_keys(),
+                   site_keys(), memory_keys(), containment_keys()})},
+      {KeyScope::kCgroup, "cgroup.conf", "in cgroup.conf", index_rows({cgroup_keys()})},
+      {KeyScope::kNode, "NodeName", "on a NodeName line", index_rows({node_keys()})},
+      {KeyScope::kPartition, "PartitionName", "on a PartitionName line",
        index_rows({partition_keys(), memory_keys()})},
-      {KeyScope::kNodeSet, "on a NodeSet line", index_rows({node_set_keys()})},
-      {KeyScope::kDownNodes, "on a DownNodes line", index_rows({down_node_keys()})},
+      {KeyScope::kNodeSet, "NodeSet", "on a NodeSet line", index_rows({node_set_keys()})},
+      {KeyScope::kDownNodes, "DownNodes", "on a DownNodes line", index_rows({down_node_keys()})},
   };
   return scopes;
 }
@@ -94,9 +96,50 @@ Result<> apply_key(Draft& draft, std::string_view key, std::string_view value,
   return {};
 }
 
-Verdict verdict_on_flags(const std::vector<std::string>& ignored) {
-  if (ignored.empty()) return {};
-  return {KeySupport::kUnsupported, "without effect: " + join(ignored, ", ")};
+Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const KeyRow> flags) {
+  std::vector<std::string> needless;
+  std::vector<std::string> lacking;
+  Verdict whole;
+  bool honours_some = list.empty();
+  for (const std::string_view item : split(list, ',')) {
+    const std::string_view name = trim(item.substr(0, item.find('=')));
+    if (name.empty()) continue;
+    const auto row = std::find_if(flags.begin(), flags.end(),
+                                  [&](const KeyRow& each) { return is_one_of(name, each.names); });
+    Result<Verdict> verdict = Verdict{KeySupport::kUnsupported, "without effect"};
+    if (row != flags.end()) {
+      const std::string_view value =
+          item.find('=') == item.npos ? "" : item.substr(item.find('=') + 1);
+      verdict = row->read != nullptr
+                    ? row->read(draft, value)
+                    : Verdict{row->support, std::string(row->reason), row->restricts_access};
+    }
+    if (!verdict) return fail("{}: {}", name, verdict.error().message);
+    whole.restricts_access |= verdict->restricts_access;
+    honours_some |= verdict->support == KeySupport::kHonoured;
+    if (verdict->support == KeySupport::kHonoured) continue;
+    (verdict->support == KeySupport::kNotNeeded ? needless : lacking)
+        .push_back(format("{}: {}", name, verdict->reason));
+  }
+  whole.support = honours_some ? KeySupport::kHonoured : KeySupport::kNotNeeded;
+  if (!lacking.empty()) whole.support = KeySupport::kUnsupported;
+  if (!needless.empty()) {
+    const bool is_mixed = whole.support != KeySupport::kNotNeeded;
+    lacking.push_back((is_mixed ? "not needed: " : "") + join(needless, "; "));
+  }
+  whole.reason = join(lacking, "; ");
+  return whole;
+}
+
+std::vector<KeyDescription> describe_keys() {
+  std::vector<KeyDescription> all;
+  for (const ScopeKeys& scope : all_scopes()) {
+    for (const auto& [lower, key] : scope.keys) {
+      const KeyRow& row = *key.row;
+      all.push_back({scope.section, key.name, row.support, row.reason, row.restricts_access});
+    }
+  }
+  return all;
 }
 
 }  // namespace bulkhead

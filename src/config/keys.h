@@ -43,6 +43,9 @@ constexpr KeyRow restricting(std::string_view names, std::string_view reason,
 
 std::span<const KeyRow> cluster_keys();
 std::span<const KeyRow> inert_cluster_keys();
+std::span<const KeyRow> priority_keys();
+std::span<const KeyRow> scheduler_keys();
+std::span<const KeyRow> site_keys();
 std::span<const KeyRow> memory_keys();
 std::span<const KeyRow> containment_keys();
 std::span<const KeyRow> cgroup_keys();
@@ -55,8 +58,13 @@ std::span<const KeyRow> partition_keys();
 Result<> apply_key(Draft& draft, std::string_view key, std::string_view value,
                    const std::string& place);
 
-// The verdict on a list of flags, of which `ignored` have no effect.
-Verdict verdict_on_flags(const std::vector<std::string>& ignored);
+// Reads "flag,flag=value" by a table of its own. A flag that is not in it is unsupported.
+Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const KeyRow> flags);
+
+// PreemptMode, of the cluster or of a partition.
+Result<Verdict> read_preempt_mode(std::string_view value, PreemptMode& mode);
+// "CPU=1,Mem=0.25G,GRES/gpu=2"
+Result<Verdict> read_tres_weights(std::string_view value, std::vector<TresWeight>& weights);
 
 // The part of the draft that has a given member.
 template <class T>
@@ -70,6 +78,34 @@ ClusterConfig& owner(Draft& draft, T ClusterConfig::*) {
 template <class T>
 ContainmentPolicy& owner(Draft& draft, T ContainmentPolicy::*) {
   return draft.cluster.containment;
+}
+template <class T>
+PriorityPolicy& owner(Draft& draft, T PriorityPolicy::*) {
+  return draft.cluster.priority;
+}
+template <class T>
+BackfillPolicy& owner(Draft& draft, T BackfillPolicy::*) {
+  return draft.cluster.backfill;
+}
+template <class T>
+PreemptPolicy& owner(Draft& draft, T PreemptPolicy::*) {
+  return draft.cluster.preemption;
+}
+template <class T>
+Enforcement& owner(Draft& draft, T Enforcement::*) {
+  return draft.cluster.enforcement;
+}
+template <class T>
+PrivateData& owner(Draft& draft, T PrivateData::*) {
+  return draft.cluster.private_data;
+}
+template <class T>
+SiteScripts& owner(Draft& draft, T SiteScripts::*) {
+  return draft.cluster.scripts;
+}
+template <class T>
+Upkeep& owner(Draft& draft, T Upkeep::*) {
+  return draft.cluster.upkeep;
 }
 template <class T>
 NodeLine& owner(Draft& draft, T NodeLine::*) {
@@ -99,7 +135,21 @@ Result<Verdict> into(Draft& draft, std::string_view value) {
   return Verdict{};
 }
 
-// The same for a count that must be from 1 to `Most`.
+// The reader of a flag that sets fields to `Value`.
+template <bool Value, auto... Members>
+Result<Verdict> set_to(Draft& draft, std::string_view /*value*/) {
+  ((owner(draft, Members).*Members = Value), ...);
+  return Verdict{};
+}
+
+// For a duration, written as a time limit is.
+template <auto Member>
+Result<Verdict> seconds_into(Draft& draft, std::string_view value) {
+  BH_LET(owner(draft, Member).*Member, parse_duration(value));
+  return Verdict{};
+}
+
+// For a count that must be from 1 to `Most`.
 template <auto Member, uint32_t Most = UINT32_MAX>
 Result<Verdict> count_into(Draft& draft, std::string_view value) {
   uint32_t count = 0;

@@ -110,6 +110,7 @@ Result<> read_neighbours(Draft& draft, const std::string& path) {
 
 Result<LoadedConfig> load_config(const std::string& path) {
   Draft draft;
+  draft.directory = parent_of(path);
   draft.cluster.max_array_size = kSlurmMaxArraySize;
   BH_TRY(read_config_file(draft, path, FileKind::kSlurm));
   BH_TRY(read_neighbours(draft, path));
@@ -117,6 +118,9 @@ Result<LoadedConfig> load_config(const std::string& path) {
   draft.cluster.settings = settings_in_force(draft.cluster);
   for (Setting& setting : draft.cluster.settings) {
     if (setting.key == "SelectType" && draft.whole_nodes) setting.value = "select/linear";
+    if (setting.key == "AccountingStorageTRES" && !draft.listed_tres.empty()) {
+      setting.value += "," + draft.listed_tres;
+    }
   }
   return LoadedConfig{std::move(draft.cluster), std::move(draft.keys)};
 }

@@ -25,6 +25,18 @@ struct LoadedConfig {
   std::vector<KeyUse> keys;
 };
 
+// A row of the key table. Where a key is honoured, some of its values may still be unsupported.
+struct KeyDescription {
+  std::string_view section;  // a file, or the key that opens the line
+  std::string_view name;
+  KeySupport support = KeySupport::kHonoured;
+  std::string_view reason;
+  bool restricts_access = false;
+};
+
+// Every key, by section and name.
+std::vector<KeyDescription> describe_keys();
+
 Result<LoadedConfig> load_config(const std::string& path);
 // Fails if there is no node, or if a key that restricts access is unsupported and not waived.
 Result<> check_startable(const LoadedConfig& config, const std::vector<std::string>& waived);

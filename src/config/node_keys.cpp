@@ -45,6 +45,7 @@ constexpr KeyRow kNodeKeys[] = {
     {"ThreadsPerCore", count_into<&NodeSpec::threads_per_core, kMostOfAKind>},
     {"RealMemory", into<&NodeSpec::memory_mb>},
     {"MemSpecLimit", into<&NodeSpec::system_memory_mb>},
+    {"TmpDisk", into<&NodeSpec::tmp_disk_mb>},
     {"Weight", into<&NodeSpec::weight>},
     {"Features Feature", into<&NodeSpec::features>},
     {"Gres", read_gres},
@@ -54,7 +55,7 @@ constexpr KeyRow kNodeKeys[] = {
                "agents call the controller, which calls no node"),
     unsupported("CoreSpecCount CpuSpecList RestrictedCoresPerGPU", "no CPUs are set aside", "0"),
     unsupported("CpuBind", "tasks are not bound to single CPUs", "none"),
-    unsupported("TmpDisk", "disk space is not scheduled", "0"),
+
     unsupported("Topology", "placement ignores the network"),
     unsupported("Parameters TRESWeights", "nodes have no such setting"),
 };

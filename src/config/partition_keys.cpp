@@ -1,4 +1,6 @@
 // The keys of PartitionName lines, apart from those on memory, which the cluster has too.
+#include "base/hostlist.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "config/keys.h"
 
@@ -40,27 +42,69 @@ Result<Verdict> read_state(Draft& draft, std::string_view value) {
   return fail("expected UP, DOWN, DRAIN or INACTIVE");
 }
 
-Result<Verdict> read_groups(Draft& draft, std::string_view value) {
-  return into<&Partition::allowed_groups>(draft, is_one_of(value, "all") ? "" : value);
+// A list of those who are let in, where ALL is the same as no list.
+template <auto Member>
+Result<Verdict> allowed_into(Draft& draft, std::string_view value) {
+  return into<Member>(draft, is_one_of(value, "all") ? "" : value);
+}
+
+// The names of accounts and QOS are kept in lower case.
+template <KeyReader Read>
+Result<Verdict> in_lower_case(Draft& draft, std::string_view value) {
+  return Read(draft, to_lower(value));
+}
+
+Result<Verdict> read_submit_hosts(Draft& draft, std::string_view value) {
+  BH_LET(draft.partition.partition.submit_hosts,
+         expand_hostlist(is_one_of(value, "all") ? "" : value));
+  return Verdict{};
 }
 
 Result<Verdict> read_oversubscription(Draft& draft, std::string_view value) {
-  draft.partition.partition.exclusive = is_one_of(value, "exclusive");
-  if (is_one_of(value, "exclusive no yes:1 force:1")) return Verdict{};
-  if (!is_one_of(value.substr(0, value.find(':')), "yes force")) {
-    return fail("expected NO, EXCLUSIVE, YES or FORCE");
+  constexpr uint16_t kUsualJobsPerCpu = 4;
+  Partition& partition = draft.partition.partition;
+  const std::string_view mode = value.substr(0, value.find(':'));
+  partition.exclusive = is_one_of(value, "exclusive");
+  partition.forces_oversubscription = is_one_of(mode, "force");
+  partition.jobs_per_cpu = 1;
+  if (is_one_of(value, "exclusive no")) return Verdict{};
+  const auto count =
+      mode == value ? kUsualJobsPerCpu : parse_number<uint16_t>(value.substr(mode.size() + 1));
+  if (!is_one_of(mode, "yes force") || !count || *count == 0) {
+    return fail("expected NO, EXCLUSIVE, YES[:COUNT] or FORCE[:COUNT]");
   }
-  return Verdict{KeySupport::kUnsupported, "a CPU goes to one job at a time"};
+  partition.jobs_per_cpu = *count;
+  return Verdict{};
 }
 
 Result<Verdict> read_exclusive(Draft& draft, std::string_view value) {
   if (!is_one_of(value, "no node user topo")) return fail("expected NO, NODE, USER or TOPO");
-  if (is_one_of(value, "user"))
-    return Verdict{KeySupport::kUnsupported, "users would share nodes", true};
+  draft.partition.partition.exclusive_to_user = is_one_of(value, "user");
   if (is_one_of(value, "node topo")) draft.partition.partition.exclusive = true;
   if (is_one_of(value, "topo"))
     return Verdict{KeySupport::kUnsupported, "placement ignores the network"};
   return Verdict{};
+}
+
+// The old key, from before tier and factor were told apart.
+Result<Verdict> read_priority(Draft& draft, std::string_view value) {
+  BH_TRY(into<&Partition::priority_tier>(draft, value));
+  return into<&Partition::job_factor>(draft, value);
+}
+
+Result<Verdict> read_max_cpus(Draft& draft, std::string_view value) {
+  return into<&Partition::max_cpus_per_node>(draft, is_unlimited(value) ? "0" : value);
+}
+
+Result<Verdict> read_own_preempt_mode(Draft& draft, std::string_view value) {
+  std::optional<PreemptMode>& mode = draft.partition.partition.preempt_mode;
+  if (!is_one_of(value, "cluster")) return read_preempt_mode(value, mode.emplace());
+  mode.reset();
+  return Verdict{};
+}
+
+Result<Verdict> read_billing(Draft& draft, std::string_view value) {
+  return read_tres_weights(value, draft.partition.partition.billing_weights);
 }
 
 constexpr KeyRow kPartitionKeys[] = {
@@ -74,29 +118,33 @@ constexpr KeyRow kPartitionKeys[] = {
     {"DefaultTime", read_default_time},
     {"MinNodes", into<&Partition::min_nodes>},
     {"MaxNodes", read_max_nodes},
-    {"PriorityTier Priority", into<&Partition::priority_tier>},
-    {"AllowGroups", read_groups},
+    {"Priority", read_priority},
+    {"PriorityTier", into<&Partition::priority_tier>},
+    {"PriorityJobFactor", into<&Partition::job_factor>},
     {"OverSubscribe Shared", read_oversubscription},
     {"Exclusive", read_exclusive},
     {"HostIPC", into<&Partition::host_ipc>},
-    restricting("AllowAccounts", "any account could use the partition", "all"),
-    restricting("DenyAccounts", "any account could use the partition"),
-    restricting("AllowQos", "any QOS could use the partition", "all"),
-    restricting("DenyQos", "any QOS could use the partition"),
-    restricting("AllocNodes", "jobs could be submitted from any host", "all"),
-    restricting("ReqResv", "jobs could run without a reservation", "no"),
-    restricting("ExclusiveUser", "users would share nodes", "no"),
-    restricting("DisableRootJobs", "root could submit jobs", "no"),
-    unsupported("QOS", "there are no QOS limits"),
-    unsupported("MaxCPUsPerNode MaxCPUsPerSocket", "jobs may use all CPUs of a node",
-                "unlimited infinite"),
-    unsupported("PriorityJobFactor", "there is no multifactor priority", "1"),
-    unsupported("TRESBillingWeights", "use is not billed"),
-    unsupported("PreemptMode GraceTime PreemptExemptTime", "jobs are never preempted", "off 0"),
+    {"AllowGroups", allowed_into<&Partition::allowed_groups>},
+    {"AllowAccounts", in_lower_case<allowed_into<&Partition::allowed_accounts>>},
+    {"DenyAccounts", in_lower_case<into<&Partition::denied_accounts>>},
+    {"AllowQos", in_lower_case<allowed_into<&Partition::allowed_qos>>},
+    {"DenyQos", in_lower_case<into<&Partition::denied_qos>>},
+    {"QOS", in_lower_case<into<&Partition::qos>>},
+    {"AllocNodes", read_submit_hosts},
+    {"ReqResv", into<&Partition::requires_reservation>},
+    {"ExclusiveUser", into<&Partition::exclusive_to_user>},
+    {"DisableRootJobs", into<&PartitionLine::refuses_root>},
+    {"LLN", into<&Partition::least_loaded_first>},
+    {"MaxCPUsPerNode", read_max_cpus},
+    {"TRESBillingWeights", read_billing},
+    {"PreemptMode", read_own_preempt_mode},
+    {"GraceTime", into<&Partition::grace_seconds>},
+    unsupported("MaxCPUsPerSocket", "jobs may use all CPUs of a socket", "unlimited infinite"),
+    unsupported("PreemptExemptTime", "only the cluster's setting applies"),
     unsupported("OverTimeLimit", "jobs end at their time limit", "0"),
     unsupported("Alternate", "jobs are not moved to another partition"),
     unsupported("SelectTypeParameters", "only the cluster's setting applies"),
-    unsupported("LLN", "nodes are chosen by weight, not by load", "no"),
+
     unsupported("CpuBind", "tasks are not bound to single CPUs", "none"),
     unsupported("ExclusiveTopo Topology", "placement ignores the network", "no"),
     unsupported("PowerDownOnIdle ResumeTimeout SuspendTime SuspendTimeout",

@@ -2,8 +2,11 @@
 
 #include "base/rlimits.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/version.h"
 #include "config/load.h"
+#include "config/values.h"
+#include "model/index_set.h"
 
 namespace bulkhead {
 namespace {
@@ -20,10 +23,120 @@ Setting memory_setting(std::string_view prefix, std::optional<uint64_t> per_cpu,
   return {format("{}PerNode", prefix), megabytes == 0 ? "UNLIMITED" : std::to_string(megabytes)};
 }
 
-std::vector<Setting> scheduling_settings(const ClusterConfig& cluster) {
+// The names that are paired with true.
+std::string flags(std::initializer_list<std::pair<bool, std::string>> all, const char* none) {
+  std::vector<std::string> names;
+  for (const auto& [is_set, name] : all) {
+    if (is_set) names.push_back(name);
+  }
+  return names.empty() ? none : join(names, ",");
+}
+
+std::string select_parameters(const ClusterConfig& cluster) {
+  const char* unit = cluster.whole_cores ? "CORE" : "CPU";
+  return flags({{true, format("CR_{}{}", cluster.whole_sockets ? "SOCKET" : unit,
+                              cluster.reserves_memory ? "_MEMORY" : "")},
+                {cluster.one_task_per_core, "CR_ONE_TASK_PER_CORE"},
+                {cluster.least_loaded_first, "CR_LLN"},
+                {cluster.packs_nodes, "CR_PACK_NODES"}},
+               "");
+}
+
+std::vector<Setting> priority_settings(const PriorityPolicy& policy) {
+  if (!policy.multifactor) return {{"PriorityType", "priority/basic"}};
+  std::vector<std::string> weights;
+  for (const auto& [name, weight] : policy.tres_weights)
+    weights.push_back(format("{}={}", name, weight));
+  return {
+      {"PriorityCalcPeriod", format_long_duration(policy.period_seconds)},
+      {"PriorityDecayHalfLife", format_long_duration(policy.half_life_seconds)},
+      {"PriorityFavorSmall", yes_or_no(policy.favours_small)},
+      {"PriorityFlags", flags({{policy.always_accrues, "ACCRUE_ALWAYS"},
+                               {policy.size_relative_to_time, "SMALL_RELATIVE_TO_TIME"},
+                               {policy.bills_largest, "MAX_TRES"},
+                               {!policy.normalises_association, "NO_NORMAL_ASSOC"},
+                               {!policy.normalises_partition, "NO_NORMAL_PART"},
+                               {!policy.normalises_qos, "NO_NORMAL_QOS"},
+                               {!policy.normalises_tres, "NO_NORMAL_TRES"}},
+                              "")},
+      {"PriorityMaxAge", format_long_duration(policy.max_age_seconds)},
+      {"PriorityType", "priority/multifactor"},
+      {"PriorityUsageResetPeriod", kUsageResetNames[static_cast<size_t>(policy.usage_reset)]},
+      {"PriorityWeightAge", std::to_string(policy.age_weight)},
+      {"PriorityWeightAssoc", std::to_string(policy.association_weight)},
+      {"PriorityWeightFairShare", std::to_string(policy.fair_share_weight)},
+      {"PriorityWeightJobSize", std::to_string(policy.size_weight)},
+      {"PriorityWeightPartition", std::to_string(policy.partition_weight)},
+      {"PriorityWeightQOS", std::to_string(policy.qos_weight)},
+      {"PriorityWeightTRES", or_null(join(weights, ","))},
+  };
+}
+
+std::vector<Setting> scheduler_settings(const ClusterConfig& cluster) {
+  constexpr const char* kKinds[] = {"(null)", "limits", "predictive"};
+  constexpr const char* kPreemptTypes[] = {"(null)", "preempt/partition_prio", "preempt/qos"};
+  const BackfillPolicy& backfill = cluster.backfill;
+  const PreemptPolicy& preemption = cluster.preemption;
+  return {
+      {"BackfillDepth", std::to_string(backfill.depth)},
+      {"BackfillPolicy", kKinds[static_cast<size_t>(backfill.kind)]},
+      {"PreemptExemptTime", format_long_duration(preemption.exempt_seconds)},
+      {"PreemptMode", kPreemptModeNames[static_cast<size_t>(preemption.mode)]},
+      {"PreemptType", kPreemptTypes[static_cast<size_t>(preemption.by)]},
+      {"SchedulerParameters",
+       flags({{backfill.depth != BackfillPolicy().depth,
+               format("bf_max_job_test={}", backfill.depth)},
+              {backfill.depth_per_user != 0, format("bf_max_job_user={}", backfill.depth_per_user)},
+              {backfill.depth_per_partition != 0,
+               format("bf_max_job_part={}", backfill.depth_per_partition)},
+              {!cluster.holds_after_prolog_failure, "nohold_on_prolog_fail"}},
+             "(null)")},
+      {"SchedulerType", backfill.kind == BackfillKind::kNone ? "sched/builtin" : "sched/backfill"},
+  };
+}
+
+std::vector<Setting> site_settings(const ClusterConfig& cluster) {
+  const Enforcement& enforced = cluster.enforcement;
+  const PrivateData& hidden = cluster.private_data;
+  const SiteScripts& scripts = cluster.scripts;
+  const Upkeep& upkeep = cluster.upkeep;
+  const auto limit = [](uint32_t count) { return count == 0 ? "UNLIMITED" : seconds(count); };
+  return {
+      {"AccountingStorageEnforce", flags({{enforced.associations, "associations"},
+                                          {enforced.limits, "limits"},
+                                          {enforced.qos, "qos"},
+                                          {enforced.safe, "safe"}},
+                                         "none")},
+      {"AccountingStorageTRES", "cpu,mem,node,billing"},
+      {"Epilog", or_null(join(scripts.epilogs, ","))},
+      {"EpilogTimeout", limit(scripts.epilog_seconds)},
+      {"JobSubmitPlugins", upkeep.submit_script.empty() ? "(null)" : "lua"},
+      {"MailDomain", or_null(upkeep.mail_domain)},
+      {"MailProg", or_null(upkeep.mail_program)},
+      {"PrivateData", flags({{hidden.accounts, "accounts"},
+                             {hidden.jobs, "jobs"},
+                             {hidden.nodes, "nodes"},
+                             {hidden.partitions, "partitions"},
+                             {hidden.reservations, "reservations"},
+                             {hidden.usage, "usage"},
+                             {hidden.users, "users"}},
+                            "none")},
+      {"Prolog", or_null(join(scripts.prologs, ","))},
+      {"PrologTimeout", limit(scripts.prolog_seconds)},
+      {"PurgeJobAfter", upkeep.purge_after_seconds == 0
+                            ? "NONE"
+                            : format("{} hours", upkeep.purge_after_seconds / 3600)},
+      {"SrunEpilog", or_null(scripts.srun_epilog)},
+      {"SrunProlog", or_null(scripts.srun_prolog)},
+      {"TaskEpilog", or_null(scripts.task_epilog)},
+      {"TaskProlog", or_null(scripts.task_prolog)},
+  };
+}
+
+std::vector<Setting> cluster_settings(const ClusterConfig& cluster) {
   const MemoryPolicy& memory = cluster.memory;
   return {
-      {"AccountingStorageEnforce", cluster.enforcement.qos ? "qos" : "none"},
+
       {"ClusterName", cluster.name},
       memory_setting("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb),
       {"DependencyParameters", cluster.kill_invalid_dependents ? "kill_invalid_depend" : "(null)"},
@@ -38,12 +151,10 @@ std::vector<Setting> scheduling_settings(const ClusterConfig& cluster) {
       memory_setting("MaxMem", memory.max_per_cpu_mb, memory.max_per_node_mb),
       {"MinJobAge", seconds(cluster.min_job_age_seconds)},
       {"MpiDefault", "none"},
-      {"PreemptMode", "OFF"},
-      {"PriorityType", "priority/basic"},
-      {"SchedulerType", "sched/builtin"},
+      {"RequeueExit", or_null(IndexSet::of(cluster.requeue_exit_codes).to_string())},
+      {"RequeueExitHold", or_null(IndexSet::of(cluster.requeue_hold_exit_codes).to_string())},
       {"SelectType", "select/cons_tres"},
-      {"SelectTypeParameters", format("CR_{}{}", cluster.whole_cores ? "CORE" : "CPU",
-                                      cluster.reserves_memory ? "_MEMORY" : "")},
+      {"SelectTypeParameters", select_parameters(cluster)},
       {"SLURM_VERSION", std::string(kSlurmVersion)},
   };
 }
@@ -77,9 +188,12 @@ std::vector<Setting> containment_settings(const ContainmentPolicy& policy) {
 }  // namespace
 
 std::vector<Setting> settings_in_force(const ClusterConfig& cluster) {
-  std::vector<Setting> settings = scheduling_settings(cluster);
-  for (Setting& setting : containment_settings(cluster.containment))
-    settings.push_back(std::move(setting));
+  std::vector<Setting> settings;
+  for (const std::vector<Setting>& part :
+       {cluster_settings(cluster), priority_settings(cluster.priority), scheduler_settings(cluster),
+        site_settings(cluster), containment_settings(cluster.containment)}) {
+    settings.insert(settings.end(), part.begin(), part.end());
+  }
   std::sort(settings.begin(), settings.end(),
             [](const Setting& a, const Setting& b) { return to_lower(a.key) < to_lower(b.key); });
   return settings;

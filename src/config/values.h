@@ -11,6 +11,11 @@
 
 namespace bulkhead {
 
+// In the order of UsageReset and of PreemptMode.
+inline constexpr const char* kUsageResetNames[] = {"NONE",    "DAILY",     "WEEKLY",
+                                                   "MONTHLY", "QUARTERLY", "YEARLY"};
+inline constexpr const char* kPreemptModeNames[] = {"OFF", "CANCEL", "REQUEUE", "GANG,SUSPEND"};
+
 Result<> parse_value(std::string_view text, bool& value);
 Result<> parse_value(std::string_view text, uint32_t& value);
 Result<> parse_value(std::string_view text, uint64_t& megabytes);
@@ -22,6 +27,9 @@ template <class T>
 Result<> parse_value(std::string_view text, std::optional<T>& value) {
   return parse_value(text, value.emplace());
 }
+
+// Minutes or [DAYS-]HH:MM:SS, in seconds.
+Result<uint32_t> parse_duration(std::string_view text);
 
 // Whether `text` is one of `words`, which are separated by spaces, in any letter case.
 bool is_one_of(std::string_view text, std::string_view words);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/fd.h"
+#include "base/files.h"
 #include "base/version.h"
 #include "cli/console.h"
 #include "manage/check.h"
@@ -104,6 +105,8 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   add_state_option(ledger, arguments);
   for (CLI::App* command : {check, doctor, ledger})
     command->add_flag("--json", arguments.json, "Print JSON");
+  add_command(app, "simulate", "Replay a trace of jobs on virtual nodes",
+              "bulkhead simulate --swf trace.swf --policy easy");
   add_site_options(add_command(app, "controller", "Run the controller in the foreground",
                                "bulkhead controller --conf slurm.conf"),
                    arguments);
@@ -113,6 +116,14 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   for (CLI::App* command : {agent, ledger}) {
     command->add_option("-N,--node", arguments.node, "The node's name")->type_name("NAME");
   }
+}
+
+// The simulator reads its own options.
+int become_simulator(int argc, char** argv) {
+  std::vector<std::string> command{program_directory() + "/bulkhead-simulator"};
+  command.insert(command.end(), argv + 2, argv + argc);
+  print_error("{}", replace_process(command).message);
+  return 1;
 }
 
 Result<int> run_daemon(const std::string& name, const Arguments& arguments) {
@@ -154,6 +165,7 @@ Result<int> dispatch(const CLI::App& command, Arguments& arguments, int argc, ch
 int main(int argc, char** argv) {
   using namespace bulkhead;
   ensure_standard_streams();
+  if (argc > 1 && std::string_view(argv[1]) == "simulate") return become_simulator(argc, argv);
   Arguments arguments;
   char** const divider = std::find(argv, argv + argc, std::string_view("--"));
   if (divider != argv + argc) arguments.command.assign(divider + 1, argv + argc);

@@ -143,23 +143,26 @@ TEST_F(Config, ErrorsNameThePlaceAndTheCause) {
 
 TEST_F(Config, SupportIsDecidedByTheValue) {
   EXPECT_EQ(support_of_last("PreemptMode=OFF"), KeySupport::kHonoured);
-  EXPECT_EQ(support_of_last("PreemptMode=REQUEUE"), KeySupport::kUnsupported);
+  EXPECT_EQ(support_of_last("PreemptMode=GANG"), KeySupport::kUnsupported);
   EXPECT_EQ(support_of_last("SlurmdPidFile=/run/x"), KeySupport::kNotNeeded);
   EXPECT_EQ(support_of_last("SchedulerParameters=kill_invalid_depend"), KeySupport::kHonoured);
-  EXPECT_EQ(support_of_last("SchedulerParameters=bf_window=60"), KeySupport::kUnsupported);
+  EXPECT_EQ(support_of_last("SchedulerParameters=bf_window=60"), KeySupport::kNotNeeded);
+  EXPECT_EQ(support_of_last("SchedulerParameters=bf_window=60,x"), KeySupport::kUnsupported);
   folder.write("gres.conf", "Name=gpu File=/dev/nvidia0");
   EXPECT_EQ(support_of_last(""), KeySupport::kUnsupported);
 }
 
 TEST_F(Config, UnsupportedRestrictionsMustBeWaived) {
-  const LoadedConfig config = load("NodeName=n\nPrivateData=jobs\nPartitionName=p AllowQos=x");
-  const std::string message = check_startable(config, {"AllowQos"}).error().message;
+  const LoadedConfig config =
+      load("NodeName=n\nJobSubmitPlugins=pbs\nAccountingStorageEnforce=wckeys");
+  const std::string message = check_startable(config, {"AccountingStorageEnforce"}).error().message;
   EXPECT_NE(message.find("slurm.conf:2"), message.npos);
-  EXPECT_TRUE(message.ends_with("add --waive PrivateData")) << message;
-  EXPECT_TRUE(check_startable(config, {"allowqos", "PrivateData"}));
-  EXPECT_TRUE(check_startable(load("NodeName=n\nPartitionName=p AllowAccounts=ALL"), {}));
+  EXPECT_TRUE(message.ends_with("add --waive JobSubmitPlugins")) << message;
+  EXPECT_TRUE(check_startable(config, {"accountingstorageenforce", "JobSubmitPlugins"}));
   EXPECT_TRUE(check_startable(load("NodeName=n\nAccountingStorageEnforce=limits,qos"), {}));
-  EXPECT_FALSE(check_startable(load("NodeName=n\nAccountingStorageEnforce=associations"), {}));
+  EXPECT_FALSE(check_startable(load("NodeName=n\nJobSubmitPlugins=lua"), {}));
+  folder.write("job_submit.lua", "");
+  EXPECT_TRUE(check_startable(load("NodeName=n\nJobSubmitPlugins=lua"), {}));
   EXPECT_FALSE(check_startable(load(""), {}));
 }
 
@@ -209,7 +212,89 @@ TEST_F(Config, ListsTheSettingsInForce) {
   EXPECT_EQ(setting(cluster, "DefMemPerCPU"), "100");
   EXPECT_EQ(setting(cluster, "MaxArraySize"), "1001");
   EXPECT_EQ(setting(cluster, "SelectType"), "select/linear");
-  EXPECT_EQ(setting(cluster, "SchedulerType"), "sched/builtin");
+  EXPECT_EQ(setting(cluster, "SchedulerType"), "sched/backfill");
+}
+
+TEST_F(Config, WeightsTurnMultifactorPriorityOn) {
+  EXPECT_FALSE(load("PriorityWeightAge=0").cluster.priority.multifactor);
+  EXPECT_FALSE(
+      load("PriorityType=priority/basic\nPriorityWeightAge=1").cluster.priority.multifactor);
+  const auto cluster = load(
+                           "PriorityWeightTRES=CPU=10,GRES/gpu=-1000\nPriorityDecayHalfLife=0-4\n"
+                           "PriorityCalcPeriod=0:05\nPriorityUsageResetPeriod=weekly\n"
+                           "PriorityFlags=FAIR_TREE,MAX_TRES,NO_NORMAL_QOS")
+                           .cluster;
+  EXPECT_EQ(setting(cluster, "PriorityType"), "priority/multifactor");
+  EXPECT_EQ(setting(cluster, "PriorityWeightTRES"), "cpu=10,gres/gpu=-1000");
+  EXPECT_EQ(setting(cluster, "PriorityFlags"), "MAX_TRES,NO_NORMAL_QOS");
+  EXPECT_EQ(cluster.priority.half_life_seconds, 4 * 3600U);
+  EXPECT_EQ(cluster.priority.period_seconds, 5U);
+  EXPECT_EQ(cluster.priority.usage_reset, UsageReset::kWeekly);
+}
+
+TEST_F(Config, ReadsBackfillAndPreemption) {
+  EXPECT_EQ(load("SchedulerType=sched/builtin").cluster.backfill.kind, BackfillKind::kNone);
+  const LoadedConfig config = load(
+      "BackfillPolicy=predictive\nSchedulerType=sched/backfill\n"
+      "SchedulerParameters=max_job_bf=7,bf_max_job_user=2,defer,nohold_on_prolog_fail\n"
+      "PreemptType=preempt/qos\nPreemptMode=SUSPEND,GANG\nPreemptExemptTime=1:30");
+  for (const KeyUse& use : config.keys) EXPECT_EQ(use.support, KeySupport::kHonoured) << use.key;
+  EXPECT_EQ(config.cluster.backfill.kind, BackfillKind::kPredictive);
+  EXPECT_EQ(setting(config.cluster, "SchedulerParameters"),
+            "bf_max_job_test=7,bf_max_job_user=2,nohold_on_prolog_fail");
+  EXPECT_EQ(config.cluster.preemption.by, PreemptBy::kQos);
+  EXPECT_EQ(config.cluster.preemption.mode, PreemptMode::kSuspend);
+  EXPECT_EQ(config.cluster.preemption.exempt_seconds, 90U);
+}
+
+TEST_F(Config, FlagsImplyWhatTheyNeed) {
+  EXPECT_EQ(setting(load("AccountingStorageEnforce=safe").cluster, "AccountingStorageEnforce"),
+            "associations,limits,safe");
+  EXPECT_EQ(setting(load("AccountingStorageEnforce=qos").cluster, "AccountingStorageEnforce"),
+            "associations,qos");
+  EXPECT_TRUE(load("SelectTypeParameters=CR_Socket_Memory").cluster.whole_cores);
+}
+
+TEST_F(Config, ReadsThePoliciesOfPartitions) {
+  const auto partitions =
+      load(
+          "PartitionName=a OverSubscribe=FORCE Priority=3 AllowAccounts=Lab,x "
+          "TRESBillingWeights=\"CPU=1,Mem=0.25G\" PreemptMode=OFF AllocNodes=l[1-2]\n"
+          "PartitionName=b Shared=YES:2 DisableRootJobs=NO AllowQos=ALL Exclusive=USER\n"
+          "DisableRootJobs=YES")
+          .cluster.partitions;
+  const Partition& a = partitions.at(0);
+  const Partition& b = partitions.at(1);
+  EXPECT_TRUE(a.forces_oversubscription && a.jobs_per_cpu == 4 && a.refuses_root);
+  EXPECT_TRUE(!b.forces_oversubscription && b.jobs_per_cpu == 2 && !b.refuses_root);
+  EXPECT_TRUE(a.priority_tier == 3 && a.job_factor == 3);
+  EXPECT_EQ(join(a.allowed_accounts, " "), "lab x");
+  EXPECT_EQ(join(a.submit_hosts, " "), "l1 l2");
+  EXPECT_EQ(a.billing_weights.at(1).weight * 1024, 0.25);
+  EXPECT_EQ(a.preempt_mode, PreemptMode::kOff);
+  EXPECT_TRUE(!b.preempt_mode && b.allowed_qos.empty() && b.exclusive_to_user);
+}
+
+TEST_F(Config, NamesProgramsThatNeedNotExist) {
+  const auto cluster = load(
+                           "Prolog=/no/a\nProlog=/no/b*\nMailProg=/no/mail\nPrologEpilogTimeout=9\n"
+                           "RequeueExit=1-3,18\nPurgeJobAfter=2days")
+                           .cluster;
+  EXPECT_EQ(setting(cluster, "Prolog"), "/no/a,/no/b*");
+  EXPECT_EQ(setting(cluster, "MailProg"), "/no/mail");
+  EXPECT_EQ(cluster.scripts.epilog_seconds, 9U);
+  EXPECT_EQ(cluster.requeue_exit_codes, (std::vector<uint32_t>{1, 2, 3, 18}));
+  EXPECT_EQ(cluster.upkeep.purge_after_seconds, 2 * 86400);
+}
+
+TEST_F(Config, RefusesBadPolicies) {
+  for (const char* text :
+       {"PrivateData=jbos", "SchedulerParameters=bf_max_job_test=0", "PreemptMode=CANCEL,REQUEUE",
+        "PriorityWeightTRES=cpus=1", "PriorityWeightTRES=cpu=nan", "PriorityCalcPeriod=0",
+        "PriorityMaxAge=UNLIMITED", "RequeueExit=256", "PartitionName=p Shared=YES:0",
+        "PurgeJobAfter=1y"}) {
+    EXPECT_TRUE(error_in(text).starts_with("slurm.conf:1: ")) << text;
+  }
 }
 
 }  // namespace
