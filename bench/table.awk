@@ -3,7 +3,7 @@
 { value[$1, $2] = $3 }
 
 END {
-    row = "%-18s %-8s %9s %9s %9s %12s\n"
+    row = "%-24s %-8s %9s %9s %9s %12s\n"
     printf row, "figure", "unit", "floor", "Slurm", "Bulkhead", "times better"
     for (i = 1; i <= count; i++) {
         name = order[i]

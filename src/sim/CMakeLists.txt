@@ -1,1 +1,2 @@
-
+bulkhead_part(sim USES base model config controller store CLI11::CLI11 PRIVATE ZLIB::ZLIB)
+bulkhead_program(bulkhead-simulator sim)

@@ -1,0 +1,223 @@
+#include "sim/faults/checker.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "sim/faults/workload.h"
+
+namespace bulkhead {
+namespace {
+
+// What is held of one node. A suspended job keeps all but its CPUs.
+class NodeTally {
+ public:
+  explicit NodeTally(const NodeSpec& node) : node_(node) {}
+
+  Result<> add(AttemptId attempt, const NodeShare& share, bool is_suspended) {
+    const auto twice = [&](const std::string& what) {
+      return fail("allocated twice: {} of node {}, by {}", what, node_.name, attempt_text(attempt));
+    };
+    for (const uint32_t cpu : share.cpus) {
+      if (is_suspended) break;
+      if (cpu >= node_.cpus || !cpus_.insert(cpu).second) return twice(format("CPU {}", cpu));
+    }
+    const uint64_t devices = node_.gres.empty() ? 0 : node_.gres.front().count;
+    for (const uint32_t gpu : share.gpus) {
+      if (gpu >= devices || !gpus_.insert(gpu).second) return twice(format("GPU {}", gpu));
+    }
+    memory_mb_ += share.memory_mb;
+    return memory_mb_ > node_.memory_mb ? twice("memory") : Result<>();
+  }
+
+ private:
+  const NodeSpec& node_;
+  std::set<uint32_t> cpus_;
+  std::set<uint32_t> gpus_;
+  uint64_t memory_mb_ = 0;
+};
+
+const NodeShare* held_share(const Job* job, const std::string& node) {
+  if (job == nullptr || !job->run || is_final(job->state)) return nullptr;
+  for (const NodeShare& share : job->run->shares) {
+    if (share.node == node && !share.released) return &share;
+  }
+  return nullptr;
+}
+
+template <class Items, class Item>
+bool has(const Items& items, const Item& item) {
+  return std::find(items.begin(), items.end(), item) != items.end();
+}
+
+}  // namespace
+
+std::string attempt_text(AttemptId attempt) {
+  return format("job {} attempt {}", attempt.job, attempt.number);
+}
+
+void Checker::note_exit(const AttemptEnded& record) {
+  if (record.outcome.state == JobState::kCompleted) completed_.insert(record.attempt);
+}
+
+Result<> Checker::before_commit(const Changes& changes) const {
+  for (const Job& job : changes.jobs) {
+    const Job* old = store_.find(attempt_of(job));
+    if (old == nullptr) continue;
+    if (is_final(old->state) && (job.state != old->state || job.end_time != old->end_time)) {
+      return fail("ended twice: {} was {} and is now {}", attempt_text(attempt_of(job)),
+                  state_name(old->state), state_name(job.state));
+    }
+    if (old->run && (!job.run || job.run->start_time != old->run->start_time)) {
+      return fail("started twice: the record of {}", attempt_text(attempt_of(job)));
+    }
+  }
+  return {};
+}
+
+Result<> Checker::after_commit(const Changes& changes, size_t live_jobs) {
+  const size_t stored = std::count_if(store_.jobs.begin(), store_.jobs.end(), [](const auto& each) {
+    return !is_final(each.second.state);
+  });
+  if (stored != live_jobs) {
+    return fail("lost or leaked: the store has {} live jobs and the controller {}", stored,
+                live_jobs);
+  }
+  for (const Job& job : changes.jobs) BH_TRY(check_record(store_.jobs.at(attempt_of(job))));
+  return changes.jobs.empty() ? Result<>() : check_allocations();
+}
+
+Result<> Checker::check_record(const Job& job) {
+  const std::string name = attempt_text(attempt_of(job));
+  const std::string& key = job.spec->comment;
+  if (!submissions_.contains(key)) return fail("made up: nobody submitted {}", name);
+  const JobId first = job_of_key_.try_emplace(key, order_of(job)).first->second;
+  if (first != order_of(job)) {
+    return fail("submitted twice: one key made jobs {} and {}", first, order_of(job));
+  }
+  if (is_final(job.state) != (job.end_time != 0)) {
+    return fail("bad record: {} is {} with end time {}", name, state_name(job.state), job.end_time);
+  }
+  const Job* before = job.attempt > 0 ? store_.find({job.id, job.attempt - 1}) : nullptr;
+  if (job.attempt > 0 && (before == nullptr || !is_final(before->state))) {
+    return fail("bad record: the attempt before {} has no final record", name);
+  }
+  if (job.state == JobState::kCompleted && !completed_.contains(attempt_of(job))) {
+    return fail("bad record: {} is COMPLETED, and no node said so", name);
+  }
+  if (job.array) BH_TRY(check_array(job.array->id, key));
+  return job.run && placed_.insert(attempt_of(job)).second ? check_start(job) : Result<>();
+}
+
+Result<> Checker::check_array(JobId array, const std::string& key) const {
+  std::vector<uint32_t> tasks;
+  for (const auto& [attempt, job] : store_.jobs) {
+    if (order_of(job) != array || store_.last_attempt(job.id) != &job) continue;
+    for (const uint32_t task : job.array->tasks.values()) tasks.push_back(task);
+  }
+  std::sort(tasks.begin(), tasks.end());
+  const std::string& text = submissions_.at(key).array;
+  if (tasks == IndexSet::parse(text.substr(0, text.find('%'))).value_or(IndexSet()).values()) {
+    return {};
+  }
+  return fail("lost or leaked: array {} of {} has records of {} tasks", array, text, tasks.size());
+}
+
+// The rules that hold at the moment of a start.
+Result<> Checker::check_start(const Job& job) const {
+  const std::string name = attempt_text(attempt_of(job));
+  uint32_t of_array = 0;
+  uint32_t of_user = 0;
+  for (const auto& [attempt, other] : store_.jobs) {
+    if (other.state != JobState::kRunning) continue;
+    of_array += order_of(other) == order_of(job) ? 1 : 0;
+    of_user += other.spec->user == job.spec->user ? 1 : 0;
+  }
+  if (job.array && job.array->throttle != 0 && of_array > job.array->throttle) {
+    return fail("past a limit: {} started beyond its array's throttle", name);
+  }
+  if (site_.enforcement.limits && job.spec->user == kLimitedUser && of_user > kLimitedUsersJobs) {
+    return fail("past a limit: {} started beyond its user's MaxJobs", name);
+  }
+  if (job.run->start_time < job.spec->begin_time) return fail("too early: {}", name);
+  for (const NodeShare& share : job.run->shares) {
+    const auto node = store_.nodes.find(share.node);
+    if (node != store_.nodes.end() && node->second.drained) {
+      return fail("out of place: {} started on drained node {}", name, share.node);
+    }
+    for (const auto& [reserved, reservation] : store_.reservations) {
+      if (is_active(reservation, job.run->start_time) && has(reservation.nodes, share.node) &&
+          !has(reservation.users, job.spec->user)) {
+        return fail("out of place: {} started in reservation {}", name, reserved);
+      }
+    }
+  }
+  return job.attempt == 0 ? check_dependency(job) : Result<>();
+}
+
+// An ended job can be requeued, so any attempt of the other job may have met the dependency.
+Result<> Checker::check_dependency(const Job& job) const {
+  const std::string& text = submissions_.at(job.spec->comment).dependency;
+  const Dependencies wanted = Dependencies::parse(text).value_or(Dependencies());
+  for (const Dependency& item : wanted.items) {
+    if (item.kind == DependencyKind::kSingleton || item.kind == DependencyKind::kAfterCorr) continue;
+    std::map<JobId, bool> met;
+    for (const auto& [attempt, other] : store_.jobs) {
+      if (other.id != item.job && order_of(other) != item.job) continue;
+      bool meets = is_final(other.state);
+      if (item.kind == DependencyKind::kAfter) meets = meets || other.run;
+      if (item.kind == DependencyKind::kAfterOk) meets = other.state == JobState::kCompleted;
+      met[other.id] |= meets;
+    }
+    for (const auto& [other, is_met] : met) {
+      if (!is_met) return fail("too early: job {} has {}, and {} has not met it", job.id, text, other);
+    }
+  }
+  return {};
+}
+
+Result<> Checker::check_allocations() const {
+  std::vector<NodeTally> tallies(site_.nodes.begin(), site_.nodes.end());
+  uint64_t licenses = 0;
+  for (const auto& [attempt, job] : store_.jobs) {
+    if (!job.run || is_final(job.state)) continue;
+    for (const Counted& license : job.spec->resources.licenses) licenses += license.count;
+    for (size_t i = 0; i < site_.nodes.size(); ++i) {
+      const NodeShare* share = held_share(&job, site_.nodes[i].name);
+      if (share != nullptr) BH_TRY(tallies[i].add(attempt, *share, job.run->suspend_time != 0));
+    }
+  }
+  if (licenses <= site_.licenses.front().count) return {};
+  return fail("allocated twice: {} licenses are held", licenses);
+}
+
+Result<> Checker::acknowledged(const std::string& key, JobId job) const {
+  const Job* stored = store_.last_attempt(job);
+  if (stored != nullptr && stored->spec->comment == key) return {};
+  return fail("not committed: job {} was acknowledged, and the store lacks it", job);
+}
+
+Result<> Checker::started(const std::string& node, const Job& job) {
+  const AttemptId attempt = attempt_of(job);
+  if (!placed_.contains(attempt)) {
+    return fail("not committed: {} was launched, and the store lacks it", attempt_text(attempt));
+  }
+  if (started_.emplace(node, attempt).second) return {};
+  return fail("started twice: {} on node {}", attempt_text(attempt), node);
+}
+
+Result<> Checker::exit_acknowledged(const std::string& node, AttemptId attempt) const {
+  if (held_share(store_.find(attempt), node) == nullptr) return {};
+  return fail("not committed: the exit of {} on node {} was acknowledged", attempt_text(attempt),
+              node);
+}
+
+Result<> Checker::check_node(const ModelAgent& agent) const {
+  NodeTally tally(*std::find_if(site_.nodes.begin(), site_.nodes.end(),
+                                [&](const NodeSpec& node) { return node.name == agent.name(); }));
+  for (const auto& [attempt, entry] : agent.spool()) {
+    if (!entry.exit_record) BH_TRY(tally.add(attempt, entry.share, entry.is_suspended));
+  }
+  return {};
+}
+
+}  // namespace bulkhead

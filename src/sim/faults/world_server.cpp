@@ -1,0 +1,140 @@
+// The server's part: events in, then a batch is closed, committed and released in three steps.
+#include <utility>
+
+#include "base/overloaded.h"
+#include "sim/faults/world.h"
+#include "sim/virtual_cluster.h"
+
+namespace bulkhead {
+
+void World::start_controller() {
+  log("the controller starts");
+  Snapshot snapshot = store_.load();
+  snapshot.for_each_live_job = [this, each = snapshot.for_each_live_job](const auto& take) {
+    each([&](Job job) {
+      if (breaks(Sabotage::kStoreLosesWaitingJobs) && !job.run) return;
+      if (breaks(Sabotage::kStoreHidesAllocations) && job.run) job.run->shares.front().cpus.clear();
+      take(std::move(job));
+    });
+  };
+  controller_.emplace(site_, kSimulatedAdmin, std::move(snapshot), now_);
+  batch_is_due_ = true;
+}
+
+void World::crash() {
+  if (!controller_) return;
+  log("the controller crashes{}",
+      !batch_ ? "" : (stage_ == Stage::kClosed ? " before a commit" : " after a commit"));
+  ++counts_.crashes;
+  controller_.reset();
+  batch_.reset();
+  for (auto& [id, link] : links_) {
+    link.is_served = false;
+    cut(link);
+  }
+}
+
+void World::apply(Event event) {
+  if (options_.log) log("event: {}", describe(event));
+  if (auto* asked = std::get_if<Asked>(&event)) {
+    std::vector<const Changes*> uncommitted;
+    if (batch_) uncommitted.push_back(&batch_->changes);
+    uncommitted.push_back(&controller_->open_changes());
+    store_.gather_facts(*asked, uncommitted);
+    if (breaks(Sabotage::kStoreForgetsKeys)) asked->facts.earlier_submission.reset();
+  }
+  controller_->apply(std::move(event), now_);
+  batch_is_due_ = true;
+}
+
+void World::serve(ConnectionId id) {
+  Link& link = links_.at(id);
+  if (!link.is_served) {
+    if (nodes_[link.node].link != id) links_.erase(id);
+    return;
+  }
+  if (link.to_controller.empty()) {
+    if (link.is_cut) drop(id);
+    return;
+  }
+  // A node's newer connection replaces its older ones, whatever they still hold.
+  for (const auto& [other_id, other] : links_) {
+    if (other_id < id && other.node == link.node && other.is_served) drop(other_id);
+  }
+  Event event = std::move(link.to_controller.front());
+  link.to_controller.pop_front();
+  apply(std::move(event));
+}
+
+void World::drop(ConnectionId id) {
+  Link& link = links_.at(id);
+  link.is_served = false;
+  apply(Reported{nodes_[link.node].agent.name(), id, AgentLeft{}});
+}
+
+Result<> World::advance_batch() {
+  if (!batch_) {
+    if (!std::exchange(batch_is_due_, false)) return {};
+    batch_ = controller_->close_batch(now_, true);
+    stage_ = Stage::kClosed;
+    live_at_close_ = controller_->live_jobs();
+    batch_is_due_ = controller_->has_more_to_schedule();
+    log("a batch is closed");
+    if (breaks(Sabotage::kEffectsBeforeCommit)) return release();
+    return {};
+  }
+  if (stage_ == Stage::kCommitted) {
+    BH_TRY(release());
+    batch_.reset();
+    return {};
+  }
+  stage_ = Stage::kCommitted;
+  const Changes& changes = batch_->changes;
+  for (const Job& job : changes.jobs) {
+    if (options_.log) log("commit: {}", describe(job));
+    const Job* old = store_.find(attempt_of(job));
+    const bool was_preempted = old != nullptr && old->run && old->run->preempt_time != 0;
+    if (job.run && job.run->preempt_time != 0 && !was_preempted) ++counts_.preemptions;
+  }
+  BH_TRY(checker_.before_commit(changes));
+  // As in the server, which writes nothing for a batch that says it is empty.
+  if (!changes.empty()) store_.commit(changes);
+  return checker_.after_commit(changes, live_at_close_);
+}
+
+Result<> World::release() {
+  const auto deliver = [&](ConnectionId to, ToAgent message) {
+    const auto link = links_.find(to);
+    if (link == links_.end() || link->second.is_cut) return;
+    link->second.to_agent.push_back(std::move(message));
+  };
+  const Overloaded carry_out{
+      [&](SendReply& effect) -> Result<> {
+        const auto* submitted = std::get_if<Submitted>(&effect.reply);
+        if (submitted != nullptr) {
+          BH_TRY(checker_.acknowledged(std::to_string(effect.to.client), submitted->job));
+        }
+        deliver(effect.to.connection, effect);
+        return {};
+      },
+      [&](SendLaunch& effect) -> Result<> {
+        deliver(effect.to, effect);
+        return {};
+      },
+      [&](SendOrder& effect) -> Result<> {
+        deliver(effect.to, effect);
+        const auto* done = std::get_if<Acknowledge>(&effect.order.body);
+        if (done == nullptr || done->step || !links_.contains(effect.to)) return {};
+        const std::string& node = nodes_[links_.at(effect.to).node].agent.name();
+        return checker_.exit_acknowledged(node, effect.order.attempt);
+      },
+      [](auto&) { return Result<>(); },
+  };
+  for (Effect& effect : std::exchange(batch_->effects, {})) {
+    if (options_.log) log("effect: {}", describe(effect));
+    BH_TRY(std::visit(carry_out, effect));
+  }
+  return {};
+}
+
+}  // namespace bulkhead
