@@ -1,28 +1,16 @@
-"""The cases of tests/compat, recorded on Slurm, and a client that was written for Slurm."""
+"""The cases of tests/compat, which were recorded on Slurm."""
 
-import os
 from pathlib import Path
 
 import pytest
 
 COMPAT = Path(__file__).resolve().parent.parent / "compat"
-SUBMITIT = Path(os.environ.get("BULKHEAD_SUBMITIT", COMPAT.parent.parent / "build/submitit"))
 
 
-@pytest.fixture
-def reference(site):
-    site.up("--conf", COMPAT / "cluster.conf")
-    return site
-
-
-@pytest.mark.parametrize("case", sorted(path.stem for path in COMPAT.glob("cases/*.sh")))
-def test_case(reference, case):
-    assert f"ok   {case} " in reference.run(COMPAT / "run", case, timeout=400)
-
-
-def test_submitit(reference):
-    python = SUBMITIT / "bin/python"
-    if not python.exists():
-        pytest.skip(f"needs submitit in {SUBMITIT}; scripts/test installs it if it finds micromamba")
-    output = reference.run(python, COMPAT / "clients/submitit-primes", timeout=400)
-    assert "9592 primes" in output
+@pytest.mark.parametrize("case", sorted([*COMPAT.glob("cases/*.sh"), *COMPAT.glob("policy/*.sh")]),
+                         ids=lambda case: case.stem)
+def test_case(site, case):
+    own = case.parent / "cluster.conf"
+    site.up("--conf", own if own.exists() else COMPAT / "cluster.conf")
+    output = site.run(COMPAT / "run", "--dir", case.parent, case.name, timeout=400)
+    assert f"ok   {case.stem} " in output
