@@ -62,10 +62,9 @@ Result<> Server::open_store() {
 
 Result<> Server::load_state() {
   controller_.reset();
-  BH_LET(Snapshot snapshot, store_->load());
-
-  controller_.emplace(config_, geteuid(), std::move(snapshot), unix_now());
-  return {};
+  return store_->load([this](Snapshot snapshot) {
+    controller_.emplace(config_, geteuid(), std::move(snapshot), unix_now());
+  });
 }
 
 void Server::apply(Event event) {

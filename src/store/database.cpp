@@ -85,6 +85,8 @@ Result<int64_t> Database::number(const char* sql, std::initializer_list<SqlValue
   return value;
 }
 
+int64_t Database::changed_rows() const { return sqlite3_changes(connection_.get()); }
+
 Result<> Database::run_script(const std::string& sql) {
   if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
     return failure();

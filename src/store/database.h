@@ -41,6 +41,8 @@ class Database {
                const RowHandler& on_row = {});
   // The first column of the first row, or 0.
   Result<int64_t> number(const char* sql, std::initializer_list<SqlValue> values = {});
+  // By the last statement.
+  int64_t changed_rows() const;
   Result<> run_script(const std::string& sql);
   // Commits if `body` succeeds, and rolls back if not.
   Result<> transaction(const char* begin, const std::function<Result<>()>& body);

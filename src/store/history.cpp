@@ -5,6 +5,7 @@
 
 #include "model/job_filter.h"
 #include "model/paging.h"
+#include "store/rows.h"
 #include "store/schema.h"
 
 namespace bulkhead {
@@ -12,7 +13,7 @@ namespace bulkhead {
 struct History::Scan {
   const JobFilter& filter;
   std::optional<Cursor> cursor;
-  UnixTime ended_since = 0;  // live jobs pass too
+  TimeQuery times;
   bool with_steps = false;
   bool latest_only = true;
   std::function<bool(const Job&)> wanted;
@@ -35,10 +36,22 @@ bool is_selected(const JobFilter& filter, const Job& job) {
                      [&](const JobSelector& selector) { return selects(selector, job); });
 }
 
+// The users whose jobs may pass; empty: all.
+std::vector<UserId> users_of(const JobFilter& filter) {
+  if (filter.visibility && filter.visibility->accounts.empty()) return {filter.visibility->uid};
+  return filter.users;
+}
+
 bool was_in_state(const Job& job, JobState state, UnixTime since, UnixTime until) {
   const UnixTime end = job.end_time != 0 ? job.end_time : INT64_MAX;
   if (is_final(state)) return job.state == state && end >= since && end <= until;
   if (state == JobState::kRunning) return job.run && job.run->start_time <= until && end > since;
+  if (state == JobState::kSuspended) {
+    // The record has only the start of the last suspension, and the length of the others.
+    if (!job.run || job.run->start_time > until || end <= since) return false;
+    return job.run->suspended_seconds > 0 ||
+           (job.run->suspend_time != 0 && job.run->suspend_time <= until);
+  }
   const UnixTime waited_until = job.run ? job.run->start_time : end;
   return state == JobState::kPending && job.submit_time <= until &&
          waited_until > std::max(since, job.submit_time);
@@ -59,13 +72,7 @@ Result<std::optional<JobId>> History::find_submission(UserId uid, const std::str
 }
 
 Result<std::string> History::read_blob(const std::string& digest) {
-  std::optional<std::string> bytes;
-  BH_TRY(database_.run("SELECT bytes FROM blobs WHERE digest = ?", {digest}, [&](const Row& row) {
-    bytes = row.bytes(0);
-    return false;
-  }));
-  if (!bytes) return fail("the store has lost a script or an environment");
-  return std::move(*bytes);
+  return get_blob(database_, digest);
 }
 
 Result<std::optional<Job>> History::read_job(int64_t attempt, bool latest_only) {
@@ -84,18 +91,46 @@ Result<std::optional<Job>> History::find_job(JobId id) {
   return read_job(latest, false);
 }
 
-Result<std::vector<int64_t>> History::attempts_of(JobId id, int64_t after, int64_t limit) {
+Result<std::vector<int64_t>> History::attempts_of(JobId id, const JobFilter& filter,
+                                                  int64_t after) {
+  std::vector<const JobSelector*> selectors;
+  for (const JobSelector& selector : filter.jobs) {
+    if (selector.id == id) selectors.push_back(&selector);
+  }
   std::vector<int64_t> keys;
-  BH_TRY(
-      database_.run("SELECT attempt FROM jobs WHERE array_id > 0 AND array_id = ? AND attempt > ?"
-                    " ORDER BY attempt LIMIT ?",
-                    {id, after, limit}, collect_keys(keys)));
-  if (!keys.empty()) return keys;
+  bool is_array = false;
+  BH_TRY(database_.run(
+      "SELECT attempt, task FROM jobs WHERE array_id > 0 AND array_id = ? AND attempt > ?"
+      " ORDER BY attempt",
+      {id, after}, [&](const Row& row) {
+        is_array = true;
+        const int64_t task = row.number(1);
+        const auto wants = [&](const JobSelector* selector) {
+          return !selector->tasks || task == kNoSingleTask || selector->tasks->contains(task);
+        };
+        if (std::any_of(selectors.begin(), selectors.end(), wants)) keys.push_back(row.number(0));
+        return keys.size() < kRowsPerPage;
+      }));
+  if (is_array) return keys;
   BH_TRY(database_.run(
       "SELECT attempt FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt LIMIT ?",
-      {std::max(row_key({id, 0}), after + 1), row_key({id, INT32_MAX}), limit},
+      {std::max(row_key({id, 0}), after + 1), row_key({id, INT32_MAX}), kRowsPerPage},
       collect_keys(keys)));
   return keys;
+}
+
+Result<std::vector<Job>> History::find_ended_records(const JobSelector& selector, size_t most) {
+  std::vector<Job> jobs;
+  ListHistory request{.filter = {.jobs = {selector}}};
+  do {
+    JobPage page;
+    BH_TRY(list(request, page));
+    for (JobView& view : page.jobs) {
+      if (is_final(view.job.state) && jobs.size() < most) jobs.push_back(std::move(view.job));
+    }
+    request.cursor = page.next;
+  } while (request.cursor && jobs.size() < most);
+  return jobs;
 }
 
 Result<std::vector<EndedJob>> History::find_ended(JobId id) {
@@ -134,28 +169,13 @@ Result<std::optional<Job>> History::find_worst(JobId id) {
 
 // The next attempts that may be wanted, in order. There are no more after a short list.
 Result<std::vector<int64_t>> History::candidates(const Scan& scan) {
-  int64_t after = scan.cursor ? row_key(scan.cursor->after) : 0;
-  std::vector<int64_t> keys;
-  if (scan.filter.jobs.empty()) {
-    if (after == 0) {
-      BH_LET(after, database_.number("SELECT min(attempt + 0) - 1 FROM jobs INDEXED BY jobs_by_end"
-                                     " WHERE end_time = 0 OR end_time >= ?",
-                                     {scan.ended_since}));
-      if (after == 0) return keys;
-    }
-    const std::vector<UserId>& users = scan.filter.users;
-    BH_TRY(database_.run(
-        "SELECT attempt FROM jobs WHERE attempt > ?1 AND (+end_time = 0 OR +end_time >= ?2)"
-        " AND (?3 < 0 OR uid = ?3) ORDER BY attempt LIMIT ?4",
-        {after, scan.ended_since, users.size() == 1 ? int64_t{users.front()} : -1, kRowsPerPage},
-        collect_keys(keys)));
-    return keys;
-  }
+  const int64_t after = scan.cursor ? row_key(scan.cursor->after) : 0;
+  if (scan.filter.jobs.empty()) return by_time_.next(database_, scan.times, after, kRowsPerPage);
   std::set<JobId> ids;
   for (const JobSelector& selector : scan.filter.jobs) ids.insert(selector.id);
   std::set<int64_t> found;
   for (const JobId id : ids) {
-    BH_LET(keys, attempts_of(id, after, kRowsPerPage));
+    BH_LET(const std::vector<int64_t> keys, attempts_of(id, scan.filter, after));
     found.insert(keys.begin(), keys.end());
     while (found.size() > kRowsPerPage) found.erase(std::prev(found.end()));
   }
@@ -169,7 +189,7 @@ Result<> History::fill(const Scan& scan, JobPage& page) {
     PageBudget budget;
     for (const int64_t key : keys) {
       BH_LET(std::optional<Job> job, read_job(key, scan.latest_only));
-      if (!job || (job->end_time != 0 && job->end_time < scan.ended_since)) continue;
+      if (!job || (job->end_time != 0 && job->end_time < scan.times.since)) continue;
       if (!is_selected(scan.filter, *job) || !scan.wanted(*job)) continue;
       JobView& view = page.jobs.emplace_back(JobView{std::move(*job)});
       narrow_to_selected_tasks(scan.filter, view.job);
@@ -195,9 +215,22 @@ Result<> History::list(const ListHistory& request, JobPage& page) {
     return job.submit_time <= until && has_attributes(attributes, job) &&
            (states.empty() || std::any_of(states.begin(), states.end(), was_in));
   };
-  return fill({request.filter, request.cursor, since, request.with_steps,
-               !request.with_earlier_attempts, wanted},
+  return fill({request.filter,
+               request.cursor,
+               {users_of(request.filter), since, until},
+               request.with_steps,
+               !request.with_earlier_attempts,
+               wanted},
               page);
+}
+
+Result<bool> History::is_listed(JobId id, const JobFilter& filter, UnixTime since) {
+  std::vector<Job> found;
+  BH_TRY(
+      database_.run("SELECT record FROM jobs WHERE (array_id > 0 AND array_id = ? OR attempt"
+                    " BETWEEN ? AND ?) AND (+end_time = 0 OR +end_time >= ?) LIMIT 1",
+                    {id, row_key({id, 0}), row_key({id, INT32_MAX}), since}, collect_into(found)));
+  return !found.empty() && (!filter.visibility || is_visible(*filter.visibility, *found[0].spec));
 }
 
 Result<> History::list_recently_ended(const ListJobs& request, UnixTime since, JobPage& page) {
@@ -207,17 +240,14 @@ Result<> History::list_recently_ended(const ListJobs& request, UnixTime since, J
   };
   BH_TRY(fill({.filter = request.filter,
                .cursor = goes_on ? request.cursor : std::nullopt,
-               .ended_since = since,
+               .times = {.users = users_of(request.filter), .since = since, .with_live = false},
                .wanted = wanted},
               page));
   const std::vector<JobId> not_live = std::exchange(page.unknown, {});
   if (page.next) return {};
   for (const JobId id : not_live) {
-    BH_LET(const int64_t known,
-           database_.number("SELECT 1 FROM jobs WHERE (array_id > 0 AND array_id = ? OR attempt"
-                            " BETWEEN ? AND ?) AND (+end_time = 0 OR +end_time >= ?) LIMIT 1",
-                            {id, row_key({id, 0}), row_key({id, INT32_MAX}), since}));
-    if (known == 0) page.unknown.push_back(id);
+    BH_LET(const bool is_known, is_listed(id, request.filter, since));
+    if (!is_known) page.unknown.push_back(id);
   }
   return {};
 }

@@ -9,6 +9,7 @@
 
 #include "model/changes.h"
 #include "store/database.h"
+#include "store/time_search.h"
 
 namespace bulkhead {
 
@@ -22,6 +23,8 @@ class History {
   Result<std::optional<Job>> find_job(JobId id);
   // The job, or the tasks of the array, as far as they have ended for good.
   Result<std::vector<EndedJob>> find_ended(JobId id);
+  // The latest attempts of the selected jobs or tasks that have ended, up to `most` of them.
+  Result<std::vector<Job>> find_ended_records(const JobSelector& selector, size_t most);
   // Of the job or its array, the record with the highest exit status.
   Result<std::optional<Job>> find_worst(JobId id);
 
@@ -35,10 +38,12 @@ class History {
   explicit History(Database database) : database_(std::move(database)) {}
   Result<> fill(const Scan& scan, JobPage& page);
   Result<std::vector<int64_t>> candidates(const Scan& scan);
-  Result<std::vector<int64_t>> attempts_of(JobId id, int64_t after, int64_t limit);
+  Result<std::vector<int64_t>> attempts_of(JobId id, const JobFilter& filter, int64_t after);
+  Result<bool> is_listed(JobId id, const JobFilter& filter, UnixTime since);
   Result<std::optional<Job>> read_job(int64_t attempt, bool latest_only);
 
   Database database_;
+  TimeSearch by_time_;
 };
 
 }  // namespace bulkhead

@@ -4,12 +4,14 @@
 
 #include <array>
 
+#include "store/rows.h"
+
 namespace bulkhead {
 namespace {
 
 // Entry N takes a store from version N to N + 1. A released entry never changes.
 // Records are messages of bulkhead.proto; the other columns repeat what queries need from them.
-constexpr std::array<const char*, 1> kMigrations = {R"sql(
+constexpr std::array<const char*, 2> kMigrations = {R"sql(
   CREATE TABLE leader (epoch INTEGER NOT NULL);
   INSERT INTO leader VALUES (0);
 
@@ -39,9 +41,52 @@ constexpr std::array<const char*, 1> kMigrations = {R"sql(
     uid INTEGER NOT NULL,
     job INTEGER NOT NULL,
     PRIMARY KEY (key, uid)) WITHOUT ROWID;
+)sql",
+                                                    R"sql(
+  ALTER TABLE leader ADD COLUMN highest_purged INTEGER NOT NULL DEFAULT 0;
+
+  ALTER TABLE jobs ADD COLUMN submit_time INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE jobs ADD COLUMN span INTEGER NOT NULL DEFAULT 0;
+  DROP INDEX jobs_by_end;
+  CREATE INDEX jobs_by_time ON jobs (span, end_time);
+  CREATE INDEX jobs_by_user ON jobs (uid, span, end_time);
+  CREATE INDEX submissions_by_job ON submissions (job);
+
+  -- Apart from the blobs, so that counting does not rewrite them.
+  CREATE TABLE blob_uses (digest BLOB PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TABLE accounts (key BLOB NOT NULL UNIQUE, record BLOB NOT NULL);
+  CREATE TABLE reservations (name BLOB NOT NULL UNIQUE, record BLOB NOT NULL);
 )sql"};
 
+// What version 2 keeps beside the records has to be read out of them.
+Result<> index_jobs_of_version_1(Database& database) {
+  for (int64_t after = 0;;) {
+    std::vector<Job> jobs;
+    BH_TRY(database.run("SELECT record FROM jobs WHERE attempt > ? ORDER BY attempt LIMIT 1000",
+                        {after}, collect_into(jobs)));
+    if (jobs.empty()) return {};
+    for (const Job& job : jobs) {
+      after = row_key(attempt_of(job));
+      BH_TRY(database.run("UPDATE jobs SET submit_time = ?, span = ? WHERE attempt = ?",
+                          {job.submit_time, span_of(job), after}));
+      BH_TRY(count_blob_uses(database, job));
+    }
+  }
+}
+
 }  // namespace
+
+int64_t span_of(const Job& job) {
+  if (job.end_time == 0) return 0;
+  int64_t span = 1;
+  while (span < kLastSpan && job.end_time - job.submit_time > longest_of_span(span)) ++span;
+  return span;
+}
+
+Result<bool> has_current_format(Database& database) {
+  BH_LET(const int64_t found, database.number("PRAGMA user_version"));
+  return found == int64_t{kMigrations.size()};
+}
 
 Result<> migrate(Database& database, const std::string& path) {
   BH_LET(const int64_t found, database.number("PRAGMA user_version"));
@@ -59,6 +104,7 @@ Result<> migrate(Database& database, const std::string& path) {
   return database.transaction("BEGIN IMMEDIATE", [&]() -> Result<> {
     for (int64_t version = found; version < current; ++version) {
       BH_TRY(database.run_script(kMigrations[version]));
+      if (version == 1) BH_TRY(index_jobs_of_version_1(database));
     }
     return database.run_script(format("PRAGMA user_version = {}", current));
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/ids.h"
+#include "model/job.h"
 #include "store/database.h"
 #include "wire/codec.h"
 
@@ -9,11 +9,20 @@ namespace bulkhead {
 // Creates the tables, or brings older ones up to date after copying the file to PATH.vN.
 Result<> migrate(Database& database, const std::string& path);
 
+Result<bool> has_current_format(Database& database);
+
 // An attempt as one ordered number, the key of its rows.
 inline int64_t row_key(AttemptId attempt) { return int64_t{attempt.job} << 31 | attempt.number; }
 inline AttemptId attempt_at(int64_t key) {
   return {static_cast<JobId>(key >> 31), static_cast<uint32_t>(key & INT32_MAX)};
 }
+
+// The column `span` groups ended jobs by how long they existed, and is 0 for live ones. Within a
+// group, those that existed at some moment ended not long after it, so an index on the end finds
+// them.
+inline constexpr int64_t kLastSpan = 12;
+inline int64_t longest_of_span(int64_t span) { return int64_t{256} << (2 * span); }
+int64_t span_of(const Job& job);
 
 // In the column `task`: no array, or several of its tasks.
 inline constexpr int64_t kNoSingleTask = -1;

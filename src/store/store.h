@@ -1,6 +1,7 @@
 // The writing side of the store.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,9 @@ class Store {
   static Result<Store> open(const std::string& path);
 
   uint64_t epoch() const { return epoch_; }
-  Result<Snapshot> load();
+  // The snapshot reads its jobs from the store, so it is good only during the call. After a
+  // failure, what `restore` has built may lack jobs.
+  Result<> load(const std::function<void(Snapshot)>& restore);
   // All or nothing, and on the disk when it returns.
   Result<> commit(const Changes& changes);
 

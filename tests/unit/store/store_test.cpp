@@ -1,9 +1,14 @@
 #include "store/store.h"
 
 #include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <algorithm>
 
 #include "scratch_directory.h"
+
 #include "store/history.h"
+#include "store/purge.h"
 
 namespace bulkhead {
 namespace {
@@ -14,6 +19,21 @@ Job job(JobId id, uint32_t attempt = 0, UnixTime end_time = 0) {
           .state = end_time != 0 ? JobState::kCompleted : JobState::kPending,
           .end_time = end_time,
           .spec = std::make_shared<JobSpec>()};
+}
+
+Job job_of(JobId id, JobSpec spec, UnixTime submit_time, UnixTime end_time) {
+  Job made = job(id, 0, end_time);
+  made.submit_time = submit_time;
+  made.spec = std::make_shared<JobSpec>(std::move(spec));
+  return made;
+}
+
+Result<uint64_t> purge(const std::string& path, UnixTime before, const std::string& archive = "") {
+  BH_LET(Purge purge, Purge::begin(path, before, archive));
+  for (bool more = true; more;) {
+    BH_LET(more, purge.advance());
+  }
+  return purge.removed();
 }
 
 std::vector<AttemptId> list(History& history, ListHistory request) {
@@ -29,6 +49,14 @@ std::vector<AttemptId> list(History& history, ListHistory request) {
 
 class StoreTest : public testing::Test {
  protected:
+  Snapshot loaded() {
+    Snapshot kept;
+    EXPECT_TRUE(store.load([&](Snapshot snapshot) { kept = std::move(snapshot); }));
+    return kept;
+  }
+
+  int64_t count(const char* sql) { return Database::open(path, false)->number(sql).value(); }
+
   ScratchDirectory directory;
   std::string path = directory.path("store.db");
   Store store = Store::open(path).value();
@@ -38,11 +66,12 @@ class StoreTest : public testing::Test {
 TEST_F(StoreTest, LoadsTheLiveJobsAndNeverReusesAnId) {
   ASSERT_TRUE(
       store.commit({.jobs = {job(1, 0, 50), job(1, 1), job(9, 0, 60)}, .keys = {{7, "k", 9}}}));
-  const Snapshot snapshot = Store::open(path)->load().value();
   std::vector<uint32_t> live_attempts;
-  snapshot.for_each_live_job([&](const Job& job) { live_attempts.push_back(job.attempt); });
+  ASSERT_TRUE(Store::open(path)->load([&](const Snapshot& snapshot) {
+    snapshot.for_each_live_job([&](const Job& job) { live_attempts.push_back(job.attempt); });
+  }));
   EXPECT_EQ(live_attempts, std::vector<uint32_t>{1});
-  EXPECT_EQ(snapshot.highest_job_id, 9U);
+  EXPECT_EQ(loaded().highest_job_id, 9U);
   EXPECT_EQ(history.find_submission(7, "k").value(), 9U);
   EXPECT_EQ(history.find_submission(8, "k").value(), std::nullopt);
   EXPECT_TRUE(history.find_ended(1)->empty());
@@ -69,6 +98,141 @@ TEST_F(StoreTest, PagesThroughALargeArrayWithoutLossOrRepeat) {
   EXPECT_EQ(list(history, {.filter = {.jobs = {{1}, {4000}}}}).size(), 5000U);
   EXPECT_EQ(list(history, {.since = 1001}).size(), 4000U);
   EXPECT_EQ(list(history, {.filter = {.jobs = {{1, IndexSet::of({4999})}}}}).at(0).job, 4999U);
+}
+
+TEST_F(StoreTest, ReportsADamagedJobWhileItStreams) {
+  ASSERT_TRUE(store.commit({.jobs = {job(1)}}));
+  ASSERT_TRUE(Database::open(path, true)->run_script("UPDATE jobs SET record = x'ff'"));
+  EXPECT_FALSE(store.load([](const Snapshot& all) { all.for_each_live_job([](const Job&) {}); }));
+}
+
+TEST_F(StoreTest, KeepsAccountsAndReservationsInOrder) {
+  const auto account = [](const char* name) { return AccountEntry{Account{name}}; };
+  ASSERT_TRUE(store.commit({.accounts = {{account("z")},
+                                         {account("gone")},
+                                         {account("a")},
+                                         {account("z")},
+                                         {account("gone"), true}},
+                            .reservations = {{{"r", 1}}, {{"s"}}, {{"r", 2}}, {{"s"}, true}}}));
+  const Snapshot snapshot = loaded();
+  ASSERT_EQ(snapshot.accounts.size(), 2U);
+  EXPECT_EQ(key_of(snapshot.accounts[0]), key_of(account("z")));
+  ASSERT_EQ(snapshot.reservations.size(), 1U);
+  EXPECT_EQ(snapshot.reservations[0].start_time, 2);
+}
+
+TEST_F(StoreTest, FindsEveryJobThatExistedInASpanOfTime) {
+  EXPECT_TRUE(rc::check([&] {
+    const auto up_to_power = [](int most) {
+      return *rc::gen::resize(
+          100, rc::gen::inRange<int64_t>(
+                   0, int64_t{1} << *rc::gen::resize(100, rc::gen::inRange(1, most))));
+    };
+    Changes changes;
+    for (JobId id = 1; id <= 30; ++id) {
+      const UnixTime submitted = 1 + up_to_power(24);
+      changes.jobs.push_back(
+          job_of(id, {.uid = id % 3}, submitted, id % 7 == 0 ? 0 : submitted + up_to_power(36)));
+    }
+    RC_ASSERT(store.commit(changes).has_value());
+    const UnixTime since = up_to_power(24);
+    const UnixTime until = since + up_to_power(18);
+    const auto users = *rc::gen::element<std::vector<UserId>>(
+        std::vector<UserId>{}, std::vector<UserId>{1}, std::vector<UserId>{2, 0, 2});
+    std::vector<AttemptId> expected;
+    for (const Job& each : changes.jobs) {
+      if (each.submit_time > until || (each.end_time != 0 && each.end_time < since)) continue;
+      if (has_attributes({.users = users}, each)) expected.push_back(attempt_of(each));
+    }
+    RC_ASSERT(list(history, {{.users = users}, since, until}) == expected);
+  }));
+}
+
+TEST_F(StoreTest, SearchesOnBeyondTheKeysThatItKeeps) {
+  Database database = Database::open(path, true).value();
+  ASSERT_TRUE(database.run_script(
+      "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 130000)"
+      " INSERT INTO jobs SELECT i, 0, 0, 0, 0, 0, 200000 - i, '', 0, 1 + i % 3 FROM n"));
+  TimeSearch search;
+  int64_t last = 0;
+  for (size_t found = 3000; found == 3000;) {
+    const std::vector<int64_t> keys = search.next(database, {}, last, 3000).value();
+    for (const int64_t key : keys) ASSERT_EQ(key, ++last);
+    found = keys.size();
+  }
+  EXPECT_EQ(last, 130000);
+}
+
+TEST_F(StoreTest, HidesWhatTheCallerMayNotSee) {
+  ASSERT_TRUE(store.commit(
+      {.jobs = {job_of(1, {.uid = 7}, 1, 5), job_of(2, {.uid = 8, .account = "lab"}, 1, 5),
+                job_of(3, {.uid = 8}, 1, 5)}}));
+  EXPECT_EQ(list(history, {{.visibility = Visibility{7}}}).size(), 1U);
+  EXPECT_EQ(list(history, {{.visibility = Visibility{7, {"lab"}}}}).size(), 2U);
+  EXPECT_TRUE(list(history, {{.users = {8}, .visibility = Visibility{7}}}).empty());
+  JobPage page{.unknown = {3}};
+  ASSERT_TRUE(history.list_recently_ended({{.jobs = {{3}}, .visibility = Visibility{7}}}, 0, page));
+  EXPECT_TRUE(page.jobs.empty());
+  EXPECT_EQ(page.unknown, std::vector<JobId>{3});
+}
+
+TEST_F(StoreTest, FindsJobsByTheirStates) {
+  Changes changes{.jobs = {job(1), job(2, 0, 30), job(3, 0, 30)}};
+  changes.jobs[0].state = JobState::kSuspended;
+  changes.jobs[0].run.emplace() = {.start_time = 10, .suspend_time = 20};
+  changes.jobs[1].state = JobState::kPreempted;
+  changes.jobs[2].state = JobState::kDeadline;
+  ASSERT_TRUE(store.commit(changes));
+  for (const Job& each : changes.jobs) {
+    EXPECT_EQ(list(history, {{.states = {each.state}}, 25, 35}), std::vector{attempt_of(each)});
+    EXPECT_TRUE(list(history, {{.states = {each.state}}, 5, 15}).empty());
+  }
+}
+
+TEST_F(StoreTest, PurgesOldJobsWithAllThatOnlyTheyNeed) {
+  const Blob shared = make_blob("environment");
+  Changes changes{.blobs = {shared}};
+  for (JobId id = 1; id <= 500; ++id) {
+    const Blob& script = changes.blobs.emplace_back(make_blob(std::to_string(id)));
+    const JobSpec spec{.script_digest = script.digest, .environment_digest = shared.digest};
+    changes.jobs.push_back(job_of(id, spec, 1, 0));
+    if (id > 1) changes.jobs.push_back(job_of(id, spec, 1, id == 2 ? 9000 : 10 * (id % 150) + 1));
+    changes.steps.push_back({{id, 0}});
+    changes.keys.push_back({0, std::to_string(id), id});
+  }
+  ASSERT_TRUE(store.commit(changes));
+  const std::string archive = directory.path("archive.db");
+  EXPECT_EQ(purge(path, 9000, archive).value(), 498U);
+  EXPECT_EQ(list(history, {}), (std::vector<AttemptId>{{1, 0}, {2, 0}}));
+  EXPECT_EQ(count("SELECT count(*) FROM steps"), 2);
+  EXPECT_EQ(count("SELECT count(*) FROM submissions"), 2);
+  EXPECT_EQ(count("SELECT count(*) FROM blobs"), 3);
+  EXPECT_EQ(loaded().highest_job_id, 500U);
+
+  EXPECT_EQ(purge(path, 9001, archive).value(), 1U);
+  History archived = History::open(archive).value();
+  EXPECT_EQ(list(archived, {}).size(), 499U);
+  EXPECT_EQ(archived.read_blob(archived.find_job(77).value()->spec->script_digest).value(), "77");
+}
+
+TEST_F(StoreTest, KeepsTheTasksOfALiveArray) {
+  Changes changes{.jobs = {job(1), job(2, 0, 5)}};
+  for (Job& task : changes.jobs) task.array.emplace() = {1, IndexSet::of({task.id})};
+  ASSERT_TRUE(store.commit(changes));
+  EXPECT_EQ(purge(path, 100).value(), 0U);
+}
+
+TEST_F(StoreTest, PurgesNothingWithoutASoundArchive) {
+  ASSERT_TRUE(store.commit({.jobs = {job(1, 0, 5)}}));
+  const std::string foreign = directory.path("foreign.db");
+  ASSERT_TRUE(Database::open(foreign, true)->run_script("CREATE TABLE t (x)"));
+  const std::string other = directory.path("other.db");
+  ASSERT_TRUE(Store::open(other)->commit({.jobs = {job(1, 0, 6)}}));
+  for (const std::string& archive : {path, foreign, other, directory.path("no/folder"),
+                                     directory.write("notes", "a text that is no database")}) {
+    EXPECT_FALSE(purge(path, 100, archive)) << archive;
+  }
+  EXPECT_EQ(list(history, {}).size(), 1U);
 }
 
 }  // namespace
