@@ -8,6 +8,7 @@
 #include <csignal>
 #include <thread>
 
+#include "agent/readings.h"
 #include "base/files.h"
 #include "base/overloaded.h"
 #include "base/resident.h"
@@ -30,6 +31,7 @@ constexpr milliseconds kRegistrationPause(1000);
 constexpr milliseconds kSubmitterInterval(500);
 constexpr milliseconds kLeavingInterval(5);
 constexpr int64_t kClockTolerance = 600;  // seconds by which the clock may have been set since
+constexpr seconds kReadingsInterval(60);
 constexpr seconds kLeavingGrace(3);
 constexpr seconds kLeavingPatience(20);
 
@@ -51,6 +53,7 @@ Agent::Agent(EventLoop& loop, StatePaths paths, std::string node, Topology topol
       reconnect_pause_(kFirstPause),
       reconnect_(loop),
       registration_(loop),
+      readings_(loop),
       pacer_(loop, topology_.usable_cpus),
       attempts_(loop, paths_.spool(node_),
                 {.report = [this](auto body) { report(std::move(body)); },
@@ -138,7 +141,13 @@ void Agent::hear(const Frame& frame) {
                    if (auto settled = settle_in(std::move(site)); !settled)
                      give_up(settled.error());
                  },
-                 [&](Refusal& refusal) { give_up({refusal.message}); },
+                 [&](Refusal& refusal) {
+                   if (!keepers_) return give_up({refusal.message});
+                   // The node has left the configuration, and its jobs are no longer the cluster's.
+                   fatal_error_ = Error{refusal.message};
+                   is_registered_ = false;
+                   leave();
+                 },
                  [&](ClientReply& reply) { clients_.reply(reply); },
                  [&](Launch& order) { launch(std::move(order)); },
                  [&](Order& order) { attempts_.obey(order); },
@@ -193,7 +202,7 @@ void Agent::remove_old_cgroups() {
 void Agent::register_node() {
   registration_is_due_ = false;
   report(Register{format("{}/{}", boot_id(), spool_id_), attempts_.known()});
-  report_health();
+  report_health_regularly();
   attempts_.repeat_reports();
 }
 
@@ -201,7 +210,13 @@ void Agent::report_health() {
   if (!care_) return;
   NodeHealth health{attempts_.withheld(), care_->drain_reason(), is_leaving_};
   health.withheld.memory_mb += care_->lost_mb();
+  health.readings = read_node_readings(start_time_);
   report(std::move(health));
+}
+
+void Agent::report_health_regularly() {
+  report_health();
+  readings_.after(kReadingsInterval, [this] { report_health_regularly(); });
 }
 
 void Agent::launch(Launch launch) {

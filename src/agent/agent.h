@@ -36,6 +36,7 @@ class Agent {
   void remove_old_cgroups();
   void register_node();
   void report_health();
+  void report_health_regularly();
   void launch(Launch launch);
   void start_keeper(Launch& launch, const std::vector<uint32_t>& groups);
   void check_submitters();
@@ -55,6 +56,8 @@ class Agent {
   Timer reconnect_;
   Timer registration_;
   bool registration_is_due_ = false;
+  Timer readings_;
+  UnixTime start_time_ = unix_now();
 
   Welcome site_;
   std::vector<uint32_t> host_cpus_;

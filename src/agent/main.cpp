@@ -29,8 +29,9 @@ Result<> serve(const StatePaths& paths, const std::string& node) {
   BH_TRY(agent.start());
   Watch signals(loop, stop_signals.get());
   const Callback on_signal = [&] {
-    if (take_signal(stop_signals.get()) != kEndJobsSignal) return loop.stop();
-    agent.leave();
+    const auto signal = take_signal(stop_signals.get());
+    if (signal != kEndJobsSignal && signal != SIGHUP) return loop.stop();
+    if (signal == kEndJobsSignal) agent.leave();
     signals.when_readable(on_signal);
   };
   signals.when_readable(on_signal);

@@ -40,7 +40,7 @@ Result<Fd> prepare_daemon(const std::string& name) {
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
-  return open_signal_queue({SIGTERM, SIGINT, kEndJobsSignal});
+  return open_signal_queue({SIGHUP, SIGTERM, SIGINT, kEndJobsSignal});
 }
 
 void announce_ready() { announce(kReadyWord); }

@@ -7,7 +7,8 @@
 
 namespace bulkhead {
 
-// Call first, before any thread starts. Returns the queue of the signals that stop a daemon.
+// Call first, before any thread starts. Returns the queue of SIGHUP and the signals that stop a
+// daemon.
 Result<Fd> prepare_daemon(const std::string& name);
 
 // Tells `bulkhead up`, if it started this daemon, that it is ready or why it is not.

@@ -6,6 +6,7 @@ namespace bulkhead {
 namespace {
 
 constexpr std::chrono::seconds kLifetime(1);
+constexpr std::chrono::minutes kRecent(2);
 
 Identity look_up(uint32_t uid, uint32_t gid, bool with_group_names) {
   const auto user = find_user(uid);
@@ -36,11 +37,20 @@ void UserDirectory::find(uint32_t uid, uint32_t gid, Handler handler) {
   });
 }
 
+void UserDirectory::find_recent(uint32_t uid, uint32_t gid, Handler handler) {
+  const Entry& entry = entries_[{uid, gid}];
+  const Instant now = SteadyClock::now();
+  if (entry.identity.name.empty() || now >= entry.expiry + kRecent)
+    return find(uid, gid, std::move(handler));
+  if (now >= entry.expiry && entry.waiting.empty()) find(uid, gid, [](const Identity&) {});
+  handler(entry.identity);
+}
+
 void UserDirectory::deliver(Key key, const Identity& identity) {
   const Instant now = SteadyClock::now();
   const std::vector<Handler> waiting = std::move(entries_[key].waiting);
   std::erase_if(entries_, [&](const auto& item) {
-    return item.second.waiting.empty() && item.second.expiry <= now;
+    return item.second.waiting.empty() && item.second.expiry + kRecent <= now;
   });
   entries_[key] = {identity, now + kLifetime};
   for (const Handler& handler : waiting) handler(identity);

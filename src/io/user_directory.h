@@ -27,6 +27,9 @@ class UserDirectory {
   // Handlers for one user run in the order of the calls, and at once if the answer is known.
   void find(uint32_t uid, uint32_t gid, Handler handler);
 
+  // The same, but an answer of the last minutes will do while a new one is fetched.
+  void find_recent(uint32_t uid, uint32_t gid, Handler handler);
+
  private:
   using Key = std::pair<uint32_t, uint32_t>;
   struct Entry {

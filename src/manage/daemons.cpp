@@ -88,8 +88,10 @@ bool has_unwatched_jobs(const StatePaths& paths, const std::string& node) {
 
 Error become_controller(const Site& site) {
   unlink(site.paths.stopped_marker().c_str());
-  return replace_process(
-      {program_directory() + "/bulkhead-controller", site.paths.root, site.conf});
+  std::vector<std::string> command{program_directory() + "/bulkhead-controller", site.paths.root,
+                                   site.conf};
+  command.insert(command.end(), site.waived.begin(), site.waived.end());
+  return replace_process(command);
 }
 
 Error become_agent(const Site& site, const std::string& node) {

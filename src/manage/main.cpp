@@ -2,8 +2,10 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/time_spec.h"
 #include "base/version.h"
 #include "cli/console.h"
 #include "manage/check.h"
@@ -21,6 +23,8 @@ struct Arguments {
   SiteOptions site;
   RunOptions run;
   std::string node;
+  std::string before;
+  std::string archive;
   bool json = false;
   bool keep_jobs = false;
   std::vector<std::string> command;  // after "--"
@@ -77,6 +81,19 @@ void add_run_options(CLI::App* command, RunOptions& run) {
   command->prefix_command();
 }
 
+void describe_history_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App* purge = add_command(app, "purge", "Remove old jobs from the history",
+                                "bulkhead purge --before now-52weeks --archive old.db");
+  add_state_option(purge, arguments);
+  purge->add_option("--before", arguments.before, "Remove the jobs that ended before this")
+      ->type_name("TIME")
+      ->required();
+  purge
+      ->add_option("--archive", arguments.archive,
+                   "Keep them in this store, which is made or added to")
+      ->type_name("FILE");
+}
+
 void describe_commands(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("-V,--version", format("bulkhead {}", bulkhead_version()));
   app.require_subcommand(0, 1);
@@ -105,6 +122,7 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   add_state_option(ledger, arguments);
   for (CLI::App* command : {check, doctor, ledger})
     command->add_flag("--json", arguments.json, "Print JSON");
+  describe_history_commands(app, arguments);
   add_command(app, "simulate", "Replay a trace of jobs on virtual nodes",
               "bulkhead simulate --swf trace.swf --policy easy");
   add_site_options(add_command(app, "controller", "Run the controller in the foreground",
@@ -124,6 +142,17 @@ int become_simulator(int argc, char** argv) {
   command.insert(command.end(), argv + 2, argv + argc);
   print_error("{}", replace_process(command).message);
   return 1;
+}
+
+// The controller's program does it, so that this one starts without SQLite.
+Result<int> run_purge(const Arguments& arguments) {
+  const auto before = parse_time_spec(arguments.before, unix_now(), true);
+  if (!before)
+    return fail("--before={}: expected a time, such as 2026-01-31 or now-90days", arguments.before);
+  const std::string& state = arguments.site.state;
+  return Failure(replace_process({program_directory() + "/bulkhead-controller", "--purge",
+                                  state.empty() ? own_state_directory() : state,
+                                  std::to_string(*before), arguments.archive}));
 }
 
 Result<int> run_daemon(const std::string& name, const Arguments& arguments) {
@@ -154,6 +183,7 @@ Result<int> dispatch(const CLI::App& command, Arguments& arguments, int argc, ch
   if (!words.empty()) return fail("{} takes no command", name);
   if (name == "down") return run_down(arguments.site.state, arguments.keep_jobs);
   if (name == "check") return run_check(arguments.site.conf, arguments.json);
+  if (name == "purge") return run_purge(arguments);
   if (name == "doctor") return run_doctor(arguments.json);
   if (name == "ledger") return run_ledger(arguments.site.state, arguments.node, arguments.json);
   return run_daemon(name, arguments);

@@ -94,7 +94,7 @@ Result<Site> prepare_site(const SiteOptions& options) {
   const std::string own_conf = site.paths.file("slurm.conf");
   const std::string last_conf(remembered.empty() ? "" : remembered.front());
   const bool is_up = pid_file_holder(site.paths.controller_pid()).has_value();
-  std::vector<std::string> waived = options.waived;
+  std::vector<std::string>& waived = site.waived = options.waived;
   const bool is_same =
       site.conf.empty() || real_path(site.conf).value_or("") == real_path(last_conf).value_or("?");
   if (is_same && !remembered.empty())

@@ -20,6 +20,7 @@ struct Site {
   StatePaths paths;
   std::string conf;
   LoadedConfig config;
+  std::vector<std::string> waived;
 
   // The node whose agent relays for this host's commands.
   const std::string& local_node() const;

@@ -8,13 +8,17 @@
 namespace bulkhead {
 namespace {
 
+// Beyond these, a listing is asked to come again. A job in a page takes about a kilobyte.
+constexpr size_t kMostReaderLoad = 8192;
+constexpr size_t kMostUnsentBytes = size_t{8} << 20;
+
 Reply unknown_job() { return Refusal{RefusalKind::kUnknownJob, "Invalid job id specified"}; }
 
 Result<Reply> read_script(History& history, const Caller& caller, JobId id) {
   BH_LET(const std::optional<Job> job, history.find_job(id));
   if (!job) return unknown_job();
   if (caller.uid != job->spec->uid && caller.uid != 0 && caller.uid != geteuid()) {
-    return Refusal{RefusalKind::kDenied, "Access/permission denied"};
+    return access_denied();
   }
   if (job->spec->kind != JobKind::kBatch) return Refusal{.message = "Job script not specified"};
   BH_LET(std::string text, history.read_blob(job->spec->script_digest));
@@ -49,16 +53,12 @@ Result<Launch> with_blobs(History& history, const Job& job) {
 
 void Server::release(Batch& batch) {
   const Overloaded carry_out{
-      [&](SendReply& effect) {
-        send(effect.to.connection, ClientReply{effect.to.client, encode(effect.reply)});
-      },
+      [&](SendReply& effect) { reply(effect.to, std::move(effect.reply)); },
       [&](AskStore& effect) { ask_store(std::move(effect)); },
       [&](SendLaunch& effect) { launch(effect); },
       [&](SendOrder& effect) { send(effect.to, std::move(effect.order)); },
       [&](SendWatch& effect) { send(effect.to, effect.watch); },
-      [&](SendMail& effect) {
-        log(Severity::kWarning, "no mail is sent for job {}", effect.job.id);
-      },
+      [&](SendMail& effect) { mailer_.send(settings_.cluster, std::move(effect)); },
   };
   for (Effect& effect : batch.effects) std::visit(carry_out, effect);
 }
@@ -67,6 +67,12 @@ void Server::send(ConnectionId to, decltype(ToAgent::body) body) {
   const auto connection = connections_.find(to);
   if (connection == connections_.end()) return;
   connection->second.link->send(encode(ToAgent{store_->epoch(), std::move(body)}));
+}
+
+void Server::reply(ClientId to, Reply answer) {
+  waiters_.erase(to);
+  figures_.complete(to, answer);
+  send(to.connection, ClientReply{to.client, encode(answer)});
 }
 
 void Server::launch(SendLaunch& effect) {
@@ -84,10 +90,24 @@ void Server::launch(SendLaunch& effect) {
 }
 
 void Server::ask_store(AskStore effect) {
-  reader_.post([this, question = std::move(effect)]() mutable {
-    const Result<Reply> reply = answer(*history_, config_, question);
-    std::string bytes = encode(reply ? *reply : Refusal{.message = reply.error().message});
-    loop_.post([this, to = question.caller.id, bytes = std::move(bytes)]() mutable {
+  const ClientId client = effect.caller.id;
+  waiters_.erase(client);
+  const auto connection = connections_.find(client.connection);
+  if (connection == connections_.end()) return;
+  if (reader_load_ >= kMostReaderLoad ||
+      connection->second.link->unsent_bytes() > kMostUnsentBytes) {
+    return reply(client,
+                 Refusal{RefusalKind::kUnavailable, kNoContact, "too many listings are under way"});
+  }
+  // A page of history is as large as one of the queue, but only exists once it is its turn.
+  const size_t load = 1 + effect.live_part.jobs.size();
+  reader_load_ += load;
+  reader_.post([this, load, cluster = settings_.cluster, question = std::move(effect)]() mutable {
+    const Result<Reply> found = answer(*history_, *cluster, question);
+    std::string bytes =
+        found ? encode(*found) : encode(Reply(Refusal{.message = found.error().message}));
+    loop_.post([this, load, to = question.caller.id, bytes = std::move(bytes)]() mutable {
+      reader_load_ -= load;
       send(to.connection, ClientReply{to.client, std::move(bytes)});
     });
   });

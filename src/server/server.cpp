@@ -20,24 +20,23 @@ constexpr milliseconds kGatherFor(20);
 constexpr milliseconds kStorageCheckInterval(1000);
 constexpr milliseconds kLongestSleep(60'000);  // the wall clock may be set meanwhile
 
-bool needs_group_names(const ClusterConfig& config) {
-  return std::any_of(config.partitions.begin(), config.partitions.end(),
-                     [](const Partition& partition) { return !partition.allowed_groups.empty(); });
-}
-
 }  // namespace
 
-Server::Server(EventLoop& loop, const ClusterConfig& config, StatePaths paths)
+Server::Server(EventLoop& loop, ConfigSource source, StatePaths paths)
     : loop_(loop),
-      config_(config),
+      source_(std::move(source)),
       paths_(std::move(paths)),
       gathering_(loop),
       wakeup_(loop),
       storage_check_(loop),
       deferral_(loop),
-      users_(loop, needs_group_names(config)) {}
+      registrations_(loop),
+      next_purge_(loop),
+      users_(loop, true),
+      mailer_(paths_.database()) {}
 
 Result<> Server::start() {
+  BH_LET(settings_, read_settings());
   const std::string directory = parent_of(paths_.database());
   BH_TRY(make_directories(directory, 0700));
   Result<> opened = open_store();
@@ -49,7 +48,9 @@ Result<> Server::start() {
   BH_TRY(load_state());
   BH_LET(Fd socket, listen_at(paths_.controller_socket(), 0600));
   listener_.emplace(loop_, std::move(socket), [this](Fd agent) { accept(std::move(agent)); });
+  log(Severity::kInfo, "serving cluster {} from {}", settings_.cluster->name, paths_.root);
   close_batch_soon();
+  start_purge();
   return {};
 }
 
@@ -63,7 +64,7 @@ Result<> Server::open_store() {
 Result<> Server::load_state() {
   controller_.reset();
   return store_->load([this](Snapshot snapshot) {
-    controller_.emplace(config_, geteuid(), std::move(snapshot), unix_now());
+    controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), unix_now());
   });
 }
 
@@ -88,13 +89,23 @@ void Server::close_batch_soon() {
 
 void Server::close_batch() {
   batch_is_due_ = false;
-  Batch batch = controller_->close_batch(unix_now(), storage_fault_.empty());
+  if (next_settings_) return change_settings();
+  const Instant began = SteadyClock::now();
+  Batch batch = controller_->close_batch(unix_now(), may_start_jobs());
+  figures_.count_slice(began);
   arm_wakeup();
-  if (batch.changes.empty()) return release(batch);
-  committing_ = std::move(batch);
-  writer_.post([this] {
-    loop_.post([this, outcome = store_->commit(committing_->changes)] { finish_commit(outcome); });
-  });
+  if (batch.changes.empty()) {
+    release(batch);
+  } else {
+    committing_ = std::move(batch);
+    writer_.post([this, posted = SteadyClock::now()] {
+      loop_.post([this, posted, outcome = store_->commit(committing_->changes)] {
+        figures_.count_commit(posted);
+        finish_commit(outcome);
+      });
+    });
+  }
+  if (may_start_jobs() && controller_->has_more_to_schedule()) close_batch_soon();
 }
 
 void Server::finish_commit(const Result<>& outcome) {
@@ -110,6 +121,10 @@ void Server::finish_commit(const Result<>& outcome) {
 // reports, and clients repeat their requests.
 void Server::recover(const Error& error) {
   connections_.clear();
+  waiters_.clear();
+  unregistered_.clear();
+  reconfigurers_.clear();
+  next_settings_.reset();
   batch_is_due_ = false;
   const bool made_room = drop_ballast(parent_of(paths_.database()));
   const Result<> loaded = error.system_code == ESTALE ? Failure(error) : load_state();

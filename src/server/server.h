@@ -5,22 +5,34 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "controller/controller.h"
 #include "io/link.h"
 #include "io/user_directory.h"
+#include "server/figures.h"
+#include "server/mailer.h"
+#include "server/submit_filter.h"
 #include "store/history.h"
+#include "store/purge.h"
 #include "store/store.h"
 #include "wire/node_messages.h"
 #include "wire/state_paths.h"
 
 namespace bulkhead {
 
+struct ConfigSource {
+  std::string path;
+  std::vector<std::string> waived;
+};
+
 class Server {
  public:
-  Server(EventLoop& loop, const ClusterConfig& config, StatePaths paths);
+  Server(EventLoop& loop, ConfigSource source, StatePaths paths);
 
   Result<> start();
+  // Reads the configuration again, to take effect with the next batch. Changes nothing if it fails.
+  Result<> reconfigure();
   // Set if the server has stopped the loop because it cannot go on.
   const std::optional<Error>& fatal_error() const { return fatal_error_; }
 
@@ -30,12 +42,19 @@ class Server {
     std::string node;  // empty until it has said hello
   };
 
+  // What is read from the configuration's files. Workers hold on to the parts that they use.
+  struct Settings {
+    std::shared_ptr<const ClusterConfig> cluster;
+    std::shared_ptr<SubmitFilter> filter;  // null: there is no job_submit.lua
+  };
+
   // server.cpp: batches and the store
   Result<> open_store();
   Result<> load_state();
   void apply(Event event);
   void close_batch_soon();
   void close_batch();
+  bool may_start_jobs() const { return storage_fault_.empty() && unregistered_.empty(); }
   void finish_commit(const Result<>& outcome);
   void recover(const Error& error);
   void watch_storage(const Error& error);
@@ -45,19 +64,35 @@ class Server {
   void accept(Fd socket);
   void receive(ConnectionId id, const Frame& frame);
   void greet(ConnectionId id, const std::string& node);
-  void take_request(ConnectionId id, ClientRequest& message);
+  void welcome(ConnectionId id, const std::string& node);
   void take_report(Reported report);
-  Result<> gather_facts(Asked& asked);
   void disconnect(ConnectionId id);
+
+  // requests.cpp: a request's way to the controller
+  void take_request(ConnectionId id, ClientRequest& message);
+  void filter_request(const std::shared_ptr<Asked>& asked);
+  void pass_on(Asked& asked, const Decision<>& filtered);
+  Result<> gather_facts(Asked& asked);
+
+  // upkeep.cpp: reconfiguration and purging
+  Result<Settings> read_settings() const;
+  void take_upkeep_request(const Asked& asked);
+  void change_settings();
+  void note_registration(ConnectionId id);
+  void finish_reconfiguration();
+  void start_purge();
+  void advance_purge(const std::shared_ptr<Purge>& purge);
 
   // effects.cpp: what goes out
   void release(Batch& batch);
   void send(ConnectionId to, decltype(ToAgent::body) body);
+  void reply(ClientId to, Reply answer);
   void launch(SendLaunch& effect);
   void ask_store(AskStore effect);
 
   EventLoop& loop_;
-  const ClusterConfig& config_;
+  ConfigSource source_;
+  Settings settings_;
   StatePaths paths_;
   std::optional<Error> fatal_error_;
 
@@ -72,6 +107,9 @@ class Server {
 
   std::map<ConnectionId, Connection> connections_;
   ConnectionId last_connection_ = 0;
+  std::set<ClientId> waiters_;  // whose requests the controller may keep for later
+  size_t reader_load_ = 0;      // requests, and the jobs that they carry
+  Figures figures_;
   std::optional<Listener> listener_;
   Timer gathering_;
   bool is_gathering_ = false;
@@ -80,8 +118,18 @@ class Server {
   Timer storage_check_;
   Timer deferral_;
 
+  // A reconfiguration is under way from the first until all nodes have registered again.
+  std::optional<Settings> next_settings_;
+  std::set<ConnectionId> unregistered_;
+  std::vector<ClientId> reconfigurers_;
+  Timer registrations_;
+  Timer next_purge_;
+  bool is_purging_ = false;
+
   // Last, so that their threads end before what they use.
   UserDirectory users_;
+  Mailer mailer_;
+  Workers filterer_{1};
   Workers reader_{1};
   Workers writer_{1};
 };

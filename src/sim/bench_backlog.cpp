@@ -102,8 +102,8 @@ class Backlog {
     store_.reset();
     const Instant began = SteadyClock::now();
     BH_LET(store_, Store::open(path));
-    BH_LET(Snapshot snapshot, store_->load());
-    cluster_.start_controller(std::move(snapshot));
+    BH_TRY(
+        store_->load([&](Snapshot snapshot) { cluster_.start_controller(std::move(snapshot)); }));
     cluster_.settle();
     BH_TRY(outcome_);
     if (cluster_.live_jobs() == live) return SteadyClock::now() - began;

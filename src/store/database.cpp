@@ -18,6 +18,8 @@ int bind(sqlite3_stmt* statement, int index, const SqlValue& value) {
 
 }  // namespace
 
+uint64_t database_memory_bytes() { return sqlite3_memory_used(); }
+
 int64_t Row::number(int column) const { return sqlite3_column_int64(statement_, column); }
 
 std::string_view Row::bytes(int column) const {

@@ -60,4 +60,7 @@ class Database {
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Closer>> statements_;
 };
 
+// What all connections of this process hold, caches included.
+uint64_t database_memory_bytes();
+
 }  // namespace bulkhead

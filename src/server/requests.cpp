@@ -1,0 +1,168 @@
+#include <algorithm>
+
+#include "base/environment.h"
+#include "server/server.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostEndedToRequeue = 20'000;
+
+// The store does not have these batches yet. The older comes first.
+using Uncommitted = std::vector<const Changes*>;
+
+std::string_view dependency_text(const Request& request) {
+  if (const auto* submit = std::get_if<Submit>(&request)) return submit->dependency;
+  const auto* change = std::get_if<ChangeJobs>(&request);
+  if (change != nullptr && change->edits.dependency) return *change->edits.dependency;
+  return {};
+}
+
+Result<std::optional<JobId>> find_submission(History& history, const Uncommitted& batches,
+                                             UserId uid, const std::string& key) {
+  for (const Changes* changes : batches) {
+    for (const SubmissionKey& each : changes->keys) {
+      if (each.uid == uid && each.key == key) return each.job;
+    }
+  }
+  return history.find_submission(uid, key);
+}
+
+Result<std::vector<EndedJob>> find_ended_targets(History& history, const Uncommitted& batches,
+                                                 const Dependencies& dependencies) {
+  std::set<JobId> targets;
+  for (const Dependency& item : dependencies.items) targets.insert(item.job);
+  std::map<JobId, EndedJob> ended;
+  for (const JobId target : targets) {
+    BH_LET(std::vector<EndedJob> stored, history.find_ended(target));
+    for (EndedJob& job : stored) ended[job.id] = std::move(job);
+  }
+  for (const Changes* changes : batches) {
+    for (const Job& job : changes->jobs) {
+      const bool named = targets.contains(job.id) || targets.contains(order_of(job));
+      if (named && is_final(job.state)) ended[job.id] = summarise_ended(job);
+    }
+  }
+  std::vector<EndedJob> list;
+  for (auto& [id, job] : ended) list.push_back(std::move(job));
+  return list;
+}
+
+Result<std::vector<Job>> find_ended_records(History& history, const Uncommitted& batches,
+                                            const std::vector<JobSelector>& selectors) {
+  std::map<JobId, Job> latest;
+  for (const JobSelector& selector : selectors) {
+    BH_LET(std::vector<Job> stored, history.find_ended_records(selector, kMostEndedToRequeue + 1));
+    for (Job& job : stored) latest[job.id] = std::move(job);
+    if (latest.size() > kMostEndedToRequeue) {
+      return fail("At most {} ended jobs can be requeued at once", kMostEndedToRequeue);
+    }
+  }
+  for (const Changes* changes : batches) {
+    for (const Job& job : changes->jobs) {
+      const auto names = [&](const JobSelector& selector) { return selects(selector, job); };
+      if (std::none_of(selectors.begin(), selectors.end(), names)) continue;
+      Job& known = latest[job.id];
+      if (job.attempt >= known.attempt) known = job;
+    }
+  }
+  std::vector<Job> list;
+  for (auto& [id, job] : latest) {
+    if (is_final(job.state) && job.state != JobState::kRequeued) list.push_back(std::move(job));
+  }
+  return list;
+}
+
+bool may_wait(const Request& request) {
+  return std::holds_alternative<AwaitJob>(request) || std::holds_alternative<CreateStep>(request);
+}
+
+}  // namespace
+
+void Server::take_request(ConnectionId id, ClientRequest& message) {
+  const Caller caller{
+      {id, message.client}, connections_.at(id).node, message.uid, message.gid, message.pid};
+  if (next_settings_ || !unregistered_.empty()) {
+    return reply(caller.id, Refusal{RefusalKind::kUnavailable, kNoContact,
+                                    "the controller is taking up a new configuration"});
+  }
+  auto request = decode<Request>(message.request);
+  if (!request) {
+    return reply(
+        caller.id,
+        Refusal{.message = "The controller cannot read this request; is it an older release?"});
+  }
+  figures_.count_request(caller.id, *request);
+  if (may_wait(*request)) waiters_.insert(caller.id);
+  // Whoever has just been added to a group expects to be let into its partition.
+  const bool needs_new_groups =
+      std::holds_alternative<Submit>(*request) || std::holds_alternative<ChangeJobs>(*request);
+  auto go_on = [this, asked = std::make_shared<Asked>(Asked{caller, std::move(*request)})](
+                   const Identity& identity) {
+    asked->facts.user_name = identity.name;
+    asked->facts.group_names = identity.group_names;
+    filter_request(asked);
+  };
+  if (needs_new_groups) return users_.find(caller.uid, caller.gid, std::move(go_on));
+  users_.find_recent(caller.uid, caller.gid, std::move(go_on));
+}
+
+// The site's script may call programs, so it runs off the loop.
+void Server::filter_request(const std::shared_ptr<Asked>& asked) {
+  auto* submit = std::get_if<Submit>(&asked->request);
+  if (submit != nullptr) submit->spec.admin_comment.clear();
+  const auto* change = std::get_if<ChangeJobs>(&asked->request);
+  const bool updates = change != nullptr && change->action == JobAction::kUpdate;
+  if (!settings_.filter || (submit == nullptr && !updates)) return pass_on(*asked, {});
+  FilterContext context;
+  for (size_t i = 0; updates && i < change->jobs.size(); ++i) {
+    auto job = look_ups_->find_job(change->jobs[i].id);
+    if (!job) return pass_on(*asked, refuse(job.error().message));
+    if (*job) context.jobs.push_back(std::move(**job));
+  }
+  filterer_.post([this, asked, filter = settings_.filter, context = std::move(context)] {
+    loop_.post(
+        [this, asked, filtered = filter->apply(*asked, context)] { pass_on(*asked, filtered); });
+  });
+}
+
+void Server::pass_on(Asked& asked, const Decision<>& filtered) {
+  const ClientId client = asked.caller.id;
+  if (!connections_.contains(client.connection)) return;
+  if (may_wait(asked.request) && !waiters_.contains(client)) return;
+  if (std::holds_alternative<UpkeepRequest>(asked.request)) return take_upkeep_request(asked);
+  if (const auto gathered = gather_facts(asked); !gathered) {
+    return reply(client, Refusal{.message = gathered.error().message});
+  }
+  // A repeated submission has its job, whatever the script says the second time.
+  if (!filtered && !asked.facts.earlier_submission) return reply(client, filtered.error());
+  apply(std::move(asked));
+}
+
+Result<> Server::gather_facts(Asked& asked) {
+  Facts& facts = asked.facts;
+  facts.storage_fault = storage_fault_;
+  Uncommitted batches{&controller_->open_changes()};
+  if (committing_) batches.insert(batches.begin(), &committing_->changes);
+  if (auto* submit = std::get_if<Submit>(&asked.request)) {
+    BH_LET(facts.earlier_submission,
+           find_submission(*look_ups_, batches, asked.caller.uid, submit->key));
+    if (submit->spec.kind == JobKind::kBatch) {
+      facts.blobs.push_back(make_blob(std::move(submit->script)));
+      facts.blobs.push_back(make_blob(pack_environment(submit->environment)));
+    }
+  }
+  const auto dependencies = Dependencies::parse(dependency_text(asked.request));
+  if (dependencies && !dependencies->items.empty()) {
+    BH_LET(facts.ended, find_ended_targets(*look_ups_, batches, *dependencies));
+  }
+  const auto* change = std::get_if<ChangeJobs>(&asked.request);
+  if (change != nullptr &&
+      (change->action == JobAction::kRequeue || change->action == JobAction::kRequeueHeld)) {
+    BH_LET(facts.ended_records, find_ended_records(*look_ups_, batches, change->jobs));
+  }
+  return {};
+}
+
+}  // namespace bulkhead

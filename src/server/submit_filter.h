@@ -1,0 +1,39 @@
+// Passes submissions and updates through job_submit.lua. For one thread at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controller/events.h"
+#include "server/lua_script.h"
+
+namespace bulkhead {
+
+struct FilterContext {
+  std::vector<Job> jobs;  // those that an update names
+};
+
+class SubmitFilter {
+ public:
+  static Result<std::shared_ptr<SubmitFilter>> load(const ClusterConfig& cluster);
+
+  // Changes the request as the script says, and adds its messages to the facts.
+  Decision<> apply(Asked& asked, const FilterContext& context);
+
+ private:
+  void follow_file();
+  Result<ScriptAnswer> call(ScriptCall& call);
+  Result<ScriptAnswer> filter(const Asked& asked, Submit& submit);
+  Result<ScriptAnswer> filter(const Asked& asked, JobEdits& edits, const Job& job);
+
+  std::string path_;
+  LuaRecord constants_;
+  std::vector<LuaRecord> partitions_;
+  std::string last_read_;
+  std::string text_;  // the last that could be loaded
+  std::optional<LuaScript> script_;
+};
+
+}  // namespace bulkhead

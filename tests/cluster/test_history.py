@@ -1,0 +1,75 @@
+"""The store across releases, and `bulkhead purge`."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness import ONE_NODE, wait_for
+
+EVER = ("-a", "-X", "-S", "2001-01-01", "-E", "2100-01-01")
+
+
+def count(site, table):
+    with closing(sqlite3.connect(site.state / "store/bulkhead.db")) as store:
+        return store.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+
+
+@pytest.fixture
+def old_site(site):
+    """Its jobs are moved far into the past, by the column that a purge looks at."""
+    (site.state / "store").mkdir(parents=True)
+    with closing(sqlite3.connect(site.state / "store/bulkhead.db")) as store:
+        store.executescript(Path(__file__).with_name("store-version-1.sql").read_text())
+        store.executescript("UPDATE jobs SET end_time = 1100000000 WHERE end_time > 0")
+    return site
+
+
+def test_a_store_of_format_1_is_migrated_and_a_copy_is_kept(old_site):
+    old_site.up(conf=ONE_NODE)
+    assert sorted(old_site.records("JobID,JobName,State", *EVER)) == [
+        ["1", "done", "COMPLETED"], ["2_1", "tasks", "FAILED"], ["2_2", "tasks", "FAILED"],
+        ["4", "held", "PENDING"]]
+    assert old_site.records("JobID", "-j", "1") == [["1"], ["1.batch"], ["1.0"]]
+    assert old_site.queue() == ["4"]
+    assert old_site.submit("true") == "5"
+    assert (old_site.state / "store/bulkhead.db.v1").exists()
+
+
+def test_purge_job_after_keeps_recent_jobs_and_the_scripts_that_live_ones_share(old_site):
+    old_site.up(conf=ONE_NODE + "PurgeJobAfter=30days\n")
+    wait_for(lambda: old_site.records("JobID", *EVER) == [["4"]], "the purge")
+    assert "exit 3" in old_site.run("scontrol", "write", "batch_script", "4", "-")
+    assert count(old_site, "blobs") == 2
+    recent = old_site.submit("true")
+    old_site.await_end(recent)
+    old_site.run("scontrol", "reconfigure")
+    assert old_site.field(recent, "State") == "COMPLETED"
+
+
+def test_purged_jobs_can_be_read_in_the_archive_and_their_ids_stay_taken(cluster):
+    running = cluster.start("true")
+    ended = cluster.submit("exit 4", "-J", "bygone")
+    cluster.await_end(ended)
+    archive = cluster.directory / "old/store/bulkhead.db"
+    archive.parent.mkdir(parents=True)
+    report = cluster.run("bulkhead", "purge", "--before", "now+60", "--archive", archive)
+    assert report.startswith("Removed 1 job record,")
+    assert archive.stat().st_mode & 0o077 == 0
+    assert cluster.records("JobID", *EVER) == [[running]]
+    assert cluster.run("bulkhead", "up", "--state", archive.parent.parent, "--", "sacct", "-nP",
+                       "-j", ended, "-o", "JobName,ExitCode") == "bygone|4:0\nbatch|4:0\n"
+
+    cluster.release()
+    assert cluster.await_end(running) == "COMPLETED"
+    cluster.down()
+    cluster.run("bulkhead", "purge", "--before", "now+60")
+    assert [count(cluster, table) for table in ("jobs", "steps", "blobs", "submissions")] == [0] * 4
+    cluster.up()
+    assert int(cluster.submit("true")) == int(ended) + 1
+
+
+def test_purge_says_what_is_wrong(site):
+    assert "expected a time" in site.refusal("bulkhead", "purge", "--before", "once")
+    assert "bulkhead.db" in site.refusal("bulkhead", "purge", "--before", "now")
