@@ -1,6 +1,10 @@
 # Each folder of src/ is a part. A part sees the headers of the parts that it names after USES and
 # no others, so an include against the layering fails to compile.
 
+include(${CMAKE_CURRENT_LIST_DIR}/precompile.cmake)
+
+add_custom_target(programs)
+
 function(bulkhead_warnings target)
   # Designated initialisers leave fields at their defaults on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
@@ -20,6 +24,7 @@ function(bulkhead_part name)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${view}/${name} SYMBOLIC)
   target_include_directories(${name} PUBLIC ${view})
   target_link_libraries(${name} PUBLIC ${part_USES} PRIVATE ${part_PRIVATE})
+  bulkhead_precompile(${name} standard_set)
   bulkhead_warnings(${name})
 endfunction()
 
@@ -27,6 +32,7 @@ endfunction()
 # once per job, where loading libstdc++ would double its cost.
 function(bulkhead_program name part)
   add_executable(${name} main.cpp)
+  add_dependencies(programs ${name})
   target_link_libraries(${name} PRIVATE ${part})
   bulkhead_warnings(${name})
   if("SLIM" IN_LIST ARGN AND NOT BULKHEAD_SANITIZE)
