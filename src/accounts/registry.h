@@ -1,0 +1,90 @@
+// The records that sacctmgr edits, and the tree that they make.
+#pragma once
+
+#include <compare>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "model/accounts.h"
+
+namespace bulkhead {
+
+// Account, user and partition.
+using AssociationKey = std::tuple<std::string, std::string, std::string>;
+inline AssociationKey key_for(const Association& it) { return {it.account, it.user, it.partition}; }
+
+template <class T>
+using ByName = std::map<std::string, T, std::less<>>;
+
+// Null if there is none.
+template <class Map, class Key>
+auto* find_in(Map& map, const Key& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? nullptr : &found->second;
+}
+
+struct Registry {
+  ByName<Account> accounts;
+  ByName<AccountUser> users;
+  std::map<AssociationKey, Association> associations;
+  ByName<Qos> qos;
+  AccountsHeader header;
+
+  // The root account, the user root and the QOS normal.
+  void seed();
+  // Gives it an id.
+  Association& add(Association association);
+  // As an administrator in the root account.
+  void enrol(const std::string& user);
+
+  // The account's own.
+  const Association* association_of(const std::string& account) const;
+  const Association* parent_of(const Association& association) const;
+  // The account and those above it.
+  std::vector<std::string> lineage_of(const std::string& account) const;
+  bool has_association(const std::string& user, const std::string& account) const;
+  // The user coordinates the account, or one above it.
+  bool coordinates(const std::string& user, const std::string& account) const;
+  // With what it inherits filled in, and a plain list of QOS.
+  Association in_force(const Association& association) const;
+};
+
+// What is to be stored to make `after` of `before`.
+std::vector<AccountChange> changes_between(const Registry& before, const Registry& after);
+
+inline constexpr size_t kNoBranch = SIZE_MAX;
+
+// An association in its place.
+struct Branch {
+  const Association* own = nullptr;
+  Association in_force;
+  size_t parent = kNoBranch;
+  size_t end = 0;  // just past its last descendant
+  uint32_t depth = 0;
+};
+
+// A view of a registry, which must outlive it.
+class AccountTree {
+ public:
+  AccountTree() = default;
+  explicit AccountTree(const Registry& registry);
+
+  // Each account comes before its users, and those before its sub-accounts.
+  const std::vector<Branch>& branches() const { return branches_; }
+  const Branch& operator[](size_t index) const { return branches_[index]; }
+  // The user's association for the partition, or else the one for any. With no user, the account's.
+  size_t find(std::string_view account, std::string_view user = "",
+              std::string_view partition = "") const;
+  // Those named, and all below them, sorted.
+  std::vector<std::string> with_sub_accounts(const std::vector<std::string>& accounts) const;
+
+ private:
+  std::vector<Branch> branches_;
+  std::map<std::tuple<std::string_view, std::string_view, std::string_view>, size_t> index_;
+};
+
+}  // namespace bulkhead
