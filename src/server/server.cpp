@@ -124,6 +124,7 @@ void Server::recover(const Error& error) {
   waiters_.clear();
   unregistered_.clear();
   reconfigurers_.clear();
+  if (next_settings_) log(Severity::kError, "keeping the configuration: {}", error.message);
   next_settings_.reset();
   batch_is_due_ = false;
   const bool made_room = drop_ballast(parent_of(paths_.database()));

@@ -49,7 +49,7 @@ constexpr std::array<const char*, 2> kMigrations = {R"sql(
   ALTER TABLE jobs ADD COLUMN span INTEGER NOT NULL DEFAULT 0;
   DROP INDEX jobs_by_end;
   CREATE INDEX jobs_by_time ON jobs (span, end_time);
-  CREATE INDEX jobs_by_user ON jobs (uid, span, end_time);
+  CREATE INDEX jobs_by_user ON jobs (uid, span, end_time, submit_time);
   CREATE INDEX submissions_by_job ON submissions (job);
 
   -- Apart from the blobs, so that counting does not rewrite them.

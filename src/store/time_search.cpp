@@ -16,7 +16,7 @@ void keep_lowest(std::vector<int64_t>& keys) {
   keys.resize(kMostKeys);
 }
 
-// Only a job that ends after `until` has to be looked up for its submission.
+// The first half of the last test saves a look-up where the index lacks the submission.
 Result<> search_span(Database& database, const TimeQuery& query, int64_t span, int64_t after,
                      const Database::RowHandler& on_row) {
   const bool is_open = span == kLastSpan || query.until > INT64_MAX / 2;
