@@ -25,4 +25,20 @@ std::string format_timestamp(int64_t unix_time) {
   return {text, strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &local)};
 }
 
+int64_t add_local_days(int64_t unix_time, int days) {
+  const time_t time = unix_time;
+  tm parts{};
+  localtime_r(&time, &parts);
+  parts.tm_mday += days;
+  parts.tm_isdst = -1;
+  return mktime(&parts);
+}
+
+bool is_local_weekend(int64_t unix_time) {
+  const time_t time = unix_time;
+  tm parts{};
+  localtime_r(&time, &parts);
+  return parts.tm_wday == 0 || parts.tm_wday == 6;
+}
+
 }  // namespace bulkhead

@@ -15,5 +15,8 @@ int64_t unix_now();
 int milliseconds_until(Instant deadline);
 // Local time, as in 2026-03-01T14:05:00.
 std::string format_timestamp(int64_t unix_time);
+// The same local time of day, across a change to or from summer time too.
+int64_t add_local_days(int64_t unix_time, int days);
+bool is_local_weekend(int64_t unix_time);
 
 }  // namespace bulkhead

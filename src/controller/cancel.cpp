@@ -1,6 +1,7 @@
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
+#include "controller/rights.h"
 #include "model/job_filter.h"
 
 namespace bulkhead {
@@ -13,9 +14,9 @@ Outcome cancelled_by(UserId uid) {
   return {.state = JobState::kCancelled, .cause = "cancelled", .cancelled_by = uid};
 }
 
-Decision<> signal_job(State& state, const Caller& caller, const SignalJobs& request,
-                      const JobSelector& selector, Job& job) {
-  if (!state.may_change(caller, job)) return denied();
+Decision<> signal_job(State& state, const Caller& caller, const JobRights& rights,
+                      const SignalJobs& request, const JobSelector& selector, Job& job) {
+  if (!rights.may_manage(*job.spec)) return denied();
   const bool ends_job =
       !selector.step &&
       (!request.signal || (request.signal == kKillSignal && request.scope == SignalScope::kSteps));
@@ -43,14 +44,15 @@ Decision<> signal_job(State& state, const Caller& caller, const SignalJobs& requ
 }  // namespace
 
 Decision<> handle(State& state, Asked& asked, SignalJobs& request) {
+  const JobRights rights(state, asked);
   Changed changed;
   const auto signal_each = [&](const JobSelector& selector, const std::vector<JobId>& ids) {
     for (const JobId id : ids) {
       Job* job = state.find_job(id);
-      if (job == nullptr || !has_attributes(request.filter, *job)) continue;
+      if (job == nullptr || !state.passes(request.filter, *job)) continue;
       // Of a whole array or a filter's matches, a signal is for those that run.
       if (request.signal && request.signal != kKillSignal && !job->run && ids.size() > 1) continue;
-      const auto done = signal_job(state, asked.caller, request, selector, *job);
+      const auto done = signal_job(state, asked.caller, rights, request, selector, *job);
       if (done) continue;
       changed.exceptions.push_back(
           {selector.id != 0 ? to_string(selector) : display_id(*job), done.error()});
@@ -66,7 +68,7 @@ Decision<> handle(State& state, Asked& asked, SignalJobs& request) {
   if (request.filter.jobs.empty()) {
     std::vector<JobId> ids;
     for (const auto& [id, job] : state.jobs) {
-      if (state.may_change(asked.caller, job)) ids.push_back(id);
+      if (rights.may_manage(*job.spec)) ids.push_back(id);
     }
     signal_each({}, ids);
   }

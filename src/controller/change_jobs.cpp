@@ -1,135 +1,113 @@
+// scontrol hold, release, requeue, suspend, resume and top.
 #include <algorithm>
-#include <set>
 
 #include "base/result.h"
-#include "controller/admission.h"
-#include "controller/dependencies.h"
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
+#include "controller/requeue.h"
+#include "controller/suspension.h"
+#include "controller/update_job.h"
 #include "model/job_filter.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr const char* kNotPending = "Job is no longer pending execution";
+constexpr const char* kDisabled = "Requested operation is presently disabled";
 
-Decision<> set_hold(State& state, const Caller& caller, JobAction action, Job& job) {
-  const bool is_admin = state.is_admin(caller.uid);
-  if (job.hold == Hold::kByAdmin && !is_admin) return denied();
+Decision<> set_hold(State& state, const JobRights& rights, JobAction action, Job& job) {
+  const bool oversees = rights.oversees(*job.spec);
+  if (job.hold == Hold::kByAdmin && !oversees) return denied("an operator holds the job");
   Hold hold = Hold::kNone;
   if (action != JobAction::kRelease) {
-    hold = is_admin && action != JobAction::kUserHold ? Hold::kByAdmin : Hold::kByUser;
+    hold = oversees && action != JobAction::kUserHold ? Hold::kByAdmin : Hold::kByUser;
   }
-  edit_job(state, job, [&](Job& edited) { edited.hold = hold; });
+  edit_job(state, job, [&](Job& edited) {
+    edited.hold = hold;
+    if (hold != Hold::kNone && !edited.run) edited.eligible_time = 0;
+    // As in Slurm, a release has the priority computed again.
+    if (hold == Hold::kNone && oversees && edited.spec->fixed_priority != 0)
+      own_spec(edited).fixed_priority = 0;
+  });
   return {};
 }
 
-Decision<> requeue(State& state, const Caller& caller, JobAction action, Job& job) {
-  if (job.spec->kind != JobKind::kBatch) return refuse("Only batch jobs are accepted or processed");
-  if (!job.spec->requeue.value_or(false))
-    return refuse("Requested operation is presently disabled");
+Decision<> check_requeue(const JobSpec& spec) {
+  if (spec.kind != JobKind::kBatch) return refuse("Only batch jobs are accepted or processed");
+  if (!spec.requeue.value_or(false))
+    return refuse(kDisabled, "the job was submitted with --no-requeue");
+  return {};
+}
+
+Decision<> requeue(State& state, const JobRights& rights, JobAction action, Job& job) {
+  BH_TRY(check_requeue(*job.spec));
   if (job.state == JobState::kCompleting) return tl::unexpected(state.absence_of(job.id));
-  if (action == JobAction::kRequeueHeld) BH_TRY(set_hold(state, caller, JobAction::kUserHold, job));
+  if (!job.run && action == JobAction::kRequeue) return refuse("Job is pending execution");
+  if (action == JobAction::kRequeueHeld) BH_TRY(set_hold(state, rights, JobAction::kUserHold, job));
   if (job.run) end_job(state, job, {.state = JobState::kRequeued, .cause = "requeued"});
   return {};
 }
 
-Decision<> edit_time_limit(const State& state, const Caller& caller, const JobEdits& edits,
-                           JobSpec& spec) {
-  const uint32_t before = spec.time_limit_minutes.value_or(kNoTimeLimit);
-  uint32_t after = edits.time_limit_minutes.value_or(before);
-  if (edits.added_minutes && after != kNoTimeLimit) {
-    after = std::clamp<int64_t>(int64_t{after} + *edits.added_minutes, 1, INT32_MAX);
+// As in Slurm, a job can be requeued for as long as squeue remembers it.
+bool can_return(const State& state, const JobSelector& selector, const Job& ended) {
+  return selects(selector, ended) && !state.jobs.contains(ended.id) && is_final(ended.state) &&
+         ended.end_time + state.config.min_job_age_seconds >= state.now;
+}
+
+Decision<> requeue_ended(State& state, const JobRights& rights, JobAction action,
+                         const JobSelector& selector, const Job& ended) {
+  if (!rights.may_manage(*ended.spec)) return denied();
+  BH_TRY(check_requeue(*ended.spec));
+  if (selector.tasks && !ended.array->tasks.difference(*selector.tasks).empty()) {
+    return refuse(kDisabled, "tasks that were cancelled together can only be requeued together");
   }
-  if (after > before && !state.is_admin(caller.uid)) return denied();
-  spec.time_limit_minutes = after;
+  if (state.accounts.is_orphaned(*ended.spec))
+    return refuse(kDisabled, "its account or QOS has been deleted");
+  if (const PartitionStock* partition = state.inventory.find_partition(partition_of(ended))) {
+    BH_TRY(state.accounts.check_submission(*ended.spec, *partition->spec, tasks_in(ended)));
+  }
+  Job next = fresh_attempt(state, ended);
+  if (action == JobAction::kRequeueHeld && next.hold == Hold::kNone) next.hold = Hold::kByUser;
+  add_job(state, std::move(next));
   return {};
 }
 
-Decision<JobSpec> edited_spec(const State& state, const Asked& asked, const JobEdits& edits,
-                              const Job& job) {
-  JobSpec spec = *job.spec;
-  spec.name = edits.name.value_or(spec.name);
-  spec.comment = edits.comment.value_or(spec.comment);
-  spec.partition = edits.partition.value_or(spec.partition);
-  spec.begin_time = edits.begin_time.value_or(spec.begin_time);
-  spec.nice = edits.nice.value_or(spec.nice);
-  if (edits.requeue) spec.requeue = edits.requeue;
-  BH_TRY(edit_time_limit(state, asked.caller, edits, spec));
-  if (spec.nice < job.spec->nice && !state.is_admin(asked.caller.uid)) return denied();
-  BH_TRY(check_lengths(spec));
-  if (edits.partition) {
-    // With the rights of whoever asks.
-    spec.uid = asked.caller.uid;
-    BH_TRY(admit(state, spec, asked.facts.group_names));
-    spec.uid = job.spec->uid;
-  }
-  return spec;
-}
-
-// Follows what the named jobs wait for, to see whether that comes back to `job`.
-bool would_wait_for_itself(const State& state, const Job& job, const Dependencies& dependencies) {
-  std::set<JobId> seen;
-  std::vector<Dependency> open = dependencies.items;
-  while (!open.empty()) {
-    const JobId target = open.back().job;
-    open.pop_back();
-    if (!seen.insert(target).second) continue;
-    for (const JobId id : state.select({target})) {
-      if (id == job.id) return true;
-      const auto& next = state.jobs.at(id).dependencies;
-      if (next) open.insert(open.end(), next->items.begin(), next->items.end());
-    }
-  }
-  return false;
-}
-
-Decision<> update(State& state, const Asked& asked, const JobEdits& edits, Job& job) {
-  if (job.run && (edits.partition || edits.dependency || edits.begin_time)) {
-    return refuse(kNotPending);
-  }
-  if (edits.array_throttle && !job.array) return refuse("Job is not a job array");
-  BH_LET(JobSpec spec, edited_spec(state, asked, edits, job));
-  if (edits.dependency) {
-    BH_LET(auto dependencies, read_dependencies(state, *edits.dependency, asked.facts.ended));
-    if (would_wait_for_itself(state, job, dependencies)) return refuse("Circular job dependency");
-    if (pairs_tasks(dependencies) && job.array && !array_task(job)) {
-      return refuse("Job dependency problem", "aftercorr can be given to an array only by sbatch");
-    }
-    set_dependencies(state, job, std::move(dependencies), asked.facts.ended);
-    spec.begin_time = edits.begin_time.value_or(job.spec->begin_time);
-  }
-  const std::string old_name = job.spec->name;
-  edit_job(state, job, [&](Job& edited) {
-    edited.spec = std::make_shared<const JobSpec>(std::move(spec));
-    if (edits.array_throttle) edited.array->throttle = *edits.array_throttle;
-  });
-  if (job.run) state.order_all(job, SetDeadline{deadline_of(job)});
-  if (edits.name) {
-    settle_singletons(state, job.spec->uid, old_name);
-    settle_singletons(state, job.spec->uid, *edits.name);
+Decision<> suspend_or_resume(State& state, const JobRights& rights, JobAction action, Job& job) {
+  if (!rights.oversees(*job.spec)) return denied("only an operator may suspend or resume a job");
+  if (!job.run) return refuse("Job is pending execution");
+  if (job.outcome) return tl::unexpected(state.absence_of(job.id));
+  if (action == JobAction::kResume) {
+    if (job.state != JobState::kSuspended) return refuse("Job is not suspended");
+    resume_job(state, job);
+  } else {
+    if (job.state == JobState::kSuspended && job.run->suspended_for == 0)
+      return refuse("Job is not running");
+    suspend_job(state, job, 0);
   }
   return {};
 }
 
-Decision<> change(State& state, const Asked& asked, const ChangeJobs& request,
-                  const JobSelector& selector, Job& record) {
-  if (!state.may_change(asked.caller, record)) return denied();
+Decision<> change(State& state, const Asked& asked, const JobRights& rights,
+                  const ChangeJobs& request, const JobSelector& selector, Job& record) {
+  if (!rights.may_manage(*record.spec)) return denied();
   const bool splits = selector.tasks && record.state == JobState::kPending;
   Job& job = splits ? split_off(state, record, *selector.tasks) : record;
   switch (request.action) {
     case JobAction::kUpdate:
-      return update(state, asked, request.edits, job);
+      if (request.edits.priority == 0U) BH_TRY(set_hold(state, rights, JobAction::kHold, job));
+      return update_job(state, asked, rights, request.edits, job);
     case JobAction::kHold:
     case JobAction::kUserHold:
     case JobAction::kRelease:
-      return set_hold(state, asked.caller, request.action, job);
+      return set_hold(state, rights, request.action, job);
     case JobAction::kRequeue:
     case JobAction::kRequeueHeld:
-      return requeue(state, asked.caller, request.action, job);
-    default:
-      break;
+      return requeue(state, rights, request.action, job);
+    case JobAction::kSuspend:
+    case JobAction::kResume:
+      return suspend_or_resume(state, rights, request.action, job);
+    case JobAction::kTop:
+      return put_on_top(state, job);
   }
   return refuse("Requested operation not supported on this system");
 }
@@ -137,16 +115,29 @@ Decision<> change(State& state, const Asked& asked, const ChangeJobs& request,
 }  // namespace
 
 Decision<> handle(State& state, Asked& asked, ChangeJobs& request) {
+  const JobRights rights(state, asked);
+  const JobAction action = request.action;
   Changed changed;
   for (const JobSelector& selector : request.jobs) {
     const std::vector<JobId> ids = state.select(selector);
-    if (ids.empty())
-      changed.exceptions.push_back({to_string(selector), state.absence_of(selector.id)});
+    bool found = !ids.empty();
     for (const JobId id : ids) {
       Job& job = state.jobs.at(id);
-      const auto done = change(state, asked, request, selector, job);
+      // Of a whole array, these are for the tasks that have started.
+      const bool needs_run = action == JobAction::kRequeue || action == JobAction::kSuspend ||
+                             action == JobAction::kResume;
+      if (needs_run && !job.run && ids.size() > 1) continue;
+      const auto done = change(state, asked, rights, request, selector, job);
       if (!done) changed.exceptions.push_back({display_id(job), done.error()});
     }
+    for (const Job& ended : asked.facts.ended_records) {
+      const bool requeues = action == JobAction::kRequeue || action == JobAction::kRequeueHeld;
+      if (!requeues || !can_return(state, selector, ended)) continue;
+      found = true;
+      const auto done = requeue_ended(state, rights, action, selector, ended);
+      if (!done) changed.exceptions.push_back({display_id(ended), done.error()});
+    }
+    if (!found) changed.exceptions.push_back({to_string(selector), state.absence_of(selector.id)});
   }
   state.reply(asked.caller.id, std::move(changed));
   return {};

@@ -1,14 +1,34 @@
 #include "controller/controller.h"
 
+#include <algorithm>
+
 #include "base/format.h"
 #include "base/overloaded.h"
+#include "controller/alarms.h"
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
+#include "controller/reservations.h"
+
+#include "controller/suspension.h"
 #include "controller/waiters.h"
 
 namespace bulkhead {
 namespace {
+
+class StateDispatcher : public Dispatcher {
+ public:
+  explicit StateDispatcher(State& state) : state_(state) {}
+
+  uint32_t waiting_tasks(JobId job) const override { return tasks_in(state_.jobs.at(job)); }
+  void start(Placement placement) override { start_job(state_, std::move(placement)); }
+  void preempt(Victim victim, JobId in_favour_of) override {
+    preempt_job(state_, victim, in_favour_of);
+  }
+
+ private:
+  State& state_;
+};
 
 void restore_nodes(State& state, std::vector<NodeRecord> records) {
   for (const NodeSpec& spec : state.config.nodes) state.nodes.push_back({{.name = spec.name}});
@@ -27,13 +47,12 @@ void restore_nodes(State& state, std::vector<NodeRecord> records) {
 void restore_jobs(State& state, Snapshot& snapshot) {
   std::vector<std::pair<JobId, std::string>> on_removed_nodes;
   snapshot.for_each_live_job([&](Job stored) {
-    const Job& job = index_job(state, std::move(stored));
+    const Job& job = restore_job(state, std::move(stored));
     if (!job.run) return;
-    state.inventory.take(job.spec->resources.licenses);
+    take_resources(state, job);
     for (const NodeShare& share : job.run->shares) {
-      if (share.released) continue;
-      state.inventory.take(share);
-      if (!state.inventory.find_node(share.node)) on_removed_nodes.emplace_back(job.id, share.node);
+      if (!share.released && !state.inventory.find_node(share.node))
+        on_removed_nodes.emplace_back(job.id, share.node);
     }
   });
   for (Step& step : snapshot.running_steps) {
@@ -44,6 +63,20 @@ void restore_jobs(State& state, Snapshot& snapshot) {
   for (const auto& [id, node] : on_removed_nodes) {
     lose_share(state, state.jobs.at(id), node, format("Node {} left the configuration.", node));
   }
+}
+
+void take_request(State& state, Asked& asked) {
+  const ClientId client = asked.caller.id;
+  // An attempt that was requeued is not the end of its job.
+  std::erase_if(asked.facts.ended,
+                [&](const EndedJob& job) { return state.jobs.contains(job.id); });
+  const auto decision =
+      std::visit(Overloaded{[](UpkeepRequest&) -> Decision<> {
+                              return refuse("Only the controller's server can do that");
+                            },
+                            [&](auto& request) { return handle(state, asked, request); }},
+                 asked.request);
+  if (!decision) state.reply(client, decision.error());
 }
 
 void take_report(State& state, const Reported& event) {
@@ -60,11 +93,17 @@ void take_report(State& state, const Reported& event) {
              event.report);
 }
 
-void release_due_jobs(State& state) {
-  while (!state.begin_times.empty() && state.begin_times.begin()->first <= state.now) {
-    const JobId id = state.begin_times.extract(state.begin_times.begin()).value().second;
-    reconsider(state, state.jobs.at(id));
+// Before anything is decided at a new time, so that no late timer lets a job start that should not.
+void advance_to(State& state, UnixTime now) {
+  const UnixTime before = std::exchange(state.now, now);
+  if (const auto change = state.bookings.next_change(before); change && *change <= now) {
+    expire_reservations(state);
+    state.scheduler.request_pass();
   }
+  if (const auto period = state.accounts.next_period(); period && *period <= now)
+    state.scheduler.request_pass();
+  state.accounts.advance(now);
+  ring_alarms(state);
 }
 
 // In a loop, not by recursion: a chain of dependents can be as long as the queue.
@@ -80,6 +119,17 @@ void cancel_doomed_jobs(State& state) {
   }
 }
 
+void answer_from_forecast(State& state) {
+  if (state.awaiting_forecast.empty()) return;
+  state.fresh_forecast = state.scheduler.last_forecast();
+  if (state.fresh_forecast == nullptr) {
+    state.scheduler.forecast(state.now);
+    return;
+  }
+  for (Asked& asked : std::exchange(state.awaiting_forecast, {})) take_request(state, asked);
+  state.fresh_forecast = nullptr;
+}
+
 // Saves srun and salloc a round trip when their job starts in the batch that brought it.
 void report_immediate_starts(State& state) {
   for (Effect& effect : state.batch.effects) {
@@ -93,10 +143,11 @@ void report_immediate_starts(State& state) {
 }  // namespace
 
 Controller::Controller(const ClusterConfig& config, UserId admin, Snapshot snapshot, UnixTime now)
-    : state_(std::make_unique<State>(config, admin)) {
-  state_->now = now;
+    : state_(std::make_unique<State>(config, admin, std::move(snapshot.accounts), now)) {
   state_->next_job_id = std::max(config.first_job_id, snapshot.highest_job_id + 1);
   restore_nodes(*state_, std::move(snapshot.nodes));
+  for (Reservation& reservation : snapshot.reservations)
+    state_->bookings.put(std::move(reservation));
   restore_jobs(*state_, snapshot);
 }
 
@@ -104,52 +155,60 @@ Controller::~Controller() = default;
 
 void Controller::apply(Event event, UnixTime now) {
   State& state = *state_;
-  state.now = now;
+  advance_to(state, now);
   std::visit(Overloaded{
-                 [&](Asked& asked) {
-                   // An attempt that was requeued is not the end of its job.
-                   std::erase_if(asked.facts.ended,
-                                 [&](const EndedJob& job) { return state.jobs.contains(job.id); });
-                   const auto decision = std::visit(
-                       [&](auto& request) -> Decision<> {
-                         if constexpr (requires { handle(state, asked, request); }) {
-                           return handle(state, asked, request);
-                         } else {
-                           return refuse("Requested operation not supported on this system");
-                         }
-                       },
-                       asked.request);
-                   if (!decision) state.reply(asked.caller.id, decision.error());
-                 },
+                 [&](Asked& asked) { take_request(state, asked); },
                  [&](const CallerLeft& left) { forget_waiter(state, left.id); },
                  [&](const Reported& reported) { take_report(state, reported); },
-                 [&](TimePassed) { release_due_jobs(state); },
+                 [](TimePassed) {},
              },
              event);
 }
 
 Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
   State& state = *state_;
-  state.now = now;
+  advance_to(state, now);
   cancel_doomed_jobs(state);
-  // A start can free a job that depends on it, which takes another pass.
-  while (may_start_jobs && std::exchange(state.queue_needs_pass, false)) {
-    state.queue.schedule(state.inventory,
-                         [&](Placement placement) { start_job(state, std::move(placement)); });
+  may_start_jobs_ = may_start_jobs;
+  if (state.scheduler.has_work(may_start_jobs)) {
+    if (may_start_jobs) resume_yielding_jobs(state);
+    StateDispatcher dispatcher(state);
+    state.scheduler.run_slice(dispatcher, now, may_start_jobs);
   }
+  answer_from_forecast(state);
   report_immediate_starts(state);
+  Changes& changes = state.batch.changes;
   for (const JobId id : std::exchange(state.changed_jobs, {})) {
-    state.batch.changes.jobs.push_back(state.jobs.at(id));
+    changes.jobs.push_back(state.specs.whole(state.jobs.at(id)));
   }
+  for (AccountChange& change : state.accounts.take_changes())
+    changes.accounts.push_back(std::move(change));
   return std::exchange(state.batch, {});
 }
 
 std::optional<UnixTime> Controller::next_wakeup() const {
-  if (state_->begin_times.empty()) return std::nullopt;
-  return state_->begin_times.begin()->first;
+  const State& state = *state_;
+  const UnixTime next = std::min({state.alarms.empty() ? kEndOfTime : state.alarms.begin()->first,
+                                  state.bookings.next_change(state.now).value_or(kEndOfTime),
+                                  state.accounts.next_period().value_or(kEndOfTime)});
+  return next != kEndOfTime ? std::optional(next) : std::nullopt;
 }
 
-bool Controller::has_more_to_schedule() const { return false; }
+bool Controller::has_more_to_schedule() const {
+  return state_->scheduler.has_work(may_start_jobs_);
+}
+
+bool Controller::is_administrator(UserId uid, const std::string& user_name) const {
+  return state_->accounts.authority_of({user_name, state_->is_admin(uid)}) ==
+         Authority::kAdministrator;
+}
+
+const std::vector<Partition>& Controller::partitions() const { return state_->config.partitions; }
+
+std::string Controller::default_account(const std::string& user) const {
+  JobSpec spec{.user = user};
+  return state_->accounts.identify(spec, {user}, Partition()) ? spec.account : "";
+}
 
 size_t Controller::live_jobs() const { return state_->jobs.size(); }
 

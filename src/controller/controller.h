@@ -12,17 +12,22 @@ struct State;
 
 class Controller {
  public:
-  // `admin` started the cluster and, like root, may do anything in it. The configuration must
-  // outlive the controller.
+  // `admin` started the cluster and, like root, may do anything in it.
   Controller(const ClusterConfig& config, UserId admin, Snapshot snapshot, UnixTime now);
   ~Controller();
 
   void apply(Event event, UnixTime now);
-  // Runs the scheduler if `may_start_jobs`, and hands over what has built up since the last call.
+  // Runs a slice of the scheduler if `may_start_jobs`, and hands over what has built up since the
+  // last call.
   Batch close_batch(UnixTime now, bool may_start_jobs);
 
   // A pass of the scheduler goes in slices, one for each batch. Close another batch if this is so.
   bool has_more_to_schedule() const;
+  // For the requests that the server answers itself.
+  bool is_administrator(UserId uid, const std::string& user_name) const;
+  // For job_submit.lua.
+  const std::vector<Partition>& partitions() const;
+  std::string default_account(const std::string& user) const;
   size_t live_jobs() const;
   size_t busy_jobs() const;
   // When to send TimePassed.
@@ -34,6 +39,7 @@ class Controller {
 
  private:
   std::unique_ptr<State> state_;
+  bool may_start_jobs_ = true;
 };
 
 }  // namespace bulkhead

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "controller/job_table.h"
+#include "controller/mail.h"
 
 namespace bulkhead {
 namespace {
@@ -38,11 +39,15 @@ Progress progress_of(const State& state, const Dependency& item) {
   return progress;
 }
 
+auto named_in(const absl::btree_set<Namesake>& jobs, UserId uid, const std::string& name) {
+  return std::pair(jobs.lower_bound(namesake_of(uid, name, 0)),
+                   jobs.upper_bound(namesake_of(uid, name, UINT32_MAX)));
+}
+
 bool has_namesake_ahead(const State& state, const Job& job) {
-  const auto namesakes = state.namesakes.find({job.spec->uid, job.spec->name});
-  if (namesakes == state.namesakes.end()) return false;
-  return std::any_of(namesakes->second.all.begin(), namesakes->second.all.end(), [&](JobId id) {
-    const Job& other = state.jobs.at(id);
+  const auto [first, end] = named_in(state.namesakes, job.spec->uid, job.spec->name);
+  return std::any_of(first, end, [&](const Namesake& namesake) {
+    const Job& other = state.jobs.at(namesake.job);
     return order_of(other) < order_of(job) || (order_of(other) > order_of(job) && other.run);
   });
 }
@@ -80,7 +85,7 @@ void settle(const State& state, Job& job, Dependency& item, const std::vector<En
 template <class Concerns>
 void settle_job(State& state, Job& job, const std::vector<EndedJob>& ended, Concerns concerns) {
   if (!job.dependencies || job.state != JobState::kPending) return;
-  Job draft = job;
+  Job draft = state.specs.whole(job);
   bool changed = false;
   for (Dependency& item : draft.dependencies->items) {
     if (item.fulfilment != Fulfilment::kOpen || !concerns(item)) continue;
@@ -88,7 +93,11 @@ void settle_job(State& state, Job& job, const std::vector<EndedJob>& ended, Conc
     settle(state, draft, item, ended);
     changed |= item.fulfilment != Fulfilment::kOpen || item.saw_failure != saw_failure;
   }
-  if (changed) edit_job(state, job, [&](Job& edited) { edited = std::move(draft); });
+  if (!changed) return;
+  const bool has_just_failed = draft.dependencies->fulfilment() == Fulfilment::kFailed &&
+                               job.dependencies->fulfilment() != Fulfilment::kFailed;
+  edit_job(state, job, [&](Job& edited) { edited = std::move(draft); });
+  if (has_just_failed) send_mail(state, job, kMailInvalidDependency);
 }
 
 void tell_dependents(State& state, const Job& target, const std::vector<EndedJob>& ended) {
@@ -145,7 +154,7 @@ bool pairs_tasks(const Dependencies& dependencies) {
 
 void set_dependencies(State& state, Job& job, Dependencies dependencies,
                       const std::vector<EndedJob>& ended) {
-  Job draft = job;
+  Job draft = state.specs.whole(job);
   for (Dependency& item : dependencies.items) {
     if (item.kind == DependencyKind::kAfterCorr && !item.task && is_array(state, item.job, ended)) {
       item.task = array_task(job);
@@ -170,12 +179,12 @@ void tell_dependents_of_end(State& state, const Job& ended) {
 }
 
 void settle_singletons(State& state, UserId uid, const std::string& name) {
-  const auto namesakes = state.namesakes.find({uid, name});
-  if (namesakes == state.namesakes.end() || namesakes->second.singletons.empty()) return;
+  const auto [first, end] = named_in(state.singletons, uid, name);
+  if (first == end) return;
   // Only the oldest can be next, but it may be an array that has several records.
   JobId oldest = UINT32_MAX;
-  for (const JobId id : namesakes->second.singletons) {
-    oldest = std::min(oldest, order_of(state.jobs.at(id)));
+  for (auto singleton = first; singleton != end; ++singleton) {
+    oldest = std::min(oldest, order_of(state.jobs.at(singleton->job)));
   }
   for (const JobId id : state.select({oldest})) {
     settle_job(state, state.jobs.at(id), {},

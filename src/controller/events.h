@@ -73,6 +73,7 @@ struct AskStore {
   Caller caller;
   Request request;
   JobPage live_part;
+  bool may_read_all = false;  // the caller is an operator
 };
 
 struct SendLaunch {

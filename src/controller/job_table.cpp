@@ -1,5 +1,7 @@
 #include "controller/job_table.h"
 
+#include "controller/alarms.h"
+
 namespace bulkhead {
 namespace {
 
@@ -7,6 +9,8 @@ namespace {
 std::string_view obstacle(const State& state, const Job& job) {
   if (job.hold == Hold::kByUser) return "JobHeldUser";
   if (job.hold == Hold::kByAdmin) return "JobHeldAdmin";
+  if (job.hold == Hold::kAfterFailedLaunch) return "launch failed requeued held";
+  if (job.hold == Hold::kReservationGone) return "ReservationDeleted";
   const Fulfilment fulfilment =
       job.dependencies ? job.dependencies->fulfilment() : Fulfilment::kMet;
   if (fulfilment == Fulfilment::kFailed) return "DependencyNeverSatisfied";
@@ -27,8 +31,11 @@ void erase_member(Map& map, const typename Map::key_type& key, JobId id) {
 
 void link(State& state, Job& job) {
   const bool waits = job.state == JobState::kPending;
-  Namesakes& namesakes = state.namesakes[{job.spec->uid, job.spec->name}];
-  namesakes.all.insert(job.id);
+  const Namesake namesake = namesake_of(job.spec->uid, job.spec->name, job.id);
+  state.namesakes.insert(namesake);
+  if (const auto node =
+          job.submitter ? state.inventory.find_node(job.submitter->node) : std::nullopt)
+    state.nodes[*node].submitted_here.insert(job.id);
   if (job.array) {
     LiveArray& array = state.arrays[job.array->id];
     (waits ? array.waiting : array.started).insert(job.id);
@@ -39,22 +46,32 @@ void link(State& state, Job& job) {
     }
   }
   if (!waits) return;
-  if (job.spec->begin_time > state.now) state.begin_times.emplace(job.spec->begin_time, job.id);
+  set_alarm(state, job);
   if (job.dependencies) {
     for (const Dependency& item : job.dependencies->items) {
       if (item.fulfilment != Fulfilment::kOpen) continue;
-      const bool singleton = item.kind == DependencyKind::kSingleton;
-      (singleton ? namesakes.singletons : state.dependents[{item.job, item.task}]).insert(job.id);
+      if (item.kind == DependencyKind::kSingleton) {
+        state.singletons.insert(namesake);
+      } else {
+        state.dependents[{item.job, item.task}].insert(job.id);
+      }
     }
   }
+  // An array's tasks share a spec as it is.
+  if (!job.array) state.specs.pack(job);
   reconsider(state, job);
 }
 
-void unlink(State& state, const Job& job) {
-  const auto namesakes = state.namesakes.find({job.spec->uid, job.spec->name});
-  namesakes->second.all.erase(job.id);
-  namesakes->second.singletons.erase(job.id);
-  if (namesakes->second.all.empty()) state.namesakes.erase(namesakes);
+void unlink(State& state, Job& job) {
+  if (job.state == JobState::kPending) state.scheduler.remove(job);
+  state.specs.unpack(job);
+  const Namesake namesake = namesake_of(job.spec->uid, job.spec->name, job.id);
+  state.namesakes.erase(namesake);
+  state.singletons.erase(namesake);
+  if (const auto node =
+          job.submitter ? state.inventory.find_node(job.submitter->node) : std::nullopt)
+    state.nodes[*node].submitted_here.erase(job.id);
+  clear_alarm(state, job.id);
   if (job.array) {
     const auto array = state.arrays.find(job.array->id);
     array->second.waiting.erase(job.id);
@@ -64,14 +81,18 @@ void unlink(State& state, const Job& job) {
     if (array->second.waiting.empty() && array->second.started.empty()) state.arrays.erase(array);
   }
   if (job.state != JobState::kPending) return;
-  state.begin_times.erase({job.spec->begin_time, job.id});
+
   if (job.dependencies) {
     for (const Dependency& item : job.dependencies->items) {
       erase_member(state.dependents, {item.job, item.task}, job.id);
     }
   }
-  state.queue.remove(job);
-  state.queue_needs_pass = true;
+}
+
+Job& index_job(State& state, Job job) {
+  Job& entered = state.jobs.emplace_hint(state.jobs.end(), job.id, std::move(job))->second;
+  link(state, entered);
+  return entered;
 }
 
 Job& add_copy_with(State& state, Job& record, IndexSet tasks) {
@@ -80,32 +101,40 @@ Job& add_copy_with(State& state, Job& record, IndexSet tasks) {
   copy.id = state.next_job_id++;
   record.array->tasks = std::move(rest);
   state.changed_jobs.insert(record.id);
-  return add_job(state, std::move(copy));
+  state.changed_jobs.insert(copy.id);
+  return index_job(state, std::move(copy));
 }
 
 }  // namespace
 
-Job& index_job(State& state, Job job) {
-  Job& entered = state.jobs.emplace_hint(state.jobs.end(), job.id, std::move(job))->second;
-  link(state, entered);
-  return entered;
+Namesake namesake_of(UserId uid, const std::string& name, JobId job) {
+  return {std::hash<std::string>()(name), uid, job};
+}
+
+Job& restore_job(State& state, Job job) {
+  state.accounts.count_live(*job.spec, tasks_in(job));
+  return index_job(state, std::move(job));
 }
 
 Job& add_job(State& state, Job job) {
   state.changed_jobs.insert(job.id);
-  return index_job(state, std::move(job));
+  return restore_job(state, std::move(job));
 }
 
 Job remove_job(State& state, JobId id) {
-  unlink(state, state.jobs.at(id));
+  Job& job = state.jobs.at(id);
+  unlink(state, job);
+  state.accounts.count_live(*job.spec, -int64_t{tasks_in(job)});
   state.changed_jobs.erase(id);
   return std::move(state.jobs.extract(id).mapped());
 }
 
 void edit_job(State& state, Job& job, const std::function<void(Job&)>& edit) {
+  const bool had_started = static_cast<bool>(job.run);
   unlink(state, job);
   edit(job);
   link(state, job);
+  if (had_started) set_alarm(state, job);
   state.changed_jobs.insert(job.id);
 }
 
@@ -132,15 +161,14 @@ void reconsider(State& state, Job& job) {
   const std::string_view held_by = obstacle(state, job);
   if (held_by.empty()) {
     if (job.eligible_time == 0) job.eligible_time = state.now;
-    state.queue.add(job);
+    state.scheduler.add(job);
   } else {
-    state.queue.remove(job);
+    state.scheduler.remove(job);
   }
   if (held_by == "DependencyNeverSatisfied" &&
       job.spec->kill_on_invalid_dependency.value_or(false)) {
     state.doomed.push_back(job.id);
   }
-  state.queue_needs_pass = true;
 }
 
 void reconsider_array(State& state, JobId array) {
@@ -153,10 +181,14 @@ void reconsider_array(State& state, JobId array) {
   }
 }
 
+bool is_eligible(const State& state, const Job& job) {
+  return job.state == JobState::kPending && obstacle(state, job).empty();
+}
+
 std::string_view wait_reason(const State& state, const Job& job) {
   if (job.state != JobState::kPending) return "None";
   const std::string_view held_by = obstacle(state, job);
-  return held_by.empty() ? state.queue.reason(job) : held_by;
+  return held_by.empty() ? state.scheduler.reason(job) : held_by;
 }
 
 }  // namespace bulkhead

@@ -3,108 +3,71 @@
 #include <algorithm>
 
 #include "base/hostlist.h"
-#include "controller/admission.h"
+#include "controller/alarms.h"
 #include "controller/dependencies.h"
 #include "controller/handlers.h"
 #include "controller/job_table.h"
+#include "controller/mail.h"
+#include "controller/nodes.h"
+#include "controller/requeue.h"
 #include "controller/steps.h"
 #include "controller/waiters.h"
-#include "sched/fit.h"
+#include "sched/priority.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr uint8_t kMostNodeFailures = 3;
-// Time for a user to change the job, and for a node to get over what ended it.
-constexpr UnixTime kRequeueDelay = 5;
-
-bool fits_ever(const State& state, const JobSpec& spec) {
-  const auto partitions = state.inventory.find_partitions(spec.partition);
-  return std::any_of(partitions.begin(), partitions.end(), [&](const PartitionStock* partition) {
-    return fit(state.inventory, *partition, spec.resources, Horizon::kEver).has_value();
-  });
+bool predicts(const State& state) {
+  return state.config.backfill.kind == BackfillKind::kPredictive;
 }
 
-// The most that MaxMemPerNode and MaxMemPerCPU allow, in the unit that the job asks in.
-uint64_t memory_ceiling(const State& state, const Job& job) {
-  const auto partitions = state.inventory.find_partitions(job.run->partition);
-  if (partitions.empty()) return 0;
-  const MemoryPolicy& limits = memory_limits(*partitions.front()->spec, state.config);
-  const uint64_t cpus = job.run->shares.front().cpus.size();
-  uint64_t per_node = limits.max_per_node_mb.value_or(limits.max_per_cpu_mb.value_or(0) * cpus);
-  if (per_node == 0) per_node = UINT64_MAX;
-  return job.spec->resources.memory_per_cpu_mb ? per_node / cpus : per_node;
+void count_ending(Diagnostics& counts, const Job& job) {
+  uint64_t& count = job.state == JobState::kCompleted   ? counts.jobs_completed
+                    : job.state == JobState::kCancelled ? counts.jobs_cancelled
+                                                        : counts.jobs_failed;
+  count += tasks_in(job);
 }
 
-// --retry-mem: the request grown by the factor, or as far as a node can meet it.
-std::optional<JobSpec> with_more_memory(const State& state, const Job& job) {
-  if (job.spec->memory_retry.tries_left == 0 || job.outcome->cause != kCauseJobLimit) return {};
-  JobSpec spec = *job.spec;
-  --spec.memory_retry.tries_left;
-  Resources& request = spec.resources;
-  auto& memory = request.memory_per_cpu_mb ? request.memory_per_cpu_mb : request.memory_per_node_mb;
-  const uint64_t before = memory.value_or(0);
-  uint64_t fitting = before;
-  uint64_t most = std::min(before * spec.memory_retry.percent / 100, memory_ceiling(state, job));
-  while (fitting < most) {
-    memory = most - (most - fitting) / 2;
-    if (fits_ever(state, spec)) {
-      fitting = *memory;
-    } else {
-      most = *memory - 1;
-    }
+void close_run(State& state, Job& job) {
+  Run& run = *job.run;
+  job.end_time = std::max({job.end_time, run.start_time, run.suspend_time});
+  if (run.suspend_time != 0)
+    run.suspended_seconds += job.end_time - std::exchange(run.suspend_time, 0);
+  // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
+  if (run.step_memory_kill && job.state <= JobState::kFailed) {
+    job.outcome->explanation = run.step_memory_kill->explanation;
+    if (job.state == JobState::kFailed) job.outcome->cause = run.step_memory_kill->cause;
   }
-  if (fitting == before) return std::nullopt;
-  memory = fitting;
-  return spec;
-}
-
-// The attempt that follows the one which has just ended, if any does.
-std::optional<Job> next_attempt(const State& state, const Job& ended) {
-  if (ended.spec->kind != JobKind::kBatch || !ended.run) return std::nullopt;
-  Job next{.id = ended.id,
-           .attempt = ended.attempt + 1,
-           .hold = ended.hold,
-           .node_failures = ended.node_failures,
-           .submit_time = state.now,
-           .spec = ended.spec,
-           .array = ended.array};
-  const JobState ending = ended.outcome->state;
-  if (ending == JobState::kRequeued || ending == JobState::kNodeFail) {
-    own_spec(next).begin_time = state.now + kRequeueDelay;
-  }
-  if (ending == JobState::kRequeued) return next;
-  if (ending == JobState::kNodeFail) {
-    const bool may =
-        ended.spec->requeue.value_or(false) && ++next.node_failures <= kMostNodeFailures;
-    return may ? std::optional(next) : std::nullopt;
-  }
-  auto larger = with_more_memory(state, ended);
-  if (!larger || ending == JobState::kCompleted) return std::nullopt;
-  next.spec = std::make_shared<const JobSpec>(std::move(*larger));
-  return next;
+  const bool ran_its_course = job.state != JobState::kNodeFail &&
+                              job.state != JobState::kPreempted && job.state != JobState::kRequeued;
+  if (predicts(state) && ran_its_course)
+    state.predictor.learn(*job.spec, elapsed_seconds(job, state.now));
 }
 
 void finish(State& state, JobId id, UnixTime end_time) {
   close_steps(state, state.jobs.at(id));
+  if (const Job& live = state.jobs.at(id); live.run) {
+    if (live.run->suspend_time == 0) state.accounts.note_stop(id, state.now);
+    state.inventory.leave(id);
+    state.yielding.erase(id);
+  }
   Job job = remove_job(state, id);
   job.state = job.outcome->state;
-  // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
-  if (job.run && job.run->step_memory_kill && job.state <= JobState::kFailed) {
-    job.outcome->explanation = job.run->step_memory_kill->explanation;
-    if (job.state == JobState::kFailed) job.outcome->cause = job.run->step_memory_kill->cause;
-  }
-  job.end_time = std::max(end_time, job.run ? job.run->start_time : 0);
-  if (job.run) state.inventory.give_back(job.spec->resources.licenses);
+  job.end_time = end_time;
+  if (job.run) close_run(state, job);
   if (auto next = next_attempt(state, job)) {
+    send_mail(state, job, kMailRequeue);
     add_job(state, std::move(*next));
   } else {
     if (job.state == JobState::kRequeued) job.state = job.outcome->state = JobState::kCancelled;
+    count_ending(state.counts, job);
     tell_dependents_of_end(state, job);
+    mail_end(state, job);
   }
   if (job.array) reconsider_array(state, job.array->id);
   answer_waiters(state, id);
   if (job.array) answer_waiters(state, job.array->id);
+  state.scheduler.request_pass();
   state.batch.changes.jobs.push_back(std::move(job));
 }
 
@@ -119,8 +82,11 @@ void merge_report(Run& run, const AttemptEnded& report, bool is_first_node) {
 
 void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& report) {
   share.released = true;
-  state.inventory.give_back(share);
-  state.queue_needs_pass = true;
+  if (const auto node = state.inventory.find_node(share.node)) {
+    state.inventory.release(job.id, *node);
+    state.nodes[*node].last_busy_time = state.now;
+  }
+  state.scheduler.request_pass();
   state.changed_jobs.insert(job.id);
   Run& run = *job.run;
   merge_report(run, report, &share == &run.shares.front());
@@ -135,10 +101,17 @@ void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& rep
   }
 }
 
+Tres tres_of(const State& state, const Job& job, const Partition& partition) {
+  return with_billing(allocated_tres(job.spec->resources, job.run->shares), partition,
+                      state.config);
+}
+
 }  // namespace
 
 void start_job(State& state, Placement placement) {
   Job& job = split_first_task(state, state.jobs.at(placement.job));
+  const Partition& partition = *state.inventory.find_partition(placement.partition)->spec;
+  const uint32_t priority = priority_of(state.site, job, state.now);
   edit_job(state, job, [&](Job& started) {
     started.state = JobState::kRunning;
     started.dependencies.reset();
@@ -147,19 +120,43 @@ void start_job(State& state, Placement placement) {
     run.node_list = fold_hostlist(node_names(placement.shares));
     run.partition = std::move(placement.partition);
     run.shares = std::move(placement.shares);
-    if (state.inventory.find_partitions(run.partition).front()->spec->host_ipc) {
-      own_spec(started).host_ipc = true;
+    run.priority = priority;
+    run.backfilled = placement.backfilled;
+    run.billing = tres_of(state, started, partition).at("billing");
+    if (partition.host_ipc) own_spec(started).host_ipc = true;
+    if (placement.time_limit_minutes != started.spec->time_limit_minutes) {
+      own_spec(started).time_limit_minutes = placement.time_limit_minutes;
     }
   });
-  state.inventory.take(job.spec->resources.licenses);
+  take_resources(state, job);
+  ++state.counts.jobs_started;
+  state.counts.jobs_backfilled += placement.backfilled ? 1 : 0;
   for (const NodeShare& share : job.run->shares) {
-    state.inventory.take(share);
     state.batch.effects.emplace_back(SendLaunch{state.connection_of(share.node), job});
   }
   if (job.spec->kind == JobKind::kBatch) open_batch_step(state, job);
   if (job.array) reconsider_array(state, job.array->id);
+  mail_start(state, job);
   tell_dependents_of_start(state, job);
   answer_waiters(state, job.id);
+}
+
+void take_resources(State& state, const Job& job) {
+  Tenure& tenure = state.inventory.enter(job);
+  if (predicts(state)) tenure.predicted_seconds = state.predictor.predict(*job.spec);
+  if (job.run->preempt_time != 0) {
+    tenure.leaves_at = job.run->preempt_time + preempt_terms(state.site, job).grace_seconds;
+  }
+  if (tenure.cpu_use == CpuUse::kRuns) start_charging(state, job);
+  if (tenure.cpu_use == CpuUse::kYields) state.yielding.insert(job.id);
+  set_alarm(state, job);
+}
+
+void start_charging(State& state, const Job& job) {
+  const PartitionStock* stock = state.inventory.find_partition(job.run->partition);
+  static const Partition removed;
+  const Partition& partition = stock != nullptr ? *stock->spec : removed;
+  state.accounts.note_start(job, partition, tres_of(state, job, partition), state.now);
 }
 
 void watch_submitter(State& state, const Job& job) {
@@ -169,14 +166,26 @@ void watch_submitter(State& state, const Job& job) {
   }
 }
 
+Outcome preempted() {
+  return {.state = JobState::kPreempted,
+          .cause = "preempted",
+          .explanation = "The job had to give way to one of a higher partition or QOS."};
+}
+
 void end_job(State& state, Job& job, Outcome outcome) {
-  if (!is_final(outcome.state) || outcome.state > JobState::kRequeued) {
+  if (!is_final(outcome.state) || outcome.state > JobState::kDeadline) {
     outcome.state = JobState::kFailed;
   }
   if (job.outcome) {
-    const bool would_return =
-        job.outcome->state == JobState::kRequeued || job.outcome->state == JobState::kNodeFail;
-    if (!would_return || outcome.state != JobState::kCancelled) return;
+    const JobState decided = job.outcome->state;
+    const bool may_return = decided == JobState::kRequeued || decided == JobState::kNodeFail ||
+                            decided == JobState::kPreempted;
+    if (!may_return || !outcome.cancelled_by) return;
+  } else if (job.run && job.run->preempt_time != 0 && outcome.state == JobState::kFailed) {
+    // It was told to leave in its grace time, and did.
+    outcome = preempted();
+  } else if (outcome.cause == kCauseProlog && job.spec->kind != JobKind::kBatch) {
+    outcome.state = JobState::kFailed;
   }
   job.outcome.emplace() = std::move(outcome);
   if (!job.run) return finish(state, job.id, state.now);
@@ -206,6 +215,7 @@ NodeShare* live_share(State& state, AttemptId attempt, const std::string& node) 
 void handle(State& state, NodeIndex node, const AttemptEnded& report) {
   const std::string& name = state.config.nodes[node].name;
   if (NodeShare* share = live_share(state, report.attempt, name)) {
+    if (!report.drain_reason.empty()) drain_for_fault(state, node, report.drain_reason);
     end_share(state, state.jobs.at(report.attempt.job), *share, report);
   }
   state.order(name, {report.attempt, Acknowledge{}});

@@ -6,11 +6,15 @@
 namespace bulkhead {
 
 void start_job(State& state, Placement placement);
+// Counts a started job in the inventory and the accounts, after a restart too.
+void take_resources(State& state, const Job& job);
+void start_charging(State& state, const Job& job);
 void watch_submitter(State& state, const Job& job);
 
 // Decides how a job ends. A waiting job leaves the table at once, a started one when all of its
 // nodes have reported. The first decision stands, except that a cancellation stops a requeue.
 void end_job(State& state, Job& job, Outcome outcome);
+Outcome preempted();
 
 // Ends the job's part on a node that can no longer report it. The job may leave the table.
 void lose_share(State& state, Job& job, const std::string& node, std::string explanation);

@@ -1,8 +1,12 @@
+#include "controller/nodes.h"
+
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/text.h"
 #include "controller/handlers.h"
 #include "controller/lifecycle.h"
+#include "controller/rights.h"
 #include "controller/steps.h"
 
 namespace bulkhead {
@@ -14,12 +18,12 @@ void update_availability(State& state, NodeIndex index) {
   const NodeStatus& node = state.nodes[index];
   state.inventory.set_available(index,
                                 node.connection != 0 && !node.leaving && !node.record.drained);
-  state.queue_needs_pass = true;
 }
 
 void set_drained(State& state, NodeIndex index, bool drained, std::string_view reason, UserId by) {
   NodeRecord& record = state.nodes[index].record;
   record.drained = drained;
+  record.down &= drained;
   record.reason = drained ? reason.substr(0, kLongestReason) : "";
   record.reason_uid = by;
   record.reason_time = drained ? state.now : 0;
@@ -28,10 +32,13 @@ void set_drained(State& state, NodeIndex index, bool drained, std::string_view r
 }
 
 // Says again all that the node may have missed about one job.
-void repeat_orders(State& state, const std::string& node, const Job& job) {
+void repeat_orders(State& state, const std::string& node, const Job& job, bool is_known) {
   const AttemptId attempt = attempt_of(job);
   if (job.outcome) return state.order(node, {attempt, EndAttempt{*job.outcome}});
   state.order(node, {attempt, SetDeadline{deadline_of(job)}});
+  if (job.state == JobState::kSuspended || is_known) {
+    state.order(node, {attempt, SuspendAttempt{job.state == JobState::kSuspended}});
+  }
   for (const Step* step : running_steps_of(state, job.id)) {
     const auto is_due_here = [&](const NodeShare& share) {
       return share.node == node && !share.released;
@@ -43,7 +50,56 @@ void repeat_orders(State& state, const std::string& node, const Job& job) {
   }
 }
 
+std::vector<JobId> jobs_on(const State& state, NodeIndex node) {
+  std::vector<JobId> ids;
+  for (const Tenant& tenant : state.inventory.nodes()[node].tenants)
+    ids.push_back(tenant.tenure->job->id);
+  return ids;
+}
+
+// A node that answers ends its jobs itself. One that does not is told to when it returns.
+void take_down(State& state, NodeIndex index) {
+  NodeStatus& node = state.nodes[index];
+  node.record.down = true;
+  const std::string explanation = format("An administrator took node {} down.", node.record.name);
+  for (const JobId id : jobs_on(state, index)) {
+    Job& job = state.jobs.at(id);
+    if (node.connection == 0) {
+      lose_share(state, job, node.record.name, explanation);
+    } else {
+      end_job(state, job,
+              {.state = JobState::kNodeFail, .cause = "node_lost", .explanation = explanation});
+    }
+  }
+}
+
+Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request, UserId by) {
+  NodeRecord& record = state.nodes[index].record;
+  NodeSpec& spec = state.config.nodes[index];
+  if (!record.drained && (request.keeps_state ? !request.reason.empty() : !request.drain)) {
+    return refuse("Invalid node state specified", "the node is neither drained nor down");
+  }
+  if (request.comment) record.comment = request.comment->substr(0, kLongestReason);
+  spec.weight = request.weight.value_or(spec.weight);
+  if (request.features) {
+    const std::vector<std::string_view> features = split(*request.features, ',');
+    spec.features.assign(features.begin(), features.end());
+  }
+  if (request.keeps_state) {
+    if (!request.reason.empty()) record.reason = request.reason.substr(0, kLongestReason);
+    state.batch.changes.nodes.push_back(record);
+    return {};
+  }
+  if (request.drain && request.down) take_down(state, index);
+  set_drained(state, index, request.drain, request.reason, by);
+  return {};
+}
+
 }  // namespace
+
+void drain_for_fault(State& state, NodeIndex node, std::string_view reason) {
+  if (!state.nodes[node].record.drained) set_drained(state, node, true, reason, state.admin);
+}
 
 void handle(State& state, NodeIndex index, ConnectionId from, const Register& report) {
   NodeStatus& node = state.nodes[index];
@@ -62,12 +118,8 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
     if (live_share(state, attempt, name) != nullptr) continue;
     state.order(name, {attempt, EndAttempt{{.state = JobState::kCancelled, .cause = "cancelled"}}});
   }
-  std::vector<JobId> here;
-  for (const auto& [id, job] : state.jobs) {
-    if (job.submitter && job.submitter->node == name) watch_submitter(state, job);
-    if (job.run && live_share(state, attempt_of(job), name) != nullptr) here.push_back(id);
-  }
-  for (const JobId id : here) {
+  for (const JobId id : node.submitted_here) watch_submitter(state, state.jobs.at(id));
+  for (const JobId id : jobs_on(state, index)) {
     Job& job = state.jobs.at(id);
     const bool is_known = known.contains(attempt_of(job));
     // A node that remembers has never heard of the attempt. One that does not may have run it.
@@ -76,7 +128,7 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
       continue;
     }
     if (!is_known) state.batch.effects.emplace_back(SendLaunch{from, job});
-    repeat_orders(state, name, job);
+    repeat_orders(state, name, job, is_known);
   }
 }
 
@@ -84,9 +136,8 @@ void handle(State& state, NodeIndex index, const NodeHealth& report) {
   NodeStatus& node = state.nodes[index];
   node.leaving = report.leaving;
   state.inventory.withhold(index, report.withheld);
-  if (!report.drain_reason.empty() && !node.record.drained) {
-    set_drained(state, index, true, report.drain_reason, state.admin);
-  }
+  if (report.readings) node.readings.emplace() = *report.readings;
+  if (!report.drain_reason.empty()) drain_for_fault(state, index, report.drain_reason);
   update_availability(state, index);
 }
 
@@ -96,18 +147,18 @@ void handle(State& state, NodeIndex index, const AgentLeft& /*report*/) {
 }
 
 Decision<> handle(State& state, Asked& asked, ChangeNodes& request) {
-  if (!state.is_admin(asked.caller.uid)) return denied();
+  if (authority_of(state, asked) < Authority::kAdministrator) return denied();
   if (request.drain && request.reason.empty()) {
     return refuse("You must specify a reason when DOWNING or DRAINING a node");
   }
   Changed changed;
   for (const std::string& name : request.nodes) {
-    if (const auto index = state.inventory.find_node(name)) {
-      set_drained(state, *index, request.drain, request.reason, asked.caller.uid);
-    } else {
-      changed.exceptions.push_back({name, {.message = "Invalid node name specified"}});
-    }
+    const auto index = state.inventory.find_node(name);
+    const Decision<> done = index ? change_node(state, *index, request, asked.caller.uid)
+                                  : refuse("Invalid node name specified");
+    if (!done) changed.exceptions.push_back({name, done.error()});
   }
+  if (request.weight || request.features) state.inventory.index_partitions();
   state.reply(asked.caller.id, std::move(changed));
   return {};
 }

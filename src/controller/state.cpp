@@ -4,6 +4,18 @@
 
 namespace bulkhead {
 
+State::State(ClusterConfig cluster, UserId administrator, std::vector<AccountEntry> stored,
+             UnixTime time)
+    : config(std::move(cluster)),
+      admin(administrator),
+      now(time),
+      accounts(config, std::move(stored), time),
+      inventory(config),
+      bookings(inventory),
+      counts{.since = time} {}
+
+State::~State() = default;
+
 Job* State::find_job(JobId id) {
   const auto found = jobs.find(id);
   return found != jobs.end() ? &found->second : nullptr;
@@ -26,6 +38,17 @@ std::vector<JobId> State::select(const JobSelector& selector) const {
   }
   std::erase_if(ids, [&](JobId id) { return !selects(selector, jobs.at(id)); });
   return ids;
+}
+
+bool State::passes(const JobFilter& filter, const Job& job) const {
+  return filter.names.empty() ? has_attributes(filter, job)
+                              : has_attributes(filter, specs.whole(job));
+}
+
+Forecast* State::forecast_for(Asked& asked) {
+  Forecast* forecast = fresh_forecast != nullptr ? fresh_forecast : scheduler.forecast(now);
+  if (forecast == nullptr) awaiting_forecast.push_back(std::move(asked));
+  return forecast;
 }
 
 Refusal State::absence_of(JobId id) const {

@@ -2,15 +2,15 @@
 #pragma once
 
 #include <absl/container/btree_map.h>
+#include <absl/container/btree_set.h>
 
 #include <map>
 #include <set>
 #include <string>
-#include <tl/expected.hpp>
 
 #include "controller/events.h"
-#include "sched/inventory.h"
-#include "sched/queue.h"
+#include "controller/spec_pool.h"
+#include "sched/scheduler.h"
 
 namespace bulkhead {
 
@@ -24,16 +24,21 @@ struct LiveArray {
   JobIds of_several;
 };
 
-// A user's live jobs of one name, for --dependency=singleton.
-struct Namesakes {
-  JobIds all;
-  JobIds singletons;
+// Sorts a user's live jobs of one name together, for --dependency=singleton.
+struct Namesake {
+  size_t name_hash = 0;
+  UserId uid = 0;
+  JobId job = 0;
+  auto operator<=>(const Namesake&) const = default;
 };
 
 struct NodeStatus {
   NodeRecord record;
   ConnectionId connection = 0;  // 0 until its agent has registered
   bool leaving = false;
+  UnixTime last_busy_time = 0;
+  Boxed<NodeReadings> readings;
+  JobIds submitted_here;  // jobs that end with their srun or salloc
 };
 
 struct Waiter {
@@ -45,44 +50,63 @@ struct Waiter {
 using DependencyTarget = std::pair<JobId, std::optional<uint32_t>>;
 
 struct State {
-  State(const ClusterConfig& cluster, UserId administrator)
-      : config(cluster), admin(administrator), inventory(cluster) {}
+  State(ClusterConfig cluster, UserId administrator, std::vector<AccountEntry> stored,
+        UnixTime time);
+  ~State();
 
-  const ClusterConfig& config;
+  ClusterConfig config;  // with what scontrol has changed
   UserId admin;
-  UnixTime now = 0;
+  UnixTime now;
   JobId next_job_id = 1;
 
+  // The texts in a waiting job's spec are empty here: specs.whole() has them.
   std::map<JobId, Job> jobs;
+  SpecPool specs;
   std::map<JobId, std::map<StepId, Step>> running_steps;
   std::vector<NodeStatus> nodes;  // beside config.nodes
+  Accounts accounts;
+  Inventory inventory;
+  Bookings bookings;
+  Predictor predictor;
+  SiteView site{config, inventory, bookings, accounts, predictor};
 
   // Derived from the jobs.
-  Inventory inventory;
-  Queue queue;
-  bool queue_needs_pass = false;
+  Scheduler scheduler{site};
   std::map<JobId, LiveArray> arrays;
   std::map<DependencyTarget, JobIds> dependents;
-  std::map<std::pair<UserId, std::string>, Namesakes> namesakes;
-  std::set<std::pair<UnixTime, JobId>> begin_times;
+  absl::btree_set<Namesake> namesakes;
+  absl::btree_set<Namesake> singletons;
+  absl::btree_set<std::pair<UnixTime, JobId>> alarms;
+  absl::btree_map<JobId, UnixTime> alarm_times;
+  JobIds yielding;            // suspended until their CPUs are free
+  JobIds failed_arrays;       // live ones that want mail, of which a task has failed
   std::vector<JobId> doomed;  // their dependencies failed; cancelled before the batch closes
 
   // Clients whose reply is still to come.
   std::map<JobId, std::vector<Waiter>> waiters;
   std::map<ClientId, JobId> waiting_clients;
+  std::vector<Asked> awaiting_forecast;
+  Forecast* fresh_forecast = nullptr;  // while those are answered
 
+  Diagnostics counts;
+  uint64_t passes_at_reset = 0;
   JobIds changed_jobs;  // live ones, copied into the batch when it closes
   Batch batch;
 
   bool is_admin(UserId uid) const { return uid == 0 || uid == admin; }
+  // To act as the job's owner. See rights.h for managing it.
   bool may_change(const Caller& caller, const Job& job) const {
     return caller.uid == job.spec->uid || is_admin(caller.uid);
   }
   Job* find_job(JobId id);
   // The live records that a selector names.
   std::vector<JobId> select(const JobSelector& selector) const;
+  // Applies every list of the filter but `jobs`.
+  bool passes(const JobFilter& filter, const Job& job) const;
   // Why a job that is not live cannot be acted on.
   Refusal absence_of(JobId id) const;
+  // Null if there is none yet. The request is then taken over, and handled again when there is.
+  Forecast* forecast_for(Asked& asked);
 
   void reply(ClientId to, Reply reply);
   // 0 if the node's agent is away. What it misses is sent again when it registers.

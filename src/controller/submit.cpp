@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/result.h"
 #include "base/text.h"
 #include "controller/admission.h"
@@ -5,6 +7,7 @@
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
+#include "controller/rights.h"
 
 namespace bulkhead {
 namespace {
@@ -65,6 +68,21 @@ void apply_dependencies(State& state, Job& job, const Dependencies& dependencies
   }
 }
 
+Decision<> reply_with_estimate(State& state, Asked& asked, const JobSpec& spec,
+                               std::string advice) {
+  if (!advice.empty())
+    return refuse("Requested time limit is invalid (missing or exceeds some limit)", advice);
+  Forecast* forecast = state.forecast_for(asked);
+  if (forecast == nullptr) return {};
+  Submitted reply{.job = state.next_job_id,
+                  .cluster = state.config.name,
+                  .estimate = forecast->estimate(std::make_shared<const JobSpec>(spec)),
+                  .messages = std::move(asked.facts.messages)};
+  if (reply.estimate) reply.estimate->start_time = std::max(reply.estimate->start_time, state.now);
+  state.reply(asked.caller.id, std::move(reply));
+  return {};
+}
+
 }  // namespace
 
 Decision<> handle(State& state, Asked& asked, Submit& request) {
@@ -84,7 +102,6 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   spec.user = facts.user_name;
   BH_TRY(check_room(state, facts));
   BH_TRY(take_blobs(facts, spec));
-  BH_LET(std::string advice, admit(state, spec, facts.group_names));
   BH_LET(const auto dependencies, read_dependencies(state, request.dependency, facts.ended));
 
   Job job{.id = state.next_job_id,
@@ -97,6 +114,10 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
                     format("aftercorr takes arrays of up to {} tasks", kMostPairedTasks));
     }
   }
+  BH_LET(std::string advice,
+         admit(state, spec, {facts.group_names, is_operator(state, asked)}, tasks_in(job)));
+  if (request.test_only) return reply_with_estimate(state, asked, spec, std::move(advice));
+  state.counts.jobs_submitted += tasks_in(job);
   if (spec.kind != JobKind::kBatch && !request.outlives_submitter) {
     job.submitter.emplace() = {caller.node, caller.pid};
   }
@@ -110,7 +131,8 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   Changes& changes = state.batch.changes;
   changes.keys.push_back({caller.uid, std::move(request.key), added.id});
   std::move(facts.blobs.begin(), facts.blobs.end(), std::back_inserter(changes.blobs));
-  state.reply(caller.id, Submitted{added.id, state.config.name, std::nullopt, std::move(advice)});
+  state.reply(caller.id, Submitted{added.id, state.config.name, std::nullopt, std::move(advice),
+                                   std::nullopt, std::move(facts.messages)});
   return {};
 }
 

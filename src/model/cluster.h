@@ -28,6 +28,7 @@ struct NodeSpec {
   bool starts_drained = false;  // State=DOWN, DRAIN or FUTURE
   std::string reason;
   uint64_t tmp_disk_mb = 0;
+  bool is_future = false;  // State=FUTURE
 };
 
 // DefMemPerCPU and its kin, for the cluster or for a partition.
@@ -120,6 +121,7 @@ struct ClusterConfig {
   bool least_loaded_first = false;  // CR_LLN
   bool packs_nodes = false;         // CR_Pack_Nodes
   bool enforces_partition_limits = false;
+  bool enforces_limits_of_every_partition = false;  // EnforcePartLimits=ALL
   bool requeue_by_default = true;
   bool kill_invalid_dependents = false;
   bool kill_on_bad_exit = false;

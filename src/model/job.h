@@ -16,7 +16,7 @@
 
 namespace bulkhead {
 
-enum class Hold : uint8_t { kNone, kByUser, kByAdmin };
+enum class Hold : uint8_t { kNone, kByUser, kByAdmin, kAfterFailedLaunch, kReservationGone };
 
 // An array is one record until its tasks start. Each task then gets a record and an id of its
 // own, except the last, which takes over the array's.
@@ -49,10 +49,11 @@ struct Run {
       step_memory_kill;           // of a step; one at the job's own limit, if there was any
   UnixTime suspend_time = 0;      // of the suspension in force; 0: none
   int64_t suspended_seconds = 0;  // of those that are over
-  JobId suspended_for = 0;        // the job that preempted it; 0: an operator did
-  UnixTime preempt_time = 0;      // when it was chosen to give way
-  uint32_t priority = 0;          // at its start
-  uint64_t billing = 0;           // TRESBillingWeights applied to its shares
+  JobId suspended_for =
+      0;  // the job that preempted it; 0: an operator did; its own: it waits to resume
+  UnixTime preempt_time = 0;  // when it was chosen to give way
+  uint32_t priority = 0;      // at its start
+  uint64_t billing = 0;       // TRESBillingWeights applied to its shares
   bool backfilled = false;
 };
 
@@ -86,6 +87,8 @@ std::optional<uint32_t> array_task(const Job& job);
 std::string display_id(const Job& job);
 // Where it runs, or where it may.
 const std::string& partition_of(const Job& job);
+// How many jobs the record stands for.
+inline uint32_t tasks_in(const Job& job) { return job.array ? job.array->tasks.size() : 1; }
 // The array's id, or else the job's.
 inline JobId order_of(const Job& job) { return job.array ? job.array->id : job.id; }
 // How long it has run by `now`, or ran. Time spent suspended does not count.

@@ -128,7 +128,9 @@ struct ChangeNodes {
 };
 
 // Reply: ClusterView.
-struct ShowCluster {};
+struct ShowCluster {
+  bool without_nodes = false;  // the partitions' lists of them too
+};
 
 // Reply: Awaited, when the job has started or, with `until_end`, when it and its array have ended.
 struct AwaitJob {
@@ -162,6 +164,7 @@ struct ReleaseJob {
 // Reply: Script.
 struct ReadScript {
   JobId job = 0;
+  bool environment = false;  // packed, in place of the script
 };
 
 enum class Edit : uint8_t { kCreate, kReplace, kDelete };

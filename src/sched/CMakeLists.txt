@@ -1,1 +1,1 @@
-bulkhead_part(sched USES model absl::btree)
+bulkhead_part(sched USES base model accounts absl::btree absl::inlined_vector)

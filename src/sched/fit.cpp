@@ -1,183 +1,293 @@
 #include "sched/fit.h"
 
 #include <algorithm>
-
-#include "sched/constraint.h"
+#include <bit>
+#include <numeric>
 
 namespace bulkhead {
 namespace {
 
-template <class List, class T>
-bool holds(const List& list, const T& value) {
-  return std::find(list.begin(), list.end(), value) != list.end();
-}
+struct Candidate {
+  NodeIndex node;
+  uint32_t capacity;
+};
 
-uint64_t less_or_zero(uint64_t a, uint64_t b) { return a > b ? a - b : 0; }
+using Candidates = std::vector<Candidate>;
 
-// One node, as one request sees it.
-class NodeOffer {
+// One try, for one of the constraint's alternatives.
+class Search {
  public:
-  NodeOffer(const NodeStock& node, const Resources& request, Horizon horizon, bool exclusive,
-            bool whole_cores)
-      : node_(&node), request_(&request), horizon_(horizon), exclusive_(exclusive) {
-    const NodeSpec& spec = *node.spec;
-    const bool threads_are_cpus =
-        spec.cpus == spec.sockets * spec.cores_per_socket * spec.threads_per_core;
-    unit_ = whole_cores && threads_are_cpus ? spec.threads_per_core : 1;
-    if (is_suitable()) capacity_ = count_capacity();
+  Search(const Demand& demand, const Outlook& outlook, std::string_view features)
+      : demand_(demand),
+        outlook_(outlook),
+        features_(features),
+        request_(demand.request()),
+        nodes_(demand.inventory->nodes()),
+        range_(node_range(demand)),
+        least_loaded_first_(demand.partition->spec->least_loaded_first ||
+                            demand.inventory->config().least_loaded_first) {
+    // A range of nodes is a wish for as many as can be had.
+    const bool wants_most = request_.tasks == 0 || request_.spread || request_.max_nodes != 0;
+    wanted_nodes_ = wants_most ? range_.most : range_.least;
+    even_share_ = std::max(1U, (request_.tasks + wanted_nodes_ - 1) / std::max(1U, wanted_nodes_));
   }
 
-  const std::string& name() const { return node_->spec->name; }
-  uint32_t capacity() const { return capacity_; }
-
-  NodeShare share_for(uint32_t tasks) const {
-    NodeShare share{.node = name(), .tasks = tasks, .cpus = free_cpus()};
-    if (!exclusive_) share.cpus.resize(round_up(cpus_for(tasks)));
-    if (request_->memory_per_cpu_mb) {
-      share.memory_mb = std::min(*request_->memory_per_cpu_mb * share.cpus.size(), free_memory());
-    } else if (request_->memory_per_node_mb) {
-      share.memory_mb = memory_per_node();
+  std::optional<Claims> run() {
+    if (range_.least > range_.most) return std::nullopt;
+    gather();
+    if (chosen_.empty() && !choose()) return std::nullopt;
+    std::sort(chosen_.begin(), chosen_.end(),
+              [](const Candidate& a, const Candidate& b) { return a.node < b.node; });
+    const std::vector<uint32_t> counts = count_tasks();
+    Claims claims;
+    for (size_t i = 0; i < chosen_.size(); ++i) {
+      const NodeIndex node = chosen_[i].node;
+      claims.push_back(offer_of(node).claim(counts[i], *outlook_.room_of(node)));
     }
-    pick_gres(share);
-    return share;
+    return claims;
   }
 
  private:
-  bool now() const { return horizon_ == Horizon::kNow; }
-  uint32_t cpus_per_task() const { return std::max(1U, request_->cpus_per_task); }
-  uint32_t round_up(uint32_t cpus) const { return (cpus + unit_ - 1) / unit_ * unit_; }
-
-  uint32_t cpus_for(uint32_t tasks) const {
-    return std::max((request_->overcommit ? 1 : tasks) * cpus_per_task(),
-                    request_->min_cpus_per_node);
+  NodeOffer offer_of(NodeIndex node) const {
+    const NodeStock& stock = nodes_[node];
+    return {demand_, node, outlook_.horizon == Horizon::kEver ? stock.whole : stock.usable};
   }
 
-  uint64_t offered_memory() const {
-    const uint64_t withheld = horizon_ == Horizon::kEver ? 0 : node_->withheld.memory_mb;
-    return less_or_zero(node_->spec->memory_mb, node_->spec->system_memory_mb + withheld);
+  uint32_t capacity_of(NodeIndex node) const {
+    demand_.inventory->spend(1);
+    if (outlook_.horizon != Horizon::kEver && !nodes_[node].available) return 0;
+    const Amounts* room = outlook_.room_of(node);
+    if (room == nullptr) return 0;
+    const NodeOffer offer = offer_of(node);
+    const uint32_t capacity = outlook_.horizon == Horizon::kNow
+                                  ? offer.capacity_now(*room, outlook_.steps_aside)
+                                  : offer.capacity(*room);
+    if (capacity == 0 || !offer.is_suitable()) return 0;
+    return satisfies(features_, nodes_[node].spec->features) ? capacity : 0;
   }
 
-  uint64_t free_memory() const {
-    return less_or_zero(offered_memory(), now() ? node_->allocated_memory_mb : 0);
-  }
-
-  uint64_t memory_per_node() const {
-    return *request_->memory_per_node_mb == 0 ? offered_memory() : *request_->memory_per_node_mb;
-  }
-
-  bool is_free(uint32_t cpu) const {
-    if (now()) return node_->cpu_holders[cpu] == 0;
-    return horizon_ == Horizon::kEver || !holds(node_->withheld.cpus, cpu);
-  }
-
-  std::vector<uint32_t> free_cpus() const {
-    std::vector<uint32_t> cpus;
-    for (uint32_t first = 0; first + unit_ <= node_->spec->cpus; first += unit_) {
-      const size_t before = cpus.size();
-      for (uint32_t cpu = first; cpu < first + unit_ && is_free(cpu); ++cpu) cpus.push_back(cpu);
-      if (cpus.size() - before < unit_) cpus.resize(before);
-    }
-    return cpus;
-  }
-
-  bool pick_gres(NodeShare& share) const {
-    const std::vector<Counted>& kinds = node_->spec->gres;
-    std::vector<uint64_t> used = node_->allocated_gres;
-    if (!now()) std::fill(used.begin(), used.end(), 0);
-    for (const Counted& wanted : request_->gres) {
-      uint64_t missing = wanted.count;
-      uint32_t first_gpu = 0;
-      for (size_t i = 0; i < kinds.size() && missing > 0; ++i) {
-        if (kinds[i].name != wanted.name) continue;
-        const bool matches = wanted.type.empty() || wanted.type == kinds[i].type;
-        const uint64_t count =
-            matches ? std::min(missing, less_or_zero(kinds[i].count, used[i])) : 0;
-        if (count > 0) share.gres.push_back({kinds[i].name, kinds[i].type, count});
-        if (wanted.name == "gpu") pick_gpus(share, first_gpu, count);
-        used[i] += count;
-        missing -= count;
-        first_gpu += kinds[i].count;
+  // Looks at the nodes in turn, until `look` returns false.
+  template <class Look>
+  void for_each_node(Look look) const {
+    const PartitionStock& partition = *demand_.partition;
+    if (outlook_.order != nullptr || outlook_.horizon != Horizon::kNow) {
+      for (const NodeIndex node : outlook_.order != nullptr ? *outlook_.order : partition.nodes) {
+        if (!look(node)) return;
       }
-      if (missing > 0) return false;
+      return;
+    }
+    for (size_t word = 0; word < partition.open.size(); ++word) {
+      for (uint64_t bits = partition.open[word]; bits != 0; bits &= bits - 1) {
+        if (!look(partition.nodes[word * 64 + std::countr_zero(bits)])) return;
+      }
+    }
+  }
+
+  // Stops as soon as later nodes could not give a better choice.
+  void gather() {
+    const bool needs_all = !request_.required_nodes.empty() || request_.contiguous ||
+                           !demand_.constraint.counts.empty() || least_loaded_first_;
+    uint32_t ample = 0;
+    uint64_t capacity = 0;
+    size_t next_try = wanted_nodes_;
+    for_each_node([&](NodeIndex node) {
+      const bool is_heavier =
+          !candidates_.empty() &&
+          nodes_[node].spec->weight > nodes_[candidates_.back().node].spec->weight;
+      if (is_heavier && !needs_all && capacity >= request_.tasks &&
+          candidates_.size() >= next_try) {
+        if (choose()) return false;
+        next_try = candidates_.size() + candidates_.size() / 4 + 1;
+      }
+      const uint32_t tasks = capacity_of(node);
+      if (tasks == 0) return true;
+      candidates_.push_back({node, tasks});
+      capacity += tasks;
+      ample += tasks >= even_share_;
+      return needs_all || ample < wanted_nodes_;
+    });
+  }
+
+  bool choose() {
+    demand_.inventory->spend(candidates_.size());
+    if (candidates_.size() >= range_.least && (request_.contiguous ? choose_row() : choose_any())) {
+      return true;
+    }
+    chosen_.clear();
+    return false;
+  }
+
+  static uint64_t capacity_in(const Candidates& some) {
+    return std::accumulate(some.begin(), some.end(), uint64_t{0},
+                           [](uint64_t sum, const Candidate& each) { return sum + each.capacity; });
+  }
+
+  bool is_required(const Candidate& candidate) const {
+    const std::vector<std::string>& names = request_.required_nodes;
+    return std::binary_search(names.begin(), names.end(), nodes_[candidate.node].spec->name);
+  }
+
+  // Moves up to `count` that pass the test from `rest` to the chosen. Returns how many are missing.
+  template <class Test>
+  size_t take(Candidates& rest, size_t count, Test test) {
+    std::erase_if(rest, [&](const Candidate& candidate) {
+      if (count == 0 || !test(candidate)) return false;
+      chosen_.push_back(candidate);
+      --count;
+      return true;
+    });
+    return count;
+  }
+
+  bool take_counted(Candidates& rest) {
+    for (const FeatureCount& count : demand_.constraint.counts) {
+      const auto has = [&](const Candidate& candidate) {
+        return satisfies(count.expression, nodes_[candidate.node].spec->features);
+      };
+      const size_t had =
+          count.on_own_nodes ? 0 : std::count_if(chosen_.begin(), chosen_.end(), has);
+      if (take(rest, count.nodes - std::min<size_t>(count.nodes, had), has) != 0) return false;
     }
     return true;
   }
 
-  void pick_gpus(NodeShare& share, uint32_t first, uint64_t count) const {
-    for (uint32_t gpu = first; count > 0; ++gpu) {
-      if (holds(share.gpus, gpu) || (now() && holds(node_->allocated_gpus, gpu))) continue;
-      share.gpus.push_back(gpu);
-      --count;
+  // The required nodes, and then as few as will hold the tasks.
+  bool choose_any() {
+    Candidates rest = candidates_;
+    std::stable_sort(rest.begin(), rest.end(), [&](const Candidate& a, const Candidate& b) {
+      if (least_loaded_first_) return nodes_[a.node].free.cpu_slots > nodes_[b.node].free.cpu_slots;
+      return std::min(a.capacity, even_share_) > std::min(b.capacity, even_share_);
+    });
+    const auto required = [&](const Candidate& candidate) { return is_required(candidate); };
+    if (take(rest, request_.required_nodes.size(), required) != 0 || !take_counted(rest)) {
+      return false;
     }
+    const Candidates fixed = chosen_;
+    if (fill_from(rest)) return true;
+    // Nodes with an even share of the tasks were too few, but larger ones may make up for that.
+    std::stable_sort(rest.begin(), rest.end(), [](const Candidate& a, const Candidate& b) {
+      return a.capacity > b.capacity;
+    });
+    chosen_ = fixed;
+    return fill_from(rest);
   }
 
-  bool is_suitable() const {
-    const NodeSpec& spec = *node_->spec;
-    if (horizon_ != Horizon::kEver && !node_->available) return false;
-    if (now() && node_->allocated_cpus >= (exclusive_ ? 1 : spec.cpus)) return false;
-    if (request_->memory_per_node_mb && memory_per_node() > free_memory()) return false;
-    if (holds(request_->excluded_nodes, spec.name)) return false;
-    const auto has = [&](std::string_view feature) { return holds(spec.features, feature); };
-    NodeShare trial;
-    return satisfies(request_->constraint, has).value_or(false) && pick_gres(trial);
-  }
-
-  uint32_t count_capacity() const {
-    uint64_t cpus = free_cpus().size();
-    if (request_->memory_per_cpu_mb.value_or(0) > 0) {
-      cpus = std::min(cpus, free_memory() / *request_->memory_per_cpu_mb / unit_ * unit_);
+  bool fill_from(const Candidates& rest) {
+    uint64_t capacity = capacity_in(chosen_);
+    for (const Candidate& next : rest) {
+      const bool suffices = chosen_.size() >= wanted_nodes_ && capacity >= request_.tasks;
+      if (suffices || chosen_.size() >= range_.most) break;
+      chosen_.push_back(next);
+      capacity += next.capacity;
     }
-    if (cpus < cpus_for(1)) return 0;
-    const uint32_t tasks = request_->overcommit ? kMostTasksPerNode : cpus / cpus_per_task();
-    const uint32_t per_node = request_->tasks_per_node;
-    if (per_node == 0) return tasks;
-    // Alone, --ntasks-per-node is exact. Beside --ntasks it is a maximum.
-    return request_->tasks == 0 && tasks < per_node ? 0 : std::min(tasks, per_node);
+    return capacity >= request_.tasks && chosen_.size() >= range_.least &&
+           chosen_.size() <= range_.most;
   }
 
-  const NodeStock* node_;
-  const Resources* request_;
-  Horizon horizon_;
-  bool exclusive_;
-  uint32_t unit_ = 1;  // CPUs that go to one job together
-  uint32_t capacity_ = 0;
+  // --contiguous: neighbours in the configuration.
+  bool choose_row() {
+    Candidates all = candidates_;
+    std::sort(all.begin(), all.end(),
+              [](const Candidate& a, const Candidate& b) { return a.node < b.node; });
+    for (size_t first = 0; first < all.size(); ++first) {
+      size_t end = first + 1;
+      while (end < all.size() && end - first < range_.most &&
+             all[end].node == all[end - 1].node + 1)
+        ++end;
+      const Candidates row(all.begin() + first, all.begin() + end);
+      demand_.inventory->spend(row.size() / 8);
+      chosen_.clear();
+      if (fill_from(row) && has_all_that_is_named()) return true;
+      if (row.size() < range_.most && request_.required_nodes.empty()) first = end - 1;
+    }
+    return false;
+  }
+
+  bool has_all_that_is_named() {
+    Candidates row = std::exchange(chosen_, {});
+    const Candidates whole_row = row;
+    const auto required = [&](const Candidate& candidate) { return is_required(candidate); };
+    const bool has = take(row, request_.required_nodes.size(), required) == 0 && take_counted(row);
+    chosen_ = whole_row;
+    return has;
+  }
+
+  std::vector<uint32_t> count_tasks() const {
+    if (request_.tasks == 0) {
+      return std::vector<uint32_t>(chosen_.size(), std::max(1U, request_.tasks_per_node));
+    }
+    std::vector<uint32_t> capacities;
+    for (const Candidate& candidate : chosen_) capacities.push_back(candidate.capacity);
+    if (!demand_.inventory->config().packs_nodes) return deal_tasks(request_.tasks, capacities);
+    uint32_t spare = request_.tasks - capacities.size();
+    for (uint32_t& tasks : capacities) {
+      tasks = 1 + std::min(spare, tasks - 1);
+      spare -= tasks - 1;
+    }
+    return capacities;
+  }
+
+  const Demand& demand_;
+  const Outlook& outlook_;
+  std::string_view features_;
+  const Resources& request_;
+  const std::vector<NodeStock>& nodes_;
+  NodeRange range_;
+  bool least_loaded_first_;
+  uint32_t wanted_nodes_ = 1;
+  uint32_t even_share_ = 1;
+  Candidates candidates_;
+  Candidates chosen_;
 };
 
-struct NodeRange {
-  uint32_t least;
-  uint32_t most;
-};
+}  // namespace
 
-NodeRange node_range(const Resources& request, const Partition& partition) {
-  const uint32_t least = std::max(least_nodes(request), partition.min_nodes);
+NodeRange node_range(const Demand& demand) {
+  const Resources& request = demand.request();
+  const Partition& partition = *demand.partition->spec;
+  uint32_t least = std::max(least_nodes(request), partition.min_nodes);
+  uint32_t apart = 0;
+  for (const FeatureCount& count : demand.constraint.counts) {
+    least = std::max(least, count.on_own_nodes ? apart += count.nodes : count.nodes);
+  }
   uint32_t most = std::max(least, request.max_nodes);
   if (request.min_nodes == 0 && request.max_nodes == 0) most = std::max(least, request.tasks);
   if (request.tasks != 0) most = std::min(most, request.tasks);
   return {least, std::min(most, partition.max_nodes.value_or(most))};
 }
 
-// Takes the required nodes, which come first, and then as few as will hold the tasks.
-bool choose_nodes(std::vector<NodeOffer>& offers, const Resources& request, NodeRange range) {
-  const auto optional = offers.begin() + static_cast<ptrdiff_t>(request.required_nodes.size());
-  size_t count = std::min<size_t>(offers.size(), range.most);
-  if (request.tasks != 0) {
-    const uint32_t even_share = (request.tasks + range.least - 1) / range.least;
-    std::stable_sort(optional, offers.end(), [&](const NodeOffer& a, const NodeOffer& b) {
-      return std::min(a.capacity(), even_share) > std::min(b.capacity(), even_share);
-    });
-    uint64_t capacity = 0;
-    size_t needed = 0;
-    while (needed < count && (needed < range.least || capacity < request.tasks)) {
-      capacity += offers[needed++].capacity();
-    }
-    if (capacity < request.tasks) return false;
-    count = needed;
+std::optional<Claims> fit(const Demand& demand, const Outlook& outlook) {
+  for (const std::string& features : demand.constraint.alternatives) {
+    if (auto claims = Search(demand, outlook, features).run()) return claims;
   }
-  offers.erase(offers.begin() + static_cast<ptrdiff_t>(count), offers.end());
-  return count >= range.least;
+  return std::nullopt;
 }
 
-}  // namespace
+std::optional<Claims> fit_now(const Demand& demand) {
+  const std::vector<NodeStock>& nodes = demand.inventory->nodes();
+  return fit(demand, {Horizon::kNow, [&](NodeIndex node) { return &nodes[node].free; }});
+}
+
+bool fits_when_idle(const Demand& demand) {
+  const std::vector<NodeStock>& nodes = demand.inventory->nodes();
+  return fit(demand, {Horizon::kLater, [&](NodeIndex node) { return &nodes[node].usable; }})
+      .has_value();
+}
+
+bool fits_ever(const Inventory& inventory, const PartitionStock& partition, const JobSpec& spec) {
+  const auto whole = [&](NodeIndex node) { return &inventory.nodes()[node].whole; };
+  return fit(Demand(inventory, partition, spec), {Horizon::kEver, whole}).has_value();
+}
+
+std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,
+                                const StepsAside& steps_aside) {
+  std::vector<NodeShare> shares;
+  for (const Claim& claim : claims) {
+    const NodeOffer offer(demand, claim.node, demand.inventory->nodes()[claim.node].usable);
+    shares.push_back(offer.allocate(claim, steps_aside));
+  }
+  return shares;
+}
 
 std::vector<uint32_t> deal_tasks(uint32_t tasks, const std::vector<uint32_t>& capacities) {
   std::vector<uint32_t> counts(capacities.size());
@@ -190,39 +300,6 @@ std::vector<uint32_t> deal_tasks(uint32_t tasks, const std::vector<uint32_t>& ca
     }
   }
   return counts;
-}
-
-std::optional<std::vector<NodeShare>> fit(const Inventory& inventory,
-                                          const PartitionStock& partition, const Resources& request,
-                                          Horizon horizon, const std::vector<bool>& off_limits) {
-  const NodeRange range = node_range(request, *partition.spec);
-  if (range.least > range.most) return std::nullopt;
-  const bool first_will_do =
-      range.least == 1 && request.required_nodes.empty() && (request.tasks != 0 || range.most == 1);
-  std::vector<NodeOffer> offers;
-  for (const NodeIndex index : partition.nodes) {
-    if (!off_limits.empty() && off_limits[index]) continue;
-    const NodeOffer offer(inventory.nodes()[index], request, horizon,
-                          request.exclusive || partition.spec->exclusive,
-                          inventory.config().whole_cores);
-    if (offer.capacity() == 0) continue;
-    offers.push_back(offer);
-    if (first_will_do && offer.capacity() >= request.tasks) break;
-  }
-  const auto optional = std::stable_partition(offers.begin(), offers.end(), [&](const auto& offer) {
-    return holds(request.required_nodes, offer.name());
-  });
-  if (optional - offers.begin() != std::ssize(request.required_nodes)) return std::nullopt;
-  if (!choose_nodes(offers, request, range)) return std::nullopt;
-
-  std::vector<uint32_t> capacities;
-  for (const NodeOffer& offer : offers) capacities.push_back(offer.capacity());
-  const uint32_t tasks =
-      request.tasks != 0 ? request.tasks : offers.size() * std::max(1U, request.tasks_per_node);
-  const std::vector<uint32_t> counts = deal_tasks(tasks, capacities);
-  std::vector<NodeShare> shares;
-  for (size_t i = 0; i < offers.size(); ++i) shares.push_back(offers[i].share_for(counts[i]));
-  return shares;
 }
 
 }  // namespace bulkhead

@@ -1,26 +1,45 @@
-// Finds nodes, CPUs and devices for a request.
+// Finds nodes for a demand.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
-#include "sched/inventory.h"
+#include "sched/demand.h"
 
 namespace bulkhead {
 
-inline constexpr uint32_t kMostTasksPerNode = 4096;  // bounds --overcommit
-
 enum class Horizon : uint8_t {
-  kNow,
-  kWhenIdle,  // once the running jobs have ended
-  kEver,      // and every node is back in service
+  kNow,    // the very CPUs must be free
+  kLater,  // amounts suffice
+  kEver,   // and every node counts as in service
 };
 
-// Nodes marked in `off_limits`, which may be empty, are not used. Licenses are not considered.
-std::optional<std::vector<NodeShare>> fit(const Inventory& inventory,
-                                          const PartitionStock& partition, const Resources& request,
-                                          Horizon horizon,
-                                          const std::vector<bool>& off_limits = {});
+struct Outlook {
+  Horizon horizon = Horizon::kNow;
+  // What the job may have of a node; null for nothing. The room is read before the next call.
+  std::function<const Amounts*(NodeIndex)> room_of;
+  const std::vector<NodeIndex>* order = nullptr;  // of the nodes to try, if not the partition's own
+  StepsAside steps_aside;
+};
+
+struct NodeRange {
+  uint32_t least;
+  uint32_t most;
+};
+
+NodeRange node_range(const Demand& demand);
+
+// Licenses and reservations are not considered.
+std::optional<Claims> fit(const Demand& demand, const Outlook& outlook);
+std::optional<Claims> fit_now(const Demand& demand);
+// Once the running jobs have ended.
+bool fits_when_idle(const Demand& demand);
+bool fits_ever(const Inventory& inventory, const PartitionStock& partition, const JobSpec& spec);
+
+// For claims that fit now.
+std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,
+                                const StepsAside& steps_aside = {});
 
 // Deals `tasks` out in turn, one to each node first, to nodes that take `capacities` tasks.
 std::vector<uint32_t> deal_tasks(uint32_t tasks, const std::vector<uint32_t>& capacities);

@@ -1,128 +1,135 @@
 #include "sched/queue.h"
 
-#include <algorithm>
-#include <queue>
-
 #include "sched/fit.h"
+#include "sched/priority.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr int64_t kFirstPriority = 0xF0000000;
-
-std::string shape_key(const JobSpec& spec) {
-  const Resources& request = spec.resources;
-  std::string key = spec.partition;
-  const auto add = [&](std::string_view text) { key.append(1, '\0').append(text); };
-  for (const uint64_t number : std::initializer_list<uint64_t>{
-           request.min_nodes, request.max_nodes, request.tasks, request.tasks_per_node,
-           request.cpus_per_task, request.min_cpus_per_node,
-           request.memory_per_node_mb.value_or(UINT64_MAX),
-           request.memory_per_cpu_mb.value_or(UINT64_MAX), request.exclusive, request.overcommit,
-           request.required_nodes.size(), spec.time_limit_minutes.value_or(kNoTimeLimit)}) {
-    add(std::to_string(number));
-  }
-  add(to_string(request.gres));
-  add(to_string(request.licenses));
-  add(request.constraint);
-  for (const std::string& node : request.required_nodes) add(node);
-  for (const std::string& node : request.excluded_nodes) add(node);
-  return key;
+auto shape_of(const JobSpec& spec) {
+  return std::tie(spec.uid, spec.time_limit_minutes, spec.least_minutes, spec.deadline, spec.nice,
+                  spec.fixed_priority, spec.partition, spec.account, spec.qos, spec.reservation,
+                  spec.resources);
 }
 
 // Empty if the partition would run such a job.
-std::string_view partition_objection(const Partition& partition, const JobSpec& spec) {
+std::string_view partition_objection(const SiteView& site, const Partition& partition,
+                                     const JobSpec& spec) {
   if (partition.state == PartitionState::kDown) return "PartitionDown";
   if (partition.state == PartitionState::kInactive) return "PartitionInactive";
-  if (spec.time_limit_minutes.value_or(0) > partition.max_minutes) return "PartitionTimeLimit";
+  const uint32_t minutes =
+      spec.least_minutes != 0 ? spec.least_minutes : spec.time_limit_minutes.value_or(0);
+  if (minutes > partition.max_minutes && !site.accounts.rules_of(spec.qos).overrides_time_limit) {
+    return "PartitionTimeLimit";
+  }
   return {};
+}
+
+void note_reservations(const SiteView& site, Demand& demand) {
+  const JobSpec& spec = *demand.spec;
+  demand.reservation = site.bookings.find(spec.reservation);
+  for (const auto& [name, reservation] : site.bookings.all()) {
+    if (reservation.magnetic && spec.reservation.empty() &&
+        admits(reservation, spec.user, site.accounts.lineage_of(spec.account), {})) {
+      demand.magnets.push_back(&reservation);
+    }
+  }
 }
 
 }  // namespace
 
-uint32_t priority_of(const Job& job) {
-  if (job.hold != Hold::kNone) return 0;
-  const int64_t order = job.array ? job.array->id : job.id;
-  return std::clamp<int64_t>(kFirstPriority - order - job.spec->nice, 1, UINT32_MAX);
-}
-
-Queue::Rank Queue::rank_of(const Job& job) { return {UINT32_MAX - priority_of(job), job.id}; }
-
-void Queue::add(const Job& job) {
-  Group& group = groups_[shape_key(*job.spec)];
-  if (!group.shape) group.shape = job.spec;
-  group.jobs.insert(rank_of(job));
-}
-
-void Queue::remove(const Job& job) {
-  // An empty group stays until the next pass, which may be holding on to it now.
-  const auto group = groups_.find(shape_key(*job.spec));
-  if (group != groups_.end()) group->second.jobs.erase(rank_of(job));
-}
-
-std::optional<Placement> Queue::place(Group& group, const Inventory& inventory,
-                                      std::vector<bool>& reserved) {
-  const Resources& request = group.shape->resources;
-  group.reason = "PartitionConfig";
-  std::vector<const PartitionStock*> partitions = inventory.find_partitions(group.shape->partition);
-  std::erase_if(partitions, [&](const PartitionStock* partition) {
-    const std::string_view objection = partition_objection(*partition->spec, *group.shape);
-    if (!objection.empty()) group.reason = objection;
-    return !objection.empty();
-  });
-  if (partitions.empty()) return std::nullopt;
-  if (!inventory.has_free(request.licenses)) {
-    group.reason = "Licenses";
-    return std::nullopt;
-  }
-  for (const PartitionStock* partition : partitions) {
-    if (auto shares = fit(inventory, *partition, request, Horizon::kNow, reserved)) {
-      group.reason = "None";
-      return Placement{group.jobs.begin()->job, partition->spec->name, std::move(*shares)};
+void find_prospects(const SiteView& site, Group& group) {
+  const Inventory& inventory = site.inventory;
+  if (std::exchange(group.prospects_version, inventory.layout_version()) ==
+      inventory.layout_version())
+    return;
+  const JobSpec& spec = *group.shape;
+  group.prospects.clear();
+  std::string_view reason = "PartitionConfig";
+  for (const PartitionStock* partition : inventory.find_partitions(spec.partition)) {
+    if (const auto objection = partition_objection(site, *partition->spec, spec);
+        !objection.empty()) {
+      reason = objection;
+      continue;
     }
-  }
-  group.reason = "ReqNodeNotAvail";
-  for (const PartitionStock* partition : partitions) {
-    if (const auto shares = fit(inventory, *partition, request, Horizon::kWhenIdle, reserved)) {
-      for (const NodeShare& share : *shares) reserved[*inventory.find_node(share.node)] = true;
-      group.reason = "Resources";
-      break;
+    Demand demand(inventory, *partition, spec);
+    note_reservations(site, demand);
+    if (!fits_when_idle(demand)) {
+      if (fits_ever(inventory, *partition, spec)) reason = "ReqNodeNotAvail";
+      continue;
     }
-    if (fit(inventory, *partition, request, Horizon::kWhenIdle)) group.reason = "Priority";
+    group.prospects.push_back({std::move(demand)});
   }
-  return std::nullopt;
+  if (group.prospects.empty()) group.reason = reason;
 }
 
-void Queue::schedule(const Inventory& inventory, const std::function<void(Placement)>& start) {
-  std::erase_if(groups_, [](const auto& entry) { return entry.second.jobs.empty(); });
-  using Turn = std::tuple<int64_t, Rank, Group*>;
-  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
-  const auto line_up = [&](Group& group) {
-    if (group.jobs.empty()) return;
-    const auto partitions = inventory.find_partitions(group.shape->partition);
-    const int64_t tier = partitions.empty() ? 0 : partitions.front()->spec->priority_tier;
-    turns.emplace(-tier, *group.jobs.begin(), &group);
+size_t hash_of_shape(const JobSpec& spec) {
+  const Resources& request = spec.resources;
+  size_t hash = 0;
+  const auto mix = [&](uint64_t value) {
+    hash = (hash ^ (hash >> 29) ^ value) * 0x9E3779B97F4A7C15;
   };
-  for (auto& [key, group] : groups_) line_up(group);
-
-  std::vector<bool> reserved(inventory.nodes().size());
-  while (!turns.empty()) {
-    Group& group = *std::get<Group*>(turns.top());
-    turns.pop();
-    if (group.jobs.empty()) continue;
-    if (auto placement = place(group, inventory, reserved)) {
-      start(std::move(*placement));
-      line_up(group);
-    }
+  for (const uint64_t number : std::initializer_list<uint64_t>{
+           spec.uid, spec.time_limit_minutes.value_or(0), static_cast<uint64_t>(spec.nice),
+           static_cast<uint64_t>(spec.deadline), spec.least_minutes, spec.fixed_priority,
+           request.min_nodes, request.tasks, request.tasks_per_node, request.cpus_per_task,
+           request.tmp_disk_mb, request.memory_per_node_mb.value_or(0),
+           request.memory_per_cpu_mb.value_or(0)}) {
+    mix(number);
   }
+  const std::hash<std::string> of_text;
+  for (const std::string* text : {&spec.partition, &spec.account, &spec.qos, &request.constraint}) {
+    mix(of_text(*text));
+  }
+  for (const Counted& item : request.gres) mix(item.count);
+  for (const std::string& node : request.required_nodes) mix(of_text(node));
+  mix(request.excluded_nodes.size());
+  return hash;
 }
 
-std::string_view Queue::reason(const Job& job) const {
-  const auto found = groups_.find(shape_key(*job.spec));
-  if (found == groups_.end() || found->second.jobs.empty()) return "None";
-  const Group& group = found->second;
-  const bool is_behind = group.reason == "Resources" && group.jobs.begin()->job != job.id;
-  return is_behind ? "Priority" : group.reason;
+bool Queue::SameShape::operator()(const JobSpec* a, const JobSpec* b) const {
+  return a == b || shape_of(*a) == shape_of(*b);
+}
+
+Rank Queue::rank_of(const Job& job) const {
+  const bool age_counts =
+      config_.priority.multifactor || config_.backfill.kind == BackfillKind::kPredictive;
+  return {age_counts ? accrual_time(job, config_.priority) : 0, order_of(job), job.id};
+}
+
+bool Queue::add(const Job& job) {
+  std::shared_ptr<Group>& group = groups_[job.spec.get()];
+  if (!group) group = std::make_shared<Group>(Group{job.spec});
+  const auto [place, is_new] = group->jobs.insert(rank_of(job));
+  return is_new && place == group->jobs.begin();
+}
+
+bool Queue::remove(const Job& job) {
+  const auto group = groups_.find(job.spec.get());
+  if (group == groups_.end() || group->second->jobs.erase(rank_of(job)) == 0) return false;
+  if (group->second->jobs.empty()) groups_.erase(group);
+  return true;
+}
+
+const Group* Queue::group_of(const Job& job) const {
+  const auto found = groups_.find(job.spec.get());
+  return found != groups_.end() ? found->second.get() : nullptr;
+}
+
+std::vector<std::shared_ptr<Group>> Queue::groups() const {
+  std::vector<std::shared_ptr<Group>> all;
+  all.reserve(groups_.size());
+  for (const auto& [shape, group] : groups_) all.push_back(group);
+  return all;
+}
+
+size_t Queue::memory_bytes() const {
+  size_t bytes = 0;
+  for (const auto& [shape, group] : groups_) {
+    bytes += sizeof(Group) + group->prospects.size() * sizeof(Prospect) +
+             group->jobs.size() * sizeof(Rank);
+  }
+  return bytes;
 }
 
 }  // namespace bulkhead

@@ -1,61 +1,73 @@
-// The jobs that could start if there were room, and the pass that starts them.
+// The jobs that could start if there were room.
 #pragma once
 
 #include <absl/container/btree_set.h>
 
-#include <functional>
-#include <map>
 #include <memory>
 #include <string_view>
+#include <unordered_map>
+#include <vector>
 
-#include "model/job.h"
-#include "sched/inventory.h"
+#include "sched/site.h"
 
 namespace bulkhead {
 
-// First come, first served, less the nice value. An array's tasks all have the array's.
-uint32_t priority_of(const Job& job);
-
-struct Placement {
-  JobId job;
-  std::string partition;
-  std::vector<NodeShare> shares;
+// A job's place among those of its shape.
+struct Rank {
+  UnixTime since = 0;  // 0 where age does not count
+  JobId order = 0;
+  JobId job = 0;
+  auto operator<=>(const Rank&) const = default;
 };
 
-// Jobs are grouped by shape, so one failed fit rules out the group, and a pass costs the number of
-// shapes and starts, not the length of the queue.
+// A shape in one of its partitions.
+struct Prospect {
+  Demand demand;
+  uint64_t misfit_at = 0;  // Inventory::gains() when it last found no room
+};
+
+// Jobs that the scheduler cannot tell apart, so that one failed fit rules them all out.
+struct Group {
+  std::shared_ptr<const JobSpec> shape;
+  absl::btree_set<Rank> jobs;
+  // Where it could run once the cluster is idle, highest tier first.
+  std::vector<Prospect> prospects;
+  uint64_t prospects_version = 0;
+  // What the last pass found.
+  std::string_view reason = "None";
+  JobId behind = 0;  // the first job that had to wait in its partition
+};
+
+// Brings the group's prospects up to date. If there are none, it sets the reason.
+void find_prospects(const SiteView& site, Group& group);
+size_t hash_of_shape(const JobSpec& spec);
+
 class Queue {
  public:
-  // A job must be removed before its shape or its priority changes.
-  void add(const Job& job);
-  void remove(const Job& job);
+  explicit Queue(const ClusterConfig& config) : config_(config) {}
 
-  // Calls `start` for each job that fits, best first. It must take the resources from the
-  // inventory, and may add and remove jobs. A job that has to wait keeps later ones off the nodes
-  // that it needs.
-  void schedule(const Inventory& inventory, const std::function<void(Placement)>& start);
+  // A job must be removed before its shape or its age changes. These return whether a pass might
+  // now decide otherwise.
+  bool add(const Job& job);
+  bool remove(const Job& job);
 
-  // Why the last pass left the job waiting.
-  std::string_view reason(const Job& job) const;
+  const Group* group_of(const Job& job) const;
+  std::vector<std::shared_ptr<Group>> groups() const;
+  size_t shapes() const { return groups_.size(); }
+  size_t memory_bytes() const;
 
  private:
-  struct Rank {
-    uint32_t lateness;
-    JobId job;
-    auto operator<=>(const Rank&) const = default;
+  struct ShapeHash {
+    size_t operator()(const JobSpec* spec) const { return hash_of_shape(*spec); }
+  };
+  struct SameShape {
+    bool operator()(const JobSpec* a, const JobSpec* b) const;
   };
 
-  struct Group {
-    std::shared_ptr<const JobSpec> shape;
-    absl::btree_set<Rank> jobs;
-    std::string_view reason = "None";
-  };
+  Rank rank_of(const Job& job) const;
 
-  static Rank rank_of(const Job& job);
-  static std::optional<Placement> place(Group& group, const Inventory& inventory,
-                                        std::vector<bool>& reserved);
-
-  std::map<std::string, Group> groups_;
+  const ClusterConfig& config_;
+  std::unordered_map<const JobSpec*, std::shared_ptr<Group>, ShapeHash, SameShape> groups_;
 };
 
 }  // namespace bulkhead

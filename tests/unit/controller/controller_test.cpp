@@ -201,7 +201,7 @@ TEST(Controller, KeepsItsInvariantsThroughRestartsAndReboots) {
     for (const auto& part : cluster.launches) RC_ASSERT(cluster.launches.count(part) == 1U);
     const State& state = cluster.state();
     RC_ASSERT(state.jobs.empty() && state.arrays.empty() && state.dependents.empty() &&
-              state.namesakes.empty() && state.running_steps.empty() && state.begin_times.empty());
+              state.namesakes.empty() && state.running_steps.empty() && state.alarms.empty());
   }));
 }
 

@@ -1,0 +1,38 @@
+// Keeps waiting jobs small. Jobs that differ only in their texts (name, command line, paths and the
+// like) share one spec, in which those texts are empty, and each keeps just how its own differ from
+// the first such job's.
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include <memory>
+#include <unordered_map>
+
+#include "model/job.h"
+
+namespace bulkhead {
+
+class SpecPool {
+ public:
+  void pack(Job& job);
+  // Does nothing to a job that is not packed.
+  void unpack(Job& job);
+  // A copy with all of its texts.
+  Job whole(const Job& job) const;
+  size_t memory_bytes() const;
+
+ private:
+  struct Pattern;
+  struct Hash {
+    size_t operator()(const JobSpec* spec) const;
+  };
+  struct Same {
+    bool operator()(const JobSpec* a, const JobSpec* b) const { return a == b || *a == *b; }
+  };
+
+  std::unordered_map<const JobSpec*, std::shared_ptr<Pattern>, Hash, Same> patterns_;
+  absl::btree_map<JobId, std::unique_ptr<char[]>> differences_;
+  size_t difference_bytes_ = 0;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,174 @@
+#include "controller/update_job.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/result.h"
+#include "controller/admission.h"
+#include "controller/dependencies.h"
+#include "controller/job_table.h"
+#include "sched/priority.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr const char* kNotPending = "Job is no longer pending execution";
+
+template <class Field, class Value>
+void assign(Field& field, const std::optional<Value>& value) {
+  if (value) field = *value;
+}
+
+bool needs_admission(const JobEdits& edits) {
+  return edits.partition || edits.account || edits.qos || edits.reservation || edits.resources ||
+         edits.least_minutes || edits.deadline;
+}
+
+void edit_time_limit(const JobEdits& edits, JobSpec& spec) {
+  uint32_t minutes =
+      edits.time_limit_minutes.value_or(spec.time_limit_minutes.value_or(kNoTimeLimit));
+  if (edits.added_minutes && minutes != kNoTimeLimit) {
+    minutes = std::clamp<int64_t>(int64_t{minutes} + *edits.added_minutes, 1, INT32_MAX);
+  }
+  spec.time_limit_minutes = minutes;
+  if (!edits.least_minutes) spec.least_minutes = std::min(spec.least_minutes, minutes);
+}
+
+Decision<> check_rights(const State& state, const JobRights& rights, const JobEdits& edits,
+                        const Job& job, const JobSpec& after) {
+  if (rights.is_operator()) return {};
+  const JobSpec& before = *job.spec;
+  if (after.time_limit_minutes > before.time_limit_minutes && !rights.oversees(before)) {
+    return denied("only an operator may raise a time limit");
+  }
+  if (after.nice < before.nice && after.nice < 0)
+    return denied("only an operator may give a negative nice value");
+  if (edits.admin_comment) return denied("only an operator may set AdminComment");
+  if (edits.priority.value_or(0) != 0 &&
+      *edits.priority > priority_of(state.site, job, state.now)) {
+    return denied("only an operator may raise a priority");
+  }
+  return {};
+}
+
+Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights& rights,
+                              const JobEdits& edits, const Job& job) {
+  JobSpec spec = *job.spec;
+  assign(spec.name, edits.name);
+  assign(spec.comment, edits.comment);
+  assign(spec.admin_comment, edits.admin_comment);
+  assign(spec.partition, edits.partition);
+  assign(spec.account, edits.account);
+  assign(spec.qos, edits.qos);
+  assign(spec.reservation, edits.reservation);
+  assign(spec.wckey, edits.wckey);
+  assign(spec.work_dir, edits.work_dir);
+  assign(spec.begin_time, edits.begin_time);
+  assign(spec.deadline, edits.deadline);
+  assign(spec.least_minutes, edits.least_minutes);
+  assign(spec.nice, edits.nice);
+  assign(spec.requeue, edits.requeue);
+  assign(spec.resources, edits.resources);
+  assign(spec.streams, edits.streams);
+  assign(spec.mail, edits.mail);
+  if (edits.priority.value_or(0) != 0) spec.fixed_priority = *edits.priority;
+  edit_time_limit(edits, spec);
+  BH_TRY(check_rights(state, rights, edits, job, spec));
+  BH_TRY(check_lengths(spec));
+  if (!spec.work_dir.starts_with('/')) return refuse("WorkDir must be an absolute path");
+  // These decide what runs and what is written in the owner's name.
+  const bool is_owner = asked.caller.uid == spec.uid;
+  if ((edits.work_dir || edits.streams) && !is_owner && !state.is_admin(asked.caller.uid)) {
+    return denied("only the job's owner may change its files");
+  }
+  if (needs_admission(edits)) {
+    BH_TRY(admit(state, spec, {asked.facts.group_names, rights.is_operator(), is_owner}, 0));
+  }
+  return spec;
+}
+
+// Follows what the named jobs wait for, to see whether that comes back to `job`.
+bool would_wait_for_itself(const State& state, const Job& job, const Dependencies& dependencies) {
+  std::set<JobId> seen;
+  std::vector<Dependency> open = dependencies.items;
+  while (!open.empty()) {
+    const JobId target = open.back().job;
+    open.pop_back();
+    if (!seen.insert(target).second) continue;
+    for (const JobId id : state.select({target})) {
+      if (id == job.id) return true;
+      const auto& next = state.jobs.at(id).dependencies;
+      if (next) open.insert(open.end(), next->items.begin(), next->items.end());
+    }
+  }
+  return false;
+}
+
+Decision<> replace_dependencies(State& state, const Asked& asked, std::string_view text, Job& job) {
+  BH_LET(auto dependencies, read_dependencies(state, text, asked.facts.ended));
+  if (would_wait_for_itself(state, job, dependencies)) return refuse("Circular job dependency");
+  if (pairs_tasks(dependencies) && job.array && !array_task(job)) {
+    return refuse("Job dependency problem", "aftercorr can be given to an array only by sbatch");
+  }
+  set_dependencies(state, job, std::move(dependencies), asked.facts.ended);
+  return {};
+}
+
+}  // namespace
+
+Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
+                      const JobEdits& edits, Job& job) {
+  if (job.run && (needs_admission(edits) || edits.dependency || edits.begin_time ||
+                  edits.work_dir || edits.streams)) {
+    return refuse(kNotPending);
+  }
+  if (edits.array_throttle && !job.array) return refuse("Job is not a job array");
+  const Job before = state.specs.whole(job);
+  BH_LET(JobSpec spec, edited_spec(state, asked, rights, edits, before));
+  if (edits.dependency) {
+    BH_TRY(replace_dependencies(state, asked, *edits.dependency, job));
+    spec.begin_time = edits.begin_time.value_or(job.spec->begin_time);
+  }
+  state.accounts.count_live(*before.spec, -int64_t{tasks_in(job)});
+  state.accounts.count_live(spec, tasks_in(job));
+  edit_job(state, job, [&](Job& edited) {
+    edited.spec = std::make_shared<const JobSpec>(std::move(spec));
+    if (edits.array_throttle) edited.array->throttle = *edits.array_throttle;
+    if (edits.begin_time > state.now) edited.eligible_time = 0;
+    const bool frees = edits.priority.value_or(0) != 0 && rights.is_operator();
+    if (frees || (edits.reservation && edited.hold == Hold::kReservationGone))
+      edited.hold = Hold::kNone;
+  });
+  if (job.run) state.order_all(job, SetDeadline{deadline_of(job)});
+  state.scheduler.request_pass();
+  if (edits.name) {
+    settle_singletons(state, job.spec->uid, before.spec->name);
+    settle_singletons(state, job.spec->uid, *edits.name);
+  }
+  return {};
+}
+
+Decision<> put_on_top(State& state, Job& job) {
+  if (job.run) return refuse(kNotPending);
+  if (job.hold != Hold::kNone || job.spec->fixed_priority != 0) {
+    return refuse("Requested operation is presently disabled",
+                  "the job is held, or has a fixed priority");
+  }
+  const auto peer_key = [](const Job& each) {
+    const JobSpec& spec = *each.spec;
+    return std::tie(spec.uid, spec.partition, spec.account, spec.qos);
+  };
+  // The others step back, so that the owner gains nothing on anybody else.
+  const int64_t priority = priority_of(state.site, job, state.now);
+  for (auto& [id, other] : state.jobs) {
+    if (other.run || id == job.id || peer_key(other) != peer_key(job)) continue;
+    const int64_t lead = priority_of(state.site, other, state.now) - priority;
+    if (lead < 0 || other.spec->fixed_priority != 0) continue;
+    edit_job(state, other, [&](Job& edited) {
+      own_spec(edited).nice = std::min<int64_t>(edited.spec->nice + lead + 1, INT32_MAX - 2);
+    });
+  }
+  return {};
+}
+
+}  // namespace bulkhead

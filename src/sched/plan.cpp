@@ -1,0 +1,253 @@
+#include "sched/plan.h"
+
+#include <algorithm>
+
+#include "sched/prediction.h"
+
+namespace bulkhead {
+namespace {
+
+// After this many times at which the amounts add up but no choice of nodes does, the search takes
+// ever longer strides.
+constexpr size_t kPatientTries = 8;
+
+struct CapacityChange {
+  UnixTime time;
+  int32_t nodes;
+  int64_t tasks;
+};
+
+// A job can start only if the nodes are as many, and hold as many tasks, as this.
+struct Sums {
+  int64_t nodes = 0;
+  int64_t tasks = 0;
+};
+
+Length within_reservation(const Demand& demand, UnixTime start, Length length) {
+  const Reservation* own = demand.reservation;
+  if (own == nullptr || own->flexible) return length;
+  const int64_t left = std::max<int64_t>(1, own->end_time - std::max(start, own->start_time));
+  return {std::min(length.expected, left), std::min(length.limit, left)};
+}
+
+}  // namespace
+
+UnixTime Plan::end_of(const Tenure& tenure, UnixTime now) const {
+  const Job& job = *tenure.job;
+  if (job.outcome) return now + 1;
+  const uint32_t minutes = job.spec->time_limit_minutes.value_or(kNoTimeLimit);
+  const int64_t limit = minutes == kNoTimeLimit ? INT64_MAX : int64_t{minutes} * 60;
+  const int64_t elapsed = elapsed_seconds(job, now);
+  int64_t total =
+      limit == INT64_MAX ? std::max(kUnlimitedSeconds, elapsed + kUnlimitedSeconds / 2) : limit;
+  if (by_prediction_ && tenure.predicted_seconds != 0) {
+    total = std::min(total, corrected(tenure.predicted_seconds, elapsed, limit));
+  }
+  UnixTime end = now + total - elapsed;
+  if (tenure.leaves_at != 0) end = std::min(end, tenure.leaves_at);
+  return std::max(end, now + 1);
+}
+
+Timeline& Plan::timeline_of(NodeIndex node, UnixTime now) {
+  if (const auto found = timelines_.find(node); found != timelines_.end()) return found->second;
+  const NodeStock& stock = inventory_.nodes()[node];
+  std::vector<Timeline::Release> releases;
+  releases.reserve(stock.tenants.size());
+  for (const Tenant& tenant : stock.tenants) {
+    releases.push_back({end_of(*tenant.tenure, now), &tenant.held});
+  }
+  inventory_.spend(4 + 4 * releases.size());
+  return timelines_.try_emplace(node, stock.free, std::move(releases)).first->second;
+}
+
+Timeline& Plan::license_timeline(UnixTime now) {
+  if (licenses_) return *licenses_;
+  std::vector<Timeline::Release> releases;
+  for (const auto& [id, tenure] : inventory_.tenures()) {
+    if (!tenure.licenses.counted.empty())
+      releases.push_back({end_of(tenure, now), &tenure.licenses});
+  }
+  inventory_.spend(inventory_.tenures().size());
+  return licenses_.emplace(inventory_.free_licenses(), std::move(releases));
+}
+
+bool Plan::has_licenses(const Demand& demand, UnixTime start, Length length, UnixTime now) {
+  if (demand.licenses.counted.empty()) return true;
+  Amounts room = inventory_.free_licenses();
+  if (licenses_ || start > now) {
+    const Amounts planned = license_timeline(now).least({start, start + length.expected});
+    if (start > now) room = planned;
+    room.lower_to(planned);
+  }
+  room.add(bookings_.licenses_kept_from(demand, {start, start + length.limit}), -1);
+  return room.covers(demand.licenses);
+}
+
+const Amounts* Plan::room_now(const Demand& demand, NodeIndex node, UnixTime now, Length length,
+                              Amounts& scratch) const {
+  const NodeStock& stock = inventory_.nodes()[node];
+  length = within_reservation(demand, now, length);
+  if (bookings_.bars(demand, node, {now, now + length.limit})) return nullptr;
+  const auto is_closed = [&](const auto& place) { return closed_.contains(place.first); };
+  if (std::any_of(stock.places.begin(), stock.places.end(), is_closed)) return nullptr;
+  const auto timeline = timelines_.find(node);
+  if (timeline == timelines_.end()) return &stock.free;
+  inventory_.spend(timeline->second.steps().size() / 4);
+  scratch = timeline->second.least({now, now + length.expected});
+  scratch.lower_to(stock.free);
+  return &scratch;
+}
+
+bool Plan::allows(const Demand& demand, const Claims& claims, UnixTime now, Length length) const {
+  Amounts scratch;
+  return std::all_of(claims.begin(), claims.end(), [&](const Claim& claim) {
+    const Amounts* room = room_now(demand, claim.node, now, length, scratch);
+    return room != nullptr && room->covers(claim.held);
+  });
+}
+
+std::optional<Claims> Plan::fit_now(const Demand& demand, UnixTime now, Length length) const {
+  Amounts scratch;
+  const auto room_of = [&](NodeIndex node) { return room_now(demand, node, now, length, scratch); };
+  return fit(demand, {Horizon::kNow, room_of});
+}
+
+// For each time of starting, how many tasks the node could take. Empty if it never takes any.
+std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node,
+                                            UnixTime not_before, Length length, UnixTime now) {
+  const NodeStock& stock = inventory_.nodes()[node];
+  const NodeOffer offer(demand, node, stock.usable);
+  const auto& alternatives = demand.constraint.alternatives;
+  const auto is_met = [&](const std::string& each) {
+    return satisfies(each, stock.spec->features);
+  };
+  inventory_.spend(2);
+  if (!stock.available || offer.capacity(stock.usable) == 0 || !offer.is_suitable() ||
+      std::none_of(alternatives.begin(), alternatives.end(), is_met)) {
+    return {};
+  }
+  const Timeline& timeline = timeline_of(node, now);
+  const uint32_t enough = demand.request().tasks != 0 ? demand.request().tasks : 1;
+  std::vector<Level> levels;
+  for (size_t i = timeline.step_at(not_before); i < timeline.steps().size(); ++i) {
+    const Timeline::Step& step = timeline.steps()[i];
+    const uint32_t tasks = std::min(offer.capacity(step.room), enough);
+    if (!levels.empty() && levels.back().value == tasks) continue;
+    levels.push_back({std::max(step.from, not_before), tasks});
+  }
+  inventory_.spend(4 + timeline.steps().size());
+  for (Span bar : bookings_.bars(demand, node)) {
+    bar.from -= length.limit - length.expected;
+    zero_out(levels, bar);
+  }
+  return lowest_ahead(levels, length.expected);
+}
+
+std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_before, Length length,
+                                         UnixTime now) {
+  const NodeRange range = node_range(demand);
+  const Sums needed{range.least, std::max(demand.request().tasks, range.least)};
+  std::vector<CapacityChange> changes;
+  std::vector<NodeIndex> candidates;
+  // One node that can do it alone by this time makes all later changes irrelevant.
+  const bool one_may_do = range.least == 1 && demand.request().required_nodes.empty() &&
+                          demand.constraint.counts.empty();
+  UnixTime at_latest = kEndOfTime;
+  for (const NodeIndex node : demand.partition->nodes) {
+    int64_t before = 0;
+    for (const Level& level : capacity_over_time(demand, node, not_before, length, now)) {
+      if (level.from > at_latest) break;
+      const int64_t tasks = range.most == 1 && level.value < needed.tasks ? 0 : level.value;
+      if (tasks == before) continue;
+      changes.push_back({level.from, (tasks > 0) - (before > 0), tasks - before});
+      if (candidates.empty() || candidates.back() != node) candidates.push_back(node);
+      if (one_may_do && tasks >= needed.tasks) at_latest = level.from;
+      before = tasks;
+    }
+    if (at_latest == not_before) break;
+  }
+  inventory_.spend(2 * changes.size());
+  std::sort(changes.begin(), changes.end(),
+            [](const CapacityChange& a, const CapacityChange& b) { return a.time < b.time; });
+
+  Sums sums;
+  size_t chances = 0;
+  size_t next_try = 0;
+  for (size_t i = 0; i < changes.size(); ++i) {
+    sums.nodes += changes[i].nodes;
+    sums.tasks += changes[i].tasks;
+    const UnixTime start = changes[i].time;
+    const bool is_last = i + 1 == changes.size();
+    if (!is_last && changes[i + 1].time == start) continue;
+    if (sums.nodes < needed.nodes || sums.tasks < needed.tasks) continue;
+    if (chances++ < next_try && !is_last && start != at_latest) continue;
+    next_try = chances < kPatientTries ? chances : 2 * chances;
+    Amounts scratch;
+    const auto room_of = [&](NodeIndex node) -> const Amounts* {
+      if (bookings_.bars(demand, node, {start, start + length.limit})) return nullptr;
+      scratch = timeline_of(node, now).least({start, start + length.expected});
+      return &scratch;
+    };
+    if (auto claims = fit(demand, {Horizon::kLater, room_of, &candidates})) {
+      return Slot{start, std::move(*claims)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<UnixTime> Plan::earliest_licenses(const Demand& demand, UnixTime not_before,
+                                                Length length, UnixTime now) {
+  if (demand.licenses.counted.empty()) return not_before;
+  std::set<UnixTime> times{not_before};
+  for (const Timeline::Step& step : license_timeline(now).steps()) times.insert(step.from);
+  for (const auto& [name, reservation] : bookings_.all()) times.insert(reservation.end_time);
+  inventory_.spend(4 * times.size());
+  const auto found = std::find_if(times.find(not_before), times.end(), [&](UnixTime start) {
+    return has_licenses(demand, start, length, now);
+  });
+  return found != times.end() ? std::optional(*found) : std::nullopt;
+}
+
+std::optional<Slot> Plan::earliest(const Demand& demand, UnixTime not_before, Length length,
+                                   UnixTime now) {
+  length = within_reservation(demand, not_before, length);
+  for (size_t tries = 0; tries < kPatientTries; ++tries) {
+    const auto licensed = earliest_licenses(demand, not_before, length, now);
+    auto slot = licensed ? earliest_nodes(demand, *licensed, length, now) : std::nullopt;
+    if (!slot) break;
+    const Reservation* own = demand.reservation;
+    if (own != nullptr && !own->flexible && slot->start >= own->end_time) break;
+    if (has_licenses(demand, slot->start, length, now)) return slot;
+    not_before = slot->start;
+  }
+  return std::nullopt;
+}
+
+void Plan::promise(const Demand& demand, const Slot& slot, Length length) {
+  const Span span{slot.start, slot.start + within_reservation(demand, slot.start, length).expected};
+  const bool wants_privacy =
+      demand.request().exclusive_to_user || demand.partition->spec->exclusive_to_user;
+  if (!wants_privacy) return take(demand, slot.claims, span);
+  // Amounts cannot tell users apart, so the nodes are left to run empty.
+  Claims whole = slot.claims;
+  for (Claim& claim : whole) claim.held.cpu_slots = inventory_.nodes()[claim.node].usable.cpu_slots;
+  take(demand, whole, span);
+}
+
+void Plan::take(const Demand& demand, const Claims& claims, Span span) {
+  for (const Claim& claim : claims) {
+    const auto timeline = timelines_.find(claim.node);
+    if (timeline != timelines_.end()) timeline->second.take(span, claim.held);
+  }
+  if (licenses_ && !demand.licenses.counted.empty()) licenses_->take(span, demand.licenses);
+}
+
+bool reservations_allow(const Demand& demand, const Bookings& bookings, Span span) {
+  span.to = span.from + within_reservation(demand, span.from, {1, span.to - span.from}).limit;
+  const auto room_of = [&](NodeIndex node) {
+    return bookings.bars(demand, node, span) ? nullptr : &demand.inventory->nodes()[node].usable;
+  };
+  return bookings.all().empty() || fit(demand, {Horizon::kLater, room_of}).has_value();
+}
+
+}  // namespace bulkhead

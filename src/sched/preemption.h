@@ -1,0 +1,36 @@
+// Chooses the running jobs that give way to a waiting one.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "sched/plan.h"
+#include "sched/site.h"
+
+namespace bulkhead {
+
+struct Victim {
+  JobId job = 0;
+  PreemptMode mode = PreemptMode::kOff;
+};
+
+struct Preemption {
+  std::vector<Victim> victims;  // those that are not giving way already
+  // Set if suspensions suffice, so that the job starts at once.
+  Claims claims;
+  std::vector<NodeShare> shares;
+};
+
+// Nothing if the job cannot make enough room.
+std::optional<Preemption> plan_preemption(const SiteView& site, const Demand& demand, Span span);
+
+// How the job gives way if it has to, how long it has for that, and from when on it can be made to.
+struct PreemptTerms {
+  PreemptMode mode = PreemptMode::kOff;
+  uint32_t grace_seconds = 0;
+  UnixTime exempt_until = 0;
+};
+
+PreemptTerms preempt_terms(const SiteView& site, const Job& running);
+
+}  // namespace bulkhead
