@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "accounts/flat_file.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -71,7 +72,12 @@ Result<> replay_trace(const SimulateOptions& options) {
       warn("without --accounts, no association or QOS is enforced");
     }
   }
-  //ACCOUNTS
+  if (!options.accounts.empty()) {
+    BH_LET(const std::string text, read_file(options.accounts));
+    auto commands = read_flat_file(text, how.site->name);
+    if (!commands) return fail("{}:{}", options.accounts, commands.error().message);
+    how.accounts = {options.accounts, {"load", std::move(*commands)}};
+  }
   BH_LET(Trace trace, options.swf.empty() ? read_sacct(options.sacct) : read_swf(options.swf));
   if (options.cpus != 0) trace.cpus = options.cpus;
   BH_LET(const ReplayFigures figures, replay(std::move(trace), std::move(how)));
@@ -95,15 +101,20 @@ Result<> run_seeds(const SimulateOptions& options) {
     warn(format("seed {}: {}", run.seed, broken));
     ++failures;
   }
-  const std::pair<const char*, uint64_t> rows[] = {
-      {"seeds", options.seeds},           {"failures", failures},
-      {"steps", counts.steps},            {"starts", counts.starts},
-      {"suspensions", counts.suspensions}, {"preemptions", counts.preemptions},
-      {"retries", counts.retries},        {"crashes", counts.crashes},
-      {"cuts", counts.cuts},              {"reboots", counts.reboots}};
+  const std::pair<const char*, uint64_t> rows[] = {{"seeds", options.seeds},
+                                                   {"failures", failures},
+                                                   {"steps", counts.steps},
+                                                   {"starts", counts.starts},
+                                                   {"suspensions", counts.suspensions},
+                                                   {"preemptions", counts.preemptions},
+                                                   {"retries", counts.retries},
+                                                   {"crashes", counts.crashes},
+                                                   {"cuts", counts.cuts},
+                                                   {"reboots", counts.reboots}};
   std::vector<std::string> items;
   for (const auto& [name, count] : rows) {
-    items.push_back(options.json ? format("\"{}\": {}", name, count) : format("{} {}", name, count));
+    items.push_back(options.json ? format("\"{}\": {}", name, count)
+                                 : format("{} {}", name, count));
   }
   print_line(options.json ? "{" + join(items, ", ") + "}" : join(items, ", "));
   if (failures == 0) return {};

@@ -75,11 +75,10 @@ class Replay {
                   .commit = [this](const Changes& changes) { note_ends(changes); },
                   .reply = [this](uint64_t index, Reply& reply) { note_reply(index, reply); }}) {}
 
-  Result<> load_accounts(AccountsRequest request) {
-    const Reply reply = cluster_.ask(std::move(request));
-    const auto* refusal = std::get_if<Refusal>(&reply);
-    return refusal != nullptr ? fail("cannot load the accounts: {}", describe(*refusal))
-                              : Result<>();
+  Result<> load_accounts(AccountsFile file) {
+    const Reply reply = cluster_.ask(std::move(file.request));
+    const auto* refusal = std::get_if<Refusal>(&reply);  // which begins with the line
+    return refusal != nullptr ? fail("{}:{}", file.path, describe(*refusal)) : Result<>();
   }
 
   ReplayFigures run() && {
@@ -126,8 +125,8 @@ class Replay {
     if (const auto* refusal = std::get_if<Refusal>(&reply)) {
       const bool has_room = figures_.refusals.size() < kMostRefusalKinds;
       const std::string reason = describe(*refusal);
-      ++figures_.refusals[has_room || figures_.refusals.contains(reason) ? reason
-                                                                         : refusal->message];
+      ++figures_
+            .refusals[has_room || figures_.refusals.contains(reason) ? reason : refusal->message];
     } else {
       live_.emplace(std::get<Submitted>(reply).job, index);
     }

@@ -14,10 +14,15 @@ namespace bulkhead {
 
 enum class TracePolicy : uint8_t { kFcfs, kEasy, kPredictive };
 
+struct AccountsFile {
+  std::string path;
+  AccountsRequest request;
+};
+
 struct ReplayOptions {
   std::optional<ClusterConfig> site;  // none: one pool of Trace::cpus processors
   std::optional<TracePolicy> policy;  // none: the site's own, or easy in the pool
-  std::optional<AccountsRequest> accounts;
+  std::optional<AccountsFile> accounts;
 };
 
 // Times are in seconds. The figures are of the jobs that ran to their end.

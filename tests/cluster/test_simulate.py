@@ -66,6 +66,19 @@ def test_jobs_that_a_site_cannot_run_are_counted(site):
     assert (result["jobs"], result["refused"] + result["never_started"], result["longest_wait"]) == (2, 1, 0)
 
 
+def test_a_site_brings_its_accounts(site):
+    (site.work / "jobs").write_text(SACCT.replace("|64", "|1"))
+    (site.work / "a.conf").write_text("AccountingStorageEnforce=limits\n" + TWO_NODES)
+    dump = "Cluster - 'old'\nParent - 'root'\nAccount - 'lab'\nParent - 'lab'\nUser - 'ann':MaxJobs=1\n"
+    (site.work / "dump").write_text(dump)
+    result = figures(site, "--sacct", "jobs", "--conf", "a.conf", "--accounts", "dump")
+    assert (result["jobs"], result["refused"], result["longest_wait"]) == (2, 1, 600)
+    assert figures(site, "--sacct", "jobs", "--conf", "a.conf")["longest_wait"] == 0
+    (site.work / "dump").write_text(dump + "User - 'bob':MaxJobs=many\n")
+    result = site.attempt("bulkhead", "simulate", "--sacct", "jobs", "--conf", "a.conf", "--accounts", "dump")
+    assert result.returncode == 1 and "dump:6: " in result.stderr
+
+
 def test_our_own_sacct_is_a_trace(cluster):
     cluster.run("sbatch", "--wait", "-c2", "-t5", "--wrap", "sleep 1.1")
     fields = "JobID,User,Account,Partition,QOS,Submit,Eligible,Start,End,Elapsed,Timelimit,NCPUS,NNodes,ReqTRES"

@@ -21,7 +21,7 @@ std::vector<Job> ended_among(const std::set<JobId>& named, const ModelStore& sto
   }
   std::vector<Job> ended;
   for (const auto& [id, job] : latest) {
-    if (is_final(job->state)) ended.push_back(*job);
+    if (is_final(job->state) && job->state != JobState::kRequeued) ended.push_back(*job);
   }
   return ended;
 }
