@@ -10,8 +10,8 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::string_view kFilters[] = {"account", "name",  "nodelist", "partition",
-                                         "qos",     "state", "user"};
+constexpr std::string_view kFilters[] = {"account",     "name",  "nodelist", "partition", "qos",
+                                         "reservation", "state", "user",     "wckey"};
 
 // An empty list would match every job, so `scancel -u "$UNSET" -t PD` must not get through.
 Result<> require_selection(const CommandLine& line, const JobFilter& filter) {

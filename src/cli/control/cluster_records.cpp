@@ -1,41 +1,34 @@
-#include <set>
+
 
 #include "base/hostlist.h"
 #include "base/version.h"
 #include "cli/control/records.h"
 #include "cli/listing/node_row.h"
+#include "cli/listing/tres_text.h"
 
 namespace bulkhead {
 namespace {
 
 std::string_view yes_no(bool value) { return value ? "YES" : "NO"; }
 
-std::string gpu_tres(const std::vector<Counted>& gres) {
-  uint64_t count = 0;
-  for (const Counted& item : gres) count += item.name == "gpu" ? item.count : 0;
-  return count == 0 ? "" : format(",gres/gpu={}", count);
+// KEY=VALUE, or nothing if there is no value.
+std::string if_given(std::string_view key, const std::string& value) {
+  return value.empty() ? "" : format("{}={}", key, value);
 }
 
-std::string allocated_node_tres(const NodeView& node) {
-  if (node.allocated_cpus == 0) return "";
-  std::string text = format("cpu={}", node.allocated_cpus);
-  if (node.allocated_memory_mb != 0)
-    text += ",mem=" + size_cell(node.allocated_memory_mb, 'M').text;
-  return text + gpu_tres(node.allocated_gres);
+std::string list_or(const std::vector<std::string>& names, std::string_view fallback = "(null)") {
+  return text_or(join(names, ","), fallback);
 }
 
-std::string partitions_line(const ClusterView& cluster, const NodeView& node) {
-  std::vector<std::string> names;
-  for (const Partition& partition : cluster.partitions) {
-    const auto& nodes = partition.nodes;
-    if (std::find(nodes.begin(), nodes.end(), node.spec.name) != nodes.end()) {
-      names.push_back(partition.name);
-    }
-  }
-  return names.empty() ? "" : format("Partitions={} ", join(names, ","));
+std::string access_word(std::string_view of, const std::vector<std::string>& allowed,
+                        const std::vector<std::string>& denied) {
+  if (allowed.empty() && !denied.empty()) return format("Deny{}={}", of, list_or(denied));
+  return format("Allow{}={}", of, list_or(allowed, "ALL"));
 }
 
-std::string reason_line(const NodeView& node) {
+std::string limit_word(uint32_t limit) { return limit != 0 ? std::to_string(limit) : "UNLIMITED"; }
+
+std::string reason_line(const ListedNode& node) {
   const NodeRecord& record = node.record;
   if (record.reason.empty()) return node.responding ? "" : "Reason=" + node_reason(node);
   return format("Reason={} [{}@{}]", record.reason, cached_user_name(record.reason_uid),
@@ -47,25 +40,6 @@ std::string memory_word(std::string_view key, std::optional<uint64_t> per_cpu,
   if (per_cpu) return format("{}PerCPU={}", key, *per_cpu);
   const uint64_t megabytes = per_node.value_or(0);
   return format("{}PerNode={}", key, megabytes != 0 ? std::to_string(megabytes) : "UNLIMITED");
-}
-
-std::string_view state_word(PartitionState state) {
-  constexpr std::string_view kNames[] = {"UP", "DOWN", "DRAIN", "INACTIVE"};
-  const auto index = static_cast<size_t>(state);
-  return index < std::size(kNames) ? kNames[index] : "UNKNOWN";
-}
-
-// The partition's nodes, summed into one.
-NodeSpec total_of(const ClusterView& cluster, const Partition& partition) {
-  const std::set<std::string_view> members(partition.nodes.begin(), partition.nodes.end());
-  NodeSpec total{.cpus = 0, .memory_mb = 0};
-  for (const NodeView& node : cluster.nodes) {
-    if (!members.contains(node.spec.name)) continue;
-    total.cpus += node.spec.cpus;
-    total.memory_mb += node.spec.memory_mb;
-    total.gres.insert(total.gres.end(), node.spec.gres.begin(), node.spec.gres.end());
-  }
-  return total;
 }
 
 }  // namespace
@@ -80,64 +54,107 @@ std::string join_record(const std::vector<std::string>& lines, RecordStyle style
   return text + (style.one_line ? "\n" : "\n\n");
 }
 
-std::string node_record(const ClusterView& cluster, const NodeView& node, RecordStyle style) {
+std::string node_record(const ListedCluster& cluster, const ListedNode& node, RecordStyle style) {
   const NodeSpec& spec = node.spec;
+  const NodeReadings readings = node.readings.value_or(NodeReadings());
   const auto as_in_sinfo = [&](std::string_view name) {
     return find_field(node_fields(), name)->get({&cluster, nullptr, {&node}}).text;
   };
   return join_record(
-      {format("NodeName={} CoresPerSocket={} ", spec.name, spec.cores_per_socket),
-       format("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad=N/A", node.allocated_cpus, spec.cpus),
-       "AvailableFeatures=" + as_in_sinfo("Features"), "ActiveFeatures=" + as_in_sinfo("Features"),
-       "Gres=" + as_in_sinfo("Gres"), style.details ? "GresUsed=" + as_in_sinfo("GresUsed") : "",
+      {format("NodeName={} {}CoresPerSocket={} ", spec.name,
+              node.readings ? format("Arch={} ", readings.architecture) : "",
+              spec.cores_per_socket),
+       format("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2}", node.allocated_cpus, spec.cpus,
+              as_in_sinfo("CPUsLoad")),
+       "AvailableFeatures=" + list_or(spec.features),
+       "ActiveFeatures=" + list_or(spec.features),
+       "Gres=" + as_in_sinfo("Gres"),
+       style.details ? "GresDrain=N/A" : "",
+       style.details ? "GresUsed=" + as_in_sinfo("GresUsed") : "",
        format("NodeAddr={0} NodeHostName={0} Version={1}", spec.name, kSlurmVersion),
-       format("RealMemory={} AllocMem={} FreeMem=N/A Sockets={} Boards=1", spec.memory_mb,
-              node.allocated_memory_mb, spec.sockets),
+       node.readings ? format("OS={} ", readings.system) : "",
+       format("RealMemory={} AllocMem={} FreeMem={} Sockets={} Boards=1", spec.memory_mb,
+              node.allocated_memory_mb, as_in_sinfo("FreeMem"), spec.sockets),
        spec.system_memory_mb != 0 ? format("MemSpecLimit={}", spec.system_memory_mb) : "",
-       format("State={} ThreadsPerCore={} TmpDisk=0 Weight={} Owner=N/A MCS_label=N/A",
-              full_node_state(node), spec.threads_per_core, spec.weight),
-       partitions_line(cluster, node),
-       format("CfgTRES=cpu={0},mem={1},billing={0}{2}", spec.cpus,
-              size_cell(spec.memory_mb, 'M').text, gpu_tres(spec.gres)),
-       "AllocTRES=" + allocated_node_tres(node), reason_line(node),
+       format("State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner=N/A MCS_label=N/A",
+              join(node_state_words(node), "+"), spec.threads_per_core, spec.tmp_disk_mb,
+              spec.weight),
+       node.partitions.empty() ? "" : format("Partitions={} ", list_or(node.partitions)),
+       format("BootTime={} SlurmdStartTime={}", time_cell(readings.boot_time, "None").text,
+              time_cell(readings.agent_start_time, "None").text),
+       format("LastBusyTime={} ResumeAfterTime=None",
+              time_cell(node.last_busy_time, "Unknown").text),
+       "CfgTRES=" + tres_text(configured_tres({&spec}, nullptr, cluster)),
+       "AllocTRES=" + tres_text(tres_in_use(node, cluster)),
+       reason_line(node),
+       if_given("Comment", node.record.comment),
+       if_given("ReservationName", node.reservation),
        node.withheld_memory_mb != 0 ? format("WithheldMem={}", node.withheld_memory_mb) : ""},
       style);
 }
 
-std::string partition_record(const ClusterView& cluster, const Partition& partition,
+std::string partition_record(const ListedCluster& cluster, const Partition& partition,
                              RecordStyle style) {
-  const NodeSpec total = total_of(cluster, partition);
+  const Tres tres = configured_tres(cluster.specs_of(partition.nodes), &partition, cluster);
   const MemoryPolicy& memory = partition.memory;
   return join_record(
       {"PartitionName=" + partition.name,
-       format("AllowGroups={} AllowAccounts=ALL AllowQos=ALL",
-              text_or(join(partition.allowed_groups, ","), "ALL")),
-       format("AllocNodes=ALL Default={} QoS=N/A", yes_no(partition.is_default)),
-       format("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden={}",
+       format("AllowGroups={} {} {}", list_or(partition.allowed_groups, "ALL"),
+              access_word("Accounts", partition.allowed_accounts, partition.denied_accounts),
+              access_word("Qos", partition.allowed_qos, partition.denied_qos)),
+       format("AllocNodes={} Default={} QoS={}",
+              text_or(fold_hostlist(partition.submit_hosts), "ALL"), yes_no(partition.is_default),
+              text_or(partition.qos, "N/A")),
+       format("DefaultTime={} DisableRootJobs={} ExclusiveUser={} GraceTime={} Hidden={}",
               partition.default_minutes ? long_limit_cell(*partition.default_minutes).text : "NONE",
-              yes_no(partition.hidden)),
-       format("MaxNodes={} MaxTime={} MinNodes={} LLN=NO MaxCPUsPerNode=UNLIMITED",
+              yes_no(partition.refuses_root), yes_no(partition.exclusive_to_user),
+              partition.grace_seconds, yes_no(partition.hidden)),
+       format("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={}",
               partition.max_nodes ? std::to_string(*partition.max_nodes) : "UNLIMITED",
-              long_limit_cell(partition.max_minutes).text, partition.min_nodes),
+              long_limit_cell(partition.max_minutes).text, partition.min_nodes,
+              yes_no(partition.least_loaded_first), limit_word(partition.max_cpus_per_node)),
        "Nodes=" + text_or(fold_hostlist(partition.nodes)),
-       format("PriorityJobFactor=1 PriorityTier={} RootOnly={} ReqResv=NO OverSubscribe={}",
-              partition.priority_tier, yes_no(partition.root_only),
-              partition.exclusive ? "EXCLUSIVE" : "NO"),
-       "OverTimeLimit=NONE PreemptMode=OFF",
+       format("PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv={} OverSubscribe={}",
+              partition.job_factor, partition.priority_tier, yes_no(partition.root_only),
+              yes_no(partition.requires_reservation), oversubscription_text(partition)),
+       format("OverTimeLimit=NONE PreemptMode={}", preempt_mode_text(cluster, partition)),
        format("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
-              state_word(partition.state), total.cpus, partition.nodes.size()),
+              partition_state_name(partition.state), tres.at("cpu"), partition.nodes.size()),
        "JobDefaults=(null)",
        memory_word("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb) + ' ' +
            memory_word("MaxMem", memory.max_per_cpu_mb, memory.max_per_node_mb),
-       format("TRES=cpu={0},mem={1},node={2},billing={0}{3}", total.cpus,
-              size_cell(total.memory_mb, 'M').text, partition.nodes.size(), gpu_tres(total.gres))},
+       "TRES=" + tres_text(tres),
+       if_given("TRESBillingWeights", weights_text(partition.billing_weights))},
       style);
 }
 
-std::string license_record(const LicenseView& license, RecordStyle style) {
-  return format("LicenseName={}{}Total={} Used={} Free={} Reserved=0 Remote=no\n",
+std::string reservation_record(const ListedCluster& cluster, const Reservation& reservation,
+                               RecordStyle style) {
+  const ReservedCores reserved = reserved_cores(cluster, reservation);
+  return join_record(
+      {format("ReservationName={} StartTime={} EndTime={} Duration={}", reservation.name,
+              time_cell(reservation.start_time, "Unknown").text,
+              time_cell(reservation.end_time, "Unknown").text,
+              long_duration_cell(reservation.end_time - reservation.start_time).text),
+       format("Nodes={} NodeCnt={} CoreCnt={} Features={} PartitionName={} Flags={}",
+              text_or(fold_hostlist(reservation.nodes)), reservation.nodes.size(), reserved.cores,
+              text_or(reservation.features), text_or(reservation.partition),
+              join(flag_names(reservation), ",")),
+       reserved.cpus != 0 ? format("TRES=cpu={}", reserved.cpus) : "TRES=(null)",
+       format("Users={} Groups={} Accounts={} Licenses={} State={} BurstBuffer=(null)",
+              list_or(reservation.users), list_or(reservation.groups),
+              list_or(reservation.accounts), text_or(to_string(reservation.licenses)),
+              is_active(reservation, cluster.now) ? "ACTIVE" : "INACTIVE"),
+       "MaxStartDelay=(null)", if_given("Comment", reservation.comment)},
+      style);
+}
+
+std::string license_record(const ListedCluster& cluster, const LicenseView& license,
+                           RecordStyle style) {
+  return format("LicenseName={}{}Total={} Used={} Free={} Reserved={} Remote=no\n",
                 printable(license.name), style.one_line ? " " : "\n    ", license.total,
-                license.used, license.total - std::min(license.used, license.total));
+                license.used, license.total - std::min(license.used, license.total),
+                reserved_licenses(cluster, license.name));
 }
 
 }  // namespace bulkhead

@@ -1,8 +1,13 @@
 #include "cli/control/records.h"
+#include "cli/listing/tres_text.h"
+#include "cli/mail_events.h"
 #include "model/index_set.h"
 
 namespace bulkhead {
 namespace {
+
+// Stands for the lines of placement_lines().
+constexpr std::string_view kPlacement = "+";
 
 // "{Name}" is a field of kRecordFields, or else of squeue or sacct. A line's first character may
 // limit it: "?" to a field that is not empty, "+" to --details, and "#" to batch jobs.
@@ -13,32 +18,38 @@ constexpr std::string_view kLines[] = {
     "JobState={State} Reason={ReasonWord} Dependency={Dependency}",
     "Requeue={Requeue} Restarts={RestartCnt} BatchFlag={BatchFlag} Reboot=0 ExitCode={exit_code}",
     "+DerivedExitCode={DerivedExitCode}",
-    "RunTime={RunTime} TimeLimit={LongLimit} TimeMin=N/A",
+    "RunTime={RunTime} TimeLimit={LongLimit} TimeMin={LongLeast}",
     "SubmitTime={SubmitTime} EligibleTime={Eligible}",
     "AccrueTime={Eligible}",
-    "StartTime={Start} EndTime={End} Deadline=N/A",
-    "SuspendTime=None SecsPreSuspend=0 LastSchedEval={Evaluated} Scheduler=Main",
+    "StartTime={Start} EndTime={End} Deadline={Deadline}",
+    "?PreemptTime={Preempted}",
+    ("SuspendTime={SuspendTime} SecsPreSuspend={BeforeSuspension} LastSchedEval={LastSchedEval} "
+     "Scheduler={Scheduler}"),
     "Partition={Partition} AllocNode:Sid={AllocNodes}:0",
     "ReqNodeList={Required} ExcNodeList={Excluded}",
-    "NodeList={NodeList}",
+    "NodeList={NodeList}{PlannedWord}",
     "?BatchHost={StartedOn}",
     ("NumNodes={NumNodes} NumCPUs={NumCPUs} NumTasks={NumTasks} CPUs/Task={cpus-per-task} "
-     "ReqB:S:C:T=0:0:*:*"),
+     "ReqB:S:C:T=0:{ReqSockets}:{Cores}:{Threads}"),
     "ReqTRES={ReqTRES}",
     "AllocTRES={AllocTRES}",
-    "Socks/Node=* NtasksPerN:B:S:C={NTPerNode}:0:*:* CoreSpec=*",
-    "+{Placement}",
-    "MinCPUsNode={MinCpus} MinMemory{MemoryBasis}={MinMemory} MinTmpDiskNode=0",
+    "Socks/Node={Sockets} NtasksPerN:B:S:C={NTPerNode}:0:{PerSocket}:{PerCore} CoreSpec=*",
+    kPlacement,
+    "MinCPUsNode={MinCpus} MinMemory{MemoryBasis}={MinMemory} MinTmpDiskNode={MinTmpDisk}",
     "Features={Feature} DelayBoot=00:00:00",
-    "OverSubscribe={OverSubscribe} Contiguous=0 Licenses={Licenses} Network=(null)",
+    "?Prefer={Preference}",
+    "?Reservation={ReservationName}",
+    "OverSubscribe={OverSubscribe} Contiguous={Contiguous} Licenses={Licenses} Network=(null)",
     "Command={Command}",
     "WorkDir={WorkDir}",
+    "?AdminComment={AdminComment}",
     "?SystemComment={Explanation}",
     "?Comment={UserComment}",
     "#StdErr={StdErr}",
     "#StdIn={StdIn}",
     "#StdOut={StdOut}",
     "?TresPerNode={GresPerNode}",
+    "?{MailWords}",
     "?Cause={Cause}",
     "?MemoryLimit={MemoryLimit}",
     "?Guarantees={Guarantees}",
@@ -64,40 +75,63 @@ Cell reason_word(const JobRow& row) {
   return text;
 }
 
-Cell placement(const JobRow& row) {
+std::vector<std::string> placement_lines(const JobRow& row) {
   if (row.shares() == nullptr) return {};
-  std::vector<std::string> nodes;
+  std::vector<Counted> gres = row.request().gres;
+  for (Counted& item : gres) item.count *= row.node_count();
+  std::vector<std::string> lines = {"JOB_GRES=" + text_or(to_string(gres))};
   for (const NodeShare& share : *row.shares()) {
-    nodes.push_back(format("Nodes={} CPU_IDs={} Mem={} GRES={}", share.node,
+    lines.push_back(format("  Nodes={} CPU_IDs={} Mem={} GRES={}", share.node,
                            IndexSet::of(share.cpus).to_string(), share.memory_mb,
-                           to_string(share.gres)));
+                           gres_detail(share)));
   }
-  return join(nodes, " ");
+  return lines;
 }
 
-Cell evaluated(const JobRow& row) {
-  return time_cell(row.job().run ? row.start_time() : row.job().submit_time, "Unknown");
+Cell mail_words(const JobRow& row) {
+  const Mail& mail = row.spec().mail;
+  if (mail.events == 0) return {};
+  return format("MailUser={} MailType={}", text_or(mail.user, row.user()),
+                join(mail_event_names(mail.events), ","));
+}
+
+Cell count_or_any(uint32_t count) { return count != 0 ? Cell(count) : "*"; }
+const Run& run_of(const JobRow& row) {
+  static const Run none;
+  return row.job().run ? *row.job().run : none;
 }
 
 // Those that scontrol writes differently from squeue.
 constexpr Field<JobRow> kRecordFields[] = {
-    {0, "AllocTRES", "", BH_CELL(text_or(allocated_tres(r, TresOrder::kQueue)))},
+    {0, "AllocTRES", "", BH_CELL(text_or(tres_text(allocated_tres(r))))},
     {0, "ArrayWords", "", array_words},
+    {0, "BeforeSuspension", "", BH_CELL(run_of(r).suspend_time != 0 ? r.elapsed() : 0)},
     {0, "Eligible", "", BH_CELL(time_cell(r.job().eligible_time, "Unknown"))},
     {0, "End", "", BH_CELL(time_cell(r.expected_end(), "Unknown"))},
-    {0, "Evaluated", "", evaluated},
     {0, "Excluded", "", BH_CELL(text_or(as_in_squeue("ExcNodes", r).text))},
     {0, "Explanation", "", BH_CELL(r.explanation())},
     {0, "GresPerNode", "", BH_CELL(r.request().gres.empty() ? Cell() : as_in_squeue("Gres", r))},
+    {0, "LongLeast", "",
+     BH_CELL(r.spec().least_minutes != 0 ? long_limit_cell(r.spec().least_minutes) : "N/A")},
     {0, "LongLimit", "", BH_CELL(long_limit_cell(r.time_limit()))},
+    {0, "MailWords", "", mail_words},
     {0, "MemoryBasis", "", BH_CELL(r.request().memory_per_cpu_mb ? "CPU" : "Node")},
-    {0, "Placement", "", placement},
+    {0, "PerCore", "", BH_CELL(count_or_any(r.request().tasks_per_core))},
+    {0, "PerSocket", "", BH_CELL(count_or_any(r.request().tasks_per_socket))},
+    {0, "PlannedWord", "",
+     BH_CELL(r.planned_nodes().empty() ? "" : " SchedNodeList=" + r.planned_nodes())},
+    {0, "Preempted", "", BH_CELL(time_cell(run_of(r).preempt_time, ""))},
+    {0, "Preference", "", BH_CELL(r.request().preference)},
     {0, "ReasonWord", "", reason_word},
-    {0, "ReqTRES", "", BH_CELL(requested_tres(r, TresOrder::kQueue))},
+    {0, "ReqSockets", "", BH_CELL(r.request().sockets_per_node)},
+    {0, "ReqTRES", "", BH_CELL(tres_text(requested_tres(r)))},
     {0, "Required", "", BH_CELL(text_or(as_in_squeue("ReqNodes", r).text))},
+    {0, "ReservationName", "", BH_CELL(r.spec().reservation)},
     {0, "RunTime", "", BH_CELL(long_duration_cell(r.elapsed()))},
+    {0, "Scheduler", "", BH_CELL(run_of(r).backfilled ? "Backfill" : "Main")},
     {0, "Start", "", BH_CELL(time_cell(r.expected_start(), "Unknown"))},
     {0, "StartedOn", "", BH_CELL(r.job().run ? as_in_squeue("BatchHost", r) : Cell())},
+    {0, "SuspendTime", "", BH_CELL(time_cell(run_of(r).suspend_time, "None"))},
     {0, "UserComment", "", BH_CELL(r.spec().comment)},
     {0, "WCKeyWord", "", BH_CELL(r.spec().wckey.empty() ? "" : " WCKey=" + r.spec().wckey)},
 };
@@ -129,9 +163,32 @@ std::string fill_line(std::string_view pattern, const JobRow& row, RecordStyle s
 
 }  // namespace
 
+std::string step_record(const JobRow& row, RecordStyle style) {
+  const Step& step = *row.step;
+  const std::string gres = step.shares.empty() ? "" : gres_text(step.shares.front().gres);
+  return join_record(
+      {format("StepId={} UserId={} StartTime={} TimeLimit={}", row.id().text, row.spec().uid,
+              time_cell(row.start_time(), "Unknown").text, long_limit_cell(row.time_limit()).text),
+       format("State={} Partition={} NodeList={}", state_name(row.recorded_state()),
+              partition_of(row.job()), row.nodes()),
+       format("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", row.node_count(), row.cpu_count(),
+              row.task_count(), step.name),
+       "TRES=" + tres_text(allocated_tres(row)), "ResvPorts=(null)",
+       step.id == kBatchStep ? "CPUFreqReq=Default"
+                             : "CPUFreqReq=Default Dist=" + row.distribution(),
+       gres.empty() ? "" : "TresPerNode=" + gres},
+      style);
+}
+
 std::string job_record(const JobRow& row, RecordStyle style) {
   std::vector<std::string> lines;
-  for (const std::string_view pattern : kLines) lines.push_back(fill_line(pattern, row, style));
+  for (const std::string_view pattern : kLines) {
+    if (pattern != kPlacement) {
+      lines.push_back(fill_line(pattern, row, style));
+    } else if (style.details) {
+      for (std::string& line : placement_lines(row)) lines.push_back(std::move(line));
+    }
+  }
   if (row.job().run) {
     for (const std::string& warning : row.job().run->warnings) {
       lines.push_back("Warning=" + warning);

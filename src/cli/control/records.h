@@ -4,6 +4,7 @@
 #include <string>
 
 #include "cli/listing/job_row.h"
+#include "cli/listing/listed_nodes.h"
 
 namespace bulkhead {
 
@@ -13,10 +14,14 @@ struct RecordStyle {
 };
 
 std::string job_record(const JobRow& row, RecordStyle style);
-std::string node_record(const ClusterView& cluster, const NodeView& node, RecordStyle style);
-std::string partition_record(const ClusterView& cluster, const Partition& partition,
+std::string step_record(const JobRow& row, RecordStyle style);
+std::string node_record(const ListedCluster& cluster, const ListedNode& node, RecordStyle style);
+std::string partition_record(const ListedCluster& cluster, const Partition& partition,
                              RecordStyle style);
-std::string license_record(const LicenseView& license, RecordStyle style);
+std::string reservation_record(const ListedCluster& cluster, const Reservation& reservation,
+                               RecordStyle style);
+std::string license_record(const ListedCluster& cluster, const LicenseView& license,
+                           RecordStyle style);
 
 // The lines of a record, made printable and indented or joined. Empty ones are left out.
 std::string join_record(const std::vector<std::string>& lines, RecordStyle style);

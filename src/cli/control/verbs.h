@@ -5,7 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/text.h"
+#include "cli/control/assignments.h"
+#include "cli/listing/catalogue.h"
 #include "cli/listing/command_line.h"
 #include "client/session.h"
 
@@ -17,17 +18,35 @@ struct VerbCall {
   std::span<const std::string> words;  // after the verb
 };
 
-// A keyword may be cut short, down to `shortest` characters, and written in any case.
-inline bool abbreviates(std::string_view word, std::string_view keyword, size_t shortest) {
-  return word.size() >= shortest && equals_ignoring_case(word, keyword.substr(0, word.size()));
-}
+// Prints "BEFORE" "message" "AFTER" as Slurm does, unless --quiet is given.
+Failure complain(const VerbCall& call, std::string_view before, const Refusal& refusal,
+                 std::string_view after = "");
+// For a request about nodes or partitions whose reply is Changed.
+Result<> send_change(const VerbCall& call, const Request& request, std::string_view context);
 
 Result<> scontrol_show(const VerbCall& call);
-Result<> scontrol_update(const VerbCall& call);
 // hold, release, requeue and their kin.
 Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action);
+// Each gets the assignments without the one that names its subject, if that is passed beside them.
+Result<> update_jobs(const VerbCall& call, Assignments assignments);
+Result<> update_nodes(const VerbCall& call, const std::string& hosts,
+                      const Assignments& assignments);
+Result<> change_partition(const VerbCall& call, Edit edit, const std::string& name,
+                          const Assignments& assignments);
+Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& name,
+                            const Assignments& assignments);
 
-// The words after "update". Gives a ChangeJobs or a ChangeNodes.
-Result<Request> read_update_request(std::span<const std::string> words, UnixTime now);
+// The parts of these that ask nobody.
+Result<JobEdits> read_job_edits(const Assignments& assignments, const Job& job, UnixTime now);
+Result<ChangeNodes> read_node_update(const std::string& hosts, const Assignments& assignments);
+Result<Partition> edited_partition(Partition partition, const Assignments& assignments);
+Result<Reservation> edited_reservation(Reservation reservation, const Assignments& assignments,
+                                       UnixTime now);
+
+CatalogueList show_entities();
+CatalogueList job_keys();
+CatalogueList node_keys();
+CatalogueList partition_keys();
+CatalogueList reservation_keys();
 
 }  // namespace bulkhead

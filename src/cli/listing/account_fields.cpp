@@ -1,33 +1,41 @@
 #include "cli/listing/job_row.h"
+#include "cli/listing/tres_text.h"
 #include "model/file_pattern.h"
 
 namespace bulkhead {
 namespace {
-
-using Figure = std::optional<uint64_t>;
-using Meter = Figure Usage::*;
 
 // For fields that are blank on the other kind of line.
 #define BH_OF_JOB(...) BH_CELL(r.step != nullptr ? Cell() : Cell(__VA_ARGS__))
 #define BH_OF_STEP(...) BH_CELL(r.step == nullptr ? Cell() : Cell(__VA_ARGS__))
 #define BH_OF_RUN(...) BH_CELL(r.step != nullptr || !r.job().run ? Cell() : Cell(__VA_ARGS__))
 
-Cell not_measured(const JobRow& /*row*/) { return {}; }
-
 // The record of a job that is still clearing up is not final.
-bool is_open(const JobRow& row) {
-  return row.step != nullptr ? row.outcome() == nullptr : !is_final(row.job().state);
-}
+bool is_open(const JobRow& row) { return !is_final(row.recorded_state()); }
 
 Cell state(const JobRow& row) {
-  if (row.step != nullptr) return is_open(row) ? "RUNNING" : state_name(row.outcome()->state);
   const Job& job = row.job();
-  if (job.state == JobState::kCompleting) return "RUNNING";
-  if (job.state == JobState::kCancelled && job.outcome && job.outcome->cancelled_by) {
+  if (row.step == nullptr && job.state == JobState::kCancelled && job.outcome &&
+      job.outcome->cancelled_by) {
     return format("CANCELLED by {}", *job.outcome->cancelled_by);
   }
-  return state_name(job.state);
+  return state_name(row.recorded_state());
 }
+
+Cell start(const JobRow& row) {
+  if (row.start_time() == 0 && row.context->truncated) return time_cell(row.end_time(), "Unknown");
+  return time_cell(row.start_time(), is_open(row) ? "Unknown" : "None");
+}
+
+Cell end(const JobRow& row) {
+  return time_cell(is_open(row) && !row.context->truncated ? 0 : row.end_time(), "Unknown");
+}
+
+Cell tres(const JobRow& row, const Tres& amounts) {
+  return tres_text(amounts, TresOrder::kAccounting, row.context->sizes);
+}
+
+int64_t cpu_wait(const JobRow& row) { return row.waited() * least_cpus(row.request()); }
 
 Cell raw_id(const JobRow& row) {
   if (row.step == nullptr) return row.job().id;
@@ -38,60 +46,37 @@ Cell raw_time_limit(const JobRow& row) {
   return row.time_limit() == kNoTimeLimit ? Cell("UNLIMITED") : Cell(row.time_limit());
 }
 
-int64_t waited(const JobRow& row) {
-  const Job& job = row.job();
-  if (job.eligible_time == 0) return 0;
-  const UnixTime until = job.state == JobState::kPending ? row.context->now : row.expected_start();
-  return std::max<int64_t>(0, until - job.eligible_time);
-}
-
-Figure of_step(const JobRow& row, Meter meter) {
+Measured of_step(const JobRow& row, UsageFigure meter) {
   return row.step != nullptr ? row.step->usage.*meter : std::nullopt;
 }
 
-// A job's is the sum of its steps, or without them what its nodes reported.
-Figure total(const JobRow& row, Meter meter) {
-  if (row.step != nullptr) return row.step->usage.*meter;
-  Figure sum;
-  for (const Step& step : row.view->steps) {
-    if (const Figure part = step.usage.*meter) sum = sum.value_or(0) + *part;
-  }
-  return sum || !row.job().run ? sum : row.job().run->usage.*meter;
-}
-
-Figure total_cpu(const JobRow& row) {
-  const Figure user = total(row, &Usage::user_cpu_us);
-  const Figure system = total(row, &Usage::system_cpu_us);
-  return user && system ? Figure(*user + *system) : std::nullopt;
-}
-
-Figure per_task(const JobRow& row, Figure figure) {
-  return figure ? Figure(*figure / std::max(1U, row.task_count())) : std::nullopt;
+Measured per_task(const JobRow& row, Measured figure) {
+  return figure ? Measured(*figure / std::max(1U, row.task_count())) : std::nullopt;
 }
 
 // A running step has a present figure. An ended one has only the peak of its fullest node.
-Figure average_rss(const JobRow& row) {
+Measured average_rss(const JobRow& row) {
   if (is_open(row) && of_step(row, &Usage::rss_bytes)) {
     return per_task(row, of_step(row, &Usage::rss_bytes));
   }
   return row.node_count() == 1 ? per_task(row, of_step(row, &Usage::max_rss_bytes)) : std::nullopt;
 }
 
-Cell number(Figure figure) { return figure ? Cell(*figure) : Cell(); }
-Cell cpu_time(Figure microseconds) { return microseconds ? format_cpu_time(*microseconds) : ""; }
+Cell number(Measured figure) { return figure ? Cell(*figure) : Cell(); }
+Cell cpu_time(Measured microseconds) { return microseconds ? format_cpu_time(*microseconds) : ""; }
 
-Cell whole_seconds(Figure microseconds) {
+Cell whole_seconds(Measured microseconds) {
   if (!microseconds) return {};
   return long_duration_cell(static_cast<int64_t>(*microseconds / 1'000'000));
 }
 
-Cell memory(const JobRow& row, Figure bytes) {
+Cell memory(const JobRow& row, Measured bytes) {
   const SizeStyle style = row.context->sizes;
   if (!bytes || (!style.converts && style.unit == 0)) return number(bytes);
   return size_cell((*bytes + 1023) / 1024, 'K', style);
 }
 
-Cell disk(const JobRow& row, Figure bytes) {
+Cell disk(const JobRow& row, Measured bytes) {
   SizeStyle style = row.context->sizes;
   if (!bytes || (!style.converts && style.unit == 0)) return number(bytes);
   if (style.unit == 0) style.unit = 'M';
@@ -104,12 +89,12 @@ Cell cache(const JobRow& row) {
 }
 
 // Steps are metered whole, so the node or task of an extreme is known only if there is just one.
-template <Meter meter>
+template <UsageFigure meter>
 Cell only_node(const JobRow& row) {
   return of_step(row, meter) && row.node_count() == 1 ? row.nodes() : "";
 }
 
-template <Meter meter>
+template <UsageFigure meter>
 Cell only_task(const JobRow& row) {
   return of_step(row, meter) && row.task_count() == 1 ? "0" : "";
 }
@@ -119,7 +104,7 @@ Cell usage_in(const JobRow& row) {
   const auto add = [&](std::string_view name, const Cell& cell) {
     if (!cell.text.empty()) items.push_back(format("{}={}", name, cell.text));
   };
-  add("cpu", whole_seconds(total_cpu(row)));
+  add("cpu", whole_seconds(row.total_cpu_us()));
   add("fs/disk", number(of_step(row, &Usage::read_bytes)));
   add("mem", memory(row, of_step(row, &Usage::max_rss_bytes)));
   add("pages", number(of_step(row, &Usage::major_faults)));
@@ -127,7 +112,7 @@ Cell usage_in(const JobRow& row) {
 }
 
 Cell usage_out(const JobRow& row) {
-  const Figure bytes = of_step(row, &Usage::written_bytes);
+  const Measured bytes = of_step(row, &Usage::written_bytes);
   return bytes ? format("fs/disk={}", *bytes) : "";
 }
 
@@ -140,50 +125,63 @@ Cell stream_path(const JobRow& row, std::string BatchPaths::*stream) {
   return row.spec().kind == JobKind::kBatch ? batch_paths(row.job()).*stream : "";
 }
 
-constexpr Meter kRss = &Usage::max_rss_bytes;
-constexpr Meter kRead = &Usage::read_bytes;
-constexpr Meter kWritten = &Usage::written_bytes;
-constexpr Meter kFaults = &Usage::major_faults;
-constexpr Meter kUserCpu = &Usage::user_cpu_us;
+constexpr UsageFigure kRss = &Usage::max_rss_bytes;
+constexpr UsageFigure kRead = &Usage::read_bytes;
+constexpr UsageFigure kWritten = &Usage::written_bytes;
+constexpr UsageFigure kFaults = &Usage::major_faults;
+constexpr UsageFigure kUserCpu = &Usage::user_cpu_us;
 
 constexpr Field<JobRow> column(std::string_view name, int width, Cell (*get)(const JobRow&)) {
   return {.name = name, .get = get, .width = width};
 }
 
+constexpr Field<JobRow> blank(std::string_view name, int width, std::string_view why) {
+  return {.name = name, .get = BH_CELL(Cell()), .width = width, .gap = why};
+}
+
 // An abbreviation means the first name that it fits, so our own fields come last.
 constexpr Field<JobRow> kFields[] = {
     column("Account", 10, BH_CELL(r.spec().account)),
-    column("AdminComment", 15, not_measured),
+    column("AdminComment", 15, BH_OF_JOB(r.spec().admin_comment)),
     column("AllocCPUS", 10, BH_CELL(r.cpu_count())),
     column("AllocNodes", 10, BH_CELL(r.shares() != nullptr ? r.node_count() : 0)),
-    column("AllocTRES", 10, BH_CELL(allocated_tres(r, TresOrder::kAccounting))),
-    column("AveCPU", 10, BH_OF_STEP(whole_seconds(per_task(r, total_cpu(r))))),
-    column("AveCPUFreq", 10, not_measured),
+    column("AllocTRES", 10, BH_CELL(tres(r, allocated_tres(r)))),
+    blank("AssocID", 7, kNotRecorded),
+    column("AveCPU", 10, BH_OF_STEP(whole_seconds(per_task(r, r.total_cpu_us())))),
+    blank("AveCPUFreq", 10, kNotMeasured),
     column("AveDiskRead", 14, BH_CELL(disk(r, per_task(r, of_step(r, kRead))))),
     column("AveDiskWrite", 14, BH_CELL(disk(r, per_task(r, of_step(r, kWritten))))),
     column("AvePages", 10, BH_CELL(number(per_task(r, of_step(r, kFaults))))),
     column("AveRSS", 10, BH_CELL(memory(r, average_rss(r)))),
-    column("AveVMSize", 10, not_measured),
+    blank("AveVMSize", 10, kNotMeasured),
+    blank("BlockID", 16, kNoSuchFeature),
     column("Cluster", 10, BH_CELL(r.context->cluster)),
     column("Comment", 14, BH_OF_JOB(r.spec().comment)),
     column("Constraints", 19, BH_OF_JOB(r.request().constraint)),
-    column("ConsumedEnergy", 14, not_measured),
-    column("ConsumedEnergyRaw", 17, not_measured),
+    blank("ConsumedEnergy", 14, kNotMeasured),
+    blank("ConsumedEnergyRaw", 17, kNotMeasured),
+    blank("Container", 19, kNoSuchFeature),
     column("CPUTime", 10, BH_CELL(long_duration_cell(r.elapsed() * r.cpu_count()))),
     column("CPUTimeRAW", 10, BH_CELL(r.elapsed() * r.cpu_count())),
+    blank("DBIndex", -10, kNotRecorded),
     column("DerivedExitCode", 15,
            BH_OF_JOB(format("{}:0", r.job().run ? r.job().run->highest_step_exit : 0))),
     column("Elapsed", 10, BH_CELL(long_duration_cell(r.elapsed()))),
     column("ElapsedRaw", 10, BH_CELL(r.elapsed())),
     column("Eligible", 19,
            BH_CELL(time_cell(r.step ? r.start_time() : r.job().eligible_time, "Unknown"))),
-    column("End", 19, BH_CELL(time_cell(is_open(r) ? 0 : r.end_time(), "Unknown"))),
+    column("End", 19, end),
     column("ExitCode", 8, BH_CELL(is_open(r) ? "0:0" : r.exit_code())),
+    blank("Extra", 15, kNoSuchFeature),
+    blank("FailedNode", 10, kNotRecorded),
+    column("Flags", 19, BH_OF_JOB(join(r.start_flags(), ","))),
     column("GID", 6, BH_OF_JOB(r.spec().gid)),
     column("Group", 9, BH_OF_JOB(cached_group_name(r.spec().gid))),
     column("JobID", -12, BH_CELL(r.id())),
     column("JobIDRaw", -12, raw_id),
     column("JobName", 10, BH_CELL(r.step ? r.step->name : r.spec().name)),
+    column("Layout", 9, BH_OF_STEP(r.distribution())),
+    column("Licenses", 15, BH_OF_JOB(licenses_text(r.request().licenses))),
     column("MaxDiskRead", 12, BH_CELL(disk(r, of_step(r, kRead)))),
     column("MaxDiskReadNode", 15, only_node<kRead>),
     column("MaxDiskReadTask", 15, only_task<kRead>),
@@ -196,10 +194,12 @@ constexpr Field<JobRow> kFields[] = {
     column("MaxRSS", 10, BH_CELL(memory(r, of_step(r, kRss)))),
     column("MaxRSSNode", 10, only_node<kRss>),
     column("MaxRSSTask", 10, only_task<kRss>),
-    column("MaxVMSize", 10, not_measured),
-    column("MaxVMSizeNode", 14, not_measured),
-    column("MaxVMSizeTask", 14, not_measured),
-    column("MinCPU", 10, BH_OF_STEP(r.task_count() == 1 ? whole_seconds(total_cpu(r)) : Cell())),
+    blank("MaxVMSize", 10, kNotMeasured),
+    blank("MaxVMSizeNode", 14, kNotMeasured),
+    blank("MaxVMSizeTask", 14, kNotMeasured),
+    blank("McsLabel", 12, kNoSuchFeature),
+    column("MinCPU", 10,
+           BH_OF_STEP(r.task_count() == 1 ? whole_seconds(r.total_cpu_us()) : Cell())),
     column("MinCPUNode", 10, only_node<kUserCpu>),
     column("MinCPUTask", 10, only_task<kUserCpu>),
     column("NCPUS", 10, BH_CELL(r.cpu_count())),
@@ -207,22 +207,31 @@ constexpr Field<JobRow> kFields[] = {
     column("NodeList", 15, BH_CELL(text_or(r.nodes(), "None assigned"))),
     column("NTasks", 8, BH_OF_STEP(r.task_count())),
     column("Partition", 10, BH_OF_JOB(partition_of(r.job()))),
-    column("Planned", 10, BH_OF_JOB(long_duration_cell(waited(r)))),
-    column("Priority", 10, BH_OF_JOB(r.view->priority)),
+    column("Planned", 10, BH_OF_JOB(long_duration_cell(r.waited()))),
+    column("PlannedCPU", 10, BH_OF_JOB(long_duration_cell(cpu_wait(r)))),
+    column("PlannedCPURAW", 10, BH_OF_JOB(cpu_wait(r))),
+    column("Priority", 10, BH_OF_JOB(r.priority())),
     column("QOS", 10, BH_OF_JOB(r.spec().qos)),
+    blank("QOSRAW", 6, kNotRecorded),
+    blank("QOSREQ", 10, kNotRecorded),
     column("Reason", 22, BH_OF_JOB(r.explained_reason())),
-    column("ReqCPUFreq", 10, not_measured),
-    column("ReqCPUFreqGov", 13, not_measured),
-    column("ReqCPUFreqMax", 13, not_measured),
-    column("ReqCPUFreqMin", 13, not_measured),
+    blank("ReqCPUFreq", 10, kNoSuchFeature),
+    blank("ReqCPUFreqGov", 13, kNoSuchFeature),
+    blank("ReqCPUFreqMax", 13, kNoSuchFeature),
+    blank("ReqCPUFreqMin", 13, kNoSuchFeature),
     column("ReqCPUS", 8, BH_CELL(r.step ? r.cpu_count() : least_cpus(r.request()))),
     column("ReqMem", 10, BH_OF_JOB(size_cell(r.requested_memory_mb(), 'M', r.context->sizes))),
     column("ReqNodes", 8, BH_CELL(r.step ? r.node_count() : least_nodes(r.request()))),
-    column("ReqTRES", 10, BH_OF_JOB(requested_tres(r, TresOrder::kAccounting))),
-    column("Reservation", 20, not_measured),
-    column("Reserved", 10, BH_OF_JOB(long_duration_cell(waited(r)))),
+    column("ReqTRES", 10, BH_OF_JOB(tres(r, requested_tres(r)))),
+    column("Reservation", 20, BH_OF_JOB(r.spec().reservation)),
+    blank("ReservationId", 8, kNotRecorded),
+    column("Reserved", 10, BH_OF_JOB(long_duration_cell(r.waited()))),
     column("Restarts", 8, BH_OF_JOB(r.job().attempt)),
-    column("Start", 19, BH_CELL(time_cell(r.start_time(), is_open(r) ? "Unknown" : "None"))),
+    column("ResvCPU", 10, BH_OF_JOB(long_duration_cell(cpu_wait(r)))),
+    column("ResvCPURAW", 10, BH_OF_JOB(cpu_wait(r))),
+    blank("SegmentSize", 11, kNoSuchFeature),
+    blank("SLUID", 14, kNoSuchFeature),
+    column("Start", 19, start),
     column("State", 10, state),
     column("StdErr", 20, BH_OF_JOB(stream_path(r, &BatchPaths::error))),
     column("StdIn", 20, BH_OF_JOB(stream_path(r, &BatchPaths::input))),
@@ -230,32 +239,33 @@ constexpr Field<JobRow> kFields[] = {
     column("Submit", 19,
            BH_CELL(time_cell(r.step ? r.start_time() : r.job().submit_time, "Unknown"))),
     column("SubmitLine", 20, BH_CELL(r.step ? r.step->submit_line : r.spec().submit_line)),
-    column("Suspended", 10, BH_CELL(long_duration_cell(0))),
+    column("Suspended", 10, BH_CELL(long_duration_cell(r.suspended()))),
     column("SystemComment", 15, BH_CELL(r.explanation())),
-    column("SystemCPU", 10, BH_CELL(cpu_time(total(r, &Usage::system_cpu_us)))),
+    column("SystemCPU", 10, BH_CELL(cpu_time(r.total(&Usage::system_cpu_us)))),
     column("Timelimit", 10, BH_OF_JOB(long_limit_cell(r.time_limit()))),
     column("TimelimitRaw", 10, BH_OF_JOB(raw_time_limit(r))),
-    column("TotalCPU", 10, BH_CELL(cpu_time(total_cpu(r)))),
+    column("TotalCPU", 10, BH_CELL(cpu_time(r.total_cpu_us()))),
     column("TRESUsageInAve", 14, if_one_task<usage_in>),
     column("TRESUsageInMax", 14, if_one_task<usage_in>),
-    column("TRESUsageInMaxNode", 18, not_measured),
-    column("TRESUsageInMaxTask", 18, not_measured),
+    blank("TRESUsageInMaxNode", 18, kNotMeasured),
+    blank("TRESUsageInMaxTask", 18, kNotMeasured),
     column("TRESUsageInMin", 14, if_one_task<usage_in>),
-    column("TRESUsageInMinNode", 18, not_measured),
-    column("TRESUsageInMinTask", 18, not_measured),
+    blank("TRESUsageInMinNode", 18, kNotMeasured),
+    blank("TRESUsageInMinTask", 18, kNotMeasured),
     column("TRESUsageInTot", 14, BH_OF_STEP(usage_in(r))),
     column("TRESUsageOutAve", 15, if_one_task<usage_out>),
     column("TRESUsageOutMax", 15, if_one_task<usage_out>),
-    column("TRESUsageOutMaxNode", 19, not_measured),
-    column("TRESUsageOutMaxTask", 19, not_measured),
+    blank("TRESUsageOutMaxNode", 19, kNotMeasured),
+    blank("TRESUsageOutMaxTask", 19, kNotMeasured),
     column("TRESUsageOutMin", 15, if_one_task<usage_out>),
-    column("TRESUsageOutMinNode", 19, not_measured),
-    column("TRESUsageOutMinTask", 19, not_measured),
+    blank("TRESUsageOutMinNode", 19, kNotMeasured),
+    blank("TRESUsageOutMinTask", 19, kNotMeasured),
     column("TRESUsageOutTot", 15, usage_out),
     column("UID", 6, BH_OF_JOB(r.spec().uid)),
     column("User", 9, BH_OF_JOB(r.user())),
-    column("UserCPU", 10, BH_CELL(cpu_time(total(r, kUserCpu)))),
+    column("UserCPU", 10, BH_CELL(cpu_time(r.total(kUserCpu)))),
     column("WCKey", 10, BH_OF_JOB(r.spec().wckey)),
+    blank("WCKeyID", 10, kNotRecorded),
     column("WorkDir", 20, BH_OF_JOB(r.spec().work_dir)),
 
     column("Cause", 15, BH_CELL(r.outcome() != nullptr ? r.outcome()->cause : "")),

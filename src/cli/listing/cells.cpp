@@ -8,6 +8,7 @@
 #include "base/hostlist.h"
 #include "base/units.h"
 #include "base/users.h"
+#include "model/index_set.h"
 
 namespace bulkhead {
 namespace {
@@ -44,7 +45,8 @@ Cell time_cell(UnixTime time, std::string_view unset) {
   return {format_time(style == "relative" ? relative_pattern(time) : chosen, time), time};
 }
 
-std::string date_line() { return format_time("%a %b %d %H:%M:%S %Y\n", unix_now()); }
+std::string date_text(UnixTime time) { return format_time("%a %b %d %H:%M:%S %Y", time); }
+std::string date_line() { return date_text(unix_now()) + '\n'; }
 
 Cell short_duration_cell(int64_t seconds) { return {format_short_duration(seconds), seconds}; }
 Cell long_duration_cell(int64_t seconds) { return {format_long_duration(seconds), seconds}; }
@@ -104,6 +106,36 @@ const std::string& cached_group_name(GroupId gid) {
 std::string text_or(std::string text, std::string_view fallback) {
   if (text.empty()) text = fallback;
   return text;
+}
+
+Cell priority_fraction(uint32_t priority) {
+  return {format("{:.14f}", priority / double{UINT32_MAX}), priority};
+}
+
+std::string gres_text(const std::vector<Counted>& gres) {
+  std::vector<std::string> items;
+  for (const Counted& item : gres) items.push_back("gres/" + to_string(std::vector{item}));
+  return join(items, ",");
+}
+
+std::string gres_detail(const NodeShare& share) {
+  std::vector<std::string> items;
+  for (const Counted& item : share.gres) {
+    const std::string kind = item.type.empty() ? item.name : item.name + ':' + item.type;
+    const bool has_all_gpus = item.name == "gpu" && item.count == share.gpus.size();
+    items.push_back(has_all_gpus ? format("{}:{}(IDX:{})", kind, item.count,
+                                          IndexSet::of(share.gpus).to_string())
+                                 : format("{}(CNT:{})", kind, item.count));
+  }
+  return join(items, ",");
+}
+
+std::string licenses_text(const std::vector<Counted>& licenses) {
+  std::vector<std::string> items;
+  for (const Counted& item : licenses) {
+    items.push_back(item.count == 1 ? item.name : format("{}:{}", item.name, item.count));
+  }
+  return join(items, ",");
 }
 
 std::string folded_nodes(const std::vector<NodeShare>& shares) {

@@ -14,6 +14,8 @@ namespace bulkhead {
 
 // Follows $SLURM_TIME_FORMAT. The time 0 is `unset`, and sorts last.
 Cell time_cell(UnixTime time, std::string_view unset);
+// "Mon Mar 02 14:05:00 2026"
+std::string date_text(UnixTime time);
 // The line with which -l begins.
 std::string date_line();
 
@@ -38,6 +40,14 @@ const std::string& cached_user_name(UserId uid);
 const std::string& cached_group_name(GroupId gid);
 
 std::string text_or(std::string text, std::string_view fallback = "(null)");
+// As a part of the highest: 0.00000024129501.
+Cell priority_fraction(uint32_t priority);
+// "gres/gpu:2,gres/widget:1"
+std::string gres_text(const std::vector<Counted>& gres);
+// "gpu:a100:2(IDX:0-1),widget(CNT:1)"
+std::string gres_detail(const NodeShare& share);
+// "matlab,fluent:2"
+std::string licenses_text(const std::vector<Counted>& licenses);
 std::string folded_nodes(const std::vector<NodeShare>& shares);
 
 }  // namespace bulkhead

@@ -24,6 +24,11 @@ int argument_rule(const Flag& flag) {
   return flag.argument.starts_with('[') ? optional_argument : required_argument;
 }
 
+bool says_no(std::string_view value) {
+  const std::string word = to_lower(value);
+  return word == "0" || word == "f" || word == "false" || word == "no";
+}
+
 // With the two that every command has. -h is --help where it has no other meaning.
 std::vector<Flag> all_flags(const CommandSyntax& syntax) {
   std::vector<Flag> flags(syntax.flags.begin(), syntax.flags.end());
@@ -71,14 +76,14 @@ void print_flag(const Flag& flag) {
   print(format("  {:<26} {}{}\n", usage, flag.help, variable));
 }
 
+}  // namespace
+
 void print_help(const CommandSyntax& syntax) {
   print(format("Usage: {} [OPTION...]{}{}\n{}\n\n", command_name(),
                syntax.operands.empty() ? "" : " ", syntax.operands, syntax.summary));
   for (const Flag& flag : all_flags(syntax)) print_flag(flag);
   print(format("\nExample:\n  {}\n", syntax.example));
 }
-
-}  // namespace
 
 std::optional<std::string> CommandLine::value(std::string_view name) const {
   for (auto flag = flags.rbegin(); flag != flags.rend(); ++flag) {
@@ -112,14 +117,11 @@ Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, cha
   words[0] = name.data();
   words.push_back(nullptr);
 
-  CommandLine line;
+  CommandLine line{.words = {words.begin(), words.begin() + argc}};
   optind = 0;
   for (int code = 0; (code = getopt_long(argc, words.data(), tables.letters.c_str(),
                                          tables.options.data(), nullptr)) != -1;) {
-    if (code == '?') {
-      print_bare_error(format("Try \"{} --help\" for more information", name));
-      return already_reported();
-    }
+    if (code == '?') return fail_bare(format("Try \"{} --help\" for more information", name));
     const Flag& flag = tables.find(code);
     if (flag.help.empty()) return fail("--{} is not supported", flag.names);
     line.flags.push_back({main_name(flag), optarg != nullptr ? optarg : ""});
@@ -130,9 +132,9 @@ Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, cha
   }
   for (const Flag& flag : syntax.flags) {
     if (flag.variable == nullptr || line.has(main_name(flag))) continue;
-    if (auto value = get_variable(flag.variable); value && !value->empty()) {
-      line.flags.push_back({main_name(flag), std::move(*value)});
-    }
+    std::string value = get_variable(flag.variable).value_or("");
+    if (value.empty() || (flag.argument.empty() && says_no(value))) continue;
+    line.flags.push_back({main_name(flag), std::move(value)});
   }
   return line;
 }
@@ -153,6 +155,11 @@ int run_with_flags(const CommandSyntax& syntax, int argc, char** argv,
   if (outcome) return 0;
   if (!outcome.error().message.empty()) print_error("{}", outcome.error().message);
   return 1;
+}
+
+Failure fail_bare(std::string_view text) {
+  print_bare_error(text);
+  return already_reported();
 }
 
 }  // namespace bulkhead

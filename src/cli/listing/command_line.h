@@ -19,6 +19,9 @@ struct Flag {
   const char* variable = nullptr;  // stands in when the option is not given
 };
 
+// The options about federations that mean nothing where there is one cluster.
+inline constexpr Flag kLocalFlag = {0, "local federation", "", "only this cluster, as always"};
+
 struct CommandSyntax {
   std::string_view operands;
   std::string_view summary;
@@ -34,6 +37,7 @@ struct CommandLine {
   };
   std::vector<Given> flags;
   std::vector<std::string> operands;
+  std::vector<std::string> words;  // all of it, as typed
 
   bool has(std::string_view name) const { return value(name).has_value(); }
   // The last one wins.
@@ -47,10 +51,14 @@ struct CommandLine {
 // An error without a message has been reported already.
 Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, char** argv);
 
+void print_help(const CommandSyntax& syntax);
+
 // A whole main(): answers --help and --version, else calls `run` and reports its error.
 int run_with_flags(const CommandSyntax& syntax, int argc, char** argv,
                    Result<> (*run)(const CommandLine&));
 
 inline Failure already_reported() { return Failure(Error{}); }
+// Prints a message that Slurm prints without the command's name.
+Failure fail_bare(std::string_view text);
 
 }  // namespace bulkhead

@@ -1,40 +1,9 @@
 #include "cli/listing/job_row.h"
 
-#include <map>
+#include <algorithm>
 
 namespace bulkhead {
 namespace {
-
-struct TresAmounts {
-  uint32_t cpus = 0;
-  uint32_t nodes = 0;
-  uint64_t memory_mb = 0;
-  std::map<std::string, uint64_t> others;
-
-  // Of the generic resources only GPUs are listed, as at most sites.
-  void add_gpus(const std::vector<Counted>& gres, uint64_t times) {
-    for (const Counted& item : gres) {
-      if (item.name != "gpu") continue;
-      others["gres/gpu"] += item.count * times;
-      if (!item.type.empty()) others["gres/gpu:" + item.type] += item.count * times;
-    }
-  }
-};
-
-std::string format_tres(const TresAmounts& amounts, const JobRow& row, TresOrder order) {
-  std::string others;
-  for (const auto& [name, count] : amounts.others) others += format(",{}={}", name, count);
-  std::string memory;
-  if (amounts.memory_mb != 0) {
-    memory = ",mem=" + size_cell(amounts.memory_mb, 'M', row.context->sizes).text;
-  }
-  if (order == TresOrder::kQueue) {
-    return format("cpu={0}{1},node={2},billing={0}{3}", amounts.cpus, memory, amounts.nodes,
-                  others);
-  }
-  const std::string billing = row.step != nullptr ? "" : format("billing={},", amounts.cpus);
-  return format("{}cpu={}{}{},node={}", billing, amounts.cpus, others, memory, amounts.nodes);
-}
 
 bool failed_to_launch(const Job& job) {
   return job.outcome && job.outcome->cause == kCauseLaunchFailure;
@@ -77,8 +46,44 @@ UnixTime JobRow::start_time() const {
 UnixTime JobRow::end_time() const { return step != nullptr ? step->end_time : job().end_time; }
 
 int64_t JobRow::elapsed() const {
-  if (start_time() == 0) return 0;
-  return std::max<int64_t>(0, (end_time() != 0 ? end_time() : context->now) - start_time());
+  if (step == nullptr) return elapsed_seconds(job(), context->now);
+  const int64_t span = (end_time() != 0 ? end_time() : context->now) - start_time();
+  return std::max<int64_t>(0, span - suspended());
+}
+
+int64_t JobRow::suspended() const {
+  if (!job().run) return 0;
+  const Run& run = *job().run;
+  const UnixTime until = end_time() != 0 ? end_time() : context->now;
+  const int64_t going_on =
+      run.suspend_time != 0 ? std::max<int64_t>(0, until - run.suspend_time) : 0;
+  if (step == nullptr || (going_on == 0 && run.suspended_seconds == 0)) {
+    return going_on + run.suspended_seconds;
+  }
+  // Past suspensions are kept only as a sum. A step had at least the part that lies nowhere else.
+  const int64_t span = until - start_time();
+  return std::max(going_on, span - elapsed_seconds(job(), context->now));
+}
+
+JobState JobRow::recorded_state() const {
+  if (step != nullptr && outcome() != nullptr) return outcome()->state;
+  if (step != nullptr && job().state != JobState::kSuspended) return JobState::kRunning;
+  return job().state == JobState::kCompleting ? JobState::kRunning : job().state;
+}
+
+Measured JobRow::total(UsageFigure figure) const {
+  if (step != nullptr) return step->usage.*figure;
+  Measured sum;
+  for (const Step& part : view->steps) {
+    if (const Measured amount = part.usage.*figure) sum = sum.value_or(0) + *amount;
+  }
+  return sum || !job().run ? sum : job().run->usage.*figure;
+}
+
+Measured JobRow::total_cpu_us() const {
+  const Measured user_us = total(&Usage::user_cpu_us);
+  const Measured system_us = total(&Usage::system_cpu_us);
+  return user_us && system_us ? Measured(*user_us + *system_us) : std::nullopt;
 }
 
 uint32_t JobRow::time_limit() const {
@@ -114,11 +119,15 @@ std::string JobRow::user() const {
 UnixTime JobRow::expected_start() const {
   if (job().run) return job().run->start_time;
   if (job().state != JobState::kPending) return job().end_time;
+  if (view->estimate) return view->estimate->start_time;
   return spec().begin_time > context->now ? spec().begin_time : 0;
 }
 
 UnixTime JobRow::expected_end() const {
-  return job().end_time != 0 ? job().end_time : deadline_of(job());
+  if (job().end_time != 0) return job().end_time;
+  if (time_limit() == kNoTimeLimit || expected_start() == 0) return 0;
+  return expected_start() + (job().run ? job().run->suspended_seconds : 0) +
+         UnixTime{time_limit()} * 60;
 }
 
 uint64_t JobRow::requested_memory_mb() const {
@@ -140,6 +149,8 @@ std::string JobRow::reason() const {
       return "OutOfMemory";
     case JobState::kNodeFail:
       return "NodeDown";
+    case JobState::kDeadline:
+      return "DeadLine";
     default:
       return "None";
   }
@@ -160,18 +171,57 @@ std::string JobRow::leftovers() const {
   return join(items, ",");
 }
 
-std::string requested_tres(const JobRow& row, TresOrder order) {
-  const Resources& request = row.request();
-  TresAmounts amounts{least_cpus(request), least_nodes(request), row.requested_memory_mb()};
-  amounts.add_gpus(request.gres, amounts.nodes);
-  return format_tres(amounts, row, order);
+uint32_t JobRow::priority() const {
+  return view->priority == 0 && job().run ? job().run->priority : view->priority;
 }
 
-std::string allocated_tres(const JobRow& row, TresOrder order) {
-  if (row.shares() == nullptr) return "";
-  TresAmounts amounts{row.cpu_count(), row.node_count(), total_memory_mb(*row.shares())};
-  for (const NodeShare& share : *row.shares()) amounts.add_gpus(share.gres, 1);
-  return format_tres(amounts, row, order);
+int64_t JobRow::waited() const {
+  if (job().eligible_time == 0) return 0;
+  const UnixTime until = job().state == JobState::kPending ? context->now : expected_start();
+  return std::max<int64_t>(0, until - job().eligible_time);
+}
+
+std::string JobRow::planned_nodes() const {
+  return view->estimate && !job().run ? view->estimate->node_list : "";
+}
+
+std::string JobRow::array_tasks() const {
+  if (!job().array) return "";
+  std::string text = job().array->tasks.to_string();
+  if (job().array->throttle != 0 && !array_task(job()))
+    text += format("%{}", job().array->throttle);
+  return text;
+}
+
+std::string JobRow::command() const {
+  std::string text = spec().command;
+  if (text.empty()) return text;
+  for (const std::string& argument : spec().arguments) text.append(" ").append(argument);
+  return text;
+}
+
+std::string JobRow::dependencies() const {
+  return job().dependencies ? job().dependencies->to_string() : "";
+}
+
+uint32_t JobRow::least_cpus_per_node() const {
+  return std::max(request().min_cpus_per_node,
+                  std::max(1U, request().cpus_per_task) * std::max(1U, request().tasks_per_node));
+}
+
+std::vector<std::string> JobRow::start_flags() const {
+  if (!job().run) return {};
+  if (job().run->backfilled) return {"SchedBackfill", "StartReceived"};
+  const bool at_once = spec().kind != JobKind::kBatch && start_time() == job().submit_time;
+  return {at_once ? "SchedSubmit" : "SchedMain", "StartReceived"};
+}
+
+std::string JobRow::distribution() const {
+  if (step->id == kBatchStep) return "Unknown";
+  const std::string& asked = step->layout.distribution;
+  std::string name = to_lower(asked.substr(0, asked.find_first_of(":,=")));
+  if (name.empty() || name == "*") name = task_count() > node_count() ? "block" : "cyclic";
+  return to_upper(name.substr(0, 1)) + name.substr(1);
 }
 
 }  // namespace bulkhead

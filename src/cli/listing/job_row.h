@@ -1,9 +1,13 @@
 // A job or one of its steps as a line of a listing, and the facts that several listings derive.
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/listing/cells.h"
+#include "cli/listing/site.h"
 #include "model/replies.h"
 
 namespace bulkhead {
@@ -13,7 +17,13 @@ struct RowContext {
   std::string cluster;
   UnixTime now = 0;
   SizeStyle sizes;
+  // The cluster without its nodes, or null if it cannot be had.
+  std::function<const ClusterView*()> site = [] { return nullptr; };
+  bool truncated = false;  // sacct --truncate: what has not ended has an end time too
 };
+
+using Measured = std::optional<uint64_t>;
+using UsageFigure = Measured Usage::*;
 
 struct JobRow {
   const RowContext* context = nullptr;
@@ -39,6 +49,12 @@ struct JobRow {
   uint32_t task_count() const;
   std::string exit_code() const;  // "STATUS:SIGNAL"
   std::string explanation() const;
+  // As accounting has it, where a job that is still clearing up is running.
+  JobState recorded_state() const;
+  int64_t suspended() const;
+  // A job's is the sum of its steps, or without them what its nodes reported.
+  Measured total(UsageFigure figure) const;
+  Measured total_cpu_us() const;
 
   // These speak of the job.
   std::string user() const;
@@ -50,13 +66,19 @@ struct JobRow {
   // The same, but a failure to launch is explained in a sentence.
   std::string explained_reason() const;
   std::string leftovers() const;
+  uint32_t priority() const;
+  int64_t waited() const;  // since it became eligible
+  std::string planned_nodes() const;
+  std::string array_tasks() const;  // "3" or "4-9%2"
+
+  std::string command() const;
+  std::string dependencies() const;
+  uint32_t least_cpus_per_node() const;
+  std::vector<std::string> start_flags() const;
+
+  // Of the step.
+  std::string distribution() const;
 };
-
-enum class TresOrder : uint8_t { kQueue, kAccounting };
-
-// "cpu=2,mem=200M,node=1,billing=2". The allocation is empty before the start.
-std::string requested_tres(const JobRow& row, TresOrder order);
-std::string allocated_tres(const JobRow& row, TresOrder order);
 
 // squeue's fields, which scontrol also uses, and those of squeue --steps.
 Fields<JobRow> queue_fields();

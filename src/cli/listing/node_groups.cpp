@@ -3,18 +3,19 @@
 #include <map>
 #include <set>
 
-#include "base/hostlist.h"
+#include "cli/listing/site.h"
 
 namespace bulkhead {
 namespace {
 
 bool shows_partition(const NodeChoice& choice, const Partition& partition) {
-  if (choice.partitions.empty()) return choice.with_hidden || !partition.hidden;
+  if (choice.partitions.empty()) return choice.with_hidden || !is_out_of_sight(partition);
   return std::count(choice.partitions.begin(), choice.partitions.end(), partition.name) != 0;
 }
 
-bool shows_state(const NodeChoice& choice, const NodeView& node) {
-  if (choice.only_with_reason && node_reason(node).empty()) return false;
+bool shows_state(const NodeChoice& choice, const ListedNode& node) {
+  if (is_future(node) && !choice.with_future) return false;
+  if (choice.only_with_reason && (takes_jobs(node) || node_reason(node).empty())) return false;
   if (choice.responding && *choice.responding != node.responding) return false;
   return choice.states.empty() ||
          std::any_of(choice.states.begin(), choice.states.end(), [&](const std::string& state) {
@@ -22,11 +23,11 @@ bool shows_state(const NodeChoice& choice, const NodeView& node) {
          });
 }
 
-std::map<std::string_view, const NodeView*> chosen_nodes(const ClusterView& cluster,
-                                                         const NodeChoice& choice) {
+std::map<std::string_view, const ListedNode*> chosen_nodes(const ListedCluster& cluster,
+                                                           const NodeChoice& choice) {
   const std::set<std::string_view> named(choice.nodes.begin(), choice.nodes.end());
-  std::map<std::string_view, const NodeView*> chosen;
-  for (const NodeView& node : cluster.nodes) {
+  std::map<std::string_view, const ListedNode*> chosen;
+  for (const ListedNode& node : cluster.listed) {
     if ((named.empty() || named.contains(node.spec.name)) && shows_state(choice, node)) {
       chosen[node.spec.name] = &node;
     }
@@ -45,25 +46,11 @@ std::string line_key(const NodeRow& single, const NodeChoice& choice, const Tabl
 
 }  // namespace
 
-void sort_cluster_nodes(ClusterView& cluster) {
-  std::vector<std::string> names;
-  std::map<std::string, NodeView> by_name;
-  for (NodeView& node : cluster.nodes) {
-    names.push_back(node.spec.name);
-    by_name[names.back()] = std::move(node);
-  }
-  sort_hosts(names);
-  for (size_t i = 0; i < names.size(); ++i) cluster.nodes[i] = std::move(by_name[names[i]]);
-}
-
-std::vector<NodeRow> group_nodes(const ClusterView& cluster, const NodeChoice& choice,
+std::vector<NodeRow> group_nodes(const ListedCluster& cluster, const NodeChoice& choice,
                                  const Table<NodeRow>& table) {
   const auto chosen = chosen_nodes(cluster, choice);
   const bool lists_partitions =
-      !choice.line_per_node && !choice.only_with_reason &&
-      std::any_of(table.fields.begin(), table.fields.end(), [](const Field<NodeRow>* field) {
-        return field->letter == 'P' || field->letter == 'R';
-      });
+      !choice.line_per_node && !choice.only_with_reason && table.shows_any("PR");
   std::vector<NodeRow> rows;
   std::map<std::string, size_t> row_of_key;
   for (const Partition& partition : cluster.partitions) {

@@ -10,17 +10,15 @@ struct NodeChoice {
   std::vector<std::string> nodes;
   std::vector<std::string> states;
   bool with_hidden = false;
+  bool with_future = false;
   bool only_with_reason = false;
   std::optional<bool> responding;
   bool line_per_node = false;
   bool exact = false;
 };
 
-// Puts the nodes in the order in which host lists fold best.
-void sort_cluster_nodes(ClusterView& cluster);
-
 // Nodes share a line if the table would say the same of them.
-std::vector<NodeRow> group_nodes(const ClusterView& cluster, const NodeChoice& choice,
+std::vector<NodeRow> group_nodes(const ListedCluster& cluster, const NodeChoice& choice,
                                  const Table<NodeRow>& table);
 
 }  // namespace bulkhead

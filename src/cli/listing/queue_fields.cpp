@@ -1,5 +1,6 @@
 #include "base/hostlist.h"
 #include "cli/listing/job_row.h"
+#include "cli/listing/tres_text.h"
 #include "model/file_pattern.h"
 
 namespace bulkhead {
@@ -8,15 +9,14 @@ namespace {
 Cell array_tasks(const JobRow& row) {
   const Job& job = row.job();
   if (!job.array || job.array->tasks.empty()) return "N/A";
-  std::string text = job.array->tasks.to_string();
-  if (job.array->throttle != 0 && !array_task(job)) text += format("%{}", job.array->throttle);
-  return {std::move(text), job.array->tasks.front()};
+  return {row.array_tasks(), job.array->tasks.front()};
 }
 
 Cell nodes_or_reason(const JobRow& row) {
   const JobState state = row.job().state;
   const bool explains = state == JobState::kPending || state == JobState::kFailed ||
-                        state == JobState::kTimeout || state == JobState::kOutOfMemory;
+                        state == JobState::kTimeout || state == JobState::kOutOfMemory ||
+                        state == JobState::kDeadline;
   return explains ? format("({})", row.reason()) : row.nodes();
 }
 
@@ -46,47 +46,40 @@ Cell least_memory(const JobRow& row) {
                    row.context->sizes);
 }
 
-Cell least_cpus_per_node(const JobRow& row) {
+Cell count_or(uint32_t count, std::string_view unset) { return count != 0 ? Cell(count) : unset; }
+
+Cell layout(const JobRow& row) {
   const Resources& request = row.request();
-  return std::max(request.min_cpus_per_node,
-                  std::max(1U, request.cpus_per_task) * std::max(1U, request.tasks_per_node));
+  return format("{}:{}:{}", count_or(request.sockets_per_node, "*").text,
+                count_or(request.cores_per_socket, "*").text,
+                count_or(request.threads_per_core, "*").text);
 }
 
-Cell priority_fraction(const JobRow& row) {
-  return {format("{:.14f}", row.view->priority / double{UINT32_MAX}), row.view->priority};
+Cell sharing(const JobRow& row) {
+  const Resources& request = row.request();
+  if (request.exclusive) return "NO";
+  if (request.exclusive_to_user) return "USER";
+  return request.oversubscribe ? "YES" : "OK";
 }
 
-Cell command(const JobRow& row) {
-  if (row.spec().command.empty()) return "(null)";
-  std::string text = row.spec().command;
-  for (const std::string& argument : row.spec().arguments) text.append(" ").append(argument);
-  return text;
+Cell least_time(const JobRow& row) {
+  const uint32_t minutes = row.spec().least_minutes;
+  return minutes != 0 ? short_limit_cell(minutes) : "N/A";
 }
 
-Cell dependencies(const JobRow& row) {
-  return text_or(row.job().dependencies ? row.job().dependencies->to_string() : "");
-}
-
-// "gres/gpu:2,gres/widget:1"
-Cell gres_per_node(const JobRow& row) {
-  std::vector<std::string> items;
-  for (const Counted& item : row.request().gres) {
-    items.push_back("gres/" + to_string(std::vector{item}));
-  }
-  return text_or(join(items, ","), "N/A");
-}
-
-Cell licenses(const JobRow& row) {
-  std::vector<std::string> items;
-  for (const Counted& item : row.request().licenses) {
-    items.push_back(item.count == 1 ? item.name : format("{}:{}", item.name, item.count));
-  }
-  return text_or(join(items, ","));
+Cell evaluated(const JobRow& row) {
+  return time_cell(row.job().run ? row.start_time() : row.job().submit_time, "N/A");
 }
 
 Cell tres(const JobRow& row) {
-  return row.job().run ? allocated_tres(row, TresOrder::kQueue)
-                       : requested_tres(row, TresOrder::kQueue);
+  return tres_text(row.job().run ? allocated_tres(row) : requested_tres(row), TresOrder::kQueue,
+                   row.context->sizes);
+}
+
+Cell gres_per_node(const JobRow& row) { return text_or(gres_text(row.request().gres), "N/A"); }
+
+Cell step_gres(const JobRow& row) {
+  return text_or(row.step->shares.empty() ? "" : gres_text(row.step->shares.front().gres));
 }
 
 Cell stream_path(const JobRow& row, std::string BatchPaths::*stream) {
@@ -98,67 +91,79 @@ Cell stream_path(const JobRow& row, std::string BatchPaths::*stream) {
 constexpr Field<JobRow> kJobFields[] = {
     {'a', "Account", "ACCOUNT", BH_CELL(text_or(r.spec().account))},
     {'b', "tres-per-node", "TRES_PER_NODE", gres_per_node},
-    {'c', "MinCpus", "MIN_CPUS", least_cpus_per_node},
-    {'d', "MinTmpDisk", "MIN_TMP_DISK", BH_CELL(0)},
+    {'c', "MinCpus", "MIN_CPUS", BH_CELL(r.least_cpus_per_node())},
+    {'d', "MinTmpDisk", "MIN_TMP_DISK",
+     BH_CELL(size_cell(r.request().tmp_disk_mb, 'M', r.context->sizes))},
     {'e', "EndTime", "END_TIME", expected_end},
     {'f', "Feature", "FEATURES", BH_CELL(text_or(r.request().constraint))},
     {'g', "GroupName", "GROUP", BH_CELL(cached_group_name(r.spec().gid))},
-    {'h', "OverSubscribe", "OVER_SUBSCRIBE", BH_CELL(r.request().exclusive ? "NO" : "OK")},
+    {'h', "OverSubscribe", "OVER_SUBSCRIBE", sharing},
     {'i', "JobArrayID", "JOBID", BH_CELL(r.id())},
     {'j', "Name", "NAME", BH_CELL(r.spec().name)},
     {'k', "Comment", "COMMENT", BH_CELL(text_or(r.spec().comment))},
     {'l', "TimeLimit", "TIME_LIMIT", BH_CELL(short_limit_cell(r.time_limit()))},
     {'m', "MinMemory", "MIN_MEMORY", least_memory},
     {'n', "ReqNodes", "REQ_NODES", BH_CELL(fold_hostlist(r.request().required_nodes))},
-    {'o', "Command", "COMMAND", command},
-    {'p', "Priority", "PRIORITY", priority_fraction},
+    {'o', "Command", "COMMAND", BH_CELL(text_or(r.command()))},
+    {'p', "Priority", "PRIORITY", BH_CELL(priority_fraction(r.priority()))},
     {'q', "QOS", "QOS", BH_CELL(text_or(r.spec().qos))},
     {'r', "Reason", "REASON", BH_CELL(r.reason())},
     {'t', "StateCompact", "ST", BH_CELL(state_code(r.job().state))},
     {'u', "UserName", "USER", BH_CELL(r.user())},
-    {'v', "Reservation", "RESERVATION", BH_CELL("(null)")},
+    {'v', "Reservation", "RESERVATION", BH_CELL(text_or(r.spec().reservation))},
     {'w', "WCKey", "WCKEY", BH_CELL(text_or(r.spec().wckey))},
     {'x', "ExcNodes", "EXC_NODES", BH_CELL(fold_hostlist(r.request().excluded_nodes))},
     {'y', "Nice", "NICE", BH_CELL(r.spec().nice)},
-    {'z', "SCT", "S:C:T", BH_CELL("*:*:*")},
+    {'z', "SCT", "S:C:T", layout},
     {'A', "JobID", "JOBID", BH_CELL(r.job().id)},
     {'B', "BatchHost", "EXEC_HOST", batch_host},
     {'C', "NumCPUs", "CPUS", BH_CELL(r.cpu_count())},
     {'D', "NumNodes", "NODES", BH_CELL(r.node_count())},
-    {'E', "Dependency", "DEPENDENCY", dependencies},
+    {'E', "Dependency", "DEPENDENCY", BH_CELL(text_or(r.dependencies()))},
     {'F', "ArrayJobID", "ARRAY_JOB_ID", BH_CELL(r.job().array ? r.job().array->id : r.job().id)},
     {'G', "GroupID", "GROUP", BH_CELL(r.spec().gid)},
-    {'H', "Sockets", "SOCKETS_PER_NODE", BH_CELL("*")},
-    {'I', "Cores", "CORES_PER_SOCKET", BH_CELL("*")},
-    {'J', "Threads", "THREADS_PER_CORE", BH_CELL("*")},
+    {'H', "Sockets", "SOCKETS_PER_NODE", BH_CELL(count_or(r.request().sockets_per_node, "*"))},
+    {'I', "Cores", "CORES_PER_SOCKET", BH_CELL(count_or(r.request().cores_per_socket, "*"))},
+    {'J', "Threads", "THREADS_PER_CORE", BH_CELL(count_or(r.request().threads_per_core, "*"))},
     {'K', "ArrayTaskID", "ARRAY_TASK_ID", array_tasks},
     {'L', "TimeLeft", "TIME_LEFT", time_left},
     {'M', "TimeUsed", "TIME", BH_CELL(short_duration_cell(r.elapsed()))},
     {'N', "NodeList", "NODELIST", BH_CELL(r.nodes())},
-    {'O', "Contiguous", "CONTIGUOUS", BH_CELL(0)},
+    {'O', "Contiguous", "CONTIGUOUS", BH_CELL(r.request().contiguous ? 1 : 0)},
     {'P', "Partition", "PARTITION", BH_CELL(partition_of(r.job()))},
-    {'Q', "PriorityLong", "PRIORITY", BH_CELL(r.view->priority)},
+    {'Q', "PriorityLong", "PRIORITY", BH_CELL(r.priority())},
     {'R', "ReasonList", "NODELIST(REASON)", nodes_or_reason},
     {'S', "StartTime", "START_TIME", BH_CELL(time_cell(r.expected_start(), "N/A"))},
     {'T', "State", "STATE", BH_CELL(state_name(r.job().state))},
     {'U', "UserID", "UID", BH_CELL(r.spec().uid)},
     {'V', "SubmitTime", "SUBMIT_TIME", BH_CELL(time_cell(r.job().submit_time, "N/A"))},
-    {'W', "Licenses", "LICENSES", licenses},
-    {'X', "CoreSpec", "CORE_SPEC", BH_CELL("N/A")},
-    {'Y', "SchedNodes", "SCHEDNODES", BH_CELL("(null)")},
+    {'W', "Licenses", "LICENSES", BH_CELL(text_or(licenses_text(r.request().licenses)))},
+    {'X', "CoreSpec", "CORE_SPEC", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {'Y', "SchedNodes", "SCHEDNODES", BH_CELL(text_or(r.planned_nodes()))},
     {'Z', "WorkDir", "WORK_DIR", BH_CELL(r.spec().work_dir)},
+    {0, "AccrueTime", "ACCRUE_TIME", BH_CELL(time_cell(r.job().eligible_time, "N/A"))},
+    {0, "admin_comment", "ADMIN_COMMENT", BH_CELL(text_or(r.spec().admin_comment))},
     {0, "AllocNodes", "ALLOC_NODES", BH_CELL(r.spec().submit_host)},
     {0, "BatchFlag", "BATCH_FLAG", BH_CELL(r.spec().kind == JobKind::kBatch ? 1 : 0)},
     {0, "Cluster", "CLUSTER", BH_CELL(r.context->cluster)},
     {0, "cpus-per-task", "CPUS_PER_TASK", BH_CELL(std::max(1U, r.request().cpus_per_task))},
-    {0, "Deadline", "DEADLINE", BH_CELL("N/A")},
+    {0, "Deadline", "DEADLINE", BH_CELL(time_cell(r.spec().deadline, "N/A"))},
+    {0, "DerivedEC", "DERIVED_EC", BH_CELL(r.job().run ? r.job().run->highest_step_exit : 0)},
     {0, "EligibleTime", "ELIGIBLE_TIME", BH_CELL(time_cell(r.job().eligible_time, "N/A"))},
     {0, "exit_code", "EXIT_CODE", BH_CELL(r.exit_code())},
     {0, "Gres", "TRES_PER_NODE", gres_per_node},
+    {0, "LastSchedEval", "LAST_SCHED_EVAL", evaluated},
+    {0, "MaxCPUs", "MAX_CPUS", BH_CELL(r.cpu_count())},
     {0, "MaxNodes", "MAX_NODES", BH_CELL(std::max(r.node_count(), r.request().max_nodes))},
+    {0, "MinTime", "TIME_MIN", least_time},
+    {0, "NTPerCore", "NTASKS_PER_CORE", BH_CELL(count_or(r.request().tasks_per_core, "N/A"))},
     {0, "NTPerNode", "NTASKS_PER_NODE", BH_CELL(r.request().tasks_per_node)},
+    {0, "NTPerSocket", "NTASKS_PER_SOCKET", BH_CELL(count_or(r.request().tasks_per_socket, "N/A"))},
     {0, "NumTasks", "TASKS", BH_CELL(r.task_count())},
     {0, "PendingTime", "PENDING_TIME", pending_seconds},
+    {0, "PreemptTime", "PREEMPT_TIME",
+     BH_CELL(time_cell(r.job().run ? r.job().run->preempt_time : 0, "N/A"))},
+    {0, "Prefer", "PREFER", BH_CELL(text_or(r.request().preference))},
     {0, "Requeue", "REQUEUE", BH_CELL(r.spec().requeue.value_or(false) ? 1 : 0)},
     {0, "RestartCnt", "RESTART_COUNT", BH_CELL(r.job().attempt)},
     {0, "StdErr", "STDERR", BH_CELL(stream_path(r, &BatchPaths::error))},
@@ -167,9 +172,45 @@ constexpr Field<JobRow> kJobFields[] = {
     {0, "system_comment", "SYSTEM_COMMENT", BH_CELL(text_or(r.explanation()))},
     {0, "tres", "TRES_ALLOC", tres},
     {0, "tres-alloc", "TRES_ALLOC", tres},
+
+    {0, "AllocSID", "ALLOC_SID", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "BoardsPerNode", "BOARDS_PER_NODE", BH_ALWAYS(0, kNoSuchFeature)},
+    {0, "BurstBuffer", "BURST_BUFFER", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "BurstBufferState", "BURST_BUFFER_STATE", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "ClusterFeature", "CLUSTER_FEATURES", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "Container", "CONTAINER", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "ContainerID", "CONTAINER_ID", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "cpus-per-tres", "CPUS_PER_TRES", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "CronJob", "CRON_JOB", BH_ALWAYS("No", kNoSuchFeature)},
+    {0, "DelayBoot", "DELAY_BOOT", BH_ALWAYS("0:00", kNoSuchFeature)},
+    {0, "HetJobID", "HET_JOB_ID", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {0, "HetJobIDSet", "HET_JOB_ID_SET", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {0, "HetJobOffset", "HET_JOB_OFFSET", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {0, "MCSLabel", "MCSLABEL", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "mem-per-tres", "MEM_PER_TRES", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "Network", "NETWORK", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "NTPerBoard", "NTASKS_PER_BOARD", BH_ALWAYS(0, kNoSuchFeature)},
+    {0, "Origin", "ORIGIN", BH_ALWAYS("NA", kNoSuchFeature)},
+    {0, "OriginRaw", "ORIGIN_RAW", BH_ALWAYS("NA", kNoSuchFeature)},
+    {0, "Profile", "PROFILE", BH_ALWAYS("NotSet", kNoSuchFeature)},
+    {0, "Reboot", "REBOOT", BH_ALWAYS(0, kNoSuchFeature)},
+    {0, "ReqSwitch", "REQ_SWITCH", BH_ALWAYS(0, kNoSuchFeature)},
+    {0, "ResizeTime", "RESIZE_TIME", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {0, "SiblingsActive", "ACTIVE_SIBLINGS", BH_ALWAYS("NA", kNoSuchFeature)},
+    {0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW", BH_ALWAYS("NA", kNoSuchFeature)},
+    {0, "SiblingsViable", "VIABLE_SIBLINGS", BH_ALWAYS("NA", kNoSuchFeature)},
+    {0, "SiblingsViableRaw", "VIABLE_SIBLINGS_RAW", BH_ALWAYS("NA", kNoSuchFeature)},
+    {0, "SPerBoard", "SOCKETS_PER_BOARD", BH_ALWAYS(0, kNoSuchFeature)},
+    {0, "tres-bind", "TRES_BIND", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "tres-freq", "TRES_FREQ", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {0, "tres-per-job", "TRES_PER_JOB", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "tres-per-socket", "TRES_PER_SOCKET", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "tres-per-task", "TRES_PER_TASK", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "Wait4Switch", "WAIT4SWITCH", BH_ALWAYS("0:00", kNoSuchFeature)},
 };
 
 constexpr Field<JobRow> kStepFields[] = {
+    {'b', "tres-per-node", "TRES_PER_NODE", step_gres},
     {'i', "StepID", "STEPID", BH_CELL(r.id())},
     {'j', "StepName", "NAME", BH_CELL(r.step->name)},
     {'l', "TimeLimit", "TIME_LIMIT", BH_CELL(short_limit_cell(r.time_limit()))},
@@ -181,7 +222,17 @@ constexpr Field<JobRow> kStepFields[] = {
     {'S', "StartTime", "START_TIME", BH_CELL(time_cell(r.start_time(), "N/A"))},
     {'U', "UserID", "UID", BH_CELL(r.spec().uid)},
     {0, "JobID", "JOBID", BH_CELL(r.job().id)},
-    {0, "NumCPUs", "CPUS", BH_CELL(r.cpu_count())},
+    {0, "NumCPUs", "NUM_CPUS", BH_CELL(r.cpu_count())},
+    {0, "ArrayJobID", "ARRAY_JOB_ID", BH_CELL(r.job().array ? r.job().array->id : 0)},
+    {0, "ArrayTaskID", "ARRAY_TASK_ID", array_tasks},
+    {0, "Cluster", "CLUSTER", BH_CELL(r.context->cluster)},
+    {0, "Dist", "DISTRIBUTION", BH_CELL(r.distribution())},
+    {0, "StepState", "STATE", BH_CELL(state_name(r.recorded_state()))},
+    {0, "Container", "CONTAINER", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "CPUFreq", "CPU_FREQ", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {0, "Network", "NETWORK", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "ResvPorts", "RESERVED_PORTS", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "tres-per-step", "TRES_PER_STEP", BH_ALWAYS("(null)", kNotRecorded)},
 };
 
 }  // namespace

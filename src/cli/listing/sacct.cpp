@@ -1,11 +1,17 @@
 #include <unistd.h>
 
+#include <functional>
+
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/time_spec.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/json/envelope.h"
+#include "cli/json/job_json.h"
 #include "cli/listing/account_table.h"
+#include "cli/listing/catalogue.h"
+#include "cli/listing/history_filter.h"
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
 #include "cli/listing/task_order.h"
@@ -18,16 +24,27 @@ constexpr Flag kFlags[] = {
     {'L', "allclusters", "", "every cluster, which is this one"},
     {'X', "allocations", "", "leave out the steps"},
     {'a', "allusers", "", "everyone's jobs"},
+    {0, "array", "", "a line for each waiting task of an array"},
+    {'B', "batch-script", "", "print the scripts of the jobs that -j names"},
     {'b', "brief", "", "only the id, state and exit code"},
     kClustersFlag,
+    {'C', "constraints", "LIST", "only jobs whose constraint names all of these"},
     {0, "delimiter", "TEXT", "what -p and -P put between fields"},
     {'D', "duplicates", "", "the earlier attempts of requeued jobs too"},
     {'E', "endtime", "TIME", "only jobs from before this time"},
+    {0, "env-vars", "", "print the environments of the jobs that -j names"},
+    {0, "expand-patterns", "", "show file names with their patterns filled in, as always"},
+    {'F', "flags", "LIST", "only jobs with one of these flags, such as SchedBackfill"},
     {'o', "format fields", "LIST", "the fields: JobID,JobName%30 ($SACCT_FORMAT)"},
+    {'g', "group gid", "LIST", "only jobs of these groups"},
     {'e', "helpformat", "", "list the fields"},
     {'j', "jobs", "LIST", "only these jobs, tasks or steps"},
+    kJsonFlag,
+    kLocalFlag,
     {'l', "long", "", "most of the usage fields"},
     {0, "name", "LIST", "only jobs with these names"},
+    {'I', "ncpus", "MIN[-MAX]", "only jobs with this many CPUs"},
+    {'i', "nnodes", "MIN[-MAX]", "only jobs with this many nodes"},
     {0, "noconvert", "", "keep sizes in the unit that they are stored in"},
     {'N', "nodelist", "HOSTS", "only jobs that ran on these nodes"},
     {'n', "noheader", "", "leave out the header"},
@@ -35,20 +52,24 @@ constexpr Flag kFlags[] = {
     {'P', "parsable2", "", "put | between fields"},
     {'r', "partition", "LIST", "only jobs in these partitions"},
     {'q', "qos", "LIST", "only jobs with these qualities of service"},
+    {'R', "reason", "LIST", "only jobs with these reasons"},
     {'S', "starttime", "TIME", "only jobs from after this time"},
     {'s', "state", "LIST", "only jobs that were in these states during the span"},
+    {'K', "timelimit-max", "TIME", "only jobs with at most this time limit"},
+    {'k', "timelimit-min", "TIME", "only jobs with this time limit, or with -K at least this"},
+    {'T', "truncate", "", "cut times and states to the span"},
     {0, "units", "K|M|G|T|P", "show sizes in this unit"},
     {'u', "user uid", "LIST", "only jobs of these users"},
+    {'v', "verbose", "", "say which span is listed"},
+    {'W', "wckey wckeys", "LIST", "only jobs with these wckeys"},
+    kYamlFlag,
 };
 
 constexpr CommandSyntax kSyntax = {
     .summary = "Lists the records of jobs and steps: by default your own, since midnight.",
     .example = "sacct -j 1234 -o JobID,State,Elapsed,MaxRSS,SystemComment%60",
     .flags = kFlags,
-    .unsupported =
-        "array associations batch-script completion constraints env-vars federation "
-        "file flags gid group json local ncpus nnodes reason timelimit-max "
-        "timelimit-min truncate verbose wckeys yaml",
+    .unsupported = "associations completion file helpreason helpstate use-local-uid whole-hetjob",
 };
 
 constexpr std::string_view kLongFields =
@@ -96,8 +117,12 @@ Result<> read_span(const CommandLine& line, ListHistory& listing) {
   return {};
 }
 
+bool prints_stored_text(const CommandLine& line) {
+  return line.has("batch-script") || line.has("env-vars");
+}
+
 Result<ListHistory> read_listing(const CommandLine& line) {
-  ListHistory listing{.with_steps = !line.has("allocations"),
+  ListHistory listing{.with_steps = !line.has("allocations") && !prints_stored_text(line),
                       .with_earlier_attempts = line.has("duplicates")};
   JobFilter& filter = listing.filter;
   BH_LET(filter, read_job_attributes(line));
@@ -112,6 +137,12 @@ Result<ListHistory> read_listing(const CommandLine& line) {
     filter.users = {getuid()};
   }
   BH_TRY(read_span(line, listing));
+  if (line.has("batch-script") && line.has("env-vars")) {
+    return fail("--batch-script and --env-vars exclude each other");
+  }
+  if (prints_stored_text(line) && filter.jobs.empty()) {
+    return fail("--batch-script and --env-vars need the jobs to be named with -j");
+  }
   return listing;
 }
 
@@ -127,42 +158,126 @@ std::string record_lines(const Table<JobRow>& table, JobRow row,
   return lines;
 }
 
+// The records that the command line selects, a page at a time.
+class History {
+ public:
+  History(const CommandLine& line, ListHistory listing, HistoryFilter filter, SizeStyle sizes)
+      : line_(line), listing_(std::move(listing)), filter_(std::move(filter)), sizes_(sizes) {}
+
+  // `begin` is called with the first reply, so that a failure leaves no output.
+  Result<> read(Session& session, const std::function<void(const RowContext&)>& begin,
+                const std::function<void(const JobRow&)>& visit) const {
+    const bool matches_nothing = line_.has("state") && listing_.filter.states.empty();
+    std::optional<RowContext> context;
+    ListHistory listing = listing_;
+    if (matches_nothing) listing.filter.jobs = {{.id = UINT32_MAX}};
+    const auto listed = session.for_each_page(listing, [&](JobPage& page) {
+      if (!context) begin(context.emplace(row_context(session, page, sizes_)));
+      context->now = page.now;
+      context->truncated = line_.has("truncate");
+      if (line_.has("array")) split_arrays(page.jobs);
+      for (JobView& view : page.jobs) {
+        if (!filter_.passes({&*context, &view})) continue;
+        if (context->truncated) {
+          truncate_record(view, listing.since.value_or(0),
+                          std::min(listing.until.value_or(page.now), page.now));
+        }
+        visit({&*context, &view});
+      }
+    });
+    if (!listed) return report_refusal("", listed.error());
+    return {};
+  }
+
+ private:
+  const CommandLine& line_;
+  ListHistory listing_;
+  HistoryFilter filter_;
+  SizeStyle sizes_;
+};
+
+Result<> print_table(Session& session, const CommandLine& line, const History& history,
+                     std::vector<JobSelector> parts) {
+  BH_LET(const Table<JobRow> table, make_account_table(line, choose_fields(line)));
+  const auto names_step = [](const JobSelector& job) { return job.step.has_value(); };
+  if (line.has("allocations") || std::none_of(parts.begin(), parts.end(), names_step))
+    parts.clear();
+  TaskOrder order;
+  Result<> outcome = history.read(
+      session, [&](const RowContext&) { print(line.has("noheader") ? "" : account_header(table)); },
+      [&](const JobRow& row) { print(order.add(row.job(), record_lines(table, row, parts))); });
+  print(order.drain());
+  return outcome;
+}
+
+Result<> print_document(Session& session, const CommandLine& line, const History& history) {
+  BH_LET(Document document, open_document(line));
+  std::string cluster;
+  document.open_list("jobs");
+  BH_TRY(history.read(
+      session, [&](const RowContext& context) { cluster = context.cluster; },
+      [&](const JobRow& row) { print_item(document, row, write_job_record); }));
+  document.close();
+  finish_document(document, line, cluster);
+  return {};
+}
+
+Result<> print_stored_text(Session& session, const CommandLine& line, const History& history) {
+  const bool of_environment = line.has("env-vars");
+  Result<> outcome;
+  const auto print_one = [&](const JobRow& row) {
+    const std::string id = row.id().text;
+    Answer<Script> stored = Script();
+    if (row.spec().kind == JobKind::kBatch) {
+      stored = session.ask<Script>(ReadScript{row.job().id, of_environment});
+    }
+    if (!stored) {
+      outcome = report_refusal("job " + id, stored.error());
+      return;
+    }
+    if (!line.has("noheader")) {
+      print(of_environment ? format("Environment used for {} (must be batch to display)\n", id)
+                           : format("Batch Script for {}\n", id));
+      print(std::string(80, '-') + '\n');
+    }
+    if (of_environment) {
+      for (const std::string& entry : unpack_environment(stored->text)) print(entry + '\n');
+    } else {
+      print(stored->text);
+    }
+    print(stored->text.empty() ? "NONE\n\n" : "\n");
+  };
+  BH_TRY(history.read(
+      session, [](const RowContext&) {}, print_one));
+  return outcome;
+}
+
 Result<> run_sacct(const CommandLine& line) {
   if (line.has("helpformat")) {
     print_account_fields();
     return {};
   }
-  BH_LET(const Table<JobRow> table, make_account_table(line, choose_fields(line)));
   BH_LET(const ListHistory listing, read_listing(line));
-  RowContext context;
-  BH_LET(context.sizes, read_size_style(line));
-  std::vector<JobSelector> parts = listing.filter.jobs;
-  const auto names_step = [](const JobSelector& job) { return job.step.has_value(); };
-  if (!listing.with_steps || std::none_of(parts.begin(), parts.end(), names_step)) parts.clear();
-
+  BH_LET(HistoryFilter filter, read_history_filter(line));
+  BH_LET(const SizeStyle sizes, read_size_style(line));
+  const History history(line, listing, std::move(filter), sizes);
+  if (line.has("verbose")) {
+    print_message(format("Jobs in the time window from {} to {}",
+                         time_cell(listing.since.value_or(0), "the beginning").text,
+                         time_cell(listing.until.value_or(0), "now").text));
+  }
   Session session;
   BH_TRY(check_clusters_flag(session, line));
-  // Held until the first reply, so that a failure leaves no output.
-  std::string header = line.has("noheader") ? "" : account_header(table);
-  if (line.has("state") && listing.filter.states.empty()) {
-    print(header);
-    return {};
-  }
-  TaskOrder order;
-  const auto listed = session.for_each_page(listing, [&](JobPage& page) {
-    print(std::exchange(header, ""));
-    context.cluster = page.cluster;
-    context.now = page.now;
-    for (const JobView& view : page.jobs) {
-      print(order.add(view.job, record_lines(table, {&context, &view}, parts)));
-    }
-  });
-  print(order.drain());
-  if (!listed) return report_refusal("", listed.error());
-  return {};
+  if (wants_document(line)) return print_document(session, line, history);
+  if (prints_stored_text(line)) return print_stored_text(session, line, history);
+  return print_table(session, line, history, listing.filter.jobs);
 }
 
 }  // namespace
+
+CatalogueEntry sacct_catalogue() {
+  return {"sacct", &kSyntax, {catalogue_list("Fields, also of sstat", account_fields())}};
+}
 
 int sacct_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sacct); }
 

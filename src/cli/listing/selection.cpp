@@ -12,9 +12,8 @@ namespace bulkhead {
 namespace {
 
 constexpr std::string_view kForeignStates =
-    "BOOT_FAIL BF CONFIGURING CF DEADLINE DL PREEMPTED PR RESIZING RS RESV_DEL_HOLD RD "
-    "REQUEUE_FED RF REQUEUE_HOLD RH REVOKED RV SIGNALING SI SPECIAL_EXIT SE STAGE_OUT SO "
-    "STOPPED ST SUSPENDED S";
+    "BOOT_FAIL BF CONFIGURING CF RESIZING RS RESV_DEL_HOLD RD REQUEUE_FED RF REQUEUE_HOLD RH "
+    "REVOKED RV SIGNALING SI SPECIAL_EXIT SE STAGE_OUT SO STOPPED ST";
 
 std::optional<JobSelector> parse_selector(std::string_view text) {
   JobSelector selector;
@@ -50,13 +49,19 @@ std::string_view first_item(std::string_view text) {
   return text;
 }
 
+Result<GroupId> parse_group(const std::string& text) {
+  if (const auto gid = find_group(text)) return *gid;
+  if (const auto gid = parse_number<GroupId>(text)) return *gid;
+  return fail("Invalid group: {}", text);
+}
+
+}  // namespace
+
 Result<UserId> parse_user(const std::string& text) {
   if (const auto user = find_user(text)) return user->uid;
   if (const auto uid = parse_number<UserId>(text)) return *uid;
   return fail("Invalid user: {}", text);
 }
-
-}  // namespace
 
 Result<std::vector<JobSelector>> parse_job_selectors(std::string_view text) {
   std::vector<JobSelector> selectors;
@@ -93,7 +98,13 @@ Result<JobFilter> read_job_attributes(const CommandLine& line) {
   JobFilter filter{.names = line.list("name"),
                    .partitions = line.list("partition"),
                    .accounts = line.list("account"),
-                   .qos = line.list("qos")};
+                   .qos = line.list("qos"),
+                   .reservations = line.list("reservation"),
+                   .wckeys = line.list("wckey")};
+  for (const std::string& group : line.list("group")) {
+    BH_LET(const GroupId gid, parse_group(group));
+    filter.groups.push_back(gid);
+  }
   for (const std::string& user : line.list("user")) {
     BH_LET(const UserId uid, parse_user(user));
     filter.users.push_back(uid);
@@ -103,6 +114,11 @@ Result<JobFilter> read_job_attributes(const CommandLine& line) {
     BH_LET(filter.nodes, expand_hostlist(nodes));
   }
   return filter;
+}
+
+JobSelector selector_of(const Job& job) {
+  if (!job.array || job.array->tasks.empty()) return {job.id};
+  return {job.array->id, job.array->tasks};
 }
 
 bool selects_part(const std::vector<JobSelector>& selectors, const Job& job,

@@ -16,8 +16,15 @@ Result<std::vector<JobSelector>> parse_job_selectors(std::string_view text);
 // accepted and left out, so an empty result matches nothing, unlike an empty JobFilter::states.
 Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& names);
 
-// Reads whichever of --user, --me, --name, --partition, --account, --qos and --nodelist are given.
+// A name or a number.
+Result<UserId> parse_user(const std::string& text);
+
+// Reads whichever are given of --user, --me, --group, --name, --partition, --account, --qos,
+// --reservation, --wckey and --nodelist.
 Result<JobFilter> read_job_attributes(const CommandLine& line);
+
+// Selects this record and no other of its array.
+JobSelector selector_of(const Job& job);
 
 // Whether the selectors ask for this step of the job, or with no `step` for the job's own line.
 bool selects_part(const std::vector<JobSelector>& selectors, const Job& job,

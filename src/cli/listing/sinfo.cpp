@@ -2,8 +2,12 @@
 #include "base/hostlist.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/json/cluster_json.h"
+#include "cli/json/envelope.h"
+#include "cli/listing/catalogue.h"
 #include "cli/listing/node_groups.h"
 #include "cli/listing/queries.h"
+#include "cli/listing/repeat.h"
 
 namespace bulkhead {
 namespace {
@@ -15,28 +19,42 @@ constexpr Flag kFlags[] = {
     {'e', "exact", "", "keep nodes of different sizes on different lines"},
     {'o', "format", "FORMAT", "fields by letter: \"%10P %.6D\" ($SINFO_FORMAT)"},
     {'O', "Format", "LIST", "fields by name: Partition:10,Nodes"},
+    {'F', "future", "", "future nodes too"},
+    {0, "hide", "", "no hidden partitions, even for root"},
+    kIterateFlag,
+    kJsonFlag,
     {'R', "list-reasons", "", "why nodes are down or drained"},
+    kLocalFlag,
     {'l', "long", "", "more fields"},
     {0, "noconvert", "", "show memory in megabytes, as always"},
     {'N', "Node", "", "a line for each node and partition"},
     {'n', "nodes", "HOSTS", "only these nodes"},
     {'h', "noheader", "", "leave out the header"},
     {'p', "partition partitions", "LIST", "only these partitions", "SINFO_PARTITION"},
+    {'T', "reservation", "", "list the reservations instead"},
     {'r', "responding", "", "only nodes that respond"},
     {'S', "sort", "KEYS", "sort by these fields: P,-t", "SINFO_SORT"},
     {'t', "states", "LIST", "only nodes in these states"},
     {'s', "summarize", "", "a line for each partition"},
+    {'v', "verbose", "", "begin with the date"},
+    kYamlFlag,
 };
 
 constexpr CommandSyntax kSyntax = {
     .summary = "Lists partitions and nodes.",
     .example = "sinfo -N -o '%10N %.6t %.15C %G'",
     .flags = kFlags,
-    .unsupported = "federation future hide iterate json local reservation verbose yaml",
+
 };
 
 FormatChoice choose_format(const CommandLine& line) {
   const bool is_long = line.has("long");
+  // A document has every field, so its groups must agree in all but amounts.
+  if (wants_document(line))
+    return {
+        "Partition,StateComplete,Features,Gres,GresUsed,AllocMem,Comment,Reason,TimeStamp,User,"
+        "Reservation,CPUs,Memory",
+        true};
   if (auto text = line.value("format")) return {*text};
   if (auto text = line.value("Format")) return {*text, true};
   if (line.has("summarize")) return {"%#P %.5a %.10l %.16F %N"};
@@ -58,7 +76,8 @@ std::string choose_order(const CommandLine& line) {
 Result<NodeChoice> read_choice(const CommandLine& line) {
   NodeChoice choice{.partitions = line.list("partition"),
                     .states = line.list("states"),
-                    .with_hidden = line.has("all"),
+                    .with_hidden = shows_hidden(line),
+                    .with_future = line.has("future"),
                     .only_with_reason = line.has("list-reasons"),
                     .line_per_node = line.has("Node"),
                     .exact = line.has("exact")};
@@ -75,26 +94,58 @@ Result<NodeChoice> read_choice(const CommandLine& line) {
   return choice;
 }
 
+void print_reservations(const CommandLine& line, const ClusterView& cluster) {
+  if (cluster.reservations.empty()) return print("No reservations in the system\n");
+  size_t width = std::string_view("RESV_NAME").size();
+  for (const Reservation& entry : cluster.reservations) width = std::max(width, entry.name.size());
+  const auto print_line = [&](std::string_view name, const auto&... rest) {
+    print(printable(format("{:<{}}  {:>8}  {:>19}  {:>19}  {:>11}  {}", name, width, rest...)) +
+          '\n');
+  };
+  if (!line.has("noheader")) {
+    print_line("RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST");
+  }
+  for (const Reservation& entry : cluster.reservations) {
+    print_line(entry.name, is_active(entry, cluster.now) ? "ACTIVE" : "INACTIVE",
+               time_cell(entry.start_time, "Unknown").text,
+               time_cell(entry.end_time, "Unknown").text,
+               long_duration_cell(entry.end_time - entry.start_time).text,
+               text_or(fold_hostlist(entry.nodes)));
+  }
+}
+
 Result<> run_sinfo(const CommandLine& line) {
   BH_LET(const NodeChoice choice, read_choice(line));
   BH_LET(Table<NodeRow> table, make_table(node_fields(), choose_format(line), "node"));
   Session session;
   BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
-  BH_LET(ClusterView cluster, fetch_cluster(session));
-  sort_cluster_nodes(cluster);
-  std::vector<NodeRow> rows = group_nodes(cluster, choice, table);
-  BH_TRY(sort_rows(rows, node_fields(), choose_order(line)));
-  table.fit_to(rows);
-  if (!line.has("noheader")) {
-    if (line.has("long")) print(date_line());
-    if (!named_cluster.empty()) print(format("CLUSTER: {}\n", named_cluster));
-    print(table.header());
-  }
-  for (const NodeRow& row : rows) print(table.line(row));
-  return {};
+  return repeat_listing(line, [&]() -> Result<> {
+    BH_LET(ClusterView view, fetch_cluster(session));
+    const ListedCluster cluster(std::move(view));
+    if (line.has("reservation")) {
+      const auto write = [&](Document& out, const Reservation& entry) {
+        write_reservation(out, cluster, entry);
+      };
+      if (wants_document(line))
+        return print_list(line, cluster, "reservations", cluster.reservations, write);
+      print_reservations(line, cluster);
+      return {};
+    }
+    std::vector<NodeRow> rows = group_nodes(cluster, choice, table);
+    BH_TRY(sort_rows(rows, node_fields(), choose_order(line)));
+    if (wants_document(line)) return print_list(line, cluster, "sinfo", rows, write_node_group);
+    table.fit_to(rows);
+    print_heading(line, named_cluster, table.header());
+    for (const NodeRow& row : rows) print(table.line(row));
+    return {};
+  });
 }
 
 }  // namespace
+
+CatalogueEntry sinfo_catalogue() {
+  return {"sinfo", &kSyntax, {catalogue_list("Fields", node_fields())}};
+}
 
 int sinfo_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sinfo); }
 

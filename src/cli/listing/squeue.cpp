@@ -1,8 +1,15 @@
+#include <memory>
+#include <set>
+
 #include "base/environment.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/json/envelope.h"
+#include "cli/json/job_json.h"
+#include "cli/listing/catalogue.h"
 #include "cli/listing/job_row.h"
 #include "cli/listing/queries.h"
+#include "cli/listing/repeat.h"
 #include "cli/listing/selection.h"
 
 namespace bulkhead {
@@ -10,25 +17,38 @@ namespace {
 
 constexpr Flag kFlags[] = {
     {'A', "account accounts", "LIST", "only jobs of these accounts", "SQUEUE_ACCOUNT"},
-    {'a', "all", "", "jobs in hidden partitions too, as always"},
+    {'a', "all", "", "jobs in hidden partitions too, as always", "SQUEUE_ALL"},
     {'r', "array", "", "a line for each task of an array", "SQUEUE_ARRAY"},
     kClustersFlag,
+    {0, "expand-patterns", "", "show file names with their patterns filled in, as always"},
     {'o', "format", "FORMAT", "fields by letter: \"%.10i %j\" ($SQUEUE_FORMAT)"},
     {'O', "Format", "LIST", "fields by name: JobID:10,Name ($SQUEUE_FORMAT2)"},
+    {0, "hide", "", "no jobs in hidden partitions"},
+    kIterateFlag,
     {'j', "jobs", "[LIST]", "only these jobs"},
+    kJsonFlag,
+    {'L', "licenses license", "LIST", "only jobs that ask for one of these licenses",
+     "SQUEUE_LICENSES"},
+    kLocalFlag,
     {'l', "long", "", "add the time limit, and spell out the state"},
     {0, "me", "", "only my jobs"},
     {'n', "name", "LIST", "only jobs with these names", "SQUEUE_NAMES"},
     {0, "noconvert", "", "show memory in megabytes"},
     {'w', "nodelist nodes node", "HOSTS", "only jobs on these nodes"},
     {'h', "noheader", "", "leave out the header"},
+    {0, "only-job-state", "", "only the id and the state"},
     {'p', "partition partitions", "LIST", "only jobs in these partitions", "SQUEUE_PARTITION"},
+    {'P', "priority", "", "a waiting job once for each of its partitions", "SQUEUE_PRIORITY"},
     {'q', "qos", "LIST", "only jobs with these qualities of service", "SQUEUE_QOS"},
+    {'R', "reservation", "LIST", "only jobs in these reservations"},
+    {0, "sibling", "", "only this cluster's jobs, as always"},
     {'S', "sort", "KEYS", "sort by these fields: P,-t", "SQUEUE_SORT"},
     {0, "start", "", "waiting jobs and their start times"},
     {'t', "states", "LIST", "only jobs in these states, or \"all\"", "SQUEUE_STATES"},
     {'s', "steps", "[LIST]", "list running steps instead of jobs"},
     {'u', "user users", "LIST", "only jobs of these users", "SQUEUE_USERS"},
+    {'v', "verbose", "", "begin with the date"},
+    kYamlFlag,
 };
 
 constexpr CommandSyntax kSyntax = {
@@ -36,15 +56,13 @@ constexpr CommandSyntax kSyntax = {
     .summary = "Lists the jobs that wait or run.",
     .example = "squeue --me -t RUNNING -o '%.10i %.20j %.10M %R'",
     .flags = kFlags,
-    .unsupported =
-        "federation hide iterate json licenses local only-job-state priority "
-        "reservation sibling verbose yaml",
 };
 
 FormatChoice choose_format(const CommandLine& line) {
   if (auto text = line.value("format")) return {*text};
   if (auto text = line.value("Format")) return {*text, true};
   if (line.has("steps")) return {"%.15i %.8j %.9P %.8u %.9M %N"};
+  if (line.has("only-job-state")) return {"%.18i %.2t"};
   if (line.has("start")) return {"%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R"};
   if (line.has("long")) return {"%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"};
   if (auto text = get_variable("SQUEUE_FORMAT")) return {*text};
@@ -55,11 +73,11 @@ FormatChoice choose_format(const CommandLine& line) {
 std::string choose_order(const CommandLine& line) {
   if (auto keys = line.value("sort")) return *keys;
   if (line.has("steps")) return "P,i";
-  return line.has("start") ? "S,-p,i" : "P,t,-p,i";
+  return line.has("start") ? "S,-Q,i" : "P,t,-Q,i";
 }
 
 Result<ListJobs> read_listing(const CommandLine& line) {
-  ListJobs listing{.with_steps = line.has("steps")};
+  ListJobs listing{.with_steps = line.has("steps"), .with_priority_factors = line.has("priority")};
   JobFilter& filter = listing.filter;
   BH_LET(filter, read_job_attributes(line));
   // The list is optional for -j and -s, so after a space it arrives as an operand.
@@ -71,71 +89,102 @@ Result<ListJobs> read_listing(const CommandLine& line) {
   } else if (line.has("start")) {
     filter.states = {JobState::kPending};
   } else {
-    filter.states = {JobState::kPending, JobState::kRunning, JobState::kCompleting};
+    filter.states = {JobState::kPending, JobState::kRunning, JobState::kCompleting,
+                     JobState::kSuspended};
   }
   listing.with_recently_ended =
       !filter.jobs.empty() || std::any_of(filter.states.begin(), filter.states.end(), is_final);
   return listing;
 }
 
-void split_arrays(std::vector<JobView>& jobs) {
-  std::vector<JobView> tasks;
-  for (JobView& view : jobs) {
-    if (!view.job.array || array_task(view.job)) {
-      tasks.push_back(std::move(view));
-      continue;
-    }
-    for (const uint32_t task : std::exchange(view.job.array->tasks, {}).values()) {
-      tasks.emplace_back(view).job.array->tasks = IndexSet::of({task});
-    }
-  }
-  jobs = std::move(tasks);
-}
-
-std::vector<JobRow> make_rows(const JobPage& queue, const ListJobs& listing,
-                              const RowContext& context) {
-  std::vector<JobRow> rows;
-  for (const JobView& view : queue.jobs) {
-    if (!listing.with_steps) rows.push_back({&context, &view});
-    for (const Step& step : view.steps) {
-      if (listing.with_steps && selects_part(listing.filter.jobs, view.job, step.id)) {
-        rows.push_back({&context, &view, &step});
+// A waiting job with several partitions has a priority in each.
+void split_by_partition(std::vector<JobView>& jobs, const std::vector<std::string>& wanted) {
+  std::vector<JobView> copies;
+  for (const JobView& view : jobs) {
+    for (const std::string_view name : split(partition_of(view.job), ',')) {
+      if (!wanted.empty() && std::count(wanted.begin(), wanted.end(), name) == 0) continue;
+      JobView& copy = copies.emplace_back(view);
+      auto spec = std::make_shared<JobSpec>(*view.job.spec);
+      spec->partition = name;
+      copy.job.spec = std::move(spec);
+      for (const PriorityFactors& factors : view.factors) {
+        if (factors.partition == name) copy.priority = factors.priority;
       }
     }
   }
-  return rows;
+  jobs = std::move(copies);
 }
 
-Result<> run_squeue(const CommandLine& line) {
-  BH_LET(const ListJobs listing, read_listing(line));
-  const Fields<JobRow> fields = listing.with_steps ? queue_step_fields() : queue_fields();
-  BH_LET(Table<JobRow> table,
-         make_table(fields, choose_format(line), listing.with_steps ? "job step" : "job"));
+bool asks_for_license(const JobSpec& spec, const std::vector<std::string>& names) {
+  const std::vector<Counted>& licenses = spec.resources.licenses;
+  return std::any_of(licenses.begin(), licenses.end(), [&](const Counted& license) {
+    return std::count(names.begin(), names.end(), license.name) != 0;
+  });
+}
 
-  Session session;
-  BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
-  JobPage queue;
-  if (!listing.filter.states.empty()) {
-    BH_LET(queue, fetch_queue(session, listing));
-    BH_TRY(require_known_job(listing.filter, queue));
+Result<> drop_hidden(Session& session, std::vector<JobView>& jobs) {
+  BH_LET(const ClusterView site, fetch_site(session));
+  std::set<std::string_view> shown;
+  for (const Partition& partition : site.partitions) {
+    if (!is_out_of_sight(partition)) shown.insert(partition.name);
   }
-  if (line.has("array")) split_arrays(queue.jobs);
-
-  const RowContext context{
-      .cluster = queue.cluster, .now = queue.now, .sizes = {.converts = !line.has("noconvert")}};
-  std::vector<JobRow> rows = make_rows(queue, listing, context);
-  BH_TRY(sort_rows(rows, fields, choose_order(line)));
-  table.fit_to(rows);
-  if (!line.has("noheader")) {
-    if (line.has("long")) print(date_line());
-    if (!named_cluster.empty()) print(format("CLUSTER: {}\n", named_cluster));
-    print(table.header());
-  }
-  for (const JobRow& row : rows) print(table.line(row));
+  std::erase_if(jobs, [&](const JobView& view) {
+    const std::vector<std::string_view> names = split(partition_of(view.job), ',');
+    return std::none_of(names.begin(), names.end(),
+                        [&](std::string_view name) { return shown.contains(name); });
+  });
   return {};
 }
 
+Result<JobPage> fetch_chosen_jobs(Session& session, const CommandLine& line, ListJobs listing) {
+  // Only states that no job can have were asked for, but a document still names the cluster.
+  const bool matches_nothing = listing.filter.states.empty();
+  if (matches_nothing) listing.filter.states = {JobState::kRequeued};
+  BH_LET(JobPage queue, fetch_queue(session, listing));
+  BH_TRY(require_known_job(listing.filter, queue));
+  if (matches_nothing) queue.jobs.clear();
+  if (const std::vector<std::string> licenses = line.list("licenses"); !licenses.empty()) {
+    std::erase_if(queue.jobs,
+                  [&](const JobView& view) { return !asks_for_license(*view.job.spec, licenses); });
+  }
+  if (line.has("hide")) BH_TRY(drop_hidden(session, queue.jobs));
+  if (line.has("priority")) split_by_partition(queue.jobs, listing.filter.partitions);
+  if (line.has("array")) split_arrays(queue.jobs);
+  return queue;
+}
+
+Result<> run_squeue(const CommandLine& line) {
+  BH_LET(ListJobs listing, read_listing(line));
+  const bool of_steps = listing.with_steps;
+  const Fields<JobRow> fields = of_steps ? queue_step_fields() : queue_fields();
+  BH_LET(Table<JobRow> table,
+         make_table(fields, choose_format(line), of_steps ? "job step" : "job"));
+  listing.with_estimates =
+      !of_steps && (line.has("start") || wants_document(line) || table.shows_any("eSY"));
+
+  Session session;
+  BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
+  return repeat_listing(line, [&]() -> Result<> {
+    BH_LET(const JobPage queue, fetch_chosen_jobs(session, line, listing));
+    const RowContext context = row_context(session, queue, {.converts = !line.has("noconvert")});
+    std::vector<JobRow> rows = job_rows(queue, listing, context);
+    BH_TRY(sort_rows(rows, fields, choose_order(line)));
+    if (wants_document(line)) return print_queue_document(line, context, rows, of_steps);
+    table.fit_to(rows);
+    print_heading(line, named_cluster, table.header());
+    for (const JobRow& row : rows) print(table.line(row));
+    return {};
+  });
+}
+
 }  // namespace
+
+CatalogueEntry squeue_catalogue() {
+  return {"squeue",
+          &kSyntax,
+          {catalogue_list("Job fields", queue_fields()),
+           catalogue_list("Step fields", queue_step_fields())}};
+}
 
 int squeue_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_squeue); }
 

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/listing/account_table.h"
+#include "cli/listing/catalogue.h"
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
 
@@ -16,6 +17,7 @@ constexpr Flag kFlags[] = {
     {'n', "noheader", "", "leave out the header"},
     {'p', "parsable", "", "end each field with |"},
     {'P', "parsable2", "", "put | between fields"},
+    {'v', "verbose", "", "name each step before its nodes are asked"},
 };
 
 constexpr CommandSyntax kSyntax = {
@@ -23,7 +25,7 @@ constexpr CommandSyntax kSyntax = {
     .summary = "Shows what running steps have used so far.",
     .example = "sstat -a -j 1234 -o JobID,AveCPU,MaxRSS",
     .flags = kFlags,
-    .unsupported = "pidformat verbose",
+    .unsupported = "pidformat",
 };
 
 constexpr std::string_view kDefaultFields =
@@ -66,13 +68,15 @@ Result<> run_sstat(const CommandLine& line) {
 
   Session session;
   BH_LET(const JobPage queue, fetch_queue(session, listing));
-  const RowContext context{.cluster = queue.cluster, .now = queue.now, .sizes = sizes};
+  const RowContext context = row_context(session, queue, sizes);
   if (!line.has("noheader")) print(account_header(table));
   Result<> outcome;
   for (const JobSelector& selector : listing.filter.jobs) {
     const auto rows = chosen_steps(queue, selector, line.has("allsteps"), context);
     if (rows.empty()) print_error("no steps running for job {}", to_string(selector));
     for (const JobRow& row : rows) {
+      if (line.has("verbose"))
+        print_message(format("reading step {} on {}", row.id().text, row.nodes()));
       const Answer<Usage> usage = session.read_meters(*row.step);
       if (!usage) {
         outcome = report_refusal(format("cannot read step {}", row.id().text), usage.error());
@@ -87,6 +91,8 @@ Result<> run_sstat(const CommandLine& line) {
 }
 
 }  // namespace
+
+CatalogueEntry sstat_catalogue() { return {"sstat", &kSyntax}; }  // its fields are those of sacct
 
 int sstat_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sstat); }
 

@@ -38,14 +38,23 @@ struct Field {
   std::string_view name;
   std::string_view header;  // empty: the name
   Cell (*get)(const Row&) = nullptr;
-  int width = 0;  // in sacct and sstat; a negative one aligns left
+  int width = 0;         // in sacct and sstat; a negative one aligns left
+  std::string_view gap;  // why it is always blank or the same, if it is
 };
+
+// Reasons for a Field::gap.
+inline constexpr std::string_view kNotMeasured = "it is not measured";
+inline constexpr std::string_view kNotRecorded = "it is not recorded";
+inline constexpr std::string_view kNoSuchFeature = "there is no such feature";
 
 template <class Row>
 using Fields = std::span<const Field<Row>>;
 
 // A field's getter, as an expression of the row `r`.
 #define BH_CELL(...) []([[maybe_unused]] const auto& r) -> Cell { return __VA_ARGS__; }
+
+// A field that always has Slurm's word for "none".
+#define BH_ALWAYS(text, why) BH_CELL(text), 0, why
 
 // One character is a letter, and more are a name in any case.
 template <class Row>
@@ -73,6 +82,12 @@ struct Table {
 
   std::string line(const Row& row) const {
     return join_cells(marks_cuts, [&](const Field<Row>& field) { return field.get(row).text; });
+  }
+
+  bool shows_any(std::string_view letters) const {
+    return std::any_of(fields.begin(), fields.end(), [&](const Field<Row>* field) {
+      return letters.find(field->letter) != std::string_view::npos;
+    });
   }
 
   // Gives the "%#N" columns the width of their longest value.
@@ -138,9 +153,11 @@ Result<> sort_rows(std::vector<Row>& rows, Fields<Row> fields, std::string_view 
     const Field<Row>* field = find_field(fields, key->field);
     if (field == nullptr) return fail("Invalid sort specification: {}", key->field);
     std::transform(rows.begin(), rows.end(), cells.begin(), field->get);
-    std::stable_sort(places.begin(), places.end(), [&](size_t a, size_t b) {
+    const auto precedes = [&](size_t a, size_t b) {
       return key->descending ? cells[b] < cells[a] : cells[a] < cells[b];
-    });
+    };
+    if (std::is_sorted(places.begin(), places.end(), precedes)) continue;
+    std::stable_sort(places.begin(), places.end(), precedes);
   }
   std::vector<Row> sorted;
   sorted.reserve(rows.size());

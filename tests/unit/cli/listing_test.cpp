@@ -7,11 +7,14 @@
 
 #include "cli/control/cancel_request.h"
 #include "cli/control/records.h"
-#include "cli/control/verbs.h"
 #include "cli/listing/account_table.h"
+#include "cli/listing/history_filter.h"
 #include "cli/listing/node_groups.h"
 #include "cli/listing/selection.h"
 #include "cli/listing/task_order.h"
+#include "cli/listing/tres_text.h"
+#include "cli/listing/use_summary.h"
+#include "cli/listing/why.h"
 
 namespace bulkhead {
 namespace {
@@ -267,6 +270,82 @@ TEST_F(JobListing, ARecordResolvesEveryFieldAndCannotBeForged) {
   EXPECT_EQ(record.find('\n'), record.size() - 1);
 }
 
+TEST_F(JobListing, AWaitingJobShowsItsEstimate) {
+  view_.estimate = {.start_time = 2000, .node_list = "n[1-2]"};
+  setenv("SLURM_TIME_FORMAT", "%s", 1);
+  EXPECT_EQ(queue("%S %e %Y"), "START_TIME END_TIME SCHEDNODES\n2000 2540 n[1-2]\n");
+  EXPECT_TRUE(holds(job_record({&context_, &view_}, {}), "NodeList= SchedNodeList=n[1-2]\n"));
+  unsetenv("SLURM_TIME_FORMAT");
+}
+
+TEST_F(JobListing, SuspendedTimeIsNotElapsed) {
+  start();
+  view_.steps[0].start_time = 935;
+  view_.job.state = JobState::kSuspended;
+  view_.job.run->suspended_seconds = 5;
+  view_.job.run->suspend_time = 980;
+  const std::string expected = "SUSPENDED|00:00:40|00:00:25\n";
+  EXPECT_EQ(account("State,Elapsed,Suspended"), expected);
+  EXPECT_EQ(account("State,Elapsed,Suspended", view_.steps.data()), expected);
+}
+
+TEST_F(JobListing, TresListsFollowTheSitesWeightsAndChoice) {
+  spec_->resources.gres = {{"gpu", "a100", 2}, {"widget", "", 1}};
+  spec_->resources.licenses = {{"lic", "", 3}};
+  const ClusterView site{
+      .partitions = {{.name = "main", .billing_weights = {{"cpu", 1}, {"gres/gpu", 10}}}},
+      .settings = {{"AccountingStorageTRES", "gres/gpu,license/lic"}}};
+  context_.site = [&] { return &site; };
+  EXPECT_EQ(account("ReqTRES"),
+            "billing=21,cpu=1,gres/gpu=2,gres/gpu:a100=2,license/lic=3,mem=1G,node=1\n");
+  EXPECT_EQ(tres_text(requested_tres(JobRow{&context_, &view_})),
+            "cpu=1,mem=1G,node=1,billing=21,gres/gpu=2,gres/gpu:a100=2,license/lic=3");
+}
+
+TEST_F(JobListing, TruncationShowsTheJobAsItWasThen) {
+  context_.truncated = true;
+  const auto seen = [&](UnixTime since, UnixTime until) {
+    end({.state = JobState::kFailed, .exit_code = 1});
+    truncate_record(view_, since, until);
+    return account("State,ElapsedRaw");
+  };
+  EXPECT_EQ(seen(0, 1000), "FAILED|55\n");
+  EXPECT_EQ(seen(950, 1000), "FAILED|40\n");
+  EXPECT_EQ(seen(950, 960), "RUNNING|10\n");
+  EXPECT_EQ(seen(0, 920), "PENDING|0\n");
+}
+
+TEST_F(JobListing, AnEndingIsExplained) {
+  const auto told = [&](const Outcome& outcome) {
+    end(outcome);
+    return explain_ending({&context_, &view_});
+  };
+  EXPECT_EQ(told({.state = JobState::kFailed, .signal = SIGSEGV}),
+            "Job 41 was killed by SIGSEGV after 00:00:55 on n1.");
+  EXPECT_EQ(told({.state = JobState::kTimeout}),
+            "Job 41 reached its time limit of 00:09:00 on n1.");
+  EXPECT_EQ(told({.state = JobState::kOutOfMemory, .explanation = "it passed 1 GB"}),
+            "Job 41 ran out of memory after 00:00:55 on n1. It passed 1 GB.");
+  EXPECT_TRUE(holds(told({.state = JobState::kFailed, .exit_code = 127}), "was not found"));
+  EXPECT_TRUE(holds(told({.state = JobState::kPreempted}), "was preempted"));
+}
+
+TEST_F(JobListing, SuggestionsComeOnlyFromRunsThatShowWhatIsEnough) {
+  UseSummary use;
+  const auto add = [&](JobState state, uint64_t peak_mb) {
+    end({.state = state});
+    view_.job.run->usage.max_rss_bytes = peak_mb << 20;
+    use.add({&context_, &view_});
+    return format("{} {}", use.suggested_memory_mb.value_or(0), use.suggested_minutes.value_or(0));
+  };
+  EXPECT_EQ(add(JobState::kFailed, 10), "0 0");
+  EXPECT_EQ(add(JobState::kCompleted, 400), "500 2");
+  EXPECT_EQ(add(JobState::kCompleted, 100), "500 2");
+  EXPECT_EQ(add(JobState::kOutOfMemory, 1024), "2048 2");
+  EXPECT_EQ(add(JobState::kTimeout, 100), "2048 20");
+  EXPECT_EQ(use.peak_bytes.least, uint64_t{10} << 20);
+}
+
 Job task_record(JobId id, uint32_t task) {
   Job job{.id = id};
   job.array.emplace() = {.id = 10, .tasks = IndexSet::of({task}), .count = 3};
@@ -294,9 +373,9 @@ std::string node_lines(const std::string& text, const NodeChoice& choice = {}) {
   cluster.partitions = {{.name = "main", .nodes = {"n1", "n2", "n3", "n10"}, .is_default = true},
                         {.name = "b", .nodes = {"n1"}},
                         {.name = "secret", .nodes = {"n1"}, .hidden = true}};
-  sort_cluster_nodes(cluster);
+  const ListedCluster listed(cluster);
   const auto table = make_table(node_fields(), {text}, "node").value();
-  std::vector<NodeRow> rows = group_nodes(cluster, choice, table);
+  std::vector<NodeRow> rows = group_nodes(listed, choice, table);
   EXPECT_TRUE(sort_rows(rows, node_fields(), "#P,-t"));
   std::string lines;
   for (const NodeRow& row : rows) lines += table.line(row);
@@ -315,13 +394,34 @@ TEST(Sinfo, KeepsAPartitionWithoutMatchingNodes) {
             "main 1 mix\nb 0 n/a\nsecret 0 n/a\n");
 }
 
+TEST(Sinfo, NamesEachStateOfANode) {
+  ListedNode node;
+  node.spec.cpus = 4;
+  node.responding = true;
+  const auto states = [&] {
+    return format("{} {}", node_state(node, true).text, join(node_state_words(node), "+"));
+  };
+  node.reservation = "r";
+  EXPECT_EQ(states(), "resv IDLE+RESERVED");
+  node.in_maintenance = true;
+  EXPECT_EQ(states(), "maint IDLE+MAINTENANCE+RESERVED");
+  EXPECT_EQ(node_is_in_state(node, "idle&maint&~drain"), true);
+  EXPECT_EQ(node_is_in_state(node, "idle&sleepy"), std::nullopt);
+  node.allocated_cpus = 1;
+  EXPECT_EQ(states(), "mix$ MIXED+MAINTENANCE+RESERVED");
+  node = {{.record = {.drained = true, .down = true}, .responding = true}};
+  EXPECT_EQ(states(), "down DOWN");
+  node = {{.spec = {.cpus = 4}, .responding = true, .allocated_cpus = 1, .is_completing = true}};
+  EXPECT_EQ(states(), "comp MIXED+COMPLETING");
+}
+
 TEST(Scancel, NeverWidensToEveryJob) {
   EXPECT_EQ(error_of(read_cancel_request(line_of({}))), "No job identification provided");
   EXPECT_EQ(error_of(read_cancel_request(line_of({"-t", "PD", ""}))),
             "No job identification provided");
   EXPECT_EQ(error_of(read_cancel_request(line_of({"-u", "", "-t", "PD"}))),
             "The value of --user is empty");
-  EXPECT_FALSE(read_cancel_request(line_of({"-t", "SUSPENDED"})).value().has_value());
+  EXPECT_FALSE(read_cancel_request(line_of({"-t", "STAGE_OUT"})).value().has_value());
 }
 
 TEST(Scancel, KillCancelsUnlessItHasATarget) {
@@ -331,27 +431,6 @@ TEST(Scancel, KillCancelsUnlessItHasATarget) {
   EXPECT_EQ(request({"5", "-s", "KILL"}).signal, std::nullopt);
   EXPECT_EQ(request({"5.0", "-s", "KILL"}).signal, SIGKILL);
   EXPECT_EQ(request({"5", "-b", "-s", "usr1"}).scope, SignalScope::kBatchScript);
-}
-
-Result<Request> update(const Words& words) { return read_update_request(words, 1000); }
-
-TEST(ScontrolUpdate, ReadsKeysInAnyCase) {
-  const Words words = {"job=5", "timelimit-=2", "Dependency=", "StartTime=now+5", "name=x"};
-  const JobEdits edits = std::get<ChangeJobs>(update(words).value()).edits;
-  EXPECT_EQ(edits.added_minutes, -2);
-  EXPECT_EQ(edits.dependency, "");
-  EXPECT_EQ(edits.begin_time, 1005);
-  EXPECT_EQ(edits.name, "x");
-  const Words drain = {"NodeName=n[1-2]", "State=drain", "Reason=fan"};
-  EXPECT_EQ(std::get<ChangeNodes>(update(drain).value()).nodes, (Words{"n1", "n2"}));
-}
-
-TEST(ScontrolUpdate, DropsNothingSilently) {
-  EXPECT_EQ(error_of(update({"JobId=5", "Nice=1", "QOS=high"})),
-            "Update of this parameter is not supported: QOS=high");
-  EXPECT_EQ(error_of(update({"JobId=5", "TimeLimit=soon"})), "Invalid TimeLimit value: soon");
-  EXPECT_EQ(error_of(update({"JobId=", "Nice=1"})), "No job id was given");
-  EXPECT_TRUE(holds(error_of(update({"NodeName=n1", "State=DRAIN"})), "must specify a reason"));
 }
 
 }  // namespace

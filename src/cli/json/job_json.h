@@ -1,0 +1,24 @@
+// Jobs and steps in Slurm's documents.
+#pragma once
+
+#include <vector>
+
+#include "cli/json/document.h"
+#include "cli/listing/command_line.h"
+#include "cli/listing/job_row.h"
+
+namespace bulkhead {
+
+// For squeue and scontrol.
+Result<> print_queue_document(const CommandLine& line, const RowContext& context,
+                              const std::vector<JobRow>& rows, bool of_steps);
+// For sacct: the members of a job's object, with its steps.
+void write_job_record(Document& out, const JobRow& row);
+
+// `outcome` is null while it is not known.
+void write_exit_code(Document& out, std::string_view path, const Outcome* outcome);
+// Both kinds of document have these, but name the members for the three streams differently.
+void write_exit_codes(Document& out, const JobRow& row);
+void write_stream_paths(Document& out, const JobRow& row, std::string_view member_names);
+
+}  // namespace bulkhead

@@ -1,0 +1,47 @@
+// Look-ups in the controller's description of the cluster.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/replies.h"
+
+namespace bulkhead {
+
+// The value in force, or "".
+std::string_view setting(const ClusterView& cluster, std::string_view key);
+const Partition* find_partition(const ClusterView& cluster, std::string_view name);
+const Reservation* find_reservation(const ClusterView& cluster, std::string_view name);
+
+std::vector<std::string> all_node_names(const ClusterView& cluster);
+// By the reservations in force.
+uint64_t reserved_licenses(const ClusterView& cluster, std::string_view name);
+
+// Hidden, or closed to all groups of this process.
+bool is_out_of_sight(const Partition& partition);
+
+// As scontrol writes them.
+std::string_view partition_state_name(PartitionState state);
+std::string oversubscription_text(const Partition& partition);
+std::string_view preempt_mode_name(PreemptMode mode);
+std::string_view preempt_mode_text(const ClusterView& cluster, const Partition& partition);
+
+// A name in Flags= of a reservation. It sets a member, or else the recurrence.
+struct ReservationFlag {
+  std::string_view name;
+  bool Reservation::*member = nullptr;
+  Recurrence recurrence = Recurrence::kOnce;
+};
+
+inline constexpr ReservationFlag kReservationFlags[] = {
+    {"MAINT", &Reservation::maintenance},       {"FLEX", &Reservation::flexible},
+    {"OVERLAP", &Reservation::overlaps},        {"IGNORE_JOBS", &Reservation::ignores_jobs},
+    {"HOURLY", nullptr, Recurrence::kHourly},   {"DAILY", nullptr, Recurrence::kDaily},
+    {"WEEKDAY", nullptr, Recurrence::kWeekday}, {"WEEKEND", nullptr, Recurrence::kWeekend},
+    {"WEEKLY", nullptr, Recurrence::kWeekly},   {"MAGNETIC", &Reservation::magnetic},
+};
+
+std::vector<std::string> flag_names(const Reservation& reservation);
+
+}  // namespace bulkhead

@@ -1,0 +1,68 @@
+#include "cli/listing/use_summary.h"
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "cli/listing/job_use.h"
+
+namespace bulkhead {
+namespace {
+
+uint64_t divide_up(uint64_t amount, uint64_t unit) { return (amount + unit - 1) / unit; }
+uint64_t round_up(uint64_t amount, uint64_t unit) { return divide_up(amount, unit) * unit; }
+
+// A fifth above the peak, or after a kill, twice what was too little.
+Measured enough_megabytes(const JobRow& row) {
+  const Job& job = row.job();
+  const Measured peak = peak_memory_bytes(row);
+  uint64_t bytes = 0;
+  if (job.state == JobState::kOutOfMemory || job.run->step_memory_kill) {
+    bytes = 2 * std::max(node_memory_bytes(row), peak).value_or(0);
+  } else if (job.state == JobState::kCompleted || job.state == JobState::kTimeout) {
+    bytes = peak.value_or(0) + peak.value_or(0) / 5;
+  }
+  if (bytes == 0) return std::nullopt;
+  const uint64_t megabytes = divide_up(bytes, kMebibyte);
+  return round_up(megabytes, megabytes > 8192 ? 1024 : megabytes > 1024 ? 256 : 50);
+}
+
+// A quarter above the time taken, or twice a limit that was too short.
+std::optional<uint32_t> enough_minutes(const JobRow& row) {
+  const JobState state = row.job().state;
+  if (state != JobState::kCompleted && state != JobState::kTimeout) return std::nullopt;
+  const auto seconds = static_cast<uint64_t>(row.elapsed());
+  const uint64_t minutes = state == JobState::kTimeout && row.time_limit() != kNoTimeLimit
+                               ? uint64_t{2} * row.time_limit()
+                               : divide_up(seconds + seconds / 4 + 1, 60);
+  return std::min<uint64_t>(round_up(minutes, minutes > 120  ? 15
+                                              : minutes > 10 ? 5
+                                                             : 1),
+                            INT32_MAX);
+}
+
+}  // namespace
+
+void Spread::add(Measured figure) {
+  if (!figure) return;
+  least = count++ == 0 ? *figure : std::min(least, *figure);
+  most = std::max(most, *figure);
+  sum += *figure;
+}
+
+void UseSummary::add(const JobRow& row) {
+  const Job& job = row.job();
+  states[row.recorded_state()] += job.array ? std::max(1U, job.array->tasks.size()) : 1;
+  if (!job.run) return;
+  peak_bytes.add(peak_memory_bytes(row));
+  seconds.add(row.elapsed());
+  cpu_us.add(row.total_cpu_us());
+  if (row.total_cpu_us()) held_cpu_seconds += row.elapsed() * row.cpu_count();
+  memory_bytes = std::max(memory_bytes, node_memory_bytes(row));
+  if (row.time_limit() != kNoTimeLimit)
+    limit_minutes = std::max(limit_minutes.value_or(0), row.time_limit());
+  cpus = std::max(cpus, row.cpu_count());
+  suggested_memory_mb = std::max(suggested_memory_mb, enough_megabytes(row));
+  suggested_minutes = std::max(suggested_minutes, enough_minutes(row));
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,43 @@
+// What a job or the tasks of an array used, and what to ask for next time.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "cli/listing/job_row.h"
+
+namespace bulkhead {
+
+// One figure over the tasks in which it was measured.
+struct Spread {
+  uint64_t count = 0;
+  uint64_t least = 0;
+  uint64_t most = 0;
+  uint64_t sum = 0;
+
+  void add(Measured figure);
+  Measured highest() const { return count != 0 ? Measured(most) : std::nullopt; }
+  uint64_t mean() const { return sum / count; }
+};
+
+struct UseSummary {
+  std::map<JobState, uint64_t> states;  // how many tasks are in each
+  // Of those that have started.
+  Spread peak_bytes;  // on a task's fullest node
+  Spread seconds;
+  Spread cpu_us;
+  uint64_t held_cpu_seconds = 0;  // by those whose CPU time is known
+  // The most that any of them was given.
+  Measured memory_bytes;
+  std::optional<uint32_t> limit_minutes;
+  uint32_t cpus = 0;
+
+  // Nothing if no task says what is enough. One that failed early says nothing.
+  Measured suggested_memory_mb;
+  std::optional<uint32_t> suggested_minutes;
+
+  void add(const JobRow& row);
+};
+
+}  // namespace bulkhead
