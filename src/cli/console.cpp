@@ -32,7 +32,7 @@ void print_message(std::string_view text) {
 }
 
 void print_refusal(std::string_view context, const Refusal& refusal) {
-  if (!refusal.detail.empty()) print_error("{}", refusal.detail);
+  for (const std::string_view line : split(refusal.detail, '\n')) print_error("{}", line);
   print_error("{}{}{}", context, context.empty() ? "" : ": ", refusal.message);
 }
 

@@ -25,7 +25,7 @@ template <class... Args>
 void print_error(fmt::format_string<Args...> pattern, Args&&... arguments) {
   print_message("error: " + format_erased(pattern, fmt::make_format_args(arguments...)));
 }
-// The detail on a line of its own, then "COMMAND: error: context: message". Tools read the last.
+// Each line of the detail, then "COMMAND: error: context: message". Tools read the last.
 void print_refusal(std::string_view context, const Refusal& refusal);
 
 // Advice that Slurm would not print may go to a terminal only: tools break on an extra line.

@@ -7,7 +7,7 @@ namespace bulkhead {
 Failure complain(const VerbCall& call, std::string_view before, const Refusal& refusal,
                  std::string_view after) {
   if (call.line.has("quiet")) return already_reported();
-  if (!refusal.detail.empty()) print_bare_error(refusal.detail);
+  for (const std::string_view line : split(refusal.detail, '\n')) print_bare_error(line);
   return fail_bare(format("{}{}{}", before, refusal.message, after));
 }
 
