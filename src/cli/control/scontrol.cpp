@@ -1,16 +1,11 @@
-#include <fcntl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/fd.h"
-#include "base/users.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/control/prompt.h"
 #include "cli/control/verbs.h"
 #include "cli/json/envelope.h"
 #include "cli/listing/queries.h"
-#include "cli/listing/selection.h"
 
 namespace bulkhead {
 namespace {
@@ -43,6 +38,7 @@ Without a verb, it reads one from each line of standard input.
   update NodeName=HOSTS [State=DOWN|DRAIN|RESUME] [Reason=TEXT] [KEY=VALUE...]
   create|update|delete PartitionName=NAME [KEY=VALUE...]
   create|update|delete ReservationName=NAME [KEY=VALUE...]
+  wait_job JOB
   write batch_script JOB [FILE|-]
   completing
   ping
@@ -54,56 +50,6 @@ The keys are those that "show" prints.)",
     .flags = kFlags,
     .unsupported = "uid",
 };
-
-Result<> ping(const VerbCall& call) {
-  Session session(call.session.state_directory());
-  session.set_patience(std::chrono::seconds(2));
-  const Instant start = SteadyClock::now();
-  const auto cluster = session.ask<ClusterView>(ShowCluster{.without_nodes = true});
-  const auto latency =
-      std::chrono::duration_cast<std::chrono::microseconds>(SteadyClock::now() - start);
-  std::string host = short_host_name();
-  for (const auto& [key, value] : cluster ? cluster->settings : std::vector<Setting>()) {
-    if (!key.starts_with("SlurmctldHost")) continue;
-    host = value.substr(0, value.find('('));
-    break;
-  }
-  const std::string_view state = cluster ? "UP" : "DOWN";
-  if (wants_document(call.line)) {
-    BH_LET(Document document, open_document(call.line));
-    document.open_list("pings");
-    document.open_object();
-    document.text("hostname", host);
-    document.text("pinged", state);
-    document.flag("responding", cluster.has_value());
-    document.number("latency", latency.count());
-    document.text("mode", "primary");
-    document.flag("primary", true);
-    document.close();
-    document.close();
-    finish_document(document, call.line, cluster ? cluster->name : "");
-  } else {
-    print(format("Slurmctld(primary) at {} is {}\n", printable(host), state));
-  }
-  if (!cluster) return report_refusal("", cluster.error());
-  return {};
-}
-
-Result<> completing(const VerbCall& call) {
-  BH_LET(const JobPage queue,
-         fetch_queue(call.session, {.filter = {.states = {JobState::kCompleting}}}));
-  for (const JobView& view : queue.jobs) {
-    const Job& job = view.job;
-    if (!job.run) continue;
-    std::vector<NodeShare> shares = job.run->shares;
-    std::erase_if(shares, [](const NodeShare& share) { return share.released; });
-    const int64_t seconds = job.end_time != 0 ? std::max<int64_t>(0, queue.now - job.end_time) : 0;
-    print(format("JobId={} EndTime={} CompletingTime={} Nodes(COMPLETING)={}\n", job.id,
-                 time_cell(job.end_time, "Unknown").text, long_duration_cell(seconds).text,
-                 folded_nodes(shares)));
-  }
-  return {};
-}
 
 Result<> reconfigure(const VerbCall& call) {
   return send_change(call, UpkeepRequest{Reconfigure{}}, "slurm_reconfigure error: ");
@@ -161,34 +107,6 @@ Result<> version(const VerbCall& /*call*/) {
   return {};
 }
 
-Result<> write_script(const VerbCall& call) {
-  const auto words = call.words;
-  if (words.size() < 2 || words.size() > 3 || !abbreviates(words[0], "batch_script", 5)) {
-    return fail("only \"write batch_script JOB [FILE]\" is supported");
-  }
-  BH_LET(const std::vector<JobSelector> jobs, parse_job_selectors(words[1]));
-  if (jobs.size() != 1) return fail("Invalid job id: {}", words[1]);
-  JobId job = jobs.front().id;
-  if (jobs.front().tasks) {
-    BH_LET(const JobPage queue,
-           fetch_queue(call.session, {.filter = {.jobs = jobs}, .with_recently_ended = true}));
-    if (!queue.jobs.empty()) job = queue.jobs.front().job.id;
-  }
-  const auto script = call.session.ask<Script>(ReadScript{job});
-  if (!script) return report_refusal("job script retrieval failed", script.error());
-  const std::string path = words.size() == 3 ? words[2] : format("slurm-{}.sh", job);
-  if (path == "-") {
-    print(script->text);
-    return {};
-  }
-  BH_LET(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666));
-  if (const auto written = write_all(file.get(), script->text); !written) {
-    return fail("{}: {}", path, written.error().message);
-  }
-  print(format("batch script for job {} written to {}\n", job, printable(path)));
-  return {};
-}
-
 template <JobAction action>
 Result<> act(const VerbCall& call) {
   return scontrol_act_on_jobs(call, action);
@@ -201,12 +119,12 @@ struct Verb {
 };
 
 constexpr Verb kVerbs[] = {
-    {"completing", 2, completing},
+    {"completing", 2, scontrol_completing},
     {"create", 2, change<Edit::kCreate>},
     {"delete", 3, change<Edit::kDelete>},
     {"help", 2, help},
     {"hold", 4, act<JobAction::kHold>},
-    {"ping", 3, ping},
+    {"ping", 3, scontrol_ping},
     {"reconfigure", 3, reconfigure},
     {"release", 3, act<JobAction::kRelease>},
     {"requeue", 3, act<JobAction::kRequeue>},
@@ -218,18 +136,19 @@ constexpr Verb kVerbs[] = {
     {"uhold", 2, act<JobAction::kUserHold>},
     {"update", 1, change<Edit::kReplace>},
     {"version", 4, version},
-    {"write", 5, write_script},
+    {"wait_job", 2, scontrol_wait_job},
+    {"write", 5, scontrol_write_script},
 };
 
 // Slurm's other verbs.
 constexpr std::string_view kUnsupportedVerbs =
     "abort cancel_reboot errnumstr fsdampeningfactor getaddrs listjobs listpids liststeps notify "
-    "pidinfo power reboot schedloglevel setdebug setdebugflags shutdown takeover token wait_job";
+    "pidinfo power reboot schedloglevel setdebug setdebugflags shutdown takeover token";
 
 Result<> run_verb(Session& session, const CommandLine& line, std::span<const std::string> words) {
   for (const Verb& verb : kVerbs) {
     if (!abbreviates(words.front(), verb.name, verb.shortest)) continue;
-    if (wants_document(line) && verb.run != scontrol_show && verb.run != ping) {
+    if (wants_document(line) && verb.run != scontrol_show && verb.run != scontrol_ping) {
       return fail("--json and --yaml are only for show and ping");
     }
     BH_TRY(verb.run({session, line, words.subspan(1)}));

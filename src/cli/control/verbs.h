@@ -25,6 +25,10 @@ Failure complain(const VerbCall& call, std::string_view before, const Refusal& r
 Result<> send_change(const VerbCall& call, const Request& request, std::string_view context);
 
 Result<> scontrol_show(const VerbCall& call);
+Result<> scontrol_completing(const VerbCall& call);
+Result<> scontrol_ping(const VerbCall& call);
+Result<> scontrol_wait_job(const VerbCall& call);
+Result<> scontrol_write_script(const VerbCall& call);
 // hold, release, requeue and their kin.
 Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action);
 // Each gets the assignments without the one that names its subject, if that is passed beside them.

@@ -2,8 +2,6 @@
 
 #include <cstdlib>
 
-#include "cli/console.h"
-
 namespace bulkhead {
 namespace {
 
@@ -67,15 +65,6 @@ Result<SizeStyle> read_size_style(const CommandLine& line) {
     style.unit = unit[0];
   }
   return style;
-}
-
-void print_account_fields() {
-  constexpr size_t kPerLine = 4;
-  const Fields<JobRow> fields = account_fields();
-  for (size_t i = 1; i <= fields.size(); ++i) {
-    const bool ends_line = i % kPerLine == 0 || i == fields.size();
-    print(format("{:<20}{}", fields[i - 1].name, ends_line ? "\n" : ""));
-  }
 }
 
 }  // namespace bulkhead

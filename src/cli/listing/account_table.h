@@ -12,7 +12,5 @@ Result<Table<JobRow>> make_account_table(const CommandLine& line, std::string_vi
 std::string account_header(const Table<JobRow>& table);
 // --units and --noconvert
 Result<SizeStyle> read_size_style(const CommandLine& line);
-// --helpformat
-void print_account_fields();
 
 }  // namespace bulkhead

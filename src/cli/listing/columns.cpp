@@ -96,6 +96,15 @@ void append_cell(std::string& line, const Column& column, std::string_view text,
   line.append(column.right_aligned ? 0 : padding, ' ').append(column.suffix);
 }
 
+std::string name_grid(const std::vector<std::string>& names) {
+  constexpr size_t kPerLine = 4;
+  std::string text;
+  for (size_t i = 1; i <= names.size(); ++i) {
+    text += format("{:<20}{}", names[i - 1], i % kPerLine == 0 || i == names.size() ? "\n" : "");
+  }
+  return text;
+}
+
 std::vector<SortKey> parse_sort_keys(std::string_view text) {
   std::vector<SortKey> keys;
   for (std::string_view item : split(text, ',')) {

@@ -36,6 +36,9 @@ Result<ColumnFormat> parse_account_format(std::string_view text);
 // text that is too long ends in "+".
 void append_cell(std::string& line, const Column& column, std::string_view text, bool mark_cut);
 
+// Four to a line, as --helpformat prints them.
+std::string name_grid(const std::vector<std::string>& names);
+
 struct SortKey {
   std::string field;
   bool descending = false;

@@ -4,15 +4,8 @@
 
 #include "base/units.h"
 #include "cli/listing/queries.h"
-#include "cli/listing/selection.h"
 
 namespace bulkhead {
-
-Result<JobSelector> parse_one_job(const std::string& text) {
-  BH_LET(const std::vector<JobSelector> jobs, parse_job_selectors(text));
-  if (jobs.size() != 1 || jobs.front().step) return fail("expected one job id, not \"{}\"", text);
-  return jobs.front();
-}
 
 Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
                          const std::function<void(const JobRow&)>& visit) {

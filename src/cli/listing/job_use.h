@@ -9,9 +9,6 @@
 
 namespace bulkhead {
 
-// One id, with tasks or without, but no step.
-Result<JobSelector> parse_one_job(const std::string& text);
-
 enum class WithUse : uint8_t { kNo, kYes };
 
 // The last attempt of the job, or of each task. With its use come the steps, and those that run

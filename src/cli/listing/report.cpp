@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/json/document.h"
 #include "cli/listing/job_use.h"
+#include "cli/listing/selection.h"
 #include "cli/listing/use_summary.h"
 #include "wire/state_paths.h"
 

@@ -38,6 +38,7 @@ constexpr Flag kFlags[] = {
     {'o', "format fields", "LIST", "the fields: JobID,JobName%30 ($SACCT_FORMAT)"},
     {'g', "group gid", "LIST", "only jobs of these groups"},
     {'e', "helpformat", "", "list the fields"},
+    {0, "helpstate", "", "list the states"},
     {'j', "jobs", "LIST", "only these jobs, tasks or steps"},
     kJsonFlag,
     kLocalFlag,
@@ -69,7 +70,7 @@ constexpr CommandSyntax kSyntax = {
     .summary = "Lists the records of jobs and steps: by default your own, since midnight.",
     .example = "sacct -j 1234 -o JobID,State,Elapsed,MaxRSS,SystemComment%60",
     .flags = kFlags,
-    .unsupported = "associations completion file helpreason helpstate use-local-uid whole-hetjob",
+    .unsupported = "associations completion file helpreason use-local-uid whole-hetjob",
 };
 
 constexpr std::string_view kLongFields =
@@ -253,8 +254,8 @@ Result<> print_stored_text(Session& session, const CommandLine& line, const Hist
 }
 
 Result<> run_sacct(const CommandLine& line) {
-  if (line.has("helpformat")) {
-    print_account_fields();
+  if (line.has("helpformat") || line.has("helpstate")) {
+    print(line.has("helpstate") ? job_state_help() : field_help(account_fields(), false));
     return {};
   }
   BH_LET(const ListHistory listing, read_listing(line));

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/listing/catalogue.h"
 #include "cli/listing/job_use.h"
+#include "cli/listing/selection.h"
 
 namespace bulkhead {
 namespace {

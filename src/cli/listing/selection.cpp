@@ -7,6 +7,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "cli/listing/columns.h"
 
 namespace bulkhead {
 namespace {
@@ -76,6 +77,12 @@ Result<std::vector<JobSelector>> parse_job_selectors(std::string_view text) {
   return selectors;
 }
 
+Result<JobSelector> parse_one_job(std::string_view text) {
+  BH_LET(const std::vector<JobSelector> jobs, parse_job_selectors(text));
+  if (jobs.size() != 1 || jobs.front().step) return fail("expected one job id, not \"{}\"", text);
+  return jobs.front();
+}
+
 Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& names) {
   const std::vector<std::string_view> foreign = split_words(kForeignStates);
   std::vector<JobState> states;
@@ -92,6 +99,12 @@ Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& n
     }
   }
   return states;
+}
+
+std::string job_state_help() {
+  std::vector<std::string> names;
+  for (const JobState state : all_job_states()) names.emplace_back(state_name(state));
+  return name_grid(names);
 }
 
 Result<JobFilter> read_job_attributes(const CommandLine& line) {
@@ -112,6 +125,7 @@ Result<JobFilter> read_job_attributes(const CommandLine& line) {
   if (line.has("me")) filter.users = {getuid()};
   if (const std::string nodes = line.joined("nodelist"); !nodes.empty()) {
     BH_LET(filter.nodes, expand_hostlist(nodes));
+    if (nodes == "localhost") filter.nodes.push_back(short_host_name());
   }
   return filter;
 }

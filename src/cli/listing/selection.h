@@ -12,9 +12,15 @@ namespace bulkhead {
 // "12,13_4,14_[1-3,7],15.0,16.batch". Spaces separate too.
 Result<std::vector<JobSelector>> parse_job_selectors(std::string_view text);
 
+// One id, with tasks or without, but no step.
+Result<JobSelector> parse_one_job(std::string_view text);
+
 // Names or codes in any case, or "all". Those of Slurm's states that no job here can have are
 // accepted and left out, so an empty result matches nothing, unlike an empty JobFilter::states.
 Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& names);
+
+// What --helpstate prints.
+std::string job_state_help();
 
 // A name or a number.
 Result<UserId> parse_user(const std::string& text);

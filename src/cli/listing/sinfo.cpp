@@ -20,6 +20,8 @@ constexpr Flag kFlags[] = {
     {'o', "format", "FORMAT", "fields by letter: \"%10P %.6D\" ($SINFO_FORMAT)"},
     {'O', "Format", "LIST", "fields by name: Partition:10,Nodes"},
     {'F', "future", "", "future nodes too"},
+    {0, "helpformat", "", "list the letters of -o"},
+    {0, "helpFormat", "", "list the names of -O"},
     {0, "hide", "", "no hidden partitions, even for root"},
     kIterateFlag,
     kJsonFlag,
@@ -115,6 +117,10 @@ void print_reservations(const CommandLine& line, const ClusterView& cluster) {
 }
 
 Result<> run_sinfo(const CommandLine& line) {
+  if (line.has("helpformat") || line.has("helpFormat")) {
+    print(field_help(node_fields(), line.has("helpformat")));
+    return {};
+  }
   BH_LET(const NodeChoice choice, read_choice(line));
   BH_LET(Table<NodeRow> table, make_table(node_fields(), choose_format(line), "node"));
   Session session;

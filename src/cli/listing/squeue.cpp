@@ -23,6 +23,9 @@ constexpr Flag kFlags[] = {
     {0, "expand-patterns", "", "show file names with their patterns filled in, as always"},
     {'o', "format", "FORMAT", "fields by letter: \"%.10i %j\" ($SQUEUE_FORMAT)"},
     {'O', "Format", "LIST", "fields by name: JobID:10,Name ($SQUEUE_FORMAT2)"},
+    {0, "helpformat", "", "list the letters of -o"},
+    {0, "helpFormat", "", "list the names of -O"},
+    {0, "helpstate", "", "list the states"},
     {0, "hide", "", "no jobs in hidden partitions"},
     kIterateFlag,
     {'j', "jobs", "[LIST]", "only these jobs"},
@@ -157,6 +160,10 @@ Result<> run_squeue(const CommandLine& line) {
   BH_LET(ListJobs listing, read_listing(line));
   const bool of_steps = listing.with_steps;
   const Fields<JobRow> fields = of_steps ? queue_step_fields() : queue_fields();
+  if (line.has("helpformat") || line.has("helpFormat") || line.has("helpstate")) {
+    print(line.has("helpstate") ? job_state_help() : field_help(fields, line.has("helpformat")));
+    return {};
+  }
   BH_LET(Table<JobRow> table,
          make_table(fields, choose_format(line), of_steps ? "job step" : "job"));
   listing.with_estimates =

@@ -55,7 +55,7 @@ std::vector<JobRow> chosen_steps(const JobPage& queue, const JobSelector& select
 
 Result<> run_sstat(const CommandLine& line) {
   if (line.has("helpformat")) {
-    print_account_fields();
+    print(field_help(account_fields(), false));
     return {};
   }
   BH_LET(const Table<JobRow> table,

@@ -68,6 +68,18 @@ const Field<Row>* find_field(Fields<Row> fields, std::string_view key) {
   return nullptr;
 }
 
+// What --helpformat prints: the letters with their names, or else all names.
+template <class Row>
+std::string field_help(Fields<Row> fields, bool by_letter) {
+  std::vector<std::string> names;
+  for (const Field<Row>& field : fields) {
+    if (by_letter ? field.letter == 0 : field.name.starts_with('#')) continue;
+    names.push_back(by_letter ? format("%{} {}", field.letter, field.name)
+                              : std::string(field.name));
+  }
+  return name_grid(names);
+}
+
 template <class Row>
 struct Table {
   ColumnFormat layout;
