@@ -33,9 +33,9 @@ Result<Fd> open_input(const std::string& path) {
   return file;
 }
 
-void Merger::add_source(Fd source, std::string label) {
+void Merger::add_source(Fd source, std::string label, Tap tap) {
   set_nonblocking(source.get());
-  sources_.push_back({std::move(source), std::move(label)});
+  sources_.push_back({std::move(source), std::move(label), std::move(tap)});
 }
 
 void Merger::watch(PollSet& set) {
@@ -63,6 +63,7 @@ void Merger::read_from(Source& source) {
     return source.fd.reset();
   }
   std::string_view bytes(block, count);
+  if (source.tap) source.tap(bytes);
   const size_t last_line = whole_lines_ ? bytes.rfind('\n') + 1 : bytes.size();
   if (last_line > 0 || source.held.size() >= kBlockSize) {
     pass_on(source, std::exchange(source.held, {}));

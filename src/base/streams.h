@@ -1,7 +1,9 @@
 // Moves the bytes of a step's streams. Buffers are bounded, so a slow reader slows the writers.
 #pragma once
 
+#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/fd.h"
@@ -16,11 +18,13 @@ Result<Fd> open_input(const std::string& path);
 // Many sources into one sink.
 class Merger {
  public:
+  using Tap = std::function<void(std::string_view)>;  // sees a source's bytes as they are read
+
   // With `whole_lines`, one source's line is not broken up by another's.
   Merger(Fd sink, bool whole_lines) : sink_(std::move(sink)), whole_lines_(whole_lines) {}
 
   // The label goes before each line.
-  void add_source(Fd source, std::string label = "");
+  void add_source(Fd source, std::string label = "", Tap tap = nullptr);
   void watch(PollSet& set);
   // Takes what the sources hold now as their end, even if a stray process keeps one open.
   void end_when_dry() { ending_ = true; }
@@ -32,6 +36,7 @@ class Merger {
   struct Source {
     Fd fd;
     std::string label;
+    Tap tap;
     std::string held;
     bool at_line_start = true;
   };

@@ -137,14 +137,27 @@ Reply Session::exchange(const Request& request) {
                   agent_);
 }
 
-Answer<void> Session::attach(const std::string& node, const AttachStep& request,
-                             const std::vector<int>& descriptors) {
+Answer<Reply> Session::ask_node(const std::string& node, const FromClient& message,
+                                const std::vector<int>& descriptors) const {
   std::unique_ptr<Channel> agent;
   Reply reply = exchange({.socket = StatePaths{state_directory_}.agent_socket(node),
-                          .frame = encode(FromClient{.body = request}),
-                          .descriptors = descriptors},
+                          .frame = encode(message),
+                          .descriptors = descriptors,
+                          .repeatable = !std::holds_alternative<Visit>(message.body)},
                          agent);
   if (auto* refusal = std::get_if<Refusal>(&reply)) return tl::unexpected(std::move(*refusal));
+  return reply;
+}
+
+Answer<void> Session::attach(const std::string& node, const AttachStep& request,
+                             const std::vector<int>& descriptors) {
+  BH_TRY(ask_node(node, {.body = request}, descriptors));
+  return {};
+}
+
+Answer<void> Session::visit(const std::string& node, const Visit& request,
+                            const std::vector<int>& descriptors) {
+  BH_TRY(ask_node(node, {.body = request}, descriptors));
   return {};
 }
 
@@ -152,11 +165,7 @@ Answer<Usage> Session::read_meters(const Step& step) {
   Usage total;
   for (const NodeShare& share : step.shares) {
     if (share.released) continue;
-    std::unique_ptr<Channel> agent;
-    Reply reply = exchange({.socket = StatePaths{state_directory_}.agent_socket(share.node),
-                            .frame = encode(FromClient{.body = ReadMeter{step.attempt, step.id}})},
-                           agent);
-    if (auto* refusal = std::get_if<Refusal>(&reply)) return tl::unexpected(std::move(*refusal));
+    BH_LET(const Reply reply, ask_node(share.node, {.body = ReadMeter{step.attempt, step.id}}, {}));
     if (const auto* metered = std::get_if<Metered>(&reply)) merge_usage(total, metered->usage);
   }
   return total;

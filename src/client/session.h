@@ -14,6 +14,8 @@ namespace bulkhead {
 
 class Channel;
 struct AttachStep;
+struct FromClient;
+struct Visit;
 
 template <class T>
 using Answer = tl::expected<T, Refusal>;
@@ -53,6 +55,10 @@ class Session {
   Answer<void> attach(const std::string& node, const AttachStep& request,
                       const std::vector<int>& descriptors);
 
+  // For sattach and sbcast: asks the job's keeper on a node.
+  Answer<void> visit(const std::string& node, const Visit& request,
+                     const std::vector<int>& descriptors);
+
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
   // A request gives up with kInterrupted as soon as this descriptor is readable.
   void interrupt_on(int fd) { interrupt_ = fd; }
@@ -62,6 +68,8 @@ class Session {
   struct Call;
 
   Reply exchange(const Request& request);
+  Answer<Reply> ask_node(const std::string& node, const FromClient& message,
+                         const std::vector<int>& descriptors) const;
   Reply exchange(const Call& call, std::unique_ptr<Channel>& agent) const;
   Answer<std::string> exchange_once(const Call& call, std::unique_ptr<Channel>& agent) const;
 

@@ -14,14 +14,7 @@ namespace {
 
 constexpr size_t kMostWarnings = 16;
 constexpr uint64_t kBlockBytes = 512;
-// What may stay charged to a cgroup that is used again: the kernel's own bookkeeping, mostly.
-constexpr uint64_t kTraces = uint64_t{2} << 20;
 constexpr std::chrono::seconds kShortRun(2);
-
-Controllers controllers_for(const CompartmentPlan& plan) {
-  return kMemory | kPids | (plan.cpus.empty() ? 0 : kCpuSet) |
-         (plan.cpu_quota == 0 ? 0 : kCpuQuota);
-}
 
 uint64_t microseconds(const timeval& time) { return time.tv_sec * 1'000'000 + time.tv_usec; }
 
@@ -34,16 +27,15 @@ void drop_zombies(std::vector<pid_t>& pids) {
 
 }  // namespace
 
-void SpareCgroups::remove() const {
-  if (!cell.empty()) job.child(cell, kMemory).remove();
-  job.remove();
+Controllers CompartmentPlan::controllers() const {
+  return kMemory | kPids | (cpus.empty() ? 0 : kCpuSet) | (cpu_quota == 0 ? 0 : kCpuQuota);
 }
 
 Compartment::Compartment(CompartmentPlan plan, Cgroup all_jobs)
     : plan_(std::move(plan)),
       owner_(getpid()),
       all_jobs_(std::move(all_jobs)),
-      cgroup_(all_jobs_.only(controllers_for(plan_)).child(plan_.name)),
+      cgroup_(all_jobs_.only(plan_.controllers()).child(plan_.name)),
       guard_(plan_.guard_seconds) {}
 
 Result<> Compartment::build(const HostSettings& host, std::optional<SpareCgroups> spare) {
@@ -62,46 +54,6 @@ Result<> Compartment::build(const HostSettings& host, std::optional<SpareCgroups
   for (const std::string& problem : isolation_.problems)
     warn("A guarantee was lost: " + problem + ".");
   return {};
-}
-
-bool Compartment::adopt(SpareCgroups& spare) {
-  const auto limits = [](const CompartmentPlan& plan) {
-    return std::tie(plan.memory.job_limit, plan.swap_bytes, plan.processes, plan.cpu_quota);
-  };
-  if (limits(spare.plan) != limits(plan_) || controllers_for(spare.plan) != controllers_for(plan_))
-    return false;
-  const bool moves = spare.plan.cpus != plan_.cpus && cgroup_.has(kCpuSet);
-  if ((moves && !spare.job.limit_cpus(plan_.cpus)) || !spare.job.reset_memory_peak() ||
-      !spare.job.rename_to(cgroup_)) {
-    return false;
-  }
-  spare_cell_ = std::move(spare.cell);
-  own_ooms_ = std::move(spare.ooms);
-  return true;
-}
-
-std::optional<SpareCgroups> Compartment::retire_cgroups(const std::string& name) {
-  if (cgroup_.version() != CgroupVersion::kV1 || is_marked_ || seen_ooms_ != 0 ||
-      forks_were_refused_ || cgroup_.memory_usage().value_or(UINT64_MAX) > 2 * kTraces) {
-    return std::nullopt;
-  }
-  Cgroup renamed = all_jobs_.only(controllers_for(plan_)).child(name);
-  if (!cgroup_.rename_to(renamed)) return std::nullopt;
-  return SpareCgroups{plan_, std::move(renamed), std::move(spare_cell_), std::move(own_ooms_)};
-}
-
-bool Compartment::remove_cgroups() {
-  if (!spare_cell_.empty()) cgroup_.child(std::exchange(spare_cell_, {}), kMemory).remove();
-  return cgroup_.remove();
-}
-
-Result<> Compartment::make_cell(const Cell& cell) {
-  if (!spare_cell_.empty()) {
-    const Cgroup spare = cgroup_.child(std::exchange(spare_cell_, {}), kMemory);
-    if (spare.reset_memory_peak() && spare.rename_to(cell.cgroup)) return {};
-    spare.remove();
-  }
-  return cell.cgroup.make();
 }
 
 Result<> Compartment::set_limits() const {
@@ -309,14 +261,7 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
     budget.step_limit = cell.limit;
     report.verdict = judge(*cell.kill, budget);
   }
-  const bool is_clean = cgroup_.version() == CgroupVersion::kV1 && reading &&
-                        reading->usage <= kTraces && !cell.limit && !cell.kill && cell.first == 0 &&
-                        cell.cgroup.processes().empty();
-  if (is_clean && spare_cell_.empty()) {
-    spare_cell_ = cell.name;
-  } else {
-    cell.cgroup.remove();
-  }
+  retire_cell(cell, reading);
   cells_.erase(id);
   return report;
 }

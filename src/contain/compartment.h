@@ -36,6 +36,8 @@ struct CompartmentPlan {
   bool guard_watches = true;
   bool guard_kills = true;
   uint32_t guard_seconds = 5;
+
+  Controllers controllers() const;
 };
 
 struct CellUsage {
@@ -138,9 +140,12 @@ class Compartment {
 
   bool has_cgroups() const { return cgroup_.version() != CgroupVersion::kNone; }
   Result<> set_limits() const;
+  void warn(std::string text, Alerts* also_tell = nullptr);
+
+  // compartment_reuse.cpp
   bool adopt(SpareCgroups& spare);
   Result<> make_cell(const Cell& cell);
-  void warn(std::string text, Alerts* also_tell = nullptr);
+  void retire_cell(const Cell& cell, const std::optional<MemoryReading>& reading);
 
   void attribute_kernel_kills();
   std::optional<uint64_t> peak_of(const Cgroup& cgroup) const;

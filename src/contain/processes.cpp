@@ -1,5 +1,6 @@
 #include "contain/processes.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -135,6 +136,19 @@ std::string describe_waits(const std::vector<pid_t>& pids) {
 
 void kill_descendants(const std::vector<pid_t>& skipped) {
   for (const pid_t pid : descendants_of(getpid(), skipped)) kill_with_group(pid);
+}
+
+void clear_descendants() {
+  constexpr int kMostRounds = 400;
+  constexpr useconds_t kPause = 5000;
+  for (int round = 0; round < kMostRounds; ++round) {
+    pid_t pid = 0;
+    while ((pid = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
+    }
+    if (pid < 0) return;
+    kill_descendants();
+    usleep(kPause);
+  }
 }
 
 void kill_with_group(pid_t pid) {

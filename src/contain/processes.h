@@ -46,5 +46,8 @@ std::string describe_waits(const std::vector<pid_t>& pids);
 void kill_with_group(pid_t pid);
 // For a subreaper: one round of SIGKILL over everything below it.
 void kill_descendants(const std::vector<pid_t>& skipped = {});
+// For a subreaper with nothing else to do: kills and reaps until it has no child, for up to 2
+// seconds.
+void clear_descendants();
 
 }  // namespace bulkhead

@@ -7,6 +7,7 @@
 #include "controller/handlers.h"
 #include "controller/lifecycle.h"
 #include "controller/waiters.h"
+#include "model/distribution.h"
 #include "sched/step_fit.h"
 
 namespace bulkhead {
@@ -32,22 +33,42 @@ bool is_worse(const Outcome& a, const Outcome& b) {
   return std::pair(a.state, shell_status(a)) > std::pair(b.state, shell_status(b));
 }
 
-tl::unexpected<Refusal> explain_misfit(const Job& job, CreateStep request) {
+std::optional<std::vector<NodeShare>> place(const State& state, const Job& job,
+                                            const CreateStep& request,
+                                            const std::vector<const Step*>& running) {
+  return fit_step(job, request, running, [&](const std::string& node) {
+    const auto index = state.inventory.find_node(node);
+    return index ? state.config.nodes[*index].threads_per_core : 1;
+  });
+}
+
+tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, CreateStep request) {
   Resources& asked = request.resources;
   asked.memory_per_cpu_mb = asked.memory_per_node_mb = std::nullopt;
-  if (fit_step(job, request, {})) return refuse("Memory required by task is not available");
+  if (place(state, job, request, {})) return refuse("Memory required by task is not available");
   asked.gres.clear();
-  if (fit_step(job, request, {})) return refuse("Invalid generic resource (gres) specification");
-  if (asked.min_nodes > job.run->shares.size()) return refuse("Node count specification invalid");
+  if (place(state, job, request, {}))
+    return refuse("Invalid generic resource (gres) specification");
+  const uint64_t first = request.layout.first_node;
+  const size_t nodes = job.run->shares.size();
+  if (first + std::max(1U, asked.min_nodes) > nodes) {
+    return refuse("Node count specification invalid",
+                  first == 0 ? ""
+                             : format("--relative and --nodes option incompatible with count of "
+                                      "allocated nodes ({}+{}>{})",
+                                      first, std::max(1U, asked.min_nodes), nodes));
+  }
+  request.layout.hosts.clear();
   asked.required_nodes.clear();
   asked.excluded_nodes.clear();
-  if (fit_step(job, request, {})) return refuse("Requested node configuration is not available");
+  if (place(state, job, request, {}))
+    return refuse("Requested node configuration is not available");
   return refuse("More processors requested than permitted");
 }
 
 void reply_granted(State& state, ClientId to, const Step& step) {
-  state.reply(to,
-              StepGranted{step, state.config.kill_on_bad_exit, state.jobs.at(step.attempt.job)});
+  state.reply(to, StepGranted{step, state.config.kill_on_bad_exit, state.jobs.at(step.attempt.job),
+                              state.config.scripts});
 }
 
 }  // namespace
@@ -121,8 +142,14 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   if (job == nullptr) return tl::unexpected(state.absence_of(request.job));
   if (!state.may_change(asked.caller, *job)) return denied();
   if (job->state == JobState::kPending) return refuse("Job is pending execution");
+  // srun says that it is waiting, and asks again.
+  if (job->state == JobState::kSuspended)
+    return refuse("Requested operation is presently disabled", "", RefusalKind::kBusy);
   if (job->state != JobState::kRunning) return tl::unexpected(state.absence_of(request.job));
   BH_TRY(check_counts(request.resources));
+  if (request.layout.distribution.size() > kKeptText ||
+      !parse_distribution(request.layout.distribution))
+    return refuse("Invalid --distribution specification");
 
   const std::vector<const Step*> running = running_steps_of(state, job->id);
   for (const Step* step : running) {
@@ -131,9 +158,9 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
     return {};
   }
   auto shares =
-      running.size() < kMostRunningSteps ? fit_step(*job, request, running) : std::nullopt;
+      running.size() < kMostRunningSteps ? place(state, *job, request, running) : std::nullopt;
   if (!shares) {
-    if (!fit_step(*job, request, {})) return explain_misfit(*job, request);
+    if (!place(state, *job, request, {})) return explain_misfit(state, *job, request);
     if (!request.wait) return refuse("Requested nodes are busy", "", RefusalKind::kBusy);
     add_waiter(state, job->id, {asked.caller, std::move(request)});
     return {};
@@ -147,7 +174,8 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
                                        .shares = std::move(*shares),
                                        .cpus_per_task = step_cpus_per_task(*job, request),
                                        .overlaps = request.overlap,
-                                       .time_limit_minutes = request.time_limit_minutes});
+                                       .time_limit_minutes = request.time_limit_minutes,
+                                       .layout = request.layout});
   for (const NodeShare& share : step.shares)
     state.order(share.node, {step.attempt, GrantStep{step}});
   reply_granted(state, asked.caller.id, step);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "model/stop_reason.h"
 
 namespace bulkhead {
 namespace {
@@ -31,6 +32,8 @@ std::string explain_stop(const StepEvidence& evidence, std::string_view subject)
         format_long_duration(2 * std::max<int64_t>(1, (evidence.seconds + 30) / 60) * 60));
   }
   if (!stop.explanation.empty()) return stop.explanation;
+  if (is_preemption(stop))
+    return format("The job gave way to one of higher priority after {}{}.", after, peak);
   if (stop.state == JobState::kRequeued) {
     return format("The job was requeued after {}{}, and will start again.", after, peak);
   }
@@ -85,12 +88,8 @@ Outcome judge_step(const StepEvidence& evidence) {
 
 std::string cancellation_notice(std::string_view subject, std::string_view node, const Outcome& why,
                                 int64_t now) {
-  const char* reason = why.state == JobState::kTimeout    ? " DUE TO TIME LIMIT"
-                       : why.state == JobState::kRequeued ? " DUE TO JOB REQUEUE"
-                       : why.state == JobState::kNodeFail ? " DUE TO NODE FAILURE"
-                                                          : "";
   return format("slurmstepd: error: *** {} ON {} CANCELLED AT {}{} ***\n", subject, node,
-                format_timestamp(now), reason);
+                format_timestamp(now), reason_for_stop(why));
 }
 
 Usage to_usage(const CellUsage& measured) {

@@ -61,18 +61,21 @@ std::optional<AttemptEnded> Keeper::run() {
   next_tick_ = SteadyClock::now() + tick_interval_;
   const Result<> prepared = prepare();
   if (prepared) {
-    if (setting_.has_batch_step()) start_batch_step();
-    uplink_.catch_up([this](ToKeeper& message, auto fds) { obey(message, std::move(fds)); });
+    is_prepared_ = true;
+    if (setting_.has_batch_step() && !ending_) start_batch_step();
+    catch_up();
     for (advance_steps(); !work_is_over();) wait_once(kNever);
   } else {
     ending_ = {setting_.foreground ? JobState::kFailed : JobState::kNodeFail, 1, 0,
                std::string(kCauseLaunchFailure), prepared.error().message};
   }
   clear_processes();
+  run_batch_epilog();
   const bool starts_later = entry_ && !prepared && prepared.error().system_code == ENOSPC;
   if (!starts_later) conclude();
   dismantle_compartment();
   remove_files();
+  run_epilog();
   if (starts_later && ftruncate(entry_.get(), 0) == 0) return std::nullopt;
 
   AttemptEnded record = make_record();
@@ -98,6 +101,8 @@ Result<> Keeper::prepare() {
   }
   BH_TRY(make_tmp_directory(setting_, spares_));
   BH_TRY(write_script(setting_, spares_));
+  run_prolog();
+  if (ending_) return {};
   BH_TRY(compartment_.build(setting_.facts.host, std::exchange(spares_.cgroups, std::nullopt)));
   setting_.isolation = compartment_.isolation();
   return {};
@@ -108,7 +113,11 @@ bool Keeper::work_is_over() const {
   const bool script_runs = batch != steps_.end() && batch->second.first != 0;
   // Steps that were told to stop get their time, even if the script has not waited for them.
   if (ending_) return !script_runs && steps_.size() == (batch != steps_.end() ? 1 : 0);
-  return setting_.has_batch_step() && !script_runs;
+  return is_prepared_ && setting_.has_batch_step() && !script_runs;
+}
+
+void Keeper::catch_up() {
+  uplink_.catch_up([this](ToKeeper& message, auto fds) { obey(message, std::move(fds)); });
 }
 
 void Keeper::wait_once(Instant deadline) {
@@ -116,7 +125,8 @@ void Keeper::wait_once(Instant deadline) {
   uplink_.watch(set, [this](ToKeeper& message, auto fds) { obey(message, std::move(fds)); });
   compartment_.watch(set);
   set.add(signals_.get(), POLLIN, [this] { take_signals(); });
-  for (const auto& [id, run] : steps_) deadline = std::min({deadline, run.deadline, run.kill_at});
+  for (const auto& [id, run] : steps_)
+    deadline = std::min({deadline, suspended_since_ ? kNever : run.deadline, run.kill_at});
   set.wait(std::min({deadline, next_tick_, uplink_.next_try()}));
   if (SteadyClock::now() >= next_tick_) tick();
   advance_steps();
@@ -130,6 +140,7 @@ void Keeper::take_signals() {
       // The terminal has sent its signals to the command already.
       if (!from_terminal) signal({*number, SignalScope::kBatchScript});
     } else if (*number == SIGTERM) {
+      was_told_to_stop_ = true;
       end({.state = JobState::kNodeFail,
            .cause = "node_lost",
            .explanation = "The job's keeper was told to stop, as when the node shuts down."});
@@ -161,16 +172,33 @@ void Keeper::tick() {
   }
   next_tick_ = SteadyClock::now() + tick_interval_;
   if (on_tick_) on_tick_();
+  // Again at each tick, for a process that was being started or has been sent SIGCONT.
+  if (suspended_since_) return signal_every_process(SIGSTOP);
   act_on(compartment_.look());
-  if (deadline_ == 0) return;
+  send_warning_signals();
+  // The start time was rounded down, so the job has had its full time only a second later.
+  if (deadline_ != 0 && unix_now() > deadline_)
+    end({.state = JobState::kTimeout, .cause = "time_limit"});
+}
+
+void Keeper::send_warning_signals() {
+  const auto job_ends_within = [&](uint32_t seconds) {
+    return deadline_ != 0 && unix_now() >= deadline_ - seconds;
+  };
   const WarningSignal& warning = setting_.spec().warning;
-  if (warning.signal != 0 && unix_now() >= deadline_ - warning.seconds_before &&
+  if (warning.signal != 0 && is_prepared_ && job_ends_within(warning.seconds_before) &&
       !std::exchange(warned_of_deadline_, true)) {
     const bool to_script = warning.batch_only || setting_.foreground;
     signal({warning.signal, to_script ? SignalScope::kBatchScript : SignalScope::kSteps});
   }
-  // The start time was rounded down, so the job has had its full time only a second later.
-  if (unix_now() > deadline_) end({.state = JobState::kTimeout, .cause = "time_limit"});
+  for (auto& [id, run] : steps_) {
+    const uint32_t seconds = run.warning.seconds_before;
+    if (run.warning.signal != 0 &&
+        (job_ends_within(seconds) ||
+         SteadyClock::now() + std::chrono::seconds(seconds) >= run.deadline)) {
+      signal_step(run, std::exchange(run.warning.signal, 0));
+    }
+  }
 }
 
 void Keeper::act_on(const Alerts& alerts) {
@@ -192,10 +220,12 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
       [&](SignalAttempt& order) { signal(order); },
       [&](GrantStep& order) { grant(std::move(order.step)); },
       [&](SetDeadline& order) {
-        if (std::exchange(deadline_, order.deadline) < order.deadline) warned_of_deadline_ = false;
+        // A suspension takes the deadline away and brings it back, but adds no time.
+        const UnixTime before = std::exchange(deadline_, order.deadline);
+        if (before != 0 && before < order.deadline) warned_of_deadline_ = false;
       },
       [](Acknowledge&) {},
-      [](SuspendAttempt&) {},
+      [&](SuspendAttempt& order) { order.suspended ? suspend() : resume(); },
   };
   std::visit(Overloaded{
                  [&](Order& order) { std::visit(follow, order.body); },
@@ -205,7 +235,7 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
                  [&](MeterFor& request) { read_meter(request); },
                  [&](Evict&) { compartment_.evict(); },
                  [](KeeperStart&) {},
-                 [](VisitFor&) {},
+                 [&](VisitFor& visit) { receive_visit(visit, std::move(descriptors)); },
              },
              message.body);
 }
@@ -213,6 +243,7 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
 void Keeper::end(const Outcome& outcome) {
   if (ending_ || work_is_over()) return;
   ending_ = outcome;
+  resume();
   if (outcome.state > JobState::kFailed && !setting_.foreground) {
     tell_job(cancellation_notice(format("JOB {}", setting_.job().id), setting_.share().node,
                                  outcome, unix_now()));
@@ -225,7 +256,7 @@ void Keeper::signal(const SignalAttempt& order) {
     const bool is_batch = id == kBatchStep;
     const bool in_scope = order.scope == SignalScope::kEverything ||
                           is_batch == (order.scope == SignalScope::kBatchScript);
-    if (order.step ? *order.step != id : !in_scope) continue;
+    if (is_chore(id) || (order.step ? *order.step != id : !in_scope)) continue;
     if (!order.signal) {
       stop_step(run,
                 {.state = JobState::kCancelled, .cause = "cancelled", .cancelled_by = order.sender},

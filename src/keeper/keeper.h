@@ -28,6 +28,11 @@ class Keeper {
   void on_tick(std::function<void()> callback) { on_tick_ = std::move(callback); }
 
  private:
+  // Work that the keeper has done inside the compartment, such as sbcast's, runs as a step that the
+  // controller never hears of. These have the numbers from here to kBatchStep.
+  static constexpr StepId kFirstChore = 0xF0000000;
+  static bool is_chore(StepId id) { return id >= kFirstChore && id != kBatchStep; }
+
   struct Attachment {
     AttachFor message;
     std::vector<Fd> descriptors;
@@ -46,15 +51,20 @@ class Keeper {
     Instant kill_at = kNever;
     Instant killing_since = kNever;
     UnixTime start_time = 0;
+    std::optional<Attachment> waiting;  // for the Prolog, or for the end of a suspension
+    WarningSignal warning;              // until it has been sent
   };
 
   // keeper.cpp: the job
   Result<> prepare();
   bool work_is_over() const;
+  bool may_start_steps() const { return is_prepared_ && !suspended_since_; }
+  void catch_up();
   void wait_once(Instant deadline);
   void take_signals();
   bool reap();
   void tick();
+  void send_warning_signals();
   void act_on(const Alerts& alerts);
   void obey(ToKeeper& message, std::vector<Fd> descriptors);
   void end(const Outcome& outcome);
@@ -66,6 +76,7 @@ class Keeper {
   void start_batch_step();
   void grant(Step step);
   void attach(Attachment attachment);
+  void start_helper(StepRun& run);
   void start_step(StepRun& run, std::optional<uint64_t> memory_limit,
                   const std::function<void(int report)>& child);
   void signal_step(const StepRun& run, int signal) const;
@@ -73,10 +84,31 @@ class Keeper {
   void advance_steps();
   bool clear_step(StepRun& run, Instant now);
   void close_step(StepRun& run, StepEvidence evidence);
+
+  // keeper_visits.cpp
+  void answer(uint64_t client, const Reply& reply);
   void read_meter(const MeterFor& request);
+  void receive_visit(const VisitFor& visit, std::vector<Fd> descriptors);
+  Reply admit_viewer(StepId step, std::vector<Fd> sockets);
+  Reply start_copy(const CopyFile& request, const std::vector<Fd>& descriptors);
+  void start_chore(const std::vector<int>& descriptors, Instant deadline,
+                   const std::function<void()>& work);
+
+  // keeper_scripts.cpp
+  Result<> await_scripts(const std::vector<std::string>& patterns, const Environment& environment,
+                         uint32_t limit_seconds, const std::function<bool()>& is_called_off);
+  void run_prolog();
+  void run_batch_epilog();
+  void run_epilog();
+
+  // keeper_suspension.cpp
+  void suspend();
+  void resume();
+  void signal_every_process(int signal) const;
 
   // keeper_teardown.cpp
   void clear_processes();
+  void kill_until(const std::function<bool()>& all_are_gone);
   void conclude();
   void dismantle_compartment();
   void remove_files();
@@ -99,6 +131,10 @@ class Keeper {
   UnixTime deadline_ = 0;
   bool warned_of_deadline_ = false;
   bool warned_of_guard_ = false;
+  bool is_prepared_ = false;
+  bool was_told_to_stop_ = false;
+  std::optional<Instant> suspended_since_;
+  std::optional<HomeNamespaces> home_;  // while an Epilog is owed
 
   std::map<StepId, StepRun> steps_;
   StepId next_grant_ = 0;

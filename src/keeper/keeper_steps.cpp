@@ -10,6 +10,7 @@
 #include "keeper/step_helper.h"
 #include "keeper/task.h"
 #include "wire/codec.h"
+#include "wire/unix_socket.h"
 
 namespace bulkhead {
 namespace {
@@ -24,6 +25,13 @@ constexpr size_t kSrunDescriptors = 4;
 constexpr size_t kMostEarlyAttachments = 256;
 
 const Outcome kCancelled{.state = JobState::kCancelled, .cause = "cancelled"};
+
+// A helper's is a socket, so that viewers can be passed to it.
+Result<Pipe> make_report_line(bool for_helper) {
+  if (!for_helper) return make_pipe();
+  BH_LET(auto ends, make_socket_pair());
+  return Pipe{std::move(ends.first), std::move(ends.second)};
+}
 
 StepReport read_reports(const Fd& pipe) {
   char block[8192];
@@ -55,7 +63,7 @@ void Keeper::start_batch_step() {
 void Keeper::grant(Step step) {
   // Grants come in order, so a lower number is a repeat.
   const StepId id = step.id;
-  if (id < next_grant_ || id == kBatchStep) return;
+  if (id < next_grant_ || id >= kFirstChore) return;
   next_grant_ = id + 1;
   StepRun& run = steps_[id] = {std::move(step)};
   run.deadline = SteadyClock::now() + kAttachPatience;
@@ -67,21 +75,16 @@ void Keeper::attach(Attachment attachment) {
   const AttachFor& message = attachment.message;
   const AttachStep& request = message.request;
   std::vector<Fd>& fds = attachment.descriptors;
-  const auto answer = [&](const Reply& reply) {
-    uplink_.send({ClientReply{message.client, encode(reply)}});
-  };
-  if (message.uid != setting_.spec().uid && message.uid != 0) {
-    return answer(Refusal{RefusalKind::kDenied, "Access/permission denied"});
-  }
-  if (fds.size() != kSrunDescriptors || request.command.empty() || request.step == kBatchStep ||
+  if (!setting_.serves(message.uid)) return answer(message.client, access_denied());
+  if (fds.size() != kSrunDescriptors || request.command.empty() || request.step >= kFirstChore ||
       early_attachments_.size() >= kMostEarlyAttachments) {
-    return answer(Refusal{.message = "The request to start a step is malformed"});
+    return answer(message.client, Refusal{.message = "The request to start a step is malformed"});
   }
   if (request.step >= next_grant_) {
     early_attachments_[request.step] = std::move(attachment);
     return;
   }
-  answer(Changed{});
+  answer(message.client, Changed{});
   const auto found = steps_.find(request.step);
   if (found == steps_.end()) {
     Channel control(std::move(fds[0]));
@@ -92,6 +95,16 @@ void Keeper::attach(Attachment attachment) {
   run.control.emplace(std::move(fds[0]));
   run.srun = message.pid;
   if (run.stopped) return;
+  run.deadline = kNever;
+  run.waiting = std::move(attachment);
+  if (may_start_steps()) start_helper(run);
+}
+
+void Keeper::start_helper(StepRun& run) {
+  const Attachment attachment = *std::exchange(run.waiting, std::nullopt);
+  const AttachStep& request = attachment.message.request;
+  const std::vector<Fd>& fds = attachment.descriptors;
+  run.warning = request.warning;
   const auto share =
       std::find_if(run.step.shares.begin(), run.step.shares.end(),
                    [&](const NodeShare& s) { return s.node == setting_.share().node; });
@@ -104,7 +117,7 @@ void Keeper::attach(Attachment attachment) {
 void Keeper::start_step(StepRun& run, std::optional<uint64_t> memory_limit,
                         const std::function<void(int report)>& child) {
   const auto start = [&]() -> Result<> {
-    BH_LET(Pipe report, make_pipe());
+    BH_LET(Pipe report, make_report_line(run.step.id < kFirstChore));
     const int report_end = report.write_end.get();
     const auto abandon = [&](const Error& error) { abandon_launch(report_end, error); };
     BH_LET(run.first,
@@ -153,12 +166,18 @@ void Keeper::advance_steps() {
   for (auto next = steps_.begin(); next != steps_.end();) {
     const StepId id = next->first;
     StepRun& run = (next++)->second;
-    if (now >= run.deadline) {
+    if (now >= run.deadline && !suspended_since_) {
       stop_step(run, run.started ? Outcome{JobState::kTimeout, 0, 0, "time_limit"} : kCancelled,
                 true);
     }
     if (!run.started) {
-      if (run.stopped) close_step(run, {.wait_status = SIGKILL, .stopped = run.stopped});
+      if (run.stopped && run.stopped->cause == kCauseProlog) {
+        close_step(run, {.wait_status = 1 << 8, .launch_error = run.stopped->explanation});
+      } else if (run.stopped) {
+        close_step(run, {.wait_status = SIGKILL, .stopped = run.stopped});
+      } else if (run.waiting && may_start_steps()) {
+        start_helper(run);
+      }
       continue;
     }
     // The script's leftovers include the srun of each step, so they go last.
@@ -188,7 +207,7 @@ bool Keeper::clear_step(StepRun& run, Instant now) {
     }
   }
   const auto spent = now - run.killing_since;
-  if (run.first != 0 && id != kBatchStep && spent < kHelperGrace) {
+  if (run.first != 0 && id < kFirstChore && spent < kHelperGrace) {
     signal_step(run, SIGKILL);
   } else {
     if (id == kBatchStep && steps_.size() == 1) compartment_.kill_everything();
@@ -203,6 +222,11 @@ bool Keeper::clear_step(StepRun& run, Instant now) {
 
 void Keeper::close_step(StepRun& run, StepEvidence evidence) {
   const StepId id = run.step.id;
+  if (is_chore(id)) {
+    if (run.started) compartment_.close_cell(id, false);
+    steps_.erase(id);
+    return;
+  }
   evidence.is_batch = id == kBatchStep;
   if (run.started) {
     StepReport report = read_reports(run.report);
@@ -233,20 +257,6 @@ void Keeper::close_step(StepRun& run, StepEvidence evidence) {
   if (!evidence.memory) return;
   step_memory_kill_ = outcome;
   if (!evidence.memory->blames_job && setting_.spec().kind == JobKind::kBatch) end(outcome);
-}
-
-void Keeper::read_meter(const MeterFor& request) {
-  Reply reply = Refusal{RefusalKind::kAlreadyEnded, "The step is not running"};
-  const auto run = steps_.find(request.request.step);
-  if (request.uid != setting_.spec().uid && request.uid != 0) {
-    reply = Refusal{RefusalKind::kDenied, "Access/permission denied"};
-  } else if (run != steps_.end() && run->second.started) {
-    const CellUsage measured = compartment_.read_cell(run->first);
-    Usage usage = to_usage(measured);
-    usage.rss_bytes = measured.memory.need();
-    reply = Metered{usage};
-  }
-  uplink_.send({ClientReply{request.client, encode(reply)}});
 }
 
 }  // namespace bulkhead

@@ -20,18 +20,24 @@ constexpr seconds kErrandPatience(5);
 }  // namespace
 
 void Keeper::clear_processes() {
+  resume();
   const Outcome script_ended{.state = JobState::kCancelled, .cause = "cancelled"};
   for (auto& [id, run] : steps_) stop_step(run, script_ended, false);
   for (advance_steps(); !steps_.empty();) wait_once(kNever);
 
   // What is left has moved out of its step's cgroup, or is on its way out of the kernel.
+  kill_until([this] { return !reap() || !compartment_.owns_a_child(); });
+  if (gave_up_killing_) name_unkillable_processes();
+}
+
+// Or until it is time to give up.
+void Keeper::kill_until(const std::function<bool()>& all_are_gone) {
   const Instant give_up = SteadyClock::now() + seconds(setting_.policy().unkillable_seconds);
-  while (!gave_up_killing_ && reap() && compartment_.owns_a_child()) {
+  while (!all_are_gone() && !gave_up_killing_) {
     compartment_.kill_everything();
     wait_once(SteadyClock::now() + kKillPause);
     gave_up_killing_ = SteadyClock::now() > give_up;
   }
-  if (gave_up_killing_) name_unkillable_processes();
 }
 
 void Keeper::conclude() {
@@ -54,7 +60,8 @@ void Keeper::dismantle_compartment() {
   for (Finding& found : compartment_.sweep()) {
     add_leftover(record_.leftovers, {found.kind, found.count, found.bytes, found.examples});
   }
-  if (setting_.start.stay)
+  // A job that never started has left the last one's unused.
+  if (setting_.start.stay && !spares_.cgroups)
     spares_.cgroups = compartment_.retire_cgroups(format("spare-{}", getpid()));
   if (spares_.cgroups) return;
   if (setting_.start.drain) {
@@ -62,13 +69,9 @@ void Keeper::dismantle_compartment() {
     end_errands();
   }
   // Something that is no child of ours may have been put into the job's cgroups.
-  const Instant give_up = SteadyClock::now() + seconds(setting_.policy().unkillable_seconds);
-  while (!compartment_.remove_cgroups() && !gave_up_killing_) {
-    compartment_.kill_everything();
-    wait_once(SteadyClock::now() + kKillPause);
-    gave_up_killing_ = SteadyClock::now() > give_up;
-    if (gave_up_killing_) name_unkillable_processes();
-  }
+  const bool had_given_up = gave_up_killing_;
+  kill_until([this] { return compartment_.remove_cgroups(); });
+  if (gave_up_killing_ && !had_given_up) name_unkillable_processes();
 }
 
 void Keeper::name_unkillable_processes() {

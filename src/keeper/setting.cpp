@@ -20,8 +20,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Marks a TMPDIR as a job's own, so that a job submitted from it gets another.
-constexpr const char* kOwnTmpVariable = "BULKHEAD_JOB_TMPDIR";
 constexpr uint64_t kProcessesForShells = 64;
 constexpr std::chrono::seconds kFactsLifetime(1);
 
@@ -98,6 +96,10 @@ void NodeFacts::refresh_if_stale() {
   if (SteadyClock::now() >= expiry) *this = read(all_jobs);
 }
 
+std::string NodeFacts::default_path() const {
+  return format("{}:{}", program_directory, kSystemPath);
+}
+
 JobSetting::JobSetting(KeeperStart message, const NodeFacts& node_facts, bool in_foreground)
     : start(std::move(message)), facts(node_facts), foreground(in_foreground) {
   const std::string& node = start.site.node.name;
@@ -133,9 +135,7 @@ Environment JobSetting::job_environment(Environment inherited) const {
     overlay_variables(inherited, {"TMPDIR=" + own, format("{}={}", kOwnTmpVariable, own)});
   }
   if (foreground) return inherited;
-  if (!find_variable(inherited, "PATH")) {
-    inherited.push_back(format("PATH={}:/usr/local/bin:/usr/bin:/bin", facts.program_directory));
-  }
+  if (!find_variable(inherited, "PATH")) inherited.push_back("PATH=" + facts.default_path());
   set_variable(inherited, kStateVariable, start.state_directory);
   overlay_variables(inherited, job_variables(job(), start.site.cluster));
   overlay_variables(inherited, share_variables(share(), node_index));

@@ -24,6 +24,8 @@ struct NodeFacts {
 
   static NodeFacts read(Cgroup all_jobs);
   void refresh_if_stale();
+  // The PATH of a process that was given none.
+  std::string default_path() const;
 };
 
 struct JobSetting {
@@ -44,6 +46,7 @@ struct JobSetting {
   const JobSpec& spec() const { return *job().spec; }
   const NodeShare& share() const { return job().run->shares[node_index]; }
   const ContainmentPolicy& policy() const { return start.site.policy; }
+  bool serves(UserId uid) const { return uid == spec().uid || uid == 0; }
   bool has_batch_step() const { return spec().kind == JobKind::kBatch && node_index == 0; }
 
   // The host's numbers for some of the node's CPUs. Empty if jobs are not bound.

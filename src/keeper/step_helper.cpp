@@ -1,24 +1,19 @@
 #include "keeper/step_helper.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
+#include <list>
 #include <map>
 #include <set>
 
-#include "base/hostlist.h"
 #include "base/signals.h"
-#include "base/streams.h"
-#include "base/text.h"
 #include "contain/processes.h"
 #include "keeper/task.h"
-#include "model/file_pattern.h"
-#include "model/job_environment.h"
+#include "keeper/task_streams.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
 
@@ -27,22 +22,16 @@ namespace {
 
 constexpr int kMostKillRounds = 200;  // what outlasts these is left to the keeper
 constexpr std::chrono::milliseconds kKillPause(5);
+constexpr size_t kMostViewers = 16;
 
 class StepHelper {
  public:
-  StepHelper(const JobSetting& setting, const StepLaunch& launch)
-      : setting_(setting),
-        launch_(launch),
-        request_(launch.request),
-        control_(Fd(launch.control)),
-        output_(Fd(launch.output), !request_.unbuffered),
-        errors_(Fd(launch.errors), !request_.unbuffered) {
-    for (const NodeShare& share : launch.step.shares) {
-      if (share.node == setting.share().node) break;
-      first_task_ += share.tasks;
-      ++node_index_;
-    }
-  }
+  StepHelper(const StepLaunch& launch, const StepTasks& tasks)
+      : launch_(launch),
+        tasks_(tasks),
+        streams_(launch, tasks),
+        srun_{Channel(Fd(launch.control))},
+        keeper_{Channel(duplicate(launch.report).value_or(Fd()))} {}
 
   Result<> run() {
     BH_LET(children_, open_signal_queue({SIGCHLD}));
@@ -50,116 +39,67 @@ class StepHelper {
     sigset_t pending;
     sigpending(&pending);
     if (sigismember(&pending, SIGTERM) == 1) signal_tasks({SIGTERM});
-    while (!tasks_.empty()) wait_once(kNever);
+    while (!running_.empty() || !epilogs_.empty()) wait_once(kNever);
     kill_strays();
     (void)write_all(launch_.report, framed(encode(report_)));
-    output_.end_when_dry();
-    errors_.end_when_dry();
+    streams_.end_when_dry();
     while (wait_once(kNever)) {
     }
+    for (Peer& viewer : viewers_) viewer.channel.flush();
+    streams_.audience().dismiss();
     return {};
   }
 
  private:
-  const NodeShare& share() const { return launch_.step.shares[node_index_]; }
+  struct Peer {
+    Channel channel;
+    bool is_there = true;
+  };
 
-  Environment step_environment() const {
-    Environment environment = setting_.job_environment(request_.environment);
-    const Step& step = launch_.step;
-    overlay_variables(environment, step_variables(step, fold_hostlist(node_names(step.shares))));
-    overlay_variables(environment, share_variables(share(), node_index_));
-    std::vector<std::string> ranks;
-    for (uint32_t i = 0; i < share().tasks; ++i) ranks.push_back(std::to_string(first_task_ + i));
-    set_variable(environment, "SLURM_GTIDS", join(ranks, ","));
-    set_variable(environment, "PWD", request_.work_dir);
-    if (step.cpus_per_task > 1 || setting_.spec().resources.cpus_per_task != 0) {
-      set_variable(environment, "SLURM_CPUS_PER_TASK", std::to_string(step.cpus_per_task));
-    }
-    return environment;
-  }
-
-  std::string path_for(const std::string& pattern, uint32_t task) const {
-    return expand_file_pattern(pattern, request_.work_dir, setting_.job(),
-                               {launch_.step.id, task, node_index_, share().node});
-  }
-
-  Result<Fd> input_for(uint32_t task) {
-    if (!request_.streams.input.empty()) return open_input(path_for(request_.streams.input, task));
-    if (request_.input_task.value_or(task) != task) return open_input("/dev/null");
-    if (share().tasks == 1 || request_.input_task) return duplicate(launch_.input);
-    BH_LET(Pipe pipe, make_pipe());
-    if (!input_) {
-      BH_LET(Fd source, duplicate(launch_.input));
-      input_.emplace(std::move(source));
-    }
-    input_->add_sink(std::move(pipe.write_end));
-    return std::move(pipe.read_end);
-  }
-
-  Result<Fd> output_for(uint32_t task, const std::string& pattern, int to_srun, Merger& merger) {
-    if (!pattern.empty()) {
-      const std::string path = path_for(pattern, task);
-      const bool is_first = opened_.insert(path).second;
-      return open_output(path, request_.streams.append || !is_first);
-    }
-    // With nothing to merge or to label, the bytes need not pass through this process.
-    if (!request_.label && (share().tasks == 1 || request_.unbuffered)) return duplicate(to_srun);
-    BH_LET(Pipe pipe, make_pipe());
-    const size_t width = std::to_string(total_tasks(launch_.step.shares) - 1).size();
-    set_nonblocking(to_srun);
-    merger.add_source(std::move(pipe.read_end),
-                      request_.label ? format("{:>{}}: ", task, width) : "");
-    return std::move(pipe.write_end);
-  }
+  // What sattach has typed and a task has yet to take.
+  struct Typed {
+    Fd input;
+    std::string bytes;
+  };
 
   Result<> start_tasks() {
-    umask(request_.process.umask);
-    BH_TRY(enter_directory(setting_, request_.work_dir));
-    const Environment environment = step_environment();
-    for (uint32_t local = 0; local < share().tasks; ++local) {
-      const uint32_t task = first_task_ + local;
-      std::array<Fd, 3> streams;
-      BH_LET(streams[0], input_for(task));
-      BH_LET(streams[1], output_for(task, request_.streams.output, launch_.output, output_));
-      BH_LET(streams[2], output_for(task, request_.streams.error, launch_.errors, errors_));
+    for (uint32_t local = 0; local < tasks_.numbers().size(); ++local) {
+      const uint32_t task = tasks_.numbers()[local];
+      BH_LET(const auto streams, streams_.open(task));
       const pid_t pid = fork();
       if (pid < 0) return fail_errno("cannot start task {}", task);
-      if (pid == 0) run_task(local, streams, environment);
-      setpgid(pid, pid);
-      tasks_[pid] = task;
+      if (pid == 0) tasks_.run(local, streams);
+      // The leader of a process group could not start a session.
+      if (!tasks_.has_terminal(task)) setpgid(pid, pid);
+      running_[pid] = local;
     }
     close(launch_.input);
     return {};
   }
 
-  [[noreturn]] void run_task(uint32_t local, const std::array<Fd, 3>& streams,
-                             Environment environment) const {
-    setpgid(0, 0);
-    for (int fd = 0; fd < 3; ++fd) dup2(streams[fd].get(), fd);
-    overlay_variables(environment,
-                      {format("SLURM_PROCID={}", first_task_ + local),
-                       format("SLURM_LOCALID={}", local), format("SLURM_TASK_PID={}", getpid())});
-    adopt_process_settings(setting_, request_.process, setting_.host_cpus(share().cpus));
-    unblock_signals();
-    const Error error = execute(request_.command, environment);
-    // The keeper has srun print the first task's error. Slurm exits with errno here.
-    if (local == 0) abandon_launch(launch_.report, error, error.system_code);
-    _exit(error.system_code);
+  // Returns whether something is still to be sent.
+  bool watch(PollSet& set, Peer& peer) {
+    if (!peer.is_there) return false;
+    const bool has_news = peer.channel.flush() && peer.channel.unsent_bytes() > 0;
+    set.add(peer.channel.fd(), POLLIN | (has_news ? POLLOUT : 0), [this, &peer] { hear(peer); });
+    return has_news;
   }
 
   // False once the tasks have ended and everything about them has been sent.
   bool wait_once(Instant deadline) {
     PollSet set;
-    output_.watch(set);
-    errors_.watch(set);
-    if (input_) input_->watch(set);
-    const bool has_news = srun_is_there_ && control_.flush() && control_.unsent_bytes() > 0;
-    if (deadline == kNever && tasks_.empty() && !has_news && output_.done() && errors_.done()) {
+    streams_.watch(set);
+    const bool has_news = watch(set, srun_);
+    if (deadline == kNever && running_.empty() && epilogs_.empty() && !has_news && streams_.done())
       return false;
-    }
     set.add(children_.get(), POLLIN, [this] { reap(); });
-    if (srun_is_there_) {
-      set.add(control_.fd(), POLLIN | (has_news ? POLLOUT : 0), [this] { hear_srun(); });
+    watch(set, keeper_);
+    viewers_.remove_if([](const Peer& viewer) { return !viewer.is_there; });
+    std::erase_if(typed_, [](const auto& entry) { return entry.second.bytes.empty(); });
+    for (auto& entry : typed_)
+      set.add(entry.second.input.get(), POLLOUT, [&entry] { pass_on(entry.second); });
+    for (Peer& viewer : viewers_) {
+      if (typed_.empty()) watch(set, viewer);
     }
     set.wait(deadline);
     return true;
@@ -172,28 +112,67 @@ class StepHelper {
     int status = 0;
     pid_t pid = 0;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-      const auto task = tasks_.extract(pid);
-      if (!task) continue;
-      control_.queue(encode(StepControl{TaskExited{task.mapped(), status}}));
-      if (shell_status_of(status) >= shell_status_of(report_.wait_status.value_or(0))) {
-        report_.wait_status = status;
-      }
+      epilogs_.erase(pid);
+      if (const auto task = running_.extract(pid)) note_exit(pid, task.mapped(), status);
     }
     return pid == 0;
   }
 
-  void hear_srun() {
-    srun_is_there_ = control_.fill();
-    while (const auto frame = control_.take()) {
+  void note_exit(pid_t pid, uint32_t local, int status) {
+    exits_.push_back(encode(StepControl{TaskExited{tasks_.numbers()[local], status}}));
+    srun_.channel.queue(exits_.back());
+    for (Peer& viewer : viewers_) viewer.channel.queue(exits_.back());
+    if (shell_status_of(status) >= shell_status_of(report_.wait_status.value_or(0)))
+      report_.wait_status = status;
+    if (!tasks_.have_epilog()) return;
+    const pid_t epilog = fork();
+    if (epilog == 0) tasks_.run_epilog(local, pid);
+    if (epilog > 0) epilogs_.insert(epilog);
+  }
+
+  void hear(Peer& peer) {
+    peer.is_there = peer.channel.fill();
+    while (auto frame = peer.channel.take()) {
       const auto message = decode<StepControl>(frame->payload);
-      const auto* order = message ? std::get_if<TaskSignal>(&message->body) : nullptr;
-      if (order != nullptr) signal_tasks(*order);
+      if (!message) continue;
+      if (const auto* order = std::get_if<TaskSignal>(&message->body)) signal_tasks(*order);
+      if (const auto* size = std::get_if<WindowSize>(&message->body))
+        streams_.resize_terminal(*size);
+      if (const auto* input = std::get_if<TaskInput>(&message->body)) type(*input);
+      if (std::holds_alternative<NewViewer>(message->body)) admit(std::move(frame->descriptors));
     }
-    if (!srun_is_there_) signal_tasks({SIGKILL, true});
+    if (&peer == &srun_ && !peer.is_there) signal_tasks({SIGKILL, true});
+  }
+
+  void admit(std::vector<Fd> sockets) {
+    if (sockets.size() != 2 || viewers_.size() >= kMostViewers) return;
+    Peer& viewer = viewers_.emplace_back(Peer{Channel(std::move(sockets[0]))});
+    for (const std::string& exit : exits_) viewer.channel.queue(exit);
+    sockets.erase(sockets.begin());
+    if (goes_straight_to_srun(launch_.request, tasks_.numbers().size())) {
+      srun_.channel.queue(encode(StepControl{NewViewer{}}), std::move(sockets));
+    } else {
+      streams_.audience().add(std::move(sockets[0]));
+    }
+  }
+
+  void type(const TaskInput& input) {
+    for (const auto& [pid, local] : running_) {
+      const uint32_t task = tasks_.numbers()[local];
+      if (input.task.value_or(task) != task) continue;
+      Typed& typed = typed_[task];
+      if (!typed.input) typed.input = streams_.reach_input(task, pid);
+      if (typed.input) typed.bytes += input.bytes;
+    }
+  }
+
+  static void pass_on(Typed& typed) {
+    const ssize_t count = write(typed.input.get(), typed.bytes.data(), typed.bytes.size());
+    if (count >= 0 || errno != EAGAIN) typed.bytes.erase(0, count < 0 ? typed.bytes.npos : count);
   }
 
   void signal_tasks(const TaskSignal& order) {
-    for (const auto& [pid, task] : tasks_) {
+    for (const auto& [pid, local] : running_) {
       report_.cancelled |= order.cancels;
       kill(getpgid(pid) == pid ? -pid : pid, order.signal);
     }
@@ -209,21 +188,27 @@ class StepHelper {
     }
   }
 
-  const JobSetting& setting_;
   const StepLaunch& launch_;
-  const AttachStep& request_;
-  uint32_t first_task_ = 0;
-  uint32_t node_index_ = 0;
-  Channel control_;
-  bool srun_is_there_ = true;
+  const StepTasks& tasks_;
+  TaskStreams streams_;
+  Peer srun_;
+  Peer keeper_;
+  std::list<Peer> viewers_;
+  std::map<uint32_t, Typed> typed_;  // by task
   Fd children_;
-  std::optional<Splitter> input_;
-  Merger output_;
-  Merger errors_;
-  std::set<std::string> opened_;
-  std::map<pid_t, uint32_t> tasks_;
+  std::map<pid_t, uint32_t> running_;  // with their local numbers
+  std::set<pid_t> epilogs_;
+  std::vector<std::string> exits_;  // encoded, for viewers that come later
   StepReport report_;
 };
+
+Result<> run_step(const JobSetting& setting, const StepLaunch& launch) {
+  BH_TRY(become_owner(setting));
+  umask(launch.request.process.umask);
+  BH_TRY(enter_directory(setting, launch.request.work_dir));
+  BH_LET(const StepTasks tasks, StepTasks::plan(setting, launch));
+  return StepHelper(launch, tasks).run();
+}
 
 }  // namespace
 
@@ -234,8 +219,7 @@ void run_step_helper(const JobSetting& setting, const StepLaunch& launch) {
   sigprocmask(SIG_SETMASK, &all, nullptr);
   prctl(PR_SET_NAME, "bulkhead-step");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  Result<> outcome = become_owner(setting);
-  if (outcome) outcome = StepHelper(setting, launch).run();
+  const Result<> outcome = run_step(setting, launch);
   if (outcome) _exit(0);
   kill_descendants();
   abandon_launch(launch.report, outcome.error());

@@ -17,7 +17,7 @@ struct StepLaunch {
   int input;
   int output;
   int errors;
-  int report;  // to the keeper
+  int report;  // a socket to the keeper, which passes viewers in on it
 };
 
 [[noreturn]] void run_step_helper(const JobSetting& setting, const StepLaunch& launch);

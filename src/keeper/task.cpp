@@ -15,6 +15,7 @@
 #include "base/streams.h"
 #include "base/text.h"
 #include "contain/host.h"
+#include "keeper/site_scripts.h"
 #include "model/file_pattern.h"
 #include "model/job_environment.h"
 #include "wire/channel.h"
@@ -86,20 +87,32 @@ std::vector<std::string> interpreter_of(std::string_view script) {
   return {std::string(line.substr(0, space)), std::string(trim(line.substr(space)))};
 }
 
+Environment batch_environment(const JobSetting& setting, Environment inherited) {
+  Environment environment = setting.job_environment(std::move(inherited));
+  overlay_variables(environment,
+                    {"SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_GTIDS=0", "ENVIRONMENT=BATCH",
+                     format("SLURM_TASK_PID={}", getpid()), "HOSTNAME=" + setting.share().node,
+                     "PWD=" + setting.spec().work_dir});
+  return environment;
+}
+
 Result<> start_batch_script(const JobSetting& setting) {
   const JobSpec& spec = setting.spec();
   BH_TRY(become_owner(setting));
   umask(spec.process.umask);
   BH_TRY(enter_directory(setting, spec.work_dir));
   BH_TRY(open_batch_streams(setting));
-  Environment environment =
-      setting.job_environment(unpack_environment(setting.start.launch.environment));
-  overlay_variables(environment, {"SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_GTIDS=0",
-                                  "ENVIRONMENT=BATCH", format("SLURM_TASK_PID={}", getpid()),
-                                  "HOSTNAME=" + setting.share().node, "PWD=" + spec.work_dir});
+  Environment environment = unpack_environment(setting.start.launch.environment);
+  if (spec.launch.login_environment) {
+    BH_LET(Environment login, login_environment(setting));
+    std::swap(environment, login);
+    overlay_variables(environment, std::move(login));
+  }
+  environment = batch_environment(setting, std::move(environment));
   std::vector<std::string> command{setting.script_path};
   command.insert(command.end(), spec.arguments.begin(), spec.arguments.end());
   adopt_process_settings(setting, spec.process, setting.plan.cpus);
+  run_task_prologs(setting, "", environment);
   execve(command[0].c_str(), c_strings(command).data(), c_strings(environment).data());
   // The spool may be on a file system that runs no programs.
   const std::vector<std::string> interpreter = interpreter_of(setting.start.launch.script);
@@ -164,6 +177,15 @@ void run_batch_script(const JobSetting& setting, int report) {
   close_all_except({report});
   unblock_signals();
   abandon_launch(report, start_batch_script(setting).error());
+}
+
+void run_batch_task_epilog(const JobSetting& setting) {
+  if (!become_owner(setting)) return;
+  (void)enter_directory(setting, setting.spec().work_dir);
+  adopt_process_settings(setting, setting.spec().process, setting.plan.cpus);
+  run_task_epilogs(
+      setting, "",
+      batch_environment(setting, unpack_environment(setting.start.launch.environment)));
 }
 
 void run_foreground_command(const JobSetting& setting, int report) {

@@ -23,6 +23,7 @@ Error execute(const std::vector<std::string>& command, const Environment& enviro
 [[noreturn]] void abandon_launch(int report, const Error& error, int status = 1);
 
 [[noreturn]] void run_batch_script(const JobSetting& setting, int report);
+void run_batch_task_epilog(const JobSetting& setting);
 [[noreturn]] void run_foreground_command(const JobSetting& setting, int report);
 
 // Appends lines to the job's error output.

@@ -22,7 +22,7 @@ std::optional<std::string> replacement(char letter, size_t width, const Job& job
     case '%':
       return "%";
     case 'A':
-      return padded(job.array ? job.array->id : job.id, width);
+      return padded(order_of(job), width);
     case 'a':
       return padded(array_task(job).value_or(kNoTask), width);
     case 'b':

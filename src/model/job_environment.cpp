@@ -1,20 +1,21 @@
 #include "model/job_environment.h"
 
 #include <algorithm>
-#include <array>
+#include <iterator>
 
 namespace bulkhead {
 namespace {
 
-constexpr std::array<std::string_view, 30> kAllocationPrefixes = {
-    "SLURM_JOB",        "SLURM_ARRAY_",       "SLURM_STEP",         "SLURM_MEM_",
-    "SLURM_CPU_BIND",   "SLURM_CPUS_",        "SLURM_GPU",          "SLURM_NTASKS",
-    "SLURM_NPROCS",     "SLURM_NNODES",       "SLURM_NODE",         "SLURM_TASK",
-    "SLURM_PROCID",     "SLURM_LOCALID",      "SLURM_GTIDS",        "SLURM_SUBMIT_",
-    "SLURM_RESTART_",   "SLURM_TRES_",        "SLURM_SRUN_",        "SLURM_LAUNCH_",
-    "SLURM_OVERCOMMIT", "SLURM_DISTRIBUTION", "SLURM_THREADS_",     "SLURM_TOPOLOGY_",
-    "SLURM_UMASK",      "SLURM_PRIO_",        "SLURM_CLUSTER_NAME", "SLURM_EXPORT_ENV",
-    "SLURMD_",          "SRUN_CPUS_PER_TASK"};
+constexpr std::string_view kAllocationPrefixes[] = {
+    "SLURM_JOB",        "SLURM_ARRAY_",        "SLURM_STEP",         "SLURM_MEM_",
+    "SLURM_CPU_BIND",   "SLURM_CPUS_",         "SLURM_GPU",          "SLURM_NTASKS",
+    "SLURM_NPROCS",     "SLURM_NNODES",        "SLURM_NODE",         "SLURM_TASK",
+    "SLURM_PROCID",     "SLURM_LOCALID",       "SLURM_GTIDS",        "SLURM_SUBMIT_",
+    "SLURM_RESTART_",   "SLURM_TRES_",         "SLURM_SRUN_",        "SLURM_LAUNCH_",
+    "SLURM_OVERCOMMIT", "SLURM_DISTRIBUTION",  "SLURM_THREADS_",     "SLURM_TOPOLOGY_",
+    "SLURM_UMASK",      "SLURM_PRIO_",         "SLURM_CLUSTER_NAME", "SLURM_EXPORT_ENV",
+    "SLURMD_",          "SRUN_CPUS_PER_TASK",  "SLURM_DIST_",        "SLURM_ARBITRARY_",
+    "SLURM_PTY_",       "SLURM_SCRIPT_CONTEXT"};
 
 class Variables {
  public:
@@ -61,6 +62,9 @@ void add_request(Variables& variables, const Job& job) {
   }
   variables.add_if_set("SLURM_NTASKS_PER_NODE", request.tasks_per_node);
   variables.add_if_set("SLURM_CPUS_PER_TASK", request.cpus_per_task);
+  variables.add_if_set("SLURM_NTASKS_PER_CORE", request.tasks_per_core);
+  variables.add_if_set("SLURM_NTASKS_PER_SOCKET", request.tasks_per_socket);
+  variables.add_if_set("SLURM_THREADS_PER_CORE", request.threads_per_core);
   variables.add_if_set("SLURM_OVERCOMMIT", request.overcommit ? 1 : 0);
   if (request.memory_per_cpu_mb) {
     variables.add("SLURM_MEM_PER_CPU", *request.memory_per_cpu_mb);
@@ -84,7 +88,7 @@ void add_array(Variables& variables, const Job& job) {
 }  // namespace
 
 bool describes_an_allocation(std::string_view name) {
-  return std::any_of(kAllocationPrefixes.begin(), kAllocationPrefixes.end(),
+  return std::any_of(std::begin(kAllocationPrefixes), std::end(kAllocationPrefixes),
                      [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
@@ -101,6 +105,7 @@ std::vector<std::string> job_variables(const Job& job, std::string_view cluster)
   variables.add("SLURM_JOB_GID", spec.gid);
   variables.add_if_set("SLURM_JOB_ACCOUNT", spec.account);
   variables.add_if_set("SLURM_JOB_QOS", spec.qos);
+  variables.add_if_set("SLURM_JOB_RESERVATION", spec.reservation);
   variables.add("SLURM_JOB_START_TIME", run.start_time);
   variables.add_if_set("SLURM_JOB_END_TIME", deadline_of(job));
   variables.add_if_set("SLURM_RESTART_COUNT", job.attempt);
@@ -123,6 +128,8 @@ std::vector<std::string> share_variables(const NodeShare& share, size_t node_ind
   Variables variables;
   variables.add("SLURMD_NODENAME", share.node);
   variables.add("SLURM_NODEID", node_index);
+  variables.add("SLURM_TOPOLOGY_ADDR", share.node);
+  variables.add("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
   variables.add("SLURM_CPUS_ON_NODE", share.cpus.size());
   if (!share.gpus.empty()) {
     std::string gpus;

@@ -12,6 +12,9 @@ namespace bulkhead {
 // Where programs are looked for if nothing says otherwise.
 inline constexpr const char* kSystemPath = "/usr/local/bin:/usr/bin:/bin";
 
+// Marks a TMPDIR as a job's own, so that a job submitted from it gets another.
+inline constexpr const char* kOwnTmpVariable = "BULKHEAD_JOB_TMPDIR";
+
 // Whether a variable describes one job's allocation, so that a new job must not inherit it.
 bool describes_an_allocation(std::string_view name);
 

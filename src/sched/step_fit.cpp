@@ -1,7 +1,9 @@
 #include "sched/step_fit.h"
 
 #include <algorithm>
+#include <map>
 
+#include "model/distribution.h"
 #include "sched/fit.h"
 
 namespace bulkhead {
@@ -25,6 +27,7 @@ struct Room {
   const NodeShare* whole;
   NodeShare free;
   std::vector<Counted> gres_in_use;
+  uint32_t threads = 1;  // of a core
 };
 
 Room room_in(const NodeShare& whole, const std::vector<const Step*>& running) {
@@ -47,7 +50,8 @@ class StepFitter {
       : job_(job),
         asked_(request.resources),
         cpus_per_task_(step_cpus_per_task(job, request)),
-        exact_(request.exact || asked_.exclusive || asked_.cpus_per_task != 0),
+        exact_(!request.layout.whole &&
+               (request.exact || asked_.exclusive || asked_.cpus_per_task != 0)),
         overcommit_(asked_.overcommit || job.spec->resources.overcommit) {}
 
   uint32_t capacity(const Room& room) const {
@@ -58,7 +62,8 @@ class StepFitter {
         return 0;
       }
     }
-    uint32_t tasks = room.free.cpus.size() / cpus_per_task_;
+    const size_t cores = (room.free.cpus.size() + room.threads - 1) / room.threads;
+    uint32_t tasks = std::min(room.free.cpus.size(), cores * used_threads(room)) / cpus_per_task_;
     if (overcommit_ && !room.free.cpus.empty()) tasks = kMostTasksPerNode;
     if (asked_.tasks_per_node != 0) tasks = std::min(tasks, asked_.tasks_per_node);
     // A job that reserved no memory has none to divide.
@@ -80,7 +85,17 @@ class StepFitter {
  private:
   size_t cpus_for(const Room& room, uint32_t tasks) const {
     if (!exact_) return room.free.cpus.size();
-    return std::min(room.free.cpus.size(), size_t{tasks} * cpus_per_task_);
+    const size_t used = size_t{tasks} * cpus_per_task_;
+    const uint32_t threads = used_threads(room);
+    // With a core, it takes the threads that it leaves idle.
+    const size_t taken =
+        threads == room.threads ? used : (used + threads - 1) / threads * room.threads;
+    return std::min(room.free.cpus.size(), taken);
+  }
+
+  uint32_t used_threads(const Room& room) const {
+    return asked_.threads_per_core != 0 ? std::min(asked_.threads_per_core, room.threads)
+                                        : room.threads;
   }
 
   // 0 shares the job's memory with the other steps.
@@ -98,6 +113,37 @@ class StepFitter {
   bool overcommit_;
 };
 
+// How many tasks each node gets. They add up to less than `tasks` if there is no room for all.
+std::vector<uint32_t> count_tasks(uint32_t tasks, const std::vector<Room>& rooms,
+                                  const std::vector<uint32_t>& capacities,
+                                  const CreateStep& request) {
+  const Distribution distribution =
+      parse_distribution(request.layout.distribution).value_or(Distribution());
+  std::vector<uint32_t> counts(rooms.size());
+  if (const std::vector<std::string>& hosts = request.layout.hosts; !hosts.empty()) {
+    std::map<std::string_view, uint32_t> named;
+    for (const std::string& host : hosts) ++named[host];
+    for (size_t i = 0; i < rooms.size(); ++i)
+      counts[i] = std::min(capacities[i], named[rooms[i].free.node]);
+    return counts;
+  }
+  const uint32_t turn = distribution.packs == true ? UINT32_MAX : distribution.plane_size;
+  if (turn <= 1) return deal_tasks(tasks, capacities);
+  // The nodes that were asked for keep a task each.
+  const size_t needed = std::min<size_t>(rooms.size(), least_nodes(request.resources));
+  for (uint32_t before = 0; tasks > 0 && tasks != before;) {
+    before = tasks;
+    for (size_t i = 0; i < rooms.size(); ++i) {
+      const uint32_t owed = counts[i] == 0 && i < needed ? needed - i - 1 : 0;
+      const uint32_t dealt =
+          std::min({turn, capacities[i] - counts[i], tasks - std::min(tasks, owed)});
+      counts[i] += dealt;
+      tasks -= dealt;
+    }
+  }
+  return counts;
+}
+
 }  // namespace
 
 uint32_t step_cpus_per_task(const Job& job, const CreateStep& request) {
@@ -106,12 +152,16 @@ uint32_t step_cpus_per_task(const Job& job, const CreateStep& request) {
 }
 
 std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep& request,
-                                               const std::vector<const Step*>& running) {
+                                               const std::vector<const Step*>& running,
+                                               const ThreadCounter& threads_of) {
   const Resources& asked = request.resources;
   const StepFitter fitter(job, request);
   std::vector<Room> rooms;
-  for (const NodeShare& whole : job.run->shares) {
+  for (size_t i = request.layout.first_node; i < job.run->shares.size(); ++i) {
+    const NodeShare& whole = job.run->shares[i];
     Room room = room_in(whole, request.overlap ? std::vector<const Step*>() : running);
+    if (threads_of && asked.threads_per_core != 0)
+      room.threads = std::max(1U, threads_of(whole.node));
     if (fitter.capacity(room) > 0) rooms.push_back(std::move(room));
   }
   const auto optional = std::stable_partition(rooms.begin(), rooms.end(), [&](const Room& room) {
@@ -128,12 +178,15 @@ std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep&
 
   std::vector<uint32_t> capacities;
   for (const Room& room : rooms) capacities.push_back(fitter.capacity(room));
-  const uint32_t tasks =
+  uint32_t tasks =
       asked.tasks != 0 ? asked.tasks : rooms.size() * std::max(1U, asked.tasks_per_node);
-  const std::vector<uint32_t> counts = deal_tasks(tasks, capacities);
+  if (!request.layout.hosts.empty()) tasks = request.layout.hosts.size();
+  const std::vector<uint32_t> counts = count_tasks(tasks, rooms, capacities, request);
   std::vector<NodeShare> shares;
-  for (size_t i = 0; i < rooms.size(); ++i) shares.push_back(fitter.share(rooms[i], counts[i]));
-  if (total_tasks(shares) < tasks) return std::nullopt;
+  for (size_t i = 0; i < rooms.size(); ++i) {
+    if (counts[i] > 0) shares.push_back(fitter.share(rooms[i], counts[i]));
+  }
+  if (shares.empty() || total_tasks(shares) < tasks) return std::nullopt;
   return shares;
 }
 

@@ -1,14 +1,11 @@
-#include <unistd.h>
+#include <algorithm>
 
-#include "base/environment.h"
-#include "base/text.h"
+#include "base/poll_set.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/run/step_monitor.h"
+#include "cli/run/step_launch.h"
 #include "cli/submit/allocation.h"
 #include "cli/submit/context.h"
-#include "client/session.h"
-#include "wire/unix_socket.h"
 
 namespace bulkhead {
 namespace {
@@ -25,7 +22,8 @@ CreateStep make_step_request(const JobOptions& options, JobId job) {
                      .submit_line = spec.submit_line,
                      .resources = spec.resources,
                      .exact = options.step.exact,
-                     .overlap = options.step.overlap};
+                     .overlap = options.step.overlap,
+                     .layout = options.step.layout};
   if (options.step.job) {
     request.time_limit_minutes = spec.time_limit_minutes.value_or(kNoTimeLimit);
   } else {
@@ -56,59 +54,11 @@ Answer<StepGranted> create_step(Session& session, const JobOptions& options, Cre
                          answer.error().message));
   }
   request.wait = true;
-  answer = session.ask<StepGranted>(request);
+  // Only a suspended job is too busy even to keep the request waiting.
+  while (is_busy(answer = session.ask<StepGranted>(request)))
+    PollSet().wait(SteadyClock::now() + kQuietWait);
   if (answer && !options.quiet) print_message(format("Step created for job {}", request.job));
   return answer;
-}
-
-AttachStep make_attach_request(const JobOptions& options, const Step& step) {
-  const JobSpec& spec = options.submit.spec;
-  AttachStep request{.attempt = step.attempt,
-                     .step = step.id,
-                     .command = options.command,
-                     .environment = exported_environment(options, !options.step.job),
-                     .work_dir = spec.work_dir,
-                     .label = options.step.label,
-                     .unbuffered = options.step.unbuffered,
-                     .process = spec.process};
-  // With --export=NONE the tasks have no PATH to be found by.
-  std::string& program = request.command.front();
-  if (find_variable(request.environment, "PATH") || program.find('/') != std::string::npos) {
-    return request;
-  }
-  const std::string path = get_variable("PATH").value_or("");
-  for (const std::string_view directory : split(path, ':')) {
-    std::string candidate = format("{}/{}", directory, program);
-    if (!directory.starts_with('/') || access(candidate.c_str(), X_OK) != 0) continue;
-    program = std::move(candidate);
-    break;
-  }
-  return request;
-}
-
-// If this fails half-way, closing the control sockets ends what has started.
-Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted) {
-  const Step& step = granted.step;
-  AttachStep request = make_attach_request(options, step);
-  BH_LET(StepStreams streams,
-         StepStreams::open(options.submit.spec.streams, granted.job, step, request));
-  BH_LET(StepMonitor monitor,
-         StepMonitor::make(format("{}.{}", step.attempt.job, step.id),
-                           options.step.kill_on_bad_exit.value_or(granted.kill_on_bad_exit)));
-  uint32_t first_task = 0;
-  for (const NodeShare& share : step.shares) {
-    BH_LET(auto control, make_socket_pair());
-    BH_LET(const std::vector<Fd> ends, streams.connect(first_task, share.tasks));
-    const auto attached = session.attach(
-        share.node, request, {control.second.get(), ends[0].get(), ends[1].get(), ends[2].get()});
-    if (!attached) {
-      return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
-                  share.node, attached.error().message);
-    }
-    monitor.add_node(share.node, std::move(control.first));
-    first_task += share.tasks;
-  }
-  return monitor.run(streams);
 }
 
 // Frees what the step holds now, not when its nodes tire of waiting for srun.
@@ -131,7 +81,9 @@ int srun_main(int argc, char** argv) {
   }
   Session session;
   std::optional<JobId> job = options->step.job;
-  if (job && !names_this_cluster(session, *options)) return 1;
+  const bool tests = options->submit.test_only;
+  if ((job || tests) && !names_this_cluster(session, *options)) return 1;
+  if (tests) return predict_start(session, *options);
   if (!job) {
     const auto allocation = obtain_allocation(session, *options);
     if (!allocation) return allocation.error();

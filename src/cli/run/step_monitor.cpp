@@ -8,7 +8,9 @@
 
 #include "base/signals.h"
 #include "cli/console.h"
+#include "cli/run/terminal.h"
 #include "cli/submit/allocation.h"
+#include "model/stop_reason.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -24,18 +26,20 @@ std::string describe_status(int status) {
 
 }  // namespace
 
-Result<StepMonitor> StepMonitor::make(std::string step_name, bool kill_on_bad_exit) {
+Result<StepMonitor> StepMonitor::make(std::string step_name, StepOptions options) {
   StepMonitor monitor;
   monitor.step_name_ = std::move(step_name);
-  monitor.kill_on_bad_exit_ = kill_on_bad_exit;
+  std::vector<int> signals =
+      without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM});
+  if (options.terminal) signals.insert(signals.end(), {SIGWINCH, SIGTSTP});
+  monitor.options_ = std::move(options);
   signal(SIGPIPE, SIG_IGN);
-  BH_LET(monitor.signals_, open_signal_queue(without_ignored(
-                               {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM})));
+  BH_LET(monitor.signals_, open_signal_queue(signals));
   return monitor;
 }
 
 void StepMonitor::add_node(std::string name, Fd control) {
-  nodes_.push_back({std::move(name), Channel(std::move(control))});
+  nodes_.push_back({nodes_.size(), std::move(name), Channel(std::move(control))});
 }
 
 int StepMonitor::run(StepStreams& streams) {
@@ -47,15 +51,24 @@ int StepMonitor::run(StepStreams& streams) {
     const Instant look_again = streams.watch(set);
     if (all_over && (streams.done() || interrupt_was_sent_)) break;
     for (Node& node : nodes_) {
-      if (!node.is_over) set.add(node.control.fd(), POLLIN, [this, &node] { hear(node); });
+      if (!node.is_over)
+        set.add(node.control.fd(), POLLIN, [this, &node, &streams] { hear(node, streams); });
     }
     set.add(signals_.get(), POLLIN, [this] { take_signals(); });
-    set.wait(std::min(look_again, kill_at_));
+    if (all_over) wait_ends_ = kNever;
+    set.wait(std::min({look_again, kill_at_, wait_ends_}));
+    if (SteadyClock::now() >= wait_ends_) {
+      print_message(format("First task exited {}s ago", std::exchange(options_.wait_seconds, 0)));
+      print_message("Terminating StepId=" + step_name_);
+      kill_at_ = std::exchange(wait_ends_, kNever);
+    }
     if (SteadyClock::now() < kill_at_) continue;
     kill_at_ = kNever;
     signal_tasks(SIGKILL, true);
     if (all_over) break;
   }
+  RawTerminal::restore();
+  streams.dismiss_viewers();
   int status = 0;
   for (const Node& node : nodes_) status = std::max(status, report(node));
   if (const int code = streams.write_error()) {
@@ -65,9 +78,9 @@ int StepMonitor::run(StepStreams& streams) {
   return status;
 }
 
-void StepMonitor::hear(Node& node) {
+void StepMonitor::hear(Node& node, StepStreams& streams) {
   node.is_over = !node.control.fill();
-  while (const auto frame = node.control.take()) {
+  while (auto frame = node.control.take()) {
     const auto message = decode<StepControl>(frame->payload);
     if (!message || node.outcome) continue;
     if (const auto* over = std::get_if<StepOver>(&message->body)) {
@@ -75,19 +88,30 @@ void StepMonitor::hear(Node& node) {
       node.outcome = over->outcome;
       node.is_over = true;
     }
-    const auto* exited = std::get_if<TaskExited>(&message->body);
-    if (exited == nullptr || exited->wait_status == 0) continue;
-    node.failures[exited->wait_status].push_back(exited->task);
-    if (!std::exchange(kill_on_bad_exit_, false)) continue;
-    print_message("Terminating StepId=" + step_name_);
-    signal_tasks(SIGKILL, false);
+    if (const auto* exited = std::get_if<TaskExited>(&message->body)) note_exit(node, *exited);
+    if (std::holds_alternative<NewViewer>(message->body) && frame->descriptors.size() == 1)
+      streams.add_viewer(node.index, std::move(frame->descriptors[0]));
   }
+}
+
+void StepMonitor::note_exit(Node& node, const TaskExited& exited) {
+  if (options_.wait_seconds != 0)
+    wait_ends_ =
+        std::min(wait_ends_, SteadyClock::now() + std::chrono::seconds(options_.wait_seconds));
+  if (exited.wait_status == 0) return;
+  node.failures[exited.wait_status].push_back(exited.task);
+  if (std::exchange(options_.kill_on_bad_exit, false) != true) return;
+  print_message("Terminating StepId=" + step_name_);
+  signal_tasks(SIGKILL, false);
 }
 
 void StepMonitor::take_signals() {
   while (const auto number = take_signal(signals_.get())) {
     if (*number == SIGINT) {
       interrupt();
+    } else if (*number == SIGWINCH || *number == SIGTSTP) {
+      if (*number == SIGTSTP) RawTerminal::pause();
+      tell_nodes({terminal_size()});
     } else if (*number == SIGTERM || *number == SIGHUP || *number == SIGQUIT) {
       print_message("forcing job termination");
       signal_tasks(*number, true);
@@ -101,20 +125,23 @@ void StepMonitor::take_signals() {
 // As in Slurm, one Ctrl-C only asks, a second goes to the tasks, and a third kills them.
 void StepMonitor::interrupt() {
   const Instant now = SteadyClock::now();
-  if (now - std::exchange(last_interrupt_, now) > kSecondInterruptWithin && !interrupt_was_sent_) {
+  const bool is_first = now - std::exchange(last_interrupt_, now) > kSecondInterruptWithin &&
+                        !interrupt_was_sent_ && !options_.quits_on_interrupt;
+  if (is_first && !options_.forwards_interrupt) {
     print_message("interrupt (one more within 1 sec to abort)");
-  } else if (!std::exchange(interrupt_was_sent_, true)) {
+  } else if (is_first || !std::exchange(interrupt_was_sent_, true)) {
     print_message("sending Ctrl-C to StepId=" + step_name_);
-    signal_tasks(SIGINT, true);
+    signal_tasks(SIGINT, !is_first);
+    if (options_.quits_on_interrupt) kill_at_ = std::min(kill_at_, now + kTerminationGrace);
   } else {
     print_message("forcing job termination");
     signal_tasks(SIGKILL, true);
   }
 }
 
-void StepMonitor::signal_tasks(int signal, bool cancels) {
+void StepMonitor::tell_nodes(const StepControl& message) {
   for (Node& node : nodes_) {
-    node.control.queue(encode(StepControl{TaskSignal{signal, cancels}}));
+    node.control.queue(encode(message));
     node.control.flush();
   }
 }
@@ -127,8 +154,7 @@ int StepMonitor::report(const Node& node) const {
   const Outcome& outcome = *node.outcome;
   if (outcome.state == JobState::kCancelled) {
     print_error("*** STEP {} ON {} CANCELLED AT {}{} ***", step_name_, node.name,
-                format_timestamp(unix_now()),
-                outcome.cause == "time_limit" ? " DUE TO TIME LIMIT" : "");
+                format_timestamp(unix_now()), reason_for_stop(outcome));
   }
   const bool lacked_memory = outcome.state == JobState::kOutOfMemory;
   const bool unstarted = outcome.cause == kCauseLaunchFailure;

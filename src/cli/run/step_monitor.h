@@ -7,6 +7,7 @@
 #include <string>
 
 #include "cli/run/step_streams.h"
+#include "cli/submit/job_options.h"
 #include "wire/channel.h"
 
 namespace bulkhead {
@@ -14,7 +15,7 @@ namespace bulkhead {
 class StepMonitor {
  public:
   // Signals are held back from now on, to be passed to the tasks.
-  static Result<StepMonitor> make(std::string step_name, bool kill_on_bad_exit);
+  static Result<StepMonitor> make(std::string step_name, StepOptions options);
 
   void add_node(std::string name, Fd control);
   // Returns srun's exit status.
@@ -22,6 +23,7 @@ class StepMonitor {
 
  private:
   struct Node {
+    size_t index = 0;
     std::string name;
     Channel control;
     bool is_over = false;
@@ -29,19 +31,22 @@ class StepMonitor {
     std::optional<Outcome> outcome;
   };
 
-  void hear(Node& node);
+  void hear(Node& node, StepStreams& streams);
+  void note_exit(Node& node, const TaskExited& exited);
   void take_signals();
   void interrupt();
-  void signal_tasks(int signal, bool cancels);
+  void signal_tasks(int signal, bool cancels) { tell_nodes({TaskSignal{signal, cancels}}); }
+  void tell_nodes(const StepControl& message);
   int report(const Node& node) const;
 
   std::string step_name_;
-  bool kill_on_bad_exit_ = false;
+  StepOptions options_;
   Fd signals_;
   std::list<Node> nodes_;
   Instant last_interrupt_;
   bool interrupt_was_sent_ = false;
   Instant kill_at_ = kNever;
+  Instant wait_ends_ = kNever;  // --wait
 };
 
 }  // namespace bulkhead

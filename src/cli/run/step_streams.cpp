@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "model/file_pattern.h"
 
@@ -23,7 +25,17 @@ Result<Fd> own_output(int fd) {
 }
 
 bool is_own_stream(const std::string& name) {
-  return name.empty() || equals_ignoring_case(name, "all");
+  return name.empty() || equals_ignoring_case(name, "all") || parse_number<uint32_t>(name);
+}
+
+// The one task that has the stream, if not all do.
+Result<std::optional<uint32_t>> chosen_task(std::string_view option, const std::string& name,
+                                            const Step& step, const AttachStep& request) {
+  if (request.terminal) return 0;
+  const auto task = parse_number<uint32_t>(name);
+  if (task >= total_tasks(step.shares))
+    return fail("--{} names task {}, which the step does not have", option, name);
+  return task;
 }
 
 }  // namespace
@@ -39,11 +51,12 @@ Result<StepStreams> StepStreams::open(const Streams& asked, const Job& job, cons
   };
   request.streams.append = asked.append;
 
-  request.input_task = parse_number<uint32_t>(asked.input);
-  if (request.input_task >= total_tasks(step.shares)) {
-    return fail("--input names task {}, which the step does not have", asked.input);
-  }
-  const bool from_file = !is_own_stream(asked.input) && !request.input_task;
+  const std::string& error_name = asked.error.empty() ? asked.output : asked.error;
+  BH_LET(request.input_task, chosen_task("input", asked.input, step, request));
+  BH_LET(request.output_task, chosen_task("output", asked.output, step, request));
+  BH_LET(request.error_task, chosen_task("error", error_name, step, request));
+
+  const bool from_file = !is_own_stream(asked.input);
   if (from_file && !is_shared(asked.input)) request.streams.input = asked.input;
   BH_LET(Fd input,
          !from_file ? duplicate(STDIN_FILENO)
@@ -51,37 +64,41 @@ Result<StepStreams> StepStreams::open(const Streams& asked, const Job& job, cons
 
   const auto open_sink = [&](const std::string& name, int own, std::string& for_nodes,
                              bool append) -> Result<Fd> {
-    if (parse_number<uint32_t>(name)) {
-      return fail("choosing one task's output by its number, as in '{}', is not supported", name);
-    }
     if (!is_own_stream(name) && is_shared(name)) return open_output(path_at(name, 0), append);
     if (!is_own_stream(name)) for_nodes = name;
     return own_output(own);
   };
-  const std::string& error_name = asked.error.empty() ? asked.output : asked.error;
   BH_LET(Fd output, open_sink(asked.output, STDOUT_FILENO, request.streams.output, asked.append));
   BH_LET(Fd errors, open_sink(error_name, STDERR_FILENO, request.streams.error, asked.append));
   return StepStreams(std::move(input), std::move(output), std::move(errors),
-                     step.shares.size() > 1 && !request.unbuffered, request.input_task);
+                     step.shares.size() > 1 && !request.unbuffered && !request.terminal);
 }
 
-StepStreams::StepStreams(Fd input, Fd output, Fd errors, bool whole_lines,
-                         std::optional<uint32_t> input_task)
+StepStreams::StepStreams(Fd input, Fd output, Fd errors, bool whole_lines)
     : reads_terminal_(isatty(input.get()) != 0),
-      input_task_(input_task),
+
       input_(std::move(input)),
       output_(std::move(output), whole_lines),
       errors_(std::move(errors), whole_lines) {}
 
-Result<std::vector<Fd>> StepStreams::connect(uint32_t first_task, uint32_t tasks) {
+Result<std::vector<Fd>> StepStreams::connect(const std::vector<uint32_t>& tasks,
+                                             const AttachStep& request) {
   BH_LET(Pipe input, make_pipe());
   BH_LET(Pipe output, make_pipe());
   BH_LET(Pipe errors, make_pipe());
-  const uint32_t reader = input_task_.value_or(first_task);
-  if (reader >= first_task && reader < first_task + tasks)
+  if (!request.input_task || std::binary_search(tasks.begin(), tasks.end(), *request.input_task)) {
+    BH_TRY(write_all(input.write_end.get(), first_input_));
     input_.add_sink(std::move(input.write_end));
-  output_.add_source(std::move(output.read_end));
-  errors_.add_source(std::move(errors.read_end));
+  }
+  Audience& audience = audiences_.emplace_back();
+  const auto tap = [&](bool is_error) -> Merger::Tap {
+    if (!goes_straight_to_srun(request, tasks.size())) return nullptr;
+    return [&audience, task = tasks[0], is_error](std::string_view bytes) {
+      audience.show(task, is_error, bytes);
+    };
+  };
+  output_.add_source(std::move(output.read_end), "", tap(false));
+  errors_.add_source(std::move(errors.read_end), "", tap(true));
   std::vector<Fd> far_ends;
   for (Fd* end : {&input.read_end, &output.write_end, &errors.write_end}) {
     far_ends.push_back(std::move(*end));
@@ -92,6 +109,7 @@ Result<std::vector<Fd>> StepStreams::connect(uint32_t first_task, uint32_t tasks
 Instant StepStreams::watch(PollSet& set) {
   output_.watch(set);
   errors_.watch(set);
+  for (Audience& audience : audiences_) audience.watch(set);
   // Reading the terminal from the background would stop srun.
   const pid_t foreground = reads_terminal_ ? tcgetpgrp(STDIN_FILENO) : -1;
   if (foreground > 0 && foreground != getpgrp()) return SteadyClock::now() + kBackgroundCheck;
@@ -102,6 +120,10 @@ Instant StepStreams::watch(PollSet& set) {
 void StepStreams::end_when_dry() {
   output_.end_when_dry();
   errors_.end_when_dry();
+}
+
+void StepStreams::dismiss_viewers() {
+  for (Audience& audience : audiences_) audience.dismiss();
 }
 
 int StepStreams::write_error() const {

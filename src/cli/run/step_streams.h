@@ -1,12 +1,13 @@
 // srun's side of a step's input, output and errors.
 #pragma once
 
-#include <optional>
-#include <string_view>
+#include <deque>
+#include <string>
 #include <vector>
 
 #include "base/streams.h"
 #include "model/job.h"
+#include "wire/audience.h"
 #include "wire/node_messages.h"
 
 namespace bulkhead {
@@ -18,8 +19,13 @@ class StepStreams {
   static Result<StepStreams> open(const Streams& asked, const Job& job, const Step& step,
                                   AttachStep& request);
 
-  // The three descriptors for one node, whose tasks begin at `first_task`.
-  Result<std::vector<Fd>> connect(uint32_t first_task, uint32_t tasks);
+  // Before connect().
+  void start_input_with(std::string bytes) { first_input_ = std::move(bytes); }
+  // The three descriptors for the next node, which has these tasks.
+  Result<std::vector<Fd>> connect(const std::vector<uint32_t>& tasks, const AttachStep& request);
+  // An sattach wants the output of this node, counted in the order of connect().
+  void add_viewer(size_t node, Fd socket) { audiences_[node].add(std::move(socket)); }
+  void dismiss_viewers();
 
   // Returns when it wants to be asked again.
   Instant watch(PollSet& set);
@@ -29,10 +35,11 @@ class StepStreams {
   int write_error() const;
 
  private:
-  StepStreams(Fd input, Fd output, Fd errors, bool whole_lines, std::optional<uint32_t> input_task);
+  StepStreams(Fd input, Fd output, Fd errors, bool whole_lines);
 
   bool reads_terminal_;
-  std::optional<uint32_t> input_task_;
+  std::string first_input_;
+  std::deque<Audience> audiences_;
   Splitter input_;
   Merger output_;
   Merger errors_;

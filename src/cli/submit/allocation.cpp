@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/clock.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "cli/console.h"
@@ -13,13 +14,19 @@
 namespace bulkhead {
 namespace {
 
+constexpr std::chrono::seconds kBellAfter(10);
+
+void print_detail(const Refusal& refusal) {
+  for (const std::string_view line : split(trim(refusal.detail), '\n')) print_error("{}", line);
+}
+
 bool is_salloc(const JobOptions& options) {
   return options.submit.spec.kind == JobKind::kAllocation;
 }
 
 tl::unexpected<int> refuse(const JobOptions& options, const Refusal& refusal) {
-  print_refusal(is_salloc(options) ? "Job submit/allocate failed" : "Unable to allocate resources",
-                refusal);
+  print_submit_refusal(
+      is_salloc(options) ? "Job submit/allocate failed" : "Unable to allocate resources", refusal);
   return tl::unexpected(1);
 }
 
@@ -77,9 +84,41 @@ bool names_this_cluster(Session& session, const JobOptions& options) {
   return false;
 }
 
+Decision<Submitted> submit_job(Session& session, Submit request) {
+  auto submitted = session.ask<Submitted>(std::move(request));
+  if (!submitted) return submitted;
+  for (const std::string& message : submitted->messages) {
+    for (const std::string_view line : split(trim(message), '\n')) print_message(line);
+  }
+  return submitted;
+}
+
+void print_submit_refusal(std::string_view context, const Refusal& refusal) {
+  print_detail(refusal);
+  print_error("{}: {}", context, refusal.message);
+}
+
+int predict_start(Session& session, const JobOptions& options) {
+  const auto submitted = submit_job(session, options.submit);
+  if (submitted && submitted->estimate) {
+    const Estimate& start = *submitted->estimate;
+    print_message(format("Job {} to start at {} using {} processors on nodes {} in partition {}",
+                         submitted->job, format_timestamp(start.start_time), start.cpus,
+                         start.node_list, start.partition));
+    return 0;
+  }
+  const Refusal refusal = submitted
+                              ? Refusal{.message = "Requested node configuration is not available",
+                                        .detail = submitted->advice}
+                              : submitted.error();
+  print_detail(refusal);
+  print_bare_error("allocation failure: " + refusal.message);
+  return 1;
+}
+
 tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptions& options) {
   if (!names_this_cluster(session, options)) return tl::unexpected(1);
-  auto submitted = session.ask<Submitted>(options.submit);
+  auto submitted = submit_job(session, options.submit);
   if (!submitted) return refuse(options, submitted.error());
   if (submitted->started) return Allocation{std::move(*submitted->started), submitted->cluster};
 
@@ -94,6 +133,7 @@ tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptio
     print_message(format("job {} queued and waiting for resources", id));
     if (!submitted->advice.empty() && errors_go_to_terminal()) print_message(submitted->advice);
   }
+  const Instant began = SteadyClock::now();
   Wait wait = await_start(session, id, options.immediate_seconds.value_or(0));
   if (wait.signal || !wait.answer) cancel(session, id);
   if (wait.signal == SIGALRM) return refuse(options, busy);
@@ -103,6 +143,11 @@ tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptio
     return tl::unexpected(1);
   }
   if (!options.quiet) print_message(format("job {} has been allocated resources", id));
+  if (is_salloc(options) && options.rings_bell && SteadyClock::now() - began > kBellAfter &&
+      isatty(STDOUT_FILENO) != 0) {
+    print("\a");
+    flush_output();
+  }
   return Allocation{std::move(wait.answer->job), submitted->cluster};
 }
 

@@ -7,6 +7,7 @@
 
 #include "cli/submit/job_options.h"
 #include "model/job.h"
+#include "model/replies.h"
 
 namespace bulkhead {
 
@@ -22,6 +23,13 @@ std::vector<int> without_ignored(std::vector<int> signals);
 
 // Whether -M, if it was given, names this cluster. Prints the error if not.
 bool names_this_cluster(Session& session, const JobOptions& options);
+
+// Submits, and prints what the site's job_submit.lua has to say.
+Decision<Submitted> submit_job(Session& session, Submit request);
+// With each line of its detail first.
+void print_submit_refusal(std::string_view context, const Refusal& refusal);
+// --test-only. Returns the exit status.
+int predict_start(Session& session, const JobOptions& options);
 
 // Checks -M, submits options.submit and waits for the job to start. While it waits, SIGINT,
 // SIGTERM, SIGHUP and SIGQUIT cancel the job; the signal mask is as before on return, and the

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/result.h"
 #include "base/text.h"
+#include "cli/submit/context.h"
 #include "cli/submit/option_draft.h"
 
 namespace bulkhead {
@@ -14,13 +16,34 @@ std::string located(const GivenOption& given, std::string_view message) {
   return format("{}{}{}", given.place, given.place.empty() ? "" : ": ", message);
 }
 
+// Of the options that have two.
+std::string_view main_name(std::string_view name) {
+  if (name == "tasks-per-node") return "ntasks-per-node";
+  if (name == "cpu_bind") return "cpu-bind";
+  return name == "nodefile" ? "nodelist" : name;
+}
+
+void describe_to_job(OptionDraft& draft, const GivenOption& given) {
+  constexpr std::pair<std::string_view, std::string_view> kVariables[] = {
+      {"dependency", "SLURM_JOB_DEPENDENCY"},     {"gpus", "SLURM_GPUS"},
+      {"gpus-per-node", "SLURM_GPUS_PER_NODE"},   {"gpus-per-socket", "SLURM_GPUS_PER_SOCKET"},
+      {"gpus-per-task", "SLURM_GPUS_PER_TASK"},   {"cpus-per-gpu", "SLURM_CPUS_PER_GPU"},
+      {"ntasks-per-gpu", "SLURM_NTASKS_PER_GPU"}, {"tres-per-task", "SLURM_TRES_PER_TASK"},
+  };
+  for (const auto& [name, variable] : kVariables) {
+    if (name == given.option->name) set_variable(draft.options.variables, variable, given.value);
+  }
+}
+
 Applied apply_one(OptionDraft& draft, const GivenOption& given) {
   const Option& option = *given.option;
   if (option.support == OptionSupport::kHonoured) {
     draft.current = &given;
-    // "--tasks-per-node" is another name for "--ntasks-per-node".
-    const std::string_view name = option.name;
-    draft.sources[name == "tasks-per-node" ? "ntasks-per-node" : name] = given.source;
+    const std::string_view name = main_name(option.name);
+    if (name == "mail-type" && draft.source_of(name) == given.source)
+      draft.warn(located(given, "only the last --mail-type counts; join events with commas"));
+    draft.sources[name] = given.source;
+    describe_to_job(draft, given);
     return option.read(draft, given.value);
   }
   if (!option.harmless.empty() && equals_ignoring_case(given.value, option.harmless)) return {};
@@ -28,7 +51,8 @@ Applied apply_one(OptionDraft& draft, const GivenOption& given) {
     draft.warn(located(given, format("--{} is not supported, and has no effect", option.name)));
     return {};
   }
-  if (option.harmless.empty()) return option_error(format("--{} is not supported", option.name));
+  if (option.harmless.empty())
+    return option_error(format("--{} is not supported: {}", option.name, option.help));
   return option_error(format("--{0}={1} is not supported; only --{0}={2} is", option.name,
                              given.value, option.harmless));
 }
@@ -37,6 +61,7 @@ void settle_step(OptionDraft& draft, const std::vector<GivenOption>& given) {
   StepOptions& step = draft.options.step;
   step.exact |= std::exchange(draft.resources().exclusive, false) ||
                 draft.source_of("cpus-per-task") == OptionSource::kCommandLine;
+  step.overlap |= std::exchange(draft.resources().oversubscribe, false);
   for (const GivenOption& entry : given) {
     if ((entry.option->scope & kNotForSteps) == 0) continue;
     draft.warn(format("--{} has no effect inside a job", entry.option->name));
@@ -65,6 +90,10 @@ Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given)
     return applied;
   }
   if (draft.options.step.job) settle_step(draft, given);
+  if (draft.command == JobCommand::kSbatch && !draft.options.export_file &&
+      asks_for_login(draft.options.exports))
+    draft.spec().launch.login_environment = true;
+  BH_TRY(settle_placement(draft));
   return settle_resources(draft);
 }
 

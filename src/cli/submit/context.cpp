@@ -51,20 +51,29 @@ std::vector<std::string> split_exports(std::string_view list) {
   return entries;
 }
 
-// A script that is given no variables still has to find its home, and srun.
-void add_login_basics(Environment& environment) {
-  Environment basics = {format("PATH={}:/usr/local/bin:/usr/bin:/bin", program_directory())};
-  if (const auto user = find_user(getuid())) {
-    basics.insert(basics.end(), {"HOME=" + user->home, "USER=" + user->name,
-                                 "LOGNAME=" + user->name, "SHELL=" + user->shell});
-  }
-  overlay_variables(environment, std::move(basics));
+bool lists(const std::vector<std::string>& entries, std::string_view word) {
+  return std::any_of(entries.begin(), entries.end(),
+                     [&](const std::string& entry) { return equals_ignoring_case(entry, word); });
+}
+
+// Slurm's and Bulkhead's own stay too.
+void keep_only(Environment& environment, const std::vector<std::string>& names) {
+  std::erase_if(environment, [&](const std::string& entry) {
+    const std::string_view name = variable_name(entry);
+    return !name.starts_with("SLURM_") && !name.starts_with("BULKHEAD_") &&
+           std::find(names.begin(), names.end(), name) == names.end();
+  });
 }
 
 Environment without_allocation(Environment environment) {
   const bool holds_gpus = find_variable(environment, "SLURM_JOB_GPUS").has_value();
+  const bool is_in_job = find_variable(environment, "SLURM_JOB_ID") ||
+                         find_variable(environment, "SLURM_STEP_ID") ||
+                         find_variable(environment, "SLURM_TASK_PID");
   std::erase_if(environment, [&](const std::string& entry) {
     const std::string_view name = variable_name(entry);
+    // Outside a job, these are the user's wishes for the script's srun.
+    if (!is_in_job && (name == "SLURM_CPU_BIND" || name == "SLURM_DISTRIBUTION")) return false;
     return describes_an_allocation(name) || (holds_gpus && name == "CUDA_VISIBLE_DEVICES");
   });
   return environment;
@@ -90,24 +99,21 @@ Result<> fill_submit_context(JobOptions& options, int argc, char** argv) {
   return {};
 }
 
+bool asks_for_login(std::string_view exports) {
+  const std::vector<std::string> entries = split_exports(exports);
+  return !lists(entries, "ALL") && !lists(entries, "NIL");
+}
+
 Environment exported_environment(const JobOptions& options, bool for_new_job) {
   Environment own = for_new_job ? without_allocation(current_environment()) : current_environment();
   const std::vector<std::string> entries = split_exports(options.exports);
-  const auto lists = [&](std::string_view word) {
-    return std::any_of(entries.begin(), entries.end(),
-                       [&](const std::string& entry) { return equals_ignoring_case(entry, word); });
-  };
-  if (!lists("ALL")) {
-    Environment chosen;
-    if (options.submit.spec.kind == JobKind::kBatch && !lists("NIL")) add_login_basics(chosen);
-    std::erase_if(own, [&](const std::string& entry) {
-      const std::string_view name = variable_name(entry);
-      return !name.starts_with("SLURM_") && !name.starts_with("BULKHEAD_") &&
-             std::find(entries.begin(), entries.end(), name) == entries.end();
-    });
-    overlay_variables(chosen, std::move(own));
-    own = std::move(chosen);
+  if (options.export_file) {
+    keep_only(own, {});
+    overlay_variables(
+        own, for_new_job ? without_allocation(*options.export_file) : *options.export_file);
   }
+  if (!lists(entries, "ALL")) keep_only(own, entries);
+  overlay_variables(own, options.variables);
   for (const std::string_view entry : entries) {
     const size_t sign = entry.find('=');
     if (sign != entry.npos && sign > 0)

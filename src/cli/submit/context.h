@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "base/environment.h"
 #include "base/result.h"
@@ -15,6 +16,9 @@ std::string make_request_key();
 // Fills in submit.key, and the spec's submit_dir, submit_host, submit_line and process.
 // Makes its work_dir and command absolute.
 Result<> fill_submit_context(JobOptions& options, int argc, char** argv);
+
+// Whether sbatch's --export leaves it to a login shell to set the rest.
+bool asks_for_login(std::string_view exports);
 
 // This process's variables as --export selects them. A new job gets none that describe the
 // allocation of the job that it was submitted from.

@@ -21,6 +21,23 @@ struct StepOptions {
   bool exact = false;  // inside a job, -c and --exclusive set it too
   bool overlap = false;
   std::optional<bool> kill_on_bad_exit;  // none: the site's default
+  uint32_t wait_seconds = 0;             // after the first task's end; 0: for ever
+  bool forwards_interrupt = false;
+  bool quits_on_interrupt = false;
+
+  StepLayout layout;
+  std::string cpu_binding;
+  uint32_t gpus_per_task = 0;
+  uint32_t tasks_per_gpu = 0;
+  std::optional<int> terminal;  // --pty: srun's descriptor for it
+  bool multi_prog = false;
+  bool keeps_counts = false;
+  std::optional<std::string> broadcast;  // --bcast; empty: into the working directory
+
+  std::optional<std::string> prolog;  // none: the site's SrunProlog
+  std::optional<std::string> epilog;
+  std::string task_prolog;
+  std::string task_epilog;
 };
 
 struct JobOptions {
@@ -28,7 +45,10 @@ struct JobOptions {
   Submit submit;
   std::vector<std::string> command;  // the words after the options
 
-  std::string exports = "ALL";                             // --export
+  std::string exports = "ALL";                          // --export
+  std::optional<std::vector<std::string>> export_file;  // its variables
+  std::vector<std::string>
+      variables;  // that tell the job of options which the controller does not keep
   std::optional<std::vector<uint32_t>> propagated_limits;  // RLIMIT_*; none: all
   std::string clusters;                                    // -M
   std::optional<uint32_t> immediate_seconds;               // -I
@@ -38,6 +58,7 @@ struct JobOptions {
   std::optional<std::string> wrap;
   bool parsable = false;
   bool wait = false;
+  bool rings_bell = true;
   int32_t kill_command_signal = 0;  // salloc -K; 0: none
   StepOptions step;
 };

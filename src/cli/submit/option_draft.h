@@ -40,6 +40,7 @@ struct GpuRequest {
   std::vector<Counted> total;
   std::vector<Counted> per_node;
   std::vector<Counted> per_task;
+  std::vector<Counted> per_socket;
   std::optional<uint64_t> memory_per_gpu_mb;
   uint32_t cpus_per_gpu = 0;
 };
@@ -48,6 +49,8 @@ struct OptionDraft {
   JobCommand command = JobCommand::kSbatch;
   JobOptions options;
   GpuRequest gpus;
+  std::vector<std::string> hosts_in_order;  // --nodelist as typed, for an arbitrary distribution
+  std::string hint;
   const GivenOption* current = nullptr;
   std::map<std::string_view, OptionSource> sources;  // by the option's name, of those applied
 
@@ -60,6 +63,7 @@ struct OptionDraft {
 // Applies the options in order, so that the later wins, and checks them against one another.
 Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given);
 Applied settle_resources(OptionDraft& draft);
+Applied settle_placement(OptionDraft& draft);
 
 inline tl::unexpected<OptionError> option_error(std::string message, int status = 255) {
   return tl::unexpected(OptionError{std::move(message), status});

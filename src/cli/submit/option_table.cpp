@@ -1,53 +1,10 @@
 #include "cli/submit/option_table.h"
 
 #include "base/text.h"
-#include "cli/submit/option_values.h"
+#include "cli/submit/option_setters.h"
 
 namespace bulkhead {
 namespace {
-
-// The part of the draft that has a given member.
-template <class T>
-JobOptions& owner(OptionDraft& draft, T JobOptions::*) {
-  return draft.options;
-}
-template <class T>
-StepOptions& owner(OptionDraft& draft, T StepOptions::*) {
-  return draft.options.step;
-}
-template <class T>
-Submit& owner(OptionDraft& draft, T Submit::*) {
-  return draft.options.submit;
-}
-template <class T>
-JobSpec& owner(OptionDraft& draft, T JobSpec::*) {
-  return draft.spec();
-}
-template <class T>
-Resources& owner(OptionDraft& draft, T Resources::*) {
-  return draft.resources();
-}
-template <class T>
-GpuRequest& owner(OptionDraft& draft, T GpuRequest::*) {
-  return draft.gpus;
-}
-
-template <auto Member>
-Applied text(OptionDraft& draft, std::string_view value) {
-  owner(draft, Member).*Member = std::string(value);
-  return {};
-}
-
-template <auto Member, bool Value = true>
-Applied flag(OptionDraft& draft, std::string_view) {
-  owner(draft, Member).*Member = Value;
-  return {};
-}
-
-template <auto Member, auto Parse = parse_count>
-Applied parsed(OptionDraft& draft, std::string_view value) {
-  return Parse(draft, value, owner(draft, Member).*Member);
-}
 
 template <auto Member>
 Applied file(OptionDraft& draft, std::string_view value) {
@@ -78,6 +35,12 @@ constexpr Option kOptions[] = {
      text<&JobSpec::account>, "charge this account"},
     {"qos", 'q', kForJobs, "=NAME", "*_QOS",
      text<&JobSpec::qos>, "ask for this quality of service"},
+    {"reservation", 0, kForJobs, "=NAME", "*_RESERVATION",
+     text<&JobSpec::reservation>, "run in this reservation"},
+    {"mail-type", 0, kForJobs, "=EVENTS", "",
+     read_mail_events, "send mail at BEGIN, END, FAIL, TIME_LIMIT... or ALL"},
+    {"mail-user", 0, kForJobs, "=ADDRESS", "",
+     text<&Mail::user>, "whom to send it to, if not the job's owner"},
     {"wckey", 0, kForJobs, "=KEY", "*_WCKEY",
      text<&JobSpec::wckey>, "record this workload key"},
     {"clusters", 'M', kForAll, "=NAME", "*_CLUSTERS SLURM_CLUSTERS",
@@ -93,10 +56,24 @@ constexpr Option kOptions[] = {
      parsed<&Resources::tasks_per_node>, "number of tasks on each node"},
     {"tasks-per-node", 0, kForAll, "=COUNT", "",
      parsed<&Resources::tasks_per_node>, "the same as --ntasks-per-node"},
+    {"ntasks-per-core", 0, kForAll, "=COUNT", "SLURM_NTASKS_PER_CORE",
+     parsed<&Resources::tasks_per_core>, "most tasks on each core"},
+    {"ntasks-per-socket", 0, kForJobs, "=COUNT", "",
+     parsed<&Resources::tasks_per_socket>, "most tasks on each socket"},
+    {"ntasks-per-gpu", 0, kForAll, "=COUNT", "",
+     parsed<&StepOptions::tasks_per_gpu>, "number of tasks for each GPU"},
     {"cpus-per-task", 'c', kForAll, "=COUNT", "SLURM_CPUS_PER_TASK SRUN_CPUS_PER_TASK",
      parsed<&Resources::cpus_per_task>, "CPUs for each task"},
     {"mincpus", 0, kForJobs, "=COUNT", "",
      parsed<&Resources::min_cpus_per_node>, "least number of CPUs on each node"},
+    {"tres-per-task", 0, kForAll, "=LIST", "SBATCH_TRES_PER_TASK SALLOC_TRES_PER_TASK",
+     read_tres_per_task, "for each task, as in cpu=4,gres/gpu=1"},
+    {"threads-per-core", 0, kForAll, "=COUNT", "*_THREADS_PER_CORE",
+     parsed<&Resources::threads_per_core>, "use this many of each core's threads"},
+    {"hint", 0, kForAll, "=HINT", "*_HINT",
+     read_hint, "[no]multithread, compute_bound or memory_bound"},
+    {"tmp", 0, kForJobs, "=SIZE", "",
+     read_tmp_disk, "least temporary disk space on each node"},
     {"mem", 0, kForAll, "=SIZE", "*_MEM_PER_NODE",
      parsed<&Resources::memory_per_node_mb, parse_memory>, "memory on each node; 0 is all of it"},
     {"mem-per-cpu", 0, kForAll, "=SIZE", "*_MEM_PER_CPU",
@@ -111,6 +88,8 @@ constexpr Option kOptions[] = {
      parsed<&GpuRequest::per_node, parse_gpus>, "GPUs on each node"},
     {"gpus-per-task", 0, kForAll, "=[TYPE:]N", "*_GPUS_PER_TASK",
      parsed<&GpuRequest::per_task, parse_gpus>, "GPUs for each task"},
+    {"gpus-per-socket", 0, kForJobs, "=[TYPE:]N", "",
+     parsed<&GpuRequest::per_socket, parse_gpus>, "GPUs for each of --sockets-per-node"},
     {"cpus-per-gpu", 0, kForJobs, "=COUNT", "*_CPUS_PER_GPU",
      parsed<&GpuRequest::cpus_per_gpu>, "CPUs for each GPU"},
     {"licenses", 'L', kForJobs, "=NAME[:N]", "",
@@ -118,17 +97,39 @@ constexpr Option kOptions[] = {
 
     {"constraint", 'C', kForJobs, "=FEATURES", "*_CONSTRAINT",
      text<&Resources::constraint>, "features of the nodes, joined by & and |"},
+    {"prefer", 0, kForJobs, "=FEATURES", "",
+     text<&Resources::preference>, "features to have, unless the job would wait for them"},
+    {"sockets-per-node", 0, kForJobs, "=COUNT", "",
+     parsed<&Resources::sockets_per_node>, "only nodes with at least this many sockets"},
+    {"cores-per-socket", 0, kForJobs, "=COUNT", "",
+     parsed<&Resources::cores_per_socket>, "only nodes with at least this many cores a socket"},
+    {"extra-node-info", 'B', kForJobs, "=S[:C[:T]]", "",
+     read_node_shape, "sockets, cores a socket and threads a core; * is any"},
     {"nodelist", 'w', kForAll, "=HOSTS", "",
-     parsed<&Resources::required_nodes, parse_hosts>, "use these nodes"},
+     read_node_list, "use these nodes"},
+    {"nodefile", 'F', kForAll, "=FILE", "",
+     read_node_file, "use the nodes that this file lists"},
     {"exclude", 'x', kForAll, "=HOSTS", "",
      parsed<&Resources::excluded_nodes, parse_hosts>, "avoid these nodes"},
-    {"exclusive", 0, kForAll, "[=exclusive]", "*_EXCLUSIVE",
+    {"exclusive", 0, kForAll, "[=user]", "*_EXCLUSIVE",
      read_exclusive, "take whole nodes; inside a job, as --exact"},
+    {"oversubscribe", 's', kForAll, "", "",
+     read_oversubscribe, "share CPUs, where the partition allows it"},
+    {"contiguous", 0, kForJobs, "", "",
+     flag<&Resources::contiguous>, "take nodes that are neighbours"},
+    {"spread-job", 0, kForJobs, "", "*_SPREAD_JOB",
+     flag<&Resources::spread>, "use as many nodes as possible"},
+    {"distribution", 'm', kForAll, "=METHODS", "SBATCH_DISTRIBUTION SLURM_DISTRIBUTION",
+     read_distribution, "tasks over nodes: block, cyclic, plane=N or arbitrary"},
     {"overcommit", 'O', kForAll, "", "*_OVERCOMMIT",
      flag<&Resources::overcommit>, "let tasks share CPUs"},
 
     {"time", 't', kForAll, "=TIME", "*_TIMELIMIT",
      read_time_limit, "time limit: minutes or [DAYS-]HH:MM:SS"},
+    {"time-min", 0, kForJobs, "=TIME", "",
+     read_least_time, "a shorter limit will do, if the job starts sooner"},
+    {"deadline", 0, kForJobs, "=WHEN", "",
+     read_deadline, "remove the job if it cannot end by then"},
     {"begin", 'b', kForJobs, "=WHEN", "",
      read_begin, "start no earlier than this"},
     {"dependency", 'd', kForJobs, "=TYPE:JOB", "SLURM_DEPENDENCY",
@@ -141,27 +142,33 @@ constexpr Option kOptions[] = {
      flag<&Submit::hold>, "wait for 'scontrol release'"},
     {"nice", 0, kForJobs, "[=AMOUNT]", "",
      read_nice, "let other jobs go first"},
+    {"priority", 0, kForJobs, "=NUMBER|TOP", "",
+     read_priority, "set the priority; for operators"},
     {"requeue", 0, kForSbatch, "", "SBATCH_REQUEUE",
      flag<&JobSpec::requeue>, "allow the job to be run again"},
     {"no-requeue", 0, kForSbatch, "", "SBATCH_NO_REQUEUE",
      flag<&JobSpec::requeue, false>, "never run the job again"},
-    {"signal", 0, kForJobs, "=[B:]SIG[@SECS]", "*_SIGNAL",
+    {"signal", 0, kForAll, "=[B:]SIG[@SECS]", "*_SIGNAL",
      read_warning_signal, "signal the steps, or B: the script, before the limit"},
     {"immediate", 'I', kForSalloc | kForSrun, "[=SECONDS]", "*_IMMEDIATE",
      read_immediate, "give up if the resources are busy"},
 
     {"chdir", 'D', kForAll, "=DIR", "SLURM_WORKING_DIR",
      text<&JobSpec::work_dir>, "working directory"},
-    {"input", 'i', kForTasks, "=FILE", "SBATCH_INPUT SRUN_INPUT",
+    {"input", 'i', kForTasks, "=FILE", "SBATCH_INPUT SLURM_STDINMODE SRUN_INPUT",
      file<&Streams::input>, "standard input"},
-    {"output", 'o', kForTasks, "=FILE", "SBATCH_OUTPUT SRUN_OUTPUT",
+    {"output", 'o', kForTasks, "=FILE", "SBATCH_OUTPUT SLURM_STDOUTMODE SRUN_OUTPUT",
      file<&Streams::output>, "standard output; %j is the job's id"},
-    {"error", 'e', kForTasks, "=FILE", "SBATCH_ERROR SRUN_ERROR",
+    {"error", 'e', kForTasks, "=FILE", "SBATCH_ERROR SLURM_STDERRMODE SRUN_ERROR",
      file<&Streams::error>, "standard error"},
     {"open-mode", 0, kForTasks, "=MODE", "*_OPEN_MODE",
      read_open_mode, "append to the output files, or truncate them"},
     {"export", 0, kForTasks, "=LIST", "SBATCH_EXPORT SLURM_EXPORT_ENV SRUN_EXPORT_ENV",
      read_export, "variables to pass: NONE, or [ALL,]NAME[=VALUE],..."},
+    {"export-file", 0, kForSbatch, "=FILE|FD", "",
+     read_export_file, "pass the variables in this file, with NUL between them"},
+    {"get-user-env", 0, kForSbatch, "[=SECONDS]", "SBATCH_GET_USER_ENV",
+     read_get_user_env, "add the variables that a login shell sets"},
     {"propagate", 0, kForTasks, "[=LIMITS]", "",
      read_propagate, "resource limits to pass: ALL, NONE or STACK,..."},
 
@@ -178,24 +185,20 @@ constexpr Option kOptions[] = {
      flag<&JobOptions::parsable>, "print the job's id alone"},
     {"wait", 'W', kForSbatch, "", "SBATCH_WAIT",
      flag<&JobOptions::wait>, "return when the job ends, with its status"},
+    {"test-only", 0, kForTasks, "", "",
+     flag<&Submit::test_only>, "say when the job would start, and submit nothing"},
+    {"wait-all-nodes", 0, kForSbatch | kForSalloc, "=0|1", "*_WAIT_ALL_NODES",
+     read_wait_all_nodes, "either holds: a job gets only nodes that are up"},
     {"ignore-pbs", 0, kForSbatch, "", "SBATCH_IGNORE_PBS",
      no_effect, "give no warning about #PBS and #BSUB lines"},
     {"no-shell", 0, kForSalloc, "", "",
      flag<&Submit::outlives_submitter>, "run nothing, and leave the allocation in place"},
+    {"bell", 0, kForSalloc, "", "SALLOC_BELL",
+     flag<&JobOptions::rings_bell>, "ring after a wait of more than ten seconds"},
+    {"no-bell", 0, kForSalloc, "", "SALLOC_NO_BELL",
+     flag<&JobOptions::rings_bell, false>, "never ring"},
     {"kill-command", 'K', kForSalloc, "[=SIG]", "SALLOC_KILL_CMD",
      read_kill_command, "signal the command if the allocation is revoked"},
-    {"jobid", 0, kForSrun, "=JOB", "SLURM_JOBID SLURM_JOB_ID",
-     read_job_id, "run as a step of this job"},
-    {"exact", 0, kForSrun, "", "SLURM_EXACT",
-     flag<&StepOptions::exact>, "take only the CPUs that the tasks need"},
-    {"overlap", 0, kForSrun, "", "SLURM_OVERLAP",
-     flag<&StepOptions::overlap>, "share resources with the job's other steps"},
-    {"label", 'l', kForSrun, "", "SLURM_LABELIO",
-     flag<&StepOptions::label>, "start each line with its task's number"},
-    {"unbuffered", 'u', kForSrun, "", "SLURM_UNBUFFEREDIO",
-     flag<&StepOptions::unbuffered>, "pass output on without waiting for a line's end"},
-    {"kill-on-bad-exit", 'K', kForSrun, "[=0|1]", "SLURM_KILL_BAD_EXIT",
-     read_kill_on_bad_exit, "end all tasks when one fails"},
 
     {"quiet", 'Q', kForAll, "", "",
      flag<&JobOptions::quiet>, "print errors only"},
@@ -214,11 +217,10 @@ std::string_view variable_prefix(JobCommand command) {
 
 }  // namespace
 
-std::span<const Option> honoured_options() { return kOptions; }
-
 std::vector<const Option*> options_of(JobCommand command) {
   std::vector<const Option*> options;
-  for (const std::span<const Option> table : {honoured_options(), unsupported_options()}) {
+  for (const std::span<const Option> table :
+       {std::span<const Option>(kOptions), step_options(), unsupported_options()}) {
     for (const Option& option : table) {
       if ((option.scope >> static_cast<int>(command) & 1) != 0) options.push_back(&option);
     }

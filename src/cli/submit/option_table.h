@@ -35,15 +35,15 @@ struct Option {
   // The later of two wins. "*_QOS" stands for SBATCH_QOS, SALLOC_QOS and, for srun, SLURM_QOS.
   std::string_view variables;
   OptionReader read = nullptr;
-  std::string_view help;
+  std::string_view help;  // or why it is not supported
   OptionSupport support = OptionSupport::kHonoured;
   std::string_view
       harmless;  // the value of an unsupported option that asks for what is done anyway
 };
 
-std::span<const Option> honoured_options();
+std::span<const Option> step_options();  // srun's own
 std::span<const Option> unsupported_options();
-// Both kinds.
+// Of every kind.
 std::vector<const Option*> options_of(JobCommand command);
 std::vector<std::string> variables_of(const Option& option, JobCommand command);
 

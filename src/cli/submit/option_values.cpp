@@ -5,24 +5,15 @@
 #include <csignal>
 
 #include "base/clock.h"
-#include "base/files.h"
-#include "base/hostlist.h"
-#include "base/rlimits.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/time_spec.h"
 #include "base/units.h"
+#include "cli/mail_events.h"
 #include "model/gres_list.h"
 
 namespace bulkhead {
 namespace {
-
-// Slurm's exit status is 1 for some bad values and 255 for the rest.
-Applied invalid(const OptionDraft& draft, std::string_view why, int status = 255) {
-  return option_error(format("Invalid --{} specification \"{}\": {}", draft.current->option->name,
-                             draft.current->value, why),
-                      status);
-}
 
 Applied parse_signal_name(const OptionDraft& draft, std::string_view name, int32_t& signal) {
   const auto number = parse_signal(name);
@@ -31,7 +22,28 @@ Applied parse_signal_name(const OptionDraft& draft, std::string_view name, int32
   return {};
 }
 
+Applied parse_moment(const OptionDraft& draft, std::string_view value, UnixTime& moment) {
+  const auto time = parse_time_spec(value, unix_now(), false);
+  if (!time) return invalid(draft, "expected a time such as 16:00, now+1hour or 2030-01-20T12:00");
+  moment = *time;
+  return {};
+}
+
+// 0 for no limit.
+Applied parse_duration(const OptionDraft& draft, std::string_view value, uint32_t& minutes) {
+  const auto read = parse_minutes(value);
+  if (!read) return invalid(draft, "expected minutes, HH:MM:SS or DAYS-HH[:MM[:SS]]");
+  minutes = *read == kInfiniteMinutes ? 0 : *read;
+  return {};
+}
+
 }  // namespace
+
+Applied invalid(const OptionDraft& draft, std::string_view why, int status) {
+  return option_error(format("Invalid --{} specification \"{}\": {}", draft.current->option->name,
+                             draft.current->value, why),
+                      status);
+}
 
 Applied parse_count(const OptionDraft& draft, std::string_view value, uint32_t& count) {
   const auto number = parse_number<int32_t>(value);
@@ -50,22 +62,6 @@ Applied parse_memory(const OptionDraft& draft, std::string_view value,
   return {};
 }
 
-Applied parse_hosts(const OptionDraft& draft, std::string_view value,
-                    std::vector<std::string>& hosts) {
-  std::string list(value);
-  if (list.find('/') != list.npos) {
-    auto text = read_file(list);
-    if (!text) return invalid(draft, text.error().message, 1);
-    list = clean_line_ends(*text);
-  }
-  auto names = expand_hostlist(list);
-  if (!names) return invalid(draft, names.error().message, 1);
-  hosts = std::move(*names);
-  sort_hosts(hosts);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
-  return {};
-}
-
 Applied parse_gpus(const OptionDraft& draft, std::string_view value, std::vector<Counted>& gpus) {
   gpus.clear();
   for (const std::string_view entry : split(value, ',')) {
@@ -79,27 +75,11 @@ Applied parse_gpus(const OptionDraft& draft, std::string_view value, std::vector
 }
 
 Applied read_begin(OptionDraft& draft, std::string_view value) {
-  const auto time = parse_time_spec(value, unix_now(), false);
-  if (!time) return invalid(draft, "expected a time such as 16:00, now+1hour or 2030-01-20T12:00");
-  draft.spec().begin_time = *time;
-  return {};
+  return parse_moment(draft, value, draft.spec().begin_time);
 }
 
-Applied read_exclusive(OptionDraft& draft, std::string_view value) {
-  if (!value.empty() && value != "exclusive")
-    return invalid(draft, "only plain --exclusive is supported");
-  draft.resources().exclusive = true;
-  return {};
-}
-
-Applied read_export(OptionDraft& draft, std::string_view value) {
-  const std::vector<std::string_view> entries = split(value, ',');
-  const auto is_none = [](std::string_view entry) { return equals_ignoring_case(entry, "NONE"); };
-  if (entries.size() > 1 && is_none(entries.front())) {
-    return invalid(draft, "NONE stands alone; a list without ALL exports nothing else");
-  }
-  draft.options.exports = value;
-  return {};
+Applied read_deadline(OptionDraft& draft, std::string_view value) {
+  return parse_moment(draft, value, draft.spec().deadline);
 }
 
 Applied read_gres(OptionDraft& draft, std::string_view value) {
@@ -147,6 +127,10 @@ Applied read_kill_on_invalid_dependency(OptionDraft& draft, std::string_view val
   return {};
 }
 
+Applied read_least_time(OptionDraft& draft, std::string_view value) {
+  return parse_duration(draft, value, draft.spec().least_minutes);
+}
+
 Applied read_licenses(OptionDraft& draft, std::string_view value) {
   std::vector<Counted>& licenses = draft.resources().licenses;
   licenses.clear();
@@ -158,6 +142,14 @@ Applied read_licenses(OptionDraft& draft, std::string_view value) {
     if (mark == 0 || entry.empty() || !count) return invalid(draft, "expected NAME[:COUNT]", 1);
     licenses.push_back({.name = std::string(entry.substr(0, mark)), .count = *count});
   }
+  return {};
+}
+
+Applied read_mail_events(OptionDraft& draft, std::string_view value) {
+  const auto events = parse_mail_events(value);
+  if (!events)
+    return invalid(draft, "expected NONE, ALL or a list such as BEGIN,END,FAIL,TIME_LIMIT");
+  draft.spec().mail.events = *events;
   return {};
 }
 
@@ -212,25 +204,30 @@ Applied read_open_mode(OptionDraft& draft, std::string_view value) {
   return {};
 }
 
-Applied read_propagate(OptionDraft& draft, std::string_view value) {
-  auto limits = parse_rlimits(value.empty() ? "ALL" : value);
-  if (!limits) return invalid(draft, limits.error().message, 1);
-  draft.options.propagated_limits = std::move(*limits);
+Applied read_priority(OptionDraft& draft, std::string_view value) {
+  constexpr uint32_t kTop = UINT32_MAX - 2;  // Slurm's
+  const auto priority = equals_ignoring_case(value, "TOP") ? kTop : parse_number<uint32_t>(value);
+  if (!priority || *priority > kTop) return invalid(draft, "expected a whole number or TOP");
+  draft.spec().fixed_priority = *priority;
+  draft.options.submit.hold |= *priority == 0;
   return {};
 }
 
 Applied read_time_limit(OptionDraft& draft, std::string_view value) {
-  const auto minutes = parse_minutes(value);
-  if (!minutes) return invalid(draft, "expected minutes, HH:MM:SS or DAYS-HH[:MM[:SS]]");
-  draft.spec().time_limit_minutes =
-      *minutes == 0 || *minutes == kInfiniteMinutes ? kNoTimeLimit : *minutes;
+  uint32_t minutes = 0;
+  BH_TRY(parse_duration(draft, value, minutes));
+  draft.spec().time_limit_minutes = minutes == 0 ? kNoTimeLimit : minutes;
   return {};
+}
+
+Applied read_wait_all_nodes(OptionDraft& draft, std::string_view value) {
+  return value == "0" || value == "1" ? Applied() : invalid(draft, "expected 0 or 1");
 }
 
 Applied read_warning_signal(OptionDraft& draft, std::string_view value) {
   WarningSignal warning;
   if (const size_t colon = value.find(':'); colon != value.npos) {
-    // R lets a job overlap a reservation, and there are none.
+    // R offers to give way to a reservation. No job is ever started that would have to.
     const std::string flags = to_upper(value.substr(0, colon));
     if (flags.find_first_not_of("BR") != flags.npos)
       return invalid(draft, "expected [B:]SIGNAL[@SECONDS]");

@@ -52,9 +52,10 @@ int sbatch_main(int argc, char** argv) {
   }
   Session session;
   if (!names_this_cluster(session, *options)) return 1;
-  const auto submitted = session.ask<Submitted>(std::move(options->submit));
+  if (options->submit.test_only) return predict_start(session, *options);
+  const auto submitted = submit_job(session, std::move(options->submit));
   if (!submitted) {
-    print_refusal("Batch job submission failed", submitted.error());
+    print_submit_refusal("Batch job submission failed", submitted.error());
     return 1;
   }
   if (!options->quiet) announce(*options, *submitted);

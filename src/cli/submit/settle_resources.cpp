@@ -7,6 +7,12 @@
 namespace bulkhead {
 namespace {
 
+uint64_t count_gpus(const std::vector<Counted>& gres) {
+  uint64_t count = 0;
+  for (const Counted& item : gres) count += item.name == "gpu" ? item.count : 0;
+  return count;
+}
+
 // One way to ask for memory is kept: the one from the source with precedence.
 Applied settle_memory(OptionDraft& draft) {
   const std::pair<const char*, std::optional<uint64_t>*> ways[] = {
@@ -39,7 +45,7 @@ void drop_inherited_counts(OptionDraft& draft) {
   const auto inherited = [&](const char* name) {
     return draft.source_of(name) == OptionSource::kEnvironment;
   };
-  if (inherited("nodes") && (typed("nodelist") || typed("exclude"))) {
+  if (inherited("nodes") && (typed("nodelist") || typed("exclude") || typed("relative"))) {
     request.min_nodes = request.max_nodes = request.required_nodes.size();
   }
   if (inherited("nodes") && request.tasks > 0)
@@ -96,11 +102,52 @@ tl::expected<std::vector<Counted>, OptionError> gpus_on_each_node(OptionDraft& d
   }
   if (gpus.per_task.empty()) return gpus.per_node;
   const uint32_t tasks = least_tasks(draft.resources());
-  if (tasks > least_nodes(draft.resources()))
-    draft.warn("--gpus-per-task: each task sees all of the job's GPUs on its node");
-  for (Counted& gpu : gpus.per_task) gpu.count *= tasks;
+  for (Counted& gpu : gpus.per_task) {
+    if (gpu.name == "gpu") draft.options.step.gpus_per_task += gpu.count;
+    gpu.count *= tasks;
+  }
   BH_TRY(spread_evenly(draft, gpus.per_task, "gpus-per-task"));
   return gpus.per_task;
+}
+
+Applied settle_gpus_per_socket(OptionDraft& draft) {
+  GpuRequest& gpus = draft.gpus;
+  if (gpus.per_socket.empty()) return {};
+  const uint32_t sockets = draft.resources().sockets_per_node;
+  if (sockets == 0)
+    return option_error("--gpus-per-socket option requires --sockets-per-node specification", 1);
+  if (!gpus.per_node.empty())
+    return option_error("--gpus-per-socket and --gpus-per-node are mutually exclusive", 1);
+  gpus.per_node = gpus.per_socket;
+  for (Counted& gpu : gpus.per_node) gpu.count *= sockets;
+  return {};
+}
+
+// The number of tasks follows from that of GPUs, or the reverse.
+Applied settle_tasks_per_gpu(OptionDraft& draft) {
+  const uint64_t each = draft.options.step.tasks_per_gpu;
+  if (each == 0) return {};
+  Resources& request = draft.resources();
+  GpuRequest& gpus = draft.gpus;
+  if (!gpus.per_task.empty())
+    return option_error("--gpus-per-task is mutually exclusive with --ntasks-per-gpu", 1);
+  const uint64_t on_each_node = std::max(count_gpus(gpus.per_node), count_gpus(request.gres));
+  const uint64_t total = std::max(
+      count_gpus(gpus.total), std::min<uint64_t>(on_each_node, INT32_MAX) * least_nodes(request));
+  if (total == 0 && request.tasks == 0)
+    return option_error("--ntasks-per-gpu needs a number of GPUs or of tasks", 1);
+  if (total == 0) {
+    gpus.total = {{"gpu", "", (request.tasks + each - 1) / each}};
+    return {};
+  }
+  const bool is_inherited = draft.source_of("ntasks") == OptionSource::kEnvironment;
+  if (total > INT32_MAX / each ||
+      (request.tasks != 0 && !is_inherited && request.tasks != total * each)) {
+    return option_error(
+        format("--ntasks-per-gpu={} for {} GPUs does not fit the number of tasks", each, total), 1);
+  }
+  request.tasks = total * each;
+  return {};
 }
 
 Applied settle_gpus(OptionDraft& draft) {
@@ -116,14 +163,16 @@ Applied settle_gpus(OptionDraft& draft) {
   }
   if (!draft.gpus.memory_per_gpu_mb && draft.gpus.cpus_per_gpu == 0) return {};
 
-  uint64_t count = 0;
-  for (const Counted& gres : request.gres) count += is_gpu(gres) ? gres.count : 0;
+  const uint64_t count = count_gpus(request.gres);
   if (count == 0 || count > UINT16_MAX || count * draft.gpus.cpus_per_gpu > INT32_MAX) {
     return option_error(
         "--mem-per-gpu and --cpus-per-gpu need a request for GPUs that a node could meet", 1);
   }
-  if (draft.gpus.memory_per_gpu_mb)
+  if (draft.gpus.memory_per_gpu_mb) {
     request.memory_per_node_mb = count * *draft.gpus.memory_per_gpu_mb;
+    draft.options.variables.push_back(
+        format("SLURM_MEM_PER_GPU={}", *draft.gpus.memory_per_gpu_mb));
+  }
   request.min_cpus_per_node =
       std::max<uint64_t>(request.min_cpus_per_node, count * draft.gpus.cpus_per_gpu);
   return {};
@@ -133,6 +182,8 @@ Applied settle_gpus(OptionDraft& draft) {
 
 Applied settle_resources(OptionDraft& draft) {
   BH_TRY(settle_memory(draft));
+  BH_TRY(settle_gpus_per_socket(draft));
+  BH_TRY(settle_tasks_per_gpu(draft));
   BH_TRY(settle_counts(draft));
   return settle_gpus(draft);
 }

@@ -97,7 +97,13 @@ TEST(OptionWords, ErrorsHaveSlurmsWordsAndStatus) {
       {"-J", "255 option requires an argument -- 'J'"},
       {"-Hz", "255 invalid option -- 'z'"},
       {"--hold=1", "255 option '--hold' doesn't allow an argument"},
-      {"--deadline=noon", "255 --deadline is not supported"},
+      {"--reboot", "255 --reboot is not supported: "},
+      {"--mail-type=SOON", "255 Invalid --mail-type specification"},
+      {"-m block:plane", "255 Invalid --distribution specification"},
+      {"--hint=fast", "1 Invalid --hint specification"},
+      {"-B 2:x", "1 Invalid numeric value \"x\""},
+      {"--gpus-per-socket=1", "1 --gpus-per-socket option requires --sockets-per-node"},
+      {"-n3 --gpus=2 --ntasks-per-gpu=2", "1 --ntasks-per-gpu=2 for 2 GPUs"},
       {"-N3 --gpus=4", "255 --gpus: 4 GPUs cannot be spread evenly"},
       {"-n 2000000000 -c 4", "1 the request is for more than"},
   };
@@ -106,9 +112,32 @@ TEST(OptionWords, ErrorsHaveSlurmsWordsAndStatus) {
 }
 
 TEST(OptionWords, HintsLeaveANote) {
-  EXPECT_EQ(spec_of("--mail-type=END --mail-type=FAIL").notes,
-            std::vector<std::string>{"--mail-type is not supported, and has no effect"});
-  EXPECT_TRUE(spec_of("--mail-type=NONE").notes.empty());
+  EXPECT_EQ(spec_of("--gpu-bind=closest").notes,
+            std::vector<std::string>{"--gpu-bind is not supported, and has no effect"});
+  EXPECT_TRUE(spec_of("--gpu-bind=NONE").notes.empty());
+}
+
+TEST(OptionWords, TheLastMailTypeWins) {
+  const JobSpec spec = spec_of("--mail-type=END --mail-type=begin,Fail --mail-user=a@b");
+  EXPECT_EQ(spec.mail, (Mail{kMailBegin | kMailFail, "a@b"}));
+  EXPECT_EQ(spec.notes.size(), 1U);
+}
+
+TEST(OptionWords, ShapeTheRequest) {
+  const Resources request =
+      spec_of("-B 2:*:1 --tmp=2G --exclusive=user --prefer=fast --tres-per-task=cpu=4,gres/gpu:1")
+          .resources;
+  EXPECT_TRUE(request.sockets_per_node == 2 && request.cores_per_socket == 0 &&
+              request.threads_per_core == 1);
+  EXPECT_TRUE(request.exclusive_to_user && !request.exclusive);
+  EXPECT_TRUE(request.tmp_disk_mb == 2048 && request.preference == "fast" &&
+              request.cpus_per_task == 4);
+  EXPECT_EQ(to_string(request.gres), "gpu:1");
+  EXPECT_EQ(spec_of("--hint=nomultithread").resources.threads_per_core, 1U);
+  EXPECT_EQ(spec_of("--hint=nomultithread --threads-per-core=2").resources.threads_per_core, 2U);
+  EXPECT_EQ(spec_of("--gpus=2 --ntasks-per-gpu=3").resources.tasks, 6U);
+  EXPECT_EQ(to_string(spec_of("-n6 --ntasks-per-gpu=3").resources.gres), "gpu:2");
+  EXPECT_EQ(spec_of("--time-min=1:30:00").least_minutes, 90U);
 }
 
 TEST(OptionWords, GpusBecomeResourcesOfEachNode) {
@@ -230,9 +259,11 @@ TEST_F(Submission, ExportChoosesTheVariables) {
   EXPECT_EQ(exported("ALL,ONE=x", true), "TWO=2 SLURM_CONF=x ONE=x");
   EXPECT_EQ(exported("TWO,NEW='a,b'", true), "TWO=2 SLURM_CONF=x NEW=a,b");
   EXPECT_EQ(exported("NONE", false), "SLURM_CONF=x SLURM_MEM_PER_NODE=10");
-  const Environment batch =
-      exported_environment(read(JobCommand::kSbatch, "--export=NONE --wrap=true"), true);
-  EXPECT_TRUE(find_variable(batch, "PATH") && !find_variable(batch, "ONE"));
+  const auto logs_in = [](const std::string& options) {
+    return read(JobCommand::kSbatch, options + " --wrap=true").submit.spec.launch.login_environment;
+  };
+  EXPECT_TRUE(logs_in("--export=NONE") && logs_in("--export=ONE") && logs_in("--get-user-env=9L"));
+  EXPECT_FALSE(logs_in("--export=NIL") || logs_in("--export=ALL,A=1") || logs_in(""));
 }
 
 }  // namespace

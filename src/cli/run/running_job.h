@@ -1,0 +1,35 @@
+// What sbcast, sattach and srun --bcast do with a job that is running.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "client/session.h"
+#include "wire/node_messages.h"
+
+namespace bulkhead {
+
+struct RunningJob {
+  Job job;
+  std::optional<Step> step;
+};
+
+// "12", "12_3" or "12.0"
+Answer<RunningJob> find_running_job(Session& session, std::string_view name);
+
+struct FileDelivery {
+  std::string node;
+  CopyFile request;
+};
+
+// Has each node copy the open file, all at once. Returns an error for each that has not.
+std::vector<std::string> deliver_file(Session& session, AttemptId attempt, int file,
+                                      const std::vector<FileDelivery>& deliveries,
+                                      Instant deadline = kNever);
+Result<Fd> open_regular_file(const std::string& path);
+
+}  // namespace bulkhead

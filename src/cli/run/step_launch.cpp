@@ -1,0 +1,185 @@
+#include "cli/run/step_launch.h"
+
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/hostlist.h"
+#include "base/run_program.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/run/multi_prog.h"
+#include "cli/run/running_job.h"
+#include "cli/run/step_monitor.h"
+#include "cli/run/terminal.h"
+#include "cli/submit/context.h"
+#include "model/distribution.h"
+#include "model/job_environment.h"
+#include "wire/unix_socket.h"
+
+namespace bulkhead {
+namespace {
+
+using Programs = std::vector<std::vector<std::string>>;
+
+constexpr size_t kLargestProgramList = size_t{4} << 20;
+
+// As it is, if it has a "/" or is not found.
+std::string find_program(const std::string& name) {
+  if (name.find('/') != name.npos) return name;
+  const std::string path = get_variable("PATH").value_or("");
+  for (const std::string_view directory : split(path, ':')) {
+    std::string candidate = format("{}/{}", directory, name);
+    if (directory.starts_with('/') && access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  return name;
+}
+
+// A step that says nothing about GPUs binds its tasks as the job asked.
+void inherit_gpu_binding(AttachStep& request) {
+  const auto count = [](const char* name) {
+    const std::string text = get_variable(name).value_or("");
+    return parse_number<uint32_t>(text.substr(text.rfind(':') + 1)).value_or(0);
+  };
+  request.gpus_per_task = count("SLURM_GPUS_PER_TASK");
+  request.tasks_per_gpu = count("SLURM_NTASKS_PER_GPU");
+}
+
+void ask_for_terminal(int descriptor, AttachStep& request) {
+  if (isatty(descriptor) != 0 && dup2(descriptor, STDIN_FILENO) >= 0)
+    request.terminal = describe_terminal();
+  if (!request.terminal)
+    return print_error("Not using a pseudo-terminal, disregarding --pty option");
+  overlay_variables(request.environment,
+                    {format("SLURM_PTY_WIN_ROW={}", request.terminal->size.rows),
+                     format("SLURM_PTY_WIN_COL={}", request.terminal->size.columns)});
+}
+
+AttachStep make_attach_request(const JobOptions& options, const Step& step) {
+  const JobSpec& spec = options.submit.spec;
+  const StepOptions& asked = options.step;
+  AttachStep request{.attempt = step.attempt,
+                     .step = step.id,
+                     .command = options.command,
+                     .environment = exported_environment(options, !asked.job),
+                     .work_dir = spec.work_dir,
+                     .label = asked.label,
+                     .unbuffered = asked.unbuffered,
+                     .process = spec.process,
+                     .cpu_binding = asked.cpu_binding,
+                     .threads_per_core = spec.resources.threads_per_core,
+                     .gpus_per_task = asked.gpus_per_task,
+                     .tasks_per_gpu = asked.tasks_per_gpu,
+                     .task_prolog = asked.task_prolog,
+                     .task_epilog = asked.task_epilog,
+                     .keeps_counts = asked.keeps_counts && asked.job};
+  // A job of srun's own has the signal in its spec.
+  if (asked.job) request.warning = spec.warning;
+  if (asked.job && spec.resources.gres.empty()) inherit_gpu_binding(request);
+  if (asked.terminal) ask_for_terminal(*asked.terminal, request);
+  // With --export=NONE the tasks have no PATH to be found by.
+  if (!find_variable(request.environment, "PATH"))
+    request.command.front() = find_program(request.command.front());
+  return request;
+}
+
+Result<Programs> read_programs(const JobOptions& options, const Step& step) {
+  if (!options.step.multi_prog) return Programs();
+  if (options.step.broadcast) return fail("--bcast and --multi-prog cannot be used together");
+  const std::string& file = options.command.front();
+  BH_LET(const std::string text, read_file(file, kLargestProgramList));
+  BH_LET(Programs programs, parse_task_programs(text, file, total_tasks(step.shares)));
+  for (std::vector<std::string>& words : programs)
+    words.insert(words.end(), options.command.begin() + 1, options.command.end());
+  return programs;
+}
+
+// Returns the copy on each node, or nothing without --bcast.
+Result<std::vector<FileDelivery>> broadcast_program(Session& session, const JobOptions& options,
+                                                    const Step& step) {
+  std::vector<FileDelivery> copies;
+  if (!options.step.broadcast) return copies;
+  const std::string& place = *options.step.broadcast;
+  const std::string& work_dir = options.submit.spec.work_dir;
+  for (const NodeShare& share : step.shares) {
+    std::string name = place;
+    if (name.empty() || name.ends_with('/'))
+      name += format("slurm_bcast_{}.{}_{}", step.attempt.job, step.id, share.node);
+    copies.push_back({share.node, {resolve_path(work_dir, name), true, true}});
+  }
+  BH_LET(const Fd file,
+         open_regular_file(resolve_path(work_dir, find_program(options.command[0]))));
+  const auto errors = deliver_file(session, step.attempt, file.get(), copies);
+  if (!errors.empty()) return fail("Failed to broadcast '{}': {}", options.command[0], errors[0]);
+  return copies;
+}
+
+// SrunProlog or SrunEpilog, which get the step's command as their arguments.
+Result<> run_srun_script(std::string_view kind, const std::string& path, const JobOptions& options,
+                         const StepGranted& granted) {
+  if (path.empty() || equals_ignoring_case(path, "none")) return {};
+  ProgramCall call{path, options.command, current_environment(), ProgramOutput::kShown};
+  call.arguments.insert(call.arguments.begin(), path);
+  const std::string cluster = get_variable("SLURM_CLUSTER_NAME").value_or("");
+  overlay_variables(call.environment, job_variables(granted.job, cluster));
+  overlay_variables(call.environment,
+                    step_variables(granted.step, fold_hostlist(node_names(granted.step.shares))));
+  set_variable(call.environment, "SLURM_SCRIPT_CONTEXT", format("{}_srun", kind));
+  unblock_signals();
+  BH_LET(const ProgramEnd end, run_program(call));
+  if (end.wait_status == 0) return {};
+  return fail("srun {} failed rc = {}", kind, shell_status_of(end.wait_status));
+}
+
+// If this fails half-way, closing the control sockets ends what has started.
+Result<int> run_tasks(Session& session, const JobOptions& options, const StepGranted& granted) {
+  const Step& step = granted.step;
+  BH_LET(Programs programs, read_programs(options, step));
+  BH_LET(const std::vector<FileDelivery> copies, broadcast_program(session, options, step));
+  AttachStep request = make_attach_request(options, step);
+  BH_LET(StepStreams streams,
+         StepStreams::open(options.submit.spec.streams, granted.job, step, request));
+  StepOptions conduct = options.step;
+  if (!conduct.kill_on_bad_exit) conduct.kill_on_bad_exit = granted.kill_on_bad_exit;
+  if (!request.terminal) conduct.terminal.reset();
+  BH_LET(StepMonitor monitor,
+         StepMonitor::make(format("{}.{}", step.attempt.job, step.id), std::move(conduct)));
+  std::optional<RawTerminal> terminal;
+  if (request.terminal) streams.start_input_with(terminal.emplace().typed_ahead());
+
+  const auto tasks = tasks_by_node(step);
+  for (size_t i = 0; i < step.shares.size(); ++i) {
+    const std::string& node = step.shares[i].node;
+    if (!copies.empty()) request.command.front() = copies[i].request.path;
+    request.programs.clear();
+    for (const uint32_t task : tasks[i]) {
+      if (!programs.empty()) request.programs.push_back({std::move(programs[task])});
+    }
+    BH_LET(auto control, make_socket_pair());
+    BH_LET(const std::vector<Fd> ends, streams.connect(tasks[i], request));
+    const auto attached = session.attach(
+        node, request, {control.second.get(), ends[0].get(), ends[1].get(), ends[2].get()});
+    if (!attached) {
+      return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
+                  node, attached.error().message);
+    }
+    monitor.add_node(node, std::move(control.first));
+  }
+  return monitor.run(streams);
+}
+
+}  // namespace
+
+Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted) {
+  const SiteScripts& site = granted.scripts;
+  BH_TRY(
+      run_srun_script("prolog", options.step.prolog.value_or(site.srun_prolog), options, granted));
+  Result<int> status = run_tasks(session, options, granted);
+  const Result<> ended =
+      run_srun_script("epilog", options.step.epilog.value_or(site.srun_epilog), options, granted);
+  if (!ended) print_error("{}", ended.error().message);
+  return status;
+}
+
+}  // namespace bulkhead

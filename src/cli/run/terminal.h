@@ -1,0 +1,35 @@
+// srun --pty: standard input's terminal passes every key on, and task 0's terminal does the
+// editing.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "wire/node_messages.h"
+
+namespace bulkhead {
+
+// Nothing if standard input is no terminal.
+std::optional<TerminalSettings> describe_terminal();
+WindowSize terminal_size();
+
+// The terminal is put back as it was on every way out that a process can see.
+class RawTerminal {
+ public:
+  RawTerminal();
+  RawTerminal(const RawTerminal&) = delete;
+  RawTerminal& operator=(const RawTerminal&) = delete;
+  ~RawTerminal();
+
+  // What was typed before it became raw.
+  const std::string& typed_ahead() const { return typed_ahead_; }
+
+  // For SIGTSTP: gives the terminal back, and stops this process until the shell continues it.
+  static void pause();
+  static void restore();
+
+ private:
+  std::string typed_ahead_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,183 @@
+#include "keeper/step_tasks.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/files.h"
+#include "base/hostlist.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "contain/host.h"
+#include "keeper/site_scripts.h"
+#include "keeper/task.h"
+#include "model/file_pattern.h"
+#include "model/job_environment.h"
+
+namespace bulkhead {
+namespace {
+
+HostCpu locate_cpu(uint32_t number) {
+  const std::string folder = format("/sys/devices/system/cpu/cpu{}", number);
+  const auto figure = [&](std::string_view name, uint32_t fallback) {
+    const std::string text = read_file(format("{}/topology/{}", folder, name)).value_or("");
+    return parse_number<uint32_t>(trim(text)).value_or(fallback);
+  };
+  HostCpu cpu{number, figure("core_id", number), figure("physical_package_id", 0)};
+  for (const std::string& name : list_directory(folder)) {
+    if (name.starts_with("node")) cpu.domain = parse_number<uint32_t>(name.substr(4)).value_or(0);
+  }
+  return cpu;
+}
+
+std::string with_commas(const std::vector<uint32_t>& numbers) {
+  std::vector<std::string> words;
+  for (const uint32_t number : numbers) words.push_back(std::to_string(number));
+  return join(words, ",");
+}
+
+}  // namespace
+
+Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& launch) {
+  StepTasks tasks(setting, launch);
+  while (tasks.share().node != setting.share().node) ++tasks.node_index_;
+  tasks.numbers_ = std::move(tasks_by_node(launch.step)[tasks.node_index_]);
+  const size_t programs = launch.request.programs.size();
+  if (programs != 0 && programs != tasks.numbers_.size())
+    return fail("there are {} programs for {} tasks", programs, tasks.numbers_.size());
+  if (!launch.request.cpu_binding.empty()) BH_TRY(tasks.bind());
+  tasks.describe_step();
+  return tasks;
+}
+
+Result<> StepTasks::bind() {
+  BH_LET(binding_, parse_cpu_binding(launch_.request.cpu_binding));
+  std::vector<uint32_t> numbers = setting_.host_cpus(share().cpus);
+  if (numbers.empty()) {
+    // The job has no CPUs of its own: a list may name any, and the node's are folded onto the
+    // host's.
+    const std::vector<uint32_t> allowed = allowed_cpus();
+    if (binding_.target <= BindTo::kNone || !binding_.sets.empty()) numbers = allowed;
+    for (const uint32_t cpu : share().cpus) numbers.push_back(allowed[cpu % allowed.size()]);
+  }
+  std::vector<HostCpu> cpus;
+  for (const uint32_t number : std::set(numbers.begin(), numbers.end()))
+    cpus.push_back(locate_cpu(number));
+  const TaskShape shape{
+      share().tasks, launch_.step.cpus_per_task, launch_.request.threads_per_core,
+      parse_distribution(launch_.step.layout.distribution).value_or(Distribution())};
+  BH_LET(cpus_, bind_tasks(binding_, std::move(cpus), shape));
+  return {};
+}
+
+void StepTasks::describe_step() {
+  const AttachStep& request = launch_.request;
+  const Step& step = launch_.step;
+  environment_ = setting_.job_environment(request.environment);
+  overlay_variables(environment_, step_variables(step, fold_hostlist(node_names(step.shares))));
+  overlay_variables(environment_, share_variables(share(), node_index_));
+  Environment more = {"SLURM_GTIDS=" + with_commas(numbers_), "PWD=" + request.work_dir,
+                      format("SLURM_UMASK={:04o}", request.process.umask)};
+  if (step.cpus_per_task > 1 || setting_.spec().resources.cpus_per_task != 0)
+    more.push_back(format("SLURM_CPUS_PER_TASK={}", step.cpus_per_task));
+  if (!share().gpus.empty()) more.push_back("SLURM_STEP_GPUS=" + with_commas(share().gpus));
+  if (!request.cpu_binding.empty()) {
+    const char* voice = binding_.verbose ? "verbose" : "quiet";
+    const std::string_view type = name_of(binding_.target);
+    more.insert(
+        more.end(),
+        {format("SLURM_CPU_BIND={}{}{}{}", voice, type.empty() ? "" : ",", type, binding_.list),
+         format("SLURM_CPU_BIND_VERBOSE={}", voice), format("SLURM_CPU_BIND_TYPE={}", type),
+         "SLURM_CPU_BIND_LIST=" + binding_.list});
+  }
+  if (request.keeps_counts) {
+    for (const char* name :
+         {"SLURM_NNODES", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"}) {
+      unset_variable(environment_, name);
+      if (const auto value = find_variable(request.environment, name))
+        more.push_back(format("{}={}", name, *value));
+    }
+  }
+  overlay_variables(environment_, std::move(more));
+}
+
+bool StepTasks::have_epilog() const {
+  return !launch_.request.task_epilog.empty() || !setting_.start.site.scripts.task_epilog.empty();
+}
+
+std::string StepTasks::path_for(const std::string& pattern, uint32_t task) const {
+  return expand_file_pattern(pattern, launch_.request.work_dir, setting_.job(),
+                             {launch_.step.id, task, node_index_, share().node});
+}
+
+Environment StepTasks::environment_of(uint32_t local, pid_t pid) const {
+  const AttachStep& request = launch_.request;
+  Environment own = {format("SLURM_PROCID={}", numbers_[local]), format("SLURM_LOCALID={}", local),
+                     format("SLURM_TASK_PID={}", pid)};
+  const std::vector<uint32_t>& gpus = share().gpus.empty() ? setting_.share().gpus : share().gpus;
+  if (!gpus.empty() && (request.gpus_per_task != 0 || request.tasks_per_gpu != 0)) {
+    const size_t count = std::clamp<size_t>(request.gpus_per_task, 1, gpus.size());
+    const size_t first = request.gpus_per_task != 0 ? local * count : local / request.tasks_per_gpu;
+    std::vector<uint32_t> visible;
+    for (size_t i = 0; i < count; ++i) visible.push_back(gpus[(first + i) % gpus.size()]);
+    own.push_back("CUDA_VISIBLE_DEVICES=" + with_commas(visible));
+  }
+  Environment environment = environment_;
+  overlay_variables(environment, std::move(own));
+  return environment;
+}
+
+// In Slurm's words, which people's notes and scripts know.
+void StepTasks::tell_binding(uint32_t local) const {
+  const BindTo target = binding_.target;
+  const bool is_unit = target >= BindTo::kThreads && target <= BindTo::kDomains;
+  const char* kind = target <= BindTo::kNone     ? "NONE"
+                     : target == BindTo::kRank   ? "RANK"
+                     : target == BindTo::kCpuMap ? "MAP "
+                                                 : "MASK";
+  (void)write_all(
+      STDERR_FILENO,
+      format("cpu-bind{}{}={} - {}, task {:2} {:2} [{}]: mask {}{}\n", is_unit ? "-" : "",
+             is_unit ? name_of(target) : "", kind, share().node, numbers_[local], local, getpid(),
+             format_cpu_mask(allowed_cpus()), target <= BindTo::kNone ? "" : " set"));
+}
+
+void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams) const {
+  const AttachStep& request = launch_.request;
+  for (int fd = 0; fd < 3; ++fd) dup2(streams[fd].get(), fd);
+  if (has_terminal(numbers_[local])) {
+    setsid();
+    ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+  } else {
+    setpgid(0, 0);
+  }
+  Environment environment = environment_of(local, getpid());
+  adopt_process_settings(setting_, request.process,
+                         cpus_.empty() ? setting_.host_cpus(share().cpus) : cpus_[local]);
+  if (binding_.verbose) tell_binding(local);
+  unblock_signals();
+  // While a prolog runs, this process must not keep other tasks' pipes open.
+  if (!request.task_prolog.empty() || !setting_.start.site.scripts.task_prolog.empty()) {
+    close_all_except({launch_.report});
+    run_task_prologs(setting_, request.task_prolog, environment);
+  }
+  const bool has_own = !request.programs.empty() && !request.programs[local].words.empty();
+  const Error error =
+      execute(has_own ? request.programs[local].words : request.command, environment);
+  // The keeper has srun print the first task's error. Slurm exits with errno here.
+  if (local == 0) abandon_launch(launch_.report, error, error.system_code);
+  if (has_own)
+    (void)write_all(STDERR_FILENO, format("slurmstepd: error: {}\n", printable(error.message)));
+  _exit(error.system_code);
+}
+
+void StepTasks::run_epilog(uint32_t local, pid_t task_pid) const {
+  close_all_except({});
+  unblock_signals();
+  run_task_epilogs(setting_, launch_.request.task_epilog, environment_of(local, task_pid));
+  _exit(0);
+}
+
+}  // namespace bulkhead

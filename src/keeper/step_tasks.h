@@ -1,0 +1,45 @@
+// A step's tasks on this node: their numbers, variables and CPUs, and how each one starts.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "keeper/step_helper.h"
+#include "wire/cpu_binding.h"
+
+namespace bulkhead {
+
+class StepTasks {
+ public:
+  static Result<StepTasks> plan(const JobSetting& setting, const StepLaunch& launch);
+
+  // A task's place in this list is its local number.
+  const std::vector<uint32_t>& numbers() const { return numbers_; }
+  bool has_terminal(uint32_t task) const { return task == 0 && launch_.request.terminal; }
+  bool have_epilog() const;
+  std::string path_for(const std::string& pattern, uint32_t task) const;
+
+  // Each in a new process.
+  [[noreturn]] void run(uint32_t local, const std::array<Fd, 3>& streams) const;
+  [[noreturn]] void run_epilog(uint32_t local, pid_t task_pid) const;
+
+ private:
+  StepTasks(const JobSetting& setting, const StepLaunch& launch)
+      : setting_(setting), launch_(launch) {}
+
+  const NodeShare& share() const { return launch_.step.shares[node_index_]; }
+  Result<> bind();
+  void describe_step();
+  Environment environment_of(uint32_t local, pid_t pid) const;
+  void tell_binding(uint32_t local) const;
+
+  const JobSetting& setting_;
+  const StepLaunch& launch_;
+  uint32_t node_index_ = 0;
+  std::vector<uint32_t> numbers_;
+  Environment environment_;
+  CpuBinding binding_;
+  std::vector<std::vector<uint32_t>> cpus_;  // of each task; empty: all have the step's
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,110 @@
+#include "model/distribution.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <map>
+
+namespace bulkhead {
+namespace {
+
+// In the order of Dealing.
+constexpr std::array<std::string_view, 6> kNames = {"*",       "block", "cyclic",
+                                                    "fcyclic", "plane", "arbitrary"};
+
+// Removes and returns what comes before the mark, and removes the mark.
+std::string_view take_until(std::string_view& text, char mark) {
+  const std::string_view piece = text.substr(0, text.find(mark));
+  text.remove_prefix(std::min(text.size(), piece.size() + 1));
+  return piece;
+}
+
+// As in Slurm, a name may be cut short.
+std::optional<Dealing> parse_dealing(std::string_view word) {
+  if (word == "hostfile") return Dealing::kArbitrary;
+  const auto* name = std::find_if(kNames.begin(), kNames.end(),
+                                  [&](std::string_view each) { return each.starts_with(word); });
+  if (name == kNames.end()) return std::nullopt;
+  return static_cast<Dealing>(name - kNames.begin());
+}
+
+bool read_methods(std::string_view text, Distribution& distribution) {
+  if (text.starts_with("plane=")) {
+    take_until(text, '=');
+    const char* end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, distribution.plane_size);
+    distribution.nodes = Dealing::kPlane;
+    return error == std::errc() && stop == end && distribution.plane_size > 0;
+  }
+  for (Dealing* level : {&distribution.nodes, &distribution.sockets, &distribution.cores}) {
+    const auto dealing = parse_dealing(take_until(text, ':'));
+    if (!dealing) return false;
+    *level = *dealing;
+  }
+  return text.empty() && distribution.nodes != Dealing::kFullyCyclic &&
+         std::max(distribution.sockets, distribution.cores) <= Dealing::kFullyCyclic;
+}
+
+std::string name_of(Dealing dealing, Dealing by_default) {
+  return std::string(
+      kNames[static_cast<size_t>(dealing == Dealing::kDefault ? by_default : dealing)]);
+}
+
+}  // namespace
+
+std::optional<Distribution> parse_distribution(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  Distribution distribution;
+  bool has_methods = false;
+  for (std::string_view rest = lower; !rest.empty();) {
+    const std::string_view part = take_until(rest, ',');
+    if (part == "pack" || part == "nopack") {
+      distribution.packs = part == "pack";
+    } else if (has_methods || !read_methods(part, distribution)) {
+      return std::nullopt;
+    } else {
+      has_methods = true;
+    }
+  }
+  return distribution;
+}
+
+std::string to_string(const Distribution& distribution) {
+  std::string text = name_of(distribution.nodes, Dealing::kBlock);
+  if (distribution.plane_size != 0)
+    text.append("=").append(std::to_string(distribution.plane_size));
+  if (distribution.sockets != Dealing::kDefault || distribution.cores != Dealing::kDefault)
+    text.append(":").append(name_of(distribution.sockets, Dealing::kCyclic));
+  if (distribution.cores != Dealing::kDefault)
+    text.append(":").append(name_of(distribution.cores, Dealing::kBlock));
+  if (distribution.packs) text += *distribution.packs ? ",pack" : ",nopack";
+  return text;
+}
+
+std::vector<std::vector<uint32_t>> tasks_by_node(const Step& step) {
+  const Distribution distribution =
+      parse_distribution(step.layout.distribution).value_or(Distribution());
+  std::vector<std::vector<uint32_t>> tasks(step.shares.size());
+  if (const std::vector<std::string>& hosts = step.layout.hosts; !hosts.empty()) {
+    std::map<std::string_view, std::vector<uint32_t>> named;
+    for (uint32_t task = 0; task < hosts.size(); ++task) named[hosts[task]].push_back(task);
+    for (size_t i = 0; i < tasks.size(); ++i) tasks[i] = named[step.shares[i].node];
+    return tasks;
+  }
+  const uint32_t turn = distribution.nodes == Dealing::kCyclic ? 1
+                        : distribution.nodes == Dealing::kPlane
+                            ? std::max(1U, distribution.plane_size)
+                            : UINT32_MAX;
+  const uint32_t total = total_tasks(step.shares);
+  for (uint32_t next = 0; next < total;) {
+    for (size_t i = 0; i < tasks.size(); ++i) {
+      for (uint32_t dealt = 0; dealt < turn && tasks[i].size() < step.shares[i].tasks; ++dealt)
+        tasks[i].push_back(next++);
+    }
+  }
+  return tasks;
+}
+
+}  // namespace bulkhead

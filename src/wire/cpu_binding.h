@@ -1,0 +1,64 @@
+// --cpu-bind, which travels as text: srun checks it, and a step's helper works out each task's
+// CPUs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "model/distribution.h"
+
+namespace bulkhead {
+
+enum class BindTo : uint8_t {
+  kDefault,
+  kNone,
+  kThreads,
+  kCores,
+  kSockets,
+  kDomains,  // NUMA
+  kRank,
+  kDomainRank,
+  // These have a list.
+  kCpuMap,
+  kCpuMask,
+  kDomainMap,
+  kDomainMask,
+};
+
+struct CpuBinding {
+  BindTo target = BindTo::kDefault;
+  bool verbose = false;
+  std::string list;                         // as typed
+  std::vector<std::vector<uint32_t>> sets;  // the list's CPUs or domains, for each task in turn
+};
+
+// "cores", "verbose,map_cpu:0,2*3" or "mask_cpu:0x3,0xc"
+Result<CpuBinding> parse_cpu_binding(std::string_view text);
+// "cores" or "map_cpu:"
+std::string_view name_of(BindTo target);
+// "0x3"
+std::string format_cpu_mask(const std::vector<uint32_t>& cpus);
+
+struct HostCpu {
+  uint32_t number = 0;
+  uint32_t core = 0;  // within its socket
+  uint32_t socket = 0;
+  uint32_t domain = 0;
+};
+
+struct TaskShape {
+  uint32_t tasks = 1;  // on the node
+  uint32_t cpus_per_task = 1;
+  uint32_t threads_per_core = 0;  // 0: all
+  Distribution distribution;
+};
+
+// Each task's CPUs, out of those that the step has on the node.
+Result<std::vector<std::vector<uint32_t>>> bind_tasks(const CpuBinding& binding,
+                                                      std::vector<HostCpu> cpus,
+                                                      const TaskShape& shape);
+
+}  // namespace bulkhead
