@@ -17,6 +17,7 @@
 #include "contain/processes.h"
 #include "model/file_pattern.h"
 #include "model/job_environment.h"
+#include "model/lists.h"
 #include "wire/state_paths.h"
 
 namespace bulkhead {
@@ -170,8 +171,7 @@ Result<Environment> login_environment(const JobSetting& setting) {
                 [](const std::string& entry) { return entry.find('=') == entry.npos; });
   // The script must still find srun.
   const std::string path(find_variable(environment, "PATH").value_or(kSystemPath));
-  const std::vector<std::string_view> folders = split(path, ':');
-  if (std::find(folders.begin(), folders.end(), setting.facts.program_directory) == folders.end())
+  if (!holds(split(path, ':'), setting.facts.program_directory))
     set_variable(environment, "PATH", format("{}:{}", setting.facts.program_directory, path));
   return environment;
 }

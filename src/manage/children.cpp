@@ -13,6 +13,7 @@
 #include "base/poll_set.h"
 #include "base/signals.h"
 #include "contain/node_tree.h"
+#include "model/job_environment.h"
 
 namespace bulkhead {
 namespace {
@@ -64,7 +65,7 @@ void move_to_delegated_scope(int argc, char** argv) {
   const bool has_moved = get_variable(kInScopeVariable).has_value();
   unsetenv(kInScopeVariable);
   // Inside a job, a scope of our own would be a way out of the job's limits.
-  const bool is_in_job = get_variable("SLURM_JOB_ID") || get_variable("BULKHEAD_JOB_TMPDIR");
+  const bool is_in_job = get_variable("SLURM_JOB_ID") || get_variable(kOwnTmpVariable);
   if (has_moved || is_in_job || !needs_systemd_scope()) return;
   std::vector<std::string> command{"systemd-run", geteuid() == 0 ? "--system" : "--user",
                                    "--scope",     "--quiet",

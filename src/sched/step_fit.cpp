@@ -4,14 +4,11 @@
 #include <map>
 
 #include "model/distribution.h"
+#include "model/lists.h"
 #include "sched/fit.h"
 
 namespace bulkhead {
 namespace {
-
-bool holds(const std::vector<std::string>& names, const std::string& name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 uint64_t count_of(const std::vector<Counted>& gres, const Counted& kind) {
   uint64_t total = 0;

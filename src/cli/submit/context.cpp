@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "model/job_environment.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -60,8 +61,7 @@ bool lists(const std::vector<std::string>& entries, std::string_view word) {
 void keep_only(Environment& environment, const std::vector<std::string>& names) {
   std::erase_if(environment, [&](const std::string& entry) {
     const std::string_view name = variable_name(entry);
-    return !name.starts_with("SLURM_") && !name.starts_with("BULKHEAD_") &&
-           std::find(names.begin(), names.end(), name) == names.end();
+    return !name.starts_with("SLURM_") && !name.starts_with("BULKHEAD_") && !holds(names, name);
   });
 }
 
