@@ -60,6 +60,7 @@ Result<Verdict> read_exit_codes(Draft& draft, std::string_view value) {
 }
 
 Result<Verdict> read_partition_enforcement(Draft& draft, std::string_view value) {
+  draft.cluster.enforces_limits_of_every_partition = is_one_of(value, "all");
   return into<&ClusterConfig::enforces_partition_limits>(
       draft, is_one_of(value, "all any") ? "yes" : value);
 }

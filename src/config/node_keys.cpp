@@ -10,6 +10,7 @@ constexpr uint32_t kMostOfAKind = 65'535;  // boards, sockets, cores, threads or
 
 Result<Verdict> read_state(Draft& draft, std::string_view value) {
   draft.node.spec.starts_drained = is_one_of(value, "down drain drained fail failing future");
+  draft.node.spec.is_future = is_one_of(value, "future");
   if (draft.node.spec.starts_drained || is_one_of(value, "unknown idle")) return Verdict{};
   if (is_one_of(value, "cloud"))
     return Verdict{KeySupport::kUnsupported, "nodes are not powered up on demand"};

@@ -135,12 +135,13 @@ std::vector<Setting> site_settings(const ClusterConfig& cluster) {
 
 std::vector<Setting> cluster_settings(const ClusterConfig& cluster) {
   const MemoryPolicy& memory = cluster.memory;
+  const char* partition_limits = cluster.enforces_partition_limits ? "ANY" : "NO";
   return {
 
       {"ClusterName", cluster.name},
       memory_setting("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb),
       {"DependencyParameters", cluster.kill_invalid_dependents ? "kill_invalid_depend" : "(null)"},
-      {"EnforcePartLimits", cluster.enforces_partition_limits ? "ALL" : "NO"},
+      {"EnforcePartLimits", cluster.enforces_limits_of_every_partition ? "ALL" : partition_limits},
       {"FirstJobId", std::to_string(cluster.first_job_id)},
       {"GresTypes", or_null(join(cluster.gres_types, ","))},
       {"JobRequeue", cluster.requeue_by_default ? "1" : "0"},

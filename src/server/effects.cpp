@@ -1,4 +1,4 @@
-#include <unistd.h>
+
 
 #include "base/overloaded.h"
 #include "io/log.h"
@@ -14,14 +14,19 @@ constexpr size_t kMostUnsentBytes = size_t{8} << 20;
 
 Reply unknown_job() { return Refusal{RefusalKind::kUnknownJob, "Invalid job id specified"}; }
 
-Result<Reply> read_script(History& history, const Caller& caller, JobId id) {
-  BH_LET(const std::optional<Job> job, history.find_job(id));
+bool may_read(const AskStore& question, const Job& job) {
+  return question.may_read_all || question.caller.uid == job.spec->uid;
+}
+
+Result<Reply> read_script(History& history, const AskStore& question) {
+  const auto& request = std::get<ReadScript>(question.request);
+  BH_LET(const std::optional<Job> job, history.find_job(request.job));
   if (!job) return unknown_job();
-  if (caller.uid != job->spec->uid && caller.uid != 0 && caller.uid != geteuid()) {
-    return access_denied();
-  }
-  if (job->spec->kind != JobKind::kBatch) return Refusal{.message = "Job script not specified"};
-  BH_LET(std::string text, history.read_blob(job->spec->script_digest));
+  if (!may_read(question, *job)) return access_denied();
+  const JobSpec& spec = *job->spec;
+  if (spec.kind != JobKind::kBatch) return Refusal{.message = "Job script not specified"};
+  BH_LET(std::string text,
+         history.read_blob(request.environment ? spec.environment_digest : spec.script_digest));
   return Script{std::move(text)};
 }
 
@@ -37,9 +42,10 @@ Result<Reply> answer(History& history, const ClusterConfig& config, AskStore& qu
   }
   if (const auto* await = std::get_if<AwaitJob>(&question.request)) {
     BH_LET(std::optional<Job> job, history.find_worst(await->job));
-    return job ? Awaited{std::move(*job)} : unknown_job();
+    if (!job || (config.private_data.jobs && !may_read(question, *job))) return unknown_job();
+    return Awaited{std::move(*job)};
   }
-  return read_script(history, question.caller, std::get<ReadScript>(question.request).job);
+  return read_script(history, question);
 }
 
 Result<Launch> with_blobs(History& history, const Job& job) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/environment.h"
+#include "server/lua_fields.h"
 #include "server/server.h"
 #include "wire/codec.h"
 
@@ -115,7 +116,14 @@ void Server::filter_request(const std::shared_ptr<Asked>& asked) {
   const auto* change = std::get_if<ChangeJobs>(&asked->request);
   const bool updates = change != nullptr && change->action == JobAction::kUpdate;
   if (!settings_.filter || (submit == nullptr && !updates)) return pass_on(*asked, {});
-  FilterContext context;
+  if (!described_partitions_) {
+    std::vector<LuaRecord> records;
+    for (const Partition& each : controller_->partitions())
+      records.push_back(describe_partition(each));
+    described_partitions_ = std::make_shared<const std::vector<LuaRecord>>(std::move(records));
+  }
+  FilterContext context{described_partitions_,
+                        controller_->default_account(asked->facts.user_name)};
   for (size_t i = 0; updates && i < change->jobs.size(); ++i) {
     auto job = look_ups_->find_job(change->jobs[i].id);
     if (!job) return pass_on(*asked, refuse(job.error().message));
@@ -137,6 +145,7 @@ void Server::pass_on(Asked& asked, const Decision<>& filtered) {
   }
   // A repeated submission has its job, whatever the script says the second time.
   if (!filtered && !asked.facts.earlier_submission) return reply(client, filtered.error());
+  if (std::holds_alternative<ChangePartition>(asked.request)) described_partitions_.reset();
   apply(std::move(asked));
 }
 

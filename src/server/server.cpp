@@ -63,6 +63,7 @@ Result<> Server::open_store() {
 
 Result<> Server::load_state() {
   controller_.reset();
+  described_partitions_.reset();
   return store_->load([this](Snapshot snapshot) {
     controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), unix_now());
   });

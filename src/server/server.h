@@ -110,6 +110,7 @@ class Server {
   std::set<ClientId> waiters_;  // whose requests the controller may keep for later
   size_t reader_load_ = 0;      // requests, and the jobs that they carry
   Figures figures_;
+  std::shared_ptr<const std::vector<LuaRecord>> described_partitions_;  // until one changes
   std::optional<Listener> listener_;
   Timer gathering_;
   bool is_gathering_ = false;

@@ -131,8 +131,7 @@ Result<std::shared_ptr<SubmitFilter>> SubmitFilter::load(const ClusterConfig& cl
   for (const auto& [name, number] : kNumbers) filter->constants_[name] = number;
   for (const ErrorCode& code : kErrorCodes)
     filter->constants_[code.name] = static_cast<double>(code.number);
-  for (const Partition& partition : cluster.partitions)
-    filter->partitions_.push_back(describe_partition(partition));
+
   BH_LET(filter->text_, read_file(filter->path_));
   BH_LET(filter->script_, LuaScript::load(filter->path_, filter->text_, filter->constants_));
   filter->last_read_ = filter->text_;
@@ -151,22 +150,24 @@ void SubmitFilter::follow_file() {
   text_ = *text;
 }
 
-Result<ScriptAnswer> SubmitFilter::call(ScriptCall& call) {
+Result<ScriptAnswer> SubmitFilter::call(ScriptCall& call, const FilterContext& context) {
   if (!script_) {
     BH_LET(script_, LuaScript::load(path_, text_, constants_));
   }
-  Result<ScriptAnswer> answer = script_->call(call, partitions_);
+  Result<ScriptAnswer> answer = script_->call(call, *context.partitions);
   // Its variables may fill its memory, or be half changed.
   if (!answer) script_.reset();
   return answer;
 }
 
-Result<ScriptAnswer> SubmitFilter::filter(const Asked& asked, Submit& submit) {
+Result<ScriptAnswer> SubmitFilter::filter(const Asked& asked, const FilterContext& context,
+                                          Submit& submit) {
   LuaRecord before = describe({.spec = with_owner(submit.spec, asked)});
   ScriptCall exchange{.uid = asked.caller.uid};
   if (!submit.spec.command.empty()) exchange.arguments.push_back(submit.spec.command);
   exchange.arguments.insert(exchange.arguments.end(), submit.spec.arguments.begin(),
                             submit.spec.arguments.end());
+  if (!context.default_account.empty()) before["default_account"] = context.default_account;
   before["argc"] = static_cast<double>(exchange.arguments.size());
   FieldBinder binder(before);
   bind_fields(binder, submit);
@@ -177,7 +178,7 @@ Result<ScriptAnswer> SubmitFilter::filter(const Asked& asked, Submit& submit) {
   }
   exchange.job = before;
   exchange.environment = variables;
-  BH_LET(ScriptAnswer answer, call(exchange));
+  BH_LET(ScriptAnswer answer, call(exchange, context));
   binder.take_changes_from(exchange.job);
   bind_fields(binder, submit);
   take_variables(variables, exchange.environment, submit.environment);
@@ -185,7 +186,8 @@ Result<ScriptAnswer> SubmitFilter::filter(const Asked& asked, Submit& submit) {
   return answer;
 }
 
-Result<ScriptAnswer> SubmitFilter::filter(const Asked& asked, JobEdits& edits, const Job& job) {
+Result<ScriptAnswer> SubmitFilter::filter(const Asked& asked, const FilterContext& context,
+                                          JobEdits& edits, const Job& job) {
   LuaRecord before = describe({.spec = with_owner({}, asked)});
   FieldBinder binder(before);
   bind_fields(binder, edits);
@@ -198,7 +200,7 @@ Result<ScriptAnswer> SubmitFilter::filter(const Asked& asked, JobEdits& edits, c
   (*exchange.stored_job)["job_state"] = job.state == JobState::kSuspended ? 2.0
                                         : job.run                         ? 1.0
                                                                           : 0.0;
-  BH_LET(ScriptAnswer answer, call(exchange));
+  BH_LET(ScriptAnswer answer, call(exchange, context));
   binder.take_changes_from(exchange.job);
   bind_fields(binder, edits);
   if (const auto fits = binder.finish(); !fits) return fail("{}: {}", path_, fits.error().message);
@@ -217,9 +219,10 @@ Decision<> SubmitFilter::apply(Asked& asked, const FilterContext& context) {
     if (answer->code == 0) return {};
     return refuse(message_of(answer->code), join(messages, "\n"));
   };
-  if (auto* submit = std::get_if<Submit>(&asked.request)) return judge(filter(asked, *submit));
+  if (auto* submit = std::get_if<Submit>(&asked.request))
+    return judge(filter(asked, context, *submit));
   JobEdits& edits = std::get<ChangeJobs>(asked.request).edits;
-  for (const Job& job : context.jobs) BH_TRY(judge(filter(asked, edits, job)));
+  for (const Job& job : context.jobs) BH_TRY(judge(filter(asked, context, edits, job)));
   return {};
 }
 

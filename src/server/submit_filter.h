@@ -11,7 +11,10 @@
 
 namespace bulkhead {
 
+// What the script is told of the controller's state.
 struct FilterContext {
+  std::shared_ptr<const std::vector<LuaRecord>> partitions;
+  std::string default_account;
   std::vector<Job> jobs;  // those that an update names
 };
 
@@ -24,13 +27,14 @@ class SubmitFilter {
 
  private:
   void follow_file();
-  Result<ScriptAnswer> call(ScriptCall& call);
-  Result<ScriptAnswer> filter(const Asked& asked, Submit& submit);
-  Result<ScriptAnswer> filter(const Asked& asked, JobEdits& edits, const Job& job);
+  Result<ScriptAnswer> call(ScriptCall& call, const FilterContext& context);
+  Result<ScriptAnswer> filter(const Asked& asked, const FilterContext& context, Submit& submit);
+  Result<ScriptAnswer> filter(const Asked& asked, const FilterContext& context, JobEdits& edits,
+                              const Job& job);
 
   std::string path_;
   LuaRecord constants_;
-  std::vector<LuaRecord> partitions_;
+
   std::string last_read_;
   std::string text_;  // the last that could be loaded
   std::optional<LuaScript> script_;

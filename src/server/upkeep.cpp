@@ -56,7 +56,9 @@ Result<> Server::reconfigure() {
 
 void Server::take_upkeep_request(const Asked& asked) {
   const Caller& caller = asked.caller;
-  if (caller.uid != 0 && caller.uid != geteuid()) return reply(caller.id, access_denied());
+  if (!controller_->is_administrator(caller.uid, asked.facts.user_name)) {
+    return reply(caller.id, access_denied());
+  }
   if (const auto begun = reconfigure(); !begun) {
     return reply(caller.id, Refusal{.message = begun.error().message});
   }
@@ -71,7 +73,7 @@ void Server::change_settings() {
     if (const auto committed = store_->commit(last.changes); !committed)
       return recover(committed.error());
   }
-  controller_.reset();
+
   settings_ = std::move(*next_settings_);
   next_settings_.reset();
   if (const auto loaded = load_state(); !loaded) {
