@@ -73,3 +73,11 @@ def test_purged_jobs_can_be_read_in_the_archive_and_their_ids_stay_taken(cluster
 def test_purge_says_what_is_wrong(site):
     assert "expected a time" in site.refusal("bulkhead", "purge", "--before", "once")
     assert "bulkhead.db" in site.refusal("bulkhead", "purge", "--before", "now")
+
+
+def test_a_job_that_only_the_store_knows_can_be_requeued(cluster):
+    job = cluster.submit("true")
+    cluster.await_end(job)
+    cluster.run("scontrol", "requeuehold", job)
+    assert cluster.queue() == [job]
+    assert cluster.records("State", "-X", "-j", job) == [["PENDING"]]
