@@ -8,6 +8,8 @@
 #include "base/time_spec.h"
 #include "base/version.h"
 #include "cli/console.h"
+#include "cli/listing/report.h"
+#include "cli/listing/why.h"
 #include "manage/check.h"
 #include "manage/children.h"
 #include "manage/daemons.h"
@@ -23,6 +25,7 @@ struct Arguments {
   SiteOptions site;
   RunOptions run;
   std::string node;
+  std::string job;
   std::string before;
   std::string archive;
   bool json = false;
@@ -81,7 +84,16 @@ void add_run_options(CLI::App* command, RunOptions& run) {
   command->prefix_command();
 }
 
-void describe_history_commands(CLI::App& app, Arguments& arguments) {
+void describe_job_commands(CLI::App& app, Arguments& arguments) {
+  CLI::App* why =
+      add_command(app, "why", "Say why a job waits, or why it ended", "bulkhead why 1234");
+  CLI::App* report = add_command(app, "report", "Show what a job used against what it asked for",
+                                 "bulkhead report 1234");
+  report->add_flag("--json", arguments.json, "Print JSON");
+  for (CLI::App* command : {why, report}) {
+    add_state_option(command, arguments);
+    command->add_option("JOB", arguments.job, "A job, or a task such as 1234_5")->required();
+  }
   CLI::App* purge = add_command(app, "purge", "Remove old jobs from the history",
                                 "bulkhead purge --before now-52weeks --archive old.db");
   add_state_option(purge, arguments);
@@ -122,7 +134,7 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   add_state_option(ledger, arguments);
   for (CLI::App* command : {check, doctor, ledger})
     command->add_flag("--json", arguments.json, "Print JSON");
-  describe_history_commands(app, arguments);
+  describe_job_commands(app, arguments);
   add_command(app, "simulate", "Replay a trace of jobs on virtual nodes",
               "bulkhead simulate --swf trace.swf --policy easy");
   add_site_options(add_command(app, "controller", "Run the controller in the foreground",
@@ -183,6 +195,8 @@ Result<int> dispatch(const CLI::App& command, Arguments& arguments, int argc, ch
   if (!words.empty()) return fail("{} takes no command", name);
   if (name == "down") return run_down(arguments.site.state, arguments.keep_jobs);
   if (name == "check") return run_check(arguments.site.conf, arguments.json);
+  if (name == "why") return run_why(arguments.site.state, arguments.job);
+  if (name == "report") return run_report(arguments.site.state, arguments.job, arguments.json);
   if (name == "purge") return run_purge(arguments);
   if (name == "doctor") return run_doctor(arguments.json);
   if (name == "ledger") return run_ledger(arguments.site.state, arguments.node, arguments.json);

@@ -47,7 +47,7 @@ Result<std::string> make_scratch_state() {
     const std::string name(variable_name(entry));
     if (describes_an_allocation(name)) unsetenv(name.c_str());
   }
-  const std::string path = get_variable("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+  const std::string path = get_variable("PATH").value_or(kSystemPath);
   setenv("PATH", format("{}:{}", program_directory(), path).c_str(), 1);
   setenv(kStateVariable, site.paths.root.c_str(), 1);
   unblock_signals();
