@@ -106,6 +106,7 @@ Decision<> Accounts::check_submission(const JobSpec& spec, const Partition& part
 
 std::string_view Accounts::objection(const JobSpec& spec, const Partition& partition,
                                      const Tres& tres) const {
+  if (books_->lacks_qos(spec, partition)) return "InvalidQOS";
   if (!books_->has_limits) return {};
   if (books_->is_under_usage_threshold(spec, partition)) return "QOSUsageThreshold";
   const std::optional<Breach> breach = books_->check(spec, partition).at_start(tres);
@@ -114,6 +115,9 @@ std::string_view Accounts::objection(const JobSpec& spec, const Partition& parti
 
 std::string Accounts::explain_objection(const JobSpec& spec, const Partition& partition,
                                         const Tres& tres) const {
+    if (books_->lacks_qos(spec, partition)) {
+    return format("The user {} no longer has the QOS {} in the account {}.", spec.user, spec.qos, spec.account);
+  }
   if (!books_->has_limits) return {};
   if (books_->is_under_usage_threshold(spec, partition)) {
     return format("The fair share of {} is below the UsageThreshold of the QOS {}.", spec.user,

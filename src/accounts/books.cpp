@@ -84,6 +84,12 @@ void Accounts::Books::welcome(const Person& who) {
   commit(std::move(draft));
 }
 
+bool Accounts::Books::lacks_qos(const JobSpec& spec, const Partition& partition) const {
+  if (!config.enforcement.qos) return false;
+  const size_t branch = branch_of(spec, partition.name);
+  return branch != kNoBranch && !is_among(tree[branch].in_force.qos, spec.qos);
+}
+
 bool Accounts::Books::is_under_usage_threshold(const JobSpec& spec,
                                                const Partition& partition) const {
   const Qos* qos = find_in(registry.qos, spec.qos);
