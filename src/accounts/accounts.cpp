@@ -70,13 +70,14 @@ Decision<> Accounts::identify(JobSpec& spec, const Person& owner, const Partitio
   const AccountUser* user = find_in(books.registry.users, spec.user);
   std::string account = to_lower(spec.account);
   if (account.empty() && user != nullptr) account = user->default_account;
-  const size_t branch = user != nullptr ? books.tree.find(account, spec.user, partition.name) : kNoBranch;
+  const size_t branch =
+      user != nullptr ? books.tree.find(account, spec.user, partition.name) : kNoBranch;
   const Association* association = branch != kNoBranch ? &books.tree[branch].in_force : nullptr;
   if (association == nullptr && enforced.associations) return refuse(kInvalidAccount);
 
   std::string qos = spec.qos.empty() ? default_qos_of(association) : to_lower(spec.qos);
   const bool exists = books.registry.qos.contains(qos);
-  if (enforced.qos && (!exists || (association != nullptr && !is_among(association->qos, qos)))) {
+  if (enforced.qos && (!exists || (association != nullptr && !holds(association->qos, qos)))) {
     return refuse(kInvalidQos);
   }
   // A cluster that has set nothing up has no use for the name of the root account.
@@ -115,8 +116,9 @@ std::string_view Accounts::objection(const JobSpec& spec, const Partition& parti
 
 std::string Accounts::explain_objection(const JobSpec& spec, const Partition& partition,
                                         const Tres& tres) const {
-    if (books_->lacks_qos(spec, partition)) {
-    return format("The user {} no longer has the QOS {} in the account {}.", spec.user, spec.qos, spec.account);
+  if (books_->lacks_qos(spec, partition)) {
+    return format("The user {} no longer has the QOS {} in the account {}.", spec.user, spec.qos,
+                  spec.account);
   }
   if (!books_->has_limits) return {};
   if (books_->is_under_usage_threshold(spec, partition)) {
@@ -144,8 +146,9 @@ Standing Accounts::standing_of(const JobSpec& spec, const Partition& partition) 
   if (!policy.multifactor) return standing;
   if (const size_t branch = books.branch_of(spec, partition.name); branch != kNoBranch) {
     standing.fair_share = books.fair_shares[branch].factor;
-    standing.association = normalised(books.tree[branch].in_force.priority.value_or(0),
-                                      books.top_association_priority, policy.normalises_association);
+    standing.association =
+        normalised(books.tree[branch].in_force.priority.value_or(0), books.top_association_priority,
+                   policy.normalises_association);
   }
   if (const Qos* qos = find_in(books.registry.qos, spec.qos)) {
     standing.qos = normalised(qos->priority, books.top_qos_priority, policy.normalises_qos);
@@ -158,7 +161,9 @@ const QosRules& Accounts::rules_of(const std::string& qos) const {
   return rules != nullptr ? *rules : books_->default_rules;
 }
 
-void Accounts::count_live(const JobSpec& spec, int64_t jobs) { books_->usage.count_live(spec, jobs); }
+void Accounts::count_live(const JobSpec& spec, int64_t jobs) {
+  books_->usage.count_live(spec, jobs);
+}
 
 void Accounts::note_start(const Job& job, const Partition& partition, const Tres& tres,
                           UnixTime now) {
@@ -173,7 +178,7 @@ void Accounts::note_start(const Job& job, const Partition& partition, const Tres
 }
 
 void Accounts::note_stop(JobId job, UnixTime now) {
-  books_->now = now;
+  books_->now = std::max(books_->now, now);
   books_->usage.stop(job, now);
   books_->rank_is_stale = true;
 }

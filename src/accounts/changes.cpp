@@ -12,7 +12,7 @@ constexpr size_t kAnswersKept = 64;
 constexpr size_t kLongestKeptReport = 4096;
 
 bool lacks_default_qos(const Association& it) {
-  return !it.default_qos.empty() && !is_among(it.qos, it.default_qos);
+  return !it.default_qos.empty() && !holds(it.qos, it.default_qos);
 }
 
 // A site's dump is taken as it is: such an association's jobs must name their QOS.
@@ -22,9 +22,10 @@ Decision<> check_default_qos(const Registry& before, const AccountTree& after) {
     if (!lacks_default_qos(it)) continue;
     const Association* former = find_in(before.associations, key_for(it));
     if (former != nullptr && lacks_default_qos(before.in_force(*former))) continue;
-    return refuse(format("These associations don't have access to their default qos.\n"
-                         " DefQOS = {:<10} A = {:<20} U = {}",
-                         it.default_qos, it.account, it.user));
+    return refuse(
+        format("These associations don't have access to their default qos.\n"
+               " DefQOS = {:<10} A = {:<20} U = {}",
+               it.default_qos, it.account, it.user));
   }
   return {};
 }
@@ -52,8 +53,9 @@ Decision<AccountsReply> Accounts::Books::change(const Person& who, const Account
   AccountEditor editor(config, draft, who.name, authority_of(who));
   for (const AccountCommand& command : request.commands) {
     if (const Result<> done = editor.carry_out(command); !done) {
-      return refuse((command.line != 0 ? format("{}: ", command.line) : "") + done.error().message,
-                    "", done.error().system_code == EACCES ? RefusalKind::kDenied : RefusalKind::kInvalid);
+      return refuse(
+          (command.line != 0 ? format("{}: ", command.line) : "") + done.error().message, "",
+          done.error().system_code == EACCES ? RefusalKind::kDenied : RefusalKind::kInvalid);
     }
   }
   const AccountTree drafted(draft);
@@ -64,9 +66,10 @@ Decision<AccountsReply> Accounts::Books::change(const Person& who, const Account
   for (const auto& [job, branch] : usage.running_jobs()) {
     const Association& it = *tree[branch].own;
     if (draft.associations.contains(key_for(it))) continue;
-    return refuse(format("Error with request: Job(s) active, cancel job(s) before remove\n"
-                         " JobID = {:<10} C = {:<10} A = {:<10} U = {:<9}",
-                         job, config.name, it.account, it.user));
+    return refuse(
+        format("Error with request: Job(s) active, cancel job(s) before remove\n"
+               " JobID = {:<10} C = {:<10} A = {:<10} U = {:<9}",
+               job, config.name, it.account, it.user));
   }
   EditOutcome& outcome = editor.outcome();
   if (request.commands.back().verb == AccountVerb::kLoad) {

@@ -26,7 +26,7 @@ bool has_tres(const ClusterConfig& config, const std::string& tres) {
     });
   };
   if (tres.starts_with("license/")) return has(config.licenses, "license/");
-  if (!tres.starts_with("gres/") || is_among(config.gres_types, tres.substr(5))) return true;
+  if (!tres.starts_with("gres/") || holds(config.gres_types, tres.substr(5))) return true;
   return std::any_of(config.nodes.begin(), config.nodes.end(),
                      [&](const NodeSpec& node) { return has(node.gres, "gres/"); });
 }
@@ -59,7 +59,8 @@ Result<> AccountEditor::require(Authority least, std::string_view action) const 
 
 Result<> AccountEditor::require_charge_of(const std::string& account) const {
   if (authority_ >= Authority::kOperator || draft_.coordinates(person_, account)) return {};
-  return forbidden(format("you are not an operator, or a coordinator of the account '{}'", account));
+  return forbidden(
+      format("you are not an operator, or a coordinator of the account '{}'", account));
 }
 
 Result<> AccountEditor::check_user_change(const AccountUser& before,
@@ -97,7 +98,7 @@ Result<> AccountEditor::check_within_parent(const Association& before,
   }
   const Names held = draft_.in_force(before).qos;
   for (const std::string& name : draft_.in_force(after).qos) {
-    if (!is_among(offered.qos, name) && !is_among(held, name)) {
+    if (!holds(offered.qos, name) && !holds(held, name)) {
       return forbidden(
           format("the account '{}' does not have the QOS '{}' to give", parent.account, name));
     }
@@ -150,7 +151,7 @@ Result<> AccountEditor::place_under(Association& association, const std::string&
   }
   BH_TRY(require_charge_of(parent));
   const Names lineage = draft_.lineage_of(parent);
-  if (is_among(lineage, association.account)) {
+  if (holds(lineage, association.account)) {
     return fail("The account '{}' cannot go under '{}', which is itself or below it",
                 association.account, parent);
   }

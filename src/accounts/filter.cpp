@@ -43,12 +43,12 @@ constexpr Condition kConditions[] = {
 };
 
 bool admits(const Names& names, std::string_view name) {
-  return names.empty() || is_among(names, name);
+  return names.empty() || holds(names, name);
 }
 
 bool admits_any(const Names& names, const Names& candidates) {
   return names.empty() || std::any_of(candidates.begin(), candidates.end(),
-                                      [&](const std::string& it) { return is_among(names, it); });
+                                      [&](const std::string& it) { return holds(names, it); });
 }
 
 Result<> read_condition(AccountFilter& filter, AccountSubject subject, const AccountTerm& term) {

@@ -92,7 +92,7 @@ bool Registry::coordinates(const std::string& user, const std::string& account) 
   if (record == nullptr || record->coordinates.empty()) return false;
   const std::vector<std::string> lineage = lineage_of(account);
   return std::any_of(lineage.begin(), lineage.end(),
-                     [&](const std::string& name) { return is_among(record->coordinates, name); });
+                     [&](const std::string& name) { return holds(record->coordinates, name); });
 }
 
 Association Registry::in_force(const Association& association) const {

@@ -23,7 +23,7 @@ Result<> AccountEditor::remove(const AccountCommand& command) {
       Names accounts = filter.accounts;
       for (const auto& [name, user] : draft_.users) {
         if (filter.users.empty()) users.push_back(name);
-        if (filter.accounts.empty() && is_among(filter.users, name)) {
+        if (filter.accounts.empty() && holds(filter.users, name)) {
           accounts.insert(accounts.end(), user.coordinates.begin(), user.coordinates.end());
         }
       }
@@ -134,7 +134,8 @@ Result<> AccountEditor::clean() {
   const Association* former = find_in(cleaned_.associations, key_for(of_root));
   of_root.id = former != nullptr ? former->id : draft_.header.next_association++;
   // Whoever loads the file keeps a place, and with it any running jobs.
-  const Association* own = find_in(cleaned_.associations, AssociationKey{kRootAccount, person_, ""});
+  const Association* own =
+      find_in(cleaned_.associations, AssociationKey{kRootAccount, person_, ""});
   if (own != nullptr && person_ != of_root.user) {
     draft_.enrol(person_);
     draft_.associations.at(key_for(*own)).id = own->id;

@@ -94,8 +94,8 @@ Result<> set_qos_list(Association& association, const AccountTerm& term, const R
       std::any_of(items.begin(), items.end(), [](const auto& item) { return item.first == 0; });
   if (replaces || (items.empty() && term.sign == 0)) list.clear();
   const Association* parent = registry.parent_of(association);
-  const bool is_plain = replaces || association.id == 1 ||
-                        (!list.empty() && list[0].find_first_of("+-") != 0);
+  const bool is_plain =
+      replaces || association.id == 1 || (!list.empty() && list[0].find_first_of("+-") != 0);
   for (const auto& [sign, name] : items) {
     for (const char* prefix : {"", "+", "-"}) std::erase(list, prefix + name);
     if (!is_plain) list.push_back(sign + name);
@@ -123,7 +123,7 @@ Result<> set_preempts(Qos& qos, const AccountTerm& term, const Registry& registr
       return fail("QOS Preemption loop detected: {} would come to preempt itself", qos.name);
     }
     for (const std::string& name : registry.qos.at(reached[i]).preempts) {
-      if (!is_among(reached, name)) reached.push_back(name);
+      if (!holds(reached, name)) reached.push_back(name);
     }
   }
   return {};
@@ -133,7 +133,7 @@ Result<std::optional<PreemptMode>> read_preempt_mode(const AccountTerm& term) {
   BH_TRY(require_plain(term));
   Names modes = list_items(to_lower(term.value));
   // Slurm needs gang scheduling in order to suspend, so a dump has the two together.
-  if (is_among(modes, "suspend")) std::erase(modes, "gang");
+  if (holds(modes, "suspend")) std::erase(modes, "gang");
   if (clears(term) || modes == Names{"cluster"} || modes == Names{"off"}) return std::nullopt;
   for (const auto mode : {PreemptMode::kCancel, PreemptMode::kRequeue, PreemptMode::kSuspend}) {
     if (modes.size() == 1 && modes[0] == format_preempt_mode(mode)) return mode;
@@ -150,8 +150,10 @@ Result<> check_name(std::string_view kind, const std::string& name) {
       name.find_first_of("+-") != 0) {
     return {};
   }
-  return fail("Invalid {} name '{}': it must have 1 to {} characters, none of , | ' \" = and no "
-              "sign first", kind, name.substr(0, kLongestAccountName), kLongestAccountName);
+  return fail(
+      "Invalid {} name '{}': it must have 1 to {} characters, none of , | ' \" = and no "
+      "sign first",
+      kind, name.substr(0, kLongestAccountName), kLongestAccountName);
 }
 
 Result<bool> apply_setting(Account& account, const AccountTerm& term) {
@@ -182,7 +184,7 @@ Result<bool> apply_setting(AccountUser& user, const AccountTerm& term) {
       std::erase(user.wckeys, key);
       if (term.sign != '-') user.wckeys.push_back(key);
     }
-    if (!is_among(user.wckeys, user.default_wckey)) {
+    if (!holds(user.wckeys, user.default_wckey)) {
       user.default_wckey = user.wckeys.empty() ? "" : user.wckeys[0];
     }
   } else {
@@ -221,13 +223,17 @@ Result<bool> apply_setting(Qos& qos, const AccountTerm& term, const Registry& re
   if (const LimitName* name = find_limit_name(term.key)) {
     BH_TRY(set_limit(qos.limits, *name, term));
   } else if (spells(term.key, "Des|cription")) {
+    // That of "normal" has capitals, which loading a dump should not count as a change.
+    if (term.sign == 0 && term.value == qos.description) return true;
     BH_LET(qos.description, read_lower_text(term));
   } else if (spells(term.key, "Pri|ority")) {
     BH_LET(const auto priority, read_count(term));
     qos.priority = priority.value_or(0);
   } else if (spells(term.key, "Fl|ags")) {
     BH_LET(const uint32_t flags, parse_qos_flags(term.value));
-    qos.flags = term.sign == '-' ? qos.flags & ~flags : term.sign == '+' ? qos.flags | flags : flags;
+    qos.flags = term.sign == '-'   ? qos.flags & ~flags
+                : term.sign == '+' ? qos.flags | flags
+                                   : flags;
   } else if (spells(term.key, "Gra|ceTime")) {
     const bool is_clock = term.value.find(':') != std::string::npos;
     BH_LET(const auto seconds, is_clock ? read_seconds(term) : read_count(term));

@@ -31,7 +31,7 @@ void add_scaled(Amounts& sum, const Map& amounts, double factor) {
 }
 
 void add_qos(std::vector<std::string>& names, const std::string& name) {
-  if (!name.empty() && !is_among(names, name)) names.push_back(name);
+  if (!name.empty() && !holds(names, name)) names.push_back(name);
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ void UsageBook::count_live(const JobSpec& spec, int64_t jobs) {
     add_qos(group.qos, spec.qos);
     const std::vector<std::string> names = list_items(spec.partition);
     for (const Partition& partition : config_.partitions) {
-      if (is_among(names, partition.name)) add_qos(group.qos, partition.qos);
+      if (holds(names, partition.name)) add_qos(group.qos, partition.qos);
     }
     found = live_.emplace(identity, std::move(group)).first;
   }
@@ -120,8 +120,9 @@ void UsageBook::start(const Job& job, const Partition& partition, Tres tres, Uni
   if (!tres.contains("billing")) tres["billing"] = billing_of(tres, partition, config_.priority);
   const int64_t elapsed = job.run ? elapsed_seconds(job, now) : 0;
   const double limit = 60.0 * job.spec->time_limit_minutes.value_or(kNoTimeLimit);
-  RunningJob running{job.spec,        partition.name, {},
-                     std::move(tres), now,            static_cast<double>(now - elapsed) + limit};
+  RunningJob running{job.spec, partition.name,
+                     {},       std::move(tres),
+                     now,      static_cast<double>(now - elapsed) + limit};
   // It ran through a restart, and owes what the last stored period did not charge.
   if (!is_past_opening(now)) {
     running.charged_until = std::min(now, std::max(now - elapsed, registry_.header.charged_until));

@@ -58,10 +58,9 @@ constexpr LimitName kLimitNames[] = {
 
 // By bit.
 constexpr std::string_view kFlagNames[] = {
-    "Deny|OnLimit",      "Enforce|UsageThreshold", "NoR|eserve",
-    "PartitionMa|xNodes", "PartitionMi|nNodes",     "Over|PartQOS",
-    "PartitionT|imeLimit", "Req|uiresReservation",   "NoD|ecay",
-    "Usage|FactorSafe"};
+    "Deny|OnLimit",       "Enforce|UsageThreshold", "NoR|eserve",          "PartitionMa|xNodes",
+    "PartitionMi|nNodes", "Over|PartQOS",           "PartitionT|imeLimit", "Req|uiresReservation",
+    "NoD|ecay",           "Usage|FactorSafe"};
 
 bool is_allocated_tres(std::string_view name) {
   return name == "cpu" || name == "mem" || name == "node" || name == "billing" ||
@@ -149,10 +148,6 @@ std::vector<std::string> take_items(std::vector<AccountTerm>& terms, std::string
     return true;
   });
   return items;
-}
-
-bool is_among(const std::vector<std::string>& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
 }
 
 void sort_names(std::vector<std::string>& names) {

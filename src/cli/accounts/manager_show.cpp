@@ -52,7 +52,8 @@ Result<> read_word(ShowOptions& options, const std::string& word) {
   } else if (spells(word, "WithD|eleted WOPI|nfo WithF|ed")) {
     return fail("{} is not supported", word);
   } else if (options.of_wckeys && (term.key.empty() || spells(term.key, "N|ames W|CKeys"))) {
-    for (std::string& key : list_items(to_lower(term.value))) options.wckeys.push_back(std::move(key));
+    for (std::string& key : list_items(to_lower(term.value)))
+      options.wckeys.push_back(std::move(key));
   } else {
     if (term.key.empty()) term.key = "Name";
     where.push_back(std::move(term));
@@ -68,8 +69,10 @@ std::string default_fields(const ShowOptions& options) {
   switch (options.question.subject) {
     case kAccount:
       if (options.with_associations) {
-        more = std::string(",Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,"
-                           "GrpSubmit,GrpWall,GrpCPUMins") + kMaxima;
+        more = std::string(
+                   ",Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,"
+                   "GrpSubmit,GrpWall,GrpCPUMins") +
+               kMaxima;
       }
       return "Account,Descr,Org" + more + coordinators;
     case kUser:
@@ -92,8 +95,9 @@ std::string default_fields(const ShowOptions& options) {
       return "Cluster,ControlHost,ControlPort,RPC" + more;
     default:
       if (!options.without_limits) {
-        more = ",Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
-               "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins";
+        more =
+            ",Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
+            "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins";
       }
       return "Cluster,Account,User,Partition" + more;
   }
@@ -115,7 +119,7 @@ std::vector<ManagerRow> make_rows(const AccountsReply& reply, const ShowOptions&
       if (!options.of_wckeys) rows.push_back(owner);
       if (!options.of_wckeys || owner.user == nullptr) continue;
       for (const std::string& key : owner.user->wckeys) {
-        if (!options.wckeys.empty() && !is_among(options.wckeys, key)) continue;
+        if (!options.wckeys.empty() && !holds(options.wckeys, key)) continue;
         rows.push_back({.cluster = reply.cluster, .user = owner.user, .wckey = key});
       }
       continue;
@@ -195,7 +199,7 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
     const std::vector<std::string> wanted = take_items(options.question.where, "A|ccounts Acct|s");
     std::erase_if(rows, [&](const ManagerRow& row) {
       return !wanted.empty() && std::none_of(wanted.begin(), wanted.end(), [&](const auto& it) {
-        return is_among(row.user->coordinates, to_lower(it));
+        return holds(row.user->coordinates, to_lower(it));
       });
     });
   }
@@ -216,7 +220,8 @@ Result<> show_tres(const ManagerCall& call) {
   const std::string fields = join(take_items(terms, "F|ormat"), ",");
   const std::vector<std::string> types = take_items(terms, "T|ypes");
   const std::vector<std::string> names = take_items(terms, "N|ames");
-  if (!terms.empty()) return complain(format("Unknown condition: {}", terms[0].key + terms[0].value));
+  if (!terms.empty())
+    return complain(format("Unknown condition: {}", terms[0].key + terms[0].value));
   BH_LET(const ClusterView cluster, fetch_cluster(call.session));
   std::vector<TresRow> rows;
   size_t index = 0;
@@ -225,7 +230,7 @@ Result<> show_tres(const ManagerCall& call) {
     TresRow row{tres.substr(0, slash), slash == std::string::npos ? "" : tres.substr(slash + 1),
                 index < kBuiltIn ? index + 1 : index - kBuiltIn + kFirstOwnId};
     ++index;
-    if ((types.empty() || is_among(types, row.type)) && (names.empty() || is_among(names, row.name))) {
+    if ((types.empty() || holds(types, row.type)) && (names.empty() || holds(names, row.name))) {
       rows.push_back(std::move(row));
     }
   }
@@ -260,13 +265,15 @@ Result<> show_accounts(const ManagerCall& call) {
   }
   if (spells(entity, "TRES")) return show_tres(call);
   if (spells(entity, "Con|figuration")) return show_configuration(call.session);
-  if (spells(entity, "E|vents Fe|derations I|nstances P|roblems Res|ources Rese|rvations "
-                     "Run|awayJobs St|ats Tra|nsactions Txn")) {
+  if (spells(entity,
+             "E|vents Fe|derations I|nstances P|roblems Res|ources Rese|rvations "
+             "Run|awayJobs St|ats Tra|nsactions Txn")) {
     return fail("show {} is not supported", entity);
   }
   print_bare_error("No valid entity in list command");
-  print_bare_error("Input line must include \"Account\", \"Association\", \"Cluster\", "
-                   "\"Configuration\", \"Coordinator\", \"QOS\", \"TRES\", \"User\", or \"WCKey\"");
+  print_bare_error(
+      "Input line must include \"Account\", \"Association\", \"Cluster\", "
+      "\"Configuration\", \"Coordinator\", \"QOS\", \"TRES\", \"User\", or \"WCKey\"");
   return already_reported();
 }
 

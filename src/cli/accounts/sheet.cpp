@@ -78,9 +78,8 @@ std::vector<std::string> tres_names(const ClusterView& cluster) {
   std::vector<std::string> own;
   for (const NodeView& node : cluster.nodes) {
     for (const Counted& gres : node.spec.gres) {
-      for (const std::string& name :
-           {"gres/" + gres.name, "gres/" + gres.name + ":" + gres.type}) {
-        if (!name.ends_with(':') && !is_among(own, name)) own.push_back(name);
+      for (const std::string& name : {"gres/" + gres.name, "gres/" + gres.name + ":" + gres.type}) {
+        if (!name.ends_with(':') && !holds(own, name)) own.push_back(name);
       }
     }
   }
@@ -91,7 +90,8 @@ std::vector<std::string> tres_names(const ClusterView& cluster) {
 }
 
 std::string TreeIndent::operator()(const Association& association) {
-  const auto above = depths_.find(association.user.empty() ? association.parent : association.account);
+  const auto above =
+      depths_.find(association.user.empty() ? association.parent : association.account);
   const size_t depth = above == depths_.end() ? 0 : above->second + 1;
   if (association.user.empty()) depths_[association.account] = depth;
   return std::string(depth, ' ') + association.account;

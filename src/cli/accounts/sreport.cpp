@@ -80,9 +80,10 @@ Result<ReportKind> read_kind(const std::vector<std::string>& words) {
     if (spells(name, "UserU|tilizationByAccount UA")) return ReportKind::kByUser;
   }
   if (spells(topic, "u|ser") && spells(name, "T|opUsage TopUsers")) return ReportKind::kTopUsers;
-  return fail("The report \"{}\" is not supported: use cluster Utilization, cluster "
-              "AccountUtilizationByUser, cluster UserUtilizationByAccount or user TopUsage",
-              trim(topic + " " + name));
+  return fail(
+      "The report \"{}\" is not supported: use cluster Utilization, cluster "
+      "AccountUtilizationByUser, cluster UserUtilizationByAccount or user TopUsage",
+      trim(topic + " " + name));
 }
 
 Result<UnixTime> read_time(const std::string& text, UnixTime now) {
@@ -94,7 +95,8 @@ Result<> read_span(ReportScope& scope, std::vector<AccountTerm>& terms, UnixTime
   const std::vector<std::string> start = take_items(terms, "S|tart");
   const std::vector<std::string> end = take_items(terms, "E|nd");
   BH_LET(const UnixTime midnight, read_time("today", now));
-  BH_LET(scope.start, start.empty() ? read_time("today", midnight - 1) : read_time(start.back(), now));
+  BH_LET(scope.start,
+         start.empty() ? read_time("today", midnight - 1) : read_time(start.back(), now));
   scope.end = scope.start < midnight ? midnight : now;
   if (!end.empty()) {
     BH_LET(scope.end, read_time(end.back(), now));
@@ -122,7 +124,8 @@ Result<> read_options(Report& report, const CommandLine& line, const ClusterView
     if (name != cluster.name) return fail("No cluster '{}' is known", name);
   }
   if (report.kind != ReportKind::kUtilization) {
-    for (const auto& it : take_items(terms, "A|ccounts")) report.scope.accounts.push_back(to_lower(it));
+    for (const auto& it : take_items(terms, "A|ccounts"))
+      report.scope.accounts.push_back(to_lower(it));
     report.scope.users = take_items(terms, "U|sers");
   }
   if (report.kind == ReportKind::kTopUsers) {
@@ -147,9 +150,9 @@ Result<> read_units(Report& report, const CommandLine& line, const ClusterView& 
   std::vector<std::string>& tres = report.scope.tres = list_items(to_lower(line.joined("tres")));
   report.names_tres = !tres.empty();
   if (tres.empty()) tres = {"cpu"};
-  if (is_among(tres, "all")) tres = known;
+  if (holds(tres, "all")) tres = known;
   for (const std::string& name : tres) {
-    if (!is_among(known, name)) return fail("No TRES {} is known: use {}", name, join(known, ","));
+    if (!holds(known, name)) return fail("No TRES {} is known: use {}", name, join(known, ","));
   }
   return {};
 }
@@ -163,7 +166,8 @@ Result<std::vector<UsageLine>> make_lines(Session& session, const Report& report
   }
   if (report.kind != ReportKind::kByAccount) {
     usage = arrange_by_size(std::move(usage), report.merges_accounts, report.scope);
-    if (report.kind == ReportKind::kTopUsers) usage.resize(std::min(usage.size(), report.top_count));
+    if (report.kind == ReportKind::kTopUsers)
+      usage.resize(std::min(usage.size(), report.top_count));
     return usage;
   }
   BH_LET(const AccountsReply reply, ask_accounts(session, {.where = {{"User", ""}}}));
@@ -202,9 +206,11 @@ std::vector<SheetField<ReportRow>> report_fields(const Report& report, const std
       {"C|lusters", "Cluster", 9, [cluster](const ReportRow&) { return cluster; }},
       {"D|own", "Down", width, none},
       {"E|nergy", "Energy", report.unit.with_percent ? 17 : 8, none},
-      {"I|dle", "Idle", width, amount([](const ReportRow& row) { return std::max(0.0, row.capacity - row.used); })},
+      {"I|dle", "Idle", width,
+       amount([](const ReportRow& row) { return std::max(0.0, row.capacity - row.used); })},
       {"L|ogin", "Login", 9, BH_TEXT(r.user)},
-      {"O|verCommitted", "Over Comm", width, amount([](const ReportRow& row) { return std::max(0.0, row.used - row.capacity); })},
+      {"O|verCommitted", "Over Comm", width,
+       amount([](const ReportRow& row) { return std::max(0.0, row.used - row.capacity); })},
       {"Pl|anned Res|erved", "Planned", width, none},
       {"PlannedD|own", "PLND Down", width, none},
       {"Pr|operName", "Proper Name", 15, BH_TEXT(proper_name(r.user))},
@@ -219,9 +225,10 @@ std::string default_fields(const Report& report) {
     return format("Cluster,{}Allocated,Down,PlannedDown,Idle,Planned,Reported",
                   report.names_tres ? "TresName," : "");
   }
-  return format("Cluster,{},{}",
-                report.kind == ReportKind::kByAccount ? "Account,Login,Proper" : "Login,Proper,Account",
-                report.names_tres ? "TresName,Used" : "Used,Energy");
+  return format(
+      "Cluster,{},{}",
+      report.kind == ReportKind::kByAccount ? "Account,Login,Proper" : "Login,Proper,Account",
+      report.names_tres ? "TresName,Used" : "Used,Energy");
 }
 
 std::string title_of(const Report& report) {
@@ -229,11 +236,14 @@ std::string title_of(const Report& report) {
                                "Cluster/User/Account Utilization",
                                format("Top {} Users", report.top_count)};
   const ReportScope& scope = report.scope;
-  const std::string_view measure = report.unit.seconds == 0 ? "" : report.names_tres ? "TRES " : "CPU ";
-  return format("{} {} - {}{}\nUsage reported in {}{}", names[static_cast<size_t>(report.kind)],
-                format_timestamp(scope.start), format_timestamp(scope.end - 1),
-                report.kind == ReportKind::kUtilization ? "" : format(" ({} secs)", scope.end - scope.start),
-                measure, report.unit.title);
+  const std::string_view measure = report.unit.seconds == 0 ? ""
+                                   : report.names_tres      ? "TRES "
+                                                            : "CPU ";
+  return format(
+      "{} {} - {}{}\nUsage reported in {}{}", names[static_cast<size_t>(report.kind)],
+      format_timestamp(scope.start), format_timestamp(scope.end - 1),
+      report.kind == ReportKind::kUtilization ? "" : format(" ({} secs)", scope.end - scope.start),
+      measure, report.unit.title);
 }
 
 Result<> run(const CommandLine& line) {
@@ -250,10 +260,10 @@ Result<> run(const CommandLine& line) {
   double largest = 0;
   for (const UsageLine& usage : lines) {
     for (size_t i = 0; i < capacity.size(); ++i) {
-      rows.push_back({std::string(report.as_tree ? usage.depth : 0, ' ') + usage.account, usage.user,
-                      report.scope.tres[i], usage.used[i], capacity[i]});
-      largest = std::max({largest, usage.used[i],
-                          report.kind == ReportKind::kUtilization ? capacity[i] : 0});
+      rows.push_back({std::string(report.as_tree ? usage.depth : 0, ' ') + usage.account,
+                      usage.user, report.scope.tres[i], usage.used[i], capacity[i]});
+      largest = std::max(
+          {largest, usage.used[i], report.kind == ReportKind::kUtilization ? capacity[i] : 0});
     }
   }
   return print_sheet(line, report_fields(report, cluster.name, largest),

@@ -31,7 +31,7 @@ double seconds_within(const Job& job, const ReportScope& scope, UnixTime now) {
 }
 
 bool admits(const std::vector<std::string>& names, const std::string& name) {
-  return names.empty() || is_among(names, name);
+  return names.empty() || holds(names, name);
 }
 
 struct AccountTotal {
@@ -64,7 +64,8 @@ void add_seconds(UsedSeconds& sum, const UsedSeconds& more) {
 
 Result<std::vector<UsageLine>> fetch_usage(Session& session, const ReportScope& scope) {
   std::map<std::pair<std::string, std::string>, UsedSeconds> sums;
-  const ListHistory listing{.since = scope.start, .until = scope.end, .with_earlier_attempts = true};
+  const ListHistory listing{
+      .since = scope.start, .until = scope.end, .with_earlier_attempts = true};
   const auto listed = session.for_each_page(listing, [&](JobPage& page) {
     for (const JobView& view : page.jobs) {
       const Job& job = view.job;
@@ -90,7 +91,8 @@ UsedSeconds capacity_of(const ClusterView& cluster, const ReportScope& scope) {
   }
   Tres tres = allocated_tres({}, whole_nodes);
   for (const NodeView& node : cluster.nodes) tres["cpu"] += node.spec.cpus;
-  for (const LicenseView& license : cluster.licenses) tres["license/" + license.name] = license.total;
+  for (const LicenseView& license : cluster.licenses)
+    tres["license/" + license.name] = license.total;
   tres["billing"] = tres["cpu"];
   const int64_t seconds = std::max<int64_t>(0, std::min(scope.end, cluster.now) - scope.start);
   return scaled(tres, scope, static_cast<double>(seconds));
