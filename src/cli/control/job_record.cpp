@@ -106,7 +106,7 @@ constexpr Field<JobRow> kRecordFields[] = {
     {0, "AllocTRES", "", BH_CELL(text_or(tres_text(allocated_tres(r))))},
     {0, "ArrayWords", "", array_words},
     {0, "BeforeSuspension", "", BH_CELL(run_of(r).suspend_time != 0 ? r.elapsed() : 0)},
-    {0, "Eligible", "", BH_CELL(time_cell(r.job().eligible_time, "Unknown"))},
+    {0, "Eligible", "", BH_CELL(time_cell(r.eligible_time(), "Unknown"))},
     {0, "End", "", BH_CELL(time_cell(r.expected_end(), "Unknown"))},
     {0, "Excluded", "", BH_CELL(text_or(as_in_squeue("ExcNodes", r).text))},
     {0, "Explanation", "", BH_CELL(r.explanation())},

@@ -1,6 +1,7 @@
 // scontrol's changes to nodes.
 #include "base/hostlist.h"
 #include "cli/control/verbs.h"
+#include "cli/listing/listed_nodes.h"
 #include "cli/listing/queries.h"
 
 namespace bulkhead {
@@ -48,6 +49,17 @@ Result<> update_nodes(const VerbCall& call, const std::string& hosts,
   if (equals_ignoring_case(hosts, "ALL")) {
     BH_LET(const ClusterView cluster, fetch_cluster(call.session));
     request.nodes = all_node_names(cluster);
+  }
+  // State=IDLE, unlike RESUME, is no error for a node that is in service.
+  Assignments rest = assignments;
+  if (rest.size() == 1 && equals_ignoring_case(take_value(rest, "State", 1).value_or(""), "IDLE")) {
+    BH_LET(ClusterView view, fetch_cluster(call.session));
+    const ListedCluster cluster(std::move(view));
+    std::erase_if(request.nodes, [&](const std::string& name) {
+      const ListedNode* node = cluster.find_node(name);
+      return node != nullptr && !node->record.drained;
+    });
+    if (request.nodes.empty()) return {};
   }
   return send_change(call, request, "slurm_update error: ");
 }

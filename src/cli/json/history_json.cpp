@@ -156,7 +156,7 @@ void write_job_record(Document& out, const JobRow& row) {
   write_amount(out, "priority", row.priority());
   out.number("restart_cnt", job.attempt);
   out.number("time/submission", job.submit_time);
-  out.number("time/eligible", job.eligible_time);
+  out.number("time/eligible", row.eligible_time());
   out.number("time/start", row.start_time());
   out.number("time/end", recorded_end(row));
   write_amount(out, "time/planned", row.waited());

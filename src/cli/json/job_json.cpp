@@ -60,8 +60,8 @@ void write_state(Document& out, const JobRow& row) {
 void write_times(Document& out, const JobRow& row) {
   const Job& job = row.job();
   write_amount(out, "submit_time", job.submit_time);
-  write_amount(out, "eligible_time", job.eligible_time);
-  write_amount(out, "accrue_time", job.eligible_time);
+  write_amount(out, "eligible_time", row.eligible_time());
+  write_amount(out, "accrue_time", row.eligible_time());
   write_amount(out, "start_time", row.expected_start());
   write_amount(out, "end_time", row.expected_end());
   write_amount(out, "deadline", row.spec().deadline);

@@ -55,7 +55,8 @@ Result<ColumnFormat> parse_letter_format(std::string_view text) {
 Result<ColumnFormat> parse_named_format(std::string_view text) {
   ColumnFormat parsed;
   for (std::string_view item : split(text, ',')) {
-    if (item.empty()) continue;
+    // Open OnDemand sends a list that begins with a space and a comma.
+    if (trim(item).empty()) continue;
     Column& column = parsed.columns.emplace_back();
     column.field = item.substr(0, item.find(':'));
     item.remove_prefix(column.field.size());

@@ -116,6 +116,12 @@ std::string JobRow::user() const {
   return spec().user.empty() ? cached_user_name(spec().uid) : spec().user;
 }
 
+UnixTime JobRow::eligible_time() const {
+  const bool awaits_begin = job().state == JobState::kPending && job().hold == Hold::kNone &&
+                            spec().begin_time > context->now;
+  return awaits_begin ? spec().begin_time : job().eligible_time;
+}
+
 UnixTime JobRow::expected_start() const {
   if (job().run) return job().run->start_time;
   if (job().state != JobState::kPending) return job().end_time;
@@ -169,6 +175,10 @@ std::string JobRow::leftovers() const {
     items.back() += format("({})", size_cell((leftover.bytes + 1023) / 1024, 'K').text);
   }
   return join(items, ",");
+}
+
+std::string JobRow::derived_exit_code() const {
+  return format("{}:0", job().run ? job().run->highest_step_exit : 0);
 }
 
 uint32_t JobRow::priority() const {

@@ -58,6 +58,7 @@ struct JobRow {
 
   // These speak of the job.
   std::string user() const;
+  UnixTime eligible_time() const;  // may lie ahead
   UnixTime expected_start() const;
   UnixTime expected_end() const;
   uint64_t requested_memory_mb() const;
@@ -66,6 +67,7 @@ struct JobRow {
   // The same, but a failure to launch is explained in a sentence.
   std::string explained_reason() const;
   std::string leftovers() const;
+  std::string derived_exit_code() const;  // the highest of its steps
   uint32_t priority() const;
   int64_t waited() const;  // since it became eligible
   std::string planned_nodes() const;

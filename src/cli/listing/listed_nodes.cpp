@@ -5,6 +5,7 @@
 
 #include "base/hostlist.h"
 #include "cli/listing/site.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -75,7 +76,7 @@ std::optional<bool> has_state(const ListedNode& node, const std::string& wanted)
     return use == base_use(node) || use == shown_use(node);
   }
   const auto foreign = split_words(kForeignStates);
-  if (std::count(foreign.begin(), foreign.end(), wanted) != 0) return false;
+  if (holds(foreign, wanted)) return false;
   return std::nullopt;
 }
 
@@ -91,6 +92,8 @@ ListedCluster::ListedCluster(ClusterView view) : ClusterView(std::move(view)) {
   for (NodeView& node : std::exchange(nodes, {})) {
     NodeView& target = listed[places[node.spec.name]];
     target = std::move(node);
+    if (target.last_busy_time == 0 && target.readings)
+      target.last_busy_time = target.readings->agent_start_time;
   }
   for (const Partition& partition : partitions) {
     for (const std::string& node : partition.nodes) {

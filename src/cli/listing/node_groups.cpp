@@ -4,13 +4,14 @@
 #include <set>
 
 #include "cli/listing/site.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
 
 bool shows_partition(const NodeChoice& choice, const Partition& partition) {
   if (choice.partitions.empty()) return choice.with_hidden || !is_out_of_sight(partition);
-  return std::count(choice.partitions.begin(), choice.partitions.end(), partition.name) != 0;
+  return holds(choice.partitions, partition.name);
 }
 
 bool shows_state(const NodeChoice& choice, const ListedNode& node) {

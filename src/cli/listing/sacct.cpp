@@ -15,6 +15,7 @@
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
 #include "cli/listing/task_order.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -129,7 +130,7 @@ Result<ListHistory> read_listing(const CommandLine& line) {
   BH_LET(filter, read_job_attributes(line));
   BH_LET(filter.jobs, parse_job_selectors(line.joined("jobs")));
   BH_LET(filter.states, parse_job_states(line.list("state")));
-  if (std::count(filter.states.begin(), filter.states.end(), JobState::kRunning) != 0) {
+  if (holds(filter.states, JobState::kRunning)) {
     filter.states.push_back(JobState::kCompleting);
   }
   if (line.has("allusers")) {

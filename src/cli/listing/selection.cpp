@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "cli/listing/columns.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -94,7 +95,7 @@ Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& n
         states.push_back(state);
       }
     }
-    if (states.size() == before && std::count(foreign.begin(), foreign.end(), name) == 0) {
+    if (states.size() == before && !holds(foreign, name)) {
       return fail("Invalid job state specified: {}", written);
     }
   }

@@ -7,6 +7,7 @@
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
 #include "cli/listing/tres_text.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -125,8 +126,7 @@ std::vector<PriorityRow> make_rows(const JobPage& queue, const std::vector<std::
   for (const JobView& view : queue.jobs) {
     if (view.job.hold != Hold::kNone) continue;
     for (const PriorityFactors& factors : view.factors) {
-      if (partitions.empty() ||
-          std::count(partitions.begin(), partitions.end(), factors.partition) != 0) {
+      if (partitions.empty() || holds(partitions, factors.partition)) {
         rows.push_back({&policy, {&context, &view}, &factors});
       }
     }

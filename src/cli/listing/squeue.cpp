@@ -11,6 +11,7 @@
 #include "cli/listing/queries.h"
 #include "cli/listing/repeat.h"
 #include "cli/listing/selection.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -105,7 +106,7 @@ void split_by_partition(std::vector<JobView>& jobs, const std::vector<std::strin
   std::vector<JobView> copies;
   for (const JobView& view : jobs) {
     for (const std::string_view name : split(partition_of(view.job), ',')) {
-      if (!wanted.empty() && std::count(wanted.begin(), wanted.end(), name) == 0) continue;
+      if (!wanted.empty() && !holds(wanted, name)) continue;
       JobView& copy = copies.emplace_back(view);
       auto spec = std::make_shared<JobSpec>(*view.job.spec);
       spec->partition = name;
@@ -120,9 +121,8 @@ void split_by_partition(std::vector<JobView>& jobs, const std::vector<std::strin
 
 bool asks_for_license(const JobSpec& spec, const std::vector<std::string>& names) {
   const std::vector<Counted>& licenses = spec.resources.licenses;
-  return std::any_of(licenses.begin(), licenses.end(), [&](const Counted& license) {
-    return std::count(names.begin(), names.end(), license.name) != 0;
-  });
+  return std::any_of(licenses.begin(), licenses.end(),
+                     [&](const Counted& license) { return holds(names, license.name); });
 }
 
 Result<> drop_hidden(Session& session, std::vector<JobView>& jobs) {
@@ -166,6 +166,7 @@ Result<> run_squeue(const CommandLine& line) {
   }
   BH_LET(Table<JobRow> table,
          make_table(fields, choose_format(line), of_steps ? "job step" : "job"));
+  table.uncut = "lLM";  // the durations
   listing.with_estimates =
       !of_steps && (line.has("start") || wants_document(line) || table.shows_any("eSY"));
 

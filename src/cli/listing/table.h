@@ -85,15 +85,16 @@ struct Table {
   ColumnFormat layout;
   std::vector<const Field<Row>*> fields;  // one for each column
   bool marks_cuts = false;
+  std::string_view uncut;  // the letters of the fields whose values overflow their columns
 
   std::string header() const {
-    return join_cells(false, [](const Field<Row>& field) {
+    return join_cells(true, [](const Field<Row>& field) {
       return field.header.empty() ? field.name : field.header;
     });
   }
 
   std::string line(const Row& row) const {
-    return join_cells(marks_cuts, [&](const Field<Row>& field) { return field.get(row).text; });
+    return join_cells(false, [&](const Field<Row>& field) { return field.get(row).text; });
   }
 
   bool shows_any(std::string_view letters) const {
@@ -117,10 +118,17 @@ struct Table {
 
  private:
   template <class Text>
-  std::string join_cells(bool mark_cut, Text text_of) const {
+  std::string join_cells(bool is_header, Text text_of) const {
     std::string text = layout.prefix;
     for (size_t i = 0; i < fields.size(); ++i) {
-      append_cell(text, layout.columns[i], text_of(*fields[i]), mark_cut);
+      const Column& column = layout.columns[i];
+      const auto value = text_of(*fields[i]);
+      if (!is_header && value.size() > column.width &&
+          uncut.find(fields[i]->letter) != uncut.npos) {
+        append_cell(text, {.suffix = column.suffix}, value, false);
+      } else {
+        append_cell(text, column, value, marks_cuts && !is_header);
+      }
     }
     text += '\n';
     return text;

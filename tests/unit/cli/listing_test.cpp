@@ -21,7 +21,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-bool holds(const std::string& text, std::string_view part) {
+bool contains(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;
 }
 
@@ -216,6 +216,13 @@ TEST_F(JobListing, SqueueLaysOutLettersAndNames) {
             "Invalid job format specification: Colour");
 }
 
+TEST_F(JobListing, AJobIsEligibleAtItsBeginTime) {
+  spec_->begin_time = 2000;
+  EXPECT_EQ((JobRow{&context_, &view_}.eligible_time()), 2000);
+  view_.job.hold = Hold::kByUser;
+  EXPECT_EQ((JobRow{&context_, &view_}.eligible_time()), 0);
+}
+
 TEST_F(JobListing, SortsNumbersAsNumbers) {
   std::vector<JobView> views(3, view_);
   views[0].job.id = 100;
@@ -256,8 +263,8 @@ TEST_F(JobListing, ALaunchFailureIsExplained) {
   end({.state = JobState::kFailed, .cause = "launch_failure", .explanation = "no /w here"});
   EXPECT_EQ(account("Reason,SystemComment,Cause"), "no /w here|no /w here|launch_failure\n");
   const std::string record = job_record({&context_, &view_}, {});
-  EXPECT_TRUE(holds(record, " Reason=no_/w_here ")) << record;
-  EXPECT_TRUE(holds(record, "\n   SystemComment=no /w here\n")) << record;
+  EXPECT_TRUE(contains(record, " Reason=no_/w_here ")) << record;
+  EXPECT_TRUE(contains(record, "\n   SystemComment=no /w here\n")) << record;
 }
 
 TEST_F(JobListing, ARecordResolvesEveryFieldAndCannotBeForged) {
@@ -265,8 +272,9 @@ TEST_F(JobListing, ARecordResolvesEveryFieldAndCannotBeForged) {
   spec_->comment = "x\n   JobState=COMPLETED";
   const std::string record = job_record({&context_, &view_}, {.one_line = true, .details = true});
   EXPECT_TRUE(record.starts_with("JobId=41 JobName=a-very-long-name UserId=ada(0) ")) << record;
-  EXPECT_TRUE(holds(record, " CPU_IDs=0-1 ") && holds(record, " MinMemoryNode=1G ")) << record;
-  EXPECT_FALSE(holds(record, "{")) << record;
+  EXPECT_TRUE(contains(record, " CPU_IDs=0-1 ") && contains(record, " MinMemoryNode=1G "))
+      << record;
+  EXPECT_FALSE(contains(record, "{")) << record;
   EXPECT_EQ(record.find('\n'), record.size() - 1);
 }
 
@@ -274,7 +282,7 @@ TEST_F(JobListing, AWaitingJobShowsItsEstimate) {
   view_.estimate = {.start_time = 2000, .node_list = "n[1-2]"};
   setenv("SLURM_TIME_FORMAT", "%s", 1);
   EXPECT_EQ(queue("%S %e %Y"), "START_TIME END_TIME SCHEDNODES\n2000 2540 n[1-2]\n");
-  EXPECT_TRUE(holds(job_record({&context_, &view_}, {}), "NodeList= SchedNodeList=n[1-2]\n"));
+  EXPECT_TRUE(contains(job_record({&context_, &view_}, {}), "NodeList= SchedNodeList=n[1-2]\n"));
   unsetenv("SLURM_TIME_FORMAT");
 }
 
@@ -326,8 +334,8 @@ TEST_F(JobListing, AnEndingIsExplained) {
             "Job 41 reached its time limit of 00:09:00 on n1.");
   EXPECT_EQ(told({.state = JobState::kOutOfMemory, .explanation = "it passed 1 GB"}),
             "Job 41 ran out of memory after 00:00:55 on n1. It passed 1 GB.");
-  EXPECT_TRUE(holds(told({.state = JobState::kFailed, .exit_code = 127}), "was not found"));
-  EXPECT_TRUE(holds(told({.state = JobState::kPreempted}), "was preempted"));
+  EXPECT_TRUE(contains(told({.state = JobState::kFailed, .exit_code = 127}), "was not found"));
+  EXPECT_TRUE(contains(told({.state = JobState::kPreempted}), "was preempted"));
 }
 
 TEST_F(JobListing, SuggestionsComeOnlyFromRunsThatShowWhatIsEnough) {
