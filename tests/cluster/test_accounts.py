@@ -1,6 +1,9 @@
 """Accounts, limits and usage, for several users. They are users that every Debian has."""
 
+import json
+
 import pytest
+
 
 from harness import ONE_NODE, wait_for
 
@@ -71,6 +74,25 @@ def test_a_change_waits_for_a_yes(cluster):
     assert show(cluster, "account a") == []
     cluster.run("sacctmgr", stdin="add account a description='two words'\ny\nquit\n")
     assert show(cluster, "account a") == ["a|two words|a"]
+
+
+def test_records_as_json(cluster):
+    change(cluster, "add qos q MaxTRESPerUser=mem=2G Flags=NoDecay", "add account a MaxJobs=3",
+           'add user ann account=a,root Comment=say"hi')
+
+    def document(words):
+        return json.loads(cluster.run("sacctmgr", "--json", "show", *words.split()))
+
+    [qos] = document("qos q")["qos"]
+    assert qos["flags"] == ["NO_DECAY"]
+    assert qos["limits"]["max"]["tres"]["per"]["user"] == [
+        {"type": "mem", "name": "", "count": 2048}]
+    [place] = document("assoc user=ann account=a")["associations"]
+    assert place["max"]["jobs"]["active"] == {"set": True, "infinite": False, "number": 3}
+    assert (place["is_default"], place["comment"]) == (True, 'say"hi')
+    [user] = document("user ann withassoc")["users"]
+    assert [it["account"] for it in user["associations"]] == ["root", "a"]
+    assert [it["name"] for it in document("account")["accounts"]] == ["a", "root"]
 
 
 def test_a_load_is_all_or_nothing(cluster):

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,9 +18,6 @@ struct ManagerCall {
 
 // Empty for a word that names none of them.
 std::optional<AccountSubject> read_subject(std::string_view word);
-
-// From standard input, without its end. Empty when the input is over.
-std::optional<std::string> read_input_line();
 
 Result<> show_accounts(const ManagerCall& call);
 Result<> change_accounts(const ManagerCall& call, AccountVerb verb);
@@ -39,8 +37,12 @@ struct ManagerRow {
   std::string parent_id;
   std::string lineage;
   std::string wckey;
+  bool is_default = false;  // the user's default account
 };
 
 std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree);
+// Of accounts, users, associations or QOS.
+Result<> print_manager_document(const CommandLine& line, AccountSubject subject,
+                                const std::string& cluster, std::span<const ManagerRow> rows);
 
 }  // namespace bulkhead

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/accounts/manager.h"
 #include "cli/console.h"
+#include "cli/control/prompt.h"
 #include "cli/listing/queries.h"
 #include "wire/channel.h"
 
@@ -17,14 +18,17 @@ namespace {
 
 using enum AccountSubject;
 
-bool is_confirmed() {
+Result<bool> is_confirmed() {
   constexpr int kSeconds = 30;
   print(format("Would you like to commit changes? (You have {} seconds to decide)\n(N/y): ", kSeconds));
   flush_output();
   pollfd input{STDIN_FILENO, POLLIN, 0};
-  const std::string answer = poll(&input, 1, kSeconds * 1000) > 0 ? read_input_line().value_or("") : "";
+  std::optional<std::string> answer;
+  if (poll(&input, 1, kSeconds * 1000) > 0) {
+    BH_LET(answer, prompt_for_line(""));
+  }
   if (isatty(STDIN_FILENO) == 0) print("\n");
-  return spells(trim(answer), "Y|es");
+  return spells(trim(answer.value_or("")), "Y|es");
 }
 
 void warn_of_inert_settings(const std::vector<AccountCommand>& commands) {
@@ -63,7 +67,8 @@ Result<bool> submit(const ManagerCall& call, std::vector<AccountCommand> command
   }
   if (!call.line.has("quiet")) warn_of_inert_settings(request.commands);
   if (!request.rehearsal) return true;
-  if (!is_confirmed()) {
+  BH_LET(const bool confirmed, is_confirmed());
+  if (!confirmed) {
     print(" Changes Discarded\n");
     return true;
   }

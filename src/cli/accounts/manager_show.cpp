@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/accounts/manager.h"
 #include "cli/console.h"
+#include "cli/json/envelope.h"
 #include "cli/listing/queries.h"
 
 namespace bulkhead {
@@ -167,16 +168,16 @@ Result<> fill_ancestry(Session& session, std::vector<ManagerRow>& rows) {
   return {};
 }
 
-Result<> keep_defaults(Session& session, std::vector<ManagerRow>& rows) {
+Result<> mark_defaults(Session& session, std::vector<ManagerRow>& rows) {
   BH_LET(const AccountsReply reply, ask_accounts(session, {.subject = kUser}));
   ByName<std::string> defaults;
   for (const AccountEntry& entry : reply.entries) {
     const auto& user = std::get<AccountUser>(entry.body);
     defaults[user.name] = user.default_account;
   }
-  std::erase_if(rows, [&](const ManagerRow& row) {
-    return defaults[row.association->user] != row.association->account;
-  });
+  for (ManagerRow& row : rows) {
+    row.is_default = defaults[row.association->user] == row.association->account;
+  }
   return {};
 }
 
@@ -191,10 +192,13 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
   BH_LET(const AccountsReply reply, ask_accounts(call.session, options.question));
   std::vector<ManagerRow> rows = make_rows(reply, options);
   const std::string named = to_lower(options.fields);
-  const auto names = [&](const char* part) { return named.find(part) != std::string::npos; };
+    const bool as_document = wants_document(call.line);
+  const auto names = [&](const char* part) { return as_document || named.find(part) != std::string::npos; };
   if (subject == kAccount && names("coo")) BH_TRY(fill_coordinators(call.session, rows));
   if (names("parenti") || names("lin")) BH_TRY(fill_ancestry(call.session, rows));
-  if (options.only_defaults) BH_TRY(keep_defaults(call.session, rows));
+    if (subject == kAssociation && (options.only_defaults || as_document)) BH_TRY(mark_defaults(call.session, rows));
+  if (options.only_defaults) std::erase_if(rows, [](const ManagerRow& it) { return !it.is_default; });
+  if (as_document) return print_manager_document(call.line, subject, reply.cluster, rows);
   if (subject == kCoordinator) {
     const std::vector<std::string> wanted = take_items(options.question.where, "A|ccounts Acct|s");
     std::erase_if(rows, [&](const ManagerRow& row) {
@@ -206,9 +210,7 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
   return print_sheet(call.line, manager_fields(options.as_tree), options.fields, rows);
 }
 
-struct TresRow {
-  std::string type;
-  std::string name;
+struct TresRow : TresParts {
   size_t id = 0;
 };
 
@@ -226,9 +228,7 @@ Result<> show_tres(const ManagerCall& call) {
   std::vector<TresRow> rows;
   size_t index = 0;
   for (const std::string& tres : tres_names(cluster)) {
-    const size_t slash = tres.find('/');
-    TresRow row{tres.substr(0, slash), slash == std::string::npos ? "" : tres.substr(slash + 1),
-                index < kBuiltIn ? index + 1 : index - kBuiltIn + kFirstOwnId};
+    TresRow row{split_tres(tres), index < kBuiltIn ? index + 1 : index - kBuiltIn + kFirstOwnId};
     ++index;
     if ((types.empty() || holds(types, row.type)) && (names.empty() || holds(names, row.name))) {
       rows.push_back(std::move(row));
@@ -257,9 +257,11 @@ Result<> show_configuration(Session& session) {
 
 Result<> show_accounts(const ManagerCall& call) {
   const std::string entity = call.words.empty() ? "" : call.words[0];
-  if (const auto subject = read_subject(entity)) {
-    return show_records(call, {.question = {.subject = *subject}});
+    const std::optional<AccountSubject> subject = read_subject(entity);
+  if (wants_document(call.line) && subject.value_or(kCluster) > kQos) {
+    return fail("--json and --yaml are supported for account, association, qos and user");
   }
+  if (subject) return show_records(call, {.question = {.subject = *subject}});
   if (spells(entity, "W|CKeys")) {
     return show_records(call, {.question = {.subject = kUser}, .of_wckeys = true});
   }

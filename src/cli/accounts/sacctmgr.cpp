@@ -1,6 +1,12 @@
 #include <unistd.h>
 
+#include <cstdio>
+
+#include "base/text.h"
+#include "cli/accounts/catalogue.h"
 #include "cli/accounts/manager.h"
+#include "cli/control/prompt.h"
+#include "cli/json/envelope.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
@@ -9,6 +15,8 @@ namespace {
 
 constexpr Flag kFlags[] = {
     {'i', "immediate", "", "commit changes without asking"},
+        kJsonFlag,
+    kYamlFlag,
     kNoHeaderFlag,
     kParsableFlag,
     kParsable2Flag,
@@ -27,36 +35,18 @@ constexpr CommandSyntax kSyntax = {
     "       [CONDITION...] [format=FIELD,...] [withassoc] [withcoord] [tree]\n"
     "  dump [CLUSTER] [file=FILE]\n"
     "  load FILE [cluster=NAME] [clean]",
-    "sacctmgr -i add user alice Account=physics MaxJobs=20", kFlags, "json yaml verbose"};
-
-// Quotes keep a word together, and stay in it for read_term().
-std::vector<std::string> split_command(std::string_view text) {
-  std::vector<std::string> words(1);
-  char quote = 0;
-  for (const char c : text) {
-    if (c == quote) {
-      quote = 0;
-    } else if (quote == 0 && (c == '\'' || c == '"')) {
-      quote = c;
-    }
-    if (quote != 0 || (c != ' ' && c != '\t' && c != '\r')) {
-      words.back() += c;
-    } else if (!words.back().empty()) {
-      words.emplace_back();
-    }
-  }
-  if (words.back().empty()) words.pop_back();
-  return words;
-}
+    "sacctmgr -i add user alice Account=physics MaxJobs=20", kFlags, "verbose"};
 
 Result<> run_command(const CommandLine& line, Session& session,
                      const std::vector<std::string>& words) {
   const std::string& verb = words[0];
   const ManagerCall call{line, session, {words.begin() + 1, words.end()}};
+    if (spells(verb, "sho|w li|st")) return show_accounts(call);
+  if (wants_document(line)) return fail("--json and --yaml are for show and list");
   if (spells(verb, "ad|d cr|eate")) return change_accounts(call, AccountVerb::kAdd);
   if (spells(verb, "m|odify u|pdate")) return change_accounts(call, AccountVerb::kModify);
   if (spells(verb, "del|ete rem|ove")) return change_accounts(call, AccountVerb::kDelete);
-  if (spells(verb, "sho|w li|st")) return show_accounts(call);
+  
   if (spells(verb, "du|mp")) return dump_accounts(call);
   if (spells(verb, "lo|ad")) return load_accounts(call);
   if (spells(verb, "vers|ion")) {
@@ -64,7 +54,7 @@ Result<> run_command(const CommandLine& line, Session& session,
     return {};
   }
   if (spells(verb, "h|elp")) {
-    print(format("{}\n", kSyntax.summary));
+    print_help(kSyntax);
     return {};
   }
   if (spells(verb, "ar|chive")) {
@@ -74,21 +64,22 @@ Result<> run_command(const CommandLine& line, Session& session,
     return fail("{} is not supported: there is no slurmdbd, and the controller keeps the accounts",
                 verb);
   }
-  print_bare_error("invalid keyword: " + verb);
-  return already_reported();
+  return fail_bare("invalid keyword: " + verb);
 }
 
 Result<> run(const CommandLine& line) {
+    // Unbuffered, so that poll() can tell whether the answer to a question is waiting.
+  (void)std::setvbuf(stdin, nullptr, _IONBF, 0);
   Session session;
+
   if (!line.operands.empty()) return run_command(line, session, line.operands);
   bool has_failed = false;
   while (true) {
-    if (isatty(STDIN_FILENO) != 0) print("sacctmgr: ");
-    flush_output();
-    const std::optional<std::string> text = read_input_line();
+    BH_LET(const auto text, prompt_for_line(isatty(STDIN_FILENO) != 0 ? "sacctmgr: " : ""));
     if (!text) break;
-    const std::vector<std::string> words = split_command(*text);
-    if (words.empty() || words[0].starts_with('#')) continue;
+    if (trim(*text).starts_with('#')) continue;
+    BH_LET(const std::vector<std::string> words, split_quoted(*text));
+    if (words.empty()) continue;
     if (spells(words[0], "exit quit")) break;
     if (const Result<> done = run_command(line, session, words); !done) {
       if (!done.error().message.empty()) print_error("{}", done.error().message);
@@ -111,18 +102,8 @@ std::optional<AccountSubject> read_subject(std::string_view word) {
   return std::nullopt;
 }
 
-std::optional<std::string> read_input_line() {
-  constexpr size_t kLongestLine = size_t{1} << 20;
-  std::string text;
-  // A byte at a time, so that poll() can tell whether an answer is waiting.
-  for (char c = 0; read(STDIN_FILENO, &c, 1) == 1; text += c) {
-    if (c == '\n') return text;
-    if (text.size() == kLongestLine) {
-      print_error("A line of input is longer than {} bytes", kLongestLine);
-      return std::nullopt;
-    }
-  }
-  return text.empty() ? std::nullopt : std::optional(text);
+CatalogueEntry sacctmgr_catalogue() {
+  return {"sacctmgr", &kSyntax, {catalogue_of(manager_fields(false))}};
 }
 
 int sacctmgr_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run); }

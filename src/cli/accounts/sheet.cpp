@@ -44,8 +44,7 @@ Result<size_t> find_sheet_field(const std::vector<std::string_view>& spellings,
   for (size_t i = 0; i < spellings.size(); ++i) {
     if (spells(name, spellings[i])) return i;
   }
-  print_bare_error(format("Unknown field '{}'", name));
-  return already_reported();
+  return fail_bare(format("Unknown field '{}'", name));
 }
 
 void print_title(const CommandLine& line, std::string_view title) {
@@ -87,6 +86,11 @@ std::vector<std::string> tres_names(const ClusterView& cluster) {
   sort_names(own);
   own.insert(own.begin(), {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"});
   return own;
+}
+
+TresParts split_tres(const std::string& tres) {
+  const size_t slash = tres.find('/');
+  return {tres.substr(0, slash), slash == std::string::npos ? "" : tres.substr(slash + 1)};
 }
 
 std::string TreeIndent::operator()(const Association& association) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "accounts/vocabulary.h"
+#include "cli/listing/catalogue.h"
 #include "cli/listing/columns.h"
 #include "cli/listing/command_line.h"
 #include "client/session.h"
@@ -44,7 +45,17 @@ struct SheetField {
   std::string_view header;
   int width = 0;
   std::function<std::string(const Row&)> get;
+  std::string_view gap;  // why it is blank or constant, if it is
 };
+
+template <class Row>
+CatalogueList catalogue_of(const std::vector<SheetField<Row>>& fields) {
+  CatalogueList list{"Fields"};
+  for (const SheetField<Row>& field : fields) {
+    if (list.fields.empty() || list.fields.back().name != field.header) list.fields.push_back({field.header, 0, field.gap});
+  }
+  return list;
+}
 
 // A field's getter, as an expression of the row `r`.
 #define BH_TEXT(...) []([[maybe_unused]] const auto& r) -> std::string { return __VA_ARGS__; }
@@ -66,6 +77,13 @@ Failure complain(std::string_view text);
 Result<AccountsReply> ask_accounts(Session& session, AccountCommand question);
 // What usage is counted in: Slurm's eight, then the cluster's own.
 std::vector<std::string> tres_names(const ClusterView& cluster);
+
+// "gres" and "gpu:a100"
+struct TresParts {
+  std::string type;
+  std::string name;
+};
+TresParts split_tres(const std::string& tres);
 
 // Indents each association by its depth below the first of its ancestors that was shown.
 class TreeIndent {

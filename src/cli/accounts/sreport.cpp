@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/time_spec.h"
+#include "cli/accounts/catalogue.h"
 #include "cli/accounts/sheet.h"
 #include "cli/accounts/usage_report.h"
 #include "cli/commands.h"
@@ -17,6 +18,7 @@ namespace {
 constexpr Flag kFlags[] = {
     {'a', "all_clusters", "", "every cluster, which is this one"},
     kClustersFlag,
+    kLocalFlag,
     kNoHeaderFlag,
     kParsableFlag,
     kParsable2Flag,
@@ -31,7 +33,7 @@ constexpr CommandSyntax kSyntax = {
     "  cluster AccountUtilizationByUser [tree]\n"
     "  cluster UserUtilizationByAccount\n"
     "  user TopUsage [TopCount=N] [group]",
-    "sreport -t hours user top start=2026-01-01 end=now", kFlags, "federation local quiet verbose"};
+    "sreport -t hours user top start=2026-01-01 end=now", kFlags, "quiet verbose"};
 
 enum class ReportKind : uint8_t { kUtilization, kByAccount, kByUser, kTopUsers };
 
@@ -204,15 +206,15 @@ std::vector<SheetField<ReportRow>> report_fields(const Report& report, const std
       {"Ac|counts", "Account", report.as_tree ? -20 : 15, BH_TEXT(r.account)},
       {"Al|located", "Allocated", width, used},
       {"C|lusters", "Cluster", 9, [cluster](const ReportRow&) { return cluster; }},
-      {"D|own", "Down", width, none},
-      {"E|nergy", "Energy", report.unit.with_percent ? 17 : 8, none},
+      {"D|own", "Down", width, none, "always 0: there is no history of node states"},
+      {"E|nergy", "Energy", report.unit.with_percent ? 17 : 8, none, "always 0: energy is not measured"},
       {"I|dle", "Idle", width,
        amount([](const ReportRow& row) { return std::max(0.0, row.capacity - row.used); })},
       {"L|ogin", "Login", 9, BH_TEXT(r.user)},
       {"O|verCommitted", "Over Comm", width,
        amount([](const ReportRow& row) { return std::max(0.0, row.used - row.capacity); })},
-      {"Pl|anned Res|erved", "Planned", width, none},
-      {"PlannedD|own", "PLND Down", width, none},
+      {"Pl|anned Res|erved", "Planned", width, none, "always 0: there is no history of node states"},
+      {"PlannedD|own", "PLND Down", width, none, "always 0: there is no history of node states"},
       {"Pr|operName", "Proper Name", 15, BH_TEXT(proper_name(r.user))},
       {"Rep|orted", "Reported", width, amount([](const ReportRow& row) { return row.capacity; })},
       {"T|resName", "TRES Name", 14, BH_TEXT(r.tres)},
@@ -272,6 +274,10 @@ Result<> run(const CommandLine& line) {
 }
 
 }  // namespace
+
+CatalogueEntry sreport_catalogue() {
+  return {"sreport", &kSyntax, {catalogue_of(report_fields({}, "", 0))}};
+}
 
 int sreport_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run); }
 

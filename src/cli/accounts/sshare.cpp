@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "cli/accounts/catalogue.h"
 #include "cli/accounts/sheet.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -111,6 +112,8 @@ Result<> run(const CommandLine& line) {
 }
 
 }  // namespace
+
+CatalogueEntry sshare_catalogue() { return {"sshare", &kSyntax, {catalogue_of(share_fields())}}; }
 
 int sshare_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run); }
 
