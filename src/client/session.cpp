@@ -22,6 +22,7 @@ struct Session::Call {
   std::vector<int> descriptors;
   bool repeatable = true;   // does no harm if it is carried out twice
   bool open_ended = false;  // waits for a job, however long that takes
+  std::function<std::optional<Refusal>()> reason_to_stop;  // asked between slow tries
 };
 
 namespace {
@@ -31,6 +32,7 @@ using std::chrono::seconds;
 
 constexpr uint32_t kDefaultPatienceSeconds = 30;
 constexpr seconds kLeastReplyTime(10);
+constexpr milliseconds kSlowPause(64);
 
 seconds patience_from_environment() {
   const std::string text = get_variable("BULKHEAD_RETRY_SECONDS").value_or("");
@@ -118,6 +120,9 @@ Reply Session::exchange(const Call& call, std::unique_ptr<Channel>& agent) const
     if (refusal->kind != RefusalKind::kUnavailable && !(interrupted && call.repeatable)) {
       return reply;
     }
+    if (call.reason_to_stop && pause >= kSlowPause) {
+      if (auto reason = call.reason_to_stop()) return std::move(*reason);
+    }
     if (call.open_ended) give_up = kNever;
     if (SteadyClock::now() >= give_up) {
       if (maybe_done && !interrupted) refusal->detail += "; the request may have been carried out";
@@ -137,13 +142,30 @@ Reply Session::exchange(const Request& request) {
                   agent_);
 }
 
-Answer<Reply> Session::ask_node(const std::string& node, const FromClient& message,
-                                const std::vector<int>& descriptors) const {
+std::optional<Refusal> Session::explain_end(AttemptId attempt) {
+  const auto page = ask<JobPage>(
+      ListJobs{.filter = {.jobs = {{.id = attempt.job}}}, .with_recently_ended = true});
+  if (!page) return std::nullopt;
+  Refusal over{RefusalKind::kAlreadyEnded, "Job/step already completing or completed"};
+  for (const JobView& view : page->jobs) {
+    const Job& job = view.job;
+    if (job.id != attempt.job) continue;
+    if (job.attempt == attempt.number && !is_final(job.state)) return std::nullopt;
+    if (job.outcome) over.detail = job.outcome->explanation;
+    return over;
+  }
+  return std::nullopt;
+}
+
+// An agent cannot tell an attempt that is over from one that has yet to arrive.
+Answer<Reply> Session::ask_node(const std::string& node, AttemptId attempt,
+                                const FromClient& message, const std::vector<int>& descriptors) {
   std::unique_ptr<Channel> agent;
   Reply reply = exchange({.socket = StatePaths{state_directory_}.agent_socket(node),
                           .frame = encode(message),
                           .descriptors = descriptors,
-                          .repeatable = !std::holds_alternative<Visit>(message.body)},
+                          .repeatable = !std::holds_alternative<Visit>(message.body),
+                          .reason_to_stop = [&] { return explain_end(attempt); }},
                          agent);
   if (auto* refusal = std::get_if<Refusal>(&reply)) return tl::unexpected(std::move(*refusal));
   return reply;
@@ -151,13 +173,13 @@ Answer<Reply> Session::ask_node(const std::string& node, const FromClient& messa
 
 Answer<void> Session::attach(const std::string& node, const AttachStep& request,
                              const std::vector<int>& descriptors) {
-  BH_TRY(ask_node(node, {.body = request}, descriptors));
+  BH_TRY(ask_node(node, request.attempt, {.body = request}, descriptors));
   return {};
 }
 
 Answer<void> Session::visit(const std::string& node, const Visit& request,
                             const std::vector<int>& descriptors) {
-  BH_TRY(ask_node(node, {.body = request}, descriptors));
+  BH_TRY(ask_node(node, request.attempt, {.body = request}, descriptors));
   return {};
 }
 
@@ -165,7 +187,8 @@ Answer<Usage> Session::read_meters(const Step& step) {
   Usage total;
   for (const NodeShare& share : step.shares) {
     if (share.released) continue;
-    BH_LET(const Reply reply, ask_node(share.node, {.body = ReadMeter{step.attempt, step.id}}, {}));
+    BH_LET(const Reply reply,
+           ask_node(share.node, step.attempt, {.body = ReadMeter{step.attempt, step.id}}, {}));
     if (const auto* metered = std::get_if<Metered>(&reply)) merge_usage(total, metered->usage);
   }
   return total;

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tl/expected.hpp>
 #include <vector>
@@ -59,6 +60,9 @@ class Session {
   Answer<void> visit(const std::string& node, const Visit& request,
                      const std::vector<int>& descriptors);
 
+  // A refusal that gives the cause, if the controller knows the attempt to be over.
+  std::optional<Refusal> explain_end(AttemptId attempt);
+
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
   // A request gives up with kInterrupted as soon as this descriptor is readable.
   void interrupt_on(int fd) { interrupt_ = fd; }
@@ -68,8 +72,8 @@ class Session {
   struct Call;
 
   Reply exchange(const Request& request);
-  Answer<Reply> ask_node(const std::string& node, const FromClient& message,
-                         const std::vector<int>& descriptors) const;
+  Answer<Reply> ask_node(const std::string& node, AttemptId attempt, const FromClient& message,
+                         const std::vector<int>& descriptors);
   Reply exchange(const Call& call, std::unique_ptr<Channel>& agent) const;
   Answer<std::string> exchange_once(const Call& call, std::unique_ptr<Channel>& agent) const;
 

@@ -91,7 +91,10 @@ int srun_main(int argc, char** argv) {
   }
   const auto granted = create_step(session, *options, make_step_request(*options, *job));
   if (!granted) {
-    print_refusal(format("Unable to create step for job {}", *job), granted.error());
+    const bool is_over = !options->step.job && granted.error().kind == RefusalKind::kAlreadyEnded;
+    const auto cause = is_over ? session.explain_end({*job}) : std::nullopt;
+    print_refusal(format("Unable to create step for job {}", *job),
+                  cause.value_or(granted.error()));
     return 1;
   }
   const Result<int> status = run_step(session, *options, *granted);

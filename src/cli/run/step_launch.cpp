@@ -161,6 +161,8 @@ Result<int> run_tasks(Session& session, const JobOptions& options, const StepGra
     const auto attached = session.attach(
         node, request, {control.second.get(), ends[0].get(), ends[1].get(), ends[2].get()});
     if (!attached) {
+      RawTerminal::restore();
+      if (!attached.error().detail.empty()) print_error("{}", attached.error().detail);
       return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
                   node, attached.error().message);
     }
