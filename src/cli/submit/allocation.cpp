@@ -16,17 +16,13 @@ namespace {
 
 constexpr std::chrono::seconds kBellAfter(10);
 
-void print_detail(const Refusal& refusal) {
-  for (const std::string_view line : split(trim(refusal.detail), '\n')) print_error("{}", line);
-}
-
 bool is_salloc(const JobOptions& options) {
   return options.submit.spec.kind == JobKind::kAllocation;
 }
 
 tl::unexpected<int> refuse(const JobOptions& options, const Refusal& refusal) {
-  print_submit_refusal(
-      is_salloc(options) ? "Job submit/allocate failed" : "Unable to allocate resources", refusal);
+  print_refusal(is_salloc(options) ? "Job submit/allocate failed" : "Unable to allocate resources",
+                refusal);
   return tl::unexpected(1);
 }
 
@@ -93,11 +89,6 @@ Decision<Submitted> submit_job(Session& session, Submit request) {
   return submitted;
 }
 
-void print_submit_refusal(std::string_view context, const Refusal& refusal) {
-  print_detail(refusal);
-  print_error("{}: {}", context, refusal.message);
-}
-
 int predict_start(Session& session, const JobOptions& options) {
   const auto submitted = submit_job(session, options.submit);
   if (submitted && submitted->estimate) {
@@ -111,7 +102,7 @@ int predict_start(Session& session, const JobOptions& options) {
                               ? Refusal{.message = "Requested node configuration is not available",
                                         .detail = submitted->advice}
                               : submitted.error();
-  print_detail(refusal);
+  for (const std::string_view line : split(trim(refusal.detail), '\n')) print_error("{}", line);
   print_bare_error("allocation failure: " + refusal.message);
   return 1;
 }

@@ -26,8 +26,6 @@ bool names_this_cluster(Session& session, const JobOptions& options);
 
 // Submits, and prints what the site's job_submit.lua has to say.
 Decision<Submitted> submit_job(Session& session, Submit request);
-// With each line of its detail first.
-void print_submit_refusal(std::string_view context, const Refusal& refusal);
 // --test-only. Returns the exit status.
 int predict_start(Session& session, const JobOptions& options);
 

@@ -132,7 +132,9 @@ tl::expected<std::string, OptionError> load_script(const std::string& path) {
   return script;
 }
 
-std::string wrap_in_script(std::string_view command) { return format("#!/bin/sh\n{}\n", command); }
+std::string wrap_in_script(std::string_view command) {
+  return format("#!/bin/sh\n# From sbatch --wrap.\n\n{}\n", command);
+}
 
 tl::expected<Directives, OptionError> read_directives(std::string_view script,
                                                       std::string_view name) {

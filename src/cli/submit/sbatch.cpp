@@ -55,7 +55,7 @@ int sbatch_main(int argc, char** argv) {
   if (options->submit.test_only) return predict_start(session, *options);
   const auto submitted = submit_job(session, std::move(options->submit));
   if (!submitted) {
-    print_submit_refusal("Batch job submission failed", submitted.error());
+    print_refusal("Batch job submission failed", submitted.error());
     return 1;
   }
   if (!options->quiet) announce(*options, *submitted);
