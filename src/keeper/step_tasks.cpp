@@ -164,8 +164,13 @@ void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams) const {
     run_task_prologs(setting_, request.task_prolog, environment);
   }
   const bool has_own = !request.programs.empty() && !request.programs[local].words.empty();
-  const Error error =
-      execute(has_own ? request.programs[local].words : request.command, environment);
+  std::vector<std::string> words = has_own ? request.programs[local].words : request.command;
+  const Error error = execute(words, environment);
+  // As in Slurm, the working directory comes after the PATH.
+  if (error.system_code == ENOENT && words[0].find('/') == std::string::npos) {
+    words[0].insert(0, "./");
+    execute(words, environment);
+  }
   // The keeper has srun print the first task's error. Slurm exits with errno here.
   if (local == 0) abandon_launch(launch_.report, error, error.system_code);
   if (has_own)

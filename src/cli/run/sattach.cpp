@@ -44,8 +44,8 @@ void print_layout(const Step& step) {
                step.shares.size(), fold_hostlist(node_names(step.shares))));
   const auto tasks = tasks_by_node(step);
   for (size_t i = 0; i < tasks.size(); ++i) {
-    print(format("\tNode {} ({}), {} task(s):", i, step.shares[i].node, tasks[i].size()));
-    for (const uint32_t task : tasks[i]) print(format(" {}", task));
+    print(format("\tNode {} ({}), {} task(s): ", i, step.shares[i].node, tasks[i].size()));
+    for (const uint32_t task : tasks[i]) print(format("{} ", task));
     print("\n");
   }
 }

@@ -114,10 +114,13 @@ Environment exported_environment(const JobOptions& options, bool for_new_job) {
   }
   if (!lists(entries, "ALL")) keep_only(own, entries);
   overlay_variables(own, options.variables);
+  // As in Slurm, where srun and sbatch differ in this.
+  const bool own_wins = options.submit.spec.kind == JobKind::kSingleStep && lists(entries, "ALL");
   for (const std::string_view entry : entries) {
     const size_t sign = entry.find('=');
-    if (sign != entry.npos && sign > 0)
-      set_variable(own, entry.substr(0, sign), entry.substr(sign + 1));
+    if (sign == entry.npos || sign == 0) continue;
+    const std::string_view name = entry.substr(0, sign);
+    if (!own_wins || !find_variable(own, name)) set_variable(own, name, entry.substr(sign + 1));
   }
   return own;
 }

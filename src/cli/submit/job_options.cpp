@@ -46,9 +46,10 @@ Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given) {
 }
 
 std::string default_name(JobCommand command, const JobOptions& options) {
+  if (command == JobCommand::kSalloc)
+    return options.submit.outlives_submitter ? "no-shell" : "interactive";
   if (!options.command.empty()) return std::string(base_name(options.command.front()));
-  if (command == JobCommand::kSbatch) return options.wrap ? "wrap" : "sbatch";
-  return options.submit.outlives_submitter ? "no-shell" : "interactive";
+  return options.wrap ? "wrap" : "sbatch";
 }
 
 void list_options(const std::vector<GivenOption>& given) {

@@ -35,6 +35,8 @@ constexpr Option kOptions[] = {
     ignored("tres-bind", 0, kForAll, "=VALUE", kDevices),
     ignored("accel-bind", 0, kForSrun, "=VALUE", kDevices),
     ignored("gres-flags", 0, kForAll, "=VALUE", kDevices, "*_GRES_FLAGS"),
+    ignored("no-kill", 'k', kForAll, "[=VALUE]", "a job ends when one of its nodes fails",
+            "*_NO_KILL", "off"),
     ignored("switches", 0, kForAll, "=VALUE", kNetwork),
     ignored("use-min-nodes", 0, kForAll, "", "ask for one number of nodes instead"),
     ignored("acctg-freq", 0, kForAll, "=VALUE", "every job is metered each second", "*_ACCTG_FREQ"),
@@ -46,8 +48,7 @@ constexpr Option kOptions[] = {
     ignored("compress", 0, kForSrun, "[=VALUE]", kTransport),
 
     refused("mpi", 0, kForSrun, "=VALUE", "there is no PMI server", "SLURM_MPI_TYPE", "none"),
-    refused("no-kill", 'k', kForAll, "[=VALUE]", "a job ends when one of its nodes fails",
-            "*_NO_KILL", "off"),
+
     refused("core-spec", 'S', kForAll, "=VALUE", kSpecialCores, "*_CORE_SPEC", "0"),
     refused("thread-spec", 0, kForAll, "=VALUE", kSpecialCores, "*_THREAD_SPEC", "0"),
     refused("cpu-freq", 0, kForAll, "=VALUE", kPower),

@@ -256,7 +256,7 @@ TEST_F(Submission, ExportChoosesTheVariables) {
         exported_environment(read(JobCommand::kSrun, "--export=" + list + " true"), for_new_job),
         " ");
   };
-  EXPECT_EQ(exported("ALL,ONE=x", true), "TWO=2 SLURM_CONF=x ONE=x");
+  EXPECT_EQ(exported("ALL,ONE=x,NEW=y", true), "ONE=1 TWO=2 SLURM_CONF=x NEW=y");
   EXPECT_EQ(exported("TWO,NEW='a,b'", true), "TWO=2 SLURM_CONF=x NEW=a,b");
   EXPECT_EQ(exported("NONE", false), "SLURM_CONF=x SLURM_MEM_PER_NODE=10");
   const auto logs_in = [](const std::string& options) {
