@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from harness import is_alive, wait_for
 
 COMPAT = Path(__file__).resolve().parent.parent / "compat"
 WORKLOAD = ("core-array core-scancel dep-kinds srun-steps sacct-filters scontrol-requeue "
@@ -42,6 +43,7 @@ def test_the_controller_leaks_nothing(site, sanitized):
     controller = site.daemon_pid("controller")
     site.run(COMPAT / "run", *WORKLOAD, timeout=900)
     site.down()
+    wait_for(lambda: not is_alive(controller), "the controller to exit")
     assert_clean(site.read(f"leaks.{controller}"))
 
 

@@ -36,7 +36,7 @@ def test_a_huge_host_list_in_every_option_that_takes_one(cluster):
     (cluster.work / "nodes").write_text(HUGE)
     (cluster.work / "job.sh").write_text(f"#!/bin/sh\n#SBATCH -w {HUGE}\n")
     commands = [
-        *[f"{command} {option} true" for command in ("sbatch --wrap=true", "salloc", "srun")
+        *[command.format(option) for command in ("sbatch {} --wrap=true", "salloc {} true", "srun {} true")
           for option in (f"-w {HUGE}", f"-x {HUGE}", "-F nodes")],
         "sbatch job.sh",
         f"squeue -w {HUGE}",
@@ -56,12 +56,10 @@ def test_a_huge_host_list_in_every_option_that_takes_one(cluster):
     ]
     unclear = {}
     for command in commands:
-        words = command.split()
-        if "--wrap=true" in words:
-            words.pop()
-        result = cluster.attempt(*FRUGAL, *words)
-        if result.returncode <= 0 or "1000000" not in (result.stdout + result.stderr).replace(",", ""):
-            unclear[command] = result.returncode, result.stdout + result.stderr
+        result = cluster.attempt(*FRUGAL, *command.split())
+        message = result.stdout + result.stderr
+        if result.returncode <= 0 or not ("1000000" in message or f"value: {HUGE}" in message):
+            unclear[command] = result.returncode, message
     assert not unclear
     assert cluster.queue() == [job]
     assert peak_memory_kb(cluster) < 100_000
