@@ -25,7 +25,7 @@ constexpr unsigned kStopSeconds = 20;
 void keep_the_heap_small() {
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, 512 << 10);
-  mallopt(M_TRIM_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 512 << 10);
 }
 
 Result<> serve(const StatePaths& paths, ConfigSource source) {

@@ -8,7 +8,7 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kMostKeys = 100'000;
+constexpr size_t kMostKeys = 25'000;
 
 void keep_lowest(std::vector<int64_t>& keys) {
   if (keys.size() <= kMostKeys) return;

@@ -151,7 +151,7 @@ TEST_F(StoreTest, FindsEveryJobThatExistedInASpanOfTime) {
 TEST_F(StoreTest, SearchesOnBeyondTheKeysThatItKeeps) {
   Database database = Database::open(path, true).value();
   ASSERT_TRUE(database.run_script(
-      "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 130000)"
+      "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 60000)"
       " INSERT INTO jobs SELECT i, 0, 0, 0, 0, 0, 200000 - i, '', 0, 1 + i % 3 FROM n"));
   TimeSearch search;
   int64_t last = 0;
@@ -160,7 +160,7 @@ TEST_F(StoreTest, SearchesOnBeyondTheKeysThatItKeeps) {
     for (const int64_t key : keys) ASSERT_EQ(key, ++last);
     found = keys.size();
   }
-  EXPECT_EQ(last, 130000);
+  EXPECT_EQ(last, 60000);
 }
 
 TEST_F(StoreTest, HidesWhatTheCallerMayNotSee) {
