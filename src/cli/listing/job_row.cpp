@@ -14,6 +14,13 @@ bool failed_to_launch(const Job& job) {
 Cell JobRow::id() const {
   const Job& record = job();
   std::string text = display_id(record);
+  // The array's own record keeps its brackets until its last task starts.
+  if (array_task(record) && record.id == record.array->id && record.state == JobState::kPending &&
+      record.attempt == 0 && !context->splits_arrays) {
+    const uint32_t throttle = record.array->throttle;
+    text =
+        format("{}_[{}{}]", record.id, array_tasks(), throttle != 0 ? format("%{}", throttle) : "");
+  }
   if (step != nullptr) text.append(".").append(step_name(step->id));
   // Sorts by array, then task, then step.
   constexpr int kTaskBits = 22;

@@ -19,7 +19,8 @@ struct RowContext {
   SizeStyle sizes;
   // The cluster without its nodes, or null if it cannot be had.
   std::function<const ClusterView*()> site = [] { return nullptr; };
-  bool truncated = false;  // sacct --truncate: what has not ended has an end time too
+  bool splits_arrays = false;  // --array: each record stands for one task
+  bool truncated = false;      // sacct --truncate: what has not ended has an end time too
 };
 
 using Measured = std::optional<uint64_t>;

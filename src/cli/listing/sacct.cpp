@@ -177,7 +177,8 @@ class History {
       if (!context) begin(context.emplace(row_context(session, page, sizes_)));
       context->now = page.now;
       context->truncated = line_.has("truncate");
-      if (line_.has("array")) split_arrays(page.jobs);
+      context->splits_arrays = line_.has("array");
+      if (context->splits_arrays) split_arrays(page.jobs);
       for (JobView& view : page.jobs) {
         if (!filter_.passes({&*context, &view})) continue;
         if (context->truncated) {

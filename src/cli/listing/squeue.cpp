@@ -174,7 +174,8 @@ Result<> run_squeue(const CommandLine& line) {
   BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
   return repeat_listing(line, [&]() -> Result<> {
     BH_LET(const JobPage queue, fetch_chosen_jobs(session, line, listing));
-    const RowContext context = row_context(session, queue, {.converts = !line.has("noconvert")});
+    RowContext context = row_context(session, queue, {.converts = !line.has("noconvert")});
+    context.splits_arrays = line.has("array");
     std::vector<JobRow> rows = job_rows(queue, listing, context);
     BH_TRY(sort_rows(rows, fields, choose_order(line)));
     if (wants_document(line)) return print_queue_document(line, context, rows, of_steps);
