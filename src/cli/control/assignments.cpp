@@ -22,7 +22,7 @@ void change_list(std::vector<std::string>& list, std::vector<std::string> items,
   if (sign == '+') list.insert(list.end(), items.begin(), items.end());
 }
 
-std::string as_typed(const Assignment& assignment) {
+std::string as_typed(const KeyAssignment& assignment) {
   return assignment.key + (assignment.sign != 0 ? std::string(1, assignment.sign) : "") + '=' +
          assignment.value;
 }
@@ -47,27 +47,27 @@ Result<Assignments> parse_assignments(std::span<const std::string> words) {
 
 std::optional<std::string> take_value(Assignments& assignments, std::string_view key,
                                       size_t shortest) {
-  const auto found = std::find_if(assignments.begin(), assignments.end(), [&](const Assignment& a) {
-    return a.sign == 0 && abbreviates(a.key, key, shortest);
-  });
+  const auto found = std::find_if(
+      assignments.begin(), assignments.end(),
+      [&](const KeyAssignment& a) { return a.sign == 0 && abbreviates(a.key, key, shortest); });
   if (found == assignments.end()) return std::nullopt;
   std::string value = std::move(found->value);
   assignments.erase(found);
   return value;
 }
 
-bool assign(std::string& text, const Assignment& assignment) {
+bool assign(std::string& text, const KeyAssignment& assignment) {
   text = assignment.value;
   return assignment.sign == 0;
 }
 
-bool assign(bool& yes, const Assignment& assignment) {
+bool assign(bool& yes, const KeyAssignment& assignment) {
   const std::string& word = assignment.value;
   yes = word == "1" || abbreviates(word, "yes", 1);
   return (yes || word == "0" || abbreviates(word, "no", 1)) && assignment.sign == 0;
 }
 
-bool assign(std::vector<std::string>& names, const Assignment& assignment) {
+bool assign(std::vector<std::string>& names, const KeyAssignment& assignment) {
   std::vector<std::string> items;
   for (const std::string_view item : split(assignment.value, ',')) {
     if (!item.empty()) items.emplace_back(item);
@@ -76,14 +76,14 @@ bool assign(std::vector<std::string>& names, const Assignment& assignment) {
   return true;
 }
 
-bool assign_hosts(std::vector<std::string>& hosts, const Assignment& assignment) {
+bool assign_hosts(std::vector<std::string>& hosts, const KeyAssignment& assignment) {
   Result<std::vector<std::string>> named;
   if (!assignment.value.empty()) named = expand_hostlist(assignment.value);
   if (named) change_list(hosts, std::move(*named), assignment.sign);
   return named.has_value();
 }
 
-bool assign_counted(std::vector<Counted>& list, const Assignment& assignment) {
+bool assign_counted(std::vector<Counted>& list, const KeyAssignment& assignment) {
   const bool is_none = equals_ignoring_case(assignment.value, "none");
   const auto parsed = parse_gres_list(is_none ? "" : assignment.value);
   if (parsed) list = *parsed;
@@ -91,31 +91,31 @@ bool assign_counted(std::vector<Counted>& list, const Assignment& assignment) {
   return parsed && assignment.sign == 0;
 }
 
-bool assign_megabytes(uint64_t& megabytes, const Assignment& assignment) {
+bool assign_megabytes(uint64_t& megabytes, const KeyAssignment& assignment) {
   const std::optional<uint64_t> parsed = parse_megabytes(assignment.value);
   megabytes = parsed.value_or(0);
   return parsed && assignment.sign == 0;
 }
 
-bool assign_minutes(uint32_t& minutes, const Assignment& assignment) {
+bool assign_minutes(uint32_t& minutes, const KeyAssignment& assignment) {
   const std::optional<uint32_t> parsed = parse_minutes(assignment.value);
   minutes = parsed.value_or(0);
   return parsed && assignment.sign == 0;
 }
 
-bool assign_time(UnixTime& time, const Assignment& assignment, UnixTime now) {
+bool assign_time(UnixTime& time, const KeyAssignment& assignment, UnixTime now) {
   const std::optional<UnixTime> parsed = parse_time_spec(assignment.value, now, false);
   time = parsed.value_or(0);
   return parsed && assignment.sign == 0;
 }
 
-bool is_unlimited(const Assignment& assignment) {
+bool is_unlimited(const KeyAssignment& assignment) {
   return assignment.sign == 0 &&
          (assignment.value == "-1" || equals_ignoring_case(assignment.value, "UNLIMITED") ||
           equals_ignoring_case(assignment.value, "INFINITE"));
 }
 
-std::optional<int32_t> added_minutes(const Assignment& assignment) {
+std::optional<int32_t> added_minutes(const KeyAssignment& assignment) {
   std::string_view text = assignment.value;
   char sign = assignment.sign;
   if (sign == 0 && (text.starts_with('+') || text.starts_with('-'))) {
@@ -127,12 +127,12 @@ std::optional<int32_t> added_minutes(const Assignment& assignment) {
   return static_cast<int32_t>(*minutes) * (sign == '-' ? -1 : 1);
 }
 
-Failure unsupported_key(const Assignment& assignment) {
+Failure unsupported_key(const KeyAssignment& assignment) {
   print_bare_error("Update of this parameter is not supported: " + as_typed(assignment));
   return fail_bare("Request aborted");
 }
 
-Failure invalid_value(std::string_view key, const Assignment& assignment) {
+Failure invalid_value(std::string_view key, const KeyAssignment& assignment) {
   return fail("Invalid {} value: {}", key,
               assignment.sign != 0 ? as_typed(assignment) : assignment.value);
 }

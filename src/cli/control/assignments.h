@@ -20,13 +20,13 @@ inline bool abbreviates(std::string_view word, std::string_view keyword, size_t 
   return word.size() >= shortest && equals_ignoring_case(word, keyword.substr(0, word.size()));
 }
 
-struct Assignment {
+struct KeyAssignment {
   std::string key;
   std::string value;
   char sign = 0;  // of "Key+=" or "Key-="
 };
 
-using Assignments = std::vector<Assignment>;
+using Assignments = std::vector<KeyAssignment>;
 
 // A first word without "=" takes the next as its value: "job 12" is "job=12".
 Result<Assignments> parse_assignments(std::span<const std::string> words);
@@ -35,42 +35,42 @@ std::optional<std::string> take_value(Assignments& assignments, std::string_view
                                       size_t shortest);
 
 // Each stores the value, and returns whether it was valid. Only lists and durations take a sign.
-bool assign(std::string& text, const Assignment& assignment);
-bool assign(bool& yes, const Assignment& assignment);
-bool assign(std::vector<std::string>& names, const Assignment& assignment);
-bool assign_hosts(std::vector<std::string>& hosts, const Assignment& assignment);
-bool assign_counted(std::vector<Counted>& list, const Assignment& assignment);
-bool assign_megabytes(uint64_t& megabytes, const Assignment& assignment);
-bool assign_minutes(uint32_t& minutes, const Assignment& assignment);
-bool assign_time(UnixTime& time, const Assignment& assignment, UnixTime now);
+bool assign(std::string& text, const KeyAssignment& assignment);
+bool assign(bool& yes, const KeyAssignment& assignment);
+bool assign(std::vector<std::string>& names, const KeyAssignment& assignment);
+bool assign_hosts(std::vector<std::string>& hosts, const KeyAssignment& assignment);
+bool assign_counted(std::vector<Counted>& list, const KeyAssignment& assignment);
+bool assign_megabytes(uint64_t& megabytes, const KeyAssignment& assignment);
+bool assign_minutes(uint32_t& minutes, const KeyAssignment& assignment);
+bool assign_time(UnixTime& time, const KeyAssignment& assignment, UnixTime now);
 
 template <std::integral Number>
-bool assign(Number& number, const Assignment& assignment) {
+bool assign(Number& number, const KeyAssignment& assignment) {
   const std::optional<Number> parsed = parse_number<Number>(assignment.value);
   number = parsed.value_or(0);
   return parsed && assignment.sign == 0;
 }
 
-bool is_unlimited(const Assignment& assignment);
+bool is_unlimited(const KeyAssignment& assignment);
 // The signed minutes of "Key+=5" or "Key=-5". Nothing if there is no sign, or no duration after it.
-std::optional<int32_t> added_minutes(const Assignment& assignment);
+std::optional<int32_t> added_minutes(const KeyAssignment& assignment);
 
 template <class Draft>
 struct Key {
   std::string_view name;
   size_t shortest;
-  bool (*set)(Draft&, const Assignment&);
+  bool (*set)(Draft&, const KeyAssignment&);
 };
 
 // A key's setter, as an expression of the draft `d` and the assignment `a`.
-#define BH_SET(...) [](auto& d, const Assignment& a) -> bool { return __VA_ARGS__; }
+#define BH_SET(...) [](auto& d, const KeyAssignment& a) -> bool { return __VA_ARGS__; }
 
-Failure unsupported_key(const Assignment& assignment);
-Failure invalid_value(std::string_view key, const Assignment& assignment);
+Failure unsupported_key(const KeyAssignment& assignment);
+Failure invalid_value(std::string_view key, const KeyAssignment& assignment);
 
 template <class Draft, size_t count>
 Result<> apply_keys(const Key<Draft> (&keys)[count], const Assignments& assignments, Draft& draft) {
-  for (const Assignment& assignment : assignments) {
+  for (const KeyAssignment& assignment : assignments) {
     const Key<Draft>* key = keys;
     while (key != keys + count && !abbreviates(assignment.key, key->name, key->shortest)) ++key;
     if (key == keys + count) return unsupported_key(assignment);

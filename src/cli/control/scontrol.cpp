@@ -210,7 +210,8 @@ CatalogueEntry scontrol_catalogue() {
   }
   return {"scontrol",
           &kSyntax,
-          {verbs, show_entities(), job_keys(), node_keys(), partition_keys(), reservation_keys()}};
+          {verbs, show_entities(), job_update_keys(), node_update_keys(), partition_update_keys(),
+           reservation_update_keys()}};
 }
 
 int scontrol_main(int argc, char** argv) {

@@ -32,7 +32,7 @@ struct JobDraft {
   }
 };
 
-bool set_time_limit(JobDraft& draft, const Assignment& assignment) {
+bool set_time_limit(JobDraft& draft, const KeyAssignment& assignment) {
   draft.edits.added_minutes = added_minutes(assignment);
   if (draft.edits.added_minutes) return true;
   uint32_t& minutes = draft.edits.time_limit_minutes.emplace();
@@ -42,7 +42,7 @@ bool set_time_limit(JobDraft& draft, const Assignment& assignment) {
 }
 
 // As the time limit that ends the job then. One that has not started counts from now.
-bool set_end_time(JobDraft& draft, const Assignment& assignment) {
+bool set_end_time(JobDraft& draft, const KeyAssignment& assignment) {
   UnixTime end = 0;
   if (!assign_time(end, assignment, draft.now) || end <= draft.now) return false;
   draft.reads_job = true;
@@ -52,7 +52,7 @@ bool set_end_time(JobDraft& draft, const Assignment& assignment) {
 }
 
 // "2" or "2-4"
-bool set_node_count(JobDraft& draft, const Assignment& assignment) {
+bool set_node_count(JobDraft& draft, const KeyAssignment& assignment) {
   const size_t dash = assignment.value.find('-');
   const auto least = parse_number<uint32_t>(assignment.value.substr(0, dash));
   const auto most =
@@ -64,10 +64,10 @@ bool set_node_count(JobDraft& draft, const Assignment& assignment) {
 }
 
 // A request has no total of CPUs, so it is spread over the tasks, or else over the nodes.
-bool set_cpu_count(JobDraft& draft, const Assignment& assignment) {
+bool set_cpu_count(JobDraft& draft, const KeyAssignment& assignment) {
   uint32_t cpus = 0;
-  const Assignment least{.value = assignment.value.substr(0, assignment.value.find('-')),
-                         .sign = assignment.sign};
+  const KeyAssignment least{.value = assignment.value.substr(0, assignment.value.find('-')),
+                            .sign = assignment.sign};
   if (!assign(cpus, least) || cpus == 0) return false;
   Resources& request = draft.resources();
   const uint32_t tasks = std::max(1U, least_tasks(request));
@@ -82,21 +82,21 @@ bool set_cpu_count(JobDraft& draft, const Assignment& assignment) {
 }
 
 template <bool per_cpu>
-bool set_memory(JobDraft& draft, const Assignment& assignment) {
+bool set_memory(JobDraft& draft, const KeyAssignment& assignment) {
   Resources& request = draft.resources();
   (per_cpu ? request.memory_per_node_mb : request.memory_per_cpu_mb).reset();
   return assign_megabytes(
       (per_cpu ? request.memory_per_cpu_mb : request.memory_per_node_mb).emplace(), assignment);
 }
 
-bool set_sharing(JobDraft& draft, const Assignment& assignment) {
+bool set_sharing(JobDraft& draft, const KeyAssignment& assignment) {
   Resources& request = draft.resources();
   if (!assign(request.oversubscribe, assignment)) return false;
   request.exclusive = !request.oversubscribe;
   return true;
 }
 
-bool set_mail_events(JobDraft& draft, const Assignment& assignment) {
+bool set_mail_events(JobDraft& draft, const KeyAssignment& assignment) {
   const std::optional<uint32_t> events = parse_mail_events(assignment.value);
   draft.mail().events = events.value_or(0);
   return events && assignment.sign == 0;
@@ -217,7 +217,7 @@ Result<std::vector<JobSelector>> take_jobs(Session& session, Assignments& assign
 
 }  // namespace
 
-CatalogueList job_keys() { return catalogue_list("Keys of a job", kKeys); }
+CatalogueList job_update_keys() { return catalogue_list("Keys of a job", kKeys); }
 
 Result<JobEdits> read_job_edits(const Assignments& assignments, const Job& job, UnixTime now) {
   JobDraft draft{job, now};

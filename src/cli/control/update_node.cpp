@@ -7,7 +7,7 @@
 namespace bulkhead {
 namespace {
 
-bool set_state(ChangeNodes& request, const Assignment& assignment) {
+bool set_state(ChangeNodes& request, const KeyAssignment& assignment) {
   const std::string& state = assignment.value;
   request.keeps_state = false;
   request.down = abbreviates(state, "DOWN", 3);
@@ -29,7 +29,7 @@ constexpr Key<ChangeNodes> kKeys[] = {
 
 }  // namespace
 
-CatalogueList node_keys() { return catalogue_list("Keys of a node", kKeys); }
+CatalogueList node_update_keys() { return catalogue_list("Keys of a node", kKeys); }
 
 Result<ChangeNodes> read_node_update(const std::string& hosts, const Assignments& assignments) {
   ChangeNodes request{.keeps_state = true};

@@ -8,7 +8,7 @@ namespace {
 
 // Finds the value of an enum that has this name.
 template <class Enum>
-bool assign_named(Enum& target, const Assignment& assignment, Enum last,
+bool assign_named(Enum& target, const KeyAssignment& assignment, Enum last,
                   std::string_view (*name_of)(Enum)) {
   for (uint8_t i = 0; i <= static_cast<uint8_t>(last); ++i) {
     target = static_cast<Enum>(i);
@@ -18,38 +18,38 @@ bool assign_named(Enum& target, const Assignment& assignment, Enum last,
 }
 
 // "ALL" is stored as an empty list.
-bool assign_allowed(std::vector<std::string>& names, const Assignment& assignment) {
+bool assign_allowed(std::vector<std::string>& names, const KeyAssignment& assignment) {
   if (!equals_ignoring_case(assignment.value, "ALL")) return assign(names, assignment);
   names.clear();
   return assignment.sign == 0;
 }
 
-bool assign_limit(std::optional<uint32_t>& limit, const Assignment& assignment) {
+bool assign_limit(std::optional<uint32_t>& limit, const KeyAssignment& assignment) {
   limit.reset();
   return is_unlimited(assignment) || assign(limit.emplace(), assignment);
 }
 
 // A partition has a figure either for each CPU or for each node.
 bool assign_memory(std::optional<uint64_t>& figure, std::optional<uint64_t>& other,
-                   const Assignment& assignment) {
+                   const KeyAssignment& assignment) {
   figure.reset();
   other.reset();
   return is_unlimited(assignment) || assign_megabytes(figure.emplace(), assignment);
 }
 
-bool set_default_time(Partition& partition, const Assignment& assignment) {
+bool set_default_time(Partition& partition, const KeyAssignment& assignment) {
   partition.default_minutes.reset();
   return equals_ignoring_case(assignment.value, "NONE") ||
          assign_minutes(partition.default_minutes.emplace(), assignment);
 }
 
-bool set_cpu_limit(Partition& partition, const Assignment& assignment) {
+bool set_cpu_limit(Partition& partition, const KeyAssignment& assignment) {
   partition.max_cpus_per_node = 0;
   return is_unlimited(assignment) || assign(partition.max_cpus_per_node, assignment);
 }
 
 // NO, EXCLUSIVE, YES[:N] or FORCE[:N]
-bool set_sharing(Partition& partition, const Assignment& assignment) {
+bool set_sharing(Partition& partition, const KeyAssignment& assignment) {
   constexpr uint32_t kDefaultJobs = 4;
   const size_t colon = assignment.value.find(':');
   const std::string mode = to_upper(assignment.value.substr(0, colon));
@@ -66,7 +66,7 @@ bool set_sharing(Partition& partition, const Assignment& assignment) {
 }
 
 // "CPU=1.0,Mem=0.25G,GRES/gpu=2". With a unit, a weight is for each of that unit.
-bool set_billing(Partition& partition, const Assignment& assignment) {
+bool set_billing(Partition& partition, const KeyAssignment& assignment) {
   partition.billing_weights.clear();
   for (const std::string_view item : split(assignment.value, ',')) {
     const size_t equals = item.find('=');
@@ -131,7 +131,7 @@ constexpr Key<Partition> kKeys[] = {
 
 }  // namespace
 
-CatalogueList partition_keys() { return catalogue_list("Keys of a partition", kKeys); }
+CatalogueList partition_update_keys() { return catalogue_list("Keys of a partition", kKeys); }
 
 Result<Partition> edited_partition(Partition partition, const Assignments& assignments) {
   BH_TRY(apply_keys(kKeys, assignments, partition));

@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/control/verbs.h"
 #include "cli/listing/queries.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -17,7 +18,7 @@ struct ReservationDraft : Reservation {
   std::optional<int64_t> seconds;  // kept when the start moves, unless an end is given
 };
 
-bool set_duration(ReservationDraft& draft, const Assignment& assignment) {
+bool set_duration(ReservationDraft& draft, const KeyAssignment& assignment) {
   if (const auto added = added_minutes(assignment); added && !is_unlimited(assignment)) {
     draft.seconds = draft.seconds.value_or(0) + int64_t{*added} * 60;
   } else {
@@ -28,30 +29,30 @@ bool set_duration(ReservationDraft& draft, const Assignment& assignment) {
   return draft.seconds > 0;
 }
 
-bool set_end_time(ReservationDraft& draft, const Assignment& assignment) {
+bool set_end_time(ReservationDraft& draft, const KeyAssignment& assignment) {
   draft.seconds.reset();
   return assign_time(draft.end_time, assignment, draft.now);
 }
 
-bool set_nodes(ReservationDraft& draft, const Assignment& assignment) {
+bool set_nodes(ReservationDraft& draft, const KeyAssignment& assignment) {
   draft.node_count = 0;
   if (!equals_ignoring_case(assignment.value, "ALL")) return assign_hosts(draft.nodes, assignment);
   draft.nodes = {"ALL"};
   return assignment.sign == 0;
 }
 
-bool set_node_count(ReservationDraft& draft, const Assignment& assignment) {
+bool set_node_count(ReservationDraft& draft, const KeyAssignment& assignment) {
   draft.nodes.clear();
   return assign(draft.node_count, assignment);
 }
 
 // Flags are added to those that it has. "Flags-=" or a name after "-" takes one away.
-bool set_flags(ReservationDraft& draft, const Assignment& assignment) {
+bool set_flags(ReservationDraft& draft, const KeyAssignment& assignment) {
   for (std::string_view name : split(assignment.value, ',')) {
     const bool is_set = assignment.sign != '-' && !name.starts_with('-');
     if (name.starts_with('-') || name.starts_with('+')) name.remove_prefix(1);
-    // These say what naming the nodes, or the partition with Nodes=ALL, does anyway.
-    if (equals_ignoring_case(name, "SPEC_NODES") || equals_ignoring_case(name, "PART_NODES"))
+    // These say what follows anyway from naming nodes, a whole partition or only licenses.
+    if (holds(split_words("SPEC_NODES PART_NODES LICENSE_ONLY ANY_NODES"), to_upper(name)))
       continue;
     if (abbreviates(name, "MAINTENANCE", 5)) name = "MAINT";
     const auto* flag =
@@ -115,7 +116,7 @@ Result<> send_reservation(const VerbCall& call, const ChangeReservation& request
 
 }  // namespace
 
-CatalogueList reservation_keys() { return catalogue_list("Keys of a reservation", kKeys); }
+CatalogueList reservation_update_keys() { return catalogue_list("Keys of a reservation", kKeys); }
 
 Result<Reservation> edited_reservation(Reservation reservation, const Assignments& assignments,
                                        UnixTime now) {

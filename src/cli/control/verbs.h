@@ -48,9 +48,9 @@ Result<Reservation> edited_reservation(Reservation reservation, const Assignment
                                        UnixTime now);
 
 CatalogueList show_entities();
-CatalogueList job_keys();
-CatalogueList node_keys();
-CatalogueList partition_keys();
-CatalogueList reservation_keys();
+CatalogueList job_update_keys();
+CatalogueList node_update_keys();
+CatalogueList partition_update_keys();
+CatalogueList reservation_update_keys();
 
 }  // namespace bulkhead

@@ -17,7 +17,7 @@ void write_extent(Document& out, std::string_view path, const std::optional<Exte
   out.number(format("{}/maximum", path), extent ? Measured(extent->most) : std::nullopt);
 }
 
-void write_tally(Document& out, std::string_view path, const Tally& tally) {
+void write_tally(Document& out, std::string_view path, const UseTally& tally) {
   out.number(format("{}/allocated", path), tally.allocated);
   out.number(format("{}/idle", path), tally.idle);
   out.number(format("{}/other", path), tally.other());

@@ -9,7 +9,7 @@
 namespace bulkhead {
 namespace {
 
-Cell tally_cell(const Tally& tally) {
+Cell tally_cell(const UseTally& tally) {
   return {format("{}/{}/{}/{}", tally.allocated, tally.idle, tally.other(), tally.total),
           static_cast<int64_t>(tally.total)};
 }
@@ -147,8 +147,8 @@ bool parts_nodes(const Field<NodeRow>& field, bool exact) {
   return exact || kAmounts.find(field.letter) == std::string_view::npos;
 }
 
-Tally tally_cpus(const NodeRow& row) {
-  Tally tally;
+UseTally tally_cpus(const NodeRow& row) {
+  UseTally tally;
   for (const ListedNode* node : row.nodes) {
     const uint32_t allocated = std::min(node->allocated_cpus, node->spec.cpus);
     tally.allocated += allocated;
@@ -158,8 +158,8 @@ Tally tally_cpus(const NodeRow& row) {
   return tally;
 }
 
-Tally tally_nodes(const NodeRow& row) {
-  Tally tally{.total = row.nodes.size()};
+UseTally tally_nodes(const NodeRow& row) {
+  UseTally tally{.total = row.nodes.size()};
   for (const ListedNode* node : row.nodes) {
     if (node->allocated_cpus != 0) {
       ++tally.allocated;

@@ -21,7 +21,7 @@ Fields<NodeRow> node_fields();
 // amounts such as memory only if `exact`; otherwise the line shows the least and a "+".
 bool parts_nodes(const Field<NodeRow>& field, bool exact);
 
-struct Tally {
+struct UseTally {
   uint64_t allocated = 0;
   uint64_t idle = 0;
   uint64_t total = 0;
@@ -29,8 +29,8 @@ struct Tally {
   uint64_t other() const { return total - allocated - idle; }
 };
 
-Tally tally_cpus(const NodeRow& row);
-Tally tally_nodes(const NodeRow& row);
+UseTally tally_cpus(const NodeRow& row);
+UseTally tally_nodes(const NodeRow& row);
 
 struct Extent {
   uint64_t least = 0;

@@ -100,7 +100,14 @@ std::string tres_text(const Tres& tres, TresOrder order, SizeStyle sizes) {
 
 std::string weights_text(const std::vector<TresWeight>& weights) {
   std::vector<std::string> words;
-  for (const auto& [name, weight] : weights) words.push_back(format("{}={}", name, weight));
+  for (const auto& [name, weight] : weights) {
+    std::string value = format("{}", weight);
+    const std::string per_gigabyte = format("{}G", weight * 1024);
+    if (name == "mem" && per_gigabyte.size() < value.size()) value = per_gigabyte;
+    const size_t capitals = name == "cpu" ? 3 : name.starts_with("gres/") ? 4 : 1;
+    words.push_back(format("{}{}={}", to_upper(name.substr(0, capitals)),
+                           name.substr(std::min(capitals, name.size())), value));
+  }
   return join(words, ",");
 }
 

@@ -27,7 +27,7 @@ enum class TresOrder : uint8_t { kQueue, kAccounting };
 
 std::vector<std::pair<std::string, uint64_t>> in_queue_order(const Tres& tres);
 std::string tres_text(const Tres& tres, TresOrder order = TresOrder::kQueue, SizeStyle sizes = {});
-// "cpu=1,mem=0.25"
+// As a configuration usually spells them: "CPU=1,Mem=0.25G,GRES/gpu=2".
 std::string weights_text(const std::vector<TresWeight>& weights);
 
 }  // namespace bulkhead
