@@ -122,12 +122,13 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
   for (const JobId id : jobs_on(state, index)) {
     Job& job = state.jobs.at(id);
     const bool is_known = known.contains(attempt_of(job));
-    // A node that remembers has never heard of the attempt. One that does not may have run it.
-    if (!is_known && (!remembers || job.outcome)) {
+    // A node that does not remember may have run the attempt. One that does may still have its
+    // launch on the way, so only the node can say that it has ended.
+    if (!is_known && !remembers) {
       lose_share(state, job, name, format("Node {} restarted while the job ran.", name));
       continue;
     }
-    if (!is_known) state.batch.effects.emplace_back(SendLaunch{from, job});
+    if (!is_known && !job.outcome) state.batch.effects.emplace_back(SendLaunch{from, job});
     repeat_orders(state, name, job, is_known);
   }
 }

@@ -1,6 +1,7 @@
 #include "controller/waiters.h"
 
 #include "controller/handlers.h"
+#include "controller/rights.h"
 
 namespace bulkhead {
 
@@ -41,12 +42,15 @@ void forget_waiters_of(State& state, ConnectionId connection) {
 
 Decision<> handle(State& state, Asked& asked, AwaitJob& request) {
   const Job* job = state.find_job(request.job);
+  const auto visibility =
+      state.config.private_data.jobs ? JobRights(state, asked).visibility() : std::nullopt;
+  if (job != nullptr && visibility && !is_visible(*visibility, *job->spec)) return denied();
   if (job != nullptr && job->run && !request.until_end) {
     state.reply(asked.caller.id, Awaited{*job});
   } else if (job != nullptr || state.arrays.contains(request.job)) {
     add_waiter(state, request.job, {asked.caller, request});
   } else {
-    state.batch.effects.emplace_back(AskStore{asked.caller, request});
+    state.batch.effects.emplace_back(AskStore{asked.caller, request, {}, !visibility});
   }
   return {};
 }

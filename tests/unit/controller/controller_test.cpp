@@ -1,125 +1,14 @@
-// The controller and the scheduler, driven with virtual nodes and time.
-#include "controller/controller.h"
-
+// The controller, driven with virtual nodes and time.
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
 #include <map>
 #include <set>
 
-#include "controller/state.h"
+#include "simulation.h"
 
 namespace bulkhead {
 namespace {
-
-ClusterConfig two_nodes() {
-  ClusterConfig config{.licenses = {{"lic", "", 2}}};
-  config.nodes = {{.name = "a", .cpus = 4, .memory_mb = 1000, .gres = {{"gpu", "", 2}}},
-                  {.name = "b", .cpus = 8, .memory_mb = 2000}};
-  config.partitions = {{.name = "main", .nodes = {"a", "b"}, .is_default = true}};
-  return config;
-}
-
-// Plays the store and the agents.
-class Simulation {
- public:
-  Simulation() { restart(); }
-
-  void restart() {
-    Snapshot snapshot;
-    for (const auto& [attempt, job] : stored) {
-      snapshot.highest_job_id = attempt.job;
-    }
-    snapshot.for_each_live_job = [&](const auto& take) {
-      for (const auto& [attempt, job] : stored) {
-        if (job.end_time == 0) take(job);
-      }
-    };
-    for (const auto& [name, record] : node_records_) snapshot.nodes.push_back(record);
-    controller_.emplace(config_, 0, std::move(snapshot), now_);
-    for (const NodeSpec& node : config_.nodes) register_node(node.name);
-  }
-
-  void reboot(const std::string& node) {
-    ++boots_[node];
-    std::erase_if(running, [&](const auto& entry) { return entry.first == node; });
-    register_node(node);
-  }
-
-  Reply ask(Request request, UserId uid = 1000) {
-    Facts facts{.blobs = {{"s", "#!/bin/sh"}, {"e", ""}}};
-    for (const auto& [attempt, job] : stored) {
-      const bool is_last = !stored.contains({attempt.job, attempt.number + 1});
-      if (job.end_time != 0 && is_last) facts.ended.push_back(summarise_ended(job));
-    }
-    apply(Asked{{.uid = uid}, std::move(request), std::move(facts)});
-    return reply_;
-  }
-
-  JobId submit(Resources resources, std::string array = "", std::string dependency = "") {
-    const JobSpec spec{.resources = std::move(resources), .work_dir = "/"};
-    const Reply reply = ask(Submit{"key", spec, std::move(array), std::move(dependency)});
-    const auto* submitted = std::get_if<Submitted>(&reply);
-    return submitted != nullptr ? submitted->job : 0;
-  }
-
-  void end(const std::pair<std::string, AttemptId>& part, JobState state) {
-    const auto [node, attempt] = running.extract(part).value();
-    apply(Reported{node, connections_[node], AttemptEnded{attempt, now_, {state}}});
-  }
-
-  void report(const std::string& node, const StepEnded& step) {
-    apply(Reported{node, connections_[node], step});
-  }
-
-  void pass(UnixTime seconds) {
-    now_ += seconds;
-    apply(TimePassed{});
-  }
-
-  std::string reason(JobId id) {
-    return std::get<JobPage>(ask(ListJobs{{.jobs = {{id}}}})).jobs.at(0).wait_reason;
-  }
-
-  const State& state() const { return controller_->state(); }
-
-  std::map<AttemptId, Job> stored;
-  std::set<std::pair<std::string, AttemptId>> running;
-  std::multiset<std::pair<std::string, AttemptId>> launches;
-
- private:
-  void register_node(const std::string& node) {
-    Register report{std::to_string(boots_[node])};
-    for (const auto& [where, attempt] : running) {
-      if (where == node) report.attempts.push_back(attempt);
-    }
-    apply(Reported{node, connections_[node] = ++last_connection_, report});
-  }
-
-  void apply(Event event) {
-    controller_->apply(std::move(event), now_);
-    Batch batch = controller_->close_batch(now_, true);
-    for (const Job& job : batch.changes.jobs) stored[attempt_of(job)] = job;
-    for (const NodeRecord& record : batch.changes.nodes) node_records_[record.name] = record;
-    for (const Effect& effect : batch.effects) {
-      if (const auto* reply = std::get_if<SendReply>(&effect)) reply_ = reply->reply;
-      const auto* launch = std::get_if<SendLaunch>(&effect);
-      if (launch == nullptr) continue;
-      const std::pair part(launch->to == connections_["a"] ? "a" : "b", attempt_of(launch->job));
-      running.insert(part);
-      launches.insert(part);
-    }
-  }
-
-  ClusterConfig config_ = two_nodes();
-  std::optional<Controller> controller_;
-  UnixTime now_ = 1000;
-  std::map<std::string, NodeRecord> node_records_;
-  std::map<std::string, int> boots_;
-  std::map<std::string, ConnectionId> connections_;
-  ConnectionId last_connection_ = 0;
-  Reply reply_;
-};
 
 uint32_t below(uint32_t bound) { return *rc::gen::resize(100, rc::gen::inRange(0U, bound)); }
 
@@ -248,6 +137,75 @@ TEST(Controller, RetriesWithMoreMemoryAfterAStepsKillOnAnyNode) {
   while (!cluster.stored.contains({id, 1}) && !cluster.running.empty())
     cluster.end(*cluster.running.begin(), JobState::kFailed);
   EXPECT_EQ(cluster.stored.at({id, 1}).spec->resources.memory_per_node_mb, 1000U);
+}
+
+TEST(Controller, WaitingJobsKeepTheirOwnTextsThroughEditsAndRestarts) {
+  EXPECT_TRUE(rc::check([] {
+    Simulation cluster;
+    cluster.submit({.min_nodes = 2, .exclusive = true});
+    const auto text = rc::gen::container<std::string>(rc::gen::element('a', 'b', '\0'));
+    std::map<JobId, JobSpec> specs;
+    for (int count = 0; count < 5; ++count) {
+      const JobSpec spec{.name = *text,
+                         .comment = *text,
+                         .submit_line = *text + std::string(below(300), 'x'),
+                         .arguments = {*text, *text},
+                         .streams = {.output = *text}};
+      specs[cluster.submit_spec(spec)] = spec;
+    }
+    cluster.ask(ChangeJobs{{{specs.begin()->first}}, JobAction::kUpdate, {.nice = 5}});
+    if (below(2) == 0) cluster.restart();
+    cluster.end_job(1);
+    for (const auto& [id, sent] : specs) {
+      const JobSpec& run = *cluster.job(id).spec;
+      RC_ASSERT(cluster.job(id).state == JobState::kRunning);
+      RC_ASSERT(run.name == sent.name && run.comment == sent.comment &&
+                run.submit_line == sent.submit_line && run.arguments == sent.arguments &&
+                run.streams == sent.streams);
+    }
+    RC_ASSERT(cluster.state().specs.memory_bytes() == 0U);
+  }));
+}
+
+TEST(Controller, RequeuesAnEndedJobOnlyWithinMinJobAge) {
+  Simulation cluster;
+  const JobId id = cluster.submit({});
+  const ChangeJobs requeue{{{id}}, JobAction::kRequeue};
+  cluster.end_job(id);
+  EXPECT_EQ(std::get<Changed>(cluster.ask(requeue, 1001)).exceptions.size(), 1U);
+  cluster.ask(requeue);
+  cluster.pass(10);
+  EXPECT_EQ(cluster.job(id).attempt, 1U);
+  cluster.end_job(id);
+  cluster.pass(301);
+  EXPECT_EQ(std::get<Changed>(cluster.ask(requeue)).exceptions.size(), 1U);
+}
+
+TEST(Controller, MailsOnceForAnArrayAndWarnsOfTheTimeLimit) {
+  Simulation cluster;
+  const JobSpec spec{.work_dir = "/", .mail = {kMailBegin | kMailEnd | kMailFail}};
+  cluster.ask(Submit{"key", spec, "1-3"});
+  cluster.end(*cluster.running.begin(), JobState::kFailed);
+  while (!cluster.running.empty()) cluster.end(*cluster.running.begin(), JobState::kCompleted);
+  EXPECT_EQ(std::exchange(cluster.mails, {}), (std::vector{kMailBegin, kMailFail}));
+  cluster.submit_spec({.time_limit_minutes = 10, .mail = {kMailTimeLimit50 | kMailTimeLimit90}});
+  cluster.pass(299);
+  EXPECT_TRUE(cluster.mails.empty());
+  cluster.pass(1);
+  cluster.pass(299);
+  EXPECT_EQ(cluster.mails, (std::vector{kMailTimeLimit50, kMailTimeLimit90}));
+}
+
+TEST(Controller, PrivateDataHidesOtherUsersJobs) {
+  ClusterConfig config = two_nodes();
+  config.private_data.jobs = true;
+  Simulation cluster(config);
+  const JobId id = cluster.submit({});
+  EXPECT_TRUE(std::get<JobPage>(cluster.ask(ListJobs{}, 1001)).jobs.empty());
+  EXPECT_TRUE(std::holds_alternative<Refusal>(cluster.ask(AwaitJob{id}, 1001)));
+  EXPECT_TRUE(std::holds_alternative<Refusal>(cluster.ask(ExplainJob{{id}}, 1001)));
+  EXPECT_EQ(std::get<JobPage>(cluster.ask(ListJobs{})).jobs.size(), 1U);
+  EXPECT_EQ(std::get<JobPage>(cluster.ask(ListJobs{}, 0)).jobs.size(), 1U);
 }
 
 TEST(Controller, AMillionTasksAreOneRecordUntilTheyStart) {
