@@ -80,8 +80,6 @@ Decision<> suspend_or_resume(State& state, const JobRights& rights, JobAction ac
     if (job.state != JobState::kSuspended) return refuse("Job is not suspended");
     resume_job(state, job);
   } else {
-    if (job.state == JobState::kSuspended && job.run->suspended_for == 0)
-      return refuse("Job is not running");
     suspend_job(state, job, 0);
   }
   return {};

@@ -19,6 +19,11 @@ JobView view_of(const State& state, const Job& job, const ListJobs& request) {
   JobView view{state.specs.whole(job), std::string(wait_reason(state, job)),
                priority_of(state.site, job, state.now)};
   narrow_to_selected_tasks(request.filter, view.job);
+  if (view.job.dependencies) {
+    for (Dependency& item : view.job.dependencies->items) {
+      if (!item.task && state.arrays.contains(item.job)) item.task = kEveryTask;
+    }
+  }
   if (request.with_priority_factors && !job.run)
     view.factors = priority_factors(state.site, job, state.now);
   if (!request.with_steps) return view;

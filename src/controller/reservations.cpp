@@ -138,7 +138,7 @@ Decision<> settle_nodes(const State& state, Reservation& reservation) {
   sort_hosts(reservation.nodes);
   reservation.nodes.erase(std::unique(reservation.nodes.begin(), reservation.nodes.end()),
                           reservation.nodes.end());
-  reservation.node_count = reservation.nodes.size();
+  if (reservation.node_count != 0) reservation.node_count = reservation.nodes.size();
   const Reservation* before = state.bookings.find(reservation.name);
   for (const std::string& name : reservation.nodes) {
     const auto node = state.inventory.find_node(name);

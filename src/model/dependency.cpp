@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+
+#include "model/scanning.h"
 
 namespace bulkhead {
 namespace {
@@ -18,23 +19,13 @@ std::string_view take_until(std::string_view& text, std::string_view stops) {
   return taken;
 }
 
-bool take(std::string_view& text, std::string_view wanted) {
-  if (!text.starts_with(wanted)) return false;
-  text.remove_prefix(wanted.size());
-  return true;
-}
-
-bool take_number(std::string_view& text, uint32_t& value) {
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  text.remove_prefix(stop - text.data());
-  return error == std::errc();
-}
-
 bool take_target(std::string_view& text, DependencyKind kind, std::vector<Dependency>& items) {
   Dependency item{.kind = kind};
   if (!take_number(text, item.job) || item.job == 0) return false;
-  if (!take(text, "_*") && take(text, "_") && !take_number(text, item.task.emplace())) return false;
-  if (kind == DependencyKind::kAfter && take(text, "+") && !take_number(text, item.delay_minutes)) {
+  if (!take_prefix(text, "_*") && take_prefix(text, "_") && !take_number(text, item.task.emplace()))
+    return false;
+  if (kind == DependencyKind::kAfter && take_prefix(text, "+") &&
+      !take_number(text, item.delay_minutes)) {
     return false;
   }
   items.push_back(item);
@@ -57,7 +48,7 @@ bool parse_clause(std::string_view text, std::vector<Dependency>& items) {
     return text.empty();
   }
   do {
-    if (!take(text, ":") || !take_target(text, kind, items)) return false;
+    if (!take_prefix(text, ":") || !take_target(text, kind, items)) return false;
   } while (!text.empty());
   return true;
 }
@@ -71,7 +62,7 @@ std::optional<Dependencies> Dependencies::parse(std::string_view text) {
   const std::string_view separator = parsed.any_suffices ? "?" : ",";
   do {
     if (!parse_clause(take_until(text, separator), parsed.items)) return std::nullopt;
-  } while (take(text, separator));
+  } while (take_prefix(text, separator));
   return parsed;
 }
 
@@ -96,7 +87,8 @@ std::string Dependencies::to_string() const {
     const auto kind = static_cast<size_t>(item.kind);
     text += kind < kKindNames.size() ? kKindNames[kind] : "unknown";
     if (item.job != 0) text.append(":").append(std::to_string(item.job));
-    if (item.task) text.append("_").append(std::to_string(*item.task));
+    if (item.task)
+      text.append("_").append(item.task == kEveryTask ? "*" : std::to_string(*item.task));
     if (item.delay_minutes != 0) text.append("+").append(std::to_string(item.delay_minutes));
     text += item.fulfilment == Fulfilment::kFailed ? "(failed)" : "(unfulfilled)";
   }

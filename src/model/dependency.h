@@ -21,6 +21,9 @@ enum class DependencyKind : uint8_t {
 
 enum class Fulfilment : uint8_t { kOpen, kMet, kFailed };
 
+// Only in listings, where it prints as "12_*".
+inline constexpr uint32_t kEveryTask = UINT32_MAX;
+
 struct Dependency {
   DependencyKind kind = DependencyKind::kAfterAny;
   JobId job = 0;  // an array's id means all of its tasks

@@ -1,30 +1,21 @@
 #include "model/index_set.h"
 
 #include <algorithm>
-#include <charconv>
+
+#include "model/scanning.h"
 
 namespace bulkhead {
 namespace {
 
-bool take(std::string_view& text, char wanted) {
-  if (!text.starts_with(wanted)) return false;
-  text.remove_prefix(1);
-  return true;
-}
-
-bool take_number(std::string_view& text, uint32_t& value) {
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  text.remove_prefix(stop - text.data());
-  return error == std::errc() && value <= kLargestIndex;
-}
-
 std::optional<IndexRange> take_range(std::string_view& text) {
   IndexRange range;
-  if (!take_number(text, range.first)) return std::nullopt;
+  if (!take_number(text, range.first, kLargestIndex)) return std::nullopt;
   range.last = range.first;
-  if (!take(text, '-')) return range;
-  if (!take_number(text, range.last) || range.last < range.first) return std::nullopt;
-  if (take(text, ':') && (!take_number(text, range.stride) || range.stride == 0)) {
+  if (!take_prefix(text, "-")) return range;
+  if (!take_number(text, range.last, kLargestIndex) || range.last < range.first)
+    return std::nullopt;
+  if (take_prefix(text, ":") &&
+      (!take_number(text, range.stride, kLargestIndex) || range.stride == 0)) {
     return std::nullopt;
   }
   range.last -= (range.last - range.first) % range.stride;
@@ -43,7 +34,7 @@ std::optional<IndexSet> IndexSet::parse(std::string_view text) {
     // Overlapping ranges could otherwise ask for any amount of work.
     if (!range || (total += count(*range)) > 2 * uint64_t{kLargestIndex}) return std::nullopt;
     written.ranges.push_back(*range);
-  } while (take(text, ','));
+  } while (take_prefix(text, ","));
   if (!text.empty()) return std::nullopt;
   return written.ranges.size() == 1 ? written : of(written.values());
 }
@@ -110,9 +101,14 @@ std::string IndexSet::to_string() const {
     if (!text.empty()) text += ',';
     text += std::to_string(range.first);
     if (range.last == range.first) continue;
-    const bool is_pair = range.stride > 1 && count(range) == 2;
-    text.append(is_pair ? "," : "-").append(std::to_string(range.last));
-    if (range.stride > 1 && !is_pair) text.append(":").append(std::to_string(range.stride));
+    // As in Slurm, a few values are listed, and only many are folded with their stride.
+    if (range.stride > 1 && count(range) <= 10) {
+      for (uint32_t value = range.first; value != range.last;)
+        text.append(",").append(std::to_string(value += range.stride));
+      continue;
+    }
+    text.append("-").append(std::to_string(range.last));
+    if (range.stride > 1) text.append(":").append(std::to_string(range.stride));
   }
   return text;
 }

@@ -212,9 +212,11 @@ TEST(Fit, OversubscribesCpusButNotMemory) {
   EXPECT_EQ(state_of({.tasks = 8, .memory_per_node_mb = 400, .oversubscribe = true}), kRunning);
   EXPECT_EQ(state_of({.tasks = 4, .memory_per_node_mb = 400, .oversubscribe = true}), kRunning);
   EXPECT_EQ(state_of({.tasks = 1, .memory_per_node_mb = 400, .oversubscribe = true}), kPending);
-  EXPECT_EQ(state_of({.tasks = 1, .memory_per_node_mb = 1}), kPending);
   EXPECT_EQ(state_of({.tasks = 4, .memory_per_node_mb = 1, .oversubscribe = true}), kRunning);
   EXPECT_EQ(state_of({.tasks = 1, .memory_per_node_mb = 1, .oversubscribe = true}), kPending);
+  Simulation other(config);
+  other.submit({.tasks = 8, .oversubscribe = true});
+  EXPECT_EQ(other.reason(other.submit({})), "Resources");
 }
 
 TEST(Fit, KeepsANodeToOneUser) {
