@@ -47,7 +47,7 @@ void close_run(State& state, Job& job) {
 void finish(State& state, JobId id, UnixTime end_time) {
   close_steps(state, state.jobs.at(id));
   if (const Job& live = state.jobs.at(id); live.run) {
-    if (live.run->suspend_time == 0) state.accounts.note_stop(id, state.now);
+    if (live.run->suspend_time == 0) state.accounts.note_stop(id, end_time);
     state.inventory.leave(id);
     state.yielding.erase(id);
   }

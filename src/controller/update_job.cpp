@@ -7,6 +7,7 @@
 #include "controller/admission.h"
 #include "controller/dependencies.h"
 #include "controller/job_table.h"
+#include "controller/lifecycle.h"
 #include "sched/priority.h"
 
 namespace bulkhead {
@@ -140,6 +141,8 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
       edited.hold = Hold::kNone;
   });
   if (job.run) state.order_all(job, SetDeadline{deadline_of(job)});
+  // Limits on running minutes count the time limit.
+  if (job.state == JobState::kRunning) start_charging(state, job);
   state.scheduler.request_pass();
   if (edits.name) {
     settle_singletons(state, job.spec->uid, before.spec->name);

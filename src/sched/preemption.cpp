@@ -62,11 +62,9 @@ class Preemptor {
   }
 
  private:
-  std::optional<Offering> offering_of(const Tenant& tenant) const {
-    const Job& job = *tenant.tenure->job;
-    if (job.outcome || job.run->preempt_time != 0) {
-      return Offering{tenant.tenure, tenant.held, PreemptMode::kOff, false};
-    }
+  // How the job would give way. kOff: it is leaving anyway. Nothing: it will not.
+  std::optional<PreemptMode> mode_of(const Job& job) const {
+    if (job.outcome || job.run->preempt_time != 0) return PreemptMode::kOff;
     const bool is_below =
         site_.config.preemption.by == PreemptBy::kQos
             ? holds(site_.accounts.rules_of(demand_.spec->qos).preempts, job.spec->qos)
@@ -74,13 +72,20 @@ class Preemptor {
     if (!is_below) return std::nullopt;
     const PreemptTerms terms = preempt_terms(site_, job);
     if (terms.mode == PreemptMode::kOff || terms.exempt_until > span_.from) return std::nullopt;
-    if (terms.mode != PreemptMode::kSuspend)
-      return Offering{tenant.tenure, tenant.held, terms.mode, true};
-    // A suspended job keeps its memory and its devices.
-    return Offering{tenant.tenure,
-                    {tenant.held.cpu_slots},
-                    terms.mode,
-                    tenant.tenure->cpu_use == CpuUse::kRuns};
+    return terms.mode;
+  }
+
+  static void describe(Offering& offering, const Tenant& tenant, PreemptMode mode) {
+    offering.tenure = tenant.tenure;
+    offering.mode = mode;
+    if (mode == PreemptMode::kSuspend) {
+      // A suspended job keeps its memory and its devices.
+      offering.room.cpu_slots = tenant.held.cpu_slots;
+      offering.costs = tenant.tenure->cpu_use == CpuUse::kRuns;
+    } else {
+      offering.room = tenant.held;
+      offering.costs = mode != PreemptMode::kOff;
+    }
   }
 
   // Gathers the node's offerings, in the order in which they would be taken.
@@ -89,7 +94,8 @@ class Preemptor {
     site_.inventory.spend(2 + 4 * stock.tenants.size());
     std::vector<Offering> offerings;
     for (const Tenant& tenant : stock.tenants) {
-      if (auto offering = offering_of(tenant)) offerings.push_back(std::move(*offering));
+      if (const auto mode = mode_of(*tenant.tenure->job))
+        describe(offerings.emplace_back(), tenant, *mode);
     }
     const auto worth = [&](const Offering& offering) {
       const Job& job = *offering.tenure->job;
