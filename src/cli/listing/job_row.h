@@ -19,7 +19,7 @@ struct RowContext {
   SizeStyle sizes;
   // The cluster without its nodes, or null if it cannot be had.
   std::function<const ClusterView*()> site = [] { return nullptr; };
-  bool splits_arrays = false;  // --array: each record stands for one task
+  bool splits_arrays = false;  // by --array, or by ids that name tasks
   bool truncated = false;      // sacct --truncate: what has not ended has an end time too
 };
 

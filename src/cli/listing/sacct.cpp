@@ -177,8 +177,8 @@ class History {
       if (!context) begin(context.emplace(row_context(session, page, sizes_)));
       context->now = page.now;
       context->truncated = line_.has("truncate");
-      context->splits_arrays = line_.has("array");
-      if (context->splits_arrays) split_arrays(page.jobs);
+      context->splits_arrays = line_.has("array") || names_tasks(listing.filter);
+      if (line_.has("array")) split_arrays(page.jobs);
       for (JobView& view : page.jobs) {
         if (!filter_.passes({&*context, &view})) continue;
         if (context->truncated) {

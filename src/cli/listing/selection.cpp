@@ -131,6 +131,11 @@ Result<JobFilter> read_job_attributes(const CommandLine& line) {
   return filter;
 }
 
+bool names_tasks(const JobFilter& filter) {
+  return std::any_of(filter.jobs.begin(), filter.jobs.end(),
+                     [](const JobSelector& job) { return job.tasks.has_value(); });
+}
+
 JobSelector selector_of(const Job& job) {
   if (!job.array || job.array->tasks.empty()) return {job.id};
   return {job.array->id, job.array->tasks};

@@ -29,6 +29,9 @@ Result<UserId> parse_user(const std::string& text);
 // --reservation, --wckey and --nodelist.
 Result<JobFilter> read_job_attributes(const CommandLine& line);
 
+// Whether some job id has tasks, as 12_3 has.
+bool names_tasks(const JobFilter& filter);
+
 // Selects this record and no other of its array.
 JobSelector selector_of(const Job& job);
 

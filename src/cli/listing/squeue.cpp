@@ -175,7 +175,7 @@ Result<> run_squeue(const CommandLine& line) {
   return repeat_listing(line, [&]() -> Result<> {
     BH_LET(const JobPage queue, fetch_chosen_jobs(session, line, listing));
     RowContext context = row_context(session, queue, {.converts = !line.has("noconvert")});
-    context.splits_arrays = line.has("array");
+    context.splits_arrays = line.has("array") || names_tasks(listing.filter);
     std::vector<JobRow> rows = job_rows(queue, listing, context);
     BH_TRY(sort_rows(rows, fields, choose_order(line)));
     if (wants_document(line)) return print_queue_document(line, context, rows, of_steps);
