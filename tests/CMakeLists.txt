@@ -25,3 +25,6 @@ foreach(folder ${folders})
   add_test(NAME ${part} COMMAND ${part}_test)
   set_tests_properties(${part} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
+
+add_test(NAME names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-names ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+add_subdirectory(compat/page)
