@@ -1,0 +1,18 @@
+// The input is a file for "sacctmgr load".
+#include "accounts/accounts.h"
+#include "accounts/flat_file.h"
+#include "input.h"
+
+namespace bulkhead {
+
+void fuzz(std::string_view input) {
+  const auto commands = read_flat_file(input, "test");
+  if (!commands) return;
+  const ClusterConfig config{.name = "test"};
+  Accounts accounts(config, {}, 0);
+  (void)accounts.take_changes();
+  if (accounts.answer({"root", true}, {.commands = *commands}, 0)) return;
+  require(accounts.take_changes().empty(), "a load that is refused changes nothing");
+}
+
+}  // namespace bulkhead
