@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "model/lists.h"
 #include "sim/faults/workload.h"
 
 namespace bulkhead {
@@ -44,9 +45,14 @@ const NodeShare* held_share(const Job* job, const std::string& node) {
   return nullptr;
 }
 
-template <class Items, class Item>
-bool has(const Items& items, const Item& item) {
-  return std::find(items.begin(), items.end(), item) != items.end();
+// Tasks that were cancelled together share a record, and get their own only after a requeue.
+bool follows_a_final_record(const ModelStore& store, const Job& job) {
+  return std::any_of(store.jobs.begin(), store.jobs.end(), [&](const auto& entry) {
+    const Job& other = entry.second;
+    return order_of(other) == order_of(job) && other.attempt + 1 == job.attempt &&
+           is_final(other.state) &&
+           (!job.array || job.array->tasks.difference(other.array->tasks).empty());
+  });
 }
 
 }  // namespace
@@ -97,8 +103,7 @@ Result<> Checker::check_record(const Job& job) {
   if (is_final(job.state) != (job.end_time != 0)) {
     return fail("bad record: {} is {} with end time {}", name, state_name(job.state), job.end_time);
   }
-  const Job* before = job.attempt > 0 ? store_.find({job.id, job.attempt - 1}) : nullptr;
-  if (job.attempt > 0 && (before == nullptr || !is_final(before->state))) {
+  if (job.attempt > 0 && !follows_a_final_record(store_, job)) {
     return fail("bad record: the attempt before {} has no final record", name);
   }
   if (job.state == JobState::kCompleted && !completed_.contains(attempt_of(job))) {
@@ -145,8 +150,8 @@ Result<> Checker::check_start(const Job& job) const {
       return fail("out of place: {} started on drained node {}", name, share.node);
     }
     for (const auto& [reserved, reservation] : store_.reservations) {
-      if (is_active(reservation, job.run->start_time) && has(reservation.nodes, share.node) &&
-          !has(reservation.users, job.spec->user)) {
+      if (is_active(reservation, job.run->start_time) && holds(reservation.nodes, share.node) &&
+          !holds(reservation.users, job.spec->user)) {
         return fail("out of place: {} started in reservation {}", name, reserved);
       }
     }
@@ -159,7 +164,8 @@ Result<> Checker::check_dependency(const Job& job) const {
   const std::string& text = submissions_.at(job.spec->comment).dependency;
   const Dependencies wanted = Dependencies::parse(text).value_or(Dependencies());
   for (const Dependency& item : wanted.items) {
-    if (item.kind == DependencyKind::kSingleton || item.kind == DependencyKind::kAfterCorr) continue;
+    if (item.kind == DependencyKind::kSingleton || item.kind == DependencyKind::kAfterCorr)
+      continue;
     std::map<JobId, bool> met;
     for (const auto& [attempt, other] : store_.jobs) {
       if (other.id != item.job && order_of(other) != item.job) continue;
@@ -169,7 +175,8 @@ Result<> Checker::check_dependency(const Job& job) const {
       met[other.id] |= meets;
     }
     for (const auto& [other, is_met] : met) {
-      if (!is_met) return fail("too early: job {} has {}, and {} has not met it", job.id, text, other);
+      if (!is_met)
+        return fail("too early: job {} has {}, and {} has not met it", job.id, text, other);
     }
   }
   return {};
