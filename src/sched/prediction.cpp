@@ -25,9 +25,12 @@ void Predictor::learn(const JobSpec& spec, int64_t ran_seconds) {
   auto& runs = newest_first_[spec.uid];
   std::shift_right(runs.begin(), runs.end(), 1);
   const uint32_t limit = limit_minutes_of(spec);
-  runs.front() = {limit, size_of(spec),
-                  static_cast<float>(std::log(std::max<int64_t>(ran_seconds, 1))),
-                  static_cast<float>(std::log(limit))};
+  // Limits are rounded up to minutes, so a run that ends in the last one has used it all.
+  const auto ran = static_cast<double>(std::max<int64_t>(ran_seconds, 1));
+  const auto most = static_cast<double>(limit * kMinute);
+  const double part = most - ran < kMinute ? 1 : ran / most;
+  runs.front() = {limit, size_of(spec), static_cast<float>(std::log(ran)),
+                  static_cast<float>(std::log(part))};
 }
 
 // A geometric mean, because run times spread over orders of magnitude.
@@ -37,16 +40,17 @@ int64_t Predictor::predict(const JobSpec& spec) const {
   const auto known = newest_first_.find(spec.uid);
   if (known == newest_first_.end()) return limit == kNoTimeLimit ? kFirstGuess : most;
   const uint32_t cpus = size_of(spec);
-  const double log_limit = static_cast<float>(std::log(limit));
+  const double log_most = std::log(most);
   double sum = 0;
   double weights = 0;
   double recency = 1;
   for (const PastRun& run : known->second) {
     if (run.cpus == 0) break;
-    const bool scales = limit != kNoTimeLimit && run.limit_minutes != kNoTimeLimit;
+    const bool scales =
+        limit != run.limit_minutes && std::max(limit, run.limit_minutes) != kNoTimeLimit;
     const double weight =
         recency * (run.limit_minutes == limit ? kLikeness : 1) * (run.cpus == cpus ? kLikeness : 1);
-    sum += weight * (run.log_seconds + (scales ? log_limit - run.log_limit : 0));
+    sum += weight * (scales ? run.log_part + log_most : run.log_seconds);
     weights += weight;
     recency *= kFading;
   }

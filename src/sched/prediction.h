@@ -32,7 +32,7 @@ class Predictor {
     uint32_t limit_minutes = 0;
     uint32_t cpus = 0;  // 0: the place is unused
     float log_seconds = 0;
-    float log_limit = 0;
+    float log_part = 0;  // of its limit
   };
 
   std::unordered_map<UserId, std::array<PastRun, kRemembered>> newest_first_;

@@ -20,6 +20,13 @@ TEST(Predictor, ExpectsTheSamePartOfTheLimitFromTheSameUser) {
   EXPECT_EQ(predictor.predict(job_of(2, kNoTimeLimit)), 3600);
 }
 
+TEST(Predictor, ARunThatEndsInItsLastMinuteHasUsedItsLimit) {
+  Predictor predictor;
+  predictor.learn(job_of(1, 1), 5);
+  EXPECT_EQ(predictor.predict(job_of(1, 1)), 5);
+  EXPECT_EQ(predictor.predict(job_of(1, 60)), 3600);
+}
+
 TEST(Predictor, LikeJobsCountForMoreThanRecentOnes) {
   Predictor predictor;
   predictor.learn(job_of(1, 60, 4), 10);
