@@ -3,6 +3,7 @@ submit job --wrap "echo \$\$ >pid; $BLOCK"
 await test -s pid
 show scontrol suspend "$job"
 show squeue -h -o '%t %T %N'
+await grep "^State:.T" "/proc/$(<pid)/status"
 touch go
 show fields job "$job" JobState
 show scontrol resume "$job"
