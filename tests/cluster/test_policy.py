@@ -1,0 +1,60 @@
+"""Preemption, backfill and the reasons for waiting, with real jobs."""
+
+from harness import BLOCK, ONE_NODE, read_process_file, wait_for
+
+
+def test_a_preempted_job_gets_its_grace_time_and_is_told_why(site):
+    site.up(conf=ONE_NODE + """
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
+PartitionName=spare Nodes=ALL GraceTime=2
+PartitionName=urgent Nodes=ALL PriorityTier=2
+""")
+    step = "trap 'touch warned' TERM; touch ready; while :; do sleep 0.05; done"
+    victim = site.submit(f'srun sh -c "{step}"', "-p", "spare", "--exclusive")
+    site.await_file("ready")
+    assert site.await_end(site.submit("true", "-p", "urgent")) == "COMPLETED"
+    assert site.await_end(victim) == "PREEMPTED"
+    assert (site.work / "warned").exists()
+    assert "DUE TO PREEMPTION" in site.output(victim)
+
+
+def test_a_qos_suspends_another_until_its_job_is_done(site):
+    site.up(conf=ONE_NODE + "PreemptType=preempt/qos\nPreemptMode=SUSPEND,GANG\n")
+    site.run("sacctmgr", "-i", "add", "qos", "rush", "Preempt=normal")
+    victim = site.submit("echo $$ >pid.new; mv pid.new pid; exec sleep 1000", "--exclusive", "--mem=10")
+    site.await_file("pid")
+
+    def is_stopped():
+        return read_process_file(site.read("pid").strip(), "stat").split()[2] == "T"
+
+    rush = site.start(BLOCK, "-q", "rush", "--mem=10")
+    wait_for(is_stopped, "the victim to stop")
+    assert f"in favour of job {rush}" in site.run("bulkhead", "why", victim)
+    site.release()
+    wait_for(lambda: not is_stopped(), "the victim to go on")
+    assert site.run("squeue", "-h", "-j", victim, "-o", "%T") == "RUNNING\n"
+
+
+def test_why_names_who_is_ahead_and_when_the_job_should_start(cluster):
+    running = cluster.start(BLOCK, "-t", "30")
+    large = cluster.submit("true", "--exclusive", "-t", "10")
+    long = cluster.submit("true", "-t", "60")
+    cluster.await_reason(long, "Priority")
+    end = cluster.run("squeue", "-h", "-j", running, "-o", "%e").strip()
+    assert cluster.run("squeue", "-h", "--start", "-j", large, "-o", "%S").strip() == end
+    assert "free 1 whole node" in cluster.run("bulkhead", "why", large)
+    assert f"should start by {end}" in cluster.run("bulkhead", "why", large)
+    assert f"behind 1 job(s) of higher priority in the partition main, led by job {large}" in cluster.run(
+        "bulkhead", "why", long)
+
+
+def test_why_names_the_limit(site):
+    site.up(conf=ONE_NODE + "AccountingStorageEnforce=limits,qos\n")
+    site.run("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxJobsPerUser=1")
+    site.start(BLOCK)
+    waiting = site.submit("true")
+    site.await_reason(waiting, "QOSMaxJobsPerUserLimit")
+    assert "normal" in site.run("bulkhead", "why", waiting)
+    site.run("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxJobsPerUser=2")
+    assert site.await_end(waiting) == "COMPLETED"
