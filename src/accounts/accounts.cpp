@@ -106,11 +106,11 @@ Decision<> Accounts::check_submission(const JobSpec& spec, const Partition& part
 }
 
 std::string_view Accounts::objection(const JobSpec& spec, const Partition& partition,
-                                     const Tres& tres) const {
+                                     const Tres& tres, uint32_t alongside) const {
   if (books_->lacks_qos(spec, partition)) return "InvalidQOS";
   if (!books_->has_limits) return {};
   if (books_->is_under_usage_threshold(spec, partition)) return "QOSUsageThreshold";
-  const std::optional<Breach> breach = books_->check(spec, partition).at_start(tres);
+  const std::optional<Breach> breach = books_->check(spec, partition).at_start(tres, alongside);
   return breach ? breach->reason() : std::string_view();
 }
 

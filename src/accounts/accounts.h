@@ -62,8 +62,9 @@ class Accounts {
   Decision<> check_submission(const JobSpec& spec, const Partition& partition,
                               uint32_t new_jobs) const;
   // Slurm's reason, a literal, if the job may not start now with `tres`. Empty if it may.
-  std::string_view objection(const JobSpec& spec, const Partition& partition,
-                             const Tres& tres) const;
+  // `alongside` more jobs like it count as started.
+  std::string_view objection(const JobSpec& spec, const Partition& partition, const Tres& tres,
+                             uint32_t alongside = 0) const;
   // The same in a sentence, with the limit, whose it is and how much of it is taken.
   std::string explain_objection(const JobSpec& spec, const Partition& partition,
                                 const Tres& tres) const;
@@ -76,8 +77,8 @@ class Accounts {
 
   // Live jobs, waiting or not: positive as they come and negative as they go.
   void count_live(const JobSpec& spec, int64_t jobs);
-  // A job holds `tres` and is charged from `now` until note_stop, which is also for a suspension.
-  // After a restart, note_start comes again for each job that runs.
+  // A job holds `tres` and is charged from `now` until note_stop, unless it is suspended.
+  // note_start comes again when that or its time limit changes, and after a restart.
   void note_start(const Job& job, const Partition& partition, const Tres& tres, UnixTime now);
   void note_stop(JobId job, UnixTime now);
 

@@ -33,14 +33,19 @@ bool is_broken(const Breach& it) {
 }
 
 // The lower names the reason, where a job breaks several limits.
+bool is_of_one_job(LimitKind kind) {
+  return kind == kMaxWall || kind == kMaxTresMins || kind == kMaxTres || kind == kMinTres ||
+         kind == kMaxTresPerNode;
+}
+
 std::tuple<bool, bool, LimitKind> rank_at_start(const Bound& bound) {
   return {counts_tres(bound.limit->kind), bound.qos == nullptr, bound.limit->kind};
 }
 
 std::pair<bool, ptrdiff_t> rank_at_submission(const Bound& bound) {
   constexpr LimitKind kOrder[] = {
-      kMaxTresPerUser, kMaxTresPerAccount, kGrpTres, kGrpSubmit,      kMaxTresMins,
-      kGrpTresMins,    kGrpTresRunMins,    kMaxWall, kGrpWall,        kMaxTres,
+      kMaxTresPerUser, kMaxTresPerAccount,   kGrpTres,  kGrpSubmit, kMaxTresMins,
+      kGrpTresMins,    kGrpTresRunMins,      kMaxWall,  kGrpWall,   kMaxTres,
       kMaxTresPerNode, kMaxSubmitPerAccount, kMaxSubmit};
   return {bound.qos == nullptr,
           std::find(std::begin(kOrder), std::end(kOrder), bound.limit->kind) - std::begin(kOrder)};
@@ -112,7 +117,7 @@ Breach LimitCheck::measure(const Bound& bound, const Tres& tres, bool safe) cons
   const double amount = limit.tres.empty() ? 0 : requested(tres, limit.tres);
   const double minutes = spec_.time_limit_minutes.value_or(0);
   const double charged = minutes * (own_qos_ != nullptr ? own_qos_->usage_factor : 1);
-  
+
   const auto promised = [&] { return amount_of(tally.promised_seconds, limit.tres) / 60; };
   const auto result = [&](double taken, double wanted) {
     double allowed = static_cast<double>(limit.value);
@@ -156,13 +161,15 @@ Breach LimitCheck::measure(const Bound& bound, const Tres& tres, bool safe) cons
   }
 }
 
-std::optional<Breach> LimitCheck::at_start(const Tres& tres) const {
+std::optional<Breach> LimitCheck::at_start(const Tres& tres, uint32_t alongside) const {
   const bool safe = config_.enforcement.safe ||
                     (own_qos_ != nullptr && (own_qos_->flags & kUsageFactorSafe) != 0);
   std::optional<Breach> first;
   for_each_bound([&](const Bound& bound) {
     if (first && rank_at_start(first->bound) <= rank_at_start(bound)) return;
-    if (const Breach breach = measure(bound, tres, safe); is_broken(breach)) first = breach;
+    Breach breach = measure(bound, tres, safe);
+    if (!is_of_one_job(bound.limit->kind)) breach.taken += alongside * breach.wanted;
+    if (is_broken(breach)) first = breach;
   });
   return first;
 }

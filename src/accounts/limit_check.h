@@ -35,7 +35,7 @@ class LimitCheck {
   LimitCheck(const ClusterConfig& config, const Registry& registry, const AccountTree& tree,
              const UsageBook& book, const JobSpec& spec, const Partition& partition);
 
-  std::optional<Breach> at_start(const Tres& tres) const;
+  std::optional<Breach> at_start(const Tres& tres, uint32_t alongside = 0) const;
   std::optional<Breach> at_submission(uint32_t new_jobs) const;
   std::optional<uint32_t> most_minutes() const;
 

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kRowsInPage = 10000;
 
-std::vector<TresAmount> in_minutes(const Amounts& seconds) {
+std::vector<TresAmount> in_minutes(const ByTres& seconds) {
   std::vector<TresAmount> minutes;
   for (const auto& [name, amount] : seconds) minutes.push_back({name, amount / 60});
   return minutes;
@@ -26,7 +26,8 @@ class Listing {
     hidden_ = hidden;
     viewer_ = *viewer;
     if (const AccountUser* user = find_in(registry.users, viewer_)) {
-      for (std::string& it : tree.with_sub_accounts(user->coordinates)) charges_.insert(std::move(it));
+      for (std::string& it : tree.with_sub_accounts(user->coordinates))
+        charges_.insert(std::move(it));
     }
   }
 
@@ -42,7 +43,8 @@ class Listing {
     const auto grouped = group_by(&Association::account);
     const bool needs_match = filter_.with_sub_accounts || !filter_.users.empty() ||
                              !filter_.parents.empty() || !filter_.partitions.empty() ||
-                             !filter_.ids.empty() || !filter_.qos.empty() || !filter_.default_qos.empty();
+                             !filter_.ids.empty() || !filter_.qos.empty() ||
+                             !filter_.default_qos.empty();
     for (const auto& [name, account] : registry_.accounts) {
       const auto* branches = find_in(grouped, name);
       if (!filter_.passes(account) || (needs_match && branches == nullptr)) continue;

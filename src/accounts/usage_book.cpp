@@ -26,7 +26,7 @@ UnixTime last_reset(UsageReset period, UnixTime now) {
 }
 
 template <class Map>
-void add_scaled(Amounts& sum, const Map& amounts, double factor) {
+void add_scaled(ByTres& sum, const Map& amounts, double factor) {
   for (const auto& [name, amount] : amounts) sum[name] += static_cast<double>(amount) * factor;
 }
 
@@ -36,7 +36,7 @@ void add_qos(std::vector<std::string>& names, const std::string& name) {
 
 }  // namespace
 
-double amount_of(const Amounts& amounts, std::string_view name) {
+double amount_of(const ByTres& amounts, std::string_view name) {
   const double* amount = find_in(amounts, name);
   return amount != nullptr ? *amount : 0;
 }
@@ -123,6 +123,7 @@ void UsageBook::start(const Job& job, const Partition& partition, Tres tres, Uni
   RunningJob running{job.spec, partition.name,
                      {},       std::move(tres),
                      now,      static_cast<double>(now - elapsed) + limit};
+  running.is_suspended = job.run && job.run->suspend_time != 0;
   // It ran through a restart, and owes what the last stored period did not charge.
   if (!is_past_opening(now)) {
     running.charged_until = std::min(now, std::max(now - elapsed, registry_.header.charged_until));
@@ -146,7 +147,7 @@ double UsageBook::usage_factor(const JobSpec& spec) const {
 }
 
 void UsageBook::charge(RunningJob& job, UnixTime now) {
-  if (now <= job.charged_until) return;
+  if (now <= job.charged_until || job.is_suspended) return;
   const double seconds = static_cast<double>(now - job.charged_until) * usage_factor(*job.spec);
   job.charged_until = now;
   if (!keeps_usage()) return;

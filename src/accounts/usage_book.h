@@ -13,15 +13,15 @@
 
 namespace bulkhead {
 
-using Amounts = ByName<double>;
-double amount_of(const Amounts& amounts, std::string_view name);
+using ByTres = ByName<double>;
+double amount_of(const ByTres& amounts, std::string_view name);
 
 struct Tally {
   int64_t live = 0;
   int64_t running = 0;
-  Amounts held;
-  Amounts promised_seconds;  // by the time limits of running jobs, and not yet charged
-  Amounts used_seconds;
+  ByTres held;
+  ByTres promised_seconds;  // by the time limits of running jobs, and not yet charged
+  ByTres used_seconds;
   double wall_seconds = 0;
 };
 
@@ -81,11 +81,12 @@ class UsageBook {
     Tres tres;
     UnixTime charged_until = 0;
     double deadline = 0;
+    bool is_suspended = false;
   };
   struct Record {
     UnixTime time = 0;
     double wall_seconds = 0;
-    Amounts tres_seconds;
+    ByTres tres_seconds;
   };
   using RecordKey = std::pair<bool, uint32_t>;  // whether of a QOS, and the id
   using Identity = std::tuple<std::string, std::string, std::string, std::string>;

@@ -28,13 +28,12 @@ bool lets_in(const std::vector<std::string>& allowed, const std::vector<std::str
   return allowed.empty() ? !holds_any(denied, names) : holds_any(allowed, names);
 }
 
-Decision<> check_privileges(const State& state, const JobSpec& spec, const Applicant& applicant,
-                            bool is_new) {
-  if (is_new && !applicant.is_operator) {
+Decision<> check_privileges(const State& state, const JobSpec& spec, const Applicant& applicant) {
+  if (applicant.submits && !applicant.is_operator) {
     if (spec.nice < 0) return denied("only an operator may give a negative --nice");
     if (spec.fixed_priority != 0) return denied("only an operator may set --priority");
   }
-  if (spec.host_ipc && is_new && !state.config.containment.allow_host_ipc) {
+  if (spec.host_ipc && applicant.submits && !state.config.containment.allow_host_ipc) {
     return denied("this site does not allow --host-ipc");
   }
   return {};
@@ -120,6 +119,29 @@ Decision<> check_reservation(const State& state, const JobSpec& spec, const Appl
   return refuse("Access denied to requested reservation", "", RefusalKind::kDenied);
 }
 
+// By the first partition that allows the request. Those that would not allow the result are
+// dropped.
+Decision<> settle_memory_in(const State& state, Partitions& partitions, JobSpec& spec) {
+  Decision<> settled;
+  Partitions kept;
+  for (const PartitionStock* partition : partitions) {
+    Resources request = spec.resources;
+    settled = settle_memory(*partition->spec, state.config, request);
+    if (settled && kept.empty()) spec.resources = request;
+    const bool is_unchanged = least_cpus(request) == least_cpus(spec.resources) &&
+                              request.exclusive == spec.resources.exclusive &&
+                              request.memory_per_node_mb == spec.resources.memory_per_node_mb;
+    if (settled && is_unchanged) kept.push_back(partition);
+  }
+  if (kept.empty()) return settled;
+  if (kept.size() == partitions.size()) return {};
+  std::vector<std::string> names;
+  for (const PartitionStock* partition : kept) names.push_back(partition->spec->name);
+  spec.partition = join(names, ",");
+  partitions = std::move(kept);
+  return {};
+}
+
 Decision<> settle_time(const State& state, const Partition& partition, JobSpec& spec) {
   const UnixTime from = std::max(state.now, spec.begin_time);
   const bool was_given = spec.time_limit_minutes.has_value();
@@ -145,10 +167,10 @@ Decision<> settle_time(const State& state, const Partition& partition, JobSpec& 
 
 // Passes if any partition's limits do.
 Decision<> check_limits(const State& state, const Partitions& partitions, const JobSpec& spec,
-                        uint32_t new_jobs) {
+                        uint32_t tasks) {
   Decision<> decision;
   for (const PartitionStock* partition : partitions) {
-    decision = state.accounts.check_submission(spec, *partition->spec, new_jobs);
+    decision = state.accounts.check_submission(spec, *partition->spec, tasks);
     if (decision) break;
   }
   return decision;
@@ -157,17 +179,16 @@ Decision<> check_limits(const State& state, const Partitions& partitions, const 
 }  // namespace
 
 Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applicant,
-                            uint32_t new_jobs) {
+                            uint32_t tasks) {
   BH_TRY(check_lengths(spec));
   BH_TRY(check_counts(spec.resources));
-  BH_LET(const auto partitions, choose_partitions(state, spec, applicant));
-  BH_TRY(check_privileges(state, spec, applicant, new_jobs > 0));
+  BH_LET(auto partitions, choose_partitions(state, spec, applicant));
+  BH_TRY(check_privileges(state, spec, applicant));
   BH_TRY(check_reservation(state, spec, applicant));
   BH_TRY(check_names(state, spec.resources));
-  const Partition& first = *partitions.front()->spec;
-  BH_TRY(settle_memory(first, state.config, spec.resources));
-  BH_TRY(settle_time(state, first, spec));
-  BH_TRY(check_limits(state, partitions, spec, new_jobs));
+  BH_TRY(settle_memory_in(state, partitions, spec));
+  BH_TRY(settle_time(state, *partitions.front()->spec, spec));
+  BH_TRY(check_limits(state, partitions, spec, tasks));
   if (!spec.requeue) spec.requeue = state.config.requeue_by_default;
   if (!spec.kill_on_invalid_dependency)
     spec.kill_on_invalid_dependency = state.config.kill_invalid_dependents;

@@ -11,11 +11,11 @@ struct Applicant {
   const std::vector<std::string>& group_names;
   bool is_operator = false;
   bool is_owner = true;
+  bool submits = true;  // else changes
 };
 
-// `new_jobs` is 0 for a job that is being changed. Returns advice if the job is taken but cannot
-// start as the cluster is configured.
+// Returns advice if the job is taken but cannot start as the cluster is configured.
 Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applicant,
-                            uint32_t new_jobs);
+                            uint32_t tasks);
 
 }  // namespace bulkhead

@@ -68,7 +68,12 @@ Decision<> handle(State& state, Asked& asked, SignalJobs& request) {
   if (request.filter.jobs.empty()) {
     std::vector<JobId> ids;
     for (const auto& [id, job] : state.jobs) {
-      if (rights.may_manage(*job.spec)) ids.push_back(id);
+      if (rights.may_manage(*job.spec)) {
+        ids.push_back(id);
+      } else if (!request.filter.users.empty() && !rights.visibility() &&
+                 state.passes(request.filter, job)) {
+        return denied("those jobs are another user's");
+      }
     }
     signal_each({}, ids);
   }

@@ -20,7 +20,12 @@ class StateDispatcher : public Dispatcher {
  public:
   explicit StateDispatcher(State& state) : state_(state) {}
 
-  uint32_t waiting_tasks(JobId job) const override { return tasks_in(state_.jobs.at(job)); }
+  uint32_t waiting_tasks(JobId id) const override {
+    const Job& job = state_.jobs.at(id);
+    if (!job.array || job.array->throttle == 0) return tasks_in(job);
+    const auto started = static_cast<int64_t>(state_.arrays.at(job.array->id).started.size());
+    return std::clamp<int64_t>(job.array->throttle - started, 1, tasks_in(job));
+  }
   void start(Placement placement) override { start_job(state_, std::move(placement)); }
   void preempt(Victim victim, JobId in_favour_of) override {
     preempt_job(state_, victim, in_favour_of);

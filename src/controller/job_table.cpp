@@ -160,7 +160,10 @@ void reconsider(State& state, Job& job) {
   if (job.state != JobState::kPending) return;
   const std::string_view held_by = obstacle(state, job);
   if (held_by.empty()) {
-    if (job.eligible_time == 0) job.eligible_time = state.now;
+    if (job.eligible_time == 0) {
+      job.eligible_time = state.now;
+      state.changed_jobs.insert(job.id);
+    }
     state.scheduler.add(job);
   } else {
     state.scheduler.remove(job);

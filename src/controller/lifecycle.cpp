@@ -47,7 +47,7 @@ void close_run(State& state, Job& job) {
 void finish(State& state, JobId id, UnixTime end_time) {
   close_steps(state, state.jobs.at(id));
   if (const Job& live = state.jobs.at(id); live.run) {
-    if (live.run->suspend_time == 0) state.accounts.note_stop(id, end_time);
+    state.accounts.note_stop(id, end_time);
     state.inventory.leave(id);
     state.yielding.erase(id);
   }
@@ -147,12 +147,12 @@ void take_resources(State& state, const Job& job) {
   if (job.run->preempt_time != 0) {
     tenure.leaves_at = job.run->preempt_time + preempt_terms(state.site, job).grace_seconds;
   }
-  if (tenure.cpu_use == CpuUse::kRuns) start_charging(state, job);
+  tell_accounts(state, job);
   if (tenure.cpu_use == CpuUse::kYields) state.yielding.insert(job.id);
   set_alarm(state, job);
 }
 
-void start_charging(State& state, const Job& job) {
+void tell_accounts(State& state, const Job& job) {
   const PartitionStock* stock = state.inventory.find_partition(job.run->partition);
   static const Partition removed;
   const Partition& partition = stock != nullptr ? *stock->spec : removed;

@@ -8,7 +8,8 @@ namespace bulkhead {
 void start_job(State& state, Placement placement);
 // Counts a started job in the inventory and the accounts, after a restart too.
 void take_resources(State& state, const Job& job);
-void start_charging(State& state, const Job& job);
+// Of what a started job holds, and whether it runs.
+void tell_accounts(State& state, const Job& job);
 void watch_submitter(State& state, const Job& job);
 
 // Decides how a job ends. A waiting job leaves the table at once, a started one when all of its

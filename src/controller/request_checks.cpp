@@ -13,6 +13,7 @@ constexpr const char* kNoSuchNodes = "Requested node configuration is not availa
 constexpr size_t kLongestLabel = 1024;
 constexpr size_t kLongestPath = 4096;
 constexpr size_t kLongestCommandLine = size_t{1} << 20;
+constexpr UnixTime kLatestTime = 253'402'300'799;
 constexpr size_t kKeptSubmitLine = 16384;
 
 Refusal invalid(std::string message, std::string detail) {
@@ -47,6 +48,7 @@ Decision<> check_lengths(JobSpec& spec) {
       {"mail address", spec.mail.user.size(), kLongestLabel},
       {"administrator's comment", spec.admin_comment.size(), kLongestPath},
       {"working directory", spec.work_dir.size(), kLongestPath},
+      {"submission directory", spec.submit_dir.size(), kLongestPath},
       {"input file", spec.streams.input.size(), kLongestPath},
       {"output file", spec.streams.output.size(), kLongestPath},
       {"error file", spec.streams.error.size(), kLongestPath},
@@ -56,6 +58,11 @@ Decision<> check_lengths(JobSpec& spec) {
     if (length <= limit) continue;
     return refuse("Pathname of a file, directory or other parameter too long",
                   format("the {} has {} bytes, and the limit is {}", what, length, limit));
+  }
+  if (std::min(spec.begin_time, spec.deadline) < 0 ||
+      std::max(spec.begin_time, spec.deadline) > kLatestTime) {
+    return refuse("Invalid time specified",
+                  "--begin and --deadline must lie before the year 10000");
   }
   spec.submit_line.resize(std::min(spec.submit_line.size(), kKeptSubmitLine));
   return {};

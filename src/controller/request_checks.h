@@ -5,7 +5,7 @@
 
 namespace bulkhead {
 
-// Refuses overlong names and paths, and shortens the recorded command line.
+// Refuses overlong names and paths and absurd times, and shortens the recorded command line.
 Decision<> check_lengths(JobSpec& spec);
 // Counts large enough to overflow a product, and memory asked for in two ways.
 Decision<> check_counts(const Resources& request);

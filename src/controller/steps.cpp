@@ -8,6 +8,7 @@
 #include "controller/lifecycle.h"
 #include "controller/waiters.h"
 #include "model/distribution.h"
+#include "model/early_outcome.h"
 #include "sched/step_fit.h"
 
 namespace bulkhead {
@@ -131,7 +132,9 @@ void close_steps(State& state, const Job& job) {
 void handle(State& state, NodeIndex node, const StepEnded& report) {
   const std::string& name = state.config.nodes[node].name;
   if (live_share(state, report.attempt, name) != nullptr) {
-    record_step_end(state, state.jobs.at(report.attempt.job), name, report);
+    Job& job = state.jobs.at(report.attempt.job);
+    record_step_end(state, job, name, report);
+    if (report.step == kWholeJob) end_job(state, job, report.outcome);
     answer_waiters(state, report.attempt.job);
   }
   state.order(name, {report.attempt, Acknowledge{report.step}});

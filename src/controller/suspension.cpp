@@ -23,7 +23,7 @@ void go_on(State& state, Job& job) {
   run.suspended_for = 0;
   job.state = JobState::kRunning;
   state.yielding.erase(job.id);
-  start_charging(state, job);
+  tell_accounts(state, job);
   announce(state, job);
 }
 
@@ -33,7 +33,7 @@ void suspend_job(State& state, Job& job, JobId in_favour_of) {
   if (job.state == JobState::kRunning) {
     job.state = JobState::kSuspended;
     job.run->suspend_time = state.now;
-    state.accounts.note_stop(job.id, state.now);
+    tell_accounts(state, job);
   }
   job.run->suspended_for = in_favour_of;
   if (in_favour_of != 0) {

@@ -35,8 +35,24 @@ void edit_time_limit(const JobEdits& edits, JobSpec& spec) {
   if (!edits.least_minutes) spec.least_minutes = std::min(spec.least_minutes, minutes);
 }
 
-Decision<> check_rights(const State& state, const JobRights& rights, const JobEdits& edits,
-                        const Job& job, const JobSpec& after) {
+void add_nice(JobSpec& spec, int64_t amount) {
+  spec.nice = std::min<int64_t>(spec.nice + amount, INT32_MAX - 2);
+}
+
+// By the nice value: a fixed priority would outlast a change of QOS, size or fair share.
+Decision<> lower_priority(const State& state, const Job& job, uint32_t wanted, JobSpec& spec) {
+  const uint32_t priority = priority_of(state.site, job, state.now);
+  if (wanted > priority) return denied("only an operator may raise a priority");
+  if (spec.fixed_priority != 0) {
+    spec.fixed_priority = wanted;
+  } else {
+    add_nice(spec, priority - wanted);
+  }
+  return {};
+}
+
+Decision<> check_rights(const JobRights& rights, const JobEdits& edits, const Job& job,
+                        const JobSpec& after) {
   if (rights.is_operator()) return {};
   const JobSpec& before = *job.spec;
   if (after.time_limit_minutes > before.time_limit_minutes && !rights.oversees(before)) {
@@ -45,10 +61,7 @@ Decision<> check_rights(const State& state, const JobRights& rights, const JobEd
   if (after.nice < before.nice && after.nice < 0)
     return denied("only an operator may give a negative nice value");
   if (edits.admin_comment) return denied("only an operator may set AdminComment");
-  if (edits.priority.value_or(0) != 0 &&
-      *edits.priority > priority_of(state.site, job, state.now)) {
-    return denied("only an operator may raise a priority");
-  }
+
   return {};
 }
 
@@ -72,9 +85,12 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
   assign(spec.resources, edits.resources);
   assign(spec.streams, edits.streams);
   assign(spec.mail, edits.mail);
-  if (edits.priority.value_or(0) != 0) spec.fixed_priority = *edits.priority;
+  if (edits.priority.value_or(0) != 0 && rights.is_operator())
+    spec.fixed_priority = *edits.priority;
+  if (edits.priority.value_or(0) != 0 && !rights.is_operator())
+    BH_TRY(lower_priority(state, job, *edits.priority, spec));
   edit_time_limit(edits, spec);
-  BH_TRY(check_rights(state, rights, edits, job, spec));
+  BH_TRY(check_rights(rights, edits, job, spec));
   BH_TRY(check_lengths(spec));
   if (!spec.work_dir.starts_with('/')) return refuse("WorkDir must be an absolute path");
   // These decide what runs and what is written in the owner's name.
@@ -83,7 +99,13 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
     return denied("only the job's owner may change its files");
   }
   if (needs_admission(edits)) {
-    BH_TRY(admit(state, spec, {asked.facts.group_names, rights.is_operator(), is_owner}, 0));
+    // It is judged as if it were submitted anew, so it must not count against itself.
+    const int64_t tasks = tasks_in(job);
+    state.accounts.count_live(*job.spec, -tasks);
+    const auto admitted =
+        admit(state, spec, {asked.facts.group_names, rights.is_operator(), is_owner, false}, tasks);
+    state.accounts.count_live(*job.spec, tasks);
+    if (!admitted) return tl::unexpected(admitted.error());
   }
   return spec;
 }
@@ -142,7 +164,7 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
   });
   if (job.run) state.order_all(job, SetDeadline{deadline_of(job)});
   // Limits on running minutes count the time limit.
-  if (job.state == JobState::kRunning) start_charging(state, job);
+  if (job.run) tell_accounts(state, job);
   state.scheduler.request_pass();
   if (edits.name) {
     settle_singletons(state, job.spec->uid, before.spec->name);
@@ -161,15 +183,21 @@ Decision<> put_on_top(State& state, Job& job) {
     const JobSpec& spec = *each.spec;
     return std::tie(spec.uid, spec.partition, spec.account, spec.qos);
   };
-  // The others step back, so that the owner gains nothing on anybody else.
+  // The others step back, so that the owner gains nothing on anybody else, and all by the same
+  // amount, so that those of one shape stay one group.
   const int64_t priority = priority_of(state.site, job, state.now);
-  for (auto& [id, other] : state.jobs) {
-    if (other.run || id == job.id || peer_key(other) != peer_key(job)) continue;
-    const int64_t lead = priority_of(state.site, other, state.now) - priority;
-    if (lead < 0 || other.spec->fixed_priority != 0) continue;
-    edit_job(state, other, [&](Job& edited) {
-      own_spec(edited).nice = std::min<int64_t>(edited.spec->nice + lead + 1, INT32_MAX - 2);
-    });
+  int64_t lead = -1;
+  std::vector<JobId> peers;
+  for (const auto& [id, other] : state.jobs) {
+    if (other.run || id == job.id || other.spec->fixed_priority != 0 ||
+        peer_key(other) != peer_key(job))
+      continue;
+    lead = std::max(lead, priority_of(state.site, other, state.now) - priority);
+    peers.push_back(id);
+  }
+  if (lead < 0) return {};
+  for (const JobId id : peers) {
+    edit_job(state, state.jobs.at(id), [&](Job& peer) { add_nice(own_spec(peer), lead + 1); });
   }
   return {};
 }

@@ -6,6 +6,7 @@
 namespace bulkhead {
 
 // Writes sbcast's file, with the source's mode. It appears under its name whole or not at all.
-Result<> copy_file(int source, const CopyFile& request);
+// It gives up when nobody reads the pipe `word` any more.
+Result<> copy_file(int source, const CopyFile& request, int word);
 
 }  // namespace bulkhead

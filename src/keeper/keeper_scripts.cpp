@@ -6,6 +6,7 @@
 #include "keeper/keeper.h"
 #include "keeper/site_scripts.h"
 #include "keeper/task.h"
+#include "model/early_outcome.h"
 
 namespace bulkhead {
 namespace {
@@ -47,9 +48,10 @@ void Keeper::run_prolog() {
   if (!scripts.epilogs.empty()) home_.emplace();
   if (scripts.prologs.empty()) return;
   catch_up();
-  const Result<> ran =
-      await_scripts(scripts.prologs, node_script_environment(setting_, nullptr),
-                    scripts.prolog_seconds, [this] { return ending_.has_value(); });
+  // An allocation that is merely over soon does not cut the site's script short.
+  const auto is_called_off = [this] { return ending_ && ending_->state > JobState::kFailed; };
+  const Result<> ran = await_scripts(scripts.prologs, node_script_environment(setting_, nullptr),
+                                     scripts.prolog_seconds, is_called_off);
   while (ran && suspended_since_ && !ending_) wait_once(kNever);
   if (ran) return;
   record_.drain_reason = "Prolog error";
@@ -78,6 +80,10 @@ void Keeper::run_epilog() {
   home_->return_from(compartment_.isolation());
   const SiteScripts& scripts = setting_.start.site.scripts;
   const Outcome outcome = batch_end_ ? batch_end_->outcome : job_outcome();
+  if (batch_end_) {
+    uplink_.report(
+        StepEnded{attempt_of(setting_.job()), kWholeJob, batch_end_->end_time, job_outcome()});
+  }
   was_told_to_stop_ = false;
   const Result<> ran = await_scripts(scripts.epilogs, node_script_environment(setting_, &outcome),
                                      scripts.epilog_seconds, [this] { return was_told_to_stop_; });

@@ -23,6 +23,8 @@
 namespace bulkhead {
 namespace {
 
+constexpr size_t kLongestUserEntry = 8192;
+
 constexpr std::chrono::seconds kUserEpilogLimit(10);
 constexpr uint32_t kDefaultLoginSeconds = 120;
 
@@ -111,6 +113,13 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
     add("SLURM_JOB_EXIT_CODE", std::to_string(W_EXITCODE(outcome->exit_code, outcome->signal)));
     add("SLURM_JOB_EXIT_CODE2", format("{}:{}", outcome->exit_code, outcome->signal));
   }
+  // A user's text must not make the script fail to start, which would drain the node. The lists
+  // of nodes and their counts are the controller's, and may be long.
+  std::erase_if(environment, [](const std::string& entry) {
+    const std::string_view name = std::string_view(entry).substr(0, entry.find('='));
+    return entry.size() > kLongestUserEntry && !name.ends_with("NODELIST") &&
+           !name.ends_with("_PER_NODE");
+  });
   return environment;
 }
 

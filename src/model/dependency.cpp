@@ -37,7 +37,9 @@ bool parse_clause(std::string_view text, std::vector<Dependency>& items) {
   if (!text.empty() && text[0] >= '0' && text[0] <= '9') {
     return take_target(text, DependencyKind::kAfterAny, items) && text.empty();
   }
-  const std::string_view name = take_until(text, ":");
+  std::string_view name = take_until(text, ":");
+  // Without burst buffers, a job's stage-out is over when it ends.
+  if (name == "afterburstbuffer") name = "afterany";
   const auto* known = std::find_if(kKindNames.begin(), kKindNames.end(), [&](std::string_view k) {
     return k.size() == name.size() && strncasecmp(k.data(), name.data(), k.size()) == 0;
   });

@@ -9,6 +9,18 @@ namespace {
 
 uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 
+// Counts suspended jobs too, which can go on only when their CPUs are free.
+std::vector<int64_t> demand_for_cpus(const NodeStock& node) {
+  std::vector<int64_t> loads = node.cpu_loads;
+  for (const Tenant& tenant : node.tenants) {
+    if (tenant.tenure->cpu_use != CpuUse::kSuspended) continue;
+    for (const uint32_t cpu : tenant.share().cpus) {
+      if (cpu < loads.size()) ++loads[cpu];
+    }
+  }
+  return loads;
+}
+
 }  // namespace
 
 Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpec& job)
@@ -134,7 +146,8 @@ uint32_t NodeOffer::capacity_now(const Amounts& room, const StepsAside& steps_as
     }
   }
   demand_->inventory->spend(node_->tenants.size() / 8);
-  const bool amounts_tell_all = unit_ == 1 && node_->sharers == 0 && !steps_aside &&
+  const bool amounts_tell_all = unit_ == 1 && node_->sharers == 0 &&
+                                demand_->slots_per_cpu == kCpuSlots && !steps_aside &&
                                 request_->tasks_per_socket == 0 && node_->withheld.cpus.empty();
   if (!amounts_tell_all) cpus = usable_cpus(steps_aside).size();
   if (const uint32_t most = partition.max_cpus_per_node) {
@@ -178,9 +191,9 @@ std::vector<uint32_t> NodeOffer::usable_cpus(const StepsAside& steps_aside) cons
     if (load + demand_->slots_per_cpu <= kCpuSlots) firsts.push_back(first);
   }
   if (node_->sharers > 0 || steps_aside) {
-    std::stable_sort(firsts.begin(), firsts.end(), [&](uint32_t a, uint32_t b) {
-      return node_->cpu_loads[a] < node_->cpu_loads[b];
-    });
+    const std::vector<int64_t> demand = demand_for_cpus(*node_);
+    std::stable_sort(firsts.begin(), firsts.end(),
+                     [&](uint32_t a, uint32_t b) { return demand[a] < demand[b]; });
   }
   const bool limits_sockets = request_->tasks_per_socket != 0 && !demand_->exclusive;
   const uint32_t per_socket =

@@ -61,7 +61,7 @@ std::optional<Estimate> Forecast::place(const Group& group, UnixTime not_before,
   }
   if (best == nullptr) return std::nullopt;
   if (keeps) {
-    plan_.promise(*best, first, length_for(*best));
+    plan_.promise(*best, first, length_for(*best), now_);
     if (site_.config.backfill.kind == BackfillKind::kNone)
       latest_start_[best->partition] = first.start;
   }

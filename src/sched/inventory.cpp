@@ -250,7 +250,7 @@ void Inventory::count(NodeStock& node, const Tenant& tenant, int sign) {
   const Tenure& tenure = *tenant.tenure;
   node.free.add(tenant.held, -sign);
   load_cpus(node, tenant.share(), sign * load_of(tenure));
-  if (tenure.cpu_use == CpuUse::kYields || tenure.slots_per_cpu != kCpuSlots) node.sharers += sign;
+  if (tenure.cpu_use != CpuUse::kRuns || tenure.slots_per_cpu != kCpuSlots) node.sharers += sign;
   mark_open(node);
 }
 

@@ -54,7 +54,7 @@ struct NodeStock {
   Amounts usable;  // less what is withheld
   Amounts free;    // and less what the tenants hold; negative where one has yielded to another
   std::vector<int64_t> cpu_loads;  // in slots
-  uint32_t sharers = 0;            // tenants that yield or hold parts of CPUs
+  uint32_t sharers = 0;            // tenants that are suspended or hold parts of CPUs
   std::vector<Tenant> tenants;
   NodeShare withheld;
   std::vector<std::pair<PartitionStock*, uint32_t>> places;  // its position in each partition

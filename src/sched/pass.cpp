@@ -5,7 +5,18 @@
 namespace bulkhead {
 namespace {
 
+constexpr uint64_t kEffortOfTurn = 10;
 constexpr uint64_t kEffortOfStart = 200;
+constexpr uint32_t kMostPreemptorsOfGroup = 256;
+
+uint32_t count_waiting(const Group& group, const Dispatcher& dispatcher) {
+  uint32_t count = 0;
+  for (auto rank = group.jobs.begin(); rank != group.jobs.end() && count < kMostPreemptorsOfGroup;
+       ++rank) {
+    count += dispatcher.waiting_tasks(rank->job);
+  }
+  return std::min(count, kMostPreemptorsOfGroup);
+}
 
 std::string_view reservation_reason(const SiteView& site, const Demand& demand, Span span) {
   if (demand.reservation != nullptr) return "Reservation";
@@ -28,7 +39,12 @@ Pass::Pass(const SiteView& site, const Queue& queue, UnixTime now)
 
 bool Pass::step(Dispatcher& dispatcher, UnixTime now) {
   now_ = std::max(now_, now);
+  site_.inventory.spend(kEffortOfTurn);
   if (lineup_.rank_more()) return true;
+  if (preemptors_) {
+    serve_next_preemptor(dispatcher);
+    return true;
+  }
   if (turn_ && !turn_->group->jobs.contains(turn_->rank)) {
     lineup_.add_first(std::exchange(turn_, std::nullopt)->group);
   }
@@ -52,7 +68,7 @@ Length Pass::length_for(const Demand& demand, uint32_t minutes) const {
 
 Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
   Group& group = *turn.group;
-  awaits_victims_ = false;
+
   std::vector<size_t> short_of_room;
   for (size_t i = 0; i < group.prospects.size(); ++i) {
     Prospect& prospect = group.prospects[i];
@@ -66,17 +82,18 @@ Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
     if (group.reason.empty()) short_of_room.push_back(i);
   }
   if (short_of_room.empty()) return Try::kWaits;
-  size_t prospect = short_of_room.front();
   for (const size_t i : short_of_room) {
-    if (try_preemption(turn, group.prospects[i].demand, dispatcher)) {
-      group.reason = "None";
-      return Try::kStarted;
+    const Demand& demand = group.prospects[i].demand;
+    const Try result = try_preemption(turn, demand, 0, dispatcher);
+    if (result == Try::kWaits) continue;
+    group.reason = result == Try::kStarted ? "None" : "Resources";
+    if (result == Try::kAwaitsVictims) {
+      group.behind = turn.rank.job;
+      preemptors_ = {turn, &demand, 1, count_waiting(group, dispatcher)};
     }
-    if (!awaits_victims_) continue;
-    prospect = i;
-    break;
+    return result;
   }
-  note_wait(turn, prospect);
+  note_wait(turn, short_of_room.front());
   return Try::kWaits;
 }
 
@@ -103,7 +120,8 @@ Pass::Try Pass::try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatc
   if (!opening) return Try::kWaits;
   if (!unpromised_.empty()) return Try::kNeedsPlan;
   std::vector<NodeShare> shares = allocate(demand, opening->claims);
-  if (!is_within_limits(*turn.group, demand, shares)) return Try::kWaits;
+  turn.group->reason = objection_to(demand, shares, 0);
+  if (!turn.group->reason.empty()) return Try::kWaits;
   start(turn, demand, *opening, std::move(shares), dispatcher);
   return Try::kStarted;
 }
@@ -135,31 +153,43 @@ std::optional<Pass::Opening> Pass::find_opening(const Demand& demand, const Clai
 }
 
 // Whole nodes or cores can be more than the job asked for.
-bool Pass::is_within_limits(Group& group, const Demand& demand,
-                            const std::vector<NodeShare>& shares) const {
-  if (!site_.config.enforcement.limits) return true;
+std::string_view Pass::objection_to(const Demand& demand, const std::vector<NodeShare>& shares,
+                                    uint32_t alongside) const {
+  if (!site_.config.enforcement.limits) return {};
   const Partition& partition = *demand.partition->spec;
   const Tres tres = with_billing(allocated_tres(demand.request(), shares), partition, site_.config);
-  group.reason = site_.accounts.objection(*demand.spec, partition, tres);
-  return group.reason.empty();
+  return site_.accounts.objection(*demand.spec, partition, tres, alongside);
 }
 
-bool Pass::try_preemption(const Turn& turn, const Demand& demand, Dispatcher& dispatcher) {
-  if (site_.config.preemption.by == PreemptBy::kNothing) return false;
+// Nobody is preempted for a job that a promise or a limit would then keep from starting.
+Pass::Try Pass::try_preemption(const Turn& turn, const Demand& demand, uint32_t alongside,
+                               Dispatcher& dispatcher) {
+  if (site_.config.preemption.by == PreemptBy::kNothing) return Try::kWaits;
   const uint32_t minutes = minutes_for(site_, demand, now_);
   const Length length = length_for(demand, minutes);
-  if (!plan_.has_licenses(demand, now_, length, now_)) return false;
-  auto preemption = plan_preemption(site_, demand, {now_, now_ + length.limit});
-  if (!preemption) return false;
-  const bool starts = !preemption->shares.empty();
-  if (starts && !is_within_limits(*turn.group, demand, preemption->shares)) return false;
+  if (!plan_.has_licenses(demand, now_, length, now_)) return Try::kWaits;
+  auto preemption = plan_preemption(site_, plan_, demand, now_, length);
+  if (!preemption || !objection_to(demand, preemption->shares, alongside).empty())
+    return Try::kWaits;
+  if (!unpromised_.empty()) return Try::kNeedsPlan;
+  if (alongside > 0 && !preemption->must_wait) return Try::kWaits;
   for (const Victim& victim : preemption->victims) dispatcher.preempt(victim, turn.rank.job);
-  awaits_victims_ = !starts;
-  if (starts) {
-    start(turn, demand, {std::move(preemption->claims), minutes}, std::move(preemption->shares),
-          dispatcher);
+  if (preemption->must_wait) {
+    has_promises_ = true;
+    plan_.promise(demand, {now_, std::move(preemption->claims)}, length, now_);
+    return Try::kAwaitsVictims;
   }
-  return starts;
+  start(turn, demand, {std::move(preemption->claims), minutes}, std::move(preemption->shares),
+        dispatcher);
+  return Try::kStarted;
+}
+
+void Pass::serve_next_preemptor(Dispatcher& dispatcher) {
+  auto& [turn, demand, served, waiting] = *preemptors_;
+  if (served >= waiting || !turn.group->jobs.contains(turn.rank) ||
+      try_preemption(turn, *demand, served++, dispatcher) != Try::kAwaitsVictims) {
+    preemptors_.reset();
+  }
 }
 
 void Pass::start(const Turn& turn, const Demand& demand, const Opening& opening,
@@ -199,9 +229,7 @@ void Pass::protect_group(const Turn& turn, const Dispatcher& dispatcher) {
   const auto wait = waits_.find(turn.group.get());
   if (wait == waits_.end() || policy.kind == BackfillKind::kNone) return;
   const Demand& demand = turn.group->prospects[wait->second.prospect].demand;
-  // The room that a job's victims make is its own, however far back it is.
-  const bool is_owed = !turn.follows && awaits_victims_;
-  if (!is_owed && !site_.accounts.rules_of(demand.spec->qos).reserves) return;
+  if (!site_.accounts.rules_of(demand.spec->qos).reserves) return;
   const uint32_t depth = policy.kind == BackfillKind::kPredictive ? kPredictiveDepth : policy.depth;
   uint32_t& of_user = protected_of_user_[demand.spec->uid];
   uint32_t& in_partition = protected_in_partition_[demand.partition];
@@ -213,7 +241,7 @@ void Pass::protect_group(const Turn& turn, const Dispatcher& dispatcher) {
             (policy.depth_per_partition == 0 || in_partition < policy.depth_per_partition));
   };
   const uint32_t tasks = std::min(dispatcher.waiting_tasks(turn.rank.job), kMostPlannedTasks);
-  for (uint32_t task = 0; task < tasks && (has_place() || (is_owed && task == 0)); ++task) {
+  for (uint32_t task = 0; task < tasks && has_place(); ++task) {
     unpromised_.push_back(wait->second);
     ++protected_jobs_;
     ++of_user;
@@ -231,9 +259,9 @@ void Pass::promise(const Protected& job) {
   const Length length = length_for(demand, minutes_for(site_, demand, now_));
   if (job.for_licenses_only) {
     const auto start = plan_.earliest_licenses(demand, now_, length, now_);
-    if (start) plan_.promise(demand, {*start, {}}, length);
+    if (start) plan_.promise(demand, {*start, {}}, length, now_);
   } else if (const auto slot = plan_.earliest(demand, now_, length, now_)) {
-    plan_.promise(demand, *slot, length);
+    plan_.promise(demand, *slot, length, now_);
   }
 }
 

@@ -21,6 +21,7 @@ struct Placement {
 class Dispatcher {
  public:
   virtual ~Dispatcher() = default;
+  // That could start together.
   virtual uint32_t waiting_tasks(JobId job) const = 0;
   virtual void start(Placement placement) = 0;
   virtual void preempt(Victim victim, JobId in_favour_of) = 0;
@@ -51,14 +52,25 @@ class Pass {
     uint32_t minutes;
   };
 
-  enum class Try : uint8_t { kStarted, kWaits, kNeedsPlan };
+  // A group whose first job waits for its victims to leave. Those behind it choose theirs at once,
+  // or each would add a grace time of its own.
+  struct Preemptors {
+    Turn turn;
+    const Demand* demand;
+    uint32_t served;
+    uint32_t waiting;
+  };
+
+  enum class Try : uint8_t { kStarted, kWaits, kAwaitsVictims, kNeedsPlan };
 
   Try try_to_start(const Turn& turn, Dispatcher& dispatcher);
   Try try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatcher);
   std::optional<Opening> find_opening(const Demand& demand, const Claims& unplanned);
-  bool try_preemption(const Turn& turn, const Demand& demand, Dispatcher& dispatcher);
-  bool is_within_limits(Group& group, const Demand& demand,
-                        const std::vector<NodeShare>& shares) const;
+  Try try_preemption(const Turn& turn, const Demand& demand, uint32_t alongside,
+                     Dispatcher& dispatcher);
+  void serve_next_preemptor(Dispatcher& dispatcher);
+  std::string_view objection_to(const Demand& demand, const std::vector<NodeShare>& shares,
+                                uint32_t alongside) const;
   void start(const Turn& turn, const Demand& demand, const Opening& opening,
              std::vector<NodeShare> shares, Dispatcher& dispatcher);
   void note_wait(const Turn& turn, size_t prospect);
@@ -73,7 +85,7 @@ class Pass {
   std::optional<Turn> turn_;          // under way
   std::deque<Protected> unpromised_;  // planned only when a later job could otherwise start
   bool has_promises_ = false;
-  bool awaits_victims_ = false;  // the job whose turn it is
+  std::optional<Preemptors> preemptors_;
   std::map<const Group*, Protected> waits_;
   uint32_t protected_jobs_ = 0;
   std::map<UserId, uint32_t> protected_of_user_;

@@ -83,13 +83,23 @@ bool Plan::has_licenses(const Demand& demand, UnixTime start, Length length, Uni
   return room.covers(demand.licenses);
 }
 
+bool Plan::bars(const Demand& demand, NodeIndex node, UnixTime now, Length length) const {
+  const auto& places = inventory_.nodes()[node].places;
+  const auto is_closed = [&](const auto& place) { return closed_.contains(place.first); };
+  return bookings_.bars(demand, node, {now, now + within_reservation(demand, now, length).limit}) ||
+         std::any_of(places.begin(), places.end(), is_closed);
+}
+
+void Plan::subtract_promises(NodeIndex node, Span span, Amounts& room) const {
+  const auto promises = promises_.find(node);
+  if (promises != promises_.end()) room.add(promises->second.least(span));
+}
+
 const Amounts* Plan::room_now(const Demand& demand, NodeIndex node, UnixTime now, Length length,
                               Amounts& scratch) const {
+  if (bars(demand, node, now, length)) return nullptr;
   const NodeStock& stock = inventory_.nodes()[node];
   length = within_reservation(demand, now, length);
-  if (bookings_.bars(demand, node, {now, now + length.limit})) return nullptr;
-  const auto is_closed = [&](const auto& place) { return closed_.contains(place.first); };
-  if (std::any_of(stock.places.begin(), stock.places.end(), is_closed)) return nullptr;
   const auto timeline = timelines_.find(node);
   if (timeline == timelines_.end()) return &stock.free;
   inventory_.spend(timeline->second.steps().size() / 4);
@@ -223,15 +233,23 @@ std::optional<Slot> Plan::earliest(const Demand& demand, UnixTime not_before, Le
   return std::nullopt;
 }
 
-void Plan::promise(const Demand& demand, const Slot& slot, Length length) {
+void Plan::promise(const Demand& demand, const Slot& slot, Length length, UnixTime now) {
   const Span span{slot.start, slot.start + within_reservation(demand, slot.start, length).expected};
   const bool wants_privacy =
       demand.request().exclusive_to_user || demand.partition->spec->exclusive_to_user;
-  if (!wants_privacy) return take(demand, slot.claims, span);
-  // Amounts cannot tell users apart, so the nodes are left to run empty.
-  Claims whole = slot.claims;
-  for (Claim& claim : whole) claim.held.cpu_slots = inventory_.nodes()[claim.node].usable.cpu_slots;
-  take(demand, whole, span);
+  for (const Claim& claim : slot.claims) {
+    const Amounts& usable = inventory_.nodes()[claim.node].usable;
+    Amounts held = claim.held;
+    // Amounts cannot tell users apart, so the node is left to run empty.
+    if (wants_privacy) held.cpu_slots = usable.cpu_slots;
+    timeline_of(claim.node, now).take(span, held);
+    if (inventory_.config().preemption.by == PreemptBy::kNothing) continue;
+    Amounts nothing;
+    nothing.counted.resize(usable.counted.size());
+    promises_.try_emplace(claim.node, nothing, std::vector<Timeline::Release>())
+        .first->second.take(span, held);
+  }
+  if (!demand.licenses.counted.empty()) license_timeline(now).take(span, demand.licenses);
 }
 
 void Plan::take(const Demand& demand, const Claims& claims, Span span) {

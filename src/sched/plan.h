@@ -44,8 +44,12 @@ class Plan {
   std::optional<UnixTime> earliest_licenses(const Demand& demand, UnixTime not_before,
                                             Length length, UnixTime now);
 
-  // For a slot that earliest() has found.
-  void promise(const Demand& demand, const Slot& slot, Length length);
+  // Whether a reservation or a closed partition keeps the job from starting there now.
+  bool bars(const Demand& demand, NodeIndex node, UnixTime now, Length length) const;
+  // Takes off `room` the most that is promised there at any time in the span.
+  void subtract_promises(NodeIndex node, Span span, Amounts& room) const;
+
+  void promise(const Demand& demand, const Slot& slot, Length length, UnixTime now);
   // For a job that starts. Timelines that are drawn later see it in the inventory.
   void take(const Demand& demand, const Claims& claims, Span span);
   // Nothing more starts on its nodes.
@@ -66,6 +70,7 @@ class Plan {
   const Bookings& bookings_;
   bool by_prediction_;
   std::unordered_map<NodeIndex, Timeline> timelines_;
+  std::unordered_map<NodeIndex, Timeline> promises_;  // negative; kept only for preemption
   std::optional<Timeline> licenses_;
   std::set<const PartitionStock*> closed_;
 };

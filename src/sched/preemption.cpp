@@ -36,13 +36,18 @@ struct Offering {
 
 class Preemptor {
  public:
-  Preemptor(const SiteView& site, const Demand& demand, Span span)
-      : site_(site), demand_(demand), span_(span) {}
+  Preemptor(const SiteView& site, const Plan& plan, const Demand& demand, UnixTime now,
+            Length length)
+      : site_(site),
+        plan_(plan),
+        demand_(demand),
+        length_(length),
+        span_{now, now + length.expected} {}
 
   std::optional<Preemption> run() {
     std::vector<std::pair<int64_t, NodeIndex>> costs;
     for (const NodeIndex node : demand_.partition->nodes) {
-      if (!site_.bookings.bars(demand_, node, span_)) costs.emplace_back(cost_of(node), node);
+      if (!plan_.bars(demand_, node, span_.from, length_)) costs.emplace_back(cost_of(node), node);
     }
     if (offerings_.empty()) return std::nullopt;
     std::stable_sort(costs.begin(), costs.end(), [](auto a, auto b) { return a.first < b.first; });
@@ -58,7 +63,7 @@ class Preemptor {
       choose_victims(claim);
       order.push_back(claim.node);
     }
-    return conclude(order);
+    return conclude(*claims, order);
   }
 
  private:
@@ -116,6 +121,7 @@ class Preemptor {
   template <class Counts>
   const Amounts* room_with(NodeIndex node, Counts counts) {
     scratch_ = site_.inventory.nodes()[node].free;
+    plan_.subtract_promises(node, span_, scratch_);
     const auto offerings = offerings_.find(node);
     if (offerings == offerings_.end()) return &scratch_;
     for (const Offering& offering : offerings->second) {
@@ -146,25 +152,25 @@ class Preemptor {
   }
 
   // Suspensions wait until the jobs that have to leave have left.
-  std::optional<Preemption> conclude(const std::vector<NodeIndex>& nodes) {
+  std::optional<Preemption> conclude(const Claims& at_best, const std::vector<NodeIndex>& nodes) {
+    if (chosen_.empty()) return std::nullopt;
     const bool must_wait = std::any_of(chosen_.begin(), chosen_.end(), [](const auto& entry) {
       return entry.second->mode != PreemptMode::kSuspend;
     });
-    Preemption preemption;
+    Preemption preemption{.must_wait = must_wait};
     for (const auto& [id, offering] : chosen_) {
       if (offering->costs && must_wait == (offering->mode != PreemptMode::kSuspend)) {
         preemption.victims.push_back({id, offering->mode});
       }
     }
-    if (must_wait) return preemption;
-    if (chosen_.empty()) return std::nullopt;
+
     const StepsAside steps_aside = [&](const Tenure& tenure) {
       return chosen_.contains(tenure.job->id);
     };
     const auto room_of = [&](NodeIndex node) {
       return room_with(node, [&](const Offering& each) { return is_chosen(each); });
     };
-    auto claims = fit(demand_, {Horizon::kNow, room_of, &nodes, steps_aside});
+    auto claims = must_wait ? at_best : fit(demand_, {Horizon::kNow, room_of, &nodes, steps_aside});
     if (!claims) return std::nullopt;
     preemption.shares = allocate(demand_, *claims, steps_aside);
     preemption.claims = std::move(*claims);
@@ -172,7 +178,9 @@ class Preemptor {
   }
 
   const SiteView& site_;
+  const Plan& plan_;
   const Demand& demand_;
+  Length length_;
   Span span_;
   std::map<NodeIndex, std::vector<Offering>> offerings_;
   std::map<JobId, const Offering*> chosen_;
@@ -181,8 +189,10 @@ class Preemptor {
 
 }  // namespace
 
-std::optional<Preemption> plan_preemption(const SiteView& site, const Demand& demand, Span span) {
-  return might_preempt(site, demand) ? Preemptor(site, demand, span).run() : std::nullopt;
+std::optional<Preemption> plan_preemption(const SiteView& site, const Plan& plan,
+                                          const Demand& demand, UnixTime now, Length length) {
+  if (!might_preempt(site, demand)) return std::nullopt;
+  return Preemptor(site, plan, demand, now, length).run();
 }
 
 PreemptTerms preempt_terms(const SiteView& site, const Job& running) {

@@ -16,13 +16,14 @@ struct Victim {
 
 struct Preemption {
   std::vector<Victim> victims;  // those that are not giving way already
-  // Set if suspensions suffice, so that the job starts at once.
   Claims claims;
   std::vector<NodeShare> shares;
+  bool must_wait = false;  // for jobs to leave; else suspensions suffice, and it starts at once
 };
 
-// Nothing if the job cannot make enough room.
-std::optional<Preemption> plan_preemption(const SiteView& site, const Demand& demand, Span span);
+// Nothing if the job cannot make enough room beside what the plan has promised to others.
+std::optional<Preemption> plan_preemption(const SiteView& site, const Plan& plan,
+                                          const Demand& demand, UnixTime now, Length length);
 
 // How the job gives way if it has to, how long it has for that, and from when on it can be made to.
 struct PreemptTerms {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/environment.h"
+#include "base/users.h"
 #include "server/lua_fields.h"
 #include "server/server.h"
 #include "wire/codec.h"
@@ -76,7 +77,10 @@ Result<std::vector<Job>> find_ended_records(History& history, const Uncommitted&
 }
 
 bool may_wait(const Request& request) {
-  return std::holds_alternative<AwaitJob>(request) || std::holds_alternative<CreateStep>(request);
+  if (const auto* submit = std::get_if<Submit>(&request)) return submit->test_only;
+  if (const auto* listing = std::get_if<ListJobs>(&request)) return listing->with_estimates;
+  return std::holds_alternative<AwaitJob>(request) || std::holds_alternative<CreateStep>(request) ||
+         std::holds_alternative<ExplainJob>(request);
 }
 
 }  // namespace
@@ -112,7 +116,11 @@ void Server::take_request(ConnectionId id, ClientRequest& message) {
 // The site's script may call programs, so it runs off the loop.
 void Server::filter_request(const std::shared_ptr<Asked>& asked) {
   auto* submit = std::get_if<Submit>(&asked->request);
-  if (submit != nullptr) submit->spec.admin_comment.clear();
+  if (submit != nullptr) {
+    submit->spec.admin_comment.clear();
+    // AllocNodes judges by it, and every command runs on this host.
+    submit->spec.submit_host = short_host_name();
+  }
   const auto* change = std::get_if<ChangeJobs>(&asked->request);
   const bool updates = change != nullptr && change->action == JobAction::kUpdate;
   if (!settings_.filter || (submit == nullptr && !updates)) return pass_on(*asked, {});

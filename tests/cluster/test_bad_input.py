@@ -96,3 +96,9 @@ def test_output_in_the_hosts_dev_shm_is_refused_not_lost(cluster, namespaces):
     job = cluster.submit("echo result", "-o", "/dev/shm/results/out")
     assert cluster.await_end(job) == "FAILED"
     assert "--host-ipc" in cluster.field(job, "Reason")
+
+
+@pytest.mark.parametrize("command, typed, meant", [
+    ("squeue", "--usr=x", "--user"), ("sacct", "--fromat=x", "--format"), ("sinfo", "--lnog", "--long")])
+def test_a_listing_command_suggests_the_option(cluster, command, typed, meant):
+    assert f"did you mean '{meant}'?" in cluster.refusal(command, typed)

@@ -1,6 +1,6 @@
 """Preemption, backfill and the reasons for waiting, with real jobs."""
 
-from harness import BLOCK, ONE_NODE, read_process_file, wait_for
+from harness import ONE_NODE, read_process_file, wait_for
 
 
 def test_a_preempted_job_gets_its_grace_time_and_is_told_why(site):
@@ -28,7 +28,7 @@ def test_a_qos_suspends_another_until_its_job_is_done(site):
     def is_stopped():
         return read_process_file(site.read("pid").strip(), "stat").split()[2] == "T"
 
-    rush = site.start(BLOCK, "-q", "rush", "--mem=10")
+    rush = site.start("true", "-q", "rush", "--mem=10")
     wait_for(is_stopped, "the victim to stop")
     assert f"in favour of job {rush}" in site.run("bulkhead", "why", victim)
     site.release()
@@ -37,7 +37,7 @@ def test_a_qos_suspends_another_until_its_job_is_done(site):
 
 
 def test_why_names_who_is_ahead_and_when_the_job_should_start(cluster):
-    running = cluster.start(BLOCK, "-t", "30")
+    running = cluster.start("true", "-t", "30")
     large = cluster.submit("true", "--exclusive", "-t", "10")
     long = cluster.submit("true", "-t", "60")
     cluster.await_reason(long, "Priority")
@@ -52,9 +52,23 @@ def test_why_names_who_is_ahead_and_when_the_job_should_start(cluster):
 def test_why_names_the_limit(site):
     site.up(conf=ONE_NODE + "AccountingStorageEnforce=limits,qos\n")
     site.run("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxJobsPerUser=1")
-    site.start(BLOCK)
+    site.start("true")
     waiting = site.submit("true")
     site.await_reason(waiting, "QOSMaxJobsPerUserLimit")
     assert "normal" in site.run("bulkhead", "why", waiting)
     site.run("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxJobsPerUser=2")
     assert site.await_end(waiting) == "COMPLETED"
+
+
+def test_limits_hold_through_updates_suspensions_and_preemption(site):
+    site.up(conf=ONE_NODE + "AccountingStorageEnforce=limits\nPreemptType=preempt/qos\nPreemptMode=CANCEL\n")
+    site.run("sacctmgr", "-i", "add", "qos", "rush", "Preempt=normal", "MaxJobsPerUser=1",
+             "MaxSubmitJobsPerUser=2", "MaxTRESPerJob=cpu=4")
+    low = site.start("true")
+    whole_node = site.submit("true", "-q", "rush", "--exclusive")
+    site.await_reason(whole_node, "Resources")
+    assert site.field(low, "State") == "RUNNING"
+    site.run("scancel", whole_node)
+    site.run("scontrol", "suspend", site.start("true", "-q", "rush"))
+    site.await_reason(site.submit("true", "-q", "rush"), "QOSMaxJobsPerUserLimit")
+    assert "QOS policy" in site.refusal("scontrol", "update", f"JobId={site.submit('true', '-H')}", "QOS=rush")

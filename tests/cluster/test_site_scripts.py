@@ -46,6 +46,25 @@ def test_every_job_of_a_burst_gets_its_scripts_and_they_leave_nothing(site):
                 if is_alive(pid) and read_process_file(pid, "comm") == "sleep\n"]
 
 
+def test_a_job_that_has_ended_keeps_its_outcome_during_the_epilog(site):
+    start(site, Epilog=BLOCK)
+    job = site.submit("true")
+    wait_for(lambda: site.queue("-t", "CG") == [job], "the job to be completing")
+    site.run("scancel", job)
+    site.run("scontrol", "update", "NodeName=n1", "State=DOWN", "Reason=test")
+    site.release()
+    assert site.await_end(job) == "COMPLETED"
+
+
+def test_a_user_can_neither_break_the_prolog_nor_cut_it_short(site):
+    start(site, Prolog=f"touch in-prolog-$SLURM_JOB_ID; {BLOCK}; touch done-$SLURM_JOB_ID")
+    site.run("salloc", "sh", "-c", "echo $SLURM_JOB_ID >id; until [ -e in-prolog-$SLURM_JOB_ID ]; do sleep 0.05; done")
+    site.release()
+    site.await_file(f"done-{site.read('id').strip()}")
+    assert site.await_end(site.submit("true", "-J", "a" * 1000, "-o", "%x" * 200)) == "FAILED"
+    assert drain_reason(site) == ""
+
+
 def test_a_step_waits_for_the_prolog_and_a_cancellation_does_not(site):
     start(site, Prolog=f"touch in-prolog-$SLURM_JOB_NAME; {BLOCK}; touch done")
     job = site.submit("touch ran", "-J", "batch")

@@ -8,6 +8,7 @@
 
 #include "base/environment.h"
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "cli/console.h"
 
@@ -76,6 +77,15 @@ void print_flag(const Flag& flag) {
   print(format("  {:<26} {}{}\n", usage, flag.help, variable));
 }
 
+// For a word that getopt_long has refused as unknown or ambiguous.
+void suggest_option(const GetoptTables& tables, std::string_view word) {
+  if (!word.starts_with("--")) return;
+  const std::vector<std::string_view> names(tables.names.begin(), tables.names.end());
+  if (const auto meant = closest_word(word.substr(2, word.find('=') - 2), names)) {
+    print_message(format("did you mean '--{}'?", *meant));
+  }
+}
+
 }  // namespace
 
 void print_help(const CommandSyntax& syntax) {
@@ -121,7 +131,10 @@ Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, cha
   optind = 0;
   for (int code = 0; (code = getopt_long(argc, words.data(), tables.letters.c_str(),
                                          tables.options.data(), nullptr)) != -1;) {
-    if (code == '?') return fail_bare(format("Try \"{} --help\" for more information", name));
+    if (code == '?') {
+      if (optopt == 0) suggest_option(tables, words[optind - 1]);
+      return fail_bare(format("Try \"{} --help\" for more information", name));
+    }
     const Flag& flag = tables.find(code);
     if (flag.help.empty()) return fail("--{} is not supported", flag.names);
     line.flags.push_back({main_name(flag), optarg != nullptr ? optarg : ""});

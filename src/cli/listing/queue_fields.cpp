@@ -6,6 +6,14 @@
 namespace bulkhead {
 namespace {
 
+// Unlike sacct, these commands show the signal that ended a cancelled job's script.
+std::string script_exit_code(const JobRow& row) {
+  const std::vector<Step>& steps = row.view->steps;
+  const bool has_script = !steps.empty() && steps.front().id == kBatchStep && steps.front().outcome;
+  if (row.job().state != JobState::kCancelled || !has_script) return row.exit_code();
+  return JobRow{row.context, row.view, &steps.front()}.exit_code();
+}
+
 Cell array_tasks(const JobRow& row) {
   const Job& job = row.job();
   if (!job.array || job.array->tasks.empty()) return "N/A";
@@ -150,7 +158,7 @@ constexpr Field<JobRow> kJobFields[] = {
     {0, "Deadline", "DEADLINE", BH_CELL(time_cell(r.spec().deadline, "N/A"))},
     {0, "DerivedEC", "DERIVED_EC", BH_CELL(r.derived_exit_code())},
     {0, "EligibleTime", "ELIGIBLE_TIME", BH_CELL(time_cell(r.eligible_time(), "N/A"))},
-    {0, "exit_code", "EXIT_CODE", BH_CELL(r.exit_code())},
+    {0, "exit_code", "EXIT_CODE", BH_CELL(script_exit_code(r))},
     {0, "Gres", "TRES_PER_NODE", gres_per_node},
     {0, "LastSchedEval", "LAST_SCHED_EVAL", evaluated},
     {0, "MaxCPUs", "MAX_CPUS", BH_CELL(r.cpu_count())},

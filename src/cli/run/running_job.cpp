@@ -39,6 +39,7 @@ Answer<RunningJob> find_running_job(Session& session, std::string_view name) {
   }));
   if (!found) return unknown;
   if (!found->job.run) return refuse("Job is pending execution");
+  if (!wanted.step && found->job.state == JobState::kSuspended) return refuse("Job is suspended");
   if (!wanted.step) return RunningJob{std::move(found->job)};
   const auto step = std::find_if(found->steps.begin(), found->steps.end(),
                                  [&](const Step& each) { return each.id == wanted.step; });

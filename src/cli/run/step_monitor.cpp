@@ -31,6 +31,8 @@ Result<StepMonitor> StepMonitor::make(std::string step_name, StepOptions options
   monitor.step_name_ = std::move(step_name);
   std::vector<int> signals =
       without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM});
+  // After "bg", the loop must wake to see that the terminal is no longer its to read.
+  signals.push_back(SIGCONT);
   if (options.terminal) signals.insert(signals.end(), {SIGWINCH, SIGTSTP});
   monitor.options_ = std::move(options);
   signal(SIGPIPE, SIG_IGN);
@@ -102,7 +104,8 @@ void StepMonitor::note_exit(Node& node, const TaskExited& exited) {
   node.failures[exited.wait_status].push_back(exited.task);
   if (std::exchange(options_.kill_on_bad_exit, false) != true) return;
   print_message("Terminating StepId=" + step_name_);
-  signal_tasks(SIGKILL, false);
+  signal_tasks(SIGTERM, false);
+  kill_at_ = std::min(kill_at_, SteadyClock::now() + kTerminationGrace);
 }
 
 void StepMonitor::take_signals() {
@@ -116,7 +119,7 @@ void StepMonitor::take_signals() {
       print_message("forcing job termination");
       signal_tasks(*number, true);
       kill_at_ = std::min(kill_at_, SteadyClock::now() + kTerminationGrace);
-    } else {
+    } else if (*number != SIGCONT) {
       signal_tasks(*number, false);
     }
   }

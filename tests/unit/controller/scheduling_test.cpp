@@ -152,6 +152,42 @@ TEST(Priority, AgeOvertakesSize) {
   }
 }
 
+TEST(Priority, AUserCanLowerItButNotFixIt) {
+  Simulation cluster(one_node());
+  cluster.submit_spec(cpus_for(8));
+  std::vector<JobId> ids;
+  for (int count = 0; count < 5; ++count) ids.push_back(cluster.submit_spec(cpus_for(8)));
+  cluster.ask(ChangeJobs{{{ids.back()}}, JobAction::kTop});
+  EXPECT_EQ(cluster.reason(ids.back()), "Resources");
+  EXPECT_EQ(cluster.state().scheduler.queue().shapes(), 2U);
+  cluster.ask(ChangeJobs{{{ids.back()}}, JobAction::kUpdate, {.priority = 4'000'000'000}});
+  EXPECT_EQ(cluster.reason(ids.front()), "Resources");
+  EXPECT_EQ(cluster.job(ids.back()).spec->fixed_priority, 0U);
+}
+
+TEST(Priority, AgeSurvivesARestart) {
+  Simulation cluster(one_node());
+  cluster.submit_spec(cpus_for(8));
+  const JobId id = cluster.submit_spec({.begin_time = cluster.now() + 10});
+  cluster.pass(10);
+  cluster.pass(100);
+  cluster.restart();
+  EXPECT_EQ(cluster.state().jobs.at(id).eligible_time, cluster.now() - 100);
+  EXPECT_EQ(cluster.submit_spec({.begin_time = INT64_MAX}), 0U);
+}
+
+TEST(Fit, APartitionsMemoryLimitHoldsAmongSeveral) {
+  ClusterConfig config = one_node();
+  config.partitions.push_back(
+      {.name = "small", .nodes = {"a"}, .memory = {.max_per_node_mb = 100}});
+  Simulation cluster(config);
+  for (const char* partitions : {"main,small", "small,main"}) {
+    const JobId id =
+        cluster.submit_spec({.partition = partitions, .resources = {.memory_per_node_mb = 200}});
+    EXPECT_EQ(cluster.job(id).spec->partition, "main");
+  }
+}
+
 TEST(Fit, FollowsWeightsAndConstraints) {
   Simulation cluster(cluster_of({{.name = "n1", .cpus = 2, .weight = 5, .features = {"x", "r1"}},
                                  {.name = "n2", .cpus = 2, .features = {"r2"}},
@@ -214,6 +250,10 @@ TEST(Fit, OversubscribesCpusButNotMemory) {
   EXPECT_EQ(state_of({.tasks = 1, .memory_per_node_mb = 400, .oversubscribe = true}), kPending);
   EXPECT_EQ(state_of({.tasks = 4, .memory_per_node_mb = 1, .oversubscribe = true}), kRunning);
   EXPECT_EQ(state_of({.tasks = 1, .memory_per_node_mb = 1, .oversubscribe = true}), kPending);
+  Simulation partly_taken(config);
+  partly_taken.submit({.tasks = 4});
+  EXPECT_EQ(partly_taken.reason(partly_taken.submit({.tasks = 8, .oversubscribe = true})),
+            "Resources");
   Simulation other(config);
   other.submit({.tasks = 8, .oversubscribe = true});
   EXPECT_EQ(other.reason(other.submit({})), "Resources");
@@ -271,6 +311,40 @@ TEST(Preemption, TakesOnlyTheJobsThatItNeedsAfterTheirGraceTime) {
   EXPECT_EQ(cluster.job(preemptor).state, kRunning);
 }
 
+TEST(Preemption, GraceTimesRunSideBySide) {
+  Simulation cluster(with_urgent_partition(PreemptMode::kCancel, 60));
+  std::vector<JobId> victims;
+  for (int count = 0; count < 4; ++count) victims.push_back(cluster.submit_spec(cpus_for(2)));
+  JobSpec spec = urgent(2);
+  spec.work_dir = "/";
+  cluster.ask(Submit{"key", spec, "1-9%3"});
+  const auto count_preempted = [&] {
+    return std::count_if(victims.begin(), victims.end(),
+                         [&](JobId id) { return cluster.job(id).run->preempt_time != 0; });
+  };
+  EXPECT_EQ(count_preempted(), 3);
+  cluster.restart();
+  EXPECT_EQ(count_preempted(), 3);
+  cluster.submit_spec(urgent(1));
+  EXPECT_EQ(count_preempted(), 4);
+}
+
+TEST(Preemption, SparesJobsWhoseRoomIsPromisedToAnother) {
+  Simulation cluster(with_urgent_partition(PreemptMode::kCancel));
+  const auto urgent_for = [&](uint32_t cpus, uint32_t minutes) {
+    JobSpec spec = urgent(cpus);
+    spec.time_limit_minutes = minutes;
+    return cluster.submit_spec(spec);
+  };
+  const JobId low = cluster.submit_spec(cpus_for(4, 5));
+  urgent_for(4, 30);
+  urgent_for(8, 30);
+  urgent_for(4, 60);
+  EXPECT_EQ(cluster.job(low).state, kRunning);
+  urgent_for(4, 10);
+  EXPECT_EQ(cluster.job(low).state, JobState::kCompleting);
+}
+
 TEST(Preemption, ASuspendedJobKeepsItsMemoryItsCpusAndItsTime) {
   Simulation cluster(with_urgent_partition(PreemptMode::kSuspend));
   const JobId victim = cluster.submit_spec(
@@ -288,6 +362,15 @@ TEST(Preemption, ASuspendedJobKeepsItsMemoryItsCpusAndItsTime) {
   cluster.end_job(preemptor);
   EXPECT_EQ(cluster.job(victim).state, kRunning);
   EXPECT_EQ(deadline_of(cluster.job(victim)), deadline + 100);
+}
+
+TEST(Suspension, NewJobsTakeIdleCpusFirst) {
+  Simulation cluster(one_node());
+  const JobId first = cluster.submit_spec(cpus_for(4));
+  cluster.ask(ChangeJobs{{{first}}, JobAction::kSuspend}, 0);
+  cluster.submit_spec(cpus_for(4));
+  cluster.ask(ChangeJobs{{{first}}, JobAction::kResume}, 0);
+  EXPECT_EQ(cluster.job(first).state, kRunning);
 }
 
 TEST(Suspension, FreesTheCpusAndAResumeWaitsForThem) {
