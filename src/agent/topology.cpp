@@ -1,6 +1,7 @@
 #include "agent/topology.h"
 
 #include <hwloc.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
 #include <cmath>
@@ -87,6 +88,9 @@ std::string describe_machine() {
                    cores / topology.sockets, threads);
   }
   line += format(" RealMemory={}", read_memory_within(Cgroup::own()).total / kMebibyte);
+  if (struct statvfs disk{}; statvfs("/tmp", &disk) == 0) {
+    line += format(" TmpDisk={}", uint64_t{disk.f_blocks} * disk.f_frsize / kMebibyte);
+  }
   if (const size_t gpus = count_gpus()) line += format(" Gres=gpu:{}", gpus);
   return line;
 }

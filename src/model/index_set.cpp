@@ -102,7 +102,7 @@ std::string IndexSet::to_string() const {
     text += std::to_string(range.first);
     if (range.last == range.first) continue;
     // As in Slurm, a few values are listed, and only many are folded with their stride.
-    if (range.stride > 1 && count(range) <= 10) {
+    if (range.stride > 1 && (count(range) <= 5 || range.last - range.first <= 10)) {
       for (uint32_t value = range.first; value != range.last;)
         text.append(",").append(std::to_string(value += range.stride));
       continue;
