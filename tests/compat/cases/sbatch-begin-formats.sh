@@ -7,6 +7,7 @@ done
 for when in now+1hour now+90minutes now+2days now+1week now+3600; do
     submit job -b "$when" --wrap true
     eval "$(SLURM_TIME_FORMAT=%s fields job "$job" SubmitTime EligibleTime)"
+    # shellcheck disable=SC2017 # it rounds to five minutes
     echo "$when: $(((EligibleTime - SubmitTime + 150) / 300 * 5)) minutes"
 done
 refused 'Invalid --begin specification' sbatch --begin=whenever --wrap true
