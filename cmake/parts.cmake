@@ -2,6 +2,7 @@
 # no others, so an include against the layering fails to compile.
 
 include(${CMAKE_CURRENT_LIST_DIR}/precompile.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/unity.cmake)
 
 add_custom_target(programs)
 
@@ -25,6 +26,7 @@ function(bulkhead_part name)
   target_include_directories(${name} PUBLIC ${view})
   target_link_libraries(${name} PUBLIC ${part_USES} PRIVATE ${part_PRIVATE})
   bulkhead_precompile(${name} standard_set)
+  bulkhead_unity(${name} ${sources})
   bulkhead_warnings(${name})
 endfunction()
 
