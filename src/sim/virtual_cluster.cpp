@@ -20,7 +20,7 @@ Asked simulated_request(uint64_t number, UserId uid, std::string user, Request r
 }
 
 Asked simulated_submission(uint64_t number, JobSpec spec) {
-  if (spec.work_dir.empty()) spec.work_dir = "/";
+  if (spec.work_dir.empty()) spec.work_dir = std::string("/");
   const UserId uid = spec.uid;
   std::string user = spec.user;
   Asked asked = simulated_request(number, uid, std::move(user),
