@@ -141,7 +141,8 @@ Result<> AccountEditor::add_accounts(const Names& names, Terms terms) {
   Names settings;
   for (const std::string& name : names) {
     if (draft_.accounts.contains(name)) continue;
-    BH_LET(Association* const own, create_account(name, parents.empty() ? kRootAccount : parents[0]));
+    BH_LET(Association* const own,
+           create_account(name, parents.empty() ? kRootAccount : parents[0]));
     BH_TRY(configure(terms, own, &draft_.accounts[name]));
     added.push_back(name);
     places.push_back(format("A = {:<10} C = {:<10}", name, config_.name));

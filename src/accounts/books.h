@@ -30,7 +30,7 @@ struct Accounts::Books {
   LimitCheck check(const JobSpec& spec, const Partition& partition) const {
     return {config, registry, tree, usage, spec, partition};
   }
-    // It has been taken away since the job was submitted.
+  // It has been taken away since the job was submitted.
   bool lacks_qos(const JobSpec& spec, const Partition& partition) const;
   bool is_under_usage_threshold(const JobSpec& spec, const Partition& partition) const;
 

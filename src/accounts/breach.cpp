@@ -89,9 +89,9 @@ std::string owner_of(const Bound& bound) {
 
 std::string_view Breach::reason() const {
   static const Reasons reasons = spell_every_reason();
-  const auto* tres = std::find_if(std::begin(kTresWords), std::end(kTresWords), [&](const auto& it) {
-    return bound.limit->tres.starts_with(it.first);
-  });
+  const auto* tres =
+      std::find_if(std::begin(kTresWords), std::end(kTresWords),
+                   [&](const auto& it) { return bound.limit->tres.starts_with(it.first); });
   return reasons.at({bound.limit->kind, bound.qos != nullptr, tres->first});
 }
 
@@ -104,8 +104,9 @@ std::string Breach::sentence() const {
                   : limit.tres == "mem"   ? "M"
                                           : "");
   };
-  std::string text = format("{} has {}={}", owner_of(bound), name_of(limit.kind, bound.qos != nullptr),
-                            format_limit({limit}, limit.kind));
+  std::string text =
+      format("{} has {}={}", owner_of(bound), name_of(limit.kind, bound.qos != nullptr),
+             format_limit({limit}, limit.kind));
   if (allowed != static_cast<double>(limit.value)) {
     text += format(", which the job's LimitFactor makes {}", quantity(allowed));
   }

@@ -129,8 +129,10 @@ Result<> AccountEditor::modify_users(const AccountFilter& filter, Terms terms) {
     BH_TRY(check_user_change(before, user));
     if (user.default_account != before.default_account &&
         !draft_.has_association(name, user.default_account)) {
-      return fail("Can't modify because these users aren't associated with new default account "
-                  "'{}'...\n U = {} C = {}", user.default_account, name, config_.name);
+      return fail(
+          "Can't modify because these users aren't associated with new default account "
+          "'{}'...\n U = {} C = {}",
+          user.default_account, name, config_.name);
     }
   }
   report("Modified users...", names);

@@ -66,9 +66,22 @@ Length Pass::length_for(const Demand& demand, uint32_t minutes) const {
   return length_of(site_, *demand.spec, minutes, plan_.is_by_prediction());
 }
 
+// Without backfill, a job behind a waiting one need not be looked at, unless a limit or a
+// reservation might be the better reason to give.
+bool Pass::is_shut_out(Group& group) const {
+  const Demand& demand = group.prospects.front().demand;
+  if (!plan_.is_closed(*demand.partition) || group.prospects.size() > 1 ||
+      site_.config.enforcement.limits || !site_.bookings.all().empty())
+    return false;
+  group.reason = "Priority";
+  group.behind = first_to_wait_.at({demand.partition, nullptr});
+  return true;
+}
+
 Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
   Group& group = *turn.group;
 
+  if (is_shut_out(group)) return Try::kWaits;
   std::vector<size_t> short_of_room;
   for (size_t i = 0; i < group.prospects.size(); ++i) {
     Prospect& prospect = group.prospects[i];

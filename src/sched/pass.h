@@ -63,6 +63,7 @@ class Pass {
 
   enum class Try : uint8_t { kStarted, kWaits, kAwaitsVictims, kNeedsPlan };
 
+  bool is_shut_out(Group& group) const;
   Try try_to_start(const Turn& turn, Dispatcher& dispatcher);
   Try try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatcher);
   std::optional<Opening> find_opening(const Demand& demand, const Claims& unplanned);

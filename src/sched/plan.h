@@ -54,6 +54,7 @@ class Plan {
   void take(const Demand& demand, const Claims& claims, Span span);
   // Nothing more starts on its nodes.
   void close(const PartitionStock& partition) { closed_.insert(&partition); }
+  bool is_closed(const PartitionStock& partition) const { return closed_.contains(&partition); }
 
  private:
   UnixTime end_of(const Tenure& tenure, UnixTime now) const;

@@ -129,7 +129,8 @@ void VirtualCluster::advance_to(UnixTime time) {
     const AttemptEnded record{id, now_, outcome, {{id, kBatchStep, now_, outcome}}};
     for (const ConnectionId node : attempt.nodes) report(node, record);
   }
-  if (controller_->next_wakeup().value_or(INT64_MAX) <= now_) controller_->apply(TimePassed{}, now_);
+  if (controller_->next_wakeup().value_or(INT64_MAX) <= now_)
+    controller_->apply(TimePassed{}, now_);
 }
 
 }  // namespace bulkhead

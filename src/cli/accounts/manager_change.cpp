@@ -20,7 +20,8 @@ using enum AccountSubject;
 
 Result<bool> is_confirmed() {
   constexpr int kSeconds = 30;
-  print(format("Would you like to commit changes? (You have {} seconds to decide)\n(N/y): ", kSeconds));
+  print(format("Would you like to commit changes? (You have {} seconds to decide)\n(N/y): ",
+               kSeconds));
   flush_output();
   pollfd input{STDIN_FILENO, POLLIN, 0};
   std::optional<std::string> answer;
@@ -108,7 +109,8 @@ size_t size_in_request(const std::vector<AccountCommand>& commands) {
   for (const AccountCommand& command : commands) {
     bytes += kFraming;
     for (const auto* terms : {&command.where, &command.set}) {
-      for (const AccountTerm& term : *terms) bytes += term.key.size() + term.value.size() + kFraming;
+      for (const AccountTerm& term : *terms)
+        bytes += term.key.size() + term.value.size() + kFraming;
     }
   }
   return bytes;
@@ -120,7 +122,8 @@ Result<> change_accounts(const ManagerCall& call, AccountVerb verb) {
   const std::string entity = call.words.empty() ? "" : call.words[0];
   const std::optional<AccountSubject> subject = read_subject(entity);
   if (!subject) {
-    return fail("'{}' is not supported here: use account, user, coordinator, qos or cluster", entity);
+    return fail("'{}' is not supported here: use account, user, coordinator, qos or cluster",
+                entity);
   }
   AccountCommand command{verb, *subject};
   bool sets = verb == AccountVerb::kAdd;
@@ -164,8 +167,10 @@ Result<> dump_accounts(const ManagerCall& call) {
   std::vector<AccountEntry> entries;
   std::string cluster;
   for (const AccountSubject subject : {kQos, kAccount, kUser, kAssociation}) {
-    BH_LET(AccountsReply reply, ask_accounts(call.session, {.subject = subject, .where = {{"Raw"}}}));
-    const auto* top = reply.entries.empty() ? nullptr : std::get_if<Association>(&reply.entries[0].body);
+    BH_LET(AccountsReply reply,
+           ask_accounts(call.session, {.subject = subject, .where = {{"Raw"}}}));
+    const auto* top =
+        reply.entries.empty() ? nullptr : std::get_if<Association>(&reply.entries[0].body);
     if (subject == kAssociation && (top == nullptr || top->id != 1)) {
       return complain("Access/permission denied: PrivateData hides some of the accounts from you");
     }

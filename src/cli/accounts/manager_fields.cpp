@@ -36,11 +36,11 @@ std::string user_text(const ManagerRow& row) {
 }  // namespace
 
 // The expression is of `it`, a part of the row that may be missing.
-#define BH_PART(part, ...)                     \
-  [](const ManagerRow& row) -> std::string {   \
-    if (row.part == nullptr) return {};        \
-    const auto& it = *row.part;                \
-    return std::string(__VA_ARGS__);           \
+#define BH_PART(part, ...)                   \
+  [](const ManagerRow& row) -> std::string { \
+    if (row.part == nullptr) return {};      \
+    const auto& it = *row.part;              \
+    return std::string(__VA_ARGS__);         \
   }
 
 std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree) {

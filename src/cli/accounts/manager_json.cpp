@@ -14,7 +14,8 @@ void write_limits(Document& out, const Limits& limits, LimitPaths paths) {
   for (const auto& [path, kind] : paths) {
     if (!counts_tres(kind)) {
       const AccountLimit* limit = find_limit(limits, kind);
-      write_limit(out, path, limit != nullptr ? std::optional<int64_t>(limit->value) : std::nullopt);
+      write_limit(out, path,
+                  limit != nullptr ? std::optional<int64_t>(limit->value) : std::nullopt);
       continue;
     }
     out.open_list(path);

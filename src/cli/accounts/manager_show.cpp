@@ -192,12 +192,16 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
   BH_LET(const AccountsReply reply, ask_accounts(call.session, options.question));
   std::vector<ManagerRow> rows = make_rows(reply, options);
   const std::string named = to_lower(options.fields);
-    const bool as_document = wants_document(call.line);
-  const auto names = [&](const char* part) { return as_document || named.find(part) != std::string::npos; };
+  const bool as_document = wants_document(call.line);
+  const auto names = [&](const char* part) {
+    return as_document || named.find(part) != std::string::npos;
+  };
   if (subject == kAccount && names("coo")) BH_TRY(fill_coordinators(call.session, rows));
   if (names("parenti") || names("lin")) BH_TRY(fill_ancestry(call.session, rows));
-    if (subject == kAssociation && (options.only_defaults || as_document)) BH_TRY(mark_defaults(call.session, rows));
-  if (options.only_defaults) std::erase_if(rows, [](const ManagerRow& it) { return !it.is_default; });
+  if (subject == kAssociation && (options.only_defaults || as_document))
+    BH_TRY(mark_defaults(call.session, rows));
+  if (options.only_defaults)
+    std::erase_if(rows, [](const ManagerRow& it) { return !it.is_default; });
   if (as_document) return print_manager_document(call.line, subject, reply.cluster, rows);
   if (subject == kCoordinator) {
     const std::vector<std::string> wanted = take_items(options.question.where, "A|ccounts Acct|s");
@@ -257,7 +261,7 @@ Result<> show_configuration(Session& session) {
 
 Result<> show_accounts(const ManagerCall& call) {
   const std::string entity = call.words.empty() ? "" : call.words[0];
-    const std::optional<AccountSubject> subject = read_subject(entity);
+  const std::optional<AccountSubject> subject = read_subject(entity);
   if (wants_document(call.line) && subject.value_or(kCluster) > kQos) {
     return fail("--json and --yaml are supported for account, association, qos and user");
   }

@@ -5,17 +5,17 @@
 #include "base/text.h"
 #include "cli/accounts/catalogue.h"
 #include "cli/accounts/manager.h"
-#include "cli/control/prompt.h"
-#include "cli/json/envelope.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/control/prompt.h"
+#include "cli/json/envelope.h"
 
 namespace bulkhead {
 namespace {
 
 constexpr Flag kFlags[] = {
     {'i', "immediate", "", "commit changes without asking"},
-        kJsonFlag,
+    kJsonFlag,
     kYamlFlag,
     kNoHeaderFlag,
     kParsableFlag,
@@ -41,12 +41,12 @@ Result<> run_command(const CommandLine& line, Session& session,
                      const std::vector<std::string>& words) {
   const std::string& verb = words[0];
   const ManagerCall call{line, session, {words.begin() + 1, words.end()}};
-    if (spells(verb, "sho|w li|st")) return show_accounts(call);
+  if (spells(verb, "sho|w li|st")) return show_accounts(call);
   if (wants_document(line)) return fail("--json and --yaml are for show and list");
   if (spells(verb, "ad|d cr|eate")) return change_accounts(call, AccountVerb::kAdd);
   if (spells(verb, "m|odify u|pdate")) return change_accounts(call, AccountVerb::kModify);
   if (spells(verb, "del|ete rem|ove")) return change_accounts(call, AccountVerb::kDelete);
-  
+
   if (spells(verb, "du|mp")) return dump_accounts(call);
   if (spells(verb, "lo|ad")) return load_accounts(call);
   if (spells(verb, "vers|ion")) {
@@ -68,7 +68,7 @@ Result<> run_command(const CommandLine& line, Session& session,
 }
 
 Result<> run(const CommandLine& line) {
-    // Unbuffered, so that poll() can tell whether the answer to a question is waiting.
+  // Unbuffered, so that poll() can tell whether the answer to a question is waiting.
   (void)std::setvbuf(stdin, nullptr, _IONBF, 0);
   Session session;
 

@@ -52,7 +52,8 @@ template <class Row>
 CatalogueList catalogue_of(const std::vector<SheetField<Row>>& fields) {
   CatalogueList list{"Fields"};
   for (const SheetField<Row>& field : fields) {
-    if (list.fields.empty() || list.fields.back().name != field.header) list.fields.push_back({field.header, 0, field.gap});
+    if (list.fields.empty() || list.fields.back().name != field.header)
+      list.fields.push_back({field.header, 0, field.gap});
   }
   return list;
 }

@@ -39,7 +39,9 @@ struct ShareLine : ShareRow {
 
   bool is_root() const { return depth == 0; }
   bool is_user() const { return !association.user.empty(); }
-  bool has_level() const { return is_user() || (!is_root() && association.shares != kParentShares); }
+  bool has_level() const {
+    return is_user() || (!is_root() && association.shares != kParentShares);
+  }
 };
 
 std::string fraction(double value) { return format("{:.6f}", value); }
@@ -69,7 +71,8 @@ std::vector<SheetField<ShareLine>> share_fields() {
       {"NormS|hares", "NormShares", 11, BH_TEXT(fraction(r.shares))},
       {"NormU|sage", "NormUsage", 11, BH_TEXT(r.is_root() ? "" : fraction(r.cluster_usage))},
       {"P|artition", "Partition", 12, BH_TEXT(r.association.partition)},
-      {"RawS|hares", "RawShares", 10, BH_TEXT(r.is_root() ? "" : format_shares(r.association.shares))},
+      {"RawS|hares", "RawShares", 10,
+       BH_TEXT(r.is_root() ? "" : format_shares(r.association.shares))},
       {"RawU|sage", "RawUsage", 11, BH_TEXT(format("{:.0f}", r.raw_usage))},
       {"T|RESRunMins", "TRESRunMins", 30, BH_TEXT(every_tres(r, r.running_minutes))},
       {"U|ser", "User", 10, BH_TEXT(r.association.user)},
@@ -78,10 +81,10 @@ std::vector<SheetField<ShareLine>> share_fields() {
 
 std::string field_list(const CommandLine& line) {
   if (line.has("format")) return line.joined("format");
-  return format("Account,User,{}RawShares,NormShares,RawUsage,{}",
-                line.has("partition") ? "Partition," : "",
-                line.has("long") ? "NormUsage,EffectvUsage,FairShare,LevelFS,GrpTRESMins,TRESRunMins"
-                                 : "EffectvUsage,FairShare");
+  return format(
+      "Account,User,{}RawShares,NormShares,RawUsage,{}", line.has("partition") ? "Partition," : "",
+      line.has("long") ? "NormUsage,EffectvUsage,FairShare,LevelFS,GrpTRESMins,TRESRunMins"
+                       : "EffectvUsage,FairShare");
 }
 
 Result<> run(const CommandLine& line) {

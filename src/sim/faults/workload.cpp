@@ -56,7 +56,8 @@ Asked random_submission(uint64_t number, const ModelStore& store, UnixTime now, 
   submit.hold = dice.one_in(15);
   if (dice.one_in(5)) submit.array = dice.pick(kArrays);
   if (dice.one_in(4)) {
-    const char* kind = submit.array.empty() || dice.one_in(2) ? dice.pick(kDependencies) : "aftercorr";
+    const char* kind =
+        submit.array.empty() || dice.one_in(2) ? dice.pick(kDependencies) : "aftercorr";
     submit.dependency = format("{}:{}", kind, recent_job(store, dice));
   } else if (dice.one_in(15)) {
     submit.dependency = "singleton";
@@ -74,10 +75,9 @@ JobSelector random_selector(const ModelStore& store, Dice& dice) {
 }
 
 ChangeJobs random_change(const ModelStore& store, Dice& dice) {
-  static constexpr std::array kActions{JobAction::kHold,    JobAction::kRelease,
-                                       JobAction::kRequeue, JobAction::kRequeueHeld,
-                                       JobAction::kSuspend, JobAction::kSuspend,
-                                       JobAction::kResume,  JobAction::kUpdate};
+  static constexpr std::array kActions{
+      JobAction::kHold,    JobAction::kRelease, JobAction::kRequeue, JobAction::kRequeueHeld,
+      JobAction::kSuspend, JobAction::kSuspend, JobAction::kResume,  JobAction::kUpdate};
   ChangeJobs change{{random_selector(store, dice)}, dice.pick(kActions)};
   if (change.action == JobAction::kUpdate) change.edits.time_limit_minutes = dice.between(1, 8);
   return change;

@@ -95,7 +95,7 @@ class World {
   std::map<ConnectionId, Link> links_;
   ConnectionId last_link_ = 0;
   uint64_t last_request_ = 0;
-  std::map<uint64_t, Asked> submissions_;   // all, since any may be sent again
+  std::map<uint64_t, Asked> submissions_;  // all, since any may be sent again
   std::set<uint64_t> unanswered_;
 };
 

@@ -112,7 +112,8 @@ TEST_F(Editing, PrivateDataLeavesEachTheirOwn) {
 
 TEST_F(Editing, WhatARunningJobUsesCannotBeDeleted) {
   const Job job = start(spec("bob", "lab"));
-  for (const char* text : {"delete account top", "delete user bob", "delete user bob account=lab"}) {
+  for (const char* text :
+       {"delete account top", "delete user bob", "delete user bob account=lab"}) {
     EXPECT_TRUE(mentions(attempt(text), "Job(s) active")) << text;
   }
   now += 10;
@@ -196,8 +197,9 @@ AccountTerm random_setting() {
   if (*rc::gen::arbitrary<bool>()) {
     const LimitName& name = limit_names()[*rc::gen::inRange<size_t>(0, limit_names().size())];
     const std::string tres = *rc::gen::element("cpu=", "mem=", "billing=", "gres/gpu=");
-    return {full_spelling(name.spellings), (counts_tres(name.kind) && name.tres.empty() ? tres : "") +
-                                               std::to_string(*rc::gen::inRange(-1, 5000))};
+    return {full_spelling(name.spellings),
+            (counts_tres(name.kind) && name.tres.empty() ? tres : "") +
+                std::to_string(*rc::gen::inRange(-1, 5000))};
   }
   if (*rc::gen::inRange(0, 4) == 0) {
     return {*rc::gen::element("Description", "Comment"),
