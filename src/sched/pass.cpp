@@ -253,7 +253,10 @@ void Pass::protect_group(const Turn& turn, const Dispatcher& dispatcher) {
             (policy.depth_per_user == 0 || of_user < policy.depth_per_user) &&
             (policy.depth_per_partition == 0 || in_partition < policy.depth_per_partition));
   };
-  const uint32_t tasks = std::min(dispatcher.waiting_tasks(turn.rank.job), kMostPlannedTasks);
+  // Nothing can be foreseen behind a job without a time limit.
+  const bool is_alone = minutes_for(site_, demand, now_) == kNoTimeLimit;
+  const uint32_t tasks =
+      is_alone ? 1 : std::min(dispatcher.waiting_tasks(turn.rank.job), kMostPlannedTasks);
   for (uint32_t task = 0; task < tasks && has_place(); ++task) {
     unpromised_.push_back(wait->second);
     ++protected_jobs_;
@@ -262,7 +265,7 @@ void Pass::protect_group(const Turn& turn, const Dispatcher& dispatcher) {
     if (!wait->second.for_licenses_only) ++in_partition;
     if (wait->second.for_licenses_only && protected_jobs_ >= depth) return;
   }
-  if (has_place()) lineup_.add_follower(turn);
+  if (!is_alone && has_place()) lineup_.add_follower(turn);
 }
 
 void Pass::promise(const Protected& job) {
