@@ -29,8 +29,9 @@ std::string default_qos_of(const Association* association) {
 
 }  // namespace
 
-Accounts::Accounts(const ClusterConfig& config, std::vector<AccountEntry> stored, UnixTime now)
-    : books_(std::make_unique<Books>(config, std::move(stored), now)) {}
+Accounts::Accounts(const ClusterConfig& config, const std::vector<AccountEntry>& stored,
+                   UnixTime now)
+    : books_(std::make_unique<Books>(config, stored, now)) {}
 
 Accounts::~Accounts() = default;
 

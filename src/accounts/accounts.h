@@ -40,7 +40,7 @@ struct Person {
 class Accounts {
  public:
   // The configuration must outlive the accounts.
-  Accounts(const ClusterConfig& config, std::vector<AccountEntry> stored, UnixTime now);
+  Accounts(const ClusterConfig& config, const std::vector<AccountEntry>& stored, UnixTime now);
   ~Accounts();
 
   Decision<AccountsReply> answer(const Person& who, const AccountsRequest& request, UnixTime now);
@@ -57,8 +57,7 @@ class Accounts {
   Decision<> identify(JobSpec& spec, const Person& owner, const Partition& partition);
   // The longest time limit that the association and the QOS allow.
   std::optional<uint32_t> most_minutes(const JobSpec& spec, const Partition& partition) const;
-  // Refuses by the limits that apply at submission. `new_jobs` is 0 for a job that is being
-  // changed.
+  // Refuses by the limits that apply at submission.
   Decision<> check_submission(const JobSpec& spec, const Partition& partition,
                               uint32_t new_jobs) const;
   // Slurm's reason, a literal, if the job may not start now with `tres`. Empty if it may.

@@ -7,7 +7,7 @@
 
 namespace bulkhead {
 
-Accounts::Books::Books(const ClusterConfig& cluster, std::vector<AccountEntry> stored,
+Accounts::Books::Books(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored,
                        UnixTime time)
     : config(cluster), now(time), usage(cluster, registry, tree, time), last_period(time) {
   const Overloaded keep{

@@ -13,7 +13,7 @@
 namespace bulkhead {
 
 struct Accounts::Books {
-  Books(const ClusterConfig& cluster, std::vector<AccountEntry> stored, UnixTime time);
+  Books(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored, UnixTime time);
 
   // Puts a draft in the registry's place, and has the difference stored.
   void commit(Registry draft);

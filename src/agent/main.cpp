@@ -30,8 +30,11 @@ Result<> serve(const StatePaths& paths, const std::string& node) {
   Watch signals(loop, stop_signals.get());
   const Callback on_signal = [&] {
     const auto signal = take_signal(stop_signals.get());
-    if (signal != kEndJobsSignal && signal != SIGHUP) return loop.stop();
-    if (signal == kEndJobsSignal) agent.leave();
+    if (signal == kEndJobsSignal) {
+      agent.leave();
+    } else if (signal != SIGHUP) {
+      return loop.stop();
+    }
     signals.when_readable(on_signal);
   };
   signals.when_readable(on_signal);

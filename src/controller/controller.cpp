@@ -148,7 +148,7 @@ void report_immediate_starts(State& state) {
 }  // namespace
 
 Controller::Controller(const ClusterConfig& config, UserId admin, Snapshot snapshot, UnixTime now)
-    : state_(std::make_unique<State>(config, admin, std::move(snapshot.accounts), now)) {
+    : state_(std::make_unique<State>(config, admin, snapshot.accounts, now)) {
   state_->next_job_id = std::max(config.first_job_id, snapshot.highest_job_id + 1);
   restore_nodes(*state_, std::move(snapshot.nodes));
   for (Reservation& reservation : snapshot.reservations)

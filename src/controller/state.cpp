@@ -4,12 +4,12 @@
 
 namespace bulkhead {
 
-State::State(ClusterConfig cluster, UserId administrator, std::vector<AccountEntry> stored,
+State::State(ClusterConfig cluster, UserId administrator, const std::vector<AccountEntry>& stored,
              UnixTime time)
     : config(std::move(cluster)),
       admin(administrator),
       now(time),
-      accounts(config, std::move(stored), time),
+      accounts(config, stored, time),
       inventory(config),
       bookings(inventory),
       counts{.since = time} {}

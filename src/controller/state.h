@@ -50,7 +50,7 @@ struct Waiter {
 using DependencyTarget = std::pair<JobId, std::optional<uint32_t>>;
 
 struct State {
-  State(ClusterConfig cluster, UserId administrator, std::vector<AccountEntry> stored,
+  State(ClusterConfig cluster, UserId administrator, const std::vector<AccountEntry>& stored,
         UnixTime time);
   ~State();
 

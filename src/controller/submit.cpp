@@ -69,7 +69,7 @@ void apply_dependencies(State& state, Job& job, const Dependencies& dependencies
 }
 
 Decision<> reply_with_estimate(State& state, Asked& asked, const JobSpec& spec,
-                               std::string advice) {
+                               const std::string& advice) {
   if (!advice.empty())
     return refuse("Requested time limit is invalid (missing or exceeds some limit)", advice);
   Forecast* forecast = state.forecast_for(asked);
@@ -116,7 +116,7 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   }
   BH_LET(std::string advice,
          admit(state, spec, {facts.group_names, is_operator(state, asked)}, tasks_in(job)));
-  if (request.test_only) return reply_with_estimate(state, asked, spec, std::move(advice));
+  if (request.test_only) return reply_with_estimate(state, asked, spec, advice);
   state.counts.jobs_submitted += tasks_in(job);
   if (spec.kind != JobKind::kBatch && !request.outlives_submitter) {
     job.submitter.emplace() = {caller.node, caller.pid};

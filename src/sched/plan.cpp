@@ -1,6 +1,7 @@
 #include "sched/plan.h"
 
 #include <algorithm>
+#include <queue>
 
 #include "sched/prediction.h"
 
@@ -21,6 +22,45 @@ struct CapacityChange {
 struct Sums {
   int64_t nodes = 0;
   int64_t tasks = 0;
+};
+
+// The earliest time by which the nodes seen so far surely hold the job. No later change matters.
+class StartBound {
+ public:
+  StartBound(const Demand& demand, NodeRange range, Sums needed)
+      : needed_(needed), least_share_((needed.tasks + range.most - 1) / std::max(1U, range.most)) {
+    const Resources& request = demand.request();
+    any_nodes_do_ = request.required_nodes.empty() && demand.constraint.counts.empty();
+    several_may_do_ = !request.contiguous && demand.constraint.alternatives.size() == 1;
+  }
+
+  UnixTime time() const { return time_; }
+
+  // `lasts` if the node stays at that level for ever.
+  void see(const Level& level, bool lasts) {
+    if (!any_nodes_do_) return;
+    if (needed_.nodes == 1 && level.value >= needed_.tasks) time_ = std::min(time_, level.from);
+    if (!lasts || !several_may_do_ || level.value < least_share_) return;
+    earliest_.emplace(level.from, level.value);
+    tasks_ += level.value;
+    while (std::ssize(earliest_) > needed_.nodes &&
+           tasks_ - earliest_.top().second >= needed_.tasks) {
+      tasks_ -= earliest_.top().second;
+      earliest_.pop();
+    }
+    if (std::ssize(earliest_) >= needed_.nodes && tasks_ >= needed_.tasks) {
+      time_ = std::min(time_, earliest_.top().first);
+    }
+  }
+
+ private:
+  Sums needed_;
+  int64_t least_share_;
+  bool any_nodes_do_;
+  bool several_may_do_;
+  std::priority_queue<std::pair<UnixTime, int64_t>> earliest_;
+  int64_t tasks_ = 0;
+  UnixTime time_ = kEndOfTime;
 };
 
 Length within_reservation(const Demand& demand, UnixTime start, Length length) {
@@ -122,6 +162,22 @@ std::optional<Claims> Plan::fit_now(const Demand& demand, UnixTime now, Length l
   return fit(demand, {Horizon::kNow, room_of});
 }
 
+// Saves drawing the timelines of most nodes of a large, busy cluster.
+bool Plan::is_full_until(const Demand& demand, NodeIndex node, UnixTime time, UnixTime now) {
+  if (time == kEndOfTime) return false;
+  if (first_ends_.empty()) first_ends_.resize(inventory_.nodes().size());
+  const NodeStock& stock = inventory_.nodes()[node];
+  UnixTime& first_end = first_ends_[node];
+  if (first_end == 0) {
+    first_end = kEndOfTime;
+    for (const Tenant& tenant : stock.tenants)
+      first_end = std::min(first_end, end_of(*tenant.tenure, now));
+    inventory_.spend(stock.tenants.size());
+  }
+  return first_end > time && (stock.free.cpu_slots <= 0 ||
+                              NodeOffer(demand, node, stock.usable).capacity(stock.free) == 0);
+}
+
 // For each time of starting, how many tasks the node could take. Empty if it never takes any.
 std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node,
                                             UnixTime not_before, Length length, UnixTime now) {
@@ -159,22 +215,22 @@ std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_befo
   const Sums needed{range.least, std::max(demand.request().tasks, range.least)};
   std::vector<CapacityChange> changes;
   std::vector<NodeIndex> candidates;
-  // One node that can do it alone by this time makes all later changes irrelevant.
-  const bool one_may_do = range.least == 1 && demand.request().required_nodes.empty() &&
-                          demand.constraint.counts.empty();
-  UnixTime at_latest = kEndOfTime;
+  StartBound bound(demand, range, needed);
+  inventory_.spend(demand.partition->nodes.size() / 4);
   for (const NodeIndex node : demand.partition->nodes) {
+    if (is_full_until(demand, node, bound.time(), now)) continue;
+    const std::vector<Level> levels = capacity_over_time(demand, node, not_before, length, now);
     int64_t before = 0;
-    for (const Level& level : capacity_over_time(demand, node, not_before, length, now)) {
-      if (level.from > at_latest) break;
+    for (const Level& level : levels) {
+      if (level.from > bound.time()) break;
       const int64_t tasks = range.most == 1 && level.value < needed.tasks ? 0 : level.value;
       if (tasks == before) continue;
       changes.push_back({level.from, (tasks > 0) - (before > 0), tasks - before});
       if (candidates.empty() || candidates.back() != node) candidates.push_back(node);
-      if (one_may_do && tasks >= needed.tasks) at_latest = level.from;
+      bound.see(level, &level == &levels.back());
       before = tasks;
     }
-    if (at_latest == not_before) break;
+    if (bound.time() == not_before) break;
   }
   inventory_.spend(2 * changes.size());
   std::sort(changes.begin(), changes.end(),
@@ -190,7 +246,7 @@ std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_befo
     const bool is_last = i + 1 == changes.size();
     if (!is_last && changes[i + 1].time == start) continue;
     if (sums.nodes < needed.nodes || sums.tasks < needed.tasks) continue;
-    if (chances++ < next_try && !is_last && start != at_latest) continue;
+    if (chances++ < next_try && !is_last && start != bound.time()) continue;
     next_try = chances < kPatientTries ? chances : 2 * chances;
     Amounts scratch;
     const auto room_of = [&](NodeIndex node) -> const Amounts* {
@@ -256,6 +312,7 @@ void Plan::take(const Demand& demand, const Claims& claims, Span span) {
   for (const Claim& claim : claims) {
     const auto timeline = timelines_.find(claim.node);
     if (timeline != timelines_.end()) timeline->second.take(span, claim.held);
+    if (!first_ends_.empty()) first_ends_[claim.node] = 0;
   }
   if (licenses_ && !demand.licenses.counted.empty()) licenses_->take(span, demand.licenses);
 }

@@ -62,6 +62,7 @@ class Plan {
   Timeline& license_timeline(UnixTime now);
   const Amounts* room_now(const Demand& demand, NodeIndex node, UnixTime now, Length length,
                           Amounts& scratch) const;
+  bool is_full_until(const Demand& demand, NodeIndex node, UnixTime time, UnixTime now);
   std::vector<Level> capacity_over_time(const Demand& demand, NodeIndex node, UnixTime not_before,
                                         Length length, UnixTime now);
   std::optional<Slot> earliest_nodes(const Demand& demand, UnixTime not_before, Length length,
@@ -72,6 +73,7 @@ class Plan {
   bool by_prediction_;
   std::unordered_map<NodeIndex, Timeline> timelines_;
   std::unordered_map<NodeIndex, Timeline> promises_;  // negative; kept only for preemption
+  std::vector<UnixTime> first_ends_;                  // of each node's jobs; 0: not known
   std::optional<Timeline> licenses_;
   std::set<const PartitionStock*> closed_;
 };

@@ -188,7 +188,7 @@ std::string proper_name(const std::string& user) {
 }
 
 std::string amount_text(const TimeUnit& unit, double seconds, double total) {
-  const std::string percent = format("{:.2f}%", total > 0 ? 100 * seconds / total : 0);
+  std::string percent = format("{:.2f}%", total > 0 ? 100 * seconds / total : 0);
   if (unit.seconds == 0) return percent;
   return format("{:.0f}", seconds / unit.seconds) + (unit.with_percent ? "(" + percent + ")" : "");
 }

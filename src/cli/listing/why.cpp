@@ -27,7 +27,7 @@ std::string signal_text(uint32_t signal) {
 std::string failure_text(const Outcome& outcome) {
   if (outcome.cause == kCauseLaunchFailure) return "could not start";
   if (outcome.signal != 0) return "was killed by " + signal_text(outcome.signal);
-  const std::string text = format("failed with exit code {}", outcome.exit_code);
+  std::string text = format("failed with exit code {}", outcome.exit_code);
   // By the conventions of shells.
   if (outcome.exit_code == 126) return text + " (a command could not be run)";
   if (outcome.exit_code == 127) return text + " (a command was not found)";

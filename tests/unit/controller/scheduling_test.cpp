@@ -76,6 +76,24 @@ TEST(Backfill, NoJobStartsLaterThanItsFirstEstimate) {
   }));
 }
 
+TEST(Backfill, TheFirstWaitingJobStartsAtItsEstimateAmongManyNodes) {
+  EXPECT_TRUE(rc::check([] {
+    std::vector<NodeSpec> nodes;
+    for (const char name : std::string("abcdef"))
+      nodes.push_back({.name = {name}, .cpus = 2 + below(3)});
+    Simulation cluster(cluster_of(nodes));
+    JobId waiting = 0;
+    while (waiting == 0 || cluster.job(waiting).run) {
+      waiting = cluster.submit_spec({.resources = {.min_nodes = below(4), .tasks = 3 + below(3)},
+                                     .time_limit_minutes = 1 + below(6)});
+    }
+    const UnixTime estimate = estimate_of(cluster, waiting);
+    for (int count = 0; count < 3; ++count) cluster.submit_spec(cpus_for(1, 1 + below(6)));
+    while (!cluster.job(waiting).run) cluster.end_all_at_their_limits(60);
+    RC_ASSERT(cluster.job(waiting).run->start_time == estimate);
+  }));
+}
+
 TEST(Backfill, ProtectsAJobOfSeveralNodes) {
   Simulation cluster(cluster_of({{.name = "a", .cpus = 4}, {.name = "b", .cpus = 4}}));
   cluster.submit_spec(cpus_for(4, 30));
