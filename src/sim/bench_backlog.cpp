@@ -17,7 +17,7 @@ constexpr uint32_t kNodeCpus = 32;
 constexpr uint32_t kUsers = 200;
 constexpr uint32_t kShapesPerUser = 3;
 constexpr uint32_t kBatchOfJobs = 500;
-constexpr uint32_t kTurnoverPart = 100;  // a hundredth as many jobs end, and as many come
+constexpr uint32_t kTurnoverPart = 1000;  // a thousandth as many jobs end, and as many come
 
 ClusterConfig make_site(uint32_t nodes) {
   ClusterConfig site{.partitions = {{.name = "main", .is_default = true}},
