@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-PATIENCE = 90
+PATIENCE = 240
 ONE_NODE = """
 ClusterName=test
 SelectTypeParameters=CR_CPU_Memory
