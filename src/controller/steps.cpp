@@ -69,7 +69,7 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, Creat
 
 void reply_granted(State& state, ClientId to, const Step& step) {
   state.reply(to, StepGranted{step, state.config.kill_on_bad_exit, state.jobs.at(step.attempt.job),
-                              state.config.scripts});
+                              state.config.scripts, state.config.default_mpi});
 }
 
 }  // namespace

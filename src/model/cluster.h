@@ -6,8 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "model/devices.h"
 #include "model/ids.h"
 #include "model/launch_settings.h"
+#include "model/membership.h"
+#include "model/node_life.h"
 #include "model/policy.h"
 #include "model/resources.h"
 #include "model/upkeep.h"
@@ -29,6 +32,9 @@ struct NodeSpec {
   std::string reason;
   uint64_t tmp_disk_mb = 0;
   bool is_future = false;  // State=FUTURE
+  std::string host;        // NodeHostname; empty: its name
+  std::string address;     // NodeAddr; empty: its host
+  uint32_t port = 0;       // 0: the cluster's
 };
 
 // DefMemPerCPU and its kin, for the cluster or for a partition.
@@ -140,6 +146,10 @@ struct ClusterConfig {
   ContainmentPolicy containment;
   SiteScripts scripts;
   Upkeep upkeep;
+  Membership membership;
+  NodeLife node_life;
+  DeviceSettings devices;
+  std::string default_mpi;        // MpiDefault; empty: whichever the program asks for
   std::vector<Setting> settings;  // the values in force, for "scontrol show config"
 };
 

@@ -20,7 +20,8 @@ struct NodeHello {
 
 struct Register {
   std::string incarnation;
-  std::vector<AttemptId> attempts;  // all that the node has heard of and not yet been rid of
+  std::vector<AttemptId> attempts;   // all that the node has heard of and not yet been rid of
+  std::optional<Hardware> hardware;  // none where several nodes share the host
 };
 
 struct StepEnded {

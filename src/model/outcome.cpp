@@ -64,6 +64,8 @@ void merge_usage(Usage& total, const Usage& part) {
   add(total.read_bytes, part.read_bytes);
   add(total.written_bytes, part.written_bytes);
   add(total.major_faults, part.major_faults);
+  total.gpu_memory_bytes = std::max(total.gpu_memory_bytes, part.gpu_memory_bytes);
+  add(total.gpu_busy_us, part.gpu_busy_us);
 }
 
 }  // namespace bulkhead

@@ -62,6 +62,8 @@ struct Usage {
   std::optional<uint64_t> read_bytes;
   std::optional<uint64_t> written_bytes;
   std::optional<uint64_t> major_faults;
+  std::optional<uint64_t> gpu_memory_bytes;  // the peak, of all of its GPUs together
+  std::optional<uint64_t> gpu_busy_us;       // summed over its GPUs
 };
 
 // Combines the figures of two nodes: the greater peak, and the sum of the rest.

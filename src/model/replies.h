@@ -105,6 +105,8 @@ struct Changed {
   std::vector<Unchanged> exceptions;
 };
 
+enum class DownCause : uint8_t { kAdministrator, kSilence, kReboot, kHardware };
+
 // What the controller keeps about a node across restarts.
 struct NodeRecord {
   std::string name;
@@ -115,6 +117,7 @@ struct NodeRecord {
   UnixTime reason_time = 0;
   bool down = false;  // drained too
   std::string comment;
+  DownCause down_cause = DownCause::kAdministrator;
 };
 
 struct NodeView {
@@ -157,6 +160,7 @@ struct StepGranted {
   bool kill_on_bad_exit = false;  // the site's default
   Job job;
   SiteScripts scripts;  // for SrunProlog and SrunEpilog
+  std::string default_mpi;
 };
 
 struct Script {

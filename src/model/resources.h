@@ -45,6 +45,9 @@ struct Resources {
   uint32_t cores_per_socket = 0;
   uint64_t tmp_disk_mb = 0;
   std::string preference;  // a constraint that gives way if the job cannot start with it
+  // With either, the "gpu" entry of `gres` gives the type, and the least on each node.
+  uint32_t gpus = 0;  // on all of its nodes together
+  uint32_t gpus_per_task = 0;
 
   bool operator==(const Resources&) const = default;
 };

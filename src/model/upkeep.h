@@ -17,8 +17,13 @@ struct Upkeep {
 // Reads the configuration again. Reply: Changed.
 struct Reconfigure {};
 
+// Has the controller write a copy of its store, as an SQLite file. Reply: Changed.
+struct BackUp {
+  std::string path;  // on the controller's host
+};
+
 struct UpkeepRequest {
-  std::variant<Reconfigure> body;
+  std::variant<Reconfigure, BackUp> body;
 };
 
 }  // namespace bulkhead

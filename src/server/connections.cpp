@@ -67,7 +67,8 @@ void Server::welcome(ConnectionId id, const std::string& node) {
     return send(id, Refusal{.message = format("the configuration has no node '{}'", node)});
   }
   send(id, Welcome{cluster.name, *spec, cluster.containment,
-                   static_cast<uint32_t>(cluster.nodes.size()), cluster.scripts});
+                   static_cast<uint32_t>(cluster.nodes.size()), cluster.scripts, cluster.node_life,
+                   cluster.devices});
 }
 
 void Server::take_report(Reported report) {

@@ -1,7 +1,7 @@
 bulkhead_part(wire USES base model PRIVATE ${PROTOBUF_LITE})
 
 # Each after those that it imports.
-set(protos accounts.proto launch.proto upkeep.proto bulkhead.proto node.proto)
+set(protos accounts.proto host.proto launch.proto mpi.proto upkeep.proto bulkhead.proto node.proto)
 list(TRANSFORM protos PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 protobuf_generate_cpp(message_sources message_headers ${protos})
 set(generator ${PROJECT_SOURCE_DIR}/cmake/generate_codec.cmake)

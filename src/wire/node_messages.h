@@ -10,6 +10,7 @@
 #include "model/cluster.h"
 #include "model/node_protocol.h"
 #include "model/replies.h"
+#include "wire/mpi_messages.h"
 
 namespace bulkhead {
 
@@ -62,6 +63,7 @@ struct AttachStep {
   std::string task_epilog;
   bool keeps_counts = false;  // --preserve-env
   WarningSignal warning;
+  MpiSettings mpi;
 };
 
 // sattach joins a running step on one node. Two sockets come with it: one for control, and one on
@@ -89,9 +91,17 @@ struct ReadMeter {
   StepId step = 0;
 };
 
+// From the PAM module, as root: may this user log in here? Reply: Changed. With `pid`, that process
+// also joins the job's cgroup, and the job's namespaces come with a Script of its variables.
+struct AdoptLogin {
+  UserId uid = 0;
+  int32_t pid = 0;
+};
+
 struct FromClient {
   uint32_t version = kProtocolVersion;
-  std::variant<Opaque, AttachStep, ReadMeter, Visit> body;
+  std::variant<Opaque, AttachStep, ReadMeter, Visit, AdoptLogin> body;
+  std::string node;  // whose keeper is meant; empty: this agent's
 };
 
 // Between an agent and the controller.
@@ -121,6 +131,8 @@ struct Welcome {
   ContainmentPolicy policy;
   uint32_t nodes_on_host = 1;
   SiteScripts scripts;
+  NodeLife life;
+  DeviceSettings devices;
 };
 
 struct ClientReply {
@@ -151,6 +163,7 @@ struct KeeperStart {
   std::string state_directory;
   bool stay = false;   // afterwards, offer to keep another job
   bool drain = false;  // afterwards, reclaim the job's page cache
+  NodeDevices devices;
 };
 
 // srun's descriptors come with it.
@@ -173,13 +186,18 @@ struct VisitFor {
   Visit request;
 };
 
+struct AdoptFor {
+  uint64_t client = 0;
+  AdoptLogin request;
+};
+
 // From a keeper: its job stalls because this one takes the node's memory. To a keeper: give way.
 struct Evict {
   AttemptId attempt;
 };
 
 struct ToKeeper {
-  std::variant<Order, AttachFor, MeterFor, Evict, KeeperStart, VisitFor> body;
+  std::variant<Order, AttachFor, MeterFor, Evict, KeeperStart, VisitFor, AdoptFor> body;
 };
 
 // A keeper that lost its agent opens a new connection with this.
@@ -254,7 +272,9 @@ struct TaskInput {
 };
 
 struct StepControl {
-  std::variant<TaskSignal, TaskExited, StepOver, WindowSize, NewViewer, TaskOutput, TaskInput> body;
+  std::variant<TaskSignal, TaskExited, StepOver, WindowSize, NewViewer, TaskOutput, TaskInput,
+               MpiExchange>
+      body;
 };
 
 }  // namespace bulkhead

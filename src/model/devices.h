@@ -1,0 +1,38 @@
+// gres.conf: which device files a node's generic resources stand for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace bulkhead {
+
+// A line of gres.conf.
+struct GresLine {
+  std::string nodes;  // a host list; empty: all
+  std::string name;
+  std::string type;
+  std::vector<std::string> files;
+  uint64_t count = 0;
+  bool detects = false;  // AutoDetect=nvml
+};
+
+struct DeviceSettings {
+  bool constrain = true;  // ConstrainDevices
+  std::vector<GresLine> lines;
+};
+
+struct Device {
+  std::string name;  // of the resource
+  std::string type;
+  std::vector<std::string> files;
+  std::string uuid;  // empty unless NVML knows it
+};
+
+// What an agent has found on its host. NodeShare::gpus counts along those named "gpu".
+struct NodeDevices {
+  bool constrain = false;
+  std::vector<Device> devices;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,32 @@
+// When a node counts as fit for jobs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace bulkhead {
+
+// ReturnToService: which nodes that are down take jobs again when they register.
+enum class ReturnPolicy : uint8_t { kNever, kIfItWasSilent, kAlways };
+
+struct NodeLife {
+  uint32_t silence_seconds = 300;  // SlurmdTimeout; 0: wait for ever
+  ReturnPolicy return_policy = ReturnPolicy::kNever;
+  bool trusts_configuration = false;  // config_overrides: hardware is not checked
+  std::string health_program;
+  uint32_t health_interval_seconds = 0;  // 0: never
+  uint32_t health_timeout_seconds = 60;
+  bool checks_idle_nodes = true;  // HealthCheckNodeState
+  bool checks_mixed_nodes = true;
+  bool checks_full_nodes = true;
+  bool spreads_checks = false;  // CYCLE
+};
+
+// What an agent finds on its host.
+struct Hardware {
+  uint32_t cpus = 0;
+  uint64_t memory_mb = 0;
+  std::string fault;  // what the node lacks besides, such as a device of gres.conf
+};
+
+}  // namespace bulkhead
