@@ -15,6 +15,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib)
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -32,9 +33,12 @@ include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
 foreach(part base model wire config accounts sched controller store io server sim contain ledger
-             keeper agent client cli manage)
-  add_subdirectory(src/${part})
+             mpi keeper agent client cli manage pam spank)
+  if(EXISTS ${CMAKE_SOURCE_DIR}/src/${part}/CMakeLists.txt)
+    add_subdirectory(src/${part})
+  endif()
 endforeach()
+include(cmake/install.cmake OPTIONAL)
 
 if(BULKHEAD_TESTS)
   enable_testing()

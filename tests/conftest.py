@@ -43,12 +43,14 @@ def public_directory():
 
 @pytest.fixture(scope="session")
 def programs(public_directory):
-    """A copy of $BULKHEAD_BIN, by default build/bin."""
+    """A copy of $BULKHEAD_BIN, by default build/bin, with the modules in lib beside it."""
     built = Path(os.environ.get("BULKHEAD_BIN", TESTS.parent / "build/bin"))
     if not (built / "bulkhead").exists():
         pytest.fail(f"{built} holds no bulkhead; build it, or set BULKHEAD_BIN", pytrace=False)
     copy = shutil.copytree(built, public_directory / "bin", symlinks=True)
-    subprocess.run(["chmod", "-R", "a+rX", copy], check=True)
+    if (built.parent / "lib").is_dir():
+        shutil.copytree(built.parent / "lib", public_directory / "lib", symlinks=True)
+    subprocess.run(["chmod", "-R", "a+rX", public_directory], check=True)
     return copy
 
 

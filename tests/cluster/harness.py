@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-PATIENCE = 240
+PATIENCE = int(os.environ.get("BULKHEAD_PATIENCE", 240))
 ONE_NODE = """
 ClusterName=test
 SelectTypeParameters=CR_CPU_Memory
