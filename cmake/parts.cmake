@@ -1,6 +1,17 @@
 # Each folder of src/ is a part. A part sees the headers of the parts that it names after USES and
 # no others, so an include against the layering fails to compile.
 
+# Programs and modules link the same objects. Clang's for a position-independent program already
+# suit a module, and GCC's do not. Without interposition GCC inlines as before, and in a program the
+# linker turns the indirect references back into direct ones.
+include(CheckCXXSymbolExists)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  check_cxx_symbol_exists(__PIC__ "" objects_suit_modules)
+endif()
+if(NOT objects_suit_modules)
+  add_compile_options(-fPIC -fno-semantic-interposition)
+endif()
+
 include(${CMAKE_CURRENT_LIST_DIR}/precompile.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/unity.cmake)
 
@@ -39,5 +50,30 @@ function(bulkhead_program name part)
   bulkhead_warnings(${name})
   if("SLIM" IN_LIST ARGN AND NOT BULKHEAD_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,now)
+  endif()
+endfunction()
+
+# bulkhead_module(NAME PART EXPORTS ... [LINKS ...] [HOSTED]): the folder's main.cpp as lib/NAME.so,
+# for another project's program to load. That program sees only the symbols after EXPORTS, and gains
+# no C++ library. A HOSTED module calls functions that the program defines. Debian's static Protocol
+# Buffers cannot go into a module, so it must not encode messages.
+function(bulkhead_module name part)
+  cmake_parse_arguments(PARSE_ARGV 2 module "HOSTED" "" "EXPORTS;LINKS")
+  add_library(${name} MODULE main.cpp)
+  add_dependencies(programs ${name})
+  set_target_properties(${name} PROPERTIES PREFIX "" POSITION_INDEPENDENT_CODE OFF)
+  target_link_libraries(${name} PRIVATE ${part} ${module_LINKS})
+  bulkhead_warnings(${name})
+
+  set(script ${CMAKE_CURRENT_BINARY_DIR}/${name}.exports)
+  file(CONFIGURE OUTPUT ${script} CONTENT "{ global: @module_EXPORTS@; local: *; };\n" @ONLY)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${script})
+  list(TRANSFORM module_EXPORTS PREPEND -Wl,--require-defined=)
+  target_link_options(${name} PRIVATE -Wl,--version-script=${script} -Wl,-Bsymbolic ${module_EXPORTS})
+  if(NOT BULKHEAD_SANITIZE)
+    target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
+    if(NOT module_HOSTED)
+      target_link_options(${name} PRIVATE -Wl,-z,defs)
+    endif()
   endif()
 endfunction()
