@@ -1,47 +1,105 @@
-// What the generated codec builds on. No other file includes this one or the generated types.
+// What the generated codec builds on: Protocol Buffers' wire format, straight from and to structs.
 #pragma once
 
-#include <type_traits>
+#include <cstdint>
+#include <memory>
+#include <protozero/pbf_reader.hpp>
+#include <string>
+#include <string_view>
 
-#include "node.pb.h"
+#include "model/job_spec.h"
 #include "wire/codec.h"
-#include "wire/node_messages.h"
 
 namespace bulkhead {
 
-template <class T>
-decltype(auto) scalar(const T& value) {
-  if constexpr (std::is_enum_v<T>) {
-    return static_cast<uint32_t>(value);
-  } else {
-    return (value);
-  }
+// A value of the schema's type as a varint. Negative ones take all 64 bits.
+template <class Schema, class T>
+uint64_t widened(T value) {
+  return static_cast<uint64_t>(static_cast<Schema>(value));
 }
 
-template <class From, class To>
-requires std::is_arithmetic_v<From>
-bool take(From from, To& to) {
+template <class To, class From>
+void assign(To& to, From from) {
   to = static_cast<To>(from);
-  return true;
 }
 
-inline bool take(const std::string& from, std::string& to) {
-  to = from;
-  return true;
-}
+class Encoder {
+ public:
+  void always(uint32_t field, uint64_t value);
+  void always(uint32_t field, double value);
+  void always(uint32_t field, const std::string& value);
+  void unless_zero(uint32_t field, uint64_t value);
+  void unless_zero(uint32_t field, double value);
+  void unless_zero(uint32_t field, const std::string& value);
 
-void put(const JobSpec& plain, pb::JobSpec& message);
-bool take(const pb::JobSpec& message, JobSpec& plain);
+  // Around a field whose length is not known yet.
+  size_t open(uint32_t field);
+  void close(size_t opened);
 
-inline void put(const std::shared_ptr<const JobSpec>& plain, pb::JobSpec& message) {
-  if (plain) put(*plain, message);
-}
+  template <class Schema, class List>
+  void packed(uint32_t field, const List& values) {
+    if (values.empty()) return;
+    const size_t opened = open(field);
+    for (const auto value : values) varint(widened<Schema>(value));
+    close(opened);
+  }
 
-inline bool take(const pb::JobSpec& message, std::shared_ptr<const JobSpec>& plain) {
-  auto spec = std::make_shared<JobSpec>();
-  plain = spec;
-  return take(message, *spec);
-}
+  std::string finish() { return std::move(bytes_); }
+
+ private:
+  void varint(uint64_t value);
+
+  std::string bytes_;
+};
+
+// Ends the decode() that is under way.
+[[noreturn]] void refuse_bytes();
+
+constexpr uint32_t key(uint32_t field, uint32_t wire_type) { return field << 3 | wire_type; }
+
+// The fields of one message.
+class Decoder {
+ public:
+  // `allowance` is the memory that lists and boxes may still take, in all the nested messages.
+  Decoder(protozero::data_view bytes, size_t* allowance) : reader_(bytes), allowance_(allowance) {}
+
+  uint32_t next();  // the field's key(), or 0 at the end
+  void skip();
+  uint64_t varint();
+  double real();
+  void text(std::string& value);
+  Decoder inner();
+  Decoder nothing() const { return {{}, allowance_}; }
+
+  template <class T>
+  T& counted(T& value) {
+    charge(sizeof(T));
+    return value;
+  }
+
+  template <class List>
+  auto& add(List& list) {
+    return counted(list.emplace_back());
+  }
+
+  template <class Schema, class List>
+  void packed(List& list) {
+    for (const uint64_t value : reader_.get_packed_uint64()) {
+      assign(add(list), static_cast<Schema>(value));
+    }
+  }
+
+ private:
+  void charge(size_t bytes);
+
+  protozero::pbf_reader reader_;
+  size_t* allowance_;
+};
+
+void put(Encoder& out, const JobSpec& plain);
+void take(Decoder in, JobSpec& plain);
+void put(Encoder& out, const std::shared_ptr<const JobSpec>& plain);
+void take(Decoder in, std::shared_ptr<const JobSpec>& plain);
 
 // The variant that a oneof maps to: the value itself, or its member `body`.
 template <class T>
@@ -54,27 +112,27 @@ auto& body_of(T& plain) {
 }
 
 template <class T>
-bool well_formed(const T& plain) {
-  if constexpr (requires { plain.well_formed(); }) return plain.well_formed();
-  return true;
+void check(const T& plain) {
+  if constexpr (requires { plain.well_formed(); }) {
+    if (!plain.well_formed()) refuse_bytes();
+  }
 }
+
+bool decode_erased(std::string_view bytes, void* value, void (*take_value)(Decoder, void*));
 
 }  // namespace bulkhead
 
-#define BH_DEFINE_CODEC(Type)                                                    \
-  template <>                                                                    \
-  std::string encode(const Type& value) {                                        \
-    pb::Type message;                                                            \
-    put(value, message);                                                         \
-    return message.SerializeAsString();                                          \
-  }                                                                              \
-  template <>                                                                    \
-  std::optional<Type> decode(std::string_view bytes) {                           \
-    pb::Type message;                                                            \
-    std::optional<Type> value(std::in_place);                                    \
-    if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || \
-        !take(message, *value)) {                                                \
-      value.reset();                                                             \
-    }                                                                            \
-    return value;                                                                \
+#define BH_DEFINE_CODEC(Type)                                                                \
+  template <>                                                                                \
+  std::string encode(const Type& value) {                                                    \
+    Encoder out;                                                                             \
+    put(out, value);                                                                         \
+    return out.finish();                                                                     \
+  }                                                                                          \
+  template <>                                                                                \
+  std::optional<Type> decode(std::string_view bytes) {                                       \
+    std::optional<Type> value(std::in_place);                                                \
+    const auto take_value = [](Decoder in, void* to) { take(in, *static_cast<Type*>(to)); }; \
+    if (!decode_erased(bytes, &*value, take_value)) value.reset();                           \
+    return value;                                                                            \
   }

@@ -1,0 +1,94 @@
+#include "wire/conversions.h"
+
+#include <bit>
+#include <protozero/pbf_writer.hpp>
+
+namespace bulkhead {
+namespace {
+
+// Two bytes can stand for a struct of a thousand. Real messages grow far less than this.
+constexpr size_t kLargestGrowth = 32;
+constexpr size_t kFreeAllowance = size_t{16} << 20;
+
+constexpr uint32_t kLengthDelimited = 2;
+
+}  // namespace
+
+void Encoder::varint(uint64_t value) { protozero::add_varint_to_buffer(&bytes_, value); }
+
+void Encoder::always(uint32_t field, uint64_t value) {
+  protozero::pbf_writer(bytes_).add_uint64(field, value);
+}
+
+void Encoder::always(uint32_t field, double value) {
+  protozero::pbf_writer(bytes_).add_double(field, value);
+}
+
+void Encoder::always(uint32_t field, const std::string& value) {
+  protozero::pbf_writer(bytes_).add_bytes(field, value);
+}
+
+void Encoder::unless_zero(uint32_t field, uint64_t value) {
+  if (value != 0) always(field, value);
+}
+
+void Encoder::unless_zero(uint32_t field, double value) {
+  if (std::bit_cast<uint64_t>(value) != 0) always(field, value);
+}
+
+void Encoder::unless_zero(uint32_t field, const std::string& value) {
+  if (!value.empty()) always(field, value);
+}
+
+// protozero's own nested writer drops an empty message, and a oneof needs it.
+size_t Encoder::open(uint32_t field) {
+  varint(key(field, kLengthDelimited));
+  bytes_.push_back(0);
+  return bytes_.size();
+}
+
+void Encoder::close(size_t opened) {
+  const size_t length = bytes_.size() - opened;
+  if (length >= 0x80) bytes_.insert(opened, protozero::length_of_varint(length) - 1, 0);
+  protozero::add_varint_to_buffer(&bytes_[opened - 1], length);
+}
+
+void refuse_bytes() { throw protozero::exception(); }
+
+uint32_t Decoder::next() { return reader_.next() ? reader_.tag_and_type() : 0; }
+void Decoder::skip() { reader_.skip(); }
+uint64_t Decoder::varint() { return reader_.get_uint64(); }
+double Decoder::real() { return reader_.get_double(); }
+Decoder Decoder::inner() { return {reader_.get_view(), allowance_}; }
+
+void Decoder::text(std::string& value) {
+  const protozero::data_view view = reader_.get_view();
+  value.assign(view.data(), view.size());
+}
+
+void Decoder::charge(size_t bytes) {
+  if (bytes > *allowance_) refuse_bytes();
+  *allowance_ -= bytes;
+}
+
+void put(Encoder& out, const std::shared_ptr<const JobSpec>& plain) {
+  if (plain) put(out, *plain);
+}
+
+void take(Decoder in, std::shared_ptr<const JobSpec>& plain) {
+  auto spec = std::make_shared<JobSpec>();
+  take(in, in.counted(*spec));
+  plain = std::move(spec);
+}
+
+bool decode_erased(std::string_view bytes, void* value, void (*take_value)(Decoder, void*)) {
+  size_t allowance = kFreeAllowance + kLargestGrowth * bytes.size();
+  try {
+    take_value(Decoder({bytes.data(), bytes.size()}, &allowance), value);
+    return true;
+  } catch (const protozero::exception&) {
+    return false;
+  }
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,163 @@
+// The codec against protoc, which reads the same schema.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <random>
+#include <sstream>
+
+#include "base/files.h"
+#include "scratch_directory.h"
+#include "wire/codec.h"
+#include "wire/node_messages.h"
+
+namespace bulkhead {
+namespace {
+
+struct SchemaField {
+  std::string label;  // "optional", "repeated" or none
+  std::string type;
+  std::string name;
+};
+
+struct SchemaMessage {
+  std::vector<SchemaField> fields;
+  std::vector<SchemaField> alternatives;
+};
+
+// Makes up messages in protoc's text format.
+class Schema {
+ public:
+  Schema() {
+    for (const auto& entry : std::filesystem::directory_iterator(directory())) {
+      if (entry.path().extension() == ".proto") read(entry.path());
+    }
+  }
+
+  static std::string directory() {
+    return std::filesystem::canonical("/proc/self/exe").parent_path() / "../include/wire/src/wire";
+  }
+
+  const std::string& imports() const { return imports_; }
+
+  std::string sample(const std::string& type) {
+    if (type == "IndexSet") return "{ ranges { first: 1 last: 301 stride: 3 } }";
+    if (type == "bool") return pick({"true", "false"});
+    if (type == "double") return pick({"0", "-0.0", "0.1", "1e300"});
+    // Some uint32 fields are one byte in their structs.
+    if (type == "uint32") return pick({"0", "1", "127", "128", "255"});
+    if (type == "uint64") return pick({"0", "300", "18446744073709551615"});
+    if (type == "int32") return pick({"0", "-1", "2147483647", "-2147483648"});
+    if (type == "int64") return pick({"0", "-1", "1800000000", "-9223372036854775808"});
+    if (type == "bytes") return '"' + pick({"", "a\\000\\377", std::string(130, 'x')}) + '"';
+    const SchemaMessage& message = messages_.at(type);
+    std::string text = "{";
+    const auto add = [&](const SchemaField& field) {
+      text += " " + field.name + ": " + sample(field.type);
+    };
+    for (const SchemaField& field : message.fields) {
+      const size_t times =
+          field.label.empty() ? 1 : random_() % (field.label == "optional" ? 2 : 3);
+      for (size_t time = 0; time < times; ++time) add(field);
+    }
+    const auto& alternatives = message.alternatives;
+    if (!alternatives.empty()) add(alternatives[turns_[type]++ % alternatives.size()]);
+    return text + " }";
+  }
+
+ private:
+  std::string pick(const std::vector<std::string>& values) {
+    return values[random_() % values.size()];
+  }
+
+  void read(const std::filesystem::path& path) {
+    imports_ += "import \"" + path.filename().string() + "\";\n";
+    std::ifstream file(path);
+    SchemaMessage* message = nullptr;
+    for (std::string line; std::getline(file, line);) {
+      std::string first, second, third;
+      std::istringstream(line) >> first >> second >> third;
+      if (first == "message") message = &messages_[second];
+      if (!line.starts_with("  ") || !line.ends_with(';') || first == "//") continue;
+      (line.starts_with("    ") ? message->alternatives : message->fields)
+          .push_back(third == "=" ? SchemaField{"", first, second}
+                                  : SchemaField{first, second, third});
+    }
+  }
+
+  std::string imports_;
+  std::map<std::string, SchemaMessage> messages_;
+  std::map<std::string, size_t> turns_;
+  std::mt19937 random_{1};
+};
+
+template <class Message>
+void expect_protocs_bytes(Schema& schema, const std::string& type) {
+  constexpr size_t kSamples = 100;
+  const ScratchDirectory scratch;
+  std::ofstream(scratch.path("samples.proto"))
+      << "syntax = \"proto3\"; package bulkhead.pb; option optimize_for = LITE_RUNTIME;\n"
+      << schema.imports() << "message Samples { repeated " << type << " sample = 1; }\n";
+  std::string text;
+  for (size_t count = 0; count < kSamples; ++count) text += "sample " + schema.sample(type) + "\n";
+  std::ofstream(scratch.path("text")) << text;
+  const std::string command = "cd '" + scratch.path(".") + "' && protoc -I. -I'" +
+                              Schema::directory() +
+                              "' --encode=bulkhead.pb.Samples samples.proto <text >bytes 2>errors";
+  ASSERT_EQ(std::system(command.c_str()), 0) << read_file(scratch.path("errors")).value_or("");
+
+  // A list of messages has the form of a list of strings.
+  const auto samples = decode<TaskCommand>(read_file(scratch.path("bytes")).value()).value().words;
+  ASSERT_EQ(samples.size(), kSamples);
+  for (const std::string& bytes : samples) {
+    const std::optional<Message> message = decode<Message>(bytes);
+    ASSERT_TRUE(message) << type;
+    ASSERT_EQ(encode(*message), bytes) << type;
+  }
+}
+
+TEST(Codec, ReadsAndWritesTheBytesThatProtocWrites) {
+  if (std::system("command -v protoc >/dev/null") != 0) GTEST_SKIP() << "protoc is not installed";
+  Schema schema;
+  expect_protocs_bytes<Request>(schema, "Request");
+  expect_protocs_bytes<Reply>(schema, "Reply");
+  expect_protocs_bytes<FromClient>(schema, "FromClient");
+  expect_protocs_bytes<FromAgent>(schema, "FromAgent");
+  expect_protocs_bytes<ToAgent>(schema, "ToAgent");
+  expect_protocs_bytes<FromKeeper>(schema, "FromKeeper");
+  expect_protocs_bytes<ToKeeper>(schema, "ToKeeper");
+  expect_protocs_bytes<StepControl>(schema, "StepControl");
+}
+
+TEST(Codec, AnAbsentFieldIsZeroWhateverTheStructsDefault) {
+  const Job job = decode<Job>("").value();
+  EXPECT_EQ(job.spec->resources.min_nodes, 0);
+  EXPECT_EQ(job.spec->resources.cpus_per_task, 0);
+  EXPECT_EQ(decode<IndexRange>("").value().stride, 0);
+}
+
+TEST(Codec, SkipsFieldsOfALaterRelease) {
+  using namespace std::string_literals;
+  const std::string unknown = "\x78\x01"s + "\x7a\x02xy" + "\x7d" + "1234" + "\x79" + "12345678";
+  const AttemptId attempt = decode<AttemptId>(unknown + encode(AttemptId{7, 2}) + unknown).value();
+  EXPECT_EQ(attempt, (AttemptId{7, 2}));
+}
+
+TEST(Codec, RefusesEveryTruncation) {
+  const std::string bytes = encode(Request(Submit{.script = std::string(300, 'x')}));
+  for (size_t size = 0; size < bytes.size(); ++size) {
+    EXPECT_FALSE(decode<Request>(bytes.substr(0, size))) << size;
+  }
+}
+
+TEST(Codec, RefusesAFewBytesThatStandForMuchMemory) {
+  std::string empty_jobs;
+  for (int count = 0; count < 100'000; ++count) empty_jobs.append("\x1a\x00", 2);
+  EXPECT_EQ(decode<JobPage>(empty_jobs.substr(0, 200)).value().jobs.size(), 100);
+  EXPECT_FALSE(decode<JobPage>(empty_jobs));
+}
+
+}  // namespace
+}  // namespace bulkhead
