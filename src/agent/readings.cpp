@@ -2,6 +2,7 @@
 
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/format.h"
@@ -21,6 +22,13 @@ NodeReadings read_node_readings(UnixTime agent_start_time) {
     readings.system = format("{} {} {}", kernel.sysname, kernel.release, kernel.version);
   }
   return readings;
+}
+
+Hardware read_hardware(std::string fault) {
+  struct sysinfo host {};
+  sysinfo(&host);
+  return {static_cast<uint32_t>(sysconf(_SC_NPROCESSORS_ONLN)),
+          uint64_t{host.totalram} * host.mem_unit / kMebibyte, std::move(fault)};
 }
 
 }  // namespace bulkhead

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "base/hostlist.h"
+#include "base/text.h"
 #include "config/draft.h"
 #include "config/values.h"
 
@@ -48,6 +50,33 @@ bool is_host_name(std::string_view name) {
   return std::all_of(name.begin(), name.end(), fits) && name[0] != '.' && !is_one_of(name, "all");
 }
 
+// One entry for each of `count` nodes, which are empty if the list is.
+Result<std::vector<std::string>> one_for_each(std::string_view key, const std::string& list,
+                                              size_t count) {
+  BH_LET(std::vector<std::string> entries, expand_hostlist(list));
+  if (entries.size() <= 1) return std::vector(count, entries.empty() ? "" : entries.front());
+  if (entries.size() < count)
+    return fail("{} has {} entries for {} nodes", key, entries.size(), count);
+  return entries;
+}
+
+Result<> locate_nodes(const NodeLine& line, std::span<NodeSpec> nodes) {
+  const bool is_bare_range =
+      line.ports.find('-') != line.ports.npos && !line.ports.starts_with('[');
+  BH_LET(const auto hosts, one_for_each("NodeHostname", line.hosts, nodes.size()));
+  BH_LET(const auto addresses, one_for_each("NodeAddr", line.addresses, nodes.size()));
+  BH_LET(const auto ports,
+         one_for_each("Port", is_bare_range ? "[" + line.ports + "]" : line.ports, nodes.size()));
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const auto port = parse_number<uint16_t>(ports[i].empty() ? "0" : ports[i]);
+    if (!port) return fail("Port={}: expected numbers up to {}", line.ports, UINT16_MAX);
+    nodes[i].host = hosts[i];
+    nodes[i].address = addresses[i];
+    nodes[i].port = *port;
+  }
+  return {};
+}
+
 Result<> add_nodes(const NodeLine& line, Draft& draft, Directory& directory) {
   ClusterConfig& cluster = draft.cluster;
   BH_LET(NodeSpec spec, settle_topology(line, draft));
@@ -65,6 +94,8 @@ Result<> add_nodes(const NodeLine& line, Draft& draft, Directory& directory) {
     spec.name = name;
     cluster.nodes.push_back(spec);
   }
+  const Result<> located = locate_nodes(line, std::span(cluster.nodes).last(names->size()));
+  if (!located) return fail("{}: {}", line.place, located.error().message);
   for (const Counted& gres : spec.gres) {
     std::vector<std::string>& types = cluster.gres_types;
     if (std::find(types.begin(), types.end(), gres.name) == types.end()) types.push_back(gres.name);
@@ -132,6 +163,17 @@ void apply_memory_rules(Draft& draft) {
   policy.constrain_swap = draft.constrain_swap.value_or(policy.constrain_memory);
 }
 
+void settle_controllers(Draft& draft) {
+  std::vector<ControllerHost>& controllers = draft.cluster.membership.controllers;
+  if (controllers.empty() && !draft.primary.name.empty()) {
+    controllers.push_back(draft.primary);
+    if (!draft.backup.name.empty()) controllers.push_back(draft.backup);
+  }
+  for (ControllerHost& host : controllers) {
+    if (host.address.empty()) host.address = host.name;
+  }
+}
+
 void apply_scheduling_rules(Draft& draft) {
   draft.cluster.backfill.kind =
       draft.backfill_kind.value_or(draft.backfills ? BackfillKind::kByLimit : BackfillKind::kNone);
@@ -162,6 +204,7 @@ Result<> assemble_cluster(Draft& draft) {
   for (const PartitionLine& line : draft.partitions) BH_TRY(add_partition(line, draft, directory));
   apply_memory_rules(draft);
   apply_scheduling_rules(draft);
+  settle_controllers(draft);
   return {};
 }
 

@@ -16,6 +16,10 @@ enum class KeyScope : uint8_t { kCluster, kCgroup, kNode, kPartition, kNodeSet, 
 struct NodeLine {
   std::string place;
   std::string names;
+  // Lists, with one for each name or one for all.
+  std::string hosts;
+  std::string addresses;
+  std::string ports;
   NodeSpec spec;
   std::optional<uint32_t> cpus;
   uint32_t boards = 1;
@@ -41,6 +45,7 @@ struct Draft {
   ClusterConfig cluster;
   std::vector<KeyUse> keys;
   std::string directory;  // of the first file
+  std::vector<std::string> files;
 
   // The line being read.
   KeyScope scope = KeyScope::kCluster;
@@ -55,6 +60,9 @@ struct Draft {
   std::vector<PartitionLine> partitions;
   std::vector<NodeSetLine> node_sets;
 
+  ControllerHost primary;  // ControlMachine and BackupController, which SlurmctldHost overrides
+  ControllerHost backup;
+  std::string plugstack = "plugstack.conf";
   bool whole_nodes = false;            // select/linear
   std::optional<bool> selects_memory;  // none: no SelectTypeParameters
   bool over_memory_kill = false;

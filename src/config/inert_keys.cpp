@@ -5,23 +5,23 @@ namespace bulkhead {
 namespace {
 
 constexpr KeyRow kInertKeys[] = {
-    not_needed("SlurmctldPidFile SlurmdPidFile SlurmdSpoolDir StateSaveLocation SlurmctldLogFile "
+    not_needed("SlurmctldPidFile SlurmdPidFile SlurmdSpoolDir SlurmctldLogFile "
                "SlurmdLogFile SlurmSchedLogFile",
                "everything is kept in the state directory"),
-    not_needed("SlurmUser SlurmdUser", "the daemons run as the user who starts them"),
+    not_needed("SlurmdUser", "an agent runs as the user who starts it"),
     not_needed("SlurmctldDebug SlurmdDebug SlurmctldSyslogDebug SlurmdSyslogDebug DebugFlags "
                "SlurmSchedLogLevel LogTimeFormat",
                "it tunes the logs of Slurm's daemons"),
-    not_needed("SlurmctldHost SlurmctldAddr ControlMachine ControlAddr SlurmctldPort SlurmdPort "
-               "SchedulerPort SrunPortRange CommunicationParameters TCPTimeout KeepAliveTime "
+    not_needed("SchedulerPort SrunPortRange CommunicationParameters TCPTimeout KeepAliveTime "
                "TreeWidth RoutePlugin MsgAggregationParams EioTimeout",
-               "the cluster runs on this machine and opens no port"),
-    not_needed("MessageTimeout BatchStartTimeout SlurmctldTimeout SlurmdTimeout InactiveLimit "
-               "CompleteWait EpilogMsgTime",
+               "each agent keeps one connection to the controller, and srun opens no port"),
+    not_needed("BatchStartTimeout InactiveLimit CompleteWait EpilogMsgTime",
                "a lost peer is noticed by its connection, and requests are retried"),
-    not_needed("AuthType AuthInfo CredType CryptoType JobCredentialPrivateKey "
-               "JobCredentialPublicCertificate HashPlugin SchedulerAuth",
-               "on one machine the kernel says who is asking"),
+    not_needed("CredType CryptoType JobCredentialPrivateKey JobCredentialPublicCertificate "
+               "HashPlugin SchedulerAuth",
+               "the controller tells each node about its jobs over TLS"),
+    not_needed("TLSType TLSParameters CertgenType CertgenParameters CertmgrType CertmgrParameters",
+               "daemons always use TLS, and need no certificates"),
     not_needed("AccountingStorageType AccountingStorageHost AccountingStorageBackupHost "
                "AccountingStoragePort AccountingStorageUser AccountingStoragePass "
                "AccountingStorageLoc AccountingStorageParameters "
@@ -37,8 +37,7 @@ constexpr KeyRow kInertKeys[] = {
         "PluginDir LaunchType CoreSpecPlugin PrEpPlugins PrEpParameters DataParserParameters "
         "HttpParserType UrlParserType",
         "there are no plugins to load"),
-    not_needed("FastSchedule TmpFS", "nodes have the resources that are written for them"),
-    not_needed("ReturnToService", "a node takes jobs again as soon as its agent is back"),
+    not_needed("TmpFS", "nodes have the disk space that is written for them"),
     not_needed("CacheGroups GroupUpdateForce GroupUpdateTime", "it tunes Slurm's cache of groups"),
     not_needed("MaxNodeCount MaxStepCount MaxTasksPerNode", "it sizes Slurm's tables"),
     not_needed("SchedulerRootFilter Layouts PowerPlugin PowerParameters ChosLoc SlurmctldPlugstack "
@@ -46,19 +45,13 @@ constexpr KeyRow kInertKeys[] = {
                "GetEnvTimeout",
                "Slurm has dropped it"),
 
-    unsupported("HealthCheckProgram HealthCheckInterval HealthCheckNodeState HealthCheckTimeout",
-                "no health check is run", "0"),
     unsupported(
         "UnkillableStepProgram RebootProgram SlurmctldPrimaryOnProg SlurmctldPrimaryOffProg",
         "the program is never run"),
 
-    unsupported("MpiDefault MpiParams", "srun offers no PMI or PMIx", "none mpi/none"),
     unsupported("SwitchType SwitchParameters TopologyPlugin TopologyParam",
                 "placement ignores the network",
                 "none switch/none topology/none topology/default topology/flat"),
-    unsupported("BackupController BackupAddr", "there is one controller"),
-    unsupported("TLSType TLSParameters CertgenType CertgenParameters CertmgrType CertmgrParameters",
-                "there is no TLS", "none tls/none"),
     unsupported("AuthAltTypes AuthAltParameters", "there are no tokens"),
     unsupported("JobCompType JobCompLoc JobCompHost JobCompParams JobCompPass JobCompPort "
                 "JobCompUser JobCompPassScript",
@@ -82,13 +75,12 @@ constexpr KeyRow kInertKeys[] = {
     unsupported("AllowSpecResourcesUsage", "no CPUs are set aside", "no 0"),
     unsupported("BurstBufferType BurstBufferParameters", "there are no burst buffers"),
     unsupported("MCSPlugin MCSParameters", "jobs carry no security labels", "none mcs/none"),
-    unsupported("CliFilterPlugins CliFilterParameters PlugStackConfig NodeFeaturesPlugins",
+    unsupported("CliFilterPlugins CliFilterParameters NodeFeaturesPlugins",
                 "Slurm's plugins are not loaded"),
     unsupported("FederationParameters", "there are no federations"),
     unsupported("BcastExclude BcastParameters SbcastParameters", "sbcast has no site settings"),
     unsupported("ScronParameters X11Parameters", "there is no scrontab or X11 forwarding"),
-    unsupported("SlurmdParameters", "only config_overrides has an equivalent", "config_overrides"),
-    unsupported("SlurmctldParameters SlurmstepdParameters LaunchParameters LicenseParameters "
+    unsupported("SlurmstepdParameters LaunchParameters LicenseParameters "
                 "SerializerParameters",
                 "none of these flags has an equivalent"),
     unsupported("InteractiveStepOptions SallocDefaultCommand",

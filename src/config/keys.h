@@ -46,6 +46,7 @@ std::span<const KeyRow> inert_cluster_keys();
 std::span<const KeyRow> priority_keys();
 std::span<const KeyRow> scheduler_keys();
 std::span<const KeyRow> site_keys();
+std::span<const KeyRow> host_keys();
 std::span<const KeyRow> memory_keys();
 std::span<const KeyRow> containment_keys();
 std::span<const KeyRow> cgroup_keys();
@@ -106,6 +107,18 @@ SiteScripts& owner(Draft& draft, T SiteScripts::*) {
 template <class T>
 Upkeep& owner(Draft& draft, T Upkeep::*) {
   return draft.cluster.upkeep;
+}
+template <class T>
+Membership& owner(Draft& draft, T Membership::*) {
+  return draft.cluster.membership;
+}
+template <class T>
+NodeLife& owner(Draft& draft, T NodeLife::*) {
+  return draft.cluster.node_life;
+}
+template <class T>
+DeviceSettings& owner(Draft& draft, T DeviceSettings::*) {
+  return draft.cluster.devices;
 }
 template <class T>
 NodeLine& owner(Draft& draft, T NodeLine::*) {

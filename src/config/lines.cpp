@@ -96,6 +96,7 @@ class LineReader {
     if (raw.find('\0') != raw.npos) {
       return fail("{}:1: this is not plain text; if it is UTF-16, save it as UTF-8", path);
     }
+    files_.push_back(path);
     std::string text = clean_line_ends(raw);
     std::replace(text.begin(), text.end(), '\r', '\n');  // else one comment could hide the rest
     const std::vector<std::string_view> rows = split(text, '\n');
@@ -116,6 +117,7 @@ class LineReader {
   }
 
   std::vector<ConfigLine> take_lines() { return std::move(lines_); }
+  const std::vector<std::string>& files() const { return files_; }
 
  private:
   Result<> add_line(std::string_view line, const std::string& place) {
@@ -145,16 +147,19 @@ class LineReader {
   }
 
   std::vector<ConfigLine> lines_;
+  std::vector<std::string> files_;
   std::string cluster_;  // for %c
   int includes_ = 0;
 };
 
 }  // namespace
 
-Result<std::vector<ConfigLine>> read_config_lines(const std::string& path) {
+Result<std::vector<ConfigLine>> read_config_lines(const std::string& path,
+                                                  std::vector<std::string>* files) {
   BH_LET(const std::string text, read_file(path));
   LineReader reader;
   BH_TRY(reader.read_text(path, text, 0));
+  if (files != nullptr) files->insert(files->end(), reader.files().begin(), reader.files().end());
   return reader.take_lines();
 }
 

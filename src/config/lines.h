@@ -22,6 +22,8 @@ struct ConfigLine {
 };
 
 // Joins continued lines, drops comments and puts each included file in its place.
-Result<std::vector<ConfigLine>> read_config_lines(const std::string& path);
+// The names of the files that were read are added to `files`.
+Result<std::vector<ConfigLine>> read_config_lines(const std::string& path,
+                                                  std::vector<std::string>* files = nullptr);
 
 }  // namespace bulkhead

@@ -79,7 +79,7 @@ Result<> read_line(Draft& draft, const ConfigLine& line, FileKind file) {
 }
 
 Result<> read_config_file(Draft& draft, const std::string& path, FileKind file) {
-  BH_LET(const auto lines, read_config_lines(path));
+  BH_LET(const auto lines, read_config_lines(path, &draft.files));
   for (const ConfigLine& line : lines) BH_TRY(read_line(draft, line, file));
   return {};
 }
@@ -112,6 +112,7 @@ Result<LoadedConfig> load_config(const std::string& path) {
   Draft draft;
   draft.directory = parent_of(path);
   draft.cluster.max_array_size = kSlurmMaxArraySize;
+  draft.cluster.membership.key_file = resolve_path(draft.directory, "bulkhead.key");
   BH_TRY(read_config_file(draft, path, FileKind::kSlurm));
   BH_TRY(read_neighbours(draft, path));
   BH_TRY(assemble_cluster(draft));
@@ -122,7 +123,7 @@ Result<LoadedConfig> load_config(const std::string& path) {
       setting.value += "," + draft.listed_tres;
     }
   }
-  return LoadedConfig{std::move(draft.cluster), std::move(draft.keys)};
+  return LoadedConfig{std::move(draft.cluster), std::move(draft.keys), std::move(draft.files)};
 }
 
 Result<> check_startable(const LoadedConfig& config, const std::vector<std::string>& waived) {

@@ -23,6 +23,7 @@ struct KeyUse {
 struct LoadedConfig {
   ClusterConfig cluster;
   std::vector<KeyUse> keys;
+  std::vector<std::string> files;  // every one that was read, the first one first
 };
 
 // A row of the key table. Where a key is honoured, some of its values may still be unsupported.

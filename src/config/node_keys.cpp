@@ -52,8 +52,10 @@ constexpr KeyRow kNodeKeys[] = {
     {"Gres", read_gres},
     {"State", read_state},
     {"Reason", into<&NodeSpec::reason>},
-    not_needed("NodeAddr NodeHostname BcastAddr Port",
-               "agents call the controller, which calls no node"),
+    {"NodeHostname", into<&NodeLine::hosts>},
+    {"NodeAddr", into<&NodeLine::addresses>},
+    {"Port", into<&NodeLine::ports>},
+    unsupported("BcastAddr", "sbcast uses NodeAddr"),
     unsupported("CoreSpecCount CpuSpecList RestrictedCoresPerGPU", "no CPUs are set aside", "0"),
     unsupported("CpuBind", "tasks are not bound to single CPUs", "none"),
 

@@ -151,13 +151,39 @@ std::vector<Setting> cluster_settings(const ClusterConfig& cluster) {
       {"MaxJobCount", std::to_string(cluster.max_job_count)},
       memory_setting("MaxMem", memory.max_per_cpu_mb, memory.max_per_node_mb),
       {"MinJobAge", seconds(cluster.min_job_age_seconds)},
-      {"MpiDefault", "none"},
+      {"MpiDefault", cluster.default_mpi.empty() ? "none" : cluster.default_mpi},
       {"RequeueExit", or_null(IndexSet::of(cluster.requeue_exit_codes).to_string())},
       {"RequeueExitHold", or_null(IndexSet::of(cluster.requeue_hold_exit_codes).to_string())},
       {"SelectType", "select/cons_tres"},
       {"SelectTypeParameters", select_parameters(cluster)},
       {"SLURM_VERSION", std::string(kSlurmVersion)},
   };
+}
+
+// PostgresConnection is left out, as it may hold a password.
+std::vector<Setting> host_settings(const Membership& members, const NodeLife& life) {
+  std::vector<Setting> settings{
+      {"HealthCheckInterval", seconds(life.health_interval_seconds)},
+      {"HealthCheckProgram", or_null(life.health_program)},
+      {"ReturnToService", std::to_string(static_cast<int>(life.return_policy))},
+      {"SlurmdTimeout", seconds(life.silence_seconds)},
+  };
+  if (members.controllers.empty()) return settings;
+  for (size_t i = 0; i < members.controllers.size(); ++i) {
+    const auto& [name, address] = members.controllers[i];
+    settings.push_back(
+        {format("SlurmctldHost[{}]", i), address == name ? name : format("{}({})", name, address)});
+  }
+  settings.insert(settings.end(),
+                  {
+                      {"AuthType", members.uses_munge ? "auth/munge" : "auth/slurm"},
+                      {"MessageTimeout", seconds(members.message_seconds)},
+                      {"SlurmctldPort", std::to_string(members.controller_port)},
+                      {"SlurmdPort", std::to_string(members.agent_port)},
+                      {"SlurmUser", members.slurm_user.empty() ? "root" : members.slurm_user},
+                      {"StateSaveLocation", or_null(members.shared_state)},
+                  });
+  return settings;
 }
 
 std::vector<Setting> containment_settings(const ContainmentPolicy& policy) {
@@ -192,7 +218,8 @@ std::vector<Setting> settings_in_force(const ClusterConfig& cluster) {
   std::vector<Setting> settings;
   for (const std::vector<Setting>& part :
        {cluster_settings(cluster), priority_settings(cluster.priority), scheduler_settings(cluster),
-        site_settings(cluster), containment_settings(cluster.containment)}) {
+        site_settings(cluster), host_settings(cluster.membership, cluster.node_life),
+        containment_settings(cluster.containment)}) {
     settings.insert(settings.end(), part.begin(), part.end());
   }
   std::sort(settings.begin(), settings.end(),

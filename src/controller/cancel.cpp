@@ -7,7 +7,6 @@
 namespace bulkhead {
 namespace {
 
-constexpr int32_t kKillSignal = 9;
 constexpr size_t kLongestExplanation = 2000;
 
 Outcome cancelled_by(UserId uid) {
@@ -98,7 +97,7 @@ Decision<> handle(State& state, Asked& asked, ReleaseJob& request) {
   return {};
 }
 
-void handle(State& state, NodeIndex /*node*/, const SubmitterGone& report) {
+void handle(State& state, const SubmitterGone& report) {
   Job* job = state.find_job(report.job);
   if (job == nullptr || !job->submitter) return;
   // srun may have left because its step is over. Then the step's own report decides.

@@ -8,6 +8,8 @@
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
+#include "controller/node_life.h"
+#include "controller/nodes.h"
 #include "controller/reservations.h"
 
 #include "controller/suspension.h"
@@ -84,20 +86,6 @@ void take_request(State& state, Asked& asked) {
   if (!decision) state.reply(client, decision.error());
 }
 
-void take_report(State& state, const Reported& event) {
-  const auto node = state.inventory.find_node(event.node);
-  if (!node) return;
-  if (std::holds_alternative<AgentLeft>(event.report)) forget_waiters_of(state, event.connection);
-  std::visit(Overloaded{
-                 [&](const Register& report) { handle(state, *node, event.connection, report); },
-                 [&](const auto& report) {
-                   if (state.nodes[*node].connection == event.connection)
-                     handle(state, *node, report);
-                 },
-             },
-             event.report);
-}
-
 // Before anything is decided at a new time, so that no late timer lets a job start that should not.
 void advance_to(State& state, UnixTime now) {
   const UnixTime before = std::exchange(state.now, now);
@@ -109,6 +97,7 @@ void advance_to(State& state, UnixTime now) {
     state.scheduler.request_pass();
   state.accounts.advance(now);
   ring_alarms(state);
+  give_up_on_silent_hosts(state);
 }
 
 // In a loop, not by recursion: a chain of dependents can be as long as the queue.
@@ -154,6 +143,10 @@ Controller::Controller(const ClusterConfig& config, UserId admin, Snapshot snaps
   for (Reservation& reservation : snapshot.reservations)
     state_->bookings.put(std::move(reservation));
   restore_jobs(*state_, snapshot);
+  for (const NodeSpec& node : config.nodes) {
+    if (!node.is_future) start_silence(*state_, node.name);
+  }
+  for (const auto& [host, jobs] : state_->submitted_from) start_silence(*state_, host);
 }
 
 Controller::~Controller() = default;
@@ -193,9 +186,10 @@ Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
 
 std::optional<UnixTime> Controller::next_wakeup() const {
   const State& state = *state_;
-  const UnixTime next = std::min({state.alarms.empty() ? kEndOfTime : state.alarms.begin()->first,
-                                  state.bookings.next_change(state.now).value_or(kEndOfTime),
-                                  state.accounts.next_period().value_or(kEndOfTime)});
+  const UnixTime next =
+      std::min({state.alarms.empty() ? kEndOfTime : state.alarms.begin()->first,
+                state.bookings.next_change(state.now).value_or(kEndOfTime),
+                state.accounts.next_period().value_or(kEndOfTime), state.next_silence_check});
   return next != kEndOfTime ? std::optional(next) : std::nullopt;
 }
 

@@ -26,9 +26,9 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request);         // s
 
 void handle(State& state, NodeIndex node, ConnectionId from, const Register& report);  // nodes.cpp
 void handle(State& state, NodeIndex node, const NodeHealth& report);                   // nodes.cpp
-void handle(State& state, NodeIndex node, const AgentLeft& report);                    // nodes.cpp
-void handle(State& state, NodeIndex node, const StepEnded& report);                    // steps.cpp
-void handle(State& state, NodeIndex node, const AttemptEnded& report);   // lifecycle.cpp
-void handle(State& state, NodeIndex node, const SubmitterGone& report);  // cancel.cpp
+
+void handle(State& state, NodeIndex node, const StepEnded& report);     // steps.cpp
+void handle(State& state, NodeIndex node, const AttemptEnded& report);  // lifecycle.cpp
+void handle(State& state, const SubmitterGone& report);                 // cancel.cpp
 
 }  // namespace bulkhead

@@ -33,9 +33,7 @@ void link(State& state, Job& job) {
   const bool waits = job.state == JobState::kPending;
   const Namesake namesake = namesake_of(job.spec->uid, job.spec->name, job.id);
   state.namesakes.insert(namesake);
-  if (const auto node =
-          job.submitter ? state.inventory.find_node(job.submitter->node) : std::nullopt)
-    state.nodes[*node].submitted_here.insert(job.id);
+  if (job.submitter) state.submitted_from[job.submitter->node].insert(job.id);
   if (job.array) {
     LiveArray& array = state.arrays[job.array->id];
     (waits ? array.waiting : array.started).insert(job.id);
@@ -68,9 +66,7 @@ void unlink(State& state, Job& job) {
   const Namesake namesake = namesake_of(job.spec->uid, job.spec->name, job.id);
   state.namesakes.erase(namesake);
   state.singletons.erase(namesake);
-  if (const auto node =
-          job.submitter ? state.inventory.find_node(job.submitter->node) : std::nullopt)
-    state.nodes[*node].submitted_here.erase(job.id);
+  if (job.submitter) erase_member(state.submitted_from, job.submitter->node, job.id);
   clear_alarm(state, job.id);
   if (job.array) {
     const auto array = state.arrays.find(job.array->id);

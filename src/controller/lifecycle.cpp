@@ -218,6 +218,7 @@ void handle(State& state, NodeIndex node, const AttemptEnded& report) {
     if (!report.drain_reason.empty()) drain_for_fault(state, node, report.drain_reason);
     end_share(state, state.jobs.at(report.attempt.job), *share, report);
   }
+  forget_stale_attempt(state, node, report.attempt);
   state.order(name, {report.attempt, Acknowledge{}});
 }
 

@@ -5,6 +5,8 @@
 
 namespace bulkhead {
 
+inline constexpr int32_t kKillSignal = 9;
+
 void start_job(State& state, Placement placement);
 // Counts a started job in the inventory and the accounts, after a restart too.
 void take_resources(State& state, const Job& job);

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "base/format.h"
+#include "base/overloaded.h"
 #include "base/text.h"
 #include "controller/handlers.h"
 #include "controller/lifecycle.h"
+#include "controller/node_life.h"
 #include "controller/rights.h"
 #include "controller/steps.h"
+#include "controller/waiters.h"
 
 namespace bulkhead {
 namespace {
@@ -16,19 +19,8 @@ constexpr size_t kLongestReason = 1024;
 
 void update_availability(State& state, NodeIndex index) {
   const NodeStatus& node = state.nodes[index];
-  state.inventory.set_available(index,
-                                node.connection != 0 && !node.leaving && !node.record.drained);
-}
-
-void set_drained(State& state, NodeIndex index, bool drained, std::string_view reason, UserId by) {
-  NodeRecord& record = state.nodes[index].record;
-  record.drained = drained;
-  record.down &= drained;
-  record.reason = drained ? reason.substr(0, kLongestReason) : "";
-  record.reason_uid = by;
-  record.reason_time = drained ? state.now : 0;
-  state.batch.changes.nodes.push_back(record);
-  update_availability(state, index);
+  state.inventory.set_available(
+      index, node.connection != 0 && !node.leaving && !node.record.drained && node.stale.empty());
 }
 
 // Says again all that the node may have missed about one job.
@@ -50,17 +42,11 @@ void repeat_orders(State& state, const std::string& node, const Job& job, bool i
   }
 }
 
-std::vector<JobId> jobs_on(const State& state, NodeIndex node) {
-  std::vector<JobId> ids;
-  for (const Tenant& tenant : state.inventory.nodes()[node].tenants)
-    ids.push_back(tenant.tenure->job->id);
-  return ids;
-}
-
 // A node that answers ends its jobs itself. One that does not is told to when it returns.
 void take_down(State& state, NodeIndex index) {
   NodeStatus& node = state.nodes[index];
   node.record.down = true;
+  node.record.down_cause = DownCause::kAdministrator;
   const std::string explanation = format("An administrator took node {} down.", node.record.name);
   for (const JobId id : jobs_on(state, index)) {
     Job& job = state.jobs.at(id);
@@ -73,12 +59,28 @@ void take_down(State& state, NodeIndex index) {
   }
 }
 
+void watch_submitters_on(State& state, const std::string& host) {
+  const auto submitted = state.submitted_from.find(host);
+  if (submitted == state.submitted_from.end()) return;
+  for (const JobId id : submitted->second) watch_submitter(state, state.jobs.at(id));
+}
+
+void lose_agent(State& state, const std::string& host, std::optional<NodeIndex> node) {
+  start_silence(state, host);
+  state.login_hosts.erase(host);
+  if (!node) return;
+  state.nodes[*node].connection = 0;
+  update_availability(state, *node);
+}
+
 Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request, UserId by) {
   NodeRecord& record = state.nodes[index].record;
   NodeSpec& spec = state.config.nodes[index];
   if (!record.drained && (request.keeps_state ? !request.reason.empty() : !request.drain)) {
     return refuse("Invalid node state specified", "the node is neither drained nor down");
   }
+  if (!request.keeps_state && !request.drain && !state.nodes[index].hardware_fault.empty())
+    return refuse("Invalid node state specified", state.nodes[index].hardware_fault);
   if (request.comment) record.comment = request.comment->substr(0, kLongestReason);
   spec.weight = request.weight.value_or(spec.weight);
   if (request.features) {
@@ -92,10 +94,34 @@ Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request
   }
   if (request.drain && request.down) take_down(state, index);
   set_drained(state, index, request.drain, request.reason, by);
+  if (!request.drain && state.nodes[index].connection == 0) start_silence(state, record.name);
   return {};
 }
 
 }  // namespace
+
+void set_drained(State& state, NodeIndex index, bool drained, std::string_view reason, UserId by) {
+  NodeRecord& record = state.nodes[index].record;
+  record.drained = drained;
+  record.down &= drained;
+  record.reason = drained ? reason.substr(0, kLongestReason) : "";
+  record.reason_uid = by;
+  record.reason_time = drained ? state.now : 0;
+  state.batch.changes.nodes.push_back(record);
+  update_availability(state, index);
+}
+
+std::vector<JobId> jobs_on(const State& state, NodeIndex node) {
+  std::vector<JobId> ids;
+  for (const Tenant& tenant : state.inventory.nodes()[node].tenants)
+    ids.push_back(tenant.tenure->job->id);
+  return ids;
+}
+
+void forget_stale_attempt(State& state, NodeIndex node, AttemptId attempt) {
+  if (std::erase(state.nodes[node].stale, attempt) == 0) return;
+  update_availability(state, node);
+}
 
 void drain_for_fault(State& state, NodeIndex node, std::string_view reason) {
   if (!state.nodes[node].record.drained) set_drained(state, node, true, reason, state.admin);
@@ -104,9 +130,9 @@ void drain_for_fault(State& state, NodeIndex node, std::string_view reason) {
 void handle(State& state, NodeIndex index, ConnectionId from, const Register& report) {
   NodeStatus& node = state.nodes[index];
   const std::string& name = node.record.name;
-  node.connection = from;
+  const bool has_arrived = std::exchange(node.connection, from) != from;
   node.leaving = false;
-  update_availability(state, index);
+  if (has_arrived) judge_arrival(state, index, report);
   const bool remembers = node.record.incarnation == report.incarnation;
   if (!remembers) {
     node.record.incarnation = report.incarnation;
@@ -114,11 +140,17 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
   }
 
   const std::set<AttemptId> known(report.attempts.begin(), report.attempts.end());
+  std::erase_if(node.stale,
+                [&](AttemptId attempt) { return has_arrived || !known.contains(attempt); });
   for (const AttemptId attempt : known) {
     if (live_share(state, attempt, name) != nullptr) continue;
     state.order(name, {attempt, EndAttempt{{.state = JobState::kCancelled, .cause = "cancelled"}}});
+    if (!has_arrived) continue;
+    // No KillWait, since the next attempt may be writing the same files already.
+    state.order(name, {attempt, SignalAttempt{kKillSignal, SignalScope::kEverything}});
+    node.stale.push_back(attempt);
   }
-  for (const JobId id : node.submitted_here) watch_submitter(state, state.jobs.at(id));
+  update_availability(state, index);
   for (const JobId id : jobs_on(state, index)) {
     Job& job = state.jobs.at(id);
     const bool is_known = known.contains(attempt_of(job));
@@ -142,9 +174,26 @@ void handle(State& state, NodeIndex index, const NodeHealth& report) {
   update_availability(state, index);
 }
 
-void handle(State& state, NodeIndex index, const AgentLeft& /*report*/) {
-  state.nodes[index].connection = 0;
-  update_availability(state, index);
+void take_report(State& state, const Reported& event) {
+  const std::string& host = event.node;
+  const auto node = state.inventory.find_node(host);
+  if (const auto* registration = std::get_if<Register>(&event.report)) {
+    state.silent_hosts.erase(host);
+    if (node) handle(state, *node, event.connection, *registration);
+    if (!node) state.login_hosts[host] = event.connection;
+    return watch_submitters_on(state, host);
+  }
+  if (std::holds_alternative<AgentLeft>(event.report)) forget_waiters_of(state, event.connection);
+  if (state.connection_of(host) != event.connection) return;
+  std::visit(Overloaded{
+                 [](const Register&) {},
+                 [&](const SubmitterGone& gone) { handle(state, gone); },
+                 [&](const AgentLeft&) { lose_agent(state, host, node); },
+                 [&](const auto& report) {
+                   if (node) handle(state, *node, report);
+                 },
+             },
+             event.report);
 }
 
 Decision<> handle(State& state, Asked& asked, ChangeNodes& request) {

@@ -64,7 +64,9 @@ void State::reply(ClientId to, Reply reply) {
 
 ConnectionId State::connection_of(const std::string& node) const {
   const auto index = inventory.find_node(node);
-  return index ? nodes[*index].connection : 0;
+  if (index) return nodes[*index].connection;
+  const auto login = login_hosts.find(node);
+  return login != login_hosts.end() ? login->second : 0;
 }
 
 void State::order(const std::string& node, const Order& order) {

@@ -38,7 +38,8 @@ struct NodeStatus {
   bool leaving = false;
   UnixTime last_busy_time = 0;
   Boxed<NodeReadings> readings;
-  JobIds submitted_here;  // jobs that end with their srun or salloc
+  std::vector<AttemptId> stale;  // given up on while it was away; it takes no job until they end
+  std::string hardware_fault;
 };
 
 struct Waiter {
@@ -63,7 +64,10 @@ struct State {
   std::map<JobId, Job> jobs;
   SpecPool specs;
   std::map<JobId, std::map<StepId, Step>> running_steps;
-  std::vector<NodeStatus> nodes;  // beside config.nodes
+  std::vector<NodeStatus> nodes;                    // beside config.nodes
+  std::map<std::string, ConnectionId> login_hosts;  // those with an agent
+  std::map<std::string, UnixTime> silent_hosts;     // without one, and when they are given up on
+  UnixTime next_silence_check = kEndOfTime;
   Accounts accounts;
   Inventory inventory;
   Bookings bookings;
@@ -74,6 +78,7 @@ struct State {
   Scheduler scheduler{site};
   std::map<JobId, LiveArray> arrays;
   std::map<DependencyTarget, JobIds> dependents;
+  std::map<std::string, JobIds> submitted_from;  // by host: jobs that end with their srun or salloc
   absl::btree_set<Namesake> namesakes;
   absl::btree_set<Namesake> singletons;
   absl::btree_set<std::pair<UnixTime, JobId>> alarms;

@@ -1,0 +1,16 @@
+// When a node is down: silence, reboots, faulty hardware, and the way back.
+#pragma once
+
+#include "controller/state.h"
+
+namespace bulkhead {
+
+// The host, a node or a login host, has no agent from now on.
+void start_silence(State& state, const std::string& host);
+// Gives up on the hosts that have had no agent for SlurmdTimeout.
+void give_up_on_silent_hosts(State& state);
+// Applies ReturnToService and the checks to a node that has connected. Call it before its record
+// takes the new incarnation.
+void judge_arrival(State& state, NodeIndex index, const Register& report);
+
+}  // namespace bulkhead
