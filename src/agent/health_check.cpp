@@ -62,8 +62,7 @@ void HealthCheck::configure(const NodeLife& life) {
 void HealthCheck::plan_next(std::chrono::seconds delay) {
   next_.after(delay, [this] {
     plan_next(std::chrono::seconds(life_.health_interval_seconds));
-    const bool checks_busy = life_.checks_mixed_nodes || life_.checks_full_nodes;
-    if (hooks_.has_jobs() ? checks_busy : life_.checks_idle_nodes) start();
+    if (hooks_.has_jobs() ? life_.checks_busy_nodes : life_.checks_idle_nodes) start();
   });
 }
 

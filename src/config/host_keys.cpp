@@ -85,28 +85,29 @@ Result<Verdict> read_controller_flags(Draft& draft, std::string_view value) {
   return read_flags(draft, value, kFlags);
 }
 
+Result<Verdict> check_undrained_nodes(Draft& draft, std::string_view /*value*/) {
+  draft.cluster.node_life.checks_idle_nodes = true;
+  return Verdict{KeySupport::kUnsupported, "idle nodes are checked, drained or not"};
+}
+
 Result<Verdict> read_checked_states(Draft& draft, std::string_view value) {
   constexpr auto kIdle = &NodeLife::checks_idle_nodes;
-  constexpr auto kMixed = &NodeLife::checks_mixed_nodes;
-  constexpr auto kFull = &NodeLife::checks_full_nodes;
+  constexpr auto kBusy = &NodeLife::checks_busy_nodes;
   static constexpr KeyRow kFlags[] = {
-      {"ANY", set_to<true, kIdle, kMixed, kFull>},
+      {"ANY", set_to<true, kIdle, kBusy>},
       {"IDLE", set_to<true, kIdle>},
-      {"MIXED", set_to<true, kMixed>},
-      {"ALLOC", set_to<true, kFull>},
+      {"MIXED ALLOC", set_to<true, kBusy>},
       {"CYCLE", set_to<true, &NodeLife::spreads_checks>},
       {"START_ONLY"},
-      {"NONDRAINED_IDLE",
-       [](Draft& whole, std::string_view /*value*/) -> Result<Verdict> {
-         whole.cluster.node_life.checks_idle_nodes = true;
-         return Verdict{KeySupport::kUnsupported, "idle nodes are checked, drained or not"};
-       }},
+      {"NONDRAINED_IDLE", check_undrained_nodes},
   };
   NodeLife& life = draft.cluster.node_life;
-  life.checks_idle_nodes = life.checks_mixed_nodes = life.checks_full_nodes =
-      value.empty() || is_one_of(value, "CYCLE");
+  life.checks_idle_nodes = life.checks_busy_nodes = value.empty() || is_one_of(value, "CYCLE");
   BH_LET(const Verdict verdict, read_flags(draft, value, kFlags));
-  if (life.checks_mixed_nodes == life.checks_full_nodes) return verdict;
+  const auto names = [&](std::string_view state) {
+    return to_lower(value).find(state) != value.npos;
+  };
+  if (names("any") || names("mixed") == names("alloc")) return verdict;
   return Verdict{KeySupport::kUnsupported, "ALLOC and MIXED each stand for any node with a job"};
 }
 

@@ -37,6 +37,13 @@ struct NodeSpec {
   uint32_t port = 0;       // 0: the cluster's
 };
 
+inline const std::string& host_of(const NodeSpec& node) {
+  return node.host.empty() ? node.name : node.host;
+}
+inline const std::string& address_of(const NodeSpec& node) {
+  return node.address.empty() ? host_of(node) : node.address;
+}
+
 // DefMemPerCPU and its kin, for the cluster or for a partition.
 struct MemoryPolicy {
   std::optional<uint64_t> default_per_cpu_mb;

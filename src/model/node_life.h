@@ -17,8 +17,7 @@ struct NodeLife {
   uint32_t health_interval_seconds = 0;  // 0: never
   uint32_t health_timeout_seconds = 60;
   bool checks_idle_nodes = true;  // HealthCheckNodeState
-  bool checks_mixed_nodes = true;
-  bool checks_full_nodes = true;
+  bool checks_busy_nodes = true;
   bool spreads_checks = false;  // CYCLE
 };
 

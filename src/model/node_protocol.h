@@ -21,7 +21,7 @@ struct NodeHello {
 struct Register {
   std::string incarnation;
   std::vector<AttemptId> attempts;   // all that the node has heard of and not yet been rid of
-  std::optional<Hardware> hardware;  // none where several nodes share the host
+  std::optional<Hardware> hardware;  // none for the nodes of "bulkhead up"
 };
 
 struct StepEnded {
@@ -54,7 +54,7 @@ struct SubmitterGone {
 struct NodeHealth {
   NodeShare withheld;
   std::string drain_reason;  // empty: the node sees no reason to be drained
-  bool leaving = false;      // the agent is shutting down
+  bool leaving = false;      // the agent is shutting down, or its first health check runs
   std::optional<NodeReadings> readings;
 };
 

@@ -78,6 +78,14 @@ struct PriorityFactors {
   std::vector<TresWeight> tres;  // beside PriorityPolicy::tres_weights
 };
 
+// A waiting job that is like the one it is listed under, except in these and in its other texts.
+struct AlikeJob {
+  JobId id = 0;
+  uint32_t priority = 0;
+  UnixTime submit_time = 0;
+  std::optional<std::string> name;  // if it differs
+};
+
 struct JobView {
   Job job;
   std::string wait_reason;  // Slurm's word for why a pending job waits; empty in history
@@ -85,6 +93,7 @@ struct JobView {
   std::vector<Step> steps;  // the batch step first
   std::optional<Estimate> estimate;
   std::vector<PriorityFactors> factors;  // one for each partition of a waiting job
+  std::vector<AlikeJob> alike;
 };
 
 struct JobPage {
@@ -105,7 +114,7 @@ struct Changed {
   std::vector<Unchanged> exceptions;
 };
 
-enum class DownCause : uint8_t { kAdministrator, kSilence, kReboot, kHardware };
+enum class DownCause : uint8_t { kAdministrator, kSilence, kReboot };
 
 // What the controller keeps about a node across restarts.
 struct NodeRecord {

@@ -47,6 +47,7 @@ struct ListJobs {
   std::optional<Cursor> cursor;
   bool with_estimates = false;  // plans the queue first, which costs more than listing it
   bool with_priority_factors = false;
+  bool folds_alike = false;  // plain waiting jobs may come in JobView::alike
 };
 
 // The accounting records, of live jobs too. Reply: JobPage, in order of id and attempt.

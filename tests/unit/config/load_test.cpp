@@ -41,6 +41,38 @@ std::string setting(const ClusterConfig& cluster, std::string_view key) {
   return "absent";
 }
 
+TEST_F(Config, ControllersAreReadInBothSpellings) {
+  const auto controllers = [&](std::string_view text) {
+    std::vector<std::string> all;
+    for (const auto& [name, address] : load(text).cluster.membership.controllers)
+      all.push_back(name + "@" + address);
+    return join(all, " ");
+  };
+  EXPECT_EQ(controllers("SlurmctldHost=a(10.0.0.1)\nSlurmctldHost=b"), "a@10.0.0.1 b@b");
+  EXPECT_EQ(controllers("BackupAddr=10.0.0.2\nBackupController=b\nControlMachine=a"),
+            "a@a b@10.0.0.2");
+  EXPECT_EQ(controllers("ClusterName=a"), "");
+  EXPECT_EQ(error_in("SlurmctldHost=a("),
+            "slurm.conf:1: SlurmctldHost=a(: expected HOST or HOST(ADDRESS)");
+  EXPECT_EQ(load("SlurmctldPort=7000-7003").cluster.membership.controller_port, 7000U);
+}
+
+TEST_F(Config, EachNodeGetsItsAddressAndPort) {
+  const auto nodes =
+      load("NodeName=n[1-2] NodeHostname=big NodeAddr=10.0.0.[9-10] Port=7001-7002").cluster.nodes;
+  EXPECT_EQ(nodes[1].host, "big");
+  EXPECT_EQ(nodes[1].address, "10.0.0.10");
+  EXPECT_EQ(nodes[1].port, 7002U);
+  EXPECT_EQ(error_in("NodeName=n[1-3] NodeAddr=a,b"),
+            "slurm.conf:1: NodeAddr has 2 entries for 3 nodes");
+}
+
+TEST_F(Config, NoSettingShowsTheDatabasesPassword) {
+  for (const auto& [key, value] :
+       load("SlurmctldHost=a\nPostgresConnection=\"host=db password=sesame\"").cluster.settings)
+    EXPECT_EQ(value.find("sesame"), value.npos) << key;
+}
+
 TEST_F(Config, NodesTakeTheDefaultsBeforeThem) {
   const auto nodes = load(
                          "NodeName=DEFAULT Sockets=2 CoresPerSocket=4 RealMemory=1000 Feature=a,b\n"

@@ -46,6 +46,18 @@ class Simulation {
     register_node(node);
   }
 
+  void disconnect(const std::string& host) {
+    apply(Reported{host, connections_[host], AgentLeft{}});
+  }
+
+  void register_node(const std::string& node) {
+    Register report{std::to_string(boots_[node]), {}, hardware};
+    for (const auto& [where, attempt] : running) {
+      if (where == node) report.attempts.push_back(attempt);
+    }
+    apply(Reported{node, connections_[node] = ++last_connection_, report});
+  }
+
   Reply ask(Request request, UserId uid = 1000) {
     Facts facts{.user_name = "user" + std::to_string(uid),
                 .blobs = {{"s", "#!/bin/sh"}, {"e", ""}}};
@@ -55,7 +67,7 @@ class Simulation {
       facts.ended.push_back(summarise_ended(job));
       facts.ended_records.push_back(job);
     }
-    apply(Asked{{.uid = uid}, std::move(request), std::move(facts)});
+    apply(Asked{{.node = callers_host, .uid = uid}, std::move(request), std::move(facts)});
     return reply_;
   }
 
@@ -120,16 +132,10 @@ class Simulation {
   std::set<std::pair<std::string, AttemptId>> running;
   std::multiset<std::pair<std::string, AttemptId>> launches;
   std::vector<MailEvent> mails;
+  std::optional<Hardware> hardware;  // what agents report from now on
+  std::string callers_host;
 
  private:
-  void register_node(const std::string& node) {
-    Register report{std::to_string(boots_[node])};
-    for (const auto& [where, attempt] : running) {
-      if (where == node) report.attempts.push_back(attempt);
-    }
-    apply(Reported{node, connections_[node] = ++last_connection_, report});
-  }
-
   void apply(Event event) {
     controller_->apply(std::move(event), now_);
     do {
