@@ -14,7 +14,8 @@ struct GresLine {
   std::string type;
   std::vector<std::string> files;
   uint64_t count = 0;
-  bool detects = false;  // AutoDetect=nvml
+  bool detects = false;                // AutoDetect=nvml
+  std::vector<std::string> variables;  // that name a job's GPUs, by Flags=
 };
 
 struct DeviceSettings {
@@ -23,16 +24,16 @@ struct DeviceSettings {
 };
 
 struct Device {
-  std::string name;  // of the resource
-  std::string type;
   std::vector<std::string> files;
-  std::string uuid;  // empty unless NVML knows it
+  std::string uuid;     // empty unless NVML knows it
+  uint32_t number = 0;  // by which CUDA knows it while none is hidden
 };
 
-// What an agent has found on its host. NodeShare::gpus counts along those named "gpu".
+// What an agent has found on its host. NodeShare::gpus counts along them.
 struct NodeDevices {
   bool constrain = false;
   std::vector<Device> devices;
+  std::vector<std::string> variables;
 };
 
 }  // namespace bulkhead

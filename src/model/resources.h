@@ -48,6 +48,9 @@ struct Resources {
   // With either, the "gpu" entry of `gres` gives the type, and the least on each node.
   uint32_t gpus = 0;  // on all of its nodes together
   uint32_t gpus_per_task = 0;
+  uint32_t tasks_per_gpu = 0;
+  uint32_t cpus_per_gpu = 0;
+  uint64_t memory_per_gpu_mb = 0;
 
   bool operator==(const Resources&) const = default;
 };

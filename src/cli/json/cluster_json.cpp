@@ -40,7 +40,9 @@ void write_readings(Document& out, const NodeRow& single) {
 
 void write_node(Document& out, const ListedCluster& cluster, const ListedNode& node) {
   const NodeSpec& spec = node.spec;
-  for (const std::string_view path : {"name", "hostname", "address"}) out.text(path, spec.name);
+  out.text("name", spec.name);
+  out.text("hostname", host_of(spec));
+  out.text("address", address_of(spec));
   out.texts("state", node_state_words(node));
   out.texts("partitions", node.partitions);
   out.text("reservation", node.reservation);
