@@ -22,8 +22,23 @@ struct BackUp {
   std::string path;  // on the controller's host
 };
 
+// For a store that no other process can open while the controller serves it. Reply: Purged.
+struct PurgeJobs {
+  int64_t before = 0;
+  std::string archive;  // on the controller's host; empty: none
+};
+
+// Has the leader give way to a standby. Reply: Changed, once that one leads.
+struct TakeOver {
+  uint32_t controller = 1;  // an index into Membership::controllers
+};
+
 struct UpkeepRequest {
-  std::variant<Reconfigure, BackUp> body;
+  std::variant<Reconfigure, BackUp, PurgeJobs, TakeOver> body;
+};
+
+struct Purged {
+  uint64_t records = 0;
 };
 
 }  // namespace bulkhead
