@@ -17,6 +17,12 @@ constexpr std::string_view kAllocationPrefixes[] = {
     "SLURMD_",          "SRUN_CPUS_PER_TASK",  "SLURM_DIST_",        "SLURM_ARBITRARY_",
     "SLURM_PTY_",       "SLURM_SCRIPT_CONTEXT"};
 
+constexpr std::string_view kRankVariables[] = {
+    "PMI_FD",    "PMI_RANK",      "PMI_SIZE",        "PMI_JOBID",         "PMIX_NAMESPACE",
+    "PMIX_RANK", "PMIX_HOSTNAME", "PMIX_GDS_MODULE", "PMIX_SECURITY_MODE"};
+
+constexpr std::string_view kExternalLauncher = "--external-launcher";
+
 class Variables {
  public:
   void add(std::string_view name, std::string_view value) {
@@ -54,6 +60,30 @@ std::string tasks_per_node(const std::vector<NodeShare>& shares) {
 
 std::string_view name_of(std::string_view entry) { return entry.substr(0, entry.find('=')); }
 
+std::string* find_entry(std::vector<std::string>& environment, std::string_view name) {
+  const auto found = std::find_if(
+      environment.begin(), environment.end(),
+      [&](const std::string& entry) { return entry.starts_with(name) && name_of(entry) == name; });
+  return found == environment.end() ? nullptr : &*found;
+}
+
+void add_launcher_option(std::vector<std::string>& environment, std::string_view name) {
+  std::string* entry = find_entry(environment, name);
+  if (entry == nullptr) entry = &environment.emplace_back(std::string(name) + "=");
+  if (entry->find(kExternalLauncher) == entry->npos)
+    entry->append(entry->ends_with('=') ? "" : " ").append(kExternalLauncher);
+}
+
+// Hydra hands its extra options to any launcher, and ssh would refuse ours.
+void steer_hydra(std::vector<std::string>& environment, const std::string& launcher,
+                 std::string_view options) {
+  const std::string ours = launcher + "=slurm";
+  const std::string* chosen = find_entry(environment, launcher);
+  if (chosen != nullptr && *chosen != ours) return;
+  if (chosen == nullptr) environment.push_back(ours);
+  add_launcher_option(environment, options);
+}
+
 void add_request(Variables& variables, const Job& job) {
   const Resources& request = job.spec->resources;
   if (request.tasks != 0 || request.tasks_per_node != 0) {
@@ -87,8 +117,25 @@ void add_array(Variables& variables, const Job& job) {
 
 }  // namespace
 
+bool describes_a_rank(std::string_view name) {
+  return name.starts_with("PMIX_SERVER_URI") ||
+         std::find(std::begin(kRankVariables), std::end(kRankVariables), name) !=
+             std::end(kRankVariables);
+}
+
+void add_mpirun_variables(std::vector<std::string>& environment) {
+  add_launcher_option(environment, "OMPI_MCA_plm_slurm_args");
+  add_launcher_option(environment, "PRTE_MCA_plm_slurm_args");
+  steer_hydra(environment, "I_MPI_HYDRA_BOOTSTRAP", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS");
+  // HYDRA_LAUNCHER is the newer name of HYDRA_BOOTSTRAP.
+  const std::string* launcher = find_entry(environment, "HYDRA_LAUNCHER");
+  if (launcher == nullptr || launcher->ends_with("=slurm"))
+    steer_hydra(environment, "HYDRA_BOOTSTRAP", "HYDRA_LAUNCHER_EXTRA_ARGS");
+}
+
 bool describes_an_allocation(std::string_view name) {
-  return std::any_of(std::begin(kAllocationPrefixes), std::end(kAllocationPrefixes),
+  return describes_a_rank(name) ||
+         std::any_of(std::begin(kAllocationPrefixes), std::end(kAllocationPrefixes),
                      [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 

@@ -18,6 +18,11 @@ inline constexpr const char* kOwnTmpVariable = "BULKHEAD_JOB_TMPDIR";
 // Whether a variable describes one job's allocation, so that a new job must not inherit it.
 bool describes_an_allocation(std::string_view name);
 
+// Whether a variable ties a process to the PMI or PMIx server of one step.
+bool describes_a_rank(std::string_view name);
+// Makes the mpirun of each MPI start its daemons with `srun --external-launcher`.
+void add_mpirun_variables(std::vector<std::string>& environment);
+
 // NAME=VALUE entries. The job must have started.
 std::vector<std::string> job_variables(const Job& job, std::string_view cluster);
 // What holds on one node of a job or a step.
