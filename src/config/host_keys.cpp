@@ -137,7 +137,7 @@ constexpr KeyRow kHostKeys[] = {
     {"ClusterKeyFile", read_key_file},
     {"SlurmUser", into<&Membership::slurm_user>},
     {"MessageTimeout", count_into<&Membership::message_seconds>},
-    not_needed("SlurmctldTimeout", "a backup takes over as soon as the leader has lost the store"),
+    {"SlurmctldTimeout", into<&Membership::controller_seconds>},
     {"StateSaveLocation", into<&Membership::shared_state>},
     {"PostgresConnection", into<&Membership::postgres>},
     {"SlurmctldParameters", read_controller_flags},

@@ -158,6 +158,9 @@ struct ClusterView {
   PriorityPolicy priority;
   PreemptPolicy preemption;
   UnixTime now = 0;
+  // The server fills in the rest.
+  std::string leader;  // the controller that answers; empty on one machine
+  std::vector<std::string> standbys;
 };
 
 struct Awaited {
@@ -223,6 +226,6 @@ struct Diagnostics {
 
 using Reply =
     std::variant<Refusal, Submitted, JobPage, Changed, ClusterView, Awaited, StepGranted, Script,
-                 Metered, ReservationChanged, Explanation, Diagnostics, AccountsReply>;
+                 Metered, ReservationChanged, Explanation, Diagnostics, AccountsReply, Purged>;
 
 }  // namespace bulkhead

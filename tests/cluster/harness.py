@@ -68,6 +68,7 @@ class Cluster:
         self.work.mkdir()
         self.work.chmod(0o777)
         self.owner = None
+        self.postgres = None
         self.environment = {
             "PATH": f"{programs}:/usr/sbin:/usr/bin:/sbin:/bin",
             "BULKHEAD_STATE": str(self.state),
@@ -120,7 +121,7 @@ class Cluster:
 
     def configure(self, conf):
         path = self.directory / "slurm.conf"
-        path.write_text(conf)
+        path.write_text(conf + (f'\nPostgresConnection="{self.postgres}"\n' if self.postgres else ""))
         path.chmod(0o644)
         return path
 

@@ -41,6 +41,7 @@ def test_tasks_are_dealt_to_nodes_as_asked(site):
     assert nodes(env={"SLURM_HOSTFILE": "hosts"}) == "331"
     assert "(5+1>3)" in site.refusal("srun", "--jobid", job, "-N1", "-r5", "true")
     site.run("scancel", job)
+    site.await_end(job)
     output = site.complete("srun -l printenv SLURMD_NODENAME", "-N2", "-n4", "-m", "cyclic")
     assert by_task(output) == ["n1", "n2", "n1", "n2"]
 

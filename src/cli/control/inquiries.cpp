@@ -11,8 +11,33 @@
 #include "cli/json/envelope.h"
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
+#include "model/lists.h"
 
 namespace bulkhead {
+namespace {
+
+struct Ping {
+  std::string host;
+  bool is_up = false;
+  std::string mode = "primary";
+
+  std::string_view state() const { return is_up ? "UP" : "DOWN"; }
+};
+
+std::vector<Ping> pings_of(const ClusterView& cluster) {
+  if (cluster.leader.empty()) return {{short_host_name(), true}};
+  std::vector<Ping> pings;
+  for (const auto& [key, value] : cluster.settings) {
+    if (!key.starts_with("SlurmctldHost")) continue;
+    const std::string host = value.substr(0, value.find('('));
+    pings.push_back({host, host == cluster.leader || holds(cluster.standbys, host)});
+  }
+  for (size_t i = 1; i < pings.size(); ++i)
+    pings[i].mode = pings.size() == 2 ? "backup" : format("backup{}", i);
+  return pings;
+}
+
+}  // namespace
 
 Result<> scontrol_ping(const VerbCall& call) {
   Session session(call.session.state_directory());
@@ -21,28 +46,26 @@ Result<> scontrol_ping(const VerbCall& call) {
   const auto cluster = session.ask<ClusterView>(ShowCluster{.without_nodes = true});
   const auto latency =
       std::chrono::duration_cast<std::chrono::microseconds>(SteadyClock::now() - start);
-  std::string host = short_host_name();
-  for (const auto& [key, value] : cluster ? cluster->settings : std::vector<Setting>()) {
-    if (!key.starts_with("SlurmctldHost")) continue;
-    host = value.substr(0, value.find('('));
-    break;
-  }
-  const std::string_view state = cluster ? "UP" : "DOWN";
+  const std::vector<Ping> pings =
+      cluster ? pings_of(*cluster) : std::vector<Ping>{{short_host_name()}};
   if (wants_document(call.line)) {
     BH_LET(Document document, open_document(call.line));
     document.open_list("pings");
-    document.open_object();
-    document.text("hostname", host);
-    document.text("pinged", state);
-    document.flag("responding", cluster.has_value());
-    document.number("latency", latency.count());
-    document.text("mode", "primary");
-    document.flag("primary", true);
-    document.close();
+    for (const Ping& ping : pings) {
+      document.open_object();
+      document.text("hostname", ping.host);
+      document.text("pinged", ping.state());
+      document.flag("responding", ping.is_up);
+      document.number("latency", latency.count());
+      document.text("mode", ping.mode);
+      document.flag("primary", &ping == &pings.front());
+      document.close();
+    }
     document.close();
     finish_document(document, call.line, cluster ? cluster->name : "");
   } else {
-    print(format("Slurmctld(primary) at {} is {}\n", printable(host), state));
+    for (const Ping& ping : pings)
+      print(format("Slurmctld({}) at {} is {}\n", ping.mode, printable(ping.host), ping.state()));
   }
   if (!cluster) return report_refusal("", cluster.error());
   return {};
