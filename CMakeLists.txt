@@ -38,6 +38,9 @@ foreach(part base model wire config accounts sched controller store io server si
     add_subdirectory(src/${part})
   endif()
 endforeach()
+if(EXISTS ${CMAKE_SOURCE_DIR}/bench/CMakeLists.txt AND NOT BULKHEAD_FUZZERS)
+  add_subdirectory(bench)
+endif()
 include(cmake/install.cmake OPTIONAL)
 
 if(BULKHEAD_TESTS)
