@@ -33,7 +33,7 @@ include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
 foreach(part base model wire config accounts sched controller store io server sim contain ledger
-             mpi keeper agent client cli manage pam spank)
+             mpi keeper agent client cli manage anchor pam spank)
   if(EXISTS ${CMAKE_SOURCE_DIR}/src/${part}/CMakeLists.txt)
     add_subdirectory(src/${part})
   endif()
