@@ -70,7 +70,7 @@ void Clients::receive(Client* client, Frame frame) {
           [&](Visit& request) {
             ask_keeper(request.attempt, {VisitFor{id, peer.uid, request}});
           },
-          [&](AdoptLogin&) { refuse(id, RefusalKind::kInvalid, "Logins are not adopted"); },
+          [&](auto&) { refuse(id, RefusalKind::kInvalid, "The agent cannot read this request"); },
           [&](ReadMeter& request) {
             ask_keeper(request.attempt, {MeterFor{id, peer.uid, request}});
           },

@@ -14,6 +14,8 @@
 namespace bulkhead {
 
 inline constexpr size_t kLargestRequest = size_t{12} << 20;
+// On one connection to an agent, if all are submissions. Their replies come in order.
+inline constexpr size_t kMostOpenRequests = 1024;
 inline constexpr size_t kLargestFrame = size_t{128} << 20;
 
 struct Frame {
@@ -37,6 +39,8 @@ class Channel {
   bool flush();
   bool flush_until(Instant deadline);
   size_t unsent_bytes() const { return outgoing_.size() - sent_; }
+  // With those of a frame that has yet to arrive whole.
+  size_t held_bytes() const { return unsent_bytes() + incoming_.size(); }
 
   // Reads what has arrived. False once the peer is gone or has broken the framing; frames that
   // came before that can still be taken.
