@@ -1,5 +1,6 @@
 // Listings of jobs.
 #include <algorithm>
+#include <map>
 
 #include "controller/handlers.h"
 #include "controller/job_table.h"
@@ -14,6 +15,7 @@ namespace {
 
 // A page ends after this many looks, even if it is empty, so that other requests get their turn.
 constexpr size_t kMostLooks = 20'000;
+constexpr size_t kMostNameBytes = size_t{1} << 20;
 
 JobView view_of(const State& state, const Job& job, const ListJobs& request) {
   JobView view{state.specs.whole(job), std::string(wait_reason(state, job)),
@@ -31,16 +33,54 @@ JobView view_of(const State& state, const Job& job, const ListJobs& request) {
   return view;
 }
 
+// Adds jobs to a page. If the request allows it, those that share a pattern in the SpecPool and
+// wait for the same reason go under the first of them, in a few bytes each.
+class PageFiller {
+ public:
+  PageFiller(const State& state, const ListJobs& request, JobPage& page)
+      : state_(state), request_(request), page_(page) {}
+
+  // False once the page is full.
+  bool add(const Job& job) {
+    if (JobView* first = first_like(job)) return fold(job, *first);
+    page_.jobs.push_back(view_of(state_, job, request_));
+    return budget_.spend(page_.jobs.back());
+  }
+
+ private:
+  // Null if there is none. The job is then taken to be the page's next.
+  JobView* first_like(const Job& job) {
+    if (!request_.folds_alike || job.state != JobState::kPending || job.array || job.dependencies)
+      return nullptr;
+    const auto [first, is_new] =
+        firsts_.try_emplace({job.spec.get(), wait_reason(state_, job)}, page_.jobs.size());
+    return is_new ? nullptr : &page_.jobs[first->second];
+  }
+
+  bool fold(const Job& job, JobView& first) {
+    first.alike.push_back({job.id, priority_of(state_.site, job, state_.now), job.submit_time});
+    if (std::string name = state_.specs.name_of(job); name != first.job.spec->name) {
+      name_bytes_ += name.size();
+      first.alike.back().name = std::move(name);
+    }
+    return name_bytes_ < kMostNameBytes;
+  }
+
+  const State& state_;
+  const ListJobs& request_;
+  JobPage& page_;
+  PageBudget budget_;
+  size_t name_bytes_ = 0;
+  std::map<std::pair<const JobSpec*, std::string_view>, size_t> firsts_;
+};
+
 void list_live_jobs(const State& state, const ListJobs& request, JobPage& page) {
   const JobId after = request.cursor ? request.cursor->after.job : 0;
-  PageBudget budget;
+  PageFiller filler(state, request, page);
   size_t looks = 0;
   const auto add = [&](const Job& job) {
     bool has_room = ++looks < kMostLooks;
-    if (state.passes(request.filter, job)) {
-      page.jobs.push_back(view_of(state, job, request));
-      has_room &= budget.spend(page.jobs.back());
-    }
+    if (state.passes(request.filter, job)) has_room &= filler.add(job);
     if (!has_room) page.next = Cursor{false, attempt_of(job)};
     return has_room;
   };

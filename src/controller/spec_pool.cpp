@@ -12,6 +12,7 @@ namespace {
 constexpr size_t kPlainTexts = 12;
 using Texts = std::array<std::string, kPlainTexts + 2>;  // and the arguments and the notes
 
+// The name comes first, for name_of().
 std::array<std::string*, kPlainTexts> plain_texts(JobSpec& spec) {
   return {&spec.name,           &spec.comment,       &spec.work_dir,      &spec.submit_dir,
           &spec.submit_host,    &spec.submit_line,   &spec.command,       &spec.streams.input,
@@ -131,6 +132,14 @@ Job SpecPool::whole(const Job& job) const {
   spec->notes = unflatten(take_difference(in, pattern.texts[kPlainTexts + 1]));
   copy.spec = spec;
   return copy;
+}
+
+std::string SpecPool::name_of(const Job& job) const {
+  const auto difference = differences_.find(job.id);
+  if (difference == differences_.end()) return job.spec->name;
+  const char* in = difference->second.get();
+  take_number(in);
+  return take_difference(in, static_cast<const Pattern&>(*job.spec).texts.front());
 }
 
 void SpecPool::unpack(Job& job) {

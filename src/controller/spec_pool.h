@@ -19,6 +19,7 @@ class SpecPool {
   void unpack(Job& job);
   // A copy with all of its texts.
   Job whole(const Job& job) const;
+  std::string name_of(const Job& job) const;
   size_t memory_bytes() const;
 
  private:

@@ -1,5 +1,6 @@
 #include "cli/listing/cells.h"
 
+#include <cmath>
 #include <cstdlib>
 #include <ctime>
 #include <map>
@@ -107,6 +108,8 @@ std::string text_or(std::string text, std::string_view fallback) {
   if (text.empty()) text = fallback;
   return text;
 }
+
+int64_t nearest_whole(double number) { return static_cast<int64_t>(std::floor(number + 0.5)); }
 
 Cell priority_fraction(uint32_t priority) {
   return {format("{:.14f}", priority / double{UINT32_MAX}), priority};

@@ -42,6 +42,8 @@ const std::string& cached_group_name(GroupId gid);
 std::string text_or(std::string text, std::string_view fallback = "(null)");
 // As a part of the highest: 0.00000024129501.
 Cell priority_fraction(uint32_t priority);
+// llround() would make every command load the mathematics library.
+int64_t nearest_whole(double number);
 // "gres/gpu:2,gres/widget:1"
 std::string gres_text(const std::vector<Counted>& gres);
 // "gpu:a100:2(IDX:0-1),widget(CNT:1)"

@@ -1,9 +1,8 @@
 #include "cli/listing/node_row.h"
 
-#include <cmath>
-
 #include "base/hostlist.h"
 #include "base/version.h"
+#include "cli/listing/cells.h"
 #include "cli/listing/site.h"
 
 namespace bulkhead {
@@ -68,6 +67,11 @@ Cell job_size(const NodeRow& row) {
   return format("{}-{}", fewest, most ? std::to_string(*most) : "infinite");
 }
 
+Cell port(const NodeRow& row) {
+  if (!row.nodes.empty() && row.nodes.front()->spec.port != 0) return row.nodes.front()->spec.port;
+  return text_or(std::string(setting(*row.cluster, "SlurmdPort")), "N/A");
+}
+
 // For what all nodes of a line have in common, as an expression of the first, `n`.
 #define BH_OF_NODE(...)                     \
   [](const NodeRow& r) -> Cell {            \
@@ -88,8 +92,8 @@ constexpr Field<NodeRow> kFields[] = {
     {'i', "Reservation", "RESERVATION", BH_OF_NODE(n.reservation)},
     {'l', "Time", "TIMELIMIT", BH_CELL(short_limit_cell(r.partition->max_minutes, "infinite"))},
     {'m', "Memory", "MEMORY", least<&NodeSpec::memory_mb>},
-    {'n', "NodeHost", "HOSTNAMES", BH_OF_NODE(n.spec.name)},
-    {'o', "NodeAddr", "NODE_ADDR", BH_OF_NODE(n.spec.name)},
+    {'n', "NodeHost", "HOSTNAMES", BH_OF_NODE(host_of(n.spec))},
+    {'o', "NodeAddr", "NODE_ADDR", BH_OF_NODE(address_of(n.spec))},
     {'p', "PriorityTier", "PRIO_TIER", BH_CELL(r.partition->priority_tier)},
     {'r', "Root", "ROOT", BH_CELL(r.partition->root_only ? "yes" : "no")},
     {'s', "Size", "JOB_SIZE", job_size},
@@ -129,7 +133,7 @@ constexpr Field<NodeRow> kFields[] = {
     {0, "Comment", "COMMENT", BH_OF_NODE(text_or(n.record.comment))},
     {0, "Extra", "EXTRA", BH_ALWAYS("(null)", kNoSuchFeature)},
     {0, "GresUsed", "GRES_USED", BH_OF_NODE(text_or(gres_in_use(n)))},
-    {0, "Port", "PORT", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "Port", "PORT", port},
     {0, "State", "STATE", BH_OF_NODE(node_state(n, false))},
     {0, "StateComplete", "STATECOMPLETE", BH_OF_NODE(to_lower(join(node_state_words(n), "+")))},
     // The sort key for the order of the configuration.
@@ -173,7 +177,7 @@ UseTally tally_nodes(const NodeRow& row) {
 std::optional<Extent> load_extent(const NodeRow& row) {
   return extent_of(row, [](const ListedNode& node) -> std::optional<uint64_t> {
     if (!node.readings) return std::nullopt;
-    return std::llround(node.readings->load * 100);
+    return nearest_whole(node.readings->load * 100);
   });
 }
 

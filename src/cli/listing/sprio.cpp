@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -54,7 +53,7 @@ Cell normalised(const PriorityRow& row) {
 template <Factor factor, Weight weight>
 Cell weighted(const PriorityRow& row) {
   if (row.factors == nullptr) return row.policy->*weight;
-  return std::llround(row.factors->*factor * row.policy->*weight);
+  return nearest_whole(row.factors->*factor * row.policy->*weight);
 }
 
 template <bool with_weights>

@@ -7,6 +7,7 @@
 #include "cli/json/envelope.h"
 #include "cli/json/job_json.h"
 #include "cli/listing/catalogue.h"
+#include "cli/listing/folded_queue.h"
 #include "cli/listing/job_row.h"
 #include "cli/listing/queries.h"
 #include "cli/listing/repeat.h"
@@ -170,6 +171,11 @@ Result<> run_squeue(const CommandLine& line) {
   listing.with_estimates =
       !of_steps && (line.has("start") || wants_document(line) || table.shows_any("eSY"));
 
+  const std::string order = choose_order(line);
+  // A job that ends during a listing of ended ones comes twice, which only whole records can show.
+  listing.folds_alike = !of_steps && !listing.with_recently_ended && !listing.with_estimates &&
+                        !listing.with_priority_factors && can_fold(table, order);
+
   Session session;
   BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
   return repeat_listing(line, [&]() -> Result<> {
@@ -177,7 +183,12 @@ Result<> run_squeue(const CommandLine& line) {
     RowContext context = row_context(session, queue, {.converts = !line.has("noconvert")});
     context.splits_arrays = line.has("array") || names_tasks(listing.filter);
     std::vector<JobRow> rows = job_rows(queue, listing, context);
-    BH_TRY(sort_rows(rows, fields, choose_order(line)));
+    if (listing.folds_alike) {
+      print_heading(line, named_cluster, table.header());
+      print_folded(table, rows, order);
+      return {};
+    }
+    BH_TRY(sort_rows(rows, fields, order));
     if (wants_document(line)) return print_queue_document(line, context, rows, of_steps);
     table.fit_to(rows);
     print_heading(line, named_cluster, table.header());

@@ -88,13 +88,20 @@ struct Table {
   std::string_view uncut;  // the letters of the fields whose values overflow their columns
 
   std::string header() const {
-    return join_cells(true, [](const Field<Row>& field) {
-      return field.header.empty() ? field.name : field.header;
-    });
+    std::string text = layout.prefix;
+    for (size_t i = 0; i < fields.size(); ++i) {
+      const Field<Row>& field = *fields[i];
+      append_cell(text, layout.columns[i], field.header.empty() ? field.name : field.header, false);
+    }
+    text += '\n';
+    return text;
   }
 
   std::string line(const Row& row) const {
-    return join_cells(false, [&](const Field<Row>& field) { return field.get(row).text; });
+    std::string text = layout.prefix;
+    for (size_t i = 0; i < fields.size(); ++i) append_value(text, i, fields[i]->get(row).text);
+    text += '\n';
+    return text;
   }
 
   bool shows_any(std::string_view letters) const {
@@ -116,22 +123,14 @@ struct Table {
     }
   }
 
- private:
-  template <class Text>
-  std::string join_cells(bool is_header, Text text_of) const {
-    std::string text = layout.prefix;
-    for (size_t i = 0; i < fields.size(); ++i) {
-      const Column& column = layout.columns[i];
-      const auto value = text_of(*fields[i]);
-      if (!is_header && value.size() > column.width &&
-          uncut.find(fields[i]->letter) != uncut.npos) {
-        append_cell(text, {.suffix = column.suffix}, value, false);
-      } else {
-        append_cell(text, column, value, marks_cuts && !is_header);
-      }
+  // Appends a value as the column at `place` shows it.
+  void append_value(std::string& text, size_t place, std::string_view value) const {
+    const Column& column = layout.columns[place];
+    if (value.size() > column.width && uncut.find(fields[place]->letter) != uncut.npos) {
+      append_cell(text, {.suffix = column.suffix}, value, false);
+    } else {
+      append_cell(text, column, value, marks_cuts);
     }
-    text += '\n';
-    return text;
   }
 };
 
