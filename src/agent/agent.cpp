@@ -111,7 +111,7 @@ void Agent::connect() {
   if (!socket) return lose_controller();
   controller_ = std::make_unique<Link>(loop_, std::move(*socket));
   controller_->start([this](const Frame& frame) { hear(frame); }, [this] { lose_controller(); });
-  controller_->send(encode(FromAgent{.body = NodeHello{node_}}));
+  controller_->send(encode(FromAgent{.body = AgentHello{node_}}));
 }
 
 void Agent::lose_controller() {
@@ -151,6 +151,8 @@ void Agent::hear(const Frame& frame) {
                  [&](ClientReply& reply) { clients_.reply(reply); },
                  [&](Launch& order) { launch(std::move(order)); },
                  [&](Order& order) { attempts_.obey(order); },
+                 [](Directions&) {},
+                 [](AgentFound&) {},
                  [&](WatchSubmitter& watch) {
                    if (submitters_.empty()) {
                      submitter_check_.after(kSubmitterInterval, [this] { check_submitters(); });

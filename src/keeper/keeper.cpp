@@ -235,7 +235,7 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
                  [&](MeterFor& request) { read_meter(request); },
                  [&](Evict&) { compartment_.evict(); },
                  [](KeeperStart&) {},
-                 [&](AdoptFor& login) { answer(login.client, access_denied()); },
+                 [](AdoptFor&) {},
                  [&](VisitFor& visit) { receive_visit(visit, std::move(descriptors)); },
              },
              message.body);

@@ -31,13 +31,14 @@ void Server::disconnect(ConnectionId id) {
 void Server::receive(ConnectionId id, const Frame& frame) {
   auto message = decode<FromAgent>(frame.payload);
   const std::string node = connections_.at(id).node;
-  if (!message || node.empty() != std::holds_alternative<NodeHello>(message->body)) {
+  if (!message || node.empty() != std::holds_alternative<AgentHello>(message->body)) {
     log(Severity::kWarning, "dropping an agent that sent an unreadable message");
     return disconnect(id);
   }
   std::visit(Overloaded{
-                 [&](NodeHello& hello) { greet(id, hello.node); },
+                 [&](AgentHello& hello) { greet(id, hello.node); },
                  [&](ClientRequest& request) { take_request(id, request); },
+                 [](FindAgent&) {},
                  [&](ClientGone& gone) {
                    waiters_.erase({id, gone.client});
                    apply(CallerLeft{{id, gone.client}});

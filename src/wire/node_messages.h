@@ -10,11 +10,16 @@
 #include "model/cluster.h"
 #include "model/node_protocol.h"
 #include "model/replies.h"
+#include "wire/endpoint.h"
 #include "wire/mpi_messages.h"
 
 namespace bulkhead {
 
+// Daemons talk if their ranges of versions overlap. Each passes over the fields and messages that
+// it does not know, so only a change that an older daemon must not ignore raises the oldest
+// version.
 inline constexpr uint32_t kProtocolVersion = 1;
+inline constexpr uint32_t kOldestProtocolVersion = 1;
 
 // Between a command and the agent on its host. The agent answers with a Reply.
 
@@ -64,6 +69,7 @@ struct AttachStep {
   bool keeps_counts = false;  // --preserve-env
   WarningSignal warning;
   MpiSettings mpi;
+  std::string srun_address;  // empty: srun is on this host
 };
 
 // sattach joins a running step on one node. Two sockets come with it: one for control, and one on
@@ -72,12 +78,16 @@ struct ViewStep {
   StepId step = 0;
 };
 
-// sbcast has a file written on one node. Two descriptors come with it: the file, and a pipe on
-// which one line comes back, empty unless it names an error. Reply: Changed.
+// sbcast has a file written on one node. Two pipes come with it: one with the file's bytes, and one
+// on which a line comes back, empty unless it names an error. Reply: Changed.
 struct CopyFile {
   std::string path;
   bool replaces = false;
   bool keeps_times = false;
+  uint64_t size = 0;
+  uint32_t mode = 0;
+  int64_t access_ns = 0;
+  int64_t change_ns = 0;
 };
 
 struct Visit {
@@ -91,20 +101,33 @@ struct ReadMeter {
   StepId step = 0;
 };
 
-// From the PAM module, as root: may this user log in here? Reply: Changed. With `pid`, that process
-// also joins the job's cgroup, and the job's namespaces come with a Script of its variables.
-struct AdoptLogin {
-  UserId uid = 0;
-  int32_t pid = 0;
+// Makes this connection part of a tunnel to FromClient::node; see tunnel_messages.h.
+struct OpenTunnel {
+  std::string id;
+  bool is_new = false;            // no relay has greeted it yet
+  uint32_t patience_seconds = 0;  // 0: SlurmdTimeout
 };
 
 struct FromClient {
   uint32_t version = kProtocolVersion;
-  std::variant<Opaque, AttachStep, ReadMeter, Visit, AdoptLogin> body;
+  std::variant<Opaque, AttachStep, ReadMeter, Visit, OpenTunnel> body;
   std::string node;  // whose keeper is meant; empty: this agent's
 };
 
-// Between an agent and the controller.
+// Between an agent and the controller. An empty frame is a heartbeat.
+
+// An agent's first message. Replies: Welcome, after Directions on TCP; or a Refusal.
+struct AgentHello {
+  std::string node;  // empty: whichever the host is, if any
+  std::string host;
+  std::string instance;      // differs between hosts, and between a host's boots
+  bool only_relays = false;  // even if the host is a node
+  bool wants_files = false;
+};
+
+struct FindAgent {
+  std::string node;
+};
 
 struct ClientRequest {
   uint64_t client = 0;  // a new number for every request
@@ -120,19 +143,39 @@ struct ClientGone {
 
 struct FromAgent {
   uint32_t version = kProtocolVersion;
-  std::variant<NodeHello, Register, ClientRequest, ClientGone, StepEnded, AttemptEnded,
-               SubmitterGone, NodeHealth>
+  std::variant<AgentHello, Register, ClientRequest, ClientGone, StepEnded, AttemptEnded,
+               SubmitterGone, NodeHealth, FindAgent>
       body;
 };
 
 struct Welcome {
   std::string cluster;
-  NodeSpec node;
+  NodeSpec node;  // without a name for a login host
   ContainmentPolicy policy;
   uint32_t nodes_on_host = 1;
   SiteScripts scripts;
   NodeLife life;
   DeviceSettings devices;
+  std::string address;  // at which other hosts reach this one; empty: the cluster is on one machine
+};
+
+struct FetchedFile {
+  std::string name;  // relative to the directory of slurm.conf
+  std::string text;
+};
+
+// What only an agent that comes over TCP needs to know.
+struct Directions {
+  std::vector<Endpoint> controllers;
+  uint32_t agent_port = 0;     // where it is to listen; 0: nowhere
+  uint32_t beat_ms = 0;        // between the agent's heartbeats
+  uint32_t controller_ms = 0;  // between the controller's
+  std::vector<FetchedFile> files;
+};
+
+struct AgentFound {
+  std::string node;
+  std::optional<Endpoint> endpoint;  // none: there is no such node
 };
 
 struct ClientReply {
@@ -140,15 +183,26 @@ struct ClientReply {
   std::string reply;
 };
 
+// A run of a job's nodes that have as many tasks and CPUs as each other.
+struct AlikeShares {
+  uint32_t nodes = 0;
+  uint32_t tasks = 0;
+  uint32_t cpus = 0;
+};
+
 struct Launch {
   Job job;
   std::string script;
   std::string environment;  // packed: only the job's first process needs its entries
+  // A wide job travels with two of its shares, the first and this node's, and an outline of all.
+  std::vector<AlikeShares> outline;
+  uint32_t own_index = 0;
 };
 
 struct ToAgent {
   uint64_t epoch = 0;
-  std::variant<Welcome, Refusal, ClientReply, Launch, Order, WatchSubmitter> body;
+  std::variant<Welcome, Refusal, ClientReply, Launch, Order, WatchSubmitter, Directions, AgentFound>
+      body;
 };
 
 // Between an agent and a keeper.
@@ -186,9 +240,9 @@ struct VisitFor {
   Visit request;
 };
 
+// The PAM module's socket comes with it: see wire/login_protocol.h.
 struct AdoptFor {
-  uint64_t client = 0;
-  AdoptLogin request;
+  UserId uid = 0;
 };
 
 // From a keeper: its job stalls because this one takes the node's memory. To a keeper: give way.
@@ -222,6 +276,7 @@ struct FromKeeper {
 struct Footprint {
   std::vector<std::string> cgroups;
   std::vector<std::string> files;
+  std::optional<UserId> owner;
 };
 
 // A spool entry is a sequence of these, each in a frame.

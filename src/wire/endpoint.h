@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace bulkhead {
+
+struct Endpoint {
+  std::string address;  // a name, or numbers
+  uint32_t port = 0;
+  bool operator==(const Endpoint&) const = default;
+};
+
+// HOST, HOST:PORT, an IPv6 address, or [ADDRESS]:PORT.
+Result<Endpoint> parse_endpoint(std::string_view text, uint32_t default_port);
+std::string to_string(const Endpoint& endpoint);
+// By its spelling alone.
+bool is_loopback(std::string_view address);
+
+}  // namespace bulkhead
