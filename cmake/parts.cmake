@@ -45,18 +45,24 @@ endfunction()
 # once per job, where loading libstdc++ would double its cost.
 function(bulkhead_program name part)
   add_executable(${name} main.cpp)
-  add_dependencies(programs ${name})
+    add_dependencies(programs ${name})
+  set_property(GLOBAL APPEND PROPERTY bulkhead_programs ${name})
   target_link_libraries(${name} PRIVATE ${part})
+
   bulkhead_warnings(${name})
   if("SLIM" IN_LIST ARGN AND NOT BULKHEAD_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,now)
+  else()
+    # Where the relocatable archive has its libraries. The older tag holds for what they load, too.
+    target_link_options(${name} PRIVATE -Wl,--disable-new-dtags)
+    set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/../lib/bundled
+      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   endif()
 endfunction()
 
 # bulkhead_module(NAME PART EXPORTS ... [LINKS ...] [HOSTED]): the folder's main.cpp as lib/NAME.so,
 # for another project's program to load. That program sees only the symbols after EXPORTS, and gains
-# no C++ library. A HOSTED module calls functions that the program defines. Debian's static Protocol
-# Buffers cannot go into a module, so it must not encode messages.
+# no C++ library.  A HOSTED module calls functions that the program defines.
 function(bulkhead_module name part)
   cmake_parse_arguments(PARSE_ARGV 2 module "HOSTED" "" "EXPORTS;LINKS")
   add_library(${name} MODULE main.cpp)

@@ -14,6 +14,7 @@
 #include "manage/children.h"
 #include "manage/daemons.h"
 #include "manage/doctor.h"
+#include "manage/enable.h"
 #include "manage/ledger.h"
 #include "manage/run.h"
 #include "manage/up.h"
@@ -30,6 +31,8 @@ struct Arguments {
   std::string archive;
   bool json = false;
   bool keep_jobs = false;
+  bool enable = false;
+  bool disable = false;
   std::vector<std::string> command;  // after "--"
 };
 
@@ -116,10 +119,14 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   up->add_flag(
       "--user-namespaces", arguments.site.user_namespaces,
       "Without root: give jobs their own IPC namespace, at the cost of sudo, ssh and FUSE");
+  up->add_flag("--enable", arguments.enable,
+               "Have systemd keep it running after logout, and start it at boot");
   CLI::App* down =
       add_command(app, "down", "Stop the cluster and cancel its running jobs", "bulkhead down");
   add_state_option(down, arguments);
   down->add_flag("--keep-jobs", arguments.keep_jobs, "Let running jobs go on, as for an upgrade");
+  down->add_flag("--disable", arguments.disable, "Also undo 'up --enable'")
+      ->excludes("--keep-jobs");
   add_run_options(add_command(app, "run", "Run one command in a compartment, with no cluster",
                               "bulkhead run --mem=2G -c 4 -- make -j4"),
                   arguments.run);
@@ -190,9 +197,13 @@ Result<int> dispatch(const CLI::App& command, Arguments& arguments, int argc, ch
       words.assign(argv + argc - rest.size() - (words.empty() ? 0 : words.size() + 1), argv + argc);
     return run_contained(arguments.run, words);
   }
+  if (arguments.enable)
+    return words.empty() ? run_enable(arguments.site) : fail("--enable takes no command");
   if (name == "up")
+
     return words.empty() ? run_up(arguments.site) : run_up_for(arguments.site, words);
   if (!words.empty()) return fail("{} takes no command", name);
+  if (arguments.disable) return run_disable(arguments.site.state);
   if (name == "down") return run_down(arguments.site.state, arguments.keep_jobs);
   if (name == "check") return run_check(arguments.site.conf, arguments.json);
   if (name == "why") return run_why(arguments.site.state, arguments.job);

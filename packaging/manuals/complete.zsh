@@ -1,0 +1,3 @@
+_bulkhead_offer() {
+  _sequence compadd - ${(f)"$(_bulkhead_names $_bulkhead_program $1)"}
+}
