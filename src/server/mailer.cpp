@@ -68,7 +68,7 @@ void Mailer::send(std::shared_ptr<const ClusterConfig> cluster, SendMail mail) {
 }
 
 Result<> Mailer::deliver(const ClusterConfig& cluster, const SendMail& mail) {
-  BH_LET(History history, History::open(store_path_));
+  BH_LET(History history, History::open(store_, {.is_over = &is_stopping_}));
   BH_LET(const Letter letter, write_letter(cluster, mail, history));
   const std::string& program = cluster.upkeep.mail_program;
   BH_LET(const pid_t pid,

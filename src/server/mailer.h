@@ -8,15 +8,17 @@
 #include "base/result.h"
 #include "controller/events.h"
 #include "io/event_loop.h"
+#include "store/address.h"
 
 namespace bulkhead {
 
 class Mailer {
  public:
-  explicit Mailer(std::string store_path) : store_path_(std::move(store_path)) {}
   // Gives the letters that wait a few seconds.
   ~Mailer();
 
+  // Before the first letter.
+  void read_from(StoreAddress store) { store_ = std::move(store); }
   // What cannot be sent is logged.
   void send(std::shared_ptr<const ClusterConfig> cluster, SendMail mail);
 
@@ -24,7 +26,7 @@ class Mailer {
   Result<> deliver(const ClusterConfig& cluster, const SendMail& mail);
   Result<> await(int pid, const std::string& program);
 
-  std::string store_path_;
+  StoreAddress store_;
   std::atomic<size_t> waiting_ = 0;
   std::atomic<bool> is_stopping_ = false;
   Workers worker_{1};

@@ -1,11 +1,12 @@
-// What "bulkhead controller" and "bulkhead purge" run, once they have checked their options:
+// What "bulkhead controller", "purge", "restore" and "copy-store" run, once they have checked their
+// options:
 //   bulkhead-controller STATE CONF [WAIVED_KEY...]
-//   bulkhead-controller --purge STATE UNIX_TIME ARCHIVE
+//   bulkhead-controller --purge STATE CONF UNIX_TIME ARCHIVE
+//   bulkhead-controller --copy STATE CONF FILE
 #include <malloc.h>
 #include <unistd.h>
 
 #include <cstdio>
-#include <thread>
 
 #include "base/pid_file.h"
 #include "base/resident.h"
@@ -13,12 +14,14 @@
 #include "base/text.h"
 #include "io/daemon.h"
 #include "io/log.h"
+#include "server/offline_store.h"
 #include "server/server.h"
 
 namespace bulkhead {
 namespace {
 
 constexpr unsigned kStopSeconds = 20;
+constexpr unsigned kStepDownSeconds = 120;
 
 // Otherwise each thread keeps a heap of its own at its highest mark, and large buffers move into
 // the heap once the first has been freed.
@@ -28,18 +31,18 @@ void keep_the_heap_small() {
   mallopt(M_TRIM_THRESHOLD, 512 << 10);
 }
 
-Result<> serve(const StatePaths& paths, ConfigSource source) {
-  keep_the_heap_small();
-  BH_LET(const Fd signal_queue, prepare_daemon("controller"));
-  BH_LET(const Fd lock, claim_pid_file(paths.controller_pid()));
-  // Its libraries are large, and on the system's own disk.
-  lock_program_pages(false);
+// Succeeds if it was ended by a signal.
+Result<> serve_one_term(const StatePaths& paths, const ConfigSource& source, int signal_queue,
+                        Candidacy& candidacy) {
   EventLoop loop;
-  Server server(loop, std::move(source), paths);
+  Server server(loop, source, paths, candidacy);
   BH_TRY(server.start());
-  Watch signals(loop, signal_queue.get());
+  candidacy.note_term();
+  bool is_told_to_stop = false;
+  Watch signals(loop, signal_queue);
   const Callback on_signal = [&] {
-    if (take_signal(signal_queue.get()) != SIGHUP) return loop.stop();
+    is_told_to_stop = take_signal(signal_queue) != SIGHUP;
+    if (is_told_to_stop) return loop.stop();
     (void)server.reconfigure();
     signals.when_readable(on_signal);
   };
@@ -47,25 +50,32 @@ Result<> serve(const StatePaths& paths, ConfigSource source) {
   announce_ready();
   loop.run();
   // A thread may be stuck in a program that job_submit.lua has called.
-  alarm(kStopSeconds);
-  if (server.fatal_error()) return Failure(*server.fatal_error());
-  return {};
+  alarm(is_told_to_stop ? kStopSeconds : kStepDownSeconds);
+  if (is_told_to_stop) return {};
+  return Failure(server.end_of_term().value_or(Error{"the event loop has stopped"}));
 }
 
-Result<> purge(const StatePaths& paths, UnixTime before, const std::string& archive) {
-  BH_LET(Purge purge, Purge::begin(paths.database(), before, archive));
-  for (bool more = true; more;) {
-    const Instant began = SteadyClock::now();
-    BH_LET(more, purge.advance());
-    // SQLite has no queue for its lock, so the controller needs a fair chance to find it free.
-    if (pid_file_holder(paths.controller_pid()))
-      std::this_thread::sleep_for(SteadyClock::now() - began);
+Result<> serve(const StatePaths& paths, const ConfigSource& source) {
+  keep_the_heap_small();
+  BH_LET(const Fd signal_queue, prepare_daemon("controller"));
+  BH_LET(const Fd lock, claim_pid_file(paths.controller_pid()));
+  // Its libraries are large, and on the system's own disk.
+  lock_program_pages(false);
+  Candidacy candidacy(paths, signal_queue.get());
+  for (;;) {
+    Result<> term = serve_one_term(paths, source, signal_queue.get(), candidacy);
+    alarm(0);
+    if (term || !candidacy.outlive(term.error())) {
+      return candidacy.is_told_to_stop() ? Result<>() : term;
+    }
+    malloc_trim(0);
   }
-  puts(printable(format("Removed {} job record{}{}.", purge.removed(),
-                        purge.removed() == 1 ? "" : "s",
-                        archive.empty() ? "" : ", which " + archive + " now holds"))
-           .c_str());
-  return {};
+}
+
+int tell_outcome(const Result<std::string>& outcome) {
+  if (outcome) return puts(printable(*outcome).c_str()) < 0 ? 1 : 0;
+  fprintf(stderr, "bulkhead: error: %s\n", printable(outcome.error().message).c_str());
+  return 1;
 }
 
 }  // namespace
@@ -73,12 +83,17 @@ Result<> purge(const StatePaths& paths, UnixTime before, const std::string& arch
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
-  if (argc == 5 && std::string_view(argv[1]) == "--purge") {
-    const auto outcome = purge({argv[2]}, parse_number<UnixTime>(argv[3]).value_or(0), argv[4]);
-    if (!outcome)
-      fprintf(stderr, "bulkhead: error: %s\n", printable(outcome.error().message).c_str());
-    return outcome ? 0 : 1;
+  const std::string_view mode = argc > 1 ? argv[1] : "";
+  if (argc == 6 && mode == "--purge") {
+    const UnixTime before = parse_number<UnixTime>(argv[4]).value_or(0);
+    return tell_outcome(purge_store({argv[2]}, argv[3], before, argv[5]));
   }
+  if (argc == 5 && mode == "--purge") {
+    return tell_outcome(
+        purge_store({argv[2]}, "", parse_number<UnixTime>(argv[3]).value_or(0), argv[4]));
+  }
+  if (argc == 5 && mode == "--copy")
+    return tell_outcome(copy_into_store({argv[2]}, argv[3], argv[4]));
   if (argc < 3 || argv[1][0] == '-') {
     fputs("This program is started by 'bulkhead controller'.\n", stderr);
     return 2;

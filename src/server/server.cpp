@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
-#include "base/files.h"
 #include "io/log.h"
-#include "store/ballast.h"
+
 #include "wire/unix_socket.h"
 
 namespace bulkhead {
@@ -22,42 +21,38 @@ constexpr milliseconds kLongestSleep(60'000);  // the wall clock may be set mean
 
 }  // namespace
 
-Server::Server(EventLoop& loop, ConfigSource source, StatePaths paths)
+Server::Server(EventLoop& loop, ConfigSource source, StatePaths paths, Candidacy& candidacy)
     : loop_(loop),
       source_(std::move(source)),
       paths_(std::move(paths)),
+      candidacy_(candidacy),
       gathering_(loop),
       wakeup_(loop),
       storage_check_(loop),
       deferral_(loop),
       registrations_(loop),
       next_purge_(loop),
-      users_(loop, true),
-      mailer_(paths_.database()) {}
+      users_(loop, true) {}
+
+Server::~Server() {
+  is_over_ = true;
+  if (lease_) lease_->on_loss(nullptr);
+  // The threads may take a while to end, and the agents should look for another leader now.
+  connections_.clear();
+  listener_.reset();
+}
 
 Result<> Server::start() {
-  BH_LET(settings_, read_settings());
-  const std::string directory = parent_of(paths_.database());
-  BH_TRY(make_directories(directory, 0700));
-  Result<> opened = open_store();
-  if (!opened && opened.error().system_code == ENOSPC && drop_ballast(directory)) {
-    opened = open_store();
-  }
-  BH_TRY(opened);
-  if (const auto ballast = restore_ballast(directory); !ballast) watch_storage(ballast.error());
+  BH_TRY(take_office());
+  if (const auto ballast = keep_room(); !ballast) watch_storage(ballast.error());
   BH_TRY(load_state());
   BH_LET(Fd socket, listen_at(paths_.controller_socket(), 0600));
   listener_.emplace(loop_, std::move(socket), [this](Fd agent) { accept(std::move(agent)); });
-  log(Severity::kInfo, "serving cluster {} from {}", settings_.cluster->name, paths_.root);
+  log(Severity::kInfo, "serving cluster {} from {}, in epoch {}", settings_.cluster->name,
+      candidacy_.store().name(), store_->epoch());
   close_batch_soon();
-  start_purge();
-  return {};
-}
-
-Result<> Server::open_store() {
-  BH_LET(store_, Store::open(paths_.database()));
-  BH_LET(look_ups_, History::open(paths_.database()));
-  BH_LET(history_, History::open(paths_.database()));
+  show_pulse();
+  plan_purge();
   return {};
 }
 
@@ -90,13 +85,14 @@ void Server::close_batch_soon() {
 
 void Server::close_batch() {
   batch_is_due_ = false;
+  if (!is_leading()) return;
   if (next_settings_) return change_settings();
   const Instant began = SteadyClock::now();
   Batch batch = controller_->close_batch(unix_now(), may_start_jobs());
   figures_.count_slice(began);
   arm_wakeup();
   if (batch.changes.empty()) {
-    release(batch);
+    let_go(batch);
   } else {
     committing_ = std::move(batch);
     writer_.post([this, posted = SteadyClock::now()] {
@@ -114,13 +110,20 @@ void Server::finish_commit(const Result<>& outcome) {
   committing_.reset();
   if (!outcome) return recover(outcome.error());
   const bool more = batch_is_due_;
-  release(batch);
+  let_go(batch);
   if (more) close_batch();
+}
+
+void Server::let_go(Batch& batch) {
+  if (!is_leading()) return;
+  name_controllers(batch);
+  release(batch);
 }
 
 // Nothing uncommitted was acknowledged, so it is all dropped. Agents connect again and repeat their
 // reports, and clients repeat their requests.
 void Server::recover(const Error& error) {
+  if (error.system_code == ESTALE || is_outage(error)) return step_down(error);
   connections_.clear();
   waiters_.clear();
   unregistered_.clear();
@@ -128,12 +131,8 @@ void Server::recover(const Error& error) {
   if (next_settings_) log(Severity::kError, "keeping the configuration: {}", error.message);
   next_settings_.reset();
   batch_is_due_ = false;
-  const bool made_room = drop_ballast(parent_of(paths_.database()));
-  const Result<> loaded = error.system_code == ESTALE ? Failure(error) : load_state();
-  if (!loaded) {
-    fatal_error_ = loaded.error();
-    return loop_.stop();
-  }
+  const bool made_room = make_room();
+  if (const Result<> loaded = load_state(); !loaded) return step_down(loaded.error());
   watch_storage(error);
   if (made_room) return;
   // The same reports would fail the next commit too, and take the listings beside them along.
@@ -149,7 +148,7 @@ void Server::watch_storage(const Error& error) {
   if (storage_fault_.empty()) log(Severity::kError, "refusing new jobs: {}", error.message);
   storage_fault_ = "The controller cannot save new jobs: " + error.message;
   storage_check_.after(kStorageCheckInterval, [this] {
-    const auto ballast = restore_ballast(parent_of(paths_.database()));
+    const auto ballast = keep_room();
     if (!ballast) return watch_storage(ballast.error());
     log(Severity::kInfo, "taking new jobs again");
     storage_fault_.clear();

@@ -1,15 +1,19 @@
 // The controller's sockets, timers and commits. Events that are ready together form one batch and
-// one transaction, and a batch's replies and orders leave only after its commit.
+// one transaction, and a batch's replies and orders leave only after its commit. A Server lasts for
+// one term as the leader.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 
 #include "controller/controller.h"
 #include "io/link.h"
 #include "io/user_directory.h"
+#include "server/candidacy.h"
 #include "server/figures.h"
 #include "server/mailer.h"
 #include "server/submit_filter.h"
@@ -28,13 +32,15 @@ struct ConfigSource {
 
 class Server {
  public:
-  Server(EventLoop& loop, ConfigSource source, StatePaths paths);
+  Server(EventLoop& loop, ConfigSource source, StatePaths paths, Candidacy& candidacy);
+  ~Server();
 
+  // Stands by until it may lead.
   Result<> start();
   // Reads the configuration again, to take effect with the next batch. Changes nothing if it fails.
   Result<> reconfigure();
   // Set if the server has stopped the loop because it cannot go on.
-  const std::optional<Error>& fatal_error() const { return fatal_error_; }
+  std::optional<Error> end_of_term();
 
  private:
   struct Connection {
@@ -48,14 +54,38 @@ class Server {
     std::shared_ptr<SubmitFilter> filter;  // null: there is no job_submit.lua
   };
 
-  // server.cpp: batches and the store
+  struct PurgeTask;
+
+  // leadership.cpp: the lease and the store
+  Result<> take_office();
   Result<> open_store();
+  Patience patience() const { return {.is_over = &is_over_}; }
+  bool make_room() const;
+  Result<> keep_room() const;
+  // Nothing may leave or be committed once this is false.
+  bool is_leading();
+  // From any thread.
+  void step_down(const Error& cause);
+  void show_pulse();
+  void name_controllers(Batch& batch) const;
+  Result<> check_same_store(const Settings& next) const;
+  void hand_over(ClientId asker, uint32_t index);
+
+  // chores.cpp: backups and purges
+  // False if it is not for the store.
+  bool take_store_request(const Asked& asked);
+  void start_backup(ClientId asker, const std::string& path);
+  void plan_purge();
+  void continue_purge(const std::shared_ptr<PurgeTask>& task);
+
+  // server.cpp: batches
   Result<> load_state();
   void apply(Event event);
   void close_batch_soon();
   void close_batch();
   bool may_start_jobs() const { return storage_fault_.empty() && unregistered_.empty(); }
   void finish_commit(const Result<>& outcome);
+  void let_go(Batch& batch);
   void recover(const Error& error);
   void watch_storage(const Error& error);
   void arm_wakeup();
@@ -96,6 +126,13 @@ class Server {
   StatePaths paths_;
   std::optional<Error> fatal_error_;
 
+  Candidacy& candidacy_;
+  std::atomic<bool> is_over_ = false;
+  std::mutex end_mutex_;
+  std::optional<Error> end_of_term_;
+  Timer pulse_{loop_};
+  std::shared_ptr<Lease> lease_;  // null for a local store; it ends after all that it guards
+
   std::optional<Store> store_;       // the writer's, while a commit is under way
   std::optional<History> look_ups_;  // the loop's
   std::optional<History> history_;   // the reader's
@@ -126,6 +163,7 @@ class Server {
   Timer registrations_;
   Timer next_purge_;
   bool is_purging_ = false;
+  bool has_chore_ = false;  // a backup or a purge that someone waits for
 
   // Last, so that their threads end before what they use.
   UserDirectory users_;
@@ -133,6 +171,7 @@ class Server {
   Workers filterer_{1};
   Workers reader_{1};
   Workers writer_{1};
+  Workers copier_{1};
 };
 
 }  // namespace bulkhead

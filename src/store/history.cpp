@@ -22,6 +22,9 @@ struct History::Scan {
 namespace {
 
 constexpr int64_t kRowsPerPage = 2000;
+constexpr size_t kRowsPerTrip = 100;
+constexpr size_t kMostRecentBlobs = 16;
+constexpr size_t kLargestRecentBlob = size_t{128} << 10;
 
 Database::RowHandler collect_keys(std::vector<int64_t>& keys) {
   return [&keys](const Row& row) {
@@ -59,36 +62,46 @@ bool was_in_state(const Job& job, JobState state, UnixTime since, UnixTime until
 
 }  // namespace
 
-Result<History> History::open(const std::string& path) {
-  BH_LET(Database database, Database::open(path, false));
-  BH_TRY(database.run_script("PRAGMA cache_size = -512"));
+Result<History> History::open(const StoreAddress& address, Patience patience) {
+  BH_LET(Database database, Database::open(address, false, std::move(patience)));
+  if (address.is_file()) BH_TRY(database.run_script("PRAGMA cache_size = -512"));
   return History(std::move(database));
 }
 
 Result<std::optional<JobId>> History::find_submission(UserId uid, const std::string& key) {
-  BH_LET(const JobId job,
-         database_.number("SELECT job FROM submissions WHERE key = ? AND uid = ?", {key, uid}));
+  BH_LET(const JobId job, database_.number("SELECT job FROM submissions WHERE key = ? AND uid = ?",
+                                           {index_key(key), uid}));
   return job != 0 ? std::optional(job) : std::nullopt;
 }
 
 Result<std::string> History::read_blob(const std::string& digest) {
-  return get_blob(database_, digest);
+  // The tasks of an array would each ask a server for the same two.
+  if (const auto kept = recent_blobs_.find(digest); kept != recent_blobs_.end())
+    return kept->second;
+  BH_LET(std::string bytes, get_blob(database_, digest));
+  if (recent_blobs_.size() == kMostRecentBlobs) recent_blobs_.clear();
+  if (database_.is_postgres() && bytes.size() <= kLargestRecentBlob) recent_blobs_[digest] = bytes;
+  return bytes;
 }
 
-Result<std::optional<Job>> History::read_job(int64_t attempt, bool latest_only) {
+Result<std::vector<Job>> History::read_jobs(std::span<const int64_t> keys, bool latest_only) {
   std::vector<Job> found;
-  BH_TRY(
-      database_.run("SELECT record FROM jobs WHERE attempt = ?1"
-                    " AND NOT (?2 AND EXISTS (SELECT 1 FROM jobs WHERE attempt = ?1 + 1))",
-                    {attempt, latest_only ? 1 : 0}, collect_into(found)));
-  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+  for (const int64_t key : keys) {
+    BH_TRY(
+        database_.queue("SELECT record FROM jobs WHERE attempt = ?1"
+                        " AND NOT (?2 = 1 AND EXISTS (SELECT 1 FROM jobs WHERE attempt = ?1 + 1))",
+                        {key, latest_only ? 1 : 0}, collect_into(found)));
+  }
+  BH_TRY(database_.flush());
+  return found;
 }
 
 Result<std::optional<Job>> History::find_job(JobId id) {
-  BH_LET(const int64_t latest,
-         database_.number("SELECT max(attempt) FROM jobs WHERE attempt BETWEEN ? AND ?",
-                          {row_key({id, 0}), row_key({id, INT32_MAX})}));
-  return read_job(latest, false);
+  std::vector<Job> found;
+  BH_TRY(database_.run(
+      "SELECT record FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt DESC LIMIT 1",
+      {row_key({id, 0}), row_key({id, INT32_MAX})}, collect_into(found)));
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
 Result<std::vector<int64_t>> History::attempts_of(JobId id, const JobFilter& filter,
@@ -98,19 +111,25 @@ Result<std::vector<int64_t>> History::attempts_of(JobId id, const JobFilter& fil
     if (selector.id == id) selectors.push_back(&selector);
   }
   std::vector<int64_t> keys;
-  bool is_array = false;
-  BH_TRY(database_.run(
-      "SELECT attempt, task FROM jobs WHERE array_id > 0 AND array_id = ? AND attempt > ?"
-      " ORDER BY attempt",
-      {id, after}, [&](const Row& row) {
-        is_array = true;
-        const int64_t task = row.number(1);
-        const auto wants = [&](const JobSelector* selector) {
-          return !selector->tasks || task == kNoSingleTask || selector->tasks->contains(task);
-        };
-        if (std::any_of(selectors.begin(), selectors.end(), wants)) keys.push_back(row.number(0));
-        return keys.size() < kRowsPerPage;
-      }));
+  int64_t last = after;
+  // A server would send the whole array, however few rows are taken.
+  for (int64_t rows = kRowsPerPage; rows == kRowsPerPage && keys.size() < kRowsPerPage;) {
+    rows = 0;
+    BH_TRY(database_.run(
+        "SELECT attempt, task FROM jobs WHERE array_id > 0 AND array_id = ? AND attempt > ?"
+        " ORDER BY attempt LIMIT ?",
+        {id, last, kRowsPerPage}, [&](const Row& row) {
+          ++rows;
+          last = row.number(0);
+          const int64_t task = row.number(1);
+          const auto wants = [&](const JobSelector* selector) {
+            return !selector->tasks || task == kNoSingleTask || selector->tasks->contains(task);
+          };
+          if (std::any_of(selectors.begin(), selectors.end(), wants)) keys.push_back(last);
+          return keys.size() < kRowsPerPage;
+        }));
+  }
+  const bool is_array = last != after;
   if (is_array) return keys;
   BH_TRY(database_.run(
       "SELECT attempt FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt LIMIT ?",
@@ -182,24 +201,37 @@ Result<std::vector<int64_t>> History::candidates(const Scan& scan) {
   return std::vector(found.begin(), found.end());
 }
 
+Result<std::vector<JobView>> History::read_wanted(const Scan& scan, std::span<const int64_t> keys) {
+  BH_LET(std::vector<Job> jobs, read_jobs(keys, scan.latest_only));
+  std::vector<JobView> views;
+  for (Job& job : jobs) {
+    if (job.end_time != 0 && job.end_time < scan.times.since) continue;
+    if (!is_selected(scan.filter, job) || !scan.wanted(job)) continue;
+    narrow_to_selected_tasks(scan.filter, job);
+    views.push_back(JobView{std::move(job)});
+  }
+  if (!scan.with_steps) return views;
+  for (JobView& view : views) {
+    BH_TRY(database_.queue("SELECT record FROM steps WHERE attempt = ? ORDER BY step",
+                           {row_key(attempt_of(view.job))}, collect_into(view.steps)));
+  }
+  BH_TRY(database_.flush());
+  return views;
+}
+
 Result<> History::fill(const Scan& scan, JobPage& page) {
-  return database_.transaction("BEGIN", [&]() -> Result<> {
+  return database_.read([&]() -> Result<> {
     BH_LET(const std::vector<int64_t> keys, candidates(scan));
     if (keys.size() == kRowsPerPage) page.next = Cursor{true, attempt_at(keys.back())};
     PageBudget budget;
-    for (const int64_t key : keys) {
-      BH_LET(std::optional<Job> job, read_job(key, scan.latest_only));
-      if (!job || (job->end_time != 0 && job->end_time < scan.times.since)) continue;
-      if (!is_selected(scan.filter, *job) || !scan.wanted(*job)) continue;
-      JobView& view = page.jobs.emplace_back(JobView{std::move(*job)});
-      narrow_to_selected_tasks(scan.filter, view.job);
-      if (scan.with_steps) {
-        BH_TRY(database_.run("SELECT record FROM steps WHERE attempt = ? ORDER BY step", {key},
-                             collect_into(view.steps)));
+    for (size_t at = 0; at < keys.size(); at += kRowsPerTrip) {
+      const auto some = std::span(keys).subspan(at, std::min(kRowsPerTrip, keys.size() - at));
+      BH_LET(std::vector<JobView> views, read_wanted(scan, some));
+      for (JobView& view : views) {
+        if (budget.spend(page.jobs.emplace_back(std::move(view)))) continue;
+        page.next = Cursor{true, attempt_of(page.jobs.back().job)};
+        return {};
       }
-      if (budget.spend(view)) continue;
-      page.next = Cursor{true, attempt_at(key)};
-      break;
     }
     return {};
   });

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,7 +17,7 @@ namespace bulkhead {
 
 class History {
  public:
-  static Result<History> open(const std::string& path);
+  static Result<History> open(const StoreAddress& address, Patience patience = {});
 
   Result<std::optional<JobId>> find_submission(UserId uid, const std::string& key);
   Result<std::string> read_blob(const std::string& digest);
@@ -40,10 +42,12 @@ class History {
   Result<std::vector<int64_t>> candidates(const Scan& scan);
   Result<std::vector<int64_t>> attempts_of(JobId id, const JobFilter& filter, int64_t after);
   Result<bool> is_listed(JobId id, const JobFilter& filter, UnixTime since);
-  Result<std::optional<Job>> read_job(int64_t attempt, bool latest_only);
+  Result<std::vector<Job>> read_jobs(std::span<const int64_t> keys, bool latest_only);
+  Result<std::vector<JobView>> read_wanted(const Scan& scan, std::span<const int64_t> keys);
 
   Database database_;
   TimeSearch by_time_;
+  std::map<std::string, std::string> recent_blobs_;
 };
 
 }  // namespace bulkhead

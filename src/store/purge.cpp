@@ -1,7 +1,7 @@
 #include "store/purge.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -14,13 +14,6 @@ namespace {
 
 constexpr int64_t kJobsAtOnce = 200;
 
-bool is_same_file(const std::string& a, const std::string& b) {
-  struct stat first {};
-  struct stat second {};
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 Result<Database> open_archive(const std::string& path) {
   // It holds users' scripts and environments, and SQLite would make it readable to all.
   if (!exists(path)) BH_TRY(open_file(path, O_WRONLY | O_CREAT, 0600));
@@ -28,22 +21,29 @@ Result<Database> open_archive(const std::string& path) {
   BH_LET(const int64_t is_foreign,
          archive.number("SELECT count(*) > 0 AND NOT max(name = 'leader') FROM sqlite_master"));
   if (is_foreign != 0) return fail("{} is a database, but not an archive of jobs", path);
-  BH_TRY(migrate(archive, path));
+  BH_TRY(migrate(archive));
   return archive;
 }
 
 }  // namespace
 
-Result<Purge> Purge::begin(const std::string& path, UnixTime before, const std::string& archive) {
-  if (access(path.c_str(), W_OK) != 0) return fail_errno("cannot change the store {}", path);
-  if (is_same_file(path, archive)) return fail("{} is the store itself", archive);
-  BH_LET(Database database, Database::open(path, true));
-  BH_LET(const bool is_current, has_current_format(database));
-  if (!is_current)
-    return fail("{} is of another release; start its cluster with this one first", path);
+Result<Purge> Purge::begin(const StoreAddress& store, UnixTime before, const std::string& archive,
+                           int64_t epoch, const Patience& patience) {
+  const std::string name = store.name();
+  if (store.is_file() && access(name.c_str(), W_OK) != 0) {
+    return fail_errno("cannot change the store {}", name);
+  }
+  if (is_same_file(name, archive)) return fail("{} is the store itself", archive);
+  BH_LET(Database database, Database::open(store, true, patience));
+  BH_LET(const int64_t found, format_of(database));
+  if (found != kStoreFormat)
+    return fail("{} is not of this release; start its cluster with this one first", name);
   // A removal that a crash undoes does no harm.
-  BH_TRY(database.run_script("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000"));
+  BH_TRY(database.run_script(store.is_file()
+                                 ? "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000"
+                                 : "SET synchronous_commit = off"));
   Purge purge(std::move(database), before);
+  purge.epoch_ = epoch;
   if (!archive.empty()) {
     BH_LET(purge.archive_, open_archive(archive));
   }
@@ -100,12 +100,12 @@ Result<bool> Purge::advance() {
   BH_LET(const std::vector<Job> jobs, next_jobs());
   if (jobs.empty()) return span_ <= kLastSpan;
   if (archive_) {
-    BH_TRY(archive_->transaction("BEGIN IMMEDIATE", [&]() -> Result<> {
+    BH_TRY(archive_->write([&]() -> Result<> {
       for (const Job& job : jobs) BH_TRY(copy_to_archive(job));
       return {};
     }));
   }
-  BH_TRY(database_.transaction("BEGIN IMMEDIATE", [&]() -> Result<> {
+  BH_TRY(change_store(database_, epoch_, [&]() -> Result<> {
     for (const Job& job : jobs) BH_TRY(drop_job(database_, job));
     return {};
   }));

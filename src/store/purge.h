@@ -13,9 +13,11 @@ namespace bulkhead {
 class Purge {
  public:
   // Of the jobs that ended before `before`. An archive is a store of its own, which is made or
-  // added to. A job is safely in it before it is removed.
-  static Result<Purge> begin(const std::string& path, UnixTime before,
-                             const std::string& archive = "");
+  // added to. A job is safely in it before it is removed. A leader gives its epoch, so that
+  // the purge ends with its term.
+  static Result<Purge> begin(const StoreAddress& store, UnixTime before,
+                             const std::string& archive = "", int64_t epoch = 0,
+                             const Patience& patience = {});
 
   // Returns whether there is more to do.
   Result<bool> advance();
@@ -29,6 +31,7 @@ class Purge {
   Database database_;
   std::optional<Database> archive_;
   UnixTime before_;
+  int64_t epoch_ = 0;
   uint64_t removed_ = 0;
   // The place in the index by time.
   int64_t span_ = 1;

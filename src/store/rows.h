@@ -9,6 +9,8 @@ namespace bulkhead {
 Result<> put_job(Database& database, const Job& job);
 Result<> put_step(Database& database, const Step& step);
 Result<> put_blob(Database& database, const Blob& blob);
+// A name as it stands in an index, where PostgreSQL limits its length.
+std::string index_key(std::string name);
 // Once for each row of jobs.
 Result<> count_blob_uses(Database& database, const Job& job);
 // With its steps, and with the key and the blobs that nothing else needs.

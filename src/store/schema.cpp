@@ -1,5 +1,6 @@
 #include "store/schema.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,7 +12,7 @@ namespace {
 
 // Entry N takes a store from version N to N + 1. A released entry never changes.
 // Records are messages of bulkhead.proto; the other columns repeat what queries need from them.
-constexpr std::array<const char*, 2> kMigrations = {R"sql(
+constexpr std::array<const char*, kStoreFormat> kMigrations = {R"sql(
   CREATE TABLE leader (epoch INTEGER NOT NULL);
   INSERT INTO leader VALUES (0);
 
@@ -42,7 +43,7 @@ constexpr std::array<const char*, 2> kMigrations = {R"sql(
     job INTEGER NOT NULL,
     PRIMARY KEY (key, uid)) WITHOUT ROWID;
 )sql",
-                                                    R"sql(
+                                                               R"sql(
   ALTER TABLE leader ADD COLUMN highest_purged INTEGER NOT NULL DEFAULT 0;
 
   ALTER TABLE jobs ADD COLUMN submit_time INTEGER NOT NULL DEFAULT 0;
@@ -83,25 +84,48 @@ int64_t span_of(const Job& job) {
   return span;
 }
 
-Result<bool> has_current_format(Database& database) {
-  BH_LET(const int64_t found, database.number("PRAGMA user_version"));
-  return found == int64_t{kMigrations.size()};
+bool is_same_file(const std::string& a, const std::string& b) {
+  struct stat first {};
+  struct stat second {};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-Result<> migrate(Database& database, const std::string& path) {
-  BH_LET(const int64_t found, database.number("PRAGMA user_version"));
+Result<int64_t> format_of(Database& database) {
+  if (!database.is_postgres()) return database.number("PRAGMA user_version");
+  BH_LET(const int64_t is_there,
+         database.number("SELECT 1 WHERE to_regclass('bulkhead_format') IS NOT NULL"));
+  return is_there != 0 ? database.number("SELECT version FROM bulkhead_format") : 0;
+}
+
+Result<> change_store(Database& database, int64_t epoch, const std::function<Result<>()>& body) {
+  return database.write([&]() -> Result<> {
+    if (database.is_postgres()) {
+      BH_TRY(database.queue("SELECT hold_epoch(?)", {epoch}));
+    } else if (epoch != 0) {
+      BH_LET(const int64_t present, database.number("SELECT epoch FROM leader"));
+      if (present != epoch) return deposed();
+    }
+    return body();
+  });
+}
+
+Result<> migrate(Database& database) {
+  const std::string& path = database.name();
+  BH_LET(const int64_t found, format_of(database));
   const int64_t current = kMigrations.size();
   if (found == current) return {};
   if (found < 0 || found > current) {
     return fail("{} has format {}, and this release reads up to {}: use a newer Bulkhead", path,
                 found, current);
   }
+  if (database.is_postgres()) return create_postgres_tables(database);
   if (found > 0) {
     const std::string copy = format("{}.v{}", path, found);
     unlink(copy.c_str());
     BH_TRY(database.run("VACUUM INTO CAST(? AS TEXT)", {copy}));
   }
-  return database.transaction("BEGIN IMMEDIATE", [&]() -> Result<> {
+  return database.write([&]() -> Result<> {
     for (int64_t version = found; version < current; ++version) {
       BH_TRY(database.run_script(kMigrations[version]));
       if (version == 1) BH_TRY(index_jobs_of_version_1(database));

@@ -7,9 +7,21 @@
 namespace bulkhead {
 
 // Creates the tables, or brings older ones up to date after copying the file to PATH.vN.
-Result<> migrate(Database& database, const std::string& path);
+Result<> migrate(Database& database);
+Result<> create_postgres_tables(Database& database);
 
-Result<bool> has_current_format(Database& database);
+inline constexpr int64_t kStoreFormat = 2;
+// 0 if there are no tables yet.
+Result<int64_t> format_of(Database& database);
+
+// A transaction that takes turns with all others that change the store. It fails with ESTALE unless
+// the leader's epoch is `epoch`; 0 stands for any.
+Result<> change_store(Database& database, int64_t epoch, const std::function<Result<>()>& body);
+inline Failure deposed() {
+  return Failure(Error{"another controller has taken the store", ESTALE});
+}
+
+bool is_same_file(const std::string& a, const std::string& b);
 
 // An attempt as one ordered number, the key of its rows.
 inline int64_t row_key(AttemptId attempt) { return int64_t{attempt.job} << 31 | attempt.number; }

@@ -24,18 +24,18 @@ Result<> search_span(Database& database, const TimeQuery& query, int64_t span, i
   const int64_t last =
       is_open ? INT64_MAX : std::max<int64_t>(0, query.until) + longest_of_span(span);
   if (query.users.empty()) {
-    return database.run(
+    return database.queue(
         "SELECT attempt FROM jobs INDEXED BY jobs_by_time"
-        " WHERE span = ?1 AND end_time BETWEEN ?2 AND ?3 AND attempt > ?4"
+        " WHERE span = ?1 AND end_time BETWEEN ?2 AND ?3 AND +attempt > ?4"
         " AND (+end_time BETWEEN 1 AND ?5 OR submit_time <= ?5)",
         {span, first, last, after, query.until}, on_row);
   }
   for (const UserId uid : std::set(query.users.begin(), query.users.end())) {
-    BH_TRY(
-        database.run("SELECT attempt FROM jobs INDEXED BY jobs_by_user"
-                     " WHERE uid = ?6 AND span = ?1 AND end_time BETWEEN ?2 AND ?3 AND attempt > ?4"
-                     " AND (+end_time BETWEEN 1 AND ?5 OR submit_time <= ?5)",
-                     {span, first, last, after, query.until, uid}, on_row));
+    BH_TRY(database.queue(
+        "SELECT attempt FROM jobs INDEXED BY jobs_by_user"
+        " WHERE uid = ?6 AND span = ?1 AND end_time BETWEEN ?2 AND ?3 AND +attempt > ?4"
+        " AND (+end_time BETWEEN 1 AND ?5 OR submit_time <= ?5)",
+        {span, first, last, after, query.until, uid}, on_row));
   }
   return {};
 }
@@ -53,6 +53,7 @@ Result<> TimeSearch::search(Database& database, const TimeQuery& query, int64_t 
   for (int64_t span = query.with_live ? 0 : 1; span <= kLastSpan; ++span) {
     BH_TRY(search_span(database, query, span, after, collect));
   }
+  BH_TRY(database.flush());
   keep_lowest(keys_);
   std::sort(keys_.begin(), keys_.end());
   query_ = query;

@@ -1,0 +1,51 @@
+#include "manage/store_commands.h"
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/time_spec.h"
+#include "cli/console.h"
+#include "client/session.h"
+#include "manage/children.h"
+
+namespace bulkhead {
+namespace {
+
+Failure become_store_tool(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), program_directory() + "/bulkhead-controller");
+  return Failure(replace_process(arguments));
+}
+
+}  // namespace
+
+Result<int> run_purge(const SiteOptions& options, const std::string& before,
+                      const std::string& archive) {
+  const auto time = parse_time_spec(before, unix_now(), true);
+  if (!time) return fail("--before={}: expected a time, such as 2026-01-31 or now-90days", before);
+  const StatePaths paths{options.state.empty() ? own_state_directory() : options.state};
+  // Read here, because a purge should neither make a state directory nor change one.
+  const std::string source = read_file(paths.file("config-source")).value_or("");
+  return become_store_tool(
+      {"--purge", paths.root, source.substr(0, source.find('\n')), std::to_string(*time), archive});
+}
+
+Result<int> run_backup(const std::string& state, const std::string& file) {
+  BH_LET(const std::string here, current_directory());
+  const std::string path = resolve_path(here, file);
+  Session session(state.empty() ? find_state_directory() : state);
+  const Answer<Changed> made = session.ask<Changed>(UpkeepRequest{BackUp{path}});
+  if (!made) {
+    print_refusal("", made.error());
+    return 1;
+  }
+  print(printable(format("The controller has written and verified {}.", path)) + "\n");
+  return 0;
+}
+
+Result<int> run_copy_store(const SiteOptions& options, const std::string& file) {
+  BH_LET(const Site site, prepare_site(options));
+  return become_store_tool(
+      {"--copy", site.paths.root, site.conf, file.empty() ? site.paths.database() : file});
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,138 @@
+#include "server/candidacy.h"
+
+#include <fcntl.h>
+#include <netdb.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/signals.h"
+#include "base/users.h"
+#include "io/daemon.h"
+#include "io/log.h"
+#include "store/copy.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::seconds kHeadStart(2);  // of each controller over the next
+constexpr std::chrono::seconds kHandOverTime(4);
+constexpr int kKnockMs = 1000;
+
+// The kernel answers for a frozen process too.
+bool answers_at(const std::string& host, uint32_t port) {
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &found) != 0) return false;
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
+  const Fd knocker(socket(found->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (connect(knocker.get(), found->ai_addr, found->ai_addrlen) == 0) return true;
+  pollfd watched{knocker.get(), POLLOUT, 0};
+  return errno == EINPROGRESS && poll(&watched, 1, kKnockMs) == 1 && watched.revents == POLLOUT;
+}
+
+// Only a leader listens, and only the holder of the lock leads.
+Result<> check_nobody_serves(const Membership& membership, const std::string& own_name,
+                             const StoreAddress& store) {
+  for (const ControllerHost& other : membership.controllers) {
+    const std::string& host = other.address.empty() ? other.name : other.address;
+    if (other.name == own_name || !answers_at(host, membership.controller_port)) continue;
+    // A process that dies may lose its lock before its port.
+    std::this_thread::sleep_for(2 * kLeaseBeat);
+    if (!answers_at(host, membership.controller_port)) continue;
+    return fail(
+        "this host has the lock on {} while {} serves on port {}: the two do not share "
+        "StateSaveLocation, or locks do not work between them, or Slurm still runs there",
+        store.name(), other.name, membership.controller_port);
+  }
+  return {};
+}
+
+// The number of controllers, if this host is none of them.
+size_t own_rank(const Membership& membership) {
+  const std::vector<ControllerHost>& all = membership.controllers;
+  const auto is_own = [host = short_host_name()](const ControllerHost& each) {
+    return each.name.substr(0, each.name.find('.')) == host;
+  };
+  return std::find_if(all.begin(), all.end(), is_own) - all.begin();
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Lease>> Candidacy::win(const Membership& membership) {
+  if (!store_) {
+    const size_t rank = own_rank(membership);
+    const bool is_listed = rank < membership.controllers.size();
+    store_ = configured_store(paths_.database(), membership);
+    candidate_ = {is_listed ? membership.controllers[rank].name : short_host_name(), paths_.root,
+                  membership.controllers.size() > 1};
+    may_wait_ = !membership.controllers.empty();
+    if (candidate_.has_rivals && !is_listed) {
+      return fail("this host, {}, is not a SlurmctldHost", candidate_.name);
+    }
+    if (candidate_.has_rivals) {
+      BH_TRY(open_file(rivals_marker(paths_), O_WRONLY | O_CREAT));
+    } else {
+      unlink(rivals_marker(paths_).c_str());
+    }
+    if (candidate_.has_rivals && !pause(rank * kHeadStart)) return fail("told to stop");
+  }
+  const Lease::Wait stand_by = [this](const std::string& holder) {
+    say_once(format("standing by while {} leads", holder));
+    return pause(kLeaseBeat);
+  };
+  BH_LET(std::shared_ptr<Lease> lease,
+         Lease::take(*store_, candidate_, may_wait_ || has_served_ ? stand_by : nullptr));
+  if (store_->kind() == StoreKind::kSharedFile) {
+    BH_TRY(check_nobody_serves(membership, candidate_.name, *store_));
+  }
+  may_wait_ = true;
+  last_said_.clear();
+  return lease;
+}
+
+bool Candidacy::outlive(const Error& error) {
+  if (is_told_to_stop_ || !store_ || store_->kind() == StoreKind::kLocalFile) return false;
+  if (!has_served_ && !(may_wait_ && is_outage(error))) return false;
+  say_once("not leading: " + error.message);
+  return pause(error.system_code == kHandedOver ? kHandOverTime : kLeaseBeat);
+}
+
+// A standby has no use for SIGHUP: it reads the configuration when it takes over.
+bool Candidacy::pause(std::chrono::milliseconds length) {
+  const Instant until = SteadyClock::now() + length;
+  pollfd watched{signal_queue_, POLLIN, 0};
+  while (!is_told_to_stop_ && poll(&watched, 1, milliseconds_until(until)) != 0) {
+    is_told_to_stop_ = take_signal(signal_queue_).value_or(SIGHUP) != SIGHUP;
+  }
+  return !is_told_to_stop_;
+}
+
+void Candidacy::say_once(const std::string& text) {
+  if (std::exchange(last_said_, text) != text) log_text(Severity::kWarning, text);
+  announce_ready();
+}
+
+Result<> check_nothing_is_left_behind(const StoreAddress& blank, const StatePaths& paths,
+                                      const Membership& membership) {
+  std::vector<StoreAddress> others = {paths.database()};
+  if (!membership.controllers.empty()) others.push_back(shared_store(membership));
+  for (const StoreAddress& other : others) {
+    if (other == blank || !exists(other.text())) continue;
+    BH_LET(Database database, Database::open(other, false));
+    BH_LET(const bool is_blank_too, is_blank(database));
+    if (is_blank_too) continue;
+    return fail(
+        "{} is empty, and the cluster is in {}: bring it over with 'bulkhead copy-store --from "
+        "{}', or move that file away to start afresh",
+        blank.name(), other.name(), other.name());
+  }
+  return {};
+}
+
+}  // namespace bulkhead

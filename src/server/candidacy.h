@@ -1,0 +1,57 @@
+// What a controller's process does between its terms as the leader: it stands by.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/result.h"
+#include "model/membership.h"
+#include "store/lease.h"
+#include "wire/state_paths.h"
+
+namespace bulkhead {
+
+// The code of a term that has ended because an administrator asked for it.
+inline constexpr int kHandedOver = EREMCHG;
+
+// It exists if the state directory's last controller had a backup. A directory of `bulkhead up` has
+// none, whatever its configuration says.
+inline std::string rivals_marker(const StatePaths& paths) { return paths.file("has-backup"); }
+
+class Candidacy {
+ public:
+  Candidacy(StatePaths paths, int signal_queue)
+      : paths_(std::move(paths)), signal_queue_(signal_queue) {}
+
+  // Blocks until this controller may lead. The lease is null for a local store.
+  Result<std::shared_ptr<Lease>> win(const Membership& membership);
+  void note_term() { has_served_ = true; }
+  // After a term, or a try at one: whether there is to be another. If so, it has waited a while.
+  bool outlive(const Error& error);
+  bool is_told_to_stop() const { return is_told_to_stop_; }
+
+  // From the first win() on. The store stays the same for as long as the process lives.
+  const StoreAddress& store() const { return *store_; }
+  const Candidate& candidate() const { return candidate_; }
+
+ private:
+  bool pause(std::chrono::milliseconds length);
+  void say_once(const std::string& text);
+
+  StatePaths paths_;
+  int signal_queue_;
+  std::optional<StoreAddress> store_;
+  Candidate candidate_;
+  bool may_wait_ = false;  // else whoever starts it wants to hear at once what is wrong
+  bool has_served_ = false;
+  bool is_told_to_stop_ = false;
+  std::string last_said_;
+};
+
+// A blank store is refused while the cluster's jobs are in one that the configuration named before.
+Result<> check_nothing_is_left_behind(const StoreAddress& blank, const StatePaths& paths,
+                                      const Membership& membership);
+
+}  // namespace bulkhead

@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include "base/files.h"
+#include "io/log.h"
+#include "server/server.h"
+#include "store/ballast.h"
+
+namespace bulkhead {
+namespace {
+
+// The longest that the loop waits for a server. After that, the term is over.
+constexpr std::chrono::seconds kLookUpPatience(3);
+constexpr std::chrono::seconds kPulse(5);
+constexpr std::chrono::seconds kLeastStuck(30);  // a reconfiguration may take the loop for seconds
+
+}  // namespace
+
+Result<> Server::take_office() {
+  BH_LET(settings_, read_settings());
+  BH_LET(lease_, candidacy_.win(settings_.cluster->membership));
+  if (lease_) {
+    lease_->on_loss([this](const Error& error) { step_down(error); });
+    // It may have stood by for months.
+    BH_LET(settings_, read_settings());
+  }
+  const StoreAddress& address = candidacy_.store();
+  if (address.is_file()) BH_TRY(make_directories(parent_of(address.text()), 0700));
+  Result<> opened = open_store();
+  if (!opened && opened.error().system_code == ENOSPC && make_room()) opened = open_store();
+  BH_TRY(opened);
+  BH_LET(const bool is_blank, store_->is_blank());
+  if (is_blank)
+    BH_TRY(check_nothing_is_left_behind(address, paths_, settings_.cluster->membership));
+  mailer_.read_from(address);
+  return {};
+}
+
+Result<> Server::open_store() {
+  const StoreAddress& address = candidacy_.store();
+  BH_LET(store_, Store::open(address, lease_, patience()));
+  const Patience brief{kLookUpPatience, &is_over_,
+                       [this](const Error& error) { step_down(error); }};
+  BH_LET(look_ups_, History::open(address, brief));
+  BH_LET(history_, History::open(address, patience()));
+  return {};
+}
+
+bool Server::make_room() const {
+  const StoreAddress& address = candidacy_.store();
+  return address.is_file() && drop_ballast(parent_of(address.text()));
+}
+
+Result<> Server::keep_room() const {
+  const StoreAddress& address = candidacy_.store();
+  return address.is_file() ? restore_ballast(parent_of(address.text())) : Result<>();
+}
+
+bool Server::is_leading() {
+  if (lease_ && !lease_->is_held()) step_down({"the lease has run out", ESTALE});
+  return !is_over_;
+}
+
+void Server::step_down(const Error& cause) {
+  const std::lock_guard lock(end_mutex_);
+  if (is_over_.exchange(true)) return;
+  end_of_term_ = cause;
+  loop_.stop();
+}
+
+std::optional<Error> Server::end_of_term() {
+  const std::lock_guard lock(end_mutex_);
+  return end_of_term_ ? end_of_term_ : fatal_error_;
+}
+
+void Server::show_pulse() {
+  if (!lease_ || !candidacy_.candidate().has_rivals) return;
+  const std::chrono::seconds limit(settings_.cluster->membership.controller_seconds);
+  lease_->keep_until(SteadyClock::now() + kPulse + std::max(limit, kLeastStuck));
+  pulse_.after(kPulse, [this] { show_pulse(); });
+}
+
+void Server::name_controllers(Batch& batch) const {
+  if (settings_.cluster->membership.controllers.empty()) return;
+  for (Effect& effect : batch.effects) {
+    auto* sent = std::get_if<SendReply>(&effect);
+    auto* view = sent != nullptr ? std::get_if<ClusterView>(&sent->reply) : nullptr;
+    if (view == nullptr) continue;
+    view->leader = candidacy_.candidate().name;
+    if (lease_) view->standbys = lease_->standbys();
+  }
+}
+
+Result<> Server::check_same_store(const Settings& next) const {
+  if (configured_store(paths_.database(), next.cluster->membership) == candidacy_.store())
+    return {};
+  return fail(
+      "{}: a running controller cannot change its store (PostgresConnection, StateSaveLocation, "
+      "or whether there is a backup); restart it",
+      source_.path);
+}
+
+// The caller loses its connection, and asks again until the one that it wants answers.
+void Server::hand_over(ClientId asker, uint32_t index) {
+  const std::vector<ControllerHost>& all = settings_.cluster->membership.controllers;
+  if (index >= all.size()) {
+    return reply(asker, Refusal{.message = format("There is no controller {}", index)});
+  }
+  const std::string& name = all[index].name;
+  if (name == candidacy_.candidate().name) return reply(asker, Changed{});
+  const auto standbys = lease_ ? lease_->standbys() : std::vector<std::string>();
+  if (std::find(standbys.begin(), standbys.end(), name) == standbys.end()) {
+    return reply(asker, Refusal{.message = format("{} is not standing by", name)});
+  }
+  step_down({format("{} has been asked to take over", name), kHandedOver});
+}
+
+}  // namespace bulkhead

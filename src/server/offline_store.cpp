@@ -1,0 +1,90 @@
+#include "server/offline_store.h"
+
+#include <thread>
+
+#include "base/files.h"
+#include "base/pid_file.h"
+#include "client/session.h"
+#include "config/load.h"
+#include "server/candidacy.h"
+#include "store/lease.h"
+#include "store/purge.h"
+
+namespace bulkhead {
+namespace {
+
+Result<StoreAddress> find_store(const StatePaths& paths, const std::string& conf, bool is_alone) {
+  if (conf.empty()) return StoreAddress(paths.database());
+  BH_LET(LoadedConfig config, load_config(conf));
+  if (is_alone) config.cluster.membership.controllers.clear();
+  return configured_store(paths.database(), config.cluster.membership);
+}
+
+Result<uint64_t> purge_by_controller(const StatePaths& paths, PurgeJobs order) {
+  const Answer<Purged> purged = Session(paths.root).ask<Purged>(UpkeepRequest{std::move(order)});
+  if (!purged) return fail("{}", purged.error().message);
+  return purged->records;
+}
+
+Result<uint64_t> purge_jobs(const StatePaths& paths, const StoreAddress& address,
+                            const PurgeJobs& order) {
+  Result<std::unique_ptr<Lease>> lease;
+  if (address.kind() == StoreKind::kSharedFile && exists(address.text())) {
+    lease = Lease::take(address);
+    if (!lease && lease.error().system_code == EBUSY) return purge_by_controller(paths, order);
+    if (!lease) return Failure(lease.error());
+  }
+  BH_LET(Purge purge, Purge::begin(address, order.before, order.archive));
+  for (bool more = true; more;) {
+    const Instant began = SteadyClock::now();
+    BH_LET(more, purge.advance());
+    // SQLite has no queue for its lock, so the controller needs a fair chance to find it free.
+    if (address.kind() == StoreKind::kLocalFile && pid_file_holder(paths.controller_pid())) {
+      std::this_thread::sleep_for(SteadyClock::now() - began);
+    }
+  }
+  return purge.removed();
+}
+
+std::string count_records(uint64_t count) {
+  return format("{} job record{}", count, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf) {
+  BH_LET(const StoreAddress address, find_store(paths, conf, false));
+  if (pid_file_holder(paths.controller_pid())) {
+    return fail("the cluster at {} is being served; stop its controller first", paths.root);
+  }
+  BH_LET(Fd pid_file, claim_pid_file(paths.controller_pid()));
+  if (address.kind() == StoreKind::kLocalFile) {
+    BH_TRY(make_directories(parent_of(address.text()), 0700));
+  }
+  BH_LET(std::shared_ptr<Lease> lease, Lease::take(address, {.place = paths.root}));
+  BH_LET(Store store, Store::open(address, std::move(lease)));
+  return OfflineStore{std::move(pid_file), address, std::move(store)};
+}
+
+Result<std::string> purge_store(const StatePaths& paths, const std::string& conf, UnixTime before,
+                                const std::string& archive) {
+  BH_LET(const StoreAddress address, find_store(paths, conf, !exists(rivals_marker(paths))));
+  BH_LET(const std::string here, current_directory());
+  BH_LET(const uint64_t removed,
+         purge_jobs(paths, address, {before, archive.empty() ? "" : resolve_path(here, archive)}));
+  return format("Removed {}{}.", count_records(removed),
+                archive.empty() ? "" : ", which " + archive + " now holds");
+}
+
+Result<std::string> copy_into_store(const StatePaths& paths, const std::string& conf,
+                                    const std::string& file) {
+  BH_LET(OfflineStore target, open_offline_store(paths, conf));
+  if (target.address.text() == file) {
+    return fail("{} is the configuration's store already; set PostgresConnection first", file);
+  }
+  BH_LET(const uint64_t copied, target.store.fill_from(file));
+  return format("Copied {} from {} to {}, and verified every row.", count_records(copied), file,
+                target.address.name());
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,29 @@
+// The commands that open a cluster's store themselves.
+#pragma once
+
+#include <string>
+
+#include "base/fd.h"
+#include "model/ids.h"
+#include "store/store.h"
+#include "wire/state_paths.h"
+
+namespace bulkhead {
+
+// While it lives, no controller serves the store.
+struct OfflineStore {
+  Fd pid_file;
+  StoreAddress address;
+  Store store;
+};
+
+// The store that `conf` names, or the state directory's own if that is empty.
+Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf);
+
+// These return what to tell the user.
+Result<std::string> purge_store(const StatePaths& paths, const std::string& conf, UnixTime before,
+                                const std::string& archive);
+Result<std::string> copy_into_store(const StatePaths& paths, const std::string& conf,
+                                    const std::string& file);
+
+}  // namespace bulkhead

@@ -1,0 +1,21 @@
+// Whole copies of a store. Each is read back and compared before it counts.
+#pragma once
+
+#include <string>
+
+#include "store/database.h"
+
+namespace bulkhead {
+
+// Whether it has never had a job, an account or a reservation.
+Result<bool> is_blank(Database& database);
+
+// The store as it was at one moment, as an SQLite file that does not exist yet. The file appears
+// only once it is whole and on the disk.
+Result<> back_up(const StoreAddress& store, const std::string& file, const Patience& patience = {});
+
+// From an SQLite file that nobody has open, into a blank store whose lease the caller holds.
+// Returns the number of job records.
+Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& file);
+
+}  // namespace bulkhead
