@@ -1,13 +1,18 @@
-// The commands on this host. Each has at most one request open, so none can fill the agent's
-// memory.
+// The commands on this host. Each has one request open, or a bounded run of submissions, and each
+// user has an allowance, so none can fill the agent's memory or keep it to itself.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
+#include <string>
 
-#include "io/link.h"
-#include "wire/node_messages.h"
+#include "agent/allowances.h"
+#include "agent/passage.h"
+#include "io/network.h"
 #include "wire/unix_socket.h"
 
 namespace bulkhead {
@@ -18,9 +23,10 @@ class Clients {
     // These return false if the controller, or the attempt's keeper, is not there.
     std::function<bool(decltype(FromAgent::body))> to_controller;
     std::function<bool(AttemptId, const ToKeeper&, std::vector<Fd>)> to_keeper;
+    std::function<void(const std::string& node, Network::Handler)> dial;  // as Neighbours::connect
   };
 
-  Clients(EventLoop& loop, Hooks hooks) : loop_(loop), hooks_(std::move(hooks)) {}
+  Clients(EventLoop& loop, Hooks hooks);
 
   void accept(Fd socket);
   void reply(const ClientReply& reply);
@@ -29,25 +35,56 @@ class Clients {
   void attempt_is_over(AttemptId attempt);
 
  private:
+  struct OpenRequest {
+    uint64_t id = 0;
+    size_t bytes = 0;
+    std::optional<std::string> reply;
+  };
+
   struct Client {
-    std::unique_ptr<Link> link;
+    Client(EventLoop& loop, Fd socket, Peer who)
+        : link(loop, std::move(socket), kLargestRequest), peer(who) {}
+    Link link;
     Peer peer;
-    uint64_t request = 0;
+    std::deque<OpenRequest> open;
+    size_t open_bytes = 0;
+    bool only_submits = false;
+    std::optional<Timer> delay;
+    std::unique_ptr<Link> other_agent;
+    std::optional<Passage> passage;
+  };
+
+  struct Received {
+    std::optional<FromClient> message;
+    std::vector<Fd> descriptors;
+    size_t bytes = 0;
+  };
+
+  struct KeeperErrand {
+    AttemptId attempt;
+    UserId uid = 0;
+    size_t bytes = 0;
   };
 
   void receive(Client* client, Frame frame);
+  void serve(Client* client, Received received);
+  void ask_keeper(uint64_t id, const KeeperErrand& errand, const ToKeeper& question,
+                  std::vector<Fd> descriptors);
+  void open_tunnel(uint64_t id, const TunnelFor& tunnel);
   void refuse(uint64_t request, RefusalKind kind, std::string message, std::string detail = "");
   void drop(Client* client);
+  void shed_hoarders();
 
   EventLoop& loop_;
   Hooks hooks_;
+  Allowances allowances_;
   std::map<Client*, std::unique_ptr<Client>> clients_;
-  std::map<uint32_t, size_t> connections_by_user_;
   std::map<uint64_t, Client*> requests_;
-  std::map<uint64_t, AttemptId> with_keepers_;
-  uint64_t last_request_ = first_request_number();
-
-  static uint64_t first_request_number();
+  std::map<uint64_t, KeeperErrand> with_keepers_;  // also those whose commands have left
+  std::set<uint64_t> with_controller_;
+  Timer shedding_;
+  bool shedding_is_due_ = false;
+  uint64_t last_request_;
 };
 
 }  // namespace bulkhead

@@ -7,6 +7,8 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "io/log.h"
+#include "wire/codec.h"
+#include "wire/tunnel_messages.h"
 #include "wire/unix_socket.h"
 
 namespace bulkhead {
@@ -64,6 +66,14 @@ Result<std::unique_ptr<Link>> KeeperPool::take() {
   far_end.push_back(std::move(sockets.second));
   spawner_->send("", std::move(far_end));
   return std::make_unique<Link>(loop_, std::move(sockets.first));
+}
+
+Result<> KeeperPool::start_relay(const RelayStart& order, Fd listener) {
+  BH_TRY(start());
+  std::vector<Fd> descriptors;
+  descriptors.push_back(std::move(listener));
+  spawner_->send(encode(order), std::move(descriptors));
+  return {};
 }
 
 void KeeperPool::put_back(std::unique_ptr<Link> keeper) {

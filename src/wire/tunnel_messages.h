@@ -16,6 +16,9 @@
 
 namespace bulkhead {
 
+// This file is in the state directory of a host whose agent can reach other hosts.
+inline constexpr const char* kNetworkMarker = "networked";
+
 // The first frame from the command's agent to the node's. All later ones are TunnelMessages, except
 // that the agents send each other empty frames to show that they are there.
 struct TunnelFor {
