@@ -30,7 +30,19 @@ Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpe
       constraint(Constraint::parse(job.resources.constraint).value_or(Constraint())),
       licenses(stock.licenses_in(job.resources.licenses)),
       slots_per_cpu(bulkhead::slots_per_cpu(*where.spec, job.resources)),
-      exclusive(job.resources.exclusive || where.spec->exclusive) {}
+      exclusive(job.resources.exclusive || where.spec->exclusive),
+      gpus(job.resources) {
+  if (!gpus.varies()) return;
+  cpus_per_gpu = request().cpus_per_gpu;
+  const uint64_t memory = request().memory_per_gpu_mb;
+  if (memory == 0) return;
+  const MemoryPolicy& own = where.spec->memory;
+  const MemoryPolicy& limits =
+      own.max_per_cpu_mb || own.max_per_node_mb ? own : stock.config().memory;
+  if (const uint64_t most = limits.max_per_node_mb.value_or(0)) most_gpus_on_node = most / memory;
+  if (const uint64_t most = limits.max_per_cpu_mb.value_or(0))
+    cpus_per_gpu = std::clamp<uint64_t>((memory - 1) / most + 1, cpus_per_gpu, UINT32_MAX);
+}
 
 NodeOffer::NodeOffer(const Demand& demand, NodeIndex node, const Amounts& idle)
     : demand_(&demand),
@@ -86,12 +98,13 @@ uint64_t NodeOffer::memory_per_node() const {
                                                     : asked;
 }
 
-bool NodeOffer::pick_gres(const Amounts& room, Amounts* held) const {
+bool NodeOffer::pick_gres(const Amounts& room, uint64_t varying_gpus, Amounts* held) const {
   if (request_->gres.empty()) return true;
   const std::vector<Counted>& kinds = node_->spec->gres;
   decltype(Amounts::counted) taken(kinds.size());
   for (const Counted& wanted : request_->gres) {
     auto missing = static_cast<int64_t>(wanted.count);
+    if (&wanted == demand_->gpus.kind) missing = std::max<int64_t>(missing, varying_gpus);
     for (size_t i = 0; i < kinds.size() && missing > 0; ++i) {
       if (kinds[i].name != wanted.name) continue;
       if (!wanted.type.empty() && wanted.type != kinds[i].type) continue;
@@ -105,10 +118,34 @@ bool NodeOffer::pick_gres(const Amounts& room, Amounts* held) const {
   return true;
 }
 
-uint32_t NodeOffer::capacity(const Amounts& room, uint32_t usable_cpus) const {
-  if (room.cpu_slots < (demand_->exclusive ? idle_->cpu_slots : 1)) return 0;
+// As in Slurm, they go with the whole node.
+void NodeOffer::take_every_gpu(const Amounts& room, Amounts& held) const {
+  const std::vector<Counted>& kinds = node_->spec->gres;
+  for (size_t i = 0; i < kinds.size(); ++i) {
+    if (kinds[i].name != "gpu") continue;
+    held.counted.resize(kinds.size());
+    held.counted[i] = std::max<int64_t>(0, room.counted[i]);
+  }
+}
+
+uint32_t NodeOffer::gpus_within(const Amounts& room, uint64_t cpus) const {
+  const std::vector<Counted>& kinds = node_->spec->gres;
+  const std::string& type = demand_->gpus.kind->type;
+  uint64_t gpus = 0;
+  for (size_t i = 0; i < kinds.size(); ++i) {
+    if (kinds[i].name == "gpu" && (type.empty() || type == kinds[i].type))
+      gpus += std::max<int64_t>(0, room.counted[i]);
+  }
+  if (const uint64_t each = request_->memory_per_gpu_mb)
+    gpus = std::min<uint64_t>(gpus, std::max<int64_t>(0, room.memory_mb) / each);
+  if (const uint64_t each = demand_->cpus_per_gpu) gpus = std::min(gpus, cpus / each);
+  return std::min({gpus, demand_->most_gpus_on_node, uint64_t{UINT32_MAX}});
+}
+
+Capacity NodeOffer::capacity(const Amounts& room, uint32_t usable_cpus) const {
+  if (room.cpu_slots < (demand_->exclusive ? idle_->cpu_slots : 1)) return {};
   const uint64_t memory = std::max<int64_t>(0, room.memory_mb);
-  if (memory_per_node() > memory) return 0;
+  if (memory_per_node() > memory) return {};
   uint64_t cpus = std::min<int64_t>(usable_cpus, room.cpu_slots / demand_->slots_per_cpu);
   if (const uint32_t most = demand_->partition->spec->max_cpus_per_node) {
     cpus = std::min<uint64_t>(cpus, most);
@@ -117,19 +154,25 @@ uint32_t NodeOffer::capacity(const Amounts& room, uint32_t usable_cpus) const {
     cpus = std::min(cpus, memory / per_cpu * threads_ / used_threads_);
   }
   cpus -= cpus % unit_;
-  if (cpus < cpus_for(1) || !pick_gres(room, nullptr)) return 0;
+  if (cpus < cpus_for(1) || !pick_gres(room, 0, nullptr)) return {};
   uint32_t tasks = tasks_on(cpus);
   if (request_->tasks_per_socket != 0) {
     tasks = std::min<uint64_t>(tasks, uint64_t{request_->tasks_per_socket} * node_->spec->sockets);
   }
   const uint32_t per_node = request_->tasks_per_node;
-  if (per_node == 0) return tasks;
+  if (per_node != 0) tasks = std::min(tasks, per_node);
+  uint32_t gpus = 0;
+  if (demand_->gpus.varies()) {
+    gpus = gpus_within(room, cpus);
+    tasks = demand_->gpus.tasks_within(tasks, gpus);
+  }
   // Alone, --ntasks-per-node is exact. Beside --ntasks it is a maximum.
-  return request_->tasks == 0 && tasks < per_node ? 0 : std::min(tasks, per_node);
+  if (tasks == 0 || (request_->tasks == 0 && tasks < per_node)) return {};
+  return {tasks, gpus};
 }
 
-uint32_t NodeOffer::capacity_now(const Amounts& room, const StepsAside& steps_aside) const {
-  if (capacity(room) == 0) return 0;
+Capacity NodeOffer::capacity_now(const Amounts& room, const StepsAside& steps_aside) const {
+  if (capacity(room).tasks == 0) return {};
   const Partition& partition = *demand_->partition->spec;
   const bool wants_privacy = request_->exclusive_to_user || partition.exclusive_to_user;
   uint32_t cpus = node_->spec->cpus;
@@ -139,7 +182,7 @@ uint32_t NodeOffer::capacity_now(const Amounts& room, const StepsAside& steps_as
     if (steps_aside && steps_aside(tenure)) continue;
     if ((wants_privacy || tenure.exclusive_to_user) &&
         tenure.job->spec->uid != demand_->spec->uid) {
-      return 0;
+      return {};
     }
     if (partition.max_cpus_per_node != 0 && tenure.job->run->partition == partition.name) {
       partition_cpus += tenant.share().cpus.size();
@@ -156,8 +199,13 @@ uint32_t NodeOffer::capacity_now(const Amounts& room, const StepsAside& steps_as
   return capacity(room, cpus);
 }
 
-Claim NodeOffer::claim(uint32_t tasks, const Amounts& room) const {
+Claim NodeOffer::claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room) const {
   Claim claim{index_, tasks, cpus_for(tasks), memory_per_node()};
+  const uint64_t gpus = demand_->gpus.varies() ? demand_->gpus.on_node(tasks, dealt_gpus) : 0;
+  if (gpus != 0) {
+    claim.cpus = std::max(claim.cpus, divide_up(gpus * demand_->cpus_per_gpu, unit_) * unit_);
+    claim.memory_mb = std::max(claim.memory_mb, gpus * request_->memory_per_gpu_mb);
+  }
   if (demand_->exclusive) claim.cpus = idle_->cpu_slots / kCpuSlots;
   if (request_->memory_per_cpu_mb) {
     claim.memory_mb = std::min<uint64_t>(
@@ -168,7 +216,8 @@ Claim NodeOffer::claim(uint32_t tasks, const Amounts& room) const {
   if (demand_->inventory->config().reserves_memory) {
     claim.held.memory_mb = static_cast<int64_t>(claim.memory_mb);
   }
-  pick_gres(room, &claim.held);
+  pick_gres(room, gpus, &claim.held);
+  if (demand_->exclusive) take_every_gpu(room, claim.held);
   return claim;
 }
 

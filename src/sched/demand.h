@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "model/gpu_request.h"
 #include "model/reservation.h"
 #include "sched/constraint.h"
 #include "sched/inventory.h"
@@ -23,6 +24,10 @@ struct Demand {
   Amounts licenses;
   int64_t slots_per_cpu;
   bool exclusive;
+  GpuNeed gpus;
+  // Where the number of GPUs varies, and within the site's limits on memory.
+  uint32_t cpus_per_gpu = 0;
+  uint64_t most_gpus_on_node = UINT32_MAX;
   const Reservation* reservation = nullptr;
   std::vector<const Reservation*> magnets;  // reservations that take it although it names none
 
@@ -40,6 +45,11 @@ struct Claim {
 
 using Claims = std::vector<Claim>;
 
+struct Capacity {
+  uint32_t tasks = 0;
+  uint32_t gpus = 0;  // only where their number varies
+};
+
 // Which tenants count as gone from their CPUs. Empty: none.
 using StepsAside = std::function<bool(const Tenure&)>;
 
@@ -50,20 +60,23 @@ class NodeOffer {
 
   // Whether it is the kind of node that the job asks for, features aside.
   bool is_suitable() const;
-  // In tasks, judged by amounts alone.
-  uint32_t capacity(const Amounts& room) const { return capacity(room, node_->spec->cpus); }
+  // Judged by amounts alone.
+  Capacity capacity(const Amounts& room) const { return capacity(room, node_->spec->cpus); }
   // Also by who is there now, and on which CPUs.
-  uint32_t capacity_now(const Amounts& room, const StepsAside& steps_aside) const;
-  Claim claim(uint32_t tasks, const Amounts& room) const;
+  Capacity capacity_now(const Amounts& room, const StepsAside& steps_aside) const;
+  // `dealt_gpus` is the node's part of a total.
+  Claim claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room) const;
   // Names the CPUs and devices of a claim that capacity_now() allowed.
   NodeShare allocate(const Claim& claim, const StepsAside& steps_aside) const;
 
  private:
-  uint32_t capacity(const Amounts& room, uint32_t usable_cpus) const;
+  Capacity capacity(const Amounts& room, uint32_t usable_cpus) const;
+  uint32_t gpus_within(const Amounts& room, uint64_t cpus) const;
   uint32_t cpus_for(uint32_t tasks) const;
   uint32_t tasks_on(uint32_t cpus) const;
   uint64_t memory_per_node() const;
-  bool pick_gres(const Amounts& room, Amounts* held) const;
+  bool pick_gres(const Amounts& room, uint64_t varying_gpus, Amounts* held) const;
+  void take_every_gpu(const Amounts& room, Amounts& held) const;
   std::vector<uint32_t> usable_cpus(const StepsAside& steps_aside) const;
   void pick_gpus(NodeShare& share, uint32_t first, uint64_t count) const;
 

@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
+
 
 namespace bulkhead {
 namespace {
 
 struct Candidate {
   NodeIndex node;
-  uint32_t capacity;
+  uint32_t capacity;  // in tasks
+  uint32_t gpus;
 };
 
 using Candidates = std::vector<Candidate>;
@@ -24,12 +25,14 @@ class Search {
         request_(demand.request()),
         nodes_(demand.inventory->nodes()),
         range_(node_range(demand)),
+ total_gpus_(demand.gpus.total),
         least_loaded_first_(demand.partition->spec->least_loaded_first ||
                             demand.inventory->config().least_loaded_first) {
     // A range of nodes is a wish for as many as can be had.
-    const bool wants_most = request_.tasks == 0 || request_.spread || request_.max_nodes != 0;
+    const bool wants_most = (request_.tasks == 0 && total_gpus_ == 0) || request_.spread || request_.max_nodes != 0;
     wanted_nodes_ = wants_most ? range_.most : range_.least;
     even_share_ = std::max(1U, (request_.tasks + wanted_nodes_ - 1) / std::max(1U, wanted_nodes_));
+    if (total_gpus_ != 0) even_gpus_ = (total_gpus_ - 1) / std::max(1U, wanted_nodes_) + 1;
   }
 
   std::optional<Claims> run() {
@@ -39,10 +42,11 @@ class Search {
     std::sort(chosen_.begin(), chosen_.end(),
               [](const Candidate& a, const Candidate& b) { return a.node < b.node; });
     const std::vector<uint32_t> counts = count_tasks();
+    const std::vector<uint32_t> gpus = count_gpus();
     Claims claims;
     for (size_t i = 0; i < chosen_.size(); ++i) {
       const NodeIndex node = chosen_[i].node;
-      claims.push_back(offer_of(node).claim(counts[i], *outlook_.room_of(node)));
+      claims.push_back(offer_of(node).claim(counts[i], gpus.empty() ? 0 : gpus[i], *outlook_.room_of(node)));
     }
     return claims;
   }
@@ -53,17 +57,17 @@ class Search {
     return {demand_, node, outlook_.horizon == Horizon::kEver ? stock.whole : stock.usable};
   }
 
-  uint32_t capacity_of(NodeIndex node) const {
+  Capacity capacity_of(NodeIndex node) const {
     demand_.inventory->spend(1);
-    if (outlook_.horizon != Horizon::kEver && !nodes_[node].available) return 0;
+    if (outlook_.horizon != Horizon::kEver && !nodes_[node].available) return {};
     const Amounts* room = outlook_.room_of(node);
-    if (room == nullptr) return 0;
+    if (room == nullptr) return {};
     const NodeOffer offer = offer_of(node);
-    const uint32_t capacity = outlook_.horizon == Horizon::kNow
+    const Capacity capacity = outlook_.horizon == Horizon::kNow
                                   ? offer.capacity_now(*room, outlook_.steps_aside)
                                   : offer.capacity(*room);
-    if (capacity == 0 || !offer.is_suitable()) return 0;
-    return satisfies(features_, nodes_[node].spec->features) ? capacity : 0;
+    if (capacity.tasks == 0 || !offer.is_suitable()) return {};
+    return satisfies(features_, nodes_[node].spec->features) ? capacity : Capacity();
   }
 
   // Looks at the nodes in turn, until `look` returns false.
@@ -99,11 +103,11 @@ class Search {
         if (choose()) return false;
         next_try = candidates_.size() + candidates_.size() / 4 + 1;
       }
-      const uint32_t tasks = capacity_of(node);
+      const auto [tasks, gpus] = capacity_of(node);
       if (tasks == 0) return true;
-      candidates_.push_back({node, tasks});
+      candidates_.push_back({node, tasks, gpus});
       capacity += tasks;
-      ample += tasks >= even_share_;
+      ample += tasks >= even_share_ && gpus >= even_gpus_;
       return needs_all || ample < wanted_nodes_;
     });
   }
@@ -115,11 +119,6 @@ class Search {
     }
     chosen_.clear();
     return false;
-  }
-
-  static uint64_t capacity_in(const Candidates& some) {
-    return std::accumulate(some.begin(), some.end(), uint64_t{0},
-                           [](uint64_t sum, const Candidate& each) { return sum + each.capacity; });
   }
 
   bool is_required(const Candidate& candidate) const {
@@ -151,12 +150,17 @@ class Search {
     return true;
   }
 
+  // How near it comes to an even share of the GPUs, and then of the tasks.
+  uint64_t merit_of(const Candidate& candidate) const {
+    return uint64_t{std::min(candidate.gpus, even_gpus_)} << 32 | std::min(candidate.capacity, even_share_);
+  }
+
   // The required nodes, and then as few as will hold the tasks.
   bool choose_any() {
     Candidates rest = candidates_;
     std::stable_sort(rest.begin(), rest.end(), [&](const Candidate& a, const Candidate& b) {
       if (least_loaded_first_) return nodes_[a.node].free.cpu_slots > nodes_[b.node].free.cpu_slots;
-      return std::min(a.capacity, even_share_) > std::min(b.capacity, even_share_);
+      return merit_of(a) > merit_of(b);
     });
     const auto required = [&](const Candidate& candidate) { return is_required(candidate); };
     if (take(rest, request_.required_nodes.size(), required) != 0 || !take_counted(rest)) {
@@ -165,23 +169,30 @@ class Search {
     const Candidates fixed = chosen_;
     if (fill_from(rest)) return true;
     // Nodes with an even share of the tasks were too few, but larger ones may make up for that.
-    std::stable_sort(rest.begin(), rest.end(), [](const Candidate& a, const Candidate& b) {
-      return a.capacity > b.capacity;
-    });
-    chosen_ = fixed;
-    return fill_from(rest);
+    const auto fill_with_largest = [&](uint32_t Candidate::*size) {
+      std::stable_sort(rest.begin(), rest.end(),
+                       [&](const Candidate& a, const Candidate& b) { return a.*size > b.*size; });
+      chosen_ = fixed;
+      return fill_from(rest);
+    };
+    return fill_with_largest(&Candidate::capacity) ||
+           (total_gpus_ != 0 && fill_with_largest(&Candidate::gpus));
   }
 
   bool fill_from(const Candidates& rest) {
-    uint64_t capacity = capacity_in(chosen_);
+    uint64_t tasks = 0;
+    uint64_t gpus = 0;
+    const auto count = [&](const Candidate& candidate) {
+      tasks += candidate.capacity;
+      gpus += candidate.gpus;
+    };
+    const auto holds_all = [&] { return tasks >= request_.tasks && gpus >= total_gpus_; };
+    std::for_each(chosen_.begin(), chosen_.end(), count);
     for (const Candidate& next : rest) {
-      const bool suffices = chosen_.size() >= wanted_nodes_ && capacity >= request_.tasks;
-      if (suffices || chosen_.size() >= range_.most) break;
-      chosen_.push_back(next);
-      capacity += next.capacity;
+      if ((chosen_.size() >= wanted_nodes_ && holds_all()) || chosen_.size() >= range_.most) break;
+      count(chosen_.emplace_back(next));
     }
-    return capacity >= request_.tasks && chosen_.size() >= range_.least &&
-           chosen_.size() <= range_.most;
+    return holds_all() && chosen_.size() >= range_.least && chosen_.size() <= range_.most;
   }
 
   // --contiguous: neighbours in the configuration.
@@ -216,15 +227,28 @@ class Search {
     if (request_.tasks == 0) {
       return std::vector<uint32_t>(chosen_.size(), std::max(1U, request_.tasks_per_node));
     }
-    std::vector<uint32_t> capacities;
-    for (const Candidate& candidate : chosen_) capacities.push_back(candidate.capacity);
-    if (!demand_.inventory->config().packs_nodes) return deal_tasks(request_.tasks, capacities);
-    uint32_t spare = request_.tasks - capacities.size();
-    for (uint32_t& tasks : capacities) {
-      tasks = 1 + std::min(spare, tasks - 1);
-      spare -= tasks - 1;
+    const uint32_t group = demand_.gpus.task_group();
+    std::vector<uint32_t> counts;
+    for (const Candidate& candidate : chosen_) counts.push_back(candidate.capacity / group);
+    if (demand_.inventory->config().packs_nodes) {
+      uint32_t spare = request_.tasks / group - counts.size();
+      for (uint32_t& groups : counts) {
+        groups = 1 + std::min(spare, groups - 1);
+        spare -= groups - 1;
+      }
+    } else {
+      counts = deal_tasks(request_.tasks / group, counts);
     }
-    return capacities;
+    for (uint32_t& tasks : counts) tasks *= group;
+    return counts;
+  }
+
+  // Empty unless there is a total to deal out.
+  std::vector<uint32_t> count_gpus() const {
+    if (total_gpus_ == 0) return {};
+    std::vector<uint32_t> capacities;
+    for (const Candidate& candidate : chosen_) capacities.push_back(candidate.gpus);
+    return deal_tasks(total_gpus_, capacities);
   }
 
   const Demand& demand_;
@@ -233,9 +257,11 @@ class Search {
   const Resources& request_;
   const std::vector<NodeStock>& nodes_;
   NodeRange range_;
+  uint32_t total_gpus_;
   bool least_loaded_first_;
   uint32_t wanted_nodes_ = 1;
   uint32_t even_share_ = 1;
+  uint32_t even_gpus_ = 0;
   Candidates candidates_;
   Candidates chosen_;
 };
@@ -251,9 +277,9 @@ NodeRange node_range(const Demand& demand) {
     least = std::max(least, count.on_own_nodes ? apart += count.nodes : count.nodes);
   }
   uint32_t most = std::max(least, request.max_nodes);
-  if (request.min_nodes == 0 && request.max_nodes == 0) most = std::max(least, request.tasks);
+  if (request.min_nodes == 0 && request.max_nodes == 0) most = std::max({least, request.tasks, demand.gpus.total});
   if (request.tasks != 0) most = std::min(most, request.tasks);
-  return {least, std::min(most, partition.max_nodes.value_or(most))};
+  return {least, std::min({most, partition.max_nodes.value_or(most), demand.gpus.most_nodes})};
 }
 
 std::optional<Claims> fit(const Demand& demand, const Outlook& outlook) {

@@ -16,13 +16,28 @@ struct CapacityChange {
   UnixTime time;
   int32_t nodes;
   int64_t tasks;
+  int64_t gpus = 0;
 };
 
-// A job can start only if the nodes are as many, and hold as many tasks, as this.
+// A job can start only if the nodes are as many, and hold as many tasks and GPUs, as this.
 struct Sums {
   int64_t nodes = 0;
   int64_t tasks = 0;
+  int64_t gpus = 0;
+
+  bool reach(const Sums& needed) const {
+    return nodes >= needed.nodes && tasks >= needed.tasks && gpus >= needed.gpus;
+  }
 };
+
+void add_gpu_changes(const std::vector<Level>& levels, std::vector<CapacityChange>& changes) {
+  int64_t before = 0;
+  for (const Level& level : levels) {
+    const int64_t gpus = level.value;
+    if (gpus != before) changes.push_back({level.from, 0, 0, gpus - before});
+    before = gpus;
+  }
+}
 
 // The earliest time by which the nodes seen so far surely hold the job. No later change matters.
 class StartBound {
@@ -30,7 +45,7 @@ class StartBound {
   StartBound(const Demand& demand, NodeRange range, Sums needed)
       : needed_(needed), least_share_((needed.tasks + range.most - 1) / std::max(1U, range.most)) {
     const Resources& request = demand.request();
-    any_nodes_do_ = request.required_nodes.empty() && demand.constraint.counts.empty();
+    any_nodes_do_ = request.required_nodes.empty() && demand.constraint.counts.empty() && needed.gpus == 0;
     several_may_do_ = !request.contiguous && demand.constraint.alternatives.size() == 1;
   }
 
@@ -175,12 +190,12 @@ bool Plan::is_full_until(const Demand& demand, NodeIndex node, UnixTime time, Un
     inventory_.spend(stock.tenants.size());
   }
   return first_end > time && (stock.free.cpu_slots <= 0 ||
-                              NodeOffer(demand, node, stock.usable).capacity(stock.free) == 0);
+                              NodeOffer(demand, node, stock.usable).capacity(stock.free).tasks == 0);
 }
 
-// For each time of starting, how many tasks the node could take. Empty if it never takes any.
+// For each time of starting, how many tasks or GPUs the job could have on the node. Empty if it never has any.
 std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node,
-                                            UnixTime not_before, Length length, UnixTime now) {
+                                            uint32_t Capacity::*measure, UnixTime not_before, Length length, UnixTime now) {
   const NodeStock& stock = inventory_.nodes()[node];
   const NodeOffer offer(demand, node, stock.usable);
   const auto& alternatives = demand.constraint.alternatives;
@@ -188,18 +203,18 @@ std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node
     return satisfies(each, stock.spec->features);
   };
   inventory_.spend(2);
-  if (!stock.available || offer.capacity(stock.usable) == 0 || !offer.is_suitable() ||
+  if (!stock.available || offer.capacity(stock.usable).tasks == 0 || !offer.is_suitable() ||
       std::none_of(alternatives.begin(), alternatives.end(), is_met)) {
     return {};
   }
   const Timeline& timeline = timeline_of(node, now);
-  const uint32_t enough = demand.request().tasks != 0 ? demand.request().tasks : 1;
+  const uint32_t enough = measure == &Capacity::gpus ? demand.gpus.total : std::max(1U, demand.request().tasks);
   std::vector<Level> levels;
   for (size_t i = timeline.step_at(not_before); i < timeline.steps().size(); ++i) {
     const Timeline::Step& step = timeline.steps()[i];
-    const uint32_t tasks = std::min(offer.capacity(step.room), enough);
-    if (!levels.empty() && levels.back().value == tasks) continue;
-    levels.push_back({std::max(step.from, not_before), tasks});
+    const uint32_t amount = std::min(offer.capacity(step.room).*measure, enough);
+    if (!levels.empty() && levels.back().value == amount) continue;
+    levels.push_back({std::max(step.from, not_before), amount});
   }
   inventory_.spend(4 + timeline.steps().size());
   for (Span bar : bookings_.bars(demand, node)) {
@@ -212,14 +227,17 @@ std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node
 std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_before, Length length,
                                          UnixTime now) {
   const NodeRange range = node_range(demand);
-  const Sums needed{range.least, std::max(demand.request().tasks, range.least)};
+  const Sums needed{range.least, std::max(demand.request().tasks, range.least), demand.gpus.total};
   std::vector<CapacityChange> changes;
   std::vector<NodeIndex> candidates;
   StartBound bound(demand, range, needed);
   inventory_.spend(demand.partition->nodes.size() / 4);
   for (const NodeIndex node : demand.partition->nodes) {
     if (is_full_until(demand, node, bound.time(), now)) continue;
-    const std::vector<Level> levels = capacity_over_time(demand, node, not_before, length, now);
+    const std::vector<Level> levels = capacity_over_time(demand, node, &Capacity::tasks, not_before, length, now);
+    if (needed.gpus != 0) {
+      add_gpu_changes(capacity_over_time(demand, node, &Capacity::gpus, not_before, length, now), changes);
+    }
     int64_t before = 0;
     for (const Level& level : levels) {
       if (level.from > bound.time()) break;
@@ -242,10 +260,11 @@ std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_befo
   for (size_t i = 0; i < changes.size(); ++i) {
     sums.nodes += changes[i].nodes;
     sums.tasks += changes[i].tasks;
+ sums.gpus += changes[i].gpus;
     const UnixTime start = changes[i].time;
     const bool is_last = i + 1 == changes.size();
     if (!is_last && changes[i + 1].time == start) continue;
-    if (sums.nodes < needed.nodes || sums.tasks < needed.tasks) continue;
+    if (!sums.reach(needed)) continue;
     if (chances++ < next_try && !is_last && start != bound.time()) continue;
     next_try = chances < kPatientTries ? chances : 2 * chances;
     Amounts scratch;

@@ -115,7 +115,9 @@ class Preemptor {
     const NodeOffer offer(demand_, node, stock.usable);
     const Amounts* for_nothing = room_with(node, [](const Offering& each) { return !each.costs; });
     const uint32_t enough = (least_tasks(demand_.request()) - 1) / node_range(demand_).least + 1;
-    return offer.capacity(*for_nothing) >= enough ? 0 : cost;
+    const Capacity free = offer.capacity(*for_nothing);
+    const bool has_gpus = uint64_t{free.gpus} * node_range(demand_).least >= demand_.gpus.total;
+    return free.tasks >= enough && has_gpus ? 0 : cost;
   }
 
   template <class Counts>

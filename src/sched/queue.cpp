@@ -73,7 +73,7 @@ size_t hash_of_shape(const JobSpec& spec) {
            spec.uid, spec.time_limit_minutes.value_or(0), static_cast<uint64_t>(spec.nice),
            static_cast<uint64_t>(spec.deadline), spec.least_minutes, spec.fixed_priority,
            request.min_nodes, request.tasks, request.tasks_per_node, request.cpus_per_task,
-           request.tmp_disk_mb, request.memory_per_node_mb.value_or(0),
+           request.tmp_disk_mb, request.gpus, request.memory_per_node_mb.value_or(0),
            request.memory_per_cpu_mb.value_or(0)}) {
     mix(number);
   }

@@ -3,15 +3,10 @@
 
 #include "base/result.h"
 #include "cli/submit/option_draft.h"
+#include "cli/submit/settle_gpus.h"
 
 namespace bulkhead {
 namespace {
-
-uint64_t count_gpus(const std::vector<Counted>& gres) {
-  uint64_t count = 0;
-  for (const Counted& item : gres) count += item.name == "gpu" ? item.count : 0;
-  return count;
-}
 
 // One way to ask for memory is kept: the one from the source with precedence.
 Applied settle_memory(OptionDraft& draft) {
@@ -73,117 +68,11 @@ Applied settle_counts(OptionDraft& draft) {
   return {};
 }
 
-// A request names what it takes on each node, so a count for the job needs a fixed number of them.
-Applied spread_evenly(OptionDraft& draft, std::vector<Counted>& gpus, const char* option) {
-  Resources& request = draft.resources();
-  const uint32_t nodes = least_nodes(request);
-  for (Counted& gpu : gpus) {
-    if (gpu.count % nodes != 0) {
-      return option_error(
-          format("--{}: {} GPUs cannot be spread evenly over {} nodes; use --gpus-per-node", option,
-                 gpu.count, nodes));
-    }
-    gpu.count /= nodes;
-  }
-  request.min_nodes = request.max_nodes = nodes;
-  return {};
-}
-
-tl::expected<std::vector<Counted>, OptionError> gpus_on_each_node(OptionDraft& draft) {
-  GpuRequest& gpus = draft.gpus;
-  const int ways =
-      int{!gpus.total.empty()} + int{!gpus.per_node.empty()} + int{!gpus.per_task.empty()};
-  if (ways > 1)
-    return option_error(
-        "only one of --gpus, --gpus-per-node and --gpus-per-task is supported at a time");
-  if (!gpus.total.empty()) {
-    BH_TRY(spread_evenly(draft, gpus.total, "gpus"));
-    return gpus.total;
-  }
-  if (gpus.per_task.empty()) return gpus.per_node;
-  const uint32_t tasks = least_tasks(draft.resources());
-  for (Counted& gpu : gpus.per_task) {
-    if (gpu.name == "gpu") draft.options.step.gpus_per_task += gpu.count;
-    gpu.count *= tasks;
-  }
-  BH_TRY(spread_evenly(draft, gpus.per_task, "gpus-per-task"));
-  return gpus.per_task;
-}
-
-Applied settle_gpus_per_socket(OptionDraft& draft) {
-  GpuRequest& gpus = draft.gpus;
-  if (gpus.per_socket.empty()) return {};
-  const uint32_t sockets = draft.resources().sockets_per_node;
-  if (sockets == 0)
-    return option_error("--gpus-per-socket option requires --sockets-per-node specification", 1);
-  if (!gpus.per_node.empty())
-    return option_error("--gpus-per-socket and --gpus-per-node are mutually exclusive", 1);
-  gpus.per_node = gpus.per_socket;
-  for (Counted& gpu : gpus.per_node) gpu.count *= sockets;
-  return {};
-}
-
-// The number of tasks follows from that of GPUs, or the reverse.
-Applied settle_tasks_per_gpu(OptionDraft& draft) {
-  const uint64_t each = draft.options.step.tasks_per_gpu;
-  if (each == 0) return {};
-  Resources& request = draft.resources();
-  GpuRequest& gpus = draft.gpus;
-  if (!gpus.per_task.empty())
-    return option_error("--gpus-per-task is mutually exclusive with --ntasks-per-gpu", 1);
-  const uint64_t on_each_node = std::max(count_gpus(gpus.per_node), count_gpus(request.gres));
-  const uint64_t total = std::max(
-      count_gpus(gpus.total), std::min<uint64_t>(on_each_node, INT32_MAX) * least_nodes(request));
-  if (total == 0 && request.tasks == 0)
-    return option_error("--ntasks-per-gpu needs a number of GPUs or of tasks", 1);
-  if (total == 0) {
-    gpus.total = {{"gpu", "", (request.tasks + each - 1) / each}};
-    return {};
-  }
-  const bool is_inherited = draft.source_of("ntasks") == OptionSource::kEnvironment;
-  if (total > INT32_MAX / each ||
-      (request.tasks != 0 && !is_inherited && request.tasks != total * each)) {
-    return option_error(
-        format("--ntasks-per-gpu={} for {} GPUs does not fit the number of tasks", each, total), 1);
-  }
-  request.tasks = total * each;
-  return {};
-}
-
-Applied settle_gpus(OptionDraft& draft) {
-  Resources& request = draft.resources();
-  const auto is_gpu = [](const Counted& gres) { return gres.name == "gpu"; };
-  BH_LET(const std::vector<Counted> gpus, gpus_on_each_node(draft));
-  std::vector<Counted> as_gres;
-  std::copy_if(request.gres.begin(), request.gres.end(), std::back_inserter(as_gres), is_gpu);
-  if (as_gres.empty()) {
-    request.gres.insert(request.gres.end(), gpus.begin(), gpus.end());
-  } else if (!gpus.empty() && gpus != as_gres) {
-    return option_error("--gres and the --gpus options ask for different GPUs", 1);
-  }
-  if (!draft.gpus.memory_per_gpu_mb && draft.gpus.cpus_per_gpu == 0) return {};
-
-  const uint64_t count = count_gpus(request.gres);
-  if (count == 0 || count > UINT16_MAX || count * draft.gpus.cpus_per_gpu > INT32_MAX) {
-    return option_error(
-        "--mem-per-gpu and --cpus-per-gpu need a request for GPUs that a node could meet", 1);
-  }
-  if (draft.gpus.memory_per_gpu_mb) {
-    request.memory_per_node_mb = count * *draft.gpus.memory_per_gpu_mb;
-    draft.options.variables.push_back(
-        format("SLURM_MEM_PER_GPU={}", *draft.gpus.memory_per_gpu_mb));
-  }
-  request.min_cpus_per_node =
-      std::max<uint64_t>(request.min_cpus_per_node, count * draft.gpus.cpus_per_gpu);
-  return {};
-}
-
 }  // namespace
 
 Applied settle_resources(OptionDraft& draft) {
   BH_TRY(settle_memory(draft));
-  BH_TRY(settle_gpus_per_socket(draft));
-  BH_TRY(settle_tasks_per_gpu(draft));
+  BH_TRY(settle_counts_by_gpus(draft));
   BH_TRY(settle_counts(draft));
   return settle_gpus(draft);
 }
