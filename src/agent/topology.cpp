@@ -11,7 +11,9 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "contain/gpu_probe.h"
 #include "contain/host.h"
+#include "model/resources.h"
 
 namespace bulkhead {
 namespace {
@@ -37,11 +39,20 @@ void add_cores(hwloc_topology_t machine, const std::vector<uint32_t>& allowed, T
   topology.sockets = std::max<size_t>(1, sockets.size());
 }
 
-size_t count_gpus() {
-  const std::vector<std::string> devices = list_directory("/dev");
-  return std::count_if(devices.begin(), devices.end(), [](const std::string& name) {
-    return name.starts_with("nvidia") && parse_number<uint32_t>(name.substr(6));
-  });
+// "gpu:nvidia_a100:2,gpu:nvidia_t4:1", or "gpu:3" if only their files are found.
+std::string describe_gpus() {
+  const Result<FoundGpus> by_nvml = await_gpus();
+  std::vector<Counted> kinds;
+  for (const FoundGpu& gpu : by_nvml ? *by_nvml : gpus_in_dev()) {
+    const auto same = std::find_if(kinds.begin(), kinds.end(),
+                                   [&](const Counted& kind) { return kind.type == gpu.model; });
+    if (same == kinds.end()) {
+      kinds.push_back({"gpu", gpu.model, 1});
+    } else {
+      ++same->count;
+    }
+  }
+  return to_string(kinds);
 }
 
 }  // namespace
@@ -91,7 +102,7 @@ std::string describe_machine() {
   if (struct statvfs disk{}; statvfs("/tmp", &disk) == 0) {
     line += format(" TmpDisk={}", uint64_t{disk.f_blocks} * disk.f_frsize / kMebibyte);
   }
-  if (const size_t gpus = count_gpus()) line += format(" Gres=gpu:{}", gpus);
+  if (const std::string gpus = describe_gpus(); !gpus.empty()) line += " Gres=" + gpus;
   return line;
 }
 

@@ -16,8 +16,12 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::array<std::pair<Controllers, std::string_view>, 4> kControllerNames = {
-    {{kMemory, "memory"}, {kPids, "pids"}, {kCpuQuota, "cpu"}, {kCpuSet, "cpuset"}}};
+constexpr std::array<std::pair<Controllers, std::string_view>, 5> kControllerNames = {
+    {{kMemory, "memory"},
+     {kPids, "pids"},
+     {kCpuQuota, "cpu"},
+     {kCpuSet, "cpuset"},
+     {kDevices, "devices"}}};
 
 Controllers controllers_among(const std::vector<std::string_view>& names) {
   Controllers found = 0;
@@ -134,6 +138,7 @@ Cgroup Cgroup::from_paths(const std::vector<std::string>& paths) {
       if (exists(path + "/pids.max")) controllers |= kPids;
       if (exists(path + "/cpu.cfs_quota_us")) controllers |= kCpuQuota;
       if (exists(path + "/cpuset.cpus")) controllers |= kCpuSet;
+      if (exists(path + "/devices.list")) controllers |= kDevices;
     }
     cgroup.directories_.push_back({path, controllers});
   }
@@ -157,7 +162,9 @@ std::vector<std::string> Cgroup::paths() const {
 const Cgroup::Directory* Cgroup::tracker() const {
   const Directory* best = nullptr;
   for (const Directory& directory : directories_) {
-    if (best == nullptr || (directory.controllers & kMemory) != 0) best = &directory;
+    // Not every job has a directory for devices.
+    if (best == nullptr || best->controllers == kDevices || (directory.controllers & kMemory) != 0)
+      best = &directory;
   }
   return best;
 }
@@ -286,6 +293,15 @@ Result<pid_t> Cgroup::fork_into(const std::function<void(const Error&)>& on_join
   if (pid != 0) return pid;
   if (const auto joined = join(); !joined) on_join_error(joined.error());
   return 0;
+}
+
+Result<std::vector<Fd>> Cgroup::open_process_lists() const {
+  std::vector<Fd> lists;
+  for (const Directory& directory : directories_) {
+    BH_LET(Fd list, open_file(directory.path + "/cgroup.procs", O_WRONLY));
+    lists.insert(&directory == tracker() ? lists.begin() : lists.end(), std::move(list));
+  }
+  return lists;
 }
 
 std::vector<pid_t> Cgroup::processes() const {

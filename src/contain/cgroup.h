@@ -20,7 +20,8 @@ inline constexpr Controllers kMemory = 1;
 inline constexpr Controllers kPids = 2;
 inline constexpr Controllers kCpuQuota = 4;
 inline constexpr Controllers kCpuSet = 8;
-inline constexpr Controllers kAllControllers = 15;
+inline constexpr Controllers kDevices = 16;  // v2 needs no controller for this
+inline constexpr Controllers kAllControllers = 31;
 
 // With everything below the cgroup included.
 struct MemoryReading {
@@ -68,6 +69,8 @@ class Cgroup {
   // fork(), with the child in this cgroup. A child that cannot get in calls `on_join_error`, which
   // must not return.
   Result<pid_t> fork_into(const std::function<void(const Error&)>& on_join_error) const;
+  // Another process joins by writing "0" to each in turn. From the first on, kill_all() finds it.
+  Result<std::vector<Fd>> open_process_lists() const;
   std::vector<pid_t> processes() const;
   // One round of SIGKILL. Repeat it until no process is left.
   void kill_all() const;
@@ -83,6 +86,9 @@ class Cgroup {
   bool reset_memory_peak() const;
   // Gives the page cache back, which frees dead children. It may take long.
   void reclaim(uint64_t bytes) const;
+
+  // cgroup_devices.cpp. Adds to what the cgroups above deny, and cannot be undone.
+  Result<> deny_devices(const std::vector<std::string>& files) const;
 
   // cgroup_readings.cpp
   std::optional<MemoryReading> read_memory() const;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "base/text.h"
 #include "contain/processes.h"
@@ -28,7 +29,8 @@ void drop_zombies(std::vector<pid_t>& pids) {
 }  // namespace
 
 Controllers CompartmentPlan::controllers() const {
-  return kMemory | kPids | (cpus.empty() ? 0 : kCpuSet) | (cpu_quota == 0 ? 0 : kCpuQuota);
+  return kMemory | kPids | (cpus.empty() ? 0 : kCpuSet) | (cpu_quota == 0 ? 0 : kCpuQuota) |
+         (fences_devices ? kDevices : 0);
 }
 
 Compartment::Compartment(CompartmentPlan plan, Cgroup all_jobs)
@@ -44,6 +46,7 @@ Result<> Compartment::build(const HostSettings& host, std::optional<SpareCgroups
     if (spare) spare->remove();
     BH_TRY(cgroup_.make());
     BH_TRY(set_limits());
+    fence_devices();
     if (cgroup_.has(kMemory)) {
       if (!cgroup_.delegate(kMemory).has(kMemory)) return fail("cannot give steps memory cgroups");
       own_ooms_ = OomCounter(cgroup_);
@@ -85,6 +88,7 @@ std::vector<std::string> Compartment::guarantees() const {
       {"cpu_set", binds && cgroup_.has(kCpuSet)},
       {"cpu_affinity", binds},
       {"cpu_quota", plan_.cpu_quota != 0 && cgroup_.has(kCpuQuota)},
+      {"device_fence", fences_devices_},
       {"ipc_namespace", isolation_.ipc},
       {"private_shm", isolation_.shm},
       {"private_tmp", isolation_.tmp},
@@ -106,13 +110,22 @@ void Compartment::warn(std::string text, Alerts* also_tell) {
 
 Result<pid_t> Compartment::open_cell(CellId id, std::optional<uint64_t> memory_limit,
                                      bool adopts_orphans,
-                                     const std::function<void(const Error&)>& on_join_error) {
+                                     const std::function<void(const Error&)>& on_join_error,
+                                     const std::vector<std::string>& hidden_devices) {
   const std::string name = adopts_orphans ? format("step{}", id) : "batch";
-  Cell cell{.name = name, .cgroup = cgroup_.child(name, kMemory), .adopts_orphans = adopts_orphans};
+  const bool hides = !hidden_devices.empty();
+  Cell cell{.name = name,
+            .cgroup = cgroup_.child(name, kMemory | (hides ? kDevices : 0)),
+            .adopts_orphans = adopts_orphans,
+            .hides_devices = hides};
   // At equal limits the job's is the one that fires.
   if (memory_limit && plan_.memory.job_limit > memory_limit) cell.limit = memory_limit;
   const auto start = [&]() -> Result<pid_t> {
+    // A TaskEpilog comes after the job's leftovers have been killed.
+    if (std::exchange(has_stopped_forks_, false) && cgroup_.has(kPids))
+      BH_TRY(cgroup_.limit_processes(plan_.processes));
     BH_TRY(make_cell(cell));
+    if (hides) BH_TRY(cell.cgroup.deny_devices(hidden_devices));
     if (cell.limit && cgroup_.has(kMemory)) {
       BH_TRY(cell.cgroup.limit_memory(*cell.limit, plan_.swap_bytes));
       cell.own_ooms = OomCounter(cell.cgroup);
@@ -178,7 +191,7 @@ void Compartment::kill_cell(CellId id) const {
 }
 
 void Compartment::kill_everything() {
-  is_marked_ = true;
+  is_marked_ = has_stopped_forks_ = true;
   cgroup_.kill_all();
   kill_descendants(exempt_);
 }
@@ -186,7 +199,9 @@ void Compartment::kill_everything() {
 std::optional<CellId> Compartment::note_exit(pid_t pid, const rusage& used) {
   if (std::erase(exempt_, pid) > 0) return std::nullopt;
   const auto find = [&](auto matches) {
-    return std::find_if(cells_.begin(), cells_.end(), matches);
+    return std::find_if(cells_.begin(), cells_.end(), [&](const auto& each) {
+      return each.first != kLoginCell && matches(each);
+    });
   };
   auto entry = find([&](const auto& each) { return each.second.first == pid; });
   const bool was_first = entry != cells_.end();
@@ -267,6 +282,7 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
 }
 
 const Meter& Compartment::finish_metering() {
+  stop_gpu_sampler();
   if (cells_opened_ <= 1) return meter_;
   if (const auto reading = cgroup_.read_memory()) meter_.observe(*reading);
   if (const auto peak = peak_of(cgroup_)) meter_.observe_peak(*peak, disk_bytes_);

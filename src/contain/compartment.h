@@ -14,6 +14,7 @@
 #include "contain/audit.h"
 #include "contain/cgroup.h"
 #include "contain/errand.h"
+#include "contain/gpu_meter.h"
 #include "contain/guard.h"
 #include "contain/meter.h"
 #include "contain/namespaces.h"
@@ -36,12 +37,16 @@ struct CompartmentPlan {
   bool guard_watches = true;
   bool guard_kills = true;
   uint32_t guard_seconds = 5;
+  bool fences_devices = false;
+  std::vector<std::string> hidden_devices;  // their files
+  std::vector<std::string> gpu_uuids;       // of those to meter
 
   Controllers controllers() const;
 };
 
 struct CellUsage {
   Meter memory;
+  GpuMeter gpus;
   uint64_t user_cpu_us = 0;
   uint64_t system_cpu_us = 0;
   uint64_t read_bytes = 0;
@@ -59,6 +64,12 @@ struct Alerts {
   std::vector<std::string> notices;  // for the job's error output; they are in warnings() too
   bool kill_is_near = false;
   std::string crowded_out_by;  // the compartment that takes the memory for lack of which we stall
+};
+
+// The way into a job for a process that is not its owner's child.
+struct Entrance {
+  std::vector<Fd> cgroups;  // see Cgroup::open_process_lists
+  std::vector<Fd> namespaces;
 };
 
 // The v1 cgroups of a job that has left no mark on them, for the next job with the same limits.
@@ -81,13 +92,15 @@ class Compartment {
   const CompartmentPlan& plan() const { return plan_; }
   const Isolation& isolation() const { return isolation_; }
   std::vector<std::string> guarantees() const;
+  bool fences_devices() const { return fences_devices_; }
   bool hit_process_limit() const { return forks_were_refused_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   // Returns 0 in the child. If `adopts_orphans`, the child is a subreaper that does no work of
-  // the job's, and signals spare it.
+  // the job's, and signals spare it. Devices can be hidden only if the job's are fenced.
   Result<pid_t> open_cell(CellId id, std::optional<uint64_t> memory_limit, bool adopts_orphans,
-                          const std::function<void(const Error&)>& on_join_error);
+                          const std::function<void(const Error&)>& on_join_error,
+                          const std::vector<std::string>& hidden_devices = {});
   // The job's processes in it, dead ones apart.
   std::vector<pid_t> processes(CellId id) const;
   // One round of SIGKILL, which spares nothing.
@@ -97,6 +110,11 @@ class Compartment {
   std::optional<CellId> note_exit(pid_t pid, const rusage& used);
   CellUsage read_cell(CellId id);
   CellReport close_cell(CellId id, bool ended_as_if_killed);
+
+  // compartment_logins.cpp. Logins share a cell, and are never among a step's processes.
+  Result<Entrance> open_for_login();
+  std::vector<pid_t> login_processes() const;
+  void close_logins();
 
   // Children of the owner that are not the job's.
   void exempt(pid_t pid) { exempt_.push_back(pid); }
@@ -115,6 +133,7 @@ class Compartment {
 
   // When no process is left.
   const Meter& finish_metering();
+  const GpuMeter& gpu_meter() const { return gpu_meter_; }
   std::vector<Finding> sweep();
   // It may take long: call it from a child.
   void drop_cache() const { cgroup_.reclaim(cgroup_.memory_usage().value_or(0)); }
@@ -123,11 +142,14 @@ class Compartment {
   std::optional<SpareCgroups> retire_cgroups(const std::string& name);
 
  private:
+  static constexpr CellId kLoginCell = 0xFFFFFF00;
+
   struct Cell {
     std::string name;
     Cgroup cgroup;
     pid_t first = 0;  // 0 once reaped
     bool adopts_orphans = false;
+    bool hides_devices = false;
     Instant opened = SteadyClock::now();
     std::optional<uint64_t> limit;
     OomCounter own_ooms;
@@ -146,6 +168,12 @@ class Compartment {
   bool adopt(SpareCgroups& spare);
   Result<> make_cell(const Cell& cell);
   void retire_cell(const Cell& cell, const std::optional<MemoryReading>& reading);
+
+  // compartment_gpus.cpp
+  void fence_devices();
+  void start_gpu_sampler();
+  void stop_gpu_sampler();
+  void take_gpu_sample(GpuSample sample);
 
   void attribute_kernel_kills();
   std::optional<uint64_t> peak_of(const Cgroup& cgroup) const;
@@ -167,7 +195,9 @@ class Compartment {
   Isolation isolation_;
   std::map<CellId, Cell> cells_;
   std::string spare_cell_;  // a closed one, to be used again; empty: none
-  bool is_marked_ = false;  // by a kill or a changed limit
+  bool is_marked_ = false;  // by a kill, a login or a changed limit
+  bool has_stopped_forks_ = false;
+  bool fences_devices_ = false;
   std::vector<pid_t> exempt_;
   std::vector<std::string> warnings_;
   Alerts pending_alerts_;
@@ -193,6 +223,8 @@ class Compartment {
   std::optional<Stall> stall_;  // waits for the word on the job's GPUs
   std::optional<Errand> gpu_probe_;
   std::optional<Errand> poller_;
+  std::optional<Errand> gpu_sampler_;
+  GpuMeter gpu_meter_;
 };
 
 }  // namespace bulkhead

@@ -19,7 +19,8 @@ void SpareCgroups::remove() const {
 
 bool Compartment::adopt(SpareCgroups& spare) {
   const auto limits = [](const CompartmentPlan& plan) {
-    return std::tie(plan.memory.job_limit, plan.swap_bytes, plan.processes, plan.cpu_quota);
+    return std::tie(plan.memory.job_limit, plan.swap_bytes, plan.processes, plan.cpu_quota,
+                    plan.hidden_devices);
   };
   if (limits(spare.plan) != limits(plan_) || spare.plan.controllers() != plan_.controllers())
     return false;
@@ -30,6 +31,8 @@ bool Compartment::adopt(SpareCgroups& spare) {
   }
   spare_cell_ = std::move(spare.cell);
   own_ooms_ = std::move(spare.ooms);
+  // A fence that had failed would have left a mark.
+  fences_devices_ = plan_.fences_devices;
   return true;
 }
 
@@ -51,7 +54,7 @@ bool Compartment::remove_cgroups() {
 Result<> Compartment::make_cell(const Cell& cell) {
   if (!spare_cell_.empty()) {
     const Cgroup spare = cgroup_.child(std::exchange(spare_cell_, {}), kMemory);
-    if (spare.reset_memory_peak() && spare.rename_to(cell.cgroup)) return {};
+    if (!cell.hides_devices && spare.reset_memory_peak() && spare.rename_to(cell.cgroup)) return {};
     spare.remove();
   }
   return cell.cgroup.make();
@@ -59,8 +62,8 @@ Result<> Compartment::make_cell(const Cell& cell) {
 
 void Compartment::retire_cell(const Cell& cell, const std::optional<MemoryReading>& reading) {
   const bool is_clean = cgroup_.version() == CgroupVersion::kV1 && reading &&
-                        reading->usage <= kTraces && !cell.limit && !cell.kill && cell.first == 0 &&
-                        cell.cgroup.processes().empty();
+                        reading->usage <= kTraces && !cell.limit && !cell.hides_devices &&
+                        !cell.kill && cell.first == 0 && cell.cgroup.processes().empty();
   if (is_clean && spare_cell_.empty()) {
     spare_cell_ = cell.name;
   } else {

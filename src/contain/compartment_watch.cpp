@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "contain/compartment.h"
-#include "contain/gpu_activity.h"
 #include "contain/host.h"
+#include "contain/nvml.h"
 #include "contain/processes.h"
 
 namespace bulkhead {
@@ -43,6 +43,7 @@ Alerts Compartment::look() {
   if (stall_ && SteadyClock::now() >= stall_->act_by) act_on_stall(false);
   Alerts alerts = take_alerts();
   if (cells_.empty()) return alerts;
+  start_gpu_sampler();
   const auto memory = cgroup_.read_memory();
   if (!memory) {
     if (!poller_) start_errand(poller_, [this] { return poll_processes(); });
@@ -65,6 +66,14 @@ void Compartment::watch(PollSet& set) {
       if (!figures) return;
       poller_.reset();
       take_poll(*figures);
+    });
+  }
+  if (gpu_sampler_) {
+    set.add(gpu_sampler_->fd(), POLLIN, [this] {
+      const std::string lines = gpu_sampler_->take_lines();
+      for (const std::string_view line : split(lines, '\n')) {
+        if (auto sample = GpuSample::from_line(line)) take_gpu_sample(std::move(*sample));
+      }
     });
   }
   if (gpu_probe_) {

@@ -4,13 +4,17 @@
 
 namespace bulkhead {
 
-Errand::Errand(const std::function<std::string()>& work) {
+Errand::Errand(const std::function<std::string()>& work)
+    : Errand(Streaming(), [&](int output) { (void)write_all(output, work()); }) {}
+
+Errand::Errand(Streaming /*tag*/, const std::function<void(int)>& work) {
   auto pipe = make_pipe();
   const pid_t pid = pipe ? fork() : -1;
   if (pid < 0) return;
   if (pid == 0) {
     close_all_except({pipe->write_end.get()});
-    _exit(write_all(pipe->write_end.get(), work()) ? 0 : 1);
+    work(pipe->write_end.get());
+    _exit(0);
   }
   pid_ = pid;
   result_ = std::move(pipe->read_end);
@@ -26,6 +30,13 @@ std::optional<std::string> Errand::poll() {
     if (count > 0) received_.append(block, count);
   }
   return received_;
+}
+
+std::string Errand::take_lines() {
+  poll();
+  std::string lines = received_.substr(0, received_.rfind('\n') + 1);
+  received_.erase(0, lines.size());
+  return lines;
 }
 
 }  // namespace bulkhead

@@ -15,6 +15,9 @@ class Errand {
  public:
   // The child keeps no descriptor above 2, and what `work` returns comes back through poll().
   explicit Errand(const std::function<std::string()>& work);
+  // What `work` writes to its descriptor comes back through take_lines().
+  struct Streaming {};
+  Errand(Streaming, const std::function<void(int)>& work);
 
   // 0 if no child could be started. The caller reaps it.
   pid_t pid() const { return pid_; }
@@ -22,6 +25,8 @@ class Errand {
   int fd() const { return result_.get(); }
   // The result, once the child is done: empty if it failed.
   std::optional<std::string> poll();
+  // The whole lines that have come since the last call.
+  std::string take_lines();
 
  private:
   pid_t pid_ = 0;

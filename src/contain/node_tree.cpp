@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "contain/host.h"
+#include "contain/jobs_unit.h"
 
 namespace bulkhead {
 namespace {
@@ -16,8 +17,8 @@ namespace {
 constexpr std::string_view kLeaf = "bulkhead-daemons";
 constexpr uint64_t kKeptForKeepers = 64 * kMebibyte;
 
-Cgroup make_root(const std::string& name, Controllers for_cpus) {
-  Cgroup root = claim_own_cgroup().only(kMemory | kPids | for_cpus).child(name);
+Cgroup make_root(const std::string& name, Controllers others) {
+  Cgroup root = claim_own_cgroup().only(kMemory | kPids | others).child(name);
   root.make_where_allowed();
   return root;
 }
@@ -30,6 +31,7 @@ bool is_alone_in(const Cgroup& cgroup) {
 
 Cgroup claim_own_cgroup() {
   Cgroup own = Cgroup::own();
+  if (const auto apart = cgroup_of_jobs_unit(own)) return *apart;
   if (own.version() != CgroupVersion::kV2) return own;
   if (base_name(own.paths().front()) == kLeaf) return own.parent().delegate(kAllControllers);
   // The root cgroup may hold processes and pass controllers on. Elsewhere, passing some on beside
@@ -41,7 +43,7 @@ Cgroup claim_own_cgroup() {
 }
 
 bool needs_systemd_scope() {
-  if (!exists("/run/systemd/system")) return false;
+  if (!exists("/run/systemd/system") || cgroup_of_jobs_unit(Cgroup::own())) return false;
   const Cgroup base = claim_own_cgroup();
   return base.version() == CgroupVersion::kV2 &&
          (!base.has(kMemory) || access(base.paths().front().c_str(), W_OK) != 0);
@@ -54,7 +56,7 @@ NodeTree NodeTree::make_flat(const std::string& name, bool binds_cpus) {
 }
 
 NodeTree NodeTree::make(const std::string& name, bool binds_cpus) {
-  NodeTree tree{make_root(name, binds_cpus ? kCpuSet : kCpuQuota)};
+  NodeTree tree{make_root(name, kDevices | (binds_cpus ? kCpuSet : kCpuQuota))};
   const Cgroup below = tree.root.delegate(kAllControllers);
   tree.system = below.child("system");
   tree.jobs = below.child("jobs");

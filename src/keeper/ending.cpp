@@ -100,7 +100,9 @@ Usage to_usage(const CellUsage& measured) {
           .system_cpu_us = measured.system_cpu_us,
           .read_bytes = measured.read_bytes,
           .written_bytes = measured.written_bytes,
-          .major_faults = measured.major_faults};
+          .major_faults = measured.major_faults,
+          .gpu_memory_bytes = measured.gpus.memory_bytes(),
+          .gpu_busy_us = measured.gpus.busy_us()};
 }
 
 void add_leftover(std::vector<Leftover>& leftovers, Leftover found) {

@@ -95,7 +95,7 @@ bool Keeper::can_go_on(const HomeNamespaces& home) {
 Result<> Keeper::prepare() {
   BH_LET(signals_, open_signal_queue(signals_of_a_parent()));
   if (entry_) {
-    Footprint footprint{compartment_.cgroup_paths(), {setting_.tmp_directory}};
+    Footprint footprint{compartment_.cgroup_paths(), {setting_.tmp_directory}, setting_.spec().uid};
     if (!setting_.script_path.empty()) footprint.files.push_back(setting_.script_path);
     BH_TRY(append_record(entry_.get(), {footprint}));
   }
@@ -105,6 +105,7 @@ Result<> Keeper::prepare() {
   if (ending_) return {};
   BH_TRY(compartment_.build(setting_.facts.host, std::exchange(spares_.cgroups, std::nullopt)));
   setting_.isolation = compartment_.isolation();
+  setting_.fences_devices = compartment_.fences_devices();
   return {};
 }
 
@@ -235,7 +236,7 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
                  [&](MeterFor& request) { read_meter(request); },
                  [&](Evict&) { compartment_.evict(); },
                  [](KeeperStart&) {},
-                 [](AdoptFor&) {},
+                 [&](AdoptFor& login) { admit_login(login, std::move(descriptors)); },
                  [&](VisitFor& visit) { receive_visit(visit, std::move(descriptors)); },
              },
              message.body);

@@ -94,6 +94,9 @@ class Keeper {
   void start_chore(const std::vector<int>& descriptors, Instant deadline,
                    const std::function<void()>& work);
 
+  // keeper_logins.cpp
+  void admit_login(const AdoptFor& login, std::vector<Fd> descriptors);
+
   // keeper_scripts.cpp
   Result<> await_scripts(const std::vector<std::string>& patterns, const Environment& environment,
                          uint32_t limit_seconds, const std::function<bool()>& is_called_off);

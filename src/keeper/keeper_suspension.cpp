@@ -30,12 +30,14 @@ void Keeper::resume() {
 
 // Parents stop first and go on last, so that no shell sees its children stopped.
 void Keeper::signal_every_process(int signal) const {
-  for (const auto& [id, run] : steps_) {
-    if (!run.started) continue;
-    std::vector<pid_t> pids = compartment_.processes(id);
+  const auto signal_each = [&](std::vector<pid_t> pids) {
     if (signal == SIGCONT) std::reverse(pids.begin(), pids.end());
     for (const pid_t pid : pids) kill(pid, signal);
+  };
+  for (const auto& [id, run] : steps_) {
+    if (run.started) signal_each(compartment_.processes(id));
   }
+  signal_each(compartment_.login_processes());
 }
 
 }  // namespace bulkhead

@@ -25,6 +25,10 @@ void Keeper::clear_processes() {
   for (auto& [id, run] : steps_) stop_step(run, script_ended, false);
   for (advance_steps(); !steps_.empty();) wait_once(kNever);
 
+  // Logins end with the job. They are none of its leftovers.
+  kill_until([this] { return compartment_.login_processes().empty(); });
+  compartment_.close_logins();
+
   // What is left has moved out of its step's cgroup, or is on its way out of the kernel.
   kill_until([this] { return !reap() || !compartment_.owns_a_child(); });
   if (gave_up_killing_) name_unkillable_processes();
@@ -45,6 +49,8 @@ void Keeper::conclude() {
   const Meter& meter = compartment_.finish_metering();
   record_.usage.max_rss_bytes = meter.most_need();
   record_.usage.max_rss_is_exact = meter.is_exact();
+  record_.usage.gpu_memory_bytes = compartment_.gpu_meter().memory_bytes();
+  record_.usage.gpu_busy_us = compartment_.gpu_meter().busy_us();
   end_errands();
   // Before the job's own /tmp goes, in case its error output is there.
   const Outcome outcome = job_outcome();

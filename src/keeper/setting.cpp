@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "contain/host.h"
 #include "contain/reserve.h"
+#include "keeper/job_gpus.h"
 #include "model/job_environment.h"
 #include "wire/spool_entry.h"
 #include "wire/state_paths.h"
@@ -61,6 +62,20 @@ void plan_memory(const JobSetting& setting, CompartmentPlan& plan) {
                              percent_of(node, policy.max_swap_percent));
 }
 
+void plan_devices(const JobSetting& setting, CompartmentPlan& plan) {
+  const NodeDevices& node = setting.start.devices;
+  const NodeShare& share = setting.share();
+  // Which GPU a share is of is not known.
+  const auto is_part_of_gpu = [](const Counted& g) { return g.name == "mps" || g.name == "shard"; };
+  plan.fences_devices =
+      node.constrain && std::none_of(share.gres.begin(), share.gres.end(), is_part_of_gpu);
+  if (plan.fences_devices) plan.hidden_devices = files_hidden_from(node, share.gpus);
+  for (const uint32_t gpu : share.gpus) {
+    if (gpu >= node.devices.size() || node.devices[gpu].uuid.empty()) return plan.gpu_uuids.clear();
+    plan.gpu_uuids.push_back(node.devices[gpu].uuid);
+  }
+}
+
 CompartmentPlan make_plan(const JobSetting& setting) {
   const ContainmentPolicy& policy = setting.policy();
   const size_t cpus = setting.share().cpus.size();
@@ -75,6 +90,7 @@ CompartmentPlan make_plan(const JobSetting& setting) {
   const bool fenced = !plan.cpus.empty() && setting.facts.all_jobs.has(kCpuSet);
   if (policy.constrain_cpus && !fenced && cpus < setting.facts.host_cpus) plan.cpu_quota = cpus;
   plan_memory(setting, plan);
+  plan_devices(setting, plan);
   plan.isolation = {
       .own_ipc = !setting.spec().host_ipc && !(policy.allow_host_ipc && uses_mps(setting)),
       .use_user_namespace = policy.user_namespaces,
@@ -139,6 +155,7 @@ Environment JobSetting::job_environment(Environment inherited) const {
   set_variable(inherited, kStateVariable, start.state_directory);
   overlay_variables(inherited, job_variables(job(), start.site.cluster));
   overlay_variables(inherited, share_variables(share(), node_index));
+  describe_job_gpus(*this, fences_devices, inherited);
   return inherited;
 }
 

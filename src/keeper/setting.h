@@ -40,7 +40,9 @@ struct JobSetting {
   std::string tmp_directory;
   std::string script_path;  // empty where no script runs
   CompartmentPlan plan;
-  Isolation isolation;  // known once the compartment is built
+  // Known once the compartment is built.
+  Isolation isolation;
+  bool fences_devices = false;
 
   const Job& job() const { return start.launch.job; }
   const JobSpec& spec() const { return *job().spec; }

@@ -15,6 +15,7 @@
 #include "base/users.h"
 #include "contain/host.h"
 #include "contain/processes.h"
+#include "keeper/job_gpus.h"
 #include "model/file_pattern.h"
 #include "model/job_environment.h"
 #include "model/lists.h"
@@ -91,6 +92,7 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
   const JobSpec& spec = setting.spec();
   Environment environment = job_variables(setting.job(), setting.start.site.cluster);
   overlay_variables(environment, share_variables(setting.share(), setting.node_index));
+  describe_job_gpus(setting, false, environment);
   const auto add = [&](std::string_view name, const std::string& value) {
     if (!value.empty()) set_variable(environment, name, value);
   };

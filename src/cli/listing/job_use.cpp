@@ -42,4 +42,39 @@ Measured node_memory_bytes(const JobRow& row) {
   return megabytes != 0 ? Measured(megabytes * kMebibyte) : std::nullopt;
 }
 
+Measured gpu_memory_bytes(const JobRow& row) {
+  if (row.step != nullptr) return row.step->usage.gpu_memory_bytes;
+  Measured peak = row.job().run ? row.job().run->usage.gpu_memory_bytes : std::nullopt;
+  for (const Step& step : row.view->steps) peak = std::max(peak, step.usage.gpu_memory_bytes);
+  return peak;
+}
+
+Measured gpu_busy_us(const JobRow& row) {
+  if (row.step != nullptr) return row.step->usage.gpu_busy_us;
+  Measured of_steps;
+  for (const Step& step : row.view->steps) {
+    if (step.usage.gpu_busy_us) of_steps = of_steps.value_or(0) + *step.usage.gpu_busy_us;
+  }
+  return std::max(of_steps, row.job().run ? row.job().run->usage.gpu_busy_us : std::nullopt);
+}
+
+uint64_t gpu_count(const JobRow& row) {
+  const auto count_in = [](const std::vector<NodeShare>& shares) {
+    uint64_t count = 0;
+    for (const NodeShare& share : shares) count += share.gpus.size();
+    return count;
+  };
+  // A step that asks for none has its job's.
+  const uint64_t own = row.step != nullptr ? count_in(row.step->shares) : 0;
+  return own == 0 && row.job().run ? count_in(row.job().run->shares) : own;
+}
+
+Measured gpu_busy_percent(const JobRow& row) {
+  const Measured busy = gpu_busy_us(row);
+  if (!busy) return std::nullopt;
+  // The time is in whole seconds, so the quotient can overshoot.
+  const uint64_t seconds = std::max<int64_t>(1, row.elapsed());
+  return std::min(*busy / (seconds * 10'000), 100 * gpu_count(row));
+}
+
 }  // namespace bulkhead

@@ -20,4 +20,11 @@ Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_
 Measured peak_memory_bytes(const JobRow& row);
 Measured node_memory_bytes(const JobRow& row);
 
+// Of the job or step, which may still be running.
+Measured gpu_memory_bytes(const JobRow& row);
+Measured gpu_busy_us(const JobRow& row);
+uint64_t gpu_count(const JobRow& row);
+// Slurm's gres/gpuutil: a mean over time, summed over the GPUs.
+Measured gpu_busy_percent(const JobRow& row);
+
 }  // namespace bulkhead

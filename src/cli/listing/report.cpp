@@ -1,5 +1,6 @@
 #include "cli/listing/report.h"
 
+#include <algorithm>
 #include <optional>
 
 #include "base/units.h"
@@ -55,6 +56,11 @@ std::optional<double> cpu_share(const UseSummary& use) {
   return share_of(use.cpu_us.sum, use.held_cpu_seconds * 1'000'000);
 }
 
+std::optional<double> gpu_share(const UseSummary& use) {
+  const uint64_t held_us = use.held_gpu_seconds * 1'000'000;
+  return share_of(std::min(use.gpu_busy_us.sum, held_us), held_us);
+}
+
 std::string states_text(const UseSummary& use) {
   std::vector<std::string> items;
   for (const auto& [state, count] : use.states) {
@@ -89,6 +95,11 @@ void print_use(const UseSummary& use) {
              format("{} on {} CPU{}", duration_text(use.held_cpu_seconds), use.cpus,
                     use.cpus == 1 ? "" : "s"),
              cpu_share(use));
+  if (use.gpus == 0) return;
+  const std::optional<double> busy = gpu_share(use);
+  print(format("  {:<8}{} on {} GPU{}, memory {}\n", "GPU",
+               busy ? format("{:.0f}% busy", *busy * 100) : "use unknown", use.gpus,
+               use.gpus == 1 ? "" : "s", spread_text(use.gpu_peak_bytes, describe_bytes)));
 }
 
 void print_steps(const std::vector<JobRow>& steps) {
@@ -144,6 +155,10 @@ void print_json(const Report& report) {
   write_spread(out, "cpu/microseconds", use.cpu_us);
   out.number("cpu/cpus", use.cpus);
   out.real("cpu/share", cpu_share(use));
+  write_spread(out, "gpu/peak_bytes", use.gpu_peak_bytes);
+  write_spread(out, "gpu/busy_microseconds", use.gpu_busy_us);
+  out.number("gpu/gpus", use.gpus);
+  out.real("gpu/share", gpu_share(use));
   out.number("suggested/memory_mb", use.suggested_memory_mb);
   out.number("suggested/minutes", use.suggested_minutes);
   out.texts("suggested/options", suggestions(use));

@@ -61,6 +61,11 @@ void UseSummary::add(const JobRow& row) {
   if (row.time_limit() != kNoTimeLimit)
     limit_minutes = std::max(limit_minutes.value_or(0), row.time_limit());
   cpus = std::max(cpus, row.cpu_count());
+  gpus = std::max(gpus, gpu_count(row));
+  gpu_peak_bytes.add(gpu_memory_bytes(row));
+  const Measured busy = bulkhead::gpu_busy_us(row);
+  gpu_busy_us.add(busy);
+  if (busy) held_gpu_seconds += std::max<int64_t>(1, row.elapsed()) * gpu_count(row);
   suggested_memory_mb = std::max(suggested_memory_mb, enough_megabytes(row));
   suggested_minutes = std::max(suggested_minutes, enough_minutes(row));
 }

@@ -28,10 +28,14 @@ struct UseSummary {
   Spread seconds;
   Spread cpu_us;
   uint64_t held_cpu_seconds = 0;  // by those whose CPU time is known
+  Spread gpu_peak_bytes;
+  Spread gpu_busy_us;
+  uint64_t held_gpu_seconds = 0;  // by those whose busy time is known
   // The most that any of them was given.
   Measured memory_bytes;
   std::optional<uint32_t> limit_minutes;
   uint32_t cpus = 0;
+  uint64_t gpus = 0;
 
   // Nothing if no task says what is enough. One that failed early says nothing.
   Measured suggested_memory_mb;

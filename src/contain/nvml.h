@@ -1,0 +1,52 @@
+// NVIDIA's management library, loaded at run time. A driver can stall any of these calls for good,
+// so they belong in a child that nobody has to wait for.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+namespace bulkhead {
+
+struct GpuIdentity {
+  std::string uuid;
+  std::string model;
+  std::optional<uint32_t> minor;  // of /dev/nvidiaN
+};
+
+struct GpuUser {
+  pid_t pid = 0;
+  std::optional<uint64_t> memory_bytes;
+};
+
+struct GpuLoad {
+  std::optional<uint32_t> busy_percent;  // a partitioned GPU does not tell
+  std::vector<GpuUser> users;
+};
+
+class Nvml {
+ public:
+  using Handle = void*;
+
+  static Result<Nvml> load();
+
+  // Those that can be reached, in the order of the PCI bus.
+  std::vector<Handle> gpus() const;
+  GpuIdentity identify(Handle gpu) const;
+  std::optional<GpuLoad> read_load(Handle gpu) const;
+
+ private:
+  explicit Nvml(void* library) : library_(library) {}
+
+  void* library_;
+};
+
+// Whether a GPU on which one of the processes computes is busy. False without the library.
+bool keeps_a_gpu_busy(const std::vector<pid_t>& pids);
+
+}  // namespace bulkhead
