@@ -57,11 +57,14 @@ std::vector<std::string> files_hidden_from(const NodeDevices& node, const GpuLis
   return hidden;
 }
 
-std::vector<std::string> files_hidden_from_step(const JobSetting& setting, const NodeShare& step) {
-  if (!setting.fences_devices || step.gpus.empty() ||
-      step.gpus.size() == setting.share().gpus.size())
-    return {};
-  return files_hidden_from(setting.start.devices, step.gpus);
+std::vector<std::string> files_hidden_from_step(const JobSetting& setting, const Step& step) {
+  if (!setting.fences_devices) return {};
+  const NodeShare& job = setting.share();
+  for (const NodeShare& share : step.shares) {
+    if (share.node == job.node && !share.gpus.empty() && share.gpus.size() < job.gpus.size())
+      return files_hidden_from(setting.start.devices, share.gpus);
+  }
+  return {};
 }
 
 void describe_job_gpus(const JobSetting& setting, bool is_fenced, Environment& environment) {
