@@ -1,40 +1,16 @@
-// The `bulkhead` command: its options, and which function each subcommand calls.
+// The `bulkhead` command: its subcommands and their options.
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
-#include "base/clock.h"
 #include "base/fd.h"
 #include "base/files.h"
-#include "base/time_spec.h"
 #include "base/version.h"
 #include "cli/console.h"
-#include "cli/listing/report.h"
-#include "cli/listing/why.h"
-#include "manage/check.h"
 #include "manage/children.h"
-#include "manage/daemons.h"
-#include "manage/doctor.h"
-#include "manage/enable.h"
-#include "manage/ledger.h"
-#include "manage/run.h"
-#include "manage/up.h"
+#include "manage/dispatch.h"
 
 namespace bulkhead {
 namespace {
-
-struct Arguments {
-  SiteOptions site;
-  RunOptions run;
-  std::string node;
-  std::string job;
-  std::string before;
-  std::string archive;
-  bool json = false;
-  bool keep_jobs = false;
-  bool enable = false;
-  bool disable = false;
-  std::vector<std::string> command;  // after "--"
-};
 
 CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, const char* example) {
   return app.add_subcommand(name, purpose)->footer(std::string("Example: ") + example);
@@ -97,6 +73,9 @@ void describe_job_commands(CLI::App& app, Arguments& arguments) {
     add_state_option(command, arguments);
     command->add_option("JOB", arguments.job, "A job, or a task such as 1234_5")->required();
   }
+}
+
+void describe_store_commands(CLI::App& app, Arguments& arguments) {
   CLI::App* purge = add_command(app, "purge", "Remove old jobs from the history",
                                 "bulkhead purge --before now-52weeks --archive old.db");
   add_state_option(purge, arguments);
@@ -106,6 +85,20 @@ void describe_job_commands(CLI::App& app, Arguments& arguments) {
   purge
       ->add_option("--archive", arguments.archive,
                    "Keep them in this store, which is made or added to")
+      ->type_name("FILE");
+  CLI::App* backup = add_command(app, "backup", "Have the controller write a copy of its store",
+                                 "bulkhead backup /var/backups/bulkhead.db");
+  add_state_option(backup, arguments);
+  backup->add_option("FILE", arguments.file, "A new file, on the controller's host")->required();
+  CLI::App* restore = add_command(app, "restore", "Fill an empty store from a backup",
+                                  "bulkhead restore /var/backups/bulkhead.db");
+  add_site_options(restore, arguments);
+  restore->add_option("FILE", arguments.file, "What 'bulkhead backup' wrote")->required();
+  CLI::App* copy = add_command(app, "copy-store",
+                               "Copy a stopped cluster to the store that its configuration names",
+                               "bulkhead copy-store --conf slurm.conf");
+  add_site_options(copy, arguments);
+  copy->add_option("--from", arguments.file, "An SQLite store (default: the state directory's)")
       ->type_name("FILE");
 }
 
@@ -142,6 +135,7 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   for (CLI::App* command : {check, doctor, ledger})
     command->add_flag("--json", arguments.json, "Print JSON");
   describe_job_commands(app, arguments);
+  describe_store_commands(app, arguments);
   add_command(app, "simulate", "Replay a trace of jobs on virtual nodes",
               "bulkhead simulate --swf trace.swf --policy easy");
   add_site_options(add_command(app, "controller", "Run the controller in the foreground",
@@ -163,55 +157,17 @@ int become_simulator(int argc, char** argv) {
   return 1;
 }
 
-// The controller's program does it, so that this one starts without SQLite.
-Result<int> run_purge(const Arguments& arguments) {
-  const auto before = parse_time_spec(arguments.before, unix_now(), true);
-  if (!before)
-    return fail("--before={}: expected a time, such as 2026-01-31 or now-90days", arguments.before);
-  const std::string& state = arguments.site.state;
-  return Failure(replace_process({program_directory() + "/bulkhead-controller", "--purge",
-                                  state.empty() ? own_state_directory() : state,
-                                  std::to_string(*before), arguments.archive}));
-}
-
-Result<int> run_daemon(const std::string& name, const Arguments& arguments) {
-  BH_LET(const Site site, prepare_site(arguments.site));
-  if (name == "agent") {
-    return Failure(become_agent(site, arguments.node.empty() ? site.local_node() : arguments.node));
-  }
-  warn_of_unsupported_keys(site);
-  return Failure(become_controller(site));
-}
-
-Result<int> dispatch(const CLI::App& command, Arguments& arguments, int argc, char** argv) {
+Result<int> run_subcommand(const CLI::App& command, Arguments& arguments, int argc, char** argv) {
   const std::string& name = command.get_name();
   std::vector<std::string>& words = arguments.command;
   if (name == "run" || name == "up" || name == "doctor") move_to_delegated_scope(argc, argv);
-  if (name == "run") {
-    // Without "--", the command starts at the first word that is no option.
-    const std::vector<std::string> rest = command.remaining();
-    if (!rest.empty() && rest.front().starts_with('-')) {
+  // Without "--", the command of `run` starts at the first word that is no option.
+  if (const std::vector<std::string> rest = command.remaining(); name == "run" && !rest.empty()) {
+    if (rest.front().starts_with('-'))
       return fail("run has no option '{}'; 'bulkhead run --help' lists them", rest.front());
-    }
-    if (!rest.empty())
-      words.assign(argv + argc - rest.size() - (words.empty() ? 0 : words.size() + 1), argv + argc);
-    return run_contained(arguments.run, words);
+    words.assign(argv + argc - rest.size() - (words.empty() ? 0 : words.size() + 1), argv + argc);
   }
-  if (arguments.enable)
-    return words.empty() ? run_enable(arguments.site) : fail("--enable takes no command");
-  if (name == "up")
-
-    return words.empty() ? run_up(arguments.site) : run_up_for(arguments.site, words);
-  if (!words.empty()) return fail("{} takes no command", name);
-  if (arguments.disable) return run_disable(arguments.site.state);
-  if (name == "down") return run_down(arguments.site.state, arguments.keep_jobs);
-  if (name == "check") return run_check(arguments.site.conf, arguments.json);
-  if (name == "why") return run_why(arguments.site.state, arguments.job);
-  if (name == "report") return run_report(arguments.site.state, arguments.job, arguments.json);
-  if (name == "purge") return run_purge(arguments);
-  if (name == "doctor") return run_doctor(arguments.json);
-  if (name == "ledger") return run_ledger(arguments.site.state, arguments.node, arguments.json);
-  return run_daemon(name, arguments);
+  return dispatch_subcommand(name, arguments);
 }
 
 }  // namespace
@@ -236,7 +192,7 @@ int main(int argc, char** argv) {
     return 2;
   }
   const CLI::App& command = *app.get_subcommands().front();
-  const Result<int> status = dispatch(command, arguments, argc, argv);
+  const Result<int> status = run_subcommand(command, arguments, argc, argv);
   if (status) return flush_output() ? *status : 1;
   print_error("{}", status.error().message);
   return command.get_name() == "run" ? kRunFailure : 1;

@@ -1,0 +1,47 @@
+#include "manage/dispatch.h"
+
+#include "cli/listing/report.h"
+#include "cli/listing/why.h"
+#include "manage/check.h"
+#include "manage/daemons.h"
+#include "manage/doctor.h"
+#include "manage/enable.h"
+#include "manage/ledger.h"
+#include "manage/store_commands.h"
+#include "manage/up.h"
+
+namespace bulkhead {
+namespace {
+
+Result<int> run_daemon(const std::string& name, const Arguments& arguments) {
+  BH_LET(const Site site, prepare_site(arguments.site));
+  if (name == "agent") {
+    return Failure(become_agent(site, arguments.node.empty() ? site.local_node() : arguments.node));
+  }
+  warn_of_unsupported_keys(site);
+  return Failure(become_controller(site));
+}
+
+}  // namespace
+
+Result<int> dispatch_subcommand(const std::string& name, const Arguments& arguments) {
+  const SiteOptions& site = arguments.site;
+  const std::vector<std::string>& words = arguments.command;
+  if (name == "run") return run_contained(arguments.run, words);
+  if (arguments.enable) return words.empty() ? run_enable(site) : fail("--enable takes no command");
+  if (name == "up") return words.empty() ? run_up(site) : run_up_for(site, words);
+  if (!words.empty()) return fail("{} takes no command", name);
+  if (arguments.disable) return run_disable(site.state);
+  if (name == "down") return run_down(site.state, arguments.keep_jobs);
+  if (name == "check") return run_check(site.conf, arguments.json);
+  if (name == "why") return run_why(site.state, arguments.job);
+  if (name == "report") return run_report(site.state, arguments.job, arguments.json);
+  if (name == "purge") return run_purge(site, arguments.before, arguments.archive);
+  if (name == "backup") return run_backup(site.state, arguments.file);
+  if (name == "restore" || name == "copy-store") return run_copy_store(site, arguments.file);
+  if (name == "doctor") return run_doctor(arguments.json);
+  if (name == "ledger") return run_ledger(site.state, arguments.node, arguments.json);
+  return run_daemon(name, arguments);
+}
+
+}  // namespace bulkhead
