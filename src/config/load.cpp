@@ -4,8 +4,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/gres_conf.h"
 #include "config/keys.h"
 #include "config/lines.h"
+#include "config/plugstack.h"
 
 namespace bulkhead {
 namespace {
@@ -93,17 +95,8 @@ Result<> read_neighbours(Draft& draft, const std::string& path) {
     BH_TRY(read_config_file(draft, beside("cgroup.conf"), FileKind::kCgroup));
   if (present("bulkhead.conf"))
     BH_TRY(read_config_file(draft, beside("bulkhead.conf"), FileKind::kBulkhead));
-
-  constexpr std::pair<std::string_view, std::string_view> kUnread[] = {
-      {"gres.conf", "resources are counted as Gres= says, and not tied to device files"},
-      {"plugstack.conf", "SPANK plugins are not loaded"},
-  };
-  for (const auto& [name, reason] : kUnread) {
-    if (!present(name)) continue;
-    draft.keys.push_back(
-        {std::string(name), beside(name) + ":1", KeySupport::kUnsupported, std::string(reason)});
-  }
-  return {};
+  if (present("gres.conf")) BH_TRY(read_gres_conf(draft, beside("gres.conf")));
+  return read_plugstack(draft, resolve_path(draft.directory, draft.plugstack));
 }
 
 }  // namespace

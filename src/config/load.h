@@ -1,4 +1,4 @@
-// Reads slurm.conf, and cgroup.conf and bulkhead.conf beside it. Contacts no host.
+// Reads slurm.conf, and the files beside it. Contacts no host.
 #pragma once
 
 #include <string>

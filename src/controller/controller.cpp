@@ -179,6 +179,8 @@ Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
   for (const JobId id : std::exchange(state.changed_jobs, {})) {
     changes.jobs.push_back(state.specs.whole(state.jobs.at(id)));
   }
+  for (const auto& [job, id] : std::exchange(state.changed_steps, {}))
+    changes.steps.push_back(state.running_steps.at(job).at(id));
   for (AccountChange& change : state.accounts.take_changes())
     changes.accounts.push_back(std::move(change));
   return std::exchange(state.batch, {});

@@ -8,6 +8,7 @@
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/rights.h"
+#include "model/gpu_request.h"
 
 namespace bulkhead {
 namespace {
@@ -21,7 +22,8 @@ std::string describe_need(const Resources& request) {
   if (request.exclusive) text = counted(tres.at("node"), "whole node");
   if (!request.exclusive && tres.at("node") > 1) text += " on " + counted(tres.at("node"), "node");
   if (tres.at("mem") > 0) text += ", " + format_megabytes(tres.at("mem")) + " of memory";
-  if (!request.gres.empty()) text += ", " + to_string(request.gres);
+  if (!request.gres.empty())
+    text += ", " + to_string(GpuNeed(request).varies() ? least_gres(request) : request.gres);
   return text;
 }
 

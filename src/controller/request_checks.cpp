@@ -4,6 +4,7 @@
 
 #include "base/result.h"
 #include "base/units.h"
+#include "model/gpu_request.h"
 #include "model/lists.h"
 
 namespace bulkhead {
@@ -86,7 +87,10 @@ Decision<> check_counts(const Resources& request) {
   if (request.memory_per_cpu_mb && request.memory_per_node_mb) {
     return refuse("--mem and --mem-per-cpu are mutually exclusive");
   }
-  if (request.memory_per_cpu_mb.value_or(0) > UINT32_MAX) {
+  if (std::max({request.gpus, request.gpus_per_task, request.tasks_per_gpu, request.cpus_per_gpu}) >
+      INT32_MAX)
+    return refuse("Invalid generic resource (gres) specification");
+  if (std::max(request.memory_per_cpu_mb.value_or(0), request.memory_per_gpu_mb) > UINT32_MAX) {
     return refuse("Memory specification can not be satisfied");
   }
   return {};
@@ -197,6 +201,7 @@ Refusal explain_misfit(const State& state, const PartitionStock& partition, cons
   Resources& trial = lesser.resources;
   const auto fits = [&] { return fits_ever(state.inventory, partition, lesser); };
   trial.memory_per_cpu_mb = trial.memory_per_node_mb = std::nullopt;
+  trial.memory_per_gpu_mb = 0;
   if (fits()) {
     return invalid(kNoSuchNodes, format("Memory specification can not be satisfied: the largest "
                                         "node in partition {} offers {} MB",
@@ -204,6 +209,10 @@ Refusal explain_misfit(const State& state, const PartitionStock& partition, cons
   }
   trial.gres.clear();
   if (fits()) {
+    if (GpuNeed(request).varies()) {
+      return invalid(kNoSuchNodes, format("the nodes of partition {} cannot give {} in all", name,
+                                          to_string(least_gres(request))));
+    }
     return invalid(kNoSuchNodes, format("no suitable node in partition {} has {}", name,
                                         to_string(request.gres)));
   }

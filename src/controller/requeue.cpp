@@ -41,8 +41,13 @@ std::optional<JobSpec> with_more_memory(const State& state, const Job& job) {
   const uint64_t before = memory.value_or(0);
   uint64_t fitting = before;
   uint64_t most = std::min(before * spec.memory_retry.percent / 100, memory_ceiling(state, job));
+  const auto ask_for = [&, per_gpu = request.memory_per_gpu_mb](uint64_t megabytes) {
+    memory = megabytes;
+    if (per_gpu != 0)
+      request.memory_per_gpu_mb = megabytes / std::max<uint64_t>(1, before / per_gpu);
+  };
   while (fitting < most) {
-    memory = most - (most - fitting) / 2;
+    ask_for(most - (most - fitting) / 2);
     if (fits_anywhere(state, spec)) {
       fitting = *memory;
     } else {
@@ -50,7 +55,7 @@ std::optional<JobSpec> with_more_memory(const State& state, const Job& job) {
     }
   }
   if (fitting == before) return std::nullopt;
-  memory = fitting;
+  ask_for(fitting);
   return spec;
 }
 

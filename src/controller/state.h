@@ -96,6 +96,7 @@ struct State {
   Diagnostics counts;
   uint64_t passes_at_reset = 0;
   JobIds changed_jobs;  // live ones, copied into the batch when it closes
+  std::set<std::pair<JobId, StepId>> changed_steps;  // likewise
   Batch batch;
 
   bool is_admin(UserId uid) const { return uid == 0 || uid == admin; }

@@ -25,6 +25,7 @@ Step& open_step(State& state, Step step) {
 
 void close_step(State& state, Step& step, UnixTime end_time) {
   step.end_time = std::max(end_time, step.start_time);
+  state.changed_steps.erase({step.attempt.job, step.id});
   const auto steps = state.running_steps.find(step.attempt.job);
   state.batch.changes.steps.push_back(std::move(steps->second.extract(step.id).mapped()));
   if (steps->second.empty()) state.running_steps.erase(steps);
@@ -46,6 +47,7 @@ std::optional<std::vector<NodeShare>> place(const State& state, const Job& job,
 tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, CreateStep request) {
   Resources& asked = request.resources;
   asked.memory_per_cpu_mb = asked.memory_per_node_mb = std::nullopt;
+  asked.memory_per_gpu_mb = 0;
   if (place(state, job, request, {})) return refuse("Memory required by task is not available");
   asked.gres.clear();
   if (place(state, job, request, {}))
@@ -105,7 +107,7 @@ void record_step_end(State& state, Job& job, const std::string& node, const Step
   if (!step.outcome || is_worse(report.outcome, *step.outcome)) step.outcome = report.outcome;
   const auto released = [](const NodeShare& each) { return each.released; };
   if (!std::all_of(step.shares.begin(), step.shares.end(), released)) {
-    state.batch.changes.steps.push_back(step);
+    state.changed_steps.emplace(job.id, step.id);
     return;
   }
   const Outcome outcome = *step.outcome;

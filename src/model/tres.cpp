@@ -1,14 +1,15 @@
 #include "model/tres.h"
+#include "model/gpu_request.h"
 
 #include <algorithm>
 
 namespace bulkhead {
 namespace {
 
-void add_gres(Tres& tres, const std::vector<Counted>& gres, uint64_t nodes) {
+void add_gres(Tres& tres, const std::vector<Counted>& gres) {
   for (const Counted& item : gres) {
-    tres["gres/" + item.name] += item.count * nodes;
-    if (!item.type.empty()) tres["gres/" + item.name + ":" + item.type] += item.count * nodes;
+    tres["gres/" + item.name] += item.count;
+    if (!item.type.empty()) tres["gres/" + item.name + ":" + item.type] += item.count;
   }
 }
 
@@ -20,18 +21,20 @@ void add_licenses(Tres& tres, const Resources& request) {
 
 Tres requested_tres(const Resources& request) {
   const uint64_t nodes = least_nodes(request);
-  const uint64_t cpus = least_cpus(request);
+  const uint64_t gpus = least_gpus(request);
+  const uint64_t cpus = std::max<uint64_t>(least_cpus(request), gpus * request.cpus_per_gpu);
   const uint64_t memory =
       request.memory_per_node_mb.value_or(0) * nodes + request.memory_per_cpu_mb.value_or(0) * cpus;
-  Tres tres{{"cpu", cpus}, {"mem", memory}, {"node", nodes}};
-  add_gres(tres, request.gres, nodes);
+  Tres tres{
+      {"cpu", cpus}, {"mem", std::max(memory, gpus * request.memory_per_gpu_mb)}, {"node", nodes}};
+  add_gres(tres, least_gres(request));
   add_licenses(tres, request);
   return tres;
 }
 
 Tres allocated_tres(const Resources& request, const std::vector<NodeShare>& shares) {
   Tres tres{{"cpu", total_cpus(shares)}, {"mem", total_memory_mb(shares)}, {"node", shares.size()}};
-  for (const NodeShare& share : shares) add_gres(tres, share.gres, 1);
+  for (const NodeShare& share : shares) add_gres(tres, share.gres);
   add_licenses(tres, request);
   return tres;
 }

@@ -1,6 +1,7 @@
 #include "cli/control/records.h"
 #include "cli/listing/tres_text.h"
 #include "cli/mail_events.h"
+#include "model/gpu_request.h"
 #include "model/index_set.h"
 
 namespace bulkhead {
@@ -48,7 +49,9 @@ constexpr std::string_view kLines[] = {
     "#StdErr={StdErr}",
     "#StdIn={StdIn}",
     "#StdOut={StdOut}",
+    "?TresPerJob={GresPerJob}",
     "?TresPerNode={GresPerNode}",
+    "?TresPerTask={GresPerTask}",
     "?{MailWords}",
     "?Cause={Cause}",
     "?MemoryLimit={MemoryLimit}",
@@ -79,6 +82,7 @@ std::vector<std::string> placement_lines(const JobRow& row) {
   if (row.shares() == nullptr) return {};
   std::vector<Counted> gres = row.request().gres;
   for (Counted& item : gres) item.count *= row.node_count();
+  if (GpuNeed(row.request()).varies()) gres = least_gres(row.request());
   std::vector<std::string> lines = {"JOB_GRES=" + text_or(to_string(gres))};
   for (const NodeShare& share : *row.shares()) {
     lines.push_back(format("  Nodes={} CPU_IDs={} Mem={} GRES={}", share.node,
@@ -110,7 +114,9 @@ constexpr Field<JobRow> kRecordFields[] = {
     {0, "End", "", BH_CELL(time_cell(r.expected_end(), "Unknown"))},
     {0, "Excluded", "", BH_CELL(text_or(as_in_squeue("ExcNodes", r).text))},
     {0, "Explanation", "", BH_CELL(r.explanation())},
-    {0, "GresPerNode", "", BH_CELL(r.request().gres.empty() ? Cell() : as_in_squeue("Gres", r))},
+    {0, "GresPerJob", "", BH_CELL(gres_text(gres_per_job(r.request())))},
+    {0, "GresPerNode", "", BH_CELL(gres_text(bulkhead::gres_per_node(r.request())))},
+    {0, "GresPerTask", "", BH_CELL(gres_text(gres_per_task(r.request())))},
     {0, "LongLeast", "",
      BH_CELL(r.spec().least_minutes != 0 ? long_limit_cell(r.spec().least_minutes) : "N/A")},
     {0, "LongLimit", "", BH_CELL(long_limit_cell(r.time_limit()))},

@@ -7,6 +7,7 @@
 #include "cli/listing/tres_text.h"
 #include "cli/mail_events.h"
 #include "model/file_pattern.h"
+#include "model/gpu_request.h"
 
 namespace bulkhead {
 namespace {
@@ -106,7 +107,9 @@ void write_request(Document& out, const JobRow& row) {
   out.text("excluded_nodes", fold_hostlist(request.excluded_nodes));
   out.flag("contiguous", request.contiguous);
   out.texts("shared", sharing(request));
-  out.text("tres_per_node", gres_text(request.gres));
+  out.text("tres_per_job", gres_text(gres_per_job(request)));
+  out.text("tres_per_node", gres_text(bulkhead::gres_per_node(request)));
+  out.text("tres_per_task", gres_text(gres_per_task(request)));
   out.text("tres_req_str", tres_text(requested_tres(row)));
 }
 
@@ -170,8 +173,8 @@ void write_job(Document& out, const JobRow& row) {
                "batch_features burst_buffer burst_buffer_state cluster_features container "
                "container_id cpus_per_tres cron extra failed_node federation_origin "
                "federation_siblings_active federation_siblings_viable het_job_id_set mcs_label "
-               "memory_per_tres network selinux_context tres_bind tres_freq tres_per_job "
-               "tres_per_socket tres_per_task");
+               "memory_per_tres network selinux_context tres_bind tres_freq "
+               "tres_per_socket");
 }
 
 void write_job_state(Document& out, const JobRow& row) {

@@ -104,7 +104,7 @@ TEST(OptionWords, ErrorsHaveSlurmsWordsAndStatus) {
       {"-B 2:x", "1 Invalid numeric value \"x\""},
       {"--gpus-per-socket=1", "1 --gpus-per-socket option requires --sockets-per-node"},
       {"-n3 --gpus=2 --ntasks-per-gpu=2", "1 --ntasks-per-gpu=2 for 2 GPUs"},
-      {"-N3 --gpus=4", "255 --gpus: 4 GPUs cannot be spread evenly"},
+      {"-N3 --gpus=2", "1 2 GPU(s) are too few for 3 nodes"},
       {"-n 2000000000 -c 4", "1 the request is for more than"},
   };
   for (const auto& [line, start] : cases)
@@ -112,9 +112,9 @@ TEST(OptionWords, ErrorsHaveSlurmsWordsAndStatus) {
 }
 
 TEST(OptionWords, HintsLeaveANote) {
-  EXPECT_EQ(spec_of("--gpu-bind=closest").notes,
-            std::vector<std::string>{"--gpu-bind is not supported, and has no effect"});
-  EXPECT_TRUE(spec_of("--gpu-bind=NONE").notes.empty());
+  EXPECT_EQ(spec_of("--mem-bind=local").notes,
+            std::vector<std::string>{"--mem-bind is not supported, and has no effect"});
+  EXPECT_TRUE(spec_of("--mem-bind=NONE").notes.empty());
 }
 
 TEST(OptionWords, TheLastMailTypeWins) {
@@ -136,19 +136,8 @@ TEST(OptionWords, ShapeTheRequest) {
   EXPECT_EQ(spec_of("--hint=nomultithread").resources.threads_per_core, 1U);
   EXPECT_EQ(spec_of("--hint=nomultithread --threads-per-core=2").resources.threads_per_core, 2U);
   EXPECT_EQ(spec_of("--gpus=2 --ntasks-per-gpu=3").resources.tasks, 6U);
-  EXPECT_EQ(to_string(spec_of("-n6 --ntasks-per-gpu=3").resources.gres), "gpu:2");
+  EXPECT_EQ(spec_of("-n6 --ntasks-per-gpu=3").resources.gpus, 2U);
   EXPECT_EQ(spec_of("--time-min=1:30:00").least_minutes, 90U);
-}
-
-TEST(OptionWords, GpusBecomeResourcesOfEachNode) {
-  EXPECT_EQ(to_string(spec_of("-N2 --gpus=big:4 --gres=widget").resources.gres),
-            "widget:1,gpu:big:2");
-  const Resources request =
-      spec_of("-n3 --gpus-per-task=1 --mem-per-gpu=1G --cpus-per-gpu=2").resources;
-  EXPECT_EQ(to_string(request.gres), "gpu:3");
-  EXPECT_EQ(request.max_nodes, 1U);
-  EXPECT_EQ(request.memory_per_node_mb, 3072U);
-  EXPECT_EQ(request.min_cpus_per_node, 6U);
 }
 
 TEST(OptionWords, AnyValueIsTakenOrExplained) {
