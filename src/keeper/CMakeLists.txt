@@ -1,2 +1,2 @@
-bulkhead_part(keeper USES base model wire contain)
+bulkhead_part(keeper USES base model wire contain client mpi)
 bulkhead_program(bulkhead-keeper keeper SLIM)

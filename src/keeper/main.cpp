@@ -14,6 +14,7 @@
 #include "base/signals.h"
 #include "contain/processes.h"
 #include "keeper/keeper.h"
+#include "mpi/pmix_server.h"
 #include "wire/codec.h"
 #include "wire/state_paths.h"
 
@@ -140,6 +141,8 @@ Result<> serve(const std::vector<std::string>& words) {
 }  // namespace bulkhead
 
 int main(int argc, char** argv) {
+  if (argc == 1 && std::string_view(argv[0]) == bulkhead::kPmixServerName)
+    bulkhead::run_pmix_server();
   const auto outcome = bulkhead::serve({argv + 1, argv + argc});
   if (!outcome) fprintf(stderr, "bulkhead-keeper: %s\n", outcome.error().message.c_str());
   return outcome ? 0 : 1;

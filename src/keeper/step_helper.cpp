@@ -23,6 +23,8 @@ namespace {
 constexpr int kMostKillRounds = 200;  // what outlasts these is left to the keeper
 constexpr std::chrono::milliseconds kKillPause(5);
 constexpr size_t kMostViewers = 16;
+constexpr size_t kMostUnsentToSrun = size_t{1} << 20;  // beyond it, the ranks' requests wait
+constexpr std::chrono::seconds kPmixServerPatience(10);
 
 class StepHelper {
  public:
@@ -31,16 +33,22 @@ class StepHelper {
         tasks_(tasks),
         streams_(launch, tasks),
         srun_{Channel(Fd(launch.control))},
-        keeper_{Channel(duplicate(launch.report).value_or(Fd()))} {}
+        keeper_{Channel(duplicate(launch.report).value_or(Fd()))},
+        mpi_(launch.request.mpi, tasks.world(), tasks.environment(), [this](MpiExchange message) {
+          srun_.channel.queue(encode(StepControl{std::move(message)}));
+        }) {}
 
   Result<> run() {
     BH_LET(children_, open_signal_queue({SIGCHLD}));
+    BH_TRY(mpi_.open());
     BH_TRY(start_tasks());
     sigset_t pending;
     sigpending(&pending);
     if (sigismember(&pending, SIGTERM) == 1) signal_tasks({SIGTERM});
     while (!running_.empty() || !epilogs_.empty()) wait_once(kNever);
+    close_mpi();
     kill_strays();
+    mpi_.remove_files();
     (void)write_all(launch_.report, framed(encode(report_)));
     streams_.end_when_dry();
     while (wait_once(kNever)) {
@@ -66,9 +74,10 @@ class StepHelper {
     for (uint32_t local = 0; local < tasks_.numbers().size(); ++local) {
       const uint32_t task = tasks_.numbers()[local];
       BH_LET(const auto streams, streams_.open(task));
+      BH_LET(const MpiAccess mpi, mpi_.admit());
       const pid_t pid = fork();
       if (pid < 0) return fail_errno("cannot start task {}", task);
-      if (pid == 0) tasks_.run(local, streams);
+      if (pid == 0) tasks_.run(local, streams, mpi);
       // The leader of a process group could not start a session.
       if (!tasks_.has_terminal(task)) setpgid(pid, pid);
       running_[pid] = local;
@@ -92,6 +101,7 @@ class StepHelper {
     const bool has_news = watch(set, srun_);
     if (deadline == kNever && running_.empty() && epilogs_.empty() && !has_news && streams_.done())
       return false;
+    mpi_.watch(set, srun_.channel.unsent_bytes() < kMostUnsentToSrun);
     set.add(children_.get(), POLLIN, [this] { reap(); });
     watch(set, keeper_);
     viewers_.remove_if([](const Peer& viewer) { return !viewer.is_there; });
@@ -113,12 +123,14 @@ class StepHelper {
     pid_t pid = 0;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
       epilogs_.erase(pid);
+      mpi_.note_exit(pid);
       if (const auto task = running_.extract(pid)) note_exit(pid, task.mapped(), status);
     }
     return pid == 0;
   }
 
   void note_exit(pid_t pid, uint32_t local, int status) {
+    mpi_.catch_up(local);
     exits_.push_back(encode(StepControl{TaskExited{tasks_.numbers()[local], status}}));
     srun_.channel.queue(exits_.back());
     for (Peer& viewer : viewers_) viewer.channel.queue(exits_.back());
@@ -139,6 +151,9 @@ class StepHelper {
       if (const auto* size = std::get_if<WindowSize>(&message->body))
         streams_.resize_terminal(*size);
       if (const auto* input = std::get_if<TaskInput>(&message->body)) type(*input);
+      if (const auto* exchange = std::get_if<MpiExchange>(&message->body);
+          exchange != nullptr && &peer == &srun_)
+        mpi_.hear(*exchange);
       if (std::holds_alternative<NewViewer>(message->body)) admit(std::move(frame->descriptors));
     }
     if (&peer == &srun_ && !peer.is_there) signal_tasks({SIGKILL, true});
@@ -178,6 +193,12 @@ class StepHelper {
     }
   }
 
+  void close_mpi() {
+    mpi_.close();
+    const Instant give_up = SteadyClock::now() + kPmixServerPatience;
+    while (mpi_.has_server() && SteadyClock::now() < give_up) wait_once(give_up);
+  }
+
   void kill_strays() {
     if (!reap()) return;
     const std::vector<pid_t> strays = descendants_of(getpid());
@@ -193,6 +214,7 @@ class StepHelper {
   TaskStreams streams_;
   Peer srun_;
   Peer keeper_;
+  StepMpi mpi_;
   std::list<Peer> viewers_;
   std::map<uint32_t, Typed> typed_;  // by task
   Fd children_;

@@ -43,13 +43,23 @@ std::string with_commas(const std::vector<uint32_t>& numbers) {
 Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& launch) {
   StepTasks tasks(setting, launch);
   while (tasks.share().node != setting.share().node) ++tasks.node_index_;
-  tasks.numbers_ = std::move(tasks_by_node(launch.step)[tasks.node_index_]);
+  tasks.place_ranks();
   const size_t programs = launch.request.programs.size();
-  if (programs != 0 && programs != tasks.numbers_.size())
-    return fail("there are {} programs for {} tasks", programs, tasks.numbers_.size());
+  if (programs != 0 && programs != tasks.numbers().size())
+    return fail("there are {} programs for {} tasks", programs, tasks.numbers().size());
   if (!launch.request.cpu_binding.empty()) BH_TRY(tasks.bind());
   tasks.describe_step();
   return tasks;
+}
+
+void StepTasks::place_ranks() {
+  world_ = {
+      .name = launch_.request.mpi.world,
+      .own_node = node_index_,
+      .directory = format("{}/pmix{}.{}", setting_.isolation.tmp ? "/tmp" : setting_.tmp_directory,
+                          launch_.step.id, random_text(6))};
+  for (std::vector<uint32_t>& ranks : tasks_by_node(launch_.step))
+    world_.nodes.push_back({launch_.step.shares[world_.nodes.size()].node, std::move(ranks)});
 }
 
 Result<> StepTasks::bind() {
@@ -76,9 +86,15 @@ void StepTasks::describe_step() {
   const AttachStep& request = launch_.request;
   const Step& step = launch_.step;
   environment_ = setting_.job_environment(request.environment);
+  // srun may itself be a task of another step.
+  std::erase_if(environment_, [](const std::string& entry) {
+    return entry.starts_with("PMI") && describes_a_rank(variable_name(entry));
+  });
+  add_mpirun_variables(environment_);
+
   overlay_variables(environment_, step_variables(step, fold_hostlist(node_names(step.shares))));
   overlay_variables(environment_, share_variables(share(), node_index_));
-  Environment more = {"SLURM_GTIDS=" + with_commas(numbers_), "PWD=" + request.work_dir,
+  Environment more = {"SLURM_GTIDS=" + with_commas(numbers()), "PWD=" + request.work_dir,
                       format("SLURM_UMASK={:04o}", request.process.umask),
                       // srun is on this host, as all of the nodes are.
                       "SLURM_LAUNCH_NODE_IPADDR=127.0.0.1", "SLURM_SRUN_COMM_HOST=127.0.0.1"};
@@ -116,7 +132,7 @@ std::string StepTasks::path_for(const std::string& pattern, uint32_t task) const
 
 Environment StepTasks::environment_of(uint32_t local, pid_t pid) const {
   const AttachStep& request = launch_.request;
-  Environment own = {format("SLURM_PROCID={}", numbers_[local]), format("SLURM_LOCALID={}", local),
+  Environment own = {format("SLURM_PROCID={}", numbers()[local]), format("SLURM_LOCALID={}", local),
                      format("SLURM_TASK_PID={}", pid)};
   const std::vector<uint32_t>& gpus = share().gpus.empty() ? setting_.share().gpus : share().gpus;
   if (!gpus.empty() && (request.gpus_per_task != 0 || request.tasks_per_gpu != 0)) {
@@ -142,14 +158,14 @@ void StepTasks::tell_binding(uint32_t local) const {
   (void)write_all(
       STDERR_FILENO,
       format("cpu-bind{}{}={} - {}, task {:2} {:2} [{}]: mask {}{}\n", is_unit ? "-" : "",
-             is_unit ? name_of(target) : "", kind, share().node, numbers_[local], local, getpid(),
+             is_unit ? name_of(target) : "", kind, share().node, numbers()[local], local, getpid(),
              format_cpu_mask(allowed_cpus()), target <= BindTo::kNone ? "" : " set"));
 }
 
-void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams) const {
+void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiAccess& mpi) const {
   const AttachStep& request = launch_.request;
   for (int fd = 0; fd < 3; ++fd) dup2(streams[fd].get(), fd);
-  if (has_terminal(numbers_[local])) {
+  if (has_terminal(numbers()[local])) {
     setsid();
     ioctl(STDIN_FILENO, TIOCSCTTY, 0);
   } else {
@@ -161,10 +177,10 @@ void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams) const {
   if (binding_.verbose) tell_binding(local);
   unblock_signals();
   // While a prolog runs, this process must not keep other tasks' pipes open.
-  if (!request.task_prolog.empty() || !setting_.start.site.scripts.task_prolog.empty()) {
-    close_all_except({launch_.report});
+  close_all_except({launch_.report, mpi.pmi ? mpi.pmi.get() : launch_.report});
+  mpi.adopt(environment);
+  if (!request.task_prolog.empty() || !setting_.start.site.scripts.task_prolog.empty())
     run_task_prologs(setting_, request.task_prolog, environment);
-  }
   const bool has_own = !request.programs.empty() && !request.programs[local].words.empty();
   std::vector<std::string> words = has_own ? request.programs[local].words : request.command;
   const Error error = execute(words, environment);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "keeper/step_helper.h"
+#include "mpi/step_mpi.h"
 #include "wire/cpu_binding.h"
 
 namespace bulkhead {
@@ -14,13 +15,17 @@ class StepTasks {
   static Result<StepTasks> plan(const JobSetting& setting, const StepLaunch& launch);
 
   // A task's place in this list is its local number.
-  const std::vector<uint32_t>& numbers() const { return numbers_; }
+  const std::vector<uint32_t>& numbers() const { return own_ranks(world_); }
   bool has_terminal(uint32_t task) const { return task == 0 && launch_.request.terminal; }
   bool have_epilog() const;
+  // What all of them are told.
+  const Environment& environment() const { return environment_; }
+  const MpiWorld& world() const { return world_; }
   std::string path_for(const std::string& pattern, uint32_t task) const;
 
   // Each in a new process.
-  [[noreturn]] void run(uint32_t local, const std::array<Fd, 3>& streams) const;
+  [[noreturn]] void run(uint32_t local, const std::array<Fd, 3>& streams,
+                        const MpiAccess& mpi) const;
   [[noreturn]] void run_epilog(uint32_t local, pid_t task_pid) const;
 
  private:
@@ -28,6 +33,7 @@ class StepTasks {
       : setting_(setting), launch_(launch) {}
 
   const NodeShare& share() const { return launch_.step.shares[node_index_]; }
+  void place_ranks();
   Result<> bind();
   void describe_step();
   Environment environment_of(uint32_t local, pid_t pid) const;
@@ -36,7 +42,7 @@ class StepTasks {
   const JobSetting& setting_;
   const StepLaunch& launch_;
   uint32_t node_index_ = 0;
-  std::vector<uint32_t> numbers_;
+  MpiWorld world_;
   Environment environment_;
   CpuBinding binding_;
   std::vector<std::vector<uint32_t>> cpus_;  // of each task; empty: all have the step's

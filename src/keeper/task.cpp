@@ -93,6 +93,8 @@ Environment batch_environment(const JobSetting& setting, Environment inherited) 
                     {"SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_GTIDS=0", "ENVIRONMENT=BATCH",
                      format("SLURM_TASK_PID={}", getpid()), "HOSTNAME=" + setting.share().node,
                      "PWD=" + setting.spec().work_dir});
+  add_mpirun_variables(environment);
+
   return environment;
 }
 

@@ -14,6 +14,7 @@
 #include "cli/run/step_monitor.h"
 #include "cli/run/terminal.h"
 #include "cli/submit/context.h"
+#include "cli/submit/mpi_choice.h"
 #include "model/distribution.h"
 #include "model/job_environment.h"
 #include "wire/unix_socket.h"
@@ -76,7 +77,8 @@ AttachStep make_attach_request(const JobOptions& options, const Step& step) {
                      .keeps_counts = asked.keeps_counts && asked.job};
   // A job of srun's own has the signal in its spec.
   if (asked.job) request.warning = spec.warning;
-  if (asked.job && spec.resources.gres.empty()) inherit_gpu_binding(request);
+  if (asked.job && spec.resources.gres.empty() && !asked.is_for_mpirun)
+    inherit_gpu_binding(request);
   if (asked.terminal) ask_for_terminal(*asked.terminal, request);
   // With --export=NONE the tasks have no PATH to be found by.
   if (!find_variable(request.environment, "PATH"))
@@ -138,6 +140,9 @@ Result<int> run_tasks(Session& session, const JobOptions& options, const StepGra
   BH_LET(Programs programs, read_programs(options, step));
   BH_LET(const std::vector<FileDelivery> copies, broadcast_program(session, options, step));
   AttachStep request = make_attach_request(options, step);
+  request.mpi = choose_mpi(options.step.mpi, granted.default_mpi, total_tasks(step.shares));
+  request.mpi.world = format("bulkhead-{}-{}-{}", step.attempt.job, step.id, random_text(16));
+
   BH_LET(StepStreams streams,
          StepStreams::open(options.submit.spec.streams, granted.job, step, request));
   StepOptions conduct = options.step;
@@ -168,7 +173,8 @@ Result<int> run_tasks(Session& session, const JobOptions& options, const StepGra
     }
     monitor.add_node(node, std::move(control.first));
   }
-  return monitor.run(streams);
+  MpiCoordinator mpi(tasks, options.step.kill_on_bad_exit == false);
+  return monitor.run(streams, mpi);
 }
 
 }  // namespace

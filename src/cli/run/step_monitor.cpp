@@ -18,6 +18,8 @@ namespace {
 
 constexpr std::chrono::seconds kSecondInterruptWithin(1);
 constexpr std::chrono::seconds kTerminationGrace(3);
+// In some programs no rank calls MPI_Finalize, and all exit at about the same time.
+constexpr std::chrono::seconds kUnfinalizedPatience(10);
 
 std::string describe_status(int status) {
   if (WIFEXITED(status)) return format("Exited with exit code {}", WEXITSTATUS(status));
@@ -44,7 +46,7 @@ void StepMonitor::add_node(std::string name, Fd control) {
   nodes_.push_back({nodes_.size(), std::move(name), Channel(std::move(control))});
 }
 
-int StepMonitor::run(StepStreams& streams) {
+int StepMonitor::run(StepStreams& streams, MpiCoordinator& mpi) {
   while (true) {
     const bool all_over =
         std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.is_over; });
@@ -52,13 +54,11 @@ int StepMonitor::run(StepStreams& streams) {
     PollSet set;
     const Instant look_again = streams.watch(set);
     if (all_over && (streams.done() || interrupt_was_sent_)) break;
-    for (Node& node : nodes_) {
-      if (!node.is_over)
-        set.add(node.control.fd(), POLLIN, [this, &node, &streams] { hear(node, streams); });
-    }
+    for (Node& node : nodes_) watch(set, node, streams, mpi);
     set.add(signals_.get(), POLLIN, [this] { take_signals(); });
     if (all_over) wait_ends_ = kNever;
-    set.wait(std::min({look_again, kill_at_, wait_ends_}));
+    set.wait(std::min({look_again, kill_at_, wait_ends_, mpi_patience_ends_}));
+    act_on(mpi.verdict());
     if (SteadyClock::now() >= wait_ends_) {
       print_message(format("First task exited {}s ago", std::exchange(options_.wait_seconds, 0)));
       print_message("Terminating StepId=" + step_name_);
@@ -73,6 +73,7 @@ int StepMonitor::run(StepStreams& streams) {
   streams.dismiss_viewers();
   int status = 0;
   for (const Node& node : nodes_) status = std::max(status, report(node));
+  if (status == 0) status = mpi_status_.value_or(0);
   if (const int code = streams.write_error()) {
     print_error("cannot write the step's output: {}", strerror(code));
     status = std::max(status, 1);
@@ -80,20 +81,64 @@ int StepMonitor::run(StepStreams& streams) {
   return status;
 }
 
-void StepMonitor::hear(Node& node, StepStreams& streams) {
+void StepMonitor::watch(PollSet& set, Node& node, StepStreams& streams, MpiCoordinator& mpi) {
+  if (node.is_over) return;
+  // One message at a time, so that a signal need not wait behind all of a barrier's data.
+  bool is_open = node.control.flush();
+  while (is_open && node.control.unsent_bytes() == 0) {
+    const auto message = mpi.take_for(node.index);
+    if (!message) break;
+    node.control.queue(*message);
+    is_open = node.control.flush();
+  }
+  set.add(node.control.fd(), POLLIN | (is_open && node.control.unsent_bytes() > 0 ? POLLOUT : 0),
+          [this, &node, &streams, &mpi] { hear(node, streams, mpi); });
+}
+
+void StepMonitor::hear(Node& node, StepStreams& streams, MpiCoordinator& mpi) {
   node.is_over = !node.control.fill();
   while (auto frame = node.control.take()) {
-    const auto message = decode<StepControl>(frame->payload);
+    auto message = decode<StepControl>(frame->payload);
     if (!message || node.outcome) continue;
     if (const auto* over = std::get_if<StepOver>(&message->body)) {
       for (const std::string& notice : over->notices) print_message(notice);
       node.outcome = over->outcome;
       node.is_over = true;
     }
-    if (const auto* exited = std::get_if<TaskExited>(&message->body)) note_exit(node, *exited);
+    if (const auto* exited = std::get_if<TaskExited>(&message->body)) {
+      mpi.note_exit(exited->task, exited->wait_status);
+      note_exit(node, *exited);
+    }
+    if (auto* exchange = std::get_if<MpiExchange>(&message->body))
+      mpi.hear(node.index, std::move(*exchange));
     if (std::holds_alternative<NewViewer>(message->body) && frame->descriptors.size() == 1)
       streams.add_viewer(node.index, std::move(frame->descriptors[0]));
   }
+  if (!node.is_over) return;
+  mpi.note_end_of(node.index);
+  // The node is lost, and the tasks on the others may be waiting for it.
+  const auto runs = [](const Node& other) { return !other.is_over; };
+  if (!node.outcome && std::any_of(nodes_.begin(), nodes_.end(), runs)) terminate();
+}
+
+void StepMonitor::act_on(const std::optional<MpiVerdict>& verdict) {
+  const Instant now = SteadyClock::now();
+  const Instant patience_ends = std::exchange(mpi_patience_ends_, kNever);
+  if (!verdict || is_terminating_ || kill_at_ != kNever) return;
+  if (verdict->can_wait && now < patience_ends) {
+    mpi_patience_ends_ = std::min(patience_ends, now + kUnfinalizedPatience);
+    return;
+  }
+  print_error("{}", verdict->cause);
+  mpi_status_ = verdict->status;
+  terminate();
+}
+
+void StepMonitor::terminate() {
+  if (std::exchange(is_terminating_, true)) return;
+  print_message("Terminating StepId=" + step_name_);
+  signal_tasks(SIGTERM, false);
+  kill_at_ = std::min(kill_at_, SteadyClock::now() + kTerminationGrace);
 }
 
 void StepMonitor::note_exit(Node& node, const TaskExited& exited) {
@@ -102,10 +147,7 @@ void StepMonitor::note_exit(Node& node, const TaskExited& exited) {
         std::min(wait_ends_, SteadyClock::now() + std::chrono::seconds(options_.wait_seconds));
   if (exited.wait_status == 0) return;
   node.failures[exited.wait_status].push_back(exited.task);
-  if (std::exchange(options_.kill_on_bad_exit, false) != true) return;
-  print_message("Terminating StepId=" + step_name_);
-  signal_tasks(SIGTERM, false);
-  kill_at_ = std::min(kill_at_, SteadyClock::now() + kTerminationGrace);
+  if (options_.kill_on_bad_exit == true) terminate();
 }
 
 void StepMonitor::take_signals() {
@@ -168,7 +210,7 @@ int StepMonitor::report(const Node& node) const {
     print_error("{}: task{} {}: {}", node.name, tasks.size() > 1 ? "s" : "",
                 IndexSet::of(tasks).to_string(),
                 was_victim ? "Out Of Memory" : describe_status(wait_status));
-    status = std::max(status, shell_status_of(wait_status));
+    status = std::max(status, mpi_status_.value_or(shell_status_of(wait_status)));
   }
   if (!unstarted && !outcome.explanation.empty()) print_message(outcome.explanation);
   if (lacked_memory || outcome.state == JobState::kNodeFail) return 1;  // as Slurm's srun does

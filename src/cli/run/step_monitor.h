@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/run/mpi_coordinator.h"
 #include "cli/run/step_streams.h"
 #include "cli/submit/job_options.h"
 #include "wire/channel.h"
@@ -19,7 +20,7 @@ class StepMonitor {
 
   void add_node(std::string name, Fd control);
   // Returns srun's exit status.
-  int run(StepStreams& streams);
+  int run(StepStreams& streams, MpiCoordinator& mpi);
 
  private:
   struct Node {
@@ -31,7 +32,10 @@ class StepMonitor {
     std::optional<Outcome> outcome;
   };
 
-  void hear(Node& node, StepStreams& streams);
+  void watch(PollSet& set, Node& node, StepStreams& streams, MpiCoordinator& mpi);
+  void hear(Node& node, StepStreams& streams, MpiCoordinator& mpi);
+  void act_on(const std::optional<MpiVerdict>& verdict);
+  void terminate();
   void note_exit(Node& node, const TaskExited& exited);
   void take_signals();
   void interrupt();
@@ -47,6 +51,9 @@ class StepMonitor {
   bool interrupt_was_sent_ = false;
   Instant kill_at_ = kNever;
   Instant wait_ends_ = kNever;  // --wait
+  bool is_terminating_ = false;
+  Instant mpi_patience_ends_ = kNever;
+  std::optional<int> mpi_status_;  // of the rank for whose sake the others were ended
 };
 
 }  // namespace bulkhead

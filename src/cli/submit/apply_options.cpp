@@ -68,6 +68,12 @@ void settle_step(OptionDraft& draft, const std::vector<GivenOption>& given) {
   }
 }
 
+void settle_mpirun_step(OptionDraft& draft) {
+  StepOptions& step = draft.options.step;
+  step.overlap = step.layout.whole = true;
+  if (draft.source_of("mpi") != OptionSource::kCommandLine) step.mpi = "none";
+}
+
 }  // namespace
 
 std::optional<OptionSource> OptionDraft::source_of(std::string_view name) const {
@@ -94,6 +100,8 @@ Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given)
       asks_for_login(draft.options.exports))
     draft.spec().launch.login_environment = true;
   BH_TRY(settle_placement(draft));
+  if (draft.options.step.is_for_mpirun) settle_mpirun_step(draft);
+
   return settle_resources(draft);
 }
 

@@ -8,7 +8,9 @@
 #include "base/files.h"
 #include "cli/console.h"
 #include "cli/submit/batch_script.h"
+#include "cli/submit/mpi_choice.h"
 #include "cli/submit/option_draft.h"
+#include "model/job_environment.h"
 
 namespace bulkhead {
 namespace {
@@ -60,6 +62,12 @@ void list_options(const std::vector<GivenOption>& given) {
   }
 }
 
+// The job's counts and bindings are meant for its ranks, and not for mpirun's daemons.
+bool shapes_tasks(const GivenOption& inherited) {
+  const std::string_view name = inherited.option->name;
+  return name != "jobid" && (name == "hint" || describes_an_allocation(inherited.place));
+}
+
 tl::expected<JobOptions, OptionError> gather(JobCommand command, ScannedWords typed) {
   constexpr JobKind kKinds[] = {JobKind::kBatch, JobKind::kAllocation, JobKind::kSingleStep};
   OptionDraft draft{.command = command};
@@ -70,6 +78,7 @@ tl::expected<JobOptions, OptionError> gather(JobCommand command, ScannedWords ty
     return option_error("heterogeneous jobs are not supported");
   }
   std::vector<GivenOption> given = scan_environment(command, typed.options);
+  if (find_given(typed.options, "external-launcher") != nullptr) std::erase_if(given, shapes_tasks);
   given.insert(given.end(), typed.options.begin(), typed.options.end());
   if (command == JobCommand::kSbatch) BH_TRY(add_script(draft, given));
   BH_TRY(apply_options(draft, given));
@@ -105,6 +114,11 @@ tl::expected<JobOptions, int> read_job_options(JobCommand command, int argc, cha
   }
   if (find_given(typed.options, "version") != nullptr) {
     print_slurm_version();
+    return tl::unexpected(0);
+  }
+  if (const GivenOption* mpi = find_given(typed.options, "mpi");
+      mpi != nullptr && mpi->value == "list") {
+    print(list_mpi_types());
     return tl::unexpected(0);
   }
   if (!scanned) return report(command, scanned.error());

@@ -24,6 +24,8 @@ struct StepOptions {
   uint32_t wait_seconds = 0;             // after the first task's end; 0: for ever
   bool forwards_interrupt = false;
   bool quits_on_interrupt = false;
+  std::string mpi;             // empty: srun chooses
+  bool is_for_mpirun = false;  // --external-launcher
 
   StepLayout layout;
   std::string cpu_binding;

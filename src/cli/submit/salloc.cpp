@@ -22,6 +22,7 @@ namespace {
   if (words.empty()) words.push_back(get_variable("SHELL").value_or("/bin/sh"));
   Environment environment = exported_environment(options, true);
   overlay_variables(environment, job_variables(allocation.job, allocation.cluster));
+  add_mpirun_variables(environment);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   const std::string& directory = options.submit.spec.work_dir;
   if (chdir(directory.c_str()) != 0) {

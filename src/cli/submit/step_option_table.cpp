@@ -1,5 +1,6 @@
 // The options that only srun has.
 #include "base/text.h"
+#include "cli/submit/mpi_choice.h"
 #include "cli/submit/option_setters.h"
 #include "wire/cpu_binding.h"
 
@@ -32,6 +33,12 @@ Applied read_terminal(OptionDraft& draft, std::string_view value) {
   return {};
 }
 
+Applied read_mpi_type(OptionDraft& draft, std::string_view value) {
+  if (!is_mpi_type(value)) return invalid(draft, "expected none, pmi2, pmix or pmix_vN", 1);
+  draft.options.step.mpi = value;
+  return {};
+}
+
 // clang-format off
 constexpr Option kOptions[] = {
     {"jobid", 0, kForSrun, "=JOB", "SLURM_JOBID SLURM_JOB_ID",
@@ -52,6 +59,11 @@ constexpr Option kOptions[] = {
      flag<&StepOptions::forwards_interrupt>, "pass the first Ctrl-C on to the tasks"},
     {"quit-on-interrupt", 0, kForSrun, "", "",
      flag<&StepOptions::quits_on_interrupt>, "end the step at the first Ctrl-C"},
+    {"mpi", 0, kForSrun, "=TYPE", "SLURM_MPI_TYPE",
+     read_mpi_type, "offer the tasks only pmi2, pmix or none; or list"},
+    {"external-launcher", 0, kForSrun, "", "",
+     flag<&StepOptions::is_for_mpirun>, "for mpirun: share all that the job has on the nodes"},
+
 
     {"whole", 0, kForSrun, "", "SLURM_WHOLE",
      flag<&StepLayout::whole>, "take all that the job has on the step's nodes"},

@@ -47,8 +47,6 @@ constexpr Option kOptions[] = {
     ignored("threads", 'T', kForSrun, "=VALUE", kTransport),
     ignored("compress", 0, kForSrun, "[=VALUE]", kTransport),
 
-    refused("mpi", 0, kForSrun, "=VALUE", "there is no PMI server", "SLURM_MPI_TYPE", "none"),
-
     refused("core-spec", 'S', kForAll, "=VALUE", kSpecialCores, "*_CORE_SPEC", "0"),
     refused("thread-spec", 0, kForAll, "=VALUE", kSpecialCores, "*_THREAD_SPEC", "0"),
     refused("cpu-freq", 0, kForAll, "=VALUE", kPower),
@@ -75,7 +73,7 @@ constexpr Option kOptions[] = {
     refused("bcast-exclude", 0, kForSrun, "=VALUE", kLibraries),
     refused("send-libs", 0, kForSrun, "[=VALUE]", kLibraries, "", "no"),
     refused("het-group", 0, kForSrun, "=VALUE", "there are no heterogeneous jobs"),
-    refused("external-launcher", 0, kForSrun, "", "use --overlap"),
+
     refused("no-allocate", 'Z', kForSrun, "", "every task belongs to a job"),
     refused("wait-for-children", 0, kForSrun, "", "a task ends with its first process"),
 };

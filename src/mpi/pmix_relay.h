@@ -1,0 +1,57 @@
+// The ranks are told a port before libpmix runs, and libpmix cannot take over a listening socket.
+// So each connection to that port is joined to one of our own to the port that libpmix chose.
+#pragma once
+
+#include <netinet/in.h>
+
+#include <array>
+#include <functional>
+#include <list>
+#include <string>
+
+#include "base/fd.h"
+#include "base/poll_set.h"
+
+namespace bulkhead {
+
+// On a free port, which it puts in `port`.
+Result<Fd> listen_on_loopback(uint16_t& port);
+
+class PmixRelay {
+ public:
+  // Starts libpmix if need be, and says where it listens.
+  using ServerFinder = std::function<Result<sockaddr_in>()>;
+
+  // Any user of the host can reach the port. Only a caller whose greeting has `password` in it is
+  // put through, so no other can make libpmix start, or make the step fail.
+  PmixRelay(Fd listener, std::string password, size_t ranks, ServerFinder find_server);
+
+  void watch(PollSet& set);
+  // After this fails, no rank can be served.
+  const Result<>& health() const { return health_; }
+
+ private:
+  struct End {
+    Fd socket;
+    std::string unsent;
+  };
+
+  struct Call {
+    std::array<End, 2> ends;  // the caller's and the server's
+    bool is_through = false;
+    bool is_over = false;
+  };
+
+  void accept_calls();
+  void move_bytes(Call& call, size_t side);
+  Result<> put_through(Call& call);
+
+  Fd listener_;
+  std::string password_;
+  size_t most_strangers_;
+  ServerFinder find_server_;
+  std::list<Call> calls_;
+  Result<> health_;
+};
+
+}  // namespace bulkhead
