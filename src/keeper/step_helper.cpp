@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <list>
 #include <map>
@@ -101,7 +102,8 @@ class StepHelper {
     const bool has_news = watch(set, srun_);
     if (deadline == kNever && running_.empty() && epilogs_.empty() && !has_news && streams_.done())
       return false;
-    mpi_.watch(set, srun_.channel.unsent_bytes() < kMostUnsentToSrun);
+    deadline =
+        std::min(deadline, mpi_.watch(set, srun_.channel.unsent_bytes() < kMostUnsentToSrun));
     set.add(children_.get(), POLLIN, [this] { reap(); });
     watch(set, keeper_);
     viewers_.remove_if([](const Peer& viewer) { return !viewer.is_there; });

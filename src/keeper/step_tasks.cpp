@@ -94,10 +94,12 @@ void StepTasks::describe_step() {
 
   overlay_variables(environment_, step_variables(step, fold_hostlist(node_names(step.shares))));
   overlay_variables(environment_, share_variables(share(), node_index_));
+  std::string origin =
+      request.srun_address.empty() ? setting_.start.site.address : request.srun_address;
+  if (origin.empty()) origin = "127.0.0.1";
   Environment more = {"SLURM_GTIDS=" + with_commas(numbers()), "PWD=" + request.work_dir,
                       format("SLURM_UMASK={:04o}", request.process.umask),
-                      // srun is on this host, as all of the nodes are.
-                      "SLURM_LAUNCH_NODE_IPADDR=127.0.0.1", "SLURM_SRUN_COMM_HOST=127.0.0.1"};
+                      "SLURM_LAUNCH_NODE_IPADDR=" + origin, "SLURM_SRUN_COMM_HOST=" + origin};
   if (step.cpus_per_task > 1 || setting_.spec().resources.cpus_per_task != 0)
     more.push_back(format("SLURM_CPUS_PER_TASK={}", step.cpus_per_task));
   if (!share().gpus.empty()) more.push_back("SLURM_STEP_GPUS=" + with_commas(share().gpus));

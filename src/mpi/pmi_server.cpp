@@ -11,6 +11,7 @@ constexpr size_t kLongestPmiKey = 64;
 constexpr size_t kLongestPmiValue = 1024;
 constexpr size_t kEntryOverhead = 128;
 constexpr size_t kLongestShownText = 200;
+constexpr std::string_view kMpichAddressPrefix = "-allgather-";
 constexpr const char* kMappingKey = "PMI_process_mapping";
 
 std::string field_of(const PmiMessage& request, std::string_view key) {
@@ -49,6 +50,10 @@ void PmiServer::hear(uint32_t local, std::string_view bytes) {
   std::string_view rest = rank.unread.append(bytes);
   const auto serve_all = [&]() -> Result<> {
     while (!rank.is_ignored) {
+      if (rank.is_released && !rest.starts_with("cmd=finalize") &&
+          rest.size() <= kLongestPmiMessage)
+        break;
+
       BH_LET(const std::optional<PmiMessage> request, take_pmi_message(rest, rank.version));
       if (!request) break;
       BH_TRY(rank.version == PmiVersion::kOne ? serve_pmi1(rank, *request)
@@ -83,7 +88,7 @@ Result<> PmiServer::serve_pmi1(Rank& rank, const PmiMessage& request) {
   } else if (command == "put" && !is_valid_entry(request)) {
     reply(rank, "put_result", {{"rc", "-1"}, {"msg", "key_or_value_missing_or_too_long"}});
   } else if (command == "put") {
-    BH_TRY(put(request));
+    BH_TRY(put(rank, request));
     reply(rank, "put_result");
   } else if (command == "get") {
     const auto found = values_.find(field_of(request, "key"));
@@ -121,7 +126,7 @@ Result<> PmiServer::serve_pmi2(Rank& rank, const PmiMessage& request) {
   } else if ((command == "kvs-put" || command == "info-putnodeattr") && !is_valid_entry(request)) {
     respond(rank, request, {{"rc", "-1"}, {"errmsg", "the key or value is missing or too long"}});
   } else if (command == "kvs-put") {
-    BH_TRY(put(request));
+    BH_TRY(put(rank, request));
     respond(rank, request);
   } else if (command == "kvs-get") {
     respond_with_value(rank, request, values_);
@@ -157,6 +162,8 @@ void PmiServer::greet(Rank& rank, const PmiMessage& request) {
 
 void PmiServer::finish(Rank& rank) {
   rank.version = PmiVersion::kOne;  // in which the task's next program would greet
+  rank.has_shared_address = false;
+
   to_srun_({MpiProgress{rank.number, rank.barriers, true}});
 }
 
@@ -178,8 +185,10 @@ Result<> PmiServer::store(Table& table, std::string_view key, std::string_view v
   return fail("the tasks have published more than {} bytes", most_bytes_);
 }
 
-Result<> PmiServer::put(const PmiMessage& request) {
+Result<> PmiServer::put(Rank& rank, const PmiMessage& request) {
   const std::string key = field_of(request, "key"), value = field_of(request, "value");
+  rank.has_published = true;
+  rank.has_shared_address |= key.starts_with(kMpichAddressPrefix);
   published_ += framed(key) + framed(value);
   return store(values_, key, value);
 }
@@ -226,13 +235,26 @@ void PmiServer::hear(const MpiFence& piece) {
   at_barrier_ = 0;
   for (Rank& rank : ranks_) {
     if (!rank.at_barrier) continue;
-    if (rank.version == PmiVersion::kOne) {
-      reply(rank, "barrier_out");
-    } else {
+    if (rank.version == PmiVersion::kTwo) {
       respond(rank, *rank.at_barrier);
+    } else if (!rank.is_released) {
+      reply(rank, "barrier_out");
     }
     rank.at_barrier.reset();
+    rank.has_published = rank.is_released = false;
   }
+  for (uint32_t local = 0; local < ranks_.size(); ++local) hear(local, "");
+}
+
+bool PmiServer::is_at_last_barrier(uint32_t local) const {
+  const Rank& rank = ranks_[local];
+  return rank.at_barrier && rank.version == PmiVersion::kOne && rank.has_shared_address &&
+         !rank.has_published && !rank.is_released;
+}
+
+void PmiServer::release(uint32_t local) {
+  ranks_[local].is_released = true;
+  reply(ranks_[local], "barrier_out");
 }
 
 void PmiServer::reply(Rank& rank, std::string command, Fields fields) {

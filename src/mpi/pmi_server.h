@@ -25,6 +25,12 @@ class PmiServer {
   // A piece of what all nodes brought to the barrier.
   void hear(const MpiFence& piece);
 
+  // Whether the rank seems to be at the barrier in MPICH's MPI_Finalize: it shared its address
+  // before an earlier barrier, and brings nothing to this one.
+  bool is_at_last_barrier(uint32_t local) const;
+  // Lets it out early. Any request but its farewell still waits for the others to arrive.
+  void release(uint32_t local);
+
  private:
   using Fields = decltype(PmiMessage::fields);
   using Table = std::unordered_map<std::string, std::string>;
@@ -38,6 +44,9 @@ class PmiServer {
     std::optional<PmiMessage> at_barrier;  // each has the request that is still to be answered
     std::optional<PmiMessage> awaits_attribute;
     bool is_ignored = false;
+    bool has_shared_address = false;
+    bool has_published = false;  // since the last barrier
+    bool is_released = false;
   };
 
   Result<> serve_pmi1(Rank& rank, const PmiMessage& request);
@@ -45,7 +54,7 @@ class PmiServer {
   void greet(Rank& rank, const PmiMessage& request);
   void finish(Rank& rank);
   void abort_step(Rank& rank, const PmiMessage& request);
-  Result<> put(const PmiMessage& request);
+  Result<> put(Rank& rank, const PmiMessage& request);
   Result<> put_attribute(Rank& rank, const PmiMessage& request);
   void get_attribute(Rank& rank, const PmiMessage& request);
   Result<> enter_barrier(Rank& rank, const PmiMessage& request);

@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/files.h"
 #include "mpi/pmix_relay.h"
 #include "mpi/pmix_server.h"
+#include "mpi/unread_input.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
@@ -18,6 +20,9 @@ namespace {
 constexpr int kLowestPmiDescriptor = 10;  // scripts use those below for themselves
 constexpr size_t kPmiBlock = 4096;
 constexpr int kMostLastBlocks = 16;  // what a task leaves running may go on writing
+
+constexpr std::chrono::milliseconds kShortestLookPause(50);
+constexpr std::chrono::seconds kLongestLookPause(5);
 
 // libpmix gives up on a server after four seconds, which a busy node can take to start it.
 constexpr std::string_view kPatienceVariable = "PMIX_MCA_ptl_base_handshake_wait_time";
@@ -48,6 +53,23 @@ Environment server_environment(Environment environment) {
   return environment;
 }
 
+// Like recv. From the second call on, the kernel also says which process wrote the bytes.
+ssize_t receive_from(int socket, iovec block, pid_t& writer) {
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(ucred))];
+  msghdr message{
+      .msg_iov = &block, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+  const ssize_t count = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (count <= 0) return count;
+  if (const cmsghdr* part = CMSG_FIRSTHDR(&message);
+      part != nullptr && part->cmsg_type == SCM_CREDENTIALS) {
+    std::memcpy(&writer, CMSG_DATA(part) + offsetof(ucred, pid), sizeof writer);
+  } else {
+    const int on = 1;
+    setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &on, sizeof on);
+  }
+  return count;
+}
+
 }  // namespace
 
 void MpiAccess::adopt(Environment& environment) const {
@@ -62,7 +84,8 @@ StepMpi::StepMpi(const MpiSettings& settings, const MpiWorld& world, const Envir
       world_(world),
       environment_(environment),
       to_srun_(std::move(to_srun)),
-      size_(count_ranks(world_)) {}
+      size_(count_ranks(world_)),
+      speakers_(own_ranks(world_).size()) {}
 
 Result<> StepMpi::open() {
   if (!settings_.offers_pmix) return {};
@@ -92,7 +115,34 @@ Result<MpiAccess> StepMpi::admit() {
   return access;
 }
 
-void StepMpi::watch(PollSet& set, bool may_listen) {
+// MPICH before 4.2 stops serving its connections when it enters its last barrier, although a rank
+// that is still closing one needs an answer over TCP. Unread input shows that one does. Once let
+// out, the rank closes the connection, and the other goes on.
+Instant StepMpi::break_deadlock() {
+  std::vector<uint32_t> waiting;
+  for (uint32_t local = 0; pmi_ && local < sockets_.size(); ++local) {
+    if (pmi_->is_at_last_barrier(local)) waiting.push_back(local);
+  }
+  if (waiting.empty()) return finalizing_since_ = kNever;
+  const Instant now = SteadyClock::now();
+  if (finalizing_since_ == kNever) {
+    finalizing_since_ = now;
+  } else if (now < next_look_) {
+    return next_look_;
+  } else {
+    const SocketInodes unread = find_unread_sockets();
+    for (const uint32_t local : waiting) {
+      if (holds_any(speakers_[local], unread)) pmi_->release(local);
+    }
+  }
+  return next_look_ =
+             now + std::clamp<SteadyClock::duration>((now - finalizing_since_) / 4,
+                                                     kShortestLookPause, kLongestLookPause);
+}
+
+Instant StepMpi::watch(PollSet& set, bool may_listen) {
+  const Instant again = break_deadlock();
+
   for (uint32_t local = 0; local < sockets_.size(); ++local) {
     if (pmi_ && !pmi_->unsent(local).empty()) {
       set.add(sockets_[local].get(), POLLOUT, [this, local] { write_to(local); });
@@ -101,13 +151,13 @@ void StepMpi::watch(PollSet& set, bool may_listen) {
     }
   }
   set.add(listener_.get(), POLLIN, [this] { start_server(); });
-  if (!pmix_) return;
+  if (!pmix_) return again;
   const bool has_news = pmix_->flush() && pmix_->unsent_bytes() > 0;
   const auto events = static_cast<short>((may_listen ? POLLIN : 0) | (has_news ? POLLOUT : 0));
-  if (events == 0) return;
-  set.add(pmix_->fd(), events, [this, may_listen] {
+  set.add(events == 0 ? -1 : pmix_->fd(), events, [this, may_listen] {
     if (may_listen) hear_server();
   });
+  return again;
 }
 
 // Returns whether there may be more.
@@ -115,7 +165,7 @@ bool StepMpi::read_from(uint32_t local) {
   Fd& socket = sockets_[local];
   if (!socket) return false;
   char block[kPmiBlock];
-  const ssize_t count = recv(socket.get(), block, sizeof block, MSG_DONTWAIT);
+  const ssize_t count = receive_from(socket.get(), {block, sizeof block}, speakers_[local]);
   if (count == 0 || (count < 0 && errno != EAGAIN)) socket.reset();
   if (count <= 0) return false;
   if (!pmi_) pmi_.emplace(world_, to_srun_);

@@ -33,8 +33,9 @@ class StepMpi {
   // For each of the node's tasks, in order.
   Result<MpiAccess> admit();
 
-  // Without `may_listen` it only writes, and has nothing new for srun.
-  void watch(PollSet& set, bool may_listen);
+  // Without `may_listen` it only writes, and has nothing new for srun. Returns when it wants to be
+  // called again.
+  Instant watch(PollSet& set, bool may_listen);
   void hear(const MpiExchange& from_srun);
   // Takes in what a task said before it exited, so that srun hears of it first.
   void catch_up(uint32_t local);
@@ -46,6 +47,7 @@ class StepMpi {
   void remove_files() const;
 
  private:
+  Instant break_deadlock();
   bool read_from(uint32_t local);
   void write_to(uint32_t local);
   void start_server();
@@ -57,8 +59,11 @@ class StepMpi {
   const Environment& environment_;
   const MpiSender to_srun_;
   const uint32_t size_;
-  std::vector<Fd> sockets_;  // of each task
+  std::vector<Fd> sockets_;      // of each task
+  std::vector<pid_t> speakers_;  // the process that last wrote to each
   std::optional<PmiServer> pmi_;
+  Instant finalizing_since_ = kNever;
+  Instant next_look_;
   Fd listener_;  // until the PMIx server takes it over
   uint16_t port_ = 0;
   std::optional<Channel> pmix_;
