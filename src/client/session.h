@@ -14,9 +14,6 @@
 namespace bulkhead {
 
 class Channel;
-struct AttachStep;
-struct FromClient;
-struct Visit;
 
 template <class T>
 using Answer = tl::expected<T, Refusal>;
@@ -52,30 +49,18 @@ class Session {
 
   // What a running step has used so far, from the keepers on its nodes.
   Answer<Usage> read_meters(const Step& step);
-  // Starts a granted step on one of its nodes.
-  Answer<void> attach(const std::string& node, const AttachStep& request,
-                      const std::vector<int>& descriptors);
-
-  // For sattach and sbcast: asks the job's keeper on a node.
-  Answer<void> visit(const std::string& node, const Visit& request,
-                     const std::vector<int>& descriptors);
 
   // A refusal that gives the cause, if the controller knows the attempt to be over.
   std::optional<Refusal> explain_end(AttemptId attempt);
 
+  std::chrono::seconds patience() const { return patience_; }
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
   // A request gives up with kInterrupted as soon as this descriptor is readable.
   void interrupt_on(int fd) { interrupt_ = fd; }
   const std::string& state_directory() const { return state_directory_; }
 
  private:
-  struct Call;
-
   Reply exchange(const Request& request);
-  Answer<Reply> ask_node(const std::string& node, AttemptId attempt, const FromClient& message,
-                         const std::vector<int>& descriptors);
-  Reply exchange(const Call& call, std::unique_ptr<Channel>& agent) const;
-  Answer<std::string> exchange_once(const Call& call, std::unique_ptr<Channel>& agent) const;
 
   std::string state_directory_;
   std::chrono::seconds patience_;

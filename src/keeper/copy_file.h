@@ -5,8 +5,7 @@
 
 namespace bulkhead {
 
-// Writes sbcast's file, with the source's mode. It appears under its name whole or not at all.
-// It gives up when nobody reads the pipe `word` any more.
-Result<> copy_file(int source, const CopyFile& request, int word);
+// Writes sbcast's file from the pipe `source`. It appears under its name whole or not at all.
+Result<> copy_file(int source, const CopyFile& request);
 
 }  // namespace bulkhead

@@ -68,7 +68,7 @@ Reply Keeper::start_copy(const CopyFile& request, const std::vector<Fd>& descrip
   const int word = descriptors[1].get();
   start_chore({source, word}, kNever, [&] {
     const Result<> copied =
-        become_owner(setting_).and_then([&] { return copy_file(source, request, word); });
+        become_owner(setting_).and_then([&] { return copy_file(source, request); });
     (void)write_all(word, (copied ? "" : printable(copied.error().message)) + "\n");
   });
   return Changed{};

@@ -14,6 +14,7 @@
 #include "base/signals.h"
 #include "contain/processes.h"
 #include "keeper/keeper.h"
+#include "keeper/relay.h"
 #include "mpi/pmix_server.h"
 #include "wire/codec.h"
 #include "wire/state_paths.h"
@@ -76,6 +77,7 @@ class Spawner {
       const pid_t pid = fork();
       if (pid == 0) {
         close_all_except({frame->descriptors[0].get()});
+        if (!frame->payload.empty()) run_relay(frame->payload, std::move(frame->descriptors[0]));
         keep_jobs(Channel(std::move(frame->descriptors[0])), facts_);
         _exit(0);
       }

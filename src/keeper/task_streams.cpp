@@ -9,13 +9,20 @@
 #include <cstring>
 
 namespace bulkhead {
+namespace {
+
+bool keeps_lines_whole(const AttachStep& request, const StepTasks& tasks) {
+  return !request.unbuffered && (request.label || tasks.numbers().size() > 1);
+}
+
+}  // namespace
 
 TaskStreams::TaskStreams(const StepLaunch& launch, const StepTasks& tasks)
     : launch_(launch),
       request_(launch.request),
       tasks_(tasks),
-      output_(Fd(launch.output), !request_.unbuffered && !request_.terminal),
-      errors_(Fd(launch.errors), !request_.unbuffered) {}
+      output_(Fd(launch.output), keeps_lines_whole(request_, tasks) && !request_.terminal),
+      errors_(Fd(launch.errors), keeps_lines_whole(request_, tasks)) {}
 
 Result<std::array<Fd, 3>> TaskStreams::open(uint32_t task) {
   std::array<Fd, 3> streams;

@@ -12,9 +12,10 @@
 
 namespace bulkhead {
 
-// With nothing to merge or to label, a node's task writes into srun's own pipes.
+// With nothing to merge or to label, a node's task writes into srun's own pipes. Not on another
+// host, from where no viewer's socket could be passed on to srun.
 inline bool goes_straight_to_srun(const AttachStep& request, size_t tasks_on_node) {
-  return tasks_on_node == 1 && !request.label && !request.terminal;
+  return tasks_on_node == 1 && !request.label && !request.terminal && request.srun_address.empty();
 }
 
 class Audience {

@@ -26,7 +26,7 @@ struct FileDelivery {
   CopyFile request;
 };
 
-// Has each node copy the open file, all at once. Returns an error for each that has not.
+// Sends the open file to all nodes at once. Returns an error for each that has not.
 std::vector<std::string> deliver_file(Session& session, AttemptId attempt, int file,
                                       const std::vector<FileDelivery>& deliveries,
                                       Instant deadline = kNever);

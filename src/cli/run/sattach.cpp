@@ -13,6 +13,7 @@
 #include "cli/listing/command_line.h"
 #include "cli/run/running_job.h"
 #include "cli/run/terminal.h"
+#include "client/node_calls.h"
 #include "model/distribution.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
@@ -34,7 +35,7 @@ constexpr Flag kFlags[] = {
 
 constexpr CommandSyntax kSyntax{
     "JOB.STEP", "Joins the streams of a running step. Ctrl-C leaves it, and the step goes on.",
-    "--label 12.0", kFlags, ""};
+    "sattach --label 12.0", kFlags, ""};
 
 // The tasks' highest, for main(): run_with_flags() knows only success and failure.
 int exit_status = 0;
@@ -52,24 +53,34 @@ void print_layout(const Step& step) {
 
 class Viewer {
  public:
-  Viewer(const CommandLine& line, const Step& step) : line_(line), step_(step) {}
+  Viewer(const CommandLine& line, const Step& step)
+      : line_(line), step_(step), calls_(step.attempt) {}
 
-  Result<> attach(Session& session) {
+  Result<> attach(const Session& session) {
     BH_LET(input_task_, read_filter("input-filter"));
     BH_LET(output_task_, read_filter("output-filter"));
     BH_LET(error_task_, read_filter("error-filter"));
     if (line_.has("pty")) input_task_ = output_task_ = error_task_ = 0;
+    std::vector<std::string> nodes;
     for (const NodeShare& share : step_.shares) {
       if (share.released) continue;
-      BH_LET(auto control, make_socket_pair());
-      BH_LET(auto output, make_socket_pair());
-      const auto admitted = session.visit(share.node, {step_.attempt, ViewStep{step_.id}},
-                                          {control.second.get(), output.second.get()});
-      if (!admitted && admitted.error().kind == RefusalKind::kAlreadyEnded) continue;
-      if (!admitted) return fail("{}: {}", share.node, admitted.error().message);
-      lines_.push_back({Channel(std::move(control.first)), true});
-      lines_.push_back({Channel(std::move(output.first)), false});
+      std::vector<Fd> far_ends;
+      for (const bool is_control : {true, false}) {
+        BH_LET(auto ends, make_socket_pair());
+        lines_.push_back({Channel(std::move(ends.first)), nodes.size(), is_control});
+        far_ends.push_back(std::move(ends.second));
+      }
+      calls_.add(nodes.emplace_back(share.node), {.body = Visit{step_.attempt, ViewStep{step_.id}}},
+                 std::move(far_ends));
     }
+    calls_.start(session);
+    calls_.await_replies();
+    for (size_t call = 0; call < nodes.size(); ++call) {
+      const Refusal* refusal = calls_.refusal(call);
+      if (refusal != nullptr && refusal->kind != RefusalKind::kAlreadyEnded)
+        return fail("{}: {}", nodes[call], refusal->message);
+    }
+    lines_.remove_if([this](const Line& each) { return calls_.refusal(each.call) != nullptr; });
     return lines_.empty() ? fail("Job/step already completing or completed") : Result<>();
   }
 
@@ -78,6 +89,7 @@ class Viewer {
     if (line_.has("pty") && describe_terminal()) send_input(terminal.emplace().typed_ahead());
     while (!lines_.empty() && can_write_) {
       PollSet set;
+      calls_.watch(set);
       bool is_backed_up = false;
       for (Line& each : lines_) {
         const bool has_more = each.channel.flush() && each.channel.unsent_bytes() > 0;
@@ -95,12 +107,15 @@ class Viewer {
     for (const auto& [source, rest] : unfinished_) {
       if (!rest.empty()) show({source.first, source.second, "\n"});
     }
+    terminal.reset();
+    if (const auto losses = calls_.take_losses(); !losses.empty()) return fail("{}", losses[0]);
     return can_write_ ? Result<>() : fail("cannot write the step's output");
   }
 
  private:
   struct Line {
     Channel channel;
+    size_t call = 0;
     bool is_control = false;
     bool is_open = true;
   };
@@ -162,6 +177,7 @@ class Viewer {
 
   const CommandLine& line_;
   const Step& step_;
+  NodeCalls calls_;
   std::optional<uint32_t> input_task_;
   std::optional<uint32_t> output_task_;
   std::optional<uint32_t> error_task_;

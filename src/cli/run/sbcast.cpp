@@ -14,14 +14,14 @@ constexpr Flag kFlags[] = {
     {'p', "preserve", "", "keep the file's times, as well as its mode", "SBCAST_PRESERVE"},
     {'t', "timeout", "SECONDS", "wait no longer than this", "SBCAST_TIMEOUT"},
     {'v', "verbose", "", "name each copy"},
-    {'C', "compress", "[TYPE]", "no effect: each node reads the file itself"},
+    {'C', "compress", "[TYPE]", "no effect: the file goes to each node as it is"},
     {'F', "treewidth fanout", "COUNT", "no effect, likewise"},
     {'s', "size", "SIZE", "no effect, likewise"},
 };
 
 constexpr CommandSyntax kSyntax{
     "SOURCE DESTINATION", "Copies a file to each node of a running job, as the job's owner.",
-    "input.dat /dev/shm/input.dat", kFlags, "exclude send-libs no-allocation nodelist"};
+    "sbcast input.dat /dev/shm/input.dat", kFlags, "exclude send-libs no-allocation nodelist"};
 
 Result<Instant> read_deadline(const CommandLine& line) {
   const auto seconds = parse_number<uint32_t>(line.value("timeout").value_or("0"));

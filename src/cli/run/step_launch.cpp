@@ -161,17 +161,14 @@ Result<int> run_tasks(Session& session, const JobOptions& options, const StepGra
     for (const uint32_t task : tasks[i]) {
       if (!programs.empty()) request.programs.push_back({std::move(programs[task])});
     }
-    BH_LET(auto control, make_socket_pair());
-    BH_LET(const std::vector<Fd> ends, streams.connect(tasks[i], request));
-    const auto attached = session.attach(
-        node, request, {control.second.get(), ends[0].get(), ends[1].get(), ends[2].get()});
-    if (!attached) {
-      RawTerminal::restore();
-      if (!attached.error().detail.empty()) print_error("{}", attached.error().detail);
-      return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
-                  node, attached.error().message);
-    }
-    monitor.add_node(node, std::move(control.first));
+    BH_LET(Fd control, streams.add_node(node, tasks[i], request));
+    monitor.add_node(node, std::move(control));
+  }
+  if (const auto refused = streams.start_nodes(session)) {
+    RawTerminal::restore();
+    if (!refused->refusal.detail.empty()) print_error("{}", refused->refusal.detail);
+    return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
+                refused->subject, refused->refusal.message);
   }
   MpiCoordinator mpi(tasks, options.step.kill_on_bad_exit == false);
   return monitor.run(streams, mpi);

@@ -7,7 +7,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cli/console.h"
 #include "model/file_pattern.h"
+#include "wire/unix_socket.h"
 
 namespace bulkhead {
 namespace {
@@ -70,19 +72,20 @@ Result<StepStreams> StepStreams::open(const Streams& asked, const Job& job, cons
   };
   BH_LET(Fd output, open_sink(asked.output, STDOUT_FILENO, request.streams.output, asked.append));
   BH_LET(Fd errors, open_sink(error_name, STDERR_FILENO, request.streams.error, asked.append));
-  return StepStreams(std::move(input), std::move(output), std::move(errors),
+  return StepStreams(step.attempt, std::move(input), std::move(output), std::move(errors),
                      step.shares.size() > 1 && !request.unbuffered && !request.terminal);
 }
 
-StepStreams::StepStreams(Fd input, Fd output, Fd errors, bool whole_lines)
-    : reads_terminal_(isatty(input.get()) != 0),
-
+StepStreams::StepStreams(AttemptId attempt, Fd input, Fd output, Fd errors, bool whole_lines)
+    : calls_(attempt),
+      reads_terminal_(isatty(input.get()) != 0),
       input_(std::move(input)),
       output_(std::move(output), whole_lines),
       errors_(std::move(errors), whole_lines) {}
 
-Result<std::vector<Fd>> StepStreams::connect(const std::vector<uint32_t>& tasks,
-                                             const AttachStep& request) {
+Result<Fd> StepStreams::add_node(const std::string& node, const std::vector<uint32_t>& tasks,
+                                 const AttachStep& request) {
+  BH_LET(auto control, make_socket_pair());
   BH_LET(Pipe input, make_pipe());
   BH_LET(Pipe output, make_pipe());
   BH_LET(Pipe errors, make_pipe());
@@ -100,13 +103,24 @@ Result<std::vector<Fd>> StepStreams::connect(const std::vector<uint32_t>& tasks,
   output_.add_source(std::move(output.read_end), "", tap(false));
   errors_.add_source(std::move(errors.read_end), "", tap(true));
   std::vector<Fd> far_ends;
-  for (Fd* end : {&input.read_end, &output.write_end, &errors.write_end}) {
+  for (Fd* end : {&control.second, &input.read_end, &output.write_end, &errors.write_end}) {
     far_ends.push_back(std::move(*end));
   }
-  return far_ends;
+  calls_.add(node, {.body = request}, std::move(far_ends));
+  return std::move(control.first);
+}
+
+std::optional<Unchanged> StepStreams::start_nodes(const Session& session) {
+  calls_.start(session);
+  return calls_.await_consent();
 }
 
 Instant StepStreams::watch(PollSet& set) {
+  calls_.watch(set);
+  for (const std::string& loss : calls_.take_losses()) {
+    print_error("{}", loss);
+    has_lost_a_node_ = true;
+  }
   output_.watch(set);
   errors_.watch(set);
   for (Audience& audience : audiences_) audience.watch(set);
@@ -118,6 +132,9 @@ Instant StepStreams::watch(PollSet& set) {
 }
 
 void StepStreams::end_when_dry() {
+  // Another host's last word may overtake its output.
+  calls_.wind_up();
+  if (!calls_.has_delivered()) return;
   output_.end_when_dry();
   errors_.end_when_dry();
 }
@@ -128,7 +145,8 @@ void StepStreams::dismiss_viewers() {
 
 int StepStreams::write_error() const {
   const int code = output_.sink_error() != 0 ? output_.sink_error() : errors_.sink_error();
-  return code == EPIPE ? 0 : code;
+  if (code != 0 && code != EPIPE) return code;
+  return has_lost_a_node_ ? ENOLINK : 0;
 }
 
 }  // namespace bulkhead

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/streams.h"
+#include "client/node_calls.h"
 #include "model/job.h"
 #include "wire/audience.h"
 #include "wire/node_messages.h"
@@ -19,24 +20,32 @@ class StepStreams {
   static Result<StepStreams> open(const Streams& asked, const Job& job, const Step& step,
                                   AttachStep& request);
 
-  // Before connect().
+  // Before add_node().
   void start_input_with(std::string bytes) { first_input_ = std::move(bytes); }
-  // The three descriptors for the next node, which has these tasks.
-  Result<std::vector<Fd>> connect(const std::vector<uint32_t>& tasks, const AttachStep& request);
-  // An sattach wants the output of this node, counted in the order of connect().
+  // Returns the control socket of the node, which has these tasks.
+  Result<Fd> add_node(const std::string& node, const std::vector<uint32_t>& tasks,
+                      const AttachStep& request);
+  // Asks all nodes at once. Returns one that refuses, if any does.
+  std::optional<Unchanged> start_nodes(const Session& session);
+  // An sattach wants the output of this node, counted in the order of add_node().
   void add_viewer(size_t node, Fd socket) { audiences_[node].add(std::move(socket)); }
   void dismiss_viewers();
 
   // Returns when it wants to be asked again.
   Instant watch(PollSet& set);
+  // The tasks are being killed, so a node that is out of reach is not worth a long wait.
+  void hurry() { calls_.hurry(); }
+  // To be called in every turn from when all nodes are over.
   void end_when_dry();
-  bool done() const { return output_.done() && errors_.done(); }
+  bool done() const { return output_.done() && errors_.done() && calls_.has_delivered(); }
   // errno, if output was lost for another reason than that its reader left.
   int write_error() const;
 
  private:
-  StepStreams(Fd input, Fd output, Fd errors, bool whole_lines);
+  StepStreams(AttemptId attempt, Fd input, Fd output, Fd errors, bool whole_lines);
 
+  NodeCalls calls_;
+  bool has_lost_a_node_ = false;
   bool reads_terminal_;
   std::string first_input_;
   std::deque<Audience> audiences_;

@@ -1,0 +1,81 @@
+// One end of a tunnel's descriptors. What is read from one is kept until the other end has written
+// it, and no more is read while a window's worth is kept.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/poll_set.h"
+#include "wire/channel.h"
+#include "wire/tunnel_messages.h"
+
+namespace bulkhead {
+
+inline constexpr uint32_t kLargestWindow = uint32_t{1} << 20;
+
+class Lanes {
+ public:
+  explicit Lanes(size_t window_bytes = 0) : window_(window_bytes) {}
+
+  // A pipe is read or written, and a socket is both.
+  void add(Fd descriptor, bool is_read, bool is_written);
+  void watch(PollSet& set);
+
+  // Queues what the other end has yet to be told.
+  void tell(Channel& line);
+  // For a new connection: the other end may have missed anything that it has not acknowledged.
+  void rewind();
+  // Takes LaneBytes and LaneReceipts. False if one breaks the rules.
+  bool hear(const TunnelMessage& message);
+
+  // Takes what the descriptors hold now as their end, even if a stray process keeps one open.
+  void end_when_dry() { is_ending_ = true; }
+  bool has_received_all() const;
+  bool has_written_all() const;
+
+ private:
+  // A stretch of a stream.
+  class Stretch {
+   public:
+    uint64_t begin() const { return begin_; }
+    uint64_t end() const { return begin_ + size(); }
+    size_t size() const { return bytes_.size() - dropped_; }
+    std::string_view from(uint64_t offset) const;
+    void append(std::string_view bytes) { bytes_ += bytes; }
+    void drop_before(uint64_t offset);
+
+   private:
+    std::string bytes_;
+    size_t dropped_ = 0;
+    uint64_t begin_ = 0;
+  };
+
+  struct Lane {
+    Fd fd;
+    bool is_read = false;  // these two are false once that direction has ended here
+    bool is_written = false;
+
+    Stretch outgoing;
+    uint64_t sent = 0;
+    bool end_is_sent = false;
+
+    Stretch incoming;
+    uint64_t receipted = 0;
+    bool receipt_is_due = false;
+    bool end_is_received = false;
+  };
+
+  bool accept(Lane& lane, const LaneBytes& piece) const;
+  static bool accept(Lane& lane, const LaneReceipt& receipt);
+  void read_from(Lane& lane) const;
+  static void write_to(Lane& lane);
+  static void stop_reading(Lane& lane);
+
+  size_t window_;
+  bool is_ending_ = false;
+  std::vector<Lane> lanes_;
+};
+
+}  // namespace bulkhead
