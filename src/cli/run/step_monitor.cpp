@@ -67,6 +67,7 @@ int StepMonitor::run(StepStreams& streams, MpiCoordinator& mpi) {
     if (SteadyClock::now() < kill_at_) continue;
     kill_at_ = kNever;
     signal_tasks(SIGKILL, true);
+    streams.hurry();
     if (all_over) break;
   }
   RawTerminal::restore();
@@ -180,7 +181,7 @@ void StepMonitor::interrupt() {
     if (options_.quits_on_interrupt) kill_at_ = std::min(kill_at_, now + kTerminationGrace);
   } else {
     print_message("forcing job termination");
-    signal_tasks(SIGKILL, true);
+    kill_at_ = now;
   }
 }
 
