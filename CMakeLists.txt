@@ -32,7 +32,7 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
-foreach(part base model wire config accounts sched controller store io server sim contain ledger
+foreach(part base model wire config accounts sched controller store io server sim import contain ledger
              mpi keeper agent client cli manage anchor pam spank)
   if(EXISTS ${CMAKE_SOURCE_DIR}/src/${part}/CMakeLists.txt)
     add_subdirectory(src/${part})
