@@ -7,6 +7,7 @@ import re
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Optional
 
 # "  -s, --steps[=LIST]   list running steps"
 GETOPT_LINE = re.compile(r" +(?:(-\S), )?(--[\w-]+)(?:=(\S+)|\[=(\S+)\])? +([^-\s].*)")
@@ -106,16 +107,19 @@ def cli11_option(spelling: str, text: str) -> Option:
         value = choices[1].replace(",", "|")
     else:
         value = re.sub(r"^([A-Z]+):[A-Z].*", r"\1", kind.partition(" ")[0])
-    if default := re.search(r" \[([^\]]*)\]$", kind):
-        text += f" (default: {default[1]})"
+    
     return Option(names.split(","), value, text)
 
 
 def read_bulkhead_command(programs: Path, words: list[str]) -> Command:
     command = Command(words)
     sections: dict[str, list[str]] = {}
-    body: list[str] | None = None
+    body: Optional[list[str]] = None
+    indent = ""
     for line in help_of(programs, words):
+        # A group of options is indented as a whole, under headings in brackets.
+        indent = "  " if line.startswith("[") else indent if line.startswith(" ") else ""
+        line = line.removeprefix(indent)
         if line.startswith("Usage: "):
             command.operands = line.partition("[OPTIONS]")[2].strip()
             body = []
@@ -125,9 +129,11 @@ def read_bulkhead_command(programs: Path, words: list[str]) -> Command:
             title, _, rest = line.partition(":")
             body = sections.setdefault(title, [])
             body += [rest] if rest else []
-        elif line:
+        elif line.strip() and not line.startswith("["):
             body.append(line)
     command.examples = [line.strip() for line in sections.pop("Example", [])]
+    if any(" -- " in example for example in command.examples):
+        command.operands += "[-- COMMAND [ARGUMENT...]]"
     for title, lines in sections.items():
         for spelling, text in cli11_entries(lines):
             if title == "Subcommands":

@@ -16,13 +16,13 @@ KIND_OF_OPTION = {
     "@accounts": "account accounts",
     "@qos": "qos",
     "@users": "user users",
-    "@directories": "chdir state",
+    "@directories": "chdir",
 }
 
 
 def field_names(command: Command, option: Option) -> list[str]:
     """Where fields have letters too, --Format takes their names, and elsewhere --format does."""
-    titles = [title for title in command.tables if title.lower().endswith("fields")]
+    titles = [title for title in command.tables if "fields" in title.lower()]
     fields = [name for title in titles for name in command.supported(title)]
     has_letters = any("%" in name for name in fields)
     if option.names[-1] != ("--Format" if has_letters else "--format"):
@@ -33,13 +33,13 @@ def field_names(command: Command, option: Option) -> list[str]:
 def value_kind(command: Command, option: Option) -> str:
     if re.fullmatch(r"[\w-]+(\|[\w-]+)+", option.value):
         return option.value.replace("|", " ")
+    if re.search("FILE|PATH|PATTERN|PROGRAM|SCRIPT", option.value):
+        return "@files"
     # In the commands that list, --nodes takes names, and in those that submit a count.
     names = "nodelist" if option.value == "HOSTS" else option.names[-1].lstrip("-")
     for kind, options in KIND_OF_OPTION.items():
         if names in options.split():
             return kind
-    if re.search("FILE|PATH|PATTERN|PROGRAM|SCRIPT", option.value):
-        return "@files"
     return "@directories" if option.value == "DIR" else " ".join(field_names(command, option))
 
 

@@ -17,7 +17,7 @@ def roff(text: str) -> str:
 
 
 def bold(text: str) -> str:
-    return rf"\fB{roff(text)}\fR"
+    return rf"\%\fB{roff(text)}\fR"
 
 
 def describe_option(option: Option) -> list[str]:
@@ -41,7 +41,7 @@ def description(command: Command) -> list[str]:
     lines = []
     for line in command.description:
         # An indented line is one of several forms of the command.
-        lines += [".br", roff(line)] if line.startswith(" ") else [roff(line)]
+        lines += [".br", roff(line), ".br"] if line.startswith(" ") else [roff(line)]
     for operand in command.positionals:
         lines += [".TP", rf"\fI{roff(operand.names[0])}\fR", roff(operand.help)]
     return lines

@@ -4,7 +4,8 @@
 _bulkhead_names() (
     programs=$(readlink -f "$(command -v "$1")") || exit
     programs=${programs%/*}
-    ask() { BULKHEAD_RETRY_SECONDS=0 timeout 2 "$programs/$1" "${@:2}" </dev/null | sort -u; }
+    export BULKHEAD_RETRY_SECONDS=0
+    ask() { timeout "${BULKHEAD_COMPLETION_SECONDS:-2}" "$programs/$1" "${@:2}" </dev/null | sort -u; }
     case $2 in
     @partitions) ask sinfo --noheader --format=%R ;;
     @nodes) ask sinfo --noheader --Node --format=%N ;;

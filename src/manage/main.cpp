@@ -105,6 +105,7 @@ void describe_store_commands(CLI::App& app, Arguments& arguments) {
 void describe_commands(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("-V,--version", format("bulkhead {}", bulkhead_version()));
   app.require_subcommand(0, 1);
+  app.footer("Example: bulkhead up");
   CLI::App* up =
       add_command(app, "up", "Start a cluster on this machine; with -- CMD, only for CMD",
                   "bulkhead up -- sbatch --wait job.sh");
