@@ -1,13 +1,34 @@
+// plugstack.conf, which names a site's SPANK plugins.
 #pragma once
 
 #include <string>
+#include <utility>
+#include <vector>
 
-#include "config/draft.h"
+#include "base/result.h"
 
 namespace bulkhead {
 
-// Lists each SPANK plugin among draft.keys, since none is loaded. As in Slurm, the file need not
-// exist. What cannot be read is listed too, and does not stop a cluster that has no use for it.
+struct Draft;
+
+struct SpankPlugin {
+  std::string place;  // file:line
+  bool is_required = false;
+  std::string path;
+  std::vector<std::string> arguments;
+};
+
+struct Plugstack {
+  std::vector<SpankPlugin> plugins;
+  std::vector<std::string> files;
+  std::vector<std::pair<std::string, std::string>> gaps;  // a place that cannot be read, and why
+};
+
+// With its includes. As in Slurm, the file need not exist.
+Plugstack list_spank_plugins(const std::string& path);
+
+// Lists each plugin among draft.keys, since none is loaded. A gap is listed too, and does not stop
+// a cluster that has no use for the file.
 Result<> read_plugstack(Draft& draft, const std::string& path);
 
 }  // namespace bulkhead
