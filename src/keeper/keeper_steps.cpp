@@ -6,6 +6,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "contain/processes.h"
+#include "keeper/job_gpus.h"
 #include "keeper/keeper.h"
 #include "keeper/step_helper.h"
 #include "keeper/task.h"
@@ -120,8 +121,9 @@ void Keeper::start_step(StepRun& run, std::optional<uint64_t> memory_limit,
     BH_LET(Pipe report, make_report_line(run.step.id < kFirstChore));
     const int report_end = report.write_end.get();
     const auto abandon = [&](const Error& error) { abandon_launch(report_end, error); };
-    BH_LET(run.first,
-           compartment_.open_cell(run.step.id, memory_limit, run.step.id != kBatchStep, abandon));
+    const std::vector<std::string> hidden = files_hidden_from_step(setting_, run.step);
+    BH_LET(run.first, compartment_.open_cell(run.step.id, memory_limit, run.step.id != kBatchStep,
+                                             abandon, hidden));
     if (run.first == 0) child(report_end);
     run.report = std::move(report.read_end);
     set_nonblocking(run.report.get());

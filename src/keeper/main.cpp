@@ -12,6 +12,7 @@
 
 #include "base/resident.h"
 #include "base/signals.h"
+#include "contain/gpu_probe.h"
 #include "contain/processes.h"
 #include "keeper/keeper.h"
 #include "keeper/relay.h"
@@ -145,6 +146,7 @@ Result<> serve(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   if (argc == 1 && std::string_view(argv[0]) == bulkhead::kPmixServerName)
     bulkhead::run_pmix_server();
+  if (argc == 2 && argv[1] == bulkhead::kGpuProbeOption) return bulkhead::print_gpus();
   const auto outcome = bulkhead::serve({argv + 1, argv + argc});
   if (!outcome) fprintf(stderr, "bulkhead-keeper: %s\n", outcome.error().message.c_str());
   return outcome ? 0 : 1;

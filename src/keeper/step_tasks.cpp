@@ -48,6 +48,7 @@ Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& l
   if (programs != 0 && programs != tasks.numbers().size())
     return fail("there are {} programs for {} tasks", programs, tasks.numbers().size());
   if (!launch.request.cpu_binding.empty()) BH_TRY(tasks.bind());
+  BH_LET(tasks.gpus_, StepGpus::plan(setting, tasks.share(), launch.request));
   tasks.describe_step();
   return tasks;
 }
@@ -102,7 +103,7 @@ void StepTasks::describe_step() {
                       "SLURM_LAUNCH_NODE_IPADDR=" + origin, "SLURM_SRUN_COMM_HOST=" + origin};
   if (step.cpus_per_task > 1 || setting_.spec().resources.cpus_per_task != 0)
     more.push_back(format("SLURM_CPUS_PER_TASK={}", step.cpus_per_task));
-  if (!share().gpus.empty()) more.push_back("SLURM_STEP_GPUS=" + with_commas(share().gpus));
+
   if (!request.cpu_binding.empty()) {
     const char* voice = binding_.verbose ? "verbose" : "quiet";
     const std::string_view type = name_of(binding_.target);
@@ -133,19 +134,11 @@ std::string StepTasks::path_for(const std::string& pattern, uint32_t task) const
 }
 
 Environment StepTasks::environment_of(uint32_t local, pid_t pid) const {
-  const AttachStep& request = launch_.request;
   Environment own = {format("SLURM_PROCID={}", numbers()[local]), format("SLURM_LOCALID={}", local),
                      format("SLURM_TASK_PID={}", pid)};
-  const std::vector<uint32_t>& gpus = share().gpus.empty() ? setting_.share().gpus : share().gpus;
-  if (!gpus.empty() && (request.gpus_per_task != 0 || request.tasks_per_gpu != 0)) {
-    const size_t count = std::clamp<size_t>(request.gpus_per_task, 1, gpus.size());
-    const size_t first = request.gpus_per_task != 0 ? local * count : local / request.tasks_per_gpu;
-    std::vector<uint32_t> visible;
-    for (size_t i = 0; i < count; ++i) visible.push_back(gpus[(first + i) % gpus.size()]);
-    own.push_back("CUDA_VISIBLE_DEVICES=" + with_commas(visible));
-  }
   Environment environment = environment_;
   overlay_variables(environment, std::move(own));
+  gpus_.describe_to_task(local, environment);
   return environment;
 }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "keeper/job_gpus.h"
 #include "keeper/step_helper.h"
 #include "mpi/step_mpi.h"
 #include "wire/cpu_binding.h"
@@ -45,6 +46,7 @@ class StepTasks {
   MpiWorld world_;
   Environment environment_;
   CpuBinding binding_;
+  StepGpus gpus_;
   std::vector<std::vector<uint32_t>> cpus_;  // of each task; empty: all have the step's
 };
 

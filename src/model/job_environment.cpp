@@ -178,15 +178,6 @@ std::vector<std::string> share_variables(const NodeShare& share, size_t node_ind
   variables.add("SLURM_TOPOLOGY_ADDR", share.node);
   variables.add("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
   variables.add("SLURM_CPUS_ON_NODE", share.cpus.size());
-  if (!share.gpus.empty()) {
-    std::string gpus;
-    for (const uint32_t gpu : share.gpus) {
-      gpus.append(gpus.empty() ? "" : ",").append(std::to_string(gpu));
-    }
-    variables.add("SLURM_GPUS_ON_NODE", share.gpus.size());
-    variables.add("SLURM_JOB_GPUS", gpus);
-    variables.add("CUDA_VISIBLE_DEVICES", gpus);
-  }
   return variables.take();
 }
 

@@ -11,6 +11,7 @@
 #include "base/rlimits.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "model/gpu_request.h"
 #include "model/job_environment.h"
 #include "model/lists.h"
 
@@ -74,7 +75,7 @@ Environment without_allocation(Environment environment) {
     const std::string_view name = variable_name(entry);
     // Outside a job, these are the user's wishes for the script's srun.
     if (!is_in_job && (name == "SLURM_CPU_BIND" || name == "SLURM_DISTRIBUTION")) return false;
-    return describes_an_allocation(name) || (holds_gpus && name == "CUDA_VISIBLE_DEVICES");
+    return describes_an_allocation(name) || (holds_gpus && is_gpu_variable(name));
   });
   return environment;
 }

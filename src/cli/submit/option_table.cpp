@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/submit/option_setters.h"
+#include "cli/submit/settle_gpus.h"
 
 namespace bulkhead {
 namespace {
@@ -83,13 +84,15 @@ constexpr Option kOptions[] = {
     {"gres", 0, kForAll, "=NAME[:TYPE][:N]", "*_GRES",
      read_gres, "generic resources on each node"},
     {"gpus", 'G', kForAll, "=[TYPE:]N", "*_GPUS",
-     parsed<&GpuRequest::total, parse_gpus>, "GPUs in all, spread evenly over the nodes"},
+     parsed<&GpuRequest::total, parse_gpus>, "GPUs on all nodes together"},
     {"gpus-per-node", 0, kForAll, "=[TYPE:]N", "*_GPUS_PER_NODE",
      parsed<&GpuRequest::per_node, parse_gpus>, "GPUs on each node"},
     {"gpus-per-task", 0, kForAll, "=[TYPE:]N", "*_GPUS_PER_TASK",
      parsed<&GpuRequest::per_task, parse_gpus>, "GPUs for each task"},
     {"gpus-per-socket", 0, kForJobs, "=[TYPE:]N", "",
      parsed<&GpuRequest::per_socket, parse_gpus>, "GPUs for each of --sockets-per-node"},
+    {"gpu-bind", 0, kForAll, "=HOW", "*_GPU_BIND",
+     read_gpu_binding, "which GPUs each task uses, as in single:2"},
     {"cpus-per-gpu", 0, kForJobs, "=COUNT", "*_CPUS_PER_GPU",
      parsed<&GpuRequest::cpus_per_gpu>, "CPUs for each GPU"},
     {"licenses", 'L', kForJobs, "=NAME[:N]", "",

@@ -31,7 +31,7 @@ constexpr std::string_view kLibraries = "--bcast copies the program alone";
 constexpr Option kOptions[] = {
     ignored("mem-bind", 0, kForAll, "=VALUE", "the kernel's NUMA policy is left as it is",
             "SBATCH_MEM_BIND SALLOC_MEM_BIND", "none"),
-    ignored("gpu-bind", 0, kForAll, "=VALUE", kDevices, "*_GPU_BIND", "none"),
+
     ignored("tres-bind", 0, kForAll, "=VALUE", kDevices),
     ignored("accel-bind", 0, kForSrun, "=VALUE", kDevices),
     ignored("gres-flags", 0, kForAll, "=VALUE", kDevices, "*_GRES_FLAGS"),
