@@ -2,6 +2,7 @@
 
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -12,6 +13,7 @@ constexpr size_t kCaller = 0;
 constexpr size_t kServer = 1;
 constexpr size_t kRelayBlock = 65536;
 constexpr size_t kLongestGreeting = 4096;
+constexpr size_t kMostEarlyCalls = 4096;  // no node has more ranks
 constexpr size_t kSpareCalls = 64;
 
 void send_at_once(const Fd& socket) {
@@ -37,7 +39,7 @@ Result<Fd> listen_on_loopback(uint16_t& port) {
 PmixRelay::PmixRelay(Fd listener, std::string password, size_t ranks, ServerFinder find_server)
     : listener_(std::move(listener)),
       password_(std::move(password)),
-      most_strangers_(ranks + kSpareCalls),
+      ranks_(ranks),
       find_server_(std::move(find_server)) {}
 
 void PmixRelay::watch(PollSet& set) {
@@ -66,7 +68,7 @@ void PmixRelay::accept_calls() {
     return;
   }
   if (static_cast<size_t>(std::count_if(calls_.begin(), calls_.end(), is_stranger)) >=
-      most_strangers_)
+      std::min(ranks_, kMostEarlyCalls) + kSpareCalls)
     std::find_if(calls_.begin(), calls_.end(), is_stranger)->is_over = true;
   send_at_once(socket);
   calls_.emplace_back().ends[kCaller].socket = std::move(socket);
@@ -83,7 +85,8 @@ void PmixRelay::move_bytes(Call& call, size_t side) {
     if (count > 0) far.unsent.append(block, count);
   }
   if (!call.is_through) {
-    if (far.unsent.find(password_) != std::string::npos && health_) health_ = put_through(call);
+    if (!call.is_over && far.unsent.find(password_) != std::string::npos && health_)
+      health_ = put_through(call);
     call.is_over |= !call.is_through && far.unsent.size() >= kLongestGreeting;
     return;
   }
@@ -97,6 +100,14 @@ void PmixRelay::move_bytes(Call& call, size_t side) {
 }
 
 Result<> PmixRelay::put_through(Call& call) {
+  if (ranks_ == 1) {
+    const pid_t pid = fork();
+    if (pid < 0) return fail_errno("cannot start a server for another program");
+    call.is_over = pid > 0;
+    if (call.is_over) return {};
+    listener_.reset();
+    for (Call& other : calls_) other.is_over = &other != &call;
+  }
   BH_LET(const sockaddr_in address, find_server_());
   Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!socket ||

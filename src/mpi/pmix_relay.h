@@ -24,9 +24,15 @@ class PmixRelay {
 
   // Any user of the host can reach the port. Only a caller whose greeting has `password` in it is
   // put through, so no other can make libpmix start, or make the step fail.
+  //
+  // A lone rank's task may run many programs, each a world of its own, which libpmix would take for
+  // one. So with one rank, each call is served by a fork of this process, which must have no
+  // threads.
   PmixRelay(Fd listener, std::string password, size_t ranks, ServerFinder find_server);
 
   void watch(PollSet& set);
+  // In such a fork: its program has gone.
+  bool is_done() const { return !listener_ && calls_.empty(); }
   // After this fails, no rank can be served.
   const Result<>& health() const { return health_; }
 
@@ -48,7 +54,7 @@ class PmixRelay {
 
   Fd listener_;
   std::string password_;
-  size_t most_strangers_;
+  size_t ranks_;
   ServerFinder find_server_;
   std::list<Call> calls_;
   Result<> health_;

@@ -2,16 +2,19 @@
 
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstring>
-#include <list>
+#include <csignal>
+
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "mpi/pmix_library.h"
 #include "mpi/pmix_relay.h"
@@ -48,6 +51,8 @@ class PmixHost {
 
   // Every start of a program is a point that all ranks must reach.
   pmix_status_t note(uint32_t rank, bool finished) {
+    if (size_ == 1) return PMIX_OPERATION_SUCCEEDED;
+
     MpiProgress& progress = progress_.try_emplace(rank, MpiProgress{rank, 0, true}).first->second;
     if (std::exchange(progress.finished, finished) && !finished) ++progress.meetings;
     tell({progress});
@@ -73,6 +78,10 @@ class PmixHost {
       if (world_.name != processes[i].nspace || (rank >= size_ && rank != PMIX_RANK_WILDCARD))
         return PMIX_ERR_BAD_PARAM;
       ranks.insert(rank);
+    }
+    if (size_ == 1) {
+      reply.give(std::string(data));
+      return PMIX_SUCCESS;
     }
     if (ranks.contains(PMIX_RANK_WILDCARD) || ranks.size() == size_) ranks.clear();
     if (data.size() > kMostMpiBytes) return refuse_excess();
@@ -120,7 +129,7 @@ class PmixHost {
   void complete(const MpiFence& piece);
   void complete(const MpiFetched& fetched);
 
-  const MpiWorld world_;
+  MpiWorld world_;
   const uint32_t size_;
   Channel helper_;
   std::mutex writing_mutex_;
@@ -165,6 +174,7 @@ pmix_server_module_t make_callbacks() {
 Result<sockaddr_in> PmixHost::find_library() {
   static pmix_server_module_t calls = make_callbacks();
   if (!library_) {
+    if (size_ == 1) world_.directory += format("/{}", getpid());
     BH_LET(library_, PmixLibrary::start(world_, calls));
   }
   return library_->address();
@@ -210,12 +220,13 @@ Result<> PmixHost::hear(MpiExchange message) {
 }
 
 void PmixHost::serve(Fd listener) {
-  PmixRelay relay(std::move(listener), world_.name, own_ranks(world_).size(),
-                  [this] { return find_library(); });
+  PmixRelay relay(std::move(listener), world_.name, size_, [this] { return find_library(); });
   Result<> health;
   for (bool is_needed = true; is_needed && health && relay.health();) {
     PollSet set;
     relay.watch(set);
+    if (relay.is_done()) break;
+
     set.add(helper_.fd(), POLLIN, [&] { is_needed = helper_.fill(); });
     bool has_heard = false;
     while (const auto frame = helper_.take()) {
@@ -231,7 +242,9 @@ void PmixHost::serve(Fd listener) {
                           health.error().message),
                    1}});
   }
-  if (library_) library_->stop();
+  if (!library_) return;
+  library_->stop();
+  (void)remove_tree(world_.directory);
 }
 
 }  // namespace
@@ -243,9 +256,12 @@ void run_pmix_server() {
   auto world = frame ? decode<MpiWorld>(frame->payload) : std::nullopt;
   if (!world || frame->descriptors.size() != 1 || world->own_node >= world->nodes.size()) _exit(1);
   umask(077);
+  signal(SIGCHLD, SIG_IGN);
   PmixHost host(std::move(*world), std::move(helper));
   the_host = &host;
   host.serve(std::move(frame->descriptors[0]));
+  wait(nullptr);  // for all forks, since none leaves a status
+
   _exit(0);
 }
 
