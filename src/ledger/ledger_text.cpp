@@ -62,7 +62,7 @@ std::optional<Ledger> restore_ledger(const std::string& text) {
   }
 }
 
-std::string ledger_report(const std::string& node, const Ledger& ledger) {
+std::string ledger_report(const std::string& node, const Ledger& ledger, bool is_withheld) {
   const LedgerSummary summary = ledger.summarise();
   std::string text = format(
       "Kernel memory of node {} at {}\n"
@@ -71,7 +71,9 @@ std::string ledger_report(const std::string& node, const Ledger& ledger) {
       "  lost                {}\n",
       node, format_timestamp(ledger.latest.time), describe_bytes(ledger.latest.unreclaimable),
       describe_bytes(summary.lazy), ledger.latest.dying_cgroups,
-      summary.lost == 0 ? "none" : describe_bytes(summary.lost) + ", withheld from jobs");
+      summary.lost == 0
+          ? "none"
+          : describe_bytes(summary.lost) + (is_withheld ? ", withheld from jobs" : ""));
   if (summary.lost != 0) {
     text += "\nSlab caches that grew\n";
     for (const auto& [name, bytes] : largest_first(summary.lost_by_cache)) {

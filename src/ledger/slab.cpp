@@ -2,8 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 
 namespace bulkhead {
 namespace {
@@ -22,6 +25,10 @@ bool is_reclaimable(const std::string& name) {
 }
 
 }  // namespace
+
+int64_t least_loss_on(uint64_t total_bytes) {
+  return static_cast<int64_t>(std::max(16 * kMebibyte, total_bytes / 200));
+}
 
 CacheSizes read_unreclaimable_caches() {
   constexpr size_t kPagesPerSlab = 5;

@@ -14,6 +14,7 @@
 #include "contain/compartment.h"
 #include "contain/host.h"
 #include "contain/node_tree.h"
+#include "spank/slurm_node.h"
 
 namespace bulkhead {
 namespace {
@@ -122,14 +123,22 @@ Result<int> run_doctor(bool json) {
   const std::string privilege = has("user_namespace") ? "user namespace"
                                 : geteuid() == 0      ? "root"
                                                       : "none";
-  const std::vector<Check> checks = make_checks(held);
+  std::vector<Check> checks = make_checks(held);
+  if (const auto slurm = SlurmNode::find()) {
+    for (const SlurmCheck& check : slurm->check()) {
+      checks.push_back({check.name, check.promise, printable(check.problem),
+                        printable(check.remedy), check.problem.empty()});
+    }
+  }
   if (json) {
     nlohmann::json report{{"cgroups", cgroups}, {"privilege", privilege}};
     for (const Check& check : checks) {
       report["guarantees"][check.name] = check.holds;
-      if (!check.holds) report["remedies"][check.name] = check.remedy;
+      if (check.holds) continue;
+      report["remedies"][check.name] = check.remedy;
+      report["problems"][check.name] = check.without;
     }
-    print(report.dump(2) + "\n");
+    print(report.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n");
     return 0;
   }
   print(format("cgroups: {}    privilege: {}\n\n", cgroups, privilege));

@@ -1,18 +1,41 @@
 #include "manage/ledger.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/files.h"
 #include "cli/console.h"
 #include "ledger/ledger_text.h"
+#include "spank/node_ledger.h"
+#include "spank/slurm_node.h"
 #include "wire/state_paths.h"
 
 namespace bulkhead {
+namespace {
+
+Result<int> show_slurm_ledger(const SlurmNode& node, bool json) {
+  std::optional<Ledger> ledger;
+  if (geteuid() == 0) {
+    BH_LET(ledger, node.sample_ledger());
+  } else if (ledger = read_node_ledger(node.settings()); !ledger) {
+    return fail(
+        "this Slurm node has no ledger yet; the plugin, bulkhead-health or root starts one");
+  }
+  print(json ? ledger_json(node.name(), *ledger) : ledger_report(node.name(), *ledger, false));
+  return 0;
+}
+
+}  // namespace
 
 Result<int> run_ledger(const std::string& state, const std::string& node, bool json) {
   const StatePaths paths{state.empty() ? find_state_directory() : state};
   std::vector<std::string> nodes =
       node.empty() ? list_directory(paths.file("nodes")) : std::vector{node};
+  if (state.empty() && (nodes.empty() || !exists(paths.ledger(nodes.front())))) {
+    const auto slurm = SlurmNode::find();
+    if (slurm && (node.empty() || node == slurm->name())) return show_slurm_ledger(*slurm, json);
+  }
   if (nodes.empty())
     return fail("no agent has kept a ledger in {}; 'bulkhead up' starts one", paths.root);
   std::sort(nodes.begin(), nodes.end());

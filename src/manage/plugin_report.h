@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+
+namespace bulkhead {
+
+// `bulkhead report`: from the cluster, or where there is none, from the records of the Slurm
+// plugin.
+Result<int> run_report_here(const std::string& state, const std::string& job, bool json);
+
+}  // namespace bulkhead

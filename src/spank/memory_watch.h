@@ -1,0 +1,88 @@
+// The guard, the meter and the verdict, on cgroups that Slurm has made and will remove.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "contain/errand.h"
+#include "contain/guard.h"
+#include "contain/meter.h"
+#include "contain/verdict.h"
+#include "spank/settings.h"
+#include "spank/slurm_cgroups.h"
+
+namespace bulkhead {
+
+struct StepMemory {
+  Meter meter;
+  std::optional<MemoryVerdict> verdict;
+};
+
+class MemoryWatch {
+ public:
+  MemoryWatch(const PluginSettings& settings, uint32_t job)
+      : settings_(settings), job_(job), guard_(settings.guard_seconds) {}
+
+  // `spared` are Slurm's own processes, which may be among the tasks.
+  void add_step(uint32_t id, const StepCgroups& cgroups, std::vector<pid_t> spared);
+  // Call it while the step's cgroups exist.
+  StepMemory close_step(uint32_t id, uint64_t disk_bytes);
+  // About once a second.
+  void look();
+  // Ends the job's largest process because a neighbour stalls for lack of memory.
+  void evict();
+
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+  const Meter& meter() const { return meter_; }
+  std::optional<uint64_t> limit() const { return limit_; }
+
+ private:
+  // A limit, and when it last made the kernel look for a victim.
+  struct Bound {
+    OomCounter ooms;
+    uint64_t seen = 0;
+    Instant last;
+
+    bool was_just_hit();
+  };
+  struct WatchedStep {
+    Cgroup cgroup;
+    std::vector<pid_t> spared;
+    std::optional<uint64_t> limit;  // if it is below the job's
+    Bound bound;
+    uint64_t seen_kills = 0;
+    Meter meter;
+    std::optional<MemoryKill> kill;
+  };
+  struct Stall {
+    GuardAction action;
+    Squeeze squeeze;
+    std::string evidence;
+    Errand gpu_probe;
+    Instant act_by;
+  };
+
+  void attribute_kernel_kills();
+  GuardSample sample_for_guard(const MemoryReading& memory) const;
+  void act_on(const Stall& stall);
+  bool evict_larger_neighbour() const;
+  void kill_for_memory(const MemoryKill& kill, const WatchedStep* within, bool everything);
+
+  const PluginSettings& settings_;
+  uint32_t job_;
+  Cgroup cgroup_;
+  std::optional<uint64_t> limit_;
+  Bound bound_;
+  std::map<uint32_t, WatchedStep> steps_;
+  Meter meter_;
+  Guard guard_;
+  std::optional<Stall> stall_;
+  bool has_warned_ = false;
+  bool has_spoken_ = false;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,134 @@
+#include "spank/scontrol.h"
+
+#include <unistd.h>
+
+#include <climits>
+#include <cstdlib>
+
+#include "base/files.h"
+#include "base/run_program.h"
+#include "base/text.h"
+#include "base/users.h"
+#include "contain/processes.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr int kMostAncestors = 8;
+// Each node of a large job may have the same to say.
+constexpr size_t kMostComments = 4;
+constexpr std::string_view kCommentMark = "bulkhead on ";
+
+std::string followed_path(const std::string& path) {
+  char resolved[PATH_MAX];
+  return realpath(path.c_str(), resolved) != nullptr ? resolved : "";
+}
+
+// The value of "-N n1" or "-Nn1".
+std::string short_option(const std::vector<std::string>& words, std::string_view option) {
+  for (size_t i = 1; i < words.size(); ++i) {
+    if (words[i] == option && i + 1 < words.size()) return words[i + 1];
+    if (words[i].starts_with(option)) return words[i].substr(option.size());
+  }
+  return "";
+}
+
+}  // namespace
+
+SlurmOrigin SlurmOrigin::find(pid_t descendant) {
+  SlurmOrigin origin{.conf = get_variable("SLURM_CONF").value_or(""),
+                     .node = get_variable("SLURMD_NODENAME").value_or("")};
+  auto process = read_process(descendant);
+  for (int depth = 0; process && depth < kMostAncestors; ++depth) {
+    if (process->name != "slurmd" && process->name != "slurmstepd") {
+      process = read_process(process->parent);
+      continue;
+    }
+    const auto file = [&](const char* name) { return format("/proc/{}/{}", process->pid, name); };
+    const auto words = [&](const char* name) {
+      return unpack_environment(read_file(file(name)).value_or(""));
+    };
+    origin.prefix = parent_of(parent_of(followed_path(file("exe"))));
+    if (origin.node.empty()) origin.node = short_option(words("cmdline"), "-N");
+    if (origin.conf.empty()) origin.conf = short_option(words("cmdline"), "-f");
+    const Environment environment = words("environ");
+    if (origin.conf.empty()) origin.conf = find_variable(environment, "SLURM_CONF").value_or("");
+    break;
+  }
+  if (origin.node.empty()) origin.node = short_host_name();
+  return origin;
+}
+
+Scontrol::Scontrol(const std::string& path, const SlurmOrigin& origin, uint32_t seconds)
+    : path_(path), environment_(current_environment()), seconds_(seconds) {
+  if (!origin.conf.empty()) set_variable(environment_, "SLURM_CONF", origin.conf);
+  const std::string folders =
+      format("{}/bin:{}:/usr/bin:/usr/local/bin", origin.prefix, get_variable("PATH").value_or(""));
+  for (const std::string_view folder : split(folders, ':')) {
+    if (!path_.empty() || !folder.starts_with('/')) continue;
+    const std::string candidate = format("{}/scontrol", folder);
+    if (access(candidate.c_str(), X_OK) == 0 &&
+        !base_name(followed_path(candidate)).starts_with("bulkhead")) {
+      path_ = candidate;
+    }
+  }
+}
+
+Result<std::string> Scontrol::run(const std::vector<std::string>& arguments) const {
+  return run_sibling(std::string(base_name(path_)), arguments);
+}
+
+Result<std::string> Scontrol::run_sibling(const std::string& name,
+                                          const std::vector<std::string>& arguments) const {
+  if (!is_found()) return fail("cannot find Slurm's scontrol; name it with scontrol=PATH");
+  ProgramCall call{format("{}/{}", parent_of(path_), name),
+                   {name},
+                   environment_,
+                   ProgramOutput::kCaptured,
+                   std::chrono::seconds(seconds_)};
+  call.arguments.insert(call.arguments.end(), arguments.begin(), arguments.end());
+  BH_LET(ProgramEnd end, run_program(call));
+  if (end.wait_status == 0) return std::move(end.output);
+  return fail("'{}' {}", printable(join(call.arguments, " ")),
+              end.was_killed ? "took too long" : "failed");
+}
+
+// An array's own id shows all of its tasks.
+Result<std::string> Scontrol::show_job(uint32_t job) const {
+  BH_LET(const std::string shown, run({"--oneliner", "show", "job", std::to_string(job)}));
+  for (const std::string_view line : split(shown, '\n')) {
+    if (line.starts_with(format("JobId={} ", job))) return std::string(line);
+  }
+  return fail("scontrol does not show job {}", job);
+}
+
+Result<> Scontrol::add_admin_comment(uint32_t job, const std::string& text) const {
+  BH_LET(const std::string shown, show_job(job));
+  size_t comments = 0;
+  for (size_t at = 0; (at = shown.find(kCommentMark, at + 1)) != std::string::npos;) ++comments;
+  if (comments >= kMostComments) return {};
+  // From the job's name on, the line holds the user's own text.
+  const std::string head = shown.substr(0, shown.find(" JobName="));
+  const std::string array = shown_value(head, "ArrayJobId");
+  const std::string id =
+      array.empty() ? std::to_string(job) : array + "_" + shown_value(head, "ArrayTaskId");
+  BH_TRY(run({"update", "JobId=" + id, format("AdminComment+={}{}", kCommentMark, text)}));
+  return {};
+}
+
+bool Scontrol::knows_job_is_over(uint32_t job, uint32_t uid) const {
+  // Asking for one job fails alike if it is forgotten and if the controller is down.
+  const auto listed =
+      run_sibling("squeue", {"--noheader", "--all", "--format=%A", format("--user={}", uid)});
+  return listed && ("\n" + *listed).find(format("\n{}\n", job)) == std::string::npos;
+}
+
+std::string shown_value(std::string_view text, std::string_view key) {
+  const std::string start = format("{}=", key);
+  for (const std::string_view word : split_words(text)) {
+    if (word.starts_with(start)) return std::string(word.substr(start.size()));
+  }
+  return "";
+}
+
+}  // namespace bulkhead
