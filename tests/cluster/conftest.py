@@ -9,14 +9,26 @@ pytest.register_assert_rewrite("harness")
 
 from cgroups import cgroup_of, memory_limit_file
 from harness import ONE_NODE, Cluster, as_user
+from postgres import Postgres
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with tempfile.TemporaryDirectory(prefix="bulkhead-postgres.", dir="/var/tmp") as directory:
+        server = Postgres(Path(directory))
+        yield server
+        server.stop()
 
 
 @pytest.fixture
-def site(programs):
-    """A cluster that has not been started."""
+def site(programs, request):
+    """A cluster that has not been started. With BULKHEAD_TEST_STORE=postgres, or that parameter,
+    its configuration names a PostgreSQL store."""
     with tempfile.TemporaryDirectory(prefix="bulkhead-test.", dir="/var/tmp") as directory:
         os.chmod(directory, 0o755)
         cluster = Cluster(programs, Path(directory))
+        if getattr(request, "param", os.environ.get("BULKHEAD_TEST_STORE")) == "postgres":
+            cluster.postgres = request.getfixturevalue("postgres").new_store()
         yield cluster
         cluster.close()
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from harness import BLOCK, PATIENCE, is_alive, read_process_file, wait_for
+from postgres import on_both_stores
 
 VICTIMS = {"controller": ["controller"], "agent": ["agent-n1"], "both": ["controller", "agent-n1"]}
 
@@ -19,7 +20,8 @@ def is_waiting(process, name):
 
 
 @any_daemons
-@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("seed, site", [(1, "sqlite"), (2, "sqlite"), (3, "postgres")],
+                         indirect=["site"])
 def test_under_load_every_job_runs_once_and_keeps_its_exit_code(cluster, victims, seed):
     tasks, singles = 200, 120
     ran = cluster.work / "ran"
@@ -135,6 +137,7 @@ def test_sbatch_gives_up_on_a_long_outage_and_makes_no_job(cluster, victims):
     assert cluster.records("JobID") == []
 
 
+@on_both_stores
 def test_waiting_jobs_keep_their_holds_dependencies_and_ids(cluster):
     held = cluster.submit("echo $WORD >result", "--hold", env={"WORD": "kept"})
     after = cluster.submit("cat result", f"--dependency=afterok:{held}")

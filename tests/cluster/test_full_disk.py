@@ -11,6 +11,7 @@ NO_SPACE = "No space left on device"
 
 @pytest.fixture
 def small(namespaces, site):
+    site.postgres = None
     site.state.mkdir()
     site.use_private_mounts(f"mount -t tmpfs -o size=16m,mode=755 none {site.state}")
     site.up(conf=ONE_NODE)

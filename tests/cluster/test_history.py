@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import ONE_NODE, wait_for
+from postgres import on_both_stores
 
 EVER = ("-a", "-X", "-S", "2001-01-01", "-E", "2100-01-01")
 
@@ -19,6 +20,7 @@ def count(site, table):
 @pytest.fixture
 def old_site(site):
     """Its jobs are moved far into the past, by the column that a purge looks at."""
+    site.postgres = None
     (site.state / "store").mkdir(parents=True)
     with closing(sqlite3.connect(site.state / "store/bulkhead.db")) as store:
         store.executescript(Path(__file__).with_name("store-version-1.sql").read_text())
@@ -48,7 +50,8 @@ def test_purge_job_after_keeps_recent_jobs_and_the_scripts_that_live_ones_share(
     assert old_site.field(recent, "State") == "COMPLETED"
 
 
-def test_purged_jobs_can_be_read_in_the_archive_and_their_ids_stay_taken(cluster):
+@on_both_stores
+def test_purged_jobs_can_be_read_in_the_archive_and_their_ids_stay_taken(cluster, request):
     running = cluster.start("true")
     ended = cluster.submit("exit 4", "-J", "bygone")
     cluster.await_end(ended)
@@ -65,7 +68,12 @@ def test_purged_jobs_can_be_read_in_the_archive_and_their_ids_stay_taken(cluster
     assert cluster.await_end(running) == "COMPLETED"
     cluster.down()
     cluster.run("bulkhead", "purge", "--before", "now+60")
-    assert [count(cluster, table) for table in ("jobs", "steps", "blobs", "submissions")] == [0] * 4
+    for table in ("jobs", "steps", "blobs", "submissions"):
+        if cluster.postgres:
+            server = request.getfixturevalue("postgres")
+            assert server.query(f"SELECT count(*) FROM {table}", cluster.postgres) == "0"
+        else:
+            assert count(cluster, table) == 0
     cluster.up()
     assert int(cluster.submit("true")) == int(ended) + 1
 
@@ -75,6 +83,7 @@ def test_purge_says_what_is_wrong(site):
     assert "bulkhead.db" in site.refusal("bulkhead", "purge", "--before", "now")
 
 
+@on_both_stores
 def test_a_job_that_only_the_store_knows_can_be_requeued(cluster):
     job = cluster.submit("true")
     cluster.await_end(job)

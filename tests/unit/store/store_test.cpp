@@ -7,8 +7,13 @@
 
 #include "scratch_directory.h"
 
+#include "base/environment.h"
+#include "base/text.h"
+#include "store/copy.h"
 #include "store/history.h"
+#include "store/lease.h"
 #include "store/purge.h"
+#include "store/seat.h"
 
 namespace bulkhead {
 namespace {
@@ -28,8 +33,9 @@ Job job_of(JobId id, JobSpec spec, UnixTime submit_time, UnixTime end_time) {
   return made;
 }
 
-Result<uint64_t> purge(const std::string& path, UnixTime before, const std::string& archive = "") {
-  BH_LET(Purge purge, Purge::begin(path, before, archive));
+Result<uint64_t> purge(const StoreAddress& store, UnixTime before,
+                       const std::string& archive = "") {
+  BH_LET(Purge purge, Purge::begin(store, before, archive));
   for (bool more = true; more;) {
     BH_LET(more, purge.advance());
   }
@@ -47,6 +53,16 @@ std::vector<AttemptId> list(History& history, ListHistory request) {
   return attempts;
 }
 
+// A file, or a new schema of the server in $BULKHEAD_TEST_POSTGRES.
+StoreAddress new_store(const std::string& path) {
+  const std::optional<std::string> server = get_variable("BULKHEAD_TEST_POSTGRES");
+  if (!server) return path;
+  const std::string schema = "test_" + random_text(10);
+  StoreAddress address(*server + " options=-csearch_path=" + schema, StoreKind::kPostgres);
+  EXPECT_TRUE(Database::open(address, true).value().run_script("CREATE SCHEMA " + schema));
+  return address;
+}
+
 class StoreTest : public testing::Test {
  protected:
   Snapshot loaded() {
@@ -58,7 +74,7 @@ class StoreTest : public testing::Test {
   int64_t count(const char* sql) { return Database::open(path, false)->number(sql).value(); }
 
   ScratchDirectory directory;
-  std::string path = directory.path("store.db");
+  StoreAddress path = new_store(directory.path("store.db"));
   Store store = Store::open(path).value();
   History history = History::open(path).value();
 };
@@ -83,8 +99,118 @@ TEST_F(StoreTest, ADeposedLeaderCommitsNothing) {
   EXPECT_TRUE(list(history, {}).empty());
 }
 
+TEST_F(StoreTest, ADeposedLeaderPurgesNothing) {
+  ASSERT_TRUE(store.commit({.jobs = {job_of(1, {}, 1, 5)}}));
+  Purge purge = Purge::begin(path, 100, "", static_cast<int64_t>(store.epoch())).value();
+  ASSERT_TRUE(Store::open(path));
+  EXPECT_EQ(purge.advance().error().system_code, ESTALE);
+  EXPECT_EQ(list(history, {}).size(), 1U);
+}
+
+TEST_F(StoreTest, AFailedCommitLeavesNothingAndTheNextSucceeds) {
+  Database database = Database::open(path, true).value();
+  ASSERT_TRUE(database.run_script("ALTER TABLE nodes RENAME TO away"));
+  Changes changes{.nodes = {{"n1"}}};
+  for (JobId id = 1; id <= 5000; ++id) changes.jobs.push_back(job(id));
+  EXPECT_FALSE(store.commit(changes));
+  EXPECT_EQ(count("SELECT count(*) FROM jobs"), 0);
+  ASSERT_TRUE(database.run_script("ALTER TABLE away RENAME TO nodes"));
+  EXPECT_TRUE(store.commit({.jobs = {job(1)}, .nodes = {{"n1"}}}));
+  EXPECT_EQ(count("SELECT count(*) FROM jobs"), 1);
+}
+
+TEST_F(StoreTest, KeepsAnyBytesAtAnyLength) {
+  const std::string key = std::string("'; \\ \0 \xff ?1 $1", 14) + random_text(20'000);
+  const Blob large = make_blob(key + std::string(6'000'000, '\0'));
+  const Blob empty = make_blob("");
+  ASSERT_TRUE(store.commit({.jobs = {job(1)},
+                            .keys = {{UINT32_MAX - 1, key, 1}},
+                            .blobs = {large, empty},
+                            .reservations = {{{key}}}}));
+  EXPECT_EQ(history.find_submission(UINT32_MAX - 1, key).value(), 1U);
+  EXPECT_TRUE(history.read_blob(large.digest).value() == large.bytes);
+  EXPECT_EQ(history.read_blob(empty.digest).value(), "");
+  EXPECT_EQ(loaded().reservations.at(0).name, key);
+}
+
+TEST_F(StoreTest, ComesBackWholeFromABackup) {
+  const Blob blob = make_blob("both script and environment");
+  const JobSpec spec{.script_digest = blob.digest, .environment_digest = blob.digest};
+  ASSERT_TRUE(store.commit({.jobs = {job_of(1, spec, 1, 0), job_of(2, spec, 1, 50), job(9, 0, 5)},
+                            .steps = {{{1, 0}, kBatchStep}},
+                            .nodes = {{"n1"}},
+                            .keys = {{7, "k", 2}},
+                            .blobs = {blob},
+                            .accounts = {{{Account{"z"}}}, {{Account{"a"}}}},
+                            .reservations = {{{"r"}}}}));
+  ASSERT_EQ(purge(path, 10).value(), 1U);
+  const std::string file = directory.path("backup.db");
+  ASSERT_TRUE(back_up(path, file));
+  EXPECT_NE(back_up(path, file).error().message.find("exists already"), std::string::npos);
+  EXPECT_NE(store.fill_from(file).error().message.find("holds a cluster"), std::string::npos);
+
+  const uint64_t old_epoch = store.epoch();
+  path = new_store(directory.path("restored.db"));
+  store = Store::open(path).value();
+  EXPECT_EQ(store.fill_from(file).value(), 2U);
+  EXPECT_GE(store.epoch(), old_epoch);
+  const Snapshot snapshot = loaded();
+  EXPECT_EQ(snapshot.highest_job_id, 9U);
+  EXPECT_EQ(snapshot.running_steps.size(), 1U);
+  EXPECT_EQ(snapshot.nodes.size(), 1U);
+  EXPECT_EQ(snapshot.reservations.size(), 1U);
+  EXPECT_EQ(key_of(snapshot.accounts.at(0)), key_of(AccountEntry{Account{"z"}}));
+  EXPECT_EQ(History::open(path)->find_submission(7, "k").value(), 2U);
+  EXPECT_EQ(count("SELECT jobs FROM blob_uses"), 4);
+  EXPECT_TRUE(store.commit({.jobs = {job(10)}}));
+}
+
+TEST_F(StoreTest, IsFilledFromNothingButASoundStore) {
+  const std::string foreign = directory.path("foreign.db");
+  ASSERT_TRUE(Database::open(foreign, true)->run_script("CREATE TABLE t (x)"));
+  const std::string whole = directory.path("whole.db");
+  ASSERT_TRUE(back_up(path, whole));
+  const std::string cut = directory.write("cut.db", read_file(whole)->substr(0, 10'000));
+  for (const std::string& file : {foreign, cut, directory.path("missing"),
+                                  directory.write("empty", ""), directory.write("notes", "text")}) {
+    EXPECT_FALSE(store.fill_from(file)) << file;
+  }
+  EXPECT_TRUE(store.fill_from(whole));
+}
+
+TEST(SharedFile, HasOneLeaderAtATime) {
+  const ScratchDirectory directory;
+  const StoreAddress address(directory.path("bulkhead/store.db"), StoreKind::kSharedFile);
+  std::unique_ptr<Lease> leader = Lease::take(address, {"first"}).value();
+  EXPECT_EQ(Lease::take(address, {"second"}).error().system_code, EBUSY);
+  std::string waited_for;
+  EXPECT_TRUE(Lease::take(address, {"second"}, [&](const std::string& holder) {
+    waited_for = holder;
+    leader.reset();
+    return true;
+  }));
+  EXPECT_EQ(waited_for, "first");
+}
+
+TEST(SharedFile, KnowsMountsWhoseLocksStayOnTheHost) {
+  constexpr std::string_view kMounts =
+      "30 1 0:40 / /good rw shared:1 - nfs4 s:/a rw,vers=4.2,local_lock=none\n"
+      "31 1 0:41 / /bad rw - nfs s:/b rw,vers=3,nolock,local_lock=all\n"
+      "32 1 0:42 / /ssh rw - fuse.sshfs s:/c rw\n"
+      "33 1 0:43 / /cut rw - nfs\n";
+  EXPECT_EQ(why_locks_are_local(kMounts, "0:40"), "");
+  EXPECT_EQ(why_locks_are_local(kMounts, "0:41"), "nolock");
+  EXPECT_EQ(why_locks_are_local(kMounts, "0:42"), "fuse.sshfs");
+  EXPECT_EQ(why_locks_are_local(kMounts, "0:43"), "");
+  EXPECT_TRUE(rc::check([&](const std::string& noise) {
+    RC_ASSERT(why_locks_are_local(noise, "no device").empty());
+  }));
+}
+
 TEST_F(StoreTest, RefusesANewerFormat) {
-  ASSERT_TRUE(Database::open(path, true)->run_script("PRAGMA user_version = 99"));
+  ASSERT_TRUE(Database::open(path, true)
+                  ->run_script(path.is_file() ? "PRAGMA user_version = 99"
+                                              : "UPDATE bulkhead_format SET version = 99"));
   EXPECT_NE(Store::open(path).error().message.find("format 99"), std::string::npos);
 }
 
@@ -102,7 +228,7 @@ TEST_F(StoreTest, PagesThroughALargeArrayWithoutLossOrRepeat) {
 
 TEST_F(StoreTest, ReportsADamagedJobWhileItStreams) {
   ASSERT_TRUE(store.commit({.jobs = {job(1)}}));
-  ASSERT_TRUE(Database::open(path, true)->run_script("UPDATE jobs SET record = x'ff'"));
+  ASSERT_TRUE(Database::open(path, true)->run("UPDATE jobs SET record = ?", {"\xff"}));
   EXPECT_FALSE(store.load([](const Snapshot& all) { all.for_each_live_job([](const Job&) {}); }));
 }
 
@@ -228,7 +354,8 @@ TEST_F(StoreTest, PurgesNothingWithoutASoundArchive) {
   ASSERT_TRUE(Database::open(foreign, true)->run_script("CREATE TABLE t (x)"));
   const std::string other = directory.path("other.db");
   ASSERT_TRUE(Store::open(other)->commit({.jobs = {job(1, 0, 6)}}));
-  for (const std::string& archive : {path, foreign, other, directory.path("no/folder"),
+  const std::string itself = path.is_file() ? path.text() : directory.path("");
+  for (const std::string& archive : {itself, foreign, other, directory.path("no/folder"),
                                      directory.write("notes", "a text that is no database")}) {
     EXPECT_FALSE(purge(path, 100, archive)) << archive;
   }
