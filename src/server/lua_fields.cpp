@@ -5,6 +5,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "io/log.h"
+#include "model/gpu_request.h"
 #include "model/gres_list.h"
 
 namespace bulkhead {
@@ -73,6 +74,14 @@ void bind_counted(FieldBinder& binder, const char* name, std::vector<Counted>& l
     binder.reject(name);
 }
 
+// A script can change or remove the number, and the type goes with the entry for each node.
+void bind_gpus(FieldBinder& binder, const char* name, std::vector<Counted> list, uint32_t& count) {
+  bind_counted(binder, name, list, "gres/");
+  if (list.size() > 1 || (!list.empty() && (list[0].name != "gpu" || list[0].count > INT32_MAX)))
+    return binder.reject(name);
+  count = list.empty() ? 0 : list[0].count;
+}
+
 void bind_memory(FieldBinder& binder, Resources& resources) {
   std::optional<uint64_t>& per_node = resources.memory_per_node_mb;
   std::optional<uint64_t>& per_cpu = resources.memory_per_cpu_mb;
@@ -119,6 +128,11 @@ void bind_resources(FieldBinder& binder, Resources& resources) {
   bind_hosts(binder, "exc_nodes", resources.excluded_nodes);
   bind_counted(binder, "gres", resources.gres, "gres/");
   bind_counted(binder, "tres_per_node", resources.gres, "gres/");
+  const uint32_t before = resources.gpus | resources.gpus_per_task;
+  bind_gpus(binder, "tres_per_job", gres_per_job(resources), resources.gpus);
+  bind_gpus(binder, "tres_per_task", gres_per_task(resources), resources.gpus_per_task);
+  if (before == 0 && (resources.gpus | resources.gpus_per_task) != 0 && least_gpus(resources) == 0)
+    resources.gres.push_back({"gpu", "", 1});
   bind_counted(binder, "licenses", resources.licenses, "");
   const double sharing = resources.exclusive           ? 0
                          : resources.oversubscribe     ? 1

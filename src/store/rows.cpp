@@ -15,7 +15,9 @@ std::vector<std::string> digests_of(const Job& job) {
 
 std::string index_key(std::string name) {
   constexpr size_t kLongest = 2000;
-  return name.size() <= kLongest ? name : make_blob(std::move(name)).digest;
+  if (name.size() <= kLongest) return name;
+  Blob blob = make_blob(std::move(name));
+  return std::move(blob.digest);
 }
 
 Result<> put_job(Database& database, const Job& job) {
@@ -107,8 +109,11 @@ Result<> drop_job(Database& database, const Job& job) {
       database.queue("DELETE FROM submissions WHERE job = ?"
                      " AND NOT EXISTS (SELECT 1 FROM jobs WHERE attempt BETWEEN ? AND ?)",
                      {job.id, row_key({job.id, 0}), row_key({job.id, INT32_MAX})}));
-  return database.queue("UPDATE leader SET highest_purged = ?1 WHERE highest_purged < ?1",
-                        {job.id});
+  return keep_id_taken(database, job.id);
+}
+
+Result<> keep_id_taken(Database& database, JobId id) {
+  return database.queue("UPDATE leader SET highest_purged = ?1 WHERE highest_purged < ?1", {id});
 }
 
 }  // namespace bulkhead

@@ -15,6 +15,8 @@ std::string index_key(std::string name);
 Result<> count_blob_uses(Database& database, const Job& job);
 // With its steps, and with the key and the blobs that nothing else needs.
 Result<> drop_job(Database& database, const Job& job);
+// And all below it, although they have no rows.
+Result<> keep_id_taken(Database& database, JobId id);
 
 Result<std::string> get_blob(Database& database, const std::string& digest);
 // Of the script and the environment, if the job has them.

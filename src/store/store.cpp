@@ -73,6 +73,10 @@ Result<> Store::commit(const Changes& changes) {
   return change_store(database_, epoch_, [&] { return write(changes); });
 }
 
+Result<> Store::pass_over_job_ids(JobId highest) {
+  return change_store(database_, epoch_, [&] { return keep_id_taken(database_, highest); });
+}
+
 Result<> Store::write(const Changes& changes) {
   for (const Blob& blob : changes.blobs) BH_TRY(put_blob(database_, blob));
   for (const SubmissionKey& key : changes.keys) {

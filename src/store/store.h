@@ -27,6 +27,8 @@ class Store {
   Result<> load(const std::function<void(Snapshot)>& restore);
   // All or nothing, and on the disk when it returns.
   Result<> commit(const Changes& changes);
+  // New jobs get higher ids than this.
+  Result<> pass_over_job_ids(JobId highest);
   // Copies a cluster into a blank store from an SQLite file. Returns the number of job records.
   Result<uint64_t> fill_from(const std::string& file);
 
