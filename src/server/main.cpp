@@ -88,10 +88,6 @@ int main(int argc, char** argv) {
     const UnixTime before = parse_number<UnixTime>(argv[4]).value_or(0);
     return tell_outcome(purge_store({argv[2]}, argv[3], before, argv[5]));
   }
-  if (argc == 5 && mode == "--purge") {
-    return tell_outcome(
-        purge_store({argv[2]}, "", parse_number<UnixTime>(argv[3]).value_or(0), argv[4]));
-  }
   if (argc == 5 && mode == "--copy")
     return tell_outcome(copy_into_store({argv[2]}, argv[3], argv[4]));
   if (argc < 3 || argv[1][0] == '-') {
