@@ -1,6 +1,5 @@
 #include "cli/listing/cells.h"
 
-#include <cmath>
 #include <cstdlib>
 #include <ctime>
 #include <map>
@@ -109,7 +108,7 @@ std::string text_or(std::string text, std::string_view fallback) {
   return text;
 }
 
-int64_t nearest_whole(double number) { return static_cast<int64_t>(std::floor(number + 0.5)); }
+int64_t nearest_whole(double number) { return (static_cast<int64_t>(2 * number) + 1) / 2; }
 
 Cell priority_fraction(uint32_t priority) {
   return {format("{:.14f}", priority / double{UINT32_MAX}), priority};

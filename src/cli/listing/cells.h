@@ -42,7 +42,7 @@ const std::string& cached_group_name(GroupId gid);
 std::string text_or(std::string text, std::string_view fallback = "(null)");
 // As a part of the highest: 0.00000024129501.
 Cell priority_fraction(uint32_t priority);
-// llround() would make every command load the mathematics library.
+// Of a number that is not negative. llround() would make every command load libm.
 int64_t nearest_whole(double number);
 // "gres/gpu:2,gres/widget:1"
 std::string gres_text(const std::vector<Counted>& gres);

@@ -1,0 +1,13 @@
+# bench_program(NAME SOURCE PART): for the scripts here. None is installed.
+function(bench_program name source part)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${part})
+  bulkhead_precompile(${name} standard_set)
+  bulkhead_warnings(${name})
+endfunction()
+
+bench_program(bulkhead-submit-many submit_many.cpp cli)
+bench_program(bulkhead-bare-launcher bare_launcher.cpp contain)
+if(NOT BULKHEAD_SANITIZE)
+  target_link_options(bulkhead-bare-launcher PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,now)
+endif()

@@ -1,0 +1,78 @@
+// bulkhead-bare-launcher COUNT PROGRAM: runs the program COUNT times, eight at once, each time in
+// the namespaces and cgroups of a job, made and removed for it. There is no queue, no metering and
+// no record, so what it costs beyond xargs is the kernel's.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "contain/namespaces.h"
+#include "contain/node_tree.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kWorkers = 8;
+constexpr uint64_t kJobMemory = 100 * kMebibyte;
+constexpr uint64_t kJobProcesses = 1024;
+
+[[noreturn]] void leave(const Result<>& outcome) {
+  if (!outcome) fprintf(stderr, "bulkhead-bare-launcher: %s\n", outcome.error().message.c_str());
+  _exit(outcome ? 0 : 1);
+}
+
+Result<> await_success(pid_t pid) {
+  int status = 0;
+  if (waitpid(pid, &status, 0) < 0) return fail_errno("cannot wait for a process");
+  return status == 0 ? Result<>() : fail("a process has failed");
+}
+
+Result<> run_in(const Cgroup& job, const HostSettings& host, const char* program) {
+  BH_TRY(job.make());
+  BH_TRY(job.limit_memory(kJobMemory, std::nullopt));
+  if (job.has(kPids)) BH_TRY(job.limit_processes(kJobProcesses));
+  if (job.has(kCpuQuota)) BH_TRY(job.limit_cpu_time(1));
+  const Cgroup step = job.delegate(kMemory).child("batch", kMemory);
+  BH_TRY(step.make());
+  BH_LET(const pid_t pid, step.fork_into([](const Error& error) { leave(Failure(error)); }));
+  if (pid != 0) return await_success(pid);
+  if (!isolate({}, host).shm) leave(fail("cannot make a job's namespaces"));
+  execl(program, program, nullptr);
+  leave(fail_errno("cannot run {}", program));
+}
+
+Result<> work(const Cgroup& jobs, size_t first, size_t count, const char* program) {
+  const HostSettings host = HostSettings::read();
+  for (size_t number = first; number < count; number += kWorkers) {
+    const Cgroup job = jobs.child(std::to_string(number));
+    BH_TRY(run_in(job, host, program));
+    job.remove();
+  }
+  return {};
+}
+
+Result<> launch(int argc, char** argv) {
+  const auto count = argc == 3 ? parse_number<size_t>(argv[1]) : std::nullopt;
+  if (!count) return fail("usage: bulkhead-bare-launcher COUNT PROGRAM");
+  const NodeTree tree = NodeTree::make(format("bulkhead-bare-{}", getpid()), false);
+  Result<> outcome = tree.jobs.has(kMemory) ? Result<>() : fail("cannot make memory cgroups here");
+  size_t started = 0;
+  while (outcome && started < kWorkers) {
+    const pid_t pid = fork();
+    if (pid == 0) leave(work(tree.jobs, started, *count, argv[2]));
+    if (pid < 0) outcome = fail_errno("cannot start a process");
+    if (pid > 0) ++started;
+  }
+  for (; started > 0; --started) {
+    if (Result<> worked = await_success(-1); !worked) outcome = std::move(worked);
+  }
+  tree.root.remove();
+  return outcome;
+}
+
+}  // namespace
+}  // namespace bulkhead
+
+int main(int argc, char** argv) { bulkhead::leave(bulkhead::launch(argc, argv)); }

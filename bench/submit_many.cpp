@@ -1,0 +1,66 @@
+// bulkhead-submit-many COUNT SBATCH-ARGUMENT...: submits what sbatch would, COUNT times over one
+// connection, without waiting for each reply. Prints the ids in the order of the replies.
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/console.h"
+#include "cli/submit/context.h"
+#include "wire/channel.h"
+#include "wire/codec.h"
+#include "wire/node_messages.h"
+#include "wire/state_paths.h"
+#include "wire/unix_socket.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::minutes kPatience(5);
+
+std::string next_frame(Request& request) {
+  std::get<Submit>(request).key = make_request_key();
+  return encode(FromClient{.body = Opaque{encode(request)}});
+}
+
+Result<> print_id(const Frame& frame) {
+  const std::optional<Reply> reply = decode<Reply>(frame.payload);
+  if (const auto* refusal = reply ? std::get_if<Refusal>(&*reply) : nullptr)
+    return fail("{}", refusal->message);
+  const auto* submitted = reply ? std::get_if<Submitted>(&*reply) : nullptr;
+  if (submitted == nullptr) return fail("the controller's reply cannot be read");
+  print(format("{}\n", submitted->job));
+  return {};
+}
+
+Result<> submit_many(Request request, size_t count) {
+  BH_LET(Fd socket, connect_to(StatePaths{find_state_directory()}.client_socket()));
+  Channel agent(std::move(socket));
+  const size_t window =
+      std::clamp<size_t>(kLargestRequest / next_frame(request).size(), 1, kMostOpenRequests);
+  for (size_t sent = 0, answered = 0; answered < count;) {
+    for (; sent < count && sent - answered < window; ++sent) agent.queue(next_frame(request));
+    std::optional<Frame> frame = agent.receive(SteadyClock::now() + kPatience);
+    if (!frame) return fail("no reply came after {} submissions", answered);
+    for (; frame; frame = agent.take(), ++answered) BH_TRY(print_id(*frame));
+  }
+  return {};
+}
+
+Result<> run(int argc, char** argv) {
+  const auto count = argc > 1 ? parse_number<size_t>(argv[1]) : std::nullopt;
+  if (!count) return fail("usage: bulkhead-submit-many COUNT SBATCH-ARGUMENT...");
+  auto options = read_job_options(JobCommand::kSbatch, argc - 1, argv + 1);
+  if (!options) return fail("nothing was submitted");
+  BH_TRY(fill_submit_context(*options, argc - 1, argv + 1));
+  options->submit.environment = exported_environment(*options, true);
+  return submit_many(std::move(options->submit), *count);
+}
+
+}  // namespace
+}  // namespace bulkhead
+
+int main(int argc, char** argv) {
+  bulkhead::set_command_name("bulkhead-submit-many");
+  const auto outcome = bulkhead::run(argc, argv);
+  if (!outcome) bulkhead::print_error("{}", outcome.error().message);
+  return outcome && bulkhead::flush_output() ? 0 : 1;
+}
