@@ -25,7 +25,7 @@ constexpr int kMostKillRounds = 200;  // what outlasts these is left to the keep
 constexpr std::chrono::milliseconds kKillPause(5);
 constexpr size_t kMostViewers = 16;
 constexpr size_t kMostUnsentToSrun = size_t{1} << 20;  // beyond it, the ranks' requests wait
-constexpr std::chrono::seconds kPmixServerPatience(10);
+constexpr std::chrono::seconds kPmixServerPatience(30);
 
 class StepHelper {
  public:

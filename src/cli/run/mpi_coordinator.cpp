@@ -135,7 +135,7 @@ void MpiCoordinator::note_end_of(uint32_t node) {
 
 void MpiCoordinator::note_absence(uint32_t node) {
   const uint32_t rank = deserter_.value_or(nodes_[node].ranks.front());
-  if (in_mpi_ > 0) decide(blame(rank, "while the others wait for it at a barrier"));
+  if (in_mpi_ > 0) decide(blame_absence(rank));
 }
 
 bool MpiCoordinator::hold(size_t bytes) {
@@ -176,16 +176,18 @@ MpiVerdict MpiCoordinator::blame(uint32_t rank, std::string_view circumstance) c
           std::max(1, shell_status_of(status.value_or(0)))};
 }
 
+MpiVerdict MpiCoordinator::blame_absence(uint32_t rank) const {
+  if (ranks_[rank].meetings > 0 || ranks_[rank].wait_status != 0)
+    return blame(rank, "while the others wait for it at a barrier");
+  return blame(rank,
+               "without starting MPI, which the others wait for; use --mpi=none if the tasks are "
+               "not one MPI job");
+}
+
 std::optional<MpiVerdict> MpiCoordinator::verdict() const {
   if (verdict_ || in_mpi_ == 0) return verdict_;
-  if (earliest_leaver_ && ranks_[*earliest_leaver_].meetings < most_meetings_) {
-    const Rank& rank = ranks_[*earliest_leaver_];
-    return blame(*earliest_leaver_,
-                 rank.meetings == 0 && rank.wait_status == 0
-                     ? "without starting MPI, which the others wait for; use --mpi=none if the "
-                       "tasks are not one MPI job"
-                     : "while the others wait for it at a barrier");
-  }
+  if (earliest_leaver_ && ranks_[*earliest_leaver_].meetings < most_meetings_)
+    return blame_absence(*earliest_leaver_);
   if (!deserter_ || spares_survivors_) return std::nullopt;
   MpiVerdict verdict = blame(*deserter_, "before MPI_Finalize");
   verdict.can_wait = ranks_[*deserter_].wait_status == 0;

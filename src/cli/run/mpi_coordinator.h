@@ -9,6 +9,8 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
+
 #include <utility>
 #include <vector>
 
@@ -71,6 +73,7 @@ class MpiCoordinator {
   void decide(MpiVerdict verdict);
   void note_absence(uint32_t node);
   MpiVerdict blame(uint32_t rank, std::string_view circumstance) const;
+  MpiVerdict blame_absence(uint32_t rank) const;
 
   const bool spares_survivors_;
   const size_t most_bytes_;
