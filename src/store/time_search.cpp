@@ -8,12 +8,14 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kMostKeys = 25'000;
+// Each batch scans the whole span of time, so a long listing doubles its batches.
+constexpr size_t kFirstKeys = 25'000;
+constexpr size_t kMostKeys = 1'600'000;
 
-void keep_lowest(std::vector<int64_t>& keys) {
-  if (keys.size() <= kMostKeys) return;
-  std::nth_element(keys.begin(), keys.begin() + kMostKeys, keys.end());
-  keys.resize(kMostKeys);
+void keep_lowest(std::vector<int64_t>& keys, size_t most) {
+  if (keys.size() <= most) return;
+  std::nth_element(keys.begin(), keys.begin() + most, keys.end());
+  keys.resize(most);
 }
 
 // The first half of the last test saves a look-up where the index lacks the submission.
@@ -44,9 +46,9 @@ Result<> search_span(Database& database, const TimeQuery& query, int64_t span, i
 
 Result<> TimeSearch::search(Database& database, const TimeQuery& query, int64_t after) {
   after_ = INT64_MAX;
-  keys_.clear();
+  keys_ = std::vector<int64_t>();
   const Database::RowHandler collect = [this](const Row& row) {
-    if (keys_.size() == kMostKeys + kMostKeys / 4) keep_lowest(keys_);
+    if (keys_.size() == most_ + most_ / 4) keep_lowest(keys_, most_);
     keys_.push_back(row.number(0));
     return true;
   };
@@ -54,7 +56,7 @@ Result<> TimeSearch::search(Database& database, const TimeQuery& query, int64_t 
     BH_TRY(search_span(database, query, span, after, collect));
   }
   BH_TRY(database.flush());
-  keep_lowest(keys_);
+  keep_lowest(keys_, most_);
   std::sort(keys_.begin(), keys_.end());
   query_ = query;
   after_ = after;
@@ -67,8 +69,10 @@ Result<std::vector<int64_t>> TimeSearch::next(Database& database, const TimeQuer
     return static_cast<size_t>(keys_.end() - std::upper_bound(keys_.begin(), keys_.end(), after));
   };
   const bool goes_on = after > 0 && after >= after_ && query == query_;
-  if (!goes_on || (keys_.size() == kMostKeys && left() < count))
+  if (!goes_on || (keys_.size() == most_ && left() < count)) {
+    most_ = goes_on ? std::min(2 * most_, kMostKeys) : kFirstKeys;
     BH_TRY(search(database, query, after));
+  }
   const auto first = keys_.end() - left();
   return std::vector(first, first + std::min(count, left()));
 }

@@ -30,6 +30,7 @@ class TimeSearch {
   TimeQuery query_;
   int64_t after_ = INT64_MAX;
   std::vector<int64_t> keys_;
+  size_t most_ = 0;  // of keys_
 };
 
 }  // namespace bulkhead
