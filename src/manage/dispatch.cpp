@@ -1,12 +1,13 @@
 #include "manage/dispatch.h"
 
-#include "cli/listing/report.h"
 #include "cli/listing/why.h"
 #include "manage/check.h"
 #include "manage/daemons.h"
 #include "manage/doctor.h"
 #include "manage/enable.h"
+#include "manage/import.h"
 #include "manage/ledger.h"
+#include "manage/plugin_report.h"
 #include "manage/store_commands.h"
 #include "manage/up.h"
 
@@ -35,10 +36,11 @@ Result<int> dispatch_subcommand(const std::string& name, const Arguments& argume
   if (name == "down") return run_down(site.state, arguments.keep_jobs);
   if (name == "check") return run_check(site.conf, arguments.json);
   if (name == "why") return run_why(site.state, arguments.job);
-  if (name == "report") return run_report(site.state, arguments.job, arguments.json);
+  if (name == "report") return run_report_here(site.state, arguments.job, arguments.json);
   if (name == "purge") return run_purge(site, arguments.before, arguments.archive);
   if (name == "backup") return run_backup(site.state, arguments.file);
   if (name == "restore" || name == "copy-store") return run_copy_store(site, arguments.file);
+  if (name == "import") return run_import(site, arguments.file, arguments.job_files);
   if (name == "doctor") return run_doctor(arguments.json);
   if (name == "ledger") return run_ledger(site.state, arguments.node, arguments.json);
   return run_daemon(name, arguments);

@@ -15,6 +15,7 @@ struct Arguments {
   std::string node;
   std::string job;
   std::string file;
+  std::vector<std::string> job_files;
   std::string before;
   std::string archive;
   bool json = false;

@@ -100,6 +100,15 @@ void describe_store_commands(CLI::App& app, Arguments& arguments) {
   add_site_options(copy, arguments);
   copy->add_option("--from", arguments.file, "An SQLite store (default: the state directory's)")
       ->type_name("FILE");
+  CLI::App* importer = add_command(app, "import", "Bring accounts and job history over from Slurm",
+                                   "bulkhead import --accounts site.cfg --jobs jobs.txt");
+  add_site_options(importer, arguments);
+  importer->add_option("--accounts", arguments.file, "A file from sacctmgr dump")
+      ->type_name("FILE");
+  importer
+      ->add_option("--jobs", arguments.job_files,
+                   "The output of sacct -aDP, plain or gzip; oldest file first")
+      ->type_name("FILE");
 }
 
 void describe_commands(CLI::App& app, Arguments& arguments) {
