@@ -1,4 +1,5 @@
 #include "cli/listing/job_row.h"
+#include "cli/listing/job_use.h"
 #include "cli/listing/tres_text.h"
 #include "model/file_pattern.h"
 
@@ -106,6 +107,10 @@ Cell usage_in(const JobRow& row) {
   };
   add("cpu", whole_seconds(row.total_cpu_us()));
   add("fs/disk", number(of_step(row, &Usage::read_bytes)));
+  if (row.step != nullptr) {
+    add("gres/gpumem", memory(row, gpu_memory_bytes(row)));
+    add("gres/gpuutil", number(gpu_busy_percent(row)));
+  }
   add("mem", memory(row, of_step(row, &Usage::max_rss_bytes)));
   add("pages", number(of_step(row, &Usage::major_faults)));
   return join(items, ",");

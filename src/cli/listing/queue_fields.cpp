@@ -2,6 +2,7 @@
 #include "cli/listing/job_row.h"
 #include "cli/listing/tres_text.h"
 #include "model/file_pattern.h"
+#include "model/gpu_request.h"
 
 namespace bulkhead {
 namespace {
@@ -84,7 +85,10 @@ Cell tres(const JobRow& row) {
                    row.context->sizes);
 }
 
-Cell gres_per_node(const JobRow& row) { return text_or(gres_text(row.request().gres), "N/A"); }
+template <std::vector<Counted> (*part)(const Resources&)>
+Cell asked_gres(const JobRow& row) {
+  return text_or(gres_text(part(row.request())), "N/A");
+}
 
 Cell step_gres(const JobRow& row) {
   return text_or(row.step->shares.empty() ? "" : gres_text(row.step->shares.front().gres));
@@ -98,7 +102,7 @@ Cell stream_path(const JobRow& row, std::string BatchPaths::*stream) {
 // Those with a letter come in the order of "%all".
 constexpr Field<JobRow> kJobFields[] = {
     {'a', "Account", "ACCOUNT", BH_CELL(text_or(r.spec().account))},
-    {'b', "tres-per-node", "TRES_PER_NODE", gres_per_node},
+    {'b', "tres-per-node", "TRES_PER_NODE", asked_gres<gres_per_node>},
     {'c', "MinCpus", "MIN_CPUS", BH_CELL(r.least_cpus_per_node())},
     {'d', "MinTmpDisk", "MIN_TMP_DISK",
      BH_CELL(size_cell(r.request().tmp_disk_mb, 'M', r.context->sizes))},
@@ -159,7 +163,7 @@ constexpr Field<JobRow> kJobFields[] = {
     {0, "DerivedEC", "DERIVED_EC", BH_CELL(r.derived_exit_code())},
     {0, "EligibleTime", "ELIGIBLE_TIME", BH_CELL(time_cell(r.eligible_time(), "N/A"))},
     {0, "exit_code", "EXIT_CODE", BH_CELL(script_exit_code(r))},
-    {0, "Gres", "TRES_PER_NODE", gres_per_node},
+    {0, "Gres", "TRES_PER_NODE", asked_gres<gres_per_node>},
     {0, "LastSchedEval", "LAST_SCHED_EVAL", evaluated},
     {0, "MaxCPUs", "MAX_CPUS", BH_CELL(r.cpu_count())},
     {0, "MaxNodes", "MAX_NODES", BH_CELL(std::max(r.node_count(), r.request().max_nodes))},
@@ -211,9 +215,9 @@ constexpr Field<JobRow> kJobFields[] = {
     {0, "SPerBoard", "SOCKETS_PER_BOARD", BH_ALWAYS(0, kNoSuchFeature)},
     {0, "tres-bind", "TRES_BIND", BH_ALWAYS("N/A", kNotRecorded)},
     {0, "tres-freq", "TRES_FREQ", BH_ALWAYS("N/A", kNoSuchFeature)},
-    {0, "tres-per-job", "TRES_PER_JOB", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "tres-per-job", "TRES_PER_JOB", asked_gres<gres_per_job>},
     {0, "tres-per-socket", "TRES_PER_SOCKET", BH_ALWAYS("N/A", kNotRecorded)},
-    {0, "tres-per-task", "TRES_PER_TASK", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "tres-per-task", "TRES_PER_TASK", asked_gres<gres_per_task>},
     {0, "Wait4Switch", "WAIT4SWITCH", BH_ALWAYS("0:00", kNoSuchFeature)},
 };
 
