@@ -1,26 +1,93 @@
-/* Stands in for NVIDIA's library: one busy GPU, used by the process whose id is in $GPU_USER. */
+/* Stands in for NVIDIA's library. Files, named by variables, say what it finds:
+ *   GPU_LIST   a line "MINOR MODEL" for each GPU, in the order of the bus; without it, one GPU
+ *   GPU_USER   a line "PID [MINOR [BYTES]]" for each process; a GPU that has one is 90% busy
+ *   GPU_STALL  while it exists, the library does not start, and writes "stalled" into it */
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-int nvmlInit_v2(void) { return 0; }
+enum { kMostGpus = 8 };
+
+struct Gpu {
+  unsigned minor;
+  char model[64];
+};
+
+struct Process {
+  unsigned pid;
+  uint64_t bytes;
+  unsigned instances[2];
+};
+
+static struct Gpu gpus[kMostGpus] = {{0, "Fake"}};
+static unsigned gpu_count = 1;
+
+static FILE* open_named_by(const char* variable, const char* mode) {
+  return getenv(variable) != NULL ? fopen(getenv(variable), mode) : NULL;
+}
+
+int nvmlInit_v2(void) {
+  FILE* file = open_named_by("GPU_STALL", "r+");
+  if (file != NULL) {
+    fputs("stalled", file);
+    fclose(file);
+    while (access(getenv("GPU_STALL"), F_OK) == 0) usleep(100000);
+  }
+  if (getenv("GPU_LIST") == NULL) return 0;
+  file = open_named_by("GPU_LIST", "r");
+  if (file == NULL) return 9;
+  gpu_count = 0;
+  while (gpu_count < kMostGpus &&
+         fscanf(file, "%u %63[^\n]", &gpus[gpu_count].minor, gpus[gpu_count].model) == 2) {
+    ++gpu_count;
+  }
+  return fclose(file);
+}
 
 int nvmlDeviceGetCount_v2(unsigned* count) {
-  *count = 1;
+  *count = gpu_count;
   return 0;
 }
 
-int nvmlDeviceGetHandleByIndex_v2(unsigned index, void** device) {
-  *device = NULL;
-  return index != 0;
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct Gpu** gpu) {
+  *gpu = &gpus[index % kMostGpus];
+  return index >= gpu_count;
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(void* device, unsigned* count, unsigned* first_pid) {
-  FILE* file = fopen(getenv("GPU_USER"), "r");
-  *count = file != NULL && fscanf(file, "%u", first_pid) == 1;
-  return device != NULL;
+int nvmlDeviceGetMinorNumber(struct Gpu* gpu, unsigned* minor) {
+  *minor = gpu->minor;
+  return 0;
 }
 
-int nvmlDeviceGetUtilizationRates(void* device, unsigned* percent) {
-  *percent = 90;
-  return device != NULL;
+int nvmlDeviceGetName(struct Gpu* gpu, char* text, unsigned size) {
+  return snprintf(text, size, "%s", gpu->model) < 0;
+}
+
+int nvmlDeviceGetUUID(struct Gpu* gpu, char* text, unsigned size) {
+  return snprintf(text, size, "GPU-fake-%u", gpu->minor) < 0;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(struct Gpu* gpu, unsigned* count,
+                                            struct Process* processes) {
+  const unsigned room = *count;
+  *count = 0;
+  FILE* file = open_named_by("GPU_USER", "r");
+  if (file == NULL) return 0;
+  for (char line[128]; *count < room && fgets(line, sizeof line, file) != NULL;) {
+    unsigned pid = 0;
+    unsigned minor = 0;
+    unsigned long long bytes = 0;
+    if (sscanf(line, "%u %u %llu", &pid, &minor, &bytes) >= 1 && minor == gpu->minor)
+      processes[(*count)++] = (struct Process){pid, bytes, {0, 0}};
+  }
+  return fclose(file);
+}
+
+int nvmlDeviceGetUtilizationRates(struct Gpu* gpu, unsigned* percent) {
+  struct Process first;
+  unsigned count = 1;
+  nvmlDeviceGetComputeRunningProcesses_v3(gpu, &count, &first);
+  *percent = count != 0 ? 90 : 0;
+  return 0;
 }
