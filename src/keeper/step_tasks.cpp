@@ -38,6 +38,10 @@ std::string with_commas(const std::vector<uint32_t>& numbers) {
   return join(words, ",");
 }
 
+std::string own_tmp(const JobSetting& setting) {
+  return setting.isolation.tmp ? "/tmp" : setting.tmp_directory;
+}
+
 }  // namespace
 
 Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& launch) {
@@ -57,8 +61,7 @@ void StepTasks::place_ranks() {
   world_ = {
       .name = launch_.request.mpi.world,
       .own_node = node_index_,
-      .directory = format("{}/pmix{}.{}", setting_.isolation.tmp ? "/tmp" : setting_.tmp_directory,
-                          launch_.step.id, random_text(6))};
+      .directory = format("{}/pmix{}.{}", own_tmp(setting_), launch_.step.id, random_text(6))};
   for (std::vector<uint32_t>& ranks : tasks_by_node(launch_.step))
     world_.nodes.push_back({launch_.step.shares[world_.nodes.size()].node, std::move(ranks)});
 }
@@ -92,6 +95,9 @@ void StepTasks::describe_step() {
     return entry.starts_with("PMI") && describes_a_rank(variable_name(entry));
   });
   add_mpirun_variables(environment_);
+  if (!setting_.isolation.shm && setting_.start.site.nodes_on_host > 1 &&
+      setting_.job().run->shares.size() > 1)
+    move_mpi_segments(environment_, own_tmp(setting_));
 
   overlay_variables(environment_, step_variables(step, fold_hostlist(node_names(step.shares))));
   overlay_variables(environment_, share_variables(share(), node_index_));

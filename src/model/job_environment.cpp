@@ -21,6 +21,12 @@ constexpr std::string_view kRankVariables[] = {
     "PMI_FD",    "PMI_RANK",      "PMI_SIZE",        "PMI_JOBID",         "PMIX_NAMESPACE",
     "PMIX_RANK", "PMIX_HOSTNAME", "PMIX_GDS_MODULE", "PMIX_SECURITY_MODE"};
 
+constexpr std::string_view kSegmentsMark = "BULKHEAD_MPI_SEGMENTS";
+// With the mark. Release 5 has "sm" for "vader".
+constexpr std::string_view kSegmentVariables[] = {
+    kSegmentsMark, "OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory",
+    "OMPI_MCA_osc_rdma_backing_directory"};
+
 constexpr std::string_view kExternalLauncher = "--external-launcher";
 
 class Variables {
@@ -131,6 +137,21 @@ void add_mpirun_variables(std::vector<std::string>& environment) {
   const std::string* launcher = find_entry(environment, "HYDRA_LAUNCHER");
   if (launcher == nullptr || launcher->ends_with("=slurm"))
     steer_hydra(environment, "HYDRA_BOOTSTRAP", "HYDRA_LAUNCHER_EXTRA_ARGS");
+}
+
+void move_mpi_segments(std::vector<std::string>& environment, std::string_view directory) {
+  for (const std::string_view name : kSegmentVariables) {
+    if (find_entry(environment, name) == nullptr)
+      environment.push_back(std::string(name).append("=").append(directory));
+  }
+}
+
+void forget_mpi_segments(std::vector<std::string>& environment) {
+  const std::string* mark = find_entry(environment, kSegmentsMark);
+  if (mark == nullptr) return;
+  const std::string value = mark->substr(kSegmentsMark.size());
+  for (const std::string_view name : kSegmentVariables)
+    std::erase(environment, std::string(name) + value);
 }
 
 bool describes_an_allocation(std::string_view name) {

@@ -22,6 +22,10 @@ bool describes_an_allocation(std::string_view name);
 bool describes_a_rank(std::string_view name);
 // Makes the mpirun of each MPI start its daemons with `srun --external-launcher`.
 void add_mpirun_variables(std::vector<std::string>& environment);
+// Open MPI names its segments by host and local rank, so nodes that share a /dev/shm would write
+// to each other's. These give a node's ranks another place, and keep a new step from inheriting it.
+void move_mpi_segments(std::vector<std::string>& environment, std::string_view directory);
+void forget_mpi_segments(std::vector<std::string>& environment);
 
 // NAME=VALUE entries. The job must have started.
 std::vector<std::string> job_variables(const Job& job, std::string_view cluster);

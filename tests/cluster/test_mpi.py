@@ -76,6 +76,13 @@ def test_srun_launches_either_mpi_by_itself_behind_a_wrapper(nodes, ranks, mpi):
     assert answers(output) == [answer(7, 4)]
 
 
+def test_open_mpi_runs_on_nodes_that_share_a_dev_shm(nodes, ranks):
+    program = ranks("openmpi")
+    output = nodes.complete(f"srun -N1 -n1 srun --overlap -N2 -n4 {program} && mpirun.openmpi {program}",
+                            "-N2", "-n4", "--host-ipc")
+    assert answers(output) == [answer(4, 2)] * 2
+
+
 def test_python_is_launched_too(nodes):
     if nodes.attempt("/usr/bin/python3", "-c", "import mpi4py").returncode != 0:
         pytest.skip("needs mpi4py")

@@ -107,6 +107,7 @@ bool asks_for_login(std::string_view exports) {
 
 Environment exported_environment(const JobOptions& options, bool for_new_job) {
   Environment own = for_new_job ? without_allocation(current_environment()) : current_environment();
+  forget_mpi_segments(own);
   const std::vector<std::string> entries = split_exports(options.exports);
   if (options.export_file) {
     keep_only(own, {});
