@@ -183,9 +183,12 @@ def test_mpi_steps_leave_nothing_in_their_job(nodes, ranks):
 
 @pytest.mark.parametrize("mpi", BOTH)
 def test_mpirun_works_in_a_batch_job_and_under_salloc(nodes, ranks, mpi):
-    assert answers(nodes.complete(f"mpirun.{mpi} {ranks(mpi)}", "-N2", "-n3", "-c2")) == [answer(3, 2)]
+    # Over TCP, MPICH 4.0 can deadlock in MPI_Finalize, and its mpirun does not let it out.
+    ipc = ["--host-ipc"] if mpi == "mpich" else []
+    nodes.environment["UCX_TLS"] = "self,sm"
+    assert answers(nodes.complete(f"mpirun.{mpi} {ranks(mpi)}", "-N2", "-n3", "-c2", *ipc)) == [answer(3, 2)]
     output = nodes.run("nsenter", "--net", "-t", nodes.daemon_pid("controller"),
-                       "salloc", "-N2", f"mpirun.{mpi}", ranks(mpi))
+                       "salloc", "-N2", *ipc, f"mpirun.{mpi}", ranks(mpi))
     assert answers(output) == [answer(2, 2)]
 
 

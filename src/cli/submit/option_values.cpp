@@ -1,7 +1,6 @@
 #include "cli/submit/option_values.h"
 
 #include <algorithm>
-#include <cmath>
 #include <csignal>
 
 #include "base/clock.h"
@@ -166,7 +165,7 @@ Applied read_memory_retry(OptionDraft& draft, std::string_view value) {
   if (!(factor >= 1.01 && factor <= 100) || !tries || *tries < 1 || *tries > kMostTries) {
     return invalid(draft, "expected a factor above 1 and a count up to 100, such as 2x or 1.5x:4");
   }
-  draft.spec().memory_retry = {static_cast<uint32_t>(std::floor(factor * 100 + 0.5)), *tries};
+  draft.spec().memory_retry = {(static_cast<uint32_t>(factor * 200) + 1) / 2, *tries};
   return {};
 }
 
