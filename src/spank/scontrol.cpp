@@ -93,27 +93,25 @@ Result<std::string> Scontrol::run_sibling(const std::string& name,
               end.was_killed ? "took too long" : "failed");
 }
 
-// An array's own id shows all of its tasks.
-Result<std::string> Scontrol::show_job(uint32_t job) const {
-  BH_LET(const std::string shown, run({"--oneliner", "show", "job", std::to_string(job)}));
-  for (const std::string_view line : split(shown, '\n')) {
-    if (line.starts_with(format("JobId={} ", job))) return std::string(line);
-  }
-  return fail("scontrol does not show job {}", job);
-}
-
+// Not every release can append, so this reads and writes. It asks squeue because in what scontrol
+// shows, a job's name could pass for the comment.
 Result<> Scontrol::add_admin_comment(uint32_t job, const std::string& text) const {
-  BH_LET(const std::string shown, show_job(job));
-  size_t comments = 0;
-  for (size_t at = 0; (at = shown.find(kCommentMark, at + 1)) != std::string::npos;) ++comments;
-  if (comments >= kMostComments) return {};
-  // From the job's name on, the line holds the user's own text.
-  const std::string head = shown.substr(0, shown.find(" JobName="));
-  const std::string array = shown_value(head, "ArrayJobId");
-  const std::string id =
-      array.empty() ? std::to_string(job) : array + "_" + shown_value(head, "ArrayTaskId");
-  BH_TRY(run({"update", "JobId=" + id, format("AdminComment+={}{}", kCommentMark, text)}));
-  return {};
+  BH_LET(const std::string rows,
+         run_sibling("squeue", {"--noheader", "--all", "--states=all", format("--jobs={}", job),
+                                "--Format=JobID:\x1f,JobArrayID:\x1f,admin_comment:\x1e"}));
+  // An array's own id stands for all of its tasks, here and in the update.
+  for (const std::string_view row : split(rows, '\x1e')) {
+    const std::vector<std::string_view> cells = split(row, '\x1f');
+    if (cells.size() != 3 || parse_number<uint32_t>(trim(cells[0])) != job) continue;
+    const std::string_view old = cells[2] == "(null)" ? "" : cells[2];
+    size_t comments = 0;
+    for (size_t at = 0; (at = old.find(kCommentMark, at)) != std::string::npos; ++at) ++comments;
+    if (comments >= kMostComments) return {};
+    BH_TRY(run({"update", format("JobId={}", cells[1]),
+                format("AdminComment={}{}{}{}", old, old.empty() ? "" : " ", kCommentMark, text)}));
+    return {};
+  }
+  return fail("squeue does not show job {}", job);
 }
 
 bool Scontrol::knows_job_is_over(uint32_t job, uint32_t uid) const {

@@ -39,8 +39,6 @@ class Scontrol {
   bool knows_job_is_over(uint32_t job, uint32_t uid) const;
 
  private:
-  Result<std::string> show_job(uint32_t job) const;
-
   std::string path_;
   Environment environment_;
   uint32_t seconds_;
