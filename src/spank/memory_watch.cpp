@@ -62,11 +62,21 @@ StepMemory MemoryWatch::close_step(uint32_t id, uint64_t disk_bytes) {
   if (const auto reading = cgroup_.read_memory()) meter_.observe(*reading);
   attribute_kernel_kills();
   if (step.meter.most_need()) meter_.raise_to(*step.meter.most_need());
-  StepMemory result{step.meter};
-  if (step.kill)
-    result.verdict = judge(*step.kill, {.job_limit = limit_, .step_limit = step.limit});
+  StepMemory result{step.meter, verdict_on(step)};
   steps_.erase(found);
   return result;
+}
+
+std::optional<MemoryVerdict> MemoryWatch::verdict_on(const WatchedStep& step) const {
+  if (!step.kill) return std::nullopt;
+  return judge(*step.kill, {.job_limit = limit_, .step_limit = step.limit});
+}
+
+std::optional<MemoryVerdict> MemoryWatch::any_verdict() const {
+  for (const auto& [id, step] : steps_) {
+    if (step.kill) return verdict_on(step);
+  }
+  return std::nullopt;
 }
 
 void MemoryWatch::attribute_kernel_kills() {

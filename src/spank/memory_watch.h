@@ -35,6 +35,8 @@ class MemoryWatch {
   // Ends the job's largest process because a neighbour stalls for lack of memory.
   void evict();
 
+  // Of any step that is still open.
+  std::optional<MemoryVerdict> any_verdict() const;
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
   const Meter& meter() const { return meter_; }
   std::optional<uint64_t> limit() const { return limit_; }
@@ -65,6 +67,7 @@ class MemoryWatch {
     Instant act_by;
   };
 
+  std::optional<MemoryVerdict> verdict_on(const WatchedStep& step) const;
   void attribute_kernel_kills();
   GuardSample sample_for_guard(const MemoryReading& memory) const;
   void act_on(const Stall& stall);

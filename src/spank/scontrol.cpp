@@ -96,14 +96,17 @@ Result<std::string> Scontrol::run_sibling(const std::string& name,
 // Not every release can append, so this reads and writes. It asks squeue because in what scontrol
 // shows, a job's name could pass for the comment.
 Result<> Scontrol::add_admin_comment(uint32_t job, const std::string& text) const {
-  BH_LET(const std::string rows,
-         run_sibling("squeue", {"--noheader", "--all", "--states=all", format("--jobs={}", job),
-                                "--Format=JobID:\x1f,JobArrayID:\x1f,admin_comment:\x1e"}));
+  BH_LET(
+      const std::string rows,
+      run_sibling("squeue", {"--noheader", "--all", "--states=all", format("--jobs={}", job),
+                             "--Format=JobID:\x1f,JobArrayID:\x1f,State:\x1f,admin_comment:\x1e"}));
   // An array's own id stands for all of its tasks, here and in the update.
   for (const std::string_view row : split(rows, '\x1e')) {
     const std::vector<std::string_view> cells = split(row, '\x1f');
-    if (cells.size() != 3 || parse_number<uint32_t>(trim(cells[0])) != job) continue;
-    const std::string_view old = cells[2] == "(null)" ? "" : cells[2];
+    if (cells.size() != 4 || parse_number<uint32_t>(trim(cells[0])) != job) continue;
+    // Slurm takes no change once a job has ended, been cancelled or timed out.
+    if (cells[2] != "RUNNING" && cells[2] != "SUSPENDED") return {};
+    const std::string_view old = cells[3] == "(null)" ? "" : cells[3];
     size_t comments = 0;
     for (size_t at = 0; (at = old.find(kCommentMark, at)) != std::string::npos; ++at) ++comments;
     if (comments >= kMostComments) return {};

@@ -163,6 +163,9 @@ void Watcher::admit_task(const Caller& caller, bool host_ipc) {
 void Watcher::tick() {
   memory_.look();
   for (const std::string& warning : memory_.take_warnings()) warn(warning);
+  // A job often hangs after a kill, and once it is cancelled for that, Slurm takes no comment.
+  if (const auto verdict = memory_.any_verdict()) note_cause(verdict->cause, verdict->explanation);
+  if (!has_commented_ && !unsaid_.empty()) comment(std::string(unsaid_.back()));
   while (waitpid(-1, nullptr, WNOHANG) > 0) {
   }
   for (Caller& caller : callers_) {

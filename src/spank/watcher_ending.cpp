@@ -59,21 +59,24 @@ Watcher::Lines Watcher::close_step(Caller& caller, bool is_lost) {
   }
 
   Lines lines = std::exchange(unsaid_, {});
-  const bool is_first_cause = record_.cause.empty() && !result.cause.empty();
-  if (is_first_cause) {
-    record_.cause = result.cause;
-    record_.explanation = result.explanation;
-  }
+
   ++record_.step_count;
   const bool is_notable = !result.cause.empty() || step.ends_job;
   if (record_.steps.size() < (is_notable ? 2 : 1) * kStepsKept) record_.steps.push_back(result);
   is_over_ |= step.ends_job || (step.id == kSlurmExternStep && !is_lost);
   // Slurm stores the comment when the job completes, which it may do as soon as we answer.
-  if (is_first_cause) comment(result.explanation);
+  note_cause(result.cause, result.explanation);
   if (!has_commented_ && !lines.empty()) comment(lines.back());
   if (is_over_ && !has_running_steps()) conclude(lines);
   if (!result.cause.empty()) lines.push_back(result.explanation);
   return lines;
+}
+
+void Watcher::note_cause(const std::string& cause, const std::string& explanation) {
+  if (cause.empty() || !record_.cause.empty()) return;
+  record_.cause = cause;
+  record_.explanation = explanation;
+  comment(explanation);
 }
 
 // Page cache keeps a removed cgroup alive. Since a later step may want that cache, steps give it

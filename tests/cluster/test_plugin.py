@@ -105,6 +105,13 @@ def test_a_comment_is_added_to_the_sites_own_and_only_to_its_task(slurm):
     assert (leftovers(slurm, f"{job}_1"), leftovers(slurm, f"{job}_2")) == ({}, {"shm_files": 1})
 
 
+def test_a_cancelled_job_is_told_of_its_leftovers_and_of_no_fault(slurm):
+    job = slurm.start("touch /dev/shm/a")
+    slurm.run("scancel", job)
+    assert slurm.await_end(job) == "CANCELLED"
+    assert "shm_files: 1" in slurm.output(job) and record(slurm, job)["warnings"] == []
+
+
 def test_mpi_works_across_two_steps(slurm):
     if not shutil.which("mpicc.mpich"):
         pytest.skip("needs MPICH")
