@@ -1,0 +1,61 @@
+// The output of "sacct --parsable" or "--parsable2", with its header: lines, cells and values.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "base/result.h"
+#include "model/resources.h"
+
+namespace bulkhead {
+
+struct SacctCell {
+  std::string_view name;
+  std::string_view text;  // empty if there is no such column, or sacct knew no value
+};
+
+class SacctTable {
+ public:
+  using Names = std::initializer_list<std::string_view>;
+  enum class Line : uint8_t { kNothing, kHeader, kRow };
+
+  // sacct does not quote. A line with too many separators is refused if more than one field can
+  // hold
+  // them, unless they are to be taken for a part of the job's name.
+  explicit SacctTable(bool blames_name = false) : blames_name_(blames_name) {}
+
+  // A row's cells point into `line`.
+  Result<Line> take(std::string_view line);
+  bool has(Names names) const;
+  // The first of these that has a value in the row.
+  SacctCell cell(Names names) const;
+  // As it stands, for what a user has written.
+  std::string_view text(std::string_view name) const;
+
+ private:
+  bool blames_name_;
+  std::string header_;
+  size_t width_ = 0;
+  std::unordered_map<std::string, size_t> columns_;
+  std::vector<size_t> free_text_;
+  std::vector<std::string_view> row_;
+};
+
+Failure unreadable(const SacctCell& cell, std::string_view expected);
+// sacct writes 2K for 2048 where a count is large.
+Result<uint32_t> read_count(const SacctCell& cell);
+// 0 if there is none.
+Result<int64_t> read_time(const SacctCell& cell);
+// [D-][HH:]MM:SS, or a plain count of `unit` seconds.
+Result<int64_t> read_duration(const SacctCell& cell, int64_t unit);
+// Such as "1.50G".
+std::optional<uint64_t> read_rounded_megabytes(std::string_view text);
+// "cpu=4,mem=8G,node=2,gres/gpu=2,gres/gpu:a100=2,license/matlab=1": totals, for the whole job.
+Result<> read_tres(const SacctCell& cell, uint32_t nodes, Resources& request);
+
+}  // namespace bulkhead
