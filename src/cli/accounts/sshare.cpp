@@ -1,7 +1,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.h"
 #include "cli/accounts/catalogue.h"
@@ -52,7 +51,7 @@ std::string every_tres(const ShareLine& row, const std::vector<TresAmount>& amou
     const auto found = std::find_if(amounts.begin(), amounts.end(),
                                     [&](const TresAmount& it) { return it.name == name; });
     const double amount = found == amounts.end() ? 0 : std::max(0.0, found->amount);
-    parts.push_back(format("{}={:.0f}", name, std::floor(amount)));
+    parts.push_back(format("{}={}", name, static_cast<uint64_t>(std::clamp(amount, 0.0, 1e19))));
   }
   return join(parts, ",");
 }
