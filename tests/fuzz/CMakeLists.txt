@@ -26,7 +26,7 @@ endfunction()
 
 bulkhead_excerpt(option_readers cli/submit/*.cpp cli/console.cpp cli/mail_events.cpp
                  cli/run/multi_prog.cpp wire/cpu_binding.cpp)
-bulkhead_excerpt(trace_readers sim/swf.cpp sim/sacct_trace.cpp sim/trace.cpp sim/trace_lines.cpp)
+bulkhead_excerpt(trace_readers sim/swf.cpp sim/sacct_t*.cpp sim/trace.cpp sim/trace_lines.cpp)
 
 bulkhead_fuzzer(accounts accounts)
 bulkhead_fuzzer(config config)
