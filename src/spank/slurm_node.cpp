@@ -69,7 +69,9 @@ bool SlurmNode::is_given(std::string_view word) const {
   return plugin_ && std::count(plugin_->arguments.begin(), plugin_->arguments.end(), word) > 0;
 }
 
-Scontrol SlurmNode::scontrol() const { return {settings_.scontrol, origin_, kScontrolSeconds}; }
+Scontrol SlurmNode::scontrol() const {
+  return {settings_.scontrol, origin_, std::max(kScontrolSeconds, settings_.timeout_seconds)};
+}
 
 Result<Ledger> SlurmNode::sample_ledger() const {
   // Watchers enter their own jobs. Without them, the jobs that run now are taken to have run since
@@ -110,7 +112,10 @@ std::string SlurmNode::module_problem() const {
   if (!bytes || realpath(path.c_str(), real) == nullptr) return "cannot read " + path;
   const std::string watcher = parent_of(parent_of(real)) + "/bin/bulkhead-watcher";
   if (access(watcher.c_str(), X_OK) != 0) return "cannot run " + watcher;
-  const size_t mark = bytes->find(kBuiltForMark);
+  size_t mark = bytes->find(kBuiltForMark);
+  // The linker may have kept the bare mark too.
+  while (mark != std::string::npos && (*bytes)[mark + kBuiltForMark.size()] == '\0')
+    mark = bytes->find(kBuiltForMark, mark + 1);
   if (mark == std::string::npos) return path + " is not Bulkhead's plugin";
   const std::string built_for = bytes->substr(mark + kBuiltForMark.size(), kReleaseLength);
   const auto version = scontrol().run({"--version"});

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <list>
 #include <optional>
 #include <string>
@@ -56,7 +57,7 @@ class Watcher {
   // The first one is the job's.
   void note_cause(const std::string& cause, const std::string& explanation);
   void drain_if_crowded(const Cgroup& tasks);
-  void note_processes(const std::vector<pid_t>& pids);
+  void note_processes(std::vector<pid_t> pids);
   void kill_all_of(const std::function<std::vector<pid_t>()>& list);
   void conclude(Lines& lines);
   void comment(const std::string& text);

@@ -96,7 +96,13 @@ void Watcher::drain_if_crowded(const Cgroup& tasks) {
   await_errand(reclaim, now + kReclaimPatience);
 }
 
-void Watcher::note_processes(const std::vector<pid_t>& pids) {
+void Watcher::note_processes(std::vector<pid_t> pids) {
+  // srun has a child that goes a moment after it.
+  std::erase_if(pids, [](pid_t pid) {
+    const auto process = read_process(pid);
+    return !process || process->name == "srun";
+  });
+  if (pids.empty()) return;
   std::vector<Finding>& all = record_.leftovers;
   if (all.empty() || all.front().kind != "processes")
     all.insert(all.begin(), {"processes", 0, 0, name_processes(pids)});
@@ -126,7 +132,7 @@ void Watcher::conclude(Lines& lines) {
     if (swept) found = std::move(*swept);
     if (!swept) warn(format("The job's leftovers were not listed: {}.", swept.error().message));
   } else if (!settings_.acts && settings_.own_ipc) {
-    found = guess_leftovers(record_.uid, record_.start_time);
+    found = guess_leftovers(record_.uid, record_.start_time - 1);
   }
   record_.leftovers.insert(record_.leftovers.end(), found.begin(), found.end());
   if (!record_.leftovers.empty()) {
