@@ -10,14 +10,11 @@
 
 #include "agent/readings.h"
 #include "base/files.h"
-#include "base/overloaded.h"
 #include "base/resident.h"
 #include "base/text.h"
 #include "contain/host.h"
-#include "contain/processes.h"
-#include "io/daemon.h"
 #include "io/log.h"
-#include "wire/codec.h"
+#include "wire/wide_launch.h"
 
 namespace bulkhead {
 namespace {
@@ -25,35 +22,19 @@ namespace {
 using std::chrono::milliseconds;
 using std::chrono::seconds;
 
-constexpr milliseconds kFirstPause(2);
-constexpr milliseconds kLongestPause(200);
 constexpr milliseconds kRegistrationPause(1000);
-constexpr milliseconds kSubmitterInterval(500);
 constexpr milliseconds kLeavingInterval(5);
-constexpr int64_t kClockTolerance = 600;  // seconds by which the clock may have been set since
+constexpr milliseconds kKillingInterval(200);
 constexpr seconds kReadingsInterval(60);
 constexpr seconds kLeavingGrace(3);
 constexpr seconds kLeavingPatience(20);
 
-bool is_alive(const WatchSubmitter& watch) {
-  // A process in a PID namespace that we cannot see into has the id 0.
-  if (watch.pid <= 0) return true;
-  const auto process = read_process(watch.pid);
-  if (!process) return kill(watch.pid, 0) == 0 || errno != ESRCH;
-  return process->state != 'Z' && process->start_time <= watch.alive_at + kClockTolerance;
-}
-
 }  // namespace
 
-Agent::Agent(EventLoop& loop, StatePaths paths, std::string node, Topology topology)
+Agent::Agent(EventLoop& loop, AgentOptions options, Topology topology)
     : loop_(loop),
-      paths_(std::move(paths)),
-      node_(std::move(node)),
+      options_(std::move(options)),
       topology_(std::move(topology)),
-      reconnect_pause_(kFirstPause),
-      reconnect_(loop),
-      registration_(loop),
-      readings_(loop),
       pacer_(loop, topology_.usable_cpus),
       attempts_(loop, paths_.spool(node_),
                 {.report = [this](auto body) { report(std::move(body)); },
@@ -72,29 +53,34 @@ Agent::Agent(EventLoop& loop, StatePaths paths, std::string node, Topology topol
                  .on_forgotten =
                      [this] {
                        if (std::exchange(registration_is_due_, true)) return;
-                       registration_.after(kRegistrationPause, [this] { register_node(); });
+                       registration_.after(kRegistrationPause, [this] { register_host(); });
                      }}),
       clients_(loop, {.to_controller = [this](auto body) { return report(std::move(body)); },
                       .to_keeper =
                           [this](AttemptId attempt, const ToKeeper& message, std::vector<Fd> fds) {
                             return attempts_.send(attempt, message, std::move(fds));
-                          }}),
-      submitter_check_(loop),
-      leaving_check_(loop),
-      users_(loop, false) {}
+                          },
+                      .dial =
+                          [this](const std::string& node, Network::Handler handler) {
+                            neighbours_.connect(node, std::move(handler));
+                          }}) {}
 
 Result<> Agent::start() {
+  if (!options_.controllers.empty()) {
+    BH_LET(network_, Network::open(loop_, options_.membership));
+  }
   BH_TRY(make_directories(paths_.spool(node_), 0755));
   BH_TRY(read_identity());
   attempts_.recover();
+  BH_TRY(logins_.listen(paths_, node_));
+  BH_TRY(relays_.start(network_ != nullptr));
   BH_LET(Fd keepers, listen_at(paths_.keeper_socket(node_), 0600));
   keeper_listener_.emplace(loop_, std::move(keepers),
                            [this](Fd socket) { attempts_.accept_keeper(std::move(socket)); });
   BH_LET(Fd clients, listen_at(paths_.agent_socket(node_), 0666));
   client_listener_.emplace(loop_, std::move(clients),
                            [this](Fd socket) { clients_.accept(std::move(socket)); });
-  connect();
-  return {};
+  return join_cluster();
 }
 
 // A spool that was wiped has a new id, and the controller then relies on it no more.
@@ -106,65 +92,7 @@ Result<> Agent::read_identity() {
   return replace_file(path, spool_id_);
 }
 
-void Agent::connect() {
-  auto socket = connect_to(paths_.controller_socket());
-  if (!socket) return lose_controller();
-  controller_ = std::make_unique<Link>(loop_, std::move(*socket));
-  controller_->start([this](const Frame& frame) { hear(frame); }, [this] { lose_controller(); });
-  controller_->send(encode(FromAgent{.body = AgentHello{node_}}));
-}
-
-void Agent::lose_controller() {
-  if (std::exchange(is_registered_, false)) log(Severity::kWarning, "lost the controller");
-  controller_.reset();
-  clients_.controller_is_gone();
-  reconnect_.after(reconnect_pause_, [this] { connect(); });
-  reconnect_pause_ = std::min(2 * reconnect_pause_, kLongestPause);
-}
-
-bool Agent::report(decltype(FromAgent::body) body) {
-  if (is_registered_) controller_->send(encode(FromAgent{.body = std::move(body)}));
-  return is_registered_;
-}
-
-void Agent::hear(const Frame& frame) {
-  auto message = decode<ToAgent>(frame.payload);
-  if (!message) return log(Severity::kWarning, "passing over a message that cannot be read");
-  if (message->epoch < epoch_) return lose_controller();
-  epoch_ = message->epoch;
-  const auto give_up = [&](Error error) {
-    fatal_error_ = std::move(error);
-    loop_.stop();
-  };
-  std::visit(Overloaded{
-                 [&](Welcome& site) {
-                   if (auto settled = settle_in(std::move(site)); !settled)
-                     give_up(settled.error());
-                 },
-                 [&](Refusal& refusal) {
-                   if (!keepers_) return give_up({refusal.message});
-                   // The node has left the configuration, and its jobs are no longer the cluster's.
-                   fatal_error_ = Error{refusal.message};
-                   is_registered_ = false;
-                   leave();
-                 },
-                 [&](ClientReply& reply) { clients_.reply(reply); },
-                 [&](Launch& order) { launch(std::move(order)); },
-                 [&](Order& order) { attempts_.obey(order); },
-                 [](Directions&) {},
-                 [](AgentFound&) {},
-                 [&](WatchSubmitter& watch) {
-                   if (submitters_.empty()) {
-                     submitter_check_.after(kSubmitterInterval, [this] { check_submitters(); });
-                   }
-                   submitters_[watch.job] = watch;
-                 },
-             },
-             message->body);
-}
-
-Result<> Agent::settle_in(Welcome site) {
-  site_ = std::move(site);
+Result<> Agent::settle_in() {
   const bool may_bind = site_.policy.constrain_cpus && site_.nodes_on_host == 1;
   host_cpus_ = may_bind ? topology_.number_cpus(site_.node.cpus) : std::vector<uint32_t>();
   if (!keepers_) {
@@ -177,13 +105,13 @@ Result<> Agent::settle_in(Welcome site) {
     BH_TRY(keepers_.emplace(loop_, tree_).start());
     care_.emplace(loop_, tree_, paths_.ledger(node_), [this] { report_health(); });
     care_->keep_only(attempts_.running());
+    health_.emplace(loop_, node_, paths_.root,
+                    HealthCheck::Hooks{.has_jobs = [this] { return !attempts_.running().empty(); },
+                                       .on_first_result = [this] { report_health(); }});
   }
   care_->configure(site_);
-  reconnect_pause_ = kFirstPause;
-  is_registered_ = true;
-  register_node();
-  log(Severity::kInfo, "registered with cluster {}", site_.cluster);
-  announce_ready();
+  relays_.configure(&*keepers_, site_.life);
+  health_->configure(site_.life);
   if (!lock_program_pages()) log(Severity::kInfo, "cannot lock the program in memory");
   lock_own_memory();
   return {};
@@ -201,16 +129,10 @@ void Agent::remove_old_cgroups() {
   if (all_gone) unlink(list.c_str());
 }
 
-void Agent::register_node() {
-  registration_is_due_ = false;
-  report(Register{format("{}/{}", boot_id(), spool_id_), attempts_.known()});
-  report_health_regularly();
-  attempts_.repeat_reports();
-}
-
 void Agent::report_health() {
   if (!care_) return;
-  NodeHealth health{attempts_.withheld(), care_->drain_reason(), is_leaving_};
+  NodeHealth health{attempts_.withheld(), care_->drain_reason(),
+                    is_leaving_ || health_->awaits_first_result()};
   health.withheld.memory_mb += care_->lost_mb();
   health.readings = read_node_readings(start_time_);
   report(std::move(health));
@@ -223,6 +145,9 @@ void Agent::report_health_regularly() {
 
 void Agent::launch(Launch launch) {
   const AttemptId attempt = attempt_of(launch.job);
+  if (!care_ || !fill_in_outline(launch)) {
+    return log(Severity::kError, "passing over a launch of job {} that does not fit", attempt.job);
+  }
   if (!attempts_.announce(attempt)) return;
   if (is_leaving_) {
     return attempts_.obey(
@@ -245,19 +170,9 @@ void Agent::start_keeper(Launch& launch, const std::vector<uint32_t>& groups) {
                        cap,
                        paths_.root,
                        keepers_->is_in_demand(),
-                       care_->wants_jobs_drained()};
+                       care_->wants_jobs_drained(),
+                       devices_.devices()};
   });
-}
-
-void Agent::check_submitters() {
-  std::erase_if(submitters_, [this](const auto& entry) {
-    if (is_alive(entry.second)) return false;
-    // If this is lost, the controller asks again when the agent next registers.
-    report(SubmitterGone{entry.first});
-    return true;
-  });
-  if (!submitters_.empty())
-    submitter_check_.after(kSubmitterInterval, [this] { check_submitters(); });
 }
 
 void Agent::leave() {
@@ -281,15 +196,18 @@ void Agent::check_leaving(Instant began) {
   for (const AttemptId attempt : running) {
     if (is_late) attempts_.obey({attempt, SignalAttempt{SIGKILL, SignalScope::kEverything}});
   }
-  leaving_check_.after(is_late ? kLongestPause : kLeavingInterval,
+  leaving_check_.after(is_late ? kKillingInterval : kLeavingInterval,
                        [this, began] { check_leaving(began); });
 }
 
 Result<> Agent::shut_down() {
   client_listener_.reset();
+  gate_.reset();
+  health_.reset();
+  relays_.configure(nullptr, site_.life);
   keepers_.reset();
   if (care_) care_->shut_down();
-  if (attempts_.running().empty()) {
+  if (care_ && attempts_.running().empty()) {
     // Spawners, ours and those of earlier agents, leave their cgroup with their last keeper.
     const Instant give_up = SteadyClock::now() + seconds(2);
     while ((waitpid(-1, nullptr, WNOHANG) >= 0 || !tree_.system.processes().empty()) &&

@@ -1,80 +1,107 @@
 // One node: its keepers, its health, and the way to the controller for the commands on its host.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "agent/attempts.h"
 #include "agent/clients.h"
+#include "agent/controller_link.h"
+#include "agent/device_survey.h"
+#include "agent/health_check.h"
 #include "agent/keeper_pool.h"
 #include "agent/launch_pacer.h"
+#include "agent/logins.h"
+#include "agent/neighbours.h"
 #include "agent/node_care.h"
+#include "agent/relays.h"
+#include "agent/submitters.h"
 #include "agent/topology.h"
 #include "io/user_directory.h"
+#include "wire/agent_options.h"
 #include "wire/state_paths.h"
 
 namespace bulkhead {
 
 class Agent {
  public:
-  Agent(EventLoop& loop, StatePaths paths, std::string node, Topology topology);
+  Agent(EventLoop& loop, AgentOptions options, Topology topology);
 
   Result<> start();
   // Ends every job here, then stops the loop.
   void leave();
   // After the loop has stopped. Running jobs go on.
   Result<> shut_down();
+  // Set if it has stopped the loop because the host is a node of another name.
+  const std::string& true_name() const { return true_name_; }
 
  private:
-  Result<> read_identity();
-  void connect();
+  // membership.cpp: the controller, and this host's place in the cluster
+  Result<> join_cluster();
+  Result<> listen_for_agents(uint32_t port);
+  AgentHello introduce() const;
   void lose_controller();
-  void hear(const Frame& frame);
+  void hear(ToAgent& message);
   bool report(decltype(FromAgent::body) body);
-  Result<> settle_in(Welcome site);
+  void take_refusal(const Refusal& refusal);
+  Result<> follow(const Directions& directions);
+  Result<> take_welcome(Welcome site);
+  void register_host();
+  bool is_node() const { return !site_.node.name.empty(); }
+
+  // agent.cpp: the node and its jobs
+  Result<> read_identity();
+  Result<> settle_in();
   void remove_old_cgroups();
-  void register_node();
   void report_health();
   void report_health_regularly();
   void launch(Launch launch);
   void start_keeper(Launch& launch, const std::vector<uint32_t>& groups);
-  void check_submitters();
   void check_leaving(Instant began);
 
   EventLoop& loop_;
-  StatePaths paths_;
-  std::string node_;
+  AgentOptions options_;
+  StatePaths paths_{options_.state};
+  const std::string& node_ = options_.name;
   Topology topology_;
   std::string spool_id_;
   std::optional<Error> fatal_error_;
+  std::string true_name_;
 
-  std::unique_ptr<Link> controller_;
+  std::unique_ptr<Network> network_;  // null: the cluster is on one machine
+  ControllerLink controller_{loop_,
+                             {.hello = [this] { return introduce(); },
+                              .on_message = [this](ToAgent& message) { hear(message); },
+                              .on_loss = [this] { lose_controller(); }}};
   bool is_registered_ = false;
-  uint64_t epoch_ = 0;
-  std::chrono::milliseconds reconnect_pause_;
-  Timer reconnect_;
-  Timer registration_;
+  Timer registration_{loop_};
   bool registration_is_due_ = false;
-  Timer readings_;
+  Timer readings_{loop_};
   UnixTime start_time_ = unix_now();
+  Neighbours neighbours_{loop_, [this](FindAgent question) { return report(std::move(question)); }};
+  Relays relays_{loop_, paths_, node_};
+  std::optional<Gate> gate_;
+  uint32_t port_ = 0;
 
   Welcome site_;
   std::vector<uint32_t> host_cpus_;
   NodeTree tree_;
   std::optional<KeeperPool> keepers_;
   std::optional<NodeCare> care_;
+  std::optional<HealthCheck> health_;
   LaunchPacer pacer_;
   Attempts attempts_;
   Clients clients_;
   std::optional<Listener> client_listener_;
   std::optional<Listener> keeper_listener_;
+  DeviceSurvey devices_{loop_};
+  Logins logins_{loop_, attempts_};
 
-  std::map<JobId, WatchSubmitter> submitters_;
-  Timer submitter_check_;
+  Submitters submitters_{loop_, [this](SubmitterGone gone) { report(gone); }};
   bool is_leaving_ = false;
-  Timer leaving_check_;
-  UserDirectory users_;
+  Timer leaving_check_{loop_};
+  UserDirectory users_{loop_, false};
 };
 
 }  // namespace bulkhead

@@ -1,15 +1,19 @@
-// bulkhead-agent STATE NODE: what "bulkhead agent" runs, once it has checked its options.
-// bulkhead-agent --describe: this machine, as the rest of a NodeName line.
+// bulkhead-agent STATE NAME [KEY=VALUE...]: what "bulkhead agent" runs, once it has checked its
+// options. bulkhead-agent --describe: this machine, as the rest of a NodeName line.
 #include <unistd.h>
 
 #include <cstdio>
 #include <string_view>
 
 #include "agent/agent.h"
+#include "agent/host_files.h"
+#include "base/environment.h"
 #include "base/pid_file.h"
+#include "base/service_manager.h"
 #include "base/signals.h"
 #include "contain/host.h"
 #include "io/daemon.h"
+#include "io/log.h"
 
 namespace bulkhead {
 namespace {
@@ -19,14 +23,26 @@ namespace {
   _exit(outcome ? 0 : announce_failure(outcome.error()));
 }
 
-Result<> serve(const StatePaths& paths, const std::string& node) {
-  BH_LET(const Fd stop_signals, prepare_daemon("agent-" + node));
-  BH_LET(const Fd lock, claim_pid_file(paths.agent_pid(node)));
+Result<> start_anew(AgentOptions options, const std::string& name) {
+  log(Severity::kInfo, "this host is the node {}", name);
+  give_up_agent_name({options.state}, options.name);
+  options.name = name;
+  const std::vector<std::string> command = agent_command(options);
+  execv(command[0].c_str(), c_strings(command).data());
+  return fail_errno("cannot run {}", command[0]);
+}
+
+Result<> serve(const AgentOptions& options) {
+  BH_LET(const Fd stop_signals, prepare_daemon("agent-" + options.name));
+  const Result<Fd> lock = claim_agent_name(options);
+  if (!lock) return options.is_companion ? Result<>() : Failure(lock.error());
   shield_from_oom_killer();
   Topology topology = Topology::read();
   EventLoop loop;
-  Agent agent(loop, paths, node, std::move(topology));
-  BH_TRY(agent.start());
+  Agent agent(loop, options, std::move(topology));
+  if (const Result<> started = agent.start(); !started) exit_with(started);
+  // A host must boot while the controller's is down.
+  tell_service_manager_ready();
   Watch signals(loop, stop_signals.get());
   const Callback on_signal = [&] {
     const auto signal = take_signal(stop_signals.get());
@@ -39,6 +55,7 @@ Result<> serve(const StatePaths& paths, const std::string& node) {
   };
   signals.when_readable(on_signal);
   loop.run();
+  if (!agent.true_name().empty()) exit_with(start_anew(options, agent.true_name()));
   exit_with(agent.shut_down());
 }
 
@@ -49,9 +66,10 @@ int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "--describe") {
     return puts(bulkhead::describe_machine().c_str()) < 0 ? 1 : 0;
   }
-  if (argc != 3) {
+  const auto options = bulkhead::parse_agent_arguments({argv + 1, argv + argc});
+  if (!options) {
     fputs("This program is started by 'bulkhead agent'.\n", stderr);
     return 2;
   }
-  bulkhead::exit_with(bulkhead::serve({argv[1]}, argv[2]));
+  bulkhead::exit_with(bulkhead::serve(*options));
 }

@@ -9,6 +9,7 @@
 
 #include "base/environment.h"
 #include "base/pid_file.h"
+#include "base/service_manager.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "io/log.h"
@@ -27,6 +28,7 @@ void announce(std::string_view text) {
 
 Result<Fd> prepare_daemon(const std::string& name) {
   ensure_standard_streams();
+  meet_service_manager();
   start_log(name);
   if (const auto fd = parse_number<int>(get_variable(kReadyFdVariable).value_or(""))) {
     starter.reset(*fd);
@@ -43,7 +45,10 @@ Result<Fd> prepare_daemon(const std::string& name) {
   return open_signal_queue({SIGHUP, SIGTERM, SIGINT, kEndJobsSignal});
 }
 
-void announce_ready() { announce(kReadyWord); }
+void announce_ready() {
+  announce(kReadyWord);
+  tell_service_manager_ready();
+}
 
 int announce_failure(const Error& error) {
   log_text(Severity::kError, error.message);

@@ -3,13 +3,14 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include "base/service_manager.h"
 #include "base/text.h"
 
 namespace bulkhead {
 
 void start_log(const std::string& name) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt(name));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e %n %l: %v");
+  spdlog::set_pattern(logs_to_journal() ? "%v" : "%Y-%m-%dT%H:%M:%S.%e %n %l: %v");
   spdlog::set_error_handler([](const std::string&) {});  // a full disk must not stop a daemon
 }
 
@@ -17,7 +18,13 @@ void log_text(Severity severity, std::string_view text) {
   const auto level = severity == Severity::kInfo      ? spdlog::level::info
                      : severity == Severity::kWarning ? spdlog::level::warn
                                                       : spdlog::level::err;
-  spdlog::default_logger_raw()->log(level, spdlog::string_view_t(printable(text)));
+  std::string line = printable(text);
+  if (logs_to_journal()) {
+    line.insert(0, severity == Severity::kInfo      ? "<6>"
+                   : severity == Severity::kWarning ? "<4>"
+                                                    : "<3>");
+  }
+  spdlog::default_logger_raw()->log(level, spdlog::string_view_t(line));
 }
 
 }  // namespace bulkhead

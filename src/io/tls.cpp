@@ -104,9 +104,6 @@ Result<std::unique_ptr<TlsContext>> TlsContext::make(std::string_view key) {
   SSL_CTX_set_app_data(context, made.get());
   SSL_CTX_set_psk_use_session_callback(context, TlsCallbacks::offer_key);
   SSL_CTX_set_psk_find_session_callback(context, TlsCallbacks::find_key);
-  // No authority is trusted, so a peer that shows a certificate in place of the key fails.
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
-  SSL_CTX_set_session_id_context(context, bytes_of(kKeyIdentity), kKeyIdentity.size());
   SSL_CTX_set_num_tickets(context, 0);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_clear_options(context, SSL_OP_ALLOW_NO_DHE_KEX | SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
@@ -125,7 +122,13 @@ TlsTransport::TlsTransport(const TlsContext& context, Fd socket, TlsRole role, s
       largest_frame_(largest_frame) {
   if (session_ == nullptr) return;
   SSL_set_fd(session_, socket_.get());
-  (role == TlsRole::kCaller ? SSL_set_connect_state : SSL_set_accept_state)(session_);
+  if (role == TlsRole::kListener) {
+    SSL_set_accept_state(session_);
+    return;
+  }
+  SSL_set_connect_state(session_);
+  // No authority is trusted, so a listener that shows a certificate in place of the key fails.
+  SSL_set_verify(session_, SSL_VERIFY_PEER, nullptr);
 }
 
 TlsTransport::~TlsTransport() { SSL_free(session_); }

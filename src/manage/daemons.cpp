@@ -15,6 +15,7 @@
 #include "base/pid_file.h"
 #include "base/signals.h"
 #include "manage/children.h"
+#include "wire/agent_options.h"
 #include "wire/spool_entry.h"
 
 namespace bulkhead {
@@ -84,6 +85,25 @@ bool has_unwatched_jobs(const StatePaths& paths, const std::string& node) {
          (!pid_file_holder(paths.agent_pid(node)) || !pid_file_holder(paths.controller_pid()));
 }
 
+Result<> keep_to_this_machine(const StatePaths& paths) {
+  const std::vector<std::string> names = list_directory(paths.file("nodes"));
+  const auto runs = [&](const std::string& name) {
+    return pid_file_holder(paths.agent_pid(name)).has_value();
+  };
+  if (pid_file_holder(paths.controller_pid()) || std::any_of(names.begin(), names.end(), runs)) {
+    return fail("the daemons at {} belong to a cluster that spans hosts", paths.root);
+  }
+  return replace_file(paths.one_machine_marker(), "");
+}
+
+// There, an agent that is not running cannot be brought back with a controller of its own.
+bool is_one_of_many_hosts(const StatePaths& paths) {
+  if (exists(paths.fetched_conf())) return true;
+  const Result<LoadedConfig> config = load_config(last_configuration(paths));
+  return config && !config->cluster.membership.controllers.empty() &&
+         !exists(paths.one_machine_marker());
+}
+
 }  // namespace
 
 Error become_controller(const Site& site) {
@@ -95,16 +115,13 @@ Error become_controller(const Site& site) {
 }
 
 Error become_agent(const Site& site, const std::string& node) {
-  const std::string link = site.paths.client_socket();
-  const std::string target = format("nodes/{}/agent.sock", node);
-  const std::string draft = link + ".new";
-  if (node == site.local_node() && symlink(target.c_str(), draft.c_str()) == 0) {
-    rename(draft.c_str(), link.c_str());
-  }
-  return replace_process({program_directory() + "/bulkhead-agent", site.paths.root, node});
+  // On a full disk, the link that is there must do.
+  if (node == site.local_node()) (void)site.paths.choose_relaying_agent(node);
+  return replace_process(agent_command({site.paths.root, node}));
 }
 
 Result<size_t> start_daemons(const Site& site, bool tied) {
+  if (site.spans_hosts()) BH_TRY(keep_to_this_machine(site.paths));
   size_t started = 0;
   if (!pid_file_holder(site.paths.controller_pid())) {
     BH_LET(const Starting controller, start_daemon(site.paths, "controller", tied ? SIGTERM : 0,
@@ -135,7 +152,11 @@ Result<size_t> stop_daemons(const StatePaths& paths, bool end_jobs) {
   }
   // Jobs outlive a daemon that was killed, and it takes the daemons to end and record them.
   Result<size_t> revived;
-  if (needs_daemons) {
+  if (needs_daemons && is_one_of_many_hosts(paths)) {
+    const auto runs = [](const std::string& path) { return pid_file_holder(path).has_value(); };
+    if (std::none_of(agents.begin(), agents.end(), runs))
+      revived = fail("start this host's agent first");
+  } else if (needs_daemons) {
     revived = prepare_site({paths.root}).and_then([](const Site& site) {
       return start_daemons(site, false);
     });
@@ -143,7 +164,8 @@ Result<size_t> stop_daemons(const StatePaths& paths, bool end_jobs) {
   size_t stopped = 0;
   BH_TRY(stop_all(agents, end_jobs ? kEndJobsSignal : SIGTERM, stopped));
   BH_TRY(stop_all({paths.controller_pid()}, SIGTERM, stopped));
-  if (end_jobs && exists(paths.controller_pid())) (void)replace_file(paths.stopped_marker(), "");
+  if (end_jobs && (exists(paths.controller_pid()) || !agents.empty()))
+    (void)replace_file(paths.stopped_marker(), "");
   if (!revived) return fail("jobs may still be running: {}", revived.error().message);
   return stopped;
 }

@@ -26,23 +26,6 @@ Result<std::string> real_path(const std::string& path) {
   return resolved;
 }
 
-Result<StatePaths> prepare_state(const std::string& asked) {
-  const std::string path = asked.empty() ? own_state_directory() : asked;
-  // Every user must be able to reach the socket of root's cluster.
-  const mode_t before = umask(022);
-  const Result<> made = make_directories(path, geteuid() == 0 ? 0755 : 0700);
-  umask(before);
-  BH_TRY(made);
-  BH_LET(const std::string root, real_path(path));
-  struct stat status {};
-  if (stat(root.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
-    return fail("the state directory {} is not a directory", root);
-  }
-  if (access(root.c_str(), W_OK) != 0)
-    return fail_errno("cannot write to the state directory {}", root);
-  return StatePaths{root};
-}
-
 // On a full disk the cluster must still start, so an unchanged file is left alone.
 Result<> update_file(const std::string& path, const std::string& text) {
   return read_file(path).value_or("") == text ? Result<>() : replace_file(path, text);
@@ -71,6 +54,28 @@ Result<> describe_this_machine(const std::string& conf, bool user_namespaces) {
 }
 
 }  // namespace
+
+Result<StatePaths> prepare_state(const std::string& asked) {
+  const std::string path = asked.empty() ? own_state_directory() : asked;
+  // Every user must be able to reach the socket of root's cluster.
+  const mode_t before = umask(022);
+  const Result<> made = make_directories(path, geteuid() == 0 ? 0755 : 0700);
+  umask(before);
+  BH_TRY(made);
+  BH_LET(const std::string root, real_path(path));
+  struct stat status {};
+  if (stat(root.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+    return fail("the state directory {} is not a directory", root);
+  }
+  if (access(root.c_str(), W_OK) != 0)
+    return fail_errno("cannot write to the state directory {}", root);
+  return StatePaths{root};
+}
+
+std::string last_configuration(const StatePaths& paths) {
+  const std::string source = read_file(paths.file(kSourceFile)).value_or("");
+  return source.substr(0, source.find('\n'));
+}
 
 const std::string& Site::local_node() const {
   const std::vector<NodeSpec>& nodes = config.cluster.nodes;
@@ -115,7 +120,9 @@ Result<Site> prepare_site(const SiteOptions& options) {
       BH_TRY(describe_this_machine(own_conf, options.user_namespaces));
     BH_LET(site.config, load_config(site.conf));
   }
-  BH_TRY(check_startable(site.config, waived));
+  if (!is_same) unlink(site.paths.one_machine_marker().c_str());
+  if (exists(site.paths.one_machine_marker())) site.config.cluster.membership.controllers.clear();
+  if (!options.is_for_agent || !site.spans_hosts()) BH_TRY(check_startable(site.config, waived));
   std::sort(waived.begin(), waived.end());
   waived.erase(std::unique(waived.begin(), waived.end()), waived.end());
   BH_TRY(

@@ -14,6 +14,7 @@ struct SiteOptions {
   std::string conf;   // empty: the one used last, or a description of this machine
   std::vector<std::string> waived;
   bool user_namespaces = false;
+  bool is_for_agent = false;  // what may be waived is for the controller's host to say
 };
 
 struct Site {
@@ -22,10 +23,15 @@ struct Site {
   LoadedConfig config;
   std::vector<std::string> waived;
 
+  bool spans_hosts() const { return !config.cluster.membership.controllers.empty(); }
   // The node whose agent relays for this host's commands.
   const std::string& local_node() const;
 };
 
+// Makes the directory if need be. An empty path is the default.
+Result<StatePaths> prepare_state(const std::string& asked);
+// The path of the one that was used last; empty if there is none.
+std::string last_configuration(const StatePaths& paths);
 // Makes the state directory if need be, and notes the configuration in it for the next start.
 Result<Site> prepare_site(const SiteOptions& options);
 // Names the keys that have no effect, on standard error.

@@ -1,5 +1,3 @@
-
-
 #include "base/overloaded.h"
 #include "io/log.h"
 #include "server/server.h"
@@ -48,6 +46,11 @@ Result<Reply> answer(History& history, const ClusterConfig& config, AskStore& qu
   return read_script(history, question);
 }
 
+Reply explain_failed_reading(const Error& error) {
+  if (is_outage(error)) return Refusal{RefusalKind::kUnavailable, kNoContact, error.message};
+  return Refusal{.message = error.message};
+}
+
 Result<Launch> with_blobs(History& history, const Job& job) {
   if (job.spec->kind != JobKind::kBatch) return Launch{job};
   BH_LET(std::string script, history.read_blob(job.spec->script_digest));
@@ -58,10 +61,11 @@ Result<Launch> with_blobs(History& history, const Job& job) {
 }  // namespace
 
 void Server::release(Batch& batch) {
+  std::optional<LaunchWriter> wide;
   const Overloaded carry_out{
       [&](SendReply& effect) { reply(effect.to, std::move(effect.reply)); },
       [&](AskStore& effect) { ask_store(std::move(effect)); },
-      [&](SendLaunch& effect) { launch(effect); },
+      [&](SendLaunch& effect) { launch(effect, wide); },
       [&](SendOrder& effect) { send(effect.to, std::move(effect.order)); },
       [&](SendWatch& effect) { send(effect.to, effect.watch); },
       [&](SendMail& effect) { mailer_.send(settings_.cluster, std::move(effect)); },
@@ -70,38 +74,45 @@ void Server::release(Batch& batch) {
 }
 
 void Server::send(ConnectionId to, decltype(ToAgent::body) body) {
-  const auto connection = connections_.find(to);
-  if (connection == connections_.end()) return;
-  connection->second.link->send(encode(ToAgent{store_->epoch(), std::move(body)}));
+  const Agents::Connection* agent = agents_.find(to);
+  if (agent == nullptr || !is_leading()) return;
+  agent->link->send(encode(ToAgent{store_->epoch(), std::move(body)}));
 }
 
 void Server::reply(ClientId to, Reply answer) {
   waiters_.erase(to);
+  turns_.end(to);
   figures_.complete(to, answer);
   send(to.connection, ClientReply{to.client, encode(answer)});
 }
 
-void Server::launch(SendLaunch& effect) {
-  const auto connection = connections_.find(effect.to);
-  if (connection == connections_.end()) return;
-  auto launch = with_blobs(*look_ups_, effect.job);
-  if (launch) return send(effect.to, std::move(*launch));
-  log(Severity::kError, "cannot start job {}: {}", effect.job.id, launch.error().message);
+// `wide` is kept from one of a batch's launches to the next.
+void Server::launch(SendLaunch& effect, std::optional<LaunchWriter>& wide) {
+  const Agents::Connection* agent = agents_.find(effect.to);
+  if (agent == nullptr) return;
+  const Job& job = effect.job;
+  if (wide && wide->attempt() == attempt_of(job))
+    return send(effect.to, wide->for_node(agent->name));
+  auto launch = with_blobs(*look_ups_, job);
+  if (launch) {
+    LaunchWriter writer(std::move(*launch));
+    if (!writer.is_wide()) return send(effect.to, std::move(writer).for_node(agent->name));
+    return send(effect.to, wide.emplace(std::move(writer)).for_node(agent->name));
+  }
+  log(Severity::kError, "cannot start job {}: {}", job.id, launch.error().message);
   const Outcome outcome{.state = JobState::kFailed,
                         .exit_code = 1,
                         .cause = std::string(kCauseLaunchFailure),
                         .explanation = launch.error().message};
-  take_report({connection->second.node, effect.to,
-               AttemptEnded{attempt_of(effect.job), unix_now(), outcome}});
+  take_report({agent->name, effect.to, AttemptEnded{attempt_of(job), unix_now(), outcome}});
 }
 
 void Server::ask_store(AskStore effect) {
   const ClientId client = effect.caller.id;
   waiters_.erase(client);
-  const auto connection = connections_.find(client.connection);
-  if (connection == connections_.end()) return;
-  if (reader_load_ >= kMostReaderLoad ||
-      connection->second.link->unsent_bytes() > kMostUnsentBytes) {
+  const Agents::Connection* agent = agents_.find(client.connection);
+  if (agent == nullptr) return turns_.end(client);
+  if (reader_load_ >= kMostReaderLoad || agent->link->unsent_bytes() > kMostUnsentBytes) {
     return reply(client,
                  Refusal{RefusalKind::kUnavailable, kNoContact, "too many listings are under way"});
   }
@@ -110,10 +121,10 @@ void Server::ask_store(AskStore effect) {
   reader_load_ += load;
   reader_.post([this, load, cluster = settings_.cluster, question = std::move(effect)]() mutable {
     const Result<Reply> found = answer(*history_, *cluster, question);
-    std::string bytes =
-        found ? encode(*found) : encode(Reply(Refusal{.message = found.error().message}));
+    std::string bytes = found ? encode(*found) : encode(explain_failed_reading(found.error()));
     loop_.post([this, load, to = question.caller.id, bytes = std::move(bytes)]() mutable {
       reader_load_ -= load;
+      turns_.end(to);
       send(to.connection, ClientReply{to.client, std::move(bytes)});
     });
   });

@@ -17,6 +17,7 @@ constexpr std::chrono::seconds kLeastStuck(30);  // a reconfiguration may take t
 
 Result<> Server::take_office() {
   BH_LET(settings_, read_settings());
+  BH_TRY(agents_.prepare(settings_.cluster->membership));
   BH_LET(lease_, candidacy_.win(settings_.cluster->membership));
   if (lease_) {
     lease_->on_loss([this](const Error& error) { step_down(error); });
@@ -69,7 +70,7 @@ void Server::step_down(const Error& cause) {
 
 std::optional<Error> Server::end_of_term() {
   const std::lock_guard lock(end_mutex_);
-  return end_of_term_ ? end_of_term_ : fatal_error_;
+  return end_of_term_;
 }
 
 void Server::show_pulse() {

@@ -53,7 +53,7 @@ std::string count_records(uint64_t count) {
 }  // namespace
 
 Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf) {
-  BH_LET(const StoreAddress address, find_store(paths, conf, false));
+  BH_LET(const StoreAddress address, find_store(paths, conf, exists(paths.one_machine_marker())));
   if (pid_file_holder(paths.controller_pid())) {
     return fail("the cluster at {} is being served; stop its controller first", paths.root);
   }

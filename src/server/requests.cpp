@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <type_traits>
 
 #include "base/environment.h"
-#include "base/users.h"
 #include "server/lua_fields.h"
 #include "server/server.h"
 #include "wire/codec.h"
@@ -10,6 +10,9 @@ namespace bulkhead {
 namespace {
 
 constexpr size_t kMostEndedToRequeue = 20'000;
+// Of one user's requests. Those that only the loop serves may be many, to share a commit.
+constexpr size_t kSlowRequestsAtOnce = 4;
+constexpr size_t kQuickRequestsAtOnce = 256;
 
 // The store does not have these batches yet. The older comes first.
 using Uncommitted = std::vector<const Changes*>;
@@ -83,47 +86,75 @@ bool may_wait(const Request& request) {
          std::holds_alternative<ExplainJob>(request);
 }
 
+bool sets_up_a_job(const Request& request) {
+  const auto* change = std::get_if<ChangeJobs>(&request);
+  return std::holds_alternative<Submit>(request) ||
+         (change != nullptr && change->action == JobAction::kUpdate);
+}
+
+Turns::Kind kind_of_turn(const Request& request) {
+  if (sets_up_a_job(request)) return Turns::Kind::kSubmission;
+  const bool reads = std::visit(
+      []<class T>(const T&) {
+        return std::is_same_v<T, ListJobs> || std::is_same_v<T, ListHistory> ||
+               std::is_same_v<T, ShowCluster> || std::is_same_v<T, ReadScript> ||
+               std::is_same_v<T, ExplainJob> || std::is_same_v<T, ShowDiagnostics> ||
+               std::is_same_v<T, AccountsRequest>;
+      },
+      request);
+  return reads ? Turns::Kind::kListing : Turns::Kind::kOther;
+}
+
 }  // namespace
 
 void Server::take_request(ConnectionId id, ClientRequest& message) {
-  const Caller caller{
-      {id, message.client}, connections_.at(id).node, message.uid, message.gid, message.pid};
-  if (next_settings_ || !unregistered_.empty()) {
-    return reply(caller.id, Refusal{RefusalKind::kUnavailable, kNoContact,
-                                    "the controller is taking up a new configuration"});
-  }
+  const Agents::Connection& agent = *agents_.find(id);
+  const Caller caller{{id, message.client}, agent.name, message.uid, message.gid, message.pid};
   auto request = decode<Request>(message.request);
   if (!request) {
     return reply(
         caller.id,
         Refusal{.message = "The controller cannot read this request; is it an older release?"});
   }
-  figures_.count_request(caller.id, *request);
+  if (auto* submit = std::get_if<Submit>(&*request)) {
+    submit->spec.admin_comment.clear();
+    // AllocNodes judges by it, so the command's word will not do.
+    submit->spec.submit_host = agent.hello.host;
+  }
+  const Turns::Kind kind = kind_of_turn(*request);
+  const bool is_slow = kind == Turns::Kind::kListing ||
+                       (kind == Turns::Kind::kSubmission && settings_.filter != nullptr);
+  const Turns::Claim claim{caller.id, caller.uid, kind,
+                           is_slow ? kSlowRequestsAtOnce : kQuickRequestsAtOnce,
+                           message.request.size()};
   if (may_wait(*request)) waiters_.insert(caller.id);
-  // Whoever has just been added to a group expects to be let into its partition.
-  const bool needs_new_groups =
-      std::holds_alternative<Submit>(*request) || std::holds_alternative<ChangeJobs>(*request);
-  auto go_on = [this, asked = std::make_shared<Asked>(Asked{caller, std::move(*request)})](
-                   const Identity& identity) {
+  const auto asked = std::make_shared<Asked>(Asked{caller, std::move(*request)});
+  if (turns_.take(claim, [this, asked] { begin_request(asked); })) return;
+  reply(caller.id,
+        Refusal{RefusalKind::kUnavailable, kNoContact, "too many of your requests are waiting"});
+}
+
+void Server::begin_request(const std::shared_ptr<Asked>& asked) {
+  const Caller& caller = asked->caller;
+  if (next_settings_ || !unregistered_.empty()) {
+    return reply(caller.id, Refusal{RefusalKind::kUnavailable, kNoContact,
+                                    "the controller is taking up a new configuration"});
+  }
+  figures_.count_request(caller.id, asked->request);
+  auto go_on = [this, asked](const Identity& identity) {
     asked->facts.user_name = identity.name;
     asked->facts.group_names = identity.group_names;
     filter_request(asked);
   };
-  if (needs_new_groups) return users_.find(caller.uid, caller.gid, std::move(go_on));
+  // Whoever has just been added to a group expects to be let into its partition.
+  if (sets_up_a_job(asked->request)) return users_.find(caller.uid, caller.gid, std::move(go_on));
   users_.find_recent(caller.uid, caller.gid, std::move(go_on));
 }
 
 // The site's script may call programs, so it runs off the loop.
 void Server::filter_request(const std::shared_ptr<Asked>& asked) {
-  auto* submit = std::get_if<Submit>(&asked->request);
-  if (submit != nullptr) {
-    submit->spec.admin_comment.clear();
-    // AllocNodes judges by it, and every command runs on this host.
-    submit->spec.submit_host = short_host_name();
-  }
+  if (!settings_.filter || !sets_up_a_job(asked->request)) return pass_on(*asked, {});
   const auto* change = std::get_if<ChangeJobs>(&asked->request);
-  const bool updates = change != nullptr && change->action == JobAction::kUpdate;
-  if (!settings_.filter || (submit == nullptr && !updates)) return pass_on(*asked, {});
   if (!described_partitions_) {
     std::vector<LuaRecord> records;
     for (const Partition& each : controller_->partitions())
@@ -132,7 +163,7 @@ void Server::filter_request(const std::shared_ptr<Asked>& asked) {
   }
   FilterContext context{described_partitions_,
                         controller_->default_account(asked->facts.user_name)};
-  for (size_t i = 0; updates && i < change->jobs.size(); ++i) {
+  for (size_t i = 0; change != nullptr && i < change->jobs.size(); ++i) {
     auto job = look_ups_->find_job(change->jobs[i].id);
     if (!job) return pass_on(*asked, refuse(job.error().message));
     if (*job) context.jobs.push_back(std::move(**job));
@@ -145,8 +176,12 @@ void Server::filter_request(const std::shared_ptr<Asked>& asked) {
 
 void Server::pass_on(Asked& asked, const Decision<>& filtered) {
   const ClientId client = asked.caller.id;
-  if (!connections_.contains(client.connection)) return;
-  if (may_wait(asked.request) && !waiters_.contains(client)) return;
+  const bool is_gone = agents_.find(client.connection) == nullptr;
+  // A turn lasts until the reply, unless that may take long or the slow part is over.
+  if (is_gone || may_wait(asked.request) || (settings_.filter && sets_up_a_job(asked.request))) {
+    turns_.end(client);
+  }
+  if (is_gone || (may_wait(asked.request) && !waiters_.contains(client))) return;
   if (std::holds_alternative<UpkeepRequest>(asked.request)) return take_upkeep_request(asked);
   if (const auto gathered = gather_facts(asked); !gathered) {
     return reply(client, Refusal{.message = gathered.error().message});

@@ -6,8 +6,6 @@
 
 #include "io/log.h"
 
-#include "wire/unix_socket.h"
-
 namespace bulkhead {
 namespace {
 
@@ -38,16 +36,14 @@ Server::~Server() {
   is_over_ = true;
   if (lease_) lease_->on_loss(nullptr);
   // The threads may take a while to end, and the agents should look for another leader now.
-  connections_.clear();
-  listener_.reset();
+  agents_.close();
 }
 
 Result<> Server::start() {
   BH_TRY(take_office());
   if (const auto ballast = keep_room(); !ballast) watch_storage(ballast.error());
   BH_TRY(load_state());
-  BH_LET(Fd socket, listen_at(paths_.controller_socket(), 0600));
-  listener_.emplace(loop_, std::move(socket), [this](Fd agent) { accept(std::move(agent)); });
+  BH_TRY(start_listening());
   log(Severity::kInfo, "serving cluster {} from {}, in epoch {}", settings_.cluster->name,
       candidacy_.store().name(), store_->epoch());
   close_batch_soon();
@@ -124,8 +120,7 @@ void Server::let_go(Batch& batch) {
 // reports, and clients repeat their requests.
 void Server::recover(const Error& error) {
   if (error.system_code == ESTALE || is_outage(error)) return step_down(error);
-  connections_.clear();
-  waiters_.clear();
+  drop_connections();
   unregistered_.clear();
   reconfigurers_.clear();
   if (next_settings_) log(Severity::kError, "keeping the configuration: {}", error.message);

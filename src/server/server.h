@@ -13,15 +13,18 @@
 #include "controller/controller.h"
 #include "io/link.h"
 #include "io/user_directory.h"
+#include "server/agents.h"
 #include "server/candidacy.h"
 #include "server/figures.h"
 #include "server/mailer.h"
+#include "server/roster.h"
 #include "server/submit_filter.h"
+#include "server/turns.h"
 #include "store/history.h"
-#include "store/purge.h"
 #include "store/store.h"
 #include "wire/node_messages.h"
 #include "wire/state_paths.h"
+#include "wire/wide_launch.h"
 
 namespace bulkhead {
 
@@ -43,15 +46,11 @@ class Server {
   std::optional<Error> end_of_term();
 
  private:
-  struct Connection {
-    std::unique_ptr<Link> link;
-    std::string node;  // empty until it has said hello
-  };
-
   // What is read from the configuration's files. Workers hold on to the parts that they use.
   struct Settings {
     std::shared_ptr<const ClusterConfig> cluster;
     std::shared_ptr<SubmitFilter> filter;  // null: there is no job_submit.lua
+    std::shared_ptr<const Roster> roster;
   };
 
   struct PurgeTask;
@@ -91,40 +90,41 @@ class Server {
   void arm_wakeup();
 
   // connections.cpp: what agents send
-  void accept(Fd socket);
+  Result<> start_listening();
+  void drop_connections();
   void receive(ConnectionId id, const Frame& frame);
-  void greet(ConnectionId id, const std::string& node);
-  void welcome(ConnectionId id, const std::string& node);
+  void greet(ConnectionId id, AgentHello hello);
+  void welcome(ConnectionId id);
+  AgentFound locate(const std::string& name);
   void take_report(Reported report);
   void disconnect(ConnectionId id);
 
   // requests.cpp: a request's way to the controller
   void take_request(ConnectionId id, ClientRequest& message);
+  void begin_request(const std::shared_ptr<Asked>& asked);
   void filter_request(const std::shared_ptr<Asked>& asked);
   void pass_on(Asked& asked, const Decision<>& filtered);
   Result<> gather_facts(Asked& asked);
 
-  // upkeep.cpp: reconfiguration and purging
+  // upkeep.cpp: reconfiguration
   Result<Settings> read_settings() const;
+  Result<> check_may_change_to(const Settings& next) const;
   void take_upkeep_request(const Asked& asked);
   void change_settings();
   void note_registration(ConnectionId id);
   void finish_reconfiguration();
-  void start_purge();
-  void advance_purge(const std::shared_ptr<Purge>& purge);
 
   // effects.cpp: what goes out
   void release(Batch& batch);
   void send(ConnectionId to, decltype(ToAgent::body) body);
   void reply(ClientId to, Reply answer);
-  void launch(SendLaunch& effect);
+  void launch(SendLaunch& effect, std::optional<LaunchWriter>& wide);
   void ask_store(AskStore effect);
 
   EventLoop& loop_;
   ConfigSource source_;
   Settings settings_;
   StatePaths paths_;
-  std::optional<Error> fatal_error_;
 
   Candidacy& candidacy_;
   std::atomic<bool> is_over_ = false;
@@ -142,13 +142,14 @@ class Server {
   std::string storage_fault_;
   std::optional<std::vector<Reported>> deferred_reports_;
 
-  std::map<ConnectionId, Connection> connections_;
-  ConnectionId last_connection_ = 0;
+  Agents agents_{loop_,
+                 {.on_frame = [this](ConnectionId id, const Frame& frame) { receive(id, frame); },
+                  .on_loss = [this](ConnectionId id) { disconnect(id); }}};
+  Turns turns_{loop_};
   std::set<ClientId> waiters_;  // whose requests the controller may keep for later
   size_t reader_load_ = 0;      // requests, and the jobs that they carry
   Figures figures_;
   std::shared_ptr<const std::vector<LuaRecord>> described_partitions_;  // until one changes
-  std::optional<Listener> listener_;
   Timer gathering_;
   bool is_gathering_ = false;
   Timer wakeup_;

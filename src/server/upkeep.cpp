@@ -1,7 +1,8 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <tuple>
+#include <utility>
 
 #include "base/files.h"
 #include "config/load.h"
@@ -12,14 +13,18 @@ namespace bulkhead {
 namespace {
 
 constexpr std::chrono::seconds kRegistrationPatience(3);
-constexpr std::chrono::hours kPurgeInterval(1);
 
-// The node whose agent relays for this host's commands.
-std::string relaying_node(const StatePaths& paths) {
-  std::string target(1024, '\0');
-  target.resize(
-      std::max<ssize_t>(0, readlink(paths.client_socket().c_str(), target.data(), target.size())));
-  return target.empty() ? "" : std::string(base_name(parent_of(target)));
+Result<> check_same_doors(const Membership& now, const Membership& next, const std::string& path) {
+  if (now.controllers.empty() && next.controllers.empty()) return {};
+  const auto doors = [](const Membership& each) {
+    return std::tuple(each.controllers.empty(), each.controller_port, each.uses_munge,
+                      each.munge_socket, each.key_file, each.slurm_user);
+  };
+  if (doors(now) == doors(next)) return {};
+  return fail(
+      "{}: running daemons cannot change how they meet (SlurmctldPort, AuthType, AuthInfo, "
+      "ClusterKeyFile, SlurmUser, or whether there is a SlurmctldHost); restart them",
+      path);
 }
 
 }  // namespace
@@ -27,23 +32,34 @@ std::string relaying_node(const StatePaths& paths) {
 Result<Server::Settings> Server::read_settings() const {
   BH_LET(LoadedConfig config, load_config(source_.path));
   BH_TRY(check_startable(config, source_.waived));
+  std::vector<ControllerHost>& controllers = config.cluster.membership.controllers;
+  if (exists(paths_.one_machine_marker())) controllers.clear();
+  if (controllers.empty()) config.files.clear();
+  BH_LET(std::vector<FetchedFile> files, copy_for_agents(config.files));
   Settings settings{std::make_shared<const ClusterConfig>(std::move(config.cluster))};
+  settings.roster = std::make_shared<const Roster>(settings.cluster, std::move(files));
   if (!settings.cluster->upkeep.submit_script.empty()) {
     BH_LET(settings.filter, SubmitFilter::load(*settings.cluster));
   }
   return settings;
 }
 
+Result<> Server::check_may_change_to(const Settings& next) const {
+  BH_TRY(check_same_store(next));
+  BH_TRY(check_same_doors(settings_.cluster->membership, next.cluster->membership, source_.path));
+  const std::string relay = paths_.relaying_agent();
+  if (next.roster->spans_hosts() || relay.empty() || next.roster->find(relay) != nullptr) return {};
+  return fail(
+      "{}: commands reach the cluster through the node {}; to remove it, run "
+      "'bulkhead down' and 'bulkhead up'",
+      source_.path, relay);
+}
+
 Result<> Server::reconfigure() {
   Result<Settings> settings = read_settings();
-  const std::string relay = relaying_node(paths_);
-  const auto is_relay = [&](const NodeSpec& node) { return node.name == relay; };
-  if (settings && !relay.empty() &&
-      std::none_of(settings->cluster->nodes.begin(), settings->cluster->nodes.end(), is_relay)) {
-    settings = fail(
-        "{}: commands reach the cluster through the node {}; to remove it, run "
-        "'bulkhead down' and 'bulkhead up'",
-        source_.path, relay);
+  if (settings) {
+    if (const auto allowed = check_may_change_to(*settings); !allowed)
+      settings = Failure(allowed.error());
   }
   if (!settings) {
     log(Severity::kError, "keeping the configuration: {}", settings.error().message);
@@ -59,6 +75,7 @@ void Server::take_upkeep_request(const Asked& asked) {
   if (!controller_->is_administrator(caller.uid, asked.facts.user_name)) {
     return reply(caller.id, access_denied());
   }
+  if (take_store_request(asked)) return;
   if (const auto begun = reconfigure(); !begun) {
     return reply(caller.id, Refusal{.message = begun.error().message});
   }
@@ -76,22 +93,17 @@ void Server::change_settings() {
 
   settings_ = std::move(*next_settings_);
   next_settings_.reset();
-  if (const auto loaded = load_state(); !loaded) {
-    fatal_error_ = loaded.error();
-    return loop_.stop();
-  }
-  release(last);
+  if (const auto loaded = load_state(); !loaded) return step_down(loaded.error());
+  let_go(last);
   malloc_trim(0);
   for (const ClientId waiter : std::exchange(waiters_, {})) {
     reply(waiter, Refusal{RefusalKind::kUnavailable, kNoContact, "the configuration has changed"});
   }
-  for (const auto& [id, connection] : connections_) {
-    if (connection.node.empty()) continue;
-    unregistered_.insert(id);
-    welcome(id, connection.node);
-  }
+  agents_.set_pace(settings_.roster->directions(nullptr, false));
+  for (const auto& [name, id] : agents_.names()) unregistered_.insert(id);
   if (unregistered_.empty()) return finish_reconfiguration();
   registrations_.after(kRegistrationPatience, [this] { finish_reconfiguration(); });
+  for (const ConnectionId id : std::set(unregistered_)) welcome(id);
 }
 
 void Server::note_registration(ConnectionId id) {
@@ -104,33 +116,7 @@ void Server::finish_reconfiguration() {
   log(Severity::kInfo, "the configuration of {} is in force", source_.path);
   for (const ClientId client : std::exchange(reconfigurers_, {})) reply(client, Changed{});
   close_batch_soon();
-  start_purge();
-}
-
-void Server::start_purge() {
-  const int64_t age = settings_.cluster->upkeep.purge_after_seconds;
-  if (age == 0) return;
-  next_purge_.after(kPurgeInterval, [this] { start_purge(); });
-  if (is_purging_) return;
-  auto purge = Purge::begin(paths_.database(), unix_now() - age);
-  if (!purge) return log(Severity::kError, "cannot purge: {}", purge.error().message);
-  is_purging_ = true;
-  advance_purge(std::make_shared<Purge>(std::move(*purge)));
-}
-
-// On the writer's thread, so that it takes turns with the commits.
-void Server::advance_purge(const std::shared_ptr<Purge>& purge) {
-  writer_.post([this, purge, cluster = settings_.cluster] {
-    loop_.post([this, purge, cluster, more = purge->advance()] {
-      const bool is_wanted =
-          cluster->upkeep.purge_after_seconds == settings_.cluster->upkeep.purge_after_seconds;
-      if (more && *more && is_wanted) return advance_purge(purge);
-      is_purging_ = false;
-      if (!more) log(Severity::kError, "cannot purge: {}", more.error().message);
-      if (purge->removed() > 0) log(Severity::kInfo, "purged {} job records", purge->removed());
-      if (!is_wanted) start_purge();
-    });
-  });
+  plan_purge();
 }
 
 }  // namespace bulkhead

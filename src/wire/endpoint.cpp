@@ -9,11 +9,11 @@ namespace bulkhead {
 
 Result<Endpoint> parse_endpoint(std::string_view text, uint32_t default_port) {
   std::string_view address = text;
-  std::optional<uint32_t> port = default_port;
+  uint32_t port = default_port;
   const size_t colon = text.rfind(':');
   if (colon != text.npos && colon > 0 && (text.find(':') == colon || text[colon - 1] == ']')) {
     address = text.substr(0, colon);
-    port = parse_number<uint16_t>(text.substr(colon + 1));
+    port = parse_number<uint16_t>(text.substr(colon + 1)).value_or(0);
   }
   if (address.starts_with('[') && address.ends_with(']')) {
     address = address.substr(1, address.size() - 2);
@@ -23,10 +23,10 @@ Result<Endpoint> parse_endpoint(std::string_view text, uint32_t default_port) {
            std::string_view(".-_:%").find(c) != std::string_view::npos;
   };
   if (address.empty() || std::count(address.begin(), address.end(), ':') == 1 ||
-      !std::all_of(address.begin(), address.end(), fits) || port.value_or(0) == 0) {
+      !std::all_of(address.begin(), address.end(), fits) || port == 0) {
     return fail("'{}' is not HOST or HOST:PORT", text);
   }
-  return Endpoint{std::string(address), *port};
+  return Endpoint{std::string(address), port};
 }
 
 std::string to_string(const Endpoint& endpoint) {
@@ -35,6 +35,8 @@ std::string to_string(const Endpoint& endpoint) {
   }
   return format("{}:{}", endpoint.address, endpoint.port);
 }
+
+std::string host_key(std::string_view name) { return to_lower(name.substr(0, name.find('.'))); }
 
 bool is_loopback(std::string_view address) {
   return address == "localhost" || address == "::1" || address.starts_with("127.");

@@ -2,14 +2,15 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdio>
+
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/users.h"
 
 namespace bulkhead {
 namespace {
-
-constexpr const char* kSystemState = "/var/lib/bulkhead";
 
 std::string variable(const char* name) { return get_variable(name).value_or(""); }
 
@@ -42,6 +43,23 @@ std::string StatePaths::file(std::string_view name) const { return format("{}/{}
 
 std::string StatePaths::node_file(std::string_view node, std::string_view name) const {
   return format("{}/nodes/{}/{}", root, node, name);
+}
+
+std::string StatePaths::relaying_agent() const {
+  std::string target(1024, '\0');
+  target.resize(
+      std::max<ssize_t>(0, readlink(client_socket().c_str(), target.data(), target.size())));
+  return target.empty() ? "" : std::string(base_name(parent_of(target)));
+}
+
+Result<> StatePaths::choose_relaying_agent(std::string_view node) const {
+  const std::string draft = format("{}.{}", client_socket(), getpid());
+  unlink(draft.c_str());
+  if (symlink(format("nodes/{}/agent.sock", node).c_str(), draft.c_str()) != 0 ||
+      rename(draft.c_str(), client_socket().c_str()) != 0) {
+    return fail_errno("cannot make {}", client_socket());
+  }
+  return {};
 }
 
 std::string StatePaths::agent_pid(std::string_view node) const {

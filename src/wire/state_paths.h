@@ -4,9 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/result.h"
+
 namespace bulkhead {
 
 inline constexpr const char* kStateVariable = "BULKHEAD_STATE";
+inline constexpr const char* kSystemState = "/var/lib/bulkhead";
 
 // Where this user's own cluster keeps its state: $BULKHEAD_STATE, or the default for the user.
 std::string own_state_directory();
@@ -25,12 +28,20 @@ struct StatePaths {
   std::string agent_pid(std::string_view node) const;
   // A link to the socket of the agent that relays for this host's commands.
   std::string client_socket() const { return file("agent.sock"); }
+  // Its name; empty if there is no link.
+  std::string relaying_agent() const;
+  Result<> choose_relaying_agent(std::string_view node) const;
   std::string agent_socket(std::string_view node) const { return node_file(node, "agent.sock"); }
   std::string keeper_socket(std::string_view node) const { return node_file(node, "keepers.sock"); }
   std::string spool(std::string_view node) const { return node_file(node, "spool"); }
   std::string ledger(std::string_view node) const { return node_file(node, "ledger.json"); }
   // Present while the cluster is meant to be down, so that commands do not wait for it.
   std::string stopped_marker() const { return file("stopped"); }
+  // Present if all nodes run here, whatever hosts the configuration names.
+  std::string one_machine_marker() const { return file("one-machine"); }
+  // The process id of the last agent that a controller has started beside itself.
+  std::string companion_pid() const { return file("companion.pid"); }
+  std::string fetched_conf() const { return file("fetched/slurm.conf"); }
 };
 
 }  // namespace bulkhead

@@ -1,0 +1,25 @@
+// An agent's files in the state directory of a host that belongs to a larger cluster.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "wire/agent_options.h"
+#include "wire/node_messages.h"
+#include "wire/state_paths.h"
+
+namespace bulkhead {
+
+// The lock lasts as long as the descriptor. A controller's companion gives way to any other agent.
+Result<Fd> claim_agent_name(const AgentOptions& options);
+// Whether an agent runs here that is neither this one nor a companion.
+bool has_fellow_agent(const StatePaths& paths, const std::string& name);
+// Points the host's commands at this agent, unless they have one.
+Result<> offer_to_relay(const StatePaths& paths, const std::string& name);
+// For an agent that goes on under another name.
+void give_up_agent_name(const StatePaths& paths, const std::string& name);
+
+Result<> keep_fetched_files(const StatePaths& paths, const std::vector<FetchedFile>& files);
+
+}  // namespace bulkhead
