@@ -2,7 +2,6 @@
 
 #include "cli/listing/why.h"
 #include "manage/check.h"
-#include "manage/daemons.h"
 #include "manage/doctor.h"
 #include "manage/enable.h"
 #include "manage/import.h"
@@ -12,18 +11,6 @@
 #include "manage/up.h"
 
 namespace bulkhead {
-namespace {
-
-Result<int> run_daemon(const std::string& name, const Arguments& arguments) {
-  BH_LET(const Site site, prepare_site(arguments.site));
-  if (name == "agent") {
-    return Failure(become_agent(site, arguments.node.empty() ? site.local_node() : arguments.node));
-  }
-  warn_of_unsupported_keys(site);
-  return Failure(become_controller(site));
-}
-
-}  // namespace
 
 Result<int> dispatch_subcommand(const std::string& name, const Arguments& arguments) {
   const SiteOptions& site = arguments.site;
@@ -43,7 +30,8 @@ Result<int> dispatch_subcommand(const std::string& name, const Arguments& argume
   if (name == "import") return run_import(site, arguments.file, arguments.job_files);
   if (name == "doctor") return run_doctor(arguments.json);
   if (name == "ledger") return run_ledger(site.state, arguments.node, arguments.json);
-  return run_daemon(name, arguments);
+  if (name == "keygen") return run_keygen(site.conf, arguments.file);
+  return name == "agent" ? run_agent(site, arguments.agent) : run_controller(site);
 }
 
 }  // namespace bulkhead

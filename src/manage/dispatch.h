@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "manage/host_daemons.h"
 #include "manage/run.h"
 #include "manage/site.h"
 
@@ -12,6 +13,7 @@ namespace bulkhead {
 struct Arguments {
   SiteOptions site;
   RunOptions run;
+  AgentChoices agent;
   std::string node;
   std::string job;
   std::string file;

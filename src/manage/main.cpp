@@ -111,6 +111,34 @@ void describe_store_commands(CLI::App& app, Arguments& arguments) {
       ->type_name("FILE");
 }
 
+void describe_host_commands(CLI::App& app, Arguments& arguments) {
+  add_site_options(add_command(app, "controller", "Run the controller in the foreground",
+                               "bulkhead controller --conf slurm.conf"),
+                   arguments);
+  CLI::App* agent = add_command(app, "agent", "Run this host's agent in the foreground",
+                                "bulkhead agent --controller head");
+  add_site_options(agent, arguments);
+  AgentChoices& choices = arguments.agent;
+  agent->add_option("-N,--node", choices.node, "The node's name (default: by the host's name)")
+      ->type_name("NAME");
+  agent
+      ->add_option("--controller", choices.controllers,
+                   "Join this controller; without --conf, fetch the configuration from it")
+      ->type_name("HOST[:PORT]")
+      ->delimiter(',');
+  agent->add_option("--key", choices.key_file, "The cluster key")->type_name("FILE");
+  agent->add_option("--slurm-user", choices.slurm_user, "Whom to trust besides root")
+      ->type_name("USER");
+  agent->add_option("--munge-socket", choices.munge_socket, "Where munged listens")
+      ->type_name("FILE");
+  CLI::App* keygen =
+      add_command(app, "keygen", "Make the key by which a cluster's hosts trust each other",
+                  "bulkhead keygen /etc/slurm/bulkhead.key");
+  keygen->add_option("FILE", arguments.file, "Where to write it (default: beside slurm.conf)");
+  keygen->add_option("--conf", arguments.site.conf, "A slurm.conf (default: /etc/slurm/slurm.conf)")
+      ->type_name("FILE");
+}
+
 void describe_commands(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("-V,--version", format("bulkhead {}", bulkhead_version()));
   app.require_subcommand(0, 1);
@@ -148,15 +176,8 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   describe_store_commands(app, arguments);
   add_command(app, "simulate", "Replay a trace of jobs on virtual nodes",
               "bulkhead simulate --swf trace.swf --policy easy");
-  add_site_options(add_command(app, "controller", "Run the controller in the foreground",
-                               "bulkhead controller --conf slurm.conf"),
-                   arguments);
-  CLI::App* agent = add_command(app, "agent", "Run a node's agent in the foreground",
-                                "bulkhead agent --conf slurm.conf --node n1");
-  add_site_options(agent, arguments);
-  for (CLI::App* command : {agent, ledger}) {
-    command->add_option("-N,--node", arguments.node, "The node's name")->type_name("NAME");
-  }
+  ledger->add_option("-N,--node", arguments.node, "The node's name")->type_name("NAME");
+  describe_host_commands(app, arguments);
 }
 
 // The simulator reads its own options.
