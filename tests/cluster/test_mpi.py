@@ -1,25 +1,15 @@
 """MPICH, Open MPI and Slurm's PMI-2 client under srun, and each mpirun inside a job."""
 
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from harness import BLOCK, ONE_NODE
+from mpi_programs import BOTH, TUNING, answer, answers, build, ranks
 
 pytestmark = pytest.mark.root
 
-WORKLOADS = Path(__file__).resolve().parents[1] / "workloads"
 FOUR_NODES = ONE_NODE.replace("NodeName=n1 CPUs=8", "NodeName=n[1-4] CPUs=4").replace("PerCPU=100", "PerCPU=500")
-BOTH = ["mpich", "openmpi"]
-TUNING = {
-    "OMPI_MCA_mpi_yield_when_idle": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "HWLOC_PLUGINS_PATH": "/nonexistent",
-    "PMIX_MCA_psec": "native",
-}
 LOOPBACK = {
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
@@ -28,21 +18,6 @@ LOOPBACK = {
 # `pmi REQUEST` prints the answer.
 PMI = 'pmi() { echo "$1" >&$PMI_FD; read -r answer <&$PMI_FD; echo "$answer"; }\n'
 INIT = PMI + "pmi 'cmd=init pmi_version=1 pmi_subversion=1' >/dev/null\n"
-
-
-def build(program, compiler, source, *options):
-    if not program.exists():
-        if not shutil.which(compiler):
-            pytest.skip(f"needs {compiler}")
-        subprocess.run([compiler, "-o", program, WORKLOADS / source, *options], check=True)
-        program.chmod(0o755)
-    return program
-
-
-@pytest.fixture
-def ranks(public_directory):
-    """ranks("mpich") is workloads/mpi_ranks.c, built with that MPI."""
-    return lambda mpi: build(public_directory / f"ranks.{mpi}", f"mpicc.{mpi}", "mpi_ranks.c", "-rdynamic")
 
 
 def start_offline(site, conf):
@@ -58,16 +33,6 @@ def start_offline(site, conf):
 @pytest.fixture
 def nodes(site):
     return start_offline(site, FOUR_NODES)
-
-
-def answer(size, node_count):
-    total = size * (size + 1) // 2
-    return f"ranks={size} sum={total} shared={total} nodes={node_count}"
-
-
-def answers(output):
-    """Without the warnings that UCX prints among them."""
-    return [line for line in output.splitlines() if line.startswith("ranks=")]
 
 
 @pytest.mark.parametrize("mpi", BOTH)

@@ -1,0 +1,21 @@
+"""MPI with each node on a host of its own."""
+
+import pytest
+
+from hosts import TWO_NODES, network
+from mpi_programs import BOTH, TUNING, answer, answers, ranks
+
+pytestmark = pytest.mark.root
+
+FOUR_HOSTS = TWO_NODES.replace("n[1-2]", "n[1-4]").replace("PerCPU=100", "PerCPU=500")
+
+
+def test_an_all_reduce_spans_four_hosts_under_each_mpi(network, ranks):
+    programs = {mpi: ranks(mpi) for mpi in BOTH}
+    head = network.start(FOUR_HOSTS)
+    head.environment |= TUNING | {"UCX_NET_DEVICES": "eth0"}
+    for program in programs.values():
+        assert answers(head.run("srun", "-N4", "-n8", program)) == [answer(8, 4)]
+    assert answers(head.complete(f"mpirun.openmpi {programs['openmpi']}", "-N4")) == [answer(4, 4)]
+    # MPICH 4.0 can deadlock in MPI_Finalize under its mpirun, so its ranks only say where they are.
+    assert sorted(head.complete("mpirun.mpich hostname", "-N4").split()) == ["n1", "n2", "n3", "n4"]
