@@ -18,4 +18,6 @@ def test_an_all_reduce_spans_four_hosts_under_each_mpi(network, ranks):
         assert answers(head.run("srun", "-N4", "-n8", program)) == [answer(8, 4)]
     assert answers(head.complete(f"mpirun.openmpi {programs['openmpi']}", "-N4")) == [answer(4, 4)]
     # MPICH 4.0 can deadlock in MPI_Finalize under its mpirun, so its ranks only say where they are.
-    assert sorted(head.complete("mpirun.mpich hostname", "-N4").split()) == ["n1", "n2", "n3", "n4"]
+    # Its input stays open, since it fails if the end of that finds the first rank gone.
+    hosts = head.complete("mkfifo input; mpirun.mpich hostname <>input", "-N4")
+    assert sorted(hosts.split()) == ["n1", "n2", "n3", "n4"]
