@@ -1,6 +1,7 @@
 // What goes into the controller, and what comes out.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <variant>
 #include <vector>
@@ -78,12 +79,13 @@ struct AskStore {
 
 struct SendLaunch {
   ConnectionId to = 0;
-  Job job;
+  std::shared_ptr<const Job> job;  // one copy for all of its nodes
 };
 
 struct SendOrder {
   ConnectionId to = 0;
   Order order;
+  std::vector<ConnectionId> also_to;  // for a step, whose size grows with its nodes
 };
 
 struct SendWatch {

@@ -131,8 +131,9 @@ void start_job(State& state, Placement placement) {
   take_resources(state, job);
   ++state.counts.jobs_started;
   state.counts.jobs_backfilled += placement.backfilled ? 1 : 0;
+  const auto launched = std::make_shared<const Job>(job);
   for (const NodeShare& share : job.run->shares) {
-    state.batch.effects.emplace_back(SendLaunch{state.connection_of(share.node), job});
+    state.batch.effects.emplace_back(SendLaunch{state.connection_of(share.node), launched});
   }
   if (job.spec->kind == JobKind::kBatch) open_batch_step(state, job);
   if (job.array) reconsider_array(state, job.array->id);

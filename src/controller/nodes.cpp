@@ -160,7 +160,8 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
       lose_share(state, job, name, format("Node {} restarted while the job ran.", name));
       continue;
     }
-    if (!is_known && !job.outcome) state.batch.effects.emplace_back(SendLaunch{from, job});
+    if (!is_known && !job.outcome)
+      state.batch.effects.emplace_back(SendLaunch{from, std::make_shared<Job>(job)});
     repeat_orders(state, name, job, is_known);
   }
 }

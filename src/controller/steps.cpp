@@ -69,6 +69,15 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, Creat
   return refuse("More processors requested than permitted");
 }
 
+void grant_to_nodes(State& state, const Step& step) {
+  SendOrder grant{.order = {step.attempt, GrantStep{step}}};
+  for (const NodeShare& share : step.shares) {
+    const ConnectionId to = state.connection_of(share.node);
+    if (to != 0) (grant.to == 0 ? grant.to : grant.also_to.emplace_back()) = to;
+  }
+  if (grant.to != 0) state.batch.effects.emplace_back(std::move(grant));
+}
+
 void reply_granted(State& state, ClientId to, const Step& step) {
   state.reply(to, StepGranted{step, state.config.kill_on_bad_exit, state.jobs.at(step.attempt.job),
                               state.config.scripts, state.config.default_mpi});
@@ -181,8 +190,7 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
                                        .overlaps = request.overlap,
                                        .time_limit_minutes = request.time_limit_minutes,
                                        .layout = request.layout});
-  for (const NodeShare& share : step.shares)
-    state.order(share.node, {step.attempt, GrantStep{step}});
+  grant_to_nodes(state, step);
   reply_granted(state, asked.caller.id, step);
   return {};
 }

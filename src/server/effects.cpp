@@ -66,7 +66,10 @@ void Server::release(Batch& batch) {
       [&](SendReply& effect) { reply(effect.to, std::move(effect.reply)); },
       [&](AskStore& effect) { ask_store(std::move(effect)); },
       [&](SendLaunch& effect) { launch(effect, wide); },
-      [&](SendOrder& effect) { send(effect.to, std::move(effect.order)); },
+      [&](SendOrder& effect) {
+        for (const ConnectionId to : effect.also_to) send(to, effect.order);
+        send(effect.to, std::move(effect.order));
+      },
       [&](SendWatch& effect) { send(effect.to, effect.watch); },
       [&](SendMail& effect) { mailer_.send(settings_.cluster, std::move(effect)); },
   };
@@ -90,7 +93,7 @@ void Server::reply(ClientId to, Reply answer) {
 void Server::launch(SendLaunch& effect, std::optional<LaunchWriter>& wide) {
   const Agents::Connection* agent = agents_.find(effect.to);
   if (agent == nullptr) return;
-  const Job& job = effect.job;
+  const Job& job = *effect.job;
   if (wide && wide->attempt() == attempt_of(job))
     return send(effect.to, wide->for_node(agent->name));
   auto launch = with_blobs(*look_ups_, job);

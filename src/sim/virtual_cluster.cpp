@@ -77,12 +77,12 @@ Reply VirtualCluster::ask(Request request) {
 }
 
 void VirtualCluster::launch(const SendLaunch& order) {
-  const auto [entry, is_new] = running_.try_emplace(attempt_of(order.job));
+  const auto [entry, is_new] = running_.try_emplace(attempt_of(*order.job));
   Attempt& attempt = entry->second;
   attempt.nodes.push_back(order.to);
   if (!is_new) return;
-  attempt.finish_time = now_ + hooks_.run_seconds(order.job);
-  attempt.deadline = deadline_of(order.job);
+  attempt.finish_time = now_ + hooks_.run_seconds(*order.job);
+  attempt.deadline = deadline_of(*order.job);
   plan_end(entry->first, attempt);
 }
 

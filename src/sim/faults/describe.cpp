@@ -85,7 +85,7 @@ std::string describe(const Effect& effect) {
                       refusal != nullptr ? ": " + refusal->message + " " + refusal->detail : "");
       },
       [](const SendLaunch& sent) {
-        return format("link {}: launch {}", sent.to, attempt_text(attempt_of(sent.job)));
+        return format("link {}: launch {}", sent.to, attempt_text(attempt_of(*sent.job)));
       },
       [](const SendOrder& sent) {
         return format("link {}: {}", sent.to, describe_order(sent.order));

@@ -34,10 +34,10 @@ Result<> World::hear(Node& node) {
   const Overloaded take{
       [&](const SendReply& reply) { return take_reply(reply); },
       [&](const SendLaunch& launch) -> Result<> {
-        if (!node.agent.launch(launch.job, dice_)) return {};
-        log("node {} starts {}", node.agent.name(), attempt_text(attempt_of(launch.job)));
+        if (!node.agent.launch(*launch.job, dice_)) return {};
+        log("node {} starts {}", node.agent.name(), attempt_text(attempt_of(*launch.job)));
         ++counts_.starts;
-        return checker_.started(node.agent.name(), launch.job);
+        return checker_.started(node.agent.name(), *launch.job);
       },
       [&](const SendOrder& sent) -> Result<> {
         const auto* suspend = std::get_if<SuspendAttempt>(&sent.order.body);

@@ -157,8 +157,8 @@ class Simulation {
       if (launch == nullptr) continue;
       for (const auto& [node, connection] : connections_) {
         if (connection != launch->to) continue;
-        running.emplace(node, attempt_of(launch->job));
-        launches.emplace(node, attempt_of(launch->job));
+        running.emplace(node, attempt_of(*launch->job));
+        launches.emplace(node, attempt_of(*launch->job));
       }
     }
   }
