@@ -15,7 +15,7 @@ USER = "nobody"
 PASSWORD = "s3cr3t-word"
 # Whoever can reach the socket's directory may be the superuser; the cluster needs its password.
 ACCESS = "local all postgres trust\nlocal all all scram-sha-256\nhost all all all scram-sha-256\n"
-SETTINGS = "fsync=off shared_buffers=16MB autovacuum=off dynamic_shared_memory_type=mmap"
+SETTINGS = "fsync=off shared_buffers=16MB autovacuum=off max_wal_size=24MB"
 
 on_both_stores = pytest.mark.parametrize("site", ["sqlite", "postgres"], indirect=True)
 on_postgres = pytest.mark.parametrize("site", ["postgres"], indirect=True)
@@ -43,10 +43,12 @@ class Postgres:
         if os.geteuid() == 0:
             os.chown(directory, pwd.getpwnam(USER).pw_uid, -1)
             self._as_owner = [*as_user(USER), "--pdeathsig=KILL"]
-        subprocess.run([*self._as_owner, self._programs / "initdb", "-D", directory / "data", "-N",
-                        "-U", "postgres", "--no-locale", "-A", "trust", "--wal-segsize=1"],
+        subprocess.run([*self._enter, *self._as_owner, self._programs / "initdb", "-D",
+                        directory / "data", "-N", "-U", "postgres", "--no-locale", "-A", "trust",
+                        "--wal-segsize=1"],
                        cwd="/", check=True, stdout=subprocess.DEVNULL)
-        (directory / "data/pg_hba.conf").write_text(ACCESS)
+        (directory / "access").write_text(ACCESS)
+        (directory / "access").chmod(0o644)
         self.start()
         self.query(f"CREATE ROLE bulkhead LOGIN PASSWORD '{PASSWORD}'")
 
@@ -56,16 +58,22 @@ class Postgres:
             self._server = subprocess.Popen(
                 [*self._enter, *self._as_owner, self._programs / "postgres", "-D",
                  self.directory / "data", "-k", self.directory, "-p", "5432",
-                 "-h", self._address or "", *settings],
+                 "-h", self._address or "", f"--hba_file={self.directory}/access", *settings],
                 cwd="/", stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        assert self._await_ready(), (self.directory / "log").read_text()
 
-        def is_ready():
-            assert self._server.poll() is None, (self.directory / "log").read_text()
-            ask = [self._programs / "pg_isready", "-q", "-h", self.directory, "-p", "5432", "-U",
-                   "postgres"]
-            return subprocess.run(ask).returncode == 0
+    def _await_ready(self):
+        """False if it ends instead."""
+        ask = [self._programs / "pg_isready", "-q", "-h", self.directory, "-p", "5432", "-U",
+               "postgres"]
+        wait_for(lambda: self._server.poll() is not None or subprocess.run(ask).returncode == 0,
+                 "PostgreSQL to start")
+        return self._server.poll() is None
 
-        wait_for(is_ready, "PostgreSQL to start")
+    def revive(self):
+        """A full disk may have stopped it."""
+        if not self._await_ready():
+            self.start()
 
     def stop(self, how=signal.SIGINT):
         """SIGQUIT is as a crash: the next start replays the log."""
