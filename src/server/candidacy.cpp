@@ -15,7 +15,9 @@
 #include "base/users.h"
 #include "io/daemon.h"
 #include "io/log.h"
+#include "io/trust.h"
 #include "store/copy.h"
+#include "wire/endpoint.h"
 
 namespace bulkhead {
 namespace {
@@ -56,8 +58,8 @@ Result<> check_nobody_serves(const Membership& membership, const std::string& ow
 // The number of controllers, if this host is none of them.
 size_t own_rank(const Membership& membership) {
   const std::vector<ControllerHost>& all = membership.controllers;
-  const auto is_own = [host = short_host_name()](const ControllerHost& each) {
-    return each.name.substr(0, each.name.find('.')) == host;
+  const auto is_own = [host = host_key(short_host_name())](const ControllerHost& each) {
+    return host_key(each.name) == host;
   };
   return std::find_if(all.begin(), all.end(), is_own) - all.begin();
 }
@@ -76,6 +78,8 @@ Result<std::shared_ptr<Lease>> Candidacy::win(const Membership& membership) {
       return fail("this host, {}, is not a SlurmctldHost", candidate_.name);
     }
     if (candidate_.has_rivals) {
+      // A standby must not learn of a missing key only when it is needed.
+      BH_TRY(Trust::load(membership));
       BH_TRY(open_file(rivals_marker(paths_), O_WRONLY | O_CREAT));
     } else {
       unlink(rivals_marker(paths_).c_str());
