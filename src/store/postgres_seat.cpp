@@ -11,6 +11,8 @@ namespace bulkhead {
 namespace {
 
 constexpr std::chrono::seconds kSeatPatience(2);
+// Whoever is no backup controller may have been pointed at a working cluster's store by mistake.
+constexpr std::chrono::seconds kStrangersWait(30);
 
 class PostgresSeat final : public Seat {
  public:
@@ -60,7 +62,9 @@ Result<Occupancy> PostgresSeat::try_to_take() {
   if (beat != last_beat_ || now - last_look_ > kLeaseTerm) quiet_since_ = now;
   last_beat_ = beat;
   last_look_ = now;
-  if (found.holder.empty() || found.holder == signature_ || now - quiet_since_ >= kTakeoverAfter) {
+  const bool has_lapsed =
+      now - quiet_since_ >= (candidate_.has_rivals ? kTakeoverAfter : kStrangersWait);
+  if (found.holder.empty() || found.holder == signature_ || has_lapsed) {
     BH_TRY(database_.queue("DELETE FROM standbys WHERE name = ?", {candidate_.name}));
     // Never below the time, so that a new store outranks one that it replaces.
     BH_LET(epoch_, database_.number("SELECT take_lease(?, ?, ?)", {beat, signature_, unix_now()}));

@@ -58,9 +58,8 @@ def test_a_leader_frozen_with_locks_is_replaced_and_changes_nothing_when_it_wake
     rows = "SELECT md5(string_agg(record, '' ORDER BY attempt)) FROM jobs"
     before = twins.query(rows)
 
-    said = leader.log("controller").count("standing by")
     leader.daemons["controller"].send_signal(signal.SIGCONT)
-    wait_for(lambda: leader.log("controller").count("standing by") > said, "it to stand by")
+    twins.await_leader()
     assert twins.query(rows) == before
     assert login.queue() == [during]
     twins.check_one_writer_for_each_epoch()
