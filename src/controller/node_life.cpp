@@ -82,8 +82,7 @@ void give_up_on_silent_hosts(State& state) {
 }
 
 void judge_arrival(State& state, NodeIndex index, const Register& report) {
-  NodeStatus& node = state.nodes[index];
-  const NodeRecord& record = node.record;
+  const NodeRecord& record = state.nodes[index].record;
   const NodeLife& life = state.config.node_life;
   // The nodes of "bulkhead up" come and go with a machine that nobody administers.
   if (!report.hardware) {
@@ -98,8 +97,13 @@ void judge_arrival(State& state, NodeIndex index, const Register& report) {
                           (life.return_policy == ReturnPolicy::kIfItWasSilent &&
                            record.down_cause == DownCause::kSilence);
   if (record.down && may_return) bring_back(state, index);
-  node.hardware_fault = hardware_fault(state.config.nodes[index], *report.hardware, life);
-  if (!node.hardware_fault.empty()) drain_for_fault(state, index, node.hardware_fault);
+  judge_hardware(state, index, *report.hardware);
+}
+
+void judge_hardware(State& state, NodeIndex index, const Hardware& found) {
+  std::string& fault = state.nodes[index].hardware_fault;
+  fault = hardware_fault(state.config.nodes[index], found, state.config.node_life);
+  if (!fault.empty()) drain_for_fault(state, index, fault);
 }
 
 }  // namespace bulkhead

@@ -12,5 +12,7 @@ void give_up_on_silent_hosts(State& state);
 // Applies ReturnToService and the checks to a node that has connected. Call it before its record
 // takes the new incarnation.
 void judge_arrival(State& state, NodeIndex index, const Register& report);
+// An agent also registers again when a device goes or comes back.
+void judge_hardware(State& state, NodeIndex index, const Hardware& found);
 
 }  // namespace bulkhead

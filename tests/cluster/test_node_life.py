@@ -20,7 +20,8 @@ def test_a_silent_node_goes_down_and_kills_its_stale_copy_when_it_returns(networ
     # Only now, so that no slow start counts as silence.
     network.configure(conf + "SlurmdTimeout=1\n")
     head.run("scontrol", "reconfigure")
-    wait_for(lambda: "n2|Not responding" in reasons(head), "the node to go down")
+    wait_for(lambda: head.queue("-t", "PD") == [job], "the job to be requeued")
+    assert "n2|Not responding" in reasons(head)
     assert head.records("State", "-XD", "-j", job) == [["NODE_FAIL"], ["PENDING"]]
     assert is_alive(int(head.read("pid")))
     network.configure(conf)
