@@ -8,6 +8,7 @@ import contextlib
 import ipaddress
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -47,6 +48,26 @@ mount -t tmpfs -o mode=755 none /run
 echo ready
 exec cat
 """
+# Mounts a directory at a path that need not exist, in a copy of the deepest directory that does.
+GRAFT = """
+source=$1 path=$2 copy=$3
+parent=$path
+while [ ! -d "$parent" ]; do parent=$(dirname "$parent"); done
+if [ "$parent" = "$path" ]; then exec mount --bind "$source" "$path"; fi
+mount -t tmpfs -o mode=755 --make-unbindable none "$copy"
+for entry in "${parent%/}"/*; do
+    own=$copy/${entry##*/}
+    if [ -L "$entry" ]; then cp -P "$entry" "$own"; continue; fi
+    if [ -d "$entry" ]; then mkdir "$own"; elif [ -e "$entry" ]; then : >"$own"; else continue; fi
+    mount --rbind "$entry" "$own"
+done
+mkdir -p "$copy/${path#"$parent"}"
+mount --bind "$source" "$copy/${path#"$parent"}"
+mount --make-private "$copy"
+if [ "$parent" != / ]; then exec mount --rbind "$copy" "$parent"; fi
+mkdir "$copy/.old"
+pivot_root "$copy" "$copy/.old"
+"""
 
 
 def hold_namespaces(*command):
@@ -78,6 +99,7 @@ class Host(Cluster):
         self.work = network.work
         self.environment |= {"HOME": str(self.work), "BULKHEAD_STATE": str(STATE)}
         self.daemons = {}
+        self.shows_logs = True
         for each in (self.state, directory / "real-lib"):
             each.mkdir()
             each.chmod(0o755)
@@ -89,7 +111,8 @@ class Host(Cluster):
                         f"link add {self._port} type veth peer name eth0 netns {self.holder.pid}",
                         f"link set {self._port} master hub up")
         configure_links(self.holder, "link set lo up", "link set eth0 addrgenmode none",
-                        f"address add {address}/{SUBNET.prefixlen} dev eth0", "link set eth0 up")
+                        f"address add {address}/{SUBNET.prefixlen} dev eth0", "link set eth0 up",
+                        "route add default dev eth0")
 
     def spawn(self, *command, user=None, env=None, text=True):
         switch = switch_to(user or self.owner)
@@ -120,6 +143,23 @@ class Host(Cluster):
 
     def start_agent(self, *options, conf=True, **how):
         return self._start_bulkhead("agent", options, conf, **how)
+
+    def start_munged(self):
+        """At MUNGE's usual socket, with a key that all hosts share."""
+        if not shutil.which("munged", path=self.environment["PATH"]):
+            pytest.skip("needs munged")
+        key = self.network.directory / "munge.key"
+        if not key.exists():
+            key.touch(0o600)
+            key.write_bytes(os.urandom(128))
+        self.run("mkdir", "-m", "755", "/run/munge")
+        self.start_daemon("munged", "munged", "--foreground", "--force", f"--key-file={key}",
+                          "--pid-file=/run/munge/pid", "--seed-file=/run/munge/seed")
+        wait_for(lambda: self.attempt("munge", "-n").returncode == 0, "munged to answer")
+
+    def mount(self, directory, path):
+        """Shows the host a directory at any path, and changes nothing on the machine."""
+        self.run("sh", "-ec", GRAFT, "-", directory, path, tempfile.mkdtemp(dir=self.directory))
 
     def stop(self, name, how=signal.SIGKILL):
         """Ends the daemon that start_controller() or start_agent() has started last."""
@@ -184,7 +224,7 @@ class Host(Cluster):
         for listing in self.state.glob("nodes/*/cgroups"):
             for root in set(listing.read_text().split()):
                 remove_cgroups(root)
-        for log in sorted(self.directory.glob("*.log")):
+        for log in sorted(self.directory.glob("*.log")) if self.shows_logs else ():
             print(f"--- {self.name}: {log.name}\n{log.read_text(errors='replace')[-3000:]}")
         self.holder.communicate()
 
