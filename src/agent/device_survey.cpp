@@ -19,7 +19,7 @@ void DeviceSurvey::start(const Welcome& site, Callback on_result) {
   on_result_ = std::move(on_result);
   is_done_ = false;
   pause_ = kFirstSurveyPause;
-  if (probe_) return;
+  if (watch_) return;
   if (asks_nvml_ && !by_nvml_) return survey();
   conclude();
 }
@@ -31,6 +31,8 @@ void DeviceSurvey::survey() {
   timer_.after(kNvmlPatience, [this] {
     // Each new probe would be stuck as well, so that is the last.
     asks_nvml_ = false;
+    watch_.reset();
+    probe_.reset();
     end_probe(fail("it does not answer"));
   });
   read_probe();
@@ -43,7 +45,6 @@ void DeviceSurvey::read_probe() {
 
 void DeviceSurvey::end_probe(Result<FoundGpus> found) {
   watch_.reset();
-  probe_.reset();
   by_nvml_ = std::move(found);
   conclude();
 }

@@ -37,8 +37,8 @@ class DeviceSurvey {
   DeviceMatch match_;
   std::chrono::seconds pause_{0};
   Timer timer_;
-  std::optional<GpuProbe> probe_;
-  std::optional<Watch> watch_;
+  std::optional<GpuProbe> probe_;  // kept until the next, when its program can be reaped
+  std::optional<Watch> watch_;     // while it is awaited
 };
 
 }  // namespace bulkhead

@@ -56,7 +56,7 @@ int print_gpus() {
                    printable(identity.uuid), as_gpu_type(identity.model));
   }
   if (nvml) text += kEndOfGpus;
-  return write_all(STDOUT_FILENO, text) && nvml ? 0 : 1;
+  _exit(write_all(STDOUT_FILENO, text) && nvml ? 0 : 1);
 }
 
 GpuProbe::GpuProbe() {
@@ -81,18 +81,19 @@ GpuProbe::GpuProbe() {
 
 GpuProbe::~GpuProbe() {
   // 0 means that it is still our child, whoever else in this process reaps.
-  if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) == 0) kill(pid_, SIGKILL);
+  if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) == 0 && !has_answered_) kill(pid_, SIGKILL);
 }
 
 std::optional<Result<FoundGpus>> GpuProbe::poll() {
   char block[4096];
-  // The library's own clean-up may stall too, so the last line counts as the end.
+  // The driver may stall the program's exit, so the last line counts as the end.
   while (output_ && !received_.ends_with(kEndOfGpus) && received_.size() < kLongestGpuList) {
     const ssize_t count = read(output_.get(), block, sizeof block);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
     if (count <= 0) break;
     received_.append(block, count);
   }
+  has_answered_ = true;
   return parse_gpu_list(received_);
 }
 

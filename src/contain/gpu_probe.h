@@ -25,10 +25,10 @@ struct FoundGpu {
 
 using FoundGpus = std::vector<FoundGpu>;
 
-// What `bulkhead-keeper --gpus` does. Returns its exit status.
-int print_gpus();
+// What `bulkhead-keeper --gpus` does. It exits without the library's clean-up, which may stall too.
+[[noreturn]] int print_gpus();
 
-// Destroying it kills the program, and does not wait for that.
+// Destroying it kills a program that has not answered, and does not wait for that.
 class GpuProbe {
  public:
   GpuProbe();
@@ -45,6 +45,7 @@ class GpuProbe {
   pid_t pid_ = 0;
   Fd output_;
   std::string received_;
+  bool has_answered_ = false;
 };
 
 // Waits for a probe, for up to kNvmlPatience.
