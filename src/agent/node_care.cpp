@@ -50,8 +50,7 @@ NodeCare::NodeCare(EventLoop& loop, const NodeTree& tree, std::string ledger_pat
       timer_(loop) {
   const auto saved = restore_ledger(read_file(ledger_path_).value_or(""));
   ledger_ = saved && saved->boot == boot_id() ? *saved : Ledger{boot_id()};
-  ledger_.least_loss =
-      static_cast<int64_t>(std::max(16 * kMebibyte, read_host_memory().total / 200));
+  ledger_.least_loss = least_loss_on(read_host_memory().total);
 }
 
 void NodeCare::configure(const Welcome& site) {
