@@ -1,0 +1,202 @@
+"""GPUs: ordinary devices stand in for their files, and a small library for NVML."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from cgroups import cgroup_of, is_v2
+from gpus import FILES, PRIVATE_DEV, SHOW, check_fences, start_node
+from harness import BLOCK, ONE_NODE, wait_for
+from hosts import TWO_NODES, network  # noqa: F401 (a fixture)
+
+
+@pytest.fixture(scope="session")
+def nvml_directory(public_directory):
+    directory = public_directory / "nvml"
+    directory.mkdir()
+    source = Path(__file__).resolve().parents[1] / "guest/fake_nvml.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", directory / "libnvidia-ml.so.1", source],
+                   check=True)
+    return directory
+
+
+@pytest.fixture
+def node(namespaces, nvml_directory, site):
+    """Not started yet. NVML fails until a test lists the GPUs."""
+    if site.attempt("mknod", "probe", "c", "1", "3").returncode != 0:
+        pytest.skip("needs the right to make device files")
+    site.use_private_mounts(PRIVATE_DEV)
+    site.environment |= {"LD_LIBRARY_PATH": str(nvml_directory)} | {
+        f"GPU_{name.upper()}": str(site.work / f"gpu-{name}") for name in ("list", "user", "stall")}
+    return site
+
+
+@pytest.fixture
+def fences(memory_cgroup):
+    if is_v2():
+        if os.geteuid() != 0:
+            pytest.skip("needs root, to load a BPF program")
+        return
+    try:
+        path = Path(tempfile.mkdtemp(prefix="test.", dir=cgroup_of("self", "devices")))
+        try:
+            listed = (path / "devices.list").read_text()
+            (path / "devices.deny").write_text("c 1:7 rwm")
+        finally:
+            path.rmdir()
+    except (OSError, LookupError) as error:
+        pytest.skip(f"needs to make cgroups for devices: {error}")
+    if listed != "a *:* rwm\n":
+        pytest.skip("needs a cgroup that allows every device")
+
+
+def list_gpus(node):
+    """The bus has them in another order than their files."""
+    (node.work / "gpu-list").write_text("2 Fake Small\n0 Fake Big 80GB\n1 Fake Big 80GB\n")
+
+
+def test_jobs_and_steps_can_open_only_their_own_gpus(fences, node):
+    start_node(node)
+    check_fences(node)
+
+
+def test_cgroups_that_are_used_again_fence_each_job_by_its_own_gpus(fences, node):
+    start_node(node)
+    script = f"echo $SLURM_JOB_GPUS $({SHOW}) >>seen"
+    for gres in ("gpu:1", "none", "gpu:2"):
+        node.submit(script, "--array=1-12", "--hold", "-o/dev/null", f"--gres={gres}")
+    node.run("scontrol", "release", ",".join(node.run("squeue", "-h", "-o%F").split()))
+    node.await_empty_queue()
+    lines = node.read("seen").splitlines()
+    assert len(lines) == 36
+    assert set(lines) <= {"/", "0 0/0", "1 1/0", "2 2/0", "0,1 01/0,1", "0,2 02/0,1", "1,2 12/0,1"}
+
+
+def test_without_constraint_cuda_is_told_the_nodes_own_numbers(node):
+    (node.directory / "cgroup.conf").write_text("ConstrainDevices=no\n")
+    start_node(node, "Name=gpu File=/dev/nvidia[1-2] Flags=nvidia_gpu_env\n", "gpu:2")
+    job = node.submit(f"{SHOW}; echo ${{ROCR_VISIBLE_DEVICES-none}}", "--gpus=2")
+    assert node.await_end(job) == "COMPLETED"
+    assert node.output(job).split() == ["012/1,2", "none"]
+    assert "device_fence" not in node.field(job, "Guarantees")
+
+
+def test_a_gpu_that_gres_conf_leaves_out_is_counted_but_not_given(fences, node):
+    start_node(node, "Name=gpu File=/dev/nvidia[1-2]\n", "gpu:2")
+    node.start("true", "--gpus=1")
+    assert node.complete(SHOW, "--gpus=1") == "02/1\n"
+
+
+def test_tasks_are_bound_to_gpus(node):
+    start_node(node)
+
+    def seen(*options):
+        lines = node.run("srun", "-l", *options, "sh", "-c", "echo $CUDA_VISIBLE_DEVICES")
+        return [line.split()[1] for line in sorted(lines.splitlines())]
+
+    assert seen("-n3", "--gpus-per-task=1") == ["0", "1", "2"]
+    assert seen("-n4", "--ntasks-per-gpu=2") == ["0", "0", "1", "1"]
+    assert seen("-n3", "--gpus=3", "--gpu-bind=mask_gpu:0x5,2") == ["0,2", "1", "0,2"]
+    assert "beyond the 2" in node.refusal("srun", "--gpus=2", "--gpu-bind=map_gpu:2", "true")
+    assert "expected none" in node.refusal("srun", "--gpus=2", "--gpu-bind=map_gpu:x", "true")
+
+
+def test_up_describes_the_gpus_that_nvml_finds(node):
+    list_gpus(node)
+    node.up()
+    assert node.run("sinfo", "-h", "-o%G").strip() == "gpu:fake_small:1,gpu:fake_big_80gb:2"
+    script = f"{SHOW}; echo $CUDA_DEVICE_ORDER"
+    assert node.complete(script, "--gpus=fake_big_80gb:2").split() == ["012/1,2", "PCI_BUS_ID"]
+
+
+def test_detected_gpus_are_matched_to_types(fences, node):
+    list_gpus(node)
+    start_node(node, "AutoDetect=nvml\n", "gpu:big:2,gpu:small:1")
+    assert node.complete(SHOW, "--gpus=small:1") == "2/0\n"
+    assert node.complete(SHOW, "--gpus=big:2") == "01/0,1\n"
+
+
+def usage_of(line):
+    return dict(item.split("=") for item in line.strip().split(",") if item)
+
+
+def test_gpu_memory_and_utilisation_are_recorded(node):
+    list_gpus(node)
+    start_node(node)
+    stranger = f"{os.getpid()} 0 {1 << 30}"
+    (node.work / "use").write_text(f'printf "{stranger}\\n$$ 0 {300 << 20}\\n$$ 1 {200 << 20}\\n" >list\n'
+                                   f"mv list gpu-user; {BLOCK}")
+    job = node.submit("srun sh use", "--gpus=2")
+
+    def running_usage():
+        return usage_of(node.attempt("sstat", "-nP", "-j", f"{job}.0", "-oTRESUsageInTot").stdout)
+
+    wait_for(lambda: running_usage().get("gres/gpumem") == "500M", "the step's memory to be seen")
+    node.release()
+    assert node.await_end(job) == "COMPLETED"
+    steps = {name: usage_of(usage) for name, usage in node.records("JobID,TRESUsageInTot", "-j", job)}
+    assert steps[f"{job}.0"]["gres/gpumem"] == "500M"
+    assert int(steps[f"{job}.0"]["gres/gpuutil"]) <= 200
+    assert steps[f"{job}.batch"].get("gres/gpumem", "0") == "0"
+    report = json.loads(node.run("bulkhead", "report", "--json", job))["gpu"]
+    assert (report["gpus"], report["peak_bytes"]["most"]) == (2, 500 << 20)
+    assert 0 < report["share"] <= 1
+    assert "busy on 2 GPUs, memory 500" in node.run("bulkhead", "report", job)
+
+
+def await_stall(node):
+    wait_for(lambda: node.read("gpu-stall") == "stalled", "NVML to be asked")
+
+
+def test_a_stalled_driver_delays_no_job_and_leaves_its_use_unknown(node):
+    list_gpus(node)
+    start_node(node)
+    node.complete("true", "--gpus=1")
+    (node.work / "gpu-stall").touch()
+    job = node.start("true", "--gpus=1")
+    await_stall(node)
+    node.release()
+    assert node.await_end(job) == "COMPLETED"
+    assert node.field(job, "Leftovers") == ""
+    assert "gpu" not in "".join(usage for [usage] in node.records("TRESUsageInTot", "-j", job))
+    assert "use unknown on 1 GPU, memory unknown" in node.run("bulkhead", "report", job)
+
+
+def test_the_agent_serves_while_detection_stalls(node):
+    list_gpus(node)
+    node.up(conf=ONE_NODE)
+    (node.work / "gpu-stall").touch()
+    (node.directory / "gres.conf").write_text(FILES)
+    node.configure(ONE_NODE.replace("RealMemory", "Gres=gpu:3 RealMemory"))
+    node.run("scontrol", "reconfigure")
+    await_stall(node)
+    job = node.submit("echo $SLURM_JOB_GPUS", "--gpus=3")
+    (node.work / "gpu-stall").unlink()
+    assert node.await_end(job) == "COMPLETED"
+    assert node.output(job) == "0,1,2\n"
+
+
+def test_a_node_is_drained_until_its_missing_device_is_there(network):
+    files = network.directory
+    (files / "a0").symlink_to("/dev/zero")
+    (files / "a1").symlink_to("/dev/full")
+    (files / "b0").symlink_to("/dev/zero")
+    (files / "gres.conf").write_text(f"NodeName=n1 Name=gpu File={files}/a[0-1]\n"
+                                     f"NodeName=n2 Name=gpu File={files}/b[0-1]\n")
+    network.configure(TWO_NODES.replace("RealMemory", "Gres=gpu:2 RealMemory"))
+    head, *nodes = (network.add_host(name) for name in ("head", "n1", "n2"))
+    head.start_controller()
+    for each in nodes:
+        each.start_agent()
+    wait_for(lambda: head.node_states() == {"n1": "idle", "n2": "drained"}, "n2 to be drained")
+    assert f"the device {files}/b1 is missing" in head.run("scontrol", "show", "node", "n2")
+    resume = ("scontrol", "update", "NodeName=n2", "State=RESUME")
+    head.refusal(*resume)
+    (files / "b1").symlink_to("/dev/full")
+    wait_for(lambda: head.attempt(*resume).returncode == 0, "the device to be found")
+    lines = head.run("srun", "--gpus=3", "sh", "-c", "echo $SLURMD_NODENAME $SLURM_STEP_GPUS")
+    assert sorted(lines.splitlines()) == ["n1 0,1", "n2 0"]
