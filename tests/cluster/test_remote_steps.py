@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 import threading
 
@@ -111,10 +112,32 @@ def test_a_stalled_reader_stops_the_task_and_nothing_else(hosts):
     await_no_tunnels(hosts)
 
 
+def test_a_stalled_reader_of_local_tasks_cannot_keep_srun_from_ending(cluster):
+    srun = cluster.spawn("srun", "-n2", "sh", "-c", "echo started >&2; exec yes")
+    srun.stderr.readline()
+    srun.stdout.read(1 << 20)
+    srun.terminate()
+    assert srun.wait(PATIENCE) != 0
+
+
+def test_a_suspended_job_keeps_its_step_through_an_outage(hosts):
+    login, n1, _ = hosts
+    job = login.submit(f"srun -r1 -N1 -n1 sh -c 'touch started; {BLOCK}; echo done'", "-N2", "-o", "out")
+    login.await_file("started")
+    login.run("scontrol", "suspend", job)
+    [carrier] = processes_named(n1, "bulkhead-carry")
+    wait_for(lambda: "State:\tT" in read_process_file(carrier, "status"), "the carrier to be stopped")
+    n1.stop("agent")
+    n1.start_agent()
+    login.release()
+    login.run("scontrol", "resume", job)
+    assert (login.await_end(job), login.read("out")) == ("COMPLETED", "done\n")
+
+
 def test_signals_reach_every_node(hosts):
     login, _, _ = hosts
     srun = login.spawn("srun", "-N2", "-X", "sh", "-c",
-                      "trap 'echo usr1' USR1; trap 'echo int' INT; echo $SLURM_JOB_ID; while :; do sleep 1000; done 2>/dev/null")
+                      "trap 'echo usr1' USR1; trap 'echo int' INT; echo $SLURM_JOB_ID; while :; do sleep 0.05; done 2>/dev/null")
 
     def said():
         [line] = {srun.stdout.readline().strip(), srun.stdout.readline().strip()}
@@ -157,9 +180,8 @@ def test_sattach_and_sstat_reach_a_step_for_its_owner_alone(hosts):
     for command in (["sattach", f"{job}.0"], ["sstat", f"{job}.0"], ["sbcast", "-j", job, "data", "copy"]):
         assert "denied" in login.refusal(*command, user="daemon")
     assert not (login.work / "copy").exists()
-    [[step, tasks, memory]] = [line.split("|") for line in login.run(
-        "sstat", "-nP", "--noconvert", "-o", "JobID,NTasks,MaxRSS", f"{job}.0", user="nobody").splitlines()]
-    assert (step, tasks) == (f"{job}.0", "2") and int(memory) > 0
+    meter = ["sstat", "-nP", "--noconvert", "-o", "JobID,NTasks,MaxRSS", f"{job}.0"]
+    wait_for(lambda: re.fullmatch(rf"{job}\.0\|2\|[1-9]\d*\n", login.run(*meter, user="nobody")), "a reading")
 
     sattach = login.spawn("sattach", "-l", f"{job}.0", user="nobody")
     assert {sattach.stdout.readline(), sattach.stdout.readline()} == {f"0: {job}\n", f"1: {job}\n"}

@@ -15,6 +15,7 @@ namespace bulkhead {
 namespace {
 
 constexpr std::chrono::milliseconds kBackgroundCheck(250);
+constexpr std::chrono::seconds kReaderGrace(3);
 
 // Writing to a full pipe must not keep srun from its signals. But O_NONBLOCK would be shared with
 // whoever else has the pipe, so it is opened anew.
@@ -78,6 +79,7 @@ Result<StepStreams> StepStreams::open(const Streams& asked, const Job& job, cons
 
 StepStreams::StepStreams(AttemptId attempt, Fd input, Fd output, Fd errors, bool whole_lines)
     : calls_(attempt),
+      sinks_{output.get(), errors.get()},
       reads_terminal_(isatty(input.get()) != 0),
       input_(std::move(input)),
       output_(std::move(output), whole_lines),
@@ -115,7 +117,24 @@ std::optional<Unchanged> StepStreams::start_nodes(const Session& session) {
   return calls_.await_consent();
 }
 
+void StepStreams::hurry() {
+  calls_.hurry();
+  readers_due_ = std::min(readers_due_, SteadyClock::now() + kReaderGrace);
+}
+
+// A step's helper ends only when its output has been taken.
+void StepStreams::pass_over_stalled_readers() {
+  readers_due_ = SteadyClock::now() + kReaderGrace;
+  for (const int sink : sinks_) {
+    pollfd room{sink, POLLOUT, 0};
+    if (poll(&room, 1, 0) != 0) continue;
+    if (const auto nowhere = open_file("/dev/null", O_WRONLY))
+      dup3(nowhere->get(), sink, O_CLOEXEC);
+  }
+}
+
 Instant StepStreams::watch(PollSet& set) {
+  if (SteadyClock::now() >= readers_due_) pass_over_stalled_readers();
   calls_.watch(set);
   for (const std::string& loss : calls_.take_losses()) {
     print_error("{}", loss);
@@ -128,7 +147,7 @@ Instant StepStreams::watch(PollSet& set) {
   const pid_t foreground = reads_terminal_ ? tcgetpgrp(STDIN_FILENO) : -1;
   if (foreground > 0 && foreground != getpgrp()) return SteadyClock::now() + kBackgroundCheck;
   input_.watch(set);
-  return kNever;
+  return readers_due_;
 }
 
 void StepStreams::end_when_dry() {

@@ -1,6 +1,7 @@
 // srun's side of a step's input, output and errors.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <string>
 #include <vector>
@@ -33,8 +34,9 @@ class StepStreams {
 
   // Returns when it wants to be asked again.
   Instant watch(PollSet& set);
-  // The tasks are being killed, so a node that is out of reach is not worth a long wait.
-  void hurry() { calls_.hurry(); }
+  // The tasks are being killed, so neither a node that is out of reach nor a reader that has
+  // stalled is worth a long wait.
+  void hurry();
   // To be called in every turn from when all nodes are over.
   void end_when_dry();
   bool done() const { return output_.done() && errors_.done() && calls_.has_delivered(); }
@@ -44,7 +46,11 @@ class StepStreams {
  private:
   StepStreams(AttemptId attempt, Fd input, Fd output, Fd errors, bool whole_lines);
 
+  void pass_over_stalled_readers();
+
   NodeCalls calls_;
+  std::array<int, 2> sinks_;  // the Mergers' own
+  Instant readers_due_ = kNever;
   bool has_lost_a_node_ = false;
   bool reads_terminal_;
   std::string first_input_;
