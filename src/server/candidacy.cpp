@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
+#include <utility>
 
 #include "base/fd.h"
 #include "base/files.h"

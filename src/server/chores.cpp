@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <utility>
+
 #include "io/log.h"
 #include "server/server.h"
 #include "store/copy.h"

@@ -46,7 +46,7 @@ std::string last_complaint(const Libpq& pq, const PGconn* session) {
 Result<std::string> describe_connection(const std::string& connection) {
   BH_LET(const Libpq* pq, load_libpq());
   // libpq's own message would quote the text.
-  const Failure malformed = fail(
+  Failure malformed = fail(
       "PostgresConnection is neither KEY=VALUE pairs nor a postgresql:// URI that libpq knows; in "
       "a URI, write @ and / of a password as %40 and %2F");
   const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(

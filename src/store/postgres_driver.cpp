@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <cctype>
+
 #include <deque>
 #include <map>
 #include <vector>
@@ -44,7 +44,7 @@ std::string translate_sql(std::string_view sql) {
     } else if (const char next = sql[at++]; next != '?') {
       text += next;
     } else {
-      const bool has_number = at < sql.size() && std::isdigit(sql[at]) != 0;
+      const bool has_number = at < sql.size() && sql[at] >= '1' && sql[at] <= '9';
       text += has_number ? "$" : format("${}", ++placeholders);
     }
   }
