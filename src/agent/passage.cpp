@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "wire/bulk_heap.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -26,6 +27,7 @@ Passage::Passage(EventLoop& loop, Side side, Link& near, Link& far, const OpenTu
           opening.patience_seconds == 0
               ? kUsualSilence
               : std::clamp(opening.patience_seconds, kShortestSilence, kUsualSilence)) {
+  keep_heap_for_streams();
   near_.start([this](const Frame& frame) { pass(near_, far_, frame); }, [this] { lose_near(); });
   far_.start(
       [this](const Frame& frame) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "wire/bulk_heap.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -27,6 +28,7 @@ void Lanes::Stretch::drop_before(uint64_t offset) {
 }
 
 void Lanes::add(Fd descriptor, bool is_read, bool is_written) {
+  keep_heap_for_streams();
   set_nonblocking(descriptor.get());
   lanes_.push_back({std::move(descriptor), is_read, is_written});
 }

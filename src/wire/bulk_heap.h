@@ -1,0 +1,14 @@
+#pragma once
+
+#include <malloc.h>
+
+namespace bulkhead {
+
+// For a process that carries streams. Its buffers grow and shrink by megabytes, and glibc would
+// hand them back to the kernel each time, at the cost of a page fault for every page carried.
+inline void keep_heap_for_streams() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
+}  // namespace bulkhead
