@@ -1,10 +1,8 @@
 #include "server/candidacy.h"
 
-#include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -68,6 +66,14 @@ size_t own_rank(const Membership& membership) {
 
 }  // namespace
 
+void fit_to_directory(Membership& membership, const StatePaths& paths) {
+  const Result<std::string> reason = read_file(paths.one_machine_marker());
+  if (!reason) return;
+  // Only `bulkhead up` gives no reason.
+  if (reason->empty() && !membership.controllers.empty()) membership.postgres.clear();
+  membership.controllers.clear();
+}
+
 Result<std::shared_ptr<Lease>> Candidacy::win(const Membership& membership) {
   if (!store_) {
     const size_t rank = own_rank(membership);
@@ -79,13 +85,8 @@ Result<std::shared_ptr<Lease>> Candidacy::win(const Membership& membership) {
     if (candidate_.has_rivals && !is_listed) {
       return fail("this host, {}, is not a SlurmctldHost", candidate_.name);
     }
-    if (candidate_.has_rivals) {
-      // A standby must not learn of a missing key only when it is needed.
-      BH_TRY(Trust::load(membership));
-      BH_TRY(open_file(rivals_marker(paths_), O_WRONLY | O_CREAT));
-    } else {
-      unlink(rivals_marker(paths_).c_str());
-    }
+    // A standby must not learn of a missing key only when it is needed.
+    if (candidate_.has_rivals) BH_TRY(Trust::load(membership));
     if (candidate_.has_rivals && !pause(rank * kHeadStart)) return fail("told to stop");
   }
   const Lease::Wait stand_by = [this](const std::string& holder) {

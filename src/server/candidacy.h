@@ -16,9 +16,9 @@ namespace bulkhead {
 // The code of a term that has ended because an administrator asked for it.
 inline constexpr int kHandedOver = EREMCHG;
 
-// It exists if the state directory's last controller had a backup. A directory of `bulkhead up` has
-// none, whatever its configuration says.
-inline std::string rivals_marker(const StatePaths& paths) { return paths.file("has-backup"); }
+// Takes from a configuration what a state directory that is on one machine must not use: the
+// controllers' hosts and, if it is `bulkhead up` that tries a real site's, that site's database.
+void fit_to_directory(Membership& membership, const StatePaths& paths);
 
 class Candidacy {
  public:

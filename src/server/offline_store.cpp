@@ -13,10 +13,10 @@
 namespace bulkhead {
 namespace {
 
-Result<StoreAddress> find_store(const StatePaths& paths, const std::string& conf, bool is_alone) {
+Result<StoreAddress> find_store(const StatePaths& paths, const std::string& conf) {
   if (conf.empty()) return StoreAddress(paths.database());
   BH_LET(LoadedConfig config, load_config(conf));
-  if (is_alone) config.cluster.membership.controllers.clear();
+  fit_to_directory(config.cluster.membership, paths);
   return configured_store(paths.database(), config.cluster.membership);
 }
 
@@ -53,7 +53,7 @@ std::string count_records(uint64_t count) {
 }  // namespace
 
 Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf) {
-  BH_LET(const StoreAddress address, find_store(paths, conf, exists(paths.one_machine_marker())));
+  BH_LET(const StoreAddress address, find_store(paths, conf));
   if (pid_file_holder(paths.controller_pid())) {
     return fail("the cluster at {} is being served; stop its controller first", paths.root);
   }
@@ -68,7 +68,7 @@ Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::stri
 
 Result<std::string> purge_store(const StatePaths& paths, const std::string& conf, UnixTime before,
                                 const std::string& archive) {
-  BH_LET(const StoreAddress address, find_store(paths, conf, !exists(rivals_marker(paths))));
+  BH_LET(const StoreAddress address, find_store(paths, conf));
   BH_LET(const std::string here, current_directory());
   BH_LET(const uint64_t removed,
          purge_jobs(paths, address, {before, archive.empty() ? "" : resolve_path(here, archive)}));

@@ -84,6 +84,18 @@ def test_the_password_is_never_shown(site, postgres):
 
 
 @on_postgres
+def test_trying_a_real_configuration_leaves_its_database_alone(site, postgres):
+    conf = site.configure(ONE_NODE + "SlurmctldHost=head\nSlurmctldHost=spare\n")
+    started = site.attempt("bulkhead", "up", "--conf", conf)
+    assert started.returncode == 0 and "PostgresConnection" in started.stderr
+    site.complete("true")
+    site.run("scontrol", "reconfigure")
+    site.down()
+    assert site.run("bulkhead", "purge", "--before", "now+60") == "Removed 1 job record.\n"
+    assert postgres.query("SELECT to_regclass('jobs')", site.postgres) == ""
+
+
+@on_postgres
 def test_a_running_controller_does_not_change_its_store(cluster, postgres):
     cluster.postgres = postgres.new_store()
     cluster.configure(ONE_NODE)

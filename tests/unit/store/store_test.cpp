@@ -91,6 +91,9 @@ TEST_F(StoreTest, LoadsTheLiveJobsAndNeverReusesAnId) {
   EXPECT_EQ(history.find_submission(7, "k").value(), 9U);
   EXPECT_EQ(history.find_submission(8, "k").value(), std::nullopt);
   EXPECT_TRUE(history.find_ended(1)->empty());
+}
+
+TEST_F(StoreTest, PassesOverIdsThatItHasNoJobsFor) {
   ASSERT_TRUE(store.pass_over_job_ids(40));
   ASSERT_TRUE(store.pass_over_job_ids(30));
   EXPECT_EQ(loaded().highest_job_id, 40U);
