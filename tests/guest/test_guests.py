@@ -12,10 +12,12 @@ HERE = Path(__file__).resolve().parent
 SLOW_DISK = ["--iops", "100"]
 GUESTS = {
     "v2-slow-disk": (["--cgroup", "v2", *SLOW_DISK], "incidents or innocent"),
-    "v1-slow-disk": (["--cgroup", "v1", *SLOW_DISK], "incidents"),
-    "v2-no-pressure": (["--cgroup", "v2", "--append", "psi=0", *SLOW_DISK], "incidents"),
-    "v2-fast-disk": (["--cgroup", "v2"], "not incidents and not innocent"),
-    "v1-fast-disk": (["--cgroup", "v1"], "verdicts or innocent or fast_disk or unkillable or fork"),
+    "v1-slow-disk": (["--cgroup", "v1", *SLOW_DISK], "incidents or under_slurm"),
+    # Only the guard reads pressure figures.
+    "v2-no-pressure": (["--cgroup", "v2", "--append", "psi=0", *SLOW_DISK],
+                       "(incidents or slurm_plugin) and not dead_cgroups and not shared_memory"),
+    "v2-fast-disk": (["--cgroup", "v2"], "not incidents and not innocent and not slurm_plugin"),
+    "v1-fast-disk": (["--cgroup", "v1"], "verdicts or innocent or fast_disk or unkillable or fork or devices"),
 }
 
 

@@ -1,19 +1,22 @@
 """The four node incidents, replayed through commands that Slurm and Bulkhead both have.
 
-Each replay returns what it saw. As a program, with "slurm" or "bulkhead", this prints them as JSON.
+Each replay returns what it saw. As a program, with "slurm", "plugin" or "bulkhead", this prints them
+as JSON.
 """
 
 import json
 import re
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
-from guest import (IS_V2, SCRATCH, data_file, drop_caches, dying_cgroups, meminfo_mb, new_cluster, node_conf,
-                   pinned, shell, swap)
-from harness import UNFINISHED, wait_for
+from guest import (IS_V2, PUBLIC, SCRATCH, data_file, drop_caches, dying_cgroups, meminfo_mb, new_cluster,
+                   node_conf, pinned, shell, swap)
+from harness import UNFINISHED, kill, wait_for
 
 HOLD = 25  # seconds for which a thrasher goes on, unless it is stopped
+SETTLE = 20  # seconds that dead cgroups get to go
 CGROUP_CONF = "ConstrainRAMSpace=yes\nConstrainSwapSpace=no\n"
 
 
@@ -29,17 +32,19 @@ def outcome(cluster, job):
 
     text = wait_for(ended, f"job {job} to end")
     minutes, seconds = re.search(r"RunTime=\d+:(\d+):(\d+)", text).groups()
-    return {"state": re.search(r"JobState=(\S+)", text)[1], "seconds": 60 * int(minutes) + int(seconds),
-            "last_line": (cluster.output(job).splitlines() or [""])[-1]}
+    lines = cluster.output(job).splitlines()
+    return {"job": job, "state": re.search(r"JobState=(\S+)", text)[1],
+            "seconds": 60 * int(minutes) + int(seconds), "last_line": (lines or [""])[-1],
+            "told": "\n".join(line for line in lines if "bulkhead: " in line)}
 
 
-def dead_cgroups(cluster):
+def dead_cgroups(cluster, settled=3):
     drop_caches()
     before = dying_cgroups()
     task = f"sh -c 'misbehave scribble {SCRATCH}; misbehave scribble /dev/shm'"
     seen = outcome(cluster, submit(cluster, f"for i in $(seq 10); do srun -O -n4 {task}; done", "--mem=400"))
-    deadline = time.monotonic() + 20
-    while dying_cgroups() - before > 3 and time.monotonic() < deadline:
+    deadline = time.monotonic() + SETTLE
+    while dying_cgroups() - before > settled and time.monotonic() < deadline:
         time.sleep(0.5)
     seen["dead_cgroups"] = max(0, dying_cgroups() - before)
     shell(f"rm -f /dev/shm/misbehave.* {SCRATCH}/misbehave.*")
@@ -93,44 +98,61 @@ def start_bulkhead(cluster):
     cluster.up(conf=node_conf())
 
 
-def start_slurm(cluster):
+@contextmanager
+def slurm(cluster, with_plugin, settings=""):
     home = cluster.directory
     (home / "cgroup.conf").write_text(CGROUP_CONF + f"IgnoreSystemd=yes\nCgroupPlugin=cgroup/v{2 if IS_V2 else 1}\n")
+    if with_plugin:
+        (home / "plugstack.conf").write_text(
+            f"required {PUBLIC}/lib/bulkhead_spank.so records={home}/records timeout=200\n")
     conf = cluster.configure(node_conf(f"""
 SlurmctldHost=guest
 SlurmUser=root
 MailProg=/bin/true
 StateSaveLocation={home}/slurm
 SlurmdSpoolDir={home}/spool
+SlurmctldPidFile={home}/slurmctld.pid
+SlurmdPidFile={home}/slurmd.pid
 SlurmctldLogFile={home}/slurm.log
 SlurmdLogFile={home}/slurm.log
 ProctrackType=proctrack/cgroup
 TaskPlugin=task/cgroup
 JobAcctGatherType=jobacct_gather/cgroup
 MessageTimeout=60
-SchedulerParameters=batch_sched_delay=0"""))
+SchedulerParameters=batch_sched_delay=0
+{settings}"""))
     cluster.environment |= {"SLURM_CONF": str(conf), "PATH": cluster.environment["PATH"].split(":", 1)[1]}
     cluster.attempt("sh", "-ec", f"""exec >>{home}/slurm.log 2>&1
         mkdir -p /run/munge {home}/spool
         head -c 128 /dev/urandom >{home}/munge.key; chmod 600 {home}/munge.key
-        munged --force --key-file={home}/munge.key
+        munged --force --key-file={home}/munge.key --pid-file={home}/munged.pid
         if [ -e /sys/fs/cgroup/cgroup.procs ]; then  # what systemd would have done
-            mkdir /sys/fs/cgroup/system.slice
+            mkdir -p /sys/fs/cgroup/system.slice
             echo +cpuset +cpu +memory +pids >/sys/fs/cgroup/system.slice/cgroup.subtree_control
         fi
         slurmctld -i
-        slurmd""")
+        slurmd""", env={"BULKHEAD_STATE": ""})
     try:
         wait_for(lambda: cluster.attempt("sinfo", "-ho", "%T").stdout == "idle\n", "Slurm's node")
-    except AssertionError:
-        sys.exit((home / "slurm.log").read_text())
+        yield
+    finally:
+        print((home / "slurm.log").read_text()[-4000:], file=sys.stderr)
+        for pid_file in home.glob("*.pid"):
+            kill(int(pid_file.read_text()))
+        cluster.environment["PATH"] = f"{PUBLIC}/bin:{cluster.environment['PATH']}"
+
+
+def replay_all(cluster):
+    replays = (dead_cgroups, thrash, swap_thrash, full_node_thrash, full_node_hog, leftovers)
+    print(json.dumps({replay.__name__: replay(cluster) for replay in replays}), flush=True)
 
 
 if __name__ == "__main__":
     shell("swapoff -a")
-    # The guest is thrown away, so nothing needs stopping.
-    opened = new_cluster()
-    replayed = opened.__enter__()
-    {"slurm": start_slurm, "bulkhead": start_bulkhead}[sys.argv[1]](replayed)
-    replays = (dead_cgroups, thrash, swap_thrash, full_node_thrash, full_node_hog, leftovers)
-    print(json.dumps({replay.__name__: replay(replayed) for replay in replays}), flush=True)
+    with new_cluster() as replayed:
+        if sys.argv[1] == "bulkhead":
+            start_bulkhead(replayed)
+            replay_all(replayed)
+        else:
+            with slurm(replayed, sys.argv[1] == "plugin"):
+                replay_all(replayed)

@@ -6,7 +6,7 @@ from harness import wait_for
 THRASH = "misbehave thrash 112 {} 8 {}"
 
 
-def thrash(seconds=25):
+def thrash(seconds=120):
     return THRASH.format(data_file("hot", 64), seconds)
 
 
@@ -21,7 +21,7 @@ def test_on_a_fast_disk_swap_thrashing_ends(site):
     (site.directory / "cgroup.conf").write_text("ConstrainSwapSpace=yes\nAllowedSwapSpace=200\n")
     site.up(conf=node_conf())
     with swap():
-        job = site.submit("misbehave churn 200 8 25")
+        job = site.submit("misbehave churn 200 8 120")
         assert site.await_end(job) == "OUT_OF_MEMORY"
     assert "thrashing" in site.output(job)
 

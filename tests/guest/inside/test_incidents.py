@@ -6,13 +6,16 @@ from guest import new_cluster
 
 @pytest.fixture(scope="module")
 def node():
-    with new_cluster() as cluster:
+    with new_cluster() as cluster, pytest.MonkeyPatch.context() as patch:
+        # Both waits end early here, and a guest's clock runs on while it waits for a core.
+        patch.setattr(incidents, "HOLD", 120)
+        patch.setattr(incidents, "SETTLE", 120)
         incidents.start_bulkhead(cluster)
         yield cluster
 
 
 def test_dead_cgroups_do_not_pile_up(node):
-    seen = incidents.dead_cgroups(node)
+    seen = incidents.dead_cgroups(node, settled=7)
     assert seen["state"] == "COMPLETED"
     assert seen["dead_cgroups"] < 8
 
