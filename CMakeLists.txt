@@ -34,14 +34,12 @@ include(cmake/parts.cmake)
 
 foreach(part base model wire config accounts sched controller store io server sim import contain ledger
              mpi keeper agent client cli manage anchor pam spank)
-  if(EXISTS ${CMAKE_SOURCE_DIR}/src/${part}/CMakeLists.txt)
-    add_subdirectory(src/${part})
-  endif()
+  add_subdirectory(src/${part})
 endforeach()
-if(EXISTS ${CMAKE_SOURCE_DIR}/bench/CMakeLists.txt AND NOT BULKHEAD_FUZZERS)
+if(NOT BULKHEAD_FUZZERS)
   add_subdirectory(bench)
+  include(cmake/install.cmake)
 endif()
-include(cmake/install.cmake OPTIONAL)
 
 if(BULKHEAD_TESTS)
   enable_testing()

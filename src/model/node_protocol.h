@@ -14,10 +14,6 @@
 
 namespace bulkhead {
 
-struct NodeHello {
-  std::string node;
-};
-
 struct Register {
   std::string incarnation;
   std::vector<AttemptId> attempts;   // all that the node has heard of and not yet been rid of

@@ -21,7 +21,7 @@ def test_a_silent_node_goes_down_and_kills_its_stale_copy_when_it_returns(networ
     network.configure(conf + "SlurmdTimeout=1\n")
     head.run("scontrol", "reconfigure")
     wait_for(lambda: head.queue("-t", "PD") == [job], "the job to be requeued")
-    assert "n2|Not responding" in reasons(head)
+    assert head.run("sinfo", "-h", "-n", "n2", "-o", "%t|%E") == "down*|Not responding\n"
     assert head.records("State", "-XD", "-j", job) == [["NODE_FAIL"], ["PENDING"]]
     assert is_alive(int(head.read("pid")))
     network.configure(conf)
