@@ -22,31 +22,40 @@ void print_time_of(const char* event) {
 
 class StandIns {
  public:
-  StandIns(EventLoop& loop, Network& network, uint32_t port, size_t count) {
-    for (size_t i = 0; i < count; ++i) {
-      const std::string name = format("n{}", i + 1);
-      links_.emplace_back(
-          loop, ControllerLink::Hooks{.hello =
-                                          [name] {
-                                            return AgentHello{name, name, name};
-                                          },
-                                      .on_message = [this, i](ToAgent& m) { hear(links_[i], m); },
-                                      .on_loss = [] { print_time_of("lost"); }});
-      links_.back().start(network, {{"127.0.0.1", port}}, "");
-    }
+  StandIns(EventLoop& loop, Network& network, uint32_t port, size_t count)
+      : loop_(loop), network_(network), port_(port), count_(count) {
+    for (size_t i = 0; i < kConnectingAtOnce; ++i) add_one();
   }
 
  private:
+  // One process answers for them all, and with more it would be slower to than any real host.
+  static constexpr size_t kConnectingAtOnce = 64;
+
+  void add_one() {
+    const size_t i = links_.size();
+    if (i == count_) return;
+    const std::string name = format("n{}", i + 1);
+    links_.emplace_back(
+        loop_, ControllerLink::Hooks{.hello =
+                                         [name] {
+                                           return AgentHello{name, name, name};
+                                         },
+                                     .on_message = [this, i](ToAgent& m) { hear(links_[i], m); },
+                                     .on_loss = [] { print_time_of("lost"); }});
+    links_.back().start(network_, {{"127.0.0.1", port_}}, "");
+  }
+
   void hear(ControllerLink& link, ToAgent& message) {
     std::visit(Overloaded{
                    [&](Directions& directions) { link.follow(directions); },
                    [&](Welcome&) {
                      link.send(Register{"first boot"});
                      link.send(NodeHealth{});
-                     if (++welcomes_ % links_.size() == 0) print_time_of("welcomed");
+                     add_one();
+                     if (++welcomes_ == count_) print_time_of("welcomed");
                    },
                    [&](Launch& launch) {
-                     if (++launches_ % links_.size() == 0) end_everywhere(attempt_of(launch.job));
+                     if (++launches_ % count_ == 0) end_everywhere(attempt_of(launch.job));
                    },
                    [](auto&) {},
                },
@@ -60,6 +69,10 @@ class StandIns {
     }
   }
 
+  EventLoop& loop_;
+  Network& network_;
+  uint32_t port_;
+  size_t count_;
   std::deque<ControllerLink> links_;
   size_t welcomes_ = 0;
   size_t launches_ = 0;

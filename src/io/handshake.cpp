@@ -1,5 +1,7 @@
 #include "io/handshake.h"
 
+#include <poll.h>
+
 #include "base/text.h"
 #include "io/tcp.h"
 #include "wire/node_messages.h"
@@ -9,6 +11,14 @@ namespace {
 
 constexpr size_t kLargestGreeting = 2048;
 constexpr std::string_view kRefused = "refused ";
+constexpr uint32_t kTlsTurns = 2;  // a peer that sends in smaller pieces gains no time by it
+// A caller may also have had to queue, with all the other agents of a controller that has started.
+constexpr int kCallersPatienceFactor = 3;
+
+bool has_event(int socket, int16_t event) {
+  pollfd watched{socket, event, 0};
+  return poll(&watched, 1, 0) > 0;
+}
 
 }  // namespace
 
@@ -16,13 +26,14 @@ Handshake::Handshake(Network& network, Fd socket, TlsRole role, Network::Handler
     : network_(network),
       role_(role),
       on_done_(std::move(on_done)),
-      transport_(std::make_unique<TlsTransport>(*network.tls_, std::move(socket), role,
-                                                kLargestGreeting)),
+      transport_(
+          std::make_unique<TlsTransport>(*network.tls_, std::move(socket), role, kLargestGreeting)),
       deadline_(network.loop_) {
   tune_connection(transport_->fd());
   watch_.emplace(network.loop_, transport_->fd());
-  deadline_.after(network.patience_, [this] {
-    give_up({format("no answer within {} seconds", network_.patience_.count()), ETIMEDOUT});
+  const auto patience = network.patience_ * (role == TlsRole::kCaller ? kCallersPatienceFactor : 1);
+  deadline_.after(patience, [this, patience] {
+    give_up({format("no answer within {} seconds", patience.count()), ETIMEDOUT});
   });
   if (role == TlsRole::kCaller) {
     watch_->when_writable([this] { advance_tls(); });
@@ -31,8 +42,17 @@ Handshake::Handshake(Network& network, Fd socket, TlsRole role, Network::Handler
   }
 }
 
+bool Handshake::has_been_kept_waiting(std::chrono::seconds time) const {
+  return SteadyClock::now() - time >= peers_turn_began_ && !has_event(transport_->fd(), POLLIN);
+}
+
 void Handshake::advance_tls() {
+  // No key exchange is spent on a caller that has given up.
+  if (role_ == TlsRole::kListener && has_event(transport_->fd(), POLLRDHUP)) {
+    return give_up({"the connection closed during the TLS handshake"});
+  }
   const auto progress = transport_->shake_hands();
+  if (++turns_ <= kTlsTurns) peers_turn_began_ = SteadyClock::now();
   if (!progress) return give_up(progress.error());
   if (*progress == TlsTransport::Progress::kWantsInput) {
     watch_->when_readable([this] { advance_tls(); });
@@ -68,7 +88,7 @@ void Handshake::await_greeting() {
 }
 
 void Handshake::judge(const std::string& greeting) {
-  has_heard_greeting_ = true;
+  peers_turn_began_ = kNever;
   if (role_ == TlsRole::kCaller && greeting.starts_with(kRefused)) {
     return give_up({"it refuses this host: " + greeting.substr(kRefused.size())});
   }

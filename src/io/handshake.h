@@ -19,7 +19,8 @@ class Handshake {
   // `on_done` comes once, from the loop, and may destroy this.
   Handshake(Network& network, Fd socket, TlsRole role, Network::Handler on_done);
 
-  bool has_heard_greeting() const { return has_heard_greeting_; }
+  // Whether it has been the peer's turn for this long.
+  bool has_been_kept_waiting(std::chrono::seconds time) const;
 
  private:
   void advance_tls();
@@ -39,7 +40,8 @@ class Handshake {
   std::unique_ptr<TlsTransport> transport_;
   std::optional<Watch> watch_;
   Timer deadline_;
-  bool has_heard_greeting_ = false;
+  Instant peers_turn_began_ = SteadyClock::now();
+  uint32_t turns_ = 0;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
 };
 

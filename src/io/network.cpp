@@ -12,7 +12,7 @@ namespace {
 constexpr uint32_t kLeastPatienceSeconds = 10;
 constexpr size_t kHelperThreads = 2;
 constexpr size_t kMostStrangers = 512;
-// For this long, a stranger keeps its place while others wait for one.
+// For this long, a silent stranger keeps its place while others wait for one.
 constexpr std::chrono::seconds kStrangersGrace(1);
 constexpr std::chrono::seconds kLogPeriod(60);
 constexpr uint32_t kMostLoggedRefusals = 20;
@@ -35,8 +35,8 @@ Result<std::unique_ptr<Network>> Network::open(EventLoop& loop, const Membership
 
 Dial::Dial(Network& network, const Endpoint& target, Network::Handler on_done)
     : network_(network), on_done_(std::move(on_done)), deadline_(network.loop_) {
-  const auto hand_over = [this, &loop = network.loop_, alive = std::weak_ptr(alive_)](
-                             Result<std::vector<SocketAddress>> found) {
+  const auto hand_over = [this, &loop = network.loop_,
+                          alive = std::weak_ptr(alive_)](Result<std::vector<SocketAddress>> found) {
     loop.post([this, alive, found = std::move(found)] {
       if (!alive.expired()) take_addresses(found);
     });
@@ -101,11 +101,9 @@ Gate::~Gate() = default;
 bool Gate::make_room() {
   if (strangers_.size() < kMostStrangers) return true;
   const auto idle = std::find_if(strangers_.begin(), strangers_.end(), [](const auto& entry) {
-    return !entry.second.handshake->has_heard_greeting();
+    return entry.second->has_been_kept_waiting(kStrangersGrace);
   });
-  if (idle == strangers_.end() || SteadyClock::now() < idle->second.arrival + kStrangersGrace) {
-    return false;
-  }
+  if (idle == strangers_.end()) return false;
   strangers_.erase(idle);
   return true;
 }
@@ -118,9 +116,8 @@ void Gate::accept(Fd socket) {
     if (!link) return log_refusal(address, link.error());
     on_member_(std::move(*link));
   };
-  strangers_[number] = {SteadyClock::now(),
-                        std::make_unique<Handshake>(network_, std::move(socket), TlsRole::kListener,
-                                                    std::move(on_done))};
+  strangers_[number] = std::make_unique<Handshake>(network_, std::move(socket), TlsRole::kListener,
+                                                   std::move(on_done));
 }
 
 void Gate::log_refusal(const std::string& address, const Error& error) {

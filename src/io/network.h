@@ -79,18 +79,13 @@ class Gate {
   ~Gate();
 
  private:
-  struct Stranger {
-    Instant arrival;
-    std::unique_ptr<Handshake> handshake;
-  };
-
   bool make_room();
   void accept(Fd socket);
   void log_refusal(const std::string& address, const Error& error);
 
   Network& network_;
   Handler on_member_;
-  std::map<uint64_t, Stranger> strangers_;  // in order of arrival
+  std::map<uint64_t, std::unique_ptr<Handshake>> strangers_;  // in order of arrival
   uint64_t arrivals_ = 0;
   Instant log_period_end_;
   uint32_t refusals_in_period_ = 0;

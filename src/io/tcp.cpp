@@ -10,7 +10,9 @@ namespace bulkhead {
 namespace {
 
 constexpr int kSocketKind = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
-constexpr int kBacklog = 8192;
+// Short, so that none waits in it until it gives up. Those who find it full cost nothing, and
+// retry.
+constexpr int kBacklog = 1024;
 constexpr int kSecondsBeforeProbes = 120;
 constexpr int kSecondsBetweenProbes = 20;
 
