@@ -22,10 +22,19 @@
 namespace bulkhead {
 namespace {
 
+// The site's own copy of the configuration may have lost its controllers.
+void warn_of_ignored_database(const Site& site) {
+  if (site.config.cluster.membership.postgres.empty()) return;
+  const Result<LoadedConfig> whole = load_config(site.conf);
+  if (!whole || whole->cluster.membership.controllers.empty()) return;
+  print_message("warning: PostgresConnection belongs to the SlurmctldHost, and is not used here");
+}
+
 Result<size_t> bring_up(const Site& site, bool tied) {
   const bool was_up = pid_file_holder(site.paths.controller_pid()).has_value();
   if (!was_up) {
     warn_of_unsupported_keys(site);
+    warn_of_ignored_database(site);
     warn_of_missing_guarantees(site.config.cluster.containment);
   }
   return start_daemons(site, tied);

@@ -32,9 +32,8 @@ Result<> check_same_doors(const Membership& now, const Membership& next, const s
 Result<Server::Settings> Server::read_settings() const {
   BH_LET(LoadedConfig config, load_config(source_.path));
   BH_TRY(check_startable(config, source_.waived));
-  std::vector<ControllerHost>& controllers = config.cluster.membership.controllers;
-  if (exists(paths_.one_machine_marker())) controllers.clear();
-  if (controllers.empty()) config.files.clear();
+  fit_to_directory(config.cluster.membership, paths_);
+  if (config.cluster.membership.controllers.empty()) config.files.clear();
   BH_LET(std::vector<FetchedFile> files, copy_for_agents(config.files));
   Settings settings{std::make_shared<const ClusterConfig>(std::move(config.cluster))};
   settings.roster = std::make_shared<const Roster>(settings.cluster, std::move(files));
