@@ -48,8 +48,8 @@ Result<> check_nobody_serves(const Membership& membership, const std::string& ow
     std::this_thread::sleep_for(2 * kLeaseBeat);
     if (!answers_at(host, membership.controller_port)) continue;
     return fail(
-        "this host has the lock on {} while {} serves on port {}: the two do not share "
-        "StateSaveLocation, or locks do not work between them, or Slurm still runs there",
+        "{} is free here while {} serves on port {}: the two do not share "
+        "their store, or locks do not work between them, or Slurm still runs there",
         store.name(), other.name, membership.controller_port);
   }
   return {};
@@ -89,23 +89,41 @@ Result<std::shared_ptr<Lease>> Candidacy::win(const Membership& membership) {
     if (candidate_.has_rivals) BH_TRY(Trust::load(membership));
     if (candidate_.has_rivals && !pause(rank * kHeadStart)) return fail("told to stop");
   }
+  if (store_->kind() != StoreKind::kLocalFile && !has_served_ && !has_stood_by_) {
+    BH_TRY(await_beginning(membership));
+  }
   const Lease::Wait stand_by = [this](const std::string& holder) {
+    has_stood_by_ = true;
     say_once(format("standing by while {} leads", holder));
     return pause(kLeaseBeat);
   };
+  Candidate candidate = candidate_;
+  candidate.vet = [&] { return check_nobody_serves(membership, candidate_.name, *store_); };
   BH_LET(std::shared_ptr<Lease> lease,
-         Lease::take(*store_, candidate_, may_wait_ || has_served_ ? stand_by : nullptr));
-  if (store_->kind() == StoreKind::kSharedFile) {
-    BH_TRY(check_nobody_serves(membership, candidate_.name, *store_));
-  }
+         Lease::take(*store_, candidate, may_wait_ || has_served_ ? stand_by : nullptr));
   may_wait_ = true;
   last_said_.clear();
   return lease;
 }
 
+// Only the primary can know that the cluster is still in a store of its own, so no backup begins
+// one.
+Result<> Candidacy::await_beginning(const Membership& membership) {
+  const bool is_backup = candidate_.has_rivals && own_rank(membership) > 0;
+  for (Result<> is_alone;; is_alone = check_nobody_serves(membership, candidate_.name, *store_)) {
+    BH_LET(const bool begun, has_begun(*store_));
+    if (begun) return {};
+    if (!is_backup) return check_nothing_is_left_behind(*store_, paths_, membership);
+    BH_TRY(is_alone);
+    say_once(format("waiting for {} to begin {}", membership.controllers[0].name, store_->name()));
+    if (!pause(kLeaseBeat)) return fail("told to stop");
+  }
+}
+
 bool Candidacy::outlive(const Error& error) {
   if (is_told_to_stop_ || !store_ || store_->kind() == StoreKind::kLocalFile) return false;
-  if (!has_served_ && !(may_wait_ && is_outage(error))) return false;
+  const bool may_pass = is_outage(error) || error.system_code == ENOSPC;
+  if (!has_served_ && !has_stood_by_ && !(may_wait_ && may_pass)) return false;
   say_once("not leading: " + error.message);
   return pause(error.system_code == kHandedOver ? kHandOverTime : kLeaseBeat);
 }
@@ -130,6 +148,12 @@ Result<> check_nothing_is_left_behind(const StoreAddress& blank, const StatePath
   std::vector<StoreAddress> others = {paths.database()};
   if (!membership.controllers.empty()) others.push_back(shared_store(membership));
   for (const StoreAddress& other : others) {
+    if (exists(retired_name(other.text()))) {
+      return fail(
+          "{} is empty, and the cluster was copied to another store: name that one, or restore a "
+          "backup of it, or delete {} to start afresh",
+          blank.name(), retired_name(other.text()));
+    }
     if (other == blank || !exists(other.text())) continue;
     BH_LET(Database database, Database::open(other, false));
     BH_LET(const bool is_blank_too, is_blank(database));

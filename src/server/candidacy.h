@@ -37,6 +37,7 @@ class Candidacy {
   const Candidate& candidate() const { return candidate_; }
 
  private:
+  Result<> await_beginning(const Membership& membership);
   bool pause(std::chrono::milliseconds length);
   void say_once(const std::string& text);
 
@@ -46,9 +47,13 @@ class Candidacy {
   Candidate candidate_;
   bool may_wait_ = false;  // else whoever starts it wants to hear at once what is wrong
   bool has_served_ = false;
+  bool has_stood_by_ = false;
   bool is_told_to_stop_ = false;
   std::string last_said_;
 };
+
+// The name that a cluster's SQLite store gets when the cluster has been copied out of it.
+inline std::string retired_name(const std::string& file) { return file + ".copied"; }
 
 // A blank store is refused while the cluster's jobs are in one that the configuration named before.
 Result<> check_nothing_is_left_behind(const StoreAddress& blank, const StatePaths& paths,

@@ -1,5 +1,8 @@
 #include "server/offline_store.h"
 
+#include <unistd.h>
+
+#include <cstdio>
 #include <thread>
 
 #include "base/files.h"
@@ -7,6 +10,7 @@
 #include "client/session.h"
 #include "config/load.h"
 #include "server/candidacy.h"
+#include "store/copy.h"
 #include "store/lease.h"
 #include "store/purge.h"
 
@@ -78,13 +82,26 @@ Result<std::string> purge_store(const StatePaths& paths, const std::string& conf
 
 Result<std::string> copy_into_store(const StatePaths& paths, const std::string& conf,
                                     const std::string& file) {
-  BH_LET(OfflineStore target, open_offline_store(paths, conf));
-  if (target.address.text() == file) {
+  BH_LET(const LoadedConfig config, load_config(conf));
+  BH_LET(const StoreAddress address, find_store(paths, conf));
+  if (address.text() == file) {
     return fail("{} is the configuration's store already; set PostgresConnection first", file);
   }
+  if (access(file.c_str(), R_OK) != 0) return fail_errno("cannot read {}", file);
+  BH_LET(OfflineStore target, open_offline_store(paths, conf));
   BH_LET(const uint64_t copied, target.store.fill_from(file));
-  return format("Copied {} from {} to {}, and verified every row.", count_records(copied), file,
-                target.address.name());
+  std::string report = format("Copied {} from {} to {}, and verified every row.",
+                              count_records(copied), file, address.name());
+  // If a later configuration named the old store again, its jobs would run a second time.
+  for (const std::string& own :
+       {paths.database(), shared_store(config.cluster.membership).text()}) {
+    if (!is_same_file(file, own)) continue;
+    if (rename(own.c_str(), retired_name(own).c_str()) != 0) {
+      return fail_errno("the copy is complete, but {} must be moved away", own);
+    }
+    report += format(" The old store is now {}.", retired_name(own));
+  }
+  return report;
 }
 
 }  // namespace bulkhead

@@ -37,6 +37,7 @@ Server::~Server() {
   if (lease_) lease_->on_loss(nullptr);
   // The threads may take a while to end, and the agents should look for another leader now.
   agents_.close();
+  if (lease_) lease_->give_up();
 }
 
 Result<> Server::start() {

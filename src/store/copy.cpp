@@ -1,6 +1,7 @@
 #include "store/copy.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -112,6 +113,13 @@ Result<Database> open_unused(const std::string& file) {
 
 }  // namespace
 
+bool is_same_file(const std::string& a, const std::string& b) {
+  struct stat first {};
+  struct stat second {};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
 Result<bool> is_blank(Database& database) {
   BH_LET(const int64_t found, format_of(database));
   if (found != kStoreFormat) return found == 0;
@@ -120,6 +128,18 @@ Result<bool> is_blank(Database& database) {
                          " OR EXISTS (SELECT 1 FROM jobs) OR EXISTS (SELECT 1 FROM accounts)"
                          " OR EXISTS (SELECT 1 FROM reservations)"));
   return is_used == 0;
+}
+
+Result<bool> has_begun(const StoreAddress& store) {
+  if (store.is_file()) {
+    struct stat status {};
+    return stat(store.text().c_str(), &status) == 0 && status.st_size > 0;
+  }
+  BH_LET(Database database, Database::open(store, false, {std::chrono::seconds(10)}));
+  BH_LET(const int64_t found, format_of(database));
+  if (found != kStoreFormat) return found != 0;
+  BH_LET(const int64_t epoch, database.number("SELECT epoch FROM leader"));
+  return epoch > 0;
 }
 
 Result<> back_up(const StoreAddress& store, const std::string& file, const Patience& patience) {

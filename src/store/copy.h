@@ -7,8 +7,13 @@
 
 namespace bulkhead {
 
+bool is_same_file(const std::string& a, const std::string& b);
+
 // Whether it has never had a job, an account or a reservation.
 Result<bool> is_blank(Database& database);
+
+// Whether anyone has ever led it. It needs no lease, and changes nothing.
+Result<bool> has_begun(const StoreAddress& store);
 
 // The store as it was at one moment, as an SQLite file that does not exist yet. The file appears
 // only once it is whole and on the disk.

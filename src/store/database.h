@@ -37,6 +37,7 @@ inline bool is_outage(const Error& error) { return error.system_code == kOutage;
 struct Patience {
   std::chrono::seconds silence{60};            // of a server
   const std::atomic<bool>* is_over = nullptr;  // as soon as another thread sets this
+  // With this, a lost session is not made anew, since connecting blocks.
   std::function<void(const Error&)> on_outage;
 };
 

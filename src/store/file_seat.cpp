@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/fd.h"
 #include "base/files.h"
@@ -55,6 +56,7 @@ class FileSeat final : public Seat {
   Fd lock_;
   uint64_t beat_ = 0;
   std::map<std::string, Note> seen_;
+  bool has_looked_ = false;  // a first look cannot tell what has changed
 };
 
 Result<> FileSeat::prepare() {
@@ -86,10 +88,11 @@ void FileSeat::read_notes() {
     if (name == candidate_.name) continue;
     Note& note = notes[name] = {read_file(note_of(name), kLargestNote).value_or("")};
     const auto before = seen_.find(name);
-    if (before == seen_.end()) continue;
-    note.changed = before->second.text == note.text ? before->second.changed : SteadyClock::now();
+    const bool is_same = before != seen_.end() && before->second.text == note.text;
+    if (has_looked_) note.changed = is_same ? before->second.changed : SteadyClock::now();
   }
   seen_ = std::move(notes);
+  has_looked_ = true;
 }
 
 std::vector<std::string> FileSeat::others(std::string_view role, bool only_alive) const {
@@ -124,15 +127,19 @@ Result<Occupancy> FileSeat::try_to_take() {
                      .holder_is_alive = true};
   }
   lock_ = std::move(file);
-  seen_.clear();
-  // Of two that get here together, at least one sees the other.
+  has_looked_ = false;
+  // Its note must not say "leading" yet, or a sound leader would give way to it.
   const Instant until = SteadyClock::now() + kLongestPause;
   for (;; std::this_thread::sleep_for(kLeaseBeat)) {
-    write_note(kLeading);
     read_notes();
     BH_TRY(check_sole_leader());
     if (others(kLeading, false).empty() || SteadyClock::now() >= until) break;
   }
+  if (const auto vet = std::exchange(candidate_.vet, nullptr)) BH_TRY(vet());
+  // Of two that get here together, at least one sees the other.
+  write_note(kLeading);
+  read_notes();
+  BH_TRY(check_sole_leader());
   for (const std::string& dead : others(kLeading, false)) unlink(note_of(dead).c_str());
   return Occupancy{.is_ours = true};
 }

@@ -31,7 +31,10 @@ Lease::Lease(std::unique_ptr<Seat> seat, int64_t epoch, bool lapses, Instant tak
         keep();
       }) {}
 
-Lease::~Lease() {
+Lease::~Lease() { give_up(); }
+
+void Lease::give_up() {
+  if (!keeper_.joinable()) return;
   {
     const std::lock_guard lock(mutex_);
     is_ending_ = true;

@@ -24,6 +24,8 @@ struct Candidate {
   // Its state directory. Whoever has that one's pid file knows that the last holder there is gone.
   std::string place;
   bool has_rivals = false;
+  // A last check when it has a shared file's lock, before it tells the others that it leads.
+  std::function<Result<>()> vet;
 };
 
 class Seat;
@@ -38,8 +40,9 @@ class Lease {
   static Result<std::unique_ptr<Lease>> take(const StoreAddress& address,
                                              const Candidate& candidate = {},
                                              const Wait& wait = {});
-  // Gives it up, so that a standby need not wait.
   ~Lease();
+  // So that a standby need not wait. A shared file's lock stays until the Lease is destroyed.
+  void give_up();
 
   // 0 if taking the lease has not begun a new epoch.
   int64_t epoch() const { return epoch_; }

@@ -30,6 +30,7 @@ constexpr const char* kSessionSettings =
     "SELECT set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false),"
     " set_config('statement_timeout', '0', false), set_config('lock_timeout', '0', false),"
     " set_config('default_transaction_isolation', 'read committed', false),"
+    " (SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'),"
     " CASE current_setting('synchronous_commit')"
     " WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END";
 
@@ -149,6 +150,7 @@ Result<> PostgresDriver::ensure_session() {
   // All that a server says to an idle session is that it is over, as after a restart.
   pollfd watched{session_ ? pq_.PQsocket(session_.get()) : -1, POLLIN, 0};
   if (session_ && poll(&watched, 1, 0) == 0) return {};
+  if (patience_.on_outage) return lose("the session has ended");
   const Result<> connected = connect();
   return connected ? connected : give_up({connected.error().message, kOutage});
 }

@@ -6,6 +6,7 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "store/copy.h"
 #include "store/rows.h"
 #include "store/schema.h"
 

@@ -1,6 +1,5 @@
 #include "store/schema.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -82,13 +81,6 @@ int64_t span_of(const Job& job) {
   int64_t span = 1;
   while (span < kLastSpan && job.end_time - job.submit_time > longest_of_span(span)) ++span;
   return span;
-}
-
-bool is_same_file(const std::string& a, const std::string& b) {
-  struct stat first {};
-  struct stat second {};
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 Result<int64_t> format_of(Database& database) {

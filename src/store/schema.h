@@ -21,8 +21,6 @@ inline Failure deposed() {
   return Failure(Error{"another controller has taken the store", ESTALE});
 }
 
-bool is_same_file(const std::string& a, const std::string& b);
-
 // An attempt as one ordered number, the key of its rows.
 inline int64_t row_key(AttemptId attempt) { return int64_t{attempt.job} << 31 | attempt.number; }
 inline AttemptId attempt_at(int64_t key) {

@@ -13,12 +13,11 @@ from pathlib import Path
 from harness import UNFINISHED, kill, wait_for
 from twin_site import send
 
-NODE_FAULTS_A_ROUND = 7
 MOST_QUEUED = 12
 
 
 class FaultRun:
-    """In each round, one fault strikes the controllers or the store while seven strike nodes."""
+    """In each round, one fault strikes the controllers or the store while several strike nodes."""
 
     def __init__(self, twins, seed, longest_hold):
         self.twins, self.login, self.seed = twins, twins.login, seed
@@ -154,7 +153,8 @@ class FaultRun:
             if state.startswith("drain"):
                 self.login.attempt("scontrol", "update", f"NodeName={name}", "State=RESUME")
 
-    def run(self, faults):
+    def run(self, faults, node_faults_a_round):
+        """At least so many faults, and each kind."""
         dice = random.Random(self.seed)
 
         def deal(kinds):
@@ -164,7 +164,9 @@ class FaultRun:
         central = [self.kill_leader, self.freeze_leader, self.cut_leader, self.fill_store]
         if self.twins.postgres:
             central += [self.restart_postgres, self.crash_postgres]
-        central = deal([*central, self.kill_standby])
+        central.append(self.kill_standby)
+        faults = max(faults, len(central) * (1 + node_faults_a_round))
+        central = deal(central)
         local = deal([self.kill_agent, self.freeze_agent, self.kill_keeper, self.freeze_keeper,
                       self.cut_node, self.fill_node])
         with ThreadPoolExecutor(2 + len(self.twins.nodes)) as pool:
@@ -172,7 +174,7 @@ class FaultRun:
             try:
                 while self.faults.total() < faults and not load.done():
                     plans = defaultdict(list)
-                    for turn in range(NODE_FAULTS_A_ROUND):
+                    for turn in range(node_faults_a_round):
                         is_long = dice.random() < 0.03
                         hold = self.longest_hold if is_long else dice.uniform(0.1, 1)
                         plans[turn % len(self.twins.nodes)].append((next(local), hold))

@@ -97,12 +97,12 @@ def test_a_cluster_moves_to_postgres_with_a_job_running(cluster, postgres):
     assert "bulkhead copy-store" in cluster.refusal("bulkhead", "up")
 
     assert "4 job records" in cluster.run("bulkhead", "copy-store")
-    assert "holds a cluster already" in cluster.refusal("bulkhead", "copy-store")
-    shutil.rmtree(cluster.state / "store")
+    old = cluster.state / "store/bulkhead.db.copied"
+    assert "holds a cluster already" in cluster.refusal("bulkhead", "copy-store", "--from", old)
     cluster.up()
     assert describe(cluster) == before
     assert "is in use by" in cluster.refusal(
-        "bulkhead", "restore", "--state", cluster.directory / "other", "--conf", conf, "any.db")
+        "bulkhead", "restore", "--state", cluster.directory / "other", "--conf", conf, old)
     cluster.release()
     assert cluster.await_end(running) == "COMPLETED"
     check_it_goes_on(cluster, held)

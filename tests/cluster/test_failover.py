@@ -7,7 +7,7 @@ import pytest
 from harness import BLOCK, PATIENCE, wait_for
 from hosts import network  # noqa: F401
 from postgres import PASSWORD
-from twin_site import is_listening, mount_small_disk, twins  # noqa: F401
+from twin_site import CONF, is_listening, mount_small_disk, twins  # noqa: F401
 
 with_postgres = pytest.mark.parametrize("twins", ["postgres"], indirect=True)
 with_a_directory = pytest.mark.parametrize("twins", ["shared"], indirect=True)
@@ -80,6 +80,39 @@ def test_a_frozen_leader_keeps_a_shared_directory_and_slurms_files_stay(twins):
     assert standby.run("cat", twins.store_disk / "job_state") == "slurm\n"
 
 
+def test_a_new_backup_serves_nothing_until_the_cluster_has_been_copied(twins):
+    first, second = twins.first, twins.second
+    alone = CONF.format(nodes=1).replace("SlurmctldHost=second\n", "")
+    twins.network.configure(alone)
+    first.start_controller()
+    first.await_log("controller", "serving cluster")
+    job = first.submit("true", "--hold")
+    first.stop("controller", signal.SIGTERM)
+
+    twins.network.configure(twins.conf())
+    assert first.start_controller().wait(PATIENCE) == 1
+    assert "bulkhead copy-store" in first.log("controller")
+    second.start_controller()
+    second.await_log("controller", "waiting for first to begin")
+    assert "1 job record" in first.run("bulkhead", "copy-store")
+    second.await_log("controller", "serving cluster")
+    assert second.queue() == [job]
+
+    twins.network.configure(alone)
+    assert first.start_controller().wait(PATIENCE) == 1
+    assert "was copied to another store" in first.log("controller")
+
+
+@with_postgres
+def test_a_standby_outlives_a_server_that_turns_it_away(twins):
+    twins.start()
+    standby = twins.other(twins.await_leader())
+    twins.query("ALTER TABLE standbys ADD CONSTRAINT no CHECK (false) NOT VALID")
+    standby.await_log("controller", "violates check constraint")
+    twins.query("ALTER TABLE standbys DROP CONSTRAINT no; DELETE FROM standbys")
+    twins.await_leader()
+
+
 @with_a_directory
 @pytest.mark.parametrize("flaw", ["another directory", "another lock"])
 def test_a_backup_refuses_a_lock_that_the_leader_does_not_see(twins, flaw):
@@ -89,7 +122,7 @@ def test_a_backup_refuses_a_lock_that_the_leader_does_not_see(twins, flaw):
     if flaw == "another directory":
         mount_small_disk(twins.second, twins.store_disk, "16m")
     else:
-        twins.second.run("sh", "-ec", "touch own; mount --bind own $0/bulkhead/bulkhead.db",
+        twins.second.run("sh", "-ec", "echo >own; mount --bind own $0/bulkhead/bulkhead.db",
                          twins.store_disk)
     assert twins.second.start_controller().wait(PATIENCE) == 1
     assert "locks do not work between" in twins.second.log("controller")
