@@ -100,7 +100,10 @@ void ControllerLink::dial(Route& route) {
     seek(route);
   };
   if (route.endpoint) {
-    route.dial.emplace(*network_, *route.endpoint, conclude);
+    if (!route.addresses) route.addresses.emplace(loop_, *route.endpoint);
+    AddressBook::Addresses addresses = route.addresses->find();
+    if (!addresses) return conclude(Failure(addresses.error()));
+    route.dial.emplace(*network_, std::move(*addresses), conclude);
     return;
   }
   conclude(connect_to(socket_path_).map([this](Fd socket) {
@@ -114,6 +117,7 @@ void ControllerLink::note_failure(Route& route, const Error& error) {
                                                         : kLongestRefusedPause;
   const milliseconds shortest = error.system_code != 0 ? kFirstDialPause : kLongestLocalPause;
   route.pause = std::clamp(2 * route.pause, shortest, longest);
+  if (error.system_code == EINPROGRESS) return;
   if (!route.endpoint || std::exchange(route.last_error, error.message) == error.message) return;
   // A standby does not listen.
   log(error.system_code == ECONNREFUSED ? Severity::kInfo : Severity::kWarning,

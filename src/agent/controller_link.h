@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "io/address_book.h"
 #include "io/network.h"
 #include "wire/node_messages.h"
 
@@ -47,6 +48,7 @@ class ControllerLink {
     std::chrono::milliseconds pause{0};
     std::string last_error;
     Timer retry;
+    std::optional<AddressBook> addresses;
     std::optional<Dial> dial;
   };
 

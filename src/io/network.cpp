@@ -51,6 +51,14 @@ Dial::Dial(Network& network, const Endpoint& target, Network::Handler on_done)
   });
 }
 
+Dial::Dial(Network& network, std::vector<SocketAddress> addresses, Network::Handler on_done)
+    : network_(network),
+      on_done_(std::move(on_done)),
+      addresses_(std::move(addresses)),
+      deadline_(network.loop_) {
+  deadline_.after({}, [this] { try_next({"it has no address"}); });
+}
+
 Dial::~Dial() = default;
 
 void Dial::take_addresses(Result<std::vector<SocketAddress>> found) {

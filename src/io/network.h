@@ -50,6 +50,7 @@ class Dial {
  public:
   // `on_done` comes once, from the loop, and may destroy this.
   Dial(Network& network, const Endpoint& target, Network::Handler on_done);
+  Dial(Network& network, std::vector<SocketAddress> addresses, Network::Handler on_done);
   ~Dial();
 
  private:

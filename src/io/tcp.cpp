@@ -21,17 +21,17 @@ void set_option(int socket, int level, int name, int value) {
 }
 
 template <class Address>
-Result<Fd> listen_on(int family, const Address& address, uint32_t port) {
+Result<Fd> bind_to(int family, const Address& address, uint32_t port) {
   Fd socket(::socket(family, kSocketKind, 0));
   if (socket) {
     set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
     if (family == AF_INET6) set_option(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, 0);
   }
   if (!socket ||
-      bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      listen(socket.get(), kBacklog) != 0) {
+      bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     return fail_errno("cannot listen on TCP port {}", port);
   }
+  set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 0);
   return socket;
 }
 
@@ -54,11 +54,19 @@ Result<std::vector<SocketAddress>> resolve_endpoint(const Endpoint& endpoint, bo
   return addresses;
 }
 
-Result<Fd> listen_on_port(uint32_t port) {
+Result<Fd> listen_on_port(uint32_t port) { return reserve_port(port).and_then(listen_on_reserved); }
+
+Result<Fd> listen_on_reserved(Fd socket) {
+  set_option(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  if (listen(socket.get(), kBacklog) != 0) return fail_errno("cannot listen on TCP");
+  return socket;
+}
+
+Result<Fd> reserve_port(uint32_t port) {
   Result<Fd> both =
-      listen_on(AF_INET6, sockaddr_in6{.sin6_family = AF_INET6, .sin6_port = htons(port)}, port);
+      bind_to(AF_INET6, sockaddr_in6{.sin6_family = AF_INET6, .sin6_port = htons(port)}, port);
   if (both || both.error().system_code == EADDRINUSE) return both;
-  return listen_on(AF_INET, sockaddr_in{.sin_family = AF_INET, .sin_port = htons(port)}, port);
+  return bind_to(AF_INET, sockaddr_in{.sin_family = AF_INET, .sin_port = htons(port)}, port);
 }
 
 Result<Fd> begin_connecting(const SocketAddress& address) {

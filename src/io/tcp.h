@@ -23,6 +23,9 @@ Result<std::vector<SocketAddress>> resolve_endpoint(const Endpoint& endpoint, bo
 
 // On every address of this host. Port 0 lets the kernel choose.
 Result<Fd> listen_on_port(uint32_t port);
+// The same in two steps. In between, connections are refused and nobody else can have the port.
+Result<Fd> reserve_port(uint32_t port);
+Result<Fd> listen_on_reserved(Fd socket);
 // The socket becomes writable when connect_outcome() is known.
 Result<Fd> begin_connecting(const SocketAddress& address);
 Result<> connect_outcome(int socket);

@@ -97,8 +97,11 @@ Result<std::unique_ptr<TlsContext>> TlsContext::make(std::string_view key) {
   SHA256(bytes_of(material), material.size(),
          reinterpret_cast<unsigned char*>(made->secret_.data()));
   SSL_CTX* context = made->context_ = SSL_CTX_new(TLS_method());
+  // Nothing is signed. With all of its groups and signatures, OpenSSL takes many times as long.
   if (context == nullptr || SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) != 1 ||
-      SSL_CTX_set_ciphersuites(context, kCipherName) != 1) {
+      SSL_CTX_set_ciphersuites(context, kCipherName) != 1 ||
+      SSL_CTX_set1_groups_list(context, "X25519") != 1 ||
+      SSL_CTX_set1_sigalgs_list(context, "ed25519") != 1) {
     return fail("cannot set up TLS 1.3: {}", last_tls_error());
   }
   SSL_CTX_set_app_data(context, made.get());

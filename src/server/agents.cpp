@@ -18,13 +18,14 @@ constexpr uint32_t kMissedAgentBeats = 3;
 Result<> Agents::prepare(const Membership& membership) {
   if (network_ || membership.controllers.empty()) return {};
   BH_LET(network_, Network::open(loop_, membership));
+  BH_LET(port_, reserve_port(membership.controller_port));
   return {};
 }
 
 Result<> Agents::listen(const std::string& socket_path, const Membership& membership) {
   BH_TRY(prepare(membership));
   if (network_) {
-    BH_LET(Fd port, listen_on_port(membership.controller_port));
+    BH_LET(Fd port, listen_on_reserved(std::move(port_)));
     gate_.emplace(*network_, std::move(port),
                   [this](std::unique_ptr<Link> member) { add(std::move(member)); });
     log(Severity::kInfo, "listening on port {} for hosts with {}", membership.controller_port,

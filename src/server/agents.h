@@ -33,7 +33,8 @@ class Agents {
 
   Agents(EventLoop& loop, Hooks hooks) : loop_(loop), hooks_(std::move(hooks)), beat_(loop) {}
 
-  // Reads the key or tries MUNGE, so that a standby finds a fault before it is needed.
+  // Reads the key or tries MUNGE, and takes the port, so that a standby finds a fault before it is
+  // needed.
   Result<> prepare(const Membership& membership);
   // On TCP too, if the cluster spans hosts.
   Result<> listen(const std::string& socket_path, const Membership& membership);
@@ -56,6 +57,7 @@ class Agents {
   EventLoop& loop_;
   Hooks hooks_;
   std::unique_ptr<Network> network_;
+  Fd port_;  // until it listens
   std::optional<Gate> gate_;
   std::optional<Listener> listener_;
   std::map<ConnectionId, Connection> connections_;

@@ -10,6 +10,8 @@ namespace bulkhead {
 namespace {
 
 constexpr size_t kMostEndedToRequeue = 20'000;
+// Each is looked up in the store while the loop waits.
+constexpr size_t kMostNamedJobs = 5000;
 // Of one user's requests. Those that only the loop serves may be many, to share a commit.
 constexpr size_t kSlowRequestsAtOnce = 4;
 constexpr size_t kQuickRequestsAtOnce = 256;
@@ -92,6 +94,24 @@ bool sets_up_a_job(const Request& request) {
          (change != nullptr && change->action == JobAction::kUpdate);
 }
 
+bool requeues(const Request& request) {
+  const auto* change = std::get_if<ChangeJobs>(&request);
+  return change != nullptr &&
+         (change->action == JobAction::kRequeue || change->action == JobAction::kRequeueHeld);
+}
+
+size_t count_look_ups(const Request& request, bool is_filtered) {
+  const std::string_view text = dependency_text(request);
+  const auto times = [text](char mark) { return std::count(text.begin(), text.end(), mark); };
+  // "afterok:1:2,afterany:3", or "1,2,3"
+  size_t count = std::max(times(':'), times(',') + times('?'));
+  const auto* change = std::get_if<ChangeJobs>(&request);
+  if (change != nullptr && (requeues(request) || (is_filtered && sets_up_a_job(request)))) {
+    count += change->jobs.size();
+  }
+  return count;
+}
+
 Turns::Kind kind_of_turn(const Request& request) {
   if (sets_up_a_job(request)) return Turns::Kind::kSubmission;
   const bool reads = std::visit(
@@ -107,6 +127,15 @@ Turns::Kind kind_of_turn(const Request& request) {
 
 }  // namespace
 
+// A request waits encoded, since it may take many times the memory once it is decoded.
+struct Server::Pending {
+  Caller caller;
+  std::string host;
+  std::string bytes;
+  bool needs_new_groups = false;
+  std::optional<Request> decoded;  // only for as long as it has not had to wait
+};
+
 void Server::take_request(ConnectionId id, ClientRequest& message) {
   const Agents::Connection& agent = *agents_.find(id);
   const Caller caller{{id, message.client}, agent.name, message.uid, message.gid, message.pid};
@@ -116,10 +145,11 @@ void Server::take_request(ConnectionId id, ClientRequest& message) {
         caller.id,
         Refusal{.message = "The controller cannot read this request; is it an older release?"});
   }
-  if (auto* submit = std::get_if<Submit>(&*request)) {
-    submit->spec.admin_comment.clear();
-    // AllocNodes judges by it, so the command's word will not do.
-    submit->spec.submit_host = agent.hello.host;
+  if (count_look_ups(*request, settings_.filter != nullptr) > kMostNamedJobs) {
+    return reply(
+        caller.id,
+        Refusal{.message = format("A dependency, a requeue or an update can name at most {} jobs",
+                                  kMostNamedJobs)});
   }
   const Turns::Kind kind = kind_of_turn(*request);
   const bool is_slow = kind == Turns::Kind::kListing ||
@@ -128,26 +158,39 @@ void Server::take_request(ConnectionId id, ClientRequest& message) {
                            is_slow ? kSlowRequestsAtOnce : kQuickRequestsAtOnce,
                            message.request.size()};
   if (may_wait(*request)) waiters_.insert(caller.id);
-  const auto asked = std::make_shared<Asked>(Asked{caller, std::move(*request)});
-  if (turns_.take(claim, [this, asked] { begin_request(asked); })) return;
+  const auto pending =
+      std::make_shared<Pending>(Pending{caller, agent.hello.host, std::move(message.request),
+                                        sets_up_a_job(*request), std::move(request)});
+  const bool is_taken = turns_.take(claim, [this, pending] { begin_request(pending); });
+  pending->decoded.reset();
+  if (is_taken) return;
   reply(caller.id,
         Refusal{RefusalKind::kUnavailable, kNoContact, "too many of your requests are waiting"});
 }
 
-void Server::begin_request(const std::shared_ptr<Asked>& asked) {
-  const Caller& caller = asked->caller;
+void Server::begin_request(const std::shared_ptr<Pending>& pending) {
+  const Caller& caller = pending->caller;
   if (next_settings_ || !unregistered_.empty()) {
     return reply(caller.id, Refusal{RefusalKind::kUnavailable, kNoContact,
                                     "the controller is taking up a new configuration"});
   }
-  figures_.count_request(caller.id, asked->request);
-  auto go_on = [this, asked](const Identity& identity) {
+  auto go_on = [this, pending](const Identity& identity) {
+    if (!pending->decoded) pending->decoded = decode<Request>(pending->bytes);
+    if (!pending->decoded) return turns_.end(pending->caller.id);
+    const auto asked =
+        std::make_shared<Asked>(Asked{pending->caller, std::move(*pending->decoded)});
+    figures_.count_request(asked->caller.id, asked->request);
+    if (auto* submit = std::get_if<Submit>(&asked->request)) {
+      submit->spec.admin_comment.clear();
+      // AllocNodes judges by it, so the command's word will not do.
+      submit->spec.submit_host = pending->host;
+    }
     asked->facts.user_name = identity.name;
     asked->facts.group_names = identity.group_names;
     filter_request(asked);
   };
   // Whoever has just been added to a group expects to be let into its partition.
-  if (sets_up_a_job(asked->request)) return users_.find(caller.uid, caller.gid, std::move(go_on));
+  if (pending->needs_new_groups) return users_.find(caller.uid, caller.gid, std::move(go_on));
   users_.find_recent(caller.uid, caller.gid, std::move(go_on));
 }
 
@@ -209,10 +252,9 @@ Result<> Server::gather_facts(Asked& asked) {
   if (dependencies && !dependencies->items.empty()) {
     BH_LET(facts.ended, find_ended_targets(*look_ups_, batches, *dependencies));
   }
-  const auto* change = std::get_if<ChangeJobs>(&asked.request);
-  if (change != nullptr &&
-      (change->action == JobAction::kRequeue || change->action == JobAction::kRequeueHeld)) {
-    BH_LET(facts.ended_records, find_ended_records(*look_ups_, batches, change->jobs));
+  if (requeues(asked.request)) {
+    const std::vector<JobSelector>& named = std::get<ChangeJobs>(asked.request).jobs;
+    BH_LET(facts.ended_records, find_ended_records(*look_ups_, batches, named));
   }
   return {};
 }

@@ -101,7 +101,8 @@ class Server {
 
   // requests.cpp: a request's way to the controller
   void take_request(ConnectionId id, ClientRequest& message);
-  void begin_request(const std::shared_ptr<Asked>& asked);
+  struct Pending;
+  void begin_request(const std::shared_ptr<Pending>& pending);
   void filter_request(const std::shared_ptr<Asked>& asked);
   void pass_on(Asked& asked, const Decision<>& filtered);
   Result<> gather_facts(Asked& asked);

@@ -1,5 +1,6 @@
 #include "wire/conversions.h"
 
+#include <algorithm>
 #include <bit>
 #include <protozero/pbf_writer.hpp>
 
@@ -9,6 +10,9 @@ namespace {
 // Two bytes can stand for a struct of a thousand. Real messages grow far less than this.
 constexpr size_t kLargestGrowth = 32;
 constexpr size_t kFreeAllowance = size_t{16} << 20;
+// Only the controller's replies are longer than a request may be, and they grow little.
+constexpr size_t kLargestAllowance = size_t{96} << 20;
+constexpr size_t kGrowthOfLongMessages = 8;
 
 constexpr uint32_t kLengthDelimited = 2;
 
@@ -82,7 +86,9 @@ void take(Decoder in, std::shared_ptr<const JobSpec>& plain) {
 }
 
 bool decode_erased(std::string_view bytes, void* value, void (*take_value)(Decoder, void*)) {
-  size_t allowance = kFreeAllowance + kLargestGrowth * bytes.size();
+  size_t allowance =
+      std::max(std::min(kFreeAllowance + kLargestGrowth * bytes.size(), kLargestAllowance),
+               kGrowthOfLongMessages * bytes.size());
   try {
     take_value(Decoder({bytes.data(), bytes.size()}, &allowance), value);
     return true;

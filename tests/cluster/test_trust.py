@@ -193,6 +193,30 @@ def test_one_users_listings_do_not_hold_up_anothers(network, head):
     assert [field(1, other) in reply[:20] for reply in replies].index(True) < 10
 
 
+def test_a_request_that_would_keep_the_store_busy_is_refused(cluster):
+    job = cluster.submit("true", "--hold")
+    assert cluster.submit("true", "--dependency=afterany" + f":{job}" * 5000)
+    for command in (("sbatch", "--wrap", "true", "--dependency=afterany" + f":{job}" * 5001),
+                    ("scontrol", "requeue", ",".join(str(each) for each in range(1, 5002)))):
+        assert "at most 5000 jobs" in cluster.refusal(*command)
+
+
+def test_a_standby_holds_its_port_and_agents_need_no_dns_to_come_back(network):
+    (network.directory / "shared").mkdir()
+    conf = ONE_NODE + f"SlurmctldHost=spare\nStateSaveLocation={network.directory}/shared\n"
+    login = network.start(conf, logins=["login"])
+    spare = network["spare"]
+    spare.await_log("controller", "standing by")
+    squat = "import socket; socket.create_server(('', 6817))"
+    assert "in use" in spare.refusal("/usr/bin/python3", "-c", squat, user="nobody")
+
+    spare.stop("controller")
+    network.hosts_file.write_text("127.0.0.1 localhost\n")
+    network["head"].stop("controller")
+    network["head"].start_controller()
+    assert login.complete("hostname") == "n1\n"
+
+
 def test_a_user_on_another_host_cannot_read_or_cancel_a_job(network):
     login = network.start(ONE_NODE, logins=["login"])
     job = login.start("echo secret", user="daemon")
