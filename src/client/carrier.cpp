@@ -137,7 +137,8 @@ std::vector<CarrierMessage> Carrier::hear() {
   int status = 0;
   waitpid(std::exchange(pid_, 0), &status, 0);
   if (status != 0)
-    messages.push_back({TunnelLost{"the process that reaches other hosts was killed"}});
+    messages.emplace_back().body.emplace<TunnelLost>().explanation =
+        "the process that reaches other hosts was killed";
   return messages;
 }
 

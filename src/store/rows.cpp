@@ -16,8 +16,7 @@ std::vector<std::string> digests_of(const Job& job) {
 std::string index_key(std::string name) {
   constexpr size_t kLongest = 2000;
   if (name.size() <= kLongest) return name;
-  Blob blob = make_blob(std::move(name));
-  return std::move(blob.digest);
+  return make_blob(name).digest;
 }
 
 Result<> put_job(Database& database, const Job& job) {
