@@ -36,7 +36,7 @@ Result<Verdict> read_gres_name(GresDraft& draft, std::string_view value) {
   draft.line.name = is_one_of(value, "gpu") ? "gpu" : value;
   if (!is_one_of(value, "mps shard")) return Verdict{};
   return Verdict{KeySupport::kUnsupported,
-                 "shares of GPUs are only counted, and a job that has some can open every GPU"};
+                 "shares of GPUs are only counted, and where GPUs are fenced off they are refused"};
 }
 
 Result<Verdict> read_gres_type(GresDraft& draft, std::string_view value) {

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/overloaded.h"
 #include "controller/alarms.h"
+#include "controller/gpu_layout.h"
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
@@ -202,6 +203,10 @@ bool Controller::has_more_to_schedule() const {
 bool Controller::is_administrator(UserId uid, const std::string& user_name) const {
   return state_->accounts.authority_of({user_name, state_->is_admin(uid)}) ==
          Authority::kAdministrator;
+}
+
+Result<> Controller::check_may_change_to(const ClusterConfig& next) const {
+  return check_held_gpus_stay(state_->inventory, next);
 }
 
 const std::vector<Partition>& Controller::partitions() const { return state_->config.partitions; }

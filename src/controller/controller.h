@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/result.h"
 #include "controller/events.h"
 
 namespace bulkhead {
@@ -25,6 +26,8 @@ class Controller {
   bool has_more_to_schedule() const;
   // For the requests that the server answers itself.
   bool is_administrator(UserId uid, const std::string& user_name) const;
+  // Fails if running jobs stand in the way of this configuration.
+  Result<> check_may_change_to(const ClusterConfig& next) const;
   // For job_submit.lua.
   const std::vector<Partition>& partitions() const;
   std::string default_account(const std::string& user) const;

@@ -31,6 +31,21 @@ void merge_repeats(std::vector<Counted>& list) {
   for (const auto& [kind, count] : totals) list.push_back({kind.first, kind.second, count});
 }
 
+// Which GPU a share is of is not known, so the fence would have to let it reach all or none.
+Decision<> check_gpu_shares(const DeviceSettings& devices, const Counted& wanted) {
+  const auto describes_gpus = [](const GresLine& line) {
+    return line.detects || (line.name == "gpu" && !line.files.empty());
+  };
+  if ((wanted.name != "mps" && wanted.name != "shard") || wanted.count == 0 || !devices.constrain ||
+      std::none_of(devices.lines.begin(), devices.lines.end(), describes_gpus))
+    return {};
+  return refuse(
+      "Invalid generic resource (gres) specification",
+      format("a job with '{}' cannot be kept from the GPUs of others; ask for a whole GPU, "
+             "or have the site allow it with ConstrainDevices=no in cgroup.conf",
+             wanted.name));
+}
+
 }  // namespace
 
 Decision<> check_lengths(JobSpec& spec) {
@@ -104,6 +119,7 @@ Decision<> check_names(const State& state, Resources& request) {
   merge_repeats(request.gres);
   merge_repeats(request.licenses);
   for (const Counted& wanted : request.gres) {
+    BH_TRY(check_gpu_shares(config.devices, wanted));
     const auto offers = [&](const NodeSpec& node) {
       return std::any_of(node.gres.begin(), node.gres.end(),
                          [&](const Counted& kind) { return kind.name == wanted.name; });

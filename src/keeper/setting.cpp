@@ -65,10 +65,7 @@ void plan_memory(const JobSetting& setting, CompartmentPlan& plan) {
 void plan_devices(const JobSetting& setting, CompartmentPlan& plan) {
   const NodeDevices& node = setting.start.devices;
   const NodeShare& share = setting.share();
-  // Which GPU a share is of is not known.
-  const auto is_part_of_gpu = [](const Counted& g) { return g.name == "mps" || g.name == "shard"; };
-  plan.fences_devices =
-      node.constrain && std::none_of(share.gres.begin(), share.gres.end(), is_part_of_gpu);
+  plan.fences_devices = node.constrain;
   if (plan.fences_devices) plan.hidden_devices = files_hidden_from(node, share.gpus);
   for (const uint32_t gpu : share.gpus) {
     if (gpu >= node.devices.size() || node.devices[gpu].uuid.empty()) return plan.gpu_uuids.clear();

@@ -221,10 +221,20 @@ Amounts Inventory::room_of(const NodeStock& node, const NodeShare& share, int64_
   const std::vector<Counted>& kinds = node.spec->gres;
   if (!share.gres.empty()) room.counted.resize(kinds.size());
   for (const Counted& held : share.gres) {
+    if (held.name == "gpu" && !share.gpus.empty()) continue;
     const auto kind = std::find_if(kinds.begin(), kinds.end(), [&](const Counted& each) {
       return each.name == held.name && each.type == held.type;
     });
     if (kind != kinds.end()) room.counted[kind - kinds.begin()] += static_cast<int64_t>(held.count);
+  }
+  // By position, as they are handed out: a restart may have brought other kinds.
+  uint64_t first = 0;
+  for (size_t i = 0; i < room.counted.size(); ++i) {
+    if (kinds[i].name != "gpu") continue;
+    const uint64_t end = first + kinds[i].count;
+    room.counted[i] += std::count_if(share.gpus.begin(), share.gpus.end(),
+                                     [&](uint32_t gpu) { return gpu >= first && gpu < end; });
+    first = end;
   }
   return room;
 }

@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include "base/format.h"
+#include "controller/gpu_layout.h"
 #include "sched/step_fit.h"
 #include "simulation.h"
 
@@ -66,6 +67,53 @@ TEST(Gpus, AStepTakesItsJobsByTypeAndByTotal) {
   EXPECT_EQ(gpu_layout(place({.tasks = 1, .gres = kAnyGpu, .gpus = 5})), "");
   EXPECT_EQ(place({.tasks = 1, .gres = {{"gpu", "small", 1}}}).at(0).gpus,
             std::vector<uint32_t>{1});
+}
+
+TEST(Gpus, OnlyThoseOfANodeWithoutGpuJobsMayChange) {
+  Simulation cluster(gpu_nodes());
+  const JobId job = cluster.submit({.gres = kAnyGpu, .required_nodes = {"b"}});
+  const auto may_change_to = [&](const ClusterConfig& next) {
+    return check_held_gpus_stay(cluster.state().inventory, next).has_value();
+  };
+  ClusterConfig next = gpu_nodes();
+  next.nodes[0].gres = kAnyGpu;
+  next.nodes[1].gres.push_back({"widget", "", 1});
+  next.devices.lines = {{.nodes = "a", .name = "gpu", .files = {"/dev/nvidia0"}}};
+  EXPECT_TRUE(may_change_to(next));
+  next.devices.lines[0].nodes.clear();
+  EXPECT_FALSE(may_change_to(next));
+  next.devices.lines.clear();
+  next.nodes[1].gres[0].type = "huge";
+  EXPECT_FALSE(may_change_to(next));
+  cluster.end_job(job);
+  EXPECT_TRUE(may_change_to(next));
+}
+
+TEST(Gpus, ARestartWithOtherKindsGivesOutOnlyThoseThatAreFree) {
+  Simulation before(gpu_nodes());
+  before.submit({.gres = {{"gpu", "", 3}}});
+  ClusterConfig config = gpu_nodes();
+  config.nodes[1].gres = {{"gpu", "old", 2}, {"gpu", "new", 2}};
+  Simulation after(config);
+  after.stored = before.stored;
+  after.running = before.running;
+  after.restart();
+  const Resources one{.gres = kAnyGpu, .required_nodes = {"b"}};
+  EXPECT_EQ(after.job(after.submit(one)).run->shares.at(0).gpus, std::vector<uint32_t>{3});
+  EXPECT_FALSE(after.job(after.submit(one)).run);
+}
+
+TEST(Gpus, SharesAreRefusedWhereGpusAreFencedOff) {
+  ClusterConfig config = gpu_nodes();
+  config.nodes[1].gres.push_back({"shard", "", 8});
+  const auto takes_one = [&] {
+    return Simulation(config).submit({.gres = {{"shard", "", 1}}}) != 0;
+  };
+  EXPECT_TRUE(takes_one());
+  config.devices.lines = {{.detects = true}};
+  EXPECT_FALSE(takes_one());
+  config.devices.constrain = false;
+  EXPECT_TRUE(takes_one());
 }
 
 TEST(Gpus, EveryJobGetsItsTotalByItsFirstEstimateAndNoneIsShared) {
