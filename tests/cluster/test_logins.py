@@ -125,6 +125,17 @@ def test_a_login_that_another_module_moves_comes_back(sshd, memory_cgroup, site)
     assert memory_cgroup.name not in sshd.run("ann", "cat /proc/self/cgroup")
 
 
+def test_modules_before_our_session_line_stay_out_of_the_jobs_files(sshd, site):
+    view = "echo ${TMPDIR-none} $(readlink /proc/self/ns/ipc /proc/self/ns/mnt)"
+    hook = site.directory / "hook"
+    hook.write_text(f"#!/bin/sh\n[ $PAM_TYPE = open_session ] || exit 0\n{view} >{site.work}/seen\n")
+    hook.chmod(0o755)
+    sshd.configure(before_session=f"session required pam_exec.so {hook}")
+    job = sshd.start_job("ann", script=view)
+    assert sshd.run("ann", view) == site.output(job)
+    assert site.read("seen") == site.run("env", "-u", "TMPDIR", "sh", "-c", view)
+
+
 def test_the_newest_job_that_runs_is_joined_also_after_the_agents_restart(sshd, site):
     older, newer = sshd.start_job("ann"), sshd.start_job("ann", script=SLEEPER)
     site.kill_daemons("agent-n1")
