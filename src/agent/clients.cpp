@@ -22,6 +22,9 @@ constexpr size_t kBytesPerMicrosecond = 200;
 constexpr size_t kLongestReplyBacklog = size_t{1} << 20;
 // Of requests that never end, and replies that are never read.
 constexpr size_t kMostHeldPerUser = size_t{256} << 20;
+// Of requests that wait for their turn. A descriptor counts as so many bytes.
+constexpr size_t kMostDelayedPerUser = size_t{64} << 20;
+constexpr size_t kDescriptorWeight = size_t{256} << 10;
 constexpr size_t kHarmlessClients = 16;
 constexpr std::chrono::milliseconds kSheddingInterval(200);
 
@@ -46,6 +49,8 @@ std::chrono::microseconds cost_of(const std::optional<FromClient>& message, size
 }
 
 }  // namespace
+
+size_t Clients::Received::weight() const { return bytes + descriptors.size() * kDescriptorWeight; }
 
 // A keeper may still answer a request that it got from the agent before this one.
 Clients::Clients(EventLoop& loop, Hooks hooks)
@@ -78,6 +83,7 @@ void Clients::drop(Client* client) {
     requests_.erase(request.id);
     if (with_controller_.erase(request.id) > 0) hooks_.to_controller(ClientGone{request.id});
   }
+  end_delay(client);
   allowances_.return_connection(client->peer.uid);
   clients_.erase(client);
 }
@@ -109,24 +115,44 @@ void Clients::receive(Client* client, Frame frame) {
                          client->link.unsent_bytes() < kLongestReplyBacklog;
   if (!is_alone && !joins_run) return drop(client);
   client->only_submits = submits;
+  // Before it is booked, or each new try would put the user's turn further off.
+  if (delayed_bytes_[client->peer.uid] + received.weight() > kMostDelayedPerUser) {
+    return refuse(open_request(client, 0), RefusalKind::kUnavailable,
+                  "Too many of your requests wait for their turn on this host");
+  }
   const Instant now = SteadyClock::now();
   const Instant turn =
       allowances_.book(client->peer.uid, cost_of(received.message, received.bytes), now);
   if (turn <= now) return serve(client, std::move(received));
+  delay(client, std::move(received), std::chrono::ceil<std::chrono::milliseconds>(turn - now));
+}
+
+void Clients::delay(Client* client, Received received, std::chrono::milliseconds pause) {
+  client->delayed_bytes = received.weight();
+  delayed_bytes_[client->peer.uid] += client->delayed_bytes;
   client->link.pause_reading();
   client->delay.emplace(loop_).after(
-      std::chrono::ceil<std::chrono::milliseconds>(turn - now),
-      [this, client, held = std::make_shared<Received>(std::move(received))] {
+      pause, [this, client, held = std::make_shared<Received>(std::move(received))] {
+        end_delay(client);
         client->link.resume_reading();
         serve(client, std::move(*held));
       });
 }
 
-void Clients::serve(Client* client, Received received) {
+void Clients::end_delay(Client* client) {
+  delayed_bytes_[client->peer.uid] -= std::exchange(client->delayed_bytes, 0);
+}
+
+uint64_t Clients::open_request(Client* client, size_t bytes) {
   const uint64_t id = ++last_request_;
   requests_[id] = client;
-  client->open.push_back({id, received.bytes});
-  client->open_bytes += received.bytes;
+  client->open.push_back({id, bytes});
+  client->open_bytes += bytes;
+  return id;
+}
+
+void Clients::serve(Client* client, Received received) {
+  const uint64_t id = open_request(client, received.bytes);
   const Peer& peer = client->peer;
   if (geteuid() != 0 && peer.uid != geteuid()) {
     const Reply refusal =

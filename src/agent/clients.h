@@ -2,6 +2,7 @@
 // user has an allowance, so none can fill the agent's memory or keep it to itself.
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <map>
@@ -50,6 +51,7 @@ class Clients {
     size_t open_bytes = 0;
     bool only_submits = false;
     std::optional<Timer> delay;
+    size_t delayed_bytes = 0;
     std::unique_ptr<Link> other_agent;
     std::optional<Passage> passage;
   };
@@ -58,6 +60,9 @@ class Clients {
     std::optional<FromClient> message;
     std::vector<Fd> descriptors;
     size_t bytes = 0;
+
+    // What it takes to keep it, in bytes.
+    size_t weight() const;
   };
 
   struct KeeperErrand {
@@ -67,6 +72,9 @@ class Clients {
   };
 
   void receive(Client* client, Frame frame);
+  void delay(Client* client, Received received, std::chrono::milliseconds pause);
+  void end_delay(Client* client);
+  uint64_t open_request(Client* client, size_t bytes);
   void serve(Client* client, Received received);
   void ask_keeper(uint64_t id, const KeeperErrand& errand, const ToKeeper& question,
                   std::vector<Fd> descriptors);
@@ -82,6 +90,7 @@ class Clients {
   std::map<uint64_t, Client*> requests_;
   std::map<uint64_t, KeeperErrand> with_keepers_;  // also those whose commands have left
   std::set<uint64_t> with_controller_;
+  std::map<UserId, size_t> delayed_bytes_;
   Timer shedding_;
   bool shedding_is_due_ = false;
   uint64_t last_request_;

@@ -17,12 +17,14 @@ void Neighbours::connect(const std::string& node, Network::Handler handler) {
   }
   Place& place = places_[node];
   place.waiting.push_back(std::move(handler));
-  if (place.waiting.size() > 1) return;
-  if (place.is_certain || !ask_({node})) serve_waiting(node, nobody_to_ask(node));
+  if (!place.is_certain && !place.is_asked_for) place.is_asked_for = ask_({node});
+  // A doubtful address is tried at once, since the controller may be frozen.
+  if (place.endpoint || !place.is_asked_for) serve_waiting(node, nobody_to_ask(node));
 }
 
 void Neighbours::learn(const AgentFound& found) {
   Place& place = places_[found.node];
+  place.is_asked_for = false;
   place.endpoint = found.endpoint;
   place.is_certain = found.endpoint.has_value();
   serve_waiting(found.node, {format("the cluster has no node '{}'", found.node), ENOENT});
@@ -30,6 +32,7 @@ void Neighbours::learn(const AgentFound& found) {
 
 void Neighbours::controller_is_gone() {
   for (auto next = places_.begin(); next != places_.end();) {
+    next->second.is_asked_for = false;
     const std::string node = (next++)->first;
     serve_waiting(node, nobody_to_ask(node));
   }
@@ -50,14 +53,14 @@ void Neighbours::serve_waiting(const std::string& node, const Error& if_unknown)
   const std::string name = format("node {} at {}", node, to_string(*place.endpoint));
   for (Network::Handler& handler : waiting) {
     const auto dial = dials_.emplace(dials_.end());
-    dial->emplace(*network_, *place.endpoint,
-                  [this, dial, node, name,
-                   handler = std::move(handler)](Result<std::unique_ptr<Link>> link) {
-                    dials_.erase(dial);
-                    if (link) return handler(std::move(link));
-                    if (places_.contains(node)) places_[node].is_certain = false;
-                    handler(fail("{}: {}", name, link.error().message));
-                  });
+    dial->emplace(
+        *network_, *place.endpoint,
+        [this, dial, node, name, handler = std::move(handler)](Result<std::unique_ptr<Link>> link) {
+          dials_.erase(dial);
+          if (link) return handler(std::move(link));
+          if (places_.contains(node)) places_[node].is_certain = false;
+          handler(fail("{}: {}", name, link.error().message));
+        });
   }
 }
 

@@ -26,13 +26,14 @@ class Neighbours {
   void use(Network& network) { network_ = &network; }
   void learn(const AgentFound& found);
   void controller_is_gone();
-  // The configuration may have changed. What is known still serves while no controller answers.
+  // The configuration may have changed. What is known still serves until the controller answers.
   void doubt_all();
 
  private:
   struct Place {
     std::optional<Endpoint> endpoint;
     bool is_certain = false;
+    bool is_asked_for = false;
     std::vector<Network::Handler> waiting;
   };
 

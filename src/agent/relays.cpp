@@ -8,12 +8,15 @@
 
 #include "base/files.h"
 #include "wire/codec.h"
+#include "wire/spool_entry.h"
 #include "wire/unix_socket.h"
 
 namespace bulkhead {
 namespace {
 
 constexpr size_t kMostRelaysPerUser = 1024;
+// For a launch that is still on its way, or an administrator's look at another's job.
+constexpr size_t kMostRelaysWithoutJob = 8;
 constexpr size_t kLongestTunnelId = 32;
 constexpr uint32_t kLongestPatienceSeconds = 24 * 3600;
 constexpr std::chrono::seconds kGuestPatience(60);
@@ -25,6 +28,15 @@ bool is_tunnel_id(const std::string& id) {
 
 bool nobody_listens(const Error& error) {
   return error.system_code == ENOENT || error.system_code == ECONNREFUSED;
+}
+
+bool owns_an_attempt(UserId uid, const std::string& spool) {
+  const std::vector<std::string> names = list_directory(spool);
+  return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+    if (!parse_attempt_name(name)) return false;
+    const SpoolEntry entry = read_spool_entry(format("{}/{}", spool, name));
+    return !entry.exit_record && entry.footprint && entry.footprint->owner == uid;
+  });
 }
 
 }  // namespace
@@ -78,7 +90,9 @@ void Relays::greet(std::list<Guest>::iterator guest, const Frame& frame) {
 }
 
 Decision<Fd> Relays::reach_relay(const TunnelFor& tunnel, const std::string& address) {
-  if (tunnel.node != node_) return refuse(format("node {} answers at its address", node_));
+  // The other agent may have dialled an address that has just changed.
+  if (tunnel.node != node_)
+    return refuse(format("node {} answers at its address", node_), "", RefusalKind::kUnavailable);
   if (!is_tunnel_id(tunnel.request.id)) return refuse("The agent cannot read this request");
   // With the user in its name, nobody can take over another's tunnel.
   const std::string path = format("{}/{}-{}", directory(), tunnel.uid, tunnel.request.id);
@@ -101,8 +115,11 @@ Result<Fd> Relays::start_relay(const TunnelFor& tunnel, const std::string& path,
   const std::vector<std::string> running = list_directory(directory());
   const std::string prefix = format("{}-", tunnel.uid);
   const auto is_users = [&](const std::string& name) { return name.starts_with(prefix); };
-  if (std::count_if(running.begin(), running.end(), is_users) >= int64_t{kMostRelaysPerUser})
-    return fail("{} of your commands on other hosts use it already", kMostRelaysPerUser);
+  const size_t held = std::count_if(running.begin(), running.end(), is_users);
+  if (held >= kMostRelaysPerUser)
+    return fail("{} of your commands on other hosts use it already", held);
+  if (held >= kMostRelaysWithoutJob && !owns_an_attempt(tunnel.uid, paths_.spool(node_)))
+    return fail("you have no job there, and {} of your commands use it already", held);
   const uint32_t asked = std::min(tunnel.request.patience_seconds, kLongestPatienceSeconds);
   BH_LET(Fd listener, listen_at(path, 0600));
   BH_LET(Fd relay, connect_to(path));
