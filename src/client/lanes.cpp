@@ -73,7 +73,9 @@ void Lanes::write_to(Lane& lane) {
   }
 }
 
-void Lanes::tell(Channel& line) {
+bool Lanes::tell(Channel& line) {
+  // The window alone is no bound: a peer can send receipts for what it has never read.
+  if (line.unsent_bytes() > std::max(window_, kLargestPiece)) return false;
   for (uint32_t index = 0; index < lanes_.size(); ++index) {
     Lane& lane = lanes_[index];
     const uint64_t written = lane.incoming.begin();
@@ -90,6 +92,7 @@ void Lanes::tell(Channel& line) {
           encode(TunnelMessage{LaneBytes{index, offset, std::string(piece), lane.end_is_sent}}));
     }
   }
+  return true;
 }
 
 void Lanes::rewind() {

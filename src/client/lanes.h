@@ -23,8 +23,9 @@ class Lanes {
   void add(Fd descriptor, bool is_read, bool is_written);
   void watch(PollSet& set);
 
-  // Queues what the other end has yet to be told.
-  void tell(Channel& line);
+  // Queues what the other end has yet to be told. False if the line is too full for that: call it
+  // again when the line can be written.
+  bool tell(Channel& line);
   // For a new connection: the other end may have missed anything that it has not acknowledged.
   void rewind();
   // Takes LaneBytes and LaneReceipts. False if one breaks the rules.

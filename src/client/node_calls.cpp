@@ -13,6 +13,7 @@ namespace bulkhead {
 namespace {
 
 constexpr size_t kManyCalls = 16;
+constexpr std::chrono::seconds kInterruptedPatience(3);
 
 // A node of a step takes a dozen, and the usual soft limit is 1024.
 void allow_many_descriptors() {
@@ -79,8 +80,9 @@ Instant NodeCalls::watch(PollSet& set) {
     if (!call.local) continue;
     // An agent cannot tell an attempt that is over from one that has yet to arrive.
     if (call.local->is_put_off() && job_->news().end) call.local->conclude(*job_->news().end);
-    any_is_put_off |= call.local->is_put_off();
     due = std::min(due, call.local->watch(set));
+    // Only now, so that nothing of an answered call is in the set: its owner may destroy this.
+    any_is_put_off |= call.local->is_put_off();
     if (!call.local->reply()) continue;
     call.reply = std::move(call.local->reply());
     call.local.reset();
@@ -111,26 +113,32 @@ void NodeCalls::refuse_carried(const std::string& why) {
 }
 
 // False, without a wait, once all are answered.
-bool NodeCalls::wait_once() {
-  PollSet set;
+bool NodeCalls::wait_once(PollSet set, Instant latest) {
   const Instant due = watch(set);
   if (std::all_of(calls_.begin(), calls_.end(), [](const Call& call) { return bool(call.reply); }))
     return false;
-  set.wait(due);
+  set.wait(std::min(due, latest));
   return true;
 }
 
 void NodeCalls::await_replies() {
-  while (wait_once()) {
+  while (wait_once({}, kNever)) {
   }
 }
 
-std::optional<Unchanged> NodeCalls::await_consent() {
+std::optional<Unchanged> NodeCalls::await_consent(int interrupt) {
+  Instant give_up = kNever;
   for (bool waits = true; waits;) {
-    waits = wait_once();
+    const bool is_late = SteadyClock::now() >= give_up;
+    PollSet set;
+    if (give_up == kNever)
+      set.add(interrupt, POLLIN, [&] { give_up = SteadyClock::now() + kInterruptedPatience; });
+    waits = wait_once(std::move(set), give_up);
     for (size_t call = 0; call < calls_.size(); ++call) {
-      if (const Refusal* refused = refusal(call))
-        return Unchanged{calls_[call].asked.node, *refused};
+      const std::string& node = calls_[call].asked.node;
+      if (const Refusal* refused = refusal(call)) return Unchanged{node, *refused};
+      if (is_late && !reply(call))
+        return Unchanged{node, {.message = "Interrupted while waiting for the node"}};
     }
   }
   return std::nullopt;

@@ -32,8 +32,8 @@ class NodeCalls {
   // To be called for as long as the descriptors are in use. Returns when to call it again.
   Instant watch(PollSet& set);
   void await_replies();
-  // The same, but only until one is refused.
-  std::optional<Unchanged> await_consent();
+  // The same, but only until one is refused, or for a few seconds after `interrupt` is readable.
+  std::optional<Unchanged> await_consent(int interrupt = -1);
   const std::optional<Reply>& reply(size_t call) const { return calls_[call].reply; }
   // Null if there is no reply yet, or a good one.
   const Refusal* refusal(size_t call) const;
@@ -58,7 +58,7 @@ class NodeCalls {
 
   void hear_carrier();
   void refuse_carried(const std::string& why);
-  bool wait_once();
+  bool wait_once(PollSet set, Instant latest);
 
   AttemptId attempt_;
   std::deque<Call> calls_;

@@ -17,6 +17,7 @@ constexpr std::chrono::milliseconds kFirstTunnelPause(10);
 constexpr std::chrono::milliseconds kLongestTunnelPause(1000);
 constexpr std::chrono::seconds kOutOfReachAfter(1);
 constexpr std::chrono::seconds kHurriedPatience(10);
+constexpr std::chrono::seconds kLeastGreetingTime(10);
 
 // The descriptor is the one that a keeper on this host would get.
 LaneShape shape_of(const Fd& descriptor) {
@@ -49,18 +50,31 @@ Tunnel::Tunnel(const StatePaths& paths, Channel& command, RemoteCall call, uint3
 }
 
 Instant Tunnel::watch(PollSet& set) {
+  if (SteadyClock::now() >= greeting_due()) {
+    hear();  // this process may have been stopped while the greeting came
+    if (line_ && !is_greeted_)
+      lose_line({RefusalKind::kUnavailable, "no answer came through this host's agent"});
+  }
   if (needs_node_ && !request_ && !is_abandoned_ && lanes_.has_received_all()) hang_up();
   if (needs_node_ && !line_ && SteadyClock::now() >= next_try_) connect();
   if (is_over()) return kNever;
   lanes_.watch(set);
   if (!line_) return needs_node_ ? next_try_ : kNever;
-  if (is_greeted_) {
-    lanes_.tell(*line_);
-    if (std::exchange(wind_up_is_due_, false)) line_->queue(encode(TunnelMessage{WindUp{}}));
-  }
-  const bool has_more = line_->flush() && line_->unsent_bytes() > 0;
+  const bool has_told = !is_greeted_ || lanes_.tell(*line_);
+  if (is_greeted_ && std::exchange(wind_up_is_due_, false))
+    line_->queue(encode(TunnelMessage{WindUp{}}));
+  const bool has_more = line_->flush() && (!has_told || line_->unsent_bytes() > 0);
   set.add(line_->fd(), POLLIN | (has_more ? POLLOUT : 0), [this] { hear(); });
-  return kNever;
+  return greeting_due();
+}
+
+std::chrono::seconds Tunnel::patience() const {
+  return hurries_ ? std::min(patience_, kHurriedPatience) : patience_;
+}
+
+// Never before the patience is used up: closing a line may dismiss the relay, so no try can follow.
+Instant Tunnel::greeting_due() const {
+  return line_ && !is_greeted_ ? tried_at_ + std::max(patience(), kLeastGreetingTime) : kNever;
 }
 
 bool Tunnel::is_out_of_reach() const {
@@ -74,6 +88,7 @@ void Tunnel::abandon() {
 }
 
 void Tunnel::connect() {
+  tried_at_ = SteadyClock::now();
   auto socket = connect_to_agent(paths_, paths_.client_socket());
   if (!socket) return lose_line(socket.error());
   line_.emplace(std::move(*socket)).queue(encode(FromClient{.body = opening_, .node = node_}));
@@ -122,7 +137,7 @@ void Tunnel::lose_line(const Refusal& why) {
   if (why.kind != RefusalKind::kUnavailable) return give_up(why);
   if (std::exchange(is_greeted_, false)) lost_since_ = now;
   const auto lost_for = std::chrono::duration_cast<std::chrono::seconds>(now - lost_since_);
-  if (lost_for >= (hurries_ ? std::min(patience_, kHurriedPatience) : patience_)) {
+  if (lost_for >= patience()) {
     return give_up(
         {RefusalKind::kUnavailable, format("no contact for {} seconds: {}", lost_for.count(),
                                            why.detail.empty() ? why.message : why.detail)});

@@ -35,6 +35,8 @@ class Tunnel {
   void abandon();
 
  private:
+  std::chrono::seconds patience() const;
+  Instant greeting_due() const;
   void connect();
   void hear();
   void greet(const RelayHello& hello);
@@ -55,6 +57,7 @@ class Tunnel {
   std::optional<Channel> line_;
   bool is_greeted_ = false;  // on this line
   Instant lost_since_ = SteadyClock::now();
+  Instant tried_at_;
   Instant next_try_;
   std::chrono::milliseconds pause_{0};
   std::chrono::seconds patience_;

@@ -53,8 +53,8 @@ class Relay {
   void watch_line(PollSet& set) {
     if (reply_ && !std::exchange(reply_is_sent_, true))
       line_->queue(encode(TunnelMessage{TunnelReply{*reply_}}));
-    lanes_.tell(*line_);
-    const bool has_more = line_->flush() && line_->unsent_bytes() > 0;
+    const bool has_told = lanes_.tell(*line_);
+    const bool has_more = line_->flush() && (!has_told || line_->unsent_bytes() > 0);
     set.add(line_->fd(), POLLIN | (has_more ? POLLOUT : 0), [this] { hear(); });
   }
 

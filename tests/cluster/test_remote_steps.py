@@ -264,3 +264,15 @@ def test_srun_does_not_wait_out_a_node_that_is_taken_down(hosts):
     login.run("scontrol", "update", "NodeName=n1", "State=DOWN", "Reason=dead")
     errors = srun.communicate(timeout=PATIENCE)[1]
     assert srun.returncode == 1 and "lost node n1: no contact for" in errors and "Node failure on n1" in errors
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_a_launch_that_waits_for_a_node(hosts, how):
+    login, n1, _ = hosts
+    job = login.start("true", "-wn1")
+    n1.daemons["agent"].send_signal(signal.SIGSTOP)
+    srun = login.spawn("srun", f"--jobid={job}", "true", env={"BULKHEAD_RETRY_SECONDS": "80000"})
+    wait_for(lambda: processes_named(login, "bulkhead-carry"), "the launch to begin")
+    srun.send_signal(how)
+    errors = srun.communicate(timeout=PATIENCE)[1]
+    assert srun.returncode == 1 and "failed on node n1: Interrupted" in errors

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/hostlist.h"
@@ -13,6 +15,7 @@
 #include "cli/run/running_job.h"
 #include "cli/run/step_monitor.h"
 #include "cli/run/terminal.h"
+#include "cli/submit/allocation.h"
 #include "cli/submit/context.h"
 #include "cli/submit/mpi_choice.h"
 #include "model/distribution.h"
@@ -134,6 +137,23 @@ Result<> run_srun_script(std::string_view kind, const std::string& path, const J
   return fail("srun {} failed rc = {}", kind, shell_status_of(end.wait_status));
 }
 
+// A signal is left for the monitor to pass on, unless a node keeps the launch waiting.
+Result<> start_on_nodes(const Session& session, const Step& step, StepStreams& streams) {
+  BH_LET(const Fd endings, open_signal_queue(without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT})));
+  RawTerminal::let_keys_signal(true);
+  const auto refused = streams.start_nodes(session, endings.get());
+  RawTerminal::let_keys_signal(false);
+  if (!refused) return {};
+  RawTerminal::restore();
+  // The step has yet to be withdrawn, and a further signal may cut that short.
+  while (take_signal(endings.get())) {
+  }
+  unblock_signals();
+  if (!refused->refusal.detail.empty()) print_error("{}", refused->refusal.detail);
+  return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
+              refused->subject, refused->refusal.message);
+}
+
 // If this fails half-way, closing the control sockets ends what has started.
 Result<int> run_tasks(Session& session, const JobOptions& options, const StepGranted& granted) {
   const Step& step = granted.step;
@@ -164,12 +184,7 @@ Result<int> run_tasks(Session& session, const JobOptions& options, const StepGra
     BH_LET(Fd control, streams.add_node(node, tasks[i], request));
     monitor.add_node(node, std::move(control));
   }
-  if (const auto refused = streams.start_nodes(session)) {
-    RawTerminal::restore();
-    if (!refused->refusal.detail.empty()) print_error("{}", refused->refusal.detail);
-    return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
-                refused->subject, refused->refusal.message);
-  }
+  BH_TRY(start_on_nodes(session, step, streams));
   MpiCoordinator mpi(tasks, options.step.kill_on_bad_exit == false);
   return monitor.run(streams, mpi);
 }

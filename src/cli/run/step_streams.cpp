@@ -112,9 +112,9 @@ Result<Fd> StepStreams::add_node(const std::string& node, const std::vector<uint
   return std::move(control.first);
 }
 
-std::optional<Unchanged> StepStreams::start_nodes(const Session& session) {
+std::optional<Unchanged> StepStreams::start_nodes(const Session& session, int interrupt) {
   calls_.start(session);
-  return calls_.await_consent();
+  return calls_.await_consent(interrupt);
 }
 
 void StepStreams::hurry() {

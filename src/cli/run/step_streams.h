@@ -27,7 +27,7 @@ class StepStreams {
   Result<Fd> add_node(const std::string& node, const std::vector<uint32_t>& tasks,
                       const AttachStep& request);
   // Asks all nodes at once. Returns one that refuses, if any does.
-  std::optional<Unchanged> start_nodes(const Session& session);
+  std::optional<Unchanged> start_nodes(const Session& session, int interrupt);
   // An sattach wants the output of this node, counted in the order of add_node().
   void add_viewer(size_t node, Fd socket) { audiences_[node].add(std::move(socket)); }
   void dismiss_viewers();

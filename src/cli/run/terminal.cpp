@@ -51,9 +51,10 @@ std::string take_finished_lines() {
   return lines;
 }
 
-void make_raw() {
+void make_raw(bool keys_signal = false) {
   termios raw = ordinary_modes;
   cfmakeraw(&raw);
+  if (keys_signal) raw.c_lflag |= ordinary_modes.c_lflag & ISIG;
   is_raw = 1;
   tcsetattr(STDIN_FILENO, TCSANOW, &raw);
 }
@@ -83,6 +84,10 @@ RawTerminal::RawTerminal() {
 }
 
 RawTerminal::~RawTerminal() { restore(); }
+
+void RawTerminal::let_keys_signal(bool may_signal) {
+  if (is_raw != 0) make_raw(may_signal);
+}
 
 void RawTerminal::pause() {
   restore();

@@ -24,6 +24,8 @@ class RawTerminal {
   // What was typed before it became raw.
   const std::string& typed_ahead() const { return typed_ahead_; }
 
+  // While no task is there to take it, Ctrl-C must be a signal for this process.
+  static void let_keys_signal(bool may_signal);
   // For SIGTSTP: gives the terminal back, and stops this process until the shell continues it.
   static void pause();
   static void restore();

@@ -122,6 +122,25 @@ TEST(Lanes, AStalledReaderStopsTheWriter) {
   EXPECT_LE(accepted, 2 * pipe_size + kWindow);
 }
 
+TEST(Lanes, ReceiptsFromAPeerThatNeverReadsFillNoQueue) {
+  Pipe pipe = make_pipe().value();
+  set_nonblocking(pipe.write_end.get());
+  Lanes lanes(kWindow);
+  lanes.add(std::move(pipe.read_end), true, false);
+  Channel line{Fd()};
+  const std::string block(4096, 'x');
+  for (uint64_t round = 1; round <= 100; ++round) {
+    ASSERT_EQ(write(pipe.write_end.get(), block.data(), block.size()), 4096);
+    PollSet set;
+    lanes.watch(set);
+    set.wait();
+    lanes.tell(line);
+    ASSERT_TRUE(lanes.hear({LaneReceipt{0, round * block.size()}}));
+  }
+  EXPECT_FALSE(lanes.tell(line));
+  EXPECT_LT(line.unsent_bytes(), 20 * block.size());
+}
+
 TEST(Lanes, AReaderThatLeavesClosesTheWritersPipe) {
   OneWay way;
   way.output.reset();
