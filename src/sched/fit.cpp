@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-
 namespace bulkhead {
 namespace {
 
@@ -25,11 +24,12 @@ class Search {
         request_(demand.request()),
         nodes_(demand.inventory->nodes()),
         range_(node_range(demand)),
- total_gpus_(demand.gpus.total),
+        total_gpus_(demand.gpus.total),
         least_loaded_first_(demand.partition->spec->least_loaded_first ||
                             demand.inventory->config().least_loaded_first) {
     // A range of nodes is a wish for as many as can be had.
-    const bool wants_most = (request_.tasks == 0 && total_gpus_ == 0) || request_.spread || request_.max_nodes != 0;
+    const bool wants_most =
+        (request_.tasks == 0 && total_gpus_ == 0) || request_.spread || request_.max_nodes != 0;
     wanted_nodes_ = wants_most ? range_.most : range_.least;
     even_share_ = std::max(1U, (request_.tasks + wanted_nodes_ - 1) / std::max(1U, wanted_nodes_));
     if (total_gpus_ != 0) even_gpus_ = (total_gpus_ - 1) / std::max(1U, wanted_nodes_) + 1;
@@ -46,7 +46,8 @@ class Search {
     Claims claims;
     for (size_t i = 0; i < chosen_.size(); ++i) {
       const NodeIndex node = chosen_[i].node;
-      claims.push_back(offer_of(node).claim(counts[i], gpus.empty() ? 0 : gpus[i], *outlook_.room_of(node)));
+      claims.push_back(
+          offer_of(node).claim(counts[i], gpus.empty() ? 0 : gpus[i], *outlook_.room_of(node)));
     }
     return claims;
   }
@@ -152,7 +153,8 @@ class Search {
 
   // How near it comes to an even share of the GPUs, and then of the tasks.
   uint64_t merit_of(const Candidate& candidate) const {
-    return uint64_t{std::min(candidate.gpus, even_gpus_)} << 32 | std::min(candidate.capacity, even_share_);
+    return uint64_t{std::min(candidate.gpus, even_gpus_)} << 32 |
+           std::min(candidate.capacity, even_share_);
   }
 
   // The required nodes, and then as few as will hold the tasks.
@@ -277,7 +279,8 @@ NodeRange node_range(const Demand& demand) {
     least = std::max(least, count.on_own_nodes ? apart += count.nodes : count.nodes);
   }
   uint32_t most = std::max(least, request.max_nodes);
-  if (request.min_nodes == 0 && request.max_nodes == 0) most = std::max({least, request.tasks, demand.gpus.total});
+  if (request.min_nodes == 0 && request.max_nodes == 0)
+    most = std::max({least, request.tasks, demand.gpus.total});
   if (request.tasks != 0) most = std::min(most, request.tasks);
   return {least, std::min({most, partition.max_nodes.value_or(most), demand.gpus.most_nodes})};
 }

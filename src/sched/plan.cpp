@@ -45,7 +45,8 @@ class StartBound {
   StartBound(const Demand& demand, NodeRange range, Sums needed)
       : needed_(needed), least_share_((needed.tasks + range.most - 1) / std::max(1U, range.most)) {
     const Resources& request = demand.request();
-    any_nodes_do_ = request.required_nodes.empty() && demand.constraint.counts.empty() && needed.gpus == 0;
+    any_nodes_do_ =
+        request.required_nodes.empty() && demand.constraint.counts.empty() && needed.gpus == 0;
     several_may_do_ = !request.contiguous && demand.constraint.alternatives.size() == 1;
   }
 
@@ -189,13 +190,16 @@ bool Plan::is_full_until(const Demand& demand, NodeIndex node, UnixTime time, Un
       first_end = std::min(first_end, end_of(*tenant.tenure, now));
     inventory_.spend(stock.tenants.size());
   }
-  return first_end > time && (stock.free.cpu_slots <= 0 ||
-                              NodeOffer(demand, node, stock.usable).capacity(stock.free).tasks == 0);
+  return first_end > time &&
+         (stock.free.cpu_slots <= 0 ||
+          NodeOffer(demand, node, stock.usable).capacity(stock.free).tasks == 0);
 }
 
-// For each time of starting, how many tasks or GPUs the job could have on the node. Empty if it never has any.
+// For each time of starting, how many tasks or GPUs the job could have on the node. Empty if it
+// never has any.
 std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node,
-                                            uint32_t Capacity::*measure, UnixTime not_before, Length length, UnixTime now) {
+                                            uint32_t Capacity::*measure, UnixTime not_before,
+                                            Length length, UnixTime now) {
   const NodeStock& stock = inventory_.nodes()[node];
   const NodeOffer offer(demand, node, stock.usable);
   const auto& alternatives = demand.constraint.alternatives;
@@ -208,7 +212,8 @@ std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node
     return {};
   }
   const Timeline& timeline = timeline_of(node, now);
-  const uint32_t enough = measure == &Capacity::gpus ? demand.gpus.total : std::max(1U, demand.request().tasks);
+  const uint32_t enough =
+      measure == &Capacity::gpus ? demand.gpus.total : std::max(1U, demand.request().tasks);
   std::vector<Level> levels;
   for (size_t i = timeline.step_at(not_before); i < timeline.steps().size(); ++i) {
     const Timeline::Step& step = timeline.steps()[i];
@@ -234,9 +239,11 @@ std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_befo
   inventory_.spend(demand.partition->nodes.size() / 4);
   for (const NodeIndex node : demand.partition->nodes) {
     if (is_full_until(demand, node, bound.time(), now)) continue;
-    const std::vector<Level> levels = capacity_over_time(demand, node, &Capacity::tasks, not_before, length, now);
+    const std::vector<Level> levels =
+        capacity_over_time(demand, node, &Capacity::tasks, not_before, length, now);
     if (needed.gpus != 0) {
-      add_gpu_changes(capacity_over_time(demand, node, &Capacity::gpus, not_before, length, now), changes);
+      add_gpu_changes(capacity_over_time(demand, node, &Capacity::gpus, not_before, length, now),
+                      changes);
     }
     int64_t before = 0;
     for (const Level& level : levels) {
@@ -260,7 +267,7 @@ std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_befo
   for (size_t i = 0; i < changes.size(); ++i) {
     sums.nodes += changes[i].nodes;
     sums.tasks += changes[i].tasks;
- sums.gpus += changes[i].gpus;
+    sums.gpus += changes[i].gpus;
     const UnixTime start = changes[i].time;
     const bool is_last = i + 1 == changes.size();
     if (!is_last && changes[i + 1].time == start) continue;

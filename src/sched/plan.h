@@ -63,7 +63,8 @@ class Plan {
   const Amounts* room_now(const Demand& demand, NodeIndex node, UnixTime now, Length length,
                           Amounts& scratch) const;
   bool is_full_until(const Demand& demand, NodeIndex node, UnixTime time, UnixTime now);
-  std::vector<Level> capacity_over_time(const Demand& demand, NodeIndex node, uint32_t Capacity::*measure, UnixTime not_before,
+  std::vector<Level> capacity_over_time(const Demand& demand, NodeIndex node,
+                                        uint32_t Capacity::*measure, UnixTime not_before,
                                         Length length, UnixTime now);
   std::optional<Slot> earliest_nodes(const Demand& demand, UnixTime not_before, Length length,
                                      UnixTime now);

@@ -61,7 +61,7 @@ class StepFitter {
   StepFitter(const Job& job, const CreateStep& request)
       : job_(job),
         asked_(request.resources),
- gpus_(asked_),
+        gpus_(asked_),
         cpus_per_task_(step_cpus_per_task(job, request)),
         exact_(!request.layout.whole &&
                (request.exact || asked_.exclusive || asked_.cpus_per_task != 0)),
@@ -189,7 +189,8 @@ std::vector<uint32_t> count_tasks(uint32_t tasks, const std::vector<Room>& rooms
 }
 
 // Keeps the first `required`, and then those with the most GPUs to give, in their order.
-void keep_richest(std::vector<Room>& rooms, size_t required, size_t most, const StepFitter& fitter) {
+void keep_richest(std::vector<Room>& rooms, size_t required, size_t most,
+                  const StepFitter& fitter) {
   if (rooms.size() <= most) return;
   std::vector<std::pair<int64_t, size_t>> ranks;
   for (size_t i = 0; i < rooms.size(); ++i)
@@ -254,7 +255,8 @@ std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep&
   uint32_t tasks =
       asked.tasks != 0 ? asked.tasks : rooms.size() * std::max(1U, asked.tasks_per_node);
   if (!request.layout.hosts.empty()) tasks = request.layout.hosts.size();
-  const std::vector<uint32_t> counts = count_tasks(tasks, rooms, capacities, request, fitter.gpus().task_group());
+  const std::vector<uint32_t> counts =
+      count_tasks(tasks, rooms, capacities, request, fitter.gpus().task_group());
   const auto gpus = deal_gpus(rooms, counts, fitter);
   if (!gpus) return std::nullopt;
   std::vector<NodeShare> shares;

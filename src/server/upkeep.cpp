@@ -46,6 +46,7 @@ Result<Server::Settings> Server::read_settings() const {
 Result<> Server::check_may_change_to(const Settings& next) const {
   BH_TRY(check_same_store(next));
   BH_TRY(check_same_doors(settings_.cluster->membership, next.cluster->membership, source_.path));
+  BH_TRY(controller_->check_may_change_to(*next.cluster));
   const std::string relay = paths_.relaying_agent();
   if (next.roster->spans_hosts() || relay.empty() || next.roster->find(relay) != nullptr) return {};
   return fail(
