@@ -1,9 +1,14 @@
 #include "spank/record.h"
 
+#include <endian.h>
+#include <linux/posix_acl.h>
+#include <linux/posix_acl_xattr.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <nlohmann/json.hpp>
 
 #include "base/clock.h"
@@ -61,6 +66,24 @@ void remove_old_records(const PluginSettings& settings) {
   }
 }
 
+// An owner could rewrite the file, or fill the disk. Where there are no ACLs, only root reads it.
+Result<> let_user_read(const std::string& path, uint32_t uid) {
+  const auto entry = [](uint16_t tag, uint16_t rights, uint32_t id = UINT32_MAX) {
+    return posix_acl_xattr_entry{htole16(tag), htole16(rights), htole32(id)};
+  };
+  const struct {
+    posix_acl_xattr_header header;
+    posix_acl_xattr_entry entries[5];
+  } acl{{htole32(POSIX_ACL_XATTR_VERSION)},
+        {entry(ACL_USER_OBJ, ACL_READ), entry(ACL_USER, ACL_READ, uid), entry(ACL_GROUP_OBJ, 0),
+         entry(ACL_MASK, ACL_READ), entry(ACL_OTHER, 0)}};
+  if (lsetxattr(path.c_str(), "system.posix_acl_access", &acl, sizeof acl, 0) == 0 ||
+      errno == EOPNOTSUPP) {
+    return {};
+  }
+  return fail_errno("cannot let the job's owner read {}", path);
+}
+
 std::string bytes_or_unknown(std::optional<uint64_t> bytes) {
   return bytes ? describe_bytes(*bytes) : "unknown";
 }
@@ -75,7 +98,7 @@ Result<> save_record(const PluginSettings& settings, const PluginRecord& record)
   const std::string path =
       format("{}/{}.{}.{}-{}.json", folder, record.job, record.node, record.start_time, getpid());
   BH_TRY(replace_file(path, json_text(record), 0400));
-  if (lchown(path.c_str(), record.uid, -1) != 0) return fail_errno("cannot give away {}", path);
+  BH_TRY(let_user_read(path, record.uid));
   const auto array = leading_id(record.array_task);
   if (!array) return {};
   const std::string array_folder = folder_of(settings.records, *array);

@@ -43,7 +43,7 @@ struct PluginRecord {
   std::vector<std::string> warnings;
 };
 
-// Only the job's owner and root can read it. Records older than the site wants are removed.
+// It is root's, and the job's owner may read it. Records older than the site wants are removed.
 Result<> save_record(const PluginSettings& settings, const PluginRecord& record);
 // One for each node and each run of "12" or "12_3", oldest first. Empty if there is none.
 Result<std::vector<PluginRecord>> find_records(const std::string& directory,

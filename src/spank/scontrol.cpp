@@ -33,6 +33,16 @@ std::string short_option(const std::vector<std::string>& words, std::string_view
   return "";
 }
 
+// Any user can give a process such a name, and we run the scontrol beside its program.
+bool is_slurm_daemon(const ProcessInfo& process) {
+  if (process.name != "slurmd" && process.name != "slurmstepd") return false;
+  const std::string status = read_file(format("/proc/{}/status", process.pid)).value_or("");
+  const auto has_real_uid = [&](uid_t uid) {
+    return status.find(format("\nUid:\t{}\t", uid)) != std::string::npos;
+  };
+  return has_real_uid(0) || has_real_uid(getuid());
+}
+
 }  // namespace
 
 SlurmOrigin SlurmOrigin::find(pid_t descendant) {
@@ -40,7 +50,7 @@ SlurmOrigin SlurmOrigin::find(pid_t descendant) {
                      .node = get_variable("SLURMD_NODENAME").value_or("")};
   auto process = read_process(descendant);
   for (int depth = 0; process && depth < kMostAncestors; ++depth) {
-    if (process->name != "slurmd" && process->name != "slurmstepd") {
+    if (!is_slurm_daemon(*process)) {
       process = read_process(process->parent);
       continue;
     }

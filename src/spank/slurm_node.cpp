@@ -58,8 +58,13 @@ std::optional<SlurmNode> SlurmNode::find() {
   }
   if (node.plugin_) {
     const auto settings = PluginSettings::parse(node.plugin_->arguments);
-    if (settings) node.settings_ = *settings;
-    if (!settings) node.settings_error_ = settings.error().message;
+    if (settings) {
+      node.settings_ = *settings;
+    } else {
+      node.settings_error_ = settings.error().message;
+      node.settings_.drain_percent =
+          0;  // the site may have asked for more than the default, or never
+    }
   }
   if (!node.plugin_ && !node.scontrol().is_found()) return std::nullopt;
   return node;
@@ -138,7 +143,7 @@ SlurmCheck SlurmNode::check_plugin() const {
     check.problem = module_problem();
     if (!check.problem.empty()) check.remedy = "install a build of the plugin for this Slurm";
   }
-  check.breaks_jobs = is_strict && !check.problem.empty();
+  check.breaks_jobs = is_strict && plugin_->is_required && !check.problem.empty();
   if (check.problem.empty() && is_strict && !plugin_->is_required)
     check.problem = "on_fault=fail has no effect on an optional plugin";
   return check;

@@ -34,7 +34,7 @@ void await_errand(Errand& errand, Instant deadline) {
 Watcher::Watcher(PluginSettings settings, const SlurmOrigin& origin, uint32_t job, uint32_t uid,
                  Fd listener)
     : settings_(std::move(settings)),
-      // Two calls must fit into the time for which slurmstepd waits.
+      // A comment takes two calls.
       scontrol_(settings_.scontrol, origin, std::max(1U, settings_.timeout_seconds / 3)),
       listener_(std::move(listener)),
       record_{.job = job,
@@ -64,7 +64,8 @@ void Watcher::run() {
     set.add(listener_.get(), POLLIN, [this] { accept_callers(); });
     for (Caller& caller : callers_) set.add(caller.socket.get(), POLLIN, [&] { serve(caller); });
     set.wait(next_look);
-    if (SteadyClock::now() >= next_look) {
+    asked_at_ = SteadyClock::now();  // for what nobody has asked for
+    if (asked_at_ >= next_look) {
       tick();
       next_look = SteadyClock::now() + kLookInterval;
     }
@@ -85,7 +86,8 @@ void Watcher::accept_callers() {
 }
 
 void Watcher::serve(Caller& caller) {
-  const auto request = receive_packet(caller.socket.get(), SteadyClock::now());
+  asked_at_ = SteadyClock::now();
+  const auto request = receive_packet(caller.socket.get(), asked_at_);
   if (!request) return caller.socket.reset();
   const std::string verb = request->word(0);
   if (verb == "join") return admit_task(caller, request->word(1) == "yes");
@@ -165,7 +167,8 @@ void Watcher::tick() {
   for (const std::string& warning : memory_.take_warnings()) warn(warning);
   // A job often hangs after a kill, and once it is cancelled for that, Slurm takes no comment.
   if (const auto verdict = memory_.any_verdict()) note_cause(verdict->cause, verdict->explanation);
-  if (!has_commented_ && !unsaid_.empty()) comment(std::string(unsaid_.back()));
+  if (!has_commented_ && !unsaid_.empty()) comment(unsaid_.back());
+  send_comments(SteadyClock::now());
   while (waitpid(-1, nullptr, WNOHANG) > 0) {
   }
   for (Caller& caller : callers_) {

@@ -61,6 +61,11 @@ class Watcher {
   void kill_all_of(const std::function<std::vector<pid_t>()>& list);
   void conclude(Lines& lines);
   void comment(const std::string& text);
+  // Sends all that has gathered as one comment. One that outlasts the deadline goes on.
+  void send_comments(Instant deadline);
+  void finish_comments();
+  // When this much of the time for which slurmstepd awaits our answer has passed.
+  Instant answer_deadline(int percent) const;
   void leave();
 
   PluginSettings settings_;
@@ -77,6 +82,10 @@ class Watcher {
   std::vector<Cgroup> abandoned_;  // by a slurmstepd that was killed
   uint64_t dying_ = 0;
   Instant dying_counted_;
+
+  Lines unsent_comments_;
+  std::optional<Errand> commenting_;
+  Instant asked_at_;
 
   std::optional<Errand> ledger_entry_;
   Instant idle_since_ = SteadyClock::now();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <thread>
+#include <utility>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -25,6 +26,9 @@ constexpr seconds kCountDyingEvery(10);
 constexpr seconds kLedgerPatience(10);
 // A job that follows at once may want the cache.
 constexpr seconds kIdleBeforeReclaim(2);
+// An answer that comes too late loses the verdict.
+constexpr int kPercentForComments = 60;
+constexpr int kPercentForRecord = 90;
 
 }  // namespace
 
@@ -64,10 +68,10 @@ Watcher::Lines Watcher::close_step(Caller& caller, bool is_lost) {
   const bool is_notable = !result.cause.empty() || step.ends_job;
   if (record_.steps.size() < (is_notable ? 2 : 1) * kStepsKept) record_.steps.push_back(result);
   is_over_ |= step.ends_job || (step.id == kSlurmExternStep && !is_lost);
-  // Slurm stores the comment when the job completes, which it may do as soon as we answer.
   note_cause(result.cause, result.explanation);
   if (!has_commented_ && !lines.empty()) comment(lines.back());
   if (is_over_ && !has_running_steps()) conclude(lines);
+  finish_comments();
   if (!result.cause.empty()) lines.push_back(result.explanation);
   return lines;
 }
@@ -144,6 +148,7 @@ void Watcher::conclude(Lines& lines) {
     lines.push_back(sentence);
     comment(sentence);
   }
+  finish_comments();
   record_.end_time = unix_now();
   record_.memory_limit_bytes = memory_.limit();
   record_.max_rss_bytes = memory_.meter().most_need();
@@ -153,7 +158,7 @@ void Watcher::conclude(Lines& lines) {
     const Result<> saved = save_record(settings_, record_);
     return saved ? "" : saved.error().message;
   });
-  await_errand(saving, SteadyClock::now() + seconds(std::max(1U, settings_.timeout_seconds / 3)));
+  await_errand(saving, answer_deadline(kPercentForRecord));
   if (const std::string problem = saving.poll().value_or(""); !problem.empty())
     warn(format("The job's record was not kept: {}.", problem));
   lines.insert(lines.end(), unsaid_.begin(), unsaid_.end());
@@ -164,8 +169,35 @@ void Watcher::comment(const std::string& text) {
   has_commented_ = true;
   const std::string line = printable(text);
   syslog(LOG_NOTICE, "job %u: %s", record_.job, line.c_str());
-  const auto added = scontrol_.add_admin_comment(record_.job, format("{}: {}", record_.node, line));
-  if (!added) warn("AdminComment was not set, because scontrol failed or was not found.");
+  unsent_comments_.push_back(line);
+}
+
+// One at a time, since each reads what the last has written.
+void Watcher::send_comments(Instant deadline) {
+  while (commenting_ || !unsent_comments_.empty()) {
+    if (!commenting_) {
+      const std::string text =
+          format("{}: {}", record_.node, join(std::exchange(unsent_comments_, {}), " "));
+      commenting_.emplace(
+          [&] { return scontrol_.add_admin_comment(record_.job, text) ? "set" : ""; });
+    }
+    await_errand(*commenting_, deadline);
+    const std::optional<std::string> result = commenting_->poll();
+    if (!result) return;
+    commenting_.reset();
+    if (result->empty())
+      warn("AdminComment was not set, because scontrol failed or was not found.");
+  }
+}
+
+// Slurm stores the comment when the job completes, which it may do as soon as we answer.
+void Watcher::finish_comments() {
+  send_comments(answer_deadline(kPercentForComments));
+  if (commenting_) warn("AdminComment may not have been set, because scontrol took too long.");
+}
+
+Instant Watcher::answer_deadline(int percent) const {
+  return asked_at_ + std::chrono::milliseconds(seconds(settings_.timeout_seconds)) * percent / 100;
 }
 
 void Watcher::leave() {

@@ -1,6 +1,8 @@
 """The plugin in real Slurm. What needs Slurm's cgroups is in tests/guest."""
 
+import errno
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -74,12 +76,25 @@ def test_steps_share_what_a_neighbour_cannot_see_and_it_goes_with_the_job(slurm)
     assert (found["shm_segments"], found["semaphore_sets"]) == (3, 1) and found["processes"] >= 1
     assert slurm.shell(HOST_IPC) == "0\n"
     assert slurm.attempt("pgrep", "-r", "R,S", "stray-daemon").returncode == 1
-    assert "shm_segments: 3" in slurm.bulkhead("report", job, user="nobody")
+    assert "shm_segments: 3" in slurm.bulkhead("report", job)
     assert "Permission denied" in slurm.refusal(slurm.programs / "bulkhead", "report", job, user="daemon")
     assert "no record" in slurm.refusal(slurm.programs / "bulkhead", "report", neighbour)
     slurm.release()
     slurm.await_end(neighbour)
     assert leftovers(slurm, neighbour) == {"shm_segments": 1, "shm_files": 1}
+
+
+def test_a_jobs_owner_can_read_its_record_and_cannot_change_it(slurm):
+    try:
+        os.getxattr(slurm.directory, "system.posix_acl_access")
+    except OSError as error:
+        if error.errno == errno.EOPNOTSUPP:
+            pytest.skip("the file system has no POSIX ACLs")
+    job = slurm.submit("touch /dev/shm/a", user="nobody")
+    slurm.await_end(job)
+    [file] = slurm.directory.glob(f"records/*/{job}.*.json")
+    assert "shm_files: 1" in slurm.bulkhead("report", job, user="nobody")
+    assert "not permitted" in slurm.refusal("chmod", "u+w", file, user="nobody")
 
 
 def test_an_allocation_keeps_its_namespaces_between_steps(slurm):
@@ -197,6 +212,14 @@ def test_the_doctor_and_the_ledger_need_no_cluster(slurm):
     assert (checks["plugin"], checks["slurm_memory"], checks["health_check"]) == (True, False, False)
     assert json.loads(slurm.bulkhead("ledger", "--json"))["unreclaimable_bytes"] > 0
     assert "Kernel memory of node n1" in slurm.bulkhead("ledger", user="nobody")
+
+
+def test_a_typo_drains_the_node_only_if_it_would_fail_jobs(slurm):
+    health = slurm.programs / "bulkhead-health"
+    slurm.plug("on_fault=fail gaurd=off")
+    assert "it would be drained" in slurm.run(health, "--dry-run")
+    slurm.plugstack.write_text(slurm.plugstack.read_text().replace("required", "optional"))
+    assert "n1: healthy" in slurm.run(health, "--dry-run")
 
 
 def test_the_health_check_drains_with_a_reason_and_resumes_only_what_it_drained(programs, misbehave):
