@@ -16,7 +16,8 @@ constexpr const char* kHowToMakeIt =
     "make the file with: sacct -aDP --noconvert -S 1970-01-02 -o JobID,JobIDRaw,JobName,User,UID,"
     "GID,Account,Partition,QOS,State,ExitCode,Submit,Eligible,Start,End,Suspended,Timelimit,"
     "NodeList,NCPUS,NTasks,ReqTRES,AllocTRES,MaxRSS,UserCPU,SystemCPU";
-constexpr JobId kHighestImportedId = 0x7FFFFFFF - 1;
+// Slurm's largest outside a federation. A job's name can forge a line, and numbers never go back.
+constexpr JobId kHighestImportedId = 67'108'863;
 constexpr uint32_t kMostImportedCpus = 10'000'000;
 constexpr size_t kMostRememberedUsers = 100'000;
 constexpr UserId kNoOwner = 0xFFFFFFFE;  // Slurm's own for a user whom it cannot look up

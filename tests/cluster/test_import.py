@@ -44,7 +44,7 @@ def test_sacct_shows_what_slurms_did_and_job_numbers_go_on(site):
     assert "1 jobs that Slurm had not finished" in first.stdout and "qos': high." in first.stdout
     again = bring(site, gzip.compress((HEADER + ENDED).encode()))
     assert "Accounts: nothing new.\nJobs: 0 added" in again.stdout, again.stderr
-    site.up()
+    site.up(conf=ONE_NODE)
     assert history(site) == sorted(ENDED.splitlines())
     assert site.run("sacctmgr", "-nP", "show", "assoc", "user=nobody", "format=account,maxjobs,qos") == \
         "physics|7|high,normal\n"
@@ -65,9 +65,19 @@ def test_sacct_shows_what_slurms_did_and_job_numbers_go_on(site):
     (HEADER + ENDED.split("\n", 1)[1], ACCOUNTS, "jobs.txt:2: step '700001.batch' does not follow"),
     (ENDED, ACCOUNTS, "jobs.txt:1: the header has no field JobID; make the file with: sacct"),
     (HEADER + ENDED, ACCOUNTS + "User - 'x':MaxJobs=many\n", "site.cfg:7: "),
-], ids=["state", "cut short", "lone step", "no header", "accounts"])
+    (HEADER + ENDED + RUNNING.replace("700009", "67108864"), ACCOUNTS,
+     "jobs.txt:9: JobIDRaw must be a number from 1 to 67108863"),
+], ids=["state", "cut short", "lone step", "no header", "accounts", "huge number"])
 def test_bad_input_is_named_and_changes_nothing(site, jobs, accounts, complaint):
     result = bring(site, jobs, accounts)
     assert result.returncode == 1 and complaint in result.stderr
     mended = bring(site, HEADER + ENDED).stdout
     assert "Jobs: 5 added" in mended and "nothing new" not in mended
+
+
+def test_the_configuration_is_the_controllers_and_is_not_remembered(site):
+    assert bring(site, HEADER + ENDED).returncode == 0
+    conf = site.configure(ONE_NODE + "\nFirstJobId=800000\n")
+    assert "The next job will be 800000" in site.run("env", f"SLURM_CONF={conf}", "bulkhead", "import",
+                                                     "--jobs", "jobs.txt")
+    assert "The next job will be 700006" in site.run("bulkhead", "import", "--jobs", "jobs.txt")
