@@ -20,7 +20,6 @@
 namespace bulkhead {
 namespace {
 
-constexpr const char* kSystemConf = "/etc/slurm/slurm.conf";
 constexpr const char* kSystemKey = "/etc/slurm/bulkhead.key";
 constexpr const char* kUsualMungeSocket = "/run/munge/munge.socket.2";
 constexpr std::string_view kForWantOfKey = "no key\n";
@@ -40,11 +39,7 @@ Result<Site> prepare_host(SiteOptions options) {
                  read_file(paths.one_machine_marker()).value_or("") == kForWantOfKey)) {
     unlink(paths.one_machine_marker().c_str());
   }
-  const std::string last = last_configuration(paths);
-  if (options.conf.empty() && !is_up && (last.empty() || last == paths.file("slurm.conf"))) {
-    const bool has_system_conf = paths.root == kSystemState && exists(kSystemConf);
-    options.conf = get_variable("SLURM_CONF").value_or(has_system_conf ? kSystemConf : "");
-  }
+  if (options.conf.empty() && !is_up) options.conf = daemons_configuration(paths);
   BH_LET(Site site, prepare_site(options));
   Membership& membership = site.config.cluster.membership;
   if (needs_no_network(membership)) {

@@ -25,7 +25,8 @@ void add_site_options(CLI::App* command, Arguments& arguments) {
   add_state_option(command, arguments);
   command
       ->add_option("--conf", arguments.site.conf,
-                   "A slurm.conf (default: the one used last, or this machine)")
+                   "A slurm.conf (default: the one used last; else, except for up, $SLURM_CONF or "
+                   "/etc/slurm/slurm.conf; else this machine)")
       ->type_name("FILE");
   command
       ->add_option("--waive", arguments.site.waived,

@@ -7,6 +7,7 @@
 #include <climits>
 #include <cstdlib>
 
+#include "base/environment.h"
 #include "base/files.h"
 #include "base/pid_file.h"
 #include "base/text.h"
@@ -83,6 +84,13 @@ const std::string& Site::local_node() const {
   const auto named = std::find_if(nodes.begin(), nodes.end(),
                                   [&](const NodeSpec& node) { return node.name == host; });
   return named != nodes.end() ? named->name : nodes.front().name;
+}
+
+std::string daemons_configuration(const StatePaths& paths) {
+  std::string last = last_configuration(paths);
+  if (!last.empty() && last != paths.file("slurm.conf")) return last;
+  const bool has_system_conf = paths.root == kSystemState && exists(kSystemConf);
+  return get_variable("SLURM_CONF").value_or(has_system_conf ? kSystemConf : "");
 }
 
 Result<Site> prepare_site(const SiteOptions& options) {

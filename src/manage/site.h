@@ -9,6 +9,8 @@
 
 namespace bulkhead {
 
+inline constexpr const char* kSystemConf = "/etc/slurm/slurm.conf";
+
 struct SiteOptions {
   std::string state;  // empty: the default
   std::string conf;   // empty: the one used last, or a description of this machine
@@ -32,6 +34,9 @@ struct Site {
 Result<StatePaths> prepare_state(const std::string& asked);
 // The path of the one that was used last; empty if there is none.
 std::string last_configuration(const StatePaths& paths);
+// What a daemon that is given none takes: the one used last, $SLURM_CONF, or for the system's
+// cluster kSystemConf. Empty: a description of this machine.
+std::string daemons_configuration(const StatePaths& paths);
 // Makes the state directory if need be, and notes the configuration in it for the next start.
 Result<Site> prepare_site(const SiteOptions& options);
 // Names the keys that have no effect, on standard error.

@@ -43,7 +43,11 @@ Result<int> run_backup(const std::string& state, const std::string& file) {
 }
 
 Result<int> run_copy_store(const SiteOptions& options, const std::string& file) {
-  BH_LET(const Site site, prepare_site(options));
+  SiteOptions chosen = options;
+  if (chosen.conf.empty())
+    chosen.conf =
+        daemons_configuration({options.state.empty() ? own_state_directory() : options.state});
+  BH_LET(const Site site, prepare_site(chosen));
   return become_store_tool(
       {"--copy", site.paths.root, site.conf, file.empty() ? site.paths.database() : file});
 }
