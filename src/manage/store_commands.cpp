@@ -23,10 +23,9 @@ Result<int> run_purge(const SiteOptions& options, const std::string& before,
   const auto time = parse_time_spec(before, unix_now(), true);
   if (!time) return fail("--before={}: expected a time, such as 2026-01-31 or now-90days", before);
   const StatePaths paths{options.state.empty() ? own_state_directory() : options.state};
-  // Read here, because a purge should neither make a state directory nor change one.
-  const std::string source = read_file(paths.file("config-source")).value_or("");
+  // Not by prepare_site, because a purge should neither make a state directory nor change one.
   return become_store_tool(
-      {"--purge", paths.root, source.substr(0, source.find('\n')), std::to_string(*time), archive});
+      {"--purge", paths.root, last_configuration(paths), std::to_string(*time), archive});
 }
 
 Result<int> run_backup(const std::string& state, const std::string& file) {
