@@ -7,6 +7,8 @@ function(bench_program name source part)
 endfunction()
 
 bench_program(bulkhead-submit-many submit_many.cpp cli)
+# A cluster test runs it.
+add_dependencies(programs bulkhead-submit-many)
 bench_program(bulkhead-bare-launcher bare_launcher.cpp contain)
 if(NOT BULKHEAD_SANITIZE)
   target_link_options(bulkhead-bare-launcher PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,now)

@@ -26,5 +26,8 @@ foreach(folder ${folders})
   set_tests_properties(${part} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
 
+# A cluster test runs it on PostgreSQL.
+add_dependencies(programs store_test)
+
 add_test(NAME names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-names ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 add_subdirectory(compat/page)
