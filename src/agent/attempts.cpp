@@ -93,6 +93,8 @@ void Attempts::hear(AttemptId attempt, const Frame& frame) {
   Entry& entry = entries_.at(attempt);
   std::visit(Overloaded{
                  [](KeeperHello&) {},
+                 [](UseSample&) {},
+                 [](NodeAnswer&) {},
                  [&](KeeperIdle&) {
                    hooks_.on_idle_keeper(std::move(entry.link));
                    inspect(attempt);

@@ -167,8 +167,9 @@ void Clients::serve(Client* client, Received received) {
   const Overloaded route{
       [&](Opaque& request) {
         with_controller_.insert(id);
-        if (!hooks_.to_controller(
-                ClientRequest{id, peer.uid, peer.gid, peer.pid, std::move(request.bytes)}))
+        if (!hooks_.to_controller(ClientRequest{id, peer.uid, peer.gid, peer.pid,
+                                                std::move(request.bytes),
+                                                std::move(request.token)}))
           refuse(id, RefusalKind::kUnavailable, kNoContact, "the controller is not running");
       },
       [&](AttachStep& request) {

@@ -83,6 +83,7 @@ void Agent::hear(ToAgent& message) {
                  [&](Order& order) { attempts_.obey(order); },
                  [&](WatchSubmitter& submitter) { submitters_.watch(submitter); },
                  [&](AgentFound& found) { neighbours_.learn(found); },
+                 [](NodeQuestion&) {},
              },
              message.body);
 }

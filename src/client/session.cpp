@@ -45,7 +45,7 @@ Reply Session::exchange(const Request& request) {
   const StatePaths paths{state_directory_};
   AgentCall call({.paths = paths,
                   .socket = paths.client_socket(),
-                  .frame = encode(FromClient{.body = Opaque{encode(request)}}),
+                  .frame = encode(FromClient{.body = Opaque{encode(request), token_}}),
                   .patience = patience_,
                   .repeatable = is_repeatable(request),
                   .open_ended = is_open_ended(request)},

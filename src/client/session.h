@@ -57,6 +57,8 @@ class Session {
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
   // A request gives up with kInterrupted as soon as this descriptor is readable.
   void interrupt_on(int fd) { interrupt_ = fd; }
+  // Later requests are made for the token's user. The controller judges it each time.
+  void use_token(std::string token) { token_ = std::move(token); }
   const std::string& state_directory() const { return state_directory_; }
 
  private:
@@ -65,6 +67,7 @@ class Session {
   std::string state_directory_;
   std::chrono::seconds patience_;
   int interrupt_ = -1;
+  std::string token_;
   std::unique_ptr<Channel> agent_;
 };
 

@@ -73,15 +73,18 @@ void restore_jobs(State& state, Snapshot& snapshot) {
   }
 }
 
+Decision<> not_for_the_state_machine() {
+  return refuse("Only the controller's server can do that");
+}
+
 void take_request(State& state, Asked& asked) {
   const ClientId client = asked.caller.id;
   // An attempt that was requeued is not the end of its job.
   std::erase_if(asked.facts.ended,
                 [&](const EndedJob& job) { return state.jobs.contains(job.id); });
   const auto decision =
-      std::visit(Overloaded{[](UpkeepRequest&) -> Decision<> {
-                              return refuse("Only the controller's server can do that");
-                            },
+      std::visit(Overloaded{[](UpkeepRequest&) { return not_for_the_state_machine(); },
+                            [](Observation&) { return not_for_the_state_machine(); },
                             [&](auto& request) { return handle(state, asked, request); }},
                  asked.request);
   if (!decision) state.reply(client, decision.error());

@@ -236,6 +236,7 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
                  [&](MeterFor& request) { read_meter(request); },
                  [&](Evict&) { compartment_.evict(); },
                  [](KeeperStart&) {},
+                 [](NodeQuestion&) {},
                  [&](AdoptFor& login) { admit_login(login, std::move(descriptors)); },
                  [&](VisitFor& visit) { receive_visit(visit, std::move(descriptors)); },
              },

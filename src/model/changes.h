@@ -27,6 +27,12 @@ struct ReservationChange {
   bool removed = false;
 };
 
+// One node's. The store merges those of an attempt.
+struct TimelinePart {
+  AttemptId attempt;
+  UseTimeline timeline;
+};
+
 // One transaction. A later record replaces an earlier one of the same attempt or step.
 struct Changes {
   std::vector<Job> jobs;
@@ -34,6 +40,7 @@ struct Changes {
   std::vector<NodeRecord> nodes;
   std::vector<SubmissionKey> keys;
   std::vector<Blob> blobs;
+  std::vector<TimelinePart> timelines;
 
   std::vector<AccountChange> accounts;          // to be applied in order
   std::vector<ReservationChange> reservations;  // likewise

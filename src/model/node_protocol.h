@@ -40,6 +40,7 @@ struct AttemptEnded {
   std::vector<std::string> guarantees;
   std::vector<std::string> warnings;
   std::string drain_reason;  // a Prolog or an Epilog failed
+  UseTimeline timeline;
 };
 
 struct SubmitterGone {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "model/ids.h"
@@ -15,6 +16,11 @@ struct NodeReadings {
   UnixTime agent_start_time = 0;
   std::string architecture;
   std::string system;  // "Linux RELEASE VERSION"
+  // From the ledger.
+  std::optional<uint64_t> unreclaimable_bytes;
+  std::optional<uint64_t> lazy_bytes;
+  std::optional<uint64_t> lost_bytes;
+  std::optional<uint64_t> dying_cgroups;
 };
 
 }  // namespace bulkhead

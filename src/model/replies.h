@@ -22,6 +22,7 @@ enum class RefusalKind : uint8_t {
   kAlreadyEnded,
   kDenied,
   kBusy,
+  kBadToken,
 };
 
 inline constexpr const char* kNoContact = "Unable to contact slurm controller (connect failure)";
@@ -94,6 +95,7 @@ struct JobView {
   std::optional<Estimate> estimate;
   std::vector<PriorityFactors> factors;  // one for each partition of a waiting job
   std::vector<AlikeJob> alike;
+  Boxed<UseSample> sample;  // once a running job's nodes have sent one
 };
 
 struct JobPage {
@@ -197,6 +199,14 @@ struct Figure {
   uint64_t value = 0;
 };
 
+// What has happened to the jobs on one node.
+struct NodeToll {
+  std::string node;
+  std::vector<Figure> endings;    // by Outcome::cause, of those that have one
+  std::vector<Figure> leftovers;  // by kind
+  std::vector<Figure> leftover_bytes;
+};
+
 // The counts are since `since`.
 struct Diagnostics {
   UnixTime now = 0;
@@ -222,10 +232,12 @@ struct Diagnostics {
   uint64_t commits = 0;
   uint64_t total_commit_us = 0;
   std::vector<Figure> requests;  // counts by kind
+  std::vector<NodeToll> tolls;
 };
 
 using Reply =
     std::variant<Refusal, Submitted, JobPage, Changed, ClusterView, Awaited, StepGranted, Script,
-                 Metered, ReservationChanged, Explanation, Diagnostics, AccountsReply, Purged>;
+                 Metered, ReservationChanged, Explanation, Diagnostics, AccountsReply, Purged,
+                 IssuedToken, CallerView, UseTimeline, LedgerView, EventPage>;
 
 }  // namespace bulkhead

@@ -11,6 +11,7 @@
 #include "model/cluster.h"
 #include "model/job_filter.h"
 #include "model/job_spec.h"
+#include "model/observation.h"
 #include "model/reservation.h"
 
 namespace bulkhead {
@@ -48,6 +49,7 @@ struct ListJobs {
   bool with_estimates = false;  // plans the queue first, which costs more than listing it
   bool with_priority_factors = false;
   bool folds_alike = false;  // plain waiting jobs may come in JobView::alike
+  bool with_samples = false;
 };
 
 // The accounting records, of live jobs too. Reply: JobPage, in order of id and attempt.
@@ -195,6 +197,6 @@ struct ShowDiagnostics {
 using Request =
     std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes, ShowCluster,
                  AwaitJob, CreateStep, ReleaseJob, ReadScript, ChangePartition, ChangeReservation,
-                 ExplainJob, ShowDiagnostics, AccountsRequest, UpkeepRequest>;
+                 ExplainJob, ShowDiagnostics, AccountsRequest, UpkeepRequest, Observation>;
 
 }  // namespace bulkhead

@@ -12,6 +12,9 @@ struct Upkeep {
   std::string mail_domain;          // for addresses without one
   std::string submit_script;        // the path of job_submit.lua; empty: none
   int64_t purge_after_seconds = 0;  // how long ended jobs are kept; 0: for ever
+  std::string token_key_file;       // jwt_key; empty: the cluster makes a key of its own
+  bool users_make_tokens = true;
+  int64_t longest_token_seconds = 0;  // max_token_lifespan; 0: no limit
 };
 
 // Reads the configuration again. Reply: Changed.

@@ -73,6 +73,8 @@ void Server::receive(ConnectionId id, const Frame& frame) {
                    apply(CallerLeft{{id, gone.client}});
                  },
                  [&](FindAgent& question) { send(id, locate(question.node)); },
+                 [](UseSamples&) {},
+                 [](NodeAnswer&) {},
                  [&](auto& report) {
                    take_report({agent.name, id, std::move(report)});
                  },

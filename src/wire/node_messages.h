@@ -26,6 +26,7 @@ inline constexpr uint32_t kOldestProtocolVersion = 1;
 // An encoded Request. The agent passes it on unread, so it need not know newer fields.
 struct Opaque {
   std::string bytes;
+  std::string token;  // if there is one, the controller acts for its user, or not at all
 };
 
 struct WindowSize {
@@ -135,16 +136,28 @@ struct ClientRequest {
   GroupId gid = 0;
   int32_t pid = 0;
   std::string request;
+  std::string token;
 };
 
 struct ClientGone {
   uint64_t client = 0;
 };
 
+// Of all of the node's running jobs, every few seconds while there are any.
+struct UseSamples {
+  std::vector<UseSample> samples;
+};
+
+// Answers a NodeQuestion.
+struct NodeAnswer {
+  uint64_t question = 0;
+  std::variant<Refusal, UseTimeline, LedgerView> body;
+};
+
 struct FromAgent {
   uint32_t version = kProtocolVersion;
   std::variant<AgentHello, Register, ClientRequest, ClientGone, StepEnded, AttemptEnded,
-               SubmitterGone, NodeHealth, FindAgent>
+               SubmitterGone, NodeHealth, FindAgent, UseSamples, NodeAnswer>
       body;
 };
 
@@ -199,9 +212,16 @@ struct Launch {
   uint32_t own_index = 0;
 };
 
+// The controller has checked that its asker may know.
+struct NodeQuestion {
+  uint64_t question = 0;
+  std::variant<ReadTimeline, ShowLedger> body;
+};
+
 struct ToAgent {
   uint64_t epoch = 0;
-  std::variant<Welcome, Refusal, ClientReply, Launch, Order, WatchSubmitter, Directions, AgentFound>
+  std::variant<Welcome, Refusal, ClientReply, Launch, Order, WatchSubmitter, Directions, AgentFound,
+               NodeQuestion>
       body;
 };
 
@@ -251,7 +271,8 @@ struct Evict {
 };
 
 struct ToKeeper {
-  std::variant<Order, AttachFor, MeterFor, Evict, KeeperStart, VisitFor, AdoptFor> body;
+  std::variant<Order, AttachFor, MeterFor, Evict, KeeperStart, VisitFor, AdoptFor, NodeQuestion>
+      body;
 };
 
 // A keeper that lost its agent opens a new connection with this.
@@ -268,7 +289,8 @@ struct Lingering {
 struct KeeperIdle {};
 
 struct FromKeeper {
-  std::variant<KeeperHello, ClientReply, StepEnded, AttemptEnded, Evict, Lingering, KeeperIdle>
+  std::variant<KeeperHello, ClientReply, StepEnded, AttemptEnded, Evict, Lingering, KeeperIdle,
+               UseSample, NodeAnswer>
       body;
 };
 
