@@ -1,1 +1,1 @@
-bulkhead_part(contain USES base PRIVATE ${CMAKE_DL_LIBS})
+bulkhead_part(contain USES base)

@@ -1,7 +1,5 @@
 #include "contain/nvml.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 
 namespace bulkhead {
@@ -27,17 +25,18 @@ struct NvmlProcess {
 };
 
 template <class... Args>
-int call_nvml(void* library, const std::string& name, Args... arguments) {
-  auto* function = reinterpret_cast<int (*)(Args...)>(dlsym(library, name.c_str()));
+int call_nvml(const SharedLibrary& library, const std::string& name, Args... arguments) {
+  auto* function = library.find<int(Args...)>(name.c_str());
   return function != nullptr ? function(arguments...) : kNoSuchFunction;
 }
 
-std::string nvml_text(void* library, const char* name, void* gpu) {
+std::string nvml_text(const SharedLibrary& library, const char* name, void* gpu) {
   char text[kLongestNvmlText + 1] = {};
   return call_nvml(library, name, gpu, &text[0], kLongestNvmlText) == 0 ? text : "";
 }
 
-bool add_gpu_users(void* library, const std::string& call, void* gpu, std::vector<GpuUser>& users) {
+bool add_gpu_users(const SharedLibrary& library, const std::string& call, void* gpu,
+                   std::vector<GpuUser>& users) {
   std::vector<NvmlProcess> found(kMostGpuUsers);
   unsigned count = kMostGpuUsers;
   int code = call_nvml(library, call + "_v3", gpu, &count, found.data());
@@ -56,11 +55,10 @@ bool add_gpu_users(void* library, const std::string& call, void* gpu, std::vecto
 }  // namespace
 
 Result<Nvml> Nvml::load() {
-  void* library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
-  if (library == nullptr) return fail("{}", dlerror());
+  BH_LET(const SharedLibrary library, SharedLibrary::load("libnvidia-ml.so.1"));
   const int code = call_nvml(library, "nvmlInit_v2");
   if (code == 0) return Nvml(library);
-  auto* describe = reinterpret_cast<const char* (*)(int)>(dlsym(library, "nvmlErrorString"));
+  auto* describe = library.find<const char*(int)>("nvmlErrorString");
   return fail("{} (error {})", describe != nullptr ? describe(code) : "it does not start", code);
 }
 

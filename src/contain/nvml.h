@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/shared_library.h"
 
 namespace bulkhead {
 
@@ -41,9 +42,9 @@ class Nvml {
   std::optional<GpuLoad> read_load(Handle gpu) const;
 
  private:
-  explicit Nvml(void* library) : library_(library) {}
+  explicit Nvml(SharedLibrary library) : library_(library) {}
 
-  void* library_;
+  SharedLibrary library_;
 };
 
 // Whether a GPU on which one of the processes computes is busy. False without the library.

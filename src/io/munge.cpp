@@ -1,10 +1,11 @@
 #include "io/munge.h"
 
-#include <dlfcn.h>
 #include <munge.h>
 
 #include <cstdlib>
 #include <memory>
+
+#include "base/shared_library.h"
 
 namespace bulkhead {
 namespace {
@@ -21,25 +22,21 @@ struct MungeCalls {
 };
 
 Result<MungeCalls> load_munge() {
-  void* library = dlopen(kMungeLibrary, RTLD_NOW | RTLD_LOCAL);
-  const auto find = [library]<class Call>(const char* name, Call& call) {
-    call = reinterpret_cast<Call>(dlsym(library, name));
-    return call != nullptr;
-  };
+  BH_LET(const SharedLibrary library, SharedLibrary::load(kMungeLibrary));
   MungeCalls calls;
-  if (library != nullptr && find("munge_ctx_create", calls.create) &&
-      find("munge_ctx_destroy", calls.destroy) && find("munge_ctx_set", calls.set) &&
-      find("munge_ctx_strerror", calls.explain) && find("munge_encode", calls.encode) &&
-      find("munge_decode", calls.decode)) {
-    return calls;
-  }
-  return fail("cannot load MUNGE: {}", dlerror());
+  BH_TRY(library.bind("munge_ctx_create", calls.create));
+  BH_TRY(library.bind("munge_ctx_destroy", calls.destroy));
+  BH_TRY(library.bind("munge_ctx_set", calls.set));
+  BH_TRY(library.bind("munge_ctx_strerror", calls.explain));
+  BH_TRY(library.bind("munge_encode", calls.encode));
+  BH_TRY(library.bind("munge_decode", calls.decode));
+  return calls;
 }
 
 template <class Call>
 Result<> call_munge(const std::string& socket, Call call) {
   static const Result<MungeCalls> munge = load_munge();
-  BH_TRY(munge);
+  if (!munge) return fail("cannot load MUNGE: {}", munge.error().message);
   const std::unique_ptr<munge_ctx, decltype(munge->destroy)> context(munge->create(),
                                                                      munge->destroy);
   if (!context) return fail("MUNGE: out of memory");

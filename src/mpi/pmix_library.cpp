@@ -1,13 +1,13 @@
 #include "mpi/pmix_library.h"
 
 #include <arpa/inet.h>
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <deque>
 #include <list>
 
 #include "base/files.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "mpi/pmix_server.h"
 #include "mpi/world.h"
@@ -69,12 +69,6 @@ void describe_rank(const MpiWorld& world, uint32_t node, size_t local, PmixAttri
   rank.add_count(PMIX_APPNUM, 0);
 }
 
-template <class Function>
-Result<> find_function(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  return function != nullptr ? Result<>() : fail("{} has no {}", kPmixLibrary, name);
-}
-
 }  // namespace
 
 pmix_proc_t pmix_process(const std::string& world, uint32_t rank) {
@@ -100,19 +94,19 @@ Result<PmixLibrary> PmixLibrary::start(const MpiWorld& world, pmix_server_module
 }
 
 Result<> PmixLibrary::load() {
-  // Its components take their symbols from it.
-  void* library = dlopen(kPmixLibrary, RTLD_LAZY | RTLD_GLOBAL);
-  if (library == nullptr)
-    return fail("{}; install libpmix, or put its folder in LD_LIBRARY_PATH", dlerror());
-  if (dlsym(library, "PMIx_server_define_process_set") == nullptr)
+  const auto library = SharedLibrary::load(kPmixLibrary, SharedLibrary::Symbols::kExported);
+  if (!library)
+    return fail("{}; install libpmix, or put its folder in LD_LIBRARY_PATH",
+                library.error().message);
+  if (library->find<void()>("PMIx_server_define_process_set") == nullptr)
     return fail("{} is older than release 4", kPmixLibrary);
-  BH_TRY(find_function(library, "PMIx_server_init", init_));
-  BH_TRY(find_function(library, "PMIx_server_finalize", finalize_));
-  BH_TRY(find_function(library, "PMIx_server_register_nspace", register_world_));
-  BH_TRY(find_function(library, "PMIx_server_register_client", register_rank_));
-  BH_TRY(find_function(library, "PMIx_server_setup_fork", variables_for_));
-  BH_TRY(find_function(library, "PMIx_server_dmodex_request", fetch_));
-  return find_function(library, "PMIx_Error_string", status_text_);
+  BH_TRY(library->bind("PMIx_server_init", init_));
+  BH_TRY(library->bind("PMIx_server_finalize", finalize_));
+  BH_TRY(library->bind("PMIx_server_register_nspace", register_world_));
+  BH_TRY(library->bind("PMIx_server_register_client", register_rank_));
+  BH_TRY(library->bind("PMIx_server_setup_fork", variables_for_));
+  BH_TRY(library->bind("PMIx_server_dmodex_request", fetch_));
+  return library->bind("PMIx_Error_string", status_text_);
 }
 
 Result<> PmixLibrary::check(pmix_status_t status, const char* action) const {

@@ -1,5 +1,5 @@
 bulkhead_part(store USES base model Threads::Threads
-              PRIVATE wire SQLite::SQLite3 OpenSSL::Crypto ${CMAKE_DL_LIBS})
+              PRIVATE wire SQLite::SQLite3 OpenSSL::Crypto)
 # Only its header: libpq is loaded when a configuration asks for it.
 find_path(LIBPQ_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql pgsql REQUIRED)
 target_include_directories(store SYSTEM PRIVATE ${LIBPQ_INCLUDE_DIR})

@@ -1,11 +1,10 @@
 #include "store/libpq.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <vector>
 
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "store/database.h"
 
@@ -15,15 +14,14 @@ namespace {
 constexpr std::chrono::seconds kLongestConnect(10);
 
 Result<Libpq> find_functions() {
-  void* library = dlopen("libpq.so.5", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    return fail("PostgresConnection needs PostgreSQL's client library (libpq5): {}", dlerror());
+  const Result<SharedLibrary> library = SharedLibrary::load("libpq.so.5");
+  if (!library) {
+    return fail("PostgresConnection needs PostgreSQL's client library (libpq5): {}",
+                library.error().message);
   }
   Libpq pq;
   bool is_whole = true;
-#define BH_FIND_FUNCTION(name)                                          \
-  pq.name = reinterpret_cast<decltype(pq.name)>(dlsym(library, #name)); \
-  is_whole = is_whole && pq.name != nullptr;
+#define BH_FIND_FUNCTION(name) is_whole = is_whole && library->bind(#name, pq.name);
   BH_LIBPQ_FUNCTIONS(BH_FIND_FUNCTION)
 #undef BH_FIND_FUNCTION
   if (!is_whole) return fail("PostgresConnection needs libpq 14 or later");
