@@ -12,6 +12,7 @@
 #include "controller/node_life.h"
 #include "controller/nodes.h"
 #include "controller/reservations.h"
+#include "controller/rights.h"
 
 #include "controller/suspension.h"
 #include "controller/waiters.h"
@@ -207,6 +208,14 @@ bool Controller::is_administrator(UserId uid, const std::string& user_name) cons
   return state_->accounts.authority_of({user_name, state_->is_admin(uid)}) ==
          Authority::kAdministrator;
 }
+
+Sight Controller::sight_of(const Asked& asked) const {
+  const JobRights rights(*state_, asked);
+  return {rights.is_operator(), rights.is_operator() || !state_->config.private_data.nodes,
+          rights.visibility()};
+}
+
+const Job* Controller::find_live_job(JobId id) const { return state_->find_job(id); }
 
 Result<> Controller::check_may_change_to(const ClusterConfig& next) const {
   return check_held_gpus_stay(state_->inventory, next);

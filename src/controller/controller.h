@@ -26,6 +26,9 @@ class Controller {
   bool has_more_to_schedule() const;
   // For the requests that the server answers itself.
   bool is_administrator(UserId uid, const std::string& user_name) const;
+  Sight sight_of(const Asked& asked) const;
+  // Null if it is not live. Its commit may still be to come, and a waiting job's texts are empty.
+  const Job* find_live_job(JobId id) const;
   // Fails if running jobs stand in the way of this configuration.
   Result<> check_may_change_to(const ClusterConfig& next) const;
   // For job_submit.lua.

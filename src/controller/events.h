@@ -48,6 +48,15 @@ struct Asked {
   Facts facts;
 };
 
+// What PrivateData leaves one caller, for the requests that the server answers itself.
+struct Sight {
+  bool is_operator = false;
+  bool sees_nodes = true;
+  std::optional<Visibility> jobs;  // none: all
+
+  bool sees(const JobSpec& spec) const { return !jobs || is_visible(*jobs, spec); }
+};
+
 struct CallerLeft {
   ClientId id;
 };

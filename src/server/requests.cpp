@@ -81,6 +81,12 @@ Result<std::vector<Job>> find_ended_records(History& history, const Uncommitted&
   return list;
 }
 
+template <class Body>
+bool is_observation(const Request& request) {
+  const auto* observation = std::get_if<Observation>(&request);
+  return observation != nullptr && std::holds_alternative<Body>(observation->body);
+}
+
 bool may_wait(const Request& request) {
   if (const auto* submit = std::get_if<Submit>(&request)) return submit->test_only;
   if (const auto* listing = std::get_if<ListJobs>(&request)) return listing->with_estimates;
@@ -114,6 +120,9 @@ size_t count_look_ups(const Request& request, bool is_filtered) {
 
 Turns::Kind kind_of_turn(const Request& request) {
   if (sets_up_a_job(request)) return Turns::Kind::kSubmission;
+  if (is_observation<ReadTimeline>(request) || is_observation<ShowLedger>(request)) {
+    return Turns::Kind::kListing;
+  }
   const bool reads = std::visit(
       []<class T>(const T&) {
         return std::is_same_v<T, ListJobs> || std::is_same_v<T, ListHistory> ||
@@ -226,6 +235,7 @@ void Server::pass_on(Asked& asked, const Decision<>& filtered) {
   }
   if (is_gone || (may_wait(asked.request) && !waiters_.contains(client))) return;
   if (std::holds_alternative<UpkeepRequest>(asked.request)) return take_upkeep_request(asked);
+  if (std::holds_alternative<Observation>(asked.request)) return take_observation(asked);
   if (const auto gathered = gather_facts(asked); !gathered) {
     return reply(client, Refusal{.message = gathered.error().message});
   }

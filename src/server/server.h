@@ -107,6 +107,9 @@ class Server {
   void pass_on(Asked& asked, const Decision<>& filtered);
   Result<> gather_facts(Asked& asked);
 
+  // observations.cpp: what the server shows to those who watch
+  void take_observation(const Asked& asked);
+
   // upkeep.cpp: reconfiguration
   Result<Settings> read_settings() const;
   Result<> check_may_change_to(const Settings& next) const;
