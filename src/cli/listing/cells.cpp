@@ -87,7 +87,7 @@ Cell size_cell(uint64_t count, char unit, SizeStyle style) {
 }
 
 const std::string& cached_user_name(UserId uid) {
-  static std::map<UserId, std::string> names;
+  thread_local std::map<UserId, std::string> names;
   const auto [entry, is_new] = names.try_emplace(uid);
   if (is_new) {
     const auto user = find_user(uid);
@@ -97,7 +97,7 @@ const std::string& cached_user_name(UserId uid) {
 }
 
 const std::string& cached_group_name(GroupId gid) {
-  static std::map<GroupId, std::string> names;
+  thread_local std::map<GroupId, std::string> names;
   const auto [entry, is_new] = names.try_emplace(gid);
   if (is_new) entry->second = find_group_name(gid).value_or(std::to_string(gid));
   return entry->second;

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "web/http/gate.h"
+#include "web/http/transport.h"
+
+namespace bulkhead {
+
+// Answers the requests of one connection until it ends.
+void converse(Transport& transport, WebSite& site);
+
+}  // namespace bulkhead

@@ -1,0 +1,10 @@
+#include "web/routes.h"
+
+namespace bulkhead {
+
+Routes all_routes() {
+  Routes routes;
+  return routes;
+}
+
+}  // namespace bulkhead
