@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "base/fd.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "model/replies.h"
@@ -19,10 +20,14 @@ std::string_view current_command = "bulkhead";
 void set_command_name(std::string_view name) { current_command = name; }
 std::string_view command_name() { return current_command; }
 
-void print(std::string_view text) { fwrite(text.data(), 1, text.size(), stdout); }
+void print(std::string_view text) {
+  clear_progress();
+  fwrite(text.data(), 1, text.size(), stdout);
+}
 bool flush_output() { return fflush(stdout) == 0 && ferror(stdout) == 0; }
 
 void print_bare_error(std::string_view text) {
+  clear_progress();
   flush_output();
   (void)write_all(STDERR_FILENO, printable(text) + '\n');
 }

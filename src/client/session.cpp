@@ -1,7 +1,10 @@
 #include "client/session.h"
 
+#include <algorithm>
+
 #include "base/environment.h"
 #include "base/overloaded.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "client/node_calls.h"
 #include "wire/codec.h"
@@ -55,7 +58,7 @@ Reply Session::exchange(const Request& request) {
     PollSet set;
     const Instant due = call.watch(set);
     set.add(interrupt_, POLLIN, [&] { is_interrupted = true; });
-    set.wait(due);
+    set.wait(std::min(due, refresh_progress()));
   }
   agent_ = call.release();
   return std::move(*call.reply());

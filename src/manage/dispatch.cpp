@@ -4,6 +4,7 @@
 #include "manage/check.h"
 #include "manage/doctor.h"
 #include "manage/enable.h"
+#include "manage/html_report.h"
 #include "manage/import.h"
 #include "manage/ledger.h"
 #include "manage/plugin_report.h"
@@ -12,7 +13,8 @@
 
 namespace bulkhead {
 
-Result<int> dispatch_subcommand(const std::string& name, const Arguments& arguments) {
+Result<int> dispatch_subcommand(const Arguments& arguments) {
+  const std::string& name = arguments.subcommand;
   const SiteOptions& site = arguments.site;
   const std::vector<std::string>& words = arguments.command;
   if (name == "run") return run_contained(arguments.run, words);
@@ -22,7 +24,10 @@ Result<int> dispatch_subcommand(const std::string& name, const Arguments& argume
   if (arguments.disable) return run_disable(site.state);
   if (name == "down") return run_down(site.state, arguments.keep_jobs);
   if (name == "check") return run_check(site.conf, arguments.json);
-  if (name == "why") return run_why(site.state, arguments.job);
+  if (name == "why") return run_why(state_to_ask(site.state), arguments.job);
+  if (!arguments.html.empty())
+    return run_html_report(site.state, arguments.job,
+                           arguments.html == "true" ? arguments.file : arguments.html);
   if (name == "report") return run_report_here(site.state, arguments.job, arguments.json);
   if (name == "purge") return run_purge(site, arguments.before, arguments.archive);
   if (name == "backup") return run_backup(site.state, arguments.file);

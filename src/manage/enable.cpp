@@ -115,8 +115,7 @@ Result<int> run_enable(const SiteOptions& options) {
   if (!exists("/run/systemd/system"))
     return fail("--enable needs systemd, which does not run this machine");
   const std::string earlier = enabled_state();
-  if (!earlier.empty() &&
-      !is_same_directory(earlier, options.state.empty() ? own_state_directory() : options.state)) {
+  if (!earlier.empty() && !is_same_directory(earlier, state_to_manage(options.state))) {
     return fail("the cluster at {} is enabled; run 'bulkhead down --disable' first", earlier);
   }
   BH_LET(const Site site, prepare_site(options));

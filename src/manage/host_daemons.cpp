@@ -33,7 +33,7 @@ bool needs_no_network(const Membership& membership) {
 
 // Beside a cluster of `bulkhead up` that has not been taken down, a daemon is one of that cluster.
 Result<Site> prepare_host(SiteOptions options) {
-  const StatePaths paths{options.state.empty() ? own_state_directory() : options.state};
+  const StatePaths paths{state_to_manage(options.state)};
   const bool is_up = pid_file_holder(paths.controller_pid()).has_value();
   if (!is_up && (exists(paths.stopped_marker()) ||
                  read_file(paths.one_machine_marker()).value_or("") == kForWantOfKey)) {

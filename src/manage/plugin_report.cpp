@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "cli/console.h"
 #include "cli/listing/report.h"
+#include "manage/site.h"
 #include "spank/record.h"
 #include "spank/slurm_node.h"
 #include "wire/state_paths.h"
@@ -14,7 +15,7 @@ Result<int> run_report_here(const std::string& state, const std::string& job, bo
   const bool has_cluster =
       !state.empty() || (exists(paths.client_socket()) && !exists(paths.stopped_marker()));
   const auto slurm = has_cluster ? std::nullopt : SlurmNode::find();
-  if (!slurm || !slurm->has_plugin()) return run_report(state, job, json);
+  if (!slurm || !slurm->has_plugin()) return run_report(state_to_ask(state), job, json);
   const std::string& directory = slurm->settings().records;
   BH_LET(const std::vector<PluginRecord> records, find_records(directory, job));
   if (records.empty()) {

@@ -57,7 +57,7 @@ Result<> describe_this_machine(const std::string& conf, bool user_namespaces) {
 }  // namespace
 
 Result<StatePaths> prepare_state(const std::string& asked) {
-  const std::string path = asked.empty() ? own_state_directory() : asked;
+  const std::string path = state_to_manage(asked);
   // Every user must be able to reach the socket of root's cluster.
   const mode_t before = umask(022);
   const Result<> made = make_directories(path, geteuid() == 0 ? 0755 : 0700);

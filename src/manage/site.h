@@ -30,6 +30,15 @@ struct Site {
   const std::string& local_node() const;
 };
 
+// --state, or without it the user's own directory.
+inline std::string state_to_manage(const std::string& asked) {
+  return asked.empty() ? own_state_directory() : asked;
+}
+// --state, or without it that of the cluster which the user's commands reach.
+inline std::string state_to_ask(const std::string& asked) {
+  return asked.empty() ? find_state_directory() : asked;
+}
+
 // Makes the directory if need be. An empty path is the default.
 Result<StatePaths> prepare_state(const std::string& asked);
 // The path of the one that was used last; empty if there is none.

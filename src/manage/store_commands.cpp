@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "base/time_spec.h"
 #include "cli/console.h"
@@ -22,7 +23,7 @@ Result<int> run_purge(const SiteOptions& options, const std::string& before,
                       const std::string& archive) {
   const auto time = parse_time_spec(before, unix_now(), true);
   if (!time) return fail("--before={}: expected a time, such as 2026-01-31 or now-90days", before);
-  const StatePaths paths{options.state.empty() ? own_state_directory() : options.state};
+  const StatePaths paths{state_to_manage(options.state)};
   // Not by prepare_site, because a purge should neither make a state directory nor change one.
   return become_store_tool(
       {"--purge", paths.root, last_configuration(paths), std::to_string(*time), archive});
@@ -31,7 +32,8 @@ Result<int> run_purge(const SiteOptions& options, const std::string& before,
 Result<int> run_backup(const std::string& state, const std::string& file) {
   BH_LET(const std::string here, current_directory());
   const std::string path = resolve_path(here, file);
-  Session session(state.empty() ? find_state_directory() : state);
+  Session session(state_to_ask(state));
+  const ProgressLine progress("The controller is writing and verifying " + path);
   const Answer<Changed> made = session.ask<Changed>(UpkeepRequest{BackUp{path}});
   if (!made) {
     print_refusal("", made.error());
@@ -43,9 +45,7 @@ Result<int> run_backup(const std::string& state, const std::string& file) {
 
 Result<int> run_copy_store(const SiteOptions& options, const std::string& file) {
   SiteOptions chosen = options;
-  if (chosen.conf.empty())
-    chosen.conf =
-        daemons_configuration({options.state.empty() ? own_state_directory() : options.state});
+  if (chosen.conf.empty()) chosen.conf = daemons_configuration({state_to_manage(options.state)});
   BH_LET(const Site site, prepare_site(chosen));
   return become_store_tool(
       {"--copy", site.paths.root, site.conf, file.empty() ? site.paths.database() : file});

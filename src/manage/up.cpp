@@ -116,7 +116,7 @@ Result<int> run_up_for(SiteOptions options, const std::vector<std::string>& comm
 }
 
 Result<int> run_down(const std::string& state, bool keep_jobs) {
-  const StatePaths paths{state.empty() ? own_state_directory() : state};
+  const StatePaths paths{state_to_manage(state)};
   BH_LET(const size_t stopped, stop_daemons(paths, !keep_jobs));
   if (stopped == 0) print_message(format("no cluster is up at {}", paths.root));
   return 0;

@@ -6,6 +6,22 @@
 #include "cli/listing/queries.h"
 
 namespace bulkhead {
+namespace {
+
+// The step's, or the highest of the job's own and its steps'.
+Measured highest_figure(const JobRow& row, UsageFigure figure) {
+  if (row.step != nullptr) return row.step->usage.*figure;
+  Measured peak = row.job().run ? row.job().run->usage.*figure : std::nullopt;
+  for (const Step& step : row.view->steps) peak = std::max(peak, step.usage.*figure);
+  return peak;
+}
+
+}  // namespace
+
+Failure failure_of(const Refusal& refusal) {
+  if (refusal.detail.empty()) return fail("{}", refusal.message);
+  return fail("{}: {}", refusal.message, refusal.detail);
+}
 
 Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
                          const std::function<void(const JobRow&)>& visit) {
@@ -23,17 +39,12 @@ Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_
       visit({&context, &view});
     }
   });
-  if (!listed) return report_refusal("", listed.error());
-  if (!found) return fail("Job {} not found.", to_string(job));
+  if (!listed) return failure_of(listed.error());
+  if (!found) return Failure(Error{format("Job {} not found.", to_string(job)), ENOENT});
   return {};
 }
 
-Measured peak_memory_bytes(const JobRow& row) {
-  if (row.step != nullptr) return row.step->usage.max_rss_bytes;
-  Measured peak = row.job().run ? row.job().run->usage.max_rss_bytes : std::nullopt;
-  for (const Step& step : row.view->steps) peak = std::max(peak, step.usage.max_rss_bytes);
-  return peak;
-}
+Measured peak_memory_bytes(const JobRow& row) { return highest_figure(row, &Usage::max_rss_bytes); }
 
 Measured node_memory_bytes(const JobRow& row) {
   if (row.shares() == nullptr) return std::nullopt;
@@ -43,19 +54,11 @@ Measured node_memory_bytes(const JobRow& row) {
 }
 
 Measured gpu_memory_bytes(const JobRow& row) {
-  if (row.step != nullptr) return row.step->usage.gpu_memory_bytes;
-  Measured peak = row.job().run ? row.job().run->usage.gpu_memory_bytes : std::nullopt;
-  for (const Step& step : row.view->steps) peak = std::max(peak, step.usage.gpu_memory_bytes);
-  return peak;
+  return highest_figure(row, &Usage::gpu_memory_bytes);
 }
 
 Measured gpu_busy_us(const JobRow& row) {
-  if (row.step != nullptr) return row.step->usage.gpu_busy_us;
-  Measured of_steps;
-  for (const Step& step : row.view->steps) {
-    if (step.usage.gpu_busy_us) of_steps = of_steps.value_or(0) + *step.usage.gpu_busy_us;
-  }
-  return std::max(of_steps, row.job().run ? row.job().run->usage.gpu_busy_us : std::nullopt);
+  return std::max(row.total(&Usage::gpu_busy_us), highest_figure(row, &Usage::gpu_busy_us));
 }
 
 uint64_t gpu_count(const JobRow& row) {

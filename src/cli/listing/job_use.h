@@ -9,10 +9,13 @@
 
 namespace bulkhead {
 
+// For a caller that shows the message itself.
+Failure failure_of(const Refusal& refusal);
+
 enum class WithUse : uint8_t { kNo, kYes };
 
 // The last attempt of the job, or of each task. With its use come the steps, and those that run
-// are metered now. Fails if there is no such job.
+// are metered now. Fails with ENOENT if there is no such job.
 Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
                          const std::function<void(const JobRow&)>& visit);
 

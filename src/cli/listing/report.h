@@ -4,10 +4,14 @@
 #include <string>
 
 #include "base/result.h"
+#include "cli/styled_text.h"
 
 namespace bulkhead {
 
-// `state` is the cluster's state directory, or "" for the usual one.
+struct JobReport;
+
+TextLines report_lines(const JobReport& report, const Look& look);
+// `state` is the cluster's state directory.
 Result<int> run_report(const std::string& state, const std::string& job, bool json);
 
 }  // namespace bulkhead

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "cli/json/document.h"
 #include "cli/listing/job_use.h"
 
 namespace bulkhead {
@@ -40,6 +41,19 @@ std::optional<uint32_t> enough_minutes(const JobRow& row) {
                             INT32_MAX);
 }
 
+std::optional<double> share_of(Measured used, Measured given) {
+  if (!used || given.value_or(0) == 0) return std::nullopt;
+  return static_cast<double>(*used) / static_cast<double>(*given);
+}
+
+void write_spread(Document& out, std::string_view path, const Spread& spread) {
+  out.open_object(path);
+  out.number("least", spread.count != 0 ? Measured(spread.least) : std::nullopt);
+  out.number("mean", spread.count != 0 ? Measured(spread.mean()) : std::nullopt);
+  out.number("most", spread.highest());
+  out.close();
+}
+
 }  // namespace
 
 void Spread::add(Measured figure) {
@@ -68,6 +82,51 @@ void UseSummary::add(const JobRow& row) {
   if (busy) held_gpu_seconds += std::max<int64_t>(1, row.elapsed()) * gpu_count(row);
   suggested_memory_mb = std::max(suggested_memory_mb, enough_megabytes(row));
   suggested_minutes = std::max(suggested_minutes, enough_minutes(row));
+}
+
+std::optional<double> memory_share(const UseSummary& use) {
+  return share_of(use.peak_bytes.highest(), use.memory_bytes);
+}
+std::optional<double> time_share(const UseSummary& use) {
+  return share_of(use.seconds.highest(), uint64_t{use.limit_minutes.value_or(0)} * 60);
+}
+std::optional<double> cpu_share(const UseSummary& use) {
+  return share_of(use.cpu_us.sum, use.held_cpu_seconds * 1'000'000);
+}
+
+std::optional<double> gpu_share(const UseSummary& use) {
+  const uint64_t held_us = use.held_gpu_seconds * 1'000'000;
+  return share_of(std::min(use.gpu_busy_us.sum, held_us), held_us);
+}
+
+std::vector<std::string> suggested_options(const UseSummary& use) {
+  std::vector<std::string> options;
+  if (use.suggested_memory_mb)
+    options.push_back("--mem=" + format_megabytes(*use.suggested_memory_mb));
+  if (use.suggested_minutes)
+    options.push_back("--time=" + format_long_duration(int64_t{*use.suggested_minutes} * 60));
+  return options;
+}
+
+void write_use(Document& out, const UseSummary& use) {
+  for (const auto& [state, count] : use.states)
+    out.number(format("states/{}", state_name(state)), count);
+  write_spread(out, "memory/peak_bytes", use.peak_bytes);
+  out.number("memory/requested_bytes", use.memory_bytes);
+  out.real("memory/share", memory_share(use));
+  write_spread(out, "time/seconds", use.seconds);
+  out.number("time/limit_minutes", use.limit_minutes);
+  out.real("time/share", time_share(use));
+  write_spread(out, "cpu/microseconds", use.cpu_us);
+  out.number("cpu/cpus", use.cpus);
+  out.real("cpu/share", cpu_share(use));
+  write_spread(out, "gpu/peak_bytes", use.gpu_peak_bytes);
+  write_spread(out, "gpu/busy_microseconds", use.gpu_busy_us);
+  out.number("gpu/gpus", use.gpus);
+  out.real("gpu/share", gpu_share(use));
+  out.number("suggested/memory_mb", use.suggested_memory_mb);
+  out.number("suggested/minutes", use.suggested_minutes);
+  out.texts("suggested/options", suggested_options(use));
 }
 
 }  // namespace bulkhead

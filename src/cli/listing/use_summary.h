@@ -4,10 +4,14 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "cli/listing/job_row.h"
 
 namespace bulkhead {
+
+class Document;
 
 // One figure over the tasks in which it was measured.
 struct Spread {
@@ -43,5 +47,15 @@ struct UseSummary {
 
   void add(const JobRow& row);
 };
+
+// What was used, as a part of what was given. Nothing if either is unknown.
+std::optional<double> memory_share(const UseSummary& use);
+std::optional<double> time_share(const UseSummary& use);
+std::optional<double> cpu_share(const UseSummary& use);
+std::optional<double> gpu_share(const UseSummary& use);
+// "--mem=2G" and "--time=00:30:00", or those of them that the runs give grounds for.
+std::vector<std::string> suggested_options(const UseSummary& use);
+// As members of the object that is open.
+void write_use(Document& out, const UseSummary& use);
 
 }  // namespace bulkhead

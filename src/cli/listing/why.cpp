@@ -3,12 +3,11 @@
 #include <cstring>
 #include <map>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/listing/job_use.h"
-#include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
-#include "wire/state_paths.h"
 
 namespace bulkhead {
 namespace {
@@ -93,7 +92,7 @@ Result<std::string> ask_controller(Session& session, const JobSelector& job) {
   BH_TRY(for_each_record(session, job, WithUse::kNo, [&](const JobRow& row) {
     if (ending.empty() && is_final(row.job().state)) ending = explain_ending(row);
   }));
-  if (ending.empty()) return report_refusal("", answer.error());
+  if (ending.empty()) return failure_of(answer.error());
   return ending;
 }
 
@@ -120,9 +119,8 @@ std::string explain_ending(const JobRow& row) {
   return more.empty() ? text + '.' : format("{}. {}", text, more);
 }
 
-Result<int> run_why(const std::string& state, const std::string& job) {
+Result<std::vector<std::string>> explain_job(Session& session, const std::string& job) {
   BH_LET(const JobSelector selector, parse_one_job(job));
-  Session session(state.empty() ? find_state_directory() : state);
   std::map<std::pair<JobState, std::string>, Fate> fates;  // by state, and exit status or hold
   std::vector<std::string> notes;
   size_t task_count = 0;
@@ -141,16 +139,23 @@ Result<int> run_why(const std::string& state, const std::string& job) {
     task_count += tasks.size();
     notes = row.spec().notes;
   }));
+  std::vector<std::string> lines;
   for (const auto& [kind, fate] : fates) {
     BH_LET(const std::string text,
            fate.ending.empty() ? ask_controller(session, fate.example) : fate.ending);
-    if (task_count > 1) {
-      print(format("{} of {} tasks {} ({}): ", fate.tasks.size(), task_count,
-                   state_name(kind.first), tasks_text(fate.tasks)));
-    }
-    print(printable(text) + '\n');
+    lines.push_back(task_count > 1
+                        ? format("{} of {} tasks {} ({}): {}", fate.tasks.size(), task_count,
+                                 state_name(kind.first), tasks_text(fate.tasks), text)
+                        : text);
   }
-  for (const std::string& note : notes) print(format("Note: {}\n", printable(note)));
+  for (const std::string& note : notes) lines.push_back("Note: " + note);
+  return lines;
+}
+
+Result<int> run_why(const std::string& state, const std::string& job) {
+  Session session(state);
+  BH_LET(const std::vector<std::string> lines, explain_job(session, job));
+  for (const std::string& line : lines) print(printable(line) + '\n');
   return 0;
 }
 
