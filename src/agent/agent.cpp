@@ -134,7 +134,7 @@ void Agent::report_health() {
   NodeHealth health{attempts_.withheld(), care_->drain_reason(),
                     is_leaving_ || health_->awaits_first_result()};
   health.withheld.memory_mb += care_->lost_mb();
-  health.readings = read_node_readings(start_time_);
+  health.readings = read_node_readings(start_time_, care_->ledger());
   report(std::move(health));
 }
 

@@ -44,6 +44,7 @@ class Agent {
   void lose_controller();
   void hear(ToAgent& message);
   bool report(decltype(FromAgent::body) body);
+  void answer(const NodeQuestion& asked);
   void take_refusal(const Refusal& refusal);
   Result<> follow(const Directions& directions);
   Result<> take_welcome(Welcome site);

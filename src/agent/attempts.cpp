@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kInspectionInterval(100);
 constexpr size_t kMostHeldMessages = 100'000;
+constexpr size_t kMostOpenQuestions = 128;
 
 }  // namespace
 
@@ -93,8 +94,11 @@ void Attempts::hear(AttemptId attempt, const Frame& frame) {
   Entry& entry = entries_.at(attempt);
   std::visit(Overloaded{
                  [](KeeperHello&) {},
-                 [](UseSample&) {},
-                 [](NodeAnswer&) {},
+                 [&](UseSample& sample) { samples_.take(sample); },
+                 [&](NodeAnswer& answer) {
+                   if (entry.questions.erase(answer.question) != 0)
+                     hooks_.report(std::move(answer));
+                 },
                  [&](KeeperIdle&) {
                    hooks_.on_idle_keeper(std::move(entry.link));
                    inspect(attempt);
@@ -121,6 +125,8 @@ void Attempts::finish(AttemptEnded record) {
   }
   if (entry.exit_record) return;
   entry.held.clear();
+  for (const uint64_t question : std::exchange(entry.questions, {}))
+    hooks_.report(NodeAnswer{question, record.timeline});
   hooks_.report(entry.exit_record.emplace(std::move(record)));
   hooks_.on_end(attempt);
 }
@@ -161,6 +167,18 @@ bool Attempts::send(AttemptId attempt, const ToKeeper& message, std::vector<Fd> 
     entry.held.push_back({encode(message), std::move(descriptors)});
   }
   return true;
+}
+
+void Attempts::ask_for_timeline(uint64_t question, const ReadTimeline& request) {
+  const auto found = entries_.find({request.job, request.attempt});
+  if (found == entries_.end()) return hooks_.report(NodeAnswer{question, UseTimeline()});
+  Entry& entry = found->second;
+  if (entry.exit_record) return hooks_.report(NodeAnswer{question, entry.exit_record->timeline});
+  if (entry.questions.size() >= kMostOpenQuestions ||
+      !send(found->first, {NodeQuestion{question, request}})) {
+    return hooks_.report(NodeAnswer{question, Refusal{.message = "The keeper does not answer"}});
+  }
+  entry.questions.insert(question);
 }
 
 // Finds out what has become of an attempt whose keeper is not connected.

@@ -5,8 +5,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "agent/keeper_pool.h"
+#include "agent/sample_relay.h"
 #include "io/link.h"
 #include "wire/node_messages.h"
 
@@ -38,6 +40,9 @@ class Attempts {
   // False if the attempt is not running here.
   bool send(AttemptId attempt, const ToKeeper& message, std::vector<Fd> descriptors = {});
 
+  // The answer goes to the controller.
+  void ask_for_timeline(uint64_t question, const ReadTimeline& request);
+
   // Says again all that the controller has not acknowledged.
   void repeat_reports();
   std::vector<AttemptId> known() const;
@@ -54,6 +59,7 @@ class Attempts {
     std::optional<AttemptEnded> exit_record;
     bool is_acknowledged = false;
     std::optional<NodeShare> lingering;
+    std::set<uint64_t> questions;  // that the keeper has yet to answer
   };
 
   std::string path_of(AttemptId attempt) const;
@@ -71,6 +77,7 @@ class Attempts {
   Hooks hooks_;
   std::map<AttemptId, Entry> entries_;
   std::map<Link*, std::unique_ptr<Link>> strangers_;  // keepers yet to say which they are
+  SampleRelay samples_{loop_, [this](UseSamples samples) { hooks_.report(std::move(samples)); }};
   Timer inspection_;
   bool inspection_is_due_ = false;
   Workers cleaners_{2};

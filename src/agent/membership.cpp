@@ -14,7 +14,7 @@
 namespace bulkhead {
 namespace {
 
-// Beyond this, commands are asked to come again.
+// Beyond this, commands are asked to come again, and samples are dropped.
 constexpr size_t kMostBytesForController = size_t{64} << 20;
 
 }  // namespace
@@ -59,10 +59,10 @@ void Agent::lose_controller() {
 }
 
 bool Agent::report(decltype(FromAgent::body) body) {
-  if (!is_registered_ || (std::holds_alternative<ClientRequest>(body) &&
-                          controller_.unsent_bytes() > kMostBytesForController)) {
+  const bool can_wait =
+      std::holds_alternative<ClientRequest>(body) || std::holds_alternative<UseSamples>(body);
+  if (!is_registered_ || (can_wait && controller_.unsent_bytes() > kMostBytesForController))
     return false;
-  }
   controller_.send(std::move(body));
   return true;
 }
@@ -83,9 +83,19 @@ void Agent::hear(ToAgent& message) {
                  [&](Order& order) { attempts_.obey(order); },
                  [&](WatchSubmitter& submitter) { submitters_.watch(submitter); },
                  [&](AgentFound& found) { neighbours_.learn(found); },
-                 [](NodeQuestion&) {},
+                 [&](NodeQuestion& asked) { answer(asked); },
              },
              message.body);
+}
+
+void Agent::answer(const NodeQuestion& asked) {
+  if (const auto* request = std::get_if<ReadTimeline>(&asked.body)) {
+    attempts_.ask_for_timeline(asked.question, *request);
+  } else if (care_) {
+    report(NodeAnswer{asked.question, view_ledger(care_->ledger())});
+  } else {
+    report(NodeAnswer{asked.question, Refusal{.message = "The node keeps no ledger"}});
+  }
 }
 
 void Agent::take_refusal(const Refusal& refusal) {

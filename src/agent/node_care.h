@@ -25,6 +25,7 @@ class NodeCare {
 
   // v1 can reclaim only all of a cgroup, so on a busy node each job must give back its own.
   bool wants_jobs_drained() const;
+  const Ledger& ledger() const { return ledger_; }
   uint64_t lost_mb() const { return lost_mb_; }
   const std::string& drain_reason() const { return drain_reason_; }
 

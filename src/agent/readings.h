@@ -1,11 +1,14 @@
 #pragma once
 
+#include "ledger/ledger.h"
 #include "model/node_life.h"
 #include "model/node_readings.h"
+#include "model/observation.h"
 
 namespace bulkhead {
 
-NodeReadings read_node_readings(UnixTime agent_start_time);
+NodeReadings read_node_readings(UnixTime agent_start_time, const Ledger& ledger);
+LedgerView view_ledger(const Ledger& ledger);
 
 Hardware read_hardware(std::string fault);
 

@@ -101,7 +101,8 @@ class Cgroup {
   // does not say, so there it is whether anything was killed below.
   bool had_oom_below() const;
   uint64_t refused_forks() const;
-  std::optional<double> memory_pressure() const;  // "full", over 10 seconds, in percent
+  std::optional<double> memory_pressure() const;   // "full", over 10 seconds, in percent
+  std::optional<uint64_t> memory_wait_us() const;  // in all, of any process: "some"
   // Removed, but still holding kernel memory. On v1, of the whole host.
   uint64_t dying_count() const;
 

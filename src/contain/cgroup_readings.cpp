@@ -128,6 +128,15 @@ std::optional<double> Cgroup::memory_pressure() const {
   return std::strtod(text.c_str() + at + kKey.size(), nullptr);
 }
 
+std::optional<uint64_t> Cgroup::memory_wait_us() const {
+  constexpr std::string_view kKey = "total=";
+  if (version_ != CgroupVersion::kV2) return std::nullopt;
+  const std::string text = text_of(tracker()->path + "/memory.pressure");
+  const size_t at = text.find(kKey);
+  if (at == std::string::npos) return std::nullopt;
+  return std::strtoull(text.c_str() + at + kKey.size(), nullptr, 10);
+}
+
 uint64_t Cgroup::dying_count() const {
   if (version_ == CgroupVersion::kV2) {
     return keyed_number(text_of(tracker()->path + "/cgroup.stat"), "nr_dying_descendants")

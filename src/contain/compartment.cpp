@@ -216,6 +216,9 @@ std::optional<CellId> Compartment::note_exit(pid_t pid, const rusage& used) {
   usage.read_bytes += used.ru_inblock * kBlockBytes;
   usage.written_bytes += used.ru_oublock * kBlockBytes;
   usage.major_faults += used.ru_majflt;
+  reaped_.cpu_us += microseconds(used.ru_utime) + microseconds(used.ru_stime);
+  reaped_.read_bytes += used.ru_inblock * kBlockBytes;
+  reaped_.written_bytes += used.ru_oublock * kBlockBytes;
   // Polling tells little of a short run. The kernel's figure has mapped files in it, but is nearer.
   if (!cgroup_.has(kMemory) && SteadyClock::now() - entry->second.opened < kShortRun) {
     usage.memory.raise_to(used.ru_maxrss * 1024);
@@ -266,6 +269,7 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
       plan_.memory.job_limit) {
     cell.kill = {.at = LimitOwner::kJob, .usage = *plan_.memory.job_limit};
   }
+  if (ended_as_if_killed && cell.kill) publish_kill(*cell.kill);
   disk_bytes_ += disk_bytes;
   if (cells_opened_ == 1) meter_ = meter;
   if (meter.most_need()) meter_.raise_to(*meter.most_need());
@@ -282,7 +286,8 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
 }
 
 const Meter& Compartment::finish_metering() {
-  stop_gpu_sampler();
+  stop_errand(gpu_sampler_);
+  finish_counting();
   if (cells_opened_ <= 1) return meter_;
   if (const auto reading = cgroup_.read_memory()) meter_.observe(*reading);
   if (const auto peak = peak_of(cgroup_)) meter_.observe_peak(*peak, disk_bytes_);

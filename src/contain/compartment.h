@@ -18,6 +18,7 @@
 #include "contain/guard.h"
 #include "contain/meter.h"
 #include "contain/namespaces.h"
+#include "contain/use_reading.h"
 #include "contain/verdict.h"
 
 namespace bulkhead {
@@ -131,6 +132,12 @@ class Compartment {
   // Ends the job's largest process because a neighbour stalls for lack of memory.
   void evict();
 
+  // compartment_use.cpp. Readings come during the other calls, until finish_metering().
+  void on_use(std::function<void(const UseReading&)> handler) { on_use_ = std::move(handler); }
+  std::chrono::milliseconds age() const;
+  // Instead of look(), for a job that is suspended: it only reads.
+  void glance();
+
   // When no process is left.
   const Meter& finish_metering();
   const GpuMeter& gpu_meter() const { return gpu_meter_; }
@@ -160,6 +167,12 @@ class Compartment {
     std::optional<MemoryKill> kill;
   };
 
+  struct Totals {
+    uint64_t cpu_us = 0;
+    uint64_t read_bytes = 0;
+    uint64_t written_bytes = 0;
+  };
+
   bool has_cgroups() const { return cgroup_.version() != CgroupVersion::kNone; }
   Result<> set_limits() const;
   void warn(std::string text, Alerts* also_tell = nullptr);
@@ -172,8 +185,17 @@ class Compartment {
   // compartment_gpus.cpp
   void fence_devices();
   void start_gpu_sampler();
-  void stop_gpu_sampler();
   void take_gpu_sample(GpuSample sample);
+
+  // compartment_use.cpp
+  void publish(UseReading reading) const;
+  void publish_totals(const Totals& totals, uint64_t age_ms) const;
+  void publish_stalls() const;
+  void publish_kill(const MemoryKill& kill) const;
+  void count_when_due();
+  std::string count_processes() const;
+  void take_count(std::string_view figures);
+  void finish_counting();
 
   void attribute_kernel_kills();
   std::optional<uint64_t> peak_of(const Cgroup& cgroup) const;
@@ -185,6 +207,7 @@ class Compartment {
   std::string largest_neighbour(uint64_t own_need) const;
   void kill_for_memory(const MemoryKill& kill, std::optional<CellId> within, bool everything);
   void start_errand(std::optional<Errand>& slot, const std::function<std::string()>& work);
+  void stop_errand(const std::optional<Errand>& errand) const;
   std::string poll_processes() const;
   void take_poll(std::string_view figures);
 
@@ -225,6 +248,12 @@ class Compartment {
   std::optional<Errand> poller_;
   std::optional<Errand> gpu_sampler_;
   GpuMeter gpu_meter_;
+
+  std::function<void(const UseReading&)> on_use_;
+  Instant born_ = SteadyClock::now();
+  std::chrono::milliseconds next_count_ = kShortestRecorded;  // an age
+  std::optional<Errand> counter_;
+  Totals reaped_;
 };
 
 }  // namespace bulkhead

@@ -34,12 +34,6 @@ void Compartment::start_gpu_sampler() {
   if (gpu_sampler_->pid() != 0) exempt(gpu_sampler_->pid());
 }
 
-void Compartment::stop_gpu_sampler() {
-  // Once it has been reaped, the id may be another process's.
-  if (gpu_sampler_ && std::count(exempt_.begin(), exempt_.end(), gpu_sampler_->pid()) != 0)
-    kill(gpu_sampler_->pid(), SIGKILL);
-}
-
 void Compartment::take_gpu_sample(GpuSample sample) {
   std::map<pid_t, CellId> cell_of;
   const auto is_in_use = [](const GpuLoad& load) { return !load.users.empty(); };
@@ -54,6 +48,7 @@ void Compartment::take_gpu_sample(GpuSample sample) {
     at_work.insert(cell_of[pid]);
     return GpuUserKind::kOwn;
   });
+  publish({.gpu_memory_bytes = gpu_meter_.latest_bytes(), .gpu_busy_us = gpu_meter_.busy_us()});
   const uint64_t interval_us = sample.interval_us;
   for (auto& entry : cells_) {
     const auto age = SteadyClock::now() - entry.second.opened;

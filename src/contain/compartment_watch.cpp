@@ -42,7 +42,11 @@ Alerts Compartment::take_alerts() {
 Alerts Compartment::look() {
   if (stall_ && SteadyClock::now() >= stall_->act_by) act_on_stall(false);
   Alerts alerts = take_alerts();
-  if (cells_.empty()) return alerts;
+  if (cells_.empty()) {
+    glance();
+    return alerts;
+  }
+  count_when_due();
   start_gpu_sampler();
   const auto memory = cgroup_.read_memory();
   if (!memory) {
@@ -55,7 +59,12 @@ Alerts Compartment::look() {
     const auto reading = cells_opened_ == 1 ? memory : cell.cgroup.read_memory();
     if (reading) cell.usage.memory.observe(*reading);
   }
-  if (plan_.guard_watches) run_guard(*memory, alerts);
+  UseReading use{.memory_bytes = memory->need, .cache_bytes = memory->cache};
+  if (plan_.guard_watches) {
+    run_guard(*memory, alerts);
+    use.stalled_us = guard_.stalled_us();
+  }
+  publish(use);
   return alerts;
 }
 
@@ -66,6 +75,14 @@ void Compartment::watch(PollSet& set) {
       if (!figures) return;
       poller_.reset();
       take_poll(*figures);
+    });
+  }
+  if (counter_) {
+    set.add(counter_->fd(), POLLIN, [this] {
+      const auto figures = counter_->poll();
+      if (!figures) return;
+      counter_.reset();
+      take_count(*figures);
     });
   }
   if (gpu_sampler_) {
@@ -90,6 +107,12 @@ void Compartment::start_errand(std::optional<Errand>& slot,
                                const std::function<std::string()>& work) {
   if (slot.emplace(work).pid() == 0) return slot.reset();
   exempt(slot->pid());
+}
+
+void Compartment::stop_errand(const std::optional<Errand>& errand) const {
+  // Once it has been reaped, the id may be another process's.
+  if (errand && std::count(exempt_.begin(), exempt_.end(), errand->pid()) != 0)
+    kill(errand->pid(), SIGKILL);
 }
 
 void Compartment::attribute_kernel_kills() {
@@ -125,6 +148,7 @@ void Compartment::attribute_kernel_kills() {
     has_seen_kills_ = true;
     if (kill.at == LimitOwner::kStep || kill.at == LimitOwner::kJob) meter_.raise_to(kill.usage);
     if (!cell->kill) cell->kill = kill;
+    publish_kill(kill);
   }
 }
 
@@ -255,6 +279,7 @@ void Compartment::evict() {
 // Like the kernel, this takes the largest process for the offender.
 void Compartment::kill_for_memory(const MemoryKill& kill, std::optional<CellId> within,
                                   bool everything) {
+  publish_kill(kill);
   Cell* victim_cell = nullptr;
   pid_t victim = 0;
   uint64_t most = 0;
@@ -313,6 +338,7 @@ void Compartment::take_poll(std::string_view figures) {
   }
   total += unmapped;
   meter_.observe_need(total);
+  publish({.memory_bytes = total});
   if (cells_.size() == 1) cells_.begin()->second.usage.memory.observe_need(total);
   if (plan_.memory.job_limit && total > *plan_.memory.job_limit) {
     kill_for_memory({Killer::kPoller, LimitOwner::kJob, total}, std::nullopt, false);

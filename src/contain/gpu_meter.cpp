@@ -90,6 +90,7 @@ void GpuMeter::observe(const GpuSample& sample, const std::function<GpuUserKind(
     busy_is_hidden_ |= !load.busy_percent;
     busy_us_ += sample.interval_us * load.busy_percent.value_or(0) / 100 * own / of_job;
   }
+  latest_bytes_ = bytes;
   memory_bytes_ = std::max(memory_bytes_, bytes);
 }
 

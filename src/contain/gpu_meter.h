@@ -33,6 +33,7 @@ class GpuMeter {
 
   // The peak, of all of the GPUs together.
   std::optional<uint64_t> memory_bytes() const { return known(memory_bytes_, memory_is_hidden_); }
+  std::optional<uint64_t> latest_bytes() const { return known(latest_bytes_, memory_is_hidden_); }
   std::optional<uint64_t> busy_us() const { return known(busy_us_, busy_is_hidden_); }
 
  private:
@@ -43,6 +44,7 @@ class GpuMeter {
   }
 
   uint64_t memory_bytes_ = 0;
+  uint64_t latest_bytes_ = 0;
   uint64_t busy_us_ = 0;
   bool has_samples_ = false;
   bool has_seen_own_ = false;

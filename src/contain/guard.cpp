@@ -49,6 +49,7 @@ GuardAction Guard::observe(const GuardSample& sample) {
   const bool idle = rates_.user_cpus < std::max(kIdleUserCpus, kIdleUserShare * rates_.system_cpus);
   const bool crowded = rates_.cache_share < kCrowdedCacheShare;
   const bool stalls = squeezed && faulting && idle && crowded;
+  if (stalls) stalled_us_ += static_cast<uint64_t>(interval * 1e6);
   // One long gap between samples is weak evidence, however bad it looks.
   const double weight = std::min(interval, 2.0);
   stalled_ = worn(stalled_, stalls, weight);

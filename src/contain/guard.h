@@ -42,6 +42,8 @@ class Guard {
   void excuse() { stalled_ = kills_ = 0; }
   // The readings behind the last action.
   std::string evidence() const;
+  // All of the time in which the samples showed a stall.
+  uint64_t stalled_us() const { return stalled_us_; }
 
  private:
   struct Rates {
@@ -58,6 +60,7 @@ class Guard {
   double stalled_ = 0;  // seconds; time without a stall wears them off
   double suffered_ = 0;
   int kills_ = 0;
+  uint64_t stalled_us_ = 0;
 };
 
 // Whether usage is as near the limit as the kernel's reclaim leaves it.

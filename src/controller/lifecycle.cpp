@@ -12,6 +12,7 @@
 #include "controller/requeue.h"
 #include "controller/steps.h"
 #include "controller/waiters.h"
+#include "model/use_merge.h"
 #include "sched/priority.h"
 
 namespace bulkhead {
@@ -80,6 +81,19 @@ void merge_report(Run& run, const AttemptEnded& report, bool is_first_node) {
   run.guarantees = report.guarantees;
 }
 
+// It is committed together with the share's release, so the store gets each node's exactly once.
+void keep_timeline(Changes& changes, const Job& job, const UseTimeline& timeline) {
+  if (timeline.points.empty()) return;
+  std::vector<TimelinePart>& parts = changes.timelines;
+  // A wide job's nodes end together, and the batch should not hold a timeline for each.
+  const auto is_of_job = [&](const TimelinePart& part) { return part.attempt == attempt_of(job); };
+  const auto earlier = job.run->shares.size() > 1
+                           ? std::find_if(parts.rbegin(), parts.rend(), is_of_job)
+                           : parts.rend();
+  if (earlier != parts.rend()) return add_node(earlier->timeline, timeline);
+  parts.push_back({attempt_of(job), timeline});
+}
+
 void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& report) {
   share.released = true;
   if (const auto node = state.inventory.find_node(share.node)) {
@@ -90,6 +104,7 @@ void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& rep
   state.changed_jobs.insert(job.id);
   Run& run = *job.run;
   merge_report(run, report, &share == &run.shares.front());
+  keep_timeline(state.batch.changes, job, report.timeline);
   for (const StepEnded& step : report.steps) record_step_end(state, job, share.node, step);
   // Only the node knows what the job had used by the time that it was cancelled.
   if (job.outcome && job.outcome->explanation.empty())

@@ -28,6 +28,8 @@ JobView view_of(const State& state, const Job& job, const ListJobs& request) {
   }
   if (request.with_priority_factors && !job.run)
     view.factors = priority_factors(state.site, job, state.now);
+  // The server has the samples, and fills this in or takes it away.
+  if (request.with_samples && job.run) view.sample.emplace();
   if (!request.with_steps) return view;
   for (const Step* step : running_steps_of(state, job.id)) view.steps.push_back(*step);
   return view;

@@ -59,6 +59,8 @@ Keeper::Keeper(JobSetting setting, Uplink& uplink, Spares& spares, Fd entry)
 
 std::optional<AttemptEnded> Keeper::run() {
   next_tick_ = SteadyClock::now() + tick_interval_;
+  if (!setting_.foreground)
+    compartment_.on_use([this](const UseReading& reading) { recorder_.note(reading); });
   const Result<> prepared = prepare();
   if (prepared) {
     is_prepared_ = true;
@@ -173,9 +175,14 @@ void Keeper::tick() {
   }
   next_tick_ = SteadyClock::now() + tick_interval_;
   if (on_tick_) on_tick_();
-  // Again at each tick, for a process that was being started or has been sent SIGCONT.
-  if (suspended_since_) return signal_every_process(SIGSTOP);
+  if (suspended_since_) {
+    // Again at each tick, for a process that was being started or has been sent SIGCONT.
+    signal_every_process(SIGSTOP);
+    compartment_.glance();
+    return send_sample_when_due();
+  }
   act_on(compartment_.look());
+  send_sample_when_due();
   send_warning_signals();
   // The start time was rounded down, so the job has had its full time only a second later.
   if (deadline_ != 0 && unix_now() > deadline_)
@@ -236,7 +243,9 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
                  [&](MeterFor& request) { read_meter(request); },
                  [&](Evict&) { compartment_.evict(); },
                  [](KeeperStart&) {},
-                 [](NodeQuestion&) {},
+                 [&](NodeQuestion& asked) {
+                   uplink_.send({NodeAnswer{asked.question, timeline()}});
+                 },
                  [&](AdoptFor& login) { admit_login(login, std::move(descriptors)); },
                  [&](VisitFor& visit) { receive_visit(visit, std::move(descriptors)); },
              },

@@ -10,6 +10,7 @@
 #include "keeper/setting.h"
 #include "keeper/spares.h"
 #include "keeper/uplink.h"
+#include "keeper/use_recorder.h"
 
 namespace bulkhead {
 
@@ -94,6 +95,10 @@ class Keeper {
   void start_chore(const std::vector<int>& descriptors, Instant deadline,
                    const std::function<void()>& work);
 
+  // keeper_use.cpp
+  UseTimeline timeline() const;
+  void send_sample_when_due();
+
   // keeper_logins.cpp
   void admit_login(const AdoptFor& login, std::vector<Fd> descriptors);
 
@@ -138,6 +143,9 @@ class Keeper {
   bool was_told_to_stop_ = false;
   std::optional<Instant> suspended_since_;
   std::optional<HomeNamespaces> home_;  // while an Epilog is owed
+
+  UseRecorder recorder_;
+  std::chrono::milliseconds next_sample_age_{0};
 
   std::map<StepId, StepRun> steps_;
   StepId next_grant_ = 0;

@@ -30,6 +30,10 @@ class Uplink {
 
   // Dropped if the agent is away.
   void send(const FromKeeper& message);
+  // Dropped also if the agent is behind.
+  void offer(const FromKeeper& message) {
+    if (channel_ && channel_->unsent_bytes() == 0) send(message);
+  }
   void report(StepEnded step);
   void report(AttemptEnded record);
   void report(Lingering held);

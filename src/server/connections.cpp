@@ -39,6 +39,7 @@ Result<> Server::start_listening() {
 void Server::drop_connections() {
   agents_.clear();
   turns_.clear();
+  inquiries_.drop_all();
   waiters_.clear();
 }
 
@@ -48,6 +49,7 @@ void Server::disconnect(ConnectionId id) {
   log(Severity::kInfo, "the agent of {} has disconnected", name);
   waiters_.erase(waiters_.lower_bound({id, 0}), waiters_.lower_bound({id + 1, 0}));
   turns_.withdraw({id, 0}, {id, UINT64_MAX});
+  inquiries_.lose(id);
   note_registration(id);
   apply(Reported{name, id, AgentLeft{}});
 }
@@ -73,8 +75,8 @@ void Server::receive(ConnectionId id, const Frame& frame) {
                    apply(CallerLeft{{id, gone.client}});
                  },
                  [&](FindAgent& question) { send(id, locate(question.node)); },
-                 [](UseSamples&) {},
-                 [](NodeAnswer&) {},
+                 [&](UseSamples& samples) { take_samples(agent.name, samples); },
+                 [&](NodeAnswer& answer) { inquiries_.take(id, answer); },
                  [&](auto& report) {
                    take_report({agent.name, id, std::move(report)});
                  },

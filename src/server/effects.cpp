@@ -61,6 +61,7 @@ Result<Launch> with_blobs(History& history, const Job& job) {
 }  // namespace
 
 void Server::release(Batch& batch) {
+  samples_.go_over(batch, SteadyClock::now());
   std::optional<LaunchWriter> wide;
   const Overloaded carry_out{
       [&](SendReply& effect) { reply(effect.to, std::move(effect.reply)); },

@@ -12,9 +12,9 @@ void Server::take_observation(const Asked& asked) {
         reply(caller.id, CallerView{caller.uid, caller.gid, asked.facts.user_name,
                                     settings_.cluster->name, sight.is_operator});
       },
-      [&](const ReadTimeline&) { refuse_it(); },
+      [&](const ReadTimeline& request) { read_timeline(caller.id, sight, request); },
 
-      [&](const ShowLedger&) { refuse_it(); },
+      [&](const ShowLedger& request) { show_ledger(caller.id, sight, request); },
 
       [&](const IssueToken&) { refuse_it(); },
       [&](const AwaitEvents&) { refuse_it(); },

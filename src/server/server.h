@@ -16,8 +16,10 @@
 #include "server/agents.h"
 #include "server/candidacy.h"
 #include "server/figures.h"
+#include "server/inquiries.h"
 #include "server/mailer.h"
 #include "server/roster.h"
+#include "server/samples.h"
 #include "server/submit_filter.h"
 #include "server/turns.h"
 #include "store/history.h"
@@ -110,6 +112,13 @@ class Server {
   // observations.cpp: what the server shows to those who watch
   void take_observation(const Asked& asked);
 
+  // node_figures.cpp: samples, timelines and ledgers
+  void take_samples(const std::string& node, const UseSamples& message);
+  void read_timeline(ClientId asker, const Sight& sight, const ReadTimeline& request);
+  void show_ledger(ClientId asker, const Sight& sight, const ShowLedger& request);
+  void inquire(ClientId asker, const decltype(NodeQuestion::body)& body,
+               Inquiries::Inquiry inquiry);
+
   // upkeep.cpp: reconfiguration
   Result<Settings> read_settings() const;
   Result<> check_may_change_to(const Settings& next) const;
@@ -150,6 +159,8 @@ class Server {
                  {.on_frame = [this](ConnectionId id, const Frame& frame) { receive(id, frame); },
                   .on_loss = [this](ConnectionId id) { disconnect(id); }}};
   Turns turns_{loop_};
+  Inquiries inquiries_{loop_};
+  Samples samples_;
   std::set<ClientId> waiters_;  // whose requests the controller may keep for later
   size_t reader_load_ = 0;      // requests, and the jobs that they carry
   Figures figures_;

@@ -20,12 +20,14 @@ struct Table {
   const char* select;
   const char* insert;
   std::string_view columns;  // n for a number, b for bytes
+  int64_t first_format = 0;
 };
 
 constexpr Table kTables[] = {
     {"SELECT * FROM jobs ORDER BY attempt",
      "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "nnnnnnnbnn"},
     {"SELECT * FROM steps ORDER BY attempt, step", "INSERT INTO steps VALUES (?, ?, ?, ?)", "nnnb"},
+    {"SELECT * FROM timelines ORDER BY attempt", "INSERT INTO timelines VALUES (?, ?)", "nb", 3},
     {"SELECT * FROM nodes ORDER BY name", "INSERT INTO nodes VALUES (?, ?)", "bb"},
     {"SELECT * FROM blobs ORDER BY digest", "INSERT INTO blobs VALUES (?, ?)", "bb"},
     {"SELECT * FROM blob_uses ORDER BY digest", "INSERT INTO blob_uses VALUES (?, ?)", "bn"},
@@ -58,7 +60,10 @@ Result<std::string> read_table(Database& source, const Table& table, Database* t
 // Within a transaction of the target's.
 Result<> copy_tables(Database& source, Database& target) {
   return source.read([&]() -> Result<> {
+    // A backup is most wanted just before the upgrade that migrates the store.
+    BH_LET(const int64_t found, format_of(source));
     for (const Table& table : kTables) {
+      if (found < table.first_format) continue;
       BH_LET(const std::string read, read_table(source, table, &target));
       BH_LET(const std::string written, read_table(target, table, nullptr));
       if (read != written) {
@@ -107,7 +112,9 @@ Result<Database> open_unused(const std::string& file) {
     return false;
   }));
   if (finding != "ok") return fail("{} is damaged: {}", file, printable(finding));
-  BH_TRY(migrate(source));
+  // A backup of format 2 only lacks a table, so it is left as it is.
+  BH_LET(const int64_t found, format_of(source));
+  if (found != 2) BH_TRY(migrate(source));
   return source;
 }
 

@@ -7,6 +7,7 @@
 #include "model/paging.h"
 #include "store/rows.h"
 #include "store/schema.h"
+#include "store/timelines.h"
 
 namespace bulkhead {
 
@@ -102,6 +103,21 @@ Result<std::optional<Job>> History::find_job(JobId id) {
       "SELECT record FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt DESC LIMIT 1",
       {row_key({id, 0}), row_key({id, INT32_MAX})}, collect_into(found)));
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+Result<std::optional<StoredTimeline>> History::find_timeline(AttemptId attempt) {
+  std::optional<StoredTimeline> found;
+  if (attempt.number > INT32_MAX) return found;
+  BH_TRY(
+      database_.run("SELECT jobs.record, coalesce(timelines.record, '') FROM jobs"
+                    " LEFT JOIN timelines USING (attempt) WHERE attempt = ?",
+                    {row_key(attempt)}, [&](const Row& row) -> Result<bool> {
+                      BH_LET(Job job, read_record<Job>(row, 0));
+                      BH_LET(UseTimeline timeline, unpack_timeline(row.bytes(1)));
+                      found = {std::move(job), std::move(timeline)};
+                      return true;
+                    }));
+  return found;
 }
 
 Result<std::vector<int64_t>> History::attempts_of(JobId id, const JobFilter& filter,
@@ -247,9 +263,10 @@ Result<> History::list(const ListHistory& request, JobPage& page) {
     return job.submit_time <= until && has_attributes(attributes, job) &&
            (states.empty() || std::any_of(states.begin(), states.end(), was_in));
   };
+  const bool with_live = states.empty() || !std::all_of(states.begin(), states.end(), is_final);
   return fill({request.filter,
                request.cursor,
-               {users_of(request.filter), since, until},
+               {users_of(request.filter), since, until, with_live},
                request.with_steps,
                !request.with_earlier_attempts,
                wanted},

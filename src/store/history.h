@@ -15,6 +15,12 @@
 
 namespace bulkhead {
 
+// As they were at one moment: the timeline is of the nodes whose shares have been released.
+struct StoredTimeline {
+  Job job;
+  UseTimeline timeline;
+};
+
 class History {
  public:
   static Result<History> open(const StoreAddress& address, Patience patience = {});
@@ -29,6 +35,8 @@ class History {
   Result<std::vector<Job>> find_ended_records(const JobSelector& selector, size_t most);
   // Of the job or its array, the record with the highest exit status.
   Result<std::optional<Job>> find_worst(JobId id);
+
+  Result<std::optional<StoredTimeline>> find_timeline(AttemptId attempt);
 
   // These add to `page`.
   Result<> list(const ListHistory& request, JobPage& page);

@@ -1,4 +1,4 @@
-// The tables of schema.cpp's latest format, and the lease.
+// The tables of schema.cpp from format 2 on, and the lease.
 #include "store/schema.h"
 
 namespace bulkhead {
@@ -75,12 +75,23 @@ constexpr const char* kPostgresTables = R"sql(DO $all$ BEGIN
   END $$;
 END $all$)sql";
 
+// Of two controllers that start together, the second waits for the row and then finds it changed.
+constexpr const char* kPostgresFormat3 = R"sql(DO $all$ BEGIN
+  UPDATE bulkhead_format SET version = 3 WHERE version = 2;
+  IF FOUND THEN
+    CREATE TABLE timelines (attempt bigint PRIMARY KEY, record bytea NOT NULL);
+  END IF;
+END $all$)sql";
+
 }  // namespace
 
-Result<> create_postgres_tables(Database& database) {
-  Result<> created = database.run_script(kPostgresTables);
-  // Two controllers may start together.
-  return created || format_of(database).value_or(0) == 0 ? created : Result<>();
+Result<> migrate_postgres(Database& database, int64_t found) {
+  if (found == 0) {
+    Result<> created = database.run_script(kPostgresTables);
+    // Two controllers may start together.
+    if (!created && format_of(database).value_or(0) == 0) return created;
+  }
+  return database.run_script(kPostgresFormat3);
 }
 
 }  // namespace bulkhead

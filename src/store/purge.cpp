@@ -9,6 +9,7 @@
 #include "store/copy.h"
 #include "store/rows.h"
 #include "store/schema.h"
+#include "store/timelines.h"
 
 namespace bulkhead {
 namespace {
@@ -85,6 +86,11 @@ Result<> Purge::copy_to_archive(const Job& job) {
                        [&](const Row& row) -> Result<bool> {
                          BH_LET(const Step step, read_record<Step>(row, 0));
                          BH_TRY(put_step(*archive_, step));
+                         return true;
+                       }));
+  BH_TRY(database_.run("SELECT record FROM timelines WHERE attempt = ?", {key},
+                       [&](const Row& row) -> Result<bool> {
+                         BH_TRY(put_timeline(*archive_, key, row.bytes(0)));
                          return true;
                        }));
   for (const std::string& digest : digests_of(job)) {

@@ -104,6 +104,7 @@ Result<> drop_job(Database& database, const Job& job) {
   }
   BH_TRY(database.queue("DELETE FROM jobs WHERE attempt = ?", {key}));
   BH_TRY(database.queue("DELETE FROM steps WHERE attempt = ?", {key}));
+  BH_TRY(database.queue("DELETE FROM timelines WHERE attempt = ?", {key}));
   BH_TRY(
       database.queue("DELETE FROM submissions WHERE job = ?"
                      " AND NOT EXISTS (SELECT 1 FROM jobs WHERE attempt BETWEEN ? AND ?)",

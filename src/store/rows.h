@@ -13,7 +13,7 @@ Result<> put_blob(Database& database, const Blob& blob);
 std::string index_key(std::string name);
 // Once for each row of jobs.
 Result<> count_blob_uses(Database& database, const Job& job);
-// With its steps, and with the key and the blobs that nothing else needs.
+// With its steps and its timeline, and with the key and the blobs that nothing else needs.
 Result<> drop_job(Database& database, const Job& job);
 // And all below it, although they have no rows.
 Result<> keep_id_taken(Database& database, JobId id);

@@ -56,6 +56,10 @@ constexpr std::array<const char*, kStoreFormat> kMigrations = {R"sql(
   CREATE TABLE blob_uses (digest BLOB PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
   CREATE TABLE accounts (key BLOB NOT NULL UNIQUE, record BLOB NOT NULL);
   CREATE TABLE reservations (name BLOB NOT NULL UNIQUE, record BLOB NOT NULL);
+)sql",
+                                                               R"sql(
+  -- Apart from the jobs, so that a listing does not read them. timelines.cpp has the record.
+  CREATE TABLE timelines (attempt INTEGER PRIMARY KEY, record BLOB NOT NULL);
 )sql"};
 
 // What version 2 keeps beside the records has to be read out of them.
@@ -111,7 +115,7 @@ Result<> migrate(Database& database) {
     return fail("{} has format {}, and this release reads up to {}: use a newer Bulkhead", path,
                 found, current);
   }
-  if (database.is_postgres()) return create_postgres_tables(database);
+  if (database.is_postgres()) return migrate_postgres(database, found);
   if (found > 0) {
     const std::string copy = format("{}.v{}", path, found);
     unlink(copy.c_str());

@@ -8,9 +8,9 @@ namespace bulkhead {
 
 // Creates the tables, or brings older ones up to date after copying the file to PATH.vN.
 Result<> migrate(Database& database);
-Result<> create_postgres_tables(Database& database);
+Result<> migrate_postgres(Database& database, int64_t found);
 
-inline constexpr int64_t kStoreFormat = 2;
+inline constexpr int64_t kStoreFormat = 3;
 // 0 if there are no tables yet.
 Result<int64_t> format_of(Database& database);
 

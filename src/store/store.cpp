@@ -7,6 +7,7 @@
 #include "store/lease.h"
 #include "store/rows.h"
 #include "store/schema.h"
+#include "store/timelines.h"
 
 namespace bulkhead {
 
@@ -86,6 +87,7 @@ Result<> Store::write(const Changes& changes) {
   }
   for (const Job& job : changes.jobs) BH_TRY(put_job(database_, job));
   for (const Step& step : changes.steps) BH_TRY(put_step(database_, step));
+  BH_TRY(add_timelines(database_, changes.timelines));
   for (const auto& [entry, removed] : changes.accounts) {
     const std::string key = index_key(key_of(entry));
     BH_TRY(removed ? database_.queue("DELETE FROM accounts WHERE key = ?", {key})
