@@ -84,6 +84,17 @@ std::string take_difference(const char*& in, const std::string& model) {
   return model.substr(0, head - 1).append(in - size, size).append(model, model.size() - tail);
 }
 
+std::string_view bytes_after(const uint32_t* holders) {
+  const char* in = reinterpret_cast<const char*>(holders + 1);
+  const size_t size = take_number(in);
+  return {in, size};
+}
+
+size_t cost_of(std::string_view difference) {
+  constexpr size_t kForEachBlock = 24;  // its head, and what the allocator adds
+  return difference.size() + kForEachBlock;
+}
+
 }  // namespace
 
 struct SpecPool::Pattern : JobSpec {
@@ -95,6 +106,24 @@ size_t SpecPool::Hash::operator()(const JobSpec* spec) const {
   const std::hash<std::string> of_text;
   return hash_of_shape(*spec) + spec->begin_time + of_text(spec->wckey) +
          of_text(spec->admin_comment);
+}
+
+void SpecPool::Release::operator()(uint32_t* holders) const {
+  if (--*holders == 0) delete[] holders;
+}
+
+SpecPool::Difference SpecPool::keep(JobId job, const std::string& bytes) {
+  if (const auto next = differences_.lower_bound(job); next != differences_.begin()) {
+    uint32_t* holders = std::prev(next)->second.get();
+    if (bytes_after(holders) == bytes) return Difference(&++*holders);
+  }
+  std::string sized;
+  put_number(sized, bytes.size());
+  sized += bytes;
+  Difference block(new uint32_t[1 + (sized.size() + sizeof(uint32_t) - 1) / sizeof(uint32_t)]{1});
+  std::memcpy(block.get() + 1, sized.data(), sized.size());
+  difference_bytes_ += cost_of(bytes);
+  return block;
 }
 
 void SpecPool::pack(Job& job) {
@@ -109,12 +138,7 @@ void SpecPool::pack(Job& job) {
   ++pattern.jobs;
   std::string difference;
   for (size_t i = 0; i < texts.size(); ++i) put_difference(difference, texts[i], pattern.texts[i]);
-  std::string sized;
-  put_number(sized, difference.size());
-  sized += difference;
-  auto& kept = differences_[job.id] = std::make_unique<char[]>(sized.size());
-  std::memcpy(kept.get(), sized.data(), sized.size());
-  difference_bytes_ += difference.size();
+  differences_.insert_or_assign(job.id, keep(job.id, difference));
   job.spec = found->second;
 }
 
@@ -124,8 +148,7 @@ Job SpecPool::whole(const Job& job) const {
   if (difference == differences_.end()) return copy;
   const auto& pattern = static_cast<const Pattern&>(*job.spec);
   const auto spec = std::make_shared<JobSpec>(*job.spec);
-  const char* in = difference->second.get();
-  take_number(in);
+  const char* in = bytes_after(difference->second.get()).data();
   const auto fields = plain_texts(*spec);
   for (size_t i = 0; i < kPlainTexts; ++i) *fields[i] = take_difference(in, pattern.texts[i]);
   spec->arguments = unflatten(take_difference(in, pattern.texts[kPlainTexts]));
@@ -137,8 +160,7 @@ Job SpecPool::whole(const Job& job) const {
 std::string SpecPool::name_of(const Job& job) const {
   const auto difference = differences_.find(job.id);
   if (difference == differences_.end()) return job.spec->name;
-  const char* in = difference->second.get();
-  take_number(in);
+  const char* in = bytes_after(difference->second.get()).data();
   return take_difference(in, static_cast<const Pattern&>(*job.spec).texts.front());
 }
 
@@ -147,14 +169,14 @@ void SpecPool::unpack(Job& job) {
   if (difference == differences_.end()) return;
   const auto pattern = patterns_.find(job.spec.get());
   job.spec = whole(job).spec;
-  const char* in = difference->second.get();
-  difference_bytes_ -= take_number(in);
+  const uint32_t* holders = difference->second.get();
+  if (*holders == 1) difference_bytes_ -= cost_of(bytes_after(holders));
   differences_.erase(difference);
   if (--pattern->second->jobs == 0) patterns_.erase(pattern);
 }
 
 size_t SpecPool::memory_bytes() const {
-  constexpr size_t kForEachJob = 40;  // its entry, and what the allocator adds
+  constexpr size_t kForEachJob = 18;  // its entry
   size_t bytes = difference_bytes_ + differences_.size() * kForEachJob;
   for (const auto& [spec, pattern] : patterns_) {
     bytes += sizeof(Pattern);

@@ -1,6 +1,6 @@
 // Keeps waiting jobs small. Jobs that differ only in their texts (name, command line, paths and the
 // like) share one spec, in which those texts are empty, and each keeps just how its own differ from
-// the first such job's.
+// the first such job's. A run of jobs that differ alike shares even that.
 #pragma once
 
 #include <absl/container/btree_map.h>
@@ -31,8 +31,16 @@ class SpecPool {
     bool operator()(const JobSpec* a, const JobSpec* b) const { return a == b || *a == *b; }
   };
 
+  // A count of its holders, a size and the bytes, in one block: a shared_ptr would double its cost.
+  struct Release {
+    void operator()(uint32_t* holders) const;
+  };
+  using Difference = std::unique_ptr<uint32_t, Release>;
+
+  Difference keep(JobId job, const std::string& bytes);
+
   std::unordered_map<const JobSpec*, std::shared_ptr<Pattern>, Hash, Same> patterns_;
-  absl::btree_map<JobId, std::unique_ptr<char[]>> differences_;
+  absl::btree_map<JobId, Difference> differences_;
   size_t difference_bytes_ = 0;
 };
 
