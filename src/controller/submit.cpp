@@ -59,6 +59,14 @@ Decision<> take_blobs(const Facts& facts, JobSpec& spec) {
   return {};
 }
 
+// A run of submissions mostly repeats one environment, and often one script.
+void add_blob(std::vector<Blob>& blobs, Blob blob) {
+  constexpr size_t kLookBack = 8;
+  const auto is_same = [&](const Blob& other) { return other.digest == blob.digest; };
+  if (std::none_of(blobs.end() - std::min(blobs.size(), kLookBack), blobs.end(), is_same))
+    blobs.push_back(std::move(blob));
+}
+
 // With aftercorr each task waits for a job of its own, so each needs a record.
 void apply_dependencies(State& state, Job& job, const Dependencies& dependencies,
                         const std::vector<EndedJob>& ended) {
@@ -130,7 +138,7 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   watch_submitter(state, added);
   Changes& changes = state.batch.changes;
   changes.keys.push_back({caller.uid, std::move(request.key), added.id});
-  std::move(facts.blobs.begin(), facts.blobs.end(), std::back_inserter(changes.blobs));
+  for (Blob& blob : facts.blobs) add_blob(changes.blobs, std::move(blob));
   state.reply(caller.id, Submitted{added.id, state.config.name, std::nullopt, std::move(advice),
                                    std::nullopt, std::move(facts.messages)});
   return {};

@@ -14,7 +14,7 @@ constexpr size_t kMostEndedToRequeue = 20'000;
 constexpr size_t kMostNamedJobs = 5000;
 // Of one user's requests. Those that only the loop serves may be many, to share a commit.
 constexpr size_t kSlowRequestsAtOnce = 4;
-constexpr size_t kQuickRequestsAtOnce = 256;
+constexpr size_t kQuickRequestsAtOnce = 512;
 
 // The store does not have these batches yet. The older comes first.
 using Uncommitted = std::vector<const Changes*>;

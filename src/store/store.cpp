@@ -110,10 +110,13 @@ Result<> Store::write(const Changes& changes) {
   return {};
 }
 
+// SHA256() would start OpenSSL's providers: 2 MB of memory, and a look-up in every call.
 Blob make_blob(std::string bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-         reinterpret_cast<unsigned char*>(digest.data()));
+  SHA256_CTX context;
+  SHA256_Init(&context);
+  SHA256_Update(&context, bytes.data(), bytes.size());
+  SHA256_Final(reinterpret_cast<unsigned char*>(digest.data()), &context);
   return {std::move(digest), std::move(bytes)};
 }
 
