@@ -1,5 +1,6 @@
 #include "server/server.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,8 +15,19 @@ using std::chrono::milliseconds;
 // With this many jobs running, the nodes have work in hand while exits gather into one commit.
 constexpr size_t kBusyJobs = 32;
 constexpr milliseconds kGatherFor(20);
+// A job that has run several steps asks for the next within this time, and one commit serves both.
+constexpr milliseconds kGatherStepFor(4);
+// Batches this large leave megabytes of the heap free, which are given back once they cease.
+constexpr size_t kBurstEffects = 128;
+constexpr milliseconds kBurstIsOver(200);
 constexpr milliseconds kStorageCheckInterval(1000);
 constexpr milliseconds kLongestSleep(60'000);  // the wall clock may be set meanwhile
+
+template <class Report>
+const Report* report_in(const Event& event) {
+  const auto* reported = std::get_if<Reported>(&event);
+  return reported != nullptr ? std::get_if<Report>(&reported->report) : nullptr;
+}
 
 }  // namespace
 
@@ -62,14 +74,15 @@ Result<> Server::load_state() {
 }
 
 void Server::apply(Event event) {
-  const auto* reported = std::get_if<Reported>(&event);
-  const bool may_wait = reported != nullptr &&
-                        std::holds_alternative<AttemptEnded>(reported->report) &&
-                        controller_->busy_jobs() >= kBusyJobs;
+  milliseconds delay(0);
+  if (report_in<AttemptEnded>(event) != nullptr && controller_->busy_jobs() >= kBusyJobs)
+    delay = kGatherFor;
+  const auto* step = report_in<StepEnded>(event);
+  if (step != nullptr && step->step > 0 && waiters_.empty()) delay = kGatherStepFor;
   controller_->apply(std::move(event), unix_now());
-  if (!may_wait) return close_batch_soon();
+  if (delay.count() == 0) return close_batch_soon();
   if (std::exchange(is_gathering_, true)) return;
-  gathering_.after(kGatherFor, [this] {
+  gathering_.after(delay, [this] {
     is_gathering_ = false;
     close_batch_soon();
   });
@@ -82,6 +95,7 @@ void Server::close_batch_soon() {
 
 void Server::close_batch() {
   batch_is_due_ = false;
+  if (std::exchange(is_gathering_, false)) gathering_.cancel();
   if (!is_leading()) return;
   if (next_settings_) return change_settings();
   const Instant began = SteadyClock::now();
@@ -106,6 +120,7 @@ void Server::finish_commit(const Result<>& outcome) {
   Batch batch = std::move(*committing_);
   committing_.reset();
   if (!outcome) return recover(outcome.error());
+  if (batch.effects.size() >= kBurstEffects) trimming_.after(kBurstIsOver, [] { malloc_trim(0); });
   const bool more = batch_is_due_;
   let_go(batch);
   if (more) close_batch();

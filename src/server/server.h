@@ -167,6 +167,7 @@ class Server {
   std::shared_ptr<const std::vector<LuaRecord>> described_partitions_;  // until one changes
   Timer gathering_;
   bool is_gathering_ = false;
+  Timer trimming_{loop_};
   Timer wakeup_;
   std::optional<UnixTime> wakeup_time_;
   Timer storage_check_;
