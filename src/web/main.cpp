@@ -3,11 +3,16 @@
 
 #include "base/fd.h"
 #include "cli/console.h"
+#include "page/report_page.h"
 #include "web/serve.h"
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
   ensure_standard_streams();
+  // For `bulkhead report --html`. `bulkhead run` locks its program in memory, so the page is not
+  // in that.
+  if (argc == 4 && std::string_view(argv[1]) == "--report")
+    return run_report_page(argv[2], argv[3]);
   WebOptions options;
   CLI::App app("Serve the cluster's page, its REST interface and its metrics", "bulkhead web");
   app.footer("Example: bulkhead web --listen 127.0.0.1:8080");
@@ -25,7 +30,8 @@ int main(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  const bool is_half = (*certificate || *key) && (options.certificate.empty() || options.key.empty());
+  const bool is_half =
+      (*certificate || *key) && (options.certificate.empty() || options.key.empty());
   const Result<> outcome =
       is_half ? fail("--tls-cert and --tls-key need each other") : run_web_server(options);
   if (!outcome) print_error("{}", outcome.error().message);

@@ -1,0 +1,11 @@
+// The files of page/files and Chart.js, which are built into the program.
+#pragma once
+
+#include <string_view>
+
+namespace bulkhead {
+
+// Empty if there is none of that name.
+std::string_view page_file(std::string_view name);
+
+}  // namespace bulkhead
