@@ -1,5 +1,5 @@
 // What the page shows, as JSON. All of it is asked through the session, so its user's rights hold.
-// docs/web.md lists the parameters.
+// web/page_routes.cpp describes the parameters.
 #pragma once
 
 #include <string>
