@@ -136,6 +136,7 @@ int nearest_year(const Day& day, const tm& today, bool prefer_past) {
 std::optional<int64_t> parse_time_spec(std::string_view text, int64_t now, bool prefer_past) {
   const std::string lower = to_lower(trim(text));
   text = lower;
+  if (take(text, "uts")) return parse_number<uint32_t>(text);
   if (take(text, "now")) {
     const auto offset = parse_offset(text);
     return offset ? std::optional(now + *offset) : std::nullopt;

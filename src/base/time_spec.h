@@ -9,6 +9,7 @@ namespace bulkhead {
 
 // The Unix time that the text names, in the local zone:
 //   now, now+COUNT[UNIT], now-COUNT[UNIT]   seconds (the default), minutes, hours, days or weeks
+//   utsSECONDS   a Unix time
 //   a day    YYYY-MM-DD, MM/DD[/YY], MM.DD[.YY], MMDD[YY], today, tomorrow
 //   a time   HH:MM[:SS][AM|PM], midnight, elevenses, noon, fika, teatime
 //   both     joined by "T", "-" or a space

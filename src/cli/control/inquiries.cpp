@@ -9,35 +9,12 @@
 #include "cli/console.h"
 #include "cli/control/verbs.h"
 #include "cli/json/envelope.h"
+#include "cli/json/status_json.h"
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
 #include "model/lists.h"
 
 namespace bulkhead {
-namespace {
-
-struct Ping {
-  std::string host;
-  bool is_up = false;
-  std::string mode = "primary";
-
-  std::string_view state() const { return is_up ? "UP" : "DOWN"; }
-};
-
-std::vector<Ping> pings_of(const ClusterView& cluster) {
-  if (cluster.leader.empty()) return {{short_host_name(), true}};
-  std::vector<Ping> pings;
-  for (const auto& [key, value] : cluster.settings) {
-    if (!key.starts_with("SlurmctldHost")) continue;
-    const std::string host = value.substr(0, value.find('('));
-    pings.push_back({host, host == cluster.leader || holds(cluster.standbys, host)});
-  }
-  for (size_t i = 1; i < pings.size(); ++i)
-    pings[i].mode = pings.size() == 2 ? "backup" : format("backup{}", i);
-  return pings;
-}
-
-}  // namespace
 
 Result<> scontrol_ping(const VerbCall& call) {
   Session session(call.session.state_directory());
@@ -53,12 +30,7 @@ Result<> scontrol_ping(const VerbCall& call) {
     document.open_list("pings");
     for (const Ping& ping : pings) {
       document.open_object();
-      document.text("hostname", ping.host);
-      document.text("pinged", ping.state());
-      document.flag("responding", ping.is_up);
-      document.number("latency", latency.count());
-      document.text("mode", ping.mode);
-      document.flag("primary", &ping == &pings.front());
+      write_ping(document, ping, latency);
       document.close();
     }
     document.close();

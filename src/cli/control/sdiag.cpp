@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/json/envelope.h"
+#include "cli/json/status_json.h"
 #include "cli/listing/catalogue.h"
 #include "cli/listing/queries.h"
 
@@ -24,12 +25,6 @@ constexpr CommandSyntax kSyntax = {
     .unsupported = "no-trunc sort-by-time sort-by-time2",
 };
 
-uint64_t mean(uint64_t total, uint64_t count) { return count != 0 ? total / count : 0; }
-
-uint64_t cycles_per_minute(const Diagnostics& figures) {
-  return figures.slices / std::max<int64_t>(1, (figures.now - figures.since) / 60);
-}
-
 void print_jobs(const Diagnostics& figures) {
   const std::string rule(55, '*');
   const auto moment = [](UnixTime time) { return format("{} ({})", date_text(time), time); };
@@ -51,14 +46,14 @@ void print_work(const Diagnostics& figures) {
              "\tTotal cycles: {}\n\tMean cycle:   {}\n\tCycles per minute: {}\n"
              "\tLast queue length: {}\n\tGroups of like jobs: {}\n\n",
              figures.last_slice_us, figures.longest_slice_us, figures.slices,
-             mean(figures.total_slice_us, figures.slices), cycles_per_minute(figures),
+             whole_mean(figures.total_slice_us, figures.slices), cycles_per_minute(figures),
              figures.jobs_pending, figures.shapes));
   print(
       format("Backfilling stats\n\tTotal backfilled jobs (since last stats cycle start): {}\n"
              "\tTotal cycles: {}\n\n",
              figures.jobs_backfilled, figures.passes));
   print(format("Store statistics (microseconds):\n\tTotal commits: {}\n\tMean commit:   {}\n\n",
-               figures.commits, mean(figures.total_commit_us, figures.commits)));
+               figures.commits, whole_mean(figures.total_commit_us, figures.commits)));
   print("Controller memory (bytes)\n");
   const auto print_size = [](std::string_view name, uint64_t bytes) {
     print(format("\t{:<24}{:>12} ({})\n", printable(name), bytes, describe_bytes(bytes)));
@@ -68,48 +63,6 @@ void print_work(const Diagnostics& figures) {
   print("\nRemote Procedure Call statistics by message type\n");
   for (const auto& [name, count] : figures.requests)
     print(format("\t{:<40} count:{}\n", printable(name), count));
-}
-
-void write_statistics(Document& out, const Diagnostics& figures) {
-  write_amount(out, "req_time", figures.now);
-  write_amount(out, "req_time_start", figures.since);
-  write_amount(out, "job_states_ts", figures.now);
-  const std::pair<std::string_view, uint64_t> counts[] = {
-      {"server_thread_count", 1},
-      {"jobs_submitted", figures.jobs_submitted},
-      {"jobs_started", figures.jobs_started},
-      {"jobs_completed", figures.jobs_completed},
-      {"jobs_canceled", figures.jobs_cancelled},
-      {"jobs_failed", figures.jobs_failed},
-      {"jobs_preempted", figures.jobs_preempted},
-      {"jobs_pending", figures.jobs_pending},
-      {"jobs_running", figures.jobs_running},
-      {"schedule_cycle_last", figures.last_slice_us},
-      {"schedule_cycle_max", figures.longest_slice_us},
-      {"schedule_cycle_sum", figures.total_slice_us},
-      {"schedule_cycle_total", figures.slices},
-      {"schedule_cycle_mean", mean(figures.total_slice_us, figures.slices)},
-      {"schedule_cycle_per_minute", cycles_per_minute(figures)},
-      {"schedule_queue_length", figures.jobs_pending},
-      {"bf_last_backfilled_jobs", figures.jobs_backfilled},
-      {"bf_cycle_counter", figures.passes},
-      {"commits", figures.commits},
-      {"commit_mean", mean(figures.total_commit_us, figures.commits)},
-      {"resident_bytes", figures.resident_bytes}};
-  for (const auto& [name, count] : counts) out.number(name, count);
-  const auto write_list = [&](std::string_view path, const std::vector<Figure>& list,
-                              std::string_view name, std::string_view value) {
-    out.open_list(path);
-    for (const Figure& figure : list) {
-      out.open_object();
-      out.text(name, figure.name);
-      out.number(value, figure.value);
-      out.close();
-    }
-    out.close();
-  };
-  write_list("memory_by_part", figures.memory_bytes, "part", "bytes");
-  write_list("rpcs_by_message_type", figures.requests, "message_type", "count");
 }
 
 Result<> run_sdiag(const CommandLine& line) {

@@ -19,25 +19,6 @@ std::string named_parser(const CommandLine& line) {
   return name.empty() || name == "latest" ? std::string(kParser) : name;
 }
 
-void write_meta(Document& out, const CommandLine& line, std::string_view cluster) {
-  out.open_object("meta");
-  write_blanks(out, "plugin/type plugin/name");
-  out.text("plugin/data_parser", format("data_parser/{}", kParser));
-  out.text("plugin/accounting_storage", "accounting_storage/slurmdbd");
-  const char* terminal = ttyname(STDIN_FILENO);
-  out.text("client/source", terminal != nullptr ? terminal : "");
-  out.text("client/user", cached_user_name(getuid()));
-  out.text("client/group", cached_group_name(getgid()));
-  out.texts("command", line.words);
-  const std::vector<std::string_view> version = split(kSlurmVersion, '.');
-  out.text("slurm/version/major", version[0]);
-  out.text("slurm/version/micro", version[2]);
-  out.text("slurm/version/minor", version[1]);
-  out.text("slurm/release", kSlurmVersion);
-  out.text("slurm/cluster", cluster);
-  out.close();
-}
-
 void write_triple(Document& out, std::string_view path, std::optional<int64_t> number,
                   bool infinite) {
   out.open_object(path);
@@ -59,8 +40,33 @@ Result<Document> open_document(const CommandLine& line) {
   return Document(line.has("json") ? Document::Syntax::kJson : Document::Syntax::kYaml);
 }
 
+void write_meta(Document& out, const DocumentOrigin& origin) {
+  out.open_object("meta");
+  out.text("plugin/type", origin.plugin);
+  out.text("plugin/name", origin.plugin.empty() ? "" : "Bulkhead");
+  out.text("plugin/data_parser", format("data_parser/{}", origin.parser));
+  out.text("plugin/accounting_storage", "accounting_storage/slurmdbd");
+  out.text("client/source", origin.source);
+  out.text("client/user", origin.user);
+  out.text("client/group", origin.group);
+  out.texts("command", origin.command);
+  const std::vector<std::string_view> version = split(kSlurmVersion, '.');
+  out.text("slurm/version/major", version[0]);
+  out.text("slurm/version/micro", version[2]);
+  out.text("slurm/version/minor", version[1]);
+  out.text("slurm/release", kSlurmVersion);
+  out.text("slurm/cluster", origin.cluster);
+  out.close();
+}
+
 void finish_document(Document& document, const CommandLine& line, std::string_view cluster) {
-  write_meta(document, line, cluster);
+  const char* terminal = ttyname(STDIN_FILENO);
+  write_meta(document, {.parser = kParser,
+                        .source = terminal != nullptr ? terminal : "",
+                        .user = cached_user_name(getuid()),
+                        .group = cached_group_name(getgid()),
+                        .command = line.words,
+                        .cluster = cluster});
   document.texts("errors", {});
   document.open_list("warnings");
   if (const std::string parser = named_parser(line); parser != kParser) {

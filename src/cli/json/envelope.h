@@ -16,6 +16,18 @@ inline constexpr Flag kYamlFlag = {0, "yaml", "[PARSER]", "print the same as YAM
 
 inline bool wants_document(const CommandLine& line) { return line.has("json") || line.has("yaml"); }
 
+struct DocumentOrigin {
+  std::string_view plugin;
+  std::string_view parser;
+  std::string_view source;
+  std::string_view user;
+  std::string_view group;
+  std::vector<std::string> command;
+  std::string_view cluster;
+};
+
+void write_meta(Document& out, const DocumentOrigin& origin);
+
 // Fails if the option names a parser whose documents differ much from ours.
 Result<Document> open_document(const CommandLine& line);
 // Adds meta, errors and warnings, and prints the rest.

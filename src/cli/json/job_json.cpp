@@ -153,30 +153,6 @@ void write_allocation(Document& out, const JobRow& row) {
   write_resources(out, row);
 }
 
-void write_job(Document& out, const JobRow& row) {
-  const JobSpec& spec = row.spec();
-  write_identity(out, row);
-  write_state(out, row);
-  write_times(out, row);
-  write_request(out, row);
-  write_allocation(out, row);
-  out.flag("batch_flag", spec.kind == JobKind::kBatch);
-  out.text("allocating_node", spec.submit_host);
-  out.text("command", row.command());
-  out.text("current_working_directory", spec.work_dir);
-  write_stream_paths(out, row, "standard_input standard_output standard_error");
-  out.texts("mail_type", mail_event_names(spec.mail.events));
-  out.text("mail_user", text_or(spec.mail.user, row.user()));
-  out.texts("flags", {});
-  out.flag("reboot", false);
-  write_blanks(out,
-               "batch_features burst_buffer burst_buffer_state cluster_features container "
-               "container_id cpus_per_tres cron extra failed_node federation_origin "
-               "federation_siblings_active federation_siblings_viable het_job_id_set mcs_label "
-               "memory_per_tres network selinux_context tres_bind tres_freq "
-               "tres_per_socket");
-}
-
 void write_job_state(Document& out, const JobRow& row) {
   out.text("job_id", row.id().text);
   out.texts("state", job_state(row.job()));
@@ -204,11 +180,35 @@ void write_step(Document& out, const JobRow& row) {
 
 }  // namespace
 
+void write_queued_job(Document& out, const JobRow& row) {
+  const JobSpec& spec = row.spec();
+  write_identity(out, row);
+  write_state(out, row);
+  write_times(out, row);
+  write_request(out, row);
+  write_allocation(out, row);
+  out.flag("batch_flag", spec.kind == JobKind::kBatch);
+  out.text("allocating_node", spec.submit_host);
+  out.text("command", row.command());
+  out.text("current_working_directory", spec.work_dir);
+  write_stream_paths(out, row, "standard_input standard_output standard_error");
+  out.texts("mail_type", mail_event_names(spec.mail.events));
+  out.text("mail_user", text_or(spec.mail.user, row.user()));
+  out.texts("flags", {});
+  out.flag("reboot", false);
+  write_blanks(out,
+               "batch_features burst_buffer burst_buffer_state cluster_features container "
+               "container_id cpus_per_tres cron extra failed_node federation_origin "
+               "federation_siblings_active federation_siblings_viable het_job_id_set mcs_label "
+               "memory_per_tres network selinux_context tres_bind tres_freq "
+               "tres_per_socket");
+}
+
 Result<> print_queue_document(const CommandLine& line, const RowContext& context,
                               const std::vector<JobRow>& rows, bool of_steps) {
   const auto write = of_steps                     ? write_step
                      : line.has("only-job-state") ? write_job_state
-                                                  : write_job;
+                                                  : write_queued_job;
   return print_list(line, {.name = context.cluster, .now = context.now},
                     of_steps ? "steps" : "jobs", rows, write);
 }

@@ -9,7 +9,8 @@
 
 namespace bulkhead {
 
-// For squeue and scontrol.
+// For squeue and scontrol: the members of a job's object, and the whole document.
+void write_queued_job(Document& out, const JobRow& row);
 Result<> print_queue_document(const CommandLine& line, const RowContext& context,
                               const std::vector<JobRow>& rows, bool of_steps);
 // For sacct: the members of a job's object, with its steps.

@@ -28,6 +28,11 @@ std::string find_script(const std::string& path) {
   return path;
 }
 
+tl::unexpected<OptionError> script_too_large(std::string_view name) {
+  return option_error(
+      format("{}: a batch script may have at most {} MB", name, kLargestScript >> 20), 1);
+}
+
 Result<std::string> read_script_text(const std::string& path) {
   if (path.empty()) return read_all(STDIN_FILENO, kLargestScript);
   BH_LET(const Fd file, open_file(find_script(path), O_RDONLY));
@@ -108,14 +113,16 @@ bool is_misspelt_directive(std::string_view comment) {
 tl::expected<std::string, OptionError> load_script(const std::string& path) {
   const std::string name = path.empty() ? "standard input" : path;
   const auto text = read_script_text(path);
-  if (!text && text.error().system_code == EFBIG) {
-    return option_error(
-        format("{}: a batch script may have at most {} MB", name, kLargestScript >> 20), 1);
-  }
+  if (!text && text.error().system_code == EFBIG) return script_too_large(name);
   if (!text)
     return option_error(
         format("Unable to open file {}: {}", name, strerror(text.error().system_code)), 1);
-  std::string script = clean_line_ends(*text);
+  return accept_script(*text, name);
+}
+
+tl::expected<std::string, OptionError> accept_script(std::string_view text, std::string_view name) {
+  if (text.size() > kLargestScript) return script_too_large(name);
+  std::string script = clean_line_ends(text);
   if (trim(script).empty()) return option_error("Batch script is empty!", 1);
   if (script.find('\0') != script.npos) {
     return option_error(

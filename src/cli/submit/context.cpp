@@ -105,8 +105,8 @@ bool asks_for_login(std::string_view exports) {
   return !lists(entries, "ALL") && !lists(entries, "NIL");
 }
 
-Environment exported_environment(const JobOptions& options, bool for_new_job) {
-  Environment own = for_new_job ? without_allocation(current_environment()) : current_environment();
+Environment exported_environment(const JobOptions& options, bool for_new_job, Environment own) {
+  if (for_new_job) own = without_allocation(std::move(own));
   forget_mpi_segments(own);
   const std::vector<std::string> entries = split_exports(options.exports);
   if (options.export_file) {

@@ -20,8 +20,9 @@ Result<> fill_submit_context(JobOptions& options, int argc, char** argv);
 // Whether sbatch's --export leaves it to a login shell to set the rest.
 bool asks_for_login(std::string_view exports);
 
-// This process's variables as --export selects them. A new job gets none that describe the
+// The submitter's variables as --export selects them. A new job gets none that describe the
 // allocation of the job that it was submitted from.
-Environment exported_environment(const JobOptions& options, bool for_new_job);
+Environment exported_environment(const JobOptions& options, bool for_new_job,
+                                 Environment own = current_environment());
 
 }  // namespace bulkhead
