@@ -33,7 +33,7 @@ include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
 foreach(part base model wire config accounts sched controller store io server sim import contain ledger
-             mpi keeper agent client cli page web manage anchor pam spank)
+             mpi keeper agent client cli top page web manage anchor pam spank)
   add_subdirectory(src/${part})
 endforeach()
 if(NOT BULKHEAD_FUZZERS)

@@ -66,7 +66,7 @@ if(PYTHON3)
     OUTPUT ${staged}/bulkhead/share/man/man1/bulkhead.1
     COMMAND ${PYTHON3} -B ${packaging}/manuals/generate.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${tables}
             ${PROJECT_VERSION} ${staged} ${slurm_commands}
-    DEPENDS bulkhead bulkhead-client bulkhead-simulator bulkhead-web ${generator} ${tables}
+    DEPENDS bulkhead bulkhead-client bulkhead-simulator bulkhead-top bulkhead-web ${generator} ${tables}
     COMMENT "Writing manual pages and completions"
     VERBATIM)
   add_custom_target(manuals ALL DEPENDS ${staged}/bulkhead/share/man/man1/bulkhead.1)

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/pid_file.h"
+#include "base/progress.h"
 #include "client/session.h"
 #include "config/load.h"
 #include "server/candidacy.h"
@@ -24,7 +25,12 @@ Result<StoreAddress> find_store(const StatePaths& paths, const std::string& conf
   return configured_store(paths.database(), config.cluster.membership);
 }
 
+std::string count_records(uint64_t count) {
+  return format("{} job record{}", count, count == 1 ? "" : "s");
+}
+
 Result<uint64_t> purge_by_controller(const StatePaths& paths, PurgeJobs order) {
+  const ProgressLine progress("The controller is removing jobs");
   const Answer<Purged> purged = Session(paths.root).ask<Purged>(UpkeepRequest{std::move(order)});
   if (!purged) return fail("{}", purged.error().message);
   return purged->records;
@@ -39,7 +45,10 @@ Result<uint64_t> purge_jobs(const StatePaths& paths, const StoreAddress& address
     if (!lease) return Failure(lease.error());
   }
   BH_LET(Purge purge, Purge::begin(address, order.before, order.archive));
+  const ProgressLine progress(
+      [&] { return Progress{"Removed " + count_records(purge.removed())}; });
   for (bool more = true; more;) {
+    refresh_progress();
     const Instant began = SteadyClock::now();
     BH_LET(more, purge.advance());
     // SQLite has no queue for its lock, so the controller needs a fair chance to find it free.
@@ -48,10 +57,6 @@ Result<uint64_t> purge_jobs(const StatePaths& paths, const StoreAddress& address
     }
   }
   return purge.removed();
-}
-
-std::string count_records(uint64_t count) {
-  return format("{} job record{}", count, count == 1 ? "" : "s");
 }
 
 }  // namespace

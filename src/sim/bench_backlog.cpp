@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/clock.h"
+#include "base/progress.h"
 #include "base/units.h"
 #include "sim/benchmarks.h"
 #include "sim/dice.h"
@@ -73,6 +74,7 @@ class Backlog {
 
   Result<> fill_to(size_t jobs) {
     while (outcome_ && waiting() < jobs) {
+      refresh_progress();
       for (size_t count = std::min<size_t>(jobs - waiting(), kBatchOfJobs); count > 0; --count) {
         ++submitted_;
         cluster_.apply(simulated_submission(submitted_, make_job(submitted_, dice_)));
@@ -143,6 +145,8 @@ Result<Measurements> measure_backlog(uint32_t jobs, const std::string& directory
   BH_LET(Store store, Store::open(path));
   Backlog backlog(site, std::move(store));
   backlog.cluster().settle();
+  const ProgressLine progress(
+      [&] { return counted_progress(backlog.waiting(), jobs, "jobs waiting"); });
   BH_TRY(backlog.fill_to(jobs));
   BH_TRY(backlog.turn_over(jobs / kTurnoverPart));
   const double full = resident_megabytes() - bare;

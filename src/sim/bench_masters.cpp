@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/files.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "sim/benchmarks.h"
 #include "sim/dice.h"
@@ -30,6 +31,7 @@ class Masters {
 
   Result<> run_until(UnixTime end) {
     while (cluster_.now() < end) {
+      refresh_progress();
       while (top_up() && !refusal_) cluster_.settle();
       if (refusal_) return fail("a job was refused: {} ({})", refusal_->message, refusal_->detail);
       const auto next = cluster_.next_event();
@@ -124,6 +126,10 @@ double resident_megabytes() {
 Result<Measurements> measure_masters(const ClusterConfig& site, uint32_t days) {
   if (site.licenses.empty()) return fail("the masters' workload needs a site with licenses");
   Masters masters(site);
+  const ProgressLine progress([&] {
+    return counted_progress((masters.cluster().now() - kSimulatedEpoch) / kHour,
+                            days * kDay / kHour, "simulated hours");
+  });
   BH_TRY(masters.run_until(kSimulatedEpoch + days * kDay / kWarmUpPart));
   const double warm = resident_megabytes();
   BH_TRY(masters.run_until(kSimulatedEpoch + days * kDay));

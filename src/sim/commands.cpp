@@ -5,6 +5,7 @@
 
 #include "accounts/flat_file.h"
 #include "base/files.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "config/load.h"
@@ -16,6 +17,7 @@ namespace bulkhead {
 namespace {
 
 void print_line(std::string_view text, FILE* stream = stdout) {
+  clear_progress();
   std::fputs((printable(text) + "\n").c_str(), stream);
 }
 
@@ -88,7 +90,11 @@ Result<> replay_trace(const SimulateOptions& options) {
 Result<> run_seeds(const SimulateOptions& options) {
   FaultCounts counts;
   uint32_t failures = 0;
-  for (uint32_t i = 0; i < options.seeds; ++i) {
+  uint32_t i = 0;
+  const ProgressLine progress(
+      [&] { return counted_progress(i, options.seeds, format("seeds, {} failed", failures)); });
+  for (; i < options.seeds; ++i) {
+    refresh_progress();
     FaultOptions run{.seed = options.seed + i};
     if (options.verbose) {
       run.log = [](std::string_view line) {

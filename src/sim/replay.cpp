@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "base/progress.h"
 #include "sim/virtual_cluster.h"
 
 namespace bulkhead {
@@ -84,7 +85,10 @@ class Replay {
   ReplayFigures run() && {
     size_t next = 0;
     UnixTime last_busy = cluster_.now();
+    const ProgressLine progress(
+        [&] { return counted_progress(next - live_.size(), trace_.jobs.size(), "jobs replayed"); });
     while (next < trace_.jobs.size() || !live_.empty()) {
+      refresh_progress();
       const UnixTime arrival = next < trace_.jobs.size() ? arrival_of(next) : INT64_MAX;
       const UnixTime time = std::min(arrival, cluster_.next_event().value_or(INT64_MAX));
       if (time == INT64_MAX) break;

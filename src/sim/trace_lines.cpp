@@ -1,11 +1,14 @@
 #include "sim/trace_lines.h"
 
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include <memory>
 #include <type_traits>
 #include <utility>
 
+#include "base/files.h"
+#include "base/progress.h"
 #include "base/text.h"
 
 namespace bulkhead {
@@ -24,6 +27,14 @@ Result<size_t> read_block(gzFile file, const std::string& path, std::string& blo
   if (status == Z_ERRNO) return fail_errno("cannot read {}", path);
   if (status != Z_OK) return fail("cannot read {}: the gzip data is damaged or cut short", path);
   return count;
+}
+
+Progress reading_progress(gzFile file, const std::string& path, size_t line) {
+  Progress progress{format("Reading {}, line {}", base_name(path), line)};
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0)
+    progress.share = static_cast<double>(gzoffset(file)) / static_cast<double>(status.st_size);
+  return progress;
 }
 
 }  // namespace
@@ -49,7 +60,9 @@ Result<> for_each_trace_line(const std::string& path,
 
   std::string block(kBlockBytes, '\0');
   char previous = 0;
+  const ProgressLine progress([&] { return reading_progress(file.get(), path, number); });
   for (;;) {
+    refresh_progress();
     BH_LET(const size_t count, read_block(file.get(), path, block));
     if (count == 0) return finish_line();
     for (const char byte : std::string_view(block.data(), count)) {

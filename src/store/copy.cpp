@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "store/schema.h"
 #include "store/store.h"
@@ -40,7 +41,8 @@ constexpr Table kTables[] = {
 };
 
 // Returns a digest of the rows in their order. They are also put into `target`, if there is one.
-Result<std::string> read_table(Database& source, const Table& table, Database* target) {
+Result<std::string> read_table(Database& source, const Table& table, Database* target,
+                               uint64_t& rows_read) {
   std::string digest;
   std::vector<SqlValue> values(table.columns.size());
   BH_TRY(source.run(table.select, {}, [&](const Row& row) -> Result<bool> {
@@ -51,6 +53,8 @@ Result<std::string> read_table(Database& source, const Table& table, Database* t
       if (!is_number) digest += row.bytes(i);
     }
     digest = make_blob(std::move(digest)).digest;
+    ++rows_read;
+    refresh_progress();
     if (target != nullptr) BH_TRY(target->queue_row(table.insert, values));
     return true;
   }));
@@ -58,14 +62,14 @@ Result<std::string> read_table(Database& source, const Table& table, Database* t
 }
 
 // Within a transaction of the target's.
-Result<> copy_tables(Database& source, Database& target) {
+Result<> copy_tables(Database& source, Database& target, uint64_t& rows_read) {
   return source.read([&]() -> Result<> {
     // A backup is most wanted just before the upgrade that migrates the store.
     BH_LET(const int64_t found, format_of(source));
     for (const Table& table : kTables) {
       if (found < table.first_format) continue;
-      BH_LET(const std::string read, read_table(source, table, &target));
-      BH_LET(const std::string written, read_table(target, table, nullptr));
+      BH_LET(const std::string read, read_table(source, table, &target, rows_read));
+      BH_LET(const std::string written, read_table(target, table, nullptr, rows_read));
       if (read != written) {
         return fail("the copy differs from {} in: {}", source.name(), table.select);
       }
@@ -80,7 +84,8 @@ Result<> write_draft(Database& source, const std::string& draft, const Patience&
   BH_LET(Database copy, Database::open(draft, true, patience));
   BH_TRY(copy.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL"));
   BH_TRY(migrate(copy));
-  return copy.write([&] { return copy_tables(source, copy); });
+  uint64_t rows_read = 0;
+  return copy.write([&] { return copy_tables(source, copy, rows_read); });
 }
 
 Result<> publish_draft(const std::string& draft, const std::string& file) {
@@ -170,9 +175,12 @@ Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& 
   }
   if (is_same_file(file, target.name())) return fail("{} is the store itself", file);
   BH_LET(Database source, open_unused(file));
+  uint64_t rows_read = 0;  // each twice
+  const ProgressLine progress(
+      [&] { return Progress{format("Copying and verifying: {} rows", rows_read / 2)}; });
   BH_TRY(change_store(target, epoch, [&]() -> Result<> {
     BH_TRY(target.queue("DELETE FROM nodes"));
-    return copy_tables(source, target);
+    return copy_tables(source, target, rows_read);
   }));
   if (target.is_postgres()) BH_TRY(target.run_script("ANALYZE jobs, steps, submissions"));
   return source.number("SELECT count(*) FROM jobs");

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "cli/listing/selection.h"
 #include "client/node_calls.h"
@@ -122,7 +123,7 @@ std::vector<std::string> deliver_file(Session& session, AttemptId attempt, int f
       set.add(copy.word.get(), POLLIN, [&] { copy.listen(); });
     }
     if (all_ended) break;
-    set.wait(std::min(due, deadline));
+    set.wait(std::min({due, deadline, refresh_progress()}));
   }
   std::vector<std::string> errors;
   for (size_t i = 0; i < copies.size(); ++i) {

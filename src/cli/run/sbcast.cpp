@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -57,6 +58,8 @@ Result<> broadcast(const CommandLine& line) {
     deliveries.push_back({share.node, {path, line.has("force"), line.has("preserve")}});
     if (line.has("verbose")) print_message(format("copying {} to {}:{}", source, share.node, path));
   }
+  const ProgressLine progress(format("Copying {} to {} node{}", source, deliveries.size(),
+                                     deliveries.size() == 1 ? "" : "s"));
   const auto errors =
       deliver_file(session, attempt_of(found->job), file.get(), deliveries, deadline);
   for (const std::string& error : errors) print_error("{}", error);

@@ -1,7 +1,10 @@
+#include <optional>
+
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/submit/allocation.h"
 #include "cli/submit/context.h"
+#include "cli/submit/wait_progress.h"
 #include "client/session.h"
 
 namespace bulkhead {
@@ -29,8 +32,11 @@ void announce(const JobOptions& options, const Submitted& submitted) {
   }
 }
 
-int wait_for_end(Session& session, JobId job) {
+int wait_for_end(Session& session, JobId job, bool is_quiet) {
   flush_output();
+  WaitProgress progress(session.state_directory(), job);
+  std::optional<ProgressLine> line;
+  if (!is_quiet) line.emplace([&] { return progress.describe(); });
   const auto ended = session.ask<Awaited>(AwaitJob{.job = job, .until_end = true});
   if (!ended) {
     print_refusal(format("Unable to wait for job {}", job), ended.error());
@@ -59,7 +65,7 @@ int sbatch_main(int argc, char** argv) {
     return 1;
   }
   if (!options->quiet) announce(*options, *submitted);
-  return options->wait ? wait_for_end(session, submitted->job) : 0;
+  return options->wait ? wait_for_end(session, submitted->job, options->quiet) : 0;
 }
 
 }  // namespace bulkhead

@@ -1,0 +1,81 @@
+// What `bulkhead top` shows of a cluster, boiled down from the controller's listings.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "base/result.h"
+#include "model/replies.h"
+
+namespace bulkhead {
+
+class Session;
+
+struct Occupancy {
+  uint64_t used = 0;
+  uint64_t total = 0;
+
+  std::optional<double> share() const;
+};
+
+struct NodeLine {
+  std::string name;
+  std::string state;  // as sinfo writes it
+  std::string reason;
+  bool takes_jobs = true;
+  Occupancy cpus;
+  Occupancy memory_bytes;
+  Occupancy gpus;
+  std::optional<double> load;
+  std::optional<uint64_t> lost_bytes;
+};
+
+// A job that holds nodes. A share is of its limit, and absent if that or the use is unknown.
+struct RunningLine {
+  std::string job;
+  UserId uid = 0;
+  std::string user;
+  std::string name;
+  std::string nodes;
+  JobState state = JobState::kRunning;
+  int64_t seconds = 0;
+  std::optional<uint64_t> memory_bytes;
+  std::optional<double> memory_share;
+  std::optional<double> time_share;
+  std::optional<double> stall_share;
+  std::optional<double> cpu_share;
+};
+
+// One user's jobs that wait in a partition for one reason.
+struct WaitingLine {
+  std::string reason;
+  UserId uid = 0;
+  std::string user;
+  std::string partition;
+  uint64_t count = 0;
+  UnixTime earliest_submit = 0;
+  // Of the one with the highest priority.
+  std::string job;
+  std::string name;
+  uint32_t priority = 0;
+};
+
+struct Overview {
+  std::string cluster;
+  UnixTime now = 0;
+  std::vector<NodeLine> nodes;  // those that take no jobs first
+  std::vector<RunningLine> running;
+  std::map<std::tuple<std::string, UserId, std::string>, WaitingLine> waiting;
+
+  void add_nodes(ClusterView view);
+  void add_jobs(const JobPage& page);
+};
+
+// It holds one page of the queue at a time.
+Result<Overview> fetch_overview(Session& session);
+
+}  // namespace bulkhead
