@@ -25,7 +25,7 @@ auto look_up(int (*get)(Key, Entry*, char*, size_t, Entry**), Key key, Convert c
 }
 
 SystemUser to_user(const passwd& entry) {
-  return {entry.pw_uid, entry.pw_name, entry.pw_dir, entry.pw_shell};
+  return {entry.pw_uid, entry.pw_name, entry.pw_dir, entry.pw_shell, entry.pw_gid};
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ struct SystemUser {
   std::string name;
   std::string home;
   std::string shell;
+  uint32_t gid = 0;  // the primary group
 };
 
 std::optional<SystemUser> find_user(uint32_t uid);

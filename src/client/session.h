@@ -57,8 +57,9 @@ class Session {
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
   // A request gives up with kInterrupted as soon as this descriptor is readable.
   void interrupt_on(int fd) { interrupt_ = fd; }
-  // Later requests are made for the token's user. The controller judges it each time.
-  void use_token(std::string token) { token_ = std::move(token); }
+  // Later requests are made for the token's user. The controller judges it each time. An empty one
+  // is refused like any other bad one: it does not stand for this process's user.
+  void use_token(std::string token) { token_ = token.empty() ? "none" : std::move(token); }
   const std::string& state_directory() const { return state_directory_; }
 
  private:

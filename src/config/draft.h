@@ -68,6 +68,8 @@ struct Draft {
   bool over_memory_kill = false;
   std::string listed_tres;
   bool refuses_root = false;
+  bool names_tokens = false;  // AuthAltTypes=auth/jwt
+
   bool backfills = true;  // SchedulerType
   std::optional<BackfillKind> backfill_kind;
   std::optional<bool> multifactor;

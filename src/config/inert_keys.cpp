@@ -52,7 +52,7 @@ constexpr KeyRow kInertKeys[] = {
     unsupported("SwitchType SwitchParameters TopologyPlugin TopologyParam",
                 "placement ignores the network",
                 "none switch/none topology/none topology/default topology/flat"),
-    unsupported("AuthAltTypes AuthAltParameters", "there are no tokens"),
+
     unsupported("JobCompType JobCompLoc JobCompHost JobCompParams JobCompPass JobCompPort "
                 "JobCompUser JobCompPassScript",
                 "finished jobs are recorded for sacct only", "none jobcomp/none"),

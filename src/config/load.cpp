@@ -109,6 +109,10 @@ Result<LoadedConfig> load_config(const std::string& path) {
   BH_TRY(read_config_file(draft, path, FileKind::kSlurm));
   BH_TRY(read_neighbours(draft, path));
   BH_TRY(assemble_cluster(draft));
+  // Where Slurm looks for it.
+  const std::string usual_key = draft.cluster.membership.shared_state + "/jwt_hs256.key";
+  std::string& token_key = draft.cluster.upkeep.token_key_file;
+  if (draft.names_tokens && token_key.empty() && exists(usual_key)) token_key = usual_key;
   draft.cluster.settings = settings_in_force(draft.cluster);
   for (Setting& setting : draft.cluster.settings) {
     if (setting.key == "SelectType" && draft.whole_nodes) setting.value = "select/linear";

@@ -125,7 +125,33 @@ Result<Verdict> read_purge_age(Draft& draft, std::string_view value) {
   return fail("expected a number of hours, days or months, such as 90days");
 }
 
+Result<Verdict> read_token_types(Draft& draft, std::string_view value) {
+  static constexpr KeyRow kTypes[] = {{"auth/jwt jwt", set_to<true, &Draft::names_tokens>}};
+  return read_flags(draft, value, kTypes);
+}
+
+Result<Verdict> read_token_key_file(Draft& draft, std::string_view value) {
+  if (value.empty()) return fail("expected the name of a file");
+  draft.cluster.upkeep.token_key_file = resolve_path(draft.directory, value);
+  return Verdict{};
+}
+
+Result<Verdict> read_token_parameters(Draft& draft, std::string_view value) {
+  static constexpr KeyRow kParameters[] = {
+      {"jwt_key", read_token_key_file},
+      {"disable_token_creation", set_to<false, &Upkeep::users_make_tokens>},
+      {"max_token_lifespan", count_into<&Upkeep::longest_token_seconds>},
+      unsupported("jwks", "only HS256 tokens are accepted"),
+      unsupported("userclaimfield", "a token names its user in sun or username"),
+      unsupported("use_jwt_client_ids use_jwt_client_ids_only",
+                  "the controller looks a token's user up"),
+  };
+  return read_flags(draft, value, kParameters);
+}
+
 constexpr KeyRow kSiteKeys[] = {
+    {"AuthAltTypes", read_token_types},
+    {"AuthAltParameters", read_token_parameters},
     {"AccountingStorageEnforce", read_enforcement},
     {"AccountingStorageTRES", into<&Draft::listed_tres>},
     {"PrivateData", read_private_data},

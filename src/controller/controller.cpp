@@ -217,6 +217,14 @@ Sight Controller::sight_of(const Asked& asked) const {
 
 const Job* Controller::find_live_job(JobId id) const { return state_->find_job(id); }
 
+void Controller::for_each_live_job(const std::function<void(const Job&)>& visit) const {
+  for (const auto& [id, job] : state_->jobs) visit(job);
+}
+
+void Controller::for_each_node(const std::function<void(const NodeRecord&)>& visit) const {
+  for (const NodeStatus& node : state_->nodes) visit(node.record);
+}
+
 Result<> Controller::check_may_change_to(const ClusterConfig& next) const {
   return check_held_gpus_stay(state_->inventory, next);
 }

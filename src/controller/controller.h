@@ -1,6 +1,7 @@
 // The cluster's state machine. It makes no system call: time and facts come in with each event.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -29,6 +30,8 @@ class Controller {
   Sight sight_of(const Asked& asked) const;
   // Null if it is not live. Its commit may still be to come, and a waiting job's texts are empty.
   const Job* find_live_job(JobId id) const;
+  void for_each_live_job(const std::function<void(const Job&)>& visit) const;
+  void for_each_node(const std::function<void(const NodeRecord&)>& visit) const;
   // Fails if running jobs stand in the way of this configuration.
   Result<> check_may_change_to(const ClusterConfig& next) const;
   // For job_submit.lua.

@@ -40,6 +40,7 @@ struct Facts {
   std::string storage_fault;                // why no new job can be kept at present
   std::vector<Job> ended_records;  // for a requeue: the last attempts of named jobs that have ended
   std::vector<std::string> messages;  // from job_submit.lua
+  UnixTime token_expiry = 0;          // 0: the request came without a token
 };
 
 struct Asked {

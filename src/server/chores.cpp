@@ -1,4 +1,4 @@
-#include <unistd.h>
+
 
 #include <utility>
 
@@ -34,9 +34,7 @@ bool Server::take_store_request(const Asked& asked) {
   const std::string& path = backup != nullptr ? backup->path : purge->archive;
   const bool is_sound = (path.starts_with('/') && path.find('\0') == std::string::npos) ||
                         (purge != nullptr && path.empty());
-  const std::string& slurm_user = settings_.cluster->membership.slurm_user;
-  if (caller.uid != 0 && caller.uid != geteuid() &&
-      (slurm_user.empty() || asked.facts.user_name != slurm_user)) {
+  if (!is_trusted(asked)) {
     reply(caller.id, access_denied("this writes files with the controller's rights, so it is for "
                                    "root, SlurmUser and the cluster's owner"));
   } else if (!is_sound) {

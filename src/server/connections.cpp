@@ -41,6 +41,7 @@ void Server::drop_connections() {
   turns_.clear();
   inquiries_.drop_all();
   waiters_.clear();
+  events_.stop();
 }
 
 void Server::disconnect(ConnectionId id) {

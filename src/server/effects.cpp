@@ -75,6 +75,7 @@ void Server::release(Batch& batch) {
       [&](SendMail& effect) { mailer_.send(settings_.cluster, std::move(effect)); },
   };
   for (Effect& effect : batch.effects) std::visit(carry_out, effect);
+  events_.publish(batch.changes);
 }
 
 void Server::send(ConnectionId to, decltype(ToAgent::body) body) {

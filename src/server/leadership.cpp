@@ -33,6 +33,8 @@ Result<> Server::take_office() {
   if (is_blank)
     BH_TRY(check_nothing_is_left_behind(address, paths_, settings_.cluster->membership));
   mailer_.read_from(address);
+  tokens_.configure(*settings_.cluster, address, patience());
+
   return {};
 }
 

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/overloaded.h"
 #include "server/server.h"
 
@@ -16,10 +18,20 @@ void Server::take_observation(const Asked& asked) {
 
       [&](const ShowLedger& request) { show_ledger(caller.id, sight, request); },
 
-      [&](const IssueToken&) { refuse_it(); },
-      [&](const AwaitEvents&) { refuse_it(); },
+      [&](IssueToken wish) {
+        if (wish.user.empty()) wish.user = asked.facts.user_name;
+        tokens_.issue({std::move(wish), caller.uid, is_trusted(asked), asked.facts.token_expiry},
+                      [this, to = caller.id](Reply made) { reply(to, std::move(made)); });
+      },
+      [&](const AwaitEvents& request) { events_.await(asked, request, *controller_); },
   };
   std::visit(answer, std::get<Observation>(asked.request).body);
+}
+
+bool Server::is_trusted(const Asked& asked) const {
+  const std::string& slurm_user = settings_.cluster->membership.slurm_user;
+  return asked.caller.uid == 0 || asked.caller.uid == geteuid() ||
+         (!slurm_user.empty() && asked.facts.user_name == slurm_user);
 }
 
 }  // namespace bulkhead

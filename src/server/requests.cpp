@@ -2,6 +2,7 @@
 #include <type_traits>
 
 #include "base/environment.h"
+#include "server/jwt.h"
 #include "server/lua_fields.h"
 #include "server/server.h"
 #include "wire/codec.h"
@@ -15,6 +16,7 @@ constexpr size_t kMostNamedJobs = 5000;
 // Of one user's requests. Those that only the loop serves may be many, to share a commit.
 constexpr size_t kSlowRequestsAtOnce = 4;
 constexpr size_t kQuickRequestsAtOnce = 512;
+constexpr size_t kTokenChecksAtOnce = 3;  // fewer than there are threads for them
 
 // The store does not have these batches yet. The older comes first.
 using Uncommitted = std::vector<const Changes*>;
@@ -91,7 +93,7 @@ bool may_wait(const Request& request) {
   if (const auto* submit = std::get_if<Submit>(&request)) return submit->test_only;
   if (const auto* listing = std::get_if<ListJobs>(&request)) return listing->with_estimates;
   return std::holds_alternative<AwaitJob>(request) || std::holds_alternative<CreateStep>(request) ||
-         std::holds_alternative<ExplainJob>(request);
+         std::holds_alternative<ExplainJob>(request) || is_observation<AwaitEvents>(request);
 }
 
 bool sets_up_a_job(const Request& request) {
@@ -120,7 +122,8 @@ size_t count_look_ups(const Request& request, bool is_filtered) {
 
 Turns::Kind kind_of_turn(const Request& request) {
   if (sets_up_a_job(request)) return Turns::Kind::kSubmission;
-  if (is_observation<ReadTimeline>(request) || is_observation<ShowLedger>(request)) {
+  if (is_observation<ReadTimeline>(request) || is_observation<ShowLedger>(request) ||
+      is_observation<IssueToken>(request)) {
     return Turns::Kind::kListing;
   }
   const bool reads = std::visit(
@@ -134,6 +137,21 @@ Turns::Kind kind_of_turn(const Request& request) {
   return reads ? Turns::Kind::kListing : Turns::Kind::kOther;
 }
 
+// The process that passes a token on is not the user's, so nothing may live and die with it.
+Decision<> check_suits_token(const Request& request, std::string_view token) {
+  BH_TRY(check_token_form(token));
+  const auto* submit = std::get_if<Submit>(&request);
+  if ((submit != nullptr && submit->spec.kind != JobKind::kBatch) ||
+      std::holds_alternative<CreateStep>(request)) {
+    return denied("a token can start only batch jobs");
+  }
+  return {};
+}
+
+Refusal too_many_waiting() {
+  return {RefusalKind::kUnavailable, kNoContact, "too many of your requests are waiting"};
+}
+
 }  // namespace
 
 // A request waits encoded, since it may take many times the memory once it is decoded.
@@ -141,8 +159,14 @@ struct Server::Pending {
   Caller caller;
   std::string host;
   std::string bytes;
-  bool needs_new_groups = false;
+  Turns::Kind kind = Turns::Kind::kOther;
   std::optional<Request> decoded;  // only for as long as it has not had to wait
+  UnixTime token_expiry = 0;
+
+  void act_for(const Bearer& bearer) {
+    caller = {caller.id, caller.node, bearer.uid, bearer.gid};
+    token_expiry = bearer.expiry;
+  }
 };
 
 void Server::take_request(ConnectionId id, ClientRequest& message) {
@@ -160,21 +184,49 @@ void Server::take_request(ConnectionId id, ClientRequest& message) {
         Refusal{.message = format("A dependency, a requeue or an update can name at most {} jobs",
                                   kMostNamedJobs)});
   }
-  const Turns::Kind kind = kind_of_turn(*request);
-  const bool is_slow = kind == Turns::Kind::kListing ||
-                       (kind == Turns::Kind::kSubmission && settings_.filter != nullptr);
-  const Turns::Claim claim{caller.id, caller.uid, kind,
-                           is_slow ? kSlowRequestsAtOnce : kQuickRequestsAtOnce,
-                           message.request.size()};
+  if (!message.token.empty()) {
+    const Decision<> allowed = check_suits_token(*request, message.token);
+    if (!allowed) return reply(caller.id, allowed.error());
+  }
   if (may_wait(*request)) waiters_.insert(caller.id);
   const auto pending =
       std::make_shared<Pending>(Pending{caller, agent.hello.host, std::move(message.request),
-                                        sets_up_a_job(*request), std::move(request)});
-  const bool is_taken = turns_.take(claim, [this, pending] { begin_request(pending); });
+                                        kind_of_turn(*request), std::move(request)});
+  if (message.token.empty()) {
+    queue_request(pending);
+  } else {
+    check_token(pending, std::move(message.token));
+  }
   pending->decoded.reset();
-  if (is_taken) return;
-  reply(caller.id,
-        Refusal{RefusalKind::kUnavailable, kNoContact, "too many of your requests are waiting"});
+}
+
+void Server::check_token(const std::shared_ptr<Pending>& pending, std::string token) {
+  if (const auto bearer = tokens_.recall(token)) {
+    pending->act_for(*bearer);
+    return queue_request(pending);
+  }
+  const Caller& caller = pending->caller;
+  const Turns::Claim claim{caller.id, caller.uid, Turns::Kind::kTokenCheck, kTokenChecksAtOnce,
+                           pending->bytes.size() + token.size()};
+  const auto go_on = [this, pending](const Decision<Bearer>& bearer) {
+    if (!bearer) return reply(pending->caller.id, bearer.error());
+    turns_.end(pending->caller.id);
+    pending->act_for(*bearer);
+    queue_request(pending);
+  };
+  if (!turns_.take(claim, [this, token = std::move(token), go_on] { tokens_.check(token, go_on); }))
+    reply(caller.id, too_many_waiting());
+}
+
+void Server::queue_request(const std::shared_ptr<Pending>& pending) {
+  const Caller& caller = pending->caller;
+  const bool is_slow = pending->kind == Turns::Kind::kListing ||
+                       (pending->kind == Turns::Kind::kSubmission && settings_.filter != nullptr);
+  const Turns::Claim claim{caller.id, caller.uid, pending->kind,
+                           is_slow ? kSlowRequestsAtOnce : kQuickRequestsAtOnce,
+                           pending->bytes.size()};
+  if (!turns_.take(claim, [this, pending] { begin_request(pending); }))
+    reply(caller.id, too_many_waiting());
 }
 
 void Server::begin_request(const std::shared_ptr<Pending>& pending) {
@@ -194,12 +246,14 @@ void Server::begin_request(const std::shared_ptr<Pending>& pending) {
       // AllocNodes judges by it, so the command's word will not do.
       submit->spec.submit_host = pending->host;
     }
+    asked->facts.token_expiry = pending->token_expiry;
     asked->facts.user_name = identity.name;
     asked->facts.group_names = identity.group_names;
     filter_request(asked);
   };
   // Whoever has just been added to a group expects to be let into its partition.
-  if (pending->needs_new_groups) return users_.find(caller.uid, caller.gid, std::move(go_on));
+  if (pending->kind == Turns::Kind::kSubmission)
+    return users_.find(caller.uid, caller.gid, std::move(go_on));
   users_.find_recent(caller.uid, caller.gid, std::move(go_on));
 }
 

@@ -15,12 +15,14 @@
 #include "io/user_directory.h"
 #include "server/agents.h"
 #include "server/candidacy.h"
+#include "server/event_feed.h"
 #include "server/figures.h"
 #include "server/inquiries.h"
 #include "server/mailer.h"
 #include "server/roster.h"
 #include "server/samples.h"
 #include "server/submit_filter.h"
+#include "server/tokens.h"
 #include "server/turns.h"
 #include "store/history.h"
 #include "store/store.h"
@@ -104,6 +106,9 @@ class Server {
   // requests.cpp: a request's way to the controller
   void take_request(ConnectionId id, ClientRequest& message);
   struct Pending;
+  void check_token(const std::shared_ptr<Pending>& pending, std::string token);
+  void queue_request(const std::shared_ptr<Pending>& pending);
+
   void begin_request(const std::shared_ptr<Pending>& pending);
   void filter_request(const std::shared_ptr<Asked>& asked);
   void pass_on(Asked& asked, const Decision<>& filtered);
@@ -111,6 +116,8 @@ class Server {
 
   // observations.cpp: what the server shows to those who watch
   void take_observation(const Asked& asked);
+  // Root, SlurmUser and the cluster's owner, who may use the controller's own rights.
+  bool is_trusted(const Asked& asked) const;
 
   // node_figures.cpp: samples, timelines and ledgers
   void take_samples(const std::string& node, const UseSamples& message);
@@ -164,6 +171,8 @@ class Server {
   std::set<ClientId> waiters_;  // whose requests the controller may keep for later
   size_t reader_load_ = 0;      // requests, and the jobs that they carry
   Figures figures_;
+  EventFeed events_{loop_, [this](ClientId to, Reply answer) { reply(to, std::move(answer)); }};
+
   std::shared_ptr<const std::vector<LuaRecord>> described_partitions_;  // until one changes
   Timer gathering_;
   bool is_gathering_ = false;
@@ -184,7 +193,9 @@ class Server {
 
   // Last, so that their threads end before what they use.
   UserDirectory users_;
+  Tokens tokens_{loop_};
   Mailer mailer_;
+
   Workers filterer_{1};
   Workers reader_{1};
   Workers writer_{1};

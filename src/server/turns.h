@@ -14,7 +14,8 @@ namespace bulkhead {
 class Turns {
  public:
   // Apart, so that a user whose listings or submissions pile up can still cancel a job.
-  enum class Kind : uint8_t { kListing, kSubmission, kOther };
+  // Until a token has been checked, its request counts for whoever passed it on.
+  enum class Kind : uint8_t { kListing, kSubmission, kOther, kTokenCheck };
 
   struct Claim {
     ClientId client;

@@ -93,6 +93,8 @@ void Server::change_settings() {
 
   settings_ = std::move(*next_settings_);
   next_settings_.reset();
+  tokens_.configure(*settings_.cluster, candidacy_.store(), patience());
+
   if (const auto loaded = load_state(); !loaded) return step_down(loaded.error());
   let_go(last);
   malloc_trim(0);

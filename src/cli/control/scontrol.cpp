@@ -43,7 +43,9 @@ Without a verb, it reads one from each line of standard input.
   completing
   ping
   reconfigure
-  takeover [INDEX]
+    takeover [INDEX]
+  token [username=NAME] [lifespan=SECONDS|infinite]
+
   version
 
 The keys are those that "show" prints.)",
@@ -126,22 +128,33 @@ struct Verb {
 };
 
 constexpr Verb kVerbs[] = {
-    {"completing", 2, scontrol_completing},   {"create", 2, change<Edit::kCreate>},
-    {"delete", 3, change<Edit::kDelete>},     {"help", 2, help},
-    {"hold", 4, act<JobAction::kHold>},       {"ping", 3, scontrol_ping},
-    {"reconfigure", 3, reconfigure},          {"release", 3, act<JobAction::kRelease>},
-    {"requeue", 3, act<JobAction::kRequeue>}, {"requeuehold", 8, act<JobAction::kRequeueHeld>},
-    {"resume", 3, act<JobAction::kResume>},   {"show", 3, scontrol_show},
-    {"suspend", 2, act<JobAction::kSuspend>}, {"takeover", 8, take_over},
-    {"top", 3, act<JobAction::kTop>},         {"uhold", 2, act<JobAction::kUserHold>},
-    {"update", 1, change<Edit::kReplace>},    {"version", 4, version},
-    {"wait_job", 2, scontrol_wait_job},       {"write", 5, scontrol_write_script},
+    {"completing", 2, scontrol_completing},
+    {"create", 2, change<Edit::kCreate>},
+    {"delete", 3, change<Edit::kDelete>},
+    {"help", 2, help},
+    {"hold", 4, act<JobAction::kHold>},
+    {"ping", 3, scontrol_ping},
+    {"reconfigure", 3, reconfigure},
+    {"release", 3, act<JobAction::kRelease>},
+    {"requeue", 3, act<JobAction::kRequeue>},
+    {"requeuehold", 8, act<JobAction::kRequeueHeld>},
+    {"resume", 3, act<JobAction::kResume>},
+    {"show", 3, scontrol_show},
+    {"suspend", 2, act<JobAction::kSuspend>},
+    {"takeover", 8, take_over},
+    {"token", 3, scontrol_token},
+    {"top", 3, act<JobAction::kTop>},
+    {"uhold", 2, act<JobAction::kUserHold>},
+    {"update", 1, change<Edit::kReplace>},
+    {"version", 4, version},
+    {"wait_job", 2, scontrol_wait_job},
+    {"write", 5, scontrol_write_script},
 };
 
 // Slurm's other verbs.
 constexpr std::string_view kUnsupportedVerbs =
     "abort cancel_reboot errnumstr fsdampeningfactor getaddrs listjobs listpids liststeps notify "
-    "pidinfo power reboot schedloglevel setdebug setdebugflags shutdown token";
+    "pidinfo power reboot schedloglevel setdebug setdebugflags shutdown";
 
 Result<> run_verb(Session& session, const CommandLine& line, std::span<const std::string> words) {
   for (const Verb& verb : kVerbs) {

@@ -27,6 +27,7 @@ Result<> send_change(const VerbCall& call, const Request& request, std::string_v
 Result<> scontrol_show(const VerbCall& call);
 Result<> scontrol_completing(const VerbCall& call);
 Result<> scontrol_ping(const VerbCall& call);
+Result<> scontrol_token(const VerbCall& call);
 Result<> scontrol_wait_job(const VerbCall& call);
 Result<> scontrol_write_script(const VerbCall& call);
 // hold, release, requeue and their kin.

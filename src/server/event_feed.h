@@ -1,0 +1,50 @@
+// The committed changes of jobs' and nodes' states, for those who wait for them. It costs nothing
+// until someone asks, and stops again when nobody has for a minute.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "base/clock.h"
+#include "controller/controller.h"
+#include "io/event_loop.h"
+
+namespace bulkhead {
+
+class EventFeed {
+ public:
+  using Replier = std::function<void(ClientId, Reply)>;
+
+  EventFeed(EventLoop& loop, Replier reply);
+  ~EventFeed();
+
+  // Replies once: at once, when there is something that the caller may see, or after some seconds.
+  void await(const Asked& asked, const AwaitEvents& request, const Controller& controller);
+  void publish(const Changes& committed);
+  // Forgets the events and the waiters. Whoever goes on from an earlier position is told of a gap.
+  void stop();
+
+ private:
+  struct Reader {
+    ClientId client;
+    UserId uid = 0;
+    Sight sight;
+    uint64_t after = 0;
+    UnixTime token_expiry = 0;
+    Instant due;
+  };
+  struct Ring;
+
+  EventPage read(Reader& reader) const;
+  void answer_readers();
+  void tick();
+
+  Replier reply_;
+  std::unique_ptr<Ring> ring_;  // null while nobody listens
+  std::vector<Reader> readers_;
+  Instant last_asked_;
+  Timer tick_;
+};
+
+}  // namespace bulkhead
