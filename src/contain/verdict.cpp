@@ -1,6 +1,7 @@
 #include "contain/verdict.h"
 
 #include "base/format.h"
+#include "base/guard_words.h"
 #include "base/units.h"
 
 namespace bulkhead {
@@ -17,12 +18,10 @@ std::string what_happened(const MemoryKill& kill) {
   switch (kill.killer) {
     case Killer::kGuard:
       if (kill.evidence.empty()) {
-        return format(
-            "the guard killed a process because other jobs stalled while this one, the "
-            "largest, used {}",
-            usage);
+        return format("{} because other jobs stalled while this one, the largest, used {}",
+                      kGuardKilled, usage);
       }
-      return format("the guard killed a process because the job was thrashing ({}) while using {}",
+      return format("{} because the job was thrashing ({}) while using {}", kGuardKilled,
                     kill.evidence, usage);
     case Killer::kPoller:
       return format("a process was killed when polling found {} in use", usage);

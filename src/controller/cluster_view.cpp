@@ -99,6 +99,9 @@ Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
   }
   Diagnostics report = state.counts;
   report.now = state.now;
+  if (state.config.private_data.nodes && !is_operator(state, asked))
+    std::erase_if(report.tolls, [](const NodeToll& toll) { return !toll.node.empty(); });
+
   report.jobs_running = state.inventory.tenures().size();
   report.jobs_pending = state.jobs.size() - report.jobs_running;
   for (const auto& [id, array] : state.arrays) {

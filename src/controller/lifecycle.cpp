@@ -11,6 +11,7 @@
 #include "controller/nodes.h"
 #include "controller/requeue.h"
 #include "controller/steps.h"
+#include "controller/tolls.h"
 #include "controller/waiters.h"
 #include "model/use_merge.h"
 #include "sched/priority.h"
@@ -56,6 +57,8 @@ void finish(State& state, JobId id, UnixTime end_time) {
   job.state = job.outcome->state;
   job.end_time = end_time;
   if (job.run) close_run(state, job);
+  toll_ending(state.counts, job);
+
   if (auto next = next_attempt(state, job)) {
     send_mail(state, job, kMailRequeue);
     add_job(state, std::move(*next));
@@ -104,6 +107,8 @@ void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& rep
   state.changed_jobs.insert(job.id);
   Run& run = *job.run;
   merge_report(run, report, &share == &run.shares.front());
+  toll_leftovers(state.counts, share.node, report.leftovers);
+
   keep_timeline(state.batch.changes, job, report.timeline);
   for (const StepEnded& step : report.steps) record_step_end(state, job, share.node, step);
   // Only the node knows what the job had used by the time that it was cancelled.

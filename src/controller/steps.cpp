@@ -6,6 +6,7 @@
 #include "controller/admission.h"
 #include "controller/handlers.h"
 #include "controller/lifecycle.h"
+#include "controller/tolls.h"
 #include "controller/waiters.h"
 #include "model/distribution.h"
 #include "model/early_outcome.h"
@@ -113,6 +114,8 @@ void record_step_end(State& state, Job& job, const std::string& node, const Step
                                   [&](const NodeShare& each) { return each.node == node; });
   if (share == step.shares.end() || std::exchange(share->released, true)) return;
   merge_usage(step.usage, report.usage);
+  toll_step(state.counts, node, report.outcome);
+
   if (!step.outcome || is_worse(report.outcome, *step.outcome)) step.outcome = report.outcome;
   const auto released = [](const NodeShare& each) { return each.released; };
   if (!std::all_of(step.shares.begin(), step.shares.end(), released)) {

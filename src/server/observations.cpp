@@ -8,16 +8,13 @@ namespace bulkhead {
 void Server::take_observation(const Asked& asked) {
   const Caller& caller = asked.caller;
   const Sight sight = controller_->sight_of(asked);
-  const auto refuse_it = [&] { reply(caller.id, Refusal{.message = "That is not served yet"}); };
   const Overloaded answer{
       [&](const ShowCaller&) {
         reply(caller.id, CallerView{caller.uid, caller.gid, asked.facts.user_name,
                                     settings_.cluster->name, sight.is_operator});
       },
       [&](const ReadTimeline& request) { read_timeline(caller.id, sight, request); },
-
       [&](const ShowLedger& request) { show_ledger(caller.id, sight, request); },
-
       [&](IssueToken wish) {
         if (wish.user.empty()) wish.user = asked.facts.user_name;
         tokens_.issue({std::move(wish), caller.uid, is_trusted(asked), asked.facts.token_expiry},
