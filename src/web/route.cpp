@@ -1,5 +1,6 @@
 #include "web/route.h"
 
+#include "base/error_codes.h"
 #include "cli/json/document.h"
 
 namespace bulkhead {
@@ -14,14 +15,26 @@ std::optional<std::string> WebRequest::header(const std::string& lower_case_name
   return found != headers.end() ? std::optional(found->second) : std::nullopt;
 }
 
+int64_t error_number_of(std::string_view message) {
+  for (const ErrorCode& code : kErrorCodes) {
+    if (message == code.message) return code.number;
+  }
+  return -1;
+}
+
+void write_web_error(Document& out, std::string_view message, std::string_view detail,
+                     std::string_view source) {
+  out.text("description", detail.empty() ? message : detail);
+  out.number("error_number", error_number_of(message));
+  out.text("error", message);
+  out.text("source", source);
+}
+
 WebResponse error_response(int status, std::string_view message, std::string_view detail) {
   Document out(Document::Syntax::kJson);
   out.open_list("errors");
   out.open_object();
-  out.text("description", detail.empty() ? message : detail);
-  out.number("error_number", -1);
-  out.text("error", message);
-  out.text("source", "bulkhead");
+  write_web_error(out, message, detail, "bulkhead");
   out.close();
   out.close();
   out.texts("warnings", {});

@@ -14,6 +14,8 @@
 
 namespace bulkhead {
 
+class Document;
+
 inline constexpr const char* kJsonType = "application/json";
 
 struct WebRequest {
@@ -77,5 +79,10 @@ using Routes = std::vector<Route>;
 WebResponse error_response(int status, std::string_view message, std::string_view detail = "");
 WebResponse error_response(const Refusal& refusal);
 int http_status_of(const Refusal& refusal);
+// Slurm's, or -1.
+int64_t error_number_of(std::string_view message);
+// The members of one error.
+void write_web_error(Document& out, std::string_view message, std::string_view detail,
+                     std::string_view source);
 
 }  // namespace bulkhead

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 
+#include "base/environment.h"
 #include "base/service_manager.h"
 #include "base/signals.h"
 #include "cli/console.h"
@@ -19,7 +21,7 @@ constexpr int64_t kLinkSeconds = 12 * 3600;
 // The one request that the server makes as its own user. A fragment is never sent to a server.
 void print_personal_link(const std::string& state, const std::string& url, int signals) {
   Session session(state.empty() ? find_state_directory() : state);
-  session.set_patience(std::chrono::seconds(1));
+  shorten_patience(session);
   session.interrupt_on(signals);
   auto token = session.ask<IssuedToken>(Observation{IssueToken{.lifespan = kLinkSeconds}});
   if (!token && token.error().message != kNoContact)
@@ -32,10 +34,18 @@ void print_personal_link(const std::string& state, const std::string& url, int s
   print(format("This link signs you in; keep it to yourself:\n{}#token={}\n", url, token->text));
 }
 
+// sbatch's code reads a few, such as SLURM_HOSTFILE, and they would shape everyone's jobs.
+void forget_slurm_variables() {
+  for (const std::string& entry : current_environment()) {
+    if (entry.starts_with("SLURM_")) unsetenv(std::string(variable_name(entry)).c_str());
+  }
+}
+
 }  // namespace
 
 Result<> run_web_server(const WebOptions& options) {
   meet_service_manager();
+  forget_slurm_variables();
   signal(SIGPIPE, SIG_IGN);
   BH_LET(const Fd signals, open_signal_queue({SIGTERM, SIGINT}));
   TlsSettings tls;

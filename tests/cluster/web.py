@@ -25,9 +25,10 @@ class Reply:
 class Web:
     """The cluster ends it. It waits for stalled daemons as long as the tests do."""
 
-    def __init__(self, cluster, *options, listen="127.0.0.1:0", user=None, env=None):
+    def __init__(self, cluster, *options, listen="127.0.0.1:0", user=None, env=None, under=()):
         self.cluster = cluster
-        self.process = cluster.spawn("bulkhead", "web", "--listen", listen, *options, user=user,
+        self.process = cluster.spawn(*under, "bulkhead", "web", "--listen", listen, *options,
+                                     user=user,
                                      env={"BULKHEAD_RETRY_SECONDS": str(PATIENCE)} | (env or {}))
         line = self.process.stdout.readline()
         found = re.fullmatch(r"Listening on (https?://\[?(.+?)\]?:(\d+))/\n", line)

@@ -35,7 +35,7 @@ const httplib::Headers kSafetyHeaders = {
 
 class BoundedStream : public httplib::Stream {
  public:
-  explicit BoundedStream(Transport& transport) : transport_(transport) {}
+  explicit BoundedStream(WebTransport& transport) : transport_(transport) {}
 
   void allow(size_t bytes, std::chrono::seconds time) {
     allowance_ = bytes;
@@ -71,7 +71,7 @@ class BoundedStream : public httplib::Stream {
   socket_t socket() const override { return 0; }
 
  private:
-  Transport& transport_;
+  WebTransport& transport_;
   std::array<char, 1 << 14> buffer_{};
   std::string_view unread_;
   size_t allowance_ = 0;
@@ -81,7 +81,7 @@ class BoundedStream : public httplib::Stream {
 
 class Conversation : public httplib::Server {
  public:
-  Conversation(Transport& transport, WebSite& site) : stream_(transport), site_(site) {
+  Conversation(WebTransport& transport, WebSite& site) : stream_(transport), site_(site) {
     svr_sock_ = 0;  // without one, the library takes itself to be stopping
     set_default_headers(kSafetyHeaders);
     const auto with_body = [this](const httplib::Request&, httplib::Response& out,
@@ -187,7 +187,7 @@ class Conversation : public httplib::Server {
 
   BoundedStream stream_;
   WebSite& site_;
-  std::optional<Gate> gate_;
+  std::optional<WebGate> gate_;
   WebRequest request_;
   std::optional<std::string> length_;
   std::optional<std::string> coding_;
@@ -198,9 +198,9 @@ class Conversation : public httplib::Server {
 
 }  // namespace
 
-void converse(Transport& transport, WebSite& site) {
+void converse(WebTransport& transport, WebSite& site) {
   Conversation conversation(transport, site);
-  while (conversation.take_request()) {
+  while (conversation.take_request() && !transport.is_stopped()) {
   }
   transport.finish(SteadyClock::now() + kLingerTime);
 }

@@ -6,6 +6,6 @@
 namespace bulkhead {
 
 // Answers the requests of one connection until it ends.
-void converse(Transport& transport, WebSite& site);
+void converse(WebTransport& transport, WebSite& site);
 
 }  // namespace bulkhead

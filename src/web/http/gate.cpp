@@ -1,11 +1,11 @@
 #include "web/http/gate.h"
 
-#include <algorithm>
 #include <chrono>
 #include <vector>
 
 #include "base/environment.h"
 #include "base/text.h"
+#include "model/lists.h"
 #include "wire/state_paths.h"
 
 namespace bulkhead {
@@ -33,6 +33,20 @@ std::optional<std::map<std::string, std::string>> match_path(
     }
   }
   return captures;
+}
+
+// A path's second segment is its version.
+WebResponse unknown_path(const Routes& routes, std::vector<std::string_view> segments) {
+  std::vector<std::string> versions;
+  for (const Route& route : routes) {
+    const std::vector<std::string_view> wanted = segments_of(route.path);
+    if (wanted.size() < 3 || segments.size() < 3) continue;
+    segments[1] = wanted[1];
+    if (match_path(route.path, segments) && !holds(versions, wanted[1]))
+      versions.emplace_back(wanted[1]);
+  }
+  if (versions.empty()) return error_response(404, "Unknown path", "/openapi/v3 lists the paths");
+  return error_response(404, "Unknown version", "this path is served in " + join(versions, ", "));
 }
 
 Answer<std::string> token_of(const WebRequest& request) {
@@ -76,11 +90,15 @@ Answer<CallerView> identify(Session& session, const WebRequest& request) {
 
 }  // namespace
 
-Gate::~Gate() {
+void shorten_patience(Session& session) {
+  if (!get_variable("BULKHEAD_RETRY_SECONDS")) session.set_patience(kOutagePatience);
+}
+
+WebGate::~WebGate() {
   if (is_endless_) --site_.endless_streams;
 }
 
-WebResponse Gate::answer(WebRequest request, const ReadBody& read_body) {
+WebResponse WebGate::answer(WebRequest request, const ReadBody& read_body) {
   const std::vector<std::string_view> segments = segments_of(request.path);
   std::vector<std::string> allowed;
   for (const Route& route : site_.routes) {
@@ -91,20 +109,19 @@ WebResponse Gate::answer(WebRequest request, const ReadBody& read_body) {
       if (route.handle_public) return route.handle_public(request);
       return pass(route, std::move(request), read_body);
     }
-    if (std::count(allowed.begin(), allowed.end(), route.method) == 0)
-      allowed.push_back(route.method);
+    if (!holds(allowed, route.method)) allowed.push_back(route.method);
   }
-  if (allowed.empty()) return error_response(404, "Unknown path", "/openapi/v3 lists the paths");
+  if (allowed.empty()) return unknown_path(site_.routes, segments);
   WebResponse response =
       error_response(405, "Unknown method", "this path takes " + join(allowed, ", "));
   response.headers.emplace_back("Allow", join(allowed, ", "));
   return response;
 }
 
-WebResponse Gate::pass(const Route& route, WebRequest request, const ReadBody& read_body) {
+WebResponse WebGate::pass(const Route& route, WebRequest request, const ReadBody& read_body) {
   Session& session = session_.emplace(site_.state_directory.empty() ? find_state_directory()
                                                                     : site_.state_directory);
-  if (!get_variable("BULKHEAD_RETRY_SECONDS")) session.set_patience(kOutagePatience);
+  shorten_patience(session);
   session.interrupt_on(site_.stop);
   Answer<CallerView> caller = identify(session, request);
   if (!caller) return error_response(caller.error());

@@ -21,15 +21,18 @@ struct WebSite {
   std::atomic<size_t> endless_streams = 0;
 };
 
+// A client is soon told of an outage, unless $BULKHEAD_RETRY_SECONDS asks to wait.
+void shorten_patience(Session& session);
+
 // One for each request, and it lasts until the response has been sent.
-class Gate {
+class WebGate {
  public:
   // Is called only for a request that has passed, so that strangers cannot fill the memory.
   using ReadBody = std::function<tl::expected<std::string, WebResponse>()>;
 
-  explicit Gate(WebSite& site) : site_(site) {}
-  Gate(const Gate&) = delete;
-  ~Gate();
+  explicit WebGate(WebSite& site) : site_(site) {}
+  WebGate(const WebGate&) = delete;
+  ~WebGate();
 
   WebResponse answer(WebRequest request, const ReadBody& read_body);
 

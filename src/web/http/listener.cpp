@@ -91,7 +91,7 @@ Result<> serve_connections(WebPort port, const TlsSettings& tls, WebSite& site, 
   reserve_deep_stacks();
   const auto attend = [&](Fd socket, Attendant* self) {
     try {
-      Transport transport(std::move(socket), tls, site.stop);
+      WebTransport transport(std::move(socket), tls, site.stop);
       converse(transport, site);
     } catch (const std::exception& error) {
       print_error("a connection failed: {}", printable(error.what()));

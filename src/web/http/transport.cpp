@@ -39,7 +39,7 @@ Result<TlsSettings> load_tls_settings(const std::string& certificate, const std:
   return settings;
 }
 
-Transport::Transport(Fd socket, const TlsSettings& tls, int stop)
+WebTransport::WebTransport(Fd socket, const TlsSettings& tls, int stop)
     : socket_(std::move(socket)), stop_(stop), tls_(nullptr, SSL_free) {
   if (!tls) return;
   tls_.reset(SSL_new(tls.get()));
@@ -47,7 +47,7 @@ Transport::Transport(Fd socket, const TlsSettings& tls, int stop)
   SSL_set_accept_state(tls_.get());
 }
 
-ssize_t Transport::read(char* bytes, size_t size, Instant deadline) {
+ssize_t WebTransport::read(char* bytes, size_t size, Instant deadline) {
   while (SteadyClock::now() < deadline) {
     if (tls_) ERR_clear_error();
     const ssize_t count = tls_ ? SSL_read(tls_.get(), bytes, static_cast<int>(size))
@@ -58,7 +58,7 @@ ssize_t Transport::read(char* bytes, size_t size, Instant deadline) {
   return -1;
 }
 
-bool Transport::write(std::string_view bytes, Instant deadline) {
+bool WebTransport::write(std::string_view bytes, Instant deadline) {
   while (!bytes.empty()) {
     const size_t size = std::min(bytes.size(), kLargestWrite);
     if (tls_) ERR_clear_error();
@@ -73,7 +73,12 @@ bool Transport::write(std::string_view bytes, Instant deadline) {
   return true;
 }
 
-void Transport::finish(Instant deadline) {
+bool WebTransport::is_stopped() const {
+  pollfd stop{stop_, POLLIN, 0};
+  return poll(&stop, 1, 0) > 0;
+}
+
+void WebTransport::finish(Instant deadline) {
   if (tls_ && SSL_is_init_finished(tls_.get()) == 1) SSL_shutdown(tls_.get());
   shutdown(socket_.get(), SHUT_WR);
   std::array<char, 1 << 14> unwanted{};
@@ -81,19 +86,19 @@ void Transport::finish(Instant deadline) {
   }
 }
 
-bool Transport::await(short events, Instant deadline) const {
+bool WebTransport::await(short events, Instant deadline) const {
   bool is_ready = false;
-  bool is_stopped = false;
-  while (!is_ready && !is_stopped && SteadyClock::now() < deadline) {
+  bool must_stop = false;
+  while (!is_ready && !must_stop && SteadyClock::now() < deadline) {
     PollSet set;
     set.add(socket_.get(), events, [&] { is_ready = true; });
-    set.add(stop_, POLLIN, [&] { is_stopped = true; });
+    set.add(stop_, POLLIN, [&] { must_stop = true; });
     set.wait(deadline);
   }
-  return is_ready && !is_stopped;
+  return is_ready && !must_stop;
 }
 
-bool Transport::may_repeat(ssize_t outcome, short events, Instant deadline) const {
+bool WebTransport::may_repeat(ssize_t outcome, short events, Instant deadline) const {
   if (!tls_) return (errno == EAGAIN || errno == EINTR) && await(events, deadline);
   const int error = SSL_get_error(tls_.get(), static_cast<int>(outcome));
   if (error != SSL_ERROR_WANT_READ && error != SSL_ERROR_WANT_WRITE) return false;

@@ -19,14 +19,15 @@ using TlsSettings = std::shared_ptr<ssl_ctx_st>;
 
 Result<TlsSettings> load_tls_settings(const std::string& certificate, const std::string& key);
 
-class Transport {
+class WebTransport {
  public:
   // The socket does not block. `stop` becomes readable when the server ends.
-  Transport(Fd socket, const TlsSettings& tls, int stop);
+  WebTransport(Fd socket, const TlsSettings& tls, int stop);
 
   // 0 at the end, -1 on a failure.
   ssize_t read(char* bytes, size_t size, Instant deadline);
   bool write(std::string_view bytes, Instant deadline);
+  bool is_stopped() const;
   // Closing with unread bytes would reset the connection, and could cost the client its reply.
   void finish(Instant deadline);
 
