@@ -7,8 +7,9 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cstring>
 #include <exception>
+#include <optional>
+#include <utility>
 
 #include "base/text.h"
 #include "cli/console.h"
@@ -110,7 +111,7 @@ class Conversation : public httplib::Server {
   // Leaves the library nothing to decompress, take apart, cut into ranges or match with a regex.
   void take_head(httplib::Request& in) {
     request_ = {.method = in.method == "HEAD" ? "GET" : in.method,
-                .path = std::exchange(in.path, "/"),
+                .path = std::exchange(in.path, std::string("/")),
                 .query = std::move(in.params)};
     for (const auto& [name, value] : in.headers) {
       const auto [entry, is_new] = request_.headers.emplace(to_lower(name), value);

@@ -39,12 +39,14 @@ void fold_node_counts(JsonMembers& fields) {
   std::string least = take_joined(fields, "minimum_nodes");
   const std::string most = take_joined(fields, "maximum_nodes");
   // In the old versions it is a flag.
-  if (least == "true" || least == "false") fields["use_minimum_nodes"] = {std::exchange(least, "")};
+  if (least == "true" || least == "false") fields["use_minimum_nodes"] = {std::exchange(least, {})};
   if (least.empty() && most.empty()) return;
   const std::string given = join(take_member(fields, "nodes"), "-");
   const std::vector<std::string_view> range = split(given, '-');
-  if (least.empty()) least = range.empty() ? "1" : range.front();
-  fields["nodes"] = {least, !most.empty() ? most : range.size() > 1 ? std::string(range[1]) : least};
+  if (least.empty()) least = std::string(range.empty() ? "1" : range.front());
+  fields["nodes"] = {least, !most.empty()      ? most
+                            : range.size() > 1 ? std::string(range[1])
+                                               : least};
 }
 
 Result<> fold_warning_signal(JsonMembers& fields) {
@@ -129,7 +131,7 @@ Result<std::string> value_of_field(const JobField& field, const MemberWords& wor
   std::string value = join(words, ",");
   if (field.type == JobFieldType::kFlag) {
     BH_LET(const bool is_true, truth_of_field(field.name(), words));
-    value = is_true ? "1" : "0";
+    value = is_true ? '1' : '0';
   }
   if (field.convert == nullptr) return value;
   const Result<std::string> converted = field.convert(value);
@@ -158,15 +160,15 @@ void write_field_schema(Document& out, JobFieldType type) {
 
 }  // namespace
 
-Result<JsonMembers> normalise_job_fields(JsonMembers given) {
+Result<JsonMembers> normalise_job_fields(const JsonMembers& given) {
   constexpr size_t kMostJobFields = 256;
   constexpr size_t kLongestFieldName = 64;
   if (given.size() > kMostJobFields) return fail("a job may have {} fields", kMostJobFields);
   JsonMembers fields;
-  for (auto& [name, words] : given) {
+  for (const auto& [name, words] : given) {
     const JobField* field = find_job_field(name);
     const std::string main_name(field != nullptr ? field->name() : name);
-    if (!fields.emplace(main_name.substr(0, kLongestFieldName), std::move(words)).second)
+    if (!fields.emplace(main_name.substr(0, kLongestFieldName), words).second)
       return fail("{} is given twice, once as {}", main_name, name);
   }
   fold_node_counts(fields);
@@ -189,7 +191,7 @@ Result<std::vector<GivenOption>> options_of_fields(const JsonMembers& fields, Sl
     if (value.empty()) continue;
     if (name == "requeue" && value == "0") {
       field = find_job_field("no_requeue");
-      value = "1";
+      value = '1';
     }
     const Option* option = option_of_field(*field);
     if (option == nullptr) return fail("{} can only be set by an update", name);

@@ -12,7 +12,7 @@
 namespace bulkhead {
 
 // Gives each field its main name, and joins those that are parts of one option.
-Result<JsonMembers> normalise_job_fields(JsonMembers given);
+Result<JsonMembers> normalise_job_fields(const JsonMembers& given);
 
 // An unknown field is an error in the old versions and a warning in the others, as in Slurm.
 Result<std::vector<GivenOption>> options_of_fields(const JsonMembers& fields, SlurmReply& reply);

@@ -77,7 +77,8 @@ Result<> settle_directory(JobSpec& spec, const CallerView& caller, RestWarnings&
 
 // sbatch has no option for it, but scontrol has a key.
 Result<> ask_for_cpus(JobSpec& spec, const std::string& count) {
-  if (count.empty() || parse_number<uint32_t>(count).value_or(UINT32_MAX) <= least_cpus(spec.resources))
+  if (count.empty() ||
+      parse_number<uint32_t>(count).value_or(UINT32_MAX) <= least_cpus(spec.resources))
     return {};
   const auto edits =
       read_job_edits({{"NumCPUs", count}}, {.spec = std::make_shared<JobSpec>(spec)}, 0);
@@ -98,8 +99,8 @@ Result<> require_this_cluster(const std::string& names, const std::string& clust
 
 Result<Submit> read_submission(std::string_view body, const CallerView& caller, SlurmReply& reply) {
   RestWarnings& warnings = reply.warnings();
-  BH_LET(JsonMembers given, read_job_members(body));
-  BH_LET(JsonMembers fields, normalise_job_fields(std::move(given)));
+  BH_LET(const JsonMembers given, read_job_members(body));
+  BH_LET(JsonMembers fields, normalise_job_fields(given));
   BH_TRY(require_own_identity(fields, caller));
   OptionDraft draft;
   Submit& submit = draft.options.submit;
