@@ -145,6 +145,9 @@ def test_gpu_memory_and_utilisation_are_recorded(node):
     report = json.loads(node.run("bulkhead", "report", "--json", job))["gpu"]
     assert (report["gpus"], report["peak_bytes"]["most"]) == (2, 500 << 20)
     assert 0 < report["share"] <= 1
+    points = json.loads(node.run("bulkhead", "report", "--json", job))["timeline"]["points"]
+    assert max(point["gpu_memory_bytes"] or 0 for point in points) == 500 << 20
+    assert max(point["gpu_permille"] or 0 for point in points) > 0
     assert "busy on 2 GPUs, memory 500" in node.run("bulkhead", "report", job)
 
 

@@ -117,6 +117,10 @@ class Simulation {
     apply(Reported{node, connections_[node], step});
   }
 
+  void report_exit(const std::string& node, const AttemptEnded& record) {
+    apply(Reported{node, connections_[node], record});
+  }
+
   void pass(UnixTime seconds) {
     now_ += seconds;
     apply(TimePassed{});
@@ -132,6 +136,7 @@ class Simulation {
   std::set<std::pair<std::string, AttemptId>> running;
   std::multiset<std::pair<std::string, AttemptId>> launches;
   std::vector<MailEvent> mails;
+  std::vector<TimelinePart> timelines;
   std::optional<Hardware> hardware;  // what agents report from now on
   std::string callers_host;
 
@@ -149,6 +154,7 @@ class Simulation {
       if (removed) reservations_.erase(reservation.name);
     }
     for (const Job& job : batch.changes.jobs) stored[attempt_of(job)] = job;
+    for (const TimelinePart& part : batch.changes.timelines) timelines.push_back(part);
     for (const NodeRecord& record : batch.changes.nodes) node_records_[record.name] = record;
     for (const Effect& effect : batch.effects) {
       if (const auto* reply = std::get_if<SendReply>(&effect)) reply_ = reply->reply;
