@@ -157,6 +157,43 @@ def test_the_keyboard_is_enough(site, browser):
     browser.await_text("h1", "Node n2")
 
 
+def test_a_large_map_and_a_leaking_node(site, browser):
+    """Neither can be had here, so the server's replies are changed on their way in."""
+    site.up(conf=ONE_NODE)
+    sign_in(browser, Web(site))
+    browser.driver.execute_script("""
+        const [fetchReal, name] = [fetch, arguments[0]];
+        window.fetch = async (address, options) => {
+          const data = await (await fetchReal(address, options)).json();
+          if (data.nodes) data.nodes = Array.from({length: 5000}, (_, i) => ({
+            ...data.nodes[0], name: `n${i + 1}`, state: i % 10 ? 'mixed' : 'down', reason: i % 10 ? undefined : 'lost'}));
+          const latest = {time: 9, unreclaimable_bytes: 9e9, lazy_bytes: 0, lost_bytes: 2 ** 32, dying_cgroups: 0, jobs: 0};
+          if (data.jobs && data.name) data.ledger = {
+            latest, history: [{...latest, time: 1, lost_bytes: 0}], caches: [{name: 'kmalloc-64', lost_bytes: 2 ** 32}],
+            suspects: [{job: '7.1', name, user: 'ada', bytes: 2 ** 32, confidence: 'certain'},
+                       {job: '', name: '', user: '', bytes: 1024, confidence: 'possible'}]};
+          return Response.json(data);
+        };""", MARKUP)
+    keys = browser.keys
+    browser.press("3")
+    browser.until("document.querySelectorAll('#map a').length === 5000")
+    assert browser.value("document.querySelectorAll('#map [tabindex=\"0\"]').length") == 1
+    browser.press("/", keys.ENTER, keys.END, keys.ARROW_LEFT)
+    assert browser.value("document.activeElement.ariaLabel").startswith("n4999: mixed")
+    browser.press(keys.HOME, keys.ARROW_DOWN)
+    assert browser.value("document.activeElement.offsetLeft === document.getElementById('node-n1').offsetLeft")
+    assert not browser.value(FOCUS_IS, "node-n1")
+    browser.await_text("#troubles", "the first 50 of 500")
+    check_page(browser)
+    browser.press(keys.HOME, keys.ENTER)
+    browser.await_text("#suspects", f"7.1 {MARKUP}ada4 GBcertainprivate")
+    assert browser.value("document.querySelector('#suspects a').hash") == "#/job/7?attempt=1"
+    browser.await_text("#plot-kernel .legend", "Lost peak 4 GB")
+    browser.await_plots()
+    check_page(browser)
+    assert browser.errors() == []
+
+
 def test_a_report_stands_alone(site, browser):
     site.up(conf=ONE_NODE)
     job = site.submit("exit 3", "-J", HOSTILE, "--comment", HOSTILE, "--mem=64M")

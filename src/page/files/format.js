@@ -3,7 +3,8 @@
 export const MEBIBYTE = 2 ** 20;
 
 const WHOLE = new Intl.NumberFormat('en', {maximumFractionDigits: 0});
-const SHORT = new Intl.NumberFormat('en', {maximumSignificantDigits: 3});
+const SHORT = new Intl.NumberFormat('en', {
+  maximumSignificantDigits: 3, maximumFractionDigits: 2, roundingPriority: 'lessPrecision'});
 
 /** @param {?number} value */
 export const isKnown = value => value !== null && value !== undefined;

@@ -34,6 +34,6 @@ export function useTiles(job) {
     gpu.gpus > 0 && busyTile('GPU', 'gpu_permille', gpu.gpus, gpu.share),
     !isLive && h('div.tile', {id: 'suggestion'}, h('span.label', {}, 'Next time, ask for'),
       suggested.options.length
-        ? h('code', {}, suggested.options.join(' '))
+        ? h('code', {}, suggested.options.map((option, i) => [i > 0 && ' ', h('span', {}, option)]))
         : h('span.faint', {}, 'Only a run to its end, or to a limit, shows what is enough.')));
 }

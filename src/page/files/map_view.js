@@ -31,12 +31,12 @@ const placeOf = (node, i) =>
   ({id: `node-${node.name}`, href: addressOf('node', node.name), tabindex: i === 0 ? 0 : -1});
 
 function card(node, i) {
-  const line = (label, used, all, textOf) =>
-    h('span.line', {}, h('span.faint', {}, label), `${textOf(used)} / ${textOf(all)}`, meter(used / all));
+  const line = (label, text, share) => h('span.line', {}, h('span.faint', {}, label), text, meter(share));
+  const memory = node.allocated_mb / node.memory_mb;
   return h(`a.card.${toneOf(node.state)}`, placeOf(node, i),
     h('span.line', {}, h('strong', {}, node.name), badge(node.state)),
-    line('CPUs', node.allocated_cpus, node.cpus, count),
-    line('Memory', node.allocated_mb, node.memory_mb, megabytes));
+    line('CPUs', `${node.allocated_cpus} of ${node.cpus}`, node.allocated_cpus / node.cpus),
+    line('Memory', `${percent(memory)} of ${megabytes(node.memory_mb)}`, memory));
 }
 
 function square(node, i) {

@@ -1,5 +1,5 @@
 // One node: its jobs, and its ledger of kernel memory.
-import {addressOf} from './address.js';
+import {addressOf, currentAddress} from './address.js';
 import {ask} from './api.js';
 import {h} from './dom.js';
 import {MEBIBYTE, bytes, clock, counted, day, decimal, moment} from './format.js';
@@ -54,7 +54,7 @@ function renderNode(node) {
       tile('Load', decimal(readings?.load), readings && `${bytes(readings.free_memory_mb * MEBIBYTE)} of memory free`),
       tile('Kernel memory lost', ledger?.latest.lost_bytes === 0 ? 'none' : bytes(ledger?.latest.lost_bytes),
            ledger && `${bytes(ledger.latest.lazy_bytes)} lazy, ${counted(ledger.latest.dying_cgroups, 'dead cgroup')}`)),
-    jobChips(jobs),
+    (jobs.states.length > 0 || currentAddress().parameters.user) && jobChips(jobs),
     h('div.panel.flush', {id: 'listing'}, jobs.total ? jobTable(jobs, JOB_COLUMNS) : note('No job to show.')),
     panel('ledger', 'Ledger', ledger ? ledgerPlots(ledger) : note(`It cannot be read: ${node.ledger_error}`)),
     ledger && lossPanels(ledger),

@@ -18,7 +18,7 @@ const KINDS = {
 function unusedText(kind, {held, used}) {
   const minutes = (held - used) / KINDS[kind].size / 60;
   const [amount, unit] = minutes < 60 ? [minutes, 'minutes'] : [minutes / 60, 'hours'];
-  return `${amount < 0.01 ? 0 : decimal(amount)} ${KINDS[kind].prefix}${unit} unused`;
+  return `${decimal(amount)} ${KINDS[kind].prefix}${unit} unused`;
 }
 
 function describeWaste(kind, waste) {
