@@ -46,7 +46,7 @@ std::string repeated(std::string_view piece, size_t count) {
 
 DrawnBar draw_bar(double share, size_t columns, bool unicode) {
   const auto halves = static_cast<size_t>(std::clamp(share, 0.0, 1.0) * 2 * columns);
-  const size_t full = std::min(columns, std::max<size_t>((halves + 1) / 2, share > 0 ? 1 : 0));
+  const size_t full = (halves + 1) / 2;
   return {repeated(unicode ? "━" : "#", full), repeated(unicode ? "┄" : ".", columns - full)};
 }
 

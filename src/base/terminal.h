@@ -20,7 +20,7 @@ bool is_capable_terminal(int fd);
 
 std::string repeated(std::string_view piece, size_t count);
 
-// The two parts of a bar, which has something in it for any share above 0.
+// The two parts of a bar.
 struct DrawnBar {
   std::string full;
   std::string empty;

@@ -27,15 +27,16 @@ Error replace_process(const std::vector<std::string>& command) {
   return fail_errno("cannot run {}", command[0]).value();
 }
 
-Result<std::string> output_of(const std::vector<std::string>& command) {
+Result<std::string> output_of(const std::vector<std::string>& command, ErrorOutput errors) {
   BH_LET(Pipe output, make_pipe());
   signal(SIGCHLD, SIG_DFL);
   const pid_t pid = fork();
   if (pid < 0) return fail_errno("cannot start {}", command[0]);
   if (pid == 0) {
     dup2(output.write_end.get(), STDOUT_FILENO);
-    dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-    (void)replace_process(command);
+    if (errors == ErrorOutput::kDropped)
+      dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
+    (void)write_all(STDERR_FILENO, replace_process(command).message + '\n');
     _exit(127);
   }
   output.write_end.reset();

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,10 +11,13 @@
 
 namespace bulkhead {
 
+enum class ErrorOutput : uint8_t { kDropped, kShown };
+
 // Searches PATH, and returns only on failure.
 Error replace_process(const std::vector<std::string>& command);
-// The standard output of a command that succeeds. Its error output is dropped.
-Result<std::string> output_of(const std::vector<std::string>& command);
+// The standard output of a command that succeeds.
+Result<std::string> output_of(const std::vector<std::string>& command,
+                              ErrorOutput errors = ErrorOutput::kDropped);
 
 // Returns the child's wait status, and reaps other children meanwhile. `signals` is a queue with
 // SIGCHLD in it; its other signals go to the child, unless the terminal has sent them there too.

@@ -25,9 +25,11 @@ Result<int> dispatch_subcommand(const Arguments& arguments) {
   if (name == "down") return run_down(site.state, arguments.keep_jobs);
   if (name == "check") return run_check(site.conf, arguments.json);
   if (name == "why") return run_why(state_to_ask(site.state), arguments.job);
-  if (!arguments.html.empty())
-    return run_html_report(site.state, arguments.job,
-                           arguments.html == "true" ? arguments.file : arguments.html);
+  if (arguments.html == "true") return run_html_report(site.state, arguments.job, arguments.file);
+  if (!arguments.html.empty()) {
+    return arguments.file.empty() ? run_html_report(site.state, arguments.job, arguments.html)
+                                  : fail("give the page's FILE once");
+  }
   if (name == "report") return run_report_here(site.state, arguments.job, arguments.json);
   if (name == "purge") return run_purge(site, arguments.before, arguments.archive);
   if (name == "backup") return run_backup(site.state, arguments.file);

@@ -19,7 +19,7 @@ Result<int> run_html_report(const std::string& state, std::string job, std::stri
                                          state_to_ask(state), job};
   if (file.empty() || file == "-") return Failure(replace_process(command));
   // The file is touched only once there is a page for it.
-  const Result<std::string> page = output_of(command);
+  const Result<std::string> page = output_of(command, ErrorOutput::kShown);
   if (!page) return fail("{} was not written", file);
   BH_LET(const Fd target, open_file(file, O_WRONLY | O_CREAT | O_TRUNC, 0666));
   if (const Result<> written = write_all(target.get(), *page); !written)

@@ -20,8 +20,7 @@ int main(int argc, char** argv) {
       ->check(CLI::IsMember(orders));
   app.add_flag("--me", options.own_only, "Only your own jobs");
   app.add_option("-i,--interval", options.interval_seconds, "Between looks (default: 2)")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(0.1, 3600.0).description(""));
+      ->type_name("SECONDS");
   app.add_flag("--once", options.once, "Print one snapshot and exit, as in a pipe");
   app.add_option("--rows", options.rows, "Of each table in a snapshot (default: 20)")
       ->type_name("N")
@@ -32,6 +31,10 @@ int main(int argc, char** argv) {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
+  }
+  if (!(options.interval_seconds >= 0.1 && options.interval_seconds <= 3600)) {
+    print_error("--interval takes from 0.1 to 3600 seconds");
+    return 2;
   }
   options.order = JobOrder(std::find(orders.begin(), orders.end(), order) - orders.begin());
   if (options.state.empty()) options.state = find_state_directory();

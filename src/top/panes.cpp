@@ -10,7 +10,7 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kPaneBarColumns = 10;
+constexpr size_t kPaneBarColumns = 8;
 constexpr size_t kGap = 2;
 
 struct PaneColumn {

@@ -208,7 +208,7 @@ TextLines draw_timeline(const UseTimeline& timeline, uint64_t cpus, uint64_t gpu
   chart.add_memory();
   chart.add_time_axis();
   chart.add_line("Cache", chart.sample([](const UsePoint& use) { return use.cache_bytes; }),
-                 timeline.memory_limit_bytes.value_or(0), describe_bytes);
+                 timeline.memory_limit_bytes.value_or(0) / kFarLimit, describe_bytes);
   chart.add_line("CPU",
                  chart.sample([](const UsePoint& use) -> Reading { return use.cpu_permille; }),
                  cpus * 1000, permille_text);
