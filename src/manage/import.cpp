@@ -10,7 +10,8 @@ Result<int> run_import(const SiteOptions& options, const std::string& accounts,
   if (accounts.empty() && jobs.empty()) return fail("import needs --accounts FILE or --jobs FILE");
   if (!options.waived.empty()) return fail("import starts nothing: give --waive to the controller");
   // A faulty file leaves no directory behind.
-  if (!options.conf.empty()) BH_TRY(load_config(options.conf));
+  if (!options.conf.empty() && !exists(state_to_manage(options.state)))
+    BH_TRY(load_config(options.conf));
   BH_LET(const StatePaths paths, prepare_state(options.state));
   std::string conf = options.conf.empty() ? daemons_configuration(paths) : options.conf;
   if (conf.empty()) {

@@ -7,6 +7,35 @@
 namespace bulkhead {
 namespace {
 
+void write_spread(Document& out, std::string_view path, const Spread& spread) {
+  out.open_object(path);
+  out.number("least", spread.count != 0 ? Measured(spread.least) : std::nullopt);
+  out.number("mean", spread.count != 0 ? Measured(spread.mean()) : std::nullopt);
+  out.number("most", spread.highest());
+  out.close();
+}
+
+void write_summary(Document& out, const UseSummary& use) {
+  for (const auto& [state, count] : use.states)
+    out.number(format("states/{}", state_name(state)), count);
+  write_spread(out, "memory/peak_bytes", use.peak_bytes);
+  out.number("memory/requested_bytes", use.memory_bytes);
+  out.real("memory/share", memory_share(use));
+  write_spread(out, "time/seconds", use.seconds);
+  out.number("time/limit_minutes", use.limit_minutes);
+  out.real("time/share", time_share(use));
+  write_spread(out, "cpu/microseconds", use.cpu_us);
+  out.number("cpu/cpus", use.cpus);
+  out.real("cpu/share", cpu_share(use));
+  write_spread(out, "gpu/peak_bytes", use.gpu_peak_bytes);
+  write_spread(out, "gpu/busy_microseconds", use.gpu_busy_us);
+  out.number("gpu/gpus", use.gpus);
+  out.real("gpu/share", gpu_share(use));
+  out.number("suggested/memory_mb", use.suggested_memory_mb);
+  out.number("suggested/minutes", use.suggested_minutes);
+  out.texts("suggested/options", suggested_options(use));
+}
+
 void write_timeline(Document& out, const std::optional<UseTimeline>& timeline) {
   if (!timeline) return out.null("timeline");
   out.open_object("timeline");
@@ -63,7 +92,7 @@ Result<JobReport> read_job_report(Session& session, const std::string& job) {
 void write_job_report(Document& out, const JobReport& report) {
   out.text("job", report.job);
   out.text("name", report.first.job.spec->name);
-  write_use(out, report.use);
+  write_summary(out, report.use);
   out.open_list("steps");
   for (const JobRow& row : report.steps()) {
     out.open_object();

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/units.h"
-#include "cli/json/document.h"
 #include "cli/listing/job_use.h"
 
 namespace bulkhead {
@@ -18,7 +17,9 @@ Measured enough_megabytes(const JobRow& row) {
   const Measured peak = peak_memory_bytes(row);
   uint64_t bytes = 0;
   if (job.state == JobState::kOutOfMemory || job.run->step_memory_kill) {
-    bytes = 2 * std::max(node_memory_bytes(row), peak).value_or(0);
+    // Without cgroups, a job can pass its limit by far before it is killed.
+    const uint64_t used = peak.value_or(0);
+    bytes = std::max(2 * node_memory_bytes(row).value_or(used), used + used / 4);
   } else if (job.state == JobState::kCompleted || job.state == JobState::kTimeout) {
     bytes = peak.value_or(0) + peak.value_or(0) / 5;
   }
@@ -44,14 +45,6 @@ std::optional<uint32_t> enough_minutes(const JobRow& row) {
 std::optional<double> share_of(Measured used, Measured given) {
   if (!used || given.value_or(0) == 0) return std::nullopt;
   return static_cast<double>(*used) / static_cast<double>(*given);
-}
-
-void write_spread(Document& out, std::string_view path, const Spread& spread) {
-  out.open_object(path);
-  out.number("least", spread.count != 0 ? Measured(spread.least) : std::nullopt);
-  out.number("mean", spread.count != 0 ? Measured(spread.mean()) : std::nullopt);
-  out.number("most", spread.highest());
-  out.close();
 }
 
 }  // namespace
@@ -106,27 +99,6 @@ std::vector<std::string> suggested_options(const UseSummary& use) {
   if (use.suggested_minutes)
     options.push_back("--time=" + format_long_duration(int64_t{*use.suggested_minutes} * 60));
   return options;
-}
-
-void write_use(Document& out, const UseSummary& use) {
-  for (const auto& [state, count] : use.states)
-    out.number(format("states/{}", state_name(state)), count);
-  write_spread(out, "memory/peak_bytes", use.peak_bytes);
-  out.number("memory/requested_bytes", use.memory_bytes);
-  out.real("memory/share", memory_share(use));
-  write_spread(out, "time/seconds", use.seconds);
-  out.number("time/limit_minutes", use.limit_minutes);
-  out.real("time/share", time_share(use));
-  write_spread(out, "cpu/microseconds", use.cpu_us);
-  out.number("cpu/cpus", use.cpus);
-  out.real("cpu/share", cpu_share(use));
-  write_spread(out, "gpu/peak_bytes", use.gpu_peak_bytes);
-  write_spread(out, "gpu/busy_microseconds", use.gpu_busy_us);
-  out.number("gpu/gpus", use.gpus);
-  out.real("gpu/share", gpu_share(use));
-  out.number("suggested/memory_mb", use.suggested_memory_mb);
-  out.number("suggested/minutes", use.suggested_minutes);
-  out.texts("suggested/options", suggested_options(use));
 }
 
 }  // namespace bulkhead

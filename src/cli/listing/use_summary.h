@@ -11,8 +11,6 @@
 
 namespace bulkhead {
 
-class Document;
-
 // One figure over the tasks in which it was measured.
 struct Spread {
   uint64_t count = 0;
@@ -55,7 +53,5 @@ std::optional<double> cpu_share(const UseSummary& use);
 std::optional<double> gpu_share(const UseSummary& use);
 // "--mem=2G" and "--time=00:30:00", or those of them that the runs give grounds for.
 std::vector<std::string> suggested_options(const UseSummary& use);
-// As members of the object that is open.
-void write_use(Document& out, const UseSummary& use);
 
 }  // namespace bulkhead
