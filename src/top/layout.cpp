@@ -58,9 +58,9 @@ TextLine title_line(const Board& board) {
 
 TextLines summary_lines(const Board& board, const Look& look) {
   TextLines lines;
-  const auto add_bar = [&](std::string_view name, Occupancy NodeLine::*part, auto text_of) {
-    Occupancy sum;
-    for (const NodeLine& node : board.overview().nodes)
+  const auto add_bar = [&](std::string_view name, Allotment NodeStanding::*part, auto text_of) {
+    Allotment sum;
+    for (const NodeStanding& node : board.overview().nodes)
       sum = {sum.used + (node.*part).used, sum.total + (node.*part).total};
     if (sum.total == 0) return;
     TextLine line = draw_share_bar(sum.share(), std::clamp<size_t>(look.columns / 3, 5, 30),
@@ -71,12 +71,12 @@ TextLines summary_lines(const Board& board, const Look& look) {
     lines.push_back(std::move(line));
   };
   const auto count_text = [](uint64_t count) { return std::to_string(count); };
-  add_bar("CPUs", &NodeLine::cpus, count_text);
-  add_bar("Memory", &NodeLine::memory_bytes, describe_bytes);
-  add_bar("GPUs", &NodeLine::gpus, count_text);
+  add_bar("CPUs", &NodeStanding::cpus, count_text);
+  add_bar("Memory", &NodeStanding::memory_bytes, describe_bytes);
+  add_bar("GPUs", &NodeStanding::gpus, count_text);
 
   std::map<std::string, uint64_t> states;
-  for (const NodeLine& node : board.overview().nodes) ++states[node.state];
+  for (const NodeStanding& node : board.overview().nodes) ++states[node.state];
   if (!states.empty()) lines.push_back({{" Nodes   " + tally_text(states)}});
   std::map<std::string, uint64_t> reasons;
   uint64_t waiting = 0;

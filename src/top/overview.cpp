@@ -16,8 +16,8 @@ uint64_t gpus_among(const std::vector<Counted>& gres) {
   return count;
 }
 
-NodeLine line_of_node(const ListedNode& node) {
-  NodeLine line{
+NodeStanding line_of_node(const ListedNode& node) {
+  NodeStanding line{
       .name = node.spec.name,
       .state = node_state(node, false).text,
       .reason = node_reason(node),
@@ -47,7 +47,7 @@ RunningLine line_of_job(const JobRow& row) {
                    .state = row.job().state,
                    .seconds = row.elapsed()};
   const auto share_of = [](Measured used, uint64_t total) {
-    return used ? Occupancy{*used, total}.share() : std::nullopt;
+    return used ? Allotment{*used, total}.share() : std::nullopt;
   };
   if (row.time_limit() != kNoTimeLimit)
     line.time_share = share_of(line.seconds, uint64_t{row.time_limit()} * 60);
@@ -85,7 +85,7 @@ void count_waiting(WaitingLine& line, const JobRow& row) {
 
 }  // namespace
 
-std::optional<double> Occupancy::share() const {
+std::optional<double> Allotment::share() const {
   if (total == 0) return std::nullopt;
   return static_cast<double>(used) / static_cast<double>(total);
 }
@@ -95,7 +95,7 @@ void Overview::add_nodes(ClusterView view) {
     if (!is_future(node)) nodes.push_back(line_of_node(node));
   }
   std::stable_partition(nodes.begin(), nodes.end(),
-                        [](const NodeLine& node) { return !node.takes_jobs; });
+                        [](const NodeStanding& node) { return !node.takes_jobs; });
 }
 
 void Overview::add_jobs(const JobPage& page) {

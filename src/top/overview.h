@@ -15,21 +15,21 @@ namespace bulkhead {
 
 class Session;
 
-struct Occupancy {
+struct Allotment {
   uint64_t used = 0;
   uint64_t total = 0;
 
   std::optional<double> share() const;
 };
 
-struct NodeLine {
+struct NodeStanding {
   std::string name;
   std::string state;  // as sinfo writes it
   std::string reason;
   bool takes_jobs = true;
-  Occupancy cpus;
-  Occupancy memory_bytes;
-  Occupancy gpus;
+  Allotment cpus;
+  Allotment memory_bytes;
+  Allotment gpus;
   std::optional<double> load;
   std::optional<uint64_t> lost_bytes;
 };
@@ -67,7 +67,7 @@ struct WaitingLine {
 struct Overview {
   std::string cluster;
   UnixTime now = 0;
-  std::vector<NodeLine> nodes;  // those that take no jobs first
+  std::vector<NodeStanding> nodes;  // those that take no jobs first
   std::vector<RunningLine> running;
   std::map<std::tuple<std::string, UserId, std::string>, WaitingLine> waiting;
 

@@ -89,8 +89,8 @@ PaneRow waiting_row(const WaitingLine& group, UnixTime now) {
           cell_of(group.name)};
 }
 
-PaneRow node_row(const NodeLine& node, const Look& look) {
-  const auto held = [](Occupancy of) {
+PaneRow node_row(const NodeStanding& node, const Look& look) {
+  const auto held = [](Allotment of) {
     return of.total == 0 ? "" : format("{}/{}", of.used, of.total);
   };
 

@@ -50,7 +50,11 @@ void restore_and_crash(int number) {
 }  // namespace
 
 std::unique_ptr<Screen> Screen::open(bool colour) {
-  if (newterm(nullptr, stdout, stdin) == nullptr) return nullptr;
+  // Curses would take this signal for its own, and drop it whenever it is drawing.
+  const sighandler_t on_stop = signal(SIGTSTP, SIG_IGN);
+  const bool is_known = newterm(nullptr, stdout, stdin) != nullptr;
+  signal(SIGTSTP, on_stop);
+  if (!is_known) return nullptr;
   std::unique_ptr<Screen> screen(new Screen(colour));
   if (tigetstr("cup") == nullptr) return nullptr;
   return screen;
@@ -86,6 +90,17 @@ void Screen::start_afresh() {
   if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0 && size.ws_col > 0)
     resize_term(size.ws_row, size.ws_col);
   clearok(curscr, true);
+}
+
+void Screen::suspend() {
+  endwin();
+  sigset_t stop;
+  sigemptyset(&stop);
+  sigaddset(&stop, SIGTSTP);
+  raise(SIGTSTP);
+  sigprocmask(SIG_UNBLOCK, &stop, nullptr);
+  sigprocmask(SIG_BLOCK, &stop, nullptr);
+  start_afresh();
 }
 
 void Screen::paint(const TextLines& lines) {

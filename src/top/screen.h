@@ -8,7 +8,7 @@
 
 namespace bulkhead {
 
-// While it lives, it has the whole terminal. A crash or Ctrl-Z gives the terminal back too.
+// While it lives, it has the whole terminal. A crash gives the terminal back too.
 class Screen {
  public:
   // Null if $TERM is unknown, or cannot move its cursor.
@@ -20,6 +20,8 @@ class Screen {
   size_t columns() const;
   // Takes the terminal's present size, and has the next painting start afresh.
   void start_afresh();
+  // For SIGTSTP, which the caller has blocked: gives the terminal back until the next painting.
+  void suspend();
   void paint(const TextLines& lines);
   // A character or a NamedKey, if one has been typed.
   std::optional<int> take_key();

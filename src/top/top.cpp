@@ -55,6 +55,8 @@ int watch_cluster(Screen& screen, Feed& feed, Board& board, int signals) {
     while (const auto number = take_signal(signals)) {
       if (*number == SIGWINCH || *number == SIGCONT) {
         screen.start_afresh();
+      } else if (*number == SIGTSTP) {
+        screen.suspend();
       } else if (*number != SIGCHLD) {
         return *number;
       }
@@ -70,18 +72,16 @@ int watch_cluster(Screen& screen, Feed& feed, Board& board, int signals) {
 
 // False if this terminal cannot show it.
 Result<bool> run_live(const TopOptions& options, Board& board) {
-  std::vector<int> awaited = without_ignored(signals_of_a_parent());
+  std::vector<int> awaited = signals_of_a_parent();
+  awaited.push_back(SIGTSTP);
+  awaited = without_ignored(std::move(awaited));
   awaited.insert(awaited.end(), {SIGWINCH, SIGCONT});
   BH_LET(const Fd signals, open_signal_queue(awaited));
   BH_LET(Pipe nudges, make_pipe());
   BH_LET(Pipe arrivals, make_pipe());
-  // Curses handles Ctrl-Z, and must do so on this thread.
-  block_signals({SIGTSTP});
   Feed feed(options.state,
             std::chrono::milliseconds(static_cast<int64_t>(options.interval_seconds * 1000)),
             std::move(nudges), std::move(arrivals));
-  unblock_signals();
-  block_signals(awaited);
 
   std::unique_ptr<Screen> screen = Screen::open(look_of(STDOUT_FILENO).colour);
   const bool is_possible = screen != nullptr;

@@ -6,6 +6,7 @@ import signal
 
 from harness import BLOCK, PATIENCE
 from screens import open_screen
+from test_simulate import MASTERS_CONF
 
 
 def test_waiting_for_an_array_counts_its_tasks_and_leaves_no_trace(cluster, open_screen):
@@ -39,11 +40,11 @@ def test_no_line_and_no_request_in_a_pipe_in_the_background_or_when_quiet(cluste
 
 def test_fault_seeds_and_benchmarks_show_progress(open_screen):
     for options, pattern in [(("--faults", "--seeds", 100_000_000), r"\d+ of 100000000 seeds, 0 failed"),
-                             (("--backlog", 200_000), r"\d+ of 200000 jobs waiting")]:
-        screen = open_screen("bulkhead", "simulate", *options, env={"TMPDIR": "."})
+                             (("--masters", 36_500, "--conf", MASTERS_CONF), r"\d+ of 876000 simulated hours")]:
+        screen = open_screen("bulkhead", "simulate", *options)
         screen.expect(pattern)
         screen.process.send_signal(signal.SIGINT)
-        assert screen.finish() == -signal.SIGINT and screen.text() == ""
+        assert screen.finish() == -signal.SIGINT and "%" not in screen.text()
 
 
 def test_a_replay_clears_the_line_before_its_result(site, open_screen):

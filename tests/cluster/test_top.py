@@ -40,6 +40,7 @@ def test_it_follows_the_cluster_and_opens_a_job(cluster, open_screen):
     screen.expect("0 running, 0 waiting")
     job = cluster.start("true", "-J", RUDE_NAME, "--time=600")
     held = cluster.submit("true", "--hold")
+    screen.expect("1 running, 1 waiting")
     screen.expect(rf"^ {job} .* 日本\?\]0;x\?\?\[2J\?\? +n1 +\d+ [kM]B .* \d+%")
     assert screen.cells.title == ""
     screen.type("\r")
@@ -130,7 +131,11 @@ def test_a_report_draws_the_timeline_of_a_running_and_an_ended_task(cluster, ope
         return sum((point["memory_bytes"] or 0) > 11 << 20 for point in points) >= 3
 
     def check_the_chart():
-        text = cluster.run("bulkhead", "report", task, env={"COLUMNS": "70"})
+        def report():
+            text = cluster.run("bulkhead", "report", task, env={"COLUMNS": "70"})
+            return "No answer" not in text and text
+
+        text = wait_for(report, "the node to answer")
         assert re.fullmatch(r"[ -~\n]*", text)
         chart = text.split("\n\n")[1].splitlines()
         assert chart[0] == f"    100 MB +{'-' * 40} memory limit"
