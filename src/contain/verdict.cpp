@@ -2,15 +2,14 @@
 
 #include "base/format.h"
 #include "base/guard_words.h"
+#include "base/memory_advice.h"
 #include "base/units.h"
 
 namespace bulkhead {
 namespace {
 
-// Twice the limit, or more if the job was already seen to use more, as a round figure.
 std::string next_request(uint64_t limit, uint64_t usage) {
-  const uint64_t megabytes = (std::max(2 * limit, usage + usage / 4) + kMebibyte - 1) / kMebibyte;
-  return format_megabytes(megabytes < 2048 ? megabytes : (megabytes + 1023) / 1024 * 1024);
+  return format_megabytes(megabytes_after_kill(limit, usage));
 }
 
 std::string what_happened(const MemoryKill& kill) {

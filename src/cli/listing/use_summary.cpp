@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/memory_advice.h"
 #include "base/units.h"
 #include "cli/listing/job_use.h"
 
@@ -14,17 +15,14 @@ uint64_t round_up(uint64_t amount, uint64_t unit) { return divide_up(amount, uni
 // A fifth above the peak, or after a kill, twice what was too little.
 Measured enough_megabytes(const JobRow& row) {
   const Job& job = row.job();
-  const Measured peak = peak_memory_bytes(row);
-  uint64_t bytes = 0;
+  const uint64_t peak = peak_memory_bytes(row).value_or(0);
   if (job.state == JobState::kOutOfMemory || job.run->step_memory_kill) {
-    // Without cgroups, a job can pass its limit by far before it is killed.
-    const uint64_t used = peak.value_or(0);
-    bytes = std::max(2 * node_memory_bytes(row).value_or(used), used + used / 4);
-  } else if (job.state == JobState::kCompleted || job.state == JobState::kTimeout) {
-    bytes = peak.value_or(0) + peak.value_or(0) / 5;
+    const uint64_t advised = megabytes_after_kill(node_memory_bytes(row).value_or(peak), peak);
+    return advised != 0 ? Measured(advised) : std::nullopt;
   }
-  if (bytes == 0) return std::nullopt;
-  const uint64_t megabytes = divide_up(bytes, kMebibyte);
+  const bool ran_in_full = job.state == JobState::kCompleted || job.state == JobState::kTimeout;
+  if (!ran_in_full || peak == 0) return std::nullopt;
+  const uint64_t megabytes = divide_up(peak + peak / 5, kMebibyte);
   return round_up(megabytes, megabytes > 8192 ? 1024 : megabytes > 1024 ? 256 : 50);
 }
 

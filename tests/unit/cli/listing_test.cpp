@@ -351,6 +351,7 @@ TEST_F(JobListing, SuggestionsComeOnlyFromRunsThatShowWhatIsEnough) {
   EXPECT_EQ(add(JobState::kCompleted, 100), "500 2");
   EXPECT_EQ(add(JobState::kOutOfMemory, 1024), "2048 2");
   EXPECT_EQ(add(JobState::kTimeout, 100), "2048 20");
+  EXPECT_EQ(add(JobState::kOutOfMemory, 1700), "3072 20");  // rounded as the verdict is
   EXPECT_EQ(use.peak_bytes.least, uint64_t{10} << 20);
 }
 

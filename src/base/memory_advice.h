@@ -1,0 +1,18 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/units.h"
+
+namespace bulkhead {
+
+// What to ask for after a kill: twice the limit, or more if the job was seen to use more, as it can
+// without cgroups.
+inline uint64_t megabytes_after_kill(uint64_t limit_bytes, uint64_t used_bytes) {
+  const uint64_t bytes = std::max(2 * limit_bytes, used_bytes + used_bytes / 4);
+  const uint64_t megabytes = (bytes + kMebibyte - 1) / kMebibyte;
+  return megabytes < 2048 ? megabytes : (megabytes + 1023) / 1024 * 1024;
+}
+
+}  // namespace bulkhead
