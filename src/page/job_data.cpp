@@ -37,9 +37,10 @@ Answer<Records> read_records(Session& session, const JobSelector& selector) {
   BH_TRY(session.for_each_page(listing, [&](JobPage& page) {
     records.context = {page.cluster, page.now};
     records.tasks.now = page.now;
+    records.tasks.is_cut = records.tasks.bytes() > kLargestList;
     for (JobView& view : page.jobs) {
       records.use.add({&records.context, &view});
-      records.tasks.add(view);
+      if (!records.tasks.is_cut) records.tasks.add(view);
       if (records.tasks.lines.size() == 1) records.first = std::move(view);
     }
   }));
@@ -112,7 +113,8 @@ void write_run(Document& out, const Run& run) {
 
 JobReport report_on(Session& session, const JobRow& row) {
   const Job& job = row.job();
-  JobReport report{.job = display_id(job), .records = 1, .first = *row.view, .context = *row.context};
+  JobReport report{
+      .job = display_id(job), .records = 1, .first = *row.view, .context = *row.context};
   report.use.add(row);
   if (report.first.steps.size() > kMostStepsShown) report.first.steps.resize(kMostStepsShown);
   if (!job.run) return report;
@@ -148,7 +150,7 @@ void write_attempt(Document& out, Session& session, const JobRow& row) {
 }
 
 void write_array(Document& out, Session& session, const JobSelector& selector,
- const Records& records, const JobSearch& search) {
+                 const Records& records, const JobSearch& search) {
   const auto& states = records.use.states;
   write_request(out, {&records.context, &records.first});
   out.flag("has_ended", std::all_of(states.begin(), states.end(),

@@ -45,6 +45,8 @@ struct JobLine {
   std::string label() const;
 };
 
+inline constexpr size_t kLargestList = size_t{128} << 20;  // bytes
+
 class JobList {
  public:
   // With the jobs that came folded under it.

@@ -9,7 +9,6 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kLargestList = size_t{128} << 20;
 constexpr size_t kMostKeptBytes = size_t{256} << 20;
 constexpr size_t kMostKeptLists = 64;
 // A list serves for this many times as long as it took to make. So a short one is always new, and
@@ -89,6 +88,8 @@ Answer<JobLists::Shared> JobLists::get(Session& session, const CallerView& calle
   const std::lock_guard lock(slot->filling);
   const Instant began = SteadyClock::now();
   if (slot->list && began < slot->fresh_until) return slot->list;
+  // Lists that are being made count towards no limit, so only a few are made at once.
+  const std::lock_guard turn(making_[hours == 0 ? 0 : 1][caller.uid % 2]);
   Answer<JobList> list =
       hours == 0 ? list_queue(session) : list_ended(session, hours, slot->list.get());
   make_room(*slot, list ? list->bytes() : 0);

@@ -41,7 +41,8 @@ class JobLists {
   std::shared_ptr<Slot> find_slot(const Key& key);
   void make_room(Slot& filled, size_t bytes);
 
-  std::mutex mutex_;  // taken after Slot::filling
+  std::mutex making_[2][2];  // for queues and for ended jobs
+  std::mutex mutex_;         // taken after Slot::filling
   std::map<Key, std::shared_ptr<Slot>> slots_;
 };
 

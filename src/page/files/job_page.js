@@ -2,7 +2,7 @@
 import {addressOf, link} from './address.js';
 import {h} from './dom.js';
 import {bytes, count, counted, decimal, duration, isKnown, moment, wording} from './format.js';
-import {jobChips, jobTable} from './job_table.js';
+import {cutNotice, jobChips, jobTable} from './job_table.js';
 import {timelinePanel} from './job_timeline.js';
 import {useTiles} from './job_use.js';
 import {badge, facts, note, panel, smallTable, toneOf} from './widgets.js';
@@ -75,7 +75,7 @@ function detailsPanel(job) {
 
 function tasksOf({tasks}) {
   const columns = ['id', 'name', 'state', 'reason', 'cpus', 'memory', 'time', 'ended'];
-  return [jobChips(tasks), h('div.panel.flush', {id: 'listing'},
+  return [jobChips(tasks), cutNotice(tasks), h('div.panel.flush', {id: 'listing'},
                              tasks.total ? jobTable(tasks, columns) : note('No task matches.'))];
 }
 

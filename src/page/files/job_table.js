@@ -94,3 +94,8 @@ export function jobChips(page) {
     user && link('.chip', {id: 'chip-user', href: addressWith({user: ''}), 'aria-current': 'true',
                            'aria-label': `Not only the jobs of ${user}`}, `User ${user} ×`));
 }
+
+export function cutNotice(/** @type {any} */ page) {
+  return page.is_cut && h('p.callout.warn', {id: 'cut'},
+                          'There are more jobs than a list can hold, and the newest are left out.');
+}

@@ -24,7 +24,7 @@ const jobView = {
   load: ({subject, parameters}, signal) => ask(['jobs', subject], parameters, signal),
   title: jobTitle,
   render: jobPage,
-  isSettled: job => job.has_ended,
+  isSettled: job => job.has_ended && !job.timeline_error,
 };
 
 const VIEWS = new Map(Object.entries(

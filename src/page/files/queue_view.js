@@ -2,7 +2,7 @@
 import {addressOf, currentAddress} from './address.js';
 import {Refused, ask} from './api.js';
 import {h} from './dom.js';
-import {jobChips, jobTable} from './job_table.js';
+import {cutNotice, jobChips, jobTable} from './job_table.js';
 import {USUAL_HOURS, note, partitionChoice, searchBox, spanChoice} from './widgets.js';
 
 const SHARED_COLUMNS = ['id', 'name', 'user', 'partition', 'state', 'reason', 'cpus', 'memory', 'time'];
@@ -20,8 +20,7 @@ function listing(title, page, columns, whenEmpty, span) {
       h('div.controls', {}, searchBox('Search jobs'),
         partitionChoice(page.partitions.map(({name}) => name)), span)),
     jobChips(page),
-    page.is_cut && h('p.callout.warn', {id: 'cut'},
-                     'There are more jobs than a list can hold, and the newest are left out.'),
+    cutNotice(page),
     h('div.panel.flush', {id: 'listing'},
       page.total ? jobTable(page, [...SHARED_COLUMNS, ...columns]) : nothingFound(whenEmpty))];
 }
