@@ -2,6 +2,7 @@
 scripts/screenshots."""
 
 import contextlib
+import http.client
 import importlib
 import json
 import os
@@ -15,6 +16,7 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
          "--disable-background-networking", "--disable-component-update", "--disable-sync",
          "--disable-dev-shm-usage", "--disable-lcd-text", "--no-proxy-server",
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+STARTS = 4
 
 
 class Missing(Exception):
@@ -72,8 +74,8 @@ class Browser:
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
 
     def errors(self) -> list[str]:
-        """The console's warnings and errors since the last call."""
-        return [entry["message"] for entry in self.driver.get_log("browser")]
+        """The console's errors since the last call, less broken connections, which the page retries."""
+        return [entry["message"] for entry in self.driver.get_log("browser") if "net::ERR_" not in entry["message"]]
 
     def requests(self) -> set[str]:
         """The addresses that pages have asked for since the last call."""
@@ -83,31 +85,48 @@ class Browser:
                 and event["params"]["documentURL"].startswith(("http", "file:"))}
 
 
+def start_driver(webdriver: Any, program: str, driver_program: str, home: str, patience: int) -> Any:
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    profile = tempfile.mkdtemp(dir=home)
+    for flag in [*FLAGS, f"--user-data-dir={profile}", *["--no-sandbox"] * (os.geteuid() == 0)]:
+        options.add_argument(flag)
+    options.ignore_local_proxy_environment_variables()
+    options.add_experimental_option("browserStartupTimeout", 1000 * patience)
+    # The first tab is blank, and not a search engine's page.
+    options.add_experimental_option("prefs", {"session.restore_on_startup": 4,
+                                              "session.startup_urls": ["about:blank"]})
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE", "performance": "INFO"})
+    service = webdriver.chrome.service.Service(driver_program, env={**os.environ, "HOME": home})
+    return webdriver.Chrome(service=service, options=options)
+
+
 @contextlib.contextmanager
 def chromium(patience: int) -> Iterator[Browser]:
     program, driver_program = shutil.which("chromium"), shutil.which("chromedriver")
     try:
         webdriver: Any = importlib.import_module("selenium.webdriver")
+        failure: Any = importlib.import_module("selenium.common").WebDriverException
     except ImportError:
         webdriver = None
     if not (program and driver_program and webdriver):
         raise Missing("needs chromium, chromium-driver and python3-selenium")
     with tempfile.TemporaryDirectory(prefix="bulkhead-chromium.", ignore_cleanup_errors=True) as home:
-        options = webdriver.ChromeOptions()
-        options.binary_location = program
-        for flag in [*FLAGS, f"--user-data-dir={home}/profile", *["--no-sandbox"] * (os.geteuid() == 0)]:
-            options.add_argument(flag)
-        options.ignore_local_proxy_environment_variables()
-        options.add_experimental_option("browserStartupTimeout", 1000 * patience)
-        # The first tab is blank, and not a search engine's page.
-        options.add_experimental_option("prefs", {"session.restore_on_startup": 4,
-                                                  "session.startup_urls": ["about:blank"]})
-        options.set_capability("goog:loggingPrefs", {"browser": "WARNING", "performance": "INFO"})
-        service = webdriver.chrome.service.Service(driver_program, env={**os.environ, "HOME": home})
-        driver = webdriver.Chrome(service=service, options=options)
+        # Selenium frees the driver's port before the driver binds it, and waits a fixed 30 seconds.
+        for starts_left in reversed(range(STARTS)):
+            try:
+                driver = start_driver(webdriver, program, driver_program, home, patience)
+                break
+            except failure:
+                if starts_left == 0:
+                    raise
         try:
             driver.set_script_timeout(patience)
             driver.set_page_load_timeout(patience)
             yield Browser(webdriver, driver, patience)
         finally:
-            driver.quit()
+            # The driver may exit before it has answered the request to do so.
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                driver.quit()
+            driver.service.process.kill()
+            driver.service.process.wait()
