@@ -7,7 +7,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from harness import BLOCK, ONE_NODE, wait_for
+from harness import BLOCK, ONE_NODE, read_process_file, wait_for
 from web import Web
 
 NEW, OLD = "/slurm/v0.0.43", "/slurm/v0.0.38"
@@ -200,12 +200,13 @@ def test_jobs_are_changed_signalled_and_cancelled(cluster, rest):
     assert "cannot be changed" in rest.error("POST", path, {"array": "1-2"})["error"]
     rest.call("POST", path, {"hold": False})
     cluster.await_file("begun")
-    for query in "signal=NONE", "singal=USR1", "flags=OOM":
+    for query in "signal=NONE", "signal=", "singal=USR1", "flags=OOM":
         rest.error("DELETE", f"{path}?{query}")
     rest.call("DELETE", f"{path}?signal=SIGUSR1&flags=BATCH_JOB")
     cluster.await_file("heard")
     rest.call("DELETE", path)
     assert cluster.await_end(job) == "CANCELLED"
+    rest.error("POST", path, {"name": "late"}, 409)
     for method, body in ("GET", None), ("DELETE", None), ("POST", {"name": "x"}):
         assert rest.error(method, f"{NEW}/job/999", body, 404)["error_number"] == 2017
         rest.error(method, f"{NEW}/job/x", body)
@@ -219,6 +220,33 @@ def test_jobs_are_changed_signalled_and_cancelled(cluster, rest):
     [status] = rest.call("DELETE", f"{NEW}/jobs", {"jobs": [f"{array}_1", "999"]})["status"]
     assert (status["job_id"], status["error"]["code"]) == (amount(999), 2017)
     assert cluster.queue("-r") == [f"{array}_3"]
+
+
+def test_a_hold_comes_before_edits_that_would_start_the_job(cluster, rest):
+    job = rest.submit("", begin_time="now+2days")
+    rest.call("POST", f"{NEW}/job/{job}", {"hold": True, "begin_time": "now"})
+    record = rest.show(job)
+    assert record["job_state"] == ["PENDING"] and record["state_reason"].startswith("JobHeld")
+
+
+def test_the_edits_of_an_array_are_not_all_held_at_once(cluster, rest):
+    def peak():
+        status = read_process_file(rest.process.pid, "status")
+        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) << 10
+
+    # Each task of such an array has a record.
+    first = cluster.submit("true", "--hold", "--array=1-150")
+    array = cluster.submit("true", "--array=1-150", f"--dependency=aftercorr:{first}")
+    path = f"{NEW}/job/{array}"
+    rest.call("POST", path, {"comment": "for all"})
+    rest.call("POST", f"{path}_[1-3]", {"cpus_per_task": 2})
+    listed = cluster.run("squeue", "-hr", "-j", array, "-o", "%k %c").splitlines()
+    assert sorted(listed) == ["for all 1"] * 147 + ["for all 2"] * 3
+    before = peak()
+    for also in {}, {"cpus_per_task": 2}:
+        errors = rest.call("POST", path, {"comment": "x" * 500_000} | also, 400)["errors"]
+        assert len(errors) <= 100
+    assert peak() - before < 40 << 20
 
 
 def test_nodes_partitions_and_the_controller_are_shown(site):

@@ -225,15 +225,21 @@ Result<JobEdits> read_job_edits(const Assignments& assignments, const Job& job, 
   return draft.edits;
 }
 
-Result<> update_jobs(const VerbCall& call, Assignments assignments) {
-  BH_LET(const std::vector<JobSelector> jobs, take_jobs(call.session, assignments));
-  if (assignments.empty()) return fail("No changes specified");
-  // A trial on no job in particular finds the errors, and whether each job must be read.
+// A trial on no job in particular finds the errors, and whether each job must be read.
+Result<std::optional<JobEdits>> read_edits_for_any_job(const Assignments& assignments) {
   const Job any_job{.spec = std::make_shared<JobSpec>()};
   JobDraft trial{any_job, unix_now()};
   BH_TRY(apply_keys(kKeys, assignments, trial));
-  if (trial.reads_job) return edit_each_job(call, jobs, assignments);
-  return send_job_change(call, {.jobs = jobs, .edits = trial.edits});
+  if (trial.reads_job) return std::nullopt;
+  return std::move(trial.edits);
+}
+
+Result<> update_jobs(const VerbCall& call, Assignments assignments) {
+  BH_LET(const std::vector<JobSelector> jobs, take_jobs(call.session, assignments));
+  if (assignments.empty()) return fail("No changes specified");
+  BH_LET(const std::optional<JobEdits> edits, read_edits_for_any_job(assignments));
+  if (!edits) return edit_each_job(call, jobs, assignments);
+  return send_job_change(call, {.jobs = jobs, .edits = *edits});
 }
 
 Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action) {

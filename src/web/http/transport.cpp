@@ -47,15 +47,15 @@ WebTransport::WebTransport(Fd socket, const TlsSettings& tls, int stop)
   SSL_set_accept_state(tls_.get());
 }
 
+// What has come is taken even after the deadline: this process may be the one that was late.
 ssize_t WebTransport::read(char* bytes, size_t size, Instant deadline) {
-  while (SteadyClock::now() < deadline) {
+  for (;;) {
     if (tls_) ERR_clear_error();
     const ssize_t count = tls_ ? SSL_read(tls_.get(), bytes, static_cast<int>(size))
                                : recv(socket_.get(), bytes, size, 0);
     if (count > 0 || (count == 0 && !tls_)) return count;
-    if (!may_repeat(count, POLLIN, deadline)) break;
+    if (!may_repeat(count, POLLIN, deadline)) return -1;
   }
-  return -1;
 }
 
 bool WebTransport::write(std::string_view bytes, Instant deadline) {

@@ -13,6 +13,8 @@
 namespace bulkhead {
 namespace {
 
+constexpr size_t kMostUpdateErrors = 100;
+
 // The members of a request to signal many jobs, as scancel's options.
 constexpr std::pair<std::string_view, std::string_view> kSignalMembers[] = {
     {"account", "account"},         {"job_name", "name"},       {"job_state", "state"},
@@ -37,23 +39,32 @@ Refusal about_job(const Unchanged& exception) {
                  refusal.detail.empty() ? refusal.message : refusal.detail)};
 }
 
-// Some edits start from the job's present values, so each record of an array has its own.
-Answer<std::vector<ChangeJobs>> plan_edits(Session& session, const JobSelector& jobs,
-                                           const Assignments& assignments) {
-  std::vector<ChangeJobs> changes;
-  std::optional<Refusal> fault;
-  UnixTime now = 0;
-  const auto plan = [&](const JobSelector& selector, const Job& job) {
-    const Result<JobEdits> edits = read_job_edits(assignments, job, now);
-    if (edits) changes.push_back({.jobs = {selector}, .edits = *edits});
-    if (!edits) fault = Refusal{.message = edits.error().message};
-  };
-  BH_TRY(session.for_each_page(ListJobs{.filter = {.jobs = {jobs}}}, [&](JobPage& page) {
-    now = page.now;
-    for (const JobView& view : page.jobs) plan(selector_of(view.job), view.job);
-  }));
-  if (fault) return tl::unexpected(*fault);
-  if (!changes.empty()) return changes;
+Answer<void> send_update(Session& session, ChangeJobs change, std::vector<Refusal>& errors) {
+  BH_LET(const Changed changed, session.ask<Changed>(std::move(change)));
+  for (const Unchanged& exception : changed.exceptions) {
+    if (errors.size() < kMostUpdateErrors) errors.push_back(about_job(exception));
+  }
+  return {};
+}
+
+// Each record's edits are sent at once, as those of a whole array may not fit the memory.
+Answer<void> edit_each_record(Session& session, const JobSelector& jobs,
+                              const Assignments& assignments, std::vector<Refusal>& errors) {
+  ListJobs listing{.filter = {.jobs = {jobs}}};
+  bool has_found = false;
+  do {
+    BH_LET(const JobPage page, session.ask<JobPage>(listing));
+    for (const JobView& view : page.jobs) {
+      has_found = true;
+      BH_LET(JobEdits edits, as_answer(read_job_edits(assignments, view.job, page.now)));
+      BH_TRY(send_update(session, {.jobs = {selector_of(view.job)}, .edits = std::move(edits)},
+                         errors));
+      // The other records have the same owner.
+      if (!errors.empty() && errors.back().kind == RefusalKind::kDenied) return {};
+    }
+    listing.cursor = page.next;
+  } while (listing.cursor);
+  if (has_found) return {};
   return refuse("Invalid job id specified",
                 format("JobId={} neither waits nor runs", to_string(jobs)),
                 RefusalKind::kUnknownJob);
@@ -65,21 +76,17 @@ Answer<WebResponse> update_described_job(WebCall& call, SlurmReply& reply) {
   const MemberWords hold = take_member(fields, "hold");
   BH_LET(const Assignments assignments, as_answer(assignments_of_fields(fields, reply)));
   if (assignments.empty() && hold.empty()) return refuse("No changes specified");
-  std::vector<ChangeJobs> changes;
-  if (!assignments.empty()) {
-    BH_LET(changes, plan_edits(call.session, jobs, assignments));
-  }
-  if (!hold.empty()) {
-    BH_LET(const bool is_held, as_answer(truth_of_field("hold", hold)));
-    changes.push_back({.jobs = {jobs}, .action = is_held ? JobAction::kHold : JobAction::kRelease});
-  }
+  BH_LET(const bool is_held, as_answer(hold.empty() ? false : truth_of_field("hold", hold)));
+  BH_LET(std::optional<JobEdits> edits, as_answer(read_edits_for_any_job(assignments)));
   std::vector<Refusal> errors;
-  for (const ChangeJobs& change : changes) {
-    // A job is not released with only a part of its edits.
-    if (change.action == JobAction::kRelease && !errors.empty()) break;
-    BH_LET(const Changed changed, call.session.ask<Changed>(change));
-    for (const Unchanged& exception : changed.exceptions) errors.push_back(about_job(exception));
+  // An edit may let the job start, so a hold comes first, and a release only after all of them.
+  if (is_held) BH_TRY(send_update(call.session, {{jobs}, JobAction::kHold}, errors));
+  if (errors.empty() && !assignments.empty()) {
+    BH_TRY(edits ? send_update(call.session, {.jobs = {jobs}, .edits = std::move(*edits)}, errors)
+                 : edit_each_record(call.session, jobs, assignments, errors));
   }
+  if (errors.empty() && !hold.empty() && !is_held)
+    BH_TRY(send_update(call.session, {{jobs}, JobAction::kRelease}, errors));
   return reply.respond(errors);
 }
 
@@ -99,8 +106,8 @@ Answer<WebResponse> signal_one_job(WebCall& call, SlurmReply& reply) {
   if (!trim(call.body).empty() && trim(call.body) != "{}")
     return refuse("The signal and the flags go in the query, not in a body");
   CommandLine line{.operands = {call.captures.at("job_id")}};
-  const std::string signal = call.parameter("signal").value_or("");
-  if (!signal.empty()) line.flags.push_back({"signal", signal});
+  // An empty one, as from a variable that is not set, is an error and cancels nothing.
+  if (const auto signal = call.parameter("signal")) line.flags.push_back({"signal", *signal});
   BH_LET(const Changed changed,
          signal_as_scancel(call.session, line, listed_in_query(call, "flags")));
   std::vector<Refusal> errors;

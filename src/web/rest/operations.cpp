@@ -30,10 +30,13 @@ Answer<void> check_query(const RestOperation& operation, const WebCall& call, Sl
 
 WebResponse operate(const RestOperation& operation, RestVersion version, WebCall& call) {
   SlurmReply reply(version, call.caller, call.path);
-  Answer<WebResponse> response = check_query(operation, call, reply).and_then([&] {
-    return operation.answer(call, reply);
-  });
+  Answer<WebResponse> response =
+      check_query(operation, call, reply).and_then([&] { return operation.answer(call, reply); });
   if (response) return std::move(*response);
+  // The server is stopping. A client that simply tried again could get its job twice.
+  if (Refusal& refusal = response.error();
+      refusal.kind == RefusalKind::kInterrupted && refusal.detail.empty())
+    refusal.detail = "the web server is stopping, and the request may have been carried out";
   if (operation.method == "GET" && operation.reply != "statistics")
     reply.out().texts(operation.reply == "history" ? "jobs" : operation.reply, {});
   return reply.respond({response.error()});
@@ -49,7 +52,8 @@ Route route_of(const RestOperation& operation, RestVersion version) {
       .summary = std::string(operation.summary),
       .parameters = operation.parameters,
       .request_schema = operation.request.empty() ? "" : schema_reference(operation.request),
-      .reply_schema = schema_reference(format("{}{}", version.is_old ? "old_" : "", operation.reply)),
+      .reply_schema =
+          schema_reference(format("{}{}", version.is_old ? "old_" : "", operation.reply)),
   };
 }
 
