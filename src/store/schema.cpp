@@ -1,9 +1,11 @@
 #include "store/schema.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
 
+#include "base/files.h"
 #include "store/rows.h"
 
 namespace bulkhead {
@@ -119,6 +121,8 @@ Result<> migrate(Database& database) {
   if (found > 0) {
     const std::string copy = format("{}.v{}", path, found);
     unlink(copy.c_str());
+    // An archive or a backup may lie where others can look, and SQLite would let them read this.
+    BH_TRY(open_file(copy, O_WRONLY | O_CREAT | O_EXCL, 0600));
     BH_TRY(database.run("VACUUM INTO CAST(? AS TEXT)", {copy}));
   }
   return database.write([&]() -> Result<> {

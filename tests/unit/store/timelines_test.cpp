@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <filesystem>
 #include <limits>
 #include <random>
 #include <tuple>
@@ -73,6 +74,21 @@ TEST_F(StoreTest, OneOfFormat2IsBackedUpAndMigrated) {
   EXPECT_EQ(cpu_in(old, {1, 0}), 0U);
   EXPECT_EQ(cpu_in(old, {2, 0}), 4U);
   EXPECT_EQ(exists(directory.path("old.db.v2")), old.is_file());
+}
+
+TEST_F(StoreTest, AnArchiveOfFormat2TakesTimelinesAndItsCopyStaysPrivate) {
+  const std::string archive = directory.path("archive.db");
+  ASSERT_TRUE(
+      store.commit({.jobs = {job(1, 0, 5), job(2, 0, 50)}, .timelines = {{{2, 0}, busy(2)}}}));
+  ASSERT_EQ(purge(path, 10, archive).value(), 1U);
+  go_back_to_format_2(archive);
+  ASSERT_EQ(purge(path, 60, archive).value(), 1U);
+  EXPECT_EQ(cpu_in(archive, {1, 0}), 0U);
+  EXPECT_EQ(cpu_in(archive, {2, 0}), 2U);
+  using std::filesystem::perms;
+  EXPECT_EQ(std::filesystem::status(archive + ".v2").permissions(),
+            perms::owner_read | perms::owner_write);
+  EXPECT_EQ(Database::open(archive + ".v2", false)->number("SELECT count(*) FROM jobs").value(), 1);
 }
 
 TEST_F(StoreTest, IsFilledFromABackupOfFormat2WithoutChangingIt) {
