@@ -48,7 +48,7 @@ void Compartment::take_gpu_sample(GpuSample sample) {
     at_work.insert(cell_of[pid]);
     return GpuUserKind::kOwn;
   });
-  publish({.gpu_memory_bytes = gpu_meter_.latest_bytes(), .gpu_busy_us = gpu_meter_.busy_us()});
+  publish({.gpu_memory_bytes = gpu_meter_.latest_bytes()});
   const uint64_t interval_us = sample.interval_us;
   for (auto& entry : cells_) {
     const auto age = SteadyClock::now() - entry.second.opened;

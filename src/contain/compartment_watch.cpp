@@ -46,11 +46,13 @@ Alerts Compartment::look() {
     glance();
     return alerts;
   }
-  count_when_due();
   start_gpu_sampler();
   const auto memory = cgroup_.read_memory();
   if (!memory) {
-    if (!poller_) start_errand(poller_, [this] { return poll_processes(); });
+    if (poller_) return alerts;
+    // First, or the poller would take the counting child for a process of the job's.
+    count_when_due();
+    start_errand(poller_, [this] { return poll_processes(); });
     return alerts;
   }
   attribute_kernel_kills();
@@ -65,6 +67,8 @@ Alerts Compartment::look() {
     use.stalled_us = guard_.stalled_us();
   }
   publish(use);
+  // A fork may have to wait for memory, and the guard must not.
+  if (!stall_) count_when_due();
   return alerts;
 }
 
@@ -91,6 +95,8 @@ void Compartment::watch(PollSet& set) {
       for (const std::string_view line : split(lines, '\n')) {
         if (auto sample = GpuSample::from_line(line)) take_gpu_sample(std::move(*sample));
       }
+      // Once for all: lines that have piled up were not measured in this instant.
+      if (!lines.empty()) publish({.gpu_busy_us = gpu_meter_.busy_us()});
     });
   }
   if (gpu_probe_) {
