@@ -60,26 +60,27 @@ void Server::read_timeline(ClientId asker, const Sight& sight, const ReadTimelin
 
   struct Gathered {
     UseTimeline timeline;
-    bool has_answer = false;
-    bool is_cut_short = false;
+    size_t holders = 0;
+    size_t answers = 0;
   };
   const auto gathered = std::make_shared<Gathered>(Gathered{std::move((*stored)->timeline)});
   std::set<ConnectionId> agents;
   for (const NodeShare& share : job.run->shares) {
-    const auto agent = share.released ? std::nullopt : agents_.named(share.node);
-    gathered->is_cut_short |= agent && agents.size() == kMostNodesAsked;
-    if (agent && !gathered->is_cut_short) agents.insert(*agent);
+    if (share.released) continue;
+    ++gathered->holders;
+    const auto agent = agents_.named(share.node);
+    if (agent && agents.size() < kMostNodesAsked) agents.insert(*agent);
   }
   const auto on_answer = [gathered](NodeAnswer& answer) {
     const auto* timeline = std::get_if<UseTimeline>(&answer.body);
     if (timeline == nullptr) return;
-    gathered->has_answer = true;
+    ++gathered->answers;
     add_node(gathered->timeline, *timeline);
   };
   const auto on_end = [this, asker, gathered, nodes = job.run->node_list] {
-    if (!gathered->has_answer && gathered->timeline.points.empty())
+    if (gathered->answers == 0 && gathered->timeline.points.empty())
       return reply(asker, no_answer_from(nodes));
-    if (gathered->is_cut_short) forget_sums(gathered->timeline);
+    if (gathered->answers < gathered->holders) forget_sums(gathered->timeline);
     reply(asker, std::move(gathered->timeline));
   };
   inquire(asker, request, {std::move(agents), on_answer, on_end});

@@ -67,7 +67,7 @@ def test_without_cgroups_memory_and_cpu_are_known_and_the_rest_is_not(site):
     site.up(conf=ONE_NODE)
     job = site.submit(f"{BURN}; exec python3 -ISc 'import time; kept = b\"x\" * {20 * MB}; time.sleep(600)'")
     await_figure(site, job, "memory_bytes", 20 * MB)
-    wait_for(lambda: cpu_seconds(report(site, job)["timeline"]) > 0.2, "the CPU time of a child")
+    wait_for(lambda: cpu_seconds(await_figure(site, job, "cpu_permille")) > 0.2, "the CPU time of a child")
     site.run("scancel", job)
     site.await_end(job)
     if "memory_polling" not in site.field(job, "Guarantees"):
@@ -105,13 +105,14 @@ def test_two_nodes_count_once_each_across_restarts(site):
     site.kill_daemons("agent-n2")
     site.release()
     wait_for(lambda: site.queue("-t", "COMPLETING"), "the first node to end")
-    partial = cpu_seconds(report(site, job)["timeline"])
+    partial = report(site, job)["timeline"]
+    assert figures(partial, "memory_bytes") and not figures(partial, "cpu_permille"), "half of a sum is shown"
     site.kill_daemons("controller")
     site.up()
     assert site.await_end(job) == "COMPLETED"
     ended = report(site, job)
     used = sum(step["cpu_microseconds"] for step in ended["steps"]) / 1e6
-    assert partial < cpu_seconds(ended["timeline"]) - 0.2
+    assert used > 0.8
     assert cpu_seconds(ended["timeline"]) == pytest.approx(used, abs=0.25, rel=0.2)
 
 
@@ -165,8 +166,8 @@ def test_a_private_jobs_timeline_is_for_its_owner_operators_and_coordinators(sit
 @as_root
 def test_a_ledger_names_a_private_job_only_to_those_who_may_see_it(site):
     site.up(conf=ONE_NODE + "PrivateData=jobs\n")
-    job = site.submit("true", user="nobody")
-    site.await_end(job)
+    # It never runs, so that the agent has no word of its own on it.
+    job = site.submit("true", "--hold", user="nobody")
     site.down()
     path = site.state / "nodes/n1/ledger.json"
     leak = {"window": [], "episodes": [{"caches": {"leaky": 1 << 40}, "jobs": [job]}],
