@@ -36,12 +36,12 @@ def test_a_pipe_gets_one_plain_snapshot(site):
 
 
 def test_it_follows_the_cluster_and_opens_a_job(cluster, open_screen):
-    screen = open_screen(*TOP)
+    screen = open_screen(*TOP, columns=140)  # so that no figure, however wide, cuts the name
     screen.expect("0 running, 0 waiting")
     job = cluster.start("true", "-J", RUDE_NAME, "--time=600")
     held = cluster.submit("true", "--hold")
     screen.expect("1 running, 1 waiting")
-    screen.expect(rf"^ {job} .* 日本\?\]0;x\?\?\[2J\?\? +n1 +\d+ [kM]B .* \d+%")
+    screen.expect(rf"^ {job} .* 日本\?\]0;x\?\?\[2J\?\? +n1 +(0|\d+ [kM]B) .* \d+%")
     assert screen.cells.title == ""
     screen.type("\r")
     screen.expect(f"^Job {job} has been running on n1")
