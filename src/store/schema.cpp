@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "base/files.h"
+#include "base/fd.h"
 #include "store/rows.h"
 
 namespace bulkhead {
