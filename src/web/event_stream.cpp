@@ -145,6 +145,12 @@ std::string describe_event(const ClusterEvent& event, uint64_t stream) {
   return server_event("node", {stream, event.sequence}, std::move(data));
 }
 
+std::string why_it_ends(const Refusal& refusal) {
+  const bool is_stopping =
+      refusal.kind == RefusalKind::kInterrupted && refusal.message != kNoContact;
+  return is_stopping ? "The web server is stopping" : refusal.message;
+}
+
 bool follow_events(Session& session, const EventFilter& filter, EventPosition position,
                    const SendBytes& send) {
   std::string text = notice("ready", position, "Changes from here on follow");
@@ -154,7 +160,7 @@ bool follow_events(Session& session, const EventFilter& filter, EventPosition po
       last_sent = SteadyClock::now();
     }
     const auto page = session.ask<EventPage>(Observation{AwaitEvents{position}});
-    if (!page) return send(notice("end", position, page.error().message));
+    if (!page) return send(notice("end", position, why_it_ends(page.error())));
     position = page->next;
     text = page->has_gap ? notice("gap", position, "Events were lost; list everything again") : "";
     for (const ClusterEvent& event : page->events) {
