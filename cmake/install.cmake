@@ -37,9 +37,12 @@ endif()
 
 install(FILES README.md LICENSE DESTINATION share/doc/bulkhead COMPONENT bulkhead)
 install(DIRECTORY docs DESTINATION share/doc/bulkhead COMPONENT bulkhead)
+install(FILES ${packaging}/prometheus/bulkhead-rules.yml DESTINATION share/bulkhead/prometheus
+  COMPONENT bulkhead)
 
 # Units name programs by their whole path, which `cmake --install --prefix` may be the first to tell.
-foreach(unit bulkhead.slice bulkhead-jobs.service bulkhead-controller.service bulkhead-agent.service)
+foreach(unit bulkhead.slice bulkhead-jobs.service bulkhead-controller.service bulkhead-agent.service
+             bulkhead-web.service)
   install(CODE "
     get_filename_component(PROGRAMS \"\${CMAKE_INSTALL_PREFIX}/${home}/bin\" ABSOLUTE)
     set(path \"\${CMAKE_INSTALL_PREFIX}/lib/systemd/system/${unit}\")
@@ -66,7 +69,7 @@ if(PYTHON3)
     OUTPUT ${staged}/bulkhead/share/man/man1/bulkhead.1
     COMMAND ${PYTHON3} -B ${packaging}/manuals/generate.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${tables}
             ${PROJECT_VERSION} ${staged} ${slurm_commands}
-    DEPENDS bulkhead bulkhead-client bulkhead-simulator bulkhead-top bulkhead-web ${generator} ${tables}
+    DEPENDS ${installed_programs} ${generator} ${tables}
     COMMENT "Writing manual pages and completions"
     VERBATIM)
   add_custom_target(manuals ALL DEPENDS ${staged}/bulkhead/share/man/man1/bulkhead.1)

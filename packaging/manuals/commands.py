@@ -106,8 +106,8 @@ def cli11_option(spelling: str, text: str) -> Option:
     if choices := re.search(r"\{(.*?)\}", kind):
         value = choices[1].replace(",", "|")
     else:
-        value = re.sub(r"^([A-Z]+):[A-Z].*", r"\1", kind.partition(" ")[0])
-    
+        # Less the name of its check, as in "N:POSITIVE".
+        value = re.sub(r":(POSITIVE|NONNEGATIVE|U?INT|FLOAT)$", "", kind.partition(" ")[0])
     return Option(names.split(","), value, text)
 
 

@@ -22,7 +22,7 @@ def helps(prefix):
         text = found[" ".join(words)] = run(prefix / "bin" / words[0], *words[1:], "--help")
         listed = text.partition("\nSubcommands:\n")[2].partition("\n\n")[0]
         waiting += [[*words, name] for name in re.findall(r"^  (\S+)", listed, re.M)]
-    assert {"sbatch", "seff", "bulkhead up", "bulkhead simulate"} <= found.keys()
+    assert {"sbatch", "seff", "bulkhead simulate", "bulkhead top", "bulkhead web"} <= found.keys()
     return found
 
 
@@ -55,7 +55,8 @@ def test_the_pages_are_well_formed(prefix):
     result = subprocess.run(["groff", "-man", "-Tutf8", "-ww", "-P-cbou", "-rLL=200n",
                              *(prefix / "share/man/man1").iterdir()], capture_output=True, text=True)
     assert result.stderr == ""
-    for expected in "--job-name=NAME", "SBATCH_PARTITION", "Refused: there are no burst buffers.":
+    for expected in ("--job-name=NAME", "--listen=HOST:PORT", "--interval=SECONDS\n",
+                     "SBATCH_PARTITION", "Refused: there are no burst buffers."):
         assert expected in result.stdout
 
 
@@ -135,5 +136,7 @@ def test_completions(shell):
         ("bulkhead up --ena", "ble"),
         ("bulkhead run --guard wa", "rn"),
         ("bulkhead simulate --sw", "f"),
+        ("bulkhead web --lis", "ten"),
+        ("scontrol tok", "en"),
     ]:
         assert shell.complete(typed).rstrip(",=") == typed + rest

@@ -40,7 +40,7 @@ def test_systemd_accepts_the_units(prefix):
     if not shutil.which("systemd-analyze"):
         pytest.skip("needs systemd-analyze")
     units = sorted((prefix / "lib/systemd/system").iterdir())
-    assert len(units) == 4
+    assert len(units) == 5
     result = subprocess.run(["systemd-analyze", "verify", "--man=no", *units], text=True,
                             capture_output=True)
     assert "bulkhead" not in result.stderr and result.returncode == 0, result.stderr
@@ -54,6 +54,11 @@ def test_the_archive_runs_where_it_is_unpacked_and_needs_only_glibc(packages, wo
     libraries = re.findall(r"(\S+) => (.*) \(", run("ldd", *top.glob("lib/bulkhead/bin/bulkhead*")))
     foreign = {name for name, path in libraries if not path.startswith(str(top))}
     assert foreign == {"libc.so.6", "libm.so.6"}
+    loaded = output_of_a_job(top / "bin/bulkhead", work, """scontrol token >/dev/null &&
+        cat /proc/$(cat "$BULKHEAD_STATE/controller.pid")/maps""")
+    for library in "libjwt", "libjansson":
+        assert f"{top}/lib/bulkhead/lib/bundled/{library}.so" in loaded
+        assert list(top.glob(f"share/doc/bulkhead/licenses/{library}*"))
 
 
 def test_only_one_package_takes_names_from_slurm(packages):
@@ -67,6 +72,16 @@ def test_only_one_package_takes_names_from_slurm(packages):
             "/usr/share/bash-completion/completions/sbatch",
             } <= files_of(packages, "bulkhead-slurm-commands")
     assert "slurm-client" in fields_of(packages, "bulkhead-slurm-commands")["Conflicts"]
+
+
+def test_the_web_program_comes_with_all_that_it_needs(packages):
+    files = files_of(packages, "bulkhead")
+    assert {"/usr/lib/bulkhead/bin/bulkhead-web", "/usr/lib/systemd/system/bulkhead-web.service",
+            "/usr/share/man/man1/bulkhead-web.1.gz",
+            "/usr/share/doc/bulkhead/licenses/libjs-chart.js",
+            "/usr/share/bulkhead/prometheus/bulkhead-rules.yml"} <= files
+    for library in "libcpp-httplib", "libjwt":
+        assert library in fields_of(packages, "bulkhead")["Depends"]
 
 
 def test_libraries_that_are_loaded_on_demand_are_only_suggested(packages):
