@@ -6,11 +6,12 @@ import itertools
 import json
 import os
 import pwd
+import socket
 import time
 
 import pytest
 
-from harness import ONE_NODE, read_process_file, wait_for
+from harness import ONE_NODE, PATIENCE, read_process_file, wait_for
 from hosts import network  # noqa: F401
 from twin_site import twins  # noqa: F401
 from web import Web
@@ -237,3 +238,37 @@ def test_a_rootless_cluster_accepts_only_its_owners_tokens(site):
     key = (site.state / "store/jwt_hs256.key").read_bytes()
     reply = try_token(web, sign({"sun": "root", "exp": int(time.time()) + 86400}, key))
     assert reply.status == 401 and "serves only user" in reply.text
+
+
+def field(number, payload):
+    """A length-delimited field of Protocol Buffers, of under 16 kB."""
+    return bytes([number << 3 | 2, len(payload) & 0x7F | 0x80, len(payload) >> 7]) + payload
+
+
+def test_the_controller_refuses_what_the_web_server_would_never_send(cluster):
+    def ask(request, token):
+        message = b"\x08\x01" + field(2, field(1, request) + field(2, token.encode()))
+        with socket.socket(socket.AF_UNIX) as agent:
+            agent.settimeout(PATIENCE)
+            agent.connect(str(cluster.state / "agent.sock"))
+            agent.sendall(len(message).to_bytes(4, "big") + message)
+            with agent.makefile("rb") as reply:
+                return reply.read(int.from_bytes(reply.read(4), "big"))
+
+    allocation, step, listing = field(1, field(2, b"\x08\x01")), field(9, b""), field(2, b"")
+    for request in (allocation, step):
+        assert b"only batch jobs" in ask(request, new_token(cluster))
+    assert b"longer than 8192 bytes" in ask(listing, "a.b." + "c" * 8192)
+
+
+@pytest.mark.root
+def test_acting_for_another_user_ends_with_the_token_that_asked(cluster):
+    web = Web(cluster)
+
+    def open_in_time():
+        stream = web.open("GET", "/bulkhead/v1/events", token=new_token(cluster, "lifespan=3"),
+                          headers={"X-SLURM-USER-NAME": OTHER})
+        return stream.status == 200 and stream
+
+    stream = wait_for(open_in_time, "a stream to open in time")
+    wait_for(lambda: b"The token has expired" in stream.readline(), "the stream to end")

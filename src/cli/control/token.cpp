@@ -1,6 +1,7 @@
 // scontrol token
 #include "cli/console.h"
 #include "cli/control/verbs.h"
+#include "cli/listing/queries.h"
 
 namespace bulkhead {
 namespace {
