@@ -31,6 +31,9 @@ class Plan {
   Plan(const Inventory& inventory, const Bookings& bookings, bool by_prediction)
       : inventory_(inventory), bookings_(bookings), by_prediction_(by_prediction) {}
 
+  // A job ends with its reservation, unless that is flexible.
+  static Length within_reservation(const Demand& demand, UnixTime start, Length length);
+
   bool is_by_prediction() const { return by_prediction_; }
   // Only while nothing is promised.
   void trust_limits_only() { by_prediction_ = false; }
