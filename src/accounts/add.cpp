@@ -3,6 +3,7 @@
 #include "accounts/settings.h"
 #include "accounts/vocabulary.h"
 #include "base/text.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -230,7 +231,7 @@ Result<> AccountEditor::change_coordinators(const Names& users, const Names& acc
       std::erase(user->coordinates, account);
       if (adds) user->coordinates.push_back(account);
     }
-    sort_names(user->coordinates);
+    sort_without_repeats(user->coordinates);
     if (user->coordinates.size() != before) changed.push_back(name);
   }
   if (changed.empty()) return {};

@@ -47,8 +47,7 @@ bool admits(const Names& names, std::string_view name) {
 }
 
 bool admits_any(const Names& names, const Names& candidates) {
-  return names.empty() || std::any_of(candidates.begin(), candidates.end(),
-                                      [&](const std::string& it) { return holds(names, it); });
+  return names.empty() || holds_any(names, candidates);
 }
 
 Result<> read_condition(AccountFilter& filter, AccountSubject subject, const AccountTerm& term) {

@@ -7,6 +7,7 @@
 #include "accounts/settings.h"
 #include "accounts/vocabulary.h"
 #include "base/text.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -119,7 +120,7 @@ Result<> AccountEditor::modify_users(const AccountFilter& filter, Terms terms) {
     for (const auto& [name, user] : draft_.users) {
       if (!filter.narrows_associations() && filter.passes(user)) names.push_back(name);
     }
-    sort_names(names);
+    sort_without_repeats(names);
   }
   for (const std::string& name : names) {
     AccountUser& user = draft_.users[name];

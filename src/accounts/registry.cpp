@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "accounts/vocabulary.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -24,7 +25,7 @@ Association inherit(Association own, const Association& parent) {
     std::erase(allowed, change.substr(1));
     if (change.starts_with('+')) allowed.push_back(change.substr(1));
   }
-  sort_names(allowed);
+  sort_without_repeats(allowed);
   own.qos = std::move(allowed);
   return own;
 }
@@ -90,9 +91,7 @@ bool Registry::has_association(const std::string& user, const std::string& accou
 bool Registry::coordinates(const std::string& user, const std::string& account) const {
   const AccountUser* record = find_in(users, user);
   if (record == nullptr || record->coordinates.empty()) return false;
-  const std::vector<std::string> lineage = lineage_of(account);
-  return std::any_of(lineage.begin(), lineage.end(),
-                     [&](const std::string& name) { return holds(record->coordinates, name); });
+  return holds_any(record->coordinates, lineage_of(account));
 }
 
 Association Registry::in_force(const Association& association) const {
@@ -157,7 +156,7 @@ std::vector<std::string> AccountTree::with_sub_accounts(
       if (branches_[i].own->user.empty()) all.push_back(branches_[i].own->account);
     }
   }
-  sort_names(all);
+  sort_without_repeats(all);
   return all;
 }
 

@@ -4,6 +4,7 @@
 #include "accounts/editor.h"
 #include "accounts/vocabulary.h"
 #include "base/text.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 
@@ -27,7 +28,7 @@ Result<> AccountEditor::remove(const AccountCommand& command) {
           accounts.insert(accounts.end(), user.coordinates.begin(), user.coordinates.end());
         }
       }
-      sort_names(accounts);
+      sort_without_repeats(accounts);
       return change_coordinators(users, accounts, false);
     }
     case AccountSubject::kCluster:

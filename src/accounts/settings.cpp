@@ -6,6 +6,7 @@
 #include "accounts/vocabulary.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -105,7 +106,7 @@ Result<> set_qos_list(Association& association, const AccountTerm& term, const R
   if (is_plain && list.empty() && !items.empty() && parent != nullptr) {
     for (const std::string& name : registry.in_force(*parent).qos) list.push_back("-" + name);
   }
-  sort_names(list);
+  sort_without_repeats(list);
   return {};
 }
 
@@ -116,7 +117,7 @@ Result<> set_preempts(Qos& qos, const AccountTerm& term, const Registry& registr
     std::erase(qos.preempts, name);
     if (sign != '-') qos.preempts.push_back(name);
   }
-  sort_names(qos.preempts);
+  sort_without_repeats(qos.preempts);
   Names reached = qos.preempts;
   for (size_t i = 0; i < reached.size(); ++i) {
     if (reached[i] == qos.name) {
@@ -190,7 +191,7 @@ Result<bool> apply_setting(AccountUser& user, const AccountTerm& term) {
   } else {
     return false;
   }
-  sort_names(user.wckeys);
+  sort_without_repeats(user.wckeys);
   return true;
 }
 

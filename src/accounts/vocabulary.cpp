@@ -150,11 +150,6 @@ std::vector<std::string> take_items(std::vector<AccountTerm>& terms, std::string
   return items;
 }
 
-void sort_names(std::vector<std::string>& names) {
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-}
-
 std::span<const LimitName> limit_names() { return kLimitNames; }
 
 const LimitName* find_limit_name(std::string_view typed) {

@@ -25,8 +25,6 @@ std::string full_spelling(std::string_view spellings);
 std::vector<std::string> list_items(std::string_view text);
 // Takes the terms with such a key out, and gives the items of their values.
 std::vector<std::string> take_items(std::vector<AccountTerm>& terms, std::string_view spellings);
-// Sorts, and drops repeats.
-void sort_names(std::vector<std::string>& names);
 
 struct LimitName {
   LimitKind kind{};

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "config/draft.h"
 #include "config/values.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -115,8 +116,7 @@ Result<Members> find_members(std::string_view list, const std::string& place,
     }
     members.insert(members.end(), found->second.begin(), found->second.end());
   }
-  std::sort(members.begin(), members.end());
-  members.erase(std::unique(members.begin(), members.end()), members.end());
+  sort_without_repeats(members);
   return members;
 }
 

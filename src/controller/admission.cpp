@@ -17,11 +17,6 @@ constexpr const char* kInvalidTime =
     "Requested time limit is invalid (missing or exceeds some limit)";
 using Partitions = std::vector<const PartitionStock*>;
 
-bool holds_any(const std::vector<std::string>& list, const std::vector<std::string>& names) {
-  return std::any_of(names.begin(), names.end(),
-                     [&](const auto& name) { return holds(list, name); });
-}
-
 // As in Slurm, a list of those allowed makes the list of those denied void.
 bool lets_in(const std::vector<std::string>& allowed, const std::vector<std::string>& denied,
              const std::vector<std::string>& names) {
@@ -83,9 +78,7 @@ Decision<> check_access(State& state, const Partition& partition, JobSpec& spec,
 Decision<Partitions> choose_partitions(State& state, JobSpec& spec, const Applicant& applicant) {
   const Reservation* reservation = state.bookings.find(spec.reservation);
   if (spec.partition.empty() && reservation != nullptr) spec.partition = reservation->partition;
-  for (const Partition& partition : state.config.partitions) {
-    if (spec.partition.empty() && partition.is_default) spec.partition = partition.name;
-  }
+  if (spec.partition.empty()) spec.partition = default_partition_of(state.config);
   if (spec.partition.empty()) return refuse("No partition specified or system default partition");
   std::vector<std::string> usable;
   Decision<> access;

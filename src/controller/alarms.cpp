@@ -16,7 +16,7 @@ constexpr std::array<std::pair<MailEvent, int>, 3> kTimeWarnings = {
 // The last moment at which a waiting job can start and still meet its --deadline. 0: any.
 UnixTime latest_start(const JobSpec& spec) {
   if (spec.deadline == 0) return 0;
-  const uint32_t limit = spec.time_limit_minutes.value_or(kNoTimeLimit);
+  const uint32_t limit = time_limit_of(spec);
   const uint32_t minutes = spec.least_minutes != 0 ? spec.least_minutes
                            : limit != kNoTimeLimit ? limit
                                                    : 0;

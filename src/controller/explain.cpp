@@ -9,6 +9,7 @@
 #include "controller/job_table.h"
 #include "controller/rights.h"
 #include "model/gpu_request.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -90,7 +91,7 @@ std::string describe_missing_nodes(const State& state, const JobSpec& spec) {
     }
   }
   sort_hosts(names);
-  names.erase(std::unique(names.begin(), names.end()), names.end());
+  drop_repeats(names);
   return format(
       "needs nodes that are drained, not responding or short of what they should have: {:.200}. "
       "'sinfo -R' says why.",

@@ -19,10 +19,6 @@
 namespace bulkhead {
 namespace {
 
-bool predicts(const State& state) {
-  return state.config.backfill.kind == BackfillKind::kPredictive;
-}
-
 void count_ending(Diagnostics& counts, const Job& job) {
   uint64_t& count = job.state == JobState::kCompleted   ? counts.jobs_completed
                     : job.state == JobState::kCancelled ? counts.jobs_cancelled
@@ -42,7 +38,7 @@ void close_run(State& state, Job& job) {
   }
   const bool ran_its_course = job.state != JobState::kNodeFail &&
                               job.state != JobState::kPreempted && job.state != JobState::kRequeued;
-  if (predicts(state) && ran_its_course)
+  if (state.config.backfill.predicts() && ran_its_course)
     state.predictor.learn(*job.spec, elapsed_seconds(job, state.now));
 }
 
@@ -115,8 +111,7 @@ void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& rep
   if (job.outcome && job.outcome->explanation.empty())
     job.outcome->explanation = report.outcome.explanation;
   end_job(state, job, report.outcome);
-  const auto released = [](const NodeShare& each) { return each.released; };
-  if (std::all_of(run.shares.begin(), run.shares.end(), released)) {
+  if (all_released(run.shares)) {
     finish(state, job.id, report.end_time);
   }
 }
@@ -164,7 +159,8 @@ void start_job(State& state, Placement placement) {
 
 void take_resources(State& state, const Job& job) {
   Tenure& tenure = state.inventory.enter(job);
-  if (predicts(state)) tenure.predicted_seconds = state.predictor.predict(*job.spec);
+  if (state.config.backfill.predicts())
+    tenure.predicted_seconds = state.predictor.predict(*job.spec);
   if (job.run->preempt_time != 0) {
     tenure.leaves_at = job.run->preempt_time + preempt_terms(state.site, job).grace_seconds;
   }

@@ -97,7 +97,6 @@ void judge_arrival(State& state, NodeIndex index, const Register& report) {
                           (life.return_policy == ReturnPolicy::kIfItWasSilent &&
                            record.down_cause == DownCause::kSilence);
   if (record.down && may_return) bring_back(state, index);
-  judge_hardware(state, index, *report.hardware);
 }
 
 void judge_hardware(State& state, NodeIndex index, const Hardware& found) {

@@ -9,10 +9,10 @@ namespace bulkhead {
 void start_silence(State& state, const std::string& host);
 // Gives up on the hosts that have had no agent for SlurmdTimeout.
 void give_up_on_silent_hosts(State& state);
-// Applies ReturnToService and the checks to a node that has connected. Call it before its record
-// takes the new incarnation.
+// Applies ReturnToService to a node that has connected. Call it before its record takes the new
+// incarnation.
 void judge_arrival(State& state, NodeIndex index, const Register& report);
-// An agent also registers again when a device goes or comes back.
+// At every registration, since an agent registers again when a device goes or comes back.
 void judge_hardware(State& state, NodeIndex index, const Hardware& found);
 
 }  // namespace bulkhead

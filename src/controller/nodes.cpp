@@ -133,7 +133,7 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
   const bool has_arrived = std::exchange(node.connection, from) != from;
   node.leaving = false;
   if (has_arrived) judge_arrival(state, index, report);
-  if (!has_arrived && report.hardware) judge_hardware(state, index, *report.hardware);
+  if (report.hardware) judge_hardware(state, index, *report.hardware);
   const bool remembers = node.record.incarnation == report.incarnation;
   if (!remembers) {
     node.record.incarnation = report.incarnation;

@@ -84,11 +84,6 @@ Decision<> check_lengths(JobSpec& spec) {
   return {};
 }
 
-const MemoryPolicy& memory_limits(const Partition& partition, const ClusterConfig& config) {
-  const MemoryPolicy& own = partition.memory;
-  return own.max_per_cpu_mb || own.max_per_node_mb ? own : config.memory;
-}
-
 Decision<> check_counts(const Resources& request) {
   const uint64_t nodes = std::max(request.min_nodes, request.max_nodes);
   const uint64_t per_node = request.tasks_per_node;
@@ -148,8 +143,7 @@ Decision<> check_names(const State& state, Resources& request) {
     }
   }
   for (auto* names : {&request.required_nodes, &request.excluded_nodes}) {
-    std::sort(names->begin(), names->end());
-    names->erase(std::unique(names->begin(), names->end()), names->end());
+    sort_without_repeats(*names);
     for (const std::string& name : *names) {
       if (state.inventory.find_node(name)) continue;
       return refuse("Invalid node name specified", format("there is no node '{}'", name));

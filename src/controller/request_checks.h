@@ -14,8 +14,6 @@ Decision<> check_names(const State& state, Resources& request);
 // Fills in the default, and applies the maxima.
 Decision<> settle_memory(const Partition& partition, const ClusterConfig& config,
                          Resources& request);
-// The partition's maxima, or the cluster's if it has none.
-const MemoryPolicy& memory_limits(const Partition& partition, const ClusterConfig& config);
 // For a job that the partition could never run.
 Refusal explain_misfit(const State& state, const PartitionStock& partition, const JobSpec& spec);
 

@@ -20,10 +20,6 @@ constexpr size_t kMostReservations = 10'000;
 constexpr size_t kLongestName = 255;
 constexpr UnixTime kDay = 86400;
 
-Span span_of(const Reservation& reservation) {
-  return {reservation.start_time, reservation.end_time};
-}
-
 UnixTime period_of(Recurrence recurrence) {
   if (recurrence == Recurrence::kHourly) return 3600;
   return recurrence == Recurrence::kWeekly ? 7 * kDay : kDay;
@@ -106,10 +102,7 @@ Decision<std::vector<NodeIndex>> pool_of(const State& state, const Reservation& 
 }
 
 Decision<> pick_nodes(const State& state, Reservation& reservation) {
-  for (const Partition& partition : state.config.partitions) {
-    if (reservation.partition.empty() && partition.is_default)
-      reservation.partition = partition.name;
-  }
+  if (reservation.partition.empty()) reservation.partition = default_partition_of(state.config);
   BH_LET(std::vector<NodeIndex> pool, pool_of(state, reservation));
   std::erase_if(pool, [&](NodeIndex node) {
     return !state.inventory.nodes()[node].available || is_booked(state, node, reservation) ||
@@ -136,8 +129,7 @@ Decision<> settle_nodes(const State& state, Reservation& reservation) {
     BH_TRY(pick_nodes(state, reservation));
   }
   sort_hosts(reservation.nodes);
-  reservation.nodes.erase(std::unique(reservation.nodes.begin(), reservation.nodes.end()),
-                          reservation.nodes.end());
+  drop_repeats(reservation.nodes);
   if (reservation.node_count != 0) reservation.node_count = reservation.nodes.size();
   const Reservation* before = state.bookings.find(reservation.name);
   for (const std::string& name : reservation.nodes) {

@@ -117,8 +117,7 @@ void record_step_end(State& state, Job& job, const std::string& node, const Step
   toll_step(state.counts, node, report.outcome);
 
   if (!step.outcome || is_worse(report.outcome, *step.outcome)) step.outcome = report.outcome;
-  const auto released = [](const NodeShare& each) { return each.released; };
-  if (!std::all_of(step.shares.begin(), step.shares.end(), released)) {
+  if (!all_released(step.shares)) {
     state.changed_steps.emplace(job.id, step.id);
     return;
   }

@@ -26,8 +26,7 @@ bool needs_admission(const JobEdits& edits) {
 }
 
 void edit_time_limit(const JobEdits& edits, JobSpec& spec) {
-  uint32_t minutes =
-      edits.time_limit_minutes.value_or(spec.time_limit_minutes.value_or(kNoTimeLimit));
+  uint32_t minutes = edits.time_limit_minutes.value_or(time_limit_of(spec));
   if (edits.added_minutes && minutes != kNoTimeLimit) {
     minutes = std::clamp<int64_t>(int64_t{minutes} + *edits.added_minutes, 1, INT32_MAX);
   }

@@ -14,6 +14,7 @@
 #include "base/users.h"
 #include "cli/console.h"
 #include "manage/children.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -131,8 +132,7 @@ Result<Site> prepare_site(const SiteOptions& options) {
   if (!is_same) unlink(site.paths.one_machine_marker().c_str());
   if (exists(site.paths.one_machine_marker())) site.config.cluster.membership.controllers.clear();
   if (!options.is_for_agent || !site.spans_hosts()) BH_TRY(check_startable(site.config, waived));
-  std::sort(waived.begin(), waived.end());
-  waived.erase(std::unique(waived.begin(), waived.end()), waived.end());
+  sort_without_repeats(waived);
   BH_TRY(
       update_file(site.paths.file(kSourceFile), format("{}\n{}\n", site.conf, join(waived, "\n"))));
   return site;

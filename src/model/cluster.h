@@ -160,4 +160,18 @@ struct ClusterConfig {
   std::vector<Setting> settings;  // the values in force, for "scontrol show config"
 };
 
+// The partition's maxima, or the cluster's if it has none.
+inline const MemoryPolicy& memory_limits(const Partition& partition, const ClusterConfig& config) {
+  const MemoryPolicy& own = partition.memory;
+  return own.max_per_cpu_mb || own.max_per_node_mb ? own : config.memory;
+}
+
+// Empty if there is none.
+inline std::string default_partition_of(const ClusterConfig& config) {
+  for (const Partition& partition : config.partitions) {
+    if (partition.is_default) return partition.name;
+  }
+  return {};
+}
+
 }  // namespace bulkhead

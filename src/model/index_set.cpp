@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/lists.h"
 #include "model/scanning.h"
 
 namespace bulkhead {
@@ -40,8 +41,7 @@ std::optional<IndexSet> IndexSet::parse(std::string_view text) {
 }
 
 IndexSet IndexSet::of(std::vector<uint32_t> values) {
-  std::sort(values.begin(), values.end());
-  values.erase(std::unique(values.begin(), values.end()), values.end());
+  sort_without_repeats(values);
   IndexSet set;
   const auto uneven = [&](uint32_t a, uint32_t b) { return b - a != values[1] - values[0]; };
   if (values.size() > 2 &&

@@ -24,7 +24,7 @@ const std::string& partition_of(const Job& job) {
 }
 
 UnixTime deadline_of(const Job& job) {
-  const uint32_t minutes = job.spec->time_limit_minutes.value_or(kNoTimeLimit);
+  const uint32_t minutes = time_limit_of(*job.spec);
   if (!job.run || job.run->suspend_time != 0 || minutes == kNoTimeLimit) return 0;
   return job.run->start_time + job.run->suspended_seconds + UnixTime{minutes} * 60;
 }

@@ -128,4 +128,9 @@ struct JobSpec {
   bool operator==(const JobSpec&) const = default;
 };
 
+// In minutes.
+inline uint32_t time_limit_of(const JobSpec& spec) {
+  return spec.time_limit_minutes.value_or(kNoTimeLimit);
+}
+
 }  // namespace bulkhead

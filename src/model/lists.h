@@ -9,4 +9,22 @@ bool holds(const List& list, const T& value) {
   return std::find(list.begin(), list.end(), value) != list.end();
 }
 
+template <class List, class Values>
+bool holds_any(const List& list, const Values& values) {
+  return std::any_of(values.begin(), values.end(),
+                     [&](const auto& value) { return holds(list, value); });
+}
+
+// Of a sorted list.
+template <class List>
+void drop_repeats(List& list) {
+  list.erase(std::unique(list.begin(), list.end()), list.end());
+}
+
+template <class List>
+void sort_without_repeats(List& list) {
+  std::sort(list.begin(), list.end());
+  drop_repeats(list);
+}
+
 }  // namespace bulkhead

@@ -50,6 +50,8 @@ struct BackfillPolicy {
   uint32_t depth = 100;         // waiting jobs whose start is protected; 1 is EASY backfill
   uint32_t depth_per_user = 0;  // 0: no limit
   uint32_t depth_per_partition = 0;
+
+  bool predicts() const { return kind == BackfillKind::kPredictive; }
 };
 
 enum class PreemptBy : uint8_t { kNothing, kPartition, kQos };

@@ -22,6 +22,11 @@ uint64_t total_memory_mb(const std::vector<NodeShare>& shares) {
   return total;
 }
 
+bool all_released(const std::vector<NodeShare>& shares) {
+  return std::all_of(shares.begin(), shares.end(),
+                     [](const NodeShare& each) { return each.released; });
+}
+
 std::vector<std::string> node_names(const std::vector<NodeShare>& shares) {
   std::vector<std::string> names;
   for (const NodeShare& share : shares) names.push_back(share.node);

@@ -69,6 +69,7 @@ struct NodeShare {
 uint32_t total_cpus(const std::vector<NodeShare>& shares);
 uint32_t total_tasks(const std::vector<NodeShare>& shares);
 uint64_t total_memory_mb(const std::vector<NodeShare>& shares);
+bool all_released(const std::vector<NodeShare>& shares);
 std::vector<std::string> node_names(const std::vector<NodeShare>& shares);
 
 // The least that a request can be given, for listings of jobs that have not started.

@@ -7,10 +7,6 @@
 namespace bulkhead {
 namespace {
 
-Span span_of(const Reservation& reservation) {
-  return {reservation.start_time, reservation.end_time};
-}
-
 bool list_admits(const std::vector<std::string>& list, const std::vector<std::string>& names) {
   if (list.empty()) return true;
   const bool excludes = list.front().starts_with('-');

@@ -21,6 +21,10 @@ struct Span {
   bool overlaps(const Span& other) const { return from < other.to && other.from < to; }
 };
 
+inline Span span_of(const Reservation& reservation) {
+  return {reservation.start_time, reservation.end_time};
+}
+
 class Bookings {
  public:
   explicit Bookings(Inventory& inventory) : inventory_(inventory) {}

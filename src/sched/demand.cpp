@@ -36,9 +36,7 @@ Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpe
   cpus_per_gpu = request().cpus_per_gpu;
   const uint64_t memory = request().memory_per_gpu_mb;
   if (memory == 0) return;
-  const MemoryPolicy& own = where.spec->memory;
-  const MemoryPolicy& limits =
-      own.max_per_cpu_mb || own.max_per_node_mb ? own : stock.config().memory;
+  const MemoryPolicy& limits = memory_limits(*where.spec, stock.config());
   if (const uint64_t most = limits.max_per_node_mb.value_or(0)) most_gpus_on_node = most / memory;
   if (const uint64_t most = limits.max_per_cpu_mb.value_or(0))
     cpus_per_gpu = std::clamp<uint64_t>((memory - 1) / most + 1, cpus_per_gpu, UINT32_MAX);

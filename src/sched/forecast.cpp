@@ -15,8 +15,7 @@ Forecast::Forecast(const SiteView& site, const Queue& queue, UnixTime now)
     : site_(site),
       now_(now),
       lineup_(site, queue, now),
-      plan_(site.inventory, site.bookings, site.config.backfill.kind == BackfillKind::kPredictive) {
-}
+      plan_(site.inventory, site.bookings, site.config.backfill.predicts()) {}
 
 bool Forecast::step(const Dispatcher& dispatcher) {
   if (lineup_.rank_more()) return true;

@@ -1,6 +1,7 @@
 #include "sched/inventory.h"
 
 #include <algorithm>
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -71,7 +72,7 @@ void Inventory::index_partitions() {
     std::sort(members.begin(), members.end(), [&](NodeIndex a, NodeIndex b) {
       return std::pair(config_.nodes[a].weight, a) < std::pair(config_.nodes[b].weight, b);
     });
-    members.erase(std::unique(members.begin(), members.end()), members.end());
+    drop_repeats(members);
     partition.open.resize((members.size() + 63) / 64);
     for (uint32_t place = 0; place < members.size(); ++place) {
       nodes_[members[place]].places.emplace_back(&partition, place);

@@ -26,8 +26,8 @@ bool Lineup::rank_more() {
 
 // A job that waits for a limit, a license or a reservation would gain nothing by going first.
 bool Lineup::is_overdue(const Group& group) const {
-  return site_.config.backfill.kind == BackfillKind::kPredictive && !group.jobs.empty() &&
-         !group.prospects.empty() && now_ - group.jobs.begin()->since > kOverdueSeconds &&
+  return site_.config.backfill.predicts() && !group.jobs.empty() && !group.prospects.empty() &&
+         now_ - group.jobs.begin()->since > kOverdueSeconds &&
          (group.reason == "Resources" || group.reason == "Priority" || group.reason == "None");
 }
 
@@ -41,7 +41,7 @@ Turn::Precedence Lineup::precedence_of(const Group& group, const Rank& rank) con
                               .in_reservation = !spec.reservation.empty(),
                               .may_preempt = config.preemption.by == PreemptBy::kQos &&
                                              !site_.accounts.rules_of(spec.qos).preempts.empty()};
-  const bool predicts = config.backfill.kind == BackfillKind::kPredictive;
+  const bool predicts = config.backfill.predicts();
 
   if (config.priority.multifactor) {
     precedence.priority =
@@ -87,7 +87,7 @@ std::optional<Turn> Lineup::next() {
 
 uint32_t minutes_for(const SiteView& site, const Demand& demand, UnixTime now) {
   const JobSpec& spec = *demand.spec;
-  uint32_t minutes = spec.time_limit_minutes.value_or(kNoTimeLimit);
+  uint32_t minutes = time_limit_of(spec);
   if (spec.least_minutes != 0 && !site.accounts.rules_of(spec.qos).overrides_time_limit) {
     minutes = std::min(minutes, demand.partition->spec->max_minutes);
   }

@@ -21,7 +21,7 @@ uint32_t count_waiting(const Group& group, const Dispatcher& dispatcher) {
 std::string_view reservation_reason(const SiteView& site, const Demand& demand, Span span) {
   if (demand.reservation != nullptr) return "Reservation";
   for (const auto& [name, reservation] : site.bookings.all()) {
-    if (reservation.maintenance && span.overlaps({reservation.start_time, reservation.end_time})) {
+    if (reservation.maintenance && span.overlaps(span_of(reservation))) {
       return "ReqNodeNotAvail, Reserved for maintenance";
     }
   }
@@ -34,8 +34,7 @@ Pass::Pass(const SiteView& site, const Queue& queue, UnixTime now)
     : site_(site),
       now_(now),
       lineup_(site, queue, now),
-      plan_(site.inventory, site.bookings, site.config.backfill.kind == BackfillKind::kPredictive) {
-}
+      plan_(site.inventory, site.bookings, site.config.backfill.predicts()) {}
 
 bool Pass::step(Dispatcher& dispatcher, UnixTime now) {
   now_ = std::max(now_, now);
@@ -118,16 +117,14 @@ Pass::Try Pass::try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatc
       !inventory.free_licenses().covers(demand.licenses)) {
     return Try::kWaits;
   }
-  std::optional<Demand> preferred;
+  const Demand* preferred = prospect.preferred.get();
   std::optional<Opening> opening;
-  if (!demand.request().preference.empty()) {
-    preferred = demand;
-    preferred->constraint = Constraint::parse(demand.request().preference).value_or(Constraint());
+  if (preferred != nullptr) {
     if (const auto claims = fit_now(*preferred)) opening = find_opening(*preferred, *claims);
   }
   if (!opening) {
     const auto claims = fit_now(demand);
-    if (!claims && !preferred) prospect.misfit_at = inventory.gains();
+    if (!claims && preferred == nullptr) prospect.misfit_at = inventory.gains();
     if (claims) opening = find_opening(demand, *claims);
   }
   if (!opening) return Try::kWaits;
@@ -243,7 +240,7 @@ void Pass::protect_group(const Turn& turn, const Dispatcher& dispatcher) {
   if (wait == waits_.end() || policy.kind == BackfillKind::kNone) return;
   const Demand& demand = turn.group->prospects[wait->second.prospect].demand;
   if (!site_.accounts.rules_of(demand.spec->qos).reserves) return;
-  const uint32_t depth = policy.kind == BackfillKind::kPredictive ? kPredictiveDepth : policy.depth;
+  const uint32_t depth = policy.predicts() ? kPredictiveDepth : policy.depth;
   uint32_t& of_user = protected_of_user_[demand.spec->uid];
   uint32_t& in_partition = protected_in_partition_[demand.partition];
   const auto has_place = [&] {

@@ -16,7 +16,7 @@ Length Plan::within_reservation(const Demand& demand, UnixTime start, Length len
 UnixTime Plan::end_of(const Tenure& tenure, UnixTime now) const {
   const Job& job = *tenure.job;
   if (job.outcome) return now + 1;
-  const uint32_t minutes = job.spec->time_limit_minutes.value_or(kNoTimeLimit);
+  const uint32_t minutes = time_limit_of(*job.spec);
   const int64_t limit = minutes == kNoTimeLimit ? INT64_MAX : int64_t{minutes} * 60;
   const int64_t elapsed = elapsed_seconds(job, now);
   int64_t total =

@@ -13,7 +13,7 @@ constexpr int64_t kMinute = 60;
 constexpr int64_t kShortest = 10;  // below this, nobody minds the difference
 
 uint32_t limit_minutes_of(const JobSpec& spec) {
-  const uint32_t minutes = spec.time_limit_minutes.value_or(kNoTimeLimit);
+  const uint32_t minutes = time_limit_of(spec);
   return minutes == 0 ? kNoTimeLimit : minutes;
 }
 

@@ -17,7 +17,7 @@ double size_factor(const SiteView& site, const JobSpec& spec) {
       (share_of(cpus, all_cpus) + share_of(least_nodes(spec.resources), site.config.nodes.size())) /
       2;
   if (policy.size_relative_to_time) {
-    size = share_of(cpus / std::max(1U, spec.time_limit_minutes.value_or(kNoTimeLimit)), all_cpus);
+    size = share_of(cpus / std::max(1U, time_limit_of(spec)), all_cpus);
   }
   return policy.favours_small ? 1 - size : size;
 }

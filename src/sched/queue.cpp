@@ -36,6 +36,13 @@ void note_reservations(const SiteView& site, Demand& demand) {
   }
 }
 
+std::unique_ptr<Demand> with_preference(const Demand& demand) {
+  if (demand.request().preference.empty()) return nullptr;
+  auto preferred = std::make_unique<Demand>(demand);
+  preferred->constraint = Constraint::parse(demand.request().preference).value_or(Constraint());
+  return preferred;
+}
+
 }  // namespace
 
 void find_prospects(const SiteView& site, Group& group) {
@@ -58,7 +65,8 @@ void find_prospects(const SiteView& site, Group& group) {
       if (fits_ever(inventory, *partition, spec)) reason = "ReqNodeNotAvail";
       continue;
     }
-    group.prospects.push_back({std::move(demand)});
+    std::unique_ptr<Demand> preferred = with_preference(demand);
+    group.prospects.push_back({std::move(demand), std::move(preferred)});
   }
   if (group.prospects.empty()) group.reason = reason;
 }
@@ -92,8 +100,7 @@ bool Queue::SameShape::operator()(const JobSpec* a, const JobSpec* b) const {
 }
 
 Rank Queue::rank_of(const Job& job) const {
-  const bool age_counts =
-      config_.priority.multifactor || config_.backfill.kind == BackfillKind::kPredictive;
+  const bool age_counts = config_.priority.multifactor || config_.backfill.predicts();
   return {age_counts ? accrual_time(job, config_.priority) : 0, order_of(job), job.id};
 }
 

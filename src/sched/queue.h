@@ -23,7 +23,8 @@ struct Rank {
 // A shape in one of its partitions.
 struct Prospect {
   Demand demand;
-  uint64_t misfit_at = 0;  // Inventory::gains() when it last found no room
+  std::unique_ptr<Demand> preferred;  // with --prefer for its constraint; null without
+  uint64_t misfit_at = 0;             // Inventory::gains() when it last found no room
 };
 
 // Jobs that the scheduler cannot tell apart, so that one failed fit rules them all out.

@@ -11,6 +11,7 @@
 #include "cli/console.h"
 #include "cli/control/prompt.h"
 #include "cli/listing/queries.h"
+#include "model/lists.h"
 #include "wire/channel.h"
 
 namespace bulkhead {
@@ -39,7 +40,7 @@ void warn_of_inert_settings(const std::vector<AccountCommand>& commands) {
       for (std::string& part : inert_parts_of(term)) parts.push_back(std::move(part));
     }
   }
-  sort_names(parts);
+  sort_without_repeats(parts);
   for (const std::string& part : parts) {
     print_message(format("warning: {} is stored, but has no effect in Bulkhead", part));
   }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/listing/queries.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 
@@ -83,7 +84,7 @@ std::vector<std::string> tres_names(const ClusterView& cluster) {
     }
   }
   for (const LicenseView& license : cluster.licenses) own.push_back("license/" + license.name);
-  sort_names(own);
+  sort_without_repeats(own);
   own.insert(own.begin(), {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"});
   return own;
 }

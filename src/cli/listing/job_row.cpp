@@ -95,7 +95,7 @@ Measured JobRow::total_cpu_us() const {
 
 uint32_t JobRow::time_limit() const {
   if (step != nullptr) return step->time_limit_minutes;
-  return spec().time_limit_minutes.value_or(kNoTimeLimit);
+  return time_limit_of(spec());
 }
 
 uint32_t JobRow::cpu_count() const {

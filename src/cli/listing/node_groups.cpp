@@ -70,8 +70,7 @@ std::vector<NodeRow> group_nodes(const ListedCluster& cluster, const NodeChoice&
   }
   // A node reaches a line once for each of its partitions that the line covers.
   for (NodeRow& row : rows) {
-    std::sort(row.nodes.begin(), row.nodes.end());
-    row.nodes.erase(std::unique(row.nodes.begin(), row.nodes.end()), row.nodes.end());
+    sort_without_repeats(row.nodes);
   }
   return rows;
 }

@@ -25,7 +25,7 @@ CreateStep make_step_request(const JobOptions& options, JobId job) {
                      .overlap = options.step.overlap,
                      .layout = options.step.layout};
   if (options.step.job) {
-    request.time_limit_minutes = spec.time_limit_minutes.value_or(kNoTimeLimit);
+    request.time_limit_minutes = time_limit_of(spec);
   } else {
     // The job was made for this step, and all of it is the step's.
     request.resources.memory_per_node_mb = request.resources.memory_per_cpu_mb = std::nullopt;

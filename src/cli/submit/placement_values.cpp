@@ -8,6 +8,7 @@
 #include "cli/submit/option_values.h"
 #include "model/distribution.h"
 #include "model/gres_list.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -30,7 +31,7 @@ Applied require_hosts(OptionDraft& draft, Result<Hosts> hosts, int status) {
 
 Hosts distinct_hosts(Hosts hosts) {
   sort_hosts(hosts);
-  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
+  drop_repeats(hosts);
   return hosts;
 }
 
