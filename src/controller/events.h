@@ -93,9 +93,8 @@ struct SendLaunch {
 };
 
 struct SendOrder {
-  ConnectionId to = 0;
+  std::vector<ConnectionId> to;  // several share a step's grant, whose size grows with its nodes
   Order order;
-  std::vector<ConnectionId> also_to;  // for a step, whose size grows with its nodes
 };
 
 struct SendWatch {

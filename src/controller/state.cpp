@@ -70,7 +70,8 @@ ConnectionId State::connection_of(const std::string& node) const {
 }
 
 void State::order(const std::string& node, const Order& order) {
-  if (const ConnectionId to = connection_of(node)) batch.effects.emplace_back(SendOrder{to, order});
+  if (const ConnectionId to = connection_of(node))
+    batch.effects.emplace_back(SendOrder{{to}, order});
 }
 
 void State::order_all(const Job& job, const decltype(Order::body)& body) {

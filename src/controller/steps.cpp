@@ -73,10 +73,9 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, Creat
 void grant_to_nodes(State& state, const Step& step) {
   SendOrder grant{.order = {step.attempt, GrantStep{step}}};
   for (const NodeShare& share : step.shares) {
-    const ConnectionId to = state.connection_of(share.node);
-    if (to != 0) (grant.to == 0 ? grant.to : grant.also_to.emplace_back()) = to;
+    if (const ConnectionId to = state.connection_of(share.node)) grant.to.push_back(to);
   }
-  if (grant.to != 0) state.batch.effects.emplace_back(std::move(grant));
+  if (!grant.to.empty()) state.batch.effects.emplace_back(std::move(grant));
 }
 
 void reply_granted(State& state, ClientId to, const Step& step) {

@@ -68,8 +68,7 @@ void Server::release(Batch& batch) {
       [&](AskStore& effect) { ask_store(std::move(effect)); },
       [&](SendLaunch& effect) { launch(effect, wide); },
       [&](SendOrder& effect) {
-        for (const ConnectionId to : effect.also_to) send(to, effect.order);
-        send(effect.to, std::move(effect.order));
+        for (const ConnectionId to : effect.to) send(to, effect.order);
       },
       [&](SendWatch& effect) { send(effect.to, effect.watch); },
       [&](SendMail& effect) { mailer_.send(settings_.cluster, std::move(effect)); },

@@ -88,7 +88,9 @@ std::string describe(const Effect& effect) {
         return format("link {}: launch {}", sent.to, attempt_text(attempt_of(*sent.job)));
       },
       [](const SendOrder& sent) {
-        return format("link {}: {}", sent.to, describe_order(sent.order));
+        std::string links;
+        for (const ConnectionId to : sent.to) links += format(" {}", to);
+        return format("link{}: {}", links, describe_order(sent.order));
       },
       [](const auto&) { return std::string("another effect"); },
   };

@@ -122,11 +122,14 @@ Result<> World::release() {
         return {};
       },
       [&](SendOrder& effect) -> Result<> {
-        deliver(effect.to, effect);
         const auto* done = std::get_if<Acknowledge>(&effect.order.body);
-        if (done == nullptr || done->step || !links_.contains(effect.to)) return {};
-        const std::string& node = nodes_[links_.at(effect.to).node].agent.name();
-        return checker_.exit_acknowledged(node, effect.order.attempt);
+        for (const ConnectionId to : effect.to) {
+          deliver(to, effect);
+          if (done == nullptr || done->step || !links_.contains(to)) continue;
+          const std::string& node = nodes_[links_.at(to).node].agent.name();
+          BH_TRY(checker_.exit_acknowledged(node, effect.order.attempt));
+        }
+        return {};
       },
       [](auto&) { return Result<>(); },
   };
