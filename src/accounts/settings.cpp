@@ -59,14 +59,10 @@ Result<std::optional<double>> read_factor(const AccountTerm& term) {
 // As a time limit is written, but kept to the second.
 Result<std::optional<uint32_t>> read_seconds(const AccountTerm& term) {
   BH_TRY(require_plain(term));
-  const auto minutes = parse_minutes(term.value);
-  if (clears(term) || minutes == kInfiniteMinutes) return std::nullopt;
-  if (!minutes || *minutes > UINT32_MAX / 60) return invalid_value(term);
-  const std::vector<std::string_view> fields = split(term.value, ':');
-  const bool has_days = term.value.find('-') != std::string::npos;
-  if (fields.size() < (has_days ? 3 : 2)) return *minutes * 60;
-  const uint32_t odd_seconds = parse_number<uint32_t>(fields.back()).value_or(0) % 60;
-  return *minutes * 60 - (60 - odd_seconds) % 60;
+  if (clears(term) || parse_minutes(term.value) == kInfiniteMinutes) return std::nullopt;
+  const auto seconds = parse_seconds(term.value);
+  if (!seconds) return invalid_value(term);
+  return seconds;
 }
 
 Result<> require_qos(const std::string& name, const Registry& registry) {

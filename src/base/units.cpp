@@ -4,12 +4,9 @@
 #include "base/text.h"
 
 namespace bulkhead {
+namespace {
 
-std::optional<uint32_t> parse_minutes(std::string_view text) {
-  if (text == "-1" || equals_ignoring_case(text, "unlimited") ||
-      equals_ignoring_case(text, "infinite")) {
-    return kInfiniteMinutes;
-  }
+std::optional<uint64_t> finite_seconds(std::string_view text) {
   uint64_t seconds = 0;
   const size_t dash = text.find('-');
   if (dash != std::string_view::npos) {
@@ -27,9 +24,25 @@ std::optional<uint32_t> parse_minutes(std::string_view text) {
     seconds += *count * unit;
     unit /= 60;
   }
-  const uint64_t minutes = (seconds + 59) / 60;
-  if (minutes > INT32_MAX) return std::nullopt;
-  return static_cast<uint32_t>(minutes);
+  return seconds;
+}
+
+}  // namespace
+
+std::optional<uint32_t> parse_minutes(std::string_view text) {
+  if (text == "-1" || equals_ignoring_case(text, "unlimited") ||
+      equals_ignoring_case(text, "infinite")) {
+    return kInfiniteMinutes;
+  }
+  const std::optional<uint64_t> seconds = finite_seconds(text);
+  if (!seconds || *seconds > uint64_t{INT32_MAX} * 60) return std::nullopt;
+  return static_cast<uint32_t>((*seconds + 59) / 60);
+}
+
+std::optional<uint32_t> parse_seconds(std::string_view text) {
+  const std::optional<uint64_t> seconds = finite_seconds(text);
+  if (!seconds || *seconds > UINT32_MAX) return std::nullopt;
+  return static_cast<uint32_t>(*seconds);
 }
 
 std::string format_short_duration(int64_t seconds) {

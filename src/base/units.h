@@ -14,6 +14,8 @@ inline constexpr uint32_t kInfiniteMinutes = UINT32_MAX;
 // M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up to minutes. "UNLIMITED", "INFINITE" and "-1"
 // give kInfiniteMinutes.
 std::optional<uint32_t> parse_minutes(std::string_view text);
+// The same forms, kept to the second. None is infinite.
+std::optional<uint32_t> parse_seconds(std::string_view text);
 // 5:00, 1:05:00, 2-01:05:00
 std::string format_short_duration(int64_t seconds);
 // 00:05:00, 2-01:05:00

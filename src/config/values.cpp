@@ -44,14 +44,8 @@ Result<> parse_value(std::string_view text, double& percent) {
 }
 
 Result<uint32_t> parse_duration(std::string_view text) {
-  const auto minutes = parse_minutes(text);
-  if (!minutes || *minutes > UINT32_MAX / 60) return fail("expected minutes or [DAYS-]HH:MM:SS");
-  // The seconds have been rounded up to a minute.
-  const auto colons = std::count(text.begin(), text.end(), ':');
-  const bool has_seconds = colons == 2 || (colons == 1 && text.find('-') == text.npos);
-  const uint32_t seconds =
-      has_seconds ? parse_number<uint32_t>(text.substr(text.rfind(':') + 1)).value_or(0) : 0;
-  return *minutes * 60 - (60 - seconds % 60) % 60;
+  if (const auto seconds = parse_seconds(text)) return *seconds;
+  return fail("expected minutes or [DAYS-]HH:MM:SS");
 }
 
 Result<> parse_value(std::string_view text, std::string& value) {

@@ -13,12 +13,6 @@ namespace {
 constexpr std::array<std::string_view, 6> kKindNames = {"after",      "afterany",  "afterok",
                                                         "afternotok", "aftercorr", "singleton"};
 
-std::string_view take_until(std::string_view& text, std::string_view stops) {
-  const std::string_view taken = text.substr(0, text.find_first_of(stops));
-  text.remove_prefix(taken.size());
-  return taken;
-}
-
 bool take_target(std::string_view& text, DependencyKind kind, std::vector<Dependency>& items) {
   Dependency item{.kind = kind};
   if (!take_number(text, item.job) || item.job == 0) return false;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <charconv>
 #include <map>
+#include "model/scanning.h"
 
 namespace bulkhead {
 namespace {
@@ -12,13 +12,6 @@ namespace {
 // In the order of Dealing.
 constexpr std::array<std::string_view, 6> kNames = {"*",       "block", "cyclic",
                                                     "fcyclic", "plane", "arbitrary"};
-
-// Removes and returns what comes before the mark, and removes the mark.
-std::string_view take_until(std::string_view& text, char mark) {
-  const std::string_view piece = text.substr(0, text.find(mark));
-  text.remove_prefix(std::min(text.size(), piece.size() + 1));
-  return piece;
-}
 
 // As in Slurm, a name may be cut short.
 std::optional<Dealing> parse_dealing(std::string_view word) {
@@ -30,15 +23,13 @@ std::optional<Dealing> parse_dealing(std::string_view word) {
 }
 
 bool read_methods(std::string_view text, Distribution& distribution) {
-  if (text.starts_with("plane=")) {
-    take_until(text, '=');
-    const char* end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, distribution.plane_size);
+  if (take_prefix(text, "plane=")) {
     distribution.nodes = Dealing::kPlane;
-    return error == std::errc() && stop == end && distribution.plane_size > 0;
+    return take_number(text, distribution.plane_size) && text.empty() &&
+           distribution.plane_size > 0;
   }
   for (Dealing* level : {&distribution.nodes, &distribution.sockets, &distribution.cores}) {
-    const auto dealing = parse_dealing(take_until(text, ':'));
+    const auto dealing = parse_dealing(take_piece(text, ":"));
     if (!dealing) return false;
     *level = *dealing;
   }
@@ -59,7 +50,7 @@ std::optional<Distribution> parse_distribution(std::string_view text) {
   Distribution distribution;
   bool has_methods = false;
   for (std::string_view rest = lower; !rest.empty();) {
-    const std::string_view part = take_until(rest, ',');
+    const std::string_view part = take_piece(rest, ",");
     if (part == "pack" || part == "nopack") {
       distribution.packs = part == "pack";
     } else if (has_methods || !read_methods(part, distribution)) {

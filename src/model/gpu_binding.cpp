@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include "model/scanning.h"
 
 namespace bulkhead {
 namespace {
@@ -9,14 +10,8 @@ namespace {
 constexpr size_t kMostGpuMasks = 4096;
 constexpr uint32_t kBitsInAMask = 64;
 
-bool drop_prefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
 std::optional<uint64_t> whole_number_in(std::string_view text, int base) {
-  if (drop_prefix(text, "0x")) base = 16;
+  if (take_prefix(text, "0x")) base = 16;
   uint64_t value = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value, base);
@@ -76,16 +71,16 @@ std::vector<uint32_t> GpuBinding::places_of(uint32_t local_task, uint32_t gpus) 
 
 std::optional<GpuBinding> parse_gpu_binding(std::string_view text) {
   GpuBinding binding;
-  binding.verbose = drop_prefix(text, "verbose,");
+  binding.verbose = take_prefix(text, "verbose,");
   binding.wants_closest = text == "closest";
   bool is_sound = binding.wants_closest || text == "none";
-  if (drop_prefix(text, "single:")) {
+  if (take_prefix(text, "single:")) {
     is_sound = read_ratio(text, binding.tasks_per_gpu);
-  } else if (drop_prefix(text, "per_task:")) {
+  } else if (take_prefix(text, "per_task:")) {
     is_sound = read_ratio(text, binding.gpus_per_task);
-  } else if (drop_prefix(text, "map_gpu:")) {
+  } else if (take_prefix(text, "map_gpu:")) {
     is_sound = read_gpu_masks(text, true, binding.masks);
-  } else if (drop_prefix(text, "mask_gpu:")) {
+  } else if (take_prefix(text, "mask_gpu:")) {
     is_sound = read_gpu_masks(text, false, binding.masks);
   }
   return is_sound ? std::optional(binding) : std::nullopt;

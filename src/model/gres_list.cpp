@@ -1,6 +1,7 @@
 #include "model/gres_list.h"
 
 #include <charconv>
+#include "model/scanning.h"
 
 namespace bulkhead {
 namespace {
@@ -43,11 +44,9 @@ std::optional<Counted> parse_gres(std::string_view text) {
 std::optional<std::vector<Counted>> parse_gres_list(std::string_view text) {
   std::vector<Counted> list;
   while (!text.empty()) {
-    const size_t comma = text.find(',');
-    auto gres = parse_gres(text.substr(0, comma));
+    auto gres = parse_gres(take_piece(text, ","));
     if (!gres) return std::nullopt;
     list.push_back(std::move(*gres));
-    text.remove_prefix(comma == text.npos ? text.size() : comma + 1);
   }
   return list;
 }

@@ -19,4 +19,18 @@ inline bool take_number(std::string_view& text, uint32_t& value, uint32_t most =
   return error == std::errc() && value <= most;
 }
 
+// Up to the first of `stops`, which stays.
+inline std::string_view take_until(std::string_view& text, std::string_view stops) {
+  const std::string_view taken = text.substr(0, text.find_first_of(stops));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+// Up to the separator, which goes too.
+inline std::string_view take_piece(std::string_view& text, std::string_view separator) {
+  const std::string_view piece = take_until(text, separator);
+  take_prefix(text, separator);
+  return piece;
+}
+
 }  // namespace bulkhead

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "model/lists.h"
+#include "model/scanning.h"
 
 namespace bulkhead {
 namespace {
@@ -15,17 +16,13 @@ using Features = std::vector<std::string>;
 std::optional<bool> take_expression(std::string_view& text, const Features& features, int depth);
 
 std::optional<bool> take_operand(std::string_view& text, const Features& features, int depth) {
-  if (!text.starts_with('(')) {
-    const std::string_view feature = text.substr(0, text.find_first_of(kSigns));
-    text.remove_prefix(feature.size());
+  if (!take_prefix(text, "(")) {
+    const std::string_view feature = take_until(text, kSigns);
     return feature.empty() ? std::nullopt : std::optional(holds(features, feature));
   }
-  text.remove_prefix(1);
   const auto value =
       depth < kDeepestNesting ? take_expression(text, features, depth + 1) : std::nullopt;
-  if (!text.starts_with(')')) return std::nullopt;
-  text.remove_prefix(1);
-  return value;
+  return take_prefix(text, ")") ? value : std::nullopt;
 }
 
 std::optional<bool> take_expression(std::string_view& text, const Features& features, int depth) {

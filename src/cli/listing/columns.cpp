@@ -3,17 +3,12 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/scanning.h"
 
 namespace bulkhead {
 namespace {
 
 constexpr size_t kNamedColumnWidth = 20;
-
-bool take(std::string_view& text, char wanted) {
-  if (!text.starts_with(wanted)) return false;
-  text.remove_prefix(1);
-  return true;
-}
 
 // No digits are a width of 0.
 Result<size_t> take_width(std::string_view& text) {
@@ -28,8 +23,8 @@ Result<size_t> take_width(std::string_view& text) {
 }
 
 Result<> take_shape(std::string_view& text, Column& column) {
-  column.right_aligned = take(text, '.');
-  column.fits_content = take(text, '#');
+  column.right_aligned = take_prefix(text, ".");
+  column.fits_content = take_prefix(text, "#");
   BH_LET(column.width, take_width(text));
   return {};
 }
@@ -39,7 +34,7 @@ Result<> take_shape(std::string_view& text, Column& column) {
 Result<ColumnFormat> parse_letter_format(std::string_view text) {
   ColumnFormat parsed;
   for (std::string_view rest = text; !rest.empty();) {
-    if (!take(rest, '%') || rest.starts_with('%')) {
+    if (!take_prefix(rest, "%") || rest.starts_with('%')) {
       (parsed.columns.empty() ? parsed.prefix : parsed.columns.back().suffix) += rest.front();
     } else {
       Column& column = parsed.columns.emplace_back();
@@ -61,7 +56,7 @@ Result<ColumnFormat> parse_named_format(std::string_view text) {
     column.field = item.substr(0, item.find(':'));
     item.remove_prefix(column.field.size());
     column.width = kNamedColumnWidth;
-    if (take(item, ':')) BH_TRY(take_shape(item, column));
+    if (take_prefix(item, ":")) BH_TRY(take_shape(item, column));
     column.suffix = item;
   }
   return parsed;
@@ -74,8 +69,8 @@ Result<ColumnFormat> parse_account_format(std::string_view text) {
       Column& column = parsed.columns.emplace_back();
       column.field = word.substr(0, word.find('%'));
       std::string_view rest = word.substr(column.field.size());
-      if (!take(rest, '%')) continue;
-      column.right_aligned = !take(rest, '-');
+      if (!take_prefix(rest, "%")) continue;
+      column.right_aligned = !take_prefix(rest, "-");
       BH_LET(column.width, take_width(rest));
       if (!rest.empty()) return fail("Invalid width in the field \"{}\"", word);
     }
@@ -109,7 +104,7 @@ std::string name_grid(const std::vector<std::string>& names) {
 std::vector<SortKey> parse_sort_keys(std::string_view text) {
   std::vector<SortKey> keys;
   for (std::string_view item : split(text, ',')) {
-    const bool descending = !take(item, '+') && take(item, '-');
+    const bool descending = !take_prefix(item, "+") && take_prefix(item, "-");
     if (!item.empty()) keys.push_back({std::string(item), descending});
   }
   return keys;
