@@ -10,6 +10,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/signals.h"
+#include "contain/host.h"
 #include "io/log.h"
 #include "wire/state_paths.h"
 
@@ -24,8 +25,7 @@ constexpr int kCannotRun = 127;
 // wait with the program for a dead file server.
 [[noreturn]] void become_health_check(char* const* words, char* const* environment) {
   setsid();
-  const int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-  if (score >= 0 && write(score, "0", 1) < 0) close(score);
+  expose_to_oom_killer();
   const int nothing = open("/dev/null", O_RDWR);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
   close_range(STDERR_FILENO + 1, ~0U, 0);

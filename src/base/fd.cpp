@@ -18,12 +18,8 @@ void Fd::reset(int fd) {
 }
 
 Result<Fd> open_file(const std::string& path, int flags, unsigned mode) {
-  return open_at(AT_FDCWD, path, flags, mode);
-}
-
-Result<Fd> open_at(int directory, const std::string& name, int flags, unsigned mode) {
-  Fd fd(openat(directory, name.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode));
-  if (!fd) return fail_errno("cannot open {}", name);
+  Fd fd(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode));
+  if (!fd) return fail_errno("cannot open {}", path);
   return fd;
 }
 

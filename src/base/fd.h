@@ -36,7 +36,6 @@ struct Pipe {
 };
 
 Result<Fd> open_file(const std::string& path, int flags, unsigned mode = 0600);
-Result<Fd> open_at(int directory, const std::string& name, int flags, unsigned mode = 0600);
 Result<Pipe> make_pipe();
 Result<Fd> duplicate(int fd);
 void set_nonblocking(int fd);

@@ -8,6 +8,8 @@
 
 #include <climits>
 
+#include <glob.h>
+#include <cstdlib>
 #include "base/fd.h"
 
 namespace bulkhead {
@@ -123,6 +125,15 @@ std::vector<std::string> list_directory(int directory) {
   return names;
 }
 
+std::vector<std::string> files_matching(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return paths;
+}
+
 Result<> make_directories(const std::string& path, unsigned mode) {
   if (mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
   if (errno == ENOENT && parent_of(path) != path) {
@@ -157,6 +168,12 @@ std::string_view base_name(std::string_view path) { return path.substr(path.rfin
 std::string resolve_path(std::string_view directory, std::string_view path) {
   if (path.starts_with('/')) return std::string(path);
   return format("{}{}{}", directory, directory.ends_with('/') ? "" : "/", path);
+}
+
+Result<std::string> real_path(const std::string& path) {
+  char resolved[PATH_MAX];
+  if (realpath(path.c_str(), resolved) == nullptr) return fail_errno("cannot find {}", path);
+  return resolved;
 }
 
 Result<std::string> current_directory() {

@@ -1,7 +1,5 @@
 #include "config/plugstack.h"
 
-#include <glob.h>
-
 #include "base/files.h"
 #include "base/text.h"
 #include "config/draft.h"
@@ -11,15 +9,6 @@
 
 namespace bulkhead {
 namespace {
-
-std::vector<std::string> files_matching(const std::string& pattern) {
-  glob_t found{};
-  std::vector<std::string> paths;
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  return paths;
-}
 
 void add_plugins(Plugstack& stack, const std::string& path, const std::string& named_at,
                  int depth) {

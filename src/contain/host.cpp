@@ -4,6 +4,9 @@
 
 #include <algorithm>
 
+#include <fcntl.h>
+#include <unistd.h>
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
 
@@ -72,7 +75,10 @@ std::string boot_id() {
 bool shield_from_oom_killer() { return write_kernel_file(kOomScore, "-900").has_value(); }
 
 void expose_to_oom_killer() {
-  if (read_file(kOomScore).value_or("").starts_with('-')) (void)write_kernel_file(kOomScore, "0");
+  const Fd score(open(kOomScore, O_RDWR | O_CLOEXEC));
+  char sign = 0;
+  if (read(score.get(), &sign, 1) != 1 || sign != '-') return;
+  [[maybe_unused]] const ssize_t written = write(score.get(), "0", 1);
 }
 
 }  // namespace bulkhead

@@ -30,6 +30,7 @@ std::string boot_id();
 
 // These do what the process's privileges allow.
 bool shield_from_oom_killer();
+// It allocates nothing, so a program with threads may call it after a fork.
 void expose_to_oom_killer();
 
 }  // namespace bulkhead

@@ -1,6 +1,5 @@
 #include "keeper/site_scripts.h"
 
-#include <glob.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,11 +31,7 @@ constexpr uint32_t kDefaultLoginSeconds = 120;
 // As in Slurm, the matches of a pattern run in reverse alphabetical order, and none is no error.
 std::vector<std::string> matches_of(const std::string& pattern) {
   if (pattern.find_first_of("*?[") == std::string::npos) return {pattern};
-  std::vector<std::string> paths;
-  glob_t found{};
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0)
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
+  std::vector<std::string> paths = files_matching(pattern);
   std::reverse(paths.begin(), paths.end());
   return paths;
 }

@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
-#include <cstdlib>
 
 #include "base/environment.h"
 #include "base/files.h"
@@ -21,12 +19,6 @@ namespace {
 
 // The configuration's path, then each waived key, a line each.
 constexpr const char* kSourceFile = "config-source";
-
-Result<std::string> real_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  if (realpath(path.c_str(), resolved) == nullptr) return fail_errno("cannot find {}", path);
-  return resolved;
-}
 
 // On a full disk the cluster must still start, so an unchanged file is left alone.
 Result<> update_file(const std::string& path, const std::string& text) {

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <climits>
 #include <cstdlib>
 
 #include "base/files.h"
@@ -18,11 +17,6 @@ constexpr int kMostAncestors = 8;
 // Each node of a large job may have the same to say.
 constexpr size_t kMostComments = 4;
 constexpr std::string_view kCommentMark = "bulkhead on ";
-
-std::string followed_path(const std::string& path) {
-  char resolved[PATH_MAX];
-  return realpath(path.c_str(), resolved) != nullptr ? resolved : "";
-}
 
 // The value of "-N n1" or "-Nn1".
 std::string short_option(const std::vector<std::string>& words, std::string_view option) {
@@ -58,7 +52,7 @@ SlurmOrigin SlurmOrigin::find(pid_t descendant) {
     const auto words = [&](const char* name) {
       return unpack_environment(read_file(file(name)).value_or(""));
     };
-    origin.prefix = parent_of(parent_of(followed_path(file("exe"))));
+    origin.prefix = parent_of(parent_of(real_path(file("exe")).value_or("")));
     if (origin.node.empty()) origin.node = short_option(words("cmdline"), "-N");
     if (origin.conf.empty()) origin.conf = short_option(words("cmdline"), "-f");
     const Environment environment = words("environ");
@@ -78,7 +72,7 @@ Scontrol::Scontrol(const std::string& path, const SlurmOrigin& origin, uint32_t 
     if (!path_.empty() || !folder.starts_with('/')) continue;
     const std::string candidate = format("{}/scontrol", folder);
     if (access(candidate.c_str(), X_OK) == 0 &&
-        !base_name(followed_path(candidate)).starts_with("bulkhead")) {
+        !base_name(real_path(candidate).value_or("")).starts_with("bulkhead")) {
       path_ = candidate;
     }
   }

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstdlib>
 #include <map>
 
@@ -113,9 +112,9 @@ std::string SlurmNode::module_problem() const {
   }
   if (!path.starts_with('/')) return "";  // in a folder that only Slurm's build knows
   const auto bytes = read_file(path);
-  char real[PATH_MAX];
-  if (!bytes || realpath(path.c_str(), real) == nullptr) return "cannot read " + path;
-  const std::string watcher = parent_of(parent_of(real)) + "/bin/bulkhead-watcher";
+  const auto real = real_path(path);
+  if (!bytes || !real) return "cannot read " + path;
+  const std::string watcher = parent_of(parent_of(*real)) + "/bin/bulkhead-watcher";
   if (access(watcher.c_str(), X_OK) != 0) return "cannot run " + watcher;
   size_t mark = bytes->find(kBuiltForMark);
   // The linker may have kept the bare mark too.

@@ -10,7 +10,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <climits>
 #include <csignal>
 #include <cstdlib>
 
@@ -27,10 +26,9 @@ constexpr unsigned kFromEmptyPath = 4;  // MOVE_MOUNT_F_EMPTY_PATH
 
 Result<std::string> watcher_program() {
   Dl_info module{};
-  char path[PATH_MAX];
-  if (dladdr(&kFromEmptyPath, &module) == 0 || realpath(module.dli_fname, path) == nullptr)
-    return fail("cannot find the plugin's own file");
-  return parent_of(parent_of(path)) + "/bin/bulkhead-watcher";
+  const auto path = real_path(dladdr(&kFromEmptyPath, &module) != 0 ? module.dli_fname : "");
+  if (!path) return fail("cannot find the plugin's own file");
+  return parent_of(parent_of(*path)) + "/bin/bulkhead-watcher";
 }
 
 // The program says on its standard output whether a watcher is listening, and exits.

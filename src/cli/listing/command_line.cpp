@@ -11,19 +11,12 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/getopt_table.h"
 
 namespace bulkhead {
 namespace {
 
-// getopt_long returns this plus the flag's index for a flag that has no letter.
-constexpr int kFirstCode = 256;
-
 std::string_view main_name(const Flag& flag) { return flag.names.substr(0, flag.names.find(' ')); }
-
-int argument_rule(const Flag& flag) {
-  if (flag.argument.empty()) return no_argument;
-  return flag.argument.starts_with('[') ? optional_argument : required_argument;
-}
 
 bool says_no(std::string_view value) {
   const std::string word = to_lower(value);
@@ -40,47 +33,35 @@ std::vector<Flag> all_flags(const CommandSyntax& syntax) {
   return flags;
 }
 
-// A syntax in the form that getopt_long takes.
-struct GetoptTables {
+struct KnownFlags {
   std::vector<Flag> flags;  // those without help are not supported
-  std::string letters;
   std::deque<std::string> names;
-  std::vector<option> options;
+  GetoptTable table;
 
-  explicit GetoptTables(const CommandSyntax& syntax) : flags(all_flags(syntax)) {
+  explicit KnownFlags(const CommandSyntax& syntax) : flags(all_flags(syntax)) {
     for (const auto name : split_words(syntax.unsupported)) flags.push_back({0, name, "[]"});
-    for (size_t i = 0; i < flags.size(); ++i) {
-      const Flag& flag = flags[i];
-      const int rule = argument_rule(flag);
-      if (flag.letter != 0) letters.append(1, flag.letter).append(rule, ':');
-      const int code = flag.letter != 0 ? flag.letter : kFirstCode + static_cast<int>(i);
-      for (const std::string_view name : split_words(flag.names)) {
-        options.push_back({names.emplace_back(name).c_str(), rule, nullptr, code});
-      }
+    for (const Flag& flag : flags) {
+      table.add_option(flag.letter, flag.argument);
+      for (const std::string_view name : split_words(flag.names))
+        table.add_name(names.emplace_back(name).c_str());
     }
-    options.push_back({});
-  }
-
-  const Flag& find(int code) const {
-    if (code >= kFirstCode) return flags[code - kFirstCode];
-    return *std::find_if(flags.begin(), flags.end(),
-                         [&](const Flag& flag) { return flag.letter == code; });
   }
 };
 
 void print_flag(const Flag& flag) {
   std::string usage = flag.letter != 0 ? format("-{}, ", flag.letter) : "    ";
   usage.append("--").append(main_name(flag));
-  if (argument_rule(flag) == required_argument) usage.append("=").append(flag.argument);
-  if (argument_rule(flag) == optional_argument) usage.append("[=").append(flag.argument.substr(1));
+  if (argument_rule(flag.argument) == required_argument) usage.append("=").append(flag.argument);
+  if (argument_rule(flag.argument) == optional_argument)
+    usage.append("[=").append(flag.argument.substr(1));
   const std::string variable = flag.variable != nullptr ? format(" (${})", flag.variable) : "";
   print(format("  {:<26} {}{}\n", usage, flag.help, variable));
 }
 
 // For a word that getopt_long has refused as unknown or ambiguous.
-void suggest_option(const GetoptTables& tables, std::string_view word) {
+void suggest_option(const KnownFlags& known, std::string_view word) {
   if (!word.starts_with("--")) return;
-  const std::vector<std::string_view> names(tables.names.begin(), tables.names.end());
+  const std::vector<std::string_view> names(known.names.begin(), known.names.end());
   if (const auto meant = closest_word(word.substr(2, word.find('=') - 2), names)) {
     print_message(format("did you mean '--{}'?", *meant));
   }
@@ -120,7 +101,7 @@ std::vector<std::string> CommandLine::list(std::string_view name) const {
 }
 
 Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, char** argv) {
-  const GetoptTables tables(syntax);
+  const KnownFlags known(syntax);
   // getopt_long reorders the words, and begins its messages with the first.
   std::vector<char*> words(argv, argv + argc);
   std::string name(command_name());
@@ -129,13 +110,12 @@ Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, cha
 
   CommandLine line{.words = {words.begin(), words.begin() + argc}};
   optind = 0;
-  for (int code = 0; (code = getopt_long(argc, words.data(), tables.letters.c_str(),
-                                         tables.options.data(), nullptr)) != -1;) {
+  for (int code = 0; (code = known.table.next(argc, words.data())) != -1;) {
     if (code == '?') {
-      if (optopt == 0) suggest_option(tables, words[optind - 1]);
+      if (optopt == 0) suggest_option(known, words[optind - 1]);
       return fail_bare(format("Try \"{} --help\" for more information", name));
     }
-    const Flag& flag = tables.find(code);
+    const Flag& flag = known.flags[known.table.number_of(code)];
     if (flag.help.empty()) return fail("--{} is not supported", flag.names);
     line.flags.push_back({main_name(flag), optarg != nullptr ? optarg : ""});
   }

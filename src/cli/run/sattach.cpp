@@ -97,9 +97,7 @@ class Viewer {
         set.add(each.channel.fd(), POLLIN | (has_more ? POLLOUT : 0),
                 [this, &each] { hear(each); });
       }
-      // Reading the terminal from the background would stop this process.
-      const pid_t foreground = tcgetpgrp(STDIN_FILENO);
-      if (has_input_ && !is_backed_up && (foreground <= 0 || foreground == getpgrp()))
+      if (has_input_ && !is_backed_up && !is_in_background())
         set.add(STDIN_FILENO, POLLIN, [this] { read_input(); });
       set.wait();
       lines_.remove_if([](const Line& each) { return !each.is_open; });

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/run/terminal.h"
 #include "model/file_pattern.h"
 #include "wire/unix_socket.h"
 
@@ -143,9 +144,7 @@ Instant StepStreams::watch(PollSet& set) {
   output_.watch(set);
   errors_.watch(set);
   for (Audience& audience : audiences_) audience.watch(set);
-  // Reading the terminal from the background would stop srun.
-  const pid_t foreground = reads_terminal_ ? tcgetpgrp(STDIN_FILENO) : -1;
-  if (foreground > 0 && foreground != getpgrp()) return SteadyClock::now() + kBackgroundCheck;
+  if (reads_terminal_ && is_in_background()) return SteadyClock::now() + kBackgroundCheck;
   input_.watch(set);
   return readers_due_;
 }

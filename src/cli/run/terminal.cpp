@@ -67,6 +67,11 @@ WindowSize terminal_size() {
   return {window.ws_row, window.ws_col};
 }
 
+bool is_in_background() {
+  const pid_t foreground = tcgetpgrp(STDIN_FILENO);
+  return foreground > 0 && foreground != getpgrp();
+}
+
 std::optional<TerminalSettings> describe_terminal() {
   // From the background this waits to be brought forward, since the modes are a shell's till then.
   tcdrain(STDIN_FILENO);

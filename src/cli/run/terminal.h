@@ -12,6 +12,8 @@ namespace bulkhead {
 // Nothing if standard input is no terminal.
 std::optional<TerminalSettings> describe_terminal();
 WindowSize terminal_size();
+// If so, reading standard input would stop this process.
+bool is_in_background();
 
 // The terminal is put back as it was on every way out that a process can see.
 class RawTerminal {

@@ -32,9 +32,6 @@ Applied scan_words(JobCommand command, const std::vector<std::string>& words,
 std::vector<GivenOption> scan_environment(JobCommand command,
                                           const std::vector<GivenOption>& typed);
 
-// Names the character, if a word processor has replaced the dash that `word` starts with.
-std::optional<std::string> typographic_dash(std::string_view word);
-
 // Requests that become gres, memory and CPUs once the number of nodes is known.
 struct GpuRequest {
   std::vector<Counted> total;

@@ -7,43 +7,49 @@
 #include "base/format.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "cli/getopt_table.h"
 #include "cli/submit/option_draft.h"
 #include "model/job_environment.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr int kFirstLongCode = 256;  // above every letter
-
-struct GetoptTables {
+struct KnownOptions {
   std::vector<const Option*> options;
-  std::vector<option> names;
-  std::string letters = "+:";  // stop at the command; tell a missing value from a bad option
+  GetoptTable table{"+:"};  // stop at the command; tell a missing value from a bad option
 
-  explicit GetoptTables(JobCommand command) : options(options_of(command)) {
+  explicit KnownOptions(JobCommand command) : options(options_of(command)) {
     for (const Option* entry : options) {
-      const int argument = entry->value.empty()     ? no_argument
-                           : entry->value[0] == '[' ? optional_argument
-                                                    : required_argument;
-      names.push_back(
-          {entry->name, argument, nullptr, kFirstLongCode + static_cast<int>(names.size())});
-      if (entry->letter != 0) letters.append(1, entry->letter).append(argument, ':');
+      table.add_option(entry->letter, entry->value);
+      table.add_name(entry->name);
     }
-    names.push_back({});
   }
 
-  const Option* find(int code) const {
-    if (code >= kFirstLongCode) return options[code - kFirstLongCode];
-    return *std::find_if(options.begin(), options.end(),
-                         [&](const Option* entry) { return entry->letter == code; });
-  }
+  const Option* find(int code) const { return options[table.number_of(code)]; }
 };
 
-std::string explain_unknown_name(const GetoptTables& tables, std::string_view word) {
+std::optional<std::string> typographic_dash(std::string_view word) {
+  constexpr std::pair<std::string_view, std::string_view> kDashes[] = {
+      {"\u2010", "a hyphen (U+2010)"},      {"\u2011", "a no-break hyphen (U+2011)"},
+      {"\u2012", "a figure dash (U+2012)"}, {"\u2013", "an en dash (U+2013)"},
+      {"\u2014", "an em dash (U+2014)"},    {"\u2212", "a minus sign (U+2212)"},
+  };
+  // After "=" or a one-letter option comes the value, which may hold any character.
+  const std::string_view name = word.substr(0, word.find('='));
+  for (const auto& [dash, description] : kDashes) {
+    const size_t at = name.find(dash);
+    if (at == name.npos || !(at == 0 || name.starts_with("--") || name.substr(0, at) == "-"))
+      continue;
+    return format("\"{}\" has {} where an option has \"-\" or \"--\"", word, description);
+  }
+  return std::nullopt;
+}
+
+std::string explain_unknown_name(const KnownOptions& known, std::string_view word) {
   const std::string_view typed = word.substr(2, word.find('=') - 2);
   std::vector<std::string_view> names;
   std::string candidates;
-  for (const Option* option : tables.options) {
+  for (const Option* option : known.options) {
     names.emplace_back(option->name);
     if (names.back().starts_with(typed)) candidates += format(" '--{}'", option->name);
   }
@@ -55,11 +61,11 @@ std::string explain_unknown_name(const GetoptTables& tables, std::string_view wo
 }
 
 // In getopt's words, which its users know.
-std::string explain_failure(const GetoptTables& tables, int code, std::string_view word) {
+std::string explain_failure(const KnownOptions& known, int code, std::string_view word) {
   if (const auto dash = typographic_dash(word)) return *dash;
-  if (optopt == 0) return explain_unknown_name(tables, word);
-  if (optopt >= kFirstLongCode) {
-    return format("option '--{}' {}", tables.find(optopt)->name,
+  if (optopt == 0) return explain_unknown_name(known, word);
+  if (GetoptTable::is_by_name(optopt)) {
+    return format("option '--{}' {}", known.find(optopt)->name,
                   code == ':' ? "requires an argument" : "doesn't allow an argument");
   }
   return format("{} -- '{}'", code == ':' ? "option requires an argument" : "invalid option",
@@ -79,26 +85,9 @@ bool is_the_jobs_alone(std::string_view name) {
 
 }  // namespace
 
-std::optional<std::string> typographic_dash(std::string_view word) {
-  constexpr std::pair<std::string_view, std::string_view> kDashes[] = {
-      {"\u2010", "a hyphen (U+2010)"},      {"\u2011", "a no-break hyphen (U+2011)"},
-      {"\u2012", "a figure dash (U+2012)"}, {"\u2013", "an en dash (U+2013)"},
-      {"\u2014", "an em dash (U+2014)"},    {"\u2212", "a minus sign (U+2212)"},
-  };
-  // After "=" or a one-letter option comes the value, which may hold any character.
-  const std::string_view name = word.substr(0, word.find('='));
-  for (const auto& [dash, description] : kDashes) {
-    const size_t at = name.find(dash);
-    if (at == name.npos || !(at == 0 || name.starts_with("--") || name.substr(0, at) == "-"))
-      continue;
-    return format("\"{}\" has {} where an option has \"-\" or \"--\"", word, description);
-  }
-  return std::nullopt;
-}
-
 Applied scan_words(JobCommand command, const std::vector<std::string>& words,
                    ScannedWords& scanned) {
-  const GetoptTables tables(command);
+  const KnownOptions known(command);
   std::string program(name_of(command));
   std::vector<char*> argv = c_strings(words);
   argv.insert(argv.begin(), program.data());
@@ -107,14 +96,13 @@ Applied scan_words(JobCommand command, const std::vector<std::string>& words,
   optind = 0;  // makes getopt start afresh
   for (;;) {
     const char* word = argv[std::max(optind, 1)];
-    const int code =
-        getopt_long(argc, argv.data(), tables.letters.c_str(), tables.names.data(), nullptr);
+    const int code = known.table.next(argc, argv.data());
     if (code == -1) break;
     if (code == '?' || code == ':') {
       return tl::unexpected(
-          OptionError{.message = explain_failure(tables, code, word), .in_syntax = true});
+          OptionError{.message = explain_failure(known, code, word), .in_syntax = true});
     }
-    scanned.options.push_back({tables.find(code), optarg != nullptr ? optarg : ""});
+    scanned.options.push_back({known.find(code), optarg != nullptr ? optarg : ""});
   }
   scanned.rest.assign(words.begin() + (optind - 1), words.end());
   if (scanned.rest.empty()) return {};
