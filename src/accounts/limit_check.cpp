@@ -32,12 +32,12 @@ bool is_broken(const Breach& it) {
   return (kind == kGrpWall || kind == kGrpTresMins) && it.taken >= it.allowed;
 }
 
-// The lower names the reason, where a job breaks several limits.
 bool is_of_one_job(LimitKind kind) {
   return kind == kMaxWall || kind == kMaxTresMins || kind == kMaxTres || kind == kMinTres ||
          kind == kMaxTresPerNode;
 }
 
+// The lower names the reason, where a job breaks several limits.
 std::tuple<bool, bool, LimitKind> rank_at_start(const Bound& bound) {
   return {counts_tres(bound.limit->kind), bound.qos == nullptr, bound.limit->kind};
 }

@@ -144,7 +144,6 @@ std::vector<Setting> cluster_settings(const ClusterConfig& cluster) {
   const MemoryPolicy& memory = cluster.memory;
   const char* partition_limits = cluster.enforces_partition_limits ? "ANY" : "NO";
   return {
-
       {"ClusterName", cluster.name},
       memory_setting("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb),
       {"DependencyParameters", cluster.kill_invalid_dependents ? "kill_invalid_depend" : "(null)"},

@@ -13,7 +13,6 @@
 #include "controller/nodes.h"
 #include "controller/reservations.h"
 #include "controller/rights.h"
-
 #include "controller/suspension.h"
 #include "controller/waiters.h"
 

@@ -44,13 +44,14 @@ struct Run {
   std::vector<Leftover> leftovers;
   std::vector<std::string> guarantees;
   std::vector<std::string> warnings;
+
   std::string node_list;  // the names in `shares`, folded
-  std::optional<Outcome>
-      step_memory_kill;           // of a step; one at the job's own limit, if there was any
+  // Of a step; one at the job's own limit, if there was any.
+  std::optional<Outcome> step_memory_kill;
   UnixTime suspend_time = 0;      // of the suspension in force; 0: none
   int64_t suspended_seconds = 0;  // of those that are over
-  JobId suspended_for =
-      0;  // the job that preempted it; 0: an operator did; its own: it waits to resume
+  // The job that preempted it. 0: an operator suspended it. Its own id: it waits to resume.
+  JobId suspended_for = 0;
   UnixTime preempt_time = 0;  // when it was chosen to give way
   uint32_t priority = 0;      // at its start
   uint64_t billing = 0;       // TRESBillingWeights applied to its shares

@@ -53,7 +53,6 @@ void PmiServer::hear(uint32_t local, std::string_view bytes) {
       if (rank.is_released && !rest.starts_with("cmd=finalize") &&
           rest.size() <= kLongestPmiMessage)
         break;
-
       BH_LET(const std::optional<PmiMessage> request, take_pmi_message(rest, rank.version));
       if (!request) break;
       BH_TRY(rank.version == PmiVersion::kOne ? serve_pmi1(rank, *request)

@@ -37,8 +37,8 @@ class Forecast {
   uint32_t tasks_left_ = 0;  // of that turn
   uint32_t planned_ = 0;
   std::map<const PartitionStock*, uint32_t> jobs_in_partition_;
-  std::map<const PartitionStock*, UnixTime>
-      latest_start_;  // without backfill, nobody starts earlier
+  // Without backfill, nobody starts earlier.
+  std::map<const PartitionStock*, UnixTime> latest_start_;
   std::map<JobId, Expectation> expectations_;
 };
 

@@ -60,8 +60,8 @@ void zero_out(std::vector<Level>& levels, Span span) {
 
 std::vector<Level> lowest_ahead(const std::vector<Level>& levels, int64_t seconds) {
   std::vector<Level> lowest;
-  std::vector<size_t>
-      rising;  // from `oldest` on: the levels in the window with none lower after them
+  // From `oldest` on: the levels in the window with none lower after them.
+  std::vector<size_t> rising;
   size_t oldest = 0;
   size_t current = 0;
   size_t entered = 0;

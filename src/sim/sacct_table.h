@@ -25,8 +25,7 @@ class SacctTable {
   enum class Line : uint8_t { kNothing, kHeader, kRow };
 
   // sacct does not quote. A line with too many separators is refused if more than one field can
-  // hold
-  // them, unless they are to be taken for a part of the job's name.
+  // hold them, unless they are to be taken for a part of the job's name.
   explicit SacctTable(bool blames_name = false) : blames_name_(blames_name) {}
 
   // A row's cells point into `line`.

@@ -92,7 +92,8 @@ Result<> run_sstat(const CommandLine& line) {
 
 }  // namespace
 
-CatalogueEntry sstat_catalogue() { return {"sstat", &kSyntax}; }  // its fields are those of sacct
+// Its fields are those of sacct.
+CatalogueEntry sstat_catalogue() { return {"sstat", &kSyntax}; }
 
 int sstat_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sstat); }
 

@@ -49,8 +49,8 @@ struct JobOptions {
 
   std::string exports = "ALL";                          // --export
   std::optional<std::vector<std::string>> export_file;  // its variables
-  std::vector<std::string>
-      variables;  // that tell the job of options which the controller does not keep
+  // These tell the job of options that the controller does not keep.
+  std::vector<std::string> variables;
   std::optional<std::vector<uint32_t>> propagated_limits;  // RLIMIT_*; none: all
   std::string clusters;                                    // -M
   std::optional<uint32_t> immediate_seconds;               // -I

@@ -37,8 +37,8 @@ struct Option {
   OptionReader read = nullptr;
   std::string_view help;  // or why it is not supported
   OptionSupport support = OptionSupport::kHonoured;
-  std::string_view
-      harmless;  // the value of an unsupported option that asks for what is done anyway
+  // The value of an unsupported option that asks for what is done anyway.
+  std::string_view harmless;
 };
 
 std::span<const Option> step_options();  // srun's own

@@ -64,7 +64,6 @@ constexpr Option kOptions[] = {
     {"external-launcher", 0, kForSrun, "", "",
      flag<&StepOptions::is_for_mpirun>, "for mpirun: share all that the job has on the nodes"},
 
-
     {"whole", 0, kForSrun, "", "SLURM_WHOLE",
      flag<&StepLayout::whole>, "take all that the job has on the step's nodes"},
     {"relative", 'r', kForSrun, "=NODE", "",
