@@ -64,6 +64,7 @@ class Cgroup {
   // With whatever is below. False while a process remains.
   bool remove() const;
 
+  // cgroup_processes.cpp
   // Moves the calling process, which must have one thread.
   Result<> join() const;
   // fork(), with the child in this cgroup. A child that cannot get in calls `on_join_error`, which
