@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/fd.h"
 
 namespace bulkhead {
@@ -94,6 +95,7 @@ class Cgroup {
   // cgroup_readings.cpp
   std::optional<MemoryReading> read_memory() const;
   std::optional<uint64_t> memory_usage() const;
+  uint64_t memory_need() const;  // 0 if it cannot be read
   std::optional<uint64_t> memory_peak() const;
   std::optional<uint64_t> memory_limit() const;
   std::optional<double> cpu_time_limit() const;  // in CPUs
@@ -130,15 +132,24 @@ class OomCounter {
  public:
   OomCounter() = default;
   explicit OomCounter(const Cgroup& cgroup);
-  uint64_t read();
+  // Brings the next two up to date.
+  void look();
+  uint64_t count() const { return count_; }
+  // Whether a kill that is seen now can be put down to this limit.
+  bool was_just_hit() const;
+  // What has been counted so far explains no kill from now on.
+  void forget_last_hit() { last_hit_ = Instant(); }
 
  private:
+  uint64_t read();
+
   std::string events_file_;
   // v1 notifies every cgroup below the one that ran out, so the parent's count is taken off.
   Fd own_notices_;
   Fd parent_notices_;
   int64_t balance_ = 0;
   uint64_t count_ = 0;
+  Instant last_hit_;
 };
 
 }  // namespace bulkhead

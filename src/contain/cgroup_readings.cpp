@@ -80,6 +80,8 @@ std::optional<uint64_t> Cgroup::memory_usage() const {
   return number_in(file(kMemory, "memory.usage_in_bytes", "memory.current"));
 }
 
+uint64_t Cgroup::memory_need() const { return read_memory().value_or(MemoryReading()).need; }
+
 std::optional<uint64_t> Cgroup::memory_peak() const {
   return number_in(file(kMemory, "memory.max_usage_in_bytes", "memory.peak"));
 }
@@ -172,7 +174,20 @@ uint64_t OomCounter::read() {
   // The parent is notified first, so in this order its notice is never the one still missing.
   balance_ += take_notices(own_notices_);
   balance_ -= take_notices(parent_notices_);
-  return count_ = std::max<int64_t>(static_cast<int64_t>(count_), balance_);
+  return std::max<int64_t>(0, balance_);
+}
+
+void OomCounter::look() {
+  const uint64_t count = read();
+  if (count <= count_) return;
+  count_ = count;
+  last_hit_ = SteadyClock::now();
+}
+
+bool OomCounter::was_just_hit() const {
+  // The kernel counts the event at the limit just before the kill, and one event may kill several.
+  constexpr std::chrono::seconds kCountsFor(3);
+  return last_hit_ != Instant() && SteadyClock::now() - last_hit_ < kCountsFor;
 }
 
 }  // namespace bulkhead

@@ -265,7 +265,7 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
   if (const auto peak = peak_of(cell.cgroup)) meter.observe_peak(*peak, disk_bytes);
   attribute_kernel_kills();
   // On v1 the count of kills goes with a cgroup that the job has made and removed itself.
-  if (ended_as_if_killed && !cell.kill && !has_seen_kills_ && seen_ooms_ > 0 &&
+  if (ended_as_if_killed && !cell.kill && !has_seen_kills_ && own_ooms_.count() > 0 &&
       plan_.memory.job_limit) {
     cell.kill = {.at = LimitOwner::kJob, .usage = *plan_.memory.job_limit};
   }

@@ -160,8 +160,6 @@ class Compartment {
     Instant opened = SteadyClock::now();
     std::optional<uint64_t> limit;
     OomCounter own_ooms;
-    uint64_t seen_ooms = 0;
-    Instant last_oom;
     uint64_t seen_kills = 0;
     CellUsage usage;
     std::optional<MemoryKill> kill;
@@ -197,15 +195,17 @@ class Compartment {
   void take_count(std::string_view figures);
   void finish_counting();
 
-  void attribute_kernel_kills();
-  std::optional<uint64_t> peak_of(const Cgroup& cgroup) const;
-  uint64_t need_at_node_kill() const;
-  void report_refused_forks(Alerts& alerts);
+  // compartment_guard.cpp
   GuardSample sample_for_guard(const MemoryReading& memory) const;
   void run_guard(const MemoryReading& memory, Alerts& alerts);
   void act_on_stall(bool gpu_is_busy);
   std::string largest_neighbour(uint64_t own_need) const;
   void kill_for_memory(const MemoryKill& kill, std::optional<CellId> within, bool everything);
+
+  void attribute_kernel_kills();
+  std::optional<uint64_t> peak_of(const Cgroup& cgroup) const;
+  uint64_t need_at_node_kill() const;
+  void report_refused_forks(Alerts& alerts);
   void start_errand(std::optional<Errand>& slot, const std::function<std::string()>& work);
   void stop_errand(const std::optional<Errand>& errand) const;
   std::string poll_processes() const;
@@ -229,8 +229,6 @@ class Compartment {
   uint64_t disk_bytes_ = 0;
   size_t cells_opened_ = 0;
   OomCounter own_ooms_;
-  uint64_t seen_ooms_ = 0;
-  Instant last_oom_;
   bool has_seen_kills_ = false;
   bool forks_were_refused_ = false;
 

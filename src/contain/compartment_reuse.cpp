@@ -37,7 +37,7 @@ bool Compartment::adopt(SpareCgroups& spare) {
 }
 
 std::optional<SpareCgroups> Compartment::retire_cgroups(const std::string& name) {
-  if (cgroup_.version() != CgroupVersion::kV1 || is_marked_ || seen_ooms_ != 0 ||
+  if (cgroup_.version() != CgroupVersion::kV1 || is_marked_ || own_ooms_.count() != 0 ||
       forks_were_refused_ || cgroup_.memory_usage().value_or(UINT64_MAX) > 2 * kTraces) {
     return std::nullopt;
   }

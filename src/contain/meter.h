@@ -37,6 +37,10 @@ class Meter {
   std::optional<uint64_t> need() const { return need_; }
   std::optional<uint64_t> most_need() const { return most_need_; }
   std::optional<uint64_t> most_cache() const { return most_cache_; }
+  // A guess at what was needed when the kernel's own figure was `peak`.
+  uint64_t less_cache(uint64_t peak) const {
+    return peak - std::min(peak / 2, most_cache_.value_or(0));
+  }
   bool is_exact() const { return exact_; }
 
  private:

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "contain/host.h"
 #include "contain/jobs_unit.h"
+#include "contain/processes.h"
 
 namespace bulkhead {
 namespace {
@@ -77,7 +78,7 @@ bool destroy_cgroups(const std::vector<std::string>& paths) {
   while (!cgroup.remove()) {
     if (SteadyClock::now() > give_up) return false;
     Cgroup::from_paths(paths).kill_all();
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    std::this_thread::sleep_for(kKillPause);
   }
   return true;
 }

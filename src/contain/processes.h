@@ -3,12 +3,16 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace bulkhead {
+
+// Between two rounds of SIGKILL.
+inline constexpr std::chrono::milliseconds kKillPause(10);
 
 struct ProcessInfo {
   pid_t pid = 0;

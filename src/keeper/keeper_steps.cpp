@@ -20,7 +20,6 @@ using std::chrono::seconds;
 
 constexpr seconds kAttachPatience(300);  // srun may be waiting out a restart of the agent
 constexpr seconds kHelperGrace(2);       // to tell srun how the killed tasks ended
-constexpr std::chrono::milliseconds kKillPause(10);
 constexpr uint32_t kLongestStepMinutes = 50'000'000;  // a century: more would overflow the clock
 constexpr size_t kSrunDescriptors = 4;
 constexpr size_t kMostEarlyAttachments = 256;

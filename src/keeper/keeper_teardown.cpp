@@ -14,7 +14,6 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr std::chrono::milliseconds kKillPause(10);
 constexpr seconds kErrandPatience(5);
 
 }  // namespace

@@ -23,8 +23,6 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::chrono::milliseconds kKillPause(10);
-
 // Jobs' scripts and environments are read only here, so the spawner passes none on.
 void keep_jobs(Channel agent, NodeFacts& facts) {
   const HomeNamespaces home;

@@ -22,7 +22,7 @@ namespace bulkhead {
 namespace {
 
 constexpr int kMostKillRounds = 200;  // what outlasts these is left to the keeper
-constexpr std::chrono::milliseconds kKillPause(5);
+constexpr std::chrono::milliseconds kStrayPause(5);
 constexpr size_t kMostViewers = 16;
 constexpr size_t kMostUnsentToSrun = size_t{1} << 20;  // beyond it, the ranks' requests wait
 constexpr std::chrono::seconds kPmixServerPatience(30);
@@ -207,7 +207,7 @@ class StepHelper {
     if (!strays.empty()) report_.strays = {"processes", strays.size(), 0, name_processes(strays)};
     for (int round = 0; round < kMostKillRounds && reap(); ++round) {
       kill_descendants();
-      wait_once(SteadyClock::now() + kKillPause);
+      wait_once(SteadyClock::now() + kStrayPause);
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "contain/guard_sampling.h"
 #include "contain/host.h"
 #include "contain/nvml.h"
 #include "contain/processes.h"
@@ -14,40 +15,27 @@
 namespace bulkhead {
 namespace {
 
-// The kernel counts the event at the limit just before the kill, and one event may kill several.
-constexpr std::chrono::seconds kHitCountsFor(3);
-constexpr std::chrono::seconds kGpuAnswerWithin(2);
-
 bool is_squeezed(const Cgroup& cgroup) {
   const auto limit = squeezing_limit(cgroup);
   return limit && is_at_limit(cgroup.memory_usage().value_or(0), *limit);
 }
 
-uint64_t need_of(const Cgroup& cgroup) {
-  return cgroup.read_memory().value_or(MemoryReading()).need;
-}
-
 }  // namespace
-
-bool MemoryWatch::Bound::was_just_hit() {
-  const uint64_t count = ooms.read();
-  if (count > std::exchange(seen, count)) last = SteadyClock::now();
-  return last != Instant() && SteadyClock::now() - last < kHitCountsFor;
-}
 
 void MemoryWatch::add_step(uint32_t id, const StepCgroups& cgroups, std::vector<pid_t> spared) {
   if (!cgroups.job.has(kMemory) || !cgroups.tasks.has(kMemory)) return;
   // Between steps Slurm may remove the job's cgroup and make it again.
   if (steps_.empty()) {
     cgroup_ = cgroups.job;
-    bound_ = {OomCounter(cgroup_)};
-    bound_.seen = bound_.ooms.read();
+    ooms_ = OomCounter(cgroup_);
+    ooms_.look();
+    ooms_.forget_last_hit();
     guard_ = Guard(settings_.guard_seconds);
     (void)replace_file(settings_.cgroup_note(job_), cgroup_.paths()[0]);
   }
   limit_ = cgroup_.memory_limit();
-  WatchedStep step{
-      cgroups.tasks, std::move(spared), cgroups.tasks.memory_limit(), {OomCounter(cgroups.tasks)}};
+  WatchedStep step{cgroups.tasks, std::move(spared), cgroups.tasks.memory_limit(),
+                   OomCounter(cgroups.tasks)};
   if (limit_ && step.limit >= limit_) step.limit.reset();
   steps_.insert_or_assign(id, std::move(step));
 }
@@ -80,9 +68,11 @@ std::optional<MemoryVerdict> MemoryWatch::any_verdict() const {
 }
 
 void MemoryWatch::attribute_kernel_kills() {
-  const bool job_was_hit = bound_.was_just_hit();
+  ooms_.look();
+  const bool job_was_hit = ooms_.was_just_hit();
   for (auto& [id, step] : steps_) {
-    const bool step_was_hit = step.bound.was_just_hit();
+    step.ooms.look();
+    const bool step_was_hit = step.ooms.was_just_hit();
     const uint64_t kills = step.cgroup.oom_kills();
     if (kills <= std::exchange(step.seen_kills, kills) || step.kill) continue;
     if (step_was_hit && step.limit) {
@@ -94,7 +84,7 @@ void MemoryWatch::attribute_kernel_kills() {
       const bool is_inner = cgroup_.version() == CgroupVersion::kV2 && step.cgroup.had_oom_below();
       const uint64_t peak = cgroup_.memory_peak().value_or(meter_.most_need().value_or(0));
       step.kill = {.at = is_inner ? LimitOwner::kInner : LimitOwner::kNode,
-                   .usage = peak - std::min(peak / 2, meter_.most_cache().value_or(0))};
+                   .usage = meter_.less_cache(peak)};
     }
     meter_.raise_to(step.kill->usage);
   }
@@ -120,19 +110,16 @@ void MemoryWatch::look() {
   const GuardSample sample = sample_for_guard(*memory);
   const GuardAction action = guard_.observe(sample);
   if (action == GuardAction::kWarn && !std::exchange(has_warned_, true)) {
-    warnings_.push_back(
-        format("The job was slowed by paging with {} in use ({}); more memory may speed it up.",
-               describe_bytes(memory->usage), guard_.evidence()));
+    warnings_.push_back(describe_paging(memory->usage, guard_.evidence()));
   }
   if (stall_ || (action != GuardAction::kKillFirst && action != GuardAction::kKillRest)) return;
   stall_ = {action, sample.squeeze, guard_.evidence(),
             Errand([this] { return keeps_a_gpu_busy(cgroup_.processes()) ? "busy" : ""; }),
-            SteadyClock::now() + kGpuAnswerWithin};
+            SteadyClock::now() + kGpuProbePatience};
 }
 
 GuardSample MemoryWatch::sample_for_guard(const MemoryReading& memory) const {
-  const std::chrono::duration<double> now = SteadyClock::now().time_since_epoch();
-  GuardSample sample{now.count(), memory};
+  GuardSample sample = begin_guard_sample(memory);
   if (is_squeezed(cgroup_) || std::any_of(steps_.begin(), steps_.end(), [](const auto& entry) {
         return entry.second.limit && is_squeezed(entry.second.cgroup);
       })) {
@@ -145,13 +132,7 @@ GuardSample MemoryWatch::sample_for_guard(const MemoryReading& memory) const {
     sample.squeeze = Squeeze::kNode;
   }
   if (memory.major_faults == 0) return sample;
-  for (const auto& [id, step] : steps_) {
-    for (const pid_t pid : step.cgroup.processes()) {
-      const ProcessInfo process = read_process(pid).value_or(ProcessInfo());
-      sample.user_cpu_us += process.user_cpu_us;
-      sample.system_cpu_us += process.system_cpu_us;
-    }
-  }
+  for (const auto& [id, step] : steps_) add_cpu_time(sample, step.cgroup.processes());
   return sample;
 }
 
@@ -183,10 +164,10 @@ void MemoryWatch::act_on(const Stall& stall) {
 
 bool MemoryWatch::evict_larger_neighbour() const {
   uint32_t largest = job_;
-  uint64_t most = need_of(cgroup_);
+  uint64_t most = cgroup_.memory_need();
   for (const uint32_t job : settings_.jobs_with_directories()) {
     const auto path = read_file(settings_.cgroup_note(job));
-    const uint64_t need = path ? need_of(Cgroup::from_paths({*path})) : 0;
+    const uint64_t need = path ? Cgroup::from_paths({*path}).memory_need() : 0;
     if (job == job_ || need <= most) continue;
     largest = job;
     most = need;
@@ -200,7 +181,7 @@ bool MemoryWatch::evict_larger_neighbour() const {
 
 void MemoryWatch::evict() {
   if (settings_.guard_kills)
-    kill_for_memory({Killer::kGuard, LimitOwner::kNode, need_of(cgroup_), ""}, nullptr, false);
+    kill_for_memory({Killer::kGuard, LimitOwner::kNode, cgroup_.memory_need(), ""}, nullptr, false);
 }
 
 // Like the kernel, this takes the largest process for the offender.

@@ -43,19 +43,11 @@ class MemoryWatch {
   std::optional<uint64_t> limit() const { return limit_; }
 
  private:
-  // A limit, and when it last made the kernel look for a victim.
-  struct Bound {
-    OomCounter ooms;
-    uint64_t seen = 0;
-    Instant last;
-
-    bool was_just_hit();
-  };
   struct WatchedStep {
     Cgroup cgroup;
     std::vector<pid_t> spared;
     std::optional<uint64_t> limit;  // if it is below the job's
-    Bound bound;
+    OomCounter ooms;
     uint64_t seen_kills = 0;
     Meter meter;
     std::optional<MemoryKill> kill;
@@ -79,7 +71,7 @@ class MemoryWatch {
   uint32_t job_;
   Cgroup cgroup_;
   std::optional<uint64_t> limit_;
-  Bound bound_;
+  OomCounter ooms_;
   std::map<uint32_t, WatchedStep> steps_;
   Meter meter_;
   Guard guard_;
