@@ -143,4 +143,11 @@ Result<> read_tres(const SacctCell& cell, uint32_t nodes, Resources& request) {
   return {};
 }
 
+std::string_view tres_amount(std::string_view list, std::string_view name) {
+  for (const std::string_view item : split(list, ',')) {
+    if (item.starts_with(format("{}=", name))) return item.substr(name.size() + 1);
+  }
+  return {};
+}
+
 }  // namespace bulkhead

@@ -57,4 +57,7 @@ std::optional<uint64_t> read_rounded_megabytes(std::string_view text);
 // "cpu=4,mem=8G,node=2,gres/gpu=2,gres/gpu:a100=2,license/matlab=1": totals, for the whole job.
 Result<> read_tres(const SacctCell& cell, uint32_t nodes, Resources& request);
 
+// Of "cpu=4,mem=2G". Empty if it is not listed.
+std::string_view tres_amount(std::string_view list, std::string_view name);
+
 }  // namespace bulkhead

@@ -106,12 +106,7 @@ void write_step(Document& out, const JobRow& row) {
 void write_identity(Document& out, const JobRow& row) {
   const Job& job = row.job();
   const JobSpec& spec = row.spec();
-  out.number("job_id", job.id);
-  out.text("name", spec.name);
-  out.text("cluster", row.context->cluster);
-  out.text("partition", partition_of(job));
-  out.text("account", spec.account);
-  out.text("qos", spec.qos);
+  write_job_heading(out, row);
   out.text("user", row.user());
   out.text("group", cached_group_name(spec.gid));
   out.text("association/account", spec.account);

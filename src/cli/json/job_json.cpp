@@ -15,12 +15,7 @@ namespace {
 void write_identity(Document& out, const JobRow& row) {
   const Job& job = row.job();
   const JobSpec& spec = row.spec();
-  out.number("job_id", job.id);
-  out.text("name", spec.name);
-  out.text("cluster", row.context->cluster);
-  out.text("partition", partition_of(job));
-  out.text("account", spec.account);
-  out.text("qos", spec.qos);
+  write_job_heading(out, row);
   out.text("wckey", spec.wckey);
   out.text("resv_name", spec.reservation);
   out.number("user_id", spec.uid);
@@ -243,6 +238,16 @@ void write_stream_paths(Document& out, const JobRow& row, std::string_view membe
   out.text("stdin_expanded", paths.input);
   out.text("stdout_expanded", paths.output);
   out.text("stderr_expanded", paths.error);
+}
+
+void write_job_heading(Document& out, const JobRow& row) {
+  const JobSpec& spec = row.spec();
+  out.number("job_id", row.job().id);
+  out.text("name", spec.name);
+  out.text("cluster", row.context->cluster);
+  out.text("partition", partition_of(row.job()));
+  out.text("account", spec.account);
+  out.text("qos", spec.qos);
 }
 
 }  // namespace bulkhead

@@ -22,4 +22,7 @@ void write_exit_code(Document& out, std::string_view path, const Outcome* outcom
 void write_exit_codes(Document& out, const JobRow& row);
 void write_stream_paths(Document& out, const JobRow& row, std::string_view member_names);
 
+// The keys with which both the queue's and the history's records begin.
+void write_job_heading(Document& out, const JobRow& row);
+
 }  // namespace bulkhead

@@ -14,6 +14,15 @@ bool is_tracked(std::string_view name, const ClusterView* site) {
                      [&](std::string_view item) { return equals_ignoring_case(trim(item), name); });
 }
 
+// Leaves out memory that is not reserved, and the generic resources and licenses that
+// AccountingStorageTRES does not name. GPUs stay, as at most sites.
+Tres tracked_tres(Tres tres, const ClusterView* site) {
+  std::erase_if(tres, [&](const auto& item) {
+    return item.first == "mem" ? item.second == 0 : !is_tracked(item.first, site);
+  });
+  return tres;
+}
+
 void add_gres(Tres& tres, const std::vector<Counted>& gres) {
   for (const Counted& item : gres) {
     if (item.count == 0) continue;
@@ -32,13 +41,6 @@ void add_billing(Tres& tres, const JobRow& row) {
 }
 
 }  // namespace
-
-Tres tracked_tres(Tres tres, const ClusterView* site) {
-  std::erase_if(tres, [&](const auto& item) {
-    return item.first == "mem" ? item.second == 0 : !is_tracked(item.first, site);
-  });
-  return tres;
-}
 
 Tres requested_tres(const JobRow& row) {
   Tres tres = requested_tres(row.request());

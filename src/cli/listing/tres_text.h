@@ -10,10 +10,6 @@
 
 namespace bulkhead {
 
-// Leaves out memory that is not reserved, and the generic resources and licenses that
-// AccountingStorageTRES does not name. GPUs stay, as at most sites.
-Tres tracked_tres(Tres tres, const ClusterView* site);
-
 // With the billing. The allocation is empty before the start.
 Tres requested_tres(const JobRow& row);
 Tres allocated_tres(const JobRow& row);
