@@ -92,7 +92,8 @@ Result<std::string> copy_into_store(const StatePaths& paths, const std::string& 
   if (address.text() == file) {
     return fail("{} is the configuration's store already; set PostgresConnection first", file);
   }
-  if (access(file.c_str(), R_OK) != 0) return fail_errno("cannot read {}", file);
+  // Opening the target begins it, and a backup controller would serve it even if it stayed blank.
+  BH_TRY(check_source(file));
   BH_LET(OfflineStore target, open_offline_store(paths, conf));
   BH_LET(const uint64_t copied, target.store.fill_from(file));
   std::string report = format("Copied {} from {} to {}, and verified every row.",

@@ -117,9 +117,6 @@ Result<Database> open_unused(const std::string& file) {
     return false;
   }));
   if (finding != "ok") return fail("{} is damaged: {}", file, printable(finding));
-  // A backup of format 2 only lacks a table, so it is left as it is.
-  BH_LET(const int64_t found, format_of(source));
-  if (found != 2) BH_TRY(migrate(source));
   return source;
 }
 
@@ -168,6 +165,11 @@ Result<> back_up(const StoreAddress& store, const std::string& file, const Patie
   return outcome;
 }
 
+Result<> check_source(const std::string& file) {
+  BH_TRY(open_unused(file));
+  return {};
+}
+
 Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& file) {
   BH_LET(const bool blank, is_blank(target));
   if (!blank) {
@@ -175,6 +177,9 @@ Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& 
   }
   if (is_same_file(file, target.name())) return fail("{} is the store itself", file);
   BH_LET(Database source, open_unused(file));
+  // A backup of format 2 only lacks a table, so it is left as it is.
+  BH_LET(const int64_t found, format_of(source));
+  if (found != 2) BH_TRY(migrate(source));
   uint64_t rows_read = 0;  // each twice
   const ProgressLine progress(
       [&] { return Progress{format("Copying and verifying: {} rows", rows_read / 2)}; });

@@ -19,6 +19,9 @@ Result<bool> has_begun(const StoreAddress& store);
 // only once it is whole and on the disk.
 Result<> back_up(const StoreAddress& store, const std::string& file, const Patience& patience = {});
 
+// That the file is a sound store which nobody has open.
+Result<> check_source(const std::string& file);
+
 // From an SQLite file that nobody has open, into a blank store whose lease the caller holds.
 // Returns the number of job records.
 Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& file);
