@@ -36,10 +36,6 @@ constexpr KeyRow unsupported(std::string_view names, std::string_view reason,
                              std::string_view harmless = "") {
   return {names, nullptr, KeySupport::kUnsupported, reason, harmless};
 }
-constexpr KeyRow restricting(std::string_view names, std::string_view reason,
-                             std::string_view harmless = "") {
-  return {names, nullptr, KeySupport::kUnsupported, reason, harmless, true};
-}
 
 std::span<const KeyRow> cluster_keys();
 std::span<const KeyRow> inert_cluster_keys();

@@ -16,3 +16,6 @@ def test_no_fault_loses_a_job_or_gives_out_a_cpu_twice(twins):
     print("\n" + run.report(run.audit()))
     if is_long:
         assert max(max(times) for fault, times in run.outages.items() if "leader" in fault) < 10
+    # The logs are for a run that fails, and would bury the table.
+    for host in twins.network.all_hosts:
+        host.shows_logs = False
