@@ -126,7 +126,7 @@ void Attempts::finish(AttemptEnded record) {
   if (entry.exit_record) return;
   entry.held.clear();
   for (const uint64_t question : std::exchange(entry.questions, {}))
-    hooks_.report(NodeAnswer{question, record.timeline});
+    hooks_.report(NodeAnswer{question, record.timeline.value_or(UseTimeline())});
   hooks_.report(entry.exit_record.emplace(std::move(record)));
   hooks_.on_end(attempt);
 }
@@ -173,7 +173,8 @@ void Attempts::ask_for_timeline(uint64_t question, const ReadTimeline& request) 
   const auto found = entries_.find({request.job, request.attempt});
   if (found == entries_.end()) return hooks_.report(NodeAnswer{question, UseTimeline()});
   Entry& entry = found->second;
-  if (entry.exit_record) return hooks_.report(NodeAnswer{question, entry.exit_record->timeline});
+  if (entry.exit_record)
+    return hooks_.report(NodeAnswer{question, entry.exit_record->timeline.value_or(UseTimeline())});
   if (entry.questions.size() >= kMostOpenQuestions ||
       !send(found->first, {NodeQuestion{question, request}})) {
     return hooks_.report(NodeAnswer{question, Refusal{.message = "The keeper does not answer"}});

@@ -82,7 +82,6 @@ void merge_report(Run& run, const AttemptEnded& report, bool is_first_node) {
 
 // It is committed together with the share's release, so the store gets each node's exactly once.
 void keep_timeline(Changes& changes, const Job& job, const UseTimeline& timeline) {
-  if (timeline.points.empty()) return;
   std::vector<TimelinePart>& parts = changes.timelines;
   // A wide job's nodes end together, and the batch should not hold a timeline for each.
   const auto is_of_job = [&](const TimelinePart& part) { return part.attempt == attempt_of(job); };
@@ -105,7 +104,7 @@ void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& rep
   merge_report(run, report, &share == &run.shares.front());
   toll_leftovers(state.counts, share.node, report.leftovers);
 
-  keep_timeline(state.batch.changes, job, report.timeline);
+  if (report.timeline) keep_timeline(state.batch.changes, job, *report.timeline);
   for (const StepEnded& step : report.steps) record_step_end(state, job, share.node, step);
   // Only the node knows what the job had used by the time that it was cancelled.
   if (job.outcome && job.outcome->explanation.empty())

@@ -46,7 +46,7 @@ void Keeper::kill_until(const std::function<bool()>& all_are_gone) {
 void Keeper::conclude() {
   act_on(compartment_.take_alerts());
   const Meter& meter = compartment_.finish_metering();
-  record_.timeline = timeline();
+  if (UseTimeline use = timeline(); !use.points.empty()) record_.timeline = std::move(use);
   record_.usage.max_rss_bytes = meter.most_need();
   record_.usage.max_rss_is_exact = meter.is_exact();
   record_.usage.gpu_memory_bytes = compartment_.gpu_meter().memory_bytes();

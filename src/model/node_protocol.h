@@ -39,8 +39,8 @@ struct AttemptEnded {
   std::vector<Leftover> leftovers;
   std::vector<std::string> guarantees;
   std::vector<std::string> warnings;
-  std::string drain_reason;  // a Prolog or an Epilog failed
-  UseTimeline timeline;
+  std::string drain_reason;             // a Prolog or an Epilog failed
+  std::optional<UseTimeline> timeline;  // none for a job of under a second
 };
 
 struct SubmitterGone {
