@@ -14,7 +14,7 @@ class Allowances {
  public:
   explicit Allowances(size_t most_connections) : free_connections_(most_connections) {}
 
-  // Nobody gets more than he leaves to the others, so there is always room for another user.
+  // No user gets more than is left to the others, so there is always room for another user.
   bool take_connection(uint32_t uid);
   void return_connection(uint32_t uid);
 

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
+#include "contain/dead_cgroups.h"
 #include "io/log.h"
 #include "ledger/ledger_text.h"
 #include "ledger/slab.h"
@@ -24,20 +25,11 @@ constexpr seconds kWatchAfterJobs(30);
 constexpr seconds kIdleBeforeSweep(2);
 constexpr seconds kSaveInterval(60);
 // Reclaim also drops cache that a job may want, so a busy node puts up with many more.
-constexpr uint64_t kDeadCgroupsWhenIdle = 8;
 constexpr uint64_t kDeadCgroupsWhenBusy = 2000;
 
 // "12" for the first attempt, "12.1" for the next.
 std::string ledger_id(AttemptId attempt) {
   return attempt.number == 0 ? std::to_string(attempt.job) : attempt_name(attempt);
-}
-
-uint64_t cache_of_dead_cgroups(const Cgroup& jobs) {
-  uint64_t bytes = jobs.memory_usage().value_or(0);
-  for (const std::string& name : jobs.child_names()) {
-    bytes -= std::min(bytes, jobs.child(name).memory_usage().value_or(0));
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -143,24 +135,19 @@ void NodeCare::save() {
       [path = ledger_path_, text = save_ledger(ledger_)] { (void)replace_file(path, text); });
 }
 
-// A removed cgroup lives on for as long as a page of cache is charged to it.
 void NodeCare::free_dead_cgroups() {
   const bool is_idle =
       ledger_.window.empty() && SteadyClock::now() > last_activity_ + kIdleBeforeSweep;
-  const uint64_t tolerated = is_idle ? kDeadCgroupsWhenIdle : kDeadCgroupsWhenBusy;
+  const uint64_t tolerated = is_idle ? kDeadCgroupsOnIdleNode : kDeadCgroupsWhenBusy;
   if (sweeping_ || ended_since_sweep_ < (is_idle ? 1 : tolerated) || dying_ < tolerated) return;
   if (!is_idle && wants_jobs_drained()) return;
   sweeping_ = true;
   ended_since_sweep_ = 0;
   sweeper_.post([this, is_idle] {
-    const auto reclaim = [&] {
-      if (const uint64_t bytes = cache_of_dead_cgroups(tree_.jobs)) tree_.jobs.reclaim(bytes);
-    };
-    reclaim();
-    // Pages that are still to be written cannot be reclaimed.
-    if (is_idle && tree_.root.dying_count() >= kDeadCgroupsWhenIdle) {
-      sync();
-      reclaim();
+    if (is_idle) {
+      reclaim_on_idle_node(tree_.jobs, tree_.root);
+    } else {
+      reclaim_from_dead_cgroups(tree_.jobs);
     }
     loop_.post([this] { sweeping_ = false; });
   });
@@ -172,7 +159,7 @@ bool NodeCare::wants_jobs_drained() const {
 
 void NodeCare::shut_down() {
   (void)replace_file(ledger_path_, save_ledger(ledger_));
-  if (!ledger_.window.empty() || ended_since_sweep_ < kDeadCgroupsWhenIdle) return;
+  if (!ledger_.window.empty() || ended_since_sweep_ < kDeadCgroupsOnIdleNode) return;
   tree_.jobs.reclaim(cache_of_dead_cgroups(tree_.jobs));
 }
 

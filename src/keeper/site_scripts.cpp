@@ -113,7 +113,7 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
   // A user's text must not make the script fail to start, which would drain the node. The lists
   // of nodes and their counts are the controller's, and may be long.
   std::erase_if(environment, [](const std::string& entry) {
-    const std::string_view name = std::string_view(entry).substr(0, entry.find('='));
+    const std::string_view name = variable_name(entry);
     return entry.size() > kLongestUserEntry && !name.ends_with("NODELIST") &&
            !name.ends_with("_PER_NODE");
   });

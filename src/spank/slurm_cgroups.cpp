@@ -69,18 +69,4 @@ Result<> leave_job_cgroups(uint32_t job) {
   return {};
 }
 
-void free_dead_cgroups(const Cgroup& all_jobs) {
-  const auto reclaim = [&] {
-    uint64_t bytes = all_jobs.memory_usage().value_or(0);
-    for (const std::string& name : all_jobs.child_names())
-      bytes -= std::min(bytes, all_jobs.child(name).memory_usage().value_or(0));
-    if (bytes > 0) all_jobs.reclaim(bytes);
-    return bytes > 0;
-  };
-  // Pages that are still to be written cannot be reclaimed.
-  if (!reclaim() || all_jobs.dying_count() < kDeadCgroupsOnIdleNode) return;
-  sync();
-  reclaim();
-}
-
 }  // namespace bulkhead

@@ -33,8 +33,4 @@ std::optional<uint64_t> squeezing_limit(const Cgroup& cgroup);
 // Takes the caller out of the job's cgroups, in which slurmstepd has started it.
 Result<> leave_job_cgroups(uint32_t job);
 
-// Gives back the page cache that keeps removed cgroups alive. It may take long.
-void free_dead_cgroups(const Cgroup& all_jobs);
-inline constexpr uint64_t kDeadCgroupsOnIdleNode = 8;
-
 }  // namespace bulkhead

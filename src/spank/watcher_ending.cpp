@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "contain/dead_cgroups.h"
 #include "contain/processes.h"
 #include "spank/node_ledger.h"
 #include "spank/watcher.h"
@@ -222,7 +223,7 @@ void Watcher::leave() {
   std::this_thread::sleep_for(kIdleBeforeReclaim);
   const auto lock = lock_run_directory(settings_, "reclaim.lock", LOCK_NB);
   if (!lock || !is_idle()) return;
-  free_dead_cgroups(*all_jobs_);
+  reclaim_on_idle_node(*all_jobs_, *all_jobs_);
   (void)update_node_ledger(settings_, count_dying(), [](Ledger&) {});
 }
 
