@@ -4,6 +4,7 @@
 
 #include "accounts/vocabulary.h"
 #include "base/text.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -41,10 +42,6 @@ constexpr Condition kConditions[] = {
     {"O|rganizations", kOfAccounts, &AccountFilter::organizations},
     {"PreemptM|ode", kOfQos, &AccountFilter::preempt_modes},
 };
-
-bool admits(const Names& names, std::string_view name) {
-  return names.empty() || holds(names, name);
-}
 
 bool admits_any(const Names& names, const Names& candidates) {
   return names.empty() || holds_any(names, candidates);

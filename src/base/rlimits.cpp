@@ -61,4 +61,11 @@ std::string format_rlimits(const std::vector<uint32_t>& resources) {
   return names.size() == std::size(kLimits) ? "ALL" : join(names, ",");
 }
 
+void allow_many_descriptors() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 }  // namespace bulkhead

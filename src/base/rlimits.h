@@ -17,4 +17,7 @@ std::vector<uint32_t> rlimits_other_than(const std::vector<uint32_t>& resources)
 Result<std::vector<uint32_t>> parse_rlimits(std::string_view text);
 std::string format_rlimits(const std::vector<uint32_t>& resources);
 
+// Raises this process's soft limit on open files, which is usually 1024, to the hard one.
+void allow_many_descriptors();
+
 }  // namespace bulkhead

@@ -1,27 +1,18 @@
 #include "client/node_calls.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "base/files.h"
 #include "base/pid_file.h"
+#include "base/rlimits.h"
 #include "client/session.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr size_t kManyCalls = 16;
+constexpr size_t kManyCalls = 16;  // each node of a step takes a dozen descriptors
 constexpr std::chrono::seconds kInterruptedPatience(3);
-
-// A node of a step takes a dozen, and the usual soft limit is 1024.
-void allow_many_descriptors() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
 
 }  // namespace
 

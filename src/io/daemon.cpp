@@ -1,7 +1,6 @@
 #include "io/daemon.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -9,6 +8,7 @@
 
 #include "base/environment.h"
 #include "base/pid_file.h"
+#include "base/rlimits.h"
 #include "base/service_manager.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -38,10 +38,7 @@ Result<Fd> prepare_daemon(const std::string& name) {
   umask(022);
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  allow_many_descriptors();
   return open_signal_queue({SIGHUP, SIGTERM, SIGINT, kEndJobsSignal});
 }
 

@@ -1,25 +1,21 @@
 #include "model/job_filter.h"
 
 #include <algorithm>
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
 
-template <class T>
-bool allows(const std::vector<T>& wanted, const T& value) {
-  return wanted.empty() || std::find(wanted.begin(), wanted.end(), value) != wanted.end();
-}
-
-bool allows_partition(const std::vector<std::string>& wanted, const std::string& listed) {
+bool admits_partition(const std::vector<std::string>& wanted, const std::string& listed) {
   return wanted.empty() || std::any_of(wanted.begin(), wanted.end(), [&](const std::string& name) {
            return (',' + listed + ',').find(',' + name + ',') != std::string::npos;
          });
 }
 
-bool allows_nodes(const std::vector<std::string>& wanted, const Job& job) {
+bool admits_nodes(const std::vector<std::string>& wanted, const Job& job) {
   if (wanted.empty()) return true;
   return job.run && std::any_of(job.run->shares.begin(), job.run->shares.end(),
-                                [&](const NodeShare& share) { return allows(wanted, share.node); });
+                                [&](const NodeShare& share) { return admits(wanted, share.node); });
 }
 
 }  // namespace
@@ -54,16 +50,16 @@ void narrow_to_selected_tasks(const JobFilter& filter, Job& job) {
 
 bool is_visible(const Visibility& visibility, const JobSpec& spec) {
   return spec.uid == visibility.uid ||
-         (!visibility.accounts.empty() && allows(visibility.accounts, spec.account));
+         (!visibility.accounts.empty() && admits(visibility.accounts, spec.account));
 }
 
 bool has_attributes(const JobFilter& filter, const Job& job) {
   const JobSpec& spec = *job.spec;
-  return allows(filter.users, spec.uid) && allows(filter.states, job.state) &&
-         allows(filter.names, spec.name) && allows(filter.accounts, spec.account) &&
-         allows(filter.qos, spec.qos) && allows_partition(filter.partitions, partition_of(job)) &&
-         allows_nodes(filter.nodes, job) && allows(filter.groups, spec.gid) &&
-         allows(filter.reservations, spec.reservation) && allows(filter.wckeys, spec.wckey) &&
+  return admits(filter.users, spec.uid) && admits(filter.states, job.state) &&
+         admits(filter.names, spec.name) && admits(filter.accounts, spec.account) &&
+         admits(filter.qos, spec.qos) && admits_partition(filter.partitions, partition_of(job)) &&
+         admits_nodes(filter.nodes, job) && admits(filter.groups, spec.gid) &&
+         admits(filter.reservations, spec.reservation) && admits(filter.wckeys, spec.wckey) &&
          (!filter.visibility || is_visible(*filter.visibility, spec));
 }
 

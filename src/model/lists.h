@@ -15,6 +15,12 @@ bool holds_any(const List& list, const Values& values) {
                      [&](const auto& value) { return holds(list, value); });
 }
 
+// A filter that lists nothing admits everything.
+template <class List, class T>
+bool admits(const List& wanted, const T& value) {
+  return wanted.empty() || holds(wanted, value);
+}
+
 // Of a sorted list.
 template <class List>
 void drop_repeats(List& list) {

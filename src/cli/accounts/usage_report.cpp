@@ -6,6 +6,7 @@
 #include "accounts/registry.h"
 #include "accounts/vocabulary.h"
 #include "cli/listing/queries.h"
+#include "model/lists.h"
 #include "model/tres.h"
 
 namespace bulkhead {
@@ -28,10 +29,6 @@ double seconds_within(const Job& job, const ReportScope& scope, UnixTime now) {
   if (overlap <= 0) return 0;
   return static_cast<double>(overlap) * static_cast<double>(elapsed_seconds(job, now)) /
          static_cast<double>(end - start);
-}
-
-bool admits(const std::vector<std::string>& names, const std::string& name) {
-  return names.empty() || holds(names, name);
 }
 
 struct AccountTotal {

@@ -2,7 +2,6 @@
 //   bulkhead-watcher JOB UID [SETTING...]
 // It sends one packet to its standard output, and exits as soon as a watcher is listening.
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <syslog.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/resident.h"
+#include "base/rlimits.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "contain/host.h"
@@ -30,10 +30,7 @@ void detach() {
   reset_signals();
   signal(SIGPIPE, SIG_IGN);
   // Each step and each task that is starting has a connection.
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  allow_many_descriptors();
   openlog("bulkhead-watcher", LOG_PID, LOG_DAEMON);
   shield_from_oom_killer();
 }
