@@ -7,15 +7,10 @@
 #include "accounts/limit_check.h"
 #include "accounts/vocabulary.h"
 #include "base/text.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
-
-constexpr const char* kInvalidAccount =
-    "Invalid account or account/partition combination specified";
-constexpr const char* kInvalidQos = "Invalid qos specification";
-constexpr const char* kPolicyViolated =
-    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
 
 double normalised(uint32_t priority, uint32_t top, bool normalises) {
   return normalises && top != 0 ? static_cast<double>(priority) / top : priority;

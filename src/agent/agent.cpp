@@ -151,7 +151,7 @@ void Agent::launch(Launch launch) {
   if (!attempts_.announce(attempt)) return;
   if (is_leaving_) {
     return attempts_.obey(
-        {attempt, EndAttempt{{.state = JobState::kRequeued, .cause = "requeued"}}});
+        {attempt, EndAttempt{{.state = JobState::kRequeued, .cause = kCauseRequeued}}});
   }
   const auto held = std::make_shared<Launch>(std::move(launch));
   users_.find(
@@ -179,7 +179,7 @@ void Agent::leave() {
   if (std::exchange(is_leaving_, true)) return;
   report_health();
   const Outcome stopped{.state = JobState::kCancelled,
-                        .cause = "cancelled",
+                        .cause = kCauseCancelled,
                         .explanation = "The job was cancelled because the cluster was stopped.",
                         .cancelled_by = geteuid()};
   for (const AttemptId attempt : attempts_.running())

@@ -221,7 +221,7 @@ void Attempts::clear_after_lost_keeper(AttemptId attempt, const Footprint& footp
   cleaners_.post([this, attempt, footprint] {
     AttemptEnded record{attempt, unix_now()};
     record.outcome = {.state = JobState::kNodeFail,
-                      .cause = "node_lost",
+                      .cause = kCauseNodeLost,
                       .explanation = "The job's keeper was killed, or its node went down."};
     if (!destroy_cgroups(footprint.cgroups)) {
       record.warnings.emplace_back("Some of the job's processes could not be killed.");

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
+#include "model/refusal_words.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -255,7 +256,7 @@ void Clients::attempt_is_over(AttemptId attempt) {
   for (auto next = with_keepers_.begin(); next != with_keepers_.end();) {
     const auto [id, errand] = *next++;
     if (errand.attempt != attempt) continue;
-    refuse(id, RefusalKind::kAlreadyEnded, "Job/step already completing or completed");
+    refuse(id, RefusalKind::kAlreadyEnded, kJobIsOver);
   }
 }
 

@@ -139,7 +139,8 @@ Result<> Agent::take_welcome(Welcome site) {
     relays_.configure(nullptr, site_.life);
     register_host();
     for (const AttemptId attempt : attempts_.running()) {
-      attempts_.obey({attempt, EndAttempt{{.state = JobState::kNodeFail, .cause = "node_lost"}}});
+      attempts_.obey(
+          {attempt, EndAttempt{{.state = JobState::kNodeFail, .cause = kCauseNodeLost}}});
     }
   }
   log(Severity::kInfo, "registered with cluster {}{}", site_.cluster,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/refusal_words.h"
 #include "wire/codec.h"
 #include "wire/node_messages.h"
 
@@ -25,7 +26,7 @@ AttemptNews read_news(const JobPage& page, AttemptId attempt) {
     news.is_suspended = is_same && job.state == JobState::kSuspended;
     news.is_cut_short = !is_same || (job.outcome && job.outcome->state > JobState::kFailed);
     if (is_same && !is_final(job.state)) break;
-    news.end = Refusal{RefusalKind::kAlreadyEnded, "Job/step already completing or completed",
+    news.end = Refusal{RefusalKind::kAlreadyEnded, kJobIsOver,
                        job.outcome ? job.outcome->explanation : ""};
     break;
   }

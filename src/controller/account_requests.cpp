@@ -20,7 +20,7 @@ void cancel_orphans(State& state, UserId by) {
   for (const JobId id : orphans) {
     end_job(state, state.jobs.at(id),
             {.state = JobState::kCancelled,
-             .cause = "cancelled",
+             .cause = kCauseCancelled,
              .explanation = "Its association or its QOS was deleted.",
              .cancelled_by = by});
   }

@@ -7,14 +7,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/lists.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr const char* kInvalidAccount =
-    "Invalid account or account/partition combination specified";
-constexpr const char* kInvalidTime =
-    "Requested time limit is invalid (missing or exceeds some limit)";
 using Partitions = std::vector<const PartitionStock*>;
 
 // As in Slurm, a list of those allowed makes the list of those denied void.
@@ -45,7 +42,7 @@ Decision<> check_user(const State& state, const Partition& partition, const JobS
     return denied(format("partition {} takes no jobs from {}", partition.name, spec.submit_host));
   }
   if (lets_in(partition.allowed_groups, {}, applicant.group_names)) return {};
-  return refuse("User's group not permitted to use this partition", "", RefusalKind::kDenied);
+  return refuse(kGroupNotPermitted, "", RefusalKind::kDenied);
 }
 
 // Fills in the spec's account and QOS, since those can depend on the partition.
@@ -64,7 +61,7 @@ Decision<> check_access(State& state, const Partition& partition, JobSpec& spec,
                                           partition.name, spec.account));
   }
   if (!lets_in(partition.allowed_qos, partition.denied_qos, {spec.qos})) {
-    return refuse("Invalid qos specification",
+    return refuse(kInvalidQos,
                   format("partition {} is not open to the QOS '{}'", partition.name, spec.qos));
   }
   if (spec.reservation.empty() &&
@@ -79,14 +76,13 @@ Decision<Partitions> choose_partitions(State& state, JobSpec& spec, const Applic
   const Reservation* reservation = state.bookings.find(spec.reservation);
   if (spec.partition.empty() && reservation != nullptr) spec.partition = reservation->partition;
   if (spec.partition.empty()) spec.partition = default_partition_of(state.config);
-  if (spec.partition.empty()) return refuse("No partition specified or system default partition");
+  if (spec.partition.empty()) return refuse(kNoDefaultPartition);
   std::vector<std::string> usable;
   Decision<> access;
   for (const std::string_view name : split(spec.partition, ',')) {
     const PartitionStock* partition = state.inventory.find_partition(name);
     if (partition == nullptr) {
-      return refuse("Invalid partition name specified",
-                    format("invalid partition specified: {}", name));
+      return refuse(kInvalidPartition, format("invalid partition specified: {}", name));
     }
     const std::pair asked(spec.account, spec.qos);
     access = check_access(state, *partition->spec, spec, applicant);
@@ -102,14 +98,13 @@ Decision<> check_reservation(const State& state, const JobSpec& spec, const Appl
   if (spec.reservation.empty()) return {};
   const Reservation* reservation = state.bookings.find(spec.reservation);
   if (reservation == nullptr) {
-    return refuse("Requested reservation is invalid",
-                  format("there is no reservation '{}'", spec.reservation));
+    return refuse(kInvalidReservation, format("there is no reservation '{}'", spec.reservation));
   }
   if (!applicant.is_owner && applicant.is_operator) return {};
   if (admits(*reservation, spec.user, state.accounts.lineage_of(spec.account),
              applicant.group_names))
     return {};
-  return refuse("Access denied to requested reservation", "", RefusalKind::kDenied);
+  return refuse(kReservationDenied, "", RefusalKind::kDenied);
 }
 
 // By the first partition that allows the request. Those that would not allow the result are
@@ -153,7 +148,7 @@ Decision<> settle_time(const State& state, const Partition& partition, JobSpec& 
   const uint32_t limit = *spec.time_limit_minutes != kNoTimeLimit ? *spec.time_limit_minutes : 0;
   const uint32_t needed = spec.least_minutes != 0 ? spec.least_minutes : limit;
   if (spec.deadline != 0 && from + UnixTime{needed} * 60 > spec.deadline) {
-    return refuse(kInvalidTime, "the job cannot end by its --deadline");
+    return refuse(kInvalidTimeLimit, "the job cannot end by its --deadline");
   }
   return {};
 }
@@ -199,7 +194,7 @@ Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applic
   std::string too_long = format("the time limit is longer than the {} that partition {} allows",
                                 format_long_duration(int64_t{*longest} * 60), spec.partition);
   if (!state.config.enforces_partition_limits) return too_long + ", so the job cannot start";
-  return refuse(kInvalidTime, too_long);
+  return refuse(kInvalidTimeLimit, too_long);
 }
 
 }  // namespace bulkhead

@@ -3,6 +3,7 @@
 #include "controller/lifecycle.h"
 #include "controller/rights.h"
 #include "model/job_filter.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 constexpr size_t kLongestExplanation = 2000;
 
 Outcome cancelled_by(UserId uid) {
-  return {.state = JobState::kCancelled, .cause = "cancelled", .cancelled_by = uid};
+  return {.state = JobState::kCancelled, .cause = kCauseCancelled, .cancelled_by = uid};
 }
 
 Decision<> signal_job(State& state, const Caller& caller, const JobRights& rights,
@@ -24,7 +25,7 @@ Decision<> signal_job(State& state, const Caller& caller, const JobRights& right
     end_job(state, splits ? split_off(state, job, *selector.tasks) : job, cancelled_by(caller.uid));
     return {};
   }
-  if (!job.run) return refuse("Job is pending execution");
+  if (!job.run) return refuse(kJobIsPending);
   if (selector.step) {
     const auto steps = state.running_steps.find(job.id);
     if (steps == state.running_steps.end() || !steps->second.contains(*selector.step)) {

@@ -9,11 +9,10 @@
 #include "controller/suspension.h"
 #include "controller/update_job.h"
 #include "model/job_filter.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
-
-constexpr const char* kDisabled = "Requested operation is presently disabled";
 
 Decision<> set_hold(State& state, const JobRights& rights, JobAction action, Job& job) {
   const bool oversees = rights.oversees(*job.spec);
@@ -35,16 +34,16 @@ Decision<> set_hold(State& state, const JobRights& rights, JobAction action, Job
 Decision<> check_requeue(const JobSpec& spec) {
   if (spec.kind != JobKind::kBatch) return refuse("Only batch jobs are accepted or processed");
   if (!spec.requeue.value_or(false))
-    return refuse(kDisabled, "the job was submitted with --no-requeue");
+    return refuse(kOperationDisabled, "the job was submitted with --no-requeue");
   return {};
 }
 
 Decision<> requeue(State& state, const JobRights& rights, JobAction action, Job& job) {
   BH_TRY(check_requeue(*job.spec));
   if (job.state == JobState::kCompleting) return tl::unexpected(state.absence_of(job.id));
-  if (!job.run && action == JobAction::kRequeue) return refuse("Job is pending execution");
+  if (!job.run && action == JobAction::kRequeue) return refuse(kJobIsPending);
   if (action == JobAction::kRequeueHeld) BH_TRY(set_hold(state, rights, JobAction::kUserHold, job));
-  if (job.run) end_job(state, job, {.state = JobState::kRequeued, .cause = "requeued"});
+  if (job.run) end_job(state, job, {.state = JobState::kRequeued, .cause = kCauseRequeued});
   return {};
 }
 
@@ -59,10 +58,11 @@ Decision<> requeue_ended(State& state, const JobRights& rights, JobAction action
   if (!rights.may_manage(*ended.spec)) return denied();
   BH_TRY(check_requeue(*ended.spec));
   if (selector.tasks && !ended.array->tasks.difference(*selector.tasks).empty()) {
-    return refuse(kDisabled, "tasks that were cancelled together can only be requeued together");
+    return refuse(kOperationDisabled,
+                  "tasks that were cancelled together can only be requeued together");
   }
   if (state.accounts.is_orphaned(*ended.spec))
-    return refuse(kDisabled, "its account or QOS has been deleted");
+    return refuse(kOperationDisabled, "its account or QOS has been deleted");
   if (const PartitionStock* partition = state.inventory.find_partition(partition_of(ended))) {
     BH_TRY(state.accounts.check_submission(*ended.spec, *partition->spec, tasks_in(ended)));
   }
@@ -74,7 +74,7 @@ Decision<> requeue_ended(State& state, const JobRights& rights, JobAction action
 
 Decision<> suspend_or_resume(State& state, const JobRights& rights, JobAction action, Job& job) {
   if (!rights.oversees(*job.spec)) return denied("only an operator may suspend or resume a job");
-  if (!job.run) return refuse("Job is pending execution");
+  if (!job.run) return refuse(kJobIsPending);
   if (job.outcome) return tl::unexpected(state.absence_of(job.id));
   if (action == JobAction::kResume) {
     if (job.state != JobState::kSuspended) return refuse("Job is not suspended");
@@ -107,7 +107,7 @@ Decision<> change(State& state, const Asked& asked, const JobRights& rights,
     case JobAction::kTop:
       return put_on_top(state, job);
   }
-  return refuse("Requested operation not supported on this system");
+  return refuse(kOperationUnsupported);
 }
 
 }  // namespace

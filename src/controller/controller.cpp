@@ -112,7 +112,7 @@ void cancel_doomed_jobs(State& state) {
     if (job == nullptr || wait_reason(state, *job) != "DependencyNeverSatisfied") continue;
     end_job(state, *job,
             {.state = JobState::kCancelled,
-             .cause = "dependency",
+             .cause = kCauseDependency,
              .explanation = "A dependency can never be met: " + job->dependencies->to_string()});
   }
 }

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "controller/job_table.h"
 #include "controller/mail.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -130,18 +131,19 @@ bool is_array(const State& state, JobId id, const std::vector<EndedJob>& ended) 
 
 Decision<Dependencies> read_dependencies(const State& state, std::string_view text,
                                          const std::vector<EndedJob>& ended) {
-  const std::string problem = "Job dependency problem";
   const auto dependencies = Dependencies::parse(text);
-  if (!dependencies) return refuse(problem, format("cannot read the dependency '{:.200}'", text));
+  if (!dependencies)
+    return refuse(kDependencyProblem, format("cannot read the dependency '{:.200}'", text));
   if (dependencies->items.size() > kMostDependencies) {
-    return refuse(problem, format("a job may have {} dependencies at most", kMostDependencies));
+    return refuse(kDependencyProblem,
+                  format("a job may have {} dependencies at most", kMostDependencies));
   }
   for (const Dependency& item : dependencies->items) {
     if (item.kind == DependencyKind::kSingleton) continue;
     const auto is_named = [&](const EndedJob& job) { return names(item, job); };
     if (!progress_of(state, item).any_live && std::none_of(ended.begin(), ended.end(), is_named)) {
-      return refuse(problem, format("there is no job {}{}", item.job,
-                                    item.task ? format("_{}", *item.task) : ""));
+      return refuse(kDependencyProblem, format("there is no job {}{}", item.job,
+                                               item.task ? format("_{}", *item.task) : ""));
     }
   }
   return *dependencies;

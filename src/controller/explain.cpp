@@ -10,6 +10,7 @@
 #include "controller/rights.h"
 #include "model/gpu_request.h"
 #include "model/lists.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -198,7 +199,7 @@ Decision<> handle(State& state, Asked& asked, ExplainJob& request) {
   const Job& job = state.jobs.at(ids.front());
   const auto visibility = JobRights(state, asked).visibility();
   if (visibility && !is_visible(*visibility, *job.spec)) {
-    return refuse("Invalid job id specified", "", RefusalKind::kUnknownJob);
+    return refuse(kInvalidJobId, "", RefusalKind::kUnknownJob);
   }
   const std::string_view reason = wait_reason(state, job);
   std::string text;

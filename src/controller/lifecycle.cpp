@@ -184,7 +184,7 @@ void watch_submitter(State& state, const Job& job) {
 
 Outcome preempted() {
   return {.state = JobState::kPreempted,
-          .cause = "preempted",
+          .cause = kCausePreempted,
           .explanation = "The job had to give way to one of a higher partition or QOS."};
 }
 
@@ -215,7 +215,7 @@ void lose_share(State& state, Job& job, const std::string& node, std::string exp
   NodeShare* share = live_share(state, attempt_of(job), node);
   if (share == nullptr) return;
   const Outcome outcome{
-      .state = JobState::kNodeFail, .cause = "node_lost", .explanation = std::move(explanation)};
+      .state = JobState::kNodeFail, .cause = kCauseNodeLost, .explanation = std::move(explanation)};
   end_share(state, job, *share, {.end_time = state.now, .outcome = outcome});
 }
 

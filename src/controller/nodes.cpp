@@ -11,6 +11,7 @@
 #include "controller/rights.h"
 #include "controller/steps.h"
 #include "controller/waiters.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -54,7 +55,7 @@ void take_down(State& state, NodeIndex index) {
       lose_share(state, job, node.record.name, explanation);
     } else {
       end_job(state, job,
-              {.state = JobState::kNodeFail, .cause = "node_lost", .explanation = explanation});
+              {.state = JobState::kNodeFail, .cause = kCauseNodeLost, .explanation = explanation});
     }
   }
 }
@@ -145,7 +146,8 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
                 [&](AttemptId attempt) { return has_arrived || !known.contains(attempt); });
   for (const AttemptId attempt : known) {
     if (live_share(state, attempt, name) != nullptr) continue;
-    state.order(name, {attempt, EndAttempt{{.state = JobState::kCancelled, .cause = "cancelled"}}});
+    state.order(name,
+                {attempt, EndAttempt{{.state = JobState::kCancelled, .cause = kCauseCancelled}}});
     if (!has_arrived) continue;
     // No KillWait, since the next attempt may be writing the same files already.
     state.order(name, {attempt, SignalAttempt{kKillSignal, SignalScope::kEverything}});
@@ -206,8 +208,8 @@ Decision<> handle(State& state, Asked& asked, ChangeNodes& request) {
   Changed changed;
   for (const std::string& name : request.nodes) {
     const auto index = state.inventory.find_node(name);
-    const Decision<> done = index ? change_node(state, *index, request, asked.caller.uid)
-                                  : refuse("Invalid node name specified");
+    const Decision<> done =
+        index ? change_node(state, *index, request, asked.caller.uid) : refuse(kInvalidNodeName);
     if (!done) changed.exceptions.push_back({name, done.error()});
   }
   if (request.weight || request.features) state.inventory.index_partitions();

@@ -5,20 +5,20 @@
 #include "controller/handlers.h"
 #include "controller/rights.h"
 #include "model/lists.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
 
 Decision<> settle(const State& state, Partition& partition) {
-  if (partition.name.empty() || holds(partition.name, ','))
-    return refuse("Invalid partition name specified");
+  if (partition.name.empty() || holds(partition.name, ',')) return refuse(kInvalidPartition);
   if (partition.nodes == std::vector<std::string>{"ALL"}) {
     partition.nodes.clear();
     for (const NodeSpec& node : state.config.nodes) partition.nodes.push_back(node.name);
   }
   for (const std::string& name : partition.nodes) {
     if (state.inventory.find_node(name)) continue;
-    return refuse("Invalid node name specified", format("there is no node '{}'", name));
+    return refuse(kInvalidNodeName, format("there is no node '{}'", name));
   }
   return {};
 }
@@ -39,8 +39,7 @@ Decision<> handle(State& state, Asked& asked, ChangePartition& request) {
       std::find_if(partitions.begin(), partitions.end(),
                    [&](const Partition& each) { return each.name == wanted.name; });
   if ((existing == partitions.end()) != (request.edit == Edit::kCreate)) {
-    return refuse(request.edit == Edit::kCreate ? "Duplicate partition name"
-                                                : "Invalid partition name specified");
+    return refuse(request.edit == Edit::kCreate ? "Duplicate partition name" : kInvalidPartition);
   }
   if (request.edit == Edit::kDelete) {
     if (is_in_use(state, wanted.name)) return refuse("Partition is in use");

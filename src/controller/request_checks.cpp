@@ -6,11 +6,11 @@
 #include "base/units.h"
 #include "model/gpu_request.h"
 #include "model/lists.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr const char* kNoSuchNodes = "Requested node configuration is not available";
 constexpr size_t kLongestLabel = 1024;
 constexpr size_t kLongestPath = 4096;
 constexpr size_t kLongestCommandLine = size_t{1} << 20;
@@ -40,7 +40,7 @@ Decision<> check_gpu_shares(const DeviceSettings& devices, const Counted& wanted
       std::none_of(devices.lines.begin(), devices.lines.end(), describes_gpus))
     return {};
   return refuse(
-      "Invalid generic resource (gres) specification",
+      kInvalidGres,
       format("a job with '{}' cannot be kept from the GPUs of others; ask for a whole GPU, "
              "or have the site allow it with ConstrainDevices=no in cgroup.conf",
              wanted.name));
@@ -77,8 +77,7 @@ Decision<> check_lengths(JobSpec& spec) {
   }
   if (std::min(spec.begin_time, spec.deadline) < 0 ||
       std::max(spec.begin_time, spec.deadline) > kLatestTime) {
-    return refuse("Invalid time specified",
-                  "--begin and --deadline must lie before the year 10000");
+    return refuse(kInvalidTime, "--begin and --deadline must lie before the year 10000");
   }
   spec.submit_line.resize(std::min(spec.submit_line.size(), kKeptSubmitLine));
   return {};
@@ -92,14 +91,14 @@ Decision<> check_counts(const Resources& request) {
   if (std::max({request.tasks_per_node, request.tasks_per_core, request.tasks_per_socket}) >
           UINT16_MAX ||
       cpus > UINT16_MAX || tasks > INT32_MAX || std::max(tasks, nodes) * cpus > INT32_MAX) {
-    return refuse("More processors requested than permitted");
+    return refuse(kTooManyCpus);
   }
   if (request.memory_per_cpu_mb && request.memory_per_node_mb) {
     return refuse("--mem and --mem-per-cpu are mutually exclusive");
   }
   if (std::max({request.gpus, request.gpus_per_task, request.tasks_per_gpu, request.cpus_per_gpu}) >
       INT32_MAX)
-    return refuse("Invalid generic resource (gres) specification");
+    return refuse(kInvalidGres);
   if (std::max(request.memory_per_cpu_mb.value_or(0), request.memory_per_gpu_mb) > UINT32_MAX) {
     return refuse("Memory specification can not be satisfied");
   }
@@ -120,33 +119,30 @@ Decision<> check_names(const State& state, Resources& request) {
                          [&](const Counted& kind) { return kind.name == wanted.name; });
     };
     if (holds(config.gres_types, wanted.name) || any_node(offers)) continue;
-    return refuse("Invalid generic resource (gres) specification",
-                  format("this cluster has no resource '{}'", wanted.name));
+    return refuse(kInvalidGres, format("this cluster has no resource '{}'", wanted.name));
   }
   for (const Counted& wanted : request.licenses) {
     uint64_t total = 0;
     for (const Counted& license : config.licenses)
       total += license.name == wanted.name ? license.count : 0;
     if (total > 0 && wanted.count <= total) continue;
-    return refuse("Invalid license specification",
+    return refuse(kInvalidLicenses,
                   format("this cluster has {} of the license '{}'", total, wanted.name));
   }
   for (const std::string* text : {&request.constraint, &request.preference}) {
     if (!Constraint::parse(*text)) {
-      return refuse("Invalid feature specification",
-                    format("cannot read the constraint '{}'", *text));
+      return refuse(kInvalidFeature, format("cannot read the constraint '{}'", *text));
     }
     for (const std::string_view feature : features_in(*text)) {
       if (any_node([&](const NodeSpec& node) { return holds(node.features, feature); })) continue;
-      return refuse("Invalid feature specification",
-                    format("no node has the feature '{}'", feature));
+      return refuse(kInvalidFeature, format("no node has the feature '{}'", feature));
     }
   }
   for (auto* names : {&request.required_nodes, &request.excluded_nodes}) {
     sort_without_repeats(*names);
     for (const std::string& name : *names) {
       if (state.inventory.find_node(name)) continue;
-      return refuse("Invalid node name specified", format("there is no node '{}'", name));
+      return refuse(kInvalidNodeName, format("there is no node '{}'", name));
     }
   }
   return {};
@@ -169,7 +165,7 @@ Decision<> settle_memory(const Partition& partition, const ClusterConfig& config
     if (request.memory_per_node_mb == uint64_t{0}) request.memory_per_node_mb = most;
     const uint64_t cpus = (least_cpus(request) + least_nodes(request) - 1) / least_nodes(request);
     if (request.memory_per_node_mb.value_or(cpus * request.memory_per_cpu_mb.value_or(0)) > most) {
-      return refuse("Memory required by task is not available",
+      return refuse(kTooMuchMemory,
                     format("a job may have {} on a node at most", format_megabytes(most)));
     }
   }
@@ -196,7 +192,7 @@ Refusal explain_misfit(const State& state, const PartitionStock& partition, cons
       std::min<size_t>(partition.nodes.size(), partition.spec->max_nodes.value_or(UINT32_MAX));
   if (least_nodes(request) > most_nodes || least_tasks(request) < partition.spec->min_nodes) {
     return invalid(
-        "Node count specification invalid",
+        kInvalidNodeCount,
         format("a job in partition {} has {} to {} nodes, and this one asks for {}", name,
                std::max(1U, partition.spec->min_nodes), most_nodes, least_nodes(request)));
   }

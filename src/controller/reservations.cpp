@@ -10,12 +10,11 @@
 #include "controller/lifecycle.h"
 #include "controller/rights.h"
 #include "model/lists.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr const char* kInvalid = "Requested reservation is invalid";
-constexpr const char* kNodesBusy = "Requested nodes are busy";
 constexpr size_t kMostReservations = 10'000;
 constexpr size_t kLongestName = 255;
 constexpr UnixTime kDay = 86400;
@@ -93,7 +92,7 @@ bool is_busy(const State& state, NodeIndex node, const Reservation& wanted) {
 Decision<std::vector<NodeIndex>> pool_of(const State& state, const Reservation& reservation) {
   if (!reservation.partition.empty()) {
     const PartitionStock* partition = state.inventory.find_partition(reservation.partition);
-    if (partition == nullptr) return refuse("Invalid partition name specified");
+    if (partition == nullptr) return refuse(kInvalidPartition);
     return partition->nodes;
   }
   std::vector<NodeIndex> all(state.nodes.size());
@@ -134,7 +133,7 @@ Decision<> settle_nodes(const State& state, Reservation& reservation) {
   const Reservation* before = state.bookings.find(reservation.name);
   for (const std::string& name : reservation.nodes) {
     const auto node = state.inventory.find_node(name);
-    if (!node) return refuse("Invalid node name specified", format("there is no node '{}'", name));
+    if (!node) return refuse(kInvalidNodeName, format("there is no node '{}'", name));
     if (is_booked(state, *node, reservation)) {
       return refuse("Requested reservation overlaps with another reservation",
                     format("{} is reserved then", name));
@@ -165,29 +164,26 @@ Decision<> check_licenses(const State& state, const Reservation& reservation) {
       left.covers(inventory.licenses_in(reservation.licenses))) {
     return {};
   }
-  return refuse("Invalid license specification",
-                "the cluster has too few of them to spare at that time");
+  return refuse(kInvalidLicenses, "the cluster has too few of them to spare at that time");
 }
 
 Decision<> settle(const State& state, Reservation& reservation) {
   if (reservation.start_time == 0) reservation.start_time = state.now;
   if (reservation.end_time <= std::max(reservation.start_time, state.now) ||
       reservation.end_time >= kEndOfTime || reservation.start_time < 0) {
-    return refuse("Invalid time specified",
-                  "a reservation must end after its start, and in the future");
+    return refuse(kInvalidTime, "a reservation must end after its start, and in the future");
   }
   if (reservation.recurrence != Recurrence::kOnce &&
       reservation.end_time - reservation.start_time > period_of(reservation.recurrence)) {
-    return refuse("Invalid time specified",
-                  "a recurring reservation must end before it comes again");
+    return refuse(kInvalidTime, "a recurring reservation must end before it comes again");
   }
   if (reservation.users.empty() && reservation.accounts.empty() && reservation.groups.empty()) {
-    return refuse(kInvalid, "give Users, Accounts or Groups");
+    return refuse(kInvalidReservation, "give Users, Accounts or Groups");
   }
   BH_TRY(check_licenses(state, reservation));
   BH_TRY(settle_nodes(state, reservation));
   if (reservation.nodes.empty() && reservation.licenses.empty()) {
-    return refuse(kInvalid, "give Nodes, NodeCnt or Licenses");
+    return refuse(kInvalidReservation, "give Nodes, NodeCnt or Licenses");
   }
   return {};
 }
@@ -214,11 +210,12 @@ Decision<> handle(State& state, Asked& asked, ChangeReservation& request) {
     if (reservation.name.empty()) reservation.name = name_for(state, reservation);
     if (reservation.name.size() > kLongestName ||
         state.bookings.all().size() >= kMostReservations) {
-      return refuse(kInvalid, format("there may be {} reservations, with names of {} bytes",
-                                     kMostReservations, kLongestName));
+      return refuse(kInvalidReservation,
+                    format("there may be {} reservations, with names of {} bytes",
+                           kMostReservations, kLongestName));
     }
   } else if (existing == nullptr) {
-    return refuse(kInvalid, format("there is no reservation '{}'", reservation.name));
+    return refuse(kInvalidReservation, format("there is no reservation '{}'", reservation.name));
   }
   if (request.edit == Edit::kDelete) {
     const auto uses_it = [&](const auto& entry) {
@@ -245,7 +242,7 @@ void expire_reservations(State& state) {
          reservation.flexible ? std::vector<JobId>() : jobs_running_in(state, reservation)) {
       end_job(state, state.jobs.at(id),
               {.state = JobState::kTimeout,
-               .cause = "time_limit",
+               .cause = kCauseTimeLimit,
                .explanation = format("The reservation {} ended.", reservation.name)});
     }
     if (reservation.recurrence == Recurrence::kOnce) {

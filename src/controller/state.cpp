@@ -1,6 +1,7 @@
 #include "controller/state.h"
 
 #include "model/job_filter.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 
@@ -53,9 +54,9 @@ Forecast* State::forecast_for(Asked& asked) {
 
 Refusal State::absence_of(JobId id) const {
   if (id >= config.first_job_id && id < next_job_id) {
-    return {RefusalKind::kAlreadyEnded, "Job/step already completing or completed"};
+    return {RefusalKind::kAlreadyEnded, kJobIsOver};
   }
-  return {RefusalKind::kUnknownJob, "Invalid job id specified"};
+  return {RefusalKind::kUnknownJob, kInvalidJobId};
 }
 
 void State::reply(ClientId to, Reply reply) {

@@ -10,6 +10,7 @@
 #include "controller/waiters.h"
 #include "model/distribution.h"
 #include "model/early_outcome.h"
+#include "model/refusal_words.h"
 #include "sched/step_fit.h"
 
 namespace bulkhead {
@@ -49,14 +50,13 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, Creat
   Resources& asked = request.resources;
   asked.memory_per_cpu_mb = asked.memory_per_node_mb = std::nullopt;
   asked.memory_per_gpu_mb = 0;
-  if (place(state, job, request, {})) return refuse("Memory required by task is not available");
+  if (place(state, job, request, {})) return refuse(kTooMuchMemory);
   asked.gres.clear();
-  if (place(state, job, request, {}))
-    return refuse("Invalid generic resource (gres) specification");
+  if (place(state, job, request, {})) return refuse(kInvalidGres);
   const uint64_t first = request.layout.first_node;
   const size_t nodes = job.run->shares.size();
   if (first + std::max(1U, asked.min_nodes) > nodes) {
-    return refuse("Node count specification invalid",
+    return refuse(kInvalidNodeCount,
                   first == 0 ? ""
                              : format("--relative and --nodes option incompatible with count of "
                                       "allocated nodes ({}+{}>{})",
@@ -65,9 +65,8 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, Creat
   request.layout.hosts.clear();
   asked.required_nodes.clear();
   asked.excluded_nodes.clear();
-  if (place(state, job, request, {}))
-    return refuse("Requested node configuration is not available");
-  return refuse("More processors requested than permitted");
+  if (place(state, job, request, {})) return refuse(kNoSuchNodes);
+  return refuse(kTooManyCpus);
 }
 
 void grant_to_nodes(State& state, const Step& step) {
@@ -156,10 +155,9 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   Job* job = state.find_job(request.job);
   if (job == nullptr) return tl::unexpected(state.absence_of(request.job));
   if (!state.may_change(asked.caller, *job)) return denied();
-  if (job->state == JobState::kPending) return refuse("Job is pending execution");
+  if (job->state == JobState::kPending) return refuse(kJobIsPending);
   // srun says that it is waiting, and asks again.
-  if (job->state == JobState::kSuspended)
-    return refuse("Requested operation is presently disabled", "", RefusalKind::kBusy);
+  if (job->state == JobState::kSuspended) return refuse(kOperationDisabled, "", RefusalKind::kBusy);
   if (job->state != JobState::kRunning) return tl::unexpected(state.absence_of(request.job));
   BH_TRY(check_counts(request.resources));
   if (request.layout.distribution.size() > kKeptText ||
@@ -176,7 +174,7 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
       running.size() < kMostRunningSteps ? place(state, *job, request, running) : std::nullopt;
   if (!shares) {
     if (!place(state, *job, request, {})) return explain_misfit(state, *job, request);
-    if (!request.wait) return refuse("Requested nodes are busy", "", RefusalKind::kBusy);
+    if (!request.wait) return refuse(kNodesBusy, "", RefusalKind::kBusy);
     add_waiter(state, job->id, {asked.caller, std::move(request)});
     return {};
   }

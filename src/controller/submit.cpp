@@ -8,6 +8,7 @@
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
 #include "controller/rights.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -50,7 +51,7 @@ Decision<> take_blobs(const Facts& facts, JobSpec& spec) {
   if (spec.kind != JobKind::kBatch) return {};
   const Blob& script = facts.blobs.at(0);
   const Blob& environment = facts.blobs.at(1);
-  if (script.bytes.empty()) return refuse("Job script not specified");
+  if (script.bytes.empty()) return refuse(kNoScript);
   if (script.bytes.size() > kLargestScript || environment.bytes.size() > kLargestEnvironment) {
     return refuse(format("A script and an environment may have {} MB each", kLargestScript >> 20));
   }
@@ -78,8 +79,7 @@ void apply_dependencies(State& state, Job& job, const Dependencies& dependencies
 
 Decision<> reply_with_estimate(State& state, Asked& asked, const JobSpec& spec,
                                const std::string& advice) {
-  if (!advice.empty())
-    return refuse("Requested time limit is invalid (missing or exceeds some limit)", advice);
+  if (!advice.empty()) return refuse(kInvalidTimeLimit, advice);
   Forecast* forecast = state.forecast_for(asked);
   if (forecast == nullptr) return {};
   Submitted reply{.job = state.next_job_id,
@@ -118,7 +118,7 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   if (!request.array.empty()) {
     BH_LET(job.array.emplace(), read_array(state, request.array));
     if (pairs_tasks(dependencies) && job.array->count > kMostPairedTasks) {
-      return refuse("Job dependency problem",
+      return refuse(kDependencyProblem,
                     format("aftercorr takes arrays of up to {} tasks", kMostPairedTasks));
     }
   }

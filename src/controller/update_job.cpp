@@ -8,6 +8,7 @@
 #include "controller/dependencies.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
+#include "model/refusal_words.h"
 #include "sched/priority.h"
 
 namespace bulkhead {
@@ -130,7 +131,7 @@ Decision<> replace_dependencies(State& state, const Asked& asked, std::string_vi
   BH_LET(auto dependencies, read_dependencies(state, text, asked.facts.ended));
   if (would_wait_for_itself(state, job, dependencies)) return refuse("Circular job dependency");
   if (pairs_tasks(dependencies) && job.array && !array_task(job)) {
-    return refuse("Job dependency problem", "aftercorr can be given to an array only by sbatch");
+    return refuse(kDependencyProblem, "aftercorr can be given to an array only by sbatch");
   }
   set_dependencies(state, job, std::move(dependencies), asked.facts.ended);
   return {};
@@ -175,8 +176,7 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
 Decision<> put_on_top(State& state, Job& job) {
   if (job.run) return refuse(kNotPending);
   if (job.hold != Hold::kNone || job.spec->fixed_priority != 0) {
-    return refuse("Requested operation is presently disabled",
-                  "the job is held, or has a fixed priority");
+    return refuse(kOperationDisabled, "the job is held, or has a fixed priority");
   }
   const auto peer_key = [](const Job& each) {
     const JobSpec& spec = *each.spec;

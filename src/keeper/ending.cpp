@@ -77,7 +77,7 @@ Outcome judge_step(const StepEvidence& evidence) {
   } else if (evidence.stopped) {
     outcome.state = JobState::kCancelled;
     outcome.cause =
-        evidence.stopped->state > JobState::kFailed ? evidence.stopped->cause : "cancelled";
+        evidence.stopped->state > JobState::kFailed ? evidence.stopped->cause : kCauseCancelled;
     outcome.cancelled_by = evidence.stopped->cancelled_by;
     outcome.explanation = explain_stop(evidence, subject);
   } else {

@@ -69,7 +69,7 @@ std::optional<AttemptEnded> Keeper::run() {
     for (advance_steps(); !work_is_over();) wait_once(kNever);
   } else {
     ending_ = {setting_.foreground ? JobState::kFailed : JobState::kNodeFail, 1, 0,
-               std::string(kCauseLaunchFailure), prepared.error().message};
+               kCauseLaunchFailure, prepared.error().message};
   }
   clear_processes();
   run_batch_epilog();
@@ -145,7 +145,7 @@ void Keeper::take_signals() {
     } else if (*number == SIGTERM) {
       was_told_to_stop_ = true;
       end({.state = JobState::kNodeFail,
-           .cause = "node_lost",
+           .cause = kCauseNodeLost,
            .explanation = "The job's keeper was told to stop, as when the node shuts down."});
     }
   }
@@ -186,7 +186,7 @@ void Keeper::tick() {
   send_warning_signals();
   // The start time was rounded down, so the job has had its full time only a second later.
   if (deadline_ != 0 && unix_now() > deadline_)
-    end({.state = JobState::kTimeout, .cause = "time_limit"});
+    end({.state = JobState::kTimeout, .cause = kCauseTimeLimit});
 }
 
 void Keeper::send_warning_signals() {
@@ -270,9 +270,10 @@ void Keeper::signal(const SignalAttempt& order) {
                           is_batch == (order.scope == SignalScope::kBatchScript);
     if (is_chore(id) || (order.step ? *order.step != id : !in_scope)) continue;
     if (!order.signal) {
-      stop_step(run,
-                {.state = JobState::kCancelled, .cause = "cancelled", .cancelled_by = order.sender},
-                false);
+      stop_step(
+          run,
+          {.state = JobState::kCancelled, .cause = kCauseCancelled, .cancelled_by = order.sender},
+          false);
     } else if (!is_batch || order.scope == SignalScope::kEverything) {
       signal_step(run, *order.signal);
     } else if (run.first != 0) {

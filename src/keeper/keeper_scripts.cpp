@@ -56,7 +56,7 @@ void Keeper::run_prolog() {
   if (ran) return;
   record_.drain_reason = "Prolog error";
   ending_ = {
-      JobState::kNodeFail, 1, 0, std::string(kCauseProlog),
+      JobState::kNodeFail, 1, 0, kCauseProlog,
       format("The site's Prolog failed on {}: {}.", setting_.share().node, ran.error().message)};
   for (auto& [id, run] : steps_) stop_step(run, *ending_, false);
 }

@@ -24,7 +24,7 @@ constexpr uint32_t kLongestStepMinutes = 50'000'000;  // a century: more would o
 constexpr size_t kSrunDescriptors = 4;
 constexpr size_t kMostEarlyAttachments = 256;
 
-const Outcome kCancelled{.state = JobState::kCancelled, .cause = "cancelled"};
+const Outcome kCancelled{.state = JobState::kCancelled, .cause = kCauseCancelled};
 
 // A helper's is a socket, so that viewers can be passed to it.
 Result<Pipe> make_report_line(bool for_helper) {
@@ -168,7 +168,7 @@ void Keeper::advance_steps() {
     const StepId id = next->first;
     StepRun& run = (next++)->second;
     if (now >= run.deadline && !suspended_since_) {
-      stop_step(run, run.started ? Outcome{JobState::kTimeout, 0, 0, "time_limit"} : kCancelled,
+      stop_step(run, run.started ? Outcome{JobState::kTimeout, 0, 0, kCauseTimeLimit} : kCancelled,
                 true);
     }
     if (!run.started) {

@@ -20,7 +20,7 @@ constexpr seconds kErrandPatience(5);
 
 void Keeper::clear_processes() {
   resume();
-  const Outcome script_ended{.state = JobState::kCancelled, .cause = "cancelled"};
+  const Outcome script_ended{.state = JobState::kCancelled, .cause = kCauseCancelled};
   for (auto& [id, run] : steps_) stop_step(run, script_ended, false);
   for (advance_steps(); !steps_.empty();) wait_once(kNever);
 

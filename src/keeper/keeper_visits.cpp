@@ -9,6 +9,7 @@
 #include "keeper/copy_file.h"
 #include "keeper/keeper.h"
 #include "keeper/task.h"
+#include "model/refusal_words.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -59,8 +60,7 @@ Reply Keeper::admit_viewer(StepId step, std::vector<Fd> sockets) {
 }
 
 Reply Keeper::start_copy(const CopyFile& request, const std::vector<Fd>& descriptors) {
-  if (ending_ || work_is_over())
-    return Refusal{RefusalKind::kAlreadyEnded, "Job/step already completing or completed"};
+  if (ending_ || work_is_over()) return Refusal{RefusalKind::kAlreadyEnded, kJobIsOver};
   const auto chores =
       std::distance(steps_.lower_bound(kFirstChore), steps_.lower_bound(kBatchStep));
   if (!may_start_steps() || static_cast<size_t>(chores) >= kMostChores) return kNotYet;

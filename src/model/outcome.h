@@ -43,10 +43,16 @@ struct Outcome {
   std::optional<UserId> cancelled_by;
 };
 
-inline constexpr std::string_view kCauseLaunchFailure = "launch_failure";
-inline constexpr std::string_view kCauseJobLimit = "job_limit";
+inline constexpr const char* kCauseLaunchFailure = "launch_failure";
+inline constexpr const char* kCauseJobLimit = "job_limit";
+inline constexpr const char* kCauseCancelled = "cancelled";
+inline constexpr const char* kCauseTimeLimit = "time_limit";
+inline constexpr const char* kCauseNodeLost = "node_lost";
+inline constexpr const char* kCausePreempted = "preempted";
+inline constexpr const char* kCauseRequeued = "requeued";
+inline constexpr const char* kCauseDependency = "dependency";
 // With kNodeFail: a batch job is requeued and held, and any other job fails.
-inline constexpr std::string_view kCauseProlog = "prolog";
+inline constexpr const char* kCauseProlog = "prolog";
 
 // What a shell would report: the exit code, or 128 plus the signal.
 int shell_status(const Outcome& outcome);

@@ -10,6 +10,7 @@
 #include "model/cluster.h"
 #include "model/job.h"
 #include "model/node_readings.h"
+#include "model/refusal_words.h"
 #include "model/requests.h"
 
 namespace bulkhead {
@@ -34,7 +35,7 @@ struct Refusal {
 };
 
 inline Refusal access_denied(std::string detail = "") {
-  return {RefusalKind::kDenied, "Access/permission denied", std::move(detail)};
+  return {RefusalKind::kDenied, kAccessDenied, std::move(detail)};
 }
 
 template <class T = void>

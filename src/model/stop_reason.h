@@ -8,14 +8,14 @@ namespace bulkhead {
 
 // A stopped step is CANCELLED whatever stopped its job, but keeps the job's cause.
 inline bool is_preemption(const Outcome& why) {
-  return why.state == JobState::kPreempted || why.cause == "preempted";
+  return why.state == JobState::kPreempted || why.cause == kCausePreempted;
 }
 
 // The end of Slurm's line "*** JOB 7 ON n1 CANCELLED AT ... ***", which tools look for.
 inline std::string_view reason_for_stop(const Outcome& why) {
   if (is_preemption(why)) return " DUE TO PREEMPTION";
-  if (why.state == JobState::kTimeout || why.cause == "time_limit") return " DUE TO TIME LIMIT";
-  if (why.state == JobState::kRequeued || why.cause == "requeued") return " DUE TO JOB REQUEUE";
+  if (why.state == JobState::kTimeout || why.cause == kCauseTimeLimit) return " DUE TO TIME LIMIT";
+  if (why.state == JobState::kRequeued || why.cause == kCauseRequeued) return " DUE TO JOB REQUEUE";
   return why.state == JobState::kNodeFail ? " DUE TO NODE FAILURE" : "";
 }
 

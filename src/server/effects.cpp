@@ -1,5 +1,6 @@
 #include "base/overloaded.h"
 #include "io/log.h"
+#include "model/refusal_words.h"
 #include "server/server.h"
 #include "wire/codec.h"
 
@@ -10,7 +11,7 @@ namespace {
 constexpr size_t kMostReaderLoad = 8192;
 constexpr size_t kMostUnsentBytes = size_t{8} << 20;
 
-Reply unknown_job() { return Refusal{RefusalKind::kUnknownJob, "Invalid job id specified"}; }
+Reply unknown_job() { return Refusal{RefusalKind::kUnknownJob, kInvalidJobId}; }
 
 bool may_read(const AskStore& question, const Job& job) {
   return question.may_read_all || question.caller.uid == job.spec->uid;
@@ -22,7 +23,7 @@ Result<Reply> read_script(History& history, const AskStore& question) {
   if (!job) return unknown_job();
   if (!may_read(question, *job)) return access_denied();
   const JobSpec& spec = *job->spec;
-  if (spec.kind != JobKind::kBatch) return Refusal{.message = "Job script not specified"};
+  if (spec.kind != JobKind::kBatch) return Refusal{.message = kNoScript};
   BH_LET(std::string text,
          history.read_blob(request.environment ? spec.environment_digest : spec.script_digest));
   return Script{std::move(text)};
@@ -106,7 +107,7 @@ void Server::launch(SendLaunch& effect, std::optional<LaunchWriter>& wide) {
   log(Severity::kError, "cannot start job {}: {}", job.id, launch.error().message);
   const Outcome outcome{.state = JobState::kFailed,
                         .exit_code = 1,
-                        .cause = std::string(kCauseLaunchFailure),
+                        .cause = kCauseLaunchFailure,
                         .explanation = launch.error().message};
   take_report({agent->name, effect.to, AttemptEnded{attempt_of(job), unix_now(), outcome}});
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "model/refusal_words.h"
 #include "model/use_merge.h"
 #include "server/server.h"
 
@@ -54,7 +55,7 @@ void Server::read_timeline(ClientId asker, const Sight& sight, const ReadTimelin
   auto stored = look_ups_->find_timeline({request.job, request.attempt});
   if (!stored) return reply(asker, Refusal{.message = stored.error().message});
   if (!*stored || !sight.sees(*(*stored)->job.spec))
-    return reply(asker, Refusal{RefusalKind::kUnknownJob, "Invalid job id specified"});
+    return reply(asker, Refusal{RefusalKind::kUnknownJob, kInvalidJobId});
   const Job& job = (*stored)->job;
   if (!job.run || job.end_time != 0) return reply(asker, std::move((*stored)->timeline));
 
@@ -89,7 +90,7 @@ void Server::read_timeline(ClientId asker, const Sight& sight, const ReadTimelin
 void Server::show_ledger(ClientId asker, const Sight& sight, const ShowLedger& request) {
   if (!sight.sees_nodes) return reply(asker, access_denied());
   if (settings_.roster->find(request.node) == nullptr)
-    return reply(asker, Refusal{.message = "Invalid node name specified"});
+    return reply(asker, Refusal{.message = kInvalidNodeName});
   std::set<ConnectionId> agents;
   if (const auto agent = agents_.named(request.node)) agents.insert(*agent);
   const auto result = std::make_shared<Reply>(no_answer_from(request.node));

@@ -3,10 +3,10 @@
 #include <cstring>
 
 #include "base/environment.h"
-#include "base/error_codes.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "io/log.h"
+#include "model/error_codes.h"
 #include "server/lua_fields.h"
 
 namespace bulkhead {

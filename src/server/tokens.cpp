@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/users.h"
+#include "model/refusal_words.h"
 #include "server/jwt.h"
 #include "store/store.h"
 
@@ -124,7 +125,7 @@ Decision<UnixTime> Tokens::choose_expiry(const TokenOrder& order, UnixTime now) 
   }
   const int64_t lifespan = order.wish.lifespan.value_or(std::min(kDefaultLifespan, longest));
   if (lifespan < 1 || lifespan > longest) {
-    return refuse("Requested time limit is invalid (missing or exceeds some limit)",
+    return refuse(kInvalidTimeLimit,
                   format("the lifespan must be from 1 to {} seconds, which is {}", longest, bound));
   }
   return now + lifespan;

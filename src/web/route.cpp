@@ -1,7 +1,7 @@
 #include "web/route.h"
 
-#include "base/error_codes.h"
 #include "cli/json/document.h"
+#include "model/error_codes.h"
 
 namespace bulkhead {
 

@@ -12,6 +12,7 @@
 #include "cli/json/job_json.h"
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -41,7 +42,7 @@ Result<> show_jobs(const VerbCall& call, const std::string& ids) {
     for (const JobRow& row : rows) print(job_record(row, style_of(call)));
   }
   if (ids.empty() || (!rows.empty() && queue.unknown.empty())) return {};
-  return complain(call, "slurm_load_jobs error: ", {.message = "Invalid job id specified"});
+  return complain(call, "slurm_load_jobs error: ", {.message = kInvalidJobId});
 }
 
 Result<> show_steps(const VerbCall& call, const std::string& ids) {

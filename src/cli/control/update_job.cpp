@@ -9,6 +9,7 @@
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
 #include "cli/mail_events.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -192,8 +193,7 @@ Result<> edit_each_job(const VerbCall& call, const std::vector<JobSelector>& job
   for (const JobSelector& selector : jobs) {
     const auto is_selected = [&](const JobView& view) { return selects(selector, view.job); };
     if (std::any_of(queue.jobs.begin(), queue.jobs.end(), is_selected)) continue;
-    outcome = complain(call, "", {.message = "Invalid job id specified"},
-                       " for job " + to_string(selector));
+    outcome = complain(call, "", {.message = kInvalidJobId}, " for job " + to_string(selector));
   }
   for (const JobView& view : queue.jobs) {
     ChangeJobs request{.jobs = {selector_of(view.job)}};

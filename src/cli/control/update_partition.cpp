@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "cli/control/verbs.h"
 #include "cli/listing/queries.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -149,8 +150,7 @@ Result<> change_partition(const VerbCall& call, Edit edit, const std::string& na
   if (edit == Edit::kReplace) {
     if (assignments.empty()) return fail("No changes specified");
     const Partition* present = find_partition(cluster, name);
-    if (present == nullptr)
-      return complain(call, context, {.message = "Invalid partition name specified"});
+    if (present == nullptr) return complain(call, context, {.message = kInvalidPartition});
     request.partition = *present;
   }
   BH_LET(request.partition, edited_partition(std::move(request.partition), assignments));

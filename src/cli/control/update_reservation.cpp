@@ -6,6 +6,7 @@
 #include "cli/control/verbs.h"
 #include "cli/listing/queries.h"
 #include "model/lists.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -144,8 +145,7 @@ Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& 
     if (assignments.empty()) return fail("No changes specified");
     BH_LET(const ClusterView cluster, fetch_cluster(call.session));
     const Reservation* present = find_reservation(cluster, name);
-    if (present == nullptr)
-      return complain(call, context, {.message = "Requested reservation is invalid"});
+    if (present == nullptr) return complain(call, context, {.message = kInvalidReservation});
     request.reservation = *present;
   }
   BH_LET(request.reservation,

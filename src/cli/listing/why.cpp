@@ -46,8 +46,9 @@ std::string what_happened(const JobRow& row, const Outcome& outcome) {
     case JobState::kCancelled:
       if (outcome.cancelled_by)
         return "was cancelled by " + cached_user_name(*outcome.cancelled_by);
-      return outcome.cause == "dependency" ? "was cancelled for a dependency that can never be met"
-                                           : "was cancelled";
+      return outcome.cause == kCauseDependency
+                 ? "was cancelled for a dependency that can never be met"
+                 : "was cancelled";
     case JobState::kTimeout:
       return "reached its time limit of " + long_limit_cell(row.time_limit()).text;
     case JobState::kOutOfMemory:
@@ -66,7 +67,7 @@ std::string what_happened(const JobRow& row, const Outcome& outcome) {
 // A script can succeed although a step of it did not.
 std::string afterword(const JobRow& row, const Outcome& outcome) {
   if (!outcome.explanation.empty()) return as_sentence(outcome.explanation);
-  if (outcome.cause == "dependency" && !row.dependencies().empty())
+  if (outcome.cause == kCauseDependency && !row.dependencies().empty())
     return format("It waited for {}.", row.dependencies());
   if (!row.job().run) return "";
   const Run& run = *row.job().run;

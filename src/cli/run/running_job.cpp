@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "cli/listing/selection.h"
 #include "client/node_calls.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -76,7 +77,7 @@ Result<NodeCopy> add_copy(NodeCalls& calls, AttemptId attempt, const FileDeliver
 }  // namespace
 
 Answer<RunningJob> find_running_job(Session& session, std::string_view name) {
-  const auto unknown = refuse("Invalid job id specified", "", RefusalKind::kUnknownJob);
+  const auto unknown = refuse(kInvalidJobId, "", RefusalKind::kUnknownJob);
   const auto selectors = parse_job_selectors(name);
   if (!selectors || selectors->size() != 1) return unknown;
   const JobSelector& wanted = selectors->front();
@@ -88,7 +89,7 @@ Answer<RunningJob> find_running_job(Session& session, std::string_view name) {
     }
   }));
   if (!found) return unknown;
-  if (!found->job.run) return refuse("Job is pending execution");
+  if (!found->job.run) return refuse(kJobIsPending);
   if (!wanted.step && found->job.state == JobState::kSuspended) return refuse("Job is suspended");
   if (!wanted.step) return RunningJob{std::move(found->job)};
   const auto step = std::find_if(found->steps.begin(), found->steps.end(),

@@ -15,6 +15,7 @@
 #include "cli/run/terminal.h"
 #include "client/node_calls.h"
 #include "model/distribution.h"
+#include "model/refusal_words.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
@@ -81,7 +82,7 @@ class Viewer {
         return fail("{}: {}", nodes[call], refusal->message);
     }
     lines_.remove_if([this](const Line& each) { return calls_.refusal(each.call) != nullptr; });
-    return lines_.empty() ? fail("Job/step already completing or completed") : Result<>();
+    return lines_.empty() ? fail("{}", kJobIsOver) : Result<>();
   }
 
   Result<> follow() {

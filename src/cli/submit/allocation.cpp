@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "client/session.h"
+#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -98,10 +99,8 @@ int predict_start(Session& session, const JobOptions& options) {
                          start.node_list, start.partition));
     return 0;
   }
-  const Refusal refusal = submitted
-                              ? Refusal{.message = "Requested node configuration is not available",
-                                        .detail = submitted->advice}
-                              : submitted.error();
+  const Refusal refusal =
+      submitted ? Refusal{.message = kNoSuchNodes, .detail = submitted->advice} : submitted.error();
   for (const std::string_view line : split(trim(refusal.detail), '\n')) print_error("{}", line);
   print_bare_error("allocation failure: " + refusal.message);
   return 1;
@@ -114,7 +113,7 @@ tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptio
   if (submitted->started) return Allocation{std::move(*submitted->started), submitted->cluster};
 
   const JobId id = submitted->job;
-  const Refusal busy{RefusalKind::kBusy, "Requested nodes are busy", submitted->advice};
+  const Refusal busy{RefusalKind::kBusy, kNodesBusy, submitted->advice};
   if (options.immediate_seconds == 0U) {
     cancel(session, id);
     return refuse(options, busy);

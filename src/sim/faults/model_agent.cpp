@@ -12,7 +12,7 @@ std::optional<Outcome> ending_of(const ModelAgent::Entry& entry, UnixTime now, D
   if (entry.ordered_end) return dice.one_in(3) ? std::nullopt : entry.ordered_end;
   if (entry.is_suspended) return std::nullopt;
   if (entry.seconds_left <= 0) {
-    if (dice.one_in(30)) return Outcome{.state = JobState::kNodeFail, .cause = "node_lost"};
+    if (dice.one_in(30)) return Outcome{.state = JobState::kNodeFail, .cause = kCauseNodeLost};
     return dice.one_in(5) ? Outcome{JobState::kFailed, 1} : Outcome{JobState::kCompleted};
   }
   if (entry.deadline != 0 && entry.deadline <= now) return Outcome{JobState::kTimeout};

@@ -9,6 +9,7 @@
 #include "cli/json/cluster_json.h"
 #include "cli/json/status_json.h"
 #include "model/lists.h"
+#include "model/refusal_words.h"
 #include "web/rest/json_members.h"
 #include "web/rest/operations.h"
 
@@ -76,7 +77,7 @@ const auto& parts_in(const ListedCluster& cluster) {
 }
 
 Answer<WebResponse> answer_nodes(WebCall& call, SlurmReply& reply) {
-  const PartListing<ListedNode> listing{"nodes", ItemKind::kNode, "Invalid node name specified",
+  const PartListing<ListedNode> listing{"nodes", ItemKind::kNode, kInvalidNodeName,
                                         parts_in<&ListedCluster::listed>, write_node};
   const bool with_future = holds(listed_in_query(call, "flags"), "FUTURE");
   return listing.answer(call, reply,
@@ -84,8 +85,7 @@ Answer<WebResponse> answer_nodes(WebCall& call, SlurmReply& reply) {
 }
 
 Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
-  const PartListing<Partition> listing{"partitions", ItemKind::kPartition,
-                                       "Invalid partition name specified",
+  const PartListing<Partition> listing{"partitions", ItemKind::kPartition, kInvalidPartition,
                                        parts_in<&ClusterView::partitions>, write_partition};
   const bool with_hidden =
       reply.is_old() || call.caller.is_operator || holds(listed_in_query(call, "flags"), "ALL");
@@ -94,8 +94,7 @@ Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
 }
 
 Answer<WebResponse> answer_reservations(WebCall& call, SlurmReply& reply) {
-  const PartListing<Reservation> listing{"reservations", ItemKind::kOther,
-                                         "Requested reservation is invalid",
+  const PartListing<Reservation> listing{"reservations", ItemKind::kOther, kInvalidReservation,
                                          parts_in<&ClusterView::reservations>, write_reservation};
   return listing.answer(call, reply, [](const Reservation&) { return true; });
 }

@@ -6,6 +6,7 @@
 #include "cli/control/cancel_request.h"
 #include "cli/control/verbs.h"
 #include "cli/listing/selection.h"
+#include "model/refusal_words.h"
 #include "web/rest/job_fields.h"
 #include "web/rest/operations.h"
 #include "web/rest/submission.h"
@@ -65,8 +66,7 @@ Answer<void> edit_each_record(Session& session, const JobSelector& jobs,
     listing.cursor = page.next;
   } while (listing.cursor);
   if (has_found) return {};
-  return refuse("Invalid job id specified",
-                format("JobId={} neither waits nor runs", to_string(jobs)),
+  return refuse(kInvalidJobId, format("JobId={} neither waits nor runs", to_string(jobs)),
                 RefusalKind::kUnknownJob);
 }
 

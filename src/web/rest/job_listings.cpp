@@ -10,6 +10,7 @@
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
 #include "model/lists.h"
+#include "model/refusal_words.h"
 #include "web/rest/operations.h"
 
 namespace bulkhead {
@@ -54,7 +55,8 @@ Result<JobFilter> read_listing_filter(const WebCall& call) {
 class SeenJobs {
  public:
   bool is_new(JobId id) {
-    if (!ids_.empty() && id <= ids_.back()) return !std::binary_search(ids_.begin(), ids_.end(), id);
+    if (!ids_.empty() && id <= ids_.back())
+      return !std::binary_search(ids_.begin(), ids_.end(), id);
     ids_.push_back(id);
     return true;
   }
@@ -99,8 +101,7 @@ Answer<WebResponse> stream_jobs(WebCall& call, SlurmReply& reply, Listing listin
     BH_LET(page, call.session.ask<JobPage>(listing));
   } while (page.jobs.empty() && page.next);
   if (page.jobs.empty() && call.captures.contains("job_id")) {
-    return refuse("Invalid job id specified",
-                  format("Unable to find JobId={}", call.captures.at("job_id")),
+    return refuse(kInvalidJobId, format("Unable to find JobId={}", call.captures.at("job_id")),
                   RefusalKind::kUnknownJob);
   }
   return WebResponse{.stream = [&call, listing = std::move(listing), page = std::move(page),
@@ -136,7 +137,8 @@ Answer<WebResponse> list_history(WebCall& call, SlurmReply& reply) {
     listing.with_earlier_attempts = is_on_in_query(call, "show_duplicates");
     BH_LET(listing.since, read_query_time(call, "start_time"));
     BH_LET(listing.until, read_query_time(call, "end_time"));
-    if (!listing.since && !listing.until) listing.since = parse_time_spec("today", unix_now(), true);
+    if (!listing.since && !listing.until)
+      listing.since = parse_time_spec("today", unix_now(), true);
   }
   std::vector<JobState>& states = listing.filter.states;
   if (holds(states, JobState::kRunning)) states.push_back(JobState::kCompleting);
@@ -156,8 +158,13 @@ std::vector<RestOperation> job_listing_operations() {
   return {
       {"GET", "/slurm/jobs", list_queue, "List the jobs that wait, run or have just ended", "jobs",
        "", with_filters({update_time_parameter(), flags})},
-      {"GET", "/slurm/job/{job_id}", list_queue, "Show a job, or the records of an array", "jobs",
-       "", {job_id_parameter(), update_time_parameter(), flags}},
+      {"GET",
+       "/slurm/job/{job_id}",
+       list_queue,
+       "Show a job, or the records of an array",
+       "jobs",
+       "",
+       {job_id_parameter(), update_time_parameter(), flags}},
       {"GET", "/slurmdb/jobs", list_history, "List accounting records, by default since midnight",
        "history", "",
        with_filters({{"start_time", "Only jobs from after this time"},
@@ -165,8 +172,14 @@ std::vector<RestOperation> job_listing_operations() {
                      {"skip_steps", "Leave out the steps", "boolean"},
                      {"show_duplicates", "Earlier attempts of requeued jobs too", "boolean"}}),
        false},
-      {"GET", "/slurmdb/job/{job_id}", list_history, "Show a job's accounting record", "history",
-       "", {job_id_parameter()}, false},
+      {"GET",
+       "/slurmdb/job/{job_id}",
+       list_history,
+       "Show a job's accounting record",
+       "history",
+       "",
+       {job_id_parameter()},
+       false},
   };
 }
 

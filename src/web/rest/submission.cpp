@@ -10,6 +10,7 @@
 #include "cli/listing/cells.h"
 #include "cli/submit/batch_script.h"
 #include "cli/submit/context.h"
+#include "model/refusal_words.h"
 #include "web/rest/job_fields.h"
 
 namespace bulkhead {
@@ -28,7 +29,7 @@ Result<> require_own_identity(JsonMembers& fields, const CallerView& caller) {
 
 Result<std::string> take_script(JsonMembers& fields, RestWarnings& warnings) {
   const MemberWords words = take_member(fields, "script");
-  if (words.empty()) return fail("Job script not specified");
+  if (words.empty()) return fail("{}", kNoScript);
   if (words.size() > 1) return fail("script: expected one text, not a list");
   auto script = accept_script(words.front(), "script");
   if (!script) return fail("{}", script.error().message);
