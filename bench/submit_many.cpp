@@ -6,8 +6,8 @@
 #include "cli/console.h"
 #include "cli/submit/context.h"
 #include "wire/channel.h"
+#include "wire/client_messages.h"
 #include "wire/codec.h"
-#include "wire/node_messages.h"
 #include "wire/state_paths.h"
 #include "wire/unix_socket.h"
 

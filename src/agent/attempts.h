@@ -10,6 +10,7 @@
 #include "agent/keeper_pool.h"
 #include "agent/sample_relay.h"
 #include "io/link.h"
+#include "wire/keeper_messages.h"
 #include "wire/node_messages.h"
 
 namespace bulkhead {

@@ -14,6 +14,7 @@
 #include "agent/allowances.h"
 #include "agent/passage.h"
 #include "io/network.h"
+#include "wire/keeper_messages.h"
 #include "wire/unix_socket.h"
 
 namespace bulkhead {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "model/refusal_words.h"
+#include "wire/client_messages.h"
 #include "wire/codec.h"
-#include "wire/node_messages.h"
 
 namespace bulkhead {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "io/tcp.h"
-#include "wire/node_messages.h"
+#include "wire/protocol_version.h"
 
 namespace bulkhead {
 namespace {

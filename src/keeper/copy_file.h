@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "wire/node_messages.h"
+#include "wire/client_messages.h"
 
 namespace bulkhead {
 

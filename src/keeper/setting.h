@@ -6,7 +6,7 @@
 
 #include "base/environment.h"
 #include "contain/compartment.h"
-#include "wire/node_messages.h"
+#include "wire/keeper_messages.h"
 
 namespace bulkhead {
 

@@ -12,7 +12,7 @@ namespace bulkhead {
 namespace {
 
 // Entry N takes a store from version N to N + 1. A released entry never changes.
-// Records are messages of bulkhead.proto; the other columns repeat what queries need from them.
+// Records are messages of src/wire; the other columns repeat what queries need from them.
 constexpr std::array<const char*, kStoreFormat> kMigrations = {R"sql(
   CREATE TABLE leader (epoch INTEGER NOT NULL);
   INSERT INTO leader VALUES (0);

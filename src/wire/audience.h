@@ -8,7 +8,7 @@
 
 #include "base/poll_set.h"
 #include "wire/channel.h"
-#include "wire/node_messages.h"
+#include "wire/client_messages.h"
 
 namespace bulkhead {
 

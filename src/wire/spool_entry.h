@@ -10,7 +10,7 @@
 #include <string>
 
 #include "base/fd.h"
-#include "wire/node_messages.h"
+#include "wire/keeper_messages.h"
 
 namespace bulkhead {
 

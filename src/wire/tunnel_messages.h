@@ -12,7 +12,7 @@
 #include <variant>
 #include <vector>
 
-#include "wire/node_messages.h"
+#include "wire/client_messages.h"
 
 namespace bulkhead {
 

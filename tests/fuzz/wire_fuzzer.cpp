@@ -3,7 +3,9 @@
 
 #include "input.h"
 #include "wire/channel.h"
+#include "wire/client_messages.h"
 #include "wire/codec.h"
+#include "wire/keeper_messages.h"
 #include "wire/node_messages.h"
 
 namespace bulkhead {

@@ -6,8 +6,8 @@
 
 #include "base/signals.h"
 #include "base/text.h"
+#include "wire/client_messages.h"
 #include "wire/codec.h"
-#include "wire/node_messages.h"
 
 namespace bulkhead {
 namespace {

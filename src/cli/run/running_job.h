@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 #include "client/session.h"
-#include "wire/node_messages.h"
+#include "wire/client_messages.h"
 
 namespace bulkhead {
 

@@ -10,7 +10,7 @@
 #include "client/node_calls.h"
 #include "model/job.h"
 #include "wire/audience.h"
-#include "wire/node_messages.h"
+#include "wire/client_messages.h"
 
 namespace bulkhead {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "wire/node_messages.h"
+#include "wire/client_messages.h"
 
 namespace bulkhead {
 

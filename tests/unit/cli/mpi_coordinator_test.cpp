@@ -5,8 +5,8 @@
 #include <csignal>
 
 #include "cli/submit/mpi_choice.h"
+#include "wire/client_messages.h"
 #include "wire/codec.h"
-#include "wire/node_messages.h"
 
 namespace bulkhead {
 namespace {

@@ -10,7 +10,9 @@
 
 #include "base/files.h"
 #include "scratch_directory.h"
+#include "wire/client_messages.h"
 #include "wire/codec.h"
+#include "wire/keeper_messages.h"
 #include "wire/node_messages.h"
 
 namespace bulkhead {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+namespace bulkhead {
+
+// Daemons talk if their ranges of versions overlap. Each passes over the fields and messages that
+// it does not know, so only a change that an older daemon must not ignore raises the oldest
+// version.
+inline constexpr uint32_t kProtocolVersion = 1;
+inline constexpr uint32_t kOldestProtocolVersion = 1;
+
+}  // namespace bulkhead
