@@ -85,8 +85,9 @@ JobList JobList::ended_between(UnixTime since, UnixTime until) const {
   part.texts_ = texts_;
   part.text_bytes_ = text_bytes_;
   part.lines.reserve(lines.size());
-  std::copy_if(lines.begin(), lines.end(), std::back_inserter(part.lines),
-               [&](const JobLine& line) { return line.end_time >= since && line.end_time < until; });
+  std::copy_if(
+      lines.begin(), lines.end(), std::back_inserter(part.lines),
+      [&](const JobLine& line) { return line.end_time >= since && line.end_time < until; });
   return part;
 }
 

@@ -45,7 +45,8 @@ std::strong_ordering by_reason(const JobLine& a, const JobLine& b) {
 std::strong_ordering by_memory(const JobLine& a, const JobLine& b) {
   const auto key = [](const JobLine& line) {
     const bool is_known = line.used_bytes && line.memory_bytes != 0;
-    return std::tuple(is_known, is_known ? line.used_bytes.value_or(0) * 1000 / line.memory_bytes : 0,
+    return std::tuple(is_known,
+                      is_known ? line.used_bytes.value_or(0) * 1000 / line.memory_bytes : 0,
                       line.memory_bytes);
   };
   return key(a) <=> key(b);

@@ -16,7 +16,8 @@ Answer<uint32_t> PageQuery::take_number(std::string_view name, uint32_t usual, u
   if (text.empty()) return usual;
   const auto number = parse_number<uint32_t>(text);
   if (number && *number >= least && *number <= most) return *number;
-  return refuse(format("{} must be a number from {} to {}, not \"{:.40}\"", name, least, most, text));
+  return refuse(
+      format("{} must be a number from {} to {}, not \"{:.40}\"", name, least, most, text));
 }
 
 Answer<void> PageQuery::refuse_the_rest() const {

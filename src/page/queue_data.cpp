@@ -11,7 +11,8 @@ std::string caller_data(const CallerView& caller) {
   return finished(out);
 }
 
-Answer<std::string> jobs_data(Session& session, const CallerView& caller, JobLists& lists, PageQuery query) {
+Answer<std::string> jobs_data(Session& session, const CallerView& caller, JobLists& lists,
+                              PageQuery query) {
   BH_LET(const uint32_t hours, query.take_number("hours", 0, 1, kMostListedHours));
   BH_LET(const JobSearch search, take_job_search(query, hours == 0 ? "state" : "-ended"));
   BH_TRY(query.refuse_the_rest());

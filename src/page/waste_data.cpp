@@ -34,7 +34,8 @@ void write_waste(Document& out, std::string_view path, const UserWaste& user) {
 
 }  // namespace
 
-Answer<std::string> waste_data(Session& session, const CallerView& caller, JobLists& lists, PageQuery query) {
+Answer<std::string> waste_data(Session& session, const CallerView& caller, JobLists& lists,
+                               PageQuery query) {
   BH_LET(const uint32_t hours, query.take_number("hours", 24, 1, kMostListedHours));
   const std::string sort = text_or(query.take_text("sort"), kWasteKinds.front());
   BH_TRY(query.refuse_the_rest());

@@ -41,7 +41,8 @@ Spec named_schemas() {
     const Spec example = Spec::parse(text);
     admit_example(schemas[name], example);
     for (const auto& item : example.items()) {
-      if (item.key() != "meta" || name != "failure") schemas[name]["required"].push_back(item.key());
+      if (item.key() != "meta" || name != "failure")
+        schemas[name]["required"].push_back(item.key());
     }
   }
   return schemas;

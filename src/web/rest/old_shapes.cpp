@@ -118,8 +118,8 @@ constexpr OldMember kOldPartition[] = {
 constexpr OldMember kOldPing[] = {{"ping", "/pinged"}, {"status", "/responding", ping_status}};
 
 // By ItemKind. A member of today that is no row's source stays.
-constexpr std::span<const OldMember> kOldMembers[] = {kOldJob, kOldNode, kOldPartition, kOldPing,
-                                                      {}};
+constexpr std::span<const OldMember> kOldMembers[] = {
+    kOldJob, kOldNode, kOldPartition, kOldPing, {}};
 
 void write_shape(Document& out, std::string_view name, const Shape& value) {
   if (value.is_string()) return out.text(name, value.get_ref<const std::string&>());

@@ -16,7 +16,8 @@ struct RestOperation {
   // It refuses only before it has written to the reply.
   Answer<WebResponse> (*answer)(WebCall&, SlurmReply&);
   std::string_view summary;
-  std::string_view reply;  // the names of schemas. After a refusal, a GET has an empty list so named
+  std::string_view
+      reply;  // the names of schemas. After a refusal, a GET has an empty list so named
   std::string_view request;
   std::vector<RouteParameter> parameters;
   bool is_in_old_versions = true;

@@ -46,7 +46,8 @@ class ReplyExamples {
     texts_[format("{}{}", is_old_ ? "old_" : "", name)] = reply.finish({Refusal()});
   }
 
-  void add_listing(std::string_view name, ItemKind kind, const std::function<void(Document&)>& write) {
+  void add_listing(std::string_view name, ItemKind kind,
+                   const std::function<void(Document&)>& write) {
     add(name, [&](SlurmReply& reply) {
       reply.out().open_list(name);
       reply.add_object("", kind, write);
@@ -109,8 +110,9 @@ std::map<std::string, std::string> slurm_request_schemas() {
           "infinite": {"type": "boolean"}, "number": {"type": "integer"}}})"},
       {"job_description", job_description_schema()},
       {"submission",
-       format(R"({{"type": "object", "properties": {{"script": {{"type": "string"}}, "job": {}}}}})",
-              schema_reference("job_description"))},
+       format(
+           R"({{"type": "object", "properties": {{"script": {{"type": "string"}}, "job": {}}}}})",
+           schema_reference("job_description"))},
       {"job_selection", R"({"type": "object", "additionalProperties": false, "properties": {
           "jobs": {"type": "array", "items": {"type": "string"}},
           "job_state": {"type": "array", "items": {"type": "string"}},

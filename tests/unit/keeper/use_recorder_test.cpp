@@ -77,9 +77,10 @@ TEST(UseRecorder, HasNoPointsWithoutReadings) {
 }
 
 TEST(UseRecorder, WeighsARateByTheTimeThatItHeld) {
-  EXPECT_EQ(column({{.age_ms = 250, .written_bytes = 1000}, {.age_ms = 2000, .written_bytes = 1000}},
-                   &UsePoint::written_bytes_per_second),
-            (Column<uint64_t>{1000, 0}));
+  EXPECT_EQ(
+      column({{.age_ms = 250, .written_bytes = 1000}, {.age_ms = 2000, .written_bytes = 1000}},
+             &UsePoint::written_bytes_per_second),
+      (Column<uint64_t>{1000, 0}));
 }
 
 TEST(UseRecorder, LeavesTheTimeSinceTheLastCountUnknown) {
@@ -134,7 +135,8 @@ TEST(UseRecorder, TakesTheGreaterStallOfTheKernelsAndTheGuards) {
 }
 
 TEST(UseRecorder, EndsOnAKillOnlyIfTheJobDid) {
-  std::vector<UseReading> readings{{.age_ms = 990, .memory_bytes = 100, .is_kill = true}, {1010, 0}};
+  std::vector<UseReading> readings{{.age_ms = 990, .memory_bytes = 100, .is_kill = true},
+                                   {1010, 0}};
   EXPECT_EQ(column(readings, &UsePoint::memory_bytes), (Column<uint64_t>{100, 100}));
   readings.push_back({4500, 2});
   EXPECT_EQ(column(readings, &UsePoint::memory_bytes), (Column<uint64_t>{100, 0, 0, 0, 2}));

@@ -23,7 +23,8 @@ double cpu_ms_of(const UseTimeline& timeline) {
 
 uint64_t peak_of(const UseTimeline& timeline) {
   uint64_t peak = 0;
-  for (const UsePoint& point : timeline.points) peak = std::max(peak, point.memory_bytes.value_or(0));
+  for (const UsePoint& point : timeline.points)
+    peak = std::max(peak, point.memory_bytes.value_or(0));
   return peak;
 }
 
@@ -36,7 +37,8 @@ RC_GTEST_PROP(UseMerge, KeepsThePeakAndAllOfTheWork, ()) {
     UseTimeline node{1000U << below(4)};
     node.points.resize(1 + below(kMostUsePoints));
     node.length_ms = node.points.size() * node.interval_ms - below(node.interval_ms);
-    for (UsePoint& point : node.points) point = {.memory_bytes = below(1000), .cpu_permille = below(9000)};
+    for (UsePoint& point : node.points)
+      point = {.memory_bytes = below(1000), .cpu_permille = below(9000)};
     node.memory_limit_bytes = peak_of(node) + 1;
     cpu_ms += cpu_ms_of(node);
     peak = std::max(peak, peak_of(node));

@@ -23,7 +23,7 @@ inline Job job(JobId id, uint32_t attempt = 0, UnixTime end_time = 0) {
 }
 
 inline Result<uint64_t> purge(const StoreAddress& store, UnixTime before,
-                       const std::string& archive = "") {
+                              const std::string& archive = "") {
   BH_LET(Purge purge, Purge::begin(store, before, archive));
   for (bool more = true; more;) {
     BH_LET(more, purge.advance());
