@@ -17,6 +17,8 @@ Result<> write_kernel_file(const std::string& path, std::string_view text);
 Result<> replace_file(const std::string& path, std::string_view text, unsigned mode = 0644);
 
 bool exists(const std::string& path);
+// False if either is missing.
+bool is_same_file(const std::string& a, const std::string& b);
 // The names in a directory, without "." and "..". Empty if it cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
 std::vector<std::string> list_directory(int directory);

@@ -18,6 +18,7 @@
 #include "import/sacct_records.h"
 #include "server/offline_store.h"
 #include "sim/trace_lines.h"
+#include "store/fill_mark.h"
 #include "store/history.h"
 
 namespace bulkhead {
@@ -170,11 +171,8 @@ Result<std::string> load_accounts(const std::string& path, const ClusterConfig& 
       report, join(bare, ", "));
 }
 
-}  // namespace
-
-Result<std::string> import_site(const ImportRequest& request) {
-  BH_LET(const LoadedConfig config, load_config(request.conf));
-  BH_LET(OfflineStore offline, open_offline_store({request.state}, request.conf));
+Result<std::string> import_into(OfflineStore& offline, const LoadedConfig& config,
+                                const ImportRequest& request) {
   Store& store = offline.store;
   BH_LET(History history, History::open(offline.address));
   std::vector<AccountEntry> stored;
@@ -213,6 +211,16 @@ Result<std::string> import_site(const ImportRequest& request) {
   BH_TRY(jobs.commit());
   const JobId next = std::max(config.cluster.first_job_id, std::max(highest, jobs.highest()) + 1);
   return format("{}{}The next job will be {}.\n", report, jobs.summary(steps_left_out), next);
+}
+
+}  // namespace
+
+Result<std::string> import_site(const ImportRequest& request) {
+  BH_LET(const LoadedConfig config, load_config(request.conf));
+  BH_LET(OfflineStore offline, open_offline_store({request.state}, request.conf));
+  BH_LET(std::string report, import_into(offline, config, request));
+  BH_TRY(clear_fill_mark(offline.address));
+  return report;
 }
 
 }  // namespace bulkhead

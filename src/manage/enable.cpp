@@ -1,6 +1,5 @@
 #include "manage/enable.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -92,11 +91,9 @@ std::string enabled_state() {
   return "";
 }
 
+// The enabled cluster's may have been deleted.
 bool is_same_directory(const std::string& a, const std::string& b) {
-  struct stat first {};
-  struct stat second {};
-  return a == b || (stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-                    first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+  return a == b || is_same_file(a, b);
 }
 
 Result<> write_units(const std::string& programs, const std::string& state) {

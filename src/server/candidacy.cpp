@@ -17,6 +17,7 @@
 #include "io/log.h"
 #include "io/trust.h"
 #include "store/copy.h"
+#include "store/fill_mark.h"
 #include "wire/endpoint.h"
 
 namespace bulkhead {
@@ -112,8 +113,12 @@ Result<> Candidacy::await_beginning(const Membership& membership) {
   const bool is_backup = candidate_.has_rivals && own_rank(membership) > 0;
   for (Result<> is_alone;; is_alone = check_nobody_serves(membership, candidate_.name, *store_)) {
     BH_LET(const bool begun, has_begun(*store_));
-    if (begun) return {};
-    if (!is_backup) return check_nothing_is_left_behind(*store_, paths_, membership);
+    BH_LET(const bool is_unfilled, has_fill_mark(*store_));
+    if (begun && !is_unfilled) return {};
+    if (!is_backup) {
+      BH_TRY(check_nothing_is_left_behind(*store_, paths_, membership));
+      return clear_fill_mark(*store_);
+    }
     BH_TRY(is_alone);
     say_once(format("waiting for {} to begin {}", membership.controllers[0].name, store_->name()));
     if (!pause(kLeaseBeat)) return fail("told to stop");

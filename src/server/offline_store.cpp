@@ -12,6 +12,7 @@
 #include "config/load.h"
 #include "server/candidacy.h"
 #include "store/copy.h"
+#include "store/fill_mark.h"
 #include "store/lease.h"
 #include "store/purge.h"
 
@@ -70,6 +71,8 @@ Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::stri
   if (address.kind() == StoreKind::kLocalFile) {
     BH_TRY(make_directories(parent_of(address.text()), 0700));
   }
+  BH_LET(const bool begun, has_begun(address));
+  if (!begun) BH_TRY(set_fill_mark(address));
   BH_LET(std::shared_ptr<Lease> lease, Lease::take(address, {.place = paths.root}));
   BH_LET(Store store, Store::open(address, std::move(lease)));
   return OfflineStore{std::move(pid_file), address, std::move(store)};
@@ -92,10 +95,11 @@ Result<std::string> copy_into_store(const StatePaths& paths, const std::string& 
   if (address.text() == file) {
     return fail("{} is the configuration's store already; set PostgresConnection first", file);
   }
-  // Opening the target begins it, and a backup controller would serve it even if it stayed blank.
+  // Before anything is made in the target.
   BH_TRY(check_source(file));
   BH_LET(OfflineStore target, open_offline_store(paths, conf));
   BH_LET(const uint64_t copied, target.store.fill_from(file));
+  BH_TRY(clear_fill_mark(address));
   std::string report = format("Copied {} from {} to {}, and verified every row.",
                               count_records(copied), file, address.name());
   // If a later configuration named the old store again, its jobs would run a second time.

@@ -17,7 +17,8 @@ struct OfflineStore {
   Store store;
 };
 
-// The store that `conf` names, or the state directory's own if that is empty.
+// The store that `conf` names, or the state directory's own if that is empty. A new one has the
+// fill mark until the caller or the primary controller clears it.
 Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf);
 
 // These return what to tell the user.

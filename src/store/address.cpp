@@ -1,5 +1,6 @@
 #include "store/address.h"
 
+#include "base/files.h"
 #include "store/libpq.h"
 
 namespace bulkhead {
@@ -13,6 +14,12 @@ StoreAddress shared_store(const Membership& membership) {
   const std::string directory =
       membership.shared_state.empty() ? "/var/spool" : membership.shared_state;
   return {directory + "/bulkhead/bulkhead.db", StoreKind::kSharedFile};
+}
+
+Result<> make_shared_folder(const StoreAddress& store) {
+  const std::string folder = parent_of(store.text());
+  BH_TRY(make_directories(parent_of(folder), 0755));
+  return make_directories(folder, 0700);
 }
 
 StoreAddress configured_store(const std::string& local_file, const Membership& membership) {

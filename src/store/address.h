@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "base/result.h"
 #include "model/membership.h"
 
 namespace bulkhead {
@@ -34,6 +35,8 @@ class StoreAddress {
 
 // In a folder of our own, beside Slurm's files.
 StoreAddress shared_store(const Membership& membership);
+// Makes that folder, which alone is private.
+Result<> make_shared_folder(const StoreAddress& store);
 StoreAddress configured_store(const std::string& local_file, const Membership& membership);
 
 }  // namespace bulkhead

@@ -122,13 +122,6 @@ Result<Database> open_unused(const std::string& file) {
 
 }  // namespace
 
-bool is_same_file(const std::string& a, const std::string& b) {
-  struct stat first {};
-  struct stat second {};
-  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 Result<bool> is_blank(Database& database) {
   BH_LET(const int64_t found, format_of(database));
   if (found != kStoreFormat) return found == 0;

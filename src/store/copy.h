@@ -7,8 +7,6 @@
 
 namespace bulkhead {
 
-bool is_same_file(const std::string& a, const std::string& b);
-
 // Whether it has never had a job, an account or a reservation.
 Result<bool> is_blank(Database& database);
 

@@ -60,8 +60,6 @@ class FileSeat final : public Seat {
 };
 
 Result<> FileSeat::prepare() {
-  // Only the folder that is ours is private.
-  BH_TRY(make_directories(parent_of(parent_of(path_)), 0755));
   BH_TRY(make_directories(notes_, 0700));
   struct stat status {};
   if (stat(notes_.c_str(), &status) != 0) return fail_errno("cannot examine {}", notes_);
@@ -174,6 +172,7 @@ std::string why_locks_are_local(std::string_view mountinfo, std::string_view dev
 
 Result<std::unique_ptr<Seat>> open_file_seat(const StoreAddress& address,
                                              const Candidate& candidate) {
+  BH_TRY(make_shared_folder(address));
   auto seat = std::make_unique<FileSeat>(address.text(), candidate);
   BH_TRY(seat->prepare());
   return seat;

@@ -93,7 +93,6 @@ def test_a_cluster_moves_to_postgres_with_a_job_running(cluster, postgres):
     assert "being served" in cluster.refusal(
         "bulkhead", "copy-store", "--state", cluster.directory / "other", "--conf", conf,
         "--from", cluster.state / "store/bulkhead.db")
-    # A backup controller would serve a target that a failed copy had begun.
     assert postgres.query("SELECT to_regclass('leader') IS NULL", cluster.postgres) == "t"
     cluster.down("--keep-jobs")
     assert "bulkhead copy-store" in cluster.refusal("bulkhead", "up")

@@ -1,6 +1,7 @@
 """Two controllers, each on a host of its own."""
 
 import signal
+import sys
 
 import pytest
 
@@ -80,6 +81,24 @@ def test_a_frozen_leader_keeps_a_shared_directory_and_slurms_files_stay(twins):
     assert standby.run("cat", twins.store_disk / "job_state") == "slurm\n"
 
 
+def fail_half_way(host):
+    """The source's format is looked at only once the target has been opened."""
+    host.run(sys.executable, "-c", "import sqlite3; sqlite3.connect('/var/lib/bulkhead/later.db')"
+             ".executescript('CREATE TABLE leader (epoch); PRAGMA user_version = 99')")
+    return host.refusal("bulkhead", "restore", "/var/lib/bulkhead/later.db")
+
+
+def test_the_primary_may_start_afresh_after_a_failed_restore(twins):
+    twins.network.configure(twins.conf())
+    assert "use a newer Bulkhead" in fail_half_way(twins.first)
+    twins.second.start_controller()
+    twins.second.await_log("controller", "waiting for first to begin")
+    twins.first.start_controller()
+    wait_for(lambda: is_listening(twins.first) or is_listening(twins.second), "a leader")
+    wait_for(lambda: "standing by" in twins.first.log("controller") + twins.second.log("controller"),
+             "a standby")
+
+
 def test_a_new_backup_serves_nothing_until_the_cluster_has_been_copied(twins):
     first, second = twins.first, twins.second
     alone = CONF.format(nodes=1).replace("SlurmctldHost=second\n", "")
@@ -90,6 +109,7 @@ def test_a_new_backup_serves_nothing_until_the_cluster_has_been_copied(twins):
     first.stop("controller", signal.SIGTERM)
 
     twins.network.configure(twins.conf())
+    assert "use a newer Bulkhead" in fail_half_way(first)
     assert first.start_controller().wait(PATIENCE) == 1
     assert "bulkhead copy-store" in first.log("controller")
     second.start_controller()
