@@ -56,7 +56,7 @@ std::vector<std::string> Accounts::coordinated_by(const std::string& user) const
 }
 
 std::vector<std::string> Accounts::lineage_of(const std::string& account) const {
-  return books_->registry.lineage_of(account);
+  return books_->registry.lineage_of(to_lower(account));
 }
 
 Decision<> Accounts::identify(JobSpec& spec, const Person& owner, const Partition& partition) {

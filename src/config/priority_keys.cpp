@@ -1,8 +1,8 @@
 // The keys of multifactor priority.
-#include <cmath>
 
 #include "base/text.h"
 #include "config/keys.h"
+#include "model/tres_weights.h"
 
 namespace bulkhead {
 namespace {
@@ -82,41 +82,14 @@ constexpr KeyRow kPriorityKeys[] = {
                 "there is no site factor", "none site_factor/none"),
 };
 
-// "0.25G" is a quarter for each gigabyte. Memory is counted in megabytes, and all else in ones.
-Result<double> parse_weight(std::string_view text, bool is_memory) {
-  constexpr double kLargest = 1e12;
-  const size_t unit =
-      text.empty() ? text.npos : std::string_view("KMGTP").find(to_upper(text).back());
-  if (unit != text.npos) text.remove_suffix(1);
-  const auto number = parse_number<double>(text);
-  if (!number || !(std::abs(*number) <= kLargest)) return fail("expected NAME=NUMBER");
-  if (unit == text.npos) return *number;
-  return *number / std::pow(1024.0, static_cast<double>(unit) + (is_memory ? -1 : 1));
-}
-
 }  // namespace
 
 Result<Verdict> read_tres_weights(std::string_view value, std::vector<TresWeight>& weights) {
-  weights.clear();
-  std::vector<std::string> uncounted;
-  for (const std::string_view item : split(value, ',')) {
-    const size_t equals = item.find('=');
-    if (equals == item.npos) return fail("expected NAME=NUMBER");
-    const std::string_view name = trim(item.substr(0, equals));
-    const std::string kind = to_lower(name.substr(0, name.find('/')));
-    const std::string_view rest = name.substr(kind.size());
-    BH_LET(const double weight, parse_weight(trim(item.substr(equals + 1)), kind == "mem"));
-    if (rest.empty() ? is_one_of(kind, "cpu mem node")
-                     : rest.size() > 1 && is_one_of(kind, "gres license")) {
-      weights.push_back({kind + std::string(rest), weight});
-    } else if (is_one_of(kind, "bb billing energy fs ic pages vmem")) {
-      uncounted.emplace_back(name);
-    } else {
-      return fail("expected CPU, Mem, Node, GRES/NAME or License/NAME, not {}", name);
-    }
-  }
-  if (uncounted.empty()) return Verdict{};
-  return Verdict{KeySupport::kUnsupported, "not weighed: " + join(uncounted, ", ")};
+  auto list = parse_tres_weights(value);
+  if (!list) return fail("{}", list.error());
+  weights = std::move(list->weights);
+  if (list->uncounted.empty()) return Verdict{};
+  return Verdict{KeySupport::kUnsupported, "not weighed: " + join(list->uncounted, ", ")};
 }
 
 std::span<const KeyRow> priority_keys() { return kPriorityKeys; }

@@ -60,7 +60,7 @@ Decision<> check_access(State& state, const Partition& partition, JobSpec& spec,
     return refuse(kInvalidAccount, format("partition {} is not open to the account '{}'",
                                           partition.name, spec.account));
   }
-  if (!lets_in(partition.allowed_qos, partition.denied_qos, {spec.qos})) {
+  if (!lets_in(partition.allowed_qos, partition.denied_qos, {to_lower(spec.qos)})) {
     return refuse(kInvalidQos,
                   format("partition {} is not open to the QOS '{}'", partition.name, spec.qos));
   }

@@ -100,3 +100,16 @@ def test_scancel_asks_about_each_job(cluster):
     result = cluster.attempt("scancel", "-v", "--me", env={"SCANCEL_INTERACTIVE": "false"})
     assert result.stderr.splitlines() == [f"scancel: Terminating job {job}" for job in jobs[::2]]
     assert cluster.queue() == []
+
+
+def test_a_partitions_lists_of_accounts_and_qos_hold_in_any_letter_case(cluster):
+    cluster.run("scontrol", "update", "PartitionName=main", "DenyAccounts=Lab", "DenyQos=Low")
+    for option in ("--account=lab", "--account=LAB", "--qos=low", "--qos=LOW"):
+        assert "is not open to" in cluster.refusal("sbatch", option, "--wrap", "true")
+    cluster.run("scontrol", "update", "PartitionName=main", "AllowAccounts=Office")
+    assert cluster.submit("true", "--hold", "--account=Office")
+
+
+def test_a_file_of_hosts_may_be_saved_on_windows(cluster):
+    (cluster.work / "hosts").write_bytes("\ufeffn1\r\nn2\r\n".encode())
+    assert cluster.run("scontrol", "show", "hostlist", cluster.work / "hosts") == "n[1-2]\n"

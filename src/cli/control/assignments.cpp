@@ -109,6 +109,11 @@ bool assign_time(UnixTime& time, const KeyAssignment& assignment, UnixTime now) 
   return parsed && assignment.sign == 0;
 }
 
+KeyAssignment in_lower_case(KeyAssignment assignment) {
+  assignment.value = to_lower(assignment.value);
+  return assignment;
+}
+
 bool is_unlimited(const KeyAssignment& assignment) {
   return assignment.sign == 0 &&
          (assignment.value == "-1" || equals_ignoring_case(assignment.value, "UNLIMITED") ||

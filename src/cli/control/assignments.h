@@ -51,6 +51,8 @@ bool assign(Number& number, const KeyAssignment& assignment) {
   return parsed && assignment.sign == 0;
 }
 
+// The names of accounts and QOS are kept that way.
+KeyAssignment in_lower_case(KeyAssignment assignment);
 bool is_unlimited(const KeyAssignment& assignment);
 // The signed minutes of "Key+=5" or "Key=-5". Nothing if there is no sign, or no duration after it.
 std::optional<int32_t> added_minutes(const KeyAssignment& assignment);

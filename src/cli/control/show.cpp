@@ -175,7 +175,8 @@ Result<> show_hostlist(const VerbCall& /*call*/, const std::string& hosts) {
   if (hosts.empty()) return fail("host list is empty");
   std::string text = hosts;
   if (hosts.starts_with('/')) {
-    BH_LET(const std::string content, read_file(hosts));
+    BH_LET(const std::string raw, read_file(hosts));
+    const std::string content = clean_line_ends(raw);
     const std::vector<std::string_view> words = split_words(content);
     text = join({words.begin(), words.end()}, ",");
   }

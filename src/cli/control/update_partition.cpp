@@ -1,8 +1,11 @@
 // scontrol's changes to partitions.
+#include <algorithm>
+
 #include "base/units.h"
 #include "cli/control/verbs.h"
 #include "cli/listing/queries.h"
 #include "model/refusal_words.h"
+#include "model/tres_weights.h"
 
 namespace bulkhead {
 namespace {
@@ -66,42 +69,35 @@ bool set_sharing(Partition& partition, const KeyAssignment& assignment) {
   return partition.jobs_per_cpu != 0;
 }
 
-// "CPU=1.0,Mem=0.25G,GRES/gpu=2". With a unit, a weight is for each of that unit.
 bool set_billing(Partition& partition, const KeyAssignment& assignment) {
-  partition.billing_weights.clear();
-  for (const std::string_view item : split(assignment.value, ',')) {
-    const size_t equals = item.find('=');
-    if (equals == std::string_view::npos || equals == 0) return false;
-    const std::string name = to_lower(item.substr(0, equals));
-    std::string text = to_upper(item.substr(equals + 1));
-    double megabytes = 1;
-    if (name == "mem" && !text.empty() && text.back() > '9') {
-      megabytes =
-          static_cast<double>(parse_megabytes(format("1024{}", text.back())).value_or(0)) / 1024;
-      text.pop_back();
-    }
-    const double weight = parse_number<double>(text).value_or(-1) / megabytes;
-    if (!(weight >= 0 && weight <= UINT32_MAX)) return false;
-    partition.billing_weights.push_back({name, weight});
+  auto list = parse_tres_weights(assignment.value);
+  const auto is_negative = [](const TresWeight& each) { return each.weight < 0; };
+  if (!list || !list->uncounted.empty() ||
+      std::any_of(list->weights.begin(), list->weights.end(), is_negative)) {
+    return false;
   }
+  partition.billing_weights = std::move(list->weights);
   return assignment.sign == 0;
 }
 
+bool set_submit_hosts(Partition& partition, const KeyAssignment& assignment) {
+  return (equals_ignoring_case(assignment.value, "ALL") ? assign_allowed : assign_hosts)(
+      partition.submit_hosts, assignment);
+}
+
 constexpr Key<Partition> kKeys[] = {
-    {"AllocNodes", 6,
-     BH_SET(assign_allowed(d.submit_hosts, a) &&
-            (d.submit_hosts.empty() || assign_hosts(d.submit_hosts, a)))},
-    {"AllowAccounts", 6, BH_SET(assign_allowed(d.allowed_accounts, a))},
+    {"AllocNodes", 6, set_submit_hosts},
+    {"AllowAccounts", 6, BH_SET(assign_allowed(d.allowed_accounts, in_lower_case(a)))},
     {"AllowGroups", 6, BH_SET(assign_allowed(d.allowed_groups, a))},
-    {"AllowQOS", 6, BH_SET(assign_allowed(d.allowed_qos, a))},
+    {"AllowQOS", 6, BH_SET(assign_allowed(d.allowed_qos, in_lower_case(a)))},
     {"Default", 7, BH_SET(assign(d.is_default, a))},
     {"DefaultTime", 8, set_default_time},
     {"DefMemPerCPU", 10,
      BH_SET(assign_memory(d.memory.default_per_cpu_mb, d.memory.default_per_node_mb, a))},
     {"DefMemPerNode", 10,
      BH_SET(assign_memory(d.memory.default_per_node_mb, d.memory.default_per_cpu_mb, a))},
-    {"DenyAccounts", 5, BH_SET(assign(d.denied_accounts, a))},
-    {"DenyQOS", 5, BH_SET(assign(d.denied_qos, a))},
+    {"DenyAccounts", 5, BH_SET(assign(d.denied_accounts, in_lower_case(a)))},
+    {"DenyQOS", 5, BH_SET(assign(d.denied_qos, in_lower_case(a)))},
     {"DisableRootJobs", 2, BH_SET(assign(d.refuses_root, a))},
     {"ExclusiveUser", 1, BH_SET(assign(d.exclusive_to_user, a))},
     {"GraceTime", 5, BH_SET(assign(d.grace_seconds, a))},
@@ -122,7 +118,7 @@ constexpr Key<Partition> kKeys[] = {
     {"Priority", 3, BH_SET(assign(d.priority_tier, a) && assign(d.job_factor, a))},
     {"PriorityJobFactor", 9, BH_SET(assign(d.job_factor, a))},
     {"PriorityTier", 9, BH_SET(assign(d.priority_tier, a))},
-    {"QOS", 1, BH_SET(assign(d.qos, a))},
+    {"QOS", 1, BH_SET(assign(d.qos, in_lower_case(a)))},
     {"ReqResv", 2, BH_SET(assign(d.requires_reservation, a))},
     {"RootOnly", 2, BH_SET(assign(d.root_only, a))},
     {"Shared", 2, set_sharing},

@@ -72,7 +72,7 @@ bool set_flags(ReservationDraft& draft, const KeyAssignment& assignment) {
 }
 
 constexpr Key<ReservationDraft> kKeys[] = {
-    {"Accounts", 1, BH_SET(assign(d.accounts, a))},
+    {"Accounts", 1, BH_SET(assign(d.accounts, in_lower_case(a)))},
     {"Comment", 3, BH_SET(assign(d.comment, a))},
     {"Duration", 1, set_duration},
     {"EndTime", 1, set_end_time},

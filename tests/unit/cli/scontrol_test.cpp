@@ -86,6 +86,39 @@ TEST(ScontrolPartition, EditsListsAndLimits) {
   EXPECT_FALSE(edited_partition(before, read("TRESBillingWeights=Mem=1X")));
 }
 
+TEST(ScontrolPartition, WeighsAsTheConfigurationDoesAndRefusesWhatItCannotWeigh) {
+  const auto weights = edited_partition({}, read("TRESBillingWeights=GRES/gpu:A100=2,License/x=1K"))
+                           .value()
+                           .billing_weights;
+  EXPECT_EQ(weights.at(0).name, "gres/gpu:A100");
+  EXPECT_EQ(weights.at(1).weight * 1024, 1);
+  for (const char* wrong : {"Energy=1", "GPU=1", "CPU=-1", "CPU"})
+    EXPECT_FALSE(edited_partition({}, read(format("TRESBillingWeights={}", wrong)))) << wrong;
+}
+
+TEST(ScontrolPartition, AddsTheHostsOfARangeAndNothingElse) {
+  const Partition before{.submit_hosts = {"a"}};
+  EXPECT_EQ(edited_partition(before, read("AllocNodes+=b[1,2]")).value().submit_hosts,
+            (Words{"a", "b1", "b2"}));
+  EXPECT_EQ(edited_partition(before, read("AllocNodes=ALL")).value().submit_hosts, Words{});
+}
+
+TEST(Scontrol, NamesAccountsAndQosInAnyCase) {
+  const Partition after =
+      edited_partition({.allowed_accounts = {"a", "b"}},
+                       read("AllowAccounts-=A DenyAccounts=Lab AllowQOS=High DenyQOS=Low QOS=Part"))
+          .value();
+  EXPECT_EQ(after.allowed_accounts, Words{"b"});
+  EXPECT_EQ(after.denied_accounts, Words{"lab"});
+  EXPECT_EQ(after.allowed_qos, Words{"high"});
+  EXPECT_EQ(after.denied_qos, Words{"low"});
+  EXPECT_EQ(after.qos, "part");
+  EXPECT_EQ(edited_reservation({}, read("Duration=1 StartTime=now Nodes=n1 Accounts=-Lab"), kNow)
+                .value()
+                .accounts,
+            Words{"-lab"});
+}
+
 TEST(ScontrolReservation, KeepsItsLengthWhenItMoves) {
   const auto edit = [](const Reservation& before, std::string_view text) {
     return edited_reservation(before, read(text), kNow);
