@@ -5,6 +5,7 @@
 #include "accounts/settings.h"
 #include "accounts/vocabulary.h"
 #include "base/text.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -80,7 +81,7 @@ Result<> AccountEditor::check_within_parent(const Association& before,
   if (authority_ >= Authority::kOperator) return {};
   const Association& parent = *draft_.parent_of(after);
   for (const AccountLimit& limit : after.limits) {
-    if (std::find(before.limits.begin(), before.limits.end(), limit) != before.limits.end()) {
+    if (holds(before.limits, limit)) {
       continue;
     }
     for (const Association* above = &parent; above != nullptr; above = draft_.parent_of(*above)) {

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "io/log.h"
+#include "model/lists.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
@@ -63,8 +64,7 @@ void ControllerLink::send(decltype(FromAgent::body) body) {
 void ControllerLink::follow(const Directions& directions) {
   const std::vector<Endpoint>& listed = directions.controllers;
   routes_.remove_if([&](const Route& route) {
-    return !route.is_given && &route != route_ &&
-           std::find(listed.begin(), listed.end(), route.endpoint) == listed.end();
+    return !route.is_given && &route != route_ && !holds(listed, route.endpoint);
   });
   for (const Endpoint& endpoint : listed) {
     const auto leads_there = [&](const Route& route) { return route.endpoint == endpoint; };

@@ -99,7 +99,7 @@ Result<> add_nodes(const NodeLine& line, Draft& draft, Directory& directory) {
   if (!located) return fail("{}: {}", line.place, located.error().message);
   for (const Counted& gres : spec.gres) {
     std::vector<std::string>& types = cluster.gres_types;
-    if (std::find(types.begin(), types.end(), gres.name) == types.end()) types.push_back(gres.name);
+    if (!holds(types, gres.name)) types.push_back(gres.name);
   }
   return {};
 }
@@ -125,8 +125,7 @@ Result<> add_node_set(const NodeSetLine& set, const std::vector<NodeSpec>& nodes
   BH_LET(Members members, find_members(set.members, set.place, directory));
   for (size_t i = 0; i < nodes.size(); ++i) {
     const std::vector<std::string>& features = nodes[i].features;
-    if (std::find(features.begin(), features.end(), set.feature) != features.end())
-      members.push_back(i);
+    if (holds(features, set.feature)) members.push_back(i);
   }
   if (directory.emplace(set.name, std::move(members)).second) return {};
   return fail("{}: {} is already the name of a node or a node set", set.place, set.name);

@@ -18,6 +18,7 @@
 #include "keeper/site_scripts.h"
 #include "model/file_pattern.h"
 #include "model/job_environment.h"
+#include "model/lists.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
 
@@ -148,7 +149,7 @@ void adopt_process_settings(const JobSetting& setting, const ProcessSettings& pr
   limit_address_space(setting);
   const std::vector<uint32_t>& withheld = setting.policy().unpropagated_limits;
   for (const SoftLimit& limit : process.limits) {
-    if (std::find(withheld.begin(), withheld.end(), limit.resource) != withheld.end()) continue;
+    if (holds(withheld, limit.resource)) continue;
     set_soft_limit(limit.resource, limit.value);
   }
   bind_to(cpus);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "cli/console.h"
 #include "config/load.h"
 
 namespace bulkhead {
@@ -92,7 +93,7 @@ void print_text(const LoadedConfig& config) {
 int run_check(const std::string& path, bool json) {
   const auto config = load_config(path);
   if (!config) {
-    fprintf(stderr, "bulkhead: error: %s\n", printable(config.error().message).c_str());
+    print_error("{}", config.error().message);
     return 1;
   }
   (json ? print_json : print_text)(*config);

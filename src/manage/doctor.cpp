@@ -14,6 +14,7 @@
 #include "contain/compartment.h"
 #include "contain/host.h"
 #include "contain/node_tree.h"
+#include "model/lists.h"
 #include "spank/slurm_node.h"
 
 namespace bulkhead {
@@ -107,8 +108,7 @@ std::vector<Check> make_checks(const std::vector<std::string>& held) {
        "run it as root with CAP_SYS_RESOURCE"},
       {"slab_caches", "the ledger names slab caches", "it has totals only", "run it with sudo"},
   };
-  for (Check& check : checks)
-    check.holds = std::find(held.begin(), held.end(), check.name) != held.end();
+  for (Check& check : checks) check.holds = holds(held, check.name);
   return checks;
 }
 
@@ -116,9 +116,7 @@ std::vector<Check> make_checks(const std::vector<std::string>& held) {
 
 Result<int> run_doctor(bool json) {
   const std::vector<std::string> held = probe(true);
-  const auto has = [&](const char* name) {
-    return std::find(held.begin(), held.end(), name) != held.end();
-  };
+  const auto has = [&](const char* name) { return holds(held, name); };
   const std::string cgroups = has("cgroup_v2") ? "v2" : has("cgroup_v1") ? "v1" : "none";
   const std::string privilege = has("user_namespace") ? "user namespace"
                                 : geteuid() == 0      ? "root"
@@ -158,9 +156,7 @@ Result<int> run_doctor(bool json) {
 
 void warn_of_missing_guarantees(const ContainmentPolicy& policy) {
   const std::vector<std::string> held = probe(policy.user_namespaces);
-  const auto lacks = [&](const char* name) {
-    return std::find(held.begin(), held.end(), name) == held.end();
-  };
+  const auto lacks = [&](const char* name) { return !holds(held, name); };
   if (lacks("memory_limit")) {
     print_message(
         "note: without a memory cgroup, limits are enforced by polling, and there is no "

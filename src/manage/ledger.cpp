@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "cli/console.h"
 #include "ledger/ledger_text.h"
+#include "manage/site.h"
 #include "spank/node_ledger.h"
 #include "spank/slurm_node.h"
 #include "wire/state_paths.h"
@@ -29,7 +30,7 @@ Result<int> show_slurm_ledger(const SlurmNode& node, bool json) {
 }  // namespace
 
 Result<int> run_ledger(const std::string& state, const std::string& node, bool json) {
-  const StatePaths paths{state.empty() ? find_state_directory() : state};
+  const StatePaths paths{state_to_ask(state)};
   std::vector<std::string> nodes =
       node.empty() ? list_directory(paths.file("nodes")) : std::vector{node};
   if (state.empty() && (nodes.empty() || !exists(paths.ledger(nodes.front())))) {

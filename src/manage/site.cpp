@@ -133,7 +133,7 @@ Result<Site> prepare_site(const SiteOptions& options) {
 void warn_of_unsupported_keys(const Site& site) {
   std::vector<std::string> keys;
   for (const KeyUse& use : site.config.keys) {
-    const bool is_new = std::find(keys.begin(), keys.end(), use.key) == keys.end();
+    const bool is_new = !holds(keys, use.key);
     if (use.support == KeySupport::kUnsupported && is_new) keys.push_back(use.key);
   }
   if (keys.empty()) return;

@@ -69,11 +69,13 @@ std::vector<Counted> least_gres(const Resources& request) {
   return all;
 }
 
-uint64_t least_gpus(const Resources& request) {
+uint64_t count_gpus(const std::vector<Counted>& gres) {
   uint64_t count = 0;
-  for (const Counted& item : least_gres(request)) count += item.name == "gpu" ? item.count : 0;
+  for (const Counted& item : gres) count += item.name == "gpu" ? item.count : 0;
   return count;
 }
+
+uint64_t least_gpus(const Resources& request) { return count_gpus(least_gres(request)); }
 
 std::vector<Counted> gres_per_node(const Resources& request) {
   const GpuNeed need(request);

@@ -41,6 +41,7 @@ struct GpuNeed {
   uint32_t task_group() const { return tasks_per_gpu != 0 ? tasks_per_gpu : 1; }
 };
 
+uint64_t count_gpus(const std::vector<Counted>& gres);
 // On all of its nodes together, for listings and limits.
 std::vector<Counted> least_gres(const Resources& request);
 uint64_t least_gpus(const Resources& request);

@@ -7,6 +7,7 @@
 
 #include "base/result.h"
 #include "base/text.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -91,8 +92,7 @@ bool has_words(const JobLine& line, const std::vector<std::string_view>& words) 
 bool is_in_partition(const JobLine& line, std::string_view wanted) {
   if (wanted.empty() || line.partition == wanted) return true;
   if (line.partition.find(',') == std::string_view::npos) return false;
-  const std::vector<std::string_view> names = split(line.partition, ',');
-  return std::find(names.begin(), names.end(), wanted) != names.end();
+  return holds(split(line.partition, ','), wanted);
 }
 
 using Tally = std::map<std::string_view, uint64_t>;

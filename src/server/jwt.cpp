@@ -8,6 +8,7 @@
 
 #include "base/shared_library.h"
 #include "base/text.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -72,7 +73,7 @@ Decision<> check_token_form(std::string_view token) {
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.";
   const std::vector<std::string_view> parts = split(token, '.');
   if (token.find_first_not_of(kAlphabet) != std::string_view::npos || parts.size() != 3 ||
-      std::find(parts.begin(), parts.end(), "") != parts.end()) {
+      holds(parts, "")) {
     return bad_token("The token is not a signed JSON Web Token");
   }
   return {};

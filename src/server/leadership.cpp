@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "io/log.h"
+#include "model/lists.h"
 #include "server/server.h"
 #include "store/ballast.h"
 
@@ -111,7 +112,7 @@ void Server::hand_over(ClientId asker, uint32_t index) {
   const std::string& name = all[index].name;
   if (name == candidacy_.candidate().name) return reply(asker, Changed{});
   const auto standbys = lease_ ? lease_->standbys() : std::vector<std::string>();
-  if (std::find(standbys.begin(), standbys.end(), name) == standbys.end()) {
+  if (!holds(standbys, name)) {
     return reply(asker, Refusal{.message = format("{} is not standing by", name)});
   }
   step_down({format("{} has been asked to take over", name), kHandedOver});

@@ -6,15 +6,10 @@
 #include "cli/listing/job_use.h"
 #include "cli/listing/listed_nodes.h"
 #include "client/session.h"
+#include "model/gpu_request.h"
 
 namespace bulkhead {
 namespace {
-
-uint64_t gpus_among(const std::vector<Counted>& gres) {
-  uint64_t count = 0;
-  for (const Counted& item : gres) count += item.name == "gpu" ? item.count : 0;
-  return count;
-}
 
 NodeStanding line_of_node(const ListedNode& node) {
   NodeStanding line{
@@ -24,7 +19,7 @@ NodeStanding line_of_node(const ListedNode& node) {
       .takes_jobs = takes_jobs(node),
       .cpus = {node.allocated_cpus, node.spec.cpus},
       .memory_bytes = {node.allocated_memory_mb * kMebibyte, node.spec.memory_mb * kMebibyte},
-      .gpus = {gpus_among(node.allocated_gres), gpus_among(node.spec.gres)}};
+      .gpus = {count_gpus(node.allocated_gres), count_gpus(node.spec.gres)}};
   if (node.readings && node.responding) {
     line.load = node.readings->load;
     line.lost_bytes = node.readings->lost_bytes;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/submit/context.h"
 #include "cli/submit/option_draft.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -83,8 +84,7 @@ std::optional<OptionSource> OptionDraft::source_of(std::string_view name) const 
 
 void OptionDraft::warn(std::string text) {
   std::vector<std::string>& notes = spec().notes;
-  if (notes.size() >= kMostWarnings || std::find(notes.begin(), notes.end(), text) != notes.end())
-    return;
+  if (notes.size() >= kMostWarnings || holds(notes, text)) return;
   notes.push_back(std::move(text));
 }
 

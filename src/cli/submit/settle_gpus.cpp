@@ -7,15 +7,10 @@
 #include "base/text.h"
 #include "cli/submit/option_values.h"
 #include "model/gpu_binding.h"
+#include "model/gpu_request.h"
 
 namespace bulkhead {
 namespace {
-
-uint64_t count_gpus(const std::vector<Counted>& gres) {
-  uint64_t count = 0;
-  for (const Counted& item : gres) count += item.name == "gpu" ? item.count : 0;
-  return count;
-}
 
 // A total and a number for each node or task fix how many of those there are.
 Applied settle_gpu_ratios(OptionDraft& draft) {
