@@ -48,7 +48,7 @@ tl::expected<WeightList, std::string> parse_tres_weights(std::string_view text) 
     for (char& letter : kind) letter = static_cast<char>(tolower(static_cast<uint8_t>(letter)));
     const std::string rest = name.substr(kind.size());
     const std::optional<double> weight = parse_weight(without_spaces(item), kind == "mem");
-    if (!weight) return tl::unexpected("expected NAME=NUMBER");
+    if (!weight) return tl::unexpected<std::string>("expected NAME=NUMBER");
     if (rest.empty() ? kind == "cpu" || kind == "mem" || kind == "node"
                      : rest.size() > 1 && (kind == "gres" || kind == "license")) {
       list.weights.push_back({kind + rest, *weight});
