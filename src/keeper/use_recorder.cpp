@@ -1,7 +1,6 @@
 #include "keeper/use_recorder.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 namespace bulkhead {
@@ -11,6 +10,9 @@ namespace {
 constexpr uint64_t kSizeHoldsMs = 3000;
 // Processes count their CPU time in hundredths of a second, so a rate needs longer than this.
 constexpr float kLeastRateMs = 250;
+
+// llround() would load libm, whose mappings every fork of a keeper would then copy.
+uint64_t rounded(double not_negative) { return (static_cast<uint64_t>(2 * not_negative) + 1) / 2; }
 
 }  // namespace
 
@@ -26,7 +28,7 @@ UsePoint UseRecorder::to_point(const Slot& slot) {
   const auto rate = [&](Count which, double per_ms, double most) -> std::optional<uint64_t> {
     const Growth& growth = slot.growths[which];
     if (growth.known_ms <= 0) return std::nullopt;
-    return std::llround(std::min(most, per_ms * growth.amount / growth.known_ms));
+    return rounded(std::min(most, per_ms * growth.amount / growth.known_ms));
   };
   // Microseconds in a millisecond are thousandths.
   const auto permille = [&](Count which, double most) -> std::optional<uint32_t> {

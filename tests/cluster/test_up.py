@@ -1,6 +1,8 @@
 """`bulkhead up` and `down` with no configuration."""
 
 import os
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -119,3 +121,11 @@ def test_up_with_a_command_returns_its_status_and_removes_the_cluster(site, stat
     assert result.returncode == status, result.stderr
     assert not Path(result.stdout.strip()).exists()
     assert not is_alive(int(site.read("started")))
+
+
+@pytest.mark.parametrize("name", ["bulkhead-client", "bulkhead-keeper"])
+def test_the_programs_that_every_job_starts_or_forks_load_only_libc(programs, name):
+    needed = subprocess.run(["ldd", programs / name], capture_output=True, text=True).stdout
+    if "libasan" in needed:
+        pytest.skip("a build with sanitizers links every library dynamically")
+    assert re.findall(r"(\S+) =>", needed) == ["libc.so.6"]
