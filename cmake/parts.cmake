@@ -45,10 +45,9 @@ endfunction()
 # once per job, where loading libstdc++ would double its cost.
 function(bulkhead_program name part)
   add_executable(${name} main.cpp)
-    add_dependencies(programs ${name})
+  add_dependencies(programs ${name})
   set_property(GLOBAL APPEND PROPERTY bulkhead_programs ${name})
   target_link_libraries(${name} PRIVATE ${part})
-
   bulkhead_warnings(${name})
   if("SLIM" IN_LIST ARGN AND NOT BULKHEAD_SANITIZE)
     target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -Wl,-z,now)
@@ -59,6 +58,15 @@ function(bulkhead_program name part)
       INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
   endif()
 endfunction()
+
+# The linker would keep libm for code that it then drops, and every start or fork would pay for it.
+# It holds for the whole folder, which must have no other program.
+macro(bulkhead_load_only_libc name)
+  if(CMAKE_BUILD_TYPE STREQUAL Release AND NOT BULKHEAD_SANITIZE)
+    target_link_options(${name} PRIVATE -nodefaultlibs)
+    set(CMAKE_CXX_STANDARD_LIBRARIES "-l:libstdc++.a -lgcc -lgcc_eh -lc")
+  endif()
+endmacro()
 
 # bulkhead_module(NAME PART EXPORTS ... [LINKS ...] [HOSTED]): the folder's main.cpp as lib/NAME.so,
 # for another project's program to load. That program sees only the symbols after EXPORTS, and gains
