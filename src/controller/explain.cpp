@@ -1,7 +1,6 @@
 // bulkhead why, for a live job: the scheduler's own reason, in sentences.
 #include <algorithm>
 
-#include "base/clock.h"
 #include "base/format.h"
 #include "base/hostlist.h"
 #include "base/units.h"
@@ -11,6 +10,7 @@
 #include "model/gpu_request.h"
 #include "model/lists.h"
 #include "model/refusal_words.h"
+#include "model/sentence_time.h"
 
 namespace bulkhead {
 namespace {
@@ -47,12 +47,11 @@ std::string describe_started(const State& state, const Job& job) {
                             format_short_duration(elapsed_seconds(job, state.now)));
   if (run.preempt_time != 0) {
     return text + format(" It has been preempted, and its grace time ends at {}.",
-                         format_timestamp(state.inventory.tenures().at(job.id).leaves_at));
+                         sentence_time(state.inventory.tenures().at(job.id).leaves_at));
   }
   const UnixTime deadline = deadline_of(job);
-  return deadline == 0
-             ? text
-             : text + format(" Its time limit ends it at {}.", format_timestamp(deadline));
+  return deadline == 0 ? text
+                       : text + format(" Its time limit ends it at {}.", sentence_time(deadline));
 }
 
 std::string describe_obstacle(const Job& job, std::string_view reason) {
@@ -78,7 +77,7 @@ std::string describe_obstacle(const Job& job, std::string_view reason) {
         job.dependencies->to_string(), display_id(job));
   }
   if (reason == "BeginTime")
-    return format("may not start before {}.", format_timestamp(job.spec->begin_time));
+    return format("may not start before {}.", sentence_time(job.spec->begin_time));
   return format("waits because its array may run only {} task(s) at once.", job.array->throttle);
 }
 
@@ -116,7 +115,7 @@ std::string describe_reservations(const State& state, const JobSpec& spec) {
     if (own->start_time <= state.now)
       return format("needs more than its reservation {} has.", own->name);
     return format("waits for its reservation {}, which begins at {}.", own->name,
-                  format_timestamp(own->start_time));
+                  sentence_time(own->start_time));
   }
   UnixTime first = kEndOfTime;
   for (const auto& [name, reservation] : state.bookings.all())
@@ -124,7 +123,7 @@ std::string describe_reservations(const State& state, const JobSpec& spec) {
   if (first <= state.now) return "needs nodes that are reserved for others.";
   return format(
       "could run into a reservation: the next begins at {}. A shorter --time may let it start.",
-      format_timestamp(first));
+      sentence_time(first));
 }
 
 std::string describe_limit(const State& state, const Group& group, std::string_view reason) {
@@ -181,7 +180,7 @@ std::string describe_start(const State& state, std::string_view reason,
   if (expected == nullptr) return "";
   if (expected->estimate) {
     return format(" It should start by {} on {:.200}.",
-                  format_timestamp(std::max(state.now, expected->estimate->start_time)),
+                  sentence_time(std::max(state.now, expected->estimate->start_time)),
                   expected->estimate->node_list);
   }
   const bool waits_for_jobs = reason == "Resources" || reason == "Priority" || reason == "Licenses";

@@ -79,7 +79,8 @@ Decision<> check_lengths(JobSpec& spec) {
       std::max(spec.begin_time, spec.deadline) > kLatestTime) {
     return refuse(kInvalidTime, "--begin and --deadline must lie before the year 10000");
   }
-  spec.submit_line.resize(std::min(spec.submit_line.size(), kKeptSubmitLine));
+  for (std::string* line : {&spec.submit_line, &spec.quoted_submit_line})
+    line->resize(std::min(line->size(), kKeptSubmitLine));
   return {};
 }
 

@@ -9,14 +9,24 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kPlainTexts = 12;
+constexpr size_t kPlainTexts = 13;
 using Texts = std::array<std::string, kPlainTexts + 2>;  // and the arguments and the notes
 
 // The name comes first, for name_of().
 std::array<std::string*, kPlainTexts> plain_texts(JobSpec& spec) {
-  return {&spec.name,           &spec.comment,       &spec.work_dir,      &spec.submit_dir,
-          &spec.submit_host,    &spec.submit_line,   &spec.command,       &spec.streams.input,
-          &spec.streams.output, &spec.streams.error, &spec.script_digest, &spec.environment_digest};
+  return {&spec.name,
+          &spec.comment,
+          &spec.work_dir,
+          &spec.submit_dir,
+          &spec.submit_host,
+          &spec.submit_line,
+          &spec.command,
+          &spec.streams.input,
+          &spec.streams.output,
+          &spec.streams.error,
+          &spec.script_digest,
+          &spec.environment_digest,
+          &spec.quoted_submit_line};
 }
 
 void put_number(std::string& out, size_t number) {

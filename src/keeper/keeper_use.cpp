@@ -24,8 +24,11 @@ void Keeper::send_sample_when_due() {
   if (age < std::max<std::chrono::milliseconds>(next_sample_age_, kFirstSampleAge)) return;
   next_sample_age_ = age + kSamplePause;
   const Job& job = setting_.job();
-  uplink_.offer({UseSample{job.id, job.attempt, unix_now(), recorder_.latest(),
-                           setting_.plan.memory.job_limit}});
+  UseSample sample{job.id, job.attempt, unix_now(), recorder_.latest(),
+                   setting_.plan.memory.job_limit};
+  for (const UsePoint& point : recorder_.timeline().points)
+    sample.peak_memory_bytes = std::max(sample.peak_memory_bytes, point.memory_bytes);
+  uplink_.offer({sample});
 }
 
 }  // namespace bulkhead

@@ -124,6 +124,7 @@ struct JobSpec {
   std::string admin_comment;
   Mail mail;
   LaunchSettings launch;
+  std::string quoted_submit_line;  // as a shell would need it; empty if submit_line is that
 
   bool operator==(const JobSpec&) const = default;
 };

@@ -10,7 +10,8 @@ class PageBudget {
   // False once the page is full.
   bool spend(const JobView& view) {
     const JobSpec& spec = *view.job.spec;
-    spent_ += kPerRecord + spec.submit_line.size() + spec.comment.size();
+    spent_ +=
+        kPerRecord + spec.submit_line.size() + spec.quoted_submit_line.size() + spec.comment.size();
     for (const std::string& argument : spec.arguments) spent_ += argument.size();
     for (const Step& step : view.steps) spent_ += kPerRecord + step.submit_line.size();
     return spent_ < kPage;

@@ -118,6 +118,7 @@ void add_node(UseSample& all, const UseSample& node) {
   add_point(all.use, node.use, 1);
   all.use.memory_bytes = nearest.use.memory_bytes;
   all.memory_limit_bytes = nearest.memory_limit_bytes;
+  all.peak_memory_bytes = std::max(all.peak_memory_bytes, node.peak_memory_bytes);
   all.time = std::max(all.time, node.time);
 }
 

@@ -41,6 +41,7 @@ struct UseSample {
   UnixTime time = 0;
   UsePoint use;
   std::optional<uint64_t> memory_limit_bytes;  // on the node that is nearest to it
+  std::optional<uint64_t> peak_memory_bytes;   // since its start, on the fullest node
 };
 
 }  // namespace bulkhead

@@ -20,6 +20,38 @@ namespace {
 
 constexpr size_t kLongestSubmitLine = 4096;
 
+bool is_control(unsigned char byte) { return byte < ' ' || byte == 0x7f; }
+
+// Control characters are spelled out, so that the word can be copied from a screen.
+std::string as_shell_word(std::string_view word) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+  if (!word.empty() && word.find_first_not_of(kPlain) == word.npos) return std::string(word);
+  const bool escapes = std::any_of(word.begin(), word.end(), is_control);
+  std::string text = escapes ? "$'" : "'";
+  for (const char byte : word) {
+    if (byte == '\'') {
+      text += escapes ? R"(\')" : R"('\'')";
+    } else if (byte == '\\' && escapes) {
+      text += R"(\\)";
+    } else if (is_control(byte)) {
+      text += byte == '\n' ? R"(\n)" : format(R"(\x{:02x})", static_cast<int>(byte));
+    } else {
+      text += byte;
+    }
+  }
+  return text + '\'';
+}
+
+void note_submit_line(JobSpec& spec, std::vector<std::string> words) {
+  spec.submit_line = join(words, " ").substr(0, kLongestSubmitLine);
+  for (std::string& word : words)
+    word = as_shell_word(std::string_view(word).substr(0, kLongestSubmitLine));
+  std::string quoted = join(words, " ");
+  if (quoted.size() > kLongestSubmitLine) quoted.replace(kLongestSubmitLine, quoted.npos, "...");
+  if (quoted != spec.submit_line) spec.quoted_submit_line = std::move(quoted);
+}
+
 ProcessSettings own_settings(const std::vector<uint32_t>& resources) {
   ProcessSettings settings{.umask = umask(0)};
   umask(settings.umask);
@@ -95,7 +127,7 @@ Result<> fill_submit_context(JobOptions& options, int argc, char** argv) {
                       : resolve_path(spec.submit_dir, spec.work_dir);
   if (!spec.command.empty()) spec.command = resolve_path(spec.submit_dir, spec.command);
   spec.submit_host = short_host_name();
-  spec.submit_line = join({argv, argv + argc}, " ").substr(0, kLongestSubmitLine);
+  note_submit_line(spec, {argv, argv + argc});
   spec.process = own_settings(options.propagated_limits.value_or(all_rlimits()));
   return {};
 }
