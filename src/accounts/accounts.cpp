@@ -179,6 +179,20 @@ void Accounts::note_stop(JobId job, UnixTime now) {
   books_->rank_is_stale = true;
 }
 
+void Accounts::correct_charge(const Job& job, const Partition& partition, Tres tres,
+                              int64_t seconds) {
+  books_->usage.correct(job, partition, std::move(tres), seconds, books_->now);
+  books_->rank_is_stale = true;
+}
+
+void Accounts::shift_clock(int64_t seconds) {
+  Books& books = *books_;
+  books.now += seconds;
+  books.last_period += seconds;
+  books.usage.shift_clock(seconds);
+  if (books.usage.keeps_usage()) books.charge_running();
+}
+
 void Accounts::advance(UnixTime now) {
   Books& books = *books_;
   books.now = now;

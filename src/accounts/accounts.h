@@ -80,6 +80,10 @@ class Accounts {
   // note_start comes again when that or its time limit changes, and after a restart.
   void note_start(const Job& job, const Partition& partition, const Tres& tres, UnixTime now);
   void note_stop(JobId job, UnixTime now);
+  // A job that has stopped ran for this much longer than it was charged, or less if negative.
+  void correct_charge(const Job& job, const Partition& partition, Tres tres, int64_t seconds);
+  // The clock was set forward by this much, or back. No time has passed.
+  void shift_clock(int64_t seconds);
 
   // Charges running jobs, lets usage decay and ranks the users, if a period has passed.
   void advance(UnixTime now);

@@ -148,15 +148,45 @@ double UsageBook::usage_factor(const JobSpec& spec) const {
 
 void UsageBook::charge(RunningJob& job, UnixTime now) {
   if (now <= job.charged_until || job.is_suspended) return;
-  const double seconds = static_cast<double>(now - job.charged_until) * usage_factor(*job.spec);
-  job.charged_until = now;
+  book(job, now - std::exchange(job.charged_until, now), now);
+}
+
+void UsageBook::correct(const Job& job, const Partition& partition, Tres tres, int64_t seconds,
+                        UnixTime now) {
+  RunningJob ended{job.spec, partition.name, {}, std::move(tres)};
+  add_qos(ended.qos, job.spec->qos);
+  add_qos(ended.qos, partition.qos);
+  book(ended, seconds, now);
+}
+
+void UsageBook::shift_clock(int64_t seconds) {
+  opened_at_ += seconds;
+  for (auto& [id, job] : running_) {
+    job.charged_until += seconds;
+    job.deadline += static_cast<double>(seconds);
+  }
+  for (auto& [key, record] : records_) {
+    record.time += seconds;
+    unstored_.insert(key);
+  }
+}
+
+void UsageBook::book(const RunningJob& job, int64_t wall_seconds, UnixTime now) {
   if (!keeps_usage()) return;
+  const double seconds = static_cast<double>(wall_seconds) * usage_factor(*job.spec);
+  // What is given back may have decayed or been reset since it was charged.
+  const auto add = [&](double& wall, ByTres& amounts) {
+    wall = std::max(0.0, wall + seconds);
+    for (const auto& [name, amount] : job.tres) {
+      double& sum = amounts[name];
+      sum = std::max(0.0, sum + static_cast<double>(amount) * seconds);
+    }
+  };
   const auto add_to = [&](RecordKey key, bool decays) {
     Record& record = records_[key];
     if (decays) age(record, now);
     record.time = std::max(record.time, now);
-    record.wall_seconds += seconds;
-    add_scaled(record.tres_seconds, job.tres, seconds);
+    add(record.wall_seconds, record.tres_seconds);
     unstored_.insert(key);
   };
   const size_t branch = branch_of(registry_, tree_, *job.spec, job.partition);
@@ -167,8 +197,7 @@ void UsageBook::charge(RunningJob& job, UnixTime now) {
     }
   }
   for (Tally* tally : tallies_of(*job.spec, job.partition, job.qos)) {
-    tally->wall_seconds += seconds;
-    add_scaled(tally->used_seconds, job.tres, seconds);
+    add(tally->wall_seconds, tally->used_seconds);
   }
 }
 

@@ -26,6 +26,7 @@ constexpr milliseconds kRegistrationPause(1000);
 constexpr milliseconds kLeavingInterval(5);
 constexpr milliseconds kKillingInterval(200);
 constexpr seconds kReadingsInterval(60);
+constexpr uint32_t kLongestLookUpSeconds = 15;
 constexpr seconds kLeavingGrace(3);
 constexpr seconds kLeavingPatience(20);
 
@@ -54,7 +55,8 @@ Agent::Agent(EventLoop& loop, AgentOptions options, Topology topology)
                      [this] {
                        if (std::exchange(registration_is_due_, true)) return;
                        registration_.after(kRegistrationPause, [this] { register_host(); });
-                     }}),
+                     },
+                 .on_no_room = [this](const NoRoom& lack) { room_.note(lack); }}),
       clients_(loop, {.to_controller = [this](auto body) { return report(std::move(body)); },
                       .to_keeper =
                           [this](AttemptId attempt, const ToKeeper& message, std::vector<Fd> fds) {
@@ -135,6 +137,7 @@ void Agent::report_health() {
                     is_leaving_ || health_->awaits_first_result()};
   health.withheld.memory_mb += care_->lost_mb();
   health.readings = read_node_readings(start_time_, care_->ledger());
+  health.launch_fault = room_.fault();
   report(std::move(health));
 }
 
@@ -145,19 +148,28 @@ void Agent::report_health_regularly() {
 
 void Agent::launch(Launch launch) {
   const AttemptId attempt = attempt_of(launch.job);
-  if (!care_ || !fill_in_outline(launch)) {
-    return log(Severity::kError, "passing over a launch of job {} that does not fit", attempt.job);
-  }
   if (!attempts_.announce(attempt)) return;
+  if (!care_ || !fill_in_outline(launch))
+    return attempts_.refuse_launch(attempt, "The launch does not fit the node.");
   if (is_leaving_) {
     return attempts_.obey(
         {attempt, EndAttempt{{.state = JobState::kRequeued, .cause = kCauseRequeued}}});
   }
   const auto held = std::make_shared<Launch>(std::move(launch));
+  look_ups_.expect(attempt);
   users_.find(
       held->job.spec->uid, held->job.spec->gid, [this, attempt, held](const Identity& user) {
+        look_ups_.drop(attempt);
         pacer_.add(attempt, [this, held, groups = user.groups] { start_keeper(*held, groups); });
       });
+}
+
+void Agent::await_user(AttemptId attempt, uint32_t waited_seconds) {
+  if (waited_seconds < kLongestLookUpSeconds) return;
+  look_ups_.drop(attempt);
+  attempts_.refuse_launch(attempt, format("Node {} got no answer about the job's user from its "
+                                          "directory server in {} seconds.",
+                                          node_, waited_seconds));
 }
 
 void Agent::start_keeper(Launch& launch, const std::vector<uint32_t>& groups) {

@@ -16,6 +16,7 @@
 #include "agent/neighbours.h"
 #include "agent/node_care.h"
 #include "agent/relays.h"
+#include "agent/room_watch.h"
 #include "agent/submitters.h"
 #include "agent/topology.h"
 #include "io/user_directory.h"
@@ -58,6 +59,7 @@ class Agent {
   void report_health();
   void report_health_regularly();
   void launch(Launch launch);
+  void await_user(AttemptId attempt, uint32_t waited_seconds);
   void start_keeper(Launch& launch, const std::vector<uint32_t>& groups);
   void check_leaving(Instant began);
 
@@ -91,6 +93,10 @@ class Agent {
   std::optional<KeeperPool> keepers_;
   std::optional<NodeCare> care_;
   std::optional<HealthCheck> health_;
+  RoomWatch room_{loop_, [this] { report_health(); }};
+  // Launches whose user is still being looked up.
+  Overdue look_ups_{loop_,
+                    [this](AttemptId attempt, uint32_t seconds) { await_user(attempt, seconds); }};
   LaunchPacer pacer_;
   Attempts attempts_;
   Clients clients_;

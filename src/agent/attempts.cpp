@@ -2,12 +2,14 @@
 
 #include <unistd.h>
 
+#include <csignal>
+
+#include "agent/lost_keeper.h"
 #include "base/files.h"
 #include "base/overloaded.h"
-#include "contain/node_tree.h"
 #include "io/log.h"
 #include "wire/codec.h"
-#include "wire/spool_entry.h"
+#include "wire/no_room.h"
 
 namespace bulkhead {
 namespace {
@@ -15,6 +17,9 @@ namespace {
 constexpr std::chrono::milliseconds kInspectionInterval(100);
 constexpr size_t kMostHeldMessages = 100'000;
 constexpr size_t kMostOpenQuestions = 128;
+constexpr uint32_t kMostFailedStarts = 4;
+constexpr uint32_t kRousingSeconds = 5;
+constexpr uint32_t kLongestSilenceSeconds = 60;
 
 }  // namespace
 
@@ -82,15 +87,18 @@ void Attempts::start(AttemptId attempt, KeeperPool& pool,
     connect(attempt, std::move(keeper));
     return {};
   };
-  if (const Result<> started = hand_over(); !started) {
-    log(Severity::kError, "cannot start job {} yet: {}", attempt.job, started.error().message);
-    forget(attempt);
-  }
+  const Result<> started = hand_over();
+  if (started) return;
+  if (!is_disk_fault(started.error())) return forget(attempt, started.error().message);
+  const NoRoom lack = no_room_in(spool_, 0, started.error());
+  hooks_.on_no_room(lack);
+  refuse_launch(attempt, lack.message);
 }
 
 void Attempts::hear(AttemptId attempt, const Frame& frame) {
   auto message = decode<FromKeeper>(frame.payload);
   if (!message) return;
+  endings_.renew(attempt);
   Entry& entry = entries_.at(attempt);
   std::visit(Overloaded{
                  [](KeeperHello&) {},
@@ -107,6 +115,7 @@ void Attempts::hear(AttemptId attempt, const Frame& frame) {
                  [&](ClientReply& reply) { hooks_.reply(reply); },
                  [&](StepEnded& step) { hooks_.report(entry.ended_steps[step.step] = step); },
                  [&](AttemptEnded& record) { finish(std::move(record)); },
+                 [&](NoRoom& lack) { hooks_.on_no_room(lack); },
                  [&](Evict& evict) { send(evict.attempt, {evict}); },
                  [&](Lingering& lingering) {
                    entry.lingering = std::move(lingering.held);
@@ -125,6 +134,8 @@ void Attempts::finish(AttemptEnded record) {
   }
   if (entry.exit_record) return;
   entry.held.clear();
+  endings_.drop(attempt);
+  failed_starts_.erase(attempt);
   for (const uint64_t question : std::exchange(entry.questions, {}))
     hooks_.report(NodeAnswer{question, record.timeline.value_or(UseTimeline())});
   hooks_.report(entry.exit_record.emplace(std::move(record)));
@@ -139,9 +150,9 @@ void Attempts::obey(const Order& order) {
   }
   const auto* end = std::get_if<EndAttempt>(&order.body);
   if (end != nullptr && (found == entries_.end() || !found->second.is_spooled)) {
-    return finish({order.attempt, unix_now(), end->outcome});
+    return finish_unstarted(order.attempt, end->outcome);
   }
-  send(order.attempt, {order});
+  if (send(order.attempt, {order}) && end != nullptr) endings_.expect(order.attempt);
 }
 
 void Attempts::acknowledge(AttemptId attempt, Entry& entry, const Acknowledge& order) {
@@ -193,9 +204,9 @@ void Attempts::inspect(AttemptId attempt) {
   SpoolEntry spooled = read_spool_entry(path_of(attempt));
   if (spooled.locked) return inspect_later();
   if (spooled.exit_record) return finish(std::move(*spooled.exit_record));
-  if (!spooled.footprint) return forget(attempt);
+  if (!spooled.footprint) return forget(attempt, "its keeper ended before it had begun");
   entry.is_being_cleared = true;
-  clear_after_lost_keeper(attempt, *spooled.footprint);
+  clear_up(attempt, std::move(spooled));
 }
 
 void Attempts::inspect_later() {
@@ -209,26 +220,49 @@ void Attempts::inspect_later() {
   });
 }
 
-void Attempts::forget(AttemptId attempt) {
+void Attempts::refuse_launch(AttemptId attempt, std::string why) {
+  const auto found = entries_.find(attempt);
+  if (found == entries_.end() || found->second.is_spooled) return;
+  finish_unstarted(attempt, {JobState::kNodeFail, 1, 0, kCauseLaunchFailure, std::move(why)});
+}
+
+void Attempts::finish_unstarted(AttemptId attempt, Outcome outcome) {
+  finish({.attempt = attempt,
+          .end_time = unix_now(),
+          .outcome = std::move(outcome),
+          .duration = Duration(),
+          .never_began = true});
+}
+
+// Nothing was started, so the launch may come again, a few times.
+void Attempts::forget(AttemptId attempt, const std::string& why) {
+  log(Severity::kError, "cannot start job {}: {}", attempt.job, why);
   unlink(path_of(attempt).c_str());
+  entries_.at(attempt).is_spooled = false;
+  endings_.drop(attempt);
+  if (++failed_starts_[attempt] == kMostFailedStarts) return refuse_launch(attempt, why);
   entries_.erase(attempt);
   hooks_.on_end(attempt);
   hooks_.on_forgotten();
 }
 
-void Attempts::clear_after_lost_keeper(AttemptId attempt, const Footprint& footprint) {
+void Attempts::clear_up(AttemptId attempt, SpoolEntry spooled) {
   log(Severity::kWarning, "the keeper of job {} was lost; clearing up after it", attempt.job);
-  cleaners_.post([this, attempt, footprint] {
-    AttemptEnded record{attempt, unix_now()};
-    record.outcome = {.state = JobState::kNodeFail,
-                      .cause = kCauseNodeLost,
-                      .explanation = "The job's keeper was killed, or its node went down."};
-    if (!destroy_cgroups(footprint.cgroups)) {
-      record.warnings.emplace_back("Some of the job's processes could not be killed.");
-    }
-    for (const std::string& path : footprint.files) (void)remove_tree(path);
-    loop_.post([this, record] { finish(record); });
+  cleaners_.post([this, attempt, spooled = std::move(spooled)] {
+    loop_.post([this, record = clear_after_lost_keeper(attempt, spooled)] { finish(record); });
   });
+}
+
+// A working keeper sends a sample every few seconds. Its spawner continues one that is stopped, but
+// the spawner may be gone, and a keeper may be frozen or traced.
+void Attempts::rouse_keeper(AttemptId attempt, uint32_t silent_seconds) {
+  if (silent_seconds % kRousingSeconds != 0) return;
+  const SpoolEntry spooled = read_spool_entry(path_of(attempt));
+  if (!spooled.locked || !spooled.footprint || spooled.footprint->keeper_pid <= 0) return;
+  const bool is_hopeless = silent_seconds >= kLongestSilenceSeconds;
+  if (is_hopeless)
+    log(Severity::kError, "killing the keeper of job {}, which is stuck", attempt.job);
+  kill(spooled.footprint->keeper_pid, is_hopeless ? SIGKILL : SIGCONT);
 }
 
 void Attempts::repeat_reports() {

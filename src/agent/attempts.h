@@ -8,10 +8,12 @@
 #include <set>
 
 #include "agent/keeper_pool.h"
+#include "agent/overdue.h"
 #include "agent/sample_relay.h"
 #include "io/link.h"
 #include "wire/keeper_messages.h"
 #include "wire/node_messages.h"
+#include "wire/spool_entry.h"
 
 namespace bulkhead {
 
@@ -26,6 +28,7 @@ class Attempts {
     Callback on_withheld_change;
     // An attempt that never started has been dropped. Registering again brings it back.
     Callback on_forgotten;
+    std::function<void(const NoRoom&)> on_no_room;
   };
 
   Attempts(EventLoop& loop, std::string spool, Hooks hooks);
@@ -38,6 +41,8 @@ class Attempts {
   bool announce(AttemptId attempt);
   void start(AttemptId attempt, KeeperPool& pool, const std::function<KeeperStart()>& message);
   void obey(const Order& order);
+  // Gives back an attempt that has not been started.
+  void refuse_launch(AttemptId attempt, std::string why);
   // False if the attempt is not running here.
   bool send(AttemptId attempt, const ToKeeper& message, std::vector<Fd> descriptors = {});
 
@@ -70,8 +75,10 @@ class Attempts {
   void acknowledge(AttemptId attempt, Entry& entry, const Acknowledge& order);
   void inspect(AttemptId attempt);
   void inspect_later();
-  void forget(AttemptId attempt);
-  void clear_after_lost_keeper(AttemptId attempt, const Footprint& footprint);
+  void finish_unstarted(AttemptId attempt, Outcome outcome);
+  void forget(AttemptId attempt, const std::string& why);
+  void clear_up(AttemptId attempt, SpoolEntry spooled);
+  void rouse_keeper(AttemptId attempt, uint32_t silent_seconds);
 
   EventLoop& loop_;
   std::string spool_;
@@ -79,6 +86,10 @@ class Attempts {
   std::map<AttemptId, Entry> entries_;
   std::map<Link*, std::unique_ptr<Link>> strangers_;  // keepers yet to say which they are
   SampleRelay samples_{loop_, [this](UseSamples samples) { hooks_.report(std::move(samples)); }};
+  // Keepers that were told to end their job.
+  Overdue endings_{loop_,
+                   [this](AttemptId attempt, uint32_t seconds) { rouse_keeper(attempt, seconds); }};
+  std::map<AttemptId, uint32_t> failed_starts_;
   Timer inspection_;
   bool inspection_is_due_ = false;
   Workers cleaners_{2};

@@ -9,21 +9,24 @@ namespace bulkhead {
 namespace {
 
 constexpr std::chrono::milliseconds kSubmitterInterval(500);
-constexpr int64_t kClockTolerance = 600;  // seconds by which the clock may have been set since
-
-bool is_alive(const WatchSubmitter& watch) {
-  // A process in a PID namespace that we cannot see into has the id 0.
-  if (watch.pid <= 0) return true;
-  const auto process = read_process(watch.pid);
-  if (!process) return kill(watch.pid, 0) == 0 || errno != ESRCH;
-  return process->state != 'Z' && process->start_time <= watch.alive_at + kClockTolerance;
-}
+constexpr std::chrono::seconds kAgeTolerance(600);  // the order may have been under way for long
 
 }  // namespace
 
+bool Submitters::is_alive(const Watched& watched) {
+  // A process in a PID namespace that we cannot see into has the id 0.
+  if (watched.pid <= 0) return true;
+  const auto process = read_process(watched.pid);
+  if (!process) return kill(watched.pid, 0) == 0 || errno != ESRCH;
+  // Ages, since the clock may have been set meanwhile.
+  const std::chrono::seconds age(unix_now() - process->start_time);
+  return process->state != 'Z' && age + kAgeTolerance >= SteadyClock::now() - watched.submitted;
+}
+
 void Submitters::watch(const WatchSubmitter& submitter) {
   if (watched_.empty()) check_.after(kSubmitterInterval, [this] { check(); });
-  watched_[submitter.job] = submitter;
+  watched_[submitter.job] = {submitter.pid,
+                             SteadyClock::now() - std::chrono::seconds(submitter.age_seconds)};
 }
 
 void Submitters::check() {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "base/clock.h"
 #include "io/event_loop.h"
 #include "model/node_protocol.h"
 
@@ -17,10 +18,16 @@ class Submitters {
   void watch(const WatchSubmitter& submitter);
 
  private:
+  struct Watched {
+    int32_t pid = 0;
+    Instant submitted;
+  };
+
+  static bool is_alive(const Watched& watched);
   void check();
 
   std::function<void(SubmitterGone)> report_;
-  std::map<JobId, WatchSubmitter> watched_;
+  std::map<JobId, Watched> watched_;
   Timer check_;
 };
 

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/overloaded.h"
 #include "controller/alarms.h"
+#include "controller/clock_shift.h"
 #include "controller/gpu_layout.h"
 #include "controller/handlers.h"
 #include "controller/job_table.h"
@@ -166,6 +167,8 @@ void Controller::apply(Event event, UnixTime now) {
              },
              event);
 }
+
+void Controller::shift_clock(int64_t seconds) { shift_times(*state_, seconds); }
 
 Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
   State& state = *state_;

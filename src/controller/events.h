@@ -68,6 +68,9 @@ struct Reported {
   std::string node;
   ConnectionId connection = 0;
   std::variant<Register, StepEnded, AttemptEnded, SubmitterGone, NodeHealth, AgentLeft> report;
+  // With the exit record of an attempt that is no longer live: what is stored of it, with its
+  // steps.
+  Boxed<JobView> record;
 };
 
 struct TimePassed {};

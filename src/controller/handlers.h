@@ -23,6 +23,7 @@ Decision<> handle(State& state, Asked& asked, ChangeJobs& request);         // c
 Decision<> handle(State& state, Asked& asked, ChangeNodes& request);        // nodes.cpp
 Decision<> handle(State& state, Asked& asked, AwaitJob& request);           // waiters.cpp
 Decision<> handle(State& state, Asked& asked, CreateStep& request);         // steps.cpp
+Decision<> handle(State& state, Asked& asked, LoseNode& request);           // steps.cpp
 
 void handle(State& state, NodeIndex node, ConnectionId from, const Register& report);  // nodes.cpp
 void handle(State& state, NodeIndex node, const NodeHealth& report);                   // nodes.cpp

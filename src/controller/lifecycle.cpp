@@ -7,6 +7,7 @@
 #include "controller/dependencies.h"
 #include "controller/handlers.h"
 #include "controller/job_table.h"
+#include "controller/judgement.h"
 #include "controller/mail.h"
 #include "controller/nodes.h"
 #include "controller/requeue.h"
@@ -27,57 +28,34 @@ void count_ending(Diagnostics& counts, const Job& job) {
 }
 
 void close_run(State& state, Job& job) {
-  Run& run = *job.run;
-  job.end_time = std::max({job.end_time, run.start_time, run.suspend_time});
-  if (run.suspend_time != 0)
-    run.suspended_seconds += job.end_time - std::exchange(run.suspend_time, 0);
-  // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
-  if (run.step_memory_kill && job.state <= JobState::kFailed) {
-    job.outcome->explanation = run.step_memory_kill->explanation;
-    if (job.state == JobState::kFailed) job.outcome->cause = run.step_memory_kill->cause;
-  }
+  const int64_t charged_seconds = elapsed_seconds(job, state.now);
+  date_job(job, state.now);
+  correct_charge(state, job, charged_seconds);
   const bool ran_its_course = job.state != JobState::kNodeFail &&
                               job.state != JobState::kPreempted && job.state != JobState::kRequeued;
   if (state.config.backfill.predicts() && ran_its_course)
     state.predictor.learn(*job.spec, elapsed_seconds(job, state.now));
+  close_steps(state, job);
 }
 
-void finish(State& state, JobId id, UnixTime end_time) {
-  close_steps(state, state.jobs.at(id));
+void finish(State& state, JobId id) {
   if (const Job& live = state.jobs.at(id); live.run) {
-    state.accounts.note_stop(id, end_time);
+    state.accounts.note_stop(id, state.now);
     state.inventory.leave(id);
     state.yielding.erase(id);
   }
   Job job = remove_job(state, id);
+  const bool is_requeued = job.outcome->state == JobState::kRequeued;
+  *job.outcome = judge_job(job);
   job.state = job.outcome->state;
-  job.end_time = end_time;
-  if (job.run) close_run(state, job);
-  toll_ending(state.counts, job);
-
-  if (auto next = next_attempt(state, job)) {
-    send_mail(state, job, kMailRequeue);
-    add_job(state, std::move(*next));
+  if (job.run) {
+    close_run(state, job);
   } else {
-    if (job.state == JobState::kRequeued) job.state = job.outcome->state = JobState::kCancelled;
-    count_ending(state.counts, job);
-    tell_dependents_of_end(state, job);
-    mail_end(state, job);
+    job.end_time = state.now;
+    job.submit_time = std::min(job.submit_time, state.now);
   }
-  if (job.array) reconsider_array(state, job.array->id);
-  answer_waiters(state, id);
-  if (job.array) answer_waiters(state, job.array->id);
-  state.scheduler.request_pass();
-  state.batch.changes.jobs.push_back(std::move(job));
-}
-
-void merge_report(Run& run, const AttemptEnded& report, bool is_first_node) {
-  merge_usage(run.usage, report.usage);
-  run.leftovers.insert(run.leftovers.end(), report.leftovers.begin(), report.leftovers.end());
-  run.warnings.insert(run.warnings.end(), report.warnings.begin(), report.warnings.end());
-  if (!is_first_node) return;
-  run.memory_limit_bytes = report.memory_limit_bytes;
-  run.guarantees = report.guarantees;
+  toll_ending(state.counts, job);
+  file_ended_attempt(state, std::move(job), is_requeued);
 }
 
 // It is committed together with the share's release, so the store gets each node's exactly once.
@@ -92,7 +70,8 @@ void keep_timeline(Changes& changes, const Job& job, const UseTimeline& timeline
   parts.push_back({attempt_of(job), timeline});
 }
 
-void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& report) {
+// The job may leave the table.
+void release_share(State& state, Job& job, NodeShare& share, const Outcome& outcome) {
   share.released = true;
   if (const auto node = state.inventory.find_node(share.node)) {
     state.inventory.release(job.id, *node);
@@ -100,19 +79,22 @@ void end_share(State& state, Job& job, NodeShare& share, const AttemptEnded& rep
   }
   state.scheduler.request_pass();
   state.changed_jobs.insert(job.id);
-  Run& run = *job.run;
-  merge_report(run, report, &share == &run.shares.front());
-  toll_leftovers(state.counts, share.node, report.leftovers);
+  end_job(state, job, outcome);
+  if (all_released(job.run->shares)) finish(state, job.id);
+}
 
+void take_exit(State& state, Job& job, const std::string& node, const AttemptEnded& report) {
+  toll_leftovers(state.counts, node, report.leftovers);
   if (report.timeline) keep_timeline(state.batch.changes, job, *report.timeline);
-  for (const StepEnded& step : report.steps) record_step_end(state, job, share.node, step);
-  // Only the node knows what the job had used by the time that it was cancelled.
-  if (job.outcome && job.outcome->explanation.empty())
-    job.outcome->explanation = report.outcome.explanation;
-  end_job(state, job, report.outcome);
-  if (all_released(run.shares)) {
-    finish(state, job.id, report.end_time);
-  }
+  for (const StepEnded& step : report.steps) record_step_end(state, job, node, step);
+  take_exit_record(job, node, report, has_open_steps(state, job, node));
+  state.changed_jobs.insert(job.id);
+}
+
+const Partition& partition_or_none(const State& state, const Job& started) {
+  const PartitionStock* stock = state.inventory.find_partition(started.run->partition);
+  static const Partition removed;
+  return stock != nullptr ? *stock->spec : removed;
 }
 
 Tres tres_of(const State& state, const Job& job, const Partition& partition) {
@@ -137,8 +119,11 @@ void start_job(State& state, Placement placement) {
     run.priority = priority;
     run.backfilled = placement.backfilled;
     run.billing = tres_of(state, started, partition).at("billing");
-    if (partition.host_ipc) own_spec(started).host_ipc = true;
+    started.submit_time = std::min(started.submit_time, state.now);
+    run.was_granted_host_ipc = partition.host_ipc && !started.spec->host_ipc;
+    if (run.was_granted_host_ipc) own_spec(started).host_ipc = true;
     if (placement.time_limit_minutes != started.spec->time_limit_minutes) {
+      run.asked_minutes = time_limit_of(*started.spec);
       own_spec(started).time_limit_minutes = placement.time_limit_minutes;
     }
   });
@@ -169,54 +154,73 @@ void take_resources(State& state, const Job& job) {
 }
 
 void tell_accounts(State& state, const Job& job) {
-  const PartitionStock* stock = state.inventory.find_partition(job.run->partition);
-  static const Partition removed;
-  const Partition& partition = stock != nullptr ? *stock->spec : removed;
+  const Partition& partition = partition_or_none(state, job);
   state.accounts.note_start(job, partition, tres_of(state, job, partition), state.now);
+}
+
+void correct_charge(State& state, const Job& ended, int64_t charged_seconds) {
+  const int64_t owed = elapsed_seconds(ended, state.now) - charged_seconds;
+  if (owed == 0) return;
+  const Partition& partition = partition_or_none(state, ended);
+  state.accounts.correct_charge(ended, partition, tres_of(state, ended, partition), owed);
 }
 
 void watch_submitter(State& state, const Job& job) {
   if (!job.submitter) return;
   if (const ConnectionId to = state.connection_of(job.submitter->node)) {
-    state.batch.effects.emplace_back(SendWatch{to, {job.id, job.submitter->pid, job.submit_time}});
+    state.batch.effects.emplace_back(
+        SendWatch{to, {job.id, job.submitter->pid, job.submit_time, state.now - job.submit_time}});
   }
-}
-
-Outcome preempted() {
-  return {.state = JobState::kPreempted,
-          .cause = kCausePreempted,
-          .explanation = "The job had to give way to one of a higher partition or QOS."};
 }
 
 void end_job(State& state, Job& job, Outcome outcome) {
   if (!is_final(outcome.state) || outcome.state > JobState::kDeadline) {
     outcome.state = JobState::kFailed;
   }
-  if (job.outcome) {
-    const JobState decided = job.outcome->state;
-    const bool may_return = decided == JobState::kRequeued || decided == JobState::kNodeFail ||
-                            decided == JobState::kPreempted;
-    if (!may_return || !outcome.cancelled_by) return;
-  } else if (job.run && job.run->preempt_time != 0 && outcome.state == JobState::kFailed) {
-    // It was told to leave in its grace time, and did.
-    outcome = preempted();
-  } else if (outcome.cause == kCauseProlog && job.spec->kind != JobKind::kBatch) {
+  if (outcome.cause == kCauseProlog && job.spec->kind != JobKind::kBatch)
     outcome.state = JobState::kFailed;
+  if (!job.run) {
+    job.outcome.emplace() = std::move(outcome);
+    return finish(state, job.id);
   }
+  if (outcome.cancelled_by && !findings_of(job).cancelled_by) {
+    findings_of(job).cancelled_by = outcome.cancelled_by;
+    state.changed_jobs.insert(job.id);
+  }
+  if (job.outcome) return;
+  if (job.spec->kind != JobKind::kBatch && !is_imposed(outcome)) findings_of(job).own_end = outcome;
   job.outcome.emplace() = std::move(outcome);
-  if (!job.run) return finish(state, job.id, state.now);
   job.state = JobState::kCompleting;
   state.changed_jobs.insert(job.id);
   state.order_all(job, EndAttempt{*job.outcome});
   answer_waiters(state, job.id);
 }
 
+void file_ended_attempt(State& state, Job ended, bool is_requeued) {
+  if (auto next = next_attempt(state, ended, is_requeued)) {
+    send_mail(state, ended, kMailRequeue);
+    add_job(state, std::move(*next));
+  } else {
+    if (ended.state == JobState::kRequeued)
+      ended.state = ended.outcome->state = JobState::kCancelled;
+    count_ending(state.counts, ended);
+    tell_dependents_of_end(state, ended);
+    mail_end(state, ended);
+  }
+  if (ended.array) reconsider_array(state, ended.array->id);
+  answer_waiters(state, ended.id);
+  if (ended.array) answer_waiters(state, ended.array->id);
+  state.scheduler.request_pass();
+  if (ended.run && findings_of(ended).unheard.empty()) ended.run->findings.reset();
+  state.batch.changes.jobs.push_back(std::move(ended));
+}
+
 void lose_share(State& state, Job& job, const std::string& node, std::string explanation) {
   NodeShare* share = live_share(state, attempt_of(job), node);
   if (share == nullptr) return;
-  const Outcome outcome{
-      .state = JobState::kNodeFail, .cause = kCauseNodeLost, .explanation = std::move(explanation)};
-  end_share(state, job, *share, {.end_time = state.now, .outcome = outcome});
+  const Outcome loss = node_lost(std::move(explanation));
+  presume_lost(job, node, loss, has_open_steps(state, job, node));
+  release_share(state, job, *share, loss);
 }
 
 NodeShare* live_share(State& state, AttemptId attempt, const std::string& node) {
@@ -230,10 +234,14 @@ NodeShare* live_share(State& state, AttemptId attempt, const std::string& node) 
 
 void handle(State& state, NodeIndex node, const AttemptEnded& report) {
   const std::string& name = state.config.nodes[node].name;
-  if (NodeShare* share = live_share(state, report.attempt, name)) {
+  Job* job = state.find_job(report.attempt.job);
+  NodeShare* share = live_share(state, report.attempt, name);
+  if (share != nullptr ||
+      (job != nullptr && attempt_of(*job) == report.attempt && is_unheard(*job, name))) {
     if (!report.drain_reason.empty()) drain_for_fault(state, node, report.drain_reason);
-    end_share(state, state.jobs.at(report.attempt.job), *share, report);
+    take_exit(state, *job, name, report);
   }
+  if (share != nullptr) release_share(state, *job, *share, report.outcome);
   forget_stale_attempt(state, node, report.attempt);
   state.order(name, {report.attempt, Acknowledge{}});
 }

@@ -14,10 +14,14 @@ void take_resources(State& state, const Job& job);
 void tell_accounts(State& state, const Job& job);
 void watch_submitter(State& state, const Job& job);
 
-// Decides how a job ends. A waiting job leaves the table at once, a started one when all of its
-// nodes have reported. The first decision stands, except that a cancellation stops a requeue.
+// A waiting job leaves the table at once. A started one is told to end, and gets its outcome when
+// all of its nodes have reported: see judgement.h. After a cancellation it never runs again.
 void end_job(State& state, Job& job, Outcome outcome);
-Outcome preempted();
+// For an attempt that has its outcome and is not in the table: stores it, and has the job run again
+// or tells those who wait for it.
+void file_ended_attempt(State& state, Job ended, bool is_requeued);
+// `charged_seconds` of the ended job are in the accounts.
+void correct_charge(State& state, const Job& ended, int64_t charged_seconds);
 
 // Ends the job's part on a node that can no longer report it. The job may leave the table.
 void lose_share(State& state, Job& job, const std::string& node, std::string explanation);

@@ -6,6 +6,8 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "controller/handlers.h"
+#include "controller/judgement.h"
+#include "controller/late_exits.h"
 #include "controller/lifecycle.h"
 #include "controller/node_life.h"
 #include "controller/rights.h"
@@ -28,18 +30,13 @@ void update_availability(State& state, NodeIndex index) {
 void repeat_orders(State& state, const std::string& node, const Job& job, bool is_known) {
   const AttemptId attempt = attempt_of(job);
   if (job.outcome) return state.order(node, {attempt, EndAttempt{*job.outcome}});
-  state.order(node, {attempt, SetDeadline{deadline_of(job)}});
+  state.order(node, {attempt, deadline_order(job)});
   if (job.state == JobState::kSuspended || is_known) {
     state.order(node, {attempt, SuspendAttempt{job.state == JobState::kSuspended}});
   }
   for (const Step* step : running_steps_of(state, job.id)) {
-    const auto is_due_here = [&](const NodeShare& share) {
-      return share.node == node && !share.released;
-    };
-    if (step->id != kBatchStep &&
-        std::any_of(step->shares.begin(), step->shares.end(), is_due_here)) {
+    if (step->id != kBatchStep && awaits_node(*step, node))
       state.order(node, {attempt, GrantStep{*step}});
-    }
   }
 }
 
@@ -54,10 +51,18 @@ void take_down(State& state, NodeIndex index) {
     if (node.connection == 0) {
       lose_share(state, job, node.record.name, explanation);
     } else {
-      end_job(state, job,
-              {.state = JobState::kNodeFail, .cause = kCauseNodeLost, .explanation = explanation});
+      end_job(state, job, node_lost(explanation));
     }
   }
+}
+
+// Any other drain stays as it is, and outlasts the fault.
+void follow_launch_fault(State& state, NodeIndex index, const std::string& fault) {
+  NodeRecord& record = state.nodes[index].record;
+  if (fault.empty() && record.has_launch_fault) set_drained(state, index, false, "", state.admin);
+  if (fault.empty() || record.drained) return;
+  set_drained(state, index, true, fault, state.admin);
+  state.batch.changes.nodes.back().has_launch_fault = record.has_launch_fault = true;
 }
 
 void watch_submitters_on(State& state, const std::string& host) {
@@ -105,6 +110,7 @@ void set_drained(State& state, NodeIndex index, bool drained, std::string_view r
   NodeRecord& record = state.nodes[index].record;
   record.drained = drained;
   record.down &= drained;
+  record.has_launch_fault = false;
   record.reason = drained ? reason.substr(0, kLongestReason) : "";
   record.reason_uid = by;
   record.reason_time = drained ? state.now : 0;
@@ -125,7 +131,9 @@ void forget_stale_attempt(State& state, NodeIndex node, AttemptId attempt) {
 }
 
 void drain_for_fault(State& state, NodeIndex node, std::string_view reason) {
-  if (!state.nodes[node].record.drained) set_drained(state, node, true, reason, state.admin);
+  const NodeRecord& record = state.nodes[node].record;
+  if (!record.drained || record.has_launch_fault)
+    set_drained(state, node, true, reason, state.admin);
 }
 
 void handle(State& state, NodeIndex index, ConnectionId from, const Register& report) {
@@ -145,9 +153,12 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
   std::erase_if(node.stale,
                 [&](AttemptId attempt) { return has_arrived || !known.contains(attempt); });
   for (const AttemptId attempt : known) {
+    // A store that was restored does not know the latest ids.
+    state.next_job_id = std::max(state.next_job_id, attempt.job + 1);
     if (live_share(state, attempt, name) != nullptr) continue;
-    state.order(name,
-                {attempt, EndAttempt{{.state = JobState::kCancelled, .cause = kCauseCancelled}}});
+    state.order(
+        name, {attempt,
+               EndAttempt{node_lost(format("Node {} was given up on while the job ran.", name))}});
     if (!has_arrived) continue;
     // No KillWait, since the next attempt may be writing the same files already.
     state.order(name, {attempt, SignalAttempt{kKillSignal, SignalScope::kEverything}});
@@ -175,6 +186,7 @@ void handle(State& state, NodeIndex index, const NodeHealth& report) {
   state.inventory.withhold(index, report.withheld);
   if (report.readings) node.readings.emplace() = *report.readings;
   if (!report.drain_reason.empty()) drain_for_fault(state, index, report.drain_reason);
+  follow_launch_fault(state, index, report.launch_fault);
   update_availability(state, index);
 }
 
@@ -192,6 +204,11 @@ void take_report(State& state, const Reported& event) {
   std::visit(Overloaded{
                  [](const Register&) {},
                  [&](const SubmitterGone& gone) { handle(state, gone); },
+                 [&](const AttemptEnded& report) {
+                   if (!node) return;
+                   if (event.record) correct_record(state, *node, *event.record, report);
+                   handle(state, *node, report);
+                 },
                  [&](const AgentLeft&) { lose_agent(state, host, node); },
                  [&](const auto& report) {
                    if (node) handle(state, *node, report);

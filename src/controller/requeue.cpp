@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "controller/job_table.h"
+#include "controller/judgement.h"
 #include "controller/request_checks.h"
 #include "model/lists.h"
 
@@ -10,8 +11,8 @@ namespace bulkhead {
 namespace {
 
 constexpr uint8_t kMostNodeFailures = 3;
-// Time for a user to change the job, and for a node to get over what ended it.
-constexpr UnixTime kRequeueDelay = 5;
+// The delay doubles each time, so these take about ten minutes.
+constexpr uint8_t kMostFailedLaunches = 8;
 
 bool fits_anywhere(const State& state, const JobSpec& spec) {
   const auto partitions = state.inventory.find_partitions(spec.partition);
@@ -59,7 +60,20 @@ std::optional<JobSpec> with_more_memory(const State& state, const Job& job) {
   return spec;
 }
 
+// Nothing of it has run, so even --no-requeue has no objection.
+Job after_failed_launch(const State& state, const Job& ended) {
+  Job next = fresh_attempt(state, ended);
+  if (ended.failed_launches + 1 == kMostFailedLaunches) {
+    next.hold = Hold::kAfterFailedLaunch;
+    return next;
+  }
+  next.failed_launches = ended.failed_launches + 1;
+  own_spec(next).begin_time = state.now + (kRequeueDelay << ended.failed_launches);
+  return next;
+}
+
 std::optional<Job> after_node_failure(const State& state, const Job& ended) {
+  if (ended.run->findings->never_began) return after_failed_launch(state, ended);
   if (!ended.spec->requeue.value_or(false)) return std::nullopt;
   Job next = fresh_attempt(state, ended);
   if (ended.outcome->cause == kCauseProlog && state.config.holds_after_prolog_failure) {
@@ -92,14 +106,19 @@ Job fresh_attempt(const State& state, const Job& ended) {
            .submit_time = state.now,
            .spec = ended.spec,
            .array = ended.array};
-  own_spec(next).begin_time = state.now + kRequeueDelay;
+  JobSpec& asked = own_spec(next);
+  asked.begin_time = state.now + kRequeueDelay;
+  if (!ended.run) return next;
+  if (ended.run->asked_minutes) asked.time_limit_minutes = ended.run->asked_minutes;
+  if (ended.run->was_granted_host_ipc) asked.host_ipc = false;
   return next;
 }
 
-std::optional<Job> next_attempt(const State& state, Job& ended) {
-  if (ended.spec->kind != JobKind::kBatch || !ended.run) return std::nullopt;
+std::optional<Job> next_attempt(const State& state, Job& ended, bool is_requeued) {
+  if (ended.spec->kind != JobKind::kBatch || !ended.run || findings_of(ended).cancelled_by)
+    return std::nullopt;
   const JobState ending = ended.outcome->state;
-  if (ending == JobState::kRequeued) return fresh_attempt(state, ended);
+  if (is_requeued || ending == JobState::kRequeued) return fresh_attempt(state, ended);
   if (ending == JobState::kNodeFail) return after_node_failure(state, ended);
   if (ending == JobState::kPreempted) {
     const bool returns = ended.spec->requeue.value_or(false) &&
@@ -109,7 +128,10 @@ std::optional<Job> next_attempt(const State& state, Job& ended) {
   if (auto larger =
           ending != JobState::kCompleted ? with_more_memory(state, ended) : std::nullopt) {
     Job next = fresh_attempt(state, ended);
-    next.spec = std::make_shared<const JobSpec>(std::move(*larger));
+    JobSpec& asked = own_spec(next);
+    asked.resources = std::move(larger->resources);
+    asked.memory_retry = larger->memory_retry;
+    asked.begin_time = larger->begin_time;
     return next;
   }
   return ending <= JobState::kFailed ? after_own_exit(state, ended) : std::nullopt;

@@ -5,9 +5,12 @@
 
 namespace bulkhead {
 
+// Time for a user to change the job, and for a node to get over what ended it.
+inline constexpr UnixTime kRequeueDelay = 5;
+
 // The attempt that follows the one which has just ended, if any does. An exit code that asks for
 // one turns the ended attempt into a requeued one.
-std::optional<Job> next_attempt(const State& state, Job& ended);
+std::optional<Job> next_attempt(const State& state, Job& ended, bool is_requeued);
 // The same job, waiting once more.
 Job fresh_attempt(const State& state, const Job& ended);
 

@@ -5,11 +5,13 @@
 #include "base/result.h"
 #include "controller/admission.h"
 #include "controller/handlers.h"
+#include "controller/judgement.h"
 #include "controller/lifecycle.h"
 #include "controller/tolls.h"
 #include "controller/waiters.h"
 #include "model/distribution.h"
 #include "model/early_outcome.h"
+#include "model/lists.h"
 #include "model/refusal_words.h"
 #include "sched/step_fit.h"
 
@@ -25,16 +27,11 @@ Step& open_step(State& state, Step step) {
   return state.running_steps[step.attempt.job][step.id] = std::move(step);
 }
 
-void close_step(State& state, Step& step, UnixTime end_time) {
-  step.end_time = std::max(end_time, step.start_time);
+void store_ended_step(State& state, const Step& step) {
   state.changed_steps.erase({step.attempt.job, step.id});
   const auto steps = state.running_steps.find(step.attempt.job);
   state.batch.changes.steps.push_back(std::move(steps->second.extract(step.id).mapped()));
   if (steps->second.empty()) state.running_steps.erase(steps);
-}
-
-bool is_worse(const Outcome& a, const Outcome& b) {
-  return std::pair(a.state, shell_status(a)) > std::pair(b.state, shell_status(b));
 }
 
 std::optional<std::vector<NodeShare>> place(const State& state, const Job& job,
@@ -108,47 +105,67 @@ void record_step_end(State& state, Job& job, const std::string& node, const Step
   const auto steps = state.running_steps.find(job.id);
   if (steps == state.running_steps.end() || !steps->second.contains(report.step)) return;
   Step& step = steps->second.at(report.step);
-  const auto share = std::find_if(step.shares.begin(), step.shares.end(),
-                                  [&](const NodeShare& each) { return each.node == node; });
-  if (share == step.shares.end() || std::exchange(share->released, true)) return;
-  merge_usage(step.usage, report.usage);
+  if (!take_step_report(job, step, node, report)) return;
   toll_step(state.counts, node, report.outcome);
-
-  if (!step.outcome || is_worse(report.outcome, *step.outcome)) step.outcome = report.outcome;
   if (!all_released(step.shares)) {
     state.changed_steps.emplace(job.id, step.id);
+    if (job.run->findings) state.changed_jobs.insert(job.id);
     return;
   }
-  const Outcome outcome = *step.outcome;
-  close_step(state, step, report.end_time);
-  if (report.step == kBatchStep) return;
-  std::optional<Outcome>& kill = job.run->step_memory_kill;
-  if (outcome.state == JobState::kOutOfMemory && (!kill || kill->cause != kCauseJobLimit))
-    kill = outcome;
-  job.run->highest_step_exit = std::max(job.run->highest_step_exit, outcome.exit_code);
+  conclude_step(job, step, state.now);
+  store_ended_step(state, step);
   state.changed_jobs.insert(job.id);
-  if (job.spec->kind == JobKind::kSingleStep && report.step == 0) end_job(state, job, outcome);
+  if (job.spec->kind == JobKind::kSingleStep && report.step == 0) {
+    const Findings& found = findings_of(job);
+    end_job(state, job, found.cut_by.value_or(*found.own_end));
+  }
 }
 
-void close_steps(State& state, const Job& job) {
-  while (state.running_steps.contains(job.id)) {
-    Step& step = state.running_steps.at(job.id).begin()->second;
-    const bool lost = job.outcome->state == JobState::kNodeFail;
-    const bool unstarted = job.outcome->cause == kCauseLaunchFailure;
-    step.outcome = lost || unstarted ? *job.outcome : Outcome{.state = JobState::kCancelled};
-    close_step(state, step, state.now);
+bool has_open_steps(const State& state, const Job& job, const std::string& node) {
+  const auto steps = state.running_steps.find(job.id);
+  return steps != state.running_steps.end() &&
+         std::any_of(steps->second.begin(), steps->second.end(), [&](const auto& entry) {
+           return entry.first != kBatchStep && awaits_node(entry.second, node);
+         });
+}
+
+void close_steps(State& state, const Job& ended) {
+  while (state.running_steps.contains(ended.id)) {
+    Step& step = state.running_steps.at(ended.id).begin()->second;
+    abandon_step(ended, step);
+    store_ended_step(state, step);
   }
 }
 
 void handle(State& state, NodeIndex node, const StepEnded& report) {
   const std::string& name = state.config.nodes[node].name;
-  if (live_share(state, report.attempt, name) != nullptr) {
-    Job& job = state.jobs.at(report.attempt.job);
-    record_step_end(state, job, name, report);
-    if (report.step == kWholeJob) end_job(state, job, report.outcome);
-    answer_waiters(state, report.attempt.job);
+  // Unacknowledged, it comes again in the exit record, which can correct an ended job's history.
+  if (live_share(state, report.attempt, name) == nullptr) return;
+  Job& job = state.jobs.at(report.attempt.job);
+  record_step_end(state, job, name, report);
+  if (report.step == kWholeJob) {
+    take_script_end(job, report.outcome, report.end_time, report.duration);
+    state.changed_jobs.insert(job.id);
+    end_job(state, job, report.outcome);
   }
+  answer_waiters(state, report.attempt.job);
   state.order(name, {report.attempt, Acknowledge{report.step}});
+}
+
+Decision<> handle(State& state, Asked& asked, LoseNode& request) {
+  Job* job = state.find_job(request.attempt.job);
+  if (job != nullptr && job->run && attempt_of(*job) == request.attempt) {
+    if (!state.may_change(asked.caller, *job)) return denied();
+    if (!holds(node_names(job->run->shares), request.node)) return refuse(kInvalidNodeName);
+    const Outcome loss = node_lost(format("srun lost its tasks on node {}.", request.node));
+    // A stray srun may outlive its script. A node that was told to end has closed its line, too.
+    if (!findings_of(*job).own_end)
+      note_cut(*job, job->outcome && is_imposed(*job->outcome) ? *job->outcome : loss);
+    state.changed_jobs.insert(job->id);
+    end_job(state, *job, loss);
+  }
+  state.reply(asked.caller.id, Changed{});
+  return {};
 }
 
 Decision<> handle(State& state, Asked& asked, CreateStep& request) {
@@ -158,7 +175,14 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   if (job->state == JobState::kPending) return refuse(kJobIsPending);
   // srun says that it is waiting, and asks again.
   if (job->state == JobState::kSuspended) return refuse(kOperationDisabled, "", RefusalKind::kBusy);
-  if (job->state != JobState::kRunning) return tl::unexpected(state.absence_of(request.job));
+  if (job->state != JobState::kRunning) {
+    // The script may not have heard of its end yet, and may go on as if this step had run.
+    if (is_imposed(*job->outcome) && !findings_of(*job).own_end) {
+      note_cut(*job, *job->outcome);
+      state.changed_jobs.insert(job->id);
+    }
+    return tl::unexpected(state.absence_of(request.job));
+  }
   BH_TRY(check_counts(request.resources));
   if (request.layout.distribution.size() > kKeptText ||
       !parse_distribution(request.layout.distribution))

@@ -7,7 +7,9 @@ namespace bulkhead {
 void open_batch_step(State& state, const Job& job);
 void record_step_end(State& state, Job& job, const std::string& node, const StepEnded& report);
 // Gives a record to the steps of an ending job that no node has reported.
-void close_steps(State& state, const Job& job);
+void close_steps(State& state, const Job& ended);
+// Whether the node has yet to report the end of some tasks. The script does not count.
+bool has_open_steps(const State& state, const Job& job, const std::string& node);
 std::vector<const Step*> running_steps_of(const State& state, JobId job);
 
 }  // namespace bulkhead

@@ -156,13 +156,15 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
   state.accounts.count_live(spec, tasks_in(job));
   edit_job(state, job, [&](Job& edited) {
     edited.spec = std::make_shared<const JobSpec>(std::move(spec));
+    if (edited.run && (edits.time_limit_minutes || edits.added_minutes))
+      edited.run->asked_minutes.reset();
     if (edits.array_throttle) edited.array->throttle = *edits.array_throttle;
     if (edits.begin_time > state.now) edited.eligible_time = 0;
     const bool frees = edits.priority.value_or(0) != 0 && rights.is_operator();
     if (frees || (edits.reservation && edited.hold == Hold::kReservationGone))
       edited.hold = Hold::kNone;
   });
-  if (job.run) state.order_all(job, SetDeadline{deadline_of(job)});
+  if (job.run) state.order_all(job, deadline_order(job));
   // Limits on running minutes count the time limit.
   if (job.run) tell_accounts(state, job);
   state.scheduler.request_pass();

@@ -20,6 +20,12 @@ std::string peak_of(const Usage& usage) {
   return format(", having used up to {} of memory", describe_bytes(*usage.max_rss_bytes));
 }
 
+// A keeper does not ask the directory, which may stall.
+std::string name_canceller(UserId uid, const JobSpec* job) {
+  if (job != nullptr && uid == job->uid && !job->user.empty()) return job->user;
+  return uid == 0 ? "root" : format("an operator (uid {})", uid);
+}
+
 std::string explain_stop(const StepEvidence& evidence, std::string_view subject) {
   const Outcome& stop = *evidence.stopped;
   const std::string after = format_long_duration(evidence.seconds);
@@ -38,8 +44,8 @@ std::string explain_stop(const StepEvidence& evidence, std::string_view subject)
     return format("The job was requeued after {}{}, and will start again.", after, peak);
   }
   if (!stop.cancelled_by) return "";
-  return format("The {} was cancelled by user {} after {}{}; it had hit no limit.", subject,
-                *stop.cancelled_by, after, peak);
+  return format("The {} was cancelled by {} after {}{}; it had hit no limit.", subject,
+                name_canceller(*stop.cancelled_by, evidence.job), after, peak);
 }
 
 std::string explain_exit(const Outcome& outcome, const StepEvidence& evidence,

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "contain/compartment.h"
+#include "model/job_spec.h"
 #include "model/outcome.h"
 
 namespace bulkhead {
@@ -18,6 +19,7 @@ struct StepEvidence {
   bool hit_process_limit = false;
   Usage usage;
   int64_t seconds = 0;
+  const JobSpec* job = nullptr;
 };
 
 Outcome judge_step(const StepEvidence& evidence);

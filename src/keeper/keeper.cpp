@@ -13,7 +13,9 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "keeper/task.h"
+#include "wire/no_room.h"
 #include "wire/spool_entry.h"
+#include "wire/state_paths.h"
 
 namespace bulkhead {
 namespace {
@@ -54,10 +56,10 @@ Keeper::Keeper(JobSetting setting, Uplink& uplink, Spares& spares, Fd entry)
       compartment_(setting_.plan, setting_.facts.all_jobs),
       uplink_(uplink),
       spares_(spares),
-      entry_(std::move(entry)),
-      deadline_(deadline_of(setting_.job())) {}
+      spool_(std::move(entry)),
+      clock_(time_limit_of(setting_.spec())) {}
 
-std::optional<AttemptEnded> Keeper::run() {
+AttemptEnded Keeper::run() {
   next_tick_ = SteadyClock::now() + tick_interval_;
   if (!setting_.foreground)
     compartment_.on_use([this](const UseReading& reading) { recorder_.note(reading); });
@@ -70,18 +72,17 @@ std::optional<AttemptEnded> Keeper::run() {
   } else {
     ending_ = {setting_.foreground ? JobState::kFailed : JobState::kNodeFail, 1, 0,
                kCauseLaunchFailure, prepared.error().message};
+    record_.never_began = true;
   }
   clear_processes();
   run_batch_epilog();
-  const bool starts_later = entry_ && !prepared && prepared.error().system_code == ENOSPC;
-  if (!starts_later) conclude();
+  conclude();
   dismantle_compartment();
   remove_files();
   run_epilog();
-  if (starts_later && ftruncate(entry_.get(), 0) == 0) return std::nullopt;
 
   AttemptEnded record = make_record();
-  const bool is_spooled = !entry_ || append_record(entry_.get(), {record});
+  const bool is_spooled = spool_.note({record}).has_value();
   uplink_.report(record);
   uplink_.flush();
   if (!setting_.foreground) linger();
@@ -96,19 +97,29 @@ bool Keeper::can_go_on(const HomeNamespaces& home) {
 
 Result<> Keeper::prepare() {
   BH_LET(signals_, open_signal_queue(signals_of_a_parent()));
-  if (entry_) {
-    Footprint footprint{compartment_.cgroup_paths(), {setting_.tmp_directory}, setting_.spec().uid};
+  const std::string spool = StatePaths{setting_.start.state_directory}.spool(setting_.share().node);
+  if (spool_.has_entry()) {
+    Footprint footprint{
+        compartment_.cgroup_paths(), {setting_.tmp_directory}, setting_.spec().uid, getpid()};
     if (!setting_.script_path.empty()) footprint.files.push_back(setting_.script_path);
-    BH_TRY(append_record(entry_.get(), {footprint}));
+    BH_TRY(check_room(spool_.note({footprint}), spool));
   }
-  BH_TRY(make_tmp_directory(setting_, spares_));
-  BH_TRY(write_script(setting_, spares_));
+  BH_TRY(check_room(make_tmp_directory(setting_, spares_), setting_.facts.tmp_base));
+  BH_TRY(check_room(write_script(setting_, spares_), spool));
   run_prolog();
   if (ending_) return {};
   BH_TRY(compartment_.build(setting_.facts.host, std::exchange(spares_.cgroups, std::nullopt)));
   setting_.isolation = compartment_.isolation();
   setting_.fences_devices = compartment_.fences_devices();
   return {};
+}
+
+// A disk that takes no file is the node's fault, and the next job would fail alike.
+Result<> Keeper::check_room(Result<> made, const std::string& directory) {
+  if (made || !is_disk_fault(made.error())) return made;
+  const NoRoom report = no_room_in(directory, setting_.start.launch.script.size(), made.error());
+  uplink_.send({report});
+  return fail("{}", report.message);
 }
 
 bool Keeper::work_is_over() const {
@@ -129,7 +140,7 @@ void Keeper::wait_once(Instant deadline) {
   compartment_.watch(set);
   set.add(signals_.get(), POLLIN, [this] { take_signals(); });
   for (const auto& [id, run] : steps_)
-    deadline = std::min({deadline, suspended_since_ ? kNever : run.deadline, run.kill_at});
+    deadline = std::min({deadline, clock_.is_suspended() ? kNever : run.deadline, run.kill_at});
   set.wait(std::min({deadline, next_tick_, uplink_.next_try()}));
   if (SteadyClock::now() >= next_tick_) tick();
   advance_steps();
@@ -144,9 +155,7 @@ void Keeper::take_signals() {
       if (!from_terminal) signal({*number, SignalScope::kBatchScript});
     } else if (*number == SIGTERM) {
       was_told_to_stop_ = true;
-      end({.state = JobState::kNodeFail,
-           .cause = kCauseNodeLost,
-           .explanation = "The job's keeper was told to stop, as when the node shuts down."});
+      end(node_lost("The job's keeper was told to stop, as when the node shuts down."));
     }
   }
   reap();
@@ -175,7 +184,7 @@ void Keeper::tick() {
   }
   next_tick_ = SteadyClock::now() + tick_interval_;
   if (on_tick_) on_tick_();
-  if (suspended_since_) {
+  if (clock_.is_suspended()) {
     // Again at each tick, for a process that was being started or has been sent SIGCONT.
     signal_every_process(SIGSTOP);
     compartment_.glance();
@@ -184,17 +193,14 @@ void Keeper::tick() {
   act_on(compartment_.look());
   send_sample_when_due();
   send_warning_signals();
-  // The start time was rounded down, so the job has had its full time only a second later.
-  if (deadline_ != 0 && unix_now() > deadline_)
-    end({.state = JobState::kTimeout, .cause = kCauseTimeLimit});
+  if (!clock_.ends_within(0)) return;
+  reap();  // what has ended by itself is not stopped
+  end({.state = JobState::kTimeout, .cause = kCauseTimeLimit});
 }
 
 void Keeper::send_warning_signals() {
-  const auto job_ends_within = [&](uint32_t seconds) {
-    return deadline_ != 0 && unix_now() >= deadline_ - seconds;
-  };
   const WarningSignal& warning = setting_.spec().warning;
-  if (warning.signal != 0 && is_prepared_ && job_ends_within(warning.seconds_before) &&
+  if (warning.signal != 0 && is_prepared_ && clock_.ends_within(warning.seconds_before) &&
       !std::exchange(warned_of_deadline_, true)) {
     const bool to_script = warning.batch_only || setting_.foreground;
     signal({warning.signal, to_script ? SignalScope::kBatchScript : SignalScope::kSteps});
@@ -202,7 +208,7 @@ void Keeper::send_warning_signals() {
   for (auto& [id, run] : steps_) {
     const uint32_t seconds = run.warning.seconds_before;
     if (run.warning.signal != 0 &&
-        (job_ends_within(seconds) ||
+        (clock_.ends_within(seconds) ||
          SteadyClock::now() + std::chrono::seconds(seconds) >= run.deadline)) {
       signal_step(run, std::exchange(run.warning.signal, 0));
     }
@@ -224,14 +230,13 @@ void Keeper::act_on(const Alerts& alerts) {
 
 void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
   const Overloaded follow{
-      [&](EndAttempt& order) { end(order.outcome); },
+      [&](EndAttempt& order) {
+        reap();  // what has ended by itself is not stopped
+        end(order.outcome);
+      },
       [&](SignalAttempt& order) { signal(order); },
       [&](GrantStep& order) { grant(std::move(order.step)); },
-      [&](SetDeadline& order) {
-        // A suspension takes the deadline away and brings it back, but adds no time.
-        const UnixTime before = std::exchange(deadline_, order.deadline);
-        if (before != 0 && before < order.deadline) warned_of_deadline_ = false;
-      },
+      [&](SetDeadline& order) { set_deadline(order); },
       [](Acknowledge&) {},
       [&](SuspendAttempt& order) { order.suspended ? suspend() : resume(); },
   };
@@ -252,6 +257,14 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> descriptors) {
              message.body);
 }
 
+void Keeper::set_deadline(const SetDeadline& order) {
+  // An agent that is still to be upgraded passes on only the time of day.
+  const bool has_more = order.limit_minutes   ? clock_.set_limit(*order.limit_minutes)
+                        : order.deadline != 0 ? clock_.set_time_left(order.deadline - unix_now())
+                                              : clock_.set_limit(kNoTimeLimit);
+  if (has_more) warned_of_deadline_ = false;
+}
+
 void Keeper::end(const Outcome& outcome) {
   if (ending_ || work_is_over()) return;
   ending_ = outcome;
@@ -260,10 +273,12 @@ void Keeper::end(const Outcome& outcome) {
     tell_job(cancellation_notice(format("JOB {}", setting_.job().id), setting_.share().node,
                                  outcome, unix_now()));
   }
+  record_.had_logins = is_prepared_ && !compartment_.login_processes().empty();
   for (auto& [id, run] : steps_) stop_step(run, outcome, true);
 }
 
 void Keeper::signal(const SignalAttempt& order) {
+  if (order.preempts) reap();
   for (auto& [id, run] : steps_) {
     const bool is_batch = id == kBatchStep;
     const bool in_scope = order.scope == SignalScope::kEverything ||
@@ -275,6 +290,7 @@ void Keeper::signal(const SignalAttempt& order) {
           {.state = JobState::kCancelled, .cause = kCauseCancelled, .cancelled_by = order.sender},
           false);
     } else if (!is_batch || order.scope == SignalScope::kEverything) {
+      if (order.preempts && run.first != 0 && !run.stopped) run.cut_by = preempted();
       signal_step(run, *order.signal);
     } else if (run.first != 0) {
       kill(run.first, *order.signal);

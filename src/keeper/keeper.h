@@ -7,8 +7,10 @@
 #include <optional>
 
 #include "keeper/ending.h"
+#include "keeper/job_clock.h"
 #include "keeper/setting.h"
 #include "keeper/spares.h"
+#include "keeper/spool_notes.h"
 #include "keeper/uplink.h"
 #include "keeper/use_recorder.h"
 
@@ -19,8 +21,7 @@ class Keeper {
   // `entry` is the attempt's locked spool entry; `bulkhead run` has none.
   Keeper(JobSetting setting, Uplink& uplink, Spares& spares, Fd entry);
 
-  // Nothing if the disk was too full to start. The agent then has the launch sent again.
-  std::optional<AttemptEnded> run();
+  AttemptEnded run();
   // After run(): whether this process is as it was before the job, and may keep another.
   bool can_go_on(const HomeNamespaces& home);
   // As wait() gave it, if the script or command was started.
@@ -51,15 +52,17 @@ class Keeper {
     Instant deadline = kNever;  // to be attached by; then its time limit
     Instant kill_at = kNever;
     Instant killing_since = kNever;
-    UnixTime start_time = 0;
+    Duration began;  // on the job's clock
+    std::optional<Outcome> cut_by;
     std::optional<Attachment> waiting;  // for the Prolog, or for the end of a suspension
     WarningSignal warning;              // until it has been sent
   };
 
   // keeper.cpp: the job
   Result<> prepare();
+  Result<> check_room(Result<> made, const std::string& directory);
   bool work_is_over() const;
-  bool may_start_steps() const { return is_prepared_ && !suspended_since_; }
+  bool may_start_steps() const { return is_prepared_ && !clock_.is_suspended(); }
   void catch_up();
   void wait_once(Instant deadline);
   void take_signals();
@@ -68,6 +71,7 @@ class Keeper {
   void send_warning_signals();
   void act_on(const Alerts& alerts);
   void obey(ToKeeper& message, std::vector<Fd> descriptors);
+  void set_deadline(const SetDeadline& order);
   void end(const Outcome& outcome);
   void signal(const SignalAttempt& order);
   void start_errand(const std::function<void()>& work);
@@ -85,6 +89,7 @@ class Keeper {
   void advance_steps();
   bool clear_step(StepRun& run, Instant now);
   void close_step(StepRun& run, StepEvidence evidence);
+  StepEnded script_end() const;
 
   // keeper_visits.cpp
   void answer(uint64_t client, const Reply& reply);
@@ -131,17 +136,16 @@ class Keeper {
   Compartment compartment_;
   Uplink& uplink_;
   Spares& spares_;
-  Fd entry_;
+  SpoolNotes spool_;
   Fd signals_;
   std::function<void()> on_tick_;
   Instant next_tick_;
   std::chrono::milliseconds tick_interval_{100};
-  UnixTime deadline_ = 0;
+  JobClock clock_;
   bool warned_of_deadline_ = false;
   bool warned_of_guard_ = false;
   bool is_prepared_ = false;
   bool was_told_to_stop_ = false;
-  std::optional<Instant> suspended_since_;
   std::optional<HomeNamespaces> home_;  // while an Epilog is owed
 
   UseRecorder recorder_;
@@ -156,6 +160,7 @@ class Keeper {
 
   std::optional<Outcome> ending_;
   std::optional<StepEnded> batch_end_;
+  std::optional<Duration> script_duration_;  // from the job's start
   std::optional<int> script_status_;
   std::optional<Outcome> step_memory_kill_;
   bool gave_up_killing_ = false;

@@ -14,7 +14,7 @@ void Keeper::admit_login(const AdoptFor& login, std::vector<Fd> descriptors) {
     reply.reason = "it is another user's";
   } else if (ending_ || work_is_over()) {
     reply.reason = "it is ending";
-  } else if (suspended_since_) {
+  } else if (clock_.is_suspended()) {
     reply.reason = "it is suspended";
   } else if (!is_prepared_) {
     reply = {LoginVerdict::kNotYet, "it is still starting"};
@@ -22,6 +22,7 @@ void Keeper::admit_login(const AdoptFor& login, std::vector<Fd> descriptors) {
     reply = {LoginVerdict::kNoEntrance, entrance.error().message};
   } else {
     reply = {LoginVerdict::kAdmitted, "", entrance->cgroups.size(), setting_.job_environment({})};
+    (void)spool_.note({LoginAdmitted{}});
     unset_variable(reply.variables, "PATH");
     ways_in = std::move(entrance->cgroups);
     std::move(entrance->namespaces.begin(), entrance->namespaces.end(),

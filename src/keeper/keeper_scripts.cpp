@@ -6,7 +6,6 @@
 #include "keeper/keeper.h"
 #include "keeper/site_scripts.h"
 #include "keeper/task.h"
-#include "model/early_outcome.h"
 
 namespace bulkhead {
 namespace {
@@ -52,7 +51,7 @@ void Keeper::run_prolog() {
   const auto is_called_off = [this] { return ending_ && ending_->state > JobState::kFailed; };
   const Result<> ran = await_scripts(scripts.prologs, node_script_environment(setting_, nullptr),
                                      scripts.prolog_seconds, is_called_off);
-  while (ran && suspended_since_ && !ending_) wait_once(kNever);
+  while (ran && clock_.is_suspended() && !ending_) wait_once(kNever);
   if (ran) return;
   record_.drain_reason = "Prolog error";
   ending_ = {
@@ -80,10 +79,7 @@ void Keeper::run_epilog() {
   home_->return_from(compartment_.isolation());
   const SiteScripts& scripts = setting_.start.site.scripts;
   const Outcome outcome = batch_end_ ? batch_end_->outcome : job_outcome();
-  if (batch_end_) {
-    uplink_.report(
-        StepEnded{attempt_of(setting_.job()), kWholeJob, batch_end_->end_time, job_outcome()});
-  }
+  if (batch_end_) uplink_.report(script_end());
   was_told_to_stop_ = false;
   const Result<> ran = await_scripts(scripts.epilogs, node_script_environment(setting_, &outcome),
                                      scripts.epilog_seconds, [this] { return was_told_to_stop_; });

@@ -10,6 +10,7 @@
 #include "keeper/keeper.h"
 #include "keeper/step_helper.h"
 #include "keeper/task.h"
+#include "model/early_outcome.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
@@ -128,7 +129,7 @@ void Keeper::start_step(StepRun& run, std::optional<uint64_t> memory_limit,
     set_nonblocking(run.report.get());
     return {};
   };
-  run.start_time = unix_now();
+  run.began = clock_.so_far();
   const uint32_t minutes = run.step.time_limit_minutes;
   run.deadline =
       minutes == kNoTimeLimit
@@ -151,7 +152,10 @@ void Keeper::signal_step(const StepRun& run, int signal) const {
 
 void Keeper::stop_step(StepRun& run, const Outcome& why, bool gently) {
   if (run.started && run.first == 0) return;
-  if (!run.stopped) run.stopped = why;
+  if (!run.stopped) {
+    run.stopped = why;
+    if (ending_ && is_imposed(*ending_)) run.cut_by = ending_;
+  }
   run.deadline = kNever;
   const seconds patience = gently ? seconds(setting_.policy().kill_wait_seconds) : seconds(0);
   run.kill_at = std::min(run.kill_at, SteadyClock::now() + (run.started ? patience : seconds(0)));
@@ -167,7 +171,7 @@ void Keeper::advance_steps() {
   for (auto next = steps_.begin(); next != steps_.end();) {
     const StepId id = next->first;
     StepRun& run = (next++)->second;
-    if (now >= run.deadline && !suspended_since_) {
+    if (now >= run.deadline && !clock_.is_suspended()) {
       stop_step(run, run.started ? Outcome{JobState::kTimeout, 0, 0, kCauseTimeLimit} : kCancelled,
                 true);
     }
@@ -229,6 +233,8 @@ void Keeper::close_step(StepRun& run, StepEvidence evidence) {
     return;
   }
   evidence.is_batch = id == kBatchStep;
+  evidence.job = &setting_.spec();
+  const Duration duration = run.started ? clock_.since(run.began) : Duration();
   if (run.started) {
     StepReport report = read_reports(run.report);
     evidence.launch_error = printable(report.launch_error);
@@ -241,16 +247,26 @@ void Keeper::close_step(StepRun& run, StepEvidence evidence) {
     evidence.usage = to_usage(cell.usage);
     if (evidence.wait_status != 0 || !evidence.is_batch) act_on(compartment_.take_alerts());
     evidence.hit_process_limit = compartment_.hit_process_limit();
-    evidence.seconds = unix_now() - run.start_time;
+    evidence.seconds = static_cast<int64_t>((duration.lasted_ms - duration.suspended_ms) / 1000);
     merge_usage(record_.usage, evidence.usage);
   }
-  StepEnded ended{attempt_of(setting_.job()), id, unix_now(), judge_step(evidence), evidence.usage};
+  StepEnded ended{attempt_of(setting_.job()),
+                  id,
+                  unix_now(),
+                  judge_step(evidence),
+                  evidence.usage,
+                  duration,
+                  run.cut_by};
   const Outcome outcome = ended.outcome;
+  if (outcome.state == JobState::kNodeFail) ended.cut_by = outcome;
+  spool_.note_step(ended, !evidence.is_batch && !uplink_.has_unacknowledged_steps());
   std::optional<Channel> control = std::move(run.control);
   steps_.erase(id);
   if (evidence.is_batch) {
     batch_end_ = std::move(ended);
+    script_duration_ = clock_.so_far();
     script_status_ = evidence.wait_status;
+    (void)spool_.note({script_end()});
     return;
   }
   uplink_.report(std::move(ended));
@@ -258,6 +274,15 @@ void Keeper::close_step(StepRun& run, StepEvidence evidence) {
   if (!evidence.memory) return;
   step_memory_kill_ = outcome;
   if (!evidence.memory->blames_job && setting_.spec().kind == JobKind::kBatch) end(outcome);
+}
+
+StepEnded Keeper::script_end() const {
+  return {attempt_of(setting_.job()),
+          kWholeJob,
+          batch_end_->end_time,
+          job_outcome(),
+          {},
+          script_duration_};
 }
 
 }  // namespace bulkhead

@@ -13,15 +13,15 @@ constexpr std::chrono::milliseconds kNoticeOfSuspension(250);
 }  // namespace
 
 void Keeper::suspend() {
-  if (suspended_since_ || ending_ || work_is_over()) return;
-  suspended_since_ = SteadyClock::now();
+  if (clock_.is_suspended() || ending_ || work_is_over()) return;
+  clock_.suspend();
   signal_every_process(SIGTSTP);
-  next_tick_ = *suspended_since_ + kNoticeOfSuspension;
+  next_tick_ = SteadyClock::now() + kNoticeOfSuspension;
 }
 
 void Keeper::resume() {
-  if (!suspended_since_) return;
-  const auto pause = SteadyClock::now() - *std::exchange(suspended_since_, std::nullopt);
+  if (!clock_.is_suspended()) return;
+  const auto pause = clock_.resume();
   for (auto& [id, run] : steps_) {
     if (run.deadline != kNever) run.deadline += pause;
   }

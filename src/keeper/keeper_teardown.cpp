@@ -44,6 +44,8 @@ void Keeper::kill_until(const std::function<bool()>& all_are_gone) {
 }
 
 void Keeper::conclude() {
+  record_.end_time = batch_end_ ? batch_end_->end_time : unix_now();
+  record_.duration = script_duration_.value_or(clock_.so_far());
   act_on(compartment_.take_alerts());
   const Meter& meter = compartment_.finish_metering();
   if (UseTimeline use = timeline(); !use.points.empty()) record_.timeline = std::move(use);
@@ -139,7 +141,6 @@ Outcome Keeper::job_outcome() const {
 
 AttemptEnded Keeper::make_record() {
   record_.attempt = attempt_of(setting_.job());
-  record_.end_time = batch_end_ ? batch_end_->end_time : unix_now();
   record_.outcome = job_outcome();
   record_.steps = uplink_.unacknowledged_steps();
   if (batch_end_) record_.steps.push_back(*batch_end_);

@@ -41,7 +41,7 @@ void keep_jobs(Channel agent, NodeFacts& facts) {
                   attempt_of(job));
     Keeper keeper({std::move(*start), facts, false}, uplink, spares,
                   std::move(frame->descriptors[0]));
-    if (!keeper.run() || !keeper.can_go_on(home)) return;
+    if (keeper.run().never_began || !keeper.can_go_on(home)) return;
     std::optional<Channel> still_connected = uplink.release();
     if (!still_connected) return;
     agent = std::move(*still_connected);
@@ -88,7 +88,12 @@ class Spawner {
     while (take_signal(children_.get())) {
     }
     int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+      // A keeper that is stopped would neither end its job nor see it end.
+      if (WIFSTOPPED(status)) {
+        if (keepers_.contains(pid)) kill(pid, SIGCONT);
+        continue;
+      }
       if (keepers_.erase(pid) == 0 || status == 0) continue;
       has_orphans_ = true;
       pause_ = kKillPause;
@@ -122,7 +127,7 @@ Result<> serve(const std::vector<std::string>& words) {
   setsid();
   // Keepers only ever block signals, so a task has one call to make to start with none of that.
   reset_signals();
-  block_signals({SIGPIPE, SIGXFSZ});
+  block_signals({SIGPIPE, SIGXFSZ, SIGUSR2, SIGHUP});
   prctl(PR_SET_NAME, "bulkhead-spawn");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   BH_TRY(Cgroup::from_paths({words.begin(), divider}).join());

@@ -39,6 +39,7 @@ class Uplink {
   void report(Lingering held);
 
   std::vector<StepEnded> unacknowledged_steps() const;
+  bool has_unacknowledged_steps() const { return !steps_.empty(); }
   bool awaits_acknowledgement() const { return exit_record_.has_value(); }
   void flush();
   // The connection to the agent, if there is one.

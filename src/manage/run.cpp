@@ -121,7 +121,7 @@ RunResult run_attempt(KeeperStart start, const NodeFacts& facts, Reserve& reserv
     lock_program_pages();
     shield_from_oom_killer();
   });
-  RunResult result{*keeper.run()};
+  RunResult result{keeper.run()};
   result.wait_status = keeper.script_status().value_or(W_EXITCODE(kRunFailure, 0));
   result.seconds = std::chrono::duration<double>(SteadyClock::now() - began).count();
   return result;

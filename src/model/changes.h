@@ -44,12 +44,26 @@ struct Changes {
 
   std::vector<AccountChange> accounts;          // to be applied in order
   std::vector<ReservationChange> reservations;  // likewise
+  std::vector<Job> withdrawn;  // attempts that proved needless; they go before `jobs` are written
 
   bool empty() const {
     return jobs.empty() && steps.empty() && nodes.empty() && accounts.empty() &&
            reservations.empty();
   }
 };
+
+// Puts into an attempt's stored records what a batch has yet to write.
+inline void bring_up_to_date(JobView& stored, const Changes& changes) {
+  const AttemptId attempt = attempt_of(stored.job);
+  for (const Job& job : changes.jobs) {
+    if (attempt_of(job) == attempt) stored.job = job;
+  }
+  for (const Step& step : changes.steps) {
+    if (step.attempt != attempt) continue;
+    std::erase_if(stored.steps, [&](const Step& earlier) { return earlier.id == step.id; });
+    stored.steps.push_back(step);
+  }
+}
 
 // All that the controller needs to go on after a restart.
 struct Snapshot {

@@ -8,6 +8,7 @@
 
 #include "model/boxed.h"
 #include "model/dependency.h"
+#include "model/findings.h"
 #include "model/ids.h"
 #include "model/index_set.h"
 #include "model/job_spec.h"
@@ -56,6 +57,10 @@ struct Run {
   uint32_t priority = 0;      // at its start
   uint64_t billing = 0;       // TRESBillingWeights applied to its shares
   bool backfilled = false;
+  // Where the spec shows what this attempt was granted, what the next must ask for again.
+  std::optional<uint32_t> asked_minutes;
+  bool was_granted_host_ipc = false;
+  Boxed<Findings> findings;  // an ended job keeps them only while a node is unheard
 };
 
 // The srun or salloc whose death ends the job.
@@ -70,6 +75,7 @@ struct Job {
   JobState state = JobState::kPending;
   Hold hold = Hold::kNone;
   uint8_t node_failures = 0;
+  uint8_t failed_launches = 0;  // in a row
   UnixTime submit_time = 0;
   UnixTime eligible_time = 0;
   UnixTime end_time = 0;
@@ -78,7 +84,7 @@ struct Job {
   Boxed<Dependencies> dependencies;
   Boxed<Submitter> submitter;
   Boxed<Run> run;
-  Boxed<Outcome> outcome;  // from kCompleting on
+  Boxed<Outcome> outcome;  // in kCompleting what its nodes are told, and then how it ended
 };
 
 inline AttemptId attempt_of(const Job& job) { return {job.id, job.attempt}; }
@@ -112,6 +118,7 @@ struct Step {
   std::optional<Outcome> outcome;  // the worst of the nodes that have reported
   Usage usage;
   StepLayout layout;
+  Boxed<Findings> findings;  // until all of its nodes have reported
 };
 
 // "batch" or "0"

@@ -26,6 +26,8 @@ struct StepEnded {
   UnixTime end_time = 0;
   Outcome outcome;
   Usage usage;
+  std::optional<Duration> duration;
+  std::optional<Outcome> cut_by;  // the end of its job, if that came before the step's own
 };
 
 // The exit record: nothing of the attempt is left on the node, apart from what `warnings` names.
@@ -41,6 +43,9 @@ struct AttemptEnded {
   std::vector<std::string> warnings;
   std::string drain_reason;             // a Prolog or an Epilog failed
   std::optional<UseTimeline> timeline;  // none for a job of under a second
+  std::optional<Duration> duration;     // none if the keeper was lost
+  bool never_began = false;
+  bool had_logins = false;  // which may have done the job's work, as under an mpirun that uses ssh
 };
 
 struct SubmitterGone {
@@ -53,6 +58,7 @@ struct NodeHealth {
   std::string drain_reason;  // empty: the node sees no reason to be drained
   bool leaving = false;      // the agent is shutting down, or its first health check runs
   std::optional<NodeReadings> readings;
+  std::string launch_fault;  // why no job can start, for as long as that lasts
 };
 
 // Ends the attempt on this node, with this outcome unless it has ended already.
@@ -65,6 +71,7 @@ struct SignalAttempt {
   SignalScope scope = SignalScope::kSteps;
   std::optional<StepId> step;
   UserId sender = 0;
+  bool preempts = false;  // whatever it reaches is cut short, however that then ends
 };
 
 struct GrantStep {
@@ -73,7 +80,13 @@ struct GrantStep {
 
 struct SetDeadline {
   UnixTime deadline = 0;  // 0: none
+  // The node counts this by its own steady clock.
+  std::optional<uint32_t> limit_minutes;
 };
+
+inline SetDeadline deadline_order(const Job& job) {
+  return {deadline_of(job), time_limit_of(*job.spec)};
+}
 
 // Stops the attempt's processes, or lets them go on. Step time limits stand still meanwhile.
 struct SuspendAttempt {
@@ -93,7 +106,8 @@ struct Order {
 struct WatchSubmitter {
   JobId job = 0;
   int32_t pid = 0;
-  UnixTime alive_at = 0;  // a process that started later has only the same pid
+  UnixTime submit_time = 0;
+  int64_t age_seconds = 0;  // of the job; a younger process has only the same pid
 };
 
 }  // namespace bulkhead

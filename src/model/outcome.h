@@ -70,6 +70,9 @@ struct Usage {
   std::optional<uint64_t> major_faults;
   std::optional<uint64_t> gpu_memory_bytes;  // the peak, of all of its GPUs together
   std::optional<uint64_t> gpu_busy_us;       // summed over its GPUs
+  // The sums of the nodes' peaks. Absent where only one node has a figure.
+  std::optional<uint64_t> summed_rss_bytes;
+  std::optional<uint64_t> summed_gpu_memory_bytes;
 };
 
 // Combines the figures of two nodes: the greater peak, and the sum of the rest.

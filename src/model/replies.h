@@ -130,6 +130,7 @@ struct NodeRecord {
   bool down = false;  // drained too
   std::string comment;
   DownCause down_cause = DownCause::kAdministrator;
+  bool has_launch_fault = false;  // it drained itself, and returns when the fault is over
 };
 
 struct NodeView {

@@ -36,6 +36,7 @@ struct Submit {
 struct Cursor {
   bool in_history = false;
   AttemptId after;
+  std::optional<StepId> next_step;  // set: only the steps of `after` from this one on
 };
 
 // The queue. Reply: JobPage, in order of id, live jobs first. A job that ends during the listing
@@ -164,6 +165,12 @@ struct ReleaseJob {
   std::string launch_error;  // why srun could not start the job's step
 };
 
+// The job's own srun could not reach a node, or lost it while tasks ran there. Reply: Changed.
+struct LoseNode {
+  AttemptId attempt;
+  std::string node;
+};
+
 // Reply: Script.
 struct ReadScript {
   JobId job = 0;
@@ -194,9 +201,9 @@ struct ShowDiagnostics {
   bool reset = false;
 };
 
-using Request =
-    std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes, ShowCluster,
-                 AwaitJob, CreateStep, ReleaseJob, ReadScript, ChangePartition, ChangeReservation,
-                 ExplainJob, ShowDiagnostics, AccountsRequest, UpkeepRequest, Observation>;
+using Request = std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes,
+                             ShowCluster, AwaitJob, CreateStep, ReleaseJob, ReadScript,
+                             ChangePartition, ChangeReservation, ExplainJob, ShowDiagnostics,
+                             AccountsRequest, UpkeepRequest, Observation, LoseNode>;
 
 }  // namespace bulkhead

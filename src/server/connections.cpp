@@ -28,6 +28,29 @@ const NodeSpec* implied_node(const Roster& roster, const Agents::Connection& age
   return roster.node_on(agent.hello.host, agent.address);
 }
 
+Result<std::optional<JobView>> find_attempt(History& history, AttemptId attempt) {
+  BH_LET(std::optional<StoredTimeline> stored, history.find_timeline(attempt));
+  if (!stored) return std::nullopt;
+  JobView found{std::move(stored->job)};
+  // A report that is merely repeated needs no steps.
+  const Job& job = found.job;
+  if (!job.run || (is_final(job.state) && !job.run->findings)) return found;
+  JobSelector selector{order_of(job)};
+  if (job.array) selector.tasks = job.array->tasks;
+  ListHistory request{
+      .filter = {.jobs = {selector}}, .with_steps = true, .with_earlier_attempts = true};
+  do {
+    JobPage page;
+    BH_TRY(history.list(request, page));
+    for (const JobView& view : page.jobs) {
+      if (attempt_of(view.job) == attempt)
+        found.steps.insert(found.steps.end(), view.steps.begin(), view.steps.end());
+    }
+    request.cursor = page.next;
+  } while (request.cursor);
+  return found;
+}
+
 }  // namespace
 
 Result<> Server::start_listening() {
@@ -136,7 +159,23 @@ void Server::take_report(Reported report) {
   if (agents_.find(report.connection) == nullptr) return;
   if (deferred_reports_) return deferred_reports_->push_back(std::move(report));
   if (std::holds_alternative<Register>(report.report)) note_registration(report.connection);
+  // The agent repeats the report once it is back.
+  if (const Result<> found = look_up_record(report); !found && is_outage(found.error()))
+    return disconnect(report.connection);
   apply(std::move(report));
+}
+
+Result<> Server::look_up_record(Reported& report) {
+  const auto* ended = std::get_if<AttemptEnded>(&report.report);
+  if (ended == nullptr) return {};
+  const Job* live = controller_->find_live_job(ended->attempt.job);
+  if (live != nullptr && attempt_of(*live) == ended->attempt) return {};
+  BH_LET(std::optional<JobView> stored, find_attempt(*look_ups_, ended->attempt));
+  if (!stored) return {};
+  if (committing_) bring_up_to_date(*stored, committing_->changes);
+  bring_up_to_date(*stored, controller_->open_changes());
+  report.record.emplace() = std::move(*stored);
+  return {};
 }
 
 }  // namespace bulkhead

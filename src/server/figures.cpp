@@ -19,7 +19,8 @@ constexpr const char* kRequestNames[] = {
     "REQUEST_BATCH_SCRIPT",       "REQUEST_UPDATE_PARTITION",
     "REQUEST_UPDATE_RESERVATION", "REQUEST_EXPLAIN_JOB",
     "REQUEST_STATS_INFO",         "REQUEST_ACCOUNTS",
-    "REQUEST_RECONFIGURE",        "REQUEST_OBSERVATION"};
+    "REQUEST_RECONFIGURE",        "REQUEST_OBSERVATION",
+    "REQUEST_LOSE_NODE"};
 static_assert(std::size(kRequestNames) == std::variant_size_v<Request>);
 
 uint64_t microseconds_since(Instant began) {

@@ -69,8 +69,17 @@ Result<> Server::load_state() {
   controller_.reset();
   described_partitions_.reset();
   return store_->load([this](Snapshot snapshot) {
-    controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), unix_now());
+    controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), clock_.read().now);
   });
+}
+
+UnixTime Server::read_clock() {
+  const auto [now, step] = clock_.read();
+  if (step == 0) return now;
+  log(Severity::kWarning, "the clock was set by {:+} seconds; no job is charged for that", step);
+  controller_->shift_clock(step);
+  wakeup_time_.reset();
+  return now;
 }
 
 void Server::apply(Event event) {
@@ -79,7 +88,7 @@ void Server::apply(Event event) {
     delay = kGatherFor;
   const auto* step = report_in<StepEnded>(event);
   if (step != nullptr && step->step > 0 && waiters_.empty()) delay = kGatherStepFor;
-  controller_->apply(std::move(event), unix_now());
+  controller_->apply(std::move(event), read_clock());
   if (delay.count() == 0) return close_batch_soon();
   if (std::exchange(is_gathering_, true)) return;
   gathering_.after(delay, [this] {
@@ -99,7 +108,7 @@ void Server::close_batch() {
   if (!is_leading()) return;
   if (next_settings_) return change_settings();
   const Instant began = SteadyClock::now();
-  Batch batch = controller_->close_batch(unix_now(), may_start_jobs());
+  Batch batch = controller_->close_batch(read_clock(), may_start_jobs());
   figures_.count_slice(began);
   arm_wakeup();
   if (batch.changes.empty()) {

@@ -24,6 +24,7 @@
 #include "server/submit_filter.h"
 #include "server/tokens.h"
 #include "server/turns.h"
+#include "server/wall_clock.h"
 #include "store/history.h"
 #include "store/store.h"
 #include "wire/node_messages.h"
@@ -83,6 +84,8 @@ class Server {
 
   // server.cpp: batches
   Result<> load_state();
+  // Tells the controller if the clock has been set.
+  UnixTime read_clock();
   void apply(Event event);
   void close_batch_soon();
   void close_batch();
@@ -101,6 +104,7 @@ class Server {
   void welcome(ConnectionId id);
   AgentFound locate(const std::string& name);
   void take_report(Reported report);
+  Result<> look_up_record(Reported& report);
   void disconnect(ConnectionId id);
 
   // requests.cpp: a request's way to the controller
@@ -157,6 +161,7 @@ class Server {
   std::optional<History> look_ups_;  // the loop's
   std::optional<History> history_;   // the reader's
   std::optional<Controller> controller_;
+  WallClock clock_;
   std::optional<Batch> committing_;
   bool batch_is_due_ = false;
   std::string storage_fault_;

@@ -73,9 +73,16 @@ struct Lingering {
 // Its job is over and spooled, and it waits for another KeeperStart.
 struct KeeperIdle {};
 
+// A job's file could not be written in this directory.
+struct NoRoom {
+  std::string directory;
+  uint64_t bytes = 0;
+  std::string message;
+};
+
 struct FromKeeper {
   std::variant<KeeperHello, ClientReply, StepEnded, AttemptEnded, Evict, Lingering, KeeperIdle,
-               UseSample, NodeAnswer>
+               UseSample, NodeAnswer, NoRoom>
       body;
 };
 
@@ -84,11 +91,14 @@ struct Footprint {
   std::vector<std::string> cgroups;
   std::vector<std::string> files;
   std::optional<UserId> owner;
+  int32_t keeper_pid = 0;
 };
+
+struct LoginAdmitted {};
 
 // A spool entry is a sequence of these, each in a frame.
 struct SpoolRecord {
-  std::variant<Footprint, AttemptEnded> body;
+  std::variant<Footprint, AttemptEnded, StepEnded, LoginAdmitted> body;
 };
 
 // From a step's first process to its keeper, in frames on a pipe.

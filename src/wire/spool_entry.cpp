@@ -25,10 +25,6 @@ Result<Fd> create_spool_entry(const std::string& path) {
   return entry;
 }
 
-Result<> append_record(int entry, const SpoolRecord& record) {
-  return write_all(entry, framed(encode(record)));
-}
-
 SpoolEntry read_spool_entry(const std::string& path) {
   SpoolEntry entry;
   const auto file = open_file(path, O_RDONLY);
@@ -44,6 +40,8 @@ SpoolEntry read_spool_entry(const std::string& path) {
     if (!record) continue;
     if (auto* footprint = std::get_if<Footprint>(&record->body)) entry.footprint = *footprint;
     if (auto* ended = std::get_if<AttemptEnded>(&record->body)) entry.exit_record = *ended;
+    if (auto* step = std::get_if<StepEnded>(&record->body)) entry.ended_steps.push_back(*step);
+    entry.had_logins |= std::holds_alternative<LoginAdmitted>(record->body);
   }
   return entry;
 }

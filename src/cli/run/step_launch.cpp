@@ -137,8 +137,17 @@ Result<> run_srun_script(std::string_view kind, const std::string& path, const J
   return fail("srun {} failed rc = {}", kind, shell_status_of(end.wait_status));
 }
 
+// The job's script may go on as if the step had run, so its exit status will not tell. An srun that
+// only looks into a job from outside has no say.
+void report_lost_node(Session& session, const JobOptions& options, const Step& step,
+                      const std::string& node) {
+  const bool is_inside = get_variable("SLURM_JOB_ID") == std::to_string(step.attempt.job);
+  if (is_inside || !options.step.job) (void)session.ask<Changed>(LoseNode{step.attempt, node});
+}
+
 // A signal is left for the monitor to pass on, unless a node keeps the launch waiting.
-Result<> start_on_nodes(const Session& session, const Step& step, StepStreams& streams) {
+Result<> start_on_nodes(Session& session, const JobOptions& options, const Step& step,
+                        StepStreams& streams) {
   BH_LET(const Fd endings, open_signal_queue(without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT})));
   RawTerminal::let_keys_signal(true);
   const auto refused = streams.start_nodes(session, endings.get());
@@ -149,6 +158,8 @@ Result<> start_on_nodes(const Session& session, const Step& step, StepStreams& s
   while (take_signal(endings.get())) {
   }
   unblock_signals();
+  if (refused->refusal.kind == RefusalKind::kUnavailable)
+    report_lost_node(session, options, step, refused->subject);
   if (!refused->refusal.detail.empty()) print_error("{}", refused->refusal.detail);
   return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
               refused->subject, refused->refusal.message);
@@ -184,9 +195,14 @@ Result<int> run_tasks(Session& session, const JobOptions& options, const StepGra
     BH_LET(Fd control, streams.add_node(node, tasks[i], request));
     monitor.add_node(node, std::move(control));
   }
-  BH_TRY(start_on_nodes(session, step, streams));
+  BH_TRY(start_on_nodes(session, options, step, streams));
   MpiCoordinator mpi(tasks, options.step.kill_on_bad_exit == false);
-  return monitor.run(streams, mpi);
+  const int status = monitor.run(streams, mpi);
+  if (const auto node = monitor.lost_node()) {
+    unblock_signals();
+    report_lost_node(session, options, step, *node);
+  }
+  return status;
 }
 
 }  // namespace

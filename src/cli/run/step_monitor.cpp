@@ -82,6 +82,12 @@ int StepMonitor::run(StepStreams& streams, MpiCoordinator& mpi) {
   return status;
 }
 
+std::optional<std::string> StepMonitor::lost_node() const {
+  const auto lost =
+      std::find_if(nodes_.begin(), nodes_.end(), [](const Node& node) { return !node.outcome; });
+  return lost != nodes_.end() ? std::optional(lost->name) : std::nullopt;
+}
+
 void StepMonitor::watch(PollSet& set, Node& node, StepStreams& streams, MpiCoordinator& mpi) {
   if (node.is_over) return;
   // One message at a time, so that a signal need not wait behind all of a barrier's data.

@@ -21,6 +21,8 @@ class StepMonitor {
   void add_node(std::string name, Fd control);
   // Returns srun's exit status.
   int run(StepStreams& streams, MpiCoordinator& mpi);
+  // After run(): one that never said how its tasks ended.
+  std::optional<std::string> lost_node() const;
 
  private:
   struct Node {

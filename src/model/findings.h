@@ -1,0 +1,54 @@
+// What the nodes have said so far about a job or a step. Its record is made from this once all have
+// reported, so that their order does not matter.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/outcome.h"
+
+namespace bulkhead {
+
+// By a node's steady clock, which nobody can set.
+struct Duration {
+  uint64_t lasted_ms = 0;
+  uint64_t suspended_ms = 0;  // a part of that
+};
+
+// A node that was given up on before it had reported.
+struct UnheardNode {
+  std::string node;
+  bool had_work = false;  // the script, or tasks that were not seen to end
+};
+
+struct Findings {
+  // How the work ended by itself. Of a step: the worst of the nodes so far.
+  std::optional<Outcome> own_end;
+  std::optional<Outcome> cut_by;  // what stopped some of the work before it had ended
+  std::optional<UserId> cancelled_by;
+  bool never_began = false;
+  UnixTime end_time = 0;  // by the clock of the node that `duration` is from
+  std::optional<Duration> duration;
+  std::vector<UnheardNode> unheard;
+};
+
+// It came from outside, and is not how the work itself ended.
+inline bool is_imposed(const Outcome& outcome) {
+  return outcome.state != JobState::kCompleted && outcome.state != JobState::kFailed &&
+         outcome.state != JobState::kOutOfMemory;
+}
+
+inline Outcome preempted() {
+  return {.state = JobState::kPreempted,
+          .cause = kCausePreempted,
+          .explanation = "The job had to give way to one of a higher partition or QOS."};
+}
+
+inline Outcome node_lost(std::string explanation) {
+  return {
+      .state = JobState::kNodeFail, .cause = kCauseNodeLost, .explanation = std::move(explanation)};
+}
+
+}  // namespace bulkhead
