@@ -1,6 +1,9 @@
 #include "cli/listing/job_use.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
 
 #include "base/units.h"
 #include "cli/listing/queries.h"
@@ -16,6 +19,38 @@ Measured highest_figure(const JobRow& row, UsageFigure figure) {
   return peak;
 }
 
+// What the queue knows of a live job, and its record does not.
+struct QueueFact {
+  std::string wait_reason;
+  Boxed<UseSample> sample;
+};
+using QueueFacts = std::map<AttemptId, QueueFact>;
+
+Answer<QueueFacts> read_queue_facts(Session& session, const JobSelector& job) {
+  QueueFacts facts;
+  const ListJobs listing{.filter = {.jobs = {job}}, .with_samples = true};
+  BH_TRY(session.for_each_page(listing, [&](JobPage& page) {
+    for (JobView& view : page.jobs)
+      facts[attempt_of(view.job)] = {std::move(view.wait_reason), std::move(view.sample)};
+  }));
+  return facts;
+}
+
+void add_queue_facts(JobView& view, const QueueFacts& facts) {
+  const auto found = facts.find(attempt_of(view.job));
+  if (found == facts.end()) return;
+  view.wait_reason = found->second.wait_reason;
+  view.sample = found->second.sample;
+}
+
+// A step that ends meanwhile stays unmeasured.
+void meter_running_steps(Session& session, JobView& view) {
+  for (Step& step : view.steps) {
+    if (step.end_time != 0) continue;
+    if (const Answer<Usage> usage = session.read_meters(step)) step.usage = *usage;
+  }
+}
+
 }  // namespace
 
 Failure failure_of(const Refusal& refusal) {
@@ -23,28 +58,46 @@ Failure failure_of(const Refusal& refusal) {
   return fail("{}: {}", refusal.message, refusal.detail);
 }
 
-Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
-                         const std::function<void(const JobRow&)>& visit) {
+Answer<void> visit_records(Session& session, const JobSelector& job, WithUse with_use,
+                           const std::function<void(const JobRow&)>& visit) {
   bool found = false;
-  const ListHistory listing{.filter = {.jobs = {job}}, .with_steps = with_use == WithUse::kYes};
-  const auto listed = session.for_each_page(listing, [&](JobPage& page) {
+  std::optional<QueueFacts> queue;
+  ListHistory listing{.filter = {.jobs = {job}}, .with_steps = with_use != WithUse::kNo};
+  do {
+    BH_LET(JobPage page, session.ask<JobPage>(listing));
     const RowContext context = row_context(session, page);
     for (JobView& view : page.jobs) {
-      for (Step& step : view.steps) {
-        if (step.end_time != 0) continue;
-        // One that ends meanwhile stays unmeasured.
-        if (const Answer<Usage> usage = session.read_meters(step)) step.usage = *usage;
+      if (!is_final(view.job.state)) {
+        if (!queue) {
+          BH_LET(queue, read_queue_facts(session, job));
+        }
+        add_queue_facts(view, *queue);
       }
+      if (with_use == WithUse::kYes) meter_running_steps(session, view);
       found = true;
       visit({&context, &view});
     }
-  });
-  if (!listed) return failure_of(listed.error());
-  if (!found) return Failure(Error{format("Job {} not found.", to_string(job)), ENOENT});
-  return {};
+    listing.cursor = page.next;
+  } while (listing.cursor);
+  if (found) return {};
+  return tl::unexpected(Refusal{.kind = RefusalKind::kUnknownJob,
+                                .message = format("Job {} not found.", to_string(job))});
 }
 
-Measured peak_memory_bytes(const JobRow& row) { return highest_figure(row, &Usage::max_rss_bytes); }
+Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
+                         const std::function<void(const JobRow&)>& visit) {
+  const Answer<void> visited = visit_records(session, job, with_use, visit);
+  if (visited) return {};
+  if (visited.error().kind != RefusalKind::kUnknownJob) return failure_of(visited.error());
+  return Failure(Error{visited.error().message, ENOENT});
+}
+
+Measured peak_memory_bytes(const JobRow& row) {
+  const Measured recorded = highest_figure(row, &Usage::max_rss_bytes);
+  if (row.step != nullptr || !row.view->sample) return recorded;
+  const UseSample& sample = *row.view->sample;
+  return std::max({recorded, sample.peak_memory_bytes, sample.use.memory_bytes});
+}
 
 Measured node_memory_bytes(const JobRow& row) {
   if (row.shares() == nullptr) return std::nullopt;

@@ -12,10 +12,14 @@ namespace bulkhead {
 // For a caller that shows the message itself.
 Failure failure_of(const Refusal& refusal);
 
-enum class WithUse : uint8_t { kNo, kYes };
+// With a job's use come its steps and its nodes' latest sample. kYes also meters the steps that
+// run, which their keepers allow only to the owner's own process.
+enum class WithUse : uint8_t { kNo, kSampled, kYes };
 
-// The last attempt of the job, or of each task. With its use come the steps, and those that run
-// are metered now. Fails with ENOENT if there is no such job.
+// The last attempt of the job, or of each task. One that waits has its reason.
+Answer<void> visit_records(Session& session, const JobSelector& job, WithUse with_use,
+                           const std::function<void(const JobRow&)>& visit);
+// The same for a command. Fails with ENOENT if there is no such job.
 Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
                          const std::function<void(const JobRow&)>& visit);
 

@@ -112,7 +112,7 @@ TextLines report_lines(const JobReport& report, const Look& look) {
   lines.push_back(
       {{options.empty()
             ? "No suggestion: only a run to its end, or to a limit, shows what is enough."
-            : "Suggested: " + join(options, " ")}});
+            : format("Suggested{}: {}", use.has_ended() ? "" : " so far", join(options, " "))}});
   return lines;
 }
 

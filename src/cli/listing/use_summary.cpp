@@ -12,6 +12,28 @@ namespace {
 uint64_t divide_up(uint64_t amount, uint64_t unit) { return (amount + unit - 1) / unit; }
 uint64_t round_up(uint64_t amount, uint64_t unit) { return divide_up(amount, unit) * unit; }
 
+uint64_t megabytes_with_margin(uint64_t peak) {
+  const uint64_t megabytes = divide_up(peak + peak / 5, kMebibyte);
+  return round_up(megabytes, megabytes > 8192 ? 1024 : megabytes > 1024 ? 256 : 50);
+}
+
+uint32_t round_minutes(uint64_t minutes) {
+  const uint64_t unit = minutes > 120 ? 15 : minutes > 10 ? 5 : 1;
+  return std::min<uint64_t>(round_up(minutes, unit), INT32_MAX);
+}
+
+uint32_t minutes_with_margin(uint64_t seconds) {
+  return round_minutes(divide_up(seconds + seconds / 4 + 1, 60));
+}
+
+// The figures of its other steps are then only a part of what the job has used.
+bool has_unmetered_step(const JobRow& row) {
+  return !is_final(row.job().state) &&
+         std::any_of(row.view->steps.begin(), row.view->steps.end(), [](const Step& step) {
+           return step.end_time == 0 && !step.usage.user_cpu_us;
+         });
+}
+
 // A fifth above the peak, or after a kill, twice what was too little.
 Measured enough_megabytes(const JobRow& row) {
   const Job& job = row.job();
@@ -22,22 +44,16 @@ Measured enough_megabytes(const JobRow& row) {
   }
   const bool ran_in_full = job.state == JobState::kCompleted || job.state == JobState::kTimeout;
   if (!ran_in_full || peak == 0) return std::nullopt;
-  const uint64_t megabytes = divide_up(peak + peak / 5, kMebibyte);
-  return round_up(megabytes, megabytes > 8192 ? 1024 : megabytes > 1024 ? 256 : 50);
+  return megabytes_with_margin(peak);
 }
 
 // A quarter above the time taken, or twice a limit that was too short.
 std::optional<uint32_t> enough_minutes(const JobRow& row) {
   const JobState state = row.job().state;
   if (state != JobState::kCompleted && state != JobState::kTimeout) return std::nullopt;
-  const auto seconds = static_cast<uint64_t>(row.elapsed());
-  const uint64_t minutes = state == JobState::kTimeout && row.time_limit() != kNoTimeLimit
-                               ? uint64_t{2} * row.time_limit()
-                               : divide_up(seconds + seconds / 4 + 1, 60);
-  return std::min<uint64_t>(round_up(minutes, minutes > 120  ? 15
-                                              : minutes > 10 ? 5
-                                                             : 1),
-                            INT32_MAX);
+  if (state == JobState::kTimeout && row.time_limit() != kNoTimeLimit)
+    return round_minutes(uint64_t{2} * row.time_limit());
+  return minutes_with_margin(row.elapsed());
 }
 
 std::optional<double> share_of(Measured used, Measured given) {
@@ -60,19 +76,44 @@ void UseSummary::add(const JobRow& row) {
   if (!job.run) return;
   peak_bytes.add(peak_memory_bytes(row));
   seconds.add(row.elapsed());
-  cpu_us.add(row.total_cpu_us());
-  if (row.total_cpu_us()) held_cpu_seconds += row.elapsed() * row.cpu_count();
+  const bool is_metered = !has_unmetered_step(row);
+  const Measured used_us = is_metered ? row.total_cpu_us() : std::nullopt;
+  cpu_us.add(used_us);
+  if (used_us) held_cpu_seconds += row.elapsed() * row.cpu_count();
   memory_bytes = std::max(memory_bytes, node_memory_bytes(row));
   if (row.time_limit() != kNoTimeLimit)
     limit_minutes = std::max(limit_minutes.value_or(0), row.time_limit());
   cpus = std::max(cpus, row.cpu_count());
   gpus = std::max(gpus, gpu_count(row));
   gpu_peak_bytes.add(gpu_memory_bytes(row));
-  const Measured busy = bulkhead::gpu_busy_us(row);
+  const Measured busy = is_metered ? bulkhead::gpu_busy_us(row) : std::nullopt;
   gpu_busy_us.add(busy);
   if (busy) held_gpu_seconds += std::max<int64_t>(1, row.elapsed()) * gpu_count(row);
-  suggested_memory_mb = std::max(suggested_memory_mb, enough_megabytes(row));
-  suggested_minutes = std::max(suggested_minutes, enough_minutes(row));
+  suggest(row);
+}
+
+bool UseSummary::has_ended() const {
+  return std::all_of(states.begin(), states.end(),
+                     [](const auto& entry) { return is_final(entry.first); });
+}
+
+void UseSummary::suggest(const JobRow& row) {
+  const Measured peak = peak_memory_bytes(row);
+  if (const Measured enough = enough_megabytes(row)) {
+    enough_mb_ = std::max(enough_mb_, enough);
+  } else {
+    needed_mb_ = std::max(needed_mb_, megabytes_with_margin(peak.value_or(0)));
+    const bool is_measured = peak && (row.view->sample || !has_unmetered_step(row));
+    if (!is_final(row.job().state) && !is_measured) has_unmeasured_run_ = true;
+  }
+  if (const std::optional<uint32_t> enough = enough_minutes(row)) {
+    enough_minutes_ = std::max(enough_minutes_, enough);
+  } else {
+    needed_minutes_ = std::max(needed_minutes_, minutes_with_margin(row.elapsed()));
+  }
+  suggested_memory_mb.reset();
+  if (enough_mb_ && !has_unmeasured_run_) suggested_memory_mb = std::max(*enough_mb_, needed_mb_);
+  if (enough_minutes_) suggested_minutes = std::max(*enough_minutes_, needed_minutes_);
 }
 
 std::optional<double> memory_share(const UseSummary& use) {

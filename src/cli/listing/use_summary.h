@@ -39,11 +39,22 @@ struct UseSummary {
   uint32_t cpus = 0;
   uint64_t gpus = 0;
 
-  // Nothing if no task says what is enough. One that failed early says nothing.
+  // Nothing if no task says what is enough. One that failed early or still runs does not say so,
+  // but the suggestion covers what it has used.
   Measured suggested_memory_mb;
   std::optional<uint32_t> suggested_minutes;
 
   void add(const JobRow& row);
+  bool has_ended() const;
+
+ private:
+  void suggest(const JobRow& row);
+
+  Measured enough_mb_;
+  std::optional<uint32_t> enough_minutes_;
+  uint64_t needed_mb_ = 0;
+  uint32_t needed_minutes_ = 0;
+  bool has_unmeasured_run_ = false;
 };
 
 // What was used, as a part of what was given. Nothing if either is unknown.

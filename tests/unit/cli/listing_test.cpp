@@ -8,13 +8,13 @@
 #include "cli/control/cancel_request.h"
 #include "cli/control/records.h"
 #include "cli/listing/account_table.h"
+#include "cli/listing/ending_text.h"
 #include "cli/listing/history_filter.h"
 #include "cli/listing/node_groups.h"
 #include "cli/listing/selection.h"
 #include "cli/listing/task_order.h"
 #include "cli/listing/tres_text.h"
 #include "cli/listing/use_summary.h"
-#include "cli/listing/why.h"
 
 namespace bulkhead {
 namespace {
@@ -353,6 +353,40 @@ TEST_F(JobListing, SuggestionsComeOnlyFromRunsThatShowWhatIsEnough) {
   EXPECT_EQ(add(JobState::kTimeout, 100), "2048 20");
   EXPECT_EQ(add(JobState::kOutOfMemory, 1700), "3072 20");  // rounded as the verdict is
   EXPECT_EQ(use.peak_bytes.least, uint64_t{10} << 20);
+}
+
+TEST_F(JobListing, SuggestionsCoverWhatAnyTaskHasUsed) {
+  UseSummary use;
+  start();
+  const JobView running = view_;
+  const auto add = [&](const JobView& view) {
+    use.add({&context_, &view});
+    return format("{} {}", use.suggested_memory_mb.value_or(0), use.suggested_minutes.value_or(0));
+  };
+  end({.state = JobState::kFailed});
+  view_.job.run->usage.max_rss_bytes = 400 << 20;
+  EXPECT_EQ(add(view_), "0 0");
+  end({.state = JobState::kCompleted});
+  view_.job.run->usage.max_rss_bytes = 10 << 20;
+  EXPECT_EQ(add(view_), "500 2");
+
+  context_.now = running.job.run->start_time + 300;
+  JobView sampled = running;
+  sampled.sample.emplace().peak_memory_bytes = 500 << 20;
+  EXPECT_EQ(add(sampled), "600 7");
+  EXPECT_EQ(add(running), "0 7");  // nobody knows what that one holds
+}
+
+TEST_F(JobListing, AnEarlierAttemptIsExplained) {
+  const auto told = [&](const Outcome& outcome) {
+    end(outcome);
+    return explain_earlier_attempt({&context_, &view_});
+  };
+  EXPECT_EQ(told({.state = JobState::kRequeued, .exit_code = 9}),
+            "Attempt 1 of job 41 was requeued for its exit code 9 after 00:00:55 on n1.");
+  EXPECT_EQ(told({.state = JobState::kPreempted}),
+            "Attempt 1 of job 41 was preempted for a job of higher priority after 00:00:55 on n1, "
+            "and the job was requeued.");
 }
 
 Job task_record(JobId id, uint32_t task) {
