@@ -87,6 +87,11 @@ std::string expand_file_pattern(std::string_view pattern, std::string_view work_
   return std::string(work_dir).append(work_dir.ends_with('/') ? "" : "/").append(name);
 }
 
+std::string_view output_pattern(const Job& job) {
+  if (!job.spec->streams.output.empty()) return job.spec->streams.output;
+  return job.array ? "slurm-%A_%a.out" : "slurm-%j.out";
+}
+
 BatchPaths batch_paths(const Job& job) {
   const Streams& streams = job.spec->streams;
   PatternPlace place;
@@ -97,7 +102,7 @@ BatchPaths batch_paths(const Job& job) {
   };
   BatchPaths paths;
   paths.input = path(streams.input, "/dev/null");
-  paths.output = path(streams.output, job.array ? "slurm-%A_%a.out" : "slurm-%j.out");
+  paths.output = path(streams.output, output_pattern(job));
   paths.error = streams.error.empty() ? paths.output : path(streams.error, "");
   return paths;
 }

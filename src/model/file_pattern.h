@@ -20,6 +20,9 @@ struct PatternPlace {
 std::string expand_file_pattern(std::string_view pattern, std::string_view work_dir, const Job& job,
                                 const PatternPlace& place);
 
+// Of a batch job, with sbatch's default filled in.
+std::string_view output_pattern(const Job& job);
+
 struct BatchPaths {
   std::string input;
   std::string output;

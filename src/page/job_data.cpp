@@ -3,9 +3,12 @@
 #include <vector>
 
 #include "base/result.h"
+#include "cli/listing/ending_text.h"
 #include "cli/listing/job_report.h"
+#include "cli/listing/job_story.h"
+#include "cli/listing/job_use.h"
 #include "cli/listing/selection.h"
-#include "cli/listing/why.h"
+#include "page/job_request.h"
 #include "page/job_search.h"
 #include "page/page_data.h"
 
@@ -14,7 +17,6 @@ namespace {
 
 constexpr size_t kMostStepsShown = 200;
 constexpr size_t kMostNodesLinked = 16;
-constexpr size_t kLongestShownCommand = 4096;
 constexpr uint32_t kLatestAttempt = UINT32_MAX;
 
 // The last attempts of all that a selector names.
@@ -23,6 +25,7 @@ struct Records {
   JobView first;
   UseSummary use;
   JobList tasks;
+  JobStory story;
 };
 
 Answer<JobSelector> read_selector(const std::string& job) {
@@ -31,57 +34,52 @@ Answer<JobSelector> read_selector(const std::string& job) {
   return std::move(*selector);
 }
 
-Answer<Records> read_records(Session& session, const JobSelector& selector) {
-  Records records;
-  const ListHistory listing{.filter = {.jobs = {selector}}, .with_steps = true};
-  BH_TRY(session.for_each_page(listing, [&](JobPage& page) {
-    records.context = {page.cluster, page.now};
-    records.tasks.now = page.now;
+// With `only`, just the record of that id.
+Answer<Records> read_records(Session& session, const JobSelector& selector, JobId only = 0) {
+  Records records{.story = JobStory(selector)};
+  BH_TRY(visit_records(session, selector, WithUse::kSampled, [&](const JobRow& row) {
+    if (only != 0 && row.job().id != only) return;
+    if (records.tasks.lines.empty()) records.first = *row.view;
+    records.context = *row.context;
+    records.use.add(row);
+    records.story.add(row);
+    records.tasks.now = row.context->now;
     records.tasks.is_cut = records.tasks.bytes() > kLargestList;
-    for (JobView& view : page.jobs) {
-      records.use.add({&records.context, &view});
-      if (!records.tasks.is_cut) records.tasks.add(view);
-      if (records.tasks.lines.size() == 1) records.first = std::move(view);
-    }
+    if (!records.tasks.is_cut) records.tasks.add(*row.view);
   }));
   if (!records.tasks.lines.empty()) return records;
   return refuse(format("Job {} not found.", to_string(selector)), "", RefusalKind::kUnknownJob);
 }
 
 Answer<std::vector<JobView>> read_attempts(Session& session, const JobView& latest) {
-  if (latest.job.attempt == 0) return std::vector{latest};
   std::vector<JobView> attempts;
   const ListHistory listing{.filter = {.jobs = {selector_of(latest.job)}},
                             .with_steps = true,
                             .with_earlier_attempts = true};
-  BH_TRY(session.for_each_page(listing, [&](JobPage& page) {
-    for (JobView& view : page.jobs) {
-      if (view.job.id == latest.job.id) attempts.push_back(std::move(view));
-    }
-  }));
+  if (latest.job.attempt != 0) {
+    BH_TRY(session.for_each_page(listing, [&](JobPage& page) {
+      for (JobView& view : page.jobs) {
+        if (view.job.id == latest.job.id && view.job.attempt < latest.job.attempt)
+          attempts.push_back(std::move(view));
+      }
+    }));
+  }
+  attempts.push_back(latest);
   return attempts;
 }
 
-// Empty if the job has ended since it was read.
-std::string explain_live(Session& session, const JobSelector& selector) {
-  const Answer<Explanation> answer = session.ask<Explanation>(ExplainJob{selector});
-  return answer ? answer->text : "";
-}
-
-void write_request(Document& out, const JobRow& row) {
-  const JobSpec& spec = row.spec();
-  out.text("cluster", row.context->cluster);
-  out.number("now", row.context->now);
-  out.text("user", row.user());
-  out.text("account", spec.account);
-  out.text("qos", spec.qos);
-  out.text("partition", partition_of(row.job()));
-  out.text("comment", spec.comment);
-  out.text("directory", spec.work_dir);
-  out.text("command", std::string_view(spec.submit_line).substr(0, kLongestShownCommand));
-  out.text("dependencies", row.dependencies());
-  out.number("submit_time", row.job().submit_time);
-  out.texts("notes", spec.notes);
+// The lines of `bulkhead why`. `sentence` is the first of them.
+void write_story(Document& out, const JobStory::Lines& lines) {
+  out.text("sentence", lines.front().text);
+  out.open_list("story");
+  for (const JobStory::Line& line : lines) {
+    out.open_object();
+    out.text("state", state_name(line.state));
+    out.text("text", line.text);
+    out.flag("is_earlier", line.is_earlier);
+    out.close();
+  }
+  out.close();
 }
 
 void write_report(Document& out, const JobReport& report) {
@@ -131,12 +129,11 @@ JobReport report_on(Session& session, const JobRow& row) {
 void write_attempt(Document& out, Session& session, const JobRow& row) {
   const Job& job = row.job();
   const bool has_ended = is_final(job.state);
-  write_request(out, row);
+  write_request(out, row, false);
   out.number("attempt", job.attempt);
   if (job.array) out.number("array", job.array->id);
   out.text("state", state_name(job.state));
   out.flag("has_ended", has_ended);
-  out.text("sentence", has_ended ? explain_ending(row) : explain_live(session, selector_of(job)));
   if (has_ended) {
     out.number("end_time", job.end_time);
     out.text("cause", job.outcome ? job.outcome->cause : "");
@@ -149,13 +146,10 @@ void write_attempt(Document& out, Session& session, const JobRow& row) {
   if (job.run) write_run(out, *job.run);
 }
 
-void write_array(Document& out, Session& session, const JobSelector& selector,
-                 const Records& records, const JobSearch& search) {
-  const auto& states = records.use.states;
-  write_request(out, {&records.context, &records.first});
-  out.flag("has_ended", std::all_of(states.begin(), states.end(),
-                                    [](const auto& entry) { return is_final(entry.first); }));
-  out.text("sentence", states.contains(JobState::kPending) ? explain_live(session, selector) : "");
+void write_array(Document& out, const JobSelector& selector, const Records& records,
+                 const JobSearch& search) {
+  write_request(out, {&records.context, &records.first}, true);
+  out.flag("has_ended", records.use.has_ended());
   write_report(out, {.job = to_string(selector), .use = records.use, .first = records.first});
   out.open_object("tasks");
   write_found_jobs(out, records.tasks, search);
@@ -169,23 +163,33 @@ Answer<std::string> job_data(Session& session, const std::string& job, PageQuery
   BH_LET(const uint32_t attempt, query.take_number("attempt", kLatestAttempt, 0, INT32_MAX));
   BH_LET(const JobSearch search, take_job_search(query, "id"));
   BH_TRY(query.refuse_the_rest());
-  BH_LET(const Records records, read_records(session, selector));
+  // Only jobs have attempts, so with one an array's id means the task that has that id.
+  const bool names_attempt = attempt != kLatestAttempt;
+  BH_LET(const Records records,
+         read_records(session, selector, names_attempt && !selector.tasks ? selector.id : 0));
+  BH_LET(const JobStory::Lines story, records.story.tell(session));
   const JobView& first = records.first;
   Document out(Document::Syntax::kJson);
-  const bool is_array = selector.tasks ? selector.tasks->size() > 1
-                                       : first.job.array && first.job.array->id == selector.id;
+  const bool is_array =
+      selector.tasks ? selector.tasks->size() > 1
+                     : first.job.array && first.job.array->id == selector.id && !names_attempt;
   if (is_array) {
-    if (attempt != kLatestAttempt) return refuse("An array has no attempts, but its tasks have");
-    write_array(out, session, selector, records, search);
+    if (names_attempt) return refuse("An array has no attempts, but its tasks have");
+    write_array(out, selector, records, search);
+    write_story(out, story);
     return finished(out);
   }
   BH_LET(const std::vector<JobView> attempts, read_attempts(session, first));
   const auto chosen = std::find_if(attempts.rbegin(), attempts.rend(), [&](const JobView& view) {
-    return attempt == kLatestAttempt || view.job.attempt == attempt;
+    return !names_attempt || view.job.attempt == attempt;
   });
   if (chosen == attempts.rend())
     return refuse(format("Job {} has no attempt {}.", job, attempt), "", RefusalKind::kUnknownJob);
-  write_attempt(out, session, {&records.context, &*chosen});
+  const JobRow row{&records.context, &*chosen};
+  write_attempt(out, session, row);
+  write_story(out, chosen == attempts.rbegin()
+                       ? story
+                       : JobStory::Lines{{row.job().state, explain_earlier_attempt(row)}});
   out.open_list("attempts");
   for (const JobView& view : attempts) {
     out.open_object();
@@ -199,9 +203,12 @@ Answer<std::string> job_data(Session& session, const std::string& job, PageQuery
 
 Answer<std::string> why_data(Session& session, const std::string& job) {
   BH_LET(const JobSelector selector, read_selector(job));
-  BH_LET(const Explanation explanation, session.ask<Explanation>(ExplainJob{selector}));
+  JobStory story(selector);
+  BH_TRY(
+      visit_records(session, selector, WithUse::kNo, [&](const JobRow& row) { story.add(row); }));
+  BH_LET(const JobStory::Lines lines, story.tell(session));
   Document out(Document::Syntax::kJson);
-  out.text("sentence", explanation.text);
+  write_story(out, lines);
   return finished(out);
 }
 

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/format.h"
 #include "base/units.h"
 #include "cli/listing/job_use.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr size_t kLongestKeptText = 256;
+constexpr size_t kLongestShownText = 256;
+constexpr size_t kLongestShownLabel = 40;
 constexpr size_t kBytesBesideText = 64;
 
 uint64_t memory_on_a_node(const JobRow& row) {
@@ -22,6 +24,10 @@ Measured memory_in_use(const JobRow& row) {
   return row.view->sample ? row.view->sample->use.memory_bytes : std::nullopt;
 }
 
+std::string shortened(std::string_view text, size_t longest = kLongestShownText) {
+  return std::string(text.substr(0, longest)) + (text.size() > longest ? "..." : "");
+}
+
 }  // namespace
 
 std::string JobLine::label() const {
@@ -30,9 +36,7 @@ std::string JobLine::label() const {
 
 std::string_view JobList::keep(std::string_view text) {
   if (text.empty()) return {};
-  std::string kept(text.substr(0, kLongestKeptText));
-  if (kept.size() < text.size()) kept += "...";
-  const auto [place, is_new] = texts_->insert(std::move(kept));
+  const auto [place, is_new] = texts_->emplace(text);
   if (is_new) text_bytes_ += place->size() + kBytesBesideText;
   return *place;
 }
@@ -65,6 +69,10 @@ void JobList::add(const JobView& view) {
                .used_bytes = memory_in_use(row),
                .cpu_us = row.total_cpu_us(),
                .gpu_busy_us = gpu_busy_us(row)};
+  if (job.outcome) {
+    line.signal = job.outcome->signal;
+    line.exit_code = job.outcome->exit_code;
+  }
   if (job.array) {
     line.array = job.array->id;
     line.task = job.array->tasks.empty() ? 0 : job.array->tasks.front();
@@ -98,17 +106,22 @@ void write_job_line(Document& out, const JobLine& line) {
   out.open_object();
   out.number("id", line.id);
   out.number("attempt", line.attempt);
-  out.text("label", line.label());
+  out.text("label", shortened(line.label(), kLongestShownLabel));
   out.text("selector", line.tasks > 1 ? std::to_string(line.array) : line.label());
+  // One of the line's own tasks, as the others of its array may wait for something else.
+  out.text("example", line.tasks > 1 ? format("{}_{}", line.array, line.task) : line.label());
   out.text("state", state_name(line.state));
-  out.text("name", line.name);
+  out.text("name", shortened(line.name));
   out.text("user", line.user);
-  out.text("partition", line.partition);
+  out.text("partition", shortened(line.partition));
   out.text("reason", line.reason);
-  out.text("nodes", line.nodes);
+  out.text("nodes", shortened(line.nodes));
   out.number("priority", line.priority);
   out.number("submit_time", line.submit_time);
   out.number("end_time", unless(line.end_time == 0, line.end_time));
+  const bool has_exited = line.has_run && is_final(line.state);
+  out.number("exit_code", unless(!has_exited, line.exit_code));
+  out.number("signal", unless(!has_exited, line.signal));
   out.number("seconds", unless(!line.has_run, line.seconds));
   out.number("limit_minutes", unless(line.limit_minutes == kNoTimeLimit, line.limit_minutes));
   out.number("cpus", line.cpus);

@@ -23,6 +23,8 @@ struct JobLine {
   JobState state = JobState::kPending;
   bool has_run = false;
   bool has_leftovers = false;
+  uint8_t signal = 0;
+  uint32_t exit_code = 0;
   std::string_view array_label;  // "12_3" or "12_[4-9]"
   std::string_view name;
   std::string_view user;

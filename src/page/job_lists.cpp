@@ -15,7 +15,9 @@ constexpr size_t kMostKeptLists = 64;
 // a long one takes a bounded share of the controller's time.
 constexpr int kUsePerCost = 5;
 constexpr std::chrono::seconds kLongestUse(30);
-// Until then, ended jobs are only added. A purge, or a change of rights, shows afterwards.
+// For this many times as long, ended jobs are only added. A purge, a change of rights, or a record
+// that a returning node has corrected shows afterwards, and at the latest when the slot goes.
+constexpr int kGrowthPerCost = 40;
 constexpr std::chrono::minutes kSlotLife(5);
 // A job is recorded a little after the time at which it is said to have ended.
 constexpr int64_t kOverlapSeconds = 60;
@@ -39,7 +41,6 @@ Answer<JobList> list_queue(Session& session) {
 }
 
 Answer<JobList> list_ended(Session& session, uint32_t hours, const JobList* earlier) {
-  // An attempt's record never changes once it has ended, though the job may run again.
   ListHistory listing{.with_steps = true, .with_earlier_attempts = true};
   for (const JobState state : all_job_states()) {
     if (is_final(state)) listing.filter.states.push_back(state);
@@ -90,8 +91,10 @@ Answer<JobLists::Shared> JobLists::get(Session& session, const CallerView& calle
   if (slot->list && began < slot->fresh_until) return slot->list;
   // Lists that are being made count towards no limit, so only a few are made at once.
   const std::lock_guard turn(making_[hours == 0 ? 0 : 1][caller.uid % 2]);
-  Answer<JobList> list =
-      hours == 0 ? list_queue(session) : list_ended(session, hours, slot->list.get());
+  const bool grows = slot->list && began < slot->grows_until;
+  Answer<JobList> list = hours == 0
+                             ? list_queue(session)
+                             : list_ended(session, hours, grows ? slot->list.get() : nullptr);
   make_room(*slot, list ? list->bytes() : 0);
   slot->list.reset();
   if (!list) return tl::unexpected(std::move(list.error()));
@@ -99,6 +102,7 @@ Answer<JobLists::Shared> JobLists::get(Session& session, const CallerView& calle
   const Instant now = SteadyClock::now();
   slot->fresh_until =
       now + std::min<SteadyClock::duration>(kUsePerCost * (now - began), kLongestUse);
+  if (!grows) slot->grows_until = now + kGrowthPerCost * (now - began);
   return slot->list;
 }
 

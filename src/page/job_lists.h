@@ -31,9 +31,10 @@ class JobLists {
  private:
   using Key = std::tuple<UserId, bool, uint32_t>;  // the user, whether an operator, the hours
   struct Slot {
-    std::mutex filling;  // guards the next two
+    std::mutex filling;  // guards the next three
     Shared list;
     Instant fresh_until;
+    Instant grows_until;  // then a list of ended jobs is made afresh
     Instant made = SteadyClock::now();
     size_t bytes = 0;  // guarded by JobLists::mutex_
   };

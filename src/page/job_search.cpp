@@ -8,6 +8,7 @@
 #include "base/result.h"
 #include "base/text.h"
 #include "model/lists.h"
+#include "page/search_words.h"
 
 namespace bulkhead {
 namespace {
@@ -57,6 +58,10 @@ std::strong_ordering by_time(const JobLine& a, const JobLine& b) {
   return std::tie(a.seconds, a.limit_minutes) <=> std::tie(b.seconds, b.limit_minutes);
 }
 
+std::strong_ordering by_exit(const JobLine& a, const JobLine& b) {
+  return std::tie(a.signal, a.exit_code) <=> std::tie(b.signal, b.exit_code);
+}
+
 constexpr std::pair<std::string_view, JobSearch::Order> kOrders[] = {
     {"id", by_id},
     {"name", by<&JobLine::name>},
@@ -64,30 +69,13 @@ constexpr std::pair<std::string_view, JobSearch::Order> kOrders[] = {
     {"partition", by<&JobLine::partition>},
     {"state", by_state},
     {"reason", by_reason},
+    {"exit", by_exit},
     {"cpus", by<&JobLine::cpus>},
     {"memory", by_memory},
     {"time", by_time},
     {"priority", by<&JobLine::priority>},
     {"submitted", by<&JobLine::submit_time>},
     {"ended", by<&JobLine::end_time>}};
-
-bool has_word(std::string_view text, std::string_view lower_word) {
-  const auto same = [](char letter, char lower) {
-    return (letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter) == lower;
-  };
-  return std::search(text.begin(), text.end(), lower_word.begin(), lower_word.end(), same) !=
-         text.end();
-}
-
-bool has_words(const JobLine& line, const std::vector<std::string_view>& words) {
-  return std::all_of(words.begin(), words.end(), [&](std::string_view word) {
-    for (const std::string_view text :
-         {line.name, line.user, line.account, line.partition, line.reason, line.nodes}) {
-      if (has_word(text, word)) return true;
-    }
-    return has_word(line.label(), word);
-  });
-}
 
 bool is_in_partition(const JobLine& line, std::string_view wanted) {
   if (wanted.empty() || line.partition == wanted) return true;
@@ -120,11 +108,11 @@ Found find_lines(const JobList& list, const JobSearch& search) {
   const auto passes = [](const std::string& wanted, std::string_view value) {
     return wanted.empty() || wanted == value;
   };
-  const std::vector<std::string_view> words = split_words(search.words);
+  SearchWords words(search.words);
   Found found;
   Tally partition_lists;
   for (const JobLine& line : list.lines) {
-    if (!passes(search.user, line.user) || !has_words(line, words)) continue;
+    if (!passes(search.user, line.user) || !words.are_in(line)) continue;
     partition_lists[line.partition] += line.tasks;
     if (!is_in_partition(line, search.partition)) continue;
     found.states[state_name(line.state)] += line.tasks;
@@ -145,7 +133,7 @@ Answer<JobSearch> take_job_search(PageQuery& query, const std::string& usual_sor
                    .reason = query.take_text("reason"),
                    .user = query.take_text("user"),
                    .partition = query.take_text("partition"),
-                   .words = to_lower(query.take_text("search")),
+                   .words = query.take_text("search"),
                    .sort = text_or(query.take_text("sort"), usual_sort)};
   if (search.words.size() > kLongestSearch || split_words(search.words).size() > kMostSearchWords) {
     return refuse(

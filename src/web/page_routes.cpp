@@ -51,8 +51,8 @@ std::vector<RouteParameter> with_job_search(std::vector<RouteParameter> own) {
               {"partition", "Only jobs of this partition"},
               {"search", "Words in the id, name, user, account, partition, reason or nodes"},
               {"sort",
-               "id, name, user, partition, state, reason, cpus, memory, time, priority, submitted "
-               "or ended; backwards after a minus"},
+               "id, name, user, partition, state, reason, exit, cpus, memory, time, priority, "
+               "submitted or ended; backwards after a minus"},
               {"offset", "How many jobs to pass over", "integer"},
               {"limit", "How many to list: 50, or up to 1000", "integer"}});
   return own;
@@ -89,7 +89,7 @@ void add_page_routes(Routes& routes) {
       [](WebCall& call, PageQuery query) {
         return job_data(call.session, call.captures.at("id"), std::move(query));
       });
-  add("jobs/{id}/why", "Why a job waits", {job},
+  add("jobs/{id}/why", "What bulkhead why says of a job", {job},
       [](WebCall& call, const PageQuery& query) -> Answer<std::string> {
         BH_TRY(query.refuse_the_rest());
         return why_data(call.session, call.captures.at("id"));

@@ -226,3 +226,85 @@ def test_a_report_stands_alone(site, browser):
     assert browser.texts("#plot-stall .frame") == ["Not measured"]
     check_page(browser)
     assert browser.errors() == []
+
+
+def test_a_reader_keeps_their_place_and_sees_what_is_in_force(site, browser):
+    site.up(conf=ONE_NODE)
+    web = Web(site)
+    site.run("bulkhead-submit-many", 100, "--hold", "--wrap", "true")
+    late = site.submit("true", "--begin=uts4000000000", "--array=9990-9999")
+    failed = site.submit("exit 3")
+    site.await_end(failed)
+    browser.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Tokyo"})
+    sign_in(browser, web)
+
+    browser.value("scrollTo(0, 1e6), document.getElementById('next').click()")
+    browser.await_text("#pager", "51–100")
+    assert abs(browser.value("document.getElementById('listing').getBoundingClientRect().top")) < 1
+    row = browser.value("(row = document.querySelectorAll('a.row')[30]).focus(), scrollTo(0, 900), row.click(), row.id")
+    browser.await_text("#request", "CPUs1Memory100 MB a CPU")
+    assert browser.value("scrollY") == 0
+    for come_back in browser.driver.back, browser.driver.refresh:
+        come_back()
+        browser.until(f"scrollY === 900 && {FOCUS_IS}", row)
+
+    browser.open(f"{web.url}/#/queue?state=suspended&reason=Licenses")
+    browser.await_text("#listing", "No job here matches")
+    assert browser.texts(".chip[aria-current]") == ["Suspended0", "Licenses0"]
+    browser.press("m")
+    browser.await_text(".chip[aria-current]", "User ")
+    browser.press("2")
+    browser.await_text("td.exit-cell", "3:0")
+    assert browser.texts("#mine[aria-current]") == ["My jobs"]
+
+    # An ended row opens its own attempt, whose page learns of a requeue.
+    browser.value("document.querySelector('a.row').click()")
+    browser.await_text("#details", f"Output and errors{site.work}/slurm-{failed}.out")
+    site.run("scontrol", "requeuehold", failed)
+    browser.await_text("#superseded", "latest attempt is pending")
+    browser.await_text("#verdict", "failed with exit code 3")
+
+    browser.resize(360, 700)
+    browser.open(f"{web.url}/#/job/{late}?why={late}_9990")
+    browser.await_text("tr.why", "may not start before 2096-10-02 16:06:40.")
+    assert browser.value("[...document.querySelectorAll('td.id-cell')].every(id => id.scrollWidth <= id.clientWidth)")
+    for nothing in "job/", "node/.":
+        browser.open(f"{web.url}/#/{nothing}")
+        browser.await_text("#refusal", "names no job or node")
+    browser.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ""})
+    assert browser.errors() == []
+
+
+def test_tabs_share_a_token_until_one_signs_out(site, browser):
+    site.up(conf=ONE_NODE)
+    web = Web(site)
+    driver = browser.driver
+    first = driver.current_window_handle
+    sign_in(browser, web)
+    driver.switch_to.new_window("tab")
+    second = driver.current_window_handle
+    try:
+        browser.open(f"{web.url}/#/nodes")
+        browser.await_text("h1", "Nodes")
+        assert browser.value("document.cookie + localStorage.length") == "0"
+
+        # The first tab is elsewhere, and does not hear of the sign-out.
+        driver.switch_to.window(first)
+        browser.open("about:blank")
+        driver.switch_to.window(second)
+        browser.value("document.getElementById('sign-out').click()")
+        driver.switch_to.window(first)
+        browser.open(f"{web.url}/")
+        browser.until(FOCUS_IS, "token")
+        assert browser.value("sessionStorage.length") == 0
+
+        browser.press(web.token(), browser.keys.ENTER)
+        driver.switch_to.window(second)
+        browser.await_text("h1", "Nodes")
+        browser.value("document.getElementById('sign-out').click()")
+        driver.switch_to.window(first)
+        browser.await_text("h1", "Sign in")
+    finally:
+        driver.switch_to.window(second)
+        driver.close()
+        driver.switch_to.window(first)

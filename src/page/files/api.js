@@ -1,7 +1,6 @@
-// The token, and the requests that carry it.
+// The requests for data, which carry the token.
 import {queryOf} from './address.js';
-
-const TOKEN_KEY = 'bulkhead-token';
+import {currentToken} from './token.js';
 
 /** The server's answer was no. */
 export class Refused extends Error {
@@ -12,27 +11,32 @@ export class Refused extends Error {
   }
 }
 
-export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
-export const forgetToken = () => sessionStorage.removeItem(TOKEN_KEY);
-
-/** Takes what `scontrol token` prints. False if it cannot be a token. @param {string} text */
-export function keepToken(text) {
-  const token = text.trim().replace(/^SLURM_JWT=/, '');
-  if (!/^[\w.=-]{1,8000}$/.test(token)) return false;
-  sessionStorage.setItem(TOKEN_KEY, token);
-  return true;
-}
-
 /**
  * @param {string[]} path its segments, below /bulkhead/v1/
  * @param {Record<string, any>} parameters
  * @param {AbortSignal} [signal]
  */
 export async function ask(path, parameters, signal) {
+  // A browser would resolve these, and ask another route.
+  if (path.some(segment => /^\.{0,2}$/.test(segment))) throw new Refused(404, 'This address names no job or node.');
   const address = `bulkhead/v1/${path.map(encodeURIComponent).join('/')}${queryOf(parameters)}`;
-  const headers = {'X-SLURM-USER-TOKEN': sessionStorage.getItem(TOKEN_KEY) ?? ''};
+  const headers = {'X-SLURM-USER-TOKEN': currentToken() ?? ''};
   const response = await fetch(address, {headers, signal});
   if (response.ok) return response.json();
   const error = (await response.json().catch(() => null))?.errors?.[0];
   throw new Refused(response.status, error?.description ?? `The server said ${response.status}`);
+}
+
+/**
+ * Adds to a page of jobs what `bulkhead why` says of the one that the address names.
+ * @param {any} page @param {string | undefined} why @param {AbortSignal} signal
+ */
+export async function addWhy(page, why, signal) {
+  if (!page?.jobs.some(job => job.reason && job.example === why)) return;
+  try {
+    page.why = (await ask(['jobs', why, 'why'], {}, signal)).story;
+  } catch (error) {
+    // It has left the queue since it was listed.
+    if (!(error instanceof Refused && [404, 409].includes(error.status))) throw error;
+  }
 }

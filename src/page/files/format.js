@@ -49,6 +49,12 @@ export function day(time) {
 /** @param {number} time */
 export const moment = time => `${day(time)} ${clock(time)}`;
 
+/** A sentence has its times in UTC, as 2026-03-01T14:05:00Z. @param {string} text */
+export const withLocalTimes = text => text.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, utc =>
+  (Number.isNaN(Date.parse(utc)) ? utc : moment(Date.parse(utc) / 1000)));
+
+export const zoneNote = () => `Times are in your browser's zone, ${Intl.DateTimeFormat().resolvedOptions().timeZone}.`;
+
 /** The time of day if it is today's, else the day. @param {number} time @param {number} now */
 export const recent = (time, now) => (day(time) === day(now) ? clock(time) : day(time));
 

@@ -1,22 +1,33 @@
 // One job or array, for the page and for a saved report.
 import {addressOf, link} from './address.js';
 import {h} from './dom.js';
-import {bytes, count, counted, decimal, duration, isKnown, moment, wording} from './format.js';
+import {bytes, count, counted, decimal, duration, isKnown, moment, withLocalTimes, wording} from './format.js';
+import {requestPanel} from './job_request.js';
 import {cutNotice, jobChips, jobTable} from './job_table.js';
 import {timelinePanel} from './job_timeline.js';
 import {useTiles} from './job_use.js';
 import {badge, facts, note, panel, smallTable, toneOf} from './widgets.js';
 
+const MOST_SENTENCES = 8;
 const LEFTOVER_KINDS = {shm_segments: 'Shared memory segments', shm_files: 'Files in /dev/shm',
                         posix_queues: 'POSIX message queues'};
 
 /** @param {any} job as /bulkhead/v1/jobs/ID gives it */
 export const jobTitle = job => `${job.tasks ? 'Array' : 'Job'} ${job.report.job}`;
 
+/** What `bulkhead why` says. */
 function verdict(job) {
   const remarks = [...job.run?.warnings ?? [], ...job.notes];
+  const latest = job.attempts?.at(-1);
+  const callout = ({state, text}) => h(`p.callout.${toneOf(state)}`, {}, withLocalTimes(text));
+  const present = job.story.filter(line => !line.is_earlier);
+  const earlier = job.story.filter(line => line.is_earlier);
   return [
-    job.sentence && h(`p.callout.${toneOf(job.state ?? 'PENDING')}`, {id: 'verdict'}, job.sentence),
+    latest?.attempt > job.attempt && h('p.callout.warn', {id: 'superseded'}, 'The job was requeued after this attempt. ',
+      link('', {href: addressOf('job', job.report.job)}, `Its latest attempt is ${wording(latest.state).toLowerCase()}.`)),
+    h('div.story', {id: 'verdict'}, present.slice(0, MOST_SENTENCES).map(callout),
+      present.length > MOST_SENTENCES && note(`bulkhead why ${job.report.job} tells of the other tasks.`)),
+    earlier.length > 0 && h('div.callout.quiet', {id: 'earlier'}, earlier.map(({text}) => h('p', {}, withLocalTimes(text)))),
     remarks.length > 0 && h('div.callout.warn', {id: 'remarks'}, remarks.map(text => h('p', {}, text)))];
 }
 
@@ -54,8 +65,9 @@ function guaranteesPanel({run: {guarantees}}) {
 }
 
 function detailsPanel(job) {
-  const {run} = job;
-  const code = text => text && h('code', {}, text);
+  const {run, files} = job;
+  const isOneFile = files.output === files.error;
+  const code = text => text && h('code.exact', {}, text);
   const nodeLinks = run?.nodes.map((name, i) => [i > 0 && ', ', link('', {href: addressOf('node', name)}, name)]);
   return panel('details', 'Details', facts([
     ['Array', job.array && link('', {href: addressOf('job', job.array)}, job.array)],
@@ -70,11 +82,14 @@ function detailsPanel(job) {
     ['Depends on', code(job.dependencies)],
     ['Comment', job.comment],
     ['Directory', code(job.directory)],
+    ['Input', code(files.input)],
+    [isOneFile ? 'Output and errors' : 'Output', code(files.output)],
+    ['Errors', !isOneFile && code(files.error)],
     ['Command', code(job.command)]]));
 }
 
 function tasksOf({tasks}) {
-  const columns = ['id', 'name', 'state', 'reason', 'cpus', 'memory', 'time', 'ended'];
+  const columns = ['id', 'name', 'state', 'reason', 'cpus', 'memory', 'time', 'exit', 'ended'];
   return [jobChips(tasks), cutNotice(tasks), h('div.panel.flush', {id: 'listing'},
                              tasks.total ? jobTable(tasks, columns) : note('No task matches.'))];
 }
@@ -94,5 +109,6 @@ export function jobPage(job) {
     job.run && timelinePanel(job),
     h('div.columns', {id: 'more'},
       job.run && h('div', {id: 'run'}, leftoversPanel(job), stepsPanel(job), guaranteesPanel(job)),
-      detailsPanel(job))];
+      h('div', {id: 'submission'}, job.run && detailsPanel(job), requestPanel(job)),
+      !job.run && detailsPanel(job))];
 }

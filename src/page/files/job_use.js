@@ -15,7 +15,7 @@ export function useTiles(job) {
   if (!isKnown(time.seconds.most)) return null;
   // The record has only the steps that are over, so a running job's figures are its timeline's.
   const isLive = !job.has_ended && !job.tasks;
-  const livePeak = peakOf(timeline, 'memory_bytes');
+  const livePeak = peakOf(timeline, 'memory_bytes') ?? memory.peak_bytes.most;
   const peak = isLive ? {least: livePeak, most: livePeak} : memory.peak_bytes;
   const limit = timeline?.memory_limit_bytes ?? memory.requested_bytes;
   const memoryShare = shareOf(peak.most, limit);
@@ -32,7 +32,7 @@ export function useTiles(job) {
          meter(time.share, time.share >= 0.9)),
     busyTile('CPU', 'cpu_permille', cpu.cpus, cpu.share),
     gpu.gpus > 0 && busyTile('GPU', 'gpu_permille', gpu.gpus, gpu.share),
-    !isLive && h('div.tile', {id: 'suggestion'}, h('span.label', {}, 'Next time, ask for'),
+    !isLive && h('div.tile', {id: 'suggestion'}, h('span.label', {}, job.has_ended ? 'Next time, ask for' : 'Enough so far'),
       suggested.options.length
         ? h('code', {}, suggested.options.map((option, i) => [i > 0 && ' ', h('span', {}, option)]))
         : h('span.faint', {}, 'Only a run to its end, or to a limit, shows what is enough.')));

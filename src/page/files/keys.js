@@ -27,6 +27,7 @@ function moveOnMap(node, key) {
 const SHORTCUTS = new Map([
   ...['1', '2', '3', '4'].map(key => [key, () => follow(`tab-${key}`)]),
   ['/', () => document.getElementById('search')?.focus()],
+  ['m', () => follow('mine')],
   ['j', () => moveInRows(1)],
   ['k', () => moveInRows(-1)],
   ['n', () => follow('next')],

@@ -3,7 +3,7 @@ import {addressOf, currentAddress} from './address.js';
 import {ask} from './api.js';
 import {h} from './dom.js';
 import {MEBIBYTE, bytes, count, percent} from './format.js';
-import {badge, chip, meter, note, panel, partitionChoice, searchBox, shareOf, smallTable, tile, toneOf} from './widgets.js';
+import {badge, chip, meter, note, panel, partitionChoice, searchBox, shareOf, smallTable, tile, toneOf, withChosen} from './widgets.js';
 
 const MOST_CARDS = 96;
 const MOST_TROUBLES = 50;
@@ -71,8 +71,9 @@ function renderMap({nodes}) {
       tile('Nodes in service', count(inService), `of ${count(found.length)}`,
            meter(shareOf(inService, found.length))),
       allocationTiles(found)),
-    h('div.chips', {id: 'chips'}, chip('All', found.length, {state: ''}),
-      [...states].sort().map(([name, amount]) => chip(badge(name), amount, {state: name}))),
+    h('div.chips', {id: 'chips'}, chip('All', found.length, {state: ''}, !state),
+      withChosen([...states].sort().map(([name, count]) => ({name, count})), state)
+        .map(one => chip(badge(one.name), one.count, {state: one.name}, one.name === state))),
     shown.length
       ? h(isDense ? 'nav.map.dense.panel' : 'nav.map', {id: 'map', 'aria-label': 'Node map'},
           shown.map(isDense ? square : card))

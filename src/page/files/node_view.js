@@ -35,7 +35,6 @@ function jobOf({job, name}) {
 }
 
 function lossPanels({caches, suspects}) {
-  
   return caches.length + suspects.length > 0 && h('div.columns', {id: 'loss'},
     panel('suspects', 'Jobs that it grew under', smallTable(['Job', 'User', '>Grew', 'Confidence'],
       suspects.map(one => [jobOf(one), one.user, bytes(one.bytes), one.confidence]))),
@@ -54,7 +53,7 @@ function renderNode(node) {
       tile('Load', decimal(readings?.load), readings && `${bytes(readings.free_memory_mb * MEBIBYTE)} of memory free`),
       tile('Kernel memory lost', ledger?.latest.lost_bytes === 0 ? 'none' : bytes(ledger?.latest.lost_bytes),
            ledger && `${bytes(ledger.latest.lazy_bytes)} lazy, ${counted(ledger.latest.dying_cgroups, 'dead cgroup')}`)),
-    (jobs.states.length > 0 || currentAddress().parameters.user) && jobChips(jobs),
+    (jobs.states.length > 0 || Object.keys(currentAddress().parameters).length > 0) && jobChips(jobs),
     h('div.panel.flush', {id: 'listing'}, jobs.total ? jobTable(jobs, JOB_COLUMNS) : note('No job to show.')),
     panel('ledger', 'Ledger', ledger ? ledgerPlots(ledger) : note(`It cannot be read: ${node.ledger_error}`)),
     ledger && lossPanels(ledger),

@@ -1,6 +1,6 @@
 // The page that `bulkhead report --html` writes, whose data is inside it.
 import {h, patch, plain} from './dom.js';
-import {moment} from './format.js';
+import {moment, zoneNote} from './format.js';
 import {jobPage, jobTitle} from './job_page.js';
 import {drawPlots} from './plots.js';
 
@@ -8,5 +8,5 @@ const reported = JSON.parse(document.getElementById('job').textContent);
 document.title = plain(`${jobTitle(reported)} ${reported.report.name}`);
 patch(document.querySelector('main'), [
   jobPage(reported),
-  h('p.faint', {}, `Reported by Bulkhead on the cluster ${reported.cluster}, ${moment(reported.now)}.`)]);
+  h('p.faint', {}, `Reported by Bulkhead on the cluster ${reported.cluster}, ${moment(reported.now)}. `, zoneNote())]);
 drawPlots();

@@ -62,14 +62,20 @@ export function smallTable(titles, rows) {
 /**
  * A link that filters the view, and is marked while its filter is in force.
  * @param {Child} label @param {?number} amount @param {Record<string, string>} changes
+ * @param {boolean} isChosen
  */
-export function chip(label, amount, changes) {
-  const {parameters} = currentAddress();
-  const isChosen = Object.entries(changes).every(([name, value]) => (parameters[name] ?? '') === value);
+export function chip(label, amount, changes, isChosen) {
   const id = `chip-${Object.values(changes).map(encodeURIComponent).join('-')}`;
   return link('.chip', {id, href: addressWith(changes), 'aria-current': isChosen && 'true'},
               label, isKnown(amount) && h('b', {}, count(amount)));
 }
+
+/**
+ * A filter in force keeps its chip when nothing passes it any more.
+ * @param {{name: string, count: number}[]} tally @param {string | undefined} chosen
+ */
+export const withChosen = (tally, chosen) =>
+  (!chosen || tally.some(({name}) => name === chosen) ? tally : [...tally, {name: chosen, count: 0}]);
 
 /** @param {string} label */
 export function searchBox(label) {
