@@ -115,7 +115,8 @@ void NodeCare::sample() {
   }
   ledger_.observe({unix_now(), static_cast<int64_t>(host.unreclaimable_slab),
                    static_cast<int64_t>(host.reclaimable_slab), static_cast<int64_t>(dying_),
-                   static_cast<int64_t>(charged)},
+                   static_cast<int64_t>(charged), static_cast<int64_t>(read_host_system_us()),
+                   static_cast<int64_t>(tree_.jobs.cpu_time().value_or(CpuTime()).system_us)},
                   read_unreclaimable_caches);
   const LedgerSummary summary = ledger_.summarise();
   const uint64_t lost_mb = summary.lost / kMebibyte;

@@ -70,10 +70,11 @@ Result<ProgramEnd> start_and_wait(const ProgramCall& call) {
     set.add(children.get(), POLLIN, [&] { take_signal(children.get()); });
     set.add(output.read_end.get(), POLLIN, [&] { read_some(output.read_end, end.output); });
     set.add(call.interrupt, POLLIN, [&] { end.was_killed = true; });
+    if (call.also_watch) call.also_watch(set);
     set.wait(deadline);
     end.was_killed |= SteadyClock::now() >= deadline;
   }
-  kill(-pid, SIGKILL);
+  if (end.was_killed || !call.spares_group) kill(-pid, SIGKILL);
   kill(pid, SIGKILL);
   waitpid(pid, &end.wait_status, 0);
   while (read_some(output.read_end, end.output)) {

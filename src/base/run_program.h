@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,8 @@
 #include "base/result.h"
 
 namespace bulkhead {
+
+class PollSet;
 
 enum class ProgramOutput : uint8_t { kShown, kCaptured, kDropped };
 
@@ -19,6 +22,8 @@ struct ProgramCall {
   ProgramOutput output = ProgramOutput::kDropped;  // its errors are shown unless this drops them
   std::chrono::seconds limit{0};                   // 0: none
   int interrupt = -1;                              // it is killed when this becomes readable
+  bool spares_group = false;                       // if it ends by itself
+  std::function<void(PollSet&)> also_watch;        // while it runs
 };
 
 struct ProgramEnd {
@@ -27,7 +32,7 @@ struct ProgramEnd {
   std::string output;       // up to 4 MB
 };
 
-// The program reads nothing, and whatever it leaves in its process group is killed.
+// The program reads nothing, and whatever it leaves in its process group is killed, unless spared.
 Result<ProgramEnd> run_program(const ProgramCall& call);
 
 }  // namespace bulkhead

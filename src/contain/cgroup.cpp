@@ -12,12 +12,13 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::array<std::pair<Controllers, std::string_view>, 5> kControllerNames = {
+constexpr std::array<std::pair<Controllers, std::string_view>, 6> kControllerNames = {
     {{kMemory, "memory"},
      {kPids, "pids"},
      {kCpuQuota, "cpu"},
      {kCpuSet, "cpuset"},
-     {kDevices, "devices"}}};
+     {kDevices, "devices"},
+     {kCpuTime, "cpuacct"}}};
 
 Controllers controllers_among(const std::vector<std::string_view>& names) {
   Controllers found = 0;
@@ -95,6 +96,8 @@ Cgroup Cgroup::locate(std::string_view membership, std::string_view mounts) {
     std::string directory = mounted_at(mounts, controllers, path);
     if (!directory.empty()) cgroup.directories_.push_back({std::move(directory), controllers});
   }
+  // It exists only on v1, so it may be mounted beside a v2 that has all the others.
+  if (cgroup.controllers() == kCpuTime && !unified.empty()) cgroup.directories_.clear();
   if (!cgroup.directories_.empty()) {
     cgroup.version_ = CgroupVersion::kV1;
   } else if (!unified.empty()) {
@@ -124,6 +127,7 @@ Cgroup Cgroup::from_paths(const std::vector<std::string>& paths) {
       if (exists(path + "/cpu.cfs_quota_us")) controllers |= kCpuQuota;
       if (exists(path + "/cpuset.cpus")) controllers |= kCpuSet;
       if (exists(path + "/devices.list")) controllers |= kDevices;
+      if (exists(path + "/cpuacct.usage")) controllers |= kCpuTime;
     }
     cgroup.directories_.push_back({path, controllers});
   }

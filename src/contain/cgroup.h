@@ -22,7 +22,8 @@ inline constexpr Controllers kPids = 2;
 inline constexpr Controllers kCpuQuota = 4;
 inline constexpr Controllers kCpuSet = 8;
 inline constexpr Controllers kDevices = 16;  // v2 needs no controller for this
-inline constexpr Controllers kAllControllers = 31;
+inline constexpr Controllers kCpuTime = 32;  // nor for this
+inline constexpr Controllers kAllControllers = 63;
 
 // With everything below the cgroup included.
 struct MemoryReading {
@@ -32,6 +33,11 @@ struct MemoryReading {
   uint64_t kernel = 0;
   uint64_t major_faults = 0;
   std::optional<uint64_t> refaults;  // not counted by old kernels on v1
+};
+
+struct CpuTime {
+  uint64_t user_us = 0;
+  uint64_t system_us = 0;
 };
 
 // One directory on v2, and one for each hierarchy on v1.
@@ -84,8 +90,8 @@ class Cgroup {
   Result<> limit_processes(uint64_t count) const;
   Result<> limit_cpu_time(uint32_t cpus) const;
   Result<> limit_cpus(const std::vector<uint32_t>& cpus) const;
-  // v1 only.
-  bool reset_memory_peak() const;
+  // v1 only: the peak of memory, and the CPU time.
+  bool reset_meters() const;
   // Gives the page cache back, which frees dead children. It may take long.
   void reclaim(uint64_t bytes) const;
 
@@ -99,7 +105,10 @@ class Cgroup {
   std::optional<uint64_t> memory_peak() const;
   std::optional<uint64_t> memory_limit() const;
   std::optional<double> cpu_time_limit() const;  // in CPUs
-  uint64_t oom_kills() const;                    // of processes in it, by any cause
+  // Of all that has ever run in it, also of children that nobody has waited for.
+  std::optional<uint64_t> cpu_us() const;
+  std::optional<CpuTime> cpu_time() const;
+  uint64_t oom_kills() const;  // of processes in it, by any cause
   // Whether a kill came at a limit that the processes have set themselves, in a cgroup below. v1
   // does not say, so there it is whether anything was killed below.
   bool had_oom_below() const;

@@ -41,9 +41,10 @@ Result<> Cgroup::limit_cpus(const std::vector<uint32_t>& cpus) const {
   return write_kernel_file(file(kCpuSet, "cpuset.cpus", "cpuset.cpus"), list);
 }
 
-bool Cgroup::reset_memory_peak() const {
+bool Cgroup::reset_meters() const {
   return version_ == CgroupVersion::kV1 &&
-         write_kernel_file(file(kMemory, "memory.max_usage_in_bytes", ""), "0");
+         write_kernel_file(file(kMemory, "memory.max_usage_in_bytes", ""), "0") &&
+         (!has(kCpuTime) || write_kernel_file(file(kCpuTime, "cpuacct.usage", ""), "0"));
 }
 
 void Cgroup::reclaim(uint64_t bytes) const {

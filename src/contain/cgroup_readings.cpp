@@ -102,6 +102,31 @@ std::optional<double> Cgroup::cpu_time_limit() const {
   return static_cast<double>(*quota) / static_cast<double>(*period);
 }
 
+std::optional<uint64_t> Cgroup::cpu_us() const {
+  if (version_ == CgroupVersion::kV2)
+    return keyed_number(text_of(tracker()->path + "/cpu.stat"), "usage_usec");
+  const auto nanoseconds = number_in(file(kCpuTime, "cpuacct.usage", ""));
+  return nanoseconds ? std::optional(*nanoseconds / 1000) : std::nullopt;
+}
+
+// The sum is exact. The kernel only samples its parts.
+std::optional<CpuTime> Cgroup::cpu_time() const {
+  const std::optional<uint64_t> all_us = cpu_us();
+  if (!all_us) return std::nullopt;
+  const bool is_v2 = version_ == CgroupVersion::kV2;
+  const std::string stat = is_v2 ? text_of(tracker()->path + "/cpu.stat") : "";
+  const auto part = [&](const char* v1_file, const char* v2_key) {
+    const auto figure = is_v2 ? keyed_number(stat, v2_key) : number_in(file(kCpuTime, v1_file, ""));
+    return static_cast<double>(figure.value_or(0));
+  };
+  const double user = part("cpuacct.usage_user", "user_usec");
+  const double system = part("cpuacct.usage_sys", "system_usec");
+  const double share = system > 0 ? system / (user + system) : 0;
+  const uint64_t system_us =
+      std::min(*all_us, static_cast<uint64_t>(static_cast<double>(*all_us) * share));
+  return CpuTime{*all_us - system_us, system_us};
+}
+
 uint64_t Cgroup::oom_kills() const {
   const std::string events = text_of(file(kMemory, "memory.oom_control", "memory.events"));
   const uint64_t kills = keyed_number(events, "oom_kill").value_or(0);

@@ -15,6 +15,7 @@ namespace {
 
 constexpr size_t kMostWarnings = 16;
 constexpr uint64_t kBlockBytes = 512;
+constexpr uint64_t kCpuTimeNoiseUs = 5000;  // what processes use after they have been reaped
 constexpr std::chrono::seconds kShortRun(2);
 
 uint64_t microseconds(const timeval& time) { return time.tv_sec * 1'000'000 + time.tv_usec; }
@@ -28,9 +29,18 @@ void drop_zombies(std::vector<pid_t>& pids) {
 
 }  // namespace
 
+uint64_t CellUsage::complete_cpu_time(const Cgroup& cgroup) {
+  const uint64_t waited_us = user_cpu_us + system_cpu_us;
+  if (cgroup.cpu_us().value_or(0) <= waited_us + kCpuTimeNoiseUs) return 0;
+  const CpuTime time = cgroup.cpu_time().value_or(CpuTime{user_cpu_us, system_cpu_us});
+  user_cpu_us = time.user_us;
+  system_cpu_us = time.system_us;
+  return std::max(waited_us, time.user_us + time.system_us) - waited_us;
+}
+
 Controllers CompartmentPlan::controllers() const {
-  return kMemory | kPids | (cpus.empty() ? 0 : kCpuSet) | (cpu_quota == 0 ? 0 : kCpuQuota) |
-         (fences_devices ? kDevices : 0);
+  return kCellControllers | kPids | (cpus.empty() ? 0 : kCpuSet) |
+         (cpu_quota == 0 ? 0 : kCpuQuota) | (fences_devices ? kDevices : 0);
 }
 
 Compartment::Compartment(CompartmentPlan plan, Cgroup all_jobs)
@@ -112,10 +122,11 @@ Result<pid_t> Compartment::open_cell(CellId id, std::optional<uint64_t> memory_l
                                      bool adopts_orphans,
                                      const std::function<void(const Error&)>& on_join_error,
                                      const std::vector<std::string>& hidden_devices) {
-  const std::string name = adopts_orphans ? format("step{}", id) : "batch";
+  const std::string name =
+      adopts_orphans ? format("{}{}", kStepCellPrefix, id) : std::string(kScriptCellName);
   const bool hides = !hidden_devices.empty();
   Cell cell{.name = name,
-            .cgroup = cgroup_.child(name, kMemory | (hides ? kDevices : 0)),
+            .cgroup = cgroup_.child(name, kCellControllers | (hides ? kDevices : 0)),
             .adopts_orphans = adopts_orphans,
             .hides_devices = hides};
   // At equal limits the job's is the one that fires.
@@ -243,6 +254,7 @@ CellUsage Compartment::read_cell(CellId id) {
     usage.read_bytes += traffic.read_bytes;
     usage.written_bytes += traffic.written_bytes;
   }
+  usage.complete_cpu_time(cell.cgroup);
   if (const auto peak = peak_of(cell.cgroup)) {
     usage.memory.observe_peak(*peak, usage.read_bytes + usage.written_bytes);
   }
@@ -263,13 +275,15 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
   const auto reading = cell.cgroup.read_memory();
   if (reading) meter.observe(*reading);
   if (const auto peak = peak_of(cell.cgroup)) meter.observe_peak(*peak, disk_bytes);
+  if (reading) settle_last_spike(cell, *reading);
+  reaped_.cpu_us += cell.usage.complete_cpu_time(cell.cgroup);
   attribute_kernel_kills();
   // On v1 the count of kills goes with a cgroup that the job has made and removed itself.
   if (ended_as_if_killed && !cell.kill && !has_seen_kills_ && own_ooms_.count() > 0 &&
       plan_.memory.job_limit) {
     cell.kill = {.at = LimitOwner::kJob, .usage = *plan_.memory.job_limit};
+    publish_kill(*cell.kill);
   }
-  if (ended_as_if_killed && cell.kill) publish_kill(*cell.kill);
   disk_bytes_ += disk_bytes;
   if (cells_opened_ == 1) meter_ = meter;
   if (meter.most_need()) meter_.raise_to(*meter.most_need());
@@ -288,6 +302,10 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
 const Meter& Compartment::finish_metering() {
   stop_errand(gpu_sampler_);
   finish_counting();
+  return read_meter();
+}
+
+const Meter& Compartment::read_meter() {
   if (cells_opened_ <= 1) return meter_;
   if (const auto reading = cgroup_.read_memory()) meter_.observe(*reading);
   if (const auto peak = peak_of(cgroup_)) meter_.observe_peak(*peak, disk_bytes_);

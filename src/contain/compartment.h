@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/poll_set.h"
@@ -18,6 +19,7 @@
 #include "contain/guard.h"
 #include "contain/meter.h"
 #include "contain/namespaces.h"
+#include "contain/spike_finder.h"
 #include "contain/use_reading.h"
 #include "contain/verdict.h"
 
@@ -25,6 +27,10 @@ namespace bulkhead {
 
 // Each step of the job has a cell.
 using CellId = uint32_t;
+
+inline constexpr std::string_view kScriptCellName = "batch";
+inline constexpr std::string_view kStepCellPrefix = "step";
+inline constexpr Controllers kCellControllers = kMemory | kCpuTime;
 
 struct CompartmentPlan {
   std::string name;
@@ -53,6 +59,9 @@ struct CellUsage {
   uint64_t read_bytes = 0;
   uint64_t written_bytes = 0;
   uint64_t major_faults = 0;
+
+  // Takes the cgroup's CPU time if it knows of more. Returns how much that adds.
+  uint64_t complete_cpu_time(const Cgroup& cgroup);
 };
 
 struct CellReport {
@@ -89,6 +98,10 @@ class Compartment {
 
   // Known before anything is made.
   std::vector<std::string> cgroup_paths() const { return cgroup_.paths(); }
+  // Before build(): names in the host's /dev/shm that the job is to find in its own.
+  void show_in_shm(std::vector<std::string> names) {
+    plan_.isolation.shown_in_shm = std::move(names);
+  }
   Result<> build(const HostSettings& host, std::optional<SpareCgroups> spare = std::nullopt);
   const CompartmentPlan& plan() const { return plan_; }
   const Isolation& isolation() const { return isolation_; }
@@ -115,7 +128,8 @@ class Compartment {
   // compartment_logins.cpp. Logins share a cell, and are never among a step's processes.
   Result<Entrance> open_for_login();
   std::vector<pid_t> login_processes() const;
-  void close_logins();
+  // What they have used, if there were any.
+  std::optional<CellUsage> close_logins();
 
   // Children of the owner that are not the job's.
   void exempt(pid_t pid) { exempt_.push_back(pid); }
@@ -138,6 +152,8 @@ class Compartment {
   // Instead of look(), for a job that is suspended: it only reads.
   void glance();
 
+  // Of all cells together, those that are closed included.
+  const Meter& read_meter();
   // When no process is left.
   const Meter& finish_metering();
   const GpuMeter& gpu_meter() const { return gpu_meter_; }
@@ -162,6 +178,7 @@ class Compartment {
     OomCounter own_ooms;
     uint64_t seen_kills = 0;
     CellUsage usage;
+    SpikeFinder spikes;
     std::optional<MemoryKill> kill;
   };
 
@@ -195,6 +212,11 @@ class Compartment {
   void take_count(std::string_view figures);
   void finish_counting();
 
+  // compartment_spikes.cpp
+  void look_for_spike(SpikeFinder& spikes, const Cgroup& cgroup, const MemoryReading& memory);
+  void settle_spikes(uint64_t disk_bytes, uint64_t age_ms);
+  void settle_last_spike(Cell& cell, const MemoryReading& memory);
+
   // compartment_guard.cpp
   GuardSample sample_for_guard(const MemoryReading& memory) const;
   void run_guard(const MemoryReading& memory, Alerts& alerts);
@@ -219,6 +241,7 @@ class Compartment {
   std::map<CellId, Cell> cells_;
   std::string spare_cell_;  // a closed one, to be used again; empty: none
   bool is_marked_ = false;  // by a kill, a login or a changed limit
+  bool has_had_login_ = false;
   bool has_stopped_forks_ = false;
   bool fences_devices_ = false;
   std::vector<pid_t> exempt_;
@@ -226,6 +249,7 @@ class Compartment {
   Alerts pending_alerts_;
 
   Meter meter_;
+  SpikeFinder spikes_;
   uint64_t disk_bytes_ = 0;
   size_t cells_opened_ = 0;
   OomCounter own_ooms_;
@@ -251,6 +275,11 @@ class Compartment {
   Instant born_ = SteadyClock::now();
   std::chrono::milliseconds next_count_ = kShortestRecorded;  // an age
   std::optional<Errand> counter_;
+  uint64_t count_began_ms_ = 0;
+  // The last count of disk traffic, and the last that had ended before the last look.
+  uint64_t counted_disk_bytes_ = 0;
+  uint64_t earlier_disk_bytes_ = 0;
+  bool suspects_spike_ = false;
   Totals reaped_;
 };
 

@@ -9,12 +9,12 @@ namespace bulkhead {
 Result<Entrance> Compartment::open_for_login() {
   if (!has_cgroups()) return fail("the job has no cgroup");
   if (!cells_.contains(kLoginCell)) {
-    Cell cell{.name = "login", .cgroup = cgroup_.child("login", kMemory)};
+    Cell cell{.name = "login", .cgroup = cgroup_.child("login", kCellControllers)};
     BH_TRY(cell.cgroup.make());
     cells_[kLoginCell] = std::move(cell);
     ++cells_opened_;
     // A login may come in late, and must not find the next job there.
-    is_marked_ = true;
+    is_marked_ = has_had_login_ = true;
   }
   Entrance entrance;
   BH_LET(entrance.cgroups, cells_.at(kLoginCell).cgroup.open_process_lists());
@@ -31,11 +31,13 @@ std::vector<pid_t> Compartment::login_processes() const {
   return cells_.contains(kLoginCell) ? processes(kLoginCell) : std::vector<pid_t>();
 }
 
-void Compartment::close_logins() {
-  if (!cells_.contains(kLoginCell)) return;
+std::optional<CellUsage> Compartment::close_logins() {
+  if (!cells_.contains(kLoginCell)) return std::nullopt;
   attribute_kernel_kills();
-  if (cells_.at(kLoginCell).kill) warn("A process of a login to the job was killed for memory.");
-  cells_.erase(kLoginCell);
+  Cell& cell = cells_.at(kLoginCell);
+  if (cell.kill) warn("A process of a login to the job was killed for memory.");
+  reaped_.cpu_us += cell.usage.complete_cpu_time(cell.cgroup);
+  return cells_.extract(kLoginCell).mapped().usage;
 }
 
 }  // namespace bulkhead

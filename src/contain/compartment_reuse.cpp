@@ -13,7 +13,7 @@ constexpr uint64_t kTraces = uint64_t{2} << 20;
 }  // namespace
 
 void SpareCgroups::remove() const {
-  if (!cell.empty()) job.child(cell, kMemory).remove();
+  if (!cell.empty()) job.child(cell, kCellControllers).remove();
   job.remove();
 }
 
@@ -25,7 +25,7 @@ bool Compartment::adopt(SpareCgroups& spare) {
   if (limits(spare.plan) != limits(plan_) || spare.plan.controllers() != plan_.controllers())
     return false;
   const bool moves = spare.plan.cpus != plan_.cpus && cgroup_.has(kCpuSet);
-  if ((moves && !spare.job.limit_cpus(plan_.cpus)) || !spare.job.reset_memory_peak() ||
+  if ((moves && !spare.job.limit_cpus(plan_.cpus)) || !spare.job.reset_meters() ||
       !spare.job.rename_to(cgroup_)) {
     return false;
   }
@@ -47,14 +47,15 @@ std::optional<SpareCgroups> Compartment::retire_cgroups(const std::string& name)
 }
 
 bool Compartment::remove_cgroups() {
-  if (!spare_cell_.empty()) cgroup_.child(std::exchange(spare_cell_, {}), kMemory).remove();
+  if (!spare_cell_.empty())
+    cgroup_.child(std::exchange(spare_cell_, {}), kCellControllers).remove();
   return cgroup_.remove();
 }
 
 Result<> Compartment::make_cell(const Cell& cell) {
   if (!spare_cell_.empty()) {
-    const Cgroup spare = cgroup_.child(std::exchange(spare_cell_, {}), kMemory);
-    if (!cell.hides_devices && spare.reset_memory_peak() && spare.rename_to(cell.cgroup)) return {};
+    const Cgroup spare = cgroup_.child(std::exchange(spare_cell_, {}), kCellControllers);
+    if (!cell.hides_devices && spare.reset_meters() && spare.rename_to(cell.cgroup)) return {};
     spare.remove();
   }
   return cell.cgroup.make();

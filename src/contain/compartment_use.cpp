@@ -79,10 +79,16 @@ void Compartment::glance() {
 
 void Compartment::count_when_due() {
   const milliseconds now = age();
-  if (!on_use_ || now < next_count_ || counter_) return;
+  const bool is_due =
+      (on_use_ && now >= next_count_) || (suspects_spike_ && now >= kShortestRecorded);
+  if (!is_due || counter_) return;
   next_count_ = now + std::min(now / kAgesInCountPause, kCalmCountPause);
   publish_stalls();
-  if (cells_.empty()) return publish_totals(reaped_, now.count());
+  count_began_ms_ = now.count();
+  if (cells_.empty()) {
+    settle_spikes(reaped_.read_bytes + reaped_.written_bytes, count_began_ms_);
+    return publish_totals(reaped_, count_began_ms_);
+  }
   start_errand(counter_, [this] { return count_processes(); });
 }
 
@@ -101,6 +107,7 @@ std::string Compartment::count_processes() const {
     totals.read_bytes += traffic.read_bytes;
     totals.written_bytes += traffic.written_bytes;
   }
+  totals.cpu_us = std::max(totals.cpu_us, cgroup_.cpu_us().value_or(0));
   return format("{} {} {} {} {}", age().count(), totals.cpu_us, totals.read_bytes,
                 totals.written_bytes, own_cpu_us());
 }
@@ -110,6 +117,7 @@ void Compartment::take_count(std::string_view figures) {
   if (words.size() != 5) return;
   const auto number = [&](size_t i) { return parse_number<uint64_t>(words[i]).value_or(0); };
   publish_totals({number(1), number(2), number(3)}, number(0));
+  settle_spikes(number(2) + number(3), count_began_ms_);
   const milliseconds earned(number(4) * kPausePerCost / 1000);
   next_count_ =
       std::max(next_count_, milliseconds(number(0)) + std::min(earned, kLongestCountPause));
@@ -118,6 +126,8 @@ void Compartment::take_count(std::string_view figures) {
 void Compartment::finish_counting() {
   stop_errand(counter_);
   if (on_use_ && age() >= kShortestRecorded) {
+    if (const auto memory = cgroup_.read_memory()) look_for_spike(spikes_, cgroup_, *memory);
+    settle_spikes(reaped_.read_bytes + reaped_.written_bytes, age().count());
     publish_stalls();
     publish_totals(reaped_, age().count());
   }

@@ -34,10 +34,14 @@ Alerts Compartment::look() {
   }
   attribute_kernel_kills();
   meter_.observe(*memory);
+  look_for_spike(spikes_, cgroup_, *memory);
   for (auto& [id, cell] : cells_) {
     const auto reading = cells_opened_ == 1 ? memory : cell.cgroup.read_memory();
-    if (reading) cell.usage.memory.observe(*reading);
+    if (!reading) continue;
+    cell.usage.memory.observe(*reading);
+    if (id != kLoginCell) look_for_spike(cell.spikes, cell.cgroup, *reading);
   }
+  earlier_disk_bytes_ = counted_disk_bytes_;
   UseReading use{.memory_bytes = memory->need, .cache_bytes = memory->cache};
   if (plan_.guard_watches) {
     run_guard(*memory, alerts);

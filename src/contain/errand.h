@@ -25,6 +25,8 @@ class Errand {
   int fd() const { return result_.get(); }
   // The result, once the child is done: empty if it failed.
   std::optional<std::string> poll();
+  // What poll() has taken so far.
+  const std::string& received() const { return received_; }
   // The whole lines that have come since the last call.
   std::string take_lines();
 

@@ -51,6 +51,14 @@ std::optional<double> cpu_time_within(const Cgroup& cgroup) {
   return least;
 }
 
+uint64_t read_host_system_us() {
+  const std::string stat = read_file("/proc/stat").value_or("");
+  // "cpu USER NICE SYSTEM ..."
+  const auto words = split_words(std::string_view(stat).substr(0, stat.find('\n')));
+  const uint64_t ticks = words.size() > 3 ? parse_number<uint64_t>(words[3]).value_or(0) : 0;
+  return ticks * (1'000'000 / sysconf(_SC_CLK_TCK));
+}
+
 std::vector<uint32_t> allowed_cpus() {
   std::vector<cpu_set_t> mask(kMostCpus / CPU_SETSIZE);
   const size_t size = mask.size() * sizeof(cpu_set_t);

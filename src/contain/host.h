@@ -23,6 +23,8 @@ HostMemory read_memory_within(const Cgroup& cgroup);
 // The tightest limit on CPU time at `cgroup` or above, in CPUs.
 std::optional<double> cpu_time_within(const Cgroup& cgroup);
 
+// What all CPUs have spent in the kernel since the boot.
+uint64_t read_host_system_us();
 std::vector<uint32_t> allowed_cpus();
 // Leaves the system a share of the kernel's process table.
 uint64_t processes_for_all_jobs();

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
+#include <utility>
 
 #include "base/fd.h"
 #include "base/files.h"
@@ -61,14 +63,66 @@ Result<> attach(const std::string& source, const std::string& target, const char
   return fail_errno("cannot mount the job's {}", target);
 }
 
+// The kernel follows this to the very file, whatever has become of its name.
+std::string handle_of(const Fd& file) { return format("/proc/self/fd/{}", file.get()); }
+
+// The job's owner may be able to write below `top`, so no link is followed.
+Result<Fd> make_mount_point(const std::string& top, std::string_view below) {
+  BH_LET(Fd place, open_file(top, O_PATH | O_DIRECTORY));
+  for (const std::string_view name : split(below, '/')) {
+    if (name.empty()) continue;
+    const std::string next = format("{}/{}", handle_of(place), name);
+    mkdir(next.c_str(), 0755);
+    BH_LET(place, open_file(next, O_PATH | O_DIRECTORY | O_NOFOLLOW));
+  }
+  return place;
+}
+
 // Mounts over `target`, and brings `kept` back if that hid it.
 Result<> overlay(const std::string& source, const std::string& target, const char* type,
                  unsigned long flags, const std::string& options, const std::string& kept) {
   if (!kept.starts_with(target + "/")) return attach(source, target, type, flags, options);
   BH_LET(const Fd original, open_file(kept, O_PATH | O_DIRECTORY));
   BH_TRY(attach(source, target, type, flags, options));
-  BH_TRY(make_directories(kept, 0755));
-  return attach(format("/proc/self/fd/{}", original.get()), kept, nullptr, MS_BIND);
+  BH_LET(const Fd place, make_mount_point(target, kept.substr(target.size())));
+  return attach(handle_of(original), handle_of(place), nullptr, MS_BIND);
+}
+
+// The directory is its user's, who can put something else in its place at any time.
+Result<> overlay_tmp(const IsolationPlan& plan) {
+  BH_LET(const Fd directory, open_file(plan.private_tmp, O_PATH | O_DIRECTORY | O_NOFOLLOW));
+  struct stat status {};
+  if (fstat(directory.get(), &status) != 0 || status.st_uid != plan.tmp_owner)
+    return fail("{} is not the job's directory any more", plan.private_tmp);
+  return overlay(handle_of(directory), "/tmp", nullptr, MS_BIND, "", plan.keep_visible);
+}
+
+bool show_at(const Fd& original, const std::string& path) {
+  struct stat status {};
+  if (fstat(original.get(), &status) != 0) return false;
+  const bool has_place = S_ISDIR(status.st_mode) ? mkdir(path.c_str(), 0700) == 0
+                                                 : S_ISREG(status.st_mode) &&
+                                                       open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+  if (!has_place) return false;
+  if (attach(handle_of(original), path, nullptr, MS_BIND | MS_REC)) return true;
+  remove(path.c_str());
+  return false;
+}
+
+Result<> overlay_shm(const IsolationPlan& plan, std::vector<std::string>& shown) {
+  std::vector<std::pair<std::string, Fd>> originals;
+  for (const std::string& name : plan.shown_in_shm) {
+    std::string path = "/dev/shm/" + name;
+    if (auto original = open_file(path, O_PATH | O_NOFOLLOW))
+      originals.emplace_back(std::move(path), std::move(*original));
+  }
+  const std::string size = plan.shm_bytes != 0 ? std::to_string(plan.shm_bytes) : "100%";
+  BH_TRY(overlay("shm", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777,size=" + size,
+                 plan.keep_visible));
+  for (const auto& [path, original] : originals) {
+    if (show_at(original, path)) shown.push_back(path);
+  }
+  return {};
 }
 
 uint64_t device_of_shm() {
@@ -134,15 +188,11 @@ Isolation isolate(const IsolationPlan& plan, const HostSettings& host) {
   // Without this, the mounts below would reach the host.
   if (!worked(attach("none", "/", nullptr, MS_REC | MS_SLAVE))) return done;
   if (plan.own_ipc) {
-    const std::string size = plan.shm_bytes != 0 ? std::to_string(plan.shm_bytes) : "100%";
-    done.shm = worked(overlay("shm", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV,
-                              "mode=1777,size=" + size, plan.keep_visible));
+    done.shm = worked(overlay_shm(plan, done.shown_in_shm));
     done.shm_device = device_of_shm();
     (void)attach("mqueue", "/dev/mqueue", "mqueue", MS_NOSUID | MS_NODEV | MS_NOEXEC);
   }
-  if (!plan.private_tmp.empty()) {
-    done.tmp = worked(overlay(plan.private_tmp, "/tmp", nullptr, MS_BIND, "", plan.keep_visible));
-  }
+  if (!plan.private_tmp.empty()) done.tmp = worked(overlay_tmp(plan));
   return done;
 }
 
@@ -152,9 +202,12 @@ bool shm_is_in_place(const Isolation& isolation) {
 
 void undo_overlays(const IsolationPlan& plan, const Isolation& isolation) {
   if (isolation.shm) take_back(plan.keep_visible, "/dev/shm");
-  if (!isolation.tmp) return;
-  take_back(plan.keep_visible, "/tmp");
-  umount2("/tmp", MNT_DETACH);
+  for (const std::string& path : isolation.shown_in_shm) {
+    if (!shm_is_in_place(isolation)) break;
+    umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
+    remove(path.c_str());
+  }
+  if (isolation.tmp) umount2("/tmp", MNT_DETACH);
 }
 
 }  // namespace bulkhead

@@ -28,6 +28,8 @@ struct IsolationPlan {
   std::string private_tmp;          // a directory to show as /tmp
   std::string keep_visible;         // a directory that must not be hidden by these mounts
   uint64_t shm_bytes = 0;           // 0: as large as the host's memory
+  uint32_t tmp_owner = 0;
+  std::vector<std::string> shown_in_shm;  // names in the host's /dev/shm
 };
 
 struct Isolation {
@@ -35,6 +37,7 @@ struct Isolation {
   bool ipc = false;
   bool shm = false;
   uint64_t shm_device = 0;
+  std::vector<std::string> shown_in_shm;  // paths
   bool tmp = false;
   bool user_namespace = false;
   bool host_ipc_limits = false;
@@ -57,7 +60,7 @@ class HomeNamespaces {
 Isolation isolate(const IsolationPlan& plan, const HostSettings& host);
 // False if the job has unmounted its /dev/shm, or mounted something else over it.
 bool shm_is_in_place(const Isolation& isolation);
-// Shows the host's /tmp again, and stops showing `keep_visible` inside the job's /dev/shm.
+// Shows the host's /tmp again, and stops showing what is the host's inside the job's /dev/shm.
 void undo_overlays(const IsolationPlan& plan, const Isolation& isolation);
 
 }  // namespace bulkhead

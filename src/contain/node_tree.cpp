@@ -19,7 +19,7 @@ constexpr std::string_view kLeaf = "bulkhead-daemons";
 constexpr uint64_t kKeptForKeepers = 64 * kMebibyte;
 
 Cgroup make_root(const std::string& name, Controllers others) {
-  Cgroup root = claim_own_cgroup().only(kMemory | kPids | others).child(name);
+  Cgroup root = claim_own_cgroup().only(kMemory | kPids | kCpuTime | others).child(name);
   root.make_where_allowed();
   return root;
 }

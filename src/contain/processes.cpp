@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 #include <map>
 
@@ -91,6 +92,15 @@ std::optional<ProcessInfo> read_process(pid_t pid) {
 DiskTraffic read_disk_traffic(pid_t pid) {
   const std::string io = proc_file(pid, "io");
   return {keyed_number(io, "read_bytes").value_or(0), keyed_number(io, "write_bytes").value_or(0)};
+}
+
+bool may_be_handling(pid_t pid, int signal) {
+  constexpr std::string_view kCaught = "\nSigCgt:";
+  const std::string status = proc_file(pid, "status");
+  const size_t at = status.find(kCaught);
+  if (at == std::string::npos || status.find("\nState:\tR") == std::string::npos) return false;
+  const uint64_t caught = std::strtoull(status.c_str() + at + kCaught.size(), nullptr, 16);
+  return ((caught >> (signal - 1)) & 1) != 0;
 }
 
 std::vector<pid_t> descendants_of(pid_t root, const std::vector<pid_t>& skipped) {

@@ -34,6 +34,8 @@ struct DiskTraffic {
 
 std::optional<ProcessInfo> read_process(pid_t pid);
 DiskTraffic read_disk_traffic(pid_t pid);
+// Whether it has a handler for the signal, and is not asleep: it may be in that handler.
+bool may_be_handling(pid_t pid, int signal);
 // Everything below `root`, parents first, apart from the `skipped` and what is below them.
 std::vector<pid_t> descendants_of(pid_t root, const std::vector<pid_t>& skipped = {});
 // Heap and shared memory, swapped or not. A shared page counts in full.

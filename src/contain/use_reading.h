@@ -16,7 +16,8 @@ struct UseReading {
   std::optional<uint64_t> memory_bytes;
   std::optional<uint64_t> cache_bytes;
   std::optional<uint64_t> gpu_memory_bytes;
-  bool is_kill = false;  // `memory_bytes` is what a process was killed at
+  bool is_kill = false;                 // `memory_bytes` is what a process was killed at
+  std::optional<uint64_t> spike_bytes;  // needed for a moment, and no more by now
 
   // Counters, which were zero at age zero.
   std::optional<uint64_t> cpu_us;

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/peak_words.h"
+
 namespace bulkhead {
 namespace {
 
@@ -40,7 +42,7 @@ bool runs_script(const Job& job, const std::string& node) {
 
 // A keeper that was started before an upgrade does not say, but its step has the order's cause.
 std::optional<Outcome> cut_of(const Job& job, const StepEnded& report) {
-  if (report.duration) return report.cut_by;
+  if (report.duration || report.cut_by) return report.cut_by;
   if (job.run->preempt_time != 0 && shell_status(report.outcome) == kStatusAfterTerm)
     return preempted();
   const bool obeyed =
@@ -61,6 +63,10 @@ void merge_figures(Run& run, const AttemptEnded& report, bool is_first_node) {
   if (!is_first_node) return;
   run.memory_limit_bytes = report.memory_limit_bytes;
   run.guarantees = report.guarantees;
+}
+
+void restate_memory(Outcome& outcome, const Usage& of_all_nodes) {
+  restate_peak(outcome.explanation, of_all_nodes.summed_rss_bytes, of_all_nodes.max_rss_bytes);
 }
 
 bool may_run_again(const Outcome& outcome) {
@@ -103,6 +109,7 @@ bool take_step_report(Job& job, Step& step, const std::string& node, const StepE
 void conclude_step(Job& job, Step& step, UnixTime now) {
   step.end_time = fit_times(step.start_time, *step.findings, now);
   step.findings.reset();
+  restate_memory(*step.outcome, step.usage);
   if (step.id == kBatchStep) return;
   const Outcome& outcome = *step.outcome;
   std::optional<Outcome>& kill = job.run->step_memory_kill;
@@ -192,6 +199,7 @@ Outcome judge_job(const Job& job) {
     const Outcome reported = std::exchange(outcome, ordered);
     take_explanation(outcome, reported);
   }
+  restate_memory(outcome, job.run->usage);
   if (found.cancelled_by && may_run_again(outcome)) {
     return {.state = JobState::kCancelled,
             .cause = kCauseCancelled,

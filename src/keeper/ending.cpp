@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/clock.h"
+#include "base/peak_words.h"
 #include "base/units.h"
 #include "model/stop_reason.h"
 
@@ -15,9 +16,8 @@ namespace {
 
 constexpr uint32_t kOutOfMemorySignal = 125;  // what Slurm's ExitCode shows for OUT_OF_MEMORY
 
-std::string peak_of(const Usage& usage) {
-  if (!usage.max_rss_bytes) return "";
-  return format(", having used up to {} of memory", describe_bytes(*usage.max_rss_bytes));
+std::string peak_of(const StepEvidence& evidence) {
+  return evidence.peak_bytes ? describe_peak(*evidence.peak_bytes, evidence.has_other_nodes) : "";
 }
 
 // A keeper does not ask the directory, which may stall.
@@ -29,7 +29,7 @@ std::string name_canceller(UserId uid, const JobSpec* job) {
 std::string explain_stop(const StepEvidence& evidence, std::string_view subject) {
   const Outcome& stop = *evidence.stopped;
   const std::string after = format_long_duration(evidence.seconds);
-  const std::string peak = peak_of(evidence.usage);
+  const std::string peak = peak_of(evidence);
   if (stop.state == JobState::kTimeout) {
     return format(
         "The {} was stopped at its time limit after {}{}; ask for more next time, such as "
@@ -55,11 +55,10 @@ std::string explain_exit(const Outcome& outcome, const StepEvidence& evidence,
                            : "no limit caused this, so asking for more will not help";
   if (outcome.signal == SIGKILL || (outcome.signal != 0 && evidence.is_batch)) {
     return format("The {} was ended by signal {} ({}){}; {}.", subject, outcome.signal,
-                  strsignal(static_cast<int>(outcome.signal)), peak_of(evidence.usage), advice);
+                  strsignal(static_cast<int>(outcome.signal)), peak_of(evidence), advice);
   }
   if (outcome.exit_code != 128 + SIGKILL) return "";
-  return format("The {} itself exited with status 137{}; {}.", subject, peak_of(evidence.usage),
-                advice);
+  return format("The {} itself exited with status 137{}; {}.", subject, peak_of(evidence), advice);
 }
 
 }  // namespace

@@ -20,6 +20,8 @@ struct StepEvidence {
   Usage usage;
   int64_t seconds = 0;
   const JobSpec* job = nullptr;
+  std::optional<uint64_t> peak_bytes;  // on this node; for a script, with all of its steps
+  bool has_other_nodes = false;
 };
 
 Outcome judge_step(const StepEvidence& evidence);

@@ -1,7 +1,6 @@
 #include "keeper/keeper.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,19 +21,6 @@ namespace {
 
 constexpr std::chrono::milliseconds kCalmTickInterval(1000);
 constexpr size_t kMostErrands = 8;
-
-Result<> give_to_owner(int fd, const JobSpec& spec, const std::string& path) {
-  if (geteuid() != 0 || spec.uid == 0 || fchown(fd, spec.uid, spec.gid) == 0) return {};
-  return fail_errno("cannot give {} to {}", path, spec.user);
-}
-
-Result<> make_tmp_directory(const JobSetting& setting, Spares& spares) {
-  const std::string& tmp = setting.tmp_directory;
-  if (spares.tmp_directory.reuse_as(tmp, setting.spec().uid)) return {};
-  if (mkdir(tmp.c_str(), 0700) != 0) return fail_errno("cannot make the job's TMPDIR {}", tmp);
-  BH_LET(const Fd directory, open_file(tmp, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
-  return give_to_owner(directory.get(), setting.spec(), tmp);
-}
 
 Result<> write_script(const JobSetting& setting, Spares& spares) {
   const std::string& path = setting.script_path;
@@ -80,6 +66,7 @@ AttemptEnded Keeper::run() {
   dismantle_compartment();
   remove_files();
   run_epilog();
+  if (prolog_) stop_scripts(*prolog_, "Prolog");
 
   AttemptEnded record = make_record();
   const bool is_spooled = spool_.note({record}).has_value();
@@ -104,7 +91,7 @@ Result<> Keeper::prepare() {
     if (!setting_.script_path.empty()) footprint.files.push_back(setting_.script_path);
     BH_TRY(check_room(spool_.note({footprint}), spool));
   }
-  BH_TRY(check_room(make_tmp_directory(setting_, spares_), setting_.facts.tmp_base));
+  BH_TRY(check_room(tmp_.make(setting_, spares_.tmp_directory), setting_.facts.tmp_base));
   BH_TRY(check_room(write_script(setting_, spares_), spool));
   run_prolog();
   if (ending_) return {};
@@ -141,7 +128,7 @@ void Keeper::wait_once(Instant deadline) {
   set.add(signals_.get(), POLLIN, [this] { take_signals(); });
   for (const auto& [id, run] : steps_)
     deadline = std::min({deadline, clock_.is_suspended() ? kNever : run.deadline, run.kill_at});
-  set.wait(std::min({deadline, next_tick_, uplink_.next_try()}));
+  set.wait(std::min({deadline, next_tick_, term_at_, uplink_.next_try()}));
   if (SteadyClock::now() >= next_tick_) tick();
   advance_steps();
 }
@@ -149,6 +136,8 @@ void Keeper::wait_once(Instant deadline) {
 void Keeper::take_signals() {
   bool from_terminal = false;
   while (const auto number = take_signal(signals_.get(), &from_terminal)) {
+    if (setting_.stand_in != 0 && getppid() != setting_.stand_in)
+      signal({SIGKILL, SignalScope::kEverything});
     if (*number == SIGCHLD) continue;
     if (setting_.foreground) {
       // The terminal has sent its signals to the command already.

@@ -8,9 +8,11 @@
 
 #include "keeper/ending.h"
 #include "keeper/job_clock.h"
+#include "keeper/node_scripts.h"
 #include "keeper/setting.h"
 #include "keeper/spares.h"
 #include "keeper/spool_notes.h"
+#include "keeper/tmp_directory.h"
 #include "keeper/uplink.h"
 #include "keeper/use_recorder.h"
 
@@ -43,6 +45,7 @@ class Keeper {
   struct StepRun {
     Step step;
     bool started = false;
+    bool awaits_term = false;
     pid_t first = 0;  // its script or helper, until that has been reaped
     pid_t srun = 0;
     int wait_status = 0;
@@ -108,8 +111,9 @@ class Keeper {
   void admit_login(const AdoptFor& login, std::vector<Fd> descriptors);
 
   // keeper_scripts.cpp
-  Result<> await_scripts(const std::vector<std::string>& patterns, const Environment& environment,
-                         uint32_t limit_seconds, const std::function<bool()>& is_called_off);
+  Result<> await_scripts(NodeScripts& scripts, uint32_t limit_seconds,
+                         const std::function<bool()>& is_called_off);
+  void stop_scripts(NodeScripts& scripts, std::string_view kind);
   void run_prolog();
   void run_batch_epilog();
   void run_epilog();
@@ -118,6 +122,8 @@ class Keeper {
   void suspend();
   void resume();
   void signal_every_process(int signal) const;
+  void continue_for_term(StepRun& run);
+  void send_term_when_due();
 
   // keeper_teardown.cpp
   void clear_processes();
@@ -137,6 +143,7 @@ class Keeper {
   Uplink& uplink_;
   Spares& spares_;
   SpoolNotes spool_;
+  TmpDirectory tmp_;
   Fd signals_;
   std::function<void()> on_tick_;
   Instant next_tick_;
@@ -147,6 +154,7 @@ class Keeper {
   bool is_prepared_ = false;
   bool was_told_to_stop_ = false;
   std::optional<HomeNamespaces> home_;  // while an Epilog is owed
+  std::optional<NodeScripts> prolog_;
 
   UseRecorder recorder_;
   std::chrono::milliseconds next_sample_age_{0};
@@ -157,6 +165,8 @@ class Keeper {
   std::vector<std::string> notices_for_srun_;
   std::list<Errand> errands_;
   bool has_children_ = false;
+  Instant term_at_ = kNever;  // the next try, for the steps that await their SIGTERM
+  Instant term_by_ = kNever;
 
   std::optional<Outcome> ending_;
   std::optional<StepEnded> batch_end_;

@@ -6,6 +6,7 @@
 #include "keeper/keeper.h"
 #include "keeper/site_scripts.h"
 #include "keeper/task.h"
+#include "wire/state_paths.h"
 
 namespace bulkhead {
 namespace {
@@ -15,31 +16,42 @@ using std::chrono::seconds;
 constexpr seconds kStopPatience(5);
 constexpr seconds kBatchEpilogLimit(300);  // where the site has set none
 
+NodeScriptPlan plan_scripts(const JobSetting& setting, const Outcome* outcome) {
+  const SiteScripts& scripts = setting.start.site.scripts;
+  const bool is_epilog = outcome != nullptr;
+  return {is_epilog ? scripts.epilogs : scripts.prologs, node_script_environment(setting, outcome),
+          format("Job {}, {}:\n", setting.job().id, format_timestamp(unix_now())),
+          StatePaths{setting.start.state_directory}.node_file(
+              setting.share().node, is_epilog ? "failed-epilog.out" : "failed-prolog.out")};
+}
+
 }  // namespace
 
 // Being called off is no failure.
-Result<> Keeper::await_scripts(const std::vector<std::string>& patterns,
-                               const Environment& environment, uint32_t limit_seconds,
+Result<> Keeper::await_scripts(NodeScripts& scripts, uint32_t limit_seconds,
                                const std::function<bool()>& is_called_off) {
-  Errand runner([&] {
-    const Result<> outcome = run_node_scripts(patterns, environment);
-    return (outcome ? "" : outcome.error().message) + "\n";
-  });
-  if (runner.pid() == 0) return fail("no process could be started for it");
-  compartment_.exempt(runner.pid());
+  if (scripts.pid() != 0) compartment_.exempt(scripts.pid());
   Instant deadline = limit_seconds == 0 ? kNever : SteadyClock::now() + seconds(limit_seconds);
-  std::optional<std::string> word;
-  while (!(word = runner.poll()) && SteadyClock::now() < deadline && !is_called_off())
+  while (!scripts.failure() && SteadyClock::now() < deadline && !is_called_off())
     wait_once(deadline);
-  if (!word) {
-    kill(runner.pid(), SIGTERM);
-    deadline = SteadyClock::now() + kStopPatience;
-    while (!(word = runner.poll()) && SteadyClock::now() < deadline) wait_once(deadline);
-    if (!word) kill(runner.pid(), SIGKILL);
+  if (!scripts.failure()) scripts.signal(SIGTERM);
+  deadline = SteadyClock::now() + kStopPatience;
+  while (!scripts.failure() && SteadyClock::now() < deadline) wait_once(deadline);
+  const std::string failure = scripts.failure().value_or("it hung");
+  if (failure.empty() || is_called_off()) return {};
+  return fail("{}", failure);
+}
+
+void Keeper::stop_scripts(NodeScripts& scripts, std::string_view kind) {
+  scripts.signal(SIGTERM);
+  const Instant give_up = SteadyClock::now() + kStopPatience;
+  while (!scripts.has_ended() && SteadyClock::now() < give_up) wait_once(give_up);
+  scripts.signal(SIGKILL);
+  if (const std::string strays = scripts.strays(); !strays.empty()) {
+    record_.warnings.push_back(
+        format("The site's {} left {} running on {}, which was ended with the job.", kind, strays,
+               setting_.share().node));
   }
-  if (word == "\n" || is_called_off()) return {};
-  if (word.value_or("").empty()) return fail("it hung, or the process that ran it was killed");
-  return fail("{}", printable(trim(*word)));
 }
 
 void Keeper::run_prolog() {
@@ -49,8 +61,10 @@ void Keeper::run_prolog() {
   catch_up();
   // An allocation that is merely over soon does not cut the site's script short.
   const auto is_called_off = [this] { return ending_ && ending_->state > JobState::kFailed; };
-  const Result<> ran = await_scripts(scripts.prologs, node_script_environment(setting_, nullptr),
+  const ShmChanges shm;
+  const Result<> ran = await_scripts(prolog_.emplace(plan_scripts(setting_, nullptr)),
                                      scripts.prolog_seconds, is_called_off);
+  compartment_.show_in_shm(shm.find(setting_.spec().uid));
   while (ran && clock_.is_suspended() && !ending_) wait_once(kNever);
   if (ran) return;
   record_.drain_reason = "Prolog error";
@@ -81,8 +95,10 @@ void Keeper::run_epilog() {
   const Outcome outcome = batch_end_ ? batch_end_->outcome : job_outcome();
   if (batch_end_) uplink_.report(script_end());
   was_told_to_stop_ = false;
-  const Result<> ran = await_scripts(scripts.epilogs, node_script_environment(setting_, &outcome),
-                                     scripts.epilog_seconds, [this] { return was_told_to_stop_; });
+  NodeScripts epilog(plan_scripts(setting_, &outcome));
+  const Result<> ran =
+      await_scripts(epilog, scripts.epilog_seconds, [this] { return was_told_to_stop_; });
+  stop_scripts(epilog, "Epilog");
   if (ran) return;
   if (record_.drain_reason.empty()) record_.drain_reason = "Epilog error";
   record_.warnings.push_back(

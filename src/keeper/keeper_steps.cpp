@@ -159,14 +159,11 @@ void Keeper::stop_step(StepRun& run, const Outcome& why, bool gently) {
   run.deadline = kNever;
   const seconds patience = gently ? seconds(setting_.policy().kill_wait_seconds) : seconds(0);
   run.kill_at = std::min(run.kill_at, SteadyClock::now() + (run.started ? patience : seconds(0)));
-  if (!gently) return;
-  // A helper that is still starting its tasks passes this on to them.
-  if (run.first != 0 && run.step.id != kBatchStep) kill(run.first, SIGTERM);
-  signal_step(run, SIGCONT);
-  signal_step(run, SIGTERM);
+  if (gently) continue_for_term(run);
 }
 
 void Keeper::advance_steps() {
+  send_term_when_due();
   const Instant now = SteadyClock::now();
   for (auto next = steps_.begin(); next != steps_.end();) {
     const StepId id = next->first;
@@ -245,6 +242,11 @@ void Keeper::close_step(StepRun& run, StepEvidence evidence) {
         id, !evidence.stopped && shell_status_of(evidence.wait_status) == 128 + SIGKILL);
     evidence.memory = std::move(cell.verdict);
     evidence.usage = to_usage(cell.usage);
+    const bool speaks_of_job = evidence.is_batch && (evidence.wait_status != 0 || evidence.stopped);
+    evidence.peak_bytes =
+        (speaks_of_job ? compartment_.read_meter() : cell.usage.memory).most_need();
+    evidence.has_other_nodes =
+        (evidence.is_batch ? setting_.job().run->shares : run.step.shares).size() > 1;
     if (evidence.wait_status != 0 || !evidence.is_batch) act_on(compartment_.take_alerts());
     evidence.hit_process_limit = compartment_.hit_process_limit();
     evidence.seconds = static_cast<int64_t>((duration.lasted_ms - duration.suspended_ms) / 1000);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "contain/processes.h"
 #include "keeper/keeper.h"
 
 namespace bulkhead {
@@ -9,6 +10,7 @@ namespace {
 
 // For a program that catches SIGTSTP to stop work of its own elsewhere, as mpirun does.
 constexpr std::chrono::milliseconds kNoticeOfSuspension(250);
+constexpr std::chrono::seconds kLongestSigcontHandler(1);
 
 }  // namespace
 
@@ -26,6 +28,36 @@ void Keeper::resume() {
     if (run.deadline != kNever) run.deadline += pause;
   }
   signal_every_process(SIGCONT);
+}
+
+void Keeper::continue_for_term(StepRun& run) {
+  signal_step(run, SIGCONT);
+  run.awaits_term = true;
+  term_at_ = SteadyClock::now();
+  term_by_ = std::min(term_by_, term_at_ + kLongestSigcontHandler);
+}
+
+// bash runs only one trap for signals that come together, so SIGTERM waits for the handlers of
+// SIGCONT. It waits in all steps, or a script might see its step end, and exit, before its own
+// came.
+void Keeper::send_term_when_due() {
+  const Instant now = SteadyClock::now();
+  if (now < term_at_) return;
+  const auto is_handling = [this](const auto& entry) {
+    if (!entry.second.awaits_term || !entry.second.started) return false;
+    const std::vector<pid_t> pids = compartment_.processes(entry.first);
+    return std::any_of(pids.begin(), pids.end(),
+                       [](pid_t pid) { return may_be_handling(pid, SIGCONT); });
+  };
+  term_at_ = now + kKillPause;
+  if (now < term_by_ && std::any_of(steps_.begin(), steps_.end(), is_handling)) return;
+  term_at_ = term_by_ = kNever;
+  for (auto& [id, run] : steps_) {
+    if (!std::exchange(run.awaits_term, false)) continue;
+    // A helper that is still starting its tasks passes this on to them.
+    if (run.first != 0 && id != kBatchStep) kill(run.first, SIGTERM);
+    signal_step(run, SIGTERM);
+  }
 }
 
 // Parents stop first and go on last, so that no shell sees its children stopped.

@@ -26,7 +26,9 @@ void Keeper::clear_processes() {
 
   // Logins end with the job. They are none of its leftovers.
   kill_until([this] { return compartment_.login_processes().empty(); });
-  compartment_.close_logins();
+  if (const auto logins = compartment_.close_logins())
+    merge_usage(record_.usage,
+                {.user_cpu_us = logins->user_cpu_us, .system_cpu_us = logins->system_cpu_us});
 
   // What is left has moved out of its step's cgroup, or is on its way out of the kernel.
   kill_until([this] { return !reap() || !compartment_.owns_a_child(); });
@@ -49,6 +51,8 @@ void Keeper::conclude() {
   act_on(compartment_.take_alerts());
   const Meter& meter = compartment_.finish_metering();
   if (UseTimeline use = timeline(); !use.points.empty()) record_.timeline = std::move(use);
+  // Steps need not have had their peaks at one time.
+  record_.usage.summed_rss_bytes = record_.usage.summed_gpu_memory_bytes = std::nullopt;
   record_.usage.max_rss_bytes = meter.most_need();
   record_.usage.max_rss_is_exact = meter.is_exact();
   record_.usage.gpu_memory_bytes = compartment_.gpu_meter().memory_bytes();
@@ -104,7 +108,7 @@ void Keeper::remove_files() {
   const std::string& script = setting_.script_path;
   if (!script.empty() && !is_kept(spares_.script, script)) unlink(script.c_str());
   const std::string& tmp = setting_.tmp_directory;
-  if (is_kept(spares_.tmp_directory, tmp)) return;
+  if (!tmp_.leave(setting_) || is_kept(spares_.tmp_directory, tmp)) return;
   if (rmdir(tmp.c_str()) == 0 || errno == ENOENT) return;
   start_errand([&] { (void)remove_tree(tmp); });
   await_errands(seconds(setting_.policy().unkillable_seconds));
@@ -158,7 +162,7 @@ void Keeper::linger() {
     compartment_.kill_everything();
     wait_once(kNever);
   }
-  (void)remove_tree(setting_.tmp_directory);
+  if (tmp_.leave(setting_)) (void)remove_tree(setting_.tmp_directory);
 }
 
 }  // namespace bulkhead

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <map>
 #include <set>
 
 #include "base/resident.h"
@@ -16,9 +17,11 @@
 #include "contain/processes.h"
 #include "keeper/keeper.h"
 #include "keeper/relay.h"
+#include "keeper/task.h"
 #include "mpi/pmix_server.h"
 #include "wire/codec.h"
 #include "wire/state_paths.h"
+#include "wire/unix_socket.h"
 
 namespace bulkhead {
 namespace {
@@ -72,15 +75,17 @@ class Spawner {
     while (auto frame = agent_.take()) {
       if (frame->descriptors.size() != 1) continue;
       facts_.refresh_if_stale();
+      const auto relay = frame->payload.empty() ? std::nullopt : decode<RelayStart>(frame->payload);
       // If this fails, the agent finds the job's entry unlocked and empty, and tries again.
       const pid_t pid = fork();
       if (pid == 0) {
         close_all_except({frame->descriptors[0].get()});
-        if (!frame->payload.empty()) run_relay(frame->payload, std::move(frame->descriptors[0]));
+        if (relay) run_relay(*relay, std::move(frame->descriptors[0]));
         keep_jobs(Channel(std::move(frame->descriptors[0])), facts_);
         _exit(0);
       }
       if (pid > 0) keepers_.insert(pid);
+      if (pid > 0 && relay) relay_sockets_[pid] = relay->socket_path;
     }
   }
 
@@ -94,6 +99,9 @@ class Spawner {
         if (keepers_.contains(pid)) kill(pid, SIGCONT);
         continue;
       }
+      // Another relay may have taken the name meanwhile.
+      if (const auto socket = relay_sockets_.extract(pid); socket && !connect_to(socket.mapped()))
+        unlink(socket.mapped().c_str());
       if (keepers_.erase(pid) == 0 || status == 0) continue;
       has_orphans_ = true;
       pause_ = kKillPause;
@@ -114,6 +122,7 @@ class Spawner {
   NodeFacts facts_;
 
   std::set<pid_t> keepers_;
+  std::map<pid_t, std::string> relay_sockets_;
   bool has_orphans_ = false;
   std::chrono::milliseconds pause_ = kKillPause;
 };
@@ -131,6 +140,7 @@ Result<> serve(const std::vector<std::string>& words) {
   prctl(PR_SET_NAME, "bulkhead-spawn");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   BH_TRY(Cgroup::from_paths({words.begin(), divider}).join());
+  lift_soft_limits();
   tzset();  // so that no keeper has to read a file to tell the time
   lock_program_pages();
   lock_own_memory();

@@ -1,5 +1,6 @@
 #include "keeper/relay.h"
 
+#include <grp.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 
 #include "base/files.h"
 #include "client/node_calls.h"
+#include "keeper/task.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
@@ -102,10 +104,7 @@ class Relay {
   }
 
   Result<> ask(const TunnelRequest& carried) {
-    // The effective id is the one that the agent sees, and that owns the pipes. The real one keeps
-    // the user from signalling or tracing this process.
-    if (seteuid(start_.uid) != 0 || geteuid() != start_.uid)
-      return fail("The node cannot act for user {}", start_.uid);
+    if (geteuid() != start_.uid) return fail("The node cannot act for user {}", start_.uid);
     auto request = decode<FromClient>(carried.request);
     const auto attempt = request ? attempt_meant_by(*request) : std::nullopt;
     if (!request || !attempt || carried.lanes.size() > kMostLanes ||
@@ -162,14 +161,21 @@ class Relay {
   Lanes lanes_;
 };
 
+// The effective id is the one that the agent sees, and that owns the pipes. The real one keeps the
+// user from signalling this process. A user namespace may have no id to spare.
+bool act_for(UserId user) {
+  constexpr uint32_t kNoOne = UINT32_MAX - 1;
+  constexpr uint32_t kNoGroup = 65534;
+  if (geteuid() != 0 || user == 0) return true;
+  return setgroups(0, nullptr) == 0 && (setgid(kNoOne) == 0 || setgid(kNoGroup) == 0) &&
+         (give_up_root(user, kNoOne) || give_up_root(user, user));
+}
+
 }  // namespace
 
-void run_relay(std::string_view start, Fd listener) {
+void run_relay(const RelayStart& start, Fd listener) {
   prctl(PR_SET_NAME, "bulkhead-relay");
-  if (const auto order = decode<RelayStart>(start)) {
-    Relay(*order, std::move(listener)).run();
-    if (seteuid(getuid()) == 0) unlink(order->socket_path.c_str());
-  }
+  if (act_for(start.uid)) Relay(start, std::move(listener)).run();
   _exit(0);
 }
 

@@ -2,13 +2,12 @@
 // agent. It asks the agent for the keeper as a command on this host would, and as the same user.
 #pragma once
 
-#include <string_view>
-
 #include "base/fd.h"
+#include "wire/tunnel_messages.h"
 
 namespace bulkhead {
 
-// `start` is an encoded RelayStart. The agent connects to `listener` for each new connection.
-[[noreturn]] void run_relay(std::string_view start, Fd listener);
+// The agent connects to `listener` for each new connection. The spawner removes its name.
+[[noreturn]] void run_relay(const RelayStart& start, Fd listener);
 
 }  // namespace bulkhead

@@ -12,6 +12,7 @@
 #include "contain/host.h"
 #include "contain/reserve.h"
 #include "keeper/job_gpus.h"
+#include "keeper/tmp_directory.h"
 #include "model/job_environment.h"
 #include "wire/spool_entry.h"
 #include "wire/state_paths.h"
@@ -92,7 +93,8 @@ CompartmentPlan make_plan(const JobSetting& setting) {
       .own_ipc = !setting.spec().host_ipc && !(policy.allow_host_ipc && uses_mps(setting)),
       .use_user_namespace = policy.user_namespaces,
       .private_tmp = policy.private_tmp ? setting.tmp_directory : "",
-      .keep_visible = setting.start.state_directory};
+      .keep_visible = setting.start.state_directory,
+      .tmp_owner = setting.spec().uid};
   return plan;
 }
 
@@ -117,7 +119,7 @@ JobSetting::JobSetting(KeeperStart message, const NodeFacts& node_facts, bool in
     : start(std::move(message)), facts(node_facts), foreground(in_foreground) {
   const std::string& node = start.site.node.name;
   while (share().node != node && node_index + 1 < job().run->shares.size()) ++node_index;
-  tmp_directory = format("{}/job{}.{}", facts.tmp_base, job().id, random_text(10));
+  tmp_directory = name_tmp_directory(*this);
   if (has_batch_step() && !foreground) {
     script_path = format("{}/job{}-slurm_script", StatePaths{start.state_directory}.spool(node),
                          attempt_name(attempt_of(job())));
@@ -142,11 +144,7 @@ std::optional<uint64_t> JobSetting::limit_for(uint64_t memory_mb) const {
 }
 
 Environment JobSetting::job_environment(Environment inherited) const {
-  const auto tmp = find_variable(inherited, "TMPDIR");
-  if (tmp.value_or("").empty() || tmp == find_variable(inherited, kOwnTmpVariable)) {
-    const std::string own = isolation.tmp ? "/tmp" : tmp_directory;
-    overlay_variables(inherited, {"TMPDIR=" + own, format("{}={}", kOwnTmpVariable, own)});
-  }
+  describe_tmp_directory(*this, inherited);
   if (foreground) return inherited;
   if (!find_variable(inherited, "PATH")) inherited.push_back("PATH=" + facts.default_path());
   set_variable(inherited, kStateVariable, start.state_directory);

@@ -36,6 +36,9 @@ struct JobSetting {
   // `bulkhead run`: the spec's arguments are the command, and it keeps the caller's terminal,
   // streams and limits.
   bool foreground;
+  // In the foreground: the process that the caller sees, and its group if the keeper has left that.
+  pid_t stand_in = 0;
+  pid_t callers_group = 0;
   size_t node_index = 0;
   std::string tmp_directory;
   std::string script_path;  // empty where no script runs

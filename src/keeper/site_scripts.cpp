@@ -1,6 +1,5 @@
 #include "keeper/site_scripts.h"
 
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,8 +11,6 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/users.h"
-#include "contain/host.h"
-#include "contain/processes.h"
 #include "keeper/job_gpus.h"
 #include "model/file_pattern.h"
 #include "model/job_environment.h"
@@ -27,28 +24,6 @@ constexpr size_t kLongestUserEntry = 8192;
 
 constexpr std::chrono::seconds kUserEpilogLimit(10);
 constexpr uint32_t kDefaultLoginSeconds = 120;
-
-// As in Slurm, the matches of a pattern run in reverse alphabetical order, and none is no error.
-std::vector<std::string> matches_of(const std::string& pattern) {
-  if (pattern.find_first_of("*?[") == std::string::npos) return {pattern};
-  std::vector<std::string> paths = files_matching(pattern);
-  std::reverse(paths.begin(), paths.end());
-  return paths;
-}
-
-Result<> run_in_turn(const std::vector<std::string>& patterns, const Environment& environment) {
-  BH_LET(const Fd stop, open_signal_queue({SIGTERM}));
-  for (const std::string& pattern : patterns) {
-    for (const std::string& path : matches_of(pattern)) {
-      BH_LET(const ProgramEnd end,
-             run_program({.path = path, .environment = environment, .interrupt = stop.get()}));
-      if (end.was_killed) return fail("{} did not end in time", path);
-      if (end.wait_status != 0)
-        return fail("{} ended with status {}", path, shell_status_of(end.wait_status));
-    }
-  }
-  return {};
-}
 
 void follow_instructions(std::string_view output, Environment& environment) {
   for (std::string_view line : split(output, '\n')) {
@@ -118,17 +93,6 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
            !name.ends_with("_PER_NODE");
   });
   return environment;
-}
-
-Result<> run_node_scripts(const std::vector<std::string>& patterns,
-                          const Environment& environment) {
-  setsid();
-  prctl(PR_SET_NAME, "bulkhead-script");
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
-  expose_to_oom_killer();
-  Result<> outcome = run_in_turn(patterns, environment);
-  clear_descendants();
-  return outcome;
 }
 
 void run_task_prologs(const JobSetting& setting, const std::string& users,

@@ -11,8 +11,6 @@ namespace bulkhead {
 
 // What a Prolog is told or, given the job's outcome, an Epilog.
 Environment node_script_environment(const JobSetting& setting, const Outcome* outcome);
-// Runs them in turn until one fails or SIGTERM comes, and kills all that they leave behind.
-Result<> run_node_scripts(const std::vector<std::string>& patterns, const Environment& environment);
 
 // In a task, just before its program: runs the site's TaskProlog and then the user's, and does what
 // their "export", "unset" and "print" lines say. If one fails, the task exits with its status.

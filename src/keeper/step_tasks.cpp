@@ -1,6 +1,7 @@
 #include "keeper/step_tasks.h"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -96,8 +97,11 @@ void StepTasks::describe_step() {
   });
   add_mpirun_variables(environment_);
   if (!setting_.isolation.shm && setting_.start.site.nodes_on_host > 1 &&
-      setting_.job().run->shares.size() > 1)
-    move_mpi_segments(environment_, own_tmp(setting_));
+      setting_.job().run->shares.size() > 1) {
+    const std::string segments = format("{}/.mpi-{}", own_tmp(setting_), share().node);
+    mkdir(segments.c_str(), 0700);
+    move_mpi_segments(environment_, segments);
+  }
 
   overlay_variables(environment_, step_variables(step, fold_hostlist(node_names(step.shares))));
   overlay_variables(environment_, share_variables(share(), node_index_));

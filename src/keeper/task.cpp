@@ -25,8 +25,8 @@
 namespace bulkhead {
 namespace {
 
-constexpr rlim_t kOrdinaryOpenFiles = 1024;
-constexpr size_t kLongestLaunchError = 2000;  // one atomic write to a pipe
+constexpr rlim_t kOrdinaryOpenFiles = 131'072;  // as under Slurm's unit
+constexpr size_t kLongestLaunchError = 2000;    // one atomic write to a pipe
 
 void set_soft_limit(uint32_t resource, rlim_t value) {
   const auto which = static_cast<__rlimit_resource>(resource);
@@ -53,8 +53,11 @@ void limit_address_space(const JobSetting& setting) {
 }
 
 Result<> check_not_hidden(const JobSetting& setting, const std::string& path) {
+  const std::vector<std::string>& shown = setting.isolation.shown_in_shm;
+  const auto has_it = [&](const std::string& top) { return (path + "/").starts_with(top + "/"); };
   if (!setting.isolation.shm || !(path + "/").starts_with("/dev/shm/") ||
-      path.starts_with(setting.start.state_directory + "/"))
+      path.starts_with(setting.start.state_directory + "/") ||
+      std::any_of(shown.begin(), shown.end(), has_it))
     return {};
   return fail(
       "cannot use {}: the job has a /dev/shm of its own, which starts empty and goes with it; "
@@ -126,6 +129,18 @@ Result<> start_batch_script(const JobSetting& setting) {
 
 }  // namespace
 
+bool give_up_root(UserId effective, UserId real) {
+  // A change of the effective id may make a process dumpable again, but the saved one still
+  // shields it. The change of that alone leaves the setting as it is.
+  return setresuid(real, effective, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
+         setresuid(real, effective, real) == 0;
+}
+
+void lift_soft_limits() {
+  for (const uint32_t resource : {RLIMIT_CPU, RLIMIT_CORE, RLIMIT_STACK, RLIMIT_MEMLOCK})
+    set_soft_limit(resource, RLIM_INFINITY);
+}
+
 Result<> become_owner(const JobSetting& setting) {
   const JobSpec& spec = setting.spec();
   setsid();
@@ -136,7 +151,7 @@ Result<> become_owner(const JobSetting& setting) {
   const std::vector<uint32_t>& groups = setting.start.groups;
   // In a user namespace, root may be unable to change groups, and then has no other user either.
   const bool grouped = setgroups(groups.size(), groups.data()) == 0 || spec.uid == 0;
-  if (!grouped || setgid(spec.gid) != 0 || setuid(spec.uid) != 0) {
+  if (!grouped || setgid(spec.gid) != 0 || !give_up_root(spec.uid, spec.uid)) {
     return fail_errno("cannot become the user {}", spec.user);
   }
   return {};
@@ -193,6 +208,7 @@ void run_batch_task_epilog(const JobSetting& setting) {
 
 void run_foreground_command(const JobSetting& setting, int report) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (setting.callers_group != 0) setpgid(0, setting.callers_group);
   unblock_signals();
   expose_to_oom_killer();
   bind_to(setting.plan.cpus);

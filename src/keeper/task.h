@@ -9,6 +9,12 @@
 
 namespace bulkhead {
 
+// For good. The user cannot look into the process afterwards, whatever fs.suid_dumpable says: a
+// keeper's memory has other users' jobs in it.
+bool give_up_root(UserId effective, UserId real);
+// Once, for all keepers: jobs then start from the limits that they have under Slurm's own unit.
+void lift_soft_limits();
+
 // Leaves the keeper's session and protection, and takes the identity of the job's owner.
 Result<> become_owner(const JobSetting& setting);
 // The submitter's umask and limits, and the CPUs to run on.

@@ -10,6 +10,8 @@ namespace {
 constexpr uint64_t kSizeHoldsMs = 3000;
 // Processes count their CPU time in hundredths of a second, so a rate needs longer than this.
 constexpr float kLeastRateMs = 250;
+// A job that ends this soon after a kill has ended by it.
+constexpr uint64_t kDyingMs = 900;
 
 // llround() would load libm, whose mappings every fork of a keeper would then copy.
 uint64_t rounded(double not_negative) { return (static_cast<uint64_t>(2 * not_negative) + 1) / 2; }
@@ -103,6 +105,8 @@ void UseRecorder::note(const UseReading& reading) {
   note_count(kPressure, reading.pressure_us, reading.age_ms);
   note_count(kStalled, reading.stalled_us, reading.age_ms);
   note_count(kGpuBusy, reading.gpu_busy_us, reading.age_ms);
+  std::optional<uint64_t>& most = slots_[slot_at(reading.age_ms)].sizes[kNeed];
+  most = std::max(most, reading.spike_bytes);
   if (reading.is_kill) last_kill_ = reading;
 }
 
@@ -112,8 +116,7 @@ UseTimeline UseRecorder::timeline() const {
   std::vector<Slot>& slots = until_now.slots_;
   for (const Size which : {kNeed, kCache, kGpuMemory}) until_now.hold_size(which, slots.size());
   Slot& last = slots.back();
-  // The job may have taken a moment to end after the kill.
-  if (last_kill_ && sized_at_ms_[kNeed] <= last_kill_->age_ms + kSizeHoldsMs)
+  if (last_kill_ && length_ms_ <= last_kill_->age_ms + kDyingMs)
     last.sizes[kNeed] = std::max(last.sizes[kNeed], last_kill_->memory_bytes);
   if (slots.size() > 1) {
     Slot last_two = last;

@@ -10,6 +10,8 @@ constexpr int64_t kNoticeable = 1 << 20;
 constexpr int64_t kSettleSeconds = 10;  // the kernel frees much of a job's memory after its end
 constexpr int64_t kDyingCgroupBytes = 32 << 10;
 constexpr int64_t kSlackSeconds = 60;
+constexpr int64_t kAlonePercent = 90;
+constexpr int64_t kBystanderPercent = 10;
 constexpr size_t kMostEpisodes = 128;
 constexpr size_t kMostJobsInEpisode = 64;
 constexpr size_t kMostPoints = 512;
@@ -32,8 +34,14 @@ int64_t draw(CacheSizes& sizes, const std::string& name, int64_t wanted) {
   return wanted - taken;
 }
 
-void book_changes(Ledger& ledger, const CacheSizes& now) {
-  Episode grown{.jobs = ledger.window};
+int64_t jobs_percent_between(const KernelSample& before, const KernelSample& after) {
+  const int64_t host = after.host_system_us - before.host_system_us;
+  const int64_t jobs = after.jobs_system_us - before.jobs_system_us;
+  return host <= 0 ? 100 : 100 * std::clamp<int64_t>(jobs, 0, host) / host;
+}
+
+void book_changes(Ledger& ledger, const CacheSizes& now, int64_t jobs_percent) {
+  Episode grown{.jobs = ledger.window, .jobs_percent = jobs_percent};
   CacheSizes changes = now;
   for (const auto& [name, bytes] : ledger.caches) changes[name] -= bytes;
   for (const auto& [name, change] : changes) {
@@ -68,6 +76,7 @@ void bound_episodes(std::vector<Episode>& episodes) {
     if (host != nullptr) {
       for (const auto& [name, bytes] : merged.caches) host->caches[name] += bytes;
       host->jobs.merge(merged.jobs);
+      host->jobs_percent = std::min(host->jobs_percent, merged.jobs_percent);
     }
   }
   for (Episode& episode : episodes) {
@@ -114,7 +123,9 @@ std::vector<Suspect> rank(const Ledger& ledger, const std::vector<const Episode*
       if (job == ledger.jobs.end()) continue;
       Suspect& suspect = by_job.try_emplace(id, Suspect{id, job->second}).first->second;
       suspect.bytes += bytes;
-      if (episode->jobs.size() == 1) suspect.bytes_alone += bytes;
+      if (episode->jobs.size() == 1 && episode->jobs_percent >= kAlonePercent)
+        suspect.bytes_alone += bytes;
+      if (episode->jobs_percent < kBystanderPercent) suspect.bytes_as_bystander += bytes;
       suspect.overlapping_jobs = std::max(suspect.overlapping_jobs, std::ssize(episode->jobs) - 1);
     }
   }
@@ -133,6 +144,7 @@ std::vector<Suspect> rank(const Ledger& ledger, const std::vector<const Episode*
 void state_confidence(std::vector<Suspect>& suspects, int64_t least_loss) {
   for (Suspect& suspect : suspects) {
     const bool stands_out =
+        suspect.bytes_as_bystander < suspect.bytes / 2 &&
         std::all_of(suspects.begin(), suspects.end(), [&](const Suspect& other) {
           return &other == &suspect || other.bytes < suspect.bytes * 3 / 4;
         });
@@ -156,12 +168,13 @@ void Ledger::job_ended(const std::string& id, int64_t now) {
 void Ledger::observe(const KernelSample& sample, const std::function<CacheSizes()>& read_caches) {
   const bool is_first = latest.time == 0;
   if (window.empty() && sample.time / kSlackSeconds != latest.time / kSlackSeconds) slack.clear();
+  const int64_t jobs_percent = jobs_percent_between(latest, sample);
   latest = sample;
   if (is_first || std::abs(sample.unreclaimable - level) >= kNoticeable) {
     CacheSizes now = read_caches();
     const int64_t listed = total(now);
     now[kUnlisted] = sample.unreclaimable - listed;
-    if (!is_first) book_changes(*this, now);
+    if (!is_first) book_changes(*this, now, jobs_percent);
     bound_episodes(episodes);
     caches = std::move(now);
     level = sample.unreclaimable;

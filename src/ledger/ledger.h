@@ -19,6 +19,9 @@ struct KernelSample {
   int64_t reclaimable = 0;
   int64_t dying_cgroups = 0;
   int64_t charged_to_jobs = 0;  // kernel memory of the jobs that run now
+  // Counters of CPU time in the kernel, which whoever takes kernel memory has to spend.
+  int64_t host_system_us = 0;
+  int64_t jobs_system_us = 0;
 };
 
 struct LedgerJob {
@@ -32,6 +35,7 @@ struct LedgerJob {
 struct Episode {
   CacheSizes caches;
   std::set<std::string> jobs;  // none: the system's own
+  int64_t jobs_percent = 100;  // their part of the host's time in the kernel
 };
 
 struct LedgerPoint {
@@ -47,9 +51,10 @@ struct Suspect {
   std::string job;
   LedgerJob details;
   int64_t bytes = 0;        // that grew while it ran
-  int64_t bytes_alone = 0;  // while no other job did
+  int64_t bytes_alone = 0;  // while no other job ran, and no other program was at work
   int64_t overlapping_jobs = 0;
-  std::string confidence;  // "certain", "likely" or "possible"
+  std::string confidence;          // "certain", "likely" or "possible"
+  int64_t bytes_as_bystander = 0;  // while other programs did nearly all of the work
 };
 
 struct LedgerSummary {

@@ -13,7 +13,7 @@ namespace bulkhead {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSample, time, unreclaimable, reclaimable, dying_cgroups,
                                    charged_to_jobs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LedgerJob, name, user, start, end)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Episode, caches, jobs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Episode, caches, jobs, jobs_percent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LedgerPoint, time, unreclaimable, lazy, lost, dying_cgroups,
                                    jobs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Suspect, job, details, bytes, bytes_alone, overlapping_jobs,

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,8 +19,8 @@
 #include "contain/node_tree.h"
 #include "contain/reserve.h"
 #include "keeper/keeper.h"
-#include "manage/children.h"
 #include "manage/run_report.h"
+#include "manage/stand_in.h"
 
 namespace bulkhead {
 namespace {
@@ -94,26 +93,17 @@ int pass_on(int wait_status) {
   return shell_status_of(wait_status);
 }
 
-// A keeper takes all of its children for the job's. But a shell may have given this process some,
-// as for "> >(tee log)". Then the work goes on in a new child, and this returns its status.
-Result<std::optional<int>> leave_inherited_children() {
-  siginfo_t any{};
-  if (waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) != 0) return std::nullopt;
-  BH_LET(const Fd signals, open_signal_queue(signals_of_a_parent()));
-  const pid_t child = fork();
-  if (child < 0) return fail_errno("cannot start a process");
-  if (child > 0) return pass_on(wait_passing_signals(child, signals.get()));
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  return std::nullopt;
-}
-
-RunResult run_attempt(KeeperStart start, const NodeFacts& facts, Reserve& reserve) {
+RunResult run_attempt(KeeperStart start, const NodeFacts& facts, Reserve& reserve,
+                      const KeeperFork& forked) {
   start.jobs_cap_bytes = reserve.refresh();
   start.launch.job.run->start_time = unix_now();
   const Instant began = SteadyClock::now();
   Uplink no_agent;
   Spares no_spares;
-  Keeper keeper({std::move(start), facts, true}, no_agent, no_spares, Fd());
+  JobSetting setting(std::move(start), facts, true);
+  setting.stand_in = forked.stand_in;
+  setting.callers_group = forked.callers_group;
+  Keeper keeper(std::move(setting), no_agent, no_spares, Fd());
   // Left until the command has run for a moment, since most of the cost of a short run is here.
   keeper.on_tick([&reserve, is_shielded = false]() mutable {
     reserve.refresh();
@@ -127,14 +117,15 @@ RunResult run_attempt(KeeperStart start, const NodeFacts& facts, Reserve& reserv
   return result;
 }
 
-RunResult run_with_retries(KeeperStart start, const NodeTree& tree) {
+RunResult run_with_retries(KeeperStart start, const NodeTree& tree, const KeeperFork& forked) {
   const NodeFacts facts = NodeFacts::read(tree.jobs);
   Reserve reserve(tree.jobs, {});
   const MemoryRetry retry = start.launch.job.spec->memory_retry;
   for (Job& job = start.launch.job;; ++job.attempt) {
-    RunResult result = run_attempt(start, facts, reserve);
+    RunResult result = run_attempt(start, facts, reserve, forked);
     result.attempts = job.attempt + 1;
-    if (job.attempt >= retry.tries_left || result.record.outcome.cause != kCauseJobLimit)
+    if (job.attempt >= retry.tries_left || result.record.outcome.cause != kCauseJobLimit ||
+        getppid() != forked.stand_in)
       return result;
     uint64_t& memory_mb = job.run->shares.front().memory_mb;
     memory_mb = (memory_mb * retry.percent + 99) / 100;
@@ -146,16 +137,22 @@ RunResult run_with_retries(KeeperStart start, const NodeTree& tree) {
 
 Result<int> run_contained(const RunOptions& options, const std::vector<std::string>& command) {
   if (command.empty()) return fail("no command given, as in: bulkhead run --mem=2G -- make");
-  BH_LET(const std::optional<int> status, leave_inherited_children());
-  if (status) return *status;
   BH_LET(KeeperStart start, describe_job(options, command));
   Fd report;
   if (!options.report.empty()) {
     BH_LET(report, open_file(options.report, O_WRONLY | O_CREAT | O_TRUNC, 0666));
   }
+  // First, since on v2 this process must be alone in its cgroup.
   const NodeTree tree =
       NodeTree::make_flat(format("{}{}", kTreePrefix, getpid()), !start.host_cpus.empty());
-  const RunResult result = run_with_retries(std::move(start), tree);
+  const Result<KeeperFork> forked = fork_keeper();
+  if (!forked || forked->wait_status) {
+    // A keeper that was killed has left them. An ordinary one may have, for a process that cannot
+    // be.
+    if (!forked || WIFSIGNALED(*forked->wait_status)) destroy_cgroups(tree.root.paths());
+    return forked.map([](const KeeperFork& ended) { return pass_on(*ended.wait_status); });
+  }
+  const RunResult result = run_with_retries(std::move(start), tree, *forked);
   tree.root.remove();
   remove_stale_trees(tree);
   if (report && !write_all(report.get(), report_as_json(result))) {

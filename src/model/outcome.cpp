@@ -53,6 +53,13 @@ int shell_status(const Outcome& outcome) {
 }
 
 void merge_usage(Usage& total, const Usage& part) {
+  const auto add_peaks = [&](auto Usage::*sum, auto Usage::*peak) {
+    if (!(total.*peak)) total.*sum = part.*sum;
+    if (total.*peak && part.*peak)
+      total.*sum = (total.*sum).value_or(*(total.*peak)) + (part.*sum).value_or(*(part.*peak));
+  };
+  add_peaks(&Usage::summed_rss_bytes, &Usage::max_rss_bytes);
+  add_peaks(&Usage::summed_gpu_memory_bytes, &Usage::gpu_memory_bytes);
   if (part.max_rss_bytes > total.max_rss_bytes) {
     total.max_rss_bytes = part.max_rss_bytes;
     total.max_rss_is_exact = part.max_rss_is_exact;

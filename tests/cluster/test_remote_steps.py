@@ -276,3 +276,15 @@ def test_a_signal_ends_a_launch_that_waits_for_a_node(hosts, how):
     srun.send_signal(how)
     errors = srun.communicate(timeout=PATIENCE)[1]
     assert srun.returncode == 1 and "failed on node n1: Interrupted" in errors
+
+
+def test_a_relay_has_nothing_of_root(hosts):
+    login, _, n2 = hosts
+    srun = login.spawn("srun", "-wn2", "sh", "-c", "echo up; cat", user="nobody")
+    assert srun.stdout.readline() == "up\n"
+    [relay] = processes_named(n2, "bulkhead-relay")
+    status = {line.split()[0]: line.split()[1:] for line in read_process_file(relay, "status").splitlines()}
+    assert "0" not in status["Uid:"] + status["Gid:"] + status["Groups:"] and int(status["CapPrm:"][0], 16) == 0
+    n2.refusal("cat", f"/proc/{relay}/environ", user="nobody")
+    srun.communicate("")
+    wait_for(lambda: not list(n2.state.glob("**/65534-*")), "the relay's socket to go")

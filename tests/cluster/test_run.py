@@ -88,3 +88,14 @@ def test_a_hangup_reaches_the_command_of_a_session_leader(site):
               "os.read(terminal, 9); os.close(terminal)\n"
               "print(os.waitstatus_to_exitcode(os.wait()[1]))")
     assert site.run(sys.executable, "-c", leader) == f"{128 + signal.SIGHUP}\n"
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+@pytest.mark.parametrize("user", [None, pytest.param("nobody", marks=pytest.mark.root)])
+def test_nothing_is_left_when_it_is_killed_outright(site, misbehave, kill, user):
+    script = f"{misbehave} daemonize 600; touch $TMPDIR/file; echo $TMPDIR; exec sleep 600"
+    child = site.spawn("bulkhead", "run", "--", "sh", "-c", script, user=user)
+    tmp = child.stdout.readline().strip()
+    kill(child.pid, signal.SIGKILL)
+    wait_for(lambda: not site.processes(), "the command's processes to end")
+    assert not os.path.exists(tmp)

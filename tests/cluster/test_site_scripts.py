@@ -2,6 +2,8 @@
 
 import os
 import pwd
+import re
+from pathlib import Path
 
 import pytest
 
@@ -157,3 +159,58 @@ def test_test_only_names_a_start_and_submits_nothing(cluster):
         assert result.stderr.endswith(" using 1 processors on nodes n1 in partition main\n")
     assert "allocation failure: " in cluster.refusal("sbatch", "--test-only", "-n500", "--wrap=true")
     assert cluster.records("JobID") == []
+
+
+@pytest.mark.parametrize("key", ["Prolog", "Epilog"])
+def test_the_output_of_a_failed_script_is_kept_for_the_administrator(site, key):
+    start(site, **{key: "head -c 1M /dev/zero; echo out; echo no scratch disk >&2; exit 1"})
+    job = site.submit("true")
+    wait_for(lambda: drain_reason(site), "the node to be drained")
+    told = wait_for(lambda: re.search(r"its output is in (\S+)\.", site.run(
+        "sacct", "-nPD", "-o", "SystemComment,Warnings", "-j", job)), "the record")
+    assert Path(told[1]).read_text().endswith("out\nno scratch disk\n")
+    assert os.stat(told[1]).st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("last, is_named", [("true", True), ("kill $(cat monitor)", False)])
+def test_what_a_prolog_starts_runs_until_after_the_epilog(site, last, is_named):
+    monitor = "sh -c 'until [ -e ran ]; do sleep 0.05; done; head -c 1M /dev/zero; touch saw; exec sleep 1000'"
+    start(site, Prolog=f"{monitor} & echo $! >monitor", Epilog=f"kill -0 $(cat monitor) && {last}")
+    job = site.submit("touch ran; until [ -e saw ]; do sleep 0.05; done")
+    assert (site.await_end(job), drain_reason(site)) == ("COMPLETED", "")
+    assert not is_alive(int(site.read("monitor"))) and site.field(job, "Leftovers") == ""
+    assert ("Prolog left sleep running" in site.field(job, "Warnings")) == is_named
+
+
+def test_what_a_prolog_puts_into_dev_shm_is_there_in_the_job(namespaces, site):
+    site.use_private_mounts("mount -t tmpfs none /dev/shm; mkdir /dev/shm/old /dev/shm/used; touch /dev/shm/other")
+    start(site, Prolog="mkdir /dev/shm/new /dev/shm/used/job; echo set >/dev/shm/file",
+          Epilog="cat /dev/shm/file /dev/shm/new/result >kept")
+    job = site.submit("ls /dev/shm /dev/shm/used; cat /dev/shm/file; srun -D /dev/shm/new sh -c 'echo 42 >result'")
+    assert site.await_end(job) == "COMPLETED"
+    assert site.output(job).split() == ["/dev/shm:", "file", "new", "used", "/dev/shm/used:", "job", "set"]
+    assert (site.read("kept"), site.field(job, "Leftovers")) == ("set\n42\n", "")
+
+
+@pytest.mark.parametrize("launcher, suspended", [("exec", False), ("exec srun", False), ("exec", True)])
+def test_a_script_that_traps_cont_gets_its_term_too(site, launcher, suspended):
+    start(site, "KillWait=60")
+    (site.work / "traps").write_text("trap 'echo TERM >>got; exit' TERM; trap 'echo CONT >>got' CONT\n"
+                                     "while :; do sleep 1000 & echo $! $$ >pids; wait; done\n")
+    job = site.submit(f"{launcher} bash traps")
+    child, shell = wait_for(lambda: (site.work / "pids").exists() and site.read("pids").split(), "the script")
+    wait_for(lambda: read_process_file(child, "comm") == "sleep\n", "the script to wait")
+    if suspended:
+        site.run("scontrol", "suspend", job)
+        wait_for(lambda: "State:\tT" in read_process_file(shell, "status"), "the script to stop")
+    site.run("scancel", job)
+    assert site.await_end(job) == "CANCELLED"
+    assert site.read("got").split()[-2:] == ["CONT", "TERM"]
+
+
+def test_limits_that_are_not_passed_on_are_those_under_slurms_unit(site):
+    site.run("sh", "-c", f"ulimit -Sn 500; ulimit -Ss 4000; ulimit -Sc 0; "
+             f"bulkhead up --conf {site.configure(ONE_NODE + 'PropagateResourceLimits=NONE')}")
+    files, stack, core = site.run("sh", "-c", "ulimit -Hn; ulimit -Hs; ulimit -Hc").split()
+    show = "ulimit -Sn; ulimit -Ss; ulimit -Sc"
+    assert site.complete(f"{show}; srun sh -c '{show}'").split() == [str(min(int(files), 131072)), stack, core] * 2

@@ -59,15 +59,19 @@ std::string cancelled_by(const JobRow& row) {
 // there is one task.
 void write_use(Document& out, std::string_view path, const JobRow& row,
                std::initializer_list<std::pair<const char*, Measured>> figures) {
+  Amounts most;
   Amounts total;
   Amounts average;
   for (const auto& [name, figure] : figures) {
     if (!figure) continue;
-    total.emplace_back(name, *figure);
-    average.emplace_back(name, *figure / std::max(1U, row.task_count()));
+    const bool is_peak = std::string_view(name) == "mem";
+    const uint64_t sum = is_peak ? row.step->usage.summed_rss_bytes.value_or(*figure) : *figure;
+    most.emplace_back(name, *figure);
+    total.emplace_back(name, sum);
+    average.emplace_back(name, sum / std::max(1U, row.task_count()));
   }
   out.open_object(path);
-  write_tres(out, "max", total);
+  write_tres(out, "max", most);
   write_tres(out, "min", row.task_count() == 1 ? total : Amounts());
   write_tres(out, "average", average);
   write_tres(out, "total", total);

@@ -55,12 +55,18 @@ Measured per_task(const JobRow& row, Measured figure) {
   return figure ? Measured(*figure / std::max(1U, row.task_count())) : std::nullopt;
 }
 
-// A running step has a present figure. An ended one has only the peak of its fullest node.
+// The peaks of the step's nodes together. Older and imported records have only the fullest node's.
+Measured over_nodes(const JobRow& row, UsageFigure sum, UsageFigure peak) {
+  return std::max(of_step(row, sum), of_step(row, peak));
+}
+
+// A running step has a present figure. An ended one has only peaks.
 Measured average_rss(const JobRow& row) {
   if (is_open(row) && of_step(row, &Usage::rss_bytes)) {
     return per_task(row, of_step(row, &Usage::rss_bytes));
   }
-  return row.node_count() == 1 ? per_task(row, of_step(row, &Usage::max_rss_bytes)) : std::nullopt;
+  return per_task(
+      row, of_step(row, row.node_count() == 1 ? &Usage::max_rss_bytes : &Usage::summed_rss_bytes));
 }
 
 Cell number(Measured figure) { return figure ? Cell(*figure) : Cell(); }
@@ -108,10 +114,11 @@ Cell usage_in(const JobRow& row) {
   add("cpu", whole_seconds(row.total_cpu_us()));
   add("fs/disk", number(of_step(row, &Usage::read_bytes)));
   if (row.step != nullptr) {
-    add("gres/gpumem", memory(row, gpu_memory_bytes(row)));
+    add("gres/gpumem",
+        memory(row, over_nodes(row, &Usage::summed_gpu_memory_bytes, &Usage::gpu_memory_bytes)));
     add("gres/gpuutil", number(gpu_busy_percent(row)));
   }
-  add("mem", memory(row, of_step(row, &Usage::max_rss_bytes)));
+  add("mem", memory(row, over_nodes(row, &Usage::summed_rss_bytes, &Usage::max_rss_bytes)));
   add("pages", number(of_step(row, &Usage::major_faults)));
   return join(items, ",");
 }

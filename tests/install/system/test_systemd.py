@@ -53,11 +53,11 @@ def test_nothing_runs_until_it_is_enabled(guest):
 
 def test_a_job_inherits_nothing_from_the_unit(guest):
     cgroup, *rest = guest.log_in("alice", """srun --mem=64M --propagate=NONE bash -c '
-        cat /proc/self/{cgroup,oom_score_adj}; ulimit -l
+        cat /proc/self/{cgroup,oom_score_adj}; ulimit -l; ulimit -s; ulimit -n
         grep -E "NoNewPrivs|Seccomp:|SigIgn" /proc/self/status | cut -f2
         env | grep -cE "^(NOTIFY_SOCKET|JOURNAL_STREAM|INVOCATION_ID)=" || :'""").splitlines()
     assert cgroup.startswith("0::/bulkhead.slice/bulkhead-jobs.service/bulkhead-")
-    assert rest == ["0", "unlimited", "0" * 16, "0", "0", "0"]
+    assert rest == ["0", "unlimited", "unlimited", "131072", "0" * 16, "0", "0", "0"]
     assert guest.run("cat /sys/fs/cgroup/bulkhead.slice/{,bulkhead-jobs.service/}pids.max") == "max\nmax"
 
 

@@ -140,6 +140,13 @@ TEST(UseRecorder, EndsOnAKillOnlyIfTheJobDid) {
   EXPECT_EQ(column(readings, &UsePoint::memory_bytes), (Column<uint64_t>{100, 100}));
   readings.push_back({4500, 2});
   EXPECT_EQ(column(readings, &UsePoint::memory_bytes), (Column<uint64_t>{100, 0, 0, 0, 2}));
+  readings.back().age_ms = 2500;
+  EXPECT_EQ(column(readings, &UsePoint::memory_bytes), (Column<uint64_t>{100, 0, 2}));
+}
+
+TEST(UseRecorder, PutsASpikeIntoItsOwnPointAlone) {
+  const std::vector<UseReading> readings{{500, 1}, {3500, 2}, {.age_ms = 1500, .spike_bytes = 90}};
+  EXPECT_EQ(column(readings, &UsePoint::memory_bytes), (Column<uint64_t>{1, 90, 1, 2}));
 }
 
 TEST(UseRecorder, KnowsTheLatestUseHoweverWideItsPointsAre) {

@@ -18,13 +18,24 @@ class LedgerTest : public testing::Test {
   void pass(int seconds, int64_t megabytes_a_second = 0) {
     while (seconds-- > 0) {
       slab += megabytes_a_second * kMb;
-      ledger.observe({++now, slab}, [&] { return CacheSizes{{"driver", slab}}; });
+      host_us += 100'000;
+      jobs_us += 1000 * jobs_percent;
+      ledger.observe({.time = ++now,
+                      .unreclaimable = slab,
+                      .host_system_us = host_us,
+                      .jobs_system_us = jobs_us},
+                     [&] {
+                       return CacheSizes{{"driver", slab}};
+                     });
     }
   }
 
   Ledger ledger{.least_loss = 16 * kMb};
   int64_t now = 100;
   int64_t slab = 50 * kMb;
+  int64_t jobs_percent = 100;
+  int64_t host_us = 0;
+  int64_t jobs_us = 0;
 };
 
 TEST_F(LedgerTest, WhatIsFreedAfterAJobWasOnlyLazy) {
@@ -53,6 +64,19 @@ TEST_F(LedgerTest, AJobAloneIsCertainAlsoAfterARestart) {
   EXPECT_EQ(describe_loss(restore_ledger(save_ledger(ledger))->summarise()),
             "100 MB of kernel memory lost (driver; job 1, certain)");
   EXPECT_FALSE(restore_ledger("{\"episodes\": 3"));
+}
+
+TEST_F(LedgerTest, AJobBesideOtherProgramsIsNotCertain) {
+  for (const auto& [percent, confidence] : {std::pair(50, "likely"), std::pair(1, "possible")}) {
+    jobs_percent = percent;
+    start("1");
+    pass(2, 50);
+    end("1");
+    pass(11);
+    EXPECT_EQ(restore_ledger(save_ledger(ledger))->summarise().suspects.at(0).confidence,
+              confidence);
+    pass(2, -50);
+  }
 }
 
 TEST_F(LedgerTest, AmongOverlappingJobsTheOneThatSawItAllIsLikely) {
