@@ -186,3 +186,12 @@ def test_the_option_the_variable_and_the_site_choose_what_is_offered(site):
     assert nodes.read("inner") == "end\n"
     assert nodes.run("srun", "--mpi=list").split()[4:7] == ["none", "pmi2", "pmix"]
     assert "expected none, pmi2, pmix or pmix_vN" in nodes.refusal("srun", "--mpi=openmpi", "true")
+
+
+def test_under_mpidefault_none_a_tool_that_links_mpich_runs_alone(site, ranks):
+    nodes = start_offline(site, ONE_NODE + "MpiDefault=none\n")
+    tool = ranks("mpich")
+    by_python = f"/usr/bin/python3 -c 'import subprocess; subprocess.run(\"{tool}\", check=True)'"
+    line = f"[ $SLURM_PROCID = 1 ] || {{ {tool} && {by_python}; }}"
+    assert answers(nodes.run("srun", "-n2", "--mem=1000", "sh", "-c", line)) == [answer(1, 1)] * 2
+    assert answers(nodes.run("srun", "-n2", "--mem=1000", "--mpi=pmi2", tool)) == [answer(2, 1)]

@@ -79,7 +79,8 @@ Applied read_directive(std::string_view text, const std::string& place, Directiv
   BH_TRY(scan_words(JobCommand::kSbatch, words, scanned));
   if (!scanned.rest.empty()) {
     const std::string& word = scanned.rest.front();
-    if (word == "hetjob" || word == "packjob")
+    if (word == ":" || equals_ignoring_case(word, "hetjob") ||
+        equals_ignoring_case(word, "packjob"))
       return option_error("heterogeneous jobs are not supported");
     return option_error(format("Invalid directive found in batch script: {} ({})", word,
                                scanned.options.empty() ? "an option starts with \"-\""

@@ -68,15 +68,24 @@ bool shapes_tasks(const GivenOption& inherited) {
   return name != "jobid" && (name == "hint" || describes_an_allocation(inherited.place));
 }
 
+// Each part of an srun has a command, so there a colon divides even among the arguments.
+Applied refuse_components(JobCommand command, const std::vector<std::string>& words) {
+  const auto colon = std::find(words.begin(), words.end(), ":");
+  if (colon == words.end() || (command != JobCommand::kSrun && colon != words.begin())) return {};
+  return option_error(
+      format("heterogeneous jobs and steps are not supported, and \":\" asks for one{}",
+             colon == words.begin()
+                 ? ""
+                 : "; to run several programs use --multi-prog, and to pass a colon use sh -c"));
+}
+
 tl::expected<JobOptions, OptionError> gather(JobCommand command, ScannedWords typed) {
   constexpr JobKind kKinds[] = {JobKind::kBatch, JobKind::kAllocation, JobKind::kSingleStep};
   OptionDraft draft{.command = command};
   JobOptions& options = draft.options;
   draft.spec().kind = kKinds[static_cast<size_t>(command)];
   options.command = std::move(typed.rest);
-  if (!options.command.empty() && options.command.front() == ":") {
-    return option_error("heterogeneous jobs are not supported");
-  }
+  BH_TRY(refuse_components(command, options.command));
   std::vector<GivenOption> given = scan_environment(command, typed.options);
   if (find_given(typed.options, "external-launcher") != nullptr) std::erase_if(given, shapes_tasks);
   given.insert(given.end(), typed.options.begin(), typed.options.end());

@@ -24,9 +24,7 @@ std::string list_mpi_types() {
 }
 
 MpiSettings choose_mpi(std::string_view asked, std::string_view site_default, uint32_t tasks) {
-  // MpiDefault=none is Slurm's own default, and stands in configurations that say nothing by it.
-  const bool site_chooses = site_default != "none" && is_mpi_type(site_default);
-  const std::string_view type = asked.empty() && site_chooses ? site_default : asked;
+  const std::string_view type = asked.empty() && is_mpi_type(site_default) ? site_default : asked;
   if (!type.empty())
     return {.offers_pmi = type == "pmi2", .offers_pmix = names_pmix(type), .is_required = true};
   // PMI_FD serves one program. A lone task is often a shell, and MPICH runs alone without it.

@@ -120,13 +120,14 @@ TEST(MpiCoordinator, AnAbortIsPrintableAndNeverASuccess) {
   EXPECT_EQ(mpi.verdict().value().status, 1);
 }
 
-TEST(MpiChoice, TheOptionBeatsTheSitesDefaultAndNoneThereMeansBoth) {
+TEST(MpiChoice, TheOptionBeatsTheSitesDefaultAndWithNeitherBothAreOffered) {
   const auto offered = [](const char* asked, const char* site, uint32_t tasks = 2) {
     const MpiSettings settings = choose_mpi(asked, site, tasks);
     return std::string(settings.offers_pmi ? "pmi" : "") + (settings.offers_pmix ? "+pmix" : "");
   };
   EXPECT_EQ(offered("", ""), "pmi+pmix");
-  EXPECT_EQ(offered("", "none"), "pmi+pmix");
+  EXPECT_EQ(offered("", "none"), "");
+  EXPECT_EQ(offered("pmi2", "none"), "pmi");
   EXPECT_EQ(offered("", "cray_shasta"), "pmi+pmix");
   EXPECT_EQ(offered("", "", 1), "+pmix");
   EXPECT_EQ(offered("", "pmi2", 1), "pmi");
