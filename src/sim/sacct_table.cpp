@@ -14,36 +14,86 @@ namespace {
 
 constexpr size_t kTimestampLength = 19;  // 2026-03-01T14:05:00
 
+// As RFC 4180 has it, within one line.
+Result<std::vector<std::string>> split_quoted_cells(std::string_view line, char separator) {
+  std::vector<std::string> cells(1);
+  bool is_quoted = false;
+  for (size_t i = 0; i < line.size(); ++i) {
+    if (is_quoted && line.substr(i).starts_with("\"\"")) {
+      cells.back() += line[i++];
+    } else if (line[i] == '"' && (is_quoted || trim(cells.back()).empty())) {
+      is_quoted = !is_quoted;
+    } else if (line[i] == separator && !is_quoted) {
+      cells.emplace_back();
+    } else {
+      cells.back() += line[i];
+    }
+  }
+  if (is_quoted) return fail("a quotation mark is not closed");
+  return cells;
+}
+
 }  // namespace
 
+Result<> SacctTable::split_row(std::string_view line) {
+  if (separator_ == '|' && !header_.starts_with('"')) {
+    row_ = split(line, separator_);
+    return {};
+  }
+  BH_LET(unquoted_, split_quoted_cells(line, separator_));
+  row_.assign(unquoted_.begin(), unquoted_.end());
+  return {};
+}
+
+Result<> SacctTable::take_header(std::string_view line) {
+  const size_t first = line.find_first_of(line.find('|') != line.npos ? "|" : ",;\t");
+  if (first == line.npos && line.find(' ') != line.npos) {
+    return fail("expected sacct's header, with '|' between the fields as -P writes it, not {}",
+                quote_field(line));
+  }
+  if (first != line.npos) separator_ = line[first];
+  header_ = line;
+  BH_TRY(split_row(line));
+  for (const std::string_view name : row_) {
+    const std::string key = to_lower(trim(name));
+    if (key == "jobname" || key == "submitline" || key == "comment" || key == "workdir")
+      free_text_.push_back(width_);
+    columns_.emplace(key, width_++);
+  }
+  if (blames_name_ && has({"JobName"})) free_text_ = {columns_.at("jobname")};
+  return {};
+}
+
 Result<SacctTable::Line> SacctTable::take(std::string_view line) {
-  if (line.starts_with('#') || line == header_)
+  if (separator_ != '\t' && !header_.empty()) line = trim(line);
+  if (line.starts_with('#') || trim(line) == trim(header_))
     return Line::kNothing;  // files may have been joined
   if (header_.empty()) {
-    header_ = line;
-    for (const std::string_view name : split(line, '|')) {
-      const std::string key = to_lower(trim(name));
-
-      if (key == "jobname" || key == "submitline" || key == "comment" || key == "workdir")
-        free_text_.push_back(width_);
-      columns_.emplace(key, width_++);
-    }
-    if (blames_name_ && has({"JobName"})) free_text_ = {columns_.at("jobname")};
+    BH_TRY(take_header(line));
     return Line::kHeader;
   }
-  row_ = split(line, '|');
-  if (row_.size() > width_ && free_text_.size() == 1) {
+  BH_TRY(split_row(line));
+  if (std::all_of(row_.begin(), row_.end(),
+                  [](std::string_view cell) { return trim(cell).empty(); }))
+    return Line::kNothing;
+  // Commas are at home in other fields too, such as ReqTRES.
+  const bool is_as_written = unquoted_.empty();
+  if (row_.size() > width_ && free_text_.size() == 1 && is_as_written) {
     const auto first = row_.begin() + free_text_[0];
     const auto last = first + (row_.size() - width_);
     *first = {first->data(), static_cast<size_t>(last->data() + last->size() - first->data())};
     row_.erase(first + 1, last + 1);
   }
   if (row_.size() == width_) return Line::kRow;
-  return fail("the header has {} fields, and this line has {}{}", width_, row_.size(),
-              row_.size() > width_ && free_text_.size() > 1
-                  ? "; if a field holds '|', ask sacct for only one of JobName, Comment, WorkDir "
-                    "and SubmitLine"
-                  : "");
+  const char* advice = "";
+  if (row_.size() > width_ && !is_as_written) {
+    advice = "; put a field that holds the separator in quotes, or keep sacct's own '|'";
+  } else if (row_.size() > width_ && free_text_.size() > 1) {
+    advice =
+        "; if a field holds '|', ask sacct for only one of JobName, Comment, WorkDir and "
+        "SubmitLine";
+  }
+  return fail("the header has {} fields, and this line has {}{}", width_, row_.size(), advice);
 }
 
 bool SacctTable::has(Names names) const {

@@ -1,4 +1,5 @@
 // The output of "sacct --parsable" or "--parsable2", with its header: lines, cells and values.
+// A spreadsheet may have saved it with commas, semicolons or tabs, and with quotes.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +29,7 @@ class SacctTable {
   // hold them, unless they are to be taken for a part of the job's name.
   explicit SacctTable(bool blames_name = false) : blames_name_(blames_name) {}
 
-  // A row's cells point into `line`.
+  // A row's cells last as long as `line`, and until the next call.
   Result<Line> take(std::string_view line);
   bool has(Names names) const;
   // The first of these that has a value in the row.
@@ -37,11 +38,16 @@ class SacctTable {
   std::string_view text(std::string_view name) const;
 
  private:
+  Result<> take_header(std::string_view line);
+  Result<> split_row(std::string_view line);
+
   bool blames_name_;
   std::string header_;
+  char separator_ = '|';
   size_t width_ = 0;
   std::unordered_map<std::string, size_t> columns_;
   std::vector<size_t> free_text_;
+  std::vector<std::string> unquoted_;
   std::vector<std::string_view> row_;
 };
 

@@ -94,7 +94,7 @@ class SwfReader {
 
 Result<Trace> read_swf(const std::string& path) {
   SwfReader reader;
-  BH_TRY(for_each_trace_line(path, [&](std::string_view line) { return reader.take(line); }));
+  BH_TRY(for_each_trace_line(path, [&](std::string_view line) { return reader.take(trim(line)); }));
   return std::move(reader).finish();
 }
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -49,8 +50,9 @@ Result<> for_each_trace_line(const std::string& path,
   const auto finish_line = [&]() -> Result<> {
     std::string_view text = line;
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-    text = trim(text);
-    if (const auto taken = text.empty() ? Result<>() : take(text); !taken) {
+    text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
+    text = text.substr(0, text.find_last_not_of(' ') + 1);
+    if (const auto taken = trim(text).empty() ? Result<>() : take(text); !taken) {
       return here(taken.error().message);
     }
     line.clear();

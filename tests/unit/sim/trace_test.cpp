@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <algorithm>
+
 #include "scratch_directory.h"
 #include "sim/trace_lines.h"
 
@@ -87,6 +89,28 @@ TEST(SacctTrace, ReadsJobsAndPassesOverStepsAndUnfinishedJobs) {
   EXPECT_EQ(first.resources.memory_per_node_mb, 768U);
   EXPECT_EQ(first.resources.gres, (std::vector<Counted>{{"gpu", "a100", 2}}));
   EXPECT_EQ(first.resources.licenses, (std::vector<Counted>{{"x", "", 3}}));
+}
+
+TEST(SacctTrace, ReadsATableAsASpreadsheetSavesIt) {
+  for (const char separator : {'|', ',', ';', '\t'}) {
+    for (const char* header : {"Account/Submit/Elapsed/NCPUS/ReqTRES/JobName/QOS\r\n",
+                               "\"Account\"/Submit/Elapsed/NCPUS/ReqTRES/JobName/QOS\r\n"}) {
+      const bool quotes = separator != '|' || header[0] == '"';
+      std::string text =
+          format("{}//////\r\n/100/60/4/{}/{}/\r\n", header,
+                 quotes ? "\"cpu=4,mem=2G\"" : "cpu=4,mem=2G", quotes ? "\"a/\"\"b\"" : "\"a/b");
+      std::replace(text.begin(), text.end(), '/', separator);
+      const auto trace = sacct(text);
+      ASSERT_TRUE(trace && trace->jobs.size() == 1) << text << error_of(trace);
+      EXPECT_TRUE(trace->jobs[0].submit_time == 100 && trace->jobs[0].cpus == 4 &&
+                  trace->left_out == 0);
+      EXPECT_EQ(trace->origins.at(0).resources.memory_per_node_mb, 2048U);
+    }
+  }
+  EXPECT_TRUE(error_of(sacct("JobName,ReqTRES,Submit,Elapsed,NCPUS\na,cpu=4,mem=2G,1,2,3"))
+                  .starts_with("t:2: the header has 5 fields, and this line has 6; put a field"));
+  EXPECT_TRUE(
+      error_of(sacct("Submit  Elapsed  NCPUS")).starts_with("t:1: expected sacct's header"));
 }
 
 TEST(SacctTrace, ErrorsNameTheLineAndTheField) {
