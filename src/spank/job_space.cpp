@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +13,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "spank/packets.h"
 
 namespace bulkhead {
 namespace {
@@ -57,27 +60,66 @@ Finding guess_ipc_objects(const char* table, std::string kind, uint32_t uid, int
   return found;
 }
 
+// For a child, since there is no way back from a user namespace. The job's namespaces must belong
+// to the task's, or the task could not enter them.
+Result<> make_and_send_namespaces(pid_t task, const Fd& task_mounts, int parent) {
+  const HostSettings host = HostSettings::read();
+  // The task's /proc may be that of a PID namespace in which this process does not show.
+  BH_LET(const Fd own, open_file("/proc/self/ns", O_RDONLY | O_DIRECTORY));
+  const Result<Fd> users = open_file(format("/proc/{}/ns/user", task), O_RDONLY);
+  const bool has_other_users = users && !is_namespace_of(*users, getpid(), "user");
+  if (setns(task_mounts.get(), CLONE_NEWNS) != 0)
+    return fail_errno("cannot enter the task's mount namespace");
+  if (has_other_users && setns(users->get(), CLONE_NEWUSER) != 0)
+    return fail_errno("cannot enter the task's user namespace");
+  // As large as the site has made it, since Slurm may set no limit on memory.
+  struct statvfs shm {};
+  statvfs("/dev/shm", &shm);
+  const Isolation made = isolate({.shm_bytes = shm.f_blocks * shm.f_frsize}, host);
+  if (!made.ipc || !made.shm)
+    return fail("{}", made.problems.empty() ? "cannot make namespaces" : made.problems.front());
+  const Fd ipc(openat(own.get(), "ipc", O_RDONLY | O_CLOEXEC));
+  const Fd mounts(openat(own.get(), "mnt", O_RDONLY | O_CLOEXEC));
+  if (!ipc || !mounts) return fail_errno("cannot hold the job's namespaces");
+  return send_packet(parent,
+                     {"", std::to_string(made.shm_device), made.host_ipc_limits ? "yes" : "no",
+                      made.host_mounts ? "yes" : "no"},
+                     {ipc.get(), mounts.get()});
+}
+
 }  // namespace
 
 Result<JobSpace> JobSpace::make(pid_t task) {
   JobSpace space;
   BH_LET(space.origin_, open_file(format("/proc/{}/ns/mnt", task), O_RDONLY));
-  const HostSettings host = HostSettings::read();
-  BH_TRY(on_a_visit([&]() -> Result<> {
-    if (setns(space.origin_.get(), CLONE_NEWNS) != 0)
-      return fail_errno("cannot enter the task's mount namespace");
-    // As large as the site has made it, since Slurm may set no limit on memory.
-    struct statvfs shm {};
-    statvfs("/dev/shm", &shm);
-    space.isolation_ = isolate({.shm_bytes = shm.f_blocks * shm.f_frsize}, host);
-    if (!space.isolation_.ipc || !space.isolation_.shm) {
-      const std::vector<std::string>& problems = space.isolation_.problems;
-      return fail("{}", problems.empty() ? "cannot make namespaces" : problems.front());
-    }
-    BH_LET(space.ipc_, open_file("/proc/self/ns/ipc", O_RDONLY));
-    BH_LET(space.mounts_, open_file("/proc/self/ns/mnt", O_RDONLY));
-    return {};
-  }));
+  // What cannot be visited cannot be swept.
+  BH_TRY(on_a_visit([] { return Result<>(); }));
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    return fail_errno("cannot make a socket pair");
+  const Fd ours(ends[0]);
+  Fd theirs(ends[1]);
+  const pid_t maker = fork();
+  if (maker < 0) return fail_errno("cannot make namespaces");
+  if (maker == 0) {
+    if (const Result<> sent = make_and_send_namespaces(task, space.origin_, theirs.get()); !sent)
+      (void)send_packet(theirs.get(), {sent.error().message});
+    _exit(0);
+  }
+  theirs.reset();
+  Result<Packet> made = receive_packet(ours.get(), kNever);
+  // It would be taken for one of the job's processes.
+  waitpid(maker, nullptr, 0);
+  if (made && !made->word(0).empty()) return fail("{}", made->word(0));
+  if (!made || made->descriptors.size() != 2) return fail("cannot make namespaces");
+  space.ipc_ = std::move(made->descriptors[0]);
+  space.mounts_ = std::move(made->descriptors[1]);
+  space.isolation_ = {.mounts = true,
+                      .ipc = true,
+                      .shm = true,
+                      .shm_device = parse_number<uint64_t>(made->word(1)).value_or(0),
+                      .host_ipc_limits = made->word(2) == "yes",
+                      .host_mounts = made->word(3) == "yes"};
   return space;
 }
 

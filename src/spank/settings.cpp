@@ -52,10 +52,11 @@ Result<> apply_setting(PluginSettings& to, std::string_view key, std::string_vie
   return {};
 }
 
-// Slurms in containers can share /run and count from the same job id, but not their processes.
+// Slurms in containers can share /run and count from the same job id, but not their host name.
+// The PID namespace would not do: namespace/linux puts some of a job's steps in one of their own.
 std::string directory_prefix() {
   struct stat status {};
-  stat("/proc/self/ns/pid", &status);
+  stat("/proc/self/ns/uts", &status);
   return format("job.{}.", status.st_ino);
 }
 

@@ -12,6 +12,7 @@
 #include "base/users.h"
 #include "contain/processes.h"
 #include "spank/node_ledger.h"
+#include "spank/task_pid.h"
 
 namespace bulkhead {
 namespace {
@@ -95,7 +96,13 @@ void Watcher::serve(Caller& caller) {
   if (verb == "step") {
     open_step(caller, *request);
   } else if (verb == "task" && caller.step) {
-    find_cgroups(caller, parse_number<pid_t>(request->word(1)).value_or(0));
+    const auto task =
+        find_slurm_task(caller.pid, parse_number<pid_t>(request->word(1)).value_or(0));
+    if (task) {
+      find_cgroups(caller, *task);
+    } else {
+      warn("A guarantee was lost: a step's task was not found, so its memory goes unwatched.");
+    }
   } else if (verb == "end" && caller.step) {
     for (std::string& line : close_step(caller, false)) reply.push_back(std::move(line));
   } else if (verb == "over") {

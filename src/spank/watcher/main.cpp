@@ -28,7 +28,8 @@ void detach() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, fd);
   if (nothing > STDERR_FILENO) close(nothing);
   reset_signals();
-  signal(SIGPIPE, SIG_IGN);
+  // A rule for rotating logs may signal every process of this name.
+  for (const int number : {SIGPIPE, SIGHUP, SIGUSR2}) signal(number, SIG_IGN);
   // Each step and each task that is starting has a connection.
   allow_many_descriptors();
   openlog("bulkhead-watcher", LOG_PID, LOG_DAEMON);
