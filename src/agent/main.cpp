@@ -10,7 +10,6 @@
 #include "base/environment.h"
 #include "base/pid_file.h"
 #include "base/service_manager.h"
-#include "base/signals.h"
 #include "contain/host.h"
 #include "io/daemon.h"
 #include "io/log.h"
@@ -45,12 +44,10 @@ Result<> serve(const AgentOptions& options) {
   tell_service_manager_ready();
   Watch signals(loop, stop_signals.get());
   const Callback on_signal = [&] {
-    const auto signal = take_signal(stop_signals.get());
-    if (signal == kEndJobsSignal) {
-      agent.leave();
-    } else if (signal != SIGHUP) {
-      return loop.stop();
-    }
+    // An agent's configuration is the controller's, so it has none to read again.
+    const DaemonOrder order = take_daemon_order(stop_signals.get());
+    if (order == DaemonOrder::kStop) return loop.stop();
+    if (order == DaemonOrder::kEndJobs) agent.leave();
     signals.when_readable(on_signal);
   };
   signals.when_readable(on_signal);

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/service_manager.h"
+#include "base/signals.h"
 #include "contain/jobs_unit.h"
 #include "contain/node_tree.h"
 
@@ -45,6 +46,8 @@ int main(int argc, char**) {
     fputs("This program is started by systemd, as bulkhead-jobs.service.\n", stderr);
     return 2;
   }
+  // Meant for the daemons' logs. The end of this process would be the end of every job.
+  bulkhead::block_signals({SIGHUP, SIGUSR2});
   bulkhead::meet_service_manager();
   const bulkhead::Cgroup unit = bulkhead::claim_own_cgroup();
   bulkhead::await_stop();

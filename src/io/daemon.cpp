@@ -5,8 +5,10 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <optional>
 
 #include "base/environment.h"
+#include "base/log_file.h"
 #include "base/pid_file.h"
 #include "base/rlimits.h"
 #include "base/service_manager.h"
@@ -29,6 +31,7 @@ void announce(std::string_view text) {
 Result<Fd> prepare_daemon(const std::string& name) {
   ensure_standard_streams();
   meet_service_manager();
+  remember_log_file();
   start_log(name);
   if (const auto fd = parse_number<int>(get_variable(kReadyFdVariable).value_or(""))) {
     starter.reset(*fd);
@@ -39,7 +42,15 @@ Result<Fd> prepare_daemon(const std::string& name) {
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
   allow_many_descriptors();
-  return open_signal_queue({SIGHUP, SIGTERM, SIGINT, kEndJobsSignal});
+  return open_signal_queue({SIGHUP, SIGUSR2, SIGTERM, SIGINT, SIGQUIT, kEndJobsSignal});
+}
+
+DaemonOrder take_daemon_order(int queue) {
+  const std::optional<int> number = take_signal(queue);
+  if (number == SIGHUP || number == SIGUSR2) reopen_log_file();
+  if (!number || number == SIGUSR2) return DaemonOrder::kNone;
+  if (number == SIGHUP) return DaemonOrder::kReconfigure;
+  return number == kEndJobsSignal ? DaemonOrder::kEndJobs : DaemonOrder::kStop;
 }
 
 void announce_ready() {

@@ -1,15 +1,19 @@
 // What the controller and the agent both do to start and to stop.
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "base/fd.h"
 
 namespace bulkhead {
 
-// Call first, before any thread starts. Returns the queue of SIGHUP and the signals that stop a
-// daemon.
+// Call first, before any thread starts. Returns the queue of the signals that a daemon obeys.
 Result<Fd> prepare_daemon(const std::string& name);
+
+enum class DaemonOrder : uint8_t { kNone, kReconfigure, kEndJobs, kStop };
+// Takes one signal from that queue. SIGUSR2 and SIGHUP reopen the log, as in Slurm's daemons.
+DaemonOrder take_daemon_order(int queue);
 
 // Tells `bulkhead up`, if it started this daemon, that it is ready or why it is not.
 void announce_ready();

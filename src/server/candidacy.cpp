@@ -5,13 +5,11 @@
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <csignal>
 #include <thread>
 #include <utility>
 
 #include "base/fd.h"
 #include "base/files.h"
-#include "base/signals.h"
 #include "base/users.h"
 #include "io/daemon.h"
 #include "io/log.h"
@@ -133,12 +131,12 @@ bool Candidacy::outlive(const Error& error) {
   return pause(error.system_code == kHandedOver ? kHandOverTime : kLeaseBeat);
 }
 
-// A standby has no use for SIGHUP: it reads the configuration when it takes over.
+// A standby does not reconfigure: it reads the configuration when it takes over.
 bool Candidacy::pause(std::chrono::milliseconds length) {
   const Instant until = SteadyClock::now() + length;
   pollfd watched{signal_queue_, POLLIN, 0};
   while (!is_told_to_stop_ && poll(&watched, 1, milliseconds_until(until)) != 0) {
-    is_told_to_stop_ = take_signal(signal_queue_).value_or(SIGHUP) != SIGHUP;
+    is_told_to_stop_ = take_daemon_order(signal_queue_) == DaemonOrder::kStop;
   }
   return !is_told_to_stop_;
 }

@@ -10,7 +10,6 @@
 
 #include "base/pid_file.h"
 #include "base/resident.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "io/daemon.h"
 #include "io/log.h"
@@ -41,9 +40,10 @@ Result<> serve_one_term(const StatePaths& paths, const ConfigSource& source, int
   bool is_told_to_stop = false;
   Watch signals(loop, signal_queue);
   const Callback on_signal = [&] {
-    is_told_to_stop = take_signal(signal_queue) != SIGHUP;
+    const DaemonOrder order = take_daemon_order(signal_queue);
+    is_told_to_stop = order == DaemonOrder::kStop;
     if (is_told_to_stop) return loop.stop();
-    (void)server.reconfigure();
+    if (order == DaemonOrder::kReconfigure) (void)server.reconfigure();
     signals.when_readable(on_signal);
   };
   signals.when_readable(on_signal);

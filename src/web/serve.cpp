@@ -4,8 +4,10 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <vector>
 
 #include "base/environment.h"
+#include "base/log_file.h"
 #include "base/service_manager.h"
 #include "base/signals.h"
 #include "cli/console.h"
@@ -47,7 +49,11 @@ Result<> run_web_server(const WebOptions& options) {
   meet_service_manager();
   forget_slurm_variables();
   signal(SIGPIPE, SIG_IGN);
-  BH_LET(const Fd signals, open_signal_queue({SIGTERM, SIGINT}));
+  remember_log_file();
+  std::vector<int> obeyed = {SIGTERM, SIGINT, SIGQUIT, SIGUSR2};
+  // One that was started at a terminal ends with it.
+  if (isatty(STDERR_FILENO) == 0) obeyed.push_back(SIGHUP);
+  BH_LET(const Fd signals, open_signal_queue(obeyed));
   TlsSettings tls;
   if (!options.certificate.empty()) {
     BH_LET(tls, load_tls_settings(options.certificate, options.key));

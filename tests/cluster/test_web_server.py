@@ -100,6 +100,28 @@ def test_idle_clients_hold_up_neither_others_nor_the_end(site, stop):
         connection.close()
 
 
+@pytest.mark.parametrize("words", ["", "GET / HT", f"GET {PING} HTTP/1.1\r\nX-SLURM-USER-TOKEN: bad\r\n\r\n"],
+                         ids=["silent", "slow", "refused"])
+def test_callers_without_a_token_give_way_to_one_that_has_it(cluster, words):
+    web = Web(cluster)
+    known = http.client.HTTPConnection(web.host, web.port, timeout=PATIENCE)
+
+    def ping():
+        known.request("GET", PING, headers={"X-SLURM-USER-TOKEN": web.token()})
+        with known.getresponse() as response:
+            return response.read() and response.status
+
+    assert ping() == 200
+    strangers = [connect(web) for _ in range(300)]
+    for connection in strangers:
+        connection.sendall(words.encode())
+    assert web.ask("GET", PING).status == 200
+    # Had they only timed out, so would this older connection.
+    assert ping() == 200
+    for connection in (known, *strangers):
+        connection.close()
+
+
 def test_it_listens_on_ipv6(site):
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()

@@ -82,7 +82,8 @@ class BoundedStream : public httplib::Stream {
 
 class Conversation : public httplib::Server {
  public:
-  Conversation(WebTransport& transport, WebSite& site) : stream_(transport), site_(site) {
+  Conversation(WebTransport& transport, WebSite& site)
+      : stream_(transport), site_(site), visitor_(transport.visitor()) {
     svr_sock_ = 0;  // without one, the library takes itself to be stopping
     set_default_headers(kSafetyHeaders);
     const auto with_body = [this](const httplib::Request&, httplib::Response& out,
@@ -104,6 +105,7 @@ class Conversation : public httplib::Server {
     const bool is_sent =
         process_request(stream_, false, is_last, [this](httplib::Request& in) { take_head(in); });
     gate_.reset();
+    visitor_.was_answered = true;
     return is_sent && !is_last && is_in_step_;
   }
 
@@ -153,7 +155,7 @@ class Conversation : public httplib::Server {
   void respond(httplib::Response& out, const httplib::ContentReader* reader) {
     WebResponse response;
     try {
-      response = gate_.emplace(site_).answer(request_, [&] { return read_body(reader); });
+      response = gate_.emplace(site_, visitor_).answer(request_, [&] { return read_body(reader); });
     } catch (const std::exception& error) {
       print_error("{} {}: {}", request_.method, printable(request_.path), printable(error.what()));
       response = error_response(500, "Internal error", "the web server's log has more");
@@ -188,6 +190,7 @@ class Conversation : public httplib::Server {
 
   BoundedStream stream_;
   WebSite& site_;
+  WebVisitor& visitor_;
   std::optional<WebGate> gate_;
   WebRequest request_;
   std::optional<std::string> length_;

@@ -125,6 +125,7 @@ WebResponse WebGate::pass(const Route& route, WebRequest request, const ReadBody
   session.interrupt_on(site_.stop);
   Answer<CallerView> caller = identify(session, request);
   if (!caller) return error_response(caller.error());
+  visitor_.has_shown_token = true;
   is_endless_ = route.is_endless;
   if (is_endless_ && ++site_.endless_streams > kMostEndlessStreams) {
     return error_response(503, "Too many streams",

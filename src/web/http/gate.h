@@ -7,11 +7,10 @@
 #include <optional>
 #include <string>
 
+#include "web/http/seating.h"
 #include "web/route.h"
 
 namespace bulkhead {
-
-inline constexpr size_t kMostConnections = 256;
 
 // What all connections share.
 struct WebSite {
@@ -30,7 +29,7 @@ class WebGate {
   // Is called only for a request that has passed, so that strangers cannot fill the memory.
   using ReadBody = std::function<tl::expected<std::string, WebResponse>()>;
 
-  explicit WebGate(WebSite& site) : site_(site) {}
+  WebGate(WebSite& site, WebVisitor& visitor) : site_(site), visitor_(visitor) {}
   WebGate(const WebGate&) = delete;
   ~WebGate();
 
@@ -40,6 +39,7 @@ class WebGate {
   WebResponse pass(const Route& route, WebRequest request, const ReadBody& read_body);
 
   WebSite& site_;
+  WebVisitor& visitor_;
   bool is_endless_ = false;
   std::optional<Session> session_;
   std::optional<WebCall> call_;

@@ -8,13 +8,15 @@
 #include <sys/socket.h>
 
 #include <array>
-#include <atomic>
+#include <csignal>
 #include <exception>
-#include <list>
 #include <memory>
+#include <optional>
 #include <thread>
 
+#include "base/log_file.h"
 #include "base/poll_set.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "cli/console.h"
 #include "web/http/conversation.h"
@@ -30,16 +32,17 @@ void turn_on(const Fd& socket, int level, int option) {
   setsockopt(socket.get(), level, option, &on, sizeof on);
 }
 
-Result<Endpoint> bound_address(const Fd& socket) {
+// `ask` is getsockname or getpeername.
+Result<Endpoint> end_of_socket(const Fd& socket, int (*ask)(int, sockaddr*, socklen_t*)) {
   sockaddr_storage storage{};
   auto* address = reinterpret_cast<sockaddr*>(&storage);
   socklen_t size = sizeof storage;
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
-  if (getsockname(socket.get(), address, &size) != 0 ||
+  if (ask(socket.get(), address, &size) != 0 ||
       getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
                   NI_NUMERICHOST | NI_NUMERICSERV) != 0)
-    return fail_errno("cannot tell where the server listens");
+    return fail_errno("cannot tell a socket's address");
   return Endpoint{host.data(), parse_number<uint32_t>(port.data()).value_or(0)};
 }
 
@@ -51,11 +54,6 @@ void reserve_deep_stacks() {
   pthread_setattr_default_np(&attributes);
   pthread_attr_destroy(&attributes);
 }
-
-struct Attendant {
-  std::atomic<bool> is_done = false;
-  std::jthread thread;
-};
 
 }  // namespace
 
@@ -79,7 +77,7 @@ Result<WebPort> open_web_port(std::string_view where) {
   if (!socket || bind(socket.get(), chosen->ai_addr, chosen->ai_addrlen) != 0 ||
       listen(socket.get(), SOMAXCONN) != 0)
     return fail_errno("cannot listen on {}", to_string(wanted));
-  BH_LET(Endpoint bound, bound_address(socket));
+  BH_LET(Endpoint bound, end_of_socket(socket, getsockname));
   return WebPort{std::move(socket), std::move(bound)};
 }
 
@@ -89,9 +87,9 @@ Result<> serve_connections(WebPort port, const TlsSettings& tls, WebSite& site, 
   if (!stop || !ended) return fail_errno("cannot make an event descriptor");
   site.stop = stop.get();
   reserve_deep_stacks();
-  const auto attend = [&](Fd socket, Attendant* self) {
+  const auto attend = [&](WebVisitor* self) {
     try {
-      WebTransport transport(std::move(socket), tls, site.stop);
+      WebTransport transport(*self, tls, site.stop);
       converse(transport, site);
     } catch (const std::exception& error) {
       print_error("a connection failed: {}", printable(error.what()));
@@ -99,33 +97,41 @@ Result<> serve_connections(WebPort port, const TlsSettings& tls, WebSite& site, 
     self->is_done = true;
     eventfd_write(ended.get(), 1);
   };
-  std::list<Attendant> attendants;
+  Seating seating;
   const auto admit = [&] {
+    if (!seating.can_seat_another()) return;
     Fd socket(accept4(port.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!socket) {
       if (errno != EAGAIN && errno != ECONNABORTED) std::this_thread::sleep_for(kPauseWithoutRoom);
       return;
     }
     turn_on(socket, IPPROTO_TCP, TCP_NODELAY);
-    Attendant& attendant = attendants.emplace_back();
+    std::string address = end_of_socket(socket, getpeername).value_or(Endpoint()).address;
+    WebVisitor& visitor = seating.seat(std::move(socket), std::move(address));
     try {
-      attendant.thread = std::jthread(attend, std::move(socket), &attendant);
+      visitor.thread = std::jthread(attend, &visitor);
     } catch (const std::exception& error) {
-      attendants.pop_back();
+      visitor.is_done = true;
+      seating.clear_away();
       print_error("cannot serve a connection: {}", error.what());
     }
   };
   for (bool is_stopping = false; !is_stopping;) {
     PollSet set;
-    set.add(signals, POLLIN, [&] { is_stopping = true; });
+    set.add(signals, POLLIN, [&] {
+      const std::optional<int> number = take_signal(signals);
+      is_stopping = number && number != SIGHUP && number != SIGUSR2;
+      if (!is_stopping) reopen_log_file();
+    });
     set.add(ended.get(), POLLIN, [&] {
       eventfd_t count = 0;
       eventfd_read(ended.get(), &count);
-      attendants.remove_if([](const Attendant& attendant) { return attendant.is_done.load(); });
+      seating.clear_away();
     });
     // More connections wait in the kernel's queue.
-    if (attendants.size() < kMostConnections) set.add(port.socket.get(), POLLIN, admit);
-    set.wait(kNever);
+    const bool has_room = seating.can_seat_another();
+    if (has_room) set.add(port.socket.get(), POLLIN, admit);
+    set.wait(has_room ? kNever : seating.next_chance());
   }
   port.socket.reset();
   eventfd_write(stop.get(), 1);

@@ -18,7 +18,8 @@ struct WebPort {
 // HOST, HOST:PORT or [ADDRESS]:PORT. Port 0 is any that is free.
 Result<WebPort> open_web_port(std::string_view where);
 
-// Returns when `signals` is readable and every connection has ended.
+// Of the queue `signals`, SIGHUP and SIGUSR2 reopen the log. After any other, it returns once every
+// connection has ended.
 Result<> serve_connections(WebPort port, const TlsSettings& tls, WebSite& site, int signals);
 
 }  // namespace bulkhead

@@ -39,8 +39,8 @@ Result<TlsSettings> load_tls_settings(const std::string& certificate, const std:
   return settings;
 }
 
-WebTransport::WebTransport(Fd socket, const TlsSettings& tls, int stop)
-    : socket_(std::move(socket)), stop_(stop), tls_(nullptr, SSL_free) {
+WebTransport::WebTransport(WebVisitor& visitor, const TlsSettings& tls, int stop)
+    : visitor_(visitor), stop_(stop), tls_(nullptr, SSL_free) {
   if (!tls) return;
   tls_.reset(SSL_new(tls.get()));
   if (!tls_ || SSL_set_fd(tls_.get(), socket_.get()) != 1) throw std::bad_alloc();
@@ -89,12 +89,14 @@ void WebTransport::finish(Instant deadline) {
 bool WebTransport::await(short events, Instant deadline) const {
   bool is_ready = false;
   bool must_stop = false;
+  visitor_.keeps_us_waiting = true;
   while (!is_ready && !must_stop && SteadyClock::now() < deadline) {
     PollSet set;
     set.add(socket_.get(), events, [&] { is_ready = true; });
     set.add(stop_, POLLIN, [&] { must_stop = true; });
     set.wait(deadline);
   }
+  visitor_.keeps_us_waiting = false;
   return is_ready && !must_stop;
 }
 

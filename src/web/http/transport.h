@@ -8,7 +8,8 @@
 #include <string_view>
 
 #include "base/clock.h"
-#include "base/fd.h"
+#include "base/result.h"
+#include "web/http/seating.h"
 
 struct ssl_st;
 struct ssl_ctx_st;
@@ -22,7 +23,9 @@ Result<TlsSettings> load_tls_settings(const std::string& certificate, const std:
 class WebTransport {
  public:
   // The socket does not block. `stop` becomes readable when the server ends.
-  WebTransport(Fd socket, const TlsSettings& tls, int stop);
+  WebTransport(WebVisitor& visitor, const TlsSettings& tls, int stop);
+
+  WebVisitor& visitor() const { return visitor_; }
 
   // 0 at the end, -1 on a failure.
   ssize_t read(char* bytes, size_t size, Instant deadline);
@@ -35,7 +38,8 @@ class WebTransport {
   bool await(short events, Instant deadline) const;
   bool may_repeat(ssize_t outcome, short events, Instant deadline) const;
 
-  Fd socket_;
+  WebVisitor& visitor_;
+  const Fd& socket_ = visitor_.socket;
   int stop_;
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;
 };
