@@ -20,6 +20,12 @@ Result<> offer_to_relay(const StatePaths& paths, const std::string& name);
 // For an agent that goes on under another name.
 void give_up_agent_name(const StatePaths& paths, const std::string& name);
 
+// Each replaces what was fetched before.
 Result<> keep_fetched_files(const StatePaths& paths, const std::vector<FetchedFile>& files);
+Result<> keep_fetched_programs(const StatePaths& paths, const std::vector<FetchedFile>& programs);
+// Makes the relative paths of the site's programs this host's.
+void find_site_programs(const AgentOptions& options, Welcome& site);
+// Why the node must take no job, if it lacks copies that the last call has pointed to. Else empty.
+std::string fault_of_fetched_programs(const AgentOptions& options, const Welcome& site);
 
 }  // namespace bulkhead

@@ -112,8 +112,10 @@ Result<> Agent::follow(const Directions& directions) {
   controller_.follow(directions);
   neighbours_.doubt_all();
   if (!directions.files.empty()) {
-    const Result<> kept = keep_fetched_files(paths_, directions.files);
-    if (!kept) log_text(Severity::kWarning, kept.error().message);
+    for (const Result<>& kept : {keep_fetched_files(paths_, directions.files),
+                                 keep_fetched_programs(paths_, directions.programs)}) {
+      if (!kept) log_text(Severity::kWarning, kept.error().message);
+    }
   }
   const Result<> listening = listen_for_agents(directions.agent_port);
   if (listening) return {};
@@ -131,6 +133,7 @@ Result<> Agent::take_welcome(Welcome site) {
     return {};
   }
   site_ = std::move(site);
+  find_site_programs(options_, site_);
   if (is_node()) BH_TRY(settle_in());
   is_registered_ = true;
   if (is_node()) {
@@ -153,7 +156,10 @@ void Agent::register_host() {
   registration_is_due_ = false;
   if (is_node() && !devices_.is_done()) return;
   Register registration{format("{}/{}", boot_id(), spool_id_), attempts_.known()};
-  if (network_ && is_node()) registration.hardware = read_hardware(devices_.fault());
+  if (network_ && is_node()) {
+    const std::string fault = fault_of_fetched_programs(options_, site_);
+    registration.hardware = read_hardware(fault.empty() ? devices_.fault() : fault);
+  }
   report(std::move(registration));
   if (!is_node()) return;
   report_health_regularly();

@@ -60,6 +60,8 @@ constexpr KeyRow kCgroupKeys[] = {
                "kernel memory counts towards the job's memory"),
     {"ConstrainDevices", into<&DeviceSettings::constrain>},
     not_needed("AllowedDevicesFile", "only the devices of gres.conf are fenced off"),
+    not_needed("MemoryLimitEnforcement MemoryLimitThreshold",
+               "Slurm accepts it and does nothing with it"),
     unsupported("MemorySwappiness", "jobs have the node's swappiness"),
     unsupported("TaskAffinity", "tasks are not bound to single CPUs", "no"),
     unsupported("SignalChildrenProcesses", "which processes get a signal is not configurable"),

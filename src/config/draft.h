@@ -1,6 +1,7 @@
 // A configuration while it is read: what cannot be settled before the last line.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,7 +11,22 @@
 namespace bulkhead {
 
 // Which keys a line takes. All but the first two are opened by their first key, as NodeName=.
-enum class KeyScope : uint8_t { kCluster, kCgroup, kNode, kPartition, kNodeSet, kDownNodes };
+enum class KeyScope : uint8_t {
+  kCluster,
+  kCgroup,
+  kNode,
+  kPartition,
+  kNodeSet,
+  kDownNodes,
+  kPowerAction
+};
+
+// Of the keys that have a rival, those that a line with its defaults, or a file, has set.
+struct RivalUse {
+  std::string value;
+  std::string place;
+};
+using RivalUses = std::map<std::string_view, RivalUse>;
 
 // Of a NodeName or DownNodes line.
 struct NodeLine {
@@ -25,6 +41,7 @@ struct NodeLine {
   uint32_t boards = 1;
   std::optional<uint32_t> sockets;  // on all boards
   std::optional<uint32_t> sockets_per_board;
+  RivalUses rivals;
 };
 
 struct PartitionLine {
@@ -32,6 +49,7 @@ struct PartitionLine {
   std::string members;  // nodes and node sets
   Partition partition;
   std::optional<bool> refuses_root;  // else as the cluster does
+  RivalUses rivals;
 };
 
 struct NodeSetLine {
@@ -45,7 +63,8 @@ struct Draft {
   ClusterConfig cluster;
   std::vector<KeyUse> keys;
   std::string directory;  // of the first file
-  std::vector<std::string> files;
+  std::vector<ConfigCopy> copies;
+  RivalUses rivals;  // of the file being read
 
   // The line being read.
   KeyScope scope = KeyScope::kCluster;

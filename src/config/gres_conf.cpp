@@ -75,8 +75,12 @@ Result<Verdict> read_detection(GresDraft& draft, std::string_view value) {
   draft.says_how_to_detect = true;
   draft.line.detects = is_one_of(value, "nvml nvidia");
   if (draft.line.detects || is_one_of(value, "off")) return Verdict{};
+  if (is_one_of(value, "full")) {
+    draft.line.detects = true;
+    return Verdict{.reason = "full finds only NVIDIA's GPUs; name others by File"};
+  }
   if (!is_one_of(value, "rsmi oneapi nrt"))
-    return fail("expected nvml, nvidia, rsmi, oneapi, nrt or off");
+    return fail("expected nvml, nvidia, rsmi, oneapi, nrt, full or off");
   return Verdict{KeySupport::kUnsupported, "only NVIDIA's GPUs are detected; name others by File"};
 }
 
@@ -168,14 +172,30 @@ Result<> read_gres_line(Draft& draft, const ConfigLine& line) {
   return fail("the line needs a Name, as in Name=gpu");
 }
 
+bool tries_every_maker(const ConfigLine& line) {
+  return std::any_of(line.assignments.begin(), line.assignments.end(), [](const Assignment& each) {
+    return is_one_of(each.key, "AutoDetect") && is_one_of(each.value, "full");
+  });
+}
+
+// Under AutoDetect=full, a node that lists another maker's GPUs is not at fault for lacking NVML.
+void spare_other_makers(std::vector<GresLine>& lines) {
+  for (const GresLine& line : std::vector(lines)) {
+    if (line.name == "gpu" && !line.files.empty() && !line.files[0].starts_with("/dev/nvidia"))
+      lines.push_back({.nodes = line.nodes, .detects = false});
+  }
+}
+
 }  // namespace
 
 Result<> read_gres_conf(Draft& draft, const std::string& path) {
-  BH_LET(const auto lines, read_config_lines(path, &draft.files));
+  BH_LET(const auto lines, read_config_lines(path, &draft.copies));
   for (const ConfigLine& line : lines) {
     if (const Result<> read = read_gres_line(draft, line); !read)
       return fail("{}: {}", line.place, read.error().message);
   }
+  if (std::any_of(lines.begin(), lines.end(), tries_every_maker))
+    spare_other_makers(draft.cluster.devices.lines);
   return {};
 }
 

@@ -113,10 +113,13 @@ Result<Verdict> read_checked_states(Draft& draft, std::string_view value) {
 
 Result<Verdict> read_default_mpi(Draft& draft, std::string_view value) {
   if (value.starts_with("mpi/")) value.remove_prefix(value.find('/') + 1);
+  if (is_one_of(value, "openmpi")) value = "none";  // as Slurm reads it
   draft.cluster.default_mpi.clear();
   if (!value.empty() && !is_one_of(value, "none pmi2 pmix pmix_v2 pmix_v3 pmix_v4 pmix_v5"))
     return Verdict{KeySupport::kUnsupported, "srun offers PMI and PMIx, and chooses between them"};
   draft.cluster.default_mpi = to_lower(value);
+  if (is_one_of(value, "none"))
+    return Verdict{.reason = "MPI programs need srun's --mpi; without this line they need none"};
   return Verdict{};
 }
 

@@ -4,6 +4,19 @@
 namespace bulkhead {
 namespace {
 
+Result<Verdict> read_reconfiguration_flags(Draft& draft, std::string_view value) {
+  static constexpr KeyRow kFlags[] = {
+      unsupported("KeepPartInfo KeepPartState",
+                  "a reconfiguration gives partitions the state and settings of the file"),
+      not_needed("KeepPowerSaveSettings", "nodes are not powered up or down"),
+  };
+  return read_flags(draft, value, kFlags);
+}
+
+constexpr KeyRow kPowerActionKeys[] = {
+    unsupported("PowerAction Location Program", "nodes are not powered up or down"),
+};
+
 constexpr KeyRow kInertKeys[] = {
     not_needed("SlurmctldPidFile SlurmdPidFile SlurmdSpoolDir SlurmctldLogFile "
                "SlurmdLogFile SlurmSchedLogFile",
@@ -31,7 +44,12 @@ constexpr KeyRow kInertKeys[] = {
     not_needed(
         "JobAcctGatherType JobAcctGatherFrequency JobAcctType JobAcctFrequency JobAcctLogFile",
         "every job is metered"),
-    not_needed("ProctrackType TaskPlugin JobContainerType NamespaceType",
+    unsupported("JobContainerType NamespaceType",
+                "its own file is not read; PrivateTmp=YES gives each job a /tmp of its own",
+                "none job_container/none namespace/none"),
+    not_needed("SlurmctldHttpAuthParameters SlurmdHttpAuthParameters",
+               "only bulkhead web speaks HTTP, and it goes by AuthAltParameters"),
+    not_needed("ProctrackType TaskPlugin",
                "every job runs in a compartment; cgroup.conf says what it constrains"),
     not_needed(
         "PluginDir LaunchType CoreSpecPlugin PrEpPlugins PrEpParameters DataParserParameters "
@@ -39,7 +57,9 @@ constexpr KeyRow kInertKeys[] = {
         "there are no plugins to load"),
     not_needed("TmpFS", "nodes have the disk space that is written for them"),
     not_needed("CacheGroups GroupUpdateForce GroupUpdateTime", "it tunes Slurm's cache of groups"),
-    not_needed("MaxNodeCount MaxStepCount MaxTasksPerNode", "it sizes Slurm's tables"),
+    not_needed("MaxNodeCount", "it sizes Slurm's tables"),
+    unsupported("MaxStepCount MaxTasksPerNode", "jobs are not held to this limit"),
+    {"ReconfigFlags", read_reconfiguration_flags},
     not_needed("SchedulerRootFilter Layouts PowerPlugin PowerParameters ChosLoc SlurmctldPlugstack "
                "SlurmdPlugstack CheckpointType JobCheckpointDir ExtSensorsType ExtSensorsFreq "
                "GetEnvTimeout",
@@ -101,5 +121,6 @@ constexpr KeyRow kInertKeys[] = {
 }  // namespace
 
 std::span<const KeyRow> inert_cluster_keys() { return kInertKeys; }
+std::span<const KeyRow> power_action_keys() { return kPowerActionKeys; }
 
 }  // namespace bulkhead

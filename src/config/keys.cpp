@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 
+#include "base/files.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "config/rival_keys.h"
 
 namespace bulkhead {
 namespace {
@@ -45,6 +47,8 @@ const std::vector<ScopeKeys>& all_scopes() {
        index_rows({partition_keys(), memory_keys()})},
       {KeyScope::kNodeSet, "NodeSet", "on a NodeSet line", index_rows({node_set_keys()})},
       {KeyScope::kDownNodes, "DownNodes", "on a DownNodes line", index_rows({down_node_keys()})},
+      {KeyScope::kPowerAction, "PowerAction", "on a PowerAction line",
+       index_rows({power_action_keys()})},
   };
   return scopes;
 }
@@ -93,6 +97,11 @@ Result<> apply_key(Draft& draft, std::string_view key, std::string_view value,
   if (!verdict) return fail("{}: {}={}: {}", place, known->name, value, verdict.error().message);
   record_key_use(draft, {std::string(known->name), place, verdict->support,
                          std::move(verdict->reason), verdict->restricts_access});
+  for (const auto& [winner, its_value] :
+       settle_rivals(draft, known->name, {std::string(value), place})) {
+    BH_LET(const KnownKey rival, find_key(draft.scope, winner));
+    BH_TRY(judge(*rival.row, draft, its_value));
+  }
   return {};
 }
 
@@ -129,6 +138,11 @@ Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const 
   }
   whole.reason = join(lacking, "; ");
   return whole;
+}
+
+std::string beside_configuration(const Draft& draft, std::string_view program) {
+  if (program.empty() || is_one_of(program, "none")) return std::string(program);
+  return resolve_path(draft.directory, program);
 }
 
 std::vector<KeyDescription> describe_keys() {

@@ -50,6 +50,7 @@ std::span<const KeyRow> node_keys();
 std::span<const KeyRow> down_node_keys();
 std::span<const KeyRow> node_set_keys();
 std::span<const KeyRow> partition_keys();
+std::span<const KeyRow> power_action_keys();
 
 // Applies KEY=VALUE in the draft's scope, and records the verdict.
 Result<> apply_key(Draft& draft, std::string_view key, std::string_view value,
@@ -57,6 +58,9 @@ Result<> apply_key(Draft& draft, std::string_view key, std::string_view value,
 
 // Reads "flag,flag=value" by a table of its own. A flag that is not in it is unsupported.
 Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const KeyRow> flags);
+
+// A relative path starts at the first file's directory. "none" and an empty value stay as they are.
+std::string beside_configuration(const Draft& draft, std::string_view program);
 
 // PreemptMode, of the cluster or of a partition.
 Result<Verdict> read_preempt_mode(std::string_view value, PreemptMode& mode);
@@ -149,6 +153,12 @@ template <bool Value, auto... Members>
 Result<Verdict> set_to(Draft& draft, std::string_view /*value*/) {
   ((owner(draft, Members).*Members = Value), ...);
   return Verdict{};
+}
+
+// For a program that is not run by the nodes, whose agents find theirs by themselves.
+template <auto Member>
+Result<Verdict> program_into(Draft& draft, std::string_view value) {
+  return into<Member>(draft, beside_configuration(draft, value));
 }
 
 // For a duration, written as a time limit is.

@@ -5,6 +5,8 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/public_copy.h"
+#include "config/values.h"
 
 namespace bulkhead {
 namespace {
@@ -51,7 +53,8 @@ bool value_is_left_out(std::string_view after_sign) {
 }
 
 Result<> check_characters(std::string_view line) {
-  if (line.find("{{") != line.npos || line.find("{%") != line.npos) {
+  if (line.find("{{") != line.npos || line.find("{%") != line.npos ||
+      line.find("<%") != line.npos) {
     return fail("\"{}\" is from a template that has not been filled in",
                 line.substr(0, kLongestQuotation));
   }
@@ -92,11 +95,14 @@ std::optional<std::string_view> included_name(std::string_view line) {
 
 class LineReader {
  public:
+  explicit LineReader(std::vector<ConfigCopy>& copies) : copies_(copies) {}
+
   Result<> read_text(const std::string& path, std::string_view raw, int depth) {
     if (raw.find('\0') != raw.npos) {
       return fail("{}:1: this is not plain text; if it is UTF-16, save it as UTF-8", path);
     }
-    files_.push_back(path);
+    const size_t copy = copies_.size();
+    copies_.push_back({name_copy(path, depth > 0)});
     std::string text = clean_line_ends(raw);
     std::replace(text.begin(), text.end(), '\r', '\n');  // else one comment could hide the rest
     const std::vector<std::string_view> rows = split(text, '\n');
@@ -108,26 +114,42 @@ class LineReader {
         if (next < rows.size()) line += without_comment(rows[next++]);
       }
       if (const auto name = included_name(trim(line))) {
+        const size_t included = copies_.size();
         BH_TRY(include(parent_of(path), std::string(*name), place, depth + 1));
+        copies_[copy].text += format("Include {}\n", copies_[included].name);
       } else {
-        BH_TRY(add_line(line, place));
+        BH_TRY(add_line(line, place, copies_[copy]));
       }
     }
     return {};
   }
 
   std::vector<ConfigLine> take_lines() { return std::move(lines_); }
-  const std::vector<std::string>& files() const { return files_; }
 
  private:
-  Result<> add_line(std::string_view line, const std::string& place) {
+  std::string name_copy(const std::string& path, bool is_included) const {
+    if (copies_.empty()) return "slurm.conf";
+    std::string name(base_name(path));
+    if (!is_included) return name;
+    const auto is_named = [&](const ConfigCopy& other) { return other.name == name; };
+    // These would be read once more, for lying beside slurm.conf.
+    while (is_one_of(name, "cgroup.conf gres.conf bulkhead.conf plugstack.conf programs") ||
+           std::any_of(copies_.begin(), copies_.end(), is_named)) {
+      name = format("{}.{}", copies_.size(), name);
+    }
+    return name;
+  }
+
+  Result<> add_line(std::string_view line, const std::string& place, ConfigCopy& copy) {
     auto assignments = parse_assignments(line);
     if (!assignments) return fail("{}: {}", place, assignments.error().message);
     for (const Assignment& assignment : *assignments) {
       if (equals_ignoring_case(assignment.key, "ClusterName"))
         cluster_ = to_lower(assignment.value);
     }
-    if (!assignments->empty()) lines_.push_back({place, std::move(*assignments)});
+    if (assignments->empty()) return {};
+    lines_.push_back({place, std::move(*assignments)});
+    copy.text += write_without_secrets(lines_.back());
     return {};
   }
 
@@ -147,7 +169,7 @@ class LineReader {
   }
 
   std::vector<ConfigLine> lines_;
-  std::vector<std::string> files_;
+  std::vector<ConfigCopy>& copies_;
   std::string cluster_;  // for %c
   int includes_ = 0;
 };
@@ -155,11 +177,11 @@ class LineReader {
 }  // namespace
 
 Result<std::vector<ConfigLine>> read_config_lines(const std::string& path,
-                                                  std::vector<std::string>* files) {
+                                                  std::vector<ConfigCopy>* copies) {
   BH_LET(const std::string text, read_file(path));
-  LineReader reader;
+  std::vector<ConfigCopy> unwanted;
+  LineReader reader(copies != nullptr ? *copies : unwanted);
   BH_TRY(reader.read_text(path, text, 0));
-  if (files != nullptr) files->insert(files->end(), reader.files().begin(), reader.files().end());
   return reader.take_lines();
 }
 

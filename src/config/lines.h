@@ -21,9 +21,16 @@ struct ConfigLine {
   std::vector<Assignment> assignments;  // at least one
 };
 
+// A file without its secrets, and without its comments, where old secrets linger. Its name, and
+// those that it includes, fit in one directory.
+struct ConfigCopy {
+  std::string name;
+  std::string text;
+};
+
 // Joins continued lines, drops comments and puts each included file in its place.
-// The names of the files that were read are added to `files`.
+// Each file that was read is added to `copies`, in which the first is always named slurm.conf.
 Result<std::vector<ConfigLine>> read_config_lines(const std::string& path,
-                                                  std::vector<std::string>* files = nullptr);
+                                                  std::vector<ConfigCopy>* copies = nullptr);
 
 }  // namespace bulkhead

@@ -23,6 +23,7 @@ KeyScope scope_of(const ConfigLine& line, FileKind file) {
   if (is_one_of(key, "PartitionName")) return KeyScope::kPartition;
   if (is_one_of(key, "NodeSet")) return KeyScope::kNodeSet;
   if (is_one_of(key, "DownNodes")) return KeyScope::kDownNodes;
+  if (is_one_of(key, "PowerAction")) return KeyScope::kPowerAction;
   return KeyScope::kCluster;
 }
 
@@ -51,6 +52,7 @@ Result<> read_partition(Draft& draft, const ConfigLine& line, FileKind file) {
   for (PartitionLine& earlier : draft.partitions) {
     if (file != FileKind::kBulkhead || earlier.partition.name != line.assignments.front().value)
       continue;
+    earlier.rivals.clear();
     BH_LET(earlier, read_record(draft, line, draft.partition, earlier));
     return {};
   }
@@ -81,7 +83,8 @@ Result<> read_line(Draft& draft, const ConfigLine& line, FileKind file) {
 }
 
 Result<> read_config_file(Draft& draft, const std::string& path, FileKind file) {
-  BH_LET(const auto lines, read_config_lines(path, &draft.files));
+  BH_LET(const auto lines, read_config_lines(path, &draft.copies));
+  draft.rivals.clear();
   for (const ConfigLine& line : lines) BH_TRY(read_line(draft, line, file));
   return {};
 }
@@ -107,6 +110,7 @@ Result<LoadedConfig> load_config(const std::string& path) {
   draft.cluster.max_array_size = kSlurmMaxArraySize;
   draft.cluster.membership.key_file = resolve_path(draft.directory, "bulkhead.key");
   BH_TRY(read_config_file(draft, path, FileKind::kSlurm));
+  const bool has_no_key = draft.keys.empty();
   BH_TRY(read_neighbours(draft, path));
   BH_TRY(assemble_cluster(draft));
   // Where Slurm looks for it.
@@ -120,7 +124,9 @@ Result<LoadedConfig> load_config(const std::string& path) {
       setting.value += "," + draft.listed_tres;
     }
   }
-  return LoadedConfig{std::move(draft.cluster), std::move(draft.keys), std::move(draft.files)};
+  const bool is_blank = has_no_key && draft.cluster.nodes.empty();
+  return LoadedConfig{std::move(draft.cluster), std::move(draft.keys), std::move(draft.copies),
+                      is_blank};
 }
 
 Result<> check_startable(const LoadedConfig& config, const std::vector<std::string>& waived) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "config/lines.h"
 #include "model/cluster.h"
 
 namespace bulkhead {
@@ -23,7 +24,8 @@ struct KeyUse {
 struct LoadedConfig {
   ClusterConfig cluster;
   std::vector<KeyUse> keys;
-  std::vector<std::string> files;  // every one that was read, the first one first
+  std::vector<ConfigCopy> copies;  // for hosts that fetch their configuration
+  bool is_blank = false;           // the first file sets nothing, and no other describes a node
 };
 
 // A row of the key table. Where a key is honoured, some of its values may still be unsupported.

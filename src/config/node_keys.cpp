@@ -14,6 +14,8 @@ Result<Verdict> read_state(Draft& draft, std::string_view value) {
   if (draft.node.spec.starts_drained || is_one_of(value, "unknown idle")) return Verdict{};
   if (is_one_of(value, "cloud"))
     return Verdict{KeySupport::kUnsupported, "nodes are not powered up on demand"};
+  if (is_one_of(value, "external"))
+    return Verdict{KeySupport::kUnsupported, "every node needs an agent"};
   return fail("expected UNKNOWN, DOWN, DRAIN, FAIL, FUTURE or CLOUD");
 }
 
@@ -31,16 +33,11 @@ Result<Verdict> read_gres(Draft& draft, std::string_view value) {
   return verdict;
 }
 
-Result<Verdict> read_sockets(Draft& draft, std::string_view value) {
-  draft.node.sockets_per_board.reset();
-  return count_into<&NodeLine::sockets, kMostOfAKind>(draft, value);
-}
-
 constexpr KeyRow kNodeKeys[] = {
     {"NodeName", into<&NodeLine::names>},
     {"CPUs Procs", count_into<&NodeLine::cpus, kMostOfAKind>},
     {"Boards", count_into<&NodeLine::boards, kMostOfAKind>},
-    {"Sockets", read_sockets},
+    {"Sockets", count_into<&NodeLine::sockets, kMostOfAKind>},
     {"SocketsPerBoard", count_into<&NodeLine::sockets_per_board, kMostOfAKind>},
     {"CoresPerSocket", count_into<&NodeSpec::cores_per_socket, kMostOfAKind>},
     {"ThreadsPerCore", count_into<&NodeSpec::threads_per_core, kMostOfAKind>},
@@ -61,6 +58,8 @@ constexpr KeyRow kNodeKeys[] = {
 
     unsupported("Topology", "placement ignores the network"),
     unsupported("Parameters TRESWeights", "nodes have no such setting"),
+    unsupported("GresConf", "devices are described only in gres.conf"),
+    unsupported("SuspendTime", "nodes are not powered up or down", "infinite none -1"),
 };
 
 constexpr KeyRow kDownNodeKeys[] = {

@@ -78,9 +78,10 @@ Result<Verdict> read_oversubscription(Draft& draft, std::string_view value) {
 }
 
 Result<Verdict> read_exclusive(Draft& draft, std::string_view value) {
-  if (!is_one_of(value, "no node user topo")) return fail("expected NO, NODE, USER or TOPO");
+  if (!is_one_of(value, "no none node user topo")) return fail("expected NO, NODE, USER or TOPO");
   draft.partition.partition.exclusive_to_user = is_one_of(value, "user");
   if (is_one_of(value, "node topo")) draft.partition.partition.exclusive = true;
+  if (is_one_of(value, "no none")) draft.partition.partition.exclusive = false;
   if (is_one_of(value, "topo"))
     return Verdict{KeySupport::kUnsupported, "placement ignores the network"};
   return Verdict{};
@@ -148,7 +149,7 @@ constexpr KeyRow kPartitionKeys[] = {
     unsupported("CpuBind", "tasks are not bound to single CPUs", "none"),
     unsupported("ExclusiveTopo Topology", "placement ignores the network", "no"),
     unsupported("PowerDownOnIdle ResumeTimeout SuspendTime SuspendTimeout",
-                "nodes are not powered up or down", "no infinite -1"),
+                "nodes are not powered up or down", "no infinite none -1"),
 };
 
 }  // namespace

@@ -47,7 +47,6 @@ Plugstack list_spank_plugins(const std::string& path) {
 
 Result<> read_plugstack(Draft& draft, const std::string& path) {
   const Plugstack stack = list_spank_plugins(path);
-  draft.files.insert(draft.files.end(), stack.files.begin(), stack.files.end());
   for (const SpankPlugin& plugin : stack.plugins) {
     KeyUse use{std::string(base_name(plugin.path)), plugin.place, KeySupport::kUnsupported,
                format("{} SPANK plugin, which is not loaded",

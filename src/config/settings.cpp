@@ -157,7 +157,7 @@ std::vector<Setting> cluster_settings(const ClusterConfig& cluster) {
       {"MaxJobCount", std::to_string(cluster.max_job_count)},
       memory_setting("MaxMem", memory.max_per_cpu_mb, memory.max_per_node_mb),
       {"MinJobAge", seconds(cluster.min_job_age_seconds)},
-      {"MpiDefault", cluster.default_mpi.empty() ? "none" : cluster.default_mpi},
+      {"MpiDefault", or_null(cluster.default_mpi)},
       {"RequeueExit", or_null(IndexSet::of(cluster.requeue_exit_codes).to_string())},
       {"RequeueExitHold", or_null(IndexSet::of(cluster.requeue_hold_exit_codes).to_string())},
       {"SelectType", "select/cons_tres"},

@@ -91,7 +91,9 @@ void print_text(const LoadedConfig& config) {
 }  // namespace
 
 int run_check(const std::string& path, bool json) {
-  const auto config = load_config(path);
+  auto config = load_config(path);
+  if (config && config->is_blank)
+    config = fail("{} is empty, or has only comments; it needs at least a NodeName line", path);
   if (!config) {
     print_error("{}", config.error().message);
     return 1;

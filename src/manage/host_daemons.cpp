@@ -144,6 +144,7 @@ Result<int> run_agent(SiteOptions options, AgentChoices choices) {
       return Failure(become_agent(site, choices.node.empty() ? site.local_node() : choices.node));
     }
     agent = options_for_this_host(site.paths, site.config.cluster);
+    agent.conf_directory = parent_of(site.conf);
   }
   BH_TRY(apply_choices(choices, agent));
   unlink(StatePaths{agent.state}.stopped_marker().c_str());

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/files.h"
-#include "base/text.h"
-
 namespace bulkhead {
 namespace {
 
@@ -16,33 +13,9 @@ constexpr uint64_t kLongestBeatMs = 20'000;
 // Where there is a backup to turn to, agents must notice a frozen leader within seconds.
 constexpr uint32_t kFailoverBeatMs = 3000;
 
-bool holds_secret(std::string_view line) {
-  const std::string text = to_lower(line);
-  return text.find("postgresconnection") != text.npos || text.find("pass=") != text.npos ||
-         text.find("password") != text.npos;
-}
-
-std::string fit_for_agents(std::string_view text) {
-  const std::string clean = clean_line_ends(text);
-  std::string copy;
-  std::string statement;
-  for (const std::string_view line : split(clean, '\n')) {
-    statement.append(line).push_back('\n');
-    if (trim(line.substr(0, line.find('#'))).ends_with('\\')) continue;
-    const std::vector<std::string_view> words = split_words(statement);
-    if (words.size() >= 2 && equals_ignoring_case(words[0], "include")) {
-      copy += format("Include {}\n", base_name(words[1]));
-    } else if (!holds_secret(statement)) {
-      copy += statement;
-    }
-    statement.clear();
-  }
-  return copy;
-}
-
 }  // namespace
 
-Roster::Roster(std::shared_ptr<const ClusterConfig> cluster, std::vector<FetchedFile> files)
+Roster::Roster(std::shared_ptr<const ClusterConfig> cluster, FetchedFiles files)
     : cluster_(std::move(cluster)), files_(std::move(files)) {
   for (const NodeSpec& node : cluster_->nodes) {
     by_name_.emplace(node.name, &node);
@@ -95,7 +68,10 @@ Directions Roster::directions(const NodeSpec* node, bool with_files) const {
   directions.controller_ms = membership.controllers.size() > 1
                                  ? std::min(directions.beat_ms, kFailoverBeatMs)
                                  : directions.beat_ms;
-  if (with_files) directions.files = files_;
+  if (with_files) {
+    directions.files = files_.configuration;
+    directions.programs = files_.programs;
+  }
   return directions;
 }
 
@@ -105,16 +81,6 @@ Endpoint Roster::endpoint_of(const NodeSpec& node, const std::string& peer_addre
   const bool is_seen = !peer_address.empty() && !is_loopback(peer_address);
   return {!is_stated && is_seen ? peer_address : address_of(node),
           node.port != 0 ? node.port : cluster_->membership.agent_port};
-}
-
-Result<std::vector<FetchedFile>> copy_for_agents(const std::vector<std::string>& paths) {
-  std::vector<FetchedFile> files;
-  for (const std::string& path : paths) {
-    BH_LET(const std::string text, read_file(path));
-    files.push_back(
-        {files.empty() ? "slurm.conf" : std::string(base_name(path)), fit_for_agents(text)});
-  }
-  return files;
 }
 
 }  // namespace bulkhead

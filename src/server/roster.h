@@ -7,14 +7,14 @@
 #include <string_view>
 #include <vector>
 
+#include "server/fetched_files.h"
 #include "wire/node_messages.h"
 
 namespace bulkhead {
 
 class Roster {
  public:
-  // `files` are the configuration's, for agents that have none.
-  Roster(std::shared_ptr<const ClusterConfig> cluster, std::vector<FetchedFile> files);
+  Roster(std::shared_ptr<const ClusterConfig> cluster, FetchedFiles files);
 
   const ClusterConfig& cluster() const { return *cluster_; }
   bool spans_hosts() const { return !cluster_->membership.controllers.empty(); }
@@ -31,14 +31,11 @@ class Roster {
   uint32_t count_nodes_beside(const NodeSpec& node) const;
 
   std::shared_ptr<const ClusterConfig> cluster_;
-  std::vector<FetchedFile> files_;
+  FetchedFiles files_;
   std::map<std::string_view, const NodeSpec*> by_name_;
   std::map<std::string, const NodeSpec*> by_host_;
   std::map<std::string_view, uint32_t> nodes_per_host_;
   std::map<std::string_view, uint32_t> nodes_per_address_;
 };
-
-// Copies that fit in one directory and hold no password. The first path is slurm.conf's.
-Result<std::vector<FetchedFile>> copy_for_agents(const std::vector<std::string>& paths);
 
 }  // namespace bulkhead

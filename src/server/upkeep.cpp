@@ -8,6 +8,7 @@
 #include "config/load.h"
 #include "io/log.h"
 #include "server/server.h"
+#include "wire/site_programs.h"
 
 namespace bulkhead {
 namespace {
@@ -33,8 +34,12 @@ Result<Server::Settings> Server::read_settings() const {
   BH_LET(LoadedConfig config, load_config(source_.path));
   BH_TRY(check_startable(config, source_.waived));
   fit_to_directory(config.cluster.membership, paths_);
-  if (config.cluster.membership.controllers.empty()) config.files.clear();
-  BH_LET(std::vector<FetchedFile> files, copy_for_agents(config.files));
+  FetchedFiles files;
+  if (config.cluster.membership.controllers.empty()) {
+    anchor_programs(config.cluster.scripts, config.cluster.node_life, parent_of(source_.path));
+  } else {
+    files = copy_for_agents(config, parent_of(source_.path));
+  }
   Settings settings{std::make_shared<const ClusterConfig>(std::move(config.cluster))};
   settings.roster = std::make_shared<const Roster>(settings.cluster, std::move(files));
   if (!settings.cluster->upkeep.submit_script.empty()) {
@@ -85,7 +90,7 @@ void Server::take_upkeep_request(const Asked& asked) {
 // Like a restart, but the connections stay. The last batch is committed on the loop, so that no
 // event comes between it and the new controller.
 void Server::change_settings() {
-  Batch last = controller_->close_batch(unix_now(), false);
+  Batch last = controller_->close_batch(read_clock(), false);
   if (!last.changes.empty()) {
     if (const auto committed = store_->commit(last.changes); !committed)
       return recover(committed.error());

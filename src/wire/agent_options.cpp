@@ -16,6 +16,7 @@ void visit_agent_settings(Options& options, Visitor visit) {
   visit("claims-node", options.claims_node);
   visit("companion", options.is_companion);
   visit("fetches", options.fetches_files);
+  visit("conf-directory", options.conf_directory);
 }
 
 void read_agent_setting(std::string_view text, std::string& value) { value = text; }

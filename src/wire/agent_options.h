@@ -19,6 +19,7 @@ struct AgentOptions {
   bool claims_node = false;   // else the controller says which node the host is, if any
   bool is_companion = false;  // of a controller: it only relays, and gives way to another agent
   bool fetches_files = false;
+  std::string conf_directory;  // of the host's own slurm.conf
 };
 
 // The program's path, and its arguments.

@@ -73,6 +73,7 @@ struct Welcome {
 struct FetchedFile {
   std::string name;  // relative to the directory of slurm.conf
   std::string text;
+  uint32_t mode = 0;  // of a program
 };
 
 // What only an agent that comes over TCP needs to know.
@@ -82,6 +83,7 @@ struct Directions {
   uint32_t beat_ms = 0;        // between the agent's heartbeats
   uint32_t controller_ms = 0;  // between the controller's
   std::vector<FetchedFile> files;
+  std::vector<FetchedFile> programs;  // those that the files name by relative paths
 };
 
 struct AgentFound {

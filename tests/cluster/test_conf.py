@@ -86,3 +86,25 @@ def test_a_faulty_file_is_refused_with_its_line(site):
     conf = site.configure("ClusterName=test\nNodeName=n1 CPUs=many\n")
     assert f"{conf}:2" in site.refusal("bulkhead", "up", "--conf", conf)
     assert not site.state.exists()
+
+
+@pytest.mark.parametrize("text", ["", "\ufeff\r\n", "# NodeName=n1\n"])
+def test_check_refuses_a_file_that_sets_nothing(site, text):
+    (site.directory / "cgroup.conf").write_text("ConstrainCores=yes\n")
+    (site.directory / "slurm.conf").write_text(text)
+    assert "is empty" in site.refusal("bulkhead", "check", site.directory / "slurm.conf")
+
+
+def test_relative_programs_lie_beside_the_configuration(site):
+    folder = site.directory / "etc [1]"
+    (folder / "prolog.d").mkdir(parents=True)
+    keys = ["Epilog", "TaskProlog", "TaskEpilog", "SrunProlog", "SrunEpilog", "HealthCheckProgram", "MailProg"]
+    for name in (*keys, "prolog.d/a", "prolog.d/b"):
+        (folder / name).write_text(f"#!/bin/sh\ntouch {site.work}/ran-${{0##*/}}\n")
+        (folder / name).chmod(0o755)
+    lines = [ONE_NODE, "Prolog=prolog.d/*", "HealthCheckInterval=600", *(f"{key}={key}" for key in keys)]
+    (folder / "slurm.conf").write_text("\n".join(lines))
+    site.up("--conf", folder / "slurm.conf")
+    site.complete("srun true", "--mail-type=END")
+    for name in (*keys, "a", "b"):
+        site.await_file(f"ran-{name}")

@@ -119,3 +119,37 @@ def test_up_opens_no_port_whatever_hosts_the_configuration_names(network):
     assert host.run("ss", "-Hatn") == ""
     host.run("bulkhead", "down")
     assert "AuthType=auth/munge" in host.refusal("bulkhead", "controller")
+
+
+def test_each_host_runs_its_own_relative_programs_or_the_controllers(network):
+    def write(path, text, mode=0o755):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"#!/bin/sh\necho {text} >>{network.work}/ran-$SLURMD_NODENAME\n")
+        path.chmod(mode)
+
+    network.conf = network.directory / "etc/slurm.conf"
+    write(network.directory / "etc/prolog.d/a", "first", 0o700)
+    write(network.directory / "bin/task", "task")
+    write(network.directory / "own/etc/prolog.d/a", "own")
+    write(network.directory / "own/bin/task", "own-task")
+    network.configure(f"{TWO_NODES}ClusterKeyFile={network.key}\nProlog=prolog.d/*\nTaskProlog=../bin/task\n")
+    own_conf = network.directory / "own/etc/slurm.conf"
+    own_conf.write_text(network.conf.read_text())
+    head, fetching, own = (network.add_host(name) for name in ("head", "n1", "n2"))
+    head.start_controller()
+    head.await_log("controller", "serving cluster")
+    fetching.start_agent("--controller", "head", "--key", network.key, conf=False)
+    own.start_agent("--conf", own_conf, conf=False)
+    head.await_nodes()
+    for name in ("ran-n1", "ran-n2"):
+        (network.work / name).touch()
+        (network.work / name).chmod(0o666)
+    head.run("srun", "-N2", "true", user="nobody")
+    assert (head.read("ran-n1"), head.read("ran-n2")) == ("first\ntask\n", "own\nown-task\n")
+    assert "denied" in fetching.refusal("cat", "/var/lib/bulkhead/fetched/programs/prolog.d/a", user="nobody")
+
+    (network.directory / "etc/prolog.d/a").unlink()
+    write(network.directory / "etc/prolog.d/b", "second")
+    head.run("scontrol", "reconfigure")
+    head.run("srun", "-w", "n1", "true")
+    assert head.read("ran-n1") == "first\ntask\nsecond\ntask\n"

@@ -90,7 +90,6 @@ TEST_F(DeviceConfig, PluginsAreListedThroughIncludes) {
                    "PlugStackConfig: not all SPANK plugins can be listed: expected required, "
                    "optional or include, and a path"}));
   EXPECT_EQ(draft.keys[1].place, folder.path("a.plugin:1"));
-  EXPECT_EQ(draft.files.size(), 3U);
 }
 
 }  // namespace

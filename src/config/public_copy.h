@@ -1,0 +1,13 @@
+// The configuration as other hosts fetch it, where every user can read it.
+#pragma once
+
+#include <string>
+
+#include "config/lines.h"
+
+namespace bulkhead {
+
+// The line again, less its secrets. Empty if nothing is left.
+std::string write_without_secrets(const ConfigLine& line);
+
+}  // namespace bulkhead
