@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include "model/job_memory.h"
 
 namespace bulkhead {
 namespace {
@@ -104,8 +105,8 @@ void add_request(Variables& variables, const Job& job) {
   variables.add_if_set("SLURM_OVERCOMMIT", request.overcommit ? 1 : 0);
   if (request.memory_per_cpu_mb) {
     variables.add("SLURM_MEM_PER_CPU", *request.memory_per_cpu_mb);
-  } else if (request.memory_per_node_mb) {
-    variables.add_if_set("SLURM_MEM_PER_NODE", *request.memory_per_node_mb);
+  } else if (const auto memory = memory_per_node_of(job)) {
+    variables.add_if_set("SLURM_MEM_PER_NODE", *memory);
   }
   variables.add_if_set("SLURM_JOB_LICENSES", to_string(request.licenses));
 }

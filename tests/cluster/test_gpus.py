@@ -203,3 +203,15 @@ def test_a_node_is_drained_until_its_missing_device_is_there(network):
     wait_for(lambda: head.attempt(*resume).returncode == 0, "the device to be found")
     lines = head.run("srun", "--gpus=3", "sh", "-c", "echo $SLURMD_NODENAME $SLURM_STEP_GPUS")
     assert sorted(lines.splitlines()) == ["n1 0,1", "n2 0"]
+
+
+def test_memory_for_each_gpu_is_shown_for_all_of_a_nodes_and_a_plain_step_has_its_jobs_gpus(node):
+    start_node(node)
+    job = node.submit("echo $SLURM_MEM_PER_NODE; squeue -h -o %m -j $SLURM_JOB_ID; srun true; srun --gpus=1 true",
+                      "--gpus=3", "--mem-per-gpu=500", "--hold")
+    assert node.run("squeue", "-h", "-o", "%m") == "1500M\n"
+    node.run("scontrol", "release", job)
+    assert node.await_end(job) == "COMPLETED"
+    assert node.output(job).split() == ["1500", "1500M"]
+    steps = node.run("sacct", "-nP", "-j", f"{job}.0,{job}.1", "-o", "JobID,AllocTRES").splitlines()
+    assert ["gres/gpu=3" in steps[-2], "gres/gpu=1" in steps[-1]] == [True, True], steps

@@ -8,6 +8,7 @@
 #include "cli/mail_events.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
+#include "model/job_memory.h"
 
 namespace bulkhead {
 namespace {
@@ -92,7 +93,7 @@ void write_request(Document& out, const JobRow& row) {
   write_amount(out, "cores_per_socket", unless_zero(request.cores_per_socket));
   write_amount(out, "threads_per_core", unless_zero(request.threads_per_core));
   write_amount(out, "memory_per_cpu", request.memory_per_cpu_mb);
-  write_amount(out, "memory_per_node", request.memory_per_node_mb);
+  write_amount(out, "memory_per_node", memory_per_node_of(row.job()));
   write_amount(out, "minimum_cpus_per_node", row.least_cpus_per_node());
   write_amount(out, "minimum_tmp_disk_per_node", request.tmp_disk_mb);
   out.text("features", request.constraint);

@@ -1,4 +1,5 @@
 #include "cli/listing/job_row.h"
+#include "model/gpu_request.h"
 
 #include <algorithm>
 
@@ -146,7 +147,8 @@ UnixTime JobRow::expected_end() const {
 uint64_t JobRow::requested_memory_mb() const {
   const Resources& wanted = request();
   if (wanted.memory_per_cpu_mb) return *wanted.memory_per_cpu_mb * least_cpus(wanted);
-  return wanted.memory_per_node_mb.value_or(0) * least_nodes(wanted);
+  return std::max(wanted.memory_per_node_mb.value_or(0) * least_nodes(wanted),
+                  least_gpus(wanted) * wanted.memory_per_gpu_mb);
 }
 
 std::string JobRow::reason() const {

@@ -3,6 +3,7 @@
 #include "cli/listing/tres_text.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
+#include "model/job_memory.h"
 
 namespace bulkhead {
 namespace {
@@ -51,8 +52,8 @@ Cell pending_seconds(const JobRow& row) {
 
 Cell least_memory(const JobRow& row) {
   const Resources& request = row.request();
-  return size_cell(request.memory_per_cpu_mb.value_or(request.memory_per_node_mb.value_or(0)), 'M',
-                   row.context->sizes);
+  return size_cell(request.memory_per_cpu_mb.value_or(memory_per_node_of(row.job()).value_or(0)),
+                   'M', row.context->sizes);
 }
 
 Cell count_or(uint32_t count, std::string_view unset) { return count != 0 ? Cell(count) : unset; }

@@ -1,6 +1,8 @@
 #include "cli/listing/tres_text.h"
 
 #include <algorithm>
+#include <map>
+#include <string_view>
 
 namespace bulkhead {
 namespace {
@@ -31,6 +33,21 @@ void add_gres(Tres& tres, const std::vector<Counted>& gres) {
   }
 }
 
+// A step that asks for none of a kind of generic resource has all of the job's on its nodes.
+void add_inherited_gres(Tres& tres, const Step& step, const Run& run) {
+  std::map<std::string_view, const NodeShare*> of_step;
+  for (const NodeShare& share : step.shares) of_step[share.node] = &share;
+  for (const NodeShare& whole : run.shares) {
+    const auto share = of_step.find(whole.node);
+    if (share == of_step.end()) continue;
+    const std::vector<Counted>& own = share->second->gres;
+    for (const Counted& item : whole.gres) {
+      const auto is_of_kind = [&](const Counted& it) { return it.name == item.name; };
+      if (std::none_of(own.begin(), own.end(), is_of_kind)) add_gres(tres, {item});
+    }
+  }
+}
+
 // By the weights of the first partition that the job may run in.
 void add_billing(Tres& tres, const JobRow& row) {
   const ClusterView* site = row.context->site();
@@ -55,6 +72,8 @@ Tres allocated_tres(const JobRow& row) {
     tres["billing"] = row.job().run->billing;
   } else if (row.step == nullptr) {
     add_billing(tres, row);
+  } else if (row.job().run) {
+    add_inherited_gres(tres, *row.step, *row.job().run);
   }
   return tracked_tres(std::move(tres), row.context->site());
 }
