@@ -103,6 +103,7 @@ Decision<> Accounts::check_submission(const JobSpec& spec, const Partition& part
 
 std::string_view Accounts::objection(const JobSpec& spec, const Partition& partition,
                                      const Tres& tres, uint32_t alongside) const {
+  if (books_->lacks_association(spec, partition)) return "InvalidAccount";
   if (books_->lacks_qos(spec, partition)) return "InvalidQOS";
   if (!books_->has_limits) return {};
   if (books_->is_under_usage_threshold(spec, partition)) return "QOSUsageThreshold";
@@ -112,9 +113,15 @@ std::string_view Accounts::objection(const JobSpec& spec, const Partition& parti
 
 std::string Accounts::explain_objection(const JobSpec& spec, const Partition& partition,
                                         const Tres& tres) const {
+  if (books_->lacks_association(spec, partition)) {
+    return format("The user {} is not in the account {}. 'scontrol update' can set another.",
+                  spec.user, spec.account);
+  }
   if (books_->lacks_qos(spec, partition)) {
-    return format("The user {} no longer has the QOS {} in the account {}.", spec.user, spec.qos,
-                  spec.account);
+    return format(
+        "The user {} no longer has the QOS {} in the account {}. 'scontrol update' can set "
+        "another.",
+        spec.user, spec.qos, spec.account);
   }
   if (!books_->has_limits) return {};
   if (books_->is_under_usage_threshold(spec, partition)) {

@@ -87,7 +87,12 @@ void Accounts::Books::welcome(const Person& who) {
 bool Accounts::Books::lacks_qos(const JobSpec& spec, const Partition& partition) const {
   if (!config.enforcement.qos) return false;
   const size_t branch = branch_of(spec, partition.name);
-  return branch != kNoBranch && !holds(tree[branch].in_force.qos, spec.qos);
+  return !registry.qos.contains(spec.qos) ||
+         (branch != kNoBranch && !holds(tree[branch].in_force.qos, spec.qos));
+}
+
+bool Accounts::Books::lacks_association(const JobSpec& spec, const Partition& partition) const {
+  return config.enforcement.associations && branch_of(spec, partition.name) == kNoBranch;
 }
 
 bool Accounts::Books::is_under_usage_threshold(const JobSpec& spec,

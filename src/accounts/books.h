@@ -31,6 +31,7 @@ struct Accounts::Books {
     return {config, registry, tree, usage, spec, partition};
   }
   // It has been taken away since the job was submitted.
+  bool lacks_association(const JobSpec& spec, const Partition& partition) const;
   bool lacks_qos(const JobSpec& spec, const Partition& partition) const;
   bool is_under_usage_threshold(const JobSpec& spec, const Partition& partition) const;
 

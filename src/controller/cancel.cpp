@@ -1,8 +1,13 @@
+#include <memory>
+#include <utility>
+
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
 #include "controller/rights.h"
+#include "controller/sweep.h"
 #include "model/job_filter.h"
+#include "model/lists.h"
 #include "model/refusal_words.h"
 
 namespace bulkhead {
@@ -41,44 +46,86 @@ Decision<> signal_job(State& state, const Caller& caller, const JobRights& right
   return {};
 }
 
+class SignalSweep : public Sweep {
+ public:
+  SignalSweep(State& state, Asked asked, std::vector<JobSelector> named, SignalJobs request)
+      : Sweep(state, std::move(asked), std::move(named)), request_(std::move(request)) {}
+
+  bool may_concern(const JobSpec& shape) const override {
+    const JobFilter& filter = request_.filter;
+    return Sweep::may_concern(shape) && admits(filter.users, shape.uid) &&
+           admits(filter.accounts, shape.account) && admits(filter.qos, shape.qos);
+  }
+
+ protected:
+  void signal_if_it_passes(const JobSelector& selector, Job& job, bool is_one_of_several) {
+    if (!state_.passes(request_.filter, job)) return;
+    // Of a whole array or a filter's matches, a signal is for those that run.
+    if (request_.signal && request_.signal != kKillSignal && !job.run && is_one_of_several) return;
+    state_.backlog.effort += effort_of_changing(job);
+    const auto done = signal_job(state_, asked_.caller, rights_, request_, selector, job);
+    if (done) return;
+    result_->exceptions.push_back(
+        {selector.id != 0 ? to_string(selector) : display_id(job), done.error()});
+    if (done.error().kind == RefusalKind::kDenied) walk_ = {};
+  }
+
+  SignalJobs request_;
+};
+
+class SignalById : public SignalSweep {
+ public:
+  using SignalSweep::SignalSweep;
+
+ private:
+  bool step() override {
+    if (Job* job = next_selected()) {
+      signal_if_it_passes(selector(), *job, selected_records_ > 1);
+      return true;
+    }
+    if (!take_next_selector()) return false;
+    if (selected_records_ == 0)
+      result_->exceptions.push_back({to_string(selector()), state_.absence_of(selector().id)});
+    return true;
+  }
+};
+
+// Naming a user whose jobs the caller may not manage is refused before any job is touched, which
+// takes a walk of its own.
+class SignalByFilter : public SignalSweep {
+ public:
+  SignalByFilter(State& state, Asked asked, SignalJobs request)
+      : SignalSweep(state, std::move(asked), {}, std::move(request)) {
+    const std::vector<UserId>& users = request_.filter.users;
+    const bool names_others = !users.empty() && users != std::vector{asked_.caller.uid};
+    is_checking_ = names_others && !rights_.is_operator() && !rights_.visibility();
+    walk_ = JobWalk(state);
+  }
+
+ private:
+  bool step() override {
+    Job* job = walk_.next(state_);
+    if (job == nullptr) {
+      walk_ = JobWalk(state_);
+      return std::exchange(is_checking_, false);
+    }
+    if (rights_.may_manage(*job->spec)) {
+      if (!is_checking_) signal_if_it_passes({}, *job, true);
+    } else if (is_checking_ && state_.passes(request_.filter, *job)) {
+      result_ = denied("those jobs are another user's");
+    }
+    return result_.has_value();
+  }
+
+  bool is_checking_ = false;
+};
+
 }  // namespace
 
 Decision<> handle(State& state, Asked& asked, SignalJobs& request) {
-  const JobRights rights(state, asked);
-  Changed changed;
-  const auto signal_each = [&](const JobSelector& selector, const std::vector<JobId>& ids) {
-    for (const JobId id : ids) {
-      Job* job = state.find_job(id);
-      if (job == nullptr || !state.passes(request.filter, *job)) continue;
-      // Of a whole array or a filter's matches, a signal is for those that run.
-      if (request.signal && request.signal != kKillSignal && !job->run && ids.size() > 1) continue;
-      const auto done = signal_job(state, asked.caller, rights, request, selector, *job);
-      if (done) continue;
-      changed.exceptions.push_back(
-          {selector.id != 0 ? to_string(selector) : display_id(*job), done.error()});
-      if (done.error().kind == RefusalKind::kDenied) return;
-    }
-  };
-  for (const JobSelector& selector : request.filter.jobs) {
-    const std::vector<JobId> ids = state.select(selector);
-    if (ids.empty())
-      changed.exceptions.push_back({to_string(selector), state.absence_of(selector.id)});
-    signal_each(selector, ids);
-  }
-  if (request.filter.jobs.empty()) {
-    std::vector<JobId> ids;
-    for (const auto& [id, job] : state.jobs) {
-      if (rights.may_manage(*job.spec)) {
-        ids.push_back(id);
-      } else if (!request.filter.users.empty() && !rights.visibility() &&
-                 state.passes(request.filter, job)) {
-        return denied("those jobs are another user's");
-      }
-    }
-    signal_each({}, ids);
-  }
-  state.reply(asked.caller.id, std::move(changed));
-  return {};
+  std::vector<JobSelector> named = std::exchange(request.filter.jobs, {});
+  if (named.empty()) return Sweep::start(std::make_unique<SignalByFilter>(state, asked, request));
+  return Sweep::start(std::make_unique<SignalById>(state, asked, std::move(named), request));
 }
 
 Decision<> handle(State& state, Asked& asked, ReleaseJob& request) {

@@ -1,12 +1,19 @@
 // scontrol hold, release, requeue, suspend, resume and top.
-#include <algorithm>
+#include <map>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "base/result.h"
+#include "controller/dependency_edit.h"
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
+#include "controller/promotion.h"
 #include "controller/requeue.h"
 #include "controller/suspension.h"
+#include "controller/sweep.h"
 #include "controller/update_job.h"
 #include "model/job_filter.h"
 #include "model/refusal_words.h"
@@ -85,60 +92,125 @@ Decision<> suspend_or_resume(State& state, const JobRights& rights, JobAction ac
   return {};
 }
 
-Decision<> change(State& state, const Asked& asked, const JobRights& rights,
-                  const ChangeJobs& request, const JobSelector& selector, Job& record) {
-  if (!rights.may_manage(*record.spec)) return denied();
-  const bool splits = selector.tasks && record.state == JobState::kPending;
-  Job& job = splits ? split_off(state, record, *selector.tasks) : record;
-  switch (request.action) {
-    case JobAction::kUpdate:
-      if (request.edits.priority == 0U) BH_TRY(set_hold(state, rights, JobAction::kHold, job));
-      return update_job(state, asked, rights, request.edits, job);
-    case JobAction::kHold:
-    case JobAction::kUserHold:
-    case JobAction::kRelease:
-      return set_hold(state, rights, request.action, job);
-    case JobAction::kRequeue:
-    case JobAction::kRequeueHeld:
-      return requeue(state, rights, request.action, job);
-    case JobAction::kSuspend:
-    case JobAction::kResume:
-      return suspend_or_resume(state, rights, request.action, job);
-    case JobAction::kTop:
-      return put_on_top(state, job);
+// For each selector: its live records, and then those that have ended.
+class ChangeSweep : public Sweep {
+ public:
+  ChangeSweep(State& state, Asked asked, std::vector<JobSelector> named, ChangeJobs request)
+      : Sweep(state, std::move(asked), std::move(named)), request_(std::move(request)) {
+    if (const auto& text = request_.edits.dependency)
+      dependency_edit_.emplace(state, *text, std::exchange(asked_.facts.ended, {}));
+    // Their places stay, for they count towards what the user's requests hold.
+    for (Job& job : asked_.facts.ended_records) keep_ended(std::move(job));
   }
-  return refuse(kOperationUnsupported);
-}
+
+  void note_split(JobId record, JobId part) override {
+    Sweep::note_split(record, part);
+    if (promotion_) promotion_->note_split(record, part);
+  }
+
+  void note_end(const Job& job) override {
+    if (dependency_edit_) dependency_edit_->note_end(job);
+    keep_ended(job);
+  }
+
+ private:
+  void keep_ended(Job job) {
+    if (request_.action != JobAction::kRequeue && request_.action != JobAction::kRequeueHeld)
+      return;
+    const JobId id = job.id;
+    ended_by_name_.insert({{id, id}, {order_of(job), id}});
+    ended_.insert_or_assign(id, std::move(job));
+  }
+
+  bool step() override {
+    if (is_promoting_) {
+      is_promoting_ = promotion_->step(state_);
+    } else if (Job* job = next_selected()) {
+      change_live(*job);
+    } else if (!returning_.empty()) {
+      const Job ended = ended_.at(returning_.extract(returning_.begin()).value());
+      if (!can_return(state_, selector(), ended)) return true;
+      state_.backlog.effort += effort_of_changing(ended);
+      const auto done = requeue_ended(state_, rights_, request_.action, selector(), ended);
+      if (!done) result_->exceptions.push_back({display_id(ended), done.error()});
+    } else {
+      if (!take_next_selector()) return false;
+      begin_selector();
+    }
+    return true;
+  }
+
+  void begin_selector() {
+    const JobSelector& named = selector();
+    promotion_.reset();
+    for (auto entry = ended_by_name_.lower_bound({named.id, 0});
+         entry != ended_by_name_.end() && entry->first == named.id; ++entry) {
+      ++state_.backlog.effort;
+      if (can_return(state_, named, ended_.at(entry->second))) returning_.insert(entry->second);
+    }
+    if (selected_records_ == 0 && returning_.empty())
+      result_->exceptions.push_back({to_string(named), state_.absence_of(named.id)});
+  }
+
+  void change_live(Job& record) {
+    const JobAction action = request_.action;
+    // Of a whole array, these are for the tasks that have started.
+    const bool needs_run = action == JobAction::kRequeue || action == JobAction::kSuspend ||
+                           action == JobAction::kResume;
+    if (needs_run && !record.run && selected_records_ > 1) return;
+    state_.backlog.effort += effort_of_changing(record);
+    const std::optional<IndexSet>& tasks = selector().tasks;
+    if (!rights_.may_manage(*record.spec)) {
+      result_->exceptions.push_back({to_string(selector()), access_denied()});
+      walk_ = {};
+      return;
+    }
+    Job& job =
+        tasks && record.state == JobState::kPending ? split_off(state_, record, *tasks) : record;
+    if (const auto done = change(job); !done)
+      result_->exceptions.push_back({display_id(job), done.error()});
+  }
+
+  Decision<> change(Job& job) {
+    switch (request_.action) {
+      case JobAction::kUpdate:
+        if (request_.edits.priority == 0U) BH_TRY(set_hold(state_, rights_, JobAction::kHold, job));
+        return update_job(state_, asked_, rights_, request_.edits, dependency_edit_, job);
+      case JobAction::kHold:
+      case JobAction::kUserHold:
+      case JobAction::kRelease:
+        return set_hold(state_, rights_, request_.action, job);
+      case JobAction::kRequeue:
+      case JobAction::kRequeueHeld:
+        return requeue(state_, rights_, request_.action, job);
+      case JobAction::kSuspend:
+      case JobAction::kResume:
+        return suspend_or_resume(state_, rights_, request_.action, job);
+      case JobAction::kTop:
+        BH_TRY(check_may_promote(job));
+        is_promoting_ = !promotion_ || !promotion_->covers(state_, job);
+        if (is_promoting_) promotion_.emplace(state_, job, selector());
+        return {};
+    }
+    return refuse(kOperationUnsupported);
+  }
+
+  ChangeJobs request_;
+  std::optional<DependencyEdit> dependency_edit_;
+  std::optional<Promotion> promotion_;  // the selector's last
+  bool is_promoting_ = false;
+  std::map<JobId, Job> ended_;                              // for a requeue
+  absl::btree_set<std::pair<JobId, JobId>> ended_by_name_;  // their own ids, and their arrays'
+  JobIds returning_;                                        // those that the selector names
+};
 
 }  // namespace
 
 Decision<> handle(State& state, Asked& asked, ChangeJobs& request) {
-  const JobRights rights(state, asked);
-  const JobAction action = request.action;
-  Changed changed;
-  for (const JobSelector& selector : request.jobs) {
-    const std::vector<JobId> ids = state.select(selector);
-    bool found = !ids.empty();
-    for (const JobId id : ids) {
-      Job& job = state.jobs.at(id);
-      // Of a whole array, these are for the tasks that have started.
-      const bool needs_run = action == JobAction::kRequeue || action == JobAction::kSuspend ||
-                             action == JobAction::kResume;
-      if (needs_run && !job.run && ids.size() > 1) continue;
-      const auto done = change(state, asked, rights, request, selector, job);
-      if (!done) changed.exceptions.push_back({display_id(job), done.error()});
-    }
-    for (const Job& ended : asked.facts.ended_records) {
-      const bool requeues = action == JobAction::kRequeue || action == JobAction::kRequeueHeld;
-      if (!requeues || !can_return(state, selector, ended)) continue;
-      found = true;
-      const auto done = requeue_ended(state, rights, action, selector, ended);
-      if (!done) changed.exceptions.push_back({display_id(ended), done.error()});
-    }
-    if (!found) changed.exceptions.push_back({to_string(selector), state.absence_of(selector.id)});
-  }
-  state.reply(asked.caller.id, std::move(changed));
-  return {};
+  std::vector<JobSelector> named = std::exchange(request.jobs, {});
+  ChangeJobs change = std::move(request);
+  return Sweep::start(
+      std::make_unique<ChangeSweep>(state, std::move(asked), std::move(named), std::move(change)));
 }
 
 }  // namespace bulkhead

@@ -47,7 +47,7 @@ std::vector<Figure> memory_by_part(const State& state) {
       (state.namesakes.size() + state.singletons.size() + 2 * state.alarms.size()) *
           sizeof(Namesake) +
       state.arrays.size() * (sizeof(LiveArray) + sizeof(JobSpec) + kTreeNode) +
-      state.dependents.size() * (sizeof(JobIds) + sizeof(Dependencies) + kTreeNode);
+      state.dependents.size() * (sizeof(Dependent) + sizeof(Dependency));
   return {{"jobs", state.jobs.size() * (sizeof(Job) + kTreeNode) + started},
           {"waiting jobs' texts", state.specs.memory_bytes()},
           {"steps", steps},
@@ -77,6 +77,7 @@ Decision<> handle(State& state, Asked& asked, ShowCluster& request) {
   }
   for (size_t i = 0; with_nodes && i < state.nodes.size(); ++i) {
     view.nodes.push_back(view_of(state.nodes[i], state.inventory.nodes()[i]));
+    if (!request.with_outages) view.nodes.back().record.outages.clear();
   }
   const Inventory& inventory = state.inventory;
   for (size_t i = 0; i < inventory.license_names().size(); ++i) {
@@ -105,7 +106,7 @@ Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
   report.jobs_running = state.inventory.tenures().size();
   report.jobs_pending = state.jobs.size() - report.jobs_running;
   for (const auto& [id, array] : state.arrays) {
-    for (const JobId record : array.of_several)
+    for (const JobId record : array.tasks.of_several())
       report.jobs_pending += tasks_in(state.jobs.at(record)) - 1;
   }
   report.passes = state.scheduler.passes() - state.passes_at_reset;

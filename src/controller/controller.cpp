@@ -6,12 +6,14 @@
 #include "base/overloaded.h"
 #include "controller/alarms.h"
 #include "controller/clock_shift.h"
+#include "controller/dependencies.h"
 #include "controller/gpu_layout.h"
 #include "controller/handlers.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
 #include "controller/node_life.h"
 #include "controller/nodes.h"
+#include "controller/outages.h"
 #include "controller/reservations.h"
 #include "controller/rights.h"
 #include "controller/suspension.h"
@@ -30,6 +32,7 @@ class StateDispatcher : public Dispatcher {
     const auto started = static_cast<int64_t>(state_.arrays.at(job.array->id).started.size());
     return std::clamp<int64_t>(job.array->throttle - started, 1, tasks_in(job));
   }
+  bool holds_back(const JobSpec& shape) const override { return is_held_back(state_, shape); }
   void start(Placement placement) override { start_job(state_, std::move(placement)); }
   void preempt(Victim victim, JobId in_favour_of) override {
     preempt_job(state_, victim, in_favour_of);
@@ -48,8 +51,12 @@ void restore_nodes(State& state, std::vector<NodeRecord> records) {
   for (size_t i = 0; i < state.nodes.size(); ++i) {
     const NodeSpec& spec = state.config.nodes[i];
     NodeRecord& record = state.nodes[i].record;
-    if (!spec.starts_drained || record.drained) continue;
-    record = {spec.name, record.incarnation, true, spec.reason, state.admin, state.now};
+    if (spec.starts_drained && !record.drained) {
+      std::vector<Outage> outages = std::move(record.outages);
+      record = {spec.name, record.incarnation, true, spec.reason, state.admin, state.now};
+      record.outages = std::move(outages);
+    }
+    note_outage(record, record.reason_time != 0 ? record.reason_time : state.now);
   }
 }
 
@@ -103,19 +110,6 @@ void advance_to(State& state, UnixTime now) {
   state.accounts.advance(now);
   ring_alarms(state);
   give_up_on_silent_hosts(state);
-}
-
-// In a loop, not by recursion: a chain of dependents can be as long as the queue.
-void cancel_doomed_jobs(State& state) {
-  while (!state.doomed.empty()) {
-    Job* job = state.find_job(state.doomed.back());
-    state.doomed.pop_back();
-    if (job == nullptr || wait_reason(state, *job) != "DependencyNeverSatisfied") continue;
-    end_job(state, *job,
-            {.state = JobState::kCancelled,
-             .cause = kCauseDependency,
-             .explanation = "A dependency can never be met: " + job->dependencies->to_string()});
-  }
 }
 
 void answer_from_forecast(State& state) {
@@ -173,15 +167,19 @@ void Controller::shift_clock(int64_t seconds) { shift_times(*state_, seconds); }
 Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
   State& state = *state_;
   advance_to(state, now);
-  cancel_doomed_jobs(state);
+  work_on_sweeps(state);
+  work_on_consequences(state);
   may_start_jobs_ = may_start_jobs;
   if (state.scheduler.has_work(may_start_jobs)) {
     if (may_start_jobs) resume_yielding_jobs(state);
     StateDispatcher dispatcher(state);
+    const bool was_behind = bulkhead::has_backlog(state);
     state.scheduler.run_slice(dispatcher, now, may_start_jobs);
+    if (!was_behind) work_on_consequences(state);
   }
   answer_from_forecast(state);
   report_immediate_starts(state);
+  note_outages(state);
   Changes& changes = state.batch.changes;
   for (const JobId id : std::exchange(state.changed_jobs, {})) {
     changes.jobs.push_back(state.specs.whole(state.jobs.at(id)));
@@ -203,7 +201,22 @@ std::optional<UnixTime> Controller::next_wakeup() const {
 }
 
 bool Controller::has_more_to_schedule() const {
-  return state_->scheduler.has_work(may_start_jobs_);
+  return has_backlog() || state_->scheduler.has_work(may_start_jobs_);
+}
+
+bool Controller::has_backlog() const { return bulkhead::has_backlog(*state_); }
+
+void Controller::finish_requests() {
+  while (!state_->backlog.sweeps.empty()) work_on_sweeps(*state_);
+}
+
+Result<> Controller::recover_backlog(
+    const std::function<Result<std::vector<EndedJob>>(JobId)>& find_ended) {
+  return recover_news(*state_, find_ended);
+}
+
+bool Controller::is_wholly_live(const JobSelector& selector) const {
+  return state_->is_wholly_live(selector);
 }
 
 bool Controller::is_administrator(UserId uid, const std::string& user_name) const {

@@ -27,6 +27,13 @@ class Controller {
 
   // A pass of the scheduler goes in slices, one for each batch. Close another batch if this is so.
   bool has_more_to_schedule() const;
+  // So do large requests and what follows from them, also while no job may start: see backlog.h.
+  bool has_backlog() const;
+  // Does the rest of all unfinished requests in the open batch, which is to be the last.
+  void finish_requests();
+  // Call it before the first event. `find_ended` reads a job's or an array's ended records.
+  Result<> recover_backlog(const std::function<Result<std::vector<EndedJob>>(JobId)>& find_ended);
+  bool is_wholly_live(const JobSelector& selector) const;
   // For the requests that the server answers itself.
   bool is_administrator(UserId uid, const std::string& user_name) const;
   Sight sight_of(const Asked& asked) const;

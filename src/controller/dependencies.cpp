@@ -1,136 +1,173 @@
 #include "controller/dependencies.h"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 #include "base/format.h"
 #include "controller/job_table.h"
 #include "controller/mail.h"
+#include "controller/sweep.h"
 #include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
 
 constexpr size_t kMostDependencies = 100'000;
+constexpr uint64_t kEffortOfNews = 10;
 
-bool names(const Dependency& item, const EndedJob& job) {
-  if (item.task) return job.array == item.job && job.tasks.contains(*item.task);
-  return job.id == item.job || job.array == item.job;
-}
-
-struct Progress {
+struct TargetProgress {
   bool any_waiting = false;
   bool any_live = false;
-  UnixTime latest_start = 0;
+  bool any_failed = false;
 };
 
-Progress progress_of(const State& state, const Dependency& item) {
-  const auto array = state.arrays.find(item.job);
-  if (!item.task && item.delay_minutes == 0 && array != state.arrays.end()) {
-    return {!array->second.waiting.empty(), true};
-  }
-  JobSelector selector{item.job};
-  if (item.task) selector.tasks = IndexSet::of({*item.task});
-  Progress progress;
-  for (const JobId id : state.select(selector)) {
-    const Job& job = state.jobs.at(id);
+std::vector<JobId> records_of(const State& state, const DependencyTarget& target) {
+  JobSelector selector{target.first};
+  if (target.second) selector.tasks = IndexSet::of({*target.second});
+  return state.select(selector);
+}
+
+TargetProgress progress_of(const State& state, const DependencyTarget& target,
+                           const TargetEnding* ending) {
+  TargetProgress progress;
+  // A job that has been requeued since has not failed yet.
+  progress.any_failed =
+      ending != nullptr && std::any_of(ending->failed.begin(), ending->failed.end(),
+                                       [&](JobId id) { return !state.jobs.contains(id); });
+  const auto array = state.arrays.find(target.first);
+  if (!target.second && array != state.arrays.end())
+    return {!array->second.waiting.empty(), true, progress.any_failed};
+  for (const JobId id : records_of(state, target)) {
     progress.any_live = true;
-    progress.any_waiting |= !job.run;
-    if (job.run) progress.latest_start = std::max(progress.latest_start, job.run->start_time);
+    progress.any_waiting |= !state.jobs.at(id).run;
   }
   return progress;
 }
 
-auto named_in(const absl::btree_set<Namesake>& jobs, UserId uid, const std::string& name) {
-  return std::pair(jobs.lower_bound(namesake_of(uid, name, 0)),
-                   jobs.upper_bound(namesake_of(uid, name, UINT32_MAX)));
+// Of a target of which nothing waits. Now, if it was cancelled before it started.
+UnixTime latest_start_of(const State& state, const DependencyTarget& target,
+                         const TargetEnding* ending) {
+  UnixTime latest = ending != nullptr ? ending->latest_start : 0;
+  for (const JobId id : records_of(state, target))
+    latest = std::max(latest, state.jobs.at(id).run->start_time);
+  return latest != 0 ? latest : state.now;
 }
 
-bool has_namesake_ahead(const State& state, const Job& job) {
-  const auto [first, end] = named_in(state.namesakes, job.spec->uid, job.spec->name);
-  return std::any_of(first, end, [&](const Namesake& namesake) {
-    const Job& other = state.jobs.at(namesake.job);
-    return order_of(other) < order_of(job) || (order_of(other) > order_of(job) && other.run);
-  });
+bool has_happened(Awaits awaited, const TargetProgress& progress) {
+  if (awaited == Awaits::kCorrection) return false;
+  if (awaited == Awaits::kStart) return !progress.any_waiting;
+  return !progress.any_live || (awaited == Awaits::kFailure && progress.any_failed);
 }
 
-// Brings one open item up to date with the live jobs and with those that have just `ended`.
-void settle(const State& state, Job& job, Dependency& item, const std::vector<EndedJob>& ended) {
-  if (item.kind == DependencyKind::kSingleton) {
-    if (!has_namesake_ahead(state, job)) item.fulfilment = Fulfilment::kMet;
-    return;
-  }
-  Progress progress = progress_of(state, item);
-  for (const EndedJob& target : ended) {
-    if (!names(item, target)) continue;
-    item.saw_failure |= !target.succeeded;
-    progress.latest_start = std::max(progress.latest_start, target.start_time);
-  }
-  const bool wants_success =
-      item.kind == DependencyKind::kAfterOk || item.kind == DependencyKind::kAfterCorr;
-  if (item.kind == DependencyKind::kAfter) {
-    if (progress.any_waiting) return;
+// Brings one open item up to date, and says whether that changed it. A delay raises `begin_time`.
+bool settle(const State& state, Dependency& item, const TargetEnding* ending,
+            UnixTime& begin_time) {
+  const Dependent dependent = dependent_of(item, 0);
+  const TargetProgress progress = progress_of(state, dependent.target, ending);
+  if (!has_happened(dependent.awaits, progress)) return false;
+  item.saw_failure |= dependent.awaits == Awaits::kFailure && progress.any_failed;
+  if (item.kind == DependencyKind::kAfterNotOk) {
+    if (!progress.any_live)
+      item.fulfilment = item.saw_failure ? Fulfilment::kMet : Fulfilment::kFailed;
+  } else if (item.kind == DependencyKind::kAfterOk || item.kind == DependencyKind::kAfterCorr) {
+    item.fulfilment = item.saw_failure ? Fulfilment::kFailed : Fulfilment::kMet;
+  } else {
     item.fulfilment = Fulfilment::kMet;
-    if (item.delay_minutes == 0) return;
-    const UnixTime since = progress.latest_start != 0 ? progress.latest_start : state.now;
-    const UnixTime begin = since + UnixTime{item.delay_minutes} * 60;
-    if (begin > job.spec->begin_time) own_spec(job).begin_time = begin;
-  } else if (wants_success && item.saw_failure) {
-    item.fulfilment = Fulfilment::kFailed;
-  } else if (!progress.any_live) {
-    const bool missed = item.kind == DependencyKind::kAfterNotOk && !item.saw_failure;
-    item.fulfilment = missed ? Fulfilment::kFailed : Fulfilment::kMet;
   }
+  if (item.delay_minutes != 0) {
+    begin_time = std::max(begin_time, latest_start_of(state, dependent.target, ending) +
+                                          UnixTime{item.delay_minutes} * 60);
+  }
+  return true;
 }
 
-// Settles the open items that `concerns` picks, and saves the job only if that changed any.
-template <class Concerns>
-void settle_job(State& state, Job& job, const std::vector<EndedJob>& ended, Concerns concerns) {
-  if (!job.dependencies || job.state != JobState::kPending) return;
-  Job draft = state.specs.whole(job);
-  bool changed = false;
-  for (Dependency& item : draft.dependencies->items) {
-    if (item.fulfilment != Fulfilment::kOpen || !concerns(item)) continue;
-    const bool saw_failure = item.saw_failure;
-    settle(state, draft, item, ended);
-    changed |= item.fulfilment != Fulfilment::kOpen || item.saw_failure != saw_failure;
-  }
-  if (!changed) return;
-  const bool has_just_failed = draft.dependencies->fulfilment() == Fulfilment::kFailed &&
-                               job.dependencies->fulfilment() != Fulfilment::kFailed;
-  edit_job(state, job, [&](Job& edited) { edited = std::move(draft); });
-  if (has_just_failed) send_mail(state, job, kMailInvalidDependency);
+bool is_same_name(const Namesake& a, const Namesake& b) {
+  return a.name_hash == b.name_hash && a.uid == b.uid;
 }
 
-void tell_dependents(State& state, const Job& target, const std::vector<EndedJob>& ended) {
-  JobIds ids;
-  const auto gather = [&](const DependencyTarget& first, const DependencyTarget& last) {
-    const auto end = state.dependents.upper_bound(last);
-    for (auto entry = state.dependents.lower_bound(first); entry != end; ++entry) {
-      ids.insert(entry->second.begin(), entry->second.end());
+// An older one that is live, or a younger one that has started.
+bool has_namesake_ahead(const State& state, const Namesake& job) {
+  const auto oldest = state.namesakes.lower_bound({job.name_hash, job.uid, 0});
+  const auto younger = state.started_namesakes.upper_bound(job);
+  return (oldest != state.namesakes.end() && *oldest < job) ||
+         (younger != state.started_namesakes.end() && is_same_name(*younger, job));
+}
+
+// With all the news that there is for it, so that its many dependencies cost one commit.
+void tell_dependent(State& state, Job& job) {
+  const auto& news = state.backlog.news;
+  const bool had_failed = job.dependencies->fulfilment() == Fulfilment::kFailed;
+  UnixTime begin_time = job.spec->begin_time;
+  for (Dependency& item : job.dependencies->items) {
+    if (item.fulfilment != Fulfilment::kOpen) continue;
+    const Dependent before = dependent_of(item, job.id);
+    const auto ending = news.find(before.target);
+    if (ending == news.end() || !settle(state, item, &ending->second, begin_time)) continue;
+    state.dependents.erase(before);
+    if (may_yet_change(item)) state.dependents.insert(dependent_of(item, job.id));
+  }
+  state.backlog.effort += effort_of_changing(job);
+  if (begin_time != job.spec->begin_time) {
+    edit_job(state, job, [&](Job& edited) { own_spec(edited).begin_time = begin_time; });
+  } else {
+    state.changed_jobs.insert(job.id);
+    reconsider(state, job);
+  }
+  if (!had_failed && job.dependencies->fulfilment() == Fulfilment::kFailed)
+    send_mail(state, job, kMailInvalidDependency);
+}
+
+// `ended` is null for a start.
+void post_news(State& state, const Job& job, const EndedJob* ended) {
+  const auto post = [&](const DependencyTarget& first, const DependencyTarget& last, auto is_part) {
+    auto next = state.dependents.lower_bound({first});
+    while (next != state.dependents.end() && next->target <= last) {
+      const DependencyTarget target = next->target;
+      next = state.dependents.upper_bound({target, Awaits::kCorrection, UINT32_MAX});
+      if (!is_part(target)) continue;
+      TargetEnding& ending = state.backlog.news[target];
+      if (ended != nullptr) ending.add(*ended);
     }
   };
-  gather({target.id, std::nullopt}, {target.id, std::nullopt});
-  if (target.array) {
-    const ArrayPart& array = *target.array;
-    gather({array.id, std::nullopt}, {array.id, std::nullopt});
-    gather({array.id, array.tasks.front()}, {array.id, array.tasks.back()});
+  for (const JobId id : {job.id, order_of(job)})
+    post({id, std::nullopt}, {id, std::nullopt}, [](const DependencyTarget&) { return true; });
+  if (!job.array) return;
+  for (const IndexRange& range : job.array->tasks.ranges) {
+    post(
+        {job.array->id, range.first}, {job.array->id, range.last},
+        [&](const DependencyTarget& it) { return (*it.second - range.first) % range.stride == 0; });
   }
-  for (const JobId id : ids) {
-    settle_job(state, state.jobs.at(id), ended, [&](const Dependency& item) {
-      return item.job == target.id || item.job == order_of(target);
-    });
-  }
-}
-
-bool is_array(const State& state, JobId id, const std::vector<EndedJob>& ended) {
-  return state.arrays.contains(id) ||
-         std::any_of(ended.begin(), ended.end(), [&](const auto& job) { return job.array == id; });
 }
 
 }  // namespace
 
+EndedTargets::EndedTargets(const std::vector<EndedJob>& ended) {
+  for (const EndedJob& job : ended) add(job);
+}
+
+void EndedTargets::add(const EndedJob& job) {
+  endings_[{job.id, std::nullopt}].add(job);
+  if (job.array == 0 || job.tasks.empty()) return;
+  arrays_.insert(job.array);
+  endings_[{job.array, std::nullopt}].add(job);
+  if (job.tasks.front() == job.tasks.back())
+    return endings_[{job.array, job.tasks.front()}].add(job);
+  of_several_tasks_.emplace(job.array, std::pair(job.tasks, TargetEnding()))
+      ->second.second.add(job);
+}
+
+const TargetEnding* EndedTargets::find(const DependencyTarget& target) const {
+  if (const auto found = endings_.find(target); found != endings_.end()) return &found->second;
+  if (!target.second) return nullptr;
+  for (auto [part, end] = of_several_tasks_.equal_range(target.first); part != end; ++part) {
+    if (part->second.first.contains(*target.second)) return &part->second.second;
+  }
+  return nullptr;
+}
+
 Decision<Dependencies> read_dependencies(const State& state, std::string_view text,
-                                         const std::vector<EndedJob>& ended) {
+                                         const EndedTargets& ended) {
   const auto dependencies = Dependencies::parse(text);
   if (!dependencies)
     return refuse(kDependencyProblem, format("cannot read the dependency '{:.200}'", text));
@@ -140,8 +177,8 @@ Decision<Dependencies> read_dependencies(const State& state, std::string_view te
   }
   for (const Dependency& item : dependencies->items) {
     if (item.kind == DependencyKind::kSingleton) continue;
-    const auto is_named = [&](const EndedJob& job) { return names(item, job); };
-    if (!progress_of(state, item).any_live && std::none_of(ended.begin(), ended.end(), is_named)) {
+    const DependencyTarget target(item.job, item.task);
+    if (!progress_of(state, target, nullptr).any_live && ended.find(target) == nullptr) {
       return refuse(kDependencyProblem, format("there is no job {}{}", item.job,
                                                item.task ? format("_{}", *item.task) : ""));
     }
@@ -155,43 +192,131 @@ bool pairs_tasks(const Dependencies& dependencies) {
 }
 
 void set_dependencies(State& state, Job& job, Dependencies dependencies,
-                      const std::vector<EndedJob>& ended) {
-  Job draft = state.specs.whole(job);
+                      const EndedTargets& ended) {
+  UnixTime begin_time = job.spec->begin_time;
   for (Dependency& item : dependencies.items) {
-    if (item.kind == DependencyKind::kAfterCorr && !item.task && is_array(state, item.job, ended)) {
+    if (item.kind == DependencyKind::kSingleton) {
+      const Namesake own = namesake_of(job.spec->uid, state.specs.name_of(job), order_of(job));
+      if (!has_namesake_ahead(state, own)) item.fulfilment = Fulfilment::kMet;
+      continue;
+    }
+    if (item.kind == DependencyKind::kAfterCorr && !item.task &&
+        (state.arrays.contains(item.job) || ended.is_array(item.job))) {
       item.task = array_task(job);
     }
-    settle(state, draft, item, ended);
+    settle(state, item, ended.find({item.job, item.task}), begin_time);
   }
-  draft.dependencies.reset();
-  if (!dependencies.items.empty()) {
-    draft.dependencies.emplace() = std::move(dependencies);
-    draft.eligible_time = 0;
-  }
-  edit_job(state, job, [&](Job& edited) { edited = std::move(draft); });
+  edit_job(state, job, [&](Job& edited) {
+    if (begin_time != edited.spec->begin_time) own_spec(edited).begin_time = begin_time;
+    edited.dependencies.reset();
+    if (dependencies.items.empty()) return;
+    edited.dependencies.emplace() = std::move(dependencies);
+    edited.eligible_time = 0;
+  });
 }
 
 void tell_dependents_of_start(State& state, const Job& started) {
-  tell_dependents(state, started, {});
+  post_news(state, started, nullptr);
 }
 
 void tell_dependents_of_end(State& state, const Job& ended) {
-  tell_dependents(state, ended, {summarise_ended(ended)});
+  if (!state.dependents.empty()) {
+    const EndedJob summary = summarise_ended(ended);
+    post_news(state, ended, &summary);
+  }
   settle_singletons(state, ended.spec->uid, ended.spec->name);
+  for (const auto& sweep : state.backlog.sweeps) sweep->note_end(ended);
+}
+
+// A whole array may have had another failure, so its dependents stay as they are.
+void tell_dependents_of_correction(State& state, const Job& completed) {
+  std::vector<DependencyTarget> targets;
+  if (!completed.array || completed.id != completed.array->id || completed.array->count == 1)
+    targets.emplace_back(completed.id, std::nullopt);
+  if (completed.array) targets.emplace_back(completed.array->id, array_task(completed));
+  for (const DependencyTarget& target : targets) {
+    const Dependent first{target, Awaits::kCorrection};
+    for (auto next = state.dependents.lower_bound(first);
+         next != state.dependents.end() && next->target == target;
+         next = state.dependents.lower_bound(first)) {
+      edit_job(state, state.jobs.at(next->job), [&](Job& edited) {
+        for (Dependency& item : edited.dependencies->items) {
+          if (dependent_of(item, 0) != first || !std::exchange(item.saw_failure, false)) continue;
+          item.fulfilment =
+              item.kind == DependencyKind::kAfterNotOk ? Fulfilment::kFailed : Fulfilment::kMet;
+        }
+      });
+    }
+  }
+  tell_dependents_of_end(state, completed);
 }
 
 void settle_singletons(State& state, UserId uid, const std::string& name) {
-  const auto [first, end] = named_in(state.singletons, uid, name);
-  if (first == end) return;
-  // Only the oldest can be next, but it may be an array that has several records.
+  if (!state.singletons.empty()) state.backlog.freed_names.insert(namesake_of(uid, name, 0));
+}
+
+// A dependent that is told leaves its place in the index, so the first one is always the next.
+void tell_next_dependent(State& state) {
+  state.backlog.effort += kEffortOfNews;
+  const auto news = state.backlog.news.begin();
+  const DependencyTarget& target = news->first;
+  const TargetProgress progress = progress_of(state, target, &news->second);
   JobId oldest = UINT32_MAX;
-  for (auto singleton = first; singleton != end; ++singleton) {
-    oldest = std::min(oldest, order_of(state.jobs.at(singleton->job)));
+  for (const Awaits awaited : {Awaits::kStart, Awaits::kFailure, Awaits::kEnd}) {
+    const auto first = state.dependents.lower_bound({target, awaited});
+    if (first != state.dependents.end() && first->target == target &&
+        has_happened(first->awaits, progress)) {
+      oldest = std::min(oldest, first->job);
+    }
   }
-  for (const JobId id : state.select({oldest})) {
-    settle_job(state, state.jobs.at(id), {},
-               [](const Dependency& item) { return item.kind == DependencyKind::kSingleton; });
+  if (oldest != UINT32_MAX) return tell_dependent(state, state.jobs.at(oldest));
+  state.backlog.news.erase(news);
+}
+
+// Only the oldest can be next, but it may be an array that has several records.
+void free_next_singleton(State& state) {
+  auto& names = state.backlog.freed_names;
+  const auto oldest = state.singletons.lower_bound({*names.begin(), 0});
+  if (oldest == state.singletons.end() || !is_same_name(oldest->first, *names.begin()) ||
+      has_namesake_ahead(state, oldest->first)) {
+    names.erase(names.begin());
+    return;
   }
+  Job& job = state.jobs.at(oldest->second);
+  state.backlog.effort += effort_of_changing(job);
+  edit_job(state, job, [](Job& edited) {
+    for (Dependency& item : edited.dependencies->items) {
+      if (item.kind == DependencyKind::kSingleton) item.fulfilment = Fulfilment::kMet;
+    }
+  });
+}
+
+Result<> recover_news(State& state,
+                      const std::function<Result<std::vector<EndedJob>>(JobId)>& find_ended) {
+  for (const auto& [name, id] : state.singletons)
+    state.backlog.freed_names.insert({name.name_hash, name.uid, 0});
+  std::optional<EndedTargets> ended;
+  JobId looked_up = 0;
+  for (auto next = state.dependents.begin(); next != state.dependents.end();) {
+    const Dependent dependent = *next;
+    const DependencyTarget& target = dependent.target;
+    next = state.dependents.upper_bound({target, dependent.awaits, UINT32_MAX});
+    const TargetProgress live = progress_of(state, target, nullptr);
+    const bool may_have_failed_task = dependent.awaits == Awaits::kFailure && !target.second &&
+                                      state.arrays.contains(target.first);
+    if (!has_happened(dependent.awaits, live) && !may_have_failed_task) continue;
+    if (std::exchange(looked_up, target.first) != target.first) {
+      BH_LET(const std::vector<EndedJob> records, find_ended(target.first));
+      ended.emplace(records);
+    }
+    TargetEnding& news = state.backlog.news[target];
+    if (const TargetEnding* ending = ended->find(target)) {
+      news = *ending;
+    } else if (!live.any_live) {
+      news.failed.insert(0);  // It has been purged, so nothing shows that it succeeded.
+    }
+  }
+  return {};
 }
 
 }  // namespace bulkhead

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "controller/dependencies.h"
 #include "controller/job_table.h"
 #include "controller/judgement.h"
 #include "controller/lifecycle.h"
@@ -68,6 +69,10 @@ void correct_record(State& state, NodeIndex node, JobView stored, const AttemptE
       state.batch.changes.withdrawn.push_back(remove_job(state, job.id));
       return file_ended_attempt(state, std::move(job), false);
     }
+    // Of any other job, a later attempt may be the one that counts.
+    const bool is_last = job.spec->kind != JobKind::kBatch || !job.spec->requeue.value_or(false);
+    if (job.state == JobState::kCompleted && is_last && !state.jobs.contains(job.id))
+      tell_dependents_of_correction(state, job);
   }
   if (findings_of(job).unheard.empty()) job.run->findings.reset();
   state.batch.changes.jobs.push_back(std::move(job));

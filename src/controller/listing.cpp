@@ -15,6 +15,8 @@ namespace {
 
 // A page ends after this many looks, even if it is empty, so that other requests get their turn.
 constexpr size_t kMostLooks = 20'000;
+// Of jobs that are named by id. A page has room for fewer.
+constexpr size_t kMostNamedLooks = 2000;
 constexpr size_t kMostNameBytes = size_t{1} << 20;
 
 JobView view_of(const State& state, const Job& job, const ListJobs& request) {
@@ -76,12 +78,27 @@ class PageFiller {
   std::map<std::pair<const JobSpec*, std::string_view>, size_t> firsts_;
 };
 
+// At least the first `most` of the selected records that come after `after`, in no order.
+std::vector<JobId> select_after(const State& state, const JobSelector& selector, JobId after,
+                                size_t most) {
+  const auto array = state.arrays.find(selector.id);
+  if (selector.tasks || array == state.arrays.end()) return state.select(selector);
+  std::vector<JobId> ids;
+  for (const JobIds* records : {&array->second.waiting, &array->second.started}) {
+    const size_t enough = ids.size() + most;
+    for (auto id = records->upper_bound(after); id != records->end() && ids.size() < enough; ++id)
+      ids.push_back(*id);
+  }
+  return ids;
+}
+
 void list_live_jobs(const State& state, const ListJobs& request, JobPage& page) {
   const JobId after = request.cursor ? request.cursor->after.job : 0;
   PageFiller filler(state, request, page);
   size_t looks = 0;
+  const size_t most_looks = request.filter.jobs.empty() ? kMostLooks : kMostNamedLooks;
   const auto add = [&](const Job& job) {
-    bool has_room = ++looks < kMostLooks;
+    bool has_room = ++looks < most_looks;
     if (state.passes(request.filter, job)) has_room &= filler.add(job);
     if (!has_room) page.next = Cursor{false, attempt_of(job)};
     return has_room;
@@ -93,7 +110,7 @@ void list_live_jobs(const State& state, const ListJobs& request, JobPage& page) 
   }
   JobIds ids;
   for (const JobSelector& selector : request.filter.jobs) {
-    for (const JobId id : state.select(selector)) ids.insert(id);
+    for (const JobId id : select_after(state, selector, after, most_looks)) ids.insert(id);
   }
   for (auto id = ids.upper_bound(after); id != ids.end() && add(state.jobs.at(*id));) ++id;
 }
@@ -125,7 +142,7 @@ Decision<> handle(State& state, Asked& asked, ListJobs& request) {
   if (request.with_estimates && !add_estimates(state, asked, page)) return {};
   bool all_live = !request.filter.jobs.empty();
   for (const JobSelector& selector : request.filter.jobs) {
-    const std::vector<JobId> ids = state.select(selector);
+    const std::vector<JobId> ids = select_after(state, selector, 0, 1);
     const auto& visibility = request.filter.visibility;
     const bool is_live =
         !ids.empty() && (!visibility || is_visible(*visibility, *state.jobs.at(ids.front()).spec));

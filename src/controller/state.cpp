@@ -1,6 +1,8 @@
 #include "controller/state.h"
 
+#include "controller/sweep.h"
 #include "model/job_filter.h"
+#include "model/lists.h"
 #include "model/refusal_words.h"
 
 namespace bulkhead {
@@ -25,25 +27,33 @@ Job* State::find_job(JobId id) {
 std::vector<JobId> State::select(const JobSelector& selector) const {
   std::vector<JobId> ids;
   const auto array = arrays.find(selector.id);
-  if (array != arrays.end() && selector.tasks && !selector.tasks->empty()) {
-    const auto& by_task = array->second.by_task;
-    const auto end = by_task.upper_bound(selector.tasks->back());
-    for (auto task = by_task.lower_bound(selector.tasks->front()); task != end; ++task)
-      ids.push_back(task->second);
-    ids.insert(ids.end(), array->second.of_several.begin(), array->second.of_several.end());
-  } else if (array != arrays.end()) {
+  if (array == arrays.end()) {
+    if (!selector.tasks && jobs.contains(selector.id)) ids.push_back(selector.id);
+  } else if (selector.tasks) {
+    ids = array->second.tasks.candidates(*selector.tasks);
+    std::erase_if(ids, [&](JobId id) { return !selects(selector, jobs.at(id)); });
+  } else {
     ids.assign(array->second.waiting.begin(), array->second.waiting.end());
     ids.insert(ids.end(), array->second.started.begin(), array->second.started.end());
-  } else if (jobs.contains(selector.id)) {
-    ids.push_back(selector.id);
   }
-  std::erase_if(ids, [&](JobId id) { return !selects(selector, jobs.at(id)); });
   return ids;
 }
 
+bool State::is_wholly_live(const JobSelector& selector) const {
+  if (!arrays.contains(selector.id)) return jobs.contains(selector.id);
+  uint32_t live = 0;
+  uint32_t named = 1;
+  for (const JobId id : select(selector)) {
+    const ArrayPart& part = *jobs.at(id).array;
+    live += selector.tasks ? part.tasks.intersection(*selector.tasks).size() : part.tasks.size();
+    named = part.count;
+  }
+  return live == (selector.tasks ? selector.tasks->size() : named);
+}
+
 bool State::passes(const JobFilter& filter, const Job& job) const {
-  return filter.names.empty() ? has_attributes(filter, job)
-                              : has_attributes(filter, specs.whole(job));
+  if (filter.names.empty()) return has_attributes(filter, job);
+  return holds(filter.names, specs.name_of(job)) && has_attributes(filter, specs.whole(job));
 }
 
 Forecast* State::forecast_for(Asked& asked) {

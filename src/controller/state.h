@@ -8,29 +8,13 @@
 #include <set>
 #include <string>
 
+#include "controller/backlog.h"
 #include "controller/events.h"
+#include "controller/indexes.h"
 #include "controller/spec_pool.h"
 #include "sched/scheduler.h"
 
 namespace bulkhead {
-
-using JobIds = absl::btree_set<JobId>;
-
-struct LiveArray {
-  JobIds waiting;
-  JobIds started;
-  // The same records, to find a task by: those of one task, and the few of several.
-  absl::btree_map<uint32_t, JobId> by_task;
-  JobIds of_several;
-};
-
-// Sorts a user's live jobs of one name together, for --dependency=singleton.
-struct Namesake {
-  size_t name_hash = 0;
-  UserId uid = 0;
-  JobId job = 0;
-  auto operator<=>(const Namesake&) const = default;
-};
 
 struct NodeStatus {
   NodeRecord record;
@@ -45,10 +29,8 @@ struct NodeStatus {
 struct Waiter {
   Caller caller;
   std::variant<AwaitJob, CreateStep> request;
+  std::string user_name;  // the caller's, on which a coordinator's or an operator's rights rest
 };
-
-// A job or an array, or one task of an array.
-using DependencyTarget = std::pair<JobId, std::optional<uint32_t>>;
 
 struct State {
   State(ClusterConfig cluster, UserId administrator, const std::vector<AccountEntry>& stored,
@@ -77,15 +59,16 @@ struct State {
   // Derived from the jobs.
   Scheduler scheduler{site};
   std::map<JobId, LiveArray> arrays;
-  std::map<DependencyTarget, JobIds> dependents;
+  absl::btree_set<Dependent> dependents;
   std::map<std::string, JobIds> submitted_from;  // by host: jobs that end with their srun or salloc
-  absl::btree_set<Namesake> namesakes;
-  absl::btree_set<Namesake> singletons;
+  absl::btree_multiset<Namesake> namesakes;
+  absl::btree_multiset<Namesake> started_namesakes;
+  absl::btree_set<std::pair<Namesake, JobId>> singletons;
   absl::btree_set<std::pair<UnixTime, JobId>> alarms;
   absl::btree_map<JobId, UnixTime> alarm_times;
-  JobIds yielding;            // suspended until their CPUs are free
-  JobIds failed_arrays;       // live ones that want mail, of which a task has failed
-  std::vector<JobId> doomed;  // their dependencies failed; cancelled before the batch closes
+  JobIds yielding;       // suspended until their CPUs are free
+  JobIds failed_arrays;  // live ones that want mail, of which a task has failed
+  Backlog backlog;
 
   // Clients whose reply is still to come.
   std::map<JobId, std::vector<Waiter>> waiters;
@@ -107,6 +90,8 @@ struct State {
   Job* find_job(JobId id);
   // The live records that a selector names.
   std::vector<JobId> select(const JobSelector& selector) const;
+  // Whether every job or task that it names is live.
+  bool is_wholly_live(const JobSelector& selector) const;
   // Applies every list of the filter but `jobs`.
   bool passes(const JobFilter& filter, const Job& job) const;
   // Why a job that is not live cannot be acted on.

@@ -70,7 +70,7 @@ void add_blob(std::vector<Blob>& blobs, Blob blob) {
 
 // With aftercorr each task waits for a job of its own, so each needs a record.
 void apply_dependencies(State& state, Job& job, const Dependencies& dependencies,
-                        const std::vector<EndedJob>& ended) {
+                        const EndedTargets& ended) {
   for (Job* part = nullptr; part != &job;) {
     part = pairs_tasks(dependencies) ? &split_first_task(state, job) : &job;
     set_dependencies(state, *part, dependencies, ended);
@@ -110,7 +110,8 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   spec.user = facts.user_name;
   BH_TRY(check_room(state, facts));
   BH_TRY(take_blobs(facts, spec));
-  BH_LET(const auto dependencies, read_dependencies(state, request.dependency, facts.ended));
+  const EndedTargets ended(facts.ended);
+  BH_LET(const auto dependencies, read_dependencies(state, request.dependency, ended));
 
   Job job{.id = state.next_job_id,
           .hold = request.hold ? Hold::kByUser : Hold::kNone,
@@ -134,7 +135,7 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
 
   ++state.next_job_id;
   Job& added = add_job(state, std::move(job));
-  if (!dependencies.items.empty()) apply_dependencies(state, added, dependencies, facts.ended);
+  if (!dependencies.items.empty()) apply_dependencies(state, added, dependencies, ended);
   watch_submitter(state, added);
   Changes& changes = state.batch.changes;
   changes.keys.push_back({caller.uid, std::move(request.key), added.id});

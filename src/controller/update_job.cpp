@@ -1,13 +1,13 @@
 #include "controller/update_job.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/result.h"
 #include "controller/admission.h"
 #include "controller/dependencies.h"
 #include "controller/job_table.h"
 #include "controller/lifecycle.h"
+#include "controller/promotion.h"
 #include "model/refusal_words.h"
 #include "sched/priority.h"
 
@@ -33,10 +33,6 @@ void edit_time_limit(const JobEdits& edits, JobSpec& spec) {
   }
   spec.time_limit_minutes = minutes;
   if (!edits.least_minutes) spec.least_minutes = std::min(spec.least_minutes, minutes);
-}
-
-void add_nice(JobSpec& spec, int64_t amount) {
-  spec.nice = std::min<int64_t>(spec.nice + amount, INT32_MAX - 2);
 }
 
 // By the nice value: a fixed priority would outlast a change of QOS, size or fair share.
@@ -110,37 +106,10 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
   return spec;
 }
 
-// Follows what the named jobs wait for, to see whether that comes back to `job`.
-bool would_wait_for_itself(const State& state, const Job& job, const Dependencies& dependencies) {
-  std::set<JobId> seen;
-  std::vector<Dependency> open = dependencies.items;
-  while (!open.empty()) {
-    const JobId target = open.back().job;
-    open.pop_back();
-    if (!seen.insert(target).second) continue;
-    for (const JobId id : state.select({target})) {
-      if (id == job.id) return true;
-      const auto& next = state.jobs.at(id).dependencies;
-      if (next) open.insert(open.end(), next->items.begin(), next->items.end());
-    }
-  }
-  return false;
-}
-
-Decision<> replace_dependencies(State& state, const Asked& asked, std::string_view text, Job& job) {
-  BH_LET(auto dependencies, read_dependencies(state, text, asked.facts.ended));
-  if (would_wait_for_itself(state, job, dependencies)) return refuse("Circular job dependency");
-  if (pairs_tasks(dependencies) && job.array && !array_task(job)) {
-    return refuse(kDependencyProblem, "aftercorr can be given to an array only by sbatch");
-  }
-  set_dependencies(state, job, std::move(dependencies), asked.facts.ended);
-  return {};
-}
-
 }  // namespace
 
 Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
-                      const JobEdits& edits, Job& job) {
+                      const JobEdits& edits, std::optional<DependencyEdit>& dependency, Job& job) {
   if (job.run && (needs_admission(edits) || edits.dependency || edits.begin_time ||
                   edits.work_dir || edits.streams)) {
     return refuse(kNotPending);
@@ -148,8 +117,8 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
   if (edits.array_throttle && !job.array) return refuse("Job is not a job array");
   const Job before = state.specs.whole(job);
   BH_LET(JobSpec spec, edited_spec(state, asked, rights, edits, before));
-  if (edits.dependency) {
-    BH_TRY(replace_dependencies(state, asked, *edits.dependency, job));
+  if (dependency) {
+    BH_TRY(dependency->apply(state, job));
     spec.begin_time = edits.begin_time.value_or(job.spec->begin_time);
   }
   state.accounts.count_live(*before.spec, -int64_t{tasks_in(job)});
@@ -171,34 +140,6 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
   if (edits.name) {
     settle_singletons(state, job.spec->uid, before.spec->name);
     settle_singletons(state, job.spec->uid, *edits.name);
-  }
-  return {};
-}
-
-Decision<> put_on_top(State& state, Job& job) {
-  if (job.run) return refuse(kNotPending);
-  if (job.hold != Hold::kNone || job.spec->fixed_priority != 0) {
-    return refuse(kOperationDisabled, "the job is held, or has a fixed priority");
-  }
-  const auto peer_key = [](const Job& each) {
-    const JobSpec& spec = *each.spec;
-    return std::tie(spec.uid, spec.partition, spec.account, spec.qos);
-  };
-  // The others step back, so that the owner gains nothing on anybody else, and all by the same
-  // amount, so that those of one shape stay one group.
-  const int64_t priority = priority_of(state.site, job, state.now);
-  int64_t lead = -1;
-  std::vector<JobId> peers;
-  for (const auto& [id, other] : state.jobs) {
-    if (other.run || id == job.id || other.spec->fixed_priority != 0 ||
-        peer_key(other) != peer_key(job))
-      continue;
-    lead = std::max(lead, priority_of(state.site, other, state.now) - priority);
-    peers.push_back(id);
-  }
-  if (lead < 0) return {};
-  for (const JobId id : peers) {
-    edit_job(state, state.jobs.at(id), [&](Job& peer) { add_nice(own_spec(peer), lead + 1); });
   }
   return {};
 }

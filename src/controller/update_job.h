@@ -1,13 +1,14 @@
 #pragma once
 
+#include <optional>
+
+#include "controller/dependency_edit.h"
 #include "controller/rights.h"
 
 namespace bulkhead {
 
-// scontrol update: all of the edits, or none.
+// scontrol update: all of the edits, or none. `dependency` stands for the one among them.
 Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
-                      const JobEdits& edits, Job& job);
-// Ahead of its owner's other waiting jobs in the same partition, account and QOS, and of no others.
-Decision<> put_on_top(State& state, Job& job);
+                      const JobEdits& edits, std::optional<DependencyEdit>& dependency, Job& job);
 
 }  // namespace bulkhead

@@ -1,9 +1,40 @@
 #include "controller/waiters.h"
 
+#include <algorithm>
+
 #include "controller/handlers.h"
 #include "controller/rights.h"
 
 namespace bulkhead {
+namespace {
+
+// The job, or any record of the array. Null if neither is live.
+const Job* any_record_of(State& state, JobId id) {
+  const auto array = state.arrays.find(id);
+  if (array == state.arrays.end()) return state.find_job(id);
+  const LiveArray& records = array->second;
+  return state.find_job(*(records.waiting.empty() ? records.started : records.waiting).begin());
+}
+
+// The store shows an ended job only to its owner, unless the caller was let in while it was live.
+Decision<> await_job(State& state, const Asked& asked, const AwaitJob& request, bool has_waited) {
+  const auto visibility =
+      state.config.private_data.jobs ? JobRights(state, asked).visibility() : std::nullopt;
+  const Job* live = any_record_of(state, request.job);
+  if (live != nullptr && visibility && !is_visible(*visibility, *live->spec)) return denied();
+  if (const Job* job = state.find_job(request.job);
+      job != nullptr && job->run && !request.until_end) {
+    state.reply(asked.caller.id, Awaited{*job});
+  } else if (live != nullptr) {
+    add_waiter(state, request.job, {asked.caller, request, asked.facts.user_name});
+  } else {
+    state.batch.effects.emplace_back(
+        AskStore{asked.caller, request, {}, has_waited || !visibility});
+  }
+  return {};
+}
+
+}  // namespace
 
 void add_waiter(State& state, JobId job, Waiter waiter) {
   forget_waiter(state, waiter.caller.id);
@@ -12,14 +43,26 @@ void add_waiter(State& state, JobId job, Waiter waiter) {
 }
 
 void answer_waiters(State& state, JobId job) {
-  auto entry = state.waiters.extract(job);
-  if (!entry) return;
+  const auto found = state.waiters.find(job);
+  if (found == state.waiters.end()) return;
+  const auto awaits_end = [](const Waiter& waiter) {
+    const auto* await = std::get_if<AwaitJob>(&waiter.request);
+    return await != nullptr && await->until_end;
+  };
+  if (state.arrays.contains(job) &&
+      std::all_of(found->second.begin(), found->second.end(), awaits_end)) {
+    return;
+  }
+  auto entry = state.waiters.extract(found);
   // Each request is simply made again, and goes back to waiting if it must.
   for (Waiter& waiter : entry.mapped()) {
     state.waiting_clients.erase(waiter.caller.id);
-    Asked asked{std::move(waiter.caller)};
-    const auto decision =
-        std::visit([&](auto& request) { return handle(state, asked, request); }, waiter.request);
+    Asked asked{.caller = std::move(waiter.caller),
+                .facts = {.user_name = std::move(waiter.user_name)}};
+    const auto* await = std::get_if<AwaitJob>(&waiter.request);
+    const auto decision = await != nullptr
+                              ? await_job(state, asked, *await, true)
+                              : handle(state, asked, std::get<CreateStep>(waiter.request));
     if (!decision) state.reply(asked.caller.id, decision.error());
   }
 }
@@ -41,18 +84,7 @@ void forget_waiters_of(State& state, ConnectionId connection) {
 }
 
 Decision<> handle(State& state, Asked& asked, AwaitJob& request) {
-  const Job* job = state.find_job(request.job);
-  const auto visibility =
-      state.config.private_data.jobs ? JobRights(state, asked).visibility() : std::nullopt;
-  if (job != nullptr && visibility && !is_visible(*visibility, *job->spec)) return denied();
-  if (job != nullptr && job->run && !request.until_end) {
-    state.reply(asked.caller.id, Awaited{*job});
-  } else if (job != nullptr || state.arrays.contains(request.job)) {
-    add_waiter(state, request.job, {asked.caller, request});
-  } else {
-    state.batch.effects.emplace_back(AskStore{asked.caller, request, {}, !visibility});
-  }
-  return {};
+  return await_job(state, asked, request, false);
 }
 
 }  // namespace bulkhead

@@ -1,7 +1,9 @@
 #include "model/job_filter.h"
 
 #include <algorithm>
+
 #include "model/lists.h"
+#include "model/task_sets.h"
 
 namespace bulkhead {
 namespace {
@@ -33,7 +35,7 @@ std::string to_string(const JobSelector& selector) {
 bool selects(const JobSelector& selector, const Job& job) {
   const bool in_array = job.array && job.array->id == selector.id;
   if (!selector.tasks) return in_array || job.id == selector.id;
-  return in_array && !job.array->tasks.intersection(*selector.tasks).empty();
+  return in_array && share_a_task(job.array->tasks, *selector.tasks);
 }
 
 void narrow_to_selected_tasks(const JobFilter& filter, Job& job) {

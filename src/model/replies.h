@@ -119,6 +119,12 @@ struct Changed {
 
 enum class DownCause : uint8_t { kAdministrator, kSilence, kReboot };
 
+// A time for which a node was down or drained.
+struct Outage {
+  UnixTime start = 0;
+  UnixTime end = 0;  // 0: it goes on
+};
+
 // What the controller keeps about a node across restarts.
 struct NodeRecord {
   std::string name;
@@ -131,6 +137,7 @@ struct NodeRecord {
   std::string comment;
   DownCause down_cause = DownCause::kAdministrator;
   bool has_launch_fault = false;  // it drained itself, and returns when the fault is over
+  std::vector<Outage> outages;    // the latest, oldest first
 };
 
 struct NodeView {

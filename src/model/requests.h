@@ -134,6 +134,7 @@ struct ChangeNodes {
 // Reply: ClusterView.
 struct ShowCluster {
   bool without_nodes = false;  // the partitions' lists of them too
+  bool with_outages = false;
 };
 
 // Reply: Awaited, when the job has started or, with `until_end`, when it and its array have ended.

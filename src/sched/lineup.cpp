@@ -109,7 +109,8 @@ Tres with_billing(Tres tres, const Partition& partition, const ClusterConfig& co
 }
 
 std::string_view limit_objection(const SiteView& site, const Demand& demand) {
-  if (!site.config.enforcement.limits && !site.config.enforcement.qos) return {};
+  const Enforcement& enforced = site.config.enforcement;
+  if (!enforced.associations && !enforced.limits && !enforced.qos) return {};
   site.inventory.spend(20);
   const Partition& partition = *demand.partition->spec;
   return site.accounts.objection(

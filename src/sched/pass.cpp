@@ -49,6 +49,10 @@ bool Pass::step(Dispatcher& dispatcher, UnixTime now) {
   }
   if (!turn_ && !lineup_.has_only_followers()) turn_ = lineup_.next();
   if (!turn_) return false;
+  if (dispatcher.holds_back(*turn_->group->shape)) {
+    turn_.reset();
+    return true;
+  }
   const Try result = turn_->follows ? Try::kWaits : try_to_start(*turn_, dispatcher);
   if (result == Try::kNeedsPlan) {
     promise(unpromised_.front());
@@ -196,7 +200,8 @@ Pass::Try Pass::try_preemption(const Turn& turn, const Demand& demand, uint32_t 
 
 void Pass::serve_next_preemptor(Dispatcher& dispatcher) {
   auto& [turn, demand, served, waiting] = *preemptors_;
-  if (served >= waiting || !turn.group->jobs.contains(turn.rank) ||
+  if (served >= waiting || dispatcher.holds_back(*turn.group->shape) ||
+      !turn.group->jobs.contains(turn.rank) ||
       try_preemption(turn, *demand, served++, dispatcher) != Try::kAwaitsVictims) {
     preemptors_.reset();
   }

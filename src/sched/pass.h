@@ -23,6 +23,8 @@ class Dispatcher {
   virtual ~Dispatcher() = default;
   // That could start together.
   virtual uint32_t waiting_tasks(JobId job) const = 0;
+  // For a moment, no such job may start. The scheduler is asked for a pass afterwards.
+  virtual bool holds_back(const JobSpec& shape) const = 0;
   virtual void start(Placement placement) = 0;
   virtual void preempt(Victim victim, JobId in_favour_of) = 0;
 };

@@ -17,6 +17,13 @@ class Scheduler {
   void remove(const Job& job);
   // Something other than the queue has changed.
   void request_pass();
+  // Whatever `changes` does asks for no pass. The caller requests one when it has made them all.
+  template <class Changes>
+  void without_new_pass(Changes changes) {
+    const bool needed = needs_pass_;
+    changes();
+    needs_pass_ = needed;
+  }
   bool has_work(bool may_start_jobs) const;
   // Does a few milliseconds of it.
   void run_slice(Dispatcher& dispatcher, UnixTime now, bool may_start_jobs);

@@ -58,10 +58,30 @@ Result<std::vector<EndedJob>> find_ended_targets(History& history, const Uncommi
   return list;
 }
 
+// One for each job or array of which a named part is not live, since the store reads all of an
+// array's rows to find any of its tasks.
+std::map<JobId, JobSelector> selectors_of_ended(const Controller& controller,
+                                                const std::vector<JobSelector>& named) {
+  std::map<JobId, JobSelector> selectors;
+  std::map<JobId, std::vector<uint32_t>> tasks;
+  for (const JobSelector& selector : named) {
+    if (controller.is_wholly_live(selector)) continue;
+    const bool is_one_task = selector.tasks && selector.tasks->size() == 1;
+    if (is_one_task) tasks[selector.id].push_back(selector.tasks->front());
+    if (!is_one_task && !selectors.emplace(selector.id, selector).second)
+      selectors[selector.id].tasks.reset();
+  }
+  for (auto& [id, singles] : tasks) {
+    if (!selectors.emplace(id, JobSelector{id, IndexSet::of(std::move(singles))}).second)
+      selectors[id].tasks.reset();
+  }
+  return selectors;
+}
+
 Result<std::vector<Job>> find_ended_records(History& history, const Uncommitted& batches,
-                                            const std::vector<JobSelector>& selectors) {
+                                            const std::map<JobId, JobSelector>& selectors) {
   std::map<JobId, Job> latest;
-  for (const JobSelector& selector : selectors) {
+  for (const auto& [id, selector] : selectors) {
     BH_LET(std::vector<Job> stored, history.find_ended_records(selector, kMostEndedToRequeue + 1));
     for (Job& job : stored) latest[job.id] = std::move(job);
     if (latest.size() > kMostEndedToRequeue) {
@@ -70,8 +90,7 @@ Result<std::vector<Job>> find_ended_records(History& history, const Uncommitted&
   }
   for (const Changes* changes : batches) {
     for (const Job& job : changes->jobs) {
-      const auto names = [&](const JobSelector& selector) { return selects(selector, job); };
-      if (std::none_of(selectors.begin(), selectors.end(), names)) continue;
+      if (!selectors.contains(job.id) && !selectors.contains(order_of(job))) continue;
       Job& known = latest[job.id];
       if (job.attempt >= known.attempt) known = job;
     }
@@ -318,7 +337,8 @@ Result<> Server::gather_facts(Asked& asked) {
   }
   if (requeues(asked.request)) {
     const std::vector<JobSelector>& named = std::get<ChangeJobs>(asked.request).jobs;
-    BH_LET(facts.ended_records, find_ended_records(*look_ups_, batches, named));
+    BH_LET(facts.ended_records,
+           find_ended_records(*look_ups_, batches, selectors_of_ended(*controller_, named)));
   }
   return {};
 }

@@ -68,9 +68,10 @@ Result<> Server::start() {
 Result<> Server::load_state() {
   controller_.reset();
   described_partitions_.reset();
-  return store_->load([this](Snapshot snapshot) {
+  BH_TRY(store_->load([this](Snapshot snapshot) {
     controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), clock_.read().now);
-  });
+  }));
+  return controller_->recover_backlog([this](JobId id) { return look_ups_->find_ended(id); });
 }
 
 UnixTime Server::read_clock() {
@@ -106,7 +107,10 @@ void Server::close_batch() {
   batch_is_due_ = false;
   if (std::exchange(is_gathering_, false)) gathering_.cancel();
   if (!is_leading()) return;
-  if (next_settings_) return change_settings();
+  if (next_settings_) {
+    controller_->finish_requests();
+    return change_settings();
+  }
   const Instant began = SteadyClock::now();
   Batch batch = controller_->close_batch(read_clock(), may_start_jobs());
   figures_.count_slice(began);
@@ -122,7 +126,8 @@ void Server::close_batch() {
       });
     });
   }
-  if (may_start_jobs() && controller_->has_more_to_schedule()) close_batch_soon();
+  if (controller_->has_backlog() || (may_start_jobs() && controller_->has_more_to_schedule()))
+    close_batch_soon();
 }
 
 void Server::finish_commit(const Result<>& outcome) {

@@ -1,6 +1,7 @@
 """Accounts, limits and usage, for several users. They are users that every Debian has."""
 
 import json
+import time
 
 import pytest
 
@@ -143,3 +144,41 @@ def test_usage_is_reported_and_survives_a_crash(site):
         f"{used}|{8 * 3600 - used}|{8 * 3600}"]
     assert report("cluster UserUtilizationByAccount", "accounts=root") == []
     assert "not supported" in site.refusal("sreport", "job", "SizesByAccount")
+
+
+@pytest.mark.root
+def test_a_job_whose_account_or_qos_is_deleted_waits_to_be_given_another(lab):
+    change(lab, "add account old", f"add user {MEMBER} account=old", "add qos gone",
+           f"modify user {MEMBER} set qos+=gone")
+    jobs = {"Account=lab": lab.submit("true", "--hold", "-A", "old", user=MEMBER),
+            "QOS=normal": lab.submit("true", "--hold", "-A", "lab", "-q", "gone", user=MEMBER)}
+    change(lab, "delete account old", "delete qos gone")
+    for edit, job in jobs.items():
+        lab.run("scontrol", "release", job, user=MEMBER)
+        lab.await_reason(job, "Invalid" + edit.split("=")[0])
+        assert "scontrol update" in lab.run("bulkhead", "why", job)
+        lab.run("scontrol", "update", f"JobId={job}", edit, user=MEMBER)
+        assert lab.await_end(job) == "COMPLETED"
+
+
+def test_sreport_counts_a_drained_node_as_down_except_for_what_still_runs_on_it(cluster):
+    def now():
+        return int(cluster.run("date", "+%s"))
+
+    def utilization(start, end):
+        span = [f"{key}={time.strftime('%Y-%m-%dT%H:%M:%S', time.localtime(moment))}"
+                for key, moment in (("start", start), ("end", end))]
+        return cluster.run("sreport", "-nP", "-t", "seconds", "cluster", "utilization", *span,
+                           "format=Allocated,Down,Idle").strip()
+
+    cluster.start("true", "-c3")
+    cluster.run("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=fan")
+    drained = now()
+    wait_for(lambda: now() > drained, "a second to pass")
+    cluster.run("scontrol", "update", "NodeName=n1", "State=RESUME")
+    resumed = now()
+    cluster.kill_daemons("controller")
+    cluster.up()
+    wait_for(lambda: now() > resumed, "a second to pass")
+    assert utilization(drained, drained + 1) == "3|5|0"
+    assert utilization(resumed, resumed + 1) == "3|0|5"

@@ -197,7 +197,7 @@ def test_a_request_that_would_keep_the_store_busy_is_refused(cluster):
     job = cluster.submit("true", "--hold")
     assert cluster.submit("true", "--dependency=afterany" + f":{job}" * 5000)
     for command in (("sbatch", "--wrap", "true", "--dependency=afterany" + f":{job}" * 5001),
-                    ("scontrol", "requeue", ",".join(str(each) for each in range(1, 5002)))):
+                    ("scontrol", "update", f"JobId={job}", "Dependency=afterany" + f":{job}" * 5001)):
         assert "at most 5000 jobs" in cluster.refusal(*command)
 
 

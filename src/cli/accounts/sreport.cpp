@@ -71,6 +71,7 @@ struct ReportRow {
   std::string tres;
   double used = 0;
   double capacity = 0;
+  double down = 0;
 };
 
 Result<ReportKind> read_kind(const std::vector<std::string>& words) {
@@ -159,8 +160,8 @@ Result<> read_units(Report& report, const CommandLine& line, const ClusterView& 
   return {};
 }
 
-Result<std::vector<UsageLine>> make_lines(Session& session, const Report& report) {
-  BH_LET(std::vector<UsageLine> usage, fetch_usage(session, report.scope));
+Result<std::vector<UsageLine>> make_lines(Session& session, const Report& report,
+                                          std::vector<UsageLine> usage) {
   if (report.kind == ReportKind::kUtilization) {
     UsageLine total{.used = UsedSeconds(report.scope.tres.size())};
     for (const UsageLine& line : usage) add_seconds(total.used, line.used);
@@ -206,17 +207,18 @@ std::vector<SheetField<ReportRow>> report_fields(const Report& report, const std
       {"Ac|counts", "Account", report.as_tree ? -20 : 15, BH_TEXT(r.account)},
       {"Al|located", "Allocated", width, used},
       {"C|lusters", "Cluster", 9, [cluster](const ReportRow&) { return cluster; }},
-      {"D|own", "Down", width, none, "always 0: there is no history of node states"},
+      {"D|own", "Down", width, amount([](const ReportRow& row) { return row.down; })},
       {"E|nergy", "Energy", report.unit.with_percent ? 17 : 8, none,
        "always 0: energy is not measured"},
-      {"I|dle", "Idle", width,
-       amount([](const ReportRow& row) { return std::max(0.0, row.capacity - row.used); })},
+      {"I|dle", "Idle", width, amount([](const ReportRow& row) {
+         return std::max(0.0, row.capacity - row.used - row.down);
+       })},
       {"L|ogin", "Login", 9, BH_TEXT(r.user)},
       {"O|verCommitted", "Over Comm", width,
        amount([](const ReportRow& row) { return std::max(0.0, row.used - row.capacity); })},
       {"Pl|anned Res|erved", "Planned", width, none,
-       "always 0: there is no history of node states"},
-      {"PlannedD|own", "PLND Down", width, none, "always 0: there is no history of node states"},
+       "always 0: time that is kept for waiting jobs counts as idle"},
+      {"PlannedD|own", "PLND Down", width, none, "always 0: maintenance counts as down or idle"},
       {"Pr|operName", "Proper Name", 15, BH_TEXT(proper_name(r.user))},
       {"Rep|orted", "Reported", width, amount([](const ReportRow& row) { return row.capacity; })},
       {"T|resName", "TRES Name", 14, BH_TEXT(r.tres)},
@@ -250,22 +252,30 @@ std::string title_of(const Report& report) {
       measure, report.unit.title);
 }
 
+Result<ClusterView> fetch_cluster_with_outages(Session& session) {
+  Answer<ClusterView> cluster = session.ask<ClusterView>(ShowCluster{.with_outages = true});
+  if (!cluster) return report_refusal("", cluster.error());
+  return std::move(*cluster);
+}
+
 Result<> run(const CommandLine& line) {
   Report report;
   BH_LET(report.kind, read_kind(line.operands));
   Session session;
   BH_TRY(check_clusters_flag(session, line));
-  BH_LET(const ClusterView cluster, fetch_cluster(session));
+  BH_LET(const ClusterView cluster, fetch_cluster_with_outages(session));
   BH_TRY(read_options(report, line, cluster));
   BH_TRY(read_units(report, line, cluster));
-  BH_LET(const std::vector<UsageLine> lines, make_lines(session, report));
+  BH_LET(ClusterUsage fetched, fetch_usage(session, cluster, report.scope));
+  BH_LET(const std::vector<UsageLine> lines, make_lines(session, report, std::move(fetched.lines)));
   const UsedSeconds capacity = capacity_of(cluster, report.scope);
   std::vector<ReportRow> rows;
   double largest = 0;
   for (const UsageLine& usage : lines) {
     for (size_t i = 0; i < capacity.size(); ++i) {
       rows.push_back({std::string(report.as_tree ? usage.depth : 0, ' ') + usage.account,
-                      usage.user, report.scope.tres[i], usage.used[i], capacity[i]});
+                      usage.user, report.scope.tres[i], usage.used[i], capacity[i],
+                      fetched.down[i]});
       largest = std::max(
           {largest, usage.used[i], report.kind == ReportKind::kUtilization ? capacity[i] : 0});
     }

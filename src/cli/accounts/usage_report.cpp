@@ -31,6 +31,65 @@ double seconds_within(const Job& job, const ReportScope& scope, UnixTime now) {
          static_cast<double>(end - start);
 }
 
+// Calls `visit` with the part of each of the node's outages that lies in the scope and has passed.
+template <class Visit>
+void for_each_outage(const NodeRecord& node, const ReportScope& scope, UnixTime now, Visit visit) {
+  for (const Outage& outage : node.outages) {
+    const ReportScope span{std::max(outage.start, scope.start),
+                           std::min(outage.end != 0 ? outage.end : now, scope.end)};
+    if (span.start < span.end) visit(span);
+  }
+}
+
+Tres tres_of_share(const NodeShare& share, uint64_t cpus) {
+  Tres tres = allocated_tres({}, {share});
+  tres["cpu"] = tres["billing"] = cpus;
+  return tres;
+}
+
+// What the nodes could not give, by node.
+class Downtime {
+ public:
+  Downtime(const ClusterView& cluster, const ReportScope& scope)
+      : scope_(scope), now_(cluster.now) {
+    for (const NodeView& node : cluster.nodes) {
+      const Tres tres =
+          tres_of_share({.memory_mb = node.spec.memory_mb, .gres = node.spec.gres}, node.spec.cpus);
+      for_each_outage(node.record, scope, now_, [&](const ReportScope& span) {
+        auto& [record, lost] = nodes_[node.spec.name];
+        record = &node.record;
+        add_seconds(lost, scaled(tres, scope, static_cast<double>(span.end - span.start)));
+      });
+    }
+  }
+
+  // A draining node's jobs run on.
+  void subtract(const Job& job) {
+    for (const NodeShare& share : job.run->shares) {
+      const auto node = nodes_.find(share.node);
+      if (node == nodes_.end()) continue;
+      double seconds = 0;
+      for_each_outage(*node->second.first, scope_, now_,
+                      [&](const ReportScope& span) { seconds += seconds_within(job, span, now_); });
+      add_seconds(node->second.second,
+                  scaled(tres_of_share(share, share.cpus.size()), scope_, -seconds));
+    }
+  }
+
+  UsedSeconds total() const {
+    UsedSeconds sum(scope_.tres.size());
+    for (const auto& [name, node] : nodes_) {
+      for (size_t i = 0; i < sum.size(); ++i) sum[i] += std::max(0.0, node.second[i]);
+    }
+    return sum;
+  }
+
+ private:
+  const ReportScope& scope_;
+  UnixTime now_;
+  ByName<std::pair<const NodeRecord*, UsedSeconds>> nodes_;
+};
+
 struct AccountTotal {
   UsedSeconds used;
   std::vector<const UsageLine*> users;
@@ -59,7 +118,9 @@ void add_seconds(UsedSeconds& sum, const UsedSeconds& more) {
   for (size_t i = 0; i < more.size(); ++i) sum[i] += more[i];
 }
 
-Result<std::vector<UsageLine>> fetch_usage(Session& session, const ReportScope& scope) {
+Result<ClusterUsage> fetch_usage(Session& session, const ClusterView& cluster,
+                                 const ReportScope& scope) {
+  Downtime downtime(cluster, scope);
   std::map<std::pair<std::string, std::string>, UsedSeconds> sums;
   const ListHistory listing{
       .since = scope.start, .until = scope.end, .with_earlier_attempts = true};
@@ -68,6 +129,7 @@ Result<std::vector<UsageLine>> fetch_usage(Session& session, const ReportScope& 
       const Job& job = view.job;
       const double seconds = job.run ? seconds_within(job, scope, page.now) : 0;
       if (seconds <= 0) continue;
+      downtime.subtract(job);
       Tres tres = allocated_tres(job.spec->resources, job.run->shares);
       tres["billing"] = job.run->billing != 0 ? job.run->billing : tres["cpu"];
       const std::string& account = job.spec->account;
@@ -78,7 +140,7 @@ Result<std::vector<UsageLine>> fetch_usage(Session& session, const ReportScope& 
   if (!listed) return report_refusal("", listed.error());
   std::vector<UsageLine> lines;
   for (auto& [key, used] : sums) lines.push_back({key.first, key.second, std::move(used)});
-  return lines;
+  return ClusterUsage{std::move(lines), downtime.total()};
 }
 
 UsedSeconds capacity_of(const ClusterView& cluster, const ReportScope& scope) {

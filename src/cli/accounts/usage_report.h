@@ -29,8 +29,14 @@ struct UsageLine {
   size_t depth = 0;  // in the tree of accounts
 };
 
-// For each account and user, in that order. It holds one page of jobs at a time.
-Result<std::vector<UsageLine>> fetch_usage(Session& session, const ReportScope& scope);
+struct ClusterUsage {
+  std::vector<UsageLine> lines;  // for each account and user, in that order
+  UsedSeconds down;              // of nodes that were down or drained, less what jobs still held
+};
+
+// It holds one page of jobs at a time. The cluster's nodes must have their outages.
+Result<ClusterUsage> fetch_usage(Session& session, const ClusterView& cluster,
+                                 const ReportScope& scope);
 // What the nodes and licenses of today could have given over the part of the span that has passed.
 UsedSeconds capacity_of(const ClusterView& cluster, const ReportScope& scope);
 

@@ -5,6 +5,7 @@
 
 #include "base/signals.h"
 #include "base/text.h"
+#include "cli/control/many_jobs.h"
 #include "cli/listing/selection.h"
 
 namespace bulkhead {
@@ -34,6 +35,7 @@ Result<std::optional<SignalJobs>> read_cancel_request(const CommandLine& line) {
   JobFilter& filter = request.filter;
   BH_LET(filter, read_job_attributes(line));
   BH_LET(filter.jobs, parse_job_selectors(join(line.operands, ",")));
+  sort_if_many(filter.jobs);
   BH_LET(filter.states, parse_job_states(line.list("state")));
   BH_TRY(require_selection(line, filter));
   // One name, which may hold commas.

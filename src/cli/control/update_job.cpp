@@ -2,14 +2,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "base/clock.h"
+#include "cli/control/many_jobs.h"
 #include "cli/control/verbs.h"
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
 #include "cli/mail_events.h"
-#include "model/refusal_words.h"
+#include "wire/codec.h"
 
 namespace bulkhead {
 namespace {
@@ -86,6 +89,7 @@ template <bool per_cpu>
 bool set_memory(JobDraft& draft, const KeyAssignment& assignment) {
   Resources& request = draft.resources();
   (per_cpu ? request.memory_per_node_mb : request.memory_per_cpu_mb).reset();
+  request.memory_per_gpu_mb = 0;
   return assign_megabytes(
       (per_cpu ? request.memory_per_cpu_mb : request.memory_per_node_mb).emplace(), assignment);
 }
@@ -175,30 +179,60 @@ Result<std::vector<JobSelector>> find_named_jobs(Session& session, ListJobs list
   return jobs;
 }
 
-Result<> send_job_change(const VerbCall& call, const ChangeJobs& request) {
-  const Answer<Changed> changed = call.session.ask<Changed>(request);
-  if (!changed) return report_refusal("", changed.error());
+// The controller may look each job up in its store, and does nothing else meanwhile.
+size_t most_jobs_of_request(JobAction action) {
+  if (action == JobAction::kRequeue || action == JobAction::kRequeueHeld) return 250;
+  return action == JobAction::kUpdate ? 4000 : SIZE_MAX;
+}
+
+Result<> send_job_change(const VerbCall& call, ChangeJobs request) {
+  if (request.action != JobAction::kTop) sort_if_many(request.jobs);
   Result<> outcome;
-  for (const auto& [subject, refusal] : changed->exceptions) {
-    outcome = complain(call, "", refusal, " for job " + subject);
+  for (auto& portion : in_portions(request.jobs, most_jobs_of_request(request.action))) {
+    request.jobs = std::move(portion);
+    const Answer<Changed> changed = call.session.ask<Changed>(request);
+    if (!changed) return report_refusal("", changed.error());
+    for (const auto& [subject, refusal] : changed->exceptions) {
+      outcome = complain(call, "", refusal, " for job " + subject);
+    }
   }
   return outcome;
 }
 
-Result<> edit_each_job(const VerbCall& call, const std::vector<JobSelector>& jobs,
-                       const Assignments& assignments) {
-  BH_LET(const JobPage queue,
-         fetch_queue(call.session, {.filter = {.jobs = jobs}, .with_recently_ended = true}));
-  Result<> outcome;
+// One for each run of jobs whose edits come out the same.
+Result<std::vector<ChangeJobs>> draft_changes(Session& session,
+                                              const std::vector<JobSelector>& jobs,
+                                              const Assignments& assignments) {
+  BH_LET(const JobPage queue, fetch_queue(session, {.filter = {.jobs = jobs}}));
+  // Without edits, for the controller to say why they cannot be changed.
+  std::vector<ChangeJobs> requests(1);
   for (const JobSelector& selector : jobs) {
     const auto is_selected = [&](const JobView& view) { return selects(selector, view.job); };
-    if (std::any_of(queue.jobs.begin(), queue.jobs.end(), is_selected)) continue;
-    outcome = complain(call, "", {.message = kInvalidJobId}, " for job " + to_string(selector));
+    if (std::none_of(queue.jobs.begin(), queue.jobs.end(), is_selected))
+      requests.front().jobs.push_back(selector);
   }
+  std::string last_edits;
   for (const JobView& view : queue.jobs) {
-    ChangeJobs request{.jobs = {selector_of(view.job)}};
+    ChangeJobs request;
     BH_LET(request.edits, read_job_edits(assignments, view.job, queue.now));
-    if (Result<> sent = send_job_change(call, request); !sent) outcome = std::move(sent);
+    const std::string edits = encode(Request(request));
+    if (std::exchange(last_edits, edits) != edits) requests.push_back(std::move(request));
+    requests.back().jobs.push_back(selector_of(view.job));
+  }
+  return requests;
+}
+
+Result<> edit_each_job(const VerbCall& call, std::vector<JobSelector> jobs,
+                       const Assignments& assignments) {
+  constexpr size_t kJobsOfListing = 500;
+  sort_if_many(jobs);
+  Result<> outcome;
+  for (const auto& portion : in_portions(jobs, kJobsOfListing)) {
+    BH_LET(std::vector<ChangeJobs> requests, draft_changes(call.session, portion, assignments));
+    for (ChangeJobs& request : requests) {
+      if (Result<> sent = send_job_change(call, std::move(request)); !sent)
+        outcome = std::move(sent);
+    }
   }
   return outcome;
 }

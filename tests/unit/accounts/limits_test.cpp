@@ -139,6 +139,7 @@ TEST_F(Limits, AWaitingJobLosesWhatIsTakenAway) {
   EXPECT_FALSE(accounts->is_orphaned(of_ann) || accounts->is_orphaned(of_bob));
   run({"modify user ann set qos-=q", "delete user bob"});
   EXPECT_EQ(objection(of_ann), "InvalidQOS");
+  EXPECT_EQ(objection(of_bob), "InvalidAccount");
   EXPECT_TRUE(accounts->is_orphaned(of_bob));
 }
 
