@@ -1,5 +1,7 @@
-// bulkhead-submit-many COUNT SBATCH-ARGUMENT...: submits what sbatch would, COUNT times over one
-// connection, without waiting for each reply. Prints the ids in the order of the replies.
+// bulkhead-submit-many [--chain] COUNT SBATCH-ARGUMENT...: submits what sbatch would, COUNT times
+// over one connection, without waiting for each reply. Prints the ids in the order of the replies.
+// With --chain, the id that ends --dependency counts up. If that is the cluster's latest job and
+// nobody else submits, each job depends on the one before it.
 #include <algorithm>
 
 #include "base/text.h"
@@ -21,6 +23,12 @@ std::string next_frame(Request& request) {
   return encode(FromClient{.body = Opaque{encode(request)}});
 }
 
+void count_up(std::string& dependency) {
+  const size_t digits = dependency.find_last_not_of("0123456789") + 1;
+  const JobId id = parse_number<JobId>(dependency.substr(digits)).value_or(0);
+  dependency.replace(digits, std::string::npos, std::to_string(id + 1));
+}
+
 Result<> print_id(const Frame& frame) {
   const std::optional<Reply> reply = decode<Reply>(frame.payload);
   if (const auto* refusal = reply ? std::get_if<Refusal>(&*reply) : nullptr)
@@ -31,13 +39,16 @@ Result<> print_id(const Frame& frame) {
   return {};
 }
 
-Result<> submit_many(Request request, size_t count) {
+Result<> submit_many(Request request, size_t count, bool is_chain) {
   BH_LET(Fd socket, connect_to(StatePaths{find_state_directory()}.client_socket()));
   Channel agent(std::move(socket));
   const size_t window =
       std::clamp<size_t>(kLargestRequest / next_frame(request).size(), 1, kMostOpenRequests);
   for (size_t sent = 0, answered = 0; answered < count;) {
-    for (; sent < count && sent - answered < window; ++sent) agent.queue(next_frame(request));
+    for (; sent < count && sent - answered < window; ++sent) {
+      agent.queue(next_frame(request));
+      if (is_chain) count_up(std::get<Submit>(request).dependency);
+    }
     std::optional<Frame> frame = agent.receive(SteadyClock::now() + kPatience);
     if (!frame) return fail("no reply came after {} submissions", answered);
     for (; frame; frame = agent.take(), ++answered) BH_TRY(print_id(*frame));
@@ -46,13 +57,18 @@ Result<> submit_many(Request request, size_t count) {
 }
 
 Result<> run(int argc, char** argv) {
+  const bool is_chain = argc > 1 && std::string_view(argv[1]) == "--chain";
+  if (is_chain) {
+    --argc;
+    ++argv;
+  }
   const auto count = argc > 1 ? parse_number<size_t>(argv[1]) : std::nullopt;
-  if (!count) return fail("usage: bulkhead-submit-many COUNT SBATCH-ARGUMENT...");
+  if (!count) return fail("usage: bulkhead-submit-many [--chain] COUNT SBATCH-ARGUMENT...");
   auto options = read_job_options(JobCommand::kSbatch, argc - 1, argv + 1);
   if (!options) return fail("nothing was submitted");
   BH_TRY(fill_submit_context(*options, argc - 1, argv + 1));
   options->submit.environment = exported_environment(*options, true);
-  return submit_many(std::move(options->submit), *count);
+  return submit_many(std::move(options->submit), *count, is_chain);
 }
 
 }  // namespace
