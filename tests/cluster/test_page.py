@@ -268,7 +268,7 @@ def test_a_reader_keeps_their_place_and_sees_what_is_in_force(site, browser):
     browser.open(f"{web.url}/#/job/{late}?why={late}_9990")
     browser.await_text("tr.why", "may not start before 2096-10-02 16:06:40.")
     assert browser.value("[...document.querySelectorAll('td.id-cell')].every(id => id.scrollWidth <= id.clientWidth)")
-    for nothing in "job/", "node/.":
+    for nothing in "job/", "node/.", "job/1/why":
         browser.open(f"{web.url}/#/{nothing}")
         browser.await_text("#refusal", "names no job or node")
     browser.driver.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": ""})

@@ -52,6 +52,7 @@ std::string what_happened(const JobRow& row, const Outcome& outcome) {
     case JobState::kOutOfMemory:
       return "ran out of memory";
     case JobState::kNodeFail:
+      if (outcome.cause == kCauseLaunchFailure) return failure_text(outcome);
       return "was lost to a node's failure";
     case JobState::kPreempted:
       return "was preempted for a job of higher priority";

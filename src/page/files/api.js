@@ -17,8 +17,8 @@ export class Refused extends Error {
  * @param {AbortSignal} [signal]
  */
 export async function ask(path, parameters, signal) {
-  // A browser would resolve these, and ask another route.
-  if (path.some(segment => /^\.{0,2}$/.test(segment))) throw new Refused(404, 'This address names no job or node.');
+  // These would lead to another route.
+  if (path.some(segment => /^\.{0,2}$|\//.test(segment))) throw new Refused(404, 'This address names no job or node.');
   const address = `bulkhead/v1/${path.map(encodeURIComponent).join('/')}${queryOf(parameters)}`;
   const headers = {'X-SLURM-USER-TOKEN': currentToken() ?? ''};
   const response = await fetch(address, {headers, signal});

@@ -384,6 +384,8 @@ TEST_F(JobListing, AnEarlierAttemptIsExplained) {
   };
   EXPECT_EQ(told({.state = JobState::kRequeued, .exit_code = 9}),
             "Attempt 1 of job 41 was requeued for its exit code 9 after 00:00:55 on n1.");
+  EXPECT_EQ(told({.state = JobState::kNodeFail, .cause = kCauseLaunchFailure}),
+            "Attempt 1 of job 41 could not start on n1, and the job was requeued.");
   EXPECT_EQ(told({.state = JobState::kPreempted}),
             "Attempt 1 of job 41 was preempted for a job of higher priority after 00:00:55 on n1, "
             "and the job was requeued.");
