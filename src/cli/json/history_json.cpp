@@ -2,6 +2,7 @@
 #include "cli/json/envelope.h"
 #include "cli/json/job_json.h"
 #include "cli/listing/tres_text.h"
+#include "model/job_memory.h"
 
 namespace bulkhead {
 namespace {
@@ -163,7 +164,7 @@ void write_job_record(Document& out, const JobRow& row) {
   write_durations(out, row);
   out.number("required/CPUs", least_cpus(request));
   write_amount(out, "required/memory_per_cpu", request.memory_per_cpu_mb);
-  write_amount(out, "required/memory_per_node", request.memory_per_node_mb);
+  write_amount(out, "required/memory_per_node", memory_per_node_of(row.job()));
   out.text("constraints", request.constraint);
   out.text("licenses", licenses_text(request.licenses));
   out.text("nodes", text_or(row.nodes(), "None assigned"));
