@@ -1,53 +1,45 @@
 """Seeded faults under load, and the audit afterwards. bench/faults runs it at length."""
 
 import random
-import shutil
 import signal
 import statistics
 import threading
 import time
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor, wait
 
-from harness import UNFINISHED, kill, wait_for
+from fault_load import URGENT, Load
+from ground_truth import Journal, Testimony
+from harness import wait_for
+from node_faults import NodeFaults
+from record_audit import Audit, list_records
 from twin_site import send
 
-MOST_QUEUED = 12
+NODE_CPUS = 8
+MOST_TRIES = 200
+SILENCE_SECONDS = 6
+SETTINGS = f"{URGENT}SlurmdTimeout={SILENCE_SECONDS}\n"
 
 
 class FaultRun:
-    """In each round, one fault strikes the controllers or the store while several strike nodes."""
+    """One fault at a time strikes the controllers or the store, and one each node."""
 
-    def __init__(self, twins, seed, longest_hold):
-        self.twins, self.login, self.seed = twins, twins.login, seed
-        self.longest_hold = longest_hold  # of a node's fault, in seconds
+    def __init__(self, twins, seed, nodes, promptness):
+        self.twins, self.seed, self.promptness = twins, seed, promptness
+        self.login = twins.start(nodes, SETTINGS, NODE_CPUS)
+        self.testimony, self.journal = Testimony(self.login.work), Journal()
+        self.load = Load(self.login, self.journal, seed)
         self.faults = Counter()
         self.outages = defaultdict(list)
-        self.acknowledged = {}  # by name: the id and the status that it is to end with
+        self._untried, self._striking = set(), set()  # kinds of fault
+        self._tries = Counter()
+        self._goal = 0, 0
         self._lock = threading.Lock()
         self._is_over = threading.Event()
-        (self.login.work / "slots").mkdir()
-        (self.login.work / "seen").touch()
-        shutil.copy(Path(__file__).with_name("fault_job.sh"), self.login.work)
 
     def _count(self, fault):
         with self._lock:
             self.faults[fault] += 1
-
-    def _submit_jobs(self):
-        dice = random.Random(self.seed)
-        while not self._is_over.wait(0.5):
-            self._resume_nodes()
-            for _ in range(MOST_QUEUED - len(self.login.queue("-t", "PENDING"))):
-                name, status = f"job{len(self.acknowledged)}", dice.choice([0, 0, 3, 7])
-                result = self.login.attempt(
-                    "sbatch", "--parsable", "-J", name, "-c", dice.randint(1, 3), "-o", "/dev/null",
-                    "fault_job.sh", name, dice.choice([0.1, 0.5, 1, 2]), status)
-                if "cannot save new jobs" in result.stderr:
-                    break
-                assert result.returncode == 0, result.stderr
-                self.acknowledged[name] = (result.stdout.strip(), status)
 
     # Faults of the controllers and the store.
 
@@ -105,129 +97,98 @@ class FaultRun:
     def crash_postgres(self):
         self.restart_postgres(signal.SIGQUIT)
 
-    # Faults of a node, which last `hold` seconds.
+    def _goes_on_after(self, seconds):
+        if self._is_over.wait(seconds):
+            return False
+        faults, jobs = self._goal
+        with self._lock:
+            return bool(self._untried) or self.faults.total() < faults or len(self.load.plans) < jobs
 
-    def _find_keeper(self, node):
-        def keepers():
-            return [pid for pid, name in node.processes().items() if name == "bulkhead-keeper"]
-
-        # While the controllers are away, a node runs out of jobs.
-        return wait_for(keepers, f"a job on {node.name}")[0]
-
-    def kill_agent(self, node, hold):
-        node.stop("agent")
-        time.sleep(hold)
-        node.start_agent()
-
-    def freeze_agent(self, node, hold):
-        self._freeze(node.daemons["agent"].pid, hold)
-
-    def kill_keeper(self, node, _hold):
-        kill(self._find_keeper(node))
-
-    def freeze_keeper(self, node, hold):
-        self._freeze(self._find_keeper(node), hold)
-
-    def cut_node(self, node, hold):
-        node.cut()
-        time.sleep(hold)
-        node.mend()
-
-    def fill_node(self, node, hold):
-        with self.twins.full_disk(node, self.twins.spool(node)):
-            time.sleep(hold)
-
-    def _freeze(self, pid, hold):
-        send(pid, signal.SIGSTOP)
-        time.sleep(hold)
-        send(pid, signal.SIGCONT)
-
-    def _strike_node(self, node, plan):
-        for fault, hold in plan:
-            fault(node, hold)
-            self._count(fault.__name__.replace("_", " "))
-
-    def _resume_nodes(self):
-        """As an administrator would, after a full disk."""
-        for name, state in self.login.node_states().items():
-            if state.startswith("drain"):
-                self.login.attempt("scontrol", "update", f"NodeName={name}", "State=RESUME")
-
-    def run(self, faults, node_faults_a_round):
-        """At least so many faults, and each kind."""
+    def _strike_centre(self, kinds, pause):
+        """With no pause, each kind only once."""
         dice = random.Random(self.seed)
+        while self._untried & NodeFaults.AIMED.keys() and self._goes_on_after(0.2):
+            pass
+        while True:
+            for fault in dice.sample(kinds, len(kinds)):
+                if not self._goes_on_after(dice.uniform(0, 2 * pause)):
+                    return
+                with self.journal.hindrance(fault.__name__.replace("_", " ")):
+                    fault()
+                self._untried.discard(fault.__name__)
+            if not pause:
+                return
 
-        def deal(kinds):
-            while True:
-                yield from dice.sample(kinds, len(kinds))
+    def _strike_node(self, node, pause):
+        dice = random.Random(f"{self.seed} {node.name}")
+        faults, missed = NodeFaults(self, node, dice, NODE_CPUS), None
+        while self._goes_on_after(dice.uniform(0.2, 1 + 2 * pause)):
+            with self._lock:
+                due = [kind for kind in faults.WEIGHTS
+                       if kind in self._untried - self._striking and kind != missed]
+                [kind] = due[:1] or dice.choices([*faults.WEIGHTS], faults.WEIGHTS.values())
+                self._striking.add(kind)
+            missed = None if getattr(faults, kind)() else kind
+            if not missed:
+                self._count(kind.replace("_", " "))
+                self._untried.discard(kind)
+            with self._lock:
+                self._striking.discard(kind)
+                self._tries[kind] += 1
+            assert kind not in self._untried or self._tries[kind] < MOST_TRIES, f"no aim for {kind}"
 
-        central = [self.kill_leader, self.freeze_leader, self.cut_leader, self.fill_store]
+    def run(self, faults=0, jobs=0):
+        """Each kind of fault, and at least so many faults and jobs."""
+        central = [self.kill_leader, self.freeze_leader, self.cut_leader, self.fill_store,
+                   self.kill_standby]
         if self.twins.postgres:
             central += [self.restart_postgres, self.crash_postgres]
-        central.append(self.kill_standby)
-        faults = max(faults, len(central) * (1 + node_faults_a_round))
-        central = deal(central)
-        local = deal([self.kill_agent, self.freeze_agent, self.kill_keeper, self.freeze_keeper,
-                      self.cut_node, self.fill_node])
-        with ThreadPoolExecutor(2 + len(self.twins.nodes)) as pool:
-            load = pool.submit(self._submit_jobs)
+        self._untried = {fault.__name__ for fault in central} | NodeFaults.WEIGHTS.keys()
+        self._goal = faults, jobs
+        # A long run leaves time between its faults, for the jobs and for a node to be given up.
+        pause = 1 if faults else 0
+        with ThreadPoolExecutor(1 + len(self.twins.nodes)) as pool:
+            load = pool.submit(self.load.keep_up, self._is_over)
+            strikes = [pool.submit(self._strike_node, node, 3 * pause) for node in self.twins.nodes]
+            for work in (load, *strikes):
+                work.add_done_callback(lambda work: work.exception() and self._is_over.set())
             try:
-                while self.faults.total() < faults and not load.done():
-                    plans = defaultdict(list)
-                    for turn in range(node_faults_a_round):
-                        is_long = dice.random() < 0.03
-                        hold = self.longest_hold if is_long else dice.uniform(0.1, 1)
-                        plans[turn % len(self.twins.nodes)].append((next(local), hold))
-                    nodes = dice.sample(self.twins.nodes, len(self.twins.nodes))
-                    strikes = [pool.submit(self._strike_node, nodes[index], plan)
-                               for index, plan in plans.items()]
-                    next(central)()
-                    for strike in strikes:
-                        strike.result()
+                # On this thread, because PostgreSQL ends with the one that has started it.
+                self._strike_centre(central, 10 * pause)
+                wait(strikes)
             finally:
                 self._is_over.set()
-            load.result()
+            for work in (load, *strikes):
+                work.result()
+        self._settle()
 
+    def _settle(self):
         def is_done():
-            self._resume_nodes()
-            return not self.login.queue()
+            time.sleep(0.3)
+            self.load.look()
+            return not self.load.queue and set(self.load.nodes.values()) == {"idle"}
 
-        wait_for(is_done, "the queue to empty")
+        try:
+            wait_for(is_done, "the queue to empty")
+        except AssertionError as error:
+            self.journal.complaints.append(("the cluster does not come to rest",
+                                            f"{error}: {self.load.queue}, {self.load.nodes}"))
+        self.testimony.close()
 
     def audit(self):
-        """Returns the final states, counted."""
-        seen = Counter(tuple(line.split()) for line in self.login.read("seen").splitlines())
-        assert not [line for line in seen if line[0] == "overbooked"], "CPUs were given out twice"
-        starts = Counter((name, attempt) for word, name, _, attempt, _ in seen.elements()
-                         if word == "start")
-        assert not [key for key, count in starts.items() if count > 1], "an attempt ran twice"
-
-        records = defaultdict(list)
-        fields = "JobName,JobID,State,ExitCode,NodeList"
-        for name, *record in self.login.records(fields, "-X", "--duplicates", "-S", "2001-01-01"):
-            records[name].append(record)
-        assert records.keys() == self.acknowledged.keys()
-        for _, name, job, attempt, node in seen:
-            assert [job, node] == [records[name][int(attempt)][i] for i in (0, 3)], records[name]
-
-        states = Counter()
-        for name, (job, status) in self.acknowledged.items():
-            *earlier, (_, state, code, node) = records[name]
-            story = f"{name}: {records[name]}, {[line for line in seen if line[1] == name]}"
-            assert {record[0] for record in records[name]} == {job}, story
-            assert all(record[1] in ("NODE_FAIL", "REQUEUED") for record in earlier), story
-            assert state not in UNFINISHED, story
-            if state != "NODE_FAIL":
-                assert (state, code) == ("FAILED" if status else "COMPLETED", f"{status}:0"), story
-                assert ("end", name, job, str(len(earlier)), node) in seen, story
-            states[state] += 1
-            states["attempts repeated"] += len(earlier)
+        listing = list_records(self.login)
+        self.login.run("sacct", "-D", "-S", "2001-01-01", "-o", "ALL")
+        self.login.run("sreport", "cluster", "utilization")
+        self.login.run("scontrol", "show", "job")
         self.twins.check_one_writer_for_each_epoch()
-        return states
+        return Audit(self.load.plans, self.testimony, self.journal, listing, NODE_CPUS,
+                     self.promptness, SILENCE_SECONDS)
 
-    def report(self, states):
-        lines = [f"{self.faults.total()} faults, seed {self.seed}, {len(self.acknowledged)} jobs: "
-                 + ", ".join(f"{count} {state}" for state, count in sorted(states.items())),
+    def report(self, audit):
+        lines = [f"{len(audit.falsehoods)} false in {len(self.load.plans)} jobs under"
+                 f" {self.faults.total()} faults, seed {self.seed}: "
+                 + ", ".join(f"{count} {state}" for state, count in sorted(audit.states.items())),
+                 *(f"{count:6} {case}" for case, count in sorted(audit.hard_cases.items())),
                  f"{'fault':26}{'count':>6}  seconds until a commit: median, most"]
         for fault, count in sorted(self.faults.items()):
             times = self.outages.get(fault)

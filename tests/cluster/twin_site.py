@@ -81,14 +81,14 @@ class TwinSite:
                 pytest.skip(f"needs to share a mount between namespaces: {shared.stderr}")
             self.setting = f"StateSaveLocation={self.store_disk}\n"
 
-    def conf(self, nodes=1):
-        return CONF.format(nodes=nodes) + self.setting
+    def conf(self, nodes=1, cpus=4):
+        return CONF.format(nodes=nodes).replace("CPUs=4", f"CPUs={cpus}") + self.setting
 
-    def start(self, nodes=1, settings=""):
+    def start(self, nodes=1, settings="", cpus=4):
         self.nodes = [self.network.add_host(f"n{number + 1}") for number in range(nodes)]
         for node in self.nodes:
             mount_small_disk(node, self.spool(node), "1m")
-        self.login = self.network.start(self.conf(nodes) + settings, logins=["login"])
+        self.login = self.network.start(self.conf(nodes, cpus) + settings, logins=["login"])
         self.login.environment["BULKHEAD_RETRY_SECONDS"] = str(PATIENCE)
         if self.postgres:
             self.query(WATCH_WRITERS)
