@@ -11,6 +11,7 @@ constexpr int64_t kSettleSeconds = 10;  // the kernel frees much of a job's memo
 constexpr int64_t kDyingCgroupBytes = 32 << 10;
 constexpr int64_t kSlackSeconds = 60;
 constexpr int64_t kAlonePercent = 90;
+constexpr int64_t kUnknownPercent = 50;  // it neither convicts nor clears
 constexpr int64_t kBystanderPercent = 10;
 constexpr size_t kMostEpisodes = 128;
 constexpr size_t kMostJobsInEpisode = 64;
@@ -37,7 +38,7 @@ int64_t draw(CacheSizes& sizes, const std::string& name, int64_t wanted) {
 int64_t jobs_percent_between(const KernelSample& before, const KernelSample& after) {
   const int64_t host = after.host_system_us - before.host_system_us;
   const int64_t jobs = after.jobs_system_us - before.jobs_system_us;
-  return host <= 0 ? 100 : 100 * std::clamp<int64_t>(jobs, 0, host) / host;
+  return host <= 0 ? kUnknownPercent : 100 * std::clamp<int64_t>(jobs, 0, host) / host;
 }
 
 void book_changes(Ledger& ledger, const CacheSizes& now, int64_t jobs_percent) {

@@ -156,3 +156,13 @@ def test_the_module_shows_sshd_only_its_entry_points(programs):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", module], text=True)
     assert sorted(symbols.split()) == ["pam_sm_acct_mgmt", "pam_sm_close_session",
                                        "pam_sm_open_session"]
+
+
+def test_a_logins_cpu_time_is_the_jobs(sshd, site):
+    job = sshd.start_job("ann")
+    sshd.run("ann", "python3 -ISc 'import time\nwhile time.process_time() < 0.3: pass'")
+    site.release()
+    assert site.await_end(job) == "COMPLETED"
+    whole, script = (60 * int(minutes) + float(seconds) for [used] in site.records("TotalCPU", "-j", job)
+                     for minutes, seconds in [used.split(":")])
+    assert whole - script >= 0.29

@@ -1,6 +1,7 @@
 """The job's TMPDIR on several nodes, in containers, and in the hands of its user."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -61,3 +62,13 @@ def test_a_link_in_its_place_is_not_mounted_as_tmp(namespaces, site):
     job = site.submit("ls /tmp/secret", user="games")
     assert site.await_end(job) == "FAILED"
     assert "A guarantee was lost" in site.field(job, "Warnings") and (secret / "secret").exists()
+
+
+@pytest.mark.root
+def test_a_state_directory_in_tmp_stays_visible_under_private_tmp(namespaces, site):
+    site.use_private_mounts("mount -t tmpfs none /tmp")
+    site.state = Path("/tmp/below/state")
+    site.environment["BULKHEAD_STATE"] = str(site.state)
+    site.up(conf=ONE_NODE + "PrivateTmp=yes\n")
+    assert site.complete("srun touch /tmp/own; ls /tmp; echo $TMPDIR") == "below\nown\n/tmp\n"
+    assert site.run("ls", "/tmp") == "below\n"

@@ -85,7 +85,8 @@ Measured JobRow::total(UsageFigure figure) const {
   for (const Step& part : view->steps) {
     if (const Measured amount = part.usage.*figure) sum = sum.value_or(0) + *amount;
   }
-  return sum || !job().run ? sum : job().run->usage.*figure;
+  // The job's own figure has logins too, but only the nodes that are done.
+  return job().run ? std::max(sum, job().run->usage.*figure) : sum;
 }
 
 Measured JobRow::total_cpu_us() const {
