@@ -84,7 +84,10 @@ Result<SacctTable::Line> SacctTable::take(std::string_view line) {
     *first = {first->data(), static_cast<size_t>(last->data() + last->size() - first->data())};
     row_.erase(first + 1, last + 1);
   }
-  if (row_.size() == width_) return Line::kRow;
+  if (row_.size() == width_) {
+    if (!is_as_written) BH_TRY(check_is_no_rounded_step());
+    return Line::kRow;
+  }
   const char* advice = "";
   if (row_.size() > width_ && !is_as_written) {
     advice = "; put a field that holds the separator in quotes, or keep sacct's own '|'";
@@ -94,6 +97,13 @@ Result<SacctTable::Line> SacctTable::take(std::string_view line) {
         "SubmitLine";
   }
   return fail("the header has {} fields, and this line has {}{}", width_, row_.size(), advice);
+}
+
+// Only a step has no user.
+Result<> SacctTable::check_is_no_rounded_step() const {
+  const std::string_view id = cell({"JobID", "JobIDRaw"}).text;
+  if (!has({"User"}) || !trim(text("User")).empty() || !parse_number<uint32_t>(id)) return {};
+  return fail("job {0} has no User; has a spreadsheet taken the step {0}.0 for a number?", id);
 }
 
 bool SacctTable::has(Names names) const {

@@ -40,6 +40,7 @@ class SacctTable {
  private:
   Result<> take_header(std::string_view line);
   Result<> split_row(std::string_view line);
+  Result<> check_is_no_rounded_step() const;
 
   bool blames_name_;
   std::string header_;

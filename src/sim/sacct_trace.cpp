@@ -15,7 +15,7 @@ class SacctReader {
   Result<> take(std::string_view line) {
     BH_LET(const SacctTable::Line kind, table_.take(line));
     if (kind != SacctTable::Line::kRow)
-      return kind == SacctTable::Line::kHeader ? check_header() : Result<>();
+      return kind == SacctTable::Line::kHeader ? check_header(line) : Result<>();
     const bool is_step =
         table_.cell({"JobID", "JobIDRaw"}).text.find('.') != std::string_view::npos;
     return is_step ? Result<>() : take_job();
@@ -31,7 +31,7 @@ class SacctReader {
   }
 
  private:
-  Result<> check_header() const {
+  Result<> check_header(std::string_view line) const {
     const char* missing = nullptr;
     if (!table_.has({"Elapsed", "ElapsedRaw"}) && !(table_.has({"Start"}) && table_.has({"End"})))
       missing = "Elapsed";
@@ -39,10 +39,10 @@ class SacctReader {
     if (!table_.has({"Submit"})) missing = "Submit";
     if (missing == nullptr) return {};
     return fail(
-        "the header has no field {}; make the file with: sacct -aXP -S DATE -o "
+        "the header has no field {} in {}; make the file with: sacct -aXP -S DATE -o "
         "JobID,User,Account,Partition,QOS,Submit,Eligible,Start,End,Elapsed,Timelimit,NCPUS,NNodes,"
         "ReqTRES",
-        missing);
+        missing, quote_field(line));
   }
 
   Result<> take_job() {

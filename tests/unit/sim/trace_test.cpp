@@ -109,6 +109,8 @@ TEST(SacctTrace, ReadsATableAsASpreadsheetSavesIt) {
   }
   EXPECT_TRUE(error_of(sacct("JobName,ReqTRES,Submit,Elapsed,NCPUS\na,cpu=4,mem=2G,1,2,3"))
                   .starts_with("t:2: the header has 5 fields, and this line has 6; put a field"));
+  EXPECT_TRUE(error_of(sacct("JobID;User;Submit;Elapsed;NCPUS\n5;;1;2;3"))
+                  .starts_with("t:2: job 5 has no User"));
   EXPECT_TRUE(
       error_of(sacct("Submit  Elapsed  NCPUS")).starts_with("t:1: expected sacct's header"));
 }
