@@ -138,6 +138,7 @@ void EventFeed::await(const Asked& asked, const AwaitEvents& request,
 }
 
 void EventFeed::publish(const Changes& committed) {
+  log_.record(committed);
   if (!ring_) return;
   const uint64_t before = ring_->last;
   const UnixTime now = unix_now();

@@ -1,5 +1,5 @@
-// The committed changes of jobs' and nodes' states, for those who wait for them. It costs nothing
-// until someone asks, and stops again when nobody has for a minute.
+// The committed changes of jobs' and nodes' states, for the log and for those who wait for them.
+// Events cost nothing until someone asks, and stop again when nobody has for a minute.
 #pragma once
 
 #include <functional>
@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "controller/controller.h"
 #include "io/event_loop.h"
+#include "server/activity_log.h"
 
 namespace bulkhead {
 
@@ -19,6 +20,7 @@ class EventFeed {
   EventFeed(EventLoop& loop, Replier reply);
   ~EventFeed();
 
+  void begin(const Snapshot& stored) { log_.begin(stored.nodes); }
   // Replies once: at once, when there is something that the caller may see, or after some seconds.
   void await(const Asked& asked, const AwaitEvents& request, const Controller& controller);
   void publish(const Changes& committed);
@@ -41,6 +43,7 @@ class EventFeed {
   void tick();
 
   Replier reply_;
+  ActivityLog log_;
   std::unique_ptr<Ring> ring_;  // null while nobody listens
   std::vector<Reader> readers_;
   Instant last_asked_;

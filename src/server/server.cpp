@@ -69,6 +69,7 @@ Result<> Server::load_state() {
   controller_.reset();
   described_partitions_.reset();
   BH_TRY(store_->load([this](Snapshot snapshot) {
+    events_.begin(snapshot);
     controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), clock_.read().now);
   }));
   return controller_->recover_backlog([this](JobId id) { return look_ups_->find_ended(id); });
