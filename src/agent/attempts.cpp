@@ -18,7 +18,7 @@ constexpr std::chrono::milliseconds kInspectionInterval(100);
 constexpr size_t kMostHeldMessages = 100'000;
 constexpr size_t kMostOpenQuestions = 128;
 constexpr uint32_t kMostFailedStarts = 4;
-constexpr uint32_t kRousingSeconds = 5;
+constexpr uint32_t kRousingSeconds = 6;
 constexpr uint32_t kLongestSilenceSeconds = 60;
 
 }  // namespace
@@ -35,6 +35,7 @@ void Attempts::recover() {
     const auto attempt = parse_attempt_name(name);
     if (!attempt) continue;
     entries_[*attempt].is_spooled = true;
+    keepers_.expect(*attempt);
     inspect(*attempt);
   }
 }
@@ -83,6 +84,7 @@ void Attempts::start(AttemptId attempt, KeeperPool& pool,
     BH_LET(spool_entry.emplace_back(), create_spool_entry(path_of(attempt)));
     BH_LET(std::unique_ptr<Link> keeper, pool.take());
     found->second.is_spooled = true;
+    keepers_.expect(attempt);
     keeper->send(encode(ToKeeper{message()}), std::move(spool_entry));
     connect(attempt, std::move(keeper));
     return {};
@@ -98,7 +100,7 @@ void Attempts::start(AttemptId attempt, KeeperPool& pool,
 void Attempts::hear(AttemptId attempt, const Frame& frame) {
   auto message = decode<FromKeeper>(frame.payload);
   if (!message) return;
-  endings_.renew(attempt);
+  keepers_.renew(attempt);
   Entry& entry = entries_.at(attempt);
   std::visit(Overloaded{
                  [](KeeperHello&) {},
@@ -134,7 +136,7 @@ void Attempts::finish(AttemptEnded record) {
   }
   if (entry.exit_record) return;
   entry.held.clear();
-  endings_.drop(attempt);
+  keepers_.drop(attempt);
   failed_starts_.erase(attempt);
   for (const uint64_t question : std::exchange(entry.questions, {}))
     hooks_.report(NodeAnswer{question, record.timeline.value_or(UseTimeline())});
@@ -152,7 +154,8 @@ void Attempts::obey(const Order& order) {
   if (end != nullptr && (found == entries_.end() || !found->second.is_spooled)) {
     return finish_unstarted(order.attempt, end->outcome);
   }
-  if (send(order.attempt, {order}) && end != nullptr) endings_.expect(order.attempt);
+  if (!send(order.attempt, {order}) || end == nullptr) return;
+  if (!std::exchange(found->second.was_told_to_end, true)) keepers_.renew(order.attempt);
 }
 
 void Attempts::acknowledge(AttemptId attempt, Entry& entry, const Acknowledge& order) {
@@ -239,7 +242,7 @@ void Attempts::forget(AttemptId attempt, const std::string& why) {
   log(Severity::kError, "cannot start job {}: {}", attempt.job, why);
   unlink(path_of(attempt).c_str());
   entries_.at(attempt).is_spooled = false;
-  endings_.drop(attempt);
+  keepers_.drop(attempt);
   if (++failed_starts_[attempt] == kMostFailedStarts) return refuse_launch(attempt, why);
   entries_.erase(attempt);
   hooks_.on_end(attempt);
@@ -259,7 +262,8 @@ void Attempts::rouse_keeper(AttemptId attempt, uint32_t silent_seconds) {
   if (silent_seconds % kRousingSeconds != 0) return;
   const SpoolEntry spooled = read_spool_entry(path_of(attempt));
   if (!spooled.locked || !spooled.footprint || spooled.footprint->keeper_pid <= 0) return;
-  const bool is_hopeless = silent_seconds >= kLongestSilenceSeconds;
+  const bool is_hopeless =
+      entries_.at(attempt).was_told_to_end && silent_seconds >= kLongestSilenceSeconds;
   if (is_hopeless)
     log(Severity::kError, "killing the keeper of job {}, which is stuck", attempt.job);
   kill(spooled.footprint->keeper_pid, is_hopeless ? SIGKILL : SIGCONT);

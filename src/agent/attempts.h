@@ -59,6 +59,7 @@ class Attempts {
   struct Entry {
     bool is_spooled = false;
     bool is_being_cleared = false;
+    bool was_told_to_end = false;
     std::unique_ptr<Link> link;
     std::vector<Frame> held;  // for a keeper that is not connected
     std::map<StepId, StepEnded> ended_steps;
@@ -86,8 +87,7 @@ class Attempts {
   std::map<AttemptId, Entry> entries_;
   std::map<Link*, std::unique_ptr<Link>> strangers_;  // keepers yet to say which they are
   SampleRelay samples_{loop_, [this](UseSamples samples) { hooks_.report(std::move(samples)); }};
-  // Keepers that were told to end their job.
-  Overdue endings_{loop_,
+  Overdue keepers_{loop_,
                    [this](AttemptId attempt, uint32_t seconds) { rouse_keeper(attempt, seconds); }};
   std::map<AttemptId, uint32_t> failed_starts_;
   Timer inspection_;

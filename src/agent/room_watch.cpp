@@ -25,7 +25,8 @@ bool has_room(const NoRoom& lack) {
 }  // namespace
 
 void RoomWatch::note(const NoRoom& lack) {
-  if (lack_) return;
+  // Again, since the node may have been drained for another reason and resumed.
+  if (lack_) return on_change_();
   log_text(Severity::kError, lack.message);
   lack_ = lack;
   on_change_();

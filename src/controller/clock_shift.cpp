@@ -1,9 +1,11 @@
 #include "controller/clock_shift.h"
 
+#include <utility>
 #include <vector>
 
 #include "controller/alarms.h"
 #include "controller/job_table.h"
+#include "controller/requeue.h"
 #include "controller/reservations.h"
 
 namespace bulkhead {
@@ -23,20 +25,28 @@ void shift_started(State& state, Job& job, int64_t seconds) {
   state.changed_jobs.insert(job.id);
 }
 
-// Requeued jobs wait out a pause, and the age of an srun or salloc tells it from a later process.
-// Other waiting jobs may be millions, and keep the time that the clock showed.
-void shift_waiting(State& state, int64_t seconds) {
-  JobIds pausing;
-  for (const auto& [id, time] : state.alarm_times) {
-    const Job& job = state.jobs.at(id);
-    if (!job.run && job.attempt > 0) pausing.insert(id);
+// The pause after a requeue is a length of time. A begin time that had come has come.
+void shift_begin_times(State& state, int64_t seconds) {
+  std::vector<std::pair<JobId, UnixTime>> moved;
+  for (const auto& [id, job] : state.jobs) {
+    if (job.run) continue;
+    const UnixTime begin = job.spec->begin_time;
+    const bool had_come = begin <= state.now - seconds;
+    if (had_come && begin > state.now) moved.emplace_back(id, state.now);
+    if (!had_come && job.attempt > 0 && begin - job.submit_time <= kLongestRequeueDelay)
+      moved.emplace_back(id, begin + seconds);
   }
-  for (const JobId id : pausing) {
-    edit_job(state, state.jobs.at(id), [&](Job& job) {
+  for (const auto& [id, begin] : moved) {
+    edit_job(state, state.jobs.at(id), [&, begin = begin](Job& job) {
       job.submit_time += seconds;
-      shift_if_set(own_spec(job).begin_time, seconds);
+      own_spec(job).begin_time = begin;
     });
   }
+}
+
+// The age of an srun or salloc tells it from a later process. Other waiting jobs may be millions,
+// and keep the time that the clock showed.
+void shift_waiting_commands(State& state, int64_t seconds) {
   for (const auto& [host, ids] : state.submitted_from) {
     for (const JobId id : ids) {
       Job& job = state.jobs.at(id);
@@ -61,7 +71,8 @@ void shift_times(State& state, int64_t seconds) {
       state.changed_steps.emplace(job, id);
     }
   }
-  shift_waiting(state, seconds);
+  shift_begin_times(state, seconds);
+  shift_waiting_commands(state, seconds);
   for (auto& [host, due] : state.silent_hosts) due += seconds;
   shift_if_set(state.next_silence_check, seconds);
   expire_reservations(state);

@@ -31,6 +31,14 @@ std::string describe_need(const Resources& request) {
 
 std::string describe_started(const State& state, const Job& job) {
   const Run& run = *job.run;
+  if (job.outcome && is_imposed(*job.outcome)) {
+    std::vector<std::string> awaited;
+    for (const NodeShare& share : run.shares) {
+      if (!share.released) awaited.push_back(share.node);
+    }
+    return format("has been told to end as {}, and may still run: {} has yet to confirm.",
+                  state_name(job.outcome->state), fold_hostlist(awaited));
+  }
   if (job.outcome) {
     return format("has ended as {}, and {} is still clearing up after it.",
                   state_name(job.outcome->state), run.node_list);
@@ -62,7 +70,9 @@ std::string describe_obstacle(const Job& job, std::string_view reason) {
     case Hold::kByAdmin:
       return format("is held by an operator, who can let it go with {}.", release);
     case Hold::kAfterFailedLaunch:
-      return format("is held because a node's Prolog failed. {} lets it go.", release);
+      return format(
+          "is held because a node's Prolog failed, or no node could start it. {} lets it go.",
+          release);
     case Hold::kReservationGone:
       return format("is held because its reservation is gone. {} lets it run outside it.", release);
     case Hold::kNone:

@@ -151,7 +151,6 @@ void take_script_end(Job& job, const Outcome& outcome, UnixTime end_time,
   if (found.own_end) return;
   found.end_time = end_time;
   found.duration = duration;
-  if (is_imposed(outcome)) return note_cut(job, outcome);
   found.own_end = outcome;
 }
 
@@ -194,8 +193,15 @@ Outcome judge_job(const Job& job) {
   const Findings& found = *job.run->findings;
   const bool is_in_doubt = std::any_of(found.unheard.begin(), found.unheard.end(),
                                        [](const UnheardNode& each) { return each.had_work; });
-  Outcome outcome = found.cut_by.value_or(is_in_doubt ? ordered : found.own_end.value_or(ordered));
-  if (outcome.state == ordered.state && (found.cut_by || outcome.explanation.empty())) {
+  const bool script_was_stopped =
+      job.spec->kind == JobKind::kBatch && found.own_end && is_imposed(*found.own_end);
+  Outcome outcome = script_was_stopped ? *found.own_end
+                    : found.cut_by     ? *found.cut_by
+                    : is_in_doubt      ? ordered
+                                       : found.own_end.value_or(ordered);
+  // The order has the first cause, and the most to say of it.
+  if (outcome.state == ordered.state &&
+      (is_imposed(outcome) || found.cut_by || outcome.explanation.empty())) {
     const Outcome reported = std::exchange(outcome, ordered);
     take_explanation(outcome, reported);
   }

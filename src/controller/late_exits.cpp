@@ -32,9 +32,10 @@ bool lost_its_srun(const Step& step) {
          !step.outcome->cancelled_by;
 }
 
+// Not if its owner asked for that.
 bool awaits_rerun(const Job* live, const Job& ended) {
   return live != nullptr && !live->run && live->attempt == ended.attempt + 1 &&
-         live->node_failures > ended.node_failures;
+         (live->node_failures > ended.node_failures || ended.state == JobState::kPreempted);
 }
 
 }  // namespace
@@ -63,9 +64,10 @@ void correct_record(State& state, NodeIndex node, JobView stored, const AttemptE
   const bool was_wrong = is_imposed(*job.outcome) && outcome.state != job.state &&
                          (ended_by_itself || outcome.state == JobState::kTimeout);
   if (was_wrong) {
+    const bool is_needless = awaits_rerun(state.find_job(job.id), job);
     *job.outcome = outcome;
     job.state = outcome.state;
-    if (awaits_rerun(state.find_job(job.id), job)) {
+    if (is_needless) {
       state.batch.changes.withdrawn.push_back(remove_job(state, job.id));
       return file_ended_attempt(state, std::move(job), false);
     }

@@ -219,6 +219,11 @@ void lose_share(State& state, Job& job, const std::string& node, std::string exp
   NodeShare* share = live_share(state, attempt_of(job), node);
   if (share == nullptr) return;
   const Outcome loss = node_lost(std::move(explanation));
+  const auto index = state.inventory.find_node(node);
+  if (index && state.nodes[*index].connection == 0 && job.spec->kind == JobKind::kBatch &&
+      share == &job.run->shares.front()) {
+    state.nodes[*index].stale.push_back(attempt_of(job));
+  }
   presume_lost(job, node, loss, has_open_steps(state, job, node));
   release_share(state, job, *share, loss);
 }

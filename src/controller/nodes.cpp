@@ -87,6 +87,8 @@ Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request
   }
   if (!request.keeps_state && !request.drain && !state.nodes[index].hardware_fault.empty())
     return refuse("Invalid node state specified", state.nodes[index].hardware_fault);
+  if (!request.keeps_state && !request.drain && record.has_launch_fault)
+    return refuse("Invalid node state specified", record.reason + "; the node returns by itself");
   if (request.comment) record.comment = request.comment->substr(0, kLongestReason);
   spec.weight = request.weight.value_or(spec.weight);
   if (request.features) {

@@ -11,8 +11,6 @@ namespace bulkhead {
 namespace {
 
 constexpr uint8_t kMostNodeFailures = 3;
-// The delay doubles each time, so these take about ten minutes.
-constexpr uint8_t kMostFailedLaunches = 8;
 
 bool fits_anywhere(const State& state, const JobSpec& spec) {
   const auto partitions = state.inventory.find_partitions(spec.partition);
@@ -63,12 +61,13 @@ std::optional<JobSpec> with_more_memory(const State& state, const Job& job) {
 // Nothing of it has run, so even --no-requeue has no objection.
 Job after_failed_launch(const State& state, const Job& ended) {
   Job next = fresh_attempt(state, ended);
-  if (ended.failed_launches + 1 == kMostFailedLaunches) {
+  const UnixTime delay = kRequeueDelay << ended.failed_launches;
+  if (delay > kLongestRequeueDelay) {
     next.hold = Hold::kAfterFailedLaunch;
     return next;
   }
   next.failed_launches = ended.failed_launches + 1;
-  own_spec(next).begin_time = state.now + (kRequeueDelay << ended.failed_launches);
+  own_spec(next).begin_time = state.now + delay;
   return next;
 }
 

@@ -7,6 +7,8 @@ namespace bulkhead {
 
 // Time for a user to change the job, and for a node to get over what ended it.
 inline constexpr UnixTime kRequeueDelay = 5;
+// It doubles with each launch that fails. After this one the job is held.
+inline constexpr UnixTime kLongestRequeueDelay = 320;
 
 // The attempt that follows the one which has just ended, if any does. An exit code that asks for
 // one turns the ended attempt into a requeued one.

@@ -20,7 +20,7 @@ UseTimeline Keeper::timeline() const {
 }
 
 void Keeper::send_sample_when_due() {
-  const std::chrono::milliseconds age = compartment_.age();
+  const std::chrono::milliseconds age(clock_.so_far().lasted_ms);
   if (age < std::max<std::chrono::milliseconds>(next_sample_age_, kFirstSampleAge)) return;
   next_sample_age_ = age + kSamplePause;
   const Job& job = setting_.job();

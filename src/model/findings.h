@@ -24,9 +24,9 @@ struct UnheardNode {
 };
 
 struct Findings {
-  // How the work ended by itself. Of a step: the worst of the nodes so far.
+  // How the script ended, or the srun or salloc. Of a step: the worst of the nodes so far.
   std::optional<Outcome> own_end;
-  std::optional<Outcome> cut_by;  // what stopped some of the work before it had ended
+  std::optional<Outcome> cut_by;  // what stopped a step or a login, or kept a step from starting
   std::optional<UserId> cancelled_by;
   bool never_began = false;
   UnixTime end_time = 0;  // by the clock of the node that `duration` is from

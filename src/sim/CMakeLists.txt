@@ -1,2 +1,2 @@
-bulkhead_part(sim USES base model config accounts controller store CLI11::CLI11 PRIVATE ZLIB::ZLIB)
+bulkhead_part(sim USES base model config wire accounts controller store CLI11::CLI11 PRIVATE ZLIB::ZLIB)
 bulkhead_program(bulkhead-simulator sim)

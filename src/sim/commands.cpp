@@ -116,7 +116,12 @@ Result<> run_seeds(const SimulateOptions& options) {
                                                    {"retries", counts.retries},
                                                    {"crashes", counts.crashes},
                                                    {"cuts", counts.cuts},
-                                                   {"reboots", counts.reboots}};
+                                                   {"reboots", counts.reboots},
+                                                   {"late_agents", counts.late_agents},
+                                                   {"lost_keepers", counts.lost_keepers},
+                                                   {"failed_launches", counts.failed_launches},
+                                                   {"clock_steps", counts.clock_steps},
+                                                   {"corrections", counts.corrections}};
   std::vector<std::string> items;
   for (const auto& [name, count] : rows) {
     items.push_back(options.json ? format("\"{}\": {}", name, count)

@@ -1,8 +1,8 @@
 """Timelines, samples and ledgers on their way from a node to whoever asks."""
 
 import json
+import ctypes
 import os
-import signal
 import sqlite3
 from contextlib import closing
 
@@ -131,11 +131,15 @@ def test_a_suspended_job_is_still_recorded(cluster):
 def test_a_frozen_keeper_delays_a_report_but_does_not_stop_it(cluster):
     job = cluster.start("echo $PPID")
     keeper = int(cluster.output(job))
-    os.kill(keeper, signal.SIGSTOP)
+    # As by a debugger, since a keeper that is merely stopped is continued.
+    ptrace, attach, detach = ctypes.CDLL(None).ptrace, 16, 17
+    if ptrace(attach, keeper, None, None) != 0:
+        pytest.skip("needs the right to trace a keeper")
+    os.waitpid(keeper, 0)
     try:
         assert find(ask_for_timeline(cluster, job), REFUSAL, 2) == b"No answer from n1"
     finally:
-        os.kill(keeper, signal.SIGCONT)
+        ptrace(detach, keeper, None, None)
     await_figure(cluster, job, "cpu_permille")
 
 

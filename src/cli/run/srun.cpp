@@ -42,11 +42,12 @@ Answer<StepGranted> create_step(Session& session, const JobOptions& options, Cre
   const auto patience = std::max<std::chrono::milliseconds>(
       kQuietWait, std::chrono::seconds(options.immediate_seconds.value_or(0)));
   const Instant give_up = SteadyClock::now() + patience;
-  auto answer = session.ask<StepGranted>(request);
+  const auto ask = [&] { return ask_for_job<StepGranted>(session, options, request.job, request); };
+  auto answer = ask();
   for (auto pause = kQuietPause; is_busy(answer) && SteadyClock::now() < give_up;) {
     PollSet().wait(SteadyClock::now() + pause);
     pause = std::min(2 * pause, kQuietWait / 2);
-    answer = session.ask<StepGranted>(request);
+    answer = ask();
   }
   if (!is_busy(answer) || options.immediate_seconds) return answer;
   if (!options.quiet) {
@@ -55,8 +56,7 @@ Answer<StepGranted> create_step(Session& session, const JobOptions& options, Cre
   }
   request.wait = true;
   // Only a suspended job is too busy even to keep the request waiting.
-  while (is_busy(answer = session.ask<StepGranted>(request)))
-    PollSet().wait(SteadyClock::now() + kQuietWait);
+  while (is_busy(answer = ask())) PollSet().wait(SteadyClock::now() + kQuietWait);
   if (answer && !options.quiet) print_message(format("Step created for job {}", request.job));
   return answer;
 }

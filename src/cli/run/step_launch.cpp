@@ -141,8 +141,9 @@ Result<> run_srun_script(std::string_view kind, const std::string& path, const J
 // only looks into a job from outside has no say.
 void report_lost_node(Session& session, const JobOptions& options, const Step& step,
                       const std::string& node) {
-  const bool is_inside = get_variable("SLURM_JOB_ID") == std::to_string(step.attempt.job);
-  if (is_inside || !options.step.job) (void)session.ask<Changed>(LoseNode{step.attempt, node});
+  const JobId job = step.attempt.job;
+  if (is_part_of(job) || !options.step.job)
+    (void)ask_for_job<Changed>(session, options, job, LoseNode{step.attempt, node});
 }
 
 // A signal is left for the monitor to pass on, unless a node keeps the launch waiting.
@@ -206,6 +207,8 @@ Result<int> run_tasks(Session& session, const JobOptions& options, const StepGra
 }
 
 }  // namespace
+
+bool is_part_of(JobId job) { return get_variable("SLURM_JOB_ID") == std::to_string(job); }
 
 Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted) {
   const SiteScripts& site = granted.scripts;

@@ -1,7 +1,9 @@
 // srun's work between the grant of a step and its end.
 #pragma once
 
+#include "base/poll_set.h"
 #include "base/result.h"
+#include "cli/console.h"
 #include "cli/submit/job_options.h"
 #include "client/session.h"
 
@@ -9,5 +11,26 @@ namespace bulkhead {
 
 // Returns srun's exit status. After an error, whatever had started is being killed.
 Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted);
+
+// Whether this srun is a part of the job, and does not only look into it.
+bool is_part_of(JobId job);
+
+// The job's script would go on as if the step had run, so its srun sits out any outage.
+template <class Expected>
+Answer<Expected> ask_for_job(Session& session, const JobOptions& options, JobId job,
+                             const Request& request) {
+  Answer<Expected> answer = session.ask<Expected>(request);
+  const auto is_outage = [&] {
+    return !answer && (answer.error().kind == RefusalKind::kUnavailable ||
+                       answer.error().kind == RefusalKind::kInterrupted);
+  };
+  if (!is_outage() || !is_part_of(job) || options.immediate_seconds) return answer;
+  if (!options.quiet) print_message(answer.error().message + "; still trying");
+  while (is_outage()) {
+    PollSet().wait(SteadyClock::now() + std::chrono::seconds(1));
+    answer = session.ask<Expected>(request);
+  }
+  return answer;
+}
 
 }  // namespace bulkhead

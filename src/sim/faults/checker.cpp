@@ -5,6 +5,7 @@
 
 #include "model/lists.h"
 #include "sim/faults/workload.h"
+#include "wire/codec.h"
 
 namespace bulkhead {
 namespace {
@@ -45,6 +46,14 @@ const NodeShare* held_share(const Job* job, const std::string& node) {
   return nullptr;
 }
 
+template <class Record>
+Result<> check_loads(const Record& record, AttemptId of) {
+  const std::string bytes = encode(record);
+  const std::optional<Record> loaded = decode<Record>(bytes);
+  if (loaded && encode(*loaded) == bytes) return {};
+  return fail("not listed: a record of {} cannot be loaded again", attempt_text(of));
+}
+
 // Tasks that were cancelled together share a record, and get their own only after a requeue.
 bool follows_a_final_record(const ModelStore& store, const Job& job) {
   return std::any_of(store.jobs.begin(), store.jobs.end(), [&](const auto& entry) {
@@ -57,25 +66,26 @@ bool follows_a_final_record(const ModelStore& store, const Job& job) {
 
 }  // namespace
 
-std::string attempt_text(AttemptId attempt) {
-  return format("job {} attempt {}", attempt.job, attempt.number);
-}
-
-void Checker::note_exit(const AttemptEnded& record) {
-  if (record.outcome.state == JobState::kCompleted) completed_.insert(record.attempt);
-}
-
 Result<> Checker::before_commit(const Changes& changes) const {
   for (const Job& job : changes.jobs) {
+    BH_TRY(check_loads(job, attempt_of(job)));
     const Job* old = store_.find(attempt_of(job));
     if (old == nullptr) continue;
-    if (is_final(old->state) && (job.state != old->state || job.end_time != old->end_time)) {
+    const bool is_corrected = is_final(job.state) && truth_.may_be_corrected(attempt_of(job));
+    if (is_final(old->state) && !is_corrected &&
+        (job.state != old->state || job.end_time != old->end_time)) {
       return fail("ended twice: {} was {} and is now {}", attempt_text(attempt_of(job)),
                   state_name(old->state), state_name(job.state));
     }
-    if (old->run && (!job.run || job.run->start_time != old->run->start_time)) {
+    if (old->run && (!job.run || job.run->node_list != old->run->node_list)) {
       return fail("started twice: the record of {}", attempt_text(attempt_of(job)));
     }
+  }
+  for (const Step& step : changes.steps) BH_TRY(check_loads(step, step.attempt));
+  for (const Job& job : changes.withdrawn) {
+    if (placed_.contains(attempt_of(job)))
+      return fail("lost or leaked: {} was withdrawn after its start",
+                  attempt_text(attempt_of(job)));
   }
   return {};
 }
@@ -106,9 +116,7 @@ Result<> Checker::check_record(const Job& job) {
   if (job.attempt > 0 && !follows_a_final_record(store_, job)) {
     return fail("bad record: the attempt before {} has no final record", name);
   }
-  if (job.state == JobState::kCompleted && !completed_.contains(attempt_of(job))) {
-    return fail("bad record: {} is COMPLETED, and no node said so", name);
-  }
+  if (is_final(job.state)) BH_TRY(truth_.check_final_record(job, false));
   if (job.array) BH_TRY(check_array(job.array->id, key));
   return job.run && placed_.insert(attempt_of(job)).second ? check_start(job) : Result<>();
 }
@@ -130,6 +138,7 @@ Result<> Checker::check_array(JobId array, const std::string& key) const {
 // The rules that hold at the moment of a start.
 Result<> Checker::check_start(const Job& job) const {
   const std::string name = attempt_text(attempt_of(job));
+  BH_TRY(truth_.check_new_start(job, store_));
   uint32_t of_array = 0;
   uint32_t of_user = 0;
   for (const auto& [attempt, other] : store_.jobs) {
@@ -221,8 +230,42 @@ Result<> Checker::exit_acknowledged(const std::string& node, AttemptId attempt) 
 Result<> Checker::check_node(const ModelAgent& agent) const {
   NodeTally tally(*std::find_if(site_.nodes.begin(), site_.nodes.end(),
                                 [&](const NodeSpec& node) { return node.name == agent.name(); }));
-  for (const auto& [attempt, entry] : agent.spool()) {
-    if (!entry.exit_record) BH_TRY(tally.add(attempt, entry.share, entry.is_suspended));
+  for (const auto& [attempt, keeper] : agent.spool()) {
+    if (!keeper.exit_record()) BH_TRY(tally.add(attempt, keeper.share(), keeper.is_suspended()));
+  }
+  return {};
+}
+
+Result<> Checker::check_running_jobs(const ModelAgent& agent) const {
+  for (const auto& [attempt, job] : store_.jobs) {
+    if (job.state != JobState::kRunning || held_share(&job, agent.name()) == nullptr) continue;
+    const auto keeper = agent.spool().find(attempt);
+    if (keeper != agent.spool().end() && !keeper->second.exit_record()) continue;
+    return fail("not running: {} is RUNNING, and node {} has nothing of it", attempt_text(attempt),
+                agent.name());
+  }
+  return {};
+}
+
+Result<> Checker::check_listing(const std::vector<JobView>& listed) const {
+  std::map<AttemptId, JobState> shown;
+  for (const JobView& view : listed) shown[attempt_of(view.job)] = view.job.state;
+  for (const auto& [attempt, job] : store_.jobs) {
+    const auto found = shown.find(attempt);
+    if (is_final(job.state) ? found == shown.end()
+                            : found != shown.end() && found->second == job.state)
+      continue;
+    return fail("not listed: {} is stored as {}", attempt_text(attempt), state_name(job.state));
+  }
+  return {};
+}
+
+Result<> Checker::check_history() const {
+  for (const auto& [attempt, job] : store_.jobs) BH_TRY(truth_.check_final_record(job, true));
+  for (const auto& [id, step] : store_.steps) {
+    if (step.end_time < step.start_time || !step.outcome)
+      return fail("bad record: step {} of {} has no end", step_name(step.id),
+                  attempt_text(step.attempt));
   }
   return {};
 }

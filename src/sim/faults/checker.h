@@ -1,5 +1,5 @@
 // The design's invariants, judged from outside the controller: by what was stored, what was
-// acknowledged and what the nodes were told.
+// acknowledged, what the nodes were told and what really happened there.
 #pragma once
 
 #include <map>
@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/result.h"
+#include "sim/faults/ground_truth.h"
 #include "sim/faults/model_agent.h"
 #include "sim/faults/model_store.h"
 
@@ -15,10 +16,10 @@ namespace bulkhead {
 
 class Checker {
  public:
-  Checker(const ClusterConfig& site, const ModelStore& store) : site_(site), store_(store) {}
+  Checker(const ClusterConfig& site, const ModelStore& store, GroundTruth& truth)
+      : site_(site), store_(store), truth_(truth) {}
 
   void note_submission(const Submit& submit) { submissions_[submit.key] = submit; }
-  void note_exit(const AttemptEnded& record);
 
   Result<> before_commit(const Changes& changes) const;
   // `live_jobs` is what the controller held when it closed the batch.
@@ -28,6 +29,12 @@ class Checker {
   Result<> exit_acknowledged(const std::string& node, AttemptId attempt) const;
   // For a node that has heard all that it was told.
   Result<> check_node(const ModelAgent& agent) const;
+  // For one whose reports are all committed, too.
+  Result<> check_running_jobs(const ModelAgent& agent) const;
+  // `listed` is what the controller showed in a batch that changed no job.
+  Result<> check_listing(const std::vector<JobView>& listed) const;
+  // When everything has ended and every node has reported.
+  Result<> check_history() const;
 
  private:
   Result<> check_record(const Job& job);
@@ -38,13 +45,11 @@ class Checker {
 
   const ClusterConfig& site_;
   const ModelStore& store_;
+  GroundTruth& truth_;
   std::map<std::string, Submit> submissions_;  // by key
   std::map<std::string, JobId> job_of_key_;
   std::set<std::pair<std::string, AttemptId>> started_;
   std::set<AttemptId> placed_;
-  std::set<AttemptId> completed_;  // by a node's word
 };
-
-std::string attempt_text(AttemptId attempt);
 
 }  // namespace bulkhead

@@ -32,6 +32,7 @@ std::string describe_request(const Request& request) {
         return format("{} reservation {} of {}", change.edit == Edit::kDelete ? "delete" : "make",
                       change.reservation.name, join(change.reservation.nodes, ","));
       },
+      [](const CreateStep& step) { return "a step for " + step.key; },
       [](const auto&) { return std::string("another request"); },
   };
   return std::visit(words, request);
@@ -48,6 +49,10 @@ std::string describe_report(const Reported& event) {
         return format("reports {} {}", attempt_text(report.attempt),
                       state_name(report.outcome.state));
       },
+      [](const StepEnded& report) {
+        return format("reports step {} of {} {}", report.step, attempt_text(report.attempt),
+                      state_name(report.outcome.state));
+      },
       [](const AgentLeft&) { return std::string("leaves"); },
       [](const auto&) { return std::string("reports its health"); },
   };
@@ -59,6 +64,7 @@ std::string describe_order(const Order& order) {
   const Overloaded words{
       [](const EndAttempt&) { return "end"; },
       [](const SetDeadline&) { return "set the deadline of"; },
+      [](const GrantStep&) { return "grant a step of"; },
       [](const Acknowledge&) { return "acknowledge"; },
       [](const SuspendAttempt& change) { return change.suspended ? "suspend" : "resume"; },
       [](const auto&) { return "signal"; },

@@ -18,6 +18,11 @@ enum class Sabotage : uint8_t {
   kStoreHidesAllocations,
   kNodeHidesReboot,
   kAgentReportsOnce,
+  kKeeperHidesCuts,
+  kKeeperHidesDurations,
+  kAgentHidesFailedLaunches,
+  kServerForgetsRecords,
+  kServerMissesClockSteps,
 };
 
 struct FaultOptions {
@@ -35,6 +40,11 @@ struct FaultCounts {
   uint64_t crashes = 0;
   uint64_t cuts = 0;
   uint64_t reboots = 0;
+  uint64_t late_agents = 0;
+  uint64_t lost_keepers = 0;
+  uint64_t failed_launches = 0;
+  uint64_t clock_steps = 0;
+  uint64_t corrections = 0;  // of a final state, by a node that returned
 };
 
 // Adds to `counts`. Returns the first invariant that was broken, or nothing.

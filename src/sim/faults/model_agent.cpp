@@ -1,83 +1,75 @@
 #include "sim/faults/model_agent.h"
 
-#include "base/overloaded.h"
-
 namespace bulkhead {
-namespace {
-
-constexpr uint32_t kLongestRun = 400;  // seconds
-
-std::optional<Outcome> ending_of(const ModelAgent::Entry& entry, UnixTime now, Dice& dice) {
-  // Clearing up takes a while.
-  if (entry.ordered_end) return dice.one_in(3) ? std::nullopt : entry.ordered_end;
-  if (entry.is_suspended) return std::nullopt;
-  if (entry.seconds_left <= 0) {
-    if (dice.one_in(30)) return Outcome{.state = JobState::kNodeFail, .cause = kCauseNodeLost};
-    return dice.one_in(5) ? Outcome{JobState::kFailed, 1} : Outcome{JobState::kCompleted};
-  }
-  if (entry.deadline != 0 && entry.deadline <= now) return Outcome{JobState::kTimeout};
-  return std::nullopt;
-}
-
-}  // namespace
 
 Register ModelAgent::registration() const {
   Register report{"boot " + std::to_string(boots_)};
-  for (const auto& [attempt, entry] : spool_) report.attempts.push_back(attempt);
+  for (const auto& [attempt, keeper] : spool_) report.attempts.push_back(attempt);
   return report;
 }
 
-bool ModelAgent::launch(const Job& job, Dice& dice) {
-  const auto [entry, is_new] = spool_.try_emplace(attempt_of(job));
-  if (!is_new) return false;
-  for (const NodeShare& share : job.run->shares) {
-    if (share.node == name_) entry->second.share = share;
-  }
-  // Only the first node runs the script. The others wait to be told of the end.
-  const bool runs_script = job.run->shares.front().node == name_;
-  entry->second.seconds_left = runs_script ? dice.below(kLongestRun) : INT32_MAX;
-  entry->second.deadline = deadline_of(job);
-  return true;
+NodeHealth ModelAgent::health() const {
+  return {.launch_fault = knows_disk_is_full_ ? "No space left on device" : ""};
 }
 
-std::optional<AttemptEnded> ModelAgent::obey(const Order& order, UnixTime now) {
-  const auto found = spool_.find(order.attempt);
+bool ModelAgent::launch(const Job& job, UnixTime now, Dice& dice) {
+  const AttemptId attempt = attempt_of(job);
+  if (spool_.contains(attempt)) return false;
+  if (now >= disk_is_full_until_)
+    return spool_.try_emplace(attempt, job, name_, truth_[attempt], dice).second;
+  health_is_due_ = knows_disk_is_full_ = true;
+  spool_.try_emplace(attempt, attempt, name_,
+                     Outcome{JobState::kNodeFail, 1, 0, kCauseLaunchFailure}, truth_[attempt],
+                     now + clock_error_);
+  return false;
+}
+
+void ModelAgent::obey(const Order& order, UnixTime now) {
+  const AttemptId attempt = order.attempt;
+  const auto found = spool_.find(attempt);
   if (found == spool_.end()) {
-    const auto* end = std::get_if<EndAttempt>(&order.body);
-    if (end == nullptr) return std::nullopt;
-    return spool_[order.attempt].exit_record = AttemptEnded{order.attempt, now, end->outcome};
+    if (const auto* end = std::get_if<EndAttempt>(&order.body))
+      spool_.try_emplace(attempt, attempt, name_, end->outcome, truth_[attempt],
+                         now + clock_error_);
+    return;
   }
-  Entry& entry = found->second;
-  std::visit(Overloaded{
-                 [&](const EndAttempt& end) {
-                   if (!entry.ordered_end) entry.ordered_end = end.outcome;
-                 },
-                 [&](const SetDeadline& set) { entry.deadline = set.deadline; },
-                 [&](const SuspendAttempt& change) { entry.is_suspended = change.suspended; },
-                 [&](const Acknowledge& done) {
-                   if (!done.step && entry.exit_record) spool_.erase(found);
-                 },
-                 [](const auto&) {},
-             },
-             order.body);
-  return std::nullopt;
+  found->second.obey(order, now + clock_error_);
+  const auto* done = std::get_if<Acknowledge>(&order.body);
+  if (done == nullptr || done->step || !found->second.exit_record()) return;
+  spool_.erase(found);
+  sent_.erase({attempt, std::nullopt});
 }
 
-std::vector<AttemptEnded> ModelAgent::run_for(int64_t seconds, UnixTime now, Dice& dice) {
-  std::vector<AttemptEnded> records;
-  for (auto& [attempt, entry] : spool_) {
-    if (entry.exit_record) continue;
-    if (!entry.is_suspended) entry.seconds_left -= seconds;
-    if (const auto outcome = ending_of(entry, now, dice)) {
-      records.push_back(entry.exit_record.emplace(AttemptEnded{attempt, now, *outcome}));
+void ModelAgent::run_for(int64_t seconds, UnixTime now, Dice& dice) {
+  if (now >= disk_is_full_until_) health_is_due_ |= std::exchange(knows_disk_is_full_, false);
+  for (auto& [attempt, keeper] : spool_) keeper.run_for(seconds, now + clock_error_, dice);
+}
+
+std::vector<ModelAgent::Report> ModelAgent::take_reports() {
+  std::vector<Report> reports;
+  if (std::exchange(health_is_due_, false)) reports.emplace_back(health());
+  for (const auto& [attempt, keeper] : spool_) {
+    for (const StepEnded& step : keeper.ended_steps()) {
+      if (sent_.emplace(attempt, step.step).second) reports.emplace_back(step);
     }
+    if (keeper.exit_record() && sent_.emplace(attempt, std::nullopt).second)
+      reports.emplace_back(*keeper.exit_record());
   }
-  return records;
+  return reports;
 }
 
 void ModelAgent::reboot(bool admits_it) {
+  for (auto& [attempt, keeper] : spool_) {
+    keeper.be_killed(0);
+    truth_[attempt].lost_its_spool = true;
+  }
   spool_.clear();
+  sent_.clear();
   if (admits_it) ++boots_;
+}
+
+void ModelAgent::lose_keeper(UnixTime now, Dice& dice) {
+  if (!spool_.empty()) dice.pick(spool_).second.be_killed(now + clock_error_);
 }
 
 }  // namespace bulkhead

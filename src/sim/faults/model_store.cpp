@@ -17,6 +17,7 @@ std::vector<Job> ended_among(const std::set<JobId>& named, const ModelStore& sto
   if (named.empty()) return {};
   for (const auto& [attempt, job] : store.jobs) consider(job);
   for (const Changes* changes : uncommitted) {
+    for (const Job& job : changes->withdrawn) latest.erase(job.id);
     for (const Job& job : changes->jobs) consider(job);
   }
   std::vector<Job> ended;
@@ -30,6 +31,7 @@ std::vector<Job> ended_among(const std::set<JobId>& named, const ModelStore& sto
 
 void ModelStore::commit(const Changes& changes) {
   for (const SubmissionKey& key : changes.keys) keys[{key.uid, key.key}] = key.job;
+  for (const Job& job : changes.withdrawn) jobs.erase(attempt_of(job));
   for (const Job& job : changes.jobs) {
     // The controller may change a specification that it alone holds.
     (jobs[attempt_of(job)] = job).spec = std::make_shared<const JobSpec>(*job.spec);
@@ -89,6 +91,19 @@ void ModelStore::gather_facts(Asked& asked, const std::vector<const Changes*>& u
   for (const Job& job : ended_among(named, *this, uncommitted)) {
     facts.ended.push_back(summarise_ended(job));
   }
+}
+
+void ModelStore::look_up_record(Reported& event,
+                                const std::vector<const Changes*>& uncommitted) const {
+  const auto* ended = std::get_if<AttemptEnded>(&event.report);
+  const Job* job = ended != nullptr ? find(ended->attempt) : nullptr;
+  if (job == nullptr) return;
+  JobView stored{*job};
+  for (const auto& [id, step] : steps) {
+    if (step.attempt == ended->attempt) stored.steps.push_back(step);
+  }
+  for (const Changes* changes : uncommitted) bring_up_to_date(stored, *changes);
+  event.record.emplace() = std::move(stored);
 }
 
 const Job* ModelStore::find(AttemptId attempt) const {

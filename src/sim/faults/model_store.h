@@ -15,6 +15,7 @@ struct ModelStore {
   Snapshot load() const;
   // `uncommitted` are the batches on their way here, oldest first.
   void gather_facts(Asked& asked, const std::vector<const Changes*>& uncommitted) const;
+  void look_up_record(Reported& event, const std::vector<const Changes*>& uncommitted) const;
 
   const Job* find(AttemptId attempt) const;
   const Job* last_attempt(JobId job) const;

@@ -24,7 +24,7 @@ JobId recent_job(const ModelStore& store, Dice& dice) {
 }
 
 Resources random_resources(Dice& dice) {
-  Resources request{.min_nodes = dice.one_in(4) ? 2U : 1U,
+  Resources request{.min_nodes = dice.one_in(3) ? dice.between(2, 3) : 1U,
                     .cpus_per_task = dice.between(1, 4),
                     .memory_per_node_mb = 100 * dice.between(1, 6)};
   if (dice.one_in(6)) request.gres = {{"gpu", "", dice.between(1, 2)}};

@@ -14,6 +14,7 @@ constexpr uint32_t kMostCalmSteps = 50'000;
 constexpr uint32_t kStepsForARequest = 35;
 constexpr uint32_t kStepsForATick = 20;
 constexpr uint32_t kLongestTick = 30;  // seconds
+constexpr uint32_t kLongestClockStep = 7200;
 
 }  // namespace
 
@@ -23,8 +24,8 @@ World::World(const FaultOptions& options, FaultCounts& counts)
       dice_(options.seed),
       site_(random_site(dice_)),
       now_(kSimulatedEpoch),
-      checker_(site_, store_) {
-  for (const NodeSpec& node : site_.nodes) nodes_.push_back({ModelAgent(node.name)});
+      checker_(site_, store_, truth_) {
+  for (const NodeSpec& node : site_.nodes) nodes_.push_back({ModelAgent(node.name, truth_)});
 }
 
 Result<> World::run() {
@@ -44,7 +45,7 @@ Result<> World::run() {
   for (uint32_t i = 0; i < kBusySteps; ++i) {
     if (dice_.one_in(steps_for_a_fault)) inject_fault();
     if (dice_.one_in(kStepsForARequest)) {
-      ask(random_request(last_request_ + 1, site_, store_, now_, dice_));
+      ask(random_request(last_request_ + 1, site_, store_, controllers_time(), dice_));
     }
     BH_TRY(step());
   }
@@ -59,6 +60,7 @@ Result<> World::step() {
   const uint32_t part = dice_.below(8);
   if (part < 3) {
     const size_t index = dice_.below(nodes_.size());
+    if (nodes_[index].late_until > now_) return {};
     if (nodes_[index].link != 0) return hear(nodes_[index]);
     if (controller_ && nodes_[index].away_until <= now_) connect(index);
   } else if (!controller_) {
@@ -72,24 +74,56 @@ Result<> World::step() {
 }
 
 void World::inject_fault() {
-  const uint32_t kind = dice_.below(10);
+  const uint32_t kind = dice_.below(17);
   if (kind < 3) return crash();
+  if (kind < 4) return step_a_clock();
   Node& node = dice_.pick(nodes_);
-  if (kind < 5) return register_node(node);  // and so repeats its reports
+  if (kind < 6) return register_node(node);  // and so repeats its reports
+  if (kind < 12) return trouble_node(node);
   if (node.link != 0) cut(links_.at(node.link));
-  if (dice_.one_in(3)) node.away_until = now_ + dice_.below(600);
-  if (kind < 8) return;
+  if (dice_.one_in(2)) node.away_until = now_ + dice_.below(700);
+  if (kind < 16) return;
   log("node {} reboots", node.agent.name());
   ++counts_.reboots;
   node.agent.reboot(!breaks(Sabotage::kNodeHidesReboot));
   node.link = 0;
 }
 
+// Faults that leave its connection alone.
+void World::trouble_node(Node& node) {
+  const uint32_t kind = dice_.below(6);
+  if (kind < 3) {
+    log("the agent of node {} stands still", node.agent.name());
+    ++counts_.late_agents;
+    node.late_until = now_ + dice_.below(200);
+  } else if (kind < 5) {
+    log("node {} loses a keeper", node.agent.name());
+    ++counts_.lost_keepers;
+    node.agent.lose_keeper(now_, dice_);
+    send_news(node);
+  } else {
+    log("the disk of node {} is full", node.agent.name());
+    node.agent.fill_disk_until(now_ + dice_.below(300));
+  }
+}
+
+void World::step_a_clock() {
+  const int64_t seconds = int64_t{dice_.below(2 * kLongestClockStep)} - kLongestClockStep;
+  ++counts_.clock_steps;
+  if (dice_.one_in(2)) return dice_.pick(nodes_).agent.set_clock(seconds);
+  if (dice_.one_in(4)) crash();  // and then nobody sees it
+  log("the controller's clock is set by {}", seconds);
+  clock_error_ += seconds;
+  if (!controller_ || breaks(Sabotage::kServerMissesClockSteps)) return;
+  controller_->shift_clock(seconds);
+  apply(TimePassed{});
+}
+
 Result<> World::wind_down() {
   log("faults stop");
   for (uint32_t i = 0; i < kMostCalmSteps; ++i) {
     if (dice_.one_in(kStepsForARequest)) {
-      if (is_at_rest()) return {};
+      if (is_at_rest()) return checker_.check_history();
       if (auto request = tidying_request(store_, dice_)) ask(std::move(*request));
       pass_time(dice_.below(10 * kLongestTick));
     }
@@ -112,8 +146,8 @@ std::string World::describe_unfinished() {
     text += format("; node {} holds {}", node.agent.name(), node.agent.spool().size());
   }
   if (!controller_) return text;
-  controller_->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}), now_);
-  for (const Effect& effect : controller_->close_batch(now_, false).effects) {
+  controller_->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}), controllers_time());
+  for (const Effect& effect : controller_->close_batch(controllers_time(), false).effects) {
     const auto* reply = std::get_if<SendReply>(&effect);
     const auto* page = reply != nullptr ? std::get_if<JobPage>(&reply->reply) : nullptr;
     if (page == nullptr) continue;
@@ -128,11 +162,14 @@ void World::pass_time(int64_t seconds) {
   now_ += seconds;
   log("time {}", now_ - kSimulatedEpoch);
   for (Node& node : nodes_) {
-    for (const AttemptEnded& record : node.agent.run_for(seconds, now_, dice_)) {
-      report_exit(node, record);
-    }
+    node.agent.run_for(seconds, now_, dice_);
+    send_news(node);
+    ask_for_steps(node);
+    if (node.missed_since && now_ - *node.missed_since >= site_.node_life.silence_seconds)
+      excuse(node, &TrueWork::had_silent_node);
   }
-  if (controller_ && controller_->next_wakeup().value_or(INT64_MAX) <= now_) apply(TimePassed{});
+  if (controller_ && controller_->next_wakeup().value_or(INT64_MAX) <= controllers_time())
+    apply(TimePassed{});
 }
 
 // Through any node. Only submissions are sent again.

@@ -38,6 +38,9 @@ class World {
     ModelAgent agent;
     ConnectionId link = 0;  // 0: it knows that it has none
     UnixTime away_until = 0;
+    UnixTime late_until = 0;                // its agent stands still, and stays connected
+    std::optional<UnixTime> missed_since;   // by the controller
+    std::map<uint64_t, AttemptId> askings;  // for steps, on this link
   };
 
   enum class Stage : uint8_t { kClosed, kCommitted };
@@ -45,9 +48,12 @@ class World {
   // world.cpp
   Result<> step();
   void inject_fault();
+  void trouble_node(Node& node);
+  void step_a_clock();
   Result<> wind_down();
   bool is_at_rest() const;
   std::string describe_unfinished();
+  UnixTime controllers_time() const { return now_ + clock_error_; }
   void pass_time(int64_t seconds);
   void ask(Asked asked);
   void retry();
@@ -60,14 +66,18 @@ class World {
   void drop(ConnectionId id);
   Result<> advance_batch();
   Result<> release();
+  void note_in_truth(const Event& event);
+  // What the controller cannot know of the jobs on a node.
+  void excuse(const Node& node, bool TrueWork::*reason);
 
   // world_nodes.cpp
   void connect(size_t index);
   void register_node(Node& node);
   Result<> hear(Node& node);
-  Result<> take_reply(const SendReply& reply);
+  Result<> take_reply(Node& node, const SendReply& reply);
   void report(Node& node, decltype(Reported::report) body);
-  void report_exit(Node& node, const AttemptEnded& record);
+  void send_news(Node& node);
+  void ask_for_steps(Node& node);
   void send(const Node& node, Event event);
   void cut(Link& link);
 
@@ -81,8 +91,10 @@ class World {
   FaultCounts& counts_;
   Dice dice_;
   ClusterConfig site_;
-  UnixTime now_;
+  UnixTime now_;             // the true time
+  int64_t clock_error_ = 0;  // on the controller's host
   ModelStore store_;
+  GroundTruth truth_;
   Checker checker_;
 
   std::optional<Controller> controller_;

@@ -1,4 +1,5 @@
 // The server's part: events in, then a batch is closed, committed and released in three steps.
+#include <algorithm>
 #include <utility>
 
 #include "base/overloaded.h"
@@ -6,6 +7,11 @@
 #include "sim/virtual_cluster.h"
 
 namespace bulkhead {
+namespace {
+
+constexpr uint32_t kBatchesForAListing = 20;
+
+}  // namespace
 
 void World::start_controller() {
   log("the controller starts");
@@ -17,7 +23,8 @@ void World::start_controller() {
       take(std::move(job));
     });
   };
-  controller_.emplace(site_, kSimulatedAdmin, std::move(snapshot), now_);
+  controller_.emplace(site_, kSimulatedAdmin, std::move(snapshot), controllers_time());
+  for (Node& node : nodes_) node.missed_since = now_;
   batch_is_due_ = true;
 }
 
@@ -36,15 +43,64 @@ void World::crash() {
 
 void World::apply(Event event) {
   if (options_.log) log("event: {}", describe(event));
+  note_in_truth(event);
+  std::vector<const Changes*> uncommitted;
+  if (batch_) uncommitted.push_back(&batch_->changes);
+  uncommitted.push_back(&controller_->open_changes());
+  auto* reported = std::get_if<Reported>(&event);
+  if (reported != nullptr && !breaks(Sabotage::kServerForgetsRecords))
+    store_.look_up_record(*reported, uncommitted);
   if (auto* asked = std::get_if<Asked>(&event)) {
-    std::vector<const Changes*> uncommitted;
-    if (batch_) uncommitted.push_back(&batch_->changes);
-    uncommitted.push_back(&controller_->open_changes());
     store_.gather_facts(*asked, uncommitted);
     if (breaks(Sabotage::kStoreForgetsKeys)) asked->facts.earlier_submission.reset();
   }
-  controller_->apply(std::move(event), now_);
+  controller_->apply(std::move(event), controllers_time());
   batch_is_due_ = true;
+}
+
+void World::note_in_truth(const Event& event) {
+  const auto node_named = [this](const std::string& name) -> Node& {
+    return *std::find_if(nodes_.begin(), nodes_.end(),
+                         [&](const Node& node) { return node.agent.name() == name; });
+  };
+  if (const auto* reported = std::get_if<Reported>(&event)) {
+    Node& node = node_named(reported->node);
+    if (std::holds_alternative<AgentLeft>(reported->report) && !node.missed_since)
+      node.missed_since = now_;
+    const auto* registration = std::get_if<Register>(&reported->report);
+    if (registration == nullptr) return;
+    node.missed_since.reset();
+    // After a crash, the controller may not have stored what it last heard.
+    const auto stored = store_.nodes.find(reported->node);
+    if (stored == store_.nodes.end() || stored->second.incarnation != registration->incarnation)
+      excuse(node, &TrueWork::lost_its_spool);
+  }
+  const auto* asked = std::get_if<Asked>(&event);
+  if (asked == nullptr) return;
+  const Overloaded note{
+      [&](const SignalJobs& cancel) { truth_.note_cancel(cancel.filter.jobs.front().id); },
+      [&](const ChangeJobs& change) {
+        if (change.action == JobAction::kRequeue || change.action == JobAction::kRequeueHeld)
+          truth_.note_requeue(change.jobs.front().id);
+      },
+      [&](const ChangeNodes& change) {
+        const Node& node = node_named(change.nodes.front());
+        if (change.down && node.missed_since) excuse(node, &TrueWork::had_silent_node);
+      },
+      [](const auto&) {},
+  };
+  std::visit(note, asked->request);
+}
+
+void World::excuse(const Node& node, bool TrueWork::*reason) {
+  if (!controller_) return;
+  controller_->for_each_live_job([&](const Job& job) {
+    if (!job.run) return;
+    for (const NodeShare& share : job.run->shares) {
+      if (share.node == node.agent.name() && !share.released)
+        truth_[attempt_of(job)].*reason = true;
+    }
+  });
 }
 
 void World::serve(ConnectionId id) {
@@ -53,6 +109,7 @@ void World::serve(ConnectionId id) {
     if (nodes_[link.node].link != id) links_.erase(id);
     return;
   }
+  if (nodes_[link.node].late_until > now_ && !link.is_cut) return;
   if (link.to_controller.empty()) {
     if (link.is_cut) drop(id);
     return;
@@ -75,7 +132,10 @@ void World::drop(ConnectionId id) {
 Result<> World::advance_batch() {
   if (!batch_) {
     if (!std::exchange(batch_is_due_, false)) return {};
-    batch_ = controller_->close_batch(now_, true);
+    if (dice_.one_in(kBatchesForAListing))
+      controller_->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}),
+                         controllers_time());
+    batch_ = controller_->close_batch(controllers_time(), true);
     stage_ = Stage::kClosed;
     live_at_close_ = controller_->live_jobs();
     batch_is_due_ = controller_->has_more_to_schedule();
@@ -95,6 +155,7 @@ Result<> World::advance_batch() {
     const Job* old = store_.find(attempt_of(job));
     const bool was_preempted = old != nullptr && old->run && old->run->preempt_time != 0;
     if (job.run && job.run->preempt_time != 0 && !was_preempted) ++counts_.preemptions;
+    if (old != nullptr && is_final(old->state) && old->state != job.state) ++counts_.corrections;
   }
   BH_TRY(checker_.before_commit(changes));
   // As in the server, which writes nothing for a batch that says it is empty.
@@ -110,6 +171,9 @@ Result<> World::release() {
   };
   const Overloaded carry_out{
       [&](SendReply& effect) -> Result<> {
+        const auto* page = std::get_if<JobPage>(&effect.reply);
+        if (page != nullptr && batch_->changes.jobs.empty())
+          BH_TRY(checker_.check_listing(page->jobs));
         const auto* submitted = std::get_if<Submitted>(&effect.reply);
         if (submitted != nullptr) {
           BH_TRY(checker_.acknowledged(std::to_string(effect.to.client), submitted->job));

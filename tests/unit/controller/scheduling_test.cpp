@@ -322,7 +322,7 @@ TEST(Preemption, TakesOnlyTheJobsThatItNeedsAfterTheirGraceTime) {
   EXPECT_EQ(cluster.job(victim).state, kRunning);
   EXPECT_EQ(cluster.job(behind).state, kPending);
   cluster.pass(1);
-  cluster.end_job(victim, JobState::kCancelled);
+  cluster.end_job(victim, cluster.job(victim).outcome->state);  // as the order says
   EXPECT_EQ(cluster.stored.at({victim, 0}).state, JobState::kPreempted);
   EXPECT_EQ(cluster.job(victim).state, kPending);
   EXPECT_EQ(cluster.job(spared).state, kRunning);

@@ -24,6 +24,14 @@ TEST(Faults, EachBrokenRuleIsFound) {
   EXPECT_TRUE(finds(Sabotage::kAgentReportsOnce, "never ends"));
 }
 
+TEST(Faults, EachKindOfUntruthIsFound) {
+  EXPECT_TRUE(finds(Sabotage::kKeeperHidesCuts, "false record"));
+  EXPECT_TRUE(finds(Sabotage::kKeeperHidesDurations, "false time"));
+  EXPECT_TRUE(finds(Sabotage::kAgentHidesFailedLaunches, "not running"));
+  EXPECT_TRUE(finds(Sabotage::kServerForgetsRecords, "false record"));
+  EXPECT_TRUE(finds(Sabotage::kServerMissesClockSteps, "false"));
+}
+
 TEST(Faults, ASeedReplaysStepForStep) {
   const auto log_of = [](uint64_t seed) {
     std::string lines;
