@@ -16,7 +16,6 @@ if os.fork() == 0:
     os._exit(0)
 try: os.wait()
 except ChildProcessError: pass'"""
-SPIKE = "python3 -ISc 'import os; x = b\"a\" * (60 << 20); os._exit(0)'"
 
 
 def seconds(text):
@@ -84,9 +83,13 @@ def test_a_kill_is_in_the_timeline_once(memory_cgroup, cluster):
     assert max(points) == 60 * MB > 2 * points[-1]
 
 
-@pytest.mark.parametrize("burst, is_need", [(SPIKE, True), ("head -c 60M /dev/zero >brief; rm brief", False)])
-def test_a_spike_between_readings_is_told_from_a_file(memory_cgroup, cluster, burst, is_need):
-    job = cluster.submit(f"{burst}; touch spiked; {BLOCK}; head -c 80M /dev/zero >file", "--mem=300")
+@pytest.mark.parametrize("is_need", [True, False])
+def test_a_spike_between_readings_is_told_from_a_file(memory_cgroup, cluster, misbehave, is_need):
+    burst = f"{misbehave} hog 60 0" if is_need else "head -c 60M /dev/zero >brief; rm brief"
+    job = cluster.submit(f"until [ -e calm ]; do sleep 0.05; done; {burst}; touch spiked; {BLOCK};"
+                         "head -c 80M /dev/zero >file", "--mem=300")
+    await_more_points(cluster, job, 2)
+    (cluster.work / "calm").touch()
     cluster.await_file("spiked")
     await_more_points(cluster, job, 3)
     cluster.release()
