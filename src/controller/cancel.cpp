@@ -26,6 +26,10 @@ Decision<> signal_job(State& state, const Caller& caller, const JobRights& right
       !selector.step &&
       (!request.signal || (request.signal == kKillSignal && request.scope == SignalScope::kSteps));
   if (ends_job) {
+    if (job.run && request.from_job == job.id) {
+      end_own_job(state, job, cancelled_by(caller.uid));
+      return {};
+    }
     const bool splits = selector.tasks && job.state == JobState::kPending;
     end_job(state, splits ? split_off(state, job, *selector.tasks) : job, cancelled_by(caller.uid));
     return {};

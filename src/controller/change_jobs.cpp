@@ -45,12 +45,15 @@ Decision<> check_requeue(const JobSpec& spec) {
   return {};
 }
 
-Decision<> requeue(State& state, const JobRights& rights, JobAction action, Job& job) {
+Decision<> requeue(State& state, const JobRights& rights, const ChangeJobs& request, Job& job) {
+  const JobAction action = request.action;
   BH_TRY(check_requeue(*job.spec));
   if (job.state == JobState::kCompleting) return tl::unexpected(state.absence_of(job.id));
   if (!job.run && action == JobAction::kRequeue) return refuse(kJobIsPending);
   if (action == JobAction::kRequeueHeld) BH_TRY(set_hold(state, rights, JobAction::kUserHold, job));
-  if (job.run) end_job(state, job, {.state = JobState::kRequeued, .cause = kCauseRequeued});
+  if (!job.run) return {};
+  const Outcome requeued{.state = JobState::kRequeued, .cause = kCauseRequeued};
+  request.from_job == job.id ? end_own_job(state, job, requeued) : end_job(state, job, requeued);
   return {};
 }
 
@@ -182,7 +185,7 @@ class ChangeSweep : public Sweep {
         return set_hold(state_, rights_, request_.action, job);
       case JobAction::kRequeue:
       case JobAction::kRequeueHeld:
-        return requeue(state_, rights_, request_.action, job);
+        return requeue(state_, rights_, request_, job);
       case JobAction::kSuspend:
       case JobAction::kResume:
         return suspend_or_resume(state_, rights_, request_.action, job);

@@ -196,6 +196,11 @@ void end_job(State& state, Job& job, Outcome outcome) {
   answer_waiters(state, job.id);
 }
 
+void end_own_job(State& state, Job& job, const Outcome& outcome) {
+  if (job.run && !job.outcome) note_cut(job, outcome);
+  end_job(state, job, outcome);
+}
+
 void file_ended_attempt(State& state, Job ended, bool is_requeued) {
   if (auto next = next_attempt(state, ended, is_requeued)) {
     send_mail(state, ended, kMailRequeue);
@@ -219,11 +224,6 @@ void lose_share(State& state, Job& job, const std::string& node, std::string exp
   NodeShare* share = live_share(state, attempt_of(job), node);
   if (share == nullptr) return;
   const Outcome loss = node_lost(std::move(explanation));
-  const auto index = state.inventory.find_node(node);
-  if (index && state.nodes[*index].connection == 0 && job.spec->kind == JobKind::kBatch &&
-      share == &job.run->shares.front()) {
-    state.nodes[*index].stale.push_back(attempt_of(job));
-  }
   presume_lost(job, node, loss, has_open_steps(state, job, node));
   release_share(state, job, *share, loss);
 }

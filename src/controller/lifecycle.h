@@ -17,6 +17,8 @@ void watch_submitter(State& state, const Job& job);
 // A waiting job leaves the table at once. A started one is told to end, and gets its outcome when
 // all of its nodes have reported: see judgement.h. After a cancellation it never runs again.
 void end_job(State& state, Job& job, Outcome outcome);
+// The job has asked for this itself, so its script may exit before its node hears of it.
+void end_own_job(State& state, Job& job, const Outcome& outcome);
 // For an attempt that has its outcome and is not in the table: stores it, and has the job run again
 // or tells those who wait for it.
 void file_ended_attempt(State& state, Job ended, bool is_requeued);

@@ -68,16 +68,11 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, Creat
 
 // Its srun is to wait until it is killed. After a refusal the script could go on and end well, and
 // a grant would put it into the job's next attempt.
-bool is_from_stale_attempt(State& state, const Caller& caller, JobId id) {
-  const auto has_it = [&](const NodeStatus& node) {
-    return std::any_of(node.stale.begin(), node.stale.end(),
-                       [&](AttemptId attempt) { return attempt.job == id; });
-  };
-  const Job* job = state.find_job(id);
-  if (job == nullptr || !job->run)
-    return std::any_of(state.nodes.begin(), state.nodes.end(), has_it);
-  const auto node = state.inventory.find_node(caller.node);
-  return node && has_it(state.nodes[*node]);
+bool is_from_stale_attempt(const Job* job, const CreateStep& request) {
+  if (request.from_node.empty()) return false;
+  return job == nullptr || !job->run ||
+         std::none_of(job->run->shares.begin(), job->run->shares.end(),
+                      [&](const NodeShare& share) { return share.node == request.from_node; });
 }
 
 void grant_to_nodes(State& state, const Step& step) {
@@ -184,8 +179,9 @@ Decision<> handle(State& state, Asked& asked, LoseNode& request) {
 
 Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   Job* job = state.find_job(request.job);
-  if (is_from_stale_attempt(state, asked.caller, request.job))
-    return refuse(kNoContact, "the job's node was given up on", RefusalKind::kUnavailable);
+  if (is_from_stale_attempt(job, request))
+    return refuse("The job no longer has node " + request.from_node.substr(0, kKeptText), "",
+                  RefusalKind::kUnavailable);
   if (job == nullptr) return tl::unexpected(state.absence_of(request.job));
   if (!state.may_change(asked.caller, *job)) return denied();
   if (job->state == JobState::kPending) return refuse(kJobIsPending);

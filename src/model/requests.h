@@ -71,6 +71,7 @@ struct SignalJobs {
   JobFilter filter;
   std::optional<int32_t> signal;  // none: cancel
   SignalScope scope = SignalScope::kSteps;
+  JobId from_job = 0;  // whose script or task asks
 };
 
 enum class JobAction : uint8_t {
@@ -116,6 +117,7 @@ struct ChangeJobs {
   std::vector<JobSelector> jobs;
   JobAction action = JobAction::kUpdate;
   JobEdits edits;
+  JobId from_job = 0;  // whose script or task asks
 };
 
 // Drains or resumes, unless `keeps_state` is set. Reply: Changed.
@@ -156,6 +158,7 @@ struct CreateStep {
   bool overlap = false;
   bool wait = false;
   StepLayout layout;
+  std::string from_node;  // if the job's own script or one of its tasks asks
 };
 
 // salloc gives its allocation back. Reply: Changed.

@@ -108,6 +108,17 @@ def test_an_order_that_comes_after_the_end_does_not_change_it(site, order, expec
     wait_for(lambda: attempts(site, job, "State,ExitCode") == expected, "the true record")
 
 
+@pytest.mark.parametrize("order, state", [("scontrol requeuehold", "REQUEUED"), ("scancel", "CANCELLED")])
+def test_a_script_that_ends_its_own_job_and_exits_is_recorded_so(site, order, state):
+    site.up(conf=TWO)
+    job = site.submit(f"echo $$ >pid; {BLOCK}; {order} $SLURM_JOB_ID; exit 0", "-w", "n2")
+    pid_in(site, "pid")
+    with stopped(site.daemon_pid("agent-n2")):
+        finish_unreported(site)
+    wait_for(lambda: attempts(site, job)[0] != "RUNNING", "the end")
+    assert attempts(site, job)[0] == state
+
+
 @pytest.mark.parametrize("option", ["--requeue", "--no-requeue"])
 @pytest.mark.parametrize("site", ["sqlite", "postgres"], indirect=True)
 def test_a_returning_node_corrects_the_history(site, option):

@@ -5,6 +5,7 @@
 #include "cli/listing/catalogue.h"
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
+#include "cli/own_job.h"
 
 namespace bulkhead {
 namespace {
@@ -102,6 +103,7 @@ Result<> run_scancel(const CommandLine& line) {
     if (line.has("interactive")) request->filter.jobs = targets;
   }
   if (line.has("verbose")) announce(*request, targets);
+  request->from_job = own_job();
   const Answer<Changed> changed = session.ask<Changed>(*request);
   if (!changed) return report_refusal("", changed.error());
 

@@ -12,6 +12,7 @@
 #include "cli/listing/queries.h"
 #include "cli/listing/selection.h"
 #include "cli/mail_events.h"
+#include "cli/own_job.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -186,6 +187,7 @@ size_t most_jobs_of_request(JobAction action) {
 }
 
 Result<> send_job_change(const VerbCall& call, ChangeJobs request) {
+  request.from_job = own_job();
   if (request.action != JobAction::kTop) sort_if_many(request.jobs);
   Result<> outcome;
   for (auto& portion : in_portions(request.jobs, most_jobs_of_request(request.action))) {

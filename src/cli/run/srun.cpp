@@ -24,6 +24,7 @@ CreateStep make_step_request(const JobOptions& options, JobId job) {
                      .exact = options.step.exact,
                      .overlap = options.step.overlap,
                      .layout = options.step.layout};
+  if (own_job() == job) request.from_node = own_node();
   if (options.step.job) {
     request.time_limit_minutes = time_limit_of(spec);
   } else {

@@ -142,7 +142,7 @@ Result<> run_srun_script(std::string_view kind, const std::string& path, const J
 void report_lost_node(Session& session, const JobOptions& options, const Step& step,
                       const std::string& node) {
   const JobId job = step.attempt.job;
-  if (is_part_of(job) || !options.step.job)
+  if (own_job() == job || !options.step.job)
     (void)ask_for_job<Changed>(session, options, job, LoseNode{step.attempt, node});
 }
 
@@ -159,7 +159,8 @@ Result<> start_on_nodes(Session& session, const JobOptions& options, const Step&
   while (take_signal(endings.get())) {
   }
   unblock_signals();
-  if (refused->refusal.kind == RefusalKind::kUnavailable)
+  const RefusalKind kind = refused->refusal.kind;
+  if (kind != RefusalKind::kInvalid && kind != RefusalKind::kDenied)
     report_lost_node(session, options, step, refused->subject);
   if (!refused->refusal.detail.empty()) print_error("{}", refused->refusal.detail);
   return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
@@ -207,8 +208,6 @@ Result<int> run_tasks(Session& session, const JobOptions& options, const StepGra
 }
 
 }  // namespace
-
-bool is_part_of(JobId job) { return get_variable("SLURM_JOB_ID") == std::to_string(job); }
 
 Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted) {
   const SiteScripts& site = granted.scripts;

@@ -4,6 +4,7 @@
 #include "base/poll_set.h"
 #include "base/result.h"
 #include "cli/console.h"
+#include "cli/own_job.h"
 #include "cli/submit/job_options.h"
 #include "client/session.h"
 
@@ -11,9 +12,6 @@ namespace bulkhead {
 
 // Returns srun's exit status. After an error, whatever had started is being killed.
 Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted);
-
-// Whether this srun is a part of the job, and does not only look into it.
-bool is_part_of(JobId job);
 
 // The job's script would go on as if the step had run, so its srun sits out any outage.
 template <class Expected>
@@ -24,7 +22,7 @@ Answer<Expected> ask_for_job(Session& session, const JobOptions& options, JobId 
     return !answer && (answer.error().kind == RefusalKind::kUnavailable ||
                        answer.error().kind == RefusalKind::kInterrupted);
   };
-  if (!is_outage() || !is_part_of(job) || options.immediate_seconds) return answer;
+  if (!is_outage() || own_job() != job || options.immediate_seconds) return answer;
   if (!options.quiet) print_message(answer.error().message + "; still trying");
   while (is_outage()) {
     PollSet().wait(SteadyClock::now() + std::chrono::seconds(1));

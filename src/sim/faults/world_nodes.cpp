@@ -97,8 +97,10 @@ void World::ask_for_steps(Node& node) {
       continue;
     }
     node.askings[++last_request_] = attempt;
-    Asked asked = simulated_request(last_request_, kSimulatedAdmin, "root",
-                                    CreateStep{attempt_text(attempt), attempt.job});
+    Asked asked = simulated_request(
+        last_request_, kSimulatedAdmin, "root",
+        CreateStep{
+            .key = attempt_text(attempt), .job = attempt.job, .from_node = node.agent.name()});
     asked.caller.id.connection = node.link;
     asked.caller.node = node.agent.name();
     send(node, std::move(asked));
