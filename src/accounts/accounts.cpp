@@ -192,6 +192,11 @@ void Accounts::correct_charge(const Job& job, const Partition& partition, Tres t
   books_->rank_is_stale = true;
 }
 
+void Accounts::charge_past(const Job& job, const Partition& partition, Tres tres) {
+  books_->usage.charge_past(job, partition, std::move(tres), books_->now);
+  books_->rank_is_stale = true;
+}
+
 void Accounts::shift_clock(int64_t seconds) {
   Books& books = *books_;
   books.now += seconds;

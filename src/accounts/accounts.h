@@ -82,6 +82,8 @@ class Accounts {
   void note_stop(JobId job, UnixTime now);
   // A job that has stopped ran for this much longer than it was charged, or less if negative.
   void correct_charge(const Job& job, const Partition& partition, Tres tres, int64_t seconds);
+  // A job that ran elsewhere is charged what is left of its usage by now.
+  void charge_past(const Job& job, const Partition& partition, Tres tres);
   // The clock was set forward by this much, or back. No time has passed.
   void shift_clock(int64_t seconds);
 

@@ -4,11 +4,13 @@
 #include "accounts/books.h"
 #include "accounts/filter.h"
 #include "accounts/vocabulary.h"
+#include "model/paging.h"
 
 namespace bulkhead {
 namespace {
 
 constexpr size_t kRowsInPage = 10000;
+constexpr size_t kBytesInPage = size_t{16} << 20;
 
 std::vector<TresAmount> in_minutes(const ByTres& seconds) {
   std::vector<TresAmount> minutes;
@@ -115,7 +117,11 @@ class Listing {
 
   bool is_on_page() {
     ++rows_;
-    reply_.has_more = rows_ > skip_ + kRowsInPage;
+    if (rows_ > skip_ + 1 && !reply_.has_more) {
+      bytes_ += weight_of(reply_.shares.empty() ? reply_.entries.back()
+                                                : AccountEntry{reply_.shares.back().association});
+    }
+    reply_.has_more = rows_ > skip_ + kRowsInPage || bytes_ > kBytesInPage;
     return rows_ > skip_ && !reply_.has_more;
   }
 
@@ -136,6 +142,7 @@ class Listing {
   std::string viewer_;
   std::set<std::string> charges_;  // the accounts that the viewer coordinates
   size_t rows_ = 0;
+  size_t bytes_ = 0;
   AccountsReply reply_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ctime>
+#include <numbers>
 #include <utility>
 
 #include "accounts/vocabulary.h"
@@ -23,6 +24,19 @@ UnixTime last_reset(UsageReset period, UnixTime now) {
   if (period == UsageReset::kQuarterly) date.tm_mon -= date.tm_mon % 3;
   if (period == UsageReset::kYearly) date.tm_mon = 0;
   return std::mktime(&date);
+}
+
+// What decay and the last reset have left, by `now`, of even use from `start` to `end`.
+double part_kept(const PriorityPolicy& policy, UnixTime start, UnixTime end, UnixTime now) {
+  const UnixTime from = std::max(start, last_reset(policy.usage_reset, now));
+  if (from >= end) return 0;
+  const auto length = static_cast<double>(end - start);
+  const double half_life = policy.half_life_seconds;
+  if (policy.half_life_seconds == 0) return static_cast<double>(end - from) / length;
+  const auto left_of = [&](UnixTime time) {
+    return std::exp2(static_cast<double>(time - std::max(now, end)) / half_life);
+  };
+  return (left_of(end) - left_of(from)) * half_life / std::numbers::ln2 / length;
 }
 
 template <class Map>
@@ -159,6 +173,14 @@ void UsageBook::correct(const Job& job, const Partition& partition, Tres tres, i
   book(ended, seconds, now);
 }
 
+void UsageBook::charge_past(const Job& job, const Partition& partition, Tres tres, UnixTime now) {
+  RunningJob ended{job.spec, partition.name, {}, std::move(tres)};
+  add_qos(ended.qos, job.spec->qos);
+  add_qos(ended.qos, partition.qos);
+  const double kept = part_kept(config_.priority, job.run->start_time, job.end_time, now);
+  book(ended, elapsed_seconds(job, job.end_time), now, kept);
+}
+
 void UsageBook::shift_clock(int64_t seconds) {
   opened_at_ += seconds;
   for (auto& [id, job] : running_) {
@@ -171,22 +193,22 @@ void UsageBook::shift_clock(int64_t seconds) {
   }
 }
 
-void UsageBook::book(const RunningJob& job, int64_t wall_seconds, UnixTime now) {
+void UsageBook::book(const RunningJob& job, int64_t wall_seconds, UnixTime now, double kept) {
   if (!keeps_usage()) return;
   const double seconds = static_cast<double>(wall_seconds) * usage_factor(*job.spec);
   // What is given back may have decayed or been reset since it was charged.
-  const auto add = [&](double& wall, ByTres& amounts) {
-    wall = std::max(0.0, wall + seconds);
+  const auto add = [&](double& wall, ByTres& amounts, double part) {
+    wall = std::max(0.0, wall + seconds * part);
     for (const auto& [name, amount] : job.tres) {
       double& sum = amounts[name];
-      sum = std::max(0.0, sum + static_cast<double>(amount) * seconds);
+      sum = std::max(0.0, sum + static_cast<double>(amount) * seconds * part);
     }
   };
   const auto add_to = [&](RecordKey key, bool decays) {
     Record& record = records_[key];
     if (decays) age(record, now);
     record.time = std::max(record.time, now);
-    add(record.wall_seconds, record.tres_seconds);
+    add(record.wall_seconds, record.tres_seconds, decays ? kept : 1);
     unstored_.insert(key);
   };
   const size_t branch = branch_of(registry_, tree_, *job.spec, job.partition);
@@ -197,7 +219,7 @@ void UsageBook::book(const RunningJob& job, int64_t wall_seconds, UnixTime now) 
     }
   }
   for (Tally* tally : tallies_of(*job.spec, job.partition, job.qos)) {
-    add(tally->wall_seconds, tally->used_seconds);
+    add(tally->wall_seconds, tally->used_seconds, kept);
   }
 }
 

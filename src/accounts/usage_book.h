@@ -51,6 +51,7 @@ class UsageBook {
   void charge_running(UnixTime now);
   void correct(const Job& job, const Partition& partition, Tres tres, int64_t seconds,
                UnixTime now);
+  void charge_past(const Job& job, const Partition& partition, Tres tres, UnixTime now);
   void shift_clock(int64_t seconds);
   // Applies decay, forgets what has been deleted, and adds the tallies up afresh.
   void recount(UnixTime now);
@@ -99,7 +100,8 @@ class UsageBook {
   void count(const LiveGroup& group, int64_t jobs);
   void count(const RunningJob& job, int sign);
   void charge(RunningJob& job, UnixTime now);
-  void book(const RunningJob& job, int64_t wall_seconds, UnixTime now);
+  // Usage that decays takes only the part `kept`.
+  void book(const RunningJob& job, int64_t wall_seconds, UnixTime now, double kept = 1);
   double usage_factor(const JobSpec& spec) const;
   void age(Record& record, UnixTime now) const;
 

@@ -1,6 +1,7 @@
 #include "client/session.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/environment.h"
 #include "base/overloaded.h"
@@ -35,6 +36,12 @@ bool is_open_ended(const Request& request) {
   return std::holds_alternative<AwaitJob>(request) || (step != nullptr && step->wait);
 }
 
+Request with_cursor(Request request, const Cursor& cursor) {
+  if (auto* listing = std::get_if<ListJobs>(&request)) listing->cursor = cursor;
+  if (auto* listing = std::get_if<ListHistory>(&request)) listing->cursor = cursor;
+  return request;
+}
+
 }  // namespace
 
 Session::Session() : Session(find_state_directory()) {}
@@ -44,24 +51,39 @@ Session::Session(std::string state_directory)
 
 Session::~Session() = default;
 
+// A job with more steps than a page takes is made whole here, so that no command has to know.
 Reply Session::exchange(const Request& request) {
-  const StatePaths paths{state_directory_};
-  AgentCall call({.paths = paths,
-                  .socket = paths.client_socket(),
-                  .frame = encode(FromClient{.body = Opaque{encode(request), token_}}),
-                  .patience = patience_,
-                  .repeatable = is_repeatable(request),
-                  .open_ended = is_open_ended(request)},
-                 std::move(agent_));
-  for (bool is_interrupted = false; !call.reply();) {
-    if (is_interrupted) return Refusal{RefusalKind::kInterrupted, "Interrupted"};
-    PollSet set;
-    const Instant due = call.watch(set);
-    set.add(interrupt_, POLLIN, [&] { is_interrupted = true; });
-    set.wait(std::min(due, refresh_progress()));
+  const auto exchange_once = [this](const Request& one) -> Reply {
+    const StatePaths paths{state_directory_};
+    AgentCall call({.paths = paths,
+                    .socket = paths.client_socket(),
+                    .frame = encode(FromClient{.body = Opaque{encode(one), token_}}),
+                    .patience = patience_,
+                    .repeatable = is_repeatable(one),
+                    .open_ended = is_open_ended(one)},
+                   std::move(agent_));
+    for (bool is_interrupted = false; !call.reply();) {
+      if (is_interrupted) return Refusal{RefusalKind::kInterrupted, "Interrupted"};
+      PollSet set;
+      const Instant due = call.watch(set);
+      set.add(interrupt_, POLLIN, [&] { is_interrupted = true; });
+      set.wait(std::min(due, refresh_progress()));
+    }
+    agent_ = call.release();
+    return std::move(*call.reply());
+  };
+  Reply reply = exchange_once(request);
+  auto* page = std::get_if<JobPage>(&reply);
+  while (page != nullptr && page->next && page->next->next_step && !page->jobs.empty()) {
+    Reply next = exchange_once(with_cursor(request, *page->next));
+    auto* rest = std::get_if<JobPage>(&next);
+    if (rest == nullptr) return next;
+    page->next = rest->next;
+    std::vector<Step>& steps = page->jobs.back().steps;
+    for (JobView& view : rest->jobs)
+      std::move(view.steps.begin(), view.steps.end(), std::back_inserter(steps));
   }
-  agent_ = call.release();
-  return std::move(*call.reply());
+  return reply;
 }
 
 std::optional<Refusal> Session::explain_end(AttemptId attempt) {

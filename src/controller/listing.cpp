@@ -48,8 +48,11 @@ class PageFiller {
   bool add(const Job& job) {
     if (JobView* first = first_like(job)) return fold(job, *first);
     page_.jobs.push_back(view_of(state_, job, request_));
+    next_step_ = cut_steps(page_.jobs.back(), std::nullopt);
     return budget_.spend(page_.jobs.back());
   }
+  // Of the last job, if the page had no room for it.
+  std::optional<StepId> next_step() const { return next_step_; }
 
  private:
   // Null if there is none. The job is then taken to be the page's next.
@@ -74,6 +77,7 @@ class PageFiller {
   const ListJobs& request_;
   JobPage& page_;
   PageBudget budget_;
+  std::optional<StepId> next_step_;
   size_t name_bytes_ = 0;
   std::map<std::pair<const JobSpec*, std::string_view>, size_t> firsts_;
 };
@@ -92,7 +96,19 @@ std::vector<JobId> select_after(const State& state, const JobSelector& selector,
   return ids;
 }
 
+void list_further_steps(const State& state, const ListJobs& request, JobPage& page) {
+  const Cursor& cursor = *request.cursor;
+  page.next = Cursor{false, cursor.after};
+  const auto found = state.jobs.find(cursor.after.job);
+  if (found == state.jobs.end() || attempt_of(found->second) != cursor.after ||
+      !state.passes(request.filter, found->second))
+    return;
+  page.jobs.push_back(view_of(state, found->second, request));
+  page.next->next_step = cut_steps(page.jobs.back(), cursor.next_step);
+}
+
 void list_live_jobs(const State& state, const ListJobs& request, JobPage& page) {
+  if (request.cursor && request.cursor->next_step) return list_further_steps(state, request, page);
   const JobId after = request.cursor ? request.cursor->after.job : 0;
   PageFiller filler(state, request, page);
   size_t looks = 0;
@@ -100,7 +116,7 @@ void list_live_jobs(const State& state, const ListJobs& request, JobPage& page) 
   const auto add = [&](const Job& job) {
     bool has_room = ++looks < most_looks;
     if (state.passes(request.filter, job)) has_room &= filler.add(job);
-    if (!has_room) page.next = Cursor{false, attempt_of(job)};
+    if (!has_room) page.next = Cursor{false, attempt_of(job), filler.next_step()};
     return has_room;
   };
   if (request.filter.jobs.empty()) {

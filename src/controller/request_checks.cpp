@@ -11,9 +11,14 @@
 namespace bulkhead {
 namespace {
 
+constexpr const char* kParameterTooLong =
+    "Pathname of a file, directory or other parameter too long";
 constexpr size_t kLongestLabel = 1024;
 constexpr size_t kLongestPath = 4096;
 constexpr size_t kLongestCommandLine = size_t{1} << 20;
+constexpr size_t kMostArguments = 100'000;
+// Of the lists that a command makes up, and of the kinds of resource.
+constexpr size_t kMostListItems = 256;
 constexpr UnixTime kLatestTime = 253'402'300'799;
 constexpr size_t kKeptSubmitLine = 16384;
 
@@ -46,9 +51,36 @@ Decision<> check_gpu_shares(const DeviceSettings& devices, const Counted& wanted
              wanted.name));
 }
 
+size_t longest_kind(const Resources& request) {
+  size_t longest = 0;
+  for (const auto* list : {&request.gres, &request.licenses}) {
+    for (const Counted& item : *list)
+      longest = std::max(longest, item.name.size() + item.type.size());
+  }
+  return longest;
+}
+
+// An item takes memory even if it is empty.
+Decision<> check_list_sizes(const JobSpec& spec) {
+  const std::tuple<const char*, size_t, size_t> sizes[] = {
+      {"arguments", spec.arguments.size(), kMostArguments},
+      {"notes", spec.notes.size(), kMostListItems},
+      {"resource limits", spec.process.limits.size(), kMostListItems},
+      {"generic resources", spec.resources.gres.size(), kMostListItems},
+      {"licenses", spec.resources.licenses.size(), kMostListItems},
+  };
+  for (const auto& [what, size, limit] : sizes) {
+    if (size <= limit) continue;
+    return refuse(kParameterTooLong,
+                  format("the job has {} {}, and the limit is {}", size, what, limit));
+  }
+  return {};
+}
+
 }  // namespace
 
 Decision<> check_lengths(JobSpec& spec) {
+  BH_TRY(check_list_sizes(spec));
   size_t command_line = 0;
   for (const std::string& word : spec.arguments) command_line += word.size() + 1;
   const std::tuple<const char*, size_t, size_t> lengths[] = {
@@ -65,6 +97,9 @@ Decision<> check_lengths(JobSpec& spec) {
       {"administrator's comment", spec.admin_comment.size(), kLongestPath},
       {"working directory", spec.work_dir.size(), kLongestPath},
       {"submission directory", spec.submit_dir.size(), kLongestPath},
+      {"script's path", spec.command.size(), 2 * kLongestPath},
+      {"distribution", spec.launch.distribution.size(), kLongestLabel},
+      {"name of a resource or license", longest_kind(spec.resources), kLongestLabel},
       {"input file", spec.streams.input.size(), kLongestPath},
       {"output file", spec.streams.output.size(), kLongestPath},
       {"error file", spec.streams.error.size(), kLongestPath},
@@ -72,7 +107,7 @@ Decision<> check_lengths(JobSpec& spec) {
   };
   for (const auto& [what, length, limit] : lengths) {
     if (length <= limit) continue;
-    return refuse("Pathname of a file, directory or other parameter too long",
+    return refuse(kParameterTooLong,
                   format("the {} has {} bytes, and the limit is {}", what, length, limit));
   }
   if (std::min(spec.begin_time, spec.deadline) < 0 ||
@@ -81,6 +116,7 @@ Decision<> check_lengths(JobSpec& spec) {
   }
   for (std::string* line : {&spec.submit_line, &spec.quoted_submit_line})
     line->resize(std::min(line->size(), kKeptSubmitLine));
+  for (std::string& note : spec.notes) note.resize(std::min(note.size(), kLongestLabel));
   return {};
 }
 

@@ -10,6 +10,7 @@
 #include "controller/lifecycle.h"
 #include "controller/rights.h"
 #include "model/lists.h"
+#include "model/paging.h"
 #include "model/refusal_words.h"
 
 namespace bulkhead {
@@ -17,6 +18,8 @@ namespace {
 
 constexpr size_t kMostReservations = 10'000;
 constexpr size_t kLongestName = 255;
+// They are listed in one reply, with the nodes.
+constexpr size_t kMostReservedBytes = size_t{32} << 20;
 constexpr UnixTime kDay = 86400;
 
 UnixTime period_of(Recurrence recurrence) {
@@ -167,6 +170,18 @@ Decision<> check_licenses(const State& state, const Reservation& reservation) {
   return refuse(kInvalidLicenses, "the cluster has too few of them to spare at that time");
 }
 
+Decision<> check_size(const State& state, const Reservation& reservation) {
+  const Reservation* before = state.bookings.find(reservation.name);
+  size_t bytes = weight_of(reservation);
+  if (before != nullptr && bytes <= weight_of(*before)) return {};
+  for (const auto& [name, other] : state.bookings.all())
+    bytes += &other != before ? weight_of(other) : 0;
+  if (bytes <= kMostReservedBytes) return {};
+  return refuse(kInvalidReservation,
+                format("the lists and texts of all reservations may take {} MB together",
+                       kMostReservedBytes >> 20));
+}
+
 Decision<> settle(const State& state, Reservation& reservation) {
   if (reservation.start_time == 0) reservation.start_time = state.now;
   if (reservation.end_time <= std::max(reservation.start_time, state.now) ||
@@ -185,7 +200,7 @@ Decision<> settle(const State& state, Reservation& reservation) {
   if (reservation.nodes.empty() && reservation.licenses.empty()) {
     return refuse(kInvalidReservation, "give Nodes, NodeCnt or Licenses");
   }
-  return {};
+  return check_size(state, reservation);
 }
 
 std::string name_for(const State& state, const Reservation& reservation) {

@@ -15,6 +15,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "config/load.h"
+#include "import/guarded_lines.h"
 #include "import/sacct_records.h"
 #include "server/offline_store.h"
 #include "sim/trace_lines.h"
@@ -33,12 +34,15 @@ Result<size_t> read_history(const std::string& path, const SacctRecords::Handler
   if (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
     return fail("{} is read twice, so it must be a file, and no pipe", path);
   SacctRecords records(check, take);
+  GuardedLines lines;
   bool is_empty = true;
   BH_TRY(for_each_trace_line(path, [&](std::string_view line) {
     is_empty = false;
-    return records.read(line);
+    const std::optional<std::string> record = lines.take(line);
+    return record ? records.read(*record) : Result<>();
   }));
   if (is_empty) return fail("{} is empty", path);
+  if (lines.is_within_record()) return fail("{} ends within a record", path);
   BH_TRY(records.finish());
   return records.steps_left_out();
 }
@@ -48,7 +52,8 @@ auto moment_of(const Job& job) { return std::tie(job.submit_time, job.end_time);
 
 class HistoryImport {
  public:
-  HistoryImport(Store& store, History history) : store_(store), history_(std::move(history)) {}
+  HistoryImport(Store& store, History history, const ClusterConfig& config, Accounts& accounts)
+      : store_(store), history_(std::move(history)), config_(config), accounts_(accounts) {}
 
   Result<> check(const SlurmJob& slurm) {
     const Job& job = slurm.job;
@@ -81,12 +86,15 @@ class HistoryImport {
       step.attempt = attempt_of(job);
       changes_.steps.push_back(std::move(step));
     }
+    if (job.run) charge(job);
     uncommitted_[job.id] = changes_.jobs.size();
     changes_.jobs.push_back(std::move(job));
     return changes_.jobs.size() + changes_.steps.size() >= kRecordsInCommit ? commit() : Result<>();
   }
 
+  // With their usage, so that a repeated import charges none twice.
   Result<> commit() {
+    changes_.accounts = accounts_.take_changes();
     if (!changes_.empty()) BH_TRY(store_.commit(changes_));
     jobs_ += changes_.jobs.size();
     steps_ += changes_.steps.size();
@@ -111,8 +119,23 @@ class HistoryImport {
   }
 
  private:
+  void charge(const Job& job) {
+    const std::vector<Partition>& all = config_.partitions;
+    const auto found = std::find_if(all.begin(), all.end(), [&](const Partition& each) {
+      return each.name == job.run->partition;
+    });
+    const Partition removed{.name = job.run->partition};
+    const Partition& partition = found != all.end() ? *found : removed;
+    Tres tres = allocated_tres(job.spec->resources, job.run->shares);
+    tres["billing"] =
+        job.run->billing != 0 ? job.run->billing : billing_of(tres, partition, config_.priority);
+    accounts_.charge_past(job, partition, std::move(tres));
+  }
+
   Store& store_;
   History history_;
+  const ClusterConfig& config_;
+  Accounts& accounts_;
   Changes changes_;
   std::map<JobId, size_t> uncommitted_;
   JobId highest_ = 0;
@@ -152,16 +175,14 @@ std::vector<std::string> define_missing_qos(std::vector<AccountCommand>& command
 
 // Returns what has changed, in words.
 Result<std::string> load_accounts(const std::string& path, const ClusterConfig& config,
-                                  const std::vector<AccountEntry>& stored, Changes& changes) {
+                                  const std::vector<AccountEntry>& stored, Accounts& accounts) {
   BH_LET(const std::string text, read_file(path));
   auto commands = read_flat_file(text, config.name);
   if (!commands) return fail("{}:{}", path, commands.error().message);
   const std::vector<std::string> bare = define_missing_qos(*commands, stored);
-  Accounts accounts(config, stored, unix_now());
   const auto reply =
       accounts.answer({"root", true}, {.commands = std::move(*commands)}, unix_now());
   if (!reply) return fail("{}:{}", path, reply.error().message);
-  changes.accounts = accounts.take_changes();
   if (!reply->changed) return "Accounts: nothing new.\n";
   std::string report = "Accounts:\n" + reply->report;
   if (bare.empty()) return report;
@@ -183,8 +204,8 @@ Result<std::string> import_into(OfflineStore& offline, const LoadedConfig& confi
   }));
 
   std::string report;
-  Changes accounts;
-  HistoryImport jobs(store, std::move(history));
+  Accounts accounts(config.cluster, stored, unix_now());
+  HistoryImport jobs(store, std::move(history), config.cluster, accounts);
   const auto pass = [](const SlurmJob&) { return Result<>(); };
   const auto check_all = [&]() -> Result<> {
     if (!request.accounts.empty()) {
@@ -198,7 +219,7 @@ Result<std::string> import_into(OfflineStore& offline, const LoadedConfig& confi
   if (const Result<> checked = check_all(); !checked)
     return fail("{}. Nothing was imported.", checked.error().message);
 
-  if (!accounts.empty()) BH_TRY(store.commit(accounts));
+  BH_TRY(jobs.commit());
   if (request.jobs.empty()) return report;
   // First, so that no job of ours takes a number that an interrupted import still needs.
   BH_TRY(store.pass_over_job_ids(jobs.highest()));

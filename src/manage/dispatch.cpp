@@ -34,6 +34,7 @@ Result<int> dispatch_subcommand(const Arguments& arguments) {
   if (name == "purge") return run_purge(site, arguments.before, arguments.archive);
   if (name == "backup") return run_backup(site.state, arguments.file);
   if (name == "restore" || name == "copy-store") return run_copy_store(site, arguments.file);
+  if (name == "accept-loss") return run_accept_loss(site);
   if (name == "import") return run_import(site, arguments.file, arguments.job_files);
   if (name == "doctor") return run_doctor(arguments.json);
   if (name == "ledger") return run_ledger(site.state, arguments.node, arguments.json);

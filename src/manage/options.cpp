@@ -106,6 +106,10 @@ void describe_store_commands(CLI::App& app, Arguments& arguments) {
   add_site_options(copy, arguments);
   copy->add_option("--from", arguments.file, "An SQLite store (default: the state directory's)")
       ->type_name("FILE");
+  add_site_options(
+      add_command(app, "accept-loss", "Go on with a store that is empty, out of date or damaged",
+                  "bulkhead accept-loss"),
+      arguments);
   CLI::App* importer = add_command(app, "import", "Bring accounts and job history over from Slurm",
                                    "bulkhead import --accounts site.cfg --jobs jobs.txt");
   add_site_options(importer, arguments);

@@ -17,6 +17,11 @@ Failure become_store_tool(std::vector<std::string> arguments) {
   return Failure(replace_process(arguments));
 }
 
+Result<Site> prepare_daemons_site(SiteOptions options) {
+  if (options.conf.empty()) options.conf = daemons_configuration({state_to_manage(options.state)});
+  return prepare_site(options);
+}
+
 }  // namespace
 
 Result<int> run_purge(const SiteOptions& options, const std::string& before,
@@ -44,11 +49,14 @@ Result<int> run_backup(const std::string& state, const std::string& file) {
 }
 
 Result<int> run_copy_store(const SiteOptions& options, const std::string& file) {
-  SiteOptions chosen = options;
-  if (chosen.conf.empty()) chosen.conf = daemons_configuration({state_to_manage(options.state)});
-  BH_LET(const Site site, prepare_site(chosen));
+  BH_LET(const Site site, prepare_daemons_site(options));
   return become_store_tool(
       {"--copy", site.paths.root, site.conf, file.empty() ? site.paths.database() : file});
+}
+
+Result<int> run_accept_loss(const SiteOptions& options) {
+  BH_LET(const Site site, prepare_daemons_site(options));
+  return become_store_tool({"--accept", site.paths.root, site.conf});
 }
 
 }  // namespace bulkhead

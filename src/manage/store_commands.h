@@ -1,5 +1,5 @@
-// bulkhead purge, backup, restore and copy-store. The controller's program does the work, so that
-// this one starts without SQLite.
+// bulkhead purge, backup, restore, copy-store and accept-loss. The controller's program does the
+// work, so that this one starts without SQLite.
 #pragma once
 
 #include <string>
@@ -13,5 +13,6 @@ Result<int> run_purge(const SiteOptions& options, const std::string& before,
 Result<int> run_backup(const std::string& state, const std::string& file);
 // Into the store that the configuration names. An empty `file` is the state directory's own store.
 Result<int> run_copy_store(const SiteOptions& options, const std::string& file);
+Result<int> run_accept_loss(const SiteOptions& options);
 
 }  // namespace bulkhead

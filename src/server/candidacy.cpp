@@ -80,6 +80,7 @@ Result<std::shared_ptr<Lease>> Candidacy::win(const Membership& membership) {
     store_ = configured_store(paths_.database(), membership);
     candidate_ = {is_listed ? membership.controllers[rank].name : short_host_name(), paths_.root,
                   membership.controllers.size() > 1};
+    witness_ = std::make_shared<Witness>(paths_.root, *store_);
     may_wait_ = !membership.controllers.empty();
     if (candidate_.has_rivals && !is_listed) {
       return fail("this host, {}, is not a SlurmctldHost", candidate_.name);
@@ -93,6 +94,7 @@ Result<std::shared_ptr<Lease>> Candidacy::win(const Membership& membership) {
   }
   const Lease::Wait stand_by = [this](const std::string& holder) {
     has_stood_by_ = true;
+    witness_->follow_leader();
     say_once(format("standing by while {} leads", holder));
     return pause(kLeaseBeat);
   };
@@ -115,6 +117,7 @@ Result<> Candidacy::await_beginning(const Membership& membership) {
     if (begun && !is_unfilled) return {};
     if (!is_backup) {
       BH_TRY(check_nothing_is_left_behind(*store_, paths_, membership));
+      if (!begun) BH_TRY(witness_->check({}));
       return clear_fill_mark(*store_);
     }
     BH_TRY(is_alone);
@@ -125,6 +128,7 @@ Result<> Candidacy::await_beginning(const Membership& membership) {
 
 bool Candidacy::outlive(const Error& error) {
   if (is_told_to_stop_ || !store_ || store_->kind() == StoreKind::kLocalFile) return false;
+  if (error.system_code == kStoreLoss) return false;
   const bool may_pass = is_outage(error) || error.system_code == ENOSPC;
   if (!has_served_ && !has_stood_by_ && !(may_wait_ && may_pass)) return false;
   say_once("not leading: " + error.message);
@@ -154,7 +158,7 @@ Result<> check_nothing_is_left_behind(const StoreAddress& blank, const StatePath
     if (exists(retired_name(other.text()))) {
       return fail(
           "{} is empty, and the cluster was copied to another store: name that one, or restore a "
-          "backup of it, or delete {} to start afresh",
+          "backup of it, or delete {} and run 'bulkhead accept-loss' to start afresh",
           blank.name(), retired_name(other.text()));
     }
     if (other == blank || !exists(other.text())) continue;
@@ -163,7 +167,7 @@ Result<> check_nothing_is_left_behind(const StoreAddress& blank, const StatePath
     if (is_blank_too) continue;
     return fail(
         "{} is empty, and the cluster is in {}: bring it over with 'bulkhead copy-store --from "
-        "{}', or move that file away to start afresh",
+        "{}', or move that file away and run 'bulkhead accept-loss' to start afresh",
         blank.name(), other.name(), other.name());
   }
   return {};

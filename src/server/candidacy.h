@@ -9,6 +9,7 @@
 #include "base/result.h"
 #include "model/membership.h"
 #include "store/lease.h"
+#include "store/witness.h"
 #include "wire/state_paths.h"
 
 namespace bulkhead {
@@ -34,6 +35,7 @@ class Candidacy {
 
   // From the first win() on. The store stays the same for as long as the process lives.
   const StoreAddress& store() const { return *store_; }
+  const std::shared_ptr<Witness>& witness() const { return witness_; }
   const Candidate& candidate() const { return candidate_; }
 
  private:
@@ -44,6 +46,7 @@ class Candidacy {
   StatePaths paths_;
   int signal_queue_;
   std::optional<StoreAddress> store_;
+  std::shared_ptr<Witness> witness_;
   Candidate candidate_;
   bool may_wait_ = false;  // else whoever starts it wants to hear at once what is wrong
   bool has_served_ = false;

@@ -35,20 +35,7 @@ Result<std::optional<JobView>> find_attempt(History& history, AttemptId attempt)
   // A report that is merely repeated needs no steps.
   const Job& job = found.job;
   if (!job.run || (is_final(job.state) && !job.run->findings)) return found;
-  JobSelector selector{order_of(job)};
-  if (job.array) selector.tasks = job.array->tasks;
-  ListHistory request{
-      .filter = {.jobs = {selector}}, .with_steps = true, .with_earlier_attempts = true};
-  do {
-    JobPage page;
-    BH_TRY(history.list(request, page));
-    for (const JobView& view : page.jobs) {
-      if (attempt_of(view.job) == attempt)
-        found.steps.insert(found.steps.end(), view.steps.begin(), view.steps.end());
-    }
-    request.cursor = page.next;
-  } while (request.cursor);
-  return found;
+  return history.find_attempt(attempt);
 }
 
 }  // namespace
@@ -157,8 +144,10 @@ AgentFound Server::locate(const std::string& name) {
 
 void Server::take_report(Reported report) {
   if (agents_.find(report.connection) == nullptr) return;
+  const auto* registration = std::get_if<Register>(&report.report);
+  if (registration != nullptr && shows_lost_store(*registration)) return;
   if (deferred_reports_) return deferred_reports_->push_back(std::move(report));
-  if (std::holds_alternative<Register>(report.report)) note_registration(report.connection);
+  if (registration != nullptr) note_registration(report.connection);
   // The agent repeats the report once it is back.
   if (const Result<> found = look_up_record(report); !found && is_outage(found.error()))
     return disconnect(report.connection);

@@ -2,6 +2,7 @@
 #include "io/log.h"
 #include "model/refusal_words.h"
 #include "server/server.h"
+#include "wire/channel.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -12,6 +13,15 @@ constexpr size_t kMostReaderLoad = 8192;
 constexpr size_t kMostUnsentBytes = size_t{8} << 20;
 
 Reply unknown_job() { return Refusal{RefusalKind::kUnknownJob, kInvalidJobId}; }
+
+// A longer frame would end the agent's connection, and with it everyone's requests on its host.
+std::string encode_within_frame(const Reply& reply) {
+  constexpr size_t kLargestReply = kLargestFrame - 1024;
+  std::string bytes = encode(reply);
+  if (bytes.size() <= kLargestReply) return bytes;
+  return encode(
+      Reply(Refusal{.message = format("The reply is larger than {} MB", kLargestFrame >> 20)}));
+}
 
 bool may_read(const AskStore& question, const Job& job) {
   return question.may_read_all || question.caller.uid == job.spec->uid;
@@ -88,7 +98,7 @@ void Server::reply(ClientId to, Reply answer) {
   waiters_.erase(to);
   turns_.end(to);
   figures_.complete(to, answer);
-  send(to.connection, ClientReply{to.client, encode(answer)});
+  send(to.connection, ClientReply{to.client, encode_within_frame(answer)});
 }
 
 // `wide` is kept from one of a batch's launches to the next.
@@ -126,7 +136,8 @@ void Server::ask_store(AskStore effect) {
   reader_load_ += load;
   reader_.post([this, load, cluster = settings_.cluster, question = std::move(effect)]() mutable {
     const Result<Reply> found = answer(*history_, *cluster, question);
-    std::string bytes = found ? encode(*found) : encode(explain_failed_reading(found.error()));
+    std::string bytes =
+        found ? encode_within_frame(*found) : encode(explain_failed_reading(found.error()));
     loop_.post([this, load, to = question.caller.id, bytes = std::move(bytes)]() mutable {
       reader_load_ -= load;
       turns_.end(to);

@@ -4,13 +4,14 @@
 #include "io/log.h"
 #include "model/lists.h"
 #include "server/server.h"
-#include "store/ballast.h"
+#include "store/copy.h"
 
 namespace bulkhead {
 namespace {
 
 // The longest that the loop waits for a server. After that, the term is over.
 constexpr std::chrono::seconds kLookUpPatience(3);
+constexpr std::chrono::minutes kTimeForNodesToReturn(5);
 constexpr std::chrono::seconds kPulse(5);
 constexpr std::chrono::seconds kLeastStuck(30);  // a reconfiguration may take the loop for seconds
 
@@ -27,9 +28,10 @@ Result<> Server::take_office() {
   }
   const StoreAddress& address = candidacy_.store();
   if (address.is_file()) BH_TRY(make_directories(parent_of(address.text()), 0700));
-  Result<> opened = open_store();
-  if (!opened && opened.error().system_code == ENOSPC && make_room()) opened = open_store();
-  BH_TRY(opened);
+  if (!lease_ && !has_begun(address).value_or(false))
+    BH_TRY(check_nothing_is_left_behind(address, paths_, settings_.cluster->membership));
+  BH_TRY(open_store());
+  if (store_->is_new()) doubt_store_until_ = SteadyClock::now() + kTimeForNodesToReturn;
   BH_LET(const bool is_blank, store_->is_blank());
   if (is_blank)
     BH_TRY(check_nothing_is_left_behind(address, paths_, settings_.cluster->membership));
@@ -41,7 +43,7 @@ Result<> Server::take_office() {
 
 Result<> Server::open_store() {
   const StoreAddress& address = candidacy_.store();
-  BH_LET(store_, Store::open(address, lease_, patience()));
+  BH_LET(store_, Store::open(address, lease_, patience(), candidacy_.witness()));
   const Patience brief{kLookUpPatience, &is_over_,
                        [this](const Error& error) { step_down(error); }};
   BH_LET(look_ups_, History::open(address, brief));
@@ -49,14 +51,14 @@ Result<> Server::open_store() {
   return {};
 }
 
-bool Server::make_room() const {
-  const StoreAddress& address = candidacy_.store();
-  return address.is_file() && drop_ballast(parent_of(address.text()));
-}
-
-Result<> Server::keep_room() const {
-  const StoreAddress& address = candidacy_.store();
-  return address.is_file() ? restore_ballast(parent_of(address.text())) : Result<>();
+// If the controller's host has lost its witness with its store, only the nodes can tell.
+bool Server::shows_lost_store(const Register& registration) {
+  if (SteadyClock::now() > doubt_store_until_) return false;
+  JobId highest = 0;
+  for (const AttemptId attempt : registration.attempts) highest = std::max(highest, attempt.job);
+  if (highest == 0 || look_ups_->highest_job().value_or(highest) >= highest) return false;
+  step_down(candidacy_.witness()->note_lost_job(highest));
+  return true;
 }
 
 bool Server::is_leading() {

@@ -1,8 +1,9 @@
-// What "bulkhead controller", "purge", "restore" and "copy-store" run, once they have checked their
-// options:
+// What "bulkhead controller", "purge", "restore", "copy-store" and "accept-loss" run, once they
+// have checked their options:
 //   bulkhead-controller STATE CONF [WAIVED_KEY...]
 //   bulkhead-controller --purge STATE CONF UNIX_TIME ARCHIVE
 //   bulkhead-controller --copy STATE CONF FILE
+//   bulkhead-controller --accept STATE CONF
 #include <malloc.h>
 #include <unistd.h>
 
@@ -90,6 +91,7 @@ int main(int argc, char** argv) {
   }
   if (argc == 5 && mode == "--copy")
     return tell_outcome(copy_into_store({argv[2]}, argv[3], argv[4]));
+  if (argc == 4 && mode == "--accept") return tell_outcome(accept_store_loss({argv[2]}, argv[3]));
   if (argc < 3 || argv[1][0] == '-') {
     fputs("This program is started by 'bulkhead controller'.\n", stderr);
     return 2;

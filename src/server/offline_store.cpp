@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <thread>
 
 #include "base/files.h"
 #include "base/pid_file.h"
 #include "base/progress.h"
+#include "base/text.h"
 #include "client/session.h"
 #include "config/load.h"
 #include "server/candidacy.h"
@@ -39,6 +39,13 @@ Result<uint64_t> purge_by_controller(const StatePaths& paths, PurgeJobs order) {
 
 Result<uint64_t> purge_jobs(const StatePaths& paths, const StoreAddress& address,
                             const PurgeJobs& order) {
+  // SQLite before 3.51.3 can lose commits if two processes write to a file.
+  Result<Fd> pid_file;
+  if (address.kind() == StoreKind::kLocalFile && access(address.text().c_str(), W_OK) == 0) {
+    if (pid_file_holder(paths.controller_pid())) return purge_by_controller(paths, order);
+    pid_file = claim_pid_file(paths.controller_pid());
+    if (!pid_file) return Failure(pid_file.error());
+  }
   Result<std::unique_ptr<Lease>> lease;
   if (address.kind() == StoreKind::kSharedFile && exists(address.text())) {
     lease = Lease::take(address);
@@ -50,19 +57,13 @@ Result<uint64_t> purge_jobs(const StatePaths& paths, const StoreAddress& address
       [&] { return Progress{"Removed " + count_records(purge.removed())}; });
   for (bool more = true; more;) {
     refresh_progress();
-    const Instant began = SteadyClock::now();
     BH_LET(more, purge.advance());
-    // SQLite has no queue for its lock, so the controller needs a fair chance to find it free.
-    if (address.kind() == StoreKind::kLocalFile && pid_file_holder(paths.controller_pid())) {
-      std::this_thread::sleep_for(SteadyClock::now() - began);
-    }
   }
   return purge.removed();
 }
 
-}  // namespace
-
-Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf) {
+Result<OfflineStore> open_idle_store(const StatePaths& paths, const std::string& conf,
+                                     bool heeds_witness) {
   BH_LET(const StoreAddress address, find_store(paths, conf));
   if (pid_file_holder(paths.controller_pid())) {
     return fail("the cluster at {} is being served; stop its controller first", paths.root);
@@ -72,10 +73,51 @@ Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::stri
     BH_TRY(make_directories(parent_of(address.text()), 0700));
   }
   BH_LET(const bool begun, has_begun(address));
+  auto witness = std::make_shared<Witness>(paths.root, address);
+  if (!begun && heeds_witness) BH_TRY(witness->check({}));
   if (!begun) BH_TRY(set_fill_mark(address));
   BH_LET(std::shared_ptr<Lease> lease, Lease::take(address, {.place = paths.root}));
-  BH_LET(Store store, Store::open(address, std::move(lease)));
-  return OfflineStore{std::move(pid_file), address, std::move(store)};
+  BH_LET(Store store,
+         Store::open(address, std::move(lease), {}, heeds_witness ? witness : nullptr));
+  return OfflineStore{std::move(pid_file), address, std::move(witness), std::move(store)};
+}
+
+// Sentences, each after a space.
+std::string describe_accepted(const AcceptedLoss& loss) {
+  std::string text;
+  if (!loss.damaged.empty())
+    text += format(" Gave up the damaged records of: {}.", join(loss.damaged, ", "));
+  if (loss.lacks_commits) {
+    text += format(
+        " The cluster's later changes are lost, and jobs that the store lacks will be killed. New "
+        "jobs get ids above {}.",
+        loss.highest_job);
+  }
+  if (loss.held_jobs > 0) {
+    text += format(" Held {}, which may have run since; 'scontrol release' lets a job go on.",
+                   count_records(loss.held_jobs));
+  }
+  if (!loss.has_witness) {
+    text += format(
+        " This host does not know how far the cluster had got. If it went on past job {}, set "
+        "FirstJobId above its last job, and cancel the jobs that have run since.",
+        loss.highest_job);
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf) {
+  return open_idle_store(paths, conf, true);
+}
+
+Result<std::string> accept_store_loss(const StatePaths& paths, const std::string& conf) {
+  BH_LET(OfflineStore offline, open_idle_store(paths, conf, false));
+  BH_LET(const AcceptedLoss loss, offline.store.accept_loss(*offline.witness));
+  BH_TRY(clear_fill_mark(offline.address));
+  return format("The cluster goes on with {} as it is.{}", offline.address.name(),
+                describe_accepted(loss));
 }
 
 Result<std::string> purge_store(const StatePaths& paths, const std::string& conf, UnixTime before,
@@ -97,8 +139,9 @@ Result<std::string> copy_into_store(const StatePaths& paths, const std::string& 
   }
   // Before anything is made in the target.
   BH_TRY(check_source(file));
-  BH_LET(OfflineStore target, open_offline_store(paths, conf));
+  BH_LET(OfflineStore target, open_idle_store(paths, conf, false));
   BH_LET(const uint64_t copied, target.store.fill_from(file));
+  BH_LET(AcceptedLoss loss, target.store.accept_loss(*target.witness));
   BH_TRY(clear_fill_mark(address));
   std::string report = format("Copied {} from {} to {}, and verified every row.",
                               count_records(copied), file, address.name());
@@ -110,8 +153,9 @@ Result<std::string> copy_into_store(const StatePaths& paths, const std::string& 
       return fail_errno("the copy is complete, but {} must be moved away", own);
     }
     report += format(" The old store is now {}.", retired_name(own));
+    loss.has_witness = true;  // nothing can have gone on without it
   }
-  return report;
+  return report + describe_accepted(loss);
 }
 
 }  // namespace bulkhead

@@ -64,8 +64,9 @@ class Server {
   Result<> take_office();
   Result<> open_store();
   Patience patience() const { return {.is_over = &is_over_}; }
-  bool make_room() const;
-  Result<> keep_room() const;
+  bool make_room() { return store_->open_reserve(); }
+  Result<> keep_room() { return store_->fill_reserve(); }
+  bool shows_lost_store(const Register& registration);
   // Nothing may leave or be committed once this is false.
   bool is_leading();
   // From any thread.
@@ -165,6 +166,7 @@ class Server {
   std::optional<Batch> committing_;
   bool batch_is_due_ = false;
   std::string storage_fault_;
+  Instant doubt_store_until_;  // a new one may stand where another was lost
   std::optional<std::vector<Reported>> deferred_reports_;
 
   Agents agents_{loop_,

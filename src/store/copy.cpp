@@ -12,7 +12,9 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "store/schema.h"
+#include "store/stamp.h"
 #include "store/store.h"
+#include "store/store_file.h"
 
 namespace bulkhead {
 namespace {
@@ -21,14 +23,13 @@ struct Table {
   const char* select;
   const char* insert;
   std::string_view columns;  // n for a number, b for bytes
-  int64_t first_format = 0;
 };
 
 constexpr Table kTables[] = {
     {"SELECT * FROM jobs ORDER BY attempt",
      "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "nnnnnnnbnn"},
     {"SELECT * FROM steps ORDER BY attempt, step", "INSERT INTO steps VALUES (?, ?, ?, ?)", "nnnb"},
-    {"SELECT * FROM timelines ORDER BY attempt", "INSERT INTO timelines VALUES (?, ?)", "nb", 3},
+    {"SELECT * FROM timelines ORDER BY attempt", "INSERT INTO timelines VALUES (?, ?)", "nb"},
     {"SELECT * FROM nodes ORDER BY name", "INSERT INTO nodes VALUES (?, ?)", "bb"},
     {"SELECT * FROM blobs ORDER BY digest", "INSERT INTO blobs VALUES (?, ?)", "bb"},
     {"SELECT * FROM blob_uses ORDER BY digest", "INSERT INTO blob_uses VALUES (?, ?)", "bn"},
@@ -64,16 +65,16 @@ Result<std::string> read_table(Database& source, const Table& table, Database* t
 // Within a transaction of the target's.
 Result<> copy_tables(Database& source, Database& target, uint64_t& rows_read) {
   return source.read([&]() -> Result<> {
-    // A backup is most wanted just before the upgrade that migrates the store.
-    BH_LET(const int64_t found, format_of(source));
     for (const Table& table : kTables) {
-      if (found < table.first_format) continue;
       BH_LET(const std::string read, read_table(source, table, &target, rows_read));
       BH_LET(const std::string written, read_table(target, table, nullptr, rows_read));
       if (read != written) {
         return fail("the copy differs from {} in: {}", source.name(), table.select);
       }
     }
+    BH_LET(Stamp stamp, read_stamp(source));
+    stamp.commits_in_file = 0;
+    BH_TRY(put_stamp(target, stamp));
     // Agents heed no leader with a lower epoch than the last.
     BH_LET(const int64_t epoch, source.number("SELECT epoch FROM leader"));
     return target.run("UPDATE leader SET epoch = ?1 WHERE epoch < ?1", {epoch});
@@ -83,7 +84,7 @@ Result<> copy_tables(Database& source, Database& target, uint64_t& rows_read) {
 Result<> write_draft(Database& source, const std::string& draft, const Patience& patience) {
   BH_LET(Database copy, Database::open(draft, true, patience));
   BH_TRY(copy.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL"));
-  BH_TRY(migrate(copy));
+  BH_TRY(ensure_tables(copy));
   uint64_t rows_read = 0;
   return copy.write([&] { return copy_tables(source, copy, rows_read); });
 }
@@ -111,12 +112,7 @@ Result<Database> open_unused(const std::string& file) {
   }
   if (!is_store) return Failure(is_store.error());
   if (*is_store == 0) return fail("{} is neither a store nor a backup of one", file);
-  std::string finding;
-  BH_TRY(source.run("PRAGMA quick_check(1)", {}, [&](const Row& row) {
-    finding = row.bytes(0);
-    return false;
-  }));
-  if (finding != "ok") return fail("{} is damaged: {}", file, printable(finding));
+  BH_TRY(check_soundness(source));
   return source;
 }
 
@@ -147,6 +143,7 @@ Result<bool> has_begun(const StoreAddress& store) {
 Result<> back_up(const StoreAddress& store, const std::string& file, const Patience& patience) {
   if (exists(file)) return fail("{} exists already, and a backup replaces no file", file);
   BH_LET(Database source, Database::open(store, false, patience));
+  BH_TRY(check_format(source));
   // It holds users' scripts and environments, and SQLite would make it readable to all.
   const std::string draft = format("{}.partial-{}", file, random_text(8));
   if (const auto made = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600); !made) {
@@ -170,9 +167,7 @@ Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& 
   }
   if (is_same_file(file, target.name())) return fail("{} is the store itself", file);
   BH_LET(Database source, open_unused(file));
-  // A backup of format 2 only lacks a table, so it is left as it is.
-  BH_LET(const int64_t found, format_of(source));
-  if (found != 2) BH_TRY(migrate(source));
+  BH_TRY(check_format(source));
   uint64_t rows_read = 0;  // each twice
   const ProgressLine progress(
       [&] { return Progress{format("Copying and verifying: {} rows", rows_read / 2)}; });

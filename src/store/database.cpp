@@ -18,6 +18,15 @@ Result<Database> Database::open(const StoreAddress& address, bool writable, Pati
   return database;
 }
 
+Result<Database> Database::open_without_log(const std::string& path) {
+  Database database;
+  database.name_ = path;
+  BH_LET(database.driver_, open_sqlite_without_log(path));
+  return database;
+}
+
+sqlite3* Database::sqlite() const { return driver_->sqlite(); }
+
 Result<> Database::queue(const char* sql, Values values, RowHandler on_row) {
   return driver_->queue(sql, {values.begin(), values.size()}, std::move(on_row));
 }

@@ -16,6 +16,8 @@
 #include "base/result.h"
 #include "store/address.h"
 
+struct sqlite3;
+
 namespace bulkhead {
 
 using SqlValue = std::variant<int64_t, std::string_view>;  // text is bound as a blob
@@ -32,6 +34,11 @@ class Row {
 // The server is away, silent or not ready: the same call may succeed later.
 inline constexpr int kOutage = ENOTCONN;
 inline bool is_outage(const Error& error) { return error.system_code == kOutage; }
+
+// The store is damaged, or lacks what was acknowledged. Only an administrator can go on from there.
+inline constexpr int kStoreLoss = EUCLEAN;
+inline constexpr const char* kRestoreAdvice =
+    "move the store away and fill a new one from a backup with 'bulkhead restore'";
 
 // When a connection gives up, with the code kOutage.
 struct Patience {
@@ -50,12 +57,16 @@ class Database {
   using Values = std::initializer_list<SqlValue>;
 
   static Result<Database> open(const StoreAddress& address, bool writable, Patience patience = {});
+  // An SQLite file without its log. No connection of this process may have it open.
+  static Result<Database> open_without_log(const std::string& path);
   Database(Database&&) noexcept;
   Database& operator=(Database&&) noexcept;
   ~Database();
 
   const std::string& name() const { return name_; }
   bool is_postgres() const { return is_postgres_; }
+  // Null for PostgreSQL.
+  sqlite3* sqlite() const;
 
   // `sql` must be a literal: statements are kept by its address. A full disk has the code ENOSPC.
   Result<> run(const char* sql, Values values = {}, RowHandler on_row = {});

@@ -5,8 +5,11 @@
 
 #include "model/job_filter.h"
 #include "model/paging.h"
+#include "store/records.h"
 #include "store/rows.h"
 #include "store/schema.h"
+#include "store/stamp.h"
+#include "store/step_reader.h"
 #include "store/timelines.h"
 
 namespace bulkhead {
@@ -89,32 +92,50 @@ Result<std::vector<Job>> History::read_jobs(std::span<const int64_t> keys, bool 
   std::vector<Job> found;
   for (const int64_t key : keys) {
     BH_TRY(
-        database_.queue("SELECT record FROM jobs WHERE attempt = ?1"
+        database_.queue("SELECT * FROM jobs WHERE attempt = ?1"
                         " AND NOT (?2 = 1 AND EXISTS (SELECT 1 FROM jobs WHERE attempt = ?1 + 1))",
-                        {key, latest_only ? 1 : 0}, collect_into(found)));
+                        {key, latest_only ? 1 : 0}, collect_jobs(found)));
   }
   BH_TRY(database_.flush());
   return found;
 }
 
+Result<JobId> History::highest_job() {
+  BH_LET(const Stamp stamp, read_stamp(database_));
+  return stamp.highest_job;
+}
+
 Result<std::optional<Job>> History::find_job(JobId id) {
   std::vector<Job> found;
   BH_TRY(database_.run(
-      "SELECT record FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt DESC LIMIT 1",
-      {row_key({id, 0}), row_key({id, INT32_MAX})}, collect_into(found)));
+      "SELECT * FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt DESC LIMIT 1",
+      {row_key({id, 0}), row_key({id, INT32_MAX})}, collect_jobs(found)));
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+Result<std::optional<JobView>> History::find_attempt(AttemptId attempt) {
+  if (attempt.number > INT32_MAX) return std::nullopt;
+  const int64_t key = row_key(attempt);
+  BH_LET(std::vector<Job> found, read_jobs({&key, 1}, false));
+  if (found.empty()) return std::nullopt;
+  JobView view{std::move(found.front())};
+  BH_TRY(database_.run("SELECT * FROM steps WHERE attempt = ? ORDER BY step", {key},
+                       [&](const Row& row) {
+                         view.steps.push_back(step_in(row));
+                         return true;
+                       }));
+  return view;
 }
 
 Result<std::optional<StoredTimeline>> History::find_timeline(AttemptId attempt) {
   std::optional<StoredTimeline> found;
   if (attempt.number > INT32_MAX) return found;
   BH_TRY(
-      database_.run("SELECT jobs.record, coalesce(timelines.record, '') FROM jobs"
+      database_.run("SELECT jobs.*, coalesce(timelines.record, '') FROM jobs"
                     " LEFT JOIN timelines USING (attempt) WHERE attempt = ?",
                     {row_key(attempt)}, [&](const Row& row) -> Result<bool> {
-                      BH_LET(Job job, read_record<Job>(row, 0));
-                      BH_LET(UseTimeline timeline, unpack_timeline(row.bytes(1)));
-                      found = {std::move(job), std::move(timeline)};
+                      BH_LET(UseTimeline timeline, unpack_timeline(row.bytes(kJobColumns)));
+                      found = {job_in(row), std::move(timeline)};
                       return true;
                     }));
   return found;
@@ -171,18 +192,11 @@ Result<std::vector<Job>> History::find_ended_records(const JobSelector& selector
 Result<std::vector<EndedJob>> History::find_ended(JobId id) {
   std::vector<EndedJob> ended;
   BH_TRY(database_.run(
-      "SELECT attempt, array_id, task, start_time, state, record FROM jobs AS this"
+      "SELECT * FROM jobs AS this"
       " WHERE (array_id > 0 AND array_id = ? OR attempt BETWEEN ? AND ?) AND +end_time > 0"
       " AND NOT EXISTS (SELECT 1 FROM jobs WHERE attempt = this.attempt + 1)",
-      {id, row_key({id, 0}), row_key({id, INT32_MAX})}, [&](const Row& row) -> Result<bool> {
-        if (row.number(2) == kNoSingleTask) {
-          BH_LET(const Job job, read_record<Job>(row, 5));
-          ended.push_back(summarise_ended(job));
-        } else {
-          ended.push_back({attempt_at(row.number(0)).job, static_cast<JobId>(row.number(1)),
-                           IndexSet::of({static_cast<uint32_t>(row.number(2))}), row.number(3),
-                           static_cast<JobState>(row.number(4)) == JobState::kCompleted});
-        }
+      {id, row_key({id, 0}), row_key({id, INT32_MAX})}, [&](const Row& row) {
+        ended.push_back(ended_job_in(row));
         return true;
       }));
   return ended;
@@ -226,17 +240,25 @@ Result<std::vector<JobView>> History::read_wanted(const Scan& scan, std::span<co
     narrow_to_selected_tasks(scan.filter, job);
     views.push_back(JobView{std::move(job)});
   }
-  if (!scan.with_steps) return views;
-  for (JobView& view : views) {
-    BH_TRY(database_.queue("SELECT record FROM steps WHERE attempt = ? ORDER BY step",
-                           {row_key(attempt_of(view.job))}, collect_into(view.steps)));
-  }
-  BH_TRY(database_.flush());
+  if (scan.with_steps) BH_TRY(read_first_steps(database_, views));
   return views;
+}
+
+Result<> History::go_on_with_steps(const Scan& scan, JobPage& page) {
+  const Cursor& cursor = *scan.cursor;
+  page.next = Cursor{true, cursor.after};
+  const int64_t key = row_key(cursor.after);
+  BH_LET(std::vector<Job> found, read_jobs({&key, 1}, false));
+  if (found.empty() || !scan.wanted(found.front())) return {};
+  JobView& view = page.jobs.emplace_back(JobView{std::move(found.front())});
+  BH_LET(page.next->next_step, read_steps_from(database_, view, *cursor.next_step));
+  return {};
 }
 
 Result<> History::fill(const Scan& scan, JobPage& page) {
   return database_.read([&]() -> Result<> {
+    if (scan.with_steps && scan.cursor && scan.cursor->next_step)
+      return go_on_with_steps(scan, page);
     BH_LET(const std::vector<int64_t> keys, candidates(scan));
     if (keys.size() == kRowsPerPage) page.next = Cursor{true, attempt_at(keys.back())};
     PageBudget budget;
@@ -244,8 +266,9 @@ Result<> History::fill(const Scan& scan, JobPage& page) {
       const auto some = std::span(keys).subspan(at, std::min(kRowsPerTrip, keys.size() - at));
       BH_LET(std::vector<JobView> views, read_wanted(scan, some));
       for (JobView& view : views) {
+        BH_LET(const std::optional<StepId> next_step, read_further_steps(database_, view));
         if (budget.spend(page.jobs.emplace_back(std::move(view)))) continue;
-        page.next = Cursor{true, attempt_of(page.jobs.back().job)};
+        page.next = Cursor{true, attempt_of(page.jobs.back().job), next_step};
         return {};
       }
     }
@@ -276,9 +299,9 @@ Result<> History::list(const ListHistory& request, JobPage& page) {
 Result<bool> History::is_listed(JobId id, const JobFilter& filter, UnixTime since) {
   std::vector<Job> found;
   BH_TRY(
-      database_.run("SELECT record FROM jobs WHERE (array_id > 0 AND array_id = ? OR attempt"
+      database_.run("SELECT * FROM jobs WHERE (array_id > 0 AND array_id = ? OR attempt"
                     " BETWEEN ? AND ?) AND (+end_time = 0 OR +end_time >= ?) LIMIT 1",
-                    {id, row_key({id, 0}), row_key({id, INT32_MAX}), since}, collect_into(found)));
+                    {id, row_key({id, 0}), row_key({id, INT32_MAX}), since}, collect_jobs(found)));
   return !found.empty() && (!filter.visibility || is_visible(*filter.visibility, *found[0].spec));
 }
 

@@ -27,8 +27,11 @@ class History {
 
   Result<std::optional<JobId>> find_submission(UserId uid, const std::string& key);
   Result<std::string> read_blob(const std::string& digest);
+  Result<JobId> highest_job();
   // The latest attempt.
   Result<std::optional<Job>> find_job(JobId id);
+  // With all of its steps.
+  Result<std::optional<JobView>> find_attempt(AttemptId attempt);
   // The job, or the tasks of the array, as far as they have ended for good.
   Result<std::vector<EndedJob>> find_ended(JobId id);
   // The latest attempts of the selected jobs or tasks that have ended, up to `most` of them.
@@ -47,6 +50,7 @@ class History {
 
   explicit History(Database database) : database_(std::move(database)) {}
   Result<> fill(const Scan& scan, JobPage& page);
+  Result<> go_on_with_steps(const Scan& scan, JobPage& page);
   Result<std::vector<int64_t>> candidates(const Scan& scan);
   Result<std::vector<int64_t>> attempts_of(JobId id, const JobFilter& filter, int64_t after);
   Result<bool> is_listed(JobId id, const JobFilter& filter, UnixTime since);

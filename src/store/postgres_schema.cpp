@@ -1,4 +1,4 @@
-// The tables of schema.cpp from format 2 on, and the lease.
+// The tables of schema.cpp, and the lease.
 #include "store/schema.h"
 
 namespace bulkhead {
@@ -7,7 +7,7 @@ namespace {
 // One statement, so that it is all there or not at all. A released format never changes.
 constexpr const char* kPostgresTables = R"sql(DO $all$ BEGIN
   CREATE TABLE bulkhead_format (version bigint NOT NULL);
-  INSERT INTO bulkhead_format VALUES (2);
+  INSERT INTO bulkhead_format VALUES (3);
   CREATE TABLE leader (epoch bigint NOT NULL, highest_purged bigint NOT NULL);
   INSERT INTO leader VALUES (0, 0);
 
@@ -32,6 +32,7 @@ constexpr const char* kPostgresTables = R"sql(DO $all$ BEGIN
     end_time bigint NOT NULL,
     record bytea NOT NULL,
     PRIMARY KEY (attempt, step));
+  CREATE TABLE timelines (attempt bigint PRIMARY KEY, record bytea NOT NULL);
   CREATE TABLE nodes (name bytea PRIMARY KEY, record bytea NOT NULL);
   CREATE TABLE blobs (digest bytea PRIMARY KEY, bytes bytea NOT NULL);
   CREATE TABLE blob_uses (digest bytea PRIMARY KEY, jobs bigint NOT NULL);
@@ -75,23 +76,13 @@ constexpr const char* kPostgresTables = R"sql(DO $all$ BEGIN
   END $$;
 END $all$)sql";
 
-// Of two controllers that start together, the second waits for the row and then finds it changed.
-constexpr const char* kPostgresFormat3 = R"sql(DO $all$ BEGIN
-  UPDATE bulkhead_format SET version = 3 WHERE version = 2;
-  IF FOUND THEN
-    CREATE TABLE timelines (attempt bigint PRIMARY KEY, record bytea NOT NULL);
-  END IF;
-END $all$)sql";
-
 }  // namespace
 
-Result<> migrate_postgres(Database& database, int64_t found) {
-  if (found == 0) {
-    Result<> created = database.run_script(kPostgresTables);
-    // Two controllers may start together.
-    if (!created && format_of(database).value_or(0) == 0) return created;
-  }
-  return database.run_script(kPostgresFormat3);
+Result<> create_postgres_tables(Database& database) {
+  Result<> created = database.run_script(kPostgresTables);
+  // Two controllers may start together.
+  if (!created && format_of(database).value_or(0) == 0) return created;
+  return check_format(database);
 }
 
 }  // namespace bulkhead

@@ -91,7 +91,7 @@ Result<std::unique_ptr<Seat>> open_postgres_seat(const StoreAddress& address,
                                                  const Candidate& candidate) {
   const Patience patience{candidate.has_rivals ? kSeatPatience : kLoneTerm};
   BH_LET(Database database, Database::open(address, true, patience));
-  BH_TRY(migrate(database));
+  BH_TRY(ensure_tables(database));
   return std::make_unique<PostgresSeat>(std::move(database), candidate);
 }
 

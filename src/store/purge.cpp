@@ -7,9 +7,12 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "store/copy.h"
+#include "store/records.h"
 #include "store/rows.h"
 #include "store/schema.h"
+#include "store/store_file.h"
 #include "store/timelines.h"
+#include "store/write_ahead_log.h"
 
 namespace bulkhead {
 namespace {
@@ -23,7 +26,7 @@ Result<Database> open_archive(const std::string& path) {
   BH_LET(const int64_t is_foreign,
          archive.number("SELECT count(*) > 0 AND NOT max(name = 'leader') FROM sqlite_master"));
   if (is_foreign != 0) return fail("{} is a database, but not an archive of jobs", path);
-  BH_TRY(migrate(archive));
+  BH_TRY(ensure_tables(archive));
   return archive;
 }
 
@@ -37,9 +40,9 @@ Result<Purge> Purge::begin(const StoreAddress& store, UnixTime before, const std
   }
   if (is_same_file(name, archive)) return fail("{} is the store itself", archive);
   BH_LET(Database database, Database::open(store, true, patience));
-  BH_LET(const int64_t found, format_of(database));
-  if (found != kStoreFormat)
-    return fail("{} is not of this release; start its cluster with this one first", name);
+  BH_TRY(check_format(database));
+  if (store.is_file()) never_shrink(database);
+  if (store.kind() == StoreKind::kSharedFile) BH_TRY(lock_log(name));
   // A removal that a crash undoes does no harm.
   BH_TRY(database.run_script(store.is_file()
                                  ? "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -1000"
@@ -56,10 +59,10 @@ Result<Purge> Purge::begin(const StoreAddress& store, UnixTime before, const std
 Result<std::vector<Job>> Purge::next_jobs() {
   std::vector<Job> seen;
   BH_TRY(
-      database_.run("SELECT record FROM jobs INDEXED BY jobs_by_time"
+      database_.run("SELECT * FROM jobs INDEXED BY jobs_by_time"
                     " WHERE span = ?1 AND end_time >= ?2 AND end_time < ?3"
                     " AND (end_time > ?2 OR attempt > ?4) ORDER BY end_time, attempt LIMIT ?5",
-                    {span_, end_time_, before_, key_, kJobsAtOnce}, collect_into(seen)));
+                    {span_, end_time_, before_, key_, kJobsAtOnce}, collect_jobs(seen)));
   const bool is_span_done = seen.size() < kJobsAtOnce;
   if (is_span_done) ++span_;
   end_time_ = is_span_done ? 0 : seen.back().end_time;
@@ -82,10 +85,9 @@ Result<> Purge::copy_to_archive(const Job& job) {
                           {key, job.spec->uid, job.end_time}));
   if (is_another != 0) return fail("the archive holds another cluster's job {}", job.id);
   BH_TRY(put_job(*archive_, job));
-  BH_TRY(database_.run("SELECT record FROM steps WHERE attempt = ?", {key},
+  BH_TRY(database_.run("SELECT * FROM steps WHERE attempt = ?", {key},
                        [&](const Row& row) -> Result<bool> {
-                         BH_LET(const Step step, read_record<Step>(row, 0));
-                         BH_TRY(put_step(*archive_, step));
+                         BH_TRY(put_step(*archive_, step_in(row)));
                          return true;
                        }));
   BH_TRY(database_.run("SELECT record FROM timelines WHERE attempt = ?", {key},

@@ -5,6 +5,7 @@
 
 #include "store/schema.h"
 #include "store/store.h"
+#include "wire/codec.h"
 
 namespace bulkhead {
 

@@ -1,21 +1,14 @@
 #include "store/schema.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <array>
-
-#include "base/fd.h"
-#include "store/rows.h"
+#include <mutex>
 
 namespace bulkhead {
 namespace {
 
-// Entry N takes a store from version N to N + 1. A released entry never changes.
 // Records are messages of src/wire; the other columns repeat what queries need from them.
-constexpr std::array<const char*, kStoreFormat> kMigrations = {R"sql(
-  CREATE TABLE leader (epoch INTEGER NOT NULL);
-  INSERT INTO leader VALUES (0);
+constexpr const char* kSqliteTables = R"sql(
+  CREATE TABLE leader (epoch INTEGER NOT NULL, highest_purged INTEGER NOT NULL DEFAULT 0);
+  INSERT INTO leader VALUES (0, 0);
 
   CREATE TABLE jobs (
     attempt INTEGER PRIMARY KEY,  -- job id * 2^31 + attempt number
@@ -25,9 +18,12 @@ constexpr std::array<const char*, kStoreFormat> kMigrations = {R"sql(
     state INTEGER NOT NULL,
     start_time INTEGER NOT NULL,
     end_time INTEGER NOT NULL,    -- 0: live
-    record BLOB NOT NULL);
+    record BLOB NOT NULL,
+    submit_time INTEGER NOT NULL DEFAULT 0,
+    span INTEGER NOT NULL DEFAULT 0);
   CREATE INDEX jobs_by_array ON jobs (array_id) WHERE array_id > 0;
-  CREATE INDEX jobs_by_end ON jobs (end_time);
+  CREATE INDEX jobs_by_time ON jobs (span, end_time);
+  CREATE INDEX jobs_by_user ON jobs (uid, span, end_time, submit_time);
 
   CREATE TABLE steps (
     attempt INTEGER NOT NULL,
@@ -35,50 +31,22 @@ constexpr std::array<const char*, kStoreFormat> kMigrations = {R"sql(
     end_time INTEGER NOT NULL,
     record BLOB NOT NULL,
     PRIMARY KEY (attempt, step)) WITHOUT ROWID;
+  -- Apart from the jobs, so that a listing does not read them. timelines.cpp has the record.
+  CREATE TABLE timelines (attempt INTEGER PRIMARY KEY, record BLOB NOT NULL);
 
   CREATE TABLE nodes (name BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
   CREATE TABLE blobs (digest BLOB PRIMARY KEY, bytes BLOB NOT NULL);
+  -- Apart from the blobs, so that counting does not rewrite them.
+  CREATE TABLE blob_uses (digest BLOB PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
   CREATE TABLE submissions (
     key BLOB NOT NULL,
     uid INTEGER NOT NULL,
     job INTEGER NOT NULL,
     PRIMARY KEY (key, uid)) WITHOUT ROWID;
-)sql",
-                                                               R"sql(
-  ALTER TABLE leader ADD COLUMN highest_purged INTEGER NOT NULL DEFAULT 0;
-
-  ALTER TABLE jobs ADD COLUMN submit_time INTEGER NOT NULL DEFAULT 0;
-  ALTER TABLE jobs ADD COLUMN span INTEGER NOT NULL DEFAULT 0;
-  DROP INDEX jobs_by_end;
-  CREATE INDEX jobs_by_time ON jobs (span, end_time);
-  CREATE INDEX jobs_by_user ON jobs (uid, span, end_time, submit_time);
   CREATE INDEX submissions_by_job ON submissions (job);
-
-  -- Apart from the blobs, so that counting does not rewrite them.
-  CREATE TABLE blob_uses (digest BLOB PRIMARY KEY, jobs INTEGER NOT NULL) WITHOUT ROWID;
   CREATE TABLE accounts (key BLOB NOT NULL UNIQUE, record BLOB NOT NULL);
   CREATE TABLE reservations (name BLOB NOT NULL UNIQUE, record BLOB NOT NULL);
-)sql",
-                                                               R"sql(
-  -- Apart from the jobs, so that a listing does not read them. timelines.cpp has the record.
-  CREATE TABLE timelines (attempt INTEGER PRIMARY KEY, record BLOB NOT NULL);
-)sql"};
-
-// What version 2 keeps beside the records has to be read out of them.
-Result<> index_jobs_of_version_1(Database& database) {
-  for (int64_t after = 0;;) {
-    std::vector<Job> jobs;
-    BH_TRY(database.run("SELECT record FROM jobs WHERE attempt > ? ORDER BY attempt LIMIT 1000",
-                        {after}, collect_into(jobs)));
-    if (jobs.empty()) return {};
-    for (const Job& job : jobs) {
-      after = row_key(attempt_of(job));
-      BH_TRY(database.run("UPDATE jobs SET submit_time = ?, span = ? WHERE attempt = ?",
-                          {job.submit_time, span_of(job), after}));
-      BH_TRY(count_blob_uses(database, job));
-    }
-  }
-}
+)sql";
 
 }  // namespace
 
@@ -97,6 +65,11 @@ Result<int64_t> format_of(Database& database) {
 }
 
 Result<> change_store(Database& database, int64_t epoch, const std::function<Result<>()>& body) {
+  // SQLite before 3.51.3 can lose a commit if one connection writes while another checkpoints,
+  // which it does at the end of a commit, without its own lock.
+  static std::mutex turn;
+  std::unique_lock lock(turn, std::defer_lock);
+  if (!database.is_postgres()) lock.lock();
   return database.write([&]() -> Result<> {
     if (database.is_postgres()) {
       BH_TRY(database.queue("SELECT hold_epoch(?)", {epoch}));
@@ -108,29 +81,23 @@ Result<> change_store(Database& database, int64_t epoch, const std::function<Res
   });
 }
 
-Result<> migrate(Database& database) {
-  const std::string& path = database.name();
+Result<> check_format(Database& database) {
   BH_LET(const int64_t found, format_of(database));
-  const int64_t current = kMigrations.size();
-  if (found == current) return {};
-  if (found < 0 || found > current) {
-    return fail("{} has format {}, and this release reads up to {}: use a newer Bulkhead", path,
-                found, current);
+  if (found == kStoreFormat) return {};
+  if (found > kStoreFormat) {
+    return fail("{} has format {}, and this release reads up to {}: use a newer Bulkhead",
+                database.name(), found, kStoreFormat);
   }
-  if (database.is_postgres()) return migrate_postgres(database, found);
-  if (found > 0) {
-    const std::string copy = format("{}.v{}", path, found);
-    unlink(copy.c_str());
-    // An archive or a backup may lie where others can look, and SQLite would let them read this.
-    BH_TRY(open_file(copy, O_WRONLY | O_CREAT | O_EXCL, 0600));
-    BH_TRY(database.run("VACUUM INTO CAST(? AS TEXT)", {copy}));
-  }
-  return database.write([&]() -> Result<> {
-    for (int64_t version = found; version < current; ++version) {
-      BH_TRY(database.run_script(kMigrations[version]));
-      if (version == 1) BH_TRY(index_jobs_of_version_1(database));
-    }
-    return database.run_script(format("PRAGMA user_version = {}", current));
+  return fail("{} has format {}, which no release of Bulkhead has written; this one reads {}",
+              database.name(), found, kStoreFormat);
+}
+
+Result<> ensure_tables(Database& database) {
+  BH_LET(const int64_t found, format_of(database));
+  if (found != 0) return check_format(database);
+  if (database.is_postgres()) return create_postgres_tables(database);
+  return database.write([&] {
+    return database.run_script(format("{}PRAGMA user_version = {}", kSqliteTables, kStoreFormat));
   });
 }
 

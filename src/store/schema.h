@@ -2,17 +2,17 @@
 
 #include "model/job.h"
 #include "store/database.h"
-#include "wire/codec.h"
 
 namespace bulkhead {
 
-// Creates the tables, or brings older ones up to date after copying the file to PATH.vN.
-Result<> migrate(Database& database);
-Result<> migrate_postgres(Database& database, int64_t found);
+// Creates the tables if there are none, and refuses any other format than ours.
+Result<> ensure_tables(Database& database);
+Result<> create_postgres_tables(Database& database);
 
 inline constexpr int64_t kStoreFormat = 3;
 // 0 if there are no tables yet.
 Result<int64_t> format_of(Database& database);
+Result<> check_format(Database& database);
 
 // A transaction that takes turns with all others that change the store. It fails with ESTALE unless
 // the leader's epoch is `epoch`; 0 stands for any.
@@ -34,23 +34,11 @@ inline constexpr int64_t kLastSpan = 12;
 inline int64_t longest_of_span(int64_t span) { return int64_t{256} << (2 * span); }
 int64_t span_of(const Job& job);
 
+inline constexpr const char* kSelectRunningSteps =
+    "SELECT steps.* FROM jobs CROSS JOIN steps WHERE steps.attempt = jobs.attempt"
+    " AND span = 0 AND jobs.end_time = 0 AND steps.end_time = 0";
+
 // In the column `task`: no array, or several of its tasks.
 inline constexpr int64_t kNoSingleTask = -1;
-
-template <class T>
-Result<T> read_record(const Row& row, int column) {
-  auto record = decode<T>(row.bytes(column));
-  if (!record) return fail("the store holds a damaged record");
-  return std::move(*record);
-}
-
-// A handler that appends the record in each row's first column.
-template <class T>
-Database::RowHandler collect_into(std::vector<T>& records) {
-  return [&records](const Row& row) -> Result<bool> {
-    BH_LET(records.emplace_back(), read_record<T>(row, 0));
-    return true;
-  };
-}
 
 }  // namespace bulkhead

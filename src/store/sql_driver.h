@@ -18,6 +18,7 @@ class SqlDriver {
   virtual Result<> flush() = 0;
   virtual Result<> run_script(const std::string& sql) = 0;
   virtual int64_t changed_rows() const = 0;
+  virtual sqlite3* sqlite() const { return nullptr; }
 
   virtual Result<> begin(const char* sql) = 0;
   // Rolls back whatever was not committed.
@@ -26,6 +27,7 @@ class SqlDriver {
 
 Result<std::unique_ptr<SqlDriver>> open_sqlite(const StoreAddress& address, bool writable,
                                                const Patience& patience);
+Result<std::unique_ptr<SqlDriver>> open_sqlite_without_log(const std::string& path);
 Result<std::unique_ptr<SqlDriver>> open_postgres(const StoreAddress& address, Patience patience);
 
 }  // namespace bulkhead

@@ -35,12 +35,14 @@ class SqliteRow final : public Row {
 class SqliteDriver final : public SqlDriver {
  public:
   Result<> open(const StoreAddress& address, bool writable, const Patience& patience);
+  Result<> open_without_log(const std::string& path);
 
   Result<> queue(const char* sql, std::span<const SqlValue> values,
                  Database::RowHandler on_row) override;
   Result<> flush() override { return {}; }
   Result<> run_script(const std::string& sql) override;
   int64_t changed_rows() const override { return sqlite3_changes(connection_.get()); }
+  sqlite3* sqlite() const override { return connection_.get(); }
   Result<> begin(const char* sql) override { return queue(sql, {}, {}); }
   void end() override {
     if (sqlite3_get_autocommit(connection_.get()) == 0) (void)queue("ROLLBACK", {}, {});
@@ -78,11 +80,24 @@ Result<> SqliteDriver::open(const StoreAddress& address, bool writable, const Pa
   return {};
 }
 
+Result<> SqliteDriver::open_without_log(const std::string& path) {
+  path_ = path;
+  std::string uri = "file:";
+  for (const unsigned char byte : path) uri += format("%{:02x}", byte);
+  sqlite3* connection = nullptr;
+  const int status = sqlite3_open_v2((uri + "?immutable=1").c_str(), &connection,
+                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, nullptr);
+  connection_.reset(connection);
+  if (status != SQLITE_OK) return failure();
+  return {};
+}
+
 Failure SqliteDriver::failure() const {
   const int status = sqlite3_errcode(connection_.get());
   const int code = status == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(connection_.get());
   const std::string text = format("{}: {}", path_, sqlite3_errmsg(connection_.get()));
   if (status == SQLITE_BUSY) return Failure(Error{text, EBUSY});
+  if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) return Failure(Error{text, kStoreLoss});
   const bool from_system =
       status == SQLITE_FULL || status == SQLITE_IOERR || status == SQLITE_CANTOPEN;
   return from_system && code != 0 ? system_failure(code, text) : Failure(Error{text});
@@ -130,6 +145,12 @@ Result<std::unique_ptr<SqlDriver>> open_sqlite(const StoreAddress& address, bool
                                                const Patience& patience) {
   auto driver = std::make_unique<SqliteDriver>();
   BH_TRY(driver->open(address, writable, patience));
+  return driver;
+}
+
+Result<std::unique_ptr<SqlDriver>> open_sqlite_without_log(const std::string& path) {
+  auto driver = std::make_unique<SqliteDriver>();
+  BH_TRY(driver->open_without_log(path));
   return driver;
 }
 

@@ -15,6 +15,12 @@ constexpr size_t kLargestAllowance = size_t{96} << 20;
 constexpr size_t kGrowthOfLongMessages = 8;
 
 constexpr uint32_t kLengthDelimited = 2;
+constexpr uint32_t kPaddingField = (1U << 29) - 1;  // the highest; no message has it
+
+size_t allowance_for(size_t length) {
+  return std::max(std::min(kFreeAllowance + kLargestGrowth * length, kLargestAllowance),
+                  kGrowthOfLongMessages * length);
+}
 
 }  // namespace
 
@@ -57,6 +63,15 @@ void Encoder::close(size_t opened) {
   protozero::add_varint_to_buffer(&bytes_[opened - 1], length);
 }
 
+std::string Encoder::finish() {
+  if (memory_ > allowance_for(bytes_.size())) {
+    const size_t length = memory_ > kLargestAllowance ? memory_ / kGrowthOfLongMessages
+                                                      : (memory_ - kFreeAllowance) / kLargestGrowth;
+    always(kPaddingField, std::string(length - bytes_.size(), '\0'));
+  }
+  return std::move(bytes_);
+}
+
 void refuse_bytes() { throw protozero::exception(); }
 
 uint32_t Decoder::next() { return reader_.next() ? reader_.tag_and_type() : 0; }
@@ -76,7 +91,7 @@ void Decoder::charge(size_t bytes) {
 }
 
 void put(Encoder& out, const std::shared_ptr<const JobSpec>& plain) {
-  if (plain) put(out, *plain);
+  if (plain) put(out, out.counted(*plain));
 }
 
 void take(Decoder in, std::shared_ptr<const JobSpec>& plain) {
@@ -86,9 +101,7 @@ void take(Decoder in, std::shared_ptr<const JobSpec>& plain) {
 }
 
 bool decode_erased(std::string_view bytes, void* value, void (*take_value)(Decoder, void*)) {
-  size_t allowance =
-      std::max(std::min(kFreeAllowance + kLargestGrowth * bytes.size(), kLargestAllowance),
-               kGrowthOfLongMessages * bytes.size());
+  size_t allowance = allowance_for(bytes.size());
   try {
     take_value(Decoder({bytes.data(), bytes.size()}, &allowance), value);
     return true;

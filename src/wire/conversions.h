@@ -36,20 +36,30 @@ class Encoder {
   size_t open(uint32_t field);
   void close(size_t opened);
 
+  // Whatever the Decoder will count.
+  template <class T>
+  const T& counted(const T& value) {
+    memory_ += sizeof(T);
+    return value;
+  }
+
   template <class Schema, class List>
   void packed(uint32_t field, const List& values) {
     if (values.empty()) return;
     const size_t opened = open(field);
-    for (const auto value : values) varint(widened<Schema>(value));
+    for (const auto value : values) varint(widened<Schema>(counted(value)));
     close(opened);
   }
 
-  std::string finish() { return std::move(bytes_); }
+  // A message that is too short for the memory that it stands for is padded, so that whatever is
+  // encoded can be decoded.
+  std::string finish();
 
  private:
   void varint(uint64_t value);
 
   std::string bytes_;
+  size_t memory_ = 0;
 };
 
 // Ends the decode() that is under way.

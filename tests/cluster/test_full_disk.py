@@ -1,12 +1,23 @@
 """The state directory is a small tmpfs, which the tests fill."""
 
 import random
+import sys
 
 import pytest
 
 from harness import BLOCK, ONE_NODE, wait_for
 
 NO_SPACE = "No space left on device"
+HOG = """
+import os, sys, time
+filler, is_full = os.open(sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_APPEND), False
+while True:
+    try:
+        os.write(filler, bytes(4096))
+    except OSError:
+        is_full = is_full or not print("full", flush=True)
+        time.sleep(0.0001)
+"""
 
 
 @pytest.fixture
@@ -78,6 +89,30 @@ def test_an_exit_lands_when_it_is_the_first_write_to_fail(small):
     small.release()
     assert small.await_end(job) == "FAILED"
     assert small.field(job, "ExitCode") == "3:0"
+    check_store(small)
+
+
+@pytest.mark.parametrize("restart", ["killed", "stopped"])
+def test_a_writer_that_takes_every_freed_block_gets_none_of_the_stores(small, restart):
+    running = small.start("true")
+    held = [small.submit("true", "--hold") for _ in range(3)]
+    hog = small.spawn(sys.executable, "-c", HOG, small.state / "filler")
+    assert hog.stdout.readline() == "full\n"
+    fill(small)
+    small.run("scancel", held[0])
+    if restart == "killed":
+        small.kill_daemons("controller")
+    else:
+        small.down("--keep-jobs")
+    small.up()
+    # More commits than the log alone has room for.
+    for number in range(150):
+        small.run("scontrol", "update", f"JobId={held[1]}", f"Comment={number}")
+    small.run("scancel", running, *held[1:])
+    assert {small.await_end(job) for job in (running, *held)} == {"CANCELLED"}
+    hog.kill()
+    hog.wait()
+    make_room(small)
     check_store(small)
 
 

@@ -1,8 +1,7 @@
-"""The store across releases, and `bulkhead purge`."""
+"""Old jobs: `bulkhead purge`, and those that only the store knows."""
 
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -21,22 +20,14 @@ def count(site, table):
 def old_site(site):
     """Its jobs are moved far into the past, by the column that a purge looks at."""
     site.postgres = None
-    (site.state / "store").mkdir(parents=True)
+    site.up(conf=ONE_NODE)
+    site.await_end(site.submit("true"))
+    site.await_end(site.submit("exit 3", "--array=1-2"))
+    assert site.submit("exit 3", "--hold") == "4"
+    site.down()
     with closing(sqlite3.connect(site.state / "store/bulkhead.db")) as store:
-        store.executescript(Path(__file__).with_name("store-version-1.sql").read_text())
         store.executescript("UPDATE jobs SET end_time = 1100000000 WHERE end_time > 0")
     return site
-
-
-def test_a_store_of_format_1_is_migrated_and_a_copy_is_kept(old_site):
-    old_site.up(conf=ONE_NODE)
-    assert sorted(old_site.records("JobID,JobName,State", *EVER)) == [
-        ["1", "done", "COMPLETED"], ["2_1", "tasks", "FAILED"], ["2_2", "tasks", "FAILED"],
-        ["4", "held", "PENDING"]]
-    assert old_site.records("JobID", "-j", "1") == [["1"], ["1.batch"], ["1.0"]]
-    assert old_site.queue() == ["4"]
-    assert old_site.submit("true") == "5"
-    assert (old_site.state / "store/bulkhead.db.v1").exists()
 
 
 def test_purge_job_after_keeps_recent_jobs_and_the_scripts_that_live_ones_share(old_site):
@@ -76,6 +67,13 @@ def test_purged_jobs_can_be_read_in_the_archive_and_their_ids_stay_taken(cluster
             assert count(cluster, table) == 0
     cluster.up()
     assert int(cluster.submit("true")) == int(ended) + 1
+
+
+@pytest.mark.parametrize("site", ["sqlite"], indirect=True)
+def test_only_one_process_writes_to_a_file_during_a_purge(cluster):
+    cluster.await_end(cluster.submit("true"))
+    assert cluster.run("bulkhead", "purge", "--before", "now+60") == "Removed 1 job record.\n"
+    assert "purged 1 job records" in (cluster.state / "controller.log").read_text()
 
 
 def test_purge_says_what_is_wrong(site):

@@ -1,6 +1,7 @@
 """`bulkhead import`, on files in the shapes that Slurm 22.05 writes."""
 
 import gzip
+import time
 
 import pytest
 
@@ -27,10 +28,10 @@ ENDED = """\
 RUNNING = "700009|700009|wrap|root|root|RUNNING|0:0|2024-03-01T14:00:00|2024-03-01T14:00:00|Unknown|UNLIMITED|old1|1|\n"
 
 
-def bring(site, jobs, accounts=ACCOUNTS):
+def bring(site, jobs, accounts=ACCOUNTS, conf=ONE_NODE):
     (site.work / "site.cfg").write_text(accounts)
     (site.work / "jobs.txt").write_bytes(jobs if isinstance(jobs, bytes) else jobs.encode())
-    return site.attempt("bulkhead", "import", "--conf", site.configure(ONE_NODE), "--accounts", "site.cfg",
+    return site.attempt("bulkhead", "import", "--conf", site.configure(conf), "--accounts", "site.cfg",
                         "--jobs", "jobs.txt")
 
 
@@ -57,6 +58,25 @@ def test_sacct_shows_what_slurms_did_and_job_numbers_go_on(site):
     clash = bring(site, HEADER + finished + finished.replace("700009", "700010"))
     assert "jobs.txt:3: this cluster has a job 700010 of its own" in clash.stderr
     assert "Jobs: 1 added" in bring(site, HEADER + ENDED + finished).stdout
+
+
+@pytest.mark.parametrize("half_life, used", [("0", 120), ("1:00:00", 22)])
+def test_what_slurms_jobs_used_counts_against_limits_once(site, half_life, used):
+    """Two CPUs for the third hour before now: 120 CPU-minutes, or 21.6 after their decay."""
+    start = int(time.time()) - 3 * 3600
+    job = f"1|1|a|root|root|COMPLETED|0:0|{start}|{start}|{start + 3600}|UNLIMITED|old1|2|\n"
+    accounts = ACCOUNTS.replace("'Administrator'", "'Administrator':GrpTRESMins=cpu=100")
+    conf = ONE_NODE + f"AccountingStorageEnforce=limits\nPriorityDecayHalfLife={half_life}\n"
+    for _ in range(2):
+        assert bring(site, HEADER + job, accounts, conf).returncode == 0
+    site.up(conf=conf)
+    raw = site.run("sshare", "-nP", "-U", "-o", "RawUsage")
+    assert int(raw) / 60 == pytest.approx(used, rel=0.1)
+    job = site.submit("true")
+    if used > 100:
+        site.await_reason(job, "AssocGrpCPUMinutesLimit")
+    else:
+        assert site.await_end(job) == "COMPLETED"
 
 
 @pytest.mark.parametrize("jobs, accounts, complaint", [

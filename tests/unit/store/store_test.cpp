@@ -175,6 +175,31 @@ TEST_F(StoreTest, RefusesANewerFormat) {
   EXPECT_NE(Store::open(path).error().message.find("format 99"), std::string::npos);
 }
 
+TEST_F(StoreTest, RefusesAFormatThatWasNeverReleased) {
+  ASSERT_TRUE(Database::open(path, true)
+                  ->run_script(path.is_file() ? "PRAGMA user_version = 2"
+                                              : "UPDATE bulkhead_format SET version = 2"));
+  EXPECT_NE(Store::open(path).error().message.find("format 2, which no release"),
+            std::string::npos);
+}
+
+TEST_F(StoreTest, ACorrectedRecordReplacesAFinalOneInEveryIndex) {
+  const JobSpec spec{.uid = 7, .script_digest = "s", .environment_digest = "e"};
+  Job lost = job_of(1, spec, 10, 900'000);
+  lost.state = JobState::kNodeFail;
+  ASSERT_TRUE(store.commit({.jobs = {lost}, .steps = {{.attempt = {1, 0}, .end_time = 900'000}}}));
+  ASSERT_TRUE(store.commit(
+      {.jobs = {job_of(1, spec, 10, 20)}, .steps = {{.attempt = {1, 0}, .end_time = 20}}}));
+  for (const JobFilter& filter : {JobFilter(), JobFilter{.users = {7}}}) {
+    EXPECT_EQ(list(history, {filter, 15, 16}).size(), 1U);
+    EXPECT_TRUE(list(history, {filter, 100}).empty());
+  }
+  EXPECT_TRUE(history.find_ended(1)->at(0).succeeded);
+  EXPECT_EQ(history.find_attempt({1, 0}).value()->steps.at(0).end_time, 20);
+  EXPECT_EQ(purge(path, 21).value(), 1U);
+  EXPECT_EQ(count("SELECT count(*) FROM blob_uses"), 0);
+}
+
 TEST_F(StoreTest, PagesThroughALargeArrayWithoutLossOrRepeat) {
   Changes changes;
   for (JobId id = 1; id <= 5000; ++id) {
@@ -185,12 +210,6 @@ TEST_F(StoreTest, PagesThroughALargeArrayWithoutLossOrRepeat) {
   EXPECT_EQ(list(history, {.filter = {.jobs = {{1}, {4000}}}}).size(), 5000U);
   EXPECT_EQ(list(history, {.since = 1001}).size(), 4000U);
   EXPECT_EQ(list(history, {.filter = {.jobs = {{1, IndexSet::of({4999})}}}}).at(0).job, 4999U);
-}
-
-TEST_F(StoreTest, ReportsADamagedJobWhileItStreams) {
-  ASSERT_TRUE(store.commit({.jobs = {job(1)}}));
-  ASSERT_TRUE(Database::open(path, true)->run("UPDATE jobs SET record = ?", {"\xff"}));
-  EXPECT_FALSE(store.load([](const Snapshot& all) { all.for_each_live_job([](const Job&) {}); }));
 }
 
 TEST_F(StoreTest, KeepsAccountsAndReservationsInOrder) {

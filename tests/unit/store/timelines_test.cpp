@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include <filesystem>
 #include <limits>
 #include <random>
 #include <tuple>
@@ -22,13 +21,6 @@ uint32_t cpu_in(const StoreAddress& store, AttemptId attempt) {
   const UseTimeline timeline =
       History::open(store)->find_timeline(attempt).value().value().timeline;
   return timeline.points.empty() ? 0 : timeline.points[0].cpu_permille.value();
-}
-
-void go_back_to_format_2(const StoreAddress& store) {
-  Database database = Database::open(store, true).value();
-  ASSERT_TRUE(database.run_script("DROP TABLE timelines"));
-  ASSERT_TRUE(database.run_script(store.is_file() ? "PRAGMA user_version = 2"
-                                                  : "UPDATE bulkhead_format SET version = 2"));
 }
 
 TEST_F(StoreTest, MergesTheTimelinesOfAnAttemptsNodes) {
@@ -63,40 +55,6 @@ TEST_F(StoreTest, TimelinesGoIntoArchivesAndBackups) {
   const StoreAddress restored = new_store(directory.path("restored.db"));
   ASSERT_TRUE(Store::open(restored)->fill_from(backup));
   EXPECT_EQ(cpu_in(restored, {2, 0}), 2U);
-}
-
-TEST_F(StoreTest, OneOfFormat2IsBackedUpAndMigrated) {
-  const StoreAddress old = new_store(directory.path("old.db"));
-  ASSERT_TRUE(Store::open(old)->commit({.jobs = {job(1, 0, 5), job(2)}}));
-  go_back_to_format_2(old);
-  EXPECT_TRUE(back_up(old, directory.path("backup.db")));
-  ASSERT_TRUE(Store::open(old)->commit({.jobs = {job(2, 0, 9)}, .timelines = {{{2, 0}, busy(4)}}}));
-  EXPECT_EQ(cpu_in(old, {1, 0}), 0U);
-  EXPECT_EQ(cpu_in(old, {2, 0}), 4U);
-  EXPECT_EQ(exists(directory.path("old.db.v2")), old.is_file());
-}
-
-TEST_F(StoreTest, AnArchiveOfFormat2TakesTimelinesAndItsCopyStaysPrivate) {
-  const std::string archive = directory.path("archive.db");
-  ASSERT_TRUE(
-      store.commit({.jobs = {job(1, 0, 5), job(2, 0, 50)}, .timelines = {{{2, 0}, busy(2)}}}));
-  ASSERT_EQ(purge(path, 10, archive).value(), 1U);
-  go_back_to_format_2(archive);
-  ASSERT_EQ(purge(path, 60, archive).value(), 1U);
-  EXPECT_EQ(cpu_in(archive, {1, 0}), 0U);
-  EXPECT_EQ(cpu_in(archive, {2, 0}), 2U);
-  using std::filesystem::perms;
-  EXPECT_EQ(std::filesystem::status(archive + ".v2").permissions(),
-            perms::owner_read | perms::owner_write);
-  EXPECT_EQ(Database::open(archive + ".v2", false)->number("SELECT count(*) FROM jobs").value(), 1);
-}
-
-TEST_F(StoreTest, IsFilledFromABackupOfFormat2WithoutChangingIt) {
-  const std::string backup = directory.path("backup.db");
-  ASSERT_TRUE(Store::open(backup)->commit({.jobs = {job(1, 0, 5)}}));
-  go_back_to_format_2(backup);
-  EXPECT_EQ(store.fill_from(backup).value(), 1U);
-  EXPECT_EQ(Database::open(backup, false)->number("PRAGMA user_version").value(), 2);
 }
 
 template <class T>

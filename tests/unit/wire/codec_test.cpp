@@ -161,5 +161,12 @@ TEST(Codec, RefusesAFewBytesThatStandForMuchMemory) {
   EXPECT_FALSE(decode<JobPage>(empty_jobs));
 }
 
+TEST(Codec, ReadsWhateverItHasWritten) {
+  for (const size_t count : {600'000, 800'000}) {
+    const Step step{.shares = std::vector<NodeShare>(count)};
+    EXPECT_EQ(decode<Step>(encode(step)).value().shares.size(), count);
+  }
+}
+
 }  // namespace
 }  // namespace bulkhead
