@@ -199,10 +199,13 @@ class Journal:
         """When an order that was given then can have reached a keeper of that node."""
         return max([given] + [spell.end for spell in self.deafness[node] if spell.start <= given])
 
+    def hindrances_in(self, start, end, nodes):
+        return [spell for spell in self.hindrances
+                if spell.end > start and spell.start < end and spell.node in (None, *nodes)]
+
     def unhindered_seconds(self, start, end, nodes=(), only=None):
         """From start to end, less the time in which the cluster or those nodes were hindered."""
-        spells = [spell for spell in self.hindrances if spell.end > start and spell.start < end
-                  and spell.node in (None, *nodes) and only in (None, spell.what)]
+        spells = [each for each in self.hindrances_in(start, end, nodes) if only in (None, each.what)]
         seconds = 0
         for spell in sorted(spells, key=lambda spell: spell.start):
             seconds += max(0, spell.start - start)

@@ -214,7 +214,9 @@ class Host(Cluster):
             for pid in processes:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGSTOP)
-            for pid in processes:
+            # A spawner may have continued its keepers, which must not see their jobs die.
+            turns = {"bulkhead-spawn": 0, "bulkhead-keeper": 1}
+            for pid in sorted(processes, key=lambda pid: turns.get(processes[pid], 2)):
                 kill(pid)
 
     def close(self):

@@ -237,16 +237,11 @@ class NodeFaults:
 
     def kill_all_processes(self):
         with self.journal.hindrance("all processes killed", self.name):
-            with self.journal.cause(KILL, "NODE_FAIL", node=self.name, victims=set()) as cause:
-                cause.victims.update(os.listdir(self._spool_from_outside()))
+            with self.journal.cause(KILL, "NODE_FAIL", node=self.name):
                 self.node.power_off()
-                cause.victims.update(os.listdir(self._spool_from_outside()))
             self._hold()
             self._start_agent()
         return True
-
-    def _spool_from_outside(self):
-        return f"/proc/{self.node.holder.pid}/root{self.twins.spool(self.node)}"
 
     # The spool.
 

@@ -83,6 +83,11 @@ def parse_records(listing):
     return jobs
 
 
+def only_lacked_room(record, causes):
+    """On several nodes, a script may have begun and been stopped before it could say so."""
+    return len(record.nodes) == 1 and {cause.what for cause in causes} == {NO_ROOM}
+
+
 class Audit:
     def __init__(self, plans, testimony, journal, listing, node_cpus, promptness, silence_seconds=300):
         self.plans, self.attempts, self.journal = plans, testimony.attempts, journal
@@ -142,7 +147,7 @@ class Audit:
                 return False
             if cause.node is not None and record.nodes and cause.node not in record.nodes:
                 return False
-            if cause.what == KILL:
+            if cause.victims is not None:
                 # A keeper may have taken its next job between the aim and the kill.
                 is_new = not attempt or attempt.script.first > cause.at
                 return is_new or f"{record.raw_id}.{record.number}" in cause.victims
@@ -185,10 +190,13 @@ class Audit:
             yield f"a record is {record.state}, and nothing that was done explains it"
 
     def _may_have_lost_a_stream(self, record, attempt):
-        """srun gives up on a silent node by its own clock, which no takeover sets back."""
-        return attempt and any(
-            min(srun.returned, record.end + 2) - srun.began >= self.silence_seconds
-            for srun in attempt.sruns.values())
+        """srun gives up on a node by its own clock, or when a fault keeps its step from starting."""
+        for srun in attempt.sruns.values() if attempt else ():
+            over = min(srun.returned, record.end + 2)
+            was_hindered = self.journal.hindrances_in(srun.began, over, record.nodes)
+            if over - srun.began >= self.silence_seconds or (was_hindered and not srun.went_well()):
+                return True
+        return False
 
     def _count_hard_cases(self, record, attempt, causes, is_settled):
         if not attempt:
@@ -221,8 +229,8 @@ class Audit:
         if later is None:
             if len(records) == 1 and any(cause.state == "REQUEUED" for cause in accepted):
                 yield "a job that was requeued did not run again"
-            only_lacked_room = not attempt and {cause.what for cause in causes} == {NO_ROOM}
-            if (record.state == "REQUEUED" or only_lacked_room or plan.may_requeue and (
+            lacked_room = not attempt and only_lacked_room(record, causes)
+            if (record.state == "REQUEUED" or lacked_room or plan.may_requeue and (
                     record.state == "PREEMPTED"
                     or record.state == "NODE_FAIL" and len(records) <= MOST_NODE_FAILURES)):
                 yield f"a job stays {record.state}, though it is to run again"
@@ -251,7 +259,7 @@ class Audit:
         if not attempt:
             if self._is_late(record.start + 1, max(record.end, shown), record.nodes):
                 yield "a job was RUNNING, and never ran"
-            elif record.elapsed and {cause.what for cause in causes} == {NO_ROOM}:
+            elif record.elapsed and only_lacked_room(record, causes):
                 yield "a job that could not start is billed"
             return
         script = attempt.script
@@ -328,9 +336,7 @@ class Audit:
                 events.append((cause.at, f"* {cause.what} {cause.node or ''},"
                                          f" until {cause.until - zero:.2f}"))
         events += [(spell.start, f"~ {spell.what} {spell.node or ''}, until {spell.end - zero:.2f}")
-                   for spell in self.journal.hindrances if spell.what
-                   and spell.node in (None, *record.nodes) and spell.end > zero
-                   and spell.start < horizon]
+                   for spell in self.journal.hindrances_in(zero, horizon, record.nodes) if spell.what]
         lines = [row.line for each in self.jobs[record.job] for row in (each, *each.steps.values())]
         return "\n".join([f"attempt {record.number} of job {record.job}, from {zero}:", FIELDS, *lines,
                           *(f"{when - zero:8.2f} {text}" for when, text in sorted(events))])
