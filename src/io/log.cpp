@@ -5,6 +5,7 @@
 
 #include "base/service_manager.h"
 #include "base/text.h"
+#include "base/utf8.h"
 
 namespace bulkhead {
 
@@ -18,7 +19,7 @@ void log_text(Severity severity, std::string_view text) {
   const auto level = severity == Severity::kInfo      ? spdlog::level::info
                      : severity == Severity::kWarning ? spdlog::level::warn
                                                       : spdlog::level::err;
-  std::string line = printable(text);
+  std::string line = valid_utf8(printable(text));
   if (logs_to_journal()) {
     line.insert(0, severity == Severity::kInfo      ? "<6>"
                    : severity == Severity::kWarning ? "<4>"
