@@ -9,6 +9,7 @@
 # At SIGTERM it dies, or exits with 0 if ON_TERM is "leave".
 job=${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}
 role=${FAULT_STEP:-script}
+export BULKHEAD_RETRY_SECONDS=${FAULT_RETRY_SECONDS:-30}
 say() { echo "$EPOCHREALTIME $job ${SLURM_RESTART_COUNT:-0} $role $SLURMD_NODENAME $$ $*" >>seen; }
 
 # Nobody writes to the pipe "nap". Waiting for it costs no process, as sleep would.

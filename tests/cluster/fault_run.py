@@ -27,6 +27,8 @@ class FaultRun:
     def __init__(self, twins, seed, nodes, promptness):
         self.twins, self.seed, self.promptness = twins, seed, promptness
         self.login = twins.start(nodes, SETTINGS, NODE_CPUS)
+        # Many faults are to outlast the patience of the jobs' own commands.
+        self.login.environment["FAULT_RETRY_SECONDS"] = "3"
         self.testimony, self.journal = Testimony(self.login.work), Journal()
         self.load = Load(self.login, self.journal, seed)
         self.faults = Counter()
