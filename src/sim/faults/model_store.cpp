@@ -106,6 +106,13 @@ void ModelStore::look_up_record(Reported& event,
   event.record.emplace() = std::move(stored);
 }
 
+std::vector<EndedJob> ModelStore::find_ended(JobId job_or_array) const {
+  std::vector<EndedJob> ended;
+  for (const Job& job : ended_among({job_or_array}, *this, {}))
+    ended.push_back(summarise_ended(job));
+  return ended;
+}
+
 const Job* ModelStore::find(AttemptId attempt) const {
   const auto found = jobs.find(attempt);
   return found != jobs.end() ? &found->second : nullptr;

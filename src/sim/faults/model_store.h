@@ -17,6 +17,7 @@ struct ModelStore {
   void gather_facts(Asked& asked, const std::vector<const Changes*>& uncommitted) const;
   void look_up_record(Reported& event, const std::vector<const Changes*>& uncommitted) const;
 
+  std::vector<EndedJob> find_ended(JobId job_or_array) const;
   const Job* find(AttemptId attempt) const;
   const Job* last_attempt(JobId job) const;
 

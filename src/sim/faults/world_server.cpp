@@ -1,5 +1,6 @@
 // The server's part: events in, then a batch is closed, committed and released in three steps.
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/overloaded.h"
@@ -24,6 +25,8 @@ void World::start_controller() {
     });
   };
   controller_.emplace(site_, kSimulatedAdmin, std::move(snapshot), controllers_time());
+  // The model's store never fails to read.
+  std::ignore = controller_->recover_backlog([this](JobId id) { return store_.find_ended(id); });
   for (Node& node : nodes_) node.missed_since = now_;
   batch_is_due_ = true;
 }
