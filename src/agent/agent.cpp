@@ -65,6 +65,10 @@ Agent::Agent(EventLoop& loop, AgentOptions options, Topology topology)
                       .dial =
                           [this](const std::string& node, Network::Handler handler) {
                             neighbours_.connect(node, std::move(handler));
+                          },
+                      .on_salloc_end =
+                          [this](int32_t pid, const SallocEnd& salloc_end) {
+                            submitters_.take_salloc_end(pid, salloc_end);
                           }}) {}
 
 Result<> Agent::start() {

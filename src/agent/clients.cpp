@@ -185,6 +185,10 @@ void Clients::serve(Client* client, Received received) {
       [&](OpenTunnel& request) {
         open_tunnel(id, {.uid = peer.uid, .node = received.message->node, .request = request});
       },
+      [&](SallocEnd& salloc_end) {
+        hooks_.on_salloc_end(peer.pid, salloc_end);
+        reply({id, encode(Reply(Changed{}))});
+      },
   };
   std::visit(route, received.message->body);
 }

@@ -26,6 +26,7 @@ class Clients {
     std::function<bool(decltype(FromAgent::body))> to_controller;
     std::function<bool(AttemptId, const ToKeeper&, std::vector<Fd>)> to_keeper;
     std::function<void(const std::string& node, Network::Handler)> dial;  // as Neighbours::connect
+    std::function<void(int32_t pid, const SallocEnd&)> on_salloc_end;
   };
 
   Clients(EventLoop& loop, Hooks hooks);

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::chrono::milliseconds kSubmitterInterval(500);
 constexpr std::chrono::seconds kAgeTolerance(600);  // the order may have been under way for long
+constexpr size_t kMostRememberedSubmitters = 10'000;
 
 }  // namespace
 
@@ -25,17 +26,31 @@ bool Submitters::is_alive(const Watched& watched) {
 
 void Submitters::watch(const WatchSubmitter& submitter) {
   if (watched_.empty()) check_.after(kSubmitterInterval, [this] { check(); });
-  watched_[submitter.job] = {submitter.pid,
-                             SteadyClock::now() - std::chrono::seconds(submitter.age_seconds)};
+  if (auto earlier = gone_.extract(submitter.job)) watched_.insert(std::move(earlier));
+  Watched& watched = watched_[submitter.job];
+  if (watched.pid != submitter.pid) watched = {.pid = submitter.pid};
+  watched.submitted = SteadyClock::now() - std::chrono::seconds(submitter.age_seconds);
+}
+
+void Submitters::take_salloc_end(int32_t pid, const SallocEnd& salloc_end) {
+  const auto found = watched_.find(salloc_end.job);
+  if (found == watched_.end() || pid <= 0 || found->second.pid != pid) return;
+  found->second.left = SteadyClock::now();
+  found->second.salloc_end = salloc_end;
 }
 
 void Submitters::check() {
-  std::erase_if(watched_, [this](const auto& entry) {
-    if (is_alive(entry.second)) return false;
+  const Instant now = SteadyClock::now();
+  for (auto next = watched_.begin(); next != watched_.end();) {
+    auto& [job, watched] = *next++;
+    if (!watched.left && is_alive(watched)) continue;
+    watched.left = watched.left.value_or(now);
+    const auto ago = std::chrono::round<std::chrono::seconds>(now - *watched.left);
     // If this is lost, the controller asks again when the agent next registers.
-    report_({entry.first});
-    return true;
-  });
+    report_({job, static_cast<uint32_t>(ago.count()), watched.salloc_end});
+    gone_.insert(watched_.extract(job));
+    if (gone_.size() > kMostRememberedSubmitters) gone_.erase(gone_.begin());
+  }
   if (!watched_.empty()) check_.after(kSubmitterInterval, [this] { check(); });
 }
 

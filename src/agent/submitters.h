@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 
 #include "base/clock.h"
 #include "io/event_loop.h"
@@ -16,11 +17,15 @@ class Submitters {
       : report_(std::move(report)), check_(loop) {}
 
   void watch(const WatchSubmitter& submitter);
+  // Only from the process that holds the job.
+  void take_salloc_end(int32_t pid, const SallocEnd& salloc_end);
 
  private:
   struct Watched {
     int32_t pid = 0;
     Instant submitted;
+    std::optional<Instant> left;
+    std::optional<SallocEnd> salloc_end;
   };
 
   static bool is_alive(const Watched& watched);
@@ -28,6 +33,7 @@ class Submitters {
 
   std::function<void(SubmitterGone)> report_;
   std::map<JobId, Watched> watched_;
+  std::map<JobId, Watched> gone_;  // the latest, for a controller that missed the report
   Timer check_;
 };
 

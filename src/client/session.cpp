@@ -51,26 +51,37 @@ Session::Session(std::string state_directory)
 
 Session::~Session() = default;
 
+Reply Session::await(AgentCall call) {
+  for (bool is_interrupted = false; !call.reply();) {
+    if (is_interrupted) return Refusal{RefusalKind::kInterrupted, "Interrupted"};
+    PollSet set;
+    const Instant due = call.watch(set);
+    set.add(interrupt_, POLLIN, [&] { is_interrupted = true; });
+    set.wait(std::min(due, refresh_progress()));
+  }
+  agent_ = call.release();
+  return std::move(*call.reply());
+}
+
+void Session::leave_with_agent(const SallocEnd& salloc_end) {
+  const StatePaths paths{state_directory_};
+  await(AgentCall({.paths = paths,
+                   .socket = paths.client_socket(),
+                   .frame = encode(FromClient{.body = salloc_end})},
+                  std::move(agent_)));
+}
+
 // A job with more steps than a page takes is made whole here, so that no command has to know.
 Reply Session::exchange(const Request& request) {
-  const auto exchange_once = [this](const Request& one) -> Reply {
+  const auto exchange_once = [this](const Request& one) {
     const StatePaths paths{state_directory_};
-    AgentCall call({.paths = paths,
-                    .socket = paths.client_socket(),
-                    .frame = encode(FromClient{.body = Opaque{encode(one), token_}}),
-                    .patience = patience_,
-                    .repeatable = is_repeatable(one),
-                    .open_ended = is_open_ended(one)},
-                   std::move(agent_));
-    for (bool is_interrupted = false; !call.reply();) {
-      if (is_interrupted) return Refusal{RefusalKind::kInterrupted, "Interrupted"};
-      PollSet set;
-      const Instant due = call.watch(set);
-      set.add(interrupt_, POLLIN, [&] { is_interrupted = true; });
-      set.wait(std::min(due, refresh_progress()));
-    }
-    agent_ = call.release();
-    return std::move(*call.reply());
+    return await(AgentCall({.paths = paths,
+                            .socket = paths.client_socket(),
+                            .frame = encode(FromClient{.body = Opaque{encode(one), token_}}),
+                            .patience = patience_,
+                            .repeatable = is_repeatable(one),
+                            .open_ended = is_open_ended(one)},
+                           std::move(agent_)));
   };
   Reply reply = exchange_once(request);
   auto* page = std::get_if<JobPage>(&reply);

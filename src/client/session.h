@@ -8,11 +8,13 @@
 #include <tl/expected.hpp>
 #include <vector>
 
+#include "model/node_protocol.h"
 #include "model/replies.h"
 #include "model/requests.h"
 
 namespace bulkhead {
 
+class AgentCall;
 class Channel;
 
 template <class T>
@@ -53,6 +55,9 @@ class Session {
   // A refusal that gives the cause, if the controller knows the attempt to be over.
   std::optional<Refusal> explain_end(AttemptId attempt);
 
+  // One try, since it only matters if the controller is away.
+  void leave_with_agent(const SallocEnd& salloc_end);
+
   std::chrono::seconds patience() const { return patience_; }
   void set_patience(std::chrono::seconds patience) { patience_ = patience; }
   // A request gives up with kInterrupted as soon as this descriptor is readable.
@@ -64,6 +69,7 @@ class Session {
 
  private:
   Reply exchange(const Request& request);
+  Reply await(AgentCall call);
 
   std::string state_directory_;
   std::chrono::seconds patience_;

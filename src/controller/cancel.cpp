@@ -3,6 +3,7 @@
 
 #include "controller/handlers.h"
 #include "controller/job_table.h"
+#include "controller/judgement.h"
 #include "controller/lifecycle.h"
 #include "controller/rights.h"
 #include "controller/sweep.h"
@@ -124,6 +125,11 @@ class SignalByFilter : public SignalSweep {
   bool is_checking_ = false;
 };
 
+Outcome outcome_of_command(uint32_t exit_code, uint32_t signal) {
+  return {exit_code == 0 && signal == 0 ? JobState::kCompleted : JobState::kFailed, exit_code,
+          signal, signal != 0 ? "signal" : "exit"};
+}
+
 }  // namespace
 
 Decision<> handle(State& state, Asked& asked, SignalJobs& request) {
@@ -136,9 +142,7 @@ Decision<> handle(State& state, Asked& asked, ReleaseJob& request) {
   if (Job* job = state.find_job(request.job)) {
     if (!state.may_change(asked.caller, *job)) return denied();
     if (job->spec->kind == JobKind::kBatch) return refuse("A batch job ends with its script");
-    const bool succeeded = request.exit_code == 0 && request.signal == 0;
-    Outcome outcome{succeeded ? JobState::kCompleted : JobState::kFailed, request.exit_code,
-                    request.signal, request.signal != 0 ? "signal" : "exit"};
+    Outcome outcome = outcome_of_command(request.exit_code, request.signal);
     if (!request.launch_error.empty()) {
       outcome.cause = kCauseLaunchFailure;
       outcome.explanation = request.launch_error.substr(0, kLongestExplanation);
@@ -157,6 +161,12 @@ void handle(State& state, const SubmitterGone& report) {
     state.order_all(*job, SignalAttempt{.step = 0, .sender = job->spec->uid});
     return;
   }
+  if (job->run && report.seconds_ago > 1) {
+    findings_of(*job).given_up_time = state.now - report.seconds_ago;
+    state.changed_jobs.insert(job->id);
+  }
+  if (const auto& said = report.salloc_end; said && job->run)
+    return end_job(state, *job, outcome_of_command(said->exit_code, said->signal));
   Outcome outcome = cancelled_by(job->spec->uid);
   outcome.explanation = "The srun or salloc that held the job has gone.";
   end_job(state, *job, std::move(outcome));

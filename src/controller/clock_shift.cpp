@@ -21,6 +21,10 @@ void shift_started(State& state, Job& job, int64_t seconds) {
                          &run.preempt_time, &state.inventory.tenure_of(job.id).leaves_at}) {
     shift_if_set(*time, seconds);
   }
+  if (run.findings) {
+    shift_if_set(run.findings->given_up_time, seconds);
+    shift_if_set(run.findings->used_until, seconds);
+  }
   set_alarm(state, job);
   state.changed_jobs.insert(job.id);
 }

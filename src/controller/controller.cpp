@@ -77,7 +77,8 @@ void restore_jobs(State& state, Snapshot& snapshot) {
   // An array's throttle can be judged only now that all of its tasks are in.
   for (const auto& [id, array] : state.arrays) reconsider_array(state, id);
   for (const auto& [id, node] : on_removed_nodes) {
-    lose_share(state, state.jobs.at(id), node, format("Node {} left the configuration.", node));
+    lose_share(state, state.jobs.at(id), node,
+               node_lost(format("Node {} left the configuration.", node)));
   }
 }
 
@@ -181,6 +182,7 @@ Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
   report_immediate_starts(state);
   note_outages(state);
   Changes& changes = state.batch.changes;
+  changes.leaves_request_unfinished = !state.backlog.sweeps.empty();
   for (const JobId id : std::exchange(state.changed_jobs, {})) {
     changes.jobs.push_back(state.specs.whole(state.jobs.at(id)));
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/peak_words.h"
+#include "sched/bookings.h"
 
 namespace bulkhead {
 namespace {
@@ -116,7 +117,12 @@ void conclude_step(Job& job, Step& step, UnixTime now) {
   if (outcome.state == JobState::kOutOfMemory && (!kill || kill->cause != kCauseJobLimit))
     kill = outcome;
   job.run->highest_step_exit = std::max(job.run->highest_step_exit, outcome.exit_code);
-  if (job.spec->kind == JobKind::kSingleStep && step.id == 0) findings_of(job).own_end = outcome;
+  if (job.spec->kind == JobKind::kBatch) return;
+  Findings& found = findings_of(job);
+  found.used_until = std::max(found.used_until, step.end_time);
+  if (job.spec->kind != JobKind::kSingleStep || step.id != 0) return;
+  found.own_end = outcome;
+  found.given_up_time = step.end_time;
 }
 
 void abandon_step(const Job& ended, Step& step) {
@@ -167,6 +173,7 @@ void take_exit_record(Job& job, const std::string& node, const AttemptEnded& rep
     found.end_time = report.end_time;
     found.duration = report.duration;
   }
+  if (report.had_logins) found.used_until = kEndOfTime;
   if (is_imposed(report.outcome) && (has_open_steps || report.had_logins))
     note_cut(job, report.outcome);
   if (found.cut_by) take_explanation(*found.cut_by, report.outcome);
@@ -234,6 +241,11 @@ void date_job(Job& job, UnixTime now) {
     if (found.never_began || !is_about(span - run.suspended_seconds, running_ms))
       run.suspended_seconds =
           std::max<int64_t>(0, job.end_time - run.start_time - whole_seconds(running_ms));
+  }
+  const UnixTime over = std::max({found.given_up_time, found.used_until, run.start_time});
+  if (found.given_up_time != 0 && job.end_time - over > 1) {
+    job.end_time = over;
+    run.suspended_seconds = std::min(run.suspended_seconds, over - run.start_time);
   }
   // The clock was set back while no controller saw it.
   job.submit_time = std::min(job.submit_time, run.start_time);

@@ -220,10 +220,9 @@ void file_ended_attempt(State& state, Job ended, bool is_requeued) {
   state.batch.changes.jobs.push_back(std::move(ended));
 }
 
-void lose_share(State& state, Job& job, const std::string& node, std::string explanation) {
+void lose_share(State& state, Job& job, const std::string& node, const Outcome& loss) {
   NodeShare* share = live_share(state, attempt_of(job), node);
   if (share == nullptr) return;
-  const Outcome loss = node_lost(std::move(explanation));
   presume_lost(job, node, loss, has_open_steps(state, job, node));
   release_share(state, job, *share, loss);
 }

@@ -26,7 +26,7 @@ void file_ended_attempt(State& state, Job ended, bool is_requeued);
 void correct_charge(State& state, const Job& ended, int64_t charged_seconds);
 
 // Ends the job's part on a node that can no longer report it. The job may leave the table.
-void lose_share(State& state, Job& job, const std::string& node, std::string explanation);
+void lose_share(State& state, Job& job, const std::string& node, const Outcome& loss);
 
 // The job's share of that node, if the attempt is the current one and has not ended there.
 NodeShare* live_share(State& state, AttemptId attempt, const std::string& node);

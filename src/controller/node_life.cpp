@@ -40,7 +40,7 @@ void give_up_on(State& state, const std::string& host) {
     const std::string explanation = format("Node {} did not respond for {} seconds.", host,
                                            state.config.node_life.silence_seconds);
     for (const JobId id : jobs_on(state, *index))
-      lose_share(state, state.jobs.at(id), host, explanation);
+      lose_share(state, state.jobs.at(id), host, node_lost(explanation));
   }
   const auto submitted = state.submitted_from.find(host);
   if (submitted == state.submitted_from.end()) return;

@@ -20,6 +20,13 @@ namespace {
 
 constexpr size_t kLongestReason = 1024;
 
+Outcome lost_with_store() {
+  return {.state = JobState::kNodeFail,
+          .cause = kCauseEndLost,
+          .explanation =
+              "The store went back to a time when the job still ran. It is counted until then."};
+}
+
 void update_availability(State& state, NodeIndex index) {
   const NodeStatus& node = state.nodes[index];
   state.inventory.set_available(
@@ -49,7 +56,7 @@ void take_down(State& state, NodeIndex index) {
   for (const JobId id : jobs_on(state, index)) {
     Job& job = state.jobs.at(id);
     if (node.connection == 0) {
-      lose_share(state, job, node.record.name, explanation);
+      lose_share(state, job, node.record.name, node_lost(explanation));
     } else {
       end_job(state, job, node_lost(explanation));
     }
@@ -146,6 +153,7 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
   if (has_arrived) judge_arrival(state, index, report);
   if (report.hardware) judge_hardware(state, index, *report.hardware);
   const bool remembers = node.record.incarnation == report.incarnation;
+  const UnixTime known_until = std::exchange(node.record.known_until, 0);
   if (!remembers) {
     node.record.incarnation = report.incarnation;
     state.batch.changes.nodes.push_back(node.record);
@@ -173,7 +181,11 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
     // A node that does not remember may have run the attempt. One that does may still have its
     // launch on the way, so only the node can say that it has ended.
     if (!is_known && !remembers) {
-      lose_share(state, job, name, format("Node {} restarted while the job ran.", name));
+      if (known_until != 0) findings_of(job).given_up_time = known_until;
+      lose_share(state, job, name,
+                 known_until != 0
+                     ? lost_with_store()
+                     : node_lost(format("Node {} restarted while the job ran.", name)));
       continue;
     }
     if (!is_known && !job.outcome)

@@ -46,9 +46,9 @@ Result<Fd> prepare_daemon(const std::string& name) {
 }
 
 DaemonOrder take_daemon_order(int queue) {
-  const std::optional<int> number = take_signal(queue);
+  const int number = take_signal(queue).value_or(0);
   if (number == SIGHUP || number == SIGUSR2) reopen_log_file();
-  if (!number || number == SIGUSR2) return DaemonOrder::kNone;
+  if (number == 0 || number == SIGUSR2) return DaemonOrder::kNone;
   if (number == SIGHUP) return DaemonOrder::kReconfigure;
   return number == kEndJobsSignal ? DaemonOrder::kEndJobs : DaemonOrder::kStop;
 }

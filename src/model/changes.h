@@ -45,6 +45,7 @@ struct Changes {
   std::vector<AccountChange> accounts;          // to be applied in order
   std::vector<ReservationChange> reservations;  // likewise
   std::vector<Job> withdrawn;  // attempts that proved needless; they go before `jobs` are written
+  bool leaves_request_unfinished = false;
 
   bool empty() const {
     return jobs.empty() && steps.empty() && nodes.empty() && accounts.empty() &&
@@ -75,6 +76,7 @@ struct Snapshot {
   std::vector<NodeRecord> nodes;
   std::vector<AccountEntry> accounts;
   std::vector<Reservation> reservations;
+  bool has_unfinished_request = false;  // which is forgotten, until its command repeats it
 };
 
 // As much of an ended job as a dependency on it needs.

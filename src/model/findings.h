@@ -32,6 +32,9 @@ struct Findings {
   UnixTime end_time = 0;  // by the clock of the node that `duration` is from
   std::optional<Duration> duration;
   std::vector<UnheardNode> unheard;
+  // When the job was known to be over, or last known to run, if the nodes' word comes much later.
+  UnixTime given_up_time = 0;
+  UnixTime used_until = 0;  // by steps and logins of an srun's or salloc's job
 };
 
 // It came from outside, and is not how the work itself ended.

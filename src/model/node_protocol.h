@@ -48,8 +48,17 @@ struct AttemptEnded {
   bool had_logins = false;  // which may have done the job's work, as under an mpirun that uses ssh
 };
 
+// How salloc's command ended. salloc leaves it with its agent, in case the controller is away.
+struct SallocEnd {
+  JobId job = 0;
+  uint32_t exit_code = 0;
+  uint32_t signal = 0;
+};
+
 struct SubmitterGone {
   JobId job = 0;
+  uint32_t seconds_ago = 0;
+  std::optional<SallocEnd> salloc_end;
 };
 
 // What the node cannot offer to jobs at present.

@@ -48,6 +48,7 @@ inline constexpr const char* kCauseJobLimit = "job_limit";
 inline constexpr const char* kCauseCancelled = "cancelled";
 inline constexpr const char* kCauseTimeLimit = "time_limit";
 inline constexpr const char* kCauseNodeLost = "node_lost";
+inline constexpr const char* kCauseEndLost = "end_lost";
 inline constexpr const char* kCausePreempted = "preempted";
 inline constexpr const char* kCauseRequeued = "requeued";
 inline constexpr const char* kCauseDependency = "dependency";

@@ -138,6 +138,7 @@ struct NodeRecord {
   DownCause down_cause = DownCause::kAdministrator;
   bool has_launch_fault = false;  // it drained itself, and returns when the fault is over
   std::vector<Outage> outages;    // the latest, oldest first
+  UnixTime known_until = 0;       // the store went back to then, and the node has not spoken since
 };
 
 struct NodeView {

@@ -15,6 +15,7 @@
 #include "store/fill_mark.h"
 #include "store/lease.h"
 #include "store/purge.h"
+#include "store/write_ahead_log.h"
 
 namespace bulkhead {
 namespace {
@@ -75,6 +76,11 @@ Result<OfflineStore> open_idle_store(const StatePaths& paths, const std::string&
   BH_LET(const bool begun, has_begun(address));
   auto witness = std::make_shared<Witness>(paths.root, address);
   if (!begun && heeds_witness) BH_TRY(witness->check({}));
+  // SQLite would delete it.
+  if (!begun && address.is_file() && exists(log_of(address.text()))) {
+    return fail("{} may hold the last changes of the store that was there; move it away too",
+                log_of(address.text()));
+  }
   if (!begun) BH_TRY(set_fill_mark(address));
   BH_LET(std::shared_ptr<Lease> lease, Lease::take(address, {.place = paths.root}));
   BH_LET(Store store,

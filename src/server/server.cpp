@@ -18,6 +18,7 @@ constexpr milliseconds kGatherFor(20);
 // A job that has run several steps asks for the next within this time, and one commit serves both.
 constexpr milliseconds kGatherStepFor(4);
 // Batches this large leave megabytes of the heap free, which are given back once they cease.
+constexpr std::chrono::seconds kTimeToRepeat(5);  // agents dial every second at least
 constexpr size_t kBurstEffects = 128;
 constexpr milliseconds kBurstIsOver(200);
 constexpr milliseconds kStorageCheckInterval(1000);
@@ -70,9 +71,19 @@ Result<> Server::load_state() {
   described_partitions_.reset();
   BH_TRY(store_->load([this](Snapshot snapshot) {
     events_.begin(snapshot);
+    if (snapshot.has_unfinished_request) await_repeated_requests();
     controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), clock_.read().now);
   }));
   return controller_->recover_backlog([this](JobId id) { return look_ups_->find_ended(id); });
+}
+
+// Half of a large scancel may have freed the jobs that the other half is to cancel.
+void Server::await_repeated_requests() {
+  awaits_repeated_requests_ = true;
+  repetition_.after(kTimeToRepeat, [this] {
+    awaits_repeated_requests_ = false;
+    close_batch_soon();
+  });
 }
 
 UnixTime Server::read_clock() {
@@ -150,7 +161,8 @@ void Server::let_go(Batch& batch) {
 // Nothing uncommitted was acknowledged, so it is all dropped. Agents connect again and repeat their
 // reports, and clients repeat their requests.
 void Server::recover(const Error& error) {
-  if (error.system_code == ESTALE || is_outage(error)) return step_down(error);
+  if (error.system_code == ESTALE || error.system_code == kStoreLoss || is_outage(error))
+    return step_down(error);
   drop_connections();
   unregistered_.clear();
   reconfigurers_.clear();

@@ -86,11 +86,14 @@ class Server {
   // server.cpp: batches
   Result<> load_state();
   // Tells the controller if the clock has been set.
+  void await_repeated_requests();
   UnixTime read_clock();
   void apply(Event event);
   void close_batch_soon();
   void close_batch();
-  bool may_start_jobs() const { return storage_fault_.empty() && unregistered_.empty(); }
+  bool may_start_jobs() const {
+    return storage_fault_.empty() && unregistered_.empty() && !awaits_repeated_requests_;
+  }
   void finish_commit(const Result<>& outcome);
   void let_go(Batch& batch);
   void recover(const Error& error);
@@ -188,6 +191,8 @@ class Server {
   std::optional<UnixTime> wakeup_time_;
   Timer storage_check_;
   Timer deferral_;
+  bool awaits_repeated_requests_ = false;
+  Timer repetition_{loop_};
 
   // A reconfiguration is under way from the first until all nodes have registered again.
   std::optional<Settings> next_settings_;

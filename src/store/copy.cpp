@@ -141,8 +141,12 @@ Result<bool> has_begun(const StoreAddress& store) {
 }
 
 Result<> back_up(const StoreAddress& store, const std::string& file, const Patience& patience) {
-  if (exists(file)) return fail("{} exists already, and a backup replaces no file", file);
   BH_LET(Database source, Database::open(store, false, patience));
+  return back_up(source, file, patience);
+}
+
+Result<> back_up(Database& source, const std::string& file, const Patience& patience) {
+  if (exists(file)) return fail("{} exists already, and a backup replaces no file", file);
   BH_TRY(check_format(source));
   // It holds users' scripts and environments, and SQLite would make it readable to all.
   const std::string draft = format("{}.partial-{}", file, random_text(8));

@@ -16,6 +16,7 @@ Result<bool> has_begun(const StoreAddress& store);
 // The store as it was at one moment, as an SQLite file that does not exist yet. The file appears
 // only once it is whole and on the disk.
 Result<> back_up(const StoreAddress& store, const std::string& file, const Patience& patience = {});
+Result<> back_up(Database& source, const std::string& file, const Patience& patience = {});
 
 // That the file is a sound store which nobody has open.
 Result<> check_source(const std::string& file);

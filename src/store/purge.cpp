@@ -99,8 +99,11 @@ Result<> Purge::copy_to_archive(const Job& job) {
     BH_LET(const int64_t is_there,
            archive_->number("SELECT 1 FROM blobs WHERE digest = ?", {digest}));
     if (is_there != 0) continue;
-    BH_LET(std::string bytes, get_blob(database_, digest));
-    BH_TRY(put_blob(*archive_, {digest, std::move(bytes)}));
+    Result<std::string> bytes = get_blob(database_, digest);
+    // The rest of the job is worth keeping, and the archive says the same of it as the store did.
+    if (!bytes && bytes.error().system_code == kStoreLoss) continue;
+    if (!bytes) return Failure(bytes.error());
+    BH_TRY(put_blob(*archive_, {digest, std::move(*bytes)}));
   }
   return {};
 }

@@ -66,8 +66,11 @@ Result<> put_step(Database& database, const Step& step) {
 }
 
 Result<> put_blob(Database& database, const Blob& blob) {
-  return database.queue("INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING",
-                        {blob.digest, blob.bytes});
+  // A damaged one would fail every later job with the same script.
+  return database.queue(
+      "INSERT INTO blobs VALUES (?1, ?2) ON CONFLICT (digest) DO UPDATE SET bytes = ?2 WHERE "
+      "blobs.bytes <> ?2",
+      {blob.digest, blob.bytes});
 }
 
 Result<std::string> get_blob(Database& database, const std::string& digest) {
@@ -76,8 +79,10 @@ Result<std::string> get_blob(Database& database, const std::string& digest) {
     bytes = row.bytes(0);
     return false;
   }));
-  if (!bytes) return fail("the store has lost a script or an environment");
-  return std::move(*bytes);
+  Blob found = make_blob(std::move(bytes).value_or(""));
+  if (found.digest != digest)
+    return Failure(Error{"the job's script or environment is damaged in the store", kStoreLoss});
+  return std::move(found.bytes);
 }
 
 Result<> count_blob_uses(Database& database, const Job& job) {

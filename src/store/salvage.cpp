@@ -16,7 +16,8 @@ namespace {
 
 constexpr size_t kJobsHeldAtOnce = 200;
 constexpr const char* kHeldNote =
-    "Held because the store went back to an earlier state: the job may have run already.";
+    "The store went back to an earlier state, and the job may have run already. It was held, so "
+    "that no new attempt starts by itself.";
 
 template <class Record>
 Result<> delete_damaged(Database& database, const char* kind, const char* select, const char* erase,
@@ -66,7 +67,7 @@ Result<> end_damaged_jobs(Database& database, UnixTime now, std::vector<std::str
 }
 
 // A node that the controller takes for restarted is not sent the launches that it does not report.
-Result<> forget_incarnations(Database& database) {
+Result<> forget_incarnations(Database& database, UnixTime known_until) {
   std::vector<NodeRecord> nodes;
   BH_TRY(database.run("SELECT record FROM nodes", {}, [&](const Row& row) {
     if (auto node = decode<NodeRecord>(row.bytes(0))) nodes.push_back(std::move(*node));
@@ -74,6 +75,8 @@ Result<> forget_incarnations(Database& database) {
   }));
   for (NodeRecord& node : nodes) {
     node.incarnation.clear();
+    // In a store without a stamp, jobs are counted until their start.
+    node.known_until = std::max<UnixTime>(known_until, 1);
     BH_TRY(database.queue("UPDATE nodes SET record = ? WHERE name = ?",
                           {encode(node), index_key(node.name)}));
   }
@@ -96,8 +99,8 @@ Result<std::vector<std::string>> give_up_damaged_records(Database& database, Uni
   return names;
 }
 
-Result<uint64_t> hold_live_jobs(Database& database) {
-  BH_TRY(forget_incarnations(database));
+Result<uint64_t> hold_live_jobs(Database& database, UnixTime known_until) {
+  BH_TRY(forget_incarnations(database, known_until));
   uint64_t held = 0;
   for (int64_t after = 0;;) {
     std::vector<Job> jobs;

@@ -15,7 +15,7 @@ namespace bulkhead {
 Result<std::vector<std::string>> give_up_damaged_records(Database& database, UnixTime now);
 
 // Jobs that wait or run in the store may have ended since. They are held, and no node is sent one
-// again. Returns the number of records.
-Result<uint64_t> hold_live_jobs(Database& database);
+// again. `known_until` is the time of the store's last commit. Returns the number of records.
+Result<uint64_t> hold_live_jobs(Database& database, UnixTime known_until);
 
 }  // namespace bulkhead

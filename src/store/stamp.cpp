@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "store/schema.h"
 
@@ -19,7 +20,8 @@ Result<Stamp> read_stamp(Database& database) {
                                              : "SELECT 1 FROM sqlite_master WHERE name = 'stamp'"));
   if (has_table != 0) {
     BH_TRY(database.run("SELECT * FROM stamp", {}, [&](const Row& row) {
-      stamp = {row.number(0), row.number(1), row.number(2), row.number(3)};
+      stamp = {row.number(0), row.number(1), row.number(2),
+               row.number(3), row.number(4), row.number(5) != 0};
       return false;
     }));
   }
@@ -32,18 +34,20 @@ Result<Stamp> read_stamp(Database& database) {
 Result<> put_stamp(Database& database, const Stamp& stamp) {
   BH_TRY(database.run_script(
       "CREATE TABLE IF NOT EXISTS stamp (origin bigint NOT NULL, accepted_at bigint NOT NULL,"
-      " commits bigint NOT NULL, commits_in_file bigint NOT NULL)"));
+      " commits bigint NOT NULL, commits_in_file bigint NOT NULL, written_at bigint NOT NULL, "
+      "has_unfinished_request bigint NOT NULL)"));
   BH_TRY(database.queue("DELETE FROM stamp"));
-  return database.queue("INSERT INTO stamp VALUES (?, ?, ?, ?)",
-                        {stamp.origin, stamp.accepted_at, stamp.commits, stamp.commits_in_file});
+  return database.queue("INSERT INTO stamp VALUES (?, ?, ?, ?, ?, ?)",
+                        {stamp.origin, stamp.accepted_at, stamp.commits, stamp.commits_in_file,
+                         stamp.written_at, int64_t{stamp.has_unfinished_request}});
 }
 
 // It has to fail on the server, by a NULL, because the COMMIT is already on its way.
 Result<> count_commit(Database& database, const Stamp& known) {
   return database.queue(
       "UPDATE stamp SET commits = CASE WHEN commits >= ?1 THEN commits + 1 END,"
-      " commits_in_file = ?2",
-      {known.commits, known.commits_in_file});
+      " commits_in_file = ?2, written_at = ?3, has_unfinished_request = ?4",
+      {known.commits, known.commits_in_file, unix_now(), int64_t{known.has_unfinished_request}});
 }
 
 int64_t draw_origin() {

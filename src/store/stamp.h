@@ -13,6 +13,8 @@ struct Stamp {
   UnixTime accepted_at = 0;  // when an administrator last made it the cluster's store
   int64_t commits = 0;
   int64_t commits_in_file = 0;  // at least so many have left SQLite's log for its file
+  UnixTime written_at = 0;      // of the last commit, as read from the store
+  bool has_unfinished_request = false;
   JobId highest_job = 0;
 
   // Whether the store has all that it had at `earlier`, or has been accepted without.

@@ -139,7 +139,7 @@ Result<AcceptedLoss> Store::accept_loss(Witness& witness) {
   BH_TRY(change_store(database_, epoch_, [&]() -> Result<> {
            BH_LET(loss.damaged, give_up_damaged_records(database_, unix_now()));
            if (loss.lacks_commits) {
-             BH_LET(loss.held_jobs, hold_live_jobs(database_));
+             BH_LET(loss.held_jobs, hold_live_jobs(database_, stamp_.written_at));
            }
            BH_TRY(keep_id_taken(database_, next.highest_job));
            return put_stamp(database_, next);
@@ -152,7 +152,8 @@ Result<AcceptedLoss> Store::accept_loss(Witness& witness) {
 Result<> Store::load(const std::function<void(Snapshot)>& restore) {
   BH_LET(const Stamp found, read_stamp(database_).map_error(with_advice));
   if (witness_) BH_TRY(witness_->check(found));
-  Snapshot snapshot{.highest_job_id = found.highest_job};
+  Snapshot snapshot{.highest_job_id = found.highest_job,
+                    .has_unfinished_request = found.has_unfinished_request};
   BH_TRY(load_all_but_jobs(database_, snapshot).map_error(with_advice));
   Result<> streamed;
   snapshot.for_each_live_job = [&](const std::function<void(Job)>& take) {
@@ -171,6 +172,8 @@ Result<> Store::load(const std::function<void(Snapshot)>& restore) {
 }
 
 Result<> Store::commit(const Changes& changes) {
+  if (file_ && !file_->is_in_place()) return Failure(file_->rescue(database_));
+  stamp_.has_unfinished_request = changes.leaves_request_unfinished;
   BH_TRY(change_store(database_, epoch_, [&]() -> Result<> {
     BH_TRY(write(changes));
     BH_TRY(count_commit(database_, stamp_));

@@ -1,12 +1,14 @@
 #include "store/store_file.h"
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -30,6 +32,13 @@ Result<struct statvfs> disk_of(const std::string& path) {
   if (statvfs(parent_of(path).c_str(), &disk) != 0)
     return fail_errno("cannot examine {}", parent_of(path));
   return disk;
+}
+
+// 0 if it is not there. Any other failure is SQLite's to report.
+std::optional<uint64_t> inode_of(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0) return status.st_ino;
+  return errno == ENOENT ? std::optional<uint64_t>(0) : std::nullopt;
 }
 
 Result<Stamp> read_stamp_without_log(const std::string& path) {
@@ -98,6 +107,7 @@ Result<Database> StoreFile::open(const StoreAddress& address, const Patience& pa
 
 Result<> StoreFile::take_over(Database& database) {
   if (is_shared_) BH_TRY(lock_log(path_));
+  inode_ = inode_of(path_).value_or(0);
   BH_LET(page_bytes_, database.number("PRAGMA page_size"));
   BH_TRY(database.run_script(format("PRAGMA journal_size_limit = {}", log_bytes_)));
   sqlite3* connection = database.sqlite();
@@ -120,6 +130,22 @@ int StoreFile::after_commit(void* self, sqlite3* connection, const char* schema,
       sqlite3_wal_checkpoint_v2(connection, schema, SQLITE_CHECKPOINT_PASSIVE, &log_pages, &copied);
   file.has_caught_up_ = status == SQLITE_OK && copied == log_pages;
   return SQLITE_OK;
+}
+
+bool StoreFile::is_in_place() const {
+  return inode_of(path_).value_or(inode_) == inode_ && inode_of(log_of(path_)) != 0U;
+}
+
+Error StoreFile::rescue(Database& database) const {
+  // Outside the store's own directory, which may be what has gone.
+  const std::string copy = format("{}/rescued-{}.db", parent_of(parent_of(path_)), unix_now());
+  const Result<> saved = back_up(database, copy);
+  return {format("{} or its -wal file was deleted or moved while it was served. {}", path_,
+                 saved ? format("All that was acknowledged is now in {0}: move away what is left "
+                                "of the store, and run 'bulkhead restore {0}'",
+                                copy)
+                       : "No copy could be made: " + saved.error().message),
+          kStoreLoss};
 }
 
 bool StoreFile::has_caught_up() { return std::exchange(has_caught_up_, false); }

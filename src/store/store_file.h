@@ -15,6 +15,11 @@ class StoreFile {
   Result<Database> open(const StoreAddress& address, const Patience& patience);
   Result<> take_over(Database& database);
 
+  // False if the file or its log has been deleted, moved or replaced since take_over().
+  bool is_in_place() const;
+  // Then copies all that the connection still sees to a new file, and says where that is.
+  Error rescue(Database& database) const;
+
   // Whether the file has all commits, since the last call.
   bool has_caught_up();
 
@@ -33,6 +38,7 @@ class StoreFile {
 
   std::string path_;
   bool is_shared_ = false;
+  uint64_t inode_ = 0;
   uint64_t log_bytes_ = 0;
   int64_t page_bytes_ = 0;
   Reserve reserve_ = Reserve::kNone;

@@ -39,7 +39,8 @@ Stamp read_note(const std::string& path) {
 std::string describe_loss(const Stamp& found, const Stamp& noted) {
   if (found.highest_job == 0 && found.origin != noted.origin) return "is missing or empty";
   if (found.origin != noted.origin) return "is not the store that this cluster had";
-  if (found.accepted_at != noted.accepted_at) return "is an older copy of the cluster's store";
+  if (found.accepted_at != noted.accepted_at)
+    return "is from before the last restore or accepted loss";
   const int64_t missing = noted.commits - found.commits;
   return format("lacks its last {} commit{}", missing, missing == 1 ? "" : "s");
 }

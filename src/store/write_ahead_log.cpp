@@ -17,7 +17,6 @@ namespace {
 
 constexpr size_t kLogHeaderBytes = 32;
 
-std::string log_of(const std::string& store) { return store + "-wal"; }
 std::string ballast_of(const std::string& store) { return parent_of(store) + "/ballast"; }
 
 bool sync_path(const std::string& path) {

@@ -9,6 +9,8 @@
 
 namespace bulkhead {
 
+inline std::string log_of(const std::string& store) { return store + "-wal"; }
+
 // Before a leader opens the store.
 void prepare_log(const StoreAddress& store);
 // Gives the log its blocks ahead of time, and a second name that keeps them when SQLite deletes it.

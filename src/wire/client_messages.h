@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/node_protocol.h"
 #include "model/replies.h"
 #include "wire/mpi_messages.h"
 #include "wire/protocol_version.h"
@@ -101,7 +102,7 @@ struct OpenTunnel {
 
 struct FromClient {
   uint32_t version = kProtocolVersion;
-  std::variant<Opaque, AttachStep, ReadMeter, Visit, OpenTunnel> body;
+  std::variant<Opaque, AttachStep, ReadMeter, Visit, OpenTunnel, SallocEnd> body;
   std::string node;  // whose keeper is meant; empty: this agent's
 };
 

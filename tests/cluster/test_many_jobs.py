@@ -62,3 +62,17 @@ def test_a_cancellation_is_completed_across_a(closed, upset):
     assert (cancel.communicate()[1], cancel.returncode) == ("", 0)
     assert closed.queue() == []
     assert len(closed.run("sacct", "-nX", "-s", "CANCELLED", "-S", "now-1hours", "-E", "now").splitlines()) == 3000
+
+
+def test_half_a_cancellation_frees_no_job_of_the_other_half_after_a_crash(closed):
+    first = closed.submit("true", "--hold")
+    submit_many(closed, 20000, f"--dependency=afterany:{first}")
+    closed.down()
+    closed.up(conf=ONE_NODE)
+    cancel = closed.spawn("scancel", "-p", "main")
+    wait_for(lambda: closed.field(first, "State").startswith("CANCELLED"), "the cancellation to begin")
+    closed.kill_daemons("controller")
+    closed.up()
+    assert cancel.wait() == 0
+    assert closed.complete("echo served") == "served\n"
+    assert len(list(closed.work.glob("slurm-*.out"))) == 1

@@ -1,7 +1,9 @@
 """A store that has vanished, gone back in time or been damaged is not served as if all were well."""
 
+import re
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -108,9 +110,10 @@ def test_a_restored_cluster_runs_nothing_twice_and_gives_no_id_again(cluster):
     running = cluster.start("echo ran >>first")
     waiting = cluster.submit("echo ran >>second", "-d", running)
     cluster.run("bulkhead", "backup", "backup.db")
+    backed_up = time.time()
     cluster.release()
     cluster.await_end(waiting)
-    last = cluster.submit("true")
+    last = cluster.submit("sleep 3")
     cluster.await_end(last)
     cluster.down()
     shutil.rmtree(cluster.state / "store")
@@ -121,6 +124,57 @@ def test_a_restored_cluster_runs_nothing_twice_and_gives_no_id_again(cluster):
     assert "may have run already" in cluster.run("scontrol", "show", "job", waiting)
     assert int(cluster.submit("true")) == int(last) + 1
     assert cluster.read("first") == cluster.read("second") == "ran\n"
+    cause, end = cluster.run("sacct", "-nPXD", "-j", running, "-o", "Cause,End",
+                             env={"SLURM_TIME_FORMAT": "%s"}).split()[0].split("|")
+    assert cause == "end_lost" and int(end) <= backed_up
+
+
+@on_sqlite
+@pytest.mark.parametrize("removal", ["rm -r store", "rm store/bulkhead.db-wal", "mv store/bulkhead.db .",
+                                     "cp store/bulkhead.db copy; mv copy store/bulkhead.db"])
+def test_a_store_that_is_taken_from_its_controller_is_saved(cluster, removal):
+    running = cluster.start("true")
+    waiting = cluster.submit("true", "--hold")
+    controller = cluster.daemon_pid("controller")
+    cluster.run("env", "-C", cluster.state, "sh", "-c", removal)
+    cluster.refusal("sbatch", "--wrap", "true", env={"BULKHEAD_RETRY_SECONDS": "0"})
+    wait_for(lambda: not is_alive(controller), "the controller to end")
+    [copy] = re.findall("bulkhead restore (.*)'", (cluster.state / "controller.log").read_text())
+    shutil.rmtree(cluster.state / "store", ignore_errors=True)
+    assert "lost" not in cluster.run("bulkhead", "restore", copy)
+    cluster.up()
+    cluster.release()
+    assert cluster.await_end(running) == "COMPLETED"
+    cluster.await_reason(waiting, "JobHeldUser")
+
+
+@on_sqlite
+def test_restore_keeps_a_log_that_was_left_behind(cluster):
+    cluster.run("bulkhead", "backup", "backup.db")
+    job = cluster.submit("true", "--hold")
+    cluster.kill_daemons("controller")
+    store, kept = cluster.state / "store/bulkhead.db", cluster.directory / "kept"
+    store.rename(kept)
+    assert "bulkhead.db-wal may hold" in cluster.refusal("bulkhead", "restore", "backup.db")
+    kept.rename(store)
+    cluster.up()
+    cluster.await_reason(job, "JobHeldUser")
+
+
+@on_sqlite
+@pytest.mark.parametrize("harm", ["UPDATE blobs SET bytes = CAST(replace(bytes, 'right', 'wrong') AS BLOB)",
+                                  "DELETE FROM blobs"])
+def test_a_damaged_script_never_runs_and_stops_nothing_else(cluster, harm):
+    job = cluster.submit("echo right", "--hold")
+    cluster.down()
+    with closing(sqlite3.connect(cluster.state / "store/bulkhead.db")) as store, store:
+        store.execute(harm)
+    cluster.up()
+    cluster.run("scontrol", "release", job)
+    assert cluster.await_end(job) == "FAILED"
+    assert "is damaged in the store" in cluster.run("bulkhead", "why", job)
+    assert "Removed 1 job" in cluster.run("bulkhead", "purge", "--before", "tomorrow", "--archive", "old.db")
+    assert cluster.complete("echo right") == "right\n"
 
 
 @on_sqlite

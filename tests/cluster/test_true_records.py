@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -218,3 +219,24 @@ def test_what_an_attempt_was_granted_is_not_carried_into_the_next(site, namespac
     site.await_file("ipc1")
     assert site.read("ipc").strip() == os.readlink("/proc/self/ns/ipc") != site.read("ipc1").strip()
     assert site.field(job, "TimelimitRaw") == "60"
+
+
+@pytest.mark.parametrize("command, status, state", [("salloc", 0, "COMPLETED"), ("salloc", 3, "FAILED"),
+                                                    ("srun", 0, "COMPLETED")])
+def test_a_command_that_ends_while_the_controller_is_away_is_not_billed_for_that(cluster, command, status,
+                                                                                 state):
+    cluster.submit(f"touch timing; {BLOCK}; sleep 5; touch late")
+    cluster.await_file("timing")
+    began = time.monotonic()
+    holder = cluster.spawn(command, "sh", "-c", f"echo $SLURM_JOB_ID >job; {BLOCK}; exit {status}",
+                           env={"BULKHEAD_RETRY_SECONDS": "1"})
+    job = pid_in(cluster, "job")
+    cluster.kill_daemons("controller")
+    cluster.release()
+    assert holder.wait() == status
+    held = time.monotonic() - began
+    cluster.await_file("late")
+    cluster.up()
+    assert cluster.await_end(job) == state
+    assert cluster.field(job, "ExitCode") == f"{status}:0"
+    assert int(cluster.field(job, "ElapsedRaw")) <= held + 1

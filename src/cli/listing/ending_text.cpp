@@ -53,6 +53,7 @@ std::string what_happened(const JobRow& row, const Outcome& outcome) {
       return "ran out of memory";
     case JobState::kNodeFail:
       if (outcome.cause == kCauseLaunchFailure) return failure_text(outcome);
+      if (outcome.cause == kCauseEndLost) return "has ended in an unknown way";
       return "was lost to a node's failure";
     case JobState::kPreempted:
       return "was preempted for a job of higher priority";

@@ -251,7 +251,7 @@ TEST_F(RoundTrip, AllReservationsFitInOneReply) {
                                   .nodes = {"a"},
                                   .users = {"root"},
                                   .overlaps = true,
-                                  .comment = std::string(10'000'000, 'x')};
+                                  .comment = std::string(size_t{10'000} * 1000, 'x')};
     const Reply reply = ask(ChangeReservation{Edit::kCreate, reservation});
     admitted += std::holds_alternative<ReservationChanged>(reply) ? 1 : 0;
   }
