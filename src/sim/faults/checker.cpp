@@ -231,7 +231,13 @@ Result<> Checker::check_node(const ModelAgent& agent) const {
   NodeTally tally(*std::find_if(site_.nodes.begin(), site_.nodes.end(),
                                 [&](const NodeSpec& node) { return node.name == agent.name(); }));
   for (const auto& [attempt, keeper] : agent.spool()) {
-    if (!keeper.exit_record()) BH_TRY(tally.add(attempt, keeper.share(), keeper.is_suspended()));
+    if (keeper.exit_record()) continue;
+    // A suspended job is continued in order to end, so a node that missed the first order loses
+    // nothing.
+    const Job* job = store_.find(attempt);
+    const bool ends_suspended =
+        keeper.is_ending() && job != nullptr && job->run && job->run->suspend_time != 0;
+    BH_TRY(tally.add(attempt, keeper.share(), keeper.is_suspended() || ends_suspended));
   }
   return {};
 }

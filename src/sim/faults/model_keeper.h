@@ -31,6 +31,7 @@ class ModelKeeper {
   void take_answer(const Reply& reply);
 
   const NodeShare& share() const { return share_; }
+  bool is_ending() const { return ending_.has_value(); }
   bool is_suspended() const { return is_suspended_; }
   // Both are kept until they are acknowledged.
   const std::vector<StepEnded>& ended_steps() const { return ended_steps_; }
