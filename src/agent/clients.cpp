@@ -169,8 +169,8 @@ void Clients::serve(Client* client, Received received) {
       [&](Opaque& request) {
         with_controller_.insert(id);
         if (!hooks_.to_controller(ClientRequest{id, peer.uid, peer.gid, peer.pid,
-                                                std::move(request.bytes),
-                                                std::move(request.token)}))
+                                                std::move(request.bytes), std::move(request.token),
+                                                uptime_seconds()}))
           refuse(id, RefusalKind::kUnavailable, kNoContact, "the controller is not running");
       },
       [&](AttachStep& request) {

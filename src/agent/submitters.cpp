@@ -9,7 +9,6 @@ namespace bulkhead {
 namespace {
 
 constexpr std::chrono::milliseconds kSubmitterInterval(500);
-constexpr std::chrono::seconds kAgeTolerance(600);  // the order may have been under way for long
 constexpr size_t kMostRememberedSubmitters = 10'000;
 
 }  // namespace
@@ -19,17 +18,17 @@ bool Submitters::is_alive(const Watched& watched) {
   if (watched.pid <= 0) return true;
   const auto process = read_process(watched.pid);
   if (!process) return kill(watched.pid, 0) == 0 || errno != ESRCH;
-  // Ages, since the clock may have been set meanwhile.
-  const std::chrono::seconds age(unix_now() - process->start_time);
-  return process->state != 'Z' && age + kAgeTolerance >= SteadyClock::now() - watched.submitted;
+  if (process->state == 'Z') return false;
+  // Otherwise its id has been given out again, or the host has been booted since.
+  return watched.host_uptime == 0 ||
+         (process->start_uptime <= watched.host_uptime && watched.host_uptime <= uptime_seconds());
 }
 
 void Submitters::watch(const WatchSubmitter& submitter) {
   if (watched_.empty()) check_.after(kSubmitterInterval, [this] { check(); });
   if (auto earlier = gone_.extract(submitter.job)) watched_.insert(std::move(earlier));
   Watched& watched = watched_[submitter.job];
-  if (watched.pid != submitter.pid) watched = {.pid = submitter.pid};
-  watched.submitted = SteadyClock::now() - std::chrono::seconds(submitter.age_seconds);
+  if (watched.pid != submitter.pid) watched = {submitter.pid, submitter.host_uptime};
 }
 
 void Submitters::take_salloc_end(int32_t pid, const SallocEnd& salloc_end) {

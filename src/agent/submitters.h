@@ -23,7 +23,7 @@ class Submitters {
  private:
   struct Watched {
     int32_t pid = 0;
-    Instant submitted;
+    int64_t host_uptime = 0;
     std::optional<Instant> left;
     std::optional<SallocEnd> salloc_end;
   };

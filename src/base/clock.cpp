@@ -11,6 +11,12 @@ int64_t unix_now() {
   return std::chrono::duration_cast<std::chrono::seconds>(now).count();
 }
 
+int64_t uptime_seconds() {
+  timespec uptime{};
+  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  return uptime.tv_sec;
+}
+
 int milliseconds_until(Instant deadline) {
   if (deadline == kNever) return -1;
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - SteadyClock::now());

@@ -11,6 +11,8 @@ using Instant = SteadyClock::time_point;
 inline constexpr Instant kNever = Instant::max();
 
 int64_t unix_now();
+// Since this host was booted. Nobody can set it.
+int64_t uptime_seconds();
 // For poll(): -1 for kNever, else rounded up so that the caller wakes after the instant.
 int milliseconds_until(Instant deadline);
 // Local time, as in 2026-03-01T14:05:00.

@@ -75,18 +75,15 @@ std::optional<ProcessInfo> read_process(pid_t pid) {
   // Numbered as in proc(5).
   const auto field = [&](size_t n) { return parse_number<uint64_t>(fields[n - 3]).value_or(0); };
   const uint64_t ticks = sysconf(_SC_CLK_TCK);
-  timespec uptime{};
-  clock_gettime(CLOCK_BOOTTIME, &uptime);
-  return ProcessInfo{
-      .pid = pid,
-      .parent = static_cast<pid_t>(field(4)),
-      .state = fields[0][0],
-      .name = stat.substr(open + 1, close - open - 1),
-      .threads = field(20),
-      .user_cpu_us = (field(14) + field(16)) * 1'000'000 / ticks,
-      .system_cpu_us = (field(15) + field(17)) * 1'000'000 / ticks,
-      .major_faults = field(12) + field(13),
-      .start_time = unix_now() - uptime.tv_sec + static_cast<int64_t>(field(22) / ticks)};
+  return ProcessInfo{.pid = pid,
+                     .parent = static_cast<pid_t>(field(4)),
+                     .state = fields[0][0],
+                     .name = stat.substr(open + 1, close - open - 1),
+                     .threads = field(20),
+                     .user_cpu_us = (field(14) + field(16)) * 1'000'000 / ticks,
+                     .system_cpu_us = (field(15) + field(17)) * 1'000'000 / ticks,
+                     .major_faults = field(12) + field(13),
+                     .start_uptime = static_cast<int64_t>(field(22) / ticks)};
 }
 
 DiskTraffic read_disk_traffic(pid_t pid) {

@@ -24,7 +24,7 @@ struct ProcessInfo {
   uint64_t user_cpu_us = 0;
   uint64_t system_cpu_us = 0;
   uint64_t major_faults = 0;
-  int64_t start_time = 0;  // Unix time
+  int64_t start_uptime = 0;  // in seconds since the boot
 };
 
 struct DiskTraffic {

@@ -48,20 +48,6 @@ void shift_begin_times(State& state, int64_t seconds) {
   }
 }
 
-// The age of an srun or salloc tells it from a later process. Other waiting jobs may be millions,
-// and keep the time that the clock showed.
-void shift_waiting_commands(State& state, int64_t seconds) {
-  for (const auto& [host, ids] : state.submitted_from) {
-    for (const JobId id : ids) {
-      Job& job = state.jobs.at(id);
-      if (job.run) continue;
-      job.submit_time += seconds;
-      shift_if_set(job.eligible_time, seconds);
-      state.changed_jobs.insert(id);
-    }
-  }
-}
-
 }  // namespace
 
 void shift_times(State& state, int64_t seconds) {
@@ -76,7 +62,6 @@ void shift_times(State& state, int64_t seconds) {
     }
   }
   shift_begin_times(state, seconds);
-  shift_waiting_commands(state, seconds);
   for (auto& [host, due] : state.silent_hosts) due += seconds;
   shift_if_set(state.next_silence_check, seconds);
   expire_reservations(state);

@@ -28,6 +28,7 @@ struct Caller {
   UserId uid = 0;
   GroupId gid = 0;
   int32_t pid = 0;
+  int64_t host_uptime = 0;
 };
 
 // What a request needs from outside the controller. The server finds it out first.

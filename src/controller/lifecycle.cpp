@@ -169,7 +169,7 @@ void watch_submitter(State& state, const Job& job) {
   if (!job.submitter) return;
   if (const ConnectionId to = state.connection_of(job.submitter->node)) {
     state.batch.effects.emplace_back(
-        SendWatch{to, {job.id, job.submitter->pid, job.submit_time, state.now - job.submit_time}});
+        SendWatch{to, {job.id, job.submitter->pid, job.submit_time, job.submitter->host_uptime}});
   }
 }
 

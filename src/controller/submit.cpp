@@ -128,7 +128,7 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   if (request.test_only) return reply_with_estimate(state, asked, spec, advice);
   state.counts.jobs_submitted += tasks_in(job);
   if (spec.kind != JobKind::kBatch && !request.outlives_submitter) {
-    job.submitter.emplace() = {caller.node, caller.pid};
+    job.submitter.emplace() = {caller.node, caller.pid, caller.host_uptime};
   }
   if (!advice.empty()) spec.notes.push_back(advice);
   job.spec = std::make_shared<const JobSpec>(std::move(spec));

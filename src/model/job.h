@@ -67,6 +67,7 @@ struct Run {
 struct Submitter {
   std::string node;
   int32_t pid = 0;
+  int64_t host_uptime = 0;  // at the submission; a later process has only the same pid. 0: unknown
 };
 
 struct Job {

@@ -115,8 +115,8 @@ struct Order {
 struct WatchSubmitter {
   JobId job = 0;
   int32_t pid = 0;
-  UnixTime submit_time = 0;
-  int64_t age_seconds = 0;  // of the job; a younger process has only the same pid
+  UnixTime submit_time = 0;  // for agents of the last release
+  int64_t host_uptime = 0;   // as in Submitter
 };
 
 }  // namespace bulkhead

@@ -190,7 +190,8 @@ struct Server::Pending {
 
 void Server::take_request(ConnectionId id, ClientRequest& message) {
   const Agents::Connection& agent = *agents_.find(id);
-  const Caller caller{{id, message.client}, agent.name, message.uid, message.gid, message.pid};
+  const Caller caller{{id, message.client}, agent.name,  message.uid,
+                      message.gid,          message.pid, message.host_uptime};
   auto request = decode<Request>(message.request);
   if (!request) {
     return reply(

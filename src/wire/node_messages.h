@@ -35,6 +35,7 @@ struct ClientRequest {
   int32_t pid = 0;
   std::string request;
   std::string token;
+  int64_t host_uptime = 0;
 };
 
 struct ClientGone {

@@ -17,7 +17,7 @@ def test_a_step_of_the_clock(cluster, seconds, is_seen):
     held = cluster.spawn("srun", "-t", "10", "sh", "-c", f"touch up; {BLOCK}")
     cluster.await_file("up")
     if not is_seen:
-        cluster.kill_daemons("controller")
+        cluster.kill_daemons("controller", "agent-guest")
     shell(f"date -s @$(($(date +%s) + {seconds}))")
     cluster.up()
     # By then each keeper has looked at its limit, and the agent at srun.
