@@ -48,6 +48,13 @@ void add_qos(std::vector<std::string>& names, const std::string& name) {
   if (!name.empty() && !holds(names, name)) names.push_back(name);
 }
 
+std::vector<std::string> qos_of(const Job& job, const Partition& partition) {
+  std::vector<std::string> names;
+  add_qos(names, job.spec->qos);
+  add_qos(names, partition.qos);
+  return names;
+}
+
 }  // namespace
 
 double amount_of(const ByTres& amounts, std::string_view name) {
@@ -142,8 +149,7 @@ void UsageBook::start(const Job& job, const Partition& partition, Tres tres, Uni
   if (!is_past_opening(now)) {
     running.charged_until = std::min(now, std::max(now - elapsed, registry_.header.charged_until));
   }
-  add_qos(running.qos, job.spec->qos);
-  add_qos(running.qos, partition.qos);
+  running.qos = qos_of(job, partition);
   count(running_[job.id] = std::move(running), 1);
 }
 
@@ -167,16 +173,11 @@ void UsageBook::charge(RunningJob& job, UnixTime now) {
 
 void UsageBook::correct(const Job& job, const Partition& partition, Tres tres, int64_t seconds,
                         UnixTime now) {
-  RunningJob ended{job.spec, partition.name, {}, std::move(tres)};
-  add_qos(ended.qos, job.spec->qos);
-  add_qos(ended.qos, partition.qos);
-  book(ended, seconds, now);
+  book({job.spec, partition.name, qos_of(job, partition), std::move(tres)}, seconds, now);
 }
 
 void UsageBook::charge_past(const Job& job, const Partition& partition, Tres tres, UnixTime now) {
-  RunningJob ended{job.spec, partition.name, {}, std::move(tres)};
-  add_qos(ended.qos, job.spec->qos);
-  add_qos(ended.qos, partition.qos);
+  const RunningJob ended{job.spec, partition.name, qos_of(job, partition), std::move(tres)};
   const double kept = part_kept(config_.priority, job.run->start_time, job.end_time, now);
   book(ended, elapsed_seconds(job, job.end_time), now, kept);
 }

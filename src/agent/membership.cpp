@@ -142,8 +142,7 @@ Result<> Agent::take_welcome(Welcome site) {
     relays_.configure(nullptr, site_.life);
     register_host();
     for (const AttemptId attempt : attempts_.running()) {
-      attempts_.obey(
-          {attempt, EndAttempt{{.state = JobState::kNodeFail, .cause = kCauseNodeLost}}});
+      attempts_.obey({attempt, EndAttempt{node_lost("")}});
     }
   }
   log(Severity::kInfo, "registered with cluster {}{}", site_.cluster,

@@ -137,10 +137,13 @@ void abandon_step(const Job& ended, Step& step) {
   step.end_time = std::max(ended.end_time, step.start_time);
 }
 
+void fit_prolog_failure(const Job& job, Outcome& outcome) {
+  if (outcome.cause == kCauseProlog && job.spec->kind != JobKind::kBatch)
+    outcome.state = JobState::kFailed;
+}
+
 void note_cut(Job& job, Outcome cause) {
-  // srun and salloc cannot be requeued and held.
-  if (cause.cause == kCauseProlog && job.spec->kind != JobKind::kBatch)
-    cause.state = JobState::kFailed;
+  fit_prolog_failure(job, cause);
   std::optional<Outcome>& cut = findings_of(job).cut_by;
   // Of several causes, the one that the job was ended for.
   const bool was_ordered = job.outcome && job.outcome->state == cause.state;

@@ -28,6 +28,8 @@ void take_exit_record(Job& job, const std::string& node, const AttemptEnded& rep
 // later.
 void presume_lost(Job& job, const std::string& node, const Outcome& loss, bool has_open_steps);
 bool is_unheard(const Job& job, const std::string& node);
+// srun and salloc cannot be requeued and held, so they fail.
+void fit_prolog_failure(const Job& job, Outcome& outcome);
 // Some of the job's work was stopped or refused, so that no exit status shows it to be done.
 void note_cut(Job& job, Outcome cause);
 

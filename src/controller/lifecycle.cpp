@@ -177,8 +177,7 @@ void end_job(State& state, Job& job, Outcome outcome) {
   if (!is_final(outcome.state) || outcome.state > JobState::kDeadline) {
     outcome.state = JobState::kFailed;
   }
-  if (outcome.cause == kCauseProlog && job.spec->kind != JobKind::kBatch)
-    outcome.state = JobState::kFailed;
+  fit_prolog_failure(job, outcome);
   if (!job.run) {
     job.outcome.emplace() = std::move(outcome);
     return finish(state, job.id);

@@ -17,8 +17,8 @@ constexpr size_t kBusyJobs = 32;
 constexpr milliseconds kGatherFor(20);
 // A job that has run several steps asks for the next within this time, and one commit serves both.
 constexpr milliseconds kGatherStepFor(4);
-// Batches this large leave megabytes of the heap free, which are given back once they cease.
 constexpr std::chrono::seconds kTimeToRepeat(5);  // agents dial every second at least
+// Batches this large leave megabytes of the heap free, which are given back once they cease.
 constexpr size_t kBurstEffects = 128;
 constexpr milliseconds kBurstIsOver(200);
 constexpr milliseconds kStorageCheckInterval(1000);

@@ -85,8 +85,8 @@ class Server {
 
   // server.cpp: batches
   Result<> load_state();
-  // Tells the controller if the clock has been set.
   void await_repeated_requests();
+  // Tells the controller if the clock has been set.
   UnixTime read_clock();
   void apply(Event event);
   void close_batch_soon();
