@@ -28,11 +28,13 @@ struct Room {
   uint32_t threads = 1;  // of a core
 };
 
+// A step holds all of its nodes until the last has reported, as in Slurm. Otherwise the next step's
+// layout would depend on the order of the reports.
 Room room_in(const NodeShare& whole, const std::vector<const Step*>& running) {
   Room room{&whole, whole};
   for (const Step* step : running) {
     for (const NodeShare& used : step->shares) {
-      if (step->overlaps || used.node != whole.node || used.released) continue;
+      if (step->overlaps || used.node != whole.node) continue;
       for (const uint32_t cpu : used.cpus) std::erase(room.free.cpus, cpu);
       for (const uint32_t gpu : used.gpus) std::erase(room.free.gpus, gpu);
       room.free.memory_mb -= std::min(room.free.memory_mb, used.memory_mb);

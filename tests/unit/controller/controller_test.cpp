@@ -139,6 +139,22 @@ TEST(Controller, RetriesWithMoreMemoryAfterAStepsKillOnAnyNode) {
   EXPECT_EQ(cluster.stored.at({id, 1}).spec->resources.memory_per_node_mb, 1000U);
 }
 
+TEST(Controller, AStepsLayoutDoesNotDependOnWhichNodeReportsTheLastOneFirst) {
+  for (const auto& [first, last] : {std::pair("a", "b"), std::pair("b", "a")}) {
+    Simulation cluster;
+    const JobId id = cluster.submit({.min_nodes = 2, .exclusive = true});
+    const CreateStep step{.job = id, .resources = {.tasks = 2}};
+    const StepEnded ended{{id, 0}, 0, 0, {.state = JobState::kCompleted}};
+    cluster.ask(step);
+    cluster.report(first, ended);
+    const Reply too_soon = cluster.ask(step);
+    ASSERT_TRUE(std::holds_alternative<Refusal>(too_soon)) << first;
+    EXPECT_EQ(std::get<Refusal>(too_soon).kind, RefusalKind::kBusy);
+    cluster.report(last, ended);
+    EXPECT_EQ(std::get<StepGranted>(cluster.ask(step)).step.shares.size(), 2U);
+  }
+}
+
 TEST(Controller, WaitingJobsKeepTheirOwnTextsThroughEditsAndRestarts) {
   EXPECT_TRUE(rc::check([] {
     Simulation cluster;
