@@ -110,16 +110,16 @@ void open_batch_step(State& state, const Job& job) {
   open_step(state, std::move(step));
 }
 
-void record_step_end(State& state, Job& job, const std::string& node, const StepEnded& report) {
+bool record_step_end(State& state, Job& job, const std::string& node, const StepEnded& report) {
   const auto steps = state.running_steps.find(job.id);
-  if (steps == state.running_steps.end() || !steps->second.contains(report.step)) return;
+  if (steps == state.running_steps.end() || !steps->second.contains(report.step)) return false;
   Step& step = steps->second.at(report.step);
-  if (!take_step_report(job, step, node, report)) return;
+  if (!take_step_report(job, step, node, report)) return false;
   toll_step(state.counts, node, report.outcome);
   if (!all_released(step.shares)) {
     state.changed_steps.emplace(job.id, step.id);
     if (job.run->findings) state.changed_jobs.insert(job.id);
-    return;
+    return false;
   }
   conclude_step(job, step, state.now);
   store_ended_step(state, step);
@@ -128,6 +128,7 @@ void record_step_end(State& state, Job& job, const std::string& node, const Step
     const Findings& found = findings_of(job);
     end_job(state, job, found.cut_by.value_or(*found.own_end));
   }
+  return true;
 }
 
 bool has_open_steps(const State& state, const Job& job, const std::string& node) {
@@ -151,13 +152,13 @@ void handle(State& state, NodeIndex node, const StepEnded& report) {
   // Unacknowledged, it comes again in the exit record, which can correct an ended job's history.
   if (live_share(state, report.attempt, name) == nullptr) return;
   Job& job = state.jobs.at(report.attempt.job);
-  record_step_end(state, job, name, report);
+  const bool is_over = record_step_end(state, job, name, report);
   if (report.step == kWholeJob) {
     take_script_end(job, report.outcome, report.end_time, report.duration);
     state.changed_jobs.insert(job.id);
     end_job(state, job, report.outcome);
   }
-  answer_waiters(state, report.attempt.job);
+  if (is_over || report.step == kWholeJob) answer_waiters(state, report.attempt.job);
   state.order(name, {report.attempt, Acknowledge{report.step}});
 }
 
