@@ -152,13 +152,13 @@ void handle(State& state, NodeIndex node, const StepEnded& report) {
   // Unacknowledged, it comes again in the exit record, which can correct an ended job's history.
   if (live_share(state, report.attempt, name) == nullptr) return;
   Job& job = state.jobs.at(report.attempt.job);
-  const bool is_over = record_step_end(state, job, name, report);
   if (report.step == kWholeJob) {
     take_script_end(job, report.outcome, report.end_time, report.duration);
     state.changed_jobs.insert(job.id);
     end_job(state, job, report.outcome);
+  } else if (record_step_end(state, job, name, report)) {
+    answer_waiters(state, report.attempt.job);
   }
-  if (is_over || report.step == kWholeJob) answer_waiters(state, report.attempt.job);
   state.order(name, {report.attempt, Acknowledge{report.step}});
 }
 
