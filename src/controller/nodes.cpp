@@ -72,6 +72,24 @@ void follow_launch_fault(State& state, NodeIndex index, const std::string& fault
   state.batch.changes.nodes.back().has_launch_fault = record.has_launch_fault = true;
 }
 
+bool has_lasting_drain(const NodeRecord& record) {
+  return record.drained && !record.has_launch_fault;
+}
+
+// Every report repeats the loss. It drains the node once, so that a resume holds until it grows.
+void follow_lost_memory(State& state, NodeIndex index, const NodeHealth& report) {
+  NodeRecord& record = state.nodes[index].record;
+  uint64_t& known = record.drained_for_lost_bytes;
+  if (report.drain_reason.empty()) {
+    if (std::exchange(known, 0) != 0) state.batch.changes.nodes.push_back(record);
+    return;
+  }
+  const uint64_t lost = report.readings ? report.readings->lost_bytes.value_or(0) : 0;
+  if (has_lasting_drain(record) || lost < known + known / 4) return;
+  known = lost;
+  set_drained(state, index, true, report.drain_reason, state.admin);
+}
+
 void watch_submitters_on(State& state, const std::string& host) {
   const auto submitted = state.submitted_from.find(host);
   if (submitted == state.submitted_from.end()) return;
@@ -140,8 +158,7 @@ void forget_stale_attempt(State& state, NodeIndex node, AttemptId attempt) {
 }
 
 void drain_for_fault(State& state, NodeIndex node, std::string_view reason) {
-  const NodeRecord& record = state.nodes[node].record;
-  if (!record.drained || record.has_launch_fault)
+  if (!has_lasting_drain(state.nodes[node].record))
     set_drained(state, node, true, reason, state.admin);
 }
 
@@ -199,7 +216,7 @@ void handle(State& state, NodeIndex index, const NodeHealth& report) {
   node.leaving = report.leaving;
   state.inventory.withhold(index, report.withheld);
   if (report.readings) node.readings.emplace() = *report.readings;
-  if (!report.drain_reason.empty()) drain_for_fault(state, index, report.drain_reason);
+  follow_lost_memory(state, index, report);
   follow_launch_fault(state, index, report.launch_fault);
   update_availability(state, index);
 }

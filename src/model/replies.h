@@ -139,6 +139,8 @@ struct NodeRecord {
   bool has_launch_fault = false;  // it drained itself, and returns when the fault is over
   std::vector<Outage> outages;    // the latest, oldest first
   UnixTime known_until = 0;       // the store went back to then, and the node has not spoken since
+  // The loss of kernel memory that last drained it, while that loss lasts.
+  uint64_t drained_for_lost_bytes = 0;
 };
 
 struct NodeView {

@@ -26,6 +26,12 @@ class Hosts : public Simulation {
     disconnect("a");
     pass(kTimeout + 1);
   }
+  // As an agent that asks for a drain from 50 MB on.
+  void report_loss(uint64_t megabytes) {
+    NodeHealth health{.drain_reason = megabytes < 50 ? "" : std::to_string(megabytes) + " MB lost"};
+    health.readings = NodeReadings{.lost_bytes = megabytes << 20};
+    report("a", health);
+  }
   bool change_a(ChangeNodes request) {
     request.nodes = {"a"};
     return std::get<Changed>(ask(request, 0)).exceptions.empty();
@@ -80,6 +86,41 @@ TEST(NodeLife, ReturnToServiceSaysWhichNodesReturn) {
     taken_down.register_node("a");
     EXPECT_EQ(taken_down.a().reason, policy == ReturnPolicy::kAlways ? "" : "fan");
   }
+}
+
+TEST(NodeLife, AResumeHoldsUntilTheLossOfMemoryGrows) {
+  Hosts cluster(ReturnPolicy::kNever);
+  cluster.report_loss(80);
+  EXPECT_EQ(cluster.a().reason, "80 MB lost");
+  ASSERT_TRUE(cluster.change_a({.drain = false}));
+  for (const uint64_t megabytes : {80, 55, 90}) {
+    cluster.report_loss(megabytes);
+    EXPECT_EQ(cluster.a().reason, "");
+    cluster.restart();
+  }
+  cluster.report_loss(100);
+  EXPECT_EQ(cluster.a().reason, "100 MB lost");
+}
+
+TEST(NodeLife, ANewLossOfMemoryDrainsAgain) {
+  Hosts cluster(ReturnPolicy::kNever);
+  cluster.report_loss(80);
+  cluster.report_loss(0);
+  EXPECT_EQ(cluster.a().reason, "80 MB lost");
+  ASSERT_TRUE(cluster.change_a({.drain = false}));
+  cluster.restart();
+  cluster.report_loss(50);
+  EXPECT_EQ(cluster.a().reason, "50 MB lost");
+}
+
+TEST(NodeLife, AResumeDoesNotAcceptALossThatAnotherDrainHid) {
+  Hosts cluster(ReturnPolicy::kNever);
+  ASSERT_TRUE(cluster.change_a({.drain = true, .reason = "fan"}));
+  cluster.report_loss(80);
+  EXPECT_EQ(cluster.a().reason, "fan");
+  ASSERT_TRUE(cluster.change_a({.drain = false}));
+  cluster.report_loss(80);
+  EXPECT_EQ(cluster.a().reason, "80 MB lost");
 }
 
 TEST(NodeLife, ADrainOutlastsSilenceAndReboot) {

@@ -117,6 +117,10 @@ class Simulation {
     apply(Reported{node, connections_[node], step});
   }
 
+  void report(const std::string& node, const NodeHealth& health) {
+    apply(Reported{node, connections_[node], health});
+  }
+
   void report_exit(const std::string& node, const AttemptEnded& record) {
     apply(Reported{node, connections_[node], record});
   }
