@@ -8,7 +8,8 @@ from guest import meminfo_mb, node_conf, pinned
 from harness import BLOCK, wait_for
 
 HOG = "misbehave hog 200 0"
-BYSTANDER = f"srun --overlap -n1 sh -c 'touch up; {BLOCK}' & until [ -e up ]; do sleep 0.1; done"
+# It must not poll: a process that asks for memory while the hog dies can make the kernel kill again.
+BYSTANDER = "mkfifo up go; srun --overlap -n1 sh -c 'echo >up; read line <go' & read line <up"
 NEST = ("own=/sys/fs/cgroup$(sed -n 's/^0:://p; s|.*:memory:|/memory|p' /proc/self/cgroup);"
         "mkdir $own/inner; echo $$ >$own/inner/cgroup.procs")
 OOM, DONE = "OUT_OF_MEMORY", "COMPLETED"
@@ -28,8 +29,8 @@ def last_line(cluster, job):
     (f"exec {HOG}", [OOM, OOM], "job's limit of 128 MB; ask for more next time, such as --mem=256M."),
     (f"{HOG}; exit 0", [OOM, OOM], "job's limit of 128 MB"),
     (f"srun sh -c '{HOG}; exit 0'; exit 0", [DONE, DONE, OOM], "job's limit of 128 MB"),
-    (f"{BYSTANDER}; srun --overlap -n1 {HOG}; touch go; wait", [DONE, DONE, DONE, OOM], "job's limit"),
-    (f"{BYSTANDER}; srun --overlap -n1 --mem=40 misbehave hog 60 0; touch go; wait",
+    (f"{BYSTANDER}; srun --overlap -n1 {HOG}; echo >go; wait", [DONE, DONE, DONE, OOM], "job's limit"),
+    (f"{BYSTANDER}; srun --overlap -n1 --mem=40 misbehave hog 60 0; echo >go; wait",
      [DONE, DONE, DONE, OOM], "step's limit of 40 MB"),
     (f"{NEST}; {HOG}", [OOM, OOM], "job's limit of 128 MB"),
     ("kill -KILL $$", ["FAILED", "FAILED"], "ended by signal 9"),
