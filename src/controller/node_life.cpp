@@ -21,7 +21,7 @@ void mark_down(State& state, NodeIndex index, DownCause cause) {
   if (record.down && record.down_cause != DownCause::kSilence) return;
   record.down = true;
   record.down_cause = cause;
-  if (record.drained && !record.has_launch_fault && !is_our_reason(record.reason))
+  if (has_lasting_drain(record) && !is_our_reason(record.reason))
     return state.batch.changes.nodes.push_back(record);
   set_drained(state, index, true, cause == DownCause::kSilence ? kSilent : kRebooted, state.admin);
 }

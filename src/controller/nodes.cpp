@@ -72,10 +72,6 @@ void follow_launch_fault(State& state, NodeIndex index, const std::string& fault
   state.batch.changes.nodes.back().has_launch_fault = record.has_launch_fault = true;
 }
 
-bool has_lasting_drain(const NodeRecord& record) {
-  return record.drained && !record.has_launch_fault;
-}
-
 // Every report repeats the loss. It drains the node once, so that a resume holds until it grows.
 void follow_lost_memory(State& state, NodeIndex index, const NodeHealth& report) {
   NodeRecord& record = state.nodes[index].record;
@@ -132,6 +128,10 @@ Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request
 }
 
 }  // namespace
+
+bool has_lasting_drain(const NodeRecord& record) {
+  return record.drained && !record.has_launch_fault;
+}
 
 void set_drained(State& state, NodeIndex index, bool drained, std::string_view reason, UserId by) {
   NodeRecord& record = state.nodes[index].record;
