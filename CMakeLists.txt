@@ -32,8 +32,12 @@ endif()
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
-foreach(part base model wire config accounts sched controller store io server sim import contain ledger
-             mpi keeper agent client cli top page web manage anchor pam spank)
+foreach(part base model wire config io
+             control/accounts control/sched control/controller control/store control/server
+             node/contain node/ledger node/mpi node/keeper node/agent node/anchor node/pam
+             api/session
+             front/cli front/top front/page front/web front/manage
+             slurm_plugin tools/sim tools/import)
   add_subdirectory(src/${part})
 endforeach()
 if(NOT BULKHEAD_FUZZERS)

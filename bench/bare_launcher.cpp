@@ -8,8 +8,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "contain/namespaces.h"
-#include "contain/node_tree.h"
+#include "node/contain/namespaces.h"
+#include "node/contain/node_tree.h"
 
 namespace bulkhead {
 namespace {

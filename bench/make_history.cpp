@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "store/store.h"
+#include "control/store/store.h"
 
 namespace bulkhead {
 namespace {

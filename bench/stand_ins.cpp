@@ -6,10 +6,10 @@
 #include <deque>
 #include <string>
 
-#include "agent/controller_link.h"
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "io/daemon.h"
+#include "node/agent/controller_link.h"
 
 namespace bulkhead {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/console.h"
-#include "cli/submit/context.h"
+#include "front/cli/console.h"
+#include "front/cli/submit/context.h"
 #include "wire/channel.h"
 #include "wire/client_messages.h"
 #include "wire/codec.h"

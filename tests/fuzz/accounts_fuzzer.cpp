@@ -1,6 +1,6 @@
 // The input is a file for "sacctmgr load".
-#include "accounts/accounts.h"
-#include "accounts/flat_file.h"
+#include "control/accounts/accounts.h"
+#include "control/accounts/flat_file.h"
 #include "input.h"
 
 namespace bulkhead {

@@ -1,5 +1,5 @@
 // The input is a batch script.
-#include "cli/submit/batch_script.h"
+#include "front/cli/submit/batch_script.h"
 #include "input.h"
 
 namespace bulkhead {

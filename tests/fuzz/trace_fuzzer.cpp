@@ -1,6 +1,6 @@
 // The input is a workload trace, in either format.
 #include "input.h"
-#include "sim/trace.h"
+#include "tools/sim/trace.h"
 
 namespace bulkhead {
 

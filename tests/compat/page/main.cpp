@@ -9,10 +9,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/accounts/catalogue.h"
-#include "cli/listing/catalogue.h"
-#include "cli/submit/option_table.h"
 #include "config/load.h"
+#include "front/cli/accounts/catalogue.h"
+#include "front/cli/listing/catalogue.h"
+#include "front/cli/submit/option_table.h"
 
 namespace bulkhead {
 namespace {

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "accounts/vocabulary.h"
+#include "control/accounts/vocabulary.h"
 #include "site.h"
 
 namespace bulkhead {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "accounts/fair_tree.h"
+#include "control/accounts/fair_tree.h"
 #include "site.h"
 
 namespace bulkhead {

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "accounts/accounts.h"
-#include "accounts/flat_file.h"
 #include "base/text.h"
+#include "control/accounts/accounts.h"
+#include "control/accounts/flat_file.h"
 
 namespace bulkhead {
 

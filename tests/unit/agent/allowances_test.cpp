@@ -1,4 +1,4 @@
-#include "agent/allowances.h"
+#include "node/agent/allowances.h"
 
 #include <gtest/gtest.h>
 

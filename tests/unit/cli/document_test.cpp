@@ -1,4 +1,4 @@
-#include "cli/json/document.h"
+#include "front/cli/json/document.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

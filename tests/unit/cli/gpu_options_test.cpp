@@ -3,7 +3,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
-#include "cli/submit/job_options.h"
+#include "front/cli/submit/job_options.h"
 #include "model/gpu_binding.h"
 #include "model/tres.h"
 

@@ -5,16 +5,16 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "cli/control/cancel_request.h"
-#include "cli/control/records.h"
-#include "cli/listing/account_table.h"
-#include "cli/listing/ending_text.h"
-#include "cli/listing/history_filter.h"
-#include "cli/listing/node_groups.h"
-#include "cli/listing/selection.h"
-#include "cli/listing/task_order.h"
-#include "cli/listing/tres_text.h"
-#include "cli/listing/use_summary.h"
+#include "front/cli/control/cancel_request.h"
+#include "front/cli/control/records.h"
+#include "front/cli/listing/account_table.h"
+#include "front/cli/listing/ending_text.h"
+#include "front/cli/listing/history_filter.h"
+#include "front/cli/listing/node_groups.h"
+#include "front/cli/listing/selection.h"
+#include "front/cli/listing/task_order.h"
+#include "front/cli/listing/tres_text.h"
+#include "front/cli/listing/use_summary.h"
 
 namespace bulkhead {
 namespace {

@@ -1,10 +1,10 @@
-#include "cli/run/mpi_coordinator.h"
+#include "front/cli/run/mpi_coordinator.h"
 
 #include <gtest/gtest.h>
 
 #include <csignal>
 
-#include "cli/submit/mpi_choice.h"
+#include "front/cli/submit/mpi_choice.h"
 #include "wire/client_messages.h"
 #include "wire/codec.h"
 

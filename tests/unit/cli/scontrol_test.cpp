@@ -4,10 +4,10 @@
 
 #include <memory>
 
-#include "cli/control/prompt.h"
-#include "cli/control/verbs.h"
-#include "cli/listing/site.h"
-#include "cli/mail_events.h"
+#include "front/cli/control/prompt.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/listing/site.h"
+#include "front/cli/mail_events.h"
 
 namespace bulkhead {
 namespace {

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/text.h"
-#include "cli/run/multi_prog.h"
+#include "front/cli/run/multi_prog.h"
 #include "wire/cpu_binding.h"
 
 namespace bulkhead {

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "cli/submit/batch_script.h"
-#include "cli/submit/context.h"
+#include "front/cli/submit/batch_script.h"
+#include "front/cli/submit/context.h"
 #include "scratch_directory.h"
 
 namespace bulkhead {

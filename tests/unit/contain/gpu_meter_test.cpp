@@ -1,4 +1,4 @@
-#include "contain/gpu_meter.h"
+#include "node/contain/gpu_meter.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "contain/jobs_unit.h"
+#include "node/contain/jobs_unit.h"
 
 #include <gtest/gtest.h>
 

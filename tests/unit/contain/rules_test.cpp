@@ -2,10 +2,10 @@
 #include <gtest/gtest.h>
 
 #include "base/units.h"
-#include "contain/guard.h"
-#include "contain/meter.h"
-#include "contain/reserve.h"
-#include "contain/verdict.h"
+#include "node/contain/guard.h"
+#include "node/contain/meter.h"
+#include "node/contain/reserve.h"
+#include "node/contain/verdict.h"
 
 namespace bulkhead {
 namespace {

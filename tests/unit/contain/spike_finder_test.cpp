@@ -1,4 +1,4 @@
-#include "contain/spike_finder.h"
+#include "node/contain/spike_finder.h"
 
 #include <gtest/gtest.h>
 

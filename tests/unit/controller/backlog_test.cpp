@@ -1,4 +1,4 @@
-#include "controller/backlog.h"
+#include "control/controller/backlog.h"
 
 #include <gtest/gtest.h>
 

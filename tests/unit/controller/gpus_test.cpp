@@ -3,8 +3,8 @@
 #include <rapidcheck.h>
 
 #include "base/format.h"
-#include "controller/gpu_layout.h"
-#include "sched/step_fit.h"
+#include "control/controller/gpu_layout.h"
+#include "control/sched/step_fit.h"
 #include "simulation.h"
 
 namespace bulkhead {

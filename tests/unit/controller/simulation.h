@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
-#include "controller/controller.h"
-#include "controller/state.h"
+#include "control/controller/controller.h"
+#include "control/controller/state.h"
 
 namespace bulkhead {
 

@@ -1,4 +1,4 @@
-#include "controller/spec_pool.h"
+#include "control/controller/spec_pool.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -1,4 +1,4 @@
-#include "import/guarded_lines.h"
+#include "tools/import/guarded_lines.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

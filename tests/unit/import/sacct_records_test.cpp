@@ -1,4 +1,4 @@
-#include "import/sacct_records.h"
+#include "tools/import/sacct_records.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

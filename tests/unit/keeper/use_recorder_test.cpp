@@ -1,4 +1,4 @@
-#include "keeper/use_recorder.h"
+#include "node/keeper/use_recorder.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -1,8 +1,8 @@
-#include "ledger/ledger.h"
+#include "node/ledger/ledger.h"
 
 #include <gtest/gtest.h>
 
-#include "ledger/ledger_text.h"
+#include "node/ledger/ledger_text.h"
 
 namespace bulkhead {
 namespace {

@@ -1,4 +1,4 @@
-#include "mpi/pmi_message.h"
+#include "node/mpi/pmi_message.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -1,11 +1,11 @@
-#include "mpi/pmi_server.h"
+#include "node/mpi/pmi_server.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <cstdio>
 
-#include "mpi/unread_input.h"
+#include "node/mpi/unread_input.h"
 #include "wire/channel.h"
 
 namespace bulkhead {

@@ -1,4 +1,4 @@
-#include "page/waste.h"
+#include "front/page/waste.h"
 
 #include <gtest/gtest.h>
 

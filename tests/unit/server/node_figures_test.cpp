@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "server/inquiries.h"
-#include "server/samples.h"
+#include "control/server/inquiries.h"
+#include "control/server/samples.h"
 
 namespace bulkhead {
 namespace {

@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "controller/controller.h"
+#include "control/controller/controller.h"
+#include "control/store/history.h"
+#include "control/store/store.h"
 #include "scratch_directory.h"
-#include "store/history.h"
-#include "store/store.h"
 #include "wire/channel.h"
 #include "wire/client_messages.h"
 #include "wire/codec.h"

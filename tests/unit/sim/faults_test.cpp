@@ -1,5 +1,5 @@
 // The fault simulation's own soundness. tests/cluster/test_simulate.py runs the seeds.
-#include "sim/faults/faults.h"
+#include "tools/sim/faults/faults.h"
 
 #include <gtest/gtest.h>
 

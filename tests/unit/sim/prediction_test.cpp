@@ -1,4 +1,4 @@
-#include "sched/prediction.h"
+#include "control/sched/prediction.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

@@ -1,5 +1,5 @@
 // Traces through the real controller, against the textbook rules.
-#include "sim/replay.h"
+#include "tools/sim/replay.h"
 
 #include <gtest/gtest.h>
 
@@ -7,8 +7,8 @@
 #include <list>
 #include <map>
 
-#include "sched/prediction.h"
-#include "sim/dice.h"
+#include "control/sched/prediction.h"
+#include "tools/sim/dice.h"
 
 namespace bulkhead {
 namespace {

@@ -1,5 +1,5 @@
 // The readers of traces.
-#include "sim/trace.h"
+#include "tools/sim/trace.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -7,7 +7,7 @@
 #include <algorithm>
 
 #include "scratch_directory.h"
-#include "sim/trace_lines.h"
+#include "tools/sim/trace_lines.h"
 
 namespace bulkhead {
 namespace {

@@ -12,9 +12,9 @@
 
 #include "base/fd.h"
 #include "base/files.h"
-#include "store/copy.h"
-#include "store/records.h"
-#include "store/witness.h"
+#include "control/store/copy.h"
+#include "control/store/records.h"
+#include "control/store/witness.h"
 #include "store_fixture.h"
 
 namespace bulkhead {

@@ -7,10 +7,10 @@
 
 #include "base/environment.h"
 #include "base/text.h"
+#include "control/store/history.h"
+#include "control/store/purge.h"
+#include "control/store/store.h"
 #include "scratch_directory.h"
-#include "store/history.h"
-#include "store/purge.h"
-#include "store/store.h"
 
 namespace bulkhead {
 

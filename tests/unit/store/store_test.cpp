@@ -1,4 +1,4 @@
-#include "store/store.h"
+#include "control/store/store.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -6,11 +6,11 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "store/copy.h"
-#include "store/history.h"
-#include "store/lease.h"
-#include "store/purge.h"
-#include "store/seat.h"
+#include "control/store/copy.h"
+#include "control/store/history.h"
+#include "control/store/lease.h"
+#include "control/store/purge.h"
+#include "control/store/seat.h"
 #include "store_fixture.h"
 
 namespace bulkhead {

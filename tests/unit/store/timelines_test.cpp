@@ -1,4 +1,4 @@
-#include "store/timelines.h"
+#include "control/store/timelines.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "base/files.h"
-#include "store/copy.h"
+#include "control/store/copy.h"
 #include "store_fixture.h"
 
 namespace bulkhead {

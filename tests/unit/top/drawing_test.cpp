@@ -7,7 +7,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/listing/timeline_chart.h"
+#include "front/cli/listing/timeline_chart.h"
 
 namespace bulkhead {
 namespace {

@@ -1,4 +1,4 @@
-#include "top/layout.h"
+#include "front/top/layout.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "top/fitted_text.h"
+#include "front/top/fitted_text.h"
 
 namespace bulkhead {
 namespace {

@@ -1,12 +1,12 @@
-#include "web/rest/submission.h"
+#include "front/web/rest/submission.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include "base/text.h"
-#include "cli/control/verbs.h"
-#include "web/rest/job_field_table.h"
-#include "web/rest/job_fields.h"
+#include "front/cli/control/verbs.h"
+#include "front/web/rest/job_field_table.h"
+#include "front/web/rest/job_fields.h"
 
 namespace bulkhead {
 namespace {

@@ -1,0 +1,1 @@
+bulkhead_part(session USES base model wire)

@@ -1,0 +1,124 @@
+#include "api/session/session.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "api/session/node_calls.h"
+#include "base/environment.h"
+#include "base/overloaded.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr uint32_t kDefaultPatienceSeconds = 30;
+
+std::chrono::seconds patience_from_environment() {
+  const std::string text = get_variable("BULKHEAD_RETRY_SECONDS").value_or("");
+  return std::chrono::seconds(parse_number<uint32_t>(text).value_or(kDefaultPatienceSeconds));
+}
+
+bool is_repeatable(const Request& request) {
+  return std::visit(Overloaded{
+                        [](const SignalJobs& signal) { return !signal.signal; },
+                        [](const ChangeJobs& change) {
+                          return change.action < JobAction::kRequeue && !change.edits.added_minutes;
+                        },
+                        [](const auto&) { return true; },
+                    },
+                    request);
+}
+
+bool is_open_ended(const Request& request) {
+  const auto* step = std::get_if<CreateStep>(&request);
+  return std::holds_alternative<AwaitJob>(request) || (step != nullptr && step->wait);
+}
+
+Request with_cursor(Request request, const Cursor& cursor) {
+  if (auto* listing = std::get_if<ListJobs>(&request)) listing->cursor = cursor;
+  if (auto* listing = std::get_if<ListHistory>(&request)) listing->cursor = cursor;
+  return request;
+}
+
+}  // namespace
+
+Session::Session() : Session(find_state_directory()) {}
+
+Session::Session(std::string state_directory)
+    : state_directory_(std::move(state_directory)), patience_(patience_from_environment()) {}
+
+Session::~Session() = default;
+
+Reply Session::await(AgentCall call) {
+  for (bool is_interrupted = false; !call.reply();) {
+    if (is_interrupted) return Refusal{RefusalKind::kInterrupted, "Interrupted"};
+    PollSet set;
+    const Instant due = call.watch(set);
+    set.add(interrupt_, POLLIN, [&] { is_interrupted = true; });
+    set.wait(std::min(due, refresh_progress()));
+  }
+  agent_ = call.release();
+  return std::move(*call.reply());
+}
+
+void Session::leave_with_agent(const SallocEnd& salloc_end) {
+  const StatePaths paths{state_directory_};
+  await(AgentCall({.paths = paths,
+                   .socket = paths.client_socket(),
+                   .frame = encode(FromClient{.body = salloc_end})},
+                  std::move(agent_)));
+}
+
+// A job with more steps than a page takes is made whole here, so that no command has to know.
+Reply Session::exchange(const Request& request) {
+  const auto exchange_once = [this](const Request& one) {
+    const StatePaths paths{state_directory_};
+    return await(AgentCall({.paths = paths,
+                            .socket = paths.client_socket(),
+                            .frame = encode(FromClient{.body = Opaque{encode(one), token_}}),
+                            .patience = patience_,
+                            .repeatable = is_repeatable(one),
+                            .open_ended = is_open_ended(one)},
+                           std::move(agent_)));
+  };
+  Reply reply = exchange_once(request);
+  auto* page = std::get_if<JobPage>(&reply);
+  while (page != nullptr && page->next && page->next->next_step && !page->jobs.empty()) {
+    Reply next = exchange_once(with_cursor(request, *page->next));
+    auto* rest = std::get_if<JobPage>(&next);
+    if (rest == nullptr) return next;
+    page->next = rest->next;
+    std::vector<Step>& steps = page->jobs.back().steps;
+    for (JobView& view : rest->jobs)
+      std::move(view.steps.begin(), view.steps.end(), std::back_inserter(steps));
+  }
+  return reply;
+}
+
+std::optional<Refusal> Session::explain_end(AttemptId attempt) {
+  const auto page = ask<JobPage>(news_request(attempt));
+  return page ? read_news(*page, attempt).end : std::nullopt;
+}
+
+Answer<Usage> Session::read_meters(const Step& step) {
+  NodeCalls calls(step.attempt);
+  size_t count = 0;
+  for (const NodeShare& share : step.shares) {
+    if (share.released) continue;
+    calls.add(share.node, {.body = ReadMeter{step.attempt, step.id}});
+    ++count;
+  }
+  calls.start(*this);
+  if (auto refused = calls.await_consent()) return tl::unexpected(std::move(refused->refusal));
+  Usage total;
+  for (size_t call = 0; call < count; ++call) {
+    const std::optional<Reply>& reply = calls.reply(call);
+    const auto* metered = reply ? std::get_if<Metered>(&*reply) : nullptr;
+    if (metered != nullptr) merge_usage(total, metered->usage);
+  }
+  return total;
+}
+
+}  // namespace bulkhead

@@ -1,1 +1,0 @@
-bulkhead_part(client USES base model wire)

@@ -1,0 +1,112 @@
+#include "control/accounts/books.h"
+
+#include <algorithm>
+
+#include "base/overloaded.h"
+#include "control/accounts/vocabulary.h"
+
+namespace bulkhead {
+
+Accounts::Books::Books(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored,
+                       UnixTime time)
+    : config(cluster), now(time), usage(cluster, registry, tree, time), last_period(time) {
+  const Overloaded keep{
+      [&](const Account& it) { registry.accounts[it.name] = it; },
+      [&](const AccountUser& it) { registry.users[it.name] = it; },
+      [&](const Association& it) { registry.associations[key_for(it)] = it; },
+      [&](const Qos& it) { registry.qos[it.name] = it; },
+      [&](const RecordedUsage& it) { usage.restore(it); },
+      [&](const AccountsHeader& it) { registry.header = it; },
+  };
+  for (const AccountEntry& entry : stored) std::visit(keep, entry.body);
+  is_stored = registry.association_of(kRootAccount) != nullptr;
+  if (!is_stored) registry.seed();
+  index();
+}
+
+void Accounts::Books::commit(Registry draft) {
+  const Registry nothing;
+  for (AccountChange& it : changes_between(is_stored ? registry : nothing, draft)) {
+    unstored.push_back(std::move(it));
+  }
+  unstored.push_back({{draft.header}});
+  is_stored = true;
+  registry = std::move(draft);
+  index();
+}
+
+void Accounts::Books::index() {
+  tree = AccountTree(registry);
+  rules.clear();
+  has_limits = false;
+  top_qos_priority = top_association_priority = 0;
+  for (const auto& [name, qos] : registry.qos) {
+    rules[name] = {.preempts = qos.preempts,
+                   .preempt_mode = qos.preempt_mode,
+                   .grace_seconds = qos.grace_seconds,
+                   .exempt_seconds = qos.exempt_seconds,
+                   .reserves = (qos.flags & kNoReserve) == 0,
+                   .overrides_time_limit = (qos.flags & kPartitionTimeLimit) != 0,
+                   .requires_reservation = (qos.flags & kRequiresReservation) != 0};
+    has_limits |= !qos.limits.empty() || qos.usage_threshold;
+    top_qos_priority = std::max(top_qos_priority, qos.priority);
+  }
+  for (const auto& [key, it] : registry.associations) {
+    has_limits |= !it.limits.empty();
+    top_association_priority = std::max(top_association_priority, it.priority.value_or(0));
+  }
+  has_limits &= config.enforcement.limits;
+  rank();
+}
+
+void Accounts::Books::rank() {
+  usage.recount(now);
+  std::vector<double> billed(tree.branches().size());
+  for (size_t i = 0; i < billed.size(); ++i) {
+    billed[i] = amount_of(usage.of_branch(i).used_seconds, "billing");
+  }
+  fair_shares = rank_by_fair_tree(tree, billed);
+}
+
+void Accounts::Books::charge_running() {
+  if (!usage.has_running_jobs()) return;
+  usage.charge_running(now);
+  registry.header.charged_until = now;
+  unstored.push_back({{registry.header}});
+}
+
+void Accounts::Books::welcome(const Person& who) {
+  if (!who.is_admin || who.name.empty()) return;
+  const AccountUser* user = find_in(registry.users, who.name);
+  if (user != nullptr && !user->default_account.empty()) return;
+  Registry draft = registry;
+  draft.enrol(who.name);
+  commit(std::move(draft));
+}
+
+bool Accounts::Books::lacks_qos(const JobSpec& spec, const Partition& partition) const {
+  if (!config.enforcement.qos) return false;
+  const size_t branch = branch_of(spec, partition.name);
+  return !registry.qos.contains(spec.qos) ||
+         (branch != kNoBranch && !holds(tree[branch].in_force.qos, spec.qos));
+}
+
+bool Accounts::Books::lacks_association(const JobSpec& spec, const Partition& partition) const {
+  return config.enforcement.associations && branch_of(spec, partition.name) == kNoBranch;
+}
+
+bool Accounts::Books::is_under_usage_threshold(const JobSpec& spec,
+                                               const Partition& partition) const {
+  const Qos* qos = find_in(registry.qos, spec.qos);
+  if (qos == nullptr || !qos->usage_threshold) return false;
+  const size_t branch = branch_of(spec, partition.name);
+  return branch != kNoBranch && fair_shares[branch].factor < *qos->usage_threshold;
+}
+
+Authority Accounts::Books::authority_of(const Person& who) const {
+  if (who.is_admin) return Authority::kAdministrator;
+  const AccountUser* user = find_in(registry.users, who.name);
+  return user != nullptr ? user->authority : Authority::kUser;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,63 @@
+// Everything that Accounts keeps.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "control/accounts/accounts.h"
+#include "control/accounts/fair_tree.h"
+#include "control/accounts/limit_check.h"
+#include "control/accounts/usage_book.h"
+
+namespace bulkhead {
+
+struct Accounts::Books {
+  Books(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored, UnixTime time);
+
+  // Puts a draft in the registry's place, and has the difference stored.
+  void commit(Registry draft);
+  // Derives everything from the registry.
+  void index();
+  void rank();
+  void charge_running();
+  // Root, and whoever started the cluster, need not be added.
+  void welcome(const Person& who);
+  Authority authority_of(const Person& who) const;
+  size_t branch_of(const JobSpec& spec, std::string_view partition) const {
+    return bulkhead::branch_of(registry, tree, spec, partition);
+  }
+  LimitCheck check(const JobSpec& spec, const Partition& partition) const {
+    return {config, registry, tree, usage, spec, partition};
+  }
+  // It has been taken away since the job was submitted.
+  bool lacks_association(const JobSpec& spec, const Partition& partition) const;
+  bool lacks_qos(const JobSpec& spec, const Partition& partition) const;
+  bool is_under_usage_threshold(const JobSpec& spec, const Partition& partition) const;
+
+  // changes.cpp
+  Decision<AccountsReply> change(const Person& who, const AccountsRequest& request);
+  // questions.cpp
+  Decision<AccountsReply> list(const Person& who, const AccountsRequest& request);
+
+  const ClusterConfig& config;
+  UnixTime now;  // the latest that has been told
+  Registry registry;
+  AccountTree tree;
+  UsageBook usage;
+  std::vector<FairShare> fair_shares;  // by branch
+  ByName<QosRules> rules;
+  QosRules default_rules;
+  bool has_limits = false;  // that are enforced
+  uint32_t top_qos_priority = 0;
+  uint32_t top_association_priority = 0;
+
+  UnixTime last_period;
+  bool rank_is_stale = false;
+  bool is_stored = false;  // the first records are stored with the first change
+  std::vector<AccountChange> unstored;
+  // The latest changes, by user and key.
+  std::deque<std::pair<std::string, AccountsReply>> answered;
+};
+
+}  // namespace bulkhead

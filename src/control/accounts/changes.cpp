@@ -1,0 +1,99 @@
+// A request's changes are made on a draft, which is checked as a whole and then taken or dropped.
+#include <algorithm>
+
+#include "control/accounts/books.h"
+#include "control/accounts/editor.h"
+#include "control/accounts/vocabulary.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kAnswersKept = 64;
+constexpr size_t kLongestKeptReport = 4096;
+
+bool lacks_default_qos(const Association& it) {
+  return !it.default_qos.empty() && !holds(it.qos, it.default_qos);
+}
+
+// A site's dump is taken as it is: such an association's jobs must name their QOS.
+Decision<> check_default_qos(const Registry& before, const AccountTree& after) {
+  for (const Branch& branch : after.branches()) {
+    const Association& it = branch.in_force;
+    if (!lacks_default_qos(it)) continue;
+    const Association* former = find_in(before.associations, key_for(it));
+    if (former != nullptr && lacks_default_qos(before.in_force(*former))) continue;
+    return refuse(
+        format("These associations don't have access to their default qos.\n"
+               " DefQOS = {:<10} A = {:<20} U = {}",
+               it.default_qos, it.account, it.user));
+  }
+  return {};
+}
+
+std::string summary_of(const std::vector<AccountChange>& changes) {
+  constexpr std::string_view kKinds[] = {"accounts", "users", "associations", "QOS"};
+  std::string text;
+  for (size_t kind = 0; kind < std::size(kKinds); ++kind) {
+    size_t counts[2] = {};
+    for (const AccountChange& it : changes) counts[it.removed] += it.entry.body.index() == kind;
+    if (counts[0] != 0) text += format(" New or changed {}: {}\n", kKinds[kind], counts[0]);
+    if (counts[1] != 0) text += format(" Deleted {}: {}\n", kKinds[kind], counts[1]);
+  }
+  return text;
+}
+
+}  // namespace
+
+Decision<AccountsReply> Accounts::Books::change(const Person& who, const AccountsRequest& request) {
+  const std::string key = who.name + '\n' + request.key;
+  for (const auto& [earlier, reply] : answered) {
+    if (earlier == key) return reply;
+  }
+  Registry draft = registry;
+  AccountEditor editor(config, draft, who.name, authority_of(who));
+  for (const AccountCommand& command : request.commands) {
+    if (const Result<> done = editor.carry_out(command); !done) {
+      return refuse(
+          (command.line != 0 ? format("{}: ", command.line) : "") + done.error().message, "",
+          done.error().system_code == EACCES ? RefusalKind::kDenied : RefusalKind::kInvalid);
+    }
+  }
+  const AccountTree drafted(draft);
+  for (const Branch& branch : drafted.branches()) {
+    if (branch.depth <= kDeepestAccount) continue;
+    return refuse(format("Accounts may be nested at most {} deep", kDeepestAccount));
+  }
+  for (const auto& [job, branch] : usage.running_jobs()) {
+    const Association& it = *tree[branch].own;
+    if (draft.associations.contains(key_for(it))) continue;
+    return refuse(
+        format("Error with request: Job(s) active, cancel job(s) before remove\n"
+               " JobID = {:<10} C = {:<10} A = {:<10} U = {:<9}",
+               job, config.name, it.account, it.user));
+  }
+  EditOutcome& outcome = editor.outcome();
+  if (request.commands.back().verb == AccountVerb::kLoad) {
+    outcome.report = summary_of(changes_between(registry, draft));
+    outcome.changed = !outcome.report.empty();
+  } else {
+    BH_TRY(check_default_qos(registry, drafted));
+  }
+  AccountsReply reply{.cluster = config.name, .report = outcome.report, .changed = outcome.changed};
+  if (request.rehearsal || !reply.changed) return reply;
+
+  // What has run so far is charged, and decays, by the rules that were in force.
+  if (usage.keeps_usage()) charge_running();
+  usage.recount(now);
+  for (const auto& [name, qos] : registry.qos) usage.touch(true, qos.id);
+  for (const auto& [of_qos, id] : outcome.resets) usage.reset(of_qos, id);
+  draft.header.charged_until = registry.header.charged_until;
+  commit(std::move(draft));
+  if (!request.key.empty()) {
+    if (answered.size() == kAnswersKept) answered.pop_front();
+    AccountsReply& kept = answered.emplace_back(key, reply).second;
+    if (kept.report.size() > kLongestKeptReport) kept.report = std::string(" Done.\n");
+  }
+  return reply;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,247 @@
+#include "control/accounts/flat_file.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "control/accounts/registry.h"
+#include "control/accounts/vocabulary.h"
+
+namespace bulkhead {
+namespace {
+
+std::string unquoted(std::string_view text) {
+  text = trim(text);
+  const bool is_quoted = text.size() >= 2 && text.front() == text.back() &&
+                         (text.front() == '\'' || text.front() == '"');
+  return std::string(is_quoted ? text.substr(1, text.size() - 2) : text);
+}
+
+// Up to any comment. A colon that no key follows is part of a value, as in "gres/gpu:a100=2" or
+// "1:00:00".
+Result<std::vector<std::string>> split_fields(std::string_view line) {
+  std::vector<std::string> fields(1);
+  char quote = 0;
+  for (size_t i = 0; i < line.size() && (quote != 0 || line[i] != '#'); ++i) {
+    const char c = line[i];
+    if (c == quote) {
+      quote = 0;
+    } else if (quote == 0 && (c == '\'' || c == '"')) {
+      quote = c;
+    }
+    std::string& field = fields.back();
+    if (quote != 0 || c != ':') {
+      field += c;
+      continue;
+    }
+    const size_t item = field.find_last_of(",=");
+    const bool in_value = item != std::string::npos && field.back() != '\'' && field.back() != '"';
+    const bool digit_follows = line.substr(i + 1, 1).find_first_of("0123456789") == 0;
+    if (in_value && (digit_follows || field.compare(item + 1, 5, "gres/") == 0)) {
+      field += c;
+    } else {
+      fields.emplace_back();
+    }
+  }
+  if (quote != 0) return fail("a quotation is not closed");
+  return fields;
+}
+
+// What a line may refer to before the line that defines it is set in a later stage.
+class Reader {
+ public:
+  explicit Reader(const std::string& cluster) : cluster_(cluster) {}
+
+  Result<> read(std::string_view text, uint32_t line) {
+    BH_LET(const std::vector<std::string> fields, split_fields(text));
+    const std::string_view head = trim(fields[0]);
+    if (head.empty() && fields.size() == 1) return {};
+    const size_t dash = head.find('-');
+    const std::string_view kind = trim(head.substr(0, dash));
+    if (dash == std::string_view::npos || !spells(kind, "Cluster QOS Parent Account User")) {
+      return fail("a line begins with Cluster, QOS, Parent, Account or User, and then \"-\"");
+    }
+    const std::string name = unquoted(head.substr(dash + 1));
+    if (name.empty()) return fail("the {} has no name", kind);
+    AccountCommand command{.verb = AccountVerb::kLoad, .where = {{"Name", name}}, .line = line};
+    for (size_t i = 1; i < fields.size(); ++i) {
+      if (trim(fields[i]).empty()) continue;
+      AccountTerm term = read_term(fields[i]);
+      if (term.key.empty()) return fail("\"{}\" is not of the form Key=value", trim(fields[i]));
+      command.set.push_back(std::move(term));
+    }
+    return add(to_lower(kind), std::move(command));
+  }
+
+  Result<std::vector<AccountCommand>> finish() {
+    if (!has_cluster_ && qos_.empty()) return fail("1: the file has no Cluster line");
+    for (auto* stage : {&qos_, &tree_, &users_}) {
+      std::move(stage->begin(), stage->end(), std::back_inserter(qos_names_));
+    }
+    return std::move(qos_names_);
+  }
+
+ private:
+  Result<> add(const std::string& kind, AccountCommand command) {
+    if (kind == "qos") {
+      command.subject = AccountSubject::kQos;
+      qos_.push_back(command);
+      command.set.clear();
+      qos_names_.push_back(std::move(command));
+      return {};
+    }
+    if (kind == "cluster") {
+      if (has_cluster_) return fail("a file is for one cluster");
+      has_cluster_ = true;
+      command.subject = AccountSubject::kCluster;
+      if (!cluster_.empty()) command.where[0].value = cluster_;
+      tree_.push_back(std::move(command));
+      return {};
+    }
+    if (!has_cluster_) return fail("the Cluster line must come first");
+    if (kind == "parent") {
+      if (!command.set.empty()) return fail("a Parent line takes no settings");
+      parent_ = command.where[0].value;
+      return {};
+    }
+    command.where.push_back({"Parent", parent_});
+    command.subject = kind == "user" ? AccountSubject::kAssociation : AccountSubject::kAccount;
+    if (kind == "user") set_aside_user_terms(command);
+    tree_.push_back(std::move(command));
+    return {};
+  }
+
+  void set_aside_user_terms(AccountCommand& command) {
+    AccountCommand user{AccountVerb::kLoad, AccountSubject::kUser, command.where, {}, command.line};
+    std::erase_if(command.set, [&](const AccountTerm& term) {
+      if (spells(term.key, "Part|ition")) {
+        command.where.push_back({"Partition", term.value});
+        return true;
+      }
+      if (!spells(term.key, "DefaultA|ccount Ad|minLevel Coord|inator DefaultW|CKey WC|Keys")) {
+        return false;
+      }
+      user.set.push_back(term);
+      return true;
+    });
+    if (!user.set.empty()) users_.push_back(std::move(user));
+  }
+
+  const std::string& cluster_;
+  bool has_cluster_ = false;
+  std::string parent_ = kRootAccount;
+  std::vector<AccountCommand> qos_names_;
+  std::vector<AccountCommand> qos_;
+  std::vector<AccountCommand> tree_;
+  std::vector<AccountCommand> users_;
+};
+
+std::string text_field(std::string_view key, const std::string& value) {
+  return value.empty() ? "" : format(":{}='{}'", key, value);
+}
+
+std::string limit_fields(const std::vector<AccountLimit>& limits, bool of_qos) {
+  std::string text;
+  for (const LimitName& name : limit_names()) {
+    std::string value = format_limit(limits, name.kind);
+    if (value.empty() || name_of(name.kind, of_qos) != full_spelling(name.spellings)) continue;
+    if (is_duration(name.kind)) value = std::to_string(find_limit(limits, name.kind)->value);
+    if (value.find_first_of(":#") != std::string::npos) value = "'" + value + "'";
+    text += format(":{}={}", full_spelling(name.spellings), value);
+  }
+  return text;
+}
+
+std::string association_fields(const Association& it) {
+  return text_field("Comment", it.comment) + text_field("DefaultQOS", it.default_qos) +
+         format(":Fairshare={}", it.shares) + limit_fields(it.limits, false) +
+         (it.priority ? format(":Priority={}", *it.priority) : "") +
+         text_field("QOS", join(it.qos, ","));
+}
+
+std::string qos_line(const Qos& qos) {
+  std::string text = format("QOS - '{}':Description='{}'", qos.name, qos.description) +
+                     text_field("Flags", format_qos_flags(qos.flags));
+  if (qos.grace_seconds != 0) text += format(":GraceTime={}", qos.grace_seconds);
+  text += limit_fields(qos.limits, true);
+  if (qos.limit_factor) text += format(":LimitFactor={}", *qos.limit_factor);
+  text += text_field("Preempt", join(qos.preempts, ","));
+  if (qos.exempt_seconds) {
+    text += text_field("PreemptExemptTime", format_long_duration(*qos.exempt_seconds));
+  }
+  if (qos.preempt_mode) text += format(":PreemptMode={}", format_preempt_mode(qos.preempt_mode));
+  if (qos.priority != 0) text += format(":Priority={}", qos.priority);
+  if (qos.usage_factor != 1) text += format(":UsageFactor={}", qos.usage_factor);
+  if (qos.usage_threshold) text += format(":UsageThreshold={}", *qos.usage_threshold);
+  return text + '\n';
+}
+
+std::string user_line(const AccountUser& user, const Association& it) {
+  const bool has_level = user.authority != Authority::kUser;
+  return format("User - '{}'", user.name) + text_field("Partition", it.partition) +
+         text_field("DefaultAccount", user.default_account) +
+         text_field("DefaultWCKey", user.default_wckey) +
+         text_field("AdminLevel", has_level ? std::string(format_authority(user.authority)) : "") +
+         text_field("Coordinator", join(user.coordinates, ",")) +
+         text_field("WCKeys", join(user.wckeys, ",")) + association_fields(it) + '\n';
+}
+
+}  // namespace
+
+AccountTerm read_term(std::string_view word) {
+  const size_t equals = word.find('=');
+  if (equals == std::string_view::npos || equals == 0) return {"", unquoted(word)};
+  std::string_view key = trim(word.substr(0, equals));
+  const uint8_t sign = key.ends_with('+') || key.ends_with('-') ? key.back() : 0;
+  key.remove_suffix(sign != 0);
+  return {std::string(key), unquoted(word.substr(equals + 1)), sign};
+}
+
+Result<std::vector<AccountCommand>> read_flat_file(std::string_view text,
+                                                   const std::string& cluster) {
+  Reader reader(cluster);
+  const std::string clean = clean_line_ends(text);
+  uint32_t number = 0;
+  for (const std::string_view line : split(clean, '\n')) {
+    if (auto read = reader.read(line, ++number); !read) {
+      return fail("{}: {}", number, read.error().message);
+    }
+  }
+  return reader.finish();
+}
+
+std::string write_flat_file(const std::string& cluster, const std::vector<AccountEntry>& entries) {
+  std::string text;
+  ByName<const Account*> accounts;
+  ByName<const AccountUser*> users;
+  for (const AccountEntry& entry : entries) {
+    if (const auto* qos = std::get_if<Qos>(&entry.body)) text += qos_line(*qos);
+    if (const auto* account = std::get_if<Account>(&entry.body)) accounts[account->name] = account;
+    if (const auto* user = std::get_if<AccountUser>(&entry.body)) users[user->name] = user;
+  }
+  std::vector<std::string> parents;
+  ByName<std::string> children;
+  for (const AccountEntry& entry : entries) {
+    const auto* it = std::get_if<Association>(&entry.body);
+    if (it == nullptr) continue;
+    if (!it->user.empty()) {
+      if (auto* user = find_in(users, it->user)) children[it->account] += user_line(**user, *it);
+      continue;
+    }
+    parents.push_back(it->account);
+    if (it->parent.empty()) {
+      text += format("Cluster - '{}'{}\n", cluster, association_fields(*it));
+    } else if (auto* account = find_in(accounts, it->account)) {
+      children[it->parent] +=
+          format("Account - '{}':Description='{}':Organization='{}'{}\n", it->account,
+                 (*account)->description, (*account)->organization, association_fields(*it));
+    }
+  }
+  for (const std::string& parent : parents) {
+    if (!children[parent].empty()) text += format("Parent - '{}'\n{}", parent, children[parent]);
+  }
+  return text;
+}
+
+}  // namespace bulkhead

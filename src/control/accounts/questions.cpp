@@ -1,0 +1,181 @@
+// What sacctmgr and sshare list, less what PrivateData hides.
+#include <set>
+
+#include "control/accounts/books.h"
+#include "control/accounts/filter.h"
+#include "control/accounts/vocabulary.h"
+#include "model/paging.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kRowsInPage = 10000;
+constexpr size_t kBytesInPage = size_t{16} << 20;
+
+std::vector<TresAmount> in_minutes(const ByTres& seconds) {
+  std::vector<TresAmount> minutes;
+  for (const auto& [name, amount] : seconds) minutes.push_back({name, amount / 60});
+  return minutes;
+}
+
+class Listing {
+ public:
+  // `viewer` is null for an operator, who sees everything.
+  Listing(const Registry& registry, const AccountTree& tree, AccountFilter filter,
+          const PrivateData& hidden, const std::string* viewer, size_t skip)
+      : registry_(registry), tree_(tree), filter_(std::move(filter)), skip_(skip) {
+    if (viewer == nullptr) return;
+    hidden_ = hidden;
+    viewer_ = *viewer;
+    if (const AccountUser* user = find_in(registry.users, viewer_)) {
+      for (std::string& it : tree.with_sub_accounts(user->coordinates))
+        charges_.insert(std::move(it));
+    }
+  }
+
+  AccountsReply& reply() { return reply_; }
+
+  void associations() {
+    for (const Branch& branch : tree_.branches()) {
+      if (shows(*branch.own)) add(branch);
+    }
+  }
+
+  void accounts() {
+    const auto grouped = group_by(&Association::account);
+    const bool needs_match = filter_.with_sub_accounts || !filter_.users.empty() ||
+                             !filter_.parents.empty() || !filter_.partitions.empty() ||
+                             !filter_.ids.empty() || !filter_.qos.empty() ||
+                             !filter_.default_qos.empty();
+    for (const auto& [name, account] : registry_.accounts) {
+      const auto* branches = find_in(grouped, name);
+      if (!filter_.passes(account) || (needs_match && branches == nullptr)) continue;
+      if (hidden_.accounts && !charges_.contains(name)) continue;
+      if (is_on_page()) reply_.entries.push_back({account});
+      add_associations(branches);
+    }
+  }
+
+  void users(bool coordinators_only) {
+    const auto grouped = group_by(&Association::user);
+    for (const auto& [name, user] : registry_.users) {
+      const auto* branches = find_in(grouped, name);
+      const bool needs_match = (hidden_.users && name != viewer_) ||
+                               (!coordinators_only && filter_.narrows_associations());
+      if (!filter_.passes(user) || (needs_match && branches == nullptr)) continue;
+      if (coordinators_only && user.coordinates.empty()) continue;
+      if (is_on_page()) {
+        AccountUser shown = user;
+        if (!filter_.raw) shown.coordinates = tree_.with_sub_accounts(user.coordinates);
+        reply_.entries.push_back({std::move(shown)});
+      }
+      add_associations(branches);
+    }
+  }
+
+  void qos() {
+    for (const auto& [name, it] : registry_.qos) {
+      if (filter_.passes(it) && is_on_page()) reply_.entries.push_back({it});
+    }
+  }
+
+  void shares(const UsageBook& usage, const std::vector<FairShare>& fair_shares) {
+    const double total = amount_of(usage.of_branch(0).used_seconds, "billing");
+    for (size_t i = 0; i < fair_shares.size(); ++i) {
+      const Association& it = *tree_[i].own;
+      if (!filter_.passes(it, registry_)) continue;
+      if (hidden_.usage && !is_own_or_charge(it)) continue;
+      if (!is_on_page()) continue;
+      const Tally& tally = usage.of_branch(i);
+      const FairShare& share = fair_shares[i];
+      const double used = amount_of(tally.used_seconds, "billing");
+      reply_.shares.push_back({it, tree_[i].depth, share.shares, used, total > 0 ? used / total : 0,
+                               share.usage, share.level, share.factor,
+                               in_minutes(tally.used_seconds), in_minutes(tally.promised_seconds)});
+    }
+  }
+
+ private:
+  using Grouped = std::map<std::string_view, std::vector<const Branch*>>;
+
+  bool is_own_or_charge(const Association& it) const {
+    return (!it.user.empty() && it.user == viewer_) || charges_.contains(it.account);
+  }
+
+  bool shows(const Association& it) const {
+    const bool is_private = hidden_.users || (hidden_.accounts && it.user.empty());
+    return (!is_private || is_own_or_charge(it)) && filter_.passes(it, registry_);
+  }
+
+  Grouped group_by(std::string Association::*name) const {
+    Grouped grouped;
+    for (const Branch& branch : tree_.branches()) {
+      if (shows(*branch.own)) grouped[branch.own->*name].push_back(&branch);
+    }
+    return grouped;
+  }
+
+  bool is_on_page() {
+    ++rows_;
+    if (rows_ > skip_ + 1 && !reply_.has_more) {
+      bytes_ += weight_of(reply_.shares.empty() ? reply_.entries.back()
+                                                : AccountEntry{reply_.shares.back().association});
+    }
+    reply_.has_more = rows_ > skip_ + kRowsInPage || bytes_ > kBytesInPage;
+    return rows_ > skip_ && !reply_.has_more;
+  }
+
+  void add(const Branch& branch) {
+    if (is_on_page()) reply_.entries.push_back({filter_.raw ? *branch.own : branch.in_force});
+  }
+
+  void add_associations(const std::vector<const Branch*>* branches) {
+    if (branches == nullptr || !filter_.with_associations) return;
+    for (const Branch* branch : *branches) add(*branch);
+  }
+
+  const Registry& registry_;
+  const AccountTree& tree_;
+  AccountFilter filter_;
+  size_t skip_;
+  PrivateData hidden_;
+  std::string viewer_;
+  std::set<std::string> charges_;  // the accounts that the viewer coordinates
+  size_t rows_ = 0;
+  size_t bytes_ = 0;
+  AccountsReply reply_;
+};
+
+}  // namespace
+
+Decision<AccountsReply> Accounts::Books::list(const Person& who, const AccountsRequest& request) {
+  const AccountCommand& command = request.commands[0];
+  Result<AccountFilter> filter = read_filter(command, config.name);
+  if (!filter) return refuse(filter.error().message);
+  if (command.subject == AccountSubject::kCluster) {
+    filter->accounts = {kRootAccount};
+    filter->users = {""};
+  }
+  const bool sees_all =
+      authority_of(who) >= Authority::kOperator ||
+      (command.verb == AccountVerb::kList && command.subject == AccountSubject::kCluster);
+  Listing listing(registry, tree, std::move(*filter), config.private_data,
+                  sees_all ? nullptr : &who.name, request.skip);
+  if (command.verb == AccountVerb::kShares) {
+    if (request.skip == 0) rank();
+    listing.shares(usage, fair_shares);
+  } else if (command.subject == AccountSubject::kAccount) {
+    listing.accounts();
+  } else if (command.subject == AccountSubject::kQos) {
+    listing.qos();
+  } else if (command.subject == AccountSubject::kUser ||
+             command.subject == AccountSubject::kCoordinator) {
+    listing.users(command.subject == AccountSubject::kCoordinator);
+  } else {
+    listing.associations();
+  }
+  listing.reply().cluster = config.name;
+  return std::move(listing.reply());
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,24 @@
+// The "set" of a sacctmgr command, applied to one record.
+#pragma once
+
+#include <string>
+
+#include "base/result.h"
+#include "control/accounts/registry.h"
+
+namespace bulkhead {
+
+inline constexpr size_t kLongestAccountName = 255;
+inline constexpr size_t kLongestAccountText = 4096;
+
+// `kind` is for the error: "account".
+Result<> check_name(std::string_view kind, const std::string& name);
+
+// Each gives false, and changes nothing, for a key that such a record does not have.
+Result<bool> apply_setting(Account& account, const AccountTerm& term);
+Result<bool> apply_setting(AccountUser& user, const AccountTerm& term);
+Result<bool> apply_setting(Association& association, const AccountTerm& term,
+                           const Registry& registry);
+Result<bool> apply_setting(Qos& qos, const AccountTerm& term, const Registry& registry);
+
+}  // namespace bulkhead

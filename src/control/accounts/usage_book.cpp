@@ -1,0 +1,312 @@
+#include "control/accounts/usage_book.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <numbers>
+#include <utility>
+
+#include "control/accounts/vocabulary.h"
+
+namespace bulkhead {
+namespace {
+
+// The midnight at which PriorityUsageResetPeriod last cleared usage.
+UnixTime last_reset(UsageReset period, UnixTime now) {
+  if (period == UsageReset::kNever) return 0;
+  std::tm date{};
+  const std::time_t time = now;
+  localtime_r(&time, &date);
+  date.tm_hour = date.tm_min = date.tm_sec = 0;
+  date.tm_isdst = -1;
+  if (period == UsageReset::kWeekly) date.tm_mday -= date.tm_wday;
+  if (period >= UsageReset::kMonthly) date.tm_mday = 1;
+  if (period == UsageReset::kQuarterly) date.tm_mon -= date.tm_mon % 3;
+  if (period == UsageReset::kYearly) date.tm_mon = 0;
+  return std::mktime(&date);
+}
+
+// What decay and the last reset have left, by `now`, of even use from `start` to `end`.
+double part_kept(const PriorityPolicy& policy, UnixTime start, UnixTime end, UnixTime now) {
+  const UnixTime from = std::max(start, last_reset(policy.usage_reset, now));
+  if (from >= end) return 0;
+  const auto length = static_cast<double>(end - start);
+  const double half_life = policy.half_life_seconds;
+  if (policy.half_life_seconds == 0) return static_cast<double>(end - from) / length;
+  const auto left_of = [&](UnixTime time) {
+    return std::exp2(static_cast<double>(time - std::max(now, end)) / half_life);
+  };
+  return (left_of(end) - left_of(from)) * half_life / std::numbers::ln2 / length;
+}
+
+template <class Map>
+void add_scaled(ByTres& sum, const Map& amounts, double factor) {
+  for (const auto& [name, amount] : amounts) sum[name] += static_cast<double>(amount) * factor;
+}
+
+void add_qos(std::vector<std::string>& names, const std::string& name) {
+  if (!name.empty() && !holds(names, name)) names.push_back(name);
+}
+
+std::vector<std::string> qos_of(const Job& job, const Partition& partition) {
+  std::vector<std::string> names;
+  add_qos(names, job.spec->qos);
+  add_qos(names, partition.qos);
+  return names;
+}
+
+}  // namespace
+
+double amount_of(const ByTres& amounts, std::string_view name) {
+  const double* amount = find_in(amounts, name);
+  return amount != nullptr ? *amount : 0;
+}
+
+size_t branch_of(const Registry& registry, const AccountTree& tree, const JobSpec& spec,
+                 std::string_view partition) {
+  if (spec.user.empty()) return kNoBranch;
+  if (!spec.account.empty()) return tree.find(spec.account, spec.user, partition);
+  const AccountUser* user = find_in(registry.users, spec.user);
+  return user != nullptr ? tree.find(user->default_account, spec.user, partition) : kNoBranch;
+}
+
+UsageBook::UsageBook(const ClusterConfig& config, const Registry& registry, const AccountTree& tree,
+                     UnixTime now)
+    : config_(config), registry_(registry), tree_(tree), opened_at_(now) {}
+
+void UsageBook::restore(const RecordedUsage& usage) {
+  Record& record = records_[{usage.of_qos, usage.id}] = {usage.time, usage.wall_seconds};
+  for (const TresAmount& item : usage.tres_seconds) record.tres_seconds[item.name] = item.amount;
+}
+
+bool UsageBook::keeps_usage() const {
+  return config_.enforcement.associations || config_.enforcement.limits ||
+         config_.priority.multifactor || registry_.accounts.size() > 1;
+}
+
+std::vector<Tally*> UsageBook::tallies_of(const JobSpec& spec, std::string_view partition,
+                                          const std::vector<std::string>& qos) {
+  std::vector<Tally*> tallies;
+  if (!keeps_usage()) return tallies;
+  for (size_t i = branch_of(registry_, tree_, spec, partition); i != kNoBranch;
+       i = tree_[i].parent) {
+    tallies.push_back(&branches_[i]);
+  }
+  for (const std::string& name : qos) {
+    if (QosTallies* of = find_in(qos_, name)) {
+      tallies.insert(tallies.end(),
+                     {&of->all, &of->by_user[spec.user], &of->by_account[spec.account]});
+    }
+  }
+  return tallies;
+}
+
+void UsageBook::count(const LiveGroup& group, int64_t jobs) {
+  const std::string_view partitions = group.identity.partition;
+  const std::string_view first = partitions.substr(0, partitions.find(','));
+  for (Tally* tally : tallies_of(group.identity, first, group.qos)) tally->live += jobs;
+}
+
+void UsageBook::count(const RunningJob& job, int sign) {
+  const double seconds = std::max(0.0, job.deadline - static_cast<double>(job.charged_until));
+  for (Tally* tally : tallies_of(*job.spec, job.partition, job.qos)) {
+    tally->running += sign;
+    add_scaled(tally->held, job.tres, sign);
+    add_scaled(tally->promised_seconds, job.tres, sign * seconds * usage_factor(*job.spec));
+    if (tally->running == 0) tally->promised_seconds.clear();  // with its rounding errors
+  }
+}
+
+void UsageBook::count_live(const JobSpec& spec, int64_t jobs) {
+  const auto identity = std::tie(spec.user, spec.account, spec.qos, spec.partition);
+  auto found = live_.find(identity);
+  if (found == live_.end()) {
+    LiveGroup group{
+        {.user = spec.user, .partition = spec.partition, .account = spec.account, .qos = spec.qos}};
+    add_qos(group.qos, spec.qos);
+    const std::vector<std::string> names = list_items(spec.partition);
+    for (const Partition& partition : config_.partitions) {
+      if (holds(names, partition.name)) add_qos(group.qos, partition.qos);
+    }
+    found = live_.emplace(identity, std::move(group)).first;
+  }
+  LiveGroup& group = found->second;
+  jobs = std::max(jobs, -group.jobs);
+  count(group, jobs);
+  if ((group.jobs += jobs) == 0) live_.erase(found);
+}
+
+void UsageBook::start(const Job& job, const Partition& partition, Tres tres, UnixTime now) {
+  stop(job.id, now);
+  if (!tres.contains("billing")) tres["billing"] = billing_of(tres, partition, config_.priority);
+  const int64_t elapsed = job.run ? elapsed_seconds(job, now) : 0;
+  const double limit = 60.0 * time_limit_of(*job.spec);
+  RunningJob running{job.spec, partition.name,
+                     {},       std::move(tres),
+                     now,      static_cast<double>(now - elapsed) + limit};
+  running.is_suspended = job.run && job.run->suspend_time != 0;
+  // It ran through a restart, and owes what the last stored period did not charge.
+  if (!is_past_opening(now)) {
+    running.charged_until = std::min(now, std::max(now - elapsed, registry_.header.charged_until));
+  }
+  running.qos = qos_of(job, partition);
+  count(running_[job.id] = std::move(running), 1);
+}
+
+void UsageBook::stop(JobId job, UnixTime now) {
+  const auto found = running_.find(job);
+  if (found == running_.end()) return;
+  count(found->second, -1);
+  charge(found->second, now);
+  running_.erase(found);
+}
+
+double UsageBook::usage_factor(const JobSpec& spec) const {
+  const Qos* qos = find_in(registry_.qos, spec.qos);
+  return qos != nullptr ? qos->usage_factor : 1;
+}
+
+void UsageBook::charge(RunningJob& job, UnixTime now) {
+  if (now <= job.charged_until || job.is_suspended) return;
+  book(job, now - std::exchange(job.charged_until, now), now);
+}
+
+void UsageBook::correct(const Job& job, const Partition& partition, Tres tres, int64_t seconds,
+                        UnixTime now) {
+  book({job.spec, partition.name, qos_of(job, partition), std::move(tres)}, seconds, now);
+}
+
+void UsageBook::charge_past(const Job& job, const Partition& partition, Tres tres, UnixTime now) {
+  const RunningJob ended{job.spec, partition.name, qos_of(job, partition), std::move(tres)};
+  const double kept = part_kept(config_.priority, job.run->start_time, job.end_time, now);
+  book(ended, elapsed_seconds(job, job.end_time), now, kept);
+}
+
+void UsageBook::shift_clock(int64_t seconds) {
+  opened_at_ += seconds;
+  for (auto& [id, job] : running_) {
+    job.charged_until += seconds;
+    job.deadline += static_cast<double>(seconds);
+  }
+  for (auto& [key, record] : records_) {
+    record.time += seconds;
+    unstored_.insert(key);
+  }
+}
+
+void UsageBook::book(const RunningJob& job, int64_t wall_seconds, UnixTime now, double kept) {
+  if (!keeps_usage()) return;
+  const double seconds = static_cast<double>(wall_seconds) * usage_factor(*job.spec);
+  // What is given back may have decayed or been reset since it was charged.
+  const auto add = [&](double& wall, ByTres& amounts, double part) {
+    wall = std::max(0.0, wall + seconds * part);
+    for (const auto& [name, amount] : job.tres) {
+      double& sum = amounts[name];
+      sum = std::max(0.0, sum + static_cast<double>(amount) * seconds * part);
+    }
+  };
+  const auto add_to = [&](RecordKey key, bool decays) {
+    Record& record = records_[key];
+    if (decays) age(record, now);
+    record.time = std::max(record.time, now);
+    add(record.wall_seconds, record.tres_seconds, decays ? kept : 1);
+    unstored_.insert(key);
+  };
+  const size_t branch = branch_of(registry_, tree_, *job.spec, job.partition);
+  if (branch != kNoBranch) add_to({false, tree_[branch].own->id}, true);
+  for (const std::string& name : job.qos) {
+    if (const Qos* qos = find_in(registry_.qos, name)) {
+      add_to({true, qos->id}, (qos->flags & kNoDecay) == 0);
+    }
+  }
+  for (Tally* tally : tallies_of(*job.spec, job.partition, job.qos)) {
+    add(tally->wall_seconds, tally->used_seconds, kept);
+  }
+}
+
+void UsageBook::charge_running(UnixTime now) {
+  for (auto& [id, job] : running_) charge(job, now);
+}
+
+void UsageBook::age(Record& record, UnixTime now) const {
+  if (now <= record.time) return;
+  const uint32_t half_life = config_.priority.half_life_seconds;
+  double kept = half_life == 0 ? 1 : std::exp2(static_cast<double>(record.time - now) / half_life);
+  if (record.time < last_reset(config_.priority.usage_reset, now)) kept = 0;
+  record.time = now;
+  record.wall_seconds *= kept;
+  for (auto& [name, seconds] : record.tres_seconds) seconds *= kept;
+}
+
+void UsageBook::recount(UnixTime now) {
+  std::map<RecordKey, Record> former = std::exchange(records_, {});
+  const auto carry_over = [&](RecordKey key, bool decays, Tally& tally) {
+    auto node = former.extract(key);
+    if (!node) return;
+    if (decays) age(node.mapped(), now);
+    node.mapped().time = std::max(node.mapped().time, now);
+    tally.wall_seconds += node.mapped().wall_seconds;
+    add_scaled(tally.used_seconds, node.mapped().tres_seconds, 1);
+    records_.insert(std::move(node));
+  };
+  branches_.assign(tree_.branches().size(), {});
+  for (size_t i = branches_.size() - 1; i > 0; --i) {
+    carry_over({false, tree_[i].own->id}, true, branches_[i]);
+    Tally& parent = branches_[tree_[i].parent];
+    parent.wall_seconds += branches_[i].wall_seconds;
+    add_scaled(parent.used_seconds, branches_[i].used_seconds, 1);
+  }
+  qos_.clear();
+  for (const auto& [name, qos] : registry_.qos) {
+    carry_over({true, qos.id}, (qos.flags & kNoDecay) == 0, qos_[name].all);
+  }
+  for (const auto& [key, record] : former) unstored_.insert(key);
+  for (const auto& [identity, group] : live_) count(group, group.jobs);
+  for (const auto& [id, job] : running_) count(job, 1);
+}
+
+void UsageBook::reset(bool of_qos, uint32_t id) {
+  touch(of_qos, id);
+  records_.erase({of_qos, id});
+}
+
+void UsageBook::touch(bool of_qos, uint32_t id) {
+  if (records_.contains({of_qos, id})) unstored_.emplace(of_qos, id);
+}
+
+std::vector<AccountChange> UsageBook::take_changes() {
+  std::vector<AccountChange> changes;
+  for (const RecordKey& key : std::exchange(unstored_, {})) {
+    RecordedUsage usage{key.first, key.second};
+    const Record* record = find_in(records_, key);
+    if (record != nullptr) {
+      usage.time = record->time;
+      usage.wall_seconds = record->wall_seconds;
+      for (const auto& [name, seconds] : record->tres_seconds) {
+        usage.tres_seconds.push_back({name, seconds});
+      }
+    }
+    changes.push_back({{std::move(usage)}, record == nullptr});
+  }
+  return changes;
+}
+
+const QosTallies& UsageBook::of_qos(const std::string& name) const { return qos_.at(name); }
+
+std::vector<std::pair<JobId, size_t>> UsageBook::running_jobs() const {
+  std::vector<std::pair<JobId, size_t>> jobs;
+  for (const auto& [id, job] : running_) {
+    const size_t branch = branch_of(registry_, tree_, *job.spec, job.partition);
+    if (branch != kNoBranch) jobs.emplace_back(id, branch);
+  }
+  return jobs;
+}
+
+size_t UsageBook::memory_bytes() const {
+  constexpr size_t kAmounts = 320;  // four entries of a map
+  return live_.size() * (sizeof(LiveGroup) + sizeof(Identity)) +
+         running_.size() * (sizeof(RunningJob) + kAmounts) +
+         records_.size() * (sizeof(Record) + 2 * kAmounts) + branches_.size() * sizeof(Tally);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,120 @@
+// What associations and QOS have used and are using: the figures that limits and fair share read.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "control/accounts/registry.h"
+#include "model/tres.h"
+
+namespace bulkhead {
+
+using ByTres = ByName<double>;
+double amount_of(const ByTres& amounts, std::string_view name);
+
+struct Tally {
+  int64_t live = 0;
+  int64_t running = 0;
+  ByTres held;
+  ByTres promised_seconds;  // by the time limits of running jobs, and not yet charged
+  ByTres used_seconds;
+  double wall_seconds = 0;
+};
+
+struct QosTallies {
+  Tally all;
+  ByName<Tally> by_user;
+  ByName<Tally> by_account;
+};
+
+// The branch that a job in the partition belongs to.
+size_t branch_of(const Registry& registry, const AccountTree& tree, const JobSpec& spec,
+                 std::string_view partition);
+
+class UsageBook {
+ public:
+  // It keeps the references. Call recount() before use, and whenever the tree has changed.
+  UsageBook(const ClusterConfig& config, const Registry& registry, const AccountTree& tree,
+            UnixTime now);
+
+  void restore(const RecordedUsage& usage);
+  // Nothing reads usage on a cluster with no accounts, no enforcement and no priorities.
+  bool keeps_usage() const;
+
+  void count_live(const JobSpec& spec, int64_t jobs);
+  void start(const Job& job, const Partition& partition, Tres tres, UnixTime now);
+  void stop(JobId job, UnixTime now);
+  void charge_running(UnixTime now);
+  void correct(const Job& job, const Partition& partition, Tres tres, int64_t seconds,
+               UnixTime now);
+  void charge_past(const Job& job, const Partition& partition, Tres tres, UnixTime now);
+  void shift_clock(int64_t seconds);
+  // Applies decay, forgets what has been deleted, and adds the tallies up afresh.
+  void recount(UnixTime now);
+  void reset(bool of_qos, uint32_t id);
+  // The record is stored again as it stands, as before a change in how it decays.
+  void touch(bool of_qos, uint32_t id);
+  std::vector<AccountChange> take_changes();
+
+  const Tally& of_branch(size_t branch) const { return branches_[branch]; }
+  const QosTallies& of_qos(const std::string& name) const;
+  // Each running job that has an association, and its branch.
+  std::vector<std::pair<JobId, size_t>> running_jobs() const;
+  bool has_running_jobs() const { return !running_.empty(); }
+  bool has_live_jobs() const { return !live_.empty(); }
+  // Until then, a job that starts is one that ran through a restart.
+  bool is_past_opening(UnixTime now) const { return now > opened_at_; }
+  bool has_usage() const { return !records_.empty(); }
+  size_t memory_bytes() const;
+
+ private:
+  // Live jobs that count against the same limits.
+  struct LiveGroup {
+    JobSpec identity;
+    std::vector<std::string> qos;  // the jobs' own, and their partitions'
+    int64_t jobs = 0;
+  };
+  struct RunningJob {
+    std::shared_ptr<const JobSpec> spec;
+    std::string partition;
+    std::vector<std::string> qos;
+    Tres tres;
+    UnixTime charged_until = 0;
+    double deadline = 0;
+    bool is_suspended = false;
+  };
+  struct Record {
+    UnixTime time = 0;
+    double wall_seconds = 0;
+    ByTres tres_seconds;
+  };
+  using RecordKey = std::pair<bool, uint32_t>;  // whether of a QOS, and the id
+  using Identity = std::tuple<std::string, std::string, std::string, std::string>;
+
+  std::vector<Tally*> tallies_of(const JobSpec& spec, std::string_view partition,
+                                 const std::vector<std::string>& qos);
+  void count(const LiveGroup& group, int64_t jobs);
+  void count(const RunningJob& job, int sign);
+  void charge(RunningJob& job, UnixTime now);
+  // Usage that decays takes only the part `kept`.
+  void book(const RunningJob& job, int64_t wall_seconds, UnixTime now, double kept = 1);
+  double usage_factor(const JobSpec& spec) const;
+  void age(Record& record, UnixTime now) const;
+
+  const ClusterConfig& config_;
+  const Registry& registry_;
+  const AccountTree& tree_;
+  UnixTime opened_at_;
+  std::map<Identity, LiveGroup, std::less<>> live_;
+  std::map<JobId, RunningJob> running_;
+  std::map<RecordKey, Record> records_;
+  std::set<RecordKey> unstored_;
+  std::vector<Tally> branches_;
+  ByName<QosTallies> qos_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,19 @@
+#include "base/result.h"
+#include "control/controller/handlers.h"
+#include "control/controller/rights.h"
+
+namespace bulkhead {
+
+Decision<> handle(State& state, Asked& asked, AccountsRequest& request) {
+  BH_LET(AccountsReply reply, state.accounts.answer(person_of(state, asked), request, state.now));
+  const std::vector<AccountChange> changes = state.accounts.take_changes();
+  for (const AccountChange& change : changes) state.batch.changes.accounts.push_back(change);
+  if (!changes.empty()) {
+    state.inventory.note_new_layout();
+    state.scheduler.request_pass();
+  }
+  state.reply(asked.caller.id, std::move(reply));
+  return {};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,200 @@
+#include "control/controller/admission.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/lists.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+using Partitions = std::vector<const PartitionStock*>;
+
+// As in Slurm, a list of those allowed makes the list of those denied void.
+bool lets_in(const std::vector<std::string>& allowed, const std::vector<std::string>& denied,
+             const std::vector<std::string>& names) {
+  return allowed.empty() ? !holds_any(denied, names) : holds_any(allowed, names);
+}
+
+Decision<> check_privileges(const State& state, const JobSpec& spec, const Applicant& applicant) {
+  if (applicant.submits && !applicant.is_operator) {
+    if (spec.nice < 0) return denied("only an operator may give a negative --nice");
+    if (spec.fixed_priority != 0) return denied("only an operator may set --priority");
+  }
+  if (spec.host_ipc && applicant.submits && !state.config.containment.allow_host_ipc) {
+    return denied("this site does not allow --host-ipc");
+  }
+  return {};
+}
+
+Decision<> check_user(const State& state, const Partition& partition, const JobSpec& spec,
+                      const Applicant& applicant) {
+  if (partition.refuses_root && spec.uid == 0) {
+    return denied(format("partition {} runs no jobs of root", partition.name));
+  }
+  if (state.is_admin(spec.uid) || (!applicant.is_owner && applicant.is_operator)) return {};
+  if (partition.root_only) return denied(format("partition {} is for root only", partition.name));
+  if (!partition.submit_hosts.empty() && !holds(partition.submit_hosts, spec.submit_host)) {
+    return denied(format("partition {} takes no jobs from {}", partition.name, spec.submit_host));
+  }
+  if (lets_in(partition.allowed_groups, {}, applicant.group_names)) return {};
+  return refuse(kGroupNotPermitted, "", RefusalKind::kDenied);
+}
+
+// Fills in the spec's account and QOS, since those can depend on the partition.
+Decision<> check_access(State& state, const Partition& partition, JobSpec& spec,
+                        const Applicant& applicant) {
+  if (partition.state == PartitionState::kDrain || partition.state == PartitionState::kInactive) {
+    return refuse("Required partition not available (inactive or drain)");
+  }
+  BH_TRY(check_user(state, partition, spec, applicant));
+  BH_TRY(state.accounts.identify(spec, {spec.user, state.is_admin(spec.uid)}, partition));
+  const bool limits_accounts =
+      !partition.allowed_accounts.empty() || !partition.denied_accounts.empty();
+  if (limits_accounts && !lets_in(partition.allowed_accounts, partition.denied_accounts,
+                                  state.accounts.lineage_of(spec.account))) {
+    return refuse(kInvalidAccount, format("partition {} is not open to the account '{}'",
+                                          partition.name, spec.account));
+  }
+  if (!lets_in(partition.allowed_qos, partition.denied_qos, {to_lower(spec.qos)})) {
+    return refuse(kInvalidQos,
+                  format("partition {} is not open to the QOS '{}'", partition.name, spec.qos));
+  }
+  if (spec.reservation.empty() &&
+      (partition.requires_reservation || state.accounts.rules_of(spec.qos).requires_reservation)) {
+    return denied("a job in this partition or QOS needs --reservation");
+  }
+  return {};
+}
+
+// Leaves in the spec those of its partitions that the user may use.
+Decision<Partitions> choose_partitions(State& state, JobSpec& spec, const Applicant& applicant) {
+  const Reservation* reservation = state.bookings.find(spec.reservation);
+  if (spec.partition.empty() && reservation != nullptr) spec.partition = reservation->partition;
+  if (spec.partition.empty()) spec.partition = default_partition_of(state.config);
+  if (spec.partition.empty()) return refuse(kNoDefaultPartition);
+  std::vector<std::string> usable;
+  Decision<> access;
+  for (const std::string_view name : split(spec.partition, ',')) {
+    const PartitionStock* partition = state.inventory.find_partition(name);
+    if (partition == nullptr) {
+      return refuse(kInvalidPartition, format("invalid partition specified: {}", name));
+    }
+    const std::pair asked(spec.account, spec.qos);
+    access = check_access(state, *partition->spec, spec, applicant);
+    if (!access) std::tie(spec.account, spec.qos) = asked;
+    if (access && !holds(usable, name)) usable.emplace_back(name);
+  }
+  if (usable.empty()) return tl::unexpected(access.error());
+  spec.partition = join(usable, ",");
+  return state.inventory.find_partitions(spec.partition);
+}
+
+Decision<> check_reservation(const State& state, const JobSpec& spec, const Applicant& applicant) {
+  if (spec.reservation.empty()) return {};
+  const Reservation* reservation = state.bookings.find(spec.reservation);
+  if (reservation == nullptr) {
+    return refuse(kInvalidReservation, format("there is no reservation '{}'", spec.reservation));
+  }
+  if (!applicant.is_owner && applicant.is_operator) return {};
+  if (admits(*reservation, spec.user, state.accounts.lineage_of(spec.account),
+             applicant.group_names))
+    return {};
+  return refuse(kReservationDenied, "", RefusalKind::kDenied);
+}
+
+// By the first partition that allows the request. Those that would not allow the result are
+// dropped.
+Decision<> settle_memory_in(const State& state, Partitions& partitions, JobSpec& spec) {
+  Decision<> settled;
+  Partitions kept;
+  for (const PartitionStock* partition : partitions) {
+    Resources request = spec.resources;
+    settled = settle_memory(*partition->spec, state.config, request);
+    if (settled && kept.empty()) spec.resources = request;
+    const bool is_unchanged = least_cpus(request) == least_cpus(spec.resources) &&
+                              request.exclusive == spec.resources.exclusive &&
+                              request.memory_per_node_mb == spec.resources.memory_per_node_mb;
+    if (settled && is_unchanged) kept.push_back(partition);
+  }
+  if (kept.empty()) return settled;
+  if (kept.size() == partitions.size()) return {};
+  std::vector<std::string> names;
+  for (const PartitionStock* partition : kept) names.push_back(partition->spec->name);
+  spec.partition = join(names, ",");
+  partitions = std::move(kept);
+  return {};
+}
+
+Decision<> settle_time(const State& state, const Partition& partition, JobSpec& spec) {
+  const UnixTime from = std::max(state.now, spec.begin_time);
+  const bool was_given = spec.time_limit_minutes.has_value();
+  if (!was_given) {
+    spec.time_limit_minutes =
+        std::min(partition.default_minutes.value_or(partition.max_minutes),
+                 state.accounts.most_minutes(spec, partition).value_or(kNoTimeLimit));
+    // It can run until its deadline at most, whatever the default.
+    if (spec.deadline != 0 && spec.least_minutes == 0 && *spec.time_limit_minutes != kNoTimeLimit) {
+      spec.least_minutes = 1;
+    }
+  }
+  if (spec.least_minutes > *spec.time_limit_minutes) {
+    return refuse("Invalid --time-min specification", "--time-min is longer than the time limit");
+  }
+  const uint32_t limit = *spec.time_limit_minutes != kNoTimeLimit ? *spec.time_limit_minutes : 0;
+  const uint32_t needed = spec.least_minutes != 0 ? spec.least_minutes : limit;
+  if (spec.deadline != 0 && from + UnixTime{needed} * 60 > spec.deadline) {
+    return refuse(kInvalidTimeLimit, "the job cannot end by its --deadline");
+  }
+  return {};
+}
+
+// Passes if any partition's limits do.
+Decision<> check_limits(const State& state, const Partitions& partitions, const JobSpec& spec,
+                        uint32_t tasks) {
+  Decision<> decision;
+  for (const PartitionStock* partition : partitions) {
+    decision = state.accounts.check_submission(spec, *partition->spec, tasks);
+    if (decision) break;
+  }
+  return decision;
+}
+
+}  // namespace
+
+Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applicant,
+                            uint32_t tasks) {
+  BH_TRY(check_lengths(spec));
+  BH_TRY(check_counts(spec.resources));
+  BH_LET(auto partitions, choose_partitions(state, spec, applicant));
+  BH_TRY(check_privileges(state, spec, applicant));
+  BH_TRY(check_reservation(state, spec, applicant));
+  BH_TRY(check_names(state, spec.resources));
+  BH_TRY(settle_memory_in(state, partitions, spec));
+  BH_TRY(settle_time(state, *partitions.front()->spec, spec));
+  BH_TRY(check_limits(state, partitions, spec, tasks));
+  if (!spec.requeue) spec.requeue = state.config.requeue_by_default;
+  if (!spec.kill_on_invalid_dependency)
+    spec.kill_on_invalid_dependency = state.config.kill_invalid_dependents;
+
+  std::optional<uint32_t> longest;
+  for (const PartitionStock* partition : partitions) {
+    if (!fits_ever(state.inventory, *partition, spec)) continue;
+    const uint32_t most = partition->spec->max_minutes;
+    if (!longest || (most < *longest) == state.config.enforces_limits_of_every_partition)
+      longest = most;
+  }
+  if (!longest) return tl::unexpected(explain_misfit(state, *partitions.front(), spec));
+  const uint32_t minutes = spec.least_minutes != 0 ? spec.least_minutes : *spec.time_limit_minutes;
+  if (minutes <= *longest || state.accounts.rules_of(spec.qos).overrides_time_limit) return "";
+  std::string too_long = format("the time limit is longer than the {} that partition {} allows",
+                                format_long_duration(int64_t{*longest} * 60), spec.partition);
+  if (!state.config.enforces_partition_limits) return too_long + ", so the job cannot start";
+  return refuse(kInvalidTimeLimit, too_long);
+}
+
+}  // namespace bulkhead

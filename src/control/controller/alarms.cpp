@@ -1,0 +1,98 @@
+#include "control/controller/alarms.h"
+
+#include <algorithm>
+#include <array>
+
+#include "control/controller/job_table.h"
+#include "control/controller/lifecycle.h"
+#include "control/controller/mail.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::array<std::pair<MailEvent, int>, 3> kTimeWarnings = {
+    {{kMailTimeLimit50, 50}, {kMailTimeLimit80, 80}, {kMailTimeLimit90, 90}}};
+
+// The last moment at which a waiting job can start and still meet its --deadline. 0: any.
+UnixTime latest_start(const JobSpec& spec) {
+  if (spec.deadline == 0) return 0;
+  const uint32_t limit = time_limit_of(spec);
+  const uint32_t minutes = spec.least_minutes != 0 ? spec.least_minutes
+                           : limit != kNoTimeLimit ? limit
+                                                   : 0;
+  return std::max<UnixTime>(1, spec.deadline - UnixTime{minutes} * 60);
+}
+
+// 0 if no such mail is wanted.
+UnixTime warning_time(const Job& job, MailEvent event, int percent) {
+  const UnixTime deadline = deadline_of(job);
+  if (deadline == 0 || (job.spec->mail.events & event) == 0) return 0;
+  return deadline - int64_t{*job.spec->time_limit_minutes} * 60 * (100 - percent) / 100;
+}
+
+void ring_for_waiting(State& state, Job& job) {
+  const UnixTime latest = latest_start(*job.spec);
+  if (latest != 0 && state.now > latest) {
+    return end_job(state, job,
+                   {.state = JobState::kDeadline,
+                    .exit_code = 1,
+                    .cause = "deadline",
+                    .explanation = "The job could no longer end by its --deadline."});
+  }
+  reconsider(state, job);
+  set_alarm(state, job);
+}
+
+void ring_for_started(State& state, Job& job, UnixTime due) {
+  for (const auto& [event, percent] : kTimeWarnings) {
+    const UnixTime time = warning_time(job, event, percent);
+    if (time >= due && time <= state.now) send_mail(state, job, event);
+  }
+  const UnixTime leaves_at = state.inventory.tenure_of(job.id).leaves_at;
+  if (leaves_at != 0 && leaves_at <= state.now) return end_job(state, job, preempted());
+  state.scheduler.request_pass();
+  set_alarm(state, job);
+}
+
+}  // namespace
+
+void set_alarm(State& state, const Job& job) {
+  clear_alarm(state, job.id);
+  UnixTime next = kEndOfTime;
+  const auto at_or_after = [&](UnixTime time) { next = std::min(next, std::max(time, state.now)); };
+  const auto if_still_ahead = [&](UnixTime time) {
+    if (time > state.now) at_or_after(time);
+  };
+  if (!job.run) {
+    if_still_ahead(job.spec->begin_time);
+    if (const UnixTime latest = latest_start(*job.spec)) at_or_after(latest + 1);
+  } else if (!job.outcome) {
+    for (const auto& [event, percent] : kTimeWarnings)
+      if_still_ahead(warning_time(job, event, percent));
+    if_still_ahead(preempt_terms(state.site, job).exempt_until);
+    if (const UnixTime leaves_at = state.inventory.tenure_of(job.id).leaves_at)
+      at_or_after(leaves_at);
+  }
+  if (next == kEndOfTime) return;
+  state.alarms.emplace(next, job.id);
+  state.alarm_times[job.id] = next;
+}
+
+void clear_alarm(State& state, JobId job) {
+  if (const auto entry = state.alarm_times.extract(job)) state.alarms.erase({entry.mapped(), job});
+}
+
+void ring_alarms(State& state) {
+  while (!state.alarms.empty() && state.alarms.begin()->first <= state.now) {
+    const auto [due, id] = *state.alarms.begin();
+    clear_alarm(state, id);
+    Job& job = state.jobs.at(id);
+    if (!job.run) {
+      ring_for_waiting(state, job);
+    } else if (!job.outcome) {
+      ring_for_started(state, job, due);
+    }
+  }
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,219 @@
+// scontrol hold, release, requeue, suspend, resume and top.
+#include <map>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+#include "control/controller/dependency_edit.h"
+#include "control/controller/handlers.h"
+#include "control/controller/job_table.h"
+#include "control/controller/lifecycle.h"
+#include "control/controller/promotion.h"
+#include "control/controller/requeue.h"
+#include "control/controller/suspension.h"
+#include "control/controller/sweep.h"
+#include "control/controller/update_job.h"
+#include "model/job_filter.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+Decision<> set_hold(State& state, const JobRights& rights, JobAction action, Job& job) {
+  const bool oversees = rights.oversees(*job.spec);
+  if (job.hold == Hold::kByAdmin && !oversees) return denied("an operator holds the job");
+  Hold hold = Hold::kNone;
+  if (action != JobAction::kRelease) {
+    hold = oversees && action != JobAction::kUserHold ? Hold::kByAdmin : Hold::kByUser;
+  }
+  edit_job(state, job, [&](Job& edited) {
+    edited.hold = hold;
+    if (hold != Hold::kNone && !edited.run) edited.eligible_time = 0;
+    // As in Slurm, a release has the priority computed again.
+    if (hold == Hold::kNone && oversees && edited.spec->fixed_priority != 0)
+      own_spec(edited).fixed_priority = 0;
+  });
+  return {};
+}
+
+Decision<> check_requeue(const JobSpec& spec) {
+  if (spec.kind != JobKind::kBatch) return refuse("Only batch jobs are accepted or processed");
+  if (!spec.requeue.value_or(false))
+    return refuse(kOperationDisabled, "the job was submitted with --no-requeue");
+  return {};
+}
+
+Decision<> requeue(State& state, const JobRights& rights, const ChangeJobs& request, Job& job) {
+  const JobAction action = request.action;
+  BH_TRY(check_requeue(*job.spec));
+  if (job.state == JobState::kCompleting) return tl::unexpected(state.absence_of(job.id));
+  if (!job.run && action == JobAction::kRequeue) return refuse(kJobIsPending);
+  if (action == JobAction::kRequeueHeld) BH_TRY(set_hold(state, rights, JobAction::kUserHold, job));
+  if (!job.run) return {};
+  const Outcome requeued{.state = JobState::kRequeued, .cause = kCauseRequeued};
+  request.from_job == job.id ? end_own_job(state, job, requeued) : end_job(state, job, requeued);
+  return {};
+}
+
+// As in Slurm, a job can be requeued for as long as squeue remembers it.
+bool can_return(const State& state, const JobSelector& selector, const Job& ended) {
+  return selects(selector, ended) && !state.jobs.contains(ended.id) && is_final(ended.state) &&
+         ended.end_time + state.config.min_job_age_seconds >= state.now;
+}
+
+Decision<> requeue_ended(State& state, const JobRights& rights, JobAction action,
+                         const JobSelector& selector, const Job& ended) {
+  if (!rights.may_manage(*ended.spec)) return denied();
+  BH_TRY(check_requeue(*ended.spec));
+  if (selector.tasks && !ended.array->tasks.difference(*selector.tasks).empty()) {
+    return refuse(kOperationDisabled,
+                  "tasks that were cancelled together can only be requeued together");
+  }
+  if (state.accounts.is_orphaned(*ended.spec))
+    return refuse(kOperationDisabled, "its account or QOS has been deleted");
+  if (const PartitionStock* partition = state.inventory.find_partition(partition_of(ended))) {
+    BH_TRY(state.accounts.check_submission(*ended.spec, *partition->spec, tasks_in(ended)));
+  }
+  Job next = fresh_attempt(state, ended);
+  if (action == JobAction::kRequeueHeld && next.hold == Hold::kNone) next.hold = Hold::kByUser;
+  add_job(state, std::move(next));
+  return {};
+}
+
+Decision<> suspend_or_resume(State& state, const JobRights& rights, JobAction action, Job& job) {
+  if (!rights.oversees(*job.spec)) return denied("only an operator may suspend or resume a job");
+  if (!job.run) return refuse(kJobIsPending);
+  if (job.outcome) return tl::unexpected(state.absence_of(job.id));
+  if (action == JobAction::kResume) {
+    if (job.state != JobState::kSuspended) return refuse("Job is not suspended");
+    resume_job(state, job);
+  } else {
+    suspend_job(state, job, 0);
+  }
+  return {};
+}
+
+// For each selector: its live records, and then those that have ended.
+class ChangeSweep : public Sweep {
+ public:
+  ChangeSweep(State& state, Asked asked, std::vector<JobSelector> named, ChangeJobs request)
+      : Sweep(state, std::move(asked), std::move(named)), request_(std::move(request)) {
+    if (const auto& text = request_.edits.dependency)
+      dependency_edit_.emplace(state, *text, std::exchange(asked_.facts.ended, {}));
+    // Their places stay, for they count towards what the user's requests hold.
+    for (Job& job : asked_.facts.ended_records) keep_ended(std::move(job));
+  }
+
+  void note_split(JobId record, JobId part) override {
+    Sweep::note_split(record, part);
+    if (promotion_) promotion_->note_split(record, part);
+  }
+
+  void note_end(const Job& job) override {
+    if (dependency_edit_) dependency_edit_->note_end(job);
+    keep_ended(job);
+  }
+
+ private:
+  void keep_ended(Job job) {
+    if (request_.action != JobAction::kRequeue && request_.action != JobAction::kRequeueHeld)
+      return;
+    const JobId id = job.id;
+    ended_by_name_.insert({{id, id}, {order_of(job), id}});
+    ended_.insert_or_assign(id, std::move(job));
+  }
+
+  bool step() override {
+    if (is_promoting_) {
+      is_promoting_ = promotion_->step(state_);
+    } else if (Job* job = next_selected()) {
+      change_live(*job);
+    } else if (!returning_.empty()) {
+      const Job ended = ended_.at(returning_.extract(returning_.begin()).value());
+      if (!can_return(state_, selector(), ended)) return true;
+      state_.backlog.effort += effort_of_changing(ended);
+      const auto done = requeue_ended(state_, rights_, request_.action, selector(), ended);
+      if (!done) result_->exceptions.push_back({display_id(ended), done.error()});
+    } else {
+      if (!take_next_selector()) return false;
+      begin_selector();
+    }
+    return true;
+  }
+
+  void begin_selector() {
+    const JobSelector& named = selector();
+    promotion_.reset();
+    for (auto entry = ended_by_name_.lower_bound({named.id, 0});
+         entry != ended_by_name_.end() && entry->first == named.id; ++entry) {
+      ++state_.backlog.effort;
+      if (can_return(state_, named, ended_.at(entry->second))) returning_.insert(entry->second);
+    }
+    if (selected_records_ == 0 && returning_.empty())
+      result_->exceptions.push_back({to_string(named), state_.absence_of(named.id)});
+  }
+
+  void change_live(Job& record) {
+    const JobAction action = request_.action;
+    // Of a whole array, these are for the tasks that have started.
+    const bool needs_run = action == JobAction::kRequeue || action == JobAction::kSuspend ||
+                           action == JobAction::kResume;
+    if (needs_run && !record.run && selected_records_ > 1) return;
+    state_.backlog.effort += effort_of_changing(record);
+    const std::optional<IndexSet>& tasks = selector().tasks;
+    if (!rights_.may_manage(*record.spec)) {
+      result_->exceptions.push_back({to_string(selector()), access_denied()});
+      walk_ = {};
+      return;
+    }
+    Job& job =
+        tasks && record.state == JobState::kPending ? split_off(state_, record, *tasks) : record;
+    if (const auto done = change(job); !done)
+      result_->exceptions.push_back({display_id(job), done.error()});
+  }
+
+  Decision<> change(Job& job) {
+    switch (request_.action) {
+      case JobAction::kUpdate:
+        if (request_.edits.priority == 0U) BH_TRY(set_hold(state_, rights_, JobAction::kHold, job));
+        return update_job(state_, asked_, rights_, request_.edits, dependency_edit_, job);
+      case JobAction::kHold:
+      case JobAction::kUserHold:
+      case JobAction::kRelease:
+        return set_hold(state_, rights_, request_.action, job);
+      case JobAction::kRequeue:
+      case JobAction::kRequeueHeld:
+        return requeue(state_, rights_, request_, job);
+      case JobAction::kSuspend:
+      case JobAction::kResume:
+        return suspend_or_resume(state_, rights_, request_.action, job);
+      case JobAction::kTop:
+        BH_TRY(check_may_promote(job));
+        is_promoting_ = !promotion_ || !promotion_->covers(state_, job);
+        if (is_promoting_) promotion_.emplace(state_, job, selector());
+        return {};
+    }
+    return refuse(kOperationUnsupported);
+  }
+
+  ChangeJobs request_;
+  std::optional<DependencyEdit> dependency_edit_;
+  std::optional<Promotion> promotion_;  // the selector's last
+  bool is_promoting_ = false;
+  std::map<JobId, Job> ended_;                              // for a requeue
+  absl::btree_set<std::pair<JobId, JobId>> ended_by_name_;  // their own ids, and their arrays'
+  JobIds returning_;                                        // those that the selector names
+};
+
+}  // namespace
+
+Decision<> handle(State& state, Asked& asked, ChangeJobs& request) {
+  std::vector<JobSelector> named = std::exchange(request.jobs, {});
+  ChangeJobs change = std::move(request);
+  return Sweep::start(
+      std::make_unique<ChangeSweep>(state, std::move(asked), std::move(named), std::move(change)));
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,119 @@
+// What sinfo, scontrol show and sdiag read.
+#include <algorithm>
+
+#include "control/controller/handlers.h"
+#include "control/controller/job_table.h"
+#include "control/controller/reservations.h"
+#include "control/controller/rights.h"
+
+namespace bulkhead {
+namespace {
+
+NodeView view_of(const NodeStatus& status, const NodeStock& stock) {
+  NodeView view{
+      .spec = *stock.spec,
+      .record = status.record,
+      .responding = status.connection != 0,
+      .allocated_memory_mb = static_cast<uint64_t>(stock.usable.memory_mb - stock.free.memory_mb),
+      .withheld_memory_mb = stock.withheld.memory_mb,
+      .allocated_gres = stock.spec->gres,
+      .last_busy_time = status.last_busy_time};
+  if (status.readings) view.readings = *status.readings;
+  for (size_t i = 0; i < view.allocated_gres.size(); ++i) {
+    view.allocated_gres[i].count = stock.usable.counted[i] - stock.free.counted[i];
+  }
+  std::vector<bool> is_held(stock.spec->cpus);
+  for (const Tenant& tenant : stock.tenants) {
+    view.is_completing |= tenant.tenure->job->state == JobState::kCompleting;
+    if (tenant.tenure->cpu_use == CpuUse::kSuspended) continue;
+    for (const uint32_t cpu : tenant.share().cpus) {
+      if (cpu < is_held.size()) is_held[cpu] = true;
+    }
+  }
+  view.allocated_cpus = std::count(is_held.begin(), is_held.end(), true);
+  return view;
+}
+
+std::vector<Figure> memory_by_part(const State& state) {
+  constexpr size_t kTreeNode = 48;
+  size_t started = 0;
+  for (const auto& [id, tenure] : state.inventory.tenures()) {
+    started += sizeof(Run) + sizeof(JobSpec) + tenure.job->run->shares.size() * sizeof(NodeShare);
+  }
+  size_t steps = 0;
+  for (const auto& [id, of_job] : state.running_steps)
+    steps += of_job.size() * (sizeof(Step) + kTreeNode);
+  const size_t indexes =
+      (state.namesakes.size() + state.singletons.size() + 2 * state.alarms.size()) *
+          sizeof(Namesake) +
+      state.arrays.size() * (sizeof(LiveArray) + sizeof(JobSpec) + kTreeNode) +
+      state.dependents.size() * (sizeof(Dependent) + sizeof(Dependency));
+  return {{"jobs", state.jobs.size() * (sizeof(Job) + kTreeNode) + started},
+          {"waiting jobs' texts", state.specs.memory_bytes()},
+          {"steps", steps},
+          {"indexes", indexes},
+          {"queue", state.scheduler.queue().memory_bytes()},
+          {"nodes", state.inventory.memory_bytes() + state.nodes.size() * sizeof(NodeStatus)},
+          {"accounts", state.accounts.memory_bytes()},
+          {"predictions", state.predictor.memory_bytes()},
+          {"waiting clients", state.waiting_clients.size() * (sizeof(Waiter) + kTreeNode)}};
+}
+
+}  // namespace
+
+Decision<> handle(State& state, Asked& asked, ShowCluster& request) {
+  const ClusterConfig& config = state.config;
+  const PrivateData& hidden = config.private_data;
+  const bool sees_all = (!hidden.nodes && !hidden.partitions) || is_operator(state, asked);
+  const bool with_nodes = !request.without_nodes && (sees_all || !hidden.nodes);
+  ClusterView view{.name = config.name,
+                   .settings = config.settings,
+                   .priority = config.priority,
+                   .preemption = config.preemption,
+                   .now = state.now};
+  if (sees_all || !hidden.partitions) view.partitions = config.partitions;
+  if (!with_nodes) {
+    for (Partition& partition : view.partitions) partition.nodes.clear();
+  }
+  for (size_t i = 0; with_nodes && i < state.nodes.size(); ++i) {
+    view.nodes.push_back(view_of(state.nodes[i], state.inventory.nodes()[i]));
+    if (!request.with_outages) view.nodes.back().record.outages.clear();
+  }
+  const Inventory& inventory = state.inventory;
+  for (size_t i = 0; i < inventory.license_names().size(); ++i) {
+    const uint64_t total = inventory.all_licenses().counted[i];
+    view.licenses.push_back(
+        {inventory.license_names()[i], total, total - inventory.free_licenses().counted[i]});
+  }
+  for (const auto& [name, reservation] : state.bookings.all()) {
+    if (may_see(state, asked, reservation)) view.reservations.push_back(reservation);
+  }
+  state.reply(asked.caller.id, std::move(view));
+  return {};
+}
+
+Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
+  if (request.reset) {
+    if (!is_operator(state, asked)) return denied();
+    state.counts = {.since = state.now};
+    state.passes_at_reset = state.scheduler.passes();
+  }
+  Diagnostics report = state.counts;
+  report.now = state.now;
+  if (state.config.private_data.nodes && !is_operator(state, asked))
+    std::erase_if(report.tolls, [](const NodeToll& toll) { return !toll.node.empty(); });
+
+  report.jobs_running = state.inventory.tenures().size();
+  report.jobs_pending = state.jobs.size() - report.jobs_running;
+  for (const auto& [id, array] : state.arrays) {
+    for (const JobId record : array.tasks.of_several())
+      report.jobs_pending += tasks_in(state.jobs.at(record)) - 1;
+  }
+  report.passes = state.scheduler.passes() - state.passes_at_reset;
+  report.shapes = state.scheduler.queue().shapes();
+  report.memory_bytes = memory_by_part(state);
+  state.reply(asked.caller.id, std::move(report));
+  return {};
+}
+
+}  // namespace bulkhead

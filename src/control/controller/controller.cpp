@@ -1,0 +1,262 @@
+#include "control/controller/controller.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/overloaded.h"
+#include "control/controller/alarms.h"
+#include "control/controller/clock_shift.h"
+#include "control/controller/dependencies.h"
+#include "control/controller/gpu_layout.h"
+#include "control/controller/handlers.h"
+#include "control/controller/job_table.h"
+#include "control/controller/lifecycle.h"
+#include "control/controller/node_life.h"
+#include "control/controller/nodes.h"
+#include "control/controller/outages.h"
+#include "control/controller/reservations.h"
+#include "control/controller/rights.h"
+#include "control/controller/suspension.h"
+#include "control/controller/waiters.h"
+
+namespace bulkhead {
+namespace {
+
+class StateDispatcher : public Dispatcher {
+ public:
+  explicit StateDispatcher(State& state) : state_(state) {}
+
+  uint32_t waiting_tasks(JobId id) const override {
+    const Job& job = state_.jobs.at(id);
+    if (!job.array || job.array->throttle == 0) return tasks_in(job);
+    const auto started = static_cast<int64_t>(state_.arrays.at(job.array->id).started.size());
+    return std::clamp<int64_t>(job.array->throttle - started, 1, tasks_in(job));
+  }
+  bool holds_back(const JobSpec& shape) const override { return is_held_back(state_, shape); }
+  void start(Placement placement) override { start_job(state_, std::move(placement)); }
+  void preempt(Victim victim, JobId in_favour_of) override {
+    preempt_job(state_, victim, in_favour_of);
+  }
+
+ private:
+  State& state_;
+};
+
+void restore_nodes(State& state, std::vector<NodeRecord> records) {
+  for (const NodeSpec& spec : state.config.nodes) state.nodes.push_back({{.name = spec.name}});
+  for (NodeRecord& record : records) {
+    const auto index = state.inventory.find_node(record.name);
+    if (index) state.nodes[*index].record = std::move(record);
+  }
+  for (size_t i = 0; i < state.nodes.size(); ++i) {
+    const NodeSpec& spec = state.config.nodes[i];
+    NodeRecord& record = state.nodes[i].record;
+    if (spec.starts_drained && !record.drained) {
+      std::vector<Outage> outages = std::move(record.outages);
+      record = {spec.name, record.incarnation, true, spec.reason, state.admin, state.now};
+      record.outages = std::move(outages);
+    }
+    note_outage(record, record.reason_time != 0 ? record.reason_time : state.now);
+  }
+}
+
+void restore_jobs(State& state, Snapshot& snapshot) {
+  std::vector<std::pair<JobId, std::string>> on_removed_nodes;
+  snapshot.for_each_live_job([&](Job stored) {
+    const Job& job = restore_job(state, std::move(stored));
+    if (!job.run) return;
+    take_resources(state, job);
+    for (const NodeShare& share : job.run->shares) {
+      if (!share.released && !state.inventory.find_node(share.node))
+        on_removed_nodes.emplace_back(job.id, share.node);
+    }
+  });
+  for (Step& step : snapshot.running_steps) {
+    state.running_steps[step.attempt.job][step.id] = std::move(step);
+  }
+  // An array's throttle can be judged only now that all of its tasks are in.
+  for (const auto& [id, array] : state.arrays) reconsider_array(state, id);
+  for (const auto& [id, node] : on_removed_nodes) {
+    lose_share(state, state.jobs.at(id), node,
+               node_lost(format("Node {} left the configuration.", node)));
+  }
+}
+
+Decision<> not_for_the_state_machine() {
+  return refuse("Only the controller's server can do that");
+}
+
+void take_request(State& state, Asked& asked) {
+  const ClientId client = asked.caller.id;
+  // An attempt that was requeued is not the end of its job.
+  std::erase_if(asked.facts.ended,
+                [&](const EndedJob& job) { return state.jobs.contains(job.id); });
+  const auto decision =
+      std::visit(Overloaded{[](UpkeepRequest&) { return not_for_the_state_machine(); },
+                            [](Observation&) { return not_for_the_state_machine(); },
+                            [&](auto& request) { return handle(state, asked, request); }},
+                 asked.request);
+  if (!decision) state.reply(client, decision.error());
+}
+
+// Before anything is decided at a new time, so that no late timer lets a job start that should not.
+void advance_to(State& state, UnixTime now) {
+  const UnixTime before = std::exchange(state.now, now);
+  if (const auto change = state.bookings.next_change(before); change && *change <= now) {
+    expire_reservations(state);
+    state.scheduler.request_pass();
+  }
+  if (const auto period = state.accounts.next_period(); period && *period <= now)
+    state.scheduler.request_pass();
+  state.accounts.advance(now);
+  ring_alarms(state);
+  give_up_on_silent_hosts(state);
+}
+
+void answer_from_forecast(State& state) {
+  if (state.awaiting_forecast.empty()) return;
+  state.fresh_forecast = state.scheduler.last_forecast();
+  if (state.fresh_forecast == nullptr) {
+    state.scheduler.forecast(state.now);
+    return;
+  }
+  for (Asked& asked : std::exchange(state.awaiting_forecast, {})) take_request(state, asked);
+  state.fresh_forecast = nullptr;
+}
+
+// Saves srun and salloc a round trip when their job starts in the batch that brought it.
+void report_immediate_starts(State& state) {
+  for (Effect& effect : state.batch.effects) {
+    auto* reply = std::get_if<SendReply>(&effect);
+    auto* submitted = reply != nullptr ? std::get_if<Submitted>(&reply->reply) : nullptr;
+    const Job* job = submitted != nullptr ? state.find_job(submitted->job) : nullptr;
+    if (job != nullptr && job->run && job->spec->kind != JobKind::kBatch) submitted->started = *job;
+  }
+}
+
+}  // namespace
+
+Controller::Controller(const ClusterConfig& config, UserId admin, Snapshot snapshot, UnixTime now)
+    : state_(std::make_unique<State>(config, admin, snapshot.accounts, now)) {
+  state_->next_job_id = std::max(config.first_job_id, snapshot.highest_job_id + 1);
+  restore_nodes(*state_, std::move(snapshot.nodes));
+  for (Reservation& reservation : snapshot.reservations)
+    state_->bookings.put(std::move(reservation));
+  restore_jobs(*state_, snapshot);
+  for (const NodeSpec& node : config.nodes) {
+    if (!node.is_future) start_silence(*state_, node.name);
+  }
+  for (const auto& [host, jobs] : state_->submitted_from) start_silence(*state_, host);
+}
+
+Controller::~Controller() = default;
+
+void Controller::apply(Event event, UnixTime now) {
+  State& state = *state_;
+  advance_to(state, now);
+  std::visit(Overloaded{
+                 [&](Asked& asked) { take_request(state, asked); },
+                 [&](const CallerLeft& left) { forget_waiter(state, left.id); },
+                 [&](const Reported& reported) { take_report(state, reported); },
+                 [](TimePassed) {},
+             },
+             event);
+}
+
+void Controller::shift_clock(int64_t seconds) { shift_times(*state_, seconds); }
+
+Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
+  State& state = *state_;
+  advance_to(state, now);
+  work_on_sweeps(state);
+  work_on_consequences(state);
+  may_start_jobs_ = may_start_jobs;
+  if (state.scheduler.has_work(may_start_jobs)) {
+    if (may_start_jobs) resume_yielding_jobs(state);
+    StateDispatcher dispatcher(state);
+    const bool was_behind = bulkhead::has_backlog(state);
+    state.scheduler.run_slice(dispatcher, now, may_start_jobs);
+    if (!was_behind) work_on_consequences(state);
+  }
+  answer_from_forecast(state);
+  report_immediate_starts(state);
+  note_outages(state);
+  Changes& changes = state.batch.changes;
+  changes.leaves_request_unfinished = !state.backlog.sweeps.empty();
+  for (const JobId id : std::exchange(state.changed_jobs, {})) {
+    changes.jobs.push_back(state.specs.whole(state.jobs.at(id)));
+  }
+  for (const auto& [job, id] : std::exchange(state.changed_steps, {}))
+    changes.steps.push_back(state.running_steps.at(job).at(id));
+  for (AccountChange& change : state.accounts.take_changes())
+    changes.accounts.push_back(std::move(change));
+  return std::exchange(state.batch, {});
+}
+
+std::optional<UnixTime> Controller::next_wakeup() const {
+  const State& state = *state_;
+  const UnixTime next =
+      std::min({state.alarms.empty() ? kEndOfTime : state.alarms.begin()->first,
+                state.bookings.next_change(state.now).value_or(kEndOfTime),
+                state.accounts.next_period().value_or(kEndOfTime), state.next_silence_check});
+  return next != kEndOfTime ? std::optional(next) : std::nullopt;
+}
+
+bool Controller::has_more_to_schedule() const {
+  return has_backlog() || state_->scheduler.has_work(may_start_jobs_);
+}
+
+bool Controller::has_backlog() const { return bulkhead::has_backlog(*state_); }
+
+void Controller::finish_requests() {
+  while (!state_->backlog.sweeps.empty()) work_on_sweeps(*state_);
+}
+
+Result<> Controller::recover_backlog(
+    const std::function<Result<std::vector<EndedJob>>(JobId)>& find_ended) {
+  return recover_news(*state_, find_ended);
+}
+
+bool Controller::is_wholly_live(const JobSelector& selector) const {
+  return state_->is_wholly_live(selector);
+}
+
+bool Controller::is_administrator(UserId uid, const std::string& user_name) const {
+  return state_->accounts.authority_of({user_name, state_->is_admin(uid)}) ==
+         Authority::kAdministrator;
+}
+
+Sight Controller::sight_of(const Asked& asked) const {
+  const JobRights rights(*state_, asked);
+  return {rights.is_operator(), rights.is_operator() || !state_->config.private_data.nodes,
+          rights.visibility()};
+}
+
+const Job* Controller::find_live_job(JobId id) const { return state_->find_job(id); }
+
+void Controller::for_each_live_job(const std::function<void(const Job&)>& visit) const {
+  for (const auto& [id, job] : state_->jobs) visit(job);
+}
+
+void Controller::for_each_node(const std::function<void(const NodeRecord&)>& visit) const {
+  for (const NodeStatus& node : state_->nodes) visit(node.record);
+}
+
+Result<> Controller::check_may_change_to(const ClusterConfig& next) const {
+  return check_held_gpus_stay(state_->inventory, next);
+}
+
+const std::vector<Partition>& Controller::partitions() const { return state_->config.partitions; }
+
+std::string Controller::default_account(const std::string& user) const {
+  JobSpec spec{.user = user};
+  return state_->accounts.identify(spec, {user}, Partition()) ? spec.account : "";
+}
+
+size_t Controller::live_jobs() const { return state_->jobs.size(); }
+
+size_t Controller::busy_jobs() const { return state_->running_steps.size(); }
+
+const Changes& Controller::open_changes() const { return state_->batch.changes; }
+
+}  // namespace bulkhead

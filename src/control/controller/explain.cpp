@@ -1,0 +1,229 @@
+// bulkhead why, for a live job: the scheduler's own reason, in sentences.
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/hostlist.h"
+#include "base/units.h"
+#include "control/controller/handlers.h"
+#include "control/controller/job_table.h"
+#include "control/controller/rights.h"
+#include "model/gpu_request.h"
+#include "model/lists.h"
+#include "model/refusal_words.h"
+#include "model/sentence_time.h"
+
+namespace bulkhead {
+namespace {
+
+std::string describe_need(const Resources& request) {
+  const Tres tres = requested_tres(request);
+  const auto counted = [](uint64_t count, std::string_view noun) {
+    return format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  };
+  std::string text = counted(tres.at("cpu"), "CPU");
+  if (request.exclusive) text = counted(tres.at("node"), "whole node");
+  if (!request.exclusive && tres.at("node") > 1) text += " on " + counted(tres.at("node"), "node");
+  if (tres.at("mem") > 0) text += ", " + format_megabytes(tres.at("mem")) + " of memory";
+  if (!request.gres.empty())
+    text += ", " + to_string(GpuNeed(request).varies() ? least_gres(request) : request.gres);
+  return text;
+}
+
+std::string describe_started(const State& state, const Job& job) {
+  const Run& run = *job.run;
+  if (job.outcome && is_imposed(*job.outcome)) {
+    std::vector<std::string> awaited;
+    for (const NodeShare& share : run.shares) {
+      if (!share.released) awaited.push_back(share.node);
+    }
+    return format("has been told to end as {}, and may still run: {} has yet to confirm.",
+                  state_name(job.outcome->state), fold_hostlist(awaited));
+  }
+  if (job.outcome) {
+    return format("has ended as {}, and {} is still clearing up after it.",
+                  state_name(job.outcome->state), run.node_list);
+  }
+  if (job.state == JobState::kSuspended) {
+    if (run.suspended_for == 0)
+      return "was suspended by an operator, and goes on after 'scontrol resume'.";
+    if (run.suspended_for == job.id)
+      return "has been resumed, and goes on as soon as its CPUs are free again.";
+    return format("is suspended in favour of job {}, and goes on when its CPUs are free again.",
+                  run.suspended_for);
+  }
+  std::string text = format("has been running on {} for {}.", run.node_list,
+                            format_short_duration(elapsed_seconds(job, state.now)));
+  if (run.preempt_time != 0) {
+    return text + format(" It has been preempted, and its grace time ends at {}.",
+                         sentence_time(state.inventory.tenures().at(job.id).leaves_at));
+  }
+  const UnixTime deadline = deadline_of(job);
+  return deadline == 0 ? text
+                       : text + format(" Its time limit ends it at {}.", sentence_time(deadline));
+}
+
+std::string describe_obstacle(const Job& job, std::string_view reason) {
+  const std::string release = format("'scontrol release {}'", display_id(job));
+  switch (job.hold) {
+    case Hold::kByUser:
+      return format("is held. {} lets it go.", release);
+    case Hold::kByAdmin:
+      return format("is held by an operator, who can let it go with {}.", release);
+    case Hold::kAfterFailedLaunch:
+      return format(
+          "is held because a node's Prolog failed, or no node could start it. {} lets it go.",
+          release);
+    case Hold::kReservationGone:
+      return format("is held because its reservation is gone. {} lets it run outside it.", release);
+    case Hold::kNone:
+      break;
+  }
+  if (reason == "Dependency")
+    return format("waits for its dependency {}.", job.dependencies->to_string());
+  if (reason == "DependencyNeverSatisfied") {
+    return format(
+        "will never start: its dependency {} cannot be met. Cancel it, or clear that with "
+        "'scontrol update JobId={} Dependency='.",
+        job.dependencies->to_string(), display_id(job));
+  }
+  if (reason == "BeginTime")
+    return format("may not start before {}.", sentence_time(job.spec->begin_time));
+  return format("waits because its array may run only {} task(s) at once.", job.array->throttle);
+}
+
+std::string describe_missing_nodes(const State& state, const JobSpec& spec) {
+  std::vector<std::string> names;
+  for (const PartitionStock* partition : state.inventory.find_partitions(spec.partition)) {
+    for (const NodeIndex node : partition->nodes) {
+      const NodeStock& stock = state.inventory.nodes()[node];
+      if (!stock.available || stock.withheld.memory_mb > 0 || !stock.withheld.cpus.empty())
+        names.push_back(stock.spec->name);
+    }
+  }
+  sort_hosts(names);
+  drop_repeats(names);
+  return format(
+      "needs nodes that are drained, not responding or short of what they should have: {:.200}. "
+      "'sinfo -R' says why.",
+      fold_hostlist(names));
+}
+
+std::string describe_licenses(const State& state, const JobSpec& spec) {
+  const Inventory& inventory = state.inventory;
+  const Amounts wanted = inventory.licenses_in(spec.resources.licenses);
+  for (size_t i = 0; i < wanted.counted.size(); ++i) {
+    if (wanted.counted[i] <= inventory.free_licenses().counted[i]) continue;
+    return format("needs {} of the license {}, and {} of {} are free.", wanted.counted[i],
+                  inventory.license_names()[i], inventory.free_licenses().counted[i],
+                  inventory.all_licenses().counted[i]);
+  }
+  return "needs licenses that are reserved, or promised to a job ahead of it.";
+}
+
+std::string describe_reservations(const State& state, const JobSpec& spec) {
+  if (const Reservation* own = state.bookings.find(spec.reservation)) {
+    if (own->start_time <= state.now)
+      return format("needs more than its reservation {} has.", own->name);
+    return format("waits for its reservation {}, which begins at {}.", own->name,
+                  sentence_time(own->start_time));
+  }
+  UnixTime first = kEndOfTime;
+  for (const auto& [name, reservation] : state.bookings.all())
+    first = std::min(first, reservation.start_time);
+  if (first <= state.now) return "needs nodes that are reserved for others.";
+  return format(
+      "could run into a reservation: the next begins at {}. A shorter --time may let it start.",
+      sentence_time(first));
+}
+
+std::string describe_limit(const State& state, const Group& group, std::string_view reason) {
+  for (const Prospect& prospect : group.prospects) {
+    const Partition& partition = *prospect.demand.partition->spec;
+    const Tres tres = with_billing(requested_tres(group.shape->resources), partition, state.config);
+    const std::string text = state.accounts.explain_objection(*group.shape, partition, tres);
+    if (!text.empty()) return format("waits for a limit ({}). {}", reason, text);
+  }
+  return format("waits for a limit ({}), which the whole nodes or cores that it would get exceed.",
+                reason);
+}
+
+std::string describe_queued(const State& state, const Job& job, std::string_view reason,
+                            const Expectation* expected) {
+  const JobSpec& spec = *job.spec;
+  Group group{job.spec};
+  find_prospects(state.site, group);
+  if (reason == "PartitionDown" || reason == "PartitionInactive")
+    return format("waits for the partition {}, which is not up.", spec.partition);
+  if (reason == "PartitionTimeLimit") {
+    return format(
+        "will not start: its time limit is longer than the partition {} allows. Lower it with "
+        "'scontrol update JobId={} TimeLimit=...'.",
+        spec.partition, display_id(job));
+  }
+  if (reason == "PartitionConfig")
+    return format("will not start: the partition {} no longer has what it asks for.",
+                  spec.partition);
+  if (reason == "ReqNodeNotAvail") return describe_missing_nodes(state, spec);
+  if (reason == "Licenses") return describe_licenses(state, spec);
+  if (reason == "Reservation" || reason.starts_with("ReqNodeNotAvail"))
+    return describe_reservations(state, spec);
+  if (reason == "None") return "has not been looked at by the scheduler yet.";
+  if (reason == "Resources") {
+    return format("is next in the partition {}, and waits for running jobs to free {}.",
+                  spec.partition, describe_need(spec.resources));
+  }
+  if (reason != "Priority") return describe_limit(state, group, reason);
+  const std::string ahead =
+      expected != nullptr ? std::to_string(std::max(1U, expected->jobs_ahead)) : "hundreds of";
+  const auto first = state.jobs.find(state.scheduler.queue().group_of(job)->behind);
+  const bool names_first =
+      first != state.jobs.end() && first->first != job.id && !state.config.private_data.jobs;
+  return format(
+      "waits behind {} job(s) of higher priority in the partition {}{}.", ahead, spec.partition,
+      names_first
+          ? format(", led by job {} of {}", display_id(first->second), first->second.spec->user)
+          : "");
+}
+
+std::string describe_start(const State& state, std::string_view reason,
+                           const Expectation* expected) {
+  if (expected == nullptr) return "";
+  if (expected->estimate) {
+    return format(" It should start by {} on {:.200}.",
+                  sentence_time(std::max(state.now, expected->estimate->start_time)),
+                  expected->estimate->node_list);
+  }
+  const bool waits_for_jobs = reason == "Resources" || reason == "Priority" || reason == "Licenses";
+  return waits_for_jobs ? " No start can be foreseen, because jobs ahead of it have no time limit."
+                        : "";
+}
+
+}  // namespace
+
+Decision<> handle(State& state, Asked& asked, ExplainJob& request) {
+  std::vector<JobId> ids = state.select(request.job);
+  if (ids.empty()) return tl::unexpected(state.absence_of(request.job.id));
+  // Of an array, the tasks that wait are what there is to explain.
+  std::stable_partition(ids.begin(), ids.end(), [&](JobId id) { return !state.jobs.at(id).run; });
+  const Job& job = state.jobs.at(ids.front());
+  const auto visibility = JobRights(state, asked).visibility();
+  if (visibility && !is_visible(*visibility, *job.spec)) {
+    return refuse(kInvalidJobId, "", RefusalKind::kUnknownJob);
+  }
+  const std::string_view reason = wait_reason(state, job);
+  std::string text;
+  if (job.run) {
+    text = describe_started(state, job);
+  } else if (!is_eligible(state, job)) {
+    text = describe_obstacle(job, reason);
+  } else {
+    const Forecast* forecast = state.forecast_for(asked);
+    if (forecast == nullptr) return {};
+    const Expectation* expected = forecast->find(job.id);
+    text = describe_queued(state, job, reason, expected) + describe_start(state, reason, expected);
+  }
+  state.reply(asked.caller.id, Explanation{format("Job {} {}", display_id(job), text)});
+  return {};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,258 @@
+#include "control/controller/judgement.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "base/peak_words.h"
+#include "control/sched/bookings.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr int kStatusAfterTerm = 128 + 15;
+
+int64_t whole_seconds(uint64_t milliseconds) {
+  return static_cast<int64_t>(std::min<uint64_t>(milliseconds, INT64_MAX / 2) + 500) / 1000;
+}
+
+// Times in records are rounded down, so a length between two may be a second off.
+bool is_about(int64_t seconds, uint64_t milliseconds) {
+  return std::abs(seconds - whole_seconds(milliseconds)) <= 1;
+}
+
+// The node's clock may be wrong, or may have been set, so its word on the end counts only within
+// what is possible. Its word on the length always counts: a late start moves the start.
+UnixTime fit_times(UnixTime& start, const Findings& found, UnixTime now) {
+  const UnixTime claimed = std::min(found.end_time != 0 ? found.end_time : now, now);
+  if (!found.duration) return std::max(claimed, start);
+  if (claimed >= start && is_about(claimed - start, found.duration->lasted_ms)) return claimed;
+  const int64_t lasted = std::min(whole_seconds(found.duration->lasted_ms), now - 1);
+  const UnixTime end = std::min(std::max(claimed, start + lasted), now);
+  start = end - lasted;
+  return end;
+}
+
+bool is_worse(const Outcome& a, const Outcome& b) {
+  return std::pair(a.state, shell_status(a)) > std::pair(b.state, shell_status(b));
+}
+
+bool runs_script(const Job& job, const std::string& node) {
+  return job.spec->kind == JobKind::kBatch && job.run->shares.front().node == node;
+}
+
+// A keeper that was started before an upgrade does not say, but its step has the order's cause.
+std::optional<Outcome> cut_of(const Job& job, const StepEnded& report) {
+  if (report.duration || report.cut_by) return report.cut_by;
+  if (job.run->preempt_time != 0 && shell_status(report.outcome) == kStatusAfterTerm)
+    return preempted();
+  const bool obeyed =
+      job.outcome && is_imposed(*job.outcome) && report.outcome.cause == job.outcome->cause;
+  return obeyed ? std::optional(*job.outcome) : std::nullopt;
+}
+
+// Only a node knows what the job had used by the time that it was stopped.
+void take_explanation(Outcome& outcome, const Outcome& reported) {
+  if (outcome.explanation.empty() && outcome.state == reported.state)
+    outcome.explanation = reported.explanation;
+}
+
+void merge_figures(Run& run, const AttemptEnded& report, bool is_first_node) {
+  merge_usage(run.usage, report.usage);
+  run.leftovers.insert(run.leftovers.end(), report.leftovers.begin(), report.leftovers.end());
+  run.warnings.insert(run.warnings.end(), report.warnings.begin(), report.warnings.end());
+  if (!is_first_node) return;
+  run.memory_limit_bytes = report.memory_limit_bytes;
+  run.guarantees = report.guarantees;
+}
+
+void restate_memory(Outcome& outcome, const Usage& of_all_nodes) {
+  restate_peak(outcome.explanation, of_all_nodes.summed_rss_bytes, of_all_nodes.max_rss_bytes);
+}
+
+bool may_run_again(const Outcome& outcome) {
+  return outcome.state == JobState::kRequeued || outcome.state == JobState::kNodeFail ||
+         outcome.state == JobState::kPreempted;
+}
+
+}  // namespace
+
+Findings& findings_of(Job& started) {
+  Boxed<Findings>& findings = started.run->findings;
+  return findings ? *findings : findings.emplace();
+}
+
+bool awaits_node(const Step& step, const std::string& node) {
+  return std::any_of(step.shares.begin(), step.shares.end(),
+                     [&](const NodeShare& each) { return each.node == node && !each.released; });
+}
+
+bool take_step_report(Job& job, Step& step, const std::string& node, const StepEnded& report) {
+  const auto share = std::find_if(step.shares.begin(), step.shares.end(),
+                                  [&](const NodeShare& each) { return each.node == node; });
+  if (share == step.shares.end() || std::exchange(share->released, true)) return false;
+  merge_usage(step.usage, report.usage);
+  if (step.id != kBatchStep) {
+    if (auto cause = cut_of(job, report)) note_cut(job, std::move(*cause));
+  }
+  if (!step.findings) step.findings.emplace().own_end = step.outcome;
+  Findings& found = *step.findings;
+  if (!found.own_end || is_worse(report.outcome, *found.own_end)) found.own_end = report.outcome;
+  step.outcome = found.own_end;
+  if (!found.duration ||
+      (report.duration && report.duration->lasted_ms > found.duration->lasted_ms)) {
+    found.duration = report.duration;
+    found.end_time = report.end_time;
+  }
+  return true;
+}
+
+void conclude_step(Job& job, Step& step, UnixTime now) {
+  step.end_time = fit_times(step.start_time, *step.findings, now);
+  step.findings.reset();
+  restate_memory(*step.outcome, step.usage);
+  if (step.id == kBatchStep) return;
+  const Outcome& outcome = *step.outcome;
+  std::optional<Outcome>& kill = job.run->step_memory_kill;
+  if (outcome.state == JobState::kOutOfMemory && (!kill || kill->cause != kCauseJobLimit))
+    kill = outcome;
+  job.run->highest_step_exit = std::max(job.run->highest_step_exit, outcome.exit_code);
+  if (job.spec->kind == JobKind::kBatch) return;
+  Findings& found = findings_of(job);
+  found.used_until = std::max(found.used_until, step.end_time);
+  if (job.spec->kind != JobKind::kSingleStep || step.id != 0) return;
+  found.own_end = outcome;
+  found.given_up_time = step.end_time;
+}
+
+void abandon_step(const Job& ended, Step& step) {
+  // What the other nodes said is needed again if the last is heard of.
+  if (!step.findings) step.findings.emplace().own_end = step.outcome;
+  const Outcome& outcome = *ended.outcome;
+  const bool shares_it = outcome.state == JobState::kNodeFail ||
+                         outcome.cause == kCauseLaunchFailure ||
+                         (step.id == kBatchStep && !is_imposed(outcome));
+  step.outcome = shares_it ? outcome : Outcome{.state = JobState::kCancelled};
+  if (step.id == kBatchStep) step.start_time = ended.run->start_time;
+  step.end_time = std::max(ended.end_time, step.start_time);
+}
+
+void fit_prolog_failure(const Job& job, Outcome& outcome) {
+  if (outcome.cause == kCauseProlog && job.spec->kind != JobKind::kBatch)
+    outcome.state = JobState::kFailed;
+}
+
+void note_cut(Job& job, Outcome cause) {
+  fit_prolog_failure(job, cause);
+  std::optional<Outcome>& cut = findings_of(job).cut_by;
+  // Of several causes, the one that the job was ended for.
+  const bool was_ordered = job.outcome && job.outcome->state == cause.state;
+  if (!cut || (was_ordered && cut->state != cause.state)) {
+    cut = std::move(cause);
+  } else {
+    take_explanation(*cut, cause);
+  }
+}
+
+void take_script_end(Job& job, const Outcome& outcome, UnixTime end_time,
+                     std::optional<Duration> duration) {
+  Findings& found = findings_of(job);
+  if (found.own_end) return;
+  found.end_time = end_time;
+  found.duration = duration;
+  found.own_end = outcome;
+}
+
+void take_exit_record(Job& job, const std::string& node, const AttemptEnded& report,
+                      bool has_open_steps) {
+  const bool is_first = job.run->shares.front().node == node;
+  merge_figures(*job.run, report, is_first);
+  Findings& found = findings_of(job);
+  std::erase_if(found.unheard, [&](const UnheardNode& each) { return each.node == node; });
+  if (is_first) found.never_began = report.never_began;
+  if (runs_script(job, node)) {
+    take_script_end(job, report.outcome, report.end_time, report.duration);
+  } else if (is_first) {
+    found.end_time = report.end_time;
+    found.duration = report.duration;
+  }
+  if (report.had_logins) found.used_until = kEndOfTime;
+  if (is_imposed(report.outcome) && (has_open_steps || report.had_logins))
+    note_cut(job, report.outcome);
+  if (found.cut_by) take_explanation(*found.cut_by, report.outcome);
+  if (job.outcome) take_explanation(*job.outcome, report.outcome);
+}
+
+void presume_lost(Job& job, const std::string& node, const Outcome& loss, bool has_open_steps) {
+  Findings& found = findings_of(job);
+  const bool had_work = has_open_steps || (runs_script(job, node) && !found.own_end);
+  found.unheard.push_back({node, had_work});
+  if (had_work && job.outcome && !is_imposed(*job.outcome)) *job.outcome = loss;
+}
+
+bool is_unheard(const Job& job, const std::string& node) {
+  if (!job.run || !job.run->findings) return false;
+  const std::vector<UnheardNode>& unheard = job.run->findings->unheard;
+  return std::any_of(unheard.begin(), unheard.end(),
+                     [&](const UnheardNode& each) { return each.node == node; });
+}
+
+Outcome judge_job(const Job& job) {
+  const Outcome& ordered = *job.outcome;
+  if (!job.run || !job.run->findings) return ordered;
+  const Findings& found = *job.run->findings;
+  const bool is_in_doubt = std::any_of(found.unheard.begin(), found.unheard.end(),
+                                       [](const UnheardNode& each) { return each.had_work; });
+  const bool script_was_stopped =
+      job.spec->kind == JobKind::kBatch && found.own_end && is_imposed(*found.own_end);
+  Outcome outcome = script_was_stopped ? *found.own_end
+                    : found.cut_by     ? *found.cut_by
+                    : is_in_doubt      ? ordered
+                                       : found.own_end.value_or(ordered);
+  // The order has the first cause, and the most to say of it.
+  if (outcome.state == ordered.state &&
+      (is_imposed(outcome) || found.cut_by || outcome.explanation.empty())) {
+    const Outcome reported = std::exchange(outcome, ordered);
+    take_explanation(outcome, reported);
+  }
+  restate_memory(outcome, job.run->usage);
+  if (found.cancelled_by && may_run_again(outcome)) {
+    return {.state = JobState::kCancelled,
+            .cause = kCauseCancelled,
+            .explanation = outcome.state == JobState::kNodeFail ? outcome.explanation : "",
+            .cancelled_by = found.cancelled_by};
+  }
+  // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
+  const std::optional<Outcome>& kill = job.run->step_memory_kill;
+  if (kill && outcome.state <= JobState::kFailed) {
+    outcome.explanation = kill->explanation;
+    if (outcome.state == JobState::kFailed) outcome.cause = kill->cause;
+  }
+  return outcome;
+}
+
+void date_job(Job& job, UnixTime now) {
+  Run& run = *job.run;
+  const Findings& found = findings_of(job);
+  job.end_time = fit_times(run.start_time, found, now);
+  if (const UnixTime since = std::exchange(run.suspend_time, 0))
+    run.suspended_seconds += std::max<int64_t>(0, job.end_time - since);
+  if (found.duration) {
+    const uint64_t running_ms = found.duration->lasted_ms - found.duration->suspended_ms;
+    const int64_t span = job.end_time - run.start_time;
+    if (found.never_began) run.start_time = job.end_time;
+    if (found.never_began || !is_about(span - run.suspended_seconds, running_ms))
+      run.suspended_seconds =
+          std::max<int64_t>(0, job.end_time - run.start_time - whole_seconds(running_ms));
+  }
+  const UnixTime over = std::max({found.given_up_time, found.used_until, run.start_time});
+  if (found.given_up_time != 0 && job.end_time - over > 1) {
+    job.end_time = over;
+    run.suspended_seconds = std::min(run.suspended_seconds, over - run.start_time);
+  }
+  // The clock was set back while no controller saw it.
+  job.submit_time = std::min(job.submit_time, run.start_time);
+  job.eligible_time = std::min(job.eligible_time, run.start_time);
+}
+
+}  // namespace bulkhead

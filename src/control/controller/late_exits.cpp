@@ -1,0 +1,83 @@
+#include "control/controller/late_exits.h"
+
+#include <algorithm>
+
+#include "control/controller/dependencies.h"
+#include "control/controller/job_table.h"
+#include "control/controller/judgement.h"
+#include "control/controller/lifecycle.h"
+#include "control/controller/nodes.h"
+
+namespace bulkhead {
+namespace {
+
+void correct_steps(State& state, JobView& stored, const std::string& node,
+                   const AttemptEnded& report) {
+  for (const StepEnded& ended : report.steps) {
+    const auto step = std::find_if(stored.steps.begin(), stored.steps.end(),
+                                   [&](const Step& each) { return each.id == ended.step; });
+    if (step == stored.steps.end() || !take_step_report(stored.job, *step, node, ended)) continue;
+    if (all_released(step->shares)) {
+      conclude_step(stored.job, *step, state.now);
+    } else {
+      abandon_step(stored.job, *step);
+    }
+    state.batch.changes.steps.push_back(*step);
+  }
+}
+
+// Tasks are killed when their srun is out of reach for too long, and nobody is named for that.
+bool lost_its_srun(const Step& step) {
+  return step.id != kBatchStep && step.outcome && step.outcome->state == JobState::kCancelled &&
+         !step.outcome->cancelled_by;
+}
+
+// Not if its owner asked for that.
+bool awaits_rerun(const Job* live, const Job& ended) {
+  return live != nullptr && !live->run && live->attempt == ended.attempt + 1 &&
+         (live->node_failures > ended.node_failures || ended.state == JobState::kPreempted);
+}
+
+}  // namespace
+
+void correct_record(State& state, NodeIndex node, JobView stored, const AttemptEnded& report) {
+  const std::string& name = state.config.nodes[node].name;
+  Job& job = stored.job;
+  if (!is_final(job.state) || !is_unheard(job, name)) return;
+  if (!report.drain_reason.empty()) drain_for_fault(state, node, report.drain_reason);
+  if (report.timeline) state.batch.changes.timelines.push_back({report.attempt, *report.timeline});
+  correct_steps(state, stored, name, report);
+  const auto is_open = [&](const Step& step) {
+    return step.id != kBatchStep && awaits_node(step, name);
+  };
+  take_exit_record(job, name, report,
+                   std::any_of(stored.steps.begin(), stored.steps.end(), is_open));
+  if (job.run->shares.front().node == name) {
+    const int64_t charged_seconds = elapsed_seconds(job, state.now);
+    date_job(job, state.now);
+    correct_charge(state, job, charged_seconds);
+  }
+
+  const Outcome outcome = judge_job(job);
+  const bool ended_by_itself =
+      !is_imposed(outcome) && std::none_of(stored.steps.begin(), stored.steps.end(), lost_its_srun);
+  const bool was_wrong = is_imposed(*job.outcome) && outcome.state != job.state &&
+                         (ended_by_itself || outcome.state == JobState::kTimeout);
+  if (was_wrong) {
+    const bool is_needless = awaits_rerun(state.find_job(job.id), job);
+    *job.outcome = outcome;
+    job.state = outcome.state;
+    if (is_needless) {
+      state.batch.changes.withdrawn.push_back(remove_job(state, job.id));
+      return file_ended_attempt(state, std::move(job), false);
+    }
+    // Of any other job, a later attempt may be the one that counts.
+    const bool is_last = job.spec->kind != JobKind::kBatch || !job.spec->requeue.value_or(false);
+    if (job.state == JobState::kCompleted && is_last && !state.jobs.contains(job.id))
+      tell_dependents_of_correction(state, job);
+  }
+  if (findings_of(job).unheard.empty()) job.run->findings.reset();
+  state.batch.changes.jobs.push_back(std::move(job));
+}
+
+}  // namespace bulkhead

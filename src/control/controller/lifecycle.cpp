@@ -1,0 +1,252 @@
+#include "control/controller/lifecycle.h"
+
+#include <algorithm>
+
+#include "base/hostlist.h"
+#include "control/controller/alarms.h"
+#include "control/controller/dependencies.h"
+#include "control/controller/handlers.h"
+#include "control/controller/job_table.h"
+#include "control/controller/judgement.h"
+#include "control/controller/mail.h"
+#include "control/controller/nodes.h"
+#include "control/controller/requeue.h"
+#include "control/controller/steps.h"
+#include "control/controller/tolls.h"
+#include "control/controller/waiters.h"
+#include "control/sched/priority.h"
+#include "model/use_merge.h"
+
+namespace bulkhead {
+namespace {
+
+void count_ending(Diagnostics& counts, const Job& job) {
+  uint64_t& count = job.state == JobState::kCompleted   ? counts.jobs_completed
+                    : job.state == JobState::kCancelled ? counts.jobs_cancelled
+                                                        : counts.jobs_failed;
+  count += tasks_in(job);
+}
+
+void close_run(State& state, Job& job) {
+  const int64_t charged_seconds = elapsed_seconds(job, state.now);
+  date_job(job, state.now);
+  correct_charge(state, job, charged_seconds);
+  const bool ran_its_course = job.state != JobState::kNodeFail &&
+                              job.state != JobState::kPreempted && job.state != JobState::kRequeued;
+  if (state.config.backfill.predicts() && ran_its_course)
+    state.predictor.learn(*job.spec, elapsed_seconds(job, state.now));
+  close_steps(state, job);
+}
+
+void finish(State& state, JobId id) {
+  if (const Job& live = state.jobs.at(id); live.run) {
+    state.accounts.note_stop(id, state.now);
+    state.inventory.leave(id);
+    state.yielding.erase(id);
+  }
+  Job job = remove_job(state, id);
+  const bool is_requeued = job.outcome->state == JobState::kRequeued;
+  *job.outcome = judge_job(job);
+  job.state = job.outcome->state;
+  if (job.run) {
+    close_run(state, job);
+  } else {
+    job.end_time = state.now;
+    job.submit_time = std::min(job.submit_time, state.now);
+  }
+  toll_ending(state.counts, job);
+  file_ended_attempt(state, std::move(job), is_requeued);
+}
+
+// It is committed together with the share's release, so the store gets each node's exactly once.
+void keep_timeline(Changes& changes, const Job& job, const UseTimeline& timeline) {
+  std::vector<TimelinePart>& parts = changes.timelines;
+  // A wide job's nodes end together, and the batch should not hold a timeline for each.
+  const auto is_of_job = [&](const TimelinePart& part) { return part.attempt == attempt_of(job); };
+  const auto earlier = job.run->shares.size() > 1
+                           ? std::find_if(parts.rbegin(), parts.rend(), is_of_job)
+                           : parts.rend();
+  if (earlier != parts.rend()) return add_node(earlier->timeline, timeline);
+  parts.push_back({attempt_of(job), timeline});
+}
+
+// The job may leave the table.
+void release_share(State& state, Job& job, NodeShare& share, const Outcome& outcome) {
+  share.released = true;
+  if (const auto node = state.inventory.find_node(share.node)) {
+    state.inventory.release(job.id, *node);
+    state.nodes[*node].last_busy_time = state.now;
+  }
+  state.scheduler.request_pass();
+  state.changed_jobs.insert(job.id);
+  end_job(state, job, outcome);
+  if (all_released(job.run->shares)) finish(state, job.id);
+}
+
+void take_exit(State& state, Job& job, const std::string& node, const AttemptEnded& report) {
+  toll_leftovers(state.counts, node, report.leftovers);
+  if (report.timeline) keep_timeline(state.batch.changes, job, *report.timeline);
+  for (const StepEnded& step : report.steps) record_step_end(state, job, node, step);
+  take_exit_record(job, node, report, has_open_steps(state, job, node));
+  state.changed_jobs.insert(job.id);
+}
+
+const Partition& partition_or_none(const State& state, const Job& started) {
+  const PartitionStock* stock = state.inventory.find_partition(started.run->partition);
+  static const Partition removed;
+  return stock != nullptr ? *stock->spec : removed;
+}
+
+Tres tres_of(const State& state, const Job& job, const Partition& partition) {
+  return with_billing(allocated_tres(job.spec->resources, job.run->shares), partition,
+                      state.config);
+}
+
+}  // namespace
+
+void start_job(State& state, Placement placement) {
+  Job& job = split_first_task(state, state.jobs.at(placement.job));
+  const Partition& partition = *state.inventory.find_partition(placement.partition)->spec;
+  const uint32_t priority = priority_of(state.site, job, state.now);
+  edit_job(state, job, [&](Job& started) {
+    started.state = JobState::kRunning;
+    started.dependencies.reset();
+    Run& run = started.run.emplace();
+    run.start_time = state.now;
+    run.node_list = fold_hostlist(node_names(placement.shares));
+    run.partition = std::move(placement.partition);
+    run.shares = std::move(placement.shares);
+    run.priority = priority;
+    run.backfilled = placement.backfilled;
+    run.billing = tres_of(state, started, partition).at("billing");
+    started.submit_time = std::min(started.submit_time, state.now);
+    run.was_granted_host_ipc = partition.host_ipc && !started.spec->host_ipc;
+    if (run.was_granted_host_ipc) own_spec(started).host_ipc = true;
+    if (placement.time_limit_minutes != started.spec->time_limit_minutes) {
+      run.asked_minutes = time_limit_of(*started.spec);
+      own_spec(started).time_limit_minutes = placement.time_limit_minutes;
+    }
+  });
+  take_resources(state, job);
+  ++state.counts.jobs_started;
+  state.counts.jobs_backfilled += placement.backfilled ? 1 : 0;
+  const auto launched = std::make_shared<const Job>(job);
+  for (const NodeShare& share : job.run->shares) {
+    state.batch.effects.emplace_back(SendLaunch{state.connection_of(share.node), launched});
+  }
+  if (job.spec->kind == JobKind::kBatch) open_batch_step(state, job);
+  if (job.array) reconsider_array(state, job.array->id);
+  mail_start(state, job);
+  tell_dependents_of_start(state, job);
+  answer_waiters(state, job.id);
+}
+
+void take_resources(State& state, const Job& job) {
+  Tenure& tenure = state.inventory.enter(job);
+  if (state.config.backfill.predicts())
+    tenure.predicted_seconds = state.predictor.predict(*job.spec);
+  if (job.run->preempt_time != 0) {
+    tenure.leaves_at = job.run->preempt_time + preempt_terms(state.site, job).grace_seconds;
+  }
+  tell_accounts(state, job);
+  if (tenure.cpu_use == CpuUse::kYields) state.yielding.insert(job.id);
+  set_alarm(state, job);
+}
+
+void tell_accounts(State& state, const Job& job) {
+  const Partition& partition = partition_or_none(state, job);
+  state.accounts.note_start(job, partition, tres_of(state, job, partition), state.now);
+}
+
+void correct_charge(State& state, const Job& ended, int64_t charged_seconds) {
+  const int64_t owed = elapsed_seconds(ended, state.now) - charged_seconds;
+  if (owed == 0) return;
+  const Partition& partition = partition_or_none(state, ended);
+  state.accounts.correct_charge(ended, partition, tres_of(state, ended, partition), owed);
+}
+
+void watch_submitter(State& state, const Job& job) {
+  if (!job.submitter) return;
+  if (const ConnectionId to = state.connection_of(job.submitter->node)) {
+    state.batch.effects.emplace_back(
+        SendWatch{to, {job.id, job.submitter->pid, job.submit_time, job.submitter->host_uptime}});
+  }
+}
+
+void end_job(State& state, Job& job, Outcome outcome) {
+  if (!is_final(outcome.state) || outcome.state > JobState::kDeadline) {
+    outcome.state = JobState::kFailed;
+  }
+  fit_prolog_failure(job, outcome);
+  if (!job.run) {
+    job.outcome.emplace() = std::move(outcome);
+    return finish(state, job.id);
+  }
+  if (outcome.cancelled_by && !findings_of(job).cancelled_by) {
+    findings_of(job).cancelled_by = outcome.cancelled_by;
+    state.changed_jobs.insert(job.id);
+  }
+  if (job.outcome) return;
+  if (job.spec->kind != JobKind::kBatch && !is_imposed(outcome)) findings_of(job).own_end = outcome;
+  job.outcome.emplace() = std::move(outcome);
+  job.state = JobState::kCompleting;
+  state.changed_jobs.insert(job.id);
+  state.order_all(job, EndAttempt{*job.outcome});
+  answer_waiters(state, job.id);
+}
+
+void end_own_job(State& state, Job& job, const Outcome& outcome) {
+  if (job.run && !job.outcome) note_cut(job, outcome);
+  end_job(state, job, outcome);
+}
+
+void file_ended_attempt(State& state, Job ended, bool is_requeued) {
+  if (auto next = next_attempt(state, ended, is_requeued)) {
+    send_mail(state, ended, kMailRequeue);
+    add_job(state, std::move(*next));
+  } else {
+    if (ended.state == JobState::kRequeued)
+      ended.state = ended.outcome->state = JobState::kCancelled;
+    count_ending(state.counts, ended);
+    tell_dependents_of_end(state, ended);
+    mail_end(state, ended);
+  }
+  if (ended.array) reconsider_array(state, ended.array->id);
+  answer_waiters(state, ended.id);
+  if (ended.array) answer_waiters(state, ended.array->id);
+  state.scheduler.request_pass();
+  if (ended.run && findings_of(ended).unheard.empty()) ended.run->findings.reset();
+  state.batch.changes.jobs.push_back(std::move(ended));
+}
+
+void lose_share(State& state, Job& job, const std::string& node, const Outcome& loss) {
+  NodeShare* share = live_share(state, attempt_of(job), node);
+  if (share == nullptr) return;
+  presume_lost(job, node, loss, has_open_steps(state, job, node));
+  release_share(state, job, *share, loss);
+}
+
+NodeShare* live_share(State& state, AttemptId attempt, const std::string& node) {
+  Job* job = state.find_job(attempt.job);
+  if (job == nullptr || job->attempt != attempt.number || !job->run) return nullptr;
+  for (NodeShare& share : job->run->shares) {
+    if (share.node == node && !share.released) return &share;
+  }
+  return nullptr;
+}
+
+void handle(State& state, NodeIndex node, const AttemptEnded& report) {
+  const std::string& name = state.config.nodes[node].name;
+  Job* job = state.find_job(report.attempt.job);
+  NodeShare* share = live_share(state, report.attempt, name);
+  if (share != nullptr ||
+      (job != nullptr && attempt_of(*job) == report.attempt && is_unheard(*job, name))) {
+    if (!report.drain_reason.empty()) drain_for_fault(state, node, report.drain_reason);
+    take_exit(state, *job, name, report);
+  }
+  if (share != nullptr) release_share(state, *job, *share, report.outcome);
+  forget_stale_attempt(state, node, report.attempt);
+  state.order(name, {report.attempt, Acknowledge{}});
+}
+
+}  // namespace bulkhead

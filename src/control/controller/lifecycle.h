@@ -1,0 +1,34 @@
+// A job's way from waiting to its final record.
+#pragma once
+
+#include "control/controller/state.h"
+
+namespace bulkhead {
+
+inline constexpr int32_t kKillSignal = 9;
+
+void start_job(State& state, Placement placement);
+// Counts a started job in the inventory and the accounts, after a restart too.
+void take_resources(State& state, const Job& job);
+// Of what a started job holds, and whether it runs.
+void tell_accounts(State& state, const Job& job);
+void watch_submitter(State& state, const Job& job);
+
+// A waiting job leaves the table at once. A started one is told to end, and gets its outcome when
+// all of its nodes have reported: see judgement.h. After a cancellation it never runs again.
+void end_job(State& state, Job& job, Outcome outcome);
+// The job has asked for this itself, so its script may exit before its node hears of it.
+void end_own_job(State& state, Job& job, const Outcome& outcome);
+// For an attempt that has its outcome and is not in the table: stores it, and has the job run again
+// or tells those who wait for it.
+void file_ended_attempt(State& state, Job ended, bool is_requeued);
+// `charged_seconds` of the ended job are in the accounts.
+void correct_charge(State& state, const Job& ended, int64_t charged_seconds);
+
+// Ends the job's part on a node that can no longer report it. The job may leave the table.
+void lose_share(State& state, Job& job, const std::string& node, const Outcome& loss);
+
+// The job's share of that node, if the attempt is the current one and has not ended there.
+NodeShare* live_share(State& state, AttemptId attempt, const std::string& node);
+
+}  // namespace bulkhead

@@ -1,0 +1,268 @@
+#include "control/controller/nodes.h"
+
+#include <algorithm>
+
+#include "base/format.h"
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "control/controller/handlers.h"
+#include "control/controller/judgement.h"
+#include "control/controller/late_exits.h"
+#include "control/controller/lifecycle.h"
+#include "control/controller/node_life.h"
+#include "control/controller/rights.h"
+#include "control/controller/steps.h"
+#include "control/controller/waiters.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kLongestReason = 1024;
+
+Outcome lost_with_store() {
+  return {.state = JobState::kNodeFail,
+          .cause = kCauseEndLost,
+          .explanation =
+              "The store went back to a time when the job still ran. It is counted until then."};
+}
+
+void update_availability(State& state, NodeIndex index) {
+  const NodeStatus& node = state.nodes[index];
+  state.inventory.set_available(
+      index, node.connection != 0 && !node.leaving && !node.record.drained && node.stale.empty());
+}
+
+// Says again all that the node may have missed about one job.
+void repeat_orders(State& state, const std::string& node, const Job& job, bool is_known) {
+  const AttemptId attempt = attempt_of(job);
+  if (job.outcome) return state.order(node, {attempt, EndAttempt{*job.outcome}});
+  state.order(node, {attempt, deadline_order(job)});
+  if (job.state == JobState::kSuspended || is_known) {
+    state.order(node, {attempt, SuspendAttempt{job.state == JobState::kSuspended}});
+  }
+  for (const Step* step : running_steps_of(state, job.id)) {
+    if (step->id != kBatchStep && awaits_node(*step, node))
+      state.order(node, {attempt, GrantStep{*step}});
+  }
+}
+
+// A node that answers ends its jobs itself. One that does not is told to when it returns.
+void take_down(State& state, NodeIndex index) {
+  NodeStatus& node = state.nodes[index];
+  node.record.down = true;
+  node.record.down_cause = DownCause::kAdministrator;
+  const std::string explanation = format("An administrator took node {} down.", node.record.name);
+  for (const JobId id : jobs_on(state, index)) {
+    Job& job = state.jobs.at(id);
+    if (node.connection == 0) {
+      lose_share(state, job, node.record.name, node_lost(explanation));
+    } else {
+      end_job(state, job, node_lost(explanation));
+    }
+  }
+}
+
+// Any other drain stays as it is, and outlasts the fault.
+void follow_launch_fault(State& state, NodeIndex index, const std::string& fault) {
+  NodeRecord& record = state.nodes[index].record;
+  if (fault.empty() && record.has_launch_fault) set_drained(state, index, false, "", state.admin);
+  if (fault.empty() || record.drained) return;
+  set_drained(state, index, true, fault, state.admin);
+  state.batch.changes.nodes.back().has_launch_fault = record.has_launch_fault = true;
+}
+
+// Every report repeats the loss. It drains the node once, so that a resume holds until it grows.
+void follow_lost_memory(State& state, NodeIndex index, const NodeHealth& report) {
+  NodeRecord& record = state.nodes[index].record;
+  uint64_t& known = record.drained_for_lost_bytes;
+  if (report.drain_reason.empty()) {
+    if (std::exchange(known, 0) != 0) state.batch.changes.nodes.push_back(record);
+    return;
+  }
+  const uint64_t lost = report.readings ? report.readings->lost_bytes.value_or(0) : 0;
+  if (has_lasting_drain(record) || lost < known + known / 4) return;
+  known = lost;
+  set_drained(state, index, true, report.drain_reason, state.admin);
+}
+
+void watch_submitters_on(State& state, const std::string& host) {
+  const auto submitted = state.submitted_from.find(host);
+  if (submitted == state.submitted_from.end()) return;
+  for (const JobId id : submitted->second) watch_submitter(state, state.jobs.at(id));
+}
+
+void lose_agent(State& state, const std::string& host, std::optional<NodeIndex> node) {
+  start_silence(state, host);
+  state.login_hosts.erase(host);
+  if (!node) return;
+  state.nodes[*node].connection = 0;
+  update_availability(state, *node);
+}
+
+Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request, UserId by) {
+  NodeRecord& record = state.nodes[index].record;
+  NodeSpec& spec = state.config.nodes[index];
+  if (!record.drained && (request.keeps_state ? !request.reason.empty() : !request.drain)) {
+    return refuse("Invalid node state specified", "the node is neither drained nor down");
+  }
+  if (!request.keeps_state && !request.drain && !state.nodes[index].hardware_fault.empty())
+    return refuse("Invalid node state specified", state.nodes[index].hardware_fault);
+  if (!request.keeps_state && !request.drain && record.has_launch_fault)
+    return refuse("Invalid node state specified", record.reason + "; the node returns by itself");
+  if (request.comment) record.comment = request.comment->substr(0, kLongestReason);
+  spec.weight = request.weight.value_or(spec.weight);
+  if (request.features) {
+    const std::vector<std::string_view> features = split(*request.features, ',');
+    spec.features.assign(features.begin(), features.end());
+  }
+  if (request.keeps_state) {
+    if (!request.reason.empty()) record.reason = request.reason.substr(0, kLongestReason);
+    state.batch.changes.nodes.push_back(record);
+    return {};
+  }
+  if (request.drain && request.down) take_down(state, index);
+  set_drained(state, index, request.drain, request.reason, by);
+  if (!request.drain && state.nodes[index].connection == 0) start_silence(state, record.name);
+  return {};
+}
+
+}  // namespace
+
+bool has_lasting_drain(const NodeRecord& record) {
+  return record.drained && !record.has_launch_fault;
+}
+
+void set_drained(State& state, NodeIndex index, bool drained, std::string_view reason, UserId by) {
+  NodeRecord& record = state.nodes[index].record;
+  record.drained = drained;
+  record.down &= drained;
+  record.has_launch_fault = false;
+  record.reason = drained ? reason.substr(0, kLongestReason) : "";
+  record.reason_uid = by;
+  record.reason_time = drained ? state.now : 0;
+  state.batch.changes.nodes.push_back(record);
+  update_availability(state, index);
+}
+
+std::vector<JobId> jobs_on(const State& state, NodeIndex node) {
+  std::vector<JobId> ids;
+  for (const Tenant& tenant : state.inventory.nodes()[node].tenants)
+    ids.push_back(tenant.tenure->job->id);
+  return ids;
+}
+
+void forget_stale_attempt(State& state, NodeIndex node, AttemptId attempt) {
+  if (std::erase(state.nodes[node].stale, attempt) == 0) return;
+  update_availability(state, node);
+}
+
+void drain_for_fault(State& state, NodeIndex node, std::string_view reason) {
+  if (!has_lasting_drain(state.nodes[node].record))
+    set_drained(state, node, true, reason, state.admin);
+}
+
+void handle(State& state, NodeIndex index, ConnectionId from, const Register& report) {
+  NodeStatus& node = state.nodes[index];
+  const std::string& name = node.record.name;
+  const bool has_arrived = std::exchange(node.connection, from) != from;
+  node.leaving = false;
+  if (has_arrived) judge_arrival(state, index, report);
+  if (report.hardware) judge_hardware(state, index, *report.hardware);
+  const bool remembers = node.record.incarnation == report.incarnation;
+  const UnixTime known_until = std::exchange(node.record.known_until, 0);
+  if (!remembers) {
+    node.record.incarnation = report.incarnation;
+    state.batch.changes.nodes.push_back(node.record);
+  }
+
+  const std::set<AttemptId> known(report.attempts.begin(), report.attempts.end());
+  std::erase_if(node.stale,
+                [&](AttemptId attempt) { return has_arrived || !known.contains(attempt); });
+  for (const AttemptId attempt : known) {
+    // A store that was restored does not know the latest ids.
+    state.next_job_id = std::max(state.next_job_id, attempt.job + 1);
+    if (live_share(state, attempt, name) != nullptr) continue;
+    state.order(
+        name, {attempt,
+               EndAttempt{node_lost(format("Node {} was given up on while the job ran.", name))}});
+    if (!has_arrived) continue;
+    // No KillWait, since the next attempt may be writing the same files already.
+    state.order(name, {attempt, SignalAttempt{kKillSignal, SignalScope::kEverything}});
+    node.stale.push_back(attempt);
+  }
+  update_availability(state, index);
+  for (const JobId id : jobs_on(state, index)) {
+    Job& job = state.jobs.at(id);
+    const bool is_known = known.contains(attempt_of(job));
+    // A node that does not remember may have run the attempt. One that does may still have its
+    // launch on the way, so only the node can say that it has ended.
+    if (!is_known && !remembers) {
+      if (known_until != 0) findings_of(job).given_up_time = known_until;
+      lose_share(state, job, name,
+                 known_until != 0
+                     ? lost_with_store()
+                     : node_lost(format("Node {} restarted while the job ran.", name)));
+      continue;
+    }
+    if (!is_known && !job.outcome)
+      state.batch.effects.emplace_back(SendLaunch{from, std::make_shared<Job>(job)});
+    repeat_orders(state, name, job, is_known);
+  }
+}
+
+void handle(State& state, NodeIndex index, const NodeHealth& report) {
+  NodeStatus& node = state.nodes[index];
+  node.leaving = report.leaving;
+  state.inventory.withhold(index, report.withheld);
+  if (report.readings) node.readings.emplace() = *report.readings;
+  follow_lost_memory(state, index, report);
+  follow_launch_fault(state, index, report.launch_fault);
+  update_availability(state, index);
+}
+
+void take_report(State& state, const Reported& event) {
+  const std::string& host = event.node;
+  const auto node = state.inventory.find_node(host);
+  if (const auto* registration = std::get_if<Register>(&event.report)) {
+    state.silent_hosts.erase(host);
+    if (node) handle(state, *node, event.connection, *registration);
+    if (!node) state.login_hosts[host] = event.connection;
+    return watch_submitters_on(state, host);
+  }
+  if (std::holds_alternative<AgentLeft>(event.report)) forget_waiters_of(state, event.connection);
+  if (state.connection_of(host) != event.connection) return;
+  std::visit(Overloaded{
+                 [](const Register&) {},
+                 [&](const SubmitterGone& gone) { handle(state, gone); },
+                 [&](const AttemptEnded& report) {
+                   if (!node) return;
+                   if (event.record) correct_record(state, *node, *event.record, report);
+                   handle(state, *node, report);
+                 },
+                 [&](const AgentLeft&) { lose_agent(state, host, node); },
+                 [&](const auto& report) {
+                   if (node) handle(state, *node, report);
+                 },
+             },
+             event.report);
+}
+
+Decision<> handle(State& state, Asked& asked, ChangeNodes& request) {
+  if (authority_of(state, asked) < Authority::kAdministrator) return denied();
+  if (request.drain && request.reason.empty()) {
+    return refuse("You must specify a reason when DOWNING or DRAINING a node");
+  }
+  Changed changed;
+  for (const std::string& name : request.nodes) {
+    const auto index = state.inventory.find_node(name);
+    const Decision<> done =
+        index ? change_node(state, *index, request, asked.caller.uid) : refuse(kInvalidNodeName);
+    if (!done) changed.exceptions.push_back({name, done.error()});
+  }
+  if (request.weight || request.features) state.inventory.index_partitions();
+  state.reply(asked.caller.id, std::move(changed));
+  return {};
+}
+
+}  // namespace bulkhead

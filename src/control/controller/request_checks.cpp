@@ -1,0 +1,285 @@
+#include "control/controller/request_checks.h"
+
+#include <algorithm>
+
+#include "base/result.h"
+#include "base/units.h"
+#include "model/gpu_request.h"
+#include "model/lists.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr const char* kParameterTooLong =
+    "Pathname of a file, directory or other parameter too long";
+constexpr size_t kLongestLabel = 1024;
+constexpr size_t kLongestPath = 4096;
+constexpr size_t kLongestCommandLine = size_t{1} << 20;
+constexpr size_t kMostArguments = 100'000;
+// Of the lists that a command makes up, and of the kinds of resource.
+constexpr size_t kMostListItems = 256;
+constexpr UnixTime kLatestTime = 253'402'300'799;
+constexpr size_t kKeptSubmitLine = 16384;
+
+Refusal invalid(std::string message, std::string detail) {
+  return {RefusalKind::kInvalid, std::move(message), std::move(detail)};
+}
+
+// Sums repeated entries, so that each can be checked and counted alone.
+void merge_repeats(std::vector<Counted>& list) {
+  std::map<std::pair<std::string, std::string>, uint64_t, std::greater<>> totals;  // typed first
+  for (const Counted& item : list) {
+    totals[{item.name, item.type}] += std::min(item.count, uint64_t{1} << 48);
+  }
+  list.clear();
+  for (const auto& [kind, count] : totals) list.push_back({kind.first, kind.second, count});
+}
+
+// Which GPU a share is of is not known, so the fence would have to let it reach all or none.
+Decision<> check_gpu_shares(const DeviceSettings& devices, const Counted& wanted) {
+  const auto describes_gpus = [](const GresLine& line) {
+    return line.detects || (line.name == "gpu" && !line.files.empty());
+  };
+  if ((wanted.name != "mps" && wanted.name != "shard") || wanted.count == 0 || !devices.constrain ||
+      std::none_of(devices.lines.begin(), devices.lines.end(), describes_gpus))
+    return {};
+  return refuse(
+      kInvalidGres,
+      format("a job with '{}' cannot be kept from the GPUs of others; ask for a whole GPU, "
+             "or have the site allow it with ConstrainDevices=no in cgroup.conf",
+             wanted.name));
+}
+
+size_t longest_kind(const Resources& request) {
+  size_t longest = 0;
+  for (const auto* list : {&request.gres, &request.licenses}) {
+    for (const Counted& item : *list)
+      longest = std::max(longest, item.name.size() + item.type.size());
+  }
+  return longest;
+}
+
+// An item takes memory even if it is empty.
+Decision<> check_list_sizes(const JobSpec& spec) {
+  const std::tuple<const char*, size_t, size_t> sizes[] = {
+      {"arguments", spec.arguments.size(), kMostArguments},
+      {"notes", spec.notes.size(), kMostListItems},
+      {"resource limits", spec.process.limits.size(), kMostListItems},
+      {"generic resources", spec.resources.gres.size(), kMostListItems},
+      {"licenses", spec.resources.licenses.size(), kMostListItems},
+  };
+  for (const auto& [what, size, limit] : sizes) {
+    if (size <= limit) continue;
+    return refuse(kParameterTooLong,
+                  format("the job has {} {}, and the limit is {}", size, what, limit));
+  }
+  return {};
+}
+
+}  // namespace
+
+Decision<> check_lengths(JobSpec& spec) {
+  BH_TRY(check_list_sizes(spec));
+  size_t command_line = 0;
+  for (const std::string& word : spec.arguments) command_line += word.size() + 1;
+  const std::tuple<const char*, size_t, size_t> lengths[] = {
+      {"job name", spec.name.size(), kLongestLabel},
+      {"comment", spec.comment.size(), kLongestPath},
+      {"account", spec.account.size(), kLongestLabel},
+      {"QOS", spec.qos.size(), kLongestLabel},
+      {"wckey", spec.wckey.size(), kLongestLabel},
+      {"partition list", spec.partition.size(), kLongestLabel},
+      {"constraint", spec.resources.constraint.size(), kLongestLabel},
+      {"preference", spec.resources.preference.size(), kLongestLabel},
+      {"reservation", spec.reservation.size(), kLongestLabel},
+      {"mail address", spec.mail.user.size(), kLongestLabel},
+      {"administrator's comment", spec.admin_comment.size(), kLongestPath},
+      {"working directory", spec.work_dir.size(), kLongestPath},
+      {"submission directory", spec.submit_dir.size(), kLongestPath},
+      {"script's path", spec.command.size(), 2 * kLongestPath},
+      {"distribution", spec.launch.distribution.size(), kLongestLabel},
+      {"name of a resource or license", longest_kind(spec.resources), kLongestLabel},
+      {"input file", spec.streams.input.size(), kLongestPath},
+      {"output file", spec.streams.output.size(), kLongestPath},
+      {"error file", spec.streams.error.size(), kLongestPath},
+      {"script's argument list", command_line, kLongestCommandLine},
+  };
+  for (const auto& [what, length, limit] : lengths) {
+    if (length <= limit) continue;
+    return refuse(kParameterTooLong,
+                  format("the {} has {} bytes, and the limit is {}", what, length, limit));
+  }
+  if (std::min(spec.begin_time, spec.deadline) < 0 ||
+      std::max(spec.begin_time, spec.deadline) > kLatestTime) {
+    return refuse(kInvalidTime, "--begin and --deadline must lie before the year 10000");
+  }
+  for (std::string* line : {&spec.submit_line, &spec.quoted_submit_line})
+    line->resize(std::min(line->size(), kKeptSubmitLine));
+  for (std::string& note : spec.notes) note.resize(std::min(note.size(), kLongestLabel));
+  return {};
+}
+
+Decision<> check_counts(const Resources& request) {
+  const uint64_t nodes = std::max(request.min_nodes, request.max_nodes);
+  const uint64_t per_node = request.tasks_per_node;
+  const uint64_t tasks = std::max<uint64_t>(request.tasks, std::max<uint64_t>(nodes, 1) * per_node);
+  const uint64_t cpus = std::max({1U, request.cpus_per_task, request.min_cpus_per_node});
+  if (std::max({request.tasks_per_node, request.tasks_per_core, request.tasks_per_socket}) >
+          UINT16_MAX ||
+      cpus > UINT16_MAX || tasks > INT32_MAX || std::max(tasks, nodes) * cpus > INT32_MAX) {
+    return refuse(kTooManyCpus);
+  }
+  if (request.memory_per_cpu_mb && request.memory_per_node_mb) {
+    return refuse("--mem and --mem-per-cpu are mutually exclusive");
+  }
+  if (std::max({request.gpus, request.gpus_per_task, request.tasks_per_gpu, request.cpus_per_gpu}) >
+      INT32_MAX)
+    return refuse(kInvalidGres);
+  if (std::max(request.memory_per_cpu_mb.value_or(0), request.memory_per_gpu_mb) > UINT32_MAX) {
+    return refuse("Memory specification can not be satisfied");
+  }
+  return {};
+}
+
+Decision<> check_names(const State& state, Resources& request) {
+  const ClusterConfig& config = state.config;
+  const auto any_node = [&](auto has) {
+    return std::any_of(config.nodes.begin(), config.nodes.end(), has);
+  };
+  merge_repeats(request.gres);
+  merge_repeats(request.licenses);
+  for (const Counted& wanted : request.gres) {
+    BH_TRY(check_gpu_shares(config.devices, wanted));
+    const auto offers = [&](const NodeSpec& node) {
+      return std::any_of(node.gres.begin(), node.gres.end(),
+                         [&](const Counted& kind) { return kind.name == wanted.name; });
+    };
+    if (holds(config.gres_types, wanted.name) || any_node(offers)) continue;
+    return refuse(kInvalidGres, format("this cluster has no resource '{}'", wanted.name));
+  }
+  for (const Counted& wanted : request.licenses) {
+    uint64_t total = 0;
+    for (const Counted& license : config.licenses)
+      total += license.name == wanted.name ? license.count : 0;
+    if (total > 0 && wanted.count <= total) continue;
+    return refuse(kInvalidLicenses,
+                  format("this cluster has {} of the license '{}'", total, wanted.name));
+  }
+  for (const std::string* text : {&request.constraint, &request.preference}) {
+    if (!Constraint::parse(*text)) {
+      return refuse(kInvalidFeature, format("cannot read the constraint '{}'", *text));
+    }
+    for (const std::string_view feature : features_in(*text)) {
+      if (any_node([&](const NodeSpec& node) { return holds(node.features, feature); })) continue;
+      return refuse(kInvalidFeature, format("no node has the feature '{}'", feature));
+    }
+  }
+  for (auto* names : {&request.required_nodes, &request.excluded_nodes}) {
+    sort_without_repeats(*names);
+    for (const std::string& name : *names) {
+      if (state.inventory.find_node(name)) continue;
+      return refuse(kInvalidNodeName, format("there is no node '{}'", name));
+    }
+  }
+  return {};
+}
+
+Decision<> settle_memory(const Partition& partition, const ClusterConfig& config,
+                         Resources& request) {
+  const MemoryPolicy& own = partition.memory;
+  if (request.memory_per_cpu_mb == uint64_t{0}) {
+    request.memory_per_node_mb = std::exchange(request.memory_per_cpu_mb, std::nullopt);
+  }
+  if (!request.memory_per_cpu_mb && !request.memory_per_node_mb) {
+    const MemoryPolicy& defaults =
+        own.default_per_cpu_mb || own.default_per_node_mb ? own : config.memory;
+    request.memory_per_cpu_mb = defaults.default_per_cpu_mb;
+    if (!request.memory_per_cpu_mb) request.memory_per_node_mb = defaults.default_per_node_mb;
+  }
+  const MemoryPolicy& limits = memory_limits(partition, config);
+  if (const uint64_t most = limits.max_per_node_mb.value_or(0)) {
+    if (request.memory_per_node_mb == uint64_t{0}) request.memory_per_node_mb = most;
+    const uint64_t cpus = (least_cpus(request) + least_nodes(request) - 1) / least_nodes(request);
+    if (request.memory_per_node_mb.value_or(cpus * request.memory_per_cpu_mb.value_or(0)) > most) {
+      return refuse(kTooMuchMemory,
+                    format("a job may have {} on a node at most", format_megabytes(most)));
+    }
+  }
+  // As in Slurm, a job that wants more memory than its CPUs may have gets more CPUs.
+  if (const uint64_t most = limits.max_per_cpu_mb.value_or(0)) {
+    const auto cpus_for = [&](uint64_t memory) {
+      return static_cast<uint32_t>(std::min<uint64_t>((memory + most - 1) / most, UINT16_MAX));
+    };
+    if (request.memory_per_node_mb == uint64_t{0}) request.exclusive = true;
+    request.min_cpus_per_node =
+        std::max(request.min_cpus_per_node, cpus_for(request.memory_per_node_mb.value_or(0)));
+    if (const uint32_t factor = cpus_for(request.memory_per_cpu_mb.value_or(0)); factor > 1) {
+      request.cpus_per_task = std::max(1U, request.cpus_per_task) * factor;
+      request.memory_per_cpu_mb = (*request.memory_per_cpu_mb + factor - 1) / factor;
+    }
+  }
+  return check_counts(request);
+}
+
+Refusal explain_misfit(const State& state, const PartitionStock& partition, const JobSpec& spec) {
+  const Resources& request = spec.resources;
+  const std::string& name = partition.spec->name;
+  const size_t most_nodes =
+      std::min<size_t>(partition.nodes.size(), partition.spec->max_nodes.value_or(UINT32_MAX));
+  if (least_nodes(request) > most_nodes || least_tasks(request) < partition.spec->min_nodes) {
+    return invalid(
+        kInvalidNodeCount,
+        format("a job in partition {} has {} to {} nodes, and this one asks for {}", name,
+               std::max(1U, partition.spec->min_nodes), most_nodes, least_nodes(request)));
+  }
+  uint32_t cpus = 0;
+  uint64_t memory = 0;
+  for (const NodeIndex index : partition.nodes) {
+    const NodeSpec& node = state.config.nodes[index];
+    cpus = std::max(cpus, node.cpus);
+    memory = std::max(memory, node.memory_mb - std::min(node.memory_mb, node.system_memory_mb));
+  }
+  JobSpec lesser = spec;
+  Resources& trial = lesser.resources;
+  const auto fits = [&] { return fits_ever(state.inventory, partition, lesser); };
+  trial.memory_per_cpu_mb = trial.memory_per_node_mb = std::nullopt;
+  trial.memory_per_gpu_mb = 0;
+  if (fits()) {
+    return invalid(kNoSuchNodes, format("Memory specification can not be satisfied: the largest "
+                                        "node in partition {} offers {} MB",
+                                        name, memory));
+  }
+  trial.gres.clear();
+  if (fits()) {
+    if (GpuNeed(request).varies()) {
+      return invalid(kNoSuchNodes, format("the nodes of partition {} cannot give {} in all", name,
+                                          to_string(least_gres(request))));
+    }
+    return invalid(kNoSuchNodes, format("no suitable node in partition {} has {}", name,
+                                        to_string(request.gres)));
+  }
+  trial.constraint.clear();
+  trial.required_nodes.clear();
+  trial.excluded_nodes.clear();
+  if (fits()) {
+    return invalid(kNoSuchNodes, format("too few nodes in partition {} meet --constraint, "
+                                        "--nodelist and --exclude",
+                                        name));
+  }
+  trial.tmp_disk_mb = 0;
+  if (fits()) return invalid(kNoSuchNodes, "Temporary disk specification can not be satisfied");
+  trial.sockets_per_node = trial.cores_per_socket = trial.threads_per_core = 0;
+  trial.tasks_per_core = trial.tasks_per_socket = 0;
+  trial.contiguous = false;
+  if (fits())
+    return invalid(kNoSuchNodes, format("too few nodes in partition {} have the sockets, cores, "
+                                        "threads or neighbours that the job asks for",
+                                        name));
+  return invalid(kNoSuchNodes,
+                 format("CPU count can not be satisfied: the job needs {}, and partition {} has {} "
+                        "node(s) of up to {} CPUs",
+                        least_cpus(request), name, partition.nodes.size(), cpus));
+}
+
+}  // namespace bulkhead

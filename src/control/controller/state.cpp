@@ -1,0 +1,94 @@
+#include "control/controller/state.h"
+
+#include "control/controller/sweep.h"
+#include "model/job_filter.h"
+#include "model/lists.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+
+State::State(ClusterConfig cluster, UserId administrator, const std::vector<AccountEntry>& stored,
+             UnixTime time)
+    : config(std::move(cluster)),
+      admin(administrator),
+      now(time),
+      accounts(config, stored, time),
+      inventory(config),
+      bookings(inventory),
+      counts{.since = time} {}
+
+State::~State() = default;
+
+Job* State::find_job(JobId id) {
+  const auto found = jobs.find(id);
+  return found != jobs.end() ? &found->second : nullptr;
+}
+
+std::vector<JobId> State::select(const JobSelector& selector) const {
+  std::vector<JobId> ids;
+  const auto array = arrays.find(selector.id);
+  if (array == arrays.end()) {
+    if (!selector.tasks && jobs.contains(selector.id)) ids.push_back(selector.id);
+  } else if (selector.tasks) {
+    ids = array->second.tasks.candidates(*selector.tasks);
+    std::erase_if(ids, [&](JobId id) { return !selects(selector, jobs.at(id)); });
+  } else {
+    ids.assign(array->second.waiting.begin(), array->second.waiting.end());
+    ids.insert(ids.end(), array->second.started.begin(), array->second.started.end());
+  }
+  return ids;
+}
+
+bool State::is_wholly_live(const JobSelector& selector) const {
+  if (!arrays.contains(selector.id)) return jobs.contains(selector.id);
+  uint32_t live = 0;
+  uint32_t named = 1;
+  for (const JobId id : select(selector)) {
+    const ArrayPart& part = *jobs.at(id).array;
+    live += selector.tasks ? part.tasks.intersection(*selector.tasks).size() : part.tasks.size();
+    named = part.count;
+  }
+  return live == (selector.tasks ? selector.tasks->size() : named);
+}
+
+bool State::passes(const JobFilter& filter, const Job& job) const {
+  if (filter.names.empty()) return has_attributes(filter, job);
+  return holds(filter.names, specs.name_of(job)) && has_attributes(filter, specs.whole(job));
+}
+
+Forecast* State::forecast_for(Asked& asked) {
+  Forecast* forecast = fresh_forecast != nullptr ? fresh_forecast : scheduler.forecast(now);
+  if (forecast == nullptr) awaiting_forecast.push_back(std::move(asked));
+  return forecast;
+}
+
+Refusal State::absence_of(JobId id) const {
+  if (id >= config.first_job_id && id < next_job_id) {
+    return {RefusalKind::kAlreadyEnded, kJobIsOver};
+  }
+  return {RefusalKind::kUnknownJob, kInvalidJobId};
+}
+
+void State::reply(ClientId to, Reply reply) {
+  batch.effects.emplace_back(SendReply{to, std::move(reply)});
+}
+
+ConnectionId State::connection_of(const std::string& node) const {
+  const auto index = inventory.find_node(node);
+  if (index) return nodes[*index].connection;
+  const auto login = login_hosts.find(node);
+  return login != login_hosts.end() ? login->second : 0;
+}
+
+void State::order(const std::string& node, const Order& order) {
+  if (const ConnectionId to = connection_of(node))
+    batch.effects.emplace_back(SendOrder{{to}, order});
+}
+
+void State::order_all(const Job& job, const decltype(Order::body)& body) {
+  for (const NodeShare& share : job.run->shares) {
+    if (!share.released) order(share.node, {attempt_of(job), body});
+  }
+}
+
+}  // namespace bulkhead

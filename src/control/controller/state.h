@@ -1,0 +1,110 @@
+// Everything that the controller holds. It follows the live jobs: ended ones are in the store.
+#pragma once
+
+#include <absl/container/btree_map.h>
+#include <absl/container/btree_set.h>
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "control/controller/backlog.h"
+#include "control/controller/events.h"
+#include "control/controller/indexes.h"
+#include "control/controller/spec_pool.h"
+#include "control/sched/scheduler.h"
+
+namespace bulkhead {
+
+struct NodeStatus {
+  NodeRecord record;
+  ConnectionId connection = 0;  // 0 until its agent has registered
+  bool leaving = false;
+  UnixTime last_busy_time = 0;
+  Boxed<NodeReadings> readings;
+  std::vector<AttemptId> stale;  // given up on while it was away; it takes no job until they end
+  std::string hardware_fault;
+};
+
+struct Waiter {
+  Caller caller;
+  std::variant<AwaitJob, CreateStep> request;
+  std::string user_name;  // the caller's, on which a coordinator's or an operator's rights rest
+};
+
+struct State {
+  State(ClusterConfig cluster, UserId administrator, const std::vector<AccountEntry>& stored,
+        UnixTime time);
+  ~State();
+
+  ClusterConfig config;  // with what scontrol has changed
+  UserId admin;
+  UnixTime now;
+  JobId next_job_id = 1;
+
+  // The texts in a waiting job's spec are empty here: specs.whole() has them.
+  std::map<JobId, Job> jobs;
+  SpecPool specs;
+  std::map<JobId, std::map<StepId, Step>> running_steps;
+  std::vector<NodeStatus> nodes;                    // beside config.nodes
+  std::map<std::string, ConnectionId> login_hosts;  // those with an agent
+  std::map<std::string, UnixTime> silent_hosts;     // without one, and when they are given up on
+  UnixTime next_silence_check = kEndOfTime;
+  Accounts accounts;
+  Inventory inventory;
+  Bookings bookings;
+  Predictor predictor;
+  SiteView site{config, inventory, bookings, accounts, predictor};
+
+  // Derived from the jobs.
+  Scheduler scheduler{site};
+  std::map<JobId, LiveArray> arrays;
+  absl::btree_set<Dependent> dependents;
+  std::map<std::string, JobIds> submitted_from;  // by host: jobs that end with their srun or salloc
+  absl::btree_multiset<Namesake> namesakes;
+  absl::btree_multiset<Namesake> started_namesakes;
+  absl::btree_set<std::pair<Namesake, JobId>> singletons;
+  absl::btree_set<std::pair<UnixTime, JobId>> alarms;
+  absl::btree_map<JobId, UnixTime> alarm_times;
+  JobIds yielding;       // suspended until their CPUs are free
+  JobIds failed_arrays;  // live ones that want mail, of which a task has failed
+  Backlog backlog;
+
+  // Clients whose reply is still to come.
+  std::map<JobId, std::vector<Waiter>> waiters;
+  std::map<ClientId, JobId> waiting_clients;
+  std::vector<Asked> awaiting_forecast;
+  Forecast* fresh_forecast = nullptr;  // while those are answered
+
+  Diagnostics counts;
+  uint64_t passes_at_reset = 0;
+  JobIds changed_jobs;  // live ones, copied into the batch when it closes
+  std::set<std::pair<JobId, StepId>> changed_steps;  // likewise
+  Batch batch;
+
+  bool is_admin(UserId uid) const { return uid == 0 || uid == admin; }
+  // To act as the job's owner. See rights.h for managing it.
+  bool may_change(const Caller& caller, const Job& job) const {
+    return caller.uid == job.spec->uid || is_admin(caller.uid);
+  }
+  Job* find_job(JobId id);
+  // The live records that a selector names.
+  std::vector<JobId> select(const JobSelector& selector) const;
+  // Whether every job or task that it names is live.
+  bool is_wholly_live(const JobSelector& selector) const;
+  // Applies every list of the filter but `jobs`.
+  bool passes(const JobFilter& filter, const Job& job) const;
+  // Why a job that is not live cannot be acted on.
+  Refusal absence_of(JobId id) const;
+  // Null if there is none yet. The request is then taken over, and handled again when there is.
+  Forecast* forecast_for(Asked& asked);
+
+  void reply(ClientId to, Reply reply);
+  // 0 if the node's agent is away. What it misses is sent again when it registers.
+  ConnectionId connection_of(const std::string& node) const;
+  void order(const std::string& node, const Order& order);
+  // To every node that has not reported the attempt's end.
+  void order_all(const Job& job, const decltype(Order::body)& body);
+};
+
+}  // namespace bulkhead

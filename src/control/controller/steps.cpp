@@ -1,0 +1,234 @@
+#include "control/controller/steps.h"
+
+#include <algorithm>
+
+#include "base/result.h"
+#include "control/controller/admission.h"
+#include "control/controller/handlers.h"
+#include "control/controller/judgement.h"
+#include "control/controller/lifecycle.h"
+#include "control/controller/tolls.h"
+#include "control/controller/waiters.h"
+#include "control/sched/step_fit.h"
+#include "model/distribution.h"
+#include "model/early_outcome.h"
+#include "model/lists.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostRunningSteps = 10'000;
+constexpr size_t kKeptText = 4096;
+
+Step& open_step(State& state, Step step) {
+  step.start_time = state.now;
+  state.batch.changes.steps.push_back(step);
+  return state.running_steps[step.attempt.job][step.id] = std::move(step);
+}
+
+void store_ended_step(State& state, const Step& step) {
+  state.changed_steps.erase({step.attempt.job, step.id});
+  const auto steps = state.running_steps.find(step.attempt.job);
+  state.batch.changes.steps.push_back(std::move(steps->second.extract(step.id).mapped()));
+  if (steps->second.empty()) state.running_steps.erase(steps);
+}
+
+std::optional<std::vector<NodeShare>> place(const State& state, const Job& job,
+                                            const CreateStep& request,
+                                            const std::vector<const Step*>& running) {
+  return fit_step(job, request, running, [&](const std::string& node) {
+    const auto index = state.inventory.find_node(node);
+    return index ? state.config.nodes[*index].threads_per_core : 1;
+  });
+}
+
+tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, CreateStep request) {
+  Resources& asked = request.resources;
+  asked.memory_per_cpu_mb = asked.memory_per_node_mb = std::nullopt;
+  asked.memory_per_gpu_mb = 0;
+  if (place(state, job, request, {})) return refuse(kTooMuchMemory);
+  asked.gres.clear();
+  if (place(state, job, request, {})) return refuse(kInvalidGres);
+  const uint64_t first = request.layout.first_node;
+  const size_t nodes = job.run->shares.size();
+  if (first + std::max(1U, asked.min_nodes) > nodes) {
+    return refuse(kInvalidNodeCount,
+                  first == 0 ? ""
+                             : format("--relative and --nodes option incompatible with count of "
+                                      "allocated nodes ({}+{}>{})",
+                                      first, std::max(1U, asked.min_nodes), nodes));
+  }
+  request.layout.hosts.clear();
+  asked.required_nodes.clear();
+  asked.excluded_nodes.clear();
+  if (place(state, job, request, {})) return refuse(kNoSuchNodes);
+  return refuse(kTooManyCpus);
+}
+
+// Its srun is to wait until it is killed. After a refusal the script could go on and end well, and
+// a grant would put it into the job's next attempt.
+bool is_from_stale_attempt(const Job* job, const CreateStep& request) {
+  if (request.from_node.empty()) return false;
+  return job == nullptr || !job->run ||
+         std::none_of(job->run->shares.begin(), job->run->shares.end(),
+                      [&](const NodeShare& share) { return share.node == request.from_node; });
+}
+
+void grant_to_nodes(State& state, const Step& step) {
+  SendOrder grant{.order = {step.attempt, GrantStep{step}}};
+  for (const NodeShare& share : step.shares) {
+    if (const ConnectionId to = state.connection_of(share.node)) grant.to.push_back(to);
+  }
+  if (!grant.to.empty()) state.batch.effects.emplace_back(std::move(grant));
+}
+
+void reply_granted(State& state, ClientId to, const Step& step) {
+  state.reply(to, StepGranted{step, state.config.kill_on_bad_exit, state.jobs.at(step.attempt.job),
+                              state.config.scripts, state.config.default_mpi});
+}
+
+}  // namespace
+
+std::vector<const Step*> running_steps_of(const State& state, JobId job) {
+  std::vector<const Step*> steps;
+  const auto found = state.running_steps.find(job);
+  if (found == state.running_steps.end()) return steps;
+  for (const auto& [id, step] : found->second) {
+    steps.insert(id == kBatchStep ? steps.begin() : steps.end(), &step);
+  }
+  return steps;
+}
+
+void open_batch_step(State& state, const Job& job) {
+  Step step{.attempt = attempt_of(job),
+            .id = kBatchStep,
+            .name = "batch",
+            .shares = {job.run->shares.front()},
+            .overlaps = true};
+  step.shares.front().tasks = 1;
+  open_step(state, std::move(step));
+}
+
+bool record_step_end(State& state, Job& job, const std::string& node, const StepEnded& report) {
+  const auto steps = state.running_steps.find(job.id);
+  if (steps == state.running_steps.end() || !steps->second.contains(report.step)) return false;
+  Step& step = steps->second.at(report.step);
+  if (!take_step_report(job, step, node, report)) return false;
+  toll_step(state.counts, node, report.outcome);
+  if (!all_released(step.shares)) {
+    state.changed_steps.emplace(job.id, step.id);
+    if (job.run->findings) state.changed_jobs.insert(job.id);
+    return false;
+  }
+  conclude_step(job, step, state.now);
+  store_ended_step(state, step);
+  state.changed_jobs.insert(job.id);
+  if (job.spec->kind == JobKind::kSingleStep && report.step == 0) {
+    const Findings& found = findings_of(job);
+    end_job(state, job, found.cut_by.value_or(*found.own_end));
+  }
+  return true;
+}
+
+bool has_open_steps(const State& state, const Job& job, const std::string& node) {
+  const auto steps = state.running_steps.find(job.id);
+  return steps != state.running_steps.end() &&
+         std::any_of(steps->second.begin(), steps->second.end(), [&](const auto& entry) {
+           return entry.first != kBatchStep && awaits_node(entry.second, node);
+         });
+}
+
+void close_steps(State& state, const Job& ended) {
+  while (state.running_steps.contains(ended.id)) {
+    Step& step = state.running_steps.at(ended.id).begin()->second;
+    abandon_step(ended, step);
+    store_ended_step(state, step);
+  }
+}
+
+void handle(State& state, NodeIndex node, const StepEnded& report) {
+  const std::string& name = state.config.nodes[node].name;
+  // Unacknowledged, it comes again in the exit record, which can correct an ended job's history.
+  if (live_share(state, report.attempt, name) == nullptr) return;
+  Job& job = state.jobs.at(report.attempt.job);
+  if (report.step == kWholeJob) {
+    take_script_end(job, report.outcome, report.end_time, report.duration);
+    state.changed_jobs.insert(job.id);
+    end_job(state, job, report.outcome);
+  } else if (record_step_end(state, job, name, report)) {
+    answer_waiters(state, report.attempt.job);
+  }
+  state.order(name, {report.attempt, Acknowledge{report.step}});
+}
+
+Decision<> handle(State& state, Asked& asked, LoseNode& request) {
+  Job* job = state.find_job(request.attempt.job);
+  if (job != nullptr && job->run && attempt_of(*job) == request.attempt) {
+    if (!state.may_change(asked.caller, *job)) return denied();
+    if (!holds(node_names(job->run->shares), request.node)) return refuse(kInvalidNodeName);
+    const Outcome loss = node_lost(format("srun lost its tasks on node {}.", request.node));
+    // A stray srun may outlive its script. A node that was told to end has closed its line, too.
+    if (!findings_of(*job).own_end)
+      note_cut(*job, job->outcome && is_imposed(*job->outcome) ? *job->outcome : loss);
+    state.changed_jobs.insert(job->id);
+    end_job(state, *job, loss);
+  }
+  state.reply(asked.caller.id, Changed{});
+  return {};
+}
+
+Decision<> handle(State& state, Asked& asked, CreateStep& request) {
+  Job* job = state.find_job(request.job);
+  if (is_from_stale_attempt(job, request))
+    return refuse("The job no longer has node " + request.from_node.substr(0, kKeptText), "",
+                  RefusalKind::kUnavailable);
+  if (job == nullptr) return tl::unexpected(state.absence_of(request.job));
+  if (!state.may_change(asked.caller, *job)) return denied();
+  if (job->state == JobState::kPending) return refuse(kJobIsPending);
+  // srun says that it is waiting, and asks again.
+  if (job->state == JobState::kSuspended) return refuse(kOperationDisabled, "", RefusalKind::kBusy);
+  if (job->state != JobState::kRunning) {
+    // The script may not have heard of its end yet, and may go on as if this step had run.
+    if (is_imposed(*job->outcome) && !findings_of(*job).own_end) {
+      note_cut(*job, *job->outcome);
+      state.changed_jobs.insert(job->id);
+    }
+    return tl::unexpected(state.absence_of(request.job));
+  }
+  BH_TRY(check_counts(request.resources));
+  if (request.layout.distribution.size() > kKeptText ||
+      !parse_distribution(request.layout.distribution))
+    return refuse("Invalid --distribution specification");
+
+  const std::vector<const Step*> running = running_steps_of(state, job->id);
+  for (const Step* step : running) {
+    if (request.key.empty() || step->key != request.key) continue;
+    reply_granted(state, asked.caller.id, *step);
+    return {};
+  }
+  auto shares =
+      running.size() < kMostRunningSteps ? place(state, *job, request, running) : std::nullopt;
+  if (!shares) {
+    if (!place(state, *job, request, {})) return explain_misfit(state, *job, request);
+    if (!request.wait) return refuse(kNodesBusy, "", RefusalKind::kBusy);
+    add_waiter(state, job->id, {asked.caller, std::move(request)});
+    return {};
+  }
+  state.changed_jobs.insert(job->id);
+  const Step& step = open_step(state, {.attempt = attempt_of(*job),
+                                       .id = job->run->next_step++,
+                                       .name = request.name.substr(0, kKeptText),
+                                       .submit_line = request.submit_line.substr(0, kKeptText),
+                                       .key = request.key.substr(0, kKeptText),
+                                       .shares = std::move(*shares),
+                                       .cpus_per_task = step_cpus_per_task(*job, request),
+                                       .overlaps = request.overlap,
+                                       .time_limit_minutes = request.time_limit_minutes,
+                                       .layout = request.layout});
+  grant_to_nodes(state, step);
+  reply_granted(state, asked.caller.id, step);
+  return {};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,148 @@
+#include <algorithm>
+
+#include "base/result.h"
+#include "base/text.h"
+#include "control/controller/admission.h"
+#include "control/controller/dependencies.h"
+#include "control/controller/handlers.h"
+#include "control/controller/job_table.h"
+#include "control/controller/lifecycle.h"
+#include "control/controller/rights.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kLongestKey = 64;
+constexpr size_t kMostPairedTasks = 20'000;
+
+Decision<ArrayPart> read_array(const State& state, std::string_view text) {
+  const std::string problem = "Invalid job array specification";
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  const size_t percent = text.find('%');
+  const auto tasks = IndexSet::parse(text.substr(0, percent));
+  const auto throttle =
+      percent == std::string_view::npos ? 0U : parse_number<uint32_t>(text.substr(percent + 1));
+  if (!tasks || !throttle || tasks->back() >= state.config.max_array_size) {
+    return refuse(problem, format("--array takes indexes from 0 to {}, as in 1,3-7,10-20:2%4",
+                                  std::min(state.config.max_array_size - 1, kLargestIndex)));
+  }
+  return ArrayPart{.id = state.next_job_id,
+                   .tasks = *tasks,
+                   .throttle = *throttle,
+                   .count = tasks->size(),
+                   .min = tasks->front(),
+                   .max = tasks->back(),
+                   .stride = tasks->ranges.size() == 1 ? tasks->ranges.front().stride : 1};
+}
+
+Decision<> check_room(const State& state, const Facts& facts) {
+  if (!facts.storage_fault.empty()) return refuse(facts.storage_fault);
+  if (state.jobs.size() >= state.config.max_job_count) {
+    return refuse("Resource temporarily unavailable",
+                  format("the queue is full: MaxJobCount is {}", state.config.max_job_count));
+  }
+  return {};
+}
+
+Decision<> take_blobs(const Facts& facts, JobSpec& spec) {
+  spec.script_digest.clear();
+  spec.environment_digest.clear();
+  if (spec.kind != JobKind::kBatch) return {};
+  const Blob& script = facts.blobs.at(0);
+  const Blob& environment = facts.blobs.at(1);
+  if (script.bytes.empty()) return refuse(kNoScript);
+  if (script.bytes.size() > kLargestScript || environment.bytes.size() > kLargestEnvironment) {
+    return refuse(format("A script and an environment may have {} MB each", kLargestScript >> 20));
+  }
+  spec.script_digest = script.digest;
+  spec.environment_digest = environment.digest;
+  return {};
+}
+
+// A run of submissions mostly repeats one environment, and often one script.
+void add_blob(std::vector<Blob>& blobs, Blob blob) {
+  constexpr size_t kLookBack = 8;
+  const auto is_same = [&](const Blob& other) { return other.digest == blob.digest; };
+  if (std::none_of(blobs.end() - std::min(blobs.size(), kLookBack), blobs.end(), is_same))
+    blobs.push_back(std::move(blob));
+}
+
+// With aftercorr each task waits for a job of its own, so each needs a record.
+void apply_dependencies(State& state, Job& job, const Dependencies& dependencies,
+                        const EndedTargets& ended) {
+  for (Job* part = nullptr; part != &job;) {
+    part = pairs_tasks(dependencies) ? &split_first_task(state, job) : &job;
+    set_dependencies(state, *part, dependencies, ended);
+  }
+}
+
+Decision<> reply_with_estimate(State& state, Asked& asked, const JobSpec& spec,
+                               const std::string& advice) {
+  if (!advice.empty()) return refuse(kInvalidTimeLimit, advice);
+  Forecast* forecast = state.forecast_for(asked);
+  if (forecast == nullptr) return {};
+  Submitted reply{.job = state.next_job_id,
+                  .cluster = state.config.name,
+                  .estimate = forecast->estimate(std::make_shared<const JobSpec>(spec)),
+                  .messages = std::move(asked.facts.messages)};
+  if (reply.estimate) reply.estimate->start_time = std::max(reply.estimate->start_time, state.now);
+  state.reply(asked.caller.id, std::move(reply));
+  return {};
+}
+
+}  // namespace
+
+Decision<> handle(State& state, Asked& asked, Submit& request) {
+  const Caller& caller = asked.caller;
+  Facts& facts = asked.facts;
+  if (facts.earlier_submission) {
+    state.reply(caller.id, Submitted{*facts.earlier_submission, state.config.name});
+    return {};
+  }
+  JobSpec& spec = request.spec;
+  if (request.key.empty() || request.key.size() > kLongestKey || spec.kind > JobKind::kSingleStep ||
+      !spec.work_dir.starts_with('/') || (spec.kind != JobKind::kBatch && !request.array.empty())) {
+    return refuse("The submission is malformed");
+  }
+  spec.uid = caller.uid;
+  spec.gid = caller.gid;
+  spec.user = facts.user_name;
+  BH_TRY(check_room(state, facts));
+  BH_TRY(take_blobs(facts, spec));
+  const EndedTargets ended(facts.ended);
+  BH_LET(const auto dependencies, read_dependencies(state, request.dependency, ended));
+
+  Job job{.id = state.next_job_id,
+          .hold = request.hold ? Hold::kByUser : Hold::kNone,
+          .submit_time = state.now};
+  if (!request.array.empty()) {
+    BH_LET(job.array.emplace(), read_array(state, request.array));
+    if (pairs_tasks(dependencies) && job.array->count > kMostPairedTasks) {
+      return refuse(kDependencyProblem,
+                    format("aftercorr takes arrays of up to {} tasks", kMostPairedTasks));
+    }
+  }
+  BH_LET(std::string advice,
+         admit(state, spec, {facts.group_names, is_operator(state, asked)}, tasks_in(job)));
+  if (request.test_only) return reply_with_estimate(state, asked, spec, advice);
+  state.counts.jobs_submitted += tasks_in(job);
+  if (spec.kind != JobKind::kBatch && !request.outlives_submitter) {
+    job.submitter.emplace() = {caller.node, caller.pid, caller.host_uptime};
+  }
+  if (!advice.empty()) spec.notes.push_back(advice);
+  job.spec = std::make_shared<const JobSpec>(std::move(spec));
+
+  ++state.next_job_id;
+  Job& added = add_job(state, std::move(job));
+  if (!dependencies.items.empty()) apply_dependencies(state, added, dependencies, ended);
+  watch_submitter(state, added);
+  Changes& changes = state.batch.changes;
+  changes.keys.push_back({caller.uid, std::move(request.key), added.id});
+  for (Blob& blob : facts.blobs) add_blob(changes.blobs, std::move(blob));
+  state.reply(caller.id, Submitted{added.id, state.config.name, std::nullopt, std::move(advice),
+                                   std::nullopt, std::move(facts.messages)});
+  return {};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,72 @@
+#include "control/controller/suspension.h"
+
+#include "control/controller/alarms.h"
+#include "control/controller/lifecycle.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr int32_t kTerminateSignal = 15;
+
+void announce(State& state, const Job& job) {
+  state.inventory.recount(job.id);
+  state.order_all(job, SuspendAttempt{job.state == JobState::kSuspended});
+  state.order_all(job, deadline_order(job));
+  set_alarm(state, job);
+  state.changed_jobs.insert(job.id);
+  state.scheduler.request_pass();
+}
+
+void go_on(State& state, Job& job) {
+  Run& run = *job.run;
+  run.suspended_seconds += std::max<int64_t>(0, state.now - std::exchange(run.suspend_time, 0));
+  run.suspended_for = 0;
+  job.state = JobState::kRunning;
+  state.yielding.erase(job.id);
+  tell_accounts(state, job);
+  announce(state, job);
+}
+
+}  // namespace
+
+void suspend_job(State& state, Job& job, JobId in_favour_of) {
+  if (job.state == JobState::kRunning) {
+    job.state = JobState::kSuspended;
+    job.run->suspend_time = state.now;
+    tell_accounts(state, job);
+  }
+  job.run->suspended_for = in_favour_of;
+  if (in_favour_of != 0) {
+    state.yielding.insert(job.id);
+  } else {
+    state.yielding.erase(job.id);
+  }
+  announce(state, job);
+}
+
+void resume_job(State& state, Job& job) {
+  if (state.inventory.can_resume(job)) return go_on(state, job);
+  if (job.run->suspended_for == 0) suspend_job(state, job, job.id);
+}
+
+void resume_yielding_jobs(State& state) {
+  for (const JobId id : JobIds(state.yielding)) {
+    Job& job = state.jobs.at(id);
+    if (job.state == JobState::kSuspended && state.inventory.can_resume(job)) go_on(state, job);
+  }
+}
+
+void preempt_job(State& state, Victim victim, JobId in_favour_of) {
+  Job& job = state.jobs.at(victim.job);
+  ++state.counts.jobs_preempted;
+  if (victim.mode == PreemptMode::kSuspend) return suspend_job(state, job, in_favour_of);
+  job.run->preempt_time = state.now;
+  const uint32_t grace = preempt_terms(state.site, job).grace_seconds;
+  if (grace == 0 || job.state == JobState::kSuspended) return end_job(state, job, preempted());
+  state.inventory.tenure_of(job.id).leaves_at = state.now + grace;
+  state.order_all(job, SignalAttempt{.signal = kTerminateSignal, .preempts = true});
+  set_alarm(state, job);
+  state.changed_jobs.insert(job.id);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,147 @@
+#include "control/controller/update_job.h"
+
+#include <algorithm>
+
+#include "base/result.h"
+#include "control/controller/admission.h"
+#include "control/controller/dependencies.h"
+#include "control/controller/job_table.h"
+#include "control/controller/lifecycle.h"
+#include "control/controller/promotion.h"
+#include "control/sched/priority.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr const char* kNotPending = "Job is no longer pending execution";
+
+template <class Field, class Value>
+void assign(Field& field, const std::optional<Value>& value) {
+  if (value) field = *value;
+}
+
+bool needs_admission(const JobEdits& edits) {
+  return edits.partition || edits.account || edits.qos || edits.reservation || edits.resources ||
+         edits.least_minutes || edits.deadline;
+}
+
+void edit_time_limit(const JobEdits& edits, JobSpec& spec) {
+  uint32_t minutes = edits.time_limit_minutes.value_or(time_limit_of(spec));
+  if (edits.added_minutes && minutes != kNoTimeLimit) {
+    minutes = std::clamp<int64_t>(int64_t{minutes} + *edits.added_minutes, 1, INT32_MAX);
+  }
+  spec.time_limit_minutes = minutes;
+  if (!edits.least_minutes) spec.least_minutes = std::min(spec.least_minutes, minutes);
+}
+
+// By the nice value: a fixed priority would outlast a change of QOS, size or fair share.
+Decision<> lower_priority(const State& state, const Job& job, uint32_t wanted, JobSpec& spec) {
+  const uint32_t priority = priority_of(state.site, job, state.now);
+  if (wanted > priority) return denied("only an operator may raise a priority");
+  if (spec.fixed_priority != 0) {
+    spec.fixed_priority = wanted;
+  } else {
+    add_nice(spec, priority - wanted);
+  }
+  return {};
+}
+
+Decision<> check_rights(const JobRights& rights, const JobEdits& edits, const Job& job,
+                        const JobSpec& after) {
+  if (rights.is_operator()) return {};
+  const JobSpec& before = *job.spec;
+  if (after.time_limit_minutes > before.time_limit_minutes && !rights.oversees(before)) {
+    return denied("only an operator may raise a time limit");
+  }
+  if (after.nice < before.nice && after.nice < 0)
+    return denied("only an operator may give a negative nice value");
+  if (edits.admin_comment) return denied("only an operator may set AdminComment");
+
+  return {};
+}
+
+Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights& rights,
+                              const JobEdits& edits, const Job& job) {
+  JobSpec spec = *job.spec;
+  assign(spec.name, edits.name);
+  assign(spec.comment, edits.comment);
+  assign(spec.admin_comment, edits.admin_comment);
+  assign(spec.partition, edits.partition);
+  assign(spec.account, edits.account);
+  assign(spec.qos, edits.qos);
+  assign(spec.reservation, edits.reservation);
+  assign(spec.wckey, edits.wckey);
+  assign(spec.work_dir, edits.work_dir);
+  assign(spec.begin_time, edits.begin_time);
+  assign(spec.deadline, edits.deadline);
+  assign(spec.least_minutes, edits.least_minutes);
+  assign(spec.nice, edits.nice);
+  assign(spec.requeue, edits.requeue);
+  assign(spec.resources, edits.resources);
+  assign(spec.streams, edits.streams);
+  assign(spec.mail, edits.mail);
+  if (edits.priority.value_or(0) != 0 && rights.is_operator())
+    spec.fixed_priority = *edits.priority;
+  if (edits.priority.value_or(0) != 0 && !rights.is_operator())
+    BH_TRY(lower_priority(state, job, *edits.priority, spec));
+  edit_time_limit(edits, spec);
+  BH_TRY(check_rights(rights, edits, job, spec));
+  BH_TRY(check_lengths(spec));
+  if (!spec.work_dir.starts_with('/')) return refuse("WorkDir must be an absolute path");
+  // These decide what runs and what is written in the owner's name.
+  const bool is_owner = asked.caller.uid == spec.uid;
+  if ((edits.work_dir || edits.streams) && !is_owner && !state.is_admin(asked.caller.uid)) {
+    return denied("only the job's owner may change its files");
+  }
+  if (needs_admission(edits)) {
+    // It is judged as if it were submitted anew, so it must not count against itself.
+    const int64_t tasks = tasks_in(job);
+    state.accounts.count_live(*job.spec, -tasks);
+    const auto admitted =
+        admit(state, spec, {asked.facts.group_names, rights.is_operator(), is_owner, false}, tasks);
+    state.accounts.count_live(*job.spec, tasks);
+    if (!admitted) return tl::unexpected(admitted.error());
+  }
+  return spec;
+}
+
+}  // namespace
+
+Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
+                      const JobEdits& edits, std::optional<DependencyEdit>& dependency, Job& job) {
+  if (job.run && (needs_admission(edits) || edits.dependency || edits.begin_time ||
+                  edits.work_dir || edits.streams)) {
+    return refuse(kNotPending);
+  }
+  if (edits.array_throttle && !job.array) return refuse("Job is not a job array");
+  const Job before = state.specs.whole(job);
+  BH_LET(JobSpec spec, edited_spec(state, asked, rights, edits, before));
+  if (dependency) {
+    BH_TRY(dependency->apply(state, job));
+    spec.begin_time = edits.begin_time.value_or(job.spec->begin_time);
+  }
+  state.accounts.count_live(*before.spec, -int64_t{tasks_in(job)});
+  state.accounts.count_live(spec, tasks_in(job));
+  edit_job(state, job, [&](Job& edited) {
+    edited.spec = std::make_shared<const JobSpec>(std::move(spec));
+    if (edited.run && (edits.time_limit_minutes || edits.added_minutes))
+      edited.run->asked_minutes.reset();
+    if (edits.array_throttle) edited.array->throttle = *edits.array_throttle;
+    if (edits.begin_time > state.now) edited.eligible_time = 0;
+    const bool frees = edits.priority.value_or(0) != 0 && rights.is_operator();
+    if (frees || (edits.reservation && edited.hold == Hold::kReservationGone))
+      edited.hold = Hold::kNone;
+  });
+  if (job.run) state.order_all(job, deadline_order(job));
+  // Limits on running minutes count the time limit.
+  if (job.run) tell_accounts(state, job);
+  state.scheduler.request_pass();
+  if (edits.name) {
+    settle_singletons(state, job.spec->uid, before.spec->name);
+    settle_singletons(state, job.spec->uid, *edits.name);
+  }
+  return {};
+}
+
+}  // namespace bulkhead

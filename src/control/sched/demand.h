@@ -1,0 +1,95 @@
+// A request in one partition, and what one node can do for it.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "control/sched/constraint.h"
+#include "control/sched/inventory.h"
+#include "model/gpu_request.h"
+#include "model/reservation.h"
+
+namespace bulkhead {
+
+inline constexpr uint32_t kMostTasksPerNode = 4096;  // bounds --overcommit
+
+// Valid until the inventory's layout changes, and while the spec lives.
+struct Demand {
+  Demand(const Inventory& stock, const PartitionStock& where, const JobSpec& job);
+
+  const Inventory* inventory;
+  const PartitionStock* partition;
+  const JobSpec* spec;
+  Constraint constraint;  // a malformed one has no alternatives, so nothing meets it
+  Amounts licenses;
+  int64_t slots_per_cpu;
+  bool exclusive;
+  GpuNeed gpus;
+  // Where the number of GPUs varies, and within the site's limits on memory.
+  uint32_t cpus_per_gpu = 0;
+  uint64_t most_gpus_on_node = UINT32_MAX;
+  const Reservation* reservation = nullptr;
+  std::vector<const Reservation*> magnets;  // reservations that take it although it names none
+
+  const Resources& request() const { return spec->resources; }
+};
+
+// What a job would hold on one node.
+struct Claim {
+  NodeIndex node = 0;
+  uint32_t tasks = 0;
+  uint32_t cpus = 0;
+  uint64_t memory_mb = 0;
+  Amounts held;
+};
+
+using Claims = std::vector<Claim>;
+
+struct Capacity {
+  uint32_t tasks = 0;
+  uint32_t gpus = 0;  // only where their number varies
+};
+
+// Which tenants count as gone from their CPUs. Empty: none.
+using StepsAside = std::function<bool(const Tenure&)>;
+
+class NodeOffer {
+ public:
+  // `idle` is the room that the node has with no job on it.
+  NodeOffer(const Demand& demand, NodeIndex node, const Amounts& idle);
+
+  // Whether it is the kind of node that the job asks for, features aside.
+  bool is_suitable() const;
+  // Judged by amounts alone.
+  Capacity capacity(const Amounts& room) const { return capacity(room, node_->spec->cpus); }
+  // Also by who is there now, and on which CPUs.
+  Capacity capacity_now(const Amounts& room, const StepsAside& steps_aside) const;
+  // `dealt_gpus` is the node's part of a total.
+  Claim claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room) const;
+  // Names the CPUs and devices of a claim that capacity_now() allowed.
+  NodeShare allocate(const Claim& claim, const StepsAside& steps_aside) const;
+
+ private:
+  Capacity capacity(const Amounts& room, uint32_t usable_cpus) const;
+  uint32_t gpus_within(const Amounts& room, uint64_t cpus) const;
+  uint32_t cpus_for(uint32_t tasks) const;
+  uint32_t tasks_on(uint32_t cpus) const;
+  uint64_t memory_per_node() const;
+  bool pick_gres(const Amounts& room, uint64_t varying_gpus, Amounts* held) const;
+  void take_every_gpu(const Amounts& room, Amounts& held) const;
+  std::vector<uint32_t> usable_cpus(const StepsAside& steps_aside) const;
+  void pick_gpus(NodeShare& share, uint32_t first, uint64_t count) const;
+
+  const Demand* demand_;
+  const Resources* request_;
+  NodeIndex index_;
+  const NodeStock* node_;
+  const Amounts* idle_;
+  uint32_t cpus_per_task_;
+  uint32_t threads_ = 1;       // CPUs in a core
+  uint32_t used_threads_ = 1;  // of those, how many the job uses
+  uint32_t tasks_per_core_ = 0;
+  uint32_t unit_ = 1;  // CPUs that go to one job together
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,47 @@
+// Finds nodes for a demand.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "control/sched/demand.h"
+
+namespace bulkhead {
+
+enum class Horizon : uint8_t {
+  kNow,    // the very CPUs must be free
+  kLater,  // amounts suffice
+  kEver,   // and every node counts as in service
+};
+
+struct Outlook {
+  Horizon horizon = Horizon::kNow;
+  // What the job may have of a node; null for nothing. The room is read before the next call.
+  std::function<const Amounts*(NodeIndex)> room_of;
+  const std::vector<NodeIndex>* order = nullptr;  // of the nodes to try, if not the partition's own
+  StepsAside steps_aside;
+};
+
+struct NodeRange {
+  uint32_t least;
+  uint32_t most;
+};
+
+NodeRange node_range(const Demand& demand);
+
+// Licenses and reservations are not considered.
+std::optional<Claims> fit(const Demand& demand, const Outlook& outlook);
+std::optional<Claims> fit_now(const Demand& demand);
+// Once the running jobs have ended.
+bool fits_when_idle(const Demand& demand);
+bool fits_ever(const Inventory& inventory, const PartitionStock& partition, const JobSpec& spec);
+
+// For claims that fit now.
+std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,
+                                const StepsAside& steps_aside = {});
+
+// Deals `tasks` out in turn, one to each node first, to nodes that take `capacities` tasks.
+std::vector<uint32_t> deal_tasks(uint32_t tasks, const std::vector<uint32_t>& capacities);
+
+}  // namespace bulkhead

@@ -1,0 +1,45 @@
+// When the waiting jobs should start, if no others come.
+#pragma once
+
+#include <map>
+
+#include "control/sched/pass.h"
+
+namespace bulkhead {
+
+struct Expectation {
+  std::optional<Estimate> estimate;
+  uint32_t jobs_ahead = 0;  // in its partition
+};
+
+// Plans the first few hundred jobs. Valid until the inventory's layout changes.
+class Forecast {
+ public:
+  Forecast(const SiteView& site, const Queue& queue, UnixTime now);
+
+  // Does one bounded piece of work. False once the forecast is complete.
+  bool step(const Dispatcher& dispatcher);
+
+  UnixTime time() const { return now_; }
+  const Expectation* find(JobId job) const;
+  // For a job that would come after all of those.
+  std::optional<Estimate> estimate(const std::shared_ptr<const JobSpec>& spec);
+
+ private:
+  // Promises the job its slot if `keeps` is set.
+  std::optional<Estimate> place(const Group& group, UnixTime not_before, bool keeps);
+
+  const SiteView& site_;
+  UnixTime now_;
+  Lineup lineup_;
+  Plan plan_;
+  std::optional<Turn> turn_;
+  uint32_t tasks_left_ = 0;  // of that turn
+  uint32_t planned_ = 0;
+  std::map<const PartitionStock*, uint32_t> jobs_in_partition_;
+  // Without backfill, nobody starts earlier.
+  std::map<const PartitionStock*, UnixTime> latest_start_;
+  std::map<JobId, Expectation> expectations_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,277 @@
+#include "control/sched/inventory.h"
+
+#include <algorithm>
+#include "model/lists.h"
+
+namespace bulkhead {
+namespace {
+
+Amounts whole_room(const NodeSpec& spec) {
+  Amounts room{
+      spec.cpus * kCpuSlots,
+      static_cast<int64_t>(spec.memory_mb - std::min(spec.memory_mb, spec.system_memory_mb))};
+  for (const Counted& kind : spec.gres) room.counted.push_back(static_cast<int64_t>(kind.count));
+  return room;
+}
+
+void add_to_totals(const NodeSpec& node, Tres& totals) {
+  const NodeShare whole{
+      .cpus = std::vector<uint32_t>(node.cpus), .memory_mb = node.memory_mb, .gres = node.gres};
+  for (const auto& [name, amount] : allocated_tres({}, {whole})) totals[name] += amount;
+}
+
+void load_cpus(NodeStock& node, const NodeShare& share, int64_t slots) {
+  for (const uint32_t cpu : share.cpus) {
+    if (cpu < node.cpu_loads.size()) node.cpu_loads[cpu] += slots;
+  }
+}
+
+CpuUse cpu_use_of(const Run& run) {
+  if (run.suspend_time == 0) return CpuUse::kRuns;
+  return run.suspended_for != 0 ? CpuUse::kYields : CpuUse::kSuspended;
+}
+
+int64_t load_of(const Tenure& tenure) {
+  return tenure.cpu_use == CpuUse::kSuspended ? 0 : tenure.slots_per_cpu;
+}
+
+}  // namespace
+
+int64_t slots_per_cpu(const Partition& partition, const Resources& request) {
+  const bool shares = partition.forces_oversubscription || request.oversubscribe;
+  if (!shares || request.exclusive || partition.exclusive) return kCpuSlots;
+  return kCpuSlots / std::clamp<int64_t>(partition.jobs_per_cpu, 1, kCpuSlots);
+}
+
+Inventory::Inventory(const ClusterConfig& config) : config_(config) {
+  for (const NodeSpec& spec : config.nodes) {
+    node_indexes_[spec.name] = nodes_.size();
+    const Amounts whole = whole_room(spec);
+    nodes_.push_back({&spec, false, whole, whole, whole, std::vector<int64_t>(spec.cpus)});
+    total_cpus_ += spec.cpus;
+  }
+  std::map<std::string, int64_t> licenses;
+  for (const Counted& license : config.licenses) licenses[license.name] += license.count;
+  for (const auto& [name, total] : licenses) {
+    license_names_.push_back(name);
+    all_licenses_.counted.push_back(total);
+  }
+  free_licenses_ = all_licenses_;
+  index_partitions();
+}
+
+void Inventory::index_partitions() {
+  partitions_.clear();
+  for (NodeStock& node : nodes_) node.places.clear();
+  for (const Partition& spec : config_.partitions) {
+    PartitionStock& partition = partitions_[spec.name] = {&spec};
+    for (const std::string& name : spec.nodes) {
+      if (const auto node = find_node(name)) partition.nodes.push_back(*node);
+    }
+    std::vector<NodeIndex>& members = partition.nodes;
+    std::sort(members.begin(), members.end(), [&](NodeIndex a, NodeIndex b) {
+      return std::pair(config_.nodes[a].weight, a) < std::pair(config_.nodes[b].weight, b);
+    });
+    drop_repeats(members);
+    partition.open.resize((members.size() + 63) / 64);
+    for (uint32_t place = 0; place < members.size(); ++place) {
+      nodes_[members[place]].places.emplace_back(&partition, place);
+      add_to_totals(config_.nodes[members[place]], partition.totals);
+    }
+    for (const Counted& license : config_.licenses) {
+      partition.totals["license/" + license.name] += license.count;
+    }
+  }
+  for (const NodeStock& node : nodes_) mark_open(node);
+  note_new_layout();
+}
+
+std::optional<NodeIndex> Inventory::find_node(const std::string& name) const {
+  const auto found = node_indexes_.find(name);
+  return found != node_indexes_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+const PartitionStock* Inventory::find_partition(std::string_view name) const {
+  const auto found = partitions_.find(name);
+  return found != partitions_.end() ? &found->second : nullptr;
+}
+
+std::vector<const PartitionStock*> Inventory::find_partitions(std::string_view names) const {
+  std::vector<const PartitionStock*> found;
+  for (size_t end = 0; end != std::string_view::npos; names.remove_prefix(end + 1)) {
+    end = names.find(',');
+    if (const auto* partition = find_partition(names.substr(0, end))) found.push_back(partition);
+  }
+  if (found.size() < 2) return found;
+  std::stable_sort(found.begin(), found.end(), [](const auto* a, const auto* b) {
+    return a->spec->priority_tier > b->spec->priority_tier;
+  });
+  return found;
+}
+
+Amounts Inventory::licenses_in(const std::vector<Counted>& list) const {
+  Amounts room;
+  if (!list.empty()) room.counted.resize(license_names_.size());
+  for (const Counted& item : list) {
+    const auto name = std::lower_bound(license_names_.begin(), license_names_.end(), item.name);
+    if (name == license_names_.end() || *name != item.name) continue;
+    room.counted[name - license_names_.begin()] += static_cast<int64_t>(item.count);
+  }
+  return room;
+}
+
+Tenure& Inventory::enter(const Job& job) {
+  const Resources& request = job.spec->resources;
+  Tenure& tenure = tenures_[job.id] = {.job = &job,
+                                       .cpu_use = cpu_use_of(*job.run),
+                                       .exclusive_to_user = request.exclusive_to_user,
+                                       .licenses = licenses_in(request.licenses)};
+  if (const PartitionStock* partition = find_partition(job.run->partition)) {
+    tenure.slots_per_cpu = slots_per_cpu(*partition->spec, request);
+    tenure.exclusive_to_user |= partition->spec->exclusive_to_user;
+  }
+  free_licenses_.add(tenure.licenses, -1);
+  add_tenants(tenure);
+  return tenure;
+}
+
+void Inventory::release(JobId job, NodeIndex index) {
+  NodeStock& node = nodes_[index];
+  const auto tenant = std::find_if(node.tenants.begin(), node.tenants.end(),
+                                   [&](const Tenant& each) { return each.tenure->job->id == job; });
+  if (tenant == node.tenants.end()) return;
+  count(node, *tenant, -1);
+  node.tenants.erase(tenant);
+  ++gains_;
+}
+
+void Inventory::leave(JobId job) {
+  const auto tenure = tenures_.find(job);
+  remove_tenants(*tenure->second.job);
+  free_licenses_.add(tenure->second.licenses);
+  tenures_.erase(tenure);
+}
+
+void Inventory::recount(JobId job) {
+  Tenure& tenure = tenures_.at(job);
+  remove_tenants(*tenure.job);
+  tenure.cpu_use = cpu_use_of(*tenure.job->run);
+  add_tenants(tenure);
+}
+
+bool Inventory::can_resume(const Job& job) const {
+  for (const NodeShare& share : job.run->shares) {
+    const auto index = find_node(share.node);
+    if (!index || share.released) continue;
+    std::map<uint32_t, int64_t> loads;
+    for (const uint32_t cpu : share.cpus) loads[cpu] = tenures_.at(job.id).slots_per_cpu;
+    for (const Tenant& tenant : nodes_[*index].tenants) {
+      if (tenant.tenure->cpu_use != CpuUse::kRuns) continue;
+      for (const uint32_t cpu : tenant.share().cpus) {
+        if (loads.contains(cpu) && (loads[cpu] += load_of(*tenant.tenure)) > kCpuSlots)
+          return false;
+      }
+    }
+  }
+  return true;
+}
+
+void Inventory::set_available(NodeIndex index, bool available) {
+  if (std::exchange(nodes_[index].available, available) == available) return;
+  mark_open(nodes_[index]);
+  note_new_layout();
+}
+
+void Inventory::withhold(NodeIndex index, NodeShare withheld) {
+  NodeStock& node = nodes_[index];
+  const auto parts = [](const NodeShare& s) {
+    return std::tie(s.cpus, s.memory_mb, s.gres, s.gpus);
+  };
+  if (parts(withheld) == parts(node.withheld)) return;
+  const auto count_withheld = [&](int sign) {
+    Amounts room = room_of(node, node.withheld, kCpuSlots);
+    room.memory_mb = static_cast<int64_t>(node.withheld.memory_mb);
+    node.usable.add(room, -sign);
+    node.free.add(room, -sign);
+    load_cpus(node, node.withheld, sign * kCpuSlots);
+  };
+  count_withheld(-1);
+  node.withheld = std::move(withheld);
+  count_withheld(1);
+  mark_open(node);
+  note_new_layout();
+}
+
+void Inventory::note_new_layout() {
+  ++gains_;
+  ++layout_version_;
+}
+
+size_t Inventory::memory_bytes() const {
+  size_t bytes = total_cpus_ * sizeof(int64_t) + tenures_.size() * sizeof(Tenure);
+  for (const NodeStock& node : nodes_) {
+    bytes += sizeof(NodeStock) + sizeof(NodeSpec) + node.tenants.capacity() * sizeof(Tenant);
+  }
+  return bytes;
+}
+
+Amounts Inventory::room_of(const NodeStock& node, const NodeShare& share, int64_t slots) const {
+  const auto exists = [&](uint32_t cpu) { return cpu < node.spec->cpus; };
+  Amounts room{slots * std::count_if(share.cpus.begin(), share.cpus.end(), exists),
+               config_.reserves_memory ? static_cast<int64_t>(share.memory_mb) : 0};
+  const std::vector<Counted>& kinds = node.spec->gres;
+  if (!share.gres.empty()) room.counted.resize(kinds.size());
+  for (const Counted& held : share.gres) {
+    if (held.name == "gpu" && !share.gpus.empty()) continue;
+    const auto kind = std::find_if(kinds.begin(), kinds.end(), [&](const Counted& each) {
+      return each.name == held.name && each.type == held.type;
+    });
+    if (kind != kinds.end()) room.counted[kind - kinds.begin()] += static_cast<int64_t>(held.count);
+  }
+  // By position, as they are handed out: a restart may have brought other kinds.
+  uint64_t first = 0;
+  for (size_t i = 0; i < room.counted.size(); ++i) {
+    if (kinds[i].name != "gpu") continue;
+    const uint64_t end = first + kinds[i].count;
+    room.counted[i] += std::count_if(share.gpus.begin(), share.gpus.end(),
+                                     [&](uint32_t gpu) { return gpu >= first && gpu < end; });
+    first = end;
+  }
+  return room;
+}
+
+void Inventory::add_tenants(const Tenure& tenure) {
+  const std::vector<NodeShare>& shares = tenure.job->run->shares;
+  for (uint32_t i = 0; i < shares.size(); ++i) {
+    const auto index = find_node(shares[i].node);
+    if (!index || shares[i].released) continue;
+    NodeStock& node = nodes_[*index];
+    node.tenants.push_back({&tenure, i, room_of(node, shares[i], load_of(tenure))});
+    count(node, node.tenants.back(), 1);
+  }
+}
+
+void Inventory::remove_tenants(const Job& job) {
+  for (const NodeShare& share : job.run->shares) {
+    if (const auto index = find_node(share.node)) release(job.id, *index);
+  }
+}
+
+void Inventory::count(NodeStock& node, const Tenant& tenant, int sign) {
+  const Tenure& tenure = *tenant.tenure;
+  node.free.add(tenant.held, -sign);
+  load_cpus(node, tenant.share(), sign * load_of(tenure));
+  if (tenure.cpu_use != CpuUse::kRuns || tenure.slots_per_cpu != kCpuSlots) node.sharers += sign;
+  mark_open(node);
+}
+
+void Inventory::mark_open(const NodeStock& node) {
+  const bool is_open = node.available && node.free.cpu_slots > 0;
+  for (const auto& [partition, place] : node.places) {
+    uint64_t& word = partition->open[place / 64];
+    const uint64_t bit = uint64_t{1} << (place % 64);
+    word = is_open ? word | bit : word & ~bit;
+  }
+}
+
+}  // namespace bulkhead

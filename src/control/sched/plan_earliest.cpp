@@ -1,0 +1,219 @@
+// Searches a plan for the first time at which a job could start.
+#include <algorithm>
+#include <queue>
+#include "control/sched/plan.h"
+
+namespace bulkhead {
+namespace {
+
+// After this many times at which the amounts add up but no choice of nodes does, the search takes
+// ever longer strides.
+constexpr size_t kPatientTries = 8;
+
+struct CapacityChange {
+  UnixTime time;
+  int32_t nodes;
+  int64_t tasks;
+  int64_t gpus = 0;
+};
+
+// A job can start only if the nodes are as many, and hold as many tasks and GPUs, as this.
+struct Sums {
+  int64_t nodes = 0;
+  int64_t tasks = 0;
+  int64_t gpus = 0;
+
+  bool reach(const Sums& needed) const {
+    return nodes >= needed.nodes && tasks >= needed.tasks && gpus >= needed.gpus;
+  }
+};
+
+void add_gpu_changes(const std::vector<Level>& levels, std::vector<CapacityChange>& changes) {
+  int64_t before = 0;
+  for (const Level& level : levels) {
+    const int64_t gpus = level.value;
+    if (gpus != before) changes.push_back({level.from, 0, 0, gpus - before});
+    before = gpus;
+  }
+}
+
+// The earliest time by which the nodes seen so far surely hold the job. No later change matters.
+class StartBound {
+ public:
+  StartBound(const Demand& demand, NodeRange range, Sums needed)
+      : needed_(needed), least_share_((needed.tasks + range.most - 1) / std::max(1U, range.most)) {
+    const Resources& request = demand.request();
+    any_nodes_do_ =
+        request.required_nodes.empty() && demand.constraint.counts.empty() && needed.gpus == 0;
+    several_may_do_ = !request.contiguous && demand.constraint.alternatives.size() == 1;
+  }
+
+  UnixTime time() const { return time_; }
+
+  // `lasts` if the node stays at that level for ever.
+  void see(const Level& level, bool lasts) {
+    if (!any_nodes_do_) return;
+    if (needed_.nodes == 1 && level.value >= needed_.tasks) time_ = std::min(time_, level.from);
+    if (!lasts || !several_may_do_ || level.value < least_share_) return;
+    earliest_.emplace(level.from, level.value);
+    tasks_ += level.value;
+    while (std::ssize(earliest_) > needed_.nodes &&
+           tasks_ - earliest_.top().second >= needed_.tasks) {
+      tasks_ -= earliest_.top().second;
+      earliest_.pop();
+    }
+    if (std::ssize(earliest_) >= needed_.nodes && tasks_ >= needed_.tasks) {
+      time_ = std::min(time_, earliest_.top().first);
+    }
+  }
+
+ private:
+  Sums needed_;
+  int64_t least_share_;
+  bool any_nodes_do_;
+  bool several_may_do_;
+  std::priority_queue<std::pair<UnixTime, int64_t>> earliest_;
+  int64_t tasks_ = 0;
+  UnixTime time_ = kEndOfTime;
+};
+
+}  // namespace
+
+// Saves drawing the timelines of most nodes of a large, busy cluster.
+bool Plan::is_full_until(const Demand& demand, NodeIndex node, UnixTime time, UnixTime now) {
+  if (time == kEndOfTime) return false;
+  if (first_ends_.empty()) first_ends_.resize(inventory_.nodes().size());
+  const NodeStock& stock = inventory_.nodes()[node];
+  UnixTime& first_end = first_ends_[node];
+  if (first_end == 0) {
+    first_end = kEndOfTime;
+    for (const Tenant& tenant : stock.tenants)
+      first_end = std::min(first_end, end_of(*tenant.tenure, now));
+    inventory_.spend(stock.tenants.size());
+  }
+  return first_end > time &&
+         (stock.free.cpu_slots <= 0 ||
+          NodeOffer(demand, node, stock.usable).capacity(stock.free).tasks == 0);
+}
+
+// For each time of starting, how many tasks or GPUs the job could have on the node. Empty if it
+// never has any.
+std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node,
+                                            uint32_t Capacity::*measure, UnixTime not_before,
+                                            Length length, UnixTime now) {
+  const NodeStock& stock = inventory_.nodes()[node];
+  const NodeOffer offer(demand, node, stock.usable);
+  const auto& alternatives = demand.constraint.alternatives;
+  const auto is_met = [&](const std::string& each) {
+    return satisfies(each, stock.spec->features);
+  };
+  inventory_.spend(2);
+  if (!stock.available || offer.capacity(stock.usable).tasks == 0 || !offer.is_suitable() ||
+      std::none_of(alternatives.begin(), alternatives.end(), is_met)) {
+    return {};
+  }
+  const Timeline& timeline = timeline_of(node, now);
+  const uint32_t enough =
+      measure == &Capacity::gpus ? demand.gpus.total : std::max(1U, demand.request().tasks);
+  std::vector<Level> levels;
+  for (size_t i = timeline.step_at(not_before); i < timeline.steps().size(); ++i) {
+    const Timeline::Step& step = timeline.steps()[i];
+    const uint32_t amount = std::min(offer.capacity(step.room).*measure, enough);
+    if (!levels.empty() && levels.back().value == amount) continue;
+    levels.push_back({std::max(step.from, not_before), amount});
+  }
+  inventory_.spend(4 + timeline.steps().size());
+  for (Span bar : bookings_.bars(demand, node)) {
+    bar.from -= length.limit - length.expected;
+    zero_out(levels, bar);
+  }
+  return lowest_ahead(levels, length.expected);
+}
+
+std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_before, Length length,
+                                         UnixTime now) {
+  const NodeRange range = node_range(demand);
+  const Sums needed{range.least, std::max(demand.request().tasks, range.least), demand.gpus.total};
+  std::vector<CapacityChange> changes;
+  std::vector<NodeIndex> candidates;
+  StartBound bound(demand, range, needed);
+  inventory_.spend(demand.partition->nodes.size() / 4);
+  for (const NodeIndex node : demand.partition->nodes) {
+    if (is_full_until(demand, node, bound.time(), now)) continue;
+    const std::vector<Level> levels =
+        capacity_over_time(demand, node, &Capacity::tasks, not_before, length, now);
+    if (needed.gpus != 0) {
+      add_gpu_changes(capacity_over_time(demand, node, &Capacity::gpus, not_before, length, now),
+                      changes);
+    }
+    int64_t before = 0;
+    for (const Level& level : levels) {
+      if (level.from > bound.time()) break;
+      const int64_t tasks = range.most == 1 && level.value < needed.tasks ? 0 : level.value;
+      if (tasks == before) continue;
+      changes.push_back({level.from, (tasks > 0) - (before > 0), tasks - before});
+      if (candidates.empty() || candidates.back() != node) candidates.push_back(node);
+      bound.see(level, &level == &levels.back());
+      before = tasks;
+    }
+    if (bound.time() == not_before) break;
+  }
+  inventory_.spend(2 * changes.size());
+  std::sort(changes.begin(), changes.end(),
+            [](const CapacityChange& a, const CapacityChange& b) { return a.time < b.time; });
+
+  Sums sums;
+  size_t chances = 0;
+  size_t next_try = 0;
+  for (size_t i = 0; i < changes.size(); ++i) {
+    sums.nodes += changes[i].nodes;
+    sums.tasks += changes[i].tasks;
+    sums.gpus += changes[i].gpus;
+    const UnixTime start = changes[i].time;
+    const bool is_last = i + 1 == changes.size();
+    if (!is_last && changes[i + 1].time == start) continue;
+    if (!sums.reach(needed)) continue;
+    if (chances++ < next_try && !is_last && start != bound.time()) continue;
+    next_try = chances < kPatientTries ? chances : 2 * chances;
+    Amounts scratch;
+    const auto room_of = [&](NodeIndex node) -> const Amounts* {
+      if (bookings_.bars(demand, node, {start, start + length.limit})) return nullptr;
+      scratch = timeline_of(node, now).least({start, start + length.expected});
+      return &scratch;
+    };
+    if (auto claims = fit(demand, {Horizon::kLater, room_of, &candidates})) {
+      return Slot{start, std::move(*claims)};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<UnixTime> Plan::earliest_licenses(const Demand& demand, UnixTime not_before,
+                                                Length length, UnixTime now) {
+  if (demand.licenses.counted.empty()) return not_before;
+  std::set<UnixTime> times{not_before};
+  for (const Timeline::Step& step : license_timeline(now).steps()) times.insert(step.from);
+  for (const auto& [name, reservation] : bookings_.all()) times.insert(reservation.end_time);
+  inventory_.spend(4 * times.size());
+  const auto found = std::find_if(times.find(not_before), times.end(), [&](UnixTime start) {
+    return has_licenses(demand, start, length, now);
+  });
+  return found != times.end() ? std::optional(*found) : std::nullopt;
+}
+
+std::optional<Slot> Plan::earliest(const Demand& demand, UnixTime not_before, Length length,
+                                   UnixTime now) {
+  length = within_reservation(demand, not_before, length);
+  for (size_t tries = 0; tries < kPatientTries; ++tries) {
+    const auto licensed = earliest_licenses(demand, not_before, length, now);
+    auto slot = licensed ? earliest_nodes(demand, *licensed, length, now) : std::nullopt;
+    if (!slot) break;
+    const Reservation* own = demand.reservation;
+    if (own != nullptr && !own->flexible && slot->start >= own->end_time) break;
+    if (has_licenses(demand, slot->start, length, now)) return slot;
+    not_before = slot->start;
+  }
+  return std::nullopt;
+}
+
+}  // namespace bulkhead

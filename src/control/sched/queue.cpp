@@ -1,0 +1,142 @@
+#include "control/sched/queue.h"
+
+#include "control/sched/fit.h"
+#include "control/sched/priority.h"
+
+namespace bulkhead {
+namespace {
+
+auto shape_of(const JobSpec& spec) {
+  return std::tie(spec.uid, spec.time_limit_minutes, spec.least_minutes, spec.deadline, spec.nice,
+                  spec.fixed_priority, spec.partition, spec.account, spec.qos, spec.reservation,
+                  spec.resources);
+}
+
+// Empty if the partition would run such a job.
+std::string_view partition_objection(const SiteView& site, const Partition& partition,
+                                     const JobSpec& spec) {
+  if (partition.state == PartitionState::kDown) return "PartitionDown";
+  if (partition.state == PartitionState::kInactive) return "PartitionInactive";
+  const uint32_t minutes =
+      spec.least_minutes != 0 ? spec.least_minutes : spec.time_limit_minutes.value_or(0);
+  if (minutes > partition.max_minutes && !site.accounts.rules_of(spec.qos).overrides_time_limit) {
+    return "PartitionTimeLimit";
+  }
+  return {};
+}
+
+void note_reservations(const SiteView& site, Demand& demand) {
+  const JobSpec& spec = *demand.spec;
+  demand.reservation = site.bookings.find(spec.reservation);
+  for (const auto& [name, reservation] : site.bookings.all()) {
+    if (reservation.magnetic && spec.reservation.empty() &&
+        admits(reservation, spec.user, site.accounts.lineage_of(spec.account), {})) {
+      demand.magnets.push_back(&reservation);
+    }
+  }
+}
+
+std::unique_ptr<Demand> with_preference(const Demand& demand) {
+  if (demand.request().preference.empty()) return nullptr;
+  auto preferred = std::make_unique<Demand>(demand);
+  preferred->constraint = Constraint::parse(demand.request().preference).value_or(Constraint());
+  return preferred;
+}
+
+}  // namespace
+
+void find_prospects(const SiteView& site, Group& group) {
+  const Inventory& inventory = site.inventory;
+  if (std::exchange(group.prospects_version, inventory.layout_version()) ==
+      inventory.layout_version())
+    return;
+  const JobSpec& spec = *group.shape;
+  group.prospects.clear();
+  std::string_view reason = "PartitionConfig";
+  for (const PartitionStock* partition : inventory.find_partitions(spec.partition)) {
+    if (const auto objection = partition_objection(site, *partition->spec, spec);
+        !objection.empty()) {
+      reason = objection;
+      continue;
+    }
+    Demand demand(inventory, *partition, spec);
+    note_reservations(site, demand);
+    if (!fits_when_idle(demand)) {
+      if (fits_ever(inventory, *partition, spec)) reason = "ReqNodeNotAvail";
+      continue;
+    }
+    std::unique_ptr<Demand> preferred = with_preference(demand);
+    group.prospects.push_back({std::move(demand), std::move(preferred)});
+  }
+  if (group.prospects.empty()) group.reason = reason;
+}
+
+size_t hash_of_shape(const JobSpec& spec) {
+  const Resources& request = spec.resources;
+  size_t hash = 0;
+  const auto mix = [&](uint64_t value) {
+    hash = (hash ^ (hash >> 29) ^ value) * 0x9E3779B97F4A7C15;
+  };
+  for (const uint64_t number : std::initializer_list<uint64_t>{
+           spec.uid, spec.time_limit_minutes.value_or(0), static_cast<uint64_t>(spec.nice),
+           static_cast<uint64_t>(spec.deadline), spec.least_minutes, spec.fixed_priority,
+           request.min_nodes, request.tasks, request.tasks_per_node, request.cpus_per_task,
+           request.tmp_disk_mb, request.gpus, request.memory_per_node_mb.value_or(0),
+           request.memory_per_cpu_mb.value_or(0)}) {
+    mix(number);
+  }
+  const std::hash<std::string> of_text;
+  for (const std::string* text : {&spec.partition, &spec.account, &spec.qos, &request.constraint}) {
+    mix(of_text(*text));
+  }
+  for (const Counted& item : request.gres) mix(item.count);
+  for (const std::string& node : request.required_nodes) mix(of_text(node));
+  mix(request.excluded_nodes.size());
+  return hash;
+}
+
+bool Queue::SameShape::operator()(const JobSpec* a, const JobSpec* b) const {
+  return a == b || shape_of(*a) == shape_of(*b);
+}
+
+Rank Queue::rank_of(const Job& job) const {
+  const bool age_counts = config_.priority.multifactor || config_.backfill.predicts();
+  return {age_counts ? accrual_time(job, config_.priority) : 0, order_of(job), job.id};
+}
+
+bool Queue::add(const Job& job) {
+  std::shared_ptr<Group>& group = groups_[job.spec.get()];
+  if (!group) group = std::make_shared<Group>(Group{job.spec});
+  const auto [place, is_new] = group->jobs.insert(rank_of(job));
+  return is_new && place == group->jobs.begin();
+}
+
+bool Queue::remove(const Job& job) {
+  const auto group = groups_.find(job.spec.get());
+  if (group == groups_.end() || group->second->jobs.erase(rank_of(job)) == 0) return false;
+  if (group->second->jobs.empty()) groups_.erase(group);
+  return true;
+}
+
+const Group* Queue::group_of(const Job& job) const {
+  const auto found = groups_.find(job.spec.get());
+  return found != groups_.end() ? found->second.get() : nullptr;
+}
+
+std::vector<std::shared_ptr<Group>> Queue::groups() const {
+  std::vector<std::shared_ptr<Group>> all;
+  all.reserve(groups_.size());
+  for (const auto& [shape, group] : groups_) all.push_back(group);
+  return all;
+}
+
+size_t Queue::memory_bytes() const {
+  size_t bytes = 0;
+  for (const auto& [shape, group] : groups_) {
+    bytes += sizeof(Group) + group->prospects.size() * sizeof(Prospect) +
+             group->jobs.size() * sizeof(Rank);
+  }
+  return bytes;
+}
+
+}  // namespace bulkhead

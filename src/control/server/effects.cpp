@@ -1,0 +1,149 @@
+#include "base/overloaded.h"
+#include "control/server/server.h"
+#include "io/log.h"
+#include "model/refusal_words.h"
+#include "wire/channel.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+namespace {
+
+// Beyond these, a listing is asked to come again. A job in a page takes about a kilobyte.
+constexpr size_t kMostReaderLoad = 8192;
+constexpr size_t kMostUnsentBytes = size_t{8} << 20;
+
+Reply unknown_job() { return Refusal{RefusalKind::kUnknownJob, kInvalidJobId}; }
+
+// A longer frame would end the agent's connection, and with it everyone's requests on its host.
+std::string encode_within_frame(const Reply& reply) {
+  constexpr size_t kLargestReply = kLargestFrame - 1024;
+  std::string bytes = encode(reply);
+  if (bytes.size() <= kLargestReply) return bytes;
+  return encode(
+      Reply(Refusal{.message = format("The reply is larger than {} MB", kLargestFrame >> 20)}));
+}
+
+bool may_read(const AskStore& question, const Job& job) {
+  return question.may_read_all || question.caller.uid == job.spec->uid;
+}
+
+Result<Reply> read_script(History& history, const AskStore& question) {
+  const auto& request = std::get<ReadScript>(question.request);
+  BH_LET(const std::optional<Job> job, history.find_job(request.job));
+  if (!job) return unknown_job();
+  if (!may_read(question, *job)) return access_denied();
+  const JobSpec& spec = *job->spec;
+  if (spec.kind != JobKind::kBatch) return Refusal{.message = kNoScript};
+  BH_LET(std::string text,
+         history.read_blob(request.environment ? spec.environment_digest : spec.script_digest));
+  return Script{std::move(text)};
+}
+
+Result<Reply> answer(History& history, const ClusterConfig& config, AskStore& question) {
+  JobPage& page = question.live_part;
+  if (const auto* listing = std::get_if<ListJobs>(&question.request)) {
+    BH_TRY(history.list_recently_ended(*listing, page.now - config.min_job_age_seconds, page));
+    return std::move(page);
+  }
+  if (const auto* listing = std::get_if<ListHistory>(&question.request)) {
+    BH_TRY(history.list(*listing, page));
+    return std::move(page);
+  }
+  if (const auto* await = std::get_if<AwaitJob>(&question.request)) {
+    BH_LET(std::optional<Job> job, history.find_worst(await->job));
+    if (!job || (config.private_data.jobs && !may_read(question, *job))) return unknown_job();
+    return Awaited{std::move(*job)};
+  }
+  return read_script(history, question);
+}
+
+Reply explain_failed_reading(const Error& error) {
+  if (is_outage(error)) return Refusal{RefusalKind::kUnavailable, kNoContact, error.message};
+  return Refusal{.message = error.message};
+}
+
+Result<Launch> with_blobs(History& history, const Job& job) {
+  if (job.spec->kind != JobKind::kBatch) return Launch{job};
+  BH_LET(std::string script, history.read_blob(job.spec->script_digest));
+  BH_LET(std::string environment, history.read_blob(job.spec->environment_digest));
+  return Launch{job, std::move(script), std::move(environment)};
+}
+
+}  // namespace
+
+void Server::release(Batch& batch) {
+  samples_.go_over(batch, SteadyClock::now());
+  std::optional<LaunchWriter> wide;
+  const Overloaded carry_out{
+      [&](SendReply& effect) { reply(effect.to, std::move(effect.reply)); },
+      [&](AskStore& effect) { ask_store(std::move(effect)); },
+      [&](SendLaunch& effect) { launch(effect, wide); },
+      [&](SendOrder& effect) {
+        for (const ConnectionId to : effect.to) send(to, effect.order);
+      },
+      [&](SendWatch& effect) { send(effect.to, effect.watch); },
+      [&](SendMail& effect) { mailer_.send(settings_.cluster, std::move(effect)); },
+  };
+  for (Effect& effect : batch.effects) std::visit(carry_out, effect);
+  events_.publish(batch.changes);
+}
+
+void Server::send(ConnectionId to, decltype(ToAgent::body) body) {
+  const Agents::Connection* agent = agents_.find(to);
+  if (agent == nullptr || !is_leading()) return;
+  agent->link->send(encode(ToAgent{store_->epoch(), std::move(body)}));
+}
+
+void Server::reply(ClientId to, Reply answer) {
+  waiters_.erase(to);
+  turns_.end(to);
+  figures_.complete(to, answer);
+  send(to.connection, ClientReply{to.client, encode_within_frame(answer)});
+}
+
+// `wide` is kept from one of a batch's launches to the next.
+void Server::launch(SendLaunch& effect, std::optional<LaunchWriter>& wide) {
+  const Agents::Connection* agent = agents_.find(effect.to);
+  if (agent == nullptr) return;
+  const Job& job = *effect.job;
+  if (wide && wide->attempt() == attempt_of(job))
+    return send(effect.to, wide->for_node(agent->name));
+  auto launch = with_blobs(*look_ups_, job);
+  if (launch) {
+    LaunchWriter writer(std::move(*launch));
+    if (!writer.is_wide()) return send(effect.to, std::move(writer).for_node(agent->name));
+    return send(effect.to, wide.emplace(std::move(writer)).for_node(agent->name));
+  }
+  log(Severity::kError, "cannot start job {}: {}", job.id, launch.error().message);
+  const Outcome outcome{.state = JobState::kFailed,
+                        .exit_code = 1,
+                        .cause = kCauseLaunchFailure,
+                        .explanation = launch.error().message};
+  take_report({agent->name, effect.to, AttemptEnded{attempt_of(job), unix_now(), outcome}});
+}
+
+void Server::ask_store(AskStore effect) {
+  const ClientId client = effect.caller.id;
+  waiters_.erase(client);
+  const Agents::Connection* agent = agents_.find(client.connection);
+  if (agent == nullptr) return turns_.end(client);
+  if (reader_load_ >= kMostReaderLoad || agent->link->unsent_bytes() > kMostUnsentBytes) {
+    return reply(client,
+                 Refusal{RefusalKind::kUnavailable, kNoContact, "too many listings are under way"});
+  }
+  // A page of history is as large as one of the queue, but only exists once it is its turn.
+  const size_t load = 1 + effect.live_part.jobs.size();
+  reader_load_ += load;
+  reader_.post([this, load, cluster = settings_.cluster, question = std::move(effect)]() mutable {
+    const Result<Reply> found = answer(*history_, *cluster, question);
+    std::string bytes =
+        found ? encode_within_frame(*found) : encode(explain_failed_reading(found.error()));
+    loop_.post([this, load, to = question.caller.id, bytes = std::move(bytes)]() mutable {
+      reader_load_ -= load;
+      turns_.end(to);
+      send(to.connection, ClientReply{to.client, std::move(bytes)});
+    });
+  });
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,94 @@
+#include "control/server/mailer.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "base/clock.h"
+#include "base/environment.h"
+#include "base/signals.h"
+#include "control/server/letter.h"
+#include "io/log.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostWaiting = 5000;
+constexpr std::chrono::seconds kTimeLimit(60);
+constexpr std::chrono::seconds kStopPatience(5);
+constexpr std::chrono::milliseconds kPause(2);
+
+// In a process group of its own, with no input, and with the log for its output.
+Result<pid_t> spawn(const std::vector<std::string>& command, const Environment& environment) {
+  posix_spawn_file_actions_t files;
+  posix_spawn_file_actions_init(&files);
+  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
+  pid_t pid = 0;
+  const int code = posix_spawn(&pid, command[0].c_str(), &files, &attributes,
+                               c_strings(command).data(), c_strings(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&files);
+  if (code != 0) return system_failure(code, "cannot run " + command[0]);
+  return pid;
+}
+
+}  // namespace
+
+Mailer::~Mailer() {
+  const Instant give_up = SteadyClock::now() + kStopPatience;
+  while (waiting_ > 0 && SteadyClock::now() < give_up) std::this_thread::sleep_for(kPause);
+  if (waiting_ > 0) log(Severity::kWarning, "{} mails are not sent", waiting_.load());
+  is_stopping_ = true;
+}
+
+void Mailer::send(std::shared_ptr<const ClusterConfig> cluster, SendMail mail) {
+  if (waiting_ >= kMostWaiting) {
+    return log(Severity::kWarning, "no mail for job {}: {} are waiting", mail.job.id, kMostWaiting);
+  }
+  ++waiting_;
+  worker_.post([this, cluster = std::move(cluster), mail = std::move(mail)] {
+    if (const auto sent = deliver(*cluster, mail); !sent) {
+      log(Severity::kWarning, "no mail for job {}: {}", mail.job.id, sent.error().message);
+    }
+    --waiting_;
+  });
+}
+
+Result<> Mailer::deliver(const ClusterConfig& cluster, const SendMail& mail) {
+  BH_LET(History history, History::open(store_, {.is_over = &is_stopping_}));
+  BH_LET(const Letter letter, write_letter(cluster, mail, history));
+  const std::string& program = cluster.upkeep.mail_program;
+  BH_LET(const pid_t pid,
+         spawn({program, "-s", letter.subject, letter.addresses}, letter.environment));
+  return await(pid, program);
+}
+
+Result<> Mailer::await(int pid, const std::string& program) {
+  const Instant give_up = SteadyClock::now() + kTimeLimit;
+  int status = 0;
+  while (waitpid(pid, &status, WNOHANG) == 0) {
+    if (is_stopping_ || SteadyClock::now() > give_up) {
+      kill(-pid, SIGKILL);
+      waitpid(pid, nullptr, 0);
+      return fail("{} took too long", program);
+    }
+    std::this_thread::sleep_for(kPause);
+  }
+  if (status != 0) return fail("{} ended with status {}", program, shell_status_of(status));
+  return {};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,35 @@
+// Runs MailProg, one letter at a time and off the event loop.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "base/result.h"
+#include "control/controller/events.h"
+#include "control/store/address.h"
+#include "io/event_loop.h"
+
+namespace bulkhead {
+
+class Mailer {
+ public:
+  // Gives the letters that wait a few seconds.
+  ~Mailer();
+
+  // Before the first letter.
+  void read_from(StoreAddress store) { store_ = std::move(store); }
+  // What cannot be sent is logged.
+  void send(std::shared_ptr<const ClusterConfig> cluster, SendMail mail);
+
+ private:
+  Result<> deliver(const ClusterConfig& cluster, const SendMail& mail);
+  Result<> await(int pid, const std::string& program);
+
+  StoreAddress store_;
+  std::atomic<size_t> waiting_ = 0;
+  std::atomic<bool> is_stopping_ = false;
+  Workers worker_{1};
+};
+
+}  // namespace bulkhead

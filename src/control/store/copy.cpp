@@ -1,0 +1,186 @@
+#include "control/store/copy.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "control/store/schema.h"
+#include "control/store/stamp.h"
+#include "control/store/store.h"
+#include "control/store/store_file.h"
+
+namespace bulkhead {
+namespace {
+
+struct Table {
+  const char* select;
+  const char* insert;
+  std::string_view columns;  // n for a number, b for bytes
+};
+
+constexpr Table kTables[] = {
+    {"SELECT * FROM jobs ORDER BY attempt",
+     "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", "nnnnnnnbnn"},
+    {"SELECT * FROM steps ORDER BY attempt, step", "INSERT INTO steps VALUES (?, ?, ?, ?)", "nnnb"},
+    {"SELECT * FROM timelines ORDER BY attempt", "INSERT INTO timelines VALUES (?, ?)", "nb"},
+    {"SELECT * FROM nodes ORDER BY name", "INSERT INTO nodes VALUES (?, ?)", "bb"},
+    {"SELECT * FROM blobs ORDER BY digest", "INSERT INTO blobs VALUES (?, ?)", "bb"},
+    {"SELECT * FROM blob_uses ORDER BY digest", "INSERT INTO blob_uses VALUES (?, ?)", "bn"},
+    {"SELECT * FROM submissions ORDER BY key, uid", "INSERT INTO submissions VALUES (?, ?, ?)",
+     "bnn"},
+    {"SELECT key, record FROM accounts ORDER BY rowid", "INSERT INTO accounts VALUES (?, ?)", "bb"},
+    {"SELECT name, record FROM reservations ORDER BY rowid",
+     "INSERT INTO reservations VALUES (?, ?)", "bb"},
+    {"SELECT highest_purged FROM leader", "UPDATE leader SET highest_purged = ?", "n"},
+};
+
+// Returns a digest of the rows in their order. They are also put into `target`, if there is one.
+Result<std::string> read_table(Database& source, const Table& table, Database* target,
+                               uint64_t& rows_read) {
+  std::string digest;
+  std::vector<SqlValue> values(table.columns.size());
+  BH_TRY(source.run(table.select, {}, [&](const Row& row) -> Result<bool> {
+    for (int i = 0; i < std::ssize(values); ++i) {
+      const bool is_number = table.columns[i] == 'n';
+      values[i] = is_number ? SqlValue(row.number(i)) : SqlValue(row.bytes(i));
+      digest += std::to_string(is_number ? row.number(i) : std::ssize(row.bytes(i))) + ':';
+      if (!is_number) digest += row.bytes(i);
+    }
+    digest = make_blob(std::move(digest)).digest;
+    ++rows_read;
+    refresh_progress();
+    if (target != nullptr) BH_TRY(target->queue_row(table.insert, values));
+    return true;
+  }));
+  return digest;
+}
+
+// Within a transaction of the target's.
+Result<> copy_tables(Database& source, Database& target, uint64_t& rows_read) {
+  return source.read([&]() -> Result<> {
+    for (const Table& table : kTables) {
+      BH_LET(const std::string read, read_table(source, table, &target, rows_read));
+      BH_LET(const std::string written, read_table(target, table, nullptr, rows_read));
+      if (read != written) {
+        return fail("the copy differs from {} in: {}", source.name(), table.select);
+      }
+    }
+    BH_LET(Stamp stamp, read_stamp(source));
+    stamp.commits_in_file = 0;
+    BH_TRY(put_stamp(target, stamp));
+    // Agents heed no leader with a lower epoch than the last.
+    BH_LET(const int64_t epoch, source.number("SELECT epoch FROM leader"));
+    return target.run("UPDATE leader SET epoch = ?1 WHERE epoch < ?1", {epoch});
+  });
+}
+
+Result<> write_draft(Database& source, const std::string& draft, const Patience& patience) {
+  BH_LET(Database copy, Database::open(draft, true, patience));
+  BH_TRY(copy.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL"));
+  BH_TRY(ensure_tables(copy));
+  uint64_t rows_read = 0;
+  return copy.write([&] { return copy_tables(source, copy, rows_read); });
+}
+
+Result<> publish_draft(const std::string& draft, const std::string& file) {
+  // Network file systems have only the second way to rename without replacing.
+  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, file.c_str(), RENAME_NOREPLACE) != 0 &&
+      link(draft.c_str(), file.c_str()) != 0) {
+    return fail_errno("cannot make {}", file);
+  }
+  BH_LET(const Fd directory, open_file(parent_of(file), O_RDONLY | O_DIRECTORY));
+  if (fsync(directory.get()) != 0 && errno != EINVAL) return fail_errno("cannot sync {}", file);
+  return {};
+}
+
+Result<Database> open_unused(const std::string& file) {
+  if (access(file.c_str(), R_OK) != 0) return fail_errno("cannot read {}", file);
+  // Opened as a shared file is, it has a lock that it cannot get while any other process has it.
+  BH_LET(Database source,
+         Database::open({file, StoreKind::kSharedFile}, false, {std::chrono::seconds(0)}));
+  const Result<int64_t> is_store =
+      source.number("SELECT count(*) FROM sqlite_master WHERE name = 'leader'");
+  if (!is_store && is_store.error().system_code == EBUSY) {
+    return fail("{} is being served; stop its controller first", file);
+  }
+  if (!is_store) return Failure(is_store.error());
+  if (*is_store == 0) return fail("{} is neither a store nor a backup of one", file);
+  BH_TRY(check_soundness(source));
+  return source;
+}
+
+}  // namespace
+
+Result<bool> is_blank(Database& database) {
+  BH_LET(const int64_t found, format_of(database));
+  if (found != kStoreFormat) return found == 0;
+  BH_LET(const int64_t is_used,
+         database.number("SELECT 1 FROM leader WHERE highest_purged > 0"
+                         " OR EXISTS (SELECT 1 FROM jobs) OR EXISTS (SELECT 1 FROM accounts)"
+                         " OR EXISTS (SELECT 1 FROM reservations)"));
+  return is_used == 0;
+}
+
+Result<bool> has_begun(const StoreAddress& store) {
+  if (store.is_file()) {
+    struct stat status {};
+    return stat(store.text().c_str(), &status) == 0 && status.st_size > 0;
+  }
+  BH_LET(Database database, Database::open(store, false, {std::chrono::seconds(10)}));
+  BH_LET(const int64_t found, format_of(database));
+  if (found != kStoreFormat) return found != 0;
+  BH_LET(const int64_t epoch, database.number("SELECT epoch FROM leader"));
+  return epoch > 0;
+}
+
+Result<> back_up(const StoreAddress& store, const std::string& file, const Patience& patience) {
+  BH_LET(Database source, Database::open(store, false, patience));
+  return back_up(source, file, patience);
+}
+
+Result<> back_up(Database& source, const std::string& file, const Patience& patience) {
+  if (exists(file)) return fail("{} exists already, and a backup replaces no file", file);
+  BH_TRY(check_format(source));
+  // It holds users' scripts and environments, and SQLite would make it readable to all.
+  const std::string draft = format("{}.partial-{}", file, random_text(8));
+  if (const auto made = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600); !made) {
+    return system_failure(made.error().system_code, "cannot make " + file);
+  }
+  Result<> outcome = write_draft(source, draft, patience);
+  if (outcome) outcome = publish_draft(draft, file);
+  unlink(draft.c_str());
+  return outcome;
+}
+
+Result<> check_source(const std::string& file) {
+  BH_TRY(open_unused(file));
+  return {};
+}
+
+Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& file) {
+  BH_LET(const bool blank, is_blank(target));
+  if (!blank) {
+    return fail("{} holds a cluster already; only an empty store can be filled", target.name());
+  }
+  if (is_same_file(file, target.name())) return fail("{} is the store itself", file);
+  BH_LET(Database source, open_unused(file));
+  BH_TRY(check_format(source));
+  uint64_t rows_read = 0;  // each twice
+  const ProgressLine progress(
+      [&] { return Progress{format("Copying and verifying: {} rows", rows_read / 2)}; });
+  BH_TRY(change_store(target, epoch, [&]() -> Result<> {
+    BH_TRY(target.queue("DELETE FROM nodes"));
+    return copy_tables(source, target, rows_read);
+  }));
+  if (target.is_postgres()) BH_TRY(target.run_script("ANALYZE jobs, steps, submissions"));
+  return source.number("SELECT count(*) FROM jobs");
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,327 @@
+#include "control/store/history.h"
+
+#include <algorithm>
+#include <set>
+
+#include "control/store/records.h"
+#include "control/store/rows.h"
+#include "control/store/schema.h"
+#include "control/store/stamp.h"
+#include "control/store/step_reader.h"
+#include "control/store/timelines.h"
+#include "model/job_filter.h"
+#include "model/paging.h"
+
+namespace bulkhead {
+
+struct History::Scan {
+  const JobFilter& filter;
+  std::optional<Cursor> cursor;
+  TimeQuery times;
+  bool with_steps = false;
+  bool latest_only = true;
+  std::function<bool(const Job&)> wanted;
+};
+
+namespace {
+
+constexpr int64_t kRowsPerPage = 2000;
+constexpr size_t kRowsPerTrip = 100;
+constexpr size_t kMostRecentBlobs = 16;
+constexpr size_t kLargestRecentBlob = size_t{128} << 10;
+
+Database::RowHandler collect_keys(std::vector<int64_t>& keys) {
+  return [&keys](const Row& row) {
+    keys.push_back(row.number(0));
+    return true;
+  };
+}
+
+bool is_selected(const JobFilter& filter, const Job& job) {
+  return filter.jobs.empty() ||
+         std::any_of(filter.jobs.begin(), filter.jobs.end(),
+                     [&](const JobSelector& selector) { return selects(selector, job); });
+}
+
+// The users whose jobs may pass; empty: all.
+std::vector<UserId> users_of(const JobFilter& filter) {
+  if (filter.visibility && filter.visibility->accounts.empty()) return {filter.visibility->uid};
+  return filter.users;
+}
+
+bool was_in_state(const Job& job, JobState state, UnixTime since, UnixTime until) {
+  const UnixTime end = job.end_time != 0 ? job.end_time : INT64_MAX;
+  if (is_final(state)) return job.state == state && end >= since && end <= until;
+  if (state == JobState::kRunning) return job.run && job.run->start_time <= until && end > since;
+  if (state == JobState::kSuspended) {
+    // The record has only the start of the last suspension, and the length of the others.
+    if (!job.run || job.run->start_time > until || end <= since) return false;
+    return job.run->suspended_seconds > 0 ||
+           (job.run->suspend_time != 0 && job.run->suspend_time <= until);
+  }
+  const UnixTime waited_until = job.run ? job.run->start_time : end;
+  return state == JobState::kPending && job.submit_time <= until &&
+         waited_until > std::max(since, job.submit_time);
+}
+
+}  // namespace
+
+Result<History> History::open(const StoreAddress& address, Patience patience) {
+  BH_LET(Database database, Database::open(address, false, std::move(patience)));
+  if (address.is_file()) BH_TRY(database.run_script("PRAGMA cache_size = -512"));
+  return History(std::move(database));
+}
+
+Result<std::optional<JobId>> History::find_submission(UserId uid, const std::string& key) {
+  BH_LET(const JobId job, database_.number("SELECT job FROM submissions WHERE key = ? AND uid = ?",
+                                           {index_key(key), uid}));
+  return job != 0 ? std::optional(job) : std::nullopt;
+}
+
+Result<std::string> History::read_blob(const std::string& digest) {
+  // The tasks of an array would each ask a server for the same two.
+  if (const auto kept = recent_blobs_.find(digest); kept != recent_blobs_.end())
+    return kept->second;
+  BH_LET(std::string bytes, get_blob(database_, digest));
+  if (recent_blobs_.size() == kMostRecentBlobs) recent_blobs_.clear();
+  if (database_.is_postgres() && bytes.size() <= kLargestRecentBlob) recent_blobs_[digest] = bytes;
+  return bytes;
+}
+
+Result<std::vector<Job>> History::read_jobs(std::span<const int64_t> keys, bool latest_only) {
+  std::vector<Job> found;
+  for (const int64_t key : keys) {
+    BH_TRY(
+        database_.queue("SELECT * FROM jobs WHERE attempt = ?1"
+                        " AND NOT (?2 = 1 AND EXISTS (SELECT 1 FROM jobs WHERE attempt = ?1 + 1))",
+                        {key, latest_only ? 1 : 0}, collect_jobs(found)));
+  }
+  BH_TRY(database_.flush());
+  return found;
+}
+
+Result<JobId> History::highest_job() {
+  BH_LET(const Stamp stamp, read_stamp(database_));
+  return stamp.highest_job;
+}
+
+Result<std::optional<Job>> History::find_job(JobId id) {
+  std::vector<Job> found;
+  BH_TRY(database_.run(
+      "SELECT * FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt DESC LIMIT 1",
+      {row_key({id, 0}), row_key({id, INT32_MAX})}, collect_jobs(found)));
+  return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+}
+
+Result<std::optional<JobView>> History::find_attempt(AttemptId attempt) {
+  if (attempt.number > INT32_MAX) return std::nullopt;
+  const int64_t key = row_key(attempt);
+  BH_LET(std::vector<Job> found, read_jobs({&key, 1}, false));
+  if (found.empty()) return std::nullopt;
+  JobView view{std::move(found.front())};
+  BH_TRY(database_.run("SELECT * FROM steps WHERE attempt = ? ORDER BY step", {key},
+                       [&](const Row& row) {
+                         view.steps.push_back(step_in(row));
+                         return true;
+                       }));
+  return view;
+}
+
+Result<std::optional<StoredTimeline>> History::find_timeline(AttemptId attempt) {
+  std::optional<StoredTimeline> found;
+  if (attempt.number > INT32_MAX) return found;
+  BH_TRY(
+      database_.run("SELECT jobs.*, coalesce(timelines.record, '') FROM jobs"
+                    " LEFT JOIN timelines USING (attempt) WHERE attempt = ?",
+                    {row_key(attempt)}, [&](const Row& row) -> Result<bool> {
+                      BH_LET(UseTimeline timeline, unpack_timeline(row.bytes(kJobColumns)));
+                      found = {job_in(row), std::move(timeline)};
+                      return true;
+                    }));
+  return found;
+}
+
+Result<std::vector<int64_t>> History::attempts_of(JobId id, const JobFilter& filter,
+                                                  int64_t after) {
+  std::vector<const JobSelector*> selectors;
+  for (const JobSelector& selector : filter.jobs) {
+    if (selector.id == id) selectors.push_back(&selector);
+  }
+  std::vector<int64_t> keys;
+  int64_t last = after;
+  // A server would send the whole array, however few rows are taken.
+  for (int64_t rows = kRowsPerPage; rows == kRowsPerPage && keys.size() < kRowsPerPage;) {
+    rows = 0;
+    BH_TRY(database_.run(
+        "SELECT attempt, task FROM jobs WHERE array_id > 0 AND array_id = ? AND attempt > ?"
+        " ORDER BY attempt LIMIT ?",
+        {id, last, kRowsPerPage}, [&](const Row& row) {
+          ++rows;
+          last = row.number(0);
+          const int64_t task = row.number(1);
+          const auto wants = [&](const JobSelector* selector) {
+            return !selector->tasks || task == kNoSingleTask || selector->tasks->contains(task);
+          };
+          if (std::any_of(selectors.begin(), selectors.end(), wants)) keys.push_back(last);
+          return keys.size() < kRowsPerPage;
+        }));
+  }
+  const bool is_array = last != after;
+  if (is_array) return keys;
+  BH_TRY(database_.run(
+      "SELECT attempt FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt LIMIT ?",
+      {std::max(row_key({id, 0}), after + 1), row_key({id, INT32_MAX}), kRowsPerPage},
+      collect_keys(keys)));
+  return keys;
+}
+
+Result<std::vector<Job>> History::find_ended_records(const JobSelector& selector, size_t most) {
+  std::vector<Job> jobs;
+  ListHistory request{.filter = {.jobs = {selector}}};
+  do {
+    JobPage page;
+    BH_TRY(list(request, page));
+    for (JobView& view : page.jobs) {
+      if (is_final(view.job.state) && jobs.size() < most) jobs.push_back(std::move(view.job));
+    }
+    request.cursor = page.next;
+  } while (request.cursor && jobs.size() < most);
+  return jobs;
+}
+
+Result<std::vector<EndedJob>> History::find_ended(JobId id) {
+  std::vector<EndedJob> ended;
+  BH_TRY(database_.run(
+      "SELECT * FROM jobs AS this"
+      " WHERE (array_id > 0 AND array_id = ? OR attempt BETWEEN ? AND ?) AND +end_time > 0"
+      " AND NOT EXISTS (SELECT 1 FROM jobs WHERE attempt = this.attempt + 1)",
+      {id, row_key({id, 0}), row_key({id, INT32_MAX})}, [&](const Row& row) {
+        ended.push_back(ended_job_in(row));
+        return true;
+      }));
+  return ended;
+}
+
+Result<std::optional<Job>> History::find_worst(JobId id) {
+  const auto badness = [](const Job& job) {
+    return std::pair(job.outcome ? shell_status(*job.outcome) : 0, job.state);
+  };
+  BH_LET(std::optional<Job> worst, find_job(id));
+  BH_LET(const std::vector<EndedJob> ended, find_ended(id));
+  for (const EndedJob& task : ended) {
+    if (task.succeeded) continue;
+    BH_LET(std::optional<Job> job, find_job(task.id));
+    if (job && worst && badness(*job) > badness(*worst)) worst = std::move(job);
+  }
+  return worst;
+}
+
+// The next attempts that may be wanted, in order. There are no more after a short list.
+Result<std::vector<int64_t>> History::candidates(const Scan& scan) {
+  const int64_t after = scan.cursor ? row_key(scan.cursor->after) : 0;
+  if (scan.filter.jobs.empty()) return by_time_.next(database_, scan.times, after, kRowsPerPage);
+  std::set<JobId> ids;
+  for (const JobSelector& selector : scan.filter.jobs) ids.insert(selector.id);
+  std::set<int64_t> found;
+  for (const JobId id : ids) {
+    BH_LET(const std::vector<int64_t> keys, attempts_of(id, scan.filter, after));
+    found.insert(keys.begin(), keys.end());
+    while (found.size() > kRowsPerPage) found.erase(std::prev(found.end()));
+  }
+  return std::vector(found.begin(), found.end());
+}
+
+Result<std::vector<JobView>> History::read_wanted(const Scan& scan, std::span<const int64_t> keys) {
+  BH_LET(std::vector<Job> jobs, read_jobs(keys, scan.latest_only));
+  std::vector<JobView> views;
+  for (Job& job : jobs) {
+    if (job.end_time != 0 && job.end_time < scan.times.since) continue;
+    if (!is_selected(scan.filter, job) || !scan.wanted(job)) continue;
+    narrow_to_selected_tasks(scan.filter, job);
+    views.push_back(JobView{std::move(job)});
+  }
+  if (scan.with_steps) BH_TRY(read_first_steps(database_, views));
+  return views;
+}
+
+Result<> History::go_on_with_steps(const Scan& scan, JobPage& page) {
+  const Cursor& cursor = *scan.cursor;
+  page.next = Cursor{true, cursor.after};
+  const int64_t key = row_key(cursor.after);
+  BH_LET(std::vector<Job> found, read_jobs({&key, 1}, false));
+  if (found.empty() || !scan.wanted(found.front())) return {};
+  JobView& view = page.jobs.emplace_back(JobView{std::move(found.front())});
+  BH_LET(page.next->next_step, read_steps_from(database_, view, *cursor.next_step));
+  return {};
+}
+
+Result<> History::fill(const Scan& scan, JobPage& page) {
+  return database_.read([&]() -> Result<> {
+    if (scan.with_steps && scan.cursor && scan.cursor->next_step)
+      return go_on_with_steps(scan, page);
+    BH_LET(const std::vector<int64_t> keys, candidates(scan));
+    if (keys.size() == kRowsPerPage) page.next = Cursor{true, attempt_at(keys.back())};
+    PageBudget budget;
+    for (size_t at = 0; at < keys.size(); at += kRowsPerTrip) {
+      const auto some = std::span(keys).subspan(at, std::min(kRowsPerTrip, keys.size() - at));
+      BH_LET(std::vector<JobView> views, read_wanted(scan, some));
+      for (JobView& view : views) {
+        BH_LET(const std::optional<StepId> next_step, read_further_steps(database_, view));
+        if (budget.spend(page.jobs.emplace_back(std::move(view)))) continue;
+        page.next = Cursor{true, attempt_of(page.jobs.back().job), next_step};
+        return {};
+      }
+    }
+    return {};
+  });
+}
+
+Result<> History::list(const ListHistory& request, JobPage& page) {
+  JobFilter attributes = request.filter;
+  const std::vector<JobState> states = std::exchange(attributes.states, {});
+  const UnixTime since = request.since.value_or(0);
+  const UnixTime until = request.until.value_or(INT64_MAX);
+  const auto wanted = [&](const Job& job) {
+    const auto was_in = [&](JobState state) { return was_in_state(job, state, since, until); };
+    return job.submit_time <= until && has_attributes(attributes, job) &&
+           (states.empty() || std::any_of(states.begin(), states.end(), was_in));
+  };
+  const bool with_live = states.empty() || !std::all_of(states.begin(), states.end(), is_final);
+  return fill({request.filter,
+               request.cursor,
+               {users_of(request.filter), since, until, with_live},
+               request.with_steps,
+               !request.with_earlier_attempts,
+               wanted},
+              page);
+}
+
+Result<bool> History::is_listed(JobId id, const JobFilter& filter, UnixTime since) {
+  std::vector<Job> found;
+  BH_TRY(
+      database_.run("SELECT * FROM jobs WHERE (array_id > 0 AND array_id = ? OR attempt"
+                    " BETWEEN ? AND ?) AND (+end_time = 0 OR +end_time >= ?) LIMIT 1",
+                    {id, row_key({id, 0}), row_key({id, INT32_MAX}), since}, collect_jobs(found)));
+  return !found.empty() && (!filter.visibility || is_visible(*filter.visibility, *found[0].spec));
+}
+
+Result<> History::list_recently_ended(const ListJobs& request, UnixTime since, JobPage& page) {
+  const bool goes_on = request.cursor && request.cursor->in_history;
+  const auto wanted = [&](const Job& job) {
+    return job.end_time != 0 && has_attributes(request.filter, job);
+  };
+  BH_TRY(fill({.filter = request.filter,
+               .cursor = goes_on ? request.cursor : std::nullopt,
+               .times = {.users = users_of(request.filter), .since = since, .with_live = false},
+               .wanted = wanted},
+              page));
+  const std::vector<JobId> not_live = std::exchange(page.unknown, {});
+  if (page.next) return {};
+  for (const JobId id : not_live) {
+    BH_LET(const bool is_known, is_listed(id, request.filter, since));
+    if (!is_known) page.unknown.push_back(id);
+  }
+  return {};
+}
+
+}  // namespace bulkhead

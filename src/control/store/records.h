@@ -1,0 +1,28 @@
+// Reads the rows of jobs and steps. For a damaged record there is a stand-in, which has what the
+// other columns know and says what has happened, so that the rest of a listing still works.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "control/store/database.h"
+#include "model/changes.h"
+
+namespace bulkhead {
+
+inline constexpr const char* kCauseDamagedRecord = "damaged_record";
+inline constexpr int kJobColumns = 10;
+
+// The row begins with all columns of its table. Nothing if the record is damaged.
+std::optional<Job> sound_job_in(const Row& row);
+std::optional<Step> sound_step_in(const Row& row);
+// The record or its stand-in.
+Job job_in(const Row& row);
+Step step_in(const Row& row);
+// Without decoding the record, for a task of an array.
+EndedJob ended_job_in(const Row& row);
+
+Database::RowHandler collect_jobs(std::vector<Job>& jobs);
+Outcome damaged_outcome(JobState state);
+
+}  // namespace bulkhead

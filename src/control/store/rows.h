@@ -1,0 +1,25 @@
+// Writes and removes the rows of jobs, within the caller's transaction.
+#pragma once
+
+#include "control/store/database.h"
+#include "model/changes.h"
+
+namespace bulkhead {
+
+Result<> put_job(Database& database, const Job& job);
+Result<> put_step(Database& database, const Step& step);
+Result<> put_blob(Database& database, const Blob& blob);
+// A name as it stands in an index, where PostgreSQL limits its length.
+std::string index_key(std::string name);
+// Once for each row of jobs.
+Result<> count_blob_uses(Database& database, const Job& job);
+// With its steps and its timeline, and with the key and the blobs that nothing else needs.
+Result<> drop_job(Database& database, const Job& job);
+// And all below it, although they have no rows.
+Result<> keep_id_taken(Database& database, JobId id);
+
+Result<std::string> get_blob(Database& database, const std::string& digest);
+// Of the script and the environment, if the job has them.
+std::vector<std::string> digests_of(const Job& job);
+
+}  // namespace bulkhead

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "control/store/database.h"
+#include "model/job.h"
+
+namespace bulkhead {
+
+// Creates the tables if there are none, and refuses any other format than ours.
+Result<> ensure_tables(Database& database);
+Result<> create_postgres_tables(Database& database);
+
+inline constexpr int64_t kStoreFormat = 3;
+// 0 if there are no tables yet.
+Result<int64_t> format_of(Database& database);
+Result<> check_format(Database& database);
+
+// A transaction that takes turns with all others that change the store. It fails with ESTALE unless
+// the leader's epoch is `epoch`; 0 stands for any.
+Result<> change_store(Database& database, int64_t epoch, const std::function<Result<>()>& body);
+inline Failure deposed() {
+  return Failure(Error{"another controller has taken the store", ESTALE});
+}
+
+// An attempt as one ordered number, the key of its rows.
+inline int64_t row_key(AttemptId attempt) { return int64_t{attempt.job} << 31 | attempt.number; }
+inline AttemptId attempt_at(int64_t key) {
+  return {static_cast<JobId>(key >> 31), static_cast<uint32_t>(key & INT32_MAX)};
+}
+
+// The column `span` groups ended jobs by how long they existed, and is 0 for live ones. Within a
+// group, those that existed at some moment ended not long after it, so an index on the end finds
+// them.
+inline constexpr int64_t kLastSpan = 12;
+inline int64_t longest_of_span(int64_t span) { return int64_t{256} << (2 * span); }
+int64_t span_of(const Job& job);
+
+inline constexpr const char* kSelectRunningSteps =
+    "SELECT steps.* FROM jobs CROSS JOIN steps WHERE steps.attempt = jobs.attempt"
+    " AND span = 0 AND jobs.end_time = 0 AND steps.end_time = 0";
+
+// In the column `task`: no array, or several of its tasks.
+inline constexpr int64_t kNoSingleTask = -1;
+
+}  // namespace bulkhead

@@ -1,0 +1,196 @@
+// sacctmgr add, modify, delete, load and dump.
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "control/accounts/flat_file.h"
+#include "front/cli/accounts/manager.h"
+#include "front/cli/console.h"
+#include "front/cli/control/prompt.h"
+#include "front/cli/listing/queries.h"
+#include "model/lists.h"
+#include "wire/channel.h"
+
+namespace bulkhead {
+namespace {
+
+using enum AccountSubject;
+
+Result<bool> is_confirmed() {
+  constexpr int kSeconds = 30;
+  print(format("Would you like to commit changes? (You have {} seconds to decide)\n(N/y): ",
+               kSeconds));
+  flush_output();
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  std::optional<std::string> answer;
+  if (poll(&input, 1, kSeconds * 1000) > 0) {
+    BH_LET(answer, prompt_for_line(""));
+  }
+  if (isatty(STDIN_FILENO) == 0) print("\n");
+  return spells(trim(answer.value_or("")), "Y|es");
+}
+
+void warn_of_inert_settings(const std::vector<AccountCommand>& commands) {
+  std::vector<std::string> parts;
+  for (const AccountCommand& command : commands) {
+    for (const AccountTerm& term : command.set) {
+      for (std::string& part : inert_parts_of(term)) parts.push_back(std::move(part));
+    }
+  }
+  sort_without_repeats(parts);
+  for (const std::string& part : parts) {
+    print_message(format("warning: {} is stored, but has no effect in Bulkhead", part));
+  }
+}
+
+// Gives whether there was anything to change. `file` is where the commands' lines are.
+Result<bool> submit(const ManagerCall& call, std::vector<AccountCommand> commands,
+                    const std::string& file = "") {
+  if (call.line.has("readonly")) return complain("Can't run this command in readonly mode.");
+  AccountsRequest request{random_text(24), std::move(commands), !call.line.has("immediate")};
+  const auto ask = [&]() -> Result<AccountsReply> {
+    Answer<AccountsReply> reply = call.session.ask<AccountsReply>(request);
+    if (reply) return std::move(*reply);
+    const auto& [kind, message, detail] = reply.error();
+    if (kind != RefusalKind::kInvalid && kind != RefusalKind::kDenied) {
+      return report_refusal("", reply.error());
+    }
+    if (file.empty()) return complain(message);
+    const bool has_line = message.find_first_of("0123456789") == 0;
+    return complain(format("{}:{}{}\nNothing was loaded.", file, has_line ? "" : " ", message));
+  };
+  BH_LET(const AccountsReply reply, ask());
+  if (!reply.changed) return false;
+  for (const std::string_view line : split(reply.report, '\n')) {
+    if (!line.empty()) print(printable(line) + '\n');
+  }
+  if (!call.line.has("quiet")) warn_of_inert_settings(request.commands);
+  if (!request.rehearsal) return true;
+  BH_LET(const bool confirmed, is_confirmed());
+  if (!confirmed) {
+    print(" Changes Discarded\n");
+    return true;
+  }
+  request.rehearsal = false;
+  BH_TRY(ask());
+  return true;
+}
+
+struct FileOptions {
+  std::string file;
+  std::string cluster;
+  bool clean = false;
+};
+
+// A word without a key is the cluster of a dump, or the file to load.
+Result<FileOptions> read_file_options(const ManagerCall& call, bool loads) {
+  FileOptions options;
+  for (const std::string& word : call.words) {
+    const AccountTerm term = read_term(word);
+    const bool is_bare = term.key.empty();
+    if (loads && spells(word, "clean")) {
+      options.clean = true;
+    } else if (spells(term.key, "F|ile") || (is_bare && loads && options.file.empty())) {
+      options.file = term.value;
+    } else if (spells(term.key, "C|luster") || (is_bare && !loads && options.cluster.empty())) {
+      options.cluster = term.value;
+    } else {
+      return complain(format("Unknown option: {}", word));
+    }
+  }
+  return options;
+}
+
+size_t size_in_request(const std::vector<AccountCommand>& commands) {
+  constexpr size_t kFraming = 16;
+  size_t bytes = 0;
+  for (const AccountCommand& command : commands) {
+    bytes += kFraming;
+    for (const auto* terms : {&command.where, &command.set}) {
+      for (const AccountTerm& term : *terms)
+        bytes += term.key.size() + term.value.size() + kFraming;
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Result<> change_accounts(const ManagerCall& call, AccountVerb verb) {
+  const std::string entity = call.words.empty() ? "" : call.words[0];
+  const std::optional<AccountSubject> subject = read_subject(entity);
+  if (!subject) {
+    return fail("'{}' is not supported here: use account, user, coordinator, qos or cluster",
+                entity);
+  }
+  AccountCommand command{verb, *subject};
+  bool sets = verb == AccountVerb::kAdd;
+  for (size_t i = 1; i < call.words.size(); ++i) {
+    const std::string& word = call.words[i];
+    if (spells(word, "where set")) {
+      if (verb == AccountVerb::kModify) sets = spells(word, "set");
+      continue;
+    }
+    AccountTerm term = read_term(word);
+    if (term.key.empty()) term.key = "Name";
+    (sets ? command.set : command.where).push_back(std::move(term));
+  }
+  BH_LET(const bool changed, submit(call, {std::move(command)}));
+  if (changed) return {};
+  print(verb == AccountVerb::kAdd      ? " Nothing new added.\n"
+        : verb == AccountVerb::kModify ? " Nothing modified\n"
+                                       : " Nothing deleted\n");
+  return already_reported();
+}
+
+Result<> load_accounts(const ManagerCall& call) {
+  BH_LET(const FileOptions options, read_file_options(call, true));
+  if (options.file.empty()) return complain("No filename given, specify one with file=''");
+  BH_LET(const std::string text, read_file(options.file, kLargestRequest));
+  Result<std::vector<AccountCommand>> commands = read_flat_file(text, options.cluster);
+  if (!commands) {
+    return complain(format("{}:{}\nNothing was loaded.", options.file, commands.error().message));
+  }
+  if (size_in_request(*commands) > kLargestRequest) {
+    return fail("{} is too large for one load: split it at a Parent line", options.file);
+  }
+  if (options.clean) commands->insert(commands->begin(), {.verb = AccountVerb::kClean});
+  BH_LET(const bool changed, submit(call, std::move(*commands), options.file));
+  if (!changed) print(" Nothing new added.\n");
+  return {};
+}
+
+Result<> dump_accounts(const ManagerCall& call) {
+  BH_LET(FileOptions options, read_file_options(call, false));
+  std::vector<AccountEntry> entries;
+  std::string cluster;
+  for (const AccountSubject subject : {kQos, kAccount, kUser, kAssociation}) {
+    BH_LET(AccountsReply reply,
+           ask_accounts(call.session, {.subject = subject, .where = {{"Raw"}}}));
+    const auto* top =
+        reply.entries.empty() ? nullptr : std::get_if<Association>(&reply.entries[0].body);
+    if (subject == kAssociation && (top == nullptr || top->id != 1)) {
+      return complain("Access/permission denied: PrivateData hides some of the accounts from you");
+    }
+    for (AccountEntry& entry : reply.entries) entries.push_back(std::move(entry));
+    cluster = reply.cluster;
+  }
+  if (!options.cluster.empty() && !equals_ignoring_case(options.cluster, cluster)) {
+    return complain(format("Cluster {} doesn't exist.", options.cluster));
+  }
+  if (options.file.empty()) {
+    options.file = format("./{}.cfg", cluster);
+    print_bare_error(format(" No filename given, using {}.", options.file));
+  }
+  // Not through a temporary file, so that it may be /dev/stdout or a pipe.
+  BH_LET(const Fd file, open_file(options.file, O_WRONLY | O_CREAT | O_TRUNC, 0666));
+  if (auto written = write_all(file.get(), write_flat_file(cluster, entries)); !written) {
+    return fail("{}: {}", options.file, written.error().message);
+  }
+  return {};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,286 @@
+// sacctmgr show.
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "control/accounts/flat_file.h"
+#include "control/accounts/registry.h"
+#include "front/cli/accounts/manager.h"
+#include "front/cli/console.h"
+#include "front/cli/json/envelope.h"
+#include "front/cli/listing/queries.h"
+
+namespace bulkhead {
+namespace {
+
+using enum AccountSubject;
+
+struct ShowOptions {
+  AccountCommand question;
+  std::string fields;
+  bool as_tree = false;
+  bool with_associations = false;
+  bool with_coordinators = false;
+  bool without_limits = false;
+  bool raw_qos = false;
+  bool only_defaults = false;
+  bool of_wckeys = false;
+  std::vector<std::string> wckeys;
+};
+
+Result<> read_word(ShowOptions& options, const std::string& word) {
+  std::vector<AccountTerm>& where = options.question.where;
+  AccountTerm term = read_term(word);
+  if (spells(term.key, "Fo|rmat")) {
+    options.fields += term.value + ",";
+  } else if (spells(word, "Where")) {
+    return {};
+  } else if (spells(word, "Tree")) {
+    options.as_tree = true;
+  } else if (spells(word, "WithA|ssociations")) {
+    options.with_associations = true;
+  } else if (spells(word, "WithC|oordinators")) {
+    options.with_coordinators = true;
+  } else if (spells(word, "WithS|ubAccounts")) {
+    where.push_back({"WithSubAccounts"});
+  } else if (spells(word, "WOPL|imits WithR|awQOSLevel")) {
+    where.push_back({"Raw"});
+    options.raw_qos |= spells(word, "WithR|awQOSLevel");
+  } else if (spells(word, "WOL|imits")) {
+    options.without_limits = true;
+  } else if (spells(word, "OnlyD|efaults") && options.question.subject == kAssociation) {
+    options.only_defaults = true;
+  } else if (spells(word, "WithD|eleted WOPI|nfo WithF|ed")) {
+    return fail("{} is not supported", word);
+  } else if (options.of_wckeys && (term.key.empty() || spells(term.key, "N|ames W|CKeys"))) {
+    for (std::string& key : list_items(to_lower(term.value)))
+      options.wckeys.push_back(std::move(key));
+  } else {
+    if (term.key.empty()) term.key = "Name";
+    where.push_back(std::move(term));
+  }
+  return {};
+}
+
+std::string default_fields(const ShowOptions& options) {
+  const std::string coordinators = options.with_coordinators ? ",Coord" : "";
+  constexpr const char* kMaxima =
+      ",MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS";
+  std::string more;
+  switch (options.question.subject) {
+    case kAccount:
+      if (options.with_associations) {
+        more = std::string(
+                   ",Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,"
+                   "GrpSubmit,GrpWall,GrpCPUMins") +
+               kMaxima;
+      }
+      return "Account,Descr,Org" + more + coordinators;
+    case kUser:
+      if (options.of_wckeys) return "WCKey,Cluster,User";
+      if (options.with_associations) {
+        more = std::string(",Cluster,Account,Partition,Share,Priority") + kMaxima;
+      }
+      return "User,DefaultAccount,Admin" + more + coordinators;
+    case kCoordinator:
+      return "User,Coord";
+    case kQos:
+      return "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags,UsageThres,"
+             "UsageFactor,GrpTRES,GrpTRESMins,GrpTRESRunMins,GrpJobs,GrpSubmit,GrpWall,MaxTRES,"
+             "MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU,MaxTRESPA,"
+             "MaxJobsPA,MaxSubmitPA,MinTRES";
+    case kCluster:
+      if (!options.without_limits) {
+        more = ",Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefaultQOS";
+      }
+      return "Cluster,ControlHost,ControlPort,RPC" + more;
+    default:
+      if (!options.without_limits) {
+        more =
+            ",Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
+            "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins";
+      }
+      return "Cluster,Account,User,Partition" + more;
+  }
+}
+
+// A row for each association, or for an account, user or QOS that is listed without any.
+std::vector<ManagerRow> make_rows(const AccountsReply& reply, const ShowOptions& options) {
+  std::vector<ManagerRow> rows;
+  ManagerRow owner;
+  TreeIndent indent;
+  for (const AccountEntry& entry : reply.entries) {
+    const auto* association = std::get_if<Association>(&entry.body);
+    if (association == nullptr) {
+      owner = {.account = std::get_if<Account>(&entry.body),
+               .user = std::get_if<AccountUser>(&entry.body),
+               .qos = std::get_if<Qos>(&entry.body)};
+      if (owner.account != nullptr) owner.account_name = owner.account->name;
+      if (owner.user != nullptr) owner.coordinators = join(owner.user->coordinates, ",");
+      if (!options.of_wckeys) rows.push_back(owner);
+      if (!options.of_wckeys || owner.user == nullptr) continue;
+      for (const std::string& key : owner.user->wckeys) {
+        if (!options.wckeys.empty() && !holds(options.wckeys, key)) continue;
+        rows.push_back({.cluster = reply.cluster, .user = owner.user, .wckey = key});
+      }
+      continue;
+    }
+    if (!rows.empty() && rows.back().association == nullptr) rows.pop_back();
+    ManagerRow& row = rows.emplace_back(owner);
+    row.cluster = reply.cluster;
+    row.association = association;
+    row.account_name = options.as_tree ? indent(*association) : association->account;
+    std::vector<std::string> qos = association->qos;
+    for (std::string& name : qos) name.erase(0, !options.raw_qos && name.starts_with('+'));
+    row.qos_list = join(qos, ",");
+  }
+  return rows;
+}
+
+Result<> fill_coordinators(Session& session, std::vector<ManagerRow>& rows) {
+  BH_LET(const AccountsReply reply, ask_accounts(session, {.subject = kCoordinator}));
+  ByName<std::vector<std::string>> coordinators;
+  for (const AccountEntry& entry : reply.entries) {
+    const auto& user = std::get<AccountUser>(entry.body);
+    for (const std::string& account : user.coordinates) coordinators[account].push_back(user.name);
+  }
+  for (ManagerRow& row : rows) row.coordinators = join(coordinators[row.account->name], ",");
+  return {};
+}
+
+Result<> fill_ancestry(Session& session, std::vector<ManagerRow>& rows) {
+  BH_LET(const AccountsReply reply, ask_accounts(session, {.where = {{"User", ""}}}));
+  ByName<ManagerRow> above;  // what each account's children have
+  for (const AccountEntry& entry : reply.entries) {
+    const auto& it = std::get<Association>(entry.body);
+    std::string lineage = it.parent.empty() ? "/" : above[it.parent].lineage + it.account + "/";
+    above[it.account] = {.parent_id = std::to_string(it.id), .lineage = std::move(lineage)};
+  }
+  above[""].parent_id = "0";
+  for (ManagerRow& row : rows) {
+    if (row.association == nullptr) continue;
+    const Association& it = *row.association;
+    row.parent_id = above[it.user.empty() ? it.parent : it.account].parent_id;
+    row.lineage = above[it.account].lineage;
+    if (!it.user.empty()) row.lineage += "0-" + it.user + "/";
+    if (!it.partition.empty()) row.lineage += it.partition + "/";
+  }
+  return {};
+}
+
+Result<> mark_defaults(Session& session, std::vector<ManagerRow>& rows) {
+  BH_LET(const AccountsReply reply, ask_accounts(session, {.subject = kUser}));
+  ByName<std::string> defaults;
+  for (const AccountEntry& entry : reply.entries) {
+    const auto& user = std::get<AccountUser>(entry.body);
+    defaults[user.name] = user.default_account;
+  }
+  for (ManagerRow& row : rows) {
+    row.is_default = defaults[row.association->user] == row.association->account;
+  }
+  return {};
+}
+
+Result<> show_records(const ManagerCall& call, ShowOptions options) {
+  options.with_associations = call.line.has("associations") && !options.of_wckeys;
+  for (size_t i = 1; i < call.words.size(); ++i) BH_TRY(read_word(options, call.words[i]));
+  const AccountSubject subject = options.question.subject;
+  if (options.with_associations && !options.of_wckeys && subject != kCoordinator) {
+    options.question.where.push_back({"WithAssoc"});
+  }
+  if (options.fields.empty()) options.fields = default_fields(options);
+  BH_LET(const AccountsReply reply, ask_accounts(call.session, options.question));
+  std::vector<ManagerRow> rows = make_rows(reply, options);
+  const std::string named = to_lower(options.fields);
+  const bool as_document = wants_document(call.line);
+  const auto names = [&](const char* part) {
+    return as_document || named.find(part) != std::string::npos;
+  };
+  if (subject == kAccount && names("coo")) BH_TRY(fill_coordinators(call.session, rows));
+  if (names("parenti") || names("lin")) BH_TRY(fill_ancestry(call.session, rows));
+  if (subject == kAssociation && (options.only_defaults || as_document))
+    BH_TRY(mark_defaults(call.session, rows));
+  if (options.only_defaults)
+    std::erase_if(rows, [](const ManagerRow& it) { return !it.is_default; });
+  if (as_document) return print_manager_document(call.line, subject, reply.cluster, rows);
+  if (subject == kCoordinator) {
+    const std::vector<std::string> wanted = take_items(options.question.where, "A|ccounts Acct|s");
+    std::erase_if(rows, [&](const ManagerRow& row) {
+      return !wanted.empty() && std::none_of(wanted.begin(), wanted.end(), [&](const auto& it) {
+        return holds(row.user->coordinates, to_lower(it));
+      });
+    });
+  }
+  return print_sheet(call.line, manager_fields(options.as_tree), options.fields, rows);
+}
+
+struct TresRow : TresParts {
+  size_t id = 0;
+};
+
+Result<> show_tres(const ManagerCall& call) {
+  constexpr size_t kBuiltIn = 8;
+  constexpr size_t kFirstOwnId = 1001;
+  std::vector<AccountTerm> terms;
+  for (size_t i = 1; i < call.words.size(); ++i) terms.push_back(read_term(call.words[i]));
+  const std::string fields = join(take_items(terms, "F|ormat"), ",");
+  const std::vector<std::string> types = take_items(terms, "T|ypes");
+  const std::vector<std::string> names = take_items(terms, "N|ames");
+  if (!terms.empty())
+    return complain(format("Unknown condition: {}", terms[0].key + terms[0].value));
+  BH_LET(const ClusterView cluster, fetch_cluster(call.session));
+  std::vector<TresRow> rows;
+  size_t index = 0;
+  for (const std::string& tres : tres_names(cluster)) {
+    TresRow row{split_tres(tres), index < kBuiltIn ? index + 1 : index - kBuiltIn + kFirstOwnId};
+    ++index;
+    if ((types.empty() || holds(types, row.type)) && (names.empty() || holds(names, row.name))) {
+      rows.push_back(std::move(row));
+    }
+  }
+  return print_sheet<TresRow>(call.line,
+                              {{"T|ype", "Type", 8, BH_TEXT(r.type)},
+                               {"N|ame", "Name", 15, BH_TEXT(r.name)},
+                               {"ID", "ID", 6, BH_TEXT(std::to_string(r.id))}},
+                              fields.empty() ? "Type,Name,ID" : fields, rows);
+}
+
+Result<> show_configuration(Session& session) {
+  BH_LET(const ClusterView cluster, fetch_cluster(session));
+  print(format("Configuration data as of {}\n", format_timestamp(cluster.now)));
+  for (const auto& [key, value] : cluster.settings) {
+    if (key.starts_with("Accounting") || key.starts_with("Purge") || key.starts_with("Archive") ||
+        key == "ClusterName" || key == "PrivateData" || key == "SLURM_VERSION") {
+      print(format("{:<22} = {}\n", key, printable(value)));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> show_accounts(const ManagerCall& call) {
+  const std::string entity = call.words.empty() ? "" : call.words[0];
+  const std::optional<AccountSubject> subject = read_subject(entity);
+  if (wants_document(call.line) && subject.value_or(kCluster) > kQos) {
+    return fail("--json and --yaml are supported for account, association, qos and user");
+  }
+  if (subject) return show_records(call, {.question = {.subject = *subject}});
+  if (spells(entity, "W|CKeys")) {
+    return show_records(call, {.question = {.subject = kUser}, .of_wckeys = true});
+  }
+  if (spells(entity, "TRES")) return show_tres(call);
+  if (spells(entity, "Con|figuration")) return show_configuration(call.session);
+  if (spells(entity,
+             "E|vents Fe|derations I|nstances P|roblems Res|ources Rese|rvations "
+             "Run|awayJobs St|ats Tra|nsactions Txn")) {
+    return fail("show {} is not supported", entity);
+  }
+  print_bare_error("No valid entity in list command");
+  print_bare_error(
+      "Input line must include \"Account\", \"Association\", \"Cluster\", "
+      "\"Configuration\", \"Coordinator\", \"QOS\", \"TRES\", \"User\", or \"WCKey\"");
+  return already_reported();
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,111 @@
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/text.h"
+#include "front/cli/accounts/catalogue.h"
+#include "front/cli/accounts/manager.h"
+#include "front/cli/commands.h"
+#include "front/cli/console.h"
+#include "front/cli/control/prompt.h"
+#include "front/cli/json/envelope.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr Flag kFlags[] = {
+    {'i', "immediate", "", "commit changes without asking"},
+    kJsonFlag,
+    kYamlFlag,
+    kNoHeaderFlag,
+    kParsableFlag,
+    kParsable2Flag,
+    {'Q', "quiet", "", "print no warnings"},
+    {'r', "readonly", "", "refuse every change"},
+    {'s', "associations", "", "show accounts and users with their associations"},
+};
+
+constexpr CommandSyntax kSyntax = {
+    "[COMMAND]",
+    "Manage accounts, users and QOS. Without a command, reads one from each line of input.\n"
+    "  add account|user|coordinator|qos NAME [KEY=VALUE...]\n"
+    "  modify account|user|qos|cluster [where] CONDITION... set KEY=VALUE...\n"
+    "  delete account|user|coordinator|qos [where] CONDITION...\n"
+    "  show account|user|association|coordinator|qos|cluster|wckey|tres|config\n"
+    "       [CONDITION...] [format=FIELD,...] [withassoc] [withcoord] [tree]\n"
+    "  dump [CLUSTER] [file=FILE]\n"
+    "  load FILE [cluster=NAME] [clean]",
+    "sacctmgr -i add user alice Account=physics MaxJobs=20", kFlags, "verbose"};
+
+Result<> run_command(const CommandLine& line, Session& session,
+                     const std::vector<std::string>& words) {
+  const std::string& verb = words[0];
+  const ManagerCall call{line, session, {words.begin() + 1, words.end()}};
+  if (spells(verb, "sho|w li|st")) return show_accounts(call);
+  if (wants_document(line)) return fail("--json and --yaml are for show and list");
+  if (spells(verb, "ad|d cr|eate")) return change_accounts(call, AccountVerb::kAdd);
+  if (spells(verb, "m|odify u|pdate")) return change_accounts(call, AccountVerb::kModify);
+  if (spells(verb, "del|ete rem|ove")) return change_accounts(call, AccountVerb::kDelete);
+
+  if (spells(verb, "du|mp")) return dump_accounts(call);
+  if (spells(verb, "lo|ad")) return load_accounts(call);
+  if (spells(verb, "vers|ion")) {
+    print_slurm_version();
+    return {};
+  }
+  if (spells(verb, "h|elp")) {
+    print_help(kSyntax);
+    return {};
+  }
+  if (spells(verb, "ar|chive")) {
+    return fail("archive is not supported: \"bulkhead purge\" removes or archives old history");
+  }
+  if (spells(verb, "clear ping rec|onfigure ro|llup shutdown")) {
+    return fail("{} is not supported: there is no slurmdbd, and the controller keeps the accounts",
+                verb);
+  }
+  return fail_bare("invalid keyword: " + verb);
+}
+
+Result<> run(const CommandLine& line) {
+  // Unbuffered, so that poll() can tell whether the answer to a question is waiting.
+  (void)std::setvbuf(stdin, nullptr, _IONBF, 0);
+  Session session;
+
+  if (!line.operands.empty()) return run_command(line, session, line.operands);
+  bool has_failed = false;
+  while (true) {
+    BH_LET(const auto text, prompt_for_line(isatty(STDIN_FILENO) != 0 ? "sacctmgr: " : ""));
+    if (!text) break;
+    if (trim(*text).starts_with('#')) continue;
+    BH_LET(const std::vector<std::string> words, split_quoted(*text));
+    if (words.empty()) continue;
+    if (spells(words[0], "exit quit")) break;
+    if (const Result<> done = run_command(line, session, words); !done) {
+      if (!done.error().message.empty()) print_error("{}", done.error().message);
+      has_failed = true;
+    }
+  }
+  if (has_failed) return already_reported();
+  return {};
+}
+
+}  // namespace
+
+std::optional<AccountSubject> read_subject(std::string_view word) {
+  if (spells(word, "Ac|counts Acct|s")) return AccountSubject::kAccount;
+  if (spells(word, "As|sociations Assocs")) return AccountSubject::kAssociation;
+  if (spells(word, "Cl|usters")) return AccountSubject::kCluster;
+  if (spells(word, "Coo|rdinators")) return AccountSubject::kCoordinator;
+  if (spells(word, "Q|OS")) return AccountSubject::kQos;
+  if (spells(word, "U|sers")) return AccountSubject::kUser;
+  return std::nullopt;
+}
+
+CatalogueEntry sacctmgr_catalogue() {
+  return {"sacctmgr", &kSyntax, {catalogue_of(manager_fields(false))}};
+}
+
+int sacctmgr_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run); }
+
+}  // namespace bulkhead

@@ -1,0 +1,99 @@
+// The verbs of scontrol, besides "show", that change nothing.
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/users.h"
+#include "front/cli/console.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/json/envelope.h"
+#include "front/cli/json/status_json.h"
+#include "front/cli/listing/queries.h"
+#include "front/cli/listing/selection.h"
+#include "model/lists.h"
+
+namespace bulkhead {
+
+Result<> scontrol_ping(const VerbCall& call) {
+  Session session(call.session.state_directory());
+  session.set_patience(std::chrono::seconds(2));
+  const Instant start = SteadyClock::now();
+  const auto cluster = session.ask<ClusterView>(ShowCluster{.without_nodes = true});
+  const auto latency =
+      std::chrono::duration_cast<std::chrono::microseconds>(SteadyClock::now() - start);
+  const std::vector<Ping> pings =
+      cluster ? pings_of(*cluster) : std::vector<Ping>{{short_host_name()}};
+  if (wants_document(call.line)) {
+    BH_LET(Document document, open_document(call.line));
+    document.open_list("pings");
+    for (const Ping& ping : pings) {
+      document.open_object();
+      write_ping(document, ping, latency);
+      document.close();
+    }
+    document.close();
+    finish_document(document, call.line, cluster ? cluster->name : "");
+  } else {
+    for (const Ping& ping : pings)
+      print(format("Slurmctld({}) at {} is {}\n", ping.mode, printable(ping.host), ping.state()));
+  }
+  if (!cluster) return report_refusal("", cluster.error());
+  return {};
+}
+
+Result<> scontrol_completing(const VerbCall& call) {
+  BH_LET(const JobPage queue,
+         fetch_queue(call.session, {.filter = {.states = {JobState::kCompleting}}}));
+  for (const JobView& view : queue.jobs) {
+    const Job& job = view.job;
+    if (!job.run) continue;
+    std::vector<NodeShare> shares = job.run->shares;
+    std::erase_if(shares, [](const NodeShare& share) { return share.released; });
+    const int64_t seconds = job.end_time != 0 ? std::max<int64_t>(0, queue.now - job.end_time) : 0;
+    print(format("JobId={} EndTime={} CompletingTime={} Nodes(COMPLETING)={}\n", job.id,
+                 time_cell(job.end_time, "Unknown").text, long_duration_cell(seconds).text,
+                 folded_nodes(shares)));
+  }
+  return {};
+}
+
+Result<> scontrol_write_script(const VerbCall& call) {
+  const auto words = call.words;
+  if (words.size() < 2 || words.size() > 3 || !abbreviates(words[0], "batch_script", 5)) {
+    return fail("only \"write batch_script JOB [FILE]\" is supported");
+  }
+  BH_LET(const JobSelector selector, parse_one_job(words[1]));
+  JobId job = selector.id;
+  if (selector.tasks) {
+    BH_LET(const JobPage queue, fetch_queue(call.session, {.filter = {.jobs = {selector}},
+                                                           .with_recently_ended = true}));
+    if (!queue.jobs.empty()) job = queue.jobs.front().job.id;
+  }
+  const auto script = call.session.ask<Script>(ReadScript{job});
+  if (!script) return report_refusal("job script retrieval failed", script.error());
+  const std::string path = words.size() == 3 ? words[2] : format("slurm-{}.sh", job);
+  if (path == "-") {
+    print(script->text);
+    return {};
+  }
+  BH_LET(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666));
+  if (const auto written = write_all(file.get(), script->text); !written) {
+    return fail("{}: {}", path, written.error().message);
+  }
+  print(format("batch script for job {} written to {}\n", job, printable(path)));
+  return {};
+}
+
+// Nodes are ready as soon as a job has them, so there is nothing to wait for.
+Result<> scontrol_wait_job(const VerbCall& call) {
+  BH_LET(const JobSelector job, parse_one_job(join({call.words.begin(), call.words.end()}, " ")));
+  BH_LET(const JobPage queue, fetch_queue(call.session, {.filter = {.jobs = {job}}}));
+  if (queue.jobs.empty() || !queue.jobs.front().job.run)
+    return fail("Job {} is not running", to_string(job));
+  if (!call.line.has("quiet")) print_message("Nodes are ready for job " + to_string(job));
+  return {};
+}
+
+}  // namespace bulkhead

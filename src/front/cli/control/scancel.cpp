@@ -1,0 +1,129 @@
+#include "front/cli/commands.h"
+#include "front/cli/console.h"
+#include "front/cli/control/cancel_request.h"
+#include "front/cli/control/prompt.h"
+#include "front/cli/listing/catalogue.h"
+#include "front/cli/listing/queries.h"
+#include "front/cli/listing/selection.h"
+#include "front/cli/own_job.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr Flag kFlags[] = {
+    {'A', "account", "LIST", "only jobs of these accounts", "SCANCEL_ACCOUNT"},
+    {'b', "batch", "", "signal the script, not the steps", "SCANCEL_BATCH"},
+    kClustersFlag,
+    {0, "ctld", "", "leave the work to the controller, as always"},
+    {'f', "full", "", "signal the script, its children and the steps", "SCANCEL_FULL"},
+    {'H', "hurry", "", "stage out no burst buffer, as always"},
+    {'i', "interactive", "", "ask about each job", "SCANCEL_INTERACTIVE"},
+    {0, "me", "", "only my jobs"},
+    {'n', "name jobname", "NAME", "only jobs with this name", "SCANCEL_NAME"},
+    {'w', "nodelist", "HOSTS", "only jobs on these nodes"},
+    {'p', "partition", "LIST", "only jobs in these partitions", "SCANCEL_PARTITION"},
+    {'q', "qos", "LIST", "only jobs with these qualities of service", "SCANCEL_QOS"},
+    {'Q', "quiet", "", "never report jobs that have ended"},
+    {'R', "reservation", "LIST", "only jobs in these reservations"},
+    {'s', "signal", "SIGNAL", "send this signal instead of cancelling"},
+    {'t', "state", "LIST", "only jobs in these states", "SCANCEL_STATE"},
+    {'u', "user", "LIST", "only jobs of these users", "SCANCEL_USER"},
+    {'v', "verbose", "", "say what is done, and report jobs that have ended", "SCANCEL_VERBOSE"},
+    {0, "wckey", "LIST", "only jobs with these wckeys", "SCANCEL_WCKEY"},
+};
+
+constexpr CommandSyntax kSyntax = {
+    .operands = "[JOB[_TASKS][.STEP]...]",
+    .summary = "Cancels jobs, array tasks or steps, or sends them a signal.",
+    .example = "scancel 1234 '1240_[3-9]'",
+    .flags = kFlags,
+    .unsupported = "cron sibling",
+};
+
+// The live jobs that the request selects, each with the part of it that is meant.
+Result<std::vector<std::pair<JobSelector, Job>>> find_targets(Session& session,
+                                                              const JobFilter& filter) {
+  BH_LET(JobPage queue, fetch_queue(session, {.filter = filter}));
+  std::vector<std::pair<JobSelector, Job>> targets;
+  for (const JobView& view : queue.jobs) {
+    if (selects_part(filter.jobs, view.job, std::nullopt)) {
+      targets.emplace_back(selector_of(view.job), view.job);
+      continue;
+    }
+    for (const JobSelector& selector : filter.jobs) {
+      if (!selects(selector, view.job)) continue;
+      targets.emplace_back(selector_of(view.job), view.job).first.step = selector.step;
+    }
+  }
+  return targets;
+}
+
+// The end of the input is a no.
+Result<bool> confirm(const SignalJobs& request, const JobSelector& target, const Job& job) {
+  const std::string question = printable(
+      format("{} {}_id={} name={} partition={} [y/n]? ", request.signal ? "Signal" : "Cancel",
+             target.step ? "step" : "job", to_string(target), job.spec->name, partition_of(job)));
+  while (true) {
+    BH_LET(const std::optional<std::string> line, prompt_for_line(question));
+    const std::string answer = to_lower(trim(line.value_or("n")));
+    if (answer.starts_with('y') || answer.starts_with('n')) return answer.starts_with('y');
+  }
+}
+
+// Names the jobs one by one, so that each can be asked about or announced.
+Result<std::vector<JobSelector>> choose_targets(Session& session, const CommandLine& line,
+                                                const SignalJobs& request) {
+  BH_LET(const auto targets, find_targets(session, request.filter));
+  if (targets.empty() && line.has("verbose")) print_error("No active jobs match ALL job filters");
+  std::vector<JobSelector> chosen;
+  for (const auto& [target, job] : targets) {
+    BH_LET(const bool is_chosen, line.has("interactive") ? confirm(request, target, job) : true);
+    if (is_chosen) chosen.push_back(target);
+  }
+  return chosen;
+}
+
+void announce(const SignalJobs& request, const std::vector<JobSelector>& jobs) {
+  for (const JobSelector& job : jobs) {
+    const std::string subject = format("{} {}", job.step ? "step" : "job", to_string(job));
+    print_message(request.signal ? format("Signal {} to {}", *request.signal, subject)
+                                 : "Terminating " + subject);
+  }
+}
+
+Result<> run_scancel(const CommandLine& line) {
+  BH_LET(std::optional<SignalJobs> request, read_cancel_request(line));
+  if (!request) return {};
+  Session session;
+  BH_TRY(check_clusters_flag(session, line));
+  std::vector<JobSelector> targets = request->filter.jobs;
+  if (line.has("interactive") || (line.has("verbose") && targets.empty())) {
+    BH_LET(targets, choose_targets(session, line, *request));
+    if (targets.empty()) return {};
+    if (line.has("interactive")) request->filter.jobs = targets;
+  }
+  if (line.has("verbose")) announce(*request, targets);
+  request->from_job = own_job();
+  const Answer<Changed> changed = session.ask<Changed>(*request);
+  if (!changed) return report_refusal("", changed.error());
+
+  Result<> outcome;
+  for (const auto& [subject, refusal] : changed->exceptions) {
+    const bool is_gone =
+        refusal.kind == RefusalKind::kUnknownJob || refusal.kind == RefusalKind::kAlreadyEnded;
+    // A job that is gone needs no cancelling, but a signal to it was not delivered.
+    const bool is_harmless = is_gone && (!request->signal || line.has("quiet"));
+    if (!is_harmless) outcome = already_reported();
+    if (is_harmless && !line.has("verbose")) continue;
+    print_refusal("Kill job error on job id " + subject, refusal);
+  }
+  return outcome;
+}
+
+}  // namespace
+
+CatalogueEntry scancel_catalogue() { return {"scancel", &kSyntax}; }
+
+int scancel_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_scancel); }
+
+}  // namespace bulkhead

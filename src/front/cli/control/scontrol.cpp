@@ -1,0 +1,232 @@
+#include <unistd.h>
+
+#include "front/cli/commands.h"
+#include "front/cli/console.h"
+#include "front/cli/control/prompt.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/json/envelope.h"
+#include "front/cli/listing/queries.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr Flag kFlags[] = {
+    {'a', "all", "", "show hidden partitions too", "SCONTROL_ALL"},
+    kClustersFlag,
+    {'d', "details", "", "show where a job runs, and which resources of a node are in use"},
+    {'F', "future", "", "show future nodes too", "SCONTROL_FUTURE"},
+    {0, "hide", "", "show no hidden partitions, even to root"},
+    kJsonFlag,
+    kLocalFlag,
+    {'o', "oneliner", "", "show each record on one line"},
+    {'Q', "quiet", "", "do not say why a change was refused"},
+    {0, "sibling", "", "only this cluster's jobs, as always"},
+    {'v', "verbose", "", "say when a verb has succeeded"},
+    kYamlFlag,
+};
+
+constexpr CommandSyntax kSyntax = {
+    .operands = "[VERB [ARGUMENT...]]",
+    .summary = R"(Shows and changes jobs, nodes, partitions and reservations.
+Without a verb, it reads one from each line of standard input.
+
+  show job|step|node|partition|reservation|licenses [NAME]
+  show config
+  show hostnames|hostlist|hostlistsorted [HOSTS]
+  hold|uhold|release|requeue|requeuehold|suspend|resume|top JOB,...|JobName=NAME
+  update JobId=JOB|JobName=NAME KEY=VALUE...
+  update NodeName=HOSTS [State=DOWN|DRAIN|RESUME] [Reason=TEXT] [KEY=VALUE...]
+  create|update|delete PartitionName=NAME [KEY=VALUE...]
+  create|update|delete ReservationName=NAME [KEY=VALUE...]
+  wait_job JOB
+  write batch_script JOB [FILE|-]
+  completing
+  ping
+  reconfigure
+    takeover [INDEX]
+  token [username=NAME] [lifespan=SECONDS|infinite]
+
+  version
+
+The keys are those that "show" prints.)",
+    .example = "scontrol update JobId=1234 TimeLimit=2:00:00",
+    .flags = kFlags,
+    .unsupported = "uid",
+};
+
+Result<> reconfigure(const VerbCall& call) {
+  return send_change(call, UpkeepRequest{Reconfigure{}}, "slurm_reconfigure error: ");
+}
+
+Result<> take_over(const VerbCall& call) {
+  const auto index = parse_number<uint32_t>(call.words.empty() ? "1" : call.words.front());
+  if (!index || call.words.size() > 1) return fail("takeover takes the index of one SlurmctldHost");
+  return send_change(call, UpkeepRequest{TakeOver{*index}}, "slurm_takeover error: ");
+}
+
+Result<> help(const VerbCall& /*call*/) {
+  print_help(kSyntax);
+  return {};
+}
+
+bool has_key(Assignments assignments, std::string_view key, size_t shortest) {
+  return take_value(assignments, key, shortest).has_value();
+}
+
+// A job may name its reservation, and both may name a partition, so the order matters.
+template <Edit edit>
+Result<> change(const VerbCall& call) {
+  std::span<const std::string> words = call.words;
+  const bool is_of_reservation =
+      edit == Edit::kCreate && !words.empty() && abbreviates(words[0], "ReservationName", 3);
+  const bool is_of_partition =
+      edit == Edit::kCreate && !words.empty() && abbreviates(words[0], "PartitionName", 3);
+  // "create reservation KEY=VALUE..." needs no name.
+  if ((is_of_reservation || is_of_partition) &&
+      (words.size() == 1 || words[1].find('=') != std::string::npos)) {
+    words = words.subspan(1);
+  }
+  BH_LET(Assignments assignments, parse_assignments(words));
+  if (edit == Edit::kDelete && assignments.size() != 1) return fail("delete takes one ENTITY=NAME");
+  if (edit == Edit::kReplace) {
+    if (has_key(assignments, "JobId", 3) || has_key(assignments, "JobName", 4)) {
+      return update_jobs(call, std::move(assignments));
+    }
+    const bool names_other =
+        has_key(assignments, "ReservationName", 3) || has_key(assignments, "PartitionName", 3);
+    if (const auto hosts = names_other ? std::nullopt : take_value(assignments, "NodeName", 4)) {
+      return update_nodes(call, *hosts, assignments);
+    }
+  }
+  if (const auto name = take_value(assignments, "ReservationName", 3); name || is_of_reservation) {
+    return change_reservation(call, edit, name.value_or(""), assignments);
+  }
+  if (const auto name = take_value(assignments, "PartitionName", 3)) {
+    return change_partition(call, edit, *name, assignments);
+  }
+  if (edit != Edit::kReplace)
+    return fail("Only PartitionName= and ReservationName= can be created or deleted");
+  if (const auto hosts = take_value(assignments, "Nodes", 5))
+    return update_nodes(call, *hosts, assignments);
+  return fail("An update needs JobId=, JobName=, NodeName=, PartitionName= or ReservationName=");
+}
+
+Result<> version(const VerbCall& /*call*/) {
+  print_slurm_version();
+  return {};
+}
+
+template <JobAction action>
+Result<> act(const VerbCall& call) {
+  return scontrol_act_on_jobs(call, action);
+}
+
+struct Verb {
+  std::string_view name;
+  size_t shortest;
+  Result<> (*run)(const VerbCall&);
+};
+
+constexpr Verb kVerbs[] = {
+    {"completing", 2, scontrol_completing},
+    {"create", 2, change<Edit::kCreate>},
+    {"delete", 3, change<Edit::kDelete>},
+    {"help", 2, help},
+    {"hold", 4, act<JobAction::kHold>},
+    {"ping", 3, scontrol_ping},
+    {"reconfigure", 3, reconfigure},
+    {"release", 3, act<JobAction::kRelease>},
+    {"requeue", 3, act<JobAction::kRequeue>},
+    {"requeuehold", 8, act<JobAction::kRequeueHeld>},
+    {"resume", 3, act<JobAction::kResume>},
+    {"show", 3, scontrol_show},
+    {"suspend", 2, act<JobAction::kSuspend>},
+    {"takeover", 8, take_over},
+    {"token", 3, scontrol_token},
+    {"top", 3, act<JobAction::kTop>},
+    {"uhold", 2, act<JobAction::kUserHold>},
+    {"update", 1, change<Edit::kReplace>},
+    {"version", 4, version},
+    {"wait_job", 2, scontrol_wait_job},
+    {"write", 5, scontrol_write_script},
+};
+
+// Slurm's other verbs.
+constexpr std::string_view kUnsupportedVerbs =
+    "abort cancel_reboot errnumstr fsdampeningfactor getaddrs listjobs listpids liststeps notify "
+    "pidinfo power reboot schedloglevel setdebug setdebugflags shutdown";
+
+Result<> run_verb(Session& session, const CommandLine& line, std::span<const std::string> words) {
+  for (const Verb& verb : kVerbs) {
+    if (!abbreviates(words.front(), verb.name, verb.shortest)) continue;
+    if (wants_document(line) && verb.run != scontrol_show && verb.run != scontrol_ping) {
+      return fail("--json and --yaml are only for show and ping");
+    }
+    BH_TRY(verb.run({session, line, words.subspan(1)}));
+    if (line.has("verbose")) print_message(format("{} has succeeded", verb.name));
+    return {};
+  }
+  for (const std::string_view name : split_words(kUnsupportedVerbs)) {
+    if (equals_ignoring_case(words.front(), name)) return fail("{} is not supported", name);
+  }
+  return fail_bare("invalid keyword: " + words.front());
+}
+
+// On a line of its own, an option's name turns it on, and its opposite off.
+bool switch_option(CommandLine& line, std::string_view word) {
+  constexpr std::pair<std::string_view, std::string_view> kOpposites[] = {
+      {"all", "hide"},      {"hide", "all"}, {"quiet", "verbose"},
+      {"verbose", "quiet"}, {"details", ""}, {"oneliner", ""}};
+  for (const auto& pair : kOpposites) {
+    if (!abbreviates(word, pair.first, 3) || abbreviates(word, "quit", 3)) continue;
+    std::erase_if(line.flags,
+                  [&](const CommandLine::Given& flag) { return flag.name == pair.second; });
+    line.flags.push_back({pair.first});
+    return true;
+  }
+  return false;
+}
+
+// Goes on after a verb that fails, but then fails in the end.
+Result<> run_input(Session& session, CommandLine line) {
+  Result<> outcome;
+  while (true) {
+    BH_LET(const std::optional<std::string> text, prompt_for_line("scontrol: "));
+    // A terminal has shown what was typed.
+    if (!text || isatty(STDIN_FILENO) == 0) print(printable(text.value_or("")) + '\n');
+    if (!text) return outcome;
+    const Result<std::vector<std::string>> words = split_quoted(*text);
+    if (words && (words->empty() || switch_option(line, words->front()))) continue;
+    if (words && (abbreviates(words->front(), "exit", 1) || abbreviates(words->front(), "quit", 4)))
+      return outcome;
+    const Result<> done = words ? run_verb(session, line, *words) : Failure(words.error());
+    if (done) continue;
+    if (!done.error().message.empty()) print_error("{}", done.error().message);
+    outcome = already_reported();
+  }
+}
+
+Result<> run_scontrol(const CommandLine& line) {
+  Session session;
+  BH_TRY(check_clusters_flag(session, line));
+  return line.operands.empty() ? run_input(session, line) : run_verb(session, line, line.operands);
+}
+
+}  // namespace
+
+CatalogueEntry scontrol_catalogue() {
+  CatalogueList verbs = catalogue_list("Verbs", kVerbs);
+  for (const std::string_view name : split_words(kUnsupportedVerbs)) {
+    verbs.fields.push_back({name, 0, "it is not supported"});
+  }
+  return {"scontrol",
+          &kSyntax,
+          {verbs, show_entities(), job_update_keys(), node_update_keys(), partition_update_keys(),
+           reservation_update_keys()}};
+}
+
+int scontrol_main(int argc, char** argv) {
+  return run_with_flags(kSyntax, argc, argv, run_scontrol);
+}
+
+}  // namespace bulkhead

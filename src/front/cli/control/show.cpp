@@ -1,0 +1,235 @@
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/hostlist.h"
+#include "front/cli/console.h"
+#include "front/cli/control/records.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/json/cluster_json.h"
+#include "front/cli/json/envelope.h"
+#include "front/cli/json/job_json.h"
+#include "front/cli/listing/queries.h"
+#include "front/cli/listing/selection.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+RecordStyle style_of(const VerbCall& call) {
+  return {.one_line = call.line.has("oneliner"), .details = call.line.has("details")};
+}
+
+// Slurm prints this on standard output, where it would spoil a document.
+Failure not_found(const VerbCall& call, std::string_view kind, const std::string& name) {
+  const std::string text = format("{} {} not found", kind, printable(name));
+  if (wants_document(call.line)) return fail_bare(text);
+  if (!call.line.has("quiet")) print(text + '\n');
+  return already_reported();
+}
+
+Result<> show_jobs(const VerbCall& call, const std::string& ids) {
+  ListJobs listing{.with_recently_ended = true, .with_estimates = true};
+  BH_LET(listing.filter.jobs, parse_job_selectors(ids));
+  BH_LET(const JobPage queue, fetch_queue(call.session, listing));
+  const RowContext context = row_context(call.session, queue);
+  const std::vector<JobRow> rows = job_rows(queue, listing, context);
+  if (wants_document(call.line)) {
+    BH_TRY(print_queue_document(call.line, context, rows, false));
+  } else {
+    if (rows.empty() && ids.empty() && !call.line.has("quiet")) print("No jobs in the system\n");
+    for (const JobRow& row : rows) print(job_record(row, style_of(call)));
+  }
+  if (ids.empty() || (!rows.empty() && queue.unknown.empty())) return {};
+  return complain(call, "slurm_load_jobs error: ", {.message = kInvalidJobId});
+}
+
+Result<> show_steps(const VerbCall& call, const std::string& ids) {
+  ListJobs listing{.with_steps = true};
+  BH_LET(listing.filter.jobs, parse_job_selectors(ids));
+  BH_LET(const JobPage queue, fetch_queue(call.session, listing));
+  const RowContext context = row_context(call.session, queue);
+  const std::vector<JobRow> rows = job_rows(queue, listing, context);
+  if (wants_document(call.line)) return print_queue_document(call.line, context, rows, true);
+  if (rows.empty() && !ids.empty()) return not_found(call, "Job step", ids);
+  if (rows.empty() && !call.line.has("quiet")) print("No job steps in the system\n");
+  for (const JobRow& row : rows) print(step_record(row, style_of(call)));
+  return {};
+}
+
+// How one kind of the cluster's parts is shown.
+template <class Part>
+struct PartKind {
+  std::string_view list_name;
+  std::string_view when_none;
+  std::string (*record)(const ListedCluster&, const Part&, RecordStyle);
+  void (*write)(Document&, const ListedCluster&, const Part&);
+
+  Result<> show(const VerbCall& call, const ListedCluster& cluster,
+                const std::vector<const Part*>& parts) const {
+    if (wants_document(call.line)) {
+      return print_list(call.line, cluster, list_name, parts,
+                        [&](Document& out, const Part* part) { write(out, cluster, *part); });
+    }
+    if (parts.empty() && !call.line.has("quiet")) print(when_none);
+    for (const Part* part : parts) print(record(cluster, *part, style_of(call)));
+    return {};
+  }
+};
+
+Result<ListedCluster> fetch_listed(const VerbCall& call) {
+  BH_LET(ClusterView view, fetch_cluster(call.session));
+  return ListedCluster(std::move(view));
+}
+
+// The one with this name, or all.
+template <class Part>
+std::vector<const Part*> named(const std::vector<Part>& all, const std::string& name) {
+  std::vector<const Part*> parts;
+  for (const Part& part : all) {
+    if (name.empty() || part.name == name) parts.push_back(&part);
+  }
+  return parts;
+}
+
+Result<> show_nodes(const VerbCall& call, const std::string& hosts) {
+  constexpr PartKind<ListedNode> kKind = {"nodes", "", node_record, write_node};
+  BH_LET(const ListedCluster cluster, fetch_listed(call));
+  std::vector<const ListedNode*> nodes;
+  if (hosts.empty()) {
+    for (const ListedNode& node : cluster.listed) {
+      if (!is_future(node) || call.line.has("future")) nodes.push_back(&node);
+    }
+    return kKind.show(call, cluster, nodes);
+  }
+  BH_LET(const std::vector<std::string> names, expand_hostlist(hosts));
+  std::vector<std::string> unknown;
+  for (const std::string& name : names) {
+    const ListedNode* node = cluster.find_node(name);
+    if (node != nullptr) nodes.push_back(node);
+    if (node == nullptr) unknown.push_back(name);
+  }
+  Result<> outcome = kKind.show(call, cluster, nodes);
+  for (const std::string& name : unknown) outcome = not_found(call, "Node", name);
+  return outcome;
+}
+
+Result<> show_partitions(const VerbCall& call, const std::string& name) {
+  constexpr PartKind<Partition> kKind = {"partitions", "No partitions in the system\n",
+                                         partition_record, write_partition};
+  BH_LET(const ListedCluster cluster, fetch_listed(call));
+  std::vector<const Partition*> partitions = named(cluster.partitions, name);
+  if (!name.empty() && partitions.empty()) return not_found(call, "Partition", name);
+  if (name.empty() && !shows_hidden(call.line)) {
+    std::erase_if(partitions,
+                  [](const Partition* partition) { return is_out_of_sight(*partition); });
+  }
+  return kKind.show(call, cluster, partitions);
+}
+
+Result<> show_reservations(const VerbCall& call, const std::string& name) {
+  constexpr PartKind<Reservation> kKind = {"reservations", "No reservations in the system\n",
+                                           reservation_record, write_reservation};
+  BH_LET(const ListedCluster cluster, fetch_listed(call));
+  const std::vector<const Reservation*> reservations = named(cluster.reservations, name);
+  if (!name.empty() && reservations.empty()) return not_found(call, "Reservation", name);
+  return kKind.show(call, cluster, reservations);
+}
+
+Result<> show_licenses(const VerbCall& call, const std::string& name) {
+  BH_LET(ClusterView site, fetch_site(call.session));
+  const ListedCluster cluster(std::move(site));
+  const PartKind<LicenseView> kind = {
+      "licenses", cluster.licenses.empty() ? "No licenses configured in Slurm.\n" : "",
+      license_record, write_license};
+  return kind.show(call, cluster, named(cluster.licenses, name));
+}
+
+Result<> show_config(const VerbCall& call, const std::string& extra) {
+  if (!extra.empty()) return fail("\"show config\" takes no argument, but got \"{}\"", extra);
+  BH_LET(ClusterView cluster, fetch_site(call.session));
+  std::stable_sort(
+      cluster.settings.begin(), cluster.settings.end(),
+      [](const Setting& a, const Setting& b) { return to_lower(a.key) < to_lower(b.key); });
+  print(format("Configuration data as of {}\n", time_cell(unix_now(), "").text));
+  for (const auto& [key, value] : cluster.settings) {
+    print(printable(format("{:<23} = {}", key, value)) + '\n');
+  }
+  return {};
+}
+
+Result<> show_hostnames(const VerbCall& /*call*/, const std::string& hosts) {
+  std::optional<std::string> text = hosts;
+  if (hosts.empty()) text = get_variable("SLURM_JOB_NODELIST");
+  if (!text) text = get_variable("SLURM_NODELIST");
+  if (!text) return fail("host list is empty");
+  BH_LET(const std::vector<std::string> names, expand_hostlist(*text));
+  for (const std::string& name : names) print(printable(name) + '\n');
+  return {};
+}
+
+// An absolute path names a file of host names.
+template <bool sorted>
+Result<> show_hostlist(const VerbCall& /*call*/, const std::string& hosts) {
+  if (hosts.empty()) return fail("host list is empty");
+  std::string text = hosts;
+  if (hosts.starts_with('/')) {
+    BH_LET(const std::string raw, read_file(hosts));
+    const std::string content = clean_line_ends(raw);
+    const std::vector<std::string_view> words = split_words(content);
+    text = join({words.begin(), words.end()}, ",");
+  }
+  BH_LET(std::vector<std::string> names, expand_hostlist(text));
+  if (sorted) sort_hosts(names);
+  print(printable(fold_hostlist(names)) + '\n');
+  return {};
+}
+
+struct Entity {
+  std::string_view name;
+  size_t shortest;
+  Result<> (*show)(const VerbCall&, const std::string& argument);
+  bool has_document = true;
+};
+
+constexpr Entity kEntities[] = {
+    {"config", 1, show_config, false},
+    {"hostlist", 5, show_hostlist<false>, false},
+    {"hostlistsorted", 9, show_hostlist<true>, false},
+    {"hostnames", 5, show_hostnames, false},
+    {"jobid", 1, show_jobs},
+    {"jobs", 4, show_jobs},
+    {"licenses", 1, show_licenses},
+    {"nodename", 1, show_nodes},
+    {"nodes", 5, show_nodes},
+    {"partitionname", 1, show_partitions},
+    {"partitions", 10, show_partitions},
+    {"reservationname", 1, show_reservations},
+    {"reservations", 12, show_reservations},
+    {"steps", 2, show_steps},
+};
+
+}  // namespace
+
+CatalogueList show_entities() { return catalogue_list("What `show` takes", kEntities); }
+
+Result<> scontrol_show(const VerbCall& call) {
+  if (call.words.empty()) return fail("too few arguments for keyword:show");
+  // Both "job 12" and "job=12".
+  const std::string& first = call.words.front();
+  const std::string name = first.substr(0, first.find('='));
+  const bool has_value = name.size() < first.size();
+  if (call.words.size() > (has_value ? 1U : 2U)) return fail("too many arguments for keyword:show");
+  std::string argument = call.words.size() == 2 ? call.words[1] : "";
+  if (has_value) argument = first.substr(name.size() + 1);
+  for (const Entity& entity : kEntities) {
+    if (!abbreviates(name, entity.name, entity.shortest)) continue;
+    if (wants_document(call.line) && !entity.has_document)
+      return fail("show {} has no --json or --yaml", entity.name);
+    return entity.show(call, argument);
+  }
+  return fail_bare(format("invalid entity:{} for keyword:show ", name));
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,159 @@
+// scontrol's changes to partitions.
+#include <algorithm>
+
+#include "base/units.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/listing/queries.h"
+#include "model/refusal_words.h"
+#include "model/tres_weights.h"
+
+namespace bulkhead {
+namespace {
+
+// Finds the value of an enum that has this name.
+template <class Enum>
+bool assign_named(Enum& target, const KeyAssignment& assignment, Enum last,
+                  std::string_view (*name_of)(Enum)) {
+  for (uint8_t i = 0; i <= static_cast<uint8_t>(last); ++i) {
+    target = static_cast<Enum>(i);
+    if (abbreviates(assignment.value, name_of(target), 2)) return true;
+  }
+  return false;
+}
+
+// "ALL" is stored as an empty list.
+bool assign_allowed(std::vector<std::string>& names, const KeyAssignment& assignment) {
+  if (!equals_ignoring_case(assignment.value, "ALL")) return assign(names, assignment);
+  names.clear();
+  return assignment.sign == 0;
+}
+
+bool assign_limit(std::optional<uint32_t>& limit, const KeyAssignment& assignment) {
+  limit.reset();
+  return is_unlimited(assignment) || assign(limit.emplace(), assignment);
+}
+
+// A partition has a figure either for each CPU or for each node.
+bool assign_memory(std::optional<uint64_t>& figure, std::optional<uint64_t>& other,
+                   const KeyAssignment& assignment) {
+  figure.reset();
+  other.reset();
+  return is_unlimited(assignment) || assign_megabytes(figure.emplace(), assignment);
+}
+
+bool set_default_time(Partition& partition, const KeyAssignment& assignment) {
+  partition.default_minutes.reset();
+  return equals_ignoring_case(assignment.value, "NONE") ||
+         assign_minutes(partition.default_minutes.emplace(), assignment);
+}
+
+bool set_cpu_limit(Partition& partition, const KeyAssignment& assignment) {
+  partition.max_cpus_per_node = 0;
+  return is_unlimited(assignment) || assign(partition.max_cpus_per_node, assignment);
+}
+
+// NO, EXCLUSIVE, YES[:N] or FORCE[:N]
+bool set_sharing(Partition& partition, const KeyAssignment& assignment) {
+  constexpr uint32_t kDefaultJobs = 4;
+  const size_t colon = assignment.value.find(':');
+  const std::string mode = to_upper(assignment.value.substr(0, colon));
+  partition.exclusive = mode == "EXCLUSIVE";
+  partition.forces_oversubscription = mode == "FORCE";
+  partition.jobs_per_cpu = 1;
+  if (mode != "YES" && mode != "FORCE")
+    return colon == std::string::npos && (partition.exclusive || mode == "NO");
+  partition.jobs_per_cpu =
+      colon == std::string::npos
+          ? kDefaultJobs
+          : parse_number<uint32_t>(assignment.value.substr(colon + 1)).value_or(0);
+  return partition.jobs_per_cpu != 0;
+}
+
+bool set_billing(Partition& partition, const KeyAssignment& assignment) {
+  auto list = parse_tres_weights(assignment.value);
+  const auto is_negative = [](const TresWeight& each) { return each.weight < 0; };
+  if (!list || !list->uncounted.empty() ||
+      std::any_of(list->weights.begin(), list->weights.end(), is_negative)) {
+    return false;
+  }
+  partition.billing_weights = std::move(list->weights);
+  return assignment.sign == 0;
+}
+
+bool set_submit_hosts(Partition& partition, const KeyAssignment& assignment) {
+  return (equals_ignoring_case(assignment.value, "ALL") ? assign_allowed : assign_hosts)(
+      partition.submit_hosts, assignment);
+}
+
+constexpr Key<Partition> kKeys[] = {
+    {"AllocNodes", 6, set_submit_hosts},
+    {"AllowAccounts", 6, BH_SET(assign_allowed(d.allowed_accounts, in_lower_case(a)))},
+    {"AllowGroups", 6, BH_SET(assign_allowed(d.allowed_groups, a))},
+    {"AllowQOS", 6, BH_SET(assign_allowed(d.allowed_qos, in_lower_case(a)))},
+    {"Default", 7, BH_SET(assign(d.is_default, a))},
+    {"DefaultTime", 8, set_default_time},
+    {"DefMemPerCPU", 10,
+     BH_SET(assign_memory(d.memory.default_per_cpu_mb, d.memory.default_per_node_mb, a))},
+    {"DefMemPerNode", 10,
+     BH_SET(assign_memory(d.memory.default_per_node_mb, d.memory.default_per_cpu_mb, a))},
+    {"DenyAccounts", 5, BH_SET(assign(d.denied_accounts, in_lower_case(a)))},
+    {"DenyQOS", 5, BH_SET(assign(d.denied_qos, in_lower_case(a)))},
+    {"DisableRootJobs", 2, BH_SET(assign(d.refuses_root, a))},
+    {"ExclusiveUser", 1, BH_SET(assign(d.exclusive_to_user, a))},
+    {"GraceTime", 5, BH_SET(assign(d.grace_seconds, a))},
+    {"Hidden", 1, BH_SET(assign(d.hidden, a))},
+    {"LLN", 1, BH_SET(assign(d.least_loaded_first, a))},
+    {"MaxCPUsPerNode", 4, set_cpu_limit},
+    {"MaxMemPerCPU", 10,
+     BH_SET(assign_memory(d.memory.max_per_cpu_mb, d.memory.max_per_node_mb, a))},
+    {"MaxMemPerNode", 10,
+     BH_SET(assign_memory(d.memory.max_per_node_mb, d.memory.max_per_cpu_mb, a))},
+    {"MaxNodes", 4, BH_SET(assign_limit(d.max_nodes, a))},
+    {"MaxTime", 4, BH_SET(assign_minutes(d.max_minutes, a))},
+    {"MinNodes", 2, BH_SET(assign(d.min_nodes, a))},
+    {"Nodes", 1, BH_SET(assign_hosts(d.nodes, a))},
+    {"OverSubscribe", 5, set_sharing},
+    {"PreemptMode", 3,
+     BH_SET(assign_named(d.preempt_mode.emplace(), a, PreemptMode::kSuspend, preempt_mode_name))},
+    {"Priority", 3, BH_SET(assign(d.priority_tier, a) && assign(d.job_factor, a))},
+    {"PriorityJobFactor", 9, BH_SET(assign(d.job_factor, a))},
+    {"PriorityTier", 9, BH_SET(assign(d.priority_tier, a))},
+    {"QOS", 1, BH_SET(assign(d.qos, in_lower_case(a)))},
+    {"ReqResv", 2, BH_SET(assign(d.requires_reservation, a))},
+    {"RootOnly", 2, BH_SET(assign(d.root_only, a))},
+    {"Shared", 2, set_sharing},
+    {"State", 2, BH_SET(assign_named(d.state, a, PartitionState::kInactive, partition_state_name))},
+    {"TRESBillingWeights", 1, set_billing},
+};
+
+}  // namespace
+
+CatalogueList partition_update_keys() { return catalogue_list("Keys of a partition", kKeys); }
+
+Result<Partition> edited_partition(Partition partition, const Assignments& assignments) {
+  BH_TRY(apply_keys(kKeys, assignments, partition));
+  return partition;
+}
+
+Result<> change_partition(const VerbCall& call, Edit edit, const std::string& name,
+                          const Assignments& assignments) {
+  ChangePartition request{edit, {.name = name, .min_nodes = 1}};
+  if (edit == Edit::kDelete)
+    return send_change(call, request, format("delete_partition PartitionName={}: ", name));
+  const std::string_view context =
+      edit == Edit::kCreate ? "Error creating the partition: " : "slurm_update error: ";
+  BH_LET(const ClusterView cluster, fetch_cluster(call.session));
+  if (edit == Edit::kReplace) {
+    if (assignments.empty()) return fail("No changes specified");
+    const Partition* present = find_partition(cluster, name);
+    if (present == nullptr) return complain(call, context, {.message = kInvalidPartition});
+    request.partition = *present;
+  }
+  BH_LET(request.partition, edited_partition(std::move(request.partition), assignments));
+  std::vector<std::string>& nodes = request.partition.nodes;
+  if (nodes.size() == 1 && equals_ignoring_case(nodes.front(), "ALL"))
+    nodes = all_node_names(cluster);
+  return send_change(call, request, context);
+}
+
+}  // namespace bulkhead

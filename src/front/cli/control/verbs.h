@@ -1,0 +1,59 @@
+// The verbs of scontrol.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "api/session/session.h"
+#include "front/cli/control/assignments.h"
+#include "front/cli/listing/catalogue.h"
+#include "front/cli/listing/command_line.h"
+
+namespace bulkhead {
+
+struct VerbCall {
+  Session& session;
+  const CommandLine& line;
+  std::span<const std::string> words;  // after the verb
+};
+
+// Prints "BEFORE" "message" "AFTER" as Slurm does, unless --quiet is given.
+Failure complain(const VerbCall& call, std::string_view before, const Refusal& refusal,
+                 std::string_view after = "");
+// For a request about nodes or partitions whose reply is Changed.
+Result<> send_change(const VerbCall& call, const Request& request, std::string_view context);
+
+Result<> scontrol_show(const VerbCall& call);
+Result<> scontrol_completing(const VerbCall& call);
+Result<> scontrol_ping(const VerbCall& call);
+Result<> scontrol_token(const VerbCall& call);
+Result<> scontrol_wait_job(const VerbCall& call);
+Result<> scontrol_write_script(const VerbCall& call);
+// hold, release, requeue and their kin.
+Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action);
+// Each gets the assignments without the one that names its subject, if that is passed beside them.
+Result<> update_jobs(const VerbCall& call, Assignments assignments);
+Result<> update_nodes(const VerbCall& call, const std::string& hosts,
+                      const Assignments& assignments);
+Result<> change_partition(const VerbCall& call, Edit edit, const std::string& name,
+                          const Assignments& assignments);
+Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& name,
+                            const Assignments& assignments);
+
+// The parts of these that ask nobody.
+Result<JobEdits> read_job_edits(const Assignments& assignments, const Job& job, UnixTime now);
+// None if they start from each job's present values.
+Result<std::optional<JobEdits>> read_edits_for_any_job(const Assignments& assignments);
+Result<ChangeNodes> read_node_update(const std::string& hosts, const Assignments& assignments);
+Result<Partition> edited_partition(Partition partition, const Assignments& assignments);
+Result<Reservation> edited_reservation(Reservation reservation, const Assignments& assignments,
+                                       UnixTime now);
+
+CatalogueList show_entities();
+CatalogueList job_update_keys();
+CatalogueList node_update_keys();
+CatalogueList partition_update_keys();
+CatalogueList reservation_update_keys();
+
+}  // namespace bulkhead

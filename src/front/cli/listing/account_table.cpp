@@ -1,0 +1,70 @@
+#include "front/cli/listing/account_table.h"
+
+#include <cstdlib>
+
+namespace bulkhead {
+namespace {
+
+const Field<JobRow>* find_abbreviated(std::string_view name) {
+  if (const Field<JobRow>* exact = find_field(account_fields(), name)) return exact;
+  for (const Field<JobRow>& field : account_fields()) {
+    if (!name.empty() && equals_ignoring_case(field.name.substr(0, name.size()), name)) {
+      return &field;
+    }
+  }
+  return nullptr;
+}
+
+void add_column(Table<JobRow>& table, const Field<JobRow>& field, Column column) {
+  if (column.width == 0) {
+    column.width = std::abs(field.width);
+    column.right_aligned = field.width > 0;
+  }
+  column.suffix = ' ';
+  table.layout.columns.push_back(std::move(column));
+  table.fields.push_back(&field);
+}
+
+}  // namespace
+
+Result<Table<JobRow>> make_account_table(const CommandLine& line, std::string_view field_list) {
+  BH_LET(const ColumnFormat written, parse_account_format(field_list));
+  Table<JobRow> table{.marks_cuts = true};
+  for (const Column& column : written.columns) {
+    if (equals_ignoring_case(column.field, "all")) {
+      for (const Field<JobRow>& field : account_fields()) add_column(table, field, column);
+    } else if (const Field<JobRow>* field = find_abbreviated(column.field)) {
+      add_column(table, *field, column);
+    } else {
+      return fail("Invalid field requested: \"{}\"", column.field);
+    }
+  }
+  if (table.fields.empty()) return fail("The format \"{}\" names no field", field_list);
+  if (!line.has("parsable") && !line.has("parsable2")) return table;
+  table.marks_cuts = false;
+  const std::string delimiter = line.value("delimiter").value_or("|");
+  for (Column& column : table.layout.columns) column = {.suffix = delimiter};
+  if (line.has("parsable2")) table.layout.columns.back().suffix.clear();
+  return table;
+}
+
+std::string account_header(const Table<JobRow>& table) {
+  std::string text = table.header();
+  if (!table.marks_cuts) return text;
+  for (const Column& column : table.layout.columns) text.append(column.width, '-').append(" ");
+  return text + '\n';
+}
+
+Result<SizeStyle> read_size_style(const CommandLine& line) {
+  SizeStyle style{.converts = !line.has("noconvert")};
+  if (const auto written = line.value("units")) {
+    const std::string unit = to_upper(*written);
+    if (unit.size() != 1 || unit.find_first_of("KMGTP") != 0) {
+      return fail("Invalid --units \"{}\": use K, M, G, T or P", *written);
+    }
+    style.unit = unit[0];
+  }
+  return style;
+}
+
+}  // namespace bulkhead

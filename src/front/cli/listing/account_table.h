@@ -1,0 +1,16 @@
+// The layout that sacct and sstat share.
+#pragma once
+
+#include "front/cli/listing/command_line.h"
+#include "front/cli/listing/job_row.h"
+
+namespace bulkhead {
+
+// Lays out `field_list` as --parsable, --parsable2 and --delimiter ask.
+Result<Table<JobRow>> make_account_table(const CommandLine& line, std::string_view field_list);
+// With its rule, unless the table is parsable.
+std::string account_header(const Table<JobRow>& table);
+// --units and --noconvert
+Result<SizeStyle> read_size_style(const CommandLine& line);
+
+}  // namespace bulkhead

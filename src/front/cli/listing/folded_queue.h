@@ -1,0 +1,19 @@
+// squeue's table of jobs that came folded (JobView::alike). What like jobs share is worked out and
+// laid out once, so that a long queue costs little more than its ids.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "front/cli/listing/job_row.h"
+#include "front/cli/listing/table.h"
+
+namespace bulkhead {
+
+// Whether an AlikeJob says enough for these columns and sort keys.
+bool can_fold(const Table<JobRow>& table, std::string_view order);
+// Prints the rows and the jobs under them, as sort_rows() and Table::line() would.
+void print_folded(const Table<JobRow>& table, const std::vector<JobRow>& rows,
+                  std::string_view order);
+
+}  // namespace bulkhead

@@ -1,0 +1,37 @@
+// What sacct does to the records after the controller has chosen them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "front/cli/listing/command_line.h"
+#include "front/cli/listing/job_row.h"
+
+namespace bulkhead {
+
+// The filters that a JobFilter lacks.
+struct HistoryFilter {
+  struct Range {
+    uint64_t least = 0;
+    uint64_t most = UINT64_MAX;
+    bool holds(uint64_t value) const { return least <= value && value <= most; }
+  };
+
+  Range cpus;
+  Range nodes;
+  Range minutes;  // of the time limit
+  std::vector<std::string> constraints;
+  std::vector<std::string> flags;
+  std::vector<std::string> reasons;
+
+  bool passes(const JobRow& row) const;
+};
+
+Result<HistoryFilter> read_history_filter(const CommandLine& line);
+
+// --truncate: the record as it was at `until`, and without its time before `since`.
+void truncate_record(JobView& view, UnixTime since, UnixTime until);
+
+}  // namespace bulkhead

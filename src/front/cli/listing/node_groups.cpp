@@ -1,0 +1,78 @@
+#include "front/cli/listing/node_groups.h"
+
+#include <map>
+#include <set>
+
+#include "front/cli/listing/site.h"
+#include "model/lists.h"
+
+namespace bulkhead {
+namespace {
+
+bool shows_partition(const NodeChoice& choice, const Partition& partition) {
+  if (choice.partitions.empty()) return choice.with_hidden || !is_out_of_sight(partition);
+  return holds(choice.partitions, partition.name);
+}
+
+bool shows_state(const NodeChoice& choice, const ListedNode& node) {
+  if (is_future(node) && !choice.with_future) return false;
+  if (choice.only_with_reason && (takes_jobs(node) || node_reason(node).empty())) return false;
+  if (choice.responding && *choice.responding != node.responding) return false;
+  return choice.states.empty() ||
+         std::any_of(choice.states.begin(), choice.states.end(), [&](const std::string& state) {
+           return node_is_in_state(node, state).value_or(false);
+         });
+}
+
+std::map<std::string_view, const ListedNode*> chosen_nodes(const ListedCluster& cluster,
+                                                           const NodeChoice& choice) {
+  const std::set<std::string_view> named(choice.nodes.begin(), choice.nodes.end());
+  std::map<std::string_view, const ListedNode*> chosen;
+  for (const ListedNode& node : cluster.listed) {
+    if ((named.empty() || named.contains(node.spec.name)) && shows_state(choice, node)) {
+      chosen[node.spec.name] = &node;
+    }
+  }
+  return chosen;
+}
+
+std::string line_key(const NodeRow& single, const NodeChoice& choice, const Table<NodeRow>& table) {
+  if (choice.line_per_node) return single.partition->name + '\0' + single.nodes.front()->spec.name;
+  std::string key;
+  for (const Field<NodeRow>* field : table.fields) {
+    if (parts_nodes(*field, choice.exact)) key += field->get(single).text + '\0';
+  }
+  return key;
+}
+
+}  // namespace
+
+std::vector<NodeRow> group_nodes(const ListedCluster& cluster, const NodeChoice& choice,
+                                 const Table<NodeRow>& table) {
+  const auto chosen = chosen_nodes(cluster, choice);
+  const bool lists_partitions =
+      !choice.line_per_node && !choice.only_with_reason && table.shows_any("PR");
+  std::vector<NodeRow> rows;
+  std::map<std::string, size_t> row_of_key;
+  for (const Partition& partition : cluster.partitions) {
+    if (!shows_partition(choice, partition)) continue;
+    const size_t rows_before = rows.size();
+    for (const std::string& name : partition.nodes) {
+      const auto node = chosen.find(name);
+      if (node == chosen.end()) continue;
+      const NodeRow single{&cluster, &partition, {node->second}};
+      const auto [row, is_new] =
+          row_of_key.try_emplace(line_key(single, choice, table), rows.size());
+      if (is_new) rows.push_back({&cluster, &partition});
+      rows[row->second].nodes.push_back(node->second);
+    }
+    if (lists_partitions && rows.size() == rows_before) rows.push_back({&cluster, &partition});
+  }
+  // A node reaches a line once for each of its partitions that the line covers.
+  for (NodeRow& row : rows) {
+    sort_without_repeats(row.nodes);
+  }
+  return rows;
+}
+
+}  // namespace bulkhead

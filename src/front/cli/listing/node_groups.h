@@ -1,0 +1,24 @@
+// Which nodes sinfo shows, and which of them share a line.
+#pragma once
+
+#include "front/cli/listing/node_row.h"
+
+namespace bulkhead {
+
+struct NodeChoice {
+  std::vector<std::string> partitions;  // in each list, empty is all
+  std::vector<std::string> nodes;
+  std::vector<std::string> states;
+  bool with_hidden = false;
+  bool with_future = false;
+  bool only_with_reason = false;
+  std::optional<bool> responding;
+  bool line_per_node = false;
+  bool exact = false;
+};
+
+// Nodes share a line if the table would say the same of them.
+std::vector<NodeRow> group_nodes(const ListedCluster& cluster, const NodeChoice& choice,
+                                 const Table<NodeRow>& table);
+
+}  // namespace bulkhead

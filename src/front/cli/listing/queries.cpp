@@ -1,0 +1,114 @@
+#include "front/cli/listing/queries.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "front/cli/console.h"
+#include "front/cli/listing/selection.h"
+
+namespace bulkhead {
+namespace {
+
+Result<ClusterView> ask(Session& session, ShowCluster request) {
+  Answer<ClusterView> cluster = session.ask<ClusterView>(request);
+  if (!cluster) return report_refusal("", cluster.error());
+  return std::move(*cluster);
+}
+
+// A job that ends during the listing can come twice, and the later record is the newer.
+void keep_newest_in_order(std::vector<JobView>& jobs) {
+  const auto goes_back = [](const JobView& a, const JobView& b) { return a.job.id >= b.job.id; };
+  if (std::adjacent_find(jobs.begin(), jobs.end(), goes_back) == jobs.end()) return;
+  std::map<JobId, JobView> newest;
+  for (JobView& view : jobs) newest[view.job.id] = std::move(view);
+  jobs.clear();
+  for (auto& [id, view] : newest) jobs.push_back(std::move(view));
+}
+
+}  // namespace
+
+Failure report_refusal(std::string_view context, const Refusal& refusal) {
+  print_refusal(context, refusal);
+  return already_reported();
+}
+
+Result<ClusterView> fetch_cluster(Session& session) { return ask(session, ShowCluster{}); }
+Result<ClusterView> fetch_site(Session& session) { return ask(session, {.without_nodes = true}); }
+
+RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes) {
+  auto site = std::make_shared<std::optional<Result<ClusterView>>>();
+  return {page.cluster, page.now, sizes, [&session, site]() -> const ClusterView* {
+            if (!*site) *site = fetch_site(session);
+            const Result<ClusterView>& answer = **site;
+            return answer ? &*answer : nullptr;
+          }};
+}
+
+Result<std::string> check_clusters_flag(Session& session, const CommandLine& line) {
+  const std::vector<std::string> names = line.list("clusters");
+  if (names.empty()) return "";
+  BH_LET(const ClusterView cluster, fetch_site(session));
+  for (const std::string& name : names) {
+    if (name != "all" && name != cluster.name) {
+      return fail("No cluster '{}' is known: this one is '{}'", name, cluster.name);
+    }
+  }
+  return cluster.name;
+}
+
+Result<JobPage> fetch_queue(Session& session, const ListJobs& listing) {
+  JobPage queue;
+  std::vector<JobView> jobs;
+  const auto listed = session.for_each_page(listing, [&](JobPage& page) {
+    std::move(page.jobs.begin(), page.jobs.end(), std::back_inserter(jobs));
+    queue = std::move(page);
+  });
+  if (!listed) return report_refusal("", listed.error());
+  keep_newest_in_order(jobs);
+  queue.jobs = std::move(jobs);
+  return queue;
+}
+
+void split_arrays(std::vector<JobView>& jobs) {
+  std::vector<JobView> tasks;
+  for (JobView& view : jobs) {
+    if (!view.job.array || array_task(view.job)) {
+      tasks.push_back(std::move(view));
+      continue;
+    }
+    for (const uint32_t task : std::exchange(view.job.array->tasks, {}).values()) {
+      tasks.emplace_back(view).job.array->tasks = IndexSet::of({task});
+    }
+  }
+  jobs = std::move(tasks);
+}
+
+std::vector<JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
+                             const RowContext& context) {
+  std::vector<JobRow> rows;
+  for (const JobView& view : queue.jobs) {
+    if (!listing.with_steps) rows.push_back({&context, &view});
+    for (const Step& step : view.steps) {
+      if (listing.with_steps && selects_part(listing.filter.jobs, view.job, step.id)) {
+        rows.push_back({&context, &view, &step});
+      }
+    }
+  }
+  return rows;
+}
+
+bool shows_hidden(const CommandLine& line) {
+  return !line.has("hide") && (line.has("all") || getuid() == 0);
+}
+
+Result<> require_known_job(const JobFilter& filter, const JobPage& queue) {
+  if (filter.jobs.size() != 1 || queue.unknown.empty()) return {};
+  return fail_bare("slurm_load_jobs error: Invalid job id specified");
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,38 @@
+// The questions that several commands put to the controller.
+#pragma once
+
+#include <string_view>
+
+#include "api/session/session.h"
+#include "front/cli/listing/command_line.h"
+#include "front/cli/listing/job_row.h"
+
+namespace bulkhead {
+
+inline constexpr Flag kClustersFlag = {'M', "clusters cluster", "NAME",
+                                       "this cluster's name, or \"all\"", "SLURM_CLUSTERS"};
+
+// Prints the refusal.
+Failure report_refusal(std::string_view context, const Refusal& refusal);
+
+Result<ClusterView> fetch_cluster(Session& session);
+// The same without any node, which costs little on a large cluster.
+Result<ClusterView> fetch_site(Session& session);
+// For rows of this page. It asks for the site when a field first needs it.
+RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes = {});
+// Fails if --clusters names another cluster. Gives this one's name, or "" without the option.
+Result<std::string> check_clusters_flag(Session& session, const CommandLine& line);
+
+// Every page as one, each job once and in order of id.
+Result<JobPage> fetch_queue(Session& session, const ListJobs& listing);
+// Gives each task of an array a record of its own.
+void split_arrays(std::vector<JobView>& jobs);
+// A row for each job, or if the listing is of steps, for each step that it selects.
+std::vector<JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
+                             const RowContext& context);
+// Whether hidden partitions are shown: to root and with --all, but not with --hide.
+bool shows_hidden(const CommandLine& line);
+// Slurm's answer when the one job that was asked for is not known.
+Result<> require_known_job(const JobFilter& filter, const JobPage& queue);
+
+}  // namespace bulkhead

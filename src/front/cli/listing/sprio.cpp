@@ -1,0 +1,178 @@
+#include <algorithm>
+
+#include "front/cli/commands.h"
+#include "front/cli/console.h"
+#include "front/cli/listing/catalogue.h"
+#include "front/cli/listing/queries.h"
+#include "front/cli/listing/selection.h"
+#include "front/cli/listing/tres_text.h"
+#include "model/lists.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr Flag kFlags[] = {
+    kClustersFlag,
+    {'o', "format", "FORMAT", "fields by letter: \"%.15i %.10Y\"", "SPRIO_FORMAT"},
+    {'j', "jobs", "LIST", "only these jobs"},
+    kLocalFlag,
+    {'l', "long", "", "every factor"},
+    {'h', "noheader", "", "leave out the header"},
+    {'n', "norm", "", "the factors from 0 to 1, without their weights"},
+    {'p', "partition", "LIST", "only these partitions"},
+    {0, "sibling", "", "only this cluster's jobs, as always"},
+    {'S', "sort", "KEYS", "sort by these fields: -Y,i", "SPRIO_SORT"},
+    {'u', "user users", "LIST", "only jobs of these users"},
+    {'w', "weights", "", "show the weights instead"},
+};
+
+constexpr CommandSyntax kSyntax = {
+    .summary = "Shows what the priorities of waiting jobs are made of.",
+    .example = "sprio -l -S -Y",
+    .flags = kFlags,
+    .unsupported = "verbose",
+};
+
+// A job in one of its partitions, or without a job the line of weights.
+struct PriorityRow {
+  const PriorityPolicy* policy = nullptr;
+  JobRow job;
+  const PriorityFactors* factors = nullptr;
+};
+
+using Factor = double PriorityFactors::*;
+using Weight = uint32_t PriorityPolicy::*;
+
+template <Factor factor, Weight weight>
+Cell normalised(const PriorityRow& row) {
+  if (row.factors == nullptr) return row.policy->*weight;
+  const double value = row.factors->*factor;
+  return {format("{:.7f}", value), static_cast<int64_t>(value * 1e7)};
+}
+
+template <Factor factor, Weight weight>
+Cell weighted(const PriorityRow& row) {
+  if (row.factors == nullptr) return row.policy->*weight;
+  return nearest_whole(row.factors->*factor * row.policy->*weight);
+}
+
+template <bool with_weights>
+Cell tres(const PriorityRow& row) {
+  const std::vector<TresWeight>& weights = row.policy->tres_weights;
+  if (row.factors == nullptr) return weights_text(weights);
+  std::vector<std::string> items;
+  double sum = 0;
+  for (size_t i = 0; i < std::min(weights.size(), row.factors->tres.size()); ++i) {
+    const auto& [name, factor] = row.factors->tres[i];
+    if (factor == 0) continue;
+    const double value = factor * weights[i].weight;
+    items.push_back(with_weights ? format("{}={}", name, static_cast<int64_t>(value))
+                                 : format("{}={:.2f}", name, factor));
+    sum += value;
+  }
+  return {join(items, ","), static_cast<int64_t>(sum)};
+}
+
+#define BH_OF_JOB(...) BH_CELL(r.factors == nullptr ? Cell() : Cell(__VA_ARGS__))
+#define BH_FACTOR(letter, capital, name, factor, weight)                                           \
+  {letter, name " factor", name, normalised<&PriorityFactors::factor, &PriorityPolicy::weight>}, { \
+    capital, name " weighted", name, weighted<&PriorityFactors::factor, &PriorityPolicy::weight>   \
+  }
+
+constexpr Field<PriorityRow> kFields[] = {
+    BH_FACTOR('a', 'A', "AGE", age, age_weight),
+    BH_FACTOR('b', 'B', "ASSOC", association, association_weight),
+    BH_FACTOR('f', 'F', "FAIRSHARE", fair_share, fair_share_weight),
+    BH_FACTOR('j', 'J', "JOBSIZE", size, size_weight),
+    BH_FACTOR('p', 'P', "PARTITION", partition_factor, partition_weight),
+    BH_FACTOR('q', 'Q', "QOS", qos, qos_weight),
+    {'t', "TRES factors", "TRES", tres<false>},
+    {'T', "TRES weighted", "TRES", tres<true>},
+    {'c', "Cluster", "CLUSTER", BH_OF_JOB(r.job.context->cluster)},
+    {'i', "JobID", "JOBID", BH_CELL(r.factors == nullptr ? Cell("Weights") : Cell(r.job.job().id))},
+    {'n', "QOSName", "QOSNAME", BH_OF_JOB(r.job.spec().qos)},
+    {'N', "Nice", "NICE", BH_OF_JOB(r.job.spec().nice)},
+    {'o', "Account", "ACCOUNT", BH_OF_JOB(r.job.spec().account)},
+    {'r', "Partition", "PARTITION", BH_OF_JOB(r.factors->partition)},
+    {'S', "Site", "SITE", BH_ALWAYS(r.factors == nullptr ? 1 : 0, kNoSuchFeature)},
+    {'u', "User", "USER", BH_OF_JOB(r.job.user())},
+    {'y', "PriorityFraction", "PRIORITY", BH_OF_JOB(priority_fraction(r.factors->priority))},
+    {'Y', "Priority", "PRIORITY", BH_OF_JOB(r.factors->priority)},
+};
+
+// Without --long, only the factors that have a weight.
+std::string choose_format(const CommandLine& line, const PriorityPolicy& policy) {
+  if (auto text = line.value("format")) return *text;
+  const bool is_long = line.has("long");
+  const bool is_normal = line.has("norm");
+  std::string text = is_long ? "%.15i %9r %.8u" : "%.15i %9r";
+  text += is_normal ? " %10y" : " %.10Y %.10S";
+  const std::pair<char, uint32_t> factors[] = {
+      {'A', policy.age_weight},  {'B', policy.association_weight}, {'F', policy.fair_share_weight},
+      {'J', policy.size_weight}, {'P', policy.partition_weight},   {'Q', policy.qos_weight}};
+  for (const auto& [letter, weight] : factors) {
+    if (!is_long && weight == 0) continue;
+    text += is_normal ? to_lower(format(" %10{}", letter)) : format(" %.10{}", letter);
+  }
+  if (is_long && !is_normal) text += " %.11N";
+  if (is_long || !policy.tres_weights.empty()) text += is_normal ? " %20t" : " %.20T";
+  return text;
+}
+
+std::vector<PriorityRow> make_rows(const JobPage& queue, const std::vector<std::string>& partitions,
+                                   const RowContext& context, const PriorityPolicy& policy) {
+  std::vector<PriorityRow> rows;
+  for (const JobView& view : queue.jobs) {
+    if (view.job.hold != Hold::kNone) continue;
+    for (const PriorityFactors& factors : view.factors) {
+      if (partitions.empty() || holds(partitions, factors.partition)) {
+        rows.push_back({&policy, {&context, &view}, &factors});
+      }
+    }
+  }
+  return rows;
+}
+
+Result<> run_sprio(const CommandLine& line) {
+  ListJobs listing{.with_priority_factors = true};
+  JobFilter& filter = listing.filter;
+  BH_LET(filter, read_job_attributes(line));
+  BH_LET(filter.jobs, parse_job_selectors(line.joined("jobs")));
+  filter.states = {JobState::kPending};
+  Session session;
+  BH_TRY(check_clusters_flag(session, line));
+  BH_LET(const ClusterView site, fetch_site(session));
+  if (!site.priority.multifactor) {
+    print_bare_error("You are not running a supported priority plugin");
+    print_bare_error("(priority/basic).");
+    return fail_bare("Only 'priority/multifactor' is supported.");
+  }
+  const Fields<PriorityRow> fields = kFields;
+  BH_LET(const Table<PriorityRow> table,
+         make_table(fields, {choose_format(line, site.priority)}, "job"));
+  JobPage queue;
+  if (!line.has("weights")) {
+    BH_LET(queue, fetch_queue(session, listing));
+  }
+  const RowContext context = row_context(session, queue);
+  std::vector<PriorityRow> rows = make_rows(queue, filter.partitions, context, site.priority);
+  BH_TRY(sort_rows(rows, fields, line.value("sort").value_or("i")));
+  if (line.has("weights")) rows = {{&site.priority}};
+  if (rows.empty() && (!filter.jobs.empty() || !filter.users.empty())) {
+    print("Unable to find jobs matching user/id(s) specified\n");
+    return {};
+  }
+  if (!line.has("noheader")) print(table.header());
+  for (const PriorityRow& row : rows) print(table.line(row));
+  return {};
+}
+
+}  // namespace
+
+CatalogueEntry sprio_catalogue() {
+  return {"sprio", &kSyntax, {catalogue_list("Fields", kFields)}};
+}
+
+int sprio_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sprio); }
+
+}  // namespace bulkhead

@@ -1,0 +1,211 @@
+#include <memory>
+#include <set>
+
+#include "base/environment.h"
+#include "front/cli/commands.h"
+#include "front/cli/console.h"
+#include "front/cli/json/envelope.h"
+#include "front/cli/json/job_json.h"
+#include "front/cli/listing/catalogue.h"
+#include "front/cli/listing/folded_queue.h"
+#include "front/cli/listing/job_row.h"
+#include "front/cli/listing/queries.h"
+#include "front/cli/listing/repeat.h"
+#include "front/cli/listing/selection.h"
+#include "model/lists.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr Flag kFlags[] = {
+    {'A', "account accounts", "LIST", "only jobs of these accounts", "SQUEUE_ACCOUNT"},
+    {'a', "all", "", "jobs in hidden partitions too, as always", "SQUEUE_ALL"},
+    {'r', "array", "", "a line for each task of an array", "SQUEUE_ARRAY"},
+    kClustersFlag,
+    {0, "expand-patterns", "", "show file names with their patterns filled in, as always"},
+    {'o', "format", "FORMAT", "fields by letter: \"%.10i %j\" ($SQUEUE_FORMAT)"},
+    {'O', "Format", "LIST", "fields by name: JobID:10,Name ($SQUEUE_FORMAT2)"},
+    {0, "helpformat", "", "list the letters of -o"},
+    {0, "helpFormat", "", "list the names of -O"},
+    {0, "helpstate", "", "list the states"},
+    {0, "hide", "", "no jobs in hidden partitions"},
+    kIterateFlag,
+    {'j', "jobs", "[LIST]", "only these jobs"},
+    kJsonFlag,
+    {'L', "licenses license", "LIST", "only jobs that ask for one of these licenses",
+     "SQUEUE_LICENSES"},
+    kLocalFlag,
+    {'l', "long", "", "add the time limit, and spell out the state"},
+    {0, "me", "", "only my jobs"},
+    {'n', "name", "LIST", "only jobs with these names", "SQUEUE_NAMES"},
+    {0, "noconvert", "", "show memory in megabytes"},
+    {'w', "nodelist nodes node", "HOSTS", "only jobs on these nodes"},
+    {'h', "noheader", "", "leave out the header"},
+    {0, "only-job-state", "", "only the id and the state"},
+    {'p', "partition partitions", "LIST", "only jobs in these partitions", "SQUEUE_PARTITION"},
+    {'P', "priority", "", "a waiting job once for each of its partitions", "SQUEUE_PRIORITY"},
+    {'q', "qos", "LIST", "only jobs with these qualities of service", "SQUEUE_QOS"},
+    {'R', "reservation", "LIST", "only jobs in these reservations"},
+    {0, "sibling", "", "only this cluster's jobs, as always"},
+    {'S', "sort", "KEYS", "sort by these fields: P,-t", "SQUEUE_SORT"},
+    {0, "start", "", "waiting jobs and their start times"},
+    {'t', "states", "LIST", "only jobs in these states, or \"all\"", "SQUEUE_STATES"},
+    {'s', "steps", "[LIST]", "list running steps instead of jobs"},
+    {'u', "user users", "LIST", "only jobs of these users", "SQUEUE_USERS"},
+    {'v', "verbose", "", "begin with the date"},
+    kYamlFlag,
+};
+
+constexpr CommandSyntax kSyntax = {
+    .operands = "[JOB,...]",
+    .summary = "Lists the jobs that wait or run.",
+    .example = "squeue --me -t RUNNING -o '%.10i %.20j %.10M %R'",
+    .flags = kFlags,
+};
+
+FormatChoice choose_format(const CommandLine& line) {
+  if (auto text = line.value("format")) return {*text};
+  if (auto text = line.value("Format")) return {*text, true};
+  if (line.has("steps")) return {"%.15i %.8j %.9P %.8u %.9M %N"};
+  if (line.has("only-job-state")) return {"%.18i %.2t"};
+  if (line.has("start")) return {"%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R"};
+  if (line.has("long")) return {"%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"};
+  if (auto text = get_variable("SQUEUE_FORMAT")) return {*text};
+  if (auto text = get_variable("SQUEUE_FORMAT2")) return {*text, true};
+  return {"%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"};
+}
+
+std::string choose_order(const CommandLine& line) {
+  if (auto keys = line.value("sort")) return *keys;
+  if (line.has("steps")) return "P,i";
+  return line.has("start") ? "S,-Q,i" : "P,t,-Q,i";
+}
+
+Result<ListJobs> read_listing(const CommandLine& line) {
+  ListJobs listing{.with_steps = line.has("steps"), .with_priority_factors = line.has("priority")};
+  JobFilter& filter = listing.filter;
+  BH_LET(filter, read_job_attributes(line));
+  // The list is optional for -j and -s, so after a space it arrives as an operand.
+  const std::string ids =
+      join({line.joined("jobs"), line.joined("steps"), join(line.operands, ",")}, ",");
+  BH_LET(filter.jobs, parse_job_selectors(ids));
+  if (line.has("states")) {
+    BH_LET(filter.states, parse_job_states(line.list("states")));
+  } else if (line.has("start")) {
+    filter.states = {JobState::kPending};
+  } else {
+    filter.states = {JobState::kPending, JobState::kRunning, JobState::kCompleting,
+                     JobState::kSuspended};
+  }
+  listing.with_recently_ended =
+      !filter.jobs.empty() || std::any_of(filter.states.begin(), filter.states.end(), is_final);
+  return listing;
+}
+
+// A waiting job with several partitions has a priority in each.
+void split_by_partition(std::vector<JobView>& jobs, const std::vector<std::string>& wanted) {
+  std::vector<JobView> copies;
+  for (const JobView& view : jobs) {
+    for (const std::string_view name : split(partition_of(view.job), ',')) {
+      if (!wanted.empty() && !holds(wanted, name)) continue;
+      JobView& copy = copies.emplace_back(view);
+      auto spec = std::make_shared<JobSpec>(*view.job.spec);
+      spec->partition = name;
+      copy.job.spec = std::move(spec);
+      for (const PriorityFactors& factors : view.factors) {
+        if (factors.partition == name) copy.priority = factors.priority;
+      }
+    }
+  }
+  jobs = std::move(copies);
+}
+
+bool asks_for_license(const JobSpec& spec, const std::vector<std::string>& names) {
+  const std::vector<Counted>& licenses = spec.resources.licenses;
+  return std::any_of(licenses.begin(), licenses.end(),
+                     [&](const Counted& license) { return holds(names, license.name); });
+}
+
+Result<> drop_hidden(Session& session, std::vector<JobView>& jobs) {
+  BH_LET(const ClusterView site, fetch_site(session));
+  std::set<std::string_view> shown;
+  for (const Partition& partition : site.partitions) {
+    if (!is_out_of_sight(partition)) shown.insert(partition.name);
+  }
+  std::erase_if(jobs, [&](const JobView& view) {
+    const std::vector<std::string_view> names = split(partition_of(view.job), ',');
+    return std::none_of(names.begin(), names.end(),
+                        [&](std::string_view name) { return shown.contains(name); });
+  });
+  return {};
+}
+
+Result<JobPage> fetch_chosen_jobs(Session& session, const CommandLine& line, ListJobs listing) {
+  // Only states that no job can have were asked for, but a document still names the cluster.
+  const bool matches_nothing = listing.filter.states.empty();
+  if (matches_nothing) listing.filter.states = {JobState::kRequeued};
+  BH_LET(JobPage queue, fetch_queue(session, listing));
+  BH_TRY(require_known_job(listing.filter, queue));
+  if (matches_nothing) queue.jobs.clear();
+  if (const std::vector<std::string> licenses = line.list("licenses"); !licenses.empty()) {
+    std::erase_if(queue.jobs,
+                  [&](const JobView& view) { return !asks_for_license(*view.job.spec, licenses); });
+  }
+  if (line.has("hide")) BH_TRY(drop_hidden(session, queue.jobs));
+  if (line.has("priority")) split_by_partition(queue.jobs, listing.filter.partitions);
+  if (line.has("array")) split_arrays(queue.jobs);
+  return queue;
+}
+
+Result<> run_squeue(const CommandLine& line) {
+  BH_LET(ListJobs listing, read_listing(line));
+  const bool of_steps = listing.with_steps;
+  const Fields<JobRow> fields = of_steps ? queue_step_fields() : queue_fields();
+  if (line.has("helpformat") || line.has("helpFormat") || line.has("helpstate")) {
+    print(line.has("helpstate") ? job_state_help() : field_help(fields, line.has("helpformat")));
+    return {};
+  }
+  BH_LET(Table<JobRow> table,
+         make_table(fields, choose_format(line), of_steps ? "job step" : "job"));
+  table.uncut = "lLM";  // the durations
+  listing.with_estimates =
+      !of_steps && (line.has("start") || wants_document(line) || table.shows_any("eSY"));
+
+  const std::string order = choose_order(line);
+  // A job that ends during a listing of ended ones comes twice, which only whole records can show.
+  listing.folds_alike = !of_steps && !listing.with_recently_ended && !listing.with_estimates &&
+                        !listing.with_priority_factors && can_fold(table, order);
+
+  Session session;
+  BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
+  return repeat_listing(line, [&]() -> Result<> {
+    BH_LET(const JobPage queue, fetch_chosen_jobs(session, line, listing));
+    RowContext context = row_context(session, queue, {.converts = !line.has("noconvert")});
+    context.splits_arrays = line.has("array") || names_tasks(listing.filter);
+    std::vector<JobRow> rows = job_rows(queue, listing, context);
+    if (listing.folds_alike) {
+      print_heading(line, named_cluster, table.header());
+      print_folded(table, rows, order);
+      return {};
+    }
+    BH_TRY(sort_rows(rows, fields, order));
+    if (wants_document(line)) return print_queue_document(line, context, rows, of_steps);
+    table.fit_to(rows);
+    print_heading(line, named_cluster, table.header());
+    for (const JobRow& row : rows) print(table.line(row));
+    return {};
+  });
+}
+
+}  // namespace
+
+CatalogueEntry squeue_catalogue() {
+  return {"squeue",
+          &kSyntax,
+          {catalogue_list("Job fields", queue_fields()),
+           catalogue_list("Step fields", queue_step_fields())}};
+}
+
+int squeue_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_squeue); }
+
+}  // namespace bulkhead

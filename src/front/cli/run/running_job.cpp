@@ -1,0 +1,147 @@
+#include "front/cli/run/running_job.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "api/session/node_calls.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "front/cli/listing/selection.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kLongestWord = 16384;
+constexpr size_t kCopyBlock = size_t{64} << 10;
+
+int64_t nanoseconds_of(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
+
+// The file goes through a pipe, so that only this process ever waits for its file system. Each node
+// takes it at its own pace.
+struct NodeCopy {
+  Fd bytes;
+  Fd word;
+  off_t sent = 0;
+  std::string said;
+  std::string read_error;
+
+  void send(int file, off_t size) {
+    char block[kCopyBlock];
+    const ssize_t count = pread(file, block, std::min<off_t>(sizeof block, size - sent), sent);
+    if (count < 0) read_error = format("cannot read the file: {}", strerror(errno));
+    const ssize_t written = count > 0 ? write(bytes.get(), block, count) : 0;
+    if (written > 0) sent += written;
+    if (sent == size || written == 0 || (written < 0 && errno != EAGAIN)) bytes.reset();
+  }
+
+  void listen() {
+    char block[1024];
+    const ssize_t count = read(word.get(), block, sizeof block);
+    if (count > 0) said.append(block, count);
+    if (count <= 0 || said.ends_with('\n') || said.size() > kLongestWord) word.reset();
+  }
+
+  // Empty if all went well.
+  std::string error() const {
+    if (!read_error.empty()) return read_error;
+    if (word) return "the copy did not end in time";
+    return said.empty() ? "the copy was killed, or its job or its node was lost"
+                        : std::string(trim(said));
+  }
+};
+
+Result<NodeCopy> add_copy(NodeCalls& calls, AttemptId attempt, const FileDelivery& delivery,
+                          const struct stat& status) {
+  CopyFile request = delivery.request;
+  request.size = status.st_size;
+  request.mode = status.st_mode;
+  request.access_ns = nanoseconds_of(status.st_atim);
+  request.change_ns = nanoseconds_of(status.st_mtim);
+  BH_LET(Pipe bytes, make_pipe());
+  BH_LET(Pipe word, make_pipe());
+  set_nonblocking(bytes.write_end.get());
+  std::vector<Fd> far_ends;
+  far_ends.push_back(std::move(bytes.read_end));
+  far_ends.push_back(std::move(word.write_end));
+  calls.add(delivery.node, {.body = Visit{attempt, std::move(request)}}, std::move(far_ends));
+  return NodeCopy{std::move(bytes.write_end), std::move(word.read_end)};
+}
+
+}  // namespace
+
+Answer<RunningJob> find_running_job(Session& session, std::string_view name) {
+  const auto unknown = refuse(kInvalidJobId, "", RefusalKind::kUnknownJob);
+  const auto selectors = parse_job_selectors(name);
+  if (!selectors || selectors->size() != 1) return unknown;
+  const JobSelector& wanted = selectors->front();
+  std::optional<JobView> found;
+  const ListJobs listing{.filter = {.jobs = {wanted}}, .with_steps = wanted.step.has_value()};
+  BH_TRY(session.for_each_page(listing, [&](JobPage& page) {
+    for (JobView& view : page.jobs) {
+      if (wanted.tasks || view.job.id == wanted.id) found = std::move(view);
+    }
+  }));
+  if (!found) return unknown;
+  if (!found->job.run) return refuse(kJobIsPending);
+  if (!wanted.step && found->job.state == JobState::kSuspended) return refuse("Job is suspended");
+  if (!wanted.step) return RunningJob{std::move(found->job)};
+  const auto step = std::find_if(found->steps.begin(), found->steps.end(),
+                                 [&](const Step& each) { return each.id == wanted.step; });
+  if (step == found->steps.end()) return unknown;
+  return RunningJob{std::move(found->job), std::move(*step)};
+}
+
+std::vector<std::string> deliver_file(Session& session, AttemptId attempt, int file,
+                                      const std::vector<FileDelivery>& deliveries,
+                                      Instant deadline) {
+  struct stat status {};
+  if (fstat(file, &status) != 0) return {format("cannot read the file: {}", strerror(errno))};
+  signal(SIGPIPE, SIG_IGN);
+  NodeCalls calls(attempt);
+  std::vector<NodeCopy> copies;
+  for (const FileDelivery& delivery : deliveries) {
+    auto copy = add_copy(calls, attempt, delivery, status);
+    if (!copy) return {copy.error().message};
+    copies.push_back(std::move(*copy));
+  }
+  calls.start(session);
+  while (SteadyClock::now() < deadline) {
+    PollSet set;
+    const Instant due = calls.watch(set);
+    bool all_ended = true;
+    for (size_t i = 0; i < copies.size(); ++i) {
+      NodeCopy& copy = copies[i];
+      if (calls.refusal(i) != nullptr) continue;
+      all_ended &= calls.reply(i) && !copy.word;
+      set.add(copy.bytes.get(), POLLOUT, [&] { copy.send(file, status.st_size); });
+      set.add(copy.word.get(), POLLIN, [&] { copy.listen(); });
+    }
+    if (all_ended) break;
+    set.wait(std::min({due, deadline, refresh_progress()}));
+  }
+  std::vector<std::string> errors;
+  for (size_t i = 0; i < copies.size(); ++i) {
+    const Refusal* refusal = calls.refusal(i);
+    const std::string error = refusal != nullptr ? refusal->message : copies[i].error();
+    if (!error.empty()) errors.push_back(format("{}: {}", deliveries[i].node, error));
+  }
+  return errors;
+}
+
+Result<Fd> open_regular_file(const std::string& path) {
+  auto file = open_file(path, O_RDONLY | O_NONBLOCK);
+  if (!file) return fail("Can't open `{}`: {}", path, strerror(file.error().system_code));
+  struct stat status {};
+  if (fstat(file->get(), &status) != 0 || !S_ISREG(status.st_mode))
+    return fail("Can't copy `{}`: it is not a regular file", path);
+  return file;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,73 @@
+#include "base/files.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "front/cli/commands.h"
+#include "front/cli/console.h"
+#include "front/cli/listing/command_line.h"
+#include "front/cli/run/running_job.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr Flag kFlags[] = {
+    {'j', "jobid", "JOB[.STEP]", "copy to this job's or step's nodes", "SLURM_JOB_ID"},
+    {'f', "force", "", "replace a file that exists", "SBCAST_FORCE"},
+    {'p', "preserve", "", "keep the file's times, as well as its mode", "SBCAST_PRESERVE"},
+    {'t', "timeout", "SECONDS", "wait no longer than this", "SBCAST_TIMEOUT"},
+    {'v', "verbose", "", "name each copy"},
+    {'C', "compress", "[TYPE]", "no effect: the file goes to each node as it is"},
+    {'F', "treewidth fanout", "COUNT", "no effect, likewise"},
+    {'s', "size", "SIZE", "no effect, likewise"},
+};
+
+constexpr CommandSyntax kSyntax{
+    "SOURCE DESTINATION", "Copies a file to each node of a running job, as the job's owner.",
+    "sbcast input.dat /dev/shm/input.dat", kFlags, "exclude send-libs no-allocation nodelist"};
+
+Result<Instant> read_deadline(const CommandLine& line) {
+  const auto seconds = parse_number<uint32_t>(line.value("timeout").value_or("0"));
+  if (!seconds) return fail("--timeout takes a number of seconds");
+  return *seconds == 0 ? kNever : SteadyClock::now() + std::chrono::seconds(*seconds);
+}
+
+Result<> broadcast(const CommandLine& line) {
+  if (line.operands.size() != 2)
+    return fail("Need two file names, have {} names", line.operands.size());
+  const auto name = line.value("jobid");
+  if (!name) {
+    return fail(
+        "Need a job id to run this command.  Run from within a Slurm job or use the --jobid "
+        "option.");
+  }
+  for (const char* option : {"compress", "treewidth", "size"}) {
+    if (line.has(option) && errors_go_to_terminal())
+      print_message(format("warning: --{} has no effect", option));
+  }
+  BH_LET(const Instant deadline, read_deadline(line));
+  const std::string& source = line.operands[0];
+  BH_LET(const Fd file, open_regular_file(source));
+  BH_LET(const std::string here, current_directory());
+  std::string path = resolve_path(here, line.operands[1]);
+  if (line.operands[1].ends_with('/')) path = resolve_path(path, base_name(source));
+
+  Session session;
+  const auto found = find_running_job(session, *name);
+  if (!found) return fail("Slurm job {} lookup error: {}", *name, found.error().message);
+  std::vector<FileDelivery> deliveries;
+  for (const NodeShare& share : found->step ? found->step->shares : found->job.run->shares) {
+    deliveries.push_back({share.node, {path, line.has("force"), line.has("preserve")}});
+    if (line.has("verbose")) print_message(format("copying {} to {}:{}", source, share.node, path));
+  }
+  const ProgressLine progress(format("Copying {} to {} node{}", source, deliveries.size(),
+                                     deliveries.size() == 1 ? "" : "s"));
+  const auto errors =
+      deliver_file(session, attempt_of(found->job), file.get(), deliveries, deadline);
+  for (const std::string& error : errors) print_error("{}", error);
+  return errors.empty() ? Result<>() : already_reported();
+}
+
+}  // namespace
+
+int sbcast_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, broadcast); }
+
+}  // namespace bulkhead

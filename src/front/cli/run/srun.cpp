@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include "base/poll_set.h"
+#include "front/cli/commands.h"
+#include "front/cli/console.h"
+#include "front/cli/run/step_launch.h"
+#include "front/cli/submit/allocation.h"
+#include "front/cli/submit/context.h"
+
+namespace bulkhead {
+namespace {
+
+// The step before this one has often ended a moment ago, and its record is still on its way.
+constexpr std::chrono::milliseconds kQuietWait(500);
+constexpr std::chrono::milliseconds kQuietPause(1);
+
+CreateStep make_step_request(const JobOptions& options, JobId job) {
+  const JobSpec& spec = options.submit.spec;
+  CreateStep request{.key = make_request_key(),
+                     .job = job,
+                     .name = spec.name,
+                     .submit_line = spec.submit_line,
+                     .resources = spec.resources,
+                     .exact = options.step.exact,
+                     .overlap = options.step.overlap,
+                     .layout = options.step.layout};
+  if (own_job() == job) request.from_node = own_node();
+  if (options.step.job) {
+    request.time_limit_minutes = time_limit_of(spec);
+  } else {
+    // The job was made for this step, and all of it is the step's.
+    request.resources.memory_per_node_mb = request.resources.memory_per_cpu_mb = std::nullopt;
+    request.resources.exclusive = false;
+  }
+  return request;
+}
+
+bool is_busy(const Answer<StepGranted>& answer) {
+  return !answer && answer.error().kind == RefusalKind::kBusy;
+}
+
+Answer<StepGranted> create_step(Session& session, const JobOptions& options, CreateStep request) {
+  const auto patience = std::max<std::chrono::milliseconds>(
+      kQuietWait, std::chrono::seconds(options.immediate_seconds.value_or(0)));
+  const Instant give_up = SteadyClock::now() + patience;
+  const auto ask = [&] { return ask_for_job<StepGranted>(session, options, request.job, request); };
+  auto answer = ask();
+  for (auto pause = kQuietPause; is_busy(answer) && SteadyClock::now() < give_up;) {
+    PollSet().wait(SteadyClock::now() + pause);
+    pause = std::min(2 * pause, kQuietWait / 2);
+    answer = ask();
+  }
+  if (!is_busy(answer) || options.immediate_seconds) return answer;
+  if (!options.quiet) {
+    print_message(format("Job {} step creation temporarily disabled, retrying ({})", request.job,
+                         answer.error().message));
+  }
+  request.wait = true;
+  // Only a suspended job is too busy even to keep the request waiting.
+  while (is_busy(answer = ask())) PollSet().wait(SteadyClock::now() + kQuietWait);
+  if (answer && !options.quiet) print_message(format("Step created for job {}", request.job));
+  return answer;
+}
+
+// Frees what the step holds now, not when its nodes tire of waiting for srun.
+void withdraw(Session& session, const JobOptions& options, const Step& step, const Error& error) {
+  if (!options.step.job) {
+    (void)session.ask<Changed>(ReleaseJob{step.attempt.job, 1, 0, error.message});
+  } else {
+    (void)session.ask<Changed>(SignalJobs{{.jobs = {{.id = step.attempt.job, .step = step.id}}}});
+  }
+}
+
+}  // namespace
+
+int srun_main(int argc, char** argv) {
+  auto options = read_job_options(JobCommand::kSrun, argc, argv);
+  if (!options) return options.error();
+  if (const auto filled = fill_submit_context(*options, argc, argv); !filled) {
+    print_error("{}", filled.error().message);
+    return 1;
+  }
+  Session session;
+  std::optional<JobId> job = options->step.job;
+  const bool tests = options->submit.test_only;
+  if ((job || tests) && !names_this_cluster(session, *options)) return 1;
+  if (tests) return predict_start(session, *options);
+  if (!job) {
+    const auto allocation = obtain_allocation(session, *options);
+    if (!allocation) return allocation.error();
+    job = allocation->job.id;
+  }
+  const auto granted = create_step(session, *options, make_step_request(*options, *job));
+  if (!granted) {
+    const bool is_over = !options->step.job && granted.error().kind == RefusalKind::kAlreadyEnded;
+    const auto cause = is_over ? session.explain_end({*job}) : std::nullopt;
+    print_refusal(format("Unable to create step for job {}", *job),
+                  cause.value_or(granted.error()));
+    return 1;
+  }
+  const Result<int> status = run_step(session, *options, *granted);
+  if (status) return *status;
+  print_error("{}", status.error().message);
+  withdraw(session, *options, granted->step, status.error());
+  return 1;
+}
+
+}  // namespace bulkhead

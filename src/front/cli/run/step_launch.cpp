@@ -1,0 +1,223 @@
+#include "front/cli/run/step_launch.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/hostlist.h"
+#include "base/run_program.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "front/cli/console.h"
+#include "front/cli/run/multi_prog.h"
+#include "front/cli/run/running_job.h"
+#include "front/cli/run/step_monitor.h"
+#include "front/cli/run/terminal.h"
+#include "front/cli/submit/allocation.h"
+#include "front/cli/submit/context.h"
+#include "front/cli/submit/mpi_choice.h"
+#include "model/distribution.h"
+#include "model/job_environment.h"
+#include "wire/unix_socket.h"
+
+namespace bulkhead {
+namespace {
+
+using Programs = std::vector<std::vector<std::string>>;
+
+constexpr size_t kLargestProgramList = size_t{4} << 20;
+
+// As it is, if it has a "/" or is not found.
+std::string find_program(const std::string& name) {
+  if (name.find('/') != name.npos) return name;
+  const std::string path = get_variable("PATH").value_or("");
+  for (const std::string_view directory : split(path, ':')) {
+    std::string candidate = format("{}/{}", directory, name);
+    if (directory.starts_with('/') && access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  return name;
+}
+
+// A step that says nothing about GPUs binds its tasks as the job asked.
+void inherit_gpu_binding(AttachStep& request) {
+  const auto count = [](const char* name) {
+    const std::string text = get_variable(name).value_or("");
+    return parse_number<uint32_t>(text.substr(text.rfind(':') + 1)).value_or(0);
+  };
+  request.gpus_per_task = count("SLURM_GPUS_PER_TASK");
+  request.tasks_per_gpu = count("SLURM_NTASKS_PER_GPU");
+}
+
+void ask_for_terminal(int descriptor, AttachStep& request) {
+  if (isatty(descriptor) != 0 && dup2(descriptor, STDIN_FILENO) >= 0)
+    request.terminal = describe_terminal();
+  if (!request.terminal)
+    return print_error("Not using a pseudo-terminal, disregarding --pty option");
+  overlay_variables(request.environment,
+                    {format("SLURM_PTY_WIN_ROW={}", request.terminal->size.rows),
+                     format("SLURM_PTY_WIN_COL={}", request.terminal->size.columns)});
+}
+
+AttachStep make_attach_request(const JobOptions& options, const Step& step) {
+  const JobSpec& spec = options.submit.spec;
+  const StepOptions& asked = options.step;
+  AttachStep request{.attempt = step.attempt,
+                     .step = step.id,
+                     .command = options.command,
+                     .environment = exported_environment(options, !asked.job),
+                     .work_dir = spec.work_dir,
+                     .label = asked.label,
+                     .unbuffered = asked.unbuffered,
+                     .process = spec.process,
+                     .cpu_binding = asked.cpu_binding,
+                     .threads_per_core = spec.resources.threads_per_core,
+                     .gpus_per_task = asked.gpus_per_task,
+                     .tasks_per_gpu = asked.tasks_per_gpu,
+                     .task_prolog = asked.task_prolog,
+                     .task_epilog = asked.task_epilog,
+                     .keeps_counts = asked.keeps_counts && asked.job};
+  // A job of srun's own has the signal in its spec.
+  if (asked.job) request.warning = spec.warning;
+  if (asked.job && spec.resources.gres.empty() && !asked.is_for_mpirun)
+    inherit_gpu_binding(request);
+  if (asked.terminal) ask_for_terminal(*asked.terminal, request);
+  // With --export=NONE the tasks have no PATH to be found by.
+  if (!find_variable(request.environment, "PATH"))
+    request.command.front() = find_program(request.command.front());
+  return request;
+}
+
+Result<Programs> read_programs(const JobOptions& options, const Step& step) {
+  if (!options.step.multi_prog) return Programs();
+  if (options.step.broadcast) return fail("--bcast and --multi-prog cannot be used together");
+  const std::string& file = options.command.front();
+  BH_LET(const std::string text, read_file(file, kLargestProgramList));
+  BH_LET(Programs programs, parse_task_programs(text, file, total_tasks(step.shares)));
+  for (std::vector<std::string>& words : programs)
+    words.insert(words.end(), options.command.begin() + 1, options.command.end());
+  return programs;
+}
+
+// Returns the copy on each node, or nothing without --bcast.
+Result<std::vector<FileDelivery>> broadcast_program(Session& session, const JobOptions& options,
+                                                    const Step& step) {
+  std::vector<FileDelivery> copies;
+  if (!options.step.broadcast) return copies;
+  const std::string& place = *options.step.broadcast;
+  const std::string& work_dir = options.submit.spec.work_dir;
+  for (const NodeShare& share : step.shares) {
+    std::string name = place;
+    if (name.empty() || name.ends_with('/'))
+      name += format("slurm_bcast_{}.{}_{}", step.attempt.job, step.id, share.node);
+    copies.push_back({share.node, {resolve_path(work_dir, name), true, true}});
+  }
+  BH_LET(const Fd file,
+         open_regular_file(resolve_path(work_dir, find_program(options.command[0]))));
+  const auto errors = deliver_file(session, step.attempt, file.get(), copies);
+  if (!errors.empty()) return fail("Failed to broadcast '{}': {}", options.command[0], errors[0]);
+  return copies;
+}
+
+// SrunProlog or SrunEpilog, which get the step's command as their arguments.
+Result<> run_srun_script(std::string_view kind, const std::string& path, const JobOptions& options,
+                         const StepGranted& granted) {
+  if (path.empty() || equals_ignoring_case(path, "none")) return {};
+  ProgramCall call{path, options.command, current_environment(), ProgramOutput::kShown};
+  call.arguments.insert(call.arguments.begin(), path);
+  const std::string cluster = get_variable("SLURM_CLUSTER_NAME").value_or("");
+  overlay_variables(call.environment, job_variables(granted.job, cluster));
+  overlay_variables(call.environment,
+                    step_variables(granted.step, fold_hostlist(node_names(granted.step.shares))));
+  set_variable(call.environment, "SLURM_SCRIPT_CONTEXT", format("{}_srun", kind));
+  unblock_signals();
+  BH_LET(const ProgramEnd end, run_program(call));
+  if (end.wait_status == 0) return {};
+  return fail("srun {} failed rc = {}", kind, shell_status_of(end.wait_status));
+}
+
+// The job's script may go on as if the step had run, so its exit status will not tell. An srun that
+// only looks into a job from outside has no say.
+void report_lost_node(Session& session, const JobOptions& options, const Step& step,
+                      const std::string& node) {
+  const JobId job = step.attempt.job;
+  if (own_job() == job || !options.step.job)
+    (void)ask_for_job<Changed>(session, options, job, LoseNode{step.attempt, node});
+}
+
+// A signal is left for the monitor to pass on, unless a node keeps the launch waiting.
+Result<> start_on_nodes(Session& session, const JobOptions& options, const Step& step,
+                        StepStreams& streams) {
+  BH_LET(const Fd endings, open_signal_queue(without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT})));
+  RawTerminal::let_keys_signal(true);
+  const auto refused = streams.start_nodes(session, endings.get());
+  RawTerminal::let_keys_signal(false);
+  if (!refused) return {};
+  RawTerminal::restore();
+  // The step has yet to be withdrawn, and a further signal may cut that short.
+  while (take_signal(endings.get())) {
+  }
+  unblock_signals();
+  const RefusalKind kind = refused->refusal.kind;
+  if (kind != RefusalKind::kInvalid && kind != RefusalKind::kDenied)
+    report_lost_node(session, options, step, refused->subject);
+  if (!refused->refusal.detail.empty()) print_error("{}", refused->refusal.detail);
+  return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
+              refused->subject, refused->refusal.message);
+}
+
+// If this fails half-way, closing the control sockets ends what has started.
+Result<int> run_tasks(Session& session, const JobOptions& options, const StepGranted& granted) {
+  const Step& step = granted.step;
+  BH_LET(Programs programs, read_programs(options, step));
+  BH_LET(const std::vector<FileDelivery> copies, broadcast_program(session, options, step));
+  AttachStep request = make_attach_request(options, step);
+  request.mpi = choose_mpi(options.step.mpi, granted.default_mpi, total_tasks(step.shares));
+  request.mpi.world = format("bulkhead-{}-{}-{}", step.attempt.job, step.id, random_text(16));
+
+  BH_LET(StepStreams streams,
+         StepStreams::open(options.submit.spec.streams, granted.job, step, request));
+  StepOptions conduct = options.step;
+  if (!conduct.kill_on_bad_exit) conduct.kill_on_bad_exit = granted.kill_on_bad_exit;
+  if (!request.terminal) conduct.terminal.reset();
+  BH_LET(StepMonitor monitor,
+         StepMonitor::make(format("{}.{}", step.attempt.job, step.id), std::move(conduct)));
+  std::optional<RawTerminal> terminal;
+  if (request.terminal) streams.start_input_with(terminal.emplace().typed_ahead());
+
+  const auto tasks = tasks_by_node(step);
+  for (size_t i = 0; i < step.shares.size(); ++i) {
+    const std::string& node = step.shares[i].node;
+    if (!copies.empty()) request.command.front() = copies[i].request.path;
+    request.programs.clear();
+    for (const uint32_t task : tasks[i]) {
+      if (!programs.empty()) request.programs.push_back({std::move(programs[task])});
+    }
+    BH_LET(Fd control, streams.add_node(node, tasks[i], request));
+    monitor.add_node(node, std::move(control));
+  }
+  BH_TRY(start_on_nodes(session, options, step, streams));
+  MpiCoordinator mpi(tasks, options.step.kill_on_bad_exit == false);
+  const int status = monitor.run(streams, mpi);
+  if (const auto node = monitor.lost_node()) {
+    unblock_signals();
+    report_lost_node(session, options, step, *node);
+  }
+  return status;
+}
+
+}  // namespace
+
+Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted) {
+  const SiteScripts& site = granted.scripts;
+  BH_TRY(
+      run_srun_script("prolog", options.step.prolog.value_or(site.srun_prolog), options, granted));
+  Result<int> status = run_tasks(session, options, granted);
+  const Result<> ended =
+      run_srun_script("epilog", options.step.epilog.value_or(site.srun_epilog), options, granted);
+  if (!ended) print_error("{}", ended.error().message);
+  return status;
+}
+
+}  // namespace bulkhead

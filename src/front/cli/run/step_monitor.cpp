@@ -1,0 +1,228 @@
+#include "front/cli/run/step_monitor.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "base/signals.h"
+#include "front/cli/console.h"
+#include "front/cli/run/terminal.h"
+#include "front/cli/submit/allocation.h"
+#include "model/stop_reason.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::seconds kSecondInterruptWithin(1);
+constexpr std::chrono::seconds kTerminationGrace(3);
+// In some programs no rank calls MPI_Finalize, and all exit at about the same time.
+constexpr std::chrono::seconds kUnfinalizedPatience(10);
+
+std::string describe_status(int status) {
+  if (WIFEXITED(status)) return format("Exited with exit code {}", WEXITSTATUS(status));
+  return format("{}{}", strsignal(WTERMSIG(status)), WCOREDUMP(status) ? " (core dumped)" : "");
+}
+
+}  // namespace
+
+Result<StepMonitor> StepMonitor::make(std::string step_name, StepOptions options) {
+  StepMonitor monitor;
+  monitor.step_name_ = std::move(step_name);
+  std::vector<int> signals =
+      without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM});
+  // After "bg", the loop must wake to see that the terminal is no longer its to read.
+  signals.push_back(SIGCONT);
+  if (options.terminal) signals.insert(signals.end(), {SIGWINCH, SIGTSTP});
+  monitor.options_ = std::move(options);
+  signal(SIGPIPE, SIG_IGN);
+  BH_LET(monitor.signals_, open_signal_queue(signals));
+  return monitor;
+}
+
+void StepMonitor::add_node(std::string name, Fd control) {
+  nodes_.push_back({nodes_.size(), std::move(name), Channel(std::move(control))});
+}
+
+int StepMonitor::run(StepStreams& streams, MpiCoordinator& mpi) {
+  while (true) {
+    const bool all_over =
+        std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.is_over; });
+    if (all_over) streams.end_when_dry();
+    PollSet set;
+    const Instant look_again = streams.watch(set);
+    if (all_over && (streams.done() || interrupt_was_sent_)) break;
+    for (Node& node : nodes_) watch(set, node, streams, mpi);
+    set.add(signals_.get(), POLLIN, [this] { take_signals(); });
+    if (all_over) wait_ends_ = kNever;
+    set.wait(std::min({look_again, kill_at_, wait_ends_, mpi_patience_ends_}));
+    act_on(mpi.verdict());
+    if (SteadyClock::now() >= wait_ends_) {
+      print_message(format("First task exited {}s ago", std::exchange(options_.wait_seconds, 0)));
+      print_message("Terminating StepId=" + step_name_);
+      kill_at_ = std::exchange(wait_ends_, kNever);
+    }
+    if (SteadyClock::now() < kill_at_) continue;
+    kill_at_ = kNever;
+    signal_tasks(SIGKILL, true);
+    streams.hurry();
+    if (all_over) break;
+  }
+  RawTerminal::restore();
+  streams.dismiss_viewers();
+  int status = 0;
+  for (const Node& node : nodes_) status = std::max(status, report(node));
+  if (status == 0) status = mpi_status_.value_or(0);
+  if (const int code = streams.write_error()) {
+    print_error("cannot write the step's output: {}", strerror(code));
+    status = std::max(status, 1);
+  }
+  return status;
+}
+
+std::optional<std::string> StepMonitor::lost_node() const {
+  const auto lost =
+      std::find_if(nodes_.begin(), nodes_.end(), [](const Node& node) { return !node.outcome; });
+  return lost != nodes_.end() ? std::optional(lost->name) : std::nullopt;
+}
+
+void StepMonitor::watch(PollSet& set, Node& node, StepStreams& streams, MpiCoordinator& mpi) {
+  if (node.is_over) return;
+  // One message at a time, so that a signal need not wait behind all of a barrier's data.
+  bool is_open = node.control.flush();
+  while (is_open && node.control.unsent_bytes() == 0) {
+    const auto message = mpi.take_for(node.index);
+    if (!message) break;
+    node.control.queue(*message);
+    is_open = node.control.flush();
+  }
+  set.add(node.control.fd(), POLLIN | (is_open && node.control.unsent_bytes() > 0 ? POLLOUT : 0),
+          [this, &node, &streams, &mpi] { hear(node, streams, mpi); });
+}
+
+void StepMonitor::hear(Node& node, StepStreams& streams, MpiCoordinator& mpi) {
+  node.is_over = !node.control.fill();
+  while (auto frame = node.control.take()) {
+    auto message = decode<StepControl>(frame->payload);
+    if (!message || node.outcome) continue;
+    if (const auto* over = std::get_if<StepOver>(&message->body)) {
+      for (const std::string& notice : over->notices) print_message(notice);
+      node.outcome = over->outcome;
+      node.is_over = true;
+    }
+    if (const auto* exited = std::get_if<TaskExited>(&message->body)) {
+      mpi.note_exit(exited->task, exited->wait_status);
+      note_exit(node, *exited);
+    }
+    if (auto* exchange = std::get_if<MpiExchange>(&message->body))
+      mpi.hear(node.index, std::move(*exchange));
+    if (std::holds_alternative<NewViewer>(message->body) && frame->descriptors.size() == 1)
+      streams.add_viewer(node.index, std::move(frame->descriptors[0]));
+  }
+  if (!node.is_over) return;
+  mpi.note_end_of(node.index);
+  // The node is lost, and the tasks on the others may be waiting for it.
+  const auto runs = [](const Node& other) { return !other.is_over; };
+  if (!node.outcome && std::any_of(nodes_.begin(), nodes_.end(), runs)) terminate();
+}
+
+void StepMonitor::act_on(const std::optional<MpiVerdict>& verdict) {
+  const Instant now = SteadyClock::now();
+  const Instant patience_ends = std::exchange(mpi_patience_ends_, kNever);
+  if (!verdict || is_terminating_ || kill_at_ != kNever) return;
+  if (verdict->can_wait && now < patience_ends) {
+    mpi_patience_ends_ = std::min(patience_ends, now + kUnfinalizedPatience);
+    return;
+  }
+  print_error("{}", verdict->cause);
+  mpi_status_ = verdict->status;
+  terminate();
+}
+
+void StepMonitor::terminate() {
+  if (std::exchange(is_terminating_, true)) return;
+  print_message("Terminating StepId=" + step_name_);
+  signal_tasks(SIGTERM, false);
+  kill_at_ = std::min(kill_at_, SteadyClock::now() + kTerminationGrace);
+}
+
+void StepMonitor::note_exit(Node& node, const TaskExited& exited) {
+  if (options_.wait_seconds != 0)
+    wait_ends_ =
+        std::min(wait_ends_, SteadyClock::now() + std::chrono::seconds(options_.wait_seconds));
+  if (exited.wait_status == 0) return;
+  node.failures[exited.wait_status].push_back(exited.task);
+  if (options_.kill_on_bad_exit == true) terminate();
+}
+
+void StepMonitor::take_signals() {
+  while (const auto number = take_signal(signals_.get())) {
+    if (*number == SIGINT) {
+      interrupt();
+    } else if (*number == SIGWINCH || *number == SIGTSTP) {
+      if (*number == SIGTSTP) RawTerminal::pause();
+      tell_nodes({terminal_size()});
+    } else if (*number == SIGTERM || *number == SIGHUP || *number == SIGQUIT) {
+      print_message("forcing job termination");
+      signal_tasks(*number, true);
+      kill_at_ = std::min(kill_at_, SteadyClock::now() + kTerminationGrace);
+    } else if (*number != SIGCONT) {
+      signal_tasks(*number, false);
+    }
+  }
+}
+
+// As in Slurm, one Ctrl-C only asks, a second goes to the tasks, and a third kills them.
+void StepMonitor::interrupt() {
+  const Instant now = SteadyClock::now();
+  const bool is_first = now - std::exchange(last_interrupt_, now) > kSecondInterruptWithin &&
+                        !interrupt_was_sent_ && !options_.quits_on_interrupt;
+  if (is_first && !options_.forwards_interrupt) {
+    print_message("interrupt (one more within 1 sec to abort)");
+  } else if (is_first || !std::exchange(interrupt_was_sent_, true)) {
+    print_message("sending Ctrl-C to StepId=" + step_name_);
+    signal_tasks(SIGINT, !is_first);
+    if (options_.quits_on_interrupt) kill_at_ = std::min(kill_at_, now + kTerminationGrace);
+  } else {
+    print_message("forcing job termination");
+    kill_at_ = now;
+  }
+}
+
+void StepMonitor::tell_nodes(const StepControl& message) {
+  for (Node& node : nodes_) {
+    node.control.queue(encode(message));
+    node.control.flush();
+  }
+}
+
+int StepMonitor::report(const Node& node) const {
+  if (!node.outcome) {
+    print_error("Node failure on {}", node.name);
+    return 1;
+  }
+  const Outcome& outcome = *node.outcome;
+  if (outcome.state == JobState::kCancelled) {
+    print_error("*** STEP {} ON {} CANCELLED AT {}{} ***", step_name_, node.name,
+                format_timestamp(unix_now()), reason_for_stop(outcome));
+  }
+  const bool lacked_memory = outcome.state == JobState::kOutOfMemory;
+  const bool unstarted = outcome.cause == kCauseLaunchFailure;
+  if (unstarted) print_error("{}", outcome.explanation);
+  int status = 0;
+  for (const auto& [wait_status, tasks] : node.failures) {
+    const bool was_victim = lacked_memory && shell_status_of(wait_status) == 128 + SIGKILL;
+    print_error("{}: task{} {}: {}", node.name, tasks.size() > 1 ? "s" : "",
+                IndexSet::of(tasks).to_string(),
+                was_victim ? "Out Of Memory" : describe_status(wait_status));
+    status = std::max(status, mpi_status_.value_or(shell_status_of(wait_status)));
+  }
+  if (!unstarted && !outcome.explanation.empty()) print_message(outcome.explanation);
+  if (lacked_memory || outcome.state == JobState::kNodeFail) return 1;  // as Slurm's srun does
+  // A step can fail without a task's word: it never started, or its helper was killed too.
+  return status != 0 ? status : shell_status(outcome);
+}
+
+}  // namespace bulkhead

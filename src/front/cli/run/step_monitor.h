@@ -1,0 +1,61 @@
+// Follows a started step to its end: streams, signals and exit statuses.
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "front/cli/run/mpi_coordinator.h"
+#include "front/cli/run/step_streams.h"
+#include "front/cli/submit/job_options.h"
+#include "wire/channel.h"
+
+namespace bulkhead {
+
+class StepMonitor {
+ public:
+  // Signals are held back from now on, to be passed to the tasks.
+  static Result<StepMonitor> make(std::string step_name, StepOptions options);
+
+  void add_node(std::string name, Fd control);
+  // Returns srun's exit status.
+  int run(StepStreams& streams, MpiCoordinator& mpi);
+  // After run(): one that never said how its tasks ended.
+  std::optional<std::string> lost_node() const;
+
+ private:
+  struct Node {
+    size_t index = 0;
+    std::string name;
+    Channel control;
+    bool is_over = false;
+    std::map<int, std::vector<uint32_t>> failures;  // tasks by wait status
+    std::optional<Outcome> outcome;
+  };
+
+  void watch(PollSet& set, Node& node, StepStreams& streams, MpiCoordinator& mpi);
+  void hear(Node& node, StepStreams& streams, MpiCoordinator& mpi);
+  void act_on(const std::optional<MpiVerdict>& verdict);
+  void terminate();
+  void note_exit(Node& node, const TaskExited& exited);
+  void take_signals();
+  void interrupt();
+  void signal_tasks(int signal, bool cancels) { tell_nodes({TaskSignal{signal, cancels}}); }
+  void tell_nodes(const StepControl& message);
+  int report(const Node& node) const;
+
+  std::string step_name_;
+  StepOptions options_;
+  Fd signals_;
+  std::list<Node> nodes_;
+  Instant last_interrupt_;
+  bool interrupt_was_sent_ = false;
+  Instant kill_at_ = kNever;
+  Instant wait_ends_ = kNever;  // --wait
+  bool is_terminating_ = false;
+  Instant mpi_patience_ends_ = kNever;
+  std::optional<int> mpi_status_;  // of the rank for whose sake the others were ended
+};
+
+}  // namespace bulkhead

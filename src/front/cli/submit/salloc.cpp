@@ -1,0 +1,155 @@
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "api/session/session.h"
+#include "base/signals.h"
+#include "front/cli/commands.h"
+#include "front/cli/console.h"
+#include "front/cli/submit/allocation.h"
+#include "front/cli/submit/context.h"
+#include "model/job_environment.h"
+
+namespace bulkhead {
+namespace {
+
+[[noreturn]] void become_command(const JobOptions& options, const Allocation& allocation,
+                                 const sigset_t& mask) {
+  std::vector<std::string> words = options.command;
+  if (words.empty()) words.push_back(get_variable("SHELL").value_or("/bin/sh"));
+  Environment environment = exported_environment(options, true);
+  overlay_variables(environment, job_variables(allocation.job, allocation.cluster));
+  add_mpirun_variables(environment);
+  sigprocmask(SIG_SETMASK, &mask, nullptr);
+  const std::string& directory = options.submit.spec.work_dir;
+  if (chdir(directory.c_str()) != 0) {
+    print_error("Unable to change directory to {}: {}", directory, strerror(errno));
+  } else {
+    execvpe(words[0].c_str(), c_strings(words).data(), c_strings(environment).data());
+    print_error("Unable to run command \"{}\": {}", words[0], strerror(errno));
+  }
+  _exit(1);
+}
+
+// Watches the command and its allocation until the command ends.
+class Supervisor {
+ public:
+  Supervisor(Session& session, const JobOptions& options, JobId job, int signals)
+      : session_(session), options_(options), job_(job), signals_(signals) {}
+
+  // Returns the wait status.
+  int watch(pid_t command) {
+    int status = 0;
+    while (waitpid(command, &status, WNOHANG) == 0) {
+      await_event(command);
+      while (const auto signal = take_signal(signals_)) {
+        if (*signal != SIGCHLD && !came_from_terminal(*signal)) kill(command, *signal);
+      }
+    }
+    return status;
+  }
+
+  bool revoked() const { return revoked_; }
+
+ private:
+  static constexpr int kRetryMilliseconds = 1000;
+
+  // The terminal has sent these to the command too.
+  static bool came_from_terminal(int signal) {
+    return (signal == SIGINT || signal == SIGQUIT) && tcgetpgrp(STDIN_FILENO) == getpgrp();
+  }
+
+  void await_event(pid_t command) {
+    if (!revoked_) {
+      session_.interrupt_on(signals_);
+      const auto ended = session_.ask<Awaited>(AwaitJob{.job = job_, .until_end = true});
+      session_.interrupt_on(-1);
+      if (ended) return revoke(ended->job.state, command);
+    }
+    pollfd watched{signals_, POLLIN, 0};
+    poll(&watched, 1, revoked_ ? -1 : kRetryMilliseconds);
+  }
+
+  void revoke(JobState state, pid_t command) {
+    revoked_ = true;
+    print_message(
+        state == JobState::kTimeout
+            ? format("Job {} has exceeded its time limit and its allocation has been revoked.",
+                     job_)
+            : format("Job allocation {} has been revoked.", job_));
+    if (options_.kill_command_signal != 0) kill(command, options_.kill_command_signal);
+  }
+
+  Session& session_;
+  const JobOptions& options_;
+  JobId job_;
+  int signals_;
+  bool revoked_ = false;
+};
+
+struct CommandEnd {
+  uint32_t exit_code = 1;
+  uint32_t signal = 0;
+  bool revoked = false;
+};
+
+Result<CommandEnd> run_command(Session& session, const JobOptions& options,
+                               const Allocation& allocation) {
+  std::vector<int> signals = without_ignored({SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2});
+  signals.push_back(SIGCHLD);
+  sigset_t mask;
+  sigprocmask(SIG_SETMASK, nullptr, &mask);
+  BH_LET(const Fd queue, open_signal_queue(signals));
+  const pid_t command = fork();
+  if (command < 0) return fail_errno("cannot start the command");
+  if (command == 0) become_command(options, allocation, mask);
+  Supervisor supervisor(session, options, allocation.job.id, queue.get());
+  const int status = supervisor.watch(command);
+  if (WIFSIGNALED(status))
+    return CommandEnd{0, static_cast<uint32_t>(WTERMSIG(status)), supervisor.revoked()};
+  return CommandEnd{static_cast<uint32_t>(WEXITSTATUS(status)), 0, supervisor.revoked()};
+}
+
+// As in Slurm, the signals with which people end a shell count as success.
+int exit_status(const CommandEnd& end) {
+  if (end.signal == 0) return static_cast<int>(end.exit_code);
+  return end.signal == SIGHUP || end.signal == SIGINT || end.signal == SIGQUIT ||
+                 end.signal == SIGKILL
+             ? 0
+             : 1;
+}
+
+}  // namespace
+
+int salloc_main(int argc, char** argv) {
+  auto options = read_job_options(JobCommand::kSalloc, argc, argv);
+  if (!options) return options.error();
+  if (const Result<> filled = fill_submit_context(*options, argc, argv); !filled) {
+    print_error("{}", filled.error().message);
+    return 1;
+  }
+  Session session;
+  const auto allocation = obtain_allocation(session, *options);
+  if (!allocation) return allocation.error();
+  const JobId job = allocation->job.id;
+  if (!options->quiet) print_message(format("Granted job allocation {}", job));
+  if (options->submit.outlives_submitter) return 0;
+
+  const Result<CommandEnd> ran = run_command(session, *options, *allocation);
+  if (!ran) print_error("{}", ran.error().message);
+  const CommandEnd end = ran.value_or(CommandEnd{});
+  if (!end.revoked) {
+    if (!options->quiet) print_message(format("Relinquishing job allocation {}", job));
+    session.leave_with_agent({job, end.exit_code, end.signal});
+    const auto released = session.ask<Changed>(ReleaseJob{job, end.exit_code, end.signal});
+    if (!released && released.error().kind != RefusalKind::kAlreadyEnded) {
+      print_refusal(format("Unable to clean up job allocation {}", job), released.error());
+    }
+  }
+  return exit_status(end);
+}
+
+}  // namespace bulkhead

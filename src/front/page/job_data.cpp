@@ -1,0 +1,215 @@
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "base/result.h"
+#include "front/cli/listing/ending_text.h"
+#include "front/cli/listing/job_report.h"
+#include "front/cli/listing/job_story.h"
+#include "front/cli/listing/job_use.h"
+#include "front/cli/listing/selection.h"
+#include "front/page/job_request.h"
+#include "front/page/job_search.h"
+#include "front/page/page_data.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostStepsShown = 200;
+constexpr size_t kMostNodesLinked = 16;
+constexpr uint32_t kLatestAttempt = UINT32_MAX;
+
+// The last attempts of all that a selector names.
+struct Records {
+  RowContext context;
+  JobView first;
+  UseSummary use;
+  JobList tasks;
+  JobStory story;
+};
+
+Answer<JobSelector> read_selector(const std::string& job) {
+  Result<JobSelector> selector = parse_one_job(job);
+  if (!selector) return refuse(selector.error().message);
+  return std::move(*selector);
+}
+
+// With `only`, just the record of that id.
+Answer<Records> read_records(Session& session, const JobSelector& selector, JobId only = 0) {
+  Records records{.story = JobStory(selector)};
+  BH_TRY(visit_records(session, selector, WithUse::kSampled, [&](const JobRow& row) {
+    if (only != 0 && row.job().id != only) return;
+    if (records.tasks.lines.empty()) records.first = *row.view;
+    records.context = *row.context;
+    records.use.add(row);
+    records.story.add(row);
+    records.tasks.now = row.context->now;
+    records.tasks.is_cut = records.tasks.bytes() > kLargestList;
+    if (!records.tasks.is_cut) records.tasks.add(*row.view);
+  }));
+  if (!records.tasks.lines.empty()) return records;
+  return refuse(format("Job {} not found.", to_string(selector)), "", RefusalKind::kUnknownJob);
+}
+
+Answer<std::vector<JobView>> read_attempts(Session& session, const JobView& latest) {
+  std::vector<JobView> attempts;
+  const ListHistory listing{.filter = {.jobs = {selector_of(latest.job)}},
+                            .with_steps = true,
+                            .with_earlier_attempts = true};
+  if (latest.job.attempt != 0) {
+    BH_TRY(session.for_each_page(listing, [&](JobPage& page) {
+      for (JobView& view : page.jobs) {
+        if (view.job.id == latest.job.id && view.job.attempt < latest.job.attempt)
+          attempts.push_back(std::move(view));
+      }
+    }));
+  }
+  attempts.push_back(latest);
+  return attempts;
+}
+
+// The lines of `bulkhead why`. `sentence` is the first of them.
+void write_story(Document& out, const JobStory::Lines& lines) {
+  out.text("sentence", lines.front().text);
+  out.open_list("story");
+  for (const JobStory::Line& line : lines) {
+    out.open_object();
+    out.text("state", state_name(line.state));
+    out.text("text", line.text);
+    out.flag("is_earlier", line.is_earlier);
+    out.close();
+  }
+  out.close();
+}
+
+void write_report(Document& out, const JobReport& report) {
+  out.open_object("report");
+  write_job_report(out, report);
+  out.close();
+}
+
+void write_run(Document& out, const Run& run) {
+  out.open_object("run");
+  out.number("start_time", run.start_time);
+  out.text("node_list", run.node_list);
+  out.texts("nodes", run.shares.size() <= kMostNodesLinked ? node_names(run.shares)
+                                                           : std::vector<std::string>());
+  out.texts("guarantees", run.guarantees);
+  out.texts("warnings", run.warnings);
+  out.open_list("leftovers");
+  for (const Leftover& leftover : run.leftovers) {
+    out.open_object();
+    out.text("kind", leftover.kind);
+    out.number("count", leftover.count);
+    out.number("bytes", leftover.bytes);
+    out.text("examples", leftover.examples);
+    out.close();
+  }
+  out.close();
+  out.close();
+}
+
+JobReport report_on(Session& session, const JobRow& row) {
+  const Job& job = row.job();
+  JobReport report{
+      .job = display_id(job), .records = 1, .first = *row.view, .context = *row.context};
+  report.use.add(row);
+  if (report.first.steps.size() > kMostStepsShown) report.first.steps.resize(kMostStepsShown);
+  if (!job.run) return report;
+  // The rest of the page is worth having when a node does not answer.
+  auto timeline = session.ask<UseTimeline>(Observation{ReadTimeline{job.id, job.attempt}});
+  if (timeline) {
+    report.timeline = std::move(*timeline);
+  } else {
+    report.timeline_error = timeline.error().message;
+  }
+  return report;
+}
+
+void write_attempt(Document& out, Session& session, const JobRow& row) {
+  const Job& job = row.job();
+  const bool has_ended = is_final(job.state);
+  write_request(out, row, false);
+  out.number("attempt", job.attempt);
+  if (job.array) out.number("array", job.array->id);
+  out.text("state", state_name(job.state));
+  out.flag("has_ended", has_ended);
+  if (has_ended) {
+    out.number("end_time", job.end_time);
+    out.text("cause", job.outcome ? job.outcome->cause : "");
+    out.text("exit", row.exit_code());
+  }
+  const JobReport report = report_on(session, row);
+  write_report(out, report);
+  out.text("timeline_error", report.timeline_error);
+  out.number("step_count", row.view->steps.size());
+  if (job.run) write_run(out, *job.run);
+}
+
+void write_array(Document& out, const JobSelector& selector, const Records& records,
+                 const JobSearch& search) {
+  write_request(out, {&records.context, &records.first}, true);
+  out.flag("has_ended", records.use.has_ended());
+  write_report(out, {.job = to_string(selector), .use = records.use, .first = records.first});
+  out.open_object("tasks");
+  write_found_jobs(out, records.tasks, search);
+  out.close();
+}
+
+}  // namespace
+
+Answer<std::string> job_data(Session& session, const std::string& job, PageQuery query) {
+  BH_LET(const JobSelector selector, read_selector(job));
+  BH_LET(const uint32_t attempt, query.take_number("attempt", kLatestAttempt, 0, INT32_MAX));
+  BH_LET(const JobSearch search, take_job_search(query, "id"));
+  BH_TRY(query.refuse_the_rest());
+  // Only jobs have attempts, so with one an array's id means the task that has that id.
+  const bool names_attempt = attempt != kLatestAttempt;
+  BH_LET(const Records records,
+         read_records(session, selector, names_attempt && !selector.tasks ? selector.id : 0));
+  BH_LET(const JobStory::Lines story, records.story.tell(session));
+  const JobView& first = records.first;
+  Document out(Document::Syntax::kJson);
+  const bool is_array =
+      selector.tasks ? selector.tasks->size() > 1
+                     : first.job.array && first.job.array->id == selector.id && !names_attempt;
+  if (is_array) {
+    if (names_attempt) return refuse("An array has no attempts, but its tasks have");
+    write_array(out, selector, records, search);
+    write_story(out, story);
+    return finished(out);
+  }
+  BH_LET(const std::vector<JobView> attempts, read_attempts(session, first));
+  const auto chosen = std::find_if(attempts.rbegin(), attempts.rend(), [&](const JobView& view) {
+    return !names_attempt || view.job.attempt == attempt;
+  });
+  if (chosen == attempts.rend())
+    return refuse(format("Job {} has no attempt {}.", job, attempt), "", RefusalKind::kUnknownJob);
+  const JobRow row{&records.context, &*chosen};
+  write_attempt(out, session, row);
+  write_story(out, chosen == attempts.rbegin()
+                       ? story
+                       : JobStory::Lines{{row.job().state, explain_earlier_attempt(row)}});
+  out.open_list("attempts");
+  for (const JobView& view : attempts) {
+    out.open_object();
+    out.number("attempt", view.job.attempt);
+    out.text("state", state_name(view.job.state));
+    out.close();
+  }
+  out.close();
+  return finished(out);
+}
+
+Answer<std::string> why_data(Session& session, const std::string& job) {
+  BH_LET(const JobSelector selector, read_selector(job));
+  JobStory story(selector);
+  BH_TRY(
+      visit_records(session, selector, WithUse::kNo, [&](const JobRow& row) { story.add(row); }));
+  BH_LET(const JobStory::Lines lines, story.tell(session));
+  Document out(Document::Syntax::kJson);
+  write_story(out, lines);
+  return finished(out);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,12 @@
+// What a job was submitted with, for its view.
+#pragma once
+
+#include "front/cli/json/document.h"
+#include "front/cli/listing/job_row.h"
+
+namespace bulkhead {
+
+// As members of the object that is open. With `for_all_tasks` the row stands for its array.
+void write_request(Document& out, const JobRow& row, bool for_all_tasks);
+
+}  // namespace bulkhead

@@ -1,0 +1,119 @@
+#include <utility>
+
+#include "base/result.h"
+#include "base/text.h"
+#include "front/cli/listing/listed_nodes.h"
+#include "front/page/job_search.h"
+#include "front/page/page_data.h"
+
+namespace bulkhead {
+namespace {
+
+// What is rare is left out where it is absent, as a map has thousands of these.
+void write_tile(Document& out, const ListedNode& node) {
+  std::string state = node_state(node, false).text;
+  if (state.ends_with('*') || state.ends_with('$')) state.pop_back();
+  out.text("name", node.spec.name);
+  out.text("state", state);
+  out.text("partitions", join(node.partitions, ","));
+  out.number("cpus", node.spec.cpus);
+  out.number("allocated_cpus", node.allocated_cpus);
+  out.number("memory_mb", node.spec.memory_mb);
+  out.number("allocated_mb", node.allocated_memory_mb);
+  if (!node.responding) out.flag("is_silent", true);
+  if (node.withheld_memory_mb != 0) out.number("withheld_mb", node.withheld_memory_mb);
+  if (const std::string reason = node_reason(node); !reason.empty()) out.text("reason", reason);
+}
+
+void write_particulars(Document& out, const ListedNode& node) {
+  out.text("features", join(node.spec.features, ", "));
+  out.text("gres", to_string(node.spec.gres));
+  out.text("gres_in_use", gres_in_use(node));
+  out.text("reservation", node.reservation);
+  out.text("comment", node.record.comment);
+  if (!node.record.reason.empty()) out.number("reason_time", node.record.reason_time);
+  if (!node.readings) return;
+  out.real("readings/load", node.readings->load);
+  out.number("readings/free_memory_mb", node.readings->free_memory_mb);
+  out.number("readings/boot_time", node.readings->boot_time);
+}
+
+void write_moment(Document& out, std::string_view path, const LedgerMoment& moment) {
+  out.open_object(path);
+  out.number("time", moment.time);
+  out.number("unreclaimable_bytes", moment.unreclaimable_bytes);
+  out.number("lazy_bytes", moment.lazy_bytes);
+  out.number("lost_bytes", moment.lost_bytes);
+  out.number("dying_cgroups", moment.dying_cgroups);
+  out.number("jobs", moment.jobs);
+  out.close();
+}
+
+void write_ledger(Document& out, const Answer<LedgerView>& ledger) {
+  if (!ledger) return out.text("ledger_error", ledger.error().message);
+  out.open_object("ledger");
+  write_moment(out, "latest", ledger->latest);
+  out.open_list("history");
+  for (const LedgerMoment& moment : ledger->history) write_moment(out, "", moment);
+  out.close();
+  out.open_list("caches");
+  for (const GrownCache& cache : ledger->caches) {
+    out.open_object();
+    out.text("name", cache.name);
+    out.number("lost_bytes", cache.lost_bytes);
+    out.close();
+  }
+  out.close();
+  out.open_list("suspects");
+  for (const LedgerSuspect& suspect : ledger->suspects) {
+    out.open_object();
+    out.text("job", suspect.job);
+    out.text("name", suspect.name);
+    out.text("user", suspect.user);
+    out.number("bytes", suspect.bytes);
+    out.text("confidence", suspect.confidence);
+    out.close();
+  }
+  out.close();
+  out.close();
+}
+
+}  // namespace
+
+Answer<std::string> nodes_data(Session& session) {
+  BH_LET(ClusterView view, session.ask<ClusterView>(ShowCluster{}));
+  const ListedCluster cluster(std::move(view));
+  Document out(Document::Syntax::kJson);
+  out.open_list("nodes");
+  for (const ListedNode& node : cluster.listed) {
+    if (is_future(node)) continue;
+    out.open_object();
+    write_tile(out, node);
+    out.close();
+  }
+  out.close();
+  return finished(out);
+}
+
+Answer<std::string> node_data(Session& session, const std::string& name, PageQuery query) {
+  BH_LET(const JobSearch search, take_job_search(query, "id"));
+  BH_TRY(query.refuse_the_rest());
+  BH_LET(ClusterView view, session.ask<ClusterView>(ShowCluster{}));
+  const ListedCluster cluster(std::move(view));
+  const ListedNode* node = cluster.find_node(name);
+  // That kind is the one for what does not exist.
+  if (node == nullptr)
+    return refuse(format("Node {:.255} not found.", name), "", RefusalKind::kUnknownJob);
+  JobList jobs;
+  BH_TRY(add_queue(session, {.filter = {.nodes = {name}}}, jobs));
+  Document out(Document::Syntax::kJson);
+  write_tile(out, *node);
+  write_particulars(out, *node);
+  out.open_object("jobs");
+  write_found_jobs(out, jobs, search);
+  out.close();
+  write_ledger(out, session.ask<LedgerView>(Observation{ShowLedger{name}}));
+  return finished(out);
+}
+
+}  // namespace bulkhead

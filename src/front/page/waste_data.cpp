@@ -1,0 +1,59 @@
+#include <algorithm>
+#include <optional>
+#include <span>
+
+#include "base/result.h"
+#include "front/page/page_data.h"
+#include "front/page/waste.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostUsersShown = 100;
+
+void write_waste(Document& out, std::string_view path, const UserWaste& user) {
+  out.open_object(path);
+  out.text("user", user.user);
+  out.number("jobs", user.jobs);
+  for (size_t i = 0; i < kWasteKinds.size(); ++i) {
+    const Waste& waste = user.kinds[i];
+    out.open_object(kWasteKinds[i]);
+    out.real("held", waste.jobs != 0 ? std::optional(waste.held) : std::nullopt);
+    out.real("used", waste.jobs != 0 ? std::optional(waste.used) : std::nullopt);
+    out.number("jobs", waste.jobs);
+    out.number("unmeasured_jobs", waste.unmeasured_jobs);
+    if (waste.worst != nullptr) {
+      out.text("worst/label", waste.worst->label());
+      out.number("worst/attempt", waste.worst->attempt);
+      out.text("worst/name", waste.worst->name);
+    }
+    out.close();
+  }
+  out.close();
+}
+
+}  // namespace
+
+Answer<std::string> waste_data(Session& session, const CallerView& caller, JobLists& lists,
+                               PageQuery query) {
+  BH_LET(const uint32_t hours, query.take_number("hours", 24, 1, kMostListedHours));
+  const std::string sort = text_or(query.take_text("sort"), kWasteKinds.front());
+  BH_TRY(query.refuse_the_rest());
+  const auto kind = std::find(kWasteKinds.begin(), kWasteKinds.end(), sort);
+  if (kind == kWasteKinds.end())
+    return refuse(format("sort must be memory, cpu, time or gpu, not \"{:.40}\"", sort));
+  BH_LET(const JobLists::Shared list, lists.get(session, caller, hours));
+  const WasteTable table = tally_waste(list->lines, kind - kWasteKinds.begin());
+  Document out(Document::Syntax::kJson);
+  out.flag("is_cut", list->is_cut);
+  out.text("sort", sort);
+  out.number("user_count", table.users.size());
+  write_waste(out, "everyone", table.everyone);
+  out.open_list("users");
+  const size_t shown = std::min(table.users.size(), kMostUsersShown);
+  for (const UserWaste& user : std::span(table.users).first(shown)) write_waste(out, "", user);
+  out.close();
+  return finished(out);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,15 @@
+// A board as lines of text. No line is wider than the look allows, and none has anything in it that
+// a terminal would obey.
+#pragma once
+
+#include "front/cli/styled_text.h"
+#include "front/top/board.h"
+
+namespace bulkhead {
+
+// Exactly `rows` lines. It scrolls the board's panes to their cursors.
+TextLines lay_out_screen(Board& board, size_t rows, const Look& look);
+// For a pipe: the first rows of each pane, without cursor or keys.
+TextLines lay_out_snapshot(const Board& board, size_t rows_in_pane, const Look& look);
+
+}  // namespace bulkhead

@@ -1,0 +1,122 @@
+#include "front/top/overview.h"
+
+#include <algorithm>
+
+#include "api/session/session.h"
+#include "base/units.h"
+#include "front/cli/listing/job_use.h"
+#include "front/cli/listing/listed_nodes.h"
+#include "model/gpu_request.h"
+
+namespace bulkhead {
+namespace {
+
+NodeStanding line_of_node(const ListedNode& node) {
+  NodeStanding line{
+      .name = node.spec.name,
+      .state = node_state(node, false).text,
+      .reason = node_reason(node),
+      .takes_jobs = takes_jobs(node),
+      .cpus = {node.allocated_cpus, node.spec.cpus},
+      .memory_bytes = {node.allocated_memory_mb * kMebibyte, node.spec.memory_mb * kMebibyte},
+      .gpus = {count_gpus(node.allocated_gres), count_gpus(node.spec.gres)}};
+  if (node.readings && node.responding) {
+    line.load = node.readings->load;
+    line.lost_bytes = node.readings->lost_bytes;
+  }
+  return line;
+}
+
+// Of an array that waits, its next task.
+std::string id_of_one(const Job& job) {
+  if (!job.array || job.array->tasks.empty()) return std::to_string(job.id);
+  return format("{}_{}", job.array->id, job.array->tasks.front());
+}
+
+RunningLine line_of_job(const JobRow& row) {
+  RunningLine line{.job = id_of_one(row.job()),
+                   .uid = row.spec().uid,
+                   .user = row.user(),
+                   .name = row.spec().name,
+                   .nodes = row.nodes(),
+                   .state = row.job().state,
+                   .seconds = row.elapsed()};
+  const auto share_of = [](Measured used, uint64_t total) {
+    return used ? Allotment{*used, total}.share() : std::nullopt;
+  };
+  if (row.time_limit() != kNoTimeLimit)
+    line.time_share = share_of(line.seconds, uint64_t{row.time_limit()} * 60);
+  if (!row.view->sample) return line;
+  const UseSample& sample = *row.view->sample;
+  line.memory_bytes = sample.use.memory_bytes;
+  line.memory_share = share_of(
+      line.memory_bytes, sample.memory_limit_bytes.value_or(node_memory_bytes(row).value_or(0)));
+  line.stall_share = share_of(sample.use.stall_permille, 1000);
+  line.cpu_share = share_of(sample.use.cpu_permille, uint64_t{row.cpu_count()} * 1000);
+  return line;
+}
+
+void count_waiting(WaitingLine& line, const JobRow& row) {
+  const JobView& view = *row.view;
+  if (line.count == 0) {
+    line = {row.reason(),        row.spec().uid, row.user(), row.spec().partition, 0,
+            view.job.submit_time};
+  }
+  line.count += tasks_in(view.job) + view.alike.size();
+  line.earliest_submit = std::min(line.earliest_submit, view.job.submit_time);
+  if (line.job.empty() || view.priority > line.priority) {
+    line.job = id_of_one(view.job);
+    line.name = row.spec().name;
+    line.priority = view.priority;
+  }
+  for (const AlikeJob& alike : view.alike) {
+    line.earliest_submit = std::min(line.earliest_submit, alike.submit_time);
+    if (alike.priority <= line.priority) continue;
+    line.job = std::to_string(alike.id);
+    line.name = alike.name.value_or(row.spec().name);
+    line.priority = alike.priority;
+  }
+}
+
+}  // namespace
+
+std::optional<double> Allotment::share() const {
+  if (total == 0) return std::nullopt;
+  return static_cast<double>(used) / static_cast<double>(total);
+}
+
+void Overview::add_nodes(ClusterView view) {
+  for (const ListedCluster listed(std::move(view)); const ListedNode& node : listed.listed) {
+    if (!is_future(node)) nodes.push_back(line_of_node(node));
+  }
+  std::stable_partition(nodes.begin(), nodes.end(),
+                        [](const NodeStanding& node) { return !node.takes_jobs; });
+}
+
+void Overview::add_jobs(const JobPage& page) {
+  cluster = page.cluster;
+  now = page.now;
+  const RowContext context{page.cluster, page.now};
+  for (const JobView& view : page.jobs) {
+    const JobRow row{&context, &view};
+    if (view.job.state == JobState::kPending) {
+      count_waiting(waiting[{row.reason(), row.spec().uid, row.spec().partition}], row);
+    } else if (view.job.run) {
+      running.push_back(line_of_job(row));
+    }
+  }
+}
+
+Result<Overview> fetch_overview(Session& session) {
+  Overview overview;
+  Answer<ClusterView> cluster = session.ask<ClusterView>(ShowCluster{});
+  if (!cluster) return failure_of(cluster.error());
+  overview.add_nodes(std::move(*cluster));
+  const Answer<void> listed =
+      session.for_each_page(ListJobs{.folds_alike = true, .with_samples = true},
+                            [&](const JobPage& page) { overview.add_jobs(page); });
+  if (!listed) return failure_of(listed.error());
+  return overview;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,19 @@
+// The three tables of `bulkhead top`.
+#pragma once
+
+#include <optional>
+
+#include "front/cli/styled_text.h"
+#include "front/top/board.h"
+
+namespace bulkhead {
+
+// The headings, and `count` rows from `first`. On a narrow terminal the least needed columns go.
+TextLines draw_pane(const Board& board, Pane pane, size_t first, size_t count, const Look& look);
+
+// Empty for what is unknown.
+TextLine draw_share_bar(std::optional<double> share, size_t columns, Tone tone, const Look& look);
+// "-" for what is unknown.
+std::string percent_text(std::optional<double> share);
+
+}  // namespace bulkhead

@@ -1,0 +1,214 @@
+#include "front/web/event_stream.h"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "base/clock.h"
+#include "base/format.h"
+#include "base/text.h"
+#include "front/cli/json/document.h"
+#include "front/cli/listing/cells.h"
+#include "front/cli/listing/selection.h"
+#include "model/lists.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostStreamsPerUser = 16;
+// Less than the controller waits, so that every quiet wait ends with a heartbeat.
+constexpr std::chrono::seconds kLeastQuiet(2);
+
+class OpenStreams {
+ public:
+  // Null if the user has too many. The stream counts for as long as the result lives.
+  std::shared_ptr<void> admit(UserId uid) {
+    const std::lock_guard lock(mutex_);
+    if (counts_[uid] >= kMostStreamsPerUser) return nullptr;
+    ++counts_[uid];
+    return {this, [uid](OpenStreams* self) { self->leave(uid); }};
+  }
+
+ private:
+  void leave(UserId uid) {
+    const std::lock_guard lock(mutex_);
+    if (--counts_[uid] == 0) counts_.erase(uid);
+  }
+
+  std::mutex mutex_;
+  std::map<UserId, size_t> counts_;
+};
+
+struct EventFilter {
+  std::vector<JobSelector> jobs;
+  std::vector<UserId> users;
+};
+
+bool names_job(const JobSelector& selector, const JobEvent& event) {
+  if (!selector.tasks) return selector.id == event.job || selector.id == event.array;
+  if (selector.id != event.array) return false;
+  const auto tasks = IndexSet::parse(event.array_tasks);
+  return tasks && !tasks->intersection(*selector.tasks).empty();
+}
+
+bool is_wanted(const EventFilter& filter, const ClusterEvent& event) {
+  const auto* job = std::get_if<JobEvent>(&event.body);
+  if (job == nullptr) return filter.jobs.empty() && filter.users.empty();
+  const auto names = [&](const JobSelector& selector) { return names_job(selector, *job); };
+  return (filter.users.empty() || holds(filter.users, job->uid)) &&
+         (filter.jobs.empty() || std::any_of(filter.jobs.begin(), filter.jobs.end(), names));
+}
+
+Result<EventFilter> read_event_filter(const WebRequest& request) {
+  EventFilter filter;
+  for (const auto& [name, value] : request.query) {
+    if (name != "job" && name != "user") return fail("{} is neither job nor user", name);
+    if (value.empty()) return fail("{} has no value", name);
+    if (name == "user") {
+      for (const std::string_view user : split(value, ',')) {
+        BH_LET(filter.users.emplace_back(), parse_user(std::string(user)));
+      }
+      continue;
+    }
+    const auto selectors = parse_job_selectors(value);
+    const auto has_step = [](const JobSelector& each) { return each.step.has_value(); };
+    if (!selectors || selectors->empty() ||
+        std::any_of(selectors->begin(), selectors->end(), has_step)) {
+      return fail("job={} is no list of job ids", value);
+    }
+    filter.jobs.insert(filter.jobs.end(), selectors->begin(), selectors->end());
+  }
+  return filter;
+}
+
+std::string id_line(const EventPosition& position) {
+  return format("id: {}-{}\n", position.stream, position.sequence);
+}
+
+std::optional<EventPosition> parse_event_id(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, '-');
+  if (parts.size() != 2) return std::nullopt;
+  const auto stream = parse_number<uint64_t>(parts[0]);
+  const auto sequence = parse_number<uint64_t>(parts[1]);
+  if (!stream || !sequence) return std::nullopt;
+  return EventPosition{*stream, *sequence};
+}
+
+// JSON breaks its lines only between members, so the data fits on one.
+std::string server_event(std::string_view kind, const EventPosition& position, Document data) {
+  data.close();
+  const std::string json = data.take();
+  std::string text = format("{}event: {}\ndata: ", id_line(position), kind);
+  for (const std::string_view line : split(json, '\n')) text += trim(line);
+  return text + "\n\n";
+}
+
+std::string notice(std::string_view kind, const EventPosition& position, std::string_view words) {
+  Document data(Document::Syntax::kJson);
+  data.text("message", words);
+  return server_event(kind, position, std::move(data));
+}
+
+void write_job_event(Document& data, const JobEvent& job) {
+  const auto if_ended = [&](int64_t value) {
+    return job.exit_code ? std::optional(value) : std::nullopt;
+  };
+  data.number("job_id", job.job);
+  data.number("array_job_id", job.array != 0 ? std::optional<int64_t>(job.array) : std::nullopt);
+  data.text("array_tasks", job.array_tasks);
+  data.number("attempt", job.attempt);
+  data.text("state", state_name(job.state));
+  data.number("user_id", job.uid);
+  data.text("user_name", cached_user_name(job.uid));
+  data.text("name", job.name);
+  data.text("account", job.account);
+  data.text("partition", job.partition);
+  data.text("nodes", job.node_list);
+  data.number("exit_code", if_ended(job.exit_code.value_or(0)));
+  data.number("signal", if_ended(job.signal));
+  data.text("cause", job.cause);
+}
+
+std::string describe_event(const ClusterEvent& event, uint64_t stream) {
+  Document data(Document::Syntax::kJson);
+  data.number("time", event.time);
+  if (const auto* job = std::get_if<JobEvent>(&event.body)) {
+    write_job_event(data, *job);
+    return server_event("job", {stream, event.sequence}, std::move(data));
+  }
+  const auto& node = std::get<NodeEvent>(event.body);
+  const char* if_up = node.drained ? "DRAIN" : "RESUME";
+  data.text("node", node.node);
+  data.text("state", node.down ? "DOWN" : if_up);
+  data.text("reason", node.reason);
+  return server_event("node", {stream, event.sequence}, std::move(data));
+}
+
+std::string why_it_ends(const Refusal& refusal) {
+  const bool is_stopping =
+      refusal.kind == RefusalKind::kInterrupted && refusal.message != kNoContact;
+  return is_stopping ? "The web server is stopping" : refusal.message;
+}
+
+bool follow_events(Session& session, const EventFilter& filter, EventPosition position,
+                   const SendBytes& send) {
+  std::string text = notice("ready", position, "Changes from here on follow");
+  for (Instant last_sent; true;) {
+    if (!text.empty()) {
+      if (!send(text)) return false;
+      last_sent = SteadyClock::now();
+    }
+    const auto page = session.ask<EventPage>(Observation{AwaitEvents{position}});
+    if (!page) return send(notice("end", position, why_it_ends(page.error())));
+    position = page->next;
+    text = page->has_gap ? notice("gap", position, "Events were lost; list everything again") : "";
+    for (const ClusterEvent& event : page->events) {
+      if (is_wanted(filter, event)) text += describe_event(event, position.stream);
+    }
+    // Its id keeps a client that sees little from falling behind the oldest event that is kept.
+    if (text.empty() && SteadyClock::now() - last_sent >= kLeastQuiet) {
+      text = ": heartbeat\n" + id_line(position) + '\n';
+    }
+  }
+}
+
+Answer<WebResponse> open_event_stream(WebCall& call, OpenStreams& streams) {
+  Result<EventFilter> filter = read_event_filter(call);
+  if (!filter) return refuse("Invalid query", filter.error().message);
+  const std::string last_id = call.header("last-event-id").value_or("");
+  const std::optional<EventPosition> resumed = parse_event_id(last_id);
+  if (!resumed && !last_id.empty()) return refuse("Last-Event-ID is not an id of this stream");
+  std::shared_ptr<void> place = streams.admit(call.caller.uid);
+  if (!place) {
+    return error_response(429, "Too many streams",
+                          format("a user may have {} open at once", kMostStreamsPerUser));
+  }
+  BH_LET(const EventPage present, call.session.ask<EventPage>(Observation{AwaitEvents{}}));
+  // The header keeps nginx from holding events back.
+  WebResponse response{.content_type = "text/event-stream",
+                       .headers = {{"X-Accel-Buffering", "no"}}};
+  response.stream = [&session = call.session, wanted = std::move(*filter), place = std::move(place),
+                     start = resumed.value_or(present.next)](const SendBytes& send) {
+    return follow_events(session, wanted, start, send);
+  };
+  return response;
+}
+
+}  // namespace
+
+void add_event_routes(Routes& routes) {
+  routes.push_back(
+      {.path = "/bulkhead/v1/events",
+       .handle = [streams = std::make_shared<OpenStreams>()](
+                     WebCall& call) { return open_event_stream(call, *streams); },
+       .is_endless = true,
+       .summary = "Follow the states of jobs and nodes as server-sent events: ready, job, node, "
+                  "gap and end. The header Last-Event-ID resumes a stream.",
+       .parameters = {{"job", "Only these jobs, arrays or tasks, with commas: 12,14_3"},
+                      {"user", "Only the jobs of these users, by name or id, with commas"}},
+       .reply_type = "text/event-stream",
+       .reply_schema = R"({"type": "string"})"});
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "front/web/route.h"
+
+namespace bulkhead {
+
+// GET /bulkhead/v1/events, as server-sent events.
+void add_event_routes(Routes& routes);
+
+}  // namespace bulkhead

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "front/web/http/gate.h"
+#include "front/web/http/transport.h"
+
+namespace bulkhead {
+
+// Answers the requests of one connection until it ends.
+void converse(WebTransport& transport, WebSite& site);
+
+}  // namespace bulkhead

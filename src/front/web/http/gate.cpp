@@ -1,0 +1,142 @@
+#include "front/web/http/gate.h"
+
+#include <chrono>
+#include <vector>
+
+#include "base/environment.h"
+#include "base/text.h"
+#include "model/lists.h"
+#include "wire/state_paths.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::seconds kOutagePatience(2);
+constexpr size_t kMostEndlessStreams = kMostConnections / 2;
+
+std::vector<std::string_view> segments_of(std::string_view path) {
+  std::vector<std::string_view> segments = split(path, '/');
+  std::erase(segments, "");
+  return segments;
+}
+
+std::optional<std::map<std::string, std::string>> match_path(
+    std::string_view pattern, const std::vector<std::string_view>& segments) {
+  const std::vector<std::string_view> wanted = segments_of(pattern);
+  if (wanted.size() != segments.size()) return std::nullopt;
+  std::map<std::string, std::string> captures;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i].starts_with('{')) {
+      captures.emplace(wanted[i].substr(1, wanted[i].size() - 2), segments[i]);
+    } else if (wanted[i] != segments[i]) {
+      return std::nullopt;
+    }
+  }
+  return captures;
+}
+
+// A path's second segment is its version.
+WebResponse unknown_path(const Routes& routes, std::vector<std::string_view> segments) {
+  std::vector<std::string> versions;
+  for (const Route& route : routes) {
+    const std::vector<std::string_view> wanted = segments_of(route.path);
+    if (wanted.size() < 3 || segments.size() < 3) continue;
+    segments[1] = wanted[1];
+    if (match_path(route.path, segments) && !holds(versions, wanted[1]))
+      versions.emplace_back(wanted[1]);
+  }
+  if (versions.empty()) return error_response(404, "Unknown path", "/openapi/v3 lists the paths");
+  return error_response(404, "Unknown version", "this path is served in " + join(versions, ", "));
+}
+
+Answer<std::string> token_of(const WebRequest& request) {
+  constexpr std::string_view kScheme = "Bearer ";
+  const std::string own(trim(request.header("x-slurm-user-token").value_or("")));
+  const std::string authorization = request.header("authorization").value_or("");
+  std::string bearer;
+  if (equals_ignoring_case(authorization.substr(0, kScheme.size()), kScheme))
+    bearer = trim(authorization.substr(kScheme.size()));
+  const auto unknown = [](const char* why) {
+    return refuse("Authentication failure", why, RefusalKind::kBadToken);
+  };
+  // A request without a token would be taken for one of the server's own user.
+  if (own.empty() && bearer.empty()) {
+    return unknown(
+        "send a token from 'scontrol token' as X-SLURM-USER-TOKEN or as Authorization: Bearer");
+  }
+  if (!own.empty() && !bearer.empty() && own != bearer)
+    return unknown("X-SLURM-USER-TOKEN and Authorization hold different tokens");
+  return own.empty() ? bearer : own;
+}
+
+// As in Slurm, whoever may make tokens for others may also act for them.
+Answer<CallerView> identify(Session& session, const WebRequest& request) {
+  BH_LET(std::string token, token_of(request));
+  session.use_token(std::move(token));
+  BH_LET(CallerView caller, session.ask<CallerView>(Observation{ShowCaller{}}));
+  const std::string user = request.header("x-slurm-user-name").value_or("");
+  if (user.empty() || user == caller.name) return caller;
+  auto issued = session.ask<IssuedToken>(Observation{IssueToken{.user = user}});
+  if (!issued && http_status_of(issued.error()) >= 500) return tl::unexpected(issued.error());
+  if (!issued || issued->text.empty()) {
+    return refuse("Authentication failure",
+                  format("the token is {}'s, and cannot act for {}, whom X-SLURM-USER-NAME names",
+                         caller.name, user),
+                  RefusalKind::kBadToken);
+  }
+  session.use_token(std::move(issued->text));
+  return session.ask<CallerView>(Observation{ShowCaller{}});
+}
+
+}  // namespace
+
+void shorten_patience(Session& session) {
+  if (!get_variable("BULKHEAD_RETRY_SECONDS")) session.set_patience(kOutagePatience);
+}
+
+WebGate::~WebGate() {
+  if (is_endless_) --site_.endless_streams;
+}
+
+WebResponse WebGate::answer(WebRequest request, const ReadBody& read_body) {
+  const std::vector<std::string_view> segments = segments_of(request.path);
+  std::vector<std::string> allowed;
+  for (const Route& route : site_.routes) {
+    auto captures = match_path(route.path, segments);
+    if (!captures) continue;
+    if (route.method == request.method) {
+      request.captures = std::move(*captures);
+      if (route.handle_public) return route.handle_public(request);
+      return pass(route, std::move(request), read_body);
+    }
+    if (!holds(allowed, route.method)) allowed.push_back(route.method);
+  }
+  if (allowed.empty()) return unknown_path(site_.routes, segments);
+  WebResponse response =
+      error_response(405, "Unknown method", "this path takes " + join(allowed, ", "));
+  response.headers.emplace_back("Allow", join(allowed, ", "));
+  return response;
+}
+
+WebResponse WebGate::pass(const Route& route, WebRequest request, const ReadBody& read_body) {
+  Session& session = session_.emplace(site_.state_directory.empty() ? find_state_directory()
+                                                                    : site_.state_directory);
+  shorten_patience(session);
+  session.interrupt_on(site_.stop);
+  Answer<CallerView> caller = identify(session, request);
+  if (!caller) return error_response(caller.error());
+  visitor_.has_shown_token = true;
+  is_endless_ = route.is_endless;
+  if (is_endless_ && ++site_.endless_streams > kMostEndlessStreams) {
+    return error_response(503, "Too many streams",
+                          format("{} may be open at once", kMostEndlessStreams));
+  }
+  auto body = read_body();
+  if (!body) return std::move(body.error());
+  request.body = std::move(*body);
+  WebCall& call = call_.emplace(WebCall{std::move(request), session, std::move(*caller)});
+  Answer<WebResponse> response = route.handle(call);
+  return response ? std::move(*response) : error_response(response.error());
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,223 @@
+// Each scrape asks the controller anew as its token's user, so nothing is kept between them.
+#include "front/web/metrics.h"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <map>
+#include <tuple>
+
+#include "base/units.h"
+#include "base/utf8.h"
+#include "front/cli/listing/listed_nodes.h"
+#include "model/tolls.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr const char* kMetricsType = "text/plain; version=0.0.4; charset=utf-8";
+constexpr std::string_view kNodeStates[] = {"idle",     "mixed",   "allocated", "completing",
+                                            "draining", "drained", "down",      "reserved",
+                                            "maint",    "future"};
+
+using Labels = std::map<std::string, std::string>;
+
+// One metric. Values with the same labels add up, and an unknown one is left out.
+template <class Kind>
+class Series {
+ public:
+  explicit Series(prometheus::Family<Kind>& family) : family_(family) {}
+
+  void add(std::optional<double> value, Labels labels = {}) const {
+    if (!value) return;
+    // Prometheus would drop the whole scrape for one bad byte.
+    for (auto& [name, text] : labels) text = valid_utf8(text);
+    family_.Add(labels).Increment(*value);
+  }
+
+ private:
+  prometheus::Family<Kind>& family_;
+};
+
+class Sheet {
+ public:
+  Series<prometheus::Gauge> gauge(const std::string& name, const std::string& help) {
+    return Series(prometheus::BuildGauge().Name("bulkhead_" + name).Help(help).Register(registry_));
+  }
+  Series<prometheus::Counter> counter(const std::string& name, const std::string& help) {
+    return Series(prometheus::BuildCounter()
+                      .Name("bulkhead_" + name + "_total")
+                      .Help(help)
+                      .Register(registry_));
+  }
+  std::string text() const { return prometheus::TextSerializer().Serialize(registry_.Collect()); }
+
+ private:
+  prometheus::Registry registry_;
+};
+
+double in_seconds(uint64_t microseconds) { return static_cast<double>(microseconds) / 1e6; }
+
+Answer<void> measure_queue(Sheet& sheet, Session& session, const ClusterView& cluster) {
+  using Group = std::tuple<std::string, JobState, std::string>;
+  std::map<Group, uint64_t> counts;
+  for (const Partition& partition : cluster.partitions) {
+    counts[{partition.name, JobState::kPending, "None"}] = 0;
+    counts[{partition.name, JobState::kRunning, "None"}] = 0;
+  }
+  BH_TRY(session.for_each_page(ListJobs{.folds_alike = true}, [&](const JobPage& page) {
+    for (const JobView& view : page.jobs) {
+      const std::string reason = view.wait_reason.empty() ? "None" : view.wait_reason;
+      counts[{partition_of(view.job), view.job.state, reason}] +=
+          tasks_in(view.job) + view.alike.size();
+    }
+  }));
+  const auto jobs = sheet.gauge("jobs", "Jobs in the queue. Each task of an array counts.");
+  for (const auto& [group, count] : counts) {
+    const auto& [partition, state, reason] = group;
+    jobs.add(
+        count,
+        {{"partition", partition}, {"state", std::string(state_name(state))}, {"reason", reason}});
+  }
+  return {};
+}
+
+void measure_scheduler(Sheet& sheet, const Diagnostics& figures) {
+  sheet.counter("jobs_submitted", "Jobs submitted.").add(figures.jobs_submitted);
+  sheet.counter("jobs_started", "Attempts started.").add(figures.jobs_started);
+  sheet.counter("jobs_backfilled", "Attempts started by backfill.").add(figures.jobs_backfilled);
+  sheet.counter("scheduler_passes", "Passes over the queue.").add(figures.passes);
+  sheet.counter("scheduler_slices", "Batches of events, each with at most one slice of a pass.")
+      .add(figures.slices);
+  sheet.counter("scheduler_seconds", "Time in slices, during which requests wait.")
+      .add(in_seconds(figures.total_slice_us));
+  sheet.gauge("scheduler_longest_slice_seconds", "The longest slice so far.")
+      .add(in_seconds(figures.longest_slice_us));
+  sheet.gauge("scheduler_shapes", "Groups of like jobs that a pass looks at.").add(figures.shapes);
+}
+
+void measure_controller(Sheet& sheet, const Diagnostics& figures) {
+  sheet.counter("commits", "Transactions of the store.").add(figures.commits);
+  sheet.counter("commit_seconds", "Time in transactions.").add(in_seconds(figures.total_commit_us));
+  const auto resident =
+      sheet.gauge("controller_resident_bytes", "The controller's resident memory.");
+  if (figures.resident_bytes != 0) resident.add(figures.resident_bytes);
+  const auto parts =
+      sheet.gauge("controller_memory_bytes", "What the controller holds, estimated from counts.");
+  for (const auto& [part, bytes] : figures.memory_bytes) parts.add(bytes, {{"part", part}});
+  const auto endings = sheet.counter("job_endings", "Attempts that have ended.");
+  for (const auto cause : kMemoryCauses) endings.add(0, {{"cause", std::string(cause)}});
+  for (const auto cause : kOtherCauses) endings.add(0, {{"cause", std::string(cause)}});
+  for (const NodeToll& toll : figures.tolls) {
+    if (!toll.node.empty()) continue;
+    for (const auto& [cause, count] : toll.endings) endings.add(count, {{"cause", cause}});
+  }
+}
+
+void measure_nodes(Sheet& sheet, const std::vector<ListedNode>& nodes) {
+  const auto states = sheet.gauge("nodes", "Nodes, by their state in sinfo.");
+  const auto up = sheet.gauge("node_up", "1 if the node's agent is connected.");
+  const auto cpus = sheet.gauge("node_cpus", "CPUs in the configuration.");
+  const auto busy = sheet.gauge("node_allocated_cpus", "CPUs that jobs hold.");
+  const auto memory = sheet.gauge("node_memory_bytes", "RealMemory.");
+  const auto held = sheet.gauge("node_allocated_memory_bytes", "Memory that jobs have reserved.");
+  const auto withheld = sheet.gauge("node_withheld_memory_bytes",
+                                    "Memory lost to the kernel or to unkillable processes.");
+  for (const auto state : kNodeStates) states.add(0, {{"state", std::string(state)}});
+  for (const ListedNode& node : nodes) {
+    // Without the mark of a node that does not respond, or is in maintenance.
+    const std::string state = node_state(node, false).text;
+    states.add(1, {{"state", state.substr(0, state.find_first_of("*$"))}});
+    if (is_future(node)) continue;
+    const Labels name{{"node", node.spec.name}};
+    up.add(node.responding ? 1 : 0, name);
+    cpus.add(node.spec.cpus, name);
+    busy.add(node.allocated_cpus, name);
+    memory.add(node.spec.memory_mb * kMebibyte, name);
+    held.add(node.allocated_memory_mb * kMebibyte, name);
+    withheld.add(node.withheld_memory_mb * kMebibyte, name);
+  }
+}
+
+void measure_ledgers(Sheet& sheet, const std::vector<ListedNode>& nodes) {
+  const auto all = sheet.gauge("node_kernel_unreclaimable_bytes", "Unreclaimable kernel memory.");
+  const auto lazy = sheet.gauge("node_kernel_lazy_bytes", "Kernel memory that will come back.");
+  const auto lost = sheet.gauge("node_kernel_lost_bytes", "Kernel memory that has not come back.");
+  const auto dying =
+      sheet.gauge("node_dying_cgroups", "Removed cgroups that the kernel still holds.");
+  for (const ListedNode& node : nodes) {
+    if (!node.readings || !node.responding) continue;
+    const Labels name{{"node", node.spec.name}};
+    all.add(node.readings->unreclaimable_bytes, name);
+    lazy.add(node.readings->lazy_bytes, name);
+    lost.add(node.readings->lost_bytes, name);
+    dying.add(node.readings->dying_cgroups, name);
+  }
+}
+
+// A series for each node and each cause or kind would be too many on a large cluster.
+void measure_tolls(Sheet& sheet, const std::vector<ListedNode>& nodes,
+                   const std::vector<NodeToll>& tolls) {
+  const auto kills = sheet.counter("memory_kills", "Steps killed for memory, once for each node.");
+  const auto by_guard = sheet.counter("node_guard_kills", "Steps that the guard killed.");
+  const auto victims =
+      sheet.counter("node_out_of_memory_kills", "Steps killed within their limits.");
+  const auto left = sheet.counter("leftovers", "What jobs left behind, and was removed.");
+  const auto left_bytes = sheet.counter("leftover_bytes", "The memory that leftovers held.");
+  const auto left_here = sheet.counter("node_leftovers", "Leftovers of every kind.");
+  for (const auto cause : kMemoryCauses) kills.add(0, {{"cause", std::string(cause)}});
+  for (const auto kind : kLeftoverKinds) {
+    for (const auto& each : {left, left_bytes}) each.add(0, {{"kind", std::string(kind)}});
+  }
+  for (const ListedNode& node : nodes) {
+    for (const auto& each : {by_guard, victims, left_here}) each.add(0, {{"node", node.spec.name}});
+  }
+  for (const NodeToll& toll : tolls) {
+    if (toll.node.empty()) continue;
+    const Labels name{{"node", toll.node}};
+    for (const auto& [cause, count] : toll.endings) {
+      if (cause == kGuardToll) {
+        by_guard.add(count, name);
+        continue;
+      }
+      kills.add(count, {{"cause", cause}});
+      if (cause == kCauseNodeMemory) victims.add(count, name);
+    }
+    for (const auto& [kind, count] : toll.leftovers) {
+      left.add(count, {{"kind", kind}});
+      left_here.add(count, name);
+    }
+    for (const auto& [kind, bytes] : toll.leftover_bytes) left_bytes.add(bytes, {{"kind", kind}});
+  }
+}
+
+Answer<WebResponse> scrape(WebCall& call) {
+  BH_LET(ClusterView view, call.session.ask<ClusterView>(ShowCluster{}));
+  BH_LET(const Diagnostics figures, call.session.ask<Diagnostics>(ShowDiagnostics{}));
+  const ListedCluster cluster(std::move(view));
+  Sheet sheet;
+  BH_TRY(measure_queue(sheet, call.session, cluster));
+  measure_scheduler(sheet, figures);
+  measure_controller(sheet, figures);
+  // Under PrivateData=nodes there are none, and zeros would say that all is well.
+  if (!cluster.listed.empty()) {
+    measure_nodes(sheet, cluster.listed);
+    measure_ledgers(sheet, cluster.listed);
+    measure_tolls(sheet, cluster.listed, figures.tolls);
+  }
+  return WebResponse{.content_type = kMetricsType, .body = sheet.text()};
+}
+
+}  // namespace
+
+void add_metrics_routes(Routes& routes) {
+  routes.push_back({.path = "/metrics",
+                    .handle = scrape,
+                    .summary = "Metrics for Prometheus",
+                    .reply_type = "text/plain",
+                    .reply_schema = R"({"type": "string"})"});
+}
+
+}  // namespace bulkhead

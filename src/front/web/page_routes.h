@@ -1,0 +1,10 @@
+#pragma once
+
+#include "front/web/route.h"
+
+namespace bulkhead {
+
+// The page at /, its files, and its data under /bulkhead/v1/.
+void add_page_routes(Routes& routes);
+
+}  // namespace bulkhead

@@ -1,0 +1,189 @@
+// The controller, nodes, partitions, reservations and licenses.
+#include <chrono>
+#include <type_traits>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/json/cluster_json.h"
+#include "front/cli/json/status_json.h"
+#include "front/web/rest/json_members.h"
+#include "front/web/rest/operations.h"
+#include "model/lists.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+Answer<WebResponse> answer_ping(WebCall& call, SlurmReply& reply) {
+  const Instant start = SteadyClock::now();
+  BH_LET(const ClusterView site, call.session.ask<ClusterView>(ShowCluster{.without_nodes = true}));
+  const auto latency =
+      std::chrono::duration_cast<std::chrono::microseconds>(SteadyClock::now() - start);
+  reply.out().open_list("pings");
+  for (const Ping& ping : pings_of(site))
+    reply.add_object("", ItemKind::kPing, [&](Document& out) { write_ping(out, ping, latency); });
+  reply.out().close();
+  return reply.respond();
+}
+
+Answer<WebResponse> answer_diag(WebCall& call, SlurmReply& reply) {
+  BH_LET(const Diagnostics figures, call.session.ask<Diagnostics>(ShowDiagnostics{}));
+  reply.add_object("statistics", ItemKind::kOther,
+                   [&](Document& out) { write_statistics(out, figures); });
+  return reply.respond();
+}
+
+// How one kind of the cluster's parts is listed.
+template <class Part>
+struct PartListing {
+  const char* list;
+  ItemKind kind;
+  const char* when_unknown;
+  const std::vector<Part>& (*all)(const ListedCluster&);
+  void (*write)(Document&, const ListedCluster&, const Part&);
+
+  template <class IsShown>
+  Answer<WebResponse> answer(WebCall& call, SlurmReply& reply, IsShown is_shown) const {
+    BH_LET(ClusterView view, call.session.ask<ClusterView>(ShowCluster{}));
+    const ListedCluster cluster(std::move(view));
+    const std::string name = call.captures.empty() ? "" : call.captures.begin()->second;
+    std::vector<const Part*> parts;
+    for (const Part& part : all(cluster)) {
+      if (name.empty() ? is_shown(part) : name_of_part(part) == name) parts.push_back(&part);
+    }
+    if (parts.empty() && !name.empty())
+      return refuse(when_unknown, format("Unable to find {}", name), RefusalKind::kUnknownJob);
+    reply.out().open_list(list);
+    for (const Part* part : parts)
+      reply.add_object("", kind, [&](Document& out) { write(out, cluster, *part); });
+    reply.end_listing(cluster.now);
+    return reply.respond();
+  }
+
+  static const std::string& name_of_part(const Part& part) {
+    if constexpr (std::is_same_v<Part, ListedNode>) {
+      return part.spec.name;
+    } else {
+      return part.name;
+    }
+  }
+};
+
+template <auto Member>
+const auto& parts_in(const ListedCluster& cluster) {
+  return cluster.*Member;
+}
+
+Answer<WebResponse> answer_nodes(WebCall& call, SlurmReply& reply) {
+  const PartListing<ListedNode> listing{"nodes", ItemKind::kNode, kInvalidNodeName,
+                                        parts_in<&ListedCluster::listed>, write_node};
+  const bool with_future = holds(listed_in_query(call, "flags"), "FUTURE");
+  return listing.answer(call, reply,
+                        [&](const ListedNode& node) { return with_future || !is_future(node); });
+}
+
+Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
+  const PartListing<Partition> listing{"partitions", ItemKind::kPartition, kInvalidPartition,
+                                       parts_in<&ClusterView::partitions>, write_partition};
+  const bool with_hidden =
+      reply.is_old() || call.caller.is_operator || holds(listed_in_query(call, "flags"), "ALL");
+  return listing.answer(
+      call, reply, [&](const Partition& partition) { return with_hidden || !partition.hidden; });
+}
+
+Answer<WebResponse> answer_reservations(WebCall& call, SlurmReply& reply) {
+  const PartListing<Reservation> listing{"reservations", ItemKind::kOther, kInvalidReservation,
+                                         parts_in<&ClusterView::reservations>, write_reservation};
+  return listing.answer(call, reply, [](const Reservation&) { return true; });
+}
+
+Answer<WebResponse> answer_licenses(WebCall& call, SlurmReply& reply) {
+  const PartListing<LicenseView> listing{"licenses", ItemKind::kOther, "",
+                                         parts_in<&ClusterView::licenses>, write_license};
+  return listing.answer(call, reply, [](const LicenseView&) { return true; });
+}
+
+Answer<WebResponse> update_named_node(WebCall& call, SlurmReply& reply) {
+  constexpr std::pair<const char*, const char*> kNodeMembers[] = {
+      {"state", "State"},
+      {"reason", "Reason"},
+      {"comment", "Comment"},
+      {"features", "Features"},
+      {"features_act", "ActiveFeatures"},
+      {"weight", "Weight"}};
+  BH_LET(JsonMembers members, as_answer(read_json_members(call.body)));
+  Assignments assignments;
+  for (const auto& [name, key] : kNodeMembers) {
+    const MemberWords words = take_member(members, name);
+    if (words.size() > 1 && std::string_view(name) == "state") return refuse("state: expected one");
+    if (!words.empty()) assignments.push_back({key, join(words, ",")});
+  }
+  if (!members.empty()) return refuse(format("{} cannot be changed", members.begin()->first));
+  const auto request = read_node_update(call.captures.at("node_name"), assignments);
+  if (!request) return refuse(text_or(request.error().message, "A drain needs a reason"));
+  BH_LET(const Changed changed, call.session.ask<Changed>(*request));
+  std::vector<Refusal> errors;
+  for (const Unchanged& exception : changed.exceptions) errors.push_back(exception.refusal);
+  return reply.respond(errors);
+}
+
+}  // namespace
+
+std::vector<RestOperation> cluster_operations() {
+  const RouteParameter since = update_time_parameter();
+  const RouteParameter flags{"flags", "ALL adds hidden partitions, and FUTURE such nodes"};
+  const RouteParameter node{"node_name", "A node"};
+  return {
+      {"GET", "/slurm/ping", answer_ping, "Say which controllers are up", "pings"},
+      {"GET", "/slurm/diag", answer_diag, "Show the controller's counts", "statistics"},
+      {"GET", "/slurm/nodes", answer_nodes, "List the nodes", "nodes", "", {since, flags}},
+      {"GET",
+       "/slurm/node/{node_name}",
+       answer_nodes,
+       "Show a node",
+       "nodes",
+       "",
+       {node, since, flags}},
+      {"POST",
+       "/slurm/node/{node_name}",
+       update_named_node,
+       "Drain, resume or change a node",
+       "done",
+       "node_update",
+       {node},
+       false},
+      {"GET",
+       "/slurm/partitions",
+       answer_partitions,
+       "List the partitions",
+       "partitions",
+       "",
+       {since, flags}},
+      {"GET",
+       "/slurm/partition/{partition_name}",
+       answer_partitions,
+       "Show a partition",
+       "partitions",
+       "",
+       {{"partition_name", "A partition"}, since, flags}},
+      {"GET",
+       "/slurm/reservations",
+       answer_reservations,
+       "List the reservations",
+       "reservations",
+       "",
+       {since}},
+      {"GET",
+       "/slurm/reservation/{reservation_name}",
+       answer_reservations,
+       "Show a reservation",
+       "reservations",
+       "",
+       {{"reservation_name", "A reservation"}, since}},
+      {"GET", "/slurm/licenses", answer_licenses, "List the licenses", "licenses", "", {}, false},
+  };
+}
+
+}  // namespace bulkhead

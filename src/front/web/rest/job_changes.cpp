@@ -1,0 +1,173 @@
+// Submitting, updating and cancelling.
+#include <optional>
+#include <utility>
+
+#include "base/text.h"
+#include "front/cli/control/cancel_request.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/listing/selection.h"
+#include "front/web/rest/job_fields.h"
+#include "front/web/rest/operations.h"
+#include "front/web/rest/submission.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostUpdateErrors = 100;
+
+// The members of a request to signal many jobs, as scancel's options.
+constexpr std::pair<std::string_view, std::string_view> kSignalMembers[] = {
+    {"account", "account"},         {"job_name", "name"},       {"job_state", "state"},
+    {"nodes", "nodelist"},          {"partition", "partition"}, {"qos", "qos"},
+    {"reservation", "reservation"}, {"signal", "signal"},       {"user_id", "user"},
+    {"user_name", "user"},          {"wckey", "wckey"},
+};
+
+Answer<WebResponse> submit_described_job(WebCall& call, SlurmReply& reply) {
+  BH_LET(Submit request, as_answer(read_submission(call.body, call.caller, reply)));
+  request.spec.submit_line = "POST " + call.path;
+  BH_LET(const Submitted submitted, call.session.ask<Submitted>(std::move(request)));
+  if (!submitted.advice.empty()) reply.warnings().push_back(submitted.advice);
+  reply.add_submitted(submitted);
+  return reply.respond();
+}
+
+Refusal about_job(const Unchanged& exception) {
+  const Refusal& refusal = exception.refusal;
+  return {refusal.kind, refusal.message,
+          format("JobId={}: {}", exception.subject,
+                 refusal.detail.empty() ? refusal.message : refusal.detail)};
+}
+
+Answer<void> send_update(Session& session, ChangeJobs change, std::vector<Refusal>& errors) {
+  BH_LET(const Changed changed, session.ask<Changed>(std::move(change)));
+  for (const Unchanged& exception : changed.exceptions) {
+    if (errors.size() < kMostUpdateErrors) errors.push_back(about_job(exception));
+  }
+  return {};
+}
+
+// Each record's edits are sent at once, as those of a whole array may not fit the memory.
+Answer<void> edit_each_record(Session& session, const JobSelector& jobs,
+                              const Assignments& assignments, std::vector<Refusal>& errors) {
+  ListJobs listing{.filter = {.jobs = {jobs}}};
+  bool has_found = false;
+  do {
+    BH_LET(const JobPage page, session.ask<JobPage>(listing));
+    for (const JobView& view : page.jobs) {
+      has_found = true;
+      BH_LET(JobEdits edits, as_answer(read_job_edits(assignments, view.job, page.now)));
+      BH_TRY(send_update(session, {.jobs = {selector_of(view.job)}, .edits = std::move(edits)},
+                         errors));
+      // The other records have the same owner.
+      if (!errors.empty() && errors.back().kind == RefusalKind::kDenied) return {};
+    }
+    listing.cursor = page.next;
+  } while (listing.cursor);
+  if (has_found) return {};
+  return refuse(kInvalidJobId, format("JobId={} neither waits nor runs", to_string(jobs)),
+                RefusalKind::kUnknownJob);
+}
+
+Answer<WebResponse> update_described_job(WebCall& call, SlurmReply& reply) {
+  BH_LET(const JobSelector jobs, as_answer(parse_one_job(call.captures.at("job_id"))));
+  BH_LET(JsonMembers fields, as_answer(read_job_members(call.body).and_then(normalise_job_fields)));
+  const MemberWords hold = take_member(fields, "hold");
+  BH_LET(const Assignments assignments, as_answer(assignments_of_fields(fields, reply)));
+  if (assignments.empty() && hold.empty()) return refuse("No changes specified");
+  BH_LET(const bool is_held, as_answer(hold.empty() ? false : truth_of_field("hold", hold)));
+  BH_LET(std::optional<JobEdits> edits, as_answer(read_edits_for_any_job(assignments)));
+  std::vector<Refusal> errors;
+  // An edit may let the job start, so a hold comes first, and a release only after all of them.
+  if (is_held) BH_TRY(send_update(call.session, {{jobs}, JobAction::kHold}, errors));
+  if (errors.empty() && !assignments.empty()) {
+    BH_TRY(edits ? send_update(call.session, {.jobs = {jobs}, .edits = std::move(*edits)}, errors)
+                 : edit_each_record(call.session, jobs, assignments, errors));
+  }
+  if (errors.empty() && !hold.empty() && !is_held)
+    BH_TRY(send_update(call.session, {{jobs}, JobAction::kRelease}, errors));
+  return reply.respond(errors);
+}
+
+Answer<Changed> signal_as_scancel(Session& session, CommandLine line, const MemberWords& flags) {
+  for (const std::string& flag : flags) {
+    if (flag == "BATCH_JOB" || flag == "FULL_JOB") {
+      line.flags.push_back({flag == "BATCH_JOB" ? "batch" : "full", ""});
+    } else if (flag != "HURRY" && flag != "NO_SIBLING_JOBS" && flag != "VERBOSE") {
+      return refuse(format("flags: {} is not supported", flag));
+    }
+  }
+  BH_LET(const auto request, as_answer(read_cancel_request(line)));
+  return request ? session.ask<Changed>(*request) : Changed();
+}
+
+Answer<WebResponse> signal_one_job(WebCall& call, SlurmReply& reply) {
+  if (!trim(call.body).empty() && trim(call.body) != "{}")
+    return refuse("The signal and the flags go in the query, not in a body");
+  CommandLine line{.operands = {call.captures.at("job_id")}};
+  // An empty one, as from a variable that is not set, is an error and cancels nothing.
+  if (const auto signal = call.parameter("signal")) line.flags.push_back({"signal", *signal});
+  BH_LET(const Changed changed,
+         signal_as_scancel(call.session, line, listed_in_query(call, "flags")));
+  std::vector<Refusal> errors;
+  for (const Unchanged& exception : changed.exceptions) {
+    if (exception.refusal.kind == RefusalKind::kAlreadyEnded) {
+      reply.warnings().push_back(about_job(exception).detail);
+    } else {
+      errors.push_back(about_job(exception));
+    }
+  }
+  reply.add_statuses(changed);
+  return reply.respond(errors);
+}
+
+Answer<WebResponse> signal_many_jobs(WebCall& call, SlurmReply& reply) {
+  BH_LET(JsonMembers members, as_answer(read_json_members(call.body)));
+  CommandLine line;
+  if (members.contains("jobs")) line.operands = {join(take_member(members, "jobs"), ",")};
+  for (const auto& [name, flag] : kSignalMembers) {
+    if (members.contains(name)) line.flags.push_back({flag, join(take_member(members, name), ",")});
+  }
+  const MemberWords flags = take_member(members, "flags");
+  // Without a filter that was misspelt, too many jobs would match.
+  if (!members.empty()) return refuse(format("Unknown key \"{}\"", members.begin()->first));
+  BH_LET(const Changed changed, signal_as_scancel(call.session, line, flags));
+  reply.add_statuses(changed);
+  return reply.respond();
+}
+
+}  // namespace
+
+std::vector<RestOperation> job_changing_operations() {
+  return {
+      {"POST", "/slurm/job/submit", submit_described_job, "Submit a batch job", "submitted",
+       "submission"},
+      {"POST",
+       "/slurm/job/{job_id}",
+       update_described_job,
+       "Change, hold or release a job",
+       "done",
+       "job_description",
+       {job_id_parameter()}},
+      {"DELETE",
+       "/slurm/job/{job_id}",
+       signal_one_job,
+       "Cancel a job, or signal it",
+       "signalled",
+       "",
+       {job_id_parameter(),
+        {"signal", "Send this in place of cancelling"},
+        {"flags", "BATCH_JOB signals the script, and FULL_JOB everything"}}},
+      {"DELETE",
+       "/slurm/jobs",
+       signal_many_jobs,
+       "Cancel or signal the jobs that match",
+       "signalled",
+       "job_selection",
+       {},
+       false},
+  };
+}
+
+}  // namespace bulkhead

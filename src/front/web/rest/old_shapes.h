@@ -1,0 +1,16 @@
+// The objects of v0.0.37 and v0.0.38, made from today's.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "front/cli/json/document.h"
+
+namespace bulkhead {
+
+enum class ItemKind : uint8_t { kJob, kNode, kPartition, kPing, kOther };
+
+// Writes the members of `today`, a JSON object.
+void write_in_old_shape(Document& out, ItemKind kind, std::string_view today);
+
+}  // namespace bulkhead

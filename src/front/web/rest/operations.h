@@ -1,0 +1,47 @@
+// slurmrestd's operations, which each version serves.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "front/web/rest/slurm_reply.h"
+
+namespace bulkhead {
+
+struct RestOperation {
+  std::string_view method;
+  std::string_view path;  // "/slurm/job/{job_id}": the version goes after the first segment
+  // It refuses only before it has written to the reply.
+  Answer<WebResponse> (*answer)(WebCall&, SlurmReply&);
+  std::string_view summary;
+  std::string_view
+      reply;  // the names of schemas. After a refusal, a GET has an empty list so named
+  std::string_view request;
+  std::vector<RouteParameter> parameters;
+  bool is_in_old_versions = true;
+};
+
+std::vector<RestOperation> job_listing_operations();
+std::vector<RestOperation> job_changing_operations();
+std::vector<RestOperation> cluster_operations();
+
+void add_slurm_routes(Routes& routes);
+
+// The values of a query's parameter, however they are given: a=1&a=2 or a=1,2.
+std::vector<std::string> listed_in_query(const WebRequest& request, const std::string& name);
+
+inline RouteParameter job_id_parameter() {
+  return {"job_id", "A job, an array, or tasks such as 1234_5"};
+}
+
+inline RouteParameter update_time_parameter() {
+  return {"update_time", "Has no effect: everything is listed"};
+}
+
+// By name, as JSON text. An example stands for the schema that describes it.
+std::map<std::string, std::string> slurm_request_schemas();
+std::map<std::string, std::string> slurm_reply_examples();
+
+}  // namespace bulkhead

@@ -1,0 +1,135 @@
+// The replies' schemas are read off examples, which the replies' own code writes for a cluster in
+// which every list has an item. So no member is described twice.
+#include <chrono>
+#include <memory>
+
+#include "front/cli/json/cluster_json.h"
+#include "front/cli/json/envelope.h"
+#include "front/cli/json/job_json.h"
+#include "front/cli/json/status_json.h"
+#include "front/web/openapi.h"
+#include "front/web/rest/job_fields.h"
+#include "front/web/rest/operations.h"
+
+namespace bulkhead {
+namespace {
+
+std::vector<JobView> example_jobs() {
+  const auto spec = std::make_shared<JobSpec>();
+  spec->user = "user";
+  spec->resources.exclusive = true;
+  const std::vector<NodeShare> shares{{.node = "n1", .tasks = 1, .cpus = {0}, .memory_mb = 1}};
+  JobView running{.job = {.id = 1, .state = JobState::kRunning, .spec = spec}};
+  running.job.run.emplace().shares = shares;
+  running.steps.push_back({.shares = shares, .usage = {.read_bytes = 0, .written_bytes = 0}});
+  return {running, {.job = {.id = 2, .spec = std::make_shared<JobSpec>()}}};
+}
+
+ListedCluster example_cluster() {
+  ClusterView view;
+  view.nodes.emplace_back().spec.name = "n1";
+  view.partitions.emplace_back();
+  view.reservations.emplace_back();
+  view.licenses.emplace_back();
+  return ListedCluster(std::move(view));
+}
+
+class ReplyExamples {
+ public:
+  ReplyExamples(bool is_old, std::map<std::string, std::string>& texts)
+      : is_old_(is_old), texts_(texts) {}
+
+  void add(std::string_view name, const std::function<void(SlurmReply&)>& write) {
+    SlurmReply reply({"", is_old_}, {}, "");
+    write(reply);
+    reply.warnings().emplace_back();
+    texts_[format("{}{}", is_old_ ? "old_" : "", name)] = reply.finish({Refusal()});
+  }
+
+  void add_listing(std::string_view name, ItemKind kind,
+                   const std::function<void(Document&)>& write) {
+    add(name, [&](SlurmReply& reply) {
+      reply.out().open_list(name);
+      reply.add_object("", kind, write);
+      kind == ItemKind::kPing ? reply.out().close() : reply.end_listing(0);
+    });
+  }
+
+  void add_jobs(std::string_view name, void (*write)(Document&, const JobRow&)) {
+    add(name, [&](SlurmReply& reply) {
+      const RowContext context;
+      reply.out().open_list("jobs");
+      for (const JobView& view : example_jobs())
+        reply.add_object("", ItemKind::kJob, [&](Document& out) { write(out, {&context, &view}); });
+      reply.end_listing(0);
+      if (name == "jobs" && !is_old_) write_amount(reply.out(), "last_backfill", std::nullopt);
+    });
+  }
+
+ private:
+  bool is_old_;
+  std::map<std::string, std::string>& texts_;
+};
+
+}  // namespace
+
+std::map<std::string, std::string> slurm_reply_examples() {
+  std::map<std::string, std::string> texts;
+  const ListedCluster cluster = example_cluster();
+  const Diagnostics figures{.memory_bytes = {Figure()}, .requests = {Figure()}};
+  for (const bool is_old : {false, true}) {
+    ReplyExamples examples(is_old, texts);
+    examples.add("done", [](SlurmReply&) {});
+    examples.add("submitted", [](SlurmReply& reply) { reply.add_submitted({}); });
+    examples.add("signalled", [](SlurmReply& reply) { reply.add_statuses({{Unchanged()}}); });
+    examples.add("statistics", [&](SlurmReply& reply) {
+      reply.add_object("statistics", ItemKind::kOther,
+                       [&](Document& out) { write_statistics(out, figures); });
+    });
+    examples.add_jobs("jobs", write_queued_job);
+    examples.add_listing("pings", ItemKind::kPing, [](Document& out) { write_ping(out, {}, {}); });
+    examples.add_listing("nodes", ItemKind::kNode,
+                         [&](Document& out) { write_node(out, cluster, cluster.listed[0]); });
+    examples.add_listing("partitions", ItemKind::kPartition, [&](Document& out) {
+      write_partition(out, cluster, cluster.partitions[0]);
+    });
+    examples.add_listing("reservations", ItemKind::kOther, [&](Document& out) {
+      write_reservation(out, cluster, cluster.reservations[0]);
+    });
+    if (is_old) continue;
+    examples.add_jobs("history", write_job_record);
+    examples.add_listing("licenses", ItemKind::kOther,
+                         [&](Document& out) { write_license(out, cluster, cluster.licenses[0]); });
+  }
+  return texts;
+}
+
+std::map<std::string, std::string> slurm_request_schemas() {
+  return {
+      {"amount", R"({"type": "object", "properties": {"set": {"type": "boolean"},
+          "infinite": {"type": "boolean"}, "number": {"type": "integer"}}})"},
+      {"job_description", job_description_schema()},
+      {"submission",
+       format(
+           R"({{"type": "object", "properties": {{"script": {{"type": "string"}}, "job": {}}}}})",
+           schema_reference("job_description"))},
+      {"job_selection", R"({"type": "object", "additionalProperties": false, "properties": {
+          "jobs": {"type": "array", "items": {"type": "string"}},
+          "job_state": {"type": "array", "items": {"type": "string"}},
+          "nodes": {"type": "array", "items": {"type": "string"}},
+          "flags": {"type": "array", "items": {"type": "string"}},
+          "account": {"type": "string"}, "job_name": {"type": "string"},
+          "partition": {"type": "string"}, "qos": {"type": "string"},
+          "reservation": {"type": "string"}, "signal": {"type": "string"},
+          "user_id": {"type": "string"}, "user_name": {"type": "string"},
+          "wckey": {"type": "string"}}})"},
+      {"node_update", R"({"type": "object", "additionalProperties": false, "properties": {
+          "state": {"type": "array", "maxItems": 1, "items": {"type": "string"}},
+          "features": {"type": "array", "items": {"type": "string"}},
+          "features_act": {"type": "array", "items": {"type": "string"}},
+          "reason": {"type": "string"}, "comment": {"type": "string"},
+          "weight": {"$ref": "#/components/schemas/amount"}}})"},
+  };
+}
+
+}  // namespace bulkhead

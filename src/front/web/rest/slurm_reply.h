@@ -1,0 +1,62 @@
+// A reply in slurmrestd's form: its own members, then meta, errors and warnings.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "front/cli/json/document.h"
+#include "front/web/rest/old_shapes.h"
+#include "front/web/route.h"
+
+namespace bulkhead {
+
+struct RestVersion {
+  std::string_view name;
+  bool is_old = false;  // from before numbers became objects
+};
+
+using RestWarnings = std::vector<std::string>;
+
+class SlurmReply {
+ public:
+  SlurmReply(RestVersion version, CallerView caller, std::string path);
+
+  bool is_old() const { return version_.is_old; }
+  Document& out() { return out_; }
+  RestWarnings& warnings() { return warnings_; }
+
+  // `write` writes today's members. In a list, the name is "".
+  void add_object(std::string_view name, ItemKind kind,
+                  const std::function<void(Document&)>& write);
+  // Closes the list that is open.
+  void end_listing(UnixTime now);
+  void add_submitted(const Submitted& submitted);
+  // Of the jobs that a signal did not reach.
+  void add_statuses(const Changed& changed);
+
+  // The text that out() has not given yet.
+  std::string finish(const std::vector<Refusal>& errors = {});
+  // Its status is that of the first error.
+  WebResponse respond(const std::vector<Refusal>& errors = {});
+
+ private:
+  void write_old_meta();
+
+  RestVersion version_;
+  CallerView caller_;
+  std::string path_;
+  Document out_{Document::Syntax::kJson};
+  RestWarnings warnings_;
+};
+
+// A fault of the request, found before the controller was asked.
+template <class T>
+Answer<T> as_answer(Result<T> result) {
+  return std::move(result).map_error(
+      [](Error error) { return Refusal{.message = std::move(error.message)}; });
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,133 @@
+#include "front/web/rest/submission.h"
+
+#include <memory>
+
+#include "base/files.h"
+#include "base/rlimits.h"
+#include "base/text.h"
+#include "base/users.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/listing/cells.h"
+#include "front/cli/submit/batch_script.h"
+#include "front/cli/submit/context.h"
+#include "front/web/rest/job_fields.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+Result<> require_own_identity(JsonMembers& fields, const CallerView& caller) {
+  const std::string user = join(take_member(fields, "user_id"), ",");
+  if (!user.empty() && user != caller.name && user != std::to_string(caller.uid))
+    return fail("user_id: a job runs as the token's user, who is {}", caller.name);
+  const std::string group = join(take_member(fields, "group_id"), ",");
+  const std::string& own_group = cached_group_name(caller.gid);
+  if (!group.empty() && group != own_group && group != std::to_string(caller.gid))
+    return fail("group_id: a job runs with its user's own group, which is {}", own_group);
+  return {};
+}
+
+Result<std::string> take_script(JsonMembers& fields, RestWarnings& warnings) {
+  const MemberWords words = take_member(fields, "script");
+  if (words.empty()) return fail("{}", kNoScript);
+  if (words.size() > 1) return fail("script: expected one text, not a list");
+  auto script = accept_script(words.front(), "script");
+  if (!script) return fail("{}", script.error().message);
+  if (script->find("\n#SBATCH") != std::string::npos)
+    warnings.emplace_back("the script's #SBATCH lines are not read: give them as fields of job");
+  return std::move(*script);
+}
+
+Result<Environment> take_job_environment(JsonMembers& fields, RestWarnings& warnings) {
+  if (!fields.contains("environment"))
+    warnings.emplace_back("environment is not given, so the job has no PATH");
+  Environment environment = take_member(fields, "environment");
+  std::erase(environment, "");
+  for (const std::string& entry : environment) {
+    if (entry[0] == '=' || entry.find('=') == entry.npos)
+      return fail("environment: \"{}\" is not NAME=VALUE", entry.substr(0, 80));
+  }
+  return environment;
+}
+
+Result<std::vector<SoftLimit>> take_soft_limits(JsonMembers& fields) {
+  std::vector<SoftLimit> limits;
+  for (const std::string& entry : take_member(fields, "rlimits")) {
+    const size_t sign = entry.find('=');
+    const auto resources = parse_rlimits(entry.substr(0, sign));
+    const std::string amount = entry.substr(sign + 1);
+    const auto value = amount == "INFINITE" ? UINT64_MAX : parse_number<uint64_t>(amount);
+    if (!resources || resources->size() != 1 || !value)
+      return fail("rlimits: \"{}\" is not a limit's name and a number", entry.substr(0, 80));
+    limits.push_back({resources->front(), *value});
+  }
+  return limits;
+}
+
+Result<> settle_directory(JobSpec& spec, const CallerView& caller, RestWarnings& warnings) {
+  if (spec.work_dir.empty()) {
+    spec.work_dir = find_user(caller.uid).value_or(SystemUser()).home;
+    warnings.push_back(
+        format("current_working_directory is not given, so the job runs in {}", spec.work_dir));
+  }
+  if (!spec.work_dir.starts_with('/'))
+    return fail("current_working_directory: expected an absolute path");
+  spec.submit_dir = spec.work_dir;
+  return {};
+}
+
+// sbatch has no option for it, but scontrol has a key.
+Result<> ask_for_cpus(JobSpec& spec, const std::string& count) {
+  if (count.empty() ||
+      parse_number<uint32_t>(count).value_or(UINT32_MAX) <= least_cpus(spec.resources))
+    return {};
+  const auto edits =
+      read_job_edits({{"NumCPUs", count}}, {.spec = std::make_shared<JobSpec>(spec)}, 0);
+  if (!edits) return fail("minimum_cpus: expected a count");
+  spec.resources = edits->resources.value_or(spec.resources);
+  return {};
+}
+
+Result<> require_this_cluster(const std::string& names, const std::string& cluster) {
+  if (names.empty() || equals_ignoring_case(names, "all")) return {};
+  for (const std::string_view name : split(names, ',')) {
+    if (equals_ignoring_case(name, cluster)) return {};
+  }
+  return fail("clusters: this one is {}", cluster);
+}
+
+}  // namespace
+
+Result<Submit> read_submission(std::string_view body, const CallerView& caller, SlurmReply& reply) {
+  RestWarnings& warnings = reply.warnings();
+  BH_LET(const JsonMembers given, read_job_members(body));
+  BH_LET(JsonMembers fields, normalise_job_fields(given));
+  BH_TRY(require_own_identity(fields, caller));
+  OptionDraft draft;
+  Submit& submit = draft.options.submit;
+  JobSpec& spec = submit.spec;
+  BH_LET(submit.script, take_script(fields, warnings));
+  BH_LET(Environment environment, take_job_environment(fields, warnings));
+  BH_LET(spec.process.limits, take_soft_limits(fields));
+  const MemberWords command = take_member(fields, "argv");
+  const std::string cpus = join(take_member(fields, "minimum_cpus"), ",");
+
+  BH_LET(const std::vector<GivenOption> options, options_of_fields(fields, reply));
+  if (const Applied applied = apply_options(draft, options); !applied)
+    return fail("{}", applied.error().message);
+  warnings.insert(warnings.end(), spec.notes.begin(), spec.notes.end());
+  BH_TRY(require_this_cluster(draft.options.clusters, caller.cluster));
+  BH_TRY(ask_for_cpus(spec, cpus));
+  BH_TRY(settle_directory(spec, caller, warnings));
+  if (!command.empty()) {
+    spec.command = resolve_path(spec.work_dir, command.front());
+    spec.arguments.assign(command.begin() + 1, command.end());
+  }
+  if (spec.name.empty()) spec.name = command.empty() ? "sbatch" : base_name(command.front());
+  spec.submit_host = short_host_name();
+  submit.key = make_request_key();
+  submit.environment = exported_environment(draft.options, true, std::move(environment));
+  return std::move(submit);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "front/web/rest/slurm_reply.h"
+
+namespace bulkhead {
+
+// The job that the body of a job/submit describes. It takes nothing from this process: no
+// variable, limit, umask, directory or file.
+Result<Submit> read_submission(std::string_view body, const CallerView& caller, SlurmReply& reply);
+
+}  // namespace bulkhead

@@ -1,0 +1,71 @@
+#include "front/web/route.h"
+
+#include "front/cli/json/document.h"
+#include "model/error_codes.h"
+
+namespace bulkhead {
+
+std::optional<std::string> WebRequest::parameter(const std::string& name) const {
+  const auto found = query.find(name);
+  return found != query.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::optional<std::string> WebRequest::header(const std::string& lower_case_name) const {
+  const auto found = headers.find(lower_case_name);
+  return found != headers.end() ? std::optional(found->second) : std::nullopt;
+}
+
+int64_t error_number_of(std::string_view message) {
+  for (const ErrorCode& code : kErrorCodes) {
+    if (message == code.message) return code.number;
+  }
+  return -1;
+}
+
+void write_web_error(Document& out, std::string_view message, std::string_view detail,
+                     std::string_view source) {
+  out.text("description", detail.empty() ? message : detail);
+  out.number("error_number", error_number_of(message));
+  out.text("error", message);
+  out.text("source", source);
+}
+
+WebResponse error_response(int status, std::string_view message, std::string_view detail) {
+  Document out(Document::Syntax::kJson);
+  out.open_list("errors");
+  out.open_object();
+  write_web_error(out, message, detail, "bulkhead");
+  out.close();
+  out.close();
+  out.texts("warnings", {});
+  out.close();
+  return {.status = status, .body = out.take()};
+}
+
+WebResponse error_response(const Refusal& refusal) {
+  return error_response(http_status_of(refusal), refusal.message, refusal.detail);
+}
+
+int http_status_of(const Refusal& refusal) {
+  // Also when no cluster is up, or its socket is closed to the server's user.
+  if (refusal.message == kNoContact) return 503;
+  switch (refusal.kind) {
+    case RefusalKind::kInvalid:
+      return 400;
+    case RefusalKind::kBadToken:
+      return 401;
+    case RefusalKind::kDenied:
+      return 403;
+    case RefusalKind::kUnknownJob:
+      return 404;
+    case RefusalKind::kAlreadyEnded:
+      return 409;
+    case RefusalKind::kUnavailable:
+    case RefusalKind::kInterrupted:
+    case RefusalKind::kBusy:
+      return 503;
+  }
+  return 500;
+}
+
+}  // namespace bulkhead

@@ -1,3 +1,0 @@
-bulkhead_part(keeper USES base model wire contain client mpi)
-bulkhead_program(bulkhead-keeper keeper SLIM)
-bulkhead_load_only_libc(bulkhead-keeper)

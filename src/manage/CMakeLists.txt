@@ -1,3 +1,0 @@
-bulkhead_part(manage USES base model wire config contain ledger keeper cli spank CLI11::CLI11
-              PRIVATE nlohmann_json::nlohmann_json)
-bulkhead_program(bulkhead manage SLIM)

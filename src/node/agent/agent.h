@@ -1,0 +1,114 @@
+// One node: its keepers, its health, and the way to the controller for the commands on its host.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "io/user_directory.h"
+#include "node/agent/attempts.h"
+#include "node/agent/clients.h"
+#include "node/agent/controller_link.h"
+#include "node/agent/device_survey.h"
+#include "node/agent/health_check.h"
+#include "node/agent/keeper_pool.h"
+#include "node/agent/launch_pacer.h"
+#include "node/agent/logins.h"
+#include "node/agent/neighbours.h"
+#include "node/agent/node_care.h"
+#include "node/agent/relays.h"
+#include "node/agent/room_watch.h"
+#include "node/agent/submitters.h"
+#include "node/agent/topology.h"
+#include "wire/agent_options.h"
+#include "wire/state_paths.h"
+
+namespace bulkhead {
+
+class Agent {
+ public:
+  Agent(EventLoop& loop, AgentOptions options, Topology topology);
+
+  Result<> start();
+  // Ends every job here, then stops the loop.
+  void leave();
+  // After the loop has stopped. Running jobs go on.
+  Result<> shut_down();
+  // Set if it has stopped the loop because the host is a node of another name.
+  const std::string& true_name() const { return true_name_; }
+
+ private:
+  // membership.cpp: the controller, and this host's place in the cluster
+  Result<> join_cluster();
+  Result<> listen_for_agents(uint32_t port);
+  AgentHello introduce() const;
+  void lose_controller();
+  void hear(ToAgent& message);
+  bool report(decltype(FromAgent::body) body);
+  void answer(const NodeQuestion& asked);
+  void take_refusal(const Refusal& refusal);
+  Result<> follow(const Directions& directions);
+  Result<> take_welcome(Welcome site);
+  void register_host();
+  bool is_node() const { return !site_.node.name.empty(); }
+
+  // agent.cpp: the node and its jobs
+  Result<> read_identity();
+  Result<> settle_in();
+  void remove_old_cgroups();
+  void report_health();
+  void report_health_regularly();
+  void launch(Launch launch);
+  void await_user(AttemptId attempt, uint32_t waited_seconds);
+  void start_keeper(Launch& launch, const std::vector<uint32_t>& groups);
+  void check_leaving(Instant began);
+
+  EventLoop& loop_;
+  AgentOptions options_;
+  StatePaths paths_{options_.state};
+  const std::string& node_ = options_.name;
+  Topology topology_;
+  std::string spool_id_;
+  std::optional<Error> fatal_error_;
+  std::string true_name_;
+
+  std::unique_ptr<Network> network_;  // null: the cluster is on one machine
+  ControllerLink controller_{loop_,
+                             {.hello = [this] { return introduce(); },
+                              .on_message = [this](ToAgent& message) { hear(message); },
+                              .on_loss = [this] { lose_controller(); }}};
+  bool is_registered_ = false;
+  Timer registration_{loop_};
+  bool registration_is_due_ = false;
+  Timer readings_{loop_};
+  UnixTime start_time_ = unix_now();
+  Neighbours neighbours_{loop_, [this](FindAgent question) { return report(std::move(question)); }};
+  Relays relays_{loop_, paths_, node_};
+  std::optional<Gate> gate_;
+  uint32_t port_ = 0;
+
+  Welcome site_;
+  std::vector<uint32_t> host_cpus_;
+  NodeTree tree_;
+  std::optional<KeeperPool> keepers_;
+  std::optional<NodeCare> care_;
+  std::optional<HealthCheck> health_;
+  RoomWatch room_{loop_, [this] { report_health(); }};
+  // Launches whose user is still being looked up.
+  Overdue look_ups_{loop_,
+                    [this](AttemptId attempt, uint32_t seconds) { await_user(attempt, seconds); }};
+  LaunchPacer pacer_;
+  Attempts attempts_;
+  Clients clients_;
+  std::optional<Listener> client_listener_;
+  std::optional<Listener> keeper_listener_;
+  DeviceSurvey devices_{loop_};
+  Logins logins_{loop_, attempts_};
+
+  Submitters submitters_{loop_, [this](SubmitterGone gone) { report(gone); }};
+  bool is_leaving_ = false;
+  Timer leaving_check_{loop_};
+  UserDirectory users_{loop_, false};
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,49 @@
+#include "node/agent/allowances.h"
+
+#include <algorithm>
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostKeeperErrands = 256;
+constexpr size_t kMostDials = 1024;
+constexpr size_t kMostErrandBytes = size_t{64} << 20;
+constexpr std::chrono::seconds kBurst(1);
+
+}  // namespace
+
+bool Allowances::take_connection(uint32_t uid) {
+  Use& use = users_[uid];
+  if (use.connections >= free_connections_) return false;
+  ++use.connections;
+  --free_connections_;
+  return true;
+}
+
+void Allowances::return_connection(uint32_t uid) {
+  --users_[uid].connections;
+  ++free_connections_;
+}
+
+bool Allowances::take_errand(uint32_t uid, Errand kind, size_t bytes) {
+  Use& use = users_[uid];
+  const size_t most = kind == Errand::kKeeper ? kMostKeeperErrands : kMostDials;
+  if (use.errands[kind] >= most || use.errand_bytes + bytes > kMostErrandBytes) return false;
+  ++use.errands[kind];
+  use.errand_bytes += bytes;
+  return true;
+}
+
+void Allowances::return_errand(uint32_t uid, Errand kind, size_t bytes) {
+  Use& use = users_[uid];
+  --use.errands[kind];
+  use.errand_bytes -= bytes;
+}
+
+Instant Allowances::book(uint32_t uid, std::chrono::microseconds cost, Instant now) {
+  Instant& booked_until = users_[uid].booked_until;
+  booked_until = std::max(booked_until, now) + cost;
+  return booked_until - kBurst;
+}
+
+}  // namespace bulkhead

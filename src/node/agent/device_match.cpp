@@ -1,0 +1,194 @@
+#include "node/agent/device_match.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/hostlist.h"
+#include "base/text.h"
+#include "model/gpu_request.h"
+#include "model/lists.h"
+
+namespace bulkhead {
+namespace {
+
+struct HostGpu {
+  Device device;
+  std::string type;   // by gres.conf
+  std::string model;  // by NVML
+  bool is_taken = false;
+};
+
+bool names_node(const GresLine& line, const std::string& node) {
+  const auto names = expand_hostlist(line.nodes);
+  return line.nodes.empty() || (names && holds(*names, node));
+}
+
+bool has_gpu_files(const GresLine& line) { return line.name == "gpu" && !line.files.empty(); }
+
+std::vector<HostGpu> listed_gpus(const NodeGres& gres) {
+  std::vector<HostGpu> gpus;
+  for (const GresLine& line : gres.lines) {
+    if (!has_gpu_files(line)) continue;
+    // MultipleFiles are all of one device.
+    if (line.count == 1) gpus.push_back({{line.files}, line.type});
+    for (size_t i = 0; line.count != 1 && i < line.files.size(); ++i)
+      gpus.push_back({{{line.files[i]}}, line.type});
+  }
+  return gpus;
+}
+
+// Tells each listed GPU what the driver knows of it. Unless every one of them is a GPU of the
+// driver's, as its parts or another maker's are not, they count in the order of their lines.
+void merge_found(const FoundGpus& found, bool adds_others, std::vector<HostGpu>& gpus) {
+  size_t known = 0;
+  for (uint32_t number = 0; number < found.size(); ++number) {
+    const FoundGpu& gpu = found[number];
+    const auto has_its_file = [&](const HostGpu& each) {
+      return holds(each.device.files, gpu.file);
+    };
+    const auto owners = std::count_if(gpus.begin(), gpus.end(), has_its_file);
+    if (owners > 1 || (owners == 0 && !adds_others)) continue;
+    HostGpu& own =
+        owners == 0 ? gpus.emplace_back() : *std::find_if(gpus.begin(), gpus.end(), has_its_file);
+    if (owners == 0 && !gpu.file.empty()) own.device.files = {gpu.file};
+    own.device.uuid = gpu.uuid;
+    own.device.number = number;
+    own.model = gpu.model;
+    ++known;
+  }
+  for (uint32_t i = 0; known != gpus.size() && i < gpus.size(); ++i) gpus[i].device.number = i;
+}
+
+enum class TypeMatch : uint8_t { kExact, kPartOfModel, kAny };
+
+bool suits(const HostGpu& gpu, const std::string& wanted, TypeMatch match) {
+  if (match == TypeMatch::kAny) return wanted.empty() || (gpu.type.empty() && gpu.model.empty());
+  if (wanted.empty()) return false;
+  if (match == TypeMatch::kExact)
+    return equals_ignoring_case(wanted, gpu.type.empty() ? gpu.model : gpu.type);
+  return gpu.type.empty() && gpu.model.find(to_lower(wanted)) != std::string::npos;
+}
+
+// In the order in which the controller counts, and then those that no job is given.
+DeviceMatch order_by_kind(const std::vector<Counted>& wanted, std::vector<HostGpu> gpus) {
+  std::vector<std::vector<Device>> chosen(wanted.size());
+  for (const TypeMatch match : {TypeMatch::kExact, TypeMatch::kPartOfModel, TypeMatch::kAny}) {
+    for (size_t kind = 0; kind < wanted.size(); ++kind) {
+      for (HostGpu& gpu : gpus) {
+        if (wanted[kind].name != "gpu" || chosen[kind].size() >= wanted[kind].count) break;
+        if (gpu.is_taken || !suits(gpu, wanted[kind].type, match)) continue;
+        gpu.is_taken = true;
+        chosen[kind].push_back(gpu.device);
+      }
+    }
+  }
+  DeviceMatch result;
+  std::vector<Device>& devices = result.devices.devices;
+  for (size_t kind = 0; kind < wanted.size(); ++kind) {
+    if (wanted[kind].name != "gpu") continue;
+    devices.insert(devices.end(), chosen[kind].begin(), chosen[kind].end());
+    if (chosen[kind].size() == wanted[kind].count) continue;
+    result.fault = format("Gres={} is configured, and {} found",
+                          to_string(std::vector{wanted[kind]}), chosen[kind].size());
+    // Stand-ins keep the later kinds in their places.
+    for (uint64_t i = chosen[kind].size(); i < std::min<uint64_t>(wanted[kind].count, 1024); ++i)
+      devices.push_back({.number = static_cast<uint32_t>(devices.size())});
+  }
+  for (const HostGpu& gpu : gpus) {
+    if (!gpu.is_taken) devices.push_back(gpu.device);
+  }
+  return result;
+}
+
+std::string missing_file(const std::vector<std::string>& files, bool must_be_device) {
+  for (const std::string& file : files) {
+    struct stat status {};
+    if (stat(file.c_str(), &status) != 0) return format("the device {} is missing", file);
+    if (must_be_device && !S_ISCHR(status.st_mode) && !S_ISBLK(status.st_mode))
+      return format("{} is not a device", file);
+  }
+  return "";
+}
+
+std::string fault_in_lines(const NodeGres& gres) {
+  std::map<std::string, uint64_t> listed;
+  for (const GresLine& line : gres.lines) {
+    std::string missing = missing_file(line.files, line.name == "gpu");
+    if (!missing.empty()) return missing;
+    listed[line.name] += line.count;
+  }
+  if (gres.describes_gpus()) listed.erase("gpu");
+  for (const auto& [name, count] : listed) {
+    uint64_t wanted = 0;
+    for (const Counted& kind : gres.wanted) wanted += kind.name == name ? kind.count : 0;
+    if (count < wanted)
+      return format("Gres={}:{} is configured, and gres.conf has {}", name, wanted, count);
+  }
+  return "";
+}
+
+std::vector<std::string> gpu_variables_of(const NodeGres& gres) {
+  const auto is_gpu = [](const GresLine& line) { return line.name == "gpu"; };
+  const auto first = std::find_if(gres.lines.begin(), gres.lines.end(), is_gpu);
+  const bool has_choice =
+      first != gres.lines.end() &&
+      (gres.detects != true || first->variables.size() != std::size(kGpuVariables));
+  return has_choice ? first->variables : std::vector{std::string(kGpuVariables[0].name)};
+}
+
+}  // namespace
+
+NodeGres::NodeGres(const NodeSpec& spec, const DeviceSettings& settings)
+    : wanted(spec.gres), constrains(settings.constrain) {
+  bool has_own_word = false;
+  for (const GresLine& line : settings.lines) {
+    const auto is_wanted = [&](const Counted& kind) { return kind.name == line.name; };
+    if (wanted.empty() || !names_node(line, spec.name)) continue;
+    if (std::any_of(wanted.begin(), wanted.end(), is_wanted)) lines.push_back(line);
+    if (!line.name.empty() || (has_own_word && line.nodes.empty())) continue;
+    detects = line.detects;
+    has_own_word = !line.nodes.empty();
+  }
+}
+
+bool NodeGres::has_gpus() const {
+  return std::any_of(wanted.begin(), wanted.end(),
+                     [](const Counted& kind) { return kind.name == "gpu" && kind.count != 0; });
+}
+
+bool NodeGres::describes_gpus() const {
+  return has_gpus() && (detects == true || std::any_of(lines.begin(), lines.end(), has_gpu_files));
+}
+
+bool NodeGres::wants_nvml() const {
+  if (!has_gpus() || detects) return has_gpus() && detects == true;
+  const auto names_one = [](const GresLine& line) {
+    return std::any_of(line.files.begin(), line.files.end(), is_nvidia_gpu_file);
+  };
+  return !describes_gpus() || std::any_of(lines.begin(), lines.end(), names_one);
+}
+
+DeviceMatch match_devices(const NodeGres& gres, const Result<FoundGpus>& by_nvml) {
+  DeviceMatch match;
+  if (gres.has_gpus()) {
+    std::vector<HostGpu> gpus = listed_gpus(gres);
+    const bool adds_others = gres.detects == true || !gres.describes_gpus();
+    merge_found(by_nvml ? *by_nvml : gpus_in_dev(), adds_others, gpus);
+    match = order_by_kind(gres.wanted, std::move(gpus));
+    match.devices.variables = gpu_variables_of(gres);
+    match.devices.constrain = gres.constrains && gres.describes_gpus();
+    if (!gres.describes_gpus()) match.fault.clear();
+    if (gres.detects == true && !by_nvml)
+      match.fault = format("NVML failed: {}", by_nvml.error().message);
+    for (const Device& device : match.devices.devices) {
+      if (gres.detects == true && match.fault.empty())
+        match.fault = missing_file(device.files, true);
+    }
+  }
+  if (std::string fault = fault_in_lines(gres); !fault.empty()) match.fault = std::move(fault);
+  return match;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,66 @@
+#include "node/agent/device_survey.h"
+
+#include <algorithm>
+
+#include "io/log.h"
+
+namespace bulkhead {
+namespace {
+
+// A driver is often loaded a moment after the agent has started.
+constexpr std::chrono::seconds kFirstSurveyPause(1);
+constexpr std::chrono::seconds kLongestSurveyPause(60);
+
+}  // namespace
+
+void DeviceSurvey::start(const Welcome& site, Callback on_result) {
+  gres_.emplace(site.node, site.devices);
+  asks_nvml_ = gres_->wants_nvml() && (site.nodes_on_host == 1 || gres_->describes_gpus());
+  on_result_ = std::move(on_result);
+  is_done_ = false;
+  pause_ = kFirstSurveyPause;
+  if (watch_) return;
+  if (asks_nvml_ && !by_nvml_) return survey();
+  conclude();
+}
+
+void DeviceSurvey::survey() {
+  if (!asks_nvml_ || (by_nvml_ && match_.fault.empty())) return conclude();
+  if (probe_.emplace().fd() < 0) return end_probe(fail("no program could be started to ask it"));
+  watch_.emplace(loop_, probe_->fd());
+  timer_.after(kNvmlPatience, [this] {
+    // Each new probe would be stuck as well, so that is the last.
+    asks_nvml_ = false;
+    watch_.reset();
+    probe_.reset();
+    end_probe(fail("it does not answer"));
+  });
+  read_probe();
+}
+
+void DeviceSurvey::read_probe() {
+  if (auto found = probe_->poll()) return end_probe(std::move(*found));
+  watch_->when_readable([this] { read_probe(); });
+}
+
+void DeviceSurvey::end_probe(Result<FoundGpus> found) {
+  watch_.reset();
+  by_nvml_ = std::move(found);
+  conclude();
+}
+
+void DeviceSurvey::conclude() {
+  const std::string before = match_.fault;
+  const bool has_answer = by_nvml_ && gres_->wants_nvml();
+  match_ = match_devices(*gres_, has_answer ? *by_nvml_ : fail("it was not asked"));
+  timer_.cancel();
+  if (gres_->describes_gpus() || !gres_->lines.empty()) {
+    timer_.after(pause_, [this] { survey(); });
+    pause_ = std::min(2 * pause_, kLongestSurveyPause);
+  }
+  const bool has_changed = match_.fault != before;
+  if (has_changed && !match_.fault.empty()) log(Severity::kError, "{}", match_.fault);
+  if (!std::exchange(is_done_, true) || has_changed) on_result_();
+}
+
+}  // namespace bulkhead

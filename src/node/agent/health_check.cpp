@@ -1,0 +1,111 @@
+#include "node/agent/health_check.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <utility>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/signals.h"
+#include "io/log.h"
+#include "node/contain/host.h"
+#include "wire/state_paths.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::milliseconds kEndCheckInterval(50);
+constexpr std::chrono::milliseconds kStuckCheckInterval(5000);
+constexpr int kCannotRun = 127;
+
+// After a fork in a program with threads, so it allocates nothing. Not by posix_spawn, which would
+// wait with the program for a dead file server.
+[[noreturn]] void become_health_check(char* const* words, char* const* environment) {
+  setsid();
+  expose_to_oom_killer();
+  const int nothing = open("/dev/null", O_RDWR);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
+  close_range(STDERR_FILENO + 1, ~0U, 0);
+  reset_signals();
+  execve(words[0], words, environment);
+  _exit(kCannotRun);
+}
+
+}  // namespace
+
+HealthCheck::HealthCheck(EventLoop& loop, std::string node, std::string state_directory,
+                         Hooks hooks)
+    : node_(std::move(node)),
+      state_directory_(std::move(state_directory)),
+      hooks_(std::move(hooks)),
+      next_(loop),
+      watch_(loop) {}
+
+HealthCheck::~HealthCheck() {
+  if (program_ != 0) kill(-program_, SIGKILL);
+}
+
+void HealthCheck::configure(const NodeLife& life) {
+  const uint32_t before = std::exchange(life_, life).health_interval_seconds;
+  const uint32_t interval = life.health_interval_seconds;
+  if (!std::exchange(is_configured_, true) && interval != 0) start();
+  is_first_ &= program_ != 0;
+  if (interval == before) return;
+  if (interval == 0) return next_.cancel();
+  const size_t offset = life.spreads_checks ? std::hash<std::string>()(node_) % interval : 0;
+  plan_next(std::chrono::seconds(interval - offset));
+}
+
+void HealthCheck::plan_next(std::chrono::seconds delay) {
+  next_.after(delay, [this] {
+    plan_next(std::chrono::seconds(life_.health_interval_seconds));
+    if (hooks_.has_jobs() ? life_.checks_busy_nodes : life_.checks_idle_nodes) start();
+  });
+}
+
+// One at a time, so that checks do not pile up behind what stalled the first.
+void HealthCheck::start() {
+  if (program_ != 0 || life_.health_program.empty()) return;
+  const std::vector<std::string> words{life_.health_program};
+  const Environment environment{
+      format("PATH={}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+             program_directory()),
+      "SLURMD_NODENAME=" + node_, format("{}={}", kStateVariable, state_directory_)};
+  const auto arguments = c_strings(words);
+  const auto variables = c_strings(environment);
+  const pid_t pid = fork();
+  if (pid == 0) become_health_check(arguments.data(), variables.data());
+  if (pid < 0) return log(Severity::kError, "cannot start the health check: no process to spare");
+  program_ = pid;
+  deadline_ = SteadyClock::now() + std::chrono::seconds(life_.health_timeout_seconds);
+  watch_.after(kEndCheckInterval, [this] { look_for_end(); });
+}
+
+void HealthCheck::look_for_end() {
+  int status = 0;
+  const bool has_ended = waitpid(program_, &status, WNOHANG) != 0;
+  const bool is_late = SteadyClock::now() >= deadline_;
+  if (has_ended) {
+    program_ = 0;
+    if (WIFEXITED(status) && WEXITSTATUS(status) != 0) {
+      log(Severity::kWarning, "the health check {} {}", life_.health_program,
+          WEXITSTATUS(status) == kCannotRun ? "could not be run, or did not find a command"
+                                            : format("exited with {}", WEXITSTATUS(status)));
+    }
+  } else if (is_late) {
+    kill(-program_, SIGKILL);
+    deadline_ = kNever;
+    log(Severity::kWarning, "killed the health check {} after {} seconds", life_.health_program,
+        life_.health_timeout_seconds);
+    watch_.after(kEndCheckInterval, [this] { look_for_end(); });
+  } else {
+    watch_.after(deadline_ == kNever ? kStuckCheckInterval : kEndCheckInterval,
+                 [this] { look_for_end(); });
+  }
+  if ((has_ended || is_late) && std::exchange(is_first_, false)) hooks_.on_first_result();
+}
+
+}  // namespace bulkhead

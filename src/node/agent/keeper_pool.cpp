@@ -1,0 +1,94 @@
+#include "node/agent/keeper_pool.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/environment.h"
+#include "base/files.h"
+#include "io/log.h"
+#include "wire/codec.h"
+#include "wire/tunnel_messages.h"
+#include "wire/unix_socket.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::milliseconds kIdleFor(100);
+
+}  // namespace
+
+KeeperPool::KeeperPool(EventLoop& loop, const NodeTree& tree)
+    : loop_(loop), command_{program_directory() + "/bulkhead-keeper"}, dismissal_(loop) {
+  for (std::string& path : tree.system.paths()) command_.push_back(std::move(path));
+  command_.emplace_back("--");
+  for (std::string& path : tree.jobs.paths()) command_.push_back(std::move(path));
+}
+
+Result<> KeeperPool::start() {
+  if (spawner_) return {};
+  while (waitpid(-1, nullptr, WNOHANG) > 0) {
+  }
+  BH_LET(auto sockets, make_socket_pair());
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, sockets.second.get(), STDIN_FILENO);
+  posix_spawn_file_actions_addchdir_np(&actions, "/");
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  const int code = posix_spawn(&spawner_pid_, command_[0].c_str(), &actions, nullptr,
+                               c_strings(command_).data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (code != 0) return system_failure(code, "cannot start " + command_[0]);
+  spawner_ = std::make_unique<Link>(loop_, std::move(sockets.first));
+  spawner_->start([](const Frame&) {},
+                  [this] {
+                    log(Severity::kWarning, "the spawner, process {}, has ended", spawner_pid_);
+                    spawner_.reset();
+                  });
+  return {};
+}
+
+Result<std::unique_ptr<Link>> KeeperPool::take() {
+  const Instant now = SteadyClock::now();
+  recent_takes_.push_back(now);
+  while (recent_takes_.size() > kTakesInDemand ||
+         recent_takes_.front() < now - std::chrono::seconds(1)) {
+    recent_takes_.pop_front();
+  }
+  if (!idle_.empty()) {
+    std::unique_ptr<Link> keeper = std::move(idle_.back().link);
+    idle_.pop_back();
+    return keeper;
+  }
+  BH_TRY(start());
+  BH_LET(auto sockets, make_socket_pair());
+  std::vector<Fd> far_end;
+  far_end.push_back(std::move(sockets.second));
+  spawner_->send("", std::move(far_end));
+  return std::make_unique<Link>(loop_, std::move(sockets.first));
+}
+
+Result<> KeeperPool::start_relay(const RelayStart& order, Fd listener) {
+  BH_TRY(start());
+  std::vector<Fd> descriptors;
+  descriptors.push_back(std::move(listener));
+  spawner_->send(encode(order), std::move(descriptors));
+  return {};
+}
+
+void KeeperPool::put_back(std::unique_ptr<Link> keeper) {
+  keeper->start([](const Frame&) {},
+                [this, gone = keeper.get()] {
+                  std::erase_if(idle_, [&](const Idle& idle) { return idle.link.get() == gone; });
+                });
+  if (idle_.empty()) dismissal_.after(kIdleFor, [this] { dismiss_idle(); });
+  idle_.push_back({std::move(keeper), SteadyClock::now()});
+}
+
+void KeeperPool::dismiss_idle() {
+  const Instant stale = SteadyClock::now() - kIdleFor / 2;
+  while (!idle_.empty() && idle_.front().since < stale) idle_.pop_front();
+  if (!idle_.empty()) dismissal_.after(kIdleFor / 2, [this] { dismiss_idle(); });
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,260 @@
+#include "node/contain/cgroup.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::array<std::pair<Controllers, std::string_view>, 6> kControllerNames = {
+    {{kMemory, "memory"},
+     {kPids, "pids"},
+     {kCpuQuota, "cpu"},
+     {kCpuSet, "cpuset"},
+     {kDevices, "devices"},
+     {kCpuTime, "cpuacct"}}};
+
+Controllers controllers_among(const std::vector<std::string_view>& names) {
+  Controllers found = 0;
+  for (const auto& [controller, name] : kControllerNames) {
+    if (std::find(names.begin(), names.end(), name) != names.end()) found |= controller;
+  }
+  return found;
+}
+
+Controllers controllers_in(const std::string& file) {
+  return controllers_among(split_words(read_file(file).value_or("")));
+}
+
+// Where the cgroup `path` of a hierarchy is mounted; 0 for `controllers` means v2.
+std::string mounted_at(std::string_view mounts, Controllers controllers, std::string_view path) {
+  std::string found;
+  for (const std::string_view line : split(mounts, '\n')) {
+    const auto fields = split_words(line);
+    if (fields.size() < 10) continue;
+    const std::string_view type = fields[fields.size() - 3];
+    const bool matches =
+        controllers == 0
+            ? type == "cgroup2"
+            : type == "cgroup" && controllers == controllers_among(split(fields.back(), ','));
+    const std::string_view root = fields[3] == "/" ? "" : fields[3];
+    if (!matches || !format("{}/", path).starts_with(format("{}/", root))) continue;
+    found = format("{}{}", fields[4], path == "/" ? "" : path.substr(root.size()));
+  }
+  return found;
+}
+
+std::vector<std::string> subdirectories(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || status.st_nlink == 2) return {};
+  std::vector<std::string> names = list_directory(path);
+  std::erase_if(names, [&](const std::string& name) {
+    return stat(format("{}/{}", path, name).c_str(), &status) != 0 || !S_ISDIR(status.st_mode);
+  });
+  return names;
+}
+
+bool remove_directory(const std::string& path) {
+  if (rmdir(path.c_str()) == 0 || errno == ENOENT) return true;
+  for (const std::string& name : subdirectories(path))
+    remove_directory(format("{}/{}", path, name));
+  return rmdir(path.c_str()) == 0;
+}
+
+Result<> make_directory(const std::string& path, bool is_v1_cpuset) {
+  if (mkdir(path.c_str(), 0755) != 0) {
+    if (errno != EEXIST) return fail_errno("cannot make the cgroup {}", path);
+    if (access(path.c_str(), W_OK) != 0) return fail_errno("cannot use the cgroup {}", path);
+  }
+  if (!is_v1_cpuset) return {};
+  // A new v1 cpuset has no CPUs and no memory nodes, and takes no process until it has.
+  for (const char* name : {"/cpuset.mems", "/cpuset.cpus"}) {
+    BH_LET(const std::string inherited, read_file(parent_of(path) + name));
+    BH_TRY(write_kernel_file(path + name, inherited));
+  }
+  return {};
+}
+
+}  // namespace
+
+Cgroup Cgroup::locate(std::string_view membership, std::string_view mounts) {
+  Cgroup cgroup;
+  std::string unified;
+  for (const std::string_view line : split(membership, '\n')) {
+    const auto fields = split(line, ':');
+    if (fields.size() < 3) continue;
+    const std::string_view path = line.substr(fields[0].size() + fields[1].size() + 2);
+    if (fields[1].empty()) unified = mounted_at(mounts, 0, path);
+    const Controllers controllers = controllers_among(split(fields[1], ','));
+    if (controllers == 0) continue;
+    std::string directory = mounted_at(mounts, controllers, path);
+    if (!directory.empty()) cgroup.directories_.push_back({std::move(directory), controllers});
+  }
+  // It exists only on v1, so it may be mounted beside a v2 that has all the others.
+  if (cgroup.controllers() == kCpuTime && !unified.empty()) cgroup.directories_.clear();
+  if (!cgroup.directories_.empty()) {
+    cgroup.version_ = CgroupVersion::kV1;
+  } else if (!unified.empty()) {
+    cgroup.version_ = CgroupVersion::kV2;
+    cgroup.directories_.push_back({unified, controllers_in(unified + "/cgroup.controllers")});
+  }
+  return cgroup;
+}
+
+Cgroup Cgroup::own() {
+  return locate(read_file("/proc/self/cgroup").value_or(""),
+                read_file("/proc/self/mountinfo").value_or(""));
+}
+
+Cgroup Cgroup::from_paths(const std::vector<std::string>& paths) {
+  Cgroup cgroup;
+  for (const std::string& path : paths) {
+    if (!exists(path + "/cgroup.procs")) continue;
+    Controllers controllers = 0;
+    if (exists(path + "/cgroup.controllers")) {
+      cgroup.version_ = CgroupVersion::kV2;
+      controllers = controllers_in(path + "/cgroup.controllers");
+    } else {
+      cgroup.version_ = CgroupVersion::kV1;
+      if (exists(path + "/memory.stat")) controllers |= kMemory;
+      if (exists(path + "/pids.max")) controllers |= kPids;
+      if (exists(path + "/cpu.cfs_quota_us")) controllers |= kCpuQuota;
+      if (exists(path + "/cpuset.cpus")) controllers |= kCpuSet;
+      if (exists(path + "/devices.list")) controllers |= kDevices;
+      if (exists(path + "/cpuacct.usage")) controllers |= kCpuTime;
+    }
+    cgroup.directories_.push_back({path, controllers});
+  }
+  return cgroup;
+}
+
+Controllers Cgroup::controllers() const {
+  Controllers all = 0;
+  for (const Directory& directory : directories_) all |= directory.controllers;
+  return all;
+}
+
+std::vector<std::string> Cgroup::paths() const {
+  std::vector<std::string> owned;
+  for (const Directory& directory : directories_) {
+    if (directory.owned) owned.push_back(directory.path);
+  }
+  return owned;
+}
+
+const Cgroup::Directory* Cgroup::tracker() const {
+  const Directory* best = nullptr;
+  for (const Directory& directory : directories_) {
+    // Not every job has a directory for devices.
+    if (best == nullptr || best->controllers == kDevices || (directory.controllers & kMemory) != 0)
+      best = &directory;
+  }
+  return best;
+}
+
+std::string Cgroup::file(Controllers controller, std::string_view v1_name,
+                         std::string_view v2_name) const {
+  for (const Directory& directory : directories_) {
+    if ((directory.controllers & controller) == 0) continue;
+    return format("{}/{}", directory.path, version_ == CgroupVersion::kV1 ? v1_name : v2_name);
+  }
+  return "";
+}
+
+Cgroup Cgroup::child(std::string_view name, Controllers wanted) const {
+  Cgroup child = *this;
+  const Directory* tracking = child.tracker();
+  for (Directory& directory : child.directories_) {
+    directory.owned = &directory == tracking || (directory.controllers & wanted) != 0;
+    if (directory.owned) directory.path.append("/").append(name);
+  }
+  return child;
+}
+
+Cgroup Cgroup::parent() const {
+  Cgroup parent = *this;
+  for (Directory& directory : parent.directories_) {
+    if (directory.owned) directory.path = parent_of(directory.path);
+  }
+  std::erase_if(parent.directories_,
+                [](const Directory& each) { return !exists(each.path + "/cgroup.procs"); });
+  if (parent.directories_.empty()) parent.version_ = CgroupVersion::kNone;
+  return parent;
+}
+
+Cgroup Cgroup::only(Controllers wanted) const {
+  Cgroup narrowed = *this;
+  if (version_ != CgroupVersion::kV1) return narrowed;
+  std::erase_if(narrowed.directories_,
+                [&](const Directory& each) { return (each.controllers & wanted) == 0; });
+  if (narrowed.directories_.empty()) narrowed.version_ = CgroupVersion::kNone;
+  return narrowed;
+}
+
+std::vector<std::string> Cgroup::child_names() const {
+  return tracker() != nullptr ? subdirectories(tracker()->path) : std::vector<std::string>();
+}
+
+Result<> Cgroup::make() const {
+  for (const Directory& directory : directories_) {
+    if (!directory.owned) continue;
+    BH_TRY(make_directory(
+        directory.path, version_ == CgroupVersion::kV1 && (directory.controllers & kCpuSet) != 0));
+  }
+  return {};
+}
+
+void Cgroup::make_where_allowed() {
+  std::erase_if(directories_, [&](const Directory& directory) {
+    const bool is_v1 = version_ == CgroupVersion::kV1;
+    if (!make_directory(directory.path, is_v1 && (directory.controllers & kCpuSet) != 0))
+      return true;
+    // Old kernels count a v1 child apart from its parent unless told otherwise.
+    if (is_v1 && (directory.controllers & kMemory) != 0) {
+      (void)write_kernel_file(directory.path + "/memory.use_hierarchy", "1");
+    }
+    return false;
+  });
+  if (directories_.empty()) version_ = CgroupVersion::kNone;
+}
+
+Cgroup Cgroup::delegate(Controllers wanted) const {
+  Cgroup delegated = *this;
+  if (version_ != CgroupVersion::kV2) return delegated;
+  Directory& directory = delegated.directories_.front();
+  const std::string control = directory.path + "/cgroup.subtree_control";
+  Controllers passed = controllers_in(control);
+  for (const auto& [controller, name] : kControllerNames) {
+    if ((wanted & directory.controllers & ~passed & controller) == 0) continue;
+    if (write_kernel_file(control, format("+{}", name))) passed |= controller;
+  }
+  directory.controllers = passed;
+  return delegated;
+}
+
+bool Cgroup::rename_to(const Cgroup& other) const {
+  const std::vector<std::string> from = paths();
+  const std::vector<std::string> to = other.paths();
+  if (from == to) return true;
+  if (from.size() != to.size()) return false;
+  for (size_t done = 0; done < from.size(); ++done) {
+    if (rename(from[done].c_str(), to[done].c_str()) == 0) continue;
+    while (done-- > 0) rename(to[done].c_str(), from[done].c_str());
+    return false;
+  }
+  return true;
+}
+
+bool Cgroup::remove() const {
+  bool gone = true;
+  for (const std::string& path : paths()) gone &= remove_directory(path);
+  return gone;
+}
+
+}  // namespace bulkhead

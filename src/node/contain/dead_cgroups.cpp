@@ -1,0 +1,30 @@
+#include "node/contain/dead_cgroups.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace bulkhead {
+
+uint64_t cache_of_dead_cgroups(const Cgroup& jobs) {
+  uint64_t bytes = jobs.memory_usage().value_or(0);
+  for (const std::string& name : jobs.child_names()) {
+    bytes -= std::min(bytes, jobs.child(name).memory_usage().value_or(0));
+  }
+  return bytes;
+}
+
+bool reclaim_from_dead_cgroups(const Cgroup& jobs) {
+  const uint64_t bytes = cache_of_dead_cgroups(jobs);
+  if (bytes > 0) jobs.reclaim(bytes);
+  return bytes > 0;
+}
+
+void reclaim_on_idle_node(const Cgroup& jobs, const Cgroup& counted_at) {
+  if (!reclaim_from_dead_cgroups(jobs) || counted_at.dying_count() < kDeadCgroupsOnIdleNode) return;
+  // Pages that are still to be written cannot be reclaimed.
+  sync();
+  reclaim_from_dead_cgroups(jobs);
+}
+
+}  // namespace bulkhead

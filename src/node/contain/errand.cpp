@@ -1,0 +1,42 @@
+#include "node/contain/errand.h"
+
+#include <unistd.h>
+
+namespace bulkhead {
+
+Errand::Errand(const std::function<std::string()>& work)
+    : Errand(Streaming(), [&](int output) { (void)write_all(output, work()); }) {}
+
+Errand::Errand(Streaming /*tag*/, const std::function<void(int)>& work) {
+  auto pipe = make_pipe();
+  const pid_t pid = pipe ? fork() : -1;
+  if (pid < 0) return;
+  if (pid == 0) {
+    close_all_except({pipe->write_end.get()});
+    work(pipe->write_end.get());
+    _exit(0);
+  }
+  pid_ = pid;
+  result_ = std::move(pipe->read_end);
+  set_nonblocking(result_.get());
+}
+
+std::optional<std::string> Errand::poll() {
+  char block[4096];
+  while (result_) {
+    const ssize_t count = read(result_.get(), block, sizeof block);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
+    if (count <= 0) result_.reset();
+    if (count > 0) received_.append(block, count);
+  }
+  return received_;
+}
+
+std::string Errand::take_lines() {
+  poll();
+  std::string lines = received_.substr(0, received_.rfind('\n') + 1);
+  received_.erase(0, lines.size());
+  return lines;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,129 @@
+#include "node/contain/gpu_probe.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+#include <csignal>
+
+#include "base/clock.h"
+#include "base/environment.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "node/contain/nvml.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::string_view kGpuFilePrefix = "/dev/nvidia";
+constexpr std::string_view kEndOfGpus = "end\n";
+constexpr size_t kLongestGpuList = size_t{1} << 20;
+
+// As Slurm spells a detected type, less what a slurm.conf could not hold.
+std::string as_gpu_type(std::string_view model) {
+  std::string type = to_lower(model);
+  std::replace_if(
+      type.begin(), type.end(),
+      [](unsigned char c) { return isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
+  return type;
+}
+
+Result<FoundGpus> parse_gpu_list(std::string_view text) {
+  if (!text.ends_with(kEndOfGpus))
+    return fail("{}", text.empty() ? "the program that asks it failed" : printable(trim(text)));
+  FoundGpus gpus;
+  for (const std::string_view line : split(text, '\n')) {
+    const auto fields = split(line, '\t');
+    if (fields.size() == 3)
+      gpus.push_back({std::string(fields[0]), std::string(fields[1]), std::string(fields[2])});
+  }
+  return gpus;
+}
+
+}  // namespace
+
+int print_gpus() {
+  const Result<Nvml> nvml = Nvml::load();
+  std::string text = nvml ? "" : nvml.error().message + "\n";
+  for (Nvml::Handle gpu : nvml ? nvml->gpus() : std::vector<Nvml::Handle>()) {
+    const GpuIdentity identity = nvml->identify(gpu);
+    text += format("{}\t{}\t{}\n",
+                   identity.minor ? format("{}{}", kGpuFilePrefix, *identity.minor) : "",
+                   printable(identity.uuid), as_gpu_type(identity.model));
+  }
+  if (nvml) text += kEndOfGpus;
+  _exit(write_all(STDOUT_FILENO, text) && nvml ? 0 : 1);
+}
+
+GpuProbe::GpuProbe() {
+  auto pipe = make_pipe();
+  if (!pipe) return;
+  const std::vector<std::string> command = {program_directory() + "/bulkhead-keeper",
+                                            std::string(kGpuProbeOption)};
+  // One that is stuck must keep nobody's pipe or lock open.
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, pipe->write_end.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+  posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  if (posix_spawn(&pid_, command[0].c_str(), &actions, nullptr, c_strings(command).data(),
+                  environ) != 0)
+    pid_ = 0;
+  posix_spawn_file_actions_destroy(&actions);
+  output_ = std::move(pipe->read_end);
+  set_nonblocking(output_.get());
+}
+
+GpuProbe::~GpuProbe() {
+  // 0 means that it is still our child, whoever else in this process reaps.
+  if (pid_ != 0 && waitpid(pid_, nullptr, WNOHANG) == 0 && !has_answered_) kill(pid_, SIGKILL);
+}
+
+std::optional<Result<FoundGpus>> GpuProbe::poll() {
+  char block[4096];
+  // The driver may stall the program's exit, so the last line counts as the end.
+  while (output_ && !received_.ends_with(kEndOfGpus) && received_.size() < kLongestGpuList) {
+    const ssize_t count = read(output_.get(), block, sizeof block);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
+    if (count <= 0) break;
+    received_.append(block, count);
+  }
+  has_answered_ = true;
+  return parse_gpu_list(received_);
+}
+
+Result<FoundGpus> await_gpus() {
+  GpuProbe probe;
+  const Instant give_up = SteadyClock::now() + kNvmlPatience;
+  while (SteadyClock::now() < give_up) {
+    if (auto found = probe.poll()) return std::move(*found);
+    pollfd output{probe.fd(), POLLIN, 0};
+    ::poll(&output, 1, milliseconds_until(give_up));
+  }
+  return fail("it does not answer");
+}
+
+FoundGpus gpus_in_dev() {
+  std::vector<uint32_t> minors;
+  for (const std::string& name : list_directory("/dev")) {
+    const std::string path = "/dev/" + name;
+    if (is_nvidia_gpu_file(path))
+      minors.push_back(parse_number<uint32_t>(path.substr(kGpuFilePrefix.size())).value_or(0));
+  }
+  std::sort(minors.begin(), minors.end());
+  FoundGpus gpus;
+  for (const uint32_t number : minors) gpus.push_back({format("{}{}", kGpuFilePrefix, number)});
+  return gpus;
+}
+
+bool is_nvidia_gpu_file(std::string_view path) {
+  return path.starts_with(kGpuFilePrefix) &&
+         parse_number<uint32_t>(path.substr(kGpuFilePrefix.size()));
+}
+
+}  // namespace bulkhead

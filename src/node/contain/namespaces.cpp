@@ -1,0 +1,213 @@
+#include "node/contain/namespaces.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <utility>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace bulkhead {
+namespace {
+
+struct IpcLimit {
+  const char* name;
+  std::string_view initial;  // what a new namespace starts with, whatever the host has
+};
+
+constexpr std::array<IpcLimit, 13> kIpcLimits = {{
+    {"kernel/shmmax", "18446744073692774399"},
+    {"kernel/shmall", "18446744073692774399"},
+    {"kernel/shmmni", "4096"},
+    {"kernel/shm_rmid_forced", "0"},
+    {"kernel/sem", "32000\t1024000000\t500\t32000"},
+    {"kernel/msgmax", "8192"},
+    {"kernel/msgmnb", "16384"},
+    {"kernel/msgmni", "32000"},
+    {"fs/mqueue/queues_max", "256"},
+    {"fs/mqueue/msg_max", "10"},
+    {"fs/mqueue/msgsize_max", "8192"},
+    {"fs/mqueue/msg_default", "10"},
+    {"fs/mqueue/msgsize_default", "8192"},
+}};
+
+bool root_mount_is_shared() {
+  bool shared = false;
+  const std::string mounts = read_file("/proc/self/mountinfo").value_or("");
+  for (const std::string_view line : split(mounts, '\n')) {
+    const auto fields = split_words(line);
+    if (fields.size() > 6 && fields[4] == "/") shared = fields[6].starts_with("shared:");
+  }
+  return shared;
+}
+
+Result<> enter_user_namespace(int others) {
+  const std::string uid_map = format("{0} {0} 1", geteuid());
+  const std::string gid_map = format("{0} {0} 1", getegid());
+  if (unshare(CLONE_NEWUSER | others) != 0) return fail_errno("cannot make a user namespace");
+  BH_TRY(write_kernel_file("/proc/self/uid_map", uid_map));
+  BH_TRY(write_kernel_file("/proc/self/setgroups", "deny"));
+  return write_kernel_file("/proc/self/gid_map", gid_map);
+}
+
+Result<> attach(const std::string& source, const std::string& target, const char* type,
+                unsigned long flags, const std::string& options = "") {
+  if (mount(source.c_str(), target.c_str(), type, flags, options.c_str()) == 0) return {};
+  return fail_errno("cannot mount the job's {}", target);
+}
+
+// The kernel follows this to the very file, whatever has become of its name.
+std::string handle_of(const Fd& file) { return format("/proc/self/fd/{}", file.get()); }
+
+// The job's owner may be able to write below `top`, so no link is followed.
+Result<Fd> make_mount_point(const std::string& top, std::string_view below) {
+  BH_LET(Fd place, open_file(top, O_PATH | O_DIRECTORY));
+  for (const std::string_view name : split(below, '/')) {
+    if (name.empty()) continue;
+    const std::string next = format("{}/{}", handle_of(place), name);
+    mkdir(next.c_str(), 0755);
+    BH_LET(place, open_file(next, O_PATH | O_DIRECTORY | O_NOFOLLOW));
+  }
+  return place;
+}
+
+// Mounts over `target`, and brings `kept` back if that hid it.
+Result<> overlay(const std::string& source, const std::string& target, const char* type,
+                 unsigned long flags, const std::string& options, const std::string& kept) {
+  if (!kept.starts_with(target + "/")) return attach(source, target, type, flags, options);
+  BH_LET(const Fd original, open_file(kept, O_PATH | O_DIRECTORY));
+  BH_TRY(attach(source, target, type, flags, options));
+  BH_LET(const Fd place, make_mount_point(target, kept.substr(target.size())));
+  return attach(handle_of(original), handle_of(place), nullptr, MS_BIND);
+}
+
+// The directory is its user's, who can put something else in its place at any time.
+Result<> overlay_tmp(const IsolationPlan& plan) {
+  BH_LET(const Fd directory, open_file(plan.private_tmp, O_PATH | O_DIRECTORY | O_NOFOLLOW));
+  struct stat status {};
+  if (fstat(directory.get(), &status) != 0 || status.st_uid != plan.tmp_owner)
+    return fail("{} is not the job's directory any more", plan.private_tmp);
+  return overlay(handle_of(directory), "/tmp", nullptr, MS_BIND, "", plan.keep_visible);
+}
+
+bool show_at(const Fd& original, const std::string& path) {
+  struct stat status {};
+  if (fstat(original.get(), &status) != 0) return false;
+  const bool has_place = S_ISDIR(status.st_mode) ? mkdir(path.c_str(), 0700) == 0
+                                                 : S_ISREG(status.st_mode) &&
+                                                       open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+  if (!has_place) return false;
+  if (attach(handle_of(original), path, nullptr, MS_BIND | MS_REC)) return true;
+  remove(path.c_str());
+  return false;
+}
+
+Result<> overlay_shm(const IsolationPlan& plan, std::vector<std::string>& shown) {
+  std::vector<std::pair<std::string, Fd>> originals;
+  for (const std::string& name : plan.shown_in_shm) {
+    std::string path = "/dev/shm/" + name;
+    if (auto original = open_file(path, O_PATH | O_NOFOLLOW))
+      originals.emplace_back(std::move(path), std::move(*original));
+  }
+  const std::string size = plan.shm_bytes != 0 ? std::to_string(plan.shm_bytes) : "100%";
+  BH_TRY(overlay("shm", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777,size=" + size,
+                 plan.keep_visible));
+  for (const auto& [path, original] : originals) {
+    if (show_at(original, path)) shown.push_back(path);
+  }
+  return {};
+}
+
+uint64_t device_of_shm() {
+  struct stat status {};
+  return stat("/dev/shm", &status) == 0 ? status.st_dev : 0;
+}
+
+void take_back(const std::string& kept, const std::string& target) {
+  if (!kept.starts_with(target + "/")) return;
+  umount2(kept.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
+  for (std::string path = kept; path != target && rmdir(path.c_str()) == 0;) path = parent_of(path);
+}
+
+}  // namespace
+
+HostSettings HostSettings::read() {
+  HostSettings host{.mounts_are_shared = root_mount_is_shared()};
+  for (const IpcLimit& limit : kIpcLimits) {
+    const std::string path = format("/proc/sys/{}", limit.name);
+    const auto value = read_file(path);
+    if (value && trim(*value) != limit.initial) host.ipc_limits.push_back({path, *value});
+  }
+  return host;
+}
+
+HomeNamespaces::HomeNamespaces()
+    : mounts_(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC)),
+      ipc_(open("/proc/self/ns/ipc", O_RDONLY | O_CLOEXEC)) {}
+
+bool HomeNamespaces::return_from(const Isolation& isolation) const {
+  if (!isolation.mounts) return true;
+  // Entering a mount namespace also sets the root directory, which would leave a chroot.
+  struct stat before {};
+  struct stat after {};
+  return stat("/", &before) == 0 && setns(ipc_.get(), CLONE_NEWIPC) == 0 &&
+         setns(mounts_.get(), CLONE_NEWNS) == 0 && stat("/", &after) == 0 &&
+         before.st_dev == after.st_dev && before.st_ino == after.st_ino;
+}
+
+Isolation isolate(const IsolationPlan& plan, const HostSettings& host) {
+  Isolation done{.host_ipc_limits = true, .host_mounts = true};
+  const auto worked = [&](const Result<>& outcome) {
+    if (!outcome && outcome.error().system_code != EPERM) {
+      done.problems.push_back(outcome.error().message);
+    }
+    return outcome.has_value();
+  };
+  if (!plan.own_ipc && plan.private_tmp.empty()) return done;
+  const int wanted = CLONE_NEWNS | (plan.own_ipc ? CLONE_NEWIPC : 0);
+  if (unshare(wanted) != 0) {
+    const bool try_again = errno == EPERM && plan.use_user_namespace;
+    if (!worked(try_again ? enter_user_namespace(wanted) : fail_errno("cannot make namespaces"))) {
+      return done;
+    }
+    done.user_namespace = true;
+  }
+  done.mounts = true;
+  done.ipc = plan.own_ipc;
+  done.host_mounts = host.mounts_are_shared;
+  for (const KernelSetting& limit : host.ipc_limits) {
+    if (done.ipc && !write_kernel_file(limit.path, limit.value)) done.host_ipc_limits = false;
+  }
+  // Without this, the mounts below would reach the host.
+  if (!worked(attach("none", "/", nullptr, MS_REC | MS_SLAVE))) return done;
+  if (plan.own_ipc) {
+    done.shm = worked(overlay_shm(plan, done.shown_in_shm));
+    done.shm_device = device_of_shm();
+    (void)attach("mqueue", "/dev/mqueue", "mqueue", MS_NOSUID | MS_NODEV | MS_NOEXEC);
+  }
+  if (!plan.private_tmp.empty()) done.tmp = worked(overlay_tmp(plan));
+  return done;
+}
+
+bool shm_is_in_place(const Isolation& isolation) {
+  return isolation.shm && device_of_shm() == isolation.shm_device;
+}
+
+void undo_overlays(const IsolationPlan& plan, const Isolation& isolation) {
+  if (isolation.shm) take_back(plan.keep_visible, "/dev/shm");
+  for (const std::string& path : isolation.shown_in_shm) {
+    if (!shm_is_in_place(isolation)) break;
+    umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
+    remove(path.c_str());
+  }
+  if (isolation.tmp) umount2("/tmp", MNT_DETACH);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,37 @@
+// From what is known when a step is over to its state, and a sentence for its user. Pure.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/job_spec.h"
+#include "model/outcome.h"
+#include "node/contain/compartment.h"
+
+namespace bulkhead {
+
+struct StepEvidence {
+  bool is_batch = false;
+  int wait_status = 0;
+  std::string launch_error;
+  std::optional<Outcome> stopped;  // by an order or a time limit
+  std::optional<MemoryVerdict> memory;
+  bool hit_process_limit = false;
+  Usage usage;
+  int64_t seconds = 0;
+  const JobSpec* job = nullptr;
+  std::optional<uint64_t> peak_bytes;  // on this node; for a script, with all of its steps
+  bool has_other_nodes = false;
+};
+
+Outcome judge_step(const StepEvidence& evidence);
+
+// Slurm's line, which tools look for: "*** JOB 7 ON n1 CANCELLED AT ... DUE TO TIME LIMIT ***".
+std::string cancellation_notice(std::string_view subject, std::string_view node, const Outcome& why,
+                                int64_t now);
+
+Usage to_usage(const CellUsage& measured);
+// Adds to the entry of the same kind.
+void add_leftover(std::vector<Leftover>& leftovers, Leftover found);
+
+}  // namespace bulkhead

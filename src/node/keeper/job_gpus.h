@@ -1,0 +1,39 @@
+// Which of the node's GPUs a job, a step or a task can open, and how it is told of them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/gpu_binding.h"
+#include "node/keeper/setting.h"
+
+namespace bulkhead {
+
+// As in NodeShare::gpus.
+using GpuList = std::vector<uint32_t>;
+
+// The files of the node's other GPUs.
+std::vector<std::string> files_hidden_from(const NodeDevices& node, const GpuList& held);
+// Empty unless the step has fewer GPUs than its job, and devices are fenced off.
+std::vector<std::string> files_hidden_from_step(const JobSetting& setting, const Step& step);
+
+// For a process of the job that is in none of its steps. The site's scripts are outside its fence.
+void describe_job_gpus(const JobSetting& setting, bool is_fenced, Environment& environment);
+
+// The GPUs of a step on this node: its own, or else all of its job's.
+class StepGpus {
+ public:
+  StepGpus() = default;
+  static Result<StepGpus> plan(const JobSetting& setting, const NodeShare& step,
+                               const AttachStep& request);
+
+  void describe_to_task(uint32_t local_task, Environment& environment) const;
+
+ private:
+  const JobSetting* setting_ = nullptr;
+  GpuList gpus_;
+  GpuBinding binding_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,25 @@
+// The programs that a site or a user runs around jobs and tasks. All of this waits for them, so it
+// belongs in a keeper's children.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "node/keeper/setting.h"
+
+namespace bulkhead {
+
+// What a Prolog is told or, given the job's outcome, an Epilog.
+Environment node_script_environment(const JobSetting& setting, const Outcome* outcome);
+
+// In a task, just before its program: runs the site's TaskProlog and then the user's, and does what
+// their "export", "unset" and "print" lines say. If one fails, the task exits with its status.
+void run_task_prologs(const JobSetting& setting, const std::string& users,
+                      Environment& environment);
+// The user's, then the site's.
+void run_task_epilogs(const JobSetting& setting, const std::string& users, Environment environment);
+
+// What the owner's login shell sets.
+Result<Environment> login_environment(const JobSetting& setting);
+
+}  // namespace bulkhead

@@ -1,0 +1,211 @@
+#include "node/keeper/step_tasks.h"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/files.h"
+#include "base/hostlist.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "model/file_pattern.h"
+#include "model/job_environment.h"
+#include "node/contain/host.h"
+#include "node/keeper/site_scripts.h"
+#include "node/keeper/task.h"
+
+namespace bulkhead {
+namespace {
+
+HostCpu locate_cpu(uint32_t number) {
+  const std::string folder = format("/sys/devices/system/cpu/cpu{}", number);
+  const auto figure = [&](std::string_view name, uint32_t fallback) {
+    const std::string text = read_file(format("{}/topology/{}", folder, name)).value_or("");
+    return parse_number<uint32_t>(trim(text)).value_or(fallback);
+  };
+  HostCpu cpu{number, figure("core_id", number), figure("physical_package_id", 0)};
+  for (const std::string& name : list_directory(folder)) {
+    if (name.starts_with("node")) cpu.domain = parse_number<uint32_t>(name.substr(4)).value_or(0);
+  }
+  return cpu;
+}
+
+std::string with_commas(const std::vector<uint32_t>& numbers) {
+  std::vector<std::string> words;
+  for (const uint32_t number : numbers) words.push_back(std::to_string(number));
+  return join(words, ",");
+}
+
+std::string own_tmp(const JobSetting& setting) {
+  return setting.isolation.tmp ? "/tmp" : setting.tmp_directory;
+}
+
+}  // namespace
+
+Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& launch) {
+  StepTasks tasks(setting, launch);
+  while (tasks.share().node != setting.share().node) ++tasks.node_index_;
+  tasks.place_ranks();
+  const size_t programs = launch.request.programs.size();
+  if (programs != 0 && programs != tasks.numbers().size())
+    return fail("there are {} programs for {} tasks", programs, tasks.numbers().size());
+  if (!launch.request.cpu_binding.empty()) BH_TRY(tasks.bind());
+  BH_LET(tasks.gpus_, StepGpus::plan(setting, tasks.share(), launch.request));
+  tasks.describe_step();
+  return tasks;
+}
+
+void StepTasks::place_ranks() {
+  world_ = {
+      .name = launch_.request.mpi.world,
+      .own_node = node_index_,
+      .directory = format("{}/pmix{}.{}", own_tmp(setting_), launch_.step.id, random_text(6))};
+  for (std::vector<uint32_t>& ranks : tasks_by_node(launch_.step))
+    world_.nodes.push_back({launch_.step.shares[world_.nodes.size()].node, std::move(ranks)});
+}
+
+Result<> StepTasks::bind() {
+  BH_LET(binding_, parse_cpu_binding(launch_.request.cpu_binding));
+  std::vector<uint32_t> numbers = setting_.host_cpus(share().cpus);
+  if (numbers.empty()) {
+    // The job has no CPUs of its own: a list may name any, and the node's are folded onto the
+    // host's.
+    const std::vector<uint32_t> allowed = allowed_cpus();
+    if (binding_.target <= BindTo::kNone || !binding_.sets.empty()) numbers = allowed;
+    for (const uint32_t cpu : share().cpus) numbers.push_back(allowed[cpu % allowed.size()]);
+  }
+  std::vector<HostCpu> cpus;
+  for (const uint32_t number : std::set(numbers.begin(), numbers.end()))
+    cpus.push_back(locate_cpu(number));
+  const TaskShape shape{
+      share().tasks, launch_.step.cpus_per_task, launch_.request.threads_per_core,
+      parse_distribution(launch_.step.layout.distribution).value_or(Distribution())};
+  BH_LET(cpus_, bind_tasks(binding_, std::move(cpus), shape));
+  return {};
+}
+
+void StepTasks::describe_step() {
+  const AttachStep& request = launch_.request;
+  const Step& step = launch_.step;
+  environment_ = setting_.job_environment(request.environment);
+  // srun may itself be a task of another step.
+  std::erase_if(environment_, [](const std::string& entry) {
+    return entry.starts_with("PMI") && describes_a_rank(variable_name(entry));
+  });
+  add_mpirun_variables(environment_);
+  if (!setting_.isolation.shm && setting_.start.site.nodes_on_host > 1 &&
+      setting_.job().run->shares.size() > 1) {
+    const std::string segments = format("{}/.mpi-{}", own_tmp(setting_), share().node);
+    mkdir(segments.c_str(), 0700);
+    move_mpi_segments(environment_, segments);
+  }
+
+  overlay_variables(environment_, step_variables(step, fold_hostlist(node_names(step.shares))));
+  overlay_variables(environment_, share_variables(share(), node_index_));
+  std::string origin =
+      request.srun_address.empty() ? setting_.start.site.address : request.srun_address;
+  if (origin.empty()) origin = "127.0.0.1";
+  Environment more = {"SLURM_GTIDS=" + with_commas(numbers()), "PWD=" + request.work_dir,
+                      format("SLURM_UMASK={:04o}", request.process.umask),
+                      "SLURM_LAUNCH_NODE_IPADDR=" + origin, "SLURM_SRUN_COMM_HOST=" + origin};
+  if (step.cpus_per_task > 1 || setting_.spec().resources.cpus_per_task != 0)
+    more.push_back(format("SLURM_CPUS_PER_TASK={}", step.cpus_per_task));
+
+  if (!request.cpu_binding.empty()) {
+    const char* voice = binding_.verbose ? "verbose" : "quiet";
+    const std::string_view type = name_of(binding_.target);
+    more.insert(
+        more.end(),
+        {format("SLURM_CPU_BIND={}{}{}{}", voice, type.empty() ? "" : ",", type, binding_.list),
+         format("SLURM_CPU_BIND_VERBOSE={}", voice), format("SLURM_CPU_BIND_TYPE={}", type),
+         "SLURM_CPU_BIND_LIST=" + binding_.list});
+  }
+  if (request.keeps_counts) {
+    for (const char* name :
+         {"SLURM_NNODES", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"}) {
+      unset_variable(environment_, name);
+      if (const auto value = find_variable(request.environment, name))
+        more.push_back(format("{}={}", name, *value));
+    }
+  }
+  overlay_variables(environment_, std::move(more));
+}
+
+bool StepTasks::have_epilog() const {
+  return !launch_.request.task_epilog.empty() || !setting_.start.site.scripts.task_epilog.empty();
+}
+
+std::string StepTasks::path_for(const std::string& pattern, uint32_t task) const {
+  return expand_file_pattern(pattern, launch_.request.work_dir, setting_.job(),
+                             {launch_.step.id, task, node_index_, share().node});
+}
+
+Environment StepTasks::environment_of(uint32_t local, pid_t pid) const {
+  Environment own = {format("SLURM_PROCID={}", numbers()[local]), format("SLURM_LOCALID={}", local),
+                     format("SLURM_TASK_PID={}", pid)};
+  Environment environment = environment_;
+  overlay_variables(environment, std::move(own));
+  gpus_.describe_to_task(local, environment);
+  return environment;
+}
+
+// In Slurm's words, which people's notes and scripts know.
+void StepTasks::tell_binding(uint32_t local) const {
+  const BindTo target = binding_.target;
+  const bool is_unit = target >= BindTo::kThreads && target <= BindTo::kDomains;
+  const char* kind = target <= BindTo::kNone     ? "NONE"
+                     : target == BindTo::kRank   ? "RANK"
+                     : target == BindTo::kCpuMap ? "MAP "
+                                                 : "MASK";
+  (void)write_all(
+      STDERR_FILENO,
+      format("cpu-bind{}{}={} - {}, task {:2} {:2} [{}]: mask {}{}\n", is_unit ? "-" : "",
+             is_unit ? name_of(target) : "", kind, share().node, numbers()[local], local, getpid(),
+             format_cpu_mask(allowed_cpus()), target <= BindTo::kNone ? "" : " set"));
+}
+
+void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiAccess& mpi) const {
+  const AttachStep& request = launch_.request;
+  for (int fd = 0; fd < 3; ++fd) dup2(streams[fd].get(), fd);
+  if (has_terminal(numbers()[local])) {
+    setsid();
+    ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+  } else {
+    setpgid(0, 0);
+  }
+  Environment environment = environment_of(local, getpid());
+  adopt_process_settings(setting_, request.process,
+                         cpus_.empty() ? setting_.host_cpus(share().cpus) : cpus_[local]);
+  if (binding_.verbose) tell_binding(local);
+  unblock_signals();
+  // While a prolog runs, this process must not keep other tasks' pipes open.
+  close_all_except({launch_.report, mpi.pmi ? mpi.pmi.get() : launch_.report});
+  mpi.adopt(environment);
+  if (!request.task_prolog.empty() || !setting_.start.site.scripts.task_prolog.empty())
+    run_task_prologs(setting_, request.task_prolog, environment);
+  const bool has_own = !request.programs.empty() && !request.programs[local].words.empty();
+  std::vector<std::string> words = has_own ? request.programs[local].words : request.command;
+  const Error error = execute(words, environment);
+  // As in Slurm, the working directory comes after the PATH.
+  if (error.system_code == ENOENT && words[0].find('/') == std::string::npos) {
+    words[0].insert(0, "./");
+    execute(words, environment);
+  }
+  // The keeper has srun print the first task's error. Slurm exits with errno here.
+  if (local == 0) abandon_launch(launch_.report, error, error.system_code);
+  if (has_own)
+    (void)write_all(STDERR_FILENO, format("slurmstepd: error: {}\n", printable(error.message)));
+  _exit(error.system_code);
+}
+
+void StepTasks::run_epilog(uint32_t local, pid_t task_pid) const {
+  close_all_except({});
+  unblock_signals();
+  run_task_epilogs(setting_, launch_.request.task_epilog, environment_of(local, task_pid));
+  _exit(0);
+}
+
+}  // namespace bulkhead

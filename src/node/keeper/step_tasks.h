@@ -1,0 +1,53 @@
+// A step's tasks on this node: their numbers, variables and CPUs, and how each one starts.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "node/keeper/job_gpus.h"
+#include "node/keeper/step_helper.h"
+#include "node/mpi/step_mpi.h"
+#include "wire/cpu_binding.h"
+
+namespace bulkhead {
+
+class StepTasks {
+ public:
+  static Result<StepTasks> plan(const JobSetting& setting, const StepLaunch& launch);
+
+  // A task's place in this list is its local number.
+  const std::vector<uint32_t>& numbers() const { return own_ranks(world_); }
+  bool has_terminal(uint32_t task) const { return task == 0 && launch_.request.terminal; }
+  bool have_epilog() const;
+  // What all of them are told.
+  const Environment& environment() const { return environment_; }
+  const MpiWorld& world() const { return world_; }
+  std::string path_for(const std::string& pattern, uint32_t task) const;
+
+  // Each in a new process.
+  [[noreturn]] void run(uint32_t local, const std::array<Fd, 3>& streams,
+                        const MpiAccess& mpi) const;
+  [[noreturn]] void run_epilog(uint32_t local, pid_t task_pid) const;
+
+ private:
+  StepTasks(const JobSetting& setting, const StepLaunch& launch)
+      : setting_(setting), launch_(launch) {}
+
+  const NodeShare& share() const { return launch_.step.shares[node_index_]; }
+  void place_ranks();
+  Result<> bind();
+  void describe_step();
+  Environment environment_of(uint32_t local, pid_t pid) const;
+  void tell_binding(uint32_t local) const;
+
+  const JobSetting& setting_;
+  const StepLaunch& launch_;
+  uint32_t node_index_ = 0;
+  MpiWorld world_;
+  Environment environment_;
+  CpuBinding binding_;
+  StepGpus gpus_;
+  std::vector<std::vector<uint32_t>> cpus_;  // of each task; empty: all have the step's
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,240 @@
+#include "node/keeper/task.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/files.h"
+#include "base/signals.h"
+#include "base/streams.h"
+#include "base/text.h"
+#include "model/file_pattern.h"
+#include "model/job_environment.h"
+#include "model/lists.h"
+#include "node/contain/host.h"
+#include "node/keeper/site_scripts.h"
+#include "wire/channel.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr rlim_t kOrdinaryOpenFiles = 131'072;  // as under Slurm's unit
+constexpr size_t kLongestLaunchError = 2000;    // one atomic write to a pipe
+
+void set_soft_limit(uint32_t resource, rlim_t value) {
+  const auto which = static_cast<__rlimit_resource>(resource);
+  rlimit limit{};
+  if (getrlimit(which, &limit) != 0) return;
+  limit.rlim_cur = std::min(value, limit.rlim_max);
+  setrlimit(which, &limit);
+}
+
+void bind_to(const std::vector<uint32_t>& cpus) {
+  if (cpus.empty()) return;
+  std::vector<cpu_set_t> mask(*std::max_element(cpus.begin(), cpus.end()) / CPU_SETSIZE + 1);
+  const size_t size = mask.size() * sizeof(cpu_set_t);
+  for (const uint32_t cpu : cpus) CPU_SET_S(cpu, size, mask.data());
+  sched_setaffinity(0, size, mask.data());
+}
+
+void limit_address_space(const JobSetting& setting) {
+  const uint32_t percent = setting.policy().virtual_size_percent;
+  const auto requested = setting.plan.memory.requested;
+  if (percent == 0 || !requested) return;
+  const rlimit limit{*requested / 100 * percent, *requested / 100 * percent};
+  setrlimit(RLIMIT_AS, &limit);
+}
+
+Result<> check_not_hidden(const JobSetting& setting, const std::string& path) {
+  const std::vector<std::string>& shown = setting.isolation.shown_in_shm;
+  const auto has_it = [&](const std::string& top) { return (path + "/").starts_with(top + "/"); };
+  if (!setting.isolation.shm || !(path + "/").starts_with("/dev/shm/") ||
+      path.starts_with(setting.start.state_directory + "/") ||
+      std::any_of(shown.begin(), shown.end(), has_it))
+    return {};
+  return fail(
+      "cannot use {}: the job has a /dev/shm of its own, which starts empty and goes with it; "
+      "use another place, or --host-ipc",
+      path);
+}
+
+Result<> open_batch_streams(const JobSetting& setting) {
+  const BatchPaths paths = batch_paths(setting.job());
+  for (const std::string& path : {paths.input, paths.output, paths.error})
+    BH_TRY(check_not_hidden(setting, path));
+  const bool append = setting.spec().streams.append;
+  BH_LET(const Fd output, open_output(paths.output, append));
+  dup2(output.get(), STDOUT_FILENO);
+  dup2(output.get(), STDERR_FILENO);
+  if (paths.error != paths.output) {
+    BH_LET(const Fd errors, open_output(paths.error, append));
+    dup2(errors.get(), STDERR_FILENO);
+  }
+  BH_LET(const Fd input, open_input(paths.input));
+  dup2(input.get(), STDIN_FILENO);
+  return {};
+}
+
+// The words of the "#!" line, split as the kernel splits them.
+std::vector<std::string> interpreter_of(std::string_view script) {
+  const std::string_view line =
+      trim(script.substr(0, script.find('\n')).substr(std::min<size_t>(2, script.size())));
+  const size_t space = line.find_first_of(" \t");
+  if (space == std::string_view::npos) return {std::string(line)};
+  return {std::string(line.substr(0, space)), std::string(trim(line.substr(space)))};
+}
+
+Environment batch_environment(const JobSetting& setting, Environment inherited) {
+  Environment environment = setting.job_environment(std::move(inherited));
+  overlay_variables(environment,
+                    {"SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_GTIDS=0", "ENVIRONMENT=BATCH",
+                     format("SLURM_TASK_PID={}", getpid()), "HOSTNAME=" + setting.share().node,
+                     "PWD=" + setting.spec().work_dir});
+  add_mpirun_variables(environment);
+
+  return environment;
+}
+
+Result<> start_batch_script(const JobSetting& setting) {
+  const JobSpec& spec = setting.spec();
+  BH_TRY(become_owner(setting));
+  umask(spec.process.umask);
+  BH_TRY(enter_directory(setting, spec.work_dir));
+  BH_TRY(open_batch_streams(setting));
+  Environment environment = unpack_environment(setting.start.launch.environment);
+  if (spec.launch.login_environment) {
+    BH_LET(Environment login, login_environment(setting));
+    std::swap(environment, login);
+    overlay_variables(environment, std::move(login));
+  }
+  environment = batch_environment(setting, std::move(environment));
+  std::vector<std::string> command{setting.script_path};
+  command.insert(command.end(), spec.arguments.begin(), spec.arguments.end());
+  adopt_process_settings(setting, spec.process, setting.plan.cpus);
+  run_task_prologs(setting, "", environment);
+  execve(command[0].c_str(), c_strings(command).data(), c_strings(environment).data());
+  // The spool may be on a file system that runs no programs.
+  const std::vector<std::string> interpreter = interpreter_of(setting.start.launch.script);
+  command.insert(command.begin(), interpreter.begin(), interpreter.end());
+  execve(command[0].c_str(), c_strings(command).data(), c_strings(environment).data());
+  return fail_errno("cannot run the script's interpreter {}", command[0]);
+}
+
+}  // namespace
+
+bool give_up_root(UserId effective, UserId real) {
+  // A change of the effective id may make a process dumpable again, but the saved one still
+  // shields it. The change of that alone leaves the setting as it is.
+  return setresuid(real, effective, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
+         setresuid(real, effective, real) == 0;
+}
+
+void lift_soft_limits() {
+  for (const uint32_t resource : {RLIMIT_CPU, RLIMIT_CORE, RLIMIT_STACK, RLIMIT_MEMLOCK})
+    set_soft_limit(resource, RLIM_INFINITY);
+}
+
+Result<> become_owner(const JobSetting& setting) {
+  const JobSpec& spec = setting.spec();
+  setsid();
+  expose_to_oom_killer();
+  if (geteuid() != 0) {
+    return spec.uid == geteuid() ? Result<>() : fail("only root can run another user's job");
+  }
+  const std::vector<uint32_t>& groups = setting.start.groups;
+  // In a user namespace, root may be unable to change groups, and then has no other user either.
+  const bool grouped = setgroups(groups.size(), groups.data()) == 0 || spec.uid == 0;
+  if (!grouped || setgid(spec.gid) != 0 || !give_up_root(spec.uid, spec.uid)) {
+    return fail_errno("cannot become the user {}", spec.user);
+  }
+  return {};
+}
+
+void adopt_process_settings(const JobSetting& setting, const ProcessSettings& process,
+                            const std::vector<uint32_t>& cpus) {
+  umask(process.umask);
+  set_soft_limit(RLIMIT_NOFILE, kOrdinaryOpenFiles);
+  limit_address_space(setting);
+  const std::vector<uint32_t>& withheld = setting.policy().unpropagated_limits;
+  for (const SoftLimit& limit : process.limits) {
+    if (holds(withheld, limit.resource)) continue;
+    set_soft_limit(limit.resource, limit.value);
+  }
+  bind_to(cpus);
+}
+
+Result<> enter_directory(const JobSetting& setting, const std::string& path) {
+  if (chdir(path.c_str()) == 0) return {};
+  Failure failure = fail_errno("cannot enter the working directory {}", path);
+  BH_TRY(check_not_hidden(setting, path));
+  return failure;
+}
+
+Error execute(const std::vector<std::string>& command, const Environment& environment) {
+  std::vector<char*> variables = c_strings(environment);
+  char** const before = std::exchange(environ, variables.data());
+  execvp(command[0].c_str(), c_strings(command).data());
+  environ = before;
+  return fail_errno("execve(): {}", command[0]).value();
+}
+
+void abandon_launch(int report, const Error& error, int status) {
+  const StepReport message{error.message.substr(0, kLongestLaunchError)};
+  (void)write_all(report, framed(encode(message)));
+  _exit(status);
+}
+
+void run_batch_script(const JobSetting& setting, int report) {
+  close_all_except({report});
+  unblock_signals();
+  abandon_launch(report, start_batch_script(setting).error());
+}
+
+void run_batch_task_epilog(const JobSetting& setting) {
+  if (!become_owner(setting)) return;
+  (void)enter_directory(setting, setting.spec().work_dir);
+  adopt_process_settings(setting, setting.spec().process, setting.plan.cpus);
+  run_task_epilogs(
+      setting, "",
+      batch_environment(setting, unpack_environment(setting.start.launch.environment)));
+}
+
+void run_foreground_command(const JobSetting& setting, int report) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (setting.callers_group != 0) setpgid(0, setting.callers_group);
+  unblock_signals();
+  expose_to_oom_killer();
+  bind_to(setting.plan.cpus);
+  limit_address_space(setting);
+  const Error error =
+      execute(setting.spec().arguments,
+              setting.job_environment(unpack_environment(setting.start.launch.environment)));
+  abandon_launch(report, error, error.system_code == ENOENT ? 127 : 126);
+}
+
+void write_to_job(const JobSetting& setting, const std::string& text) {
+  if (setting.foreground) {
+    (void)write_all(STDERR_FILENO, text);
+  } else if (become_owner(setting)) {
+    umask(setting.spec().process.umask);
+    const BatchPaths paths = batch_paths(setting.job());
+    const int flags = O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK;
+    // In the script's order, since the second name may be /dev/stdout.
+    for (const std::string& path : {paths.output, paths.error}) {
+      const auto file = open_file(path, flags, 0666);
+      if (!file) continue;
+      dup2(file->get(), STDOUT_FILENO);
+      dup2(file->get(), STDERR_FILENO);
+    }
+    (void)write_all(STDERR_FILENO, text);
+  }
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,48 @@
+// A step helper's side of its tasks' input, output and errors, and of task 0's terminal.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/streams.h"
+#include "node/keeper/step_tasks.h"
+#include "wire/audience.h"
+
+namespace bulkhead {
+
+class TaskStreams {
+ public:
+  TaskStreams(const StepLaunch& launch, const StepTasks& tasks);
+
+  Result<std::array<Fd, 3>> open(uint32_t task);
+  void watch(PollSet& set);
+  void end_when_dry();
+  bool done() const { return output_.done() && errors_.done(); }
+
+  void resize_terminal(const WindowSize& size) const;
+  // A new way into the input of a running task, unless that is a file. It does not block.
+  Fd reach_input(uint32_t task, pid_t pid) const;
+  Audience& audience() { return audience_; }
+
+ private:
+  Result<> feed(Fd sink);
+  Merger::Tap tap(uint32_t task, bool is_error);
+  Result<Fd> open_input_of(uint32_t task);
+  Result<Fd> open_output_of(uint32_t task, bool is_error);
+  Result<> open_terminal(const TerminalSettings& settings);
+
+  const StepLaunch& launch_;
+  const AttachStep& request_;
+  const StepTasks& tasks_;
+  std::optional<Splitter> input_;
+  Merger output_;
+  Merger errors_;
+  std::set<std::string> opened_;
+  Fd terminal_;        // the master
+  Fd tasks_terminal_;  // kept open, so that the master sees no hang-up while the task runs
+  Audience audience_;
+};
+
+}  // namespace bulkhead

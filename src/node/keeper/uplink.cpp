@@ -1,0 +1,81 @@
+#include "node/keeper/uplink.h"
+
+#include "wire/codec.h"
+#include "wire/unix_socket.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::milliseconds kRetryPause(200);
+constexpr std::chrono::seconds kFlushPatience(5);
+
+}  // namespace
+
+Uplink::Uplink(Channel channel, std::string socket_path, AttemptId attempt)
+    : channel_(std::move(channel)), path_(std::move(socket_path)), attempt_(attempt) {}
+
+void Uplink::watch(PollSet& set, const Handler& handler) {
+  if (SteadyClock::now() >= next_try()) reconnect();
+  if (!channel_) return;
+  const bool has_more = channel_->flush() && channel_->unsent_bytes() > 0;
+  set.add(channel_->fd(), POLLIN | (has_more ? POLLOUT : 0), [this, handler] { receive(handler); });
+}
+
+void Uplink::receive(const Handler& handler) {
+  const bool open = channel_->fill();
+  while (auto frame = channel_->take()) {
+    auto message = decode<ToKeeper>(frame->payload);
+    if (!message) continue;
+    const auto* order = std::get_if<Order>(&message->body);
+    const auto* done = order != nullptr ? std::get_if<Acknowledge>(&order->body) : nullptr;
+    if (done == nullptr) {
+      handler(*message, std::move(frame->descriptors));
+    } else if (done->step) {
+      steps_.erase(*done->step);
+    } else {
+      exit_record_.reset();
+    }
+  }
+  if (!open) channel_.reset();
+}
+
+void Uplink::reconnect() {
+  next_try_ = SteadyClock::now() + kRetryPause;
+  auto socket = connect_to(path_);
+  if (!socket) return;
+  channel_.emplace(std::move(*socket));
+  send({KeeperHello{attempt_}});
+  for (const auto& [id, step] : steps_) send({step});
+  if (lingering_) send({*lingering_});
+  if (exit_record_) send({*exit_record_});
+}
+
+void Uplink::send(const FromKeeper& message) {
+  if (!channel_) return;
+  channel_->queue(encode(message));
+  channel_->flush();
+}
+
+void Uplink::report(StepEnded step) {
+  const StepId id = step.step;
+  send({steps_[id] = std::move(step)});
+}
+
+void Uplink::report(AttemptEnded record) {
+  steps_.clear();
+  send({exit_record_.emplace(std::move(record))});
+}
+
+void Uplink::report(Lingering held) { send({lingering_.emplace(std::move(held))}); }
+
+std::vector<StepEnded> Uplink::unacknowledged_steps() const {
+  std::vector<StepEnded> steps;
+  for (const auto& [id, step] : steps_) steps.push_back(step);
+  return steps;
+}
+
+void Uplink::flush() {
+  if (channel_) channel_->flush_until(SteadyClock::now() + kFlushPatience);
+}
+
+}  // namespace bulkhead

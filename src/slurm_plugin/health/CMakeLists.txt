@@ -1,0 +1,1 @@
+bulkhead_program(bulkhead-health slurm_plugin SLIM)

@@ -1,0 +1,84 @@
+#include "slurm_plugin/node_ledger.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "node/contain/host.h"
+#include "node/ledger/ledger_text.h"
+#include "node/ledger/slab.h"
+#include "slurm_plugin/packets.h"
+
+namespace bulkhead {
+namespace {
+
+std::string ledger_path(const PluginSettings& settings) { return settings.run + "/ledger.json"; }
+
+uint64_t kernel_memory_of_jobs(const PluginSettings& settings) {
+  uint64_t bytes = 0;
+  for (const uint32_t job : settings.jobs_with_directories()) {
+    if (const auto path = read_file(settings.cgroup_note(job)))
+      bytes += Cgroup::from_paths({*path}).read_memory().value_or(MemoryReading()).kernel;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Result<Fd> lock_run_directory(const PluginSettings& settings, const char* name, int flags) {
+  BH_TRY(make_directories(settings.run, 0755));
+  // Whoever can write there could pass for a watcher, and hand a task any namespace.
+  struct stat status {};
+  if (stat(settings.run.c_str(), &status) != 0 || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    return fail("{} must be a directory that only root can write", settings.run);
+  }
+  BH_LET(Fd file, open_file(format("{}/{}", settings.run, name), O_RDWR | O_CREAT));
+  if (flock(file.get(), LOCK_EX | flags) != 0) return fail_errno("cannot lock {}", settings.run);
+  return file;
+}
+
+std::vector<uint32_t> watched_jobs(const PluginSettings& settings) {
+  std::vector<uint32_t> jobs = settings.jobs_with_directories();
+  std::erase_if(jobs, [&](uint32_t job) { return !connect_for_packets(settings.socket(job)); });
+  return jobs;
+}
+
+std::optional<Ledger> read_node_ledger(const PluginSettings& settings) {
+  auto saved = restore_ledger(read_file(ledger_path(settings)).value_or(""));
+  return saved && saved->boot == boot_id() ? saved : std::nullopt;
+}
+
+Result<Ledger> edit_node_ledger(const PluginSettings& settings,
+                                const std::function<void(Ledger&)>& change) {
+  BH_LET(const Fd lock, lock_run_directory(settings, "ledger.lock"));
+  Ledger ledger = read_node_ledger(settings).value_or(Ledger{boot_id()});
+  change(ledger);
+  // The next sample may be hours away, and must not count a job that has ended against it.
+  std::erase_if(ledger.window, [&](const std::string& id) { return ledger.jobs[id].end != 0; });
+  BH_TRY(replace_file(ledger_path(settings), save_ledger(ledger)));
+  return ledger;
+}
+
+Result<Ledger> update_node_ledger(const PluginSettings& settings,
+                                  std::optional<uint64_t> dying_cgroups,
+                                  const std::function<void(Ledger&)>& change) {
+  return edit_node_ledger(settings, [&](Ledger& ledger) {
+    const HostMemory host = read_host_memory();
+    ledger.least_loss = least_loss_on(host.total);
+    ledger.observe({unix_now(), static_cast<int64_t>(host.unreclaimable_slab),
+                    static_cast<int64_t>(host.reclaimable_slab),
+                    static_cast<int64_t>(dying_cgroups.value_or(ledger.latest.dying_cgroups)),
+                    static_cast<int64_t>(kernel_memory_of_jobs(settings))},
+                   read_unreclaimable_caches);
+    change(ledger);
+  });
+}
+
+}  // namespace bulkhead

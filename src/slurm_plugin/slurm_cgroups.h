@@ -1,0 +1,36 @@
+// Slurm's cgroups, which it makes and removes itself:
+//   v2  .../slurmstepd.scope/JOB/step_S/{slurm,user/task_N}, beside .../slurmstepd.scope/system
+//   v1  /CONTROLLER/slurm/uid_U/job_J/step_S/task_N
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "node/contain/cgroup.h"
+
+namespace bulkhead {
+
+// The start of `path` that is this job's cgroup; empty if `path` is not inside that.
+std::string_view job_part_of(std::string_view path, uint32_t job);
+
+struct StepCgroups {
+  Cgroup all_jobs;
+  Cgroup job;
+  Cgroup step;
+  Cgroup tasks;  // has the step's limit, and no slurmstepd
+
+  // Nothing where Slurm uses no cgroup plugin.
+  static std::optional<StepCgroups> of_task(pid_t task, uint32_t job, uint32_t step);
+};
+
+// Where a job starts to be squeezed. Slurm sets memory.high below memory.max if AllowedRAMSpace
+// is over 100.
+std::optional<uint64_t> squeezing_limit(const Cgroup& cgroup);
+
+// Takes the caller out of the job's cgroups, in which slurmstepd has started it.
+Result<> leave_job_cgroups(uint32_t job);
+
+}  // namespace bulkhead

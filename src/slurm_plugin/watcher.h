@@ -1,0 +1,100 @@
+// One Slurm job on one node. The watcher lives outside the job's cgroups and namespaces, from the
+// job's first step to its end, and does not depend on any slurmstepd staying alive.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "node/contain/errand.h"
+#include "slurm_plugin/job_space.h"
+#include "slurm_plugin/memory_watch.h"
+#include "slurm_plugin/packets.h"
+#include "slurm_plugin/record.h"
+#include "slurm_plugin/scontrol.h"
+
+namespace bulkhead {
+
+class Watcher {
+ public:
+  Watcher(PluginSettings settings, const SlurmOrigin& origin, uint32_t job, uint32_t uid,
+          Fd listener);
+
+  void warn(const std::string& text);
+  // Returns when the job is over, and nothing of it is left.
+  void run();
+
+ private:
+  struct OpenStep {
+    uint32_t id = 0;
+    bool ends_job = false;
+    Instant opened = SteadyClock::now();
+    std::optional<StepCgroups> cgroups;
+  };
+  struct Caller {
+    Fd socket;  // closed when it has hung up
+    pid_t pid = 0;
+    std::optional<OpenStep> step;
+  };
+  using Lines = std::vector<std::string>;
+
+  // watcher.cpp
+  void accept_callers();
+  void serve(Caller& caller);
+  void open_step(Caller& caller, const Packet& request);
+  void find_cgroups(Caller& caller, pid_t task);
+  void admit_task(const Caller& caller, bool host_ipc);
+  void tick();
+  bool has_running_steps() const;
+  void note_guarantee(const char* name);
+
+  // watcher_ending.cpp
+  Lines close_step(Caller& caller, bool is_lost);
+  // The first one is the job's.
+  void note_cause(const std::string& cause, const std::string& explanation);
+  void drain_if_crowded(const Cgroup& tasks);
+  void note_processes(std::vector<pid_t> pids);
+  void kill_all_of(const std::function<std::vector<pid_t>()>& list);
+  void conclude(Lines& lines);
+  void comment(const std::string& text);
+  // Sends all that has gathered as one comment. One that outlasts the deadline goes on.
+  void send_comments(Instant deadline);
+  void finish_comments();
+  // When this much of the time for which slurmstepd awaits our answer has passed.
+  Instant answer_deadline(int percent) const;
+  void leave();
+
+  PluginSettings settings_;
+  Scontrol scontrol_;
+  Fd listener_;
+  std::list<Caller> callers_;
+  PluginRecord record_;
+  Lines unsaid_;  // for the error output of the next step that ends
+
+  std::optional<JobSpace> space_;
+  bool uses_host_ipc_ = false;
+  MemoryWatch memory_;
+  std::optional<Cgroup> all_jobs_;
+  std::vector<Cgroup> abandoned_;  // by a slurmstepd that was killed
+  uint64_t dying_ = 0;
+  Instant dying_counted_;
+
+  Lines unsent_comments_;
+  std::optional<Errand> commenting_;
+  Instant asked_at_;
+
+  std::optional<Errand> ledger_entry_;
+  Instant idle_since_ = SteadyClock::now();
+  bool is_over_ = false;
+  bool is_concluded_ = false;
+  bool has_commented_ = false;
+};
+
+// Returns when the errand is done, or at the deadline.
+void await_errand(Errand& errand, Instant deadline);
+
+}  // namespace bulkhead

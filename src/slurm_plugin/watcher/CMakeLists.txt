@@ -1,0 +1,1 @@
+bulkhead_program(bulkhead-watcher slurm_plugin SLIM)

@@ -1,1 +1,0 @@
-bulkhead_program(bulkhead-health spank SLIM)

@@ -1,1 +1,0 @@
-bulkhead_program(bulkhead-watcher spank SLIM)

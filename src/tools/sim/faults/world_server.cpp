@@ -1,0 +1,210 @@
+// The server's part: events in, then a batch is closed, committed and released in three steps.
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "base/overloaded.h"
+#include "tools/sim/faults/world.h"
+#include "tools/sim/virtual_cluster.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr uint32_t kBatchesForAListing = 20;
+
+}  // namespace
+
+void World::start_controller() {
+  log("the controller starts");
+  Snapshot snapshot = store_.load();
+  snapshot.for_each_live_job = [this, each = snapshot.for_each_live_job](const auto& take) {
+    each([&](Job job) {
+      if (breaks(Sabotage::kStoreLosesWaitingJobs) && !job.run) return;
+      if (breaks(Sabotage::kStoreHidesAllocations) && job.run) job.run->shares.front().cpus.clear();
+      take(std::move(job));
+    });
+  };
+  controller_.emplace(site_, kSimulatedAdmin, std::move(snapshot), controllers_time());
+  // The model's store never fails to read.
+  std::ignore = controller_->recover_backlog([this](JobId id) { return store_.find_ended(id); });
+  for (Node& node : nodes_) node.missed_since = now_;
+  batch_is_due_ = true;
+}
+
+void World::crash() {
+  if (!controller_) return;
+  log("the controller crashes{}",
+      !batch_ ? "" : (stage_ == Stage::kClosed ? " before a commit" : " after a commit"));
+  ++counts_.crashes;
+  controller_.reset();
+  batch_.reset();
+  for (auto& [id, link] : links_) {
+    link.is_served = false;
+    cut(link);
+  }
+}
+
+void World::apply(Event event) {
+  if (options_.log) log("event: {}", describe(event));
+  note_in_truth(event);
+  std::vector<const Changes*> uncommitted;
+  if (batch_) uncommitted.push_back(&batch_->changes);
+  uncommitted.push_back(&controller_->open_changes());
+  auto* reported = std::get_if<Reported>(&event);
+  if (reported != nullptr && !breaks(Sabotage::kServerForgetsRecords))
+    store_.look_up_record(*reported, uncommitted);
+  if (auto* asked = std::get_if<Asked>(&event)) {
+    store_.gather_facts(*asked, uncommitted);
+    if (breaks(Sabotage::kStoreForgetsKeys)) asked->facts.earlier_submission.reset();
+  }
+  controller_->apply(std::move(event), controllers_time());
+  batch_is_due_ = true;
+}
+
+void World::note_in_truth(const Event& event) {
+  const auto node_named = [this](const std::string& name) -> Node& {
+    return *std::find_if(nodes_.begin(), nodes_.end(),
+                         [&](const Node& node) { return node.agent.name() == name; });
+  };
+  if (const auto* reported = std::get_if<Reported>(&event)) {
+    Node& node = node_named(reported->node);
+    if (std::holds_alternative<AgentLeft>(reported->report) && !node.missed_since)
+      node.missed_since = now_;
+    const auto* registration = std::get_if<Register>(&reported->report);
+    if (registration == nullptr) return;
+    node.missed_since.reset();
+    // After a crash, the controller may not have stored what it last heard.
+    const auto stored = store_.nodes.find(reported->node);
+    if (stored == store_.nodes.end() || stored->second.incarnation != registration->incarnation)
+      excuse(node, &TrueWork::lost_its_spool);
+  }
+  const auto* asked = std::get_if<Asked>(&event);
+  if (asked == nullptr) return;
+  const Overloaded note{
+      [&](const SignalJobs& cancel) { truth_.note_cancel(cancel.filter.jobs.front().id); },
+      [&](const ChangeJobs& change) {
+        if (change.action == JobAction::kRequeue || change.action == JobAction::kRequeueHeld)
+          truth_.note_requeue(change.jobs.front().id);
+      },
+      [&](const ChangeNodes& change) {
+        const Node& node = node_named(change.nodes.front());
+        if (change.down && node.missed_since) excuse(node, &TrueWork::had_silent_node);
+      },
+      [](const auto&) {},
+  };
+  std::visit(note, asked->request);
+}
+
+void World::excuse(const Node& node, bool TrueWork::*reason) {
+  if (!controller_) return;
+  controller_->for_each_live_job([&](const Job& job) {
+    if (!job.run) return;
+    for (const NodeShare& share : job.run->shares) {
+      if (share.node == node.agent.name() && !share.released)
+        truth_[attempt_of(job)].*reason = true;
+    }
+  });
+}
+
+void World::serve(ConnectionId id) {
+  Link& link = links_.at(id);
+  if (!link.is_served) {
+    if (nodes_[link.node].link != id) links_.erase(id);
+    return;
+  }
+  if (nodes_[link.node].late_until > now_ && !link.is_cut) return;
+  if (link.to_controller.empty()) {
+    if (link.is_cut) drop(id);
+    return;
+  }
+  // A node's newer connection replaces its older ones, whatever they still hold.
+  for (const auto& [other_id, other] : links_) {
+    if (other_id < id && other.node == link.node && other.is_served) drop(other_id);
+  }
+  Event event = std::move(link.to_controller.front());
+  link.to_controller.pop_front();
+  apply(std::move(event));
+}
+
+void World::drop(ConnectionId id) {
+  Link& link = links_.at(id);
+  link.is_served = false;
+  apply(Reported{nodes_[link.node].agent.name(), id, AgentLeft{}});
+}
+
+Result<> World::advance_batch() {
+  if (!batch_) {
+    if (!std::exchange(batch_is_due_, false)) return {};
+    if (dice_.one_in(kBatchesForAListing))
+      controller_->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}),
+                         controllers_time());
+    batch_ = controller_->close_batch(controllers_time(), true);
+    stage_ = Stage::kClosed;
+    live_at_close_ = controller_->live_jobs();
+    batch_is_due_ = controller_->has_more_to_schedule();
+    log("a batch is closed");
+    if (breaks(Sabotage::kEffectsBeforeCommit)) return release();
+    return {};
+  }
+  if (stage_ == Stage::kCommitted) {
+    BH_TRY(release());
+    batch_.reset();
+    return {};
+  }
+  stage_ = Stage::kCommitted;
+  const Changes& changes = batch_->changes;
+  for (const Job& job : changes.jobs) {
+    if (options_.log) log("commit: {}", describe(job));
+    const Job* old = store_.find(attempt_of(job));
+    const bool was_preempted = old != nullptr && old->run && old->run->preempt_time != 0;
+    if (job.run && job.run->preempt_time != 0 && !was_preempted) ++counts_.preemptions;
+    if (old != nullptr && is_final(old->state) && old->state != job.state) ++counts_.corrections;
+  }
+  BH_TRY(checker_.before_commit(changes));
+  // As in the server, which writes nothing for a batch that says it is empty.
+  if (!changes.empty()) store_.commit(changes);
+  return checker_.after_commit(changes, live_at_close_);
+}
+
+Result<> World::release() {
+  const auto deliver = [&](ConnectionId to, ToAgent message) {
+    const auto link = links_.find(to);
+    if (link == links_.end() || link->second.is_cut) return;
+    link->second.to_agent.push_back(std::move(message));
+  };
+  const Overloaded carry_out{
+      [&](SendReply& effect) -> Result<> {
+        const auto* page = std::get_if<JobPage>(&effect.reply);
+        if (page != nullptr && batch_->changes.jobs.empty())
+          BH_TRY(checker_.check_listing(page->jobs));
+        const auto* submitted = std::get_if<Submitted>(&effect.reply);
+        if (submitted != nullptr) {
+          BH_TRY(checker_.acknowledged(std::to_string(effect.to.client), submitted->job));
+        }
+        deliver(effect.to.connection, effect);
+        return {};
+      },
+      [&](SendLaunch& effect) -> Result<> {
+        deliver(effect.to, effect);
+        return {};
+      },
+      [&](SendOrder& effect) -> Result<> {
+        const auto* done = std::get_if<Acknowledge>(&effect.order.body);
+        for (const ConnectionId to : effect.to) {
+          deliver(to, effect);
+          if (done == nullptr || done->step || !links_.contains(to)) continue;
+          const std::string& node = nodes_[links_.at(to).node].agent.name();
+          BH_TRY(checker_.exit_acknowledged(node, effect.order.attempt));
+        }
+        return {};
+      },
+      [](auto&) { return Result<>(); },
+  };
+  for (Effect& effect : std::exchange(batch_->effects, {})) {
+    if (options_.log) log("effect: {}", describe(effect));
+    BH_TRY(std::visit(carry_out, effect));
+  }
+  return {};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,83 @@
+// The real controller, with nodes that never fail and a clock that jumps from event to event.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "control/controller/controller.h"
+
+namespace bulkhead {
+
+inline constexpr UserId kSimulatedAdmin = 0;
+inline constexpr UnixTime kSimulatedEpoch = 1'700'000'000;
+
+// A request as the server would pass it on. `number` comes back with the reply.
+Asked simulated_request(uint64_t number, UserId uid, std::string user, Request request);
+// Of a batch job, by the user in `spec`.
+Asked simulated_submission(uint64_t number, JobSpec spec);
+
+class VirtualCluster {
+ public:
+  struct Hooks {
+    // How long a job that is starting would run if nothing stopped it.
+    std::function<int64_t(const Job&)> run_seconds;
+    std::function<void(const Changes&)> commit = [](const Changes&) {};
+    std::function<void(uint64_t number, Reply&)> reply = [](uint64_t, Reply&) {};
+  };
+
+  // The configuration must outlive the cluster.
+  VirtualCluster(const ClusterConfig& config, UnixTime now, Hooks hooks);
+
+  UnixTime now() const { return now_; }
+  size_t live_jobs() const { return controller_->live_jobs(); }
+  size_t running_jobs() const { return running_.size(); }
+  // In real time: the longest that a request would have waited for one batch to close.
+  std::chrono::nanoseconds longest_slice() const { return longest_slice_; }
+
+  void apply(Asked asked) { controller_->apply(std::move(asked), now_); }
+  // Closes batches until the scheduler has nothing more to do.
+  void settle();
+  // Asks as the administrator, and settles.
+  Reply ask(Request request);
+  // The next end of a job or timer of the controller.
+  std::optional<UnixTime> next_event() const;
+  // Reports what ends by `time`, which must not be past next_event(). It does not settle.
+  void advance_to(UnixTime time);
+
+  // For a restart: the nodes run on, and register with the next controller.
+  void stop_controller() { controller_.reset(); }
+  void start_controller(Snapshot snapshot);
+
+ private:
+  struct Attempt {
+    std::vector<ConnectionId> nodes;
+    UnixTime finish_time = 0;   // if nothing stops it
+    UnixTime deadline = 0;      // 0: none
+    UnixTime suspend_time = 0;  // 0: it is not suspended
+    std::optional<Outcome> ordered_end;
+    UnixTime end_time = 0;  // its place in ends_
+  };
+
+  void launch(const SendLaunch& order);
+  void obey(const Order& order);
+  void plan_end(AttemptId id, Attempt& attempt);
+  template <class Report>
+  void report(ConnectionId from, Report body);
+
+  const ClusterConfig& config_;
+  Hooks hooks_;
+  UnixTime now_;
+  std::optional<Controller> controller_;
+  std::map<AttemptId, Attempt> running_;
+  std::set<std::pair<UnixTime, AttemptId>> ends_;
+  Reply own_reply_;
+  std::chrono::nanoseconds longest_slice_{0};
+};
+
+}  // namespace bulkhead
