@@ -34,7 +34,8 @@ include(cmake/parts.cmake)
 
 foreach(part base model wire config io
              control/accounts control/sched control/controller control/store control/server
-             node/contain node/ledger node/mpi node/keeper node/agent node/anchor node/pam
+             node/hardware node/contain node/ledger node/mpi
+             node/keeper node/agent node/anchor node/pam
              api/session
              front/cli front/top front/page front/web front/manage
              slurm_plugin tools/sim tools/import)

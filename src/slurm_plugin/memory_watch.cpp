@@ -7,9 +7,9 @@
 #include "base/units.h"
 #include "node/contain/guard_sampling.h"
 #include "node/contain/host.h"
-#include "node/contain/nvml.h"
 #include "node/contain/processes.h"
 #include "node/contain/reserve.h"
+#include "node/hardware/nvml.h"
 #include "slurm_plugin/packets.h"
 
 namespace bulkhead {
@@ -114,7 +114,7 @@ void MemoryWatch::look() {
   }
   if (stall_ || (action != GuardAction::kKillFirst && action != GuardAction::kKillRest)) return;
   stall_ = {action, sample.squeeze, guard_.evidence(),
-            Errand([this] { return keeps_a_gpu_busy(cgroup_.processes()) ? "busy" : ""; }),
+            ChildProcess([this] { return keeps_a_gpu_busy(cgroup_.processes()) ? "busy" : ""; }),
             SteadyClock::now() + kGpuProbePatience};
 }
 

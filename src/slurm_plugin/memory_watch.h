@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "node/contain/errand.h"
+#include "node/contain/child_process.h"
 #include "node/contain/guard.h"
 #include "node/contain/meter.h"
 #include "node/contain/verdict.h"
@@ -56,7 +56,7 @@ class MemoryWatch {
     GuardAction action;
     Squeeze squeeze;
     std::string evidence;
-    Errand gpu_probe;
+    ChildProcess gpu_probe;
     Instant act_by;
   };
 

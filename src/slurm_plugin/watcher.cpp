@@ -24,14 +24,6 @@ constexpr size_t kMostJobWarnings = 16;
 
 }  // namespace
 
-void await_errand(Errand& errand, Instant deadline) {
-  while (!errand.poll() && SteadyClock::now() < deadline) {
-    PollSet set;
-    set.add(errand.fd(), POLLIN, [] {});
-    set.wait(deadline);
-  }
-}
-
 Watcher::Watcher(PluginSettings settings, const SlurmOrigin& origin, uint32_t job, uint32_t uid,
                  Fd listener)
     : settings_(std::move(settings)),

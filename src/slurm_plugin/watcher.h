@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "node/contain/errand.h"
+#include "node/contain/child_process.h"
 #include "slurm_plugin/job_space.h"
 #include "slurm_plugin/memory_watch.h"
 #include "slurm_plugin/packets.h"
@@ -84,17 +84,14 @@ class Watcher {
   Instant dying_counted_;
 
   Lines unsent_comments_;
-  std::optional<Errand> commenting_;
+  std::optional<ChildProcess> commenting_;
   Instant asked_at_;
 
-  std::optional<Errand> ledger_entry_;
+  std::optional<ChildProcess> ledger_entry_;
   Instant idle_since_ = SteadyClock::now();
   bool is_over_ = false;
   bool is_concluded_ = false;
   bool has_commented_ = false;
 };
-
-// Returns when the errand is done, or at the deadline.
-void await_errand(Errand& errand, Instant deadline);
 
 }  // namespace bulkhead

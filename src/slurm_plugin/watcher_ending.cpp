@@ -94,11 +94,11 @@ void Watcher::drain_if_crowded(const Cgroup& tasks) {
     dying_counted_ = now;
   }
   if (dying_ < settings_.dead_cgroups) return;
-  Errand reclaim([&] {
+  ChildProcess reclaim([&] {
     tasks.reclaim(tasks.memory_usage().value_or(0));
     return "";
   });
-  await_errand(reclaim, now + kReclaimPatience);
+  reclaim.await(now + kReclaimPatience);
 }
 
 void Watcher::note_processes(std::vector<pid_t> pids) {
@@ -155,13 +155,12 @@ void Watcher::conclude(Lines& lines) {
   record_.max_rss_bytes = memory_.meter().most_need();
   record_.cache_bytes = memory_.meter().most_cache();
   // The records may be on a file system that stalls.
-  Errand saving([this] {
+  ChildProcess saving([this] {
     const Result<> saved = save_record(settings_, record_);
     return saved ? "" : saved.error().message;
   });
-  await_errand(saving, answer_deadline(kPercentForRecord));
-  if (const std::string problem = saving.poll().value_or(""); !problem.empty())
-    warn(format("The job's record was not kept: {}.", problem));
+  const std::string problem = saving.await(answer_deadline(kPercentForRecord)).value_or("");
+  if (!problem.empty()) warn(format("The job's record was not kept: {}.", problem));
   lines.insert(lines.end(), unsaid_.begin(), unsaid_.end());
   unsaid_.clear();
 }
@@ -182,8 +181,7 @@ void Watcher::send_comments(Instant deadline) {
       commenting_.emplace(
           [&] { return scontrol_.add_admin_comment(record_.job, text) ? "set" : ""; });
     }
-    await_errand(*commenting_, deadline);
-    const std::optional<std::string> result = commenting_->poll();
+    const std::optional<std::string> result = commenting_->await(deadline);
     if (!result) return;
     commenting_.reset();
     if (result->empty())
@@ -208,7 +206,7 @@ void Watcher::leave() {
     (void)remove_tree(settings_.job_directory(record_.job));
   }
   listener_.reset();
-  if (ledger_entry_) await_errand(*ledger_entry_, SteadyClock::now() + kLedgerPatience);
+  if (ledger_entry_) ledger_entry_->await(SteadyClock::now() + kLedgerPatience);
   const auto count_dying = [this] {
     return all_jobs_ ? std::optional(all_jobs_->dying_count()) : std::nullopt;
   };

@@ -31,7 +31,7 @@ def test_every_process_outlives_a_rotation_and_the_daemons_write_on(cluster, num
     ours = {pid: name for pid, name in cluster.processes().items() if name.startswith("bulkhead")}
     assert {"bulkhead-spawn", "bulkhead-keeper"} <= set(ours.values())
     for pid in ours:
-        with contextlib.suppress(ProcessLookupError):  # a keeper's errands are brief
+        with contextlib.suppress(ProcessLookupError):  # a keeper's children may be brief
             os.kill(pid, number)
     wait_for(lambda: all(log.exists() for log in logs), "new logs")
     assert [log.stat().st_mode & 0o077 for log in logs] == [0, 0, 0]

@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "front/cli/console.h"
 #include "model/lists.h"
+#include "node/contain/child_process.h"
 #include "node/contain/compartment.h"
 #include "node/contain/host.h"
 #include "node/contain/node_tree.h"
@@ -51,15 +52,10 @@ std::string try_compartment(bool use_user_namespace) {
 
 std::vector<std::string> probe(bool use_user_namespace) {
   claim_own_cgroup();
-  Errand errand([&] { return try_compartment(use_user_namespace); });
-  std::optional<std::string> names;
-  while (!(names = errand.poll())) {
-    PollSet set;
-    set.add(errand.fd(), POLLIN, [] {});
-    set.wait();
-  }
-  if (errand.pid() != 0) waitpid(errand.pid(), nullptr, 0);
-  const std::vector<std::string_view> words = split_words(*names);
+  ChildProcess child([&] { return try_compartment(use_user_namespace); });
+  const std::string names = child.await(kNever).value_or("");
+  if (child.pid() != 0) waitpid(child.pid(), nullptr, 0);
+  const std::vector<std::string_view> words = split_words(names);
   return {words.begin(), words.end()};
 }
 

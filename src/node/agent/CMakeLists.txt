@@ -1,2 +1,2 @@
-bulkhead_part(agent USES base model wire io contain ledger PRIVATE PkgConfig::hwloc)
+bulkhead_part(agent USES base model wire io hardware contain ledger)
 bulkhead_program(bulkhead-agent agent)

@@ -19,7 +19,7 @@
 #include "node/agent/relays.h"
 #include "node/agent/room_watch.h"
 #include "node/agent/submitters.h"
-#include "node/agent/topology.h"
+#include "node/hardware/topology.h"
 #include "wire/agent_options.h"
 #include "wire/state_paths.h"
 

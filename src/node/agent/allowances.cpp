@@ -5,9 +5,9 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kMostKeeperErrands = 256;
+constexpr size_t kMostKeeperCalls = 256;
 constexpr size_t kMostDials = 1024;
-constexpr size_t kMostErrandBytes = size_t{64} << 20;
+constexpr size_t kMostCallBytes = size_t{64} << 20;
 constexpr std::chrono::seconds kBurst(1);
 
 }  // namespace
@@ -25,19 +25,19 @@ void Allowances::return_connection(uint32_t uid) {
   ++free_connections_;
 }
 
-bool Allowances::take_errand(uint32_t uid, Errand kind, size_t bytes) {
+bool Allowances::take_call(uint32_t uid, Call kind, size_t bytes) {
   Use& use = users_[uid];
-  const size_t most = kind == Errand::kKeeper ? kMostKeeperErrands : kMostDials;
-  if (use.errands[kind] >= most || use.errand_bytes + bytes > kMostErrandBytes) return false;
-  ++use.errands[kind];
-  use.errand_bytes += bytes;
+  const size_t most = kind == Call::kKeeper ? kMostKeeperCalls : kMostDials;
+  if (use.calls[kind] >= most || use.call_bytes + bytes > kMostCallBytes) return false;
+  ++use.calls[kind];
+  use.call_bytes += bytes;
   return true;
 }
 
-void Allowances::return_errand(uint32_t uid, Errand kind, size_t bytes) {
+void Allowances::return_call(uint32_t uid, Call kind, size_t bytes) {
   Use& use = users_[uid];
-  --use.errands[kind];
-  use.errand_bytes -= bytes;
+  --use.calls[kind];
+  use.call_bytes -= bytes;
 }
 
 Instant Allowances::book(uint32_t uid, std::chrono::microseconds cost, Instant now) {

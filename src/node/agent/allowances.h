@@ -18,10 +18,10 @@ class Allowances {
   bool take_connection(uint32_t uid);
   void return_connection(uint32_t uid);
 
-  // Work that goes on even if the command leaves: a question to a keeper, or a dial.
-  enum class Errand : uint8_t { kKeeper, kDial };
-  bool take_errand(uint32_t uid, Errand kind, size_t bytes);
-  void return_errand(uint32_t uid, Errand kind, size_t bytes);
+  // A call goes on even if the command leaves: a question to a keeper, or a dial.
+  enum class Call : uint8_t { kKeeper, kDial };
+  bool take_call(uint32_t uid, Call kind, size_t bytes);
+  void return_call(uint32_t uid, Call kind, size_t bytes);
 
   // When a request of this cost may be served. A second's worth may come at once.
   Instant book(uint32_t uid, std::chrono::microseconds cost, Instant now);
@@ -29,8 +29,8 @@ class Allowances {
  private:
   struct Use {
     size_t connections = 0;
-    std::map<Errand, size_t> errands;
-    size_t errand_bytes = 0;
+    std::map<Call, size_t> calls;
+    size_t call_bytes = 0;
     Instant booked_until;
   };
 

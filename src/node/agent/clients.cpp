@@ -13,7 +13,7 @@
 namespace bulkhead {
 namespace {
 
-using Errand = Allowances::Errand;
+using Call = Allowances::Call;
 
 constexpr size_t kMostConnections = 32768;
 // A user is served a second's worth of these in a second. The controller paces submissions itself.
@@ -193,12 +193,12 @@ void Clients::serve(Client* client, Received received) {
   std::visit(route, received.message->body);
 }
 
-void Clients::ask_keeper(uint64_t id, const KeeperErrand& errand, const ToKeeper& question,
+void Clients::ask_keeper(uint64_t id, const KeeperCall& call, const ToKeeper& question,
                          std::vector<Fd> descriptors) {
-  if (!allowances_.take_errand(errand.uid, Errand::kKeeper, errand.bytes))
+  if (!allowances_.take_call(call.uid, Call::kKeeper, call.bytes))
     return refuse(id, RefusalKind::kUnavailable, "Too many of your requests wait on this node");
-  with_keepers_[id] = errand;
-  if (hooks_.to_keeper(errand.attempt, question, std::move(descriptors))) return;
+  with_keepers_[id] = call;
+  if (hooks_.to_keeper(call.attempt, question, std::move(descriptors))) return;
   // When srun or sbcast asks, the launch may still be on its way here.
   const bool attaches = !std::holds_alternative<MeterFor>(question.body);
   refuse(id, attaches ? RefusalKind::kUnavailable : RefusalKind::kAlreadyEnded,
@@ -208,10 +208,10 @@ void Clients::ask_keeper(uint64_t id, const KeeperErrand& errand, const ToKeeper
 // A Refusal has the same bytes as a Reply and as a TunnelMessage.
 void Clients::open_tunnel(uint64_t id, const TunnelFor& tunnel) {
   const size_t bytes = tunnel.node.size() + tunnel.request.id.size();
-  if (!allowances_.take_errand(tunnel.uid, Errand::kDial, bytes))
+  if (!allowances_.take_call(tunnel.uid, Call::kDial, bytes))
     return refuse(id, RefusalKind::kUnavailable, "too many of your connections are being made");
   hooks_.dial(tunnel.node, [this, id, tunnel, bytes](Result<std::unique_ptr<Link>> link) {
-    allowances_.return_errand(tunnel.uid, Errand::kDial, bytes);
+    allowances_.return_call(tunnel.uid, Call::kDial, bytes);
     if (!link) {
       const bool is_hopeless = link.error().system_code == ENOENT;
       return refuse(id, is_hopeless ? RefusalKind::kInvalid : RefusalKind::kUnavailable,
@@ -229,8 +229,8 @@ void Clients::open_tunnel(uint64_t id, const TunnelFor& tunnel) {
 
 void Clients::reply(const ClientReply& reply) {
   with_controller_.erase(reply.client);
-  if (const auto errand = with_keepers_.extract(reply.client))
-    allowances_.return_errand(errand.mapped().uid, Errand::kKeeper, errand.mapped().bytes);
+  if (const auto call = with_keepers_.extract(reply.client))
+    allowances_.return_call(call.mapped().uid, Call::kKeeper, call.mapped().bytes);
   const auto request = requests_.extract(reply.client);
   if (!request) return;
   Client& client = *request.mapped();
@@ -258,8 +258,8 @@ void Clients::controller_is_gone() {
 
 void Clients::attempt_is_over(AttemptId attempt) {
   for (auto next = with_keepers_.begin(); next != with_keepers_.end();) {
-    const auto [id, errand] = *next++;
-    if (errand.attempt != attempt) continue;
+    const auto [id, call] = *next++;
+    if (call.attempt != attempt) continue;
     refuse(id, RefusalKind::kAlreadyEnded, kJobIsOver);
   }
 }

@@ -67,7 +67,7 @@ class Clients {
     size_t weight() const;
   };
 
-  struct KeeperErrand {
+  struct KeeperCall {
     AttemptId attempt;
     UserId uid = 0;
     size_t bytes = 0;
@@ -78,7 +78,7 @@ class Clients {
   void end_delay(Client* client);
   uint64_t open_request(Client* client, size_t bytes);
   void serve(Client* client, Received received);
-  void ask_keeper(uint64_t id, const KeeperErrand& errand, const ToKeeper& question,
+  void ask_keeper(uint64_t id, const KeeperCall& call, const ToKeeper& question,
                   std::vector<Fd> descriptors);
   void open_tunnel(uint64_t id, const TunnelFor& tunnel);
   void refuse(uint64_t request, RefusalKind kind, std::string message, std::string detail = "");
@@ -90,7 +90,7 @@ class Clients {
   Allowances allowances_;
   std::map<Client*, std::unique_ptr<Client>> clients_;
   std::map<uint64_t, Client*> requests_;
-  std::map<uint64_t, KeeperErrand> with_keepers_;  // also those whose commands have left
+  std::map<uint64_t, KeeperCall> with_keepers_;  // also those whose commands have left
   std::set<uint64_t> with_controller_;
   std::map<UserId, size_t> delayed_bytes_;
   Timer shedding_;

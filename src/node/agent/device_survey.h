@@ -5,7 +5,7 @@
 #include <string>
 
 #include "io/event_loop.h"
-#include "node/agent/device_match.h"
+#include "node/hardware/device_match.h"
 #include "wire/node_messages.h"
 
 namespace bulkhead {

@@ -22,6 +22,8 @@ namespace {
   _exit(outcome ? 0 : announce_failure(outcome.error()));
 }
 
+Topology read_topology() { return Topology::read(allowed_cpus(), cpu_time_within(Cgroup::own())); }
+
 Result<> start_anew(AgentOptions options, const std::string& name) {
   log(Severity::kInfo, "this host is the node {}", name);
   give_up_agent_name({options.state}, options.name);
@@ -36,7 +38,7 @@ Result<> serve(const AgentOptions& options) {
   const Result<Fd> lock = claim_agent_name(options);
   if (!lock) return options.is_companion ? Result<>() : Failure(lock.error());
   shield_from_oom_killer();
-  Topology topology = Topology::read();
+  Topology topology = read_topology();
   EventLoop loop;
   Agent agent(loop, options, std::move(topology));
   if (const Result<> started = agent.start(); !started) exit_with(started);
@@ -61,7 +63,8 @@ Result<> serve(const AgentOptions& options) {
 
 int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "--describe") {
-    return puts(bulkhead::describe_machine().c_str()) < 0 ? 1 : 0;
+    const uint64_t memory = bulkhead::read_memory_within(bulkhead::Cgroup::own()).total;
+    return puts(describe_machine(bulkhead::read_topology(), memory).c_str()) < 0 ? 1 : 0;
   }
   const auto options = bulkhead::parse_agent_arguments({argv + 1, argv + argc});
   if (!options) {

@@ -1,1 +1,1 @@
-bulkhead_part(contain USES base)
+bulkhead_part(contain USES base hardware)

@@ -300,7 +300,7 @@ CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
 }
 
 const Meter& Compartment::finish_metering() {
-  stop_errand(gpu_sampler_);
+  stop_child(gpu_sampler_);
   finish_counting();
   return read_meter();
 }

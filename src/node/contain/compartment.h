@@ -14,7 +14,7 @@
 #include "base/poll_set.h"
 #include "node/contain/audit.h"
 #include "node/contain/cgroup.h"
-#include "node/contain/errand.h"
+#include "node/contain/child_process.h"
 #include "node/contain/gpu_meter.h"
 #include "node/contain/guard.h"
 #include "node/contain/meter.h"
@@ -228,8 +228,8 @@ class Compartment {
   std::optional<uint64_t> peak_of(const Cgroup& cgroup) const;
   uint64_t need_at_node_kill() const;
   void report_refused_forks(Alerts& alerts);
-  void start_errand(std::optional<Errand>& slot, const std::function<std::string()>& work);
-  void stop_errand(const std::optional<Errand>& errand) const;
+  void start_child(std::optional<ChildProcess>& slot, const std::function<std::string()>& work);
+  void stop_child(const std::optional<ChildProcess>& child) const;
   std::string poll_processes() const;
   void take_poll(std::string_view figures);
 
@@ -266,15 +266,15 @@ class Compartment {
   bool guard_has_warned_ = false;
   bool guard_has_spoken_ = false;
   std::optional<Stall> stall_;  // waits for the word on the job's GPUs
-  std::optional<Errand> gpu_probe_;
-  std::optional<Errand> poller_;
-  std::optional<Errand> gpu_sampler_;
+  std::optional<ChildProcess> gpu_probe_;
+  std::optional<ChildProcess> poller_;
+  std::optional<ChildProcess> gpu_sampler_;
   GpuMeter gpu_meter_;
 
   std::function<void(const UseReading&)> on_use_;
   Instant born_ = SteadyClock::now();
   std::chrono::milliseconds next_count_ = kShortestRecorded;  // an age
-  std::optional<Errand> counter_;
+  std::optional<ChildProcess> counter_;
   uint64_t count_began_ms_ = 0;
   // The last count of disk traffic, and the last that had ended before the last look.
   uint64_t counted_disk_bytes_ = 0;

@@ -27,7 +27,7 @@ void Compartment::fence_devices() {
 // Not before the first look, so that a short job does not load the library.
 void Compartment::start_gpu_sampler() {
   if (plan_.gpu_uuids.empty() || gpu_sampler_) return;
-  gpu_sampler_.emplace(Errand::Streaming(), [this](int output) {
+  gpu_sampler_.emplace(ChildProcess::Streaming(), [this](int output) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sample_gpus(plan_.gpu_uuids, output);
   });

@@ -6,8 +6,8 @@
 #include "node/contain/compartment.h"
 #include "node/contain/guard_sampling.h"
 #include "node/contain/host.h"
-#include "node/contain/nvml.h"
 #include "node/contain/processes.h"
+#include "node/hardware/nvml.h"
 
 namespace bulkhead {
 namespace {
@@ -62,7 +62,7 @@ void Compartment::run_guard(const MemoryReading& memory, Alerts& alerts) {
   if (stall_) return;
   stall_ = {action, sample.squeeze, evidence, SteadyClock::now() + kGpuProbePatience};
   if (gpu_probe_) return;
-  start_errand(gpu_probe_, [this] { return keeps_a_gpu_busy(cgroup_.processes()) ? "busy" : ""; });
+  start_child(gpu_probe_, [this] { return keeps_a_gpu_busy(cgroup_.processes()) ? "busy" : ""; });
 }
 
 void Compartment::act_on_stall(bool gpu_is_busy) {

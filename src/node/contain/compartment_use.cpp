@@ -89,7 +89,7 @@ void Compartment::count_when_due() {
     settle_spikes(reaped_.read_bytes + reaped_.written_bytes, count_began_ms_);
     return publish_totals(reaped_, count_began_ms_);
   }
-  start_errand(counter_, [this] { return count_processes(); });
+  start_child(counter_, [this] { return count_processes(); });
 }
 
 // In a child, since a process that hangs in exec() stalls whoever reads its counters. Parents come
@@ -124,7 +124,7 @@ void Compartment::take_count(std::string_view figures) {
 }
 
 void Compartment::finish_counting() {
-  stop_errand(counter_);
+  stop_child(counter_);
   if (on_use_ && age() >= kShortestRecorded) {
     if (const auto memory = cgroup_.read_memory()) look_for_spike(spikes_, cgroup_, *memory);
     settle_spikes(reaped_.read_bytes + reaped_.written_bytes, age().count());

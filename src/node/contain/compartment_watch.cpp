@@ -29,7 +29,7 @@ Alerts Compartment::look() {
     if (poller_) return alerts;
     // First, or the poller would take the counting child for a process of the job's.
     count_when_due();
-    start_errand(poller_, [this] { return poll_processes(); });
+    start_child(poller_, [this] { return poll_processes(); });
     return alerts;
   }
   attribute_kernel_kills();
@@ -90,16 +90,16 @@ void Compartment::watch(PollSet& set) {
   }
 }
 
-void Compartment::start_errand(std::optional<Errand>& slot,
-                               const std::function<std::string()>& work) {
+void Compartment::start_child(std::optional<ChildProcess>& slot,
+                              const std::function<std::string()>& work) {
   if (slot.emplace(work).pid() == 0) return slot.reset();
   exempt(slot->pid());
 }
 
-void Compartment::stop_errand(const std::optional<Errand>& errand) const {
+void Compartment::stop_child(const std::optional<ChildProcess>& child) const {
   // Once it has been reaped, the id may be another process's.
-  if (errand && std::count(exempt_.begin(), exempt_.end(), errand->pid()) != 0)
-    kill(errand->pid(), SIGKILL);
+  if (child && std::count(exempt_.begin(), exempt_.end(), child->pid()) != 0)
+    kill(child->pid(), SIGKILL);
 }
 
 void Compartment::attribute_kernel_kills() {

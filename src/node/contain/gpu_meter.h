@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "node/contain/nvml.h"
+#include "node/hardware/nvml.h"
 
 namespace bulkhead {
 

@@ -156,7 +156,7 @@ bool Keeper::reap() {
   rusage used{};
   pid_t pid = 0;
   while ((pid = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0) {
-    errands_.remove_if([&](const Errand& errand) { return errand.pid() == pid; });
+    errands_.remove_if([&](const ChildProcess& errand) { return errand.pid() == pid; });
     const std::optional<CellId> cell = compartment_.note_exit(pid, used);
     if (!cell) continue;
     StepRun& run = steps_.at(*cell);
@@ -288,7 +288,7 @@ void Keeper::signal(const SignalAttempt& order) {
 }
 
 void Keeper::start_errand(const std::function<void()>& work) {
-  const Errand& errand = errands_.emplace_back([&] {
+  const ChildProcess& errand = errands_.emplace_back([&] {
     work();
     return "";
   });

@@ -163,7 +163,7 @@ class Keeper {
   StepId next_grant_ = 0;
   std::map<StepId, Attachment> early_attachments_;
   std::vector<std::string> notices_for_srun_;
-  std::list<Errand> errands_;
+  std::list<ChildProcess> errands_;
   bool has_children_ = false;
   Instant term_at_ = kNever;  // the next try, for the steps that await their SIGTERM
   Instant term_by_ = kNever;

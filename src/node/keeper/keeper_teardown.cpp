@@ -123,7 +123,7 @@ void Keeper::await_errands(seconds patience) {
 
 void Keeper::end_errands() {
   await_errands(kErrandPatience);
-  for (const Errand& errand : errands_) kill(errand.pid(), SIGKILL);
+  for (const ChildProcess& errand : errands_) kill(errand.pid(), SIGKILL);
   errands_.clear();
 }
 

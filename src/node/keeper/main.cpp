@@ -13,8 +13,8 @@
 
 #include "base/resident.h"
 #include "base/signals.h"
-#include "node/contain/gpu_probe.h"
 #include "node/contain/processes.h"
+#include "node/hardware/gpu_probe.h"
 #include "node/keeper/keeper.h"
 #include "node/keeper/relay.h"
 #include "node/keeper/task.h"

@@ -136,7 +136,7 @@ class ScriptRunner {
 }  // namespace
 
 NodeScripts::NodeScripts(const NodeScriptPlan& plan)
-    : runner_(Errand::Streaming(), [&](int report) { ScriptRunner(plan).run(report); }) {}
+    : runner_(ChildProcess::Streaming(), [&](int report) { ScriptRunner(plan).run(report); }) {}
 
 std::optional<std::string> NodeScripts::failure() {
   const bool is_over = has_ended();

@@ -10,7 +10,7 @@
 
 #include "base/environment.h"
 #include "model/ids.h"
-#include "node/contain/errand.h"
+#include "node/contain/child_process.h"
 
 namespace bulkhead {
 
@@ -38,7 +38,7 @@ class NodeScripts {
   std::string strays();
 
  private:
-  Errand runner_;
+  ChildProcess runner_;
 };
 
 // Finds what a Prolog puts into the host's /dev/shm.

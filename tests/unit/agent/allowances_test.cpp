@@ -32,15 +32,15 @@ TEST(Allowances, APollingUserWaitsAndAnotherDoesNot) {
   EXPECT_LE(allowances.book(1, milliseconds(1), later), later);
 }
 
-TEST(Allowances, ErrandsAreBoundedInNumberAndBytes) {
-  constexpr auto kKind = Allowances::Errand::kKeeper;
+TEST(Allowances, CallsAreBoundedInNumberAndBytes) {
+  constexpr auto kKind = Allowances::Call::kKeeper;
   Allowances allowances(10);
-  for (int i = 0; i < 256; ++i) ASSERT_TRUE(allowances.take_errand(1, kKind, 1));
-  EXPECT_FALSE(allowances.take_errand(1, kKind, 1));
-  allowances.return_errand(1, kKind, 1);
-  EXPECT_TRUE(allowances.take_errand(1, kKind, 1));
-  EXPECT_TRUE(allowances.take_errand(2, kKind, size_t{64} << 20));
-  EXPECT_FALSE(allowances.take_errand(2, kKind, 1));
+  for (int i = 0; i < 256; ++i) ASSERT_TRUE(allowances.take_call(1, kKind, 1));
+  EXPECT_FALSE(allowances.take_call(1, kKind, 1));
+  allowances.return_call(1, kKind, 1);
+  EXPECT_TRUE(allowances.take_call(1, kKind, 1));
+  EXPECT_TRUE(allowances.take_call(2, kKind, size_t{64} << 20));
+  EXPECT_FALSE(allowances.take_call(2, kKind, 1));
 }
 
 }  // namespace

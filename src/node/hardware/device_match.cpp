@@ -1,4 +1,4 @@
-#include "node/agent/device_match.h"
+#include "node/hardware/device_match.h"
 
 #include <sys/stat.h>
 

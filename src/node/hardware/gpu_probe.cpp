@@ -1,4 +1,4 @@
-#include "node/contain/gpu_probe.h"
+#include "node/hardware/gpu_probe.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -14,7 +14,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "node/contain/nvml.h"
+#include "node/hardware/nvml.h"
 
 namespace bulkhead {
 namespace {

@@ -1,4 +1,4 @@
-#include "node/agent/topology.h"
+#include "node/hardware/topology.h"
 
 #include <hwloc.h>
 #include <sys/statvfs.h>
@@ -12,8 +12,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/resources.h"
-#include "node/contain/gpu_probe.h"
-#include "node/contain/host.h"
+#include "node/hardware/gpu_probe.h"
 
 namespace bulkhead {
 namespace {
@@ -57,11 +56,11 @@ std::string describe_gpus() {
 
 }  // namespace
 
-Topology Topology::read() {
+Topology Topology::read(const std::vector<uint32_t>& allowed,
+                        std::optional<double> cpu_time_limit) {
   // Plugins find devices, which takes long, and the x86 back end visits every CPU.
   setenv("HWLOC_PLUGINS_PATH", "", 1);
   setenv("HWLOC_COMPONENTS", "-x86", 0);
-  const std::vector<uint32_t> allowed = allowed_cpus();
   Topology topology;
   hwloc_topology_t machine = nullptr;
   if (hwloc_topology_init(&machine) == 0) {
@@ -73,7 +72,7 @@ Topology Topology::read() {
     for (const uint32_t cpu : allowed) topology.cores.push_back({cpu});
   }
   const auto threads = static_cast<double>(count_threads(topology));
-  const double quota = std::ceil(cpu_time_within(Cgroup::own()).value_or(threads));
+  const double quota = std::ceil(cpu_time_limit.value_or(threads));
   topology.usable_cpus = static_cast<uint32_t>(std::clamp(quota, 1.0, threads));
   return topology;
 }
@@ -89,8 +88,7 @@ std::vector<uint32_t> Topology::number_cpus(uint32_t claimed) const {
   return numbers;
 }
 
-std::string describe_machine() {
-  const Topology topology = Topology::read();
+std::string describe_machine(const Topology& topology, uint64_t memory_bytes) {
   const size_t cores = topology.cores.size();
   const size_t threads = topology.cores.front().size();
   std::string line = format("CPUs={}", topology.usable_cpus);
@@ -98,7 +96,7 @@ std::string describe_machine() {
     line += format(" Sockets={} CoresPerSocket={} ThreadsPerCore={}", topology.sockets,
                    cores / topology.sockets, threads);
   }
-  line += format(" RealMemory={}", read_memory_within(Cgroup::own()).total / kMebibyte);
+  line += format(" RealMemory={}", memory_bytes / kMebibyte);
   if (struct statvfs disk{}; statvfs("/tmp", &disk) == 0) {
     line += format(" TmpDisk={}", uint64_t{disk.f_blocks} * disk.f_frsize / kMebibyte);
   }

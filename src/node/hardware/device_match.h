@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/cluster.h"
-#include "node/contain/gpu_probe.h"
+#include "node/hardware/gpu_probe.h"
 
 namespace bulkhead {
 

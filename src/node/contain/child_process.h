@@ -7,17 +7,18 @@
 #include <string>
 
 #include "base/fd.h"
+#include "base/poll_set.h"
 
 namespace bulkhead {
 
 // Work done in a child, because a job or a dead server could make it block.
-class Errand {
+class ChildProcess {
  public:
   // The child keeps no descriptor above 2, and what `work` returns comes back through poll().
-  explicit Errand(const std::function<std::string()>& work);
+  explicit ChildProcess(const std::function<std::string()>& work);
   // What `work` writes to its descriptor comes back through take_lines().
   struct Streaming {};
-  Errand(Streaming, const std::function<void(int)>& work);
+  ChildProcess(Streaming, const std::function<void(int)>& work);
 
   // 0 if no child could be started. The caller reaps it.
   pid_t pid() const { return pid_; }
@@ -25,6 +26,8 @@ class Errand {
   int fd() const { return result_.get(); }
   // The result, once the child is done: empty if it failed.
   std::optional<std::string> poll();
+  // The same, but it waits until the deadline.
+  std::optional<std::string> await(Instant deadline);
   // What poll() has taken so far.
   const std::string& received() const { return received_; }
   // The whole lines that have come since the last call.
@@ -35,5 +38,9 @@ class Errand {
   Fd result_;
   std::string received_;
 };
+
+// If `slot` holds a child that ends during the wait, empties it and passes the result on.
+void watch_for_result(PollSet& set, std::optional<ChildProcess>& slot,
+                      std::function<void(const std::string&)> take);
 
 }  // namespace bulkhead

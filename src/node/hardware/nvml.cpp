@@ -1,4 +1,4 @@
-#include "node/contain/nvml.h"
+#include "node/hardware/nvml.h"
 
 #include <algorithm>
 
