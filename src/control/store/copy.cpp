@@ -95,9 +95,7 @@ Result<> publish_draft(const std::string& draft, const std::string& file) {
       link(draft.c_str(), file.c_str()) != 0) {
     return fail_errno("cannot make {}", file);
   }
-  BH_LET(const Fd directory, open_file(parent_of(file), O_RDONLY | O_DIRECTORY));
-  if (fsync(directory.get()) != 0 && errno != EINVAL) return fail_errno("cannot sync {}", file);
-  return {};
+  return sync_path(parent_of(file), file);
 }
 
 Result<Database> open_unused(const std::string& file) {

@@ -1,20 +1,21 @@
 #include "control/store/lease.h"
 
-#include "control/store/seat.h"
+#include "control/store/lease_driver.h"
 
 namespace bulkhead {
 
 Result<std::unique_ptr<Lease>> Lease::take(const StoreAddress& address, const Candidate& candidate,
                                            const Wait& wait) {
   if (address.kind() == StoreKind::kLocalFile) return nullptr;
-  BH_LET(std::unique_ptr<Seat> seat, address.is_file() ? open_file_seat(address, candidate)
-                                                       : open_postgres_seat(address, candidate));
+  BH_LET(std::unique_ptr<LeaseDriver> driver, address.is_file()
+                                                  ? open_file_lease(address, candidate)
+                                                  : open_postgres_lease(address, candidate));
   for (;;) {
     const Instant asked = SteadyClock::now();
-    BH_LET(const Occupancy found, seat->try_to_take());
+    BH_LET(const LeaseHolder found, driver->try_to_take());
     if (found.is_ours) {
       const bool lapses = candidate.has_rivals && !address.is_file();
-      return std::unique_ptr<Lease>(new Lease(std::move(seat), found.epoch, lapses, asked));
+      return std::unique_ptr<Lease>(new Lease(std::move(driver), found.epoch, lapses, asked));
     }
     if (wait) {
       if (!wait(found.holder)) return system_failure(ECANCELED, address.name());
@@ -26,22 +27,22 @@ Result<std::unique_ptr<Lease>> Lease::take(const StoreAddress& address, const Ca
   }
 }
 
-Lease::Lease(std::unique_ptr<Seat> seat, int64_t epoch, bool lapses, Instant taken)
-    : seat_(std::move(seat)), epoch_(epoch), lapses_(lapses), renewed_(taken), keeper_([this] {
+Lease::Lease(std::unique_ptr<LeaseDriver> driver, int64_t epoch, bool lapses, Instant taken)
+    : driver_(std::move(driver)), epoch_(epoch), lapses_(lapses), renewed_(taken), renewer_([this] {
         keep();
       }) {}
 
 Lease::~Lease() { give_up(); }
 
 void Lease::give_up() {
-  if (!keeper_.joinable()) return;
+  if (!renewer_.joinable()) return;
   {
     const std::lock_guard lock(mutex_);
     is_ending_ = true;
   }
   ending_.notify_one();
-  keeper_.join();
-  if (!loss_) seat_->release();
+  renewer_.join();
+  if (!loss_) driver_->release();
 }
 
 bool Lease::is_held() const {
@@ -64,7 +65,7 @@ void Lease::keep() {
     const Instant asked = SteadyClock::now();
     const bool is_stuck = lapses_ && asked > deadline_.load();
     Result<std::vector<std::string>> renewal =
-        is_stuck ? fail("the controller has been stuck for too long") : seat_->renew();
+        is_stuck ? fail("the controller has been stuck for too long") : driver_->renew();
     if (renewal) renewed_ = asked;
     const bool is_late = SteadyClock::now() > renewed_.load() + (lapses_ ? kLeaseTerm : kLoneTerm);
     std::unique_lock lock(mutex_);

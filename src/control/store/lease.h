@@ -28,7 +28,7 @@ struct Candidate {
   std::function<Result<>()> vet;
 };
 
-class Seat;
+class LeaseDriver;
 
 class Lease {
  public:
@@ -55,10 +55,10 @@ class Lease {
   void keep_until(Instant deadline) { deadline_ = deadline; }
 
  private:
-  Lease(std::unique_ptr<Seat> seat, int64_t epoch, bool lapses, Instant taken);
+  Lease(std::unique_ptr<LeaseDriver> driver, int64_t epoch, bool lapses, Instant taken);
   void keep();
 
-  std::unique_ptr<Seat> seat_;
+  std::unique_ptr<LeaseDriver> driver_;
   int64_t epoch_;
   bool lapses_;
   std::atomic<Instant> renewed_;
@@ -70,7 +70,7 @@ class Lease {
   std::optional<Error> loss_;
   std::function<void(const Error&)> on_loss_;
   std::vector<std::string> standbys_;
-  std::thread keeper_;
+  std::thread renewer_;
 };
 
 }  // namespace bulkhead

@@ -1,5 +1,6 @@
 #include "control/store/store_file.h"
 
+#include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -184,6 +186,12 @@ Result<> StoreFile::make_room_for_commit(Database& database) const {
 
 bool StoreFile::open_reserve() {
   return std::exchange(reserve_, Reserve::kOpen) == Reserve::kClosed;
+}
+
+Result<> sync_path(const std::string& path, const std::string& file) {
+  BH_LET(const Fd opened, open_file(path, O_RDONLY));
+  if (fsync(opened.get()) != 0 && errno != EINVAL) return fail_errno("cannot sync {}", file);
+  return {};
 }
 
 }  // namespace bulkhead

@@ -50,4 +50,7 @@ void never_shrink(Database& database);
 // With kStoreLoss. It reads the whole file.
 Result<> check_soundness(Database& database);
 
+// Syncs a file or a directory for the sake of `file`, which a failure names.
+Result<> sync_path(const std::string& path, const std::string& file);
+
 }  // namespace bulkhead

@@ -11,6 +11,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "control/store/store_file.h"
 
 namespace bulkhead {
 namespace {
@@ -19,11 +20,6 @@ constexpr size_t kLogHeaderBytes = 32;
 
 std::string ballast_of(const std::string& store) { return parent_of(store) + "/ballast"; }
 
-bool sync_path(const std::string& path) {
-  const Result<Fd> file = open_file(path, O_RDONLY);
-  return file && (fsync(file->get()) == 0 || errno == EINVAL);
-}
-
 // Without its header, a log is empty. One with another name has been moved away, and is left alone.
 void reuse_ballast(const std::string& store) {
   const Result<Fd> ballast = open_file(ballast_of(store), O_WRONLY);
@@ -31,7 +27,7 @@ void reuse_ballast(const std::string& store) {
   if (!ballast || fstat(ballast->get(), &status) != 0 || status.st_nlink != 1) return;
   if (write_all(ballast->get(), std::string(kLogHeaderBytes, '\0')) && fsync(ballast->get()) == 0 &&
       link(ballast_of(store).c_str(), log_of(store).c_str()) == 0) {
-    sync_path(parent_of(store));
+    (void)sync_path(parent_of(store), store);
   }
 }
 
@@ -41,9 +37,9 @@ void move_to_a_new_file(const std::string& log) {
   const std::string draft = log + ".new";
   unlink(draft.c_str());
   std::error_code failure;
-  if (std::filesystem::copy_file(log, draft, failure) && sync_path(draft) &&
+  if (std::filesystem::copy_file(log, draft, failure) && sync_path(draft, log) &&
       rename(draft.c_str(), log.c_str()) == 0) {
-    sync_path(parent_of(log));
+    (void)sync_path(parent_of(log), log);
   }
   unlink(draft.c_str());
 }

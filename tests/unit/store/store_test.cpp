@@ -9,8 +9,8 @@
 #include "control/store/copy.h"
 #include "control/store/history.h"
 #include "control/store/lease.h"
+#include "control/store/lease_driver.h"
 #include "control/store/purge.h"
-#include "control/store/seat.h"
 #include "store_fixture.h"
 
 namespace bulkhead {

@@ -13,7 +13,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "control/store/seat.h"
+#include "control/store/lease_driver.h"
 
 namespace bulkhead {
 namespace {
@@ -23,18 +23,18 @@ constexpr std::string_view kWaiting = "waiting";
 constexpr std::chrono::seconds kLongestPause(2);  // between two beats of a live controller
 constexpr size_t kLargestNote = 100;
 
-class FileSeat final : public Seat {
+class FileLease final : public LeaseDriver {
  public:
-  FileSeat(std::string path, Candidate candidate)
+  FileLease(std::string path, Candidate candidate)
       : path_(std::move(path)),
         notes_(parent_of(path_) + "/controllers"),
         candidate_(std::move(candidate)) {}
-  ~FileSeat() override {
+  ~FileLease() override {
     if (beat_ > 0) unlink(note_of(candidate_.name).c_str());
   }
 
   Result<> prepare();
-  Result<Occupancy> try_to_take() override;
+  Result<LeaseHolder> try_to_take() override;
   Result<std::vector<std::string>> renew() override;
   void release() override {}
 
@@ -59,7 +59,7 @@ class FileSeat final : public Seat {
   bool has_looked_ = false;  // a first look cannot tell what has changed
 };
 
-Result<> FileSeat::prepare() {
+Result<> FileLease::prepare() {
   BH_TRY(make_directories(notes_, 0700));
   struct stat status {};
   if (stat(notes_.c_str(), &status) != 0) return fail_errno("cannot examine {}", notes_);
@@ -75,12 +75,12 @@ Result<> FileSeat::prepare() {
 
 // In place, so that it works on a full disk. It is opened each time, because that is when a network
 // file system passes changes on.
-void FileSeat::write_note(std::string_view role) {
+void FileLease::write_note(std::string_view role) {
   const auto file = open_file(note_of(candidate_.name), O_WRONLY | O_CREAT);
   if (file) (void)write_all(file->get(), format("{} {:20}\n", role, ++beat_));
 }
 
-void FileSeat::read_notes() {
+void FileLease::read_notes() {
   std::map<std::string, Note> notes;
   for (const std::string& name : list_directory(notes_)) {
     if (name == candidate_.name) continue;
@@ -93,7 +93,7 @@ void FileSeat::read_notes() {
   has_looked_ = true;
 }
 
-std::vector<std::string> FileSeat::others(std::string_view role, bool only_alive) const {
+std::vector<std::string> FileLease::others(std::string_view role, bool only_alive) const {
   std::vector<std::string> names;
   for (const auto& [name, note] : seen_) {
     const bool is_alive = note.changed && SteadyClock::now() - *note.changed < kLongestPause;
@@ -102,7 +102,7 @@ std::vector<std::string> FileSeat::others(std::string_view role, bool only_alive
   return names;
 }
 
-Result<> FileSeat::check_sole_leader() const {
+Result<> FileLease::check_sole_leader() const {
   const std::vector<std::string> leaders = others(kLeading, true);
   if (leaders.empty()) return {};
   return Failure(Error{format("this host has the lock on {} while {} leads, so locks do not work "
@@ -111,7 +111,7 @@ Result<> FileSeat::check_sole_leader() const {
                        ENOLCK});
 }
 
-Result<Occupancy> FileSeat::try_to_take() {
+Result<LeaseHolder> FileLease::try_to_take() {
   BH_LET(Fd file, open_file(path_, O_RDWR | O_CREAT));
   // On a byte that SQLite never locks. Its own lock comes only with a first read, and nothing may
   // be read before the checks below.
@@ -121,8 +121,8 @@ Result<Occupancy> FileSeat::try_to_take() {
     if (candidate_.has_rivals) write_note(kWaiting);
     read_notes();
     const std::vector<std::string> leaders = others(kLeading, false);
-    return Occupancy{.holder = leaders.empty() ? "another process" : leaders.front(),
-                     .holder_is_alive = true};
+    return LeaseHolder{.holder = leaders.empty() ? "another process" : leaders.front(),
+                       .holder_is_alive = true};
   }
   lock_ = std::move(file);
   has_looked_ = false;
@@ -139,10 +139,10 @@ Result<Occupancy> FileSeat::try_to_take() {
   read_notes();
   BH_TRY(check_sole_leader());
   for (const std::string& dead : others(kLeading, false)) unlink(note_of(dead).c_str());
-  return Occupancy{.is_ours = true};
+  return LeaseHolder{.is_ours = true};
 }
 
-Result<std::vector<std::string>> FileSeat::renew() {
+Result<std::vector<std::string>> FileLease::renew() {
   write_note(kLeading);
   read_notes();
   if (const auto sole = check_sole_leader(); !sole) {
@@ -170,12 +170,12 @@ std::string why_locks_are_local(std::string_view mountinfo, std::string_view dev
   return "";
 }
 
-Result<std::unique_ptr<Seat>> open_file_seat(const StoreAddress& address,
-                                             const Candidate& candidate) {
+Result<std::unique_ptr<LeaseDriver>> open_file_lease(const StoreAddress& address,
+                                                     const Candidate& candidate) {
   BH_TRY(make_shared_folder(address));
-  auto seat = std::make_unique<FileSeat>(address.text(), candidate);
-  BH_TRY(seat->prepare());
-  return seat;
+  auto driver = std::make_unique<FileLease>(address.text(), candidate);
+  BH_TRY(driver->prepare());
+  return driver;
 }
 
 }  // namespace bulkhead

@@ -17,27 +17,27 @@ inline constexpr std::chrono::seconds kTakeoverAfter(5);
 // A leader without rivals has no reason to hurry.
 inline constexpr std::chrono::seconds kLoneTerm(10);
 
-struct Occupancy {
+struct LeaseHolder {
   bool is_ours = false;
   int64_t epoch = 0;
   std::string holder;
   bool holder_is_alive = false;
 };
 
-class Seat {
+class LeaseDriver {
  public:
-  virtual ~Seat() = default;
+  virtual ~LeaseDriver() = default;
 
-  virtual Result<Occupancy> try_to_take() = 0;
+  virtual Result<LeaseHolder> try_to_take() = 0;
   // Returns the standbys. ESTALE: another leads.
   virtual Result<std::vector<std::string>> renew() = 0;
   virtual void release() = 0;
 };
 
-Result<std::unique_ptr<Seat>> open_postgres_seat(const StoreAddress& address,
-                                                 const Candidate& candidate);
-Result<std::unique_ptr<Seat>> open_file_seat(const StoreAddress& address,
-                                             const Candidate& candidate);
+Result<std::unique_ptr<LeaseDriver>> open_postgres_lease(const StoreAddress& address,
+                                                         const Candidate& candidate);
+Result<std::unique_ptr<LeaseDriver>> open_file_lease(const StoreAddress& address,
+                                                     const Candidate& candidate);
 
 // The type or option that keeps a device's locks on one host, by /proc/self/mountinfo; or "".
 std::string why_locks_are_local(std::string_view mountinfo, std::string_view device);

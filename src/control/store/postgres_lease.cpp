@@ -4,24 +4,24 @@
 
 #include "base/text.h"
 #include "base/users.h"
+#include "control/store/lease_driver.h"
 #include "control/store/schema.h"
-#include "control/store/seat.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr std::chrono::seconds kSeatPatience(2);
+constexpr std::chrono::seconds kRenewalPatience(2);
 // Whoever is no backup controller may have been pointed at a working cluster's store by mistake.
 constexpr std::chrono::seconds kStrangersWait(30);
 
-class PostgresSeat final : public Seat {
+class PostgresLease final : public LeaseDriver {
  public:
-  PostgresSeat(Database database, Candidate candidate)
+  PostgresLease(Database database, Candidate candidate)
       : database_(std::move(database)),
         candidate_(std::move(candidate)),
         signature_(format("{}:{}", short_host_name(), candidate_.place)) {}
 
-  Result<Occupancy> try_to_take() override;
+  Result<LeaseHolder> try_to_take() override;
   Result<std::vector<std::string>> renew() override;
   void release() override {
     (void)database_.run("UPDATE lease SET holder = '', beat = beat + 1 WHERE epoch = ?", {epoch_});
@@ -42,8 +42,8 @@ class PostgresSeat final : public Seat {
   Instant last_look_;
 };
 
-Result<Occupancy> PostgresSeat::try_to_take() {
-  Occupancy found;
+Result<LeaseHolder> PostgresLease::try_to_take() {
+  LeaseHolder found;
   int64_t beat = 0;
   if (candidate_.has_rivals) {
     BH_TRY(spare_the_disk());
@@ -69,10 +69,10 @@ Result<Occupancy> PostgresSeat::try_to_take() {
     // Never below the time, so that a new store outranks one that it replaces.
     BH_LET(epoch_, database_.number("SELECT take_lease(?, ?, ?)", {beat, signature_, unix_now()}));
   }
-  return Occupancy{epoch_ != 0, epoch_, printable(found.holder), found.holder_is_alive};
+  return LeaseHolder{epoch_ != 0, epoch_, printable(found.holder), found.holder_is_alive};
 }
 
-Result<std::vector<std::string>> PostgresSeat::renew() {
+Result<std::vector<std::string>> PostgresLease::renew() {
   std::vector<std::string> standbys;
   BH_TRY(spare_the_disk());
   BH_TRY(database_.queue("SELECT name FROM standbys WHERE seen > now() - interval '3 s'", {},
@@ -87,12 +87,12 @@ Result<std::vector<std::string>> PostgresSeat::renew() {
 
 }  // namespace
 
-Result<std::unique_ptr<Seat>> open_postgres_seat(const StoreAddress& address,
-                                                 const Candidate& candidate) {
-  const Patience patience{candidate.has_rivals ? kSeatPatience : kLoneTerm};
+Result<std::unique_ptr<LeaseDriver>> open_postgres_lease(const StoreAddress& address,
+                                                         const Candidate& candidate) {
+  const Patience patience{candidate.has_rivals ? kRenewalPatience : kLoneTerm};
   BH_LET(Database database, Database::open(address, true, patience));
   BH_TRY(ensure_tables(database));
-  return std::make_unique<PostgresSeat>(std::move(database), candidate);
+  return std::make_unique<PostgresLease>(std::move(database), candidate);
 }
 
 }  // namespace bulkhead
