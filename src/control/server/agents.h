@@ -7,9 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "control/controller/events.h"
+#include "control/server/term.h"
 #include "io/network.h"
-#include "wire/node_messages.h"
 
 namespace bulkhead {
 
@@ -31,19 +30,27 @@ class Agents {
     std::function<void(ConnectionId)> on_loss;
   };
 
-  Agents(EventLoop& loop, Hooks hooks) : loop_(loop), hooks_(std::move(hooks)), beat_(loop) {}
+  Agents(EventLoop& loop, const ServerSettings& settings, Term& term, Hooks hooks)
+      : loop_(loop), settings_(settings), term_(term), hooks_(std::move(hooks)), beat_(loop) {}
 
   // Reads the key or tries MUNGE, and takes the port, so that a standby finds a fault before it is
   // needed.
-  Result<> prepare(const Membership& membership);
+  Result<> prepare();
   // On TCP too, if the cluster spans hosts.
-  Result<> listen(const std::string& socket_path, const Membership& membership);
-  void set_pace(const Directions& pace);
+  Result<> listen(const std::string& socket_path);
+  void set_pace();
+
+  // Gives the agent its name and welcomes it, unless another has that name.
+  void greet(ConnectionId id, AgentHello hello);
+  // Returns whether the agent is to answer by registering, as it does whenever it is welcomed.
+  bool welcome(ConnectionId id);
+  AgentFound locate(const std::string& name);
+  // Sends nothing once the term is over.
+  void send(ConnectionId to, decltype(ToAgent::body) body);
 
   Connection* find(ConnectionId id);
   std::optional<ConnectionId> named(const std::string& name) const;
   const std::map<std::string, ConnectionId>& names() const { return names_; }
-  void give_name(ConnectionId id, const std::string& name);
   // Returns its name.
   std::string remove(ConnectionId id);
   void clear();
@@ -55,6 +62,8 @@ class Agents {
   void beat();
 
   EventLoop& loop_;
+  const ServerSettings& settings_;
+  Term& term_;
   Hooks hooks_;
   std::unique_ptr<Network> network_;
   Fd port_;  // until it listens

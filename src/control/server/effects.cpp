@@ -1,9 +1,8 @@
+#include "control/server/effects.h"
+
 #include "base/overloaded.h"
-#include "control/server/server.h"
 #include "io/log.h"
 #include "model/refusal_words.h"
-#include "wire/channel.h"
-#include "wire/codec.h"
 
 namespace bulkhead {
 namespace {
@@ -13,15 +12,6 @@ constexpr size_t kMostReaderLoad = 8192;
 constexpr size_t kMostUnsentBytes = size_t{8} << 20;
 
 Reply unknown_job() { return Refusal{RefusalKind::kUnknownJob, kInvalidJobId}; }
-
-// A longer frame would end the agent's connection, and with it everyone's requests on its host.
-std::string encode_within_frame(const Reply& reply) {
-  constexpr size_t kLargestReply = kLargestFrame - 1024;
-  std::string bytes = encode(reply);
-  if (bytes.size() <= kLargestReply) return bytes;
-  return encode(
-      Reply(Refusal{.message = format("The reply is larger than {} MB", kLargestFrame >> 20)}));
-}
 
 bool may_read(const AskStore& question, const Job& job) {
   return question.may_read_all || question.caller.uid == job.spec->uid;
@@ -58,7 +48,7 @@ Result<Reply> answer(History& history, const ClusterConfig& config, AskStore& qu
 }
 
 Reply explain_failed_reading(const Error& error) {
-  if (is_outage(error)) return Refusal{RefusalKind::kUnavailable, kNoContact, error.message};
+  if (is_outage(error)) return come_again(error.message);
   return Refusal{.message = error.message};
 }
 
@@ -71,77 +61,73 @@ Result<Launch> with_blobs(History& history, const Job& job) {
 
 }  // namespace
 
-void Server::release(Batch& batch) {
-  samples_.go_over(batch, SteadyClock::now());
+void Effects::release(Batch& committed) {
+  if (!term_.is_leading()) return;
+  observations_.samples().go_over(committed, SteadyClock::now());
   std::optional<LaunchWriter> wide;
   const Overloaded carry_out{
-      [&](SendReply& effect) { reply(effect.to, std::move(effect.reply)); },
+      [&](SendReply& effect) { reply(effect); },
       [&](AskStore& effect) { ask_store(std::move(effect)); },
       [&](SendLaunch& effect) { launch(effect, wide); },
       [&](SendOrder& effect) {
-        for (const ConnectionId to : effect.to) send(to, effect.order);
+        for (const ConnectionId to : effect.to) agents_.send(to, effect.order);
       },
-      [&](SendWatch& effect) { send(effect.to, effect.watch); },
-      [&](SendMail& effect) { mailer_.send(settings_.cluster, std::move(effect)); },
+      [&](SendWatch& effect) { agents_.send(effect.to, effect.watch); },
+      [&](SendMail& effect) {
+        mailer_.send(settings_.cluster, term_.address(), std::move(effect));
+      },
   };
-  for (Effect& effect : batch.effects) std::visit(carry_out, effect);
-  events_.publish(batch.changes);
+  for (Effect& effect : committed.effects) std::visit(carry_out, effect);
+  observations_.events().publish(committed.changes);
 }
 
-void Server::send(ConnectionId to, decltype(ToAgent::body) body) {
-  const Agents::Connection* agent = agents_.find(to);
-  if (agent == nullptr || !is_leading()) return;
-  agent->link->send(encode(ToAgent{store_->epoch(), std::move(body)}));
-}
-
-void Server::reply(ClientId to, Reply answer) {
-  waiters_.erase(to);
-  turns_.end(to);
-  figures_.complete(to, answer);
-  send(to.connection, ClientReply{to.client, encode_within_frame(answer)});
+void Effects::reply(SendReply& effect) {
+  auto* view = std::get_if<ClusterView>(&effect.reply);
+  if (view != nullptr && settings_.nodes->spans_hosts()) {
+    view->leader = term_.leader();
+    view->standbys = term_.standbys();
+  }
+  callers_.reply(effect.to, std::move(effect.reply));
 }
 
 // `wide` is kept from one of a batch's launches to the next.
-void Server::launch(SendLaunch& effect, std::optional<LaunchWriter>& wide) {
+void Effects::launch(const SendLaunch& effect, std::optional<LaunchWriter>& wide) {
   const Agents::Connection* agent = agents_.find(effect.to);
   if (agent == nullptr) return;
   const Job& job = *effect.job;
   if (wide && wide->attempt() == attempt_of(job))
-    return send(effect.to, wide->for_node(agent->name));
-  auto launch = with_blobs(*look_ups_, job);
+    return agents_.send(effect.to, wide->for_node(agent->name));
+  auto launch = with_blobs(term_.look_ups(), job);
   if (launch) {
     LaunchWriter writer(std::move(*launch));
-    if (!writer.is_wide()) return send(effect.to, std::move(writer).for_node(agent->name));
-    return send(effect.to, wide.emplace(std::move(writer)).for_node(agent->name));
+    if (!writer.is_wide()) return agents_.send(effect.to, std::move(writer).for_node(agent->name));
+    return agents_.send(effect.to, wide.emplace(std::move(writer)).for_node(agent->name));
   }
   log(Severity::kError, "cannot start job {}: {}", job.id, launch.error().message);
   const Outcome outcome{.state = JobState::kFailed,
                         .exit_code = 1,
                         .cause = kCauseLaunchFailure,
                         .explanation = launch.error().message};
-  take_report({agent->name, effect.to, AttemptEnded{attempt_of(job), unix_now(), outcome}});
+  report_({agent->name, effect.to, AttemptEnded{attempt_of(job), unix_now(), outcome}});
 }
 
-void Server::ask_store(AskStore effect) {
+void Effects::ask_store(AskStore effect) {
   const ClientId client = effect.caller.id;
-  waiters_.erase(client);
+  callers_.waiters().erase(client);
   const Agents::Connection* agent = agents_.find(client.connection);
-  if (agent == nullptr) return turns_.end(client);
-  if (reader_load_ >= kMostReaderLoad || agent->link->unsent_bytes() > kMostUnsentBytes) {
-    return reply(client,
-                 Refusal{RefusalKind::kUnavailable, kNoContact, "too many listings are under way"});
-  }
+  if (agent == nullptr) return callers_.turns().end(client);
+  if (reader_load_ >= kMostReaderLoad || agent->link->unsent_bytes() > kMostUnsentBytes)
+    return callers_.reply(client, come_again("too many listings are under way"));
   // A page of history is as large as one of the queue, but only exists once it is its turn.
   const size_t load = 1 + effect.live_part.jobs.size();
   reader_load_ += load;
   reader_.post([this, load, cluster = settings_.cluster, question = std::move(effect)]() mutable {
-    const Result<Reply> found = answer(*history_, *cluster, question);
-    std::string bytes =
-        found ? encode_within_frame(*found) : encode(explain_failed_reading(found.error()));
+    Result<Reply> found = answer(term_.listings(), *cluster, question);
+    if (!found) found = explain_failed_reading(found.error());
+    std::string bytes = encode_within_frame(*found);
     loop_.post([this, load, to = question.caller.id, bytes = std::move(bytes)]() mutable {
       reader_load_ -= load;
-      turns_.end(to);
-      send(to.connection, ClientReply{to.client, std::move(bytes)});
+      callers_.reply_encoded(to, std::move(bytes));
     });
   });
 }

@@ -104,7 +104,7 @@ struct EventFeed::Ring {
   std::map<std::string, std::pair<bool, std::string>> drained_nodes;
 };
 
-EventFeed::EventFeed(EventLoop& loop, Replier reply) : reply_(std::move(reply)), tick_(loop) {}
+EventFeed::EventFeed(EventLoop& loop, Callers& callers) : callers_(callers), tick_(loop) {}
 
 EventFeed::~EventFeed() = default;
 
@@ -118,13 +118,13 @@ void EventFeed::await(const Asked& asked, const AwaitEvents& request,
   }
   const std::optional<EventPosition>& after = request.after;
   if (!after || after->stream != ring_->stream || after->sequence > ring_->last) {
-    return reply_(caller.id, EventPage{{}, {ring_->stream, ring_->last}, after.has_value()});
+    return callers_.reply(caller.id,
+                          EventPage{{}, {ring_->stream, ring_->last}, after.has_value()});
   }
   const auto is_callers = [&](const Reader& each) { return each.uid == caller.uid; };
   if (std::cmp_greater_equal(std::count_if(readers_.begin(), readers_.end(), is_callers),
                              kMostReadersPerUser)) {
-    return reply_(caller.id, Refusal{RefusalKind::kUnavailable, kNoContact,
-                                     "too many of your requests wait for events"});
+    return callers_.reply(caller.id, come_again("too many of your requests wait for events"));
   }
   Reader reader{caller.id,
                 caller.uid,
@@ -133,7 +133,7 @@ void EventFeed::await(const Asked& asked, const AwaitEvents& request,
                 asked.facts.token_expiry,
                 last_asked_ + kLongestEventWait};
   EventPage page = read(reader);
-  if (page.has_gap || !page.events.empty()) return reply_(caller.id, std::move(page));
+  if (page.has_gap || !page.events.empty()) return callers_.reply(caller.id, std::move(page));
   readers_.push_back(std::move(reader));
 }
 
@@ -179,12 +179,12 @@ void EventFeed::answer_readers() {
   const Instant now = SteadyClock::now();
   for (Reader& reader : std::exchange(readers_, {})) {
     if (reader.token_expiry != 0 && reader.token_expiry <= unix_now()) {
-      reply_(reader.client, Refusal{RefusalKind::kBadToken, "The token has expired"});
+      callers_.reply(reader.client, Refusal{RefusalKind::kBadToken, "The token has expired"});
       continue;
     }
     EventPage page = read(reader);
     if (page.has_gap || !page.events.empty() || reader.due <= now) {
-      reply_(reader.client, std::move(page));
+      callers_.reply(reader.client, std::move(page));
     } else {
       readers_.push_back(std::move(reader));
     }

@@ -2,22 +2,19 @@
 // Events cost nothing until someone asks, and stop again when nobody has for a minute.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <vector>
 
 #include "base/clock.h"
 #include "control/controller/controller.h"
 #include "control/server/activity_log.h"
-#include "io/event_loop.h"
+#include "control/server/callers.h"
 
 namespace bulkhead {
 
 class EventFeed {
  public:
-  using Replier = std::function<void(ClientId, Reply)>;
-
-  EventFeed(EventLoop& loop, Replier reply);
+  EventFeed(EventLoop& loop, Callers& callers);
   ~EventFeed();
 
   void begin(const Snapshot& stored) { log_.begin(stored.nodes); }
@@ -42,7 +39,7 @@ class EventFeed {
   void answer_readers();
   void tick();
 
-  Replier reply_;
+  Callers& callers_;
   ActivityLog log_;
   std::unique_ptr<Ring> ring_;  // null while nobody listens
   std::vector<Reader> readers_;

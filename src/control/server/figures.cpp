@@ -4,24 +4,11 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "control/server/request_traits.h"
 #include "control/store/database.h"
 
 namespace bulkhead {
 namespace {
-
-// In the order of Request, and by Slurm's names where it has the like.
-constexpr const char* kRequestNames[] = {
-    "REQUEST_SUBMIT_BATCH_JOB",   "REQUEST_JOB_INFO",
-    "REQUEST_JOB_HISTORY",        "REQUEST_KILL_JOB",
-    "REQUEST_UPDATE_JOB",         "REQUEST_UPDATE_NODE",
-    "REQUEST_NODE_INFO",          "REQUEST_JOB_READY",
-    "REQUEST_JOB_STEP_CREATE",    "REQUEST_COMPLETE_JOB_ALLOCATION",
-    "REQUEST_BATCH_SCRIPT",       "REQUEST_UPDATE_PARTITION",
-    "REQUEST_UPDATE_RESERVATION", "REQUEST_EXPLAIN_JOB",
-    "REQUEST_STATS_INFO",         "REQUEST_ACCOUNTS",
-    "REQUEST_RECONFIGURE",        "REQUEST_OBSERVATION",
-    "REQUEST_LOSE_NODE"};
-static_assert(std::size(kRequestNames) == std::variant_size_v<Request>);
 
 uint64_t microseconds_since(Instant began) {
   return std::chrono::duration_cast<std::chrono::microseconds>(SteadyClock::now() - began).count();
@@ -30,7 +17,8 @@ uint64_t microseconds_since(Instant began) {
 }  // namespace
 
 void Figures::count_request(ClientId from, const Request& request) {
-  ++requests_[request.index()];
+  Tally& tally = requests_[request.index()];
+  tally = {traits_of(request).name, tally.count + 1};
   const auto* show = std::get_if<ShowDiagnostics>(&request);
   if (show != nullptr && show->reset) resetter_ = from;
 }
@@ -60,8 +48,8 @@ void Figures::complete(ClientId to, Reply& reply) {
   shown->commits = counts_.commits;
   shown->total_commit_us = counts_.total_commit_us;
   shown->memory_bytes.push_back({"store", database_memory_bytes()});
-  for (size_t kind = 0; kind < requests_.size(); ++kind) {
-    if (requests_[kind] > 0) shown->requests.push_back({kRequestNames[kind], requests_[kind]});
+  for (const auto& [name, count] : requests_) {
+    if (count > 0) shown->requests.push_back({format("REQUEST_{}", name), count});
   }
 }
 

@@ -18,8 +18,13 @@ class Figures {
   void complete(ClientId to, Reply& reply);
 
  private:
+  struct Tally {
+    const char* name;
+    uint64_t count;
+  };
+
   Diagnostics counts_;
-  std::array<uint64_t, std::variant_size_v<Request>> requests_{};
+  std::array<Tally, std::variant_size_v<Request>> requests_{};
   std::optional<ClientId> resetter_;
 };
 

@@ -54,21 +54,23 @@ Mailer::~Mailer() {
   is_stopping_ = true;
 }
 
-void Mailer::send(std::shared_ptr<const ClusterConfig> cluster, SendMail mail) {
+void Mailer::send(std::shared_ptr<const ClusterConfig> cluster, StoreAddress store, SendMail mail) {
   if (waiting_ >= kMostWaiting) {
     return log(Severity::kWarning, "no mail for job {}: {} are waiting", mail.job.id, kMostWaiting);
   }
   ++waiting_;
-  worker_.post([this, cluster = std::move(cluster), mail = std::move(mail)] {
-    if (const auto sent = deliver(*cluster, mail); !sent) {
-      log(Severity::kWarning, "no mail for job {}: {}", mail.job.id, sent.error().message);
-    }
-    --waiting_;
-  });
+  worker_.post(
+      [this, cluster = std::move(cluster), store = std::move(store), mail = std::move(mail)] {
+        if (const auto sent = deliver(*cluster, store, mail); !sent) {
+          log(Severity::kWarning, "no mail for job {}: {}", mail.job.id, sent.error().message);
+        }
+        --waiting_;
+      });
 }
 
-Result<> Mailer::deliver(const ClusterConfig& cluster, const SendMail& mail) {
-  BH_LET(History history, History::open(store_, {.is_over = &is_stopping_}));
+Result<> Mailer::deliver(const ClusterConfig& cluster, const StoreAddress& store,
+                         const SendMail& mail) {
+  BH_LET(History history, History::open(store, {.is_over = &is_stopping_}));
   BH_LET(const Letter letter, write_letter(cluster, mail, history));
   const std::string& program = cluster.upkeep.mail_program;
   BH_LET(const pid_t pid,

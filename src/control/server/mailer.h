@@ -17,16 +17,13 @@ class Mailer {
   // Gives the letters that wait a few seconds.
   ~Mailer();
 
-  // Before the first letter.
-  void read_from(StoreAddress store) { store_ = std::move(store); }
   // What cannot be sent is logged.
-  void send(std::shared_ptr<const ClusterConfig> cluster, SendMail mail);
+  void send(std::shared_ptr<const ClusterConfig> cluster, StoreAddress store, SendMail mail);
 
  private:
-  Result<> deliver(const ClusterConfig& cluster, const SendMail& mail);
+  Result<> deliver(const ClusterConfig& cluster, const StoreAddress& store, const SendMail& mail);
   Result<> await(int pid, const std::string& program);
 
-  StoreAddress store_;
   std::atomic<size_t> waiting_ = 0;
   std::atomic<bool> is_stopping_ = false;
   Workers worker_{1};

@@ -44,7 +44,7 @@ Result<> serve_one_term(const StatePaths& paths, const ConfigSource& source, int
     const DaemonOrder order = take_daemon_order(signal_queue);
     is_told_to_stop = order == DaemonOrder::kStop;
     if (is_told_to_stop) return loop.stop();
-    if (order == DaemonOrder::kReconfigure) (void)server.reconfigure();
+    if (order == DaemonOrder::kReconfigure) server.reconfigure();
     signals.when_readable(on_signal);
   };
   signals.when_readable(on_signal);

@@ -10,10 +10,10 @@ constexpr size_t kMostWaitingBytes = size_t{32} << 20;
 
 bool Turns::take(const Claim& claim, Callback begin) {
   if (under_way_.contains(claim.client) || waiting_.contains(claim.client)) return false;
-  const LaneKey key(claim.uid, claim.kind);
-  Lane& lane = lanes_[key];
-  if (lane.under_way < claim.at_once) {
-    ++lane.under_way;
+  const QueueKey key(claim.uid, claim.kind);
+  Queue& queue = queues_[key];
+  if (queue.under_way < claim.at_once) {
+    ++queue.under_way;
     under_way_[claim.client] = key;
     if (beginning_ == 0) {
       begin();
@@ -22,11 +22,11 @@ bool Turns::take(const Claim& claim, Callback begin) {
     }
     return true;
   }
-  if (lane.waiting.size() >= kMostWaitingRequests || lane.waiting_bytes >= kMostWaitingBytes) {
+  if (queue.waiting.size() >= kMostWaitingRequests || queue.waiting_bytes >= kMostWaitingBytes) {
     return false;
   }
-  lane.waiting[++arrivals_] = claim.client;
-  lane.waiting_bytes += claim.bytes;
+  queue.waiting[++arrivals_] = claim.client;
+  queue.waiting_bytes += claim.bytes;
   waiting_[claim.client] = {key, arrivals_, claim.bytes, std::move(begin)};
   return true;
 }
@@ -34,13 +34,13 @@ bool Turns::take(const Claim& claim, Callback begin) {
 void Turns::end(ClientId client) {
   const auto ended = under_way_.extract(client);
   if (!ended) return;
-  const LaneKey key = ended.mapped();
-  Lane& lane = lanes_.at(key);
-  if (lane.waiting.empty()) {
-    if (--lane.under_way == 0) lanes_.erase(key);
+  const QueueKey key = ended.mapped();
+  Queue& queue = queues_.at(key);
+  if (queue.waiting.empty()) {
+    if (--queue.under_way == 0) queues_.erase(key);
     return;
   }
-  const ClientId next = lane.waiting.begin()->second;
+  const ClientId next = queue.waiting.begin()->second;
   under_way_[next] = key;
   begin_soon(stop_waiting(next));
 }
@@ -56,9 +56,9 @@ void Turns::begin_soon(Callback begin) {
 
 Callback Turns::stop_waiting(ClientId client) {
   Waiting request = std::move(waiting_.extract(client).mapped());
-  Lane& lane = lanes_.at(request.lane);
-  lane.waiting.erase(request.arrival);
-  lane.waiting_bytes -= request.bytes;
+  Queue& queue = queues_.at(request.queue);
+  queue.waiting.erase(request.arrival);
+  queue.waiting_bytes -= request.bytes;
   return std::move(request.begin);
 }
 
@@ -69,7 +69,7 @@ void Turns::withdraw(ClientId first, ClientId last) {
 }
 
 void Turns::clear() {
-  lanes_.clear();
+  queues_.clear();
   under_way_.clear();
   waiting_.clear();
 }

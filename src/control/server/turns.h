@@ -36,14 +36,14 @@ class Turns {
   void clear();
 
  private:
-  using LaneKey = std::pair<UserId, Kind>;
-  struct Lane {
+  using QueueKey = std::pair<UserId, Kind>;
+  struct Queue {
     size_t under_way = 0;
     size_t waiting_bytes = 0;
     std::map<uint64_t, ClientId> waiting;  // by arrival
   };
   struct Waiting {
-    LaneKey lane;
+    QueueKey queue;
     uint64_t arrival = 0;
     size_t bytes = 0;
     Callback begin;
@@ -53,8 +53,8 @@ class Turns {
   Callback stop_waiting(ClientId client);
 
   EventLoop& loop_;
-  std::map<LaneKey, Lane> lanes_;
-  std::map<ClientId, LaneKey> under_way_;
+  std::map<QueueKey, Queue> queues_;
+  std::map<ClientId, QueueKey> under_way_;
   std::map<ClientId, Waiting> waiting_;
   uint64_t arrivals_ = 0;
   size_t beginning_ = 0;

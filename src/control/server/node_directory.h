@@ -12,9 +12,9 @@
 
 namespace bulkhead {
 
-class Roster {
+class NodeDirectory {
  public:
-  Roster(std::shared_ptr<const ClusterConfig> cluster, FetchedFiles files);
+  NodeDirectory(std::shared_ptr<const ClusterConfig> cluster, FetchedFiles files);
 
   const ClusterConfig& cluster() const { return *cluster_; }
   bool spans_hosts() const { return !cluster_->membership.controllers.empty(); }

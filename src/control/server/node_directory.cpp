@@ -1,4 +1,4 @@
-#include "control/server/roster.h"
+#include "control/server/node_directory.h"
 
 #include <algorithm>
 #include <utility>
@@ -15,7 +15,7 @@ constexpr uint32_t kFailoverBeatMs = 3000;
 
 }  // namespace
 
-Roster::Roster(std::shared_ptr<const ClusterConfig> cluster, FetchedFiles files)
+NodeDirectory::NodeDirectory(std::shared_ptr<const ClusterConfig> cluster, FetchedFiles files)
     : cluster_(std::move(cluster)), files_(std::move(files)) {
   for (const NodeSpec& node : cluster_->nodes) {
     by_name_.emplace(node.name, &node);
@@ -26,23 +26,24 @@ Roster::Roster(std::shared_ptr<const ClusterConfig> cluster, FetchedFiles files)
   }
 }
 
-const NodeSpec* Roster::find(const std::string& node) const {
+const NodeSpec* NodeDirectory::find(const std::string& node) const {
   const auto found = by_name_.find(node);
   return found != by_name_.end() ? found->second : nullptr;
 }
 
-const NodeSpec* Roster::node_on(const std::string& host, std::string_view peer_address) const {
+const NodeSpec* NodeDirectory::node_on(const std::string& host,
+                                       std::string_view peer_address) const {
   auto found = by_host_.find(host_key(host));
   if (found == by_host_.end() && is_loopback(peer_address)) found = by_host_.find("localhost");
   return found != by_host_.end() ? found->second : nullptr;
 }
 
-uint32_t Roster::count_nodes_beside(const NodeSpec& node) const {
+uint32_t NodeDirectory::count_nodes_beside(const NodeSpec& node) const {
   if (!spans_hosts()) return cluster_->nodes.size();
   return std::max(nodes_per_host_.at(host_of(node)), nodes_per_address_.at(address_of(node)));
 }
 
-Welcome Roster::welcome(const NodeSpec* node, const std::string& peer_address) const {
+Welcome NodeDirectory::welcome(const NodeSpec* node, const std::string& peer_address) const {
   Welcome site{.cluster = cluster_->name, .life = cluster_->node_life, .address = peer_address};
   if (node == nullptr) return site;
   site.node = *node;
@@ -54,7 +55,7 @@ Welcome Roster::welcome(const NodeSpec* node, const std::string& peer_address) c
   return site;
 }
 
-Directions Roster::directions(const NodeSpec* node, bool with_files) const {
+Directions NodeDirectory::directions(const NodeSpec* node, bool with_files) const {
   const Membership& membership = cluster_->membership;
   Directions directions;
   for (const ControllerHost& host : membership.controllers) {
@@ -76,7 +77,7 @@ Directions Roster::directions(const NodeSpec* node, bool with_files) const {
 }
 
 // Where the configuration gives only a name, the address that the agent came from needs no DNS.
-Endpoint Roster::endpoint_of(const NodeSpec& node, const std::string& peer_address) const {
+Endpoint NodeDirectory::endpoint_of(const NodeSpec& node, const std::string& peer_address) const {
   const bool is_stated = !node.address.empty() || !node.host.empty();
   const bool is_seen = !peer_address.empty() && !is_loopback(peer_address);
   return {!is_stated && is_seen ? peer_address : address_of(node),

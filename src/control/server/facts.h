@@ -1,0 +1,26 @@
+// What an event needs to know of jobs that are no longer live. The controller reads no store.
+#pragma once
+
+#include <array>
+
+#include "control/controller/controller.h"
+#include "control/store/history.h"
+
+namespace bulkhead {
+
+// What the store does not have yet: the batch that is being committed, then the open one.
+using Uncommitted = std::array<const Changes*, 2>;
+
+struct KnownRecords {
+  History& history;
+  const Controller& controller;
+  Uncommitted batches;
+};
+
+// The most jobs that a request has looked up. job_submit.lua is shown those of an update.
+size_t count_look_ups(const Request& request, bool is_filtered);
+Result<> gather_facts(const KnownRecords& known, Asked& asked);
+// For the exit record of an attempt that is no longer live.
+Result<> look_up_record(const KnownRecords& known, Reported& report);
+
+}  // namespace bulkhead
