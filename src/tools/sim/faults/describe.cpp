@@ -3,7 +3,7 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "tools/sim/faults/world.h"
+#include "tools/sim/faults/fault_run.h"
 
 namespace bulkhead {
 namespace {

@@ -1,8 +1,8 @@
-#include "tools/sim/faults/world.h"
-
+// A fault simulation, one step at a time: who goes next, and what goes wrong.
 #include <algorithm>
 #include <exception>
 
+#include "tools/sim/faults/model_server.h"
 #include "tools/sim/faults/workload.h"
 #include "tools/sim/virtual_cluster.h"
 
@@ -16,36 +16,54 @@ constexpr uint32_t kStepsForATick = 20;
 constexpr uint32_t kLongestTick = 30;  // seconds
 constexpr uint32_t kLongestClockStep = 7200;
 
-}  // namespace
+class World {
+ public:
+  World(const FaultOptions& options, FaultCounts& counts)
+      : run_{options, counts, Dice(options.seed), kSimulatedEpoch} {}
 
-World::World(const FaultOptions& options, FaultCounts& counts)
-    : options_(options),
-      counts_(counts),
-      dice_(options.seed),
-      site_(random_site(dice_)),
-      now_(kSimulatedEpoch),
-      checker_(site_, store_, truth_) {
-  for (const NodeSpec& node : site_.nodes) nodes_.push_back({ModelAgent(node.name, truth_)});
-}
+  // A busy time with faults, then a calm one in which everything must end.
+  Result<> run();
+
+ private:
+  using Node = ModelNetwork::Node;
+
+  Result<> step();
+  void inject_fault();
+  void trouble_node(Node& node);
+  void step_a_clock();
+  Result<> wind_down();
+  bool is_at_rest();
+  std::string describe_unfinished();
+  void pass_time(int64_t seconds);
+
+  FaultRun run_;
+  ClusterConfig site_ = random_site(run_.dice);
+  ModelStore store_;
+  GroundTruth truth_;
+  Checker checker_{site_, store_, truth_};
+  ModelNetwork network_{run_, site_, truth_, checker_};
+  ModelServer server_{run_, site_, store_, truth_, checker_, network_};
+};
 
 Result<> World::run() {
-  log("site: backfill {} of depth {}, preemption {}, multifactor {}, limits {}",
-      static_cast<int>(site_.backfill.kind), site_.backfill.depth,
-      static_cast<int>(site_.preemption.mode), site_.priority.multifactor,
-      site_.enforcement.limits);
-  start_controller();
+  run_.log("site: backfill {} of depth {}, preemption {}, multifactor {}, limits {}",
+           static_cast<int>(site_.backfill.kind), site_.backfill.depth,
+           static_cast<int>(site_.preemption.mode), site_.priority.multifactor,
+           site_.enforcement.limits);
+  server_.start();
   if (site_.enforcement.limits) {
-    apply(site_accounts());
+    server_.apply(site_accounts());
     do {
-      BH_TRY(advance_batch());
-    } while (batch_);
+      BH_TRY(server_.advance_batch());
+    } while (server_.has_batch());
     if (store_.accounts.empty()) return fail("refused: the site's accounts");
   }
-  const uint32_t steps_for_a_fault = 20U << dice_.below(5);
+  const uint32_t steps_for_a_fault = 20U << run_.dice.below(5);
   for (uint32_t i = 0; i < kBusySteps; ++i) {
-    if (dice_.one_in(steps_for_a_fault)) inject_fault();
-    if (dice_.one_in(kStepsForARequest)) {
-      ask(random_request(last_request_ + 1, site_, store_, controllers_time(), dice_));
+    if (run_.dice.one_in(steps_for_a_fault)) inject_fault();
+    if (run_.dice.one_in(kStepsForARequest)) {
+      network_.ask(
+          random_request(network_.last_request() + 1, site_, store_, server_.time(), run_.dice));
     }
     BH_TRY(step());
   }
@@ -54,100 +72,100 @@ Result<> World::run() {
 
 // Whoever is chosen does the next thing that it can. The others are late.
 Result<> World::step() {
-  ++counts_.steps;
-  if (dice_.one_in(kStepsForATick)) pass_time(dice_.below(kLongestTick));
-  if (dice_.one_in(2 * kStepsForARequest)) retry();
-  const uint32_t part = dice_.below(8);
+  ++run_.counts.steps;
+  if (run_.dice.one_in(kStepsForATick)) pass_time(run_.dice.below(kLongestTick));
+  if (run_.dice.one_in(2 * kStepsForARequest)) network_.retry();
+  const uint32_t part = run_.dice.below(8);
   if (part < 3) {
-    const size_t index = dice_.below(nodes_.size());
-    if (nodes_[index].late_until > now_) return {};
-    if (nodes_[index].link != 0) return hear(nodes_[index]);
-    if (controller_ && nodes_[index].away_until <= now_) connect(index);
-  } else if (!controller_) {
-    start_controller();
+    const size_t index = run_.dice.below(network_.nodes().size());
+    if (network_.nodes()[index].late_until > run_.now) return {};
+    if (network_.nodes()[index].link != 0)
+      return network_.hear(network_.nodes()[index], server_.is_idle());
+    if (server_.controller() && network_.nodes()[index].away_until <= run_.now)
+      network_.connect(index);
+  } else if (!server_.controller()) {
+    server_.start();
   } else if (part < 5) {
-    return advance_batch();
-  } else if (!links_.empty()) {
-    serve(dice_.pick(links_).first);
+    return server_.advance_batch();
+  } else if (!network_.links().empty()) {
+    server_.serve(run_.dice.pick(network_.links()).first);
   }
   return {};
 }
 
 void World::inject_fault() {
-  const uint32_t kind = dice_.below(17);
-  if (kind < 3) return crash();
+  const uint32_t kind = run_.dice.below(17);
+  if (kind < 3) return server_.crash();
   if (kind < 4) return step_a_clock();
-  Node& node = dice_.pick(nodes_);
-  if (kind < 6) return register_node(node);  // and so repeats its reports
+  Node& node = run_.dice.pick(network_.nodes());
+  if (kind < 6) return network_.register_node(node);  // and so repeats its reports
   if (kind < 12) return trouble_node(node);
-  if (node.link != 0) cut(links_.at(node.link));
-  if (dice_.one_in(2)) node.away_until = now_ + dice_.below(700);
+  if (node.link != 0) network_.cut(network_.links().at(node.link));
+  if (run_.dice.one_in(2)) node.away_until = run_.now + run_.dice.below(700);
   if (kind < 16) return;
-  log("node {} reboots", node.agent.name());
-  ++counts_.reboots;
-  node.agent.reboot(!breaks(Sabotage::kNodeHidesReboot));
+  run_.log("node {} reboots", node.agent.name());
+  ++run_.counts.reboots;
+  node.agent.reboot(!run_.breaks(Sabotage::kNodeHidesReboot));
   node.link = 0;
 }
 
 // Faults that leave its connection alone.
 void World::trouble_node(Node& node) {
-  const uint32_t kind = dice_.below(6);
+  const uint32_t kind = run_.dice.below(6);
   if (kind < 3) {
-    log("the agent of node {} stands still", node.agent.name());
-    ++counts_.late_agents;
-    node.late_until = now_ + dice_.below(200);
+    run_.log("the agent of node {} stands still", node.agent.name());
+    ++run_.counts.late_agents;
+    node.late_until = run_.now + run_.dice.below(200);
   } else if (kind < 5) {
-    log("node {} loses a keeper", node.agent.name());
-    ++counts_.lost_keepers;
-    node.agent.lose_keeper(now_, dice_);
-    send_news(node);
+    run_.log("node {} loses a keeper", node.agent.name());
+    ++run_.counts.lost_keepers;
+    node.agent.lose_keeper(run_.now, run_.dice);
+    network_.send_news(node);
   } else {
-    log("the disk of node {} is full", node.agent.name());
-    node.agent.fill_disk_until(now_ + dice_.below(300));
+    run_.log("the disk of node {} is full", node.agent.name());
+    node.agent.fill_disk_until(run_.now + run_.dice.below(300));
   }
 }
 
 void World::step_a_clock() {
-  const int64_t seconds = int64_t{dice_.below(2 * kLongestClockStep)} - kLongestClockStep;
-  ++counts_.clock_steps;
-  if (dice_.one_in(2)) return dice_.pick(nodes_).agent.set_clock(seconds);
-  if (dice_.one_in(4)) crash();  // and then nobody sees it
-  log("the controller's clock is set by {}", seconds);
-  clock_error_ += seconds;
-  if (!controller_ || breaks(Sabotage::kServerMissesClockSteps)) return;
-  controller_->shift_clock(seconds);
-  apply(TimePassed{});
+  const int64_t seconds = int64_t{run_.dice.below(2 * kLongestClockStep)} - kLongestClockStep;
+  ++run_.counts.clock_steps;
+  if (run_.dice.one_in(2)) return run_.dice.pick(network_.nodes()).agent.set_clock(seconds);
+  if (run_.dice.one_in(4)) server_.crash();  // and then nobody sees it
+  server_.set_clock(seconds);
 }
 
 Result<> World::wind_down() {
-  log("faults stop");
+  run_.log("faults stop");
   for (uint32_t i = 0; i < kMostCalmSteps; ++i) {
-    if (dice_.one_in(kStepsForARequest)) {
+    if (run_.dice.one_in(kStepsForARequest)) {
       if (is_at_rest()) return checker_.check_history();
-      if (auto request = tidying_request(store_, dice_)) ask(std::move(*request));
-      pass_time(dice_.below(10 * kLongestTick));
+      if (auto request = tidying_request(store_, run_.dice)) network_.ask(std::move(*request));
+      pass_time(run_.dice.below(10 * kLongestTick));
     }
     BH_TRY(step());
   }
   return fail("never ends: {}", describe_unfinished());
 }
 
-bool World::is_at_rest() const {
+bool World::is_at_rest() {
   const auto is_empty = [](const Node& node) { return node.agent.spool().empty(); };
   const auto has_ended = [](const auto& entry) { return is_final(entry.second.state); };
-  return controller_ && controller_->live_jobs() == 0 && !batch_ && unanswered_.empty() &&
-         std::all_of(nodes_.begin(), nodes_.end(), is_empty) &&
+  return server_.controller() && server_.controller()->live_jobs() == 0 && !server_.has_batch() &&
+         network_.unanswered() == 0 &&
+         std::all_of(network_.nodes().begin(), network_.nodes().end(), is_empty) &&
          std::all_of(store_.jobs.begin(), store_.jobs.end(), has_ended);
 }
 
 std::string World::describe_unfinished() {
-  std::string text = format("{} submissions are unanswered", unanswered_.size());
-  for (const Node& node : nodes_) {
+  std::string text = format("{} submissions are unanswered", network_.unanswered());
+  for (const Node& node : network_.nodes()) {
     text += format("; node {} holds {}", node.agent.name(), node.agent.spool().size());
   }
-  if (!controller_) return text;
-  controller_->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}), controllers_time());
-  for (const Effect& effect : controller_->close_batch(controllers_time(), false).effects) {
+  if (!server_.controller()) return text;
+  server_.controller()->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}),
+                              server_.time());
+  for (const Effect& effect : server_.controller()->close_batch(server_.time(), false).effects) {
     const auto* reply = std::get_if<SendReply>(&effect);
     const auto* page = reply != nullptr ? std::get_if<JobPage>(&reply->reply) : nullptr;
     if (page == nullptr) continue;
@@ -159,42 +177,21 @@ std::string World::describe_unfinished() {
 }
 
 void World::pass_time(int64_t seconds) {
-  now_ += seconds;
-  log("time {}", now_ - kSimulatedEpoch);
-  for (Node& node : nodes_) {
-    node.agent.run_for(seconds, now_, dice_);
-    send_news(node);
-    ask_for_steps(node);
-    if (node.missed_since && now_ - *node.missed_since >= site_.node_life.silence_seconds)
-      excuse(node, &TrueWork::had_silent_node);
+  run_.now += seconds;
+  run_.log("time {}", run_.now - kSimulatedEpoch);
+  for (Node& node : network_.nodes()) {
+    node.agent.run_for(seconds, run_.now, run_.dice);
+    network_.send_news(node);
+    network_.ask_for_steps(node);
+    if (node.missed_since && run_.now - *node.missed_since >= site_.node_life.silence_seconds)
+      server_.excuse(node, &TrueWork::had_silent_node);
   }
-  if (controller_ && controller_->next_wakeup().value_or(INT64_MAX) <= controllers_time())
-    apply(TimePassed{});
+  if (server_.controller() &&
+      server_.controller()->next_wakeup().value_or(INT64_MAX) <= server_.time())
+    server_.apply(TimePassed{});
 }
 
-// Through any node. Only submissions are sent again.
-void World::ask(Asked asked) {
-  if (asked.caller.id.client == 0) asked.caller.id.client = ++last_request_;
-  const uint64_t number = asked.caller.id.client;
-  last_request_ = std::max(last_request_, number);
-  const auto* submit = std::get_if<Submit>(&asked.request);
-  if (submit != nullptr && submissions_.try_emplace(number, asked).second) {
-    checker_.note_submission(*submit);
-    unanswered_.insert(number);
-  }
-  const Node& node = dice_.pick(nodes_);
-  asked.caller.id.connection = node.link;
-  asked.caller.node = node.agent.name();
-  send(node, std::move(asked));
-}
-
-// A retry can arrive at any time: beside the first, or after its job has ended.
-void World::retry() {
-  if (submissions_.empty() || (unanswered_.empty() && !dice_.one_in(4))) return;
-  ++counts_.retries;
-  ask(unanswered_.empty() ? dice_.pick(submissions_).second
-                          : submissions_.at(dice_.pick(unanswered_)));
-}
+}  // namespace
 
 std::string simulate_faults(const FaultOptions& options, FaultCounts& counts) {
   try {

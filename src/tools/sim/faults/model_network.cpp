@@ -1,34 +1,40 @@
-// The agents' part: connections, and what goes over them.
+#include "tools/sim/faults/model_network.h"
+
 #include <algorithm>
 #include <utility>
 
 #include "base/overloaded.h"
-#include "tools/sim/faults/world.h"
 #include "tools/sim/virtual_cluster.h"
 
 namespace bulkhead {
 
-void World::connect(size_t index) {
+ModelNetwork::ModelNetwork(FaultRun& run, const ClusterConfig& site, GroundTruth& truth,
+                           Checker& checker)
+    : run_(run), checker_(checker) {
+  for (const NodeSpec& node : site.nodes) nodes_.push_back({ModelAgent(node.name, truth)});
+}
+
+void ModelNetwork::connect(size_t index) {
   Node& node = nodes_[index];
   node.link = ++last_link_;
   node.askings.clear();
   links_[node.link].node = index;
-  log("node {} connects as link {}", node.agent.name(), node.link);
+  run_.log("node {} connects as link {}", node.agent.name(), node.link);
   register_node(node);
 }
 
-void World::register_node(Node& node) {
+void ModelNetwork::register_node(Node& node) {
   report(node, node.agent.registration());
   report(node, node.agent.health());
-  if (!breaks(Sabotage::kAgentReportsOnce)) node.agent.repeat_reports();
+  if (!run_.breaks(Sabotage::kAgentReportsOnce)) node.agent.repeat_reports();
   send_news(node);
 }
 
-Result<> World::hear(Node& node) {
+Result<> ModelNetwork::hear(Node& node, bool server_is_idle) {
   Link& link = links_.at(node.link);
   if (link.to_agent.empty()) {
     if (link.is_cut) node.link = 0;
-    const bool is_quiet = !link.is_cut && link.to_controller.empty() && !batch_ && !batch_is_due_;
+    const bool is_quiet = !link.is_cut && link.to_controller.empty() && server_is_idle;
     return is_quiet ? checker_.check_running_jobs(node.agent) : Result<>();
   }
   const ToAgent message = std::move(link.to_agent.front());
@@ -36,15 +42,15 @@ Result<> World::hear(Node& node) {
   const Overloaded take{
       [&](const SendReply& reply) { return take_reply(node, reply); },
       [&](const SendLaunch& launch) -> Result<> {
-        if (!node.agent.launch(*launch.job, now_, dice_)) return {};
-        log("node {} starts {}", node.agent.name(), attempt_text(attempt_of(*launch.job)));
-        ++counts_.starts;
+        if (!node.agent.launch(*launch.job, run_.now, run_.dice)) return {};
+        run_.log("node {} starts {}", node.agent.name(), attempt_text(attempt_of(*launch.job)));
+        ++run_.counts.starts;
         return checker_.started(node.agent.name(), *launch.job);
       },
       [&](const SendOrder& sent) -> Result<> {
         const auto* suspend = std::get_if<SuspendAttempt>(&sent.order.body);
-        if (suspend != nullptr && suspend->suspended) ++counts_.suspensions;
-        node.agent.obey(sent.order, now_);
+        if (suspend != nullptr && suspend->suspended) ++run_.counts.suspensions;
+        node.agent.obey(sent.order, run_.now);
         return {};
       },
   };
@@ -53,7 +59,7 @@ Result<> World::hear(Node& node) {
   return link.to_agent.empty() && !link.is_cut ? checker_.check_node(node.agent) : Result<>();
 }
 
-Result<> World::take_reply(Node& node, const SendReply& reply) {
+Result<> ModelNetwork::take_reply(Node& node, const SendReply& reply) {
   if (const auto asking = node.askings.extract(reply.to.client)) {
     const auto keeper = node.agent.spool().find(asking.mapped());
     if (keeper == node.agent.spool().end() || !keeper->second.wants_step()) return {};
@@ -68,28 +74,28 @@ Result<> World::take_reply(Node& node, const SendReply& reply) {
   return checker_.acknowledged(std::to_string(reply.to.client), submitted->job);
 }
 
-void World::report(Node& node, decltype(Reported::report) body) {
+void ModelNetwork::report(Node& node, decltype(Reported::report) body) {
   send(node, Reported{node.agent.name(), node.link, std::move(body)});
 }
 
-void World::send_news(Node& node) {
+void ModelNetwork::send_news(Node& node) {
   for (ModelAgent::Report& news : node.agent.take_reports()) {
     auto* step = std::get_if<StepEnded>(&news);
-    if (step != nullptr && breaks(Sabotage::kKeeperHidesCuts)) step->cut_by.reset();
+    if (step != nullptr && run_.breaks(Sabotage::kKeeperHidesCuts)) step->cut_by.reset();
     if (auto* record = std::get_if<AttemptEnded>(&news)) {
-      log("node {} ends {}", node.agent.name(), attempt_text(record->attempt));
+      run_.log("node {} ends {}", node.agent.name(), attempt_text(record->attempt));
       const bool failed_to_launch =
           record->outcome.cause == kCauseLaunchFailure && record->never_began;
-      counts_.failed_launches += failed_to_launch ? 1 : 0;
-      if (failed_to_launch && breaks(Sabotage::kAgentHidesFailedLaunches)) continue;
-      if (breaks(Sabotage::kKeeperHidesDurations)) record->duration.reset();
+      run_.counts.failed_launches += failed_to_launch ? 1 : 0;
+      if (failed_to_launch && run_.breaks(Sabotage::kAgentHidesFailedLaunches)) continue;
+      if (run_.breaks(Sabotage::kKeeperHidesDurations)) record->duration.reset();
     }
     report(node, std::move(news));
   }
 }
 
 // As srun does: once on each connection, and again after a refusal that says to.
-void World::ask_for_steps(Node& node) {
+void ModelNetwork::ask_for_steps(Node& node) {
   for (const auto& [attempt, keeper] : node.agent.spool()) {
     const auto is_its = [&, attempt = attempt](const auto& each) { return each.second == attempt; };
     if (!keeper.wants_step() || node.link == 0 ||
@@ -107,17 +113,41 @@ void World::ask_for_steps(Node& node) {
   }
 }
 
-void World::send(const Node& node, Event event) {
+// Through any node. Only submissions are sent again.
+void ModelNetwork::ask(Asked asked) {
+  if (asked.caller.id.client == 0) asked.caller.id.client = ++last_request_;
+  const uint64_t number = asked.caller.id.client;
+  last_request_ = std::max(last_request_, number);
+  const auto* submit = std::get_if<Submit>(&asked.request);
+  if (submit != nullptr && submissions_.try_emplace(number, asked).second) {
+    checker_.note_submission(*submit);
+    unanswered_.insert(number);
+  }
+  const Node& node = run_.dice.pick(nodes_);
+  asked.caller.id.connection = node.link;
+  asked.caller.node = node.agent.name();
+  send(node, std::move(asked));
+}
+
+// A retry can arrive at any time: beside the first, or after its job has ended.
+void ModelNetwork::retry() {
+  if (submissions_.empty() || (unanswered_.empty() && !run_.dice.one_in(4))) return;
+  ++run_.counts.retries;
+  ask(unanswered_.empty() ? run_.dice.pick(submissions_).second
+                          : submissions_.at(run_.dice.pick(unanswered_)));
+}
+
+void ModelNetwork::send(const Node& node, Event event) {
   if (node.link == 0 || links_.at(node.link).is_cut) return;
   links_.at(node.link).to_controller.push_back(std::move(event));
 }
 
-void World::cut(Link& link) {
+void ModelNetwork::cut(Link& link) {
   if (std::exchange(link.is_cut, true)) return;
-  log("the link of node {} is cut", nodes_[link.node].agent.name());
-  ++counts_.cuts;
-  link.to_controller.resize(dice_.below(link.to_controller.size() + 1));
-  link.to_agent.resize(dice_.below(link.to_agent.size() + 1));
+  run_.log("the link of node {} is cut", nodes_[link.node].agent.name());
+  ++run_.counts.cuts;
+  link.to_controller.resize(run_.dice.below(link.to_controller.size() + 1));
+  link.to_agent.resize(run_.dice.below(link.to_agent.size() + 1));
 }
 
 }  // namespace bulkhead

@@ -1,10 +1,10 @@
-// The server's part: events in, then a batch is closed, committed and released in three steps.
+#include "tools/sim/faults/model_server.h"
+
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
 #include "base/overloaded.h"
-#include "tools/sim/faults/world.h"
 #include "tools/sim/virtual_cluster.h"
 
 namespace bulkhead {
@@ -14,62 +14,71 @@ constexpr uint32_t kBatchesForAListing = 20;
 
 }  // namespace
 
-void World::start_controller() {
-  log("the controller starts");
+void ModelServer::start() {
+  run_.log("the controller starts");
   Snapshot snapshot = store_.load();
   snapshot.for_each_live_job = [this, each = snapshot.for_each_live_job](const auto& take) {
     each([&](Job job) {
-      if (breaks(Sabotage::kStoreLosesWaitingJobs) && !job.run) return;
-      if (breaks(Sabotage::kStoreHidesAllocations) && job.run) job.run->shares.front().cpus.clear();
+      if (run_.breaks(Sabotage::kStoreLosesWaitingJobs) && !job.run) return;
+      if (run_.breaks(Sabotage::kStoreHidesAllocations) && job.run)
+        job.run->shares.front().cpus.clear();
       take(std::move(job));
     });
   };
-  controller_.emplace(site_, kSimulatedAdmin, std::move(snapshot), controllers_time());
+  controller_.emplace(site_, kSimulatedAdmin, std::move(snapshot), time());
   // The model's store never fails to read.
   std::ignore = controller_->recover_backlog([this](JobId id) { return store_.find_ended(id); });
-  for (Node& node : nodes_) node.missed_since = now_;
+  for (Node& node : network_.nodes()) node.missed_since = run_.now;
   batch_is_due_ = true;
 }
 
-void World::crash() {
+void ModelServer::crash() {
   if (!controller_) return;
-  log("the controller crashes{}",
-      !batch_ ? "" : (stage_ == Stage::kClosed ? " before a commit" : " after a commit"));
-  ++counts_.crashes;
+  run_.log("the controller crashes{}",
+           !batch_ ? "" : (stage_ == Stage::kClosed ? " before a commit" : " after a commit"));
+  ++run_.counts.crashes;
   controller_.reset();
   batch_.reset();
-  for (auto& [id, link] : links_) {
+  for (auto& [id, link] : network_.links()) {
     link.is_served = false;
-    cut(link);
+    network_.cut(link);
   }
 }
 
-void World::apply(Event event) {
-  if (options_.log) log("event: {}", describe(event));
+void ModelServer::set_clock(int64_t seconds) {
+  run_.log("the controller's clock is set by {}", seconds);
+  clock_error_ += seconds;
+  if (!controller_ || run_.breaks(Sabotage::kServerMissesClockSteps)) return;
+  controller_->shift_clock(seconds);
+  apply(TimePassed{});
+}
+
+void ModelServer::apply(Event event) {
+  if (run_.options.log) run_.log("event: {}", describe(event));
   note_in_truth(event);
   std::vector<const Changes*> uncommitted;
   if (batch_) uncommitted.push_back(&batch_->changes);
   uncommitted.push_back(&controller_->open_changes());
   auto* reported = std::get_if<Reported>(&event);
-  if (reported != nullptr && !breaks(Sabotage::kServerForgetsRecords))
+  if (reported != nullptr && !run_.breaks(Sabotage::kServerForgetsRecords))
     store_.look_up_record(*reported, uncommitted);
   if (auto* asked = std::get_if<Asked>(&event)) {
     store_.gather_facts(*asked, uncommitted);
-    if (breaks(Sabotage::kStoreForgetsKeys)) asked->facts.earlier_submission.reset();
+    if (run_.breaks(Sabotage::kStoreForgetsKeys)) asked->facts.earlier_submission.reset();
   }
-  controller_->apply(std::move(event), controllers_time());
+  controller_->apply(std::move(event), time());
   batch_is_due_ = true;
 }
 
-void World::note_in_truth(const Event& event) {
+void ModelServer::note_in_truth(const Event& event) {
   const auto node_named = [this](const std::string& name) -> Node& {
-    return *std::find_if(nodes_.begin(), nodes_.end(),
+    return *std::find_if(network_.nodes().begin(), network_.nodes().end(),
                          [&](const Node& node) { return node.agent.name() == name; });
   };
   if (const auto* reported = std::get_if<Reported>(&event)) {
     Node& node = node_named(reported->node);
     if (std::holds_alternative<AgentLeft>(reported->report) && !node.missed_since)
-      node.missed_since = now_;
+      node.missed_since = run_.now;
     const auto* registration = std::get_if<Register>(&reported->report);
     if (registration == nullptr) return;
     node.missed_since.reset();
@@ -95,7 +104,7 @@ void World::note_in_truth(const Event& event) {
   std::visit(note, asked->request);
 }
 
-void World::excuse(const Node& node, bool TrueWork::*reason) {
+void ModelServer::excuse(const Node& node, bool TrueWork::*reason) {
   if (!controller_) return;
   controller_->for_each_live_job([&](const Job& job) {
     if (!job.run) return;
@@ -106,19 +115,19 @@ void World::excuse(const Node& node, bool TrueWork::*reason) {
   });
 }
 
-void World::serve(ConnectionId id) {
-  Link& link = links_.at(id);
+void ModelServer::serve(ConnectionId id) {
+  Link& link = network_.links().at(id);
   if (!link.is_served) {
-    if (nodes_[link.node].link != id) links_.erase(id);
+    if (network_.nodes()[link.node].link != id) network_.links().erase(id);
     return;
   }
-  if (nodes_[link.node].late_until > now_ && !link.is_cut) return;
+  if (network_.nodes()[link.node].late_until > run_.now && !link.is_cut) return;
   if (link.to_controller.empty()) {
     if (link.is_cut) drop(id);
     return;
   }
   // A node's newer connection replaces its older ones, whatever they still hold.
-  for (const auto& [other_id, other] : links_) {
+  for (const auto& [other_id, other] : network_.links()) {
     if (other_id < id && other.node == link.node && other.is_served) drop(other_id);
   }
   Event event = std::move(link.to_controller.front());
@@ -126,24 +135,23 @@ void World::serve(ConnectionId id) {
   apply(std::move(event));
 }
 
-void World::drop(ConnectionId id) {
-  Link& link = links_.at(id);
+void ModelServer::drop(ConnectionId id) {
+  Link& link = network_.links().at(id);
   link.is_served = false;
-  apply(Reported{nodes_[link.node].agent.name(), id, AgentLeft{}});
+  apply(Reported{network_.nodes()[link.node].agent.name(), id, AgentLeft{}});
 }
 
-Result<> World::advance_batch() {
+Result<> ModelServer::advance_batch() {
   if (!batch_) {
     if (!std::exchange(batch_is_due_, false)) return {};
-    if (dice_.one_in(kBatchesForAListing))
-      controller_->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}),
-                         controllers_time());
-    batch_ = controller_->close_batch(controllers_time(), true);
+    if (run_.dice.one_in(kBatchesForAListing))
+      controller_->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}), time());
+    batch_ = controller_->close_batch(time(), true);
     stage_ = Stage::kClosed;
     live_at_close_ = controller_->live_jobs();
     batch_is_due_ = controller_->has_more_to_schedule();
-    log("a batch is closed");
-    if (breaks(Sabotage::kEffectsBeforeCommit)) return release();
+    run_.log("a batch is closed");
+    if (run_.breaks(Sabotage::kEffectsBeforeCommit)) return release();
     return {};
   }
   if (stage_ == Stage::kCommitted) {
@@ -154,11 +162,12 @@ Result<> World::advance_batch() {
   stage_ = Stage::kCommitted;
   const Changes& changes = batch_->changes;
   for (const Job& job : changes.jobs) {
-    if (options_.log) log("commit: {}", describe(job));
+    if (run_.options.log) run_.log("commit: {}", describe(job));
     const Job* old = store_.find(attempt_of(job));
     const bool was_preempted = old != nullptr && old->run && old->run->preempt_time != 0;
-    if (job.run && job.run->preempt_time != 0 && !was_preempted) ++counts_.preemptions;
-    if (old != nullptr && is_final(old->state) && old->state != job.state) ++counts_.corrections;
+    if (job.run && job.run->preempt_time != 0 && !was_preempted) ++run_.counts.preemptions;
+    if (old != nullptr && is_final(old->state) && old->state != job.state)
+      ++run_.counts.corrections;
   }
   BH_TRY(checker_.before_commit(changes));
   // As in the server, which writes nothing for a batch that says it is empty.
@@ -166,10 +175,10 @@ Result<> World::advance_batch() {
   return checker_.after_commit(changes, live_at_close_);
 }
 
-Result<> World::release() {
-  const auto deliver = [&](ConnectionId to, ToAgent message) {
-    const auto link = links_.find(to);
-    if (link == links_.end() || link->second.is_cut) return;
+Result<> ModelServer::release() {
+  const auto deliver = [&](ConnectionId to, ModelNetwork::ToAgent message) {
+    const auto link = network_.links().find(to);
+    if (link == network_.links().end() || link->second.is_cut) return;
     link->second.to_agent.push_back(std::move(message));
   };
   const Overloaded carry_out{
@@ -192,8 +201,8 @@ Result<> World::release() {
         const auto* done = std::get_if<Acknowledge>(&effect.order.body);
         for (const ConnectionId to : effect.to) {
           deliver(to, effect);
-          if (done == nullptr || done->step || !links_.contains(to)) continue;
-          const std::string& node = nodes_[links_.at(to).node].agent.name();
+          if (done == nullptr || done->step || !network_.links().contains(to)) continue;
+          const std::string& node = network_.nodes()[network_.links().at(to).node].agent.name();
           BH_TRY(checker_.exit_acknowledged(node, effect.order.attempt));
         }
         return {};
@@ -201,7 +210,7 @@ Result<> World::release() {
       [](auto&) { return Result<>(); },
   };
   for (Effect& effect : std::exchange(batch_->effects, {})) {
-    if (options_.log) log("effect: {}", describe(effect));
+    if (run_.options.log) run_.log("effect: {}", describe(effect));
     BH_TRY(std::visit(carry_out, effect));
   }
   return {};

@@ -1,0 +1,60 @@
+// The server of a fault simulation: events in, then a batch is closed, committed and released in
+// three steps.
+#pragma once
+
+#include <optional>
+
+#include "control/controller/controller.h"
+#include "tools/sim/faults/model_network.h"
+
+namespace bulkhead {
+
+class ModelServer {
+ public:
+  ModelServer(FaultRun& run, const ClusterConfig& site, ModelStore& store, GroundTruth& truth,
+              Checker& checker, ModelNetwork& network)
+      : run_(run),
+        site_(site),
+        store_(store),
+        truth_(truth),
+        checker_(checker),
+        network_(network) {}
+
+  std::optional<Controller>& controller() { return controller_; }
+  UnixTime time() const { return run_.now + clock_error_; }
+  bool has_batch() const { return batch_.has_value(); }
+  bool is_idle() const { return !batch_ && !batch_is_due_; }
+
+  void start();
+  void crash();
+  void set_clock(int64_t seconds);
+  void apply(Event event);
+  void serve(ConnectionId id);
+  Result<> advance_batch();
+  // What the controller cannot know of the jobs on a node.
+  void excuse(const ModelNetwork::Node& node, bool TrueWork::*reason);
+
+ private:
+  using Link = ModelNetwork::Link;
+  using Node = ModelNetwork::Node;
+  enum class Stage : uint8_t { kClosed, kCommitted };
+
+  void drop(ConnectionId id);
+  Result<> release();
+  void note_in_truth(const Event& event);
+
+  FaultRun& run_;
+  const ClusterConfig& site_;
+  ModelStore& store_;
+  GroundTruth& truth_;
+  Checker& checker_;
+  ModelNetwork& network_;
+  int64_t clock_error_ = 0;
+  std::optional<Controller> controller_;
+  bool batch_is_due_ = false;
+  std::optional<Batch> batch_;  // closed, and not yet released
+  Stage stage_ = Stage::kClosed;
+  size_t live_at_close_ = 0;
+};
+
+}  // namespace bulkhead
