@@ -1,10 +1,10 @@
-// The fields that a job's line and a step's have in common: what it held, used and came to.
+#include "tools/import/sacct_figures.h"
+
 #include <algorithm>
 #include <numeric>
 
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "tools/import/sacct_records.h"
 #include "tools/sim/trace_lines.h"
 
 namespace bulkhead {
@@ -53,19 +53,19 @@ std::optional<JobState> state_named(std::string_view name) {
 }  // namespace
 
 // sacct gives totals, which are spread evenly over the nodes.
-Result<std::vector<NodeShare>> SacctRecords::read_shares() const {
-  const SacctCell list = table_.cell({"NodeList"});
+Result<std::vector<NodeShare>> read_sacct_shares(const SacctTable& table) {
+  const SacctCell list = table.cell({"NodeList"});
   auto names = list.text.empty() || list.text == "None assigned" ? std::vector<std::string>()
                                                                  : expand_hostlist(list.text);
   if (!names) return unreadable(list, "a list of nodes");
-  BH_LET(const uint32_t counted, read_count(table_.cell({"AllocNodes", "NNodes"})));
+  BH_LET(const uint32_t counted, read_count(table.cell({"AllocNodes", "NNodes"})));
   if (names->empty()) names->resize(std::clamp<size_t>(counted, 1, kMostHosts), "unknown");
-  const SacctCell tres = table_.cell({"AllocTRES"});
-  SacctCell cpu_cell = table_.cell({"AllocCPUS", "NCPUS"});
+  const SacctCell tres = table.cell({"AllocTRES"});
+  SacctCell cpu_cell = table.cell({"AllocCPUS", "NCPUS"});
   if (cpu_cell.text.empty()) cpu_cell = {"cpu", tres_amount(tres.text, "cpu")};
   BH_LET(const uint32_t cpus, read_count(cpu_cell));
   if (cpus > kMostImportedCpus) return unreadable(cpu_cell, format("up to {}", kMostImportedCpus));
-  BH_LET(const uint32_t tasks, read_count(table_.cell({"NTasks"})));
+  BH_LET(const uint32_t tasks, read_count(table.cell({"NTasks"})));
   Resources total;
   BH_TRY(read_tres(tres, 1, total));
   std::vector<NodeShare> shares;
@@ -85,14 +85,14 @@ Result<std::vector<NodeShare>> SacctRecords::read_shares() const {
   return shares;
 }
 
-Result<Outcome> SacctRecords::read_outcome() const {
-  const SacctCell cell = table_.cell({"State"});
+Result<Outcome> read_sacct_outcome(const SacctTable& table) {
+  const SacctCell cell = table.cell({"State"});
   const std::vector<std::string_view> words = split_words(cell.text);
   const auto state = words.empty() ? std::nullopt : state_named(words[0]);
   if (!state) return unreadable(cell, "a state such as COMPLETED");
   Outcome outcome{.state = *state, .cause = std::string(kCauseImported)};
   if (words.size() == 3 && words[1] == "by") outcome.cancelled_by = parse_number<UserId>(words[2]);
-  const SacctCell exit = table_.cell({"ExitCode"});
+  const SacctCell exit = table.cell({"ExitCode"});
   if (exit.text.empty()) return outcome;
   const std::vector<std::string_view> parts = split(exit.text, ':');
   const auto code = parse_number<uint32_t>(parts.front());
@@ -103,11 +103,11 @@ Result<Outcome> SacctRecords::read_outcome() const {
   return outcome;
 }
 
-Result<Usage> SacctRecords::read_usage() const {
+Result<Usage> read_sacct_usage(const SacctTable& table) {
   Usage usage;
-  BH_LET(usage.max_rss_bytes, read_bytes(table_.cell({"MaxRSS"})));
-  BH_LET(usage.user_cpu_us, read_cpu_time(table_.cell({"UserCPU"})));
-  BH_LET(usage.system_cpu_us, read_cpu_time(table_.cell({"SystemCPU"})));
+  BH_LET(usage.max_rss_bytes, read_bytes(table.cell({"MaxRSS"})));
+  BH_LET(usage.user_cpu_us, read_cpu_time(table.cell({"UserCPU"})));
+  BH_LET(usage.system_cpu_us, read_cpu_time(table.cell({"SystemCPU"})));
   return usage;
 }
 

@@ -59,7 +59,7 @@ Result<> SacctRecords::finish() {
 
 Result<Job> SacctRecords::read_job(JobId id) {
   Job job{.id = id};
-  BH_LET(Outcome outcome, read_outcome());
+  BH_LET(Outcome outcome, read_sacct_outcome(table_));
   BH_LET(JobSpec spec, read_spec());
   job.spec = std::make_shared<JobSpec>(std::move(spec));
   job.state = outcome.state;
@@ -161,9 +161,9 @@ Result<> SacctRecords::read_run(Job& job, UnixTime start) const {
   Run& run = job.run.emplace();
   run.start_time = start;
   run.partition = job.spec->partition;
-  BH_LET(run.shares, read_shares());
+  BH_LET(run.shares, read_sacct_shares(table_));
   run.node_list = fold_hostlist(node_names(run.shares));
-  BH_LET(run.usage, read_usage());
+  BH_LET(run.usage, read_sacct_usage(table_));
   BH_LET(run.priority, read_count(table_.cell({"Priority"})));
   BH_LET(run.billing,
          read_count({"billing", tres_amount(table_.cell({"AllocTRES"}).text, "billing")}));
@@ -181,11 +181,11 @@ Result<> SacctRecords::read_step(std::string_view name) {
   Step step{.id = number.value_or(0),
             .name = std::string(table_.text("JobName")),
             .submit_line = std::string(table_.text("SubmitLine"))};
-  BH_LET(step.outcome, read_outcome());
+  BH_LET(step.outcome, read_sacct_outcome(table_));
   BH_LET(step.start_time, read_time(table_.cell({"Start"})));
   BH_LET(step.end_time, read_time(table_.cell({"End"})));
-  BH_LET(step.shares, read_shares());
-  BH_LET(step.usage, read_usage());
+  BH_LET(step.shares, read_sacct_shares(table_));
+  BH_LET(step.usage, read_sacct_usage(table_));
   Job& job = open_->job;
   if (!is_final(job.state)) return {};
   if (!number || !job.run || step.end_time == 0 || !is_final(step.outcome->state)) {

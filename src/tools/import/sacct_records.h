@@ -9,13 +9,9 @@
 #include <vector>
 
 #include "base/result.h"
-#include "model/job.h"
-#include "tools/sim/sacct_table.h"
+#include "tools/import/sacct_figures.h"
 
 namespace bulkhead {
-
-// In Outcome::cause, which tells these records from those of jobs that ran here.
-inline constexpr std::string_view kCauseImported = "imported";
 
 struct SlurmJob {
   Job job;  // not final if Slurm had not finished it
@@ -41,9 +37,6 @@ class SacctRecords {
   Result<> read_array(Job& job) const;
   Result<> read_run(Job& job, UnixTime start) const;
   Result<> read_step(std::string_view name);
-  Result<std::vector<NodeShare>> read_shares() const;
-  Result<Outcome> read_outcome() const;
-  Result<Usage> read_usage() const;
 
   Handler check_;
   Handler take_;

@@ -1,0 +1,18 @@
+// The fields that a job's line and a step's have in common: what it held, used and came to.
+#pragma once
+
+#include <vector>
+
+#include "model/job.h"
+#include "tools/sim/sacct_table.h"
+
+namespace bulkhead {
+
+// In Outcome::cause, which tells these records from those of jobs that ran here.
+inline constexpr std::string_view kCauseImported = "imported";
+
+Result<std::vector<NodeShare>> read_sacct_shares(const SacctTable& table);
+Result<Outcome> read_sacct_outcome(const SacctTable& table);
+Result<Usage> read_sacct_usage(const SacctTable& table);
+
+}  // namespace bulkhead
