@@ -1,4 +1,4 @@
-# cmake -DPROTOS=FILES -DOUTPUT=FILE -P generate_codec.cmake
+# cmake -DPROTOS=FILES -DHEADERS=FILES -DOUTPUT=FILE -P generate_codec.cmake
 # Writes put() and take() between each message's bytes and the struct of the same name, on the
 # helpers in src/wire/conversions.h. A struct with a field that its message lacks fails to compile.
 # A message can hold only those before it, so the depth of decoding does not depend on the input.
@@ -54,7 +54,7 @@ macro(bytes_field)
     string(APPEND cases "${case} in.text(p.${f}.emplace()); break;\n")
   else()
     set(write "out.unless_zero(${number}, p.${f});")
-    string(APPEND before "  p.${f}.clear();\n")
+    string(APPEND before "  p.${f} = {};\n")
     string(APPEND cases "${case} in.text(p.${f}); break;\n")
   endif()
 endmacro()
@@ -112,7 +112,7 @@ macro(end_message)
     "void put(Encoder& out, const ${message}& p) {\n${put}}\n"
     "void take(Decoder in, ${message}& p) {\n${before}"
     "  for (uint32_t next; (next = in.next()) != 0;) switch (next) {\n"
-    "${cases}    default: in.skip();\n  }\n${after}  check(p);\n}\n"
+    "${cases}    default: in.skip();\n  }\n${after}  complete(p);\n}\n"
     "BH_DEFINE_CODEC(${message})\n")
   set(defined_${message} TRUE)
 endmacro()
@@ -133,7 +133,22 @@ foreach(proto IN LISTS PROTOS)
     string(APPEND code "#include \"wire/${header}\"\n")
   endif()
 endforeach()
-string(APPEND code "namespace bulkhead {\n")
+# The enums are counted in HEADERS, so that a bound cannot fall behind its enum. One that is not
+# found there, or that numbers its values itself, fails to link.
+foreach(header IN LISTS HEADERS)
+  file(READ ${header} source)
+  string(REGEX REPLACE "//[^\n]*" "" source "${source}")
+  string(REGEX MATCHALL "\nenum class [A-Za-z]+ : uint8_t {[^}=]*}" enums "${source}")
+  string(REGEX MATCH "[^/]+/[^/]+$" header ${header})
+  foreach(enum IN LISTS enums)
+    string(REGEX MATCHALL "k[A-Z][A-Za-z0-9]*[ \n]*[,}]" values "${enum}")
+    list(LENGTH values size)
+    string(REGEX MATCH "class ([A-Za-z]+)" enum "${enum}")
+    string(APPEND code "#include \"${header}\"\n")
+    string(APPEND sizes "template <> uint32_t enum_size<${CMAKE_MATCH_1}>() { return ${size}; }\n")
+  endforeach()
+endforeach()
+string(APPEND code "namespace bulkhead {\n${sizes}")
 foreach(line IN LISTS lines)
   if(line MATCHES "^message ([A-Za-z]+) {$")
     set(message ${CMAKE_MATCH_1})

@@ -1,1 +1,1 @@
-bulkhead_part(model USES tl::expected)
+bulkhead_part(model USES base)

@@ -13,6 +13,10 @@
 namespace bulkhead {
 
 enum class Authority : uint8_t { kUser, kOperator, kAdministrator };
+inline bool covers(Authority held, Authority needed) {
+  return held == needed || held == Authority::kAdministrator || needed == Authority::kUser;
+}
+
 enum class LimitKind : uint8_t;  // see model/account_limits.h
 
 struct AccountLimit {

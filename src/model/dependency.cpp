@@ -80,8 +80,7 @@ std::string Dependencies::to_string() const {
   for (const Dependency& item : items) {
     if (item.fulfilment == Fulfilment::kMet) continue;
     if (!text.empty()) text += any_suffices ? '?' : ',';
-    const auto kind = static_cast<size_t>(item.kind);
-    text += kind < kKindNames.size() ? kKindNames[kind] : "unknown";
+    text += kKindNames[static_cast<size_t>(item.kind)];
     if (item.job != 0) text.append(":").append(std::to_string(item.job));
     if (item.task)
       text.append("_").append(item.task == kEveryTask ? "*" : std::to_string(*item.task));

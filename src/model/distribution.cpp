@@ -31,10 +31,12 @@ bool read_methods(std::string_view text, Distribution& distribution) {
   for (Dealing* level : {&distribution.nodes, &distribution.sockets, &distribution.cores}) {
     const auto dealing = parse_dealing(take_piece(text, ":"));
     if (!dealing) return false;
+    const bool is_for_nodes = dealing == Dealing::kPlane || dealing == Dealing::kArbitrary;
+    if (level == &distribution.nodes ? dealing == Dealing::kFullyCyclic : is_for_nodes)
+      return false;
     *level = *dealing;
   }
-  return text.empty() && distribution.nodes != Dealing::kFullyCyclic &&
-         std::max(distribution.sockets, distribution.cores) <= Dealing::kFullyCyclic;
+  return text.empty();
 }
 
 std::string name_of(Dealing dealing, Dealing by_default) {

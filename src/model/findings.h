@@ -15,6 +15,8 @@ namespace bulkhead {
 struct Duration {
   uint64_t lasted_ms = 0;
   uint64_t suspended_ms = 0;  // a part of that
+
+  uint64_t running_ms() const { return lasted_ms - suspended_ms; }
 };
 
 // A node that was given up on before it had reported.
@@ -37,21 +39,16 @@ struct Findings {
   UnixTime used_until = 0;  // by steps and logins of an srun's or salloc's job
 };
 
-// It came from outside, and is not how the work itself ended.
-inline bool is_imposed(const Outcome& outcome) {
-  return outcome.state != JobState::kCompleted && outcome.state != JobState::kFailed &&
-         outcome.state != JobState::kOutOfMemory;
-}
-
 inline Outcome preempted() {
   return {.state = JobState::kPreempted,
-          .cause = kCausePreempted,
+          .cause = Cause::kPreempted,
           .explanation = "The job had to give way to one of a higher partition or QOS."};
 }
 
 inline Outcome node_lost(std::string explanation) {
-  return {
-      .state = JobState::kNodeFail, .cause = kCauseNodeLost, .explanation = std::move(explanation)};
+  return {.state = JobState::kNodeFail,
+          .cause = Cause::kNodeLost,
+          .explanation = std::move(explanation)};
 }
 
 }  // namespace bulkhead

@@ -99,7 +99,7 @@ struct JobEvent {
   std::string node_list;
   std::optional<uint32_t> exit_code;  // once it has ended
   uint32_t signal = 0;
-  std::string cause;
+  Cause cause = Cause::kNone;
 };
 
 struct NodeEvent {

@@ -1,36 +1,39 @@
 #include "model/outcome.h"
 
 #include <algorithm>
-#include <array>
 
 namespace bulkhead {
 namespace {
 
-struct StateNames {
+struct StateTraits {
+  JobState state;
   std::string_view name;
   std::string_view code;
+  int severity = 0;  // 0: the job has not ended
 };
 
-constexpr std::array<StateNames, 13> kStates = {{
-    {"PENDING", "PD"},
-    {"RUNNING", "R"},
-    {"COMPLETING", "CG"},
-    {"COMPLETED", "CD"},
-    {"FAILED", "F"},
-    {"CANCELLED", "CA"},
-    {"TIMEOUT", "TO"},
-    {"OUT_OF_MEMORY", "OOM"},
-    {"NODE_FAIL", "NF"},
-    {"REQUEUED", "RQ"},
-    {"SUSPENDED", "S"},
-    {"PREEMPTED", "PR"},
-    {"DEADLINE", "DL"},
-}};
+constexpr StateTraits kStates[] = {
+    {JobState::kPending, "PENDING", "PD"},
+    {JobState::kRunning, "RUNNING", "R"},
+    {JobState::kCompleting, "COMPLETING", "CG"},
+    {JobState::kCompleted, "COMPLETED", "CD", 1},
+    {JobState::kFailed, "FAILED", "F", 2},
+    {JobState::kCancelled, "CANCELLED", "CA", 3},
+    {JobState::kTimeout, "TIMEOUT", "TO", 4},
+    {JobState::kOutOfMemory, "OUT_OF_MEMORY", "OOM", 5},
+    {JobState::kNodeFail, "NODE_FAIL", "NF", 6},
+    {JobState::kRequeued, "REQUEUED", "RQ", 7},
+    {JobState::kSuspended, "SUSPENDED", "S"},
+    {JobState::kPreempted, "PREEMPTED", "PR", 8},
+    {JobState::kDeadline, "DEADLINE", "DL", 9},
+};
+constexpr StateTraits kUnknownState = {JobState::kUnknown, "UNKNOWN", "?", 10};
 
-// A newer peer may send a state that this release does not know.
-StateNames names_of(JobState state) {
-  const auto index = static_cast<size_t>(state);
-  return index < kStates.size() ? kStates[index] : StateNames{"UNKNOWN", "?"};
+const StateTraits& traits_of(JobState state) {
+  for (const StateTraits& traits : kStates) {
+    if (traits.state == state) return traits;
+  }
+  return kUnknownState;
 }
 
 void add(std::optional<uint64_t>& total, std::optional<uint64_t> part) {
@@ -39,12 +42,14 @@ void add(std::optional<uint64_t>& total, std::optional<uint64_t> part) {
 
 }  // namespace
 
-std::string_view state_name(JobState state) { return names_of(state).name; }
-std::string_view state_code(JobState state) { return names_of(state).code; }
+bool is_final(JobState state) { return severity_of(state) != 0; }
+int severity_of(JobState state) { return traits_of(state).severity; }
+std::string_view state_name(JobState state) { return traits_of(state).name; }
+std::string_view state_code(JobState state) { return traits_of(state).code; }
 
 std::vector<JobState> all_job_states() {
   std::vector<JobState> states;
-  for (size_t i = 0; i < kStates.size(); ++i) states.push_back(static_cast<JobState>(i));
+  for (const StateTraits& traits : kStates) states.push_back(traits.state);
   return states;
 }
 

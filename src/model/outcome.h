@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/cause.h"
+#include "base/leftover.h"
 #include "model/ids.h"
 
 namespace bulkhead {
@@ -25,11 +27,12 @@ enum class JobState : uint8_t {
   kSuspended,
   kPreempted,
   kDeadline,
+  kUnknown,  // a state of a later release, which must give none of its own this number
 };
 
-inline bool is_final(JobState state) {
-  return state >= JobState::kCompleted && state != JobState::kSuspended;
-}
+bool is_final(JobState state);
+// Where several nodes or tasks end differently, the most severe state stands for them.
+int severity_of(JobState state);
 std::string_view state_name(JobState state);  // "PENDING"
 std::string_view state_code(JobState state);  // "PD"
 std::vector<JobState> all_job_states();
@@ -38,22 +41,20 @@ struct Outcome {
   JobState state = JobState::kCompleted;
   uint32_t exit_code = 0;
   uint32_t signal = 0;
-  std::string cause;        // one word for programs; docs/containment.md lists them
+  Cause cause = Cause::kNone;
   std::string explanation;  // one sentence for people, unless the exit status says it all
   std::optional<UserId> cancelled_by;
+  std::optional<Killer> killer;  // of a kill for memory
 };
 
-inline constexpr const char* kCauseLaunchFailure = "launch_failure";
-inline constexpr const char* kCauseJobLimit = "job_limit";
-inline constexpr const char* kCauseCancelled = "cancelled";
-inline constexpr const char* kCauseTimeLimit = "time_limit";
-inline constexpr const char* kCauseNodeLost = "node_lost";
-inline constexpr const char* kCauseEndLost = "end_lost";
-inline constexpr const char* kCausePreempted = "preempted";
-inline constexpr const char* kCauseRequeued = "requeued";
-inline constexpr const char* kCauseDependency = "dependency";
-// With kNodeFail: a batch job is requeued and held, and any other job fails.
-inline constexpr const char* kCauseProlog = "prolog";
+// The work exited, or died of a signal, with no limit or order involved.
+inline bool is_plain_exit(const Outcome& outcome) {
+  return outcome.state == JobState::kCompleted || outcome.state == JobState::kFailed;
+}
+// It came from outside, and is not how the work itself ended.
+inline bool is_imposed(const Outcome& outcome) {
+  return !is_plain_exit(outcome) && outcome.state != JobState::kOutOfMemory;
+}
 
 // What a shell would report: the exit code, or 128 plus the signal.
 int shell_status(const Outcome& outcome);
@@ -78,13 +79,5 @@ struct Usage {
 
 // Combines the figures of two nodes: the greater peak, and the sum of the rest.
 void merge_usage(Usage& total, const Usage& part);
-
-// Something that a job left behind, and that was removed.
-struct Leftover {
-  std::string kind;
-  uint64_t count = 0;
-  uint64_t bytes = 0;
-  std::string examples;
-};
 
 }  // namespace bulkhead

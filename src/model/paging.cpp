@@ -23,9 +23,9 @@ class Scales {
  private:
   static size_t of(const std::string& text) { return text.size(); }
   size_t of(const Counted& item) const { return (*this)(item.name, item.type); }
-  size_t of(const Leftover& item) const { return (*this)(item.kind, item.examples); }
+  size_t of(const Leftover& item) const { return of(item.examples); }
   size_t of(const AccountLimit& limit) const { return of(limit.tres); }
-  size_t of(const Outcome& outcome) const { return (*this)(outcome.cause, outcome.explanation); }
+  size_t of(const Outcome& outcome) const { return of(outcome.explanation); }
   size_t of(const UnheardNode& unheard) const { return of(unheard.node); }
   size_t of(const Findings& findings) const {
     return (*this)(findings.own_end, findings.cut_by, findings.unheard);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tl/expected.hpp>
 #include <variant>
 #include <vector>
@@ -212,10 +213,13 @@ struct Figure {
 };
 
 // What has happened to the jobs on one node.
-struct NodeToll {
-  std::string node;
-  std::vector<Figure> endings;    // by Outcome::cause, of those that have one
-  std::vector<Figure> leftovers;  // by kind
+struct NodeCounts {
+  static constexpr std::string_view kByGuard = "guard";
+
+  std::string node;  // empty: `endings` has all of the cluster's ended attempts
+  // Steps killed for memory, by their Cause's word. kByGuard counts some of those again.
+  std::vector<Figure> endings;
+  std::vector<Figure> leftovers;  // by their LeftoverKind's word
   std::vector<Figure> leftover_bytes;
 };
 
@@ -244,7 +248,7 @@ struct Diagnostics {
   uint64_t commits = 0;
   uint64_t total_commit_us = 0;
   std::vector<Figure> requests;  // counts by kind
-  std::vector<NodeToll> tolls;
+  std::vector<NodeCounts> by_node;
 };
 
 using Reply =

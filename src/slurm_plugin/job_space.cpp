@@ -41,8 +41,8 @@ Result<> on_a_visit(const std::function<Result<>()>& work) {
   return outcome;
 }
 
-Finding guess_ipc_objects(const char* table, std::string kind, uint32_t uid, int64_t since) {
-  Finding found{std::move(kind)};
+Leftover guess_ipc_objects(const char* table, LeftoverKind kind, uint32_t uid, int64_t since) {
+  Leftover found{kind};
   const std::string text = read_file(format("/proc/sysvipc/{}", table)).value_or("");
   const std::vector<std::string_view> lines = split(trim(text), '\n');
   if (lines.empty()) return found;
@@ -134,8 +134,8 @@ std::vector<pid_t> JobSpace::processes() const {
   return pids;
 }
 
-Result<std::vector<Finding>> JobSpace::sweep() const {
-  std::vector<Finding> findings;
+Result<std::vector<Leftover>> JobSpace::sweep() const {
+  std::vector<Leftover> findings;
   BH_TRY(on_a_visit([&]() -> Result<> {
     if (setns(ipc_.get(), CLONE_NEWIPC) != 0 || setns(mounts_.get(), CLONE_NEWNS) != 0)
       return fail_errno("cannot enter the job's namespaces");
@@ -145,8 +145,8 @@ Result<std::vector<Finding>> JobSpace::sweep() const {
   return findings;
 }
 
-std::vector<Finding> guess_leftovers(uint32_t uid, int64_t since) {
-  Finding files{"shm_files"};
+std::vector<Leftover> guess_leftovers(uint32_t uid, int64_t since) {
+  Leftover files{LeftoverKind::kShmFiles};
   for (const std::string& name : list_directory("/dev/shm")) {
     struct stat status {};
     if (lstat(("/dev/shm/" + name).c_str(), &status) != 0) continue;
@@ -154,10 +154,11 @@ std::vector<Finding> guess_leftovers(uint32_t uid, int64_t since) {
     if (files.count++ == 0) files.examples = printable(name);
     files.bytes += status.st_blocks * 512;
   }
-  std::vector<Finding> findings = {guess_ipc_objects("shm", "shm_segments", uid, since),
-                                   guess_ipc_objects("sem", "semaphore_sets", uid, since),
-                                   guess_ipc_objects("msg", "message_queues", uid, since), files};
-  std::erase_if(findings, [](const Finding& finding) { return finding.count == 0; });
+  std::vector<Leftover> findings = {
+      guess_ipc_objects("shm", LeftoverKind::kShmSegments, uid, since),
+      guess_ipc_objects("sem", LeftoverKind::kSemaphoreSets, uid, since),
+      guess_ipc_objects("msg", LeftoverKind::kMessageQueues, uid, since), files};
+  std::erase_if(findings, [](const Leftover& finding) { return finding.count == 0; });
   return findings;
 }
 

@@ -22,7 +22,7 @@ class JobSpace {
   // Whether the task would lose no mount by entering.
   bool suits(pid_t task) const;
   std::vector<pid_t> processes() const;
-  Result<std::vector<Finding>> sweep() const;
+  Result<std::vector<Leftover>> sweep() const;
 
  private:
   Fd origin_;  // held, so that no other namespace gets its number
@@ -33,6 +33,6 @@ class JobSpace {
 
 // Without a namespace nothing says whose an object is. These are the user's on the host that have
 // been made or changed since then.
-std::vector<Finding> guess_leftovers(uint32_t uid, int64_t since);
+std::vector<Leftover> guess_leftovers(uint32_t uid, int64_t since);
 
 }  // namespace bulkhead

@@ -29,7 +29,11 @@ struct nlohmann::adl_serializer<std::optional<uint64_t>> {
 
 namespace bulkhead {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, kind, count, bytes, examples)
+void to_json(nlohmann::json& to, LeftoverKind kind) { to = word_for(kind); }
+void from_json(const nlohmann::json& from, LeftoverKind& kind) {
+  kind = from_word<LeftoverKind>(from.get<std::string>()).value_or(LeftoverKind::kUnknown);
+}
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Leftover, kind, count, bytes, examples)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepRecord, step, seconds, max_rss_bytes, cache_bytes, cpu_us,
                                    cause, explanation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PluginRecord, job, array_task, name, uid, node, mode, start_time,
@@ -139,13 +143,13 @@ std::string records_as_json(const std::vector<PluginRecord>& records) {
   return json_text({{"job", std::to_string(records.front().job)}, {"records", records}});
 }
 
-std::string describe_leftovers(const std::vector<Finding>& leftovers) {
+std::string describe_leftovers(const std::vector<Leftover>& leftovers) {
   std::vector<std::string> items;
-  for (const Finding& found : leftovers) {
+  for (const Leftover& found : leftovers) {
     std::vector<std::string> details;
     if (found.bytes != 0) details.push_back(describe_bytes(found.bytes));
     if (!found.examples.empty()) details.push_back(found.examples);
-    items.push_back(format("{}: {}", found.kind, found.count) +
+    items.push_back(format("{}: {}", word_for(found.kind), found.count) +
                     (details.empty() ? "" : format(" ({})", join(details, "; "))));
   }
   return join(items, ", ");

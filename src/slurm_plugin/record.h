@@ -38,7 +38,7 @@ struct PluginRecord {
   std::optional<uint64_t> cache_bytes;
   uint64_t step_count = 0;
   std::vector<StepRecord> steps;  // the first ones, and more of those that have a cause
-  std::vector<Finding> leftovers;
+  std::vector<Leftover> leftovers;
   std::vector<std::string> guarantees;
   std::vector<std::string> warnings;
 };
@@ -52,6 +52,6 @@ Result<std::vector<PluginRecord>> find_records(const std::string& directory,
 std::string records_as_json(const std::vector<PluginRecord>& records);
 std::string describe_record(const PluginRecord& record);
 // "shm_segments: 10 (40 MB), processes: 1 (sleep)"
-std::string describe_leftovers(const std::vector<Finding>& leftovers);
+std::string describe_leftovers(const std::vector<Leftover>& leftovers);
 
 }  // namespace bulkhead

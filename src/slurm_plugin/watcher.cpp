@@ -165,7 +165,8 @@ void Watcher::tick() {
   memory_.look();
   for (const std::string& warning : memory_.take_warnings()) warn(warning);
   // A job often hangs after a kill, and once it is cancelled for that, Slurm takes no comment.
-  if (const auto verdict = memory_.any_verdict()) note_cause(verdict->cause, verdict->explanation);
+  if (const auto verdict = memory_.any_verdict())
+    note_cause(word_for(verdict->cause), verdict->explanation);
   if (!has_commented_ && !unsaid_.empty()) comment(unsaid_.back());
   send_comments(SteadyClock::now());
   while (waitpid(-1, nullptr, WNOHANG) > 0) {

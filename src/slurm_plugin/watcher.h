@@ -55,7 +55,7 @@ class Watcher {
   // watcher_ending.cpp
   Lines close_step(Caller& caller, bool is_lost);
   // The first one is the job's.
-  void note_cause(const std::string& cause, const std::string& explanation);
+  void note_cause(std::string_view cause, const std::string& explanation);
   void drain_if_crowded(const Cgroup& tasks);
   void note_processes(std::vector<pid_t> pids);
   void kill_all_of(const std::function<std::vector<pid_t>()>& list);

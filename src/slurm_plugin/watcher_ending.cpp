@@ -44,7 +44,7 @@ Watcher::Lines Watcher::close_step(Caller& caller, bool is_lost) {
                     memory.meter.most_need(), memory.meter.most_cache()};
   if (stepd) result.cpu_us = stepd->user_cpu_us + stepd->system_cpu_us;
   if (memory.verdict) {
-    result.cause = memory.verdict->cause;
+    result.cause = word_for(memory.verdict->cause);
     result.explanation = memory.verdict->explanation;
   } else if (is_lost) {
     result.cause = "step_lost";
@@ -77,7 +77,7 @@ Watcher::Lines Watcher::close_step(Caller& caller, bool is_lost) {
   return lines;
 }
 
-void Watcher::note_cause(const std::string& cause, const std::string& explanation) {
+void Watcher::note_cause(std::string_view cause, const std::string& explanation) {
   if (cause.empty() || !record_.cause.empty()) return;
   record_.cause = cause;
   record_.explanation = explanation;
@@ -108,9 +108,9 @@ void Watcher::note_processes(std::vector<pid_t> pids) {
     return !process || process->name == "srun";
   });
   if (pids.empty()) return;
-  std::vector<Finding>& all = record_.leftovers;
-  if (all.empty() || all.front().kind != "processes")
-    all.insert(all.begin(), {"processes", 0, 0, name_processes(pids)});
+  std::vector<Leftover>& all = record_.leftovers;
+  if (all.empty() || all.front().kind != LeftoverKind::kProcesses)
+    all.insert(all.begin(), {LeftoverKind::kProcesses, 0, 0, name_processes(pids)});
   all.front().count += pids.size();
 }
 
@@ -129,7 +129,7 @@ void Watcher::kill_all_of(const std::function<std::vector<pid_t>()>& list) {
 
 void Watcher::conclude(Lines& lines) {
   if (std::exchange(is_concluded_, true)) return;
-  std::vector<Finding> found;
+  std::vector<Leftover> found;
   if (space_) {
     // One surviving process would keep everything in the namespaces alive.
     kill_all_of([this] { return space_->processes(); });

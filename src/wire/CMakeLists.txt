@@ -5,11 +5,13 @@ set(protos accounts.proto host.proto launch.proto mpi.proto upkeep.proto use_tim
            observation.proto job.proto cluster.proto requests.proto replies.proto
            node_protocol.proto client.proto node.proto keeper.proto tunnel.proto)
 list(TRANSFORM protos PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+file(GLOB headers CONFIGURE_DEPENDS ../base/cause.h ../model/*.h *_messages.h)
 set(generator ${PROJECT_SOURCE_DIR}/cmake/generate_codec.cmake)
 add_custom_command(
   OUTPUT codec.cc
-  COMMAND ${CMAKE_COMMAND} "-DPROTOS=${protos}" -DOUTPUT=codec.cc -P ${generator}
-  DEPENDS ${protos} ${generator}
+  COMMAND ${CMAKE_COMMAND} "-DPROTOS=${protos}" "-DHEADERS=${headers}" -DOUTPUT=codec.cc
+          -P ${generator}
+  DEPENDS ${protos} ${headers} ${generator}
   VERBATIM)
 target_sources(wire PRIVATE codec.cc)
 set_source_files_properties(codec.cc PROPERTIES COMPILE_OPTIONS -w)

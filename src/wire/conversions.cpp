@@ -34,8 +34,8 @@ void Encoder::always(uint32_t field, double value) {
   protozero::pbf_writer(bytes_).add_double(field, value);
 }
 
-void Encoder::always(uint32_t field, const std::string& value) {
-  protozero::pbf_writer(bytes_).add_bytes(field, value);
+void Encoder::always(uint32_t field, std::string_view value) {
+  protozero::pbf_writer(bytes_).add_bytes(field, value.data(), value.size());
 }
 
 void Encoder::unless_zero(uint32_t field, uint64_t value) {
@@ -46,7 +46,7 @@ void Encoder::unless_zero(uint32_t field, double value) {
   if (std::bit_cast<uint64_t>(value) != 0) always(field, value);
 }
 
-void Encoder::unless_zero(uint32_t field, const std::string& value) {
+void Encoder::unless_zero(uint32_t field, std::string_view value) {
   if (!value.empty()) always(field, value);
 }
 
@@ -80,9 +80,9 @@ uint64_t Decoder::varint() { return reader_.get_uint64(); }
 double Decoder::real() { return reader_.get_double(); }
 Decoder Decoder::inner() { return {reader_.get_view(), allowance_}; }
 
-void Decoder::text(std::string& value) {
+std::string_view Decoder::text() {
   const protozero::data_view view = reader_.get_view();
-  value.assign(view.data(), view.size());
+  return {view.data(), view.size()};
 }
 
 void Decoder::charge(size_t bytes) {

@@ -6,9 +6,12 @@
 #include <protozero/pbf_reader.hpp>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
+#include "base/enum_words.h"
 #include "model/job_spec.h"
 #include "wire/codec.h"
+#include "wire/other_releases.h"
 
 namespace bulkhead {
 
@@ -18,19 +21,37 @@ uint64_t widened(T value) {
   return static_cast<uint64_t>(static_cast<Schema>(value));
 }
 
+// Ends the decode() that is under way.
+[[noreturn]] void refuse_bytes();
+
+// How many values the enum has. The generated code has a specialisation for each.
+template <class Enum>
+uint32_t enum_size();
+
 template <class To, class From>
 void assign(To& to, From from) {
   to = static_cast<To>(from);
+  if constexpr (std::is_enum_v<To>) {
+    if (from < enum_size<To>()) return;
+    if constexpr (requires { stand_in(to); }) {
+      to = stand_in(to);
+    } else {
+      refuse_bytes();
+    }
+  } else if constexpr (sizeof(To) < sizeof(From)) {
+    if (static_cast<From>(to) != from) refuse_bytes();
+  }
 }
 
 class Encoder {
  public:
   void always(uint32_t field, uint64_t value);
   void always(uint32_t field, double value);
-  void always(uint32_t field, const std::string& value);
+  void always(uint32_t field, std::string_view value);
   void unless_zero(uint32_t field, uint64_t value);
   void unless_zero(uint32_t field, double value);
-  void unless_zero(uint32_t field, const std::string& value);
+  void unless_zero(uint32_t field, std::string_view value);
+  void unless_zero(uint32_t field, HasWords auto value) { unless_zero(field, word_for(value)); }
 
   // Around a field whose length is not known yet.
   size_t open(uint32_t field);
@@ -62,9 +83,6 @@ class Encoder {
   size_t memory_ = 0;
 };
 
-// Ends the decode() that is under way.
-[[noreturn]] void refuse_bytes();
-
 constexpr uint32_t key(uint32_t field, uint32_t wire_type) { return field << 3 | wire_type; }
 
 // The fields of one message.
@@ -77,7 +95,12 @@ class Decoder {
   void skip();
   uint64_t varint();
   double real();
-  void text(std::string& value);
+  std::string_view text();
+  void text(std::string& value) { value = text(); }
+  template <HasWords Enum>
+  void text(Enum& value) {
+    value = from_word<Enum>(text()).value_or(Enum{});
+  }
   Decoder inner();
   Decoder nothing() const { return {{}, allowance_}; }
 
@@ -122,7 +145,8 @@ auto& body_of(T& plain) {
 }
 
 template <class T>
-void check(const T& plain) {
+void complete(T& plain) {
+  if constexpr (requires { upgrade(plain); }) upgrade(plain);
   if constexpr (requires { plain.well_formed(); }) {
     if (!plain.well_formed()) refuse_bytes();
   }

@@ -128,10 +128,18 @@ Cpus select(const std::vector<Unit>& units, uint32_t HostCpu::*key,
   return chosen;
 }
 
+bool lists_domains(BindTo target) {
+  return target == BindTo::kDomainMap || target == BindTo::kDomainMask;
+}
+
+bool has_list(BindTo target) {
+  return target == BindTo::kCpuMap || target == BindTo::kCpuMask || lists_domains(target);
+}
+
 uint32_t HostCpu::*key_of(BindTo target) {
   if (target == BindTo::kSockets) return &HostCpu::socket;
   const bool by_domain =
-      target == BindTo::kDomains || target == BindTo::kDomainRank || target >= BindTo::kDomainMap;
+      target == BindTo::kDomains || target == BindTo::kDomainRank || lists_domains(target);
   return by_domain ? &HostCpu::domain : &HostCpu::number;
 }
 
@@ -148,9 +156,9 @@ Result<CpuBinding> parse_cpu_binding(std::string_view text) {
     const auto target = find_target(part.substr(0, colon));
     if (word == "v" || word == "verbose" || word == "q" || word == "quiet") {
       binding.verbose = word[0] == 'v';
-    } else if (target && (*target >= BindTo::kCpuMap || colon == part.npos)) {
+    } else if (target && (has_list(*target) || colon == part.npos)) {
       binding.target = *target;
-      in_list = *target >= BindTo::kCpuMap;
+      in_list = has_list(*target);
       binding.list = colon == part.npos ? "" : part.substr(colon + 1);
     } else if (in_list) {
       binding.list.append(",").append(part);
@@ -184,7 +192,7 @@ Result<std::vector<Cpus>> bind_tasks(const CpuBinding& binding, std::vector<Host
     all.push_back(cpu.number);
     domains.insert(cpu.domain);
   }
-  if (binding.target <= BindTo::kNone || cpus.empty()) return std::vector(shape.tasks, all);
+  if (is_unbound(binding.target) || cpus.empty()) return std::vector(shape.tasks, all);
 
   const bool by_thread = binding.target == BindTo::kThreads || binding.target == BindTo::kRank;
   std::vector<Unit> units = cores_of(cpus, binding.sets.empty() ? shape.threads_per_core : 0);

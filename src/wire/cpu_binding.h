@@ -21,12 +21,15 @@ enum class BindTo : uint8_t {
   kDomains,  // NUMA
   kRank,
   kDomainRank,
-  // These have a list.
   kCpuMap,
   kCpuMask,
   kDomainMap,
   kDomainMask,
 };
+
+inline bool is_unbound(BindTo target) {
+  return target == BindTo::kDefault || target == BindTo::kNone;
+}
 
 struct CpuBinding {
   BindTo target = BindTo::kDefault;

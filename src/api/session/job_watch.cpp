@@ -24,7 +24,7 @@ AttemptNews read_news(const JobPage& page, AttemptId attempt) {
     if (job.id != attempt.job) continue;
     const bool is_same = job.attempt == attempt.number;
     news.is_suspended = is_same && job.state == JobState::kSuspended;
-    news.is_cut_short = !is_same || (job.outcome && job.outcome->state > JobState::kFailed);
+    news.is_cut_short = !is_same || (job.outcome && !is_plain_exit(*job.outcome));
     if (is_same && !is_final(job.state)) break;
     news.end = Refusal{RefusalKind::kAlreadyEnded, kJobIsOver,
                        job.outcome ? job.outcome->explanation : ""};

@@ -1,6 +1,7 @@
 #include "api/session/session.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 #include "api/session/node_calls.h"
@@ -8,6 +9,7 @@
 #include "base/overloaded.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "model/lists.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -20,11 +22,15 @@ std::chrono::seconds patience_from_environment() {
   return std::chrono::seconds(parse_number<uint32_t>(text).value_or(kDefaultPatienceSeconds));
 }
 
+constexpr std::array kRepeatableActions = {JobAction::kUpdate, JobAction::kHold,
+                                           JobAction::kUserHold, JobAction::kRelease};
+
 bool is_repeatable(const Request& request) {
   return std::visit(Overloaded{
                         [](const SignalJobs& signal) { return !signal.signal; },
                         [](const ChangeJobs& change) {
-                          return change.action < JobAction::kRequeue && !change.edits.added_minutes;
+                          return holds(kRepeatableActions, change.action) &&
+                                 !change.edits.added_minutes;
                         },
                         [](const auto&) { return true; },
                     },

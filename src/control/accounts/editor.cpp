@@ -54,12 +54,12 @@ Result<> AccountEditor::carry_out(const AccountCommand& command) {
 }
 
 Result<> AccountEditor::require(Authority least, std::string_view action) const {
-  if (authority_ >= least) return {};
+  if (covers(authority_, least)) return {};
   return forbidden(format("only an {} may {}", to_lower(format_authority(least)), action));
 }
 
 Result<> AccountEditor::require_charge_of(const std::string& account) const {
-  if (authority_ >= Authority::kOperator || draft_.coordinates(person_, account)) return {};
+  if (covers(authority_, Authority::kOperator) || draft_.coordinates(person_, account)) return {};
   return forbidden(
       format("you are not an operator, or a coordinator of the account '{}'", account));
 }
@@ -78,7 +78,7 @@ Result<> AccountEditor::check_user_change(const AccountUser& before,
 // A coordinator shares out what the account has, and cannot grant more.
 Result<> AccountEditor::check_within_parent(const Association& before,
                                             const Association& after) const {
-  if (authority_ >= Authority::kOperator) return {};
+  if (covers(authority_, Authority::kOperator)) return {};
   const Association& parent = *draft_.parent_of(after);
   for (const AccountLimit& limit : after.limits) {
     if (holds(before.limits, limit)) {

@@ -157,7 +157,7 @@ Decision<AccountsReply> Accounts::Books::list(const Person& who, const AccountsR
     filter->users = {""};
   }
   const bool sees_all =
-      authority_of(who) >= Authority::kOperator ||
+      covers(authority_of(who), Authority::kOperator) ||
       (command.verb == AccountVerb::kList && command.subject == AccountSubject::kCluster);
   Listing listing(registry, tree, std::move(*filter), config.private_data,
                   sees_all ? nullptr : &who.name, request.skip);

@@ -50,7 +50,7 @@ std::vector<std::string> AccountEditor::settle_users() {
     const std::string* other = find_in(some_account, name);
     user.default_account = other != nullptr ? *other : "";
     // A coordinator cannot take away what an operator has given.
-    const bool is_protected = user.authority > authority_ ||
+    const bool is_protected = !covers(authority_, user.authority) ||
                               (authority_ == Authority::kUser && !user.coordinates.empty());
     if (other == nullptr && !is_protected) gone.push_back(name);
   }

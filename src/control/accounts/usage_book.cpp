@@ -20,7 +20,7 @@ UnixTime last_reset(UsageReset period, UnixTime now) {
   date.tm_hour = date.tm_min = date.tm_sec = 0;
   date.tm_isdst = -1;
   if (period == UsageReset::kWeekly) date.tm_mday -= date.tm_wday;
-  if (period >= UsageReset::kMonthly) date.tm_mday = 1;
+  if (period != UsageReset::kDaily && period != UsageReset::kWeekly) date.tm_mday = 1;
   if (period == UsageReset::kQuarterly) date.tm_mon -= date.tm_mon % 3;
   if (period == UsageReset::kYearly) date.tm_mon = 0;
   return std::mktime(&date);

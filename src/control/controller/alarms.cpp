@@ -36,7 +36,7 @@ void ring_for_waiting(State& state, Job& job) {
     return end_job(state, job,
                    {.state = JobState::kDeadline,
                     .exit_code = 1,
-                    .cause = "deadline",
+                    .cause = Cause::kDeadline,
                     .explanation = "The job could no longer end by its --deadline."});
   }
   reconsider(state, job);

@@ -26,7 +26,7 @@ void cancel_next_doomed_job(State& state) {
   backlog.effort += effort_of_changing(*job);
   end_job(state, *job,
           {.state = JobState::kCancelled,
-           .cause = kCauseDependency,
+           .cause = Cause::kDependency,
            .explanation = "A dependency can never be met: " + job->dependencies->to_string()});
 }
 

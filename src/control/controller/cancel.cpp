@@ -17,7 +17,7 @@ namespace {
 constexpr size_t kLongestExplanation = 2000;
 
 Outcome cancelled_by(UserId uid) {
-  return {.state = JobState::kCancelled, .cause = kCauseCancelled, .cancelled_by = uid};
+  return {.state = JobState::kCancelled, .cause = Cause::kCancelled, .cancelled_by = uid};
 }
 
 Decision<> signal_job(State& state, const Caller& caller, const JobRights& rights,
@@ -127,7 +127,7 @@ class SignalByFilter : public SignalSweep {
 
 Outcome outcome_of_command(uint32_t exit_code, uint32_t signal) {
   return {exit_code == 0 && signal == 0 ? JobState::kCompleted : JobState::kFailed, exit_code,
-          signal, signal != 0 ? "signal" : "exit"};
+          signal, signal != 0 ? Cause::kSignal : Cause::kExit};
 }
 
 }  // namespace
@@ -144,7 +144,7 @@ Decision<> handle(State& state, Asked& asked, ReleaseJob& request) {
     if (job->spec->kind == JobKind::kBatch) return refuse("A batch job ends with its script");
     Outcome outcome = outcome_of_command(request.exit_code, request.signal);
     if (!request.launch_error.empty()) {
-      outcome.cause = kCauseLaunchFailure;
+      outcome.cause = Cause::kLaunchFailure;
       outcome.explanation = request.launch_error.substr(0, kLongestExplanation);
     }
     end_job(state, *job, job->run ? outcome : cancelled_by(asked.caller.uid));

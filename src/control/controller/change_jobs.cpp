@@ -52,7 +52,7 @@ Decision<> requeue(State& state, const JobRights& rights, const ChangeJobs& requ
   if (!job.run && action == JobAction::kRequeue) return refuse(kJobIsPending);
   if (action == JobAction::kRequeueHeld) BH_TRY(set_hold(state, rights, JobAction::kUserHold, job));
   if (!job.run) return {};
-  const Outcome requeued{.state = JobState::kRequeued, .cause = kCauseRequeued};
+  const Outcome requeued{.state = JobState::kRequeued, .cause = Cause::kRequeued};
   request.from_job == job.id ? end_own_job(state, job, requeued) : end_job(state, job, requeued);
   return {};
 }

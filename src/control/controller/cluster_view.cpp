@@ -101,7 +101,7 @@ Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
   Diagnostics report = state.counts;
   report.now = state.now;
   if (state.config.private_data.nodes && !is_operator(state, asked))
-    std::erase_if(report.tolls, [](const NodeToll& toll) { return !toll.node.empty(); });
+    std::erase_if(report.by_node, [](const NodeCounts& each) { return !each.node.empty(); });
 
   report.jobs_running = state.inventory.tenures().size();
   report.jobs_pending = state.jobs.size() - report.jobs_running;

@@ -34,7 +34,8 @@ UnixTime fit_times(UnixTime& start, const Findings& found, UnixTime now) {
 }
 
 bool is_worse(const Outcome& a, const Outcome& b) {
-  return std::pair(a.state, shell_status(a)) > std::pair(b.state, shell_status(b));
+  return std::pair(severity_of(a.state), shell_status(a)) >
+         std::pair(severity_of(b.state), shell_status(b));
 }
 
 bool runs_script(const Job& job, const std::string& node) {
@@ -114,7 +115,7 @@ void conclude_step(Job& job, Step& step, UnixTime now) {
   if (step.id == kBatchStep) return;
   const Outcome& outcome = *step.outcome;
   std::optional<Outcome>& kill = job.run->step_memory_kill;
-  if (outcome.state == JobState::kOutOfMemory && (!kill || kill->cause != kCauseJobLimit))
+  if (outcome.state == JobState::kOutOfMemory && (!kill || kill->cause != Cause::kJobLimit))
     kill = outcome;
   job.run->highest_step_exit = std::max(job.run->highest_step_exit, outcome.exit_code);
   if (job.spec->kind == JobKind::kBatch) return;
@@ -130,7 +131,7 @@ void abandon_step(const Job& ended, Step& step) {
   if (!step.findings) step.findings.emplace().own_end = step.outcome;
   const Outcome& outcome = *ended.outcome;
   const bool shares_it = outcome.state == JobState::kNodeFail ||
-                         outcome.cause == kCauseLaunchFailure ||
+                         outcome.cause == Cause::kLaunchFailure ||
                          (step.id == kBatchStep && !is_imposed(outcome));
   step.outcome = shares_it ? outcome : Outcome{.state = JobState::kCancelled};
   if (step.id == kBatchStep) step.start_time = ended.run->start_time;
@@ -138,7 +139,7 @@ void abandon_step(const Job& ended, Step& step) {
 }
 
 void fit_prolog_failure(const Job& job, Outcome& outcome) {
-  if (outcome.cause == kCauseProlog && job.spec->kind != JobKind::kBatch)
+  if (outcome.cause == Cause::kProlog && job.spec->kind != JobKind::kBatch)
     outcome.state = JobState::kFailed;
 }
 
@@ -218,13 +219,13 @@ Outcome judge_job(const Job& job) {
   restate_memory(outcome, job.run->usage);
   if (found.cancelled_by && may_run_again(outcome)) {
     return {.state = JobState::kCancelled,
-            .cause = kCauseCancelled,
+            .cause = Cause::kCancelled,
             .explanation = outcome.state == JobState::kNodeFail ? outcome.explanation : "",
             .cancelled_by = found.cancelled_by};
   }
   // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
   const std::optional<Outcome>& kill = job.run->step_memory_kill;
-  if (kill && outcome.state <= JobState::kFailed) {
+  if (kill && is_plain_exit(outcome)) {
     outcome.explanation = kill->explanation;
     if (outcome.state == JobState::kFailed) outcome.cause = kill->cause;
   }
@@ -238,7 +239,7 @@ void date_job(Job& job, UnixTime now) {
   if (const UnixTime since = std::exchange(run.suspend_time, 0))
     run.suspended_seconds += std::max<int64_t>(0, job.end_time - since);
   if (found.duration) {
-    const uint64_t running_ms = found.duration->lasted_ms - found.duration->suspended_ms;
+    const uint64_t running_ms = found.duration->running_ms();
     const int64_t span = job.end_time - run.start_time;
     if (found.never_began) run.start_time = job.end_time;
     if (found.never_began || !is_about(span - run.suspended_seconds, running_ms))

@@ -4,6 +4,7 @@
 
 #include "base/hostlist.h"
 #include "control/controller/alarms.h"
+#include "control/controller/counts.h"
 #include "control/controller/dependencies.h"
 #include "control/controller/handlers.h"
 #include "control/controller/job_table.h"
@@ -12,20 +13,12 @@
 #include "control/controller/nodes.h"
 #include "control/controller/requeue.h"
 #include "control/controller/steps.h"
-#include "control/controller/tolls.h"
 #include "control/controller/waiters.h"
 #include "control/sched/priority.h"
 #include "model/use_merge.h"
 
 namespace bulkhead {
 namespace {
-
-void count_ending(Diagnostics& counts, const Job& job) {
-  uint64_t& count = job.state == JobState::kCompleted   ? counts.jobs_completed
-                    : job.state == JobState::kCancelled ? counts.jobs_cancelled
-                                                        : counts.jobs_failed;
-  count += tasks_in(job);
-}
 
 void close_run(State& state, Job& job) {
   const int64_t charged_seconds = elapsed_seconds(job, state.now);
@@ -54,7 +47,7 @@ void finish(State& state, JobId id) {
     job.end_time = state.now;
     job.submit_time = std::min(job.submit_time, state.now);
   }
-  toll_ending(state.counts, job);
+  count_attempt(state.counts, job);
   file_ended_attempt(state, std::move(job), is_requeued);
 }
 
@@ -84,7 +77,7 @@ void release_share(State& state, Job& job, NodeShare& share, const Outcome& outc
 }
 
 void take_exit(State& state, Job& job, const std::string& node, const AttemptEnded& report) {
-  toll_leftovers(state.counts, node, report.leftovers);
+  count_leftovers(state.counts, node, report.leftovers);
   if (report.timeline) keep_timeline(state.batch.changes, job, *report.timeline);
   for (const StepEnded& step : report.steps) record_step_end(state, job, node, step);
   take_exit_record(job, node, report, has_open_steps(state, job, node));
@@ -174,7 +167,7 @@ void watch_submitter(State& state, const Job& job) {
 }
 
 void end_job(State& state, Job& job, Outcome outcome) {
-  if (!is_final(outcome.state) || outcome.state > JobState::kDeadline) {
+  if (!is_final(outcome.state) || outcome.state == JobState::kUnknown) {
     outcome.state = JobState::kFailed;
   }
   fit_prolog_failure(job, outcome);
@@ -207,7 +200,7 @@ void file_ended_attempt(State& state, Job ended, bool is_requeued) {
   } else {
     if (ended.state == JobState::kRequeued)
       ended.state = ended.outcome->state = JobState::kCancelled;
-    count_ending(state.counts, ended);
+    count_job(state.counts, ended);
     tell_dependents_of_end(state, ended);
     mail_end(state, ended);
   }

@@ -22,7 +22,7 @@ constexpr size_t kLongestReason = 1024;
 
 Outcome lost_with_store() {
   return {.state = JobState::kNodeFail,
-          .cause = kCauseEndLost,
+          .cause = Cause::kEndLost,
           .explanation =
               "The store went back to a time when the job still ran. It is counted until then."};
 }
@@ -249,7 +249,7 @@ void take_report(State& state, const Reported& event) {
 }
 
 Decision<> handle(State& state, Asked& asked, ChangeNodes& request) {
-  if (authority_of(state, asked) < Authority::kAdministrator) return denied();
+  if (!covers(authority_of(state, asked), Authority::kAdministrator)) return denied();
   if (request.drain && request.reason.empty()) {
     return refuse("You must specify a reason when DOWNING or DRAINING a node");
   }

@@ -32,7 +32,7 @@ bool is_in_use(const State& state, const std::string& name) {
 }  // namespace
 
 Decision<> handle(State& state, Asked& asked, ChangePartition& request) {
-  if (authority_of(state, asked) < Authority::kAdministrator) return denied();
+  if (!covers(authority_of(state, asked), Authority::kAdministrator)) return denied();
   std::vector<Partition>& partitions = state.config.partitions;
   Partition& wanted = request.partition;
   const auto existing =

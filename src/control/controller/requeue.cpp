@@ -32,7 +32,7 @@ uint64_t memory_ceiling(const State& state, const Job& job) {
 
 // --retry-mem: the request grown by the factor, or as far as a node can meet it.
 std::optional<JobSpec> with_more_memory(const State& state, const Job& job) {
-  if (job.spec->memory_retry.tries_left == 0 || job.outcome->cause != kCauseJobLimit) return {};
+  if (job.spec->memory_retry.tries_left == 0 || job.outcome->cause != Cause::kJobLimit) return {};
   JobSpec spec = *job.spec;
   --spec.memory_retry.tries_left;
   Resources& request = spec.resources;
@@ -75,7 +75,7 @@ std::optional<Job> after_node_failure(const State& state, const Job& ended) {
   if (ended.run->findings->never_began) return after_failed_launch(state, ended);
   if (!ended.spec->requeue.value_or(false)) return std::nullopt;
   Job next = fresh_attempt(state, ended);
-  if (ended.outcome->cause == kCauseProlog && state.config.holds_after_prolog_failure) {
+  if (ended.outcome->cause == Cause::kProlog && state.config.holds_after_prolog_failure) {
     next.hold = Hold::kAfterFailedLaunch;
     return next;
   }
@@ -133,7 +133,7 @@ std::optional<Job> next_attempt(const State& state, Job& ended, bool is_requeued
     asked.begin_time = larger->begin_time;
     return next;
   }
-  return ending <= JobState::kFailed ? after_own_exit(state, ended) : std::nullopt;
+  return is_plain_exit(*ended.outcome) ? after_own_exit(state, ended) : std::nullopt;
 }
 
 }  // namespace bulkhead

@@ -257,7 +257,7 @@ void expire_reservations(State& state) {
          reservation.flexible ? std::vector<JobId>() : jobs_running_in(state, reservation)) {
       end_job(state, state.jobs.at(id),
               {.state = JobState::kTimeout,
-               .cause = kCauseTimeLimit,
+               .cause = Cause::kTimeLimit,
                .explanation = format("The reservation {} ended.", reservation.name)});
     }
     if (reservation.recurrence == Recurrence::kOnce) {

@@ -8,7 +8,7 @@ namespace bulkhead {
 Person person_of(const State& state, const Asked& asked);
 Authority authority_of(const State& state, const Asked& asked);
 inline bool is_operator(const State& state, const Asked& asked) {
-  return authority_of(state, asked) >= Authority::kOperator;
+  return covers(authority_of(state, asked), Authority::kOperator);
 }
 
 // What one caller may do to jobs.

@@ -4,10 +4,10 @@
 
 #include "base/result.h"
 #include "control/controller/admission.h"
+#include "control/controller/counts.h"
 #include "control/controller/handlers.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
-#include "control/controller/tolls.h"
 #include "control/controller/waiters.h"
 #include "control/sched/step_fit.h"
 #include "model/distribution.h"
@@ -115,7 +115,7 @@ bool record_step_end(State& state, Job& job, const std::string& node, const Step
   if (steps == state.running_steps.end() || !steps->second.contains(report.step)) return false;
   Step& step = steps->second.at(report.step);
   if (!take_step_report(job, step, node, report)) return false;
-  toll_step(state.counts, node, report.outcome);
+  count_memory_kill(state.counts, node, report.outcome);
   if (!all_released(step.shares)) {
     state.changed_steps.emplace(job.id, step.id);
     if (job.run->findings) state.changed_jobs.insert(job.id);

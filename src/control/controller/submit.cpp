@@ -101,8 +101,8 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
     return {};
   }
   JobSpec& spec = request.spec;
-  if (request.key.empty() || request.key.size() > kLongestKey || spec.kind > JobKind::kSingleStep ||
-      !spec.work_dir.starts_with('/') || (spec.kind != JobKind::kBatch && !request.array.empty())) {
+  if (request.key.empty() || request.key.size() > kLongestKey || !spec.work_dir.starts_with('/') ||
+      (spec.kind != JobKind::kBatch && !request.array.empty())) {
     return refuse("The submission is malformed");
   }
   spec.uid = caller.uid;

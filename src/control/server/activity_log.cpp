@@ -32,7 +32,7 @@ ActivityLog::Line describe_ending(const Job& job) {
   if (job.outcome) {
     const Outcome& outcome = *job.outcome;
     if (job.run) text += format(", exit {}:{}", outcome.exit_code, outcome.signal);
-    if (!outcome.cause.empty()) text += ", cause " + outcome.cause;
+    if (outcome.cause != Cause::kNone) text += format(", cause {}", word_for(outcome.cause));
     if (outcome.cancelled_by) text += format(", by user {}", *outcome.cancelled_by);
     if (!outcome.explanation.empty())
       text += format(" ({})", shortened_for_log(outcome.explanation));

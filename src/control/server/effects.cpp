@@ -106,7 +106,7 @@ void Effects::launch(const SendLaunch& effect, std::optional<LaunchWriter>& wide
   log(Severity::kError, "cannot start job {}: {}", job.id, launch.error().message);
   const Outcome outcome{.state = JobState::kFailed,
                         .exit_code = 1,
-                        .cause = kCauseLaunchFailure,
+                        .cause = Cause::kLaunchFailure,
                         .explanation = launch.error().message};
   report_({agent->name, effect.to, AttemptEnded{attempt_of(job), unix_now(), outcome}});
 }

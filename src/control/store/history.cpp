@@ -204,7 +204,7 @@ Result<std::vector<EndedJob>> History::find_ended(JobId id) {
 
 Result<std::optional<Job>> History::find_worst(JobId id) {
   const auto badness = [](const Job& job) {
-    return std::pair(job.outcome ? shell_status(*job.outcome) : 0, job.state);
+    return std::pair(job.outcome ? shell_status(*job.outcome) : 0, severity_of(job.state));
   };
   BH_LET(std::optional<Job> worst, find_job(id));
   BH_LET(const std::vector<EndedJob> ended, find_ended(id));

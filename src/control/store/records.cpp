@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "control/store/schema.h"
+#include "model/lists.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -36,7 +37,7 @@ StepId step_id_in(const Row& row) {
 Outcome damaged_outcome(JobState state) {
   return {.state = state,
           .exit_code = state == JobState::kCompleted ? 0U : 1U,
-          .cause = kCauseDamagedRecord,
+          .cause = Cause::kDamagedRecord,
           .explanation =
               "Its record in the store is damaged, so its request, its exit status and "
               "its usage are unknown."};
@@ -76,7 +77,7 @@ Job job_in(const Row& row) {
           .end_time = row.number(kJobEnd),
           .spec = std::make_shared<JobSpec>(
               JobSpec{.uid = uid, .user = std::to_string(uid), .name = kDamagedName})};
-  if (job.state > JobState::kDeadline) job.state = JobState::kFailed;
+  if (!holds(all_job_states(), job.state)) job.state = JobState::kFailed;
   if (const int64_t task = row.number(kJobTask); task != kNoSingleTask) {
     job.array.emplace() = {static_cast<JobId>(row.number(kJobArray)),
                            IndexSet::of({static_cast<uint32_t>(task)})};

@@ -10,7 +10,6 @@
 
 namespace bulkhead {
 
-inline constexpr const char* kCauseDamagedRecord = "damaged_record";
 inline constexpr int kJobColumns = 10;
 
 // The row begins with all columns of its table. Nothing if the record is damaged.

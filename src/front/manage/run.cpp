@@ -124,7 +124,7 @@ RunResult run_with_retries(KeeperStart start, const NodeTree& tree, const Keeper
   for (Job& job = start.launch.job;; ++job.attempt) {
     RunResult result = run_attempt(start, facts, reserve, forked);
     result.attempts = job.attempt + 1;
-    if (job.attempt >= retry.tries_left || result.record.outcome.cause != kCauseJobLimit ||
+    if (job.attempt >= retry.tries_left || result.record.outcome.cause != Cause::kJobLimit ||
         getppid() != forked.stand_in)
       return result;
     uint64_t& memory_mb = job.run->shares.front().memory_mb;

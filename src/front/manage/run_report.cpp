@@ -15,14 +15,14 @@ std::string report_as_json(const RunResult& result) {
   const auto figure = [](std::optional<uint64_t> value) { return value ? Json(*value) : Json(); };
   Json leftovers = Json::array();
   for (const Leftover& found : record.leftovers) {
-    leftovers.push_back({{"kind", found.kind},
+    leftovers.push_back({{"kind", word_for(found.kind)},
                          {"count", found.count},
                          {"bytes", found.bytes},
                          {"examples", found.examples}});
   }
   const Json report{
       {"state", state_name(record.outcome.state)},
-      {"cause", record.outcome.cause},
+      {"cause", word_for(record.outcome.cause)},
       {"explanation", record.outcome.explanation},
       {"exit_code", shell_status_of(result.wait_status)},
       {"signal", WIFSIGNALED(result.wait_status) ? WTERMSIG(result.wait_status) : 0},

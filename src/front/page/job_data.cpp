@@ -99,7 +99,7 @@ void write_run(Document& out, const Run& run) {
   out.open_list("leftovers");
   for (const Leftover& leftover : run.leftovers) {
     out.open_object();
-    out.text("kind", leftover.kind);
+    out.text("kind", word_for(leftover.kind));
     out.number("count", leftover.count);
     out.number("bytes", leftover.bytes);
     out.text("examples", leftover.examples);
@@ -136,7 +136,7 @@ void write_attempt(Document& out, Session& session, const JobRow& row) {
   out.flag("has_ended", has_ended);
   if (has_ended) {
     out.number("end_time", job.end_time);
-    out.text("cause", job.outcome ? job.outcome->cause : "");
+    out.text("cause", job.outcome ? word_for(job.outcome->cause) : "");
     out.text("exit", row.exit_code());
   }
   const JobReport report = report_on(session, row);

@@ -127,7 +127,7 @@ void write_job_event(Document& data, const JobEvent& job) {
   data.text("nodes", job.node_list);
   data.number("exit_code", if_ended(job.exit_code.value_or(0)));
   data.number("signal", if_ended(job.signal));
-  data.text("cause", job.cause);
+  data.text("cause", word_for(job.cause));
 }
 
 std::string describe_event(const ClusterEvent& event, uint64_t stream) {

@@ -12,7 +12,6 @@
 #include "base/units.h"
 #include "base/utf8.h"
 #include "front/cli/listing/listed_nodes.h"
-#include "model/tolls.h"
 
 namespace bulkhead {
 namespace {
@@ -98,6 +97,21 @@ void measure_scheduler(Sheet& sheet, const Diagnostics& figures) {
   sheet.gauge("scheduler_shapes", "Groups of like jobs that a pass looks at.").add(figures.shapes);
 }
 
+constexpr Cause kMemoryCauses[] = {Cause::kInnerLimit, Cause::kStepLimit, Cause::kJobLimit,
+                                   Cause::kNodeReserve, Cause::kNodeMemory};
+constexpr Cause kOtherCauses[] = {Cause::kExit,          Cause::kSignal,     Cause::kTimeLimit,
+                                  Cause::kCancelled,     Cause::kDependency, Cause::kDeadline,
+                                  Cause::kRequeued,      Cause::kProlog,     Cause::kPreempted,
+                                  Cause::kLaunchFailure, Cause::kNodeLost};
+constexpr LeftoverKind kLeftoverKinds[] = {
+    LeftoverKind::kProcesses,     LeftoverKind::kShmSegments, LeftoverKind::kSemaphoreSets,
+    LeftoverKind::kMessageQueues, LeftoverKind::kShmFiles,    LeftoverKind::kPosixQueues};
+
+// So that a counter exists before its first event. Other values are counted too.
+void start_counters(const auto& counter, const char* label, const auto& values) {
+  for (const auto value : values) counter.add(0, {{label, std::string(word_for(value))}});
+}
+
 void measure_controller(Sheet& sheet, const Diagnostics& figures) {
   sheet.counter("commits", "Transactions of the store.").add(figures.commits);
   sheet.counter("commit_seconds", "Time in transactions.").add(in_seconds(figures.total_commit_us));
@@ -108,11 +122,11 @@ void measure_controller(Sheet& sheet, const Diagnostics& figures) {
       sheet.gauge("controller_memory_bytes", "What the controller holds, estimated from counts.");
   for (const auto& [part, bytes] : figures.memory_bytes) parts.add(bytes, {{"part", part}});
   const auto endings = sheet.counter("job_endings", "Attempts that have ended.");
-  for (const auto cause : kMemoryCauses) endings.add(0, {{"cause", std::string(cause)}});
-  for (const auto cause : kOtherCauses) endings.add(0, {{"cause", std::string(cause)}});
-  for (const NodeToll& toll : figures.tolls) {
-    if (!toll.node.empty()) continue;
-    for (const auto& [cause, count] : toll.endings) endings.add(count, {{"cause", cause}});
+  start_counters(endings, "cause", kMemoryCauses);
+  start_counters(endings, "cause", kOtherCauses);
+  for (const NodeCounts& here : figures.by_node) {
+    if (!here.node.empty()) continue;
+    for (const auto& [cause, count] : here.endings) endings.add(count, {{"cause", cause}});
   }
 }
 
@@ -158,8 +172,8 @@ void measure_ledgers(Sheet& sheet, const std::vector<ListedNode>& nodes) {
 }
 
 // A series for each node and each cause or kind would be too many on a large cluster.
-void measure_tolls(Sheet& sheet, const std::vector<ListedNode>& nodes,
-                   const std::vector<NodeToll>& tolls) {
+void measure_node_counts(Sheet& sheet, const std::vector<ListedNode>& nodes,
+                         const std::vector<NodeCounts>& by_node) {
   const auto kills = sheet.counter("memory_kills", "Steps killed for memory, once for each node.");
   const auto by_guard = sheet.counter("node_guard_kills", "Steps that the guard killed.");
   const auto victims =
@@ -167,29 +181,27 @@ void measure_tolls(Sheet& sheet, const std::vector<ListedNode>& nodes,
   const auto left = sheet.counter("leftovers", "What jobs left behind, and was removed.");
   const auto left_bytes = sheet.counter("leftover_bytes", "The memory that leftovers held.");
   const auto left_here = sheet.counter("node_leftovers", "Leftovers of every kind.");
-  for (const auto cause : kMemoryCauses) kills.add(0, {{"cause", std::string(cause)}});
-  for (const auto kind : kLeftoverKinds) {
-    for (const auto& each : {left, left_bytes}) each.add(0, {{"kind", std::string(kind)}});
-  }
+  start_counters(kills, "cause", kMemoryCauses);
+  for (const auto& each : {left, left_bytes}) start_counters(each, "kind", kLeftoverKinds);
   for (const ListedNode& node : nodes) {
     for (const auto& each : {by_guard, victims, left_here}) each.add(0, {{"node", node.spec.name}});
   }
-  for (const NodeToll& toll : tolls) {
-    if (toll.node.empty()) continue;
-    const Labels name{{"node", toll.node}};
-    for (const auto& [cause, count] : toll.endings) {
-      if (cause == kGuardToll) {
+  for (const NodeCounts& here : by_node) {
+    if (here.node.empty()) continue;
+    const Labels name{{"node", here.node}};
+    for (const auto& [cause, count] : here.endings) {
+      if (cause == NodeCounts::kByGuard) {
         by_guard.add(count, name);
         continue;
       }
       kills.add(count, {{"cause", cause}});
-      if (cause == kCauseNodeMemory) victims.add(count, name);
+      if (from_word<Cause>(cause) == Cause::kNodeMemory) victims.add(count, name);
     }
-    for (const auto& [kind, count] : toll.leftovers) {
+    for (const auto& [kind, count] : here.leftovers) {
       left.add(count, {{"kind", kind}});
       left_here.add(count, name);
     }
-    for (const auto& [kind, bytes] : toll.leftover_bytes) left_bytes.add(bytes, {{"kind", kind}});
+    for (const auto& [kind, bytes] : here.leftover_bytes) left_bytes.add(bytes, {{"kind", kind}});
   }
 }
 
@@ -205,7 +217,7 @@ Answer<WebResponse> scrape(WebCall& call) {
   if (!cluster.listed.empty()) {
     measure_nodes(sheet, cluster.listed);
     measure_ledgers(sheet, cluster.listed);
-    measure_tolls(sheet, cluster.listed, figures.tolls);
+    measure_node_counts(sheet, cluster.listed, figures.by_node);
   }
   return WebResponse{.content_type = kMetricsType, .body = sheet.text()};
 }

@@ -157,7 +157,7 @@ void Agent::launch(Launch launch) {
     return attempts_.refuse_launch(attempt, "The launch does not fit the node.");
   if (is_leaving_) {
     return attempts_.obey(
-        {attempt, EndAttempt{{.state = JobState::kRequeued, .cause = kCauseRequeued}}});
+        {attempt, EndAttempt{{.state = JobState::kRequeued, .cause = Cause::kRequeued}}});
   }
   const auto held = std::make_shared<Launch>(std::move(launch));
   look_ups_.expect(attempt);
@@ -195,7 +195,7 @@ void Agent::leave() {
   if (std::exchange(is_leaving_, true)) return;
   report_health();
   const Outcome stopped{.state = JobState::kCancelled,
-                        .cause = kCauseCancelled,
+                        .cause = Cause::kCancelled,
                         .explanation = "The job was cancelled because the cluster was stopped.",
                         .cancelled_by = geteuid()};
   for (const AttemptId attempt : attempts_.running())

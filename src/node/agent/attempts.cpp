@@ -226,7 +226,7 @@ void Attempts::inspect_later() {
 void Attempts::refuse_launch(AttemptId attempt, std::string why) {
   const auto found = entries_.find(attempt);
   if (found == entries_.end() || found->second.is_spooled) return;
-  finish_unstarted(attempt, {JobState::kNodeFail, 1, 0, kCauseLaunchFailure, std::move(why)});
+  finish_unstarted(attempt, {JobState::kNodeFail, 1, 0, Cause::kLaunchFailure, std::move(why)});
 }
 
 void Attempts::finish_unstarted(AttemptId attempt, Outcome outcome) {

@@ -28,40 +28,40 @@ int read_segments(shm_info& info) {
 
 uint64_t bytes_in(const shm_info& info) { return (info.shm_rss + info.shm_swp) * getpagesize(); }
 
-Finding sweep_segments() {
+Leftover sweep_segments() {
   shm_info info{};
   const int last = read_segments(info);
   for (int slot = 0; info.used_ids > 0 && slot <= last; ++slot) {
     shmid_ds status{};
     if (const int id = shmctl(slot, SHM_STAT, &status); id >= 0) shmctl(id, IPC_RMID, nullptr);
   }
-  return {"shm_segments", static_cast<uint64_t>(info.used_ids), bytes_in(info)};
+  return {LeftoverKind::kShmSegments, static_cast<uint64_t>(info.used_ids), bytes_in(info)};
 }
 
-Finding sweep_semaphores() {
+Leftover sweep_semaphores() {
   seminfo info{};
   const int last = semctl(0, 0, SEM_INFO, &info);
   for (int slot = 0; info.semusz > 0 && slot <= last; ++slot) {
     semid_ds status{};
     if (const int id = semctl(slot, 0, SEM_STAT, &status); id >= 0) semctl(id, 0, IPC_RMID);
   }
-  return {"semaphore_sets", static_cast<uint64_t>(info.semusz)};
+  return {LeftoverKind::kSemaphoreSets, static_cast<uint64_t>(info.semusz)};
 }
 
-Finding sweep_message_queues() {
+Leftover sweep_message_queues() {
   msginfo info{};
   const int last = msgctl(0, MSG_INFO, reinterpret_cast<msqid_ds*>(&info));
   for (int slot = 0; info.msgpool > 0 && slot <= last; ++slot) {
     msqid_ds status{};
     if (const int id = msgctl(slot, MSG_STAT, &status); id >= 0) msgctl(id, IPC_RMID, nullptr);
   }
-  return {"message_queues", static_cast<uint64_t>(info.msgpool),
+  return {LeftoverKind::kMessageQueues, static_cast<uint64_t>(info.msgpool),
           static_cast<uint64_t>(info.msgtql)};
 }
 
-Finding sweep_dev_shm(std::string kind) {
+Leftover sweep_dev_shm(LeftoverKind kind) {
   std::vector<std::string> names = list_directory("/dev/shm");
-  Finding finding{std::move(kind), names.size(), names.empty() ? 0 : bytes_in_dev_shm()};
+  Leftover finding{kind, names.size(), names.empty() ? 0 : bytes_in_dev_shm()};
   for (const std::string& name : names) (void)remove_tree("/dev/shm/" + name);
   names.resize(std::min(names.size(), kMostExamples));
   finding.examples = printable(join(names, ", "));
@@ -70,17 +70,17 @@ Finding sweep_dev_shm(std::string kind) {
 
 }  // namespace
 
-std::vector<Finding> sweep_namespaces(const Isolation& isolation) {
-  std::vector<Finding> findings;
+std::vector<Leftover> sweep_namespaces(const Isolation& isolation) {
+  std::vector<Leftover> findings;
   if (isolation.ipc) findings = {sweep_segments(), sweep_semaphores(), sweep_message_queues()};
   if (shm_is_in_place(isolation)) {
-    findings.push_back(sweep_dev_shm("shm_files"));
+    findings.push_back(sweep_dev_shm(LeftoverKind::kShmFiles));
     // POSIX queues can be listed only through a mount, and not every host has /dev/mqueue.
     if (mount("mqueue", "/dev/shm", "mqueue", 0, nullptr) == 0) {
-      findings.push_back(sweep_dev_shm("posix_queues"));
+      findings.push_back(sweep_dev_shm(LeftoverKind::kPosixQueues));
     }
   }
-  std::erase_if(findings, [](const Finding& finding) { return finding.count == 0; });
+  std::erase_if(findings, [](const Leftover& finding) { return finding.count == 0; });
   return findings;
 }
 

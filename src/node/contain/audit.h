@@ -2,23 +2,16 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
+#include "base/leftover.h"
 #include "node/contain/namespaces.h"
 
 namespace bulkhead {
 
-struct Finding {
-  std::string kind;
-  uint64_t count = 0;
-  uint64_t bytes = 0;
-  std::string examples;
-};
-
 // Lists and frees it all. The kernel would, but only some time after the namespaces' last process
 // has gone, and the job's memory is offered to the next job before that.
-std::vector<Finding> sweep_namespaces(const Isolation& isolation);
+std::vector<Leftover> sweep_namespaces(const Isolation& isolation);
 
 // What the job's segments and /dev/shm hold now.
 uint64_t shared_memory_in_use(const Isolation& isolation);

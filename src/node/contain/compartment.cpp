@@ -312,7 +312,7 @@ const Meter& Compartment::read_meter() {
   return meter_;
 }
 
-std::vector<Finding> Compartment::sweep() {
+std::vector<Leftover> Compartment::sweep() {
   undo_overlays(plan_.isolation, isolation_);
   return sweep_namespaces(isolation_);
 }

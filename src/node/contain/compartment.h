@@ -157,7 +157,7 @@ class Compartment {
   // When no process is left.
   const Meter& finish_metering();
   const GpuMeter& gpu_meter() const { return gpu_meter_; }
-  std::vector<Finding> sweep();
+  std::vector<Leftover> sweep();
   // It may take long: call it from a child.
   void drop_cache() const { cgroup_.reclaim(cgroup_.memory_usage().value_or(0)); }
   bool remove_cgroups();

@@ -5,9 +5,10 @@
 #include <optional>
 #include <string>
 
+#include "base/cause.h"
+
 namespace bulkhead {
 
-enum class Killer : uint8_t { kKernel, kGuard, kPoller };
 enum class LimitOwner : uint8_t { kInner, kStep, kJob, kNode };
 
 struct MemoryKill {
@@ -27,8 +28,9 @@ struct MemoryBudget {
 
 struct MemoryVerdict {
   bool blames_job = true;
-  std::string cause;
+  Cause cause = Cause::kNone;
   std::string explanation;
+  Killer killer = Killer::kKernel;
 };
 
 MemoryVerdict judge(const MemoryKill& kill, const MemoryBudget& budget);

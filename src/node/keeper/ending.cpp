@@ -66,23 +66,24 @@ std::string explain_exit(const Outcome& outcome, const StepEvidence& evidence,
 Outcome judge_step(const StepEvidence& evidence) {
   const std::string_view subject = evidence.is_batch ? "job" : "step";
   if (const auto& memory = evidence.memory) {
-    if (!memory->blames_job)
-      return {JobState::kNodeFail, 0, SIGKILL, memory->cause, memory->explanation};
-    return {JobState::kOutOfMemory, 0, kOutOfMemorySignal, memory->cause, memory->explanation};
+    return {.state = memory->blames_job ? JobState::kOutOfMemory : JobState::kNodeFail,
+            .signal = memory->blames_job ? kOutOfMemorySignal : SIGKILL,
+            .cause = memory->cause,
+            .explanation = memory->explanation,
+            .killer = memory->killer};
   }
   const int status = evidence.wait_status;
   Outcome outcome{status == 0 ? JobState::kCompleted : JobState::kFailed,
                   static_cast<uint32_t>(WIFEXITED(status) ? WEXITSTATUS(status) : 0),
                   static_cast<uint32_t>(WIFSIGNALED(status) ? WTERMSIG(status) : 0),
-                  WIFSIGNALED(status) ? "signal" : "exit"};
+                  WIFSIGNALED(status) ? Cause::kSignal : Cause::kExit};
   if (!evidence.launch_error.empty()) {
     outcome.state = JobState::kFailed;
-    outcome.cause = kCauseLaunchFailure;
+    outcome.cause = Cause::kLaunchFailure;
     outcome.explanation = evidence.launch_error;
   } else if (evidence.stopped) {
     outcome.state = JobState::kCancelled;
-    outcome.cause =
-        evidence.stopped->state > JobState::kFailed ? evidence.stopped->cause : kCauseCancelled;
+    outcome.cause = is_plain_exit(*evidence.stopped) ? Cause::kCancelled : evidence.stopped->cause;
     outcome.cancelled_by = evidence.stopped->cancelled_by;
     outcome.explanation = explain_stop(evidence, subject);
   } else {

@@ -51,7 +51,7 @@ class JobClock {
   }
   std::chrono::seconds running() const {
     const Duration all = so_far();
-    return std::chrono::seconds((all.lasted_ms - all.suspended_ms) / 1000);
+    return std::chrono::seconds(all.running_ms() / 1000);
   }
   bool extend_to(std::chrono::seconds limit) { return std::exchange(limit_, limit) < limit; }
 

@@ -57,7 +57,7 @@ AttemptEnded Keeper::run() {
     for (advance_steps(); !work_is_over();) wait_once(kNever);
   } else {
     ending_ = {setting_.foreground ? JobState::kFailed : JobState::kNodeFail, 1, 0,
-               kCauseLaunchFailure, prepared.error().message};
+               Cause::kLaunchFailure, prepared.error().message};
     record_.never_began = true;
   }
   clear_processes();
@@ -184,7 +184,7 @@ void Keeper::tick() {
   send_warning_signals();
   if (!clock_.ends_within(0)) return;
   reap();  // what has ended by itself is not stopped
-  end({.state = JobState::kTimeout, .cause = kCauseTimeLimit});
+  end({.state = JobState::kTimeout, .cause = Cause::kTimeLimit});
 }
 
 void Keeper::send_warning_signals() {
@@ -258,7 +258,7 @@ void Keeper::end(const Outcome& outcome) {
   if (ending_ || work_is_over()) return;
   ending_ = outcome;
   resume();
-  if (outcome.state > JobState::kFailed && !setting_.foreground) {
+  if (!is_plain_exit(outcome) && !setting_.foreground) {
     tell_job(cancellation_notice(format("JOB {}", setting_.job().id), setting_.share().node,
                                  outcome, unix_now()));
   }
@@ -276,7 +276,7 @@ void Keeper::signal(const SignalAttempt& order) {
     if (!order.signal) {
       stop_step(
           run,
-          {.state = JobState::kCancelled, .cause = kCauseCancelled, .cancelled_by = order.sender},
+          {.state = JobState::kCancelled, .cause = Cause::kCancelled, .cancelled_by = order.sender},
           false);
     } else if (!is_batch || order.scope == SignalScope::kEverything) {
       if (order.preempts && run.first != 0 && !run.stopped) run.cut_by = preempted();

@@ -60,7 +60,7 @@ void Keeper::run_prolog() {
   if (scripts.prologs.empty()) return;
   catch_up();
   // An allocation that is merely over soon does not cut the site's script short.
-  const auto is_called_off = [this] { return ending_ && ending_->state > JobState::kFailed; };
+  const auto is_called_off = [this] { return ending_ && !is_plain_exit(*ending_); };
   const ShmChanges shm;
   const Result<> ran = await_scripts(prolog_.emplace(plan_scripts(setting_, nullptr)),
                                      scripts.prolog_seconds, is_called_off);
@@ -69,7 +69,7 @@ void Keeper::run_prolog() {
   if (ran) return;
   record_.drain_reason = "Prolog error";
   ending_ = {
-      JobState::kNodeFail, 1, 0, kCauseProlog,
+      JobState::kNodeFail, 1, 0, Cause::kProlog,
       format("The site's Prolog failed on {}: {}.", setting_.share().node, ran.error().message)};
   for (auto& [id, run] : steps_) stop_step(run, *ending_, false);
 }
@@ -77,7 +77,7 @@ void Keeper::run_prolog() {
 void Keeper::run_batch_epilog() {
   const SiteScripts& scripts = setting_.start.site.scripts;
   if (scripts.task_epilog.empty() || !batch_end_ || gave_up_killing_ ||
-      batch_end_->outcome.cause == kCauseLaunchFailure) {
+      batch_end_->outcome.cause == Cause::kLaunchFailure) {
     return;
   }
   const seconds limit =

@@ -25,7 +25,7 @@ constexpr uint32_t kLongestStepMinutes = 50'000'000;  // a century: more would o
 constexpr size_t kSrunDescriptors = 4;
 constexpr size_t kMostEarlyAttachments = 256;
 
-const Outcome kCancelled{.state = JobState::kCancelled, .cause = kCauseCancelled};
+const Outcome kCancelled{.state = JobState::kCancelled, .cause = Cause::kCancelled};
 
 // A helper's is a socket, so that viewers can be passed to it.
 Result<Pipe> make_report_line(bool for_helper) {
@@ -169,11 +169,12 @@ void Keeper::advance_steps() {
     const StepId id = next->first;
     StepRun& run = (next++)->second;
     if (now >= run.deadline && !clock_.is_suspended()) {
-      stop_step(run, run.started ? Outcome{JobState::kTimeout, 0, 0, kCauseTimeLimit} : kCancelled,
+      stop_step(run,
+                run.started ? Outcome{JobState::kTimeout, 0, 0, Cause::kTimeLimit} : kCancelled,
                 true);
     }
     if (!run.started) {
-      if (run.stopped && run.stopped->cause == kCauseProlog) {
+      if (run.stopped && run.stopped->cause == Cause::kProlog) {
         close_step(run, {.wait_status = 1 << 8, .launch_error = run.stopped->explanation});
       } else if (run.stopped) {
         close_step(run, {.wait_status = SIGKILL, .stopped = run.stopped});
@@ -205,7 +206,8 @@ bool Keeper::clear_step(StepRun& run, Instant now) {
   if (run.killing_since == kNever) {
     run.killing_since = now;
     if (run.first == 0 && !run.stopped) {
-      add_leftover(record_.leftovers, {"processes", left.size(), 0, name_processes(left)});
+      add_leftover(record_.leftovers,
+                   {LeftoverKind::kProcesses, left.size(), 0, name_processes(left)});
     }
   }
   const auto spent = now - run.killing_since;
@@ -249,7 +251,7 @@ void Keeper::close_step(StepRun& run, StepEvidence evidence) {
         (evidence.is_batch ? setting_.job().run->shares : run.step.shares).size() > 1;
     if (evidence.wait_status != 0 || !evidence.is_batch) act_on(compartment_.take_alerts());
     evidence.hit_process_limit = compartment_.hit_process_limit();
-    evidence.seconds = static_cast<int64_t>((duration.lasted_ms - duration.suspended_ms) / 1000);
+    evidence.seconds = static_cast<int64_t>(duration.running_ms() / 1000);
     merge_usage(record_.usage, evidence.usage);
   }
   StepEnded ended{attempt_of(setting_.job()),

@@ -20,7 +20,7 @@ constexpr seconds kErrandPatience(5);
 
 void Keeper::clear_processes() {
   resume();
-  const Outcome script_ended{.state = JobState::kCancelled, .cause = kCauseCancelled};
+  const Outcome script_ended{.state = JobState::kCancelled, .cause = Cause::kCancelled};
   for (auto& [id, run] : steps_) stop_step(run, script_ended, false);
   for (advance_steps(); !steps_.empty();) wait_once(kNever);
 
@@ -61,7 +61,7 @@ void Keeper::conclude() {
   // Before the job's own /tmp goes, in case its error output is there.
   const Outcome outcome = job_outcome();
   if (!outcome.explanation.empty()) {
-    const bool unstarted = outcome.cause == kCauseLaunchFailure;
+    const bool unstarted = outcome.cause == Cause::kLaunchFailure;
     tell_job(
         format("bulkhead: {}{}\n", unstarted ? "error: " : "", printable(outcome.explanation)));
     end_errands();
@@ -69,9 +69,7 @@ void Keeper::conclude() {
 }
 
 void Keeper::dismantle_compartment() {
-  for (Finding& found : compartment_.sweep()) {
-    add_leftover(record_.leftovers, {found.kind, found.count, found.bytes, found.examples});
-  }
+  for (Leftover& found : compartment_.sweep()) add_leftover(record_.leftovers, std::move(found));
   // A job that never started has left the last one's unused.
   if (setting_.start.stay && !spares_.cgroups)
     spares_.cgroups = compartment_.retire_cgroups(format("spare-{}", getpid()));
@@ -91,7 +89,7 @@ void Keeper::name_unkillable_processes() {
   const std::vector<pid_t> stuck = compartment_.all_processes();
   if (stuck.empty()) return;
   const std::string waits = describe_waits(stuck);
-  add_leftover(record_.leftovers, {"unkillable_processes", stuck.size(), 0, waits});
+  add_leftover(record_.leftovers, {LeftoverKind::kUnkillableProcesses, stuck.size(), 0, waits});
   record_.warnings.push_back(format(
       "Not everything could be killed: {}. What it holds is withheld until it ends.", waits));
   tell_job("bulkhead: " + record_.warnings.back() + "\n");
@@ -131,13 +129,12 @@ Outcome Keeper::job_outcome() const {
   Outcome outcome = batch_end_ ? batch_end_->outcome : Outcome();
   if (ending_) {
     // A job often hangs after a kill for memory, so that matters more than how the hang was ended.
-    std::string explanation =
-        outcome.state > JobState::kFailed ? outcome.explanation : ending_->explanation;
+    std::string explanation = !is_plain_exit(outcome) ? outcome.explanation : ending_->explanation;
     if (step_memory_kill_ && outcome.state != JobState::kOutOfMemory)
       explanation = step_memory_kill_->explanation;
     outcome = *ending_;
     outcome.explanation = explanation;
-  } else if (step_memory_kill_ && outcome.state <= JobState::kFailed) {
+  } else if (step_memory_kill_ && is_plain_exit(outcome)) {
     outcome.explanation = step_memory_kill_->explanation;
   }
   return outcome;

@@ -204,7 +204,8 @@ class StepHelper {
   void kill_strays() {
     if (!reap()) return;
     const std::vector<pid_t> strays = descendants_of(getpid());
-    if (!strays.empty()) report_.strays = {"processes", strays.size(), 0, name_processes(strays)};
+    if (!strays.empty())
+      report_.strays = {LeftoverKind::kProcesses, strays.size(), 0, name_processes(strays)};
     for (int round = 0; round < kMostKillRounds && reap(); ++round) {
       kill_descendants();
       wait_once(SteadyClock::now() + kStrayPause);

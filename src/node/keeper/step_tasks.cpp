@@ -74,7 +74,7 @@ Result<> StepTasks::bind() {
     // The job has no CPUs of its own: a list may name any, and the node's are folded onto the
     // host's.
     const std::vector<uint32_t> allowed = allowed_cpus();
-    if (binding_.target <= BindTo::kNone || !binding_.sets.empty()) numbers = allowed;
+    if (is_unbound(binding_.target) || !binding_.sets.empty()) numbers = allowed;
     for (const uint32_t cpu : share().cpus) numbers.push_back(allowed[cpu % allowed.size()]);
   }
   std::vector<HostCpu> cpus;
@@ -155,8 +155,9 @@ Environment StepTasks::environment_of(uint32_t local, pid_t pid) const {
 // In Slurm's words, which people's notes and scripts know.
 void StepTasks::tell_binding(uint32_t local) const {
   const BindTo target = binding_.target;
-  const bool is_unit = target >= BindTo::kThreads && target <= BindTo::kDomains;
-  const char* kind = target <= BindTo::kNone     ? "NONE"
+  const bool is_unit = target == BindTo::kThreads || target == BindTo::kCores ||
+                       target == BindTo::kSockets || target == BindTo::kDomains;
+  const char* kind = is_unbound(target)          ? "NONE"
                      : target == BindTo::kRank   ? "RANK"
                      : target == BindTo::kCpuMap ? "MAP "
                                                  : "MASK";
@@ -164,7 +165,7 @@ void StepTasks::tell_binding(uint32_t local) const {
       STDERR_FILENO,
       format("cpu-bind{}{}={} - {}, task {:2} {:2} [{}]: mask {}{}\n", is_unit ? "-" : "",
              is_unit ? name_of(target) : "", kind, share().node, numbers()[local], local, getpid(),
-             format_cpu_mask(allowed_cpus()), target <= BindTo::kNone ? "" : " set"));
+             format_cpu_mask(allowed_cpus()), is_unbound(target) ? "" : " set"));
 }
 
 void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiAccess& mpi) const {

@@ -60,7 +60,7 @@ class HistoryImport {
     highest_ = std::max({highest_, job.id, order_of(job)});
     if (!is_final(job.state)) return {};
     BH_LET(const std::optional<Job> stored, history_.find_job(job.id));
-    if (!stored || (stored->outcome && stored->outcome->cause == kCauseImported)) return {};
+    if (!stored || (stored->outcome && stored->outcome->cause == Cause::kImported)) return {};
     return fail("this cluster has a job {} of its own; import into one whose numbers begin higher",
                 job.id);
   }

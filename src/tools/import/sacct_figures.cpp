@@ -90,7 +90,7 @@ Result<Outcome> read_sacct_outcome(const SacctTable& table) {
   const std::vector<std::string_view> words = split_words(cell.text);
   const auto state = words.empty() ? std::nullopt : state_named(words[0]);
   if (!state) return unreadable(cell, "a state such as COMPLETED");
-  Outcome outcome{.state = *state, .cause = std::string(kCauseImported)};
+  Outcome outcome{.state = *state, .cause = Cause::kImported};
   if (words.size() == 3 && words[1] == "by") outcome.cancelled_by = parse_number<UserId>(words[2]);
   const SacctCell exit = table.cell({"ExitCode"});
   if (exit.text.empty()) return outcome;

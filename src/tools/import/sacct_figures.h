@@ -8,9 +8,6 @@
 
 namespace bulkhead {
 
-// In Outcome::cause, which tells these records from those of jobs that ran here.
-inline constexpr std::string_view kCauseImported = "imported";
-
 Result<std::vector<NodeShare>> read_sacct_shares(const SacctTable& table);
 Result<Outcome> read_sacct_outcome(const SacctTable& table);
 Result<Usage> read_sacct_usage(const SacctTable& table);

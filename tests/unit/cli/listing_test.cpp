@@ -260,7 +260,7 @@ TEST_F(JobListing, UnknownUsageIsBlankAndAJobSumsItsSteps) {
 }
 
 TEST_F(JobListing, ALaunchFailureIsExplained) {
-  end({.state = JobState::kFailed, .cause = "launch_failure", .explanation = "no /w here"});
+  end({.state = JobState::kFailed, .cause = Cause::kLaunchFailure, .explanation = "no /w here"});
   EXPECT_EQ(account("Reason,SystemComment,Cause"), "no /w here|no /w here|launch_failure\n");
   const std::string record = job_record({&context_, &view_}, {});
   EXPECT_TRUE(contains(record, " Reason=no_/w_here ")) << record;
@@ -384,7 +384,7 @@ TEST_F(JobListing, AnEarlierAttemptIsExplained) {
   };
   EXPECT_EQ(told({.state = JobState::kRequeued, .exit_code = 9}),
             "Attempt 1 of job 41 was requeued for its exit code 9 after 00:00:55 on n1.");
-  EXPECT_EQ(told({.state = JobState::kNodeFail, .cause = kCauseLaunchFailure}),
+  EXPECT_EQ(told({.state = JobState::kNodeFail, .cause = Cause::kLaunchFailure}),
             "Attempt 1 of job 41 could not start on n1, and the job was requeued.");
   EXPECT_EQ(told({.state = JobState::kPreempted}),
             "Attempt 1 of job 41 was preempted for a job of higher priority after 00:00:55 on n1, "

@@ -72,11 +72,11 @@ TEST(Verdict, NamesWhoseLimitItWas) {
   const MemoryBudget own{kLimit, kLimit, false, kLimit / 2};
   const MemoryBudget capped{8 * kLimit, kLimit, true, std::nullopt, true};
   const MemoryBudget whole_node{kLimit, kLimit, false, std::nullopt, true};
-  EXPECT_EQ(judge({.at = LimitOwner::kNode, .usage = kLimit}, whole_node).cause, "job_limit");
-  EXPECT_EQ(judge({.at = LimitOwner::kStep, .usage = kLimit / 2}, own).cause, "step_limit");
-  EXPECT_EQ(judge({.at = LimitOwner::kJob, .usage = kLimit}, own).cause, "job_limit");
-  EXPECT_EQ(judge({.at = LimitOwner::kJob, .usage = kLimit}, capped).cause, "node_reserve");
-  EXPECT_EQ(judge({.at = LimitOwner::kNode, .usage = kLimit}, capped).cause, "node_reserve");
+  EXPECT_EQ(judge({.at = LimitOwner::kNode, .usage = kLimit}, whole_node).cause, Cause::kJobLimit);
+  EXPECT_EQ(judge({.at = LimitOwner::kStep, .usage = kLimit / 2}, own).cause, Cause::kStepLimit);
+  EXPECT_EQ(judge({.at = LimitOwner::kJob, .usage = kLimit}, own).cause, Cause::kJobLimit);
+  EXPECT_EQ(judge({.at = LimitOwner::kJob, .usage = kLimit}, capped).cause, Cause::kNodeReserve);
+  EXPECT_EQ(judge({.at = LimitOwner::kNode, .usage = kLimit}, capped).cause, Cause::kNodeReserve);
   EXPECT_FALSE(judge({.at = LimitOwner::kNode, .usage = kLimit / 2}, capped).blames_job);
   EXPECT_FALSE(judge({.at = LimitOwner::kNode, .usage = kLimit}, own).blames_job);
 }

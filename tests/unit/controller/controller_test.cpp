@@ -132,8 +132,8 @@ TEST(Controller, RetriesWithMoreMemoryAfterAStepsKillOnAnyNode) {
                      .memory_retry = {200, 3}};
   const JobId id = std::get<Submitted>(cluster.ask(Submit{"key", spec})).job;
   cluster.ask(CreateStep{.job = id, .resources = {.required_nodes = {"b"}}});
-  cluster.report("b",
-                 StepEnded{{id, 0}, 0, 0, {.state = JobState::kOutOfMemory, .cause = "job_limit"}});
+  cluster.report(
+      "b", StepEnded{{id, 0}, 0, 0, {.state = JobState::kOutOfMemory, .cause = Cause::kJobLimit}});
   while (!cluster.stored.contains({id, 1}) && !cluster.running.empty())
     cluster.end(*cluster.running.begin(), JobState::kFailed);
   EXPECT_EQ(cluster.stored.at({id, 1}).spec->resources.memory_per_node_mb, 1000U);

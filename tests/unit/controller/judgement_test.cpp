@@ -79,7 +79,7 @@ TEST(Judgement, AJobThatNeverBeginsIsTriedEverLessOftenAndThenHeld) {
   for (uint32_t number = 0; number < 8; ++number) {
     ASSERT_EQ(cluster.job(id).state, JobState::kRunning);
     AttemptEnded record{
-        {id, number}, cluster.now(), {JobState::kNodeFail, 1, 0, kCauseLaunchFailure}};
+        {id, number}, cluster.now(), {JobState::kNodeFail, 1, 0, Cause::kLaunchFailure}};
     record.duration.emplace();
     record.never_began = true;
     cluster.report_exit(cluster.job(id).run->shares.front().node, record);

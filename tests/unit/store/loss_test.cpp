@@ -53,7 +53,7 @@ TEST_F(StoreTest, NamesEachDamagedRecordAndGoesOnWithoutItWhenTold) {
   Witness witness(directory.path(""), path);
   EXPECT_EQ(store.accept_loss(witness).value().damaged.size(), 6U);
   EXPECT_TRUE(load_all(store));
-  EXPECT_EQ(history.find_job(7).value()->outcome->cause, kCauseDamagedRecord);
+  EXPECT_EQ(history.find_job(7).value()->outcome->cause, Cause::kDamagedRecord);
   EXPECT_EQ(history.find_job(8).value()->state, JobState::kPending);
 }
 
@@ -68,9 +68,9 @@ TEST_F(StoreTest, ListsAndPurgesADamagedRowAmongTheOthers) {
     ASSERT_TRUE(history.list({.with_steps = true}, page));
     ASSERT_EQ(page.jobs.size(), 2U);
     EXPECT_EQ(page.jobs[0].job.id, 1U);
-    EXPECT_EQ(page.jobs[0].job.outcome->cause, kCauseDamagedRecord);
+    EXPECT_EQ(page.jobs[0].job.outcome->cause, Cause::kDamagedRecord);
     EXPECT_FALSE(page.jobs[1].job.outcome);
-    EXPECT_EQ(page.jobs[1].steps.at(0).outcome->cause, kCauseDamagedRecord);
+    EXPECT_EQ(page.jobs[1].steps.at(0).outcome->cause, Cause::kDamagedRecord);
     EXPECT_EQ(purge(path, 10, directory.path("archive.db")).value(), 2U);
   }
 }

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <map>
 #include <random>
+#include <set>
 #include <sstream>
 
 #include "base/files.h"
@@ -57,7 +58,7 @@ class Schema {
     const SchemaMessage& message = messages_.at(type);
     std::string text = "{";
     const auto add = [&](const SchemaField& field) {
-      text += " " + field.name + ": " + sample(field.type);
+      text += " " + field.name + ": " + sample_field(type, field);
     };
     for (const SchemaField& field : message.fields) {
       const size_t times =
@@ -70,6 +71,23 @@ class Schema {
   }
 
  private:
+  // The schema does not say which fields are enums.
+  std::string sample_field(const std::string& message, const SchemaField& field) {
+    static const std::set<std::string> numbered = {
+        "action",      "authority", "by",           "down_cause", "edit",
+        "fulfilment",  "guard",     "hold",         "killer",     "kind",
+        "mode",        "nodes",     "preempt_mode", "recurrence", "return_policy",
+        "scope",       "sockets",   "state",        "states",     "subject",
+        "usage_reset", "verb"};
+    static const std::map<std::string, std::vector<std::string>> worded = {
+        {"Outcome.cause", {"", "job_limit"}},
+        {"JobEvent.cause", {"", "exit"}},
+        {"Leftover.kind", {"processes", "shm_files"}}};
+    if (field.type == "uint32" && numbered.contains(field.name)) return pick({"0", "1", "2"});
+    const auto words = worded.find(message + '.' + field.name);
+    return words != worded.end() ? '"' + pick(words->second) + '"' : sample(field.type);
+  }
+
   std::string pick(const std::vector<std::string>& values) {
     return values[random_() % values.size()];
   }
@@ -145,6 +163,37 @@ TEST(Codec, SkipsFieldsOfALaterRelease) {
   const std::string unknown = "\x78\x01"s + "\x7a\x02xy" + "\x7d" + "1234" + "\x79" + "12345678";
   const AttemptId attempt = decode<AttemptId>(unknown + encode(AttemptId{7, 2}) + unknown).value();
   EXPECT_EQ(attempt, (AttemptId{7, 2}));
+}
+
+TEST(Codec, RefusesANumberBeyondItsEnumOrItsField) {
+  EXPECT_EQ(decode<JobSpec>("\x08\x02").value().kind, JobKind::kSingleStep);
+  EXPECT_FALSE(decode<JobSpec>("\x08\x03"));
+  EXPECT_FALSE(decode<JobSpec>("\x08\x80\x02"));  // 256, whose low byte is a kind
+  EXPECT_EQ(decode<Job>("\x28\xff\x01").value().node_failures, 255);
+  EXPECT_FALSE(decode<Job>("\x28\x80\x02"));
+}
+
+TEST(Codec, ReadsAStateOrAWordOfALaterReleaseAsUnknown) {
+  EXPECT_EQ(decode<Outcome>("\x08\x0c").value().state, JobState::kDeadline);
+  EXPECT_EQ(decode<Outcome>("\x08\x83\x02").value().state, JobState::kUnknown);
+  EXPECT_EQ(decode<Refusal>("\x08\x63").value().kind, RefusalKind::kInvalid);
+  EXPECT_EQ(decode<Outcome>("\x22\x03new").value().cause, Cause::kNone);
+  EXPECT_EQ(decode<Leftover>("\x0a\x03new").value().kind, LeftoverKind::kUnknown);
+}
+
+TEST(Codec, KeepsTheWordsOfTheLastRelease) {
+  EXPECT_EQ(encode(Outcome{.cause = Cause::kJobLimit}), "\x08\x03\x22\x09job_limit");
+  EXPECT_EQ(encode(Leftover{LeftoverKind::kShmFiles}), "\x0a\x09shm_files");
+  for (const auto& [cause, word] : kCauseWords)
+    EXPECT_EQ(decode<Outcome>(encode(Outcome{.cause = cause})).value().cause, cause) << word;
+}
+
+TEST(Codec, FindsTheKillerInARecordOfTheLastRelease) {
+  const auto killer = [](const std::string& explanation) {
+    return decode<Outcome>(encode(Outcome{.explanation = explanation})).value().killer;
+  };
+  EXPECT_EQ(killer("Out of memory: the guard killed a process because"), Killer::kGuard);
+  EXPECT_NE(killer("Out of memory: the kernel killed a process with"), Killer::kGuard);
 }
 
 TEST(Codec, RefusesEveryTruncation) {

@@ -279,7 +279,8 @@ constexpr Field<JobRow> kFields[] = {
     blank("WCKeyID", 10, kNotRecorded),
     column("WorkDir", 20, BH_OF_JOB(r.spec().work_dir)),
 
-    column("Cause", 15, BH_CELL(r.outcome() != nullptr ? r.outcome()->cause : "")),
+    column("Cause", 15,
+           BH_CELL(std::string(r.outcome() != nullptr ? word_for(r.outcome()->cause) : ""))),
     column("Guarantees", 30, BH_OF_RUN(join(r.job().run->guarantees, ","))),
     column("Leftovers", 20, BH_OF_JOB(r.leftovers())),
     column("MaxCache", 10, cache),

@@ -22,7 +22,7 @@ std::string signal_text(uint32_t signal) {
 }
 
 std::string failure_text(const Outcome& outcome) {
-  if (outcome.cause == kCauseLaunchFailure) return "could not start";
+  if (outcome.cause == Cause::kLaunchFailure) return "could not start";
   if (outcome.signal != 0) return "was killed by " + signal_text(outcome.signal);
   std::string text = format("failed with exit code {}", outcome.exit_code);
   // By the conventions of shells.
@@ -44,7 +44,7 @@ std::string what_happened(const JobRow& row, const Outcome& outcome) {
     case JobState::kCancelled:
       if (outcome.cancelled_by)
         return "was cancelled by " + cached_user_name(*outcome.cancelled_by);
-      return outcome.cause == kCauseDependency
+      return outcome.cause == Cause::kDependency
                  ? "was cancelled for a dependency that can never be met"
                  : "was cancelled";
     case JobState::kTimeout:
@@ -52,8 +52,8 @@ std::string what_happened(const JobRow& row, const Outcome& outcome) {
     case JobState::kOutOfMemory:
       return "ran out of memory";
     case JobState::kNodeFail:
-      if (outcome.cause == kCauseLaunchFailure) return failure_text(outcome);
-      if (outcome.cause == kCauseEndLost) return "has ended in an unknown way";
+      if (outcome.cause == Cause::kLaunchFailure) return failure_text(outcome);
+      if (outcome.cause == Cause::kEndLost) return "has ended in an unknown way";
       return "was lost to a node's failure";
     case JobState::kPreempted:
       return "was preempted for a job of higher priority";
@@ -61,7 +61,7 @@ std::string what_happened(const JobRow& row, const Outcome& outcome) {
       if (row.spec().deadline == 0) return "could not end by its deadline";
       return "could not end by its deadline of " + sentence_time(row.spec().deadline);
     case JobState::kRequeued:
-      return outcome.cause == kCauseRequeued || outcome.exit_code == 0
+      return outcome.cause == Cause::kRequeued || outcome.exit_code == 0
                  ? "was requeued"
                  : format("was requeued for its exit code {}", outcome.exit_code);
     default:
@@ -72,7 +72,7 @@ std::string what_happened(const JobRow& row, const Outcome& outcome) {
 // A script can succeed although a step of it did not.
 std::string afterword(const JobRow& row, const Outcome& outcome) {
   if (!outcome.explanation.empty()) return as_sentence(outcome.explanation);
-  if (outcome.cause == kCauseDependency && !row.dependencies().empty())
+  if (outcome.cause == Cause::kDependency && !row.dependencies().empty())
     return format("It waited for {}.", row.dependencies());
   if (!row.job().run) return "";
   const Run& run = *row.job().run;
@@ -90,7 +90,7 @@ std::string ending_of(const JobRow& row, std::string_view aside) {
   std::string text = what_happened(row, outcome);
   if (!job.run) {
     text += outcome.state == JobState::kCancelled ? " before it started" : "";
-  } else if (outcome.state == JobState::kTimeout || outcome.cause == kCauseLaunchFailure) {
+  } else if (outcome.state == JobState::kTimeout || outcome.cause == Cause::kLaunchFailure) {
     text += " on " + row.nodes();
   } else {
     text += format(" after {} on {}", format_long_duration(row.elapsed()), row.nodes());

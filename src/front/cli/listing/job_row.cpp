@@ -7,7 +7,7 @@ namespace bulkhead {
 namespace {
 
 bool failed_to_launch(const Job& job) {
-  return job.outcome && job.outcome->cause == kCauseLaunchFailure;
+  return job.outcome && job.outcome->cause == Cause::kLaunchFailure;
 }
 
 }  // namespace
@@ -180,7 +180,7 @@ std::string JobRow::leftovers() const {
   if (!job().run) return "";
   std::vector<std::string> items;
   for (const Leftover& leftover : job().run->leftovers) {
-    items.push_back(format("{}:{}", leftover.kind, leftover.count));
+    items.push_back(format("{}:{}", word_for(leftover.kind), leftover.count));
     if (leftover.bytes == 0) continue;
     items.back() += format("({})", size_cell((leftover.bytes + 1023) / 1024, 'K').text);
   }

@@ -18,7 +18,8 @@ std::string distinction_of(const JobRow& row) {
   if (!job.outcome || !is_final(job.state)) return "";
   // Its explanation names the node.
   if (job.state == JobState::kNodeFail) return job.outcome->explanation;
-  return job.outcome->cause + (job.state == JobState::kFailed ? row.exit_code() : "");
+  return std::string(word_for(job.outcome->cause)) +
+         (job.state == JobState::kFailed ? row.exit_code() : "");
 }
 
 void add_tasks(std::vector<uint32_t>& tasks, const Job& job) {

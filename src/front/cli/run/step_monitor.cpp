@@ -209,7 +209,7 @@ int StepMonitor::report(const Node& node) const {
                 format_timestamp(unix_now()), reason_for_stop(outcome));
   }
   const bool lacked_memory = outcome.state == JobState::kOutOfMemory;
-  const bool unstarted = outcome.cause == kCauseLaunchFailure;
+  const bool unstarted = outcome.cause == Cause::kLaunchFailure;
   if (unstarted) print_error("{}", outcome.explanation);
   int status = 0;
   for (const auto& [wait_status, tasks] : node.failures) {

@@ -19,7 +19,7 @@ bool ModelAgent::launch(const Job& job, UnixTime now, Dice& dice) {
     return spool_.try_emplace(attempt, job, name_, truth_[attempt], dice).second;
   health_is_due_ = knows_disk_is_full_ = true;
   spool_.try_emplace(attempt, attempt, name_,
-                     Outcome{JobState::kNodeFail, 1, 0, kCauseLaunchFailure}, truth_[attempt],
+                     Outcome{JobState::kNodeFail, 1, 0, Cause::kLaunchFailure}, truth_[attempt],
                      now + clock_error_);
   return false;
 }

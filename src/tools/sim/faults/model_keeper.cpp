@@ -13,7 +13,7 @@ constexpr uint32_t kLongestPart = 130;  // seconds, of a script or a step
 constexpr uint64_t kMs = 1000;
 
 int64_t running_seconds(const Duration& duration) {
-  return static_cast<int64_t>((duration.lasted_ms - duration.suspended_ms) / kMs);
+  return static_cast<int64_t>(duration.running_ms() / kMs);
 }
 
 }  // namespace
@@ -78,7 +78,7 @@ void ModelKeeper::run_for(int64_t seconds, UnixTime time, Dice& dice) {
     run_script(seconds, time, dice);
   }
   if (!ending_ && running_seconds(duration_) >= limit_seconds_)
-    stop({.state = JobState::kTimeout, .cause = kCauseTimeLimit}, time);
+    stop({.state = JobState::kTimeout, .cause = Cause::kTimeLimit}, time);
   // Clearing up takes a while, and before an Epilog the script's end is sent ahead.
   if (!ending_) return;
   if (!dice.one_in(3)) return write_exit_record(time);

@@ -85,7 +85,7 @@ void ModelNetwork::send_news(Node& node) {
     if (auto* record = std::get_if<AttemptEnded>(&news)) {
       run_.log("node {} ends {}", node.agent.name(), attempt_text(record->attempt));
       const bool failed_to_launch =
-          record->outcome.cause == kCauseLaunchFailure && record->never_began;
+          record->outcome.cause == Cause::kLaunchFailure && record->never_began;
       run_.counts.failed_launches += failed_to_launch ? 1 : 0;
       if (failed_to_launch && run_.breaks(Sabotage::kAgentHidesFailedLaunches)) continue;
       if (run_.breaks(Sabotage::kKeeperHidesDurations)) record->duration.reset();

@@ -1,8 +1,5 @@
-#include "model/tolls.h"
-
 #include <gtest/gtest.h>
 
-#include "base/guard_words.h"
 #include "simulation.h"
 
 namespace bulkhead {
@@ -13,8 +10,8 @@ using Counts = std::map<std::string, uint64_t>;
 Counts endings_seen_by(Simulation& cluster, UserId uid) {
   Counts counts;
   const Reply reply = cluster.ask(ShowDiagnostics{}, uid);
-  for (const NodeToll& toll : std::get<Diagnostics>(reply).tolls) {
-    for (const auto& [cause, count] : toll.endings) counts[toll.node + '/' + cause] = count;
+  for (const NodeCounts& here : std::get<Diagnostics>(reply).by_node) {
+    for (const auto& [cause, count] : here.endings) counts[here.node + '/' + cause] = count;
   }
   return counts;
 }
@@ -25,15 +22,16 @@ void end_script_twice(Simulation& cluster, const std::string& node, const Outcom
   for (int i = 0; i < 2; ++i) cluster.report(node, {{job}, kBatchStep, cluster.now(), outcome});
 }
 
-TEST(Tolls, CountEachKillOnceOnItsNodeAndHideItWithTheNode) {
+TEST(NodeCounts, CountEachKillOnceOnItsNodeAndHideItWithTheNode) {
   ClusterConfig config = two_nodes();
   config.private_data.nodes = true;
   Simulation cluster(config);
-  const std::string by_guard = "Out of memory: " + std::string(kGuardKilled);
-  end_script_twice(cluster, "b", {JobState::kOutOfMemory, 0, 0, "job_limit", by_guard});
-  end_script_twice(cluster, "b", {JobState::kOutOfMemory, 0, 0, "job_limit"});
-  end_script_twice(cluster, "a", {JobState::kNodeFail, 0, 0, std::string(kCauseNodeMemory)});
-  end_script_twice(cluster, "a", {JobState::kFailed, 1, 0, "launch_failure", by_guard});
+  end_script_twice(cluster, "b",
+                   {JobState::kOutOfMemory, 0, 0, Cause::kJobLimit, "", {}, Killer::kGuard});
+  end_script_twice(cluster, "b", {JobState::kOutOfMemory, 0, 0, Cause::kJobLimit});
+  end_script_twice(cluster, "a", {JobState::kNodeFail, 0, 0, Cause::kNodeMemory});
+  end_script_twice(cluster, "a",
+                   {JobState::kFailed, 1, 0, Cause::kLaunchFailure, "", {}, Killer::kGuard});
   EXPECT_EQ(endings_seen_by(cluster, 0),
             (Counts{{"a/node_memory", 1}, {"b/guard", 1}, {"b/job_limit", 2}}));
   EXPECT_EQ(endings_seen_by(cluster, 1000), Counts());

@@ -1,0 +1,25 @@
+// How the codec reads what an earlier or a later release has written.
+#pragma once
+
+#include "model/replies.h"
+
+namespace bulkhead {
+
+// What a number beyond an enum's last is read as, where a whole listing or exit record should not
+// be lost for it. With any other enum the message is refused. A word that is not in its enum's
+// table is read as the enum's zero.
+constexpr JobState stand_in(JobState) { return JobState::kUnknown; }
+constexpr Hold stand_in(Hold) { return Hold::kByAdmin; }
+constexpr DependencyKind stand_in(DependencyKind) { return DependencyKind::kAfterAny; }
+constexpr Killer stand_in(Killer) { return Killer::kKernel; }
+constexpr DownCause stand_in(DownCause) { return DownCause::kAdministrator; }
+constexpr RefusalKind stand_in(RefusalKind) { return RefusalKind::kInvalid; }
+
+// Fills in what an earlier release said only in words.
+inline void upgrade(Outcome& outcome) {
+  if (!outcome.killer &&
+      outcome.explanation.find("the guard killed a process") != std::string::npos)
+    outcome.killer = Killer::kGuard;
+}
+
+}  // namespace bulkhead
