@@ -4,9 +4,9 @@
 // nobody else submits, each job depends on the one before it.
 #include <algorithm>
 
+#include "api/submit/context.h"
 #include "base/text.h"
-#include "front/cli/console.h"
-#include "front/cli/submit/context.h"
+#include "front/console/console.h"
 #include "wire/channel.h"
 #include "wire/client_messages.h"
 #include "wire/codec.h"

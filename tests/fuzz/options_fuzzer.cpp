@@ -1,6 +1,6 @@
 // The input is a command line, one word a line, which sbatch, salloc and srun each read.
+#include "api/submit/option_draft.h"
 #include "base/text.h"
-#include "front/cli/submit/option_draft.h"
 #include "input.h"
 
 namespace bulkhead {

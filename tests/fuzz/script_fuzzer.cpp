@@ -1,5 +1,5 @@
 // The input is a batch script.
-#include "front/cli/submit/batch_script.h"
+#include "api/submit/batch_script.h"
 #include "input.h"
 
 namespace bulkhead {

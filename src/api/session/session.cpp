@@ -4,12 +4,12 @@
 #include <array>
 #include <iterator>
 
-#include "api/session/node_calls.h"
 #include "base/environment.h"
 #include "base/overloaded.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "model/lists.h"
+#include "tunnel/node_calls.h"
 #include "wire/codec.h"
 
 namespace bulkhead {

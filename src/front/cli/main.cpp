@@ -5,7 +5,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 
 namespace {
 

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "config/load.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

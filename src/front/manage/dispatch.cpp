@@ -1,13 +1,13 @@
 #include "front/manage/dispatch.h"
 
-#include "front/cli/listing/why.h"
+#include "api/views/why.h"
 #include "front/manage/check.h"
 #include "front/manage/doctor.h"
 #include "front/manage/enable.h"
 #include "front/manage/html_report.h"
 #include "front/manage/import.h"
+#include "front/manage/job_commands.h"
 #include "front/manage/ledger.h"
-#include "front/manage/plugin_report.h"
 #include "front/manage/store_commands.h"
 #include "front/manage/up.h"
 

@@ -10,7 +10,7 @@
 #include "base/resident.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "model/lists.h"
 #include "node/contain/child_process.h"
 #include "node/contain/compartment.h"

@@ -11,7 +11,7 @@
 #include "base/run_program.h"
 #include "base/text.h"
 #include "base/users.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/manage/daemons.h"
 #include "front/manage/up.h"
 #include "node/contain/jobs_unit.h"

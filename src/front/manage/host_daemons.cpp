@@ -12,7 +12,7 @@
 #include "base/pid_file.h"
 #include "base/text.h"
 #include "base/users.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/manage/children.h"
 #include "front/manage/daemons.h"
 #include "wire/agent_options.h"

@@ -4,9 +4,9 @@
 
 #include <utility>
 
+#include "api/views/selection.h"
 #include "base/fd.h"
 #include "base/files.h"
-#include "front/cli/listing/selection.h"
 #include "front/manage/children.h"
 #include "front/manage/site.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/manage/site.h"
 #include "node/ledger/ledger_text.h"
 #include "slurm_plugin/node_ledger.h"

@@ -3,7 +3,7 @@
 
 #include "base/fd.h"
 #include "base/files.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/manage/children.h"
 #include "front/manage/dispatch.h"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/version.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

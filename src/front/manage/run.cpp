@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <csignal>
 
+#include "api/submit/job_options.h"
 #include "base/files.h"
 #include "base/resident.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "front/cli/console.h"
-#include "front/cli/submit/job_options.h"
+#include "front/console/console.h"
 #include "front/manage/run_report.h"
 #include "front/manage/stand_in.h"
 #include "node/contain/host.h"

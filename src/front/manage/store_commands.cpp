@@ -6,7 +6,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/time_spec.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/manage/children.h"
 
 namespace bulkhead {

@@ -13,7 +13,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/manage/children.h"
 #include "front/manage/daemons.h"
 #include "front/manage/doctor.h"

@@ -2,12 +2,12 @@
 #include <utility>
 #include <vector>
 
+#include "api/views/ending_text.h"
+#include "api/views/job_report.h"
+#include "api/views/job_story.h"
+#include "api/views/job_use.h"
+#include "api/views/selection.h"
 #include "base/result.h"
-#include "front/cli/listing/ending_text.h"
-#include "front/cli/listing/job_report.h"
-#include "front/cli/listing/job_story.h"
-#include "front/cli/listing/job_use.h"
-#include "front/cli/listing/selection.h"
 #include "front/page/job_request.h"
 #include "front/page/job_search.h"
 #include "front/page/page_data.h"

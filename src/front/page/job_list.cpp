@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <iterator>
 
+#include "api/views/job_use.h"
 #include "base/format.h"
 #include "base/units.h"
-#include "front/cli/listing/job_use.h"
 
 namespace bulkhead {
 namespace {

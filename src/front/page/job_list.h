@@ -8,8 +8,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "front/cli/json/document.h"
-#include "front/cli/listing/job_row.h"
+#include "api/views/job_row.h"
+#include "api/views/json/document.h"
 
 namespace bulkhead {
 

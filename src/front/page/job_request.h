@@ -1,8 +1,8 @@
 // What a job was submitted with, for its view.
 #pragma once
 
-#include "front/cli/json/document.h"
-#include "front/cli/listing/job_row.h"
+#include "api/views/job_row.h"
+#include "api/views/json/document.h"
 
 namespace bulkhead {
 

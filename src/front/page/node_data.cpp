@@ -1,8 +1,8 @@
 #include <utility>
 
+#include "api/views/listed_nodes.h"
 #include "base/result.h"
 #include "base/text.h"
-#include "front/cli/listing/listed_nodes.h"
 #include "front/page/job_search.h"
 #include "front/page/page_data.h"
 

@@ -5,10 +5,10 @@
 #include <set>
 #include <string_view>
 
+#include "api/views/job_use.h"
 #include "base/fd.h"
 #include "base/text.h"
-#include "front/cli/console.h"
-#include "front/cli/listing/job_use.h"
+#include "front/console/console.h"
 #include "front/page/embedded.h"
 #include "front/page/page_data.h"
 

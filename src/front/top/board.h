@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "front/cli/styled_text.h"
+#include "api/views/styled_text.h"
 #include "front/top/overview.h"
 
 namespace bulkhead {

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "api/session/session.h"
+#include "api/views/job_report.h"
+#include "api/views/report.h"
+#include "api/views/why.h"
 #include "base/poll_set.h"
-#include "front/cli/listing/job_report.h"
-#include "front/cli/listing/report.h"
-#include "front/cli/listing/why.h"
 
 namespace bulkhead {
 namespace {

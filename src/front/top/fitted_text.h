@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "front/cli/styled_text.h"
+#include "api/views/styled_text.h"
 
 namespace bulkhead {
 

@@ -2,7 +2,7 @@
 // a terminal would obey.
 #pragma once
 
-#include "front/cli/styled_text.h"
+#include "api/views/styled_text.h"
 #include "front/top/board.h"
 
 namespace bulkhead {

@@ -4,7 +4,7 @@
 #include <clocale>
 
 #include "base/fd.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/top/top.h"
 #include "wire/state_paths.h"
 

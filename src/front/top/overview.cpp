@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "api/session/session.h"
+#include "api/views/job_use.h"
+#include "api/views/listed_nodes.h"
 #include "base/units.h"
-#include "front/cli/listing/job_use.h"
-#include "front/cli/listing/listed_nodes.h"
 #include "model/gpu_request.h"
 
 namespace bulkhead {

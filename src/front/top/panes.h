@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "front/cli/styled_text.h"
+#include "api/views/styled_text.h"
 #include "front/top/board.h"
 
 namespace bulkhead {

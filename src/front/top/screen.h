@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "front/cli/styled_text.h"
+#include "api/views/styled_text.h"
 
 namespace bulkhead {
 

@@ -5,12 +5,12 @@
 #include <memory>
 #include <mutex>
 
+#include "api/views/cells.h"
+#include "api/views/json/document.h"
+#include "api/views/selection.h"
 #include "base/clock.h"
 #include "base/format.h"
 #include "base/text.h"
-#include "front/cli/json/document.h"
-#include "front/cli/listing/cells.h"
-#include "front/cli/listing/selection.h"
 #include "model/lists.h"
 
 namespace bulkhead {

@@ -2,7 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/fd.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/page/report_page.h"
 #include "front/web/serve.h"
 

@@ -9,9 +9,9 @@
 #include <map>
 #include <tuple>
 
+#include "api/views/listed_nodes.h"
 #include "base/units.h"
 #include "base/utf8.h"
-#include "front/cli/listing/listed_nodes.h"
 
 namespace bulkhead {
 namespace {

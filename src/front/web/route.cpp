@@ -1,6 +1,6 @@
 #include "front/web/route.h"
 
-#include "front/cli/json/document.h"
+#include "api/views/json/document.h"
 #include "model/error_codes.h"
 
 namespace bulkhead {

@@ -10,7 +10,7 @@
 #include "base/log_file.h"
 #include "base/service_manager.h"
 #include "base/signals.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/web/http/listener.h"
 #include "front/web/routes.h"
 #include "wire/state_paths.h"

@@ -16,10 +16,10 @@
 #include "node/agent/logins.h"
 #include "node/agent/neighbours.h"
 #include "node/agent/node_care.h"
-#include "node/agent/relays.h"
 #include "node/agent/room_watch.h"
 #include "node/agent/submitters.h"
 #include "node/hardware/topology.h"
+#include "tunnel/forwarding/incoming_tunnels.h"
 #include "wire/agent_options.h"
 #include "wire/state_paths.h"
 

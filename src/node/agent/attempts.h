@@ -10,7 +10,7 @@
 #include "io/link.h"
 #include "node/agent/keeper_pool.h"
 #include "node/agent/overdue.h"
-#include "node/agent/sample_relay.h"
+#include "node/agent/sample_batcher.h"
 #include "wire/keeper_messages.h"
 #include "wire/node_messages.h"
 #include "wire/spool_entry.h"

@@ -13,7 +13,7 @@
 
 #include "io/network.h"
 #include "node/agent/allowances.h"
-#include "node/agent/passage.h"
+#include "tunnel/forwarding/forwarder.h"
 #include "wire/keeper_messages.h"
 #include "wire/unix_socket.h"
 

@@ -17,7 +17,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "node/mpi/pmix_library.h"
-#include "node/mpi/pmix_relay.h"
+#include "node/mpi/pmix_proxy.h"
 #include "node/mpi/world.h"
 #include "wire/channel.h"
 #include "wire/codec.h"

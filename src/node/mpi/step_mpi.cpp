@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "base/files.h"
-#include "node/mpi/pmix_relay.h"
+#include "node/mpi/pmix_proxy.h"
 #include "node/mpi/pmix_server.h"
 #include "node/mpi/unread_input.h"
 #include "wire/codec.h"

@@ -7,12 +7,12 @@
 #include <string>
 #include <vector>
 
+#include "api/submit/option_table.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "config/load.h"
 #include "front/cli/accounts/catalogue.h"
 #include "front/cli/listing/catalogue.h"
-#include "front/cli/submit/option_table.h"
 
 namespace bulkhead {
 namespace {

@@ -5,16 +5,16 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "front/cli/control/cancel_request.h"
+#include "api/changes/cancel_request.h"
+#include "api/views/ending_text.h"
+#include "api/views/selection.h"
+#include "api/views/tres_text.h"
+#include "api/views/use_summary.h"
 #include "front/cli/control/records.h"
 #include "front/cli/listing/account_table.h"
-#include "front/cli/listing/ending_text.h"
 #include "front/cli/listing/history_filter.h"
 #include "front/cli/listing/node_groups.h"
-#include "front/cli/listing/selection.h"
 #include "front/cli/listing/task_order.h"
-#include "front/cli/listing/tres_text.h"
-#include "front/cli/listing/use_summary.h"
 
 namespace bulkhead {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "front/cli/submit/mpi_choice.h"
+#include "api/submit/mpi_choice.h"
 #include "wire/client_messages.h"
 #include "wire/codec.h"
 

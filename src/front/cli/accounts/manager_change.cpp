@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "control/accounts/flat_file.h"
 #include "front/cli/accounts/manager.h"
-#include "front/cli/console.h"
 #include "front/cli/control/prompt.h"
 #include "front/cli/listing/queries.h"
+#include "front/console/console.h"
 #include "model/lists.h"
 #include "wire/channel.h"
 

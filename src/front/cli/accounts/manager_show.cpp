@@ -1,14 +1,14 @@
 // sacctmgr show.
 #include <algorithm>
 
+#include "api/views/json/envelope.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "control/accounts/flat_file.h"
 #include "control/accounts/registry.h"
 #include "front/cli/accounts/manager.h"
-#include "front/cli/console.h"
-#include "front/cli/json/envelope.h"
 #include "front/cli/listing/queries.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "base/text.h"
-#include "front/cli/console.h"
 #include "front/cli/listing/queries.h"
+#include "front/console/console.h"
 #include "model/lists.h"
 
 namespace bulkhead {

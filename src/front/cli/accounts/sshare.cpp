@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "api/views/cells.h"
 #include "base/text.h"
 #include "front/cli/accounts/catalogue.h"
 #include "front/cli/accounts/sheet.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
-#include "front/cli/listing/cells.h"
 #include "front/cli/listing/queries.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

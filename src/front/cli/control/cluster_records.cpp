@@ -1,10 +1,10 @@
 
 
+#include "api/views/tres_text.h"
 #include "base/hostlist.h"
 #include "base/version.h"
 #include "front/cli/control/records.h"
-#include "front/cli/listing/node_row.h"
-#include "front/cli/listing/tres_text.h"
+#include "front/cli/listing/node_fields.h"
 
 namespace bulkhead {
 namespace {

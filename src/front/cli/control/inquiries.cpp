@@ -3,15 +3,15 @@
 
 #include <algorithm>
 
+#include "api/views/json/envelope.h"
+#include "api/views/json/status_json.h"
+#include "api/views/selection.h"
 #include "base/clock.h"
 #include "base/fd.h"
 #include "base/users.h"
-#include "front/cli/console.h"
 #include "front/cli/control/verbs.h"
-#include "front/cli/json/envelope.h"
-#include "front/cli/json/status_json.h"
 #include "front/cli/listing/queries.h"
-#include "front/cli/listing/selection.h"
+#include "front/console/console.h"
 #include "model/lists.h"
 
 namespace bulkhead {

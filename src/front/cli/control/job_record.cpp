@@ -1,8 +1,8 @@
+#include "api/views/tres_text.h"
 #include "front/cli/control/records.h"
-#include "front/cli/listing/tres_text.h"
-#include "front/cli/mail_events.h"
 #include "model/gpu_request.h"
 #include "model/index_set.h"
+#include "model/mail_events.h"
 
 namespace bulkhead {
 namespace {

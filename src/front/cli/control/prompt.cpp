@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "front/cli/console.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 

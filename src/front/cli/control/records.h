@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "front/cli/listing/job_row.h"
-#include "front/cli/listing/listed_nodes.h"
+#include "api/views/job_row.h"
+#include "api/views/listed_nodes.h"
 
 namespace bulkhead {
 

@@ -1,11 +1,11 @@
+#include "api/changes/cancel_request.h"
+#include "api/views/selection.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
-#include "front/cli/control/cancel_request.h"
 #include "front/cli/control/prompt.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
-#include "front/cli/listing/selection.h"
 #include "front/cli/own_job.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

@@ -1,11 +1,11 @@
 #include <unistd.h>
 
+#include "api/views/json/envelope.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
 #include "front/cli/control/prompt.h"
 #include "front/cli/control/verbs.h"
-#include "front/cli/json/envelope.h"
 #include "front/cli/listing/queries.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

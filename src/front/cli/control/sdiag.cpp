@@ -1,10 +1,10 @@
+#include "api/views/json/envelope.h"
+#include "api/views/json/status_json.h"
 #include "base/units.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
-#include "front/cli/json/envelope.h"
-#include "front/cli/json/status_json.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

@@ -1,17 +1,17 @@
 #include <algorithm>
 
+#include "api/views/json/cluster_json.h"
+#include "api/views/json/envelope.h"
+#include "api/views/json/job_json.h"
+#include "api/views/selection.h"
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/hostlist.h"
-#include "front/cli/console.h"
 #include "front/cli/control/records.h"
 #include "front/cli/control/verbs.h"
-#include "front/cli/json/cluster_json.h"
-#include "front/cli/json/envelope.h"
-#include "front/cli/json/job_json.h"
 #include "front/cli/listing/queries.h"
-#include "front/cli/listing/selection.h"
+#include "front/console/console.h"
 #include "model/refusal_words.h"
 
 namespace bulkhead {

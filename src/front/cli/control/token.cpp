@@ -1,7 +1,7 @@
 // scontrol token
-#include "front/cli/console.h"
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

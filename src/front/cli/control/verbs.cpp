@@ -1,6 +1,6 @@
 #include "front/cli/control/verbs.h"
 
-#include "front/cli/console.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 

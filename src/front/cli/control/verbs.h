@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "api/changes/assignments.h"
 #include "api/session/session.h"
-#include "front/cli/control/assignments.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/command_line.h"
 

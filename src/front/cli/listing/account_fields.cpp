@@ -1,6 +1,6 @@
-#include "front/cli/listing/job_row.h"
-#include "front/cli/listing/job_use.h"
-#include "front/cli/listing/tres_text.h"
+#include "api/views/job_row.h"
+#include "api/views/job_use.h"
+#include "api/views/tres_text.h"
 #include "model/file_pattern.h"
 
 namespace bulkhead {

@@ -8,10 +8,10 @@
 
 #include "base/environment.h"
 
+#include "api/submit/getopt_table.h"
 #include "base/spelling.h"
 #include "base/text.h"
-#include "front/cli/console.h"
-#include "front/cli/getopt_table.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "front/cli/console.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

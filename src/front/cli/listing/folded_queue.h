@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "front/cli/listing/job_row.h"
+#include "api/views/job_row.h"
 #include "front/cli/listing/table.h"
 
 namespace bulkhead {

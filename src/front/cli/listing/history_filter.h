@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "api/views/job_row.h"
 #include "front/cli/listing/command_line.h"
-#include "front/cli/listing/job_row.h"
 
 namespace bulkhead {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "front/cli/listing/site.h"
+#include "api/views/site.h"
 #include "model/lists.h"
 
 namespace bulkhead {

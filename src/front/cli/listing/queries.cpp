@@ -8,8 +8,8 @@
 #include <memory>
 #include <utility>
 
-#include "front/cli/console.h"
-#include "front/cli/listing/selection.h"
+#include "api/views/selection.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "api/session/session.h"
+#include "api/views/job_row.h"
 #include "front/cli/listing/command_line.h"
-#include "front/cli/listing/job_row.h"
 
 namespace bulkhead {
 

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
+#include "api/views/cells.h"
 #include "base/text.h"
-#include "front/cli/console.h"
-#include "front/cli/listing/cells.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 

@@ -2,19 +2,19 @@
 
 #include <functional>
 
+#include "api/views/json/envelope.h"
+#include "api/views/json/job_json.h"
+#include "api/views/selection.h"
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/time_spec.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
-#include "front/cli/json/envelope.h"
-#include "front/cli/json/job_json.h"
 #include "front/cli/listing/account_table.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/history_filter.h"
 #include "front/cli/listing/queries.h"
-#include "front/cli/listing/selection.h"
 #include "front/cli/listing/task_order.h"
+#include "front/console/console.h"
 #include "model/lists.h"
 
 namespace bulkhead {

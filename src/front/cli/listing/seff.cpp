@@ -1,9 +1,9 @@
+#include "api/views/job_use.h"
+#include "api/views/selection.h"
 #include "base/units.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
 #include "front/cli/listing/catalogue.h"
-#include "front/cli/listing/job_use.h"
-#include "front/cli/listing/selection.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

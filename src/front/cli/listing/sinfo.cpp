@@ -1,13 +1,13 @@
+#include "api/views/json/cluster_json.h"
+#include "api/views/json/envelope.h"
 #include "base/environment.h"
 #include "base/hostlist.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
-#include "front/cli/json/cluster_json.h"
-#include "front/cli/json/envelope.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/node_groups.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/repeat.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "api/views/selection.h"
+#include "api/views/tres_text.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
-#include "front/cli/listing/selection.h"
-#include "front/cli/listing/tres_text.h"
+#include "front/console/console.h"
 #include "model/lists.h"
 
 namespace bulkhead {

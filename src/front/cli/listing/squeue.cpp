@@ -1,17 +1,17 @@
 #include <memory>
 #include <set>
 
+#include "api/views/job_row.h"
+#include "api/views/json/envelope.h"
+#include "api/views/json/job_json.h"
+#include "api/views/selection.h"
 #include "base/environment.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
-#include "front/cli/json/envelope.h"
-#include "front/cli/json/job_json.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/folded_queue.h"
-#include "front/cli/listing/job_row.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/repeat.h"
-#include "front/cli/listing/selection.h"
+#include "front/console/console.h"
 #include "model/lists.h"
 
 namespace bulkhead {

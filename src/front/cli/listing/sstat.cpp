@@ -1,9 +1,9 @@
+#include "api/views/selection.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
 #include "front/cli/listing/account_table.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
-#include "front/cli/listing/selection.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

@@ -9,11 +9,11 @@
 #include <csignal>
 #include <cstring>
 
-#include "api/session/node_calls.h"
+#include "api/views/selection.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "front/cli/listing/selection.h"
 #include "model/refusal_words.h"
+#include "tunnel/node_calls.h"
 
 namespace bulkhead {
 namespace {

@@ -4,18 +4,18 @@
 #include <list>
 #include <map>
 
-#include "api/session/node_calls.h"
 #include "base/hostlist.h"
 #include "base/poll_set.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
 #include "front/cli/listing/command_line.h"
 #include "front/cli/run/running_job.h"
 #include "front/cli/run/terminal.h"
+#include "front/console/console.h"
 #include "model/distribution.h"
 #include "model/refusal_words.h"
+#include "tunnel/node_calls.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"

@@ -2,9 +2,9 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
 #include "front/cli/listing/command_line.h"
 #include "front/cli/run/running_job.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "api/submit/context.h"
 #include "base/poll_set.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
 #include "front/cli/run/step_launch.h"
-#include "front/cli/submit/allocation.h"
-#include "front/cli/submit/context.h"
+#include "front/cli/submit/granted_job.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

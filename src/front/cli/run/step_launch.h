@@ -2,11 +2,11 @@
 #pragma once
 
 #include "api/session/session.h"
+#include "api/submit/job_options.h"
 #include "base/poll_set.h"
 #include "base/result.h"
-#include "front/cli/console.h"
 #include "front/cli/own_job.h"
-#include "front/cli/submit/job_options.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 

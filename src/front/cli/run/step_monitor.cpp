@@ -7,9 +7,9 @@
 #include <cstring>
 
 #include "base/signals.h"
-#include "front/cli/console.h"
 #include "front/cli/run/terminal.h"
-#include "front/cli/submit/allocation.h"
+#include "front/cli/submit/granted_job.h"
+#include "front/console/console.h"
 #include "model/stop_reason.h"
 #include "wire/codec.h"
 

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
+#include "api/submit/job_options.h"
 #include "front/cli/run/mpi_coordinator.h"
 #include "front/cli/run/step_streams.h"
-#include "front/cli/submit/job_options.h"
 #include "wire/channel.h"
 
 namespace bulkhead {

@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "front/cli/console.h"
 #include "front/cli/run/terminal.h"
+#include "front/console/console.h"
 #include "model/file_pattern.h"
 #include "wire/unix_socket.h"
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "api/session/node_calls.h"
 #include "base/streams.h"
 #include "model/job.h"
+#include "tunnel/node_calls.h"
 #include "wire/audience.h"
 #include "wire/client_messages.h"
 

@@ -6,11 +6,11 @@
 #include <cstring>
 
 #include "api/session/session.h"
+#include "api/submit/context.h"
 #include "base/signals.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
-#include "front/cli/submit/allocation.h"
-#include "front/cli/submit/context.h"
+#include "front/cli/submit/granted_job.h"
+#include "front/console/console.h"
 #include "model/job_environment.h"
 
 namespace bulkhead {

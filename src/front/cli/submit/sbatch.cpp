@@ -1,11 +1,11 @@
 #include <optional>
 
 #include "api/session/session.h"
+#include "api/submit/context.h"
 #include "front/cli/commands.h"
-#include "front/cli/console.h"
-#include "front/cli/submit/allocation.h"
-#include "front/cli/submit/context.h"
+#include "front/cli/submit/granted_job.h"
 #include "front/cli/submit/wait_progress.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

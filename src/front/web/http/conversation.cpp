@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {

@@ -18,7 +18,7 @@
 #include "base/poll_set.h"
 #include "base/signals.h"
 #include "base/text.h"
-#include "front/cli/console.h"
+#include "front/console/console.h"
 #include "front/web/http/conversation.h"
 
 namespace bulkhead {

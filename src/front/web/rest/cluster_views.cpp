@@ -3,11 +3,11 @@
 #include <type_traits>
 #include <utility>
 
+#include "api/views/json/cluster_json.h"
+#include "api/views/json/status_json.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "front/cli/control/verbs.h"
-#include "front/cli/json/cluster_json.h"
-#include "front/cli/json/status_json.h"
 #include "front/web/rest/json_members.h"
 #include "front/web/rest/operations.h"
 #include "model/lists.h"

@@ -2,10 +2,10 @@
 #include <optional>
 #include <utility>
 
+#include "api/changes/cancel_request.h"
+#include "api/views/selection.h"
 #include "base/text.h"
-#include "front/cli/control/cancel_request.h"
 #include "front/cli/control/verbs.h"
-#include "front/cli/listing/selection.h"
 #include "front/web/rest/job_fields.h"
 #include "front/web/rest/operations.h"
 #include "front/web/rest/submission.h"

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "front/cli/control/assignments.h"
-#include "front/cli/submit/option_draft.h"
+#include "api/changes/assignments.h"
+#include "api/submit/option_draft.h"
 #include "front/web/rest/json_members.h"
 #include "front/web/rest/slurm_reply.h"
 

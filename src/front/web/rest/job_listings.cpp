@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "api/views/json/envelope.h"
+#include "api/views/json/job_json.h"
+#include "api/views/selection.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/time_spec.h"
-#include "front/cli/json/envelope.h"
-#include "front/cli/json/job_json.h"
 #include "front/cli/listing/queries.h"
-#include "front/cli/listing/selection.h"
 #include "front/web/rest/operations.h"
 #include "model/lists.h"
 #include "model/refusal_words.h"

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "front/cli/json/document.h"
+#include "api/views/json/document.h"
 
 namespace bulkhead {
 

@@ -3,10 +3,10 @@
 #include <chrono>
 #include <memory>
 
-#include "front/cli/json/cluster_json.h"
-#include "front/cli/json/envelope.h"
-#include "front/cli/json/job_json.h"
-#include "front/cli/json/status_json.h"
+#include "api/views/json/cluster_json.h"
+#include "api/views/json/envelope.h"
+#include "api/views/json/job_json.h"
+#include "api/views/json/status_json.h"
 #include "front/web/openapi.h"
 #include "front/web/rest/job_fields.h"
 #include "front/web/rest/operations.h"

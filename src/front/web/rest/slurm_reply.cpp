@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "api/views/cells.h"
+#include "api/views/json/envelope.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "front/cli/json/envelope.h"
-#include "front/cli/listing/cells.h"
 
 namespace bulkhead {
 namespace {

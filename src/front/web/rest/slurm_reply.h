@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "api/views/json/document.h"
 #include "base/result.h"
-#include "front/cli/json/document.h"
 #include "front/web/rest/old_shapes.h"
 #include "front/web/route.h"
 

@@ -2,14 +2,14 @@
 
 #include <memory>
 
+#include "api/submit/batch_script.h"
+#include "api/submit/context.h"
+#include "api/views/cells.h"
 #include "base/files.h"
 #include "base/rlimits.h"
 #include "base/text.h"
 #include "base/users.h"
 #include "front/cli/control/verbs.h"
-#include "front/cli/listing/cells.h"
-#include "front/cli/submit/batch_script.h"
-#include "front/cli/submit/context.h"
 #include "front/web/rest/job_fields.h"
 #include "model/refusal_words.h"
 

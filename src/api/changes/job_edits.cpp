@@ -1,0 +1,308 @@
+// scontrol's changes to jobs.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "api/changes/many_jobs.h"
+#include "api/views/selection.h"
+#include "base/clock.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/listing/queries.h"
+#include "front/cli/own_job.h"
+#include "model/mail_events.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+namespace {
+
+// The controller replaces some parts of a job whole, so an edit of one starts from the job's.
+struct JobDraft {
+  const Job& job;
+  UnixTime now = 0;
+  JobEdits edits;
+  bool reads_job = false;
+
+  Resources& resources() { return part(edits.resources, job.spec->resources); }
+  Streams& streams() { return part(edits.streams, job.spec->streams); }
+  Mail& mail() { return part(edits.mail, job.spec->mail); }
+
+ private:
+  template <class Part>
+  Part& part(std::optional<Part>& edited, const Part& present) {
+    reads_job = true;
+    return edited ? *edited : edited.emplace(present);
+  }
+};
+
+bool set_time_limit(JobDraft& draft, const KeyAssignment& assignment) {
+  draft.edits.added_minutes = added_minutes(assignment);
+  if (draft.edits.added_minutes) return true;
+  uint32_t& minutes = draft.edits.time_limit_minutes.emplace();
+  if (!assign_minutes(minutes, assignment)) return false;
+  if (minutes == 0) minutes = kNoTimeLimit;
+  return true;
+}
+
+// As the time limit that ends the job then. One that has not started counts from now.
+bool set_end_time(JobDraft& draft, const KeyAssignment& assignment) {
+  UnixTime end = 0;
+  if (!assign_time(end, assignment, draft.now) || end <= draft.now) return false;
+  draft.reads_job = true;
+  const int64_t seconds = end - draft.now + elapsed_seconds(draft.job, draft.now);
+  draft.edits.time_limit_minutes = std::min<int64_t>((seconds + 59) / 60, INT32_MAX);
+  return true;
+}
+
+// "2" or "2-4"
+bool set_node_count(JobDraft& draft, const KeyAssignment& assignment) {
+  const size_t dash = assignment.value.find('-');
+  const auto least = parse_number<uint32_t>(assignment.value.substr(0, dash));
+  const auto most =
+      dash == std::string::npos ? least : parse_number<uint32_t>(assignment.value.substr(dash + 1));
+  if (assignment.sign != 0 || !least || !most || *least == 0 || *least > *most) return false;
+  draft.resources().min_nodes = *least;
+  draft.resources().max_nodes = *most;
+  return true;
+}
+
+// A request has no total of CPUs, so it is spread over the tasks, or else over the nodes.
+bool set_cpu_count(JobDraft& draft, const KeyAssignment& assignment) {
+  uint32_t cpus = 0;
+  const KeyAssignment least{.value = assignment.value.substr(0, assignment.value.find('-')),
+                            .sign = assignment.sign};
+  if (!assign(cpus, least) || cpus == 0) return false;
+  Resources& request = draft.resources();
+  const uint32_t tasks = std::max(1U, least_tasks(request));
+  request.min_cpus_per_node = 0;
+  if (cpus % tasks == 0 && (request.cpus_per_task != 0 || tasks > 1)) {
+    request.cpus_per_task = cpus / tasks;
+  } else {
+    const uint32_t nodes = std::max(1U, least_nodes(request));
+    request.min_cpus_per_node = cpus / nodes + (cpus % nodes != 0 ? 1 : 0);
+  }
+  return true;
+}
+
+template <bool per_cpu>
+bool set_memory(JobDraft& draft, const KeyAssignment& assignment) {
+  Resources& request = draft.resources();
+  (per_cpu ? request.memory_per_node_mb : request.memory_per_cpu_mb).reset();
+  request.memory_per_gpu_mb = 0;
+  return assign_megabytes(
+      (per_cpu ? request.memory_per_cpu_mb : request.memory_per_node_mb).emplace(), assignment);
+}
+
+bool set_sharing(JobDraft& draft, const KeyAssignment& assignment) {
+  Resources& request = draft.resources();
+  if (!assign(request.oversubscribe, assignment)) return false;
+  request.exclusive = !request.oversubscribe;
+  return true;
+}
+
+bool set_mail_events(JobDraft& draft, const KeyAssignment& assignment) {
+  const std::optional<uint32_t> events = parse_mail_events(assignment.value);
+  draft.mail().events = events.value_or(0);
+  return events && assignment.sign == 0;
+}
+
+constexpr Key<JobDraft> kKeys[] = {
+    {"Account", 1, BH_SET(assign(d.edits.account.emplace(), a))},
+    {"AdminComment", 6, BH_SET(assign(d.edits.admin_comment.emplace(), a))},
+    {"ArrayTaskThrottle", 10, BH_SET(assign(d.edits.array_throttle.emplace(), a))},
+    {"Comment", 3, BH_SET(assign(d.edits.comment.emplace(), a))},
+    {"Contiguous", 3, BH_SET(assign(d.resources().contiguous, a))},
+    {"CPUsPerTask", 9, BH_SET(assign(d.resources().cpus_per_task, a))},
+    {"Deadline", 3, BH_SET(assign_time(d.edits.deadline.emplace(), a, d.now))},
+    {"Dependency", 1, BH_SET(assign(d.edits.dependency.emplace(), a))},
+    {"EligibleTime", 2, BH_SET(assign_time(d.edits.begin_time.emplace(), a, d.now))},
+    {"EndTime", 2, set_end_time},
+    {"ExcNodeList", 3, BH_SET(assign_hosts(d.resources().excluded_nodes, a))},
+    {"Features", 1, BH_SET(assign(d.resources().constraint, a))},
+    {"Gres", 2, BH_SET(assign_counted(d.resources().gres, a))},
+    {"JobName", 4, BH_SET(assign(d.edits.name.emplace(), a))},
+    {"Licenses", 1, BH_SET(assign_counted(d.resources().licenses, a))},
+    {"MailType", 5, set_mail_events},
+    {"MailUser", 5, BH_SET(assign(d.mail().user, a))},
+    {"MinCPUsNode", 4, BH_SET(assign(d.resources().min_cpus_per_node, a))},
+    {"MinMemoryCPU", 10, set_memory<true>},
+    {"MinMemoryNode", 10, set_memory<false>},
+    {"MinTmpDiskNode", 5, BH_SET(assign_megabytes(d.resources().tmp_disk_mb, a))},
+    {"Name", 2, BH_SET(assign(d.edits.name.emplace(), a))},
+    {"Nice", 2, BH_SET(assign(d.edits.nice.emplace(), a))},
+    {"NumCPUs", 6, set_cpu_count},
+    {"NumNodes", 8, set_node_count},
+    {"NumTasks", 8, BH_SET(assign(d.resources().tasks, a))},
+    {"OverSubscribe", 2, set_sharing},
+    {"Partition", 2, BH_SET(assign(d.edits.partition.emplace(), a))},
+    {"Prefer", 3, BH_SET(assign(d.resources().preference, a))},
+    {"Priority", 2, BH_SET(assign(d.edits.priority.emplace(), a))},
+    {"QOS", 2, BH_SET(assign(d.edits.qos.emplace(), a))},
+    {"ReqCores", 4, BH_SET(assign(d.resources().cores_per_socket, a))},
+    {"ReqNodeList", 9, BH_SET(assign_hosts(d.resources().required_nodes, a))},
+    {"ReqNodes", 8, set_node_count},
+    {"ReqProcs", 8, BH_SET(assign(d.resources().tasks, a))},
+    {"ReqSockets", 4, BH_SET(assign(d.resources().sockets_per_node, a))},
+    {"ReqThreads", 4, BH_SET(assign(d.resources().threads_per_core, a))},
+    {"Requeue", 4, BH_SET(assign(d.edits.requeue.emplace(), a))},
+    {"ReservationName", 3, BH_SET(assign(d.edits.reservation.emplace(), a))},
+    {"Shared", 2, set_sharing},
+    {"StartTime", 5, BH_SET(assign_time(d.edits.begin_time.emplace(), a, d.now))},
+    {"StdErr", 6, BH_SET(assign(d.streams().error, a))},
+    {"StdIn", 5, BH_SET(assign(d.streams().input, a))},
+    {"StdOut", 6, BH_SET(assign(d.streams().output, a))},
+    {"TasksPerNode", 2, BH_SET(assign(d.resources().tasks_per_node, a))},
+    {"TimeLimit", 5, set_time_limit},
+    {"TimeMin", 5, BH_SET(assign_minutes(d.edits.least_minutes.emplace(), a))},
+    {"TresPerNode", 11, BH_SET(assign_counted(d.resources().gres, a))},
+    {"WCKey", 2, BH_SET(assign(d.edits.wckey.emplace(), a))},
+    {"WorkDir", 2, BH_SET(assign(d.edits.work_dir.emplace(), a))},
+};
+
+// A change applies to whole jobs, so an id with a step would do more than it says.
+Result<std::vector<JobSelector>> parse_whole_jobs(std::string_view text) {
+  BH_LET(std::vector<JobSelector> jobs, parse_job_selectors(text));
+  if (jobs.empty()) return fail("No job id was given");
+  for (const JobSelector& job : jobs) {
+    if (job.step) return fail("Invalid job id: {} is a step", to_string(job));
+  }
+  return jobs;
+}
+
+// Anyone but root means their own jobs, unless they name a user.
+Result<std::vector<JobSelector>> find_named_jobs(Session& session, ListJobs listing) {
+  if (listing.filter.users.empty() && getuid() != 0) listing.filter.users = {getuid()};
+  BH_LET(const JobPage queue, fetch_queue(session, listing));
+  std::vector<JobSelector> jobs;
+  for (const JobView& view : queue.jobs) jobs.push_back(selector_of(view.job));
+  return jobs;
+}
+
+// The controller may look each job up in its store, and does nothing else meanwhile.
+size_t most_jobs_of_request(JobAction action) {
+  if (action == JobAction::kRequeue || action == JobAction::kRequeueHeld) return 250;
+  return action == JobAction::kUpdate ? 4000 : SIZE_MAX;
+}
+
+Result<> send_job_change(const VerbCall& call, ChangeJobs request) {
+  request.from_job = own_job();
+  if (request.action != JobAction::kTop) sort_if_many(request.jobs);
+  Result<> outcome;
+  for (auto& portion : in_portions(request.jobs, most_jobs_of_request(request.action))) {
+    request.jobs = std::move(portion);
+    const Answer<Changed> changed = call.session.ask<Changed>(request);
+    if (!changed) return report_refusal("", changed.error());
+    for (const auto& [subject, refusal] : changed->exceptions) {
+      outcome = complain(call, "", refusal, " for job " + subject);
+    }
+  }
+  return outcome;
+}
+
+// One for each run of jobs whose edits come out the same.
+Result<std::vector<ChangeJobs>> draft_changes(Session& session,
+                                              const std::vector<JobSelector>& jobs,
+                                              const Assignments& assignments) {
+  BH_LET(const JobPage queue, fetch_queue(session, {.filter = {.jobs = jobs}}));
+  // Without edits, for the controller to say why they cannot be changed.
+  std::vector<ChangeJobs> requests(1);
+  for (const JobSelector& selector : jobs) {
+    const auto is_selected = [&](const JobView& view) { return selects(selector, view.job); };
+    if (std::none_of(queue.jobs.begin(), queue.jobs.end(), is_selected))
+      requests.front().jobs.push_back(selector);
+  }
+  std::string last_edits;
+  for (const JobView& view : queue.jobs) {
+    ChangeJobs request;
+    BH_LET(request.edits, read_job_edits(assignments, view.job, queue.now));
+    const std::string edits = encode(Request(request));
+    if (std::exchange(last_edits, edits) != edits) requests.push_back(std::move(request));
+    requests.back().jobs.push_back(selector_of(view.job));
+  }
+  return requests;
+}
+
+Result<> edit_each_job(const VerbCall& call, std::vector<JobSelector> jobs,
+                       const Assignments& assignments) {
+  constexpr size_t kJobsOfListing = 500;
+  sort_if_many(jobs);
+  Result<> outcome;
+  for (const auto& portion : in_portions(jobs, kJobsOfListing)) {
+    BH_LET(std::vector<ChangeJobs> requests, draft_changes(call.session, portion, assignments));
+    for (ChangeJobs& request : requests) {
+      if (Result<> sent = send_job_change(call, std::move(request)); !sent)
+        outcome = std::move(sent);
+    }
+  }
+  return outcome;
+}
+
+Result<std::vector<JobSelector>> take_jobs(Session& session, Assignments& assignments) {
+  if (const auto ids = take_value(assignments, "JobId", 3)) return parse_whole_jobs(*ids);
+  const std::string name = take_value(assignments, "JobName", 4).value_or("");
+  ListJobs listing{.filter = {.names = {name}}};
+  if (const auto user = take_value(assignments, "UserID", 4)) {
+    BH_LET(listing.filter.users.emplace_back(), parse_user(*user));
+  }
+  BH_LET(std::vector<JobSelector> jobs, find_named_jobs(session, listing));
+  if (jobs.empty()) return fail("No jobs with name {}", name);
+  return jobs;
+}
+
+}  // namespace
+
+CatalogueList job_update_keys() { return catalogue_list("Keys of a job", kKeys); }
+
+Result<JobEdits> read_job_edits(const Assignments& assignments, const Job& job, UnixTime now) {
+  JobDraft draft{job, now};
+  BH_TRY(apply_keys(kKeys, assignments, draft));
+  return draft.edits;
+}
+
+// A trial on no job in particular finds the errors, and whether each job must be read.
+Result<std::optional<JobEdits>> read_edits_for_any_job(const Assignments& assignments) {
+  const Job any_job{.spec = std::make_shared<JobSpec>()};
+  JobDraft trial{any_job, unix_now()};
+  BH_TRY(apply_keys(kKeys, assignments, trial));
+  if (trial.reads_job) return std::nullopt;
+  return std::move(trial.edits);
+}
+
+Result<> update_jobs(const VerbCall& call, Assignments assignments) {
+  BH_LET(const std::vector<JobSelector> jobs, take_jobs(call.session, assignments));
+  if (assignments.empty()) return fail("No changes specified");
+  BH_LET(const std::optional<JobEdits> edits, read_edits_for_any_job(assignments));
+  if (!edits) return edit_each_job(call, jobs, assignments);
+  return send_job_change(call, {.jobs = jobs, .edits = *edits});
+}
+
+Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action) {
+  std::vector<std::string> ids;
+  ListJobs named;
+  for (const std::string& word : call.words) {
+    const size_t equals = word.find('=');
+    const std::string key = equals != std::string::npos ? word.substr(0, equals) : "";
+    if (abbreviates(key, "JobName", 4) || abbreviates(key, "Name", 4)) {
+      named.filter.names.push_back(word.substr(equals + 1));
+    } else {
+      ids.push_back(abbreviates(key, "JobId", 3) ? word.substr(equals + 1) : word);
+    }
+  }
+  ChangeJobs request{.action = action};
+  if (!named.filter.names.empty()) {
+    const bool needs_waiting = action == JobAction::kHold || action == JobAction::kUserHold ||
+                               action == JobAction::kRelease || action == JobAction::kTop;
+    if (needs_waiting) named.filter.states = {JobState::kPending};
+    BH_LET(request.jobs, find_named_jobs(call.session, named));
+    if (ids.empty() && request.jobs.empty()) return {};
+  }
+  if (request.jobs.empty() || !ids.empty()) {
+    BH_LET(const std::vector<JobSelector> numbered, parse_whole_jobs(join(ids, ",")));
+    request.jobs.insert(request.jobs.end(), numbered.begin(), numbered.end());
+  }
+  return send_job_change(call, request);
+}
+
+}  // namespace bulkhead

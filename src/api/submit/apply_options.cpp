@@ -1,0 +1,117 @@
+#include <algorithm>
+#include <utility>
+
+#include "api/submit/context.h"
+#include "api/submit/option_draft.h"
+#include "base/environment.h"
+#include "base/result.h"
+#include "base/text.h"
+#include "model/lists.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kMostWarnings = 20;
+
+std::string located(const GivenOption& given, std::string_view message) {
+  return format("{}{}{}", given.place, given.place.empty() ? "" : ": ", message);
+}
+
+// Of the options that have two.
+std::string_view main_name(std::string_view name) {
+  if (name == "tasks-per-node") return "ntasks-per-node";
+  if (name == "cpu_bind") return "cpu-bind";
+  return name == "nodefile" ? "nodelist" : name;
+}
+
+void describe_to_job(OptionDraft& draft, const GivenOption& given) {
+  constexpr std::pair<std::string_view, std::string_view> kVariables[] = {
+      {"dependency", "SLURM_JOB_DEPENDENCY"},     {"gpus", "SLURM_GPUS"},
+      {"gpus-per-node", "SLURM_GPUS_PER_NODE"},   {"gpus-per-socket", "SLURM_GPUS_PER_SOCKET"},
+      {"gpus-per-task", "SLURM_GPUS_PER_TASK"},   {"cpus-per-gpu", "SLURM_CPUS_PER_GPU"},
+      {"ntasks-per-gpu", "SLURM_NTASKS_PER_GPU"}, {"tres-per-task", "SLURM_TRES_PER_TASK"},
+  };
+  for (const auto& [name, variable] : kVariables) {
+    if (name == given.option->name) set_variable(draft.options.variables, variable, given.value);
+  }
+}
+
+Applied apply_one(OptionDraft& draft, const GivenOption& given) {
+  const Option& option = *given.option;
+  if (option.support == OptionSupport::kHonoured) {
+    draft.current = &given;
+    const std::string_view name = main_name(option.name);
+    if (name == "mail-type" && draft.source_of(name) == given.source)
+      draft.warn(located(given, "only the last --mail-type counts; join events with commas"));
+    draft.sources[name] = given.source;
+    describe_to_job(draft, given);
+    return option.read(draft, given.value);
+  }
+  if (!option.harmless.empty() && equals_ignoring_case(given.value, option.harmless)) return {};
+  if (option.support == OptionSupport::kIgnored) {
+    draft.warn(located(given, format("--{} is not supported, and has no effect", option.name)));
+    return {};
+  }
+  if (option.harmless.empty())
+    return option_error(format("--{} is not supported: {}", option.name, option.help));
+  return option_error(format("--{0}={1} is not supported; only --{0}={2} is", option.name,
+                             given.value, option.harmless));
+}
+
+void settle_step(OptionDraft& draft, const std::vector<GivenOption>& given) {
+  StepOptions& step = draft.options.step;
+  step.exact |= std::exchange(draft.resources().exclusive, false) ||
+                draft.source_of("cpus-per-task") == OptionSource::kCommandLine;
+  step.overlap |= std::exchange(draft.resources().oversubscribe, false);
+  for (const GivenOption& entry : given) {
+    if ((entry.option->scope & kNotForSteps) == 0) continue;
+    draft.warn(format("--{} has no effect inside a job", entry.option->name));
+  }
+}
+
+void settle_mpirun_step(OptionDraft& draft) {
+  StepOptions& step = draft.options.step;
+  step.overlap = step.layout.whole = true;
+  if (draft.source_of("mpi") != OptionSource::kCommandLine) step.mpi = "none";
+}
+
+}  // namespace
+
+std::optional<OptionSource> OptionDraft::source_of(std::string_view name) const {
+  const auto found = sources.find(name);
+  return found == sources.end() ? std::nullopt : std::optional(found->second);
+}
+
+void OptionDraft::warn(std::string text) {
+  std::vector<std::string>& notes = spec().notes;
+  if (notes.size() >= kMostWarnings || holds(notes, text)) return;
+  notes.push_back(std::move(text));
+}
+
+Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given) {
+  for (const GivenOption& entry : given) {
+    Applied applied = apply_one(draft, entry);
+    if (applied) continue;
+    applied.error().message = located(entry, applied.error().message);
+    return applied;
+  }
+  if (draft.options.step.job) settle_step(draft, given);
+  if (draft.command == JobCommand::kSbatch && !draft.options.export_file &&
+      asks_for_login(draft.options.exports))
+    draft.spec().launch.login_environment = true;
+  BH_TRY(settle_placement(draft));
+  if (draft.options.step.is_for_mpirun) settle_mpirun_step(draft);
+
+  return settle_resources(draft);
+}
+
+tl::expected<JobOptions, OptionError> parse_option_words(const std::vector<std::string>& words) {
+  ScannedWords scanned;
+  BH_TRY(scan_words(JobCommand::kSbatch, words, scanned));
+  OptionDraft draft;
+  BH_TRY(apply_options(draft, scanned.options));
+  draft.options.command = std::move(scanned.rest);
+  return std::move(draft.options);
+}
+
+}  // namespace bulkhead

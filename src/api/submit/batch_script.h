@@ -1,0 +1,28 @@
+// A batch script, and the options in its #SBATCH lines.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/submit/option_draft.h"
+
+namespace bulkhead {
+
+// From standard input if `path` is empty. CRLF line ends and a byte order mark are cleaned away.
+tl::expected<std::string, OptionError> load_script(const std::string& path);
+// The same checks and cleaning, for a text that came another way.
+tl::expected<std::string, OptionError> accept_script(std::string_view text, std::string_view name);
+std::string wrap_in_script(std::string_view command);
+
+struct Directives {
+  std::vector<GivenOption> options;
+  std::vector<std::string> warnings;
+  std::string foreign_place;  // of the first #PBS or #BSUB line
+};
+
+// `name` is the script's, for messages.
+tl::expected<Directives, OptionError> read_directives(std::string_view script,
+                                                      std::string_view name);
+
+}  // namespace bulkhead

@@ -1,0 +1,34 @@
+#include "api/submit/mpi_choice.h"
+
+#include "base/text.h"
+
+namespace bulkhead {
+namespace {
+
+// Scripts name the release that their site's Slurm was built for. All releases talk to each other.
+bool names_pmix(std::string_view text) {
+  constexpr std::string_view kVersioned = "pmix_v";
+  return text == "pmix" ||
+         (text.starts_with(kVersioned) && parse_number<uint8_t>(text.substr(kVersioned.size())));
+}
+
+}  // namespace
+
+bool is_mpi_type(std::string_view text) {
+  return text == "none" || text == "pmi2" || names_pmix(text);
+}
+
+std::string list_mpi_types() {
+  return "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n"
+         "specific pmix plugin versions available: pmix_v3,pmix_v4,pmix_v5\n";
+}
+
+MpiSettings choose_mpi(std::string_view asked, std::string_view site_default, uint32_t tasks) {
+  const std::string_view type = asked.empty() && is_mpi_type(site_default) ? site_default : asked;
+  if (!type.empty())
+    return {.offers_pmi = type == "pmi2", .offers_pmix = names_pmix(type), .is_required = true};
+  // PMI_FD serves one program. A lone task is often a shell, and MPICH runs alone without it.
+  return {.offers_pmi = tasks > 1, .offers_pmix = true};
+}
+
+}  // namespace bulkhead

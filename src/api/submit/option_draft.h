@@ -1,0 +1,69 @@
+// Options on their way from words to JobOptions.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "api/submit/option_table.h"
+
+namespace bulkhead {
+
+// In rising order of precedence.
+enum class OptionSource : uint8_t { kScript, kEnvironment, kCommandLine };
+
+struct GivenOption {
+  const Option* option = nullptr;
+  std::string value;
+  OptionSource source = OptionSource::kCommandLine;
+  std::string place;  // "job.sh:3" or a variable's name; empty on the command line
+};
+
+struct ScannedWords {
+  std::vector<GivenOption> options;
+  std::vector<std::string> rest;  // from the first word that is no option
+};
+
+// Fills `scanned` as far as it gets.
+Applied scan_words(JobCommand command, const std::vector<std::string>& words,
+                   ScannedWords& scanned);
+// The options that this process's variables set, given those on its command line.
+std::vector<GivenOption> scan_environment(JobCommand command,
+                                          const std::vector<GivenOption>& typed);
+
+// Requests that become gres, memory and CPUs once the number of nodes is known.
+struct GpuRequest {
+  std::vector<Counted> total;
+  std::vector<Counted> per_node;
+  std::vector<Counted> per_task;
+  std::vector<Counted> per_socket;
+  std::optional<uint64_t> memory_per_gpu_mb;
+  uint32_t cpus_per_gpu = 0;
+};
+
+struct OptionDraft {
+  JobCommand command = JobCommand::kSbatch;
+  JobOptions options;
+  GpuRequest gpus;
+  std::vector<std::string> hosts_in_order;  // --nodelist as typed, for an arbitrary distribution
+  std::string hint;
+  const GivenOption* current = nullptr;
+  std::map<std::string_view, OptionSource> sources;  // by the option's name, of those applied
+
+  JobSpec& spec() { return options.submit.spec; }
+  Resources& resources() { return options.submit.spec.resources; }
+  std::optional<OptionSource> source_of(std::string_view name) const;
+  void warn(std::string text);
+};
+
+// Applies the options in order, so that the later wins, and checks them against one another.
+Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given);
+Applied settle_resources(OptionDraft& draft);
+Applied settle_placement(OptionDraft& draft);
+
+inline tl::unexpected<OptionError> option_error(std::string message, int status = 255) {
+  return tl::unexpected(OptionError{std::move(message), status});
+}
+
+}  // namespace bulkhead

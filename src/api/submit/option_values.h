@@ -1,0 +1,61 @@
+// The readers that the option table names. An optional value that was left out is empty.
+#pragma once
+
+#include "api/submit/option_draft.h"
+#include "base/result.h"
+
+namespace bulkhead {
+
+// Slurm's exit status is 1 for some bad values and 255 for the rest.
+Applied invalid(const OptionDraft& draft, std::string_view why, int status = 255);
+
+Applied parse_count(const OptionDraft& draft, std::string_view value, uint32_t& count);
+Applied parse_memory(const OptionDraft& draft, std::string_view value,
+                     std::optional<uint64_t>& megabytes);
+
+Applied parse_gpus(const OptionDraft& draft, std::string_view value, std::vector<Counted>& gpus);
+
+Applied read_begin(OptionDraft& draft, std::string_view value);
+Applied read_deadline(OptionDraft& draft, std::string_view value);
+Applied read_gres(OptionDraft& draft, std::string_view value);
+Applied read_guard_signal(OptionDraft& draft, std::string_view value);
+Applied read_immediate(OptionDraft& draft, std::string_view value);
+Applied read_job_id(OptionDraft& draft, std::string_view value);
+Applied read_kill_command(OptionDraft& draft, std::string_view value);
+Applied read_kill_on_bad_exit(OptionDraft& draft, std::string_view value);
+Applied read_kill_on_invalid_dependency(OptionDraft& draft, std::string_view value);
+Applied read_least_time(OptionDraft& draft, std::string_view value);
+Applied read_licenses(OptionDraft& draft, std::string_view value);
+Applied read_mail_events(OptionDraft& draft, std::string_view value);
+Applied read_memory_retry(OptionDraft& draft, std::string_view value);
+Applied read_nice(OptionDraft& draft, std::string_view value);
+Applied read_nodes(OptionDraft& draft, std::string_view value);
+Applied read_open_mode(OptionDraft& draft, std::string_view value);
+Applied read_priority(OptionDraft& draft, std::string_view value);
+Applied read_time_limit(OptionDraft& draft, std::string_view value);
+Applied read_wait_all_nodes(OptionDraft& draft, std::string_view value);
+Applied read_warning_signal(OptionDraft& draft, std::string_view value);
+
+// placement_values.cpp
+Applied parse_hosts(const OptionDraft& draft, std::string_view value,
+                    std::vector<std::string>& hosts);
+std::vector<std::string> distinct_hosts(std::vector<std::string> hosts);
+// In order, with repeats. "#" starts a comment, and "n1*3" stands for three.
+Result<std::vector<std::string>> read_host_file(const std::string& path);
+Applied read_distribution(OptionDraft& draft, std::string_view value);
+Applied read_exclusive(OptionDraft& draft, std::string_view value);
+Applied read_hint(OptionDraft& draft, std::string_view value);
+Applied read_node_file(OptionDraft& draft, std::string_view value);
+Applied read_node_list(OptionDraft& draft, std::string_view value);
+Applied read_node_shape(OptionDraft& draft, std::string_view value);
+Applied read_oversubscribe(OptionDraft& draft, std::string_view value);
+Applied read_tmp_disk(OptionDraft& draft, std::string_view value);
+Applied read_tres_per_task(OptionDraft& draft, std::string_view value);
+
+// export_values.cpp
+Applied read_export(OptionDraft& draft, std::string_view value);
+Applied read_export_file(OptionDraft& draft, std::string_view value);
+Applied read_get_user_env(OptionDraft& draft, std::string_view value);
+Applied read_propagate(OptionDraft& draft, std::string_view value);
+
+}  // namespace bulkhead

@@ -1,0 +1,80 @@
+// The rules that join several options into one request.
+#include <algorithm>
+
+#include "api/submit/option_draft.h"
+#include "api/submit/settle_gpus.h"
+#include "base/result.h"
+
+namespace bulkhead {
+namespace {
+
+// One way to ask for memory is kept: the one from the source with precedence.
+Applied settle_memory(OptionDraft& draft) {
+  const std::pair<const char*, std::optional<uint64_t>*> ways[] = {
+      {"mem", &draft.resources().memory_per_node_mb},
+      {"mem-per-cpu", &draft.resources().memory_per_cpu_mb},
+      {"mem-per-gpu", &draft.gpus.memory_per_gpu_mb},
+  };
+  std::optional<OptionSource> highest;
+  for (const auto& way : ways) highest = std::max(highest, draft.source_of(way.first));
+  int kept = 0;
+  for (const auto& [name, size] : ways) {
+    if (draft.source_of(name) != highest) size->reset();
+    if (*size) ++kept;
+  }
+  if (kept > 1)
+    return option_error("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.", 1);
+  if (draft.resources().memory_per_cpu_mb == uint64_t{0}) {
+    draft.resources().memory_per_cpu_mb.reset();
+    draft.resources().memory_per_node_mb = 0;
+  }
+  return {};
+}
+
+// The counts that srun inherits from its job give way to those that were typed.
+void drop_inherited_counts(OptionDraft& draft) {
+  Resources& request = draft.resources();
+  const auto typed = [&](const char* name) {
+    return draft.source_of(name) == OptionSource::kCommandLine;
+  };
+  const auto inherited = [&](const char* name) {
+    return draft.source_of(name) == OptionSource::kEnvironment;
+  };
+  if (inherited("nodes") && (typed("nodelist") || typed("exclude") || typed("relative"))) {
+    request.min_nodes = request.max_nodes = request.required_nodes.size();
+  }
+  if (inherited("nodes") && request.tasks > 0)
+    request.min_nodes = std::min(request.min_nodes, request.tasks);
+  if (inherited("ntasks") && typed("ntasks-per-node")) request.tasks = 0;
+  if (inherited("ntasks-per-node") && typed("ntasks")) request.tasks_per_node = 0;
+  if (inherited("ntasks") && inherited("ntasks-per-node") && typed("nodes")) request.tasks = 0;
+}
+
+Applied settle_counts(OptionDraft& draft) {
+  Resources& request = draft.resources();
+  drop_inherited_counts(draft);
+  if (request.tasks > 0 && request.min_nodes > request.tasks) {
+    draft.warn(format("can't run {0} processes on {1} nodes, setting nnodes to {0}", request.tasks,
+                      request.min_nodes));
+    request.min_nodes = request.tasks;
+  }
+  if (request.tasks > 0) request.max_nodes = std::min(request.max_nodes, request.tasks);
+  const uint64_t tasks =
+      request.tasks > 0 ? request.tasks
+                        : uint64_t{least_nodes(request)} * std::max(1U, request.tasks_per_node);
+  if (tasks > INT32_MAX || tasks * request.cpus_per_task > INT32_MAX) {
+    return option_error(format("the request is for more than {} CPUs", INT32_MAX), 1);
+  }
+  return {};
+}
+
+}  // namespace
+
+Applied settle_resources(OptionDraft& draft) {
+  BH_TRY(settle_memory(draft));
+  BH_TRY(settle_counts_by_gpus(draft));
+  BH_TRY(settle_counts(draft));
+  return settle_gpus(draft);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,99 @@
+// The options that only srun has.
+#include "api/submit/mpi_choice.h"
+#include "api/submit/option_setters.h"
+#include "base/text.h"
+#include "wire/cpu_binding.h"
+
+namespace bulkhead {
+namespace {
+
+Applied parse_whole_number(const OptionDraft& draft, std::string_view value, uint32_t& number) {
+  const auto read = parse_number<uint32_t>(value);
+  if (!read) return invalid(draft, "expected a whole number", 1);
+  number = *read;
+  return {};
+}
+
+Applied read_cpu_binding(OptionDraft& draft, std::string_view value) {
+  if (const auto binding = parse_cpu_binding(value); !binding) {
+    return invalid(draft,
+                   binding.error().message +
+                       "; expected [verbose,]none, threads, cores, sockets, ldoms, rank, "
+                       "map_cpu:LIST or mask_cpu:LIST",
+                   1);
+  }
+  draft.options.step.cpu_binding = value;
+  return {};
+}
+
+Applied read_terminal(OptionDraft& draft, std::string_view value) {
+  const auto descriptor = value.empty() ? 0 : parse_number<uint16_t>(value);
+  if (!descriptor) return invalid(draft, "expected the number of a descriptor", 1);
+  draft.options.step.terminal = *descriptor;
+  return {};
+}
+
+Applied read_mpi_type(OptionDraft& draft, std::string_view value) {
+  if (!is_mpi_type(value)) return invalid(draft, "expected none, pmi2, pmix or pmix_vN", 1);
+  draft.options.step.mpi = value;
+  return {};
+}
+
+// clang-format off
+constexpr Option kOptions[] = {
+    {"jobid", 0, kForSrun, "=JOB", "SLURM_JOBID SLURM_JOB_ID",
+     read_job_id, "run as a step of this job"},
+    {"exact", 0, kForSrun, "", "SLURM_EXACT",
+     flag<&StepOptions::exact>, "take only the CPUs that the tasks need"},
+    {"overlap", 0, kForSrun, "", "SLURM_OVERLAP",
+     flag<&StepOptions::overlap>, "share resources with the job's other steps"},
+    {"label", 'l', kForSrun, "", "SLURM_LABELIO",
+     flag<&StepOptions::label>, "start each line with its task's number"},
+    {"unbuffered", 'u', kForSrun, "", "SLURM_UNBUFFEREDIO",
+     flag<&StepOptions::unbuffered>, "pass output on without waiting for a line's end"},
+    {"kill-on-bad-exit", 'K', kForSrun, "[=0|1]", "SLURM_KILL_BAD_EXIT",
+     read_kill_on_bad_exit, "end all tasks when one fails"},
+    {"wait", 'W', kForSrun, "=SECONDS", "SLURM_WAIT",
+     parsed<&StepOptions::wait_seconds, parse_whole_number>, "end all tasks this long after the first ends"},
+    {"disable-status", 'X', kForSrun, "", "SLURM_DISABLE_STATUS",
+     flag<&StepOptions::forwards_interrupt>, "pass the first Ctrl-C on to the tasks"},
+    {"quit-on-interrupt", 0, kForSrun, "", "",
+     flag<&StepOptions::quits_on_interrupt>, "end the step at the first Ctrl-C"},
+    {"mpi", 0, kForSrun, "=TYPE", "SLURM_MPI_TYPE",
+     read_mpi_type, "offer the tasks only pmi2, pmix or none; or list"},
+    {"external-launcher", 0, kForSrun, "", "",
+     flag<&StepOptions::is_for_mpirun>, "for mpirun: share all that the job has on the nodes"},
+
+    {"whole", 0, kForSrun, "", "SLURM_WHOLE",
+     flag<&StepLayout::whole>, "take all that the job has on the step's nodes"},
+    {"relative", 'r', kForSrun, "=NODE", "",
+     parsed<&StepLayout::first_node, parse_whole_number>, "start at this one of the job's nodes, from 0"},
+    {"cpu-bind", 0, kForSrun, "=TYPE", "SLURM_CPU_BIND",
+     read_cpu_binding, "bind tasks: [verbose,]cores, threads, map_cpu:LIST..."},
+    {"cpu_bind", 0, kForSrun, "=TYPE", "",
+     read_cpu_binding, "the same as --cpu-bind"},
+    {"pty", 0, kForSrun, "[=FD]", "",
+     read_terminal, "give task 0 a terminal"},
+    {"multi-prog", 0, kForSrun, "", "",
+     flag<&StepOptions::multi_prog>, "the command is a file that names each task's program"},
+    {"preserve-env", 'E', kForSrun, "", "",
+     flag<&StepOptions::keeps_counts>, "leave SLURM_NNODES and SLURM_NTASKS as they are"},
+    {"bcast", 0, kForSrun, "[=PATH]", "SLURM_BCAST",
+     text<&StepOptions::broadcast>, "copy the program to the nodes, and run the copy"},
+
+    {"prolog", 0, kForSrun, "=PROGRAM", "SLURM_PROLOG",
+     text<&StepOptions::prolog>, "run this here before the step; or none"},
+    {"epilog", 0, kForSrun, "=PROGRAM", "SLURM_EPILOG",
+     text<&StepOptions::epilog>, "run this here after the step; or none"},
+    {"task-prolog", 0, kForSrun, "=PROGRAM", "SLURM_TASK_PROLOG",
+     text<&StepOptions::task_prolog>, "run this before each task"},
+    {"task-epilog", 0, kForSrun, "=PROGRAM", "SLURM_TASK_EPILOG",
+     text<&StepOptions::task_epilog>, "run this after each task, for up to ten seconds"},
+};
+// clang-format on
+
+}  // namespace
+
+std::span<const Option> step_options() { return kOptions; }
+
+}  // namespace bulkhead

@@ -1,0 +1,147 @@
+#include "api/views/cells.h"
+
+#include <cstdlib>
+#include <ctime>
+#include <map>
+
+#include "base/clock.h"
+#include "base/hostlist.h"
+#include "base/units.h"
+#include "base/users.h"
+#include "model/index_set.h"
+
+namespace bulkhead {
+namespace {
+
+tm local_time(time_t time) {
+  tm local{};
+  localtime_r(&time, &local);
+  return local;
+}
+
+std::string format_time(const char* pattern, UnixTime time) {
+  const tm local = local_time(time);
+  char text[256];
+  return {text, strftime(text, sizeof text, pattern, &local)};
+}
+
+const char* relative_pattern(UnixTime time) {
+  const auto day = [](UnixTime at) { return (at + local_time(at).tm_gmtoff) / 86400; };
+  const int64_t days = day(time) - day(unix_now());
+  if (days == -1) return "Ystday %H:%M";
+  if (days == 0) return "%H:%M:%S";
+  if (days == 1) return "Tomorr %H:%M";
+  if (days < -365 || days > 365) return "%-d %b %Y";
+  return days < 0 || days > 6 ? "%-d %b %H:%M" : "%a %H:%M";
+}
+
+}  // namespace
+
+Cell time_cell(UnixTime time, std::string_view unset) {
+  if (time == 0) return {std::string(unset), INT64_MAX};
+  const char* chosen = getenv("SLURM_TIME_FORMAT");
+  const std::string_view style = chosen != nullptr ? chosen : "";
+  if (style.empty() || style == "standard") return {format_timestamp(time), time};
+  return {format_time(style == "relative" ? relative_pattern(time) : chosen, time), time};
+}
+
+std::string date_text(UnixTime time) { return format_time("%a %b %d %H:%M:%S %Y", time); }
+std::string date_line() { return date_text(unix_now()) + '\n'; }
+
+Cell short_duration_cell(int64_t seconds) { return {format_short_duration(seconds), seconds}; }
+Cell long_duration_cell(int64_t seconds) { return {format_long_duration(seconds), seconds}; }
+
+Cell short_limit_cell(uint32_t minutes, std::string_view infinite) {
+  if (minutes == kNoTimeLimit) return {std::string(infinite), INT64_MAX};
+  return short_duration_cell(int64_t{minutes} * 60);
+}
+
+Cell long_limit_cell(uint32_t minutes) {
+  if (minutes == kNoTimeLimit) return {"UNLIMITED", INT64_MAX};
+  return long_duration_cell(int64_t{minutes} * 60);
+}
+
+std::string format_cpu_time(uint64_t microseconds) {
+  const auto seconds = static_cast<int64_t>(microseconds / 1'000'000);
+  if (microseconds == 0 || seconds >= 3600) return format_long_duration(seconds);
+  return format("{:02}:{:02}.{:03}", seconds / 60, seconds % 60, microseconds / 1000 % 1000);
+}
+
+Cell size_cell(uint64_t count, char unit, SizeStyle style) {
+  constexpr std::string_view kUnits = "KMGTP";
+  if (count == 0) return 0;
+  size_t place = kUnits.find(unit);
+  auto amount = static_cast<double>(count);
+  if (style.unit != 0) {
+    for (; place < kUnits.find(style.unit); ++place) amount /= 1024;
+    for (; place > kUnits.find(style.unit); --place) amount *= 1024;
+  } else if (style.converts) {
+    for (uint64_t whole = count; whole >= 1024 && whole % 512 == 0 && place + 1 < kUnits.size();
+         whole /= 1024, ++place) {
+      amount /= 1024;
+    }
+  }
+  std::string text = format("{:.2f}", amount);
+  if (amount == static_cast<double>(static_cast<uint64_t>(amount))) text.resize(text.size() - 3);
+  return {text + kUnits[place], static_cast<int64_t>(count)};
+}
+
+const std::string& cached_user_name(UserId uid) {
+  thread_local std::map<UserId, std::string> names;
+  const auto [entry, is_new] = names.try_emplace(uid);
+  if (is_new) {
+    const auto user = find_user(uid);
+    entry->second = user ? user->name : std::to_string(uid);
+  }
+  return entry->second;
+}
+
+const std::string& cached_group_name(GroupId gid) {
+  thread_local std::map<GroupId, std::string> names;
+  const auto [entry, is_new] = names.try_emplace(gid);
+  if (is_new) entry->second = find_group_name(gid).value_or(std::to_string(gid));
+  return entry->second;
+}
+
+std::string text_or(std::string text, std::string_view fallback) {
+  if (text.empty()) text = fallback;
+  return text;
+}
+
+int64_t nearest_whole(double number) { return (static_cast<int64_t>(2 * number) + 1) / 2; }
+
+Cell priority_fraction(uint32_t priority) {
+  return {format("{:.14f}", priority / double{UINT32_MAX}), priority};
+}
+
+std::string gres_text(const std::vector<Counted>& gres) {
+  std::vector<std::string> items;
+  for (const Counted& item : gres) items.push_back("gres/" + to_string(std::vector{item}));
+  return join(items, ",");
+}
+
+std::string gres_detail(const NodeShare& share) {
+  std::vector<std::string> items;
+  for (const Counted& item : share.gres) {
+    const std::string kind = item.type.empty() ? item.name : item.name + ':' + item.type;
+    const bool has_all_gpus = item.name == "gpu" && item.count == share.gpus.size();
+    items.push_back(has_all_gpus ? format("{}:{}(IDX:{})", kind, item.count,
+                                          IndexSet::of(share.gpus).to_string())
+                                 : format("{}(CNT:{})", kind, item.count));
+  }
+  return join(items, ",");
+}
+
+std::string licenses_text(const std::vector<Counted>& licenses) {
+  std::vector<std::string> items;
+  for (const Counted& item : licenses) {
+    items.push_back(item.count == 1 ? item.name : format("{}:{}", item.name, item.count));
+  }
+  return join(items, ",");
+}
+
+std::string folded_nodes(const std::vector<NodeShare>& shares) {
+  return fold_hostlist(node_names(shares));
+}
+
+}  // namespace bulkhead

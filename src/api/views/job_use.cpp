@@ -1,0 +1,136 @@
+#include "api/views/job_use.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "base/units.h"
+#include "front/cli/listing/queries.h"
+
+namespace bulkhead {
+namespace {
+
+// The step's, or the highest of the job's own and its steps'.
+Measured highest_figure(const JobRow& row, UsageFigure figure) {
+  if (row.step != nullptr) return row.step->usage.*figure;
+  Measured peak = row.job().run ? row.job().run->usage.*figure : std::nullopt;
+  for (const Step& step : row.view->steps) peak = std::max(peak, step.usage.*figure);
+  return peak;
+}
+
+// What the queue knows of a live job, and its record does not.
+struct QueueFact {
+  std::string wait_reason;
+  Boxed<UseSample> sample;
+};
+using QueueFacts = std::map<AttemptId, QueueFact>;
+
+Answer<QueueFacts> read_queue_facts(Session& session, const JobSelector& job) {
+  QueueFacts facts;
+  const ListJobs listing{.filter = {.jobs = {job}}, .with_samples = true};
+  BH_TRY(session.for_each_page(listing, [&](JobPage& page) {
+    for (JobView& view : page.jobs)
+      facts[attempt_of(view.job)] = {std::move(view.wait_reason), std::move(view.sample)};
+  }));
+  return facts;
+}
+
+void add_queue_facts(JobView& view, const QueueFacts& facts) {
+  const auto found = facts.find(attempt_of(view.job));
+  if (found == facts.end()) return;
+  view.wait_reason = found->second.wait_reason;
+  view.sample = found->second.sample;
+}
+
+// A step that ends meanwhile stays unmeasured.
+void meter_running_steps(Session& session, JobView& view) {
+  for (Step& step : view.steps) {
+    if (step.end_time != 0) continue;
+    if (const Answer<Usage> usage = session.read_meters(step)) step.usage = *usage;
+  }
+}
+
+}  // namespace
+
+Failure failure_of(const Refusal& refusal) {
+  if (refusal.detail.empty()) return fail("{}", refusal.message);
+  return fail("{}: {}", refusal.message, refusal.detail);
+}
+
+Answer<void> visit_records(Session& session, const JobSelector& job, WithUse with_use,
+                           const std::function<void(const JobRow&)>& visit) {
+  bool found = false;
+  std::optional<QueueFacts> queue;
+  ListHistory listing{.filter = {.jobs = {job}}, .with_steps = with_use != WithUse::kNo};
+  do {
+    BH_LET(JobPage page, session.ask<JobPage>(listing));
+    const RowContext context = row_context(session, page);
+    for (JobView& view : page.jobs) {
+      if (!is_final(view.job.state)) {
+        if (!queue) {
+          BH_LET(queue, read_queue_facts(session, job));
+        }
+        add_queue_facts(view, *queue);
+      }
+      if (with_use == WithUse::kYes) meter_running_steps(session, view);
+      found = true;
+      visit({&context, &view});
+    }
+    listing.cursor = page.next;
+  } while (listing.cursor);
+  if (found) return {};
+  return tl::unexpected(Refusal{.kind = RefusalKind::kUnknownJob,
+                                .message = format("Job {} not found.", to_string(job))});
+}
+
+Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
+                         const std::function<void(const JobRow&)>& visit) {
+  const Answer<void> visited = visit_records(session, job, with_use, visit);
+  if (visited) return {};
+  if (visited.error().kind != RefusalKind::kUnknownJob) return failure_of(visited.error());
+  return Failure(Error{visited.error().message, ENOENT});
+}
+
+Measured peak_memory_bytes(const JobRow& row) {
+  const Measured recorded = highest_figure(row, &Usage::max_rss_bytes);
+  if (row.step != nullptr || !row.view->sample) return recorded;
+  const UseSample& sample = *row.view->sample;
+  return std::max({recorded, sample.peak_memory_bytes, sample.use.memory_bytes});
+}
+
+Measured node_memory_bytes(const JobRow& row) {
+  if (row.shares() == nullptr) return std::nullopt;
+  uint64_t megabytes = 0;
+  for (const NodeShare& share : *row.shares()) megabytes = std::max(megabytes, share.memory_mb);
+  return megabytes != 0 ? Measured(megabytes * kMebibyte) : std::nullopt;
+}
+
+Measured gpu_memory_bytes(const JobRow& row) {
+  return highest_figure(row, &Usage::gpu_memory_bytes);
+}
+
+Measured gpu_busy_us(const JobRow& row) {
+  return std::max(row.total(&Usage::gpu_busy_us), highest_figure(row, &Usage::gpu_busy_us));
+}
+
+uint64_t gpu_count(const JobRow& row) {
+  const auto count_in = [](const std::vector<NodeShare>& shares) {
+    uint64_t count = 0;
+    for (const NodeShare& share : shares) count += share.gpus.size();
+    return count;
+  };
+  // A step that asks for none has its job's.
+  const uint64_t own = row.step != nullptr ? count_in(row.step->shares) : 0;
+  return own == 0 && row.job().run ? count_in(row.job().run->shares) : own;
+}
+
+Measured gpu_busy_percent(const JobRow& row) {
+  const Measured busy = gpu_busy_us(row);
+  if (!busy) return std::nullopt;
+  // The time is in whole seconds, so the quotient can overshoot.
+  const uint64_t seconds = std::max<int64_t>(1, row.elapsed());
+  return std::min(*busy / (seconds * 10'000), 100 * gpu_count(row));
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,37 @@
+// A job's record by its id, and what the job used of what it was given.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "api/session/session.h"
+#include "api/views/job_row.h"
+
+namespace bulkhead {
+
+// For a caller that shows the message itself.
+Failure failure_of(const Refusal& refusal);
+
+// With a job's use come its steps and its nodes' latest sample. kYes also meters the steps that
+// run, which their keepers allow only to the owner's own process.
+enum class WithUse : uint8_t { kNo, kSampled, kYes };
+
+// The last attempt of the job, or of each task. One that waits has its reason.
+Answer<void> visit_records(Session& session, const JobSelector& job, WithUse with_use,
+                           const std::function<void(const JobRow&)>& visit);
+// The same for a command. Fails with ENOENT if there is no such job.
+Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
+                         const std::function<void(const JobRow&)>& visit);
+
+// On the fullest node, and what the job or step was given on a node.
+Measured peak_memory_bytes(const JobRow& row);
+Measured node_memory_bytes(const JobRow& row);
+
+// Of the job or step, which may still be running.
+Measured gpu_memory_bytes(const JobRow& row);
+Measured gpu_busy_us(const JobRow& row);
+uint64_t gpu_count(const JobRow& row);
+// Slurm's gres/gpuutil: a mean over time, summed over the GPUs.
+Measured gpu_busy_percent(const JobRow& row);
+
+}  // namespace bulkhead

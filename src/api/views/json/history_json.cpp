@@ -1,0 +1,187 @@
+// The document of sacct.
+#include "api/views/json/envelope.h"
+#include "api/views/json/job_json.h"
+#include "api/views/tres_text.h"
+#include "model/job_memory.h"
+
+namespace bulkhead {
+namespace {
+
+// Slurm's fixed numbers. Those of generic resources and licenses differ from site to site.
+std::optional<int64_t> tres_id(std::string_view name) {
+  constexpr std::string_view kNames[] = {"cpu",     "mem",     "energy", "node",
+                                         "billing", "fs/disk", "vmem",   "pages"};
+  const auto* place = std::find(std::begin(kNames), std::end(kNames), name);
+  return place != std::end(kNames) ? std::optional(place - kNames + 1) : std::nullopt;
+}
+
+using Amounts = std::vector<std::pair<std::string, uint64_t>>;
+
+void write_tres(Document& out, std::string_view path, const Amounts& amounts) {
+  out.open_list(path);
+  for (const auto& [name, count] : amounts) {
+    const size_t slash = name.find('/');
+    out.open_object();
+    out.text("type", name.substr(0, slash));
+    out.text("name", slash != std::string::npos ? name.substr(slash + 1) : "");
+    if (const auto id = tres_id(name)) out.number("id", id);
+    out.number("count", count);
+    out.close();
+  }
+  out.close();
+}
+
+void write_cpu_time(Document& out, std::string_view path, Measured microseconds) {
+  out.open_object(path);
+  out.number("seconds", microseconds ? Measured(*microseconds / 1'000'000) : std::nullopt);
+  out.number("microseconds", microseconds ? Measured(*microseconds % 1'000'000) : std::nullopt);
+  out.close();
+}
+
+void write_durations(Document& out, const JobRow& row) {
+  out.number("time/elapsed", row.elapsed());
+  out.number("time/suspended", row.suspended());
+  write_cpu_time(out, "time/system", row.total(&Usage::system_cpu_us));
+  write_cpu_time(out, "time/user", row.total(&Usage::user_cpu_us));
+  write_cpu_time(out, "time/total", row.total_cpu_us());
+}
+
+UnixTime recorded_end(const JobRow& row) {
+  return is_final(row.recorded_state()) || row.context->truncated ? row.end_time() : 0;
+}
+
+std::string cancelled_by(const JobRow& row) {
+  const Outcome* outcome = row.outcome();
+  return outcome != nullptr && outcome->cancelled_by ? cached_user_name(*outcome->cancelled_by)
+                                                     : "";
+}
+
+// Steps are metered whole. As in the table, the most is the step's, and the least is known only if
+// there is one task.
+void write_use(Document& out, std::string_view path, const JobRow& row,
+               std::initializer_list<std::pair<const char*, Measured>> figures) {
+  Amounts most;
+  Amounts total;
+  Amounts average;
+  for (const auto& [name, figure] : figures) {
+    if (!figure) continue;
+    const bool is_peak = std::string_view(name) == "mem";
+    const uint64_t sum = is_peak ? row.step->usage.summed_rss_bytes.value_or(*figure) : *figure;
+    most.emplace_back(name, *figure);
+    total.emplace_back(name, sum);
+    average.emplace_back(name, sum / std::max(1U, row.task_count()));
+  }
+  out.open_object(path);
+  write_tres(out, "max", most);
+  write_tres(out, "min", row.task_count() == 1 ? total : Amounts());
+  write_tres(out, "average", average);
+  write_tres(out, "total", total);
+  out.close();
+}
+
+void write_step(Document& out, const JobRow& row) {
+  const Step& step = *row.step;
+  out.text("step/id", format("{}.{}", row.job().id, step_name(step.id)));
+  out.text("step/name", step.name);
+  out.texts("state", {std::string(state_name(row.recorded_state()))});
+  write_exit_code(out, "exit_code", row.outcome());
+  out.text("kill_request_user", cancelled_by(row));
+  write_amount(out, "time/start", row.start_time());
+  write_amount(out, "time/end", recorded_end(row));
+  write_minutes(out, "time/limit", row.time_limit());
+  write_durations(out, row);
+  out.number("nodes/count", row.node_count());
+  out.text("nodes/range", row.nodes());
+  out.texts("nodes/list", node_names(step.shares));
+  out.number("tasks/count", row.task_count());
+  out.text("task/distribution", row.distribution());
+  out.text("pid", "");
+  write_amount(out, "statistics/energy/consumed", std::nullopt);
+  const Measured cpu_us = row.total_cpu_us();
+  // Slurm calls what a step takes in "requested", and what it puts out "consumed".
+  write_use(out, "tres/requested", row,
+            {{"cpu", cpu_us ? Measured(*cpu_us / 1000) : std::nullopt},
+             {"mem", step.usage.max_rss_bytes},
+             {"fs/disk", step.usage.read_bytes},
+             {"pages", step.usage.major_faults}});
+  write_use(out, "tres/consumed", row, {{"fs/disk", step.usage.written_bytes}});
+  write_tres(out, "tres/allocated", in_queue_order(allocated_tres(row)));
+}
+
+void write_identity(Document& out, const JobRow& row) {
+  const Job& job = row.job();
+  const JobSpec& spec = row.spec();
+  write_job_heading(out, row);
+  out.text("user", row.user());
+  out.text("group", cached_group_name(spec.gid));
+  out.text("association/account", spec.account);
+  out.text("association/cluster", row.context->cluster);
+  out.text("association/partition", "");
+  out.text("association/user", row.user());
+  out.number("array/job_id", job.array ? job.array->id : 0);
+  out.number("array/limits/max/running/tasks", job.array ? job.array->throttle : 0);
+  write_amount(out, "array/task_id", array_task(job));
+  out.text("array/task", array_task(job) ? "" : row.array_tasks());
+  out.number("het/job_id", 0);
+  write_amount(out, "het/job_offset", std::nullopt);
+  out.text("comment/administrator", spec.admin_comment);
+  out.text("comment/job", spec.comment);
+  out.text("comment/system", row.explanation());
+  out.text("reservation/name", spec.reservation);
+  out.text("wckey/wckey", spec.wckey);
+  out.texts("wckey/flags", {});
+}
+
+std::vector<std::string> start_flags(const JobRow& row) {
+  if (!row.job().run) return {};
+  const std::string how = row.start_flags().front();
+  const char* flag = how == "SchedBackfill" ? "STARTED_ON_BACKFILL"
+                     : how == "SchedSubmit" ? "STARTED_ON_SUBMIT"
+                                            : "STARTED_ON_SCHEDULE";
+  return {flag, "START_RECEIVED"};
+}
+
+}  // namespace
+
+void write_job_record(Document& out, const JobRow& row) {
+  const Job& job = row.job();
+  const Resources& request = row.request();
+  write_identity(out, row);
+  out.texts("state/current", {std::string(state_name(row.recorded_state()))});
+  out.text("state/reason", row.reason());
+  write_exit_codes(out, row);
+  out.text("kill_request_user", cancelled_by(row));
+  out.texts("flags", start_flags(row));
+  out.flag("hold", job.hold != Hold::kNone);
+  write_amount(out, "priority", row.priority());
+  out.number("restart_cnt", job.attempt);
+  out.number("time/submission", job.submit_time);
+  out.number("time/eligible", row.eligible_time());
+  out.number("time/start", row.start_time());
+  out.number("time/end", recorded_end(row));
+  write_amount(out, "time/planned", row.waited());
+  write_minutes(out, "time/limit", row.time_limit());
+  write_durations(out, row);
+  out.number("required/CPUs", least_cpus(request));
+  write_amount(out, "required/memory_per_cpu", request.memory_per_cpu_mb);
+  write_amount(out, "required/memory_per_node", memory_per_node_of(row.job()));
+  out.text("constraints", request.constraint);
+  out.text("licenses", licenses_text(request.licenses));
+  out.text("nodes", text_or(row.nodes(), "None assigned"));
+  out.number("allocation_nodes", job.run ? row.node_count() : 0);
+  write_tres(out, "tres/allocated", in_queue_order(allocated_tres(row)));
+  write_tres(out, "tres/requested", in_queue_order(requested_tres(row)));
+  out.text("submit_line", row.spec().submit_line);
+  out.text("working_directory", row.spec().work_dir);
+  write_stream_paths(out, row, "stdin stdout stderr");
+  write_blanks(out, "block container extra failed_node mcs/label script used_gres");
+  out.open_list("steps");
+  for (const Step& step : row.view->steps) {
+    out.open_object();
+    write_step(out, {row.context, row.view, &step});
+    out.close();
+  }
+  out.close();
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,254 @@
+#include "api/views/json/job_json.h"
+
+#include <cstring>
+
+#include "api/views/json/envelope.h"
+#include "api/views/tres_text.h"
+#include "base/hostlist.h"
+#include "model/file_pattern.h"
+#include "model/gpu_request.h"
+#include "model/job_memory.h"
+#include "model/mail_events.h"
+
+namespace bulkhead {
+namespace {
+
+void write_identity(Document& out, const JobRow& row) {
+  const Job& job = row.job();
+  const JobSpec& spec = row.spec();
+  write_job_heading(out, row);
+  out.text("wckey", spec.wckey);
+  out.text("resv_name", spec.reservation);
+  out.number("user_id", spec.uid);
+  out.text("user_name", row.user());
+  out.number("group_id", spec.gid);
+  out.text("group_name", cached_group_name(spec.gid));
+  write_amount(out, "array_job_id", job.array ? job.array->id : 0);
+  write_amount(out, "array_task_id", array_task(job));
+  write_amount(out, "array_max_tasks", job.array ? job.array->throttle : 0);
+  out.text("array_task_string", array_task(job) ? "" : row.array_tasks());
+  write_amount(out, "het_job_id", 0);
+  write_amount(out, "het_job_offset", 0);
+  out.text("comment", spec.comment);
+  out.text("admin_comment", spec.admin_comment);
+  out.text("system_comment", row.explanation());
+}
+
+std::vector<std::string> job_state(const Job& job) {
+  if (job.state != JobState::kCompleting || !job.outcome)
+    return {std::string(state_name(job.state))};
+  return {std::string(state_name(job.outcome->state)), "COMPLETING"};
+}
+
+void write_state(Document& out, const JobRow& row) {
+  const Job& job = row.job();
+  out.texts("job_state", job_state(job));
+  out.text("state_reason", row.reason());
+  out.text("state_description", row.explanation());
+  out.text("dependency", row.dependencies());
+  out.flag("hold", job.hold != Hold::kNone);
+  write_amount(out, "priority", row.priority());
+  out.number("nice", row.spec().nice);
+  out.flag("requeue", row.spec().requeue.value_or(false));
+  out.number("restart_cnt", job.attempt);
+  write_exit_codes(out, row);
+}
+
+void write_times(Document& out, const JobRow& row) {
+  const Job& job = row.job();
+  write_amount(out, "submit_time", job.submit_time);
+  write_amount(out, "eligible_time", row.eligible_time());
+  write_amount(out, "accrue_time", row.eligible_time());
+  write_amount(out, "start_time", row.expected_start());
+  write_amount(out, "end_time", row.expected_end());
+  write_amount(out, "deadline", row.spec().deadline);
+  write_amount(out, "last_sched_evaluation", job.run ? row.start_time() : job.submit_time);
+  write_amount(out, "suspend_time", job.run ? job.run->suspend_time : 0);
+  write_amount(out, "pre_sus_time", job.state == JobState::kSuspended ? row.elapsed() : 0);
+  write_amount(out, "preempt_time", job.run ? job.run->preempt_time : 0);
+  write_amount(out, "resize_time", 0);
+  write_minutes(out, "time_limit", row.time_limit());
+  write_amount(out, "time_minimum", row.spec().least_minutes);
+}
+
+std::vector<std::string> sharing(const Resources& request) {
+  if (request.exclusive) return {"none"};
+  if (request.exclusive_to_user) return {"user"};
+  if (request.oversubscribe) return {"oversubscribe"};
+  return {};
+}
+
+void write_request(Document& out, const JobRow& row) {
+  const Resources& request = row.request();
+  write_amount(out, "cpus", row.cpu_count());
+  write_amount(out, "node_count", row.node_count());
+  write_amount(out, "tasks", row.task_count());
+  write_amount(out, "max_cpus", 0);
+  write_amount(out, "max_nodes", request.max_nodes);
+  write_amount(out, "cpus_per_task", std::max(1U, request.cpus_per_task));
+  write_amount(out, "tasks_per_node", request.tasks_per_node);
+  write_limit(out, "tasks_per_core", unless_zero(request.tasks_per_core));
+  write_limit(out, "tasks_per_socket", unless_zero(request.tasks_per_socket));
+  write_amount(out, "sockets_per_node", unless_zero(request.sockets_per_node));
+  write_amount(out, "cores_per_socket", unless_zero(request.cores_per_socket));
+  write_amount(out, "threads_per_core", unless_zero(request.threads_per_core));
+  write_amount(out, "memory_per_cpu", request.memory_per_cpu_mb);
+  write_amount(out, "memory_per_node", memory_per_node_of(row.job()));
+  write_amount(out, "minimum_cpus_per_node", row.least_cpus_per_node());
+  write_amount(out, "minimum_tmp_disk_per_node", request.tmp_disk_mb);
+  out.text("features", request.constraint);
+  out.text("prefer", request.preference);
+  out.text("licenses", licenses_text(request.licenses));
+  out.text("required_nodes", fold_hostlist(request.required_nodes));
+  out.text("excluded_nodes", fold_hostlist(request.excluded_nodes));
+  out.flag("contiguous", request.contiguous);
+  out.texts("shared", sharing(request));
+  out.text("tres_per_job", gres_text(gres_per_job(request)));
+  out.text("tres_per_node", gres_text(bulkhead::gres_per_node(request)));
+  out.text("tres_per_task", gres_text(gres_per_task(request)));
+  out.text("tres_req_str", tres_text(requested_tres(row)));
+}
+
+void write_resources(Document& out, const JobRow& row) {
+  if (row.shares() == nullptr) return out.null("job_resources");
+  out.open_object("job_resources");
+  out.number("cpus", row.cpu_count());
+  write_amount(out, "threads_per_core", unless_zero(row.request().threads_per_core));
+  out.number("nodes/count", row.node_count());
+  out.text("nodes/list", row.nodes());
+  out.flag("nodes/whole", row.request().exclusive);
+  out.open_list("nodes/allocation");
+  for (const NodeShare& share : *row.shares()) {
+    out.open_object();
+    out.number("index", &share - row.shares()->data());
+    out.text("name", share.node);
+    out.number("cpus/count", share.cpus.size());
+    out.number("memory/allocated", share.memory_mb);
+    out.close();
+  }
+  out.close();
+  out.close();
+}
+
+void write_allocation(Document& out, const JobRow& row) {
+  const Tres tres = allocated_tres(row);
+  const bool has_nodes = row.shares() != nullptr && !row.shares()->empty();
+  out.text("nodes", row.nodes());
+  out.text("scheduled_nodes", row.planned_nodes());
+  out.text("batch_host", has_nodes ? row.shares()->front().node : "");
+  out.text("tres_alloc_str", tres_text(tres));
+  const auto billing = tres.find("billing");
+  write_amount(out, "billable_tres",
+               billing != tres.end() ? Measured(billing->second) : std::nullopt);
+  out.open_list("gres_detail");
+  for (size_t i = 0; has_nodes && i < row.shares()->size(); ++i) {
+    if (const NodeShare& share = (*row.shares())[i]; !share.gres.empty())
+      out.text("", gres_detail(share));
+  }
+  out.close();
+  write_resources(out, row);
+}
+
+void write_job_state(Document& out, const JobRow& row) {
+  out.text("job_id", row.id().text);
+  out.texts("state", job_state(row.job()));
+}
+
+void write_step(Document& out, const JobRow& row) {
+  out.text("id", format("{}.{}", row.job().id, step_name(row.step->id)));
+  out.text("name", row.step->name);
+  out.number("array/job_id", row.job().array ? row.job().array->id : 0);
+  out.number("array/task_id", array_task(row.job()));
+  out.text("cluster", row.context->cluster);
+  out.text("partition", partition_of(row.job()));
+  out.text("user", row.user());
+  out.texts("state", {std::string(state_name(row.recorded_state()))});
+  out.text("nodes", row.nodes());
+  out.number("number_cpus", row.cpu_count());
+  out.number("number_tasks", row.task_count());
+  write_amount(out, "start_time", row.start_time());
+  out.number("time_running", row.elapsed());
+  write_minutes(out, "time_limit", row.time_limit());
+  out.text("submit_line", row.step->submit_line);
+  out.text("task/distribution", row.distribution());
+  out.text("tres/allocation", tres_text(allocated_tres(row)));
+}
+
+}  // namespace
+
+void write_queued_job(Document& out, const JobRow& row) {
+  const JobSpec& spec = row.spec();
+  write_identity(out, row);
+  write_state(out, row);
+  write_times(out, row);
+  write_request(out, row);
+  write_allocation(out, row);
+  out.flag("batch_flag", spec.kind == JobKind::kBatch);
+  out.text("allocating_node", spec.submit_host);
+  out.text("command", row.command());
+  out.text("current_working_directory", spec.work_dir);
+  write_stream_paths(out, row, "standard_input standard_output standard_error");
+  out.texts("mail_type", mail_event_names(spec.mail.events));
+  out.text("mail_user", text_or(spec.mail.user, row.user()));
+  out.texts("flags", {});
+  out.flag("reboot", false);
+  write_blanks(out,
+               "batch_features burst_buffer burst_buffer_state cluster_features container "
+               "container_id cpus_per_tres cron extra failed_node federation_origin "
+               "federation_siblings_active federation_siblings_viable het_job_id_set mcs_label "
+               "memory_per_tres network selinux_context tres_bind tres_freq "
+               "tres_per_socket");
+}
+
+Result<> print_queue_document(const CommandLine& line, const RowContext& context,
+                              const std::vector<JobRow>& rows, bool of_steps) {
+  const auto write = of_steps                     ? write_step
+                     : line.has("only-job-state") ? write_job_state
+                                                  : write_queued_job;
+  return print_list(line, {.name = context.cluster, .now = context.now},
+                    of_steps ? "steps" : "jobs", rows, write);
+}
+
+void write_exit_code(Document& out, std::string_view path, const Outcome* outcome) {
+  const uint32_t signal = outcome != nullptr ? outcome->signal : 0;
+  const uint32_t code = outcome != nullptr ? outcome->exit_code : 0;
+  const char* status = signal != 0 ? "SIGNALED" : code != 0 ? "ERROR" : "SUCCESS";
+  const char* signal_name = signal != 0 ? sigabbrev_np(static_cast<int>(signal)) : nullptr;
+  out.open_object(path);
+  out.texts("status", {outcome != nullptr ? status : "PENDING"});
+  write_amount(out, "return_code",
+               outcome != nullptr && signal == 0 ? Measured(code) : std::nullopt);
+  write_amount(out, "signal/id", unless_zero(signal));
+  out.text("signal/name", signal_name != nullptr ? signal_name : "");
+  out.close();
+}
+
+void write_exit_codes(Document& out, const JobRow& row) {
+  const Outcome derived{.exit_code = row.job().run ? row.job().run->highest_step_exit : 0};
+  write_exit_code(out, "exit_code", row.outcome());
+  write_exit_code(out, "derived_exit_code", &derived);
+}
+
+void write_stream_paths(Document& out, const JobRow& row, std::string_view member_names) {
+  const BatchPaths paths =
+      row.spec().kind == JobKind::kBatch ? batch_paths(row.job()) : BatchPaths();
+  const std::vector<std::string_view> names = split_words(member_names);
+  out.text(names[0], paths.input);
+  out.text(names[1], paths.output);
+  out.text(names[2], paths.error);
+  out.text("stdin_expanded", paths.input);
+  out.text("stdout_expanded", paths.output);
+  out.text("stderr_expanded", paths.error);
+}
+
+void write_job_heading(Document& out, const JobRow& row) {
+  const JobSpec& spec = row.spec();
+  out.number("job_id", row.job().id);
+  out.text("name", spec.name);
+  out.text("cluster", row.context->cluster);
+  out.text("partition", partition_of(row.job()));
+  out.text("account", spec.account);
+  out.text("qos", spec.qos);
+}
+
+}  // namespace bulkhead

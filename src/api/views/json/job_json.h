@@ -1,0 +1,28 @@
+// Jobs and steps in Slurm's documents.
+#pragma once
+
+#include <vector>
+
+#include "api/views/job_row.h"
+#include "api/views/json/document.h"
+#include "front/cli/listing/command_line.h"
+
+namespace bulkhead {
+
+// For squeue and scontrol: the members of a job's object, and the whole document.
+void write_queued_job(Document& out, const JobRow& row);
+Result<> print_queue_document(const CommandLine& line, const RowContext& context,
+                              const std::vector<JobRow>& rows, bool of_steps);
+// For sacct: the members of a job's object, with its steps.
+void write_job_record(Document& out, const JobRow& row);
+
+// `outcome` is null while it is not known.
+void write_exit_code(Document& out, std::string_view path, const Outcome* outcome);
+// Both kinds of document have these, but name the members for the three streams differently.
+void write_exit_codes(Document& out, const JobRow& row);
+void write_stream_paths(Document& out, const JobRow& row, std::string_view member_names);
+
+// The keys with which both the queue's and the history's records begin.
+void write_job_heading(Document& out, const JobRow& row);
+
+}  // namespace bulkhead

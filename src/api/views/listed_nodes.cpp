@@ -1,0 +1,190 @@
+#include "api/views/listed_nodes.h"
+
+#include <algorithm>
+#include <map>
+
+#include "api/views/site.h"
+#include "base/hostlist.h"
+#include "model/lists.h"
+
+namespace bulkhead {
+namespace {
+
+// In the order in which sinfo sorts them.
+enum class NodeUse : uint8_t {
+  kDown,
+  kIdle,
+  kAllocated,
+  kMixed,
+  kFuture,
+  kReserved,
+  kDrained,
+  kDraining,
+  kCompleting,
+  kMaintenance
+};
+
+struct UseNames {
+  std::string_view name;
+  std::string_view code;
+};
+
+constexpr UseNames kUseNames[] = {
+    {"down", "down"},       {"idle", "idle"},     {"allocated", "alloc"}, {"mixed", "mix"},
+    {"future", "futr"},     {"reserved", "resv"}, {"drained", "drain"},   {"draining", "drng"},
+    {"completing", "comp"}, {"maint", "maint"}};
+
+// No node is ever in one of these.
+constexpr std::string_view kForeignStates =
+    "blocked cloud fail npc perfctrs planned power_down powered_down powering_down powering_up "
+    "reboot reboot_issued reboot_requested unk unknown";
+
+const UseNames& names_of(NodeUse use) { return kUseNames[static_cast<size_t>(use)]; }
+
+// A node that is down or future is stored as drained too.
+bool is_drained(const ListedNode& node) {
+  return node.record.drained && !node.record.down && !is_future(node);
+}
+
+NodeUse base_use(const ListedNode& node) {
+  if (is_future(node)) return NodeUse::kFuture;
+  if (node.record.down) return NodeUse::kDown;
+  if (node.allocated_cpus == 0) return node.responding ? NodeUse::kIdle : NodeUse::kDown;
+  return node.allocated_cpus < node.spec.cpus ? NodeUse::kMixed : NodeUse::kAllocated;
+}
+
+NodeUse shown_use(const ListedNode& node) {
+  if (is_drained(node)) return node.allocated_cpus == 0 ? NodeUse::kDrained : NodeUse::kDraining;
+  const NodeUse use = base_use(node);
+  if (use == NodeUse::kDown || use == NodeUse::kFuture) return use;
+  if (node.is_completing) return NodeUse::kCompleting;
+  if (use != NodeUse::kIdle || node.reservation.empty()) return use;
+  return node.in_maintenance ? NodeUse::kMaintenance : NodeUse::kReserved;
+}
+
+std::optional<bool> has_state(const ListedNode& node, const std::string& wanted) {
+  if (wanted == "all") return true;
+  if (wanted == "drain") return is_drained(node);
+  if (wanted == "no_respond") return !node.responding;
+  for (size_t i = 0; i < std::size(kUseNames); ++i) {
+    if (wanted != kUseNames[i].name && wanted != kUseNames[i].code) continue;
+    const auto use = static_cast<NodeUse>(i);
+    if (use == NodeUse::kAllocated) return node.allocated_cpus != 0;
+    if (use == NodeUse::kReserved) return !node.reservation.empty();
+    if (use == NodeUse::kMaintenance) return node.in_maintenance;
+    if (use == NodeUse::kCompleting) return node.is_completing;
+    return use == base_use(node) || use == shown_use(node);
+  }
+  const auto foreign = split_words(kForeignStates);
+  if (holds(foreign, wanted)) return false;
+  return std::nullopt;
+}
+
+}  // namespace
+
+ListedCluster::ListedCluster(ClusterView view) : ClusterView(std::move(view)) {
+  std::vector<std::string> names = all_node_names(*this);
+  sort_hosts(names);
+  std::map<std::string_view, size_t> places;
+  for (size_t i = 0; i < names.size(); ++i) places[names[i]] = i;
+  for (const auto& [node, place] : places) by_name_.push_back(place);
+  listed.resize(names.size());
+  for (NodeView& node : std::exchange(nodes, {})) {
+    NodeView& target = listed[places[node.spec.name]];
+    target = std::move(node);
+    if (target.last_busy_time == 0 && target.readings)
+      target.last_busy_time = target.readings->agent_start_time;
+  }
+  for (const Partition& partition : partitions) {
+    for (const std::string& node : partition.nodes) {
+      if (places.contains(node)) listed[places[node]].partitions.push_back(partition.name);
+    }
+  }
+  for (const Reservation& reservation : reservations) {
+    if (!is_active(reservation, now)) continue;
+    for (const std::string& node : reservation.nodes) {
+      if (!places.contains(node)) continue;
+      listed[places[node]].reservation = reservation.name;
+      listed[places[node]].in_maintenance |= reservation.maintenance;
+    }
+  }
+}
+
+const ListedNode* ListedCluster::find_node(std::string_view node) const {
+  const auto place = std::partition_point(by_name_.begin(), by_name_.end(),
+                                          [&](size_t i) { return listed[i].spec.name < node; });
+  return place != by_name_.end() && listed[*place].spec.name == node ? &listed[*place] : nullptr;
+}
+
+std::vector<const NodeSpec*> ListedCluster::specs_of(const std::vector<std::string>& names) const {
+  std::vector<const NodeSpec*> specs;
+  for (const std::string& wanted : names) {
+    if (const ListedNode* node = find_node(wanted)) specs.push_back(&node->spec);
+  }
+  return specs;
+}
+
+ReservedCores reserved_cores(const ListedCluster& cluster, const Reservation& reservation) {
+  ReservedCores reserved;
+  for (const NodeSpec* node : cluster.specs_of(reservation.nodes)) {
+    reserved.cores += node->sockets * node->cores_per_socket;
+    reserved.cpus += node->cpus;
+  }
+  return reserved;
+}
+
+bool takes_jobs(const ListedNode& node) { return node.responding && !node.record.drained; }
+bool is_future(const ListedNode& node) { return node.spec.is_future && node.record.drained; }
+
+Cell node_state(const ListedNode& node, bool compact) {
+  const NodeUse use = shown_use(node);
+  std::string text(compact ? names_of(use).code : names_of(use).name);
+  auto rank = static_cast<int64_t>(use);
+  if (node.in_maintenance && use != NodeUse::kMaintenance) {
+    text += '$';
+  } else if (!node.responding && use != NodeUse::kFuture) {
+    text += '*';
+    rank += std::ssize(kUseNames);
+  }
+  return {std::move(text), rank};
+}
+
+std::vector<std::string> node_state_words(const ListedNode& node) {
+  std::vector<std::string> words = {to_upper(names_of(base_use(node)).name)};
+  if (node.is_completing) words.emplace_back("COMPLETING");
+  if (is_drained(node)) words.emplace_back("DRAIN");
+  if (node.in_maintenance) words.emplace_back("MAINTENANCE");
+  if (!node.reservation.empty()) words.emplace_back("RESERVED");
+  if (!node.responding && !is_future(node)) words.emplace_back("NOT_RESPONDING");
+  return words;
+}
+
+std::string node_reason(const ListedNode& node) {
+  return node.record.reason.empty() && !node.responding ? "Not responding" : node.record.reason;
+}
+
+std::optional<bool> node_is_in_state(const ListedNode& node, std::string_view name) {
+  std::string conditions = to_lower(name);
+  std::replace(conditions.begin(), conditions.end(), '+', '&');
+  bool has_all = true;
+  for (const std::string_view condition : split(conditions, '&')) {
+    const bool negated = condition.starts_with('~');
+    const std::optional<bool> has = has_state(node, std::string(condition.substr(negated ? 1 : 0)));
+    if (!has) return std::nullopt;
+    has_all = has_all && *has != negated;
+  }
+  return has_all;
+}
+
+std::string gres_in_use(const NodeView& node) {
+  std::vector<Counted> used = node.spec.gres;
+  for (Counted& item : used) {
+    item.count = 0;
+    for (const Counted& held : node.allocated_gres) {
+      if (held.name == item.name && held.type == item.type) item.count += held.count;
+    }
+  }
+  return to_string(used);
+}
+
+}  // namespace bulkhead

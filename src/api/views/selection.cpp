@@ -1,0 +1,152 @@
+#include "api/views/selection.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/hostlist.h"
+#include "base/text.h"
+#include "base/users.h"
+#include "front/cli/listing/columns.h"
+#include "model/lists.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::string_view kForeignStates =
+    "BOOT_FAIL BF CONFIGURING CF RESIZING RS RESV_DEL_HOLD RD REQUEUE_FED RF REQUEUE_HOLD RH "
+    "REVOKED RV SIGNALING SI SPECIAL_EXIT SE STAGE_OUT SO STOPPED ST";
+
+std::optional<JobSelector> parse_selector(std::string_view text) {
+  JobSelector selector;
+  if (const size_t dot = text.find('.'); dot != std::string_view::npos) {
+    const std::string_view step = text.substr(dot + 1);
+    selector.step = step == "batch" ? kBatchStep : parse_number<StepId>(step);
+    if (!selector.step) return std::nullopt;
+    text = text.substr(0, dot);
+  }
+  const size_t mark = text.find('_');
+  selector.id = parse_number<JobId>(text.substr(0, mark)).value_or(0);
+  if (selector.id == 0) return std::nullopt;
+  if (mark == std::string_view::npos || text.substr(mark) == "_*") return selector;
+  std::string_view tasks = text.substr(mark + 1);
+  if (tasks.starts_with('[') && tasks.ends_with(']')) {
+    // An id copied from squeue may carry the array's throttle.
+    tasks = tasks.substr(1, std::min(tasks.find('%'), tasks.size() - 1) - 1);
+  }
+  selector.tasks = IndexSet::parse(tasks);
+  if (!selector.tasks) return std::nullopt;
+  return selector;
+}
+
+// Up to the first separator outside brackets.
+std::string_view first_item(std::string_view text) {
+  bool in_brackets = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '[' || text[i] == ']') in_brackets = text[i] == '[';
+    if (!in_brackets && (text[i] == ',' || text[i] == ' ' || text[i] == '\n')) {
+      return text.substr(0, i);
+    }
+  }
+  return text;
+}
+
+Result<GroupId> parse_group(const std::string& text) {
+  if (const auto gid = find_group(text)) return *gid;
+  if (const auto gid = parse_number<GroupId>(text)) return *gid;
+  return fail("Invalid group: {}", text);
+}
+
+}  // namespace
+
+Result<UserId> parse_user(const std::string& text) {
+  if (const auto user = find_user(text)) return user->uid;
+  if (const auto uid = parse_number<UserId>(text)) return *uid;
+  return fail("Invalid user: {}", text);
+}
+
+Result<std::vector<JobSelector>> parse_job_selectors(std::string_view text) {
+  std::vector<JobSelector> selectors;
+  while (!text.empty()) {
+    const std::string_view item = first_item(text);
+    text.remove_prefix(std::min(item.size() + 1, text.size()));
+    if (item.empty()) continue;
+    auto selector = parse_selector(item);
+    if (!selector) return fail("Invalid job id: {}", item);
+    selectors.push_back(std::move(*selector));
+  }
+  return selectors;
+}
+
+Result<JobSelector> parse_one_job(std::string_view text) {
+  BH_LET(const std::vector<JobSelector> jobs, parse_job_selectors(text));
+  if (jobs.size() != 1 || jobs.front().step) return fail("expected one job id, not \"{}\"", text);
+  return jobs.front();
+}
+
+Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& names) {
+  const std::vector<std::string_view> foreign = split_words(kForeignStates);
+  std::vector<JobState> states;
+  for (const std::string& written : names) {
+    const std::string name = to_upper(written);
+    const size_t before = states.size();
+    for (const JobState state : all_job_states()) {
+      if (name == "ALL" || name == state_name(state) || name == state_code(state)) {
+        states.push_back(state);
+      }
+    }
+    if (states.size() == before && !holds(foreign, name)) {
+      return fail("Invalid job state specified: {}", written);
+    }
+  }
+  return states;
+}
+
+std::string job_state_help() {
+  std::vector<std::string> names;
+  for (const JobState state : all_job_states()) names.emplace_back(state_name(state));
+  return name_grid(names);
+}
+
+Result<JobFilter> read_job_attributes(const CommandLine& line) {
+  JobFilter filter{.names = line.list("name"),
+                   .partitions = line.list("partition"),
+                   .accounts = line.list("account"),
+                   .qos = line.list("qos"),
+                   .reservations = line.list("reservation"),
+                   .wckeys = line.list("wckey")};
+  for (const std::string& group : line.list("group")) {
+    BH_LET(const GroupId gid, parse_group(group));
+    filter.groups.push_back(gid);
+  }
+  for (const std::string& user : line.list("user")) {
+    BH_LET(const UserId uid, parse_user(user));
+    filter.users.push_back(uid);
+  }
+  if (line.has("me")) filter.users = {getuid()};
+  if (const std::string nodes = line.joined("nodelist"); !nodes.empty()) {
+    BH_LET(filter.nodes, expand_hostlist(nodes));
+    if (nodes == "localhost") filter.nodes.push_back(short_host_name());
+  }
+  return filter;
+}
+
+bool names_tasks(const JobFilter& filter) {
+  return std::any_of(filter.jobs.begin(), filter.jobs.end(),
+                     [](const JobSelector& job) { return job.tasks.has_value(); });
+}
+
+JobSelector selector_of(const Job& job) {
+  if (!job.array || job.array->tasks.empty()) return {job.id};
+  return {job.array->id, job.array->tasks};
+}
+
+bool selects_part(const std::vector<JobSelector>& selectors, const Job& job,
+                  std::optional<StepId> step) {
+  return selectors.empty() ||
+         std::any_of(selectors.begin(), selectors.end(), [&](const JobSelector& selector) {
+           return (!selector.step || selector.step == step) && selects(selector, job);
+         });
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,135 @@
+#include "api/views/tres_text.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+
+namespace bulkhead {
+namespace {
+
+bool is_tracked(std::string_view name, const ClusterView* site) {
+  if (name.find('/') == std::string_view::npos) return true;
+  if (name.substr(0, name.find(':')) == "gres/gpu") return true;
+  if (site == nullptr) return false;
+  const std::vector<std::string_view> listed = split(setting(*site, "AccountingStorageTRES"), ',');
+  return std::any_of(listed.begin(), listed.end(),
+                     [&](std::string_view item) { return equals_ignoring_case(trim(item), name); });
+}
+
+// Leaves out memory that is not reserved, and the generic resources and licenses that
+// AccountingStorageTRES does not name. GPUs stay, as at most sites.
+Tres tracked_tres(Tres tres, const ClusterView* site) {
+  std::erase_if(tres, [&](const auto& item) {
+    return item.first == "mem" ? item.second == 0 : !is_tracked(item.first, site);
+  });
+  return tres;
+}
+
+void add_gres(Tres& tres, const std::vector<Counted>& gres) {
+  for (const Counted& item : gres) {
+    if (item.count == 0) continue;
+    tres["gres/" + item.name] += item.count;
+    if (!item.type.empty()) tres[format("gres/{}:{}", item.name, item.type)] += item.count;
+  }
+}
+
+// A step that asks for none of a kind of generic resource has all of the job's on its nodes.
+void add_inherited_gres(Tres& tres, const Step& step, const Run& run) {
+  std::map<std::string_view, const NodeShare*> of_step;
+  for (const NodeShare& share : step.shares) of_step[share.node] = &share;
+  for (const NodeShare& whole : run.shares) {
+    const auto share = of_step.find(whole.node);
+    if (share == of_step.end()) continue;
+    const std::vector<Counted>& own = share->second->gres;
+    for (const Counted& item : whole.gres) {
+      const auto is_of_kind = [&](const Counted& it) { return it.name == item.name; };
+      if (std::none_of(own.begin(), own.end(), is_of_kind)) add_gres(tres, {item});
+    }
+  }
+}
+
+// By the weights of the first partition that the job may run in.
+void add_billing(Tres& tres, const JobRow& row) {
+  const ClusterView* site = row.context->site();
+  if (site == nullptr) return;
+  const std::string& names = partition_of(row.job());
+  const Partition* partition = find_partition(*site, names.substr(0, names.find(',')));
+  tres["billing"] = billing_of(tres, partition ? *partition : Partition(), site->priority);
+}
+
+}  // namespace
+
+Tres requested_tres(const JobRow& row) {
+  Tres tres = requested_tres(row.request());
+  add_billing(tres, row);
+  return tracked_tres(std::move(tres), row.context->site());
+}
+
+Tres allocated_tres(const JobRow& row) {
+  if (row.shares() == nullptr) return {};
+  Tres tres = allocated_tres(row.step != nullptr ? Resources() : row.request(), *row.shares());
+  if (row.step == nullptr && row.job().run->billing != 0) {
+    tres["billing"] = row.job().run->billing;
+  } else if (row.step == nullptr) {
+    add_billing(tres, row);
+  } else if (row.job().run) {
+    add_inherited_gres(tres, *row.step, *row.job().run);
+  }
+  return tracked_tres(std::move(tres), row.context->site());
+}
+
+Tres configured_tres(const std::vector<const NodeSpec*>& nodes, const Partition* partition,
+                     const ClusterView& cluster) {
+  Tres tres{{"cpu", 0}};
+  for (const NodeSpec* node : nodes) {
+    tres["cpu"] += node->cpus;
+    tres["mem"] += node->memory_mb;
+    add_gres(tres, node->gres);
+  }
+  if (partition != nullptr) tres["node"] = nodes.size();
+  tres["billing"] = billing_of(tres, partition ? *partition : Partition(), cluster.priority);
+  return tracked_tres(std::move(tres), &cluster);
+}
+
+Tres tres_in_use(const NodeView& node, const ClusterView& cluster) {
+  if (node.allocated_cpus == 0) return {};
+  Tres tres{{"cpu", node.allocated_cpus}, {"mem", node.allocated_memory_mb}};
+  add_gres(tres, node.allocated_gres);
+  return tracked_tres(std::move(tres), &cluster);
+}
+
+std::vector<std::pair<std::string, uint64_t>> in_queue_order(const Tres& tres) {
+  std::vector<std::pair<std::string, uint64_t>> items;
+  for (const std::string_view name : {"cpu", "mem", "node", "billing"}) {
+    if (const auto item = tres.find(name); item != tres.end()) items.emplace_back(*item);
+  }
+  for (const auto& item : tres) {
+    if (item.first.find('/') != std::string::npos) items.emplace_back(item);
+  }
+  return items;
+}
+
+std::string tres_text(const Tres& tres, TresOrder order, SizeStyle sizes) {
+  auto items = in_queue_order(tres);
+  if (order == TresOrder::kAccounting) std::sort(items.begin(), items.end());
+  std::vector<std::string> words;
+  for (const auto& [name, count] : items) {
+    words.push_back(name + '=' + (name == "mem" ? size_cell(count, 'M', sizes) : Cell(count)).text);
+  }
+  return join(words, ",");
+}
+
+std::string weights_text(const std::vector<TresWeight>& weights) {
+  std::vector<std::string> words;
+  for (const auto& [name, weight] : weights) {
+    std::string value = format("{}", weight);
+    const std::string per_gigabyte = format("{}G", weight * 1024);
+    if (name == "mem" && per_gigabyte.size() < value.size()) value = per_gigabyte;
+    const size_t capitals = name == "cpu" ? 3 : name.starts_with("gres/") ? 4 : 1;
+    words.push_back(format("{}{}={}", to_upper(name.substr(0, capitals)),
+                           name.substr(std::min(capitals, name.size())), value));
+  }
+  return join(words, ",");
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,144 @@
+#include "front/cli/submit/granted_job.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "api/session/session.h"
+#include "base/clock.h"
+#include "base/signals.h"
+#include "base/text.h"
+#include "front/console/console.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::chrono::seconds kBellAfter(10);
+
+bool is_salloc(const JobOptions& options) {
+  return options.submit.spec.kind == JobKind::kAllocation;
+}
+
+tl::unexpected<int> refuse(const JobOptions& options, const Refusal& refusal) {
+  print_refusal(is_salloc(options) ? "Job submit/allocate failed" : "Unable to allocate resources",
+                refusal);
+  return tl::unexpected(1);
+}
+
+void cancel(Session& session, JobId job) {
+  // If this fails, the job still ends when its submitter is seen to have gone.
+  session.set_patience(std::chrono::seconds(2));
+  (void)session.ask<Changed>(SignalJobs{.filter = {.jobs = {{.id = job}}}});
+}
+
+struct Wait {
+  Answer<Awaited> answer;
+  std::optional<int> signal;  // that cut it short; SIGALRM for the time allowed
+};
+
+Wait await_start(Session& session, JobId job, uint32_t seconds_allowed) {
+  std::vector<int> signals = without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
+  signals.push_back(SIGALRM);
+  sigset_t before;
+  sigprocmask(SIG_SETMASK, nullptr, &before);
+  const Result<Fd> queue = open_signal_queue(signals);
+  session.interrupt_on(queue ? queue->get() : -1);
+  alarm(seconds_allowed);
+  Wait wait{session.ask<Awaited>(AwaitJob{.job = job})};
+  alarm(0);
+  session.interrupt_on(-1);
+  while (const auto signal = queue ? take_signal(queue->get()) : std::nullopt) {
+    if (*signal != SIGALRM || !wait.answer) wait.signal = signal;
+  }
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  return wait;
+}
+
+}  // namespace
+
+std::vector<int> without_ignored(std::vector<int> signals) {
+  std::erase_if(signals, [](int number) {
+    struct sigaction action {};
+    return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+  });
+  return signals;
+}
+
+bool names_this_cluster(Session& session, const JobOptions& options) {
+  if (options.clusters.empty() || equals_ignoring_case(options.clusters, "all")) return true;
+  const auto cluster = session.ask<ClusterView>(ShowCluster{});
+  if (!cluster) {
+    print_refusal("", cluster.error());
+    return false;
+  }
+  for (const std::string_view name : split(options.clusters, ',')) {
+    if (equals_ignoring_case(name, cluster->name)) return true;
+  }
+  print_error("No cluster '{}' known by database; this one is '{}'.", options.clusters,
+              cluster->name);
+  return false;
+}
+
+Decision<Submitted> submit_job(Session& session, Submit request) {
+  auto submitted = session.ask<Submitted>(std::move(request));
+  if (!submitted) return submitted;
+  for (const std::string& message : submitted->messages) {
+    for (const std::string_view line : split(trim(message), '\n')) print_message(line);
+  }
+  return submitted;
+}
+
+int predict_start(Session& session, const JobOptions& options) {
+  const auto submitted = submit_job(session, options.submit);
+  if (submitted && submitted->estimate) {
+    const Estimate& start = *submitted->estimate;
+    print_message(format("Job {} to start at {} using {} processors on nodes {} in partition {}",
+                         submitted->job, format_timestamp(start.start_time), start.cpus,
+                         start.node_list, start.partition));
+    return 0;
+  }
+  const Refusal refusal =
+      submitted ? Refusal{.message = kNoSuchNodes, .detail = submitted->advice} : submitted.error();
+  for (const std::string_view line : split(trim(refusal.detail), '\n')) print_error("{}", line);
+  print_bare_error("allocation failure: " + refusal.message);
+  return 1;
+}
+
+tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptions& options) {
+  if (!names_this_cluster(session, options)) return tl::unexpected(1);
+  auto submitted = submit_job(session, options.submit);
+  if (!submitted) return refuse(options, submitted.error());
+  if (submitted->started) return Allocation{std::move(*submitted->started), submitted->cluster};
+
+  const JobId id = submitted->job;
+  const Refusal busy{RefusalKind::kBusy, kNodesBusy, submitted->advice};
+  if (options.immediate_seconds == 0U) {
+    cancel(session, id);
+    return refuse(options, busy);
+  }
+  if (!options.quiet) {
+    if (is_salloc(options)) print_message(format("Pending job allocation {}", id));
+    print_message(format("job {} queued and waiting for resources", id));
+    if (!submitted->advice.empty() && errors_go_to_terminal()) print_message(submitted->advice);
+  }
+  const Instant began = SteadyClock::now();
+  Wait wait = await_start(session, id, options.immediate_seconds.value_or(0));
+  if (wait.signal || !wait.answer) cancel(session, id);
+  if (wait.signal == SIGALRM) return refuse(options, busy);
+  if (!wait.signal && !wait.answer) return refuse(options, wait.answer.error());
+  if (wait.signal || wait.answer->job.state != JobState::kRunning) {
+    print_message(format("Job allocation {} has been revoked.", id));
+    return tl::unexpected(1);
+  }
+  if (!options.quiet) print_message(format("job {} has been allocated resources", id));
+  if (is_salloc(options) && options.rings_bell && SteadyClock::now() - began > kBellAfter &&
+      isatty(STDOUT_FILENO) != 0) {
+    print("\a");
+    flush_output();
+  }
+  return Allocation{std::move(wait.answer->job), submitted->cluster};
+}
+
+}  // namespace bulkhead

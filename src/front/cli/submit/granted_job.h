@@ -1,0 +1,37 @@
+// Asking for a job and waiting for it, as salloc and srun do.
+#pragma once
+
+#include <string>
+#include <tl/expected.hpp>
+#include <vector>
+
+#include "api/submit/job_options.h"
+#include "model/job.h"
+#include "model/replies.h"
+
+namespace bulkhead {
+
+class Session;
+
+struct Allocation {
+  Job job;  // started
+  std::string cluster;
+};
+
+// A signal that the caller's parent chose to ignore, as nohup does, must not be acted on.
+std::vector<int> without_ignored(std::vector<int> signals);
+
+// Whether -M, if it was given, names this cluster. Prints the error if not.
+bool names_this_cluster(Session& session, const JobOptions& options);
+
+// Submits, and prints what the site's job_submit.lua has to say.
+Decision<Submitted> submit_job(Session& session, Submit request);
+// --test-only. Returns the exit status.
+int predict_start(Session& session, const JobOptions& options);
+
+// Checks -M, submits options.submit and waits for the job to start. While it waits, SIGINT,
+// SIGTERM, SIGHUP and SIGQUIT cancel the job; the signal mask is as before on return, and the
+// session has no interrupt descriptor. The error is an exit status whose message has been printed.
+tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptions& options);
+
+}  // namespace bulkhead

@@ -1,0 +1,35 @@
+// A child of the command that holds its ends of all tunnels. It goes on while the command is
+// stopped or blocked, and tells the nodes when the command has died.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <vector>
+
+#include "tunnel/command_end.h"
+
+namespace bulkhead {
+
+class Carrier {
+ public:
+  static Result<std::unique_ptr<Carrier>> start(const StatePaths& paths, AttemptId attempt,
+                                                std::vector<RemoteCall> calls,
+                                                std::chrono::seconds patience);
+  Carrier(pid_t pid, Fd socket) : pid_(pid), line_(std::move(socket)) {}
+  // Closes the tunnels that are still open, which ends their steps.
+  ~Carrier();
+
+  int fd() const { return line_.fd(); }
+  void tell(const CarrierMessage& message);
+  // When fd() is readable.
+  std::vector<CarrierMessage> hear();
+  // Every tunnel has delivered all that it had, or has been reported lost.
+  bool has_ended() const { return pid_ == 0; }
+
+ private:
+  pid_t pid_;
+  Channel line_;
+};
+
+}  // namespace bulkhead
