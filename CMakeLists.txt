@@ -36,8 +36,9 @@ foreach(part base model wire config io
              control/accounts control/sched control/controller control/store control/server
              node/hardware node/contain node/ledger node/mpi
              node/keeper node/agent node/anchor node/pam
-             api/session
-             front/cli front/top front/page front/web front/manage
+             tunnel tunnel/forwarding
+             api/session api/submit api/views api/changes
+             front/console front/cli front/top front/page front/web front/manage
              slurm_plugin tools/sim tools/import)
   add_subdirectory(src/${part})
 endforeach()

@@ -6,6 +6,7 @@
 
 #include "api/submit/context.h"
 #include "base/text.h"
+#include "front/cli/submit/read_options.h"
 #include "front/console/console.h"
 #include "wire/channel.h"
 #include "wire/client_messages.h"
@@ -66,7 +67,7 @@ Result<> run(int argc, char** argv) {
   if (!count) return fail("usage: bulkhead-submit-many [--chain] COUNT SBATCH-ARGUMENT...");
   auto options = read_job_options(JobCommand::kSbatch, argc - 1, argv + 1);
   if (!options) return fail("nothing was submitted");
-  BH_TRY(fill_submit_context(*options, argc - 1, argv + 1));
+  BH_TRY(fill_submit_context(*options, {argv + 1, argv + argc}));
   options->submit.environment = exported_environment(*options, true);
   return submit_many(std::move(options->submit), *count, is_chain);
 }

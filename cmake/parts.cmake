@@ -25,11 +25,18 @@ function(bulkhead_warnings target)
   endif()
 endfunction()
 
-# bulkhead_part(NAME USES ... PRIVATE ...): a library of the folder's sources, less main.cpp.
+# bulkhead_part(NAME USES ... PRIVATE ...): a library of the folder's sources, less main.cpp and
+# any folder that is a part of its own.
 function(bulkhead_part name)
   cmake_parse_arguments(PARSE_ARGV 1 part "" "" "USES;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  file(GLOB inner_parts */CMakeLists.txt)
+  foreach(inner IN LISTS inner_parts)
+    cmake_path(GET inner PARENT_PATH inner)
+    file(GLOB_RECURSE its_sources ${inner}/*.cpp)
+    list(REMOVE_ITEM sources ${its_sources})
+  endforeach()
   add_library(${name} STATIC ${sources})
   set(view ${CMAKE_BINARY_DIR}/include/${name}/src)
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_SOURCE_DIR})

@@ -89,4 +89,12 @@ void reset_signals() {
   unblock_signals();
 }
 
+std::vector<int> without_ignored(std::vector<int> signals) {
+  std::erase_if(signals, [](int number) {
+    struct sigaction action {};
+    return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+  });
+  return signals;
+}
+
 }  // namespace bulkhead

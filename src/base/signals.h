@@ -13,6 +13,8 @@ std::optional<int> parse_signal(std::string_view text);
 
 // For a process that stands in for its child: SIGCHLD, and all that would end it and can be caught.
 std::vector<int> signals_of_a_parent();
+// A signal that the caller's parent chose to ignore, as nohup does, must not be acted on.
+std::vector<int> without_ignored(std::vector<int> signals);
 
 // Blocks the signals and returns a descriptor from which take_signal reads them without waiting.
 Result<Fd> open_signal_queue(const std::vector<int>& signals);

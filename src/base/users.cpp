@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -56,6 +57,13 @@ std::string short_host_name() {
   char name[256] = {};
   gethostname(name, sizeof name - 1);
   return {name, strcspn(name, ".")};
+}
+
+bool give_up_root(uint32_t effective, uint32_t real) {
+  // A change of the effective id may make a process dumpable again, but the saved one still
+  // shields it. The change of that alone leaves the setting as it is.
+  return setresuid(real, effective, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
+         setresuid(real, effective, real) == 0;
 }
 
 }  // namespace bulkhead

@@ -26,4 +26,8 @@ std::optional<uint32_t> find_group(const std::string& name);
 // Up to the first dot.
 std::string short_host_name();
 
+// For good. The user cannot look into the process afterwards, whatever fs.suid_dumpable says: a
+// keeper's memory has other users' jobs in it.
+bool give_up_root(uint32_t effective, uint32_t real);
+
 }  // namespace bulkhead

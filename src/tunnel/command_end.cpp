@@ -20,7 +20,7 @@ constexpr std::chrono::seconds kHurriedPatience(10);
 constexpr std::chrono::seconds kLeastGreetingTime(10);
 
 // The descriptor is the one that a keeper on this host would get.
-LaneShape shape_of(const Fd& descriptor) {
+StreamShape shape_of(const Fd& descriptor) {
   const int mode = fcntl(descriptor.get(), F_GETFL) & O_ACCMODE;
   return {.to_node = mode != O_WRONLY, .from_node = mode != O_RDONLY};
 }
@@ -32,108 +32,114 @@ uint32_t chosen_patience() {
 
 }  // namespace
 
-Tunnel::Tunnel(const StatePaths& paths, Channel& command, RemoteCall call, uint32_t window_bytes,
-               std::chrono::seconds retry_patience)
+CommandEnd::CommandEnd(const StatePaths& paths, Channel& command, RemoteCall call,
+                       uint32_t window_bytes, std::chrono::seconds retry_patience)
     : paths_(paths),
       command_(command),
       number_(call.number),
       node_(std::move(call.node)),
       opening_{random_text(kTunnelIdLength), true, chosen_patience()},
-      lanes_(window_bytes),
+      streams_(window_bytes),
       patience_(retry_patience) {
   TunnelRequest& request = request_.emplace(TunnelRequest{
       std::move(call.request), {}, window_bytes, static_cast<uint32_t>(retry_patience.count())});
   for (Fd& descriptor : call.descriptors) {
-    const LaneShape& shape = request.lanes.emplace_back(shape_of(descriptor));
-    lanes_.add(std::move(descriptor), shape.to_node, shape.from_node);
+    const StreamShape& shape = request.streams.emplace_back(shape_of(descriptor));
+    streams_.add(std::move(descriptor), shape.to_node, shape.from_node);
   }
 }
 
-Instant Tunnel::watch(PollSet& set) {
+Instant CommandEnd::watch(PollSet& set) {
   if (SteadyClock::now() >= greeting_due()) {
     hear();  // this process may have been stopped while the greeting came
-    if (line_ && !is_greeted_)
-      lose_line({RefusalKind::kUnavailable, "no answer came through this host's agent"});
+    if (connection_ && !is_greeted_)
+      lose_connection({RefusalKind::kUnavailable, "no answer came through this host's agent"});
   }
-  if (needs_node_ && !request_ && !is_abandoned_ && lanes_.has_received_all()) hang_up();
-  if (needs_node_ && !line_ && SteadyClock::now() >= next_try_) connect();
+  if (needs_node_ && !request_ && !is_abandoned_ && streams_.has_received_all()) hang_up();
+  if (needs_node_ && !connection_ && SteadyClock::now() >= next_try_) connect();
   if (is_over()) return kNever;
-  lanes_.watch(set);
-  if (!line_) return needs_node_ ? next_try_ : kNever;
-  const bool has_told = !is_greeted_ || lanes_.tell(*line_);
+  streams_.watch(set);
+  if (!connection_) return needs_node_ ? next_try_ : kNever;
+  const bool has_told = !is_greeted_ || streams_.tell(*connection_);
   if (is_greeted_ && std::exchange(wind_up_is_due_, false))
-    line_->queue(encode(TunnelMessage{WindUp{}}));
-  const bool has_more = line_->flush() && (!has_told || line_->unsent_bytes() > 0);
-  set.add(line_->fd(), POLLIN | (has_more ? POLLOUT : 0), [this] { hear(); });
+    connection_->queue(encode(TunnelMessage{WindUp{}}));
+  const bool has_more = connection_->flush() && (!has_told || connection_->unsent_bytes() > 0);
+  set.add(connection_->fd(), POLLIN | (has_more ? POLLOUT : 0), [this] { hear(); });
   return greeting_due();
 }
 
-std::chrono::seconds Tunnel::patience() const {
+std::chrono::seconds CommandEnd::patience() const {
   return hurries_ ? std::min(patience_, kHurriedPatience) : patience_;
 }
 
-// Never before the patience is used up: closing a line may dismiss the relay, so no try can follow.
-Instant Tunnel::greeting_due() const {
-  return line_ && !is_greeted_ ? tried_at_ + std::max(patience(), kLeastGreetingTime) : kNever;
+// Never before the patience is used up: closing a connection may dismiss the node end, so no try
+// can follow.
+Instant CommandEnd::greeting_due() const {
+  return connection_ && !is_greeted_ ? tried_at_ + std::max(patience(), kLeastGreetingTime)
+                                     : kNever;
 }
 
-bool Tunnel::is_out_of_reach() const {
+bool CommandEnd::is_out_of_reach() const {
   return needs_node_ && !is_greeted_ && SteadyClock::now() > lost_since_ + kOutOfReachAfter;
 }
 
-void Tunnel::abandon() {
+void CommandEnd::abandon() {
   is_abandoned_ = true;
-  lanes_ = Lanes();
+  streams_ = TunnelStreams();
   if (is_greeted_ || opening_.is_new) hang_up();
 }
 
-void Tunnel::connect() {
+void CommandEnd::connect() {
   tried_at_ = SteadyClock::now();
   auto socket = connect_to_agent(paths_, paths_.client_socket());
-  if (!socket) return lose_line(socket.error());
-  line_.emplace(std::move(*socket)).queue(encode(FromClient{.body = opening_, .node = node_}));
+  if (!socket) return lose_connection(socket.error());
+  connection_.emplace(std::move(*socket))
+      .queue(encode(FromClient{.body = opening_, .node = node_}));
 }
 
-void Tunnel::hear() {
-  const bool is_open = line_->fill();
-  while (line_) {
-    const auto frame = line_->take();
+void CommandEnd::hear() {
+  const bool is_open = connection_->fill();
+  while (connection_) {
+    const auto frame = connection_->take();
     if (!frame) break;
     auto message = decode<TunnelMessage>(frame->payload);
     if (!message) continue;
-    if (const auto* refusal = std::get_if<Refusal>(&message->body)) return lose_line(*refusal);
-    if (const auto* hello = std::get_if<RelayHello>(&message->body)) greet(*hello);
+    if (const auto* refusal = std::get_if<Refusal>(&message->body))
+      return lose_connection(*refusal);
+    if (const auto* hello = std::get_if<NodeEndHello>(&message->body)) greet(*hello);
     if (auto* reply = std::get_if<TunnelReply>(&message->body)) answer(std::move(reply->reply));
-    if (line_ && !lanes_.hear(*message)) return give_up({.message = "its streams arrived damaged"});
+    if (connection_ && !streams_.hear(*message))
+      return give_up({.message = "its streams arrived damaged"});
   }
-  if (line_ && !is_open) lose_line({RefusalKind::kUnavailable, "this host's agent went away"});
+  if (connection_ && !is_open)
+    lose_connection({RefusalKind::kUnavailable, "this host's agent went away"});
 }
 
-void Tunnel::greet(const RelayHello& hello) {
+void CommandEnd::greet(const NodeEndHello& hello) {
   if (is_abandoned_) return hang_up();
   opening_.is_new = false;
   is_greeted_ = true;
   patience_ = std::chrono::seconds(hello.patience_seconds);
   pause_ = {};
-  if (request_) line_->queue(encode(TunnelMessage{*request_}));
-  lanes_.rewind();
+  if (request_) connection_->queue(encode(TunnelMessage{*request_}));
+  streams_.rewind();
   wind_up_is_due_ = winds_up_;
 }
 
-void Tunnel::answer(std::string reply) {
+void CommandEnd::answer(std::string reply) {
   if (!std::exchange(request_, std::nullopt)) return;
   const auto read = decode<Reply>(reply);
-  command_.queue(encode(CarrierMessage{CarriedReply{number_, std::move(reply)}}));
+  command_.queue(encode(TunnelProcessMessage{CallReply{number_, std::move(reply)}}));
   if (read && !std::holds_alternative<Refusal>(*read)) return;
-  lanes_ = Lanes();
+  streams_ = TunnelStreams();
   hang_up();
 }
 
 // Only a try that has failed makes it give up, so time that it spent stopped does no harm.
-void Tunnel::lose_line(const Refusal& why) {
+void CommandEnd::lose_connection(const Refusal& why) {
   const Instant now = SteadyClock::now();
-  line_.reset();
-  if (!request_ && !is_abandoned_ && lanes_.has_received_all()) return hang_up();
+  connection_.reset();
+  if (!request_ && !is_abandoned_ && streams_.has_received_all()) return hang_up();
   if (why.kind != RefusalKind::kUnavailable) return give_up(why);
   if (std::exchange(is_greeted_, false)) lost_since_ = now;
   const auto lost_for = std::chrono::duration_cast<std::chrono::seconds>(now - lost_since_);
@@ -146,23 +152,23 @@ void Tunnel::lose_line(const Refusal& why) {
   next_try_ = now + pause_;
 }
 
-void Tunnel::give_up(Refusal why) {
+void CommandEnd::give_up(Refusal why) {
   if (request_) {
     answer(encode(Reply(std::move(why))));
   } else {
     command_.queue(
-        encode(CarrierMessage{TunnelLost{format("lost node {}: {}", node_, why.message)}}));
+        encode(TunnelProcessMessage{TunnelLost{format("lost node {}: {}", node_, why.message)}}));
   }
   // The command hears why before it sees its descriptors close.
   command_.flush();
-  lanes_ = Lanes();
+  streams_ = TunnelStreams();
   hang_up();
 }
 
-// The agent then says farewell to the relay.
-void Tunnel::hang_up() {
+// The agent then says farewell to the node end.
+void CommandEnd::hang_up() {
   needs_node_ = is_greeted_ = false;
-  line_.reset();
+  connection_.reset();
 }
 
 }  // namespace bulkhead

@@ -18,20 +18,20 @@ struct RemoteCall {
   std::vector<Fd> descriptors;
 };
 
-class Tunnel {
+class CommandEnd {
  public:
   // The reply goes to `command`, and so does the news that the tunnel is lost after that.
-  Tunnel(const StatePaths& paths, Channel& command, RemoteCall call, uint32_t window_bytes,
-         std::chrono::seconds retry_patience);
+  CommandEnd(const StatePaths& paths, Channel& command, RemoteCall call, uint32_t window_bytes,
+             std::chrono::seconds retry_patience);
 
   Instant watch(PollSet& set);
-  bool is_over() const { return !needs_node_ && lanes_.has_written_all(); }
+  bool is_over() const { return !needs_node_ && streams_.has_written_all(); }
   bool is_out_of_reach() const;
 
   void wind_up() { winds_up_ = wind_up_is_due_ = true; }
   // Waits only a little longer for a node that is out of reach.
   void hurry() { hurries_ = true; }
-  // The command has gone. The tunnel is over once the relay can learn of that.
+  // The command has gone. The tunnel is over once the node end can learn of that.
   void abandon();
 
  private:
@@ -39,9 +39,9 @@ class Tunnel {
   Instant greeting_due() const;
   void connect();
   void hear();
-  void greet(const RelayHello& hello);
+  void greet(const NodeEndHello& hello);
   void answer(std::string reply);
-  void lose_line(const Refusal& why);
+  void lose_connection(const Refusal& why);
   void give_up(Refusal why);
   void hang_up();
 
@@ -51,11 +51,11 @@ class Tunnel {
   std::string node_;
   OpenTunnel opening_;
   std::optional<TunnelRequest> request_;  // until it is answered
-  Lanes lanes_;
+  TunnelStreams streams_;
 
   bool needs_node_ = true;
-  std::optional<Channel> line_;
-  bool is_greeted_ = false;  // on this line
+  std::optional<Channel> connection_;
+  bool is_greeted_ = false;  // on this connection
   Instant lost_since_ = SteadyClock::now();
   Instant tried_at_;
   Instant next_try_;

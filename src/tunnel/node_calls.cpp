@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "api/session/session.h"
 #include "base/files.h"
 #include "base/pid_file.h"
 #include "base/rlimits.h"
@@ -36,18 +35,18 @@ void NodeCalls::start(const Session& session) {
   if (exists(paths.file(kNetworkMarker))) {
     for (Call& call : calls_) {
       RemoteCall& asked = call.asked;
-      call.is_carried = !pid_file_holder(paths.agent_pid(asked.node));
-      if (!call.is_carried) continue;
+      call.is_remote = !pid_file_holder(paths.agent_pid(asked.node));
+      if (!call.is_remote) continue;
       remote.push_back(
           {asked.number, asked.node, std::move(asked.request), std::move(asked.descriptors)});
     }
   }
   if (!remote.empty()) {
-    auto carrier = Carrier::start(paths, attempt_, std::move(remote), session.patience());
-    if (carrier) {
-      carrier_ = std::move(*carrier);
+    auto process = TunnelProcess::start(paths, attempt_, std::move(remote), session.patience());
+    if (process) {
+      tunnels_ = std::move(*process);
     } else {
-      refuse_carried(carrier.error().message);
+      refuse_remote(process.error().message);
     }
   }
   start_here(paths, session.patience());
@@ -56,7 +55,7 @@ void NodeCalls::start(const Session& session) {
 void NodeCalls::start_here(const StatePaths& paths, std::chrono::seconds patience) {
   job_.emplace(paths, attempt_);
   for (Call& call : calls_) {
-    if (call.is_carried) continue;
+    if (call.is_remote) continue;
     RemoteCall& asked = call.asked;
     call.local.emplace(AgentCall::Terms{paths, paths.agent_socket(asked.node),
                                         std::move(asked.request), std::move(asked.descriptors),
@@ -80,26 +79,26 @@ Instant NodeCalls::watch(PollSet& set) {
     due = SteadyClock::now();
   }
   if (any_is_put_off) due = std::min(due, job_->watch(set));
-  if (!has_delivered()) set.add(carrier_->fd(), POLLIN, [this] { hear_carrier(); });
+  if (!has_delivered()) set.add(tunnels_->fd(), POLLIN, [this] { hear_tunnels(); });
   return due;
 }
 
-void NodeCalls::hear_carrier() {
-  for (CarrierMessage& message : carrier_->hear()) {
+void NodeCalls::hear_tunnels() {
+  for (TunnelProcessMessage& message : tunnels_->hear()) {
     if (auto* loss = std::get_if<TunnelLost>(&message.body))
       losses_.push_back(std::move(loss->explanation));
-    if (const auto* carried = std::get_if<CarriedReply>(&message.body)) {
-      calls_.at(carried->call).reply =
-          decode<Reply>(carried->reply)
+    if (const auto* remote = std::get_if<CallReply>(&message.body)) {
+      calls_.at(remote->call).reply =
+          decode<Reply>(remote->reply)
               .value_or(Refusal{.message = "The node's reply cannot be read"});
     }
   }
-  if (carrier_->has_ended()) refuse_carried("No reply came from the node");
+  if (tunnels_->has_ended()) refuse_remote("No reply came from the node");
 }
 
-void NodeCalls::refuse_carried(const std::string& why) {
+void NodeCalls::refuse_remote(const std::string& why) {
   for (Call& call : calls_) {
-    if (call.is_carried && !call.reply) call.reply = Refusal{.message = why};
+    if (call.is_remote && !call.reply) call.reply = Refusal{.message = why};
   }
 }
 
@@ -141,11 +140,11 @@ const Refusal* NodeCalls::refusal(size_t call) const {
 }
 
 void NodeCalls::wind_up() {
-  if (carrier_ && !std::exchange(winds_up_, true)) carrier_->tell({WindUp{}});
+  if (tunnels_ && !std::exchange(winds_up_, true)) tunnels_->tell({WindUp{}});
 }
 
 void NodeCalls::hurry() {
-  if (carrier_ && !std::exchange(hurries_, true)) carrier_->tell({Hurry{}});
+  if (tunnels_ && !std::exchange(hurries_, true)) tunnels_->tell({Hurry{}});
 }
 
 }  // namespace bulkhead

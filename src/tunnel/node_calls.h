@@ -10,11 +10,10 @@
 #include <vector>
 
 #include "api/session/job_watch.h"
+#include "api/session/session.h"
 #include "tunnel/tunnel_process.h"
 
 namespace bulkhead {
-
-class Session;
 
 // Nothing if it is no request for a keeper.
 std::optional<AttemptId> attempt_meant_by(const FromClient& request);
@@ -26,7 +25,7 @@ class NodeCalls {
   // The descriptors are pipes or sockets. Calls are numbered in the order of adding.
   void add(std::string node, const FromClient& request, std::vector<Fd> descriptors = {});
   void start(const Session& session);
-  // For a relay, whose node is on this host even while its agent is away.
+  // For a node end, whose node is on this host even while its agent is away.
   void start_here(const StatePaths& paths, std::chrono::seconds patience);
 
   // To be called for as long as the descriptors are in use. Returns when to call it again.
@@ -43,7 +42,7 @@ class NodeCalls {
   // Nodes that are out of reach are waited for only a few seconds more.
   void hurry();
   // Nothing is on its way from another host.
-  bool has_delivered() const { return !carrier_ || carrier_->has_ended(); }
+  bool has_delivered() const { return !tunnels_ || tunnels_->has_ended(); }
   // A sentence for each tunnel that has been lost since the last time.
   std::vector<std::string> take_losses() { return std::exchange(losses_, {}); }
 
@@ -51,19 +50,19 @@ class NodeCalls {
   struct Call {
     RemoteCall asked;
     bool repeatable = true;
-    bool is_carried = false;
+    bool is_remote = false;
     std::optional<AgentCall> local;
     std::optional<Reply> reply;
   };
 
-  void hear_carrier();
-  void refuse_carried(const std::string& why);
+  void hear_tunnels();
+  void refuse_remote(const std::string& why);
   bool wait_once(PollSet set, Instant latest);
 
   AttemptId attempt_;
   std::deque<Call> calls_;
   std::optional<JobWatch> job_;
-  std::unique_ptr<Carrier> carrier_;
+  std::unique_ptr<TunnelProcess> tunnels_;
   bool winds_up_ = false;
   bool hurries_ = false;
   std::vector<std::string> losses_;

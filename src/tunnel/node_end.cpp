@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "node/keeper/task.h"
+#include "base/users.h"
 #include "tunnel/node_calls.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
@@ -16,30 +16,30 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kMostLanes = 4;
+constexpr size_t kMostStreams = 4;
 constexpr uint32_t kLongestRetrySeconds = 600;
 constexpr size_t kRequestWrapping = 1024;
 constexpr std::chrono::seconds kLookAroundAfter(1);
 
-class Relay {
+class NodeEnd {
  public:
-  Relay(const RelayStart& start, Fd listener)
+  NodeEnd(const NodeEndStart& start, Fd listener)
       : start_(start), paths_{start.state_directory}, listener_(std::move(listener)) {}
 
-  // The step's helper sees the relay's end as the death of srun.
+  // The step's helper sees the node end's end as the death of srun.
   void run() {
     while (!is_dismissed_) {
       PollSet set;
       Instant due = watch_call(set);
-      lanes_.watch(set);
-      if (line_) {
-        watch_line(set);
-      } else if (const auto again = await_line(set)) {
+      streams_.watch(set);
+      if (connection_) {
+        watch_connection(set);
+      } else if (const auto again = await_connection(set)) {
         due = std::min(due, *again);
       } else {
         return;
       }
-      set.add(listener_.get(), POLLIN, [this] { accept_line(); });
+      set.add(listener_.get(), POLLIN, [this] { accept_connection(); });
       set.wait(due);
     }
   }
@@ -52,19 +52,19 @@ class Relay {
     return due;
   }
 
-  void watch_line(PollSet& set) {
+  void watch_connection(PollSet& set) {
     if (reply_ && !std::exchange(reply_is_sent_, true))
-      line_->queue(encode(TunnelMessage{TunnelReply{*reply_}}));
-    const bool has_told = lanes_.tell(*line_);
-    const bool has_more = line_->flush() && (!has_told || line_->unsent_bytes() > 0);
-    set.add(line_->fd(), POLLIN | (has_more ? POLLOUT : 0), [this] { hear(); });
+      connection_->queue(encode(TunnelMessage{TunnelReply{*reply_}}));
+    const bool has_told = streams_.tell(*connection_);
+    const bool has_more = connection_->flush() && (!has_told || connection_->unsent_bytes() > 0);
+    set.add(connection_->fd(), POLLIN | (has_more ? POLLOUT : 0), [this] { hear(); });
   }
 
   // Nothing if it has waited long enough.
-  std::optional<Instant> await_line(PollSet& set) {
+  std::optional<Instant> await_connection(PollSet& set) {
     const Instant now = SteadyClock::now();
     const std::chrono::seconds patience(start_.patience_seconds);
-    // The carrier of a suspended job is stopped with it, and cannot come back.
+    // The command end of a suspended job is stopped with it, and cannot come back.
     if (job_ && job_->news().is_suspended) give_up_ = now + patience;
     if (give_up_ == kNever) give_up_ = now + patience;
     pollfd caller{listener_.get(), POLLIN, 0};
@@ -74,19 +74,19 @@ class Relay {
     return std::min(now + kLookAroundAfter, looks_around ? job_->watch(set) : kNever);
   }
 
-  void accept_line() {
+  void accept_connection() {
     Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!socket) return;
-    line_.emplace(std::move(socket), kLargestRequest + kRequestWrapping);
-    line_->queue(encode(TunnelMessage{RelayHello{start_.patience_seconds}}));
+    connection_.emplace(std::move(socket), kLargestRequest + kRequestWrapping);
+    connection_->queue(encode(TunnelMessage{NodeEndHello{start_.patience_seconds}}));
     give_up_ = kNever;
     reply_is_sent_ = false;
-    lanes_.rewind();
+    streams_.rewind();
   }
 
   void hear() {
-    const bool is_open = line_->fill();
-    while (const auto frame = line_->take()) {
+    const bool is_open = connection_->fill();
+    while (const auto frame = connection_->take()) {
       const auto message = decode<TunnelMessage>(frame->payload);
       if (!message) continue;
       const auto* request = std::get_if<TunnelRequest>(&message->body);
@@ -94,61 +94,61 @@ class Relay {
         if (const Result<> asked = ask(*request); !asked)
           answer(Refusal{.message = asked.error().message});
       }
-      if (std::holds_alternative<WindUp>(message->body)) lanes_.end_when_dry();
+      if (std::holds_alternative<WindUp>(message->body)) streams_.end_when_dry();
       is_dismissed_ |= std::holds_alternative<Farewell>(message->body);
-      if (!is_refused_ && !lanes_.hear(*message)) is_dismissed_ = true;
+      if (!is_refused_ && !streams_.hear(*message)) is_dismissed_ = true;
     }
     if (is_open) return;
-    line_.reset();
+    connection_.reset();
     lost_since_ = SteadyClock::now();
   }
 
-  Result<> ask(const TunnelRequest& carried) {
+  Result<> ask(const TunnelRequest& remote) {
     if (geteuid() != start_.uid) return fail("The node cannot act for user {}", start_.uid);
-    auto request = decode<FromClient>(carried.request);
+    auto request = decode<FromClient>(remote.request);
     const auto attempt = request ? attempt_meant_by(*request) : std::nullopt;
-    if (!request || !attempt || carried.lanes.size() > kMostLanes ||
-        carried.window_bytes > kLargestWindow)
+    if (!request || !attempt || remote.streams.size() > kMostStreams ||
+        remote.window_bytes > kLargestWindow)
       return fail("The node cannot read this request");
     if (auto* attach = std::get_if<AttachStep>(&request->body))
       attach->srun_address = start_.command_address;
-    lanes_ = Lanes(carried.window_bytes);
+    streams_ = TunnelStreams(remote.window_bytes);
     std::vector<Fd> for_keeper;
-    for (const LaneShape& shape : carried.lanes) {
-      BH_LET(for_keeper.emplace_back(), open_lane(shape));
+    for (const StreamShape& shape : remote.streams) {
+      BH_LET(for_keeper.emplace_back(), open_stream(shape));
     }
     job_.emplace(paths_, *attempt);
     NodeCalls& call = call_.emplace(*attempt);
     call.add(start_.node, *request, std::move(for_keeper));
     call.start_here(paths_,
-                    std::chrono::seconds(std::min(carried.retry_seconds, kLongestRetrySeconds)));
+                    std::chrono::seconds(std::min(remote.retry_seconds, kLongestRetrySeconds)));
     return {};
   }
 
   // Returns the keeper's end.
-  Result<Fd> open_lane(const LaneShape& shape) {
+  Result<Fd> open_stream(const StreamShape& shape) {
     if (shape.to_node && shape.from_node) {
       BH_LET(auto ends, make_socket_pair());
-      lanes_.add(std::move(ends.first), true, true);
+      streams_.add(std::move(ends.first), true, true);
       return std::move(ends.second);
     }
     BH_LET(Pipe pipe, make_pipe());
-    lanes_.add(std::move(shape.to_node ? pipe.write_end : pipe.read_end), !shape.to_node,
-               shape.to_node);
+    streams_.add(std::move(shape.to_node ? pipe.write_end : pipe.read_end), !shape.to_node,
+                 shape.to_node);
     return std::move(shape.to_node ? pipe.read_end : pipe.write_end);
   }
 
   void answer(const Reply& reply) {
     reply_ = encode(reply);
     is_refused_ = std::holds_alternative<Refusal>(reply);
-    if (is_refused_) lanes_ = Lanes();
+    if (is_refused_) streams_ = TunnelStreams();
     call_.reset();
   }
 
-  const RelayStart& start_;
+  const NodeEndStart& start_;
   StatePaths paths_;
   Fd listener_;
-  std::optional<Channel> line_;
+  std::optional<Channel> connection_;
   Instant lost_since_;
   Instant give_up_ = kNever;
   bool is_dismissed_ = false;
@@ -158,7 +158,7 @@ class Relay {
   bool reply_is_sent_ = false;
   bool is_refused_ = false;
   std::optional<JobWatch> job_;
-  Lanes lanes_;
+  TunnelStreams streams_;
 };
 
 // The effective id is the one that the agent sees, and that owns the pipes. The real one keeps the
@@ -173,9 +173,9 @@ bool act_for(UserId user) {
 
 }  // namespace
 
-void run_relay(const RelayStart& start, Fd listener) {
+void run_node_end(const NodeEndStart& start, Fd listener) {
   prctl(PR_SET_NAME, "bulkhead-relay");
-  if (act_for(start.uid)) Relay(start, std::move(listener)).run();
+  if (act_for(start.uid)) NodeEnd(start, std::move(listener)).run();
   _exit(0);
 }
 

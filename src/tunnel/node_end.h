@@ -8,6 +8,6 @@
 namespace bulkhead {
 
 // The agent connects to `listener` for each new connection. The spawner removes its name.
-[[noreturn]] void run_relay(const RelayStart& start, Fd listener);
+[[noreturn]] void run_node_end(const NodeEndStart& start, Fd listener);
 
 }  // namespace bulkhead

@@ -1,5 +1,5 @@
-// One end of a tunnel's descriptors. What is read from one is kept until the other end has written
-// it, and no more is read while a window's worth is kept.
+// A tunnel's descriptors at one of its ends. What is read from one is kept until the other end has
+// written it, and no more is read while a window's worth is kept.
 #pragma once
 
 #include <cstdint>
@@ -15,20 +15,20 @@ namespace bulkhead {
 
 inline constexpr uint32_t kLargestWindow = uint32_t{1} << 20;
 
-class Lanes {
+class TunnelStreams {
  public:
-  explicit Lanes(size_t window_bytes = 0) : window_(window_bytes) {}
+  explicit TunnelStreams(size_t window_bytes = 0) : window_(window_bytes) {}
 
   // A pipe is read or written, and a socket is both.
   void add(Fd descriptor, bool is_read, bool is_written);
   void watch(PollSet& set);
 
-  // Queues what the other end has yet to be told. False if the line is too full for that: call it
-  // again when the line can be written.
-  bool tell(Channel& line);
+  // Queues what the other end has yet to be told. False if the connection is too full for that:
+  // call it again when the connection can be written.
+  bool tell(Channel& connection);
   // For a new connection: the other end may have missed anything that it has not acknowledged.
   void rewind();
-  // Takes LaneBytes and LaneReceipts. False if one breaks the rules.
+  // Takes StreamBytes and StreamReceipts. False if one breaks the rules.
   bool hear(const TunnelMessage& message);
 
   // Takes what the descriptors hold now as their end, even if a stray process keeps one open.
@@ -53,7 +53,7 @@ class Lanes {
     uint64_t begin_ = 0;
   };
 
-  struct Lane {
+  struct Stream {
     Fd fd;
     bool is_read = false;  // these two are false once that direction has ended here
     bool is_written = false;
@@ -68,15 +68,15 @@ class Lanes {
     bool end_is_received = false;
   };
 
-  bool accept(Lane& lane, const LaneBytes& piece) const;
-  static bool accept(Lane& lane, const LaneReceipt& receipt);
-  void read_from(Lane& lane) const;
-  static void write_to(Lane& lane);
-  static void stop_reading(Lane& lane);
+  bool accept(Stream& stream, const StreamBytes& piece) const;
+  static bool accept(Stream& stream, const StreamReceipt& receipt);
+  void read_from(Stream& stream) const;
+  static void write_to(Stream& stream);
+  static void stop_reading(Stream& stream);
 
   size_t window_;
   bool is_ending_ = false;
-  std::vector<Lane> lanes_;
+  std::vector<Stream> streams_;
 };
 
 }  // namespace bulkhead

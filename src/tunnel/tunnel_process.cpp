@@ -21,15 +21,15 @@ constexpr size_t kAllWindows = size_t{16} << 20;
 constexpr size_t kSmallestWindow = size_t{32} << 10;
 constexpr std::chrono::seconds kLeavingTime(2);
 
-class Carriage {
+class CommandEnds {
  public:
-  Carriage(const StatePaths& paths, AttemptId attempt, Fd command, std::vector<RemoteCall> calls,
-           std::chrono::seconds patience)
+  CommandEnds(const StatePaths& paths, AttemptId attempt, Fd command, std::vector<RemoteCall> calls,
+              std::chrono::seconds patience)
       : command_(std::move(command)), job_(paths, attempt) {
     const size_t window =
         std::clamp<size_t>(kAllWindows / calls.size(), kSmallestWindow, kLargestWindow);
     for (RemoteCall& call : calls)
-      tunnels_.emplace_back(paths, command_, std::move(call), window, patience);
+      ends_.emplace_back(paths, command_, std::move(call), window, patience);
   }
 
   void run() {
@@ -43,13 +43,13 @@ class Carriage {
     PollSet set;
     Instant due = kNever;
     bool misses_a_node = false;
-    for (Tunnel& tunnel : tunnels_) {
-      if (job_.news().is_cut_short) tunnel.hurry();
-      due = std::min(due, tunnel.watch(set));
-      misses_a_node |= tunnel.is_out_of_reach();
+    for (CommandEnd& end : ends_) {
+      if (job_.news().is_cut_short) end.hurry();
+      due = std::min(due, end.watch(set));
+      misses_a_node |= end.is_out_of_reach();
     }
-    tunnels_.remove_if([](const Tunnel& tunnel) { return tunnel.is_over(); });
-    if (tunnels_.empty()) return false;
+    ends_.remove_if([](const CommandEnd& end) { return end.is_over(); });
+    if (ends_.empty()) return false;
     if (misses_a_node && !job_.news().is_cut_short) due = std::min(due, job_.watch(set));
     // Last, since it may take descriptors away from under the other handlers.
     const bool has_more = command_.flush() && command_.unsent_bytes() > 0;
@@ -62,21 +62,21 @@ class Carriage {
   void hear_command() {
     command_is_there_ = command_.fill();
     while (const auto frame = command_.take()) {
-      const auto message = decode<CarrierMessage>(frame->payload);
+      const auto message = decode<TunnelProcessMessage>(frame->payload);
       if (!message) continue;
-      for (Tunnel& tunnel : tunnels_) {
-        if (std::holds_alternative<WindUp>(message->body)) tunnel.wind_up();
-        if (std::holds_alternative<Hurry>(message->body)) tunnel.hurry();
+      for (CommandEnd& end : ends_) {
+        if (std::holds_alternative<WindUp>(message->body)) end.wind_up();
+        if (std::holds_alternative<Hurry>(message->body)) end.hurry();
       }
     }
     if (command_is_there_) return;
-    for (Tunnel& tunnel : tunnels_) tunnel.abandon();
+    for (CommandEnd& end : ends_) end.abandon();
   }
 
   Channel command_;
   bool command_is_there_ = true;
   JobWatch job_;
-  std::list<Tunnel> tunnels_;
+  std::list<CommandEnd> ends_;
 };
 
 // No terminal's signal may reach it, and no reader of the command's output may wait for it.
@@ -97,21 +97,22 @@ void detach(int command, const std::vector<RemoteCall>& calls) {
 
 }  // namespace
 
-Result<std::unique_ptr<Carrier>> Carrier::start(const StatePaths& paths, AttemptId attempt,
-                                                std::vector<RemoteCall> calls,
-                                                std::chrono::seconds patience) {
+Result<std::unique_ptr<TunnelProcess>> TunnelProcess::start(const StatePaths& paths,
+                                                            AttemptId attempt,
+                                                            std::vector<RemoteCall> calls,
+                                                            std::chrono::seconds patience) {
   BH_LET(auto ends, make_socket_pair());
   const pid_t pid = fork();
   if (pid < 0) return fail_errno("cannot start a process to reach other hosts");
-  if (pid > 0) return std::make_unique<Carrier>(pid, std::move(ends.first));
+  if (pid > 0) return std::make_unique<TunnelProcess>(pid, std::move(ends.first));
   detach(ends.second.get(), calls);
-  Carriage carriage(paths, attempt, std::move(ends.second), std::move(calls), patience);
-  carriage.run();
+  CommandEnds command_ends(paths, attempt, std::move(ends.second), std::move(calls), patience);
+  command_ends.run();
   _exit(0);
 }
 
 // Waiting keeps it from counting as a job's leftover. It stays longer only to reach a lost node.
-Carrier::~Carrier() {
+TunnelProcess::~TunnelProcess() {
   shutdown(fd(), SHUT_WR);
   const Instant deadline = SteadyClock::now() + kLeavingTime;
   while (!has_ended() && SteadyClock::now() < deadline) {
@@ -121,16 +122,16 @@ Carrier::~Carrier() {
   }
 }
 
-void Carrier::tell(const CarrierMessage& message) {
-  line_.queue(encode(message));
-  line_.flush();
+void TunnelProcess::tell(const TunnelProcessMessage& message) {
+  connection_.queue(encode(message));
+  connection_.flush();
 }
 
-std::vector<CarrierMessage> Carrier::hear() {
-  std::vector<CarrierMessage> messages;
-  const bool is_open = line_.fill();
-  while (const auto frame = line_.take()) {
-    if (auto message = decode<CarrierMessage>(frame->payload))
+std::vector<TunnelProcessMessage> TunnelProcess::hear() {
+  std::vector<TunnelProcessMessage> messages;
+  const bool is_open = connection_.fill();
+  while (const auto frame = connection_.take()) {
+    if (auto message = decode<TunnelProcessMessage>(frame->payload))
       messages.push_back(std::move(*message));
   }
   if (is_open || has_ended()) return messages;

@@ -11,25 +11,25 @@
 
 namespace bulkhead {
 
-class Carrier {
+class TunnelProcess {
  public:
-  static Result<std::unique_ptr<Carrier>> start(const StatePaths& paths, AttemptId attempt,
-                                                std::vector<RemoteCall> calls,
-                                                std::chrono::seconds patience);
-  Carrier(pid_t pid, Fd socket) : pid_(pid), line_(std::move(socket)) {}
+  static Result<std::unique_ptr<TunnelProcess>> start(const StatePaths& paths, AttemptId attempt,
+                                                      std::vector<RemoteCall> calls,
+                                                      std::chrono::seconds patience);
+  TunnelProcess(pid_t pid, Fd socket) : pid_(pid), connection_(std::move(socket)) {}
   // Closes the tunnels that are still open, which ends their steps.
-  ~Carrier();
+  ~TunnelProcess();
 
-  int fd() const { return line_.fd(); }
-  void tell(const CarrierMessage& message);
+  int fd() const { return connection_.fd(); }
+  void tell(const TunnelProcessMessage& message);
   // When fd() is readable.
-  std::vector<CarrierMessage> hear();
+  std::vector<TunnelProcessMessage> hear();
   // Every tunnel has delivered all that it had, or has been reported lost.
   bool has_ended() const { return pid_ == 0; }
 
  private:
   pid_t pid_;
-  Channel line_;
+  Channel connection_;
 };
 
 }  // namespace bulkhead

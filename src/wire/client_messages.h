@@ -96,7 +96,7 @@ struct ReadMeter {
 // Makes this connection part of a tunnel to FromClient::node; see tunnel_messages.h.
 struct OpenTunnel {
   std::string id;
-  bool is_new = false;            // no relay has greeted it yet
+  bool is_new = false;            // no node end has greeted it yet
   uint32_t patience_seconds = 0;  // 0: SlurmdTimeout
 };
 

@@ -1,10 +1,10 @@
 // A tunnel carries one request of a command, and the descriptors that come with it, to a keeper on
 // another host:
 //
-//   command - carrier - agent = TLS = agent - relay - (agent) - keeper
+//   command - command end - agent = TLS = agent - node end - (agent) - keeper
 //
-// The carrier and the relay hold the descriptors and every byte that has not been acknowledged. The
-// agents hold nothing that matters, so they and their connection may go at any time.
+// The two ends hold the descriptors and every byte that has not been acknowledged. The
+// agents only forward frames, so they and their connection may go at any time.
 #pragma once
 
 #include <cstdint>
@@ -28,8 +28,8 @@ struct TunnelFor {
   OpenTunnel request;
 };
 
-// From an agent to its spawner. The socket at which the relay listens comes with it.
-struct RelayStart {
+// From an agent to its spawner. The socket at which the node end listens comes with it.
+struct NodeEndStart {
   UserId uid = 0;
   std::string state_directory;
   std::string node;
@@ -38,21 +38,21 @@ struct RelayStart {
   uint32_t patience_seconds = 0;
 };
 
-// The relay's first word on each connection.
-struct RelayHello {
+// The node end's first word on each connection.
+struct NodeEndHello {
   uint32_t patience_seconds = 0;  // for which either end waits for a new connection
 };
 
 // One for each descriptor. A pipe carries bytes one way, and a socket both.
-struct LaneShape {
+struct StreamShape {
   bool to_node = false;
   bool from_node = false;
 };
 
 struct TunnelRequest {
   std::string request;  // an encoded FromClient
-  std::vector<LaneShape> lanes;
-  uint32_t window_bytes = 0;   // that a lane may have unacknowledged
+  std::vector<StreamShape> streams;
+  uint32_t window_bytes = 0;   // that a stream may have unacknowledged
   uint32_t retry_seconds = 0;  // the command's $BULKHEAD_RETRY_SECONDS
 };
 
@@ -60,16 +60,16 @@ struct TunnelReply {
   std::string reply;  // an encoded Reply
 };
 
-struct LaneBytes {
-  uint32_t lane = 0;
+struct StreamBytes {
+  uint32_t stream = 0;
   uint64_t offset = 0;
   std::string bytes;
   bool is_last = false;
 };
 
-// All before `offset` has been written to the lane's descriptor.
-struct LaneReceipt {
-  uint32_t lane = 0;
+// All before `offset` has been written to the stream's descriptor.
+struct StreamReceipt {
+  uint32_t stream = 0;
   uint64_t offset = 0;
   bool is_closed = false;  // and no more can be
 };
@@ -77,14 +77,14 @@ struct LaneReceipt {
 // The step is over: what its pipes hold now is their end.
 struct WindUp {};
 
-// From the command's agent to the relay: the carrier has finished, or is dead.
+// From the command's agent to the node end: the command end has finished, or is dead.
 struct Farewell {};
 
-// From a command to its carrier: stop waiting for nodes that are out of reach.
+// From a command to its TunnelProcess: stop waiting for nodes that are out of reach.
 struct Hurry {};
 
-// From a carrier to its command.
-struct CarriedReply {
+// From a TunnelProcess to its command.
+struct CallReply {
   uint32_t call = 0;
   std::string reply;
 };
@@ -95,13 +95,13 @@ struct TunnelLost {
 
 // A Refusal comes from one of the agents, which then closes the connection.
 struct TunnelMessage {
-  std::variant<Refusal, RelayHello, TunnelRequest, TunnelReply, LaneBytes, LaneReceipt, WindUp,
-               Farewell>
+  std::variant<Refusal, NodeEndHello, TunnelRequest, TunnelReply, StreamBytes, StreamReceipt,
+               WindUp, Farewell>
       body;
 };
 
-struct CarrierMessage {
-  std::variant<WindUp, Hurry, CarriedReply, TunnelLost> body;
+struct TunnelProcessMessage {
+  std::variant<WindUp, Hurry, CallReply, TunnelLost> body;
 };
 
 }  // namespace bulkhead

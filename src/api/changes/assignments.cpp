@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "api/views/selection.h"
 #include "base/hostlist.h"
 #include "base/time_spec.h"
 #include "base/units.h"
-#include "front/console/console.h"
 #include "model/gres_list.h"
 
 namespace bulkhead {
@@ -68,11 +68,7 @@ bool assign(bool& yes, const KeyAssignment& assignment) {
 }
 
 bool assign(std::vector<std::string>& names, const KeyAssignment& assignment) {
-  std::vector<std::string> items;
-  for (const std::string_view item : split(assignment.value, ',')) {
-    if (!item.empty()) items.emplace_back(item);
-  }
-  change_list(names, std::move(items), assignment.sign);
+  change_list(names, comma_items(assignment.value), assignment.sign);
   return true;
 }
 
@@ -133,8 +129,8 @@ std::optional<int32_t> added_minutes(const KeyAssignment& assignment) {
 }
 
 Failure unsupported_key(const KeyAssignment& assignment) {
-  print_bare_error("Update of this parameter is not supported: " + as_typed(assignment));
-  return fail_bare("Request aborted");
+  return Failure(
+      Error{"Update of this parameter is not supported: " + as_typed(assignment), kUnknownKey});
 }
 
 Failure invalid_value(std::string_view key, const KeyAssignment& assignment) {

@@ -1,6 +1,7 @@
 // The KEY=VALUE words of scontrol's create, update and delete, and tables of their keys.
 #pragma once
 
+#include <cerrno>
 #include <concepts>
 #include <optional>
 #include <span>
@@ -8,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/result.h"
 #include "base/text.h"
-#include "front/cli/listing/command_line.h"
 #include "model/ids.h"
 #include "model/resources.h"
 
@@ -67,6 +68,10 @@ struct Key {
 // A key's setter, as an expression of the draft `d` and the assignment `a`.
 #define BH_SET(...) [](auto& d, const KeyAssignment& a) -> bool { return __VA_ARGS__; }
 
+// Error::system_code of the two mistakes that a front end may have its own way to report.
+inline constexpr int kUnknownKey = ENOTSUP;
+inline constexpr int kReasonIsMissing = ENODATA;
+
 Failure unsupported_key(const KeyAssignment& assignment);
 Failure invalid_value(std::string_view key, const KeyAssignment& assignment);
 
@@ -79,6 +84,13 @@ Result<> apply_keys(const Key<Draft> (&keys)[count], const Assignments& assignme
     if (!key->set(draft, assignment)) return invalid_value(key->name, assignment);
   }
   return {};
+}
+
+template <class Draft, size_t count>
+std::vector<std::string_view> key_names(const Key<Draft> (&keys)[count]) {
+  std::vector<std::string_view> names;
+  for (const Key<Draft>& key : keys) names.push_back(key.name);
+  return names;
 }
 
 }  // namespace bulkhead

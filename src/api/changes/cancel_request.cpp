@@ -4,25 +4,22 @@
 #include <csignal>
 
 #include "api/changes/many_jobs.h"
-#include "api/views/selection.h"
 #include "base/signals.h"
 #include "base/text.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr std::string_view kFilters[] = {"account",     "name",  "nodelist", "partition", "qos",
-                                         "reservation", "state", "user",     "wckey"};
-
 // An empty list would match every job, so `scancel -u "$UNSET" -t PD` must not get through.
-Result<> require_selection(const CommandLine& line, const JobFilter& filter) {
-  bool selects_some = !filter.jobs.empty() || line.has("me");
-  for (const std::string_view name : kFilters) {
-    if (!line.has(name)) continue;
-    if (line.list(name).empty()) return fail("The value of --{} is empty", name);
+Result<> require_selection(const CancelWords& words, const JobFilter& filter) {
+  bool selects_some = !filter.jobs.empty() || words.criteria.only_user;
+  for (const auto& [name, member] : kJobCriteria) {
+    if (!(words.criteria.*member)) continue;
+    if (comma_items(*(words.criteria.*member)).empty())
+      return fail("The value of --{} is empty", name);
     selects_some = true;
   }
-  if (!selects_some || (filter.jobs.empty() && !line.operands.empty())) {
+  if (!selects_some || (filter.jobs.empty() && words.jobs)) {
     return fail("No job identification provided");
   }
   return {};
@@ -30,20 +27,17 @@ Result<> require_selection(const CommandLine& line, const JobFilter& filter) {
 
 }  // namespace
 
-Result<std::optional<SignalJobs>> read_cancel_request(const CommandLine& line) {
-  SignalJobs request;
+Result<std::optional<SignalJobs>> read_cancel_request(const CancelWords& words) {
+  SignalJobs request{.scope = words.scope};
   JobFilter& filter = request.filter;
-  BH_LET(filter, read_job_attributes(line));
-  BH_LET(filter.jobs, parse_job_selectors(join(line.operands, ",")));
+  BH_LET(filter, read_job_attributes(words.criteria));
+  BH_LET(filter.jobs, parse_job_selectors(words.jobs.value_or("")));
   sort_if_many(filter.jobs);
-  BH_LET(filter.states, parse_job_states(line.list("state")));
-  BH_TRY(require_selection(line, filter));
-  // One name, which may hold commas.
-  if (const auto name = line.value("name")) filter.names = {*name};
+  BH_LET(filter.states, parse_job_states(comma_items(words.criteria.state.value_or(""))));
+  BH_TRY(require_selection(words, filter));
+  if (words.criteria.name) filter.names = {*words.criteria.name};
 
-  if (line.has("batch")) request.scope = SignalScope::kBatchScript;
-  if (line.has("full")) request.scope = SignalScope::kEverything;
-  if (const auto text = line.value("signal")) {
+  if (const auto& text = words.signal) {
     request.signal = parse_signal(*text);
     if (!request.signal) return fail("Unknown job signal: {}", *text);
     // As in Slurm, killing a job's steps cancels the job.
@@ -54,7 +48,7 @@ Result<std::optional<SignalJobs>> read_cancel_request(const CommandLine& line) {
       request.signal.reset();
     }
   }
-  if (line.has("state") && filter.states.empty()) return std::nullopt;
+  if (words.criteria.state && filter.states.empty()) return std::nullopt;
   return request;
 }
 

@@ -1,11 +1,19 @@
+// Cancelling or signalling jobs, as scancel and the REST API ask for it.
 #pragma once
 
-#include "front/cli/listing/command_line.h"
+#include "api/views/selection.h"
 #include "model/requests.h"
 
 namespace bulkhead {
 
-// What scancel's command line asks for. Nothing if no job can match it.
-Result<std::optional<SignalJobs>> read_cancel_request(const CommandLine& line);
+struct CancelWords {
+  std::optional<std::string> jobs;
+  JobCriteria criteria;  // its name is one, which may hold commas
+  std::optional<std::string> signal;
+  SignalScope scope = SignalScope::kSteps;
+};
+
+// Nothing if no job can match.
+Result<std::optional<SignalJobs>> read_cancel_request(const CancelWords& words);
 
 }  // namespace bulkhead

@@ -1,8 +1,6 @@
-// scontrol's changes to nodes.
-#include "api/views/listed_nodes.h"
+// Changes to nodes.
+#include "api/changes/edits.h"
 #include "base/hostlist.h"
-#include "front/cli/control/verbs.h"
-#include "front/cli/listing/queries.h"
 
 namespace bulkhead {
 namespace {
@@ -29,7 +27,7 @@ constexpr Key<ChangeNodes> kKeys[] = {
 
 }  // namespace
 
-CatalogueList node_update_keys() { return catalogue_list("Keys of a node", kKeys); }
+std::vector<std::string_view> node_edit_keys() { return key_names(kKeys); }
 
 Result<ChangeNodes> read_node_update(const std::string& hosts, const Assignments& assignments) {
   ChangeNodes request{.keeps_state = true};
@@ -38,30 +36,9 @@ Result<ChangeNodes> read_node_update(const std::string& hosts, const Assignments
   if (assignments.empty()) return fail("No changes specified");
   BH_TRY(apply_keys(kKeys, assignments, request));
   if (request.drain && trim(request.reason).empty()) {
-    return fail_bare("You must specify a reason when DOWNING or DRAINING a node. Request denied");
+    return Failure(Error{"A drain needs a reason", kReasonIsMissing});
   }
   return request;
-}
-
-Result<> update_nodes(const VerbCall& call, const std::string& hosts,
-                      const Assignments& assignments) {
-  BH_LET(ChangeNodes request, read_node_update(hosts, assignments));
-  if (equals_ignoring_case(hosts, "ALL")) {
-    BH_LET(const ClusterView cluster, fetch_cluster(call.session));
-    request.nodes = all_node_names(cluster);
-  }
-  // State=IDLE, unlike RESUME, is no error for a node that is in service.
-  Assignments rest = assignments;
-  if (rest.size() == 1 && equals_ignoring_case(take_value(rest, "State", 1).value_or(""), "IDLE")) {
-    BH_LET(ClusterView view, fetch_cluster(call.session));
-    const ListedCluster cluster(std::move(view));
-    std::erase_if(request.nodes, [&](const std::string& name) {
-      const ListedNode* node = cluster.find_node(name);
-      return node != nullptr && !node->record.drained;
-    });
-    if (request.nodes.empty()) return {};
-  }
-  return send_change(call, request, "slurm_update error: ");
 }
 
 }  // namespace bulkhead

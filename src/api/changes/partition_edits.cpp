@@ -1,10 +1,9 @@
-// scontrol's changes to partitions.
+// Changes to partitions.
 #include <algorithm>
 
+#include "api/changes/edits.h"
+#include "api/views/site.h"
 #include "base/units.h"
-#include "front/cli/control/verbs.h"
-#include "front/cli/listing/queries.h"
-#include "model/refusal_words.h"
 #include "model/tres_weights.h"
 
 namespace bulkhead {
@@ -128,32 +127,11 @@ constexpr Key<Partition> kKeys[] = {
 
 }  // namespace
 
-CatalogueList partition_update_keys() { return catalogue_list("Keys of a partition", kKeys); }
+std::vector<std::string_view> partition_edit_keys() { return key_names(kKeys); }
 
 Result<Partition> edited_partition(Partition partition, const Assignments& assignments) {
   BH_TRY(apply_keys(kKeys, assignments, partition));
   return partition;
-}
-
-Result<> change_partition(const VerbCall& call, Edit edit, const std::string& name,
-                          const Assignments& assignments) {
-  ChangePartition request{edit, {.name = name, .min_nodes = 1}};
-  if (edit == Edit::kDelete)
-    return send_change(call, request, format("delete_partition PartitionName={}: ", name));
-  const std::string_view context =
-      edit == Edit::kCreate ? "Error creating the partition: " : "slurm_update error: ";
-  BH_LET(const ClusterView cluster, fetch_cluster(call.session));
-  if (edit == Edit::kReplace) {
-    if (assignments.empty()) return fail("No changes specified");
-    const Partition* present = find_partition(cluster, name);
-    if (present == nullptr) return complain(call, context, {.message = kInvalidPartition});
-    request.partition = *present;
-  }
-  BH_LET(request.partition, edited_partition(std::move(request.partition), assignments));
-  std::vector<std::string>& nodes = request.partition.nodes;
-  if (nodes.size() == 1 && equals_ignoring_case(nodes.front(), "ALL"))
-    nodes = all_node_names(cluster);
-  return send_change(call, request, context);
 }
 
 }  // namespace bulkhead

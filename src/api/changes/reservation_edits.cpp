@@ -1,12 +1,9 @@
-// scontrol's changes to reservations.
+// Changes to reservations.
 #include <algorithm>
 
-#include "base/clock.h"
-#include "front/cli/control/verbs.h"
-#include "front/cli/listing/queries.h"
-#include "front/console/console.h"
+#include "api/changes/edits.h"
+#include "api/views/site.h"
 #include "model/lists.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -105,19 +102,9 @@ Result<> require_complete(const Reservation& reservation) {
   return {};
 }
 
-Result<> send_reservation(const VerbCall& call, const ChangeReservation& request,
-                          std::string_view context) {
-  const auto changed = call.session.ask<ReservationChanged>(request);
-  if (!changed) return complain(call, context, changed.error());
-  if (request.edit == Edit::kCreate)
-    print(format("Reservation created: {}\n", printable(changed->name)));
-  if (request.edit == Edit::kReplace) print("Reservation updated.\n");
-  return {};
-}
-
 }  // namespace
 
-CatalogueList reservation_update_keys() { return catalogue_list("Keys of a reservation", kKeys); }
+std::vector<std::string_view> reservation_edit_keys() { return key_names(kKeys); }
 
 Result<Reservation> edited_reservation(Reservation reservation, const Assignments& assignments,
                                        UnixTime now) {
@@ -132,25 +119,6 @@ Result<Reservation> edited_reservation(Reservation reservation, const Assignment
   }
   if (is_new) BH_TRY(require_complete(draft));
   return static_cast<const Reservation&>(draft);
-}
-
-Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& name,
-                            const Assignments& assignments) {
-  ChangeReservation request{edit, {.name = name}};
-  if (edit == Edit::kDelete)
-    return send_reservation(call, request, format("delete_reservation ReservationName={}: ", name));
-  const std::string_view context = edit == Edit::kCreate ? "Error creating the reservation: "
-                                                         : "Error updating the reservation: ";
-  if (edit == Edit::kReplace) {
-    if (assignments.empty()) return fail("No changes specified");
-    BH_LET(const ClusterView cluster, fetch_cluster(call.session));
-    const Reservation* present = find_reservation(cluster, name);
-    if (present == nullptr) return complain(call, context, {.message = kInvalidReservation});
-    request.reservation = *present;
-  }
-  BH_LET(request.reservation,
-         edited_reservation(std::move(request.reservation), assignments, unix_now()));
-  return send_reservation(call, request, context);
 }
 
 }  // namespace bulkhead

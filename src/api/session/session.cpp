@@ -4,12 +4,13 @@
 #include <array>
 #include <iterator>
 
+#include "api/session/job_watch.h"
 #include "base/environment.h"
 #include "base/overloaded.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "model/lists.h"
-#include "tunnel/node_calls.h"
+#include "wire/client_messages.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -54,8 +55,6 @@ Session::Session() : Session(find_state_directory()) {}
 
 Session::Session(std::string state_directory)
     : state_directory_(std::move(state_directory)), patience_(patience_from_environment()) {}
-
-Session::~Session() = default;
 
 Reply Session::await(AgentCall call) {
   for (bool is_interrupted = false; !call.reply();) {
@@ -106,25 +105,6 @@ Reply Session::exchange(const Request& request) {
 std::optional<Refusal> Session::explain_end(AttemptId attempt) {
   const auto page = ask<JobPage>(news_request(attempt));
   return page ? read_news(*page, attempt).end : std::nullopt;
-}
-
-Answer<Usage> Session::read_meters(const Step& step) {
-  NodeCalls calls(step.attempt);
-  size_t count = 0;
-  for (const NodeShare& share : step.shares) {
-    if (share.released) continue;
-    calls.add(share.node, {.body = ReadMeter{step.attempt, step.id}});
-    ++count;
-  }
-  calls.start(*this);
-  if (auto refused = calls.await_consent()) return tl::unexpected(std::move(refused->refusal));
-  Usage total;
-  for (size_t call = 0; call < count; ++call) {
-    const std::optional<Reply>& reply = calls.reply(call);
-    const auto* metered = reply ? std::get_if<Metered>(&*reply) : nullptr;
-    if (metered != nullptr) merge_usage(total, metered->usage);
-  }
-  return total;
 }
 
 }  // namespace bulkhead

@@ -8,14 +8,12 @@
 #include <tl/expected.hpp>
 #include <vector>
 
+#include "api/session/agent_call.h"
 #include "model/node_protocol.h"
 #include "model/replies.h"
 #include "model/requests.h"
 
 namespace bulkhead {
-
-class AgentCall;
-class Channel;
 
 template <class T>
 using Answer = tl::expected<T, Refusal>;
@@ -26,7 +24,6 @@ class Session {
  public:
   Session();
   explicit Session(std::string state_directory);
-  ~Session();
 
   // ask<JobPage>(ListJobs{...}); requests.h names the reply to each request.
   template <class Expected>
@@ -48,9 +45,6 @@ class Session {
     } while (listing.cursor);
     return {};
   }
-
-  // What a running step has used so far, from the keepers on its nodes.
-  Answer<Usage> read_meters(const Step& step);
 
   // A refusal that gives the cause, if the controller knows the attempt to be over.
   std::optional<Refusal> explain_end(AttemptId attempt);

@@ -118,7 +118,7 @@ std::string make_request_key() {
   return format("{:08x}{}", static_cast<uint32_t>(unix_now()), random_text(16));
 }
 
-Result<> fill_submit_context(JobOptions& options, int argc, char** argv) {
+Result<> fill_submit_context(JobOptions& options, std::vector<std::string> words) {
   JobSpec& spec = options.submit.spec;
   options.submit.key = make_request_key();
   BH_LET(spec.submit_dir, current_directory());
@@ -127,7 +127,7 @@ Result<> fill_submit_context(JobOptions& options, int argc, char** argv) {
                       : resolve_path(spec.submit_dir, spec.work_dir);
   if (!spec.command.empty()) spec.command = resolve_path(spec.submit_dir, spec.command);
   spec.submit_host = short_host_name();
-  note_submit_line(spec, {argv, argv + argc});
+  note_submit_line(spec, std::move(words));
   spec.process = own_settings(options.propagated_limits.value_or(all_rlimits()));
   return {};
 }

@@ -15,7 +15,7 @@ std::string make_request_key();
 
 // Fills in submit.key, and the spec's submit_dir, submit_host, submit_line and process.
 // Makes its work_dir and command absolute.
-Result<> fill_submit_context(JobOptions& options, int argc, char** argv);
+Result<> fill_submit_context(JobOptions& options, std::vector<std::string> words);
 
 // Whether sbatch's --export leaves it to a login shell to set the rest.
 bool asks_for_login(std::string_view exports);

@@ -1,26 +1,14 @@
 #include "api/submit/job_options.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "api/submit/batch_script.h"
-#include "api/submit/mpi_choice.h"
 #include "api/submit/option_draft.h"
-#include "base/fd.h"
 #include "base/files.h"
-#include "front/console/console.h"
 #include "model/job_environment.h"
 
 namespace bulkhead {
 namespace {
-
-const GivenOption* find_given(const std::vector<GivenOption>& given, std::string_view name) {
-  const auto found = std::find_if(given.rbegin(), given.rend(), [&](const GivenOption& entry) {
-    return entry.option->name == name;
-  });
-  return found == given.rend() ? nullptr : &*found;
-}
 
 // Loads the script, and puts its options before those that take precedence.
 Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given) {
@@ -54,14 +42,6 @@ std::string default_name(JobCommand command, const JobOptions& options) {
   return options.wrap ? "wrap" : "sbatch";
 }
 
-void list_options(const std::vector<GivenOption>& given) {
-  for (const GivenOption& entry : given) {
-    if (find_given(given, entry.option->name) != &entry) continue;
-    print_message(format("--{}{}{} (from {})", entry.option->name, entry.value.empty() ? "" : "=",
-                         entry.value, entry.place.empty() ? "the command line" : entry.place));
-  }
-}
-
 // The job's counts and bindings are meant for its ranks, and not for mpirun's daemons.
 bool shapes_tasks(const GivenOption& inherited) {
   const std::string_view name = inherited.option->name;
@@ -79,14 +59,24 @@ Applied refuse_components(JobCommand command, const std::vector<std::string>& wo
                  : "; to run several programs use --multi-prog, and to pass a colon use sh -c"));
 }
 
-tl::expected<JobOptions, OptionError> gather(JobCommand command, ScannedWords typed) {
+}  // namespace
+
+const GivenOption* find_given(const std::vector<GivenOption>& given, std::string_view name) {
+  const auto found = std::find_if(given.rbegin(), given.rend(), [&](const GivenOption& entry) {
+    return entry.option->name == name;
+  });
+  return found == given.rend() ? nullptr : &*found;
+}
+
+tl::expected<JobOptions, OptionError> gather_options(JobCommand command, ScannedWords typed,
+                                                     std::vector<GivenOption>& given) {
   constexpr JobKind kKinds[] = {JobKind::kBatch, JobKind::kAllocation, JobKind::kSingleStep};
   OptionDraft draft{.command = command};
   JobOptions& options = draft.options;
   draft.spec().kind = kKinds[static_cast<size_t>(command)];
   options.command = std::move(typed.rest);
   BH_TRY(refuse_components(command, options.command));
-  std::vector<GivenOption> given = scan_environment(command, typed.options);
+  given = scan_environment(command, typed.options);
   if (find_given(typed.options, "external-launcher") != nullptr) std::erase_if(given, shapes_tasks);
   given.insert(given.end(), typed.options.begin(), typed.options.end());
   if (command == JobCommand::kSbatch) BH_TRY(add_script(draft, given));
@@ -96,47 +86,7 @@ tl::expected<JobOptions, OptionError> gather(JobCommand command, ScannedWords ty
   if (options.submit.outlives_submitter && !options.command.empty())
     return option_error("--no-shell takes no command", 1);
   if (draft.spec().name.empty()) draft.spec().name = default_name(command, options);
-  if (options.verbosity > 0) list_options(given);
   return std::move(options);
-}
-
-tl::unexpected<int> report(JobCommand command, const OptionError& error) {
-  if (error.in_syntax) {
-    print_message(error.message);
-    (void)write_all(STDERR_FILENO,
-                    format("Try \"{} --help\" for more information\n", name_of(command)));
-  } else {
-    print_error("{}", error.message);
-  }
-  return tl::unexpected(error.status);
-}
-
-}  // namespace
-
-tl::expected<JobOptions, int> read_job_options(JobCommand command, int argc, char** argv) {
-  ScannedWords typed;
-  const Applied scanned = scan_words(command, {argv + 1, argv + argc}, typed);
-  if (find_given(typed.options, "help") != nullptr ||
-      find_given(typed.options, "usage") != nullptr) {
-    print(help_text(command));
-    return tl::unexpected(0);
-  }
-  if (find_given(typed.options, "version") != nullptr) {
-    print_slurm_version();
-    return tl::unexpected(0);
-  }
-  if (const GivenOption* mpi = find_given(typed.options, "mpi");
-      mpi != nullptr && mpi->value == "list") {
-    print(list_mpi_types());
-    return tl::unexpected(0);
-  }
-  if (!scanned) return report(command, scanned.error());
-  auto options = gather(command, std::move(typed));
-  if (!options) return report(command, options.error());
-  if (!options->quiet && errors_go_to_terminal()) {
-    for (const std::string& note : options->submit.spec.notes) print_message("warning: " + note);
-  }
-  return std::move(*options);
 }
 
 }  // namespace bulkhead

@@ -1,4 +1,4 @@
-// What sbatch, salloc and srun were asked to do. option_table.cpp describes each option.
+// What sbatch, salloc and srun were asked to do.
 #pragma once
 
 #include <cstdint>
@@ -65,18 +65,13 @@ struct JobOptions {
   StepOptions step;
 };
 
-// Reads the command line, the environment and, for sbatch, the script with its #SBATCH lines.
-// Warnings go to spec.notes, and to a terminal. The error is an exit status, 0 after --help, and
-// its message has been printed.
-tl::expected<JobOptions, int> read_job_options(JobCommand command, int argc, char** argv);
-
 struct OptionError {
   std::string message;
   int status = 255;
   bool in_syntax = false;  // printed as getopt would, with a pointer to --help
 };
 
-// Reads sbatch's options from `words` alone, and prints nothing. The rest becomes `command`.
+// Reads sbatch's options from `words` alone. The rest becomes `command`.
 tl::expected<JobOptions, OptionError> parse_option_words(const std::vector<std::string>& words);
 
 }  // namespace bulkhead

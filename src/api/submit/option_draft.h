@@ -20,6 +20,9 @@ struct GivenOption {
   std::string place;  // "job.sh:3" or a variable's name; empty on the command line
 };
 
+// The last with this name, or null.
+const GivenOption* find_given(const std::vector<GivenOption>& given, std::string_view name);
+
 struct ScannedWords {
   std::vector<GivenOption> options;
   std::vector<std::string> rest;  // from the first word that is no option
@@ -31,6 +34,11 @@ Applied scan_words(JobCommand command, const std::vector<std::string>& words,
 // The options that this process's variables set, given those on its command line.
 std::vector<GivenOption> scan_environment(JobCommand command,
                                           const std::vector<GivenOption>& typed);
+
+// Joins what was typed with this process's variables and, for sbatch, the script with its #SBATCH
+// lines. `given` gets them all, in rising order of precedence. Warnings go to spec.notes.
+tl::expected<JobOptions, OptionError> gather_options(JobCommand command, ScannedWords typed,
+                                                     std::vector<GivenOption>& given);
 
 // Requests that become gres, memory and CPUs once the number of nodes is known.
 struct GpuRequest {

@@ -36,7 +36,6 @@ Applied read_time_limit(OptionDraft& draft, std::string_view value);
 Applied read_wait_all_nodes(OptionDraft& draft, std::string_view value);
 Applied read_warning_signal(OptionDraft& draft, std::string_view value);
 
-// placement_values.cpp
 Applied parse_hosts(const OptionDraft& draft, std::string_view value,
                     std::vector<std::string>& hosts);
 std::vector<std::string> distinct_hosts(std::vector<std::string> hosts);
@@ -52,7 +51,6 @@ Applied read_oversubscribe(OptionDraft& draft, std::string_view value);
 Applied read_tmp_disk(OptionDraft& draft, std::string_view value);
 Applied read_tres_per_task(OptionDraft& draft, std::string_view value);
 
-// export_values.cpp
 Applied read_export(OptionDraft& draft, std::string_view value);
 Applied read_export_file(OptionDraft& draft, std::string_view value);
 Applied read_get_user_env(OptionDraft& draft, std::string_view value);

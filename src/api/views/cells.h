@@ -1,16 +1,35 @@
 // Times, sizes and names as the listings write them.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "front/cli/listing/table.h"
+#include "base/result.h"
+#include "base/text.h"
 #include "model/ids.h"
 #include "model/resources.h"
 
 namespace bulkhead {
+
+// A field's value. Cells sort by rank, then by text.
+struct Cell {
+  int64_t rank = 0;
+  std::string text;
+
+  Cell() = default;
+  Cell(std::string value, int64_t order = 0) : rank(order), text(std::move(value)) {}
+  Cell(std::string_view value) : text(value) {}
+  Cell(const char* value) : text(value) {}
+  template <std::integral Number>
+  Cell(Number value) : rank(static_cast<int64_t>(value)), text(std::to_string(value)) {}
+
+  bool operator<(const Cell& other) const {
+    return rank != other.rank ? rank < other.rank : text < other.text;
+  }
+};
 
 // Follows $SLURM_TIME_FORMAT. The time 0 is `unset`, and sorts last.
 Cell time_cell(UnixTime time, std::string_view unset);

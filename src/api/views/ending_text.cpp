@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "api/views/job_row.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/sentence_time.h"

@@ -3,9 +3,9 @@
 
 #include <string>
 
-namespace bulkhead {
+#include "api/views/job_row.h"
 
-struct JobRow;
+namespace bulkhead {
 
 // Begins with the job's id.
 std::string explain_ending(const JobRow& row);

@@ -1,7 +1,6 @@
 #include "api/views/job_report.h"
 
 #include "api/views/job_use.h"
-#include "api/views/json/document.h"
 #include "api/views/selection.h"
 
 namespace bulkhead {

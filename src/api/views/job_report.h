@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "api/session/session.h"
+#include "api/views/json/document.h"
 #include "api/views/use_summary.h"
 
 namespace bulkhead {
-
-class Document;
 
 struct JobReport {
   std::string job;

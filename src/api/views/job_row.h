@@ -83,10 +83,4 @@ struct JobRow {
   std::string distribution() const;
 };
 
-// squeue's fields, which scontrol also uses, and those of squeue --steps.
-Fields<JobRow> queue_fields();
-Fields<JobRow> queue_step_fields();
-// The fields of sacct and sstat.
-Fields<JobRow> account_fields();
-
 }  // namespace bulkhead

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <optional>
 #include <utility>
 
 #include "base/units.h"
-#include "front/cli/listing/queries.h"
+#include "tunnel/node_calls.h"
 
 namespace bulkhead {
 namespace {
@@ -47,7 +48,7 @@ void add_queue_facts(JobView& view, const QueueFacts& facts) {
 void meter_running_steps(Session& session, JobView& view) {
   for (Step& step : view.steps) {
     if (step.end_time != 0) continue;
-    if (const Answer<Usage> usage = session.read_meters(step)) step.usage = *usage;
+    if (const Answer<Usage> usage = read_meters(session, step)) step.usage = *usage;
   }
 }
 
@@ -56,6 +57,38 @@ void meter_running_steps(Session& session, JobView& view) {
 Failure failure_of(const Refusal& refusal) {
   if (refusal.detail.empty()) return fail("{}", refusal.message);
   return fail("{}: {}", refusal.message, refusal.detail);
+}
+
+RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes,
+                       void (*on_refusal)(const Refusal&)) {
+  auto site = std::make_shared<std::optional<Answer<ClusterView>>>();
+  return {page.cluster, page.now, sizes, [&session, site, on_refusal]() -> const ClusterView* {
+            if (!*site) {
+              *site = session.ask<ClusterView>(ShowCluster{.without_nodes = true});
+              if (!**site && on_refusal != nullptr) on_refusal((*site)->error());
+            }
+            const Answer<ClusterView>& answer = **site;
+            return answer ? &*answer : nullptr;
+          }};
+}
+
+Answer<Usage> read_meters(const Session& session, const Step& step) {
+  NodeCalls calls(step.attempt);
+  size_t count = 0;
+  for (const NodeShare& share : step.shares) {
+    if (share.released) continue;
+    calls.add(share.node, {.body = ReadMeter{step.attempt, step.id}});
+    ++count;
+  }
+  calls.start(session);
+  if (auto refused = calls.await_consent()) return tl::unexpected(std::move(refused->refusal));
+  Usage total;
+  for (size_t call = 0; call < count; ++call) {
+    const std::optional<Reply>& reply = calls.reply(call);
+    const auto* metered = reply ? std::get_if<Metered>(&*reply) : nullptr;
+    if (metered != nullptr) merge_usage(total, metered->usage);
+  }
+  return total;
 }
 
 Answer<void> visit_records(Session& session, const JobSelector& job, WithUse with_use,

@@ -12,6 +12,13 @@ namespace bulkhead {
 // For a caller that shows the message itself.
 Failure failure_of(const Refusal& refusal);
 
+// For rows of this page. It asks for the site when a field first needs it.
+RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes = {},
+                       void (*on_refusal)(const Refusal&) = nullptr);
+
+// What a running step has used so far, from the keepers on its nodes.
+Answer<Usage> read_meters(const Session& session, const Step& step);
+
 // With a job's use come its steps and its nodes' latest sample. kYes also meters the steps that
 // run, which their keepers allow only to the owner's own process.
 enum class WithUse : uint8_t { kNo, kSampled, kYes };

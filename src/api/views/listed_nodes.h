@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "front/cli/listing/table.h"
+#include "api/views/cells.h"
 #include "model/replies.h"
 
 namespace bulkhead {

@@ -1,16 +1,11 @@
 #include "api/views/report.h"
 
-#include <unistd.h>
-
 #include <optional>
 
-#include "api/views/job_report.h"
 #include "api/views/job_use.h"
-#include "api/views/json/document.h"
 #include "api/views/timeline_chart.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "front/console/console.h"
 
 namespace bulkhead {
 namespace {
@@ -114,21 +109,6 @@ TextLines report_lines(const JobReport& report, const Look& look) {
             ? "No suggestion: only a run to its end, or to a limit, shows what is enough."
             : format("Suggested{}: {}", use.has_ended() ? "" : " so far", join(options, " "))}});
   return lines;
-}
-
-Result<int> run_report(const std::string& state, const std::string& job, bool json) {
-  Session session(state);
-  BH_LET(const JobReport report, read_job_report(session, job));
-  if (json) {
-    Document out(Document::Syntax::kJson);
-    write_job_report(out, report);
-    out.close();
-    print(out.take());
-  } else {
-    const Look look = look_of(STDOUT_FILENO);
-    print(render(report_lines(report, look), look));
-  }
-  return 0;
 }
 
 }  // namespace bulkhead

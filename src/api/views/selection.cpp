@@ -1,13 +1,10 @@
 #include "api/views/selection.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/users.h"
-#include "front/cli/listing/columns.h"
 #include "model/lists.h"
 
 namespace bulkhead {
@@ -102,29 +99,31 @@ Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& n
   return states;
 }
 
-std::string job_state_help() {
-  std::vector<std::string> names;
-  for (const JobState state : all_job_states()) names.emplace_back(state_name(state));
-  return name_grid(names);
+std::vector<std::string> comma_items(std::string_view list) {
+  std::vector<std::string> items;
+  for (const std::string_view item : split(list, ',')) {
+    if (!item.empty()) items.emplace_back(item);
+  }
+  return items;
 }
 
-Result<JobFilter> read_job_attributes(const CommandLine& line) {
-  JobFilter filter{.names = line.list("name"),
-                   .partitions = line.list("partition"),
-                   .accounts = line.list("account"),
-                   .qos = line.list("qos"),
-                   .reservations = line.list("reservation"),
-                   .wckeys = line.list("wckey")};
-  for (const std::string& group : line.list("group")) {
+Result<JobFilter> read_job_attributes(const JobCriteria& criteria) {
+  JobFilter filter{.names = comma_items(criteria.name.value_or("")),
+                   .partitions = comma_items(criteria.partition.value_or("")),
+                   .accounts = comma_items(criteria.account.value_or("")),
+                   .qos = comma_items(criteria.qos.value_or("")),
+                   .reservations = comma_items(criteria.reservation.value_or("")),
+                   .wckeys = comma_items(criteria.wckey.value_or(""))};
+  for (const std::string& group : comma_items(criteria.group.value_or(""))) {
     BH_LET(const GroupId gid, parse_group(group));
     filter.groups.push_back(gid);
   }
-  for (const std::string& user : line.list("user")) {
+  for (const std::string& user : comma_items(criteria.user.value_or(""))) {
     BH_LET(const UserId uid, parse_user(user));
     filter.users.push_back(uid);
   }
-  if (line.has("me")) filter.users = {getuid()};
-  if (const std::string nodes = line.joined("nodelist"); !nodes.empty()) {
+  if (criteria.only_user) filter.users = {*criteria.only_user};
+  if (const std::string nodes = criteria.nodelist.value_or(""); !nodes.empty()) {
     BH_LET(filter.nodes, expand_hostlist(nodes));
     if (nodes == "localhost") filter.nodes.push_back(short_host_name());
   }

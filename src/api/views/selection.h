@@ -1,10 +1,13 @@
-// From the options that choose jobs to a JobFilter.
+// From the words that choose jobs to a JobFilter.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "front/cli/listing/command_line.h"
+#include "base/result.h"
 #include "model/job_filter.h"
 
 namespace bulkhead {
@@ -19,15 +22,36 @@ Result<JobSelector> parse_one_job(std::string_view text);
 // accepted and left out, so an empty result matches nothing, unlike an empty JobFilter::states.
 Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& names);
 
-// What --helpstate prints.
-std::string job_state_help();
-
 // A name or a number.
 Result<UserId> parse_user(const std::string& text);
 
-// Reads whichever are given of --user, --me, --group, --name, --partition, --account, --qos,
-// --reservation, --wckey and --nodelist.
-Result<JobFilter> read_job_attributes(const CommandLine& line);
+// What the jobs must have, as it was written. Each is a list with commas.
+struct JobCriteria {
+  std::optional<std::string> account, group, name, nodelist, partition, qos, reservation, state,
+      user, wckey;
+  std::optional<UserId> only_user;  // overrides `user`
+};
+using JobCriterion = std::optional<std::string> JobCriteria::*;
+
+// By the names of the commands' options.
+inline constexpr std::pair<std::string_view, JobCriterion> kJobCriteria[] = {
+    {"account", &JobCriteria::account},
+    {"group", &JobCriteria::group},
+    {"name", &JobCriteria::name},
+    {"nodelist", &JobCriteria::nodelist},
+    {"partition", &JobCriteria::partition},
+    {"qos", &JobCriteria::qos},
+    {"reservation", &JobCriteria::reservation},
+    {"state", &JobCriteria::state},
+    {"user", &JobCriteria::user},
+    {"wckey", &JobCriteria::wckey},
+};
+
+// Those that are not empty. Spaces stay, as a name may have them.
+std::vector<std::string> comma_items(std::string_view list);
+
+// All but the states, whose default and meaning differ between the queue and the history.
+Result<JobFilter> read_job_attributes(const JobCriteria& criteria);
 
 // Whether some job id has tasks, as 12_3 has.
 bool names_tasks(const JobFilter& filter);

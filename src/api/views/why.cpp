@@ -7,7 +7,6 @@
 #include "api/views/selection.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "front/console/console.h"
 #include "model/sentence_time.h"
 
 namespace bulkhead {
@@ -44,13 +43,6 @@ Result<std::vector<std::string>> explain_job(Session& session, const std::string
   for (const JobStory::Line& line : *told) lines.push_back(with_local_times(line.text));
   for (const std::string& note : notes) lines.push_back("Note: " + note);
   return lines;
-}
-
-Result<int> run_why(const std::string& state, const std::string& job) {
-  Session session(state);
-  BH_LET(const std::vector<std::string> lines, explain_job(session, job));
-  for (const std::string& line : lines) print(printable(line) + '\n');
-  return 0;
 }
 
 }  // namespace bulkhead

@@ -1,4 +1,4 @@
-bulkhead_part(cli USES base model accounts session wire)
+bulkhead_part(cli USES base model accounts wire session tunnel submit views changes console)
 bulkhead_program(bulkhead-client cli SLIM)
 # It has no privilege to protect, and relocating it would be a fifth of its start-up.
 target_link_options(bulkhead-client PRIVATE -no-pie)

@@ -4,10 +4,9 @@
 #include <string_view>
 
 #include "base/format.h"
+#include "model/replies.h"
 
 namespace bulkhead {
-
-struct Refusal;
 
 void set_command_name(std::string_view name);
 std::string_view command_name();

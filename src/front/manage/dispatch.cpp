@@ -1,6 +1,5 @@
 #include "front/manage/dispatch.h"
 
-#include "api/views/why.h"
 #include "front/manage/check.h"
 #include "front/manage/doctor.h"
 #include "front/manage/enable.h"

@@ -1,6 +1,9 @@
 #include "front/manage/job_commands.h"
 
+#include <unistd.h>
+
 #include "api/views/report.h"
+#include "api/views/why.h"
 #include "base/files.h"
 #include "front/console/console.h"
 #include "front/manage/site.h"
@@ -9,6 +12,31 @@
 #include "wire/state_paths.h"
 
 namespace bulkhead {
+namespace {
+
+Result<int> run_report(const std::string& state, const std::string& job, bool json) {
+  Session session(state);
+  BH_LET(const JobReport report, read_job_report(session, job));
+  if (json) {
+    Document out(Document::Syntax::kJson);
+    write_job_report(out, report);
+    out.close();
+    print(out.take());
+  } else {
+    const Look look = look_of(STDOUT_FILENO);
+    print(render(report_lines(report, look), look));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Result<int> run_why(const std::string& state, const std::string& job) {
+  Session session(state);
+  BH_LET(const std::vector<std::string> lines, explain_job(session, job));
+  for (const std::string& line : lines) print(printable(line) + '\n');
+  return 0;
+}
 
 Result<int> run_report_here(const std::string& state, const std::string& job, bool json) {
   const StatePaths paths{find_state_directory()};

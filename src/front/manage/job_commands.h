@@ -1,3 +1,4 @@
+// The subcommands that ask about one job.
 #pragma once
 
 #include <string>
@@ -9,5 +10,8 @@ namespace bulkhead {
 // `bulkhead report`: from the cluster, or where there is none, from the records of the Slurm
 // plugin.
 Result<int> run_report_here(const std::string& state, const std::string& job, bool json);
+
+// `state` is the cluster's state directory.
+Result<int> run_why(const std::string& state, const std::string& job);
 
 }  // namespace bulkhead

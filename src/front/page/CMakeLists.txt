@@ -1,4 +1,4 @@
-bulkhead_part(page USES base model session cli)
+bulkhead_part(page USES base model session views console)
 
 find_file(BULKHEAD_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js NO_DEFAULT_PATH
           DOC "chart.min.js of Chart.js 3")

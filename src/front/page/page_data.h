@@ -1,5 +1,5 @@
 // What the page shows, as JSON. All of it is asked through the session, so its user's rights hold.
-// web/page_routes.cpp describes the parameters.
+// The routes describe the parameters.
 #pragma once
 
 #include <string>

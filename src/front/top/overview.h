@@ -8,12 +8,11 @@
 #include <tuple>
 #include <vector>
 
+#include "api/session/session.h"
 #include "base/result.h"
 #include "model/replies.h"
 
 namespace bulkhead {
-
-class Session;
 
 struct Allotment {
   uint64_t used = 0;

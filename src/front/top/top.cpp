@@ -9,7 +9,6 @@
 #include "base/overloaded.h"
 #include "base/poll_set.h"
 #include "base/signals.h"
-#include "front/cli/submit/granted_job.h"
 #include "front/console/console.h"
 #include "front/top/feed.h"
 #include "front/top/layout.h"

@@ -11,10 +11,9 @@
 #include <vector>
 
 #include "api/session/session.h"
+#include "api/views/json/document.h"
 
 namespace bulkhead {
-
-class Document;
 
 inline constexpr const char* kJsonType = "application/json";
 

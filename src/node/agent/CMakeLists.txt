@@ -1,2 +1,2 @@
-bulkhead_part(agent USES base model wire io hardware contain ledger)
+bulkhead_part(agent USES base model wire io hardware contain ledger forwarding)
 bulkhead_program(bulkhead-agent agent)

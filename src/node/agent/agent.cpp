@@ -79,7 +79,7 @@ Result<> Agent::start() {
   BH_TRY(read_identity());
   attempts_.recover();
   BH_TRY(logins_.listen(paths_, node_));
-  BH_TRY(relays_.start(network_ != nullptr));
+  BH_TRY(tunnels_.start(network_ != nullptr));
   BH_LET(Fd keepers, listen_at(paths_.keeper_socket(node_), 0600));
   keeper_listener_.emplace(loop_, std::move(keepers),
                            [this](Fd socket) { attempts_.accept_keeper(std::move(socket)); });
@@ -116,7 +116,7 @@ Result<> Agent::settle_in() {
                                        .on_first_result = [this] { report_health(); }});
   }
   care_->configure(site_);
-  relays_.configure(&*keepers_, site_.life);
+  tunnels_.configure(std::bind_front(&KeeperPool::start_node_end, &*keepers_), site_.life);
   health_->configure(site_.life);
   if (!lock_program_pages()) log(Severity::kInfo, "cannot lock the program in memory");
   lock_own_memory();
@@ -220,7 +220,7 @@ Result<> Agent::shut_down() {
   client_listener_.reset();
   gate_.reset();
   health_.reset();
-  relays_.configure(nullptr, site_.life);
+  tunnels_.configure(nullptr, site_.life);
   keepers_.reset();
   if (care_) care_->shut_down();
   if (care_ && attempts_.running().empty()) {

@@ -83,7 +83,7 @@ class Agent {
   Timer readings_{loop_};
   UnixTime start_time_ = unix_now();
   Neighbours neighbours_{loop_, [this](FindAgent question) { return report(std::move(question)); }};
-  Relays relays_{loop_, paths_, node_};
+  IncomingTunnels tunnels_{loop_, paths_, node_};
   std::optional<Gate> gate_;
   uint32_t port_ = 0;
 

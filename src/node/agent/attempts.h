@@ -86,7 +86,7 @@ class Attempts {
   Hooks hooks_;
   std::map<AttemptId, Entry> entries_;
   std::map<Link*, std::unique_ptr<Link>> strangers_;  // keepers yet to say which they are
-  SampleRelay samples_{loop_, [this](UseSamples samples) { hooks_.report(std::move(samples)); }};
+  SampleBatcher samples_{loop_, [this](UseSamples samples) { hooks_.report(std::move(samples)); }};
   Overdue keepers_{loop_,
                    [this](AttemptId attempt, uint32_t seconds) { rouse_keeper(attempt, seconds); }};
   std::map<AttemptId, uint32_t> failed_starts_;

@@ -222,8 +222,8 @@ void Clients::open_tunnel(uint64_t id, const TunnelFor& tunnel) {
     Client* client = request.mapped();
     client->other_agent = std::move(*link);
     client->other_agent->send(encode(tunnel));
-    client->passage.emplace(loop_, Passage::Side::kCommand, client->link, *client->other_agent,
-                            tunnel.request, [this, client] { drop(client); });
+    client->forwarder.emplace(loop_, Forwarder::Side::kCommand, client->link, *client->other_agent,
+                              tunnel.request, [this, client] { drop(client); });
   });
 }
 

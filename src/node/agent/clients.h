@@ -55,7 +55,7 @@ class Clients {
     std::optional<Timer> delay;
     size_t delayed_bytes = 0;
     std::unique_ptr<Link> other_agent;
-    std::optional<Passage> passage;
+    std::optional<Forwarder> forwarder;
   };
 
   struct Received {

@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "io/log.h"
 #include "wire/codec.h"
-#include "wire/tunnel_messages.h"
 #include "wire/unix_socket.h"
 
 namespace bulkhead {
@@ -68,7 +67,7 @@ Result<std::unique_ptr<Link>> KeeperPool::take() {
   return std::make_unique<Link>(loop_, std::move(sockets.first));
 }
 
-Result<> KeeperPool::start_relay(const RelayStart& order, Fd listener) {
+Result<> KeeperPool::start_node_end(const NodeEndStart& order, Fd listener) {
   BH_TRY(start());
   std::vector<Fd> descriptors;
   descriptors.push_back(std::move(listener));

@@ -9,10 +9,9 @@
 
 #include "io/link.h"
 #include "node/contain/node_tree.h"
+#include "wire/tunnel_messages.h"
 
 namespace bulkhead {
-
-struct RelayStart;
 
 // Once this is gone, idle keepers exit, and the spawner does with its last keeper.
 class KeeperPool {
@@ -24,8 +23,8 @@ class KeeperPool {
   // A keeper that waits for its KeeperStart.
   Result<std::unique_ptr<Link>> take();
   void put_back(std::unique_ptr<Link> keeper);
-  // Has the spawner fork a relay, which listens at this socket.
-  Result<> start_relay(const RelayStart& order, Fd listener);
+  // Has the spawner fork a tunnel's node end, which listens at this socket.
+  Result<> start_node_end(const NodeEndStart& order, Fd listener);
   // Whether a keeper that starts now should stay for another job.
   bool is_in_demand() const { return recent_takes_.size() >= kTakesInDemand; }
 

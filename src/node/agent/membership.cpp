@@ -40,7 +40,7 @@ Result<> Agent::listen_for_agents(uint32_t port) {
   if (port == 0) return {};
   BH_LET(Fd socket, listen_on_port(port));
   gate_.emplace(*network_, std::move(socket),
-                [this](std::unique_ptr<Link> agent) { relays_.accept(std::move(agent)); });
+                [this](std::unique_ptr<Link> agent) { tunnels_.accept(std::move(agent)); });
   port_ = port;
   (void)replace_file(paths_.node_file(node_, "port"), std::to_string(port));
   return {};
@@ -139,7 +139,7 @@ Result<> Agent::take_welcome(Welcome site) {
   if (is_node()) {
     devices_.start(site_, [this] { register_host(); });
   } else {
-    relays_.configure(nullptr, site_.life);
+    tunnels_.configure(nullptr, site_.life);
     register_host();
     for (const AttemptId attempt : attempts_.running()) {
       attempts_.obey({attempt, EndAttempt{node_lost("")}});

@@ -8,12 +8,12 @@ constexpr std::chrono::seconds kPauseBetweenSamples(3);
 
 }  // namespace
 
-void SampleRelay::take(const UseSample& sample) {
+void SampleBatcher::take(const UseSample& sample) {
   held_[sample.job] = sample;
   if (!is_pausing_) send_held();
 }
 
-void SampleRelay::send_held() {
+void SampleBatcher::send_held() {
   is_pausing_ = !held_.empty();
   if (!is_pausing_) return;
   UseSamples message;

@@ -10,9 +10,9 @@
 
 namespace bulkhead {
 
-class SampleRelay {
+class SampleBatcher {
  public:
-  SampleRelay(EventLoop& loop, std::function<void(UseSamples)> send)
+  SampleBatcher(EventLoop& loop, std::function<void(UseSamples)> send)
       : send_(std::move(send)), pause_(loop) {}
 
   void take(const UseSample& sample);

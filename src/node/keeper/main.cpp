@@ -75,17 +75,18 @@ class Spawner {
     while (auto frame = agent_.take()) {
       if (frame->descriptors.size() != 1) continue;
       facts_.refresh_if_stale();
-      const auto relay = frame->payload.empty() ? std::nullopt : decode<RelayStart>(frame->payload);
+      const auto node_end =
+          frame->payload.empty() ? std::nullopt : decode<NodeEndStart>(frame->payload);
       // If this fails, the agent finds the job's entry unlocked and empty, and tries again.
       const pid_t pid = fork();
       if (pid == 0) {
         close_all_except({frame->descriptors[0].get()});
-        if (relay) run_relay(*relay, std::move(frame->descriptors[0]));
+        if (node_end) run_node_end(*node_end, std::move(frame->descriptors[0]));
         keep_jobs(Channel(std::move(frame->descriptors[0])), facts_);
         _exit(0);
       }
       if (pid > 0) keepers_.insert(pid);
-      if (pid > 0 && relay) relay_sockets_[pid] = relay->socket_path;
+      if (pid > 0 && node_end) node_end_sockets_[pid] = node_end->socket_path;
     }
   }
 
@@ -99,8 +100,9 @@ class Spawner {
         if (keepers_.contains(pid)) kill(pid, SIGCONT);
         continue;
       }
-      // Another relay may have taken the name meanwhile.
-      if (const auto socket = relay_sockets_.extract(pid); socket && !connect_to(socket.mapped()))
+      // Another node end may have taken the name meanwhile.
+      if (const auto socket = node_end_sockets_.extract(pid);
+          socket && !connect_to(socket.mapped()))
         unlink(socket.mapped().c_str());
       if (keepers_.erase(pid) == 0 || status == 0) continue;
       has_orphans_ = true;
@@ -122,7 +124,7 @@ class Spawner {
   NodeFacts facts_;
 
   std::set<pid_t> keepers_;
-  std::map<pid_t, std::string> relay_sockets_;
+  std::map<pid_t, std::string> node_end_sockets_;
   bool has_orphans_ = false;
   std::chrono::milliseconds pause_ = kKillPause;
 };

@@ -14,6 +14,7 @@
 #include "base/signals.h"
 #include "base/streams.h"
 #include "base/text.h"
+#include "base/users.h"
 #include "model/file_pattern.h"
 #include "model/job_environment.h"
 #include "model/lists.h"
@@ -128,13 +129,6 @@ Result<> start_batch_script(const JobSetting& setting) {
 }
 
 }  // namespace
-
-bool give_up_root(UserId effective, UserId real) {
-  // A change of the effective id may make a process dumpable again, but the saved one still
-  // shields it. The change of that alone leaves the setting as it is.
-  return setresuid(real, effective, 0) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
-         setresuid(real, effective, real) == 0;
-}
 
 void lift_soft_limits() {
   for (const uint32_t resource : {RLIMIT_CPU, RLIMIT_CORE, RLIMIT_STACK, RLIMIT_MEMLOCK})

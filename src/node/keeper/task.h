@@ -9,9 +9,6 @@
 
 namespace bulkhead {
 
-// For good. The user cannot look into the process afterwards, whatever fs.suid_dumpable says: a
-// keeper's memory has other users' jobs in it.
-bool give_up_root(UserId effective, UserId real);
 // Once, for all keepers: jobs then start from the limits that they have under Slurm's own unit.
 void lift_soft_limits();
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kCaller = 0;
 constexpr size_t kServer = 1;
-constexpr size_t kRelayBlock = 65536;
+constexpr size_t kProxyBlock = 65536;
 constexpr size_t kLongestGreeting = 4096;
 constexpr size_t kMostEarlyCalls = 4096;  // no node has more ranks
 constexpr size_t kSpareCalls = 64;
@@ -36,13 +36,13 @@ Result<Fd> listen_on_loopback(uint16_t& port) {
   return listener;
 }
 
-PmixRelay::PmixRelay(Fd listener, std::string password, size_t ranks, ServerFinder find_server)
+PmixProxy::PmixProxy(Fd listener, std::string password, size_t ranks, ServerFinder find_server)
     : listener_(std::move(listener)),
       password_(std::move(password)),
       ranks_(ranks),
       find_server_(std::move(find_server)) {}
 
-void PmixRelay::watch(PollSet& set) {
+void PmixProxy::watch(PollSet& set) {
   // Closing a call would lose what its other end has yet to get.
   calls_.remove_if([](const Call& call) {
     const auto owes = [](const End& end) { return end.socket && !end.unsent.empty(); };
@@ -60,7 +60,7 @@ void PmixRelay::watch(PollSet& set) {
   set.add(listener_.get(), POLLIN, [this] { accept_calls(); });
 }
 
-void PmixRelay::accept_calls() {
+void PmixProxy::accept_calls() {
   const auto is_stranger = [](const Call& call) { return !call.is_through && !call.is_over; };
   Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!socket) {
@@ -74,13 +74,13 @@ void PmixRelay::accept_calls() {
   calls_.emplace_back().ends[kCaller].socket = std::move(socket);
 }
 
-void PmixRelay::move_bytes(Call& call, size_t side) {
+void PmixProxy::move_bytes(Call& call, size_t side) {
   End& near = call.ends[side];
   End& far = call.ends[1 - side];
   if (!call.is_over && (!call.is_through || far.unsent.empty())) {
-    char block[kRelayBlock];
+    char block[kProxyBlock];
     const ssize_t count = recv(near.socket.get(), block,
-                               call.is_through ? kRelayBlock : kLongestGreeting, MSG_DONTWAIT);
+                               call.is_through ? kProxyBlock : kLongestGreeting, MSG_DONTWAIT);
     call.is_over = count == 0 || (count < 0 && errno != EAGAIN);
     if (count > 0) far.unsent.append(block, count);
   }
@@ -99,7 +99,7 @@ void PmixRelay::move_bytes(Call& call, size_t side) {
   }
 }
 
-Result<> PmixRelay::put_through(Call& call) {
+Result<> PmixProxy::put_through(Call& call) {
   if (ranks_ == 1) {
     const pid_t pid = fork();
     if (pid < 0) return fail_errno("cannot start a server for another program");

@@ -17,7 +17,7 @@ namespace bulkhead {
 // On a free port, which it puts in `port`.
 Result<Fd> listen_on_loopback(uint16_t& port);
 
-class PmixRelay {
+class PmixProxy {
  public:
   // Starts libpmix if need be, and says where it listens.
   using ServerFinder = std::function<Result<sockaddr_in>()>;
@@ -28,7 +28,7 @@ class PmixRelay {
   // A lone rank's task may run many programs, each a world of its own, which libpmix would take for
   // one. So with one rank, each call is served by a fork of this process, which must have no
   // threads.
-  PmixRelay(Fd listener, std::string password, size_t ranks, ServerFinder find_server);
+  PmixProxy(Fd listener, std::string password, size_t ranks, ServerFinder find_server);
 
   void watch(PollSet& set);
   // In such a fork: its program has gone.

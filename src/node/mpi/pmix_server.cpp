@@ -220,12 +220,12 @@ Result<> PmixHost::hear(MpiExchange message) {
 }
 
 void PmixHost::serve(Fd listener) {
-  PmixRelay relay(std::move(listener), world_.name, size_, [this] { return find_library(); });
+  PmixProxy proxy(std::move(listener), world_.name, size_, [this] { return find_library(); });
   Result<> health;
-  for (bool is_needed = true; is_needed && health && relay.health();) {
+  for (bool is_needed = true; is_needed && health && proxy.health();) {
     PollSet set;
-    relay.watch(set);
-    if (relay.is_done()) break;
+    proxy.watch(set);
+    if (proxy.is_done()) break;
 
     set.add(helper_.fd(), POLLIN, [&] { is_needed = helper_.fill(); });
     bool has_heard = false;
@@ -236,7 +236,7 @@ void PmixHost::serve(Fd listener) {
     }
     if (!has_heard) set.wait();
   }
-  if (health) health = relay.health();
+  if (health) health = proxy.health();
   if (!health) {
     tell({MpiAbort{format("no PMIx server on {}: {}", world_.nodes[world_.own_node].name,
                           health.error().message),

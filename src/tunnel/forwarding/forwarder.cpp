@@ -8,16 +8,16 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::chrono::seconds kPassageTick(1);
+constexpr std::chrono::seconds kForwarderTick(1);
 constexpr uint32_t kShortestSilence = 3;
 constexpr uint32_t kUsualSilence = 20;
 constexpr uint32_t kBeatsPerSilence = 4;
-constexpr size_t kPassageBacklog = size_t{256} << 10;
+constexpr size_t kForwarderBacklog = size_t{256} << 10;
 
 }  // namespace
 
-Passage::Passage(EventLoop& loop, Side side, Link& near, Link& far, const OpenTunnel& opening,
-                 Callback on_end)
+Forwarder::Forwarder(EventLoop& loop, Side side, Link& near, Link& far, const OpenTunnel& opening,
+                     Callback on_end)
     : side_(side),
       near_(near),
       far_(far),
@@ -34,13 +34,13 @@ Passage::Passage(EventLoop& loop, Side side, Link& near, Link& far, const OpenTu
         if (near_is_there_) pass(far_, near_, frame);
       },
       [this] { lose_far("the connection to its agent was closed"); });
-  timer_.after(kPassageTick, [this] { tick(); });
+  timer_.after(kForwarderTick, [this] { tick(); });
 }
 
-void Passage::pass(Link& from, Link& to, const Frame& frame) {
+void Forwarder::pass(Link& from, Link& to, const Frame& frame) {
   if (frame.payload.empty()) return;
   to.send(frame.payload);
-  if (to.unsent_bytes() < kPassageBacklog) return;
+  if (to.unsent_bytes() < kForwarderBacklog) return;
   from.pause_reading();
   far_is_paused_ |= &from == &far_;
   to.when_drained([this, &from] {
@@ -49,24 +49,24 @@ void Passage::pass(Link& from, Link& to, const Frame& frame) {
   });
 }
 
-void Passage::tick() {
+void Forwarder::tick() {
   const bool is_heard = far_.take_sign_of_life() || far_is_paused_;
   silence_ = is_heard && near_is_there_ ? 0 : silence_ + 1;
   if (silence_ >= longest_silence_) return lose_far("its agent does not answer");
   const uint32_t ticks_per_beat = std::max(1U, longest_silence_ / kBeatsPerSilence);
   if (++ticks_ % ticks_per_beat == 0 && far_.unsent_bytes() == 0) far_.send("");
-  timer_.after(kPassageTick, [this] { tick(); });
+  timer_.after(kForwarderTick, [this] { tick(); });
 }
 
 // The other agent closes first, since a close from here might reset the connection unread.
-void Passage::lose_near() {
+void Forwarder::lose_near() {
   if (side_ == Side::kNode) return end();
   near_is_there_ = false;
   far_.send(encode(TunnelMessage{Farewell{}}));
   far_.resume_reading();
 }
 
-void Passage::lose_far(std::string why) {
+void Forwarder::lose_far(std::string why) {
   if (side_ == Side::kNode || !near_is_there_) return end();
   timer_.cancel();
   near_.start([](const Frame&) {}, [this] { end(); });
@@ -75,7 +75,7 @@ void Passage::lose_far(std::string why) {
   near_.when_drained([this] { end(); });
 }
 
-void Passage::end() {
+void Forwarder::end() {
   const Callback on_end = std::move(on_end_);
   on_end();
 }

@@ -9,13 +9,13 @@
 
 namespace bulkhead {
 
-class Passage {
+class Forwarder {
  public:
   enum class Side : uint8_t { kCommand, kNode };
 
   // The links must outlive it. `on_end` comes once, and is to destroy all three.
-  Passage(EventLoop& loop, Side side, Link& near, Link& far, const OpenTunnel& opening,
-          Callback on_end);
+  Forwarder(EventLoop& loop, Side side, Link& near, Link& far, const OpenTunnel& opening,
+            Callback on_end);
 
  private:
   void pass(Link& from, Link& to, const Frame& frame);

@@ -1,12 +1,15 @@
-// How scontrol reads its words.
+// How the words of scontrol and scancel are read.
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
+#include <csignal>
+#include <iomanip>
 #include <memory>
+#include <sstream>
 
+#include "api/changes/cancel_request.h"
+#include "api/changes/edits.h"
 #include "api/views/site.h"
-#include "front/cli/control/prompt.h"
-#include "front/cli/control/verbs.h"
 #include "model/mail_events.h"
 
 namespace bulkhead {
@@ -16,7 +19,10 @@ using Words = std::vector<std::string>;
 constexpr UnixTime kNow = 1000;
 
 Assignments read(std::string_view text) {
-  return parse_assignments(split_quoted(text).value()).value();
+  std::istringstream input{std::string(text)};
+  Words words;
+  for (std::string word; input >> std::quoted(word, '\'');) words.push_back(word);
+  return parse_assignments(words).value();
 }
 
 template <class T>
@@ -32,7 +38,7 @@ Result<JobEdits> edit_job(std::string_view text) {
 
 TEST(ScontrolJob, ReadsKeysInAnyCase) {
   const JobEdits edits =
-      edit_job("timelimit-=2 Dependency= StartTime=now+5 name='x y' qos=high").value();
+      edit_job("timelimit-=2 Dependency= StartTime=now+5 'name=x y' qos=high").value();
   EXPECT_EQ(edits.added_minutes, -2);
   EXPECT_EQ(edits.dependency, "");
   EXPECT_EQ(edits.begin_time, 1005);
@@ -55,7 +61,7 @@ TEST(ScontrolJob, KeepsTheRestOfTheRequest) {
 }
 
 TEST(ScontrolJob, DropsNothingSilently) {
-  EXPECT_FALSE(edit_job("Nice=1 Colour=red"));
+  EXPECT_EQ(edit_job("Nice=1 Colour=red").error().system_code, kUnknownKey);
   EXPECT_EQ(error_of(edit_job("TimeLimit=soon")), "Invalid TimeLimit value: soon");
   EXPECT_EQ(error_of(edit_job("Nice+=1")), "Invalid Nice value: Nice+=1");
   EXPECT_EQ(error_of(edit_job("NumNodes=3-2")), "Invalid NumNodes value: 3-2");
@@ -67,7 +73,7 @@ TEST(ScontrolNode, ChangesTheStateOnlyIfAsked) {
   EXPECT_EQ(down.nodes, (Words{"n1", "n2"}));
   EXPECT_TRUE(down.down && down.drain && !down.keeps_state);
   EXPECT_TRUE(read_node_update("n1", read("Weight=5")).value().keeps_state);
-  EXPECT_FALSE(read_node_update("n1", read("State=DRAIN")));
+  EXPECT_EQ(read_node_update("n1", read("State=DRAIN")).error().system_code, kReasonIsMissing);
   EXPECT_EQ(error_of(read_node_update("n1", read("State=asleep"))), "Invalid State value: asleep");
 }
 
@@ -137,22 +143,29 @@ TEST(ScontrolReservation, KeepsItsLengthWhenItMoves) {
   EXPECT_EQ(error_of(edit(made, "Flags=shiny")), "Invalid Flags value: shiny");
 }
 
-TEST(ScontrolInput, QuotedWordsSurvive) {
-  EXPECT_TRUE(rc::check([] {
-    const auto word = rc::gen::container<std::string>(rc::gen::elementOf(std::string("a= \t\"")));
-    const Words words = *rc::gen::container<Words>(word);
-    std::string line;
-    for (const std::string& each : words) line += format(" '{}'", each);
-    RC_ASSERT(split_quoted(line).value() == words);
-  }));
-  EXPECT_FALSE(split_quoted("update Reason=\"fan"));
-}
-
 TEST(MailEvents, SurviveBeingWrittenAndRead) {
   EXPECT_TRUE(rc::check([] {
     const auto events = *rc::gen::inRange<uint32_t>(0, 2 * kMailArrayTasks);
     RC_ASSERT(parse_mail_events(join(mail_event_names(events), ",")).value() == events);
   }));
+}
+
+TEST(Scancel, NeverWidensToEveryJob) {
+  EXPECT_EQ(error_of(read_cancel_request({})), "No job identification provided");
+  EXPECT_EQ(error_of(read_cancel_request({.jobs = "", .criteria = {.state = "PD"}})),
+            "No job identification provided");
+  EXPECT_EQ(error_of(read_cancel_request({.criteria = {.state = "PD", .user = ""}})),
+            "The value of --user is empty");
+  EXPECT_FALSE(read_cancel_request({.criteria = {.state = "STAGE_OUT"}}).value().has_value());
+}
+
+TEST(Scancel, KillCancelsUnlessItHasATarget) {
+  const auto request = [](const CancelWords& words) {
+    return read_cancel_request(words).value().value();
+  };
+  EXPECT_EQ(request({.jobs = "5", .signal = "KILL"}).signal, std::nullopt);
+  EXPECT_EQ(request({.jobs = "5.0", .signal = "KILL"}).signal, SIGKILL);
+  EXPECT_EQ(request({"5", {}, "usr1", SignalScope::kBatchScript}).scope, SignalScope::kBatchScript);
 }
 
 }  // namespace

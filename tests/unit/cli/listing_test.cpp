@@ -5,16 +5,14 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "api/changes/cancel_request.h"
-#include "api/views/ending_text.h"
-#include "api/views/selection.h"
 #include "api/views/tres_text.h"
-#include "api/views/use_summary.h"
+#include "front/cli/control/prompt.h"
 #include "front/cli/control/records.h"
 #include "front/cli/listing/account_table.h"
 #include "front/cli/listing/history_filter.h"
 #include "front/cli/listing/node_groups.h"
 #include "front/cli/listing/task_order.h"
+#include "one_job.h"
 
 namespace bulkhead {
 namespace {
@@ -76,42 +74,6 @@ TEST(CommandLine, RefusesWhatItCannotHonour) {
   EXPECT_FALSE(read_words({"--bogus"}));
 }
 
-TEST(JobIds, ReadsTasksRangesAndSteps) {
-  const auto selectors = parse_job_selectors("1,2_3 4_[5-7,9%2],8.0,9_1.batch,10_*").value();
-  Words written;
-  for (const JobSelector& selector : selectors) written.push_back(to_string(selector));
-  EXPECT_EQ(written, (Words{"1", "2_3", "4_[5-7,9]", "8.0", "9_1.batch", "10"}));
-}
-
-TEST(JobIds, NamesTheBadOne) {
-  for (const std::string bad : {"x", "0", "-1", "1_", "1_[]", "1_[2", "1.", "1.x", "4294967296"}) {
-    EXPECT_EQ(error_of(parse_job_selectors("5," + bad)), "Invalid job id: " + bad);
-  }
-}
-
-TEST(JobIds, SurviveBeingWrittenAndRead) {
-  EXPECT_TRUE(rc::check([] {
-    JobSelector selector{.id = *rc::gen::nonZero<JobId>()};
-    const auto tasks = *rc::gen::container<std::vector<uint32_t>>(rc::gen::inRange(0U, 50U));
-    if (!tasks.empty()) selector.tasks = IndexSet::of(tasks);
-    if (*rc::gen::arbitrary<bool>()) selector.step = *rc::gen::element(0U, 17U, kBatchStep);
-    const std::string text = to_string(selector);
-    const auto read = parse_job_selectors(text + ',' + text).value();
-    RC_ASSERT(read.size() == 2U);
-    RC_ASSERT(to_string(read[1]) == text);
-  }));
-}
-
-TEST(JobIds, AnyTextIsReadOrNamedInAnError) {
-  EXPECT_TRUE(rc::check([] {
-    const auto read = parse_job_selectors(*rc::gen::scale(0.1, text_from("112_[]-,.%: ")));
-    RC_ASSERT(read || read.error().message.starts_with("Invalid job id: "));
-    for (const JobSelector& selector : read.value_or(std::vector<JobSelector>())) {
-      RC_ASSERT(selector.id != 0U && (!selector.tasks || selector.tasks->well_formed()));
-    }
-  }));
-}
-
 TEST(Formats, KeepShapeAndSuffix) {
   EXPECT_TRUE(rc::check([] {
     const auto width = *rc::gen::inRange<size_t>(1, 500);
@@ -155,41 +117,8 @@ TEST(Formats, CutBetweenCharacters) {
   EXPECT_EQ(line, "é ");
 }
 
-TEST(Sizes, LoseNothingUnlessAUnitIsGiven) {
-  EXPECT_EQ(size_cell(1024, 'M').text, "1G");
-  EXPECT_EQ(size_cell(1536, 'M').text, "1.50G");
-  EXPECT_EQ(size_cell(1500, 'M').text, "1500M");
-  EXPECT_EQ(size_cell(1024, 'M', {.converts = false}).text, "1024M");
-  EXPECT_EQ(size_cell(1500, 'M', {.unit = 'G'}).text, "1.46G");
-  EXPECT_EQ(size_cell(2, 'M', {.unit = 'K'}).text, "2048K");
-}
-
-class JobListing : public testing::Test {
+class JobListing : public OneJob {
  protected:
-  JobListing() {
-    *spec_ = {.user = "ada", .name = "a-very-long-name", .partition = "main"};
-    spec_->time_limit_minutes = 9;
-    spec_->work_dir = "/w";
-    spec_->resources.memory_per_node_mb = 1024;
-    view_.job = {.id = 41, .submit_time = 900, .spec = spec_};
-    view_.wait_reason = "Resources";
-  }
-
-  void start() {
-    view_.job.state = JobState::kRunning;
-    view_.job.run.emplace() = {.start_time = 935, .partition = "main"};
-    view_.job.run->shares = {{.node = "n1", .tasks = 1, .cpus = {0, 1}, .memory_mb = 1024}};
-    view_.job.run->node_list = "n1";
-    view_.steps = {{.id = kBatchStep, .name = "batch", .shares = view_.job.run->shares}};
-  }
-
-  void end(const Outcome& outcome) {
-    start();
-    view_.job.state = outcome.state;
-    view_.job.end_time = 990;
-    view_.job.outcome.emplace() = outcome;
-  }
-
   std::string queue(const std::string& text, bool by_name = false) const {
     const auto table = make_table(queue_fields(), {text, by_name}, "job").value();
     return table.header() + table.line({&context_, &view_});
@@ -198,10 +127,6 @@ class JobListing : public testing::Test {
   std::string account(std::string_view fields, const Step* step = nullptr) const {
     return make_account_table(line_of({"-P"}), fields).value().line({&context_, &view_, step});
   }
-
-  std::shared_ptr<JobSpec> spec_ = std::make_shared<JobSpec>();
-  JobView view_;
-  RowContext context_{.cluster = "test", .now = 1000};
 };
 
 TEST_F(JobListing, SqueueLaysOutLettersAndNames) {
@@ -323,74 +248,6 @@ TEST_F(JobListing, TruncationShowsTheJobAsItWasThen) {
   EXPECT_EQ(seen(0, 920), "PENDING|0\n");
 }
 
-TEST_F(JobListing, AnEndingIsExplained) {
-  const auto told = [&](const Outcome& outcome) {
-    end(outcome);
-    return explain_ending({&context_, &view_});
-  };
-  EXPECT_EQ(told({.state = JobState::kFailed, .signal = SIGSEGV}),
-            "Job 41 was killed by SIGSEGV after 00:00:55 on n1.");
-  EXPECT_EQ(told({.state = JobState::kTimeout}),
-            "Job 41 reached its time limit of 00:09:00 on n1.");
-  EXPECT_EQ(told({.state = JobState::kOutOfMemory, .explanation = "it passed 1 GB"}),
-            "Job 41 ran out of memory after 00:00:55 on n1. It passed 1 GB.");
-  EXPECT_TRUE(contains(told({.state = JobState::kFailed, .exit_code = 127}), "was not found"));
-  EXPECT_TRUE(contains(told({.state = JobState::kPreempted}), "was preempted"));
-}
-
-TEST_F(JobListing, SuggestionsComeOnlyFromRunsThatShowWhatIsEnough) {
-  UseSummary use;
-  const auto add = [&](JobState state, uint64_t peak_mb) {
-    end({.state = state});
-    view_.job.run->usage.max_rss_bytes = peak_mb << 20;
-    use.add({&context_, &view_});
-    return format("{} {}", use.suggested_memory_mb.value_or(0), use.suggested_minutes.value_or(0));
-  };
-  EXPECT_EQ(add(JobState::kFailed, 10), "0 0");
-  EXPECT_EQ(add(JobState::kCompleted, 400), "500 2");
-  EXPECT_EQ(add(JobState::kCompleted, 100), "500 2");
-  EXPECT_EQ(add(JobState::kOutOfMemory, 1024), "2048 2");
-  EXPECT_EQ(add(JobState::kTimeout, 100), "2048 20");
-  EXPECT_EQ(add(JobState::kOutOfMemory, 1700), "3072 20");  // rounded as the verdict is
-  EXPECT_EQ(use.peak_bytes.least, uint64_t{10} << 20);
-}
-
-TEST_F(JobListing, SuggestionsCoverWhatAnyTaskHasUsed) {
-  UseSummary use;
-  start();
-  const JobView running = view_;
-  const auto add = [&](const JobView& view) {
-    use.add({&context_, &view});
-    return format("{} {}", use.suggested_memory_mb.value_or(0), use.suggested_minutes.value_or(0));
-  };
-  end({.state = JobState::kFailed});
-  view_.job.run->usage.max_rss_bytes = 400 << 20;
-  EXPECT_EQ(add(view_), "0 0");
-  end({.state = JobState::kCompleted});
-  view_.job.run->usage.max_rss_bytes = 10 << 20;
-  EXPECT_EQ(add(view_), "500 2");
-
-  context_.now = running.job.run->start_time + 300;
-  JobView sampled = running;
-  sampled.sample.emplace().peak_memory_bytes = 500 << 20;
-  EXPECT_EQ(add(sampled), "600 7");
-  EXPECT_EQ(add(running), "0 7");  // nobody knows what that one holds
-}
-
-TEST_F(JobListing, AnEarlierAttemptIsExplained) {
-  const auto told = [&](const Outcome& outcome) {
-    end(outcome);
-    return explain_earlier_attempt({&context_, &view_});
-  };
-  EXPECT_EQ(told({.state = JobState::kRequeued, .exit_code = 9}),
-            "Attempt 1 of job 41 was requeued for its exit code 9 after 00:00:55 on n1.");
-  EXPECT_EQ(told({.state = JobState::kNodeFail, .cause = Cause::kLaunchFailure}),
-            "Attempt 1 of job 41 could not start on n1, and the job was requeued.");
-  EXPECT_EQ(told({.state = JobState::kPreempted}),
-            "Attempt 1 of job 41 was preempted for a job of higher priority after 00:00:55 on n1, "
-            "and the job was requeued.");
-}
-
 Job task_record(JobId id, uint32_t task) {
   Job job{.id = id};
   job.array.emplace() = {.id = 10, .tasks = IndexSet::of({task}), .count = 3};
@@ -460,22 +317,15 @@ TEST(Sinfo, NamesEachStateOfANode) {
   EXPECT_EQ(states(), "comp MIXED+COMPLETING");
 }
 
-TEST(Scancel, NeverWidensToEveryJob) {
-  EXPECT_EQ(error_of(read_cancel_request(line_of({}))), "No job identification provided");
-  EXPECT_EQ(error_of(read_cancel_request(line_of({"-t", "PD", ""}))),
-            "No job identification provided");
-  EXPECT_EQ(error_of(read_cancel_request(line_of({"-u", "", "-t", "PD"}))),
-            "The value of --user is empty");
-  EXPECT_FALSE(read_cancel_request(line_of({"-t", "STAGE_OUT"})).value().has_value());
-}
-
-TEST(Scancel, KillCancelsUnlessItHasATarget) {
-  const auto request = [](Words words) {
-    return read_cancel_request(line_of(std::move(words))).value().value();
-  };
-  EXPECT_EQ(request({"5", "-s", "KILL"}).signal, std::nullopt);
-  EXPECT_EQ(request({"5.0", "-s", "KILL"}).signal, SIGKILL);
-  EXPECT_EQ(request({"5", "-b", "-s", "usr1"}).scope, SignalScope::kBatchScript);
+TEST(ScontrolInput, QuotedWordsSurvive) {
+  EXPECT_TRUE(rc::check([] {
+    const auto word = rc::gen::container<std::string>(rc::gen::elementOf(std::string("a= \t\"")));
+    const Words words = *rc::gen::container<Words>(word);
+    std::string line;
+    for (const std::string& each : words) line += format(" '{}'", each);
+    RC_ASSERT(split_quoted(line).value() == words);
+  }));
+  EXPECT_FALSE(split_quoted("update Reason=\"fan"));
 }
 
 }  // namespace

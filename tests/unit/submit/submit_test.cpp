@@ -48,9 +48,10 @@ class Submission : public testing::Test {
   }
 
   static JobOptions read(JobCommand command, const std::string& line) {
-    const std::vector<std::string> words = words_of("command " + line);
-    return read_job_options(command, static_cast<int>(words.size()), c_strings(words).data())
-        .value();
+    ScannedWords typed;
+    scan_words(command, words_of(line), typed).value();
+    std::vector<GivenOption> given;
+    return gather_options(command, std::move(typed), given).value();
   }
 
   ScratchDirectory folder;

@@ -36,19 +36,19 @@ class OneWay {
     auto sockets = make_socket_pair().value();
     lines_[0].emplace(std::move(sockets.first));
     lines_[1].emplace(std::move(sockets.second));
-    for (Lanes& end : ends_) end.rewind();
+    for (TunnelStreams& end : ends_) end.rewind();
   }
 
   void turn(size_t end) {
-    Channel& line = lines_[end].value();
-    line.fill();
-    while (const auto frame = line.take())
+    Channel& connection = lines_[end].value();
+    connection.fill();
+    while (const auto frame = connection.take())
       ASSERT_TRUE(ends_[end].hear(decode<TunnelMessage>(frame->payload).value()));
     PollSet set;
     ends_[end].watch(set);
     set.wait(SteadyClock::now());
-    ends_[end].tell(line);
-    line.flush();
+    ends_[end].tell(connection);
+    connection.flush();
   }
 
   void turn_both() {
@@ -68,15 +68,15 @@ class OneWay {
     return count != 0;
   }
 
-  Lanes& sender() { return ends_[0]; }
-  Lanes& receiver() { return ends_[1]; }
+  TunnelStreams& sender() { return ends_[0]; }
+  TunnelStreams& receiver() { return ends_[1]; }
 
   Fd input;
   Fd output;
   std::string taken;
 
  private:
-  Lanes ends_[2] = {Lanes(kWindow), Lanes(kWindow)};
+  TunnelStreams ends_[2] = {TunnelStreams(kWindow), TunnelStreams(kWindow)};
   std::optional<Channel> lines_[2];
 };
 
@@ -86,7 +86,7 @@ std::string numbered_text(size_t size) {
   return text;
 }
 
-RC_GTEST_PROP(Lanes, BytesArriveOnceAndInOrderWhateverIsLost, ()) {
+RC_GTEST_PROP(TunnelStreams, BytesArriveOnceAndInOrderWhateverIsLost, ()) {
   const std::string text = numbered_text(*rc::gen::inRange<size_t>(0, 40'000));
   const auto moves =
       *rc::gen::container<std::vector<int>>(rc::gen::resize(100, rc::gen::inRange(0, 6)));
@@ -110,7 +110,7 @@ RC_GTEST_PROP(Lanes, BytesArriveOnceAndInOrderWhateverIsLost, ()) {
   RC_ASSERT(way.receiver().has_written_all());
 }
 
-TEST(Lanes, AStalledReaderStopsTheWriter) {
+TEST(TunnelStreams, AStalledReaderStopsTheWriter) {
   OneWay way;
   const std::string block(4096, 'x');
   size_t accepted = 0;
@@ -122,26 +122,26 @@ TEST(Lanes, AStalledReaderStopsTheWriter) {
   EXPECT_LE(accepted, 2 * pipe_size + kWindow);
 }
 
-TEST(Lanes, ReceiptsFromAPeerThatNeverReadsFillNoQueue) {
+TEST(TunnelStreams, ReceiptsFromAPeerThatNeverReadsFillNoQueue) {
   Pipe pipe = make_pipe().value();
   set_nonblocking(pipe.write_end.get());
-  Lanes lanes(kWindow);
-  lanes.add(std::move(pipe.read_end), true, false);
-  Channel line{Fd()};
+  TunnelStreams streams(kWindow);
+  streams.add(std::move(pipe.read_end), true, false);
+  Channel connection{Fd()};
   const std::string block(4096, 'x');
   for (uint64_t round = 1; round <= 100; ++round) {
     ASSERT_EQ(write(pipe.write_end.get(), block.data(), block.size()), 4096);
     PollSet set;
-    lanes.watch(set);
+    streams.watch(set);
     set.wait();
-    lanes.tell(line);
-    ASSERT_TRUE(lanes.hear({LaneReceipt{0, round * block.size()}}));
+    streams.tell(connection);
+    ASSERT_TRUE(streams.hear({StreamReceipt{0, round * block.size()}}));
   }
-  EXPECT_FALSE(lanes.tell(line));
-  EXPECT_LT(line.unsent_bytes(), 20 * block.size());
+  EXPECT_FALSE(streams.tell(connection));
+  EXPECT_LT(connection.unsent_bytes(), 20 * block.size());
 }
 
-TEST(Lanes, AReaderThatLeavesClosesTheWritersPipe) {
+TEST(TunnelStreams, AReaderThatLeavesClosesTheWritersPipe) {
   OneWay way;
   way.output.reset();
   way.put("x");
@@ -152,7 +152,7 @@ TEST(Lanes, AReaderThatLeavesClosesTheWritersPipe) {
   EXPECT_EQ(errno, EPIPE);
 }
 
-TEST(Lanes, WindingUpEndsAPipeThatIsStillOpen) {
+TEST(TunnelStreams, WindingUpEndsAPipeThatIsStillOpen) {
   OneWay way;
   way.put("last");
   way.sender().end_when_dry();
@@ -162,12 +162,12 @@ TEST(Lanes, WindingUpEndsAPipeThatIsStillOpen) {
   EXPECT_EQ(way.taken, "last");
 }
 
-TEST(Lanes, MessagesThatBreakTheRulesAreRefused) {
+TEST(TunnelStreams, MessagesThatBreakTheRulesAreRefused) {
   OneWay way;
-  EXPECT_FALSE(way.receiver().hear({LaneBytes{1, 0, "no such lane"}}));
-  EXPECT_FALSE(way.receiver().hear({LaneBytes{0, 1, "after a gap"}}));
-  EXPECT_FALSE(way.receiver().hear({LaneBytes{0, 0, std::string(kWindow + 1, 'x')}}));
-  EXPECT_FALSE(way.sender().hear({LaneReceipt{0, 1}}));
+  EXPECT_FALSE(way.receiver().hear({StreamBytes{1, 0, "no such stream"}}));
+  EXPECT_FALSE(way.receiver().hear({StreamBytes{0, 1, "after a gap"}}));
+  EXPECT_FALSE(way.receiver().hear({StreamBytes{0, 0, std::string(kWindow + 1, 'x')}}));
+  EXPECT_FALSE(way.sender().hear({StreamReceipt{0, 1}}));
 }
 
 }  // namespace

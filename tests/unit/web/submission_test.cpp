@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "api/changes/edits.h"
 #include "base/text.h"
-#include "front/cli/control/verbs.h"
 #include "front/web/rest/job_field_table.h"
 #include "front/web/rest/job_fields.h"
 

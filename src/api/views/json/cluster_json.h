@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/views/json/document.h"
-#include "front/cli/listing/node_fields.h"
+#include "api/views/node_row.h"
 
 namespace bulkhead {
 

@@ -149,31 +149,6 @@ void write_allocation(Document& out, const JobRow& row) {
   write_resources(out, row);
 }
 
-void write_job_state(Document& out, const JobRow& row) {
-  out.text("job_id", row.id().text);
-  out.texts("state", job_state(row.job()));
-}
-
-void write_step(Document& out, const JobRow& row) {
-  out.text("id", format("{}.{}", row.job().id, step_name(row.step->id)));
-  out.text("name", row.step->name);
-  out.number("array/job_id", row.job().array ? row.job().array->id : 0);
-  out.number("array/task_id", array_task(row.job()));
-  out.text("cluster", row.context->cluster);
-  out.text("partition", partition_of(row.job()));
-  out.text("user", row.user());
-  out.texts("state", {std::string(state_name(row.recorded_state()))});
-  out.text("nodes", row.nodes());
-  out.number("number_cpus", row.cpu_count());
-  out.number("number_tasks", row.task_count());
-  write_amount(out, "start_time", row.start_time());
-  out.number("time_running", row.elapsed());
-  write_minutes(out, "time_limit", row.time_limit());
-  out.text("submit_line", row.step->submit_line);
-  out.text("task/distribution", row.distribution());
-  out.text("tres/allocation", tres_text(allocated_tres(row)));
-}
-
 }  // namespace
 
 void write_queued_job(Document& out, const JobRow& row) {
@@ -200,13 +175,29 @@ void write_queued_job(Document& out, const JobRow& row) {
                "tres_per_socket");
 }
 
-Result<> print_queue_document(const CommandLine& line, const RowContext& context,
-                              const std::vector<JobRow>& rows, bool of_steps) {
-  const auto write = of_steps                     ? write_step
-                     : line.has("only-job-state") ? write_job_state
-                                                  : write_queued_job;
-  return print_list(line, {.name = context.cluster, .now = context.now},
-                    of_steps ? "steps" : "jobs", rows, write);
+void write_job_state(Document& out, const JobRow& row) {
+  out.text("job_id", row.id().text);
+  out.texts("state", job_state(row.job()));
+}
+
+void write_queued_step(Document& out, const JobRow& row) {
+  out.text("id", format("{}.{}", row.job().id, step_name(row.step->id)));
+  out.text("name", row.step->name);
+  out.number("array/job_id", row.job().array ? row.job().array->id : 0);
+  out.number("array/task_id", array_task(row.job()));
+  out.text("cluster", row.context->cluster);
+  out.text("partition", partition_of(row.job()));
+  out.text("user", row.user());
+  out.texts("state", {std::string(state_name(row.recorded_state()))});
+  out.text("nodes", row.nodes());
+  out.number("number_cpus", row.cpu_count());
+  out.number("number_tasks", row.task_count());
+  write_amount(out, "start_time", row.start_time());
+  out.number("time_running", row.elapsed());
+  write_minutes(out, "time_limit", row.time_limit());
+  out.text("submit_line", row.step->submit_line);
+  out.text("task/distribution", row.distribution());
+  out.text("tres/allocation", tres_text(allocated_tres(row)));
 }
 
 void write_exit_code(Document& out, std::string_view path, const Outcome* outcome) {

@@ -5,14 +5,14 @@
 
 #include "api/views/job_row.h"
 #include "api/views/json/document.h"
-#include "front/cli/listing/command_line.h"
 
 namespace bulkhead {
 
-// For squeue and scontrol: the members of a job's object, and the whole document.
+// For squeue and scontrol: the members of a job's object, of one with only its state, and of a
+// step's.
 void write_queued_job(Document& out, const JobRow& row);
-Result<> print_queue_document(const CommandLine& line, const RowContext& context,
-                              const std::vector<JobRow>& rows, bool of_steps);
+void write_job_state(Document& out, const JobRow& row);
+void write_queued_step(Document& out, const JobRow& row);
 // For sacct: the members of a job's object, with its steps.
 void write_job_record(Document& out, const JobRow& row);
 

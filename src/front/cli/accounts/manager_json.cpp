@@ -1,7 +1,7 @@
 // sacctmgr show --json and --yaml, in the layout of Slurm's v0.0.43.
-#include "api/views/json/envelope.h"
 #include "base/text.h"
 #include "front/cli/accounts/manager.h"
+#include "front/cli/print_document.h"
 
 namespace bulkhead {
 namespace {

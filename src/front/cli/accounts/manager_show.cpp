@@ -1,13 +1,13 @@
 // sacctmgr show.
 #include <algorithm>
 
-#include "api/views/json/envelope.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "control/accounts/flat_file.h"
 #include "control/accounts/registry.h"
 #include "front/cli/accounts/manager.h"
 #include "front/cli/listing/queries.h"
+#include "front/cli/print_document.h"
 #include "front/console/console.h"
 
 namespace bulkhead {

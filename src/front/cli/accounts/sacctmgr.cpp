@@ -2,12 +2,12 @@
 
 #include <cstdio>
 
-#include "api/views/json/envelope.h"
 #include "base/text.h"
 #include "front/cli/accounts/catalogue.h"
 #include "front/cli/accounts/manager.h"
 #include "front/cli/commands.h"
 #include "front/cli/control/prompt.h"
+#include "front/cli/print_document.h"
 #include "front/console/console.h"
 
 namespace bulkhead {

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "api/views/json/envelope.h"
 #include "api/views/json/status_json.h"
 #include "api/views/selection.h"
 #include "base/clock.h"
@@ -11,6 +10,7 @@
 #include "base/users.h"
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
+#include "front/cli/print_document.h"
 #include "front/console/console.h"
 #include "model/lists.h"
 

@@ -1,5 +1,6 @@
 #include "api/views/tres_text.h"
 #include "front/cli/control/records.h"
+#include "front/cli/listing/job_columns.h"
 #include "model/gpu_request.h"
 #include "model/index_set.h"
 #include "model/mail_events.h"

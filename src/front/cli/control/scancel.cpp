@@ -40,6 +40,15 @@ constexpr CommandSyntax kSyntax = {
     .unsupported = "cron sibling",
 };
 
+CancelWords cancel_words(const CommandLine& line) {
+  CancelWords words{.criteria = job_criteria(line), .signal = line.value("signal")};
+  if (!line.operands.empty()) words.jobs = join(line.operands, ",");
+  words.criteria.name = line.value("name");
+  if (line.has("batch")) words.scope = SignalScope::kBatchScript;
+  if (line.has("full")) words.scope = SignalScope::kEverything;
+  return words;
+}
+
 // The live jobs that the request selects, each with the part of it that is meant.
 Result<std::vector<std::pair<JobSelector, Job>>> find_targets(Session& session,
                                                               const JobFilter& filter) {
@@ -92,7 +101,7 @@ void announce(const SignalJobs& request, const std::vector<JobSelector>& jobs) {
 }
 
 Result<> run_scancel(const CommandLine& line) {
-  BH_LET(std::optional<SignalJobs> request, read_cancel_request(line));
+  BH_LET(std::optional<SignalJobs> request, read_cancel_request(cancel_words(line)));
   if (!request) return {};
   Session session;
   BH_TRY(check_clusters_flag(session, line));

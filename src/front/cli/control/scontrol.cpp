@@ -1,10 +1,10 @@
 #include <unistd.h>
 
-#include "api/views/json/envelope.h"
 #include "front/cli/commands.h"
 #include "front/cli/control/prompt.h"
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
+#include "front/cli/print_document.h"
 #include "front/console/console.h"
 
 namespace bulkhead {
@@ -74,8 +74,7 @@ bool has_key(Assignments assignments, std::string_view key, size_t shortest) {
 }
 
 // A job may name its reservation, and both may name a partition, so the order matters.
-template <Edit edit>
-Result<> change(const VerbCall& call) {
+Result<> change_subject(const VerbCall& call, Edit edit) {
   std::span<const std::string> words = call.words;
   const bool is_of_reservation =
       edit == Edit::kCreate && !words.empty() && abbreviates(words[0], "ReservationName", 3);
@@ -109,6 +108,18 @@ Result<> change(const VerbCall& call) {
   if (const auto hosts = take_value(assignments, "Nodes", 5))
     return update_nodes(call, *hosts, assignments);
   return fail("An update needs JobId=, JobName=, NodeName=, PartitionName= or ReservationName=");
+}
+
+// Slurm prints two mistakes without the command's name.
+template <Edit edit>
+Result<> change(const VerbCall& call) {
+  Result<> outcome = change_subject(call, edit);
+  const int mistake = outcome ? 0 : outcome.error().system_code;
+  if (mistake == kReasonIsMissing)
+    return fail_bare("You must specify a reason when DOWNING or DRAINING a node. Request denied");
+  if (mistake != kUnknownKey) return outcome;
+  print_bare_error(outcome.error().message);
+  return fail_bare("Request aborted");
 }
 
 Result<> version(const VerbCall& /*call*/) {
@@ -219,10 +230,17 @@ CatalogueEntry scontrol_catalogue() {
   for (const std::string_view name : split_words(kUnsupportedVerbs)) {
     verbs.fields.push_back({name, 0, "it is not supported"});
   }
-  return {"scontrol",
-          &kSyntax,
-          {verbs, show_entities(), job_update_keys(), node_update_keys(), partition_update_keys(),
-           reservation_update_keys()}};
+  const auto keys = [](std::string_view title, const std::vector<std::string_view>& names) {
+    CatalogueList list{title};
+    for (const std::string_view name : names) list.fields.push_back({name});
+    return list;
+  };
+  return {
+      "scontrol",
+      &kSyntax,
+      {verbs, show_entities(), keys("Keys of a job", job_edit_keys()),
+       keys("Keys of a node", node_edit_keys()), keys("Keys of a partition", partition_edit_keys()),
+       keys("Keys of a reservation", reservation_edit_keys())}};
 }
 
 int scontrol_main(int argc, char** argv) {

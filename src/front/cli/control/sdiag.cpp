@@ -1,9 +1,9 @@
-#include "api/views/json/envelope.h"
 #include "api/views/json/status_json.h"
 #include "base/units.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
+#include "front/cli/print_document.h"
 #include "front/console/console.h"
 
 namespace bulkhead {

@@ -1,8 +1,6 @@
 #include <algorithm>
 
 #include "api/views/json/cluster_json.h"
-#include "api/views/json/envelope.h"
-#include "api/views/json/job_json.h"
 #include "api/views/selection.h"
 #include "base/clock.h"
 #include "base/environment.h"
@@ -11,6 +9,7 @@
 #include "front/cli/control/records.h"
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
+#include "front/cli/print_document.h"
 #include "front/console/console.h"
 #include "model/refusal_words.h"
 
@@ -33,7 +32,7 @@ Result<> show_jobs(const VerbCall& call, const std::string& ids) {
   ListJobs listing{.with_recently_ended = true, .with_estimates = true};
   BH_LET(listing.filter.jobs, parse_job_selectors(ids));
   BH_LET(const JobPage queue, fetch_queue(call.session, listing));
-  const RowContext context = row_context(call.session, queue);
+  const RowContext context = listing_context(call.session, queue);
   const std::vector<JobRow> rows = job_rows(queue, listing, context);
   if (wants_document(call.line)) {
     BH_TRY(print_queue_document(call.line, context, rows, false));
@@ -49,7 +48,7 @@ Result<> show_steps(const VerbCall& call, const std::string& ids) {
   ListJobs listing{.with_steps = true};
   BH_LET(listing.filter.jobs, parse_job_selectors(ids));
   BH_LET(const JobPage queue, fetch_queue(call.session, listing));
-  const RowContext context = row_context(call.session, queue);
+  const RowContext context = listing_context(call.session, queue);
   const std::vector<JobRow> rows = job_rows(queue, listing, context);
   if (wants_document(call.line)) return print_queue_document(call.line, context, rows, true);
   if (rows.empty() && !ids.empty()) return not_found(call, "Job step", ids);

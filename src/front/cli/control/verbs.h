@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "api/changes/assignments.h"
+#include "api/changes/edits.h"
 #include "api/session/session.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/command_line.h"
@@ -41,19 +41,6 @@ Result<> change_partition(const VerbCall& call, Edit edit, const std::string& na
 Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& name,
                             const Assignments& assignments);
 
-// The parts of these that ask nobody.
-Result<JobEdits> read_job_edits(const Assignments& assignments, const Job& job, UnixTime now);
-// None if they start from each job's present values.
-Result<std::optional<JobEdits>> read_edits_for_any_job(const Assignments& assignments);
-Result<ChangeNodes> read_node_update(const std::string& hosts, const Assignments& assignments);
-Result<Partition> edited_partition(Partition partition, const Assignments& assignments);
-Result<Reservation> edited_reservation(Reservation reservation, const Assignments& assignments,
-                                       UnixTime now);
-
 CatalogueList show_entities();
-CatalogueList job_update_keys();
-CatalogueList node_update_keys();
-CatalogueList partition_update_keys();
-CatalogueList reservation_update_keys();
 
 }  // namespace bulkhead

@@ -1,8 +1,8 @@
 // The layout that sacct and sstat share.
 #pragma once
 
-#include "api/views/job_row.h"
 #include "front/cli/listing/command_line.h"
+#include "front/cli/listing/job_columns.h"
 
 namespace bulkhead {
 

@@ -9,6 +9,7 @@
 #include "base/environment.h"
 
 #include "api/submit/getopt_table.h"
+#include "api/views/selection.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "front/console/console.h"
@@ -92,12 +93,7 @@ std::string CommandLine::joined(std::string_view name) const {
 }
 
 std::vector<std::string> CommandLine::list(std::string_view name) const {
-  const std::string text = joined(name);
-  std::vector<std::string> items;
-  for (const std::string_view item : split(text, ',')) {
-    if (!item.empty()) items.emplace_back(item);
-  }
-  return items;
+  return comma_items(joined(name));
 }
 
 Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, char** argv) {

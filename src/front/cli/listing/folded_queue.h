@@ -5,8 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/views/job_row.h"
-#include "front/cli/listing/table.h"
+#include "front/cli/listing/job_columns.h"
 
 namespace bulkhead {
 

@@ -8,7 +8,8 @@
 #include <memory>
 #include <utility>
 
-#include "api/views/selection.h"
+#include "api/views/job_use.h"
+#include "front/cli/listing/columns.h"
 #include "front/console/console.h"
 
 namespace bulkhead {
@@ -40,13 +41,8 @@ Failure report_refusal(std::string_view context, const Refusal& refusal) {
 Result<ClusterView> fetch_cluster(Session& session) { return ask(session, ShowCluster{}); }
 Result<ClusterView> fetch_site(Session& session) { return ask(session, {.without_nodes = true}); }
 
-RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes) {
-  auto site = std::make_shared<std::optional<Result<ClusterView>>>();
-  return {page.cluster, page.now, sizes, [&session, site]() -> const ClusterView* {
-            if (!*site) *site = fetch_site(session);
-            const Result<ClusterView>& answer = **site;
-            return answer ? &*answer : nullptr;
-          }};
+RowContext listing_context(Session& session, const JobPage& page, SizeStyle sizes) {
+  return row_context(session, page, sizes, [](const Refusal& why) { print_refusal("", why); });
 }
 
 Result<std::string> check_clusters_flag(Session& session, const CommandLine& line) {
@@ -109,6 +105,21 @@ bool shows_hidden(const CommandLine& line) {
 Result<> require_known_job(const JobFilter& filter, const JobPage& queue) {
   if (filter.jobs.size() != 1 || queue.unknown.empty()) return {};
   return fail_bare("slurm_load_jobs error: Invalid job id specified");
+}
+
+std::string job_state_help() {
+  std::vector<std::string> names;
+  for (const JobState state : all_job_states()) names.emplace_back(state_name(state));
+  return name_grid(names);
+}
+
+JobCriteria job_criteria(const CommandLine& line) {
+  JobCriteria criteria;
+  for (const auto& [name, member] : kJobCriteria) {
+    if (line.has(name)) criteria.*member = line.joined(name);
+  }
+  if (line.has("me")) criteria.only_user = getuid();
+  return criteria;
 }
 
 }  // namespace bulkhead

@@ -5,6 +5,7 @@
 
 #include "api/session/session.h"
 #include "api/views/job_row.h"
+#include "api/views/selection.h"
 #include "front/cli/listing/command_line.h"
 
 namespace bulkhead {
@@ -18,8 +19,8 @@ Failure report_refusal(std::string_view context, const Refusal& refusal);
 Result<ClusterView> fetch_cluster(Session& session);
 // The same without any node, which costs little on a large cluster.
 Result<ClusterView> fetch_site(Session& session);
-// For rows of this page. It asks for the site when a field first needs it.
-RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes = {});
+// A row_context() that reports why the site cannot be had.
+RowContext listing_context(Session& session, const JobPage& page, SizeStyle sizes = {});
 // Fails if --clusters names another cluster. Gives this one's name, or "" without the option.
 Result<std::string> check_clusters_flag(Session& session, const CommandLine& line);
 
@@ -34,5 +35,11 @@ std::vector<JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
 bool shows_hidden(const CommandLine& line);
 // Slurm's answer when the one job that was asked for is not known.
 Result<> require_known_job(const JobFilter& filter, const JobPage& queue);
+
+// What --helpstate prints.
+std::string job_state_help();
+
+// From whichever options are given that have the name of a criterion, and --me.
+JobCriteria job_criteria(const CommandLine& line);
 
 }  // namespace bulkhead

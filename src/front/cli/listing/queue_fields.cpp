@@ -1,6 +1,6 @@
-#include "api/views/job_row.h"
 #include "api/views/tres_text.h"
 #include "base/hostlist.h"
+#include "front/cli/listing/job_columns.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
 #include "model/job_memory.h"

@@ -2,7 +2,6 @@
 
 #include <functional>
 
-#include "api/views/json/envelope.h"
 #include "api/views/json/job_json.h"
 #include "api/views/selection.h"
 #include "base/clock.h"
@@ -14,6 +13,7 @@
 #include "front/cli/listing/history_filter.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/task_order.h"
+#include "front/cli/print_document.h"
 #include "front/console/console.h"
 #include "model/lists.h"
 
@@ -127,7 +127,7 @@ Result<ListHistory> read_listing(const CommandLine& line) {
   ListHistory listing{.with_steps = !line.has("allocations") && !prints_stored_text(line),
                       .with_earlier_attempts = line.has("duplicates")};
   JobFilter& filter = listing.filter;
-  BH_LET(filter, read_job_attributes(line));
+  BH_LET(filter, read_job_attributes(job_criteria(line)));
   BH_LET(filter.jobs, parse_job_selectors(line.joined("jobs")));
   BH_LET(filter.states, parse_job_states(line.list("state")));
   if (holds(filter.states, JobState::kRunning)) {
@@ -174,7 +174,7 @@ class History {
     ListHistory listing = listing_;
     if (matches_nothing) listing.filter.jobs = {{.id = UINT32_MAX}};
     const auto listed = session.for_each_page(listing, [&](JobPage& page) {
-      if (!context) begin(context.emplace(row_context(session, page, sizes_)));
+      if (!context) begin(context.emplace(listing_context(session, page, sizes_)));
       context->now = page.now;
       context->truncated = line_.has("truncate");
       context->splits_arrays = line_.has("array") || names_tasks(listing.filter);

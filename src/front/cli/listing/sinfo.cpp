@@ -1,5 +1,4 @@
 #include "api/views/json/cluster_json.h"
-#include "api/views/json/envelope.h"
 #include "base/environment.h"
 #include "base/hostlist.h"
 #include "front/cli/commands.h"
@@ -7,6 +6,7 @@
 #include "front/cli/listing/node_groups.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/repeat.h"
+#include "front/cli/print_document.h"
 #include "front/console/console.h"
 
 namespace bulkhead {

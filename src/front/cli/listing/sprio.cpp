@@ -5,6 +5,7 @@
 #include "front/cli/commands.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
+#include "front/cli/listing/table.h"
 #include "front/console/console.h"
 #include "model/lists.h"
 
@@ -136,7 +137,7 @@ std::vector<PriorityRow> make_rows(const JobPage& queue, const std::vector<std::
 Result<> run_sprio(const CommandLine& line) {
   ListJobs listing{.with_priority_factors = true};
   JobFilter& filter = listing.filter;
-  BH_LET(filter, read_job_attributes(line));
+  BH_LET(filter, read_job_attributes(job_criteria(line)));
   BH_LET(filter.jobs, parse_job_selectors(line.joined("jobs")));
   filter.states = {JobState::kPending};
   Session session;
@@ -154,7 +155,7 @@ Result<> run_sprio(const CommandLine& line) {
   if (!line.has("weights")) {
     BH_LET(queue, fetch_queue(session, listing));
   }
-  const RowContext context = row_context(session, queue);
+  const RowContext context = listing_context(session, queue);
   std::vector<PriorityRow> rows = make_rows(queue, filter.partitions, context, site.priority);
   BH_TRY(sort_rows(rows, fields, line.value("sort").value_or("i")));
   if (line.has("weights")) rows = {{&site.priority}};

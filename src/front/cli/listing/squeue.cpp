@@ -1,16 +1,15 @@
 #include <memory>
 #include <set>
 
-#include "api/views/job_row.h"
-#include "api/views/json/envelope.h"
-#include "api/views/json/job_json.h"
 #include "api/views/selection.h"
 #include "base/environment.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/folded_queue.h"
+#include "front/cli/listing/job_columns.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/repeat.h"
+#include "front/cli/print_document.h"
 #include "front/console/console.h"
 #include "model/lists.h"
 
@@ -84,7 +83,7 @@ std::string choose_order(const CommandLine& line) {
 Result<ListJobs> read_listing(const CommandLine& line) {
   ListJobs listing{.with_steps = line.has("steps"), .with_priority_factors = line.has("priority")};
   JobFilter& filter = listing.filter;
-  BH_LET(filter, read_job_attributes(line));
+  BH_LET(filter, read_job_attributes(job_criteria(line)));
   // The list is optional for -j and -s, so after a space it arrives as an operand.
   const std::string ids =
       join({line.joined("jobs"), line.joined("steps"), join(line.operands, ",")}, ",");
@@ -180,7 +179,7 @@ Result<> run_squeue(const CommandLine& line) {
   BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
   return repeat_listing(line, [&]() -> Result<> {
     BH_LET(const JobPage queue, fetch_chosen_jobs(session, line, listing));
-    RowContext context = row_context(session, queue, {.converts = !line.has("noconvert")});
+    RowContext context = listing_context(session, queue, {.converts = !line.has("noconvert")});
     context.splits_arrays = line.has("array") || names_tasks(listing.filter);
     std::vector<JobRow> rows = job_rows(queue, listing, context);
     if (listing.folds_alike) {

@@ -1,3 +1,4 @@
+#include "api/views/job_use.h"
 #include "api/views/selection.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/account_table.h"
@@ -68,7 +69,7 @@ Result<> run_sstat(const CommandLine& line) {
 
   Session session;
   BH_LET(const JobPage queue, fetch_queue(session, listing));
-  const RowContext context = row_context(session, queue, sizes);
+  const RowContext context = listing_context(session, queue, sizes);
   if (!line.has("noheader")) print(account_header(table));
   Result<> outcome;
   for (const JobSelector& selector : listing.filter.jobs) {
@@ -77,7 +78,7 @@ Result<> run_sstat(const CommandLine& line) {
     for (const JobRow& row : rows) {
       if (line.has("verbose"))
         print_message(format("reading step {} on {}", row.id().text, row.nodes()));
-      const Answer<Usage> usage = session.read_meters(*row.step);
+      const Answer<Usage> usage = read_meters(session, *row.step);
       if (!usage) {
         outcome = report_refusal(format("cannot read step {}", row.id().text), usage.error());
         continue;

@@ -10,27 +10,11 @@
 #include <string_view>
 #include <vector>
 
+#include "api/views/cells.h"
 #include "base/text.h"
 #include "front/cli/listing/columns.h"
 
 namespace bulkhead {
-
-// A field's value. Cells sort by rank, then by text.
-struct Cell {
-  int64_t rank = 0;
-  std::string text;
-
-  Cell() = default;
-  Cell(std::string value, int64_t order = 0) : rank(order), text(std::move(value)) {}
-  Cell(std::string_view value) : text(value) {}
-  Cell(const char* value) : text(value) {}
-  template <std::integral Number>
-  Cell(Number value) : rank(static_cast<int64_t>(value)), text(std::to_string(value)) {}
-
-  bool operator<(const Cell& other) const {
-    return rank != other.rank ? rank < other.rank : text < other.text;
-  }
-};
 
 template <class Row>
 struct Field {

@@ -5,6 +5,7 @@
 #include "front/cli/commands.h"
 #include "front/cli/run/step_launch.h"
 #include "front/cli/submit/granted_job.h"
+#include "front/cli/submit/read_options.h"
 #include "front/console/console.h"
 
 namespace bulkhead {
@@ -76,7 +77,7 @@ void withdraw(Session& session, const JobOptions& options, const Step& step, con
 int srun_main(int argc, char** argv) {
   auto options = read_job_options(JobCommand::kSrun, argc, argv);
   if (!options) return options.error();
-  if (const auto filled = fill_submit_context(*options, argc, argv); !filled) {
+  if (const auto filled = fill_submit_context(*options, {argv, argv + argc}); !filled) {
     print_error("{}", filled.error().message);
     return 1;
   }
@@ -86,7 +87,7 @@ int srun_main(int argc, char** argv) {
   if ((job || tests) && !names_this_cluster(session, *options)) return 1;
   if (tests) return predict_start(session, *options);
   if (!job) {
-    const auto allocation = obtain_allocation(session, *options);
+    const auto allocation = obtain_job(session, *options);
     if (!allocation) return allocation.error();
     job = allocation->job.id;
   }

@@ -8,7 +8,6 @@
 
 #include "base/signals.h"
 #include "front/cli/run/terminal.h"
-#include "front/cli/submit/granted_job.h"
 #include "front/console/console.h"
 #include "model/stop_reason.h"
 #include "wire/codec.h"

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "api/session/session.h"
 #include "base/clock.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -58,14 +57,6 @@ Wait await_start(Session& session, JobId job, uint32_t seconds_allowed) {
 
 }  // namespace
 
-std::vector<int> without_ignored(std::vector<int> signals) {
-  std::erase_if(signals, [](int number) {
-    struct sigaction action {};
-    return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
-  });
-  return signals;
-}
-
 bool names_this_cluster(Session& session, const JobOptions& options) {
   if (options.clusters.empty() || equals_ignoring_case(options.clusters, "all")) return true;
   const auto cluster = session.ask<ClusterView>(ShowCluster{});
@@ -106,11 +97,11 @@ int predict_start(Session& session, const JobOptions& options) {
   return 1;
 }
 
-tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptions& options) {
+tl::expected<GrantedJob, int> obtain_job(Session& session, const JobOptions& options) {
   if (!names_this_cluster(session, options)) return tl::unexpected(1);
   auto submitted = submit_job(session, options.submit);
   if (!submitted) return refuse(options, submitted.error());
-  if (submitted->started) return Allocation{std::move(*submitted->started), submitted->cluster};
+  if (submitted->started) return GrantedJob{std::move(*submitted->started), submitted->cluster};
 
   const JobId id = submitted->job;
   const Refusal busy{RefusalKind::kBusy, kNodesBusy, submitted->advice};
@@ -138,7 +129,7 @@ tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptio
     print("\a");
     flush_output();
   }
-  return Allocation{std::move(wait.answer->job), submitted->cluster};
+  return GrantedJob{std::move(wait.answer->job), submitted->cluster};
 }
 
 }  // namespace bulkhead

@@ -5,21 +5,17 @@
 #include <tl/expected.hpp>
 #include <vector>
 
+#include "api/session/session.h"
 #include "api/submit/job_options.h"
 #include "model/job.h"
 #include "model/replies.h"
 
 namespace bulkhead {
 
-class Session;
-
-struct Allocation {
+struct GrantedJob {
   Job job;  // started
   std::string cluster;
 };
-
-// A signal that the caller's parent chose to ignore, as nohup does, must not be acted on.
-std::vector<int> without_ignored(std::vector<int> signals);
 
 // Whether -M, if it was given, names this cluster. Prints the error if not.
 bool names_this_cluster(Session& session, const JobOptions& options);
@@ -32,6 +28,6 @@ int predict_start(Session& session, const JobOptions& options);
 // Checks -M, submits options.submit and waits for the job to start. While it waits, SIGINT,
 // SIGTERM, SIGHUP and SIGQUIT cancel the job; the signal mask is as before on return, and the
 // session has no interrupt descriptor. The error is an exit status whose message has been printed.
-tl::expected<Allocation, int> obtain_allocation(Session& session, const JobOptions& options);
+tl::expected<GrantedJob, int> obtain_job(Session& session, const JobOptions& options);
 
 }  // namespace bulkhead

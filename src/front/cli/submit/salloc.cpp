@@ -10,18 +10,19 @@
 #include "base/signals.h"
 #include "front/cli/commands.h"
 #include "front/cli/submit/granted_job.h"
+#include "front/cli/submit/read_options.h"
 #include "front/console/console.h"
 #include "model/job_environment.h"
 
 namespace bulkhead {
 namespace {
 
-[[noreturn]] void become_command(const JobOptions& options, const Allocation& allocation,
+[[noreturn]] void become_command(const JobOptions& options, const GrantedJob& granted,
                                  const sigset_t& mask) {
   std::vector<std::string> words = options.command;
   if (words.empty()) words.push_back(get_variable("SHELL").value_or("/bin/sh"));
   Environment environment = exported_environment(options, true);
-  overlay_variables(environment, job_variables(allocation.job, allocation.cluster));
+  overlay_variables(environment, job_variables(granted.job, granted.cluster));
   add_mpirun_variables(environment);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   const std::string& directory = options.submit.spec.work_dir;
@@ -90,14 +91,14 @@ class Supervisor {
   bool revoked_ = false;
 };
 
-struct CommandEnd {
+struct CommandExit {
   uint32_t exit_code = 1;
   uint32_t signal = 0;
   bool revoked = false;
 };
 
-Result<CommandEnd> run_command(Session& session, const JobOptions& options,
-                               const Allocation& allocation) {
+Result<CommandExit> run_command(Session& session, const JobOptions& options,
+                                const GrantedJob& granted) {
   std::vector<int> signals = without_ignored({SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2});
   signals.push_back(SIGCHLD);
   sigset_t mask;
@@ -105,16 +106,16 @@ Result<CommandEnd> run_command(Session& session, const JobOptions& options,
   BH_LET(const Fd queue, open_signal_queue(signals));
   const pid_t command = fork();
   if (command < 0) return fail_errno("cannot start the command");
-  if (command == 0) become_command(options, allocation, mask);
-  Supervisor supervisor(session, options, allocation.job.id, queue.get());
+  if (command == 0) become_command(options, granted, mask);
+  Supervisor supervisor(session, options, granted.job.id, queue.get());
   const int status = supervisor.watch(command);
   if (WIFSIGNALED(status))
-    return CommandEnd{0, static_cast<uint32_t>(WTERMSIG(status)), supervisor.revoked()};
-  return CommandEnd{static_cast<uint32_t>(WEXITSTATUS(status)), 0, supervisor.revoked()};
+    return CommandExit{0, static_cast<uint32_t>(WTERMSIG(status)), supervisor.revoked()};
+  return CommandExit{static_cast<uint32_t>(WEXITSTATUS(status)), 0, supervisor.revoked()};
 }
 
 // As in Slurm, the signals with which people end a shell count as success.
-int exit_status(const CommandEnd& end) {
+int exit_status(const CommandExit& end) {
   if (end.signal == 0) return static_cast<int>(end.exit_code);
   return end.signal == SIGHUP || end.signal == SIGINT || end.signal == SIGQUIT ||
                  end.signal == SIGKILL
@@ -127,20 +128,20 @@ int exit_status(const CommandEnd& end) {
 int salloc_main(int argc, char** argv) {
   auto options = read_job_options(JobCommand::kSalloc, argc, argv);
   if (!options) return options.error();
-  if (const Result<> filled = fill_submit_context(*options, argc, argv); !filled) {
+  if (const Result<> filled = fill_submit_context(*options, {argv, argv + argc}); !filled) {
     print_error("{}", filled.error().message);
     return 1;
   }
   Session session;
-  const auto allocation = obtain_allocation(session, *options);
-  if (!allocation) return allocation.error();
-  const JobId job = allocation->job.id;
+  const auto granted = obtain_job(session, *options);
+  if (!granted) return granted.error();
+  const JobId job = granted->job.id;
   if (!options->quiet) print_message(format("Granted job allocation {}", job));
   if (options->submit.outlives_submitter) return 0;
 
-  const Result<CommandEnd> ran = run_command(session, *options, *allocation);
+  const Result<CommandExit> ran = run_command(session, *options, *granted);
   if (!ran) print_error("{}", ran.error().message);
-  const CommandEnd end = ran.value_or(CommandEnd{});
+  const CommandExit end = ran.value_or(CommandExit{});
   if (!end.revoked) {
     if (!options->quiet) print_message(format("Relinquishing job allocation {}", job));
     session.leave_with_agent({job, end.exit_code, end.signal});

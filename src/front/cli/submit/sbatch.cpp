@@ -4,6 +4,7 @@
 #include "api/submit/context.h"
 #include "front/cli/commands.h"
 #include "front/cli/submit/granted_job.h"
+#include "front/cli/submit/read_options.h"
 #include "front/cli/submit/wait_progress.h"
 #include "front/console/console.h"
 
@@ -11,7 +12,7 @@ namespace bulkhead {
 namespace {
 
 Result<> complete_request(JobOptions& options, int argc, char** argv) {
-  BH_TRY(fill_submit_context(options, argc, argv));
+  BH_TRY(fill_submit_context(options, {argv, argv + argc}));
   options.submit.environment = exported_environment(options, true);
   size_t size = 0;
   for (const std::string& entry : options.submit.environment) size += entry.size() + 1;

@@ -3,11 +3,11 @@
 #include <type_traits>
 #include <utility>
 
+#include "api/changes/edits.h"
 #include "api/views/json/cluster_json.h"
 #include "api/views/json/status_json.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "front/cli/control/verbs.h"
 #include "front/web/rest/json_members.h"
 #include "front/web/rest/operations.h"
 #include "model/lists.h"
@@ -122,7 +122,7 @@ Answer<WebResponse> update_named_node(WebCall& call, SlurmReply& reply) {
   }
   if (!members.empty()) return refuse(format("{} cannot be changed", members.begin()->first));
   const auto request = read_node_update(call.captures.at("node_name"), assignments);
-  if (!request) return refuse(text_or(request.error().message, "A drain needs a reason"));
+  if (!request) return refuse(request.error().message);
   BH_LET(const Changed changed, call.session.ask<Changed>(*request));
   std::vector<Refusal> errors;
   for (const Unchanged& exception : changed.exceptions) errors.push_back(exception.refusal);

@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "api/changes/cancel_request.h"
+#include "api/changes/edits.h"
 #include "api/views/selection.h"
 #include "base/text.h"
-#include "front/cli/control/verbs.h"
 #include "front/web/rest/job_fields.h"
 #include "front/web/rest/operations.h"
 #include "front/web/rest/submission.h"
@@ -16,12 +16,13 @@ namespace {
 
 constexpr size_t kMostUpdateErrors = 100;
 
-// The members of a request to signal many jobs, as scancel's options.
-constexpr std::pair<std::string_view, std::string_view> kSignalMembers[] = {
-    {"account", "account"},         {"job_name", "name"},       {"job_state", "state"},
-    {"nodes", "nodelist"},          {"partition", "partition"}, {"qos", "qos"},
-    {"reservation", "reservation"}, {"signal", "signal"},       {"user_id", "user"},
-    {"user_name", "user"},          {"wckey", "wckey"},
+// The members of a request to signal many jobs that choose them.
+constexpr std::pair<std::string_view, JobCriterion> kSignalMembers[] = {
+    {"account", &JobCriteria::account},         {"job_name", &JobCriteria::name},
+    {"job_state", &JobCriteria::state},         {"nodes", &JobCriteria::nodelist},
+    {"partition", &JobCriteria::partition},     {"qos", &JobCriteria::qos},
+    {"reservation", &JobCriteria::reservation}, {"user_id", &JobCriteria::user},
+    {"user_name", &JobCriteria::user},          {"wckey", &JobCriteria::wckey},
 };
 
 Answer<WebResponse> submit_described_job(WebCall& call, SlurmReply& reply) {
@@ -90,26 +91,27 @@ Answer<WebResponse> update_described_job(WebCall& call, SlurmReply& reply) {
   return reply.respond(errors);
 }
 
-Answer<Changed> signal_as_scancel(Session& session, CommandLine line, const MemberWords& flags) {
+Answer<Changed> signal_as_scancel(Session& session, CancelWords words, const MemberWords& flags) {
   for (const std::string& flag : flags) {
-    if (flag == "BATCH_JOB" || flag == "FULL_JOB") {
-      line.flags.push_back({flag == "BATCH_JOB" ? "batch" : "full", ""});
+    if (flag == "FULL_JOB") {
+      words.scope = SignalScope::kEverything;
+    } else if (flag == "BATCH_JOB") {
+      if (words.scope != SignalScope::kEverything) words.scope = SignalScope::kBatchScript;
     } else if (flag != "HURRY" && flag != "NO_SIBLING_JOBS" && flag != "VERBOSE") {
       return refuse(format("flags: {} is not supported", flag));
     }
   }
-  BH_LET(const auto request, as_answer(read_cancel_request(line)));
+  BH_LET(const auto request, as_answer(read_cancel_request(words)));
   return request ? session.ask<Changed>(*request) : Changed();
 }
 
 Answer<WebResponse> signal_one_job(WebCall& call, SlurmReply& reply) {
   if (!trim(call.body).empty() && trim(call.body) != "{}")
     return refuse("The signal and the flags go in the query, not in a body");
-  CommandLine line{.operands = {call.captures.at("job_id")}};
-  // An empty one, as from a variable that is not set, is an error and cancels nothing.
-  if (const auto signal = call.parameter("signal")) line.flags.push_back({"signal", *signal});
+  // An empty signal, as from a variable that is not set, is an error and cancels nothing.
+  const CancelWords words{.jobs = call.captures.at("job_id"), .signal = call.parameter("signal")};
   BH_LET(const Changed changed,
-         signal_as_scancel(call.session, line, listed_in_query(call, "flags")));
+         signal_as_scancel(call.session, words, listed_in_query(call, "flags")));
   std::vector<Refusal> errors;
   for (const Unchanged& exception : changed.exceptions) {
     if (exception.refusal.kind == RefusalKind::kAlreadyEnded) {
@@ -124,15 +126,19 @@ Answer<WebResponse> signal_one_job(WebCall& call, SlurmReply& reply) {
 
 Answer<WebResponse> signal_many_jobs(WebCall& call, SlurmReply& reply) {
   BH_LET(JsonMembers members, as_answer(read_json_members(call.body)));
-  CommandLine line;
-  if (members.contains("jobs")) line.operands = {join(take_member(members, "jobs"), ",")};
-  for (const auto& [name, flag] : kSignalMembers) {
-    if (members.contains(name)) line.flags.push_back({flag, join(take_member(members, name), ",")});
+  const auto take = [&](std::string_view name) -> std::optional<std::string> {
+    if (!members.contains(name)) return std::nullopt;
+    return join(take_member(members, name), ",");
+  };
+  CancelWords words{.jobs = take("jobs"), .signal = take("signal")};
+  for (const auto& [name, member] : kSignalMembers) {
+    std::optional<std::string>& list = words.criteria.*member;
+    if (const auto items = take(name)) list = list ? *list + ',' + *items : *items;
   }
   const MemberWords flags = take_member(members, "flags");
   // Without a filter that was misspelt, too many jobs would match.
   if (!members.empty()) return refuse(format("Unknown key \"{}\"", members.begin()->first));
-  BH_LET(const Changed changed, signal_as_scancel(call.session, line, flags));
+  BH_LET(const Changed changed, signal_as_scancel(call.session, words, flags));
   reply.add_statuses(changed);
   return reply.respond();
 }

@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "api/views/job_use.h"
 #include "api/views/json/envelope.h"
 #include "api/views/json/job_json.h"
 #include "api/views/selection.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/time_spec.h"
-#include "front/cli/listing/queries.h"
 #include "front/web/rest/operations.h"
 #include "model/lists.h"
 #include "model/refusal_words.h"
@@ -18,21 +18,21 @@ namespace {
 
 struct FilterParameter {
   const char* name;
-  const char* flag;  // of sacct
+  JobCriterion criterion;
   const char* description;
 };
 
 constexpr FilterParameter kFilterParameters[] = {
-    {"users", "user", "Only jobs of these users"},
-    {"groups", "group", "Only jobs of these groups"},
-    {"account", "account", "Only jobs of these accounts"},
-    {"partition", "partition", "Only jobs in these partitions"},
-    {"qos", "qos", "Only jobs with these qualities of service"},
-    {"reservation", "reservation", "Only jobs in these reservations"},
-    {"wckey", "wckey", "Only jobs with these wckeys"},
-    {"job_name", "name", "Only jobs with these names"},
-    {"node", "nodelist", "Only jobs on these nodes"},
-    {"state", "state", "Only jobs in these states"},
+    {"users", &JobCriteria::user, "Only jobs of these users"},
+    {"groups", &JobCriteria::group, "Only jobs of these groups"},
+    {"account", &JobCriteria::account, "Only jobs of these accounts"},
+    {"partition", &JobCriteria::partition, "Only jobs in these partitions"},
+    {"qos", &JobCriteria::qos, "Only jobs with these qualities of service"},
+    {"reservation", &JobCriteria::reservation, "Only jobs in these reservations"},
+    {"wckey", &JobCriteria::wckey, "Only jobs with these wckeys"},
+    {"job_name", &JobCriteria::name, "Only jobs with these names"},
+    {"node", &JobCriteria::nodelist, "Only jobs on these nodes"},
+    {"state", &JobCriteria::state, "Only jobs in these states"},
 };
 
 Result<JobFilter> read_listing_filter(const WebCall& call) {
@@ -41,13 +41,14 @@ Result<JobFilter> read_listing_filter(const WebCall& call) {
     BH_LET(filter.jobs.emplace_back(), parse_one_job(call.captures.at("job_id")));
     return filter;
   }
-  CommandLine line;
+  JobCriteria criteria;
   for (const FilterParameter& parameter : kFilterParameters)
-    line.flags.push_back({parameter.flag, join(listed_in_query(call, parameter.name), ",")});
-  BH_LET(filter, read_job_attributes(line));
-  BH_LET(filter.states, parse_job_states(line.list("state")));
+    criteria.*parameter.criterion = join(listed_in_query(call, parameter.name), ",");
+  BH_LET(filter, read_job_attributes(criteria));
+  BH_LET(filter.states, parse_job_states(comma_items(criteria.state.value_or(""))));
   // Only states that no job can have were asked for.
-  if (filter.states.empty() && !line.list("state").empty()) filter.jobs = {{.id = UINT32_MAX}};
+  if (filter.states.empty() && !comma_items(criteria.state.value_or("")).empty())
+    filter.jobs = {{.id = UINT32_MAX}};
   return filter;
 }
 

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "api/changes/edits.h"
 #include "api/submit/batch_script.h"
 #include "api/submit/context.h"
 #include "api/views/cells.h"
@@ -9,7 +10,6 @@
 #include "base/rlimits.h"
 #include "base/text.h"
 #include "base/users.h"
-#include "front/cli/control/verbs.h"
 #include "front/web/rest/job_fields.h"
 #include "model/refusal_words.h"
 

@@ -1,0 +1,1 @@
+bulkhead_part(changes USES base model views)

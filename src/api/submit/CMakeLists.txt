@@ -1,0 +1,1 @@
+bulkhead_part(submit USES base model wire)

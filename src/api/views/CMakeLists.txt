@@ -1,0 +1,1 @@
+bulkhead_part(views USES base model session tunnel)

@@ -1,0 +1,85 @@
+// scontrol's changes to nodes, partitions and reservations.
+#include "api/views/listed_nodes.h"
+#include "base/clock.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/listing/queries.h"
+#include "front/console/console.h"
+#include "model/refusal_words.h"
+
+namespace bulkhead {
+namespace {
+
+Result<> send_reservation(const VerbCall& call, const ChangeReservation& request,
+                          std::string_view context) {
+  const auto changed = call.session.ask<ReservationChanged>(request);
+  if (!changed) return complain(call, context, changed.error());
+  if (request.edit == Edit::kCreate)
+    print(format("Reservation created: {}\n", printable(changed->name)));
+  if (request.edit == Edit::kReplace) print("Reservation updated.\n");
+  return {};
+}
+
+}  // namespace
+
+Result<> update_nodes(const VerbCall& call, const std::string& hosts,
+                      const Assignments& assignments) {
+  BH_LET(ChangeNodes request, read_node_update(hosts, assignments));
+  if (equals_ignoring_case(hosts, "ALL")) {
+    BH_LET(const ClusterView cluster, fetch_cluster(call.session));
+    request.nodes = all_node_names(cluster);
+  }
+  // State=IDLE, unlike RESUME, is no error for a node that is in service.
+  Assignments rest = assignments;
+  if (rest.size() == 1 && equals_ignoring_case(take_value(rest, "State", 1).value_or(""), "IDLE")) {
+    BH_LET(ClusterView view, fetch_cluster(call.session));
+    const ListedCluster cluster(std::move(view));
+    std::erase_if(request.nodes, [&](const std::string& name) {
+      const ListedNode* node = cluster.find_node(name);
+      return node != nullptr && !node->record.drained;
+    });
+    if (request.nodes.empty()) return {};
+  }
+  return send_change(call, request, "slurm_update error: ");
+}
+
+Result<> change_partition(const VerbCall& call, Edit edit, const std::string& name,
+                          const Assignments& assignments) {
+  ChangePartition request{edit, {.name = name, .min_nodes = 1}};
+  if (edit == Edit::kDelete)
+    return send_change(call, request, format("delete_partition PartitionName={}: ", name));
+  const std::string_view context =
+      edit == Edit::kCreate ? "Error creating the partition: " : "slurm_update error: ";
+  BH_LET(const ClusterView cluster, fetch_cluster(call.session));
+  if (edit == Edit::kReplace) {
+    if (assignments.empty()) return fail("No changes specified");
+    const Partition* present = find_partition(cluster, name);
+    if (present == nullptr) return complain(call, context, {.message = kInvalidPartition});
+    request.partition = *present;
+  }
+  BH_LET(request.partition, edited_partition(std::move(request.partition), assignments));
+  std::vector<std::string>& nodes = request.partition.nodes;
+  if (nodes.size() == 1 && equals_ignoring_case(nodes.front(), "ALL"))
+    nodes = all_node_names(cluster);
+  return send_change(call, request, context);
+}
+
+Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& name,
+                            const Assignments& assignments) {
+  ChangeReservation request{edit, {.name = name}};
+  if (edit == Edit::kDelete)
+    return send_reservation(call, request, format("delete_reservation ReservationName={}: ", name));
+  const std::string_view context = edit == Edit::kCreate ? "Error creating the reservation: "
+                                                         : "Error updating the reservation: ";
+  if (edit == Edit::kReplace) {
+    if (assignments.empty()) return fail("No changes specified");
+    BH_LET(const ClusterView cluster, fetch_cluster(call.session));
+    const Reservation* present = find_reservation(cluster, name);
+    if (present == nullptr) return complain(call, context, {.message = kInvalidReservation});
+    request.reservation = *present;
+  }
+  BH_LET(request.reservation,
+         edited_reservation(std::move(request.reservation), assignments, unix_now()));
+  return send_reservation(call, request, context);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,142 @@
+// scontrol's changes to jobs.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "api/changes/many_jobs.h"
+#include "front/cli/control/verbs.h"
+#include "front/cli/listing/queries.h"
+#include "front/cli/own_job.h"
+#include "wire/codec.h"
+
+namespace bulkhead {
+namespace {
+
+// A change applies to whole jobs, so an id with a step would do more than it says.
+Result<std::vector<JobSelector>> parse_whole_jobs(std::string_view text) {
+  BH_LET(std::vector<JobSelector> jobs, parse_job_selectors(text));
+  if (jobs.empty()) return fail("No job id was given");
+  for (const JobSelector& job : jobs) {
+    if (job.step) return fail("Invalid job id: {} is a step", to_string(job));
+  }
+  return jobs;
+}
+
+// Anyone but root means their own jobs, unless they name a user.
+Result<std::vector<JobSelector>> find_named_jobs(Session& session, ListJobs listing) {
+  if (listing.filter.users.empty() && getuid() != 0) listing.filter.users = {getuid()};
+  BH_LET(const JobPage queue, fetch_queue(session, listing));
+  std::vector<JobSelector> jobs;
+  for (const JobView& view : queue.jobs) jobs.push_back(selector_of(view.job));
+  return jobs;
+}
+
+// The controller may look each job up in its store, and does nothing else meanwhile.
+size_t most_jobs_of_request(JobAction action) {
+  if (action == JobAction::kRequeue || action == JobAction::kRequeueHeld) return 250;
+  return action == JobAction::kUpdate ? 4000 : SIZE_MAX;
+}
+
+Result<> send_job_change(const VerbCall& call, ChangeJobs request) {
+  request.from_job = own_job();
+  if (request.action != JobAction::kTop) sort_if_many(request.jobs);
+  Result<> outcome;
+  for (auto& portion : in_portions(request.jobs, most_jobs_of_request(request.action))) {
+    request.jobs = std::move(portion);
+    const Answer<Changed> changed = call.session.ask<Changed>(request);
+    if (!changed) return report_refusal("", changed.error());
+    for (const auto& [subject, refusal] : changed->exceptions) {
+      outcome = complain(call, "", refusal, " for job " + subject);
+    }
+  }
+  return outcome;
+}
+
+// One for each run of jobs whose edits come out the same.
+Result<std::vector<ChangeJobs>> draft_changes(Session& session,
+                                              const std::vector<JobSelector>& jobs,
+                                              const Assignments& assignments) {
+  BH_LET(const JobPage queue, fetch_queue(session, {.filter = {.jobs = jobs}}));
+  // Without edits, for the controller to say why they cannot be changed.
+  std::vector<ChangeJobs> requests(1);
+  for (const JobSelector& selector : jobs) {
+    const auto is_selected = [&](const JobView& view) { return selects(selector, view.job); };
+    if (std::none_of(queue.jobs.begin(), queue.jobs.end(), is_selected))
+      requests.front().jobs.push_back(selector);
+  }
+  std::string last_edits;
+  for (const JobView& view : queue.jobs) {
+    ChangeJobs request;
+    BH_LET(request.edits, read_job_edits(assignments, view.job, queue.now));
+    const std::string edits = encode(Request(request));
+    if (std::exchange(last_edits, edits) != edits) requests.push_back(std::move(request));
+    requests.back().jobs.push_back(selector_of(view.job));
+  }
+  return requests;
+}
+
+Result<> edit_each_job(const VerbCall& call, std::vector<JobSelector> jobs,
+                       const Assignments& assignments) {
+  constexpr size_t kJobsOfListing = 500;
+  sort_if_many(jobs);
+  Result<> outcome;
+  for (const auto& portion : in_portions(jobs, kJobsOfListing)) {
+    BH_LET(std::vector<ChangeJobs> requests, draft_changes(call.session, portion, assignments));
+    for (ChangeJobs& request : requests) {
+      if (Result<> sent = send_job_change(call, std::move(request)); !sent)
+        outcome = std::move(sent);
+    }
+  }
+  return outcome;
+}
+
+Result<std::vector<JobSelector>> take_jobs(Session& session, Assignments& assignments) {
+  if (const auto ids = take_value(assignments, "JobId", 3)) return parse_whole_jobs(*ids);
+  const std::string name = take_value(assignments, "JobName", 4).value_or("");
+  ListJobs listing{.filter = {.names = {name}}};
+  if (const auto user = take_value(assignments, "UserID", 4)) {
+    BH_LET(listing.filter.users.emplace_back(), parse_user(*user));
+  }
+  BH_LET(std::vector<JobSelector> jobs, find_named_jobs(session, listing));
+  if (jobs.empty()) return fail("No jobs with name {}", name);
+  return jobs;
+}
+
+}  // namespace
+
+Result<> update_jobs(const VerbCall& call, Assignments assignments) {
+  BH_LET(const std::vector<JobSelector> jobs, take_jobs(call.session, assignments));
+  if (assignments.empty()) return fail("No changes specified");
+  BH_LET(const std::optional<JobEdits> edits, read_edits_for_any_job(assignments));
+  if (!edits) return edit_each_job(call, jobs, assignments);
+  return send_job_change(call, {.jobs = jobs, .edits = *edits});
+}
+
+Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action) {
+  std::vector<std::string> ids;
+  ListJobs named;
+  for (const std::string& word : call.words) {
+    const size_t equals = word.find('=');
+    const std::string key = equals != std::string::npos ? word.substr(0, equals) : "";
+    if (abbreviates(key, "JobName", 4) || abbreviates(key, "Name", 4)) {
+      named.filter.names.push_back(word.substr(equals + 1));
+    } else {
+      ids.push_back(abbreviates(key, "JobId", 3) ? word.substr(equals + 1) : word);
+    }
+  }
+  ChangeJobs request{.action = action};
+  if (!named.filter.names.empty()) {
+    const bool needs_waiting = action == JobAction::kHold || action == JobAction::kUserHold ||
+                               action == JobAction::kRelease || action == JobAction::kTop;
+    if (needs_waiting) named.filter.states = {JobState::kPending};
+    BH_LET(request.jobs, find_named_jobs(call.session, named));
+    if (ids.empty() && request.jobs.empty()) return {};
+  }
+  if (request.jobs.empty() || !ids.empty()) {
+    BH_LET(const std::vector<JobSelector> numbered, parse_whole_jobs(join(ids, ",")));
+    request.jobs.insert(request.jobs.end(), numbered.begin(), numbered.end());
+  }
+  return send_job_change(call, request);
+}
+
+}  // namespace bulkhead

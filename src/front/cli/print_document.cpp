@@ -1,0 +1,64 @@
+#include "front/cli/print_document.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "api/views/json/job_json.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::string_view kParser = "v0.0.43";
+// They lack a few of its members, and have the rest alike.
+constexpr std::string_view kKindredParsers[] = {"v0.0.40", "v0.0.41", "v0.0.42"};
+
+std::string named_parser(const CommandLine& line) {
+  std::string name = line.value(line.has("json") ? "json" : "yaml").value_or("");
+  if (name.starts_with("data_parser/")) name.erase(0, name.find('/') + 1);
+  return name.empty() || name == "latest" ? std::string(kParser) : name;
+}
+
+}  // namespace
+
+Result<Document> open_document(const CommandLine& line) {
+  if (line.has("json") && line.has("yaml")) return fail("--json and --yaml exclude each other");
+  const std::string parser = named_parser(line);
+  if (parser != kParser &&
+      std::count(std::begin(kKindredParsers), std::end(kKindredParsers), parser) == 0) {
+    return fail("The data parser \"{}\" is not supported: use {}", parser, kParser);
+  }
+  return Document(line.has("json") ? Document::Syntax::kJson : Document::Syntax::kYaml);
+}
+
+void finish_document(Document& document, const CommandLine& line, std::string_view cluster) {
+  const char* terminal = ttyname(STDIN_FILENO);
+  write_meta(document, {.parser = kParser,
+                        .source = terminal != nullptr ? terminal : "",
+                        .user = cached_user_name(getuid()),
+                        .group = cached_group_name(getgid()),
+                        .command = line.words,
+                        .cluster = cluster});
+  document.texts("errors", {});
+  document.open_list("warnings");
+  if (const std::string parser = named_parser(line); parser != kParser) {
+    document.open_object();
+    document.text("description", format("{} was asked for, and this is {}", parser, kParser));
+    document.text("source", command_name());
+    document.close();
+  }
+  document.close();
+  document.close();
+  print(document.take());
+}
+
+Result<> print_queue_document(const CommandLine& line, const RowContext& context,
+                              const std::vector<JobRow>& rows, bool of_steps) {
+  const auto write = of_steps                     ? write_queued_step
+                     : line.has("only-job-state") ? write_job_state
+                                                  : write_queued_job;
+  return print_list(line, {.name = context.cluster, .now = context.now},
+                    of_steps ? "steps" : "jobs", rows, write);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,1 @@
+bulkhead_part(console USES base model)

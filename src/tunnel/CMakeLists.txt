@@ -1,0 +1,1 @@
+bulkhead_part(tunnel USES base model wire session)

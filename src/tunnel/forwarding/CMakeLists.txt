@@ -1,0 +1,1 @@
+bulkhead_part(forwarding USES base model wire io)
