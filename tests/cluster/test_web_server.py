@@ -1,20 +1,27 @@
 """The HTTP side of `bulkhead web`: its port, its tokens and its limits."""
 
+import contextlib
+import ctypes
 import http.client
 import os
 import re
+import resource
 import select
 import signal
 import socket
 import ssl
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import PATIENCE
+from harness import ONE_NODE, PATIENCE, read_process_file, wait_for
+from hosts import network
 from web import Web
 
 PING = "/slurm/v0.0.43/ping"
 SUBMIT = "/slurm/v0.0.43/job/submit"
+PER_PEER, TOTAL, WAITING = 128, 512, 1024
 
 
 def connect(web):
@@ -31,6 +38,66 @@ def exchange(web, request):
 
 def statuses(text):
     return [int(status) for status in re.findall(r"^HTTP/1.1 (\d+)", text, re.MULTILINE)]
+
+
+def need_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError as error:
+        pytest.skip(f"needs IPv6 on the loopback interface: {error}")
+
+
+@pytest.fixture
+def send():
+    """Opens a connection, as the user `uid` or from the address `source`, and sends the words."""
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+    with contextlib.ExitStack() as connections:
+        def open_and_send(web, words="", uid=None, source=""):
+            own = os.geteuid()
+            os.seteuid(uid or own)
+            try:
+                connection = socket.create_connection((web.host, web.port), PATIENCE, (source, 0))
+            finally:
+                os.seteuid(own)
+            connections.enter_context(connection).sendall(words.encode())
+            return connection
+        yield open_and_send
+
+
+def request_of(web, method="GET", path=PING, more=""):
+    return f"{method} {path} HTTP/1.1\r\nX-SLURM-USER-TOKEN: {web.token()}\r\n{more}\r\n"
+
+
+def reply_on(connection):
+    with http.client.HTTPResponse(connection) as response:
+        response.begin()
+        response.read()
+        return response
+
+
+def showing(event, connections, seconds=0):
+    poller = select.poll()
+    for connection in connections:
+        poller.register(connection, event)
+    ready = dict(poller.poll(1000 * seconds))
+    return [connection for connection in connections if connection.fileno() in ready]
+
+
+def served_by(web):
+    """Each connection that is being served has a thread."""
+    return int(re.search(r"Threads:\t(\d+)", read_process_file(web.process.pid, "status"))[1]) - 1
+
+
+@contextlib.contextmanager
+def frozen_agent(cluster):
+    """Meanwhile a request that has a token keeps its place, and cannot be displaced."""
+    pid = int((cluster.state / "agent-n1.pid").read_text())
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
 
 
 def test_nothing_is_answered_without_a_good_token(cluster):
@@ -75,6 +142,9 @@ def test_requests_have_limits(cluster):
         (f"{post}Content-Length: 9\r\n\r\n{{}}", 400),
         (f"{post}Content-Length: 2\r\nContent-Encoding: gzip\r\n\r\n{{}}", 415),
         (f"{chunked}800001\r\n{' ' * 0x800001}\r\n0\r\n\r\n", 413),
+        (f"{post}Content-Length: 2\r\nTransfer-Encoding: chunked\r\n\r\n{{}}", 400),
+        (f"{post}Transfer-Encoding: gzip\r\n\r\n{inner}", 400),
+        (f"{get}A: {'b' * 9000}\r\n\r\n", 400),
         # A body that was not read is not taken for a request.
         (f"{get}Content-Length: {len(inner)}\r\n\r\n{inner}", 200),
         (f"POST {SUBMIT} HTTP/1.1\r\nContent-Length: {len(inner)}\r\n\r\n{inner}", 401),
@@ -85,6 +155,137 @@ def test_requests_have_limits(cluster):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     assert "script not specified" in web.ask("POST", SUBMIT, "{}" + " " * 9000, headers=form).text
     assert exchange(web, f"GET /slurm/v0.0.43/jobs HTTP/1.0\r\n{token}\r\n").endswith("\n}\n")
+
+
+def test_head_continue_and_old_clients(cluster, send):
+    web = Web(cluster)
+    heads = exchange(web, request_of(web, "HEAD") + request_of(web, "HEAD", "/slurm/v0.0.43/jobs"))
+    assert statuses(heads) == [200, 200] and "{" not in heads
+    expect = "Expect: 100-continue\r\nContent-Length: 2\r\n"
+    assert statuses(exchange(web, f"POST {SUBMIT} HTTP/1.1\r\n{expect}\r\n")) == [401]
+    assert statuses(exchange(web, request_of(web, "POST", SUBMIT, expect) + "{}")) == [100, 400]
+    old = "GET / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n"
+    assert reply_on(send(web, old)).headers["Connection"] == "keep-alive"
+
+
+def test_idle_and_trickling_clients_time_out(cluster, send):
+    web = Web(cluster)
+    post = request_of(web, "POST", SUBMIT, "Content-Length: 9000\r\n")
+    start = time.monotonic()
+    silent, answered = send(web), send(web, request_of(web))
+    slow_head, slow_body = send(web, "GET / HTTP/1.1\r\nA: "), send(web, post)
+    not_reading = send(web, "GET /page/chart.min.js HTTP/1.1\r\n\r\n" * 200)
+    seconds = {silent: 20, answered: 20, slow_head: 20, slow_body: 60, not_reading: 60}
+    while seconds:
+        assert time.monotonic() < start + 60 + PATIENCE, "a connection is held for ever"
+        for connection in showing(select.POLLRDHUP, seconds, 1):
+            assert time.monotonic() - start >= seconds.pop(connection)
+        for connection in seconds.keys() - {silent, answered}:
+            with contextlib.suppress(ConnectionError):
+                connection.send(b"a")
+        if slow_body not in seconds and slow_body.fileno() >= 0:
+            assert reply_on(slow_body).status == 400
+            slow_body.close()
+
+
+def check_that_a_peer_waits_alone(web, connect_crowd, connect_other):
+    request = request_of(web, more="Connection: close\r\n")
+    with frozen_agent(web.cluster):
+        crowd = [connect_crowd(request) for _ in range(TOTAL + 10)]
+        with connect_other("GET / HTTP/1.1\r\n\r\n") as other:
+            assert reply_on(other).status == 200
+        wait_for(lambda: served_by(web) == PER_PEER, "the crowd to have its share")
+        assert not showing(select.POLLIN, crowd)
+    for connection in crowd:
+        with connection:
+            assert reply_on(connection).status == 200
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("listen", ["127.0.0.1:0", "[::ffff:127.0.0.1]:0"])
+def test_on_the_servers_host_a_peer_is_a_user(cluster, send, listen):
+    if "::" in listen:
+        need_ipv6()
+    web = Web(cluster, listen=listen)
+    web.host = "127.0.0.1"
+    sources = (f"127.1.{number // 200}.{number % 200 + 1}" for number in range(1000))
+    check_that_a_peer_waits_alone(web, lambda words: send(web, words, 1001, next(sources)),
+                                  lambda words: send(web, words, 1002))
+
+
+def test_from_another_host_a_peer_is_an_address(network, send):
+    server, first, second = (network.add_host(name) for name in ("n1", "first", "second"))
+    server.up(conf=ONE_NODE)
+    web = Web(server, listen=f"{server.address}:0")
+
+    def send_from(host, words):
+        def enter_and_send():
+            with open(f"/proc/{host.holder.pid}/ns/net") as namespace:
+                assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
+            return send(web, words)
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(enter_and_send).result()
+
+    check_that_a_peer_waits_alone(web, lambda words: send_from(first, words),
+                                  lambda words: send_from(second, words))
+
+
+@pytest.mark.root
+def test_all_peers_together_have_a_limit(cluster, send):
+    web = Web(cluster)
+    request = request_of(web)
+    with frozen_agent(cluster):
+        served = [send(web, request, 1001 + number % 5) for number in range(TOTAL)]
+        patient = send(web, request, 1006)
+        queue = [send(web, request, 1001) for _ in range(WAITING + 9)]
+        wait_for(lambda: showing(select.POLLRDHUP, queue) == queue[:10], "the queue to overflow")
+        assert served_by(web) == TOTAL and not showing(select.POLLIN, [*served, patient])
+        for connection in queue:
+            connection.close()
+    assert reply_on(patient).status == 200
+
+
+@pytest.mark.root
+def test_slow_clients_with_tokens_give_way_when_all_places_are_taken(cluster, send):
+    web = Web(cluster)
+    post = request_of(web, "POST", SUBMIT, "Content-Length: 9\r\nExpect: 100-continue\r\n")
+    slow = []
+    for number in range(TOTAL):
+        slow.append(send(web, post, 1001 + number % 4))
+        assert statuses(slow[-1].recv(100).decode()) == [100]
+    assert reply_on(send(web, request_of(web), 1005)).status == 200
+    # It was displaced, and did not time out: that would have had a reply.
+    assert b"" in [connection.recv(100) for connection in showing(select.POLLRDHUP, slow)]
+
+
+def test_busy_connections_of_one_peer_take_turns(cluster, send):
+    web = Web(cluster)
+    request = request_of(web)
+    with frozen_agent(cluster):
+        busy = [send(web, request) for _ in range(PER_PEER)]
+        queue = [send(web, request) for _ in range(WAITING + 1)]
+        wait_for(lambda: showing(select.POLLRDHUP, queue[:1]), "the server to have seen them all")
+        for connection in queue:
+            connection.close()
+    assert reply_on(busy[0]).headers["Connection"] == "close"
+
+
+def test_a_users_bodies_take_bounded_memory(cluster, send):
+    web = Web(cluster)
+    size = 8 << 20
+    unfinished = request_of(web, "POST", SUBMIT, f"Content-Length: {size}\r\n") + " " * (size - 1)
+    uploads = []
+    for _ in range(40):
+        uploads.append(send(web))
+        with contextlib.suppress(ConnectionError):
+            uploads[-1].sendall(unfinished.encode())
+    assert 429 in [reply_on(each).status for each in showing(select.POLLIN, uploads, PATIENCE)]
+    peak = re.search(r"VmHWM:\s+(\d+)", read_process_file(web.process.pid, "status"))[1]
+    assert int(peak) < 220 << 10
+    assert "script not specified" in web.ask("POST", SUBMIT, {}).text
+    for connection in uploads:
+        connection.close()
+    wait_for(lambda: web.ask("POST", SUBMIT, "{}" + " " * (1 << 20)).status == 400, "room again")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
@@ -123,10 +324,7 @@ def test_callers_without_a_token_give_way_to_one_that_has_it(cluster, words):
 
 
 def test_it_listens_on_ipv6(site):
-    try:
-        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
-    except OSError as error:
-        pytest.skip(f"needs IPv6 on the loopback interface: {error}")
+    need_ipv6()
     web = Web(site, listen="[::1]:0")
     assert web.url.startswith("http://[::1]:") and web.ask("GET", PING, token="").status == 401
 

@@ -80,8 +80,7 @@ def test_the_web_program_comes_with_all_that_it_needs(packages):
             "/usr/share/man/man1/bulkhead-web.1.gz",
             "/usr/share/doc/bulkhead/licenses/libjs-chart.js",
             "/usr/share/bulkhead/prometheus/bulkhead-rules.yml"} <= files
-    for library in "libcpp-httplib", "libjwt":
-        assert library in fields_of(packages, "bulkhead")["Depends"]
+    assert "libjwt" in fields_of(packages, "bulkhead")["Depends"]
 
 
 def test_libraries_that_are_loaded_on_demand_are_only_suggested(packages):

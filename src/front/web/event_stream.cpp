@@ -1,9 +1,6 @@
 #include "front/web/event_stream.h"
 
 #include <algorithm>
-#include <map>
-#include <memory>
-#include <mutex>
 
 #include "api/views/cells.h"
 #include "api/views/json/document.h"
@@ -16,29 +13,8 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kMostStreamsPerUser = 16;
 // Less than the controller waits, so that every quiet wait ends with a heartbeat.
 constexpr std::chrono::seconds kLeastQuiet(2);
-
-class OpenStreams {
- public:
-  // Null if the user has too many. The stream counts for as long as the result lives.
-  std::shared_ptr<void> admit(UserId uid) {
-    const std::lock_guard lock(mutex_);
-    if (counts_[uid] >= kMostStreamsPerUser) return nullptr;
-    ++counts_[uid];
-    return {this, [uid](OpenStreams* self) { self->leave(uid); }};
-  }
-
- private:
-  void leave(UserId uid) {
-    const std::lock_guard lock(mutex_);
-    if (--counts_[uid] == 0) counts_.erase(uid);
-  }
-
-  std::mutex mutex_;
-  std::map<UserId, size_t> counts_;
-};
 
 struct EventFilter {
   std::vector<JobSelector> jobs;
@@ -173,22 +149,17 @@ bool follow_events(Session& session, const EventFilter& filter, EventPosition po
   }
 }
 
-Answer<WebResponse> open_event_stream(WebCall& call, OpenStreams& streams) {
+Answer<WebResponse> open_event_stream(WebCall& call) {
   Result<EventFilter> filter = read_event_filter(call);
   if (!filter) return refuse("Invalid query", filter.error().message);
   const std::string last_id = call.header("last-event-id").value_or("");
   const std::optional<EventPosition> resumed = parse_event_id(last_id);
   if (!resumed && !last_id.empty()) return refuse("Last-Event-ID is not an id of this stream");
-  std::shared_ptr<void> place = streams.admit(call.caller.uid);
-  if (!place) {
-    return error_response(429, "Too many streams",
-                          format("a user may have {} open at once", kMostStreamsPerUser));
-  }
   BH_LET(const EventPage present, call.session.ask<EventPage>(Observation{AwaitEvents{}}));
   // The header keeps nginx from holding events back.
   WebResponse response{.content_type = "text/event-stream",
                        .headers = {{"X-Accel-Buffering", "no"}}};
-  response.stream = [&session = call.session, wanted = std::move(*filter), place = std::move(place),
+  response.stream = [&session = call.session, wanted = std::move(*filter),
                      start = resumed.value_or(present.next)](const SendBytes& send) {
     return follow_events(session, wanted, start, send);
   };
@@ -200,8 +171,7 @@ Answer<WebResponse> open_event_stream(WebCall& call, OpenStreams& streams) {
 void add_event_routes(Routes& routes) {
   routes.push_back(
       {.path = "/bulkhead/v1/events",
-       .handle = [streams = std::make_shared<OpenStreams>()](
-                     WebCall& call) { return open_event_stream(call, *streams); },
+       .handle = open_event_stream,
        .is_endless = true,
        .summary = "Follow the states of jobs and nodes as server-sent events: ready, job, node, "
                   "gap and end. The header Last-Event-ID resumes a stream.",

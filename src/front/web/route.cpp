@@ -1,9 +1,48 @@
 #include "front/web/route.h"
 
+#include <charconv>
+
 #include "api/views/json/document.h"
+#include "base/text.h"
 #include "model/error_codes.h"
 
 namespace bulkhead {
+namespace {
+
+// A percent sign that begins no escape stands for itself.
+std::string undo_escapes(std::string_view text, char plus) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i) {
+    uint8_t byte = 0;
+    const bool is_escape =
+        text[i] == '%' && i + 2 < text.size() &&
+        std::from_chars(&text[i + 1], &text[i + 1] + 2, byte, 16).ptr == &text[i + 1] + 2;
+    if (is_escape) {
+      plain += static_cast<char>(byte);
+      i += 2;
+    } else {
+      plain += text[i] == '+' ? plus : text[i];
+    }
+  }
+  return plain;
+}
+
+std::pair<std::string_view, std::string_view> cut_at(std::string_view text, char mark) {
+  const size_t at = text.find(mark);
+  return {text.substr(0, at), at == text.npos ? "" : text.substr(at + 1)};
+}
+
+}  // namespace
+
+WebRequest parse_web_target(std::string_view target) {
+  const auto [path, query] = cut_at(cut_at(target, '#').first, '?');
+  WebRequest request{.path = undo_escapes(path, '+')};
+  for (const std::string_view parameter : split(query, '&')) {
+    const auto [name, value] = cut_at(parameter, '=');
+    if (!name.empty()) request.query.emplace(undo_escapes(name, ' '), undo_escapes(value, ' '));
+  }
+  return request;
+}
 
 std::optional<std::string> WebRequest::parameter(const std::string& name) const {
   const auto found = query.find(name);

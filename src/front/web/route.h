@@ -62,7 +62,7 @@ struct Route {
   std::function<Answer<WebResponse>(WebCall&)> handle;
   // In place of `handle`, for what is no secret. It needs no token, and has no way to the cluster.
   std::function<WebResponse(const WebRequest&)> handle_public;
-  bool is_endless = false;  // such streams may take only a share of the connections
+  bool is_endless = false;  // such streams have limits of their own
 
   // For the OpenAPI description, which leaves out a route without a summary.
   std::string summary;
@@ -73,6 +73,9 @@ struct Route {
 };
 
 using Routes = std::vector<Route>;
+
+// The path and the query of a request's first line, with their escapes undone.
+WebRequest parse_web_target(std::string_view target);
 
 // {"errors": [{"error": message, "description": detail, ...}], "warnings": []}
 WebResponse error_response(int status, std::string_view message, std::string_view detail = "");

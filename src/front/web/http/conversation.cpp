@@ -1,11 +1,9 @@
-// cpp-httplib reads and writes HTTP. Its own sockets would let a client send headers without end,
-// or a byte every few seconds, so it is given a stream that has limits.
 #include "front/web/http/conversation.h"
 
-#include <httplib.h>
-
 #include <algorithm>
-#include <array>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_static_buffer.hpp>
+#include <boost/beast/http.hpp>
 #include <chrono>
 #include <exception>
 #include <optional>
@@ -17,24 +15,33 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kLargestHead = 32 << 10;
-constexpr size_t kLargestBody = 8 << 20;
-constexpr std::chrono::seconds kHeadTime(20);  // with the silence before it
-constexpr std::chrono::seconds kBodyTime(60);
-constexpr std::chrono::seconds kPieceTime(60);
-constexpr size_t kPiece = 256 << 10;
-constexpr std::chrono::seconds kLingerTime(5);
+namespace http = boost::beast::http;
+using IoError = boost::system::error_code;
 
-const httplib::Headers kSafetyHeaders = {
+// The times are for the whole, so a client gains nothing by sending or taking a byte now and then.
+constexpr size_t kLongestLine = 8 << 10;
+constexpr size_t kLargestHead = 32 << 10;
+constexpr std::chrono::seconds kHeadTime(20);  // with the silence before it
+constexpr size_t kLargestBody = 8 << 20;
+constexpr std::chrono::seconds kBodyTime(60);
+constexpr size_t kReplyPiece = 256 << 10;
+constexpr std::chrono::seconds kReplyPieceTime(60);
+constexpr std::chrono::seconds kLingerTime(5);
+// Such a body is outside the quota, so that large ones cannot keep an ordinary job out.
+constexpr size_t kSmallBody = 64 << 10;
+
+constexpr std::pair<const char*, const char*> kUsualHeaders[] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
      "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
     {"X-Content-Type-Options", "nosniff"},
     {"Referrer-Policy", "no-referrer"},
     {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Cache-Control", "no-store"},
 };
 
-class BoundedStream : public httplib::Stream {
+// The transport, as a stream for Beast.
+class BoundedStream {
  public:
   explicit BoundedStream(WebTransport& transport) : transport_(transport) {}
 
@@ -43,168 +50,184 @@ class BoundedStream : public httplib::Stream {
     deadline_ = SteadyClock::now() + time;
   }
 
-  ssize_t read(char* bytes, size_t size) override {
-    if (allowance_ == 0) return -1;
-    if (unread_.empty()) {
-      const ssize_t count = transport_.read(buffer_.data(), buffer_.size(), deadline_);
-      if (count <= 0) return count;
-      unread_ = {buffer_.data(), static_cast<size_t>(count)};
-    }
-    const size_t count = unread_.copy(bytes, std::min(size, allowance_));
-    unread_.remove_prefix(count);
+  template <class Buffers>
+  size_t read_some(const Buffers& buffers, IoError& error) {
+    const boost::asio::mutable_buffer room =
+        boost::asio::buffer(*boost::asio::buffer_sequence_begin(buffers), allowance_);
+    const size_t count = allowance_ > 0 ? transport_.read(room.data(), room.size(), deadline_) : 0;
     allowance_ -= count;
-    return static_cast<ssize_t>(count);
+    return outcome(count, error);
   }
 
-  ssize_t write(const char* bytes, size_t size) override {
-    for (size_t sent = 0; sent < size && !is_broken_; sent += kPiece) {
-      is_broken_ = !transport_.write({bytes + sent, std::min(kPiece, size - sent)},
-                                     SteadyClock::now() + kPieceTime);
-    }
-    return is_broken_ ? -1 : static_cast<ssize_t>(size);
+  template <class Buffers>
+  size_t write_some(const Buffers& buffers, IoError& error) {
+    std::string piece(std::min(boost::asio::buffer_size(buffers), kReplyPiece), '\0');
+    boost::asio::buffer_copy(boost::asio::buffer(piece), buffers);
+    const bool is_sent = transport_.write(piece, SteadyClock::now() + kReplyPieceTime);
+    return outcome(is_sent ? piece.size() : 0, error);
   }
 
-  bool is_readable() const override { return true; }
-  bool is_writable() const override { return !is_broken_; }
-  void get_remote_ip_and_port(std::string&, int&) const override {}
-  void get_local_ip_and_port(std::string&, int&) const override {}
-  // The library only compares it with FD_SETSIZE.
-  socket_t socket() const override { return 0; }
+  // Beast looks for the forms that throw, but does not call them.
+  size_t read_some(const auto& buffers);
+  size_t write_some(const auto& buffers);
 
  private:
+  static size_t outcome(size_t count, IoError& error) {
+    error = count > 0 ? IoError() : boost::asio::error::connection_aborted;
+    return count;
+  }
+
   WebTransport& transport_;
-  std::array<char, 1 << 14> buffer_{};
-  std::string_view unread_;
   size_t allowance_ = 0;
   Instant deadline_;
-  bool is_broken_ = false;
 };
 
-class Conversation : public httplib::Server {
+using InputBuffer = boost::beast::flat_static_buffer<kLargestHead>;
+
+// One request and its reply.
+class HttpExchange {
  public:
-  Conversation(WebTransport& transport, WebSite& site)
-      : stream_(transport), site_(site), visitor_(transport.visitor()) {
-    svr_sock_ = 0;  // without one, the library takes itself to be stopping
-    set_default_headers(kSafetyHeaders);
-    const auto with_body = [this](const httplib::Request&, httplib::Response& out,
-                                  const httplib::ContentReader& reader) { respond(out, &reader); };
-    Post("/", with_body).Delete("/", with_body);
-    set_pre_routing_handler([this](const httplib::Request& in, httplib::Response& out) {
-      if (in.method == "POST" || in.method == "DELETE") return HandlerResponse::Unhandled;
-      respond(out, nullptr);
-      return HandlerResponse::Handled;
-    });
-    set_post_routing_handler(
-        [this](const httplib::Request&, httplib::Response& out) { add_last_headers(out); });
+  HttpExchange(WebTransport& transport, InputBuffer& input, WebSite& site)
+      : stream_(transport),
+        input_(input),
+        connection_(transport.connection()),
+        gate_(site, connection_) {
+    parser_.header_limit(kLargestHead);
+    parser_.body_limit(UINT64_MAX);  // until the token has been judged
   }
 
-  bool take_request() {
-    stream_.allow(kLargestHead, kHeadTime);
-    is_in_step_ = false;
-    bool is_last = false;
-    const bool is_sent =
-        process_request(stream_, false, is_last, [this](httplib::Request& in) { take_head(in); });
-    gate_.reset();
-    visitor_.was_answered = true;
-    return is_sent && !is_last && is_in_step_;
+  // Whether another may follow.
+  bool run() {
+    stream_.allow(kLargestHead - input_.size(), kHeadTime);
+    http::read_header(stream_, input_, parser_, error_);
+    if (!parser_.got_some()) return false;
+    return send(error_ ? unreadable(400, "headers", "they are malformed, too long or too slow")
+                       : answer());
   }
 
  private:
-  // Leaves the library nothing to decompress, take apart, cut into ranges or match with a regex.
-  void take_head(httplib::Request& in) {
-    request_ = {.method = in.method == "HEAD" ? "GET" : in.method,
-                .path = std::exchange(in.path, std::string("/")),
-                .query = std::move(in.params)};
-    for (const auto& [name, value] : in.headers) {
-      const auto [entry, is_new] = request_.headers.emplace(to_lower(name), value);
-      if (!is_new) entry->second += ", " + value;
-    }
-    for (const char* name : {"Accept-Encoding", "Content-Type"}) in.headers.erase(name);
-    in.ranges.clear();
-    takes_chunks_ = in.version != "HTTP/1.0";
-    length_ = request_.header("content-length");
-    coding_ = request_.header("transfer-encoding");
-    is_compressed_ = request_.header("content-encoding").has_value();
-    is_in_step_ = !coding_ && length_.value_or("0") == "0";
+  static WebResponse unreadable(int status, std::string_view part, std::string_view why) {
+    return error_response(status, format("Unable to read the request's {}", part), why);
   }
 
-  tl::expected<std::string, WebResponse> read_body(const httplib::ContentReader* reader) {
-    const auto refused = [](int status, const std::string& why) {
-      return tl::unexpected(error_response(status, "Unable to read the request's body", why));
+  bool has(http::field name) const { return head_.find(name) != head_.end(); }
+
+  // Whether the next byte begins a request. Beast takes a coding that it does not know for no body.
+  bool is_in_step() const {
+    return parser_.is_done() && (parser_.chunked() || !has(http::field::transfer_encoding));
+  }
+
+  WebResponse answer() {
+    const auto too_long = [](int status, std::string_view part) {
+      return unreadable(status, part, format("a line may have {} kB", kLongestLine >> 10));
+    };
+    if (head_.target().size() > kLongestLine) return too_long(414, "path");
+    const std::string target(head_.target());
+    const std::string method(head_.method_string());
+    WebRequest request = parse_web_target(target);
+    request.method = method == "HEAD" ? "GET" : method;
+    for (const auto& field : head_) {
+      const std::string name(field.name_string());
+      const std::string value(field.value());
+      if (name.size() + value.size() > kLongestLine) return too_long(400, "headers");
+      const auto [entry, is_new] = request.headers.emplace(to_lower(name), value);
+      if (!is_new) entry->second += ", " + value;
+    }
+    try {
+      return gate_.answer(std::move(request),
+                          [this](WebQuota::Share& memory) { return read_body(memory); });
+    } catch (const std::exception& error) {
+      print_error("{} {}: {}", method, printable(target), printable(error.what()));
+      return error_response(500, "Internal error", "the web server's log has more");
+    }
+  }
+
+  tl::expected<std::string, WebResponse> read_body(WebQuota::Share& memory) {
+    const auto refused = [](int status, std::string_view why) {
+      return tl::unexpected(unreadable(status, "body", why));
     };
     const auto too_large = [&] {
       return refused(413, format("it may have {} MB", kLargestBody >> 20));
     };
-    std::string body;
-    if (is_in_step_ || reader == nullptr) return body;
-    if (is_compressed_) return refused(415, "Content-Encoding is not supported");
-    const auto length = parse_number<uint64_t>(length_.value_or(""));
-    if (!length && request_.method == "DELETE") return refused(411, "it needs a Content-Length");
-    if (coding_ ? length_ || to_lower(*coding_) != "chunked" : !length)
+    const bool is_delete = head_.method() == http::verb::delete_;
+    if (is_in_step() || (!is_delete && head_.method() != http::verb::post)) return "";
+    if (has(http::field::content_encoding))
+      return refused(415, "Content-Encoding is not supported");
+    if (is_delete && !parser_.content_length()) return refused(411, "it needs a Content-Length");
+    const std::string coding(head_[http::field::transfer_encoding]);
+    if (has(http::field::transfer_encoding) && to_lower(coding) != "chunked")
       return refused(400, "it needs either one Content-Length or Transfer-Encoding: chunked");
-    if (length > kLargestBody) return too_large();
-    stream_.allow(2 * kLargestBody, kBodyTime);
-    is_in_step_ = (*reader)([&](const char* bytes, size_t size) {
-      return body.append(bytes, size).size() <= kLargestBody;
-    });
-    if (body.size() > kLargestBody) return too_large();
-    if (!is_in_step_) return refused(400, "it is broken off, malformed or too slow");
-    return body;
+    if (parser_.content_length().value_or(0) > kLargestBody) return too_large();
+    if (boost::beast::iequals(head_[http::field::expect], "100-continue"))
+      http::write(stream_, http::response<http::empty_body>(http::status::continue_, 11), error_);
+    parser_.body_limit(kLargestBody);
+    stream_.allow(2 * kLargestBody, kBodyTime);  // with the framing of chunks
+    std::string& body = parser_.get().body();
+    while (!error_ && !parser_.is_done()) {
+      http::read_some(stream_, input_, parser_, error_);
+      if (body.size() > kSmallBody) BH_TRY(memory.grow_to(body.size()));
+    }
+    if (error_ == http::error::body_limit) return too_large();
+    if (error_) return refused(400, "it is broken off, malformed or too slow");
+    return std::move(body);
   }
 
-  void respond(httplib::Response& out, const httplib::ContentReader* reader) {
-    WebResponse response;
-    try {
-      response = gate_.emplace(site_, visitor_).answer(request_, [&] { return read_body(reader); });
-    } catch (const std::exception& error) {
-      print_error("{} {}: {}", request_.method, printable(request_.path), printable(error.what()));
-      response = error_response(500, "Internal error", "the web server's log has more");
+  bool send(WebResponse response) {
+    const bool is_old = head_.version() < 11;
+    const bool goes_on = !error_ && is_in_step() && parser_.keep_alive() &&
+                         !connection_.should_close && !(is_old && response.stream);
+    http::response<http::string_body> reply;
+    reply.result(response.status);
+    reply.set(http::field::content_type, response.content_type);
+    for (const auto& [name, value] : kUsualHeaders) reply.set(name, value);
+    for (const auto& [name, value] : response.headers) reply.set(name, value);
+    if (response.status == 401) reply.set(http::field::www_authenticate, "Bearer");
+    if (response.status == 503) reply.set(http::field::retry_after, "2");
+    if (!goes_on || is_old) reply.set(http::field::connection, goes_on ? "keep-alive" : "close");
+    if (response.stream) {
+      reply.chunked(!is_old);
+    } else {
+      reply.content_length(response.body.size());
     }
-    out.status = response.status;
-    for (const auto& [name, value] : response.headers) out.set_header(name, value);
-    if (!response.stream) {
-      out.body = std::move(response.body);
-      return out.set_header("Content-Type", response.content_type);
+    reply.body() = std::move(response.body);
+    http::response_serializer<http::string_body> serializer(reply);
+    const bool wants_body = head_.method() != http::verb::head;
+    if (wants_body && !response.stream) {
+      http::write(stream_, serializer, error_);
+    } else {
+      http::write_header(stream_, serializer, error_);
+      if (wants_body && !error_ && !send_stream(response, reply.chunked())) return false;
     }
-    auto provide = [stream = std::move(response.stream)](size_t, httplib::DataSink& sink) {
-      // To the library, no bytes mean the end.
-      const bool is_whole = stream([&](std::string_view bytes) {
-        return bytes.empty() ? sink.is_writable() : sink.write(bytes.data(), bytes.size());
-      });
-      if (is_whole) sink.done();
-      return is_whole;
+    return goes_on && !error_;
+  }
+
+  bool send_stream(const WebResponse& response, bool in_chunks) {
+    const auto write = [this](const auto& buffers) {
+      boost::asio::write(stream_, buffers, error_);
+      return !error_;
     };
-    if (takes_chunks_) return out.set_chunked_content_provider(response.content_type, provide);
-    is_in_step_ = false;
-    out.set_content_provider(response.content_type, provide);
-  }
-
-  void add_last_headers(httplib::Response& out) const {
-    out.headers.erase("Keep-Alive");
-    out.headers.erase("Accept-Ranges");
-    if (!out.has_header("Cache-Control")) out.set_header("Cache-Control", "no-store");
-    if (!is_in_step_ && !out.has_header("Connection")) out.set_header("Connection", "close");
-    if (out.status == 401) out.set_header("WWW-Authenticate", "Bearer");
-    if (out.status == 503) out.set_header("Retry-After", "2");
+    const bool is_whole = response.stream([&](std::string_view text) {
+      const boost::asio::const_buffer bytes(text.data(), text.size());
+      // An empty chunk would mean the end.
+      return text.empty() || (in_chunks ? write(http::make_chunk(bytes)) : write(bytes));
+    });
+    return is_whole && (!in_chunks || write(http::make_chunk_last()));
   }
 
   BoundedStream stream_;
-  WebSite& site_;
-  WebVisitor& visitor_;
-  std::optional<WebGate> gate_;
-  WebRequest request_;
-  std::optional<std::string> length_;
-  std::optional<std::string> coding_;
-  bool is_compressed_ = false;
-  bool takes_chunks_ = true;
-  bool is_in_step_ = false;  // the next byte begins a request
+  InputBuffer& input_;
+  WebConnection& connection_;
+  WebGate gate_;
+  http::request_parser<http::string_body> parser_;
+  const http::request_header<>& head_ = parser_.get();
+  IoError error_;
 };
 
 }  // namespace
 
 void converse(WebTransport& transport, WebSite& site) {
-  Conversation conversation(transport, site);
-  while (conversation.take_request() && !transport.is_stopped()) {
+  InputBuffer input;
+  while (HttpExchange(transport, input, site).run() && !transport.is_stopped()) {
   }
   transport.finish(SteadyClock::now() + kLingerTime);
 }

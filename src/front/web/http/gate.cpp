@@ -12,7 +12,12 @@ namespace bulkhead {
 namespace {
 
 constexpr std::chrono::seconds kOutagePatience(2);
-constexpr size_t kMostEndlessStreams = kMostConnections / 2;
+// A quarter of the connections.
+constexpr size_t kMostStreams = 128;
+constexpr size_t kMostStreamsPerUser = 16;
+// Without these, the largest body on every connection would take 4 GB.
+constexpr size_t kMostBodyMegabytes = 512;
+constexpr size_t kMostBodyMegabytesPerUser = 128;
 
 std::vector<std::string_view> segments_of(std::string_view path) {
   std::vector<std::string_view> segments = split(path, '/');
@@ -90,12 +95,30 @@ Answer<CallerView> identify(Session& session, const WebRequest& request) {
 
 }  // namespace
 
+WebQuota make_stream_quota() {
+  const char* title = "Too many streams";
+  return {
+      {kMostStreamsPerUser,
+       error_response(429, title, format("a user may have {} open at once", kMostStreamsPerUser))},
+      {kMostStreams, error_response(503, title, format("{} may be open at once", kMostStreams))}};
+}
+
+WebQuota make_body_quota() {
+  const auto limit = [](size_t megabytes, int status, const char* whose) {
+    const std::string why = format("those of {} may hold {} MB at once", whose, megabytes);
+    return WebQuota::Limit{megabytes << 20, error_response(status, "Too many large requests", why)};
+  };
+  return {limit(kMostBodyMegabytesPerUser, 429, "one user"),
+          limit(kMostBodyMegabytes, 503, "all users")};
+}
+
 void shorten_patience(Session& session) {
   if (!get_variable("BULKHEAD_RETRY_SECONDS")) session.set_patience(kOutagePatience);
 }
 
 WebGate::~WebGate() {
-  if (is_endless_) --site_.endless_streams;
+  connection_.is_endless = false;
+  if (call_) connection_.set_grace(kGraceForRequest);
 }
 
 WebResponse WebGate::answer(WebRequest request, const ReadBody& read_body) {
@@ -125,13 +148,14 @@ WebResponse WebGate::pass(const Route& route, WebRequest request, const ReadBody
   session.interrupt_on(site_.stop);
   Answer<CallerView> caller = identify(session, request);
   if (!caller) return error_response(caller.error());
-  visitor_.has_shown_token = true;
-  is_endless_ = route.is_endless;
-  if (is_endless_ && ++site_.endless_streams > kMostEndlessStreams) {
-    return error_response(503, "Too many streams",
-                          format("{} may be open at once", kMostEndlessStreams));
+  connection_.has_shown_token = true;
+  connection_.set_grace(kGraceAfterToken);
+  if (route.is_endless) {
+    auto counted = stream_.emplace(site_.streams, caller->uid).grow_to(1);
+    if (!counted) return std::move(counted.error());
+    connection_.is_endless = true;
   }
-  auto body = read_body();
+  auto body = read_body(body_bytes_.emplace(site_.body_bytes, caller->uid));
   if (!body) return std::move(body.error());
   request.body = std::move(*body);
   WebCall& call = call_.emplace(WebCall{std::move(request), session, std::move(*caller)});

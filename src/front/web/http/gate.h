@@ -1,23 +1,26 @@
 // Finds a request's route, and lets it pass only with a token that the controller accepts.
 #pragma once
 
-#include <atomic>
-#include <cstddef>
 #include <functional>
 #include <optional>
 #include <string>
 
-#include "front/web/http/seating.h"
+#include "front/web/http/connection.h"
+#include "front/web/http/quota.h"
 #include "front/web/route.h"
 
 namespace bulkhead {
+
+WebQuota make_stream_quota();
+WebQuota make_body_quota();
 
 // What all connections share.
 struct WebSite {
   Routes routes;
   std::string state_directory;  // empty: where commands would look
   int stop = -1;                // becomes readable when the server ends
-  std::atomic<size_t> endless_streams = 0;
+  WebQuota streams = make_stream_quota();
+  WebQuota body_bytes = make_body_quota();
 };
 
 // A client is soon told of an outage, unless $BULKHEAD_RETRY_SECONDS asks to wait.
@@ -27,9 +30,9 @@ void shorten_patience(Session& session);
 class WebGate {
  public:
   // Is called only for a request that has passed, so that strangers cannot fill the memory.
-  using ReadBody = std::function<tl::expected<std::string, WebResponse>()>;
+  using ReadBody = std::function<tl::expected<std::string, WebResponse>(WebQuota::Share&)>;
 
-  WebGate(WebSite& site, WebVisitor& visitor) : site_(site), visitor_(visitor) {}
+  WebGate(WebSite& site, WebConnection& connection) : site_(site), connection_(connection) {}
   WebGate(const WebGate&) = delete;
   ~WebGate();
 
@@ -39,8 +42,9 @@ class WebGate {
   WebResponse pass(const Route& route, WebRequest request, const ReadBody& read_body);
 
   WebSite& site_;
-  WebVisitor& visitor_;
-  bool is_endless_ = false;
+  WebConnection& connection_;
+  std::optional<WebQuota::Share> stream_;
+  std::optional<WebQuota::Share> body_bytes_;
   std::optional<Session> session_;
   std::optional<WebCall> call_;
 };

@@ -3,7 +3,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
@@ -16,9 +15,11 @@
 
 #include "base/log_file.h"
 #include "base/poll_set.h"
+#include "base/rlimits.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "front/console/console.h"
+#include "front/web/http/connection_table.h"
 #include "front/web/http/conversation.h"
 
 namespace bulkhead {
@@ -32,27 +33,17 @@ void turn_on(const Fd& socket, int level, int option) {
   setsockopt(socket.get(), level, option, &on, sizeof on);
 }
 
-// `ask` is getsockname or getpeername.
-Result<Endpoint> end_of_socket(const Fd& socket, int (*ask)(int, sockaddr*, socklen_t*)) {
+Result<Endpoint> bound_endpoint(const Fd& socket) {
   sockaddr_storage storage{};
   auto* address = reinterpret_cast<sockaddr*>(&storage);
   socklen_t size = sizeof storage;
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
-  if (ask(socket.get(), address, &size) != 0 ||
+  if (getsockname(socket.get(), address, &size) != 0 ||
       getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(),
                   NI_NUMERICHOST | NI_NUMERICSERV) != 0)
     return fail_errno("cannot tell a socket's address");
   return Endpoint{host.data(), parse_number<uint32_t>(port.data()).value_or(0)};
-}
-
-// The library reads a Range header with std::regex, which goes deeper with each character.
-void reserve_deep_stacks() {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, size_t{16} << 20);
-  pthread_setattr_default_np(&attributes);
-  pthread_attr_destroy(&attributes);
 }
 
 }  // namespace
@@ -74,10 +65,11 @@ Result<WebPort> open_web_port(std::string_view where) {
   if (chosen == nullptr) chosen = first;
   Fd socket(::socket(chosen->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   if (socket) turn_on(socket, SOL_SOCKET, SO_REUSEADDR);
+  if (socket) turn_on(socket, IPPROTO_TCP, TCP_NODELAY);  // connections inherit it
   if (!socket || bind(socket.get(), chosen->ai_addr, chosen->ai_addrlen) != 0 ||
       listen(socket.get(), SOMAXCONN) != 0)
     return fail_errno("cannot listen on {}", to_string(wanted));
-  BH_LET(Endpoint bound, end_of_socket(socket, getsockname));
+  BH_LET(Endpoint bound, bound_endpoint(socket));
   return WebPort{std::move(socket), std::move(bound)};
 }
 
@@ -86,35 +78,27 @@ Result<> serve_connections(WebPort port, const TlsSettings& tls, WebSite& site, 
   const Fd ended(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!stop || !ended) return fail_errno("cannot make an event descriptor");
   site.stop = stop.get();
-  reserve_deep_stacks();
-  const auto attend = [&](WebVisitor* self) {
+  allow_many_descriptors();
+  ConnectionTable connections([&](WebConnection& connection) {
     try {
-      WebTransport transport(*self, tls, site.stop);
+      WebTransport transport(connection, tls, site.stop);
       converse(transport, site);
     } catch (const std::exception& error) {
       print_error("a connection failed: {}", printable(error.what()));
     }
-    self->is_done = true;
+    connection.is_done = true;
     eventfd_write(ended.get(), 1);
-  };
-  Seating seating;
+  });
+  const PeerFinder peers;
+  // None is left in the kernel's queue, where it would hold up other peers'.
   const auto admit = [&] {
-    if (!seating.can_seat_another()) return;
     Fd socket(accept4(port.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
     if (!socket) {
       if (errno != EAGAIN && errno != ECONNABORTED) std::this_thread::sleep_for(kPauseWithoutRoom);
       return;
     }
-    turn_on(socket, IPPROTO_TCP, TCP_NODELAY);
-    std::string address = end_of_socket(socket, getpeername).value_or(Endpoint()).address;
-    WebVisitor& visitor = seating.seat(std::move(socket), std::move(address));
-    try {
-      visitor.thread = std::jthread(attend, &visitor);
-    } catch (const std::exception& error) {
-      visitor.is_done = true;
-      seating.clear_away();
-      print_error("cannot serve a connection: {}", error.what());
-    }
+    const WebPeer peer = peers.peer_of(socket);
+    connections.add(peer, std::move(socket));
   };
   for (bool is_stopping = false; !is_stopping;) {
     PollSet set;
@@ -126,12 +110,9 @@ Result<> serve_connections(WebPort port, const TlsSettings& tls, WebSite& site, 
     set.add(ended.get(), POLLIN, [&] {
       eventfd_t count = 0;
       eventfd_read(ended.get(), &count);
-      seating.clear_away();
     });
-    // More connections wait in the kernel's queue.
-    const bool has_room = seating.can_seat_another();
-    if (has_room) set.add(port.socket.get(), POLLIN, admit);
-    set.wait(has_room ? kNever : seating.next_chance());
+    set.add(port.socket.get(), POLLIN, admit);
+    set.wait(connections.advance());
   }
   port.socket.reset();
   eventfd_write(stop.get(), 1);

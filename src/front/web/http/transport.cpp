@@ -39,8 +39,8 @@ Result<TlsSettings> load_tls_settings(const std::string& certificate, const std:
   return settings;
 }
 
-WebTransport::WebTransport(WebVisitor& visitor, const TlsSettings& tls, int stop)
-    : visitor_(visitor), stop_(stop), tls_(nullptr, SSL_free) {
+WebTransport::WebTransport(WebConnection& connection, const TlsSettings& tls, int stop)
+    : connection_(connection), stop_(stop), tls_(nullptr, SSL_free) {
   if (!tls) return;
   tls_.reset(SSL_new(tls.get()));
   if (!tls_ || SSL_set_fd(tls_.get(), socket_.get()) != 1) throw std::bad_alloc();
@@ -48,13 +48,13 @@ WebTransport::WebTransport(WebVisitor& visitor, const TlsSettings& tls, int stop
 }
 
 // What has come is taken even after the deadline: this process may be the one that was late.
-ssize_t WebTransport::read(char* bytes, size_t size, Instant deadline) {
+size_t WebTransport::read(void* bytes, size_t size, Instant deadline) {
   for (;;) {
     if (tls_) ERR_clear_error();
     const ssize_t count = tls_ ? SSL_read(tls_.get(), bytes, static_cast<int>(size))
                                : recv(socket_.get(), bytes, size, 0);
     if (count > 0 || (count == 0 && !tls_)) return count;
-    if (!may_repeat(count, POLLIN, deadline)) return -1;
+    if (!may_repeat(count, POLLIN, deadline)) return 0;
   }
 }
 
@@ -89,15 +89,14 @@ void WebTransport::finish(Instant deadline) {
 bool WebTransport::await(short events, Instant deadline) const {
   bool is_ready = false;
   bool must_stop = false;
-  visitor_.keeps_us_waiting = true;
+  connection_.begin_waiting();
   while (!is_ready && !must_stop && SteadyClock::now() < deadline) {
     PollSet set;
     set.add(socket_.get(), events, [&] { is_ready = true; });
     set.add(stop_, POLLIN, [&] { must_stop = true; });
     set.wait(deadline);
   }
-  visitor_.keeps_us_waiting = false;
-  return is_ready && !must_stop;
+  return connection_.end_waiting() && is_ready && !must_stop;
 }
 
 bool WebTransport::may_repeat(ssize_t outcome, short events, Instant deadline) const {

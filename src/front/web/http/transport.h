@@ -1,15 +1,13 @@
 // A client's connection, plain or with TLS. No call waits past its deadline or the server's end.
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "base/clock.h"
 #include "base/result.h"
-#include "front/web/http/seating.h"
+#include "front/web/http/connection.h"
 
 struct ssl_st;
 struct ssl_ctx_st;
@@ -23,12 +21,12 @@ Result<TlsSettings> load_tls_settings(const std::string& certificate, const std:
 class WebTransport {
  public:
   // The socket does not block. `stop` becomes readable when the server ends.
-  WebTransport(WebVisitor& visitor, const TlsSettings& tls, int stop);
+  WebTransport(WebConnection& connection, const TlsSettings& tls, int stop);
 
-  WebVisitor& visitor() const { return visitor_; }
+  WebConnection& connection() const { return connection_; }
 
-  // 0 at the end, -1 on a failure.
-  ssize_t read(char* bytes, size_t size, Instant deadline);
+  // 0 at the end, or on a failure.
+  size_t read(void* bytes, size_t size, Instant deadline);
   bool write(std::string_view bytes, Instant deadline);
   bool is_stopped() const;
   // Closing with unread bytes would reset the connection, and could cost the client its reply.
@@ -38,8 +36,8 @@ class WebTransport {
   bool await(short events, Instant deadline) const;
   bool may_repeat(ssize_t outcome, short events, Instant deadline) const;
 
-  WebVisitor& visitor_;
-  const Fd& socket_ = visitor_.socket;
+  WebConnection& connection_;
+  const Fd& socket_ = connection_.socket();
   int stop_;
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;
 };

@@ -1,0 +1,45 @@
+// What the thread that serves a connection shares with the thread that shares out the places.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <utility>
+
+#include "base/clock.h"
+#include "base/fd.h"
+
+namespace bulkhead {
+
+// For how long in all a client may keep its thread waiting, when another needs the place. The first
+// is enough for a TLS handshake and a request from all but the farthest, the second for a body.
+inline constexpr std::chrono::milliseconds kGraceForRequest(500);
+inline constexpr std::chrono::seconds kGraceAfterToken(5);
+
+class WebConnection {
+ public:
+  explicit WebConnection(Fd socket) : socket_(std::move(socket)) {}
+
+  const Fd& socket() const { return socket_; }
+
+  void set_grace(SteadyClock::duration grace) { grace_ = grace; }
+  // Only between these two can it be displaced, so no request is carried out and left unanswered.
+  void begin_waiting();
+  // False if it has been displaced.
+  bool end_waiting();
+  // False unless its client has used up the grace, and keeps it waiting now.
+  bool try_to_displace(Instant now);
+  bool is_displaced() const { return is_displaced_; }
+
+  std::atomic<bool> has_shown_token = false;  // one that the controller accepted
+  std::atomic<bool> is_endless = false;
+  std::atomic<bool> should_close = false;  // after its next reply
+  std::atomic<bool> is_done = false;
+
+ private:
+  Fd socket_;
+  SteadyClock::duration grace_ = kGraceForRequest;
+  std::atomic<Instant> grace_end_ = kNever;
+  bool is_displaced_ = false;
+};
+
+}  // namespace bulkhead
