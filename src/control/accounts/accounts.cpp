@@ -26,7 +26,7 @@ std::string default_qos_of(const Association* association) {
 
 Accounts::Accounts(const ClusterConfig& config, const std::vector<AccountEntry>& stored,
                    UnixTime now)
-    : books_(std::make_unique<Books>(config, stored, now)) {}
+    : books_(std::make_unique<AccountBooks>(config, stored, now)) {}
 
 Accounts::~Accounts() = default;
 
@@ -37,8 +37,8 @@ Decision<AccountsReply> Accounts::answer(const Person& who, const AccountsReques
   books_->welcome(who);
   const AccountVerb verb = request.commands[0].verb;
   const bool asks = verb == AccountVerb::kList || verb == AccountVerb::kShares;
-  return asks && request.commands.size() == 1 ? books_->list(who, request)
-                                              : books_->change(who, request);
+  return asks && request.commands.size() == 1 ? list_accounts(*books_, who, request)
+                                              : change_accounts(*books_, who, request);
 }
 
 std::vector<AccountChange> Accounts::take_changes() {
@@ -60,7 +60,7 @@ std::vector<std::string> Accounts::lineage_of(const std::string& account) const 
 }
 
 Decision<> Accounts::identify(JobSpec& spec, const Person& owner, const Partition& partition) {
-  Books& books = *books_;
+  AccountBooks& books = *books_;
   const Enforcement& enforced = books.config.enforcement;
   if (books.usage.keeps_usage()) books.welcome(owner);
   const AccountUser* user = find_in(books.registry.users, spec.user);
@@ -133,7 +133,7 @@ std::string Accounts::explain_objection(const JobSpec& spec, const Partition& pa
 }
 
 bool Accounts::is_orphaned(const JobSpec& spec) const {
-  const Books& books = *books_;
+  const AccountBooks& books = *books_;
   if (books.config.enforcement.qos && !books.registry.qos.contains(spec.qos)) return true;
   if (!books.config.enforcement.associations) return false;
   const std::vector<std::string_view> partitions = split(spec.partition, ',');
@@ -143,7 +143,7 @@ bool Accounts::is_orphaned(const JobSpec& spec) const {
 }
 
 Standing Accounts::standing_of(const JobSpec& spec, const Partition& partition) const {
-  const Books& books = *books_;
+  const AccountBooks& books = *books_;
   const PriorityPolicy& policy = books.config.priority;
   Standing standing;
   if (!policy.multifactor) return standing;
@@ -198,7 +198,7 @@ void Accounts::charge_past(const Job& job, const Partition& partition, Tres tres
 }
 
 void Accounts::shift_clock(int64_t seconds) {
-  Books& books = *books_;
+  AccountBooks& books = *books_;
   books.now += seconds;
   books.last_period += seconds;
   books.usage.shift_clock(seconds);
@@ -206,7 +206,7 @@ void Accounts::shift_clock(int64_t seconds) {
 }
 
 void Accounts::advance(UnixTime now) {
-  Books& books = *books_;
+  AccountBooks& books = *books_;
   books.now = now;
   if (const std::optional<UnixTime> due = next_period(); !due || now < *due) return;
   books.last_period = now;
@@ -216,7 +216,7 @@ void Accounts::advance(UnixTime now) {
 }
 
 std::optional<UnixTime> Accounts::next_period() const {
-  const Books& books = *books_;
+  const AccountBooks& books = *books_;
   const PriorityPolicy& policy = books.config.priority;
   if (!books.usage.keeps_usage()) return std::nullopt;
   // Decay changes no rank, since it shrinks all usage alike. It can free a job from a budget.

@@ -37,6 +37,8 @@ struct Person {
   bool is_admin = false;  // root, or whoever started the cluster
 };
 
+struct AccountBooks;
+
 class Accounts {
  public:
   // The configuration must outlive the accounts.
@@ -94,8 +96,7 @@ class Accounts {
   size_t memory_bytes() const;
 
  private:
-  struct Books;
-  std::unique_ptr<Books> books_;
+  std::unique_ptr<AccountBooks> books_;
 };
 
 }  // namespace bulkhead

@@ -9,6 +9,7 @@ namespace bulkhead {
 namespace {
 
 using Names = std::vector<std::string>;
+using Terms = std::vector<AccountTerm>;
 
 Names in_lower_case(Names names) {
   for (std::string& name : names) name = to_lower(name);
@@ -60,107 +61,34 @@ Names settings_of(const Qos& qos) {
   return lines;
 }
 
-}  // namespace
-
-Result<> AccountEditor::add(const AccountCommand& command) {
-  Terms terms = command.set;
-  Names names = take_items(terms, "N|ames");
-  const auto take_names = [&](std::string_view spellings) {
-    for (std::string& name : take_items(terms, spellings)) names.push_back(std::move(name));
-  };
-  if (command.subject == AccountSubject::kCluster) {
-    if (names.size() == 1 && equals_ignoring_case(names[0], config_.name)) {
-      return fail("This cluster {} already exists.  Not adding.", config_.name);
-    }
-    return fail("A controller keeps the accounts of one cluster, and this is '{}'", config_.name);
-  }
-  for (const std::string& cluster : take_items(terms, "Cl|usters")) {
-    if (!equals_ignoring_case(cluster, config_.name)) {
-      return fail("This cluster '{}' doesn't exist.", cluster);
-    }
-  }
-  switch (command.subject) {
-    case AccountSubject::kAccount:
-      take_names("A|ccounts Acct");
-      if (names.empty()) return fail("Need name of account to add.");
-      return add_accounts(in_lower_case(names), std::move(terms));
-    case AccountSubject::kUser:
-      take_names("U|sers");
-      if (names.empty()) return fail("Need name of user to add.");
-      return add_users(names, std::move(terms));
-    case AccountSubject::kQos:
-      if (names.empty()) return fail("Need name of qos to add.");
-      return add_qos(in_lower_case(names), terms);
-    case AccountSubject::kCoordinator: {
-      take_names("U|sers");
-      const Names accounts = in_lower_case(take_items(terms, "A|ccounts Acct"));
-      BH_TRY(configure(terms, nullptr));
-      if (names.empty() || accounts.empty()) return fail("You need to specify users and accounts.");
-      return change_coordinators(names, accounts, true);
-    }
-    default:
-      return fail("An association is added with its account or its user");
-  }
-}
-
-Result<Association*> AccountEditor::create_account(const std::string& name,
-                                                   const std::string& parent) {
-  BH_TRY(check_name("account", name));
-  Association association{.account = name};
-  BH_TRY(place_under(association, parent));
-  draft_.accounts[name] = {name, name, parent == kRootAccount ? name : parent};
-  Association& added = draft_.add(std::move(association));
-  if (const auto* former = find_in(cleaned_.associations, key_for(added))) added.id = former->id;
-  return &added;
-}
-
-Result<Association*> AccountEditor::create_association(const std::string& user,
-                                                       const std::string& account,
-                                                       const std::string& partition) {
-  BH_TRY(check_name("user", user));
-  if (!partition.empty()) BH_TRY(check_name("partition", partition));
-  if (!draft_.accounts.contains(account)) return fail("This account '{}' doesn't exist.", account);
-  BH_TRY(require_charge_of(account));
-  AccountUser& record = draft_.users.try_emplace(user, AccountUser{user}).first->second;
-  if (record.default_account.empty()) record.default_account = account;
-  Association& added = draft_.add({.account = account, .user = user, .partition = partition});
-  if (const auto* former = find_in(cleaned_.associations, key_for(added))) added.id = former->id;
-  return &added;
-}
-
-Result<Qos*> AccountEditor::create_qos(const std::string& name) {
-  BH_TRY(require(Authority::kAdministrator, "change a QOS"));
-  BH_TRY(check_name("QOS", name));
-  return &(draft_.qos[name] = {.id = draft_.header.next_qos++, .name = name, .description = name});
-}
-
-Result<> AccountEditor::add_accounts(const Names& names, Terms terms) {
+Result<> add_accounts(AccountEditor& editor, const Names& names, Terms terms) {
   const Names parents = in_lower_case(take_items(terms, "Par|ent"));
   if (parents.size() > 1) return fail("An account has one parent");
   Names added;
   Names places;
   Names settings;
   for (const std::string& name : names) {
-    if (draft_.accounts.contains(name)) continue;
+    if (editor.draft().accounts.contains(name)) continue;
     BH_LET(Association* const own,
-           create_account(name, parents.empty() ? kRootAccount : parents[0]));
-    BH_TRY(configure(terms, own, &draft_.accounts[name]));
+           editor.create_account(name, parents.empty() ? kRootAccount : parents[0]));
+    BH_TRY(editor.configure(terms, own, &editor.draft().accounts[name]));
     added.push_back(name);
-    places.push_back(format("A = {:<10} C = {:<10}", name, config_.name));
+    places.push_back(format("A = {:<10} C = {:<10}", name, editor.cluster()));
     settings = settings_of(*own);
   }
   if (added.empty()) return {};
   Account given{"", "Account Name", "Parent/Account Name"};
   for (const AccountTerm& term : terms) BH_TRY(apply_setting(given, term));
-  report("Adding Account(s)", added);
-  report("Settings", {setting_line("Description", given.description, 15),
-                      setting_line("Organization", given.organization, 15)});
-  report("Associations", places);
-  report("Settings", settings);
+  editor.report("Adding Account(s)", added);
+  editor.report("Settings", {setting_line("Description", given.description, 15),
+                             setting_line("Organization", given.organization, 15)});
+  editor.report("Associations", places);
+  editor.report("Settings", settings);
   return {};
 }
 
-Result<> AccountEditor::add_users(const Names& names, Terms terms) {
+Result<> add_users(AccountEditor& editor, const Names& names, Terms terms) {
+  Registry& draft = editor.draft();
   Names accounts = in_lower_case(take_items(terms, "Ac|counts Acct|s"));
   Names partitions = take_items(terms, "Par|titions");
   if (partitions.empty()) partitions.emplace_back();
@@ -173,19 +101,20 @@ Result<> AccountEditor::add_users(const Names& names, Terms terms) {
   Names settings;
   for (const std::string& name : names) {
     std::optional<AccountUser> before;
-    if (const AccountUser* known = find_in(draft_.users, name)) before = *known;
+    if (const AccountUser* known = find_in(draft.users, name)) before = *known;
     for (const std::string& account : accounts) {
       for (const std::string& partition : partitions) {
-        if (draft_.associations.contains({account, name, partition})) continue;
-        BH_LET(Association* const own, create_association(name, account, partition));
-        BH_TRY(configure(terms, own, nullptr, &draft_.users[name]));
-        places.push_back(format("U = {:<9} A = {:<10} C = {:<10}{}", name, account, config_.name,
+        if (draft.associations.contains({account, name, partition})) continue;
+        BH_LET(Association* const own, editor.create_association(name, account, partition));
+        BH_TRY(editor.configure(terms, own, nullptr, &draft.users[name]));
+        places.push_back(format("U = {:<9} A = {:<10} C = {:<10}{}", name, account,
+                                editor.cluster(),
                                 partition.empty() ? "" : format(" P = {:<10}", partition)));
         settings = settings_of(*own);
       }
     }
-    const AccountUser& user = draft_.users.at(name);
-    if (!draft_.has_association(name, user.default_account)) {
+    const AccountUser& user = draft.users.at(name);
+    if (!draft.has_association(name, user.default_account)) {
       return fail("The user '{}' has no association with the default account '{}'", name,
                   user.default_account);
     }
@@ -194,55 +123,75 @@ Result<> AccountEditor::add_users(const Names& names, Terms terms) {
       before = user;
       before->authority = Authority::kUser;
     }
-    BH_TRY(check_user_change(*before, user));
+    BH_TRY(editor.check_user_change(*before, user));
   }
-  report("Adding User(s)", added);
-  report("Associations =", places);
-  report("Non Default Settings", settings);
+  editor.report("Adding User(s)", added);
+  editor.report("Associations =", places);
+  editor.report("Non Default Settings", settings);
   return {};
 }
 
-Result<> AccountEditor::add_qos(const Names& names, const Terms& terms) {
+Result<> add_qos(AccountEditor& editor, const Names& names, const Terms& terms) {
   Names added;
   for (const std::string& name : names) {
-    if (draft_.qos.contains(name)) continue;
-    BH_LET(Qos* const qos, create_qos(name));
-    BH_TRY(configure(terms, *qos));
+    if (editor.draft().qos.contains(name)) continue;
+    BH_LET(Qos* const qos, editor.create_qos(name));
+    BH_TRY(editor.configure(terms, *qos));
     added.push_back(name);
   }
-  report("Adding QOS(s)", added);
-  if (!added.empty()) report("Settings", settings_of(draft_.qos[added.back()]));
+  editor.report("Adding QOS(s)", added);
+  if (!added.empty()) editor.report("Settings", settings_of(editor.draft().qos[added.back()]));
   return {};
 }
 
-Result<> AccountEditor::change_coordinators(const Names& users, const Names& accounts, bool adds) {
-  for (const std::string& account : accounts) {
-    if (!draft_.accounts.contains(account)) {
-      return fail("You specified a non-existent account '{}'.", account);
+}  // namespace
+
+Result<> carry_out_add(AccountEditor& editor, const AccountCommand& command) {
+  Terms terms = command.set;
+  Names names = take_items(terms, "N|ames");
+  const auto take_names = [&](std::string_view spellings) {
+    for (std::string& name : take_items(terms, spellings)) names.push_back(std::move(name));
+  };
+  if (command.subject == AccountSubject::kCluster) {
+    if (names.size() == 1 && equals_ignoring_case(names[0], editor.cluster())) {
+      return fail("This cluster {} already exists.  Not adding.", editor.cluster());
     }
-    BH_TRY(require_charge_of(account));
+    return fail("A controller keeps the accounts of one cluster, and this is '{}'",
+                editor.cluster());
   }
-  Names changed;
-  for (const std::string& name : users) {
-    AccountUser* user = find_in(draft_.users, name);
-    if (user == nullptr) return fail("You specified a non-existent user '{}'.", name);
-    const size_t before = user->coordinates.size();
-    for (const std::string& account : accounts) {
-      std::erase(user->coordinates, account);
-      if (adds) user->coordinates.push_back(account);
+  for (const std::string& cluster : take_items(terms, "Cl|usters")) {
+    if (!equals_ignoring_case(cluster, editor.cluster())) {
+      return fail("This cluster '{}' doesn't exist.", cluster);
     }
-    sort_without_repeats(user->coordinates);
-    if (user->coordinates.size() != before) changed.push_back(name);
   }
-  if (changed.empty()) return {};
-  report(adds ? "Adding Coordinator User(s)" : "Removing Coordinators with user name", changed);
-  report(adds ? "To Account(s) and all sub-accounts" : "From Account(s)", accounts);
-  return {};
+  switch (command.subject) {
+    case AccountSubject::kAccount:
+      take_names("A|ccounts Acct");
+      if (names.empty()) return fail("Need name of account to add.");
+      return add_accounts(editor, in_lower_case(names), std::move(terms));
+    case AccountSubject::kUser:
+      take_names("U|sers");
+      if (names.empty()) return fail("Need name of user to add.");
+      return add_users(editor, names, std::move(terms));
+    case AccountSubject::kQos:
+      if (names.empty()) return fail("Need name of qos to add.");
+      return add_qos(editor, in_lower_case(names), terms);
+    case AccountSubject::kCoordinator: {
+      take_names("U|sers");
+      const Names accounts = in_lower_case(take_items(terms, "A|ccounts Acct"));
+      BH_TRY(editor.configure(terms, nullptr));
+      if (names.empty() || accounts.empty()) return fail("You need to specify users and accounts.");
+      return editor.change_coordinators(names, accounts, true);
+    }
+    default:
+      return fail("An association is added with its account or its user");
+  }
 }
 
 // Makes the record if it is missing, and sets what the line mentions. See flat_file.h.
-Result<> AccountEditor::load(const AccountCommand& command) {
-  BH_TRY(require(Authority::kAdministrator, "load a file"));
+Result<> carry_out_load(AccountEditor& editor, const AccountCommand& command) {
+  Registry& draft = editor.draft();
+  BH_TRY(editor.require(Authority::kAdministrator, "load a file"));
   Terms where = command.where;
   const auto one = [&](std::string_view key) { return join(take_items(where, key), ","); };
   const std::string written = one("Name");
@@ -250,39 +199,39 @@ Result<> AccountEditor::load(const AccountCommand& command) {
   const std::string parent = to_lower(one("Parent"));
   switch (command.subject) {
     case AccountSubject::kCluster:
-      if (!equals_ignoring_case(name, config_.name)) {
+      if (!equals_ignoring_case(name, editor.cluster())) {
         return fail("The file is for the cluster '{}': add Cluster={} to load it into this one",
-                    name, config_.name);
+                    name, editor.cluster());
       }
-      return configure(command.set, &draft_.associations.at({kRootAccount, "", ""}));
+      return editor.configure(command.set, &draft.associations.at({kRootAccount, "", ""}));
     case AccountSubject::kQos:
-      if (!draft_.qos.contains(name)) BH_TRY(create_qos(name));
-      return configure(command.set, draft_.qos[name]);
+      if (!draft.qos.contains(name)) BH_TRY(editor.create_qos(name));
+      return editor.configure(command.set, draft.qos[name]);
     case AccountSubject::kAccount: {
-      if (!draft_.accounts.contains(name)) BH_TRY(create_account(name, parent));
-      Association& own = draft_.associations.at({name, "", ""});
-      if (name != kRootAccount) BH_TRY(place_under(own, parent));
-      return configure(command.set, &own, &draft_.accounts[name]);
+      if (!draft.accounts.contains(name)) BH_TRY(editor.create_account(name, parent));
+      Association& own = draft.associations.at({name, "", ""});
+      if (name != kRootAccount) BH_TRY(editor.place_under(own, parent));
+      return editor.configure(command.set, &own, &draft.accounts[name]);
     }
     case AccountSubject::kAssociation: {
       const AssociationKey key{parent, written, one("Partition")};
       BH_TRY(check_name("user", written));
-      if (!draft_.associations.contains(key)) {
-        BH_TRY(create_association(written, parent, std::get<2>(key)));
+      if (!draft.associations.contains(key)) {
+        BH_TRY(editor.create_association(written, parent, std::get<2>(key)));
       }
-      return configure(command.set, &draft_.associations.at(key));
+      return editor.configure(command.set, &draft.associations.at(key));
     }
     default: {
-      AccountUser* user = find_in(draft_.users, written);
+      AccountUser* user = find_in(draft.users, written);
       if (user == nullptr) return fail("You specified a non-existent user '{}'.", written);
       Terms terms = command.set;
       const Names accounts = in_lower_case(take_items(terms, "Coord|inator"));
-      BH_TRY(configure(terms, nullptr, nullptr, user));
-      if (!draft_.has_association(written, user->default_account)) {
+      BH_TRY(editor.configure(terms, nullptr, nullptr, user));
+      if (!draft.has_association(written, user->default_account)) {
         return fail("The user '{}' has no association with the default account '{}'", written,
                     user->default_account);
       }
-      return change_coordinators({written}, accounts, true);
+      return editor.change_coordinators({written}, accounts, true);
     }
   }
 }

@@ -7,8 +7,8 @@
 
 namespace bulkhead {
 
-Accounts::Books::Books(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored,
-                       UnixTime time)
+AccountBooks::AccountBooks(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored,
+                           UnixTime time)
     : config(cluster), now(time), usage(cluster, registry, tree, time), last_period(time) {
   const Overloaded keep{
       [&](const Account& it) { registry.accounts[it.name] = it; },
@@ -24,7 +24,7 @@ Accounts::Books::Books(const ClusterConfig& cluster, const std::vector<AccountEn
   index();
 }
 
-void Accounts::Books::commit(Registry draft) {
+void AccountBooks::commit(Registry draft) {
   const Registry nothing;
   for (AccountChange& it : changes_between(is_stored ? registry : nothing, draft)) {
     unstored.push_back(std::move(it));
@@ -35,7 +35,7 @@ void Accounts::Books::commit(Registry draft) {
   index();
 }
 
-void Accounts::Books::index() {
+void AccountBooks::index() {
   tree = AccountTree(registry);
   rules.clear();
   has_limits = false;
@@ -59,7 +59,7 @@ void Accounts::Books::index() {
   rank();
 }
 
-void Accounts::Books::rank() {
+void AccountBooks::rank() {
   usage.recount(now);
   std::vector<double> billed(tree.branches().size());
   for (size_t i = 0; i < billed.size(); ++i) {
@@ -68,14 +68,14 @@ void Accounts::Books::rank() {
   fair_shares = rank_by_fair_tree(tree, billed);
 }
 
-void Accounts::Books::charge_running() {
+void AccountBooks::charge_running() {
   if (!usage.has_running_jobs()) return;
   usage.charge_running(now);
   registry.header.charged_until = now;
   unstored.push_back({{registry.header}});
 }
 
-void Accounts::Books::welcome(const Person& who) {
+void AccountBooks::welcome(const Person& who) {
   if (!who.is_admin || who.name.empty()) return;
   const AccountUser* user = find_in(registry.users, who.name);
   if (user != nullptr && !user->default_account.empty()) return;
@@ -84,26 +84,25 @@ void Accounts::Books::welcome(const Person& who) {
   commit(std::move(draft));
 }
 
-bool Accounts::Books::lacks_qos(const JobSpec& spec, const Partition& partition) const {
+bool AccountBooks::lacks_qos(const JobSpec& spec, const Partition& partition) const {
   if (!config.enforcement.qos) return false;
   const size_t branch = branch_of(spec, partition.name);
   return !registry.qos.contains(spec.qos) ||
          (branch != kNoBranch && !holds(tree[branch].in_force.qos, spec.qos));
 }
 
-bool Accounts::Books::lacks_association(const JobSpec& spec, const Partition& partition) const {
+bool AccountBooks::lacks_association(const JobSpec& spec, const Partition& partition) const {
   return config.enforcement.associations && branch_of(spec, partition.name) == kNoBranch;
 }
 
-bool Accounts::Books::is_under_usage_threshold(const JobSpec& spec,
-                                               const Partition& partition) const {
+bool AccountBooks::is_under_usage_threshold(const JobSpec& spec, const Partition& partition) const {
   const Qos* qos = find_in(registry.qos, spec.qos);
   if (qos == nullptr || !qos->usage_threshold) return false;
   const size_t branch = branch_of(spec, partition.name);
   return branch != kNoBranch && fair_shares[branch].factor < *qos->usage_threshold;
 }
 
-Authority Accounts::Books::authority_of(const Person& who) const {
+Authority AccountBooks::authority_of(const Person& who) const {
   if (who.is_admin) return Authority::kAdministrator;
   const AccountUser* user = find_in(registry.users, who.name);
   return user != nullptr ? user->authority : Authority::kUser;

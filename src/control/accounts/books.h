@@ -12,8 +12,9 @@
 
 namespace bulkhead {
 
-struct Accounts::Books {
-  Books(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored, UnixTime time);
+struct AccountBooks {
+  AccountBooks(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored,
+               UnixTime time);
 
   // Puts a draft in the registry's place, and has the difference stored.
   void commit(Registry draft);
@@ -35,11 +36,6 @@ struct Accounts::Books {
   bool lacks_qos(const JobSpec& spec, const Partition& partition) const;
   bool is_under_usage_threshold(const JobSpec& spec, const Partition& partition) const;
 
-  // changes.cpp
-  Decision<AccountsReply> change(const Person& who, const AccountsRequest& request);
-  // questions.cpp
-  Decision<AccountsReply> list(const Person& who, const AccountsRequest& request);
-
   const ClusterConfig& config;
   UnixTime now;  // the latest that has been told
   Registry registry;
@@ -59,5 +55,10 @@ struct Accounts::Books {
   // The latest changes, by user and key.
   std::deque<std::pair<std::string, AccountsReply>> answered;
 };
+
+Decision<AccountsReply> change_accounts(AccountBooks& books, const Person& who,
+                                        const AccountsRequest& request);
+Decision<AccountsReply> list_accounts(AccountBooks& books, const Person& who,
+                                      const AccountsRequest& request);
 
 }  // namespace bulkhead

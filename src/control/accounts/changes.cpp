@@ -42,17 +42,37 @@ std::string summary_of(const std::vector<AccountChange>& changes) {
   return text;
 }
 
+Result<> carry_out(AccountEditor& editor, const AccountCommand& command) {
+  switch (command.verb) {
+    case AccountVerb::kAdd:
+      BH_TRY(editor.check_tres_exist(command.set));
+      return carry_out_add(editor, command);
+    case AccountVerb::kModify:
+      BH_TRY(editor.check_tres_exist(command.set));
+      return carry_out_modify(editor, command);
+    case AccountVerb::kDelete:
+      return carry_out_remove(editor, command);
+    case AccountVerb::kLoad:
+      return carry_out_load(editor, command);
+    case AccountVerb::kClean:
+      return editor.clean();
+    default:
+      return fail("A question cannot be asked together with changes");
+  }
+}
+
 }  // namespace
 
-Decision<AccountsReply> Accounts::Books::change(const Person& who, const AccountsRequest& request) {
+Decision<AccountsReply> change_accounts(AccountBooks& books, const Person& who,
+                                        const AccountsRequest& request) {
   const std::string key = who.name + '\n' + request.key;
-  for (const auto& [earlier, reply] : answered) {
+  for (const auto& [earlier, reply] : books.answered) {
     if (earlier == key) return reply;
   }
-  Registry draft = registry;
-  AccountEditor editor(config, draft, who.name, authority_of(who));
+  Registry draft = books.registry;
+  AccountEditor editor(books.config, draft, who.name, books.authority_of(who));
   for (const AccountCommand& command : request.commands) {
-    if (const Result<> done = editor.carry_out(command); !done) {
+    if (const Result<> done = carry_out(editor, command); !done) {
       return refuse(
           (command.line != 0 ? format("{}: ", command.line) : "") + done.error().message, "",
           done.error().system_code == EACCES ? RefusalKind::kDenied : RefusalKind::kInvalid);
@@ -63,34 +83,35 @@ Decision<AccountsReply> Accounts::Books::change(const Person& who, const Account
     if (branch.depth <= kDeepestAccount) continue;
     return refuse(format("Accounts may be nested at most {} deep", kDeepestAccount));
   }
-  for (const auto& [job, branch] : usage.running_jobs()) {
-    const Association& it = *tree[branch].own;
+  for (const auto& [job, branch] : books.usage.running_jobs()) {
+    const Association& it = *books.tree[branch].own;
     if (draft.associations.contains(key_for(it))) continue;
     return refuse(
         format("Error with request: Job(s) active, cancel job(s) before remove\n"
                " JobID = {:<10} C = {:<10} A = {:<10} U = {:<9}",
-               job, config.name, it.account, it.user));
+               job, books.config.name, it.account, it.user));
   }
   EditOutcome& outcome = editor.outcome();
   if (request.commands.back().verb == AccountVerb::kLoad) {
-    outcome.report = summary_of(changes_between(registry, draft));
+    outcome.report = summary_of(changes_between(books.registry, draft));
     outcome.changed = !outcome.report.empty();
   } else {
-    BH_TRY(check_default_qos(registry, drafted));
+    BH_TRY(check_default_qos(books.registry, drafted));
   }
-  AccountsReply reply{.cluster = config.name, .report = outcome.report, .changed = outcome.changed};
+  AccountsReply reply{
+      .cluster = books.config.name, .report = outcome.report, .changed = outcome.changed};
   if (request.rehearsal || !reply.changed) return reply;
 
   // What has run so far is charged, and decays, by the rules that were in force.
-  if (usage.keeps_usage()) charge_running();
-  usage.recount(now);
-  for (const auto& [name, qos] : registry.qos) usage.touch(true, qos.id);
-  for (const auto& [of_qos, id] : outcome.resets) usage.reset(of_qos, id);
-  draft.header.charged_until = registry.header.charged_until;
-  commit(std::move(draft));
+  if (books.usage.keeps_usage()) books.charge_running();
+  books.usage.recount(books.now);
+  for (const auto& [name, qos] : books.registry.qos) books.usage.touch(true, qos.id);
+  for (const auto& [of_qos, id] : outcome.resets) books.usage.reset(of_qos, id);
+  draft.header.charged_until = books.registry.header.charged_until;
+  books.commit(std::move(draft));
   if (!request.key.empty()) {
-    if (answered.size() == kAnswersKept) answered.pop_front();
-    AccountsReply& kept = answered.emplace_back(key, reply).second;
+    if (books.answered.size() == kAnswersKept) books.answered.pop_front();
+    AccountsReply& kept = books.answered.emplace_back(key, reply).second;
     if (kept.report.size() > kLongestKeptReport) kept.report = std::string(" Done.\n");
   }
   return reply;

@@ -34,25 +34,6 @@ bool has_tres(const ClusterConfig& config, const std::string& tres) {
 
 }  // namespace
 
-Result<> AccountEditor::carry_out(const AccountCommand& command) {
-  switch (command.verb) {
-    case AccountVerb::kAdd:
-      BH_TRY(check_tres_exist(command.set));
-      return add(command);
-    case AccountVerb::kModify:
-      BH_TRY(check_tres_exist(command.set));
-      return modify(command);
-    case AccountVerb::kDelete:
-      return remove(command);
-    case AccountVerb::kLoad:
-      return load(command);
-    case AccountVerb::kClean:
-      return clean();
-    default:
-      return fail("A question cannot be asked together with changes");
-  }
-}
-
 Result<> AccountEditor::require(Authority least, std::string_view action) const {
   if (covers(authority_, least)) return {};
   return forbidden(format("only an {} may {}", to_lower(format_authority(least)), action));
@@ -160,6 +141,104 @@ Result<> AccountEditor::place_under(Association& association, const std::string&
     return fail("Accounts may be nested at most {} deep", kDeepestAccount);
   }
   association.parent = parent;
+  return {};
+}
+
+Result<Association*> AccountEditor::create_account(const std::string& name,
+                                                   const std::string& parent) {
+  BH_TRY(check_name("account", name));
+  Association association{.account = name};
+  BH_TRY(place_under(association, parent));
+  draft_.accounts[name] = {name, name, parent == kRootAccount ? name : parent};
+  Association& added = draft_.add(std::move(association));
+  if (const auto* former = find_in(cleaned_.associations, key_for(added))) added.id = former->id;
+  return &added;
+}
+
+Result<Association*> AccountEditor::create_association(const std::string& user,
+                                                       const std::string& account,
+                                                       const std::string& partition) {
+  BH_TRY(check_name("user", user));
+  if (!partition.empty()) BH_TRY(check_name("partition", partition));
+  if (!draft_.accounts.contains(account)) return fail("This account '{}' doesn't exist.", account);
+  BH_TRY(require_charge_of(account));
+  AccountUser& record = draft_.users.try_emplace(user, AccountUser{user}).first->second;
+  if (record.default_account.empty()) record.default_account = account;
+  Association& added = draft_.add({.account = account, .user = user, .partition = partition});
+  if (const auto* former = find_in(cleaned_.associations, key_for(added))) added.id = former->id;
+  return &added;
+}
+
+Result<Qos*> AccountEditor::create_qos(const std::string& name) {
+  BH_TRY(require(Authority::kAdministrator, "change a QOS"));
+  BH_TRY(check_name("QOS", name));
+  return &(draft_.qos[name] = {.id = draft_.header.next_qos++, .name = name, .description = name});
+}
+
+Result<> AccountEditor::change_coordinators(const Names& users, const Names& accounts, bool adds) {
+  for (const std::string& account : accounts) {
+    if (!draft_.accounts.contains(account)) {
+      return fail("You specified a non-existent account '{}'.", account);
+    }
+    BH_TRY(require_charge_of(account));
+  }
+  Names changed;
+  for (const std::string& name : users) {
+    AccountUser* user = find_in(draft_.users, name);
+    if (user == nullptr) return fail("You specified a non-existent user '{}'.", name);
+    const size_t before = user->coordinates.size();
+    for (const std::string& account : accounts) {
+      std::erase(user->coordinates, account);
+      if (adds) user->coordinates.push_back(account);
+    }
+    sort_without_repeats(user->coordinates);
+    if (user->coordinates.size() != before) changed.push_back(name);
+  }
+  if (changed.empty()) return {};
+  report(adds ? "Adding Coordinator User(s)" : "Removing Coordinators with user name", changed);
+  report(adds ? "To Account(s) and all sub-accounts" : "From Account(s)", accounts);
+  return {};
+}
+
+// Deletes the users who have no association left, and gives their names. Where a user's default
+// account has gone, another of the user's takes its place.
+std::vector<std::string> AccountEditor::settle_users() {
+  ByName<std::string> some_account;
+  for (const auto& [key, it] : draft_.associations) some_account.try_emplace(it.user, it.account);
+  Names gone;
+  for (auto& [name, user] : draft_.users) {
+    std::erase_if(user.coordinates, [&](const auto& it) { return !draft_.accounts.contains(it); });
+    if (draft_.has_association(name, user.default_account)) continue;
+    const std::string* other = find_in(some_account, name);
+    user.default_account = other != nullptr ? *other : "";
+    // A coordinator cannot take away what an operator has given.
+    const bool is_protected = !covers(authority_, user.authority) ||
+                              (authority_ == Authority::kUser && !user.coordinates.empty());
+    if (other == nullptr && !is_protected) gone.push_back(name);
+  }
+  for (const std::string& name : gone) draft_.users.erase(name);
+  return gone;
+}
+
+// The QOS stay, since a dump of an older Slurm has none.
+Result<> AccountEditor::clean() {
+  BH_TRY(require(Authority::kAdministrator, "load a file"));
+  cleaned_ = draft_;
+  draft_ = {};
+  draft_.seed();
+  draft_.qos = cleaned_.qos;
+  draft_.header = cleaned_.header;
+  if (!draft_.qos.contains(kNormalQos)) draft_.associations.at({kRootAccount, "", ""}).qos.clear();
+  Association& of_root = draft_.associations.at({kRootAccount, "root", ""});
+  const Association* former = find_in(cleaned_.associations, key_for(of_root));
+  of_root.id = former != nullptr ? former->id : draft_.header.next_association++;
+  // Whoever loads the file keeps a place, and with it any running jobs.
+  const Association* own =
+      find_in(cleaned_.associations, AssociationKey{kRootAccount, person_, ""});
+  if (own != nullptr && person_ != of_root.user) {
+    draft_.enrol(person_);
+    draft_.associations.at(key_for(*own)).id = own->id;
+  }
   return {};
 }
 

@@ -148,22 +148,23 @@ class Listing {
 
 }  // namespace
 
-Decision<AccountsReply> Accounts::Books::list(const Person& who, const AccountsRequest& request) {
+Decision<AccountsReply> list_accounts(AccountBooks& books, const Person& who,
+                                      const AccountsRequest& request) {
   const AccountCommand& command = request.commands[0];
-  Result<AccountFilter> filter = read_filter(command, config.name);
+  Result<AccountFilter> filter = read_filter(command, books.config.name);
   if (!filter) return refuse(filter.error().message);
   if (command.subject == AccountSubject::kCluster) {
     filter->accounts = {kRootAccount};
     filter->users = {""};
   }
   const bool sees_all =
-      covers(authority_of(who), Authority::kOperator) ||
+      covers(books.authority_of(who), Authority::kOperator) ||
       (command.verb == AccountVerb::kList && command.subject == AccountSubject::kCluster);
-  Listing listing(registry, tree, std::move(*filter), config.private_data,
+  Listing listing(books.registry, books.tree, std::move(*filter), books.config.private_data,
                   sees_all ? nullptr : &who.name, request.skip);
   if (command.verb == AccountVerb::kShares) {
-    if (request.skip == 0) rank();
-    listing.shares(usage, fair_shares);
+    if (request.skip == 0) books.rank();
+    listing.shares(books.usage, books.fair_shares);
   } else if (command.subject == AccountSubject::kAccount) {
     listing.accounts();
   } else if (command.subject == AccountSubject::kQos) {
@@ -174,7 +175,7 @@ Decision<AccountsReply> Accounts::Books::list(const Person& who, const AccountsR
   } else {
     listing.associations();
   }
-  listing.reply().cluster = config.name;
+  listing.reply().cluster = books.config.name;
   return std::move(listing.reply());
 }
 
