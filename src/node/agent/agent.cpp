@@ -1,20 +1,19 @@
 #include "node/agent/agent.h"
 
-#include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
-#include <thread>
+#include <utility>
 
 #include "base/files.h"
-#include "base/resident.h"
+#include "base/overloaded.h"
 #include "base/text.h"
+#include "base/users.h"
+#include "io/daemon.h"
 #include "io/log.h"
+#include "node/agent/host_files.h"
 #include "node/agent/readings.h"
 #include "node/contain/host.h"
-#include "wire/wide_launch.h"
 
 namespace bulkhead {
 namespace {
@@ -26,29 +25,28 @@ constexpr milliseconds kRegistrationPause(1000);
 constexpr milliseconds kLeavingInterval(5);
 constexpr milliseconds kKillingInterval(200);
 constexpr seconds kReadingsInterval(60);
-constexpr uint32_t kLongestLookUpSeconds = 15;
 constexpr seconds kLeavingGrace(3);
 constexpr seconds kLeavingPatience(20);
+// Beyond this, commands are asked to come again, and samples are dropped.
+constexpr size_t kMostBytesForController = size_t{64} << 20;
 
 }  // namespace
 
 Agent::Agent(EventLoop& loop, AgentOptions options, Topology topology)
     : loop_(loop),
       options_(std::move(options)),
-      topology_(std::move(topology)),
-      pacer_(loop, topology_.usable_cpus),
       attempts_(loop, paths_.spool(node_),
                 {.report = [this](auto body) { report(std::move(body)); },
                  .reply = [this](const ClientReply& reply) { clients_.reply(reply); },
                  .on_end =
                      [this](AttemptId attempt) {
                        clients_.attempt_is_over(attempt);
-                       if (care_) care_->job_ended(attempt);
+                       if (compute_.care()) compute_.care()->job_ended(attempt);
                      },
-                 .on_keeper_done = [this](AttemptId attempt) { pacer_.ended(attempt); },
+                 .on_keeper_done = [this](AttemptId attempt) { compute_.pacer().ended(attempt); },
                  .on_idle_keeper =
                      [this](std::unique_ptr<Link> keeper) {
-                       if (keepers_) keepers_->put_back(std::move(keeper));
+                       if (compute_.keepers()) compute_.keepers()->put_back(std::move(keeper));
                      },
                  .on_withheld_change = [this] { report_health(); },
                  .on_forgotten =
@@ -56,7 +54,9 @@ Agent::Agent(EventLoop& loop, AgentOptions options, Topology topology)
                        if (std::exchange(registration_is_due_, true)) return;
                        registration_.after(kRegistrationPause, [this] { register_host(); });
                      },
-                 .on_no_room = [this](const NoRoom& lack) { room_.note(lack); }}),
+                 .on_no_room = [this](const NoRoom& lack) { compute_.room().note(lack); }}),
+      compute_(loop, paths_, node_, std::move(topology), site_, attempts_,
+               [this] { report_health(); }),
       clients_(loop, {.to_controller = [this](auto body) { return report(std::move(body)); },
                       .to_keeper =
                           [this](AttemptId attempt, const ToKeeper& message, std::vector<Fd> fds) {
@@ -98,51 +98,158 @@ Result<> Agent::read_identity() {
   return replace_file(path, spool_id_);
 }
 
-Result<> Agent::settle_in() {
-  const bool may_bind = site_.policy.constrain_cpus && site_.nodes_on_host == 1;
-  host_cpus_ = may_bind ? topology_.number_cpus(site_.node.cpus) : std::vector<uint32_t>();
-  if (!keepers_) {
-    if (attempts_.running().empty()) remove_old_cgroups();
-    tree_ = NodeTree::make(format("bulkhead-{}-{}", spool_id_, node_), !host_cpus_.empty());
-    if (const auto list =
-            open_file(paths_.node_file(node_, "cgroups"), O_WRONLY | O_CREAT | O_APPEND)) {
-      (void)write_all(list->get(), join(tree_.root.paths(), "\n") + "\n");
-    }
-    BH_TRY(keepers_.emplace(loop_, tree_).start());
-    care_.emplace(loop_, tree_, paths_.ledger(node_), [this] { report_health(); });
-    care_->keep_only(attempts_.running());
-    health_.emplace(loop_, node_, paths_.root,
-                    HealthCheck::Hooks{.has_jobs = [this] { return !attempts_.running().empty(); },
-                                       .on_first_result = [this] { report_health(); }});
+Result<> Agent::join_cluster() {
+  if (!network_) {
+    controller_.start(paths_.controller_socket());
+    return {};
   }
-  care_->configure(site_);
-  tunnels_.configure(std::bind_front(&KeeperPool::start_node_end, &*keepers_), site_.life);
-  health_->configure(site_.life);
-  if (!lock_program_pages()) log(Severity::kInfo, "cannot lock the program in memory");
-  lock_own_memory();
+  neighbours_.use(*network_);
+  // Running steps are reached at the last port, even while no controller answers.
+  const std::string port = read_file(paths_.node_file(node_, "port")).value_or("");
+  if (!attempts_.running().empty())
+    (void)listen_for_agents(parse_number<uint16_t>(port).value_or(0));
+  controller_.start(*network_, options_.controllers, paths_.node_file(node_, "epoch"));
+  return offer_to_relay(paths_, node_);
+}
+
+Result<> Agent::listen_for_agents(uint32_t port) {
+  if (port == port_) return {};
+  gate_.reset();
+  port_ = 0;
+  if (port == 0) return {};
+  BH_LET(Fd socket, listen_on_port(port));
+  gate_.emplace(*network_, std::move(socket),
+                [this](std::unique_ptr<Link> agent) { tunnels_.accept(std::move(agent)); });
+  port_ = port;
+  (void)replace_file(paths_.node_file(node_, "port"), std::to_string(port));
   return {};
 }
 
-// An earlier agent may have run in another cgroup. Only while no job runs: an idle job's cgroup is
-// as empty as a dead one's.
-void Agent::remove_old_cgroups() {
-  const std::string list = paths_.node_file(node_, "cgroups");
-  const std::string text = read_file(list).value_or("");
-  bool all_gone = true;
-  for (const std::string_view path : split(text, '\n')) {
-    if (!path.empty()) all_gone &= Cgroup::from_paths({std::string(path)}).remove();
+AgentHello Agent::introduce() const {
+  const bool is_sure = !network_ || options_.claims_node || is_node();
+  return {is_sure ? node_ : "", short_host_name(), spool_id_, options_.is_companion,
+          options_.fetches_files};
+}
+
+void Agent::lose_controller() {
+  if (std::exchange(is_registered_, false)) log(Severity::kWarning, "lost the controller");
+  clients_.controller_is_gone();
+  neighbours_.controller_is_gone();
+}
+
+bool Agent::report(decltype(FromAgent::body) body) {
+  const bool can_wait =
+      std::holds_alternative<ClientRequest>(body) || std::holds_alternative<UseSamples>(body);
+  if (!is_registered_ || (can_wait && controller_.unsent_bytes() > kMostBytesForController))
+    return false;
+  controller_.send(std::move(body));
+  return true;
+}
+
+void Agent::hear(ToAgent& message) {
+  if (!true_name_.empty() || (fatal_error_ && !compute_.keepers())) return;
+  const auto must = [this](const Result<>& outcome) {
+    if (outcome) return;
+    fatal_error_ = outcome.error();
+    loop_.stop();
+  };
+  std::visit(Overloaded{
+                 [&](Directions& directions) { must(follow(directions)); },
+                 [&](Welcome& site) { must(take_welcome(std::move(site))); },
+                 [&](Refusal& refusal) { take_refusal(refusal); },
+                 [&](ClientReply& reply) { clients_.reply(reply); },
+                 [&](Launch& order) { compute_.launch(std::move(order)); },
+                 [&](Order& order) { attempts_.obey(order); },
+                 [&](WatchSubmitter& submitter) { submitters_.watch(submitter); },
+                 [&](AgentFound& found) { neighbours_.learn(found); },
+                 [&](NodeQuestion& asked) { answer(asked); },
+             },
+             message.body);
+}
+
+void Agent::answer(const NodeQuestion& asked) {
+  if (const auto* request = std::get_if<ReadTimeline>(&asked.body)) {
+    attempts_.ask_for_timeline(asked.question, *request);
+  } else if (compute_.care()) {
+    report(NodeAnswer{asked.question, view_ledger(compute_.care()->ledger())});
+  } else {
+    report(NodeAnswer{asked.question, Refusal{.message = "The node keeps no ledger"}});
   }
-  if (all_gone) unlink(list.c_str());
+}
+
+void Agent::take_refusal(const Refusal& refusal) {
+  if (refusal.kind == RefusalKind::kBusy) return controller_.give_way(refusal.message);
+  fatal_error_ = Error{refusal.message};
+  if (!compute_.keepers()) return loop_.stop();
+  // The node has left the configuration, and its jobs are no longer the cluster's.
+  is_registered_ = false;
+  leave();
+}
+
+Result<> Agent::follow(const Directions& directions) {
+  if (!network_) return {};
+  controller_.follow(directions);
+  neighbours_.doubt_all();
+  if (!directions.files.empty()) {
+    for (const Result<>& kept : {keep_fetched_files(paths_, directions.files),
+                                 keep_fetched_programs(paths_, directions.programs)}) {
+      if (!kept) log_text(Severity::kWarning, kept.error().message);
+    }
+  }
+  const Result<> listening = listen_for_agents(directions.agent_port);
+  if (listening) return {};
+  const std::string fault = listening.error().message + "; each node of a host needs its own Port";
+  // Commands on this host reach a fellow without TCP, and running jobs need their agent.
+  if (!compute_.keepers() && !has_fellow_agent(paths_, node_)) return Failure(Error{fault});
+  log_text(Severity::kError, fault);
+  return {};
+}
+
+Result<> Agent::take_welcome(Welcome site) {
+  if (!site.node.name.empty() && site.node.name != node_) {
+    true_name_ = site.node.name;
+    loop_.stop();
+    return {};
+  }
+  site_ = std::move(site);
+  find_site_programs(options_, site_);
+  if (is_node()) {
+    BH_TRY(compute_.configure(spool_id_));
+    tunnels_.configure(std::bind_front(&KeeperPool::start_node_end, &*compute_.keepers()),
+                       site_.life);
+  }
+  is_registered_ = true;
+  if (is_node()) {
+    compute_.devices().start(site_, [this] { register_host(); });
+  } else {
+    tunnels_.configure(nullptr, site_.life);
+    register_host();
+    for (const AttemptId attempt : attempts_.running()) {
+      attempts_.obey({attempt, EndAttempt{node_lost("")}});
+    }
+  }
+  log(Severity::kInfo, "registered with cluster {}{}", site_.cluster,
+      is_node() ? "" : " as a login host, which takes no jobs");
+  announce_ready();
+  return {};
+}
+
+void Agent::register_host() {
+  registration_is_due_ = false;
+  if (is_node() && !compute_.devices().is_done()) return;
+  Register registration{format("{}/{}", boot_id(), spool_id_), attempts_.known()};
+  if (network_ && is_node()) {
+    const std::string fault = fault_of_fetched_programs(options_, site_);
+    registration.hardware = read_hardware(fault.empty() ? compute_.devices().fault() : fault);
+  }
+  report(std::move(registration));
+  if (!is_node()) return;
+  report_health_regularly();
+  attempts_.repeat_reports();
 }
 
 void Agent::report_health() {
-  if (!care_) return;
-  NodeHealth health{attempts_.withheld(), care_->drain_reason(),
-                    is_leaving_ || health_->awaits_first_result()};
-  health.withheld.memory_mb += care_->lost_mb();
-  health.readings = read_node_readings(start_time_, care_->ledger());
-  health.launch_fault = room_.fault();
-  report(std::move(health));
+  if (auto health = compute_.health()) report(std::move(*health));
 }
 
 void Agent::report_health_regularly() {
@@ -150,49 +257,9 @@ void Agent::report_health_regularly() {
   readings_.after(kReadingsInterval, [this] { report_health_regularly(); });
 }
 
-void Agent::launch(Launch launch) {
-  const AttemptId attempt = attempt_of(launch.job);
-  if (!attempts_.announce(attempt)) return;
-  if (!care_ || !fill_in_outline(launch))
-    return attempts_.refuse_launch(attempt, "The launch does not fit the node.");
-  if (is_leaving_) {
-    return attempts_.obey(
-        {attempt, EndAttempt{{.state = JobState::kRequeued, .cause = Cause::kRequeued}}});
-  }
-  const auto held = std::make_shared<Launch>(std::move(launch));
-  look_ups_.expect(attempt);
-  users_.find(
-      held->job.spec->uid, held->job.spec->gid, [this, attempt, held](const Identity& user) {
-        look_ups_.drop(attempt);
-        pacer_.add(attempt, [this, held, groups = user.groups] { start_keeper(*held, groups); });
-      });
-}
-
-void Agent::await_user(AttemptId attempt, uint32_t waited_seconds) {
-  if (waited_seconds < kLongestLookUpSeconds) return;
-  look_ups_.drop(attempt);
-  attempts_.refuse_launch(attempt, format("Node {} got no answer about the job's user from its "
-                                          "directory server in {} seconds.",
-                                          node_, waited_seconds));
-}
-
-void Agent::start_keeper(Launch& launch, const std::vector<uint32_t>& groups) {
-  attempts_.start(attempt_of(launch.job), *keepers_, [&] {
-    const uint64_t cap = care_->job_starts(launch.job);
-    return KeeperStart{std::move(launch),
-                       site_,
-                       groups,
-                       host_cpus_,
-                       cap,
-                       paths_.root,
-                       keepers_->is_in_demand(),
-                       care_->wants_jobs_drained(),
-                       devices_.devices()};
-  });
-}
-
 void Agent::leave() {
-  if (std::exchange(is_leaving_, true)) return;
+  if (compute_.is_closed()) return;
+  compute_.close();
   report_health();
   const Outcome stopped{.state = JobState::kCancelled,
                         .cause = Cause::kCancelled,
@@ -219,19 +286,8 @@ void Agent::check_leaving(Instant began) {
 Result<> Agent::shut_down() {
   client_listener_.reset();
   gate_.reset();
-  health_.reset();
   tunnels_.configure(nullptr, site_.life);
-  keepers_.reset();
-  if (care_) care_->shut_down();
-  if (care_ && attempts_.running().empty()) {
-    // Spawners, ours and those of earlier agents, leave their cgroup with their last keeper.
-    const Instant give_up = SteadyClock::now() + seconds(2);
-    while ((waitpid(-1, nullptr, WNOHANG) >= 0 || !tree_.system.processes().empty()) &&
-           SteadyClock::now() < give_up) {
-      std::this_thread::sleep_for(milliseconds(1));
-    }
-    remove_old_cgroups();
-  }
+  compute_.shut_down();
   if (fatal_error_) return Failure(*fatal_error_);
   return {};
 }

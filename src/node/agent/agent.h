@@ -5,20 +5,12 @@
 #include <optional>
 #include <string>
 
-#include "io/user_directory.h"
-#include "node/agent/attempts.h"
 #include "node/agent/clients.h"
+#include "node/agent/compute_node.h"
 #include "node/agent/controller_link.h"
-#include "node/agent/device_survey.h"
-#include "node/agent/health_check.h"
-#include "node/agent/keeper_pool.h"
-#include "node/agent/launch_pacer.h"
 #include "node/agent/logins.h"
 #include "node/agent/neighbours.h"
-#include "node/agent/node_care.h"
-#include "node/agent/room_watch.h"
 #include "node/agent/submitters.h"
-#include "node/hardware/topology.h"
 #include "tunnel/forwarding/incoming_tunnels.h"
 #include "wire/agent_options.h"
 #include "wire/state_paths.h"
@@ -38,7 +30,7 @@ class Agent {
   const std::string& true_name() const { return true_name_; }
 
  private:
-  // membership.cpp: the controller, and this host's place in the cluster
+  Result<> read_identity();
   Result<> join_cluster();
   Result<> listen_for_agents(uint32_t port);
   AgentHello introduce() const;
@@ -51,23 +43,14 @@ class Agent {
   Result<> take_welcome(Welcome site);
   void register_host();
   bool is_node() const { return !site_.node.name.empty(); }
-
-  // agent.cpp: the node and its jobs
-  Result<> read_identity();
-  Result<> settle_in();
-  void remove_old_cgroups();
   void report_health();
   void report_health_regularly();
-  void launch(Launch launch);
-  void await_user(AttemptId attempt, uint32_t waited_seconds);
-  void start_keeper(Launch& launch, const std::vector<uint32_t>& groups);
   void check_leaving(Instant began);
 
   EventLoop& loop_;
   AgentOptions options_;
   StatePaths paths_{options_.state};
   const std::string& node_ = options_.name;
-  Topology topology_;
   std::string spool_id_;
   std::optional<Error> fatal_error_;
   std::string true_name_;
@@ -81,34 +64,21 @@ class Agent {
   Timer registration_{loop_};
   bool registration_is_due_ = false;
   Timer readings_{loop_};
-  UnixTime start_time_ = unix_now();
   Neighbours neighbours_{loop_, [this](FindAgent question) { return report(std::move(question)); }};
   IncomingTunnels tunnels_{loop_, paths_, node_};
   std::optional<Gate> gate_;
   uint32_t port_ = 0;
 
   Welcome site_;
-  std::vector<uint32_t> host_cpus_;
-  NodeTree tree_;
-  std::optional<KeeperPool> keepers_;
-  std::optional<NodeCare> care_;
-  std::optional<HealthCheck> health_;
-  RoomWatch room_{loop_, [this] { report_health(); }};
-  // Launches whose user is still being looked up.
-  Overdue look_ups_{loop_,
-                    [this](AttemptId attempt, uint32_t seconds) { await_user(attempt, seconds); }};
-  LaunchPacer pacer_;
   Attempts attempts_;
+  ComputeNode compute_;
   Clients clients_;
   std::optional<Listener> client_listener_;
   std::optional<Listener> keeper_listener_;
-  DeviceSurvey devices_{loop_};
   Logins logins_{loop_, attempts_};
 
   Submitters submitters_{loop_, [this](SubmitterGone gone) { report(gone); }};
-  bool is_leaving_ = false;
   Timer leaving_check_{loop_};
-  UserDirectory users_{loop_, false};
 };
 
 }  // namespace bulkhead
