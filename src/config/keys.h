@@ -1,4 +1,4 @@
-// The key table. Its rows are in the files named *_keys.cpp.
+// The key table.
 #pragma once
 
 #include <span>

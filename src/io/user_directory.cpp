@@ -14,6 +14,7 @@ constexpr std::chrono::minutes kRecent(2);
 constexpr std::chrono::hours kRemembered(24);
 constexpr std::chrono::seconds kStalledAfter(2);
 constexpr std::chrono::milliseconds kThreadRetryPause(100);
+// Threads. A stalled look-up holds one, and cannot be cancelled; beyond these, users wait in line.
 constexpr size_t kMostLookUps = 4096;
 
 // The name may be in a local file, while the list of groups always asks every source.

@@ -14,7 +14,7 @@ using std::chrono::milliseconds;
 
 // With this many jobs running, the nodes have work in hand while exits gather into one commit.
 constexpr size_t kBusyJobs = 32;
-constexpr milliseconds kGatherFor(20);
+constexpr milliseconds kGatherFor(20);  // a few syncs' time, and too short for users to notice
 // A job that has run several steps asks for the next within this time, and one commit serves both.
 constexpr milliseconds kGatherStepFor(4);
 constexpr std::chrono::seconds kTimeToRepeat(5);  // agents dial every second at least

@@ -6,7 +6,9 @@
 namespace bulkhead {
 namespace {
 
+// Each holds its nodes' answers in memory, and any user can ask.
 constexpr size_t kMostOpenInquiries = 128;
+// A command waits meanwhile, and is better served by the answers that have come.
 constexpr std::chrono::seconds kInquiryPatience(5);
 
 }  // namespace

@@ -5,6 +5,7 @@
 namespace bulkhead {
 namespace {
 
+// Several of a keeper's periods: a late sample leaves no gap, and a silent node's figures soon go.
 constexpr std::chrono::seconds kSampleLife(30);
 
 }  // namespace

@@ -17,6 +17,7 @@
 namespace bulkhead {
 namespace {
 
+// In one transaction, which the controller's commits must wait for.
 constexpr int64_t kJobsAtOnce = 200;
 
 Result<Database> open_archive(const std::string& path) {

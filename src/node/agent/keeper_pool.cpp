@@ -13,6 +13,7 @@
 namespace bulkhead {
 namespace {
 
+// About the time between two jobs at the least rate at which keepers stay.
 constexpr std::chrono::milliseconds kIdleFor(100);
 
 }  // namespace

@@ -29,7 +29,9 @@ class KeeperPool {
   bool is_in_demand() const { return recent_takes_.size() >= kTakesInDemand; }
 
  private:
-  static constexpr size_t kTakesInDemand = 8;  // within a second
+  // Within a second. At a lower rate, a keeper that waits for another job would mostly wait in
+  // vain.
+  static constexpr size_t kTakesInDemand = 8;
 
   struct Idle {
     std::unique_ptr<Link> link;

@@ -5,7 +5,9 @@
 namespace bulkhead {
 namespace {
 
+// A start waits for the kernel at times, so it takes a few to keep a CPU busy.
 constexpr size_t kStartingPerCpu = 3;
+// Several times what a short job takes. A job that lasts longer no longer holds up the next.
 constexpr std::chrono::milliseconds kStartingFor(20);
 
 }  // namespace
