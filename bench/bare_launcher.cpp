@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "node/contain/cgroup_limits.h"
 #include "node/contain/namespaces.h"
 #include "node/contain/node_tree.h"
 
@@ -31,9 +32,9 @@ Result<> await_success(pid_t pid) {
 
 Result<> run_in(const Cgroup& job, const HostSettings& host, const char* program) {
   BH_TRY(job.make());
-  BH_TRY(job.limit_memory(kJobMemory, std::nullopt));
-  if (job.has(kPids)) BH_TRY(job.limit_processes(kJobProcesses));
-  if (job.has(kCpuQuota)) BH_TRY(job.limit_cpu_time(1));
+  BH_TRY(limit_memory(job, kJobMemory, std::nullopt));
+  if (job.has(kPids)) BH_TRY(limit_processes(job, kJobProcesses));
+  if (job.has(kCpuQuota)) BH_TRY(limit_cpu_time(job, 1));
   const Cgroup step = job.delegate(kMemory).child("batch", kMemory);
   BH_TRY(step.make());
   BH_LET(const pid_t pid, step.fork_into([](const Error& error) { leave(Failure(error)); }));

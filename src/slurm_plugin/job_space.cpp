@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
@@ -94,11 +93,8 @@ Result<JobSpace> JobSpace::make(pid_t task) {
   BH_LET(space.origin_, open_file(format("/proc/{}/ns/mnt", task), O_RDONLY));
   // What cannot be visited cannot be swept.
   BH_TRY(on_a_visit([] { return Result<>(); }));
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-    return fail_errno("cannot make a socket pair");
-  const Fd ours(ends[0]);
-  Fd theirs(ends[1]);
+  BH_LET(auto ends, make_packet_pair());
+  auto& [ours, theirs] = ends;
   const pid_t maker = fork();
   if (maker < 0) return fail_errno("cannot make namespaces");
   if (maker == 0) {

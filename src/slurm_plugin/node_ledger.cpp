@@ -5,27 +5,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <thread>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "node/contain/dead_cgroups.h"
 #include "node/contain/host.h"
 #include "node/ledger/ledger_text.h"
 #include "node/ledger/slab.h"
 #include "slurm_plugin/packets.h"
+#include "slurm_plugin/slurm_cgroups.h"
 
 namespace bulkhead {
 namespace {
+
+// A job that follows at once may want the cache.
+constexpr std::chrono::seconds kIdleBeforeReclaim(2);
 
 std::string ledger_path(const PluginSettings& settings) { return settings.run + "/ledger.json"; }
 
 uint64_t kernel_memory_of_jobs(const PluginSettings& settings) {
   uint64_t bytes = 0;
-  for (const uint32_t job : settings.jobs_with_directories()) {
-    if (const auto path = read_file(settings.cgroup_note(job)))
-      bytes += Cgroup::from_paths({*path}).read_memory().value_or(MemoryReading()).kernel;
-  }
+  for (const auto& [job, memory] : memory_of_jobs(settings)) bytes += memory.kernel;
   return bytes;
 }
 
@@ -79,6 +81,22 @@ Result<Ledger> update_node_ledger(const PluginSettings& settings,
                    read_unreclaimable_caches);
     change(ledger);
   });
+}
+
+void leave_node(const PluginSettings& settings, uint32_t job,
+                const std::optional<Cgroup>& all_jobs) {
+  const auto dying = all_jobs ? std::optional(dying_count(*all_jobs)) : std::nullopt;
+  (void)update_node_ledger(settings, dying, [&](Ledger& ledger) {
+    // A requeued job may be back already.
+    if (!exists(settings.socket(job))) ledger.job_ended(std::to_string(job), unix_now());
+  });
+  const auto is_idle = [&] { return watched_jobs(settings).empty(); };
+  if (!settings.acts || dying.value_or(0) < kDeadCgroupsOnIdleNode || !is_idle()) return;
+  std::this_thread::sleep_for(kIdleBeforeReclaim);
+  const auto lock = lock_run_directory(settings, "reclaim.lock", LOCK_NB);
+  if (!lock || !is_idle()) return;
+  reclaim_on_idle_node(*all_jobs, *all_jobs);
+  (void)update_node_ledger(settings, dying_count(*all_jobs), [](Ledger&) {});
 }
 
 }  // namespace bulkhead

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "node/contain/cgroup.h"
 #include "node/ledger/ledger.h"
 #include "slurm_plugin/settings.h"
 
@@ -26,5 +27,8 @@ Result<Ledger> update_node_ledger(const PluginSettings& settings,
                                   const std::function<void(Ledger&)>& change);
 // Nothing if there is none from this boot.
 std::optional<Ledger> read_node_ledger(const PluginSettings& settings);
+// Enters the job's end. If that leaves the node idle, frees its dead cgroups, which takes seconds.
+void leave_node(const PluginSettings& settings, uint32_t job,
+                const std::optional<Cgroup>& all_jobs);
 
 }  // namespace bulkhead

@@ -42,6 +42,13 @@ Result<Fd> listen_for_packets(const std::string& path) {
 
 Result<Fd> connect_for_packets(const std::string& path) { return packet_socket(path, connect); }
 
+Result<std::pair<Fd, Fd>> make_packet_pair() {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    return fail_errno("cannot make a socket pair");
+  return std::pair(Fd(ends[0]), Fd(ends[1]));
+}
+
 Result<> send_packet(int socket, const std::vector<std::string>& words,
                      const std::vector<int>& descriptors) {
   std::string bytes;

@@ -34,7 +34,8 @@ struct Packet {
   std::string word(size_t index) const { return index < words.size() ? words[index] : ""; }
 };
 
-// No socket here blocks.
+Result<std::pair<Fd, Fd>> make_packet_pair();
+// No socket from these two blocks.
 Result<Fd> listen_for_packets(const std::string& path);
 Result<Fd> connect_for_packets(const std::string& path);
 Result<> send_packet(int socket, const std::vector<std::string>& words,

@@ -1,11 +1,8 @@
 #include "slurm_plugin/slurm_cgroups.h"
 
-#include <unistd.h>
-
-#include <algorithm>
-
 #include "base/files.h"
 #include "base/text.h"
+#include "node/contain/reserve.h"
 #include "slurm_plugin/packets.h"
 
 namespace bulkhead {
@@ -42,12 +39,34 @@ std::optional<StepCgroups> StepCgroups::of_task(pid_t task, uint32_t job, uint32
                      Cgroup::from_paths({exists(user_path) ? user_path : step_path})};
 }
 
-std::optional<uint64_t> squeezing_limit(const Cgroup& cgroup) {
-  const std::optional<uint64_t> most = cgroup.memory_limit();
-  if (cgroup.version() != CgroupVersion::kV2) return most;
-  const auto high =
-      parse_number<uint64_t>(trim(read_file(cgroup.paths()[0] + "/memory.high").value_or("")));
-  return high ? std::min(*high, most.value_or(*high)) : most;
+std::map<uint32_t, MemoryReading> memory_of_jobs(const PluginSettings& settings) {
+  std::map<uint32_t, MemoryReading> jobs;
+  for (const uint32_t job : settings.jobs_with_directories()) {
+    if (const auto path = read_file(settings.cgroup_note(job)))
+      jobs[job] = read_memory(Cgroup::from_paths({*path})).value_or(MemoryReading());
+  }
+  return jobs;
+}
+
+// Slurm keeps no reserve, so this is where a cap on all jobs would have been reached: the job's own
+// cache is about all that the node has left to take.
+bool slurm_node_is_full(const MemoryReading& job) {
+  const HostMemory host = read_host_memory();
+  return host.available <= job.cache + reserve_margin(std::nullopt, host.total);
+}
+
+bool evict_larger_job(const PluginSettings& settings, uint32_t job, uint64_t need) {
+  uint32_t largest = job;
+  for (const auto& [other, memory] : memory_of_jobs(settings)) {
+    if (other == job || memory.need <= need) continue;
+    largest = other;
+    need = memory.need;
+  }
+  if (largest == job) return false;
+  // If its watcher is gone, this job is still not the one to pay.
+  if (const auto link = connect_for_packets(settings.socket(largest)))
+    (void)send_packet(link->get(), {"evict"});
+  return true;
 }
 
 Result<> leave_job_cgroups(uint32_t job) {

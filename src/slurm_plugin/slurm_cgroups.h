@@ -5,11 +5,13 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "node/contain/cgroup.h"
+#include "node/contain/cgroup_readings.h"
+#include "slurm_plugin/settings.h"
 
 namespace bulkhead {
 
@@ -26,9 +28,11 @@ struct StepCgroups {
   static std::optional<StepCgroups> of_task(pid_t task, uint32_t job, uint32_t step);
 };
 
-// Where a job starts to be squeezed. Slurm sets memory.high below memory.max if AllowedRAMSpace
-// is over 100.
-std::optional<uint64_t> squeezing_limit(const Cgroup& cgroup);
+// Of those whose watchers have noted their cgroups.
+std::map<uint32_t, MemoryReading> memory_of_jobs(const PluginSettings& settings);
+// The plugin's answers to MemoryWatch::Hooks.
+bool slurm_node_is_full(const MemoryReading& job);
+bool evict_larger_job(const PluginSettings& settings, uint32_t job, uint64_t need);
 
 // Takes the caller out of the job's cgroups, in which slurmstepd has started it.
 Result<> leave_job_cgroups(uint32_t job);

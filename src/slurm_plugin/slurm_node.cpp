@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "node/contain/cgroup.h"
+#include "node/contain/cgroup_readings.h"
 #include "slurm_plugin/node_ledger.h"
 
 namespace bulkhead {
@@ -26,13 +26,6 @@ std::string configured(const std::vector<ConfigLine>& lines, std::string_view ke
     if (equals_ignoring_case(line.assignments[0].key, key)) value = line.assignments[0].value;
   }
   return value;
-}
-
-uint64_t count_dying_cgroups() {
-  Cgroup top = Cgroup::own().only(kMemory);
-  for (Cgroup above = top; above.version() != CgroupVersion::kNone; above = above.parent())
-    top = above;
-  return top.version() == CgroupVersion::kNone ? 0 : top.dying_count();
 }
 
 }  // namespace
@@ -61,8 +54,8 @@ std::optional<SlurmNode> SlurmNode::find() {
       node.settings_ = *settings;
     } else {
       node.settings_error_ = settings.error().message;
-      node.settings_.drain_percent =
-          0;  // the site may have asked for more than the default, or never
+      // The site may have asked for more than the default, or never.
+      node.settings_.drain_percent = 0;
     }
   }
   if (!node.plugin_ && !node.scontrol().is_found()) return std::nullopt;
@@ -96,7 +89,8 @@ Result<Ledger> SlurmNode::sample_ledger() const {
       }
     }));
   }
-  return update_node_ledger(settings_, count_dying_cgroups(), [&](Ledger& ledger) {
+  const uint64_t dying = dying_count(memory_root(Cgroup::own()));
+  return update_node_ledger(settings_, dying, [&](Ledger& ledger) {
     for (const uint32_t job : watched_jobs(settings_)) running.try_emplace(std::to_string(job));
     for (const std::string& id : ledger.window) {
       if (!running.contains(id)) ledger.job_ended(id, unix_now());

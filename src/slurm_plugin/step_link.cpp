@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <spawn.h>
 #include <sys/mount.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -33,11 +32,8 @@ Result<std::string> watcher_program() {
 
 // The program says on its standard output whether a watcher is listening, and exits.
 Result<> start_watcher(const std::vector<std::string>& command, uint32_t seconds) {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-    return fail_errno("cannot make a socket pair");
-  const Fd ours(ends[0]);
-  Fd theirs(ends[1]);
+  BH_LET(auto ends, make_packet_pair());
+  auto& [ours, theirs] = ends;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDOUT_FILENO);

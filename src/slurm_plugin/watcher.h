@@ -4,18 +4,13 @@
 
 #include <sys/types.h>
 
-#include <functional>
 #include <list>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "node/contain/child_process.h"
+#include "node/contain/memory_watch.h"
+#include "slurm_plugin/job_reporter.h"
 #include "slurm_plugin/job_space.h"
-#include "slurm_plugin/memory_watch.h"
 #include "slurm_plugin/packets.h"
-#include "slurm_plugin/record.h"
-#include "slurm_plugin/scontrol.h"
+#include "slurm_plugin/slurm_cgroups.h"
 
 namespace bulkhead {
 
@@ -24,7 +19,7 @@ class Watcher {
   Watcher(PluginSettings settings, const SlurmOrigin& origin, uint32_t job, uint32_t uid,
           Fd listener);
 
-  void warn(const std::string& text);
+  void warn(const std::string& text) { reporter_.warn(text); }
   // Returns when the job is over, and nothing of it is left.
   void run();
 
@@ -40,9 +35,8 @@ class Watcher {
     pid_t pid = 0;
     std::optional<OpenStep> step;
   };
-  using Lines = std::vector<std::string>;
+  using Lines = JobReporter::Lines;
 
-  // watcher.cpp
   void accept_callers();
   void serve(Caller& caller);
   void open_step(Caller& caller, const Packet& request);
@@ -50,20 +44,10 @@ class Watcher {
   void admit_task(const Caller& caller, bool host_ipc);
   void tick();
   bool has_running_steps() const;
-  void note_guarantee(const char* name);
-
-  // watcher_ending.cpp
   Lines close_step(Caller& caller, bool is_lost);
-  // The first one is the job's.
-  void note_cause(std::string_view cause, const std::string& explanation);
   void drain_if_crowded(const Cgroup& tasks);
-  void note_processes(std::vector<pid_t> pids);
-  void kill_all_of(const std::function<std::vector<pid_t>()>& list);
+  void kill_all_of(const MemoryWatch::Processes& list);
   void conclude(Lines& lines);
-  void comment(const std::string& text);
-  // Sends all that has gathered as one comment. One that outlasts the deadline goes on.
-  void send_comments(Instant deadline);
-  void finish_comments();
   // When this much of the time for which slurmstepd awaits our answer has passed.
   Instant answer_deadline(int percent) const;
   void leave();
@@ -72,8 +56,8 @@ class Watcher {
   Scontrol scontrol_;
   Fd listener_;
   std::list<Caller> callers_;
-  PluginRecord record_;
-  Lines unsaid_;  // for the error output of the next step that ends
+  uint32_t job_;
+  JobReporter reporter_;
 
   std::optional<JobSpace> space_;
   bool uses_host_ipc_ = false;
@@ -83,15 +67,11 @@ class Watcher {
   uint64_t dying_ = 0;
   Instant dying_counted_;
 
-  Lines unsent_comments_;
-  std::optional<ChildProcess> commenting_;
   Instant asked_at_;
-
   std::optional<ChildProcess> ledger_entry_;
   Instant idle_since_ = SteadyClock::now();
   bool is_over_ = false;
   bool is_concluded_ = false;
-  bool has_commented_ = false;
 };
 
 }  // namespace bulkhead

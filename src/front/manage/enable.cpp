@@ -14,7 +14,7 @@
 #include "front/console/console.h"
 #include "front/manage/daemons.h"
 #include "front/manage/up.h"
-#include "node/contain/jobs_unit.h"
+#include "node/contain/node_tree.h"
 
 namespace bulkhead {
 namespace {

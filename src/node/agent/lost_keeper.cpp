@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "model/early_outcome.h"
+#include "node/contain/cgroup_readings.h"
 #include "node/contain/compartment.h"
 #include "node/contain/directory_use.h"
 #include "node/contain/node_tree.h"
@@ -15,10 +16,10 @@ namespace {
 
 Usage usage_left_in(const Cgroup& cgroup) {
   Meter meter;
-  if (const auto memory = cgroup.read_memory()) meter.observe(*memory);
-  if (const auto peak = cgroup.memory_peak()) meter.observe_peak(*peak, 0);
+  if (const auto memory = read_memory(cgroup)) meter.observe(*memory);
+  if (const auto peak = memory_peak(cgroup)) meter.observe_peak(*peak, 0);
   Usage usage{.max_rss_bytes = meter.most_need(), .cache_bytes = meter.most_cache()};
-  if (const auto time = cgroup.cpu_time()) {
+  if (const auto time = read_cpu_time(cgroup)) {
     usage.user_cpu_us = time->user_us;
     usage.system_cpu_us = time->system_us;
   }

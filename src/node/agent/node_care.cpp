@@ -7,6 +7,8 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "io/log.h"
+#include "node/contain/cgroup_limits.h"
+#include "node/contain/cgroup_readings.h"
 #include "node/contain/dead_cgroups.h"
 #include "node/ledger/ledger_text.h"
 #include "node/ledger/slab.h"
@@ -93,7 +95,7 @@ void NodeCare::tick() {
   // Counting them walks the whole hierarchy on v1.
   if (!is_resting_ && (ended_since_sweep_ > 0 || dying_ > 0) &&
       now > dying_counted_ + kIdleBeforeSweep) {
-    dying_ = tree_.root.dying_count();
+    dying_ = dying_count(tree_.root);
     dying_counted_ = now;
     free_dead_cgroups();
   }
@@ -110,13 +112,13 @@ void NodeCare::sample() {
     for (const auto& [id, job] : ledger_.jobs) {
       if (job.end != 0) continue;
       const std::string name = id.find('.') == std::string::npos ? id + ".0" : id;
-      charged += tree_.jobs.child(name).read_memory().value_or(MemoryReading()).kernel;
+      charged += read_memory(tree_.jobs.child(name)).value_or(MemoryReading()).kernel;
     }
   }
   ledger_.observe({unix_now(), static_cast<int64_t>(host.unreclaimable_slab),
                    static_cast<int64_t>(host.reclaimable_slab), static_cast<int64_t>(dying_),
                    static_cast<int64_t>(charged), static_cast<int64_t>(read_host_system_us()),
-                   static_cast<int64_t>(tree_.jobs.cpu_time().value_or(CpuTime()).system_us)},
+                   static_cast<int64_t>(read_cpu_time(tree_.jobs).value_or(CpuTime()).system_us)},
                   read_unreclaimable_caches);
   const LedgerSummary summary = ledger_.summarise();
   const uint64_t lost_mb = summary.lost / kMebibyte;
@@ -161,7 +163,7 @@ bool NodeCare::wants_jobs_drained() const {
 void NodeCare::shut_down() {
   (void)replace_file(ledger_path_, save_ledger(ledger_));
   if (!ledger_.window.empty() || ended_since_sweep_ < kDeadCgroupsOnIdleNode) return;
-  tree_.jobs.reclaim(cache_of_dead_cgroups(tree_.jobs));
+  reclaim(tree_.jobs, cache_of_dead_cgroups(tree_.jobs));
 }
 
 }  // namespace bulkhead

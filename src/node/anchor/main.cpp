@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/service_manager.h"
 #include "base/signals.h"
-#include "node/contain/jobs_unit.h"
 #include "node/contain/node_tree.h"
 
 namespace bulkhead {

@@ -1,10 +1,13 @@
 #include "node/contain/cgroup.h"
 
+#include <fcntl.h>
+#include <linux/sched.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
+#include <csignal>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -12,17 +15,18 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::array<std::pair<Controllers, std::string_view>, 6> kControllerNames = {
-    {{kMemory, "memory"},
-     {kPids, "pids"},
-     {kCpuQuota, "cpu"},
-     {kCpuSet, "cpuset"},
-     {kDevices, "devices"},
-     {kCpuTime, "cpuacct"}}};
+constexpr struct {
+  Controllers controller;
+  std::string_view name;
+  const char* v1_file;  // by which its hierarchy is known
+} kControllerNames[] = {
+    {kMemory, "memory", "/memory.stat"},     {kPids, "pids", "/pids.max"},
+    {kCpuQuota, "cpu", "/cpu.cfs_quota_us"}, {kCpuSet, "cpuset", "/cpuset.cpus"},
+    {kDevices, "devices", "/devices.list"},  {kCpuTime, "cpuacct", "/cpuacct.usage"}};
 
 Controllers controllers_among(const std::vector<std::string_view>& names) {
   Controllers found = 0;
-  for (const auto& [controller, name] : kControllerNames) {
+  for (const auto& [controller, name, v1_file] : kControllerNames) {
     if (std::find(names.begin(), names.end(), name) != names.end()) found |= controller;
   }
   return found;
@@ -122,12 +126,8 @@ Cgroup Cgroup::from_paths(const std::vector<std::string>& paths) {
       controllers = controllers_in(path + "/cgroup.controllers");
     } else {
       cgroup.version_ = CgroupVersion::kV1;
-      if (exists(path + "/memory.stat")) controllers |= kMemory;
-      if (exists(path + "/pids.max")) controllers |= kPids;
-      if (exists(path + "/cpu.cfs_quota_us")) controllers |= kCpuQuota;
-      if (exists(path + "/cpuset.cpus")) controllers |= kCpuSet;
-      if (exists(path + "/devices.list")) controllers |= kDevices;
-      if (exists(path + "/cpuacct.usage")) controllers |= kCpuTime;
+      for (const auto& each : kControllerNames)
+        controllers |= exists(path + each.v1_file) ? each.controller : 0;
     }
     cgroup.directories_.push_back({path, controllers});
   }
@@ -230,7 +230,7 @@ Cgroup Cgroup::delegate(Controllers wanted) const {
   Directory& directory = delegated.directories_.front();
   const std::string control = directory.path + "/cgroup.subtree_control";
   Controllers passed = controllers_in(control);
-  for (const auto& [controller, name] : kControllerNames) {
+  for (const auto& [controller, name, v1_file] : kControllerNames) {
     if ((wanted & directory.controllers & ~passed & controller) == 0) continue;
     if (write_kernel_file(control, format("+{}", name))) passed |= controller;
   }
@@ -255,6 +255,70 @@ bool Cgroup::remove() const {
   bool gone = true;
   for (const std::string& path : paths()) gone &= remove_directory(path);
   return gone;
+}
+
+Result<> Cgroup::join() const {
+  for (const Directory& directory : directories_) {
+    // Moving one thread by "tasks" avoids a global lock that costs milliseconds on many kernels.
+    const char* list = version_ == CgroupVersion::kV1 ? "/tasks" : "/cgroup.procs";
+    BH_TRY(write_kernel_file(directory.path + list, "0"));
+  }
+  return {};
+}
+
+Result<pid_t> Cgroup::fork_into(const std::function<void(const Error&)>& on_join_error) const {
+  if (version_ == CgroupVersion::kV2) {
+    BH_LET(const Fd directory, open_file(directories_.front().path, O_RDONLY | O_DIRECTORY));
+    clone_args arguments{.flags = CLONE_INTO_CGROUP,
+                         .exit_signal = SIGCHLD,
+                         .cgroup = static_cast<uint64_t>(directory.get())};
+    const auto pid = static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
+    if (pid >= 0) return pid;
+    // A full job must not get round its process limit by the other way in.
+    if (errno == EAGAIN) return fail_errno("cannot start a process");
+  }
+  const pid_t pid = fork();
+  if (pid < 0) return fail_errno("cannot start a process");
+  if (pid != 0) return pid;
+  if (const auto joined = join(); !joined) on_join_error(joined.error());
+  return 0;
+}
+
+Result<std::vector<Fd>> Cgroup::open_process_lists() const {
+  std::vector<Fd> lists;
+  for (const Directory& directory : directories_) {
+    BH_LET(Fd list, open_file(directory.path + "/cgroup.procs", O_WRONLY));
+    lists.insert(&directory == tracker() ? lists.begin() : lists.end(), std::move(list));
+  }
+  return lists;
+}
+
+std::vector<pid_t> Cgroup::processes() const {
+  std::vector<pid_t> pids;
+  if (tracker() == nullptr) return pids;
+  const std::string listed = read_file(tracker()->path + "/cgroup.procs").value_or("");
+  for (const std::string_view word : split_words(listed)) {
+    // A process outside our PID namespace is listed as 0, which kill() takes for our own group.
+    if (const pid_t pid = parse_number<pid_t>(word).value_or(0); pid > 0) pids.push_back(pid);
+  }
+  for (const std::string& name : child_names()) {
+    const std::vector<pid_t> below = child(name).processes();
+    pids.insert(pids.end(), below.begin(), below.end());
+  }
+  return pids;
+}
+
+void Cgroup::kill_all() const {
+  if (version_ == CgroupVersion::kV2 && write_kernel_file(tracker()->path + "/cgroup.kill", "1")) {
+    return;
+  }
+  // A loop that forks can outrun a pass over the list, unless it can fork no more.
+  for (const Directory& directory : directories_) {
+    if (directory.owned && (directory.controllers & kPids) != 0) {
+      (void)write_kernel_file(directory.path + "/pids.max", "0");
+    }
+  }
+  for (const pid_t pid : processes()) kill(pid, SIGKILL);
 }
 
 }  // namespace bulkhead

@@ -1,3 +1,5 @@
+#include "node/contain/cgroup_readings.h"
+
 #include <fcntl.h>
 #include <sys/eventfd.h>
 
@@ -6,7 +8,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "node/contain/cgroup.h"
 
 namespace bulkhead {
 namespace {
@@ -19,6 +20,20 @@ std::string text_of(const std::string& path) {
 
 std::optional<uint64_t> number_in(const std::string& path) {
   return parse_number<uint64_t>(trim(text_of(path)));
+}
+
+// Of a file that every cgroup of v2 has, whatever its controllers. Empty on v1.
+std::string v2_text(const Cgroup& cgroup, std::string_view name) {
+  if (cgroup.version() != CgroupVersion::kV2) return "";
+  return text_of(format("{}/{}", cgroup.paths().front(), name));
+}
+
+std::string pressure_after(const Cgroup& cgroup, std::string_view key) {
+  const std::string text = v2_text(cgroup, "memory.pressure");
+  const size_t at = text.find(key);
+  if (at == std::string::npos) return "";
+  const size_t start = at + key.size();
+  return text.substr(start, text.find_first_of(" \n", start) - start);
 }
 
 Fd listen_for_oom(const Cgroup& cgroup, const std::string& oom_control) {
@@ -40,7 +55,7 @@ int64_t take_notices(const Fd& notices) {
 uint64_t kills_below(const Cgroup& cgroup) {
   uint64_t kills = 0;
   for (const std::string& name : cgroup.child_names())
-    kills += cgroup.child(name, kMemory).oom_kills();
+    kills += oom_kills(cgroup.child(name, kMemory));
   return kills;
 }
 
@@ -52,11 +67,11 @@ uint64_t count_cgroups(const Cgroup& cgroup) {
 
 }  // namespace
 
-std::optional<MemoryReading> Cgroup::read_memory() const {
-  const std::optional<uint64_t> usage = memory_usage();
-  const std::string stat = text_of(file(kMemory, "memory.stat", "memory.stat"));
+std::optional<MemoryReading> read_memory(const Cgroup& cgroup) {
+  const std::optional<uint64_t> usage = memory_usage(cgroup);
+  const std::string stat = text_of(cgroup.file(kMemory, "memory.stat", "memory.stat"));
   if (!usage || stat.empty()) return std::nullopt;
-  const bool is_v1 = version_ == CgroupVersion::kV1;
+  const bool is_v1 = cgroup.version() == CgroupVersion::kV1;
   const auto find = [&](std::string_view key) {
     return keyed_number(stat, format("{}{}", is_v1 ? "total_" : "", key));
   };
@@ -68,32 +83,42 @@ std::optional<MemoryReading> Cgroup::read_memory() const {
   // The kernel counts tmpfs and segments among the file pages.
   const uint64_t files = value(is_v1 ? "cache" : "file");
   reading.cache = files - std::min(files, value("shmem"));
-  reading.kernel = is_v1 ? number_in(file(kMemory, "memory.kmem.usage_in_bytes", "")).value_or(0)
-                         : find("kernel").value_or(value("slab") + value("kernel_stack"));
+  reading.kernel =
+      is_v1 ? number_in(cgroup.file(kMemory, "memory.kmem.usage_in_bytes", "")).value_or(0)
+            : find("kernel").value_or(value("slab") + value("kernel_stack"));
   if (const auto of_files = find("workingset_refault_file")) {
     reading.refaults = *of_files + value("workingset_refault_anon");
   }
   return reading;
 }
 
-std::optional<uint64_t> Cgroup::memory_usage() const {
-  return number_in(file(kMemory, "memory.usage_in_bytes", "memory.current"));
+std::optional<uint64_t> memory_usage(const Cgroup& cgroup) {
+  return number_in(cgroup.file(kMemory, "memory.usage_in_bytes", "memory.current"));
 }
 
-uint64_t Cgroup::memory_need() const { return read_memory().value_or(MemoryReading()).need; }
-
-std::optional<uint64_t> Cgroup::memory_peak() const {
-  return number_in(file(kMemory, "memory.max_usage_in_bytes", "memory.peak"));
+uint64_t memory_need(const Cgroup& cgroup) {
+  return read_memory(cgroup).value_or(MemoryReading()).need;
 }
 
-std::optional<uint64_t> Cgroup::memory_limit() const {
-  const auto limit = number_in(file(kMemory, "memory.limit_in_bytes", "memory.max"));
+std::optional<uint64_t> memory_peak(const Cgroup& cgroup) {
+  return number_in(cgroup.file(kMemory, "memory.max_usage_in_bytes", "memory.peak"));
+}
+
+std::optional<uint64_t> memory_limit(const Cgroup& cgroup) {
+  const auto limit = number_in(cgroup.file(kMemory, "memory.limit_in_bytes", "memory.max"));
   return limit < kV1Unlimited ? limit : std::nullopt;
 }
 
-std::optional<double> Cgroup::cpu_time_limit() const {
-  std::string text = text_of(file(kCpuQuota, "cpu.cfs_quota_us", "cpu.max"));
-  if (version_ == CgroupVersion::kV1) text += text_of(file(kCpuQuota, "cpu.cfs_period_us", ""));
+std::optional<uint64_t> squeezing_limit(const Cgroup& cgroup) {
+  const std::optional<uint64_t> most = memory_limit(cgroup);
+  const auto high = parse_number<uint64_t>(trim(v2_text(cgroup, "memory.high")));
+  return high ? std::min(*high, most.value_or(*high)) : most;
+}
+
+std::optional<double> cpu_time_limit(const Cgroup& cgroup) {
+  std::string text = text_of(cgroup.file(kCpuQuota, "cpu.cfs_quota_us", "cpu.max"));
+  if (cgroup.version() == CgroupVersion::kV1)
+    text += text_of(cgroup.file(kCpuQuota, "cpu.cfs_period_us", ""));
   const auto words = split_words(text);
   if (words.size() != 2) return std::nullopt;
   const auto quota = parse_number<uint64_t>(words[0]);
@@ -102,82 +127,69 @@ std::optional<double> Cgroup::cpu_time_limit() const {
   return static_cast<double>(*quota) / static_cast<double>(*period);
 }
 
-std::optional<uint64_t> Cgroup::cpu_us() const {
-  if (version_ == CgroupVersion::kV2)
-    return keyed_number(text_of(tracker()->path + "/cpu.stat"), "usage_usec");
-  const auto nanoseconds = number_in(file(kCpuTime, "cpuacct.usage", ""));
-  return nanoseconds ? std::optional(*nanoseconds / 1000) : std::nullopt;
-}
-
 // The sum is exact. The kernel only samples its parts.
-std::optional<CpuTime> Cgroup::cpu_time() const {
-  const std::optional<uint64_t> all_us = cpu_us();
-  if (!all_us) return std::nullopt;
-  const bool is_v2 = version_ == CgroupVersion::kV2;
-  const std::string stat = is_v2 ? text_of(tracker()->path + "/cpu.stat") : "";
-  const auto part = [&](const char* v1_file, const char* v2_key) {
-    const auto figure = is_v2 ? keyed_number(stat, v2_key) : number_in(file(kCpuTime, v1_file, ""));
-    return static_cast<double>(figure.value_or(0));
+std::optional<CpuTime> read_cpu_time(const Cgroup& cgroup, uint64_t least_us) {
+  const bool is_v2 = cgroup.version() == CgroupVersion::kV2;
+  const std::string stat = v2_text(cgroup, "cpu.stat");
+  const auto figure = [&](const char* v1_file, const char* v2_key) {
+    return is_v2 ? keyed_number(stat, v2_key) : number_in(cgroup.file(kCpuTime, v1_file, ""));
   };
-  const double user = part("cpuacct.usage_user", "user_usec");
-  const double system = part("cpuacct.usage_sys", "system_usec");
+  const std::optional<uint64_t> all = figure("cpuacct.usage", "usage_usec");
+  const uint64_t all_us = all.value_or(0) / (is_v2 ? 1 : 1000);
+  if (!all || all_us < least_us) return std::nullopt;
+  const auto user = static_cast<double>(figure("cpuacct.usage_user", "user_usec").value_or(0));
+  const auto system = static_cast<double>(figure("cpuacct.usage_sys", "system_usec").value_or(0));
   const double share = system > 0 ? system / (user + system) : 0;
   const uint64_t system_us =
-      std::min(*all_us, static_cast<uint64_t>(static_cast<double>(*all_us) * share));
-  return CpuTime{*all_us - system_us, system_us};
+      std::min(all_us, static_cast<uint64_t>(static_cast<double>(all_us) * share));
+  return CpuTime{all_us - system_us, system_us};
 }
 
-uint64_t Cgroup::oom_kills() const {
-  const std::string events = text_of(file(kMemory, "memory.oom_control", "memory.events"));
+uint64_t oom_kills(const Cgroup& cgroup) {
+  const std::string events = text_of(cgroup.file(kMemory, "memory.oom_control", "memory.events"));
   const uint64_t kills = keyed_number(events, "oom_kill").value_or(0);
-  return version_ == CgroupVersion::kV1 ? kills + kills_below(*this) : kills;
+  return cgroup.version() == CgroupVersion::kV1 ? kills + kills_below(cgroup) : kills;
 }
 
-bool Cgroup::had_oom_below() const {
-  if (version_ == CgroupVersion::kV1) return kills_below(*this) > 0;
+bool had_oom_below(const Cgroup& cgroup) {
+  if (cgroup.version() == CgroupVersion::kV1) return kills_below(cgroup) > 0;
   const auto events = [&](const char* name) {
-    return keyed_number(text_of(file(kMemory, "", name)), "oom");
+    return keyed_number(text_of(cgroup.file(kMemory, "", name)), "oom");
   };
   const auto local = events("memory.events.local");
   return local && events("memory.events") > local;
 }
 
-uint64_t Cgroup::refused_forks() const {
-  return keyed_number(text_of(file(kPids, "pids.events", "pids.events")), "max").value_or(0);
+uint64_t refused_forks(const Cgroup& cgroup) {
+  return keyed_number(text_of(cgroup.file(kPids, "pids.events", "pids.events")), "max").value_or(0);
 }
 
-std::optional<double> Cgroup::memory_pressure() const {
-  constexpr std::string_view kKey = "full avg10=";
-  if (version_ != CgroupVersion::kV2) return std::nullopt;
-  const std::string text = text_of(tracker()->path + "/memory.pressure");
-  const size_t at = text.find(kKey);
-  if (at == std::string::npos) return std::nullopt;
-  return std::strtod(text.c_str() + at + kKey.size(), nullptr);
+std::optional<double> memory_pressure(const Cgroup& cgroup) {
+  const std::string figure = pressure_after(cgroup, "full avg10=");
+  return figure.empty() ? std::nullopt : std::optional(std::strtod(figure.c_str(), nullptr));
 }
 
-std::optional<uint64_t> Cgroup::memory_wait_us() const {
-  constexpr std::string_view kKey = "total=";
-  if (version_ != CgroupVersion::kV2) return std::nullopt;
-  const std::string text = text_of(tracker()->path + "/memory.pressure");
-  const size_t at = text.find(kKey);
-  if (at == std::string::npos) return std::nullopt;
-  return std::strtoull(text.c_str() + at + kKey.size(), nullptr, 10);
+std::optional<uint64_t> memory_wait_us(const Cgroup& cgroup) {
+  return parse_number<uint64_t>(pressure_after(cgroup, "total="));
 }
 
-uint64_t Cgroup::dying_count() const {
-  if (version_ == CgroupVersion::kV2) {
-    return keyed_number(text_of(tracker()->path + "/cgroup.stat"), "nr_dying_descendants")
-        .value_or(0);
-  }
-  if (!has(kMemory)) return 0;
-  Cgroup top = from_paths({tracker()->path});
-  for (Cgroup above = top; above.has(kMemory); above = above.parent()) top = above;
+Cgroup memory_root(const Cgroup& cgroup) {
+  Cgroup top = cgroup.only(kMemory);
+  for (Cgroup above = top; above.version() != CgroupVersion::kNone; above = above.parent())
+    top = above;
+  return top;
+}
+
+uint64_t dying_count(const Cgroup& cgroup) {
+  if (cgroup.version() == CgroupVersion::kV2)
+    return keyed_number(v2_text(cgroup, "cgroup.stat"), "nr_dying_descendants").value_or(0);
+  if (!cgroup.has(kMemory)) return 0;
   const std::string table = text_of("/proc/cgroups");
   for (const std::string_view line : split(table, '\n')) {
     const auto fields = split_words(line);
     if (fields.size() < 3 || fields[0] != "memory") continue;
     const uint64_t all = parse_number<uint64_t>(fields[2]).value_or(0);
-    return all - std::min(all, count_cgroups(top));
+    return all - std::min(all, count_cgroups(memory_root(cgroup)));
   }
   return 0;
 }
@@ -192,6 +204,12 @@ OomCounter::OomCounter(const Cgroup& cgroup) {
   const std::string control = cgroup.file(kMemory, "memory.oom_control", "");
   parent_notices_ = listen_for_oom(cgroup, parent_of(parent_of(control)) + "/memory.oom_control");
   own_notices_ = listen_for_oom(cgroup, control);
+}
+
+OomCounter OomCounter::from_now(const Cgroup& cgroup) {
+  OomCounter counter(cgroup);
+  counter.count_ = counter.read();
+  return counter;
 }
 
 uint64_t OomCounter::read() {

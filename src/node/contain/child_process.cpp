@@ -47,6 +47,11 @@ std::string ChildProcess::take_lines() {
   return lines;
 }
 
+bool start_child(std::optional<ChildProcess>& slot, const std::function<std::string()>& work) {
+  if (slot.emplace(work).pid() == 0) slot.reset();
+  return slot.has_value();
+}
+
 void watch_for_result(PollSet& set, std::optional<ChildProcess>& slot,
                       std::function<void(const std::string&)> take) {
   if (!slot) return;

@@ -39,6 +39,8 @@ class ChildProcess {
   std::string received_;
 };
 
+// False, with `slot` empty, if no child could be started.
+bool start_child(std::optional<ChildProcess>& slot, const std::function<std::string()>& work);
 // If `slot` holds a child that ends during the wait, empties it and passes the result on.
 void watch_for_result(PollSet& set, std::optional<ChildProcess>& slot,
                       std::function<void(const std::string&)> take);

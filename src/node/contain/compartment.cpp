@@ -1,104 +1,82 @@
 #include "node/contain/compartment.h"
 
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <utility>
 
-#include "base/text.h"
+#include "node/contain/cgroup_limits.h"
+#include "node/contain/process_poll.h"
 #include "node/contain/processes.h"
+#include "node/contain/reserve.h"
 
 namespace bulkhead {
 namespace {
 
 constexpr size_t kMostWarnings = 16;
-constexpr uint64_t kBlockBytes = 512;
-constexpr uint64_t kCpuTimeNoiseUs = 5000;  // what processes use after they have been reaped
-constexpr std::chrono::seconds kShortRun(2);
-
-uint64_t microseconds(const timeval& time) { return time.tv_sec * 1'000'000 + time.tv_usec; }
-
-void drop_zombies(std::vector<pid_t>& pids) {
-  std::erase_if(pids, [](pid_t pid) {
-    const auto process = read_process(pid);
-    return !process || (process->state == 'Z' && process->threads <= 1);
-  });
-}
 
 }  // namespace
 
-uint64_t CellUsage::complete_cpu_time(const Cgroup& cgroup) {
-  const uint64_t waited_us = user_cpu_us + system_cpu_us;
-  if (cgroup.cpu_us().value_or(0) <= waited_us + kCpuTimeNoiseUs) return 0;
-  const CpuTime time = cgroup.cpu_time().value_or(CpuTime{user_cpu_us, system_cpu_us});
-  user_cpu_us = time.user_us;
-  system_cpu_us = time.system_us;
-  return std::max(waited_us, time.user_us + time.system_us) - waited_us;
-}
-
-Controllers CompartmentPlan::controllers() const {
-  return kCellControllers | kPids | (cpus.empty() ? 0 : kCpuSet) |
-         (cpu_quota == 0 ? 0 : kCpuQuota) | (fences_devices ? kDevices : 0);
-}
-
 Compartment::Compartment(CompartmentPlan plan, Cgroup all_jobs)
     : plan_(std::move(plan)),
-      owner_(getpid()),
-      all_jobs_(std::move(all_jobs)),
-      cgroup_(all_jobs_.only(plan_.controllers()).child(plan_.name)),
-      guard_(plan_.guard_seconds) {}
+      cgroups_(plan_, std::move(all_jobs)),
+      memory_(plan_.guard, MemoryWatch::Manager::kKeeper, memory_hooks()),
+      meter_(cgroups_.job(), cells_, memory_, feed_),
+      gpus_(cells_, feed_) {
+  memory_.set_budget(plan_.memory);
+}
+
+MemoryWatch::Hooks Compartment::memory_hooks() {
+  const auto node_is_full = [this](const MemoryReading&) {
+    return jobs_are_at_cap(cgroups_.all_jobs(), plan_.reserve_margin);
+  };
+  const auto evict_larger_job = [this](uint64_t need) {
+    alerts_.crowded_out_by = largest_neighbour(cgroups_.all_jobs(), plan_.name, need);
+    return !alerts_.crowded_out_by.empty();
+  };
+  const auto publish_kill = [this](const MemoryKill& kill) {
+    if (kill.at == LimitOwner::kInner) return;
+    // The guard's figure has page cache in it.
+    const auto bytes = kill.killer == Killer::kGuard ? memory_.meter().need() : kill.usage;
+    feed_.publish({.memory_bytes = bytes, .is_kill = true});
+  };
+  return {.node_is_full = node_is_full,
+          .evict_larger_job = evict_larger_job,
+          .warn = [this](std::string text, bool is_urgent) { warn(std::move(text), is_urgent); },
+          .on_kill = publish_kill,
+          .on_fork = [this](pid_t pid) { cells_.exempt(pid); }};
+}
 
 Result<> Compartment::build(const HostSettings& host, std::optional<SpareCgroups> spare) {
   if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) return fail_errno("cannot become a subreaper");
-  if (!spare || !adopt(*spare)) {
-    if (spare) spare->remove();
-    BH_TRY(cgroup_.make());
-    BH_TRY(set_limits());
-    fence_devices();
-    if (cgroup_.has(kMemory)) {
-      if (!cgroup_.delegate(kMemory).has(kMemory)) return fail("cannot give steps memory cgroups");
-      own_ooms_ = OomCounter(cgroup_);
-    }
-  }
-  if (!cgroup_.has(kMemory)) plan_.isolation.shm_bytes = plan_.memory.job_limit.value_or(0);
+  BH_LET(OomCounter ooms, cgroups_.make(std::move(spare)));
+  if (const Result<bool>& fence = cgroups_.fence(); !fence)
+    warn(format("A guarantee was lost: devices are not fenced off: {}.", fence.error().message));
+  memory_.attach(cgroups_.job(), std::move(ooms));
+  if (!cgroups_.job().has(kMemory)) plan_.isolation.shm_bytes = plan_.memory.job_limit.value_or(0);
   isolation_ = isolate(plan_.isolation, host);
   for (const std::string& problem : isolation_.problems)
     warn("A guarantee was lost: " + problem + ".");
   return {};
 }
 
-Result<> Compartment::set_limits() const {
-  if (cgroup_.has(kMemory) && plan_.memory.job_limit) {
-    BH_TRY(cgroup_.limit_memory(*plan_.memory.job_limit, plan_.swap_bytes));
-  }
-  if (cgroup_.has(kPids)) BH_TRY(cgroup_.limit_processes(plan_.processes));
-  if (cgroup_.has(kCpuSet) && !plan_.cpus.empty()) BH_TRY(cgroup_.limit_cpus(plan_.cpus));
-  if (cgroup_.has(kCpuQuota) && plan_.cpu_quota != 0) {
-    // v1 refuses a quota above an ancestor's, which then binds more tightly anyway.
-    auto limited = cgroup_.limit_cpu_time(plan_.cpu_quota);
-    if (!limited && limited.error().system_code != EINVAL) return limited;
-  }
-  return {};
-}
-
 std::vector<std::string> Compartment::guarantees() const {
+  const Cgroup& job = cgroups_.job();
   const bool limits_memory = plan_.memory.job_limit.has_value();
   const bool binds = !plan_.cpus.empty();
   const std::pair<const char*, bool> all[] = {
-      {"cgroup_v2", cgroup_.version() == CgroupVersion::kV2},
-      {"cgroup_v1", cgroup_.version() == CgroupVersion::kV1},
+      {"cgroup_v2", job.version() == CgroupVersion::kV2},
+      {"cgroup_v1", job.version() == CgroupVersion::kV1},
       {"subreaper", true},
-      {"memory_limit", limits_memory && cgroup_.has(kMemory)},
-      {"memory_polling", limits_memory && !cgroup_.has(kMemory)},
-      {"reserve", cgroup_.has(kMemory)},
-      {"guard", cgroup_.has(kMemory) && plan_.guard_watches && plan_.guard_kills},
-      {"process_limit", cgroup_.has(kPids)},
-      {"cpu_set", binds && cgroup_.has(kCpuSet)},
+      {"memory_limit", limits_memory && job.has(kMemory)},
+      {"memory_polling", limits_memory && !job.has(kMemory)},
+      {"reserve", job.has(kMemory)},
+      {"guard", job.has(kMemory) && plan_.guard.watches && plan_.guard.kills},
+      {"process_limit", job.has(kPids)},
+      {"cpu_set", binds && job.has(kCpuSet)},
       {"cpu_affinity", binds},
-      {"cpu_quota", plan_.cpu_quota != 0 && cgroup_.has(kCpuQuota)},
-      {"device_fence", fences_devices_},
+      {"cpu_quota", plan_.cpu_quota != 0 && job.has(kCpuQuota)},
+      {"device_fence", fences_devices()},
       {"ipc_namespace", isolation_.ipc},
       {"private_shm", isolation_.shm},
       {"private_tmp", isolation_.tmp},
@@ -113,8 +91,8 @@ std::vector<std::string> Compartment::guarantees() const {
   return held;
 }
 
-void Compartment::warn(std::string text, Alerts* also_tell) {
-  if (also_tell != nullptr) also_tell->notices.push_back(text);
+void Compartment::warn(std::string text, bool tells_job) {
+  if (tells_job) alerts_.notices.push_back(text);
   if (warnings_.size() < kMostWarnings) warnings_.push_back(std::move(text));
 }
 
@@ -122,65 +100,78 @@ Result<pid_t> Compartment::open_cell(CellId id, std::optional<uint64_t> memory_l
                                      bool adopts_orphans,
                                      const std::function<void(const Error&)>& on_join_error,
                                      const std::vector<std::string>& hidden_devices) {
-  const std::string name =
-      adopts_orphans ? format("{}{}", kStepCellPrefix, id) : std::string(kScriptCellName);
-  const bool hides = !hidden_devices.empty();
-  Cell cell{.name = name,
-            .cgroup = cgroup_.child(name, kCellControllers | (hides ? kDevices : 0)),
-            .adopts_orphans = adopts_orphans,
-            .hides_devices = hides};
   // At equal limits the job's is the one that fires.
-  if (memory_limit && plan_.memory.job_limit > memory_limit) cell.limit = memory_limit;
-  const auto start = [&]() -> Result<pid_t> {
-    // A TaskEpilog comes after the job's leftovers have been killed.
-    if (std::exchange(has_stopped_forks_, false) && cgroup_.has(kPids))
-      BH_TRY(cgroup_.limit_processes(plan_.processes));
-    BH_TRY(make_cell(cell));
-    if (hides) BH_TRY(cell.cgroup.deny_devices(hidden_devices));
-    if (cell.limit && cgroup_.has(kMemory)) {
-      BH_TRY(cell.cgroup.limit_memory(*cell.limit, plan_.swap_bytes));
-      cell.own_ooms = OomCounter(cell.cgroup);
-    }
-    return cell.cgroup.fork_into(on_join_error);
-  };
-  auto pid = start();
+  if (memory_limit >= plan_.memory.job_limit) memory_limit.reset();
+  Cells::Cell cell{
+      .name = adopts_orphans ? format("{}{}", kStepCellPrefix, id) : std::string(kScriptCellName),
+      .adopts_orphans = adopts_orphans,
+      .has_own_limits = memory_limit || !hidden_devices.empty()};
+  BH_LET(cell.cgroup, cgroups_.make_cell(cell.name, memory_limit, hidden_devices));
+  OomCounter ooms =
+      memory_limit && cell.cgroup.has(kMemory) ? OomCounter(cell.cgroup) : OomCounter();
+  auto pid = cell.cgroup.fork_into(on_join_error);
   if (!pid) cell.cgroup.remove();
   if (pid.value_or(0) == 0) return pid;
   cell.first = *pid;
-  cells_[id] = std::move(cell);
-  ++cells_opened_;
+  memory_.add_step(id, cell.cgroup, memory_limit, std::move(ooms),
+                   [this, id] { return processes(id); });
+  cells_.add(id, std::move(cell));
   return pid;
 }
 
-std::vector<pid_t> Compartment::processes(CellId id) const {
-  const Cell& cell = cells_.at(id);
-  std::vector<pid_t> pids;
-  if (has_cgroups()) {
-    pids = cell.cgroup.processes();
-  } else if (!cell.adopts_orphans) {
-    std::vector<pid_t> skipped = exempt_;
-    for (const auto& [other_id, other] : cells_) {
-      if (other.adopts_orphans) skipped.push_back(other.first);
-    }
-    pids = descendants_of(owner_, skipped);
-  } else if (cell.first != 0) {
-    pids = descendants_of(cell.first);
-  }
-  std::erase(pids, cell.first);
-  if (!has_cgroups()) drop_zombies(pids);
-  // On v1 the first process may not have joined yet.
-  if (cell.first != 0 && !cell.adopts_orphans) pids.insert(pids.begin(), cell.first);
-  return pids;
+void Compartment::kill_everything() {
+  cgroups_.kill_all();
+  for (const pid_t pid : cells_.descendants()) kill_with_group(pid);
 }
 
-bool Compartment::owns_a_child() const {
-  // A scan can miss a process that keeps changing its id, but wait() does not.
-  return exempt_.empty() || !descendants_of(owner_, exempt_).empty();
+std::optional<CellId> Compartment::note_exit(pid_t pid, const rusage& used) {
+  const auto exit = cells_.note_exit(pid);
+  if (exit) meter_.note_exit(exit->cell, used);
+  return exit && exit->was_first ? std::optional(exit->cell) : std::nullopt;
+}
+
+CellUsage Compartment::read_cell(CellId id) {
+  CellUsage usage = meter_.read_cell(id);
+  usage.gpus = gpus_.of_cell(id);
+  return usage;
+}
+
+CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
+  StepMemory memory = memory_.close_step(id, meter_.reaped_disk_bytes(id), ended_as_if_killed);
+  CellReport report{meter_.close_cell(id, memory), std::move(memory.verdict)};
+  report.usage.gpus = gpus_.of_cell(id);
+  gpus_.forget(id);
+  cgroups_.retire_cell(cells_.remove(id), report.verdict ? std::nullopt : memory.last_reading);
+  return report;
+}
+
+Result<Entrance> Compartment::open_for_login() {
+  if (!cells_.all().contains(kLoginCell)) {
+    BH_LET(Cgroup cgroup, cgroups_.make_login_cell());
+    memory_.add_step(kLoginCell, cgroup, std::nullopt, {}, [this] { return login_processes(); });
+    cells_.add(kLoginCell, {.cgroup = std::move(cgroup)});
+  }
+  Entrance entrance;
+  BH_LET(entrance.cgroups, cells_.at(kLoginCell).cgroup.open_process_lists());
+  BH_LET(entrance.namespaces, open_namespaces(isolation_));
+  return entrance;
+}
+
+std::vector<pid_t> Compartment::login_processes() const {
+  return cells_.all().contains(kLoginCell) ? processes(kLoginCell) : std::vector<pid_t>();
+}
+
+std::optional<CellUsage> Compartment::close_logins() {
+  if (!cells_.all().contains(kLoginCell)) return std::nullopt;
+  if (memory_.drop_step(kLoginCell)) warn("A process of a login to the job was killed for memory.");
+  const CellUsage usage = meter_.close_cell(kLoginCell, {});
+  cells_.remove(kLoginCell);
+  return usage;
 }
 
 std::vector<pid_t> Compartment::all_processes() const {
-  std::vector<pid_t> pids = descendants_of(owner_, exempt_);
-  for (const pid_t pid : cgroup_.processes()) pids.push_back(pid);
+  std::vector<pid_t> pids = cells_.descendants();
+  for (const pid_t pid : cgroups_.job().processes()) pids.push_back(pid);
   std::sort(pids.begin(), pids.end());
   pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
   drop_zombies(pids);
@@ -188,133 +179,94 @@ std::vector<pid_t> Compartment::all_processes() const {
 }
 
 uint64_t Compartment::memory_held() const {
-  if (const auto reading = cgroup_.read_memory()) return reading->need + reading->kernel;
+  if (const auto reading = read_memory(cgroups_.job())) return reading->need + reading->kernel;
   uint64_t total = 0;
   for (const pid_t pid : all_processes()) total += private_footprint(pid);
   return total;
 }
 
-void Compartment::kill_cell(CellId id) const {
-  const Cell& cell = cells_.at(id);
-  if (cell.cgroup.version() == CgroupVersion::kV2) cell.cgroup.kill_all();
-  for (const pid_t pid : processes(id)) kill_with_group(pid);
-  if (cell.first != 0) kill(cell.first, SIGKILL);
+Alerts Compartment::look() {
+  if (cells_.all().empty()) {
+    glance();
+    return take_alerts();
+  }
+  // Not before the first look, so that a short job does not load the library.
+  gpus_.start(plan_.gpu_uuids);
+  if (const auto memory = memory_.read()) {
+    meter_.look_for_spikes(*memory);
+    alerts_.kill_is_near = memory_.guard(memory->job, meter_.reaped_cpu_time());
+    feed_.publish({.memory_bytes = memory->job.need,
+                   .cache_bytes = memory->job.cache,
+                   .stalled_us = memory_.stalled_us()});
+    // A fork may have to wait for memory, and the guard must not.
+    if (!memory_.is_stalled()) meter_.count_when_due();
+  } else if (!poller_) {
+    // First, or the poller would take the counting child for a process of the job's.
+    meter_.count_when_due();
+    if (start_child(poller_, [this] { return poll_processes(cells_); })) exempt(poller_->pid());
+  }
+  return take_alerts();
 }
 
-void Compartment::kill_everything() {
-  is_marked_ = has_stopped_forks_ = true;
-  cgroup_.kill_all();
-  kill_descendants(exempt_);
+void Compartment::glance() {
+  if (!feed_.is_recording()) return;
+  meter_.count_when_due();
+  if (const auto memory = read_memory(cgroups_.job())) {
+    feed_.publish({.memory_bytes = memory->need, .cache_bytes = memory->cache});
+  } else if (cells_.all().empty() && cells_.has_had_any() && !cgroups_.job().has(kMemory)) {
+    feed_.publish({.memory_bytes = shared_memory_in_use(isolation_)});
+  }
 }
 
-std::optional<CellId> Compartment::note_exit(pid_t pid, const rusage& used) {
-  if (std::erase(exempt_, pid) > 0) return std::nullopt;
-  const auto find = [&](auto matches) {
-    return std::find_if(cells_.begin(), cells_.end(), [&](const auto& each) {
-      return each.first != kLoginCell && matches(each);
-    });
-  };
-  auto entry = find([&](const auto& each) { return each.second.first == pid; });
-  const bool was_first = entry != cells_.end();
-  // An orphan is of the cell that has no subreaper, or of one whose subreaper has been killed.
-  if (!was_first) entry = find([](const auto& each) { return each.second.first == 0; });
-  if (entry == cells_.end())
-    entry = find([](const auto& each) { return !each.second.adopts_orphans; });
-  if (entry == cells_.end()) return std::nullopt;
-  CellUsage& usage = entry->second.usage;
-  usage.user_cpu_us += microseconds(used.ru_utime);
-  usage.system_cpu_us += microseconds(used.ru_stime);
-  usage.read_bytes += used.ru_inblock * kBlockBytes;
-  usage.written_bytes += used.ru_oublock * kBlockBytes;
-  usage.major_faults += used.ru_majflt;
-  reaped_.cpu_us += microseconds(used.ru_utime) + microseconds(used.ru_stime);
-  reaped_.read_bytes += used.ru_inblock * kBlockBytes;
-  reaped_.written_bytes += used.ru_oublock * kBlockBytes;
-  // Polling tells little of a short run. The kernel's figure has mapped files in it, but is nearer.
-  if (!cgroup_.has(kMemory) && SteadyClock::now() - entry->second.opened < kShortRun) {
-    usage.memory.raise_to(used.ru_maxrss * 1024);
+Alerts Compartment::take_alerts() {
+  if (!hit_process_limit_ && refused_forks(cgroups_.job()) != 0) {
+    hit_process_limit_ = true;
+    warn(format("The job reached its process limit of {} processes and threads, and could start no "
+                "more; look for a fork loop, or ask for more CPUs.",
+                plan_.processes),
+         true);
   }
-  if (!was_first) return std::nullopt;
-  entry->second.first = 0;
-  return entry->first;
+  return std::exchange(alerts_, {});
 }
 
-CellUsage Compartment::read_cell(CellId id) {
-  Cell& cell = cells_.at(id);
-  if (const auto reading = cell.cgroup.read_memory()) cell.usage.memory.observe(*reading);
-  CellUsage usage = cell.usage;
-  std::vector<pid_t> pids = processes(id);
-  if (cell.adopts_orphans) pids.push_back(cell.first);
-  for (const pid_t pid : pids) {
-    const ProcessInfo process = read_process(pid).value_or(ProcessInfo());
-    const DiskTraffic traffic = read_disk_traffic(pid);
-    usage.user_cpu_us += process.user_cpu_us;
-    usage.system_cpu_us += process.system_cpu_us;
-    usage.major_faults += process.major_faults;
-    usage.read_bytes += traffic.read_bytes;
-    usage.written_bytes += traffic.written_bytes;
-  }
-  usage.complete_cpu_time(cell.cgroup);
-  if (const auto peak = peak_of(cell.cgroup)) {
-    usage.memory.observe_peak(*peak, usage.read_bytes + usage.written_bytes);
-  }
-  return usage;
+void Compartment::watch(PollSet& set) {
+  watch_for_result(set, poller_, [this](const std::string& figures) { take_poll(figures); });
+  meter_.watch(set);
+  gpus_.watch(set);
+  memory_.watch(set);
 }
 
-// The kernel notes a cgroup's peak before its parent refuses the charge, so the figure can be a
-// batch of pages above a limit that the job never passed.
-std::optional<uint64_t> Compartment::peak_of(const Cgroup& cgroup) const {
-  const auto peak = cgroup.memory_peak();
-  return peak && plan_.memory.job_limit ? std::min(*peak, *plan_.memory.job_limit) : peak;
-}
-
-CellReport Compartment::close_cell(CellId id, bool ended_as_if_killed) {
-  Cell& cell = cells_.at(id);
-  Meter& meter = cell.usage.memory;
-  const uint64_t disk_bytes = cell.usage.read_bytes + cell.usage.written_bytes;
-  const auto reading = cell.cgroup.read_memory();
-  if (reading) meter.observe(*reading);
-  if (const auto peak = peak_of(cell.cgroup)) meter.observe_peak(*peak, disk_bytes);
-  if (reading) settle_last_spike(cell, *reading);
-  reaped_.cpu_us += cell.usage.complete_cpu_time(cell.cgroup);
-  attribute_kernel_kills();
-  // On v1 the count of kills goes with a cgroup that the job has made and removed itself.
-  if (ended_as_if_killed && !cell.kill && !has_seen_kills_ && own_ooms_.count() > 0 &&
-      plan_.memory.job_limit) {
-    cell.kill = {.at = LimitOwner::kJob, .usage = *plan_.memory.job_limit};
-    publish_kill(*cell.kill);
-  }
-  disk_bytes_ += disk_bytes;
-  if (cells_opened_ == 1) meter_ = meter;
-  if (meter.most_need()) meter_.raise_to(*meter.most_need());
-
-  CellReport report{cell.usage};
-  if (cell.kill) {
-    MemoryBudget budget = plan_.memory;
-    budget.step_limit = cell.limit;
-    report.verdict = judge(*cell.kill, budget);
-  }
-  retire_cell(cell, reading);
-  cells_.erase(id);
-  return report;
+void Compartment::take_poll(std::string_view figures) {
+  const ProcessPoll poll = parse_poll(figures, cells_, shared_memory_in_use(isolation_));
+  feed_.publish({.memory_bytes = poll.bytes});
+  memory_.enforce(poll.bytes, poll.bytes_of_cells);
+  if (cgroups_.job().has(kPids) || poll.threads <= plan_.processes) return;
+  hit_process_limit_ = true;
+  warn(format("The job was killed for passing its process limit of {} processes and threads; look "
+              "for a fork loop, or ask for more CPUs.",
+              plan_.processes),
+       true);
+  kill_everything();
 }
 
 const Meter& Compartment::finish_metering() {
-  stop_child(gpu_sampler_);
-  finish_counting();
+  gpus_.stop();
+  meter_.finish();
+  feed_.send_to(nullptr);
   return read_meter();
-}
-
-const Meter& Compartment::read_meter() {
-  if (cells_opened_ <= 1) return meter_;
-  if (const auto reading = cgroup_.read_memory()) meter_.observe(*reading);
-  if (const auto peak = peak_of(cgroup_)) meter_.observe_peak(*peak, disk_bytes_);
-  return meter_;
 }
 
 std::vector<Leftover> Compartment::sweep() {
   undo_overlays(plan_.isolation, isolation_);
   return sweep_namespaces(isolation_);
+}
+
+void Compartment::drop_cache() const {
+  reclaim(cgroups_.job(), memory_usage(cgroups_.job()).value_or(0));
+}
+
+std::optional<SpareCgroups> Compartment::retire_cgroups(const std::string& name) {
+  return hit_process_limit_ ? std::nullopt : cgroups_.retire(name, memory_.ooms());
 }
 
 }  // namespace bulkhead

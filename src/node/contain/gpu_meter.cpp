@@ -1,20 +1,48 @@
 #include "node/contain/gpu_meter.h"
 
+#include <sys/prctl.h>
+
 #include <algorithm>
+#include <csignal>
+#include <set>
 #include <thread>
 
-#include "base/clock.h"
-#include "base/fd.h"
 #include "base/text.h"
 
 namespace bulkhead {
 namespace {
 
 constexpr std::chrono::seconds kGpuSampleInterval(1);
+// One sample says little about a step that has only just begun, unless it finds the step at work.
+constexpr uint64_t kLeastSampledUs = 500'000;
 
 template <class Number>
 std::string figure_or_dash(std::optional<Number> figure) {
   return figure ? std::to_string(*figure) : "-";
+}
+
+// Writes a line to `output` each second, for as long as that and the library allow.
+void sample_gpus(const std::vector<std::string>& uuids, int output) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const Result<Nvml> nvml = Nvml::load();
+  if (!nvml) return;
+  std::vector<Nvml::Handle> gpus = nvml->gpus();
+  std::erase_if(gpus, [&](Nvml::Handle gpu) {
+    return std::find(uuids.begin(), uuids.end(), nvml->identify(gpu).uuid) == uuids.end();
+  });
+  if (gpus.size() != uuids.size()) return;
+  for (Instant last = SteadyClock::now();;) {
+    std::this_thread::sleep_for(kGpuSampleInterval);
+    GpuSample sample;
+    for (Nvml::Handle gpu : gpus) {
+      if (auto load = nvml->read_load(gpu)) sample.loads.push_back(std::move(*load));
+    }
+    if (sample.loads.size() != gpus.size()) continue;
+    const Instant now = SteadyClock::now();
+    sample.interval_us = std::chrono::duration_cast<std::chrono::microseconds>(now - last).count();
+    last = now;
+    if (!write_all(output, sample.to_line() + "\n")) return;
+  }
 }
 
 }  // namespace
@@ -48,28 +76,6 @@ std::optional<GpuSample> GpuSample::from_line(std::string_view line) {
   return sample;
 }
 
-void sample_gpus(const std::vector<std::string>& uuids, int output) {
-  const Result<Nvml> nvml = Nvml::load();
-  if (!nvml) return;
-  std::vector<Nvml::Handle> gpus = nvml->gpus();
-  std::erase_if(gpus, [&](Nvml::Handle gpu) {
-    return std::find(uuids.begin(), uuids.end(), nvml->identify(gpu).uuid) == uuids.end();
-  });
-  if (gpus.size() != uuids.size()) return;
-  for (Instant last = SteadyClock::now();;) {
-    std::this_thread::sleep_for(kGpuSampleInterval);
-    GpuSample sample;
-    for (Nvml::Handle gpu : gpus) {
-      if (auto load = nvml->read_load(gpu)) sample.loads.push_back(std::move(*load));
-    }
-    if (sample.loads.size() != gpus.size()) continue;
-    const Instant now = SteadyClock::now();
-    sample.interval_us = std::chrono::duration_cast<std::chrono::microseconds>(now - last).count();
-    last = now;
-    if (!write_all(output, sample.to_line() + "\n")) return;
-  }
-}
-
 void GpuMeter::observe(const GpuSample& sample, const std::function<GpuUserKind(pid_t)>& kind_of) {
   has_samples_ = true;
   uint64_t bytes = 0;
@@ -92,6 +98,52 @@ void GpuMeter::observe(const GpuSample& sample, const std::function<GpuUserKind(
   }
   latest_bytes_ = bytes;
   memory_bytes_ = std::max(memory_bytes_, bytes);
+}
+
+void GpuSampler::start(const std::vector<std::string>& uuids) {
+  if (uuids.empty() || child_) return;
+  child_.emplace(ChildProcess::Streaming(), [&](int output) { sample_gpus(uuids, output); });
+  if (child_->pid() != 0) cells_.exempt(child_->pid());
+}
+
+void GpuSampler::watch(PollSet& set) {
+  if (!child_) return;
+  set.add(child_->fd(), POLLIN, [this] {
+    const std::string lines = child_->take_lines();
+    for (const std::string_view line : split(lines, '\n')) {
+      if (auto sample = GpuSample::from_line(line)) take(std::move(*sample));
+    }
+    // Once for all: lines that have piled up were not measured in this instant.
+    if (!lines.empty()) feed_.publish({.gpu_busy_us = of_job_.busy_us()});
+  });
+}
+
+void GpuSampler::take(GpuSample sample) {
+  std::map<pid_t, CellId> cell_of;
+  const auto is_in_use = [](const GpuLoad& load) { return !load.users.empty(); };
+  if (std::any_of(sample.loads.begin(), sample.loads.end(), is_in_use)) {
+    for (const auto& [id, cell] : cells_.all()) {
+      for (const pid_t pid : cells_.processes(id)) cell_of[pid] = id;
+    }
+  }
+  std::set<CellId> at_work;
+  of_job_.observe(sample, [&](pid_t pid) {
+    if (!cell_of.contains(pid)) return GpuUserKind::kStranger;
+    at_work.insert(cell_of[pid]);
+    return GpuUserKind::kOwn;
+  });
+  feed_.publish({.gpu_memory_bytes = of_job_.latest_bytes()});
+  const uint64_t interval_us = sample.interval_us;
+  for (const auto& entry : cells_.all()) {
+    const auto age = SteadyClock::now() - entry.second.opened;
+    const uint64_t age_us = std::chrono::duration_cast<std::chrono::microseconds>(age).count();
+    if (age_us < kLeastSampledUs && !at_work.contains(entry.first)) continue;
+    sample.interval_us = std::min(interval_us, age_us);
+    of_cells_[entry.first].observe(sample, [&](pid_t pid) {
+      if (!cell_of.contains(pid)) return GpuUserKind::kStranger;
+      return cell_of[pid] == entry.first ? GpuUserKind::kOwn : GpuUserKind::kSibling;
+    });
+  }
 }
 
 }  // namespace bulkhead

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "node/contain/cells.h"
+#include "node/contain/use_reading.h"
 #include "node/hardware/nvml.h"
 
 namespace bulkhead {
@@ -19,9 +21,6 @@ struct GpuSample {
   std::string to_line() const;
   static std::optional<GpuSample> from_line(std::string_view line);
 };
-
-// Writes a line to `output` each second, for as long as that and the library allow.
-void sample_gpus(const std::vector<std::string>& uuids, int output);
 
 enum class GpuUserKind : uint8_t { kOwn, kSibling, kStranger };
 
@@ -51,6 +50,30 @@ class GpuMeter {
   bool has_seen_strangers_ = false;
   bool memory_is_hidden_ = false;
   bool busy_is_hidden_ = false;
+};
+
+// Meters a job and each of its cells.
+class GpuSampler {
+ public:
+  GpuSampler(Cells& cells, const UseFeed& feed) : cells_(cells), feed_(feed) {}
+
+  // Only the first call counts.
+  void start(const std::vector<std::string>& uuids);
+  void watch(PollSet& set);
+  void stop() const { cells_.kill_exempt(child_); }
+
+  const GpuMeter& of_job() const { return of_job_; }
+  GpuMeter of_cell(CellId id) { return of_cells_[id]; }
+  void forget(CellId id) { of_cells_.erase(id); }
+
+ private:
+  void take(GpuSample sample);
+
+  Cells& cells_;
+  const UseFeed& feed_;
+  std::optional<ChildProcess> child_;
+  GpuMeter of_job_;
+  std::map<CellId, GpuMeter> of_cells_;
 };
 
 }  // namespace bulkhead

@@ -6,9 +6,15 @@
 #include <optional>
 #include <string>
 
-#include "node/contain/cgroup.h"
+#include "node/contain/cgroup_readings.h"
 
 namespace bulkhead {
+
+struct GuardPolicy {
+  bool watches = true;
+  bool kills = true;
+  uint32_t seconds = 5;  // that a job may stall
+};
 
 enum class Squeeze : uint8_t {
   kNone,

@@ -9,6 +9,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "node/contain/cgroup_readings.h"
 
 namespace bulkhead {
 namespace {
@@ -33,9 +34,9 @@ HostMemory read_host_memory() {
 HostMemory read_memory_within(const Cgroup& cgroup) {
   HostMemory memory = read_host_memory();
   for (Cgroup level = cgroup; level.has(kMemory); level = level.parent()) {
-    const std::optional<uint64_t> limit = level.memory_limit();
+    const std::optional<uint64_t> limit = memory_limit(level);
     if (!limit) continue;
-    const MemoryReading reading = level.read_memory().value_or(MemoryReading());
+    const MemoryReading reading = read_memory(level).value_or(MemoryReading());
     const uint64_t held = reading.usage - std::min(reading.usage, reading.cache);
     memory.total = std::min(memory.total, *limit);
     memory.available = std::min(memory.available, *limit - std::min(*limit, held));
@@ -46,7 +47,7 @@ HostMemory read_memory_within(const Cgroup& cgroup) {
 std::optional<double> cpu_time_within(const Cgroup& cgroup) {
   std::optional<double> least;
   for (Cgroup level = cgroup; level.version() != CgroupVersion::kNone; level = level.parent()) {
-    if (const auto limit = level.cpu_time_limit()) least = std::min(least.value_or(*limit), *limit);
+    if (const auto limit = cpu_time_limit(level)) least = std::min(least.value_or(*limit), *limit);
   }
   return least;
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "node/contain/cgroup.h"
+#include "node/contain/cgroup_readings.h"
 
 namespace bulkhead {
 

@@ -196,6 +196,17 @@ Isolation isolate(const IsolationPlan& plan, const HostSettings& host) {
   return done;
 }
 
+Result<std::vector<Fd>> open_namespaces(const Isolation& isolation) {
+  std::vector<Fd> held;
+  if (isolation.ipc) {
+    BH_LET(held.emplace_back(), open_file("/proc/self/ns/ipc", O_RDONLY));
+  }
+  if (isolation.mounts) {
+    BH_LET(held.emplace_back(), open_file("/proc/self/ns/mnt", O_RDONLY));
+  }
+  return held;
+}
+
 bool shm_is_in_place(const Isolation& isolation) {
   return isolation.shm && device_of_shm() == isolation.shm_device;
 }

@@ -58,6 +58,8 @@ class HomeNamespaces {
 
 // Moves the calling process, which must have one thread, into new namespaces as far as it may.
 Isolation isolate(const IsolationPlan& plan, const HostSettings& host);
+// For another process to enter those that isolate() has made for the caller.
+Result<std::vector<Fd>> open_namespaces(const Isolation& isolation);
 // False if the job has unmounted its /dev/shm, or mounted something else over it.
 bool shm_is_in_place(const Isolation& isolation);
 // Shows the host's /tmp again, and stops showing what is the host's inside the job's /dev/shm.

@@ -2,14 +2,13 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <thread>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/units.h"
+#include "node/contain/cgroup_limits.h"
 #include "node/contain/host.h"
-#include "node/contain/jobs_unit.h"
 #include "node/contain/processes.h"
 
 namespace bulkhead {
@@ -29,6 +28,22 @@ bool is_alone_in(const Cgroup& cgroup) {
 }
 
 }  // namespace
+
+std::optional<Cgroup> cgroup_of_jobs_unit(const Cgroup& own) {
+  std::vector<std::string> paths = own.paths();
+  bool is_in_unit = false;
+  // On v1, the hierarchies that systemd does not manage stay as they are.
+  for (std::string& path : paths) {
+    if (!path.ends_with("/bulkhead.slice/bulkhead-agent.service") &&
+        !path.ends_with("/bulkhead.slice/bulkhead.service"))
+      continue;
+    path = resolve_path(parent_of(path), kJobsUnit);
+    if (!exists(path)) return std::nullopt;
+    is_in_unit = true;
+  }
+  if (!is_in_unit) return std::nullopt;
+  return Cgroup::from_paths(paths).delegate(kAllControllers);
+}
 
 Cgroup claim_own_cgroup() {
   Cgroup own = Cgroup::own();
@@ -66,9 +81,9 @@ NodeTree NodeTree::make(const std::string& name, bool binds_cpus) {
     return {};
   }
   tree.jobs = tree.jobs.delegate(kAllControllers);
-  tree.root.protect_memory(kKeptForKeepers);
-  tree.system.protect_memory(kKeptForKeepers);
-  if (tree.jobs.has(kPids)) (void)tree.jobs.limit_processes(processes_for_all_jobs());
+  protect_memory(tree.root, kKeptForKeepers);
+  protect_memory(tree.system, kKeptForKeepers);
+  if (tree.jobs.has(kPids)) (void)limit_processes(tree.jobs, processes_for_all_jobs());
   return tree;
 }
 

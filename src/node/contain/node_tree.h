@@ -3,6 +3,7 @@
 //   NAME/jobs     capped at what the system can spare
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "node/contain/cgroup.h"
@@ -20,6 +21,12 @@ struct NodeTree {
   // `system`.
   static NodeTree make_flat(const std::string& name, bool binds_cpus);
 };
+
+// systemd cannot restart a service while processes remain in cgroups below its own. So keepers and
+// jobs live in a unit apart from the agent's: see packaging/systemd.
+inline constexpr std::string_view kJobsUnit = "bulkhead-jobs.service";
+// The cgroup to build below, if `own` is that of one of our units and the jobs' unit is running.
+std::optional<Cgroup> cgroup_of_jobs_unit(const Cgroup& own);
 
 // On v2 a cgroup passes controllers on only while it holds no process itself. If the caller is
 // alone in its cgroup, this moves it into a leaf. It never moves another process. Returns the

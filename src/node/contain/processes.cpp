@@ -51,6 +51,19 @@ std::map<pid_t, std::vector<pid_t>> children_by_scan() {
   return children;
 }
 
+// In our PID namespace, then in each below it. Empty if the kernel has no such namespaces.
+std::vector<pid_t> numbers_of_process(pid_t pid) {
+  constexpr std::string_view kLabel = "NSpid:";
+  std::vector<pid_t> numbers;
+  const std::string status = proc_file(pid, "status");
+  for (const std::string_view line : split(status, '\n')) {
+    if (!line.starts_with(kLabel)) continue;
+    for (const std::string_view word : split_words(line.substr(kLabel.size())))
+      numbers.push_back(parse_number<pid_t>(word).value_or(0));
+  }
+  return numbers;
+}
+
 template <class Describe>
 std::string list_some(const std::vector<pid_t>& pids, Describe describe) {
   std::vector<std::string> items;
@@ -111,6 +124,23 @@ std::vector<pid_t> descendants_of(pid_t root, const std::vector<pid_t>& skipped)
   }
   found.erase(found.begin());
   return found;
+}
+
+std::optional<pid_t> find_descendant(pid_t root, pid_t number) {
+  const size_t depth = numbers_of_process(root).size();
+  if (depth <= 1) return number;
+  for (const pid_t pid : descendants_of(root)) {
+    const std::vector<pid_t> numbers = numbers_of_process(pid);
+    if (numbers.size() >= depth && numbers[depth - 1] == number) return pid;
+  }
+  return std::nullopt;
+}
+
+void drop_zombies(std::vector<pid_t>& pids) {
+  std::erase_if(pids, [](pid_t pid) {
+    const auto process = read_process(pid);
+    return !process || (process->state == 'Z' && process->threads <= 1);
+  });
 }
 
 uint64_t private_footprint(pid_t pid) {

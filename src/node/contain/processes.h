@@ -38,6 +38,9 @@ DiskTraffic read_disk_traffic(pid_t pid);
 bool may_be_handling(pid_t pid, int signal);
 // Everything below `root`, parents first, apart from the `skipped` and what is below them.
 std::vector<pid_t> descendants_of(pid_t root, const std::vector<pid_t>& skipped = {});
+// Our number for the process that `root`, which may be in a PID namespace below, knows as `number`.
+std::optional<pid_t> find_descendant(pid_t root, pid_t number);
+void drop_zombies(std::vector<pid_t>& pids);
 // Heap and shared memory, swapped or not. A shared page counts in full.
 uint64_t private_footprint(pid_t pid);
 // Its share of heap and shared memory. A process can stall this call: make it from a child.

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "node/contain/cgroup_limits.h"
+#include "node/contain/guard.h"
 
 namespace bulkhead {
 namespace {
@@ -30,6 +32,23 @@ uint64_t next_cap(const ReservePolicy& policy, const HostMemory& host, const Mem
   return std::max(target, std::min(previous, jobs.need + jobs.kernel + 2 * kNoise));
 }
 
+bool jobs_are_at_cap(const Cgroup& jobs, uint64_t margin) {
+  const auto cap = memory_limit(jobs);
+  return (cap && is_at_limit(memory_usage(jobs).value_or(0), *cap)) ||
+         read_host_memory().available < margin / 2;
+}
+
+std::string largest_neighbour(const Cgroup& jobs, const std::string& name, uint64_t need) {
+  std::string largest;
+  for (const std::string& other : jobs.child_names()) {
+    const uint64_t its_need = memory_need(jobs.child(other));
+    if (other == name || its_need <= need) continue;
+    largest = other;
+    need = its_need;
+  }
+  return largest;
+}
+
 uint64_t Reserve::refresh() {
   const Instant now = SteadyClock::now();
   if (now < fresh_until_) return cap_;
@@ -37,8 +56,8 @@ uint64_t Reserve::refresh() {
   const bool enforced = jobs_.has(kMemory);
   const uint64_t cap =
       next_cap(policy_, read_memory_within(enforced ? jobs_.parent() : Cgroup::own()),
-               jobs_.read_memory().value_or(MemoryReading()), cap_);
-  if (cap != cap_ && (!enforced || jobs_.limit_memory(cap, std::nullopt) || cap_ == 0)) cap_ = cap;
+               read_memory(jobs_).value_or(MemoryReading()), cap_);
+  if (cap != cap_ && (!enforced || limit_memory(jobs_, cap, std::nullopt) || cap_ == 0)) cap_ = cap;
   return cap_;
 }
 

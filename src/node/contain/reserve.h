@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "base/clock.h"
-#include "node/contain/cgroup.h"
+#include "node/contain/cgroup_readings.h"
 #include "node/contain/host.h"
 
 namespace bulkhead {
@@ -19,6 +19,10 @@ uint64_t reserve_margin(std::optional<uint64_t> configured_mb, uint64_t host_tot
 // `previous` is the cap in force, or 0.
 uint64_t next_cap(const ReservePolicy& policy, const HostMemory& host, const MemoryReading& jobs,
                   uint64_t previous);
+
+bool jobs_are_at_cap(const Cgroup& jobs, uint64_t margin);
+// The name of the job that needs the most, if that is more than `need`, which is that of `name`.
+std::string largest_neighbour(const Cgroup& jobs, const std::string& name, uint64_t need);
 
 class Reserve {
  public:

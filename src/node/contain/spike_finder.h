@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "node/contain/cgroup.h"
+#include "node/contain/cgroup_readings.h"
 
 namespace bulkhead {
 

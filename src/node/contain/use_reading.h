@@ -3,7 +3,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
+
+#include "base/clock.h"
 
 namespace bulkhead {
 
@@ -26,6 +29,28 @@ struct UseReading {
   std::optional<uint64_t> pressure_us;  // the kernel's time in which a process waited for memory
   std::optional<uint64_t> stalled_us;   // the guard's
   std::optional<uint64_t> gpu_busy_us;
+};
+
+// Takes readings to whoever keeps the job's timeline, if anybody does.
+class UseFeed {
+ public:
+  using Handler = std::function<void(const UseReading&)>;
+
+  void send_to(Handler handler) { handler_ = std::move(handler); }
+  bool is_wanted() const { return handler_ != nullptr; }
+  bool is_recording() const { return is_wanted() && age() >= kShortestRecorded; }
+  std::chrono::milliseconds age() const {
+    return std::chrono::duration_cast<std::chrono::milliseconds>(SteadyClock::now() - born_);
+  }
+  // A reading without an age is of now.
+  void publish(UseReading reading) const {
+    if (reading.age_ms == 0) reading.age_ms = age().count();
+    if (handler_) handler_(reading);
+  }
+
+ private:
+  Handler handler_;
+  Instant born_ = SteadyClock::now();
 };
 
 }  // namespace bulkhead

@@ -80,9 +80,9 @@ CompartmentPlan make_plan(const JobSetting& setting) {
   CompartmentPlan plan{.name = attempt_name(attempt_of(setting.job())),
                        .processes = policy.processes_per_cpu * cpus + kProcessesForShells,
                        .cpus = setting.host_cpus(setting.share().cpus),
-                       .guard_watches = policy.guard != GuardMode::kOff,
-                       .guard_kills = policy.guard == GuardMode::kKill,
-                       .guard_seconds = policy.guard_seconds};
+                       .guard = {.watches = policy.guard != GuardMode::kOff,
+                                 .kills = policy.guard == GuardMode::kKill,
+                                 .seconds = policy.guard_seconds}};
   // Below the limit on all jobs, so that one job alone cannot stop the others from forking.
   plan.processes = std::min(plan.processes, setting.facts.processes_for_jobs * 7 / 8);
   const bool fenced = !plan.cpus.empty() && setting.facts.all_jobs.has(kCpuSet);

@@ -1,4 +1,4 @@
-#include "node/contain/jobs_unit.h"
+#include "node/contain/node_tree.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,78 @@
+#include "node/contain/cells.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "node/contain/processes.h"
+
+namespace bulkhead {
+
+void Cells::add(CellId id, Cell cell) {
+  cells_[id] = std::move(cell);
+  has_had_any_ = true;
+  has_had_login_ |= id == kLoginCell;
+}
+
+std::vector<pid_t> Cells::processes(CellId id) const {
+  const Cell& cell = cells_.at(id);
+  const bool has_cgroup = cell.cgroup.version() != CgroupVersion::kNone;
+  std::vector<pid_t> pids;
+  if (has_cgroup) {
+    pids = cell.cgroup.processes();
+  } else if (!cell.adopts_orphans) {
+    std::vector<pid_t> subreapers;
+    for (const auto& [other_id, other] : cells_) {
+      if (other.adopts_orphans) subreapers.push_back(other.first);
+    }
+    pids = descendants(std::move(subreapers));
+  } else if (cell.first != 0) {
+    pids = descendants_of(cell.first);
+  }
+  std::erase(pids, cell.first);
+  if (!has_cgroup) drop_zombies(pids);
+  // On v1 the first process may not have joined yet.
+  if (cell.first != 0 && !cell.adopts_orphans) pids.insert(pids.begin(), cell.first);
+  return pids;
+}
+
+std::vector<pid_t> Cells::descendants(std::vector<pid_t> skipped) const {
+  skipped.insert(skipped.end(), exempt_.begin(), exempt_.end());
+  return descendants_of(owner_, skipped);
+}
+
+bool Cells::owns_a_child() const {
+  // A scan can miss a process that keeps changing its id, but wait() does not.
+  return exempt_.empty() || !descendants().empty();
+}
+
+void Cells::kill(CellId id) const {
+  const Cell& cell = cells_.at(id);
+  if (cell.cgroup.version() == CgroupVersion::kV2) cell.cgroup.kill_all();
+  for (const pid_t pid : processes(id)) kill_with_group(pid);
+  if (cell.first != 0) ::kill(cell.first, SIGKILL);
+}
+
+std::optional<Cells::Exit> Cells::note_exit(pid_t pid) {
+  if (std::erase(exempt_, pid) > 0) return std::nullopt;
+  const auto find = [&](auto matches) {
+    return std::find_if(cells_.begin(), cells_.end(), [&](const auto& each) {
+      return each.first != kLoginCell && matches(each.second);
+    });
+  };
+  auto entry = find([&](const Cell& cell) { return cell.first == pid; });
+  const bool was_first = entry != cells_.end();
+  if (was_first) entry->second.first = 0;
+  // An orphan is of the cell that has no subreaper, or of one whose subreaper has been killed.
+  if (!was_first) entry = find([](const Cell& cell) { return cell.first == 0; });
+  if (entry == cells_.end()) entry = find([](const Cell& cell) { return !cell.adopts_orphans; });
+  if (entry == cells_.end()) return std::nullopt;
+  return Exit{entry->first, was_first};
+}
+
+void Cells::kill_exempt(const std::optional<ChildProcess>& child) const {
+  // Once it has been reaped, the id may be another process's.
+  if (child && std::count(exempt_.begin(), exempt_.end(), child->pid()) != 0)
+    ::kill(child->pid(), SIGKILL);
+}
+
+}  // namespace bulkhead

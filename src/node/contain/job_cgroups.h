@@ -1,0 +1,62 @@
+// Makes, limits and removes the cgroups of one job and of its cells. That is slow on v1, so there
+// those that bear no mark go to the next step or job.
+#pragma once
+
+#include "node/contain/cells.h"
+#include "node/contain/compartment_plan.h"
+
+namespace bulkhead {
+
+inline constexpr std::string_view kScriptCellName = "batch";
+inline constexpr std::string_view kStepCellPrefix = "step";
+inline constexpr Controllers kCellControllers = kMemory | kCpuTime;
+
+// For the next job with the same limits.
+struct SpareCgroups {
+  CompartmentPlan plan;
+  Cgroup job;
+  std::string cell;
+  OomCounter ooms;
+
+  void remove() const;
+};
+
+class JobCgroups {
+ public:
+  JobCgroups(const CompartmentPlan& plan, Cgroup all_jobs);
+
+  // Both are known before anything is made.
+  const Cgroup& job() const { return job_; }
+  const Cgroup& all_jobs() const { return all_jobs_; }
+  // Returns the counter of hits on the job's memory limit.
+  Result<OomCounter> make(std::optional<SpareCgroups> spare);
+  // Whether make() has fenced devices off, or why it could not.
+  const Result<bool>& fence() const { return fence_; }
+
+  Result<Cgroup> make_cell(const std::string& name, std::optional<uint64_t> memory_limit,
+                           const std::vector<std::string>& hidden_devices);
+  Result<Cgroup> make_login_cell();
+  // Without its last reading, it is not used again.
+  void retire_cell(const Cells::Cell& cell, const std::optional<MemoryReading>& memory);
+
+  // One round of SIGKILL.
+  void kill_all();
+  bool remove();
+  // Instead of removing them, if they are fit for it: gives them another name, and takes `ooms`.
+  std::optional<SpareCgroups> retire(const std::string& name, OomCounter& ooms);
+
+ private:
+  bool adopt(const SpareCgroups& spare);
+  Result<> set_limits() const;
+  Result<> make_or_reuse(const Cgroup& cell, bool may_reuse);
+
+  const CompartmentPlan& plan_;
+  Cgroup all_jobs_;
+  Cgroup job_;
+  Result<bool> fence_ = false;
+  std::string spare_cell_;  // a closed one, to be used again; empty: none
+  bool is_marked_ = false;  // by a kill, a login or a failed fence
+  bool has_stopped_forks_ = false;
+};
+
+}  // namespace bulkhead
