@@ -105,14 +105,14 @@ RunResult run_attempt(KeeperStart start, const NodeFacts& facts, Reserve& reserv
   setting.callers_group = forked.callers_group;
   Keeper keeper(std::move(setting), no_agent, no_spares, Fd());
   // Left until the command has run for a moment, since most of the cost of a short run is here.
-  keeper.on_tick([&reserve, is_shielded = false]() mutable {
+  const ExitRecord& record = keeper.run([&reserve, is_shielded = false]() mutable {
     reserve.refresh();
     if (std::exchange(is_shielded, true)) return;
     lock_program_pages();
     shield_from_oom_killer();
   });
-  RunResult result{keeper.run()};
-  result.wait_status = keeper.script_status().value_or(W_EXITCODE(kRunFailure, 0));
+  RunResult result{record.draft()};
+  result.wait_status = record.script_status().value_or(W_EXITCODE(kRunFailure, 0));
   result.seconds = std::chrono::duration<double>(SteadyClock::now() - began).count();
   return result;
 }

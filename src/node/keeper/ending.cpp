@@ -92,6 +92,17 @@ Outcome judge_step(const StepEvidence& evidence) {
   return outcome;
 }
 
+Outcome judge_job(const Outcome& script, const std::optional<Outcome>& ending,
+                  const std::optional<Outcome>& step_memory_kill) {
+  const bool was_cut_short = !is_plain_exit(script);
+  Outcome outcome = ending.value_or(script);
+  if (was_cut_short) outcome.explanation = script.explanation;
+  // A job often hangs after a kill for memory, so that matters more than how the hang was ended.
+  if (step_memory_kill && (ending ? script.state != JobState::kOutOfMemory : !was_cut_short))
+    outcome.explanation = step_memory_kill->explanation;
+  return outcome;
+}
+
 std::string cancellation_notice(std::string_view subject, std::string_view node, const Outcome& why,
                                 int64_t now) {
   return format("slurmstepd: error: *** {} ON {} CANCELLED AT {}{} ***\n", subject, node,

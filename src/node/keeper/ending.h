@@ -1,4 +1,4 @@
-// From what is known when a step is over to its state, and a sentence for its user. Pure.
+// From what is known when a step or a job is over to its state, and a sentence for its user. Pure.
 #pragma once
 
 #include <optional>
@@ -22,9 +22,17 @@ struct StepEvidence {
   const JobSpec* job = nullptr;
   std::optional<uint64_t> peak_bytes;  // on this node; for a script, with all of its steps
   bool has_other_nodes = false;
+  std::optional<Leftover> strays;
 };
 
 Outcome judge_step(const StepEvidence& evidence);
+// `script` is the default where none has run. `ending` is why the job was ended, if it was.
+Outcome judge_job(const Outcome& script, const std::optional<Outcome>& ending,
+                  const std::optional<Outcome>& step_memory_kill);
+
+inline Outcome plain_cancellation(std::optional<UserId> by = std::nullopt) {
+  return {.state = JobState::kCancelled, .cause = Cause::kCancelled, .cancelled_by = by};
+}
 
 // Slurm's line, which tools look for: "*** JOB 7 ON n1 CANCELLED AT ... DUE TO TIME LIMIT ***".
 std::string cancellation_notice(std::string_view subject, std::string_view node, const Outcome& why,

@@ -57,14 +57,10 @@ std::vector<std::string> files_hidden_from(const NodeDevices& node, const GpuLis
   return hidden;
 }
 
-std::vector<std::string> files_hidden_from_step(const JobSetting& setting, const Step& step) {
-  if (!setting.fences_devices) return {};
-  const NodeShare& job = setting.share();
-  for (const NodeShare& share : step.shares) {
-    if (share.node == job.node && !share.gpus.empty() && share.gpus.size() < job.gpus.size())
-      return files_hidden_from(setting.start.devices, share.gpus);
-  }
-  return {};
+std::vector<std::string> files_hidden_from_step(const JobSetting& setting, const GpuList& held) {
+  if (!setting.fences_devices || held.empty() || held.size() >= setting.share().gpus.size())
+    return {};
+  return files_hidden_from(setting.start.devices, held);
 }
 
 void describe_job_gpus(const JobSetting& setting, bool is_fenced, Environment& environment) {

@@ -16,7 +16,7 @@ using GpuList = std::vector<uint32_t>;
 // The files of the node's other GPUs.
 std::vector<std::string> files_hidden_from(const NodeDevices& node, const GpuList& held);
 // Empty unless the step has fewer GPUs than its job, and devices are fenced off.
-std::vector<std::string> files_hidden_from_step(const JobSetting& setting, const Step& step);
+std::vector<std::string> files_hidden_from_step(const JobSetting& setting, const GpuList& held);
 
 // For a process of the job that is in none of its steps. The site's scripts are outside its fence.
 void describe_job_gpus(const JobSetting& setting, bool is_fenced, Environment& environment);

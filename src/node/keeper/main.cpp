@@ -16,7 +16,7 @@
 #include "node/contain/processes.h"
 #include "node/hardware/gpu_probe.h"
 #include "node/keeper/keeper.h"
-#include "node/keeper/task.h"
+#include "node/keeper/task_launch.h"
 #include "node/mpi/pmix_server.h"
 #include "tunnel/node_end.h"
 #include "wire/codec.h"
@@ -44,7 +44,8 @@ void keep_jobs(Channel agent, NodeFacts& facts) {
                   attempt_of(job));
     Keeper keeper({std::move(*start), facts, false}, uplink, spares,
                   std::move(frame->descriptors[0]));
-    if (keeper.run().never_began || !keeper.can_go_on(home)) return;
+    keeper.run();
+    if (!keeper.can_go_on(home)) return;
     std::optional<Channel> still_connected = uplink.release();
     if (!still_connected) return;
     agent = std::move(*still_connected);

@@ -25,6 +25,7 @@ constexpr size_t kKeptOutput = size_t{64} << 10;
 constexpr size_t kMostShownInShm = 64;
 constexpr std::chrono::milliseconds kTimeToLeave(200);  // for what an Epilog has just told to go
 constexpr std::chrono::seconds kTimeAfterSigterm(1);
+constexpr std::chrono::seconds kRunnerPatience(5);  // more than those and its killing take
 
 // As in Slurm, the matches of a pattern run in reverse alphabetical order, and none is no error.
 std::vector<std::string> matches_of(const std::string& pattern) {
@@ -136,14 +137,36 @@ class ScriptRunner {
 }  // namespace
 
 NodeScripts::NodeScripts(const NodeScriptPlan& plan)
-    : runner_(ChildProcess::Streaming(), [&](int report) { ScriptRunner(plan).run(report); }) {}
+    : runner_(ChildProcess::Streaming(), [&](int report) { ScriptRunner(plan).run(report); }),
+      deadline_(plan.limit_seconds == 0
+                    ? kNever
+                    : SteadyClock::now() + std::chrono::seconds(plan.limit_seconds)) {}
 
-std::optional<std::string> NodeScripts::failure() {
-  const bool is_over = has_ended();
+bool NodeScripts::scripts_have_ended() {
+  return has_ended() || runner_.received().find('\n') != std::string::npos;
+}
+
+Wait NodeScripts::await(const std::function<bool()>& is_called_off) {
+  return {[this, is_called_off] { return scripts_have_ended() || is_called_off(); }, deadline_};
+}
+
+Wait NodeScripts::cut_short() {
+  if (scripts_have_ended()) return {};
+  signal(SIGTERM);
+  return {[this] { return scripts_have_ended(); }, SteadyClock::now() + kRunnerPatience};
+}
+
+std::string NodeScripts::failure() {
+  if (!scripts_have_ended()) return "it hung";
   const std::string& lines = runner_.received();
   if (const size_t end = lines.find('\n'); end != std::string::npos) return lines.substr(0, end);
-  if (!is_over) return std::nullopt;
   return pid() == 0 ? "no process could be started for it" : "the process that ran it was killed";
+}
+
+Wait NodeScripts::end_strays() {
+  signal(SIGTERM);
+  return {[this] { return has_ended(); }, SteadyClock::now() + kRunnerPatience,
+          [this] { signal(SIGKILL); }};
 }
 
 void NodeScripts::signal(int number) {

@@ -11,14 +11,16 @@
 #include "base/environment.h"
 #include "model/ids.h"
 #include "node/contain/child_process.h"
+#include "node/keeper/phase.h"
 
 namespace bulkhead {
 
 struct NodeScriptPlan {
   std::vector<std::string> patterns;
   Environment environment;
-  std::string heading;      // of the output
-  std::string output_path;  // where the end of that is kept, if a script fails
+  std::string heading;         // of the output
+  std::string output_path;     // where the end of that is kept, if a script fails
+  uint32_t limit_seconds = 0;  // 0: none
 };
 
 // A child runs the scripts in turn until one fails. It stays for as long as processes that they
@@ -29,16 +31,25 @@ class NodeScripts {
 
   // 0 if it could not be started. The caller reaps it.
   pid_t pid() const { return runner_.pid(); }
-  // Once the scripts have ended: what went wrong, or an empty text. SIGCHLD announces it.
-  std::optional<std::string> failure();
-  bool has_ended() { return runner_.poll().has_value(); }
-  // SIGTERM ends a script that still runs, and what the scripts have left running.
-  void signal(int number);
-  // Once it has ended: the names of the processes that it had to end.
+  // For the scripts, until their limit.
+  Wait await(const std::function<bool()>& is_called_off);
+  // Ends a script that still runs.
+  Wait cut_short();
+  // After that: what went wrong, or an empty text.
+  std::string failure();
+  // Ends what the scripts have left running.
+  Wait end_strays();
+  // After that: the names of those processes.
   std::string strays();
 
  private:
+  // SIGCHLD announces both.
+  bool scripts_have_ended();
+  bool has_ended() { return runner_.poll().has_value(); }
+  void signal(int number);
+
   ChildProcess runner_;
+  Instant deadline_;
 };
 
 // Finds what a Prolog puts into the host's /dev/shm.

@@ -12,8 +12,8 @@
 #include "model/job_environment.h"
 #include "node/contain/host.h"
 #include "node/contain/reserve.h"
+#include "node/keeper/job_files.h"
 #include "node/keeper/job_gpus.h"
-#include "node/keeper/tmp_directory.h"
 #include "wire/spool_entry.h"
 #include "wire/state_paths.h"
 
@@ -90,7 +90,7 @@ CompartmentPlan make_plan(const JobSetting& setting) {
   plan_memory(setting, plan);
   plan_devices(setting, plan);
   plan.isolation = {
-      .own_ipc = !setting.spec().host_ipc && !(policy.allow_host_ipc && uses_mps(setting)),
+      .own_ipc = !setting.has_host_ipc() && !(policy.allow_host_ipc && uses_mps(setting)),
       .use_user_namespace = policy.user_namespaces,
       .private_tmp = policy.private_tmp ? setting.tmp_directory : "",
       .keep_visible = setting.start.state_directory,
@@ -118,7 +118,7 @@ std::string NodeFacts::default_path() const {
 JobSetting::JobSetting(KeeperStart message, const NodeFacts& node_facts, bool in_foreground)
     : start(std::move(message)), facts(node_facts), foreground(in_foreground) {
   const std::string& node = start.site.node.name;
-  while (share().node != node && node_index + 1 < job().run->shares.size()) ++node_index;
+  while (share().node != node && node_index + 1 < shares().size()) ++node_index;
   tmp_directory = name_tmp_directory(*this);
   if (has_batch_step() && !foreground) {
     script_path = format("{}/job{}-slurm_script", StatePaths{start.state_directory}.spool(node),

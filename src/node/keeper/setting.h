@@ -49,10 +49,16 @@ struct JobSetting {
 
   const Job& job() const { return start.launch.job; }
   const JobSpec& spec() const { return *job().spec; }
-  const NodeShare& share() const { return job().run->shares[node_index]; }
   const ContainmentPolicy& policy() const { return start.site.policy; }
   bool serves(UserId uid) const { return uid == spec().uid || uid == 0; }
   bool has_batch_step() const { return spec().kind == JobKind::kBatch && node_index == 0; }
+  std::string tmp_as_seen() const { return isolation.tmp ? "/tmp" : tmp_directory; }
+
+  // What the job was granted. The keeper reads it nowhere else.
+  const std::vector<NodeShare>& shares() const { return job().run->shares; }
+  const NodeShare& share() const { return shares()[node_index]; }
+  uint32_t time_limit_minutes() const { return time_limit_of(spec()); }
+  bool has_host_ipc() const { return spec().host_ipc; }
 
   // The host's numbers for some of the node's CPUs. Empty if jobs are not bound.
   std::vector<uint32_t> host_cpus(const std::vector<uint32_t>& cpus) const;

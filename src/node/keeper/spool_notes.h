@@ -15,7 +15,6 @@ class SpoolNotes {
   // `bulkhead run` has no entry, and notes nothing.
   explicit SpoolNotes(Fd entry) : entry_(std::move(entry)) {}
 
-  bool has_entry() const { return static_cast<bool>(entry_); }
   Result<> note(const SpoolRecord& record);
   // `is_only_one`: the controller has all earlier steps, so their notes can go.
   void note_step(const StepEnded& step, bool is_only_one);

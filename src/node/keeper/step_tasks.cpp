@@ -16,6 +16,7 @@
 #include "node/contain/host.h"
 #include "node/keeper/site_scripts.h"
 #include "node/keeper/task.h"
+#include "node/keeper/task_launch.h"
 
 namespace bulkhead {
 namespace {
@@ -39,10 +40,6 @@ std::string with_commas(const std::vector<uint32_t>& numbers) {
   return join(words, ",");
 }
 
-std::string own_tmp(const JobSetting& setting) {
-  return setting.isolation.tmp ? "/tmp" : setting.tmp_directory;
-}
-
 }  // namespace
 
 Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& launch) {
@@ -62,7 +59,7 @@ void StepTasks::place_ranks() {
   world_ = {
       .name = launch_.request.mpi.world,
       .own_node = node_index_,
-      .directory = format("{}/pmix{}.{}", own_tmp(setting_), launch_.step.id, random_text(6))};
+      .directory = format("{}/pmix{}.{}", setting_.tmp_as_seen(), launch_.step.id, random_text(6))};
   for (std::vector<uint32_t>& ranks : tasks_by_node(launch_.step))
     world_.nodes.push_back({launch_.step.shares[world_.nodes.size()].node, std::move(ranks)});
 }
@@ -97,8 +94,8 @@ void StepTasks::describe_step() {
   });
   add_mpirun_variables(environment_);
   if (!setting_.isolation.shm && setting_.start.site.nodes_on_host > 1 &&
-      setting_.job().run->shares.size() > 1) {
-    const std::string segments = format("{}/.mpi-{}", own_tmp(setting_), share().node);
+      setting_.shares().size() > 1) {
+    const std::string segments = format("{}/.mpi-{}", setting_.tmp_as_seen(), share().node);
     mkdir(segments.c_str(), 0700);
     move_mpi_segments(environment_, segments);
   }
@@ -177,24 +174,18 @@ void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiA
   } else {
     setpgid(0, 0);
   }
-  Environment environment = environment_of(local, getpid());
-  adopt_process_settings(setting_, request.process,
-                         cpus_.empty() ? setting_.host_cpus(share().cpus) : cpus_[local]);
-  if (binding_.verbose) tell_binding(local);
   unblock_signals();
   // While a prolog runs, this process must not keep other tasks' pipes open.
   close_all_except({launch_.report, mpi.pmi ? mpi.pmi.get() : launch_.report});
-  mpi.adopt(environment);
-  if (!request.task_prolog.empty() || !setting_.start.site.scripts.task_prolog.empty())
-    run_task_prologs(setting_, request.task_prolog, environment);
   const bool has_own = !request.programs.empty() && !request.programs[local].words.empty();
-  std::vector<std::string> words = has_own ? request.programs[local].words : request.command;
-  const Error error = execute(words, environment);
-  // As in Slurm, the working directory comes after the PATH.
-  if (error.system_code == ENOENT && words[0].find('/') == std::string::npos) {
-    words[0].insert(0, "./");
-    execute(words, environment);
-  }
+  TaskLaunch task{.command = has_own ? request.programs[local].words : request.command,
+                  .environment = environment_of(local, getpid()),
+                  .process = &request.process,
+                  .cpus = cpus_.empty() ? setting_.host_cpus(share().cpus) : cpus_[local],
+                  .users_prolog = request.task_prolog};
+  if (binding_.verbose) task.once_bound = [&] { tell_binding(local); };
+  mpi.adopt(task.environment);
+  const Error error = task.execute(setting_);
   // The keeper has srun print the first task's error. Slurm exits with errno here.
   if (local == 0) abandon_launch(launch_.report, error, error.system_code);
   if (has_own)

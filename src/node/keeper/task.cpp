@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <grp.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,41 +16,16 @@
 #include "base/users.h"
 #include "model/file_pattern.h"
 #include "model/job_environment.h"
-#include "model/lists.h"
 #include "node/contain/host.h"
 #include "node/keeper/site_scripts.h"
+#include "node/keeper/task_launch.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr rlim_t kOrdinaryOpenFiles = 131'072;  // as under Slurm's unit
-constexpr size_t kLongestLaunchError = 2000;    // one atomic write to a pipe
-
-void set_soft_limit(uint32_t resource, rlim_t value) {
-  const auto which = static_cast<__rlimit_resource>(resource);
-  rlimit limit{};
-  if (getrlimit(which, &limit) != 0) return;
-  limit.rlim_cur = std::min(value, limit.rlim_max);
-  setrlimit(which, &limit);
-}
-
-void bind_to(const std::vector<uint32_t>& cpus) {
-  if (cpus.empty()) return;
-  std::vector<cpu_set_t> mask(*std::max_element(cpus.begin(), cpus.end()) / CPU_SETSIZE + 1);
-  const size_t size = mask.size() * sizeof(cpu_set_t);
-  for (const uint32_t cpu : cpus) CPU_SET_S(cpu, size, mask.data());
-  sched_setaffinity(0, size, mask.data());
-}
-
-void limit_address_space(const JobSetting& setting) {
-  const uint32_t percent = setting.policy().virtual_size_percent;
-  const auto requested = setting.plan.memory.requested;
-  if (percent == 0 || !requested) return;
-  const rlimit limit{*requested / 100 * percent, *requested / 100 * percent};
-  setrlimit(RLIMIT_AS, &limit);
-}
+constexpr size_t kLongestLaunchError = 2000;  // one atomic write to a pipe
 
 Result<> check_not_hidden(const JobSetting& setting, const std::string& path) {
   const std::vector<std::string>& shown = setting.isolation.shown_in_shm;
@@ -99,7 +73,6 @@ Environment batch_environment(const JobSetting& setting, Environment inherited) 
                      format("SLURM_TASK_PID={}", getpid()), "HOSTNAME=" + setting.share().node,
                      "PWD=" + setting.spec().work_dir});
   add_mpirun_variables(environment);
-
   return environment;
 }
 
@@ -115,25 +88,16 @@ Result<> start_batch_script(const JobSetting& setting) {
     std::swap(environment, login);
     overlay_variables(environment, std::move(login));
   }
-  environment = batch_environment(setting, std::move(environment));
-  std::vector<std::string> command{setting.script_path};
-  command.insert(command.end(), spec.arguments.begin(), spec.arguments.end());
-  adopt_process_settings(setting, spec.process, setting.plan.cpus);
-  run_task_prologs(setting, "", environment);
-  execve(command[0].c_str(), c_strings(command).data(), c_strings(environment).data());
-  // The spool may be on a file system that runs no programs.
-  const std::vector<std::string> interpreter = interpreter_of(setting.start.launch.script);
-  command.insert(command.begin(), interpreter.begin(), interpreter.end());
-  execve(command[0].c_str(), c_strings(command).data(), c_strings(environment).data());
-  return fail_errno("cannot run the script's interpreter {}", command[0]);
+  TaskLaunch launch{.command = spec.arguments,
+                    .environment = batch_environment(setting, std::move(environment)),
+                    .process = &spec.process,
+                    .cpus = setting.plan.cpus,
+                    .interpreter = interpreter_of(setting.start.launch.script)};
+  launch.command.insert(launch.command.begin(), setting.script_path);
+  return Failure(launch.execute(setting));
 }
 
 }  // namespace
-
-void lift_soft_limits() {
-  for (const uint32_t resource : {RLIMIT_CPU, RLIMIT_CORE, RLIMIT_STACK, RLIMIT_MEMLOCK})
-    set_soft_limit(resource, RLIM_INFINITY);
-}
 
 Result<> become_owner(const JobSetting& setting) {
   const JobSpec& spec = setting.spec();
@@ -151,32 +115,11 @@ Result<> become_owner(const JobSetting& setting) {
   return {};
 }
 
-void adopt_process_settings(const JobSetting& setting, const ProcessSettings& process,
-                            const std::vector<uint32_t>& cpus) {
-  umask(process.umask);
-  set_soft_limit(RLIMIT_NOFILE, kOrdinaryOpenFiles);
-  limit_address_space(setting);
-  const std::vector<uint32_t>& withheld = setting.policy().unpropagated_limits;
-  for (const SoftLimit& limit : process.limits) {
-    if (holds(withheld, limit.resource)) continue;
-    set_soft_limit(limit.resource, limit.value);
-  }
-  bind_to(cpus);
-}
-
 Result<> enter_directory(const JobSetting& setting, const std::string& path) {
   if (chdir(path.c_str()) == 0) return {};
   Failure failure = fail_errno("cannot enter the working directory {}", path);
   BH_TRY(check_not_hidden(setting, path));
   return failure;
-}
-
-Error execute(const std::vector<std::string>& command, const Environment& environment) {
-  std::vector<char*> variables = c_strings(environment);
-  char** const before = std::exchange(environ, variables.data());
-  execvp(command[0].c_str(), c_strings(command).data());
-  environ = before;
-  return fail_errno("execve(): {}", command[0]).value();
 }
 
 void abandon_launch(int report, const Error& error, int status) {
@@ -194,7 +137,7 @@ void run_batch_script(const JobSetting& setting, int report) {
 void run_batch_task_epilog(const JobSetting& setting) {
   if (!become_owner(setting)) return;
   (void)enter_directory(setting, setting.spec().work_dir);
-  adopt_process_settings(setting, setting.spec().process, setting.plan.cpus);
+  adopt_process_settings(setting, &setting.spec().process, setting.plan.cpus);
   run_task_epilogs(
       setting, "",
       batch_environment(setting, unpack_environment(setting.start.launch.environment)));
@@ -205,11 +148,11 @@ void run_foreground_command(const JobSetting& setting, int report) {
   if (setting.callers_group != 0) setpgid(0, setting.callers_group);
   unblock_signals();
   expose_to_oom_killer();
-  bind_to(setting.plan.cpus);
-  limit_address_space(setting);
-  const Error error =
-      execute(setting.spec().arguments,
-              setting.job_environment(unpack_environment(setting.start.launch.environment)));
+  TaskLaunch launch{
+      .command = setting.spec().arguments,
+      .environment = setting.job_environment(unpack_environment(setting.start.launch.environment)),
+      .cpus = setting.plan.cpus};
+  const Error error = launch.execute(setting);
   abandon_launch(report, error, error.system_code == ENOENT ? 127 : 126);
 }
 

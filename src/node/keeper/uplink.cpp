@@ -7,7 +7,6 @@ namespace bulkhead {
 namespace {
 
 constexpr std::chrono::milliseconds kRetryPause(200);
-constexpr std::chrono::seconds kFlushPatience(5);
 
 }  // namespace
 
@@ -17,8 +16,8 @@ Uplink::Uplink(Channel channel, std::string socket_path, AttemptId attempt)
 void Uplink::watch(PollSet& set, const Handler& handler) {
   if (SteadyClock::now() >= next_try()) reconnect();
   if (!channel_) return;
-  const bool has_more = channel_->flush() && channel_->unsent_bytes() > 0;
-  set.add(channel_->fd(), POLLIN | (has_more ? POLLOUT : 0), [this, handler] { receive(handler); });
+  set.add(channel_->fd(), POLLIN | (is_sending() ? POLLOUT : 0),
+          [this, &handler] { receive(handler); });
 }
 
 void Uplink::receive(const Handler& handler) {
@@ -72,10 +71,6 @@ std::vector<StepEnded> Uplink::unacknowledged_steps() const {
   std::vector<StepEnded> steps;
   for (const auto& [id, step] : steps_) steps.push_back(step);
   return steps;
-}
-
-void Uplink::flush() {
-  if (channel_) channel_->flush_until(SteadyClock::now() + kFlushPatience);
 }
 
 }  // namespace bulkhead

@@ -41,7 +41,8 @@ class Uplink {
   std::vector<StepEnded> unacknowledged_steps() const;
   bool has_unacknowledged_steps() const { return !steps_.empty(); }
   bool awaits_acknowledgement() const { return exit_record_.has_value(); }
-  void flush();
+  // Sends what the socket takes, and returns whether more is left.
+  bool is_sending() { return channel_ && channel_->flush() && channel_->unsent_bytes() > 0; }
   // The connection to the agent, if there is one.
   std::optional<Channel> release() { return std::exchange(channel_, std::nullopt); }
 

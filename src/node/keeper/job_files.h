@@ -1,4 +1,4 @@
-// The job's TMPDIR on one node.
+// The job's TMPDIR and script on one node.
 #pragma once
 
 #include <string>
@@ -14,19 +14,25 @@ namespace bulkhead {
 std::string name_tmp_directory(const JobSetting& setting);
 // Sets TMPDIR, unless the submitter has.
 void describe_tmp_directory(const JobSetting& setting, Environment& environment);
-// Gives a directory or a script that the keeper has made to the job's owner.
-Result<> give_to_owner(int fd, const JobSpec& spec, const std::string& path);
 
-class TmpDirectory {
+class JobFiles {
  public:
-  Result<> make(const JobSetting& setting, SpareFile& spare);
+  JobFiles(const JobSetting& setting, Spares& spares) : setting_(setting), spares_(spares) {}
+
+  std::vector<std::string> paths() const;
+  Result<> write_script();
+  Result<> make_tmp_directory();
   // Returns whether it is this keeper's to remove.
-  bool leave(const JobSetting& setting);
+  bool leave_tmp_directory();
+  // Removes them, or keeps them as spares. False if the TMPDIR needs emptying, which may block.
+  bool remove(bool may_keep);
 
  private:
-  Result<> join(const JobSetting& setting);
+  Result<> join_tmp_directory();
 
-  Fd shared_;
+  const JobSetting& setting_;
+  Spares& spares_;
+  Fd shared_tmp_;
 };
 
 }  // namespace bulkhead

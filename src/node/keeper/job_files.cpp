@@ -1,4 +1,4 @@
-#include "node/keeper/tmp_directory.h"
+#include "node/keeper/job_files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -21,7 +21,7 @@ constexpr const char* kContainerMounts = "APPTAINER_MOUNT";
 
 // Under PrivateTmp, the name on all nodes is /tmp.
 bool has_common_name(const JobSetting& setting) {
-  return setting.job().run->shares.size() > 1 && !setting.policy().private_tmp;
+  return setting.shares().size() > 1 && !setting.policy().private_tmp;
 }
 
 // FNV-1a, which is the same in every build.
@@ -29,6 +29,11 @@ uint32_t digest_of(std::string_view text) {
   uint32_t digest = 2'166'136'261U;
   for (const unsigned char byte : text) digest = (digest ^ byte) * 16'777'619U;
   return digest;
+}
+
+Result<> give_to_owner(int fd, const JobSpec& spec, const std::string& path) {
+  if (geteuid() != 0 || spec.uid == 0 || fchown(fd, spec.uid, spec.gid) == 0) return {};
+  return fail_errno("cannot give {} to {}", path, spec.user);
 }
 
 Result<> make_for_owner(const std::string& path, const JobSpec& spec) {
@@ -95,42 +100,66 @@ void describe_tmp_directory(const JobSetting& setting, Environment& environment)
   const std::string earlier(find_variable(environment, kOwnTmpVariable).value_or(""));
   const std::string_view given = find_variable(environment, "TMPDIR").value_or("");
   if (!given.empty() && given != earlier) return replace_container_mount(environment, earlier, "");
-  const std::string own = setting.isolation.tmp ? "/tmp" : setting.tmp_directory;
+  const std::string own = setting.tmp_as_seen();
   replace_container_mount(environment, earlier, setting.isolation.tmp ? "" : own);
   overlay_variables(environment, {"TMPDIR=" + own, format("{}={}", kOwnTmpVariable, own)});
 }
 
-Result<> give_to_owner(int fd, const JobSpec& spec, const std::string& path) {
-  if (geteuid() != 0 || spec.uid == 0 || fchown(fd, spec.uid, spec.gid) == 0) return {};
-  return fail_errno("cannot give {} to {}", path, spec.user);
+std::vector<std::string> JobFiles::paths() const {
+  if (setting_.script_path.empty()) return {setting_.tmp_directory};
+  return {setting_.tmp_directory, setting_.script_path};
 }
 
-Result<> TmpDirectory::make(const JobSetting& setting, SpareFile& spare) {
-  if (has_common_name(setting)) return join(setting);
-  if (spare.reuse_as(setting.tmp_directory, setting.spec().uid)) return {};
-  return make_for_owner(setting.tmp_directory, setting.spec());
+Result<> JobFiles::write_script() {
+  const std::string& path = setting_.script_path;
+  if (path.empty()) return {};
+  const bool is_reused = spares_.script.reuse_as(path, setting_.spec().uid);
+  const std::string& text = setting_.start.launch.script;
+  // Not O_TRUNC: ext4 writes a file out at once if it was emptied and filled again.
+  BH_LET(const Fd script, open_file(path, O_WRONLY | O_CREAT | O_NOFOLLOW, 0700));
+  BH_TRY(write_all(script.get(), text));
+  if (is_reused && ftruncate(script.get(), static_cast<off_t>(text.size())) != 0)
+    return fail_errno("cannot write {}", path);
+  return give_to_owner(script.get(), setting_.spec(), path);
 }
 
-Result<> TmpDirectory::join(const JobSetting& setting) {
-  const std::string& path = setting.tmp_directory;
+Result<> JobFiles::make_tmp_directory() {
+  if (has_common_name(setting_)) return join_tmp_directory();
+  if (spares_.tmp_directory.reuse_as(setting_.tmp_directory, setting_.spec().uid)) return {};
+  return make_for_owner(setting_.tmp_directory, setting_.spec());
+}
+
+Result<> JobFiles::join_tmp_directory() {
+  const std::string& path = setting_.tmp_directory;
   if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST)
     return fail_errno("cannot make the job's TMPDIR {}", path);
-  Result<Fd> directory = open_if_ours(path, setting.spec());
+  Result<Fd> directory = open_if_ours(path, setting_.spec());
   if (!directory) {
-    BH_TRY(displace(path, setting.spec()));
-    directory = open_if_ours(path, setting.spec());
+    BH_TRY(displace(path, setting_.spec()));
+    directory = open_if_ours(path, setting_.spec());
   }
-  BH_LET(shared_, std::move(directory));
-  begin_use(shared_);
+  BH_LET(shared_tmp_, std::move(directory));
+  begin_use(shared_tmp_);
   return {};
 }
 
-bool TmpDirectory::leave(const JobSetting& setting) {
-  if (!has_common_name(setting)) return true;
-  if (!shared_) return false;
+bool JobFiles::leave_tmp_directory() {
+  if (!has_common_name(setting_)) return true;
+  if (!shared_tmp_) return false;
   // In this order, of two that leave at once, one at least finds itself the last.
-  end_use(shared_);
-  return !is_in_use(setting.tmp_directory);
+  end_use(shared_tmp_);
+  return !is_in_use(setting_.tmp_directory);
+}
+
+bool JobFiles::remove(bool may_keep) {
+  const auto is_kept = [&](SpareFile& spare, const std::string& path) {
+    return may_keep && spare.keep(path, setting_.spec().uid);
+  };
+  const std::string& script = setting_.script_path;
+  if (!script.empty() && !is_kept(spares_.script, script)) unlink(script.c_str());
+  const std::string& tmp = setting_.tmp_directory;
+  return !leave_tmp_directory() || is_kept(spares_.tmp_directory, tmp) || rmdir(tmp.c_str()) == 0 ||
+         errno == ENOENT;
 }
 
 }  // namespace bulkhead

@@ -1,0 +1,56 @@
+// Collects how a job and its steps end on this node, and hands that to the spool and the agent.
+#pragma once
+
+#include <optional>
+
+#include "node/keeper/setting.h"
+#include "node/keeper/spool_notes.h"
+#include "node/keeper/uplink.h"
+
+namespace bulkhead {
+
+class ExitRecord {
+ public:
+  ExitRecord(const JobSetting& setting, Uplink& uplink, Fd entry)
+      : setting_(setting), uplink_(uplink), spool_(std::move(entry)) {}
+
+  // For what is only collected, such as usage, leftovers and warnings.
+  AttemptEnded& draft() { return draft_; }
+  const AttemptEnded& draft() const { return draft_; }
+  SpoolNotes& spool() { return spool_; }
+
+  // Why the job ends, unless that is because its script has.
+  const std::optional<Outcome>& ending() const { return ending_; }
+  void set_ending(Outcome ending) { ending_ = std::move(ending); }
+  void fail_launch(const Error& error);
+
+  void note_step(StepEnded step, bool was_killed_for_memory);
+  // `lasted` is from the job's start.
+  void note_script(StepEnded script, Duration lasted, int wait_status);
+  const std::optional<StepEnded>& script() const { return script_; }
+  std::optional<int> script_status() const { return script_status_; }
+  // Before an Epilog, so that nothing which happens meanwhile changes how the job is recorded.
+  void report_script_end() const;
+  Outcome outcome() const;
+
+  void report_lingering(NodeShare held) const { uplink_.report(Lingering{std::move(held)}); }
+  // Completes the draft with what the compartment has to say.
+  void report(std::vector<std::string> guarantees, const std::vector<std::string>& warnings);
+  // After report(): whether the record would outlast the keeper.
+  bool is_safe() const { return is_spooled_ || !uplink_.awaits_acknowledgement(); }
+
+ private:
+  StepEnded whole_job() const;
+
+  const JobSetting& setting_;
+  Uplink& uplink_;
+  SpoolNotes spool_;
+  AttemptEnded draft_;
+  std::optional<Outcome> ending_;
+  std::optional<StepEnded> script_;
+  std::optional<int> script_status_;
+  std::optional<Outcome> step_memory_kill_;
+  bool is_spooled_ = false;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,125 @@
+#include "node/keeper/requests.h"
+
+#include <iterator>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "model/refusal_words.h"
+#include "node/keeper/copy_file.h"
+#include "node/keeper/task.h"
+#include "wire/codec.h"
+#include "wire/login_protocol.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kSrunDescriptors = 4;
+constexpr size_t kVisitorDescriptors = 2;
+constexpr size_t kMostEarlyAttachments = 256;  // each holds descriptors
+constexpr size_t kMostCopies = 16;             // each is a process with a cgroup
+
+const Refusal kNotRunning{RefusalKind::kAlreadyEnded, "The step is not running"};
+const Refusal kNotYet{RefusalKind::kUnavailable, "The job is suspended, starting or busy"};
+
+}  // namespace
+
+void UserRequests::answer(uint64_t client, const Reply& reply) {
+  uplink_.send({ClientReply{client, encode(reply)}});
+}
+
+void UserRequests::attach(SrunAttachment attachment) {
+  const AttachFor& message = attachment.message;
+  const AttachStep& request = message.request;
+  if (!setting_.serves(message.uid)) return answer(message.client, access_denied());
+  if (attachment.descriptors.size() != kSrunDescriptors || request.command.empty() ||
+      request.step >= kFirstInternalStep || early_attachments_.size() >= kMostEarlyAttachments) {
+    return answer(message.client, Refusal{.message = "The request to start a step is malformed"});
+  }
+  if (!steps_.was_granted(request.step)) {
+    early_attachments_[request.step] = std::move(attachment);
+    return;
+  }
+  answer(message.client, Changed{});
+  steps_.attach(std::move(attachment));
+}
+
+void UserRequests::note_grant(StepId step) {
+  if (auto early = early_attachments_.extract(step)) attach(std::move(early.mapped()));
+}
+
+void UserRequests::read_meter(const MeterFor& request) {
+  if (!setting_.serves(request.uid)) return answer(request.client, access_denied());
+  const StepRun* run = steps_.find(request.request.step);
+  if (run == nullptr || !run->started) return answer(request.client, kNotRunning);
+  const CellUsage measured = compartment_.read_cell(run->step.id);
+  Usage usage = to_usage(measured);
+  usage.rss_bytes = measured.memory.need();
+  answer(request.client, Metered{usage});
+}
+
+void UserRequests::visit(const VisitFor& visit, std::vector<Fd> descriptors) {
+  if (!setting_.serves(visit.uid)) return answer(visit.client, access_denied());
+  if (descriptors.size() != kVisitorDescriptors)
+    return answer(visit.client, Refusal{.message = "The request is malformed"});
+  const Overloaded serve{
+      [&](const ViewStep& request) { return admit_viewer(request.step, std::move(descriptors)); },
+      [&](const CopyFile& request) { return start_copy(request, descriptors); },
+  };
+  answer(visit.client, std::visit(serve, visit.request.body));
+}
+
+Reply UserRequests::admit_viewer(StepId step, std::vector<Fd> sockets) {
+  if (step >= kFirstInternalStep)
+    return Refusal{.message = "Only a step of srun can be attached to"};
+  const StepRun* run = steps_.find(step);
+  if (run == nullptr) return steps_.was_granted(step) ? kNotRunning : kNotYet;
+  if (!run->started) return kNotYet;
+  Channel helper(duplicate(run->report.get()).value_or(Fd()));
+  helper.queue(encode(StepControl{NewViewer{}}), std::move(sockets));
+  if (!helper.flush() || helper.unsent_bytes() > 0) return kNotRunning;
+  return Changed{};
+}
+
+Reply UserRequests::start_copy(const CopyFile& request, const std::vector<Fd>& descriptors) {
+  const Readiness readiness = steps_.readiness();
+  if (readiness == Readiness::kEnding) return Refusal{RefusalKind::kAlreadyEnded, kJobIsOver};
+  if (readiness != Readiness::kReady || steps_.count_internal() >= kMostCopies) return kNotYet;
+  const int source = descriptors[0].get();
+  const int word = descriptors[1].get();
+  steps_.start_internal({source, word}, kNever, [&] {
+    const Result<> copied =
+        become_owner(setting_).and_then([&] { return copy_file(source, request); });
+    (void)write_all(word, (copied ? "" : printable(copied.error().message)) + "\n");
+  });
+  return Changed{};
+}
+
+void UserRequests::admit_login(const AdoptFor& login, std::vector<Fd> descriptors) {
+  if (descriptors.size() != 1) return;
+  const Readiness readiness = steps_.readiness();
+  LoginAnswer reply;
+  std::vector<Fd> ways_in;
+  if (login.uid != setting_.spec().uid) {
+    reply.reason = "it is another user's";
+  } else if (readiness == Readiness::kEnding) {
+    reply.reason = "it is ending";
+  } else if (readiness == Readiness::kSuspended) {
+    reply.reason = "it is suspended";
+  } else if (readiness == Readiness::kStarting) {
+    reply = {LoginVerdict::kNotYet, "it is still starting"};
+  } else if (Result<Entrance> entrance = compartment_.open_for_login(); !entrance) {
+    reply = {LoginVerdict::kNoEntrance, entrance.error().message};
+  } else {
+    reply = {LoginVerdict::kAdmitted, "", entrance->cgroups.size(), setting_.job_environment({})};
+    (void)spool_.note({LoginAdmitted{}});
+    unset_variable(reply.variables, "PATH");
+    ways_in = std::move(entrance->cgroups);
+    std::move(entrance->namespaces.begin(), entrance->namespaces.end(),
+              std::back_inserter(ways_in));
+  }
+  Channel module(std::move(descriptors[0]));
+  module.queue(reply.pack(), std::move(ways_in));
+  module.flush();
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,36 @@
+// Sends signals to the processes of a job's steps, in the order that shells and srun need.
+#pragma once
+
+#include <map>
+
+#include "node/keeper/job_clock.h"
+#include "node/keeper/step_run.h"
+
+namespace bulkhead {
+
+using StepTable = std::map<StepId, StepRun>;
+
+class StepSignals {
+ public:
+  StepSignals(const Compartment& compartment, StepTable& runs)
+      : compartment_(compartment), runs_(runs) {}
+
+  void send(const StepRun& run, int signal) const;
+  // To logins too.
+  void send_to_every_process(int signal) const;
+  // Those of srun's --signal.
+  void send_warnings_when_due(const JobClock& clock);
+
+  // SIGCONT now, and SIGTERM by send_term_when_due().
+  void begin_term(StepRun& run);
+  void send_term_when_due();
+  Instant next_due() const { return term_at_; }
+
+ private:
+  const Compartment& compartment_;
+  StepTable& runs_;
+  Instant term_at_ = kNever;  // the next try
+  Instant term_by_ = kNever;
+};
+
+}  // namespace bulkhead
