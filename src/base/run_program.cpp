@@ -16,24 +16,31 @@ namespace {
 
 constexpr size_t kLargestOutput = size_t{4} << 20;
 
-[[noreturn]] void become_program(const ProgramCall& call, int output, int exec_error) {
+// The caller may have threads, so the child allocates nothing. Unless it may stall, it borrows the
+// caller's memory, which spares a large daemon the copy, and leaves its errno in `failure`.
+[[gnu::noinline]] pid_t fork_and_exec(const ProgramStart& start, const char* path,
+                                      char* const* words, char* const* variables,
+                                      volatile int* failure) {
+  const pid_t pid = start.may_stall ? fork() : vfork();
+  if (pid != 0) return pid;
+  for (int stream = 0; stream < 3; ++stream) {
+    const int source = start.streams[stream];
+    dup2(source == kDevNull ? open("/dev/null", O_RDWR | O_CLOEXEC) : source, stream);
+  }
+  if (!start.blocks_signals) reset_signals();
+  start.prepare();
+  execve(path, words, variables);
+  const char code = static_cast<char>(errno);
+  *failure = errno;
+  [[maybe_unused]] const ssize_t written = write(start.exec_error, &code, 1);
+  _exit(kCannotRun);
+}
+
+void prepare_to_be_awaited() {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-  dup2(nothing, STDIN_FILENO);
-  if (call.output == ProgramOutput::kCaptured) dup2(output, STDOUT_FILENO);
-  if (call.output == ProgramOutput::kDropped) {
-    dup2(nothing, STDOUT_FILENO);
-    dup2(nothing, STDERR_FILENO);
-  }
-  reset_signals();
   // A terminal must not stop it for writing from a process group of its own.
   signal(SIGTTOU, SIG_IGN);
-  const std::vector<std::string> words =
-      call.arguments.empty() ? std::vector{call.path} : call.arguments;
-  execve(call.path.c_str(), c_strings(words).data(), c_strings(call.environment).data());
-  const char code = static_cast<char>(errno);
-  _exit(write_all(exec_error, {&code, 1}) ? 127 : 126);
 }
 
 // False once there is nothing to read for now.
@@ -55,9 +62,16 @@ Result<ProgramEnd> start_and_wait(const ProgramCall& call) {
   BH_LET(const Fd children, open_signal_queue({SIGCHLD}));
   BH_LET(Pipe output, make_pipe());
   BH_LET(Pipe exec_error, make_pipe());
-  const pid_t pid = fork();
-  if (pid < 0) return fail_errno("cannot run {}", call.path);
-  if (pid == 0) become_program(call, output.write_end.get(), exec_error.write_end.get());
+  ProgramStart start{.words = call.arguments.empty() ? std::vector{call.path} : call.arguments,
+                     .environment = call.environment,
+                     .streams = {kDevNull, STDOUT_FILENO, STDERR_FILENO},
+                     .prepare = prepare_to_be_awaited,
+                     .path = call.path,
+                     .may_stall = true,
+                     .exec_error = exec_error.write_end.get()};
+  if (call.output == ProgramOutput::kCaptured) start.streams[1] = output.write_end.get();
+  if (call.output == ProgramOutput::kDropped) start.streams.fill(kDevNull);
+  BH_LET(const pid_t pid, start_program(start));
   setpgid(pid, pid);
   output.write_end.reset();
   set_nonblocking(output.read_end.get());
@@ -86,6 +100,28 @@ Result<ProgramEnd> start_and_wait(const ProgramCall& call) {
 }
 
 }  // namespace
+
+Result<pid_t> start_program(const ProgramStart& start) {
+  const std::string& path = start.path.empty() ? start.words[0] : start.path;
+  // No handler of the caller's must run in the child.
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &before);
+  volatile int failure = 0;
+  const pid_t pid = fork_and_exec(start, path.c_str(), c_strings(start.words).data(),
+                                  c_strings(start.environment).data(), &failure);
+  if (pid < 0) failure = errno;
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  if (failure == 0) return pid;
+  if (pid > 0) waitpid(pid, nullptr, 0);
+  return system_failure(failure, "cannot run " + path);
+}
+
+Error replace_process(const std::vector<std::string>& command, const Environment& environment) {
+  execvpe(command[0].c_str(), c_strings(command).data(), c_strings(environment).data());
+  return fail_errno("cannot run {}", command[0]).value();
+}
 
 Result<ProgramEnd> run_program(const ProgramCall& call) {
   sigset_t before;

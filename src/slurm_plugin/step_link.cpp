@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -14,6 +13,7 @@
 
 #include "base/environment.h"
 #include "base/files.h"
+#include "base/run_program.h"
 #include "slurm_plugin/packets.h"
 
 namespace bulkhead {
@@ -34,18 +34,12 @@ Result<std::string> watcher_program() {
 Result<> start_watcher(const std::vector<std::string>& command, uint32_t seconds) {
   BH_LET(auto ends, make_packet_pair());
   auto& [ours, theirs] = ends;
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDOUT_FILENO);
   Environment environment;
   for (const char* name : {"SLURM_CONF", "SLURM_CONF_SERVER", "PATH", "LD_LIBRARY_PATH"}) {
     if (const auto value = get_variable(name)) set_variable(environment, name, *value);
   }
-  pid_t pid = 0;
-  const int error = posix_spawn(&pid, command[0].c_str(), &actions, nullptr,
-                                c_strings(command).data(), c_strings(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) return system_failure(error, "cannot run " + command[0]);
+  BH_LET(const pid_t pid,
+         start_program({command, environment, {STDIN_FILENO, theirs.get(), STDERR_FILENO}}));
   theirs.reset();
   const auto word = receive_packet(ours.get(), SteadyClock::now() + std::chrono::seconds(seconds));
   // One that is stuck in the kernel is left for slurmstepd, which reaps any child.

@@ -1,7 +1,5 @@
 #include "control/server/mailer.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,7 +7,7 @@
 #include <thread>
 
 #include "base/clock.h"
-#include "base/environment.h"
+#include "base/run_program.h"
 #include "base/signals.h"
 #include "control/server/letter.h"
 #include "io/log.h"
@@ -21,29 +19,6 @@ constexpr size_t kMostWaiting = 5000;
 constexpr std::chrono::seconds kTimeLimit(60);
 constexpr std::chrono::seconds kStopPatience(5);
 constexpr std::chrono::milliseconds kPause(2);
-
-// In a process group of its own, with no input, and with the log for its output.
-Result<pid_t> spawn(const std::vector<std::string>& command, const Environment& environment) {
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
-  pid_t pid = 0;
-  const int code = posix_spawn(&pid, command[0].c_str(), &files, &attributes,
-                               c_strings(command).data(), c_strings(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (code != 0) return system_failure(code, "cannot run " + command[0]);
-  return pid;
-}
 
 }  // namespace
 
@@ -73,8 +48,11 @@ Result<> Mailer::deliver(const ClusterConfig& cluster, const StoreAddress& store
   BH_LET(History history, History::open(store, {.is_over = &is_stopping_}));
   BH_LET(const Letter letter, write_letter(cluster, mail, history));
   const std::string& program = cluster.upkeep.mail_program;
-  BH_LET(const pid_t pid,
-         spawn({program, "-s", letter.subject, letter.addresses}, letter.environment));
+  // The log is its output.
+  BH_LET(const pid_t pid, start_program({{program, "-s", letter.subject, letter.addresses},
+                                         letter.environment,
+                                         {kDevNull, STDOUT_FILENO, STDERR_FILENO},
+                                         [] { setpgid(0, 0); }}));
   return await(pid, program);
 }
 

@@ -1,6 +1,5 @@
 #include "front/manage/children.h"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/poll_set.h"
+#include "base/run_program.h"
 #include "base/signals.h"
 #include "model/job_environment.h"
 #include "node/contain/node_tree.h"
@@ -22,27 +22,19 @@ constexpr const char* kInScopeVariable = "BULKHEAD_IN_SCOPE";
 
 }  // namespace
 
-Error replace_process(const std::vector<std::string>& command) {
-  execvp(command[0].c_str(), c_strings(command).data());
-  return fail_errno("cannot run {}", command[0]).value();
-}
-
 Result<std::string> output_of(const std::vector<std::string>& command, ErrorOutput errors) {
   BH_LET(Pipe output, make_pipe());
   signal(SIGCHLD, SIG_DFL);
-  const pid_t pid = fork();
-  if (pid < 0) return fail_errno("cannot start {}", command[0]);
-  if (pid == 0) {
-    dup2(output.write_end.get(), STDOUT_FILENO);
-    if (errors == ErrorOutput::kDropped)
-      dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-    (void)write_all(STDERR_FILENO, replace_process(command).message + '\n');
-    _exit(127);
-  }
+  const bool shows_errors = errors == ErrorOutput::kShown;
+  const Result<pid_t> pid = start_program(
+      {.words = command,
+       .streams = {STDIN_FILENO, output.write_end.get(), shows_errors ? STDERR_FILENO : kDevNull}});
+  if (!pid && shows_errors) (void)write_all(STDERR_FILENO, pid.error().message + '\n');
   output.write_end.reset();
   auto text = read_all(output.read_end.get(), kLargestTextFile);
   int status = 0;
-  if (waitpid(pid, &status, 0) != pid || status != 0) return fail("{} has failed", command[0]);
+  if (!pid || waitpid(*pid, &status, 0) != *pid || status != 0)
+    return fail("{} has failed", command[0]);
   return text;
 }
 
@@ -72,7 +64,9 @@ void move_to_delegated_scope(int argc, char** argv) {
                                    "--scope",     "--quiet",
                                    "--collect",   "--property=Delegate=yes",
                                    "--",          "true"};
-  if (!output_of(command)) return;
+  std::vector<std::string> trial = command;
+  trial.insert(trial.begin(), "/usr/bin/env");  // which searches the PATH
+  if (!output_of(trial)) return;
   command.back() = program_directory() + "/bulkhead";
   command.insert(command.end(), argv + 1, argv + argc);
   setenv(kInScopeVariable, "1", 1);

@@ -13,8 +13,6 @@ namespace bulkhead {
 
 enum class ErrorOutput : uint8_t { kDropped, kShown };
 
-// Searches PATH, and returns only on failure.
-Error replace_process(const std::vector<std::string>& command);
 // The standard output of a command that succeeds.
 Result<std::string> output_of(const std::vector<std::string>& command,
                               ErrorOutput errors = ErrorOutput::kDropped);

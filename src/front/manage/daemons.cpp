@@ -13,8 +13,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/pid_file.h"
+#include "base/run_program.h"
 #include "base/signals.h"
-#include "front/manage/children.h"
 #include "wire/agent_options.h"
 #include "wire/spool_entry.h"
 

@@ -10,10 +10,10 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/pid_file.h"
+#include "base/run_program.h"
 #include "base/text.h"
 #include "base/users.h"
 #include "front/console/console.h"
-#include "front/manage/children.h"
 #include "front/manage/daemons.h"
 #include "wire/agent_options.h"
 

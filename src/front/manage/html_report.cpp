@@ -7,6 +7,7 @@
 #include "api/views/selection.h"
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/run_program.h"
 #include "front/manage/children.h"
 #include "front/manage/site.h"
 

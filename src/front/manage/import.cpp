@@ -1,7 +1,7 @@
 #include "front/manage/import.h"
 
 #include "base/files.h"
-#include "front/manage/children.h"
+#include "base/run_program.h"
 
 namespace bulkhead {
 

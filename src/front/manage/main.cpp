@@ -3,6 +3,7 @@
 
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/run_program.h"
 #include "front/console/console.h"
 #include "front/manage/children.h"
 #include "front/manage/dispatch.h"

@@ -4,10 +4,10 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/progress.h"
+#include "base/run_program.h"
 #include "base/text.h"
 #include "base/time_spec.h"
 #include "front/console/console.h"
-#include "front/manage/children.h"
 
 namespace bulkhead {
 namespace {

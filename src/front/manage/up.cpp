@@ -10,6 +10,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/pid_file.h"
+#include "base/run_program.h"
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"

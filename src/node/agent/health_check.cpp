@@ -1,6 +1,5 @@
 #include "node/agent/health_check.h"
 
-#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,7 +8,7 @@
 
 #include "base/environment.h"
 #include "base/files.h"
-#include "base/signals.h"
+#include "base/run_program.h"
 #include "io/log.h"
 #include "node/contain/host.h"
 #include "wire/state_paths.h"
@@ -19,19 +18,11 @@ namespace {
 
 constexpr std::chrono::milliseconds kEndCheckInterval(50);
 constexpr std::chrono::milliseconds kStuckCheckInterval(5000);
-constexpr int kCannotRun = 127;
 
-// After a fork in a program with threads, so it allocates nothing. Not by posix_spawn, which would
-// wait with the program for a dead file server.
-[[noreturn]] void become_health_check(char* const* words, char* const* environment) {
+void prepare_health_check() {
   setsid();
   expose_to_oom_killer();
-  const int nothing = open("/dev/null", O_RDWR);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
-  close_range(STDERR_FILENO + 1, ~0U, 0);
-  reset_signals();
-  execve(words[0], words, environment);
-  _exit(kCannotRun);
+  close_all_except({});
 }
 
 }  // namespace
@@ -69,17 +60,17 @@ void HealthCheck::plan_next(std::chrono::seconds delay) {
 // One at a time, so that checks do not pile up behind what stalled the first.
 void HealthCheck::start() {
   if (program_ != 0 || life_.health_program.empty()) return;
-  const std::vector<std::string> words{life_.health_program};
   const Environment environment{
       format("PATH={}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
              program_directory()),
       "SLURMD_NODENAME=" + node_, format("{}={}", kStateVariable, state_directory_)};
-  const auto arguments = c_strings(words);
-  const auto variables = c_strings(environment);
-  const pid_t pid = fork();
-  if (pid == 0) become_health_check(arguments.data(), variables.data());
-  if (pid < 0) return log(Severity::kError, "cannot start the health check: no process to spare");
-  program_ = pid;
+  const Result<pid_t> pid = start_program({.words = {life_.health_program},
+                                           .environment = environment,
+                                           .streams = {kDevNull, kDevNull, kDevNull},
+                                           .prepare = prepare_health_check,
+                                           .may_stall = true});
+  if (!pid) return log(Severity::kError, "cannot start the health check: no process to spare");
+  program_ = *pid;
   deadline_ = SteadyClock::now() + std::chrono::seconds(life_.health_timeout_seconds);
   watch_.after(kEndCheckInterval, [this] { look_for_end(); });
 }

@@ -1,11 +1,10 @@
 #include "node/agent/keeper_pool.h"
 
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/environment.h"
 #include "base/files.h"
+#include "base/run_program.h"
 #include "io/log.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
@@ -30,15 +29,16 @@ Result<> KeeperPool::start() {
   while (waitpid(-1, nullptr, WNOHANG) > 0) {
   }
   BH_LET(auto sockets, make_socket_pair());
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, sockets.second.get(), STDIN_FILENO);
-  posix_spawn_file_actions_addchdir_np(&actions, "/");
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  const int code = posix_spawn(&spawner_pid_, command_[0].c_str(), &actions, nullptr,
-                               c_strings(command_).data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (code != 0) return system_failure(code, "cannot start " + command_[0]);
+  const auto let_go = [] {
+    [[maybe_unused]] const int failed = chdir("/");
+    close_all_except({});
+  };
+  const Result<pid_t> pid =
+      start_program({.words = command_,
+                     .streams = {sockets.second.get(), STDOUT_FILENO, STDERR_FILENO},
+                     .prepare = let_go});
+  if (!pid) return system_failure(pid.error().system_code, "cannot start " + command_[0]);
+  spawner_pid_ = *pid;
   spawner_ = std::make_unique<Link>(loop_, std::move(sockets.first));
   spawner_->start([](const Frame&) {},
                   [this] {

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <string_view>
 
-#include "base/environment.h"
 #include "base/pid_file.h"
+#include "base/run_program.h"
 #include "base/service_manager.h"
 #include "io/daemon.h"
 #include "io/log.h"
@@ -28,9 +28,7 @@ Result<> start_anew(AgentOptions options, const std::string& name) {
   log(Severity::kInfo, "this host is the node {}", name);
   give_up_agent_name({options.state}, options.name);
   options.name = name;
-  const std::vector<std::string> command = agent_command(options);
-  execv(command[0].c_str(), c_strings(command).data());
-  return fail_errno("cannot run {}", command[0]);
+  return Failure(replace_process(agent_command(options)));
 }
 
 Result<> serve(const AgentOptions& options) {

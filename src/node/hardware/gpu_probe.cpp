@@ -1,8 +1,6 @@
 #include "node/hardware/gpu_probe.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,8 +9,8 @@
 #include <csignal>
 
 #include "base/clock.h"
-#include "base/environment.h"
 #include "base/files.h"
+#include "base/run_program.h"
 #include "base/text.h"
 #include "node/hardware/nvml.h"
 
@@ -62,19 +60,12 @@ int print_gpus() {
 GpuProbe::GpuProbe() {
   auto pipe = make_pipe();
   if (!pipe) return;
-  const std::vector<std::string> command = {program_directory() + "/bulkhead-keeper",
-                                            std::string(kGpuProbeOption)};
   // One that is stuck must keep nobody's pipe or lock open.
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, pipe->write_end.get(), STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-  posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  if (posix_spawn(&pid_, command[0].c_str(), &actions, nullptr, c_strings(command).data(),
-                  environ) != 0)
-    pid_ = 0;
-  posix_spawn_file_actions_destroy(&actions);
+  const ProgramStart probe{
+      .words = {program_directory() + "/bulkhead-keeper", std::string(kGpuProbeOption)},
+      .streams = {kDevNull, pipe->write_end.get(), kDevNull},
+      .prepare = [] { close_all_except({}); }};
+  pid_ = start_program(probe).value_or(0);
   output_ = std::move(pipe->read_end);
   set_nonblocking(output_.get());
 }

@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "base/files.h"
+#include "base/run_program.h"
 #include "node/mpi/pmix_proxy.h"
 #include "node/mpi/pmix_server.h"
 #include "node/mpi/unread_input.h"
@@ -193,16 +194,17 @@ void StepMpi::start_server() {
 // process and from the memory that it inherited.
 Result<> StepMpi::spawn_server() {
   BH_LET(auto ends, make_socket_pair());
-  const pid_t pid = fork();
-  if (pid < 0) return fail_errno("cannot start the PMIx server");
-  if (pid == 0) {
-    dup2(ends.second.get(), STDIN_FILENO);
-    close_all_except({});
-    execve("/proc/self/exe", c_strings({kPmixServerName}).data(),
-           c_strings(server_environment(environment_)).data());
-    _exit(1);
-  }
-  server_ = pid;
+  // Signals to the step are not for it.
+  const Result<pid_t> pid =
+      start_program({.words = {kPmixServerName},
+                     .environment = server_environment(environment_),
+                     .streams = {ends.second.get(), STDOUT_FILENO, STDERR_FILENO},
+                     .prepare = [] { close_all_except({}); },
+                     .path = "/proc/self/exe",
+                     .blocks_signals = true,
+                     .may_stall = true});
+  if (!pid) return system_failure(pid.error().system_code, "cannot start the PMIx server");
+  server_ = *pid;
   had_server_ = true;
   std::vector<Fd> listener;
   listener.push_back(std::move(listener_));

@@ -7,6 +7,7 @@
 
 #include "api/session/session.h"
 #include "api/submit/context.h"
+#include "base/run_program.h"
 #include "base/signals.h"
 #include "front/cli/commands.h"
 #include "front/cli/submit/granted_job.h"
@@ -29,8 +30,8 @@ namespace {
   if (chdir(directory.c_str()) != 0) {
     print_error("Unable to change directory to {}: {}", directory, strerror(errno));
   } else {
-    execvpe(words[0].c_str(), c_strings(words).data(), c_strings(environment).data());
-    print_error("Unable to run command \"{}\": {}", words[0], strerror(errno));
+    const int code = replace_process(words, environment).system_code;
+    print_error("Unable to run command \"{}\": {}", words[0], strerror(code));
   }
   _exit(1);
 }
