@@ -67,7 +67,6 @@ Result<> run(int argc, char** argv) {
   if (!count) return fail("usage: bulkhead-submit-many [--chain] COUNT SBATCH-ARGUMENT...");
   auto options = read_job_options(JobCommand::kSbatch, argc - 1, argv + 1);
   if (!options) return fail("nothing was submitted");
-  BH_TRY(fill_submit_context(*options, {argv + 1, argv + argc}));
   options->submit.environment = exported_environment(*options, true);
   return submit_many(std::move(options->submit), *count, is_chain);
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "api/changes/many_jobs.h"
 #include "base/signals.h"
 #include "base/text.h"
 

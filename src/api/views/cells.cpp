@@ -144,4 +144,6 @@ std::string folded_nodes(const std::vector<NodeShare>& shares) {
   return fold_hostlist(node_names(shares));
 }
 
+Cell count_or(uint32_t count, std::string_view unset) { return count != 0 ? Cell(count) : unset; }
+
 }  // namespace bulkhead

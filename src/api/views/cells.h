@@ -59,6 +59,8 @@ const std::string& cached_user_name(UserId uid);
 const std::string& cached_group_name(GroupId gid);
 
 std::string text_or(std::string text, std::string_view fallback = "(null)");
+Cell count_or(uint32_t count, std::string_view unset);
+
 // As a part of the highest: 0.00000024129501.
 Cell priority_fraction(uint32_t priority);
 // Of a number that is not negative. llround() would make every command load libm.

@@ -70,12 +70,12 @@ std::vector<JobRow> JobReport::steps() const {
 Result<JobReport> read_job_report(Session& session, const std::string& job) {
   BH_LET(const JobSelector selector, parse_one_job(job));
   JobReport report{to_string(selector)};
-  BH_TRY(for_each_record(session, selector, WithUse::kYes, [&](const JobRow& row) {
+  BH_TRY(as_result(visit_records(session, selector, WithUse::kYes, [&](const JobRow& row) {
     report.use.add(row);
     if (report.records++ != 0) return;
     report.first = *row.view;
     report.context = *row.context;
-  }));
+  })));
   const Job& record = report.first.job;
   if (report.records != 1 || !record.run) return report;
   Answer<UseTimeline> timeline =

@@ -117,14 +117,6 @@ Answer<void> visit_records(Session& session, const JobSelector& job, WithUse wit
                                 .message = format("Job {} not found.", to_string(job))});
 }
 
-Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
-                         const std::function<void(const JobRow&)>& visit) {
-  const Answer<void> visited = visit_records(session, job, with_use, visit);
-  if (visited) return {};
-  if (visited.error().kind != RefusalKind::kUnknownJob) return failure_of(visited.error());
-  return Failure(Error{visited.error().message, ENOENT});
-}
-
 Measured peak_memory_bytes(const JobRow& row) {
   const Measured recorded = highest_figure(row, &Usage::max_rss_bytes);
   if (row.step != nullptr || !row.view->sample) return recorded;

@@ -11,6 +11,10 @@ namespace bulkhead {
 
 // For a caller that shows the message itself.
 Failure failure_of(const Refusal& refusal);
+template <class T>
+Result<T> as_result(Answer<T> answer) {
+  return std::move(answer).map_error([](const Refusal& why) { return failure_of(why).value(); });
+}
 
 // For rows of this page. It asks for the site when a field first needs it.
 RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes = {},
@@ -26,9 +30,6 @@ enum class WithUse : uint8_t { kNo, kSampled, kYes };
 // The last attempt of the job, or of each task. One that waits has its reason.
 Answer<void> visit_records(Session& session, const JobSelector& job, WithUse with_use,
                            const std::function<void(const JobRow&)>& visit);
-// The same for a command. Fails with ENOENT if there is no such job.
-Result<> for_each_record(Session& session, const JobSelector& job, WithUse with_use,
-                         const std::function<void(const JobRow&)>& visit);
 
 // On the fullest node, and what the job or step was given on a node.
 Measured peak_memory_bytes(const JobRow& row);

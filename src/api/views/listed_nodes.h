@@ -19,7 +19,7 @@ struct ListedNode : NodeView {
 
 // A cluster whose nodes have moved to `listed`, in the order in which host lists fold best.
 struct ListedCluster : ClusterView {
-  explicit ListedCluster(ClusterView view);
+  ListedCluster(ClusterView view);
   const ListedNode* find_node(std::string_view node) const;
   // Those of the names that are known.
   std::vector<const NodeSpec*> specs_of(const std::vector<std::string>& names) const;

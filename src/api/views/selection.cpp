@@ -148,4 +148,14 @@ bool selects_part(const std::vector<JobSelector>& selectors, const Job& job,
          });
 }
 
+void sort_if_many(std::vector<JobSelector>& jobs) {
+  constexpr size_t kManyJobs = 200;
+  if (jobs.size() < kManyJobs) return;
+  const auto place = [](const JobSelector& job) {
+    return std::pair(job.id, job.tasks && !job.tasks->empty() ? job.tasks->front() : 0);
+  };
+  std::stable_sort(jobs.begin(), jobs.end(),
+                   [&](const JobSelector& a, const JobSelector& b) { return place(a) < place(b); });
+}
+
 }  // namespace bulkhead

@@ -63,4 +63,8 @@ JobSelector selector_of(const Job& job);
 bool selects_part(const std::vector<JobSelector>& selectors, const Job& job,
                   std::optional<StepId> step);
 
+// The controller commits a long list in slices. In order of id and task, each slice rewrites few
+// of an array's records and few of the store's pages. A short list stays as it was typed.
+void sort_if_many(std::vector<JobSelector>& jobs);
+
 }  // namespace bulkhead

@@ -1,8 +1,9 @@
 #include "api/views/why.h"
 
+#include <algorithm>
 #include <ctime>
 
-#include "api/views/job_story.h"
+#include "api/views/ending_text.h"
 #include "api/views/job_use.h"
 #include "api/views/selection.h"
 #include "base/clock.h"
@@ -11,6 +12,37 @@
 
 namespace bulkhead {
 namespace {
+
+constexpr size_t kMostEarlierLines = 5;
+
+// What sets a record apart from others in the same state.
+std::string distinction_of(const JobRow& row) {
+  const Job& job = row.job();
+  if (job.state == JobState::kPending) return row.reason();
+  if (!job.outcome || !is_final(job.state)) return "";
+  // Its explanation names the node.
+  if (job.state == JobState::kNodeFail) return job.outcome->explanation;
+  return std::string(word_for(job.outcome->cause)) +
+         (job.state == JobState::kFailed ? row.exit_code() : "");
+}
+
+void add_tasks(std::vector<uint32_t>& tasks, const Job& job) {
+  if (!job.array) return;
+  const std::vector<uint32_t> own = job.array->tasks.values();
+  tasks.insert(tasks.end(), own.begin(), own.end());
+}
+
+Answer<std::string> ask_controller(Session& session, const JobSelector& job) {
+  const Answer<Explanation> answer = session.ask<Explanation>(ExplainJob{job});
+  if (answer) return answer->text;
+  // It may have ended since it was listed.
+  std::string ending;
+  BH_TRY(visit_records(session, job, WithUse::kNo, [&](const JobRow& row) {
+    if (ending.empty() && is_final(row.job().state)) ending = explain_ending(row);
+  }));
+  if (ending.empty()) return tl::unexpected(answer.error());
+  return ending;
+}
 
 // As squeue would show them to the same reader.
 std::string with_local_times(std::string text) {
@@ -29,18 +61,91 @@ std::string with_local_times(std::string text) {
 
 }  // namespace
 
+void JobStory::add(const JobRow& row) {
+  const Job& job = row.job();
+  const auto [entry, is_new] = fates_.try_emplace({job.state, distinction_of(row)});
+  Fate& fate = entry->second;
+  if (is_new) fate = {{}, selector_of(job), is_final(job.state) ? explain_ending(row) : ""};
+  add_tasks(fate.tasks, job);
+  task_count_ += tasks_in(job);
+  if (job.attempt != 0) latest_attempts_[job.id] = job.attempt;
+}
+
+std::string JobStory::about_tasks(JobState state, const Fate& fate) const {
+  constexpr size_t kLongest = 60;
+  const IndexSet tasks = IndexSet::of(fate.tasks);
+  std::string list = tasks.to_string();
+  if (list.size() > kLongest) list = list.substr(0, list.rfind(',', kLongest)) + ",...";
+  return format("{} of {} tasks {} ({}): ", tasks.size(), task_count_, state_name(state), list);
+}
+
+Answer<void> JobStory::for_each_earlier(Session& session,
+                                        const std::function<void(const JobRow&)>& visit) const {
+  if (latest_attempts_.empty()) return {};
+  const ListHistory listing{.filter = {.jobs = {selector_}}, .with_earlier_attempts = true};
+  return session.for_each_page(listing, [&](const JobPage& page) {
+    const RowContext context{page.cluster, page.now};
+    for (const JobView& view : page.jobs) {
+      const auto latest = latest_attempts_.find(view.job.id);
+      if (latest != latest_attempts_.end() && view.job.attempt < latest->second)
+        visit({&context, &view});
+    }
+  });
+}
+
+Answer<JobStory::Lines> JobStory::earlier_of_one(Session& session) const {
+  Lines lines;
+  BH_TRY(for_each_earlier(session, [&](const JobRow& row) {
+    lines.push_back({row.job().state, explain_earlier_attempt(row), true});
+  }));
+  std::reverse(lines.begin(), lines.end());
+  return lines;
+}
+
+Answer<JobStory::Lines> JobStory::earlier_of_tasks(Session& session) const {
+  Fates fates;
+  BH_TRY(for_each_earlier(session, [&](const JobRow& row) {
+    Fate& fate = fates[{row.job().state, distinction_of(row)}];
+    if (fate.ending.empty()) fate.ending = explain_earlier_attempt(row);
+    add_tasks(fate.tasks, row.job());
+  }));
+  Lines lines;
+  for (const auto& [kind, fate] : fates)
+    lines.push_back({kind.first, "Earlier, " + about_tasks(kind.first, fate) + fate.ending, true});
+  return lines;
+}
+
+Answer<JobStory::Lines> JobStory::tell(Session& session) const {
+  const bool is_one = task_count_ <= 1;
+  Lines lines;
+  for (const auto& [kind, fate] : fates_) {
+    BH_LET(const std::string text,
+           fate.ending.empty() ? ask_controller(session, fate.example) : fate.ending);
+    lines.push_back({kind.first, is_one ? text : about_tasks(kind.first, fate) + text});
+  }
+  BH_LET(Lines earlier, is_one ? earlier_of_one(session) : earlier_of_tasks(session));
+  if (earlier.size() > kMostEarlierLines) {
+    earlier.resize(kMostEarlierLines);
+    earlier.push_back(
+        {JobState::kRequeued,
+         format("There were more attempts. 'sacct -D -j {}' lists them all.", to_string(selector_)),
+         true});
+  }
+  lines.insert(lines.end(), earlier.begin(), earlier.end());
+  return lines;
+}
+
 Result<std::vector<std::string>> explain_job(Session& session, const std::string& job) {
   BH_LET(const JobSelector selector, parse_one_job(job));
   JobStory story(selector);
   std::vector<std::string> notes;
-  BH_TRY(for_each_record(session, selector, WithUse::kNo, [&](const JobRow& row) {
+  BH_TRY(as_result(visit_records(session, selector, WithUse::kNo, [&](const JobRow& row) {
     story.add(row);
     notes = row.spec().notes;
-  }));
-  const Answer<JobStory::Lines> told = story.tell(session);
-  if (!told) return failure_of(told.error());
+  })));
+  BH_LET(const JobStory::Lines told, as_result(story.tell(session)));
   std::vector<std::string> lines;
-  for (const JobStory::Line& line : *told) lines.push_back(with_local_times(line.text));
+  for (const JobStory::Line& line : told) lines.push_back(with_local_times(line.text));
   for (const std::string& note : notes) lines.push_back("Note: " + note);
   return lines;
 }

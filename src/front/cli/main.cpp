@@ -7,35 +7,20 @@
 #include "front/cli/commands.h"
 #include "front/console/console.h"
 
-namespace {
-
-struct Command {
-  std::string_view name;
-  int (*run)(int, char**);
-};
-
-constexpr Command kCommands[] = {
-    {"sacct", bulkhead::sacct_main},     {"sacctmgr", bulkhead::sacctmgr_main},
-    {"salloc", bulkhead::salloc_main},   {"sattach", bulkhead::sattach_main},
-    {"sbatch", bulkhead::sbatch_main},   {"sbcast", bulkhead::sbcast_main},
-    {"scancel", bulkhead::scancel_main}, {"scontrol", bulkhead::scontrol_main},
-    {"sdiag", bulkhead::sdiag_main},     {"seff", bulkhead::seff_main},
-    {"sinfo", bulkhead::sinfo_main},     {"sprio", bulkhead::sprio_main},
-    {"squeue", bulkhead::squeue_main},   {"sreport", bulkhead::sreport_main},
-    {"srun", bulkhead::srun_main},       {"sshare", bulkhead::sshare_main},
-    {"sstat", bulkhead::sstat_main},
-};
-
-}  // namespace
-
 int main(int argc, char** argv) {
   using namespace bulkhead;
   ensure_standard_streams();
   const std::string_view name = base_name(argc > 0 ? argv[0] : "");
-  for (const Command& command : kCommands) {
-    if (command.name != name) continue;
-    set_command_name(command.name);
-    const int status = command.run(argc, argv);
+  for (const Command* command :
+       {&kSacctCommand, &kSacctmgrCommand, &kSallocCommand, &kSattachCommand, &kSbatchCommand,
+        &kSbcastCommand, &kScancelCommand, &kScontrolCommand, &kSdiagCommand, &kSeffCommand,
+        &kSinfoCommand, &kSprioCommand, &kSqueueCommand, &kSreportCommand, &kSrunCommand,
+        &kSshareCommand, &kSstatCommand}) {
+    if (command->name != name) continue;
+    set_command_name(command->name);
+    const int status = command->main != nullptr
+                           ? command->main(argc, argv)
+                           : run_with_flags(*command->syntax, argc, argv, command->run);
     if (flush_output()) return status;
     print_error("cannot write to standard output");
     return status != 0 ? status : 1;

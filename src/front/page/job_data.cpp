@@ -4,9 +4,9 @@
 
 #include "api/views/ending_text.h"
 #include "api/views/job_report.h"
-#include "api/views/job_story.h"
 #include "api/views/job_use.h"
 #include "api/views/selection.h"
+#include "api/views/why.h"
 #include "base/result.h"
 #include "front/page/job_request.h"
 #include "front/page/job_search.h"

@@ -81,8 +81,7 @@ void write_ledger(Document& out, const Answer<LedgerView>& ledger) {
 }  // namespace
 
 Answer<std::string> nodes_data(Session& session) {
-  BH_LET(ClusterView view, session.ask<ClusterView>(ShowCluster{}));
-  const ListedCluster cluster(std::move(view));
+  BH_LET(const ListedCluster cluster, session.ask<ClusterView>(ShowCluster{}));
   Document out(Document::Syntax::kJson);
   out.open_list("nodes");
   for (const ListedNode& node : cluster.listed) {
@@ -98,8 +97,7 @@ Answer<std::string> nodes_data(Session& session) {
 Answer<std::string> node_data(Session& session, const std::string& name, PageQuery query) {
   BH_LET(const JobSearch search, take_job_search(query, "id"));
   BH_TRY(query.refuse_the_rest());
-  BH_LET(ClusterView view, session.ask<ClusterView>(ShowCluster{}));
-  const ListedCluster cluster(std::move(view));
+  BH_LET(const ListedCluster cluster, session.ask<ClusterView>(ShowCluster{}));
   const ListedNode* node = cluster.find_node(name);
   // That kind is the one for what does not exist.
   if (node == nullptr)

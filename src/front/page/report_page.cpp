@@ -45,8 +45,7 @@ std::string without_markup(std::string_view json) {
 Result<std::string> report_page(Session& session, const std::string& job) {
   // The page cannot ask for more of an array's tasks.
   const PageQuery query(PageQuery::Values{{"limit", "1000"}});
-  const Answer<std::string> data = job_data(session, job, query);
-  if (!data) return failure_of(data.error());
+  BH_LET(const std::string data, as_result(job_data(session, job, query)));
   std::set<std::string_view> added;
   std::string script;
   add_module("report.js", added, script);
@@ -69,7 +68,7 @@ Result<std::string> report_page(Session& session, const std::string& job) {
 </html>
 )",
                 random_text(24), page_file("theme.css"), page_file("widgets.css"),
-                without_markup(*data), page_file("chart.min.js"), script);
+                without_markup(data), page_file("chart.min.js"), script);
 }
 
 }  // namespace

@@ -109,13 +109,10 @@ void Overview::add_jobs(const JobPage& page) {
 
 Result<Overview> fetch_overview(Session& session) {
   Overview overview;
-  Answer<ClusterView> cluster = session.ask<ClusterView>(ShowCluster{});
-  if (!cluster) return failure_of(cluster.error());
-  overview.add_nodes(std::move(*cluster));
-  const Answer<void> listed =
-      session.for_each_page(ListJobs{.folds_alike = true, .with_samples = true},
-                            [&](const JobPage& page) { overview.add_jobs(page); });
-  if (!listed) return failure_of(listed.error());
+  BH_LET(ClusterView cluster, as_result(session.ask<ClusterView>(ShowCluster{})));
+  overview.add_nodes(std::move(cluster));
+  BH_TRY(as_result(session.for_each_page(ListJobs{.folds_alike = true, .with_samples = true},
+                                         [&](const JobPage& page) { overview.add_jobs(page); })));
   return overview;
 }
 

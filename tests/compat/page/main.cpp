@@ -11,8 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/load.h"
-#include "front/cli/accounts/catalogue.h"
-#include "front/cli/listing/catalogue.h"
+#include "front/cli/commands.h"
 
 namespace bulkhead {
 namespace {
@@ -97,10 +96,11 @@ std::string syntax_table(const CommandSyntax& syntax) {
   return flags.text("Options") + variables.text("Variables");
 }
 
-std::string listing_section(const CatalogueEntry& entry) {
-  std::string text = format("\n### {}\n", entry.command);
-  if (entry.syntax != nullptr) text += syntax_table(*entry.syntax);
-  for (const CatalogueList& list : entry.lists) {
+std::string listing_section(const Command& command) {
+  std::string text = format("\n### {}\n", command.name);
+  text += syntax_table(*command.syntax);
+  for (const CatalogueList& list :
+       command.catalogue != nullptr ? command.catalogue() : Catalogue()) {
     VerdictTable fields;
     for (const CatalogueField& field : list.fields) {
       std::string name(field.name);
@@ -143,8 +143,11 @@ std::string page(std::string_view differences) {
     text += job_command_section(command);
   }
   text += "\n## Other commands and their fields\n";
-  for (const CatalogueEntry& entry : listing_catalogue()) text += listing_section(entry);
-  for (const CatalogueEntry& entry : accounts_catalogue()) text += listing_section(entry);
+  for (const Command* command :
+       {&kSqueueCommand, &kSinfoCommand, &kSacctCommand, &kSstatCommand, &kSprioCommand,
+        &kSeffCommand, &kScancelCommand, &kScontrolCommand, &kSdiagCommand, &kSacctmgrCommand,
+        &kSshareCommand, &kSreportCommand})
+    text += listing_section(*command);
   return text +
          "\n## Configuration keys\n\nA supported key may still have values that are not. "
          "`bulkhead check FILE` judges a site's own.\n" +

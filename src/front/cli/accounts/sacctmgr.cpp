@@ -3,7 +3,6 @@
 #include <cstdio>
 
 #include "base/text.h"
-#include "front/cli/accounts/catalogue.h"
 #include "front/cli/accounts/manager.h"
 #include "front/cli/commands.h"
 #include "front/cli/control/prompt.h"
@@ -102,10 +101,7 @@ std::optional<AccountSubject> read_subject(std::string_view word) {
   return std::nullopt;
 }
 
-CatalogueEntry sacctmgr_catalogue() {
-  return {"sacctmgr", &kSyntax, {catalogue_of(manager_fields(false))}};
-}
-
-int sacctmgr_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run); }
+constexpr Command kSacctmgrCommand{"sacctmgr", &kSyntax, run,
+                                   [] { return Catalogue{catalogue_of(manager_fields(false))}; }};
 
 }  // namespace bulkhead

@@ -1,5 +1,6 @@
 #include "front/cli/accounts/sheet.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/text.h"
@@ -9,48 +10,38 @@
 
 namespace bulkhead {
 
-SheetLayout::SheetLayout(const CommandLine& line)
-    : has_header_(!line.has("noheader")),
-      is_parsable_(line.has("parsable") || line.has("parsable2")),
-      ends_with_bar_(!line.has("parsable2")) {}
-
-void SheetLayout::add_column(Column written, std::string_view header, int width) {
-  if (written.width == 0) {
-    written.width = std::abs(width);
-    written.right_aligned = width > 0;
+Result<> print_cells(const CommandLine& line, const std::vector<SheetHeading>& headings,
+                     std::string_view field_list, std::string_view title, size_t rows,
+                     const std::function<std::string(size_t row, size_t field)>& cell) {
+  BH_LET(ColumnFormat layout, parse_account_format(field_list));
+  std::vector<Column>& columns = layout.columns;
+  if (columns.empty()) return fail("The format \"{}\" names no field", field_list);
+  const bool is_parsable = line.has("parsable") || line.has("parsable2");
+  std::vector<size_t> fields;
+  for (Column& column : columns) {
+    const auto heading = std::find_if(
+        headings.begin(), headings.end(),
+        [&](const SheetHeading& each) { return spells(column.field, each.spellings); });
+    if (heading == headings.end()) return fail_bare(format("Unknown field '{}'", column.field));
+    fields.push_back(heading - headings.begin());
+    column = is_parsable ? Column{.suffix = "|"} : spaced_column(column, heading->width);
   }
-  written.suffix = ' ';
-  columns_.push_back(is_parsable_ ? Column{.suffix = "|"} : std::move(written));
-  headers_.emplace_back(header);
-}
+  if (line.has("parsable2")) columns.back().suffix.clear();
 
-void SheetLayout::print_cells(const std::vector<std::string>& cells, bool mark_cut) const {
-  std::string text;
-  for (size_t i = 0; i < cells.size(); ++i) append_cell(text, columns_[i], cells[i], mark_cut);
-  if (!ends_with_bar_) text.pop_back();
-  print(text + '\n');
-}
-
-void SheetLayout::print_header() const {
-  if (!has_header_) return;
-  print_cells(headers_, false);
-  if (is_parsable_) return;
-  std::vector<std::string> rules;
-  for (const Column& column : columns_) rules.emplace_back(column.width, '-');
-  print_cells(rules, false);
-}
-
-Result<size_t> find_sheet_field(const std::vector<std::string_view>& spellings,
-                                const std::string& name) {
-  for (size_t i = 0; i < spellings.size(); ++i) {
-    if (spells(name, spellings[i])) return i;
+  const auto print_line = [&](bool mark_cut, const auto& text_of) {
+    std::string text;
+    for (size_t i = 0; i < fields.size(); ++i) append_cell(text, columns[i], text_of(i), mark_cut);
+    print(text + '\n');
+  };
+  if (!line.has("noheader")) {
+    if (!title.empty()) print(format("{0:-<80}\n{1}\n{0:-<80}\n", "", title));
+    print_line(false, [&](size_t i) { return headings[fields[i]].header; });
+    if (!is_parsable)
+      print_line(false, [&](size_t i) { return std::string(columns[i].width, '-'); });
   }
-  return fail_bare(format("Unknown field '{}'", name));
-}
-
-void print_title(const CommandLine& line, std::string_view title) {
-  if (title.empty() || line.has("noheader")) return;
-  print(format("{0:-<80}\n{1}\n{0:-<80}\n", "", title));
+  for (size_t row = 0; row < rows; ++row)
+    print_line(true, [&](size_t i) { return cell(row, fields[i]); });
+  return {};
 }
 
 Failure complain(std::string_view text) {

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "base/time_spec.h"
 #include "control/accounts/flat_file.h"
-#include "front/cli/accounts/catalogue.h"
 #include "front/cli/accounts/sheet.h"
 #include "front/cli/accounts/usage_report.h"
 #include "front/cli/commands.h"
@@ -252,18 +251,12 @@ std::string title_of(const Report& report) {
       measure, report.unit.title);
 }
 
-Result<ClusterView> fetch_cluster_with_outages(Session& session) {
-  Answer<ClusterView> cluster = session.ask<ClusterView>(ShowCluster{.with_outages = true});
-  if (!cluster) return report_refusal("", cluster.error());
-  return std::move(*cluster);
-}
-
 Result<> run(const CommandLine& line) {
   Report report;
   BH_LET(report.kind, read_kind(line.operands));
   Session session;
   BH_TRY(check_clusters_flag(session, line));
-  BH_LET(const ClusterView cluster, fetch_cluster_with_outages(session));
+  BH_LET(const ClusterView cluster, fetch_cluster(session, {.with_outages = true}));
   BH_TRY(read_options(report, line, cluster));
   BH_TRY(read_units(report, line, cluster));
   BH_LET(ClusterUsage fetched, fetch_usage(session, cluster, report.scope));
@@ -287,10 +280,7 @@ Result<> run(const CommandLine& line) {
 
 }  // namespace
 
-CatalogueEntry sreport_catalogue() {
-  return {"sreport", &kSyntax, {catalogue_of(report_fields({}, "", 0))}};
-}
-
-int sreport_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run); }
+constexpr Command kSreportCommand{"sreport", &kSyntax, run,
+                                  [] { return Catalogue{catalogue_of(report_fields({}, "", 0))}; }};
 
 }  // namespace bulkhead

@@ -4,7 +4,6 @@
 
 #include "api/views/cells.h"
 #include "base/text.h"
-#include "front/cli/accounts/catalogue.h"
 #include "front/cli/accounts/sheet.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/queries.h"
@@ -115,8 +114,7 @@ Result<> run(const CommandLine& line) {
 
 }  // namespace
 
-CatalogueEntry sshare_catalogue() { return {"sshare", &kSyntax, {catalogue_of(share_fields())}}; }
-
-int sshare_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run); }
+constexpr Command kSshareCommand{"sshare", &kSyntax, run,
+                                 [] { return Catalogue{catalogue_of(share_fields())}; }};
 
 }  // namespace bulkhead

@@ -124,7 +124,7 @@ Result<ClusterUsage> fetch_usage(Session& session, const ClusterView& cluster,
   std::map<std::pair<std::string, std::string>, UsedSeconds> sums;
   const ListHistory listing{
       .since = scope.start, .until = scope.end, .with_earlier_attempts = true};
-  const auto listed = session.for_each_page(listing, [&](JobPage& page) {
+  BH_TRY(reported(session.for_each_page(listing, [&](JobPage& page) {
     for (const JobView& view : page.jobs) {
       const Job& job = view.job;
       const double seconds = job.run ? seconds_within(job, scope, page.now) : 0;
@@ -136,8 +136,7 @@ Result<ClusterUsage> fetch_usage(Session& session, const ClusterView& cluster,
       add_seconds(sums[{account.empty() ? kRootAccount : account, job.spec->user}],
                   scaled(tres, scope, seconds));
     }
-  });
-  if (!listed) return report_refusal("", listed.error());
+  })));
   std::vector<UsageLine> lines;
   for (auto& [key, used] : sums) lines.push_back({key.first, key.second, std::move(used)});
   return ClusterUsage{std::move(lines), downtime.total()};

@@ -4,7 +4,7 @@
 #include "base/hostlist.h"
 #include "base/version.h"
 #include "front/cli/control/records.h"
-#include "front/cli/listing/node_fields.h"
+#include "front/cli/listing/fields.h"
 
 namespace bulkhead {
 namespace {

@@ -1,6 +1,6 @@
 #include "api/views/tres_text.h"
 #include "front/cli/control/records.h"
-#include "front/cli/listing/job_columns.h"
+#include "front/cli/listing/fields.h"
 #include "model/gpu_request.h"
 #include "model/index_set.h"
 #include "model/mail_events.h"
@@ -100,7 +100,6 @@ Cell mail_words(const JobRow& row) {
                 join(mail_event_names(mail.events), ","));
 }
 
-Cell count_or_any(uint32_t count) { return count != 0 ? Cell(count) : "*"; }
 const Run& run_of(const JobRow& row) {
   static const Run none;
   return row.job().run ? *row.job().run : none;
@@ -123,8 +122,8 @@ constexpr Field<JobRow> kRecordFields[] = {
     {0, "LongLimit", "", BH_CELL(long_limit_cell(r.time_limit()))},
     {0, "MailWords", "", mail_words},
     {0, "MemoryBasis", "", BH_CELL(r.request().memory_per_cpu_mb ? "CPU" : "Node")},
-    {0, "PerCore", "", BH_CELL(count_or_any(r.request().tasks_per_core))},
-    {0, "PerSocket", "", BH_CELL(count_or_any(r.request().tasks_per_socket))},
+    {0, "PerCore", "", BH_CELL(count_or(r.request().tasks_per_core, "*"))},
+    {0, "PerSocket", "", BH_CELL(count_or(r.request().tasks_per_socket, "*"))},
     {0, "PlannedWord", "",
      BH_CELL(r.planned_nodes().empty() ? "" : " SchedNodeList=" + r.planned_nodes())},
     {0, "Preempted", "", BH_CELL(time_cell(run_of(r).preempt_time, ""))},

@@ -2,7 +2,6 @@
 #include "api/views/selection.h"
 #include "front/cli/commands.h"
 #include "front/cli/control/prompt.h"
-#include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/own_job.h"
 #include "front/console/console.h"
@@ -113,11 +112,10 @@ Result<> run_scancel(const CommandLine& line) {
   }
   if (line.has("verbose")) announce(*request, targets);
   request->from_job = own_job();
-  const Answer<Changed> changed = session.ask<Changed>(*request);
-  if (!changed) return report_refusal("", changed.error());
+  BH_LET(const Changed changed, reported(session.ask<Changed>(*request)));
 
   Result<> outcome;
-  for (const auto& [subject, refusal] : changed->exceptions) {
+  for (const auto& [subject, refusal] : changed.exceptions) {
     const bool is_gone =
         refusal.kind == RefusalKind::kUnknownJob || refusal.kind == RefusalKind::kAlreadyEnded;
     // A job that is gone needs no cancelling, but a signal to it was not delivered.
@@ -131,8 +129,6 @@ Result<> run_scancel(const CommandLine& line) {
 
 }  // namespace
 
-CatalogueEntry scancel_catalogue() { return {"scancel", &kSyntax}; }
-
-int scancel_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_scancel); }
+constexpr Command kScancelCommand{"scancel", &kSyntax, run_scancel};
 
 }  // namespace bulkhead

@@ -223,9 +223,7 @@ Result<> run_scontrol(const CommandLine& line) {
   return line.operands.empty() ? run_input(session, line) : run_verb(session, line, line.operands);
 }
 
-}  // namespace
-
-CatalogueEntry scontrol_catalogue() {
+Catalogue catalogue() {
   CatalogueList verbs = catalogue_list("Verbs", kVerbs);
   for (const std::string_view name : split_words(kUnsupportedVerbs)) {
     verbs.fields.push_back({name, 0, "it is not supported"});
@@ -235,16 +233,16 @@ CatalogueEntry scontrol_catalogue() {
     for (const std::string_view name : names) list.fields.push_back({name});
     return list;
   };
-  return {
-      "scontrol",
-      &kSyntax,
-      {verbs, show_entities(), keys("Keys of a job", job_edit_keys()),
-       keys("Keys of a node", node_edit_keys()), keys("Keys of a partition", partition_edit_keys()),
-       keys("Keys of a reservation", reservation_edit_keys())}};
+  return {verbs,
+          show_entities(),
+          keys("Keys of a job", job_edit_keys()),
+          keys("Keys of a node", node_edit_keys()),
+          keys("Keys of a partition", partition_edit_keys()),
+          keys("Keys of a reservation", reservation_edit_keys())};
 }
 
-int scontrol_main(int argc, char** argv) {
-  return run_with_flags(kSyntax, argc, argv, run_scontrol);
-}
+}  // namespace
+
+constexpr Command kScontrolCommand{"scontrol", &kSyntax, run_scontrol, catalogue};
 
 }  // namespace bulkhead

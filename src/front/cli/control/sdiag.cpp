@@ -1,7 +1,6 @@
 #include "api/views/json/status_json.h"
 #include "base/units.h"
 #include "front/cli/commands.h"
-#include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
@@ -68,26 +67,26 @@ void print_work(const Diagnostics& figures) {
 Result<> run_sdiag(const CommandLine& line) {
   Session session;
   BH_TRY(check_clusters_flag(session, line));
-  Answer<Diagnostics> figures = session.ask<Diagnostics>(ShowDiagnostics{line.has("reset")});
-  if (!figures) return report_refusal("", figures.error());
+  BH_LET(Diagnostics figures,
+         reported(session.ask<Diagnostics>(ShowDiagnostics{line.has("reset")})));
   if (line.has("reset")) {
     print("Reset scheduling statistics\n");
     return {};
   }
   const bool by_name = line.has("sort-by-id");
-  std::stable_sort(figures->requests.begin(), figures->requests.end(),
+  std::stable_sort(figures.requests.begin(), figures.requests.end(),
                    [&](const Figure& a, const Figure& b) {
                      return by_name ? a.name < b.name : a.value > b.value;
                    });
   if (!wants_document(line)) {
-    print_jobs(*figures);
-    print_work(*figures);
+    print_jobs(figures);
+    print_work(figures);
     return {};
   }
   BH_LET(const ClusterView site, fetch_site(session));
   BH_LET(Document document, open_document(line));
   document.open_object("statistics");
-  write_statistics(document, *figures);
+  write_statistics(document, figures);
   document.close();
   finish_document(document, line, site.name);
   return {};
@@ -95,8 +94,6 @@ Result<> run_sdiag(const CommandLine& line) {
 
 }  // namespace
 
-CatalogueEntry sdiag_catalogue() { return {"sdiag", &kSyntax}; }
-
-int sdiag_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sdiag); }
+constexpr Command kSdiagCommand{"sdiag", &kSyntax, run_sdiag};
 
 }  // namespace bulkhead

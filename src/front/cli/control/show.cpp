@@ -77,11 +77,6 @@ struct PartKind {
   }
 };
 
-Result<ListedCluster> fetch_listed(const VerbCall& call) {
-  BH_LET(ClusterView view, fetch_cluster(call.session));
-  return ListedCluster(std::move(view));
-}
-
 // The one with this name, or all.
 template <class Part>
 std::vector<const Part*> named(const std::vector<Part>& all, const std::string& name) {
@@ -94,7 +89,7 @@ std::vector<const Part*> named(const std::vector<Part>& all, const std::string& 
 
 Result<> show_nodes(const VerbCall& call, const std::string& hosts) {
   constexpr PartKind<ListedNode> kKind = {"nodes", "", node_record, write_node};
-  BH_LET(const ListedCluster cluster, fetch_listed(call));
+  BH_LET(const ListedCluster cluster, fetch_cluster(call.session));
   std::vector<const ListedNode*> nodes;
   if (hosts.empty()) {
     for (const ListedNode& node : cluster.listed) {
@@ -117,7 +112,7 @@ Result<> show_nodes(const VerbCall& call, const std::string& hosts) {
 Result<> show_partitions(const VerbCall& call, const std::string& name) {
   constexpr PartKind<Partition> kKind = {"partitions", "No partitions in the system\n",
                                          partition_record, write_partition};
-  BH_LET(const ListedCluster cluster, fetch_listed(call));
+  BH_LET(const ListedCluster cluster, fetch_cluster(call.session));
   std::vector<const Partition*> partitions = named(cluster.partitions, name);
   if (!name.empty() && partitions.empty()) return not_found(call, "Partition", name);
   if (name.empty() && !shows_hidden(call.line)) {
@@ -130,15 +125,14 @@ Result<> show_partitions(const VerbCall& call, const std::string& name) {
 Result<> show_reservations(const VerbCall& call, const std::string& name) {
   constexpr PartKind<Reservation> kKind = {"reservations", "No reservations in the system\n",
                                            reservation_record, write_reservation};
-  BH_LET(const ListedCluster cluster, fetch_listed(call));
+  BH_LET(const ListedCluster cluster, fetch_cluster(call.session));
   const std::vector<const Reservation*> reservations = named(cluster.reservations, name);
   if (!name.empty() && reservations.empty()) return not_found(call, "Reservation", name);
   return kKind.show(call, cluster, reservations);
 }
 
 Result<> show_licenses(const VerbCall& call, const std::string& name) {
-  BH_LET(ClusterView site, fetch_site(call.session));
-  const ListedCluster cluster(std::move(site));
+  BH_LET(const ListedCluster cluster, fetch_site(call.session));
   const PartKind<LicenseView> kind = {
       "licenses", cluster.licenses.empty() ? "No licenses configured in Slurm.\n" : "",
       license_record, write_license};

@@ -31,8 +31,7 @@ Result<> update_nodes(const VerbCall& call, const std::string& hosts,
   // State=IDLE, unlike RESUME, is no error for a node that is in service.
   Assignments rest = assignments;
   if (rest.size() == 1 && equals_ignoring_case(take_value(rest, "State", 1).value_or(""), "IDLE")) {
-    BH_LET(ClusterView view, fetch_cluster(call.session));
-    const ListedCluster cluster(std::move(view));
+    BH_LET(const ListedCluster cluster, fetch_cluster(call.session));
     std::erase_if(request.nodes, [&](const std::string& name) {
       const ListedNode* node = cluster.find_node(name);
       return node != nullptr && !node->record.drained;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "api/changes/many_jobs.h"
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/own_job.h"
@@ -37,15 +36,24 @@ size_t most_jobs_of_request(JobAction action) {
   return action == JobAction::kUpdate ? 4000 : SIZE_MAX;
 }
 
+std::vector<std::vector<JobSelector>> in_portions(const std::vector<JobSelector>& jobs,
+                                                  size_t most) {
+  std::vector<std::vector<JobSelector>> portions;
+  for (const JobSelector& job : jobs) {
+    if (portions.empty() || portions.back().size() == most) portions.emplace_back();
+    portions.back().push_back(job);
+  }
+  return portions;
+}
+
 Result<> send_job_change(const VerbCall& call, ChangeJobs request) {
   request.from_job = own_job();
   if (request.action != JobAction::kTop) sort_if_many(request.jobs);
   Result<> outcome;
   for (auto& portion : in_portions(request.jobs, most_jobs_of_request(request.action))) {
     request.jobs = std::move(portion);
-    const Answer<Changed> changed = call.session.ask<Changed>(request);
-    if (!changed) return report_refusal("", changed.error());
-    for (const auto& [subject, refusal] : changed->exceptions) {
+    BH_LET(const Changed changed, reported(call.session.ask<Changed>(request)));
+    for (const auto& [subject, refusal] : changed.exceptions) {
       outcome = complain(call, "", refusal, " for job " + subject);
     }
   }

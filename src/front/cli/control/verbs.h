@@ -7,7 +7,7 @@
 
 #include "api/changes/edits.h"
 #include "api/session/session.h"
-#include "front/cli/listing/catalogue.h"
+#include "front/cli/commands.h"
 #include "front/cli/listing/command_line.h"
 
 namespace bulkhead {

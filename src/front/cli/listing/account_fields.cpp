@@ -1,6 +1,6 @@
 #include "api/views/job_use.h"
 #include "api/views/tres_text.h"
-#include "front/cli/listing/job_columns.h"
+#include "front/cli/listing/fields.h"
 #include "model/file_pattern.h"
 
 namespace bulkhead {

@@ -16,12 +16,7 @@ const Field<JobRow>* find_abbreviated(std::string_view name) {
 }
 
 void add_column(Table<JobRow>& table, const Field<JobRow>& field, Column column) {
-  if (column.width == 0) {
-    column.width = std::abs(field.width);
-    column.right_aligned = field.width > 0;
-  }
-  column.suffix = ' ';
-  table.layout.columns.push_back(std::move(column));
+  table.layout.columns.push_back(spaced_column(std::move(column), field.width));
   table.fields.push_back(&field);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "front/cli/listing/command_line.h"
-#include "front/cli/listing/job_columns.h"
+#include "front/cli/listing/fields.h"
 
 namespace bulkhead {
 

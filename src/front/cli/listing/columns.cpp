@@ -78,6 +78,15 @@ Result<ColumnFormat> parse_account_format(std::string_view text) {
   return parsed;
 }
 
+Column spaced_column(Column column, int width) {
+  if (column.width == 0) {
+    column.width = std::abs(width);
+    column.right_aligned = width > 0;
+  }
+  column.suffix = ' ';
+  return column;
+}
+
 void append_cell(std::string& line, const Column& column, std::string_view text, bool mark_cut) {
   std::string shown = printable(text);
   if (column.width != 0 && shown.size() > column.width) {

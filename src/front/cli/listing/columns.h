@@ -32,6 +32,9 @@ Result<ColumnFormat> parse_named_format(std::string_view text);
 // -o of sacct and sstat: "JobID%-20,State".
 Result<ColumnFormat> parse_account_format(std::string_view text);
 
+// For a column of such a format. One without a width gets `width`, and a negative one aligns left.
+Column spaced_column(Column column, int width);
+
 // Appends the text made printable and fitted to the column, then the suffix. With `mark_cut`, a
 // text that is too long ends in "+".
 void append_cell(std::string& line, const Column& column, std::string_view text, bool mark_cut);

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "front/cli/listing/job_columns.h"
+#include "front/cli/listing/fields.h"
 
 namespace bulkhead {
 

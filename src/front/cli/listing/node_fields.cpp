@@ -1,9 +1,9 @@
-#include "front/cli/listing/node_fields.h"
 
 #include "api/views/cells.h"
 #include "api/views/site.h"
 #include "base/hostlist.h"
 #include "base/version.h"
+#include "front/cli/listing/fields.h"
 
 namespace bulkhead {
 namespace {

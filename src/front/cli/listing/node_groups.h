@@ -1,7 +1,7 @@
 // Which nodes sinfo shows, and which of them share a line.
 #pragma once
 
-#include "front/cli/listing/node_fields.h"
+#include "front/cli/listing/fields.h"
 
 namespace bulkhead {
 

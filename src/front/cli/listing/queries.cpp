@@ -15,12 +15,6 @@
 namespace bulkhead {
 namespace {
 
-Result<ClusterView> ask(Session& session, ShowCluster request) {
-  Answer<ClusterView> cluster = session.ask<ClusterView>(request);
-  if (!cluster) return report_refusal("", cluster.error());
-  return std::move(*cluster);
-}
-
 // A job that ends during the listing can come twice, and the later record is the newer.
 void keep_newest_in_order(std::vector<JobView>& jobs) {
   const auto goes_back = [](const JobView& a, const JobView& b) { return a.job.id >= b.job.id; };
@@ -38,8 +32,12 @@ Failure report_refusal(std::string_view context, const Refusal& refusal) {
   return already_reported();
 }
 
-Result<ClusterView> fetch_cluster(Session& session) { return ask(session, ShowCluster{}); }
-Result<ClusterView> fetch_site(Session& session) { return ask(session, {.without_nodes = true}); }
+Result<ClusterView> fetch_cluster(Session& session, ShowCluster request) {
+  return reported(session.ask<ClusterView>(request));
+}
+Result<ClusterView> fetch_site(Session& session) {
+  return fetch_cluster(session, {.without_nodes = true});
+}
 
 RowContext listing_context(Session& session, const JobPage& page, SizeStyle sizes) {
   return row_context(session, page, sizes, [](const Refusal& why) { print_refusal("", why); });
@@ -60,11 +58,10 @@ Result<std::string> check_clusters_flag(Session& session, const CommandLine& lin
 Result<JobPage> fetch_queue(Session& session, const ListJobs& listing) {
   JobPage queue;
   std::vector<JobView> jobs;
-  const auto listed = session.for_each_page(listing, [&](JobPage& page) {
+  BH_TRY(reported(session.for_each_page(listing, [&](JobPage& page) {
     std::move(page.jobs.begin(), page.jobs.end(), std::back_inserter(jobs));
     queue = std::move(page);
-  });
-  if (!listed) return report_refusal("", listed.error());
+  })));
   keep_newest_in_order(jobs);
   queue.jobs = std::move(jobs);
   return queue;

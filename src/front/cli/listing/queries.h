@@ -16,7 +16,14 @@ inline constexpr Flag kClustersFlag = {'M', "clusters cluster", "NAME",
 // Prints the refusal.
 Failure report_refusal(std::string_view context, const Refusal& refusal);
 
-Result<ClusterView> fetch_cluster(Session& session);
+// The answer, or the refusal reported.
+template <class T>
+Result<T> reported(Answer<T> answer) {
+  return std::move(answer).map_error(
+      [](const Refusal& why) { return report_refusal("", why).value(); });
+}
+
+Result<ClusterView> fetch_cluster(Session& session, ShowCluster request = {});
 // The same without any node, which costs little on a large cluster.
 Result<ClusterView> fetch_site(Session& session);
 // A row_context() that reports why the site cannot be had.

@@ -1,6 +1,6 @@
 #include "api/views/tres_text.h"
 #include "base/hostlist.h"
-#include "front/cli/listing/job_columns.h"
+#include "front/cli/listing/fields.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
 #include "model/job_memory.h"
@@ -55,8 +55,6 @@ Cell least_memory(const JobRow& row) {
   return size_cell(request.memory_per_cpu_mb.value_or(memory_per_node_of(row.job()).value_or(0)),
                    'M', row.context->sizes);
 }
-
-Cell count_or(uint32_t count, std::string_view unset) { return count != 0 ? Cell(count) : unset; }
 
 Cell layout(const JobRow& row) {
   const Resources& request = row.request();

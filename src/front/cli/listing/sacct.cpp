@@ -9,7 +9,6 @@
 #include "base/time_spec.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/account_table.h"
-#include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/history_filter.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/task_order.h"
@@ -173,7 +172,7 @@ class History {
     std::optional<RowContext> context;
     ListHistory listing = listing_;
     if (matches_nothing) listing.filter.jobs = {{.id = UINT32_MAX}};
-    const auto listed = session.for_each_page(listing, [&](JobPage& page) {
+    return reported(session.for_each_page(listing, [&](JobPage& page) {
       if (!context) begin(context.emplace(listing_context(session, page, sizes_)));
       context->now = page.now;
       context->truncated = line_.has("truncate");
@@ -187,9 +186,7 @@ class History {
         }
         visit({&*context, &view});
       }
-    });
-    if (!listed) return report_refusal("", listed.error());
-    return {};
+    }));
   }
 
  private:
@@ -278,10 +275,8 @@ Result<> run_sacct(const CommandLine& line) {
 
 }  // namespace
 
-CatalogueEntry sacct_catalogue() {
-  return {"sacct", &kSyntax, {catalogue_list("Fields, also of sstat", account_fields())}};
-}
-
-int sacct_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sacct); }
+constexpr Command kSacctCommand{
+    "sacct", &kSyntax, run_sacct,
+    [] { return Catalogue{catalogue_list("Fields, also of sstat", account_fields())}; }};
 
 }  // namespace bulkhead

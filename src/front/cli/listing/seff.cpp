@@ -2,7 +2,6 @@
 #include "api/views/selection.h"
 #include "base/units.h"
 #include "front/cli/commands.h"
-#include "front/cli/listing/catalogue.h"
 #include "front/console/console.h"
 
 namespace bulkhead {
@@ -81,17 +80,15 @@ Result<> run_seff(const CommandLine& line) {
   Session session;
   // An array's id alone means the task that has that id.
   std::string text;
-  BH_TRY(for_each_record(session, job, WithUse::kYes, [&](const JobRow& row) {
+  BH_TRY(as_result(visit_records(session, job, WithUse::kYes, [&](const JobRow& row) {
     if (text.empty() || row.job().id == job.id) text = summary(row);
-  }));
+  })));
   print(text);
   return {};
 }
 
 }  // namespace
 
-CatalogueEntry seff_catalogue() { return {"seff", &kSyntax}; }
-
-int seff_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_seff); }
+constexpr Command kSeffCommand{"seff", &kSyntax, run_seff};
 
 }  // namespace bulkhead

@@ -2,7 +2,6 @@
 #include "base/environment.h"
 #include "base/hostlist.h"
 #include "front/cli/commands.h"
-#include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/node_groups.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/repeat.h"
@@ -126,8 +125,7 @@ Result<> run_sinfo(const CommandLine& line) {
   Session session;
   BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
   return repeat_listing(line, [&]() -> Result<> {
-    BH_LET(ClusterView view, fetch_cluster(session));
-    const ListedCluster cluster(std::move(view));
+    BH_LET(const ListedCluster cluster, fetch_cluster(session));
     if (line.has("reservation")) {
       const auto write = [&](Document& out, const Reservation& entry) {
         write_reservation(out, cluster, entry);
@@ -149,10 +147,7 @@ Result<> run_sinfo(const CommandLine& line) {
 
 }  // namespace
 
-CatalogueEntry sinfo_catalogue() {
-  return {"sinfo", &kSyntax, {catalogue_list("Fields", node_fields())}};
-}
-
-int sinfo_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sinfo); }
+constexpr Command kSinfoCommand{"sinfo", &kSyntax, run_sinfo,
+                                [] { return Catalogue{catalogue_list("Fields", node_fields())}; }};
 
 }  // namespace bulkhead

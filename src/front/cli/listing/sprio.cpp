@@ -3,7 +3,6 @@
 #include "api/views/selection.h"
 #include "api/views/tres_text.h"
 #include "front/cli/commands.h"
-#include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/table.h"
 #include "front/console/console.h"
@@ -170,10 +169,7 @@ Result<> run_sprio(const CommandLine& line) {
 
 }  // namespace
 
-CatalogueEntry sprio_catalogue() {
-  return {"sprio", &kSyntax, {catalogue_list("Fields", kFields)}};
-}
-
-int sprio_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sprio); }
+constexpr Command kSprioCommand{"sprio", &kSyntax, run_sprio,
+                                [] { return Catalogue{catalogue_list("Fields", kFields)}; }};
 
 }  // namespace bulkhead

@@ -4,9 +4,8 @@
 #include "api/views/selection.h"
 #include "base/environment.h"
 #include "front/cli/commands.h"
-#include "front/cli/listing/catalogue.h"
+#include "front/cli/listing/fields.h"
 #include "front/cli/listing/folded_queue.h"
-#include "front/cli/listing/job_columns.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/repeat.h"
 #include "front/cli/print_document.h"
@@ -198,13 +197,10 @@ Result<> run_squeue(const CommandLine& line) {
 
 }  // namespace
 
-CatalogueEntry squeue_catalogue() {
-  return {"squeue",
-          &kSyntax,
-          {catalogue_list("Job fields", queue_fields()),
-           catalogue_list("Step fields", queue_step_fields())}};
-}
-
-int squeue_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_squeue); }
+constexpr Command kSqueueCommand{"squeue", &kSyntax, run_squeue, [] {
+                                   return Catalogue{
+                                       catalogue_list("Job fields", queue_fields()),
+                                       catalogue_list("Step fields", queue_step_fields())};
+                                 }};
 
 }  // namespace bulkhead

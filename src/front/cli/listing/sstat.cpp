@@ -2,7 +2,6 @@
 #include "api/views/selection.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/account_table.h"
-#include "front/cli/listing/catalogue.h"
 #include "front/cli/listing/queries.h"
 #include "front/console/console.h"
 
@@ -94,8 +93,7 @@ Result<> run_sstat(const CommandLine& line) {
 }  // namespace
 
 // Its fields are those of sacct.
-CatalogueEntry sstat_catalogue() { return {"sstat", &kSyntax}; }
 
-int sstat_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, run_sstat); }
+constexpr Command kSstatCommand{"sstat", &kSyntax, run_sstat};
 
 }  // namespace bulkhead

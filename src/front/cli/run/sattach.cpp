@@ -201,11 +201,13 @@ Result<> attach(const CommandLine& line) {
   return viewer.follow();
 }
 
-}  // namespace
-
 int sattach_main(int argc, char** argv) {
   const int status = run_with_flags(kSyntax, argc, argv, attach);
   return status != 0 ? status : exit_status;
 }
+
+}  // namespace
+
+constexpr Command kSattachCommand{.name = "sattach", .main = sattach_main};
 
 }  // namespace bulkhead

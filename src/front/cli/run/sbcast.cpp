@@ -68,6 +68,6 @@ Result<> broadcast(const CommandLine& line) {
 
 }  // namespace
 
-int sbcast_main(int argc, char** argv) { return run_with_flags(kSyntax, argc, argv, broadcast); }
+constexpr Command kSbcastCommand{"sbcast", &kSyntax, broadcast};
 
 }  // namespace bulkhead

@@ -72,24 +72,18 @@ void withdraw(Session& session, const JobOptions& options, const Step& step, con
   }
 }
 
-}  // namespace
-
 int srun_main(int argc, char** argv) {
   auto options = read_job_options(JobCommand::kSrun, argc, argv);
   if (!options) return options.error();
-  if (const auto filled = fill_submit_context(*options, {argv, argv + argc}); !filled) {
-    print_error("{}", filled.error().message);
-    return 1;
-  }
   Session session;
   std::optional<JobId> job = options->step.job;
   const bool tests = options->submit.test_only;
   if ((job || tests) && !names_this_cluster(session, *options)) return 1;
   if (tests) return predict_start(session, *options);
   if (!job) {
-    const auto allocation = obtain_job(session, *options);
-    if (!allocation) return allocation.error();
-    job = allocation->job.id;
+    const auto own = obtain_job(session, *options);
+    if (!own) return own.error();
+    job = own->job.id;
   }
   const auto granted = create_step(session, *options, make_step_request(*options, *job));
   if (!granted) {
@@ -105,5 +99,9 @@ int srun_main(int argc, char** argv) {
   withdraw(session, *options, granted->step, status.error());
   return 1;
 }
+
+}  // namespace
+
+constexpr Command kSrunCommand{.name = "srun", .main = srun_main};
 
 }  // namespace bulkhead

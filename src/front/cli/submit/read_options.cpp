@@ -1,5 +1,6 @@
 #include "front/cli/submit/read_options.h"
 
+#include "api/submit/context.h"
 #include "api/submit/mpi_choice.h"
 #include "api/submit/option_draft.h"
 #include "front/console/console.h"
@@ -52,6 +53,8 @@ tl::expected<JobOptions, int> read_job_options(JobCommand command, int argc, cha
   if (!options->quiet && errors_go_to_terminal()) {
     for (const std::string& note : options->submit.spec.notes) print_message("warning: " + note);
   }
+  if (const Result<> filled = fill_submit_context(*options, {argv, argv + argc}); !filled)
+    return report(command, {filled.error().message, 1});
   return std::move(*options);
 }
 

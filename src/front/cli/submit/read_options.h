@@ -5,8 +5,8 @@
 
 namespace bulkhead {
 
-// Warnings go to spec.notes, and to a terminal. The error is an exit status, 0 after --help, and
-// its message has been printed.
+// With the submitter's context. Warnings go to spec.notes, and to a terminal. The error is an exit
+// status, 0 after --help, and its message has been printed.
 tl::expected<JobOptions, int> read_job_options(JobCommand command, int argc, char** argv);
 
 }  // namespace bulkhead

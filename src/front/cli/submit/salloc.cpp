@@ -124,15 +124,9 @@ int exit_status(const CommandExit& end) {
              : 1;
 }
 
-}  // namespace
-
 int salloc_main(int argc, char** argv) {
   auto options = read_job_options(JobCommand::kSalloc, argc, argv);
   if (!options) return options.error();
-  if (const Result<> filled = fill_submit_context(*options, {argv, argv + argc}); !filled) {
-    print_error("{}", filled.error().message);
-    return 1;
-  }
   Session session;
   const auto granted = obtain_job(session, *options);
   if (!granted) return granted.error();
@@ -153,5 +147,9 @@ int salloc_main(int argc, char** argv) {
   }
   return exit_status(end);
 }
+
+}  // namespace
+
+constexpr Command kSallocCommand{.name = "salloc", .main = salloc_main};
 
 }  // namespace bulkhead

@@ -11,8 +11,7 @@
 namespace bulkhead {
 namespace {
 
-Result<> complete_request(JobOptions& options, int argc, char** argv) {
-  BH_TRY(fill_submit_context(options, {argv, argv + argc}));
+Result<> add_environment(JobOptions& options) {
   options.submit.environment = exported_environment(options, true);
   size_t size = 0;
   for (const std::string& entry : options.submit.environment) size += entry.size() + 1;
@@ -48,13 +47,11 @@ int wait_for_end(Session& session, JobId job, bool is_quiet) {
   return ended->job.state == JobState::kCompleted ? 0 : 1;
 }
 
-}  // namespace
-
 int sbatch_main(int argc, char** argv) {
   auto options = read_job_options(JobCommand::kSbatch, argc, argv);
   if (!options) return options.error();
-  if (const Result<> completed = complete_request(*options, argc, argv); !completed) {
-    print_error("{}", completed.error().message);
+  if (const Result<> added = add_environment(*options); !added) {
+    print_error("{}", added.error().message);
     return 1;
   }
   Session session;
@@ -68,5 +65,9 @@ int sbatch_main(int argc, char** argv) {
   if (!options->quiet) announce(*options, *submitted);
   return options->wait ? wait_for_end(session, submitted->job, options->quiet) : 0;
 }
+
+}  // namespace
+
+constexpr Command kSbatchCommand{.name = "sbatch", .main = sbatch_main};
 
 }  // namespace bulkhead

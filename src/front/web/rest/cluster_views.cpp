@@ -46,8 +46,7 @@ struct PartListing {
 
   template <class IsShown>
   Answer<WebResponse> answer(WebCall& call, SlurmReply& reply, IsShown is_shown) const {
-    BH_LET(ClusterView view, call.session.ask<ClusterView>(ShowCluster{}));
-    const ListedCluster cluster(std::move(view));
+    BH_LET(const ListedCluster cluster, call.session.ask<ClusterView>(ShowCluster{}));
     const std::string name = call.captures.empty() ? "" : call.captures.begin()->second;
     std::vector<const Part*> parts;
     for (const Part& part : all(cluster)) {
