@@ -26,7 +26,7 @@ class NodeEnd {
   NodeEnd(const NodeEndStart& start, Fd listener)
       : start_(start), paths_{start.state_directory}, listener_(std::move(listener)) {}
 
-  // The step's helper sees the node end's end as the death of srun.
+  // The step's helper sees this process's exit as the death of srun.
   void run() {
     while (!is_dismissed_) {
       PollSet set;

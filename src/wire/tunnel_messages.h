@@ -3,8 +3,8 @@
 //
 //   command - command end - agent = TLS = agent - node end - (agent) - keeper
 //
-// The two ends hold the descriptors and every byte that has not been acknowledged. The
-// agents only forward frames, so they and their connection may go at any time.
+// The two ends hold the descriptors and every byte that has not been acknowledged. The agents
+// only forward frames, so they and their connection may go at any time.
 #pragma once
 
 #include <cstdint>

@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "base/signals.h"
-#include "base/text.h"
 
 namespace bulkhead {
 namespace {

@@ -3,7 +3,6 @@
 
 #include "api/changes/edits.h"
 #include "api/views/site.h"
-#include "base/units.h"
 #include "model/tres_weights.h"
 
 namespace bulkhead {

@@ -69,6 +69,10 @@ struct OptionDraft {
 Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given);
 Applied settle_resources(OptionDraft& draft);
 Applied settle_placement(OptionDraft& draft);
+// The numbers of nodes and tasks that follow from those of GPUs.
+Applied settle_counts_by_gpus(OptionDraft& draft);
+// Once those numbers are settled.
+Applied settle_gpus(OptionDraft& draft);
 
 inline tl::unexpected<OptionError> option_error(std::string message, int status = 255) {
   return tl::unexpected(OptionError{std::move(message), status});

@@ -3,60 +3,36 @@
 
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "api/submit/option_values.h"
 
 namespace bulkhead {
 
-// The part of the draft that has a given member.
-template <class T>
-JobOptions& owner(OptionDraft& draft, T JobOptions::*) {
-  return draft.options;
-}
-template <class T>
-StepOptions& owner(OptionDraft& draft, T StepOptions::*) {
-  return draft.options.step;
-}
-template <class T>
-Submit& owner(OptionDraft& draft, T Submit::*) {
-  return draft.options.submit;
-}
-template <class T>
-JobSpec& owner(OptionDraft& draft, T JobSpec::*) {
-  return draft.spec();
-}
-template <class T>
-Resources& owner(OptionDraft& draft, T Resources::*) {
-  return draft.resources();
-}
-template <class T>
-StepLayout& owner(OptionDraft& draft, T StepLayout::*) {
-  return draft.options.step.layout;
-}
-template <class T>
-Mail& owner(OptionDraft& draft, T Mail::*) {
-  return draft.spec().mail;
-}
-template <class T>
-GpuRequest& owner(OptionDraft& draft, T GpuRequest::*) {
-  return draft.gpus;
+// The member, in whichever part of the draft has it.
+template <class T, class Part>
+T& member_of(OptionDraft& draft, T Part::*member) {
+  JobOptions& options = draft.options;
+  const auto parts = std::tie(options, options.step, options.step.layout, options.submit,
+                              draft.spec(), draft.spec().mail, draft.resources(), draft.gpus);
+  return std::get<Part&>(parts).*member;
 }
 
 template <auto Member>
 Applied text(OptionDraft& draft, std::string_view value) {
-  owner(draft, Member).*Member = std::string(value);
+  member_of(draft, Member) = std::string(value);
   return {};
 }
 
 template <auto Member, bool Value = true>
 Applied flag(OptionDraft& draft, std::string_view) {
-  owner(draft, Member).*Member = Value;
+  member_of(draft, Member) = Value;
   return {};
 }
 
 template <auto Member, auto Parse = parse_count>
 Applied parsed(OptionDraft& draft, std::string_view value) {
-  return Parse(draft, value, owner(draft, Member).*Member);
+  return Parse(draft, value, member_of(draft, Member));
 }
 
 }  // namespace bulkhead

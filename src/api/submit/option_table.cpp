@@ -1,7 +1,6 @@
 #include "api/submit/option_table.h"
 
 #include "api/submit/option_setters.h"
-#include "api/submit/settle_gpus.h"
 #include "base/text.h"
 
 namespace bulkhead {
@@ -130,11 +129,11 @@ constexpr Option kOptions[] = {
     {"time", 't', kForAll, "=TIME", "*_TIMELIMIT",
      read_time_limit, "time limit: minutes or [DAYS-]HH:MM:SS"},
     {"time-min", 0, kForJobs, "=TIME", "",
-     read_least_time, "a shorter limit will do, if the job starts sooner"},
+     parsed<&JobSpec::least_minutes, parse_limit_minutes>, "a shorter limit will do, if the job starts sooner"},
     {"deadline", 0, kForJobs, "=WHEN", "",
-     read_deadline, "remove the job if it cannot end by then"},
+     parsed<&JobSpec::deadline, parse_moment>, "remove the job if it cannot end by then"},
     {"begin", 'b', kForJobs, "=WHEN", "",
-     read_begin, "start no earlier than this"},
+     parsed<&JobSpec::begin_time, parse_moment>, "start no earlier than this"},
     {"dependency", 'd', kForJobs, "=TYPE:JOB", "SLURM_DEPENDENCY",
      text<&Submit::dependency>, "wait for other jobs, as in afterok:12"},
     {"kill-on-invalid-dep", 0, kForSbatch, "=yes|no", "",
@@ -178,7 +177,7 @@ constexpr Option kOptions[] = {
     {"host-ipc", 0, kForJobs, "", "",
      flag<&JobSpec::host_ipc>, "share the node's IPC namespace and /dev/shm"},
     {"guard-signal", 0, kForJobs, "=SIG", "",
-     read_guard_signal, "send this before ending a job that thrashes"},
+     parsed<&JobSpec::guard_signal, parse_signal_name>, "send this before ending a job that thrashes"},
     {"retry-mem", 0, kForSbatch, "=2x[:COUNT]", "",
      read_memory_retry, "out of memory, run again with more (3 times)"},
 

@@ -12,7 +12,6 @@
 #include "model/mail_events.h"
 
 namespace bulkhead {
-namespace {
 
 Applied parse_signal_name(const OptionDraft& draft, std::string_view name, int32_t& signal) {
   const auto number = parse_signal(name);
@@ -28,15 +27,12 @@ Applied parse_moment(const OptionDraft& draft, std::string_view value, UnixTime&
   return {};
 }
 
-// 0 for no limit.
-Applied parse_duration(const OptionDraft& draft, std::string_view value, uint32_t& minutes) {
+Applied parse_limit_minutes(const OptionDraft& draft, std::string_view value, uint32_t& minutes) {
   const auto read = parse_minutes(value);
   if (!read) return invalid(draft, "expected minutes, HH:MM:SS or DAYS-HH[:MM[:SS]]");
   minutes = *read == kInfiniteMinutes ? 0 : *read;
   return {};
 }
-
-}  // namespace
 
 Applied invalid(const OptionDraft& draft, std::string_view why, int status) {
   return option_error(format("Invalid --{} specification \"{}\": {}", draft.current->option->name,
@@ -73,14 +69,6 @@ Applied parse_gpus(const OptionDraft& draft, std::string_view value, std::vector
   return {};
 }
 
-Applied read_begin(OptionDraft& draft, std::string_view value) {
-  return parse_moment(draft, value, draft.spec().begin_time);
-}
-
-Applied read_deadline(OptionDraft& draft, std::string_view value) {
-  return parse_moment(draft, value, draft.spec().deadline);
-}
-
 Applied read_gres(OptionDraft& draft, std::string_view value) {
   auto gres = parse_gres_list(equals_ignoring_case(value, "none") ? "" : value);
   if (!gres) {
@@ -92,10 +80,6 @@ Applied read_gres(OptionDraft& draft, std::string_view value) {
   std::erase_if(*gres, [](const Counted& item) { return item.count == 0; });
   draft.resources().gres = std::move(*gres);
   return {};
-}
-
-Applied read_guard_signal(OptionDraft& draft, std::string_view value) {
-  return parse_signal_name(draft, value, draft.spec().guard_signal);
 }
 
 Applied read_immediate(OptionDraft& draft, std::string_view value) {
@@ -124,10 +108,6 @@ Applied read_kill_on_invalid_dependency(OptionDraft& draft, std::string_view val
   if (!yes && !equals_ignoring_case(value, "no")) return invalid(draft, "expected yes or no");
   draft.spec().kill_on_invalid_dependency = yes;
   return {};
-}
-
-Applied read_least_time(OptionDraft& draft, std::string_view value) {
-  return parse_duration(draft, value, draft.spec().least_minutes);
 }
 
 Applied read_licenses(OptionDraft& draft, std::string_view value) {
@@ -214,7 +194,7 @@ Applied read_priority(OptionDraft& draft, std::string_view value) {
 
 Applied read_time_limit(OptionDraft& draft, std::string_view value) {
   uint32_t minutes = 0;
-  BH_TRY(parse_duration(draft, value, minutes));
+  BH_TRY(parse_limit_minutes(draft, value, minutes));
   draft.spec().time_limit_minutes = minutes == 0 ? kNoTimeLimit : minutes;
   return {};
 }

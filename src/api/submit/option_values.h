@@ -14,17 +14,18 @@ Applied parse_memory(const OptionDraft& draft, std::string_view value,
                      std::optional<uint64_t>& megabytes);
 
 Applied parse_gpus(const OptionDraft& draft, std::string_view value, std::vector<Counted>& gpus);
+Applied parse_signal_name(const OptionDraft& draft, std::string_view name, int32_t& signal);
+Applied parse_moment(const OptionDraft& draft, std::string_view value, UnixTime& moment);
+// 0 for no limit.
+Applied parse_limit_minutes(const OptionDraft& draft, std::string_view value, uint32_t& minutes);
 
-Applied read_begin(OptionDraft& draft, std::string_view value);
-Applied read_deadline(OptionDraft& draft, std::string_view value);
+Applied read_gpu_binding(OptionDraft& draft, std::string_view value);
 Applied read_gres(OptionDraft& draft, std::string_view value);
-Applied read_guard_signal(OptionDraft& draft, std::string_view value);
 Applied read_immediate(OptionDraft& draft, std::string_view value);
 Applied read_job_id(OptionDraft& draft, std::string_view value);
 Applied read_kill_command(OptionDraft& draft, std::string_view value);
 Applied read_kill_on_bad_exit(OptionDraft& draft, std::string_view value);
 Applied read_kill_on_invalid_dependency(OptionDraft& draft, std::string_view value);
-Applied read_least_time(OptionDraft& draft, std::string_view value);
 Applied read_licenses(OptionDraft& draft, std::string_view value);
 Applied read_mail_events(OptionDraft& draft, std::string_view value);
 Applied read_memory_retry(OptionDraft& draft, std::string_view value);

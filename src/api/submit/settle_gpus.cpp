@@ -1,5 +1,4 @@
-#include "api/submit/settle_gpus.h"
-
+// The rules that join the options about GPUs.
 #include <algorithm>
 
 #include "api/submit/option_values.h"

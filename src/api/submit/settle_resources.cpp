@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "api/submit/option_draft.h"
-#include "api/submit/settle_gpus.h"
 #include "base/result.h"
 
 namespace bulkhead {

@@ -41,9 +41,7 @@ void write_timeline(Document& out, const std::optional<UseTimeline>& timeline) {
   out.number("interval_ms", timeline->interval_ms);
   out.number("length_ms", timeline->length_ms);
   out.number("memory_limit_bytes", timeline->memory_limit_bytes);
-  out.open_list("points");
-  for (const UsePoint& point : timeline->points) {
-    out.open_object();
+  out.objects("points", timeline->points, [&](const UsePoint& point) {
     out.number("memory_bytes", point.memory_bytes);
     out.number("cache_bytes", point.cache_bytes);
     out.number("cpu_permille", point.cpu_permille);
@@ -52,9 +50,7 @@ void write_timeline(Document& out, const std::optional<UseTimeline>& timeline) {
     out.number("written_bytes_per_second", point.written_bytes_per_second);
     out.number("gpu_permille", point.gpu_permille);
     out.number("gpu_memory_bytes", point.gpu_memory_bytes);
-    out.close();
-  }
-  out.close();
+  });
   out.close();
 }
 
@@ -92,18 +88,14 @@ void write_job_report(Document& out, const JobReport& report) {
   out.text("job", report.job);
   out.text("name", report.first.job.spec->name);
   write_summary(out, report.use);
-  out.open_list("steps");
-  for (const JobRow& row : report.steps()) {
-    out.open_object();
+  out.objects("steps", report.steps(), [&](const JobRow& row) {
     out.text("step", step_name(row.step->id));
     out.text("name", row.step->name);
     out.text("state", state_name(row.recorded_state()));
     out.number("seconds", row.elapsed());
     out.number("cpu_microseconds", row.total_cpu_us());
     out.number("peak_bytes", peak_memory_bytes(row));
-    out.close();
-  }
-  out.close();
+  });
   write_timeline(out, report.timeline);
 }
 

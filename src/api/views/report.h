@@ -5,7 +5,6 @@
 
 #include "api/views/job_report.h"
 #include "api/views/styled_text.h"
-#include "base/result.h"
 
 namespace bulkhead {
 

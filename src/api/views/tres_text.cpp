@@ -132,4 +132,9 @@ std::string weights_text(const std::vector<TresWeight>& weights) {
   return join(words, ",");
 }
 
+TresParts split_tres(const std::string& tres) {
+  const size_t slash = tres.find('/');
+  return {tres.substr(0, slash), slash == std::string::npos ? "" : tres.substr(slash + 1)};
+}
+
 }  // namespace bulkhead

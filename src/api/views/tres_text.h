@@ -26,4 +26,11 @@ std::string tres_text(const Tres& tres, TresOrder order = TresOrder::kQueue, Siz
 // As a configuration usually spells them: "CPU=1,Mem=0.25G,GRES/gpu=2".
 std::string weights_text(const std::vector<TresWeight>& weights);
 
+// "gres" and "gpu:a100"
+struct TresParts {
+  std::string type;
+  std::string name;
+};
+TresParts split_tres(const std::string& tres);
+
 }  // namespace bulkhead

@@ -48,8 +48,7 @@ void finish_document(Document& document, const CommandLine& line, std::string_vi
     document.close();
   }
   document.close();
-  document.close();
-  print(document.take());
+  print(document.finish());
 }
 
 Result<> print_queue_document(const CommandLine& line, const RowContext& context,

@@ -21,9 +21,7 @@ void finish_document(Document& document, const CommandLine& line, std::string_vi
 // Prints one object of the list that is open.
 template <class Item, class Write>
 void print_item(Document& document, const Item& item, Write write) {
-  document.open_object();
-  write(document, item);
-  document.close();
+  document.object("", [&] { write(document, item); });
   print(document.take());
 }
 

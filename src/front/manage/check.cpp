@@ -6,27 +6,10 @@
 #include "base/text.h"
 #include "config/load.h"
 #include "front/console/console.h"
+#include "front/manage/site.h"
 
 namespace bulkhead {
 namespace {
-
-struct Totals {
-  uint64_t cpus = 0;
-  uint64_t memory_mb = 0;
-  std::optional<std::string> default_partition;
-};
-
-Totals totals_of(const ClusterConfig& cluster) {
-  Totals totals;
-  for (const NodeSpec& node : cluster.nodes) {
-    totals.cpus += node.cpus;
-    totals.memory_mb += node.memory_mb;
-  }
-  for (const Partition& partition : cluster.partitions) {
-    if (partition.is_default) totals.default_partition = partition.name;
-  }
-  return totals;
-}
 
 const char* support_name(KeySupport support) {
   if (support == KeySupport::kHonoured) return "honoured";
@@ -37,7 +20,7 @@ void print_line(const std::string& text) { puts(printable(text).c_str()); }
 
 void print_json(const LoadedConfig& config) {
   using Json = nlohmann::ordered_json;
-  const Totals totals = totals_of(config.cluster);
+  const ClusterTotals totals = totals_of(config.cluster);
   Json keys = Json::array();
   for (const KeyUse& use : config.keys) {
     keys.push_back({{"key", use.key},
@@ -72,7 +55,7 @@ void print_keys(const LoadedConfig& config, KeySupport support) {
 
 void print_text(const LoadedConfig& config) {
   const ClusterConfig& cluster = config.cluster;
-  const Totals totals = totals_of(cluster);
+  const ClusterTotals totals = totals_of(cluster);
   print_line(format("Cluster     {}", cluster.name));
   print_line(format("Nodes       {} ({} CPUs, {} MB)", cluster.nodes.size(), totals.cpus,
                     totals.memory_mb));

@@ -1,11 +1,18 @@
 #include "front/manage/job_commands.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "api/views/report.h"
+#include "api/views/selection.h"
 #include "api/views/why.h"
+#include "base/fd.h"
 #include "base/files.h"
+#include "base/run_program.h"
 #include "front/console/console.h"
+#include "front/manage/children.h"
 #include "front/manage/site.h"
 #include "slurm_plugin/record.h"
 #include "slurm_plugin/slurm_node.h"
@@ -20,8 +27,7 @@ Result<int> run_report(const std::string& state, const std::string& job, bool js
   if (json) {
     Document out(Document::Syntax::kJson);
     write_job_report(out, report);
-    out.close();
-    print(out.take());
+    print(out.finish());
   } else {
     const Look look = look_of(STDOUT_FILENO);
     print(render(report_lines(report, look), look));
@@ -55,6 +61,21 @@ Result<int> run_report_here(const std::string& state, const std::string& job, bo
   if (json) print(records_as_json(records));
   for (size_t i = 0; !json && i < records.size(); ++i)
     print((i == 0 ? "" : "\n") + describe_record(records[i]));
+  return 0;
+}
+
+Result<int> run_html_report(const std::string& state, std::string job, std::string file) {
+  // As in "--html FILE JOB".
+  if (!file.empty() && !parse_one_job(job) && parse_one_job(file)) std::swap(job, file);
+  const std::vector<std::string> command{program_directory() + "/bulkhead-web", "--report",
+                                         state_to_ask(state), job};
+  if (file.empty() || file == "-") return Failure(replace_process(command));
+  // The file is touched only once there is a page for it.
+  const Result<std::string> page = output_of(command, ErrorOutput::kShown);
+  if (!page) return fail("{} was not written", file);
+  BH_LET(const Fd target, open_file(file, O_WRONLY | O_CREAT | O_TRUNC, 0666));
+  if (const Result<> written = write_all(target.get(), *page); !written)
+    return system_failure(written.error().system_code, "cannot write " + file);
   return 0;
 }
 

@@ -14,4 +14,7 @@ Result<int> run_report_here(const std::string& state, const std::string& job, bo
 // `state` is the cluster's state directory.
 Result<int> run_why(const std::string& state, const std::string& job);
 
+// `bulkhead report --html`. Without a file, the page goes to standard output.
+Result<int> run_html_report(const std::string& state, std::string job, std::string file);
+
 }  // namespace bulkhead

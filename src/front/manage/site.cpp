@@ -141,4 +141,16 @@ void warn_of_unsupported_keys(const Site& site) {
                        site.conf));
 }
 
+ClusterTotals totals_of(const ClusterConfig& cluster) {
+  ClusterTotals totals;
+  for (const NodeSpec& node : cluster.nodes) {
+    totals.cpus += node.cpus;
+    totals.memory_mb += node.memory_mb;
+  }
+  for (const Partition& partition : cluster.partitions) {
+    if (partition.is_default) totals.default_partition = partition.name;
+  }
+  return totals;
+}
+
 }  // namespace bulkhead

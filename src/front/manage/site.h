@@ -1,6 +1,7 @@
 // A cluster on this machine: its state directory and the configuration that it runs by.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,5 +51,12 @@ std::string daemons_configuration(const StatePaths& paths);
 Result<Site> prepare_site(const SiteOptions& options);
 // Names the keys that have no effect, on standard error.
 void warn_of_unsupported_keys(const Site& site);
+
+struct ClusterTotals {
+  uint64_t cpus = 0;
+  uint64_t memory_mb = 0;
+  std::optional<std::string> default_partition;
+};
+ClusterTotals totals_of(const ClusterConfig& cluster);
 
 }  // namespace bulkhead

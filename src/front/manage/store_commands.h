@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "front/manage/site.h"
 
@@ -14,5 +15,9 @@ Result<int> run_backup(const std::string& state, const std::string& file);
 // Into the store that the configuration names. An empty `file` is the state directory's own store.
 Result<int> run_copy_store(const SiteOptions& options, const std::string& file);
 Result<int> run_accept_loss(const SiteOptions& options);
+
+// `bulkhead import`. A program of its own does it, likewise.
+Result<int> run_import(const SiteOptions& options, const std::string& accounts,
+                       const std::vector<std::string>& jobs);
 
 }  // namespace bulkhead

@@ -78,19 +78,13 @@ Result<int> run_against(const Site& site, const std::vector<std::string>& comman
 
 Result<int> run_up(const SiteOptions& options) {
   BH_LET(const Site site, prepare_site(options));
-  const auto started = bring_up(site, false);
-  if (!started) return Failure(started.error());
+  BH_LET(const size_t started, bring_up(site, false));
   const ClusterConfig& cluster = site.config.cluster;
-  uint64_t cpus = 0;
-  uint64_t memory_mb = 0;
-  for (const NodeSpec& node : cluster.nodes) {
-    cpus += node.cpus;
-    memory_mb += node.memory_mb;
-  }
+  const ClusterTotals totals = totals_of(cluster);
   print(format("Cluster {} is {}up: {} node{}, {} CPUs, {}. Its state is in {}.\n",
-               printable(cluster.name), *started == 0 ? "already " : "", cluster.nodes.size(),
-               cluster.nodes.size() == 1 ? "" : "s", cpus, describe_bytes(memory_mb * kMebibyte),
-               printable(site.paths.root)));
+               printable(cluster.name), started == 0 ? "already " : "", cluster.nodes.size(),
+               cluster.nodes.size() == 1 ? "" : "s", totals.cpus,
+               describe_bytes(totals.memory_mb * kMebibyte), printable(site.paths.root)));
   if (!options.state.empty()) {
     print(format("Commands reach it with {}={}\n", kStateVariable, printable(site.paths.root)));
   }
@@ -108,10 +102,7 @@ Result<int> run_up_for(SiteOptions options, const std::vector<std::string>& comm
   const Result<Site> site = prepare_site(options);
   Result<int> status =
       site.and_then([&](const Site& s) { return run_against(s, command, signals.get()); });
-  if (site) {
-    const auto stopped = stop_daemons(site->paths, true);
-    if (!stopped) return Failure(stopped.error());
-  }
+  if (site) BH_TRY(stop_daemons(site->paths, true));
   if (is_scratch) BH_TRY(remove_tree(options.state));
   return status;
 }

@@ -71,21 +71,11 @@ Answer<std::vector<JobView>> read_attempts(Session& session, const JobView& late
 // The lines of `bulkhead why`. `sentence` is the first of them.
 void write_story(Document& out, const JobStory::Lines& lines) {
   out.text("sentence", lines.front().text);
-  out.open_list("story");
-  for (const JobStory::Line& line : lines) {
-    out.open_object();
+  out.objects("story", lines, [&](const JobStory::Line& line) {
     out.text("state", state_name(line.state));
     out.text("text", line.text);
     out.flag("is_earlier", line.is_earlier);
-    out.close();
-  }
-  out.close();
-}
-
-void write_report(Document& out, const JobReport& report) {
-  out.open_object("report");
-  write_job_report(out, report);
-  out.close();
+  });
 }
 
 void write_run(Document& out, const Run& run) {
@@ -96,16 +86,12 @@ void write_run(Document& out, const Run& run) {
                                                            : std::vector<std::string>());
   out.texts("guarantees", run.guarantees);
   out.texts("warnings", run.warnings);
-  out.open_list("leftovers");
-  for (const Leftover& leftover : run.leftovers) {
-    out.open_object();
+  out.objects("leftovers", run.leftovers, [&](const Leftover& leftover) {
     out.text("kind", word_for(leftover.kind));
     out.number("count", leftover.count);
     out.number("bytes", leftover.bytes);
     out.text("examples", leftover.examples);
-    out.close();
-  }
-  out.close();
+  });
   out.close();
 }
 
@@ -140,7 +126,7 @@ void write_attempt(Document& out, Session& session, const JobRow& row) {
     out.text("exit", row.exit_code());
   }
   const JobReport report = report_on(session, row);
-  write_report(out, report);
+  out.object("report", [&] { write_job_report(out, report); });
   out.text("timeline_error", report.timeline_error);
   out.number("step_count", row.view->steps.size());
   if (job.run) write_run(out, *job.run);
@@ -150,10 +136,9 @@ void write_array(Document& out, const JobSelector& selector, const Records& reco
                  const JobSearch& search) {
   write_request(out, {&records.context, &records.first}, true);
   out.flag("has_ended", records.use.has_ended());
-  write_report(out, {.job = to_string(selector), .use = records.use, .first = records.first});
-  out.open_object("tasks");
-  write_found_jobs(out, records.tasks, search);
-  out.close();
+  const JobReport report{.job = to_string(selector), .use = records.use, .first = records.first};
+  out.object("report", [&] { write_job_report(out, report); });
+  out.object("tasks", [&] { write_found_jobs(out, records.tasks, search); });
 }
 
 }  // namespace
@@ -177,7 +162,7 @@ Answer<std::string> job_data(Session& session, const std::string& job, PageQuery
     if (names_attempt) return refuse("An array has no attempts, but its tasks have");
     write_array(out, selector, records, search);
     write_story(out, story);
-    return finished(out);
+    return out.finish();
   }
   BH_LET(const std::vector<JobView> attempts, read_attempts(session, first));
   const auto chosen = std::find_if(attempts.rbegin(), attempts.rend(), [&](const JobView& view) {
@@ -190,15 +175,11 @@ Answer<std::string> job_data(Session& session, const std::string& job, PageQuery
   write_story(out, chosen == attempts.rbegin()
                        ? story
                        : JobStory::Lines{{row.job().state, explain_earlier_attempt(row)}});
-  out.open_list("attempts");
-  for (const JobView& view : attempts) {
-    out.open_object();
+  out.objects("attempts", attempts, [&](const JobView& view) {
     out.number("attempt", view.job.attempt);
     out.text("state", state_name(view.job.state));
-    out.close();
-  }
-  out.close();
-  return finished(out);
+  });
+  return out.finish();
 }
 
 Answer<std::string> why_data(Session& session, const std::string& job) {
@@ -209,7 +190,7 @@ Answer<std::string> why_data(Session& session, const std::string& job) {
   BH_LET(const JobStory::Lines lines, story.tell(session));
   Document out(Document::Syntax::kJson);
   write_story(out, lines);
-  return finished(out);
+  return out.finish();
 }
 
 }  // namespace bulkhead

@@ -1,11 +1,9 @@
 #include "front/page/job_request.h"
 
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/hostlist.h"
-#include "base/text.h"
 #include "model/file_pattern.h"
 
 namespace bulkhead {

@@ -86,14 +86,10 @@ bool is_in_partition(const JobLine& line, std::string_view wanted) {
 using Tally = std::map<std::string_view, uint64_t>;
 
 void write_tally(Document& out, std::string_view path, const Tally& tally) {
-  out.open_list(path);
-  for (const auto& [name, count] : tally) {
-    out.open_object();
-    out.text("name", name);
-    out.number("count", count);
-    out.close();
-  }
-  out.close();
+  out.objects(path, tally, [&](const auto& entry) {
+    out.text("name", entry.first);
+    out.number("count", entry.second);
+  });
 }
 
 struct Found {

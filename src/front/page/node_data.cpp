@@ -1,4 +1,3 @@
-#include <utility>
 
 #include "api/views/listed_nodes.h"
 #include "base/result.h"
@@ -56,25 +55,17 @@ void write_ledger(Document& out, const Answer<LedgerView>& ledger) {
   out.open_list("history");
   for (const LedgerMoment& moment : ledger->history) write_moment(out, "", moment);
   out.close();
-  out.open_list("caches");
-  for (const GrownCache& cache : ledger->caches) {
-    out.open_object();
+  out.objects("caches", ledger->caches, [&](const GrownCache& cache) {
     out.text("name", cache.name);
     out.number("lost_bytes", cache.lost_bytes);
-    out.close();
-  }
-  out.close();
-  out.open_list("suspects");
-  for (const LedgerSuspect& suspect : ledger->suspects) {
-    out.open_object();
+  });
+  out.objects("suspects", ledger->suspects, [&](const LedgerSuspect& suspect) {
     out.text("job", suspect.job);
     out.text("name", suspect.name);
     out.text("user", suspect.user);
     out.number("bytes", suspect.bytes);
     out.text("confidence", suspect.confidence);
-    out.close();
-  }
-  out.close();
+  });
   out.close();
 }
 
@@ -86,12 +77,10 @@ Answer<std::string> nodes_data(Session& session) {
   out.open_list("nodes");
   for (const ListedNode& node : cluster.listed) {
     if (is_future(node)) continue;
-    out.open_object();
-    write_tile(out, node);
-    out.close();
+    out.object("", [&] { write_tile(out, node); });
   }
   out.close();
-  return finished(out);
+  return out.finish();
 }
 
 Answer<std::string> node_data(Session& session, const std::string& name, PageQuery query) {
@@ -107,11 +96,9 @@ Answer<std::string> node_data(Session& session, const std::string& name, PageQue
   Document out(Document::Syntax::kJson);
   write_tile(out, *node);
   write_particulars(out, *node);
-  out.open_object("jobs");
-  write_found_jobs(out, jobs, search);
-  out.close();
+  out.object("jobs", [&] { write_found_jobs(out, jobs, search); });
   write_ledger(out, session.ask<LedgerView>(Observation{ShowLedger{name}}));
-  return finished(out);
+  return out.finish();
 }
 
 }  // namespace bulkhead

@@ -21,10 +21,4 @@ Answer<std::string> node_data(Session& session, const std::string& name, PageQue
 Answer<std::string> waste_data(Session& session, const CallerView& caller, JobLists& lists,
                                PageQuery query);
 
-// Closes the outermost object.
-inline std::string finished(Document& out) {
-  out.close();
-  return out.take();
-}
-
 }  // namespace bulkhead

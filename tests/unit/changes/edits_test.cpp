@@ -168,5 +168,11 @@ TEST(Scancel, KillCancelsUnlessItHasATarget) {
   EXPECT_EQ(request({"5", {}, "usr1", SignalScope::kBatchScript}).scope, SignalScope::kBatchScript);
 }
 
+TEST(MailEvents, AreReadInAnyCaseAndWithoutEmptyNames) {
+  EXPECT_EQ(parse_mail_events("begin,End"), kMailBegin | kMailEnd);
+  EXPECT_EQ(parse_mail_events(""), 0U);
+  EXPECT_FALSE(parse_mail_events("END,"));
+}
+
 }  // namespace
 }  // namespace bulkhead

@@ -49,7 +49,7 @@ class Submission : public testing::Test {
 
   static JobOptions read(JobCommand command, const std::string& line) {
     ScannedWords typed;
-    scan_words(command, words_of(line), typed).value();
+    EXPECT_TRUE(scan_words(command, words_of(line), typed));
     std::vector<GivenOption> given;
     return gather_options(command, std::move(typed), given).value();
   }

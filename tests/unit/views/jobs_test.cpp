@@ -140,5 +140,14 @@ TEST_F(OneJob, AnEarlierAttemptIsExplained) {
             "and the job was requeued.");
 }
 
+TEST(JobCriteria, KeepSpacesAndDropEmptyItems) {
+  const JobFilter filter = read_job_attributes({.name = "a b,, c", .user = "0"}).value();
+  EXPECT_EQ(filter.names, (Words{"a b", " c"}));
+  EXPECT_EQ(filter.users, std::vector<UserId>{0});
+  EXPECT_EQ(read_job_attributes({.user = "0", .only_user = 7}).value().users,
+            std::vector<UserId>{7});
+  EXPECT_EQ(error_of(read_job_attributes({.group = "no such"})), "Invalid group: no such");
+}
+
 }  // namespace
 }  // namespace bulkhead

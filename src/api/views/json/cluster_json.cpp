@@ -187,9 +187,7 @@ void write_node_group(Document& out, const NodeRow& row) {
   out.number("reason/time", first.record.reason_time);
   out.text("reason/user", reason_user(first));
   out.text("reservation", first.reservation);
-  out.open_object("partition");
-  write_partition(out, *row.cluster, *row.partition);
-  out.close();
+  out.object("partition", [&] { write_partition(out, *row.cluster, *row.partition); });
 }
 
 }  // namespace bulkhead

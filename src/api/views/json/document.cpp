@@ -42,6 +42,11 @@ void Document::close() {
   if (levels_.empty()) written_ += is_json_ ? "\n" : "\n...\n";
 }
 
+std::string Document::finish() {
+  close();
+  return take();
+}
+
 void Document::text(std::string_view path, std::string_view value) {
   literal(path, quoted_text(value));
 }

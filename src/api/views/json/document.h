@@ -33,6 +33,23 @@ class Document {
   void flag(std::string_view path, bool value) { literal(path, value ? "true" : "false"); }
   void null(std::string_view path) { literal(path, "null"); }
 
+  // An object, whose members `write` writes.
+  template <class Write>
+  void object(std::string_view path, Write write) {
+    open_object(path);
+    write();
+    close();
+  }
+  // A list with an object for each item, whose members `write` writes.
+  template <class Items, class Write>
+  void objects(std::string_view path, const Items& items, Write write) {
+    open_list(path);
+    for (const auto& item : items) object("", [&] { write(item); });
+    close();
+  }
+
+  // Closes the outermost object, and takes the rest.
+  std::string finish();
   // What has been written since the last call.
   std::string take() { return std::exchange(written_, {}); }
 

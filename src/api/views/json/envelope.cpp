@@ -1,8 +1,8 @@
 #include "api/views/json/envelope.h"
 
+#include "base/format.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "model/job.h"
 
 namespace bulkhead {
 namespace {

@@ -18,17 +18,13 @@ std::optional<int64_t> tres_id(std::string_view name) {
 using Amounts = std::vector<std::pair<std::string, uint64_t>>;
 
 void write_tres(Document& out, std::string_view path, const Amounts& amounts) {
-  out.open_list(path);
-  for (const auto& [name, count] : amounts) {
-    const size_t slash = name.find('/');
-    out.open_object();
-    out.text("type", name.substr(0, slash));
-    out.text("name", slash != std::string::npos ? name.substr(slash + 1) : "");
-    if (const auto id = tres_id(name)) out.number("id", id);
-    out.number("count", count);
-    out.close();
-  }
-  out.close();
+  out.objects(path, amounts, [&](const auto& amount) {
+    const TresParts parts = split_tres(amount.first);
+    out.text("type", parts.type);
+    out.text("name", parts.name);
+    if (const auto id = tres_id(amount.first)) out.number("id", id);
+    out.number("count", amount.second);
+  });
 }
 
 void write_cpu_time(Document& out, std::string_view path, Measured microseconds) {
@@ -175,13 +171,9 @@ void write_job_record(Document& out, const JobRow& row) {
   out.text("working_directory", row.spec().work_dir);
   write_stream_paths(out, row, "stdin stdout stderr");
   write_blanks(out, "block container extra failed_node mcs/label script used_gres");
-  out.open_list("steps");
-  for (const Step& step : row.view->steps) {
-    out.open_object();
+  out.objects("steps", row.view->steps, [&](const Step& step) {
     write_step(out, {row.context, row.view, &step});
-    out.close();
-  }
-  out.close();
+  });
 }
 
 }  // namespace bulkhead

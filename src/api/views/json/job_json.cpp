@@ -117,16 +117,12 @@ void write_resources(Document& out, const JobRow& row) {
   out.number("nodes/count", row.node_count());
   out.text("nodes/list", row.nodes());
   out.flag("nodes/whole", row.request().exclusive);
-  out.open_list("nodes/allocation");
-  for (const NodeShare& share : *row.shares()) {
-    out.open_object();
+  out.objects("nodes/allocation", *row.shares(), [&](const NodeShare& share) {
     out.number("index", &share - row.shares()->data());
     out.text("name", share.node);
     out.number("cpus/count", share.cpus.size());
     out.number("memory/allocated", share.memory_mb);
-    out.close();
-  }
-  out.close();
+  });
   out.close();
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/views/json/envelope.h"
+#include "base/format.h"
 #include "base/users.h"
 #include "model/lists.h"
 
@@ -66,14 +67,10 @@ void write_statistics(Document& out, const Diagnostics& figures) {
   for (const auto& [name, count] : counts) out.number(name, count);
   const auto write_list = [&](std::string_view path, const std::vector<Figure>& list,
                               std::string_view name, std::string_view value) {
-    out.open_list(path);
-    for (const Figure& figure : list) {
-      out.open_object();
+    out.objects(path, list, [&](const Figure& figure) {
       out.text(name, figure.name);
       out.number(value, figure.value);
-      out.close();
-    }
-    out.close();
+    });
   };
   write_list("memory_by_part", figures.memory_bytes, "part", "bytes");
   write_list("rpcs_by_message_type", figures.requests, "message_type", "count");

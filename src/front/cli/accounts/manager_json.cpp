@@ -1,4 +1,5 @@
 // sacctmgr show --json and --yaml, in the layout of Slurm's v0.0.43.
+#include "api/views/tres_text.h"
 #include "base/text.h"
 #include "front/cli/accounts/manager.h"
 #include "front/cli/print_document.h"
@@ -132,13 +133,7 @@ void write_association(Document& out, const ManagerRow& row) {
 }
 
 void write_named(Document& out, std::string_view path, const std::vector<std::string>& names) {
-  out.open_list(path);
-  for (const std::string& name : names) {
-    out.open_object();
-    out.text("name", name);
-    out.close();
-  }
-  out.close();
+  out.objects(path, names, [&](const std::string& name) { out.text("name", name); });
 }
 
 // The rows are those of one account or user.

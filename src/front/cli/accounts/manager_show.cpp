@@ -1,6 +1,7 @@
 // sacctmgr show.
 #include <algorithm>
 
+#include "api/views/tres_text.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "control/accounts/flat_file.h"

@@ -89,6 +89,8 @@ Result<> run(const CommandLine& line) {
   return {};
 }
 
+Catalogue catalogue() { return {catalogue_of(manager_fields(false))}; }
+
 }  // namespace
 
 std::optional<AccountSubject> read_subject(std::string_view word) {
@@ -101,7 +103,6 @@ std::optional<AccountSubject> read_subject(std::string_view word) {
   return std::nullopt;
 }
 
-constexpr Command kSacctmgrCommand{"sacctmgr", &kSyntax, run,
-                                   [] { return Catalogue{catalogue_of(manager_fields(false))}; }};
+constexpr Command kSacctmgrCommand{"sacctmgr", &kSyntax, run, catalogue};
 
 }  // namespace bulkhead

@@ -80,11 +80,6 @@ std::vector<std::string> tres_names(const ClusterView& cluster) {
   return own;
 }
 
-TresParts split_tres(const std::string& tres) {
-  const size_t slash = tres.find('/');
-  return {tres.substr(0, slash), slash == std::string::npos ? "" : tres.substr(slash + 1)};
-}
-
 std::string TreeIndent::operator()(const Association& association) {
   const auto above =
       depths_.find(association.user.empty() ? association.parent : association.account);

@@ -70,13 +70,6 @@ Result<AccountsReply> ask_accounts(Session& session, AccountCommand question);
 // What usage is counted in: Slurm's eight, then the cluster's own.
 std::vector<std::string> tres_names(const ClusterView& cluster);
 
-// "gres" and "gpu:a100"
-struct TresParts {
-  std::string type;
-  std::string name;
-};
-TresParts split_tres(const std::string& tres);
-
 // Indents each association by its depth below the first of its ancestors that was shown.
 class TreeIndent {
  public:

@@ -278,9 +278,10 @@ Result<> run(const CommandLine& line) {
                      title_of(report));
 }
 
+Catalogue catalogue() { return {catalogue_of(report_fields({}, "", 0))}; }
+
 }  // namespace
 
-constexpr Command kSreportCommand{"sreport", &kSyntax, run,
-                                  [] { return Catalogue{catalogue_of(report_fields({}, "", 0))}; }};
+constexpr Command kSreportCommand{"sreport", &kSyntax, run, catalogue};
 
 }  // namespace bulkhead

@@ -112,9 +112,10 @@ Result<> run(const CommandLine& line) {
   return print_sheet(line, share_fields(), field_list(line), rows);
 }
 
+Catalogue catalogue() { return {catalogue_of(share_fields())}; }
+
 }  // namespace
 
-constexpr Command kSshareCommand{"sshare", &kSyntax, run,
-                                 [] { return Catalogue{catalogue_of(share_fields())}; }};
+constexpr Command kSshareCommand{"sshare", &kSyntax, run, catalogue};
 
 }  // namespace bulkhead

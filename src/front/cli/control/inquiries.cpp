@@ -12,7 +12,6 @@
 #include "front/cli/listing/queries.h"
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
-#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -52,13 +51,8 @@ Result<> scontrol_ping(const VerbCall& call) {
       cluster ? pings_of(*cluster) : std::vector<Ping>{{short_host_name()}};
   if (wants_document(call.line)) {
     BH_LET(Document document, open_document(call.line));
-    document.open_list("pings");
-    for (const Ping& ping : pings) {
-      document.open_object();
-      write_ping(document, ping, latency);
-      document.close();
-    }
-    document.close();
+    document.objects("pings", pings,
+                     [&](const Ping& ping) { write_ping(document, ping, latency); });
     finish_document(document, call.line, cluster ? cluster->name : "");
   } else {
     for (const Ping& ping : pings)

@@ -85,9 +85,7 @@ Result<> run_sdiag(const CommandLine& line) {
   }
   BH_LET(const ClusterView site, fetch_site(session));
   BH_LET(Document document, open_document(line));
-  document.open_object("statistics");
-  write_statistics(document, figures);
-  document.close();
+  document.object("statistics", [&] { write_statistics(document, figures); });
   finish_document(document, line, site.name);
   return {};
 }

@@ -1,4 +1,3 @@
-
 #include "api/views/cells.h"
 #include "api/views/site.h"
 #include "base/hostlist.h"

@@ -273,10 +273,10 @@ Result<> run_sacct(const CommandLine& line) {
   return print_table(session, line, history, listing.filter.jobs);
 }
 
+Catalogue catalogue() { return {catalogue_list("Fields, also of sstat", account_fields())}; }
+
 }  // namespace
 
-constexpr Command kSacctCommand{
-    "sacct", &kSyntax, run_sacct,
-    [] { return Catalogue{catalogue_list("Fields, also of sstat", account_fields())}; }};
+constexpr Command kSacctCommand{"sacct", &kSyntax, run_sacct, catalogue};
 
 }  // namespace bulkhead

@@ -145,9 +145,10 @@ Result<> run_sinfo(const CommandLine& line) {
   });
 }
 
+Catalogue catalogue() { return {catalogue_list("Fields", node_fields())}; }
+
 }  // namespace
 
-constexpr Command kSinfoCommand{"sinfo", &kSyntax, run_sinfo,
-                                [] { return Catalogue{catalogue_list("Fields", node_fields())}; }};
+constexpr Command kSinfoCommand{"sinfo", &kSyntax, run_sinfo, catalogue};
 
 }  // namespace bulkhead

@@ -167,9 +167,10 @@ Result<> run_sprio(const CommandLine& line) {
   return {};
 }
 
+Catalogue catalogue() { return {catalogue_list("Fields", kFields)}; }
+
 }  // namespace
 
-constexpr Command kSprioCommand{"sprio", &kSyntax, run_sprio,
-                                [] { return Catalogue{catalogue_list("Fields", kFields)}; }};
+constexpr Command kSprioCommand{"sprio", &kSyntax, run_sprio, catalogue};
 
 }  // namespace bulkhead

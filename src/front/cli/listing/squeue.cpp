@@ -195,12 +195,13 @@ Result<> run_squeue(const CommandLine& line) {
   });
 }
 
+Catalogue catalogue() {
+  return {catalogue_list("Job fields", queue_fields()),
+          catalogue_list("Step fields", queue_step_fields())};
+}
+
 }  // namespace
 
-constexpr Command kSqueueCommand{"squeue", &kSyntax, run_squeue, [] {
-                                   return Catalogue{
-                                       catalogue_list("Job fields", queue_fields()),
-                                       catalogue_list("Step fields", queue_step_fields())};
-                                 }};
+constexpr Command kSqueueCommand{"squeue", &kSyntax, run_squeue, catalogue};
 
 }  // namespace bulkhead

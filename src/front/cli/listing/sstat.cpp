@@ -93,7 +93,6 @@ Result<> run_sstat(const CommandLine& line) {
 }  // namespace
 
 // Its fields are those of sacct.
-
 constexpr Command kSstatCommand{"sstat", &kSyntax, run_sstat};
 
 }  // namespace bulkhead

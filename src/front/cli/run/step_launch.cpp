@@ -19,7 +19,6 @@
 #include "front/console/console.h"
 #include "model/distribution.h"
 #include "model/job_environment.h"
-#include "wire/unix_socket.h"
 
 namespace bulkhead {
 namespace {

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "base/result.h"
+#include "front/page/job_search.h"
 #include "front/page/page_data.h"
 #include "front/page/waste.h"
 
@@ -34,6 +35,24 @@ void write_waste(Document& out, std::string_view path, const UserWaste& user) {
 
 }  // namespace
 
+std::string caller_data(const CallerView& caller) {
+  Document out(Document::Syntax::kJson);
+  out.text("user", caller.name);
+  out.text("cluster", caller.cluster);
+  return out.finish();
+}
+
+Answer<std::string> jobs_data(Session& session, const CallerView& caller, JobLists& lists,
+                              PageQuery query) {
+  BH_LET(const uint32_t hours, query.take_number("hours", 0, 1, kMostListedHours));
+  BH_LET(const JobSearch search, take_job_search(query, hours == 0 ? "state" : "-ended"));
+  BH_TRY(query.refuse_the_rest());
+  BH_LET(const JobLists::Shared list, lists.get(session, caller, hours));
+  Document out(Document::Syntax::kJson);
+  write_found_jobs(out, *list, search);
+  return out.finish();
+}
+
 Answer<std::string> waste_data(Session& session, const CallerView& caller, JobLists& lists,
                                PageQuery query) {
   BH_LET(const uint32_t hours, query.take_number("hours", 24, 1, kMostListedHours));
@@ -53,7 +72,7 @@ Answer<std::string> waste_data(Session& session, const CallerView& caller, JobLi
   const size_t shown = std::min(table.users.size(), kMostUsersShown);
   for (const UserWaste& user : std::span(table.users).first(shown)) write_waste(out, "", user);
   out.close();
-  return finished(out);
+  return out.finish();
 }
 
 }  // namespace bulkhead
