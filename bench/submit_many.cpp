@@ -33,7 +33,7 @@ void count_up(std::string& dependency) {
 Result<> print_id(const Frame& frame) {
   const std::optional<Reply> reply = decode<Reply>(frame.payload);
   if (const auto* refusal = reply ? std::get_if<Refusal>(&*reply) : nullptr)
-    return fail("{}", refusal->message);
+    return fail("{}", refusal->message.text);
   const auto* submitted = reply ? std::get_if<Submitted>(&*reply) : nullptr;
   if (submitted == nullptr) return fail("the controller's reply cannot be read");
   print(format("{}\n", submitted->job));

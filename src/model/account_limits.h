@@ -7,7 +7,7 @@
 
 namespace bulkhead {
 
-// Where a job breaks several, the earliest here names its reason. Times are in minutes.
+// Times are in minutes.
 enum class LimitKind : uint8_t {
   kGrpJobs,
   kGrpWall,

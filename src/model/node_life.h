@@ -9,6 +9,10 @@ namespace bulkhead {
 // ReturnToService: which nodes that are down take jobs again when they register.
 enum class ReturnPolicy : uint8_t { kNever, kIfItWasSilent, kAlways };
 
+// The reasons of a node that is down for its absence.
+inline constexpr const char* kNotResponding = "Not responding";
+inline constexpr const char* kUnexpectedReboot = "Node unexpectedly rebooted";
+
 struct NodeLife {
   uint32_t silence_seconds = 300;  // SlurmdTimeout; 0: wait for ever
   ReturnPolicy return_policy = ReturnPolicy::kNever;

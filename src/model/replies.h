@@ -4,52 +4,16 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tl/expected.hpp>
 #include <variant>
 #include <vector>
 
 #include "model/cluster.h"
 #include "model/job.h"
 #include "model/node_readings.h"
-#include "model/refusal_words.h"
+#include "model/refusal.h"
 #include "model/requests.h"
 
 namespace bulkhead {
-
-enum class RefusalKind : uint8_t {
-  kInvalid,
-  kUnavailable,  // nothing was done, and it is worth asking again
-  kInterrupted,  // the connection broke, and the request may have been carried out
-  kUnknownJob,
-  kAlreadyEnded,
-  kDenied,
-  kBusy,
-  kBadToken,
-};
-
-inline constexpr const char* kNoContact = "Unable to contact slurm controller (connect failure)";
-
-struct Refusal {
-  RefusalKind kind = RefusalKind::kInvalid;
-  std::string message;  // in Slurm's words, where it has some
-  std::string detail;   // what Slurm's words leave out, if anything
-};
-
-inline Refusal access_denied(std::string detail = "") {
-  return {RefusalKind::kDenied, kAccessDenied, std::move(detail)};
-}
-
-template <class T = void>
-using Decision = tl::expected<T, Refusal>;
-
-inline tl::unexpected<Refusal> refuse(std::string message, std::string detail = "",
-                                      RefusalKind kind = RefusalKind::kInvalid) {
-  return tl::unexpected(Refusal{kind, std::move(message), std::move(detail)});
-}
-
-inline tl::unexpected<Refusal> denied(std::string detail = "") {
-  return tl::unexpected(access_denied(std::move(detail)));
-}
 
 // When and where the scheduler's plan has a waiting job start.
 struct Estimate {
@@ -120,6 +84,14 @@ struct Changed {
 
 enum class DownCause : uint8_t { kAdministrator, kSilence, kReboot };
 
+// What a node's reason is about, and so what ends its drain.
+enum class DrainKind : uint8_t {
+  kNone,
+  kLaunchFault,  // it drained itself, and returns when the fault is over
+  kAbsence,      // it fell silent or rebooted, and ReturnToService may bring it back
+  kLasting,      // until an administrator resumes it
+};
+
 // A time for which a node was down or drained.
 struct Outage {
   UnixTime start = 0;
@@ -137,9 +109,9 @@ struct NodeRecord {
   bool down = false;  // drained too
   std::string comment;
   DownCause down_cause = DownCause::kAdministrator;
-  bool has_launch_fault = false;  // it drained itself, and returns when the fault is over
-  std::vector<Outage> outages;    // the latest, oldest first
-  UnixTime known_until = 0;       // the store went back to then, and the node has not spoken since
+  DrainKind drain_kind = DrainKind::kNone;
+  std::vector<Outage> outages;  // the latest, oldest first
+  UnixTime known_until = 0;     // the store went back to then, and the node has not spoken since
   // The loss of kernel memory that last drained it, while that loss lasts.
   uint64_t drained_for_lost_bytes = 0;
 };

@@ -144,9 +144,8 @@ void CommandEnd::lose_connection(const Refusal& why) {
   if (std::exchange(is_greeted_, false)) lost_since_ = now;
   const auto lost_for = std::chrono::duration_cast<std::chrono::seconds>(now - lost_since_);
   if (lost_for >= patience()) {
-    return give_up(
-        {RefusalKind::kUnavailable, format("no contact for {} seconds: {}", lost_for.count(),
-                                           why.detail.empty() ? why.message : why.detail)});
+    return give_up({RefusalKind::kUnavailable, format("no contact for {} seconds: {}",
+                                                      lost_for.count(), why.detail_or_message())});
   }
   pause_ = std::clamp(2 * pause_, kFirstTunnelPause, kLongestTunnelPause);
   next_try_ = now + pause_;
@@ -156,8 +155,8 @@ void CommandEnd::give_up(Refusal why) {
   if (request_) {
     answer(encode(Reply(std::move(why))));
   } else {
-    command_.queue(
-        encode(TunnelProcessMessage{TunnelLost{format("lost node {}: {}", node_, why.message)}}));
+    command_.queue(encode(
+        TunnelProcessMessage{TunnelLost{format("lost node {}: {}", node_, why.message.text)}}));
   }
   // The command hears why before it sees its descriptors close.
   command_.flush();

@@ -1,6 +1,7 @@
 // What the generated codec builds on: Protocol Buffers' wire format, straight from and to structs.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <memory>
 #include <protozero/pbf_reader.hpp>
@@ -51,6 +52,9 @@ class Encoder {
   void unless_zero(uint32_t field, uint64_t value);
   void unless_zero(uint32_t field, double value);
   void unless_zero(uint32_t field, std::string_view value);
+  void unless_zero(uint32_t field, const std::same_as<RefusalMessage> auto& value) {
+    unless_zero(field, value.text);
+  }
   void unless_zero(uint32_t field, HasWords auto value) { unless_zero(field, word_for(value)); }
 
   // Around a field whose length is not known yet.
@@ -97,6 +101,10 @@ class Decoder {
   double real();
   std::string_view text();
   void text(std::string& value) { value = text(); }
+  void text(RefusalMessage& value) {
+    text(value.text);
+    value.code = from_word<RefusalCode>(value.text).value_or(kInOtherWords);
+  }
   template <HasWords Enum>
   void text(Enum& value) {
     value = from_word<Enum>(text()).value_or(Enum{});

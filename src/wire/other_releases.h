@@ -13,13 +13,20 @@ constexpr Hold stand_in(Hold) { return Hold::kByAdmin; }
 constexpr DependencyKind stand_in(DependencyKind) { return DependencyKind::kAfterAny; }
 constexpr Killer stand_in(Killer) { return Killer::kKernel; }
 constexpr DownCause stand_in(DownCause) { return DownCause::kAdministrator; }
+constexpr DrainKind stand_in(DrainKind) { return DrainKind::kLasting; }
 constexpr RefusalKind stand_in(RefusalKind) { return RefusalKind::kInvalid; }
 
-// Fills in what an earlier release said only in words.
+// These fill in what an earlier release said only in words.
 inline void upgrade(Outcome& outcome) {
   if (!outcome.killer &&
       outcome.explanation.find("the guard killed a process") != std::string::npos)
     outcome.killer = Killer::kGuard;
+}
+
+inline void upgrade(NodeRecord& node) {
+  if (!node.drained || node.drain_kind != DrainKind::kNone) return;
+  const bool was_absent = node.reason == kNotResponding || node.reason == kUnexpectedReboot;
+  node.drain_kind = was_absent ? DrainKind::kAbsence : DrainKind::kLasting;
 }
 
 }  // namespace bulkhead

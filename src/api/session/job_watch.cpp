@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "model/refusal_words.h"
 #include "wire/client_messages.h"
 #include "wire/codec.h"
 

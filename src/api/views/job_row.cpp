@@ -229,11 +229,14 @@ uint32_t JobRow::least_cpus_per_node() const {
                   std::max(1U, request().cpus_per_task) * std::max(1U, request().tasks_per_node));
 }
 
+bool JobRow::started_at_once() const {
+  return spec().kind != JobKind::kBatch && start_time() == job().submit_time;
+}
+
 std::vector<std::string> JobRow::start_flags() const {
   if (!job().run) return {};
   if (job().run->backfilled) return {"SchedBackfill", "StartReceived"};
-  const bool at_once = spec().kind != JobKind::kBatch && start_time() == job().submit_time;
-  return {at_once ? "SchedSubmit" : "SchedMain", "StartReceived"};
+  return {started_at_once() ? "SchedSubmit" : "SchedMain", "StartReceived"};
 }
 
 std::string JobRow::distribution() const {

@@ -78,6 +78,7 @@ struct JobRow {
   std::string dependencies() const;
   uint32_t least_cpus_per_node() const;
   std::vector<std::string> start_flags() const;
+  bool started_at_once() const;
 
   // Of the step.
   std::string distribution() const;

@@ -55,8 +55,8 @@ void meter_running_steps(Session& session, JobView& view) {
 }  // namespace
 
 Failure failure_of(const Refusal& refusal) {
-  if (refusal.detail.empty()) return fail("{}", refusal.message);
-  return fail("{}: {}", refusal.message, refusal.detail);
+  if (refusal.detail.empty()) return fail("{}", refusal.message.text);
+  return fail("{}: {}", refusal.message.text, refusal.detail);
 }
 
 RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes,

@@ -10,7 +10,6 @@
 namespace bulkhead {
 namespace {
 
-// In the order in which sinfo sorts them.
 enum class NodeUse : uint8_t {
   kDown,
   kIdle,
@@ -25,21 +24,31 @@ enum class NodeUse : uint8_t {
 };
 
 struct UseNames {
+  NodeUse use;
   std::string_view name;
   std::string_view code;
 };
 
+// In the order in which sinfo sorts them.
 constexpr UseNames kUseNames[] = {
-    {"down", "down"},       {"idle", "idle"},     {"allocated", "alloc"}, {"mixed", "mix"},
-    {"future", "futr"},     {"reserved", "resv"}, {"drained", "drain"},   {"draining", "drng"},
-    {"completing", "comp"}, {"maint", "maint"}};
+    {NodeUse::kDown, "down", "down"},
+    {NodeUse::kIdle, "idle", "idle"},
+    {NodeUse::kAllocated, "allocated", "alloc"},
+    {NodeUse::kMixed, "mixed", "mix"},
+    {NodeUse::kFuture, "future", "futr"},
+    {NodeUse::kReserved, "reserved", "resv"},
+    {NodeUse::kDrained, "drained", "drain"},
+    {NodeUse::kDraining, "draining", "drng"},
+    {NodeUse::kCompleting, "completing", "comp"},
+    {NodeUse::kMaintenance, "maint", "maint"},
+};
 
 // No node is ever in one of these.
 constexpr std::string_view kForeignStates =
     "blocked cloud fail npc perfctrs planned power_down powered_down powering_down powering_up "
     "reboot reboot_issued reboot_requested unk unknown";
 
-const UseNames& names_of(NodeUse use) { return kUseNames[static_cast<size_t>(use)]; }
+const UseNames& names_of(NodeUse use) { return *std::ranges::find(kUseNames, use, &UseNames::use); }
 
 // A node that is down or future is stored as drained too.
 bool is_drained(const ListedNode& node) {
@@ -66,9 +75,8 @@ std::optional<bool> has_state(const ListedNode& node, const std::string& wanted)
   if (wanted == "all") return true;
   if (wanted == "drain") return is_drained(node);
   if (wanted == "no_respond") return !node.responding;
-  for (size_t i = 0; i < std::size(kUseNames); ++i) {
-    if (wanted != kUseNames[i].name && wanted != kUseNames[i].code) continue;
-    const auto use = static_cast<NodeUse>(i);
+  for (const auto& [use, name, code] : kUseNames) {
+    if (wanted != name && wanted != code) continue;
     if (use == NodeUse::kAllocated) return node.allocated_cpus != 0;
     if (use == NodeUse::kReserved) return !node.reservation.empty();
     if (use == NodeUse::kMaintenance) return node.in_maintenance;
@@ -136,10 +144,12 @@ ReservedCores reserved_cores(const ListedCluster& cluster, const Reservation& re
 bool takes_jobs(const ListedNode& node) { return node.responding && !node.record.drained; }
 bool is_future(const ListedNode& node) { return node.spec.is_future && node.record.drained; }
 
+std::string_view node_state_name(const ListedNode& node) { return names_of(shown_use(node)).name; }
+
 Cell node_state(const ListedNode& node, bool compact) {
   const NodeUse use = shown_use(node);
   std::string text(compact ? names_of(use).code : names_of(use).name);
-  auto rank = static_cast<int64_t>(use);
+  int64_t rank = &names_of(use) - kUseNames;
   if (node.in_maintenance && use != NodeUse::kMaintenance) {
     text += '$';
   } else if (!node.responding && use != NodeUse::kFuture) {
@@ -160,7 +170,7 @@ std::vector<std::string> node_state_words(const ListedNode& node) {
 }
 
 std::string node_reason(const ListedNode& node) {
-  return node.record.reason.empty() && !node.responding ? "Not responding" : node.record.reason;
+  return node.record.reason.empty() && !node.responding ? kNotResponding : node.record.reason;
 }
 
 std::optional<bool> node_is_in_state(const ListedNode& node, std::string_view name) {

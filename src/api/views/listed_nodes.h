@@ -39,6 +39,8 @@ ReservedCores reserved_cores(const ListedCluster& cluster, const Reservation& re
 
 bool takes_jobs(const ListedNode& node);
 bool is_future(const ListedNode& node);
+// "mixed"
+std::string_view node_state_name(const ListedNode& node);
 // As sinfo writes it: "mixed", or with `compact` "mix".
 Cell node_state(const ListedNode& node, bool compact);
 // As scontrol writes them: MIXED, DRAIN.

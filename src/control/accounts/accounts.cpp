@@ -7,7 +7,6 @@
 #include "control/accounts/books.h"
 #include "control/accounts/limit_check.h"
 #include "control/accounts/vocabulary.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -101,14 +100,14 @@ Decision<> Accounts::check_submission(const JobSpec& spec, const Partition& part
   return refuse(kPolicyViolated, std::string(breach->reason()));
 }
 
-std::string_view Accounts::objection(const JobSpec& spec, const Partition& partition,
-                                     const Tres& tres, uint32_t alongside) const {
-  if (books_->lacks_association(spec, partition)) return "InvalidAccount";
-  if (books_->lacks_qos(spec, partition)) return "InvalidQOS";
+WaitReason Accounts::objection(const JobSpec& spec, const Partition& partition, const Tres& tres,
+                               uint32_t alongside) const {
+  if (books_->lacks_association(spec, partition)) return WaitKind::kAccountGone;
+  if (books_->lacks_qos(spec, partition)) return WaitKind::kQosGone;
   if (!books_->has_limits) return {};
-  if (books_->is_under_usage_threshold(spec, partition)) return "QOSUsageThreshold";
+  if (books_->is_under_usage_threshold(spec, partition)) return WaitKind::kUsageThreshold;
   const std::optional<Breach> breach = books_->check(spec, partition).at_start(tres, alongside);
-  return breach ? breach->reason() : std::string_view();
+  return breach ? WaitReason(WaitKind::kLimit, breach->reason()) : WaitReason();
 }
 
 std::string Accounts::explain_objection(const JobSpec& spec, const Partition& partition,

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "control/accounts/wait_reason.h"
 #include "model/accounts.h"
 #include "model/replies.h"
 #include "model/tres.h"
@@ -62,10 +63,10 @@ class Accounts {
   // Refuses by the limits that apply at submission.
   Decision<> check_submission(const JobSpec& spec, const Partition& partition,
                               uint32_t new_jobs) const;
-  // Slurm's reason, a literal, if the job may not start now with `tres`. Empty if it may.
+  // Why the job may not start now with `tres`, if anything forbids it.
   // `alongside` more jobs like it count as started.
-  std::string_view objection(const JobSpec& spec, const Partition& partition, const Tres& tres,
-                             uint32_t alongside = 0) const;
+  WaitReason objection(const JobSpec& spec, const Partition& partition, const Tres& tres,
+                       uint32_t alongside = 0) const;
   // The same in a sentence, with the limit, whose it is and how much of it is taken.
   std::string explain_objection(const JobSpec& spec, const Partition& partition,
                                 const Tres& tres) const;

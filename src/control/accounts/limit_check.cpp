@@ -16,7 +16,9 @@ const Tally& tally_for(const ByName<Tally>& tallies, const std::string& name) {
   return tally != nullptr ? *tally : nothing;
 }
 
-bool counts_submissions(LimitKind kind) { return kind >= kGrpSubmit && kind <= kMaxSubmit; }
+bool counts_submissions(LimitKind kind) {
+  return kind == kGrpSubmit || kind == kMaxSubmitPerAccount || kind == kMaxSubmit;
+}
 
 bool is_per_account(LimitKind kind) {
   return kind == kMaxJobsPerAccount || kind == kMaxSubmitPerAccount || kind == kMaxTresPerAccount ||
@@ -38,8 +40,14 @@ bool is_of_one_job(LimitKind kind) {
 }
 
 // The lower names the reason, where a job breaks several limits.
-std::tuple<bool, bool, LimitKind> rank_at_start(const Bound& bound) {
-  return {counts_tres(bound.limit->kind), bound.qos == nullptr, bound.limit->kind};
+std::tuple<bool, bool, ptrdiff_t> rank_at_start(const Bound& bound) {
+  constexpr LimitKind kOrder[] = {
+      kGrpJobs,        kGrpWall, kMaxJobsPerAccount, kMaxJobs,        kMaxWall,
+      kGrpTresMins,    kGrpTres, kGrpTresRunMins,    kMaxTresMins,    kMaxTres,
+      kMaxTresPerNode, kMinTres, kMaxTresPerAccount, kMaxTresPerUser, kMaxTresRunMinsPerAccount,
+      kMaxTresRunMins};
+  const LimitKind kind = bound.limit->kind;
+  return {counts_tres(kind), bound.qos == nullptr, std::ranges::find(kOrder, kind) - kOrder};
 }
 
 std::pair<bool, ptrdiff_t> rank_at_submission(const Bound& bound) {
@@ -47,8 +55,7 @@ std::pair<bool, ptrdiff_t> rank_at_submission(const Bound& bound) {
       kMaxTresPerUser, kMaxTresPerAccount,   kGrpTres,  kGrpSubmit, kMaxTresMins,
       kGrpTresMins,    kGrpTresRunMins,      kMaxWall,  kGrpWall,   kMaxTres,
       kMaxTresPerNode, kMaxSubmitPerAccount, kMaxSubmit};
-  return {bound.qos == nullptr,
-          std::find(std::begin(kOrder), std::end(kOrder), bound.limit->kind) - std::begin(kOrder)};
+  return {bound.qos == nullptr, std::ranges::find(kOrder, bound.limit->kind) - kOrder};
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 #include "control/accounts/vocabulary.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "model/lists.h"
 
 namespace bulkhead {
 namespace {
@@ -169,7 +171,12 @@ std::string name_of(LimitKind kind, bool of_qos) {
   return full_spelling(spellings);
 }
 
-bool counts_tres(LimitKind kind) { return kind >= kGrpTresMins && kind <= kMaxTresRunMins; }
+bool counts_tres(LimitKind kind) {
+  return kind == kGrpTresMins || kind == kGrpTres || kind == kGrpTresRunMins ||
+         kind == kMaxTresMins || kind == kMaxTres || kind == kMaxTresPerNode || kind == kMinTres ||
+         kind == kMaxTresPerAccount || kind == kMaxTresPerUser ||
+         kind == kMaxTresRunMinsPerAccount || kind == kMaxTresRunMins;
+}
 
 bool is_duration(LimitKind kind) { return kind == kGrpWall || kind == kMaxWall; }
 
@@ -269,12 +276,14 @@ std::string format_shares(uint32_t shares) {
 }
 
 std::vector<std::string> inert_parts_of(const AccountTerm& term) {
+  constexpr std::array kInert = {kGrpJobsAccrue, kMaxJobsAccrue, kMaxJobsAccruePerAccount,
+                                 kMinPriorityThreshold};
   std::vector<std::string> parts;
   if (const LimitName* name = find_limit_name(term.key)) {
     std::vector<AccountLimit> limits;
     if (!set_limit(limits, *name, term)) return parts;
     for (const AccountLimit& limit : limits) {
-      if (limit.kind >= kGrpJobsAccrue) parts.push_back(full_spelling(name->spellings));
+      if (holds(kInert, limit.kind)) parts.push_back(full_spelling(name->spellings));
       if (!limit.tres.empty() && !is_allocated_tres(limit.tres)) {
         parts.push_back("a limit on " + limit.tres);
       }

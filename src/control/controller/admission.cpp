@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "model/lists.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

@@ -21,7 +21,7 @@ void cancel_next_doomed_job(State& state) {
   Backlog& backlog = state.backlog;
   Job* job = state.find_job(backlog.doomed.back());
   backlog.doomed.pop_back();
-  if (job == nullptr || wait_reason(state, *job) != "DependencyNeverSatisfied") return;
+  if (job == nullptr || wait_reason(state, *job) != WaitKind::kFailedDependency) return;
   if (is_held_back(state, *job->spec)) return backlog.doomed_later.push_back(job->id);
   backlog.effort += effort_of_changing(*job);
   end_job(state, *job,

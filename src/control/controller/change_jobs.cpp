@@ -16,7 +16,6 @@
 #include "control/controller/sweep.h"
 #include "control/controller/update_job.h"
 #include "model/job_filter.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

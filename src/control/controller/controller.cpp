@@ -54,6 +54,7 @@ void restore_nodes(State& state, std::vector<NodeRecord> records) {
     if (spec.starts_drained && !record.drained) {
       std::vector<Outage> outages = std::move(record.outages);
       record = {spec.name, record.incarnation, true, spec.reason, state.admin, state.now};
+      record.drain_kind = DrainKind::kLasting;
       record.outages = std::move(outages);
     }
     note_outage(record, record.reason_time != 0 ? record.reason_time : state.now);

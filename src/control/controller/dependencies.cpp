@@ -8,7 +8,6 @@
 #include "control/controller/job_table.h"
 #include "control/controller/mail.h"
 #include "control/controller/sweep.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

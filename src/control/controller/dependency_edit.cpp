@@ -2,8 +2,6 @@
 
 #include <vector>
 
-#include "model/refusal_words.h"
-
 namespace bulkhead {
 
 DependencyEdit::DependencyEdit(const State& state, std::string_view text,

@@ -9,7 +9,6 @@
 #include "control/controller/rights.h"
 #include "model/gpu_request.h"
 #include "model/lists.h"
-#include "model/refusal_words.h"
 #include "model/sentence_time.h"
 
 namespace bulkhead {
@@ -62,7 +61,7 @@ std::string describe_started(const State& state, const Job& job) {
                        : text + format(" Its time limit ends it at {}.", sentence_time(deadline));
 }
 
-std::string describe_obstacle(const Job& job, std::string_view reason) {
+std::string describe_obstacle(const Job& job, WaitReason reason) {
   const std::string release = format("'scontrol release {}'", display_id(job));
   switch (job.hold) {
     case Hold::kByUser:
@@ -78,15 +77,15 @@ std::string describe_obstacle(const Job& job, std::string_view reason) {
     case Hold::kNone:
       break;
   }
-  if (reason == "Dependency")
+  if (reason == WaitKind::kDependency)
     return format("waits for its dependency {}.", job.dependencies->to_string());
-  if (reason == "DependencyNeverSatisfied") {
+  if (reason == WaitKind::kFailedDependency) {
     return format(
         "will never start: its dependency {} cannot be met. Cancel it, or clear that with "
         "'scontrol update JobId={} Dependency='.",
         job.dependencies->to_string(), display_id(job));
   }
-  if (reason == "BeginTime")
+  if (reason == WaitKind::kBeginTime)
     return format("may not start before {}.", sentence_time(job.spec->begin_time));
   return format("waits because its array may run only {} task(s) at once.", job.array->throttle);
 }
@@ -136,64 +135,76 @@ std::string describe_reservations(const State& state, const JobSpec& spec) {
       sentence_time(first));
 }
 
-std::string describe_limit(const State& state, const Group& group, std::string_view reason) {
+std::string describe_limit(const State& state, const Job& job, WaitReason reason) {
+  Group group{job.spec};
+  find_prospects(state.site, group);
   for (const Prospect& prospect : group.prospects) {
     const Partition& partition = *prospect.demand.partition->spec;
     const Tres tres = with_billing(requested_tres(group.shape->resources), partition, state.config);
     const std::string text = state.accounts.explain_objection(*group.shape, partition, tres);
-    if (!text.empty()) return format("waits for a limit ({}). {}", reason, text);
+    if (!text.empty()) return format("waits for a limit ({}). {}", reason.word(), text);
   }
   return format("waits for a limit ({}), which the whole nodes or cores that it would get exceed.",
-                reason);
+                reason.word());
 }
 
-std::string describe_queued(const State& state, const Job& job, std::string_view reason,
-                            const Expectation* expected) {
-  const JobSpec& spec = *job.spec;
-  Group group{job.spec};
-  find_prospects(state.site, group);
-  if (reason == "PartitionDown" || reason == "PartitionInactive")
-    return format("waits for the partition {}, which is not up.", spec.partition);
-  if (reason == "PartitionTimeLimit") {
-    return format(
-        "will not start: its time limit is longer than the partition {} allows. Lower it with "
-        "'scontrol update JobId={} TimeLimit=...'.",
-        spec.partition, display_id(job));
-  }
-  if (reason == "PartitionConfig")
-    return format("will not start: the partition {} no longer has what it asks for.",
-                  spec.partition);
-  if (reason == "ReqNodeNotAvail") return describe_missing_nodes(state, spec);
-  if (reason == "Licenses") return describe_licenses(state, spec);
-  if (reason == "Reservation" || reason.starts_with("ReqNodeNotAvail"))
-    return describe_reservations(state, spec);
-  if (reason == "None") return "has not been looked at by the scheduler yet.";
-  if (reason == "Resources") {
-    return format("is next in the partition {}, and waits for running jobs to free {}.",
-                  spec.partition, describe_need(spec.resources));
-  }
-  if (reason != "Priority") return describe_limit(state, group, reason);
+std::string describe_jobs_ahead(const State& state, const Job& job, const Expectation* expected) {
   const std::string ahead =
       expected != nullptr ? std::to_string(std::max(1U, expected->jobs_ahead)) : "hundreds of";
   const auto first = state.jobs.find(state.scheduler.queue().group_of(job)->behind);
   const bool names_first =
       first != state.jobs.end() && first->first != job.id && !state.config.private_data.jobs;
-  return format(
-      "waits behind {} job(s) of higher priority in the partition {}{}.", ahead, spec.partition,
-      names_first
-          ? format(", led by job {} of {}", display_id(first->second), first->second.spec->user)
-          : "");
+  return format("waits behind {} job(s) of higher priority in the partition {}{}.", ahead,
+                job.spec->partition,
+                names_first ? format(", led by job {} of {}", display_id(first->second),
+                                     first->second.spec->user)
+                            : "");
 }
 
-std::string describe_start(const State& state, std::string_view reason,
-                           const Expectation* expected) {
+std::string describe_queued(const State& state, const Job& job, WaitReason reason,
+                            const Expectation* expected) {
+  const JobSpec& spec = *job.spec;
+  switch (reason.kind) {
+    case WaitKind::kNone:
+      return "has not been looked at by the scheduler yet.";
+    case WaitKind::kPriority:
+      return describe_jobs_ahead(state, job, expected);
+    case WaitKind::kResources:
+      return format("is next in the partition {}, and waits for running jobs to free {}.",
+                    spec.partition, describe_need(spec.resources));
+    case WaitKind::kLicenses:
+      return describe_licenses(state, spec);
+    case WaitKind::kReservation:
+    case WaitKind::kMaintenance:
+    case WaitKind::kNodesReserved:
+      return describe_reservations(state, spec);
+    case WaitKind::kNodesUnavailable:
+      return describe_missing_nodes(state, spec);
+    case WaitKind::kPartitionDown:
+    case WaitKind::kPartitionInactive:
+      return format("waits for the partition {}, which is not up.", spec.partition);
+    case WaitKind::kPartitionTimeLimit:
+      return format(
+          "will not start: its time limit is longer than the partition {} allows. Lower it with "
+          "'scontrol update JobId={} TimeLimit=...'.",
+          spec.partition, display_id(job));
+    case WaitKind::kPartitionConfig:
+      return format("will not start: the partition {} no longer has what it asks for.",
+                    spec.partition);
+    default:
+      return describe_limit(state, job, reason);
+  }
+}
+
+std::string describe_start(const State& state, WaitReason reason, const Expectation* expected) {
   if (expected == nullptr) return "";
   if (expected->estimate) {
     return format(" It should start by {} on {:.200}.",
                   sentence_time(std::max(state.now, expected->estimate->start_time)),
                   expected->estimate->node_list);
   }
-  const bool waits_for_jobs = reason == "Resources" || reason == "Priority" || reason == "Licenses";
+  const bool waits_for_jobs = reason == WaitKind::kResources || reason == WaitKind::kPriority ||
+                              reason == WaitKind::kLicenses;
   return waits_for_jobs ? " No start can be foreseen, because jobs ahead of it have no time limit."
                         : "";
 }
@@ -210,7 +221,7 @@ Decision<> handle(State& state, Asked& asked, ExplainJob& request) {
   if (visibility && !is_visible(*visibility, *job.spec)) {
     return refuse(kInvalidJobId, "", RefusalKind::kUnknownJob);
   }
-  const std::string_view reason = wait_reason(state, job);
+  const WaitReason reason = wait_reason(state, job);
   std::string text;
   if (job.run) {
     text = describe_started(state, job);

@@ -13,22 +13,21 @@ namespace {
 
 // A record is committed whole, so an array with more gaps than this is kept in several.
 constexpr size_t kMostRangesOfRecord = 1024;
-constexpr std::string_view kThrottled = "JobArrayTaskLimit";
 
-// What keeps a waiting job out of the queue. Empty if nothing does.
-std::string_view obstacle(const State& state, const Job& job) {
-  if (job.hold == Hold::kByUser) return "JobHeldUser";
-  if (job.hold == Hold::kByAdmin) return "JobHeldAdmin";
-  if (job.hold == Hold::kAfterFailedLaunch) return "launch failed requeued held";
-  if (job.hold == Hold::kReservationGone) return "ReservationDeleted";
+// What keeps a waiting job out of the queue. None if nothing does.
+WaitReason obstacle(const State& state, const Job& job) {
+  if (job.hold == Hold::kByUser) return WaitKind::kUserHold;
+  if (job.hold == Hold::kByAdmin) return WaitKind::kAdminHold;
+  if (job.hold == Hold::kAfterFailedLaunch) return WaitKind::kFailedLaunch;
+  if (job.hold == Hold::kReservationGone) return WaitKind::kReservationDeleted;
   const Fulfilment fulfilment =
       job.dependencies ? job.dependencies->fulfilment() : Fulfilment::kMet;
-  if (fulfilment == Fulfilment::kFailed) return "DependencyNeverSatisfied";
-  if (fulfilment == Fulfilment::kOpen) return "Dependency";
-  if (job.spec->begin_time > state.now) return "BeginTime";
+  if (fulfilment == Fulfilment::kFailed) return WaitKind::kFailedDependency;
+  if (fulfilment == Fulfilment::kOpen) return WaitKind::kDependency;
+  if (job.spec->begin_time > state.now) return WaitKind::kBeginTime;
   if (job.array && job.array->throttle != 0 &&
       state.arrays.at(job.array->id).started.size() >= job.array->throttle) {
-    return kThrottled;
+    return WaitKind::kArrayThrottle;
   }
   return {};
 }
@@ -48,14 +47,14 @@ void for_each_indexed_dependency(const Job& job, Visit visit) {
 }
 
 // `held_by` is the record's obstacle.
-void note_throttle(State& state, const Job& job, std::string_view held_by) {
+void note_throttle(State& state, const Job& job, WaitReason held_by) {
   if (!job.array || job.array->throttle == 0) return;
   LiveArray& array = state.arrays.at(job.array->id);
   const std::pair entry(job.array->throttle, job.id);
   array.queued.erase(entry);
   array.throttled.erase(entry);
-  if (held_by.empty()) array.queued.insert(entry);
-  if (held_by == kThrottled) array.throttled.insert(entry);
+  if (held_by.is_none()) array.queued.insert(entry);
+  if (held_by == WaitKind::kArrayThrottle) array.throttled.insert(entry);
 }
 
 void link(State& state, Job& job) {
@@ -197,8 +196,8 @@ Job& split_first_task(State& state, Job& record) {
 
 void reconsider(State& state, Job& job) {
   if (job.state != JobState::kPending) return;
-  const std::string_view held_by = obstacle(state, job);
-  if (held_by.empty()) {
+  const WaitReason held_by = obstacle(state, job);
+  if (held_by.is_none()) {
     if (job.eligible_time == 0) {
       job.eligible_time = state.now;
       state.changed_jobs.insert(job.id);
@@ -208,7 +207,7 @@ void reconsider(State& state, Job& job) {
     state.scheduler.remove(job);
   }
   note_throttle(state, job, held_by);
-  if (held_by == "DependencyNeverSatisfied" &&
+  if (held_by == WaitKind::kFailedDependency &&
       job.spec->kill_on_invalid_dependency.value_or(false)) {
     state.backlog.doomed.push_back(job.id);
   }
@@ -241,13 +240,13 @@ void queue_next_throttled_record(State& state) {
 }
 
 bool is_eligible(const State& state, const Job& job) {
-  return job.state == JobState::kPending && obstacle(state, job).empty();
+  return job.state == JobState::kPending && obstacle(state, job).is_none();
 }
 
-std::string_view wait_reason(const State& state, const Job& job) {
-  if (job.state != JobState::kPending) return "None";
-  const std::string_view held_by = obstacle(state, job);
-  return held_by.empty() ? state.scheduler.reason(job) : held_by;
+WaitReason wait_reason(const State& state, const Job& job) {
+  if (job.state != JobState::kPending) return WaitKind::kNone;
+  const WaitReason held_by = obstacle(state, job);
+  return held_by.is_none() ? state.scheduler.reason(job) : held_by;
 }
 
 }  // namespace bulkhead

@@ -34,6 +34,6 @@ void reconsider_array(State& state, JobId array);
 void queue_next_throttled_record(State& state);
 // It waits, and nothing but the scheduler keeps it from starting.
 bool is_eligible(const State& state, const Job& job);
-std::string_view wait_reason(const State& state, const Job& job);
+WaitReason wait_reason(const State& state, const Job& job);
 
 }  // namespace bulkhead

@@ -1,37 +1,16 @@
 #include "control/controller/judgement.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "base/peak_words.h"
+#include "control/controller/run_times.h"
 #include "control/sched/bookings.h"
 
 namespace bulkhead {
 namespace {
 
 constexpr int kStatusAfterTerm = 128 + 15;
-
-int64_t whole_seconds(uint64_t milliseconds) {
-  return static_cast<int64_t>(std::min<uint64_t>(milliseconds, INT64_MAX / 2) + 500) / 1000;
-}
-
-// Times in records are rounded down, so a length between two may be a second off.
-bool is_about(int64_t seconds, uint64_t milliseconds) {
-  return std::abs(seconds - whole_seconds(milliseconds)) <= 1;
-}
-
-// The node's clock may be wrong, or may have been set, so its word on the end counts only within
-// what is possible. Its word on the length always counts: a late start moves the start.
-UnixTime fit_times(UnixTime& start, const Findings& found, UnixTime now) {
-  const UnixTime claimed = std::min(found.end_time != 0 ? found.end_time : now, now);
-  if (!found.duration) return std::max(claimed, start);
-  if (claimed >= start && is_about(claimed - start, found.duration->lasted_ms)) return claimed;
-  const int64_t lasted = std::min(whole_seconds(found.duration->lasted_ms), now - 1);
-  const UnixTime end = std::min(std::max(claimed, start + lasted), now);
-  start = end - lasted;
-  return end;
-}
 
 bool is_worse(const Outcome& a, const Outcome& b) {
   return std::pair(severity_of(a.state), shell_status(a)) >
@@ -76,6 +55,52 @@ bool may_run_again(const Outcome& outcome) {
          outcome.state == JobState::kPreempted;
 }
 
+// srun and salloc cannot be requeued and held, so they fail.
+void fit_prolog_failure(const Job& job, Outcome& outcome) {
+  if (outcome.cause == Cause::kProlog && job.spec->kind != JobKind::kBatch)
+    outcome.state = JobState::kFailed;
+}
+
+// Tasks are killed when their srun is out of reach for too long, and nobody is named for that.
+bool lost_its_srun(const Step& step) {
+  return step.id != kBatchStep && step.outcome && step.outcome->state == JobState::kCancelled &&
+         !step.outcome->cancelled_by;
+}
+
+Outcome weigh_findings(const Job& job) {
+  const Outcome& ordered = *job.outcome;
+  if (!job.run || !job.run->findings) return ordered;
+  const Findings& found = *job.run->findings;
+  const bool is_in_doubt = std::any_of(found.unheard.begin(), found.unheard.end(),
+                                       [](const UnheardNode& each) { return each.had_work; });
+  const bool script_was_stopped =
+      job.spec->kind == JobKind::kBatch && found.own_end && is_imposed(*found.own_end);
+  Outcome outcome = script_was_stopped ? *found.own_end
+                    : found.cut_by     ? *found.cut_by
+                    : is_in_doubt      ? ordered
+                                       : found.own_end.value_or(ordered);
+  // The order has the first cause, and the most to say of it.
+  if (outcome.state == ordered.state &&
+      (is_imposed(outcome) || found.cut_by || outcome.explanation.empty())) {
+    const Outcome reported = std::exchange(outcome, ordered);
+    take_explanation(outcome, reported);
+  }
+  restate_memory(outcome, job.run->usage);
+  if (found.cancelled_by && may_run_again(outcome)) {
+    return {.state = JobState::kCancelled,
+            .cause = Cause::kCancelled,
+            .explanation = outcome.state == JobState::kNodeFail ? outcome.explanation : "",
+            .cancelled_by = found.cancelled_by};
+  }
+  // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
+  const std::optional<Outcome>& kill = job.run->step_memory_kill;
+  if (kill && is_plain_exit(outcome)) {
+    outcome.explanation = kill->explanation;
+    if (outcome.state == JobState::kFailed) outcome.cause = kill->cause;
+  }
+  return outcome;
+}
+
 }  // namespace
 
 Findings& findings_of(Job& started) {
@@ -108,6 +133,12 @@ bool take_step_report(Job& job, Step& step, const std::string& node, const StepE
   return true;
 }
 
+std::optional<Outcome> end_with_step(const Job& job, StepId concluded) {
+  if (job.spec->kind != JobKind::kSingleStep || concluded != 0) return std::nullopt;
+  const Findings& found = *job.run->findings;
+  return found.cut_by ? found.cut_by : found.own_end;
+}
+
 void conclude_step(Job& job, Step& step, UnixTime now) {
   step.end_time = fit_times(step.start_time, *step.findings, now);
   step.findings.reset();
@@ -138,11 +169,6 @@ void abandon_step(const Job& ended, Step& step) {
   step.end_time = std::max(ended.end_time, step.start_time);
 }
 
-void fit_prolog_failure(const Job& job, Outcome& outcome) {
-  if (outcome.cause == Cause::kProlog && job.spec->kind != JobKind::kBatch)
-    outcome.state = JobState::kFailed;
-}
-
 void note_cut(Job& job, Outcome cause) {
   fit_prolog_failure(job, cause);
   std::optional<Outcome>& cut = findings_of(job).cut_by;
@@ -153,6 +179,30 @@ void note_cut(Job& job, Outcome cause) {
   } else {
     take_explanation(*cut, cause);
   }
+}
+
+bool note_refused_step(Job& job) {
+  if (!is_imposed(*job.outcome) || findings_of(job).own_end) return false;
+  note_cut(job, *job.outcome);
+  return true;
+}
+
+void note_lost_tasks(Job& job, const Outcome& loss) {
+  // A stray srun may outlive its script. A node that was told to end has closed its line, too.
+  if (!findings_of(job).own_end)
+    note_cut(job, job.outcome && is_imposed(*job.outcome) ? *job.outcome : loss);
+}
+
+bool take_end_order(Job& job, Outcome order) {
+  if (!is_final(order.state) || order.state == JobState::kUnknown) order.state = JobState::kFailed;
+  fit_prolog_failure(job, order);
+  const bool cancels = job.run && order.cancelled_by && !findings_of(job).cancelled_by;
+  if (cancels) findings_of(job).cancelled_by = order.cancelled_by;
+  if (job.run && job.outcome) return cancels;
+  if (job.run && job.spec->kind != JobKind::kBatch && !is_imposed(order))
+    findings_of(job).own_end = order;
+  job.outcome.emplace() = std::move(order);
+  return true;
 }
 
 void take_script_end(Job& job, const Outcome& outcome, UnixTime end_time,
@@ -198,62 +248,26 @@ bool is_unheard(const Job& job, const std::string& node) {
                      [&](const UnheardNode& each) { return each.node == node; });
 }
 
-Outcome judge_job(const Job& job) {
-  const Outcome& ordered = *job.outcome;
-  if (!job.run || !job.run->findings) return ordered;
-  const Findings& found = *job.run->findings;
-  const bool is_in_doubt = std::any_of(found.unheard.begin(), found.unheard.end(),
-                                       [](const UnheardNode& each) { return each.had_work; });
-  const bool script_was_stopped =
-      job.spec->kind == JobKind::kBatch && found.own_end && is_imposed(*found.own_end);
-  Outcome outcome = script_was_stopped ? *found.own_end
-                    : found.cut_by     ? *found.cut_by
-                    : is_in_doubt      ? ordered
-                                       : found.own_end.value_or(ordered);
-  // The order has the first cause, and the most to say of it.
-  if (outcome.state == ordered.state &&
-      (is_imposed(outcome) || found.cut_by || outcome.explanation.empty())) {
-    const Outcome reported = std::exchange(outcome, ordered);
-    take_explanation(outcome, reported);
-  }
-  restate_memory(outcome, job.run->usage);
-  if (found.cancelled_by && may_run_again(outcome)) {
-    return {.state = JobState::kCancelled,
-            .cause = Cause::kCancelled,
-            .explanation = outcome.state == JobState::kNodeFail ? outcome.explanation : "",
-            .cancelled_by = found.cancelled_by};
-  }
-  // As in Slurm, the script's own status gives the state. The cause is still worth knowing.
-  const std::optional<Outcome>& kill = job.run->step_memory_kill;
-  if (kill && is_plain_exit(outcome)) {
-    outcome.explanation = kill->explanation;
-    if (outcome.state == JobState::kFailed) outcome.cause = kill->cause;
-  }
-  return outcome;
+void judge_job(Job& job) {
+  *job.outcome = weigh_findings(job);
+  job.state = job.outcome->state;
 }
 
-void date_job(Job& job, UnixTime now) {
-  Run& run = *job.run;
-  const Findings& found = findings_of(job);
-  job.end_time = fit_times(run.start_time, found, now);
-  if (const UnixTime since = std::exchange(run.suspend_time, 0))
-    run.suspended_seconds += std::max<int64_t>(0, job.end_time - since);
-  if (found.duration) {
-    const uint64_t running_ms = found.duration->running_ms();
-    const int64_t span = job.end_time - run.start_time;
-    if (found.never_began) run.start_time = job.end_time;
-    if (found.never_began || !is_about(span - run.suspended_seconds, running_ms))
-      run.suspended_seconds =
-          std::max<int64_t>(0, job.end_time - run.start_time - whole_seconds(running_ms));
-  }
-  const UnixTime over = std::max({found.given_up_time, found.used_until, run.start_time});
-  if (found.given_up_time != 0 && job.end_time - over > 1) {
-    job.end_time = over;
-    run.suspended_seconds = std::min(run.suspended_seconds, over - run.start_time);
-  }
-  // The clock was set back while no controller saw it.
-  job.submit_time = std::min(job.submit_time, run.start_time);
-  job.eligible_time = std::min(job.eligible_time, run.start_time);
+bool revise_job(Job& job, const std::vector<Step>& steps) {
+  Outcome outcome = weigh_findings(job);
+  const bool ended_by_itself = !is_imposed(outcome) && std::ranges::none_of(steps, lost_its_srun);
+  if (!is_imposed(*job.outcome) || outcome.state == job.state ||
+      (!ended_by_itself && outcome.state != JobState::kTimeout))
+    return false;
+  job.state = outcome.state;
+  *job.outcome = std::move(outcome);
+  return true;
+}
+
+void settle_job(Job& job, const std::optional<Rerun>& rerun) {
+  if (rerun && rerun->is_for_exit_code) job.state = JobState::kRequeued;
+  if (!rerun && job.state == JobState::kRequeued) job.state = JobState::kCancelled;
+  job.outcome->state = job.state;
 }
 
 }  // namespace bulkhead

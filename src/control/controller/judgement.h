@@ -1,8 +1,10 @@
-// From what the nodes report to the record of a job or a step. An order to end a job is only a
+// The one place that decides the outcome of a job or a step. An order to end a job is only a
 // wish: the nodes say what had happened by the time that it came.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "model/node_protocol.h"
 
@@ -14,10 +16,14 @@ Findings& findings_of(Job& started);
 bool take_step_report(Job& job, Step& step, const std::string& node, const StepEnded& report);
 // Gives it its times, once all of its nodes have reported.
 void conclude_step(Job& job, Step& step, UnixTime now);
+// How an srun's own job is to end, if that step was all of its work.
+std::optional<Outcome> end_with_step(const Job& job, StepId concluded);
 // For a step that some node never reported, when its job has ended.
 void abandon_step(const Job& ended, Step& step);
 bool awaits_node(const Step& step, const std::string& node);
 
+// The first order becomes the outcome that its nodes are told. False if the job stays as it was.
+bool take_end_order(Job& job, Outcome order);
 // The outcome of the script, which comes ahead of the exit record if an Epilog follows.
 void take_script_end(Job& job, const Outcome& outcome, UnixTime end_time,
                      std::optional<Duration> duration);
@@ -28,14 +34,23 @@ void take_exit_record(Job& job, const std::string& node, const AttemptEnded& rep
 // later.
 void presume_lost(Job& job, const std::string& node, const Outcome& loss, bool has_open_steps);
 bool is_unheard(const Job& job, const std::string& node);
-// srun and salloc cannot be requeued and held, so they fail.
-void fit_prolog_failure(const Job& job, Outcome& outcome);
 // Some of the job's work was stopped or refused, so that no exit status shows it to be done.
 void note_cut(Job& job, Outcome cause);
+// The script of a job that is ending may go on as if this step had run. True if that counts.
+bool note_refused_step(Job& job);
+void note_lost_tasks(Job& job, const Outcome& loss);
 
-// Once no node's report is awaited.
-Outcome judge_job(const Job& job);
-// Sets the times of its start and end, and that of its suspensions.
-void date_job(Job& job, UnixTime now);
+// Gives it its outcome and state, once no node's report is awaited.
+void judge_job(Job& job);
+// After a late exit record. True if that has shown the outcome to be wrong.
+bool revise_job(Job& job, const std::vector<Step>& steps);
+
+struct Rerun {
+  Job job;
+  bool is_for_exit_code = false;  // RequeueExit or RequeueExitHold
+};
+
+// The last word on a judged attempt, once it is known whether another follows.
+void settle_job(Job& job, const std::optional<Rerun>& rerun);
 
 }  // namespace bulkhead

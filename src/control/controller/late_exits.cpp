@@ -7,6 +7,7 @@
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/nodes.h"
+#include "control/controller/run_times.h"
 
 namespace bulkhead {
 namespace {
@@ -24,12 +25,6 @@ void correct_steps(State& state, JobView& stored, const std::string& node,
     }
     state.batch.changes.steps.push_back(*step);
   }
-}
-
-// Tasks are killed when their srun is out of reach for too long, and nobody is named for that.
-bool lost_its_srun(const Step& step) {
-  return step.id != kBatchStep && step.outcome && step.outcome->state == JobState::kCancelled &&
-         !step.outcome->cancelled_by;
 }
 
 // Not if its owner asked for that.
@@ -58,15 +53,8 @@ void correct_record(State& state, NodeIndex node, JobView stored, const AttemptE
     correct_charge(state, job, charged_seconds);
   }
 
-  const Outcome outcome = judge_job(job);
-  const bool ended_by_itself =
-      !is_imposed(outcome) && std::none_of(stored.steps.begin(), stored.steps.end(), lost_its_srun);
-  const bool was_wrong = is_imposed(*job.outcome) && outcome.state != job.state &&
-                         (ended_by_itself || outcome.state == JobState::kTimeout);
-  if (was_wrong) {
-    const bool is_needless = awaits_rerun(state.find_job(job.id), job);
-    *job.outcome = outcome;
-    job.state = outcome.state;
+  const bool is_needless = awaits_rerun(state.find_job(job.id), job);
+  if (revise_job(job, stored.steps)) {
     if (is_needless) {
       state.batch.changes.withdrawn.push_back(remove_job(state, job.id));
       return file_ended_attempt(state, std::move(job), false);

@@ -12,6 +12,7 @@
 #include "control/controller/mail.h"
 #include "control/controller/nodes.h"
 #include "control/controller/requeue.h"
+#include "control/controller/run_times.h"
 #include "control/controller/steps.h"
 #include "control/controller/waiters.h"
 #include "control/sched/priority.h"
@@ -39,8 +40,7 @@ void finish(State& state, JobId id) {
   }
   Job job = remove_job(state, id);
   const bool is_requeued = job.outcome->state == JobState::kRequeued;
-  *job.outcome = judge_job(job);
-  job.state = job.outcome->state;
+  judge_job(job);
   if (job.run) {
     close_run(state, job);
   } else {
@@ -167,23 +167,12 @@ void watch_submitter(State& state, const Job& job) {
 }
 
 void end_job(State& state, Job& job, Outcome outcome) {
-  if (!is_final(outcome.state) || outcome.state == JobState::kUnknown) {
-    outcome.state = JobState::kFailed;
-  }
-  fit_prolog_failure(job, outcome);
-  if (!job.run) {
-    job.outcome.emplace() = std::move(outcome);
-    return finish(state, job.id);
-  }
-  if (outcome.cancelled_by && !findings_of(job).cancelled_by) {
-    findings_of(job).cancelled_by = outcome.cancelled_by;
-    state.changed_jobs.insert(job.id);
-  }
-  if (job.outcome) return;
-  if (job.spec->kind != JobKind::kBatch && !is_imposed(outcome)) findings_of(job).own_end = outcome;
-  job.outcome.emplace() = std::move(outcome);
-  job.state = JobState::kCompleting;
+  const bool was_ending = static_cast<bool>(job.outcome);
+  if (!take_end_order(job, std::move(outcome))) return;
+  if (!job.run) return finish(state, job.id);
   state.changed_jobs.insert(job.id);
+  if (was_ending) return;
+  job.state = JobState::kCompleting;
   state.order_all(job, EndAttempt{*job.outcome});
   answer_waiters(state, job.id);
 }
@@ -194,12 +183,12 @@ void end_own_job(State& state, Job& job, const Outcome& outcome) {
 }
 
 void file_ended_attempt(State& state, Job ended, bool is_requeued) {
-  if (auto next = next_attempt(state, ended, is_requeued)) {
+  std::optional<Rerun> rerun = find_rerun(state, ended, is_requeued);
+  settle_job(ended, rerun);
+  if (rerun) {
     send_mail(state, ended, kMailRequeue);
-    add_job(state, std::move(*next));
+    add_job(state, std::move(rerun->job));
   } else {
-    if (ended.state == JobState::kRequeued)
-      ended.state = ended.outcome->state = JobState::kCancelled;
     count_job(state.counts, ended);
     tell_dependents_of_end(state, ended);
     mail_end(state, ended);

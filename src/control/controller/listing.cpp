@@ -20,7 +20,7 @@ constexpr size_t kMostNamedLooks = 2000;
 constexpr size_t kMostNameBytes = size_t{1} << 20;
 
 JobView view_of(const State& state, const Job& job, const ListJobs& request) {
-  JobView view{state.specs.whole(job), std::string(wait_reason(state, job)),
+  JobView view{state.specs.whole(job), std::string(wait_reason(state, job).word()),
                priority_of(state.site, job, state.now)};
   narrow_to_selected_tasks(request.filter, view.job);
   if (view.job.dependencies) {
@@ -79,7 +79,7 @@ class PageFiller {
   PageBudget budget_;
   std::optional<StepId> next_step_;
   size_t name_bytes_ = 0;
-  std::map<std::pair<const JobSpec*, std::string_view>, size_t> firsts_;
+  std::map<std::pair<const JobSpec*, WaitReason>, size_t> firsts_;
 };
 
 // At least the first `most` of the selected records that come after `after`, in no order.

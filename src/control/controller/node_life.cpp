@@ -10,28 +10,23 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::string_view kSilent = "Not responding";
-constexpr std::string_view kRebooted = "Node unexpectedly rebooted";
-
-bool is_our_reason(std::string_view reason) { return reason == kSilent || reason == kRebooted; }
-
 // A reason that someone else gave stays, and so does the drain that goes with it.
 void mark_down(State& state, NodeIndex index, DownCause cause) {
   NodeRecord& record = state.nodes[index].record;
   if (record.down && record.down_cause != DownCause::kSilence) return;
   record.down = true;
   record.down_cause = cause;
-  if (has_lasting_drain(record) && !is_our_reason(record.reason))
-    return state.batch.changes.nodes.push_back(record);
-  set_drained(state, index, true, cause == DownCause::kSilence ? kSilent : kRebooted, state.admin);
+  if (record.drain_kind == DrainKind::kLasting) return state.batch.changes.nodes.push_back(record);
+  set_drain(state, index, DrainKind::kAbsence,
+            cause == DownCause::kSilence ? kNotResponding : kUnexpectedReboot, state.admin);
 }
 
 void bring_back(State& state, NodeIndex index) {
   NodeRecord& record = state.nodes[index].record;
   record.down = false;
-  if (record.down_cause != DownCause::kAdministrator && !is_our_reason(record.reason))
+  if (record.down_cause != DownCause::kAdministrator && record.drain_kind != DrainKind::kAbsence)
     return state.batch.changes.nodes.push_back(record);
-  set_drained(state, index, false, "", state.admin);
+  set_drain(state, index, DrainKind::kNone, "", state.admin);
 }
 
 void give_up_on(State& state, const std::string& host) {

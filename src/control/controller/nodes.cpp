@@ -13,7 +13,6 @@
 #include "control/controller/rights.h"
 #include "control/controller/steps.h"
 #include "control/controller/waiters.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -63,13 +62,18 @@ void take_down(State& state, NodeIndex index) {
   }
 }
 
+// A launch fault's drain gives way to any other.
+bool accepts_drain(const NodeRecord& record) {
+  return !record.drained || record.drain_kind == DrainKind::kLaunchFault;
+}
+
 // Any other drain stays as it is, and outlasts the fault.
 void follow_launch_fault(State& state, NodeIndex index, const std::string& fault) {
   NodeRecord& record = state.nodes[index].record;
-  if (fault.empty() && record.has_launch_fault) set_drained(state, index, false, "", state.admin);
+  if (fault.empty() && record.drain_kind == DrainKind::kLaunchFault)
+    set_drain(state, index, DrainKind::kNone, "", state.admin);
   if (fault.empty() || record.drained) return;
-  set_drained(state, index, true, fault, state.admin);
-  state.batch.changes.nodes.back().has_launch_fault = record.has_launch_fault = true;
+  set_drain(state, index, DrainKind::kLaunchFault, fault, state.admin);
 }
 
 // Every report repeats the loss. It drains the node once, so that a resume holds until it grows.
@@ -81,9 +85,9 @@ void follow_lost_memory(State& state, NodeIndex index, const NodeHealth& report)
     return;
   }
   const uint64_t lost = report.readings ? report.readings->lost_bytes.value_or(0) : 0;
-  if (has_lasting_drain(record) || lost < known + known / 4) return;
+  if (!accepts_drain(record) || lost < known + known / 4) return;
   known = lost;
-  set_drained(state, index, true, report.drain_reason, state.admin);
+  set_drain(state, index, DrainKind::kLasting, report.drain_reason, state.admin);
 }
 
 void watch_submitters_on(State& state, const std::string& host) {
@@ -108,7 +112,7 @@ Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request
   }
   if (!request.keeps_state && !request.drain && !state.nodes[index].hardware_fault.empty())
     return refuse("Invalid node state specified", state.nodes[index].hardware_fault);
-  if (!request.keeps_state && !request.drain && record.has_launch_fault)
+  if (!request.keeps_state && !request.drain && record.drain_kind == DrainKind::kLaunchFault)
     return refuse("Invalid node state specified", record.reason + "; the node returns by itself");
   if (request.comment) record.comment = request.comment->substr(0, kLongestReason);
   spec.weight = request.weight.value_or(spec.weight);
@@ -117,27 +121,27 @@ Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request
     spec.features.assign(features.begin(), features.end());
   }
   if (request.keeps_state) {
-    if (!request.reason.empty()) record.reason = request.reason.substr(0, kLongestReason);
+    if (!request.reason.empty()) {
+      record.reason = request.reason.substr(0, kLongestReason);
+      if (record.drain_kind == DrainKind::kAbsence) record.drain_kind = DrainKind::kLasting;
+    }
     state.batch.changes.nodes.push_back(record);
     return {};
   }
   if (request.drain && request.down) take_down(state, index);
-  set_drained(state, index, request.drain, request.reason, by);
+  set_drain(state, index, request.drain ? DrainKind::kLasting : DrainKind::kNone, request.reason,
+            by);
   if (!request.drain && state.nodes[index].connection == 0) start_silence(state, record.name);
   return {};
 }
 
 }  // namespace
 
-bool has_lasting_drain(const NodeRecord& record) {
-  return record.drained && !record.has_launch_fault;
-}
-
-void set_drained(State& state, NodeIndex index, bool drained, std::string_view reason, UserId by) {
+void set_drain(State& state, NodeIndex index, DrainKind kind, std::string_view reason, UserId by) {
   NodeRecord& record = state.nodes[index].record;
-  record.drained = drained;
+  const bool drained = record.drained = kind != DrainKind::kNone;
   record.down &= drained;
-  record.has_launch_fault = false;
+  record.drain_kind = kind;
   record.reason = drained ? reason.substr(0, kLongestReason) : "";
   record.reason_uid = by;
   record.reason_time = drained ? state.now : 0;
@@ -158,8 +162,8 @@ void forget_stale_attempt(State& state, NodeIndex node, AttemptId attempt) {
 }
 
 void drain_for_fault(State& state, NodeIndex node, std::string_view reason) {
-  if (!has_lasting_drain(state.nodes[node].record))
-    set_drained(state, node, true, reason, state.admin);
+  if (accepts_drain(state.nodes[node].record))
+    set_drain(state, node, DrainKind::kLasting, reason, state.admin);
 }
 
 void handle(State& state, NodeIndex index, ConnectionId from, const Register& report) {

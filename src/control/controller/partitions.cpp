@@ -5,7 +5,6 @@
 #include "control/controller/handlers.h"
 #include "control/controller/rights.h"
 #include "model/lists.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -39,7 +38,8 @@ Decision<> handle(State& state, Asked& asked, ChangePartition& request) {
       std::find_if(partitions.begin(), partitions.end(),
                    [&](const Partition& each) { return each.name == wanted.name; });
   if ((existing == partitions.end()) != (request.edit == Edit::kCreate)) {
-    return refuse(request.edit == Edit::kCreate ? "Duplicate partition name" : kInvalidPartition);
+    return request.edit == Edit::kCreate ? refuse("Duplicate partition name")
+                                         : refuse(kInvalidPartition);
   }
   if (request.edit == Edit::kDelete) {
     if (is_in_use(state, wanted.name)) return refuse("Partition is in use");

@@ -6,7 +6,6 @@
 #include "control/controller/job_table.h"
 #include "control/sched/priority.h"
 #include "model/job_filter.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "model/gpu_request.h"
 #include "model/lists.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -22,7 +21,7 @@ constexpr size_t kMostListItems = 256;
 constexpr UnixTime kLatestTime = 253'402'300'799;
 constexpr size_t kKeptSubmitLine = 16384;
 
-Refusal invalid(std::string message, std::string detail) {
+Refusal invalid(RefusalMessage message, std::string detail) {
   return {RefusalKind::kInvalid, std::move(message), std::move(detail)};
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "control/controller/job_table.h"
-#include "control/controller/judgement.h"
 #include "control/controller/request_checks.h"
 #include "model/lists.h"
 
@@ -71,28 +70,28 @@ Job after_failed_launch(const State& state, const Job& ended) {
   return next;
 }
 
-std::optional<Job> after_node_failure(const State& state, const Job& ended) {
-  if (ended.run->findings->never_began) return after_failed_launch(state, ended);
+std::optional<Rerun> after_node_failure(const State& state, const Job& ended) {
+  if (ended.run->findings->never_began) return Rerun{after_failed_launch(state, ended)};
   if (!ended.spec->requeue.value_or(false)) return std::nullopt;
   Job next = fresh_attempt(state, ended);
   if (ended.outcome->cause == Cause::kProlog && state.config.holds_after_prolog_failure) {
     next.hold = Hold::kAfterFailedLaunch;
-    return next;
+  } else if (++next.node_failures > kMostNodeFailures) {
+    return std::nullopt;
   }
-  return ++next.node_failures <= kMostNodeFailures ? std::optional(next) : std::nullopt;
+  return Rerun{std::move(next)};
 }
 
-std::optional<Job> after_own_exit(const State& state, Job& ended) {
+std::optional<Rerun> after_own_exit(const State& state, const Job& ended) {
   const ClusterConfig& config = state.config;
-  Outcome& outcome = *ended.outcome;
+  const Outcome& outcome = *ended.outcome;
   const bool is_held = holds(config.requeue_hold_exit_codes, outcome.exit_code);
   if (outcome.signal != 0 || (!is_held && !holds(config.requeue_exit_codes, outcome.exit_code))) {
     return std::nullopt;
   }
-  ended.state = outcome.state = JobState::kRequeued;
   Job next = fresh_attempt(state, ended);
   if (is_held) next.hold = Hold::kByUser;
-  return next;
+  return Rerun{std::move(next), true};
 }
 
 }  // namespace
@@ -113,16 +112,16 @@ Job fresh_attempt(const State& state, const Job& ended) {
   return next;
 }
 
-std::optional<Job> next_attempt(const State& state, Job& ended, bool is_requeued) {
+std::optional<Rerun> find_rerun(const State& state, Job& ended, bool is_requeued) {
   if (ended.spec->kind != JobKind::kBatch || !ended.run || findings_of(ended).cancelled_by)
     return std::nullopt;
   const JobState ending = ended.outcome->state;
-  if (is_requeued || ending == JobState::kRequeued) return fresh_attempt(state, ended);
+  if (is_requeued || ending == JobState::kRequeued) return Rerun{fresh_attempt(state, ended)};
   if (ending == JobState::kNodeFail) return after_node_failure(state, ended);
   if (ending == JobState::kPreempted) {
     const bool returns = ended.spec->requeue.value_or(false) &&
                          preempt_terms(state.site, ended).mode == PreemptMode::kRequeue;
-    return returns ? std::optional(fresh_attempt(state, ended)) : std::nullopt;
+    return returns ? std::optional(Rerun{fresh_attempt(state, ended)}) : std::nullopt;
   }
   if (auto larger =
           ending != JobState::kCompleted ? with_more_memory(state, ended) : std::nullopt) {
@@ -131,7 +130,7 @@ std::optional<Job> next_attempt(const State& state, Job& ended, bool is_requeued
     asked.resources = std::move(larger->resources);
     asked.memory_retry = larger->memory_retry;
     asked.begin_time = larger->begin_time;
-    return next;
+    return Rerun{std::move(next)};
   }
   return is_plain_exit(*ended.outcome) ? after_own_exit(state, ended) : std::nullopt;
 }

@@ -1,6 +1,7 @@
 // Whether a job that has ended runs again.
 #pragma once
 
+#include "control/controller/judgement.h"
 #include "control/controller/state.h"
 
 namespace bulkhead {
@@ -10,9 +11,8 @@ inline constexpr UnixTime kRequeueDelay = 5;
 // It doubles with each launch that fails. After this one the job is held.
 inline constexpr UnixTime kLongestRequeueDelay = 320;
 
-// The attempt that follows the one which has just ended, if any does. An exit code that asks for
-// one turns the ended attempt into a requeued one.
-std::optional<Job> next_attempt(const State& state, Job& ended, bool is_requeued);
+// The attempt that follows the one which has just ended, if any does.
+std::optional<Rerun> find_rerun(const State& state, Job& ended, bool is_requeued);
 // The same job, waiting once more.
 Job fresh_attempt(const State& state, const Job& ended);
 

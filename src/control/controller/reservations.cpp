@@ -11,7 +11,6 @@
 #include "control/controller/rights.h"
 #include "model/lists.h"
 #include "model/paging.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

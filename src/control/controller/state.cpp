@@ -3,7 +3,6 @@
 #include "control/controller/sweep.h"
 #include "model/job_filter.h"
 #include "model/lists.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 

@@ -13,7 +13,6 @@
 #include "model/distribution.h"
 #include "model/early_outcome.h"
 #include "model/lists.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -124,10 +123,7 @@ bool record_step_end(State& state, Job& job, const std::string& node, const Step
   conclude_step(job, step, state.now);
   store_ended_step(state, step);
   state.changed_jobs.insert(job.id);
-  if (job.spec->kind == JobKind::kSingleStep && report.step == 0) {
-    const Findings& found = findings_of(job);
-    end_job(state, job, found.cut_by.value_or(*found.own_end));
-  }
+  if (auto outcome = end_with_step(job, report.step)) end_job(state, job, std::move(*outcome));
   return true;
 }
 
@@ -168,9 +164,7 @@ Decision<> handle(State& state, Asked& asked, LoseNode& request) {
     if (!state.may_change(asked.caller, *job)) return denied();
     if (!holds(node_names(job->run->shares), request.node)) return refuse(kInvalidNodeName);
     const Outcome loss = node_lost(format("srun lost its tasks on node {}.", request.node));
-    // A stray srun may outlive its script. A node that was told to end has closed its line, too.
-    if (!findings_of(*job).own_end)
-      note_cut(*job, job->outcome && is_imposed(*job->outcome) ? *job->outcome : loss);
+    note_lost_tasks(*job, loss);
     state.changed_jobs.insert(job->id);
     end_job(state, *job, loss);
   }
@@ -189,11 +183,7 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   // srun says that it is waiting, and asks again.
   if (job->state == JobState::kSuspended) return refuse(kOperationDisabled, "", RefusalKind::kBusy);
   if (job->state != JobState::kRunning) {
-    // The script may not have heard of its end yet, and may go on as if this step had run.
-    if (is_imposed(*job->outcome) && !findings_of(*job).own_end) {
-      note_cut(*job, *job->outcome);
-      state.changed_jobs.insert(job->id);
-    }
+    if (note_refused_step(*job)) state.changed_jobs.insert(job->id);
     return tl::unexpected(state.absence_of(request.job));
   }
   BH_TRY(check_counts(request.resources));

@@ -8,7 +8,6 @@
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/rights.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "model/job_filter.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

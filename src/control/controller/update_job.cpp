@@ -9,7 +9,6 @@
 #include "control/controller/lifecycle.h"
 #include "control/controller/promotion.h"
 #include "control/sched/priority.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

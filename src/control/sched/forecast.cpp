@@ -30,7 +30,7 @@ bool Forecast::step(const Dispatcher& dispatcher) {
   if (!turn_) return false;
   const Group& group = *turn_->group;
   const auto is_limited = [&](const Prospect& each) {
-    return !limit_objection(site_, each.demand).empty();
+    return !limit_objection(site_, each.demand).is_none();
   };
   if (std::all_of(group.prospects.begin(), group.prospects.end(), is_limited)) return true;
   const uint32_t tasks = dispatcher.waiting_tasks(turn_->rank.job);

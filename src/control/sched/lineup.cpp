@@ -28,7 +28,8 @@ bool Lineup::rank_more() {
 bool Lineup::is_overdue(const Group& group) const {
   return site_.config.backfill.predicts() && !group.jobs.empty() && !group.prospects.empty() &&
          now_ - group.jobs.begin()->since > kOverdueSeconds &&
-         (group.reason == "Resources" || group.reason == "Priority" || group.reason == "None");
+         (group.reason == WaitKind::kResources || group.reason == WaitKind::kPriority ||
+          group.reason == WaitKind::kNone);
 }
 
 Turn::Precedence Lineup::precedence_of(const Group& group, const Rank& rank) const {
@@ -108,7 +109,7 @@ Tres with_billing(Tres tres, const Partition& partition, const ClusterConfig& co
   return tres;
 }
 
-std::string_view limit_objection(const SiteView& site, const Demand& demand) {
+WaitReason limit_objection(const SiteView& site, const Demand& demand) {
   const Enforcement& enforced = site.config.enforcement;
   if (!enforced.associations && !enforced.limits && !enforced.qos) return {};
   site.inventory.spend(20);

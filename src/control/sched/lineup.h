@@ -65,8 +65,8 @@ class Lineup {
 // The time limit that a job would run under, as its partition and its deadline cut it.
 uint32_t minutes_for(const SiteView& site, const Demand& demand, UnixTime now);
 Length length_of(const SiteView& site, const JobSpec& spec, uint32_t minutes, bool by_prediction);
-// Slurm's reason if a limit of the job's association or QOS keeps it waiting. Else empty.
-std::string_view limit_objection(const SiteView& site, const Demand& demand);
+// None, unless the job's association or QOS keeps it waiting.
+WaitReason limit_objection(const SiteView& site, const Demand& demand);
 Tres with_billing(Tres tres, const Partition& partition, const ClusterConfig& config);
 
 }  // namespace bulkhead

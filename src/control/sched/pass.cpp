@@ -18,14 +18,14 @@ uint32_t count_waiting(const Group& group, const Dispatcher& dispatcher) {
   return std::min(count, kMostPreemptorsOfGroup);
 }
 
-std::string_view reservation_reason(const SiteView& site, const Demand& demand, Span span) {
-  if (demand.reservation != nullptr) return "Reservation";
+WaitReason reservation_reason(const SiteView& site, const Demand& demand, Span span) {
+  if (demand.reservation != nullptr) return WaitKind::kReservation;
   for (const auto& [name, reservation] : site.bookings.all()) {
     if (reservation.maintenance && span.overlaps(span_of(reservation))) {
-      return "ReqNodeNotAvail, Reserved for maintenance";
+      return WaitKind::kMaintenance;
     }
   }
-  return "ReqNodeNotAvail, May be reserved for other job";
+  return WaitKind::kNodesReserved;
 }
 
 }  // namespace
@@ -76,7 +76,7 @@ bool Pass::is_shut_out(Group& group) const {
   if (!plan_.is_closed(*demand.partition) || group.prospects.size() > 1 ||
       site_.config.enforcement.limits || !site_.bookings.all().empty())
     return false;
-  group.reason = "Priority";
+  group.reason = WaitKind::kPriority;
   group.behind = first_to_wait_.at({demand.partition, nullptr});
   return true;
 }
@@ -89,20 +89,20 @@ Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
   for (size_t i = 0; i < group.prospects.size(); ++i) {
     Prospect& prospect = group.prospects[i];
     group.reason = limit_objection(site_, prospect.demand);
-    if (!group.reason.empty()) continue;
+    if (!group.reason.is_none()) continue;
     const Try result = try_in(turn, prospect, dispatcher);
     if (result != Try::kWaits) {
-      group.reason = result == Try::kStarted ? "None" : "Priority";
+      group.reason = result == Try::kStarted ? WaitKind::kNone : WaitKind::kPriority;
       return result;
     }
-    if (group.reason.empty()) short_of_room.push_back(i);
+    if (group.reason.is_none()) short_of_room.push_back(i);
   }
   if (short_of_room.empty()) return Try::kWaits;
   for (const size_t i : short_of_room) {
     const Demand& demand = group.prospects[i].demand;
     const Try result = try_preemption(turn, demand, 0, dispatcher);
     if (result == Try::kWaits) continue;
-    group.reason = result == Try::kStarted ? "None" : "Resources";
+    group.reason = result == Try::kStarted ? WaitKind::kNone : WaitKind::kResources;
     if (result == Try::kAwaitsVictims) {
       group.behind = turn.rank.job;
       preemptors_ = {turn, &demand, 1, count_waiting(group, dispatcher)};
@@ -135,7 +135,7 @@ Pass::Try Pass::try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatc
   if (!unpromised_.empty()) return Try::kNeedsPlan;
   std::vector<NodeShare> shares = allocate(demand, opening->claims);
   turn.group->reason = objection_to(demand, shares, 0);
-  if (!turn.group->reason.empty()) return Try::kWaits;
+  if (!turn.group->reason.is_none()) return Try::kWaits;
   start(turn, demand, *opening, std::move(shares), dispatcher);
   return Try::kStarted;
 }
@@ -167,8 +167,8 @@ std::optional<Pass::Opening> Pass::find_opening(const Demand& demand, const Clai
 }
 
 // Whole nodes or cores can be more than the job asked for.
-std::string_view Pass::objection_to(const Demand& demand, const std::vector<NodeShare>& shares,
-                                    uint32_t alongside) const {
+WaitReason Pass::objection_to(const Demand& demand, const std::vector<NodeShare>& shares,
+                              uint32_t alongside) const {
   if (!site_.config.enforcement.limits) return {};
   const Partition& partition = *demand.partition->spec;
   const Tres tres = with_billing(allocated_tres(demand.request(), shares), partition, site_.config);
@@ -183,7 +183,7 @@ Pass::Try Pass::try_preemption(const Turn& turn, const Demand& demand, uint32_t 
   const Length length = length_for(demand, minutes);
   if (!plan_.has_licenses(demand, now_, length, now_)) return Try::kWaits;
   auto preemption = plan_preemption(site_, plan_, demand, now_, length);
-  if (!preemption || !objection_to(demand, preemption->shares, alongside).empty())
+  if (!preemption || !objection_to(demand, preemption->shares, alongside).is_none())
     return Try::kWaits;
   if (!unpromised_.empty()) return Try::kNeedsPlan;
   if (alongside > 0 && !preemption->must_wait) return Try::kWaits;
@@ -227,12 +227,12 @@ void Pass::note_wait(const Turn& turn, size_t prospect) {
   if (!reservations_allow(demand, site_.bookings, span)) {
     group.reason = reservation_reason(site_, demand, span);
   } else if (!plan_.has_licenses(demand, now_, length, now_)) {
-    group.reason = "Licenses";
+    group.reason = WaitKind::kLicenses;
     wait.for_licenses_only = true;
   } else {
     group.behind = first_to_wait_.try_emplace({demand.partition, demand.reservation}, turn.rank.job)
                        .first->second;
-    group.reason = group.behind == turn.rank.job ? "Resources" : "Priority";
+    group.reason = group.behind == turn.rank.job ? WaitKind::kResources : WaitKind::kPriority;
     const bool blocks =
         site_.config.backfill.kind == BackfillKind::kNone && demand.reservation == nullptr;
     if (blocks) plan_.close(*demand.partition);

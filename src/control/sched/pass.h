@@ -72,8 +72,8 @@ class Pass {
   Try try_preemption(const Turn& turn, const Demand& demand, uint32_t alongside,
                      Dispatcher& dispatcher);
   void serve_next_preemptor(Dispatcher& dispatcher);
-  std::string_view objection_to(const Demand& demand, const std::vector<NodeShare>& shares,
-                                uint32_t alongside) const;
+  WaitReason objection_to(const Demand& demand, const std::vector<NodeShare>& shares,
+                          uint32_t alongside) const;
   void start(const Turn& turn, const Demand& demand, const Opening& opening,
              std::vector<NodeShare> shares, Dispatcher& dispatcher);
   void note_wait(const Turn& turn, size_t prospect);

@@ -12,15 +12,15 @@ auto shape_of(const JobSpec& spec) {
                   spec.resources);
 }
 
-// Empty if the partition would run such a job.
-std::string_view partition_objection(const SiteView& site, const Partition& partition,
-                                     const JobSpec& spec) {
-  if (partition.state == PartitionState::kDown) return "PartitionDown";
-  if (partition.state == PartitionState::kInactive) return "PartitionInactive";
+// None if the partition would run such a job.
+WaitReason partition_objection(const SiteView& site, const Partition& partition,
+                               const JobSpec& spec) {
+  if (partition.state == PartitionState::kDown) return WaitKind::kPartitionDown;
+  if (partition.state == PartitionState::kInactive) return WaitKind::kPartitionInactive;
   const uint32_t minutes =
       spec.least_minutes != 0 ? spec.least_minutes : spec.time_limit_minutes.value_or(0);
   if (minutes > partition.max_minutes && !site.accounts.rules_of(spec.qos).overrides_time_limit) {
-    return "PartitionTimeLimit";
+    return WaitKind::kPartitionTimeLimit;
   }
   return {};
 }
@@ -52,17 +52,17 @@ void find_prospects(const SiteView& site, Group& group) {
     return;
   const JobSpec& spec = *group.shape;
   group.prospects.clear();
-  std::string_view reason = "PartitionConfig";
+  WaitReason reason = WaitKind::kPartitionConfig;
   for (const PartitionStock* partition : inventory.find_partitions(spec.partition)) {
     if (const auto objection = partition_objection(site, *partition->spec, spec);
-        !objection.empty()) {
+        !objection.is_none()) {
       reason = objection;
       continue;
     }
     Demand demand(inventory, *partition, spec);
     note_reservations(site, demand);
     if (!fits_when_idle(demand)) {
-      if (fits_ever(inventory, *partition, spec)) reason = "ReqNodeNotAvail";
+      if (fits_ever(inventory, *partition, spec)) reason = WaitKind::kNodesUnavailable;
       continue;
     }
     std::unique_ptr<Demand> preferred = with_preference(demand);

@@ -4,7 +4,6 @@
 #include <absl/container/btree_set.h>
 
 #include <memory>
-#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -35,7 +34,7 @@ struct Group {
   std::vector<Prospect> prospects;
   uint64_t prospects_version = 0;
   // What the last pass found.
-  std::string_view reason = "None";
+  WaitReason reason;
   JobId behind = 0;  // the first job that had to wait in its partition
 };
 

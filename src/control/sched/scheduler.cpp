@@ -82,11 +82,12 @@ Forecast* Scheduler::forecast(UnixTime now) {
   return nullptr;
 }
 
-std::string_view Scheduler::reason(const Job& job) const {
+WaitReason Scheduler::reason(const Job& job) const {
   const Group* group = queue_.group_of(job);
-  if (group == nullptr) return "None";
-  const bool is_behind = group->reason == "Resources" && group->jobs.begin()->job != job.id;
-  return is_behind ? "Priority" : group->reason;
+  if (group == nullptr) return WaitKind::kNone;
+  const bool is_behind =
+      group->reason == WaitKind::kResources && group->jobs.begin()->job != job.id;
+  return is_behind ? WaitKind::kPriority : group->reason;
 }
 
 }  // namespace bulkhead

@@ -34,7 +34,7 @@ class Scheduler {
   Forecast* last_forecast();
 
   // Why the last pass left a queued job waiting.
-  std::string_view reason(const Job& job) const;
+  WaitReason reason(const Job& job) const;
   const Queue& queue() const { return queue_; }
   uint64_t passes() const { return passes_; }
 

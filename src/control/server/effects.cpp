@@ -2,7 +2,6 @@
 
 #include "base/overloaded.h"
 #include "io/log.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

@@ -34,7 +34,7 @@ std::string count_records(uint64_t count) {
 Result<uint64_t> purge_by_controller(const StatePaths& paths, PurgeJobs order) {
   const ProgressLine progress("The controller is removing jobs");
   const Answer<Purged> purged = Session(paths.root).ask<Purged>(UpkeepRequest{std::move(order)});
-  if (!purged) return fail("{}", purged.error().message);
+  if (!purged) return fail("{}", purged.error().message.text);
   return purged->records;
 }
 

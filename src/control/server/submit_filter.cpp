@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "control/server/lua_fields.h"
 #include "io/log.h"
-#include "model/error_codes.h"
 
 namespace bulkhead {
 namespace {
@@ -38,9 +37,9 @@ constexpr std::pair<const char*, double> kNumbers[] = {
     {"MAIL_INVALID_DEPEND", 1024},
 };
 
-std::string message_of(int64_t code) {
-  for (const ErrorCode& known : kErrorCodes) {
-    if (known.number == code) return known.message;
+RefusalMessage message_of(int64_t code) {
+  for (const RefusalWords& known : words_of(RefusalCode{})) {
+    if (known.name != nullptr && known.number == code) return known.value;
   }
   const char* of_system =
       code > 0 && code < 256 ? strerrordesc_np(static_cast<int>(code)) : nullptr;
@@ -88,8 +87,9 @@ Result<std::shared_ptr<SubmitFilter>> SubmitFilter::load(const ClusterConfig& cl
   filter->path_ = cluster.upkeep.submit_script;
   filter->constants_["CLUSTER_NAME"] = cluster.name;
   for (const auto& [name, number] : kNumbers) filter->constants_[name] = number;
-  for (const ErrorCode& code : kErrorCodes)
-    filter->constants_[code.name] = static_cast<double>(code.number);
+  for (const RefusalWords& code : words_of(RefusalCode{})) {
+    if (code.name != nullptr) filter->constants_[code.name] = static_cast<double>(code.number);
+  }
 
   BH_LET(filter->text_, read_file(filter->path_));
   BH_LET(filter->script_, LuaScript::load(filter->path_, filter->text_, filter->constants_));
@@ -172,7 +172,7 @@ Decision<> SubmitFilter::apply(Asked& asked, const FilterContext& context) {
   const auto judge = [&](const Result<ScriptAnswer>& answer) -> Decision<> {
     if (!answer) {
       log(Severity::kError, "lua: {}", answer.error().message);
-      return refuse(message_of(-1), answer.error().message);
+      return refuse(kUnspecifiedError, answer.error().message);
     }
     messages.insert(messages.end(), answer->messages.begin(), answer->messages.end());
     if (answer->code == 0) return {};

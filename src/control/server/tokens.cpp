@@ -8,7 +8,6 @@
 #include "base/users.h"
 #include "control/server/jwt.h"
 #include "control/store/store.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -52,7 +51,7 @@ Reply make_token(const TokenOrder& order, const TokenClaims& claims, UnixTime no
     return Refusal{RefusalKind::kDenied, "Invalid user id",
                    "only root, SlurmUser and the cluster's owner get tokens for other users"};
   }
-  if (!bearer) return Refusal{.message = "Invalid user id", .detail = bearer.error().message};
+  if (!bearer) return Refusal{.message = "Invalid user id", .detail = bearer.error().message.text};
   const Result<std::string> bytes = key.bytes();
   if (!bytes) return Refusal{.message = bytes.error().message};
   Result<std::string> text = sign_token(claims, now, *bytes);

@@ -38,7 +38,7 @@ void print_message(std::string_view text) {
 
 void print_refusal(std::string_view context, const Refusal& refusal) {
   for (const std::string_view line : split(refusal.detail, '\n')) print_error("{}", line);
-  print_error("{}{}{}", context, context.empty() ? "" : ": ", refusal.message);
+  print_error("{}{}{}", context, context.empty() ? "" : ": ", refusal.message.text);
 }
 
 bool errors_go_to_terminal() { return isatty(STDERR_FILENO) != 0; }

@@ -107,7 +107,7 @@ JobReport report_on(Session& session, const JobRow& row) {
   if (timeline) {
     report.timeline = std::move(*timeline);
   } else {
-    report.timeline_error = timeline.error().message;
+    report.timeline_error = timeline.error().message.text;
   }
   return report;
 }

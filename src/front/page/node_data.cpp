@@ -10,10 +10,8 @@ namespace {
 
 // What is rare is left out where it is absent, as a map has thousands of these.
 void write_tile(Document& out, const ListedNode& node) {
-  std::string state = node_state(node, false).text;
-  if (state.ends_with('*') || state.ends_with('$')) state.pop_back();
   out.text("name", node.spec.name);
-  out.text("state", state);
+  out.text("state", node_state_name(node));
   out.text("partitions", join(node.partitions, ","));
   out.number("cpus", node.spec.cpus);
   out.number("allocated_cpus", node.allocated_cpus);
@@ -49,7 +47,7 @@ void write_moment(Document& out, std::string_view path, const LedgerMoment& mome
 }
 
 void write_ledger(Document& out, const Answer<LedgerView>& ledger) {
-  if (!ledger) return out.text("ledger_error", ledger.error().message);
+  if (!ledger) return out.text("ledger_error", ledger.error().message.text);
   out.open_object("ledger");
   write_moment(out, "latest", ledger->latest);
   out.open_list("history");

@@ -123,8 +123,8 @@ std::string describe_event(const ClusterEvent& event, uint64_t stream) {
 
 std::string why_it_ends(const Refusal& refusal) {
   const bool is_stopping =
-      refusal.kind == RefusalKind::kInterrupted && refusal.message != kNoContact;
-  return is_stopping ? "The web server is stopping" : refusal.message;
+      refusal.kind == RefusalKind::kInterrupted && refusal.message.code != kNoContact;
+  return is_stopping ? "The web server is stopping" : refusal.message.text;
 }
 
 bool follow_events(Session& session, const EventFilter& filter, EventPosition position,

@@ -141,9 +141,7 @@ void measure_nodes(Sheet& sheet, const std::vector<ListedNode>& nodes) {
                                     "Memory lost to the kernel or to unkillable processes.");
   for (const auto state : kNodeStates) states.add(0, {{"state", std::string(state)}});
   for (const ListedNode& node : nodes) {
-    // Without the mark of a node that does not respond, or is in maintenance.
-    const std::string state = node_state(node, false).text;
-    states.add(1, {{"state", state.substr(0, state.find_first_of("*$"))}});
+    states.add(1, {{"state", std::string(node_state_name(node))}});
     if (is_future(node)) continue;
     const Labels name{{"node", node.spec.name}};
     up.add(node.responding ? 1 : 0, name);

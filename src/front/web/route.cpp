@@ -4,7 +4,6 @@
 
 #include "api/views/json/document.h"
 #include "base/text.h"
-#include "model/error_codes.h"
 
 namespace bulkhead {
 namespace {
@@ -54,22 +53,15 @@ std::optional<std::string> WebRequest::header(const std::string& lower_case_name
   return found != headers.end() ? std::optional(found->second) : std::nullopt;
 }
 
-int64_t error_number_of(std::string_view message) {
-  for (const ErrorCode& code : kErrorCodes) {
-    if (message == code.message) return code.number;
-  }
-  return -1;
-}
-
-void write_web_error(Document& out, std::string_view message, std::string_view detail,
+void write_web_error(Document& out, const RefusalMessage& message, std::string_view detail,
                      std::string_view source) {
-  out.text("description", detail.empty() ? message : detail);
-  out.number("error_number", error_number_of(message));
-  out.text("error", message);
+  out.text("description", detail.empty() ? message.text : detail);
+  out.number("error_number", error_number_of(message.code));
+  out.text("error", message.text);
   out.text("source", source);
 }
 
-WebResponse error_response(int status, std::string_view message, std::string_view detail) {
+WebResponse error_response(int status, const RefusalMessage& message, std::string_view detail) {
   Document out(Document::Syntax::kJson);
   out.open_list("errors");
   out.open_object();
@@ -87,7 +79,7 @@ WebResponse error_response(const Refusal& refusal) {
 
 int http_status_of(const Refusal& refusal) {
   // Also when no cluster is up, or its socket is closed to the server's user.
-  if (refusal.message == kNoContact) return 503;
+  if (refusal.message.code == kNoContact) return 503;
   switch (refusal.kind) {
     case RefusalKind::kInvalid:
       return 400;

@@ -78,13 +78,11 @@ using Routes = std::vector<Route>;
 WebRequest parse_web_target(std::string_view target);
 
 // {"errors": [{"error": message, "description": detail, ...}], "warnings": []}
-WebResponse error_response(int status, std::string_view message, std::string_view detail = "");
+WebResponse error_response(int status, const RefusalMessage& message, std::string_view detail = "");
 WebResponse error_response(const Refusal& refusal);
 int http_status_of(const Refusal& refusal);
-// Slurm's, or -1.
-int64_t error_number_of(std::string_view message);
 // The members of one error.
-void write_web_error(Document& out, std::string_view message, std::string_view detail,
+void write_web_error(Document& out, const RefusalMessage& message, std::string_view detail,
                      std::string_view source);
 
 }  // namespace bulkhead

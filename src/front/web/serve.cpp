@@ -26,12 +26,12 @@ void print_personal_link(const std::string& state, const std::string& url, int s
   shorten_patience(session);
   session.interrupt_on(signals);
   auto token = session.ask<IssuedToken>(Observation{IssueToken{.lifespan = kLinkSeconds}});
-  if (!token && token.error().message != kNoContact)
+  if (!token && token.error().message.code != kNoContact)
     token = session.ask<IssuedToken>(Observation{IssueToken{}});
   if (!token) {
     const Refusal& refusal = token.error();
-    return print_message(format("cannot make a link that signs you in: {}",
-                                refusal.detail.empty() ? refusal.message : refusal.detail));
+    return print_message(
+        format("cannot make a link that signs you in: {}", refusal.detail_or_message()));
   }
   print(format("This link signs you in; keep it to yourself:\n{}#token={}\n", url, token->text));
 }

@@ -178,8 +178,8 @@ void Agent::answer(const NodeQuestion& asked) {
 }
 
 void Agent::take_refusal(const Refusal& refusal) {
-  if (refusal.kind == RefusalKind::kBusy) return controller_.give_way(refusal.message);
-  fatal_error_ = Error{refusal.message};
+  if (refusal.kind == RefusalKind::kBusy) return controller_.give_way(refusal.message.text);
+  fatal_error_ = Error{refusal.message.text};
   if (!compute_.keepers()) return loop_.stop();
   // The node has left the configuration, and its jobs are no longer the cluster's.
   is_registered_ = false;

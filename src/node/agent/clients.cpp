@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "base/overloaded.h"
-#include "model/refusal_words.h"
 #include "wire/codec.h"
 
 namespace bulkhead {
@@ -245,7 +244,8 @@ void Clients::reply(const ClientReply& reply) {
   }
 }
 
-void Clients::refuse(uint64_t request, RefusalKind kind, std::string message, std::string detail) {
+void Clients::refuse(uint64_t request, RefusalKind kind, RefusalMessage message,
+                     std::string detail) {
   reply({request, encode(Reply(Refusal{kind, std::move(message), std::move(detail)}))});
 }
 

@@ -81,7 +81,7 @@ class Clients {
   void ask_keeper(uint64_t id, const KeeperCall& call, const ToKeeper& question,
                   std::vector<Fd> descriptors);
   void open_tunnel(uint64_t id, const TunnelFor& tunnel);
-  void refuse(uint64_t request, RefusalKind kind, std::string message, std::string detail = "");
+  void refuse(uint64_t request, RefusalKind kind, RefusalMessage message, std::string detail = "");
   void drop(Client* client);
   void shed_hoarders();
 

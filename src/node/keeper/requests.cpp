@@ -4,7 +4,6 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "model/refusal_words.h"
 #include "node/keeper/copy_file.h"
 #include "node/keeper/task.h"
 #include "wire/codec.h"

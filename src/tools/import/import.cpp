@@ -182,7 +182,7 @@ Result<std::string> load_accounts(const std::string& path, const ClusterConfig& 
   const std::vector<std::string> bare = define_missing_qos(*commands, stored);
   const auto reply =
       accounts.answer({"root", true}, {.commands = std::move(*commands)}, unix_now());
-  if (!reply) return fail("{}:{}", path, reply.error().message);
+  if (!reply) return fail("{}:{}", path, reply.error().message.text);
   if (!reply->changed) return "Accounts: nothing new.\n";
   std::string report = "Accounts:\n" + reply->report;
   if (bare.empty()) return report;

@@ -124,7 +124,7 @@ class Backlog {
 
   void note_reply(const Reply& reply) {
     if (const auto* refusal = std::get_if<Refusal>(&reply)) {
-      outcome_ = fail("a job was refused: {} ({})", refusal->message, refusal->detail);
+      outcome_ = fail("a job was refused: {} ({})", refusal->message.text, refusal->detail);
     }
   }
 

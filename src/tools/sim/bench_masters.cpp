@@ -33,7 +33,8 @@ class Masters {
     while (cluster_.now() < end) {
       refresh_progress();
       while (top_up() && !refusal_) cluster_.settle();
-      if (refusal_) return fail("a job was refused: {} ({})", refusal_->message, refusal_->detail);
+      if (refusal_)
+        return fail("a job was refused: {} ({})", refusal_->message.text, refusal_->detail);
       const auto next = cluster_.next_event();
       if (!next || cluster_.running_jobs() == 0) return fail("no job can start on this site");
       cluster_.advance_to(std::min(*next, end));

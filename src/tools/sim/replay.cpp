@@ -103,7 +103,7 @@ class Replay {
 
  private:
   static std::string describe(const Refusal& refusal) {
-    return refusal.message + (refusal.detail.empty() ? "" : ": " + refusal.detail);
+    return refusal.message.text + (refusal.detail.empty() ? "" : ": " + refusal.detail);
   }
 
   UnixTime arrival_of(size_t index) const {
@@ -129,8 +129,8 @@ class Replay {
     if (const auto* refusal = std::get_if<Refusal>(&reply)) {
       const bool has_room = figures_.refusals.size() < kMostRefusalKinds;
       const std::string reason = describe(*refusal);
-      ++figures_
-            .refusals[has_room || figures_.refusals.contains(reason) ? reason : refusal->message];
+      ++figures_.refusals[has_room || figures_.refusals.contains(reason) ? reason
+                                                                         : refusal->message.text];
     } else {
       live_.emplace(std::get<Submitted>(reply).job, index);
     }

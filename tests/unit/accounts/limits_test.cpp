@@ -120,7 +120,7 @@ TEST_F(Limits, ABudgetStopsLaterJobsUntilItDecays) {
 TEST_F(Limits, AJobNeedsAnAssociationAndItsQos) {
   const auto identify = [&](JobSpec job) {
     const Decision<> decision = accounts->identify(job, {job.user, job.user == "owner"}, main());
-    return decision ? job.account + " " + job.qos : decision.error().message.substr(0, 11);
+    return decision ? job.account + " " + job.qos : decision.error().message.text.substr(0, 11);
   };
   run({"add user cat account=lab partition=short", "modify user bob set DefaultQOS=q"});
   EXPECT_EQ(identify({.user = "ann"}), "lab normal");

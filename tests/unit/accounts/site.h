@@ -69,7 +69,7 @@ class Site {
   // The refusal, or "".
   std::string attempt(std::string_view text, const std::string& user = "root") {
     const auto reply = ask({command(text)}, user);
-    return reply ? "" : reply.error().message;
+    return reply ? "" : reply.error().message.text;
   }
 
   void run(std::initializer_list<std::string_view> texts) {
@@ -80,7 +80,7 @@ class Site {
     const auto commands = read_flat_file(text);
     if (!commands) return commands.error().message;
     const auto reply = ask(*commands);
-    return reply ? "" : reply.error().message;
+    return reply ? "" : reply.error().message.text;
   }
 
   std::vector<AccountEntry> records() {
@@ -127,7 +127,8 @@ class Site {
   void pass(int64_t seconds) { accounts->advance(now += seconds); }
 
   std::string_view objection(const JobSpec& of) {
-    return accounts->objection(of, main(), requested_tres(of.resources));
+    const WaitReason reason = accounts->objection(of, main(), requested_tres(of.resources));
+    return reason.is_none() ? "" : reason.word();
   }
 
   // The reason, or "".

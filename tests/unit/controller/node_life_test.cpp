@@ -123,6 +123,23 @@ TEST(NodeLife, AResumeDoesNotAcceptALossThatAnotherDrainHid) {
   EXPECT_EQ(cluster.a().reason, "80 MB lost");
 }
 
+TEST(NodeLife, AnAdministratorsDrainLastsWhateverItsWords) {
+  Hosts cluster(ReturnPolicy::kAlways);
+  ASSERT_TRUE(cluster.change_a({.drain = true, .reason = "Not responding"}));
+  cluster.fall_silent();
+  cluster.reboot("a");
+  EXPECT_TRUE(cluster.a().drained);
+}
+
+TEST(NodeLife, AReasonGivenToASilentNodeKeepsItDrained) {
+  Hosts cluster(ReturnPolicy::kAlways);
+  cluster.fall_silent();
+  ASSERT_TRUE(cluster.change_a({.reason = "fan", .keeps_state = true}));
+  cluster.reboot("a");
+  EXPECT_FALSE(cluster.a().down);
+  EXPECT_TRUE(cluster.a().drained);
+}
+
 TEST(NodeLife, ADrainOutlastsSilenceAndReboot) {
   Hosts cluster(ReturnPolicy::kAlways);
   ASSERT_TRUE(cluster.change_a({.drain = true, .reason = "fan"}));

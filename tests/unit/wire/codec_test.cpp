@@ -83,6 +83,7 @@ class Schema {
         {"Outcome.cause", {"", "job_limit"}},
         {"JobEvent.cause", {"", "exit"}},
         {"Leftover.kind", {"processes", "shm_files"}}};
+    if (field.name == "drain_kind") return pick({"1", "2", "3"});
     if (field.type == "uint32" && numbered.contains(field.name)) return pick({"0", "1", "2"});
     const auto words = worded.find(message + '.' + field.name);
     return words != worded.end() ? '"' + pick(words->second) + '"' : sample(field.type);
@@ -194,6 +195,27 @@ TEST(Codec, FindsTheKillerInARecordOfTheLastRelease) {
   };
   EXPECT_EQ(killer("Out of memory: the guard killed a process because"), Killer::kGuard);
   EXPECT_NE(killer("Out of memory: the kernel killed a process with"), Killer::kGuard);
+}
+
+TEST(Codec, FindsTheKindOfDrainInARecordOfTheLastRelease) {
+  const auto kind = [](const NodeRecord& old) {
+    return decode<NodeRecord>(encode(old))->drain_kind;
+  };
+  EXPECT_EQ(kind({}), DrainKind::kNone);
+  EXPECT_EQ(kind({.drained = true, .reason = "Not responding"}), DrainKind::kAbsence);
+  EXPECT_EQ(kind({.drained = true, .reason = "Node unexpectedly rebooted"}), DrainKind::kAbsence);
+  EXPECT_EQ(kind({.drained = true, .reason = "fan"}), DrainKind::kLasting);
+}
+
+TEST(Codec, SendsARefusalsCodeAsSlurmsWords) {
+  const auto sent = [](const Refusal& refusal) {
+    return decode<Refusal>(encode(refusal))->message;
+  };
+  EXPECT_EQ(sent({.message = kInvalidJobId}).text, "Invalid job id specified");
+  EXPECT_EQ(sent({.message = "Invalid job id specified"}).code, kInvalidJobId);
+  EXPECT_EQ(sent({.message = "Something else"}).code, kInOtherWords);
+  for (const RefusalWords& row : words_of(RefusalCode{}))
+    EXPECT_EQ(sent({.message = row.value}).code, row.value) << row.word;
 }
 
 TEST(Codec, RefusesEveryTruncation) {

@@ -130,10 +130,9 @@ void write_identity(Document& out, const JobRow& row) {
 
 std::vector<std::string> start_flags(const JobRow& row) {
   if (!row.job().run) return {};
-  const std::string how = row.start_flags().front();
-  const char* flag = how == "SchedBackfill" ? "STARTED_ON_BACKFILL"
-                     : how == "SchedSubmit" ? "STARTED_ON_SUBMIT"
-                                            : "STARTED_ON_SCHEDULE";
+  const char* flag = row.job().run->backfilled ? "STARTED_ON_BACKFILL"
+                     : row.started_at_once()   ? "STARTED_ON_SUBMIT"
+                                               : "STARTED_ON_SCHEDULE";
   return {flag, "START_RECEIVED"};
 }
 

@@ -18,8 +18,10 @@ std::vector<Ping> pings_of(const ClusterView& cluster) {
     const std::string host = value.substr(0, value.find('('));
     pings.push_back({host, host == cluster.leader || holds(cluster.standbys, host)});
   }
-  for (size_t i = 1; i < pings.size(); ++i)
+  for (size_t i = 1; i < pings.size(); ++i) {
     pings[i].mode = pings.size() == 2 ? "backup" : format("backup{}", i);
+    pings[i].is_primary = false;
+  }
   return pings;
 }
 
@@ -29,7 +31,7 @@ void write_ping(Document& out, const Ping& ping, std::chrono::microseconds laten
   out.flag("responding", ping.is_up);
   out.number("latency", latency.count());
   out.text("mode", ping.mode);
-  out.flag("primary", ping.mode == "primary");
+  out.flag("primary", ping.is_primary);
 }
 
 uint64_t whole_mean(uint64_t total, uint64_t count) { return count != 0 ? total / count : 0; }

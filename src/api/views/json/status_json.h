@@ -16,6 +16,7 @@ struct Ping {
   std::string host;
   bool is_up = false;
   std::string mode = "primary";
+  bool is_primary = true;
 
   std::string_view state() const { return is_up ? "UP" : "DOWN"; }
 };

@@ -54,7 +54,8 @@ Result<bool> submit(const ManagerCall& call, std::vector<AccountCommand> command
   const auto ask = [&]() -> Result<AccountsReply> {
     Answer<AccountsReply> reply = call.session.ask<AccountsReply>(request);
     if (reply) return std::move(*reply);
-    const auto& [kind, message, detail] = reply.error();
+    const RefusalKind kind = reply.error().kind;
+    const std::string& message = reply.error().message.text;
     if (kind != RefusalKind::kInvalid && kind != RefusalKind::kDenied) {
       return report_refusal("", reply.error());
     }

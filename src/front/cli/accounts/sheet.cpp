@@ -54,7 +54,8 @@ Result<AccountsReply> ask_accounts(Session& session, AccountCommand question) {
   AccountsReply all;
   do {
     Answer<AccountsReply> page = session.ask<AccountsReply>(request);
-    if (!page && page.error().kind == RefusalKind::kInvalid) return complain(page.error().message);
+    if (!page && page.error().kind == RefusalKind::kInvalid)
+      return complain(page.error().message.text);
     if (!page) return report_refusal("", page.error());
     for (AccountEntry& entry : page->entries) all.entries.push_back(std::move(entry));
     for (ShareRow& row : page->shares) all.shares.push_back(std::move(row));

@@ -11,7 +11,6 @@
 #include "front/cli/listing/queries.h"
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

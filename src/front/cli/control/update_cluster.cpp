@@ -4,7 +4,6 @@
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
 #include "front/console/console.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

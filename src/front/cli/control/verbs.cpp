@@ -8,7 +8,7 @@ Failure complain(const VerbCall& call, std::string_view before, const Refusal& r
                  std::string_view after) {
   if (call.line.has("quiet")) return already_reported();
   for (const std::string_view line : split(refusal.detail, '\n')) print_bare_error(line);
-  return fail_bare(format("{}{}{}", before, refusal.message, after));
+  return fail_bare(format("{}{}{}", before, refusal.message.text, after));
 }
 
 Result<> send_change(const VerbCall& call, const Request& request, std::string_view context) {

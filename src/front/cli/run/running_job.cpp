@@ -12,7 +12,6 @@
 #include "api/views/selection.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "model/refusal_words.h"
 #include "tunnel/node_calls.h"
 
 namespace bulkhead {
@@ -129,7 +128,7 @@ std::vector<std::string> deliver_file(Session& session, AttemptId attempt, int f
   std::vector<std::string> errors;
   for (size_t i = 0; i < copies.size(); ++i) {
     const Refusal* refusal = calls.refusal(i);
-    const std::string error = refusal != nullptr ? refusal->message : copies[i].error();
+    const std::string error = refusal != nullptr ? refusal->message.text : copies[i].error();
     if (!error.empty()) errors.push_back(format("{}: {}", deliveries[i].node, error));
   }
   return errors;

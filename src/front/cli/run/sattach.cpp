@@ -14,7 +14,6 @@
 #include "front/cli/run/terminal.h"
 #include "front/console/console.h"
 #include "model/distribution.h"
-#include "model/refusal_words.h"
 #include "tunnel/node_calls.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
@@ -79,10 +78,10 @@ class Viewer {
     for (size_t call = 0; call < nodes.size(); ++call) {
       const Refusal* refusal = calls_.refusal(call);
       if (refusal != nullptr && refusal->kind != RefusalKind::kAlreadyEnded)
-        return fail("{}: {}", nodes[call], refusal->message);
+        return fail("{}: {}", nodes[call], refusal->message.text);
     }
     lines_.remove_if([this](const Line& each) { return calls_.refusal(each.call) != nullptr; });
-    return lines_.empty() ? fail("{}", kJobIsOver) : Result<>();
+    return lines_.empty() ? fail("{}", word_for(kJobIsOver)) : Result<>();
   }
 
   Result<> follow() {
@@ -190,7 +189,7 @@ Result<> attach(const CommandLine& line) {
   if (line.operands.size() != 1) return fail("name one step, as in: sattach 12.0");
   Session session;
   const auto found = find_running_job(session, line.operands[0]);
-  if (!found) return fail("Could not get job step info: {}", found.error().message);
+  if (!found) return fail("Could not get job step info: {}", found.error().message.text);
   if (!found->step) return fail("name a step of the job, as in: sattach {}.0", found->job.id);
   if (line.has("layout")) {
     print_layout(*found->step);

@@ -52,7 +52,7 @@ Result<> broadcast(const CommandLine& line) {
 
   Session session;
   const auto found = find_running_job(session, *name);
-  if (!found) return fail("Slurm job {} lookup error: {}", *name, found.error().message);
+  if (!found) return fail("Slurm job {} lookup error: {}", *name, found.error().message.text);
   std::vector<FileDelivery> deliveries;
   for (const NodeShare& share : found->step ? found->step->shares : found->job.run->shares) {
     deliveries.push_back({share.node, {path, line.has("force"), line.has("preserve")}});

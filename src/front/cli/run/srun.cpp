@@ -54,7 +54,7 @@ Answer<StepGranted> create_step(Session& session, const JobOptions& options, Cre
   if (!is_busy(answer) || options.immediate_seconds) return answer;
   if (!options.quiet) {
     print_message(format("Job {} step creation temporarily disabled, retrying ({})", request.job,
-                         answer.error().message));
+                         answer.error().message.text));
   }
   request.wait = true;
   // Only a suspended job is too busy even to keep the request waiting.

@@ -162,7 +162,7 @@ Result<> start_on_nodes(Session& session, const JobOptions& options, const Step&
     report_lost_node(session, options, step, refused->subject);
   if (!refused->refusal.detail.empty()) print_error("{}", refused->refusal.detail);
   return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
-              refused->subject, refused->refusal.message);
+              refused->subject, refused->refusal.message.text);
 }
 
 // If this fails half-way, closing the control sockets ends what has started.

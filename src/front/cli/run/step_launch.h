@@ -23,7 +23,7 @@ Answer<Expected> ask_for_job(Session& session, const JobOptions& options, JobId 
                        answer.error().kind == RefusalKind::kInterrupted);
   };
   if (!is_outage() || own_job() != job || options.immediate_seconds) return answer;
-  if (!options.quiet) print_message(answer.error().message + "; still trying");
+  if (!options.quiet) print_message(answer.error().message.text + "; still trying");
   while (is_outage()) {
     PollSet().wait(SteadyClock::now() + std::chrono::seconds(1));
     answer = session.ask<Expected>(request);

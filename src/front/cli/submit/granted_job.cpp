@@ -9,7 +9,6 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "front/console/console.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -93,7 +92,7 @@ int predict_start(Session& session, const JobOptions& options) {
   const Refusal refusal =
       submitted ? Refusal{.message = kNoSuchNodes, .detail = submitted->advice} : submitted.error();
   for (const std::string_view line : split(trim(refusal.detail), '\n')) print_error("{}", line);
-  print_bare_error("allocation failure: " + refusal.message);
+  print_bare_error("allocation failure: " + refusal.message.text);
   return 1;
 }
 

@@ -12,9 +12,9 @@ const megabytes = amount => bytes(amount * MEBIBYTE);
 
 /** What is wrong with it, or "". @param {any} node */
 export function troubleOf(node) {
-  const silence = node.is_silent && node.reason !== 'Not responding' && 'Not responding';
-  return [node.reason, silence, node.withheld_mb && `${megabytes(node.withheld_mb)} withheld from jobs`]
-    .filter(Boolean).join('; ');
+  const silence = node.is_silent && 'Not responding';
+  const withheld = node.withheld_mb && `${megabytes(node.withheld_mb)} withheld from jobs`;
+  return [...new Set([node.reason, silence, withheld])].filter(Boolean).join('; ');
 }
 
 /** How much of their CPUs and memory is allocated. @param {any[]} nodes */

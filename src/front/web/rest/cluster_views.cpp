@@ -11,7 +11,6 @@
 #include "front/web/rest/json_members.h"
 #include "front/web/rest/operations.h"
 #include "model/lists.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -40,7 +39,7 @@ template <class Part>
 struct PartListing {
   const char* list;
   ItemKind kind;
-  const char* when_unknown;
+  RefusalCode when_unknown;
   const std::vector<Part>& (*all)(const ListedCluster&);
   void (*write)(Document&, const ListedCluster&, const Part&);
 
@@ -99,7 +98,7 @@ Answer<WebResponse> answer_reservations(WebCall& call, SlurmReply& reply) {
 }
 
 Answer<WebResponse> answer_licenses(WebCall& call, SlurmReply& reply) {
-  const PartListing<LicenseView> listing{"licenses", ItemKind::kOther, "",
+  const PartListing<LicenseView> listing{"licenses", ItemKind::kOther, kInOtherWords,
                                          parts_in<&ClusterView::licenses>, write_license};
   return listing.answer(call, reply, [](const LicenseView&) { return true; });
 }

@@ -9,7 +9,6 @@
 #include "front/web/rest/job_fields.h"
 #include "front/web/rest/operations.h"
 #include "front/web/rest/submission.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -26,7 +25,7 @@ constexpr std::pair<std::string_view, JobCriterion> kSignalMembers[] = {
 };
 
 Answer<WebResponse> submit_described_job(WebCall& call, SlurmReply& reply) {
-  BH_LET(Submit request, as_answer(read_submission(call.body, call.caller, reply)));
+  BH_LET(Submit request, read_submission(call.body, call.caller, reply));
   request.spec.submit_line = "POST " + call.path;
   BH_LET(const Submitted submitted, call.session.ask<Submitted>(std::move(request)));
   if (!submitted.advice.empty()) reply.warnings().push_back(submitted.advice);
@@ -37,8 +36,7 @@ Answer<WebResponse> submit_described_job(WebCall& call, SlurmReply& reply) {
 Refusal about_job(const Unchanged& exception) {
   const Refusal& refusal = exception.refusal;
   return {refusal.kind, refusal.message,
-          format("JobId={}: {}", exception.subject,
-                 refusal.detail.empty() ? refusal.message : refusal.detail)};
+          format("JobId={}: {}", exception.subject, refusal.detail_or_message())};
 }
 
 Answer<void> send_update(Session& session, ChangeJobs change, std::vector<Refusal>& errors) {

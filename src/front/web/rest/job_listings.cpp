@@ -11,7 +11,6 @@
 #include "base/time_spec.h"
 #include "front/web/rest/operations.h"
 #include "model/lists.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {

@@ -55,9 +55,9 @@ void SlurmReply::add_statuses(const Changed& changed) {
   out_.open_list("status");
   for (const auto& [subject, refusal] : changed.exceptions) {
     out_.open_object();
-    out_.text("error/string", refusal.message);
-    out_.number("error/code", error_number_of(refusal.message));
-    out_.text("error/message", refusal.detail.empty() ? refusal.message : refusal.detail);
+    out_.text("error/string", refusal.message.text);
+    out_.number("error/code", error_number_of(refusal.message.code));
+    out_.text("error/message", refusal.detail_or_message());
     out_.text("step_id", subject);
     write_amount(out_, "job_id",
                  parse_number<JobId>(subject.substr(0, subject.find_first_of("_."))));
@@ -94,8 +94,8 @@ std::string SlurmReply::finish(const std::vector<Refusal>& errors) {
     out_.open_object();
     write_web_error(out_, error.message, error.detail, path_);
     // These versions name the number in three ways.
-    if (is_old()) out_.number("error_code", error_number_of(error.message));
-    if (is_old()) out_.number("errno", error_number_of(error.message));
+    if (is_old()) out_.number("error_code", error_number_of(error.message.code));
+    if (is_old()) out_.number("errno", error_number_of(error.message.code));
     out_.close();
   }
   out_.close();

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "base/users.h"
 #include "front/web/rest/job_fields.h"
-#include "model/refusal_words.h"
 
 namespace bulkhead {
 namespace {
@@ -27,9 +26,7 @@ Result<> require_own_identity(JsonMembers& fields, const CallerView& caller) {
   return {};
 }
 
-Result<std::string> take_script(JsonMembers& fields, RestWarnings& warnings) {
-  const MemberWords words = take_member(fields, "script");
-  if (words.empty()) return fail("{}", kNoScript);
+Result<std::string> script_of(const MemberWords& words, RestWarnings& warnings) {
   if (words.size() > 1) return fail("script: expected one text, not a list");
   auto script = accept_script(words.front(), "script");
   if (!script) return fail("{}", script.error().message);
@@ -96,17 +93,13 @@ Result<> require_this_cluster(const std::string& names, const std::string& clust
   return fail("clusters: this one is {}", cluster);
 }
 
-}  // namespace
-
-Result<Submit> read_submission(std::string_view body, const CallerView& caller, SlurmReply& reply) {
+Result<Submit> submission_of(const MemberWords& script, JsonMembers fields,
+                             const CallerView& caller, SlurmReply& reply) {
   RestWarnings& warnings = reply.warnings();
-  BH_LET(const JsonMembers given, read_job_members(body));
-  BH_LET(JsonMembers fields, normalise_job_fields(given));
-  BH_TRY(require_own_identity(fields, caller));
   OptionDraft draft;
   Submit& submit = draft.options.submit;
   JobSpec& spec = submit.spec;
-  BH_LET(submit.script, take_script(fields, warnings));
+  BH_LET(submit.script, script_of(script, warnings));
   BH_LET(Environment environment, take_job_environment(fields, warnings));
   BH_LET(spec.process.limits, take_soft_limits(fields));
   const MemberWords command = take_member(fields, "argv");
@@ -128,6 +121,16 @@ Result<Submit> read_submission(std::string_view body, const CallerView& caller, 
   submit.key = make_request_key();
   submit.environment = exported_environment(draft.options, true, std::move(environment));
   return std::move(submit);
+}
+
+}  // namespace
+
+Answer<Submit> read_submission(std::string_view body, const CallerView& caller, SlurmReply& reply) {
+  BH_LET(JsonMembers fields, as_answer(read_job_members(body).and_then(normalise_job_fields)));
+  BH_TRY(as_answer(require_own_identity(fields, caller)));
+  const MemberWords script = take_member(fields, "script");
+  if (script.empty()) return refuse(kNoScript);
+  return as_answer(submission_of(script, std::move(fields), caller, reply));
 }
 
 }  // namespace bulkhead

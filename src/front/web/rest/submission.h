@@ -8,6 +8,6 @@ namespace bulkhead {
 
 // The job that the body of a job/submit describes. It takes nothing from this process: no
 // variable, limit, umask, directory or file.
-Result<Submit> read_submission(std::string_view body, const CallerView& caller, SlurmReply& reply);
+Answer<Submit> read_submission(std::string_view body, const CallerView& caller, SlurmReply& reply);
 
 }  // namespace bulkhead

@@ -87,8 +87,9 @@ std::string describe(const Effect& effect) {
   const Overloaded words{
       [](const SendReply& sent) {
         const auto* refusal = std::get_if<Refusal>(&sent.reply);
-        return format("reply to request {}{}", sent.to.client,
-                      refusal != nullptr ? ": " + refusal->message + " " + refusal->detail : "");
+        return format(
+            "reply to request {}{}", sent.to.client,
+            refusal != nullptr ? ": " + refusal->message.text + " " + refusal->detail : "");
       },
       [](const SendLaunch& sent) {
         return format("link {}: launch {}", sent.to, attempt_text(attempt_of(*sent.job)));

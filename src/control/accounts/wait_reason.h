@@ -1,0 +1,77 @@
+// Why a job waits, and Slurm's word for that.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string_view>
+
+#include "base/enum_words.h"
+
+namespace bulkhead {
+
+enum class WaitKind : uint8_t {
+  kNone,
+  kPriority,
+  kResources,
+  kLicenses,
+  kReservation,
+  kMaintenance,
+  kNodesReserved,
+  kNodesUnavailable,
+  kPartitionDown,
+  kPartitionInactive,
+  kPartitionTimeLimit,
+  kPartitionConfig,
+  kUserHold,
+  kAdminHold,
+  kFailedLaunch,
+  kReservationDeleted,
+  kDependency,
+  kFailedDependency,
+  kBeginTime,
+  kArrayThrottle,
+  kAccountGone,
+  kQosGone,
+  kUsageThreshold,
+  kLimit,  // of an association or a QOS
+};
+
+inline constexpr EnumWord<WaitKind> kWaitWords[] = {
+    {WaitKind::kNone, "None"},
+    {WaitKind::kPriority, "Priority"},
+    {WaitKind::kResources, "Resources"},
+    {WaitKind::kLicenses, "Licenses"},
+    {WaitKind::kReservation, "Reservation"},
+    {WaitKind::kMaintenance, "ReqNodeNotAvail, Reserved for maintenance"},
+    {WaitKind::kNodesReserved, "ReqNodeNotAvail, May be reserved for other job"},
+    {WaitKind::kNodesUnavailable, "ReqNodeNotAvail"},
+    {WaitKind::kPartitionDown, "PartitionDown"},
+    {WaitKind::kPartitionInactive, "PartitionInactive"},
+    {WaitKind::kPartitionTimeLimit, "PartitionTimeLimit"},
+    {WaitKind::kPartitionConfig, "PartitionConfig"},
+    {WaitKind::kUserHold, "JobHeldUser"},
+    {WaitKind::kAdminHold, "JobHeldAdmin"},
+    {WaitKind::kFailedLaunch, "launch failed requeued held"},
+    {WaitKind::kReservationDeleted, "ReservationDeleted"},
+    {WaitKind::kDependency, "Dependency"},
+    {WaitKind::kFailedDependency, "DependencyNeverSatisfied"},
+    {WaitKind::kBeginTime, "BeginTime"},
+    {WaitKind::kArrayThrottle, "JobArrayTaskLimit"},
+    {WaitKind::kAccountGone, "InvalidAccount"},
+    {WaitKind::kQosGone, "InvalidQOS"},
+    {WaitKind::kUsageThreshold, "QOSUsageThreshold"}};
+constexpr auto& words_of(WaitKind) { return kWaitWords; }
+
+struct WaitReason {
+  WaitReason(WaitKind what = WaitKind::kNone, std::string_view limit = {})
+      : kind(what), limit_word(limit) {}
+
+  bool is_none() const { return kind == WaitKind::kNone; }
+  std::string_view word() const { return kind == WaitKind::kLimit ? limit_word : word_for(kind); }
+  auto operator<=>(const WaitReason&) const = default;
+
+  WaitKind kind;
+  std::string_view limit_word;  // static. Slurm has one for each limit, owner and TRES
+};
+
+}  // namespace bulkhead
