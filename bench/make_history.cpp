@@ -39,14 +39,12 @@ void add_job(Changes& changes, JobId id, UnixTime submitted, std::mt19937& rando
               .script_digest = changes.blobs[0].digest,
               .environment_digest = changes.blobs[1].digest});
   job.run.emplace() = {.start_time = submitted + seconds / 4,
-                       .partition = "main",
-                       .shares = {{"n1", 1, {0}, 2048}},
-                       .node_list = "n1"};
+                       .allocation = {"main", {{"n1", 1, {0}, 2048}}, "n1"}};
   job.outcome.emplace();
   changes.steps.push_back({.attempt = attempt_of(job),
                            .id = kBatchStep,
                            .name = "batch",
-                           .shares = job.run->shares,
+                           .shares = shares_of(job),
                            .start_time = job.run->start_time,
                            .end_time = job.end_time,
                            .outcome = Outcome()});

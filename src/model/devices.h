@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "model/hardware.h"
+
 namespace bulkhead {
 
 // A line of gres.conf.
@@ -25,8 +27,9 @@ struct DeviceSettings {
 
 struct Device {
   std::vector<std::string> files;
-  std::string uuid;     // empty unless NVML knows it
-  uint32_t number = 0;  // by which CUDA knows it while none is hidden
+  std::string uuid;                 // empty unless NVML knows it
+  uint32_t number = 0;              // by which CUDA knows it while none is hidden
+  int32_t domain = kUnknownDomain;  // the NUMA node that it is attached to
 };
 
 // What an agent has found on its host. NodeShare::gpus counts along them.

@@ -20,11 +20,15 @@ std::string display_id(const Job& job) {
 }
 
 const std::string& partition_of(const Job& job) {
-  return job.run ? job.run->partition : job.spec->partition;
+  return job.run ? job.run->allocation.partition : job.spec->partition;
+}
+
+uint32_t time_limit_of(const Job& job) {
+  return job.run ? job.run->allocation.time_limit_minutes : time_limit_of(*job.spec);
 }
 
 UnixTime deadline_of(const Job& job) {
-  const uint32_t minutes = time_limit_of(*job.spec);
+  const uint32_t minutes = time_limit_of(job);
   if (!job.run || job.run->suspend_time != 0 || minutes == kNoTimeLimit) return 0;
   return job.run->start_time + job.run->suspended_seconds + UnixTime{minutes} * 60;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/allocation.h"
 #include "model/boxed.h"
 #include "model/dependency.h"
 #include "model/findings.h"
@@ -35,8 +36,7 @@ struct ArrayPart {
 // An attempt that has been given its nodes.
 struct Run {
   UnixTime start_time = 0;
-  std::string partition;
-  std::vector<NodeShare> shares;  // the script runs on the first
+  Allocation allocation;
   StepId next_step = 0;
   uint32_t highest_step_exit = 0;
   // Reported by the nodes.
@@ -46,7 +46,6 @@ struct Run {
   std::vector<std::string> guarantees;
   std::vector<std::string> warnings;
 
-  std::string node_list;  // the names in `shares`, folded
   // Of a step; one at the job's own limit, if there was any.
   std::optional<Outcome> step_memory_kill;
   UnixTime suspend_time = 0;      // of the suspension in force; 0: none
@@ -55,12 +54,12 @@ struct Run {
   JobId suspended_for = 0;
   UnixTime preempt_time = 0;  // when it was chosen to give way
   uint32_t priority = 0;      // at its start
-  uint64_t billing = 0;       // TRESBillingWeights applied to its shares
   bool backfilled = false;
-  // Where the spec shows what this attempt was granted, what the next must ask for again.
+  // Only in stored records whose allocation has no version, until decoding has moved them.
   std::optional<uint32_t> asked_minutes;
   bool was_granted_host_ipc = false;
-  Boxed<Findings> findings;  // an ended job keeps them only while a node is unheard
+  Boxed<Findings> findings;    // an ended job keeps them only while a node is unheard
+  bool awaits_launch = false;  // its nodes are held, and have not been told to start it
 };
 
 // The srun or salloc whose death ends the job.
@@ -95,6 +94,13 @@ std::optional<uint32_t> array_task(const Job& job);
 std::string display_id(const Job& job);
 // Where it runs, or where it may.
 const std::string& partition_of(const Job& job);
+// Of a job that has been given nodes.
+inline std::vector<NodeShare>& shares_of(Job& job) { return job.run->allocation.shares; }
+inline const std::vector<NodeShare>& shares_of(const Job& job) {
+  return job.run->allocation.shares;
+}
+// In minutes: the one in force, or while it waits the one that it asks for.
+uint32_t time_limit_of(const Job& job);
 // How many jobs the record stands for.
 inline uint32_t tasks_in(const Job& job) { return job.array ? job.array->tasks.size() : 1; }
 // The array's id, or else the job's.

@@ -94,8 +94,8 @@ void steer_hydra(std::vector<std::string>& environment, const std::string& launc
 void add_request(Variables& variables, const Job& job) {
   const Resources& request = job.spec->resources;
   if (request.tasks != 0 || request.tasks_per_node != 0) {
-    variables.add("SLURM_NTASKS", total_tasks(job.run->shares));
-    variables.add("SLURM_NPROCS", total_tasks(job.run->shares));
+    variables.add("SLURM_NTASKS", total_tasks(shares_of(job)));
+    variables.add("SLURM_NPROCS", total_tasks(shares_of(job)));
   }
   variables.add_if_set("SLURM_NTASKS_PER_NODE", request.tasks_per_node);
   variables.add_if_set("SLURM_CPUS_PER_TASK", request.cpus_per_task);
@@ -168,7 +168,7 @@ std::vector<std::string> job_variables(const Job& job, std::string_view cluster)
   variables.add("SLURM_JOB_ID", job.id);
   variables.add("SLURM_JOBID", job.id);
   variables.add("SLURM_JOB_NAME", spec.name);
-  variables.add("SLURM_JOB_PARTITION", run.partition);
+  variables.add("SLURM_JOB_PARTITION", run.allocation.partition);
   variables.add("SLURM_JOB_USER", spec.user);
   variables.add("SLURM_JOB_UID", spec.uid);
   variables.add("SLURM_JOB_GID", spec.gid);
@@ -181,13 +181,14 @@ std::vector<std::string> job_variables(const Job& job, std::string_view cluster)
   variables.add("SLURM_CLUSTER_NAME", cluster);
   variables.add("SLURM_SUBMIT_DIR", spec.submit_dir);
   variables.add("SLURM_SUBMIT_HOST", spec.submit_host);
-  variables.add("SLURM_JOB_NODELIST", run.node_list);
-  variables.add("SLURM_NODELIST", run.node_list);
-  variables.add("SLURM_JOB_NUM_NODES", run.shares.size());
-  variables.add("SLURM_NNODES", run.shares.size());
-  variables.add("SLURM_TASKS_PER_NODE", tasks_per_node(run.shares));
-  variables.add("SLURM_JOB_CPUS_PER_NODE",
-                per_node(run.shares, [](const NodeShare& share) { return share.cpus.size(); }));
+  variables.add("SLURM_JOB_NODELIST", run.allocation.node_list);
+  variables.add("SLURM_NODELIST", run.allocation.node_list);
+  variables.add("SLURM_JOB_NUM_NODES", run.allocation.shares.size());
+  variables.add("SLURM_NNODES", run.allocation.shares.size());
+  variables.add("SLURM_TASKS_PER_NODE", tasks_per_node(run.allocation.shares));
+  variables.add(
+      "SLURM_JOB_CPUS_PER_NODE",
+      per_node(run.allocation.shares, [](const NodeShare& share) { return share.cpus.size(); }));
   add_request(variables, job);
   add_array(variables, job);
   return variables.take();

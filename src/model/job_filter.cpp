@@ -16,7 +16,7 @@ bool admits_partition(const std::vector<std::string>& wanted, const std::string&
 
 bool admits_nodes(const std::vector<std::string>& wanted, const Job& job) {
   if (wanted.empty()) return true;
-  return job.run && std::any_of(job.run->shares.begin(), job.run->shares.end(),
+  return job.run && std::any_of(shares_of(job).begin(), shares_of(job).end(),
                                 [&](const NodeShare& share) { return admits(wanted, share.node); });
 }
 

@@ -11,9 +11,9 @@ std::optional<uint64_t> memory_per_node_of(const Job& job) {
   if (request.memory_per_gpu_mb == 0 || request.memory_per_node_mb.value_or(0) == 0)
     return request.memory_per_node_mb;
   uint64_t gpus = least_gpus(request) / std::max(1U, least_nodes(request));
-  if (job.run && !job.run->shares.empty()) {
+  if (job.run && !shares_of(job).empty()) {
     gpus = UINT32_MAX;
-    for (const NodeShare& share : job.run->shares) gpus = std::min(gpus, count_gpus(share.gres));
+    for (const NodeShare& share : shares_of(job)) gpus = std::min(gpus, count_gpus(share.gres));
   }
   return std::max(*request.memory_per_node_mb, gpus * request.memory_per_gpu_mb);
 }

@@ -25,11 +25,4 @@ struct NodeLife {
   bool spreads_checks = false;  // CYCLE
 };
 
-// What an agent finds on its host.
-struct Hardware {
-  uint32_t cpus = 0;
-  uint64_t memory_mb = 0;
-  std::string fault;  // what the node lacks besides, such as a device of gres.conf
-};
-
 }  // namespace bulkhead

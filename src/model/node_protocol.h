@@ -8,16 +8,25 @@
 #include <variant>
 #include <vector>
 
+#include "model/hardware.h"
 #include "model/job.h"
 #include "model/node_readings.h"
 #include "model/requests.h"
 
 namespace bulkhead {
 
+// The bits of Register::abilities. An agent passes over the fields that its release does not know,
+// so a job that depends on one goes only to nodes that have the bit.
+enum Ability : uint32_t {
+  kReadsAllocation = 1U << 0,  // takes the time limit and the isolation from there, not the spec
+};
+inline constexpr uint32_t kAllAbilities = kReadsAllocation;
+
 struct Register {
   std::string incarnation;
   std::vector<AttemptId> attempts;   // all that the node has heard of and not yet been rid of
   std::optional<Hardware> hardware;  // none for the nodes of "bulkhead up"
+  uint32_t abilities = kAllAbilities;
 };
 
 struct StepEnded {
@@ -87,14 +96,17 @@ struct GrantStep {
   Step step;
 };
 
-struct SetDeadline {
-  UnixTime deadline = 0;  // 0: none
-  // The node counts this by its own steady clock.
-  std::optional<uint32_t> limit_minutes;
+// What the job has now. A keeper of an earlier release reads only the first two.
+struct SetAllocation {
+  UnixTime deadline = 0;                  // 0: none
+  std::optional<uint32_t> limit_minutes;  // the node counts this by its own steady clock
+  std::optional<Allocation> revised;      // none while it is the one that was launched
 };
 
-inline SetDeadline deadline_order(const Job& job) {
-  return {deadline_of(job), time_limit_of(*job.spec)};
+inline SetAllocation allocation_order(const Job& job) {
+  SetAllocation order{deadline_of(job), time_limit_of(job)};
+  if (job.run->allocation.version != kFirstAllocationVersion) order.revised = job.run->allocation;
+  return order;
 }
 
 // Stops the attempt's processes, or lets them go on. Step time limits stand still meanwhile.
@@ -109,7 +121,8 @@ struct Acknowledge {
 
 struct Order {
   AttemptId attempt;
-  std::variant<EndAttempt, SignalAttempt, GrantStep, SetDeadline, Acknowledge, SuspendAttempt> body;
+  std::variant<EndAttempt, SignalAttempt, GrantStep, SetAllocation, Acknowledge, SuspendAttempt>
+      body;
 };
 
 struct WatchSubmitter {

@@ -70,8 +70,8 @@ size_t weight_of(const Job& job) {
   if (!job.run) return weight;
   const Run& run = *job.run;
   if (run.findings) weight += kWeigh(*run.findings);
-  return weight + kWeigh(run.shares, run.leftovers, run.guarantees, run.warnings, run.node_list,
-                         run.step_memory_kill);
+  return weight + kWeigh(run.allocation.shares, run.leftovers, run.guarantees, run.warnings,
+                         run.allocation.node_list, run.step_memory_kill);
 }
 
 size_t weight_of(const Step& step) {

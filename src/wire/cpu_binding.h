@@ -9,6 +9,7 @@
 
 #include "base/result.h"
 #include "model/distribution.h"
+#include "model/hardware.h"
 
 namespace bulkhead {
 
@@ -44,13 +45,6 @@ Result<CpuBinding> parse_cpu_binding(std::string_view text);
 std::string_view name_of(BindTo target);
 // "0x3"
 std::string format_cpu_mask(const std::vector<uint32_t>& cpus);
-
-struct HostCpu {
-  uint32_t number = 0;
-  uint32_t core = 0;  // within its socket
-  uint32_t socket = 0;
-  uint32_t domain = 0;
-};
 
 struct TaskShape {
   uint32_t tasks = 1;  // on the node

@@ -23,6 +23,7 @@ struct KeeperStart {
   bool stay = false;   // afterwards, offer to keep another job
   bool drain = false;  // afterwards, reclaim the job's page cache
   NodeDevices devices;
+  std::vector<HostCpu> threads;
 };
 
 // srun's descriptors come with it.

@@ -1,6 +1,8 @@
 // How the codec reads what an earlier or a later release has written.
 #pragma once
 
+#include <utility>
+
 #include "model/replies.h"
 
 namespace bulkhead {
@@ -27,6 +29,20 @@ inline void upgrade(NodeRecord& node) {
   if (!node.drained || node.drain_kind != DrainKind::kNone) return;
   const bool was_absent = node.reason == kNotResponding || node.reason == kUnexpectedReboot;
   node.drain_kind = was_absent ? DrainKind::kAbsence : DrainKind::kLasting;
+}
+
+// Before allocations had versions, starting a job wrote its grant into its spec.
+inline void upgrade(Job& job) {
+  if (!job.run || job.run->allocation.version != 0) return;
+  Run& run = *job.run;
+  run.allocation.time_limit_minutes = time_limit_of(*job.spec);
+  run.allocation.host_ipc = job.spec->host_ipc;
+  run.allocation.version = kFirstAllocationVersion;
+  if (!run.asked_minutes && !run.was_granted_host_ipc) return;
+  JobSpec asked = *job.spec;
+  if (run.asked_minutes) asked.time_limit_minutes = std::exchange(run.asked_minutes, std::nullopt);
+  if (std::exchange(run.was_granted_host_ipc, false)) asked.host_ipc = false;
+  job.spec = std::make_shared<const JobSpec>(std::move(asked));
 }
 
 }  // namespace bulkhead

@@ -12,8 +12,8 @@ constexpr uint64_t kMostOutlinedCpus = 1 << 26;
 }  // namespace
 
 LaunchWriter::LaunchWriter(Launch whole) : common_(std::move(whole)) {
-  if (common_.job.run->shares.size() <= kWidestWholeLaunch) return;
-  shares_ = std::exchange(common_.job.run->shares, {});
+  if (shares_of(common_.job).size() <= kWidestWholeLaunch) return;
+  shares_ = std::exchange(shares_of(common_.job), {});
   std::vector<AlikeShares>& outline = common_.outline;
   for (const NodeShare& share : shares_) {
     indexes_.emplace(share.node, indexes_.size());
@@ -30,7 +30,7 @@ Launch LaunchWriter::for_node(const std::string& node) const& {
   if (!is_wide()) return launch;
   const auto own = indexes_.find(node);
   launch.own_index = own != indexes_.end() ? own->second : 0;
-  launch.job.run->shares = {shares_.front(), shares_[launch.own_index]};
+  shares_of(launch.job) = {shares_.front(), shares_[launch.own_index]};
   return launch;
 }
 
@@ -47,10 +47,10 @@ bool fill_in_outline(Launch& launch) {
     cpus += uint64_t{alike.nodes} * alike.cpus;
     if (nodes > kMostOutlinedNodes || cpus > kMostOutlinedCpus) return false;
   }
-  if (!launch.job.run || launch.job.run->shares.size() != 2 || launch.own_index >= nodes) {
+  if (!launch.job.run || shares_of(launch.job).size() != 2 || launch.own_index >= nodes) {
     return false;
   }
-  std::vector<NodeShare>& shares = launch.job.run->shares;
+  std::vector<NodeShare>& shares = shares_of(launch.job);
   std::vector<NodeShare> known = std::exchange(shares, {});
   for (const AlikeShares& alike : std::exchange(launch.outline, {})) {
     if (alike.nodes == 0) continue;

@@ -205,6 +205,23 @@ def test_a_node_is_drained_until_its_missing_device_is_there(network):
     assert sorted(lines.splitlines()) == ["n1 0,1", "n2 0"]
 
 
+def test_a_job_gets_the_cpu_near_its_gpu(network, nvml_directory):
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("needs the CPUs 0 and 1")
+    files = network.directory
+    (files / "gpu-list").write_text("1 Fake\n")
+    (files / "gres.conf").write_text("")
+    network.configure(TWO_NODES.replace("n[1-2] CPUs=8", "n1 CPUs=2 Gres=gpu:1"))
+    head, node = network.add_host("head"), network.add_host("n1")
+    head.start_controller()
+    node.start_agent(env={"LD_LIBRARY_PATH": str(nvml_directory), "GPU_LIST": str(files / "gpu-list"),
+                          "HWLOC_SYNTHETIC": "pack:2 [numa] core:1 pu:1"})
+    wait_for(lambda: head.node_states() == {"n1": "idle"}, "n1 to register")
+    show = ("awk", "/^Cpus_allowed_list/ { print $2 }", "/proc/self/status")
+    assert head.run("srun", "--cpu-bind=threads", *show) == "0\n"
+    assert head.run("srun", "--cpu-bind=threads", "--gpus=1", *show) == "1\n"
+
+
 def test_memory_for_each_gpu_is_shown_for_all_of_a_nodes_and_a_plain_step_has_its_jobs_gpus(node):
     start_node(node)
     job = node.submit("echo $SLURM_MEM_PER_NODE; squeue -h -o %m -j $SLURM_JOB_ID; srun true; srun --gpus=1 true",

@@ -1,5 +1,6 @@
 /* Stands in for NVIDIA's library. Files, named by variables, say what it finds:
- *   GPU_LIST   a line "MINOR MODEL" for each GPU, in the order of the bus; without it, one GPU
+ *   GPU_LIST   a line "MINOR MODEL" for each GPU, in the order of the bus; without it, one GPU.
+ *              Those with odd minors are attached to NUMA node 1
  *   GPU_USER   a line "PID [MINOR [BYTES]]" for each process; a GPU that has one is 90% busy
  *   GPU_STALL  while it exists, the library does not start, and writes "stalled" into it */
 #include <stdint.h>
@@ -57,6 +58,13 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct Gpu** gpu) {
 
 int nvmlDeviceGetMinorNumber(struct Gpu* gpu, unsigned* minor) {
   *minor = gpu->minor;
+  return 0;
+}
+
+int nvmlDeviceGetMemoryAffinity(struct Gpu* gpu, unsigned size, unsigned long* nodes,
+                                unsigned scope) {
+  if (size == 0 || scope != 0) return 2;
+  *nodes = 1UL << gpu->minor % 2;
   return 0;
 }
 

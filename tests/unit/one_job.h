@@ -22,10 +22,11 @@ class OneJob : public testing::Test {
 
   void start() {
     view_.job.state = JobState::kRunning;
-    view_.job.run.emplace() = {.start_time = 935, .partition = "main"};
-    view_.job.run->shares = {{.node = "n1", .tasks = 1, .cpus = {0, 1}, .memory_mb = 1024}};
-    view_.job.run->node_list = "n1";
-    view_.steps = {{.id = kBatchStep, .name = "batch", .shares = view_.job.run->shares}};
+    view_.job.run.emplace() = {.start_time = 935,
+                               .allocation = {.partition = "main", .time_limit_minutes = 9}};
+    shares_of(view_.job) = {{.node = "n1", .tasks = 1, .cpus = {0, 1}, .memory_mb = 1024}};
+    view_.job.run->allocation.node_list = "n1";
+    view_.steps = {{.id = kBatchStep, .name = "batch", .shares = shares_of(view_.job)}};
   }
 
   void end(const Outcome& outcome) {

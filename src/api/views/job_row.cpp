@@ -36,7 +36,7 @@ Cell JobRow::id() const {
 
 const std::vector<NodeShare>* JobRow::shares() const {
   if (step != nullptr) return &step->shares;
-  return job().run ? &job().run->shares : nullptr;
+  return job().run ? &shares_of(job()) : nullptr;
 }
 
 const Outcome* JobRow::outcome() const {
@@ -97,7 +97,7 @@ Measured JobRow::total_cpu_us() const {
 
 uint32_t JobRow::time_limit() const {
   if (step != nullptr) return step->time_limit_minutes;
-  return time_limit_of(spec());
+  return time_limit_of(job());
 }
 
 uint32_t JobRow::cpu_count() const {

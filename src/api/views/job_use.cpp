@@ -147,7 +147,7 @@ uint64_t gpu_count(const JobRow& row) {
   };
   // A step that asks for none has its job's.
   const uint64_t own = row.step != nullptr ? count_in(row.step->shares) : 0;
-  return own == 0 && row.job().run ? count_in(row.job().run->shares) : own;
+  return own == 0 && row.job().run ? count_in(shares_of(row.job())) : own;
 }
 
 Measured gpu_busy_percent(const JobRow& row) {

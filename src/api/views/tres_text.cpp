@@ -37,7 +37,7 @@ void add_gres(Tres& tres, const std::vector<Counted>& gres) {
 void add_inherited_gres(Tres& tres, const Step& step, const Run& run) {
   std::map<std::string_view, const NodeShare*> of_step;
   for (const NodeShare& share : step.shares) of_step[share.node] = &share;
-  for (const NodeShare& whole : run.shares) {
+  for (const NodeShare& whole : run.allocation.shares) {
     const auto share = of_step.find(whole.node);
     if (share == of_step.end()) continue;
     const std::vector<Counted>& own = share->second->gres;
@@ -68,8 +68,8 @@ Tres requested_tres(const JobRow& row) {
 Tres allocated_tres(const JobRow& row) {
   if (row.shares() == nullptr) return {};
   Tres tres = allocated_tres(row.step != nullptr ? Resources() : row.request(), *row.shares());
-  if (row.step == nullptr && row.job().run->billing != 0) {
-    tres["billing"] = row.job().run->billing;
+  if (row.step == nullptr && row.job().run->allocation.billing != 0) {
+    tres["billing"] = row.job().run->allocation.billing;
   } else if (row.step == nullptr) {
     add_billing(tres, row);
   } else if (row.job().run) {

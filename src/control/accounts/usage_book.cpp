@@ -140,7 +140,7 @@ void UsageBook::start(const Job& job, const Partition& partition, Tres tres, Uni
   stop(job.id, now);
   if (!tres.contains("billing")) tres["billing"] = billing_of(tres, partition, config_.priority);
   const int64_t elapsed = job.run ? elapsed_seconds(job, now) : 0;
-  const double limit = 60.0 * time_limit_of(*job.spec);
+  const double limit = 60.0 * time_limit_of(job);
   RunningJob running{job.spec, partition.name,
                      {},       std::move(tres),
                      now,      static_cast<double>(now - elapsed) + limit};

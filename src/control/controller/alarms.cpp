@@ -27,7 +27,7 @@ UnixTime latest_start(const JobSpec& spec) {
 UnixTime warning_time(const Job& job, MailEvent event, int percent) {
   const UnixTime deadline = deadline_of(job);
   if (deadline == 0 || (job.spec->mail.events & event) == 0) return 0;
-  return deadline - int64_t{*job.spec->time_limit_minutes} * 60 * (100 - percent) / 100;
+  return deadline - int64_t{time_limit_of(job)} * 60 * (100 - percent) / 100;
 }
 
 void ring_for_waiting(State& state, Job& job) {
@@ -48,7 +48,7 @@ void ring_for_started(State& state, Job& job, UnixTime due) {
     const UnixTime time = warning_time(job, event, percent);
     if (time >= due && time <= state.now) send_mail(state, job, event);
   }
-  const UnixTime leaves_at = state.inventory.tenure_of(job.id).leaves_at;
+  const UnixTime leaves_at = state.inventory.holding_of(job.id).leaves_at;
   if (leaves_at != 0 && leaves_at <= state.now) return end_job(state, job, preempted());
   state.scheduler.request_pass();
   set_alarm(state, job);
@@ -70,7 +70,7 @@ void set_alarm(State& state, const Job& job) {
     for (const auto& [event, percent] : kTimeWarnings)
       if_still_ahead(warning_time(job, event, percent));
     if_still_ahead(preempt_terms(state.site, job).exempt_until);
-    if (const UnixTime leaves_at = state.inventory.tenure_of(job.id).leaves_at)
+    if (const UnixTime leaves_at = state.inventory.holding_of(job.id).leaves_at)
       at_or_after(leaves_at);
   }
   if (next == kEndOfTime) return;

@@ -42,7 +42,7 @@ Decision<> signal_job(State& state, const Caller& caller, const JobRights& right
     }
   }
   // An order to end a job is repeated when an agent returns. A signal is not.
-  for (const NodeShare& share : job.run->shares) {
+  for (const NodeShare& share : shares_of(job)) {
     if (share.released || state.connection_of(share.node) != 0) continue;
     return refuse("Node " + share.node + " is not responding");
   }

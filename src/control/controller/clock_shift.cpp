@@ -18,7 +18,7 @@ void shift_if_set(UnixTime& time, int64_t seconds) {
 void shift_started(State& state, Job& job, int64_t seconds) {
   Run& run = *job.run;
   for (UnixTime* time : {&job.submit_time, &job.eligible_time, &run.start_time, &run.suspend_time,
-                         &run.preempt_time, &state.inventory.tenure_of(job.id).leaves_at}) {
+                         &run.preempt_time, &state.inventory.holding_of(job.id).leaves_at}) {
     shift_if_set(*time, seconds);
   }
   if (run.findings) {
@@ -53,7 +53,7 @@ void shift_begin_times(State& state, int64_t seconds) {
 void shift_times(State& state, int64_t seconds) {
   state.now += seconds;
   state.accounts.shift_clock(seconds);
-  for (const auto& [id, tenure] : state.inventory.tenures())
+  for (const auto& [id, holding] : state.inventory.holdings())
     shift_started(state, state.jobs.at(id), seconds);
   for (auto& [job, steps] : state.running_steps) {
     for (auto& [id, step] : steps) {

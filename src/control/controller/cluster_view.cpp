@@ -24,8 +24,8 @@ NodeView view_of(const NodeStatus& status, const NodeStock& stock) {
   }
   std::vector<bool> is_held(stock.spec->cpus);
   for (const Tenant& tenant : stock.tenants) {
-    view.is_completing |= tenant.tenure->job->state == JobState::kCompleting;
-    if (tenant.tenure->cpu_use == CpuUse::kSuspended) continue;
+    view.is_completing |= tenant.holding->job->state == JobState::kCompleting;
+    if (tenant.holding->cpu_use == CpuUse::kSuspended) continue;
     for (const uint32_t cpu : tenant.share().cpus) {
       if (cpu < is_held.size()) is_held[cpu] = true;
     }
@@ -37,8 +37,8 @@ NodeView view_of(const NodeStatus& status, const NodeStock& stock) {
 std::vector<Figure> memory_by_part(const State& state) {
   constexpr size_t kTreeNode = 48;
   size_t started = 0;
-  for (const auto& [id, tenure] : state.inventory.tenures()) {
-    started += sizeof(Run) + sizeof(JobSpec) + tenure.job->run->shares.size() * sizeof(NodeShare);
+  for (const auto& [id, holding] : state.inventory.holdings()) {
+    started += sizeof(Run) + sizeof(JobSpec) + shares_of(*holding.job).size() * sizeof(NodeShare);
   }
   size_t steps = 0;
   for (const auto& [id, of_job] : state.running_steps)
@@ -103,7 +103,7 @@ Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
   if (state.config.private_data.nodes && !is_operator(state, asked))
     std::erase_if(report.by_node, [](const NodeCounts& each) { return !each.node.empty(); });
 
-  report.jobs_running = state.inventory.tenures().size();
+  report.jobs_running = state.inventory.holdings().size();
   report.jobs_pending = state.jobs.size() - report.jobs_running;
   for (const auto& [id, array] : state.arrays) {
     for (const JobId record : array.tasks.of_several())

@@ -33,7 +33,9 @@ class StateDispatcher : public Dispatcher {
     return std::clamp<int64_t>(job.array->throttle - started, 1, tasks_in(job));
   }
   bool holds_back(const JobSpec& shape) const override { return is_held_back(state_, shape); }
-  void start(Placement placement) override { start_job(state_, std::move(placement)); }
+  void start(Placement placement) override {
+    launch_job(state_, allocate_job(state_, std::move(placement)));
+  }
   void preempt(Victim victim, JobId in_favour_of) override {
     preempt_job(state_, victim, in_favour_of);
   }
@@ -67,7 +69,7 @@ void restore_jobs(State& state, Snapshot& snapshot) {
     const Job& job = restore_job(state, std::move(stored));
     if (!job.run) return;
     take_resources(state, job);
-    for (const NodeShare& share : job.run->shares) {
+    for (const NodeShare& share : shares_of(job)) {
       if (!share.released && !state.inventory.find_node(share.node))
         on_removed_nodes.emplace_back(job.id, share.node);
     }

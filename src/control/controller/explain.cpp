@@ -32,7 +32,7 @@ std::string describe_started(const State& state, const Job& job) {
   const Run& run = *job.run;
   if (job.outcome && is_imposed(*job.outcome)) {
     std::vector<std::string> awaited;
-    for (const NodeShare& share : run.shares) {
+    for (const NodeShare& share : run.allocation.shares) {
       if (!share.released) awaited.push_back(share.node);
     }
     return format("has been told to end as {}, and may still run: {} has yet to confirm.",
@@ -40,7 +40,7 @@ std::string describe_started(const State& state, const Job& job) {
   }
   if (job.outcome) {
     return format("has ended as {}, and {} is still clearing up after it.",
-                  state_name(job.outcome->state), run.node_list);
+                  state_name(job.outcome->state), run.allocation.node_list);
   }
   if (job.state == JobState::kSuspended) {
     if (run.suspended_for == 0)
@@ -50,11 +50,11 @@ std::string describe_started(const State& state, const Job& job) {
     return format("is suspended in favour of job {}, and goes on when its CPUs are free again.",
                   run.suspended_for);
   }
-  std::string text = format("has been running on {} for {}.", run.node_list,
+  std::string text = format("has been running on {} for {}.", run.allocation.node_list,
                             format_short_duration(elapsed_seconds(job, state.now)));
   if (run.preempt_time != 0) {
     return text + format(" It has been preempted, and its grace time ends at {}.",
-                         sentence_time(state.inventory.tenures().at(job.id).leaves_at));
+                         sentence_time(state.inventory.holdings().at(job.id).leaves_at));
   }
   const UnixTime deadline = deadline_of(job);
   return deadline == 0 ? text
@@ -93,8 +93,12 @@ std::string describe_obstacle(const Job& job, WaitReason reason) {
 std::string describe_missing_nodes(const State& state, const JobSpec& spec) {
   std::vector<std::string> names;
   for (const PartitionStock* partition : state.inventory.find_partitions(spec.partition)) {
+    const Demand demand(state.inventory, *partition, spec);
     for (const NodeIndex node : partition->nodes) {
       const NodeStock& stock = state.inventory.nodes()[node];
+      if (stock.available && !demand.is_served_by(stock))
+        return format("needs nodes whose agents have been upgraded, which {}'s has not.",
+                      stock.spec->name);
       if (!stock.available || stock.withheld.memory_mb > 0 || !stock.withheld.cpus.empty())
         names.push_back(stock.spec->name);
     }

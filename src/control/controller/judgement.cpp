@@ -18,7 +18,7 @@ bool is_worse(const Outcome& a, const Outcome& b) {
 }
 
 bool runs_script(const Job& job, const std::string& node) {
-  return job.spec->kind == JobKind::kBatch && job.run->shares.front().node == node;
+  return job.spec->kind == JobKind::kBatch && shares_of(job).front().node == node;
 }
 
 // A keeper that was started before an upgrade does not say, but its step has the order's cause.
@@ -216,7 +216,7 @@ void take_script_end(Job& job, const Outcome& outcome, UnixTime end_time,
 
 void take_exit_record(Job& job, const std::string& node, const AttemptEnded& report,
                       bool has_open_steps) {
-  const bool is_first = job.run->shares.front().node == node;
+  const bool is_first = shares_of(job).front().node == node;
   merge_figures(*job.run, report, is_first);
   Findings& found = findings_of(job);
   std::erase_if(found.unheard, [&](const UnheardNode& each) { return each.node == node; });

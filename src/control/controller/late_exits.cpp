@@ -47,7 +47,7 @@ void correct_record(State& state, NodeIndex node, JobView stored, const AttemptE
   };
   take_exit_record(job, name, report,
                    std::any_of(stored.steps.begin(), stored.steps.end(), is_open));
-  if (job.run->shares.front().node == name) {
+  if (shares_of(job).front().node == name) {
     const int64_t charged_seconds = elapsed_seconds(job, state.now);
     date_job(job, state.now);
     correct_charge(state, job, charged_seconds);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/hostlist.h"
 #include "control/controller/alarms.h"
 #include "control/controller/counts.h"
 #include "control/controller/dependencies.h"
@@ -56,24 +55,18 @@ void keep_timeline(Changes& changes, const Job& job, const UseTimeline& timeline
   std::vector<TimelinePart>& parts = changes.timelines;
   // A wide job's nodes end together, and the batch should not hold a timeline for each.
   const auto is_of_job = [&](const TimelinePart& part) { return part.attempt == attempt_of(job); };
-  const auto earlier = job.run->shares.size() > 1
+  const auto earlier = shares_of(job).size() > 1
                            ? std::find_if(parts.rbegin(), parts.rend(), is_of_job)
                            : parts.rend();
   if (earlier != parts.rend()) return add_node(earlier->timeline, timeline);
   parts.push_back({attempt_of(job), timeline});
 }
 
-// The job may leave the table.
-void release_share(State& state, Job& job, NodeShare& share, const Outcome& outcome) {
-  share.released = true;
-  if (const auto node = state.inventory.find_node(share.node)) {
-    state.inventory.release(job.id, *node);
-    state.nodes[*node].last_busy_time = state.now;
-  }
-  state.scheduler.request_pass();
-  state.changed_jobs.insert(job.id);
+// A job needs all of its nodes, so the first to end takes the others with it.
+void end_with_share(State& state, Job& job, NodeShare& share, const Outcome& outcome) {
+  share.released = true;  // that node needs no order
   end_job(state, job, outcome);
-  if (all_released(job.run->shares)) finish(state, job.id);
+  end_share(state, job, share);
 }
 
 void take_exit(State& state, Job& job, const std::string& node, const AttemptEnded& report) {
@@ -85,64 +78,67 @@ void take_exit(State& state, Job& job, const std::string& node, const AttemptEnd
 }
 
 const Partition& partition_or_none(const State& state, const Job& started) {
-  const PartitionStock* stock = state.inventory.find_partition(started.run->partition);
+  const PartitionStock* stock = state.inventory.find_partition(partition_of(started));
   static const Partition removed;
   return stock != nullptr ? *stock->spec : removed;
 }
 
 Tres tres_of(const State& state, const Job& job, const Partition& partition) {
-  return with_billing(allocated_tres(job.spec->resources, job.run->shares), partition,
-                      state.config);
+  return with_billing(allocated_tres(job.spec->resources, shares_of(job)), partition, state.config);
 }
 
 }  // namespace
 
-void start_job(State& state, Placement placement) {
+Job& allocate_job(State& state, Placement placement) {
   Job& job = split_first_task(state, state.jobs.at(placement.job));
-  const Partition& partition = *state.inventory.find_partition(placement.partition)->spec;
   const uint32_t priority = priority_of(state.site, job, state.now);
   edit_job(state, job, [&](Job& started) {
     started.state = JobState::kRunning;
     started.dependencies.reset();
-    Run& run = started.run.emplace();
-    run.start_time = state.now;
-    run.node_list = fold_hostlist(node_names(placement.shares));
-    run.partition = std::move(placement.partition);
-    run.shares = std::move(placement.shares);
-    run.priority = priority;
-    run.backfilled = placement.backfilled;
-    run.billing = tres_of(state, started, partition).at("billing");
     started.submit_time = std::min(started.submit_time, state.now);
-    run.was_granted_host_ipc = partition.host_ipc && !started.spec->host_ipc;
-    if (run.was_granted_host_ipc) own_spec(started).host_ipc = true;
-    if (placement.time_limit_minutes != started.spec->time_limit_minutes) {
-      run.asked_minutes = time_limit_of(*started.spec);
-      own_spec(started).time_limit_minutes = placement.time_limit_minutes;
-    }
+    started.run.emplace() = {.start_time = state.now,
+                             .allocation = std::move(placement.allocation),
+                             .priority = priority,
+                             .backfilled = placement.backfilled,
+                             .awaits_launch = true};
   });
   take_resources(state, job);
   ++state.counts.jobs_started;
   state.counts.jobs_backfilled += placement.backfilled ? 1 : 0;
-  const auto launched = std::make_shared<const Job>(job);
-  for (const NodeShare& share : job.run->shares) {
-    state.batch.effects.emplace_back(SendLaunch{state.connection_of(share.node), launched});
-  }
-  if (job.spec->kind == JobKind::kBatch) open_batch_step(state, job);
   if (job.array) reconsider_array(state, job.array->id);
+  return job;
+}
+
+void launch_job(State& state, Job& job) {
+  job.run->awaits_launch = false;
+  state.changed_jobs.insert(job.id);
+  const auto launched = std::make_shared<const Job>(job);
+  for (const NodeShare& share : shares_of(job))
+    state.batch.effects.emplace_back(SendLaunch{state.connection_of(share.node), launched});
+  if (job.spec->kind == JobKind::kBatch) open_batch_step(state, job);
   mail_start(state, job);
   tell_dependents_of_start(state, job);
   answer_waiters(state, job.id);
 }
 
+void revise_allocation(State& state, Job& job) {
+  ++job.run->allocation.version;
+  state.changed_jobs.insert(job.id);
+  state.order_all(job, allocation_order(job));
+  set_alarm(state, job);
+  // Limits on running minutes count the time limit.
+  tell_accounts(state, job);
+}
+
 void take_resources(State& state, const Job& job) {
-  Tenure& tenure = state.inventory.enter(job);
+  Holding& holding = state.inventory.enter(job);
   if (state.config.backfill.predicts())
-    tenure.predicted_seconds = state.predictor.predict(*job.spec);
+    holding.predicted_seconds = state.predictor.predict(*job.spec);
   if (job.run->preempt_time != 0) {
-    tenure.leaves_at = job.run->preempt_time + preempt_terms(state.site, job).grace_seconds;
+    holding.leaves_at = job.run->preempt_time + preempt_terms(state.site, job).grace_seconds;
   }
   tell_accounts(state, job);
-  if (tenure.cpu_use == CpuUse::kYields) state.yielding.insert(job.id);
+  if (holding.cpu_use == CpuUse::kYields) state.yielding.insert(job.id);
   set_alarm(state, job);
 }
 
@@ -201,17 +197,29 @@ void file_ended_attempt(State& state, Job ended, bool is_requeued) {
   state.batch.changes.jobs.push_back(std::move(ended));
 }
 
+void end_share(State& state, Job& job, NodeShare& share) {
+  share.released = true;
+  if (const auto node = state.inventory.find_node(share.node)) {
+    state.inventory.release(job.id, *node);
+    state.nodes[*node].last_busy_time = state.now;
+  }
+  state.scheduler.request_pass();
+  state.changed_jobs.insert(job.id);
+  if (!job.outcome) return revise_allocation(state, job);
+  if (all_released(shares_of(job))) finish(state, job.id);
+}
+
 void lose_share(State& state, Job& job, const std::string& node, const Outcome& loss) {
   NodeShare* share = live_share(state, attempt_of(job), node);
   if (share == nullptr) return;
   presume_lost(job, node, loss, has_open_steps(state, job, node));
-  release_share(state, job, *share, loss);
+  end_with_share(state, job, *share, loss);
 }
 
 NodeShare* live_share(State& state, AttemptId attempt, const std::string& node) {
   Job* job = state.find_job(attempt.job);
   if (job == nullptr || job->attempt != attempt.number || !job->run) return nullptr;
-  for (NodeShare& share : job->run->shares) {
+  for (NodeShare& share : shares_of(*job)) {
     if (share.node == node && !share.released) return &share;
   }
   return nullptr;
@@ -226,7 +234,7 @@ void handle(State& state, NodeIndex node, const AttemptEnded& report) {
     if (!report.drain_reason.empty()) drain_for_fault(state, node, report.drain_reason);
     take_exit(state, *job, name, report);
   }
-  if (share != nullptr) release_share(state, *job, *share, report.outcome);
+  if (share != nullptr) end_with_share(state, *job, *share, report.outcome);
   forget_stale_attempt(state, node, report.attempt);
   state.order(name, {report.attempt, Acknowledge{}});
 }

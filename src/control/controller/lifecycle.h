@@ -7,7 +7,11 @@ namespace bulkhead {
 
 inline constexpr int32_t kKillSignal = 9;
 
-void start_job(State& state, Placement placement);
+// Gives the job its nodes. Nothing runs there until it is launched.
+Job& allocate_job(State& state, Placement placement);
+void launch_job(State& state, Job& job);
+// After a change to a started job's allocation: gives it a new version, and tells its keepers.
+void revise_allocation(State& state, Job& job);
 // Counts a started job in the inventory and the accounts, after a restart too.
 void take_resources(State& state, const Job& job);
 // Of what a started job holds, and whether it runs.
@@ -25,6 +29,9 @@ void file_ended_attempt(State& state, Job ended, bool is_requeued);
 // `charged_seconds` of the ended job are in the accounts.
 void correct_charge(State& state, const Job& ended, int64_t charged_seconds);
 
+// Frees what the job holds on one node. A job that has not been told to end goes on without it, and
+// must have another. One that has leaves the table with its last.
+void end_share(State& state, Job& job, NodeShare& share);
 // Ends the job's part on a node that can no longer report it. The job may leave the table.
 void lose_share(State& state, Job& job, const std::string& node, const Outcome& loss);
 

@@ -36,7 +36,7 @@ void update_availability(State& state, NodeIndex index) {
 void repeat_orders(State& state, const std::string& node, const Job& job, bool is_known) {
   const AttemptId attempt = attempt_of(job);
   if (job.outcome) return state.order(node, {attempt, EndAttempt{*job.outcome}});
-  state.order(node, {attempt, deadline_order(job)});
+  state.order(node, {attempt, allocation_order(job)});
   if (job.state == JobState::kSuspended || is_known) {
     state.order(node, {attempt, SuspendAttempt{job.state == JobState::kSuspended}});
   }
@@ -152,7 +152,7 @@ void set_drain(State& state, NodeIndex index, DrainKind kind, std::string_view r
 std::vector<JobId> jobs_on(const State& state, NodeIndex node) {
   std::vector<JobId> ids;
   for (const Tenant& tenant : state.inventory.nodes()[node].tenants)
-    ids.push_back(tenant.tenure->job->id);
+    ids.push_back(tenant.holding->job->id);
   return ids;
 }
 
@@ -171,6 +171,7 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
   const std::string& name = node.record.name;
   const bool has_arrived = std::exchange(node.connection, from) != from;
   node.leaving = false;
+  state.inventory.take_registration(index, report);
   if (has_arrived) judge_arrival(state, index, report);
   if (report.hardware) judge_hardware(state, index, *report.hardware);
   const bool remembers = node.record.incarnation == report.incarnation;
@@ -198,6 +199,7 @@ void handle(State& state, NodeIndex index, ConnectionId from, const Register& re
   update_availability(state, index);
   for (const JobId id : jobs_on(state, index)) {
     Job& job = state.jobs.at(id);
+    if (job.run->awaits_launch && !job.outcome) continue;
     const bool is_known = known.contains(attempt_of(job));
     // A node that does not remember may have run the attempt. One that does may still have its
     // launch on the way, so only the node can say that it has ended.

@@ -20,10 +20,10 @@ bool fits_anywhere(const State& state, const JobSpec& spec) {
 
 // The most that MaxMemPerNode and MaxMemPerCPU allow, in the unit that the job asks in.
 uint64_t memory_ceiling(const State& state, const Job& job) {
-  const PartitionStock* partition = state.inventory.find_partition(job.run->partition);
+  const PartitionStock* partition = state.inventory.find_partition(partition_of(job));
   if (partition == nullptr) return 0;
   const MemoryPolicy& limits = memory_limits(*partition->spec, state.config);
-  const uint64_t cpus = job.run->shares.front().cpus.size();
+  const uint64_t cpus = shares_of(job).front().cpus.size();
   uint64_t per_node = limits.max_per_node_mb.value_or(limits.max_per_cpu_mb.value_or(0) * cpus);
   if (per_node == 0) per_node = UINT64_MAX;
   return job.spec->resources.memory_per_cpu_mb ? per_node / cpus : per_node;
@@ -104,11 +104,7 @@ Job fresh_attempt(const State& state, const Job& ended) {
            .submit_time = state.now,
            .spec = ended.spec,
            .array = ended.array};
-  JobSpec& asked = own_spec(next);
-  asked.begin_time = state.now + kRequeueDelay;
-  if (!ended.run) return next;
-  if (ended.run->asked_minutes) asked.time_limit_minutes = ended.run->asked_minutes;
-  if (ended.run->was_granted_host_ipc) asked.host_ipc = false;
+  own_spec(next).begin_time = state.now + kRequeueDelay;
   return next;
 }
 

@@ -65,8 +65,8 @@ void remove(State& state, const Reservation& gone) {
 
 std::vector<JobId> jobs_running_in(const State& state, const Reservation& reservation) {
   std::vector<JobId> ids;
-  for (const auto& [id, tenure] : state.inventory.tenures()) {
-    if (tenure.job->spec->reservation == reservation.name && !tenure.job->outcome)
+  for (const auto& [id, holding] : state.inventory.holdings()) {
+    if (holding.job->spec->reservation == reservation.name && !holding.job->outcome)
       ids.push_back(id);
   }
   return ids;
@@ -84,7 +84,7 @@ bool is_booked(const State& state, NodeIndex node, const Reservation& wanted) {
 bool is_busy(const State& state, NodeIndex node, const Reservation& wanted) {
   const auto& tenants = state.inventory.nodes()[node].tenants;
   return std::any_of(tenants.begin(), tenants.end(), [&](const Tenant& tenant) {
-    const Job& job = *tenant.tenure->job;
+    const Job& job = *tenant.holding->job;
     const UnixTime deadline = deadline_of(job);
     return !job.outcome && job.spec->reservation != wanted.name &&
            (deadline == 0 || deadline > wanted.start_time);

@@ -85,7 +85,7 @@ void State::order(const std::string& node, const Order& order) {
 }
 
 void State::order_all(const Job& job, const decltype(Order::body)& body) {
-  for (const NodeShare& share : job.run->shares) {
+  for (const NodeShare& share : shares_of(job)) {
     if (!share.released) order(share.node, {attempt_of(job), body});
   }
 }

@@ -50,7 +50,7 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, Creat
   asked.gres.clear();
   if (place(state, job, request, {})) return refuse(kInvalidGres);
   const uint64_t first = request.layout.first_node;
-  const size_t nodes = job.run->shares.size();
+  const size_t nodes = shares_of(job).size();
   if (first + std::max(1U, asked.min_nodes) > nodes) {
     return refuse(kInvalidNodeCount,
                   first == 0 ? ""
@@ -70,7 +70,7 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, Creat
 bool is_from_stale_attempt(const Job* job, const CreateStep& request) {
   if (request.from_node.empty()) return false;
   return job == nullptr || !job->run ||
-         std::none_of(job->run->shares.begin(), job->run->shares.end(),
+         std::none_of(shares_of(*job).begin(), shares_of(*job).end(),
                       [&](const NodeShare& share) { return share.node == request.from_node; });
 }
 
@@ -103,7 +103,7 @@ void open_batch_step(State& state, const Job& job) {
   Step step{.attempt = attempt_of(job),
             .id = kBatchStep,
             .name = "batch",
-            .shares = {job.run->shares.front()},
+            .shares = {shares_of(job).front()},
             .overlaps = true};
   step.shares.front().tasks = 1;
   open_step(state, std::move(step));
@@ -162,7 +162,7 @@ Decision<> handle(State& state, Asked& asked, LoseNode& request) {
   Job* job = state.find_job(request.attempt.job);
   if (job != nullptr && job->run && attempt_of(*job) == request.attempt) {
     if (!state.may_change(asked.caller, *job)) return denied();
-    if (!holds(node_names(job->run->shares), request.node)) return refuse(kInvalidNodeName);
+    if (!holds(node_names(shares_of(*job)), request.node)) return refuse(kInvalidNodeName);
     const Outcome loss = node_lost(format("srun lost its tasks on node {}.", request.node));
     note_lost_tasks(*job, loss);
     state.changed_jobs.insert(job->id);

@@ -11,7 +11,7 @@ constexpr int32_t kTerminateSignal = 15;
 void announce(State& state, const Job& job) {
   state.inventory.recount(job.id);
   state.order_all(job, SuspendAttempt{job.state == JobState::kSuspended});
-  state.order_all(job, deadline_order(job));
+  state.order_all(job, allocation_order(job));
   set_alarm(state, job);
   state.changed_jobs.insert(job.id);
   state.scheduler.request_pass();
@@ -63,7 +63,7 @@ void preempt_job(State& state, Victim victim, JobId in_favour_of) {
   job.run->preempt_time = state.now;
   const uint32_t grace = preempt_terms(state.site, job).grace_seconds;
   if (grace == 0 || job.state == JobState::kSuspended) return end_job(state, job, preempted());
-  state.inventory.tenure_of(job.id).leaves_at = state.now + grace;
+  state.inventory.holding_of(job.id).leaves_at = state.now + grace;
   state.order_all(job, SignalAttempt{.signal = kTerminateSignal, .preempts = true});
   set_alarm(state, job);
   state.changed_jobs.insert(job.id);

@@ -25,8 +25,13 @@ bool needs_admission(const JobEdits& edits) {
          edits.least_minutes || edits.deadline;
 }
 
-void edit_time_limit(const JobEdits& edits, JobSpec& spec) {
-  uint32_t minutes = edits.time_limit_minutes.value_or(time_limit_of(spec));
+bool changes_time_limit(const JobEdits& edits) {
+  return edits.time_limit_minutes || edits.added_minutes;
+}
+
+void edit_time_limit(const JobEdits& edits, const Job& job, JobSpec& spec) {
+  if (!changes_time_limit(edits)) return;
+  uint32_t minutes = edits.time_limit_minutes.value_or(time_limit_of(job));
   if (edits.added_minutes && minutes != kNoTimeLimit) {
     minutes = std::clamp<int64_t>(int64_t{minutes} + *edits.added_minutes, 1, INT32_MAX);
   }
@@ -50,7 +55,8 @@ Decision<> check_rights(const JobRights& rights, const JobEdits& edits, const Jo
                         const JobSpec& after) {
   if (rights.is_operator()) return {};
   const JobSpec& before = *job.spec;
-  if (after.time_limit_minutes > before.time_limit_minutes && !rights.oversees(before)) {
+  if (changes_time_limit(edits) && time_limit_of(after) > time_limit_of(job) &&
+      !rights.oversees(before)) {
     return denied("only an operator may raise a time limit");
   }
   if (after.nice < before.nice && after.nice < 0)
@@ -84,7 +90,7 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
     spec.fixed_priority = *edits.priority;
   if (edits.priority.value_or(0) != 0 && !rights.is_operator())
     BH_TRY(lower_priority(state, job, *edits.priority, spec));
-  edit_time_limit(edits, spec);
+  edit_time_limit(edits, job, spec);
   BH_TRY(check_rights(rights, edits, job, spec));
   BH_TRY(check_lengths(spec));
   if (!spec.work_dir.starts_with('/')) return refuse("WorkDir must be an absolute path");
@@ -124,17 +130,16 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
   state.accounts.count_live(spec, tasks_in(job));
   edit_job(state, job, [&](Job& edited) {
     edited.spec = std::make_shared<const JobSpec>(std::move(spec));
-    if (edited.run && (edits.time_limit_minutes || edits.added_minutes))
-      edited.run->asked_minutes.reset();
     if (edits.array_throttle) edited.array->throttle = *edits.array_throttle;
     if (edits.begin_time > state.now) edited.eligible_time = 0;
     const bool frees = edits.priority.value_or(0) != 0 && rights.is_operator();
     if (frees || (edits.reservation && edited.hold == Hold::kReservationGone))
       edited.hold = Hold::kNone;
   });
-  if (job.run) state.order_all(job, deadline_order(job));
-  // Limits on running minutes count the time limit.
-  if (job.run) tell_accounts(state, job);
+  if (job.run && changes_time_limit(edits)) {
+    job.run->allocation.time_limit_minutes = time_limit_of(*job.spec);
+    revise_allocation(state, job);
+  }
   state.scheduler.request_pass();
   if (edits.name) {
     settle_singletons(state, job.spec->uid, before.spec->name);

@@ -23,7 +23,7 @@ Decision<> await_job(State& state, const Asked& asked, const AwaitJob& request, 
   const Job* live = any_record_of(state, request.job);
   if (live != nullptr && visibility && !is_visible(*visibility, *live->spec)) return denied();
   if (const Job* job = state.find_job(request.job);
-      job != nullptr && job->run && !request.until_end) {
+      job != nullptr && job->run && !job->run->awaits_launch && !request.until_end) {
     state.reply(asked.caller.id, Awaited{*job});
   } else if (live != nullptr) {
     add_waiter(state, request.job, {asked.caller, request, asked.facts.user_name});

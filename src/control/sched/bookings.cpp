@@ -81,10 +81,10 @@ Amounts Bookings::licenses_kept_from(const Demand& demand, Span span) const {
       continue;
     }
     Amounts unused = inventory_.licenses_in(reservation.licenses);
-    for (const auto& [id, tenure] : inventory_.tenures()) {
-      if (tenure.job->spec->reservation == name) unused.add(tenure.licenses, -1);
+    for (const auto& [id, holding] : inventory_.holdings()) {
+      if (holding.job->spec->reservation == name) unused.add(holding.licenses, -1);
     }
-    inventory_.spend(inventory_.tenures().size());
+    inventory_.spend(inventory_.holdings().size());
     for (int64_t& count : unused.counted) count = std::max<int64_t>(count, 0);
     kept.add(unused);
   }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "model/lists.h"
-
 namespace bulkhead {
 namespace {
 
@@ -13,7 +11,7 @@ uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 std::vector<int64_t> demand_for_cpus(const NodeStock& node) {
   std::vector<int64_t> loads = node.cpu_loads;
   for (const Tenant& tenant : node.tenants) {
-    if (tenant.tenure->cpu_use != CpuUse::kSuspended) continue;
+    if (tenant.holding->cpu_use != CpuUse::kSuspended) continue;
     for (const uint32_t cpu : tenant.share().cpus) {
       if (cpu < loads.size()) ++loads[cpu];
     }
@@ -32,6 +30,8 @@ Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpe
       slots_per_cpu(bulkhead::slots_per_cpu(*where.spec, job.resources)),
       exclusive(job.resources.exclusive || where.spec->exclusive),
       gpus(job.resources) {
+  if (job.least_minutes != 0 || job.deadline != 0 || (where.spec->host_ipc && !job.host_ipc))
+    abilities |= kReadsAllocation;
   if (!gpus.varies()) return;
   cpus_per_gpu = request().cpus_per_gpu;
   const uint64_t memory = request().memory_per_gpu_mb;
@@ -176,13 +176,14 @@ Capacity NodeOffer::capacity_now(const Amounts& room, const StepsAside& steps_as
   uint32_t cpus = node_->spec->cpus;
   uint32_t partition_cpus = 0;
   for (const Tenant& tenant : node_->tenants) {
-    const Tenure& tenure = *tenant.tenure;
-    if (steps_aside && steps_aside(tenure)) continue;
-    if ((wants_privacy || tenure.exclusive_to_user) &&
-        tenure.job->spec->uid != demand_->spec->uid) {
+    const Holding& holding = *tenant.holding;
+    if (steps_aside && steps_aside(holding)) continue;
+    if ((wants_privacy || holding.exclusive_to_user) &&
+        holding.job->spec->uid != demand_->spec->uid) {
       return {};
     }
-    if (partition.max_cpus_per_node != 0 && tenure.job->run->partition == partition.name) {
+    if (partition.max_cpus_per_node != 0 &&
+        holding.job->run->allocation.partition == partition.name) {
       partition_cpus += tenant.share().cpus.size();
     }
   }
@@ -225,10 +226,10 @@ std::vector<uint32_t> NodeOffer::usable_cpus(const StepsAside& steps_aside) cons
   demand_->inventory->spend(spec.cpus / 4);
   std::vector<int64_t> loads = node_->cpu_loads;
   for (const Tenant& tenant : node_->tenants) {
-    const Tenure& tenure = *tenant.tenure;
-    if (!steps_aside || tenure.cpu_use == CpuUse::kSuspended || !steps_aside(tenure)) continue;
+    const Holding& holding = *tenant.holding;
+    if (!steps_aside || holding.cpu_use == CpuUse::kSuspended || !steps_aside(holding)) continue;
     for (const uint32_t cpu : tenant.share().cpus) {
-      if (cpu < spec.cpus) loads[cpu] -= tenure.slots_per_cpu;
+      if (cpu < spec.cpus) loads[cpu] -= holding.slots_per_cpu;
     }
   }
   const uint32_t unit = demand_->exclusive ? 1 : unit_;
@@ -254,32 +255,19 @@ std::vector<uint32_t> NodeOffer::usable_cpus(const StepsAside& steps_aside) cons
   return cpus;
 }
 
-void NodeOffer::pick_gpus(NodeShare& share, uint32_t first, uint64_t count) const {
-  for (uint32_t gpu = first; count > 0; ++gpu) {
-    const auto has_it = [&](const Tenant& tenant) { return holds(tenant.share().gpus, gpu); };
-    if (holds(node_->withheld.gpus, gpu) ||
-        std::any_of(node_->tenants.begin(), node_->tenants.end(), has_it)) {
-      continue;
-    }
-    share.gpus.push_back(gpu);
-    --count;
-  }
-}
-
 NodeShare NodeOffer::allocate(const Claim& claim, const StepsAside& steps_aside) const {
-  NodeShare share{node_->spec->name, claim.tasks, usable_cpus(steps_aside), claim.memory_mb};
-  share.cpus.resize(std::min<size_t>(share.cpus.size(), claim.cpus));
-  share.cpus.shrink_to_fit();
-  std::sort(share.cpus.begin(), share.cpus.end());
-  const std::vector<Counted>& kinds = node_->spec->gres;
-  uint32_t first_gpu = 0;
-  for (size_t i = 0; i < claim.held.counted.size(); ++i) {
-    const uint64_t count = claim.held.counted[i];
-    if (count > 0) share.gres.push_back({kinds[i].name, kinds[i].type, count});
-    if (kinds[i].name != "gpu") continue;
-    pick_gpus(share, first_gpu, count);
-    first_gpu += kinds[i].count;
+  Vacancies vacant{usable_cpus(steps_aside), unit_, node_->withheld.gpus};
+  for (size_t i = 0; !claim.held.counted.empty() && i < node_->tenants.size(); ++i) {
+    const std::vector<uint32_t>& gpus = node_->tenants[i].share().gpus;
+    vacant.taken_gpus.insert(vacant.taken_gpus.end(), gpus.begin(), gpus.end());
   }
+  // Where jobs share CPUs, a light load counts for more than nearness.
+  static const GpuDistances unknown;
+  NodeShare share =
+      pick(*node_->spec, node_->sharers > 0 || steps_aside ? unknown : node_->gpu_distances,
+           std::move(vacant), claim.cpus, claim.held.counted);
+  share.tasks = claim.tasks;
+  share.memory_mb = claim.memory_mb;
   return share;
 }
 

@@ -25,6 +25,7 @@ struct Demand {
   int64_t slots_per_cpu;
   bool exclusive;
   GpuNeed gpus;
+  uint32_t abilities = 0;  // that its nodes must have
   // Where the number of GPUs varies, and within the site's limits on memory.
   uint32_t cpus_per_gpu = 0;
   uint64_t most_gpus_on_node = UINT32_MAX;
@@ -32,6 +33,9 @@ struct Demand {
   std::vector<const Reservation*> magnets;  // reservations that take it although it names none
 
   const Resources& request() const { return spec->resources; }
+  bool is_served_by(const NodeStock& node) const {
+    return node.available && (abilities & ~node.abilities) == 0;
+  }
 };
 
 // What a job would hold on one node.
@@ -51,7 +55,7 @@ struct Capacity {
 };
 
 // Which tenants count as gone from their CPUs. Empty: none.
-using StepsAside = std::function<bool(const Tenure&)>;
+using StepsAside = std::function<bool(const Holding&)>;
 
 class NodeOffer {
  public:
@@ -78,7 +82,6 @@ class NodeOffer {
   bool pick_gres(const Amounts& room, uint64_t varying_gpus, Amounts* held) const;
   void take_every_gpu(const Amounts& room, Amounts& held) const;
   std::vector<uint32_t> usable_cpus(const StepsAside& steps_aside) const;
-  void pick_gpus(NodeShare& share, uint32_t first, uint64_t count) const;
 
   const Demand* demand_;
   const Resources* request_;

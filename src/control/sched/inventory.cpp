@@ -31,8 +31,8 @@ CpuUse cpu_use_of(const Run& run) {
   return run.suspended_for != 0 ? CpuUse::kYields : CpuUse::kSuspended;
 }
 
-int64_t load_of(const Tenure& tenure) {
-  return tenure.cpu_use == CpuUse::kSuspended ? 0 : tenure.slots_per_cpu;
+int64_t load_of(const Holding& holding) {
+  return holding.cpu_use == CpuUse::kSuspended ? 0 : holding.slots_per_cpu;
 }
 
 }  // namespace
@@ -120,25 +120,26 @@ Amounts Inventory::licenses_in(const std::vector<Counted>& list) const {
   return room;
 }
 
-Tenure& Inventory::enter(const Job& job) {
+Holding& Inventory::enter(const Job& job) {
   const Resources& request = job.spec->resources;
-  Tenure& tenure = tenures_[job.id] = {.job = &job,
-                                       .cpu_use = cpu_use_of(*job.run),
-                                       .exclusive_to_user = request.exclusive_to_user,
-                                       .licenses = licenses_in(request.licenses)};
-  if (const PartitionStock* partition = find_partition(job.run->partition)) {
-    tenure.slots_per_cpu = slots_per_cpu(*partition->spec, request);
-    tenure.exclusive_to_user |= partition->spec->exclusive_to_user;
+  Holding& holding = holdings_[job.id] = {.job = &job,
+                                          .cpu_use = cpu_use_of(*job.run),
+                                          .exclusive_to_user = request.exclusive_to_user,
+                                          .licenses = licenses_in(request.licenses)};
+  if (const PartitionStock* partition = find_partition(partition_of(job))) {
+    holding.slots_per_cpu = slots_per_cpu(*partition->spec, request);
+    holding.exclusive_to_user |= partition->spec->exclusive_to_user;
   }
-  free_licenses_.add(tenure.licenses, -1);
-  add_tenants(tenure);
-  return tenure;
+  free_licenses_.add(holding.licenses, -1);
+  add_tenants(holding);
+  return holding;
 }
 
 void Inventory::release(JobId job, NodeIndex index) {
   NodeStock& node = nodes_[index];
-  const auto tenant = std::find_if(node.tenants.begin(), node.tenants.end(),
-                                   [&](const Tenant& each) { return each.tenure->job->id == job; });
+  const auto tenant =
+      std::find_if(node.tenants.begin(), node.tenants.end(),
+                   [&](const Tenant& each) { return each.holding->job->id == job; });
   if (tenant == node.tenants.end()) return;
   count(node, *tenant, -1);
   node.tenants.erase(tenant);
@@ -146,29 +147,29 @@ void Inventory::release(JobId job, NodeIndex index) {
 }
 
 void Inventory::leave(JobId job) {
-  const auto tenure = tenures_.find(job);
-  remove_tenants(*tenure->second.job);
-  free_licenses_.add(tenure->second.licenses);
-  tenures_.erase(tenure);
+  const auto holding = holdings_.find(job);
+  remove_tenants(*holding->second.job);
+  free_licenses_.add(holding->second.licenses);
+  holdings_.erase(holding);
 }
 
 void Inventory::recount(JobId job) {
-  Tenure& tenure = tenures_.at(job);
-  remove_tenants(*tenure.job);
-  tenure.cpu_use = cpu_use_of(*tenure.job->run);
-  add_tenants(tenure);
+  Holding& holding = holdings_.at(job);
+  remove_tenants(*holding.job);
+  holding.cpu_use = cpu_use_of(*holding.job->run);
+  add_tenants(holding);
 }
 
 bool Inventory::can_resume(const Job& job) const {
-  for (const NodeShare& share : job.run->shares) {
+  for (const NodeShare& share : shares_of(job)) {
     const auto index = find_node(share.node);
     if (!index || share.released) continue;
     std::map<uint32_t, int64_t> loads;
-    for (const uint32_t cpu : share.cpus) loads[cpu] = tenures_.at(job.id).slots_per_cpu;
+    for (const uint32_t cpu : share.cpus) loads[cpu] = holdings_.at(job.id).slots_per_cpu;
     for (const Tenant& tenant : nodes_[*index].tenants) {
-      if (tenant.tenure->cpu_use != CpuUse::kRuns) continue;
+      if (tenant.holding->cpu_use != CpuUse::kRuns) continue;
       for (const uint32_t cpu : tenant.share().cpus) {
-        if (loads.contains(cpu) && (loads[cpu] += load_of(*tenant.tenure)) > kCpuSlots)
+        if (loads.contains(cpu) && (loads[cpu] += load_of(*tenant.holding)) > kCpuSlots)
           return false;
       }
     }
@@ -180,6 +181,12 @@ void Inventory::set_available(NodeIndex index, bool available) {
   if (std::exchange(nodes_[index].available, available) == available) return;
   mark_open(nodes_[index]);
   note_new_layout();
+}
+
+void Inventory::take_registration(NodeIndex index, const Register& report) {
+  NodeStock& node = nodes_[index];
+  node.gpu_distances = gpu_distances(*node.spec, report.hardware.value_or(Hardware()));
+  if (std::exchange(node.abilities, report.abilities) != report.abilities) note_new_layout();
 }
 
 void Inventory::withhold(NodeIndex index, NodeShare withheld) {
@@ -208,7 +215,7 @@ void Inventory::note_new_layout() {
 }
 
 size_t Inventory::memory_bytes() const {
-  size_t bytes = total_cpus_ * sizeof(int64_t) + tenures_.size() * sizeof(Tenure);
+  size_t bytes = total_cpus_ * sizeof(int64_t) + holdings_.size() * sizeof(Holding);
   for (const NodeStock& node : nodes_) {
     bytes += sizeof(NodeStock) + sizeof(NodeSpec) + node.tenants.capacity() * sizeof(Tenant);
   }
@@ -240,28 +247,28 @@ Amounts Inventory::room_of(const NodeStock& node, const NodeShare& share, int64_
   return room;
 }
 
-void Inventory::add_tenants(const Tenure& tenure) {
-  const std::vector<NodeShare>& shares = tenure.job->run->shares;
+void Inventory::add_tenants(const Holding& holding) {
+  const std::vector<NodeShare>& shares = shares_of(*holding.job);
   for (uint32_t i = 0; i < shares.size(); ++i) {
     const auto index = find_node(shares[i].node);
     if (!index || shares[i].released) continue;
     NodeStock& node = nodes_[*index];
-    node.tenants.push_back({&tenure, i, room_of(node, shares[i], load_of(tenure))});
+    node.tenants.push_back({&holding, i, room_of(node, shares[i], load_of(holding))});
     count(node, node.tenants.back(), 1);
   }
 }
 
 void Inventory::remove_tenants(const Job& job) {
-  for (const NodeShare& share : job.run->shares) {
+  for (const NodeShare& share : shares_of(job)) {
     if (const auto index = find_node(share.node)) release(job.id, *index);
   }
 }
 
 void Inventory::count(NodeStock& node, const Tenant& tenant, int sign) {
-  const Tenure& tenure = *tenant.tenure;
+  const Holding& holding = *tenant.holding;
   node.free.add(tenant.held, -sign);
-  load_cpus(node, tenant.share(), sign * load_of(tenure));
-  if (tenure.cpu_use != CpuUse::kRuns || tenure.slots_per_cpu != kCpuSlots) node.sharers += sign;
+  load_cpus(node, tenant.share(), sign * load_of(holding));
+  if (holding.cpu_use != CpuUse::kRuns || holding.slots_per_cpu != kCpuSlots) node.sharers += sign;
   mark_open(node);
 }
 

@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "control/sched/amounts.h"
+#include "control/sched/pick.h"
 #include "model/cluster.h"
-#include "model/job.h"
+#include "model/node_protocol.h"
 #include "model/tres.h"
 
 namespace bulkhead {
@@ -22,7 +23,7 @@ enum class CpuUse : uint8_t {
 };
 
 // A job that has been given nodes.
-struct Tenure {
+struct Holding {
   const Job* job = nullptr;
   CpuUse cpu_use = CpuUse::kRuns;
   int64_t slots_per_cpu = kCpuSlots;
@@ -33,11 +34,11 @@ struct Tenure {
 };
 
 struct Tenant {
-  const Tenure* tenure = nullptr;
+  const Holding* holding = nullptr;
   uint32_t share_index = 0;
   Amounts held;
 
-  const NodeShare& share() const { return tenure->job->run->shares[share_index]; }
+  const NodeShare& share() const { return shares_of(*holding->job)[share_index]; }
 };
 
 struct PartitionStock {
@@ -58,6 +59,9 @@ struct NodeStock {
   std::vector<Tenant> tenants;
   NodeShare withheld;
   std::vector<std::pair<PartitionStock*, uint32_t>> places;  // its position in each partition
+  // As its agent last registered them.
+  uint32_t abilities = kAllAbilities;
+  GpuDistances gpu_distances;
 };
 
 class Inventory {
@@ -70,7 +74,7 @@ class Inventory {
 
   const ClusterConfig& config() const { return config_; }
   const std::vector<NodeStock>& nodes() const { return nodes_; }
-  const std::map<JobId, Tenure>& tenures() const { return tenures_; }
+  const std::map<JobId, Holding>& holdings() const { return holdings_; }
   uint64_t total_cpus() const { return total_cpus_; }
   std::optional<NodeIndex> find_node(const std::string& name) const;
   const PartitionStock* find_partition(std::string_view name) const;
@@ -85,16 +89,17 @@ class Inventory {
 
   // The job must stay where it is until it leaves. What a changed configuration no longer has is
   // passed over.
-  Tenure& enter(const Job& job);
+  Holding& enter(const Job& job);
   void release(JobId job, NodeIndex node);
   void leave(JobId job);
-  Tenure& tenure_of(JobId job) { return tenures_.at(job); }
+  Holding& holding_of(JobId job) { return holdings_.at(job); }
   // After the job has been suspended or resumed.
   void recount(JobId job);
   // No running job is on the CPUs of this one, which yields.
   bool can_resume(const Job& job) const;
 
   void set_available(NodeIndex node, bool available);
+  void take_registration(NodeIndex node, const Register& report);
   void withhold(NodeIndex node, NodeShare withheld);
 
   // Grows when a job that did not fit might now.
@@ -111,7 +116,7 @@ class Inventory {
 
  private:
   Amounts room_of(const NodeStock& node, const NodeShare& share, int64_t slots_per_cpu) const;
-  void add_tenants(const Tenure& tenure);
+  void add_tenants(const Holding& holding);
   void remove_tenants(const Job& job);
   void count(NodeStock& node, const Tenant& tenant, int sign);
   static void mark_open(const NodeStock& node);
@@ -120,7 +125,7 @@ class Inventory {
   std::vector<NodeStock> nodes_;
   std::unordered_map<std::string, NodeIndex> node_indexes_;
   std::map<std::string, PartitionStock, std::less<>> partitions_;
-  std::map<JobId, Tenure> tenures_;
+  std::map<JobId, Holding> holdings_;
   std::vector<std::string> license_names_;
   Amounts all_licenses_;
   Amounts free_licenses_;

@@ -1,4 +1,5 @@
 #include "control/sched/lineup.h"
+#include "base/hostlist.h"
 
 #include <algorithm>
 
@@ -101,6 +102,19 @@ Length length_of(const SiteView& site, const JobSpec& spec, uint32_t minutes, bo
       minutes == kNoTimeLimit ? 2 * kUnlimitedSeconds : std::max<int64_t>(1, int64_t{minutes} * 60);
   return {by_prediction ? std::clamp<int64_t>(site.predictor.predict(spec), 1, limit) : limit,
           limit};
+}
+
+Allocation grant(const Demand& demand, std::vector<NodeShare> shares, uint32_t minutes) {
+  const Partition& partition = *demand.partition->spec;
+  const uint64_t billing = billing_of(allocated_tres(demand.request(), shares), partition,
+                                      demand.inventory->config().priority);
+  std::string node_list = fold_hostlist(node_names(shares));
+  return {.partition = partition.name,
+          .shares = std::move(shares),
+          .node_list = std::move(node_list),
+          .billing = billing,
+          .time_limit_minutes = minutes,
+          .host_ipc = demand.spec->host_ipc || partition.host_ipc};
 }
 
 Tres with_billing(Tres tres, const Partition& partition, const ClusterConfig& config) {

@@ -67,6 +67,8 @@ uint32_t minutes_for(const SiteView& site, const Demand& demand, UnixTime now);
 Length length_of(const SiteView& site, const JobSpec& spec, uint32_t minutes, bool by_prediction);
 // None, unless the job's association or QOS keeps it waiting.
 WaitReason limit_objection(const SiteView& site, const Demand& demand);
+// What the job holds once it has those shares, for that many minutes.
+Allocation grant(const Demand& demand, std::vector<NodeShare> shares, uint32_t minutes);
 Tres with_billing(Tres tres, const Partition& partition, const ClusterConfig& config);
 
 }  // namespace bulkhead

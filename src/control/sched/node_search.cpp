@@ -60,7 +60,7 @@ class Search {
 
   Capacity capacity_of(NodeIndex node) const {
     demand_.inventory->spend(1);
-    if (outlook_.horizon != Horizon::kEver && !nodes_[node].available) return {};
+    if (outlook_.horizon != Horizon::kEver && !demand_.is_served_by(nodes_[node])) return {};
     const Amounts* room = outlook_.room_of(node);
     if (room == nullptr) return {};
     const NodeOffer offer = offer_of(node);

@@ -213,8 +213,8 @@ void Pass::start(const Turn& turn, const Demand& demand, const Opening& opening,
   if (has_promises_) {
     plan_.take(demand, opening.claims, {now_, now_ + length_for(demand, opening.minutes).expected});
   }
-  dispatcher.start({turn.rank.job, demand.partition->spec->name, std::move(shares), opening.minutes,
-                    has_promises_});
+  dispatcher.start(
+      {turn.rank.job, grant(demand, std::move(shares), opening.minutes), has_promises_});
 }
 
 void Pass::note_wait(const Turn& turn, size_t prospect) {

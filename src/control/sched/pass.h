@@ -11,9 +11,7 @@ namespace bulkhead {
 
 struct Placement {
   JobId job;
-  std::string partition;
-  std::vector<NodeShare> shares;
-  uint32_t time_limit_minutes;
+  Allocation allocation;
   bool backfilled;
 };
 

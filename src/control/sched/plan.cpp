@@ -13,19 +13,19 @@ Length Plan::within_reservation(const Demand& demand, UnixTime start, Length len
   return {std::min(length.expected, left), std::min(length.limit, left)};
 }
 
-UnixTime Plan::end_of(const Tenure& tenure, UnixTime now) const {
-  const Job& job = *tenure.job;
+UnixTime Plan::end_of(const Holding& holding, UnixTime now) const {
+  const Job& job = *holding.job;
   if (job.outcome) return now + 1;
-  const uint32_t minutes = time_limit_of(*job.spec);
+  const uint32_t minutes = time_limit_of(job);
   const int64_t limit = minutes == kNoTimeLimit ? INT64_MAX : int64_t{minutes} * 60;
   const int64_t elapsed = elapsed_seconds(job, now);
   int64_t total =
       limit == INT64_MAX ? std::max(kUnlimitedSeconds, elapsed + kUnlimitedSeconds / 2) : limit;
-  if (by_prediction_ && tenure.predicted_seconds != 0) {
-    total = std::min(total, corrected(tenure.predicted_seconds, elapsed, limit));
+  if (by_prediction_ && holding.predicted_seconds != 0) {
+    total = std::min(total, corrected(holding.predicted_seconds, elapsed, limit));
   }
   UnixTime end = now + total - elapsed;
-  if (tenure.leaves_at != 0) end = std::min(end, tenure.leaves_at);
+  if (holding.leaves_at != 0) end = std::min(end, holding.leaves_at);
   return std::max(end, now + 1);
 }
 
@@ -35,7 +35,7 @@ Timeline& Plan::timeline_of(NodeIndex node, UnixTime now) {
   std::vector<Timeline::Release> releases;
   releases.reserve(stock.tenants.size());
   for (const Tenant& tenant : stock.tenants) {
-    releases.push_back({end_of(*tenant.tenure, now), &tenant.held});
+    releases.push_back({end_of(*tenant.holding, now), &tenant.held});
   }
   inventory_.spend(4 + 4 * releases.size());
   return timelines_.try_emplace(node, stock.free, std::move(releases)).first->second;
@@ -44,11 +44,11 @@ Timeline& Plan::timeline_of(NodeIndex node, UnixTime now) {
 Timeline& Plan::license_timeline(UnixTime now) {
   if (licenses_) return *licenses_;
   std::vector<Timeline::Release> releases;
-  for (const auto& [id, tenure] : inventory_.tenures()) {
-    if (!tenure.licenses.counted.empty())
-      releases.push_back({end_of(tenure, now), &tenure.licenses});
+  for (const auto& [id, holding] : inventory_.holdings()) {
+    if (!holding.licenses.counted.empty())
+      releases.push_back({end_of(holding, now), &holding.licenses});
   }
-  inventory_.spend(inventory_.tenures().size());
+  inventory_.spend(inventory_.holdings().size());
   return licenses_.emplace(inventory_.free_licenses(), std::move(releases));
 }
 

@@ -60,7 +60,7 @@ class Plan {
   bool is_closed(const PartitionStock& partition) const { return closed_.contains(&partition); }
 
  private:
-  UnixTime end_of(const Tenure& tenure, UnixTime now) const;
+  UnixTime end_of(const Holding& holding, UnixTime now) const;
   Timeline& timeline_of(NodeIndex node, UnixTime now);
   Timeline& license_timeline(UnixTime now);
   const Amounts* room_now(const Demand& demand, NodeIndex node, UnixTime now, Length length,

@@ -88,7 +88,7 @@ bool Plan::is_full_until(const Demand& demand, NodeIndex node, UnixTime time, Un
   if (first_end == 0) {
     first_end = kEndOfTime;
     for (const Tenant& tenant : stock.tenants)
-      first_end = std::min(first_end, end_of(*tenant.tenure, now));
+      first_end = std::min(first_end, end_of(*tenant.holding, now));
     inventory_.spend(stock.tenants.size());
   }
   return first_end > time &&
@@ -108,8 +108,8 @@ std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node
     return satisfies(each, stock.spec->features);
   };
   inventory_.spend(2);
-  if (!stock.available || offer.capacity(stock.usable).tasks == 0 || !offer.is_suitable() ||
-      std::none_of(alternatives.begin(), alternatives.end(), is_met)) {
+  if (!demand.is_served_by(stock) || offer.capacity(stock.usable).tasks == 0 ||
+      !offer.is_suitable() || std::none_of(alternatives.begin(), alternatives.end(), is_met)) {
     return {};
   }
   const Timeline& timeline = timeline_of(node, now);

@@ -10,7 +10,7 @@ namespace bulkhead {
 namespace {
 
 uint32_t tier_of(const SiteView& site, const Job& job) {
-  const PartitionStock* partition = site.inventory.find_partition(job.run->partition);
+  const PartitionStock* partition = site.inventory.find_partition(partition_of(job));
   return partition != nullptr ? partition->spec->priority_tier : UINT32_MAX;
 }
 
@@ -28,7 +28,7 @@ bool might_preempt(const SiteView& site, const Demand& demand) {
 
 // What one tenant could give up.
 struct Offering {
-  const Tenure* tenure;
+  const Holding* holding;
   Amounts room;
   PreemptMode mode;  // kOff: it is leaving anyway
   bool costs;        // it has not been asked to give way yet
@@ -81,12 +81,12 @@ class Preemptor {
   }
 
   static void describe(Offering& offering, const Tenant& tenant, PreemptMode mode) {
-    offering.tenure = tenant.tenure;
+    offering.holding = tenant.holding;
     offering.mode = mode;
     if (mode == PreemptMode::kSuspend) {
       // A suspended job keeps its memory and its devices.
       offering.room.cpu_slots = tenant.held.cpu_slots;
-      offering.costs = tenant.tenure->cpu_use == CpuUse::kRuns;
+      offering.costs = tenant.holding->cpu_use == CpuUse::kRuns;
     } else {
       offering.room = tenant.held;
       offering.costs = mode != PreemptMode::kOff;
@@ -99,11 +99,11 @@ class Preemptor {
     site_.inventory.spend(2 + 4 * stock.tenants.size());
     std::vector<Offering> offerings;
     for (const Tenant& tenant : stock.tenants) {
-      if (const auto mode = mode_of(*tenant.tenure->job))
+      if (const auto mode = mode_of(*tenant.holding->job))
         describe(offerings.emplace_back(), tenant, *mode);
     }
     const auto worth = [&](const Offering& offering) {
-      const Job& job = *offering.tenure->job;
+      const Job& job = *offering.holding->job;
       return std::tuple(offering.costs, tier_of(site_, job), job.run->priority,
                         -job.run->start_time);
     };
@@ -133,7 +133,7 @@ class Preemptor {
   }
 
   bool is_chosen(const Offering& offering) const {
-    return chosen_.contains(offering.tenure->job->id);
+    return chosen_.contains(offering.holding->job->id);
   }
 
   // Takes offerings until the claim fits, and then spares those that turn out not to be needed.
@@ -145,10 +145,10 @@ class Preemptor {
     std::vector<const Offering*> added;
     for (const Offering& offering : offerings_[claim.node]) {
       if (fits()) break;
-      if (chosen_.emplace(offering.tenure->job->id, &offering).second) added.push_back(&offering);
+      if (chosen_.emplace(offering.holding->job->id, &offering).second) added.push_back(&offering);
     }
     for (auto offering = added.rbegin(); offering != added.rend(); ++offering) {
-      auto entry = chosen_.extract((*offering)->tenure->job->id);
+      auto entry = chosen_.extract((*offering)->holding->job->id);
       if (!fits()) chosen_.insert(std::move(entry));
     }
   }
@@ -166,8 +166,8 @@ class Preemptor {
       }
     }
 
-    const StepsAside steps_aside = [&](const Tenure& tenure) {
-      return chosen_.contains(tenure.job->id);
+    const StepsAside steps_aside = [&](const Holding& holding) {
+      return chosen_.contains(holding.job->id);
     };
     const auto room_of = [&](NodeIndex node) {
       return room_with(node, [&](const Offering& each) { return is_chosen(each); });
@@ -202,7 +202,7 @@ PreemptTerms preempt_terms(const SiteView& site, const Job& running) {
   if (policy.by == PreemptBy::kNothing) return {};
   const QosRules& qos = site.accounts.rules_of(running.spec->qos);
   PreemptTerms terms{qos.preempt_mode.value_or(policy.mode), qos.grace_seconds};
-  const PartitionStock* partition = site.inventory.find_partition(running.run->partition);
+  const PartitionStock* partition = site.inventory.find_partition(partition_of(running));
   if (policy.by == PreemptBy::kPartition && partition != nullptr) {
     terms = {partition->spec->preempt_mode.value_or(policy.mode), partition->spec->grace_seconds};
   }

@@ -7,9 +7,9 @@ namespace bulkhead {
 namespace {
 
 auto shape_of(const JobSpec& spec) {
-  return std::tie(spec.uid, spec.time_limit_minutes, spec.least_minutes, spec.deadline, spec.nice,
-                  spec.fixed_priority, spec.partition, spec.account, spec.qos, spec.reservation,
-                  spec.resources);
+  return std::tie(spec.uid, spec.time_limit_minutes, spec.least_minutes, spec.deadline,
+                  spec.host_ipc, spec.nice, spec.fixed_priority, spec.partition, spec.account,
+                  spec.qos, spec.reservation, spec.resources);
 }
 
 // None if the partition would run such a job.

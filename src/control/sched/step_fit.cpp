@@ -230,8 +230,8 @@ std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep&
   const Resources& asked = request.resources;
   const StepFitter fitter(job, request);
   std::vector<Room> rooms;
-  for (size_t i = request.layout.first_node; i < job.run->shares.size(); ++i) {
-    const NodeShare& whole = job.run->shares[i];
+  for (size_t i = request.layout.first_node; i < shares_of(job).size(); ++i) {
+    const NodeShare& whole = shares_of(job)[i];
     Room room = room_in(whole, request.overlap ? std::vector<const Step*>() : running);
     if (threads_of && asked.threads_per_core != 0)
       room.threads = std::max(1U, threads_of(whole.node));
@@ -244,7 +244,7 @@ std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep&
 
   // Without a word about nodes, a step spreads over all of the job's.
   size_t most = std::max({asked.min_nodes, asked.max_nodes, uint32_t(asked.required_nodes.size())});
-  if (most == 0) most = job.run->shares.size();
+  if (most == 0) most = shares_of(job).size();
   if (asked.tasks != 0) most = std::min<size_t>(most, asked.tasks);
   if (rooms.size() < std::min<size_t>(least_nodes(asked), most)) return std::nullopt;
   if (asked.required_nodes.size() > fitter.gpus().most_nodes) return std::nullopt;

@@ -25,7 +25,7 @@ ActivityLog::Line describe_ending(const Job& job) {
   std::string text = format("job {} of user {} ended {}", shortened_for_log(display_id(job)),
                             job.spec->uid, state_name(job.state));
   if (job.run) {
-    text += format(" on {} after {} s", shortened_for_log(job.run->node_list),
+    text += format(" on {} after {} s", shortened_for_log(job.run->allocation.node_list),
                    elapsed_seconds(job, job.end_time));
   }
   if (job.attempt > 0) text += format(", in attempt {}", job.attempt + 1);

@@ -46,7 +46,7 @@ JobEvent event_of(const Job& job) {
     event.array = job.array->id;
     event.array_tasks = job.array->tasks.to_string();
   }
-  if (job.run) event.node_list = job.run->node_list;
+  if (job.run) event.node_list = job.run->allocation.node_list;
   if (job.outcome && is_final(job.state)) {
     event.exit_code = job.outcome->exit_code;
     event.signal = job.outcome->signal;

@@ -87,7 +87,7 @@ void Observations::read_timeline(ClientId asker, const Sight& sight, const ReadT
   };
   const auto gathered = std::make_shared<Gathered>(Gathered{std::move((*stored)->timeline)});
   std::set<ConnectionId> agents;
-  for (const NodeShare& share : job.run->shares) {
+  for (const NodeShare& share : shares_of(job)) {
     if (share.released) continue;
     ++gathered->holders;
     const auto agent = agents_.named(share.node);
@@ -99,7 +99,7 @@ void Observations::read_timeline(ClientId asker, const Sight& sight, const ReadT
     ++gathered->answers;
     add_node(gathered->timeline, *timeline);
   };
-  const auto on_end = [this, asker, gathered, nodes = job.run->node_list] {
+  const auto on_end = [this, asker, gathered, nodes = job.run->allocation.node_list] {
     if (gathered->answers == 0 && gathered->timeline.points.empty())
       return callers_.reply(asker, no_answer_from(nodes));
     if (gathered->answers < gathered->holders) forget_sums(gathered->timeline);

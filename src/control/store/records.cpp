@@ -83,7 +83,8 @@ Job job_in(const Row& row) {
                            IndexSet::of({static_cast<uint32_t>(task)})};
   }
   if (const UnixTime start = row.number(kJobStart); start != 0)
-    job.run.emplace() = {.start_time = start, .shares = {unknown_share()}, .node_list = "unknown"};
+    job.run.emplace() = {.start_time = start,
+                         .allocation = {.shares = {unknown_share()}, .node_list = "unknown"}};
   if (job.end_time != 0) job.outcome.emplace() = damaged_outcome(job.state);
   return job;
 }

@@ -69,7 +69,9 @@ Result<KeeperStart> describe_job(const RunOptions& options,
   Job& job = start.launch.job;
   job.id = getpid();
   job.spec = std::make_shared<const JobSpec>(std::move(spec));
-  job.run.emplace().shares = {share};
+  job.run.emplace().allocation = {.shares = {share},
+                                  .time_limit_minutes = time_limit_of(*job.spec),
+                                  .host_ipc = job.spec->host_ipc};
   start.launch.environment = pack_environment(current_environment());
   return start;
 }
@@ -127,7 +129,7 @@ RunResult run_with_retries(KeeperStart start, const NodeTree& tree, const Keeper
     if (job.attempt >= retry.tries_left || result.record.outcome.cause != Cause::kJobLimit ||
         getppid() != forked.stand_in)
       return result;
-    uint64_t& memory_mb = job.run->shares.front().memory_mb;
+    uint64_t& memory_mb = shares_of(job).front().memory_mb;
     memory_mb = (memory_mb * retry.percent + 99) / 100;
     print_message(format("running it again with --mem={}", format_megabytes(memory_mb)));
   }

@@ -81,9 +81,10 @@ void write_story(Document& out, const JobStory::Lines& lines) {
 void write_run(Document& out, const Run& run) {
   out.open_object("run");
   out.number("start_time", run.start_time);
-  out.text("node_list", run.node_list);
-  out.texts("nodes", run.shares.size() <= kMostNodesLinked ? node_names(run.shares)
-                                                           : std::vector<std::string>());
+  out.text("node_list", run.allocation.node_list);
+  out.texts("nodes", run.allocation.shares.size() <= kMostNodesLinked
+                         ? node_names(run.allocation.shares)
+                         : std::vector<std::string>());
   out.texts("guarantees", run.guarantees);
   out.texts("warnings", run.warnings);
   out.objects("leftovers", run.leftovers, [&](const Leftover& leftover) {

@@ -57,7 +57,7 @@ void JobList::add(const JobView& view) {
                .account = keep(row.spec().account),
                .partition = keep(partition_of(job)),
                .reason = keep(job.state == JobState::kPending ? view.wait_reason : ""),
-               .nodes = keep(job.run ? job.run->node_list : ""),
+               .nodes = keep(job.run ? job.run->allocation.node_list : ""),
                .submit_time = job.submit_time,
                .end_time = job.end_time,
                .seconds = row.elapsed(),

@@ -32,7 +32,7 @@ constexpr size_t kMostBytesForController = size_t{64} << 20;
 
 }  // namespace
 
-Agent::Agent(EventLoop& loop, AgentOptions options, Topology topology)
+Agent::Agent(EventLoop& loop, AgentOptions options, Hardware hardware)
     : loop_(loop),
       options_(std::move(options)),
       attempts_(loop, paths_.spool(node_),
@@ -55,7 +55,7 @@ Agent::Agent(EventLoop& loop, AgentOptions options, Topology topology)
                        registration_.after(kRegistrationPause, [this] { register_host(); });
                      },
                  .on_no_room = [this](const NoRoom& lack) { compute_.room().note(lack); }}),
-      compute_(loop, paths_, node_, std::move(topology), site_, attempts_,
+      compute_(loop, paths_, node_, std::move(hardware), site_, attempts_,
                [this] { report_health(); }),
       clients_(loop, {.to_controller = [this](auto body) { return report(std::move(body)); },
                       .to_keeper =
@@ -240,7 +240,8 @@ void Agent::register_host() {
   Register registration{format("{}/{}", boot_id(), spool_id_), attempts_.known()};
   if (network_ && is_node()) {
     const std::string fault = fault_of_fetched_programs(options_, site_);
-    registration.hardware = read_hardware(fault.empty() ? compute_.devices().fault() : fault);
+    registration.hardware = compute_.hardware();
+    if (!fault.empty()) registration.hardware->fault = fault;
   }
   report(std::move(registration));
   if (!is_node()) return;

@@ -19,7 +19,7 @@ namespace bulkhead {
 
 class Agent {
  public:
-  Agent(EventLoop& loop, AgentOptions options, Topology topology);
+  Agent(EventLoop& loop, AgentOptions options, Hardware hardware);
 
   Result<> start();
   // Ends every job here, then stops the loop.

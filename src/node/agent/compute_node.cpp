@@ -22,19 +22,22 @@ constexpr std::chrono::seconds kSpawnerExitPatience(2);
 
 }  // namespace
 
-ComputeNode::ComputeNode(EventLoop& loop, StatePaths paths, std::string name, Topology topology,
+ComputeNode::ComputeNode(EventLoop& loop, StatePaths paths, std::string name, Hardware hardware,
                          const Welcome& site, Attempts& attempts, Callback on_health_change)
     : loop_(loop),
       paths_(std::move(paths)),
       name_(std::move(name)),
-      topology_(std::move(topology)),
+      hardware_(std::move(hardware)),
       site_(site),
       attempts_(attempts),
       on_health_change_(std::move(on_health_change)) {}
 
 Result<> ComputeNode::configure(const std::string& spool_id) {
   const bool may_bind = site_.policy.constrain_cpus && site_.nodes_on_host == 1;
-  host_cpus_ = may_bind ? topology_.number_cpus(site_.node.cpus) : std::vector<uint32_t>();
+  host_cpus_.clear();
+  for (const HostCpu& cpu : number_cpus(hardware_, site_.node.cpus)) {
+    if (may_bind) host_cpus_.push_back(cpu.number);
+  }
   if (!keepers_) {
     if (attempts_.running().empty()) remove_old_cgroups();
     tree_ = NodeTree::make(format("bulkhead-{}-{}", spool_id, name_), !host_cpus_.empty());
@@ -78,6 +81,13 @@ std::optional<NodeHealth> ComputeNode::health() {
   return health;
 }
 
+Hardware ComputeNode::hardware() const {
+  Hardware found = hardware_;
+  found.fault = devices_.fault();
+  for (const Device& gpu : devices_.devices().devices) found.gpu_domains.push_back(gpu.domain);
+  return found;
+}
+
 void ComputeNode::launch(Launch launch) {
   const AttemptId attempt = attempt_of(launch.job);
   if (!attempts_.announce(attempt)) return;
@@ -115,7 +125,8 @@ void ComputeNode::start_keeper(Launch& launch, const std::vector<uint32_t>& grou
                        paths_.root,
                        keepers_->is_in_demand(),
                        care_->wants_jobs_drained(),
-                       devices_.devices()};
+                       devices_.devices(),
+                       hardware_.threads};
   });
 }
 

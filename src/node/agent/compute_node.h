@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/user_directory.h"
+#include "model/hardware.h"
 #include "node/agent/attempts.h"
 #include "node/agent/device_survey.h"
 #include "node/agent/health_check.h"
@@ -13,7 +14,6 @@
 #include "node/agent/launch_pacer.h"
 #include "node/agent/node_care.h"
 #include "node/agent/room_watch.h"
-#include "node/hardware/topology.h"
 #include "wire/state_paths.h"
 
 namespace bulkhead {
@@ -21,7 +21,7 @@ namespace bulkhead {
 class ComputeNode {
  public:
   // `site` is the agent's latest welcome.
-  ComputeNode(EventLoop& loop, StatePaths paths, std::string name, Topology topology,
+  ComputeNode(EventLoop& loop, StatePaths paths, std::string name, Hardware hardware,
               const Welcome& site, Attempts& attempts, Callback on_health_change);
 
   // After each welcome as a node. The first makes the cgroups and starts the spawner.
@@ -41,6 +41,8 @@ class ComputeNode {
   LaunchPacer& pacer() { return pacer_; }
   RoomWatch& room() { return room_; }
   DeviceSurvey& devices() { return devices_; }
+  // With what the survey has found.
+  Hardware hardware() const;
 
  private:
   void remove_old_cgroups();
@@ -50,7 +52,7 @@ class ComputeNode {
   EventLoop& loop_;
   StatePaths paths_;
   std::string name_;
-  Topology topology_;
+  Hardware hardware_;
   const Welcome& site_;
   Attempts& attempts_;
   Callback on_health_change_;
@@ -65,7 +67,7 @@ class ComputeNode {
   // Launches whose user is still being looked up.
   Overdue look_ups_{loop_,
                     [this](AttemptId attempt, uint32_t seconds) { await_user(attempt, seconds); }};
-  LaunchPacer pacer_{loop_, topology_.usable_cpus};
+  LaunchPacer pacer_{loop_, hardware_.usable_cpus};
   DeviceSurvey devices_{loop_};
   UserDirectory users_{loop_, false};
 };

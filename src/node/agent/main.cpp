@@ -13,6 +13,7 @@
 #include "node/agent/agent.h"
 #include "node/agent/host_files.h"
 #include "node/contain/host.h"
+#include "node/hardware/topology.h"
 
 namespace bulkhead {
 namespace {
@@ -22,7 +23,7 @@ namespace {
   _exit(outcome ? 0 : announce_failure(outcome.error()));
 }
 
-Topology read_topology() { return Topology::read(allowed_cpus(), cpu_time_within(Cgroup::own())); }
+Hardware own_hardware() { return read_hardware(allowed_cpus(), cpu_time_within(Cgroup::own())); }
 
 Result<> start_anew(AgentOptions options, const std::string& name) {
   log(Severity::kInfo, "this host is the node {}", name);
@@ -36,9 +37,9 @@ Result<> serve(const AgentOptions& options) {
   const Result<Fd> lock = claim_agent_name(options);
   if (!lock) return options.is_companion ? Result<>() : Failure(lock.error());
   shield_from_oom_killer();
-  Topology topology = read_topology();
+  Hardware hardware = own_hardware();
   EventLoop loop;
-  Agent agent(loop, options, std::move(topology));
+  Agent agent(loop, options, std::move(hardware));
   if (const Result<> started = agent.start(); !started) exit_with(started);
   // A host must boot while the controller's is down.
   tell_service_manager_ready();
@@ -62,7 +63,7 @@ Result<> serve(const AgentOptions& options) {
 int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "--describe") {
     const uint64_t memory = bulkhead::read_memory_within(bulkhead::Cgroup::own()).total;
-    return puts(describe_machine(bulkhead::read_topology(), memory).c_str()) < 0 ? 1 : 0;
+    return puts(describe_machine(bulkhead::own_hardware(), memory).c_str()) < 0 ? 1 : 0;
   }
   const auto options = bulkhead::parse_agent_arguments({argv + 1, argv + argc});
   if (!options) {

@@ -2,7 +2,6 @@
 
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <iterator>
@@ -50,13 +49,6 @@ LedgerView view_ledger(const Ledger& ledger) {
                              suspect.overlapping_jobs, suspect.confidence});
   }
   return view;
-}
-
-Hardware read_hardware(std::string fault) {
-  struct sysinfo host {};
-  sysinfo(&host);
-  return {static_cast<uint32_t>(sysconf(_SC_NPROCESSORS_ONLN)),
-          uint64_t{host.totalram} * host.mem_unit / kMebibyte, std::move(fault)};
 }
 
 }  // namespace bulkhead

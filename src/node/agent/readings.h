@@ -1,6 +1,5 @@
 #pragma once
 
-#include "model/node_life.h"
 #include "model/node_readings.h"
 #include "model/observation.h"
 #include "node/ledger/ledger.h"
@@ -9,7 +8,5 @@ namespace bulkhead {
 
 NodeReadings read_node_readings(UnixTime agent_start_time, const Ledger& ledger);
 LedgerView view_ledger(const Ledger& ledger);
-
-Hardware read_hardware(std::string fault);
 
 }  // namespace bulkhead

@@ -1,10 +1,12 @@
 #include "node/hardware/device_match.h"
 
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <map>
 
+#include "base/files.h"
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "model/gpu_request.h"
@@ -55,6 +57,7 @@ void merge_found(const FoundGpus& found, bool adds_others, std::vector<HostGpu>&
     if (owners == 0 && !gpu.file.empty()) own.device.files = {gpu.file};
     own.device.uuid = gpu.uuid;
     own.device.number = number;
+    own.device.domain = gpu.domain;
     own.model = gpu.model;
     ++known;
   }
@@ -110,6 +113,15 @@ std::string missing_file(const std::vector<std::string>& files, bool must_be_dev
       return format("{} is not a device", file);
   }
   return "";
+}
+
+// NVIDIA's device files have no such entry, but other makers' do.
+int32_t domain_of_file(const std::string& file) {
+  struct stat status {};
+  if (stat(file.c_str(), &status) != 0) return kUnknownDomain;
+  const std::string path =
+      format("/sys/dev/char/{}:{}/device/numa_node", major(status.st_rdev), minor(status.st_rdev));
+  return parse_number<int32_t>(trim(read_file(path).value_or(""))).value_or(kUnknownDomain);
 }
 
 std::string fault_in_lines(const NodeGres& gres) {
@@ -182,7 +194,9 @@ DeviceMatch match_devices(const NodeGres& gres, const Result<FoundGpus>& by_nvml
     if (!gres.describes_gpus()) match.fault.clear();
     if (gres.detects == true && !by_nvml)
       match.fault = format("NVML failed: {}", by_nvml.error().message);
-    for (const Device& device : match.devices.devices) {
+    for (Device& device : match.devices.devices) {
+      if (device.domain == kUnknownDomain && !device.files.empty())
+        device.domain = domain_of_file(device.files.front());
       if (gres.detects == true && match.fault.empty())
         match.fault = missing_file(device.files, true);
     }

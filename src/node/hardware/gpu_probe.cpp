@@ -36,8 +36,9 @@ Result<FoundGpus> parse_gpu_list(std::string_view text) {
   FoundGpus gpus;
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(line, '\t');
-    if (fields.size() == 3)
-      gpus.push_back({std::string(fields[0]), std::string(fields[1]), std::string(fields[2])});
+    if (fields.size() != 4) continue;
+    gpus.push_back({std::string(fields[0]), std::string(fields[1]), std::string(fields[2]),
+                    parse_number<int32_t>(fields[3]).value_or(kUnknownDomain)});
   }
   return gpus;
 }
@@ -49,9 +50,9 @@ int print_gpus() {
   std::string text = nvml ? "" : nvml.error().message + "\n";
   for (Nvml::Handle gpu : nvml ? nvml->gpus() : std::vector<Nvml::Handle>()) {
     const GpuIdentity identity = nvml->identify(gpu);
-    text += format("{}\t{}\t{}\n",
+    text += format("{}\t{}\t{}\t{}\n",
                    identity.minor ? format("{}{}", kGpuFilePrefix, *identity.minor) : "",
-                   printable(identity.uuid), as_gpu_type(identity.model));
+                   printable(identity.uuid), as_gpu_type(identity.model), identity.domain);
   }
   if (nvml) text += kEndOfGpus;
   _exit(write_all(STDOUT_FILENO, text) && nvml ? 0 : 1);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "model/hardware.h"
 
 namespace bulkhead {
 
@@ -21,6 +22,7 @@ struct FoundGpu {
   std::string file;   // empty where the driver has none, as under WSL
   std::string uuid;   // empty unless it was found by NVML
   std::string model;  // "nvidia_h100_80gb_hbm3"
+  int32_t domain = kUnknownDomain;
 };
 
 using FoundGpus = std::vector<FoundGpu>;

@@ -1,6 +1,7 @@
 #include "node/hardware/nvml.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace bulkhead {
 namespace {
@@ -9,6 +10,7 @@ constexpr unsigned kBusyPercent = 5;
 constexpr unsigned kMostGpuUsers = 1024;
 constexpr unsigned kLongestNvmlText = 256;
 constexpr uint64_t kNotAvailable = UINT64_MAX;
+constexpr unsigned kScopeOfNumaNode = 0;
 constexpr int kNoSuchFunction = 13;
 
 // The layouts that NVML's documentation gives for these calls. Each returns 0 on success.
@@ -79,6 +81,10 @@ GpuIdentity Nvml::identify(Handle gpu) const {
                        nvml_text(library_, "nvmlDeviceGetName", gpu)};
   if (unsigned number = 0; call_nvml(library_, "nvmlDeviceGetMinorNumber", gpu, &number) == 0)
     identity.minor = number;
+  if (unsigned long domains = 0; call_nvml(library_, "nvmlDeviceGetMemoryAffinity", gpu, 1U,
+                                           &domains, kScopeOfNumaNode) == 0 &&
+                                 domains != 0)
+    identity.domain = std::countr_zero(domains);
   return identity;
 }
 

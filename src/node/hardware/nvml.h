@@ -18,6 +18,7 @@ struct GpuIdentity {
   std::string uuid;
   std::string model;
   std::optional<uint32_t> minor;  // of /dev/nvidiaN
+  int32_t domain = -1;            // the NUMA node that it is attached to, if the driver knows
 };
 
 struct GpuUser {

@@ -69,7 +69,7 @@ void JobMonitor::act_on(const Alerts& alerts) {
     uplink_.send({Evict{*culprit}});
 }
 
-void JobMonitor::set_deadline(const SetDeadline& order) {
+void JobMonitor::set_deadline(const SetAllocation& order) {
   // An agent that is still to be upgraded passes on only the time of day.
   const bool has_more = order.limit_minutes   ? clock_.set_limit(*order.limit_minutes)
                         : order.deadline != 0 ? clock_.set_time_left(order.deadline - unix_now())

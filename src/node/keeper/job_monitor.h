@@ -16,7 +16,7 @@ class JobMonitor {
   void tick();
   // Acts on those since the last tick.
   void take_alerts() { act_on(compartment_.take_alerts()); }
-  void set_deadline(const SetDeadline& order);
+  void set_deadline(const SetAllocation& order);
   void suspend();
   UseTimeline timeline() const;
   // When no process is left: notes what the job has used, and for how long.

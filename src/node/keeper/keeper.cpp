@@ -189,7 +189,10 @@ void Keeper::follow(Order& order) {
         steps_.grant(grant.step);
         requests_.note_grant(grant.step.id);
       },
-      [&](SetDeadline& deadline) { monitor_.set_deadline(deadline); },
+      [&](SetAllocation& update) {
+        if (update.revised) setting_.take(*update.revised);
+        monitor_.set_deadline(update);
+      },
       [&](SuspendAttempt& wish) { wish.suspended ? monitor_.suspend() : steps_.resume(); },
       [](Acknowledge&) {},
   };

@@ -36,7 +36,7 @@ void keep_jobs(Channel agent, NodeFacts& facts) {
     auto* start = message ? std::get_if<KeeperStart>(&message->body) : nullptr;
     if (start == nullptr) continue;
     const Job& job = start->launch.job;
-    if (frame->descriptors.size() != 1 || !job.run || job.run->shares.empty()) return;
+    if (frame->descriptors.size() != 1 || !job.run || shares_of(job).empty()) return;
     prctl(PR_SET_NAME, "bulkhead-keeper");
     facts.refresh_if_stale();
     Uplink uplink(std::move(agent),

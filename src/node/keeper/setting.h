@@ -55,10 +55,15 @@ struct JobSetting {
   std::string tmp_as_seen() const { return isolation.tmp ? "/tmp" : tmp_directory; }
 
   // What the job was granted. The keeper reads it nowhere else.
-  const std::vector<NodeShare>& shares() const { return job().run->shares; }
+  const std::vector<NodeShare>& shares() const { return shares_of(job()); }
   const NodeShare& share() const { return shares()[node_index]; }
-  uint32_t time_limit_minutes() const { return time_limit_of(spec()); }
-  bool has_host_ipc() const { return spec().host_ipc; }
+  uint32_t time_limit_minutes() const { return time_limit_of(job()); }
+  bool has_host_ipc() const { return job().run->allocation.host_ipc; }
+  // Unless it has had that version.
+  void take(const Allocation& revised) {
+    Allocation& held = start.launch.job.run->allocation;
+    if (revised.version > held.version) held = revised;
+  }
 
   // The host's numbers for some of the node's CPUs. Empty if jobs are not bound.
   std::vector<uint32_t> host_cpus(const std::vector<uint32_t>& cpus) const;

@@ -21,19 +21,6 @@
 namespace bulkhead {
 namespace {
 
-HostCpu locate_cpu(uint32_t number) {
-  const std::string folder = format("/sys/devices/system/cpu/cpu{}", number);
-  const auto figure = [&](std::string_view name, uint32_t fallback) {
-    const std::string text = read_file(format("{}/topology/{}", folder, name)).value_or("");
-    return parse_number<uint32_t>(trim(text)).value_or(fallback);
-  };
-  HostCpu cpu{number, figure("core_id", number), figure("physical_package_id", 0)};
-  for (const std::string& name : list_directory(folder)) {
-    if (name.starts_with("node")) cpu.domain = parse_number<uint32_t>(name.substr(4)).value_or(0);
-  }
-  return cpu;
-}
-
 std::string with_commas(const std::vector<uint32_t>& numbers) {
   std::vector<std::string> words;
   for (const uint32_t number : numbers) words.push_back(std::to_string(number));
@@ -74,9 +61,12 @@ Result<> StepTasks::bind() {
     if (is_unbound(binding_.target) || !binding_.sets.empty()) numbers = allowed;
     for (const uint32_t cpu : share().cpus) numbers.push_back(allowed[cpu % allowed.size()]);
   }
+  const std::vector<HostCpu>& known = setting_.start.threads;
   std::vector<HostCpu> cpus;
-  for (const uint32_t number : std::set(numbers.begin(), numbers.end()))
-    cpus.push_back(locate_cpu(number));
+  for (const uint32_t number : std::set(numbers.begin(), numbers.end())) {
+    const auto found = std::ranges::find(known, number, &HostCpu::number);
+    cpus.push_back(found != known.end() ? *found : HostCpu{number, number});
+  }
   const TaskShape shape{
       share().tasks, launch_.step.cpus_per_task, launch_.request.threads_per_core,
       parse_distribution(launch_.step.layout.distribution).value_or(Distribution())};

@@ -122,13 +122,14 @@ class HistoryImport {
   void charge(const Job& job) {
     const std::vector<Partition>& all = config_.partitions;
     const auto found = std::find_if(all.begin(), all.end(), [&](const Partition& each) {
-      return each.name == job.run->partition;
+      return each.name == partition_of(job);
     });
-    const Partition removed{.name = job.run->partition};
+    const Partition removed{.name = partition_of(job)};
     const Partition& partition = found != all.end() ? *found : removed;
-    Tres tres = allocated_tres(job.spec->resources, job.run->shares);
-    tres["billing"] =
-        job.run->billing != 0 ? job.run->billing : billing_of(tres, partition, config_.priority);
+    Tres tres = allocated_tres(job.spec->resources, shares_of(job));
+    tres["billing"] = job.run->allocation.billing != 0
+                          ? job.run->allocation.billing
+                          : billing_of(tres, partition, config_.priority);
     accounts_.charge_past(job, partition, std::move(tres));
   }
 

@@ -160,12 +160,13 @@ Result<> SacctRecords::read_array(Job& job) const {
 Result<> SacctRecords::read_run(Job& job, UnixTime start) const {
   Run& run = job.run.emplace();
   run.start_time = start;
-  run.partition = job.spec->partition;
-  BH_LET(run.shares, read_sacct_shares(table_));
-  run.node_list = fold_hostlist(node_names(run.shares));
+  run.allocation.partition = job.spec->partition;
+  run.allocation.time_limit_minutes = time_limit_of(*job.spec);
+  BH_LET(run.allocation.shares, read_sacct_shares(table_));
+  run.allocation.node_list = fold_hostlist(node_names(run.allocation.shares));
   BH_LET(run.usage, read_sacct_usage(table_));
   BH_LET(run.priority, read_count(table_.cell({"Priority"})));
-  BH_LET(run.billing,
+  BH_LET(run.allocation.billing,
          read_count({"billing", tres_amount(table_.cell({"AllocTRES"}).text, "billing")}));
   if (const SacctCell suspended = table_.cell({"Suspended"}); !suspended.text.empty()) {
     BH_LET(run.suspended_seconds, read_duration(suspended, 1));

@@ -141,7 +141,7 @@ class Replay {
       const auto entry = is_final(job.state) ? live_.find(job.id) : live_.end();
       if (entry == live_.end() || !job.run) continue;
       const int64_t ran = elapsed_seconds(job, job.end_time);
-      busy_cpu_ticks_ += static_cast<double>(ran) * total_cpus(job.run->shares);
+      busy_cpu_ticks_ += static_cast<double>(ran) * total_cpus(shares_of(job));
       last_end_ = std::max(last_end_, job.end_time);
       const auto is_successor = [&](const Job& other) {
         return other.id == job.id && other.attempt > job.attempt;

@@ -92,7 +92,7 @@ void VirtualCluster::obey(const Order& order) {
   Attempt& attempt = found->second;
   std::visit(Overloaded{
                  [&](const EndAttempt& end) { attempt.ordered_end = end.outcome; },
-                 [&](const SetDeadline& set) { attempt.deadline = set.deadline; },
+                 [&](const SetAllocation& set) { attempt.deadline = set.deadline; },
                  [&](const SuspendAttempt& change) {
                    if (change.suspended == (attempt.suspend_time != 0)) return;
                    if (!change.suspended) attempt.finish_time += now_ - attempt.suspend_time;

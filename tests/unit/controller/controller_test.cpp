@@ -24,8 +24,8 @@ void assert_nothing_is_allocated_twice(const Simulation& cluster) {
     for (const Counted& license : job.spec->resources.licenses) licenses += license.count;
     if (job.array && job.array->throttle != 0)
       RC_ASSERT(++tasks[job.array->id] <= job.array->throttle);
-    RC_ASSERT(total_cpus(job.run->shares) >= least_cpus(job.spec->resources));
-    for (const NodeShare& share : job.run->shares) {
+    RC_ASSERT(total_cpus(shares_of(job)) >= least_cpus(job.spec->resources));
+    for (const NodeShare& share : shares_of(job)) {
       if (share.released) continue;
       for (const uint32_t cpu : share.cpus) RC_ASSERT(cpus.emplace(share.node, cpu).second);
       for (const uint32_t gpu : share.gpus) RC_ASSERT(gpu < 2U && gpus.insert(gpu).second);

@@ -33,7 +33,7 @@ std::string gpu_layout(const std::vector<NodeShare>& shares) {
 std::string gpu_layout_of(Resources request) {
   Simulation cluster(gpu_nodes());
   const JobId id = cluster.submit(std::move(request));
-  return id == 0 ? "refused" : gpu_layout(cluster.job(id).run->shares);
+  return id == 0 ? "refused" : gpu_layout(shares_of(cluster.job(id)));
 }
 
 TEST(Gpus, ATotalTakesAsFewNodesAsHoldIt) {
@@ -99,7 +99,8 @@ TEST(Gpus, ARestartWithOtherKindsGivesOutOnlyThoseThatAreFree) {
   after.running = before.running;
   after.restart();
   const Resources one{.gres = kAnyGpu, .required_nodes = {"b"}};
-  EXPECT_EQ(after.job(after.submit(one)).run->shares.at(0).gpus, std::vector<uint32_t>{3});
+  EXPECT_EQ(after.job(after.submit(one)).run->allocation.shares.at(0).gpus,
+            std::vector<uint32_t>{3});
   EXPECT_FALSE(after.job(after.submit(one)).run);
 }
 
@@ -133,7 +134,7 @@ TEST(Gpus, EveryJobGetsItsTotalByItsFirstEstimateAndNoneIsShared) {
     while (!cluster.running.empty()) {
       std::set<std::pair<std::string, uint32_t>> held;
       for (const auto& [node, attempt] : cluster.running) {
-        for (const NodeShare& share : cluster.job(attempt.job).run->shares) {
+        for (const NodeShare& share : shares_of(cluster.job(attempt.job))) {
           if (share.node != node) continue;
           for (const uint32_t gpu : share.gpus) RC_ASSERT(held.insert({node, gpu}).second);
         }
@@ -143,7 +144,7 @@ TEST(Gpus, EveryJobGetsItsTotalByItsFirstEstimateAndNoneIsShared) {
     for (const auto& [id, start] : promised) {
       const Job& job = cluster.job(id);
       RC_ASSERT(job.run->start_time <= start);
-      RC_ASSERT(allocated_tres({}, job.run->shares).at("gres/gpu") == job.spec->resources.gpus);
+      RC_ASSERT(allocated_tres({}, shares_of(job)).at("gres/gpu") == job.spec->resources.gpus);
     }
   }));
 }

@@ -14,7 +14,7 @@ class WideJob : public Simulation {
  public:
   WideJob() { ask(CreateStep{"key", id}); }
 
-  const std::string& node(size_t index) const { return job(id).run->shares.at(index).node; }
+  const std::string& node(size_t index) const { return shares_of(job(id)).at(index).node; }
   JobState first_state() const { return stored.at(attempt).state; }
 
   JobId id = submit({.min_nodes = 2});
@@ -66,7 +66,7 @@ TEST(Judgement, AJobIsBilledWhatItsNodeMeasured) {
     cluster.pass(500);
     AttemptEnded record{{id, 0}, cluster.now() - 100 + clock_error};
     record.duration = {.lasted_ms = 60'000, .suspended_ms = 20'000};
-    cluster.report_exit(cluster.job(id).run->shares.front().node, record);
+    cluster.report_exit(shares_of(cluster.job(id)).front().node, record);
     EXPECT_EQ(elapsed_seconds(cluster.job(id), cluster.now()), 40);
     EXPECT_LE(cluster.job(id).end_time, cluster.now());
     EXPECT_GE(cluster.job(id).run->start_time, cluster.job(id).submit_time);
@@ -82,7 +82,7 @@ TEST(Judgement, AJobThatNeverBeginsIsTriedEverLessOftenAndThenHeld) {
         {id, number}, cluster.now(), {JobState::kNodeFail, 1, 0, Cause::kLaunchFailure}};
     record.duration.emplace();
     record.never_began = true;
-    cluster.report_exit(cluster.job(id).run->shares.front().node, record);
+    cluster.report_exit(shares_of(cluster.job(id)).front().node, record);
     cluster.pass((5 << number) - 1);
     EXPECT_EQ(cluster.job(id).state, JobState::kPending);
     cluster.pass(1);

@@ -44,7 +44,7 @@ JobSpec urgent(uint32_t cpus) {
 std::string nodes_for(Simulation& cluster, Resources request) {
   const JobId id = cluster.submit(std::move(request));
   if (id == 0) return "refused";
-  std::string nodes = cluster.job(id).run->node_list;
+  std::string nodes = cluster.job(id).run->allocation.node_list;
   cluster.end_job(id);
   return nodes;
 }
@@ -129,7 +129,7 @@ TEST(Backfill, CutsTheLimitToTheGapButNotBelowTimeMin) {
   spec.least_minutes = 31;
   EXPECT_EQ(cluster.job(cluster.submit_spec(spec)).state, kPending);
   spec.least_minutes = 10;
-  EXPECT_EQ(cluster.job(cluster.submit_spec(spec)).spec->time_limit_minutes, 30U);
+  EXPECT_EQ(time_limit_of(cluster.job(cluster.submit_spec(spec))), 30U);
 }
 
 TEST(Backfill, IsOffUnderSchedBuiltin) {
@@ -243,7 +243,7 @@ TEST(Fit, CountsCoresAndSockets) {
       {{.name = "a", .cpus = 8, .sockets = 2, .cores_per_socket = 2, .threads_per_core = 2}}));
   const auto cpus_given = [&](Resources request) {
     const JobId id = cluster.submit(std::move(request));
-    std::vector<uint32_t> cpus = cluster.job(id).run->shares.at(0).cpus;
+    std::vector<uint32_t> cpus = shares_of(cluster.job(id)).at(0).cpus;
     cluster.end_job(id);
     return cpus;
   };

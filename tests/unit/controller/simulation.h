@@ -51,7 +51,7 @@ class Simulation {
   }
 
   void register_node(const std::string& node) {
-    Register report{std::to_string(boots_[node]), {}, hardware};
+    Register report{std::to_string(boots_[node]), {}, hardware, abilities};
     for (const auto& [where, attempt] : running) {
       if (where == node) report.attempts.push_back(attempt);
     }
@@ -136,12 +136,20 @@ class Simulation {
 
   const State& state() const { return controller_->state(); }
 
+  // For what no request does yet.
+  void act(const std::function<void(State&)>& change) {
+    change(const_cast<State&>(state()));
+    apply(TimePassed{});
+  }
+
   std::map<AttemptId, Job> stored;
   std::set<std::pair<std::string, AttemptId>> running;
   std::multiset<std::pair<std::string, AttemptId>> launches;
+  std::vector<SendOrder> orders;
   std::vector<MailEvent> mails;
   std::vector<TimelinePart> timelines;
   std::optional<Hardware> hardware;  // what agents report from now on
+  uint32_t abilities = kAllAbilities;
   std::string callers_host;
 
  private:
@@ -163,6 +171,7 @@ class Simulation {
     for (const Effect& effect : batch.effects) {
       if (const auto* reply = std::get_if<SendReply>(&effect)) reply_ = reply->reply;
       if (const auto* mail = std::get_if<SendMail>(&effect)) mails.push_back(mail->event);
+      if (const auto* order = std::get_if<SendOrder>(&effect)) orders.push_back(*order);
       const auto* launch = std::get_if<SendLaunch>(&effect);
       if (launch == nullptr) continue;
       for (const auto& [node, connection] : connections_) {

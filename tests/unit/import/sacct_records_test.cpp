@@ -28,9 +28,9 @@ Result<std::vector<SlurmJob>> read_jobs(const std::vector<std::string>& lines) {
 TEST(SacctRecords, TotalsSurviveBeingSpreadOverNodes) {
   const Job job = read_jobs({kHeader, kRow}).value().at(0).job;
   EXPECT_EQ(display_id(job), "7_2");
-  EXPECT_EQ(total_cpus(job.run->shares), 5U);
-  EXPECT_EQ(total_memory_mb(job.run->shares), 3U);
-  EXPECT_EQ(job.run->shares.at(0).gres.at(0).count + job.run->shares.at(1).gres.at(0).count, 3U);
+  EXPECT_EQ(total_cpus(shares_of(job)), 5U);
+  EXPECT_EQ(total_memory_mb(shares_of(job)), 3U);
+  EXPECT_EQ(shares_of(job).at(0).gres.at(0).count + shares_of(job).at(1).gres.at(0).count, 3U);
   EXPECT_EQ(job.run->usage.max_rss_bytes, 1536U);
   EXPECT_EQ(job.run->usage.user_cpu_us, 62'345'000U);
   EXPECT_EQ(job.run->usage.system_cpu_us, std::nullopt);
@@ -47,7 +47,7 @@ RC_GTEST_PROP(SacctRecords, ADamagedCellIsRefusedOrLeavesARecordThatTheStoreCanH
   RC_ASSERT(job.id != 0U);
   RC_ASSERT(job.end_time >= job.submit_time);
   RC_ASSERT((!job.array || job.array->tasks.well_formed()));
-  RC_ASSERT((!job.run || !job.run->shares.empty()));
+  RC_ASSERT((!job.run || !shares_of(job).empty()));
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ KeeperStart one_job() {
   KeeperStart start;
   start.launch.job.id = 7;
   start.launch.job.spec = std::make_shared<const JobSpec>();
-  start.launch.job.run.emplace().shares = {{.cpus = {0}}};
+  start.launch.job.run.emplace().allocation.shares = {{.cpus = {0}}};
   return start;
 }
 

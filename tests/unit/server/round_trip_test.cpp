@@ -225,7 +225,7 @@ TEST_F(RoundTrip, AJobsStepsMayTakeSeveralPages) {
     Job job{.id = id,
             .state = JobState::kRunning,
             .spec = std::make_shared<JobSpec>(JobSpec{.partition = "main"})};
-    job.run.emplace() = {.start_time = 1, .partition = "main", .shares = {{"a", 1, {id}}}};
+    job.run.emplace() = {.start_time = 1, .allocation = {"main", {{"a", 1, {id}}}}};
     launched.push_back(attempt_of(job));
     changes.jobs.push_back(std::move(job));
     changes.steps.push_back({{id, 0}, kBatchStep});

@@ -41,7 +41,8 @@ JobView running_job(JobId id, UserId uid, int time, std::optional<int> memory, u
   JobView view = waiting_job(id, uid, "", name);
   view.job.state = JobState::kRunning;
   view.job.run.emplace() = {.start_time = kNow - time * 60,
-                            .shares = {{.node = "n1", .cpus = {0}}}};
+                            .allocation = {.shares = {{.node = "n1", .cpus = {0}}},
+                                           .time_limit_minutes = time_limit_of(*view.job.spec)}};
   if (memory) {
     view.sample.emplace() = {
         .use = {.memory_bytes = *memory * kMebibyte, .stall_permille = stall * 10},

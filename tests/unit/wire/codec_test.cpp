@@ -84,6 +84,8 @@ class Schema {
         {"JobEvent.cause", {"", "exit"}},
         {"Leftover.kind", {"processes", "shm_files"}}};
     if (field.name == "drain_kind") return pick({"1", "2", "3"});
+    // Decoding brings a record without one up to date.
+    if (field.name == "allocation__version") return "1";
     if (field.type == "uint32" && numbered.contains(field.name)) return pick({"0", "1", "2"});
     const auto words = worded.find(message + '.' + field.name);
     return words != worded.end() ? '"' + pick(words->second) + '"' : sample(field.type);
@@ -157,6 +159,22 @@ TEST(Codec, AnAbsentFieldIsZeroWhateverTheStructsDefault) {
   EXPECT_EQ(job.spec->resources.min_nodes, 0);
   EXPECT_EQ(job.spec->resources.cpus_per_task, 0);
   EXPECT_EQ(decode<IndexRange>("").value().stride, 0);
+}
+
+TEST(Codec, PartsTheGrantFromTheSpecInARecordOfAnEarlierRelease) {
+  Job old{.spec = std::make_shared<JobSpec>(JobSpec{.time_limit_minutes = 30, .host_ipc = true})};
+  old.run.emplace().allocation = {.partition = "main", .version = 0};
+  const Job as_asked = decode<Job>(encode(old)).value();
+  EXPECT_EQ(*as_asked.spec, *old.spec);
+  old.run->asked_minutes = 60;
+  old.run->was_granted_host_ipc = true;
+  const Job cut = decode<Job>(encode(old)).value();
+  EXPECT_EQ(*cut.spec, JobSpec{.time_limit_minutes = 60});
+  for (const Job& job : {as_asked, cut, decode<Job>(encode(cut)).value()}) {
+    EXPECT_EQ(time_limit_of(job), 30U);
+    EXPECT_TRUE(job.run->allocation.host_ipc);
+    EXPECT_EQ(partition_of(job), "main");
+  }
 }
 
 TEST(Codec, SkipsFieldsOfALaterRelease) {

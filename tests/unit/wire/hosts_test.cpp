@@ -44,8 +44,8 @@ Launch launch_on(uint32_t nodes) {
   Launch launch{.job = {.spec = std::make_shared<JobSpec>()}};
   auto& run = launch.job.run.emplace();
   for (uint32_t i = 0; i < nodes; ++i) {
-    run.shares.push_back({"n" + std::to_string(i), i < 7 ? 2U : 1U,
-                          std::vector<uint32_t>(i < 9 ? 4 : 3, i), 100 + i});
+    run.allocation.shares.push_back({"n" + std::to_string(i), i < 7 ? 2U : 1U,
+                                     std::vector<uint32_t>(i < 9 ? 4 : 3, i), 100 + i});
   }
   return launch;
 }
@@ -55,13 +55,13 @@ TEST(WideLaunch, TellsANodeAllThatItUsesInBytesThatDoNotGrowWithTheJob) {
     const Launch whole = launch_on(nodes);
     const LaunchWriter writer(whole);
     for (const uint32_t index : {0U, nodes / 2, nodes - 1}) {
-      const NodeShare& share = whole.job.run->shares[index];
+      const NodeShare& share = shares_of(whole.job)[index];
       const std::string bytes = encode(writer.for_node(share.node));
       EXPECT_LT(bytes.size(), 1000U);
       Launch arrived = decode<Launch>(bytes).value();
       ASSERT_TRUE(fill_in_outline(arrived));
-      EXPECT_EQ(encode(arrived.job.run->shares.at(index)), encode(share));
-      EXPECT_EQ(arrived.job.run->shares.front().node, "n0");
+      EXPECT_EQ(encode(shares_of(arrived.job).at(index)), encode(share));
+      EXPECT_EQ(shares_of(arrived.job).front().node, "n0");
       EXPECT_EQ(job_variables(arrived.job, "c"), job_variables(whole.job, "c"));
     }
   }

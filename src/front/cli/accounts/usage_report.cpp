@@ -65,7 +65,7 @@ class Downtime {
 
   // A draining node's jobs run on.
   void subtract(const Job& job) {
-    for (const NodeShare& share : job.run->shares) {
+    for (const NodeShare& share : shares_of(job)) {
       const auto node = nodes_.find(share.node);
       if (node == nodes_.end()) continue;
       double seconds = 0;
@@ -130,8 +130,9 @@ Result<ClusterUsage> fetch_usage(Session& session, const ClusterView& cluster,
       const double seconds = job.run ? seconds_within(job, scope, page.now) : 0;
       if (seconds <= 0) continue;
       downtime.subtract(job);
-      Tres tres = allocated_tres(job.spec->resources, job.run->shares);
-      tres["billing"] = job.run->billing != 0 ? job.run->billing : tres["cpu"];
+      Tres tres = allocated_tres(job.spec->resources, shares_of(job));
+      tres["billing"] =
+          job.run->allocation.billing != 0 ? job.run->allocation.billing : tres["cpu"];
       const std::string& account = job.spec->account;
       add_seconds(sums[{account.empty() ? kRootAccount : account, job.spec->user}],
                   scaled(tres, scope, seconds));

@@ -68,7 +68,7 @@ Result<> scontrol_completing(const VerbCall& call) {
   for (const JobView& view : queue.jobs) {
     const Job& job = view.job;
     if (!job.run) continue;
-    std::vector<NodeShare> shares = job.run->shares;
+    std::vector<NodeShare> shares = shares_of(job);
     std::erase_if(shares, [](const NodeShare& share) { return share.released; });
     const int64_t seconds = job.end_time != 0 ? std::max<int64_t>(0, queue.now - job.end_time) : 0;
     print(format("JobId={} EndTime={} CompletingTime={} Nodes(COMPLETING)={}\n", job.id,

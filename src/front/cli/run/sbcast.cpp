@@ -54,7 +54,7 @@ Result<> broadcast(const CommandLine& line) {
   const auto found = find_running_job(session, *name);
   if (!found) return fail("Slurm job {} lookup error: {}", *name, found.error().message.text);
   std::vector<FileDelivery> deliveries;
-  for (const NodeShare& share : found->step ? found->step->shares : found->job.run->shares) {
+  for (const NodeShare& share : found->step ? found->step->shares : shares_of(found->job)) {
     deliveries.push_back({share.node, {path, line.has("force"), line.has("preserve")}});
     if (line.has("verbose")) print_message(format("copying {} to {}:{}", source, share.node, path));
   }

@@ -18,7 +18,7 @@ std::string standing_of(const JobView& view, UnixTime now) {
   const std::string text = format("Job {} {}", job.id, state_name(job.state));
   if (!job.run) return view.wait_reason.empty() ? text : format("{} ({})", text, view.wait_reason);
   return format("{} for {} on {}", text, format_short_duration(elapsed_seconds(job, now)),
-                job.run->node_list);
+                job.run->allocation.node_list);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ std::vector<JobView> example_jobs() {
   spec->resources.exclusive = true;
   const std::vector<NodeShare> shares{{.node = "n1", .tasks = 1, .cpus = {0}, .memory_mb = 1}};
   JobView running{.job = {.id = 1, .state = JobState::kRunning, .spec = spec}};
-  running.job.run.emplace().shares = shares;
+  running.job.run.emplace().allocation.shares = shares;
   running.steps.push_back({.shares = shares, .usage = {.read_bytes = 0, .written_bytes = 0}});
   return {running, {.job = {.id = 2, .spec = std::make_shared<JobSpec>()}}};
 }

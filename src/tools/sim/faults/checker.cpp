@@ -40,7 +40,7 @@ class NodeTally {
 
 const NodeShare* held_share(const Job* job, const std::string& node) {
   if (job == nullptr || !job->run || is_final(job->state)) return nullptr;
-  for (const NodeShare& share : job->run->shares) {
+  for (const NodeShare& share : shares_of(*job)) {
     if (share.node == node && !share.released) return &share;
   }
   return nullptr;
@@ -77,7 +77,7 @@ Result<> Checker::before_commit(const Changes& changes) const {
       return fail("ended twice: {} was {} and is now {}", attempt_text(attempt_of(job)),
                   state_name(old->state), state_name(job.state));
     }
-    if (old->run && (!job.run || job.run->node_list != old->run->node_list)) {
+    if (old->run && (!job.run || job.run->allocation.node_list != old->run->allocation.node_list)) {
       return fail("started twice: the record of {}", attempt_text(attempt_of(job)));
     }
   }
@@ -153,7 +153,7 @@ Result<> Checker::check_start(const Job& job) const {
     return fail("past a limit: {} started beyond its user's MaxJobs", name);
   }
   if (job.run->start_time < job.spec->begin_time) return fail("too early: {}", name);
-  for (const NodeShare& share : job.run->shares) {
+  for (const NodeShare& share : shares_of(job)) {
     const auto node = store_.nodes.find(share.node);
     if (node != store_.nodes.end() && node->second.drained) {
       return fail("out of place: {} started on drained node {}", name, share.node);

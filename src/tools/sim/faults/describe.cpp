@@ -63,7 +63,7 @@ std::string describe_report(const Reported& event) {
 std::string describe_order(const Order& order) {
   const Overloaded words{
       [](const EndAttempt&) { return "end"; },
-      [](const SetDeadline&) { return "set the deadline of"; },
+      [](const SetAllocation&) { return "set the deadline of"; },
       [](const GrantStep&) { return "grant a step of"; },
       [](const Acknowledge&) { return "acknowledge"; },
       [](const SuspendAttempt& change) { return change.suspended ? "suspend" : "resume"; },
@@ -108,7 +108,7 @@ std::string describe(const Job& job) {
   std::string text = format("{} ({}) {}{}", attempt_text(attempt_of(job)), display_id(job),
                             state_name(job.state), job.hold != Hold::kNone ? " held" : "");
   if (!job.run) return text;
-  for (const NodeShare& share : job.run->shares) {
+  for (const NodeShare& share : shares_of(job)) {
     text += format(" {}:{}", share.node, share.released ? "released" : "");
     if (!share.released) text += IndexSet::of(share.cpus).to_string();
   }

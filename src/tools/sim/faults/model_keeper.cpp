@@ -21,10 +21,10 @@ int64_t running_seconds(const Duration& duration) {
 ModelKeeper::ModelKeeper(const Job& job, std::string node, TrueWork& truth, Dice& dice)
     : attempt_(attempt_of(job)),
       node_(std::move(node)),
-      all_nodes_(node_names(job.run->shares)),
+      all_nodes_(node_names(shares_of(job))),
       truth_(truth),
-      limit_seconds_(int64_t{time_limit_of(*job.spec)} * 60) {
-  for (const NodeShare& share : job.run->shares) {
+      limit_seconds_(int64_t{time_limit_of(job)} * 60) {
+  for (const NodeShare& share : shares_of(job)) {
     if (share.node == node_) share_ = share;
   }
   if (all_nodes_.front() != node_) return;
@@ -43,7 +43,7 @@ ModelKeeper::ModelKeeper(AttemptId attempt, std::string node, const Outcome& why
 void ModelKeeper::obey(const Order& order, UnixTime time) {
   const Overloaded follow{
       [&](const EndAttempt& end) { stop(end.outcome, time); },
-      [&](const SetDeadline& set) {
+      [&](const SetAllocation& set) {
         if (set.limit_minutes) limit_seconds_ = int64_t{*set.limit_minutes} * 60;
       },
       [&](const SuspendAttempt& change) { is_suspended_ = change.suspended; },

@@ -21,7 +21,7 @@ void ModelServer::start() {
     each([&](Job job) {
       if (run_.breaks(Sabotage::kStoreLosesWaitingJobs) && !job.run) return;
       if (run_.breaks(Sabotage::kStoreHidesAllocations) && job.run)
-        job.run->shares.front().cpus.clear();
+        shares_of(job).front().cpus.clear();
       take(std::move(job));
     });
   };
@@ -108,7 +108,7 @@ void ModelServer::excuse(const Node& node, bool TrueWork::*reason) {
   if (!controller_) return;
   controller_->for_each_live_job([&](const Job& job) {
     if (!job.run) return;
-    for (const NodeShare& share : job.run->shares) {
+    for (const NodeShare& share : shares_of(job)) {
       if (share.node == node.agent.name() && !share.released)
         truth_[attempt_of(job)].*reason = true;
     }
