@@ -30,24 +30,24 @@ Result<> await_success(pid_t pid) {
   return status == 0 ? Result<>() : fail("a process has failed");
 }
 
-Result<> run_in(const Cgroup& job, const HostSettings& host, const char* program) {
+Result<> run_in(const node::Cgroup& job, const node::HostSettings& host, const char* program) {
   BH_TRY(job.make());
-  BH_TRY(limit_memory(job, kJobMemory, std::nullopt));
-  if (job.has(kPids)) BH_TRY(limit_processes(job, kJobProcesses));
-  if (job.has(kCpuQuota)) BH_TRY(limit_cpu_time(job, 1));
-  const Cgroup step = job.delegate(kMemory).child("batch", kMemory);
+  BH_TRY(node::limit_memory(job, kJobMemory, std::nullopt));
+  if (job.has(node::kPids)) BH_TRY(node::limit_processes(job, kJobProcesses));
+  if (job.has(node::kCpuQuota)) BH_TRY(node::limit_cpu_time(job, 1));
+  const node::Cgroup step = job.delegate(node::kMemory).child("batch", node::kMemory);
   BH_TRY(step.make());
   BH_LET(const pid_t pid, step.fork_into([](const Error& error) { leave(Failure(error)); }));
   if (pid != 0) return await_success(pid);
-  if (!isolate({}, host).shm) leave(fail("cannot make a job's namespaces"));
+  if (!node::isolate({}, host).shm) leave(fail("cannot make a job's namespaces"));
   execl(program, program, nullptr);
   leave(fail_errno("cannot run {}", program));
 }
 
-Result<> work(const Cgroup& jobs, size_t first, size_t count, const char* program) {
-  const HostSettings host = HostSettings::read();
+Result<> work(const node::Cgroup& jobs, size_t first, size_t count, const char* program) {
+  const node::HostSettings host = node::HostSettings::read();
   for (size_t number = first; number < count; number += kWorkers) {
-    const Cgroup job = jobs.child(std::to_string(number));
+    const node::Cgroup job = jobs.child(std::to_string(number));
     BH_TRY(run_in(job, host, program));
     job.remove();
   }
@@ -57,8 +57,9 @@ Result<> work(const Cgroup& jobs, size_t first, size_t count, const char* progra
 Result<> launch(int argc, char** argv) {
   const auto count = argc == 3 ? parse_number<size_t>(argv[1]) : std::nullopt;
   if (!count) return fail("usage: bulkhead-bare-launcher COUNT PROGRAM");
-  const NodeTree tree = NodeTree::make(format("bulkhead-bare-{}", getpid()), false);
-  Result<> outcome = tree.jobs.has(kMemory) ? Result<>() : fail("cannot make memory cgroups here");
+  const node::NodeTree tree = node::NodeTree::make(format("bulkhead-bare-{}", getpid()), false);
+  Result<> outcome =
+      tree.jobs.has(node::kMemory) ? Result<>() : fail("cannot make memory cgroups here");
   size_t started = 0;
   while (outcome && started < kWorkers) {
     const pid_t pid = fork();

@@ -53,13 +53,13 @@ void add_job(Changes& changes, JobId id, UnixTime submitted, std::mt19937& rando
 }
 
 Result<> make_history(const std::string& path, JobId jobs, UnixTime end) {
-  BH_LET(Store store, Store::open(path));
+  BH_LET(control::Store store, control::Store::open(path));
   std::mt19937 random(1);
   std::vector<SteadyClock::duration> times;
   for (JobId done = 0; done < jobs;) {
     const JobId left = jobs - done;
     const JobId count = left > kTimedCommits ? std::min(kJobsPerCommit, left - kTimedCommits) : 1;
-    Changes changes{.blobs = {make_blob("#!/bin/sh\n"), make_blob("PATH=/bin")}};
+    Changes changes{.blobs = {control::make_blob("#!/bin/sh\n"), control::make_blob("PATH=/bin")}};
     for (JobId i = 0; i < count; ++i) {
       ++done;
       add_job(changes, done, end - int64_t{jobs - done} * 86400 / kJobsPerDay, random);

@@ -35,17 +35,17 @@ class StandIns {
     const size_t i = links_.size();
     if (i == count_) return;
     const std::string name = format("n{}", i + 1);
-    links_.emplace_back(
-        loop_, ControllerLink::Hooks{.hello =
-                                         [name] {
-                                           return AgentHello{name, name, name};
-                                         },
-                                     .on_message = [this, i](ToAgent& m) { hear(links_[i], m); },
-                                     .on_loss = [] { print_time_of("lost"); }});
+    links_.emplace_back(loop_, node::ControllerLink::Hooks{
+                                   .hello =
+                                       [name] {
+                                         return AgentHello{name, name, name};
+                                       },
+                                   .on_message = [this, i](ToAgent& m) { hear(links_[i], m); },
+                                   .on_loss = [] { print_time_of("lost"); }});
     links_.back().start(network_, {{"127.0.0.1", port_}}, "");
   }
 
-  void hear(ControllerLink& link, ToAgent& message) {
+  void hear(node::ControllerLink& link, ToAgent& message) {
     std::visit(Overloaded{
                    [&](Directions& directions) { link.follow(directions); },
                    [&](Welcome&) {
@@ -64,7 +64,7 @@ class StandIns {
 
   void end_everywhere(AttemptId attempt) {
     print_time_of("launched");
-    for (ControllerLink& link : links_) {
+    for (node::ControllerLink& link : links_) {
       link.send(AttemptEnded{attempt, unix_now(), {.state = JobState::kCompleted}});
     }
   }
@@ -73,7 +73,7 @@ class StandIns {
   Network& network_;
   uint32_t port_;
   size_t count_;
-  std::deque<ControllerLink> links_;
+  std::deque<node::ControllerLink> links_;
   size_t welcomes_ = 0;
   size_t launches_ = 0;
 };

@@ -20,7 +20,7 @@ namespace {
 constexpr std::chrono::minutes kPatience(5);
 
 std::string next_frame(Request& request) {
-  std::get<Submit>(request).key = make_request_key();
+  std::get<Submit>(request).key = api::make_request_key();
   return encode(FromClient{.body = Opaque{encode(request)}});
 }
 
@@ -36,7 +36,7 @@ Result<> print_id(const Frame& frame) {
     return fail("{}", refusal->message.text);
   const auto* submitted = reply ? std::get_if<Submitted>(&*reply) : nullptr;
   if (submitted == nullptr) return fail("the controller's reply cannot be read");
-  print(format("{}\n", submitted->job));
+  front::print(format("{}\n", submitted->job));
   return {};
 }
 
@@ -65,9 +65,9 @@ Result<> run(int argc, char** argv) {
   }
   const auto count = argc > 1 ? parse_number<size_t>(argv[1]) : std::nullopt;
   if (!count) return fail("usage: bulkhead-submit-many [--chain] COUNT SBATCH-ARGUMENT...");
-  auto options = read_job_options(JobCommand::kSbatch, argc - 1, argv + 1);
+  auto options = front::read_job_options(api::JobCommand::kSbatch, argc - 1, argv + 1);
   if (!options) return fail("nothing was submitted");
-  options->submit.environment = exported_environment(*options, true);
+  options->submit.environment = api::exported_environment(*options, true);
   return submit_many(std::move(options->submit), *count, is_chain);
 }
 
@@ -75,8 +75,8 @@ Result<> run(int argc, char** argv) {
 }  // namespace bulkhead
 
 int main(int argc, char** argv) {
-  bulkhead::set_command_name("bulkhead-submit-many");
+  bulkhead::front::set_command_name("bulkhead-submit-many");
   const auto outcome = bulkhead::run(argc, argv);
-  if (!outcome) bulkhead::print_error("{}", outcome.error().message);
-  return outcome && bulkhead::flush_output() ? 0 : 1;
+  if (!outcome) bulkhead::front::print_error("{}", outcome.error().message);
+  return outcome && bulkhead::front::flush_output() ? 0 : 1;
 }

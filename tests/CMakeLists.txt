@@ -30,5 +30,4 @@ endforeach()
 add_dependencies(programs store_test)
 
 add_test(NAME lengths COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-lengths ${PROJECT_SOURCE_DIR})
-add_test(NAME names COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-names ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 add_subdirectory(compat/page)

@@ -5,7 +5,7 @@
 
 #include "base/enum_words.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 enum class Cause : uint8_t {
   kNone,
@@ -54,4 +54,4 @@ constexpr auto& words_of(Cause) { return kCauseWords; }
 // Who ended a process for want of memory.
 enum class Killer : uint8_t { kKernel, kGuard, kPoller };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -4,7 +4,7 @@
 #include <climits>
 #include <ctime>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 int64_t unix_now() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();
@@ -47,4 +47,4 @@ bool is_local_weekend(int64_t unix_time) {
   return parts.tm_wday == 0 || parts.tm_wday == 6;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

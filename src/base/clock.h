@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 using SteadyClock = std::chrono::steady_clock;
 using Instant = SteadyClock::time_point;
@@ -21,4 +21,4 @@ std::string format_timestamp(int64_t unix_time);
 int64_t add_local_days(int64_t unix_time, int days);
 bool is_local_weekend(int64_t unix_time);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

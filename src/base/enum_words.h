@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 template <class Enum>
 struct EnumWord {
@@ -33,4 +33,4 @@ constexpr std::optional<Enum> from_word(std::string_view word) {
   return std::nullopt;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

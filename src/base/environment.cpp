@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 bool defines(std::string_view entry, std::string_view name) {
@@ -63,4 +63,4 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

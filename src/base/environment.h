@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // NAME=VALUE entries, as execve takes them.
 using Environment = std::vector<std::string>;
@@ -27,4 +27,4 @@ Environment unpack_environment(std::string_view bytes);
 // Pointers into `strings` with a null at the end, for argv and envp.
 std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 void Fd::reset(int fd) {
   if (fd_ >= 0) close(fd_);
@@ -86,4 +86,4 @@ void ensure_standard_streams() {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

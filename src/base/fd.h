@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // Owns a file descriptor. Everything here opens with O_CLOEXEC.
 class Fd {
@@ -50,4 +50,4 @@ void close_all_except(std::vector<int> kept);
 // Opens /dev/null on any of 0, 1 and 2 that is closed, so that no other file takes its place.
 void ensure_standard_streams();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

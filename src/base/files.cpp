@@ -12,7 +12,7 @@
 #include <cstdlib>
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 enum class Removal : uint8_t { kGone, kHasContent, kStays };
@@ -195,4 +195,4 @@ std::string program_directory() {
   return size > 0 ? parent_of(std::string_view(path, size)) : ".";
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

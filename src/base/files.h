@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 inline constexpr size_t kLargestTextFile = size_t{64} << 20;
 
@@ -39,4 +39,4 @@ Result<std::string> current_directory();
 // Where the running program and its siblings are.
 std::string program_directory();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 std::string format_erased(fmt::string_view pattern, fmt::format_args arguments) {
   return fmt::vformat(pattern, arguments);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -5,7 +5,7 @@
 
 #include <string>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 std::string format_erased(fmt::string_view pattern, fmt::format_args arguments);
 
@@ -14,4 +14,4 @@ std::string format(fmt::format_string<Args...> pattern, Args&&... arguments) {
   return format_erased(pattern, fmt::make_format_args(arguments...));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

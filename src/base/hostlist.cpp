@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
@@ -171,4 +171,4 @@ void sort_hosts(std::vector<std::string>& names) {
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 inline constexpr size_t kMostHosts = 1'000'000;
 inline constexpr size_t kLongestHostName = 255;
@@ -19,4 +19,4 @@ std::string fold_hostlist(const std::vector<std::string>& names);
 // By prefix, then by number: n2 comes before n10.
 void sort_hosts(std::vector<std::string>& names);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

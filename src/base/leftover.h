@@ -5,7 +5,7 @@
 
 #include "base/enum_words.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 enum class LeftoverKind : uint8_t {
   kUnknown,
@@ -37,4 +37,4 @@ struct Leftover {
   std::string examples;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 std::string& log_file_name() {
@@ -40,4 +40,4 @@ void reopen_log_file() {
   dup2(file->get(), STDERR_FILENO);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

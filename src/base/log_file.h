@@ -1,7 +1,7 @@
 // A daemon's standard error, where that is a file which logrotate may move away.
 #pragma once
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // At the start, while the file has its usual name.
 void remember_log_file();
@@ -9,4 +9,4 @@ void remember_log_file();
 // old file stays in use, and is told why.
 void reopen_log_file();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // What to ask for after a kill: twice the limit, or more if the job was seen to use more, as it can
 // without cgroups.
@@ -15,4 +15,4 @@ inline uint64_t megabytes_after_kill(uint64_t limit_bytes, uint64_t used_bytes) 
   return megabytes < 2048 ? megabytes : (megabytes + 1023) / 1024 * 1024;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // One visitor for std::visit, out of several lambdas.
 template <class... Handlers>
@@ -10,4 +10,4 @@ struct Overloaded : Handlers... {
 template <class... Handlers>
 Overloaded(Handlers...) -> Overloaded<Handlers...>;
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

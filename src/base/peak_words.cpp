@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 constexpr std::string_view kBeforePeak = ", having used up to ";
@@ -29,4 +29,4 @@ void restate_peak(std::string& sentence, std::optional<uint64_t> sum,
       format("{} in all, and {} on one node", describe_peak(*sum, false), describe_bytes(*most)));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

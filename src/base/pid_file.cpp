@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 Result<Fd> claim_pid_file(const std::string& path) {
   BH_LET(Fd file, open_file(path, O_RDWR | O_CREAT, 0644));
@@ -37,4 +37,4 @@ std::optional<int> pid_file_holder(const std::string& path) {
   return probe.l_pid;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

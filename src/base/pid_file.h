@@ -8,7 +8,7 @@
 
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // A starting daemon writes kReadyWord, or its error, to the descriptor that this variable names.
 inline constexpr const char* kReadyFdVariable = "BULKHEAD_READY_FD";
@@ -21,4 +21,4 @@ Result<Fd> claim_pid_file(const std::string& path);
 // The holder's process id: 0 if it is in another PID namespace, nothing if there is no holder.
 std::optional<int> pid_file_holder(const std::string& path);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // One round of poll(): add what to watch, then wait.
 class PollSet {
@@ -31,4 +31,4 @@ class PollSet {
   std::vector<std::function<void()>> handlers_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -11,7 +11,7 @@
 #include "base/format.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 constexpr std::chrono::milliseconds kProgressDelay(500);
@@ -111,4 +111,4 @@ std::string lay_out_progress(const Progress& progress, int64_t seconds, const Lo
   return format("{}{} {}", bar.full, bar.empty, text);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

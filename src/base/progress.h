@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/terminal.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 struct Progress {
   std::string text;
@@ -45,4 +45,4 @@ void clear_progress();
 // It leaves the last column free, where some terminals would wrap.
 std::string lay_out_progress(const Progress& progress, int64_t seconds, const Look& look);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

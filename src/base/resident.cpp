@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 bool lock_program_pages(bool with_libraries) {
   bool locked = true;
@@ -28,4 +28,4 @@ bool lock_program_pages(bool with_libraries) {
 
 void lock_own_memory() { mlockall(MCL_CURRENT | MCL_ONFAULT); }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

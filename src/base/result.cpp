@@ -2,10 +2,10 @@
 
 #include <system_error>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 Failure system_failure(int code, const std::string& action) {
   return Failure(Error{action + ": " + std::generic_category().message(code), code});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -6,7 +6,7 @@
 
 #include "base/format.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 struct Error {
   std::string message;
@@ -31,7 +31,7 @@ Failure fail_errno(fmt::format_string<Args...> pattern, Args&&... arguments) {
   return system_failure(code, format_erased(pattern, fmt::make_format_args(arguments...)));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base
 
 // Returns the error of a failed expected<> from the enclosing function.
 #define BH_TRY(expression)                                       \

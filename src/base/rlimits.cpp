@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 struct NamedLimit {
@@ -68,4 +68,4 @@ void allow_many_descriptors() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // The RLIMIT_* that a job can take over from its submitter.
 std::vector<uint32_t> all_rlimits();
@@ -20,4 +20,4 @@ std::string format_rlimits(const std::vector<uint32_t>& resources);
 // Raises this process's soft limit on open files, which is usually 1024, to the hard one.
 void allow_many_descriptors();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

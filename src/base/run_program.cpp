@@ -11,7 +11,7 @@
 #include "base/poll_set.h"
 #include "base/signals.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 constexpr size_t kLargestOutput = size_t{4} << 20;
@@ -131,4 +131,4 @@ Result<ProgramEnd> run_program(const ProgramCall& call) {
   return end;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -12,7 +12,7 @@
 #include "base/environment.h"
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 class PollSet;
 
@@ -65,4 +65,4 @@ struct ProgramEnd {
 // The program reads nothing, and whatever it leaves in its process group is killed, unless spared.
 Result<ProgramEnd> run_program(const ProgramCall& call);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -15,7 +15,7 @@
 #include "base/fd.h"
 #include "base/format.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 // Plain data, so that programs which are no daemons have nothing to construct at their start.
@@ -56,4 +56,4 @@ void tell_service_manager_ready() {
 
 bool logs_to_journal() { return has_journal; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -1,7 +1,7 @@
 // What a daemon that systemd has started says to it. Without systemd these do nothing.
 #pragma once
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // Call before any thread starts. It takes systemd's variables out of the environment, so that the
 // daemon's children do not speak for it.
@@ -11,4 +11,4 @@ void tell_service_manager_ready();
 // priority such as "<4>" at the start of a line.
 bool logs_to_journal();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 Result<SharedLibrary> SharedLibrary::load(const char* name, Symbols symbols) {
   void* handle =
@@ -17,4 +17,4 @@ Failure SharedLibrary::missing(const char* symbol) const {
   return fail("{} has no {}", name_, symbol);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -4,7 +4,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 class SharedLibrary {
  public:
@@ -37,4 +37,4 @@ class SharedLibrary {
   void* handle_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 std::optional<int> parse_signal(std::string_view text) {
   if (const auto number = parse_number<int>(text)) {
@@ -97,4 +97,4 @@ std::vector<int> without_ignored(std::vector<int> signals) {
   return signals;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

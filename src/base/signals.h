@@ -6,7 +6,7 @@
 
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // "USR1", "SIGUSR1", "usr1" or "10".
 std::optional<int> parse_signal(std::string_view text);
@@ -29,4 +29,4 @@ void unblock_signals();
 // Leaves no signal blocked, ignored or handled: for a child about to run someone else's program.
 void reset_signals();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

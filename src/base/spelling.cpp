@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 // The fewest letters to add, drop, change or swap with a neighbour.
@@ -46,4 +46,4 @@ std::optional<std::string_view> closest_word(std::string_view typed,
   return best;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 constexpr size_t kBlockSize = size_t{64} << 10;
@@ -124,4 +124,4 @@ void Splitter::read_block() {
   if (ended) sinks_.clear();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -9,7 +9,7 @@
 #include "base/fd.h"
 #include "base/poll_set.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // Makes missing folders. Writes always go to the end, since several processes may share the file.
 Result<Fd> open_output(const std::string& path, bool keep_content);
@@ -74,4 +74,4 @@ class Splitter {
   std::string block_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -10,7 +10,7 @@
 #include "base/environment.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 bool locale_is_utf8() {
@@ -50,4 +50,4 @@ DrawnBar draw_bar(double share, size_t columns, bool unicode) {
   return {repeated(unicode ? "━" : "#", full), repeated(unicode ? "┄" : ".", columns - full)};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

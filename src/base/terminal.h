@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 struct Look {
   size_t columns = 80;
@@ -28,4 +28,4 @@ struct DrawnBar {
 
 DrawnBar draw_bar(double share, size_t columns, bool unicode);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 constexpr std::string_view kSpace = " \t\r\n\f\v";
@@ -121,4 +121,4 @@ std::string random_text(size_t length) {
   return text;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // Keeps empty pieces, but an empty text has none.
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -40,4 +40,4 @@ std::optional<uint64_t> keyed_number(std::string_view lines, std::string_view ke
 // Lower-case letters and digits from the kernel's random source.
 std::string random_text(size_t length);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
@@ -164,4 +164,4 @@ std::optional<int64_t> parse_time_spec(std::string_view text, int64_t now, bool 
   return local_time(today.tm_year + 1900, implied, *time);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

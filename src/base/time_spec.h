@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 // The Unix time that the text names, in the local zone:
 //   now, now+COUNT[UNIT], now-COUNT[UNIT]   seconds (the default), minutes, hours, days or weeks
@@ -17,4 +17,4 @@ namespace bulkhead {
 // today's time, and the last such day.
 std::optional<int64_t> parse_time_spec(std::string_view text, int64_t now, bool prefer_past);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

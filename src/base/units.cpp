@@ -3,7 +3,7 @@
 #include "base/format.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 std::optional<uint64_t> finite_seconds(std::string_view text) {
@@ -86,4 +86,4 @@ std::string describe_bytes(uint64_t bytes) {
   return format("{}.{} GB", megabytes / 1024, megabytes % 1024 * 10 / 1024);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

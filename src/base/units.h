@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 inline constexpr uint64_t kMebibyte = uint64_t{1} << 20;
 inline constexpr uint32_t kInfiniteMinutes = UINT32_MAX;
@@ -28,4 +28,4 @@ std::string format_megabytes(uint64_t megabytes);
 // For sentences: "312 kB", "127 MB", "1.5 GB".
 std::string describe_bytes(uint64_t bytes);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

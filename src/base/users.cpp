@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <cstring>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 namespace {
 
 // Calls one of the get*_r functions with a growing buffer, and converts what it finds.
@@ -66,4 +66,4 @@ bool give_up_root(uint32_t effective, uint32_t real) {
          setresuid(real, effective, real) == 0;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

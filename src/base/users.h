@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 struct SystemUser {
   uint32_t uid = 0;
@@ -30,4 +30,4 @@ std::string short_host_name();
 // keeper's memory has other users' jobs in it.
 bool give_up_root(uint32_t effective, uint32_t real);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

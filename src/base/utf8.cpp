@@ -1,6 +1,6 @@
 #include "base/utf8.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 char32_t take_character(std::string_view& text) {
   const auto first = static_cast<unsigned char>(text.front());
@@ -30,4 +30,4 @@ std::string valid_utf8(std::string_view text) {
   return valid;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 inline constexpr char32_t kReplacement = 0xFFFD;
 
@@ -11,4 +11,4 @@ inline constexpr char32_t kReplacement = 0xFFFD;
 char32_t take_character(std::string_view& text);
 std::string valid_utf8(std::string_view text);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

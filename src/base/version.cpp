@@ -1,7 +1,7 @@
 #include "base/version.h"
 
-namespace bulkhead {
+namespace bulkhead::inline base {
 
 std::string_view bulkhead_version() { return BULKHEAD_VERSION; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline base

@@ -8,7 +8,7 @@
 #include "config/values.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 constexpr uint64_t kMostCpus = 65'535;
@@ -207,4 +207,4 @@ Result<> assemble_cluster(Draft& draft) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -3,7 +3,7 @@
 #include "config/keys.h"
 #include "model/index_set.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 Result<Verdict> read_cluster_name(Draft& draft, std::string_view value) {
@@ -133,4 +133,4 @@ constexpr KeyRow kMemoryKeys[] = {
 std::span<const KeyRow> cluster_keys() { return kClusterKeys; }
 std::span<const KeyRow> memory_keys() { return kMemoryKeys; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

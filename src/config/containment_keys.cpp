@@ -2,7 +2,7 @@
 #include "base/rlimits.h"
 #include "config/keys.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 using Policy = ContainmentPolicy;
@@ -72,4 +72,4 @@ constexpr KeyRow kCgroupKeys[] = {
 std::span<const KeyRow> containment_keys() { return kContainmentKeys; }
 std::span<const KeyRow> cgroup_keys() { return kCgroupKeys; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

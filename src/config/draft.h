@@ -8,7 +8,7 @@
 
 #include "config/load.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 
 // Which keys a line takes. All but the first two are opened by their first key, as NodeName=.
 enum class KeyScope : uint8_t {
@@ -101,4 +101,4 @@ void record_key_use(Draft& draft, KeyUse use);
 // Makes the nodes and partitions, and applies the rules that span several keys.
 Result<> assemble_cluster(Draft& draft);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -11,7 +11,7 @@
 #include "model/gpu_request.h"
 #include "model/gres_list.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 constexpr size_t kMostFilesOnALine = 1024;
@@ -199,4 +199,4 @@ Result<> read_gres_conf(Draft& draft, const std::string& path) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

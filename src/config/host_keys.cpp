@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "config/keys.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 constexpr uint32_t kHighestPort = 65'535;
@@ -163,4 +163,4 @@ constexpr KeyRow kHostKeys[] = {
 
 std::span<const KeyRow> host_keys() { return kHostKeys; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

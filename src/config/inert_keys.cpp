@@ -1,7 +1,7 @@
 // The keys of slurm.conf, current and dropped, that change nothing here.
 #include "config/keys.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 Result<Verdict> read_reconfiguration_flags(Draft& draft, std::string_view value) {
@@ -123,4 +123,4 @@ constexpr KeyRow kInertKeys[] = {
 std::span<const KeyRow> inert_cluster_keys() { return kInertKeys; }
 std::span<const KeyRow> power_action_keys() { return kPowerActionKeys; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

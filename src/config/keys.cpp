@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "config/rival_keys.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 struct KnownKey {
@@ -156,4 +156,4 @@ std::vector<KeyDescription> describe_keys() {
   return all;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

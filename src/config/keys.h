@@ -9,7 +9,7 @@
 #include "config/draft.h"
 #include "config/values.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 
 struct Verdict {
   KeySupport support = KeySupport::kHonoured;
@@ -179,4 +179,4 @@ Result<Verdict> count_into(Draft& draft, std::string_view value) {
   return Verdict{};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

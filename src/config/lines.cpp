@@ -8,7 +8,7 @@
 #include "config/public_copy.h"
 #include "config/values.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 constexpr std::string_view kBlank = " \t";
@@ -185,4 +185,4 @@ Result<std::vector<ConfigLine>> read_config_lines(const std::string& path,
   return reader.take_lines();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

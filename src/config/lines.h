@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 
 inline constexpr int kDeepestInclude = 16;
 inline constexpr int kMostIncludes = 1000;
@@ -33,4 +33,4 @@ struct ConfigCopy {
 Result<std::vector<ConfigLine>> read_config_lines(const std::string& path,
                                                   std::vector<ConfigCopy>* copies = nullptr);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -9,7 +9,7 @@
 #include "config/lines.h"
 #include "config/plugstack.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 constexpr uint32_t kSlurmMaxArraySize = 1001;
@@ -144,4 +144,4 @@ Result<> check_startable(const LoadedConfig& config, const std::vector<std::stri
               uses, flags);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

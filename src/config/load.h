@@ -8,7 +8,7 @@
 #include "config/lines.h"
 #include "model/cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 
 enum class KeySupport { kHonoured, kNotNeeded, kUnsupported };
 
@@ -47,4 +47,4 @@ Result<> check_startable(const LoadedConfig& config, const std::vector<std::stri
 // What belongs in ClusterConfig::settings: for a cluster that was not read from a file.
 std::vector<Setting> settings_in_force(const ClusterConfig& cluster);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -1,9 +1,8 @@
 // The keys of NodeName, DownNodes and NodeSet lines.
-#include "base/text.h"
 #include "config/keys.h"
 #include "model/gres_list.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 constexpr uint32_t kMostOfAKind = 65'535;  // boards, sockets, cores, threads or CPUs
@@ -80,4 +79,4 @@ std::span<const KeyRow> node_keys() { return kNodeKeys; }
 std::span<const KeyRow> down_node_keys() { return kDownNodeKeys; }
 std::span<const KeyRow> node_set_keys() { return kNodeSetKeys; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "config/keys.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 template <auto Member>
@@ -156,4 +156,4 @@ constexpr KeyRow kPartitionKeys[] = {
 
 std::span<const KeyRow> partition_keys() { return kPartitionKeys; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

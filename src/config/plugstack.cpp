@@ -7,7 +7,7 @@
 #include "config/values.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 void add_plugins(Plugstack& stack, const std::string& path, const std::string& named_at,
@@ -64,4 +64,4 @@ Result<> read_plugstack(Draft& draft, const std::string& path) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 
 struct Draft;
 
@@ -31,4 +31,4 @@ Plugstack list_spank_plugins(const std::string& path);
 // a cluster that has no use for the file.
 Result<> read_plugstack(Draft& draft, const std::string& path);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -4,7 +4,7 @@
 #include "config/keys.h"
 #include "model/tres_weights.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 Result<Verdict> read_type(Draft& draft, std::string_view value) {
@@ -94,4 +94,4 @@ Result<Verdict> read_tres_weights(std::string_view value, std::vector<TresWeight
 
 std::span<const KeyRow> priority_keys() { return kPriorityKeys; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

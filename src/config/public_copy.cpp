@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "config/values.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 constexpr std::string_view kSecretKeys =
@@ -56,4 +56,4 @@ std::string write_without_secrets(const ConfigLine& line) {
   return words.empty() ? "" : join(words, " ") + "\n";
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

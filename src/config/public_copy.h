@@ -5,9 +5,9 @@
 
 #include "config/lines.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 
 // The line again, less its secrets. Empty if nothing is left.
 std::string write_without_secrets(const ConfigLine& line);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

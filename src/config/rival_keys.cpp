@@ -1,9 +1,8 @@
 #include "config/rival_keys.h"
 
-#include "base/text.h"
 #include "config/values.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 struct Rivalry {
@@ -70,4 +69,4 @@ std::vector<Assignment> settle_rivals(Draft& draft, std::string_view key, const 
   return winners;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -8,10 +8,10 @@
 #include "config/draft.h"
 #include "config/lines.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 
 // Notes a key that has just been applied, and reports any that now has no effect. Returns the
 // earlier assignments that win over it, which must be applied again.
 std::vector<Assignment> settle_rivals(Draft& draft, std::string_view key, const RivalUse& use);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "config/keys.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 constexpr uint32_t kDeepestBackfill = 1'000'000;  // Slurm's
@@ -120,4 +120,4 @@ Result<Verdict> read_preempt_mode(std::string_view value, PreemptMode& mode) {
 
 std::span<const KeyRow> scheduler_keys() { return kSchedulerKeys; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -8,7 +8,7 @@
 #include "config/values.h"
 #include "model/index_set.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 std::string yes_or_no(bool value) { return value ? "yes" : "no"; }
@@ -233,4 +233,4 @@ std::vector<Setting> settings_in_force(const ClusterConfig& cluster) {
   return settings;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

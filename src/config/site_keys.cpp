@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "config/keys.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 namespace {
 
 // For a key that restricts access, where a mistyped flag must not pass as a warning.
@@ -178,4 +178,4 @@ constexpr KeyRow kSiteKeys[] = {
 
 std::span<const KeyRow> site_keys() { return kSiteKeys; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

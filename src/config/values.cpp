@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 
 bool is_one_of(std::string_view text, std::string_view words) {
   const std::vector<std::string_view> list = split_words(words);
@@ -61,4 +61,4 @@ Result<> parse_value(std::string_view text, std::vector<std::string>& list) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

@@ -9,7 +9,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline config {
 
 // In the order of UsageReset and of PreemptMode.
 inline constexpr const char* kUsageResetNames[] = {"NONE",    "DAILY",     "WEEKLY",
@@ -35,4 +35,4 @@ Result<uint32_t> parse_duration(std::string_view text);
 bool is_one_of(std::string_view text, std::string_view words);
 inline bool is_unlimited(std::string_view text) { return is_one_of(text, "unlimited infinite -1"); }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline config

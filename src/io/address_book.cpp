@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 constexpr std::chrono::seconds kAddressLifetime(10);
@@ -32,4 +32,4 @@ AddressBook::Addresses AddressBook::find() {
   return entry_->addresses;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

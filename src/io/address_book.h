@@ -10,7 +10,7 @@
 #include "io/event_loop.h"
 #include "io/tcp.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 class AddressBook {
  public:
@@ -33,4 +33,4 @@ class AddressBook {
   std::shared_ptr<Entry> entry_ = std::make_shared<Entry>();
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -5,7 +5,6 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <optional>
 
 #include "base/environment.h"
 #include "base/log_file.h"
@@ -16,7 +15,7 @@
 #include "base/text.h"
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 Fd starter;
@@ -64,4 +63,4 @@ int announce_failure(const Error& error) {
   return 1;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -6,7 +6,7 @@
 
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 // Call first, before any thread starts. Returns the queue of the signals that a daemon obeys.
 Result<Fd> prepare_daemon(const std::string& name);
@@ -20,4 +20,4 @@ void announce_ready();
 // Logs the error too. Returns the exit status.
 int announce_failure(const Error& error);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -7,7 +7,7 @@
 #include <asio/steady_timer.hpp>
 #include <asio/thread_pool.hpp>
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 struct EventLoop::Context {
   asio::io_context io{1};
@@ -79,4 +79,4 @@ Workers::~Workers() = default;
 
 void Workers::post(Callback work) { asio::post(*pool_, std::move(work)); }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

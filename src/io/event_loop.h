@@ -8,7 +8,7 @@
 
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 using Callback = std::function<void()>;
 
@@ -73,4 +73,4 @@ class Workers {
   std::unique_ptr<Pool> pool_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

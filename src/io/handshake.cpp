@@ -6,7 +6,7 @@
 #include "io/tcp.h"
 #include "wire/protocol_version.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 constexpr size_t kLargestGreeting = 2048;
@@ -157,4 +157,4 @@ void Handshake::give_up(Error error) {
   on_done(Failure(std::move(error)));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

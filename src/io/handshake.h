@@ -12,7 +12,7 @@
 #include "io/network.h"
 #include "io/tls.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 class Handshake {
  public:
@@ -45,4 +45,4 @@ class Handshake {
   std::shared_ptr<bool> alive_ = std::make_shared<bool>(true);
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

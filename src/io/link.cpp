@@ -6,7 +6,7 @@
 
 #include "io/tcp.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 // So that a flood of connections cannot keep the loop to itself.
@@ -138,4 +138,4 @@ void Listener::accept_some() {
   watch_.when_readable(again);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -10,7 +10,7 @@
 #include "io/event_loop.h"
 #include "wire/channel.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 // What a Link's frames go through: a Unix socket, or TLS. Channel says what each call does.
 class Transport {
@@ -91,4 +91,4 @@ class Listener {
   std::function<bool()> has_room_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

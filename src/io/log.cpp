@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 void start_log(const std::string& name) {
   spdlog::set_default_logger(spdlog::stderr_logger_mt(name));
@@ -28,4 +28,4 @@ void log_text(Severity severity, std::string_view text) {
   spdlog::default_logger_raw()->log(level, spdlog::string_view_t(line));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -5,7 +5,7 @@
 
 #include "base/format.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 enum class Severity { kInfo, kWarning, kError };
 
@@ -18,4 +18,4 @@ void log(Severity severity, fmt::format_string<Args...> pattern, Args&&... argum
   log_text(severity, format_erased(pattern, fmt::make_format_args(arguments...)));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -7,7 +7,7 @@
 
 #include "base/shared_library.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 constexpr const char* kMungeLibrary = "libmunge.so.2";
@@ -72,4 +72,4 @@ Result<MungedText> read_munge_credential(const std::string& socket, const std::s
   return munged;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

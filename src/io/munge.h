@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 struct MungedText {
   uint32_t uid = 0;  // who made the credential
@@ -17,4 +17,4 @@ struct MungedText {
 Result<std::string> make_munge_credential(const std::string& socket, const std::string& text);
 Result<MungedText> read_munge_credential(const std::string& socket, const std::string& credential);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -6,7 +6,7 @@
 #include "io/log.h"
 #include "io/tls.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 constexpr uint32_t kLeastPatienceSeconds = 10;
@@ -138,4 +138,4 @@ void Gate::log_refusal(const std::string& address, const Error& error) {
       refusals_in_period_ == kMostLoggedRefusals ? "; logging no more of them this minute" : "");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -15,7 +15,7 @@
 #include "io/tcp.h"
 #include "io/trust.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 class Handshake;
 class TlsContext;
@@ -93,4 +93,4 @@ class Gate {
   Listener listener_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

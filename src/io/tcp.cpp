@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 constexpr int kSocketKind = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
@@ -108,4 +108,4 @@ std::string peer_address_of(int socket) {
   return std::string(numbers.substr(is_mapped ? kMapped.size() : 0));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -11,7 +11,7 @@
 #include "base/fd.h"
 #include "wire/endpoint.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 struct SocketAddress {
   sockaddr_storage bytes{};
@@ -35,4 +35,4 @@ void tune_connection(int socket);
 // In numbers. Empty if the socket is not connected over TCP.
 std::string peer_address_of(int socket);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -7,7 +7,7 @@
 
 #include <cstring>
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 constexpr std::string_view kKeyIdentity = "bulkhead-key";
@@ -213,4 +213,4 @@ std::optional<Frame> TlsTransport::take() {
   return frame;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -11,7 +11,7 @@
 struct ssl_st;
 struct ssl_ctx_st;
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 enum class TlsRole : uint8_t { kCaller, kListener };
 
@@ -67,4 +67,4 @@ class TlsTransport final : public Transport {
   size_t taken_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -10,7 +10,7 @@
 #include "base/users.h"
 #include "io/munge.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 constexpr size_t kShortestKey = 32;
@@ -79,4 +79,4 @@ Result<> Trust::verify(const std::string& credential, const std::string& binding
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "model/membership.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 class Trust {
  public:
@@ -33,4 +33,4 @@ class Trust {
   std::optional<uint32_t> slurm_user_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -6,7 +6,7 @@
 
 #include "base/users.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 namespace {
 
 constexpr std::chrono::seconds kLifetime(1);
@@ -127,4 +127,4 @@ void UserDirectory::deliver(Key key, const Identity& identity) {
   for (const Handler& handler : impatient) handler(identity);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "io/event_loop.h"
 
-namespace bulkhead {
+namespace bulkhead::inline io {
 
 struct Identity {
   std::string name;  // the number, for a user that the system does not know
@@ -63,4 +63,4 @@ class UserDirectory {
   std::shared_ptr<Mailbox> mailbox_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline io

@@ -5,7 +5,7 @@
 
 #include "model/accounts.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // Times are in minutes.
 enum class LimitKind : uint8_t {
@@ -48,4 +48,4 @@ enum QosFlag : uint32_t {
   kUsageFactorSafe = 1U << 9,
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

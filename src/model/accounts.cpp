@@ -1,6 +1,6 @@
 #include "model/accounts.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 std::string key(const Account& account) { return "account " + account.name; }
@@ -18,4 +18,4 @@ std::string key_of(const AccountEntry& entry) {
   return std::visit([](const auto& body) { return key(body); }, entry.body);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -10,7 +10,7 @@
 #include "model/ids.h"
 #include "model/policy.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 enum class Authority : uint8_t { kUser, kOperator, kAdministrator };
 inline bool covers(Authority held, Authority needed) {
@@ -161,4 +161,4 @@ struct AccountsReply {
   bool changed = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -8,7 +8,7 @@
 #include "model/ids.h"
 #include "model/resources.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 inline constexpr uint32_t kFirstAllocationVersion = 1;
 
@@ -24,4 +24,4 @@ struct Allocation {
   uint32_t version = kFirstAllocationVersion;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

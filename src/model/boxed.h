@@ -2,7 +2,7 @@
 
 #include <memory>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // An optional value kept on the heap, so that the many jobs without one pay for a pointer only.
 template <class T>
@@ -29,4 +29,4 @@ class Boxed {
   std::unique_ptr<T> value_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -8,7 +8,7 @@
 #include "model/job.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // A script or an environment.
 struct Blob {
@@ -93,4 +93,4 @@ inline EndedJob summarise_ended(const Job& job) {
           job.run ? job.run->start_time : 0, job.state == JobState::kCompleted};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

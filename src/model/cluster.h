@@ -15,7 +15,7 @@
 #include "model/resources.h"
 #include "model/upkeep.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 struct NodeSpec {
   std::string name;
@@ -174,4 +174,4 @@ inline std::string default_partition_of(const ClusterConfig& config) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

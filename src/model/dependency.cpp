@@ -7,7 +7,7 @@
 
 #include "model/scanning.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 constexpr std::array<std::string_view, 6> kKindNames = {"after",      "afterany",  "afterok",
@@ -90,4 +90,4 @@ std::string Dependencies::to_string() const {
   return text;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

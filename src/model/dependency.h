@@ -8,7 +8,7 @@
 
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 enum class DependencyKind : uint8_t {
   kAfter,
@@ -44,4 +44,4 @@ struct Dependencies {
   std::string to_string() const;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

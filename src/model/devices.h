@@ -7,7 +7,7 @@
 
 #include "model/hardware.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // A line of gres.conf.
 struct GresLine {
@@ -39,4 +39,4 @@ struct NodeDevices {
   std::vector<std::string> variables;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -6,7 +6,7 @@
 #include <map>
 #include "model/scanning.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 // In the order of Dealing.
@@ -100,4 +100,4 @@ std::vector<std::vector<uint32_t>> tasks_by_node(const Step& step) {
   return tasks;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

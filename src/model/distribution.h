@@ -9,7 +9,7 @@
 
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 enum class Dealing : uint8_t { kDefault, kBlock, kCyclic, kFullyCyclic, kPlane, kArbitrary };
 
@@ -29,4 +29,4 @@ std::string to_string(const Distribution& distribution);
 // The numbers of the tasks on each of the step's nodes, ascending.
 std::vector<std::vector<uint32_t>> tasks_by_node(const Step& step);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

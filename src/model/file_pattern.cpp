@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 // What Slurm writes for %a in a job that is not one task of an array.
@@ -107,4 +107,4 @@ BatchPaths batch_paths(const Job& job) {
   return paths;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

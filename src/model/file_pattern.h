@@ -6,7 +6,7 @@
 
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // Who is opening the file, for %s, %t, %n and %N.
 struct PatternPlace {
@@ -32,4 +32,4 @@ struct BatchPaths {
 // With sbatch's defaults filled in.
 BatchPaths batch_paths(const Job& job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -9,7 +9,7 @@
 
 #include "model/outcome.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // By a node's steady clock, which nobody can set.
 struct Duration {
@@ -51,4 +51,4 @@ inline Outcome node_lost(std::string explanation) {
           .explanation = std::move(explanation)};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -4,7 +4,7 @@
 #include <charconv>
 #include "model/scanning.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 constexpr size_t kMostGpuMasks = 4096;
@@ -86,4 +86,4 @@ std::optional<GpuBinding> parse_gpu_binding(std::string_view text) {
   return is_sound ? std::optional(binding) : std::nullopt;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // It takes the option from the command to the tasks' node, and from a job to its steps.
 inline constexpr const char* kGpuBindingVariable = "SLURM_GPU_BIND";
@@ -25,4 +25,4 @@ struct GpuBinding {
 // [verbose,]none, closest, single:N, per_task:N, map_gpu:LIST or mask_gpu:LIST
 std::optional<GpuBinding> parse_gpu_binding(std::string_view text);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

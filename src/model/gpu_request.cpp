@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 const Counted* gpu_entry(const Resources& request) {
@@ -95,4 +95,4 @@ std::vector<Counted> gres_per_task(const Resources& request) {
   return as_gres(request, request.gpus_per_task);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -7,7 +7,7 @@
 
 #include "model/resources.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 struct GpuVariable {
   std::string_view flag;  // of gres.conf
@@ -50,4 +50,4 @@ std::vector<Counted> gres_per_node(const Resources& request);
 std::vector<Counted> gres_per_job(const Resources& request);
 std::vector<Counted> gres_per_task(const Resources& request);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -3,7 +3,7 @@
 #include <charconv>
 #include "model/scanning.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 std::optional<uint64_t> parse_count(std::string_view text) {
@@ -51,4 +51,4 @@ std::optional<std::vector<Counted>> parse_gres_list(std::string_view text) {
   return list;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -1,6 +1,6 @@
 #include "model/hardware.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 std::vector<HostCpu> number_cpus(const Hardware& hardware, uint32_t claimed) {
   if (claimed > hardware.usable_cpus || hardware.usable_cpus < hardware.threads.size()) return {};
@@ -12,4 +12,4 @@ std::vector<HostCpu> number_cpus(const Hardware& hardware, uint32_t claimed) {
   return claimed <= firsts.size() ? firsts : hardware.threads;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // A hardware thread.
 struct HostCpu {
@@ -30,4 +30,4 @@ struct Hardware {
 // given CPUs of their own.
 std::vector<HostCpu> number_cpus(const Hardware& hardware, uint32_t claimed);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

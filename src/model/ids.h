@@ -3,7 +3,7 @@
 #include <compare>
 #include <cstdint>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 using JobId = uint32_t;
 using StepId = uint32_t;
@@ -21,4 +21,4 @@ struct AttemptId {
   auto operator<=>(const AttemptId&) const = default;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -5,7 +5,7 @@
 #include "model/lists.h"
 #include "model/scanning.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 std::optional<IndexRange> take_range(std::string_view& text) {
@@ -137,4 +137,4 @@ IndexSet IndexSet::difference(const IndexSet& other) const {
   return of(std::move(kept));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

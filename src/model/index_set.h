@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 inline constexpr uint32_t kLargestIndex = 4'000'000;
 
@@ -42,4 +42,4 @@ struct IndexSet {
   bool operator==(const IndexSet&) const = default;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 std::optional<uint32_t> array_task(const Job& job) {
   if (!job.array || job.array->tasks.empty()) return std::nullopt;
@@ -44,4 +44,4 @@ int64_t elapsed_seconds(const Job& job, UnixTime now) {
 
 std::string step_name(StepId step) { return step == kBatchStep ? "batch" : std::to_string(step); }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -16,7 +16,7 @@
 #include "model/outcome.h"
 #include "model/resources.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 enum class Hold : uint8_t { kNone, kByUser, kByAdmin, kAfterFailedLaunch, kReservationGone };
 
@@ -131,4 +131,4 @@ struct Step {
 // "batch" or "0"
 std::string step_name(StepId step);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

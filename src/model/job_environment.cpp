@@ -4,7 +4,7 @@
 #include <iterator>
 #include "model/job_memory.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 constexpr std::string_view kAllocationPrefixes[] = {
@@ -230,4 +230,4 @@ void overlay_variables(std::vector<std::string>& base, std::vector<std::string> 
   std::move(entries.begin(), entries.end(), std::back_inserter(base));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

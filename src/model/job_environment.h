@@ -7,7 +7,7 @@
 
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // Where programs are looked for if nothing says otherwise.
 inline constexpr const char* kSystemPath = "/usr/local/bin:/usr/bin:/bin";
@@ -36,4 +36,4 @@ std::vector<std::string> step_variables(const Step& step, std::string_view node_
 // `base`, with `entries` added or put in the place of their namesakes.
 void overlay_variables(std::vector<std::string>& base, std::vector<std::string> entries);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

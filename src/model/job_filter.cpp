@@ -5,7 +5,7 @@
 #include "model/lists.h"
 #include "model/task_sets.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 bool admits_partition(const std::vector<std::string>& wanted, const std::string& listed) {
@@ -65,4 +65,4 @@ bool has_attributes(const JobFilter& filter, const Job& job) {
          (!filter.visibility || is_visible(*filter.visibility, spec));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -6,7 +6,7 @@
 
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // "12", "12_3", "12_[3-5]" or "12.0". An array's id without tasks means the whole array.
 struct JobSelector {
@@ -45,4 +45,4 @@ bool is_visible(const Visibility& visibility, const JobSpec& spec);
 // Applies every list but `jobs`, for which the callers have indexes.
 bool has_attributes(const JobFilter& filter, const Job& job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -4,7 +4,7 @@
 
 #include "model/gpu_request.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 std::optional<uint64_t> memory_per_node_of(const Job& job) {
   const Resources& request = job.spec->resources;
@@ -18,4 +18,4 @@ std::optional<uint64_t> memory_per_node_of(const Job& job) {
   return std::max(*request.memory_per_node_mb, gpus * request.memory_per_gpu_mb);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -9,7 +9,7 @@
 #include "model/launch_settings.h"
 #include "model/resources.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // The numbers of every enum in this folder are stored and sent: add to the end only.
 enum class JobKind : uint8_t {
@@ -134,4 +134,4 @@ inline uint32_t time_limit_of(const JobSpec& spec) {
   return spec.time_limit_minutes.value_or(kNoTimeLimit);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 struct LaunchSettings {
   std::string distribution;        // --distribution, as Slurm spells it
@@ -34,4 +34,4 @@ struct StepLayout {
   bool whole = false;              // all CPUs of its nodes, even with a count for each task
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

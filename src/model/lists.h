@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 template <class List, class T>
 bool holds(const List& list, const T& value) {
@@ -33,4 +33,4 @@ void sort_without_repeats(List& list) {
   drop_repeats(list);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

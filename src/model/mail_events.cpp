@@ -5,7 +5,7 @@
 
 #include "model/job_spec.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 struct EventName {
@@ -56,4 +56,4 @@ std::vector<std::string> mail_event_names(uint32_t events) {
   return names;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

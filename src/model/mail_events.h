@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // "BEGIN,end,TIME_LIMIT_90", "ALL" or "NONE". Nothing if a name is unknown.
 std::optional<uint32_t> parse_mail_events(std::string_view text);
 // In the order in which scontrol shows them.
 std::vector<std::string> mail_event_names(uint32_t events);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

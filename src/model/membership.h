@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 struct ControllerHost {
   std::string name;
@@ -27,4 +27,4 @@ struct Membership {
   std::string postgres;               // PostgresConnection; empty: SQLite
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // ReturnToService: which nodes that are down take jobs again when they register.
 enum class ReturnPolicy : uint8_t { kNever, kIfItWasSilent, kAlways };
@@ -25,4 +25,4 @@ struct NodeLife {
   bool spreads_checks = false;  // CYCLE
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -13,7 +13,7 @@
 #include "model/node_readings.h"
 #include "model/requests.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // The bits of Register::abilities. An agent passes over the fields that its release does not know,
 // so a job that depends on one goes only to nodes that have the bit.
@@ -132,4 +132,4 @@ struct WatchSubmitter {
   int64_t host_uptime = 0;   // as in Submitter
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -6,7 +6,7 @@
 
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // What an agent reads off its host from time to time.
 struct NodeReadings {
@@ -23,4 +23,4 @@ struct NodeReadings {
   std::optional<uint64_t> dying_cgroups;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -11,7 +11,7 @@
 #include "model/outcome.h"
 #include "model/use_timeline.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // Reply: IssuedToken.
 struct IssueToken {
@@ -125,4 +125,4 @@ struct Observation {
   std::variant<IssueToken, ShowCaller, ReadTimeline, ShowLedger, AwaitEvents> body;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 struct StateTraits {
@@ -80,4 +80,4 @@ void merge_usage(Usage& total, const Usage& part) {
   add(total.gpu_busy_us, part.gpu_busy_us);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

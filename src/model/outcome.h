@@ -11,7 +11,7 @@
 #include "base/leftover.h"
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 enum class JobState : uint8_t {
   kPending,
@@ -80,4 +80,4 @@ struct Usage {
 // Combines the figures of two nodes: the greater peak, and the sum of the rest.
 void merge_usage(Usage& total, const Usage& part);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 constexpr size_t kPageWeight = size_t{1} << 20;
@@ -128,4 +128,4 @@ std::optional<StepId> cut_steps(JobView& view, std::optional<StepId> first) {
   return next;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

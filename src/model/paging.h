@@ -6,7 +6,7 @@
 
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // About the memory that it takes, and no less than its encoding.
 size_t weight_of(const Job& job);
@@ -37,4 +37,4 @@ class StepBudget {
 // Leaves the steps from `first` on that fit on a page, and returns the next.
 std::optional<StepId> cut_steps(JobView& view, std::optional<StepId> first);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

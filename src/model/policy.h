@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // "cpu", "mem" (for each megabyte), "node", "gres/gpu", "gres/gpu:a100" or "license/matlab".
 struct TresWeight {
@@ -82,4 +82,4 @@ struct PrivateData {
   bool users = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

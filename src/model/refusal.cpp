@@ -1,6 +1,6 @@
 #include "model/refusal.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 constexpr RefusalWords kRefusalWords[] = {
@@ -66,4 +66,4 @@ int64_t error_number_of(RefusalCode code) {
   return -1;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

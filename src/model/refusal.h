@@ -9,7 +9,7 @@
 
 #include "base/enum_words.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // What the asker can do about it.
 enum class RefusalKind : uint8_t {
@@ -107,4 +107,4 @@ inline tl::unexpected<Refusal> denied(std::string detail = "") {
   return tl::unexpected(access_denied(std::move(detail)));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -13,7 +13,7 @@
 #include "model/refusal.h"
 #include "model/requests.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // When and where the scheduler's plan has a waiting job start.
 struct Estimate {
@@ -228,4 +228,4 @@ using Reply =
                  Metered, ReservationChanged, Explanation, Diagnostics, AccountsReply, Purged,
                  IssuedToken, CallerView, UseTimeline, LedgerView, EventPage>;
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

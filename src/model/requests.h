@@ -14,7 +14,7 @@
 #include "model/observation.h"
 #include "model/reservation.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 inline constexpr size_t kLargestScript = size_t{4} << 20;
 inline constexpr size_t kLargestEnvironment = size_t{4} << 20;
@@ -210,4 +210,4 @@ using Request = std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJo
                              ChangePartition, ChangeReservation, ExplainJob, ShowDiagnostics,
                              AccountsRequest, UpkeepRequest, Observation, LoseNode>;
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -6,7 +6,7 @@
 #include "model/ids.h"
 #include "model/resources.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 enum class Recurrence : uint8_t { kOnce, kHourly, kDaily, kWeekday, kWeekend, kWeekly };
 
@@ -37,4 +37,4 @@ inline bool is_active(const Reservation& reservation, UnixTime now) {
   return reservation.start_time <= now && now < reservation.end_time;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 uint32_t total_cpus(const std::vector<NodeShare>& shares) {
   uint32_t total = 0;
@@ -64,4 +64,4 @@ std::string to_string(const std::vector<Counted>& list) {
   return text;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // A generic resource ("gpu:a100:2") or a license ("matlab:3").
 struct Counted {
@@ -80,4 +80,4 @@ uint32_t least_cpus(const Resources& request);
 // "gpu:a100:2,widget:1"
 std::string to_string(const std::vector<Counted>& list);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

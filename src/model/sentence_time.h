@@ -6,7 +6,7 @@
 
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 inline constexpr const char* kSentenceTimeFormat = "%Y-%m-%dT%H:%M:%SZ";
 
@@ -19,4 +19,4 @@ inline std::string sentence_time(UnixTime unix_time) {
   return {text, strftime(text, sizeof text, kSentenceTimeFormat, &parts)};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -4,7 +4,7 @@
 
 #include "model/outcome.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // A stopped step is CANCELLED whatever stopped its job, but keeps the job's cause.
 inline bool is_preemption(const Outcome& why) {
@@ -21,4 +21,4 @@ inline std::string_view reason_for_stop(const Outcome& why) {
   return why.state == JobState::kNodeFail ? " DUE TO NODE FAILURE" : "";
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

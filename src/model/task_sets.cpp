@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 // With more cuts than this, it is cheaper to build both sets anew.
@@ -102,4 +102,4 @@ IndexSet take_tasks(IndexSet& from, const IndexSet& wanted) {
   return taken;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -3,10 +3,10 @@
 
 #include "model/index_set.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 bool share_a_task(const IndexSet& a, const IndexSet& b);
 // Removes from `from` those of `wanted` that it has, and returns them.
 IndexSet take_tasks(IndexSet& from, const IndexSet& wanted);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 void add_gres(Tres& tres, const std::vector<Counted>& gres) {
@@ -56,4 +56,4 @@ uint64_t billing_of(const Tres& tres, const Partition& partition, const Priority
   return static_cast<uint64_t>(of_nodes + of_licenses);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -7,7 +7,7 @@
 #include "model/cluster.h"
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // By Slurm's names: "cpu", "mem" (megabytes), "node", "billing", "gres/gpu", "gres/gpu:a100" and
 // "license/matlab".
@@ -19,4 +19,4 @@ Tres allocated_tres(const Resources& request, const std::vector<NodeShare>& shar
 // TRESBillingWeights applied. Without any, the CPUs.
 uint64_t billing_of(const Tres& tres, const Partition& partition, const PriorityPolicy& policy);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

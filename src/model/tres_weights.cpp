@@ -10,7 +10,7 @@
 #include "model/lists.h"
 #include "model/scanning.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 constexpr double kLargestWeight = 1e12;
@@ -61,4 +61,4 @@ tl::expected<WeightList, std::string> parse_tres_weights(std::string_view text) 
   return list;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

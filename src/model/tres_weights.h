@@ -7,7 +7,7 @@
 
 #include "model/policy.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 struct WeightList {
   std::vector<TresWeight> weights;
@@ -17,4 +17,4 @@ struct WeightList {
 // "CPU=1,Mem=0.25G,GRES/gpu=2". The error says what was expected.
 tl::expected<WeightList, std::string> parse_tres_weights(std::string_view text);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

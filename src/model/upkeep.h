@@ -5,7 +5,7 @@
 #include <string>
 #include <variant>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 struct Upkeep {
   std::string mail_program = "/bin/mail";
@@ -44,4 +44,4 @@ struct Purged {
   uint64_t records = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

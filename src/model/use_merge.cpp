@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 namespace {
 
 uint64_t points_for(uint64_t length_ms, uint32_t interval_ms) {
@@ -130,4 +130,4 @@ void forget_sums(UseTimeline& timeline) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

@@ -3,7 +3,7 @@
 
 #include "model/use_timeline.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // The result has the longer interval, and the limit of the node with the highest peak. A timeline
 // without points, or one that no keeper can have made, adds nothing.
@@ -14,4 +14,4 @@ void add_node(UseSample& all, const UseSample& node);
 // For a timeline that lacks most of the job's nodes.
 void forget_sums(UseTimeline& timeline);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

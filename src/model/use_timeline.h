@@ -7,7 +7,7 @@
 
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::inline model {
 
 // One interval. Sizes are the greatest seen in it, and rates are its means. Over several nodes,
 // memory, cache and stall are the worst node's, as limits hold for each node, and the rest are
@@ -44,4 +44,4 @@ struct UseSample {
   std::optional<uint64_t> peak_memory_bytes;   // since its start, on the fullest node
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline model

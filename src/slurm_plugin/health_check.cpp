@@ -4,7 +4,7 @@
 #include "node/contain/host.h"
 #include "node/ledger/ledger_text.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 constexpr std::string_view kReasonOpening = "bulkhead-health: ";
@@ -25,13 +25,13 @@ bool is_own_reason(std::string_view reason) {
 }
 
 Result<std::string> find_problem(const SlurmNode& node, bool is_drained_by_us) {
-  BH_LET(const Ledger ledger, node.sample_ledger());
-  const LedgerSummary summary = ledger.summarise();
+  BH_LET(const node::Ledger ledger, node.sample_ledger());
+  const node::LedgerSummary summary = ledger.summarise();
   // A loss near the threshold must not drain and resume the node by turns.
-  const uint64_t threshold =
-      read_host_memory().total / (is_drained_by_us ? 125 : 100) * node.settings().drain_percent;
+  const uint64_t threshold = node::read_host_memory().total / (is_drained_by_us ? 125 : 100) *
+                             node.settings().drain_percent;
   if (threshold > 0 && static_cast<uint64_t>(summary.lost) >= threshold)
-    return describe_loss(summary) + "; see bulkhead ledger";
+    return node::describe_loss(summary) + "; see bulkhead ledger";
   for (const SlurmCheck& check : node.check()) {
     if (check.breaks_jobs) return format("{}: {}; see bulkhead doctor", check.name, check.problem);
   }
@@ -76,4 +76,4 @@ Result<std::string> check_health(const SlurmNode& node, bool is_dry_run) {
   return format("{}; {}", found, drains ? "drained" : "resumed");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

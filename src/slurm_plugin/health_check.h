@@ -6,7 +6,7 @@
 
 #include "slurm_plugin/slurm_node.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 enum class HealthAction : uint8_t { kNothing, kDrain, kResume };
 
@@ -19,4 +19,4 @@ HealthAction decide_health(std::string_view shown, std::string_view problem);
 // Returns a line that says what it found and did.
 Result<std::string> check_health(const SlurmNode& node, bool is_dry_run);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 constexpr size_t kMostJobWarnings = 16;
@@ -45,13 +45,13 @@ void JobReporter::note_step(const StepRecord& step, bool ends_job) {
 void JobReporter::note_processes(std::vector<pid_t> pids) {
   // srun has a child that goes a moment after it.
   std::erase_if(pids, [](pid_t pid) {
-    const auto process = read_process(pid);
+    const auto process = node::read_process(pid);
     return !process || process->name == "srun";
   });
   if (pids.empty()) return;
   std::vector<Leftover>& all = record_.leftovers;
   if (all.empty() || all.front().kind != LeftoverKind::kProcesses)
-    all.insert(all.begin(), {LeftoverKind::kProcesses, 0, 0, name_processes(pids)});
+    all.insert(all.begin(), {LeftoverKind::kProcesses, 0, 0, node::name_processes(pids)});
   all.front().count += pids.size();
 }
 
@@ -104,7 +104,7 @@ void JobReporter::finish_comments(Instant deadline) {
 void JobReporter::save(Instant deadline) {
   record_.end_time = unix_now();
   // The records may be on a file system that stalls.
-  ChildProcess saving([this] {
+  node::ChildProcess saving([this] {
     const Result<> saved = save_record(settings_, record_);
     return saved ? "" : saved.error().message;
   });
@@ -112,4 +112,4 @@ void JobReporter::save(Instant deadline) {
   if (!problem.empty()) warn(format("The job's record was not kept: {}.", problem));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

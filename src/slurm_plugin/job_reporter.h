@@ -7,7 +7,7 @@
 #include "slurm_plugin/record.h"
 #include "slurm_plugin/scontrol.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 class JobReporter {
  public:
@@ -43,8 +43,8 @@ class JobReporter {
   PluginRecord record_;
   Lines unsaid_;
   Lines unsent_comments_;
-  std::optional<ChildProcess> commenting_;
+  std::optional<node::ChildProcess> commenting_;
   bool has_commented_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "slurm_plugin/packets.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 bool is_namespace_of(const Fd& held, pid_t pid, const char* kind) {
@@ -27,7 +27,7 @@ bool is_namespace_of(const Fd& held, pid_t pid, const char* kind) {
 
 // Runs `work`, and comes back from whatever namespaces it has entered.
 Result<> on_a_visit(const std::function<Result<>()>& work) {
-  const HomeNamespaces home;
+  const node::HomeNamespaces home;
   BH_LET(const Fd root, open_file("/", O_RDONLY | O_DIRECTORY));
   const auto come_back = [&]() -> Result<> {
     if (home.return_from({.mounts = true})) return {};
@@ -62,7 +62,7 @@ Leftover guess_ipc_objects(const char* table, LeftoverKind kind, uint32_t uid, i
 // For a child, since there is no way back from a user namespace. The job's namespaces must belong
 // to the task's, or the task could not enter them.
 Result<> make_and_send_namespaces(pid_t task, const Fd& task_mounts, int parent) {
-  const HostSettings host = HostSettings::read();
+  const node::HostSettings host = node::HostSettings::read();
   // The task's /proc may be that of a PID namespace in which this process does not show.
   BH_LET(const Fd own, open_file("/proc/self/ns", O_RDONLY | O_DIRECTORY));
   const Result<Fd> users = open_file(format("/proc/{}/ns/user", task), O_RDONLY);
@@ -74,7 +74,7 @@ Result<> make_and_send_namespaces(pid_t task, const Fd& task_mounts, int parent)
   // As large as the site has made it, since Slurm may set no limit on memory.
   struct statvfs shm {};
   statvfs("/dev/shm", &shm);
-  const Isolation made = isolate({.shm_bytes = shm.f_blocks * shm.f_frsize}, host);
+  const node::Isolation made = node::isolate({.shm_bytes = shm.f_blocks * shm.f_frsize}, host);
   if (!made.ipc || !made.shm)
     return fail("{}", made.problems.empty() ? "cannot make namespaces" : made.problems.front());
   const Fd ipc(openat(own.get(), "ipc", O_RDONLY | O_CLOEXEC));
@@ -135,7 +135,7 @@ Result<std::vector<Leftover>> JobSpace::sweep() const {
   BH_TRY(on_a_visit([&]() -> Result<> {
     if (setns(ipc_.get(), CLONE_NEWIPC) != 0 || setns(mounts_.get(), CLONE_NEWNS) != 0)
       return fail_errno("cannot enter the job's namespaces");
-    findings = sweep_namespaces(isolation_);
+    findings = node::sweep_namespaces(isolation_);
     return {};
   }));
   return findings;
@@ -158,4 +158,4 @@ std::vector<Leftover> guess_leftovers(uint32_t uid, int64_t since) {
   return findings;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

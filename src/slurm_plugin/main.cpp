@@ -6,7 +6,6 @@ extern "C" {
 #include <algorithm>
 #include <cstdlib>
 #include <exception>
-#include <functional>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -22,7 +21,7 @@ extern const unsigned int spank_plugin_version = 1;
 }
 // NOLINTEND
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 // For `bulkhead doctor`, which cannot load the module to ask.
@@ -204,11 +203,11 @@ int run_hook(Result<> (*hook)(spank_t, const Words&), spank_t spank, int count, 
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin
 
-#define BH_HOOK(name, function)                                                   \
-  extern "C" int slurm_spank_##name(spank_t spank, int count, char** arguments) { \
-    return bulkhead::run_hook(bulkhead::function, spank, count, arguments);       \
+#define BH_HOOK(name, function)                                                           \
+  extern "C" int slurm_spank_##name(spank_t spank, int count, char** arguments) {         \
+    return bulkhead::slurm_plugin::run_hook(bulkhead::function, spank, count, arguments); \
   }
 
 BH_HOOK(init, begin)

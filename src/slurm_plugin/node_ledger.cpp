@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "node/contain/dead_cgroups.h"
 #include "node/contain/host.h"
 #include "node/ledger/ledger_text.h"
@@ -17,7 +16,7 @@
 #include "slurm_plugin/packets.h"
 #include "slurm_plugin/slurm_cgroups.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 // A job that follows at once may want the cache.
@@ -52,28 +51,28 @@ std::vector<uint32_t> watched_jobs(const PluginSettings& settings) {
   return jobs;
 }
 
-std::optional<Ledger> read_node_ledger(const PluginSettings& settings) {
-  auto saved = restore_ledger(read_file(ledger_path(settings)).value_or(""));
-  return saved && saved->boot == boot_id() ? saved : std::nullopt;
+std::optional<node::Ledger> read_node_ledger(const PluginSettings& settings) {
+  auto saved = node::restore_ledger(read_file(ledger_path(settings)).value_or(""));
+  return saved && saved->boot == node::boot_id() ? saved : std::nullopt;
 }
 
-Result<Ledger> edit_node_ledger(const PluginSettings& settings,
-                                const std::function<void(Ledger&)>& change) {
+Result<node::Ledger> edit_node_ledger(const PluginSettings& settings,
+                                      const std::function<void(node::Ledger&)>& change) {
   BH_LET(const Fd lock, lock_run_directory(settings, "ledger.lock"));
-  Ledger ledger = read_node_ledger(settings).value_or(Ledger{boot_id()});
+  node::Ledger ledger = read_node_ledger(settings).value_or(node::Ledger{node::boot_id()});
   change(ledger);
   // The next sample may be hours away, and must not count a job that has ended against it.
   std::erase_if(ledger.window, [&](const std::string& id) { return ledger.jobs[id].end != 0; });
-  BH_TRY(replace_file(ledger_path(settings), save_ledger(ledger)));
+  BH_TRY(replace_file(ledger_path(settings), node::save_ledger(ledger)));
   return ledger;
 }
 
-Result<Ledger> update_node_ledger(const PluginSettings& settings,
-                                  std::optional<uint64_t> dying_cgroups,
-                                  const std::function<void(Ledger&)>& change) {
-  return edit_node_ledger(settings, [&](Ledger& ledger) {
-    const HostMemory host = read_host_memory();
-    ledger.least_loss = least_loss_on(host.total);
+Result<node::Ledger> update_node_ledger(const PluginSettings& settings,
+                                        std::optional<uint64_t> dying_cgroups,
+                                        const std::function<void(node::Ledger&)>& change) {
+  return edit_node_ledger(settings, [&](node::Ledger& ledger) {
+    const node::HostMemory host = node::read_host_memory();
+    ledger.least_loss = node::least_loss_on(host.total);
     ledger.observe({unix_now(), static_cast<int64_t>(host.unreclaimable_slab),
                     static_cast<int64_t>(host.reclaimable_slab),
                     static_cast<int64_t>(dying_cgroups.value_or(ledger.latest.dying_cgroups)),
@@ -84,19 +83,19 @@ Result<Ledger> update_node_ledger(const PluginSettings& settings,
 }
 
 void leave_node(const PluginSettings& settings, uint32_t job,
-                const std::optional<Cgroup>& all_jobs) {
-  const auto dying = all_jobs ? std::optional(dying_count(*all_jobs)) : std::nullopt;
-  (void)update_node_ledger(settings, dying, [&](Ledger& ledger) {
+                const std::optional<node::Cgroup>& all_jobs) {
+  const auto dying = all_jobs ? std::optional(node::dying_count(*all_jobs)) : std::nullopt;
+  (void)update_node_ledger(settings, dying, [&](node::Ledger& ledger) {
     // A requeued job may be back already.
     if (!exists(settings.socket(job))) ledger.job_ended(std::to_string(job), unix_now());
   });
   const auto is_idle = [&] { return watched_jobs(settings).empty(); };
-  if (!settings.acts || dying.value_or(0) < kDeadCgroupsOnIdleNode || !is_idle()) return;
+  if (!settings.acts || dying.value_or(0) < node::kDeadCgroupsOnIdleNode || !is_idle()) return;
   std::this_thread::sleep_for(kIdleBeforeReclaim);
   const auto lock = lock_run_directory(settings, "reclaim.lock", LOCK_NB);
   if (!lock || !is_idle()) return;
-  reclaim_on_idle_node(*all_jobs, *all_jobs);
-  (void)update_node_ledger(settings, dying_count(*all_jobs), [](Ledger&) {});
+  node::reclaim_on_idle_node(*all_jobs, *all_jobs);
+  (void)update_node_ledger(settings, node::dying_count(*all_jobs), [](node::Ledger&) {});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -11,7 +11,7 @@
 #include "node/ledger/ledger.h"
 #include "slurm_plugin/settings.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 // Makes the directory if need be. The lock lasts until every copy of the descriptor is closed.
 Result<Fd> lock_run_directory(const PluginSettings& settings, const char* name, int flags = 0);
@@ -19,16 +19,16 @@ Result<Fd> lock_run_directory(const PluginSettings& settings, const char* name, 
 // The jobs whose watchers are alive.
 std::vector<uint32_t> watched_jobs(const PluginSettings& settings);
 
-Result<Ledger> edit_node_ledger(const PluginSettings& settings,
-                                const std::function<void(Ledger&)>& change);
+Result<node::Ledger> edit_node_ledger(const PluginSettings& settings,
+                                      const std::function<void(node::Ledger&)>& change);
 // Takes a sample, and then applies `change`. Without `dying_cgroups`, the last count stands.
-Result<Ledger> update_node_ledger(const PluginSettings& settings,
-                                  std::optional<uint64_t> dying_cgroups,
-                                  const std::function<void(Ledger&)>& change);
+Result<node::Ledger> update_node_ledger(const PluginSettings& settings,
+                                        std::optional<uint64_t> dying_cgroups,
+                                        const std::function<void(node::Ledger&)>& change);
 // Nothing if there is none from this boot.
-std::optional<Ledger> read_node_ledger(const PluginSettings& settings);
+std::optional<node::Ledger> read_node_ledger(const PluginSettings& settings);
 // Enters the job's end. If that leaves the node idle, frees its dead cgroups, which takes seconds.
 void leave_node(const PluginSettings& settings, uint32_t job,
-                const std::optional<Cgroup>& all_jobs);
+                const std::optional<node::Cgroup>& all_jobs);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 constexpr size_t kLargestPacket = 16384;
@@ -104,4 +104,4 @@ Result<Packet> ask_watcher(int socket, const std::vector<std::string>& words, ui
   return reply;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -18,7 +18,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 // Slurm's numbers for its special steps.
 inline constexpr uint32_t kSlurmInteractiveStep = 0xFFFFFFFA;
@@ -44,4 +44,4 @@ Result<Packet> receive_packet(int socket, Instant deadline);
 // Sends, and waits for the reply. A fault that it names is an error.
 Result<Packet> ask_watcher(int socket, const std::vector<std::string>& words, uint32_t seconds);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -27,7 +27,7 @@ struct nlohmann::adl_serializer<std::optional<uint64_t>> {
   }
 };
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 void to_json(nlohmann::json& to, LeftoverKind kind) { to = word_for(kind); }
 void from_json(const nlohmann::json& from, LeftoverKind& kind) {
@@ -186,4 +186,4 @@ std::string describe_record(const PluginRecord& record) {
   return text;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

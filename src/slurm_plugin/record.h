@@ -10,7 +10,7 @@
 #include "node/contain/audit.h"
 #include "slurm_plugin/settings.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 struct StepRecord {
   std::string step;
@@ -54,4 +54,4 @@ std::string describe_record(const PluginRecord& record);
 // "shm_segments: 10 (40 MB), processes: 1 (sleep)"
 std::string describe_leftovers(const std::vector<Leftover>& leftovers);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

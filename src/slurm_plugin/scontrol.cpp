@@ -10,7 +10,7 @@
 #include "base/users.h"
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 constexpr int kMostAncestors = 8;
@@ -28,7 +28,7 @@ std::string short_option(const std::vector<std::string>& words, std::string_view
 }
 
 // Any user can give a process such a name, and we run the scontrol beside its program.
-bool is_slurm_daemon(const ProcessInfo& process) {
+bool is_slurm_daemon(const node::ProcessInfo& process) {
   if (process.name != "slurmd" && process.name != "slurmstepd") return false;
   const std::string status = read_file(format("/proc/{}/status", process.pid)).value_or("");
   const auto has_real_uid = [&](uid_t uid) {
@@ -42,10 +42,10 @@ bool is_slurm_daemon(const ProcessInfo& process) {
 SlurmOrigin SlurmOrigin::find(pid_t descendant) {
   SlurmOrigin origin{.conf = get_variable("SLURM_CONF").value_or(""),
                      .node = get_variable("SLURMD_NODENAME").value_or("")};
-  auto process = read_process(descendant);
+  auto process = node::read_process(descendant);
   for (int depth = 0; process && depth < kMostAncestors; ++depth) {
     if (!is_slurm_daemon(*process)) {
-      process = read_process(process->parent);
+      process = node::read_process(process->parent);
       continue;
     }
     const auto file = [&](const char* name) { return format("/proc/{}/{}", process->pid, name); };
@@ -136,4 +136,4 @@ std::string shown_value(std::string_view text, std::string_view key) {
   return "";
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -11,7 +11,7 @@
 #include "base/environment.h"
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 // What a program that slurmd has started can learn from the daemon above it.
 struct SlurmOrigin {
@@ -47,4 +47,4 @@ class Scontrol {
 // The first word of the form KEY=VALUE in what scontrol shows; empty if there is none.
 std::string shown_value(std::string_view text, std::string_view key);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 constexpr size_t kLongestRunPath = 70;  // a socket's whole path must fit in 108 bytes
@@ -90,4 +90,4 @@ std::vector<uint32_t> PluginSettings::jobs_with_directories() const {
   return jobs;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

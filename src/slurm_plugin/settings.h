@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 inline constexpr std::string_view kFailOnFault = "on_fault=fail";
 inline constexpr std::string_view kOnlyWarn = "mode=warn";
@@ -41,4 +41,4 @@ struct PluginSettings {
   std::vector<uint32_t> jobs_with_directories() const;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -5,7 +5,7 @@
 #include "node/contain/reserve.h"
 #include "slurm_plugin/packets.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 std::string_view job_part_of(std::string_view path, uint32_t job) {
   const std::string name = format("/job_{}", job);
@@ -24,8 +24,8 @@ std::optional<StepCgroups> StepCgroups::of_task(pid_t task, uint32_t job, uint32
   const std::string membership = read_file(format("/proc/{}/cgroup", task)).value_or("");
   if (membership.find("/step_") == std::string::npos) return std::nullopt;
   const std::vector<std::string> paths =
-      Cgroup::locate(membership, read_file("/proc/self/mountinfo").value_or(""))
-          .only(kMemory)
+      node::Cgroup::locate(membership, read_file("/proc/self/mountinfo").value_or(""))
+          .only(node::kMemory)
           .paths();
   if (paths.empty()) return std::nullopt;
   const std::string job_path(job_part_of(paths[0], job));
@@ -34,25 +34,26 @@ std::optional<StepCgroups> StepCgroups::of_task(pid_t task, uint32_t job, uint32
   std::string top = parent_of(job_path);
   if (base_name(top).starts_with("uid_")) top = parent_of(top);
   const std::string user_path = step_path + "/user";
-  return StepCgroups{Cgroup::from_paths({top}), Cgroup::from_paths({job_path}),
-                     Cgroup::from_paths({step_path}),
-                     Cgroup::from_paths({exists(user_path) ? user_path : step_path})};
+  return StepCgroups{node::Cgroup::from_paths({top}), node::Cgroup::from_paths({job_path}),
+                     node::Cgroup::from_paths({step_path}),
+                     node::Cgroup::from_paths({exists(user_path) ? user_path : step_path})};
 }
 
-std::map<uint32_t, MemoryReading> memory_of_jobs(const PluginSettings& settings) {
-  std::map<uint32_t, MemoryReading> jobs;
+std::map<uint32_t, node::MemoryReading> memory_of_jobs(const PluginSettings& settings) {
+  std::map<uint32_t, node::MemoryReading> jobs;
   for (const uint32_t job : settings.jobs_with_directories()) {
     if (const auto path = read_file(settings.cgroup_note(job)))
-      jobs[job] = read_memory(Cgroup::from_paths({*path})).value_or(MemoryReading());
+      jobs[job] =
+          node::read_memory(node::Cgroup::from_paths({*path})).value_or(node::MemoryReading());
   }
   return jobs;
 }
 
 // Slurm keeps no reserve, so this is where a cap on all jobs would have been reached: the job's own
 // cache is about all that the node has left to take.
-bool slurm_node_is_full(const MemoryReading& job) {
-  const HostMemory host = read_host_memory();
-  return host.available <= job.cache + reserve_margin(std::nullopt, host.total);
+bool slurm_node_is_full(const node::MemoryReading& job) {
+  const node::HostMemory host = node::read_host_memory();
+  return host.available <= job.cache + node::reserve_margin(std::nullopt, host.total);
 }
 
 bool evict_larger_job(const PluginSettings& settings, uint32_t job, uint64_t need) {
@@ -80,12 +81,12 @@ Result<> leave_job_cgroups(uint32_t job) {
       continue;
     }
     const std::string beside_jobs = parent_of(job_part_of(fields[2], job)) + "/system";
-    const Cgroup system =
-        Cgroup::locate("0::" + beside_jobs, read_file("/proc/self/mountinfo").value_or(""));
+    const node::Cgroup system =
+        node::Cgroup::locate("0::" + beside_jobs, read_file("/proc/self/mountinfo").value_or(""));
     BH_TRY(system.make());
     BH_TRY(system.join());
   }
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

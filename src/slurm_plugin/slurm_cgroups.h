@@ -13,28 +13,28 @@
 #include "node/contain/cgroup_readings.h"
 #include "slurm_plugin/settings.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 // The start of `path` that is this job's cgroup; empty if `path` is not inside that.
 std::string_view job_part_of(std::string_view path, uint32_t job);
 
 struct StepCgroups {
-  Cgroup all_jobs;
-  Cgroup job;
-  Cgroup step;
-  Cgroup tasks;  // has the step's limit, and no slurmstepd
+  node::Cgroup all_jobs;
+  node::Cgroup job;
+  node::Cgroup step;
+  node::Cgroup tasks;  // has the step's limit, and no slurmstepd
 
   // Nothing where Slurm uses no cgroup plugin.
   static std::optional<StepCgroups> of_task(pid_t task, uint32_t job, uint32_t step);
 };
 
 // Of those whose watchers have noted their cgroups.
-std::map<uint32_t, MemoryReading> memory_of_jobs(const PluginSettings& settings);
+std::map<uint32_t, node::MemoryReading> memory_of_jobs(const PluginSettings& settings);
 // The plugin's answers to MemoryWatch::Hooks.
-bool slurm_node_is_full(const MemoryReading& job);
+bool slurm_node_is_full(const node::MemoryReading& job);
 bool evict_larger_job(const PluginSettings& settings, uint32_t job, uint64_t need);
 
 // Takes the caller out of the job's cgroups, in which slurmstepd has started it.
 Result<> leave_job_cgroups(uint32_t job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

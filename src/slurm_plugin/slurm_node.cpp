@@ -13,7 +13,7 @@
 #include "node/contain/cgroup_readings.h"
 #include "slurm_plugin/node_ledger.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 // slurmd gives a health check a minute, and one makes up to four calls.
@@ -70,10 +70,10 @@ Scontrol SlurmNode::scontrol() const {
   return {settings_.scontrol, origin_, std::max(kScontrolSeconds, settings_.timeout_seconds)};
 }
 
-Result<Ledger> SlurmNode::sample_ledger() const {
+Result<node::Ledger> SlurmNode::sample_ledger() const {
   // Watchers enter their own jobs. Without them, the jobs that run now are taken to have run since
   // the last sample.
-  std::map<std::string, LedgerJob> running;
+  std::map<std::string, node::LedgerJob> running;
   if (!plugin_) {
     const auto listed = scontrol().run_sibling(
         "squeue",
@@ -83,14 +83,14 @@ Result<Ledger> SlurmNode::sample_ledger() const {
       if (const auto words = split_words(line); words.size() == 2)
         running[std::string(words[0])] = {"", std::string(words[1]), unix_now()};
     }
-    BH_TRY(edit_node_ledger(settings_, [&](Ledger& ledger) {
+    BH_TRY(edit_node_ledger(settings_, [&](node::Ledger& ledger) {
       for (const auto& [id, job] : running) {
         if (!ledger.window.contains(id)) ledger.job_started(id, job);
       }
     }));
   }
-  const uint64_t dying = dying_count(memory_root(Cgroup::own()));
-  return update_node_ledger(settings_, dying, [&](Ledger& ledger) {
+  const uint64_t dying = node::dying_count(node::memory_root(node::Cgroup::own()));
+  return update_node_ledger(settings_, dying, [&](node::Ledger& ledger) {
     for (const uint32_t job : watched_jobs(settings_)) running.try_emplace(std::to_string(job));
     for (const std::string& id : ledger.window) {
       if (!running.contains(id)) ledger.job_ended(id, unix_now());
@@ -175,4 +175,4 @@ std::vector<SlurmCheck> SlurmNode::check() const {
           check_host_segments()};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -11,7 +11,7 @@
 #include "slurm_plugin/scontrol.h"
 #include "slurm_plugin/settings.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 struct SlurmCheck {
   std::string name;
@@ -34,7 +34,7 @@ class SlurmNode {
   Scontrol scontrol() const;
 
   // With a new sample, which needs root.
-  Result<Ledger> sample_ledger() const;
+  Result<node::Ledger> sample_ledger() const;
   std::vector<SlurmCheck> check() const;
 
  private:
@@ -51,4 +51,4 @@ class SlurmNode {
   std::string settings_error_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

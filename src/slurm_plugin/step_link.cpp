@@ -16,7 +16,7 @@
 #include "base/run_program.h"
 #include "slurm_plugin/packets.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 // Not every C library names these.
@@ -108,4 +108,4 @@ Result<> tell_job_is_over(const PluginSettings& settings, uint32_t job) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

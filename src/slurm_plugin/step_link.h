@@ -9,7 +9,7 @@
 #include "base/fd.h"
 #include "slurm_plugin/settings.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 // Starts the job's watcher from the module's own installation if there is none yet.
 Result<Fd> reach_watcher(const PluginSettings& settings, const std::vector<std::string>& words,
@@ -19,4 +19,4 @@ Result<> enter_job_namespaces(const PluginSettings& settings, uint32_t job, bool
 // Returns when the job's leftovers have been freed.
 Result<> tell_job_is_over(const PluginSettings& settings, uint32_t job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

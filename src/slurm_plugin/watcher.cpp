@@ -14,7 +14,7 @@
 #include "node/contain/processes.h"
 #include "slurm_plugin/node_ledger.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 using std::chrono::seconds;
@@ -31,7 +31,8 @@ constexpr int kPercentForComments = 60;
 constexpr int kPercentForRecord = 90;
 
 // Less Slurm's own, which may be among the tasks.
-MemoryWatch::Processes processes_in(const Cgroup& tasks, const std::vector<pid_t>& spared) {
+node::MemoryWatch::Processes processes_in(const node::Cgroup& tasks,
+                                          const std::vector<pid_t>& spared) {
   return [tasks, spared] {
     std::vector<pid_t> pids = tasks.processes();
     for (const pid_t pid : spared) std::erase(pids, pid);
@@ -55,7 +56,7 @@ Watcher::Watcher(PluginSettings settings, const SlurmOrigin& origin, uint32_t jo
                  .mode = settings_.acts ? "act" : "warn",
                  .start_time = unix_now()}),
       memory_({settings_.guard_watches, settings_.guard_kills, settings_.guard_seconds},
-              MemoryWatch::Manager::kSlurm,
+              node::MemoryWatch::Manager::kSlurm,
               {.node_is_full = slurm_node_is_full,
                .evict_larger_job =
                    [this](uint64_t need) { return evict_larger_job(settings_, job_, need); },
@@ -102,7 +103,7 @@ void Watcher::serve(Caller& caller) {
   } else if (verb == "task" && caller.step) {
     // Under namespace/linux, slurmstepd is in the job's PID namespace.
     const auto task =
-        find_descendant(caller.pid, parse_number<pid_t>(request->word(1)).value_or(0));
+        node::find_descendant(caller.pid, parse_number<pid_t>(request->word(1)).value_or(0));
     if (task) {
       find_cgroups(caller, *task);
     } else {
@@ -135,7 +136,7 @@ void Watcher::open_step(Caller& caller, const Packet& request) {
   // A child does it, since the step need not wait for the ledger or the user directory.
   ledger_entry_.emplace([&] {
     const std::string user = find_user(record.uid).value_or(SystemUser()).name;
-    (void)update_node_ledger(settings_, std::nullopt, [&](Ledger& ledger) {
+    (void)update_node_ledger(settings_, std::nullopt, [&](node::Ledger& ledger) {
       ledger.job_started(std::to_string(job_), {record.name, user, record.start_time});
     });
     return "";
@@ -146,21 +147,21 @@ void Watcher::find_cgroups(Caller& caller, pid_t task) {
   OpenStep& step = *caller.step;
   step.cgroups = StepCgroups::of_task(task, job_, step.id);
   if (!step.cgroups) return;
-  reporter_.note_guarantee(step.cgroups->job.version() == CgroupVersion::kV2 ? "cgroup_v2"
-                                                                             : "cgroup_v1");
-  if (!step.cgroups->tasks.has(kMemory)) return;
+  reporter_.note_guarantee(step.cgroups->job.version() == node::CgroupVersion::kV2 ? "cgroup_v2"
+                                                                                   : "cgroup_v1");
+  if (!step.cgroups->tasks.has(node::kMemory)) return;
   all_jobs_ = step.cgroups->all_jobs;
-  const Cgroup& job = step.cgroups->job;
-  const Cgroup& tasks = step.cgroups->tasks;
-  if (job.has(kMemory)) {
+  const node::Cgroup& job = step.cgroups->job;
+  const node::Cgroup& tasks = step.cgroups->tasks;
+  if (job.has(node::kMemory)) {
     // Between steps Slurm may remove the job's cgroup and make it again.
     if (!memory_.has_steps()) {
-      memory_.attach(job, OomCounter::from_now(job));
+      memory_.attach(job, node::OomCounter::from_now(job));
       (void)replace_file(settings_.cgroup_note(job_), job.paths()[0]);
     }
-    memory_.set_budget({.job_limit = memory_limit(job)});
+    memory_.set_budget({.job_limit = node::memory_limit(job)});
     const pid_t sleeper = step.id == kSlurmExternStep ? task : 0;
-    memory_.add_step(step.id, tasks, memory_limit(tasks), OomCounter(tasks),
+    memory_.add_step(step.id, tasks, node::memory_limit(tasks), node::OomCounter(tasks),
                      processes_in(tasks, {caller.pid, sleeper}));
   }
   if (settings_.guard_kills) reporter_.note_guarantee("guard");
@@ -200,7 +201,7 @@ void Watcher::tick() {
   for (Caller& caller : callers_) {
     if (caller.socket || !caller.step) continue;
     // One that has only given up waiting for us goes on with its step.
-    const auto process = read_process(caller.pid);
+    const auto process = node::read_process(caller.pid);
     if (!process || process->state == 'Z') close_step(caller, true);
   }
   const Instant now = SteadyClock::now();
@@ -223,9 +224,10 @@ bool Watcher::has_running_steps() const {
 Watcher::Lines Watcher::close_step(Caller& caller, bool is_lost) {
   const OpenStep step = *std::exchange(caller.step, std::nullopt);
   // slurmstepd has waited for the tasks, so its figures include theirs.
-  const DiskTraffic disk = is_lost ? DiskTraffic() : read_disk_traffic(caller.pid);
-  const auto stepd = is_lost ? std::nullopt : read_process(caller.pid);
-  const StepMemory memory =
+  const node::DiskTraffic disk =
+      is_lost ? node::DiskTraffic() : node::read_disk_traffic(caller.pid);
+  const auto stepd = is_lost ? std::nullopt : node::read_process(caller.pid);
+  const node::StepMemory memory =
       memory_.close_step(step.id, disk.read_bytes + disk.written_bytes, false);
   StepRecord result{slurm_step_name(step.id),
                     std::chrono::duration_cast<seconds>(SteadyClock::now() - step.opened).count(),
@@ -239,7 +241,7 @@ Watcher::Lines Watcher::close_step(Caller& caller, bool is_lost) {
     result.explanation = format("The slurmstepd of step {} went without a word.", result.step);
   }
   if (step.cgroups && step.id != kSlurmExternStep) {
-    const Cgroup& tasks = step.cgroups->tasks;
+    const node::Cgroup& tasks = step.cgroups->tasks;
     // Slurm would kill them a moment later, unless its slurmstepd is gone.
     if (is_lost || step.ends_job) kill_all_of(processes_in(tasks, {caller.pid}));
     if (is_lost && settings_.acts) abandoned_.push_back(step.cgroups->job);
@@ -257,22 +259,22 @@ Watcher::Lines Watcher::close_step(Caller& caller, bool is_lost) {
 
 // Page cache keeps a removed cgroup alive. Since a later step may want that cache, steps give it
 // back only once the dead are many.
-void Watcher::drain_if_crowded(const Cgroup& tasks) {
+void Watcher::drain_if_crowded(const node::Cgroup& tasks) {
   if (!settings_.acts || !all_jobs_) return;
   const Instant now = SteadyClock::now();
   if (dying_counted_ == Instant() || now > dying_counted_ + kCountDyingEvery) {
-    dying_ = dying_count(*all_jobs_);
+    dying_ = node::dying_count(*all_jobs_);
     dying_counted_ = now;
   }
   if (dying_ < settings_.dead_cgroups) return;
-  ChildProcess child([&] {
-    reclaim(tasks, memory_usage(tasks).value_or(0));
+  node::ChildProcess child([&] {
+    node::reclaim(tasks, node::memory_usage(tasks).value_or(0));
     return "";
   });
   child.await(now + kReclaimPatience);
 }
 
-void Watcher::kill_all_of(const MemoryWatch::Processes& list) {
+void Watcher::kill_all_of(const node::MemoryWatch::Processes& list) {
   std::vector<pid_t> pids = list();
   if (pids.empty()) return;
   reporter_.note_processes(pids);
@@ -282,7 +284,8 @@ void Watcher::kill_all_of(const MemoryWatch::Processes& list) {
     for (const pid_t pid : pids) kill(pid, SIGKILL);
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
-  if (!pids.empty()) warn(format("Not everything could be killed: {}.", describe_waits(pids)));
+  if (!pids.empty())
+    warn(format("Not everything could be killed: {}.", node::describe_waits(pids)));
 }
 
 void Watcher::conclude(Lines& lines) {
@@ -313,7 +316,7 @@ Instant Watcher::answer_deadline(int percent) const {
 
 void Watcher::leave() {
   space_.reset();
-  for (const Cgroup& cgroup : abandoned_) cgroup.remove();
+  for (const node::Cgroup& cgroup : abandoned_) cgroup.remove();
   if (const auto lock = lock_run_directory(settings_, "jobs.lock")) {
     (void)remove_tree(settings_.job_directory(job_));
   }
@@ -322,4 +325,4 @@ void Watcher::leave() {
   leave_node(settings_, job_, all_jobs_);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -12,7 +12,7 @@
 #include "slurm_plugin/packets.h"
 #include "slurm_plugin/slurm_cgroups.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 
 class Watcher {
  public:
@@ -45,8 +45,8 @@ class Watcher {
   void tick();
   bool has_running_steps() const;
   Lines close_step(Caller& caller, bool is_lost);
-  void drain_if_crowded(const Cgroup& tasks);
-  void kill_all_of(const MemoryWatch::Processes& list);
+  void drain_if_crowded(const node::Cgroup& tasks);
+  void kill_all_of(const node::MemoryWatch::Processes& list);
   void conclude(Lines& lines);
   // When this much of the time for which slurmstepd awaits our answer has passed.
   Instant answer_deadline(int percent) const;
@@ -61,17 +61,17 @@ class Watcher {
 
   std::optional<JobSpace> space_;
   bool uses_host_ipc_ = false;
-  MemoryWatch memory_;
-  std::optional<Cgroup> all_jobs_;
-  std::vector<Cgroup> abandoned_;  // by a slurmstepd that was killed
+  node::MemoryWatch memory_;
+  std::optional<node::Cgroup> all_jobs_;
+  std::vector<node::Cgroup> abandoned_;  // by a slurmstepd that was killed
   uint64_t dying_ = 0;
   Instant dying_counted_;
 
   Instant asked_at_;
-  std::optional<ChildProcess> ledger_entry_;
+  std::optional<node::ChildProcess> ledger_entry_;
   Instant idle_since_ = SteadyClock::now();
   bool is_over_ = false;
   bool is_concluded_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 namespace {
 
 constexpr size_t kTunnelIdLength = 20;
@@ -91,7 +91,7 @@ void CommandEnd::abandon() {
 
 void CommandEnd::connect() {
   tried_at_ = SteadyClock::now();
-  auto socket = connect_to_agent(paths_, paths_.client_socket());
+  auto socket = api::connect_to_agent(paths_, paths_.client_socket());
   if (!socket) return lose_connection(socket.error());
   connection_.emplace(std::move(*socket))
       .queue(encode(FromClient{.body = opening_, .node = node_}));
@@ -170,4 +170,4 @@ void CommandEnd::hang_up() {
   connection_.reset();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

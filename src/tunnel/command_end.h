@@ -9,7 +9,7 @@
 #include "tunnel/streams.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 
 struct RemoteCall {
   uint32_t number = 0;
@@ -67,4 +67,4 @@ class CommandEnd {
   bool is_abandoned_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

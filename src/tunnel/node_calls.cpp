@@ -7,7 +7,7 @@
 #include "base/rlimits.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 namespace {
 
 constexpr size_t kManyCalls = 16;  // each node of a step takes a dozen descriptors
@@ -29,7 +29,7 @@ void NodeCalls::add(std::string node, const FromClient& request, std::vector<Fd>
                     !std::holds_alternative<Visit>(request.body)});
 }
 
-void NodeCalls::start(const Session& session) {
+void NodeCalls::start(const api::Session& session) {
   const StatePaths paths{session.state_directory()};
   std::vector<RemoteCall> remote;
   if (exists(paths.file(kNetworkMarker))) {
@@ -57,9 +57,9 @@ void NodeCalls::start_here(const StatePaths& paths, std::chrono::seconds patienc
   for (Call& call : calls_) {
     if (call.is_remote) continue;
     RemoteCall& asked = call.asked;
-    call.local.emplace(AgentCall::Terms{paths, paths.agent_socket(asked.node),
-                                        std::move(asked.request), std::move(asked.descriptors),
-                                        patience, call.repeatable});
+    call.local.emplace(api::AgentCall::Terms{paths, paths.agent_socket(asked.node),
+                                             std::move(asked.request), std::move(asked.descriptors),
+                                             patience, call.repeatable});
   }
 }
 
@@ -147,4 +147,4 @@ void NodeCalls::hurry() {
   if (tunnels_ && !std::exchange(hurries_, true)) tunnels_->tell({Hurry{}});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

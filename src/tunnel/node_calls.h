@@ -13,7 +13,7 @@
 #include "api/session/session.h"
 #include "tunnel/tunnel_process.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 
 // Nothing if it is no request for a keeper.
 std::optional<AttemptId> attempt_meant_by(const FromClient& request);
@@ -24,7 +24,7 @@ class NodeCalls {
 
   // The descriptors are pipes or sockets. Calls are numbered in the order of adding.
   void add(std::string node, const FromClient& request, std::vector<Fd> descriptors = {});
-  void start(const Session& session);
+  void start(const api::Session& session);
   // For a node end, whose node is on this host even while its agent is away.
   void start_here(const StatePaths& paths, std::chrono::seconds patience);
 
@@ -51,7 +51,7 @@ class NodeCalls {
     RemoteCall asked;
     bool repeatable = true;
     bool is_remote = false;
-    std::optional<AgentCall> local;
+    std::optional<api::AgentCall> local;
     std::optional<Reply> reply;
   };
 
@@ -61,11 +61,11 @@ class NodeCalls {
 
   AttemptId attempt_;
   std::deque<Call> calls_;
-  std::optional<JobWatch> job_;
+  std::optional<api::JobWatch> job_;
   std::unique_ptr<TunnelProcess> tunnels_;
   bool winds_up_ = false;
   bool hurries_ = false;
   std::vector<std::string> losses_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

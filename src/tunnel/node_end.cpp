@@ -13,7 +13,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 namespace {
 
 constexpr size_t kMostStreams = 4;
@@ -157,7 +157,7 @@ class NodeEnd {
   std::optional<std::string> reply_;
   bool reply_is_sent_ = false;
   bool is_refused_ = false;
-  std::optional<JobWatch> job_;
+  std::optional<api::JobWatch> job_;
   TunnelStreams streams_;
 };
 
@@ -179,4 +179,4 @@ void run_node_end(const NodeEndStart& start, Fd listener) {
   _exit(0);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

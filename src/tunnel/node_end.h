@@ -5,9 +5,9 @@
 #include "base/fd.h"
 #include "wire/tunnel_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 
 // The agent connects to `listener` for each new connection. The spawner removes its name.
 [[noreturn]] void run_node_end(const NodeEndStart& start, Fd listener);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

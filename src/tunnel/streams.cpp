@@ -8,7 +8,7 @@
 #include "wire/bulk_heap.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 namespace {
 
 constexpr size_t kLargestPiece = size_t{64} << 10;
@@ -145,4 +145,4 @@ bool TunnelStreams::has_written_all() const {
                       [](const Stream& stream) { return stream.is_written; });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

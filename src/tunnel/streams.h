@@ -11,7 +11,7 @@
 #include "wire/channel.h"
 #include "wire/tunnel_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 
 inline constexpr uint32_t kLargestWindow = uint32_t{1} << 20;
 
@@ -79,4 +79,4 @@ class TunnelStreams {
   std::vector<Stream> streams_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

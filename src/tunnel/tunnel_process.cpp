@@ -13,7 +13,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 namespace {
 
 // The nodes share this, so that a stalled reader of a wide step holds little more than of one node.
@@ -75,7 +75,7 @@ class CommandEnds {
 
   Channel command_;
   bool command_is_there_ = true;
-  JobWatch job_;
+  api::JobWatch job_;
   std::list<CommandEnd> ends_;
 };
 
@@ -143,4 +143,4 @@ std::vector<TunnelProcessMessage> TunnelProcess::hear() {
   return messages;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

@@ -9,7 +9,7 @@
 
 #include "tunnel/command_end.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 
 class TunnelProcess {
  public:
@@ -32,4 +32,4 @@ class TunnelProcess {
   Channel connection_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 namespace {
 
 template <class Options, class Visitor>
@@ -59,4 +59,4 @@ Result<AgentOptions> parse_agent_arguments(const std::vector<std::string>& words
   return options;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

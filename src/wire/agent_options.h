@@ -8,7 +8,7 @@
 #include "model/membership.h"
 #include "wire/endpoint.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 struct AgentOptions {
   std::string state;
@@ -26,4 +26,4 @@ struct AgentOptions {
 std::vector<std::string> agent_command(const AgentOptions& options);
 Result<AgentOptions> parse_agent_arguments(const std::vector<std::string>& words);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

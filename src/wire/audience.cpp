@@ -4,7 +4,7 @@
 
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 namespace {
 
 constexpr size_t kKeptBytes = size_t{16} << 10;
@@ -49,4 +49,4 @@ void Audience::dismiss() {
   viewers_.clear();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -10,7 +10,7 @@
 #include "wire/channel.h"
 #include "wire/client_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // With nothing to merge or to label, a node's task writes into srun's own pipes. Not on another
 // host, from where no viewer's socket could be passed on to srun.
@@ -34,4 +34,4 @@ class Audience {
   std::list<Channel> viewers_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // For a process that carries streams. Its buffers grow and shrink by megabytes, and glibc would
 // hand them back to the kernel each time, at the cost of a page fault for every page carried.
@@ -11,4 +11,4 @@ inline void keep_heap_for_streams() {
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

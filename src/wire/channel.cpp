@@ -7,7 +7,7 @@
 #include <cstring>
 #include <iterator>
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 namespace {
 
 constexpr size_t kHeaderSize = 4;
@@ -186,4 +186,4 @@ std::optional<Frame> Channel::receive(Instant deadline, int interrupt) {
   return take();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 inline constexpr size_t kLargestRequest = size_t{12} << 20;
 // On one connection to an agent, if all are submissions. Their replies come in order.
@@ -68,4 +68,4 @@ class Channel {
   std::deque<Frame> frames_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

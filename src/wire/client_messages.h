@@ -12,7 +12,7 @@
 #include "wire/mpi_messages.h"
 #include "wire/protocol_version.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // An encoded Request. The agent passes it on unread, so it need not know newer fields.
 struct Opaque {
@@ -146,4 +146,4 @@ struct StepControl {
       body;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 template <class T>
 std::string encode(const T& value);
@@ -14,4 +14,4 @@ std::string encode(const T& value);
 template <class T>
 std::optional<T> decode(std::string_view bytes);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -4,7 +4,7 @@
 #include <bit>
 #include <protozero/pbf_writer.hpp>
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 namespace {
 
 // Two bytes can stand for a struct of a thousand. Real messages grow far less than this.
@@ -110,4 +110,4 @@ bool decode_erased(std::string_view bytes, void* value, void (*take_value)(Decod
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -14,7 +14,7 @@
 #include "wire/codec.h"
 #include "wire/other_releases.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // A value of the schema's type as a varint. Negative ones take all 64 bits.
 template <class Schema, class T>
@@ -162,7 +162,7 @@ void complete(T& plain) {
 
 bool decode_erased(std::string_view bytes, void* value, void (*take_value)(Decoder, void*));
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire
 
 #define BH_DEFINE_CODEC(Type)                                                                \
   template <>                                                                                \

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 namespace {
 
 constexpr size_t kMostListEntries = 65536;
@@ -224,4 +224,4 @@ Result<std::vector<Cpus>> bind_tasks(const CpuBinding& binding, std::vector<Host
   return bound;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

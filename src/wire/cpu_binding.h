@@ -11,7 +11,7 @@
 #include "model/distribution.h"
 #include "model/hardware.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 enum class BindTo : uint8_t {
   kDefault,
@@ -58,4 +58,4 @@ Result<std::vector<std::vector<uint32_t>>> bind_tasks(const CpuBinding& binding,
                                                       std::vector<HostCpu> cpus,
                                                       const TaskShape& shape);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 Result<Endpoint> parse_endpoint(std::string_view text, uint32_t default_port) {
   std::string_view address = text;
@@ -42,4 +42,4 @@ bool is_loopback(std::string_view address) {
   return address == "localhost" || address == "::1" || address.starts_with("127.");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 struct Endpoint {
   std::string address;  // a name, or numbers
@@ -22,4 +22,4 @@ std::string host_key(std::string_view name);
 // By its spelling alone.
 bool is_loopback(std::string_view address);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

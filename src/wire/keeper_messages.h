@@ -10,7 +10,7 @@
 #include "wire/client_messages.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // Gives a keeper its job. The attempt's locked spool entry comes with it.
 struct KeeperStart {
@@ -110,4 +110,4 @@ struct StepReport {
   std::optional<Leftover> strays;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -3,7 +3,7 @@
 #include "base/format.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 std::string LoginAnswer::pack() const {
   return format("{} {} {}\n{}", static_cast<int>(verdict), cgroups, printable(reason),
@@ -25,4 +25,4 @@ std::optional<LoginAnswer> LoginAnswer::unpack(std::string_view bytes) {
                      unpack_environment(bytes.substr(end + 1))};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

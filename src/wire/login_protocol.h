@@ -11,7 +11,7 @@
 
 #include "base/environment.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // Among a node's files in the state directory.
 inline constexpr std::string_view kLoginSocket = "logins.sock";
@@ -34,4 +34,4 @@ struct LoginAnswer {
   static std::optional<LoginAnswer> unpack(std::string_view bytes);
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // Of what a step's ranks publish, the most that a helper or srun holds.
 inline constexpr size_t kMostMpiBytes = size_t{64} << 20;
@@ -69,4 +69,4 @@ struct MpiWorld {
   std::string directory;  // for the ranks' files on this node; made when it is needed
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "wire/keeper_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 inline bool is_disk_fault(const Error& error) {
   const int code = error.system_code;
@@ -18,4 +18,4 @@ inline NoRoom no_room_in(const std::string& directory, uint64_t bytes, const Err
           format("{} in {}, so no job can start", strerror(error.system_code), directory)};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -13,7 +13,7 @@
 #include "wire/endpoint.h"
 #include "wire/protocol_version.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // An agent's first message. Replies: Welcome, after Directions on TCP; or a Refusal.
 struct AgentHello {
@@ -126,4 +126,4 @@ struct ToAgent {
       body;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

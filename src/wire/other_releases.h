@@ -5,7 +5,7 @@
 
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // What a number beyond an enum's last is read as, where a whole listing or exit record should not
 // be lost for it. With any other enum the message is refused. A word that is not in its enum's
@@ -45,4 +45,4 @@ inline void upgrade(Job& job) {
   job.spec = std::make_shared<const JobSpec>(std::move(asked));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

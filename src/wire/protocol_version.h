@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // Daemons talk if their ranges of versions overlap. Each passes over the fields and messages that
 // it does not know, so only a change that an older daemon must not ignore raises the oldest
@@ -10,4 +10,4 @@ namespace bulkhead {
 inline constexpr uint32_t kProtocolVersion = 1;
 inline constexpr uint32_t kOldestProtocolVersion = 1;
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

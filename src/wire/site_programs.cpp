@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 std::string RelativeProgram::below(std::string_view directory) const {
   const bool is_globbed =
@@ -42,4 +42,4 @@ std::string name_of_copy(std::string_view path) {
   return join(parts, "/");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -9,7 +9,7 @@
 #include "model/launch_settings.h"
 #include "model/node_life.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 struct RelativeProgram {
   std::string* path = nullptr;
@@ -26,4 +26,4 @@ void anchor_programs(SiteScripts& scripts, NodeLife& life, std::string_view dire
 // Where the copy of a program lies in a directory of copies, which it must not leave by "..".
 std::string name_of_copy(std::string_view path);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -7,7 +7,7 @@
 #include "wire/channel.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 std::string attempt_name(AttemptId attempt) { return format("{}.{}", attempt.job, attempt.number); }
 
@@ -46,4 +46,4 @@ SpoolEntry read_spool_entry(const std::string& path) {
   return entry;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

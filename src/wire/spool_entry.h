@@ -12,7 +12,7 @@
 #include "base/fd.h"
 #include "wire/keeper_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 struct SpoolEntry {
   bool locked = false;
@@ -30,4 +30,4 @@ std::optional<AttemptId> parse_attempt_name(std::string_view name);
 Result<Fd> create_spool_entry(const std::string& path);
 SpoolEntry read_spool_entry(const std::string& path);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

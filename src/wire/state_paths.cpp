@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/users.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 namespace {
 
 std::string variable(const char* name) { return get_variable(name).value_or(""); }
@@ -66,4 +66,4 @@ std::string StatePaths::agent_pid(std::string_view node) const {
   return format("{}/agent-{}.pid", root, node);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

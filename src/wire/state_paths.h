@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 inline constexpr const char* kStateVariable = "BULKHEAD_STATE";
 inline constexpr const char* kSystemState = "/var/lib/bulkhead";
@@ -44,4 +44,4 @@ struct StatePaths {
   std::string fetched_conf() const { return file("fetched/slurm.conf"); }
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -14,7 +14,7 @@
 
 #include "wire/client_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // This file is in the state directory of a host whose agent can reach other hosts.
 inline constexpr const char* kNetworkMarker = "networked";
@@ -104,4 +104,4 @@ struct TunnelProcessMessage {
   std::variant<WindUp, Hurry, CallReply, TunnelLost> body;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 namespace {
 
 // Makes a socket and binds or connects it. A path too long for sockaddr_un goes through a
@@ -60,4 +60,4 @@ Result<Peer> peer_of(int socket) {
   return Peer{credentials.uid, credentials.gid, credentials.pid};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -6,7 +6,7 @@
 
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // Who is at the other end, as the kernel says.
 struct Peer {
@@ -23,4 +23,4 @@ Result<Fd> connect_to(const std::string& path);
 Result<std::pair<Fd, Fd>> make_socket_pair();
 Result<Peer> peer_of(int socket);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 namespace {
 
 constexpr size_t kWidestWholeLaunch = 16;
@@ -62,4 +62,4 @@ bool fill_in_outline(Launch& launch) {
   return true;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

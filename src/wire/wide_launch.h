@@ -9,7 +9,7 @@
 
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::inline wire {
 
 // Writes one attempt's launch for each of its nodes.
 class LaunchWriter {
@@ -31,4 +31,4 @@ class LaunchWriter {
 // only their counts of tasks and CPUs. False if the outline does not fit the job.
 bool fill_in_outline(Launch& launch);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::inline wire

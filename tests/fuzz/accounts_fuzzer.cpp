@@ -6,10 +6,10 @@
 namespace bulkhead {
 
 void fuzz(std::string_view input) {
-  const auto commands = read_flat_file(input, "test");
+  const auto commands = control::read_flat_file(input, "test");
   if (!commands) return;
   const ClusterConfig config{.name = "test"};
-  Accounts accounts(config, {}, 0);
+  control::Accounts accounts(config, {}, 0);
   (void)accounts.take_changes();
   if (accounts.answer({"root", true}, {.commands = *commands}, 0)) return;
   require(accounts.take_changes().empty(), "a load that is refused changes nothing");

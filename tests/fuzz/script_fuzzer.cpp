@@ -5,14 +5,14 @@
 namespace bulkhead {
 
 void fuzz(std::string_view input) {
-  const auto script = load_script(as_file(input));
+  const auto script = api::load_script(as_file(input));
   if (!script) return;
-  const auto directives = read_directives(*script, "job.sh");
+  const auto directives = api::read_directives(*script, "job.sh");
   if (!directives) {
     require(directives.error().message.starts_with("job.sh:"), "a refusal names the line");
     return;
   }
-  for (const GivenOption& given : directives->options) {
+  for (const api::GivenOption& given : directives->options) {
     require(given.place.starts_with("job.sh:"), "an option knows its line");
   }
 }

@@ -6,9 +6,9 @@ namespace bulkhead {
 
 void fuzz(std::string_view input) {
   const std::string path = as_file(input);
-  for (const Result<Trace>& trace : {read_swf(path), read_sacct(path)}) {
+  for (const Result<tools::Trace>& trace : {tools::read_swf(path), tools::read_sacct(path)}) {
     if (!trace) continue;
-    for (const TraceJob& job : trace->jobs) {
+    for (const tools::TraceJob& job : trace->jobs) {
       require(job.run_seconds > 0 && job.run_seconds <= job.limit_seconds, "a job ends in time");
       require(job.cpus > 0 && job.origin < trace->origins.size(), "a job has a size and a user");
     }

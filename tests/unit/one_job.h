@@ -38,7 +38,7 @@ class OneJob : public testing::Test {
 
   std::shared_ptr<JobSpec> spec_ = std::make_shared<JobSpec>();
   JobView view_;
-  RowContext context_{.cluster = "test", .now = 1000};
+  api::RowContext context_{.cluster = "test", .now = 1000};
 };
 
 }  // namespace bulkhead

@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "model/gres_list.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline changes {
 namespace {
 
 void change_list(std::vector<std::string>& list, std::vector<std::string> items, char sign) {
@@ -138,4 +138,4 @@ Failure invalid_value(std::string_view key, const KeyAssignment& assignment) {
               assignment.sign != 0 ? as_typed(assignment) : assignment.value);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline changes

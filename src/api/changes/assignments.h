@@ -14,7 +14,7 @@
 #include "model/ids.h"
 #include "model/resources.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline changes {
 
 // A keyword may be cut short, down to `shortest` characters, and written in any case.
 inline bool abbreviates(std::string_view word, std::string_view keyword, size_t shortest) {
@@ -93,4 +93,4 @@ std::vector<std::string_view> key_names(const Key<Draft> (&keys)[count]) {
   return names;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline changes

@@ -5,7 +5,7 @@
 
 #include "base/signals.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline changes {
 namespace {
 
 // An empty list would match every job, so `scancel -u "$UNSET" -t PD` must not get through.
@@ -50,4 +50,4 @@ Result<std::optional<SignalJobs>> read_cancel_request(const CancelWords& words) 
   return request;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline changes

@@ -4,7 +4,7 @@
 #include "api/views/selection.h"
 #include "model/requests.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline changes {
 
 struct CancelWords {
   std::optional<std::string> jobs;
@@ -16,4 +16,4 @@ struct CancelWords {
 // Nothing if no job can match.
 Result<std::optional<SignalJobs>> read_cancel_request(const CancelWords& words);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline changes

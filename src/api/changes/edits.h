@@ -4,7 +4,7 @@
 #include "api/changes/assignments.h"
 #include "model/requests.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline changes {
 
 Result<JobEdits> read_job_edits(const Assignments& assignments, const Job& job, UnixTime now);
 // None if they start from each job's present values.
@@ -19,4 +19,4 @@ std::vector<std::string_view> node_edit_keys();
 std::vector<std::string_view> partition_edit_keys();
 std::vector<std::string_view> reservation_edit_keys();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline changes

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "model/mail_events.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline changes {
 namespace {
 
 // The controller replaces some parts of a job whole, so an edit of one starts from the job's.
@@ -174,4 +174,4 @@ Result<std::optional<JobEdits>> read_edits_for_any_job(const Assignments& assign
   return std::move(trial.edits);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline changes

@@ -2,7 +2,7 @@
 #include "api/changes/edits.h"
 #include "base/hostlist.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline changes {
 namespace {
 
 bool set_state(ChangeNodes& request, const KeyAssignment& assignment) {
@@ -41,4 +41,4 @@ Result<ChangeNodes> read_node_update(const std::string& hosts, const Assignments
   return request;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline changes

@@ -5,7 +5,7 @@
 #include "api/views/site.h"
 #include "model/tres_weights.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline changes {
 namespace {
 
 // Finds the value of an enum that has this name.
@@ -133,4 +133,4 @@ Result<Partition> edited_partition(Partition partition, const Assignments& assig
   return partition;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline changes

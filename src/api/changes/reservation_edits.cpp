@@ -5,7 +5,7 @@
 #include "api/views/site.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline changes {
 namespace {
 
 // What Slurm makes of Duration=INFINITE.
@@ -121,4 +121,4 @@ Result<Reservation> edited_reservation(Reservation reservation, const Assignment
   return static_cast<const Reservation&>(draft);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline changes

@@ -6,7 +6,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline session {
 namespace {
 
 constexpr std::chrono::seconds kLeastReplyTime(10);
@@ -111,4 +111,4 @@ void AgentCall::weigh(Reply reply) {
   due_ = now + pause_;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline session

@@ -12,7 +12,7 @@
 #include "wire/channel.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline session {
 
 // Tells an outage (kUnavailable), which is worth waiting for, from a cluster that is not there.
 Decision<Fd> connect_to_agent(const StatePaths& paths, const std::string& socket);
@@ -56,4 +56,4 @@ class AgentCall {
   std::chrono::milliseconds pause_{1};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline session

@@ -5,7 +5,7 @@
 #include "wire/client_messages.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline session {
 namespace {
 
 constexpr std::chrono::milliseconds kLongestWatchPause(2000);
@@ -51,4 +51,4 @@ Instant JobWatch::watch(PollSet& set) {
   return call_->watch(set);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline session

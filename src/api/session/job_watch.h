@@ -5,7 +5,7 @@
 
 #include "api/session/agent_call.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline session {
 
 struct AttemptNews {
   std::optional<Refusal> end;  // with its cause, if the attempt is over
@@ -33,4 +33,4 @@ class JobWatch {
   std::chrono::milliseconds pause_{64};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline session

@@ -13,7 +13,7 @@
 #include "wire/client_messages.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline session {
 namespace {
 
 constexpr uint32_t kDefaultPatienceSeconds = 30;
@@ -107,4 +107,4 @@ std::optional<Refusal> Session::explain_end(AttemptId attempt) {
   return page ? read_news(*page, attempt).end : std::nullopt;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline session

@@ -13,7 +13,7 @@
 #include "model/replies.h"
 #include "model/requests.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline session {
 
 template <class T>
 using Answer = tl::expected<T, Refusal>;
@@ -72,4 +72,4 @@ class Session {
   std::unique_ptr<Channel> agent_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline session

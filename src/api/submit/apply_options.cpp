@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 constexpr size_t kMostWarnings = 20;
@@ -114,4 +114,4 @@ tl::expected<JobOptions, OptionError> parse_option_words(const std::vector<std::
   return std::move(draft.options);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

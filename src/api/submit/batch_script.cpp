@@ -11,7 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 constexpr std::string_view kMark = "#SBATCH";
@@ -178,4 +178,4 @@ tl::expected<Directives, OptionError> read_directives(std::string_view script,
   return directives;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -7,7 +7,7 @@
 
 #include "api/submit/option_draft.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 // From standard input if `path` is empty. CRLF line ends and a byte order mark are cleaned away.
 tl::expected<std::string, OptionError> load_script(const std::string& path);
@@ -25,4 +25,4 @@ struct Directives {
 tl::expected<Directives, OptionError> read_directives(std::string_view script,
                                                       std::string_view name);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -15,7 +15,7 @@
 #include "model/job_environment.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 constexpr size_t kLongestSubmitLine = 4096;
@@ -159,4 +159,4 @@ Environment exported_environment(const JobOptions& options, bool for_new_job, En
   return own;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

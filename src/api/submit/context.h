@@ -8,7 +8,7 @@
 #include "base/environment.h"
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 // For Submit::key and CreateStep::key. It starts with the time, so that old keys can be dropped.
 std::string make_request_key();
@@ -25,4 +25,4 @@ bool asks_for_login(std::string_view exports);
 Environment exported_environment(const JobOptions& options, bool for_new_job,
                                  Environment own = current_environment());
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -6,7 +6,7 @@
 #include "base/rlimits.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 Applied read_export(OptionDraft& draft, std::string_view value) {
   const std::vector<std::string_view> entries = split(value, ',');
@@ -53,4 +53,4 @@ Applied read_propagate(OptionDraft& draft, std::string_view value) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

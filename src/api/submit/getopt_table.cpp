@@ -1,6 +1,6 @@
 #include "api/submit/getopt_table.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 int argument_rule(std::string_view value) {
   if (value.empty()) return no_argument;
@@ -27,4 +27,4 @@ size_t GetoptTable::number_of(int code) const {
   return is_by_name(code) ? code - kFirstNameCode : letter_by_number_.find(static_cast<char>(code));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

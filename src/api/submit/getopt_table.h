@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 // From how --help shows an option's value: nothing, "COUNT" or, if it is optional, "[COUNT]".
 int argument_rule(std::string_view value);
@@ -39,4 +39,4 @@ class GetoptTable {
   std::vector<option> names_{option{}};  // ends in an empty one
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -3,7 +3,7 @@
 #include "api/submit/option_table.h"
 #include "base/format.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 struct Introduction {
@@ -56,4 +56,4 @@ std::string help_text(JobCommand command) {
   return text + "\nNot supported:\n" + list_names(options, OptionSupport::kRefused);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "model/job_environment.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 // Loads the script, and puts its options before those that take precedence.
@@ -89,4 +89,4 @@ tl::expected<JobOptions, OptionError> gather_options(JobCommand command, Scanned
   return std::move(options);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

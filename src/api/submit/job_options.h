@@ -9,7 +9,7 @@
 
 #include "model/requests.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 enum class JobCommand : uint8_t { kSbatch, kSalloc, kSrun };
 
@@ -74,4 +74,4 @@ struct OptionError {
 // Reads sbatch's options from `words` alone. The rest becomes `command`.
 tl::expected<JobOptions, OptionError> parse_option_words(const std::vector<std::string>& words);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

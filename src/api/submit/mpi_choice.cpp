@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 // Scripts name the release that their site's Slurm was built for. All releases talk to each other.
@@ -31,4 +31,4 @@ MpiSettings choose_mpi(std::string_view asked, std::string_view site_default, ui
   return {.offers_pmi = tasks > 1, .offers_pmix = true};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

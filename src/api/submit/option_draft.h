@@ -8,7 +8,7 @@
 
 #include "api/submit/option_table.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 // In rising order of precedence.
 enum class OptionSource : uint8_t { kScript, kEnvironment, kCommandLine };
@@ -78,4 +78,4 @@ inline tl::unexpected<OptionError> option_error(std::string message, int status 
   return tl::unexpected(OptionError{std::move(message), status});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -7,7 +7,7 @@
 
 #include "api/submit/option_values.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 // The member, in whichever part of the draft has it.
 template <class T, class Part>
@@ -35,4 +35,4 @@ Applied parsed(OptionDraft& draft, std::string_view value) {
   return Parse(draft, value, member_of(draft, Member));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

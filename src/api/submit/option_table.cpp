@@ -3,7 +3,7 @@
 #include "api/submit/option_setters.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 template <auto Member>
@@ -249,4 +249,4 @@ std::string_view name_of(JobCommand command) {
   return command == JobCommand::kSbatch ? "sbatch" : "salloc";
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -8,7 +8,7 @@
 
 #include "api/submit/job_options.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 // Bits of Option::scope.
 inline constexpr uint8_t kForSbatch = 1 << static_cast<int>(JobCommand::kSbatch);
@@ -50,4 +50,4 @@ std::vector<std::string> variables_of(const Option& option, JobCommand command);
 std::string_view name_of(JobCommand command);
 std::string help_text(JobCommand command);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -11,7 +11,7 @@
 #include "model/gres_list.h"
 #include "model/mail_events.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 Applied parse_signal_name(const OptionDraft& draft, std::string_view name, int32_t& signal) {
   const auto number = parse_signal(name);
@@ -226,4 +226,4 @@ Applied read_warning_signal(OptionDraft& draft, std::string_view value) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

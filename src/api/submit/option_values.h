@@ -4,7 +4,7 @@
 #include "api/submit/option_draft.h"
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 
 // Slurm's exit status is 1 for some bad values and 255 for the rest.
 Applied invalid(const OptionDraft& draft, std::string_view why, int status = 255);
@@ -57,4 +57,4 @@ Applied read_export_file(OptionDraft& draft, std::string_view value);
 Applied read_get_user_env(OptionDraft& draft, std::string_view value);
 Applied read_propagate(OptionDraft& draft, std::string_view value);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

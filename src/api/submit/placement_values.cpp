@@ -10,7 +10,7 @@
 #include "model/gres_list.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 using Hosts = std::vector<std::string>;
@@ -157,4 +157,4 @@ Applied read_tres_per_task(OptionDraft& draft, std::string_view value) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

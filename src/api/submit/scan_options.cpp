@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "model/job_environment.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 struct KnownOptions {
@@ -137,4 +137,4 @@ std::vector<GivenOption> scan_environment(JobCommand command,
   return found;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

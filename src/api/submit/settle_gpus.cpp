@@ -8,7 +8,7 @@
 #include "model/gpu_binding.h"
 #include "model/gpu_request.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 // A total and a number for each node or task fix how many of those there are.
@@ -228,4 +228,4 @@ Applied settle_gpus(OptionDraft& draft) {
   return settle_needs_of_gpus(draft);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

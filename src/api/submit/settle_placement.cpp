@@ -9,7 +9,7 @@
 #include "model/distribution.h"
 #include "wire/cpu_binding.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 // A hint stands for the options that it conflicts with, so it gives way to them.
@@ -111,4 +111,4 @@ Applied settle_placement(OptionDraft& draft) {
   return settle_distribution(draft);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -4,7 +4,7 @@
 #include "api/submit/option_draft.h"
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 // One way to ask for memory is kept: the one from the source with precedence.
@@ -76,4 +76,4 @@ Applied settle_resources(OptionDraft& draft) {
   return settle_gpus(draft);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

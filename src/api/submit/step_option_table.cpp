@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "wire/cpu_binding.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 Applied parse_whole_number(const OptionDraft& draft, std::string_view value, uint32_t& number) {
@@ -96,4 +96,4 @@ constexpr Option kOptions[] = {
 
 std::span<const Option> step_options() { return kOptions; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

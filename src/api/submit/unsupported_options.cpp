@@ -1,7 +1,7 @@
 // The rest of Slurm's options, so that each is reported by name and none is dropped silently.
 #include "api/submit/option_table.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline submit {
 namespace {
 
 constexpr Option ignored(const char* name, char letter, uint8_t scope, std::string_view value,
@@ -83,4 +83,4 @@ constexpr Option kOptions[] = {
 
 std::span<const Option> unsupported_options() { return kOptions; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline submit

@@ -10,7 +10,7 @@
 #include "base/users.h"
 #include "model/index_set.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 tm local_time(time_t time) {
@@ -146,4 +146,4 @@ std::string folded_nodes(const std::vector<NodeShare>& shares) {
 
 Cell count_or(uint32_t count, std::string_view unset) { return count != 0 ? Cell(count) : unset; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

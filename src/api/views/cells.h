@@ -12,7 +12,7 @@
 #include "model/ids.h"
 #include "model/resources.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 // A field's value. Cells sort by rank, then by text.
 struct Cell {
@@ -73,4 +73,4 @@ std::string gres_detail(const NodeShare& share);
 std::string licenses_text(const std::vector<Counted>& licenses);
 std::string folded_nodes(const std::vector<NodeShare>& shares);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "model/sentence_time.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 std::string as_sentence(std::string text) {
@@ -111,4 +111,4 @@ std::string explain_earlier_attempt(const JobRow& row) {
       ending_of(row, job.state == JobState::kRequeued ? "" : ", and the job was requeued"));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -3,7 +3,7 @@
 #include "api/views/job_use.h"
 #include "api/views/selection.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 void write_spread(Document& out, std::string_view path, const Spread& spread) {
@@ -99,4 +99,4 @@ void write_job_report(Document& out, const JobReport& report) {
   write_timeline(out, report.timeline);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

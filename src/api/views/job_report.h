@@ -9,7 +9,7 @@
 #include "api/views/json/document.h"
 #include "api/views/use_summary.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 struct JobReport {
   std::string job;
@@ -29,4 +29,4 @@ Result<JobReport> read_job_report(Session& session, const std::string& job);
 // As members of the object that is open.
 void write_job_report(Document& out, const JobReport& report);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

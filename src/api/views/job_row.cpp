@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 bool failed_to_launch(const Job& job) {
@@ -247,4 +247,4 @@ std::string JobRow::distribution() const {
   return to_upper(name.substr(0, 1)) + name.substr(1);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -10,7 +10,7 @@
 #include "api/views/site.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 // What all rows of a listing share.
 struct RowContext {
@@ -84,4 +84,4 @@ struct JobRow {
   std::string distribution() const;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

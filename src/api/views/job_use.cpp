@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "tunnel/node_calls.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 // The step's, or the highest of the job's own and its steps'.
@@ -73,7 +73,7 @@ RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes,
 }
 
 Answer<Usage> read_meters(const Session& session, const Step& step) {
-  NodeCalls calls(step.attempt);
+  tunnel::NodeCalls calls(step.attempt);
   size_t count = 0;
   for (const NodeShare& share : step.shares) {
     if (share.released) continue;
@@ -158,4 +158,4 @@ Measured gpu_busy_percent(const JobRow& row) {
   return std::min(*busy / (seconds * 10'000), 100 * gpu_count(row));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

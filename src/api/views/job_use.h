@@ -7,7 +7,7 @@
 #include "api/session/session.h"
 #include "api/views/job_row.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 // For a caller that shows the message itself.
 Failure failure_of(const Refusal& refusal);
@@ -42,4 +42,4 @@ uint64_t gpu_count(const JobRow& row);
 // Slurm's gres/gpuutil: a mean over time, summed over the GPUs.
 Measured gpu_busy_percent(const JobRow& row);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

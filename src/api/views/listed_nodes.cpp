@@ -7,7 +7,7 @@
 #include "base/hostlist.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 enum class NodeUse : uint8_t {
@@ -197,4 +197,4 @@ std::string gres_in_use(const NodeView& node) {
   return to_string(used);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

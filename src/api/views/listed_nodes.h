@@ -9,7 +9,7 @@
 #include "api/views/cells.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 struct ListedNode : NodeView {
   std::vector<std::string> partitions;
@@ -52,4 +52,4 @@ std::optional<bool> node_is_in_state(const ListedNode& node, std::string_view na
 // "gpu:a100:1,widget:0"
 std::string gres_in_use(const NodeView& node);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -1,6 +1,6 @@
 #include "api/views/node_row.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 UseTally tally_cpus(const NodeRow& row) {
   UseTally tally;
@@ -38,4 +38,4 @@ std::optional<Extent> free_memory_extent(const NodeRow& row) {
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

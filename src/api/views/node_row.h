@@ -7,7 +7,7 @@
 
 #include "api/views/listed_nodes.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 struct NodeRow {
   const ListedCluster* cluster = nullptr;
@@ -53,4 +53,4 @@ Extent spec_extent(const NodeRow& row) {
       .value_or(Extent());
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

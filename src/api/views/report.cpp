@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 std::string duration_text(uint64_t seconds) {
@@ -111,4 +111,4 @@ TextLines report_lines(const JobReport& report, const Look& look) {
   return lines;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -6,7 +6,7 @@
 #include "api/views/job_report.h"
 #include "api/views/styled_text.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 TextLines report_lines(const JobReport& report, const Look& look);
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

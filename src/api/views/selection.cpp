@@ -7,7 +7,7 @@
 #include "base/users.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 constexpr std::string_view kForeignStates =
@@ -158,4 +158,4 @@ void sort_if_many(std::vector<JobSelector>& jobs) {
                    [&](const JobSelector& a, const JobSelector& b) { return place(a) < place(b); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -10,7 +10,7 @@
 #include "base/result.h"
 #include "model/job_filter.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 // "12,13_4,14_[1-3,7],15.0,16.batch". Spaces separate too.
 Result<std::vector<JobSelector>> parse_job_selectors(std::string_view text);
@@ -67,4 +67,4 @@ bool selects_part(const std::vector<JobSelector>& selectors, const Job& job,
 // of an array's records and few of the store's pages. A short list stays as it was typed.
 void sort_if_many(std::vector<JobSelector>& jobs);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/users.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 template <class T>
@@ -104,4 +104,4 @@ std::vector<std::string> flag_names(const Reservation& reservation) {
   return names;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -7,7 +7,7 @@
 
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 // The value in force, or "".
 std::string_view setting(const ClusterView& cluster, std::string_view key);
@@ -44,4 +44,4 @@ inline constexpr ReservationFlag kReservationFlags[] = {
 
 std::vector<std::string> flag_names(const Reservation& reservation);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -3,7 +3,7 @@
 #include "base/format.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 // By Tone.
@@ -36,4 +36,4 @@ std::string render(const TextLines& lines, const Look& look) {
   return text;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

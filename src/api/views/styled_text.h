@@ -7,7 +7,7 @@
 
 #include "base/terminal.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 enum class Tone : uint8_t { kPlain, kFaint, kStrong, kGood, kWarning, kDanger, kAccent, kChosen };
 
@@ -27,4 +27,4 @@ Tone tone_of_stall(double share);
 // With control characters made harmless, and no spaces at the ends of lines.
 std::string render(const TextLines& lines, const Look& look);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

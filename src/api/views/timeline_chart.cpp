@@ -7,7 +7,7 @@
 #include "base/format.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 constexpr size_t kScaleColumns = 12;  // with the axis
@@ -227,4 +227,4 @@ TextLines draw_timeline(const UseTimeline& timeline, uint64_t cpus, uint64_t gpu
   return chart.take();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -6,7 +6,7 @@
 #include "api/views/styled_text.h"
 #include "model/use_timeline.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 inline constexpr size_t kFewestDrawnPoints = 2;
 
@@ -15,4 +15,4 @@ inline constexpr size_t kFewestDrawnPoints = 2;
 TextLines draw_timeline(const UseTimeline& timeline, uint64_t cpus, uint64_t gpus,
                         const Look& look);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -4,7 +4,7 @@
 #include <map>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 bool is_tracked(std::string_view name, const ClusterView* site) {
@@ -137,4 +137,4 @@ TresParts split_tres(const std::string& tres) {
   return {tres.substr(0, slash), slash == std::string::npos ? "" : tres.substr(slash + 1)};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -8,7 +8,7 @@
 #include "api/views/job_row.h"
 #include "model/tres.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 // With the billing. The allocation is empty before the start.
 Tres requested_tres(const JobRow& row);
@@ -33,4 +33,4 @@ struct TresParts {
 };
 TresParts split_tres(const std::string& tres);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

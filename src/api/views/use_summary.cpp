@@ -6,7 +6,7 @@
 #include "base/memory_advice.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 uint64_t divide_up(uint64_t amount, uint64_t unit) { return (amount + unit - 1) / unit; }
@@ -86,7 +86,7 @@ void UseSummary::add(const JobRow& row) {
   cpus = std::max(cpus, row.cpu_count());
   gpus = std::max(gpus, gpu_count(row));
   gpu_peak_bytes.add(gpu_memory_bytes(row));
-  const Measured busy = is_metered ? bulkhead::gpu_busy_us(row) : std::nullopt;
+  const Measured busy = is_metered ? api::gpu_busy_us(row) : std::nullopt;
   gpu_busy_us.add(busy);
   if (busy) held_gpu_seconds += std::max<int64_t>(1, row.elapsed()) * gpu_count(row);
   suggest(row);
@@ -140,4 +140,4 @@ std::vector<std::string> suggested_options(const UseSummary& use) {
   return options;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

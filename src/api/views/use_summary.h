@@ -9,7 +9,7 @@
 
 #include "api/views/job_row.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 // One figure over the tasks in which it was measured.
 struct Spread {
@@ -65,4 +65,4 @@ std::optional<double> gpu_share(const UseSummary& use);
 // "--mem=2G" and "--time=00:30:00", or those of them that the runs give grounds for.
 std::vector<std::string> suggested_options(const UseSummary& use);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

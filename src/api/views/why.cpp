@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "model/sentence_time.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 constexpr size_t kMostEarlierLines = 5;
@@ -149,4 +149,4 @@ Result<std::vector<std::string>> explain_job(Session& session, const std::string
   return lines;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -12,7 +12,7 @@
 #include "api/views/job_row.h"
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 class JobStory {
  public:
@@ -54,4 +54,4 @@ class JobStory {
 // The lines of `bulkhead why`, in which users' text is as they wrote it.
 Result<std::vector<std::string>> explain_job(Session& session, const std::string& job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -8,7 +8,7 @@
 #include "control/accounts/limit_check.h"
 #include "control/accounts/vocabulary.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 double normalised(uint32_t priority, uint32_t top, bool normalises) {
@@ -237,4 +237,4 @@ size_t Accounts::memory_bytes() const {
          registry.qos.size() * (sizeof(Qos) + sizeof(QosRules));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -13,7 +13,7 @@
 #include "model/replies.h"
 #include "model/tres.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 // What the accounts contribute to a job's priority, normalised as PriorityFlags says.
 struct Standing {
@@ -100,4 +100,4 @@ class Accounts {
   std::unique_ptr<AccountBooks> books_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -3,9 +3,8 @@
 #include "control/accounts/editor.h"
 #include "control/accounts/settings.h"
 #include "control/accounts/vocabulary.h"
-#include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -236,4 +235,4 @@ Result<> carry_out_load(AccountEditor& editor, const AccountCommand& command) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

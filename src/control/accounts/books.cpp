@@ -5,7 +5,7 @@
 #include "base/overloaded.h"
 #include "control/accounts/vocabulary.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 AccountBooks::AccountBooks(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored,
                            UnixTime time)
@@ -108,4 +108,4 @@ Authority AccountBooks::authority_of(const Person& who) const {
   return user != nullptr ? user->authority : Authority::kUser;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

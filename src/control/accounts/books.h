@@ -10,7 +10,7 @@
 #include "control/accounts/limit_check.h"
 #include "control/accounts/usage_book.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 struct AccountBooks {
   AccountBooks(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored,
@@ -26,7 +26,7 @@ struct AccountBooks {
   void welcome(const Person& who);
   Authority authority_of(const Person& who) const;
   size_t branch_of(const JobSpec& spec, std::string_view partition) const {
-    return bulkhead::branch_of(registry, tree, spec, partition);
+    return control::branch_of(registry, tree, spec, partition);
   }
   LimitCheck check(const JobSpec& spec, const Partition& partition) const {
     return {config, registry, tree, usage, spec, partition};
@@ -61,4 +61,4 @@ Decision<AccountsReply> change_accounts(AccountBooks& books, const Person& who,
 Decision<AccountsReply> list_accounts(AccountBooks& books, const Person& who,
                                       const AccountsRequest& request);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -1,13 +1,12 @@
 // The words for a limit that holds a job back.
 #include <algorithm>
-#include <array>
 #include <map>
 #include <tuple>
 
 #include "control/accounts/limit_check.h"
 #include "control/accounts/vocabulary.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 using enum LimitKind;
@@ -115,4 +114,4 @@ std::string Breach::sentence() const {
   return text + ".";
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -5,7 +5,7 @@
 #include "control/accounts/editor.h"
 #include "control/accounts/vocabulary.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 constexpr size_t kAnswersKept = 64;
@@ -117,4 +117,4 @@ Decision<AccountsReply> change_accounts(AccountBooks& books, const Person& who,
   return reply;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

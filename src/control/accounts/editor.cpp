@@ -7,7 +7,7 @@
 #include "control/accounts/vocabulary.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 Failure forbidden(const std::string& why) {
@@ -265,4 +265,4 @@ std::string AccountEditor::describe(const Association& it) const {
                 it.partition.empty() ? "" : " P = " + it.partition);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

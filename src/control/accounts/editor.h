@@ -11,7 +11,7 @@
 #include "control/accounts/registry.h"
 #include "model/cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 inline constexpr size_t kDeepestAccount = 64;
 
@@ -75,4 +75,4 @@ Result<> carry_out_modify(AccountEditor& editor, const AccountCommand& command);
 Result<> carry_out_remove(AccountEditor& editor, const AccountCommand& command);
 Result<> carry_out_load(AccountEditor& editor, const AccountCommand& command);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 constexpr double kInfinite = std::numeric_limits<double>::infinity();
@@ -90,4 +90,4 @@ std::vector<FairShare> rank_by_fair_tree(const AccountTree& tree,
   return Ranking(tree, usage).finish();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -5,7 +5,7 @@
 
 #include "control/accounts/registry.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 struct FairShare {
   double shares = 0;  // as a part of its own and its siblings'
@@ -17,4 +17,4 @@ struct FairShare {
 // Both are by branch. An account's usage includes that of everything below it.
 std::vector<FairShare> rank_by_fair_tree(const AccountTree& tree, const std::vector<double>& usage);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -6,7 +6,7 @@
 #include "control/accounts/vocabulary.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -130,4 +130,4 @@ Result<AccountFilter> read_filter(const AccountCommand& command, const std::stri
   return filter;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "control/accounts/registry.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 // A record passes if it matches something in every list that is not empty.
 struct AccountFilter {
@@ -41,4 +41,4 @@ struct AccountFilter {
 
 Result<AccountFilter> read_filter(const AccountCommand& command, const std::string& cluster);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -1,14 +1,13 @@
 #include "control/accounts/flat_file.h"
 
 #include <algorithm>
-#include <map>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "control/accounts/registry.h"
 #include "control/accounts/vocabulary.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 std::string unquoted(std::string_view text) {
@@ -244,4 +243,4 @@ std::string write_flat_file(const std::string& cluster, const std::vector<Accoun
   return text;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

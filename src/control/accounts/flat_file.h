@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "model/accounts.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 // Reads "MaxJobs=5" or "qos+='a,b'". The key of a word without "=" is empty.
 AccountTerm read_term(std::string_view word);
@@ -21,4 +21,4 @@ Result<std::vector<AccountCommand>> read_flat_file(std::string_view text,
 // `entries` are the records as stored, with the associations in the order of the tree.
 std::string write_flat_file(const std::string& cluster, const std::vector<AccountEntry>& entries);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

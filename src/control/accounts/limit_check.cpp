@@ -5,7 +5,7 @@
 
 #include "control/accounts/vocabulary.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 using enum LimitKind;
@@ -224,4 +224,4 @@ std::optional<uint32_t> LimitCheck::most_minutes() const {
   return std::max(1U, static_cast<uint32_t>(most));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

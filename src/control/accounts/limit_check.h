@@ -8,7 +8,7 @@
 
 #include "control/accounts/usage_book.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 // A limit that applies to the job.
 struct Bound {
@@ -57,4 +57,4 @@ class LimitCheck {
   std::array<const Qos*, 2> qos_{};  // in order of precedence; either may be null
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

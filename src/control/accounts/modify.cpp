@@ -9,7 +9,7 @@
 #include "control/accounts/vocabulary.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -180,4 +180,4 @@ Result<> carry_out_modify(AccountEditor& editor, const AccountCommand& command) 
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -6,7 +6,7 @@
 #include "control/accounts/vocabulary.h"
 #include "model/paging.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 constexpr size_t kRowsInPage = 10000;
@@ -179,4 +179,4 @@ Decision<AccountsReply> list_accounts(AccountBooks& books, const Person& who,
   return std::move(listing.reply());
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -5,7 +5,7 @@
 #include "control/accounts/vocabulary.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 Association inherit(Association own, const Association& parent) {
@@ -160,4 +160,4 @@ std::vector<std::string> AccountTree::with_sub_accounts(
   return all;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

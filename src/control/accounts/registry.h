@@ -11,7 +11,7 @@
 
 #include "model/accounts.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 // Account, user and partition.
 using AssociationKey = std::tuple<std::string, std::string, std::string>;
@@ -87,4 +87,4 @@ class AccountTree {
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, size_t> index_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

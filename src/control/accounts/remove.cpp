@@ -1,12 +1,10 @@
 // sacctmgr delete.
 #include <algorithm>
 
-#include "base/text.h"
 #include "control/accounts/editor.h"
-#include "control/accounts/vocabulary.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -111,4 +109,4 @@ Result<> carry_out_remove(AccountEditor& editor, const AccountCommand& command) 
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -8,7 +8,7 @@
 #include "control/accounts/vocabulary.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -254,4 +254,4 @@ Result<bool> apply_setting(Qos& qos, const AccountTerm& term, const Registry& re
   return true;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

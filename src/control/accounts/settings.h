@@ -6,7 +6,7 @@
 #include "base/result.h"
 #include "control/accounts/registry.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 inline constexpr size_t kLongestAccountName = 255;
 inline constexpr size_t kLongestAccountText = 4096;
@@ -21,4 +21,4 @@ Result<bool> apply_setting(Association& association, const AccountTerm& term,
                            const Registry& registry);
 Result<bool> apply_setting(Qos& qos, const AccountTerm& term, const Registry& registry);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -8,7 +8,7 @@
 
 #include "control/accounts/vocabulary.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 // The midnight at which PriorityUsageResetPeriod last cleared usage.
@@ -309,4 +309,4 @@ size_t UsageBook::memory_bytes() const {
          records_.size() * (sizeof(Record) + 2 * kAmounts) + branches_.size() * sizeof(Tally);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -11,7 +11,7 @@
 #include "control/accounts/registry.h"
 #include "model/tres.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 using ByTres = ByName<double>;
 double amount_of(const ByTres& amounts, std::string_view name);
@@ -117,4 +117,4 @@ class UsageBook {
   ByName<QosTallies> qos_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 namespace {
 
 using enum LimitKind;
@@ -295,4 +295,4 @@ std::vector<std::string> inert_parts_of(const AccountTerm& term) {
   return parts;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

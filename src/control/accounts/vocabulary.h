@@ -11,7 +11,7 @@
 #include "model/account_limits.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 inline constexpr const char* kRootAccount = "root";
 inline constexpr const char* kNormalQos = "normal";
@@ -67,4 +67,4 @@ std::string format_shares(uint32_t shares);
 // The names of what a setting asks for that is stored, but changes nothing in Bulkhead.
 std::vector<std::string> inert_parts_of(const AccountTerm& term);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -7,7 +7,7 @@
 
 #include "base/enum_words.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline accounts {
 
 enum class WaitKind : uint8_t {
   kNone,
@@ -74,4 +74,4 @@ struct WaitReason {
   std::string_view limit_word;  // static. Slurm has one for each limit, owner and TRES
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline accounts

@@ -2,7 +2,7 @@
 #include "control/controller/handlers.h"
 #include "control/controller/rights.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 Decision<> handle(State& state, Asked& asked, AccountsRequest& request) {
   BH_LET(AccountsReply reply, state.accounts.answer(person_of(state, asked), request, state.now));
@@ -16,4 +16,4 @@ Decision<> handle(State& state, Asked& asked, AccountsRequest& request) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

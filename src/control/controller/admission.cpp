@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
 #include "base/result.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 using Partitions = std::vector<const PartitionStock*>;
@@ -196,4 +195,4 @@ Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applic
   return refuse(kInvalidTimeLimit, too_long);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -4,7 +4,7 @@
 #include "control/controller/request_checks.h"
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // Whoever submits or changes the job.
 struct Applicant {
@@ -18,4 +18,4 @@ struct Applicant {
 Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applicant,
                             uint32_t tasks);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

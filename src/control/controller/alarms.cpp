@@ -7,7 +7,7 @@
 #include "control/controller/lifecycle.h"
 #include "control/controller/mail.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr std::array<std::pair<MailEvent, int>, 3> kTimeWarnings = {
@@ -95,4 +95,4 @@ void ring_alarms(State& state) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -3,11 +3,11 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // Sets the job's one alarm to the next time that matters to it.
 void set_alarm(State& state, const Job& job);
 void clear_alarm(State& state, JobId job);
 void ring_alarms(State& state);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

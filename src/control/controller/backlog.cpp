@@ -5,9 +5,8 @@
 #include "control/controller/dependencies.h"
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
-#include "control/controller/sweep.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr uint64_t kEffortOfBacklogSlice = kRecordsOfSlice * kEffortOfRecord;
@@ -83,4 +82,4 @@ bool is_held_back(const State& state, const JobSpec& shape) {
                      [&](const auto& sweep) { return sweep->may_concern(shape); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

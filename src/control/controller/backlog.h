@@ -11,7 +11,7 @@
 #include "control/controller/indexes.h"
 #include "model/changes.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 struct State;
 class Sweep;
@@ -49,4 +49,4 @@ void work_on_consequences(State& state);
 // Such jobs must not start, because an unfinished request may be about to cancel or change them.
 bool is_held_back(const State& state, const JobSpec& shape);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

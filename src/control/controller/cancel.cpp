@@ -10,7 +10,7 @@
 #include "model/job_filter.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr size_t kLongestExplanation = 2000;
@@ -171,4 +171,4 @@ void handle(State& state, const SubmitterGone& report) {
   end_job(state, *job, std::move(outcome));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -17,7 +17,7 @@
 #include "control/controller/update_job.h"
 #include "model/job_filter.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 Decision<> set_hold(State& state, const JobRights& rights, JobAction action, Job& job) {
@@ -215,4 +215,4 @@ Decision<> handle(State& state, Asked& asked, ChangeJobs& request) {
       std::make_unique<ChangeSweep>(state, std::move(asked), std::move(named), std::move(change)));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

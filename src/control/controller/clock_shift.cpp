@@ -8,7 +8,7 @@
 #include "control/controller/requeue.h"
 #include "control/controller/reservations.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 void shift_if_set(UnixTime& time, int64_t seconds) {
@@ -68,4 +68,4 @@ void shift_times(State& state, int64_t seconds) {
   state.scheduler.request_pass();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -2,11 +2,10 @@
 #include <algorithm>
 
 #include "control/controller/handlers.h"
-#include "control/controller/job_table.h"
 #include "control/controller/reservations.h"
 #include "control/controller/rights.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 NodeView view_of(const NodeStatus& status, const NodeStock& stock) {
@@ -116,4 +115,4 @@ Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

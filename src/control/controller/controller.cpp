@@ -19,7 +19,7 @@
 #include "control/controller/suspension.h"
 #include "control/controller/waiters.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 class StateDispatcher : public Dispatcher {
@@ -177,7 +177,7 @@ Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
   if (state.scheduler.has_work(may_start_jobs)) {
     if (may_start_jobs) resume_yielding_jobs(state);
     StateDispatcher dispatcher(state);
-    const bool was_behind = bulkhead::has_backlog(state);
+    const bool was_behind = control::has_backlog(state);
     state.scheduler.run_slice(dispatcher, now, may_start_jobs);
     if (!was_behind) work_on_consequences(state);
   }
@@ -209,7 +209,7 @@ bool Controller::has_more_to_schedule() const {
   return has_backlog() || state_->scheduler.has_work(may_start_jobs_);
 }
 
-bool Controller::has_backlog() const { return bulkhead::has_backlog(*state_); }
+bool Controller::has_backlog() const { return control::has_backlog(*state_); }
 
 void Controller::finish_requests() {
   while (!state_->backlog.sweeps.empty()) work_on_sweeps(*state_);
@@ -262,4 +262,4 @@ size_t Controller::busy_jobs() const { return state_->running_steps.size(); }
 
 const Changes& Controller::open_changes() const { return state_->batch.changes; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "control/controller/events.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 struct State;
 
@@ -60,4 +60,4 @@ class Controller {
   bool may_start_jobs_ = true;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

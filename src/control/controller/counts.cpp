@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 // They are in order of name, and only nodes where something has happened have one.
@@ -50,4 +50,4 @@ void count_leftovers(Diagnostics& counts, const std::string& node,
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

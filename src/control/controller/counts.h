@@ -6,7 +6,7 @@
 
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 void count_attempt(Diagnostics& counts, const Job& ended);
 // For its last attempt.
@@ -16,4 +16,4 @@ void count_memory_kill(Diagnostics& counts, const std::string& node, const Outco
 void count_leftovers(Diagnostics& counts, const std::string& node,
                      const std::vector<Leftover>& left);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

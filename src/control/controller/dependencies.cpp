@@ -7,9 +7,8 @@
 #include "base/format.h"
 #include "control/controller/job_table.h"
 #include "control/controller/mail.h"
-#include "control/controller/sweep.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr size_t kMostDependencies = 100'000;
@@ -318,4 +317,4 @@ Result<> recover_news(State& state,
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

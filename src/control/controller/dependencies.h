@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // The ended jobs that a request's dependencies may name.
 class EndedTargets {
@@ -51,4 +51,4 @@ void free_next_singleton(State& state);
 Result<> recover_news(State& state,
                       const std::function<Result<std::vector<EndedJob>>(JobId)>& find_ended);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

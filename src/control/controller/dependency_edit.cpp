@@ -2,7 +2,7 @@
 
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 DependencyEdit::DependencyEdit(const State& state, std::string_view text,
                                const std::vector<EndedJob>& ended)
@@ -42,4 +42,4 @@ void DependencyEdit::find_awaited(State& state) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

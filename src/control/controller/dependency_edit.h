@@ -6,7 +6,7 @@
 
 #include "control/controller/dependencies.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 class DependencyEdit {
  public:
@@ -25,4 +25,4 @@ class DependencyEdit {
   std::optional<uint64_t> awaited_at_;  // Backlog::dependency_changes
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

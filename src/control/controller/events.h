@@ -10,7 +10,7 @@
 #include "model/node_protocol.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // One connection of one agent. Numbers are never used twice, so nothing meant for an old
 // connection reaches a new one.
@@ -120,4 +120,4 @@ struct Batch {
   std::vector<Effect> effects;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -11,7 +11,7 @@
 #include "model/lists.h"
 #include "model/sentence_time.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 std::string describe_need(const Resources& request) {
@@ -241,4 +241,4 @@ Decision<> handle(State& state, Asked& asked, ExplainJob& request) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

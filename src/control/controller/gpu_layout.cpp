@@ -9,7 +9,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 bool has_gpus_in_use(const NodeStock& node) {
@@ -61,4 +61,4 @@ Result<> check_held_gpus_stay(const Inventory& inventory, const ClusterConfig& n
       fold_hostlist(changed));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -6,8 +6,8 @@
 #include "control/sched/inventory.h"
 #include "model/cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 Result<> check_held_gpus_stay(const Inventory& inventory, const ClusterConfig& next);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

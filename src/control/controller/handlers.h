@@ -3,7 +3,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // A request handler replies, or arranges for a reply. A refusal that it returns is the reply.
 
@@ -32,4 +32,4 @@ void handle(State& state, NodeIndex node, const StepEnded& report);     // steps
 void handle(State& state, NodeIndex node, const AttemptEnded& report);  // lifecycle.cpp
 void handle(State& state, const SubmitterGone& report);                 // cancel.cpp
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 void TaskIndex::add(const Job& record) {
   const IndexSet& tasks = record.array->tasks;
@@ -61,4 +61,4 @@ Dependent dependent_of(const Dependency& item, JobId job) {
   return {{item.job, item.task}, awaits, job};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -10,7 +10,7 @@
 
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 using JobIds = absl::btree_set<JobId>;
 
@@ -75,4 +75,4 @@ inline bool may_yet_change(const Dependency& item) {
 }
 Dependent dependent_of(const Dependency& item, JobId job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "control/controller/alarms.h"
-#include "control/controller/sweep.h"
 #include "model/task_sets.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 // A record is committed whole, so an array with more gaps than this is kept in several.
@@ -249,4 +248,4 @@ WaitReason wait_reason(const State& state, const Job& job) {
   return held_by.is_none() ? state.scheduler.reason(job) : held_by;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

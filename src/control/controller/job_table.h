@@ -6,7 +6,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // Enters a job without marking it changed.
 Job& restore_job(State& state, Job job);
@@ -36,4 +36,4 @@ void queue_next_throttled_record(State& state);
 bool is_eligible(const State& state, const Job& job);
 WaitReason wait_reason(const State& state, const Job& job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -7,7 +7,7 @@
 #include "control/controller/run_times.h"
 #include "control/sched/bookings.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr int kStatusAfterTerm = 128 + 15;
@@ -270,4 +270,4 @@ void settle_job(Job& job, const std::optional<Rerun>& rerun) {
   job.outcome->state = job.state;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -8,7 +8,7 @@
 
 #include "model/node_protocol.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 Findings& findings_of(Job& started);
 
@@ -53,4 +53,4 @@ struct Rerun {
 // The last word on a judged attempt, once it is known whether another follows.
 void settle_job(Job& job, const std::optional<Rerun>& rerun);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -9,7 +9,7 @@
 #include "control/controller/nodes.h"
 #include "control/controller/run_times.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 void correct_steps(State& state, JobView& stored, const std::string& node,
@@ -68,4 +68,4 @@ void correct_record(State& state, NodeIndex node, JobView stored, const AttemptE
   state.batch.changes.jobs.push_back(std::move(job));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -17,7 +17,7 @@
 #include "control/sched/priority.h"
 #include "model/use_merge.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 void close_run(State& state, Job& job) {
@@ -239,4 +239,4 @@ void handle(State& state, NodeIndex node, const AttemptEnded& report) {
   state.order(name, {report.attempt, Acknowledge{}});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

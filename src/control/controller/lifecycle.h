@@ -3,7 +3,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 inline constexpr int32_t kKillSignal = 9;
 
@@ -38,4 +38,4 @@ void lose_share(State& state, Job& job, const std::string& node, const Outcome& 
 // The job's share of that node, if the attempt is the current one and has not ended there.
 NodeShare* live_share(State& state, AttemptId attempt, const std::string& node);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -10,7 +10,7 @@
 #include "model/job_filter.h"
 #include "model/paging.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 // A page ends after this many looks, even if it is empty, so that other requests get their turn.
@@ -186,4 +186,4 @@ Decision<> handle(State& state, Asked& asked, ReadScript& request) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -1,6 +1,6 @@
 #include "control/controller/mail.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 bool is_mailed_as_array(const Job& job) {
@@ -36,4 +36,4 @@ void mail_end(State& state, const Job& ended) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -4,7 +4,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // If the job wants mail for this event.
 void send_mail(State& state, const Job& job, MailEvent event);
@@ -12,4 +12,4 @@ void mail_start(State& state, const Job& started);
 // The job has left the table for good.
 void mail_end(State& state, const Job& ended);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

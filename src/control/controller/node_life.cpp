@@ -7,7 +7,7 @@
 #include "control/controller/lifecycle.h"
 #include "control/controller/nodes.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 // A reason that someone else gave stays, and so does the drain that goes with it.
@@ -100,4 +100,4 @@ void judge_hardware(State& state, NodeIndex index, const Hardware& found) {
   if (!fault.empty()) drain_for_fault(state, index, fault);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

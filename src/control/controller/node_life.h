@@ -3,7 +3,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // The host, a node or a login host, has no agent from now on.
 void start_silence(State& state, const std::string& host);
@@ -15,4 +15,4 @@ void judge_arrival(State& state, NodeIndex index, const Register& report);
 // At every registration, since an agent registers again when a device goes or comes back.
 void judge_hardware(State& state, NodeIndex index, const Hardware& found);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -14,7 +14,7 @@
 #include "control/controller/steps.h"
 #include "control/controller/waiters.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr size_t kLongestReason = 1024;
@@ -271,4 +271,4 @@ Decision<> handle(State& state, Asked& asked, ChangeNodes& request) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

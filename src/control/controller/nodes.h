@@ -2,7 +2,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // From the agent of a node or of a login host.
 void take_report(State& state, const Reported& event);
@@ -14,4 +14,4 @@ void set_drain(State& state, NodeIndex index, DrainKind kind, std::string_view r
 void drain_for_fault(State& state, NodeIndex node, std::string_view reason);
 void forget_stale_attempt(State& state, NodeIndex node, AttemptId attempt);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr size_t kMostOutagesOfNode = 500;
@@ -32,4 +32,4 @@ void note_outages(State& state) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

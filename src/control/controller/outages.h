@@ -3,11 +3,11 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // Opens or closes the record's last outage, if its state has changed.
 void note_outage(NodeRecord& record, UnixTime now);
 // For the nodes that the open batch changes.
 void note_outages(State& state);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

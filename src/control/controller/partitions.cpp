@@ -6,7 +6,7 @@
 #include "control/controller/rights.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 Decision<> settle(const State& state, Partition& partition) {
@@ -55,4 +55,4 @@ Decision<> handle(State& state, Asked& asked, ChangePartition& request) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -7,7 +7,7 @@
 #include "control/sched/priority.h"
 #include "model/job_filter.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr uint64_t kEffortOfPriority = 10;
@@ -60,4 +60,4 @@ bool Promotion::step(State& state) {
   return true;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

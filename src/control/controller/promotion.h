@@ -6,7 +6,7 @@
 
 #include "control/controller/sweep.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 Decision<> check_may_promote(const Job& job);
 
@@ -35,4 +35,4 @@ class Promotion {
 // Up to the most that a job can have.
 void add_nice(JobSpec& spec, int64_t amount);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -7,7 +7,7 @@
 #include "model/gpu_request.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr const char* kParameterTooLong =
@@ -281,4 +281,4 @@ Refusal explain_misfit(const State& state, const PartitionStock& partition, cons
                         least_cpus(request), name, partition.nodes.size(), cpus));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -3,7 +3,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // Refuses overlong names and paths and absurd times, and shortens the recorded command line.
 Decision<> check_lengths(JobSpec& spec);
@@ -17,4 +17,4 @@ Decision<> settle_memory(const Partition& partition, const ClusterConfig& config
 // For a job that the partition could never run.
 Refusal explain_misfit(const State& state, const PartitionStock& partition, const JobSpec& spec);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

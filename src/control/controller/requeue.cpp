@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "control/controller/job_table.h"
-#include "control/controller/request_checks.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr uint8_t kMostNodeFailures = 3;
@@ -131,4 +130,4 @@ std::optional<Rerun> find_rerun(const State& state, Job& ended, bool is_requeued
   return is_plain_exit(*ended.outcome) ? after_own_exit(state, ended) : std::nullopt;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

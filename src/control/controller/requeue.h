@@ -4,7 +4,7 @@
 #include "control/controller/judgement.h"
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // Time for a user to change the job, and for a node to get over what ended it.
 inline constexpr UnixTime kRequeueDelay = 5;
@@ -16,4 +16,4 @@ std::optional<Rerun> find_rerun(const State& state, Job& ended, bool is_requeued
 // The same job, waiting once more.
 Job fresh_attempt(const State& state, const Job& ended);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

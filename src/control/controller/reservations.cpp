@@ -12,7 +12,7 @@
 #include "model/lists.h"
 #include "model/paging.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr size_t kMostReservations = 10'000;
@@ -276,4 +276,4 @@ bool may_see(const State& state, const Asked& asked, const Reservation& reservat
           admits(reservation, asked.facts.user_name, {}, asked.facts.group_names));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -2,7 +2,7 @@
 
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 Person person_of(const State& state, const Asked& asked) {
   return {asked.facts.user_name, state.is_admin(asked.caller.uid)};
@@ -13,7 +13,7 @@ Authority authority_of(const State& state, const Asked& asked) {
 }
 
 JobRights::JobRights(const State& state, const Asked& asked)
-    : is_operator_(bulkhead::is_operator(state, asked)),
+    : is_operator_(control::is_operator(state, asked)),
       jobs_are_private_(state.config.private_data.jobs),
       own_{asked.caller.uid} {
   if (!is_operator_) own_.accounts = state.accounts.coordinated_by(asked.facts.user_name);
@@ -27,4 +27,4 @@ std::optional<Visibility> JobRights::visibility() const {
   return jobs_are_private_ && !is_operator_ ? std::optional(own_) : std::nullopt;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -3,7 +3,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 Person person_of(const State& state, const Asked& asked);
 Authority authority_of(const State& state, const Asked& asked);
@@ -29,4 +29,4 @@ class JobRights {
   Visibility own_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

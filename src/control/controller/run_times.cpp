@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 int64_t whole_seconds(uint64_t milliseconds) {
@@ -54,4 +54,4 @@ void date_job(Job& job, UnixTime now) {
   job.eligible_time = std::min(job.eligible_time, run.start_time);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -3,11 +3,11 @@
 
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // Returns the end, and may move the start.
 UnixTime fit_times(UnixTime& start, const Findings& found, UnixTime now);
 // Sets the times of its start and end, and that of its suspensions.
 void date_job(Job& job, UnixTime now);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

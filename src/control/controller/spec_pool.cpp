@@ -6,7 +6,7 @@
 
 #include "control/sched/queue.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr size_t kPlainTexts = 13;
@@ -195,4 +195,4 @@ size_t SpecPool::memory_bytes() const {
   return bytes;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

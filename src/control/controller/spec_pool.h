@@ -10,7 +10,7 @@
 
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 class SpecPool {
  public:
@@ -44,4 +44,4 @@ class SpecPool {
   size_t difference_bytes_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -1,10 +1,9 @@
 #include "control/controller/state.h"
 
-#include "control/controller/sweep.h"
 #include "model/job_filter.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 State::State(ClusterConfig cluster, UserId administrator, const std::vector<AccountEntry>& stored,
              UnixTime time)
@@ -90,4 +89,4 @@ void State::order_all(const Job& job, const decltype(Order::body)& body) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

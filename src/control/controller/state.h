@@ -14,7 +14,7 @@
 #include "control/controller/spec_pool.h"
 #include "control/sched/scheduler.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 struct NodeStatus {
   NodeRecord record;
@@ -107,4 +107,4 @@ struct State {
   void order_all(const Job& job, const decltype(Order::body)& body);
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

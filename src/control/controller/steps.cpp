@@ -14,7 +14,7 @@
 #include "model/early_outcome.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr size_t kMostRunningSteps = 10'000;
@@ -221,4 +221,4 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -2,7 +2,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 void open_batch_step(State& state, const Job& job);
 // Returns whether this was the step's last node, which frees its resources.
@@ -13,4 +13,4 @@ void close_steps(State& state, const Job& ended);
 bool has_open_steps(const State& state, const Job& job, const std::string& node);
 std::vector<const Step*> running_steps_of(const State& state, JobId job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

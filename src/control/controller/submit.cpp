@@ -9,7 +9,7 @@
 #include "control/controller/lifecycle.h"
 #include "control/controller/rights.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr size_t kLongestKey = 64;
@@ -144,4 +144,4 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

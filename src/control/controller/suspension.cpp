@@ -3,7 +3,7 @@
 #include "control/controller/alarms.h"
 #include "control/controller/lifecycle.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr int32_t kTerminateSignal = 15;
@@ -69,4 +69,4 @@ void preempt_job(State& state, Victim victim, JobId in_favour_of) {
   state.changed_jobs.insert(job.id);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -3,7 +3,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // `in_favour_of` is 0 for an operator's suspension.
 void suspend_job(State& state, Job& job, JobId in_favour_of);
@@ -13,4 +13,4 @@ void resume_yielding_jobs(State& state);
 
 void preempt_job(State& state, Victim victim, JobId in_favour_of);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

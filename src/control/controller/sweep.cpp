@@ -5,7 +5,7 @@
 
 #include "model/job_filter.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 // Up to this, a request does not take turns with those that are under way.
@@ -103,4 +103,4 @@ Job* Sweep::next_selected() {
   return job;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -9,7 +9,7 @@
 #include "control/controller/rights.h"
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 // Visits jobs in order of id, each once, while jobs come, go and are split.
 class JobWalk {
@@ -72,4 +72,4 @@ class Sweep {
   std::set<UserId> owners_;  // of the named jobs
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -10,7 +10,7 @@
 #include "control/controller/promotion.h"
 #include "control/sched/priority.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 constexpr const char* kNotPending = "Job is no longer pending execution";
@@ -148,4 +148,4 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

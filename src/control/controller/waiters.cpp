@@ -5,7 +5,7 @@
 #include "control/controller/handlers.h"
 #include "control/controller/rights.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 namespace {
 
 // The job, or any record of the array. Null if neither is live.
@@ -87,4 +87,4 @@ Decision<> handle(State& state, Asked& asked, AwaitJob& request) {
   return await_job(state, asked, request, false);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

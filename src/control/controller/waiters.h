@@ -3,7 +3,7 @@
 
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline controller {
 
 void add_waiter(State& state, JobId job, Waiter waiter);
 // Replies to those whose wait is over, after any change to the job or its steps.
@@ -11,4 +11,4 @@ void answer_waiters(State& state, JobId job);
 void forget_waiter(State& state, ClientId client);
 void forget_waiters_of(State& state, ConnectionId connection);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline controller

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 // A CPU is this many slots, so that any number of jobs up to 16 can share it evenly.
 inline constexpr int64_t kCpuSlots = 720'720;
@@ -38,4 +38,4 @@ struct Amounts {
   }
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -4,7 +4,7 @@
 
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 bool list_admits(const std::vector<std::string>& list, const std::vector<std::string>& names) {
@@ -107,4 +107,4 @@ bool admits(const Reservation& reservation, const std::string& user,
          list_admits(reservation.groups, groups);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

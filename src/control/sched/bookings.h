@@ -10,7 +10,7 @@
 
 #include "control/sched/demand.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 inline constexpr UnixTime kEndOfTime = std::numeric_limits<UnixTime>::max() / 4;
 
@@ -55,4 +55,4 @@ class Bookings {
 bool admits(const Reservation& reservation, const std::string& user,
             const std::vector<std::string>& accounts, const std::vector<std::string>& groups);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -6,7 +6,7 @@
 #include "model/lists.h"
 #include "model/scanning.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 constexpr int kDeepestNesting = 16;
@@ -114,4 +114,4 @@ std::vector<std::string_view> features_in(std::string_view text) {
   return features;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 struct FeatureCount {
   std::string expression;
@@ -29,4 +29,4 @@ struct Constraint {
 bool satisfies(std::string_view expression, const std::vector<std::string>& features);
 std::vector<std::string_view> features_in(std::string_view text);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

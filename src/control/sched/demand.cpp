@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
@@ -27,7 +27,7 @@ Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpe
       spec(&job),
       constraint(Constraint::parse(job.resources.constraint).value_or(Constraint())),
       licenses(stock.licenses_in(job.resources.licenses)),
-      slots_per_cpu(bulkhead::slots_per_cpu(*where.spec, job.resources)),
+      slots_per_cpu(control::slots_per_cpu(*where.spec, job.resources)),
       exclusive(job.resources.exclusive || where.spec->exclusive),
       gpus(job.resources) {
   if (job.least_minutes != 0 || job.deadline != 0 || (where.spec->host_ipc && !job.host_ipc))
@@ -271,4 +271,4 @@ NodeShare NodeOffer::allocate(const Claim& claim, const StepsAside& steps_aside)
   return share;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -9,7 +9,7 @@
 #include "model/gpu_request.h"
 #include "model/reservation.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 inline constexpr uint32_t kMostTasksPerNode = 4096;  // bounds --overcommit
 
@@ -95,4 +95,4 @@ class NodeOffer {
   uint32_t unit_ = 1;  // CPUs that go to one job together
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

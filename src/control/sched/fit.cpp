@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 NodeRange node_range(const Demand& demand) {
   const Resources& request = demand.request();
@@ -58,4 +58,4 @@ std::vector<uint32_t> deal_tasks(uint32_t tasks, const std::vector<uint32_t>& ca
   return counts;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

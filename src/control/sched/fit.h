@@ -7,7 +7,7 @@
 
 #include "control/sched/demand.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 enum class Horizon : uint8_t {
   kNow,    // the very CPUs must be free
@@ -44,4 +44,4 @@ std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,
 // Deals `tasks` out in turn, one to each node first, to nodes that take `capacities` tasks.
 std::vector<uint32_t> deal_tasks(uint32_t tasks, const std::vector<uint32_t>& capacities);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

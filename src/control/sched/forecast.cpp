@@ -4,7 +4,7 @@
 
 #include "base/hostlist.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 constexpr uint32_t kMostPlannedJobs = 500;
@@ -87,4 +87,4 @@ std::optional<Estimate> Forecast::estimate(const std::shared_ptr<const JobSpec>&
   return place(group, std::max(now_, spec->begin_time), false);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

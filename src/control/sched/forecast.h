@@ -5,7 +5,7 @@
 
 #include "control/sched/pass.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 struct Expectation {
   std::optional<Estimate> estimate;
@@ -42,4 +42,4 @@ class Forecast {
   std::map<JobId, Expectation> expectations_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 Amounts whole_room(const NodeSpec& spec) {
@@ -281,4 +281,4 @@ void Inventory::mark_open(const NodeStock& node) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -12,7 +12,7 @@
 #include "model/node_protocol.h"
 #include "model/tres.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 using NodeIndex = uint32_t;
 
@@ -138,4 +138,4 @@ class Inventory {
 // How much of each of its CPUs such a job takes.
 int64_t slots_per_cpu(const Partition& partition, const Resources& request);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -5,7 +5,7 @@
 
 #include "control/sched/priority.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 bool Lineup::rank_more() {
   if (unranked_.empty()) {
@@ -133,4 +133,4 @@ WaitReason limit_objection(const SiteView& site, const Demand& demand) {
       with_billing(requested_tres(demand.request()), partition, site.config));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -8,7 +8,7 @@
 #include "control/sched/plan.h"
 #include "control/sched/queue.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 struct Turn {
   // Higher goes first.
@@ -71,4 +71,4 @@ WaitReason limit_objection(const SiteView& site, const Demand& demand);
 Allocation grant(const Demand& demand, std::vector<NodeShare> shares, uint32_t minutes);
 Tres with_billing(Tres tres, const Partition& partition, const ClusterConfig& config);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

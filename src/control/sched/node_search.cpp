@@ -3,7 +3,7 @@
 #include <bit>
 #include "control/sched/fit.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 struct Candidate {
@@ -277,4 +277,4 @@ std::optional<Claims> fit(const Demand& demand, const Outlook& outlook) {
   return std::nullopt;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

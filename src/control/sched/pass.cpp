@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 constexpr uint64_t kEffortOfTurn = 10;
@@ -283,4 +283,4 @@ void Pass::promise(const Protected& job) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

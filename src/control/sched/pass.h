@@ -7,7 +7,7 @@
 #include "control/sched/lineup.h"
 #include "control/sched/preemption.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 struct Placement {
   JobId job;
@@ -94,4 +94,4 @@ class Pass {
   std::map<std::pair<const PartitionStock*, const Reservation*>, JobId> first_to_wait_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -5,7 +5,7 @@
 
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 constexpr uint8_t kOtherSocket = 2;
@@ -77,4 +77,4 @@ NodeShare pick(const NodeSpec& node, const GpuDistances& distances, Vacancies va
   return share;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -9,7 +9,7 @@
 #include "model/cluster.h"
 #include "model/hardware.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 // For each GPU and CPU of a node: 0 in one NUMA node, 1 in one socket, else 2. Empty if unknown.
 using GpuDistances = std::vector<std::vector<uint8_t>>;
@@ -27,4 +27,4 @@ struct Vacancies {
 NodeShare pick(const NodeSpec& node, const GpuDistances& distances, Vacancies vacant, uint32_t cpus,
                std::span<const int64_t> counts);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -4,7 +4,7 @@
 
 #include "control/sched/prediction.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 Length Plan::within_reservation(const Demand& demand, UnixTime start, Length length) {
   const Reservation* own = demand.reservation;
@@ -139,4 +139,4 @@ bool reservations_allow(const Demand& demand, const Bookings& bookings, Span spa
   return bookings.all().empty() || fit(demand, {Horizon::kLater, room_of}).has_value();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

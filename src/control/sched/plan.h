@@ -9,7 +9,7 @@
 #include "control/sched/fit.h"
 #include "control/sched/timeline.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 // A running job without a time limit is planned to last this long, and a waiting one twice as long.
 inline constexpr int64_t kUnlimitedSeconds = int64_t{365} * 86400;
@@ -85,4 +85,4 @@ class Plan {
 // Whether reservations leave the job enough nodes now, were they idle.
 bool reservations_allow(const Demand& demand, const Bookings& bookings, Span span);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -3,7 +3,7 @@
 #include <queue>
 #include "control/sched/plan.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 // After this many times at which the amounts add up but no choice of nodes does, the search takes
@@ -216,4 +216,4 @@ std::optional<Slot> Plan::earliest(const Demand& demand, UnixTime not_before, Le
   return std::nullopt;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 constexpr double kFading = 0.8;        // a run's weight, against that of the one after it
@@ -75,4 +75,4 @@ double urgency(int64_t predicted, uint32_t cpus, int64_t waited) {
   return slowdown / (seconds * std::max(cpus, 1U));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

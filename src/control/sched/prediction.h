@@ -9,7 +9,7 @@
 
 #include "model/job_spec.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 // Of the jobs that have waited this long, the oldest goes before all others, and only time limits
 // are trusted not to delay it. So no job starves.
@@ -44,4 +44,4 @@ int64_t corrected(int64_t predicted, int64_t elapsed, int64_t limit_seconds);
 // The higher goes first. It rises with `waited`.
 double urgency(int64_t predicted, uint32_t cpus, int64_t waited);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 uint32_t tier_of(const SiteView& site, const Job& job) {
@@ -213,4 +212,4 @@ PreemptTerms preempt_terms(const SiteView& site, const Job& running) {
   return terms;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

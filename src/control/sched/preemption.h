@@ -7,7 +7,7 @@
 #include "control/sched/plan.h"
 #include "control/sched/site.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 struct Victim {
   JobId job = 0;
@@ -34,4 +34,4 @@ struct PreemptTerms {
 
 PreemptTerms preempt_terms(const SiteView& site, const Job& running);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

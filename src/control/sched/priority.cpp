@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 constexpr double kFirstPriority = 0xF0000000;
@@ -112,4 +112,4 @@ uint32_t priority_of(const SiteView& site, const Job& job, UnixTime now) {
   return best;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

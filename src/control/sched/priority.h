@@ -3,7 +3,7 @@
 #include "control/sched/site.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 // When a waiting job began to gain by its age. 0: it has not.
 UnixTime accrual_time(const Job& job, const PriorityPolicy& policy);
@@ -19,4 +19,4 @@ double basic_priority(const JobSpec& spec, JobId order);
 uint32_t priority_of(const SiteView& site, const Job& job, UnixTime now);
 std::vector<PriorityFactors> priority_factors(const SiteView& site, const Job& job, UnixTime now);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

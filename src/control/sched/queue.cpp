@@ -3,7 +3,7 @@
 #include "control/sched/fit.h"
 #include "control/sched/priority.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 auto shape_of(const JobSpec& spec) {
@@ -139,4 +139,4 @@ size_t Queue::memory_bytes() const {
   return bytes;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -9,7 +9,7 @@
 
 #include "control/sched/site.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 // A job's place among those of its shape.
 struct Rank {
@@ -70,4 +70,4 @@ class Queue {
   std::unordered_map<const JobSpec*, std::shared_ptr<Group>, ShapeHash, SameShape> groups_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -1,6 +1,6 @@
 #include "control/sched/scheduler.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 constexpr uint64_t kEffortOfSlice = 60'000;
@@ -90,4 +90,4 @@ WaitReason Scheduler::reason(const Job& job) const {
   return is_behind ? WaitKind::kPriority : group->reason;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

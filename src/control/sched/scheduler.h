@@ -6,7 +6,7 @@
 #include "control/sched/forecast.h"
 #include "control/sched/pass.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 class Scheduler {
  public:
@@ -55,4 +55,4 @@ class Scheduler {
   uint64_t forecast_effort_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -6,7 +6,7 @@
 #include "control/sched/inventory.h"
 #include "control/sched/prediction.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 struct SiteView {
   const ClusterConfig& config;
@@ -16,4 +16,4 @@ struct SiteView {
   const Predictor& predictor;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

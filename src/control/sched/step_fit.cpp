@@ -8,7 +8,7 @@
 #include "model/gpu_request.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 uint64_t count_of(const std::vector<Counted>& gres, const Counted& kind) {
@@ -269,4 +269,4 @@ std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep&
   return shares;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

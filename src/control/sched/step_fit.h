@@ -8,7 +8,7 @@
 #include "model/job.h"
 #include "model/requests.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 // How many threads a core of the named node has.
 using ThreadCounter = std::function<uint32_t(const std::string& node)>;
@@ -20,4 +20,4 @@ std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep&
 
 uint32_t step_cpus_per_task(const Job& job, const CreateStep& request);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

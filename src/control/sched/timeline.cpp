@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 namespace {
 
 template <class Steps>
@@ -82,4 +82,4 @@ std::vector<Level> lowest_ahead(const std::vector<Level>& levels, int64_t second
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

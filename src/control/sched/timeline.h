@@ -6,7 +6,7 @@
 #include "control/sched/amounts.h"
 #include "control/sched/bookings.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline sched {
 
 class Timeline {
  public:
@@ -41,4 +41,4 @@ void zero_out(std::vector<Level>& levels, Span span);
 // For each time, the lowest level in the `seconds` that follow it. No two in a row are equal.
 std::vector<Level> lowest_ahead(const std::vector<Level>& levels, int64_t seconds);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline sched

@@ -6,7 +6,7 @@
 #include "base/hostlist.h"
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 // Of jobs, and again of nodes. Requests wait while lines are written.
@@ -133,4 +133,4 @@ void ActivityLog::record(const Changes& committed) {
     log_text(line.is_warning ? Severity::kWarning : Severity::kInfo, line.text);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

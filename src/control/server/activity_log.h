@@ -7,7 +7,7 @@
 
 #include "model/changes.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class ActivityLog {
  public:
@@ -36,4 +36,4 @@ class ActivityLog {
   std::map<std::string, NodeCondition> nodes_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -10,7 +10,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr uint32_t kMissedAgentBeats = 3;
@@ -186,4 +186,4 @@ void Agents::clear() {
   names_.clear();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -10,7 +10,7 @@
 #include "control/server/term.h"
 #include "io/network.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Agents {
  public:
@@ -77,4 +77,4 @@ class Agents {
   uint32_t most_silent_beats_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

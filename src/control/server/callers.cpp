@@ -3,7 +3,7 @@
 #include "wire/channel.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 std::string encode_within_frame(const Reply& reply) {
   constexpr size_t kLargestReply = kLargestFrame - 1024;
@@ -34,4 +34,4 @@ void Callers::clear() {
   waiters_.clear();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -8,7 +8,7 @@
 #include "control/server/figures.h"
 #include "control/server/turns.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 // The command asks again.
 inline Refusal come_again(std::string why) {
@@ -41,4 +41,4 @@ class Callers {
   std::set<ClientId> waiters_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -18,7 +18,7 @@
 #include "io/trust.h"
 #include "wire/endpoint.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr std::chrono::seconds kHeadStart(2);  // of each controller over the next
@@ -173,4 +173,4 @@ Result<> check_nothing_is_left_behind(const StoreAddress& blank, const StatePath
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -12,7 +12,7 @@
 #include "model/membership.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 // The code of a term that has ended because an administrator asked for it.
 inline constexpr int kHandedOver = EREMCHG;
@@ -62,4 +62,4 @@ inline std::string retired_name(const std::string& file) { return file + ".copie
 Result<> check_nothing_is_left_behind(const StoreAddress& blank, const StatePaths& paths,
                                       const Membership& membership);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

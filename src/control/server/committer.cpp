@@ -7,7 +7,7 @@
 
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 using std::chrono::milliseconds;
@@ -189,4 +189,4 @@ void Committer::arm_wakeup() {
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -11,7 +11,7 @@
 #include "control/server/facts.h"
 #include "control/server/wall_clock.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 // While the store has no room, it is tried again this often.
 inline constexpr std::chrono::seconds kStorageCheckInterval(1);
@@ -90,4 +90,4 @@ class Committer {
   Workers writer_{1};  // last, so that its thread ends before what it uses
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -3,7 +3,7 @@
 #include "base/overloaded.h"
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 // Beyond these, a listing is asked to come again. A job in a page takes about a kilobyte.
@@ -131,4 +131,4 @@ void Effects::ask_store(AskStore effect) {
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -9,7 +9,7 @@
 #include "control/server/observations.h"
 #include "wire/wide_launch.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Effects {
  public:
@@ -46,4 +46,4 @@ class Effects {
   Workers reader_{1};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr size_t kMostEventBytes = size_t{8} << 20;
@@ -197,4 +197,4 @@ void EventFeed::tick() {
   tick_.after(kFeedTick, [this] { tick(); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

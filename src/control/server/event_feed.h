@@ -10,7 +10,7 @@
 #include "control/server/activity_log.h"
 #include "control/server/callers.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class EventFeed {
  public:
@@ -47,4 +47,4 @@ class EventFeed {
   Timer tick_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -6,7 +6,7 @@
 #include "base/environment.h"
 #include "control/store/store.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr size_t kMostEndedToRequeue = 20'000;
@@ -158,4 +158,4 @@ Result<> look_up_record(const KnownRecords& known, Reported& report) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -6,7 +6,7 @@
 #include "control/controller/controller.h"
 #include "control/store/history.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 // What the store does not have yet: the batch that is being committed, then the open one.
 using Uncommitted = std::array<const Changes*, 2>;
@@ -23,4 +23,4 @@ Result<> gather_facts(const KnownRecords& known, Asked& asked);
 // For the exit record of an attempt that is no longer live.
 Result<> look_up_record(const KnownRecords& known, Reported& report);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

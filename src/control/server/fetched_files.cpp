@@ -10,7 +10,7 @@
 #include "io/log.h"
 #include "wire/site_programs.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr size_t kMostProgramBytes = size_t{16} << 20;  // of all together
@@ -71,4 +71,4 @@ FetchedFiles copy_for_agents(const LoadedConfig& config, const std::string& dire
   return files;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -7,7 +7,7 @@
 #include "config/load.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 struct FetchedFiles {
   std::vector<FetchedFile> configuration;
@@ -17,4 +17,4 @@ struct FetchedFiles {
 // `directory` is that of slurm.conf.
 FetchedFiles copy_for_agents(const LoadedConfig& config, const std::string& directory);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

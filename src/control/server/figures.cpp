@@ -7,7 +7,7 @@
 #include "control/server/request_traits.h"
 #include "control/store/database.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 uint64_t microseconds_since(Instant began) {
@@ -53,4 +53,4 @@ void Figures::complete(ClientId to, Reply& reply) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

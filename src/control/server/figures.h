@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "control/controller/events.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Figures {
  public:
@@ -28,4 +28,4 @@ class Figures {
   std::optional<ClientId> resetter_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 // Each holds its nodes' answers in memory, and any user can ask.
@@ -47,4 +47,4 @@ void Inquiries::end(uint64_t question) {
   if (const auto ended = open_.extract(question)) ended.mapped().inquiry.on_end();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

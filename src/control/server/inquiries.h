@@ -12,7 +12,7 @@
 #include "io/event_loop.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Inquiries {
  public:
@@ -43,4 +43,4 @@ class Inquiries {
   uint64_t last_question_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

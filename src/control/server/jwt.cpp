@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr double kLatestExpiry = 1e15;
@@ -126,4 +126,4 @@ Decision<TokenClaims> read_token(const std::string& token, UnixTime now, const s
   return TokenClaims{user, whole_expiry};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

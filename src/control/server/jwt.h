@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 inline constexpr size_t kLongestToken = 8192;
 
@@ -29,4 +29,4 @@ Result<std::string> sign_token(const TokenClaims& claims, UnixTime now, const st
 // No refusal repeats any part of the token.
 Decision<TokenClaims> read_token(const std::string& token, UnixTime now, const std::string& key);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -10,7 +10,7 @@
 #include "base/users.h"
 #include "model/job_environment.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 const char* event_name(MailEvent event) {
@@ -137,4 +137,4 @@ Result<Letter> write_letter(const ClusterConfig& cluster, const SendMail& mail, 
   return letter;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -8,7 +8,7 @@
 #include "control/controller/events.h"
 #include "control/store/history.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 struct Letter {
   std::string subject;
@@ -19,4 +19,4 @@ struct Letter {
 // The store has the other tasks of an array.
 Result<Letter> write_letter(const ClusterConfig& cluster, const SendMail& mail, History& history);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

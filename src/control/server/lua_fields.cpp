@@ -8,7 +8,7 @@
 #include "model/gpu_request.h"
 #include "model/gres_list.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr double kMostMegabytes = 1e12;
@@ -292,4 +292,4 @@ LuaRecord describe_partition(const Partition& partition) {
   };
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

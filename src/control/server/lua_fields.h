@@ -6,7 +6,7 @@
 #include "control/server/lua_script.h"
 #include "model/requests.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 // The marks for "not given", by the width of the field.
 inline constexpr double kNoValue8 = 254;
@@ -46,4 +46,4 @@ void bind_fields(FieldBinder& binder, Submit& submit);
 void bind_fields(FieldBinder& binder, JobEdits& edits);
 LuaRecord describe_partition(const Partition& partition);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 struct LuaScript::Machine {
   Machine() = default;
@@ -243,4 +243,4 @@ Result<ScriptAnswer> LuaScript::call(ScriptCall& call, const std::vector<LuaReco
   return answer;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

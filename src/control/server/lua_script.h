@@ -10,7 +10,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 // Numbers are floating point, as they are in Slurm's interface.
 using LuaValue = std::variant<std::monostate, double, std::string>;
@@ -46,4 +46,4 @@ class LuaScript {
   std::shared_ptr<Machine> machine_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

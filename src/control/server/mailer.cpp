@@ -12,7 +12,7 @@
 #include "control/server/letter.h"
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr size_t kMostWaiting = 5000;
@@ -71,4 +71,4 @@ Result<> Mailer::await(int pid, const std::string& program) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

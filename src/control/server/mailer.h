@@ -10,7 +10,7 @@
 #include "control/store/address.h"
 #include "io/event_loop.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Mailer {
  public:
@@ -29,4 +29,4 @@ class Mailer {
   Workers worker_{1};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

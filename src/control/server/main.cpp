@@ -15,9 +15,8 @@
 #include "control/server/offline_store.h"
 #include "control/server/server.h"
 #include "io/daemon.h"
-#include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr unsigned kStopSeconds = 20;
@@ -80,10 +79,11 @@ int tell_outcome(const Result<std::string>& outcome) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
+  using namespace bulkhead::control;
   const std::string_view mode = argc > 1 ? argv[1] : "";
   if (argc == 6 && mode == "--purge") {
     const UnixTime before = parse_number<UnixTime>(argv[4]).value_or(0);

@@ -6,7 +6,7 @@
 #include "control/store/purge.h"
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr std::chrono::hours kTimeBetweenPurges(1);  // PurgeJobAfter's smallest unit
@@ -98,4 +98,4 @@ void Maintenance::finish_purge_step(const std::shared_ptr<PurgeTask>& task,
                  more ? Reply(Purged{removed}) : Refusal{.message = more.error().message});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

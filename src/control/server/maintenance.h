@@ -6,7 +6,7 @@
 
 #include "control/server/committer.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Maintenance {
  public:
@@ -38,4 +38,4 @@ class Maintenance {
   Workers copier_{1};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

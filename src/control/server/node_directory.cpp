@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 // An agent is dropped after three beats, which is early in SlurmdTimeout.
@@ -84,4 +84,4 @@ Endpoint NodeDirectory::endpoint_of(const NodeSpec& node, const std::string& pee
           node.port != 0 ? node.port : cluster_->membership.agent_port};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

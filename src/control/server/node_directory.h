@@ -10,7 +10,7 @@
 #include "control/server/fetched_files.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class NodeDirectory {
  public:
@@ -38,4 +38,4 @@ class NodeDirectory {
   std::map<std::string_view, uint32_t> nodes_per_address_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "model/use_merge.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 // Their answers take a few kilobytes each.
@@ -129,4 +129,4 @@ void Observations::show_ledger(ClientId asker, const Sight& sight, const ShowLed
   inquire(asker, request, {std::move(agents), on_answer, on_end});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

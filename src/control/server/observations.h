@@ -10,7 +10,7 @@
 #include "control/server/samples.h"
 #include "control/server/tokens.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Observations {
  public:
@@ -48,4 +48,4 @@ class Observations {
   EventFeed events_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

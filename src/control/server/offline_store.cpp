@@ -17,7 +17,7 @@
 #include "control/store/purge.h"
 #include "control/store/write_ahead_log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 Result<StoreAddress> find_store(const StatePaths& paths, const std::string& conf) {
@@ -33,7 +33,8 @@ std::string count_records(uint64_t count) {
 
 Result<uint64_t> purge_by_controller(const StatePaths& paths, PurgeJobs order) {
   const ProgressLine progress("The controller is removing jobs");
-  const Answer<Purged> purged = Session(paths.root).ask<Purged>(UpkeepRequest{std::move(order)});
+  const api::Answer<Purged> purged =
+      api::Session(paths.root).ask<Purged>(UpkeepRequest{std::move(order)});
   if (!purged) return fail("{}", purged.error().message.text);
   return purged->records;
 }
@@ -164,4 +165,4 @@ Result<std::string> copy_into_store(const StatePaths& paths, const std::string& 
   return report + describe_accepted(loss);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -10,7 +10,7 @@
 #include "model/ids.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 // While it lives, no controller serves the store.
 struct OfflineStore {
@@ -32,4 +32,4 @@ Result<std::string> copy_into_store(const StatePaths& paths, const std::string& 
                                     const std::string& file);
 Result<std::string> accept_store_loss(const StatePaths& paths, const std::string& conf);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -5,7 +5,7 @@
 
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 // Commands and job starts wait for the agents, so one that hangs must not hold them up for long.
@@ -94,4 +94,4 @@ void Reconfiguration::abandon(const Error& cause) {
   askers_.clear();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

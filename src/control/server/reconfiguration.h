@@ -7,7 +7,7 @@
 
 #include "control/server/committer.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Reconfiguration {
  public:
@@ -56,4 +56,4 @@ class Reconfiguration {
   Timer patience_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

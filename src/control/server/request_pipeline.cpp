@@ -5,7 +5,7 @@
 #include "control/server/request_traits.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 // Each is looked up in the store while the loop waits.
@@ -153,4 +153,4 @@ void RequestPipeline::pass_on(Asked& asked, const Decision<>& filtered) {
   committer_.apply(std::move(asked));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -9,7 +9,7 @@
 #include "control/server/committer.h"
 #include "io/user_directory.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class RequestPipeline {
  public:
@@ -59,4 +59,4 @@ class RequestPipeline {
   Workers filterer_{1};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -1,6 +1,6 @@
 #include "control/server/request_traits.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 using enum Turns::Kind;
@@ -42,4 +42,4 @@ RequestTraits traits_of(const Request& request) {
   return std::visit([](const auto& body) { return row(body); }, request);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

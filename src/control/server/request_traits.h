@@ -3,7 +3,7 @@
 
 #include "control/server/turns.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 struct RequestTraits {
   const char* name = "";  // in sdiag, after REQUEST_; Slurm's where it has the like
@@ -16,4 +16,4 @@ struct RequestTraits {
 
 RequestTraits traits_of(const Request& request);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

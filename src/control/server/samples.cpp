@@ -2,7 +2,7 @@
 
 #include "model/use_merge.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 // Several of a keeper's periods: a late sample leaves no gap, and a silent node's figures soon go.
@@ -57,4 +57,4 @@ std::optional<UseSample> Samples::of_job(const Job& job, Instant now) const {
   return all;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

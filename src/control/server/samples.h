@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "control/controller/events.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Samples {
  public:
@@ -30,4 +30,4 @@ class Samples {
   Instant next_sweep_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -7,7 +7,7 @@
 #include "io/log.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 Server::Server(EventLoop& loop, ConfigSource source, StatePaths paths, Candidacy& candidacy)
     : source_(std::move(source)),
@@ -164,4 +164,4 @@ void Server::drop_connections(const Error& cause) {
   reconfiguration_.abandon(cause);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

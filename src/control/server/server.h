@@ -9,7 +9,7 @@
 #include "control/server/reconfiguration.h"
 #include "control/server/request_pipeline.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Server {
  public:
@@ -52,4 +52,4 @@ class Server {
   Timer deferral_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

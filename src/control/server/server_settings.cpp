@@ -6,7 +6,7 @@
 #include "control/server/candidacy.h"
 #include "wire/site_programs.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 Result<ServerSettings> ServerSettings::read(const ConfigSource& source, const StatePaths& paths) {
   BH_LET(LoadedConfig config, load_config(source.path));
@@ -32,4 +32,4 @@ bool ServerSettings::trusts(const Asked& asked) const {
          (!slurm_user.empty() && asked.facts.user_name == slurm_user);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -9,7 +9,7 @@
 #include "control/server/submit_filter.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 struct ConfigSource {
   std::string path;
@@ -29,4 +29,4 @@ struct ServerSettings {
   std::shared_ptr<SubmitFilter> filter;  // null: there is no job_submit.lua
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -8,7 +8,7 @@
 #include "control/server/lua_fields.h"
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr std::pair<const char*, double> kNumbers[] = {
@@ -185,4 +185,4 @@ Decision<> SubmitFilter::apply(Asked& asked, const FilterContext& context) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -9,7 +9,7 @@
 #include "control/controller/events.h"
 #include "control/server/lua_script.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 // What the script is told of the controller's state.
 struct FilterContext {
@@ -40,4 +40,4 @@ class SubmitFilter {
   std::optional<LuaScript> script_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

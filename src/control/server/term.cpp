@@ -6,7 +6,7 @@
 #include "control/store/copy.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 // The longest that the loop waits for a server. After that, the term is over.
@@ -94,4 +94,4 @@ std::vector<std::string> Term::standbys() const {
   return lease_ ? lease_->standbys() : std::vector<std::string>();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -12,7 +12,7 @@
 #include "control/store/store.h"
 #include "io/event_loop.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Term {
  public:
@@ -62,4 +62,4 @@ class Term {
   Instant doubt_store_until_;  // a new one may stand where another was lost
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

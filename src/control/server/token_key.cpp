@@ -9,7 +9,7 @@
 #include "control/server/jwt.h"
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr size_t kShortestTokenKey = 32;
@@ -80,4 +80,4 @@ Result<std::string> TokenKey::fetch() const {
   return own_key_in_file(parent_of(store_.text()) + "/jwt_hs256.key");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -8,7 +8,7 @@
 
 #include "control/store/database.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class TokenKey {
  public:
@@ -31,4 +31,4 @@ class TokenKey {
   std::string last_fault_;  // is logged once, however many tokens come
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

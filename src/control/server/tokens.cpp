@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "base/users.h"
 #include "control/server/jwt.h"
 #include "control/store/store.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr int64_t kDefaultLifespan = 1800;
@@ -132,4 +131,4 @@ Decision<UnixTime> Tokens::choose_expiry(const TokenOrder& order, UnixTime now) 
 
 Workers& Tokens::workers() { return workers_ ? *workers_ : workers_.emplace(kTokenThreads); }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

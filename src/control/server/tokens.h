@@ -13,7 +13,7 @@
 #include "io/event_loop.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 struct Bearer {
   UserId uid = 0;
@@ -58,4 +58,4 @@ class Tokens {
   std::optional<Workers> workers_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

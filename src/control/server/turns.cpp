@@ -1,6 +1,6 @@
 #include "control/server/turns.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 namespace {
 
 constexpr size_t kMostWaitingRequests = 8192;
@@ -74,4 +74,4 @@ void Turns::clear() {
   waiting_.clear();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -9,7 +9,7 @@
 #include "control/controller/events.h"
 #include "io/event_loop.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class Turns {
  public:
@@ -60,4 +60,4 @@ class Turns {
   size_t beginning_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

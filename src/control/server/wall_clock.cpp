@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 using std::chrono::milliseconds;
 using std::chrono::nanoseconds;
@@ -25,4 +25,4 @@ WallClock::Reading WallClock::read() {
   return {std::chrono::floor<seconds>(now).count(), step.count()};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cstdint>
 
-namespace bulkhead {
+namespace bulkhead::control::inline server {
 
 class WallClock {
  public:
@@ -21,4 +21,4 @@ class WallClock {
   std::chrono::nanoseconds lead_ = lead();  // of the time of day over the steady clock
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline server

@@ -3,7 +3,7 @@
 #include "base/files.h"
 #include "control/store/libpq.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 std::string StoreAddress::name() const {
   return is_file() ? text_ : describe_connection(text_).value_or("PostgreSQL");
@@ -27,4 +27,4 @@ StoreAddress configured_store(const std::string& local_file, const Membership& m
   return membership.controllers.size() > 1 ? shared_store(membership) : local_file;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

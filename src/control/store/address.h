@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "model/membership.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 enum class StoreKind : uint8_t {
   kLocalFile,
@@ -39,4 +39,4 @@ StoreAddress shared_store(const Membership& membership);
 Result<> make_shared_folder(const StoreAddress& store);
 StoreAddress configured_store(const std::string& local_file, const Membership& membership);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -16,7 +16,7 @@
 #include "control/store/store.h"
 #include "control/store/store_file.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 struct Table {
@@ -181,4 +181,4 @@ Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& 
   return source.number("SELECT count(*) FROM jobs");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -5,7 +5,7 @@
 
 #include "control/store/database.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 // Whether it has never had a job, an account or a reservation.
 Result<bool> is_blank(Database& database);
@@ -25,4 +25,4 @@ Result<> check_source(const std::string& file);
 // Returns the number of job records.
 Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& file);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -2,7 +2,7 @@
 
 #include "control/store/sql_driver.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 Database::Database() = default;
 Database::Database(Database&&) noexcept = default;
@@ -72,4 +72,4 @@ Result<> Database::transaction(const char* begin, const std::function<Result<>()
   return outcome;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -18,7 +18,7 @@
 
 struct sqlite3;
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 using SqlValue = std::variant<int64_t, std::string_view>;  // text is bound as a blob
 
@@ -99,4 +99,4 @@ class Database {
 // What all SQLite connections of this process hold, caches included.
 uint64_t database_memory_bytes();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

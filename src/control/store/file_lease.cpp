@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "control/store/lease_driver.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr std::string_view kLeading = "leading";
@@ -178,4 +178,4 @@ Result<std::unique_ptr<LeaseDriver>> open_file_lease(const StoreAddress& address
   return driver;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

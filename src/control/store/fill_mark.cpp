@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "control/store/database.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 std::string mark_beside(const StoreAddress& store) { return store.text() + ".unfilled"; }
@@ -47,4 +47,4 @@ Result<bool> has_fill_mark(const StoreAddress& store) {
   return found != 0;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

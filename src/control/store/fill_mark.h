@@ -5,11 +5,11 @@
 #include "base/result.h"
 #include "control/store/address.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 // None of these needs the lease. A local file has no backup controller, and gets no mark.
 Result<> set_fill_mark(const StoreAddress& store);
 Result<> clear_fill_mark(const StoreAddress& store);
 Result<bool> has_fill_mark(const StoreAddress& store);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

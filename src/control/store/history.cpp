@@ -12,7 +12,7 @@
 #include "model/job_filter.h"
 #include "model/paging.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 struct History::Scan {
   const JobFilter& filter;
@@ -324,4 +324,4 @@ Result<> History::list_recently_ended(const ListJobs& request, UnixTime since, J
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -13,7 +13,7 @@
 #include "control/store/time_search.h"
 #include "model/changes.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 // As they were at one moment: the timeline is of the nodes whose shares have been released.
 struct StoredTimeline {
@@ -62,4 +62,4 @@ class History {
   std::map<std::string, std::string> recent_blobs_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

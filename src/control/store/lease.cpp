@@ -2,7 +2,7 @@
 
 #include "control/store/lease_driver.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 Result<std::unique_ptr<Lease>> Lease::take(const StoreAddress& address, const Candidate& candidate,
                                            const Wait& wait) {
@@ -80,4 +80,4 @@ void Lease::keep() {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

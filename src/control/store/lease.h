@@ -15,7 +15,7 @@
 #include "base/result.h"
 #include "control/store/address.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 inline constexpr std::chrono::milliseconds kLeaseBeat(500);
 
@@ -73,4 +73,4 @@ class Lease {
   std::thread renewer_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -8,7 +8,7 @@
 
 #include "control/store/lease.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 // A leader acts for this long after it asked for a renewal. A standby takes over when it has seen
 // none for longer than that, so neither needs to know the other's time.
@@ -42,4 +42,4 @@ Result<std::unique_ptr<LeaseDriver>> open_file_lease(const StoreAddress& address
 // The type or option that keeps a device's locks on one host, by /proc/self/mountinfo; or "".
 std::string why_locks_are_local(std::string_view mountinfo, std::string_view device);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

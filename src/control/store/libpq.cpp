@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "control/store/database.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr std::chrono::seconds kLongestConnect(10);
@@ -97,4 +97,4 @@ Result<PostgresSession> connect_to_postgres(const std::string& connection,
   return session;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

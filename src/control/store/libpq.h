@@ -10,7 +10,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 // clang-format off
 #define BH_LIBPQ_FUNCTIONS(F)                                                                    \
@@ -42,4 +42,4 @@ Result<PostgresSession> connect_to_postgres(const std::string& connection,
 // What went wrong last, on one line.
 std::string last_complaint(const Libpq& pq, const PGconn* session);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

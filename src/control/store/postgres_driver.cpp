@@ -9,12 +9,11 @@
 #include <map>
 #include <vector>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "control/store/libpq.h"
 #include "control/store/sql_driver.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr Oid kBytea = 17;
@@ -282,4 +281,4 @@ Result<std::unique_ptr<SqlDriver>> open_postgres(const StoreAddress& address, Pa
   return driver;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -7,7 +7,7 @@
 #include "control/store/lease_driver.h"
 #include "control/store/schema.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr std::chrono::seconds kRenewalPatience(2);
@@ -95,4 +95,4 @@ Result<std::unique_ptr<LeaseDriver>> open_postgres_lease(const StoreAddress& add
   return std::make_unique<PostgresLease>(std::move(database), candidate);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -1,7 +1,7 @@
 // The tables of schema.cpp, and the lease.
 #include "control/store/schema.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 // One statement, so that it is all there or not at all. A released format never changes.
@@ -85,4 +85,4 @@ Result<> create_postgres_tables(Database& database) {
   return check_format(database);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

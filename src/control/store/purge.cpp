@@ -6,7 +6,6 @@
 
 #include "base/fd.h"
 #include "base/files.h"
-#include "control/store/copy.h"
 #include "control/store/records.h"
 #include "control/store/rows.h"
 #include "control/store/schema.h"
@@ -14,7 +13,7 @@
 #include "control/store/timelines.h"
 #include "control/store/write_ahead_log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 // In one transaction, which the controller's commits must wait for.
@@ -126,4 +125,4 @@ Result<bool> Purge::advance() {
   return span_ <= kLastSpan;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

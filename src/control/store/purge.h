@@ -8,7 +8,7 @@
 #include "control/store/database.h"
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 class Purge {
  public:
@@ -39,4 +39,4 @@ class Purge {
   int64_t key_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -8,7 +8,7 @@
 #include "model/lists.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 enum JobColumn : uint8_t {
@@ -115,4 +115,4 @@ Database::RowHandler collect_jobs(std::vector<Job>& jobs) {
   };
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

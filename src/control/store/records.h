@@ -8,7 +8,7 @@
 #include "control/store/database.h"
 #include "model/changes.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 inline constexpr int kJobColumns = 10;
 
@@ -24,4 +24,4 @@ EndedJob ended_job_in(const Row& row);
 Database::RowHandler collect_jobs(std::vector<Job>& jobs);
 Outcome damaged_outcome(JobState state);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -7,7 +7,7 @@
 #include "control/store/store.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 std::vector<std::string> digests_of(const Job& job) {
   if (job.spec->script_digest.empty()) return {};
@@ -122,4 +122,4 @@ Result<> keep_id_taken(Database& database, JobId id) {
   return database.queue("UPDATE leader SET highest_purged = ?1 WHERE highest_purged < ?1", {id});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -4,7 +4,7 @@
 #include "control/store/database.h"
 #include "model/changes.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 Result<> put_job(Database& database, const Job& job);
 Result<> put_step(Database& database, const Step& step);
@@ -22,4 +22,4 @@ Result<std::string> get_blob(Database& database, const std::string& digest);
 // Of the script and the environment, if the job has them.
 std::vector<std::string> digests_of(const Job& job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -11,7 +11,7 @@
 #include "model/lists.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr size_t kJobsHeldAtOnce = 200;
@@ -123,4 +123,4 @@ Result<uint64_t> hold_live_jobs(Database& database, UnixTime known_until) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

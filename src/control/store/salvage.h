@@ -8,7 +8,7 @@
 #include "control/store/database.h"
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 // Of the records that a controller loads: jobs and steps end as FAILED, and the others are deleted.
 // Returns their names.
@@ -18,4 +18,4 @@ Result<std::vector<std::string>> give_up_damaged_records(Database& database, Uni
 // again. `known_until` is the time of the store's last commit. Returns the number of records.
 Result<uint64_t> hold_live_jobs(Database& database, UnixTime known_until);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

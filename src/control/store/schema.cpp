@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 // Records are messages of src/wire; the other columns repeat what queries need from them.
@@ -101,4 +101,4 @@ Result<> ensure_tables(Database& database) {
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

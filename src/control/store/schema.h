@@ -3,7 +3,7 @@
 #include "control/store/database.h"
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 // Creates the tables if there are none, and refuses any other format than ours.
 Result<> ensure_tables(Database& database);
@@ -41,4 +41,4 @@ inline constexpr const char* kSelectRunningSteps =
 // In the column `task`: no array, or several of its tasks.
 inline constexpr int64_t kNoSingleTask = -1;
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -7,7 +7,7 @@
 
 #include "control/store/database.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 class SqlDriver {
  public:
@@ -30,4 +30,4 @@ Result<std::unique_ptr<SqlDriver>> open_sqlite(const StoreAddress& address, bool
 Result<std::unique_ptr<SqlDriver>> open_sqlite_without_log(const std::string& path);
 Result<std::unique_ptr<SqlDriver>> open_postgres(const StoreAddress& address, Patience patience);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

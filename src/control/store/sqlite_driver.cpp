@@ -4,7 +4,7 @@
 
 #include "control/store/sql_driver.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr int kBusyTimeoutMs = 10'000;
@@ -154,4 +154,4 @@ Result<std::unique_ptr<SqlDriver>> open_sqlite_without_log(const std::string& pa
   return driver;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "control/store/schema.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 Result<Stamp> read_stamp(Database& database) {
   Stamp stamp;
@@ -54,4 +54,4 @@ int64_t draw_origin() {
   return static_cast<int64_t>(std::hash<std::string>()(random_text(16)) >> 2) + 1;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -6,7 +6,7 @@
 #include "control/store/database.h"
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 struct Stamp {
   int64_t origin = 0;        // drawn when the store is begun; 0: it has no stamp
@@ -34,4 +34,4 @@ Result<> count_commit(Database& database, const Stamp& known);
 
 int64_t draw_origin();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -6,7 +6,7 @@
 #include "control/store/schema.h"
 #include "model/paging.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr int64_t kFirstSteps = 16;
@@ -54,4 +54,4 @@ Result<std::optional<StepId>> read_steps_from(Database& database, JobView& view,
   return next;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -7,7 +7,7 @@
 #include "control/store/database.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 // The first few steps of each job, in one round trip.
 Result<> read_first_steps(Database& database, std::span<JobView> views);
@@ -16,4 +16,4 @@ Result<std::optional<StepId>> read_further_steps(Database& database, JobView& vi
 // The same, for a page that goes on with the job's steps.
 Result<std::optional<StepId>> read_steps_from(Database& database, JobView& view, StepId first);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -18,7 +18,7 @@
 #include "control/store/witness.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 Failure damaged_record(const Database& database, const std::string& subject) {
@@ -116,7 +116,7 @@ Result<> Store::begin_term() {
   return {};
 }
 
-Result<bool> Store::is_blank() { return bulkhead::is_blank(database_); }
+Result<bool> Store::is_blank() { return control::is_blank(database_); }
 
 Result<uint64_t> Store::fill_from(const std::string& file) {
   BH_LET(const uint64_t jobs, fill_store(database_, epoch_, file));
@@ -240,4 +240,4 @@ Blob make_blob(std::string bytes) {
   return {std::move(digest), std::move(bytes)};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -11,7 +11,7 @@
 #include "control/store/store_file.h"
 #include "model/changes.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 class Lease;
 class Witness;
@@ -70,4 +70,4 @@ class Store {
 
 Blob make_blob(std::string bytes);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -18,7 +18,7 @@
 #include "control/store/stamp.h"
 #include "control/store/write_ahead_log.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr uint64_t kLargestLogReserve = 16 * kMebibyte;
@@ -194,4 +194,4 @@ Result<> sync_path(const std::string& path, const std::string& file) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

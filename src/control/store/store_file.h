@@ -7,7 +7,7 @@
 
 #include "control/store/database.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 class StoreFile {
  public:
@@ -53,4 +53,4 @@ Result<> check_soundness(Database& database);
 // Syncs a file or a directory for the sake of `file`, which a failure names.
 Result<> sync_path(const std::string& path, const std::string& file);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

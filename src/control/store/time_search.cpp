@@ -5,7 +5,7 @@
 
 #include "control/store/schema.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 // Each batch scans the whole span of time, so a long listing doubles its batches.
@@ -77,4 +77,4 @@ Result<std::vector<int64_t>> TimeSearch::next(Database& database, const TimeQuer
   return std::vector(first, first + std::min(count, left()));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -7,7 +7,7 @@
 #include "control/store/database.h"
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 struct TimeQuery {
   std::vector<UserId> users;  // empty: all
@@ -33,4 +33,4 @@ class TimeSearch {
   size_t most_ = 0;  // of keys_
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -14,7 +14,7 @@
 #include "control/store/schema.h"
 #include "model/use_merge.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 enum RecordField : uint8_t { kIntervalField = 1, kLengthField, kLimitField, kPointsField };
@@ -131,4 +131,4 @@ Result<> add_timelines(Database& database, const std::vector<TimelinePart>& part
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

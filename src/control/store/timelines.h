@@ -8,7 +8,7 @@
 #include "control/store/database.h"
 #include "model/changes.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 // Within the caller's transaction. Adds the nodes' timelines to what their attempts have so far.
 Result<> add_timelines(Database& database, const std::vector<TimelinePart>& parts);
@@ -18,4 +18,4 @@ std::string pack_timeline(const UseTimeline& timeline);
 // No bytes are a timeline without points.
 Result<UseTimeline> unpack_timeline(std::string_view record);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr size_t kLargestWitness = 200;
@@ -124,4 +124,4 @@ Error Witness::note_lost_job(JobId job) {
   return loss_of(store_, format("is new, but a node has job {} of an earlier store", job));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

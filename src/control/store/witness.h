@@ -12,7 +12,7 @@
 #include "control/store/database.h"
 #include "control/store/stamp.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 class Witness {
  public:
@@ -40,4 +40,4 @@ class Witness {
   bool has_seen_loss_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "control/store/store_file.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 namespace {
 
 constexpr size_t kLogHeaderBytes = 32;
@@ -83,4 +83,4 @@ Result<> lock_log(const std::string& store) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

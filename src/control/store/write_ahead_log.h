@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "control/store/address.h"
 
-namespace bulkhead {
+namespace bulkhead::control::inline store {
 
 inline std::string log_of(const std::string& store) { return store + "-wal"; }
 
@@ -18,4 +18,4 @@ Result<> reserve_log(const std::string& store, uint64_t bytes);
 // For each connection that writes to a shared file, once it has read from it.
 Result<> lock_log(const std::string& store);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control::inline store

@@ -6,7 +6,7 @@
 
 #include "front/cli/listing/command_line.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 struct CatalogueField {
   std::string_view name;
@@ -47,4 +47,4 @@ extern const Command kSacctCommand, kSacctmgrCommand, kSallocCommand, kSattachCo
     kSinfoCommand, kSprioCommand, kSqueueCommand, kSreportCommand, kSrunCommand, kSshareCommand,
     kSstatCommand;
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

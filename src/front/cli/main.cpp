@@ -9,6 +9,7 @@
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
+  using namespace bulkhead::front;
   ensure_standard_streams();
   const std::string_view name = base_name(argc > 0 ? argv[0] : "");
   for (const Command* command :

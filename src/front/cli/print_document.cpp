@@ -6,7 +6,7 @@
 
 #include "api/views/json/job_json.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr std::string_view kParser = "v0.0.43";
@@ -21,24 +21,25 @@ std::string named_parser(const CommandLine& line) {
 
 }  // namespace
 
-Result<Document> open_document(const CommandLine& line) {
+Result<api::Document> open_document(const CommandLine& line) {
   if (line.has("json") && line.has("yaml")) return fail("--json and --yaml exclude each other");
   const std::string parser = named_parser(line);
   if (parser != kParser &&
       std::count(std::begin(kKindredParsers), std::end(kKindredParsers), parser) == 0) {
     return fail("The data parser \"{}\" is not supported: use {}", parser, kParser);
   }
-  return Document(line.has("json") ? Document::Syntax::kJson : Document::Syntax::kYaml);
+  return api::Document(line.has("json") ? api::Document::Syntax::kJson
+                                        : api::Document::Syntax::kYaml);
 }
 
-void finish_document(Document& document, const CommandLine& line, std::string_view cluster) {
+void finish_document(api::Document& document, const CommandLine& line, std::string_view cluster) {
   const char* terminal = ttyname(STDIN_FILENO);
-  write_meta(document, {.parser = kParser,
-                        .source = terminal != nullptr ? terminal : "",
-                        .user = cached_user_name(getuid()),
-                        .group = cached_group_name(getgid()),
-                        .command = line.words,
-                        .cluster = cluster});
+  api::write_meta(document, {.parser = kParser,
+                             .source = terminal != nullptr ? terminal : "",
+                             .user = api::cached_user_name(getuid()),
+                             .group = api::cached_group_name(getgid()),
+                             .command = line.words,
+                             .cluster = cluster});
   document.texts("errors", {});
   document.open_list("warnings");
   if (const std::string parser = named_parser(line); parser != kParser) {
@@ -51,8 +52,8 @@ void finish_document(Document& document, const CommandLine& line, std::string_vi
   print(document.finish());
 }
 
-Result<> print_queue_document(const CommandLine& line, const RowContext& context,
-                              const std::vector<JobRow>& rows, bool of_steps) {
+Result<> print_queue_document(const CommandLine& line, const api::RowContext& context,
+                              const std::vector<api::JobRow>& rows, bool of_steps) {
   const auto write = of_steps                     ? write_queued_step
                      : line.has("only-job-state") ? write_job_state
                                                   : write_queued_job;
@@ -60,4 +61,4 @@ Result<> print_queue_document(const CommandLine& line, const RowContext& context
                     of_steps ? "steps" : "jobs", rows, write);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -6,7 +6,7 @@
 #include "front/cli/listing/command_line.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 inline constexpr Flag kJsonFlag = {0, "json", "[PARSER]", "print JSON, as Slurm's v0.0.43 does"};
 inline constexpr Flag kYamlFlag = {0, "yaml", "[PARSER]", "print the same as YAML"};
@@ -14,13 +14,13 @@ inline constexpr Flag kYamlFlag = {0, "yaml", "[PARSER]", "print the same as YAM
 inline bool wants_document(const CommandLine& line) { return line.has("json") || line.has("yaml"); }
 
 // Fails if the option names a parser whose documents differ much from ours.
-Result<Document> open_document(const CommandLine& line);
+Result<api::Document> open_document(const CommandLine& line);
 // Adds meta, errors and warnings, and prints the rest.
-void finish_document(Document& document, const CommandLine& line, std::string_view cluster);
+void finish_document(api::Document& document, const CommandLine& line, std::string_view cluster);
 
 // Prints one object of the list that is open.
 template <class Item, class Write>
-void print_item(Document& document, const Item& item, Write write) {
+void print_item(api::Document& document, const Item& item, Write write) {
   document.object("", [&] { write(document, item); });
   print(document.take());
 }
@@ -29,16 +29,16 @@ void print_item(Document& document, const Item& item, Write write) {
 template <class Items, class Write>
 Result<> print_list(const CommandLine& line, const ClusterView& cluster, std::string_view name,
                     const Items& items, Write write) {
-  BH_LET(Document document, open_document(line));
+  BH_LET(api::Document document, open_document(line));
   document.open_list(name);
   for (const auto& item : items) print_item(document, item, write);
   document.close();
-  write_amount(document, "last_update", cluster.now);
+  api::write_amount(document, "last_update", cluster.now);
   finish_document(document, line, cluster.name);
   return {};
 }
 
-Result<> print_queue_document(const CommandLine& line, const RowContext& context,
-                              const std::vector<JobRow>& rows, bool of_steps);
+Result<> print_queue_document(const CommandLine& line, const api::RowContext& context,
+                              const std::vector<api::JobRow>& rows, bool of_steps);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -8,9 +8,8 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline console {
 namespace {
 
 std::string_view current_command = "bulkhead";
@@ -45,4 +44,4 @@ bool errors_go_to_terminal() { return isatty(STDERR_FILENO) != 0; }
 
 void print_slurm_version() { print(format("slurm {}\n", kSlurmVersion)); }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline console

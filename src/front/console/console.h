@@ -6,7 +6,7 @@
 #include "base/format.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline console {
 
 void set_command_name(std::string_view name);
 std::string_view command_name();
@@ -32,4 +32,4 @@ bool errors_go_to_terminal();
 // What --version prints.
 void print_slurm_version();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline console

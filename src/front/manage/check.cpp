@@ -8,7 +8,7 @@
 #include "front/console/console.h"
 #include "front/manage/site.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 const char* support_name(KeySupport support) {
@@ -85,4 +85,4 @@ int run_check(const std::string& path, bool json) {
   return fflush(stdout) == 0 ? 0 : 1;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -15,7 +15,7 @@
 #include "model/job_environment.h"
 #include "node/contain/node_tree.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 constexpr const char* kInScopeVariable = "BULKHEAD_IN_SCOPE";
@@ -59,7 +59,7 @@ void move_to_delegated_scope(int argc, char** argv) {
   unsetenv(kInScopeVariable);
   // Inside a job, a scope of our own would be a way out of the job's limits.
   const bool is_in_job = get_variable("SLURM_JOB_ID") || get_variable(kOwnTmpVariable);
-  if (has_moved || is_in_job || !needs_systemd_scope()) return;
+  if (has_moved || is_in_job || !node::needs_systemd_scope()) return;
   std::vector<std::string> command{"systemd-run", geteuid() == 0 ? "--system" : "--user",
                                    "--scope",     "--quiet",
                                    "--collect",   "--property=Delegate=yes",
@@ -74,4 +74,4 @@ void move_to_delegated_scope(int argc, char** argv) {
   unsetenv(kInScopeVariable);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

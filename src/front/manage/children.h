@@ -9,7 +9,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 enum class ErrorOutput : uint8_t { kDropped, kShown };
 
@@ -25,4 +25,4 @@ int wait_passing_signals(pid_t child, int signals);
 // provide one, this runs the program again inside it, and does not return.
 void move_to_delegated_scope(int argc, char** argv);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -18,7 +18,7 @@
 #include "wire/agent_options.h"
 #include "wire/spool_entry.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 constexpr size_t kStartedAtOnce = 32;
@@ -170,4 +170,4 @@ Result<size_t> stop_daemons(const StatePaths& paths, bool end_jobs) {
   return stopped;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

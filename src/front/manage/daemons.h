@@ -5,7 +5,7 @@
 
 #include "front/manage/site.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 // Starts in the background those that are not running, and returns when they are ready. If
 // `tied`, they stop when the calling process dies. Returns how many it started.
@@ -17,4 +17,4 @@ Result<size_t> stop_daemons(const StatePaths& paths, bool end_jobs);
 Error become_controller(const Site& site);
 Error become_agent(const Site& site, const std::string& node);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

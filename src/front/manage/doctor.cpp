@@ -18,7 +18,7 @@
 #include "node/contain/node_tree.h"
 #include "slurm_plugin/slurm_node.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 struct Check {
@@ -31,19 +31,19 @@ struct Check {
 
 // In a child, since it enters namespaces.
 std::string try_compartment(bool use_user_namespace) {
-  const NodeTree tree = NodeTree::make(format("bulkhead-probe-{}", getpid()), true);
-  Compartment compartment({.name = "probe",
-                           .memory = {.job_limit = 64 * kMebibyte},
-                           .processes = 64,
-                           .cpus = {allowed_cpus().front()},
-                           .cpu_quota = 1,
-                           .isolation = {.use_user_namespace = use_user_namespace}},
-                          tree.jobs);
+  const node::NodeTree tree = node::NodeTree::make(format("bulkhead-probe-{}", getpid()), true);
+  node::Compartment compartment({.name = "probe",
+                                 .memory = {.job_limit = 64 * kMebibyte},
+                                 .processes = 64,
+                                 .cpus = {node::allowed_cpus().front()},
+                                 .cpu_quota = 1,
+                                 .isolation = {.use_user_namespace = use_user_namespace}},
+                                tree.jobs);
   std::vector<std::string> held;
   if (lock_program_pages()) held.emplace_back("resident");
-  if (shield_from_oom_killer()) held.emplace_back("oom_shield");
+  if (node::shield_from_oom_killer()) held.emplace_back("oom_shield");
   if (access("/proc/slabinfo", R_OK) == 0) held.emplace_back("slab_caches");
-  if (compartment.build(HostSettings::read())) {
+  if (compartment.build(node::HostSettings::read())) {
     for (std::string& name : compartment.guarantees()) held.push_back(std::move(name));
   }
   tree.root.remove();
@@ -51,8 +51,8 @@ std::string try_compartment(bool use_user_namespace) {
 }
 
 std::vector<std::string> probe(bool use_user_namespace) {
-  claim_own_cgroup();
-  ChildProcess child([&] { return try_compartment(use_user_namespace); });
+  node::claim_own_cgroup();
+  node::ChildProcess child([&] { return try_compartment(use_user_namespace); });
   const std::string names = child.await(kNever).value_or("");
   if (child.pid() != 0) waitpid(child.pid(), nullptr, 0);
   const std::vector<std::string_view> words = split_words(names);
@@ -60,9 +60,9 @@ std::vector<std::string> probe(bool use_user_namespace) {
 }
 
 std::string cgroup_remedy(const char* controller) {
-  const CgroupVersion version = Cgroup::own().version();
-  if (version == CgroupVersion::kNone) return "mount -t cgroup2 none /sys/fs/cgroup";
-  if (version == CgroupVersion::kV1) {
+  const node::CgroupVersion version = node::Cgroup::own().version();
+  if (version == node::CgroupVersion::kNone) return "mount -t cgroup2 none /sys/fs/cgroup";
+  if (version == node::CgroupVersion::kV1) {
     return geteuid() != 0
                ? "run it with sudo, or boot with systemd.unified_cgroup_hierarchy=1"
                : format("mount the {} controller writable under /sys/fs/cgroup", controller);
@@ -118,8 +118,8 @@ Result<int> run_doctor(bool json) {
                                 : geteuid() == 0      ? "root"
                                                       : "none";
   std::vector<Check> checks = make_checks(held);
-  if (const auto slurm = SlurmNode::find()) {
-    for (const SlurmCheck& check : slurm->check()) {
+  if (const auto slurm = slurm_plugin::SlurmNode::find()) {
+    for (const slurm_plugin::SlurmCheck& check : slurm->check()) {
       checks.push_back({check.name, check.promise, printable(check.problem),
                         printable(check.remedy), check.problem.empty()});
     }
@@ -168,4 +168,4 @@ void warn_of_missing_guarantees(const ContainmentPolicy& policy) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

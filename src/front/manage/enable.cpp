@@ -16,7 +16,7 @@
 #include "front/manage/up.h"
 #include "node/contain/node_tree.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 struct UnitFile {
@@ -143,7 +143,7 @@ Result<int> run_disable(const std::string& state) {
   BH_TRY(run_down(enabled, false));
   BH_TRY(systemctl({"disable", "--now", kClusterUnit}));
   // Root may also run the packaged agent, whose jobs share the unit.
-  const std::string jobs(kJobsUnit);
+  const std::string jobs(node::kJobsUnit);
   if (systemctl({"is-active", jobs}) && !systemctl({"is-active", "bulkhead-agent.service"}))
     BH_TRY(systemctl({"kill", "--kill-who=main", jobs}));
   for (const UnitFile& unit : kUnitFiles) {
@@ -154,4 +154,4 @@ Result<int> run_disable(const std::string& state) {
   return 0;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

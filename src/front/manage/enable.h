@@ -5,10 +5,10 @@
 
 #include "front/manage/site.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 // `bulkhead up --enable` and `bulkhead down --disable`. They return the exit status.
 Result<int> run_enable(const SiteOptions& options);
 Result<int> run_disable(const std::string& state);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

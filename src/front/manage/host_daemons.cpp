@@ -17,7 +17,7 @@
 #include "front/manage/daemons.h"
 #include "wire/agent_options.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 constexpr const char* kSystemKey = "/etc/slurm/bulkhead.key";
@@ -174,4 +174,4 @@ Result<int> run_keygen(const std::string& conf, std::string file) {
   return 0;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

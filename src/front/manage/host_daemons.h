@@ -6,7 +6,7 @@
 
 #include "front/manage/site.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 struct AgentChoices {
   std::string node;                      // empty: the one that this host is, if any
@@ -24,4 +24,4 @@ Result<int> run_agent(SiteOptions options, AgentChoices choices);
 // An empty `file` is the one that the configuration names.
 Result<int> run_keygen(const std::string& conf, std::string file);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 // `bulkhead report`: from the cluster, or where there is none, from the records of the Slurm
 // plugin.
@@ -17,4 +17,4 @@ Result<int> run_why(const std::string& state, const std::string& job);
 // `bulkhead report --html`. Without a file, the page goes to standard output.
 Result<int> run_html_report(const std::string& state, std::string job, std::string file);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -12,18 +12,19 @@
 #include "slurm_plugin/slurm_node.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
-Result<int> show_slurm_ledger(const SlurmNode& node, bool json) {
-  std::optional<Ledger> ledger;
+Result<int> show_slurm_ledger(const slurm_plugin::SlurmNode& node, bool json) {
+  std::optional<node::Ledger> ledger;
   if (geteuid() == 0) {
     BH_LET(ledger, node.sample_ledger());
-  } else if (ledger = read_node_ledger(node.settings()); !ledger) {
+  } else if (ledger = slurm_plugin::read_node_ledger(node.settings()); !ledger) {
     return fail(
         "this Slurm node has no ledger yet; the plugin, bulkhead-health or root starts one");
   }
-  print(json ? ledger_json(node.name(), *ledger) : ledger_report(node.name(), *ledger, false));
+  print(json ? node::ledger_json(node.name(), *ledger)
+             : node::ledger_report(node.name(), *ledger, false));
   return 0;
 }
 
@@ -34,7 +35,7 @@ Result<int> run_ledger(const std::string& state, const std::string& node, bool j
   std::vector<std::string> nodes =
       node.empty() ? list_directory(paths.file("nodes")) : std::vector{node};
   if (state.empty() && (nodes.empty() || !exists(paths.ledger(nodes.front())))) {
-    const auto slurm = SlurmNode::find();
+    const auto slurm = slurm_plugin::SlurmNode::find();
     if (slurm && (node.empty() || node == slurm->name())) return show_slurm_ledger(*slurm, json);
   }
   if (nodes.empty())
@@ -42,12 +43,12 @@ Result<int> run_ledger(const std::string& state, const std::string& node, bool j
   std::sort(nodes.begin(), nodes.end());
   for (const std::string& name : nodes) {
     BH_LET(const std::string text, read_file(paths.ledger(name)));
-    const auto ledger = restore_ledger(text);
+    const auto ledger = node::restore_ledger(text);
     if (!ledger) return fail("{} is damaged", paths.ledger(name));
     if (!json && name != nodes.front()) print("\n");
-    print(json ? ledger_json(name, *ledger) : ledger_report(name, *ledger));
+    print(json ? node::ledger_json(name, *ledger) : node::ledger_report(name, *ledger));
   }
   return 0;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

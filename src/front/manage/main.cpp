@@ -15,7 +15,7 @@
 #include "front/manage/store_commands.h"
 #include "front/manage/up.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 // Returns the exit status.
@@ -49,10 +49,11 @@ Result<int> dispatch_subcommand(const Arguments& arguments) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
+  using namespace bulkhead::front;
   ensure_standard_streams();
   for (const OwnProgram& own : kOwnPrograms) {
     if (argc < 2 || std::string_view(argv[1]) != own.subcommand) continue;

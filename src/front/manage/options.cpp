@@ -6,7 +6,7 @@
 #include "base/version.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 constexpr int kUsageStatus = 2;
@@ -221,4 +221,4 @@ tl::expected<Arguments, int> parse_arguments(int argc, char** argv) {
   return arguments;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

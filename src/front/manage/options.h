@@ -9,7 +9,7 @@
 #include "front/manage/run.h"
 #include "front/manage/site.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 // A subcommand that needs libraries which `bulkhead` should not load. It reads its own options.
 struct OwnProgram {
@@ -46,4 +46,4 @@ struct Arguments {
 // The error is an exit status: help or a complaint has been printed.
 tl::expected<Arguments, int> parse_arguments(int argc, char** argv);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -22,14 +22,14 @@
 #include "node/contain/reserve.h"
 #include "node/keeper/keeper.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 constexpr std::string_view kTreePrefix = "bulkhead-run-";
 
 // Starting from the CPU that the kernel chose for us spreads commands that run side by side.
 Result<std::vector<uint32_t>> choose_cpus(uint32_t count) {
-  std::vector<uint32_t> cpus = allowed_cpus();
+  std::vector<uint32_t> cpus = node::allowed_cpus();
   if (count > cpus.size())
     return fail("{} CPUs were asked for, and there are {}", count, cpus.size());
   const auto current = std::find(cpus.begin(), cpus.end(), static_cast<uint32_t>(sched_getcpu()));
@@ -40,7 +40,7 @@ Result<std::vector<uint32_t>> choose_cpus(uint32_t count) {
 
 Result<KeeperStart> describe_job(const RunOptions& options,
                                  const std::vector<std::string>& command) {
-  const auto parsed = parse_option_words(options.limits);
+  const auto parsed = api::parse_option_words(options.limits);
   if (!parsed) return fail("{}", parsed.error().message);
   JobSpec spec = parsed->submit.spec;
   spec.uid = geteuid();
@@ -54,12 +54,12 @@ Result<KeeperStart> describe_job(const RunOptions& options,
     BH_LET(start.host_cpus, choose_cpus(least_cpus(request)));
   }
   NodeShare share{.tasks = 1};
-  const size_t cpus = limits_cpus ? start.host_cpus.size() : allowed_cpus().size();
+  const size_t cpus = limits_cpus ? start.host_cpus.size() : node::allowed_cpus().size();
   while (share.cpus.size() < cpus) share.cpus.push_back(share.cpus.size());
   share.memory_mb = request.memory_per_node_mb.value_or(request.memory_per_cpu_mb.value_or(0) *
                                                         least_cpus(request));
 
-  start.site.node.memory_mb = read_host_memory().total / kMebibyte;
+  start.site.node.memory_mb = node::read_host_memory().total / kMebibyte;
   ContainmentPolicy& policy = start.site.policy;
   policy.min_ram_mb = 1;
   policy.user_namespaces = !options.no_user_namespace;
@@ -77,7 +77,7 @@ Result<KeeperStart> describe_job(const RunOptions& options,
 }
 
 // Those of a `bulkhead run` that was killed outright, once they are empty.
-void remove_stale_trees(const NodeTree& tree) {
+void remove_stale_trees(const node::NodeTree& tree) {
   if (tree.root.paths().empty()) return;
   for (const std::string& name : list_directory(parent_of(tree.root.paths().front()))) {
     if (!name.starts_with(kTreePrefix)) continue;
@@ -95,23 +95,23 @@ int pass_on(int wait_status) {
   return shell_status_of(wait_status);
 }
 
-RunResult run_attempt(KeeperStart start, const NodeFacts& facts, Reserve& reserve,
+RunResult run_attempt(KeeperStart start, const node::NodeFacts& facts, node::Reserve& reserve,
                       const KeeperFork& forked) {
   start.jobs_cap_bytes = reserve.refresh();
   start.launch.job.run->start_time = unix_now();
   const Instant began = SteadyClock::now();
-  Uplink no_agent;
-  Spares no_spares;
-  JobSetting setting(std::move(start), facts, true);
+  node::Uplink no_agent;
+  node::Spares no_spares;
+  node::JobSetting setting(std::move(start), facts, true);
   setting.stand_in = forked.stand_in;
   setting.callers_group = forked.callers_group;
-  Keeper keeper(std::move(setting), no_agent, no_spares, Fd());
+  node::Keeper keeper(std::move(setting), no_agent, no_spares, Fd());
   // Left until the command has run for a moment, since most of the cost of a short run is here.
-  const ExitRecord& record = keeper.run([&reserve, is_shielded = false]() mutable {
+  const node::ExitRecord& record = keeper.run([&reserve, is_shielded = false]() mutable {
     reserve.refresh();
     if (std::exchange(is_shielded, true)) return;
     lock_program_pages();
-    shield_from_oom_killer();
+    node::shield_from_oom_killer();
   });
   RunResult result{record.draft()};
   result.wait_status = record.script_status().value_or(W_EXITCODE(kRunFailure, 0));
@@ -119,9 +119,10 @@ RunResult run_attempt(KeeperStart start, const NodeFacts& facts, Reserve& reserv
   return result;
 }
 
-RunResult run_with_retries(KeeperStart start, const NodeTree& tree, const KeeperFork& forked) {
-  const NodeFacts facts = NodeFacts::read(tree.jobs);
-  Reserve reserve(tree.jobs, {});
+RunResult run_with_retries(KeeperStart start, const node::NodeTree& tree,
+                           const KeeperFork& forked) {
+  const node::NodeFacts facts = node::NodeFacts::read(tree.jobs);
+  node::Reserve reserve(tree.jobs, {});
   const MemoryRetry retry = start.launch.job.spec->memory_retry;
   for (Job& job = start.launch.job;; ++job.attempt) {
     RunResult result = run_attempt(start, facts, reserve, forked);
@@ -145,13 +146,13 @@ Result<int> run_contained(const RunOptions& options, const std::vector<std::stri
     BH_LET(report, open_file(options.report, O_WRONLY | O_CREAT | O_TRUNC, 0666));
   }
   // First, since on v2 this process must be alone in its cgroup.
-  const NodeTree tree =
-      NodeTree::make_flat(format("{}{}", kTreePrefix, getpid()), !start.host_cpus.empty());
+  const node::NodeTree tree =
+      node::NodeTree::make_flat(format("{}{}", kTreePrefix, getpid()), !start.host_cpus.empty());
   const Result<KeeperFork> forked = fork_keeper();
   if (!forked || forked->wait_status) {
     // A keeper that was killed has left them. An ordinary one may have, for a process that cannot
     // be.
-    if (!forked || WIFSIGNALED(*forked->wait_status)) destroy_cgroups(tree.root.paths());
+    if (!forked || WIFSIGNALED(*forked->wait_status)) node::destroy_cgroups(tree.root.paths());
     return forked.map([](const KeeperFork& ended) { return pass_on(*ended.wait_status); });
   }
   const RunResult result = run_with_retries(std::move(start), tree, *forked);
@@ -163,4 +164,4 @@ Result<int> run_contained(const RunOptions& options, const std::vector<std::stri
   return pass_on(result.wait_status);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

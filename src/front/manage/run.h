@@ -5,7 +5,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 // The status when the failure is not the command's, as with env and timeout.
 inline constexpr int kRunFailure = 125;
@@ -20,4 +20,4 @@ struct RunOptions {
 // `bulkhead run`: a keeper in the foreground. Returns the command's status.
 Result<int> run_contained(const RunOptions& options, const std::vector<std::string>& command);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -6,7 +6,7 @@
 
 #include "base/signals.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 std::string report_as_json(const RunResult& result) {
   using Json = nlohmann::json;
@@ -43,4 +43,4 @@ std::string report_as_json(const RunResult& result) {
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -4,7 +4,7 @@
 
 #include "model/node_protocol.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 struct RunResult {
   AttemptEnded record;
@@ -16,4 +16,4 @@ struct RunResult {
 // What `bulkhead run --report` writes. A figure that could not be measured is null.
 std::string report_as_json(const RunResult& result);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

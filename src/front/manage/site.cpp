@@ -14,7 +14,7 @@
 #include "front/manage/children.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 // The configuration's path, then each waived key, a line each.
@@ -153,4 +153,4 @@ ClusterTotals totals_of(const ClusterConfig& cluster) {
   return totals;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

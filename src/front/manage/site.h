@@ -8,7 +8,7 @@
 #include "config/load.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 inline constexpr const char* kSystemConf = "/etc/slurm/slurm.conf";
 
@@ -59,4 +59,4 @@ struct ClusterTotals {
 };
 ClusterTotals totals_of(const ClusterConfig& cluster);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -12,7 +12,7 @@
 #include "front/manage/children.h"
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 constexpr int kMostKillRounds = 200;
@@ -30,8 +30,8 @@ void kill_orphans(const std::vector<pid_t>& inherited) {
   for (int round = 0; round < kMostKillRounds; ++round) {
     while (waitpid(-1, nullptr, WNOHANG | __WALL) > 0) {
     }
-    if (descendants_of(getpid(), inherited).empty()) return;
-    kill_descendants(inherited);
+    if (node::descendants_of(getpid(), inherited).empty()) return;
+    node::kill_descendants(inherited);
     usleep(std::chrono::microseconds(kKillPause).count());
   }
 }
@@ -43,7 +43,7 @@ Result<KeeperFork> fork_keeper() {
   const bool has_children = waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) == 0;
   const pid_t stand_in = getpid();
   const std::vector<pid_t> inherited =
-      has_children ? descendants_of(stand_in) : std::vector<pid_t>();
+      has_children ? node::descendants_of(stand_in) : std::vector<pid_t>();
   BH_LET(const Fd signals, open_signal_queue(signals_of_a_parent()));
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t keeper = fork();
@@ -59,4 +59,4 @@ Result<KeeperFork> fork_keeper() {
   return KeeperFork{std::nullopt, stand_in, leave_callers_group()};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

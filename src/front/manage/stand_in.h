@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 struct KeeperFork {
   std::optional<int> wait_status;  // in the stand-in, once the keeper has ended
@@ -20,4 +20,4 @@ struct KeeperFork {
 // shell may have given the stand-in some, as for "> >(tee log)".
 Result<KeeperFork> fork_keeper();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -9,7 +9,7 @@
 #include "base/time_spec.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 Failure become_store_tool(std::vector<std::string> arguments) {
@@ -37,9 +37,9 @@ Result<int> run_purge(const SiteOptions& options, const std::string& before,
 Result<int> run_backup(const std::string& state, const std::string& file) {
   BH_LET(const std::string here, current_directory());
   const std::string path = resolve_path(here, file);
-  Session session(state_to_ask(state));
+  api::Session session(state_to_ask(state));
   const ProgressLine progress("The controller is writing and verifying " + path);
-  const Answer<Changed> made = session.ask<Changed>(UpkeepRequest{BackUp{path}});
+  const api::Answer<Changed> made = session.ask<Changed>(UpkeepRequest{BackUp{path}});
   if (!made) {
     print_refusal("", made.error());
     return 1;
@@ -78,4 +78,4 @@ Result<int> run_import(const SiteOptions& options, const std::string& accounts,
   return Failure(replace_process(command));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -7,7 +7,7 @@
 
 #include "front/manage/site.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 Result<int> run_purge(const SiteOptions& options, const std::string& before,
                       const std::string& archive);
@@ -20,4 +20,4 @@ Result<int> run_accept_loss(const SiteOptions& options);
 Result<int> run_import(const SiteOptions& options, const std::string& accounts,
                        const std::vector<std::string>& jobs);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -20,7 +20,7 @@
 #include "front/manage/doctor.h"
 #include "model/job_environment.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 namespace {
 
 // The site's own copy of the configuration may have lost its controllers.
@@ -114,4 +114,4 @@ Result<int> run_down(const std::string& state, bool keep_jobs) {
   return 0;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

@@ -5,7 +5,7 @@
 
 #include "front/manage/site.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline manage {
 
 // These return the exit status.
 Result<int> run_up(const SiteOptions& options);
@@ -13,4 +13,4 @@ Result<int> run_up(const SiteOptions& options);
 Result<int> run_up_for(SiteOptions options, const std::vector<std::string>& command);
 Result<int> run_down(const std::string& state, bool keep_jobs);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline manage

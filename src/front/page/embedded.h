@@ -3,9 +3,9 @@
 
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 
 // Empty if there is none of that name.
 std::string_view page_file(std::string_view name);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

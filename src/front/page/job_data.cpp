@@ -12,7 +12,7 @@
 #include "front/page/job_search.h"
 #include "front/page/page_data.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
 constexpr size_t kMostStepsShown = 200;
@@ -21,23 +21,24 @@ constexpr uint32_t kLatestAttempt = UINT32_MAX;
 
 // The last attempts of all that a selector names.
 struct Records {
-  RowContext context;
+  api::RowContext context;
   JobView first;
-  UseSummary use;
+  api::UseSummary use;
   JobList tasks;
-  JobStory story;
+  api::JobStory story;
 };
 
-Answer<JobSelector> read_selector(const std::string& job) {
-  Result<JobSelector> selector = parse_one_job(job);
+api::Answer<JobSelector> read_selector(const std::string& job) {
+  Result<JobSelector> selector = api::parse_one_job(job);
   if (!selector) return refuse(selector.error().message);
   return std::move(*selector);
 }
 
 // With `only`, just the record of that id.
-Answer<Records> read_records(Session& session, const JobSelector& selector, JobId only = 0) {
-  Records records{.story = JobStory(selector)};
-  BH_TRY(visit_records(session, selector, WithUse::kSampled, [&](const JobRow& row) {
+api::Answer<Records> read_records(api::Session& session, const JobSelector& selector,
+                                  JobId only = 0) {
+  Records records{.story = api::JobStory(selector)};
+  BH_TRY(api::visit_records(session, selector, api::WithUse::kSampled, [&](const api::JobRow& row) {
     if (only != 0 && row.job().id != only) return;
     if (records.tasks.lines.empty()) records.first = *row.view;
     records.context = *row.context;
@@ -51,9 +52,9 @@ Answer<Records> read_records(Session& session, const JobSelector& selector, JobI
   return refuse(format("Job {} not found.", to_string(selector)), "", RefusalKind::kUnknownJob);
 }
 
-Answer<std::vector<JobView>> read_attempts(Session& session, const JobView& latest) {
+api::Answer<std::vector<JobView>> read_attempts(api::Session& session, const JobView& latest) {
   std::vector<JobView> attempts;
-  const ListHistory listing{.filter = {.jobs = {selector_of(latest.job)}},
+  const ListHistory listing{.filter = {.jobs = {api::selector_of(latest.job)}},
                             .with_steps = true,
                             .with_earlier_attempts = true};
   if (latest.job.attempt != 0) {
@@ -69,16 +70,16 @@ Answer<std::vector<JobView>> read_attempts(Session& session, const JobView& late
 }
 
 // The lines of `bulkhead why`. `sentence` is the first of them.
-void write_story(Document& out, const JobStory::Lines& lines) {
+void write_story(api::Document& out, const api::JobStory::Lines& lines) {
   out.text("sentence", lines.front().text);
-  out.objects("story", lines, [&](const JobStory::Line& line) {
+  out.objects("story", lines, [&](const api::JobStory::Line& line) {
     out.text("state", state_name(line.state));
     out.text("text", line.text);
     out.flag("is_earlier", line.is_earlier);
   });
 }
 
-void write_run(Document& out, const Run& run) {
+void write_run(api::Document& out, const Run& run) {
   out.open_object("run");
   out.number("start_time", run.start_time);
   out.text("node_list", run.allocation.node_list);
@@ -96,9 +97,9 @@ void write_run(Document& out, const Run& run) {
   out.close();
 }
 
-JobReport report_on(Session& session, const JobRow& row) {
+api::JobReport report_on(api::Session& session, const api::JobRow& row) {
   const Job& job = row.job();
-  JobReport report{
+  api::JobReport report{
       .job = display_id(job), .records = 1, .first = *row.view, .context = *row.context};
   report.use.add(row);
   if (report.first.steps.size() > kMostStepsShown) report.first.steps.resize(kMostStepsShown);
@@ -113,7 +114,7 @@ JobReport report_on(Session& session, const JobRow& row) {
   return report;
 }
 
-void write_attempt(Document& out, Session& session, const JobRow& row) {
+void write_attempt(api::Document& out, api::Session& session, const api::JobRow& row) {
   const Job& job = row.job();
   const bool has_ended = is_final(job.state);
   write_request(out, row, false);
@@ -126,25 +127,26 @@ void write_attempt(Document& out, Session& session, const JobRow& row) {
     out.text("cause", job.outcome ? word_for(job.outcome->cause) : "");
     out.text("exit", row.exit_code());
   }
-  const JobReport report = report_on(session, row);
-  out.object("report", [&] { write_job_report(out, report); });
+  const api::JobReport report = report_on(session, row);
+  out.object("report", [&] { api::write_job_report(out, report); });
   out.text("timeline_error", report.timeline_error);
   out.number("step_count", row.view->steps.size());
   if (job.run) write_run(out, *job.run);
 }
 
-void write_array(Document& out, const JobSelector& selector, const Records& records,
+void write_array(api::Document& out, const JobSelector& selector, const Records& records,
                  const JobSearch& search) {
   write_request(out, {&records.context, &records.first}, true);
   out.flag("has_ended", records.use.has_ended());
-  const JobReport report{.job = to_string(selector), .use = records.use, .first = records.first};
-  out.object("report", [&] { write_job_report(out, report); });
+  const api::JobReport report{
+      .job = to_string(selector), .use = records.use, .first = records.first};
+  out.object("report", [&] { api::write_job_report(out, report); });
   out.object("tasks", [&] { write_found_jobs(out, records.tasks, search); });
 }
 
 }  // namespace
 
-Answer<std::string> job_data(Session& session, const std::string& job, PageQuery query) {
+api::Answer<std::string> job_data(api::Session& session, const std::string& job, PageQuery query) {
   BH_LET(const JobSelector selector, read_selector(job));
   BH_LET(const uint32_t attempt, query.take_number("attempt", kLatestAttempt, 0, INT32_MAX));
   BH_LET(const JobSearch search, take_job_search(query, "id"));
@@ -153,9 +155,9 @@ Answer<std::string> job_data(Session& session, const std::string& job, PageQuery
   const bool names_attempt = attempt != kLatestAttempt;
   BH_LET(const Records records,
          read_records(session, selector, names_attempt && !selector.tasks ? selector.id : 0));
-  BH_LET(const JobStory::Lines story, records.story.tell(session));
+  BH_LET(const api::JobStory::Lines story, records.story.tell(session));
   const JobView& first = records.first;
-  Document out(Document::Syntax::kJson);
+  api::Document out(api::Document::Syntax::kJson);
   const bool is_array =
       selector.tasks ? selector.tasks->size() > 1
                      : first.job.array && first.job.array->id == selector.id && !names_attempt;
@@ -171,11 +173,12 @@ Answer<std::string> job_data(Session& session, const std::string& job, PageQuery
   });
   if (chosen == attempts.rend())
     return refuse(format("Job {} has no attempt {}.", job, attempt), "", RefusalKind::kUnknownJob);
-  const JobRow row{&records.context, &*chosen};
+  const api::JobRow row{&records.context, &*chosen};
   write_attempt(out, session, row);
-  write_story(out, chosen == attempts.rbegin()
-                       ? story
-                       : JobStory::Lines{{row.job().state, explain_earlier_attempt(row)}});
+  write_story(out,
+              chosen == attempts.rbegin()
+                  ? story
+                  : api::JobStory::Lines{{row.job().state, api::explain_earlier_attempt(row)}});
   out.objects("attempts", attempts, [&](const JobView& view) {
     out.number("attempt", view.job.attempt);
     out.text("state", state_name(view.job.state));
@@ -183,15 +186,15 @@ Answer<std::string> job_data(Session& session, const std::string& job, PageQuery
   return out.finish();
 }
 
-Answer<std::string> why_data(Session& session, const std::string& job) {
+api::Answer<std::string> why_data(api::Session& session, const std::string& job) {
   BH_LET(const JobSelector selector, read_selector(job));
-  JobStory story(selector);
-  BH_TRY(
-      visit_records(session, selector, WithUse::kNo, [&](const JobRow& row) { story.add(row); }));
-  BH_LET(const JobStory::Lines lines, story.tell(session));
-  Document out(Document::Syntax::kJson);
+  api::JobStory story(selector);
+  BH_TRY(api::visit_records(session, selector, api::WithUse::kNo,
+                            [&](const api::JobRow& row) { story.add(row); }));
+  BH_LET(const api::JobStory::Lines lines, story.tell(session));
+  api::Document out(api::Document::Syntax::kJson);
   write_story(out, lines);
   return out.finish();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

@@ -7,20 +7,20 @@
 #include "base/format.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
 constexpr size_t kLongestShownText = 256;
 constexpr size_t kLongestShownLabel = 40;
 constexpr size_t kBytesBesideText = 64;
 
-uint64_t memory_on_a_node(const JobRow& row) {
-  if (row.job().run) return node_memory_bytes(row).value_or(0);
+uint64_t memory_on_a_node(const api::JobRow& row) {
+  if (row.job().run) return api::node_memory_bytes(row).value_or(0);
   return row.requested_memory_mb() * kMebibyte / std::max(1U, row.node_count());
 }
 
-Measured memory_in_use(const JobRow& row) {
-  if (is_final(row.job().state)) return peak_memory_bytes(row);
+api::Measured memory_in_use(const api::JobRow& row) {
+  if (is_final(row.job().state)) return api::peak_memory_bytes(row);
   return row.view->sample ? row.view->sample->use.memory_bytes : std::nullopt;
 }
 
@@ -42,8 +42,8 @@ std::string_view JobList::keep(std::string_view text) {
 }
 
 void JobList::add(const JobView& view) {
-  const RowContext context{.now = now};
-  const JobRow row{&context, &view};
+  const api::RowContext context{.now = now};
+  const api::JobRow row{&context, &view};
   const Job& job = view.job;
   JobLine line{.id = job.id,
                .attempt = job.attempt,
@@ -64,11 +64,11 @@ void JobList::add(const JobView& view) {
                .limit_minutes = row.time_limit(),
                .node_count = row.node_count(),
                .cpus = row.cpu_count(),
-               .gpus = static_cast<uint32_t>(gpu_count(row)),
+               .gpus = static_cast<uint32_t>(api::gpu_count(row)),
                .memory_bytes = memory_on_a_node(row),
                .used_bytes = memory_in_use(row),
                .cpu_us = row.total_cpu_us(),
-               .gpu_busy_us = gpu_busy_us(row)};
+               .gpu_busy_us = api::gpu_busy_us(row)};
   if (job.outcome) {
     line.signal = job.outcome->signal;
     line.exit_code = job.outcome->exit_code;
@@ -99,7 +99,7 @@ JobList JobList::ended_between(UnixTime since, UnixTime until) const {
   return part;
 }
 
-void write_job_line(Document& out, const JobLine& line) {
+void write_job_line(api::Document& out, const JobLine& line) {
   const auto unless = [](bool is_absent, int64_t value) {
     return is_absent ? std::nullopt : std::optional(value);
   };
@@ -131,4 +131,4 @@ void write_job_line(Document& out, const JobLine& line) {
   out.close();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

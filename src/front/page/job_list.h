@@ -11,7 +11,7 @@
 #include "api/views/job_row.h"
 #include "api/views/json/document.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 
 struct JobLine {
   JobId id = 0;
@@ -40,9 +40,9 @@ struct JobLine {
   uint32_t cpus = 0;
   uint32_t gpus = 0;
   uint64_t memory_bytes = 0;  // on a node; 0: none is reserved
-  Measured used_bytes;        // now, or once it has ended, at its peak
-  Measured cpu_us;
-  Measured gpu_busy_us;
+  api::Measured used_bytes;   // now, or once it has ended, at its peak
+  api::Measured cpu_us;
+  api::Measured gpu_busy_us;
 
   std::string label() const;
 };
@@ -72,6 +72,6 @@ class JobList {
 };
 
 // As an item of the list that is open.
-void write_job_line(Document& out, const JobLine& line);
+void write_job_line(api::Document& out, const JobLine& line);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

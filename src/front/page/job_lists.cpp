@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
 constexpr size_t kMostKeptBytes = size_t{256} << 20;
@@ -23,7 +23,7 @@ constexpr std::chrono::minutes kSlotLife(5);
 constexpr int64_t kOverlapSeconds = 60;
 
 template <class Listing>
-Answer<void> add_pages(Session& session, Listing listing, JobList& list) {
+api::Answer<void> add_pages(api::Session& session, Listing listing, JobList& list) {
   do {
     BH_LET(const JobPage page, session.ask<JobPage>(listing));
     list.now = page.now;
@@ -34,13 +34,13 @@ Answer<void> add_pages(Session& session, Listing listing, JobList& list) {
   return {};
 }
 
-Answer<JobList> list_queue(Session& session) {
+api::Answer<JobList> list_queue(api::Session& session) {
   JobList list;
   BH_TRY(add_queue(session, {.folds_alike = true}, list));
   return list;
 }
 
-Answer<JobList> list_ended(Session& session, uint32_t hours, const JobList* earlier) {
+api::Answer<JobList> list_ended(api::Session& session, uint32_t hours, const JobList* earlier) {
   ListHistory listing{.with_steps = true, .with_earlier_attempts = true};
   for (const JobState state : all_job_states()) {
     if (is_final(state)) listing.filter.states.push_back(state);
@@ -56,7 +56,7 @@ Answer<JobList> list_ended(Session& session, uint32_t hours, const JobList* earl
 
 }  // namespace
 
-Answer<void> add_queue(Session& session, ListJobs listing, JobList& list) {
+api::Answer<void> add_queue(api::Session& session, ListJobs listing, JobList& list) {
   listing.with_samples = true;
   return add_pages(session, std::move(listing), list);
 }
@@ -84,7 +84,8 @@ void JobLists::make_room(Slot& filled, size_t bytes) {
   }
 }
 
-Answer<JobLists::Shared> JobLists::get(Session& session, const CallerView& caller, uint32_t hours) {
+api::Answer<JobLists::Shared> JobLists::get(api::Session& session, const CallerView& caller,
+                                            uint32_t hours) {
   const std::shared_ptr<Slot> slot = find_slot({caller.uid, caller.is_operator, hours});
   const std::lock_guard lock(slot->filling);
   const Instant began = SteadyClock::now();
@@ -92,9 +93,9 @@ Answer<JobLists::Shared> JobLists::get(Session& session, const CallerView& calle
   // Lists that are being made count towards no limit, so only a few are made at once.
   const std::lock_guard turn(making_[hours == 0 ? 0 : 1][caller.uid % 2]);
   const bool grows = slot->list && began < slot->grows_until;
-  Answer<JobList> list = hours == 0
-                             ? list_queue(session)
-                             : list_ended(session, hours, grows ? slot->list.get() : nullptr);
+  api::Answer<JobList> list = hours == 0
+                                  ? list_queue(session)
+                                  : list_ended(session, hours, grows ? slot->list.get() : nullptr);
   make_room(*slot, list ? list->bytes() : 0);
   slot->list.reset();
   if (!list) return tl::unexpected(std::move(list.error()));
@@ -106,4 +107,4 @@ Answer<JobLists::Shared> JobLists::get(Session& session, const CallerView& calle
   return slot->list;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

@@ -12,12 +12,12 @@
 #include "base/clock.h"
 #include "front/page/job_list.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 
 inline constexpr uint32_t kMostListedHours = 24 * 366;
 
 // From the controller, however many pages it takes, until the list is full.
-Answer<void> add_queue(Session& session, ListJobs listing, JobList& list);
+api::Answer<void> add_queue(api::Session& session, ListJobs listing, JobList& list);
 
 // For any number of threads.
 class JobLists {
@@ -26,7 +26,7 @@ class JobLists {
 
   // The jobs that ended in the last `hours`, or with 0 the queue. `caller` is whom the controller
   // has just taken the session for.
-  Answer<Shared> get(Session& session, const CallerView& caller, uint32_t hours);
+  api::Answer<Shared> get(api::Session& session, const CallerView& caller, uint32_t hours);
 
  private:
   using Key = std::tuple<UserId, bool, uint32_t>;  // the user, whether an operator, the hours
@@ -47,4 +47,4 @@ class JobLists {
   std::map<Key, std::shared_ptr<Slot>> slots_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

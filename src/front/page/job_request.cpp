@@ -6,7 +6,7 @@
 #include "base/hostlist.h"
 #include "model/file_pattern.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
 // The pattern's letters that stand for something not yet known, or not the same for all.
@@ -35,7 +35,7 @@ std::string path_of(std::string_view pattern, const Job& job, std::string_view o
   return expand_file_pattern(guarded, job.spec->work_dir, job, place);
 }
 
-void write_files(Document& out, const Job& job, bool for_all_tasks) {
+void write_files(api::Document& out, const Job& job, bool for_all_tasks) {
   const Streams& streams = job.spec->streams;
   const std::string open = open_letters(job, for_all_tasks);
   // Others print to their terminal, or were imported without their files' names.
@@ -51,7 +51,7 @@ void write_files(Document& out, const Job& job, bool for_all_tasks) {
   out.close();
 }
 
-void write_resources(Document& out, const JobRow& row) {
+void write_resources(api::Document& out, const api::JobRow& row) {
   const JobSpec& spec = row.spec();
   const Resources& request = row.request();
   const auto if_given = [&](std::string_view name, int64_t value) {
@@ -84,7 +84,7 @@ void write_resources(Document& out, const JobRow& row) {
 
 }  // namespace
 
-void write_request(Document& out, const JobRow& row, bool for_all_tasks) {
+void write_request(api::Document& out, const api::JobRow& row, bool for_all_tasks) {
   const JobSpec& spec = row.spec();
   out.text("cluster", row.context->cluster);
   out.number("now", row.context->now);
@@ -94,7 +94,7 @@ void write_request(Document& out, const JobRow& row, bool for_all_tasks) {
   out.text("partition", partition_of(row.job()));
   out.text("comment", spec.comment);
   out.text("directory", spec.work_dir);
-  out.text("command", text_or(spec.quoted_submit_line, spec.submit_line));
+  out.text("command", api::text_or(spec.quoted_submit_line, spec.submit_line));
   out.text("dependencies", row.dependencies());
   out.number("submit_time", row.job().submit_time);
   out.texts("notes", spec.notes);
@@ -102,4 +102,4 @@ void write_request(Document& out, const JobRow& row, bool for_all_tasks) {
   write_resources(out, row);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

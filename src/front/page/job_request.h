@@ -4,9 +4,9 @@
 #include "api/views/job_row.h"
 #include "api/views/json/document.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 
 // As members of the object that is open. With `for_all_tasks` the row stands for its array.
-void write_request(Document& out, const JobRow& row, bool for_all_tasks);
+void write_request(api::Document& out, const api::JobRow& row, bool for_all_tasks);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

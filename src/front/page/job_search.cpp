@@ -10,7 +10,7 @@
 #include "front/page/search_words.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
 constexpr uint32_t kUsualLines = 50;
@@ -85,7 +85,7 @@ bool is_in_partition(const JobLine& line, std::string_view wanted) {
 
 using Tally = std::map<std::string_view, uint64_t>;
 
-void write_tally(Document& out, std::string_view path, const Tally& tally) {
+void write_tally(api::Document& out, std::string_view path, const Tally& tally) {
   out.objects(path, tally, [&](const auto& entry) {
     out.text("name", entry.first);
     out.number("count", entry.second);
@@ -124,13 +124,13 @@ Found find_lines(const JobList& list, const JobSearch& search) {
 
 }  // namespace
 
-Answer<JobSearch> take_job_search(PageQuery& query, const std::string& usual_sort) {
+api::Answer<JobSearch> take_job_search(PageQuery& query, const std::string& usual_sort) {
   JobSearch search{.state = to_upper(query.take_text("state")),
                    .reason = query.take_text("reason"),
                    .user = query.take_text("user"),
                    .partition = query.take_text("partition"),
                    .words = query.take_text("search"),
-                   .sort = text_or(query.take_text("sort"), usual_sort)};
+                   .sort = api::text_or(query.take_text("sort"), usual_sort)};
   if (search.words.size() > kLongestSearch || split_words(search.words).size() > kMostSearchWords) {
     return refuse(
         format("A search may have {} words and {} bytes", kMostSearchWords, kLongestSearch));
@@ -149,7 +149,7 @@ Answer<JobSearch> take_job_search(PageQuery& query, const std::string& usual_sor
   return search;
 }
 
-void write_found_jobs(Document& out, const JobList& list, const JobSearch& search) {
+void write_found_jobs(api::Document& out, const JobList& list, const JobSearch& search) {
   Found found = find_lines(list, search);
   const bool backwards = search.sort.starts_with('-');
   const auto is_before = [&](const JobLine* a, const JobLine* b) {
@@ -180,4 +180,4 @@ void write_found_jobs(Document& out, const JobList& list, const JobSearch& searc
   out.close();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

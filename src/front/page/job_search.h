@@ -8,7 +8,7 @@
 #include "front/page/job_list.h"
 #include "front/page/page_query.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 
 struct JobSearch {
   using Order = std::strong_ordering (*)(const JobLine&, const JobLine&);
@@ -26,9 +26,9 @@ struct JobSearch {
   uint32_t limit = 0;
 };
 
-Answer<JobSearch> take_job_search(PageQuery& query, const std::string& usual_sort);
+api::Answer<JobSearch> take_job_search(PageQuery& query, const std::string& usual_sort);
 
 // The page, and how many jobs are in each state and partition and wait for each reason.
-void write_found_jobs(Document& out, const JobList& list, const JobSearch& search);
+void write_found_jobs(api::Document& out, const JobList& list, const JobSearch& search);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

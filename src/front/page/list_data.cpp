@@ -7,12 +7,12 @@
 #include "front/page/page_data.h"
 #include "front/page/waste.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
 constexpr size_t kMostUsersShown = 100;
 
-void write_waste(Document& out, std::string_view path, const UserWaste& user) {
+void write_waste(api::Document& out, std::string_view path, const UserWaste& user) {
   out.open_object(path);
   out.text("user", user.user);
   out.number("jobs", user.jobs);
@@ -36,34 +36,34 @@ void write_waste(Document& out, std::string_view path, const UserWaste& user) {
 }  // namespace
 
 std::string caller_data(const CallerView& caller) {
-  Document out(Document::Syntax::kJson);
+  api::Document out(api::Document::Syntax::kJson);
   out.text("user", caller.name);
   out.text("cluster", caller.cluster);
   return out.finish();
 }
 
-Answer<std::string> jobs_data(Session& session, const CallerView& caller, JobLists& lists,
-                              PageQuery query) {
+api::Answer<std::string> jobs_data(api::Session& session, const CallerView& caller, JobLists& lists,
+                                   PageQuery query) {
   BH_LET(const uint32_t hours, query.take_number("hours", 0, 1, kMostListedHours));
   BH_LET(const JobSearch search, take_job_search(query, hours == 0 ? "state" : "-ended"));
   BH_TRY(query.refuse_the_rest());
   BH_LET(const JobLists::Shared list, lists.get(session, caller, hours));
-  Document out(Document::Syntax::kJson);
+  api::Document out(api::Document::Syntax::kJson);
   write_found_jobs(out, *list, search);
   return out.finish();
 }
 
-Answer<std::string> waste_data(Session& session, const CallerView& caller, JobLists& lists,
-                               PageQuery query) {
+api::Answer<std::string> waste_data(api::Session& session, const CallerView& caller,
+                                    JobLists& lists, PageQuery query) {
   BH_LET(const uint32_t hours, query.take_number("hours", 24, 1, kMostListedHours));
-  const std::string sort = text_or(query.take_text("sort"), kWasteKinds.front());
+  const std::string sort = api::text_or(query.take_text("sort"), kWasteKinds.front());
   BH_TRY(query.refuse_the_rest());
   const auto kind = std::find(kWasteKinds.begin(), kWasteKinds.end(), sort);
   if (kind == kWasteKinds.end())
     return refuse(format("sort must be memory, cpu, time or gpu, not \"{:.40}\"", sort));
   BH_LET(const JobLists::Shared list, lists.get(session, caller, hours));
   const WasteTable table = tally_waste(list->lines, kind - kWasteKinds.begin());
-  Document out(Document::Syntax::kJson);
+  api::Document out(api::Document::Syntax::kJson);
   out.flag("is_cut", list->is_cut);
   out.text("sort", sort);
   out.number("user_count", table.users.size());
@@ -75,4 +75,4 @@ Answer<std::string> waste_data(Session& session, const CallerView& caller, JobLi
   return out.finish();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

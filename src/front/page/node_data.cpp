@@ -5,13 +5,13 @@
 #include "front/page/job_search.h"
 #include "front/page/page_data.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
 // What is rare is left out where it is absent, as a map has thousands of these.
-void write_tile(Document& out, const ListedNode& node) {
+void write_tile(api::Document& out, const api::ListedNode& node) {
   out.text("name", node.spec.name);
-  out.text("state", node_state_name(node));
+  out.text("state", api::node_state_name(node));
   out.text("partitions", join(node.partitions, ","));
   out.number("cpus", node.spec.cpus);
   out.number("allocated_cpus", node.allocated_cpus);
@@ -19,13 +19,14 @@ void write_tile(Document& out, const ListedNode& node) {
   out.number("allocated_mb", node.allocated_memory_mb);
   if (!node.responding) out.flag("is_silent", true);
   if (node.withheld_memory_mb != 0) out.number("withheld_mb", node.withheld_memory_mb);
-  if (const std::string reason = node_reason(node); !reason.empty()) out.text("reason", reason);
+  if (const std::string reason = api::node_reason(node); !reason.empty())
+    out.text("reason", reason);
 }
 
-void write_particulars(Document& out, const ListedNode& node) {
+void write_particulars(api::Document& out, const api::ListedNode& node) {
   out.text("features", join(node.spec.features, ", "));
   out.text("gres", to_string(node.spec.gres));
-  out.text("gres_in_use", gres_in_use(node));
+  out.text("gres_in_use", api::gres_in_use(node));
   out.text("reservation", node.reservation);
   out.text("comment", node.record.comment);
   if (!node.record.reason.empty()) out.number("reason_time", node.record.reason_time);
@@ -35,7 +36,7 @@ void write_particulars(Document& out, const ListedNode& node) {
   out.number("readings/boot_time", node.readings->boot_time);
 }
 
-void write_moment(Document& out, std::string_view path, const LedgerMoment& moment) {
+void write_moment(api::Document& out, std::string_view path, const LedgerMoment& moment) {
   out.open_object(path);
   out.number("time", moment.time);
   out.number("unreclaimable_bytes", moment.unreclaimable_bytes);
@@ -46,7 +47,7 @@ void write_moment(Document& out, std::string_view path, const LedgerMoment& mome
   out.close();
 }
 
-void write_ledger(Document& out, const Answer<LedgerView>& ledger) {
+void write_ledger(api::Document& out, const api::Answer<LedgerView>& ledger) {
   if (!ledger) return out.text("ledger_error", ledger.error().message.text);
   out.open_object("ledger");
   write_moment(out, "latest", ledger->latest);
@@ -69,29 +70,30 @@ void write_ledger(Document& out, const Answer<LedgerView>& ledger) {
 
 }  // namespace
 
-Answer<std::string> nodes_data(Session& session) {
-  BH_LET(const ListedCluster cluster, session.ask<ClusterView>(ShowCluster{}));
-  Document out(Document::Syntax::kJson);
+api::Answer<std::string> nodes_data(api::Session& session) {
+  BH_LET(const api::ListedCluster cluster, session.ask<ClusterView>(ShowCluster{}));
+  api::Document out(api::Document::Syntax::kJson);
   out.open_list("nodes");
-  for (const ListedNode& node : cluster.listed) {
-    if (is_future(node)) continue;
+  for (const api::ListedNode& node : cluster.listed) {
+    if (api::is_future(node)) continue;
     out.object("", [&] { write_tile(out, node); });
   }
   out.close();
   return out.finish();
 }
 
-Answer<std::string> node_data(Session& session, const std::string& name, PageQuery query) {
+api::Answer<std::string> node_data(api::Session& session, const std::string& name,
+                                   PageQuery query) {
   BH_LET(const JobSearch search, take_job_search(query, "id"));
   BH_TRY(query.refuse_the_rest());
-  BH_LET(const ListedCluster cluster, session.ask<ClusterView>(ShowCluster{}));
-  const ListedNode* node = cluster.find_node(name);
+  BH_LET(const api::ListedCluster cluster, session.ask<ClusterView>(ShowCluster{}));
+  const api::ListedNode* node = cluster.find_node(name);
   // That kind is the one for what does not exist.
   if (node == nullptr)
     return refuse(format("Node {:.255} not found.", name), "", RefusalKind::kUnknownJob);
   JobList jobs;
   BH_TRY(add_queue(session, {.filter = {.nodes = {name}}}, jobs));
-  Document out(Document::Syntax::kJson);
+  api::Document out(api::Document::Syntax::kJson);
   write_tile(out, *node);
   write_particulars(out, *node);
   out.object("jobs", [&] { write_found_jobs(out, jobs, search); });
@@ -99,4 +101,4 @@ Answer<std::string> node_data(Session& session, const std::string& name, PageQue
   return out.finish();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

@@ -8,17 +8,17 @@
 #include "front/page/job_lists.h"
 #include "front/page/page_query.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 
 std::string caller_data(const CallerView& caller);
-Answer<std::string> jobs_data(Session& session, const CallerView& caller, JobLists& lists,
-                              PageQuery query);
+api::Answer<std::string> jobs_data(api::Session& session, const CallerView& caller, JobLists& lists,
+                                   PageQuery query);
 // Of a job, an array or a task.
-Answer<std::string> job_data(Session& session, const std::string& job, PageQuery query);
-Answer<std::string> why_data(Session& session, const std::string& job);
-Answer<std::string> nodes_data(Session& session);
-Answer<std::string> node_data(Session& session, const std::string& name, PageQuery query);
-Answer<std::string> waste_data(Session& session, const CallerView& caller, JobLists& lists,
-                               PageQuery query);
+api::Answer<std::string> job_data(api::Session& session, const std::string& job, PageQuery query);
+api::Answer<std::string> why_data(api::Session& session, const std::string& job);
+api::Answer<std::string> nodes_data(api::Session& session);
+api::Answer<std::string> node_data(api::Session& session, const std::string& name, PageQuery query);
+api::Answer<std::string> waste_data(api::Session& session, const CallerView& caller,
+                                    JobLists& lists, PageQuery query);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

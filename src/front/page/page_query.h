@@ -10,7 +10,7 @@
 
 #include "api/session/session.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 
 // Each is taken once, so that those that nobody took can be refused.
 class PageQuery {
@@ -20,12 +20,12 @@ class PageQuery {
   explicit PageQuery(Values values = {}) : values_(std::move(values)) {}
 
   std::string take_text(std::string_view name);  // "" if it was not given
-  Answer<uint32_t> take_number(std::string_view name, uint32_t usual, uint32_t least,
-                               uint32_t most);
-  Answer<void> refuse_the_rest() const;
+  api::Answer<uint32_t> take_number(std::string_view name, uint32_t usual, uint32_t least,
+                                    uint32_t most);
+  api::Answer<void> refuse_the_rest() const;
 
  private:
   Values values_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

@@ -12,7 +12,7 @@
 #include "front/page/embedded.h"
 #include "front/page/page_data.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
 // Appends a module after those that it imports. They become one, so no two may have a name in
@@ -42,10 +42,10 @@ std::string without_markup(std::string_view json) {
   return safe;
 }
 
-Result<std::string> report_page(Session& session, const std::string& job) {
+Result<std::string> report_page(api::Session& session, const std::string& job) {
   // The page cannot ask for more of an array's tasks.
   const PageQuery query(PageQuery::Values{{"limit", "1000"}});
-  BH_LET(const std::string data, as_result(job_data(session, job, query)));
+  BH_LET(const std::string data, api::as_result(job_data(session, job, query)));
   std::set<std::string_view> added;
   std::string script;
   add_module("report.js", added, script);
@@ -74,7 +74,7 @@ Result<std::string> report_page(Session& session, const std::string& job) {
 }  // namespace
 
 int run_report_page(const std::string& state, const std::string& job) {
-  Session session(state);
+  api::Session session(state);
   set_command_name("bulkhead");
   const Result<> printed = report_page(session, job).and_then([](const std::string& page) {
     return write_all(STDOUT_FILENO, page);
@@ -83,4 +83,4 @@ int run_report_page(const std::string& state, const std::string& job) {
   return printed ? 0 : 1;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

@@ -10,7 +10,7 @@
 #include "base/utf8.h"
 #include "model/index_set.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
 bool is_ascii(std::string_view text) {
@@ -88,4 +88,4 @@ bool SearchWords::are_in(const JobLine& line) {
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

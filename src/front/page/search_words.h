@@ -10,7 +10,7 @@
 
 #include "front/page/job_list.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 
 // For the lines of one list, on one thread.
 class SearchWords {
@@ -40,4 +40,4 @@ class SearchWords {
   std::vector<Word> words_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

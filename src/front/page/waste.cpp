@@ -4,10 +4,10 @@
 #include <map>
 #include <optional>
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 namespace {
 
-std::optional<double> scaled(Measured figure, double factor) {
+std::optional<double> scaled(api::Measured figure, double factor) {
   return figure ? std::optional(static_cast<double>(*figure) * factor) : std::nullopt;
 }
 
@@ -62,4 +62,4 @@ WasteTable tally_waste(const std::vector<JobLine>& lines, size_t sorting_kind) {
   return table;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

@@ -8,7 +8,7 @@
 
 #include "front/page/job_list.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline page {
 
 // In byte-seconds, CPU-seconds, seconds and GPU-seconds.
 inline constexpr std::array<std::string_view, 4> kWasteKinds = {"memory", "cpu", "time", "gpu"};
@@ -39,4 +39,4 @@ struct WasteTable {
 // It points into `lines`.
 WasteTable tally_waste(const std::vector<JobLine>& lines, size_t sorting_kind);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline page

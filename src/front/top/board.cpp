@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 namespace {
 
 constexpr int kEscape = 27;
@@ -117,4 +117,4 @@ void Board::press_in_panes(int key) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

@@ -10,7 +10,7 @@
 #include "api/views/styled_text.h"
 #include "front/top/overview.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 
 enum class JobOrder : uint8_t { kNearest, kMemory, kTime, kStall, kCpu };
 enum class Pane : uint8_t { kRunning, kWaiting, kNodes };
@@ -38,7 +38,7 @@ struct PanePlace {
 struct JobDetail {
   std::string job;
   std::vector<std::string> why;
-  TextLines report;
+  api::TextLines report;
 };
 
 class Board {
@@ -76,4 +76,4 @@ class Board {
   std::array<PanePlace, kPanes> places_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

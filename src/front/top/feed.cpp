@@ -11,7 +11,7 @@
 #include "api/views/why.h"
 #include "base/poll_set.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 namespace {
 
 // On a large cluster, a viewer is asking for only a tenth of the time. A slow answer may also come
@@ -27,10 +27,10 @@ void drain(const Pipe& pipe) {
   }
 }
 
-Result<JobDetail> fetch_detail(Session& session, const std::string& job, const Look& look) {
-  BH_LET(std::vector<std::string> why, explain_job(session, job));
-  BH_LET(const JobReport report, read_job_report(session, job));
-  return JobDetail{job, std::move(why), report_lines(report, look)};
+Result<JobDetail> fetch_detail(api::Session& session, const std::string& job, const Look& look) {
+  BH_LET(std::vector<std::string> why, api::explain_job(session, job));
+  BH_LET(const api::JobReport report, api::read_job_report(session, job));
+  return JobDetail{job, std::move(why), api::report_lines(report, look)};
 }
 
 template <class T>
@@ -79,7 +79,7 @@ std::optional<Feed::News> Feed::take() {
 }
 
 void Feed::work() {
-  Session session(state_);
+  api::Session session(state_);
   session.set_patience(std::chrono::seconds(0));
   session.interrupt_on(nudges_.read_end.get());
   for (std::unique_lock lock(mutex_); !is_over_; lock.lock()) {
@@ -107,4 +107,4 @@ void Feed::work() {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

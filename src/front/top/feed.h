@@ -11,7 +11,7 @@
 #include "base/fd.h"
 #include "front/top/board.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 
 class Feed {
  public:
@@ -43,4 +43,4 @@ class Feed {
   std::thread worker_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

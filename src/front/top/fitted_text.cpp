@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cwchar>
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 namespace {
 
 // A cell of curses holds a few, and a pile of them would spill into other lines.
@@ -60,9 +60,9 @@ std::string padded_text(std::string_view text, size_t columns, bool to_the_right
   return to_the_right ? padding + fitted.text : fitted.text + padding;
 }
 
-TextLine clip_line(const TextLine& line, size_t columns) {
-  TextLine clipped;
-  for (const TextSpan& span : line) {
+api::TextLine clip_line(const api::TextLine& line, size_t columns) {
+  api::TextLine clipped;
+  for (const api::TextSpan& span : line) {
     FittedText fitted = fit_text(span.text, columns);
     columns -= fitted.columns;
     clipped.push_back({std::move(fitted.text), span.tone});
@@ -71,9 +71,9 @@ TextLine clip_line(const TextLine& line, size_t columns) {
   return clipped;
 }
 
-size_t columns_of(const TextLine& line) {
+size_t columns_of(const api::TextLine& line) {
   size_t columns = 0;
-  for (const TextSpan& span : line) columns += fit_text(span.text, kWidestMeasured).columns;
+  for (const api::TextSpan& span : line) columns += fit_text(span.text, kWidestMeasured).columns;
   return columns;
 }
 
@@ -89,4 +89,4 @@ std::vector<std::string> wrap_text(std::string_view text, size_t columns) {
   return lines;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

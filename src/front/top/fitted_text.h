@@ -8,7 +8,7 @@
 
 #include "api/views/styled_text.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 
 struct FittedText {
   std::string text;
@@ -20,9 +20,9 @@ struct FittedText {
 FittedText fit_text(std::string_view text, size_t columns);
 // Exactly that wide. A text that is cut ends in "~".
 std::string padded_text(std::string_view text, size_t columns, bool to_the_right = false);
-TextLine clip_line(const TextLine& line, size_t columns);
-size_t columns_of(const TextLine& line);
+api::TextLine clip_line(const api::TextLine& line, size_t columns);
+size_t columns_of(const api::TextLine& line);
 // At spaces, where there are any.
 std::vector<std::string> wrap_text(std::string_view text, size_t columns);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

@@ -10,7 +10,7 @@
 #include "front/top/fitted_text.h"
 #include "front/top/panes.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 namespace {
 
 constexpr Pane kAllPanes[] = {Pane::kRunning, Pane::kWaiting, Pane::kNodes};
@@ -21,12 +21,12 @@ constexpr size_t kFocusRowsAtATime = 3;
 constexpr std::string_view kOrderPhrases[] = {"nearest a limit first", "by memory", "by time",
                                               "by stall", "by CPU"};
 
-void append_lines(TextLines& lines, TextLines more) {
-  for (TextLine& line : more) lines.push_back(std::move(line));
+void append_lines(api::TextLines& lines, api::TextLines more) {
+  for (api::TextLine& line : more) lines.push_back(std::move(line));
 }
 
-TextLines clip_lines(TextLines lines, const Look& look) {
-  for (TextLine& line : lines) line = clip_line(line, look.columns);
+api::TextLines clip_lines(api::TextLines lines, const Look& look) {
+  for (api::TextLine& line : lines) line = clip_line(line, look.columns);
   return lines;
 }
 
@@ -41,30 +41,30 @@ std::string tally_text(const std::map<std::string, uint64_t>& counts) {
   return text;
 }
 
-TextLine title_line(const Board& board) {
+api::TextLine title_line(const Board& board) {
   const Overview& overview = board.overview();
-  TextLine line{{"bulkhead top", Tone::kStrong}};
+  api::TextLine line{{"bulkhead top", api::Tone::kStrong}};
   if (overview.now != 0)
     line.push_back(
         {format("  {}  {}", overview.cluster, format_timestamp(overview.now).substr(11))});
-  if (board.own_only) line.push_back({"  own jobs only", Tone::kAccent});
+  if (board.own_only) line.push_back({"  own jobs only", api::Tone::kAccent});
   if (!board.trouble.empty()) {
-    line.push_back({"  No answer, trying again: " + board.trouble, Tone::kDanger});
+    line.push_back({"  No answer, trying again: " + board.trouble, api::Tone::kDanger});
   } else if (overview.now == 0) {
-    line.push_back({"  Asking the controller", Tone::kFaint});
+    line.push_back({"  Asking the controller", api::Tone::kFaint});
   }
   return line;
 }
 
-TextLines summary_lines(const Board& board, const Look& look) {
-  TextLines lines;
+api::TextLines summary_lines(const Board& board, const Look& look) {
+  api::TextLines lines;
   const auto add_bar = [&](std::string_view name, Allotment NodeStanding::*part, auto text_of) {
     Allotment sum;
     for (const NodeStanding& node : board.overview().nodes)
       sum = {sum.used + (node.*part).used, sum.total + (node.*part).total};
     if (sum.total == 0) return;
-    TextLine line = draw_share_bar(sum.share(), std::clamp<size_t>(look.columns / 3, 5, 30),
-                                   Tone::kAccent, look);
+    api::TextLine line = draw_share_bar(sum.share(), std::clamp<size_t>(look.columns / 3, 5, 30),
+                                        api::Tone::kAccent, look);
     line.insert(line.begin(), {format(" {:<8}", name)});
     line.push_back({format(" {:>4}  {} of {} allocated", percent_text(sum.share()),
                            text_of(sum.used), text_of(sum.total))});
@@ -90,8 +90,8 @@ TextLines summary_lines(const Board& board, const Look& look) {
 }
 
 // A rule with the pane's name, and the table below it.
-TextLines pane_lines(const Board& board, Pane pane, size_t first, size_t count, bool has_focus,
-                     const Look& look) {
+api::TextLines pane_lines(const Board& board, Pane pane, size_t first, size_t count, bool has_focus,
+                          const Look& look) {
   constexpr const char* kNames[] = {"Running", "Waiting", "Nodes"};
   const std::string_view rule = look.unicode ? "─" : "-";
   const size_t total = board.rows_in(pane);
@@ -99,13 +99,13 @@ TextLines pane_lines(const Board& board, Pane pane, size_t first, size_t count, 
   if (count < total) remark = format("{}-{} of {} ", first + 1, first + count, total);
   if (pane == Pane::kRunning && total > 1)
     remark += format("({}) ", kOrderPhrases[static_cast<size_t>(board.order)]);
-  TextLine head{{std::string(rule), Tone::kFaint},
-                {format(" {} ", kNames[static_cast<size_t>(pane)]),
-                 has_focus ? Tone::kAccent : Tone::kStrong},
-                {remark, Tone::kFaint}};
+  api::TextLine head{{std::string(rule), api::Tone::kFaint},
+                     {format(" {} ", kNames[static_cast<size_t>(pane)]),
+                      has_focus ? api::Tone::kAccent : api::Tone::kStrong},
+                     {remark, api::Tone::kFaint}};
   head.push_back(
-      {repeated(rule, look.columns - std::min(look.columns, columns_of(head))), Tone::kFaint});
-  TextLines lines{std::move(head)};
+      {repeated(rule, look.columns - std::min(look.columns, columns_of(head))), api::Tone::kFaint});
+  api::TextLines lines{std::move(head)};
   if (count > 0) append_lines(lines, draw_pane(board, pane, first, count, look));
   return lines;
 }
@@ -126,7 +126,7 @@ std::array<size_t, kPanes> share_rows(const Board& board, size_t room) {
   return heights;
 }
 
-TextLines scrolled_pane(Board& board, Pane pane, size_t height, const Look& look) {
+api::TextLines scrolled_pane(Board& board, Pane pane, size_t height, const Look& look) {
   const size_t total = board.rows_in(pane);
   const bool has_focus = pane == board.focus;
   height = std::min(height, total);
@@ -136,16 +136,17 @@ TextLines scrolled_pane(Board& board, Pane pane, size_t height, const Look& look
   place.cursor = std::min(place.cursor, total - 1);
   place.first = std::clamp(place.first, place.cursor - std::min(place.cursor, height - 1),
                            std::min(place.cursor, total - height));
-  TextLines lines = pane_lines(board, pane, place.first, height, has_focus, look);
+  api::TextLines lines = pane_lines(board, pane, place.first, height, has_focus, look);
   if (!has_focus) return lines;
-  TextLine& chosen = lines[kPaneHeadRows + place.cursor - place.first];
+  api::TextLine& chosen = lines[kPaneHeadRows + place.cursor - place.first];
   chosen.push_back({std::string(look.columns, ' ')});
-  for (TextSpan& span : chosen) span.tone = Tone::kChosen;
+  for (api::TextSpan& span : chosen) span.tone = api::Tone::kChosen;
   return lines;
 }
 
-TextLines panes_body(Board& board, size_t room, const Look& look) {
-  TextLines lines = room >= kFewestRowsWithSummary ? summary_lines(board, look) : TextLines();
+api::TextLines panes_body(Board& board, size_t room, const Look& look) {
+  api::TextLines lines =
+      room >= kFewestRowsWithSummary ? summary_lines(board, look) : api::TextLines();
   room -= lines.size();
   if (room < kPanes * (kPaneHeadRows + 1)) {
     append_lines(lines,
@@ -158,13 +159,14 @@ TextLines panes_body(Board& board, size_t room, const Look& look) {
   return lines;
 }
 
-TextLines detail_body(const JobDetail& detail, PanePlace& place, size_t room, const Look& look) {
-  TextLines lines;
+api::TextLines detail_body(const JobDetail& detail, PanePlace& place, size_t room,
+                           const Look& look) {
+  api::TextLines lines;
   for (const std::string& sentence : detail.why) {
     for (std::string& piece : wrap_text(sentence, look.columns))
       lines.push_back({{std::move(piece)}});
   }
-  if (lines.empty()) lines.push_back({{"Asking about job " + detail.job, Tone::kFaint}});
+  if (lines.empty()) lines.push_back({{"Asking about job " + detail.job, api::Tone::kFaint}});
   lines.emplace_back();
   append_lines(lines, detail.report);
   place.height = room;
@@ -173,25 +175,25 @@ TextLines detail_body(const JobDetail& detail, PanePlace& place, size_t room, co
   return lines;
 }
 
-TextLine keys_line(const Board& board) {
+api::TextLine keys_line(const Board& board) {
   using Hints = std::vector<std::pair<const char*, const char*>>;
   const Hints hints = board.detail
                           ? Hints{{"q", " back  "}, {"Up Down", " scroll"}}
                           : Hints{{"q", " quit  "},      {"Enter", " job  "}, {"Tab", " pane  "},
                                   {"u", " own  sort: "}, {"n", "earest "},    {"m", "emory "},
                                   {"t", "ime "},         {"s", "tall "},      {"c", "pu"}};
-  TextLine line;
+  api::TextLine line;
   for (const auto& [key, meaning] : hints) {
-    line.push_back({key, Tone::kAccent});
-    line.push_back({meaning, Tone::kFaint});
+    line.push_back({key, api::Tone::kAccent});
+    line.push_back({meaning, api::Tone::kFaint});
   }
   return line;
 }
 
 }  // namespace
 
-TextLines lay_out_screen(Board& board, size_t rows, const Look& look) {
-  TextLines lines{title_line(board)};
+api::TextLines lay_out_screen(Board& board, size_t rows, const Look& look) {
+  api::TextLines lines{title_line(board)};
   const size_t room = rows - std::min<size_t>(rows, 2);
   if (board.detail) {
     append_lines(lines, detail_body(*board.detail, board.detail_place, room, look));
@@ -203,8 +205,8 @@ TextLines lay_out_screen(Board& board, size_t rows, const Look& look) {
   return clip_lines(std::move(lines), look);
 }
 
-TextLines lay_out_snapshot(const Board& board, size_t rows_in_pane, const Look& look) {
-  TextLines lines{title_line(board)};
+api::TextLines lay_out_snapshot(const Board& board, size_t rows_in_pane, const Look& look) {
+  api::TextLines lines{title_line(board)};
   append_lines(lines, summary_lines(board, look));
   for (const Pane pane : kAllPanes) {
     const size_t count = std::min(rows_in_pane, board.rows_in(pane));
@@ -214,4 +216,4 @@ TextLines lay_out_snapshot(const Board& board, size_t rows_in_pane, const Look& 
   return clip_lines(std::move(lines), look);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

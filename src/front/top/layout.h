@@ -5,11 +5,11 @@
 #include "api/views/styled_text.h"
 #include "front/top/board.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 
 // Exactly `rows` lines. It scrolls the board's panes to their cursors.
-TextLines lay_out_screen(Board& board, size_t rows, const Look& look);
+api::TextLines lay_out_screen(Board& board, size_t rows, const Look& look);
 // For a pipe: the first rows of each pane, without cursor or keys.
-TextLines lay_out_snapshot(const Board& board, size_t rows_in_pane, const Look& look);
+api::TextLines lay_out_snapshot(const Board& board, size_t rows_in_pane, const Look& look);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

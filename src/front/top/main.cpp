@@ -10,6 +10,7 @@
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
+  using namespace bulkhead::front;
   ensure_standard_streams();
   std::setlocale(LC_CTYPE, "");
   const std::vector<std::string> orders{"nearest", "memory", "time", "stall", "cpu"};  // JobOrder

@@ -8,14 +8,14 @@
 #include "base/units.h"
 #include "model/gpu_request.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 namespace {
 
-NodeStanding line_of_node(const ListedNode& node) {
+NodeStanding line_of_node(const api::ListedNode& node) {
   NodeStanding line{
       .name = node.spec.name,
-      .state = node_state(node, false).text,
-      .reason = node_reason(node),
+      .state = api::node_state(node, false).text,
+      .reason = api::node_reason(node),
       .takes_jobs = takes_jobs(node),
       .cpus = {node.allocated_cpus, node.spec.cpus},
       .memory_bytes = {node.allocated_memory_mb * kMebibyte, node.spec.memory_mb * kMebibyte},
@@ -33,7 +33,7 @@ std::string id_of_one(const Job& job) {
   return format("{}_{}", job.array->id, job.array->tasks.front());
 }
 
-RunningLine line_of_job(const JobRow& row) {
+RunningLine line_of_job(const api::JobRow& row) {
   RunningLine line{.job = id_of_one(row.job()),
                    .uid = row.spec().uid,
                    .user = row.user(),
@@ -41,7 +41,7 @@ RunningLine line_of_job(const JobRow& row) {
                    .nodes = row.nodes(),
                    .state = row.job().state,
                    .seconds = row.elapsed()};
-  const auto share_of = [](Measured used, uint64_t total) {
+  const auto share_of = [](api::Measured used, uint64_t total) {
     return used ? Allotment{*used, total}.share() : std::nullopt;
   };
   if (row.time_limit() != kNoTimeLimit)
@@ -49,14 +49,15 @@ RunningLine line_of_job(const JobRow& row) {
   if (!row.view->sample) return line;
   const UseSample& sample = *row.view->sample;
   line.memory_bytes = sample.use.memory_bytes;
-  line.memory_share = share_of(
-      line.memory_bytes, sample.memory_limit_bytes.value_or(node_memory_bytes(row).value_or(0)));
+  line.memory_share =
+      share_of(line.memory_bytes,
+               sample.memory_limit_bytes.value_or(api::node_memory_bytes(row).value_or(0)));
   line.stall_share = share_of(sample.use.stall_permille, 1000);
   line.cpu_share = share_of(sample.use.cpu_permille, uint64_t{row.cpu_count()} * 1000);
   return line;
 }
 
-void count_waiting(WaitingLine& line, const JobRow& row) {
+void count_waiting(WaitingLine& line, const api::JobRow& row) {
   const JobView& view = *row.view;
   if (line.count == 0) {
     line = {row.reason(),        row.spec().uid, row.user(), row.spec().partition, 0,
@@ -86,8 +87,9 @@ std::optional<double> Allotment::share() const {
 }
 
 void Overview::add_nodes(ClusterView view) {
-  for (const ListedCluster listed(std::move(view)); const ListedNode& node : listed.listed) {
-    if (!is_future(node)) nodes.push_back(line_of_node(node));
+  for (const api::ListedCluster listed(std::move(view));
+       const api::ListedNode& node : listed.listed) {
+    if (!api::is_future(node)) nodes.push_back(line_of_node(node));
   }
   std::stable_partition(nodes.begin(), nodes.end(),
                         [](const NodeStanding& node) { return !node.takes_jobs; });
@@ -96,9 +98,9 @@ void Overview::add_nodes(ClusterView view) {
 void Overview::add_jobs(const JobPage& page) {
   cluster = page.cluster;
   now = page.now;
-  const RowContext context{page.cluster, page.now};
+  const api::RowContext context{page.cluster, page.now};
   for (const JobView& view : page.jobs) {
-    const JobRow row{&context, &view};
+    const api::JobRow row{&context, &view};
     if (view.job.state == JobState::kPending) {
       count_waiting(waiting[{row.reason(), row.spec().uid, row.spec().partition}], row);
     } else if (view.job.run) {
@@ -107,13 +109,14 @@ void Overview::add_jobs(const JobPage& page) {
   }
 }
 
-Result<Overview> fetch_overview(Session& session) {
+Result<Overview> fetch_overview(api::Session& session) {
   Overview overview;
-  BH_LET(ClusterView cluster, as_result(session.ask<ClusterView>(ShowCluster{})));
+  BH_LET(ClusterView cluster, api::as_result(session.ask<ClusterView>(ShowCluster{})));
   overview.add_nodes(std::move(cluster));
-  BH_TRY(as_result(session.for_each_page(ListJobs{.folds_alike = true, .with_samples = true},
-                                         [&](const JobPage& page) { overview.add_jobs(page); })));
+  BH_TRY(
+      api::as_result(session.for_each_page(ListJobs{.folds_alike = true, .with_samples = true},
+                                           [&](const JobPage& page) { overview.add_jobs(page); })));
   return overview;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

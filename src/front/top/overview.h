@@ -12,7 +12,7 @@
 #include "base/result.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 
 struct Allotment {
   uint64_t used = 0;
@@ -75,6 +75,6 @@ struct Overview {
 };
 
 // It holds one page of the queue at a time.
-Result<Overview> fetch_overview(Session& session);
+Result<Overview> fetch_overview(api::Session& session);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "front/top/fitted_text.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 namespace {
 
 constexpr size_t kPaneBarColumns = 8;
@@ -21,7 +21,7 @@ struct PaneColumn {
   size_t most = 40;
 };
 
-using PaneRow = std::vector<TextLine>;  // a cell for each column
+using PaneRow = std::vector<api::TextLine>;  // a cell for each column
 
 constexpr PaneColumn kRunningColumns[] = {{"JOB", 9},
                                           {"USER", 6, false, 8, 16},
@@ -51,8 +51,8 @@ constexpr PaneColumn kNodeColumns[] = {{"NODE", 9, false, 12},
                                        {"LOST", 4, true},
                                        {"REASON", 5, false, 12, 100}};
 
-TextLine cell_of(std::string text, Tone tone = Tone::kPlain) {
-  const Tone shown = text == "-" ? Tone::kFaint : tone;
+api::TextLine cell_of(std::string text, api::Tone tone = api::Tone::kPlain) {
+  const api::Tone shown = text == "-" ? api::Tone::kFaint : tone;
   return {{std::move(text), shown}};
 }
 
@@ -61,9 +61,11 @@ std::string bytes_text(std::optional<uint64_t> bytes) {
 }
 
 PaneRow running_row(const RunningLine& job, const Look& look) {
-  const Tone memory = tone_of_share(job.memory_share.value_or(0));
-  const Tone time = tone_of_share(job.time_share.value_or(0));
-  const auto loud = [](Tone tone) { return tone == Tone::kGood ? Tone::kPlain : tone; };
+  const api::Tone memory = api::tone_of_share(job.memory_share.value_or(0));
+  const api::Tone time = api::tone_of_share(job.time_share.value_or(0));
+  const auto loud = [](api::Tone tone) {
+    return tone == api::Tone::kGood ? api::Tone::kPlain : tone;
+  };
   const bool runs = job.state == JobState::kRunning;
   return {cell_of(runs ? job.job : format("{} {}", job.job, state_code(job.state))),
           cell_of(job.user),
@@ -75,7 +77,7 @@ PaneRow running_row(const RunningLine& job, const Look& look) {
           cell_of(format_short_duration(job.seconds)),
           draw_share_bar(job.time_share, kPaneBarColumns, time, look),
           cell_of(percent_text(job.time_share), loud(time)),
-          cell_of(percent_text(job.stall_share), tone_of_stall(job.stall_share.value_or(0))),
+          cell_of(percent_text(job.stall_share), api::tone_of_stall(job.stall_share.value_or(0))),
           cell_of(percent_text(job.cpu_share))};
 }
 
@@ -95,16 +97,16 @@ PaneRow node_row(const NodeStanding& node, const Look& look) {
   };
 
   return {cell_of(node.name),
-          cell_of(node.state, node.takes_jobs ? Tone::kPlain : Tone::kDanger),
+          cell_of(node.state, node.takes_jobs ? api::Tone::kPlain : api::Tone::kDanger),
           cell_of(held(node.cpus)),
-          draw_share_bar(node.cpus.share(), kPaneBarColumns, Tone::kAccent, look),
+          draw_share_bar(node.cpus.share(), kPaneBarColumns, api::Tone::kAccent, look),
           cell_of(bytes_text(node.memory_bytes.total)),
-          draw_share_bar(node.memory_bytes.share(), kPaneBarColumns, Tone::kAccent, look),
+          draw_share_bar(node.memory_bytes.share(), kPaneBarColumns, api::Tone::kAccent, look),
           cell_of(percent_text(node.memory_bytes.share())),
           cell_of(held(node.gpus)),
           cell_of(node.load ? format("{:.2f}", *node.load) : "-"),
           cell_of(bytes_text(node.lost_bytes),
-                  node.lost_bytes.value_or(0) > 0 ? Tone::kWarning : Tone::kPlain),
+                  node.lost_bytes.value_or(0) > 0 ? api::Tone::kWarning : api::Tone::kPlain),
           cell_of(node.reason)};
 }
 
@@ -137,9 +139,9 @@ std::vector<size_t> choose_widths(std::span<const PaneColumn> columns,
   return widths;
 }
 
-TextLine join_cells(std::span<const PaneColumn> columns, const std::vector<size_t>& widths,
-                    const PaneRow& row) {
-  TextLine line;
+api::TextLine join_cells(std::span<const PaneColumn> columns, const std::vector<size_t>& widths,
+                         const PaneRow& row) {
+  api::TextLine line;
   for (size_t i = 0; i < columns.size(); ++i) {
     if (widths[i] == 0) continue;
     line.push_back({std::string(line.empty() ? 1 : kGap, ' ')});
@@ -155,17 +157,19 @@ TextLine join_cells(std::span<const PaneColumn> columns, const std::vector<size_
 
 }  // namespace
 
-TextLine draw_share_bar(std::optional<double> share, size_t columns, Tone tone, const Look& look) {
+api::TextLine draw_share_bar(std::optional<double> share, size_t columns, api::Tone tone,
+                             const Look& look) {
   if (!share) return {{""}};
   DrawnBar bar = draw_bar(*share, columns, look.unicode);
-  return {{std::move(bar.full), tone}, {std::move(bar.empty), Tone::kFaint}};
+  return {{std::move(bar.full), tone}, {std::move(bar.empty), api::Tone::kFaint}};
 }
 
 std::string percent_text(std::optional<double> share) {
   return share ? format("{:.0f}%", *share * 100) : "-";
 }
 
-TextLines draw_pane(const Board& board, Pane pane, size_t first, size_t count, const Look& look) {
+api::TextLines draw_pane(const Board& board, Pane pane, size_t first, size_t count,
+                         const Look& look) {
   const std::span<const PaneColumn> layouts[] = {kRunningColumns, kWaitingColumns, kNodeColumns};
   const std::span<const PaneColumn> columns = layouts[static_cast<size_t>(pane)];
   std::vector<PaneRow> rows;
@@ -179,10 +183,10 @@ TextLines draw_pane(const Board& board, Pane pane, size_t first, size_t count, c
       choose_widths(columns, rows, std::max<size_t>(look.columns, 1) - 1);
   PaneRow titles;
   for (const PaneColumn& column : columns)
-    titles.push_back(cell_of(std::string(column.title), Tone::kStrong));
-  TextLines lines{join_cells(columns, widths, titles)};
+    titles.push_back(cell_of(std::string(column.title), api::Tone::kStrong));
+  api::TextLines lines{join_cells(columns, widths, titles)};
   for (const PaneRow& row : rows) lines.push_back(join_cells(columns, widths, row));
   return lines;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

@@ -12,15 +12,15 @@
 #define NCURSES_NOMACROS
 #include <curses.h>
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 namespace {
 
 constexpr int kEscapeDelayMs = 50;
 
-constexpr std::pair<Tone, short> kToneColours[] = {{Tone::kGood, COLOR_GREEN},
-                                                   {Tone::kWarning, COLOR_YELLOW},
-                                                   {Tone::kDanger, COLOR_RED},
-                                                   {Tone::kAccent, COLOR_CYAN}};
+constexpr std::pair<api::Tone, short> kToneColours[] = {{api::Tone::kGood, COLOR_GREEN},
+                                                        {api::Tone::kWarning, COLOR_YELLOW},
+                                                        {api::Tone::kDanger, COLOR_RED},
+                                                        {api::Tone::kAccent, COLOR_CYAN}};
 
 constexpr std::pair<int, int> kKeyNames[] = {{KEY_UP, kKeyUp},
                                              {KEY_DOWN, kKeyDown},
@@ -34,12 +34,12 @@ constexpr std::pair<int, int> kKeyNames[] = {{KEY_UP, kKeyUp},
                                              {KEY_ENTER, '\n'},
                                              {'\r', '\n'}};
 
-int attributes_of(Tone tone, bool colour) {
-  if (tone == Tone::kPlain) return A_NORMAL;
-  if (tone == Tone::kFaint) return A_DIM;
-  if (tone == Tone::kChosen) return A_REVERSE;
-  if (tone != Tone::kStrong && colour) return COLOR_PAIR(static_cast<int>(tone));
-  return tone == Tone::kGood ? A_NORMAL : A_BOLD;
+int attributes_of(api::Tone tone, bool colour) {
+  if (tone == api::Tone::kPlain) return A_NORMAL;
+  if (tone == api::Tone::kFaint) return A_DIM;
+  if (tone == api::Tone::kChosen) return A_REVERSE;
+  if (tone != api::Tone::kStrong && colour) return COLOR_PAIR(static_cast<int>(tone));
+  return tone == api::Tone::kGood ? A_NORMAL : A_BOLD;
 }
 
 void restore_and_crash(int number) {
@@ -103,11 +103,11 @@ void Screen::suspend() {
   start_afresh();
 }
 
-void Screen::paint(const TextLines& lines) {
+void Screen::paint(const api::TextLines& lines) {
   werase(stdscr);
-  for (int row = 0; const TextLine& line : lines) {
+  for (int row = 0; const api::TextLine& line : lines) {
     wmove(stdscr, row++, 0);
-    for (const TextSpan& span : line) {
+    for (const api::TextSpan& span : line) {
       wattrset(stdscr, attributes_of(span.tone, colour_));
       waddstr(stdscr, span.text.c_str());
     }
@@ -124,4 +124,4 @@ std::optional<int> Screen::take_key() {
   return key;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

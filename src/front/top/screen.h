@@ -6,7 +6,7 @@
 
 #include "api/views/styled_text.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 
 // While it lives, it has the whole terminal. A crash gives the terminal back too.
 class Screen {
@@ -22,7 +22,7 @@ class Screen {
   void start_afresh();
   // For SIGTSTP, which the caller has blocked: gives the terminal back until the next painting.
   void suspend();
-  void paint(const TextLines& lines);
+  void paint(const api::TextLines& lines);
   // A character or a NamedKey, if one has been typed.
   std::optional<int> take_key();
 
@@ -32,4 +32,4 @@ class Screen {
   bool colour_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

@@ -14,20 +14,20 @@
 #include "front/top/layout.h"
 #include "front/top/screen.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 namespace {
 
 constexpr size_t kColumnsInPipe = 120;
 constexpr int kRedrawKey = 'L' - '@';
 
 Result<> print_snapshot(const TopOptions& options, Board& board) {
-  Session session(options.state);
+  api::Session session(options.state);
   BH_LET(Overview overview, fetch_overview(session));
   board.show(std::move(overview));
   Look look = look_of(STDOUT_FILENO);
   look.colour = false;
   if (isatty(STDOUT_FILENO) == 0 && !get_variable("COLUMNS")) look.columns = kColumnsInPipe;
-  print(render(lay_out_snapshot(board, options.rows, look), look));
+  print(api::render(lay_out_snapshot(board, options.rows, look), look));
   return flush_output() ? Result<>() : fail_errno("cannot write the snapshot");
 }
 
@@ -108,4 +108,4 @@ Result<> run_top(const TopOptions& options) {
   return print_snapshot(options, board);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "front/top/board.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline top {
 
 struct TopOptions {
   std::string state;
@@ -21,4 +21,4 @@ struct TopOptions {
 // Live on a terminal, and otherwise one snapshot.
 Result<> run_top(const TopOptions& options);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline top

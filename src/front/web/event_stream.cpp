@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 // Less than the controller waits, so that every quiet wait ends with a heartbeat.
@@ -43,11 +43,11 @@ Result<EventFilter> read_event_filter(const WebRequest& request) {
     if (value.empty()) return fail("{} has no value", name);
     if (name == "user") {
       for (const std::string_view user : split(value, ',')) {
-        BH_LET(filter.users.emplace_back(), parse_user(std::string(user)));
+        BH_LET(filter.users.emplace_back(), api::parse_user(std::string(user)));
       }
       continue;
     }
-    const auto selectors = parse_job_selectors(value);
+    const auto selectors = api::parse_job_selectors(value);
     const auto has_step = [](const JobSelector& each) { return each.step.has_value(); };
     if (!selectors || selectors->empty() ||
         std::any_of(selectors->begin(), selectors->end(), has_step)) {
@@ -72,7 +72,7 @@ std::optional<EventPosition> parse_event_id(std::string_view text) {
 }
 
 // JSON breaks its lines only between members, so the data fits on one.
-std::string server_event(std::string_view kind, const EventPosition& position, Document data) {
+std::string server_event(std::string_view kind, const EventPosition& position, api::Document data) {
   data.close();
   const std::string json = data.take();
   std::string text = format("{}event: {}\ndata: ", id_line(position), kind);
@@ -81,12 +81,12 @@ std::string server_event(std::string_view kind, const EventPosition& position, D
 }
 
 std::string notice(std::string_view kind, const EventPosition& position, std::string_view words) {
-  Document data(Document::Syntax::kJson);
+  api::Document data(api::Document::Syntax::kJson);
   data.text("message", words);
   return server_event(kind, position, std::move(data));
 }
 
-void write_job_event(Document& data, const JobEvent& job) {
+void write_job_event(api::Document& data, const JobEvent& job) {
   const auto if_ended = [&](int64_t value) {
     return job.exit_code ? std::optional(value) : std::nullopt;
   };
@@ -96,7 +96,7 @@ void write_job_event(Document& data, const JobEvent& job) {
   data.number("attempt", job.attempt);
   data.text("state", state_name(job.state));
   data.number("user_id", job.uid);
-  data.text("user_name", cached_user_name(job.uid));
+  data.text("user_name", api::cached_user_name(job.uid));
   data.text("name", job.name);
   data.text("account", job.account);
   data.text("partition", job.partition);
@@ -107,7 +107,7 @@ void write_job_event(Document& data, const JobEvent& job) {
 }
 
 std::string describe_event(const ClusterEvent& event, uint64_t stream) {
-  Document data(Document::Syntax::kJson);
+  api::Document data(api::Document::Syntax::kJson);
   data.number("time", event.time);
   if (const auto* job = std::get_if<JobEvent>(&event.body)) {
     write_job_event(data, *job);
@@ -127,7 +127,7 @@ std::string why_it_ends(const Refusal& refusal) {
   return is_stopping ? "The web server is stopping" : refusal.message.text;
 }
 
-bool follow_events(Session& session, const EventFilter& filter, EventPosition position,
+bool follow_events(api::Session& session, const EventFilter& filter, EventPosition position,
                    const SendBytes& send) {
   std::string text = notice("ready", position, "Changes from here on follow");
   for (Instant last_sent; true;) {
@@ -149,7 +149,7 @@ bool follow_events(Session& session, const EventFilter& filter, EventPosition po
   }
 }
 
-Answer<WebResponse> open_event_stream(WebCall& call) {
+api::Answer<WebResponse> open_event_stream(WebCall& call) {
   Result<EventFilter> filter = read_event_filter(call);
   if (!filter) return refuse("Invalid query", filter.error().message);
   const std::string last_id = call.header("last-event-id").value_or("");
@@ -181,4 +181,4 @@ void add_event_routes(Routes& routes) {
        .reply_schema = R"({"type": "string"})"});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

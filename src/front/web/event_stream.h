@@ -2,9 +2,9 @@
 
 #include "front/web/route.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 // GET /bulkhead/v1/events, as server-sent events.
 void add_event_routes(Routes& routes);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -8,6 +8,7 @@
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
+  using namespace bulkhead::front;
   ensure_standard_streams();
   // For `bulkhead report --html`. `bulkhead run` locks its program in memory, so the page is not
   // in that.

@@ -13,7 +13,7 @@
 #include "base/units.h"
 #include "base/utf8.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 constexpr const char* kMetricsType = "text/plain; version=0.0.4; charset=utf-8";
@@ -59,7 +59,7 @@ class Sheet {
 
 double in_seconds(uint64_t microseconds) { return static_cast<double>(microseconds) / 1e6; }
 
-Answer<void> measure_queue(Sheet& sheet, Session& session, const ClusterView& cluster) {
+api::Answer<void> measure_queue(Sheet& sheet, api::Session& session, const ClusterView& cluster) {
   using Group = std::tuple<std::string, JobState, std::string>;
   std::map<Group, uint64_t> counts;
   for (const Partition& partition : cluster.partitions) {
@@ -130,7 +130,7 @@ void measure_controller(Sheet& sheet, const Diagnostics& figures) {
   }
 }
 
-void measure_nodes(Sheet& sheet, const std::vector<ListedNode>& nodes) {
+void measure_nodes(Sheet& sheet, const std::vector<api::ListedNode>& nodes) {
   const auto states = sheet.gauge("nodes", "Nodes, by their state in sinfo.");
   const auto up = sheet.gauge("node_up", "1 if the node's agent is connected.");
   const auto cpus = sheet.gauge("node_cpus", "CPUs in the configuration.");
@@ -140,9 +140,9 @@ void measure_nodes(Sheet& sheet, const std::vector<ListedNode>& nodes) {
   const auto withheld = sheet.gauge("node_withheld_memory_bytes",
                                     "Memory lost to the kernel or to unkillable processes.");
   for (const auto state : kNodeStates) states.add(0, {{"state", std::string(state)}});
-  for (const ListedNode& node : nodes) {
-    states.add(1, {{"state", std::string(node_state_name(node))}});
-    if (is_future(node)) continue;
+  for (const api::ListedNode& node : nodes) {
+    states.add(1, {{"state", std::string(api::node_state_name(node))}});
+    if (api::is_future(node)) continue;
     const Labels name{{"node", node.spec.name}};
     up.add(node.responding ? 1 : 0, name);
     cpus.add(node.spec.cpus, name);
@@ -153,13 +153,13 @@ void measure_nodes(Sheet& sheet, const std::vector<ListedNode>& nodes) {
   }
 }
 
-void measure_ledgers(Sheet& sheet, const std::vector<ListedNode>& nodes) {
+void measure_ledgers(Sheet& sheet, const std::vector<api::ListedNode>& nodes) {
   const auto all = sheet.gauge("node_kernel_unreclaimable_bytes", "Unreclaimable kernel memory.");
   const auto lazy = sheet.gauge("node_kernel_lazy_bytes", "Kernel memory that will come back.");
   const auto lost = sheet.gauge("node_kernel_lost_bytes", "Kernel memory that has not come back.");
   const auto dying =
       sheet.gauge("node_dying_cgroups", "Removed cgroups that the kernel still holds.");
-  for (const ListedNode& node : nodes) {
+  for (const api::ListedNode& node : nodes) {
     if (!node.readings || !node.responding) continue;
     const Labels name{{"node", node.spec.name}};
     all.add(node.readings->unreclaimable_bytes, name);
@@ -170,7 +170,7 @@ void measure_ledgers(Sheet& sheet, const std::vector<ListedNode>& nodes) {
 }
 
 // A series for each node and each cause or kind would be too many on a large cluster.
-void measure_node_counts(Sheet& sheet, const std::vector<ListedNode>& nodes,
+void measure_node_counts(Sheet& sheet, const std::vector<api::ListedNode>& nodes,
                          const std::vector<NodeCounts>& by_node) {
   const auto kills = sheet.counter("memory_kills", "Steps killed for memory, once for each node.");
   const auto by_guard = sheet.counter("node_guard_kills", "Steps that the guard killed.");
@@ -181,7 +181,7 @@ void measure_node_counts(Sheet& sheet, const std::vector<ListedNode>& nodes,
   const auto left_here = sheet.counter("node_leftovers", "Leftovers of every kind.");
   start_counters(kills, "cause", kMemoryCauses);
   for (const auto& each : {left, left_bytes}) start_counters(each, "kind", kLeftoverKinds);
-  for (const ListedNode& node : nodes) {
+  for (const api::ListedNode& node : nodes) {
     for (const auto& each : {by_guard, victims, left_here}) each.add(0, {{"node", node.spec.name}});
   }
   for (const NodeCounts& here : by_node) {
@@ -203,10 +203,10 @@ void measure_node_counts(Sheet& sheet, const std::vector<ListedNode>& nodes,
   }
 }
 
-Answer<WebResponse> scrape(WebCall& call) {
+api::Answer<WebResponse> scrape(WebCall& call) {
   BH_LET(ClusterView view, call.session.ask<ClusterView>(ShowCluster{}));
   BH_LET(const Diagnostics figures, call.session.ask<Diagnostics>(ShowDiagnostics{}));
-  const ListedCluster cluster(std::move(view));
+  const api::ListedCluster cluster(std::move(view));
   Sheet sheet;
   BH_TRY(measure_queue(sheet, call.session, cluster));
   measure_scheduler(sheet, figures);
@@ -230,4 +230,4 @@ void add_metrics_routes(Routes& routes) {
                     .reply_schema = R"({"type": "string"})"});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

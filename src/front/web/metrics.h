@@ -2,9 +2,9 @@
 
 #include "front/web/route.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 // GET /metrics, for Prometheus.
 void add_metrics_routes(Routes& routes);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -9,7 +9,7 @@
 #include "base/version.h"
 #include "front/web/rest/operations.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 using Spec = nlohmann::json;
@@ -144,4 +144,4 @@ std::string schema_reference(std::string_view name) {
   return format(R"({{"$ref": "#/components/schemas/{}"}})", name);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

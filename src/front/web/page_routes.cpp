@@ -6,7 +6,7 @@
 #include "front/page/embedded.h"
 #include "front/page/page_data.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 std::string content_type_of(std::string_view name) {
@@ -27,11 +27,11 @@ WebResponse serve_page_file(const WebRequest& request, std::string_view name) {
           .headers = {{"Cache-Control", "no-cache"}, {"ETag", tag}}};
 }
 
-using PageData = std::function<Answer<std::string>(WebCall&, PageQuery)>;
+using PageData = std::function<api::Answer<std::string>(WebCall&, PageQuery)>;
 
 Route page_data_route(const std::string& path, std::string summary,
                       std::vector<RouteParameter> parameters, PageData data) {
-  const auto handle = [data = std::move(data)](WebCall& call) -> Answer<WebResponse> {
+  const auto handle = [data = std::move(data)](WebCall& call) -> api::Answer<WebResponse> {
     BH_LET(std::string body,
            data(call, PageQuery(PageQuery::Values(call.query.begin(), call.query.end()))));
     return WebResponse{.body = std::move(body)};
@@ -75,7 +75,7 @@ void add_page_routes(Routes& routes) {
   const auto lists = std::make_shared<JobLists>();
   const RouteParameter job{"id", "A job, an array or a task"};
   add("caller", "The token's user, and the cluster", {},
-      [](WebCall& call, const PageQuery& query) -> Answer<std::string> {
+      [](WebCall& call, const PageQuery& query) -> api::Answer<std::string> {
         BH_TRY(query.refuse_the_rest());
         return caller_data(call.caller);
       });
@@ -90,12 +90,12 @@ void add_page_routes(Routes& routes) {
         return job_data(call.session, call.captures.at("id"), std::move(query));
       });
   add("jobs/{id}/why", "What bulkhead why says of a job", {job},
-      [](WebCall& call, const PageQuery& query) -> Answer<std::string> {
+      [](WebCall& call, const PageQuery& query) -> api::Answer<std::string> {
         BH_TRY(query.refuse_the_rest());
         return why_data(call.session, call.captures.at("id"));
       });
   add("nodes", "Every node's state and allocation", {},
-      [](WebCall& call, const PageQuery& query) -> Answer<std::string> {
+      [](WebCall& call, const PageQuery& query) -> api::Answer<std::string> {
         BH_TRY(query.refuse_the_rest());
         return nodes_data(call.session);
       });
@@ -110,4 +110,4 @@ void add_page_routes(Routes& routes) {
       });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -5,7 +5,7 @@
 #include "api/views/json/document.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 // A percent sign that begins no escape stands for itself.
@@ -53,7 +53,7 @@ std::optional<std::string> WebRequest::header(const std::string& lower_case_name
   return found != headers.end() ? std::optional(found->second) : std::nullopt;
 }
 
-void write_web_error(Document& out, const RefusalMessage& message, std::string_view detail,
+void write_web_error(api::Document& out, const RefusalMessage& message, std::string_view detail,
                      std::string_view source) {
   out.text("description", detail.empty() ? message.text : detail);
   out.number("error_number", error_number_of(message.code));
@@ -62,7 +62,7 @@ void write_web_error(Document& out, const RefusalMessage& message, std::string_v
 }
 
 WebResponse error_response(int status, const RefusalMessage& message, std::string_view detail) {
-  Document out(Document::Syntax::kJson);
+  api::Document out(api::Document::Syntax::kJson);
   out.open_list("errors");
   out.open_object();
   write_web_error(out, message, detail, "bulkhead");
@@ -99,4 +99,4 @@ int http_status_of(const Refusal& refusal) {
   return 500;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

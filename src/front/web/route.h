@@ -13,7 +13,7 @@
 #include "api/session/session.h"
 #include "api/views/json/document.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 inline constexpr const char* kJsonType = "application/json";
 
@@ -31,7 +31,7 @@ struct WebRequest {
 
 // A request whose token the controller has accepted.
 struct WebCall : WebRequest {
-  Session& session;  // carries the token; gives up with kInterrupted when the server stops
+  api::Session& session;  // carries the token; gives up with kInterrupted when the server stops
   CallerView caller;
 };
 
@@ -59,7 +59,7 @@ struct Route {
   std::string method = "GET";
   std::string path;  // "{name}" stands for one segment
   // A refusal is sent as error_response() makes it.
-  std::function<Answer<WebResponse>(WebCall&)> handle;
+  std::function<api::Answer<WebResponse>(WebCall&)> handle;
   // In place of `handle`, for what is no secret. It needs no token, and has no way to the cluster.
   std::function<WebResponse(const WebRequest&)> handle_public;
   bool is_endless = false;  // such streams have limits of their own
@@ -82,7 +82,7 @@ WebResponse error_response(int status, const RefusalMessage& message, std::strin
 WebResponse error_response(const Refusal& refusal);
 int http_status_of(const Refusal& refusal);
 // The members of one error.
-void write_web_error(Document& out, const RefusalMessage& message, std::string_view detail,
+void write_web_error(api::Document& out, const RefusalMessage& message, std::string_view detail,
                      std::string_view source);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

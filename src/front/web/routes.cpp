@@ -6,7 +6,7 @@
 #include "front/web/page_routes.h"
 #include "front/web/rest/operations.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 Routes all_routes() {
   Routes routes;
@@ -19,4 +19,4 @@ Routes all_routes() {
   return routes;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -2,9 +2,9 @@
 
 #include "front/web/route.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 // All that `bulkhead web` serves. The first route that fits a request gets it.
 Routes all_routes();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

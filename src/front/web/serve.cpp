@@ -15,14 +15,14 @@
 #include "front/web/routes.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 constexpr int64_t kLinkSeconds = 12 * 3600;
 
 // The one request that the server makes as its own user. A fragment is never sent to a server.
 void print_personal_link(const std::string& state, const std::string& url, int signals) {
-  Session session(state.empty() ? find_state_directory() : state);
+  api::Session session(state.empty() ? find_state_directory() : state);
   shorten_patience(session);
   session.interrupt_on(signals);
   auto token = session.ask<IssuedToken>(Observation{IssueToken{.lifespan = kLinkSeconds}});
@@ -75,4 +75,4 @@ Result<> run_web_server(const WebOptions& options) {
   return serve_connections(std::move(port), tls, site, signals.get());
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

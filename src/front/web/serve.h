@@ -4,7 +4,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 struct WebOptions {
   std::string listen = "127.0.0.1:6820";
@@ -16,4 +16,4 @@ struct WebOptions {
 // Returns after SIGTERM or SIGINT.
 Result<> run_web_server(const WebOptions& options);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

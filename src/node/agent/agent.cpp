@@ -15,7 +15,7 @@
 #include "node/agent/readings.h"
 #include "node/contain/host.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 using std::chrono::milliseconds;
@@ -293,4 +293,4 @@ Result<> Agent::shut_down() {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -15,7 +15,7 @@
 #include "wire/agent_options.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class Agent {
  public:
@@ -65,7 +65,7 @@ class Agent {
   bool registration_is_due_ = false;
   Timer readings_{loop_};
   Neighbours neighbours_{loop_, [this](FindAgent question) { return report(std::move(question)); }};
-  IncomingTunnels tunnels_{loop_, paths_, node_};
+  tunnel::IncomingTunnels tunnels_{loop_, paths_, node_};
   std::optional<Gate> gate_;
   uint32_t port_ = 0;
 
@@ -81,4 +81,4 @@ class Agent {
   Timer leaving_check_{loop_};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

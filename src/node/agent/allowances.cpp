@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 constexpr size_t kMostKeeperCalls = 256;
@@ -46,4 +46,4 @@ Instant Allowances::book(uint32_t uid, std::chrono::microseconds cost, Instant n
   return booked_until - kBurst;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

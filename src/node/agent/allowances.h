@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class Allowances {
  public:
@@ -38,4 +38,4 @@ class Allowances {
   std::map<uint32_t, Use> users_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

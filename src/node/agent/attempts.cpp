@@ -11,7 +11,7 @@
 #include "wire/codec.h"
 #include "wire/no_room.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 constexpr std::chrono::milliseconds kInspectionInterval(100);
@@ -304,4 +304,4 @@ NodeShare Attempts::withheld() const {
   return all;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -15,7 +15,7 @@
 #include "wire/node_messages.h"
 #include "wire/spool_entry.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class Attempts {
  public:
@@ -95,4 +95,4 @@ class Attempts {
   Workers cleaners_{2};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -9,7 +9,7 @@
 #include "base/overloaded.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 using Call = Allowances::Call;
@@ -221,8 +221,9 @@ void Clients::open_tunnel(uint64_t id, const TunnelFor& tunnel) {
     Client* client = request.mapped();
     client->other_agent = std::move(*link);
     client->other_agent->send(encode(tunnel));
-    client->forwarder.emplace(loop_, Forwarder::Side::kCommand, client->link, *client->other_agent,
-                              tunnel.request, [this, client] { drop(client); });
+    client->forwarder.emplace(loop_, tunnel::Forwarder::Side::kCommand, client->link,
+                              *client->other_agent, tunnel.request,
+                              [this, client] { drop(client); });
   });
 }
 
@@ -264,4 +265,4 @@ void Clients::attempt_is_over(AttemptId attempt) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -17,7 +17,7 @@
 #include "wire/keeper_messages.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class Clients {
  public:
@@ -55,7 +55,7 @@ class Clients {
     std::optional<Timer> delay;
     size_t delayed_bytes = 0;
     std::unique_ptr<Link> other_agent;
-    std::optional<Forwarder> forwarder;
+    std::optional<tunnel::Forwarder> forwarder;
   };
 
   struct Received {
@@ -98,4 +98,4 @@ class Clients {
   uint64_t last_request_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -13,7 +13,7 @@
 #include "node/agent/readings.h"
 #include "wire/wide_launch.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 // A job that counts as running must run, or its node must soon say why not.
@@ -145,4 +145,4 @@ void ComputeNode::shut_down() {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

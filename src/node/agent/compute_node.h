@@ -16,7 +16,7 @@
 #include "node/agent/room_watch.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class ComputeNode {
  public:
@@ -72,4 +72,4 @@ class ComputeNode {
   UserDirectory users_{loop_, false};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

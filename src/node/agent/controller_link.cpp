@@ -10,7 +10,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 using std::chrono::milliseconds;
@@ -195,4 +195,4 @@ void ControllerLink::tick() {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -14,7 +14,7 @@
 #include "io/network.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class ControllerLink {
  public:
@@ -79,4 +79,4 @@ class ControllerLink {
   uint32_t silent_ticks_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

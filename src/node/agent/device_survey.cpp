@@ -4,7 +4,7 @@
 
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 // A driver is often loaded a moment after the agent has started.
@@ -63,4 +63,4 @@ void DeviceSurvey::conclude() {
   if (!std::exchange(is_done_, true) || has_changed) on_result_();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -8,7 +8,7 @@
 #include "node/hardware/device_match.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class DeviceSurvey {
  public:
@@ -41,4 +41,4 @@ class DeviceSurvey {
   std::optional<Watch> watch_;     // while it is awaited
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

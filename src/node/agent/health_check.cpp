@@ -13,7 +13,7 @@
 #include "node/contain/host.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 constexpr std::chrono::milliseconds kEndCheckInterval(50);
@@ -99,4 +99,4 @@ void HealthCheck::look_for_end() {
   if ((has_ended || is_late) && std::exchange(is_first_, false)) hooks_.on_first_result();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -10,7 +10,7 @@
 #include "io/event_loop.h"
 #include "model/node_life.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class HealthCheck {
  public:
@@ -44,4 +44,4 @@ class HealthCheck {
   Timer watch_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -11,7 +11,7 @@
 #include "base/pid_file.h"
 #include "wire/site_programs.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 constexpr int kTriesAgainstCompanion = 30;
@@ -144,4 +144,4 @@ std::string fault_of_fetched_programs(const AgentOptions& options, const Welcome
   return format("The Prolog and Epilog could not be saved in {}", directory);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

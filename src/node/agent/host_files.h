@@ -9,7 +9,7 @@
 #include "wire/node_messages.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 // The lock lasts as long as the descriptor. A controller's companion gives way to any other agent.
 Result<Fd> claim_agent_name(const AgentOptions& options);
@@ -28,4 +28,4 @@ void find_site_programs(const AgentOptions& options, Welcome& site);
 // Why the node must take no job, if it lacks copies that the last call has pointed to. Else empty.
 std::string fault_of_fetched_programs(const AgentOptions& options, const Welcome& site);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -9,7 +9,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 // About the time between two jobs at the least rate at which keepers stay.
@@ -91,4 +91,4 @@ void KeeperPool::dismiss_idle() {
   if (!idle_.empty()) dismissal_.after(kIdleFor / 2, [this] { dismiss_idle(); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

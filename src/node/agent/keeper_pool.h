@@ -11,7 +11,7 @@
 #include "node/contain/node_tree.h"
 #include "wire/tunnel_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 // Once this is gone, idle keepers exit, and the spawner does with its last keeper.
 class KeeperPool {
@@ -49,4 +49,4 @@ class KeeperPool {
   Timer dismissal_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 // A start waits for the kernel at times, so it takes a few to keep a CPU busy.
@@ -37,4 +37,4 @@ void LaunchPacer::advance() {
   if (!waiting_.empty()) timer_.after(kStartingFor / 2, [this] { advance(); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -9,7 +9,7 @@
 #include "io/event_loop.h"
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class LaunchPacer {
  public:
@@ -28,4 +28,4 @@ class LaunchPacer {
   Timer timer_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

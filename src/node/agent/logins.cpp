@@ -5,7 +5,7 @@
 #include "wire/spool_entry.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 constexpr size_t kMostLoginsAtOnce = 1024;
@@ -54,4 +54,4 @@ std::string Logins::attempts_of(UserId uid) const {
   return join(names, " ");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

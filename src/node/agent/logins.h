@@ -10,7 +10,7 @@
 #include "node/agent/attempts.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class Logins {
  public:
@@ -30,4 +30,4 @@ class Logins {
   std::optional<Listener> listener_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

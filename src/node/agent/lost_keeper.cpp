@@ -11,7 +11,7 @@
 #include "node/contain/directory_use.h"
 #include "node/contain/node_tree.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 Usage usage_left_in(const Cgroup& cgroup) {
@@ -69,4 +69,4 @@ AttemptEnded clear_after_lost_keeper(AttemptId attempt, const SpoolEntry& entry)
   return record;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

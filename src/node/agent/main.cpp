@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <string_view>
 
-#include "base/pid_file.h"
 #include "base/run_program.h"
 #include "base/service_manager.h"
 #include "io/daemon.h"
@@ -15,7 +14,7 @@
 #include "node/contain/host.h"
 #include "node/hardware/topology.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 [[noreturn]] void exit_with(const Result<>& outcome) {
@@ -58,17 +57,17 @@ Result<> serve(const AgentOptions& options) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent
 
 int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "--describe") {
-    const uint64_t memory = bulkhead::read_memory_within(bulkhead::Cgroup::own()).total;
-    return puts(describe_machine(bulkhead::own_hardware(), memory).c_str()) < 0 ? 1 : 0;
+    const uint64_t memory = bulkhead::node::read_memory_within(bulkhead::node::Cgroup::own()).total;
+    return puts(describe_machine(bulkhead::node::own_hardware(), memory).c_str()) < 0 ? 1 : 0;
   }
   const auto options = bulkhead::parse_agent_arguments({argv + 1, argv + argc});
   if (!options) {
     fputs("This program is started by 'bulkhead agent'.\n", stderr);
     return 2;
   }
-  bulkhead::exit_with(bulkhead::serve(*options));
+  bulkhead::node::exit_with(bulkhead::node::serve(*options));
 }

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 Error nobody_to_ask(const std::string& node) {
@@ -68,4 +68,4 @@ void Neighbours::turn_down(Network::Handler handler, Error error) {
   loop_.post([handler = std::move(handler), error = std::move(error)] { handler(Failure(error)); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -11,7 +11,7 @@
 #include "io/network.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class Neighbours {
  public:
@@ -47,4 +47,4 @@ class Neighbours {
   std::list<std::optional<Dial>> dials_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -14,7 +14,7 @@
 #include "node/ledger/slab.h"
 #include "wire/spool_entry.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 using std::chrono::milliseconds;
@@ -166,4 +166,4 @@ void NodeCare::shut_down() {
   reclaim(tree_.jobs, cache_of_dead_cgroups(tree_.jobs));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

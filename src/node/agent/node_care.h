@@ -9,7 +9,7 @@
 #include "node/ledger/ledger.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class NodeCare {
  public:
@@ -60,4 +60,4 @@ class NodeCare {
   Workers saver_{1};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 void Overdue::expect(AttemptId attempt) {
   waited_.try_emplace(attempt, 0);
@@ -23,4 +23,4 @@ void Overdue::tick() {
   if (is_ticking_) timer_.after(std::chrono::seconds(1), [this] { tick(); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -8,7 +8,7 @@
 #include "io/event_loop.h"
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class Overdue {
  public:
@@ -31,4 +31,4 @@ class Overdue {
   bool is_ticking_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -10,7 +10,7 @@
 #include "base/format.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 NodeReadings read_node_readings(UnixTime agent_start_time, const Ledger& ledger) {
   const LedgerSummary summary = ledger.summarise();
@@ -51,4 +51,4 @@ LedgerView view_ledger(const Ledger& ledger) {
   return view;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

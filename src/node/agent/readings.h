@@ -4,9 +4,9 @@
 #include "model/observation.h"
 #include "node/ledger/ledger.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 NodeReadings read_node_readings(UnixTime agent_start_time, const Ledger& ledger);
 LedgerView view_ledger(const Ledger& ledger);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "io/log.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 constexpr std::chrono::seconds kProbePause(1);
@@ -47,4 +47,4 @@ void RoomWatch::try_later() {
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -7,7 +7,7 @@
 #include "io/event_loop.h"
 #include "wire/keeper_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class RoomWatch {
  public:
@@ -28,4 +28,4 @@ class RoomWatch {
   std::optional<Workers> prober_;  // a failing disk may hang
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -1,6 +1,6 @@
 #include "node/agent/sample_batcher.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 // Shorter than a keeper's, so that the samples of a node's only job never wait.
@@ -22,4 +22,4 @@ void SampleBatcher::send_held() {
   pause_.after(kPauseBetweenSamples, [this] { send_held(); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -8,7 +8,7 @@
 #include "io/event_loop.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class SampleBatcher {
  public:
@@ -26,4 +26,4 @@ class SampleBatcher {
   bool is_pausing_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

@@ -5,7 +5,7 @@
 
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 namespace {
 
 constexpr std::chrono::milliseconds kSubmitterInterval(500);
@@ -53,4 +53,4 @@ void Submitters::check() {
   if (!watched_.empty()) check_.after(kSubmitterInterval, [this] { check(); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

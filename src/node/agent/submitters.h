@@ -9,7 +9,7 @@
 #include "io/event_loop.h"
 #include "model/node_protocol.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline agent {
 
 class Submitters {
  public:
@@ -37,4 +37,4 @@ class Submitters {
   Timer check_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline agent

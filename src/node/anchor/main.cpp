@@ -3,14 +3,13 @@
 #include <csignal>
 #include <cstdio>
 #include <string>
-#include <vector>
 
 #include "base/files.h"
 #include "base/service_manager.h"
 #include "base/signals.h"
 #include "node/contain/node_tree.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline anchor {
 namespace {
 
 void await_stop() {
@@ -38,7 +37,7 @@ void end_jobs(const Cgroup& unit) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline anchor
 
 int main(int argc, char**) {
   if (argc > 1) {
@@ -48,8 +47,8 @@ int main(int argc, char**) {
   // Meant for the daemons' logs. The end of this process would be the end of every job.
   bulkhead::block_signals({SIGHUP, SIGUSR2});
   bulkhead::meet_service_manager();
-  const bulkhead::Cgroup unit = bulkhead::claim_own_cgroup();
-  bulkhead::await_stop();
-  bulkhead::end_jobs(unit);
+  const bulkhead::node::Cgroup unit = bulkhead::node::claim_own_cgroup();
+  bulkhead::node::await_stop();
+  bulkhead::node::end_jobs(unit);
   return 0;
 }

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr size_t kMostExamples = 3;
@@ -90,4 +90,4 @@ uint64_t shared_memory_in_use(const Isolation& isolation) {
   return bytes_in(info) + (isolation.shm ? bytes_in_dev_shm() : 0);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

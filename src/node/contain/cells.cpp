@@ -5,7 +5,7 @@
 
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 void Cells::add(CellId id, Cell cell) {
   cells_[id] = std::move(cell);
@@ -75,4 +75,4 @@ void Cells::kill_exempt(const std::optional<ChildProcess>& child) const {
     ::kill(child->pid(), SIGKILL);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -13,7 +13,7 @@
 #include "node/contain/cgroup.h"
 #include "node/contain/child_process.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 using CellId = uint32_t;
 inline constexpr CellId kLoginCell = 0xFFFFFF00;
@@ -63,4 +63,4 @@ class Cells {
   bool has_had_login_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

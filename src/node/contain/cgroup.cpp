@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr struct {
@@ -321,4 +321,4 @@ void Cgroup::kill_all() const {
   for (const pid_t pid : processes()) kill(pid, SIGKILL);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -10,7 +10,7 @@
 
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 enum class CgroupVersion : uint8_t { kNone, kV1, kV2 };
 
@@ -81,4 +81,4 @@ class Cgroup {
   std::vector<Directory> directories_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -13,7 +13,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr uint64_t kCpuPeriodUs = 100'000;  // the kernel's default
@@ -187,4 +187,4 @@ Result<> deny_devices(const Cgroup& cgroup, const std::vector<std::string>& file
   return deny(paths.front(), device_numbers_of(files));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

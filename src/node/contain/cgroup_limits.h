@@ -5,7 +5,7 @@
 
 #include "node/contain/cgroup.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 // `swap` is on top of `memory`; nothing leaves it unlimited.
 Result<> limit_memory(const Cgroup& cgroup, uint64_t memory, std::optional<uint64_t> swap);
@@ -20,4 +20,4 @@ bool reset_meters(const Cgroup& cgroup);
 // Gives the page cache back, which frees dead children. It may take long.
 void reclaim(const Cgroup& cgroup, uint64_t bytes);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

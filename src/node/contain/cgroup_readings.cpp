@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr uint64_t kV1Unlimited = uint64_t{1} << 62;
@@ -233,4 +233,4 @@ bool OomCounter::was_just_hit() const {
   return last_hit_ != Instant() && SteadyClock::now() - last_hit_ < kCountsFor;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

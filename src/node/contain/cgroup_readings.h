@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "node/contain/cgroup.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 // With everything below the cgroup included.
 struct MemoryReading {
@@ -71,4 +71,4 @@ class OomCounter {
   Instant last_hit_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 ChildProcess::ChildProcess(const std::function<std::string()>& work)
     : ChildProcess(Streaming(), [&](int output) { (void)write_all(output, work()); }) {}
@@ -63,4 +63,4 @@ void watch_for_result(PollSet& set, std::optional<ChildProcess>& slot,
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

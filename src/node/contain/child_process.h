@@ -9,7 +9,7 @@
 #include "base/fd.h"
 #include "base/poll_set.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 // Work done in a child, because a job or a dead server could make it block.
 class ChildProcess {
@@ -45,4 +45,4 @@ bool start_child(std::optional<ChildProcess>& slot, const std::function<std::str
 void watch_for_result(PollSet& set, std::optional<ChildProcess>& slot,
                       std::function<void(const std::string&)> take);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

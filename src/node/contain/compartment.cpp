@@ -10,7 +10,7 @@
 #include "node/contain/processes.h"
 #include "node/contain/reserve.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr size_t kMostWarnings = 16;
@@ -269,4 +269,4 @@ std::optional<SpareCgroups> Compartment::retire_cgroups(const std::string& name)
   return hit_process_limit_ ? std::nullopt : cgroups_.retire(name, memory_.ooms());
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

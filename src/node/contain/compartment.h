@@ -8,7 +8,7 @@
 #include "node/contain/job_meter.h"
 #include "node/contain/memory_watch.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct CellReport {
   CellUsage usage;
@@ -111,4 +111,4 @@ class Compartment {
   bool hit_process_limit_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

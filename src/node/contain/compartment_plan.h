@@ -8,7 +8,7 @@
 #include "node/contain/namespaces.h"
 #include "node/contain/verdict.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct CompartmentPlan {
   std::string name;
@@ -25,4 +25,4 @@ struct CompartmentPlan {
   std::vector<std::string> gpu_uuids;       // of those to meter
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

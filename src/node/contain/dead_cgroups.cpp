@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 uint64_t cache_of_dead_cgroups(const Cgroup& jobs) {
   uint64_t bytes = memory_usage(jobs).value_or(0);
@@ -30,4 +30,4 @@ void reclaim_on_idle_node(const Cgroup& jobs, const Cgroup& counted_at) {
   reclaim_from_dead_cgroups(jobs);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -5,7 +5,7 @@
 
 #include "node/contain/cgroup.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 // Fewer are not worth the cache.
 inline constexpr uint64_t kDeadCgroupsOnIdleNode = 8;
@@ -17,4 +17,4 @@ bool reclaim_from_dead_cgroups(const Cgroup& jobs);
 // Also writes dirty pages out, if too many are still dying below `counted_at`.
 void reclaim_on_idle_node(const Cgroup& jobs, const Cgroup& counted_at);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 // Read locks: a write lock needs a descriptor for writing, which no directory has.
@@ -32,4 +32,4 @@ bool is_in_use(const std::string& path) {
   return directory && ask_for_lock(*directory, F_OFD_GETLK, type) && type != F_UNLCK;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr std::chrono::seconds kGpuSampleInterval(1);
@@ -146,4 +146,4 @@ void GpuSampler::take(GpuSample sample) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -12,7 +12,7 @@
 #include "node/contain/use_reading.h"
 #include "node/hardware/nvml.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct GpuSample {
   uint64_t interval_us = 0;  // since the one before
@@ -76,4 +76,4 @@ class GpuSampler {
   std::map<CellId, GpuMeter> of_cells_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

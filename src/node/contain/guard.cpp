@@ -6,7 +6,7 @@
 #include "base/format.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr double kSteadyFaults = 5;  // a second; a slow disk shared with others allows few more
@@ -74,4 +74,4 @@ std::string Guard::evidence() const {
                 whole(rates_.cache_share * 100));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -8,7 +8,7 @@
 
 #include "node/contain/cgroup_readings.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct GuardPolicy {
   bool watches = true;
@@ -72,4 +72,4 @@ class Guard {
 // Whether usage is as near the limit as the kernel's reclaim leaves it.
 bool is_at_limit(uint64_t usage, uint64_t limit);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

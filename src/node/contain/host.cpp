@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "node/contain/cgroup_readings.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr const char* kOomScore = "/proc/self/oom_score_adj";
@@ -90,4 +90,4 @@ void expose_to_oom_killer() {
   [[maybe_unused]] const ssize_t written = write(score.get(), "0", 1);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

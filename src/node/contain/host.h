@@ -8,7 +8,7 @@
 
 #include "node/contain/cgroup.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct HostMemory {
   uint64_t total = 0;
@@ -35,4 +35,4 @@ bool shield_from_oom_killer();
 // It allocates nothing, so a program with threads may call it after a fork.
 void expose_to_oom_killer();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

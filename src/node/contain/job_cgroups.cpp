@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "node/contain/cgroup_limits.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 // What stays charged to a cgroup counts against its next user, so only traces may: the kernel's own
@@ -137,4 +137,4 @@ std::optional<SpareCgroups> JobCgroups::retire(const std::string& name, OomCount
   return SpareCgroups{plan_, std::move(renamed), std::move(spare_cell_), std::move(ooms)};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

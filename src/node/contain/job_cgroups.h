@@ -5,7 +5,7 @@
 #include "node/contain/cells.h"
 #include "node/contain/compartment_plan.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 inline constexpr std::string_view kScriptCellName = "batch";
 inline constexpr std::string_view kStepCellPrefix = "step";
@@ -59,4 +59,4 @@ class JobCgroups {
   bool has_stopped_forks_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

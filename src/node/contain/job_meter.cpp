@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 using std::chrono::milliseconds;
@@ -201,4 +201,4 @@ void JobMeter::finish() {
   take_totals(reaped_, feed_.age().count(), feed_.age().count());
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -10,7 +10,7 @@
 #include "node/contain/spike_finder.h"
 #include "node/contain/use_reading.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct CellUsage {
   Meter memory;
@@ -73,4 +73,4 @@ class JobMeter {
   uint64_t earlier_disk_bytes_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

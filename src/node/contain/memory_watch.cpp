@@ -8,7 +8,7 @@
 #include "node/contain/processes.h"
 #include "node/hardware/nvml.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 // A stalled job is spared if it keeps a GPU busy. The driver gets this long to say so.
@@ -301,4 +301,4 @@ void MemoryWatch::kill_for_memory(const MemoryKill& kill, std::optional<uint32_t
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -13,7 +13,7 @@
 #include "node/contain/meter.h"
 #include "node/contain/verdict.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct MemorySnapshot {
   MemoryReading job;
@@ -130,4 +130,4 @@ class MemoryWatch {
   std::optional<ChildProcess> gpu_probe_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

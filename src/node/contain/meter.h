@@ -7,7 +7,7 @@
 
 #include "node/contain/cgroup_readings.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 class Meter {
  public:
@@ -51,4 +51,4 @@ class Meter {
   bool exact_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -14,7 +14,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 struct IpcLimit {
@@ -221,4 +221,4 @@ void undo_overlays(const IsolationPlan& plan, const Isolation& isolation) {
   if (isolation.tmp) umount2("/tmp", MNT_DETACH);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -7,7 +7,7 @@
 
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct KernelSetting {
   std::string path;
@@ -65,4 +65,4 @@ bool shm_is_in_place(const Isolation& isolation);
 // Shows the host's /tmp again, and stops showing what is the host's inside the job's /dev/shm.
 void undo_overlays(const IsolationPlan& plan, const Isolation& isolation);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

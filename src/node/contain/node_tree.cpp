@@ -11,7 +11,7 @@
 #include "node/contain/host.h"
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr std::string_view kLeaf = "bulkhead-daemons";
@@ -98,4 +98,4 @@ bool destroy_cgroups(const std::vector<std::string>& paths) {
   return true;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -8,7 +8,7 @@
 
 #include "node/contain/cgroup.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct NodeTree {
   Cgroup root;
@@ -39,4 +39,4 @@ bool needs_systemd_scope();
 // Kills what is in the cgroups and removes them. False if something is left after some seconds.
 bool destroy_cgroups(const std::vector<std::string>& paths);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

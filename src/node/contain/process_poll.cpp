@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 // One line for each cell: "CELL BYTES SHARED THREADS".
 std::string poll_processes(const Cells& cells) {
@@ -39,4 +39,4 @@ ProcessPoll parse_poll(std::string_view figures, const Cells& cells, uint64_t sh
   return poll;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

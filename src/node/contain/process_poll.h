@@ -3,7 +3,7 @@
 
 #include "node/contain/cells.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct ProcessPoll {
   uint64_t bytes = 0;  // with shared pages counted once
@@ -17,4 +17,4 @@ std::string poll_processes(const Cells& cells);
 // even while no process maps them.
 ProcessPoll parse_poll(std::string_view figures, const Cells& cells, uint64_t shared_bytes);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -9,11 +9,10 @@
 #include <ctime>
 #include <map>
 
-#include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr size_t kMostNamed = 5;
@@ -195,4 +194,4 @@ void kill_with_group(pid_t pid) {
   kill(pid, SIGKILL);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

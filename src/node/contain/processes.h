@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 // Between two rounds of SIGKILL.
 inline constexpr std::chrono::milliseconds kKillPause(10);
@@ -59,4 +59,4 @@ void kill_descendants(const std::vector<pid_t>& skipped = {});
 // seconds.
 void clear_descendants();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

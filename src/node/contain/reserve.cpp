@@ -6,7 +6,7 @@
 #include "node/contain/cgroup_limits.h"
 #include "node/contain/guard.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 constexpr uint64_t kLeastCap = 64 * kMebibyte;
@@ -61,4 +61,4 @@ uint64_t Reserve::refresh() {
   return cap_;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

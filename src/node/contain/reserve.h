@@ -8,7 +8,7 @@
 #include "node/contain/cgroup_readings.h"
 #include "node/contain/host.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct ReservePolicy {
   uint64_t node_bytes = UINT64_MAX;  // what the configuration offers to jobs
@@ -38,4 +38,4 @@ class Reserve {
   Instant fresh_until_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

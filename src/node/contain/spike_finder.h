@@ -8,7 +8,7 @@
 
 #include "node/contain/cgroup_readings.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 struct Spike {
   uint64_t bytes = 0;
@@ -63,4 +63,4 @@ class SpikeFinder {
   std::optional<Suspect> suspect_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 // Nothing is read for the timeline's sake before a job is this old, and a shorter one has none.
 inline constexpr std::chrono::milliseconds kShortestRecorded(1000);
@@ -53,4 +53,4 @@ class UseFeed {
   Instant born_ = SteadyClock::now();
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

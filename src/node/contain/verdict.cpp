@@ -4,7 +4,7 @@
 #include "base/memory_advice.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 namespace {
 
 std::string next_request(uint64_t limit, uint64_t usage) {
@@ -81,4 +81,4 @@ MemoryVerdict judge(const MemoryKill& kill, const MemoryBudget& budget) {
   return verdict;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -7,7 +7,7 @@
 
 #include "base/cause.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline contain {
 
 enum class LimitOwner : uint8_t { kInner, kStep, kJob, kNode };
 
@@ -35,4 +35,4 @@ struct MemoryVerdict {
 
 MemoryVerdict judge(const MemoryKill& kill, const MemoryBudget& budget);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline contain

@@ -12,7 +12,7 @@
 #include "model/gpu_request.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline hardware {
 namespace {
 
 struct HostGpu {
@@ -205,4 +205,4 @@ DeviceMatch match_devices(const NodeGres& gres, const Result<FoundGpus>& by_nvml
   return match;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline hardware

@@ -8,7 +8,7 @@
 #include "model/cluster.h"
 #include "node/hardware/gpu_probe.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline hardware {
 
 // What gres.conf says about one node, of the resources that it has.
 struct NodeGres {
@@ -33,4 +33,4 @@ struct DeviceMatch {
 // `by_nvml` is an error if the library failed, or was not asked.
 DeviceMatch match_devices(const NodeGres& gres, const Result<FoundGpus>& by_nvml);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline hardware

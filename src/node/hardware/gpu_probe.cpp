@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "node/hardware/nvml.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline hardware {
 namespace {
 
 constexpr std::string_view kGpuFilePrefix = "/dev/nvidia";
@@ -118,4 +118,4 @@ bool is_nvidia_gpu_file(std::string_view path) {
          parse_number<uint32_t>(path.substr(kGpuFilePrefix.size()));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline hardware

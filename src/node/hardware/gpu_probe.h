@@ -12,7 +12,7 @@
 #include "base/fd.h"
 #include "model/hardware.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline hardware {
 
 inline constexpr std::string_view kGpuProbeOption = "--gpus";  // of bulkhead-keeper
 // Without its persistence daemon, the driver takes seconds to wake each GPU.
@@ -56,4 +56,4 @@ Result<FoundGpus> await_gpus();
 FoundGpus gpus_in_dev();
 bool is_nvidia_gpu_file(std::string_view path);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline hardware

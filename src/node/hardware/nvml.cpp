@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace bulkhead {
+namespace bulkhead::node::inline hardware {
 namespace {
 
 constexpr unsigned kBusyPercent = 5;
@@ -116,4 +116,4 @@ bool keeps_a_gpu_busy(const std::vector<pid_t>& pids) {
   return false;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline hardware

@@ -12,7 +12,7 @@
 #include "base/result.h"
 #include "base/shared_library.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline hardware {
 
 struct GpuIdentity {
   std::string uuid;
@@ -51,4 +51,4 @@ class Nvml {
 // Whether a GPU on which one of the processes computes is busy. False without the library.
 bool keeps_a_gpu_busy(const std::vector<pid_t>& pids);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline hardware

@@ -10,13 +10,11 @@
 #include <map>
 #include <set>
 
-#include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "model/resources.h"
 #include "node/hardware/gpu_probe.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline hardware {
 namespace {
 
 std::vector<HostCpu> locate(hwloc_topology_t machine, const std::vector<uint32_t>& allowed) {
@@ -95,4 +93,4 @@ std::string describe_machine(const Hardware& hardware, uint64_t memory_bytes) {
   return line;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline hardware

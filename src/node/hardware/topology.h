@@ -6,7 +6,7 @@
 
 #include "model/hardware.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline hardware {
 
 // Without its devices, which are found apart because a driver may stall.
 // `allowed` is sorted, and `cpu_time_limit` is in CPUs.
@@ -15,4 +15,4 @@ Hardware read_hardware(const std::vector<uint32_t>& allowed, std::optional<doubl
 // What follows NodeName=NAME in a slurm.conf for this machine.
 std::string describe_machine(const Hardware& hardware, uint64_t memory_bytes);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline hardware

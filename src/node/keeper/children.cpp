@@ -7,7 +7,7 @@
 
 #include "node/keeper/task.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 // Both for a dead file server: workers must neither pile up behind it nor hold up the job's end.
@@ -57,4 +57,4 @@ Wait Children::end_workers() {
   return wait;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -6,7 +6,7 @@
 #include "node/keeper/phase.h"
 #include "node/keeper/setting.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class Children {
  public:
@@ -38,4 +38,4 @@ class Children {
   bool may_have_any_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr size_t kBlockSize = size_t{64} << 10;
@@ -62,4 +62,4 @@ Result<> copy_file(int source, const CopyFile& request) {
   return outcome;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

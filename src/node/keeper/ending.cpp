@@ -11,7 +11,7 @@
 #include "base/units.h"
 #include "model/stop_reason.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr uint32_t kOutOfMemorySignal = 125;  // what Slurm's ExitCode shows for OUT_OF_MEMORY
@@ -130,4 +130,4 @@ void add_leftover(std::vector<Leftover>& leftovers, Leftover found) {
   same->bytes += found.bytes;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -8,7 +8,7 @@
 #include "model/outcome.h"
 #include "node/contain/compartment.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 struct StepEvidence {
   bool is_batch = false;
@@ -42,4 +42,4 @@ Usage to_usage(const CellUsage& measured);
 // Adds to the entry of the same kind.
 void add_leftover(std::vector<Leftover>& leftovers, Leftover found);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

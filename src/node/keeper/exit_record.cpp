@@ -3,7 +3,7 @@
 #include "model/early_outcome.h"
 #include "node/keeper/ending.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 void ExitRecord::fail_launch(const Error& error) {
   ending_ = {setting_.foreground ? JobState::kFailed : JobState::kNodeFail, 1, 0,
@@ -51,4 +51,4 @@ void ExitRecord::report(std::vector<std::string> guarantees,
   uplink_.report(draft_);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

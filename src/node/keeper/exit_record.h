@@ -7,7 +7,7 @@
 #include "node/keeper/spool_notes.h"
 #include "node/keeper/uplink.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class ExitRecord {
  public:
@@ -53,4 +53,4 @@ class ExitRecord {
   bool is_spooled_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

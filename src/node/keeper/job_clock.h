@@ -9,7 +9,7 @@
 #include "model/findings.h"
 #include "model/ids.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class JobClock {
  public:
@@ -61,4 +61,4 @@ class JobClock {
   std::chrono::seconds limit_{0};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -7,12 +7,11 @@
 #include <cstdio>
 #include <vector>
 
-#include "base/files.h"
 #include "base/text.h"
 #include "model/job_environment.h"
 #include "node/contain/directory_use.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr int kOpenDirectory = O_RDONLY | O_DIRECTORY | O_NOFOLLOW;
@@ -162,4 +161,4 @@ bool JobFiles::remove(bool may_keep) {
          errno == ENOENT;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

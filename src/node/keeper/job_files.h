@@ -8,7 +8,7 @@
 #include "node/keeper/setting.h"
 #include "node/keeper/spares.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // A job on several nodes has one name on all. Nodes that share a host share the directory.
 std::string name_tmp_directory(const JobSetting& setting);
@@ -35,4 +35,4 @@ class JobFiles {
   Fd shared_tmp_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 std::string gpu_list_text(GpuList gpus) {
@@ -99,4 +99,4 @@ void StepGpus::describe_to_task(uint32_t local_task, Environment& environment) c
             environment);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

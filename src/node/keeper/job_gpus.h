@@ -8,7 +8,7 @@
 #include "model/gpu_binding.h"
 #include "node/keeper/setting.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // As in NodeShare::gpus.
 using GpuList = std::vector<uint32_t>;
@@ -36,4 +36,4 @@ class StepGpus {
   GpuBinding binding_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -6,7 +6,7 @@
 #include "base/resident.h"
 #include "wire/spool_entry.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 using std::chrono::milliseconds;
@@ -126,4 +126,4 @@ void JobMonitor::finish(AttemptEnded& record) {
   record.usage.gpu_busy_us = compartment_.gpu_meter().busy_us();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -5,7 +5,7 @@
 #include "node/keeper/steps.h"
 #include "node/keeper/use_recorder.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class JobMonitor {
  public:
@@ -40,4 +40,4 @@ class JobMonitor {
   bool warned_of_guard_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

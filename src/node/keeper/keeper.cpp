@@ -10,7 +10,7 @@
 #include "wire/no_room.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 // An agent that takes no record in this time will find it in the spool.
@@ -199,4 +199,4 @@ void Keeper::follow(Order& order) {
   std::visit(handle, order.body);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -6,7 +6,7 @@
 #include "node/keeper/requests.h"
 #include "node/keeper/teardown.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class Keeper {
  public:
@@ -51,4 +51,4 @@ class Keeper {
   Teardown teardown_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -23,7 +23,7 @@
 #include "wire/state_paths.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 // Jobs' scripts and environments are read only here, so the spawner passes none on.
@@ -82,7 +82,7 @@ class Spawner {
       const pid_t pid = fork();
       if (pid == 0) {
         close_all_except({frame->descriptors[0].get()});
-        if (node_end) run_node_end(*node_end, std::move(frame->descriptors[0]));
+        if (node_end) tunnel::run_node_end(*node_end, std::move(frame->descriptors[0]));
         keep_jobs(Channel(std::move(frame->descriptors[0])), facts_);
         _exit(0);
       }
@@ -157,13 +157,13 @@ Result<> serve(const std::vector<std::string>& words) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper
 
 int main(int argc, char** argv) {
-  if (argc == 1 && std::string_view(argv[0]) == bulkhead::kPmixServerName)
-    bulkhead::run_pmix_server();
-  if (argc == 2 && argv[1] == bulkhead::kGpuProbeOption) return bulkhead::print_gpus();
-  const auto outcome = bulkhead::serve({argv + 1, argv + argc});
+  if (argc == 1 && std::string_view(argv[0]) == bulkhead::node::kPmixServerName)
+    bulkhead::node::run_pmix_server();
+  if (argc == 2 && argv[1] == bulkhead::node::kGpuProbeOption) return bulkhead::node::print_gpus();
+  const auto outcome = bulkhead::node::serve({argv + 1, argv + argc});
   if (!outcome) fprintf(stderr, "bulkhead-keeper: %s\n", outcome.error().message.c_str());
   return outcome ? 0 : 1;
 }

@@ -18,7 +18,7 @@
 #include "node/contain/host.h"
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr size_t kKeptOutput = size_t{64} << 10;
@@ -198,4 +198,4 @@ std::vector<std::string> ShmChanges::find(UserId owner) const {
   return names;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

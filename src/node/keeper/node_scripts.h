@@ -13,7 +13,7 @@
 #include "node/contain/child_process.h"
 #include "node/keeper/phase.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 struct NodeScriptPlan {
   std::vector<std::string> patterns;
@@ -64,4 +64,4 @@ class ShmChanges {
   timespec since_{};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // Each with what it waits for.
 enum class Phase : uint8_t {
@@ -30,4 +30,4 @@ struct Wait {
 // A phase is a list of stages. Each does what needs no waiting, and returns what to wait for then.
 using Stages = std::vector<std::function<Wait()>>;
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

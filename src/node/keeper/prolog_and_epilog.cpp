@@ -3,7 +3,7 @@
 #include "node/keeper/site_scripts.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // An Epilog is given the job's outcome.
 void PrologAndEpilog::start(std::optional<NodeScripts>& scripts, const Outcome* outcome) {
@@ -82,4 +82,4 @@ void PrologAndEpilog::add_cleanup(NodeScripts& scripts, std::string_view kind, S
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -5,7 +5,7 @@
 #include "node/keeper/job_clock.h"
 #include "node/keeper/node_scripts.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class PrologAndEpilog {
  public:
@@ -35,4 +35,4 @@ class PrologAndEpilog {
   bool epilog_is_called_off_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -9,7 +9,7 @@
 #include "wire/codec.h"
 #include "wire/login_protocol.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr size_t kSrunDescriptors = 4;
@@ -121,4 +121,4 @@ void UserRequests::admit_login(const AdoptFor& login, std::vector<Fd> descriptor
   module.flush();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

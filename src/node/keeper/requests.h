@@ -5,7 +5,7 @@
 
 #include "node/keeper/steps.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class UserRequests {
  public:
@@ -37,4 +37,4 @@ class UserRequests {
   std::map<StepId, SrunAttachment> early_attachments_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "model/job_environment.h"
 #include "node/contain/host.h"
@@ -17,7 +16,7 @@
 #include "wire/spool_entry.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 using namespace std::string_view_literals;
@@ -154,4 +153,4 @@ Environment JobSetting::job_environment(Environment inherited) const {
   return inherited;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

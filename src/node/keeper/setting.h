@@ -8,7 +8,7 @@
 #include "node/contain/compartment.h"
 #include "wire/keeper_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // What all keepers on a node have in common.
 struct NodeFacts {
@@ -73,4 +73,4 @@ struct JobSetting {
   Environment job_environment(Environment inherited) const;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

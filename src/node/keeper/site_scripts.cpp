@@ -17,7 +17,7 @@
 #include "node/keeper/job_gpus.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr size_t kLongestUserEntry = 8192;
@@ -146,4 +146,4 @@ Result<Environment> login_environment(const JobSetting& setting) {
   return environment;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -7,7 +7,7 @@
 
 #include "node/keeper/setting.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // What a Prolog is told or, given the job's outcome, an Epilog.
 Environment node_script_environment(const JobSetting& setting, const Outcome* outcome);
@@ -22,4 +22,4 @@ void run_task_epilogs(const JobSetting& setting, const std::string& users, Envir
 // What the owner's login shell sets.
 Result<Environment> login_environment(const JobSetting& setting);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

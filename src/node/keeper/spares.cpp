@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 bool move_to_new_name(const std::string& from, const std::string& to) {
@@ -47,4 +47,4 @@ void SpareFile::drop() {
   if (!path_.empty()) remove(std::exchange(path_, {}).c_str());
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -8,7 +8,7 @@
 #include "model/ids.h"
 #include "node/contain/compartment.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // A script's file or an empty TMPDIR. It goes only to the same user, who may have changed more of
 // it than its mode.
@@ -39,4 +39,4 @@ struct Spares {
   std::optional<SpareCgroups> cgroups;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -5,7 +5,7 @@
 #include "wire/channel.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 // A job may run millions of steps.
@@ -36,4 +36,4 @@ void SpoolNotes::note_step(const StepEnded& step, bool is_only_one) {
   lasting_size_ = lasting;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

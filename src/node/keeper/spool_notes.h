@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "wire/keeper_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class SpoolNotes {
  public:
@@ -25,4 +25,4 @@ class SpoolNotes {
   off_t lasting_size_ = 0;  // only notes of steps follow this
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -18,7 +18,7 @@
 #include "wire/channel.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr int kMostKillRounds = 200;  // what outlasts these is left to the keeper
@@ -250,4 +250,4 @@ void run_step_helper(const JobSetting& setting, const StepLaunch& launch) {
   abandon_launch(launch.report, outcome.error());
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -7,7 +7,7 @@
 
 #include "node/keeper/setting.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 struct StepLaunch {
   const Step& step;
@@ -22,4 +22,4 @@ struct StepLaunch {
 
 [[noreturn]] void run_step_helper(const JobSetting& setting, const StepLaunch& launch);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -13,7 +13,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr uint32_t kLongestStepMinutes = 50'000'000;  // a century: more would overflow the clock
@@ -89,4 +89,4 @@ void tell_srun(Channel& control, const StepOver& last_word) {
   control.flush();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -8,7 +8,7 @@
 #include "node/keeper/setting.h"
 #include "wire/channel.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // Work that a keeper has done inside the compartment, such as sbcast's, runs as a step that the
 // controller never hears of. These have the numbers from here to kBatchStep.
@@ -54,4 +54,4 @@ struct StepRun {
 
 void tell_srun(Channel& control, const StepOver& last_word);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -5,7 +5,7 @@
 
 #include "node/contain/processes.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 // A busy process with a handler cannot be told from one that is inside it.
@@ -75,4 +75,4 @@ void StepSignals::send_term_when_due() {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

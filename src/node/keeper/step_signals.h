@@ -6,7 +6,7 @@
 #include "node/keeper/job_clock.h"
 #include "node/keeper/step_run.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 using StepTable = std::map<StepId, StepRun>;
 
@@ -33,4 +33,4 @@ class StepSignals {
   Instant term_by_ = kNever;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

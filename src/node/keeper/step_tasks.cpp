@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/files.h"
 #include "base/hostlist.h"
 #include "base/signals.h"
 #include "base/text.h"
@@ -18,7 +17,7 @@
 #include "node/keeper/task.h"
 #include "node/keeper/task_launch.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 std::string with_commas(const std::vector<uint32_t>& numbers) {
@@ -190,4 +189,4 @@ void StepTasks::run_epilog(uint32_t local, pid_t task_pid) const {
   _exit(0);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

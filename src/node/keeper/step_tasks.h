@@ -9,7 +9,7 @@
 #include "node/mpi/step_mpi.h"
 #include "wire/cpu_binding.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class StepTasks {
  public:
@@ -50,4 +50,4 @@ class StepTasks {
   std::vector<std::vector<uint32_t>> cpus_;  // of each task; empty: all have the step's
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -11,7 +11,7 @@
 #include "node/contain/processes.h"
 #include "node/keeper/task.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 using std::chrono::seconds;
@@ -286,4 +286,4 @@ void Steps::close(StepRun& run, StepEvidence evidence) {
     end_job(outcome);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -8,7 +8,7 @@
 #include "node/keeper/job_clock.h"
 #include "node/keeper/step_signals.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // Whether the job can take in a new process.
 enum class Readiness : uint8_t { kStarting, kSuspended, kReady, kEnding };
@@ -72,4 +72,4 @@ class Steps {
   bool gave_up_killing_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

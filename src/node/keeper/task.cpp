@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/files.h"
 #include "base/signals.h"
 #include "base/streams.h"
 #include "base/text.h"
@@ -22,7 +21,7 @@
 #include "wire/channel.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr size_t kLongestLaunchError = 2000;  // one atomic write to a pipe
@@ -174,4 +173,4 @@ void write_to_job(const JobSetting& setting, const std::string& text) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -3,10 +3,9 @@
 
 #include <string>
 
-#include "base/fd.h"
 #include "node/keeper/setting.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 // Leaves the keeper's session and protection, and takes the identity of the job's owner.
 Result<> become_owner(const JobSetting& setting);
@@ -22,4 +21,4 @@ void run_batch_task_epilog(const JobSetting& setting);
 // Appends lines to the job's error output.
 void write_to_job(const JobSetting& setting, const std::string& text);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

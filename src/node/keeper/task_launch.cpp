@@ -9,7 +9,7 @@
 #include "model/lists.h"
 #include "node/keeper/site_scripts.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr rlim_t kOrdinaryOpenFiles = 131'072;  // as under Slurm's unit
@@ -88,4 +88,4 @@ Error TaskLaunch::execute(const JobSetting& setting) {
   return error;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

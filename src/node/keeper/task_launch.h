@@ -8,7 +8,7 @@
 
 #include "node/keeper/setting.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 struct TaskLaunch {
   // Returns only if the program could not be run.
@@ -29,4 +29,4 @@ void adopt_process_settings(const JobSetting& setting, const ProcessSettings* pr
 // Once, for all keepers: jobs then start from the limits that they have under Slurm's own unit.
 void lift_soft_limits();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 bool keeps_lines_whole(const AttachStep& request, const StepTasks& tasks) {
@@ -127,4 +127,4 @@ void TaskStreams::end_when_dry() {
   errors_.end_when_dry();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

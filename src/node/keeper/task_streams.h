@@ -10,7 +10,7 @@
 #include "node/keeper/step_tasks.h"
 #include "wire/audience.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class TaskStreams {
  public:
@@ -45,4 +45,4 @@ class TaskStreams {
   Audience audience_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

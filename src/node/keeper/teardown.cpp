@@ -10,7 +10,7 @@
 #include "node/contain/processes.h"
 #include "node/keeper/task.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr uint32_t kTaskEpilogSeconds = 300;  // where the site has set no limit
@@ -159,4 +159,4 @@ void Teardown::name_unkillable_processes() {
   record_.report_lingering(std::move(held));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

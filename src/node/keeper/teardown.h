@@ -4,7 +4,7 @@
 #include "node/keeper/job_files.h"
 #include "node/keeper/job_monitor.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class Teardown {
  public:
@@ -45,4 +45,4 @@ class Teardown {
   bool is_removing_tmp_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

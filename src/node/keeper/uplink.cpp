@@ -3,7 +3,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr std::chrono::milliseconds kRetryPause(200);
@@ -73,4 +73,4 @@ std::vector<StepEnded> Uplink::unacknowledged_steps() const {
   return steps;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

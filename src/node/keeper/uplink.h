@@ -10,7 +10,7 @@
 #include "wire/channel.h"
 #include "wire/keeper_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class Uplink {
  public:
@@ -59,4 +59,4 @@ class Uplink {
   std::optional<AttemptEnded> exit_record_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

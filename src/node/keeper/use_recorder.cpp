@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 namespace {
 
 // A size stands for this long in points that have no reading of their own.
@@ -131,4 +131,4 @@ UseTimeline UseRecorder::timeline() const {
   return timeline;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

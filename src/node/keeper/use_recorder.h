@@ -9,7 +9,7 @@
 #include "model/use_timeline.h"
 #include "node/contain/use_reading.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline keeper {
 
 class UseRecorder {
  public:
@@ -57,4 +57,4 @@ class UseRecorder {
   std::optional<UseReading> last_kill_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline keeper

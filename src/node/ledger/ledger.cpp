@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace bulkhead {
+namespace bulkhead::node::inline ledger {
 namespace {
 
 constexpr int64_t kNoticeable = 1 << 20;
@@ -229,4 +229,4 @@ LedgerSummary Ledger::summarise() const {
   return summary;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline ledger

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::node::inline ledger {
 
 using CacheSizes = std::map<std::string, int64_t>;  // bytes in each slab cache
 
@@ -84,4 +84,4 @@ struct Ledger {
   LedgerSummary summarise() const;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline ledger

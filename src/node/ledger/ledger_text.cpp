@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline ledger {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSample, time, unreclaimable, reclaimable, dying_cgroups,
                                    charged_to_jobs)
@@ -114,4 +114,4 @@ std::string describe_loss(const LedgerSummary& summary) {
                 summary.suspects.front().job, summary.suspects.front().confidence);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline ledger

@@ -6,7 +6,7 @@
 
 #include "node/ledger/ledger.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline ledger {
 
 std::string save_ledger(const Ledger& ledger);
 std::optional<Ledger> restore_ledger(const std::string& text);
@@ -17,4 +17,4 @@ std::string ledger_json(const std::string& node, const Ledger& ledger);
 // "120 MB of kernel memory lost (kmalloc-4k; job 17, likely)"
 std::string describe_loss(const LedgerSummary& summary);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline ledger

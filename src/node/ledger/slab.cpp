@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline ledger {
 namespace {
 
 bool is_reclaimable(const std::string& name) {
@@ -46,4 +46,4 @@ CacheSizes read_unreclaimable_caches() {
   return sizes;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline ledger

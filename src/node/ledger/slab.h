@@ -2,7 +2,7 @@
 
 #include "node/ledger/ledger.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline ledger {
 
 // The slab caches that the kernel cannot reclaim. Empty without root.
 CacheSizes read_unreclaimable_caches();
@@ -10,4 +10,4 @@ CacheSizes read_unreclaimable_caches();
 // What Ledger::least_loss should be on a host with this much memory.
 int64_t least_loss_on(uint64_t total_bytes);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline ledger

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 namespace {
 
 constexpr size_t kLengthWidth = 6;
@@ -104,4 +104,4 @@ std::string format_pmi_message(const PmiMessage& message, PmiVersion version) {
   return format("{:<{}}{};", text.size() + 1, kLengthWidth, text);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

@@ -13,7 +13,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 
 inline constexpr size_t kLongestPmiMessage = 16384;
 
@@ -31,4 +31,4 @@ struct PmiMessage {
 Result<std::optional<PmiMessage>> take_pmi_message(std::string_view& bytes, PmiVersion version);
 std::string format_pmi_message(const PmiMessage& message, PmiVersion version);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

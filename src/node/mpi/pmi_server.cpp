@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "wire/channel.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 namespace {
 
 constexpr size_t kLongestPmiName = 256;
@@ -275,4 +275,4 @@ void PmiServer::respond_with_value(Rank& rank, const PmiMessage& request, const 
                                : Fields{{"found", "FALSE"}});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

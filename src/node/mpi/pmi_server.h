@@ -12,7 +12,7 @@
 #include "node/mpi/pmi_message.h"
 #include "node/mpi/world.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 
 class PmiServer {
  public:
@@ -78,4 +78,4 @@ class PmiServer {
   std::string gathered_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

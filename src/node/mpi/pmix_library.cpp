@@ -12,7 +12,7 @@
 #include "node/mpi/pmix_server.h"
 #include "node/mpi/world.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 namespace {
 
 constexpr const char* kPmixLibrary = "libpmix.so.2";
@@ -185,4 +185,4 @@ Result<> PmixLibrary::find_address(const MpiWorld& world) {
   return fail("libpmix listens on no IPv4 address");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "wire/mpi_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 
 pmix_proc_t pmix_process(const std::string& world, uint32_t rank);
 
@@ -40,4 +40,4 @@ class PmixLibrary {
   sockaddr_in address_{};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 namespace {
 
 constexpr size_t kCaller = 0;
@@ -119,4 +119,4 @@ Result<> PmixProxy::put_through(Call& call) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

@@ -12,7 +12,7 @@
 #include "base/fd.h"
 #include "base/poll_set.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 
 // On a free port, which it puts in `port`.
 Result<Fd> listen_on_loopback(uint16_t& port);
@@ -60,4 +60,4 @@ class PmixProxy {
   Result<> health_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

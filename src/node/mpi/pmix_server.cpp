@@ -22,7 +22,7 @@
 #include "wire/channel.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 namespace {
 
 constexpr size_t kLongestAbortText = 200;
@@ -265,4 +265,4 @@ void run_pmix_server() {
   _exit(0);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

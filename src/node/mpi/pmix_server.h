@@ -2,7 +2,7 @@
 // first calls, by running its own program again under this name.
 #pragma once
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 
 inline constexpr const char* kPmixServerName = "bulkhead-pmix";
 
@@ -10,4 +10,4 @@ inline constexpr const char* kPmixServerName = "bulkhead-pmix";
 // call, and then carries MpiExchange both ways. The server exits when the helper closes it.
 [[noreturn]] void run_pmix_server();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

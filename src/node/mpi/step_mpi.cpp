@@ -15,7 +15,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 namespace {
 
 constexpr int kLowestPmiDescriptor = 10;  // scripts use those below for themselves
@@ -254,4 +254,4 @@ void StepMpi::remove_files() const {
   if (had_server_) (void)remove_tree(world_.directory);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

@@ -12,7 +12,7 @@
 #include "node/mpi/pmi_server.h"
 #include "wire/channel.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 
 // One task's way to the servers.
 struct MpiAccess {
@@ -71,4 +71,4 @@ class StepMpi {
   bool had_server_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

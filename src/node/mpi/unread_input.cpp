@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 
 SocketInodes parse_unread_sockets(std::string_view table) {
   constexpr size_t kState = 3, kQueues = 4, kInode = 9;
@@ -38,4 +38,4 @@ bool holds_any(pid_t pid, const SocketInodes& sockets) {
   return false;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

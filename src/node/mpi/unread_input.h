@@ -7,7 +7,7 @@
 #include <set>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 
 using SocketInodes = std::set<uint64_t>;
 
@@ -17,4 +17,4 @@ SocketInodes parse_unread_sockets(std::string_view table);
 SocketInodes find_unread_sockets();
 bool holds_any(pid_t pid, const SocketInodes& sockets);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

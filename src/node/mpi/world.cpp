@@ -2,7 +2,7 @@
 
 #include "base/format.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 namespace {
 
 struct MappingBlock {
@@ -59,4 +59,4 @@ std::string process_mapping(const MpiWorld& world) {
   return repeated.size() < in_full.size() && world.nodes.size() > 1 ? repeated : in_full;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

@@ -8,7 +8,7 @@
 
 #include "wire/mpi_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline mpi {
 
 // Passes a message on toward srun.
 using MpiSender = std::function<void(MpiExchange)>;
@@ -23,4 +23,4 @@ uint32_t count_ranks(const MpiWorld& world);
 // nodes and the ranks on each. A client repeats the blocks until every rank has a node.
 std::string process_mapping(const MpiWorld& world);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline mpi

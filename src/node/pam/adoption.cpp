@@ -14,7 +14,7 @@
 #include "wire/state_paths.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline pam {
 namespace {
 
 using Kind = Adoption::Kind;
@@ -134,4 +134,4 @@ Adoption adopt_login(const LoginOptions& options, uint32_t uid, const std::strin
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline pam

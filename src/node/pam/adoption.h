@@ -7,7 +7,7 @@
 #include "base/environment.h"
 #include "node/pam/options.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline pam {
 
 struct Adoption {
   enum class Kind : uint8_t { kJoined, kNoJob, kAmbiguous, kNotJoined, kFailure };
@@ -21,4 +21,4 @@ struct Adoption {
 // options' timeout.
 Adoption adopt_login(const LoginOptions& options, uint32_t uid, const std::string& preferred);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline pam

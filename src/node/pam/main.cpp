@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "node/pam/adoption.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline pam {
 namespace {
 
 enum class Stack : uint8_t { kAccount, kSession };
@@ -80,16 +80,16 @@ int guarded(pam_handle_t* pam, int flags, int argc, const char** argv, Stack sta
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline pam
 
 extern "C" {
 
 int pam_sm_acct_mgmt(pam_handle_t* pamh, int flags, int argc, const char** argv) {
-  return bulkhead::guarded(pamh, flags, argc, argv, bulkhead::Stack::kAccount);
+  return bulkhead::node::guarded(pamh, flags, argc, argv, bulkhead::node::Stack::kAccount);
 }
 
 int pam_sm_open_session(pam_handle_t* pamh, int flags, int argc, const char** argv) {
-  return bulkhead::guarded(pamh, flags, argc, argv, bulkhead::Stack::kSession);
+  return bulkhead::node::guarded(pamh, flags, argc, argv, bulkhead::node::Stack::kSession);
 }
 
 int pam_sm_close_session(pam_handle_t* /*pamh*/, int /*flags*/, int /*argc*/,

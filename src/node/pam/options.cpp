@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline pam {
 namespace {
 
 Result<> read_action(std::string_view value, LoginAction& action) {
@@ -68,4 +68,4 @@ Result<LoginOptions> parse_login_options(const std::vector<std::string_view>& wo
   return options;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline pam

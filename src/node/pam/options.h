@@ -9,7 +9,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::node::inline pam {
 
 enum class LoginAction : uint8_t { kDeny, kIgnore, kAllow };
 
@@ -30,4 +30,4 @@ struct LoginOptions {
 
 Result<LoginOptions> parse_login_options(const std::vector<std::string_view>& words);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::node::inline pam

@@ -18,6 +18,7 @@ constexpr const char* kUsage =
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
+  using namespace bulkhead::slurm_plugin;
   const std::string_view option = argc == 2 ? argv[1] : "";
   if (option == "--help") return fputs(kUsage, stdout) < 0 ? 1 : 0;
   if (argc > 1 && option != "--dry-run") {

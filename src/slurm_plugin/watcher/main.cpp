@@ -18,7 +18,7 @@
 #include "slurm_plugin/node_ledger.h"
 #include "slurm_plugin/watcher.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 // Nothing of slurmstepd's may be kept: it waits for the ends of its pipes.
@@ -33,7 +33,7 @@ void detach() {
   // Each step and each task that is starting has a connection.
   allow_many_descriptors();
   openlog("bulkhead-watcher", LOG_PID, LOG_DAEMON);
-  shield_from_oom_killer();
+  node::shield_from_oom_killer();
 }
 
 Result<> start(uint32_t job, uint32_t uid, const std::vector<std::string>& words) {
@@ -68,10 +68,11 @@ Result<> start(uint32_t job, uint32_t uid, const std::vector<std::string>& words
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
+  using namespace bulkhead::slurm_plugin;
   const auto job = argc >= 3 ? parse_number<uint32_t>(argv[1]) : std::nullopt;
   const auto uid = argc >= 3 ? parse_number<uint32_t>(argv[2]) : std::nullopt;
   if (!job || !uid) {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline importer {
 namespace {
 
 // No header names a field twice.
@@ -34,4 +34,4 @@ std::optional<std::string> GuardedLines::take(std::string_view line) {
   return std::exchange(record_, {});
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline importer

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::tools::inline importer {
 
 class GuardedLines {
  public:
@@ -23,4 +23,4 @@ class GuardedLines {
   size_t delimiters_in_record_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline importer

@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/spelling.h"
 #include "base/text.h"
 #include "config/load.h"
 #include "control/accounts/accounts.h"
@@ -22,7 +21,7 @@
 #include "tools/import/sacct_records.h"
 #include "tools/sim/trace_lines.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline importer {
 namespace {
 
 constexpr size_t kRecordsInCommit = 2000;
@@ -52,7 +51,8 @@ auto moment_of(const Job& job) { return std::tie(job.submit_time, job.end_time);
 
 class HistoryImport {
  public:
-  HistoryImport(Store& store, History history, const ClusterConfig& config, Accounts& accounts)
+  HistoryImport(control::Store& store, control::History history, const ClusterConfig& config,
+                control::Accounts& accounts)
       : store_(store), history_(std::move(history)), config_(config), accounts_(accounts) {}
 
   Result<> check(const SlurmJob& slurm) {
@@ -133,10 +133,10 @@ class HistoryImport {
     accounts_.charge_past(job, partition, std::move(tres));
   }
 
-  Store& store_;
-  History history_;
+  control::Store& store_;
+  control::History history_;
   const ClusterConfig& config_;
-  Accounts& accounts_;
+  control::Accounts& accounts_;
   Changes changes_;
   std::map<JobId, size_t> uncommitted_;
   JobId highest_ = 0;
@@ -150,7 +150,7 @@ class HistoryImport {
 // Older releases dump the names of QOS, but no line that defines them. Returns those it has added.
 std::vector<std::string> define_missing_qos(std::vector<AccountCommand>& commands,
                                             const std::vector<AccountEntry>& stored) {
-  std::set<std::string> known{"", kNormalQos};
+  std::set<std::string> known{"", control::kNormalQos};
   for (const AccountEntry& entry : stored) {
     if (const auto* qos = std::get_if<Qos>(&entry.body)) known.insert(qos->name);
   }
@@ -159,7 +159,7 @@ std::vector<std::string> define_missing_qos(std::vector<AccountCommand>& command
   for (const AccountCommand& command : commands) {
     if (command.subject == AccountSubject::kQos) known.insert(to_lower(command.where[0].value));
     for (const AccountTerm& term : command.set) {
-      if (!spells(term.key, "QOS QosLevel DefaultQOS")) continue;
+      if (!control::spells(term.key, "QOS QosLevel DefaultQOS")) continue;
       for (std::string_view item : split(term.value, ',')) {
         item.remove_prefix(item.starts_with('+') || item.starts_with('-') ? 1 : 0);
         const std::string name = to_lower(trim(item));
@@ -176,9 +176,10 @@ std::vector<std::string> define_missing_qos(std::vector<AccountCommand>& command
 
 // Returns what has changed, in words.
 Result<std::string> load_accounts(const std::string& path, const ClusterConfig& config,
-                                  const std::vector<AccountEntry>& stored, Accounts& accounts) {
+                                  const std::vector<AccountEntry>& stored,
+                                  control::Accounts& accounts) {
   BH_LET(const std::string text, read_file(path));
-  auto commands = read_flat_file(text, config.name);
+  auto commands = control::read_flat_file(text, config.name);
   if (!commands) return fail("{}:{}", path, commands.error().message);
   const std::vector<std::string> bare = define_missing_qos(*commands, stored);
   const auto reply =
@@ -193,10 +194,10 @@ Result<std::string> load_accounts(const std::string& path, const ClusterConfig& 
       report, join(bare, ", "));
 }
 
-Result<std::string> import_into(OfflineStore& offline, const LoadedConfig& config,
+Result<std::string> import_into(control::OfflineStore& offline, const LoadedConfig& config,
                                 const ImportRequest& request) {
-  Store& store = offline.store;
-  BH_LET(History history, History::open(offline.address));
+  control::Store& store = offline.store;
+  BH_LET(control::History history, control::History::open(offline.address));
   std::vector<AccountEntry> stored;
   JobId highest = 0;
   BH_TRY(store.load([&](Snapshot snapshot) {
@@ -205,7 +206,7 @@ Result<std::string> import_into(OfflineStore& offline, const LoadedConfig& confi
   }));
 
   std::string report;
-  Accounts accounts(config.cluster, stored, unix_now());
+  control::Accounts accounts(config.cluster, stored, unix_now());
   HistoryImport jobs(store, std::move(history), config.cluster, accounts);
   const auto pass = [](const SlurmJob&) { return Result<>(); };
   const auto check_all = [&]() -> Result<> {
@@ -239,10 +240,10 @@ Result<std::string> import_into(OfflineStore& offline, const LoadedConfig& confi
 
 Result<std::string> import_site(const ImportRequest& request) {
   BH_LET(const LoadedConfig config, load_config(request.conf));
-  BH_LET(OfflineStore offline, open_offline_store({request.state}, request.conf));
+  BH_LET(control::OfflineStore offline, control::open_offline_store({request.state}, request.conf));
   BH_LET(std::string report, import_into(offline, config, request));
-  BH_TRY(clear_fill_mark(offline.address));
+  BH_TRY(control::clear_fill_mark(offline.address));
   return report;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline importer

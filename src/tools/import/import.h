@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline importer {
 
 struct ImportRequest {
   std::string state;
@@ -18,4 +18,4 @@ struct ImportRequest {
 // Writes nothing until all of the input has been checked. Returns what to tell the user.
 Result<std::string> import_site(const ImportRequest& request);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline importer

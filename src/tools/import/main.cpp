@@ -7,6 +7,7 @@
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
+  using namespace bulkhead::tools;
   if (argc < 4) {
     fputs("This program is started by 'bulkhead import'.\n", stderr);
     return 2;

@@ -5,9 +5,8 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "tools/sim/trace_lines.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline importer {
 namespace {
 
 constexpr uint32_t kMostImportedCpus = 10'000'000;
@@ -111,4 +110,4 @@ Result<Usage> read_sacct_usage(const SacctTable& table) {
   return usage;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline importer

@@ -6,10 +6,10 @@
 #include "model/job.h"
 #include "tools/sim/sacct_table.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline importer {
 
 Result<std::vector<NodeShare>> read_sacct_shares(const SacctTable& table);
 Result<Outcome> read_sacct_outcome(const SacctTable& table);
 Result<Usage> read_sacct_usage(const SacctTable& table);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline importer

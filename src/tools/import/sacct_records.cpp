@@ -4,11 +4,10 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "base/users.h"
 #include "tools/sim/trace_lines.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline importer {
 namespace {
 
 constexpr const char* kHowToMakeIt =
@@ -202,4 +201,4 @@ Result<> SacctRecords::read_step(std::string_view name) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline importer

@@ -11,7 +11,7 @@
 #include "base/result.h"
 #include "tools/import/sacct_figures.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline importer {
 
 struct SlurmJob {
   Job job;  // not final if Slurm had not finished it
@@ -46,4 +46,4 @@ class SacctRecords {
   size_t steps_left_out_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline importer

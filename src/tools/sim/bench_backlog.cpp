@@ -10,7 +10,7 @@
 #include "tools/sim/dice.h"
 #include "tools/sim/virtual_cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr uint32_t kJobsPerNode = 100;
@@ -62,7 +62,7 @@ double milliseconds_of(std::chrono::nanoseconds time) {
 
 class Backlog {
  public:
-  Backlog(const ClusterConfig& site, Store store)
+  Backlog(const ClusterConfig& site, control::Store store)
       : store_(std::move(store)),
         cluster_(site, kSimulatedEpoch,
                  {.run_seconds = [this](const Job& job) { return run_seconds(job); },
@@ -103,7 +103,7 @@ class Backlog {
     cluster_.stop_controller();
     store_.reset();
     const Instant began = SteadyClock::now();
-    BH_LET(store_, Store::open(path));
+    BH_LET(store_, control::Store::open(path));
     BH_TRY(
         store_->load([&](Snapshot snapshot) { cluster_.start_controller(std::move(snapshot)); }));
     cluster_.settle();
@@ -129,7 +129,7 @@ class Backlog {
   }
 
   Dice dice_{1};
-  std::optional<Store> store_;
+  std::optional<control::Store> store_;
   Result<> outcome_;
   uint64_t submitted_ = 0;
   uint64_t ended_ = 0;
@@ -142,7 +142,7 @@ Result<Measurements> measure_backlog(uint32_t jobs, const std::string& directory
   const std::string path = directory + "/bulkhead.db";
   const double bare = resident_megabytes();
   const ClusterConfig site = make_site(std::max(jobs / kJobsPerNode, 8U));
-  BH_LET(Store store, Store::open(path));
+  BH_LET(control::Store store, control::Store::open(path));
   Backlog backlog(site, std::move(store));
   backlog.cluster().settle();
   const ProgressLine progress(
@@ -168,4 +168,4 @@ Result<Measurements> measure_backlog(uint32_t jobs, const std::string& directory
   return figures;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -9,7 +9,7 @@
 #include "tools/sim/dice.h"
 #include "tools/sim/virtual_cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr uint32_t kHour = 3600;
@@ -143,4 +143,4 @@ Result<Measurements> measure_masters(const ClusterConfig& site, uint32_t days) {
                       {"memory-growth", end - warm, "MB"}};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -7,7 +7,7 @@
 #include "base/result.h"
 #include "model/cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 struct Measurement {
   std::string name;
@@ -27,4 +27,4 @@ Result<Measurements> measure_backlog(uint32_t jobs, const std::string& directory
 // Of this process.
 double resident_megabytes();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -13,7 +13,7 @@
 #include "tools/sim/faults/faults.h"
 #include "tools/sim/replay.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 void print_line(std::string_view text, FILE* stream = stdout) {
@@ -76,7 +76,7 @@ Result<> replay_trace(const SimulateOptions& options) {
   }
   if (!options.accounts.empty()) {
     BH_LET(const std::string text, read_file(options.accounts));
-    auto commands = read_flat_file(text, how.site->name);
+    auto commands = control::read_flat_file(text, how.site->name);
     if (!commands) return fail("{}:{}", options.accounts, commands.error().message);
     how.accounts = {options.accounts, {"load", std::move(*commands)}};
   }
@@ -158,4 +158,4 @@ Result<> simulate(const SimulateOptions& options) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 struct SimulateOptions {
   std::string swf;
@@ -28,4 +28,4 @@ struct SimulateOptions {
 
 Result<> simulate(const SimulateOptions& options);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

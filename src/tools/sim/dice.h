@@ -4,7 +4,7 @@
 #include <iterator>
 #include <random>
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 // A seed gives the same throws everywhere, which the standard's distributions do not promise.
 class Dice {
@@ -24,4 +24,4 @@ class Dice {
   std::mt19937_64 engine_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

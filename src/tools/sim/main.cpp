@@ -6,7 +6,7 @@
 #include "tools/sim/commands.h"
 #include "tools/sim/trace.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr int kUsageStatus = 2;
@@ -69,6 +69,6 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim
 
-int main(int argc, char** argv) { return bulkhead::run(argc, argv); }
+int main(int argc, char** argv) { return bulkhead::tools::run(argc, argv); }

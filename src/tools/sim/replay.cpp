@@ -7,7 +7,7 @@
 #include "base/progress.h"
 #include "tools/sim/virtual_cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr int64_t kMinute = 60;
@@ -212,4 +212,4 @@ Result<ReplayFigures> replay(Trace trace, ReplayOptions options) {
   return std::move(run).run();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

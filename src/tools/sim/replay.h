@@ -10,7 +10,7 @@
 #include "model/cluster.h"
 #include "tools/sim/trace.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 enum class TracePolicy : uint8_t { kFcfs, kEasy, kPredictive };
 
@@ -40,4 +40,4 @@ struct ReplayFigures {
 
 Result<ReplayFigures> replay(Trace trace, ReplayOptions options);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -9,7 +9,7 @@
 #include "tools/sim/trace.h"
 #include "tools/sim/trace_lines.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr size_t kTimestampLength = 19;  // 2026-03-01T14:05:00
@@ -210,4 +210,4 @@ std::string_view tres_amount(std::string_view list, std::string_view name) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

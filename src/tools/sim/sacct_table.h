@@ -13,7 +13,7 @@
 #include "base/result.h"
 #include "model/resources.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 struct SacctCell {
   std::string_view name;
@@ -67,4 +67,4 @@ Result<> read_tres(const SacctCell& cell, uint32_t nodes, Resources& request);
 // Of "cpu=4,mem=2G". Empty if it is not listed.
 std::string_view tres_amount(std::string_view list, std::string_view name);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

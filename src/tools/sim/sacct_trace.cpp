@@ -7,7 +7,7 @@
 #include "tools/sim/trace.h"
 #include "tools/sim/trace_lines.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 class SacctReader {
@@ -106,4 +106,4 @@ Result<Trace> read_sacct(const std::string& path) {
   return std::move(reader).finish();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

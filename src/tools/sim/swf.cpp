@@ -7,7 +7,7 @@
 #include "tools/sim/trace.h"
 #include "tools/sim/trace_lines.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 // Fields count from 1, as in the format's description.
@@ -98,4 +98,4 @@ Result<Trace> read_swf(const std::string& path) {
   return std::move(reader).finish();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

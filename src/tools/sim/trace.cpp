@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 Result<> add_trace_job(Trace& trace, TraceJob job) {
   if (job.run_seconds <= 0 || job.cpus == 0) {
@@ -24,4 +24,4 @@ Result<> add_trace_job(Trace& trace, TraceJob job) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

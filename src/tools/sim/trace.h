@@ -8,7 +8,7 @@
 #include "base/result.h"
 #include "model/job_spec.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 inline constexpr size_t kMostTraceJobs = 10'000'000;
 inline constexpr uint32_t kMostTraceCpus = 10'000'000;
@@ -39,4 +39,4 @@ Result<Trace> read_sacct(const std::string& path);
 // Cuts the run time to the limit, or leaves the job out. Fails if the trace is full.
 Result<> add_trace_job(Trace& trace, TraceJob job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -12,7 +12,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr size_t kBlockBytes = size_t{1} << 16;
@@ -86,4 +86,4 @@ std::string quote_field(std::string_view text) {
                 text.size() > kLongestQuote ? "..." : "");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

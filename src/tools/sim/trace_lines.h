@@ -6,7 +6,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 inline constexpr size_t kLongestTraceLine = size_t{1} << 20;
 
@@ -19,4 +19,4 @@ Result<> for_each_trace_line(const std::string& path,
 // A piece of a file as an error message may show it.
 std::string quote_field(std::string_view text);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

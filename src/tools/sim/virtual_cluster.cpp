@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/overloaded.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr uint64_t kOwnRequest = UINT64_MAX;
@@ -13,18 +13,18 @@ constexpr size_t kDigestBytes = 32;
 
 }  // namespace
 
-Asked simulated_request(uint64_t number, UserId uid, std::string user, Request request) {
+control::Asked simulated_request(uint64_t number, UserId uid, std::string user, Request request) {
   return {.caller = {.id = {.client = number}, .uid = uid, .gid = uid},
           .request = std::move(request),
           .facts = {.user_name = std::move(user)}};
 }
 
-Asked simulated_submission(uint64_t number, JobSpec spec) {
+control::Asked simulated_submission(uint64_t number, JobSpec spec) {
   if (spec.work_dir.empty()) spec.work_dir = std::string("/");
   const UserId uid = spec.uid;
   std::string user = spec.user;
-  Asked asked = simulated_request(number, uid, std::move(user),
-                                  Submit{std::to_string(number), std::move(spec)});
+  control::Asked asked = simulated_request(number, uid, std::move(user),
+                                           Submit{std::to_string(number), std::move(spec)});
   asked.facts.blobs = {{std::string(kDigestBytes, 's'), "#!/bin/sh\n"},
                        {std::string(kDigestBytes, 'e'), "PATH=/bin"}};
   return asked;
@@ -32,8 +32,8 @@ Asked simulated_submission(uint64_t number, JobSpec spec) {
 
 // Node i is on connection i + 1, with every controller.
 template <class Report>
-void VirtualCluster::report(ConnectionId from, Report body) {
-  controller_->apply(Reported{config_.nodes[from - 1].name, from, std::move(body)}, now_);
+void VirtualCluster::report(control::ConnectionId from, Report body) {
+  controller_->apply(control::Reported{config_.nodes[from - 1].name, from, std::move(body)}, now_);
 }
 
 VirtualCluster::VirtualCluster(const ClusterConfig& config, UnixTime now, Hooks hooks)
@@ -45,27 +45,28 @@ void VirtualCluster::start_controller(Snapshot snapshot) {
   controller_.emplace(config_, kSimulatedAdmin, std::move(snapshot), now_);
   std::vector<Register> registrations(config_.nodes.size(), Register{"first boot"});
   for (const auto& [id, attempt] : running_) {
-    for (const ConnectionId node : attempt.nodes) registrations[node - 1].attempts.push_back(id);
+    for (const control::ConnectionId node : attempt.nodes)
+      registrations[node - 1].attempts.push_back(id);
   }
   for (size_t i = 0; i < registrations.size(); ++i) report(i + 1, std::move(registrations[i]));
 }
 
 void VirtualCluster::settle() {
   const Overloaded carry_out{
-      [&](SendReply& effect) {
+      [&](control::SendReply& effect) {
         if (effect.to.client != kOwnRequest) return hooks_.reply(effect.to.client, effect.reply);
         own_reply_ = std::move(effect.reply);
       },
-      [&](SendLaunch& effect) { launch(effect); },
-      [&](SendOrder& effect) { obey(effect.order); },
+      [&](control::SendLaunch& effect) { launch(effect); },
+      [&](control::SendOrder& effect) { obey(effect.order); },
       [](auto&) {},
   };
   do {
     const Instant began = SteadyClock::now();
-    Batch batch = controller_->close_batch(now_, true);
+    control::Batch batch = controller_->close_batch(now_, true);
     longest_slice_ = std::max<std::chrono::nanoseconds>(longest_slice_, SteadyClock::now() - began);
     if (!batch.changes.empty()) hooks_.commit(batch.changes);
-    for (Effect& effect : batch.effects) std::visit(carry_out, effect);
+    for (control::Effect& effect : batch.effects) std::visit(carry_out, effect);
   } while (controller_->has_more_to_schedule());
 }
 
@@ -76,7 +77,7 @@ Reply VirtualCluster::ask(Request request) {
   return std::move(own_reply_);
 }
 
-void VirtualCluster::launch(const SendLaunch& order) {
+void VirtualCluster::launch(const control::SendLaunch& order) {
   const auto [entry, is_new] = running_.try_emplace(attempt_of(*order.job));
   Attempt& attempt = entry->second;
   attempt.nodes.push_back(order.to);
@@ -127,10 +128,10 @@ void VirtualCluster::advance_to(UnixTime time) {
     const Outcome own{attempt.finish_time <= now_ ? JobState::kCompleted : JobState::kTimeout};
     const Outcome outcome = attempt.ordered_end.value_or(own);
     const AttemptEnded record{id, now_, outcome, {{id, kBatchStep, now_, outcome}}};
-    for (const ConnectionId node : attempt.nodes) report(node, record);
+    for (const control::ConnectionId node : attempt.nodes) report(node, record);
   }
   if (controller_->next_wakeup().value_or(INT64_MAX) <= now_)
-    controller_->apply(TimePassed{}, now_);
+    controller_->apply(control::TimePassed{}, now_);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

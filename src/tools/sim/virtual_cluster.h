@@ -12,15 +12,15 @@
 
 #include "control/controller/controller.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 inline constexpr UserId kSimulatedAdmin = 0;
 inline constexpr UnixTime kSimulatedEpoch = 1'700'000'000;
 
 // A request as the server would pass it on. `number` comes back with the reply.
-Asked simulated_request(uint64_t number, UserId uid, std::string user, Request request);
+control::Asked simulated_request(uint64_t number, UserId uid, std::string user, Request request);
 // Of a batch job, by the user in `spec`.
-Asked simulated_submission(uint64_t number, JobSpec spec);
+control::Asked simulated_submission(uint64_t number, JobSpec spec);
 
 class VirtualCluster {
  public:
@@ -40,7 +40,7 @@ class VirtualCluster {
   // In real time: the longest that a request would have waited for one batch to close.
   std::chrono::nanoseconds longest_slice() const { return longest_slice_; }
 
-  void apply(Asked asked) { controller_->apply(std::move(asked), now_); }
+  void apply(control::Asked asked) { controller_->apply(std::move(asked), now_); }
   // Closes batches until the scheduler has nothing more to do.
   void settle();
   // Asks as the administrator, and settles.
@@ -56,7 +56,7 @@ class VirtualCluster {
 
  private:
   struct Attempt {
-    std::vector<ConnectionId> nodes;
+    std::vector<control::ConnectionId> nodes;
     UnixTime finish_time = 0;   // if nothing stops it
     UnixTime deadline = 0;      // 0: none
     UnixTime suspend_time = 0;  // 0: it is not suspended
@@ -64,20 +64,20 @@ class VirtualCluster {
     UnixTime end_time = 0;  // its place in ends_
   };
 
-  void launch(const SendLaunch& order);
+  void launch(const control::SendLaunch& order);
   void obey(const Order& order);
   void plan_end(AttemptId id, Attempt& attempt);
   template <class Report>
-  void report(ConnectionId from, Report body);
+  void report(control::ConnectionId from, Report body);
 
   const ClusterConfig& config_;
   Hooks hooks_;
   UnixTime now_;
-  std::optional<Controller> controller_;
+  std::optional<control::Controller> controller_;
   std::map<AttemptId, Attempt> running_;
   std::set<std::pair<UnixTime, AttemptId>> ends_;
   Reply own_reply_;
   std::chrono::nanoseconds longest_slice_{0};
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

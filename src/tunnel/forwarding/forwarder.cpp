@@ -5,7 +5,7 @@
 #include "wire/bulk_heap.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel::inline forwarding {
 namespace {
 
 constexpr std::chrono::seconds kForwarderTick(1);
@@ -80,4 +80,4 @@ void Forwarder::end() {
   on_end();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel::inline forwarding

@@ -7,7 +7,7 @@
 #include "io/link.h"
 #include "wire/tunnel_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel::inline forwarding {
 
 class Forwarder {
  public:
@@ -36,4 +36,4 @@ class Forwarder {
   bool near_is_there_ = true;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel::inline forwarding

@@ -11,7 +11,7 @@
 #include "wire/spool_entry.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel::inline forwarding {
 namespace {
 
 constexpr size_t kMostTunnelsPerUser = 1024;
@@ -129,4 +129,4 @@ Result<Fd> IncomingTunnels::start_node_end(const TunnelFor& tunnel, const std::s
   return node_end;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel::inline forwarding

@@ -12,7 +12,7 @@
 #include "tunnel/forwarding/forwarder.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel::inline forwarding {
 
 class IncomingTunnels {
  public:
@@ -52,4 +52,4 @@ class IncomingTunnels {
   std::list<Guest> guests_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel::inline forwarding

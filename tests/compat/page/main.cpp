@@ -63,30 +63,31 @@ std::string spelling(std::string_view name, char letter) {
   return letter != 0 ? format("--{} (-{})", name, letter) : format("--{}", name);
 }
 
-std::string job_command_section(JobCommand command) {
-  std::vector<const Option*> options = options_of(command);
-  std::stable_sort(options.begin(), options.end(), [](const Option* a, const Option* b) {
+std::string job_command_section(api::JobCommand command) {
+  std::vector<const api::Option*> options = api::options_of(command);
+  std::stable_sort(options.begin(), options.end(), [](const api::Option* a, const api::Option* b) {
     return std::string_view(a->name) < b->name;
   });
   VerdictTable flags;
   VerdictTable variables;
-  for (const Option* option : options) {
-    const bool honoured = option->support == OptionSupport::kHonoured;
+  for (const api::Option* option : options) {
+    const bool honoured = option->support == api::OptionSupport::kHonoured;
     const std::string_view verdict = honoured ? VerdictTable::kSupported
-                                     : option->support == OptionSupport::kIgnored
+                                     : option->support == api::OptionSupport::kIgnored
                                          ? "ignored, with a warning"
                                          : "refused";
     flags.add(verdict, honoured ? "" : option->help, spelling(option->name, option->letter));
-    for (const std::string& name : variables_of(*option, command)) variables.add(verdict, "", name);
+    for (const std::string& name : api::variables_of(*option, command))
+      variables.add(verdict, "", name);
   }
-  return format("\n### {}\n{}{}", name_of(command), flags.text("Options"),
+  return format("\n### {}\n{}{}", api::name_of(command), flags.text("Options"),
                 variables.text("Variables"));
 }
 
-std::string syntax_table(const CommandSyntax& syntax) {
+std::string syntax_table(const front::CommandSyntax& syntax) {
   VerdictTable flags;
   VerdictTable variables;
-  for (const Flag& flag : syntax.flags) {
+  for (const front::Flag& flag : syntax.flags) {
     flags.add(VerdictTable::kSupported, "", spelling(split(flag.names, ' ').front(), flag.letter));
     if (flag.variable != nullptr) variables.add(VerdictTable::kSupported, "", flag.variable);
   }
@@ -96,13 +97,13 @@ std::string syntax_table(const CommandSyntax& syntax) {
   return flags.text("Options") + variables.text("Variables");
 }
 
-std::string listing_section(const Command& command) {
+std::string listing_section(const front::Command& command) {
   std::string text = format("\n### {}\n", command.name);
   text += syntax_table(*command.syntax);
-  for (const CatalogueList& list :
-       command.catalogue != nullptr ? command.catalogue() : Catalogue()) {
+  for (const front::CatalogueList& list :
+       command.catalogue != nullptr ? command.catalogue() : front::Catalogue()) {
     VerdictTable fields;
-    for (const CatalogueField& field : list.fields) {
+    for (const front::CatalogueField& field : list.fields) {
       std::string name(field.name);
       if (field.letter != 0) {
         name = name.empty() ? format("%{}", field.letter) : format("{} (%{})", name, field.letter);
@@ -139,11 +140,12 @@ std::string page(std::string_view differences) {
       "<!-- Made by `{}` from tests/compat/page/differences.md and the tables in src/. -->\n{}",
       kCommand, differences);
   text += "\n## Job options\n";
-  for (const JobCommand command : {JobCommand::kSbatch, JobCommand::kSalloc, JobCommand::kSrun}) {
+  for (const api::JobCommand command :
+       {api::JobCommand::kSbatch, api::JobCommand::kSalloc, api::JobCommand::kSrun}) {
     text += job_command_section(command);
   }
   text += "\n## Other commands and their fields\n";
-  for (const Command* command :
+  for (const front::Command* command :
        {&kSqueueCommand, &kSinfoCommand, &kSacctCommand, &kSstatCommand, &kSprioCommand,
         &kSeffCommand, &kScancelCommand, &kScontrolCommand, &kSdiagCommand, &kSacctmgrCommand,
         &kSshareCommand, &kSreportCommand})

@@ -4,7 +4,7 @@
 #include "control/accounts/vocabulary.h"
 #include "site.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 struct Editing : testing::Test, Site {
@@ -232,4 +232,4 @@ RC_GTEST_PROP(FlatFile, ADumpOrARestartLosesNothing, ()) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -6,7 +6,7 @@
 #include "control/accounts/fair_tree.h"
 #include "site.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 struct Shares : testing::Test, Site {
@@ -157,4 +157,4 @@ RC_GTEST_PROP(FairTree, EveryUserBelowABetterSiblingRanksHigher, ()) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -2,7 +2,7 @@
 
 #include "site.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 struct Limits : testing::Test, Site {
@@ -156,4 +156,4 @@ TEST(PlainCluster, StoresNothingAndNeverWakes) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -13,7 +13,7 @@
 #include "control/accounts/accounts.h"
 #include "control/accounts/flat_file.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 
 class Site {
  public:
@@ -150,4 +150,4 @@ inline bool mentions(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 using std::chrono::milliseconds;
@@ -44,4 +44,4 @@ TEST(Allowances, CallsAreBoundedInNumberAndBytes) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

@@ -12,7 +12,7 @@
 #include "api/views/site.h"
 #include "model/mail_events.h"
 
-namespace bulkhead {
+namespace bulkhead::api {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -175,4 +175,4 @@ TEST(MailEvents, AreReadInAnyCaseAndWithoutEmptyNames) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::api

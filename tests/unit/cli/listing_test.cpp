@@ -14,7 +14,7 @@
 #include "front/cli/listing/task_order.h"
 #include "one_job.h"
 
-namespace bulkhead {
+namespace bulkhead::front {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -143,9 +143,9 @@ TEST_F(JobListing, SqueueLaysOutLettersAndNames) {
 
 TEST_F(JobListing, AJobIsEligibleAtItsBeginTime) {
   spec_->begin_time = 2000;
-  EXPECT_EQ((JobRow{&context_, &view_}.eligible_time()), 2000);
+  EXPECT_EQ((api::JobRow{&context_, &view_}.eligible_time()), 2000);
   view_.job.hold = Hold::kByUser;
-  EXPECT_EQ((JobRow{&context_, &view_}.eligible_time()), 0);
+  EXPECT_EQ((api::JobRow{&context_, &view_}.eligible_time()), 0);
 }
 
 TEST_F(JobListing, SortsNumbersAsNumbers) {
@@ -153,7 +153,7 @@ TEST_F(JobListing, SortsNumbersAsNumbers) {
   views[0].job.id = 100;
   views[1].job.id = 9;
   views[2].priority = 5;
-  std::vector<JobRow> rows;
+  std::vector<api::JobRow> rows;
   for (const JobView& view : views) rows.push_back({&context_, &view});
   ASSERT_TRUE(sort_rows(rows, queue_fields(), "-p,i"));
   EXPECT_EQ(format("{} {} {}", rows[0].job().id, rows[1].job().id, rows[2].job().id), "41 9 100");
@@ -231,7 +231,7 @@ TEST_F(JobListing, TresListsFollowTheSitesWeightsAndChoice) {
   context_.site = [&] { return &site; };
   EXPECT_EQ(account("ReqTRES"),
             "billing=21,cpu=1,gres/gpu=2,gres/gpu:a100=2,license/lic=3,mem=1G,node=1\n");
-  EXPECT_EQ(tres_text(requested_tres(JobRow{&context_, &view_})),
+  EXPECT_EQ(api::tres_text(requested_tres(api::JobRow{&context_, &view_})),
             "cpu=1,mem=1G,node=1,billing=21,gres/gpu=2,gres/gpu:a100=2,license/lic=3");
 }
 
@@ -275,12 +275,12 @@ std::string node_lines(const std::string& text, const NodeChoice& choice = {}) {
   cluster.partitions = {{.name = "main", .nodes = {"n1", "n2", "n3", "n10"}, .is_default = true},
                         {.name = "b", .nodes = {"n1"}},
                         {.name = "secret", .nodes = {"n1"}, .hidden = true}};
-  const ListedCluster listed(cluster);
+  const api::ListedCluster listed(cluster);
   const auto table = make_table(node_fields(), {text}, "node").value();
-  std::vector<NodeRow> rows = group_nodes(listed, choice, table);
+  std::vector<api::NodeRow> rows = group_nodes(listed, choice, table);
   EXPECT_TRUE(sort_rows(rows, node_fields(), "#P,-t"));
   std::string lines;
-  for (const NodeRow& row : rows) lines += table.line(row);
+  for (const api::NodeRow& row : rows) lines += table.line(row);
   return lines;
 }
 
@@ -297,18 +297,19 @@ TEST(Sinfo, KeepsAPartitionWithoutMatchingNodes) {
 }
 
 TEST(Sinfo, NamesEachStateOfANode) {
-  ListedNode node;
+  api::ListedNode node;
   node.spec.cpus = 4;
   node.responding = true;
   const auto states = [&] {
-    return format("{} {}", node_state(node, true).text, join(node_state_words(node), "+"));
+    return format("{} {}", api::node_state(node, true).text,
+                  join(api::node_state_words(node), "+"));
   };
   node.reservation = "r";
   EXPECT_EQ(states(), "resv IDLE+RESERVED");
   node.in_maintenance = true;
   EXPECT_EQ(states(), "maint IDLE+MAINTENANCE+RESERVED");
-  EXPECT_EQ(node_is_in_state(node, "idle&maint&~drain"), true);
-  EXPECT_EQ(node_is_in_state(node, "idle&sleepy"), std::nullopt);
+  EXPECT_EQ(api::node_is_in_state(node, "idle&maint&~drain"), true);
+  EXPECT_EQ(api::node_is_in_state(node, "idle&sleepy"), std::nullopt);
   node.allocated_cpus = 1;
   EXPECT_EQ(states(), "mix$ MIXED+MAINTENANCE+RESERVED");
   node = {{.record = {.drained = true, .down = true}, .responding = true}};
@@ -329,4 +330,4 @@ TEST(ScontrolInput, QuotedWordsSurvive) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::front

@@ -8,7 +8,7 @@
 #include "wire/client_messages.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::front {
 namespace {
 
 const std::vector<std::vector<uint32_t>> kRanksByNode = {{0, 1}, {2}, {3}};
@@ -122,7 +122,7 @@ TEST(MpiCoordinator, AnAbortIsPrintableAndNeverASuccess) {
 
 TEST(MpiChoice, TheOptionBeatsTheSitesDefaultAndWithNeitherBothAreOffered) {
   const auto offered = [](const char* asked, const char* site, uint32_t tasks = 2) {
-    const MpiSettings settings = choose_mpi(asked, site, tasks);
+    const MpiSettings settings = api::choose_mpi(asked, site, tasks);
     return std::string(settings.offers_pmi ? "pmi" : "") + (settings.offers_pmix ? "+pmix" : "");
   };
   EXPECT_EQ(offered("", ""), "pmi+pmix");
@@ -136,4 +136,4 @@ TEST(MpiChoice, TheOptionBeatsTheSitesDefaultAndWithNeitherBothAreOffered) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::front

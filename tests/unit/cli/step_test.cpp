@@ -8,7 +8,7 @@
 #include "front/cli/run/multi_prog.h"
 #include "wire/cpu_binding.h"
 
-namespace bulkhead {
+namespace bulkhead::front {
 namespace {
 
 // Two sockets of two cores of two threads, numbered as Linux does: 0 and 4 share a core.
@@ -118,4 +118,4 @@ TEST(MultiProg, ReadsTasksQuotesAndContinuedLines) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::front

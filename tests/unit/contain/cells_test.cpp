@@ -4,7 +4,7 @@
 
 #include "node/contain/process_poll.h"
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 constexpr CellId kScript = 9;
@@ -39,4 +39,4 @@ TEST(ProcessPoll, CountsSharedMemoryOnceAndSkipsClosedCells) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

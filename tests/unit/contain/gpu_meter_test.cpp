@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 // Process 1 is the step's own, and 2 is another step's.
@@ -35,4 +35,4 @@ TEST(GpuMeter, UnknownIsNeverZero) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 class JobsUnit : public testing::Test {
@@ -53,4 +53,4 @@ TEST_F(JobsUnit, MustBeRunning) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

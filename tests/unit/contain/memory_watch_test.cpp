@@ -9,7 +9,7 @@
 #include "base/units.h"
 #include "scratch_directory.h"
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 using Manager = MemoryWatch::Manager;
@@ -181,4 +181,4 @@ TEST_P(SharedWatch, ReadsTheFilesOfV2) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

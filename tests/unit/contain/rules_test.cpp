@@ -7,7 +7,7 @@
 #include "node/contain/reserve.h"
 #include "node/contain/verdict.h"
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 constexpr uint64_t kLimit = 128 * kMebibyte;
@@ -119,4 +119,4 @@ TEST(Cgroup, IsFoundThroughAContainersMounts) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

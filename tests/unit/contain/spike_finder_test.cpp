@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 constexpr uint64_t kMega = 1 << 20;
@@ -35,4 +35,4 @@ TEST(SpikeFinder, TrustsNoCountThatIsOlderOrHasGoneBack) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

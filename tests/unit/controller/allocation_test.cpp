@@ -5,7 +5,7 @@
 #include "model/lists.h"
 #include "simulation.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 using Numbers = std::vector<uint32_t>;
@@ -186,4 +186,4 @@ RC_GTEST_PROP(Pick, GivesExactlyWhatIsAskedOfWhatIsFreeInWholeUnits, ()) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -7,7 +7,7 @@
 #include "base/format.h"
 #include "batches.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 constexpr uint32_t kSeveralSlices = 3 * kRecordsOfSlice;
@@ -269,4 +269,4 @@ TEST(Backlog, WhatFollowsFromACommittedEndOutlastsACrashAfterEveryBatch) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

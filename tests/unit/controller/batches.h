@@ -8,7 +8,7 @@
 
 #include "simulation.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 
 // Drives a controller one batch at a time, and plays its store. Only node "a" is there, and the
 // jobs that start on it never end.
@@ -117,4 +117,4 @@ class Batches {
   uint64_t clients_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -7,7 +7,7 @@
 
 #include "simulation.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 uint32_t below(uint32_t bound) { return *rc::gen::resize(100, rc::gen::inRange(0U, bound)); }
@@ -231,4 +231,4 @@ TEST(Controller, AMillionTasksAreOneRecordUntilTheyStart) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

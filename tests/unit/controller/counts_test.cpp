@@ -2,7 +2,7 @@
 
 #include "simulation.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 using Counts = std::map<std::string, uint64_t>;
@@ -38,4 +38,4 @@ TEST(NodeCounts, CountEachKillOnceOnItsNodeAndHideItWithTheNode) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -7,7 +7,7 @@
 #include "control/sched/step_fit.h"
 #include "simulation.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 const std::vector<Counted> kAnyGpu = {{"gpu", "", 1}};
@@ -150,4 +150,4 @@ TEST(Gpus, EveryJobGetsItsTotalByItsFirstEstimateAndNoneIsShared) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -4,7 +4,7 @@
 
 #include "simulation.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 const Outcome kLost = node_lost("lost");
@@ -91,4 +91,4 @@ TEST(Judgement, AJobThatNeverBeginsIsTriedEverLessOftenAndThenHeld) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -2,7 +2,7 @@
 
 #include "simulation.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 constexpr UnixTime kTimeout = 300;
@@ -191,4 +191,4 @@ TEST(NodeLife, AnAllocationEndsWithItsLoginHost) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -4,7 +4,7 @@
 
 #include "simulation.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 constexpr JobState kRunning = JobState::kRunning;
@@ -406,4 +406,4 @@ TEST(Suspension, FreesTheCpusAndAResumeWaitsForThem) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -6,7 +6,7 @@
 #include "control/controller/controller.h"
 #include "control/controller/state.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 
 inline ClusterConfig two_nodes() {
   ClusterConfig config{.licenses = {{"lic", "", 2}}};
@@ -193,4 +193,4 @@ class Simulation {
   Reply reply_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 Job job_named(JobId id, const std::string& name) {
@@ -45,4 +45,4 @@ TEST(SpecPoolTest, KeepsTheTextsOfARunOfJobsOnce) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

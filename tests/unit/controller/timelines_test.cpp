@@ -2,7 +2,7 @@
 
 #include "simulation.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 TEST(Timelines, EachNodesIsKeptOnceHoweverOftenItIsReported) {
@@ -28,4 +28,4 @@ TEST(Timelines, AJobWithoutOneWritesNone) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -2,7 +2,7 @@
 
 #include "batches.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 TEST(Waiters, KeepTheRightsOfTheirUserWhenTheyAreWoken) {
@@ -30,4 +30,4 @@ TEST(Waiters, KeepTheRightsOfTheirUserWhenTheyAreWoken) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::tools {
 namespace {
 
 RC_GTEST_PROP(GuardedLines, NoNameMakesASecondRecord, ()) {
@@ -27,4 +27,4 @@ RC_GTEST_PROP(GuardedLines, NoNameMakesASecondRecord, ()) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::tools

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::tools {
 namespace {
 
 constexpr const char* kHeader =
@@ -51,4 +51,4 @@ RC_GTEST_PROP(SacctRecords, ADamagedCellIsRefusedOrLeavesARecordThatTheStoreCanH
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::tools

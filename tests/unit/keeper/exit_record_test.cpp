@@ -7,7 +7,7 @@
 #include "scratch_directory.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 KeeperStart one_job() {
@@ -77,4 +77,4 @@ TEST_F(ExitRecordTest, IsNotSafeWhileNeitherTheSpoolNorTheControllerHasIt) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 template <class T>
@@ -159,4 +159,4 @@ TEST(UseRecorder, KnowsTheLatestUseHoweverWideItsPointsAre) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

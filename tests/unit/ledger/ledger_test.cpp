@@ -4,7 +4,7 @@
 
 #include "node/ledger/ledger_text.h"
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 constexpr int64_t kMb = 1 << 20;
@@ -111,4 +111,4 @@ TEST_F(LedgerTest, StaysBoundedThroughASlowLeak) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

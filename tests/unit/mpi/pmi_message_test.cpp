@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 constexpr PmiVersion kOne = PmiVersion::kOne, kTwo = PmiVersion::kTwo;
@@ -84,4 +84,4 @@ RC_GTEST_PROP(PmiMessage, AnyBytesGiveAMessageAWaitOrAPrintableError, (bool is_s
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

@@ -8,7 +8,7 @@
 #include "node/mpi/unread_input.h"
 #include "wire/channel.h"
 
-namespace bulkhead {
+namespace bulkhead::node {
 namespace {
 
 // Ranks 0 and 1 are here, and 2 is on another node.
@@ -148,4 +148,4 @@ RC_GTEST_PROP(ProcessMapping, PutsEachRankOnItsNode, ()) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::node

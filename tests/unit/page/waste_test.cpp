@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace bulkhead {
+namespace bulkhead::front {
 namespace {
 
 enum Kind : uint8_t { kMemory, kCpu, kTime, kGpu };
@@ -59,4 +59,4 @@ TEST(Waste, WhoLeavesTheMostUnusedComesFirst) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::front

@@ -4,7 +4,7 @@
 
 #include "base/format.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 TEST(ActivityLog, AMassChangeIsSummedUpAndNothingIsLeftOut) {
@@ -33,4 +33,4 @@ TEST(ActivityLog, ARecordThatBringsNoNewsGivesNoLine) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

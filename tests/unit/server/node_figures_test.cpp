@@ -3,7 +3,7 @@
 #include "control/server/inquiries.h"
 #include "control/server/samples.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 using std::chrono::seconds;
@@ -70,4 +70,4 @@ TEST(Inquiries, AreBounded) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

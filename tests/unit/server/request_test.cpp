@@ -5,7 +5,7 @@
 #include "control/store/store.h"
 #include "scratch_directory.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 TEST(RequestTraits, AnUpdateTakesASubmissionsTurnAndOtherChangesDoNot) {
@@ -73,4 +73,4 @@ TEST_F(UncommittedFacts, AJobWhoseNewAttemptWasWithdrawnCanBeRequeued) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -17,7 +17,7 @@
 #include "wire/codec.h"
 #include "wire/node_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 constexpr size_t kSmallPage = size_t{4} << 20;
@@ -278,4 +278,4 @@ TEST_F(RoundTrip, AccountsWithLongTextsTakeSeveralPages) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

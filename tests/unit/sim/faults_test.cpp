@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-namespace bulkhead {
+namespace bulkhead::tools {
 namespace {
 
 // Whether some seed finds that kind of fault.
@@ -44,4 +44,4 @@ TEST(Faults, ASeedReplaysStepForStep) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::tools

@@ -10,7 +10,7 @@
 #include "control/sched/prediction.h"
 #include "tools/sim/dice.h"
 
-namespace bulkhead {
+namespace bulkhead::tools {
 namespace {
 
 constexpr uint32_t kCpus = 16;
@@ -109,7 +109,7 @@ TEST(Replay, PredictiveLetsAUserWithShortRunsGoFirst) {
 TEST(Replay, PredictiveStarvesNoJob) {
   // Small jobs that overlap, and would keep the wide and long one waiting for ever.
   std::vector<TraceJob> jobs{{1, 1'000'000, 1'000'000, kCpus, 0}};
-  for (int64_t time = 0; time < 2 * kOverdueSeconds; time += 600) {
+  for (int64_t time = 0; time < 2 * control::kOverdueSeconds; time += 600) {
     jobs.push_back({time, 1800, 3600, 6, 1});
   }
   const Trace trace = trace_of(jobs);
@@ -120,4 +120,4 @@ TEST(Replay, PredictiveStarvesNoJob) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::tools

@@ -9,7 +9,7 @@
 #include "scratch_directory.h"
 #include "tools/sim/trace_lines.h"
 
-namespace bulkhead {
+namespace bulkhead::tools {
 namespace {
 
 constexpr const char* kRest = " -1 -1 -1 -1 -1 -1";
@@ -148,4 +148,4 @@ TEST(Traces, AnyFieldsGiveAnErrorOrJobsWithinTheLimits) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::tools

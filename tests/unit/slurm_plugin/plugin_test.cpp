@@ -10,7 +10,7 @@
 #include "slurm_plugin/settings.h"
 #include "slurm_plugin/slurm_cgroups.h"
 
-namespace bulkhead {
+namespace bulkhead::slurm_plugin {
 namespace {
 
 std::string shown_node(const std::string& state, const std::string& reason) {
@@ -86,4 +86,4 @@ TEST(PluginRecords, AreFoundByJobOrTaskUntilTheyAreOld) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm_plugin

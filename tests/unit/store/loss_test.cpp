@@ -17,7 +17,7 @@
 #include "control/store/witness.h"
 #include "store_fixture.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 testing::AssertionResult is_loss(const Error& error, const std::string& words) {
@@ -215,4 +215,4 @@ TEST_F(WitnessedFile, KeepsItsRoomThroughCheckpointsAndRestarts) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

@@ -12,7 +12,7 @@
 #include "control/store/store.h"
 #include "scratch_directory.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 
 inline Job job(JobId id, uint32_t attempt = 0, UnixTime end_time = 0) {
   return {.id = id,
@@ -57,4 +57,4 @@ class StoreTest : public testing::Test {
   History history = History::open(path).value();
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::control

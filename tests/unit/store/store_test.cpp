@@ -13,7 +13,7 @@
 #include "control/store/purge.h"
 #include "store_fixture.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 Job job_of(JobId id, JobSpec spec, UnixTime submit_time, UnixTime end_time) {
@@ -343,4 +343,4 @@ TEST_F(StoreTest, PurgesNothingWithoutASoundArchive) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

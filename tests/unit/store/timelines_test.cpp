@@ -11,7 +11,7 @@
 #include "control/store/copy.h"
 #include "store_fixture.h"
 
-namespace bulkhead {
+namespace bulkhead::control {
 namespace {
 
 UseTimeline busy(uint32_t permille) { return {1000, 900, {{.cpu_permille = permille}}}; }
@@ -107,4 +107,4 @@ TEST(TimelineRecord, AFullOneIsSmall) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::control

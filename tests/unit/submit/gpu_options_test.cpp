@@ -7,7 +7,7 @@
 #include "model/gpu_binding.h"
 #include "model/tres.h"
 
-namespace bulkhead {
+namespace bulkhead::api {
 namespace {
 
 // The least on a node, the nodes, the tasks, and what limits count.
@@ -61,4 +61,4 @@ TEST(GpuOptions, ABindingNamesOnlyTheStepsGpus) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::api

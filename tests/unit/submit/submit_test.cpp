@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "scratch_directory.h"
 
-namespace bulkhead {
+namespace bulkhead::api {
 namespace {
 
 std::vector<std::string> words_of(std::string_view line) {
@@ -257,4 +257,4 @@ TEST_F(Submission, ExportChoosesTheVariables) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::api

@@ -11,7 +11,7 @@
 #include "base/units.h"
 #include "front/top/fitted_text.h"
 
-namespace bulkhead {
+namespace bulkhead::front {
 namespace {
 
 constexpr UserId kAnn = 1000;
@@ -65,9 +65,9 @@ std::string order_of_jobs(const Board& board) {
 }
 
 std::string chosen_row(Board& board, size_t rows) {
-  for (const TextLine& line : lay_out_screen(board, rows, {})) {
-    if (!line.empty() && line[0].tone == Tone::kChosen)
-      return std::string(split_words(render({line}, {})).at(0));
+  for (const api::TextLine& line : lay_out_screen(board, rows, {})) {
+    if (!line.empty() && line[0].tone == api::Tone::kChosen)
+      return std::string(split_words(api::render({line}, {})).at(0));
   }
   return "";
 }
@@ -88,7 +88,7 @@ TEST_F(Top, SortsByEachLimitAndPutsTheUnknownLast) {
 TEST_F(Top, ShowsAnUnknownFigureAsADash) {
   Board board(kAnn);
   board.show(overview_of({running_job(1, kAnn, 5, std::nullopt)}));
-  const std::string text = render(lay_out_snapshot(board, 5, {}), {});
+  const std::string text = api::render(lay_out_snapshot(board, 5, {}), {});
   const std::string row = text.substr(text.find("\n 1 "));
   EXPECT_EQ(split_words(row.substr(0, row.find('\n', 1))),
             split_words("1 ann x n1 - - 5:00 ........ 5% - -"));
@@ -101,7 +101,7 @@ TEST_F(Top, CountsFoldedJobsAndTasksAndNamesTheNext) {
   array.job.array.emplace() = {.id = 200'000, .tasks = IndexSet::parse("4-9").value_or(IndexSet())};
   Board board(kAnn);
   board.show(overview_of({folded, array, waiting_job(200'001, kAnn, "Priority")}));
-  EXPECT_NE(render(lay_out_snapshot(board, 5, {}), {})
+  EXPECT_NE(api::render(lay_out_snapshot(board, 5, {}), {})
                 .find("0 running, 100007 waiting: 100001 Priority, 6 Resources\n"),
             std::string::npos);
   ASSERT_EQ(board.waiting().size(), 2);
@@ -163,11 +163,11 @@ RC_GTEST_FIXTURE_PROP(Top, NoTextAndNoSizeBreaksTheLayout, (bool unicode)) {
     if (board.detail) board.detail = JobDetail{"1", {text}, {{{text}}}};
     const Look look{size(140), unicode};
     const size_t rows = size(30);
-    const TextLines lines = lay_out_screen(board, rows, look);
+    const api::TextLines lines = lay_out_screen(board, rows, look);
     RC_ASSERT(lines.size() == rows);
-    for (const TextLine& line : lines) {
+    for (const api::TextLine& line : lines) {
       std::string bytes;
-      for (const TextSpan& span : line) bytes += span.text;
+      for (const api::TextSpan& span : line) bytes += span.text;
       std::wstring wide(bytes.size(), 0);
       const size_t count = std::mbstowcs(wide.data(), bytes.c_str(), wide.size());
       RC_ASSERT(count <= wide.size());
@@ -179,4 +179,4 @@ RC_GTEST_FIXTURE_PROP(Top, NoTextAndNoSizeBreaksTheLayout, (bool unicode)) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::front

@@ -10,7 +10,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::tunnel {
 namespace {
 
 constexpr size_t kWindow = 5000;
@@ -171,4 +171,4 @@ TEST(TunnelStreams, MessagesThatBreakTheRulesAreRefused) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::tunnel

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace bulkhead {
+namespace bulkhead::api {
 namespace {
 
 std::string sample(Document::Syntax syntax) {
@@ -53,4 +53,4 @@ TEST(Document, AnyBytesGiveValidJson) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::api

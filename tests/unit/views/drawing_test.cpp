@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::api {
 namespace {
 
 std::string chart_text(const UseTimeline& timeline, const Look& look, uint64_t gpus = 0) {
@@ -80,4 +80,4 @@ TEST(ProgressLine, GivesUpItsBarBeforeItsWords) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::api

@@ -9,7 +9,7 @@
 #include "api/views/use_summary.h"
 #include "one_job.h"
 
-namespace bulkhead {
+namespace bulkhead::api {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -150,4 +150,4 @@ TEST(JobCriteria, KeepSpacesAndDropEmptyItems) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::api

@@ -7,7 +7,7 @@
 #include "front/web/http/connection_table.h"
 #include "front/web/http/quota.h"
 
-namespace bulkhead {
+namespace bulkhead::front {
 namespace {
 
 TEST(WebTarget, UndoesEscapes) {
@@ -122,4 +122,4 @@ TEST_F(ConnectionTableTest, TheLongestQueueLosesAndTheSmallestPeerIsNext) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::front

@@ -8,7 +8,7 @@
 #include "front/web/rest/job_field_table.h"
 #include "front/web/rest/job_fields.h"
 
-namespace bulkhead {
+namespace bulkhead::front {
 namespace {
 
 const CallerView kCaller{.uid = 7, .gid = 7, .name = "ann", .cluster = "test"};
@@ -57,7 +57,7 @@ TEST(Submission, MeansWhatSbatchMeans) {
     const auto submit = submit_fields(fields);
     ASSERT_TRUE(submit) << fields << ": " << submit.error().message;
     const std::vector<std::string_view> words = split_words(options);
-    JobSpec expected = parse_option_words({words.begin(), words.end()})->submit.spec;
+    JobSpec expected = api::parse_option_words({words.begin(), words.end()})->submit.spec;
     expected.name = "sbatch";
     expected.work_dir = expected.submit_dir = "/w";
     expected.submit_host = submit->spec.submit_host;
@@ -67,14 +67,14 @@ TEST(Submission, MeansWhatSbatchMeans) {
 }
 
 TEST(Submission, EveryFieldNamesAnOptionAndAKeyThatExist) {
-  const std::vector<const Option*> options = options_of(JobCommand::kSbatch);
+  const std::vector<const api::Option*> options = api::options_of(api::JobCommand::kSbatch);
   for (const JobField& field : job_field_table()) {
-    const auto is_named = [&](const Option* option) { return field.option == option->name; };
+    const auto is_named = [&](const api::Option* option) { return field.option == option->name; };
     EXPECT_EQ(std::count_if(options.begin(), options.end(), is_named), field.help.empty() ? 1 : 0)
         << field.names;
     if (field.key.empty()) continue;
-    const auto edits =
-        read_job_edits({{std::string(field.key), "1"}}, {.spec = std::make_shared<JobSpec>()}, 0);
+    const auto edits = api::read_job_edits({{std::string(field.key), "1"}},
+                                           {.spec = std::make_shared<JobSpec>()}, 0);
     EXPECT_TRUE(edits || edits.error().message.find("Invalid") != std::string::npos)
         << field.names << ": " << edits.error().message;
   }
@@ -120,4 +120,4 @@ RC_GTEST_PROP(Submission, AnyValuesGiveAJobOrAReason, ()) {
 }
 
 }  // namespace
-}  // namespace bulkhead
+}  // namespace bulkhead::front

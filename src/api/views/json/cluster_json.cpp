@@ -5,7 +5,7 @@
 #include "base/hostlist.h"
 #include "base/version.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 std::string reason_user(const ListedNode& node) {
@@ -190,4 +190,4 @@ void write_node_group(Document& out, const NodeRow& row) {
   out.object("partition", [&] { write_partition(out, *row.cluster, *row.partition); });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

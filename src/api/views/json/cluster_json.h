@@ -5,7 +5,7 @@
 #include "api/views/json/document.h"
 #include "api/views/node_row.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 void write_node(Document& out, const ListedCluster& cluster, const ListedNode& node);
 void write_partition(Document& out, const ListedCluster& cluster, const Partition& partition);
@@ -14,4 +14,4 @@ void write_license(Document& out, const ListedCluster& cluster, const LicenseVie
 // A line of sinfo.
 void write_node_group(Document& out, const NodeRow& row);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

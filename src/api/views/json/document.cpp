@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "base/utf8.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 // Beyond what JSON demands: what drives terminals, and what YAML forbids or takes for a line end.
@@ -124,4 +124,4 @@ void Document::pop() {
 
 void Document::new_line(size_t depth) { written_.append("\n").append(2 * depth, ' '); }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

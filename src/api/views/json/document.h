@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 // A path such as "time/limit" names a member within objects. These are opened and closed as the
 // paths require, so the members of one must be written together. In a list, the path is "".
@@ -73,4 +73,4 @@ class Document {
   std::string written_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

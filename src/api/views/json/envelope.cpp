@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/version.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 void write_triple(Document& out, std::string_view path, std::optional<int64_t> number,
@@ -54,4 +54,4 @@ void write_blanks(Document& out, std::string_view paths) {
   for (const std::string_view path : split_words(paths)) out.text(path, "");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -8,7 +8,7 @@
 #include "api/views/json/document.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 struct DocumentOrigin {
   std::string_view plugin;
@@ -34,4 +34,4 @@ inline std::optional<int64_t> unless_zero(int64_t count) {
 // Empty texts at these paths, for features that do not exist here and that readers expect.
 void write_blanks(Document& out, std::string_view paths);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -4,7 +4,7 @@
 #include "api/views/tres_text.h"
 #include "model/job_memory.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 // Slurm's fixed numbers. Those of generic resources and licenses differ from site to site.
@@ -175,4 +175,4 @@ void write_job_record(Document& out, const JobRow& row) {
   });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

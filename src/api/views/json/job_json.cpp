@@ -10,7 +10,7 @@
 #include "model/job_memory.h"
 #include "model/mail_events.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 namespace {
 
 void write_identity(Document& out, const JobRow& row) {
@@ -238,4 +238,4 @@ void write_job_heading(Document& out, const JobRow& row) {
   out.text("qos", spec.qos);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -6,7 +6,7 @@
 #include "api/views/job_row.h"
 #include "api/views/json/document.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 // For squeue and scontrol: the members of a job's object, of one with only its state, and of a
 // step's.
@@ -25,4 +25,4 @@ void write_stream_paths(Document& out, const JobRow& row, std::string_view membe
 // The keys with which both the queue's and the history's records begin.
 void write_job_heading(Document& out, const JobRow& row);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

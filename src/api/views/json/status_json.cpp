@@ -8,7 +8,7 @@
 #include "base/users.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 std::vector<Ping> pings_of(const ClusterView& cluster) {
   if (cluster.leader.empty()) return {{short_host_name(), true}};
@@ -78,4 +78,4 @@ void write_statistics(Document& out, const Diagnostics& figures) {
   write_list("rpcs_by_message_type", figures.requests, "message_type", "count");
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -10,7 +10,7 @@
 #include "api/views/json/document.h"
 #include "model/replies.h"
 
-namespace bulkhead {
+namespace bulkhead::api::inline views {
 
 struct Ping {
   std::string host;
@@ -28,4 +28,4 @@ uint64_t whole_mean(uint64_t total, uint64_t count);
 uint64_t cycles_per_minute(const Diagnostics& figures);
 void write_statistics(Document& out, const Diagnostics& figures);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::api::inline views

@@ -8,11 +8,11 @@
 
 #include "front/cli/accounts/sheet.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 struct ManagerCall {
   const CommandLine& line;
-  Session& session;
+  api::Session& session;
   std::vector<std::string> words;  // after the verb
 };
 
@@ -45,4 +45,4 @@ std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree);
 Result<> print_manager_document(const CommandLine& line, AccountSubject subject,
                                 const std::string& cluster, std::span<const ManagerRow> rows);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -14,7 +14,7 @@
 #include "model/lists.h"
 #include "wire/channel.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 using enum AccountSubject;
@@ -30,14 +30,14 @@ Result<bool> is_confirmed() {
     BH_LET(answer, prompt_for_line(""));
   }
   if (isatty(STDIN_FILENO) == 0) print("\n");
-  return spells(trim(answer.value_or("")), "Y|es");
+  return control::spells(trim(answer.value_or("")), "Y|es");
 }
 
 void warn_of_inert_settings(const std::vector<AccountCommand>& commands) {
   std::vector<std::string> parts;
   for (const AccountCommand& command : commands) {
     for (const AccountTerm& term : command.set) {
-      for (std::string& part : inert_parts_of(term)) parts.push_back(std::move(part));
+      for (std::string& part : control::inert_parts_of(term)) parts.push_back(std::move(part));
     }
   }
   sort_without_repeats(parts);
@@ -52,7 +52,7 @@ Result<bool> submit(const ManagerCall& call, std::vector<AccountCommand> command
   if (call.line.has("readonly")) return complain("Can't run this command in readonly mode.");
   AccountsRequest request{random_text(24), std::move(commands), !call.line.has("immediate")};
   const auto ask = [&]() -> Result<AccountsReply> {
-    Answer<AccountsReply> reply = call.session.ask<AccountsReply>(request);
+    api::Answer<AccountsReply> reply = call.session.ask<AccountsReply>(request);
     if (reply) return std::move(*reply);
     const RefusalKind kind = reply.error().kind;
     const std::string& message = reply.error().message.text;
@@ -90,13 +90,14 @@ struct FileOptions {
 Result<FileOptions> read_file_options(const ManagerCall& call, bool loads) {
   FileOptions options;
   for (const std::string& word : call.words) {
-    const AccountTerm term = read_term(word);
+    const AccountTerm term = control::read_term(word);
     const bool is_bare = term.key.empty();
-    if (loads && spells(word, "clean")) {
+    if (loads && control::spells(word, "clean")) {
       options.clean = true;
-    } else if (spells(term.key, "F|ile") || (is_bare && loads && options.file.empty())) {
+    } else if (control::spells(term.key, "F|ile") || (is_bare && loads && options.file.empty())) {
       options.file = term.value;
-    } else if (spells(term.key, "C|luster") || (is_bare && !loads && options.cluster.empty())) {
+    } else if (control::spells(term.key, "C|luster") ||
+               (is_bare && !loads && options.cluster.empty())) {
       options.cluster = term.value;
     } else {
       return complain(format("Unknown option: {}", word));
@@ -131,11 +132,11 @@ Result<> change_accounts(const ManagerCall& call, AccountVerb verb) {
   bool sets = verb == AccountVerb::kAdd;
   for (size_t i = 1; i < call.words.size(); ++i) {
     const std::string& word = call.words[i];
-    if (spells(word, "where set")) {
-      if (verb == AccountVerb::kModify) sets = spells(word, "set");
+    if (control::spells(word, "where set")) {
+      if (verb == AccountVerb::kModify) sets = control::spells(word, "set");
       continue;
     }
-    AccountTerm term = read_term(word);
+    AccountTerm term = control::read_term(word);
     if (term.key.empty()) term.key = "Name";
     (sets ? command.set : command.where).push_back(std::move(term));
   }
@@ -151,7 +152,7 @@ Result<> load_accounts(const ManagerCall& call) {
   BH_LET(const FileOptions options, read_file_options(call, true));
   if (options.file.empty()) return complain("No filename given, specify one with file=''");
   BH_LET(const std::string text, read_file(options.file, kLargestRequest));
-  Result<std::vector<AccountCommand>> commands = read_flat_file(text, options.cluster);
+  Result<std::vector<AccountCommand>> commands = control::read_flat_file(text, options.cluster);
   if (!commands) {
     return complain(format("{}:{}\nNothing was loaded.", options.file, commands.error().message));
   }
@@ -188,10 +189,10 @@ Result<> dump_accounts(const ManagerCall& call) {
   }
   // Not through a temporary file, so that it may be /dev/stdout or a pipe.
   BH_LET(const Fd file, open_file(options.file, O_WRONLY | O_CREAT | O_TRUNC, 0666));
-  if (auto written = write_all(file.get(), write_flat_file(cluster, entries)); !written) {
+  if (auto written = write_all(file.get(), control::write_flat_file(cluster, entries)); !written) {
     return fail("{}: {}", options.file, written.error().message);
   }
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -2,18 +2,18 @@
 #include "base/units.h"
 #include "front/cli/accounts/manager.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 std::string factor_text(std::optional<double> factor) {
   return factor ? format("{:.6f}", *factor) : "";
 }
 
-std::string limit_text(const ManagerRow& row, const LimitName& name) {
+std::string limit_text(const ManagerRow& row, const control::LimitName& name) {
   if (row.qos == nullptr && row.association == nullptr) return "";
   const auto& limits = row.qos != nullptr ? row.qos->limits : row.association->limits;
-  if (name.tres.empty()) return format_limit(limits, name.kind);
-  const AccountLimit* limit = find_limit(limits, name.kind, name.tres);
+  if (name.tres.empty()) return control::format_limit(limits, name.kind);
+  const AccountLimit* limit = control::find_limit(limits, name.kind, name.tres);
   return limit != nullptr ? std::to_string(limit->value) : "";
 }
 
@@ -46,7 +46,7 @@ std::string user_text(const ManagerRow& row) {
 std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree) {
   std::vector<SheetField<ManagerRow>> fields = {
       {"Ac|counts Acct", "Account", as_tree ? -20 : 10, BH_TEXT(r.account_name)},
-      {"Ad|minLevel", "Admin", 9, BH_PART(user, format_authority(it.authority))},
+      {"Ad|minLevel", "Admin", 9, BH_PART(user, control::format_authority(it.authority))},
       {"Cl|usters", "Cluster", 10, BH_TEXT(r.cluster)},
       {"Com|ment", "Comment", 20, BH_PART(association, it.comment)},
       {"ControlH|ost", "ControlHost", 15, BH_TEXT(""), "there is no slurmdbd"},
@@ -59,8 +59,8 @@ std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree) {
        BH_TEXT(r.qos != nullptr       ? r.qos->description
                : r.account != nullptr ? r.account->description
                                       : "")},
-      {"Fa|irshare Sh|ares", "Share", 9, BH_PART(association, format_shares(it.shares))},
-      {"Fl|ags", "Flags", 40, BH_PART(qos, format_qos_flags(it.flags))},
+      {"Fa|irshare Sh|ares", "Share", 9, BH_PART(association, control::format_shares(it.shares))},
+      {"Fl|ags", "Flags", 40, BH_PART(qos, control::format_qos_flags(it.flags))},
       {"Gra|ceTime", "GraceTime", 10, BH_PART(qos, format_long_duration(it.grace_seconds))},
       {"ID", "ID", 6, id_text},
       {"Lim|itFactor", "LimitFactor", 11, BH_PART(qos, factor_text(it.limit_factor))},
@@ -76,7 +76,8 @@ std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree) {
       {"Pre|empt", "Preempt", 10, BH_PART(qos, join(it.preempts, ","))},
       {"PreemptE|xemptTime", "PreemptExemptTime", 19,
        BH_PART(qos, it.exempt_seconds ? format_long_duration(*it.exempt_seconds) : "")},
-      {"PreemptM|ode", "PreemptMode", 11, BH_PART(qos, format_preempt_mode(it.preempt_mode))},
+      {"PreemptM|ode", "PreemptMode", 11,
+       BH_PART(qos, control::format_preempt_mode(it.preempt_mode))},
       {"Pri|ority", "Priority", 10, priority_text},
       {"Q|osLevel", "QOS", 20, BH_TEXT(r.qos_list)},
       {"RPC", "RPC", 5, BH_TEXT(""), "there is no slurmdbd"},
@@ -85,11 +86,11 @@ std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree) {
       {"U|sers", "User", 10, user_text},
       {"W|CKeys", "WCKey", 10, BH_TEXT(r.wckey)},
   };
-  for (const LimitName& name : limit_names()) {
+  for (const control::LimitName& name : control::limit_names()) {
     fields.push_back({name.spellings, name.header, name.width,
                       [&name](const ManagerRow& row) { return limit_text(row, name); }});
   }
   return fields;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

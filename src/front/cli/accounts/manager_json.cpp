@@ -4,25 +4,25 @@
 #include "front/cli/accounts/manager.h"
 #include "front/cli/print_document.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 using enum LimitKind;
 using Limits = std::vector<AccountLimit>;
 using LimitPaths = std::initializer_list<std::pair<std::string_view, LimitKind>>;
 
-void write_limits(Document& out, const Limits& limits, LimitPaths paths) {
+void write_limits(api::Document& out, const Limits& limits, LimitPaths paths) {
   for (const auto& [path, kind] : paths) {
-    if (!counts_tres(kind)) {
-      const AccountLimit* limit = find_limit(limits, kind);
-      write_limit(out, path,
-                  limit != nullptr ? std::optional<int64_t>(limit->value) : std::nullopt);
+    if (!control::counts_tres(kind)) {
+      const AccountLimit* limit = control::find_limit(limits, kind);
+      api::write_limit(out, path,
+                       limit != nullptr ? std::optional<int64_t>(limit->value) : std::nullopt);
       continue;
     }
     out.open_list(path);
     for (const AccountLimit& limit : limits) {
       if (limit.kind != kind) continue;
-      const TresParts parts = split_tres(limit.tres);
+      const api::TresParts parts = api::split_tres(limit.tres);
       out.open_object();
       out.text("type", parts.type);
       out.text("name", parts.name);
@@ -33,7 +33,7 @@ void write_limits(Document& out, const Limits& limits, LimitPaths paths) {
   }
 }
 
-void write_factor(Document& out, std::string_view path, std::optional<double> factor) {
+void write_factor(api::Document& out, std::string_view path, std::optional<double> factor) {
   out.open_object(path);
   out.flag("set", factor.has_value());
   out.flag("infinite", false);
@@ -54,7 +54,7 @@ std::vector<std::string> flag_names(uint32_t flags) {
   return names;
 }
 
-void write_qos(Document& out, const Qos& qos) {
+void write_qos(api::Document& out, const Qos& qos) {
   out.text("description", qos.description);
   out.texts("flags", flag_names(qos.flags));
   out.number("id", qos.id);
@@ -86,15 +86,16 @@ void write_qos(Document& out, const Qos& qos) {
   write_factor(out, "limits/factor", qos.limit_factor);
   out.text("name", qos.name);
   out.texts("preempt/list", qos.preempts);
-  out.texts("preempt/mode",
-            {qos.preempt_mode ? to_upper(format_preempt_mode(qos.preempt_mode)) : "DISABLED"});
-  write_amount(out, "preempt/exempt_time", qos.exempt_seconds);
-  write_amount(out, "priority", qos.priority);
+  out.texts(
+      "preempt/mode",
+      {qos.preempt_mode ? to_upper(control::format_preempt_mode(qos.preempt_mode)) : "DISABLED"});
+  api::write_amount(out, "preempt/exempt_time", qos.exempt_seconds);
+  api::write_amount(out, "priority", qos.priority);
   write_factor(out, "usage_factor", qos.usage_factor);
   write_factor(out, "usage_threshold", qos.usage_threshold);
 }
 
-void write_place(Document& out, const ManagerRow& row) {
+void write_place(api::Document& out, const ManagerRow& row) {
   out.text("account", row.association->account);
   out.text("cluster", row.cluster);
   out.number("id", row.association->id);
@@ -102,7 +103,7 @@ void write_place(Document& out, const ManagerRow& row) {
   out.text("user", row.association->user);
 }
 
-void write_association(Document& out, const ManagerRow& row) {
+void write_association(api::Document& out, const ManagerRow& row) {
   const Association& it = *row.association;
   write_place(out, row);
   out.text("comment", it.comment);
@@ -127,23 +128,23 @@ void write_association(Document& out, const ManagerRow& row) {
                 {"max/per/account/wall_clock", kGrpWall},
                 {"min/priority_threshold", kMinPriorityThreshold}});
   out.text("parent_account", it.parent);
-  write_amount(out, "priority", it.priority);
+  api::write_amount(out, "priority", it.priority);
   out.texts("qos", it.qos);
   out.number("shares_raw", it.shares);
 }
 
-void write_named(Document& out, std::string_view path, const std::vector<std::string>& names) {
+void write_named(api::Document& out, std::string_view path, const std::vector<std::string>& names) {
   out.objects(path, names, [&](const std::string& name) { out.text("name", name); });
 }
 
 // The rows are those of one account or user.
-void write_owner(Document& out, std::span<const ManagerRow> rows) {
+void write_owner(api::Document& out, std::span<const ManagerRow> rows) {
   out.open_list("associations");
   for (const ManagerRow& row : rows) {
     if (row.association != nullptr) print_item(out, row, write_place);
   }
   out.close();
-  write_named(out, "coordinators", list_items(rows[0].coordinators));
+  write_named(out, "coordinators", control::list_items(rows[0].coordinators));
   if (const Account* account = rows[0].account) {
     out.text("description", account->description);
     out.text("name", account->name);
@@ -151,7 +152,7 @@ void write_owner(Document& out, std::span<const ManagerRow> rows) {
     return;
   }
   const AccountUser& user = *rows[0].user;
-  out.texts("administrator_level", {std::string(format_authority(user.authority))});
+  out.texts("administrator_level", {std::string(control::format_authority(user.authority))});
   out.text("default/account", user.default_account);
   out.text("default/wckey", user.default_wckey);
   out.text("name", user.name);
@@ -163,7 +164,7 @@ void write_owner(Document& out, std::span<const ManagerRow> rows) {
 Result<> print_manager_document(const CommandLine& line, AccountSubject subject,
                                 const std::string& cluster, std::span<const ManagerRow> rows) {
   constexpr std::string_view kLists[] = {"accounts", "users", "associations", "qos"};
-  BH_LET(Document out, open_document(line));
+  BH_LET(api::Document out, open_document(line));
   out.open_list(kLists[static_cast<size_t>(subject)]);
   while (!rows.empty()) {
     const ManagerRow& first = rows[0];
@@ -186,4 +187,4 @@ Result<> print_manager_document(const CommandLine& line, AccountSubject subject,
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -11,7 +11,7 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 using enum AccountSubject;
@@ -31,30 +31,31 @@ struct ShowOptions {
 
 Result<> read_word(ShowOptions& options, const std::string& word) {
   std::vector<AccountTerm>& where = options.question.where;
-  AccountTerm term = read_term(word);
-  if (spells(term.key, "Fo|rmat")) {
+  AccountTerm term = control::read_term(word);
+  if (control::spells(term.key, "Fo|rmat")) {
     options.fields += term.value + ",";
-  } else if (spells(word, "Where")) {
+  } else if (control::spells(word, "Where")) {
     return {};
-  } else if (spells(word, "Tree")) {
+  } else if (control::spells(word, "Tree")) {
     options.as_tree = true;
-  } else if (spells(word, "WithA|ssociations")) {
+  } else if (control::spells(word, "WithA|ssociations")) {
     options.with_associations = true;
-  } else if (spells(word, "WithC|oordinators")) {
+  } else if (control::spells(word, "WithC|oordinators")) {
     options.with_coordinators = true;
-  } else if (spells(word, "WithS|ubAccounts")) {
+  } else if (control::spells(word, "WithS|ubAccounts")) {
     where.push_back({"WithSubAccounts"});
-  } else if (spells(word, "WOPL|imits WithR|awQOSLevel")) {
+  } else if (control::spells(word, "WOPL|imits WithR|awQOSLevel")) {
     where.push_back({"Raw"});
-    options.raw_qos |= spells(word, "WithR|awQOSLevel");
-  } else if (spells(word, "WOL|imits")) {
+    options.raw_qos |= control::spells(word, "WithR|awQOSLevel");
+  } else if (control::spells(word, "WOL|imits")) {
     options.without_limits = true;
-  } else if (spells(word, "OnlyD|efaults") && options.question.subject == kAssociation) {
+  } else if (control::spells(word, "OnlyD|efaults") && options.question.subject == kAssociation) {
     options.only_defaults = true;
-  } else if (spells(word, "WithD|eleted WOPI|nfo WithF|ed")) {
+  } else if (control::spells(word, "WithD|eleted WOPI|nfo WithF|ed")) {
     return fail("{} is not supported", word);
-  } else if (options.of_wckeys && (term.key.empty() || spells(term.key, "N|ames W|CKeys"))) {
-    for (std::string& key : list_items(to_lower(term.value)))
+  } else if (options.of_wckeys &&
+             (term.key.empty() || control::spells(term.key, "N|ames W|CKeys"))) {
+    for (std::string& key : control::list_items(to_lower(term.value)))
       options.wckeys.push_back(std::move(key));
   } else {
     if (term.key.empty()) term.key = "Name";
@@ -138,9 +139,9 @@ std::vector<ManagerRow> make_rows(const AccountsReply& reply, const ShowOptions&
   return rows;
 }
 
-Result<> fill_coordinators(Session& session, std::vector<ManagerRow>& rows) {
+Result<> fill_coordinators(api::Session& session, std::vector<ManagerRow>& rows) {
   BH_LET(const AccountsReply reply, ask_accounts(session, {.subject = kCoordinator}));
-  ByName<std::vector<std::string>> coordinators;
+  control::ByName<std::vector<std::string>> coordinators;
   for (const AccountEntry& entry : reply.entries) {
     const auto& user = std::get<AccountUser>(entry.body);
     for (const std::string& account : user.coordinates) coordinators[account].push_back(user.name);
@@ -149,9 +150,9 @@ Result<> fill_coordinators(Session& session, std::vector<ManagerRow>& rows) {
   return {};
 }
 
-Result<> fill_ancestry(Session& session, std::vector<ManagerRow>& rows) {
+Result<> fill_ancestry(api::Session& session, std::vector<ManagerRow>& rows) {
   BH_LET(const AccountsReply reply, ask_accounts(session, {.where = {{"User", ""}}}));
-  ByName<ManagerRow> above;  // what each account's children have
+  control::ByName<ManagerRow> above;  // what each account's children have
   for (const AccountEntry& entry : reply.entries) {
     const auto& it = std::get<Association>(entry.body);
     std::string lineage = it.parent.empty() ? "/" : above[it.parent].lineage + it.account + "/";
@@ -169,9 +170,9 @@ Result<> fill_ancestry(Session& session, std::vector<ManagerRow>& rows) {
   return {};
 }
 
-Result<> mark_defaults(Session& session, std::vector<ManagerRow>& rows) {
+Result<> mark_defaults(api::Session& session, std::vector<ManagerRow>& rows) {
   BH_LET(const AccountsReply reply, ask_accounts(session, {.subject = kUser}));
-  ByName<std::string> defaults;
+  control::ByName<std::string> defaults;
   for (const AccountEntry& entry : reply.entries) {
     const auto& user = std::get<AccountUser>(entry.body);
     defaults[user.name] = user.default_account;
@@ -205,7 +206,8 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
     std::erase_if(rows, [](const ManagerRow& it) { return !it.is_default; });
   if (as_document) return print_manager_document(call.line, subject, reply.cluster, rows);
   if (subject == kCoordinator) {
-    const std::vector<std::string> wanted = take_items(options.question.where, "A|ccounts Acct|s");
+    const std::vector<std::string> wanted =
+        control::take_items(options.question.where, "A|ccounts Acct|s");
     std::erase_if(rows, [&](const ManagerRow& row) {
       return !wanted.empty() && std::none_of(wanted.begin(), wanted.end(), [&](const auto& it) {
         return holds(row.user->coordinates, to_lower(it));
@@ -215,7 +217,7 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
   return print_sheet(call.line, manager_fields(options.as_tree), options.fields, rows);
 }
 
-struct TresRow : TresParts {
+struct TresRow : api::TresParts {
   size_t id = 0;
 };
 
@@ -223,17 +225,18 @@ Result<> show_tres(const ManagerCall& call) {
   constexpr size_t kBuiltIn = 8;
   constexpr size_t kFirstOwnId = 1001;
   std::vector<AccountTerm> terms;
-  for (size_t i = 1; i < call.words.size(); ++i) terms.push_back(read_term(call.words[i]));
-  const std::string fields = join(take_items(terms, "F|ormat"), ",");
-  const std::vector<std::string> types = take_items(terms, "T|ypes");
-  const std::vector<std::string> names = take_items(terms, "N|ames");
+  for (size_t i = 1; i < call.words.size(); ++i) terms.push_back(control::read_term(call.words[i]));
+  const std::string fields = join(control::take_items(terms, "F|ormat"), ",");
+  const std::vector<std::string> types = control::take_items(terms, "T|ypes");
+  const std::vector<std::string> names = control::take_items(terms, "N|ames");
   if (!terms.empty())
     return complain(format("Unknown condition: {}", terms[0].key + terms[0].value));
   BH_LET(const ClusterView cluster, fetch_cluster(call.session));
   std::vector<TresRow> rows;
   size_t index = 0;
   for (const std::string& tres : tres_names(cluster)) {
-    TresRow row{split_tres(tres), index < kBuiltIn ? index + 1 : index - kBuiltIn + kFirstOwnId};
+    TresRow row{api::split_tres(tres),
+                index < kBuiltIn ? index + 1 : index - kBuiltIn + kFirstOwnId};
     ++index;
     if ((types.empty() || holds(types, row.type)) && (names.empty() || holds(names, row.name))) {
       rows.push_back(std::move(row));
@@ -246,7 +249,7 @@ Result<> show_tres(const ManagerCall& call) {
                               fields.empty() ? "Type,Name,ID" : fields, rows);
 }
 
-Result<> show_configuration(Session& session) {
+Result<> show_configuration(api::Session& session) {
   BH_LET(const ClusterView cluster, fetch_cluster(session));
   print(format("Configuration data as of {}\n", format_timestamp(cluster.now)));
   for (const auto& [key, value] : cluster.settings) {
@@ -267,14 +270,14 @@ Result<> show_accounts(const ManagerCall& call) {
     return fail("--json and --yaml are supported for account, association, qos and user");
   }
   if (subject) return show_records(call, {.question = {.subject = *subject}});
-  if (spells(entity, "W|CKeys")) {
+  if (control::spells(entity, "W|CKeys")) {
     return show_records(call, {.question = {.subject = kUser}, .of_wckeys = true});
   }
-  if (spells(entity, "TRES")) return show_tres(call);
-  if (spells(entity, "Con|figuration")) return show_configuration(call.session);
-  if (spells(entity,
-             "E|vents Fe|derations I|nstances P|roblems Res|ources Rese|rvations "
-             "Run|awayJobs St|ats Tra|nsactions Txn")) {
+  if (control::spells(entity, "TRES")) return show_tres(call);
+  if (control::spells(entity, "Con|figuration")) return show_configuration(call.session);
+  if (control::spells(entity,
+                      "E|vents Fe|derations I|nstances P|roblems Res|ources Rese|rvations "
+                      "Run|awayJobs St|ats Tra|nsactions Txn")) {
     return fail("show {} is not supported", entity);
   }
   print_bare_error("No valid entity in list command");
@@ -284,4 +287,4 @@ Result<> show_accounts(const ManagerCall& call) {
   return already_reported();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -9,7 +9,7 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -36,30 +36,30 @@ constexpr CommandSyntax kSyntax = {
     "  load FILE [cluster=NAME] [clean]",
     "sacctmgr -i add user alice Account=physics MaxJobs=20", kFlags, "verbose"};
 
-Result<> run_command(const CommandLine& line, Session& session,
+Result<> run_command(const CommandLine& line, api::Session& session,
                      const std::vector<std::string>& words) {
   const std::string& verb = words[0];
   const ManagerCall call{line, session, {words.begin() + 1, words.end()}};
-  if (spells(verb, "sho|w li|st")) return show_accounts(call);
+  if (control::spells(verb, "sho|w li|st")) return show_accounts(call);
   if (wants_document(line)) return fail("--json and --yaml are for show and list");
-  if (spells(verb, "ad|d cr|eate")) return change_accounts(call, AccountVerb::kAdd);
-  if (spells(verb, "m|odify u|pdate")) return change_accounts(call, AccountVerb::kModify);
-  if (spells(verb, "del|ete rem|ove")) return change_accounts(call, AccountVerb::kDelete);
+  if (control::spells(verb, "ad|d cr|eate")) return change_accounts(call, AccountVerb::kAdd);
+  if (control::spells(verb, "m|odify u|pdate")) return change_accounts(call, AccountVerb::kModify);
+  if (control::spells(verb, "del|ete rem|ove")) return change_accounts(call, AccountVerb::kDelete);
 
-  if (spells(verb, "du|mp")) return dump_accounts(call);
-  if (spells(verb, "lo|ad")) return load_accounts(call);
-  if (spells(verb, "vers|ion")) {
+  if (control::spells(verb, "du|mp")) return dump_accounts(call);
+  if (control::spells(verb, "lo|ad")) return load_accounts(call);
+  if (control::spells(verb, "vers|ion")) {
     print_slurm_version();
     return {};
   }
-  if (spells(verb, "h|elp")) {
+  if (control::spells(verb, "h|elp")) {
     print_help(kSyntax);
     return {};
   }
-  if (spells(verb, "ar|chive")) {
+  if (control::spells(verb, "ar|chive")) {
     return fail("archive is not supported: \"bulkhead purge\" removes or archives old history");
   }
-  if (spells(verb, "clear ping rec|onfigure ro|llup shutdown")) {
+  if (control::spells(verb, "clear ping rec|onfigure ro|llup shutdown")) {
     return fail("{} is not supported: there is no slurmdbd, and the controller keeps the accounts",
                 verb);
   }
@@ -69,7 +69,7 @@ Result<> run_command(const CommandLine& line, Session& session,
 Result<> run(const CommandLine& line) {
   // Unbuffered, so that poll() can tell whether the answer to a question is waiting.
   (void)std::setvbuf(stdin, nullptr, _IONBF, 0);
-  Session session;
+  api::Session session;
 
   if (!line.operands.empty()) return run_command(line, session, line.operands);
   bool has_failed = false;
@@ -79,7 +79,7 @@ Result<> run(const CommandLine& line) {
     if (trim(*text).starts_with('#')) continue;
     BH_LET(const std::vector<std::string> words, split_quoted(*text));
     if (words.empty()) continue;
-    if (spells(words[0], "exit quit")) break;
+    if (control::spells(words[0], "exit quit")) break;
     if (const Result<> done = run_command(line, session, words); !done) {
       if (!done.error().message.empty()) print_error("{}", done.error().message);
       has_failed = true;
@@ -94,15 +94,15 @@ Catalogue catalogue() { return {catalogue_of(manager_fields(false))}; }
 }  // namespace
 
 std::optional<AccountSubject> read_subject(std::string_view word) {
-  if (spells(word, "Ac|counts Acct|s")) return AccountSubject::kAccount;
-  if (spells(word, "As|sociations Assocs")) return AccountSubject::kAssociation;
-  if (spells(word, "Cl|usters")) return AccountSubject::kCluster;
-  if (spells(word, "Coo|rdinators")) return AccountSubject::kCoordinator;
-  if (spells(word, "Q|OS")) return AccountSubject::kQos;
-  if (spells(word, "U|sers")) return AccountSubject::kUser;
+  if (control::spells(word, "Ac|counts Acct|s")) return AccountSubject::kAccount;
+  if (control::spells(word, "As|sociations Assocs")) return AccountSubject::kAssociation;
+  if (control::spells(word, "Cl|usters")) return AccountSubject::kCluster;
+  if (control::spells(word, "Coo|rdinators")) return AccountSubject::kCoordinator;
+  if (control::spells(word, "Q|OS")) return AccountSubject::kQos;
+  if (control::spells(word, "U|sers")) return AccountSubject::kUser;
   return std::nullopt;
 }
 
 constexpr Command kSacctmgrCommand{"sacctmgr", &kSyntax, run, catalogue};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

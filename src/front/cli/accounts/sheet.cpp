@@ -8,7 +8,7 @@
 #include "front/console/console.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 Result<> print_cells(const CommandLine& line, const std::vector<SheetHeading>& headings,
                      std::string_view field_list, std::string_view title, size_t rows,
@@ -21,7 +21,7 @@ Result<> print_cells(const CommandLine& line, const std::vector<SheetHeading>& h
   for (Column& column : columns) {
     const auto heading = std::find_if(
         headings.begin(), headings.end(),
-        [&](const SheetHeading& each) { return spells(column.field, each.spellings); });
+        [&](const SheetHeading& each) { return control::spells(column.field, each.spellings); });
     if (heading == headings.end()) return fail_bare(format("Unknown field '{}'", column.field));
     fields.push_back(heading - headings.begin());
     column = is_parsable ? Column{.suffix = "|"} : spaced_column(column, heading->width);
@@ -49,11 +49,11 @@ Failure complain(std::string_view text) {
   return already_reported();
 }
 
-Result<AccountsReply> ask_accounts(Session& session, AccountCommand question) {
+Result<AccountsReply> ask_accounts(api::Session& session, AccountCommand question) {
   AccountsRequest request{.commands = {std::move(question)}};
   AccountsReply all;
   do {
-    Answer<AccountsReply> page = session.ask<AccountsReply>(request);
+    api::Answer<AccountsReply> page = session.ask<AccountsReply>(request);
     if (!page && page.error().kind == RefusalKind::kInvalid)
       return complain(page.error().message.text);
     if (!page) return report_refusal("", page.error());
@@ -89,4 +89,4 @@ std::string TreeIndent::operator()(const Association& association) {
   return std::string(depth, ' ') + association.account;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

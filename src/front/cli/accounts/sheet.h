@@ -13,7 +13,7 @@
 #include "front/cli/listing/columns.h"
 #include "front/cli/listing/command_line.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 inline constexpr Flag kNoHeaderFlag = {'n', "noheader", "", "leave out the header"};
 inline constexpr Flag kParsableFlag = {'p', "parsable", "", "end each field with |"};
@@ -66,7 +66,7 @@ Result<> print_sheet(const CommandLine& line, const std::vector<SheetField<Row>>
 // Each line on standard error behind a space, as sacctmgr writes its complaints.
 Failure complain(std::string_view text);
 // Every page of the answer as one.
-Result<AccountsReply> ask_accounts(Session& session, AccountCommand question);
+Result<AccountsReply> ask_accounts(api::Session& session, AccountCommand question);
 // What usage is counted in: Slurm's eight, then the cluster's own.
 std::vector<std::string> tres_names(const ClusterView& cluster);
 
@@ -79,4 +79,4 @@ class TreeIndent {
   std::map<std::string, size_t> depths_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

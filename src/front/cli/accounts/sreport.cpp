@@ -11,7 +11,7 @@
 #include "front/cli/commands.h"
 #include "front/cli/listing/queries.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -76,12 +76,13 @@ struct ReportRow {
 Result<ReportKind> read_kind(const std::vector<std::string>& words) {
   const std::string topic = words.empty() ? "" : words[0];
   const std::string name = words.size() < 2 ? "" : words[1];
-  if (spells(topic, "cl|uster")) {
-    if (spells(name, "Ut|ilization")) return ReportKind::kUtilization;
-    if (spells(name, "Ac|countUtilizationByUser AU")) return ReportKind::kByAccount;
-    if (spells(name, "UserU|tilizationByAccount UA")) return ReportKind::kByUser;
+  if (control::spells(topic, "cl|uster")) {
+    if (control::spells(name, "Ut|ilization")) return ReportKind::kUtilization;
+    if (control::spells(name, "Ac|countUtilizationByUser AU")) return ReportKind::kByAccount;
+    if (control::spells(name, "UserU|tilizationByAccount UA")) return ReportKind::kByUser;
   }
-  if (spells(topic, "u|ser") && spells(name, "T|opUsage TopUsers")) return ReportKind::kTopUsers;
+  if (control::spells(topic, "u|ser") && control::spells(name, "T|opUsage TopUsers"))
+    return ReportKind::kTopUsers;
   return fail(
       "The report \"{}\" is not supported: use cluster Utilization, cluster "
       "AccountUtilizationByUser, cluster UserUtilizationByAccount or user TopUsage",
@@ -94,8 +95,8 @@ Result<UnixTime> read_time(const std::string& text, UnixTime now) {
 }
 
 Result<> read_span(ReportScope& scope, std::vector<AccountTerm>& terms, UnixTime now) {
-  const std::vector<std::string> start = take_items(terms, "S|tart");
-  const std::vector<std::string> end = take_items(terms, "E|nd");
+  const std::vector<std::string> start = control::take_items(terms, "S|tart");
+  const std::vector<std::string> end = control::take_items(terms, "E|nd");
   BH_LET(const UnixTime midnight, read_time("today", now));
   BH_LET(scope.start,
          start.empty() ? read_time("today", midnight - 1) : read_time(start.back(), now));
@@ -112,26 +113,26 @@ Result<> read_options(Report& report, const CommandLine& line, const ClusterView
   std::vector<AccountTerm> terms;
   for (size_t i = 2; i < line.operands.size(); ++i) {
     const std::string& word = line.operands[i];
-    if (report.kind == ReportKind::kByAccount && spells(word, "Tree")) {
+    if (report.kind == ReportKind::kByAccount && control::spells(word, "Tree")) {
       report.as_tree = true;
-    } else if (report.kind == ReportKind::kTopUsers && spells(word, "G|roup")) {
+    } else if (report.kind == ReportKind::kTopUsers && control::spells(word, "G|roup")) {
       report.merges_accounts = true;
-    } else if (!spells(word, "All_clusters")) {
-      terms.push_back(read_term(word));
+    } else if (!control::spells(word, "All_clusters")) {
+      terms.push_back(control::read_term(word));
     }
   }
   BH_TRY(read_span(report.scope, terms, cluster.now));
-  report.fields = join(take_items(terms, "F|ormat"), ",");
-  for (const std::string& name : take_items(terms, "C|lusters")) {
+  report.fields = join(control::take_items(terms, "F|ormat"), ",");
+  for (const std::string& name : control::take_items(terms, "C|lusters")) {
     if (name != cluster.name) return fail("No cluster '{}' is known", name);
   }
   if (report.kind != ReportKind::kUtilization) {
-    for (const auto& it : take_items(terms, "A|ccounts"))
+    for (const auto& it : control::take_items(terms, "A|ccounts"))
       report.scope.accounts.push_back(to_lower(it));
-    report.scope.users = take_items(terms, "U|sers");
+    report.scope.users = control::take_items(terms, "U|sers");
   }
   if (report.kind == ReportKind::kTopUsers) {
-    for (const std::string& text : take_items(terms, "Top|Count")) {
+    for (const std::string& text : control::take_items(terms, "Top|Count")) {
       const auto count = parse_number<uint32_t>(text);
       if (!count) return fail("Invalid value for TopCount ({})", text);
       report.top_count = *count;
@@ -144,12 +145,14 @@ Result<> read_options(Report& report, const CommandLine& line, const ClusterView
 
 Result<> read_units(Report& report, const CommandLine& line, const ClusterView& cluster) {
   const std::string unit = line.value("time").value_or("Minutes");
-  const auto* found = std::find_if(std::begin(kUnits), std::end(kUnits),
-                                   [&](const TimeUnit& it) { return spells(unit, it.spellings); });
+  const auto* found = std::find_if(std::begin(kUnits), std::end(kUnits), [&](const TimeUnit& it) {
+    return control::spells(unit, it.spellings);
+  });
   if (found == std::end(kUnits)) return fail("Unknown time format {}", unit);
   report.unit = *found;
   const std::vector<std::string> known = tres_names(cluster);
-  std::vector<std::string>& tres = report.scope.tres = list_items(to_lower(line.joined("tres")));
+  std::vector<std::string>& tres = report.scope.tres =
+      control::list_items(to_lower(line.joined("tres")));
   report.names_tres = !tres.empty();
   if (tres.empty()) tres = {"cpu"};
   if (holds(tres, "all")) tres = known;
@@ -159,7 +162,7 @@ Result<> read_units(Report& report, const CommandLine& line, const ClusterView& 
   return {};
 }
 
-Result<std::vector<UsageLine>> make_lines(Session& session, const Report& report,
+Result<std::vector<UsageLine>> make_lines(api::Session& session, const Report& report,
                                           std::vector<UsageLine> usage) {
   if (report.kind == ReportKind::kUtilization) {
     UsageLine total{.used = UsedSeconds(report.scope.tres.size())};
@@ -254,7 +257,7 @@ std::string title_of(const Report& report) {
 Result<> run(const CommandLine& line) {
   Report report;
   BH_LET(report.kind, read_kind(line.operands));
-  Session session;
+  api::Session session;
   BH_TRY(check_clusters_flag(session, line));
   BH_LET(const ClusterView cluster, fetch_cluster(session, {.with_outages = true}));
   BH_TRY(read_options(report, line, cluster));
@@ -284,4 +287,4 @@ Catalogue catalogue() { return {catalogue_of(report_fields({}, "", 0))}; }
 
 constexpr Command kSreportCommand{"sreport", &kSyntax, run, catalogue};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

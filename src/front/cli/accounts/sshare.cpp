@@ -9,7 +9,7 @@
 #include "front/cli/listing/queries.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -62,7 +62,7 @@ std::vector<SheetField<ShareLine>> share_fields() {
       {"E|ffectvUsage", "EffectvUsage", 13, BH_TEXT(fraction(r.level_usage))},
       {"F|airShare", "FairShare", 10, BH_TEXT(r.is_user() ? fraction(r.fair_share) : "")},
       {"GrpTRESM|ins", "GrpTRESMins", 30,
-       BH_TEXT(format_limit(r.association.limits, LimitKind::kGrpTresMins))},
+       BH_TEXT(control::format_limit(r.association.limits, LimitKind::kGrpTresMins))},
       {"GrpTRESR|aw", "GrpTRESRaw", 30, BH_TEXT(every_tres(r, r.used_minutes))},
       {"ID", "ID", 6, BH_TEXT(std::to_string(r.association.id))},
       {"L|evelFS", "LevelFS", 10, BH_TEXT(r.has_level() ? fraction(r.level_fair_share) : "")},
@@ -70,7 +70,7 @@ std::vector<SheetField<ShareLine>> share_fields() {
       {"NormU|sage", "NormUsage", 11, BH_TEXT(r.is_root() ? "" : fraction(r.cluster_usage))},
       {"P|artition", "Partition", 12, BH_TEXT(r.association.partition)},
       {"RawS|hares", "RawShares", 10,
-       BH_TEXT(r.is_root() ? "" : format_shares(r.association.shares))},
+       BH_TEXT(r.is_root() ? "" : control::format_shares(r.association.shares))},
       {"RawU|sage", "RawUsage", 11, BH_TEXT(format("{:.0f}", r.raw_usage))},
       {"T|RESRunMins", "TRESRunMins", 30, BH_TEXT(every_tres(r, r.running_minutes))},
       {"U|ser", "User", 10, BH_TEXT(r.association.user)},
@@ -90,13 +90,13 @@ Result<> run(const CommandLine& line) {
     for (const auto& field : share_fields()) print(format("{}\n", field.header));
     return {};
   }
-  Session session;
+  api::Session session;
   BH_TRY(check_clusters_flag(session, line));
   AccountCommand question{.verb = AccountVerb::kShares};
   if (line.has("accounts")) question.where.push_back({"Account", line.joined("accounts")});
   if (!line.has("all") && line.joined("users") != "-1") {
     question.where.push_back(
-        {"User", line.has("users") ? line.joined("users") : cached_user_name(getuid())});
+        {"User", line.has("users") ? line.joined("users") : api::cached_user_name(getuid())});
     question.where.push_back({"User", ""});
   }
   BH_LET(AccountsReply reply, ask_accounts(session, question));
@@ -118,4 +118,4 @@ Catalogue catalogue() { return {catalogue_of(share_fields())}; }
 
 constexpr Command kSshareCommand{"sshare", &kSyntax, run, catalogue};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -9,13 +9,13 @@
 #include "model/lists.h"
 #include "model/tres.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 UsedSeconds scaled(const Tres& tres, const ReportScope& scope, double seconds) {
   UsedSeconds used;
   for (const std::string& name : scope.tres) {
-    const uint64_t* amount = find_in(tres, name);
+    const uint64_t* amount = control::find_in(tres, name);
     used.push_back(amount != nullptr ? static_cast<double>(*amount) * seconds : 0);
   }
   return used;
@@ -87,7 +87,7 @@ class Downtime {
  private:
   const ReportScope& scope_;
   UnixTime now_;
-  ByName<std::pair<const NodeRecord*, UsedSeconds>> nodes_;
+  control::ByName<std::pair<const NodeRecord*, UsedSeconds>> nodes_;
 };
 
 struct AccountTotal {
@@ -96,8 +96,9 @@ struct AccountTotal {
   std::set<std::string> children;
 };
 
-void list_below(const ByName<AccountTotal>& totals, const std::string& account, size_t depth,
-                bool is_wanted, const ReportScope& scope, std::vector<UsageLine>& lines) {
+void list_below(const control::ByName<AccountTotal>& totals, const std::string& account,
+                size_t depth, bool is_wanted, const ReportScope& scope,
+                std::vector<UsageLine>& lines) {
   const AccountTotal& total = totals.at(account);
   is_wanted |= admits(scope.accounts, account);
   if (is_wanted && scope.users.empty()) lines.push_back({account, "", total.used, depth++});
@@ -118,7 +119,7 @@ void add_seconds(UsedSeconds& sum, const UsedSeconds& more) {
   for (size_t i = 0; i < more.size(); ++i) sum[i] += more[i];
 }
 
-Result<ClusterUsage> fetch_usage(Session& session, const ClusterView& cluster,
+Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& cluster,
                                  const ReportScope& scope) {
   Downtime downtime(cluster, scope);
   std::map<std::pair<std::string, std::string>, UsedSeconds> sums;
@@ -134,7 +135,7 @@ Result<ClusterUsage> fetch_usage(Session& session, const ClusterView& cluster,
       tres["billing"] =
           job.run->allocation.billing != 0 ? job.run->allocation.billing : tres["cpu"];
       const std::string& account = job.spec->account;
-      add_seconds(sums[{account.empty() ? kRootAccount : account, job.spec->user}],
+      add_seconds(sums[{account.empty() ? control::kRootAccount : account, job.spec->user}],
                   scaled(tres, scope, seconds));
     }
   })));
@@ -160,28 +161,28 @@ UsedSeconds capacity_of(const ClusterView& cluster, const ReportScope& scope) {
 std::vector<UsageLine> arrange_in_tree(const std::vector<UsageLine>& usage,
                                        const std::map<std::string, std::string>& parents,
                                        const ReportScope& scope) {
-  ByName<AccountTotal> totals;
+  control::ByName<AccountTotal> totals;
   for (const UsageLine& line : usage) {
     totals[line.account].users.push_back(&line);
     std::string account = line.account;
-    while (account != kRootAccount) {
+    while (account != control::kRootAccount) {
       add_seconds(totals[account].used, line.used);
-      const std::string* known = find_in(parents, account);
-      std::string parent = known != nullptr ? *known : kRootAccount;
+      const std::string* known = control::find_in(parents, account);
+      std::string parent = known != nullptr ? *known : control::kRootAccount;
       totals[parent].children.insert(account);
       account = std::move(parent);
     }
-    add_seconds(totals[kRootAccount].used, line.used);
+    add_seconds(totals[control::kRootAccount].used, line.used);
   }
   std::vector<UsageLine> lines;
-  if (!usage.empty()) list_below(totals, kRootAccount, 0, false, scope, lines);
+  if (!usage.empty()) list_below(totals, control::kRootAccount, 0, false, scope, lines);
   return lines;
 }
 
 std::vector<UsageLine> arrange_by_size(std::vector<UsageLine> usage, bool merges,
                                        const ReportScope& scope) {
   std::vector<UsageLine> lines;
-  ByName<size_t> places;
+  control::ByName<size_t> places;
   for (UsageLine& line : usage) {
     if (!admits(scope.accounts, line.account) || !admits(scope.users, line.user)) continue;
     const auto [place, is_first] = places.try_emplace(line.user, lines.size());
@@ -197,4 +198,4 @@ std::vector<UsageLine> arrange_by_size(std::vector<UsageLine> usage, bool merges
   return lines;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -9,7 +9,7 @@
 #include "api/session/session.h"
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // In TRES-seconds, one for each TRES of the report.
 using UsedSeconds = std::vector<double>;
@@ -35,7 +35,7 @@ struct ClusterUsage {
 };
 
 // It holds one page of jobs at a time. The cluster's nodes must have their outages.
-Result<ClusterUsage> fetch_usage(Session& session, const ClusterView& cluster,
+Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& cluster,
                                  const ReportScope& scope);
 // What the nodes and licenses of today could have given over the part of the span that has passed.
 UsedSeconds capacity_of(const ClusterView& cluster, const ReportScope& scope);
@@ -50,4 +50,4 @@ std::vector<UsageLine> arrange_by_size(std::vector<UsageLine> usage, bool merges
                                        const ReportScope& scope);
 void add_seconds(UsedSeconds& sum, const UsedSeconds& more);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -6,7 +6,7 @@
 #include "front/cli/control/records.h"
 #include "front/cli/listing/fields.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 std::string_view yes_no(bool value) { return value ? "YES" : "NO"; }
@@ -17,7 +17,7 @@ std::string if_given(std::string_view key, const std::string& value) {
 }
 
 std::string list_or(const std::vector<std::string>& names, std::string_view fallback = "(null)") {
-  return text_or(join(names, ","), fallback);
+  return api::text_or(join(names, ","), fallback);
 }
 
 std::string access_word(std::string_view of, const std::vector<std::string>& allowed,
@@ -28,11 +28,11 @@ std::string access_word(std::string_view of, const std::vector<std::string>& all
 
 std::string limit_word(uint32_t limit) { return limit != 0 ? std::to_string(limit) : "UNLIMITED"; }
 
-std::string reason_line(const ListedNode& node) {
+std::string reason_line(const api::ListedNode& node) {
   const NodeRecord& record = node.record;
-  if (record.reason.empty()) return node.responding ? "" : "Reason=" + node_reason(node);
-  return format("Reason={} [{}@{}]", record.reason, cached_user_name(record.reason_uid),
-                time_cell(record.reason_time, "Unknown").text);
+  if (record.reason.empty()) return node.responding ? "" : "Reason=" + api::node_reason(node);
+  return format("Reason={} [{}@{}]", record.reason, api::cached_user_name(record.reason_uid),
+                api::time_cell(record.reason_time, "Unknown").text);
 }
 
 std::string memory_word(std::string_view key, std::optional<uint64_t> per_cpu,
@@ -54,7 +54,8 @@ std::string join_record(const std::vector<std::string>& lines, RecordStyle style
   return text + (style.one_line ? "\n" : "\n\n");
 }
 
-std::string node_record(const ListedCluster& cluster, const ListedNode& node, RecordStyle style) {
+std::string node_record(const api::ListedCluster& cluster, const api::ListedNode& node,
+                        RecordStyle style) {
   const NodeSpec& spec = node.spec;
   const NodeReadings readings = node.readings.value_or(NodeReadings());
   const auto as_in_sinfo = [&](std::string_view name) {
@@ -78,15 +79,15 @@ std::string node_record(const ListedCluster& cluster, const ListedNode& node, Re
               node.allocated_memory_mb, as_in_sinfo("FreeMem"), spec.sockets),
        spec.system_memory_mb != 0 ? format("MemSpecLimit={}", spec.system_memory_mb) : "",
        format("State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner=N/A MCS_label=N/A",
-              join(node_state_words(node), "+"), spec.threads_per_core, spec.tmp_disk_mb,
+              join(api::node_state_words(node), "+"), spec.threads_per_core, spec.tmp_disk_mb,
               spec.weight),
        node.partitions.empty() ? "" : format("Partitions={} ", list_or(node.partitions)),
-       format("BootTime={} SlurmdStartTime={}", time_cell(readings.boot_time, "None").text,
-              time_cell(readings.agent_start_time, "None").text),
+       format("BootTime={} SlurmdStartTime={}", api::time_cell(readings.boot_time, "None").text,
+              api::time_cell(readings.agent_start_time, "None").text),
        format("LastBusyTime={} ResumeAfterTime=None",
-              time_cell(node.last_busy_time, "Unknown").text),
-       "CfgTRES=" + tres_text(configured_tres({&spec}, nullptr, cluster)),
-       "AllocTRES=" + tres_text(tres_in_use(node, cluster)),
+              api::time_cell(node.last_busy_time, "Unknown").text),
+       "CfgTRES=" + api::tres_text(api::configured_tres({&spec}, nullptr, cluster)),
+       "AllocTRES=" + api::tres_text(api::tres_in_use(node, cluster)),
        reason_line(node),
        if_given("Comment", node.record.comment),
        if_given("ReservationName", node.reservation),
@@ -94,9 +95,9 @@ std::string node_record(const ListedCluster& cluster, const ListedNode& node, Re
       style);
 }
 
-std::string partition_record(const ListedCluster& cluster, const Partition& partition,
+std::string partition_record(const api::ListedCluster& cluster, const Partition& partition,
                              RecordStyle style) {
-  const Tres tres = configured_tres(cluster.specs_of(partition.nodes), &partition, cluster);
+  const Tres tres = api::configured_tres(cluster.specs_of(partition.nodes), &partition, cluster);
   const MemoryPolicy& memory = partition.memory;
   return join_record(
       {"PartitionName=" + partition.name,
@@ -104,58 +105,59 @@ std::string partition_record(const ListedCluster& cluster, const Partition& part
               access_word("Accounts", partition.allowed_accounts, partition.denied_accounts),
               access_word("Qos", partition.allowed_qos, partition.denied_qos)),
        format("AllocNodes={} Default={} QoS={}",
-              text_or(fold_hostlist(partition.submit_hosts), "ALL"), yes_no(partition.is_default),
-              text_or(partition.qos, "N/A")),
+              api::text_or(fold_hostlist(partition.submit_hosts), "ALL"),
+              yes_no(partition.is_default), api::text_or(partition.qos, "N/A")),
        format("DefaultTime={} DisableRootJobs={} ExclusiveUser={} GraceTime={} Hidden={}",
-              partition.default_minutes ? long_limit_cell(*partition.default_minutes).text : "NONE",
+              partition.default_minutes ? api::long_limit_cell(*partition.default_minutes).text
+                                        : "NONE",
               yes_no(partition.refuses_root), yes_no(partition.exclusive_to_user),
               partition.grace_seconds, yes_no(partition.hidden)),
        format("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={}",
               partition.max_nodes ? std::to_string(*partition.max_nodes) : "UNLIMITED",
-              long_limit_cell(partition.max_minutes).text, partition.min_nodes,
+              api::long_limit_cell(partition.max_minutes).text, partition.min_nodes,
               yes_no(partition.least_loaded_first), limit_word(partition.max_cpus_per_node)),
-       "Nodes=" + text_or(fold_hostlist(partition.nodes)),
+       "Nodes=" + api::text_or(fold_hostlist(partition.nodes)),
        format("PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv={} OverSubscribe={}",
               partition.job_factor, partition.priority_tier, yes_no(partition.root_only),
-              yes_no(partition.requires_reservation), oversubscription_text(partition)),
-       format("OverTimeLimit=NONE PreemptMode={}", preempt_mode_text(cluster, partition)),
+              yes_no(partition.requires_reservation), api::oversubscription_text(partition)),
+       format("OverTimeLimit=NONE PreemptMode={}", api::preempt_mode_text(cluster, partition)),
        format("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
-              partition_state_name(partition.state), tres.at("cpu"), partition.nodes.size()),
+              api::partition_state_name(partition.state), tres.at("cpu"), partition.nodes.size()),
        "JobDefaults=(null)",
        memory_word("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb) + ' ' +
            memory_word("MaxMem", memory.max_per_cpu_mb, memory.max_per_node_mb),
-       "TRES=" + tres_text(tres),
-       if_given("TRESBillingWeights", weights_text(partition.billing_weights))},
+       "TRES=" + api::tres_text(tres),
+       if_given("TRESBillingWeights", api::weights_text(partition.billing_weights))},
       style);
 }
 
-std::string reservation_record(const ListedCluster& cluster, const Reservation& reservation,
+std::string reservation_record(const api::ListedCluster& cluster, const Reservation& reservation,
                                RecordStyle style) {
-  const ReservedCores reserved = reserved_cores(cluster, reservation);
+  const api::ReservedCores reserved = api::reserved_cores(cluster, reservation);
   return join_record(
       {format("ReservationName={} StartTime={} EndTime={} Duration={}", reservation.name,
-              time_cell(reservation.start_time, "Unknown").text,
-              time_cell(reservation.end_time, "Unknown").text,
-              long_duration_cell(reservation.end_time - reservation.start_time).text),
+              api::time_cell(reservation.start_time, "Unknown").text,
+              api::time_cell(reservation.end_time, "Unknown").text,
+              api::long_duration_cell(reservation.end_time - reservation.start_time).text),
        format("Nodes={} NodeCnt={} CoreCnt={} Features={} PartitionName={} Flags={}",
-              text_or(fold_hostlist(reservation.nodes)), reservation.nodes.size(), reserved.cores,
-              text_or(reservation.features), text_or(reservation.partition),
-              join(flag_names(reservation), ",")),
+              api::text_or(fold_hostlist(reservation.nodes)), reservation.nodes.size(),
+              reserved.cores, api::text_or(reservation.features),
+              api::text_or(reservation.partition), join(api::flag_names(reservation), ",")),
        reserved.cpus != 0 ? format("TRES=cpu={}", reserved.cpus) : "TRES=(null)",
        format("Users={} Groups={} Accounts={} Licenses={} State={} BurstBuffer=(null)",
               list_or(reservation.users), list_or(reservation.groups),
-              list_or(reservation.accounts), text_or(to_string(reservation.licenses)),
+              list_or(reservation.accounts), api::text_or(to_string(reservation.licenses)),
               is_active(reservation, cluster.now) ? "ACTIVE" : "INACTIVE"),
        "MaxStartDelay=(null)", if_given("Comment", reservation.comment)},
       style);
 }
 
-std::string license_record(const ListedCluster& cluster, const LicenseView& license,
+std::string license_record(const api::ListedCluster& cluster, const LicenseView& license,
                            RecordStyle style) {
   return format("LicenseName={}{}Total={} Used={} Free={} Reserved={} Remote=no\n",
                 printable(license.name), style.one_line ? " " : "\n    ", license.total,
                 license.used, license.total - std::min(license.used, license.total),
-                reserved_licenses(cluster, license.name));
+                api::reserved_licenses(cluster, license.name));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -13,7 +13,7 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 // Every token has an expiry. This one is 68 years away.
@@ -29,7 +29,7 @@ Result<IssueToken> read_token_wish(std::span<const std::string> words) {
       wish.user = value;
     } else if (key != "lifespan") {
       return fail_bare(format("Invalid option: `{}`", printable(word)));
-    } else if (is_unlimited(KeyAssignment{key, value})) {
+    } else if (api::is_unlimited(api::KeyAssignment{key, value})) {
       wish.lifespan = kEndlessLifespan;
     } else if (wish.lifespan = parse_number<int64_t>(value); !wish.lifespan) {
       return fail("lifespan={}: expected a number of seconds, or infinite", printable(value));
@@ -41,21 +41,21 @@ Result<IssueToken> read_token_wish(std::span<const std::string> words) {
 }  // namespace
 
 Result<> scontrol_ping(const VerbCall& call) {
-  Session session(call.session.state_directory());
+  api::Session session(call.session.state_directory());
   session.set_patience(std::chrono::seconds(2));
   const Instant start = SteadyClock::now();
   const auto cluster = session.ask<ClusterView>(ShowCluster{.without_nodes = true});
   const auto latency =
       std::chrono::duration_cast<std::chrono::microseconds>(SteadyClock::now() - start);
-  const std::vector<Ping> pings =
-      cluster ? pings_of(*cluster) : std::vector<Ping>{{short_host_name()}};
+  const std::vector<api::Ping> pings =
+      cluster ? api::pings_of(*cluster) : std::vector<api::Ping>{{short_host_name()}};
   if (wants_document(call.line)) {
-    BH_LET(Document document, open_document(call.line));
+    BH_LET(api::Document document, open_document(call.line));
     document.objects("pings", pings,
-                     [&](const Ping& ping) { write_ping(document, ping, latency); });
+                     [&](const api::Ping& ping) { api::write_ping(document, ping, latency); });
     finish_document(document, call.line, cluster ? cluster->name : "");
   } else {
-    for (const Ping& ping : pings)
+    for (const api::Ping& ping : pings)
       print(format("Slurmctld({}) at {} is {}\n", ping.mode, printable(ping.host), ping.state()));
   }
   if (!cluster) return report_refusal("", cluster.error());
@@ -72,18 +72,18 @@ Result<> scontrol_completing(const VerbCall& call) {
     std::erase_if(shares, [](const NodeShare& share) { return share.released; });
     const int64_t seconds = job.end_time != 0 ? std::max<int64_t>(0, queue.now - job.end_time) : 0;
     print(format("JobId={} EndTime={} CompletingTime={} Nodes(COMPLETING)={}\n", job.id,
-                 time_cell(job.end_time, "Unknown").text, long_duration_cell(seconds).text,
-                 folded_nodes(shares)));
+                 api::time_cell(job.end_time, "Unknown").text,
+                 api::long_duration_cell(seconds).text, api::folded_nodes(shares)));
   }
   return {};
 }
 
 Result<> scontrol_write_script(const VerbCall& call) {
   const auto words = call.words;
-  if (words.size() < 2 || words.size() > 3 || !abbreviates(words[0], "batch_script", 5)) {
+  if (words.size() < 2 || words.size() > 3 || !api::abbreviates(words[0], "batch_script", 5)) {
     return fail("only \"write batch_script JOB [FILE]\" is supported");
   }
-  BH_LET(const JobSelector selector, parse_one_job(words[1]));
+  BH_LET(const JobSelector selector, api::parse_one_job(words[1]));
   JobId job = selector.id;
   if (selector.tasks) {
     BH_LET(const JobPage queue, fetch_queue(call.session, {.filter = {.jobs = {selector}},
@@ -107,7 +107,8 @@ Result<> scontrol_write_script(const VerbCall& call) {
 
 // Nodes are ready as soon as a job has them, so there is nothing to wait for.
 Result<> scontrol_wait_job(const VerbCall& call) {
-  BH_LET(const JobSelector job, parse_one_job(join({call.words.begin(), call.words.end()}, " ")));
+  BH_LET(const JobSelector job,
+         api::parse_one_job(join({call.words.begin(), call.words.end()}, " ")));
   BH_LET(const JobPage queue, fetch_queue(call.session, {.filter = {.jobs = {job}}}));
   if (queue.jobs.empty() || !queue.jobs.front().job.run)
     return fail("Job {} is not running", to_string(job));
@@ -126,4 +127,4 @@ Result<> scontrol_token(const VerbCall& call) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -5,7 +5,7 @@
 #include "model/index_set.h"
 #include "model/mail_events.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 // Stands for the lines of placement_lines().
@@ -60,11 +60,11 @@ constexpr std::string_view kLines[] = {
     "?Leftovers={Leftovers}",
 };
 
-Cell as_in_squeue(std::string_view name, const JobRow& row) {
+api::Cell as_in_squeue(std::string_view name, const api::JobRow& row) {
   return find_field(queue_fields(), name)->get(row);
 }
 
-Cell array_words(const JobRow& row) {
+api::Cell array_words(const api::JobRow& row) {
   const Job& job = row.job();
   if (!job.array) return {};
   const std::string tasks = as_in_squeue("ArrayTaskID", row).text;
@@ -73,84 +73,84 @@ Cell array_words(const JobRow& row) {
   return text;
 }
 
-Cell reason_word(const JobRow& row) {
+api::Cell reason_word(const api::JobRow& row) {
   std::string text = row.explained_reason();
   std::replace(text.begin(), text.end(), ' ', '_');
   return text;
 }
 
-std::vector<std::string> placement_lines(const JobRow& row) {
+std::vector<std::string> placement_lines(const api::JobRow& row) {
   if (row.shares() == nullptr) return {};
   std::vector<Counted> gres = row.request().gres;
   for (Counted& item : gres) item.count *= row.node_count();
   if (GpuNeed(row.request()).varies()) gres = least_gres(row.request());
-  std::vector<std::string> lines = {"JOB_GRES=" + text_or(to_string(gres))};
+  std::vector<std::string> lines = {"JOB_GRES=" + api::text_or(to_string(gres))};
   for (const NodeShare& share : *row.shares()) {
     lines.push_back(format("  Nodes={} CPU_IDs={} Mem={} GRES={}", share.node,
                            IndexSet::of(share.cpus).to_string(), share.memory_mb,
-                           gres_detail(share)));
+                           api::gres_detail(share)));
   }
   return lines;
 }
 
-Cell mail_words(const JobRow& row) {
+api::Cell mail_words(const api::JobRow& row) {
   const Mail& mail = row.spec().mail;
   if (mail.events == 0) return {};
-  return format("MailUser={} MailType={}", text_or(mail.user, row.user()),
+  return format("MailUser={} MailType={}", api::text_or(mail.user, row.user()),
                 join(mail_event_names(mail.events), ","));
 }
 
-const Run& run_of(const JobRow& row) {
+const Run& run_of(const api::JobRow& row) {
   static const Run none;
   return row.job().run ? *row.job().run : none;
 }
 
 // Those that scontrol writes differently from squeue.
-constexpr Field<JobRow> kRecordFields[] = {
-    {0, "AllocTRES", "", BH_CELL(text_or(tres_text(allocated_tres(r))))},
+constexpr Field<api::JobRow> kRecordFields[] = {
+    {0, "AllocTRES", "", BH_CELL(api::text_or(api::tres_text(allocated_tres(r))))},
     {0, "ArrayWords", "", array_words},
     {0, "BeforeSuspension", "", BH_CELL(run_of(r).suspend_time != 0 ? r.elapsed() : 0)},
-    {0, "Eligible", "", BH_CELL(time_cell(r.eligible_time(), "Unknown"))},
-    {0, "End", "", BH_CELL(time_cell(r.expected_end(), "Unknown"))},
-    {0, "Excluded", "", BH_CELL(text_or(as_in_squeue("ExcNodes", r).text))},
+    {0, "Eligible", "", BH_CELL(api::time_cell(r.eligible_time(), "Unknown"))},
+    {0, "End", "", BH_CELL(api::time_cell(r.expected_end(), "Unknown"))},
+    {0, "Excluded", "", BH_CELL(api::text_or(as_in_squeue("ExcNodes", r).text))},
     {0, "Explanation", "", BH_CELL(r.explanation())},
-    {0, "GresPerJob", "", BH_CELL(gres_text(gres_per_job(r.request())))},
-    {0, "GresPerNode", "", BH_CELL(gres_text(bulkhead::gres_per_node(r.request())))},
-    {0, "GresPerTask", "", BH_CELL(gres_text(gres_per_task(r.request())))},
+    {0, "GresPerJob", "", BH_CELL(api::gres_text(gres_per_job(r.request())))},
+    {0, "GresPerNode", "", BH_CELL(api::gres_text(bulkhead::gres_per_node(r.request())))},
+    {0, "GresPerTask", "", BH_CELL(api::gres_text(gres_per_task(r.request())))},
     {0, "LongLeast", "",
-     BH_CELL(r.spec().least_minutes != 0 ? long_limit_cell(r.spec().least_minutes) : "N/A")},
-    {0, "LongLimit", "", BH_CELL(long_limit_cell(r.time_limit()))},
+     BH_CELL(r.spec().least_minutes != 0 ? api::long_limit_cell(r.spec().least_minutes) : "N/A")},
+    {0, "LongLimit", "", BH_CELL(api::long_limit_cell(r.time_limit()))},
     {0, "MailWords", "", mail_words},
     {0, "MemoryBasis", "", BH_CELL(r.request().memory_per_cpu_mb ? "CPU" : "Node")},
-    {0, "PerCore", "", BH_CELL(count_or(r.request().tasks_per_core, "*"))},
-    {0, "PerSocket", "", BH_CELL(count_or(r.request().tasks_per_socket, "*"))},
+    {0, "PerCore", "", BH_CELL(api::count_or(r.request().tasks_per_core, "*"))},
+    {0, "PerSocket", "", BH_CELL(api::count_or(r.request().tasks_per_socket, "*"))},
     {0, "PlannedWord", "",
      BH_CELL(r.planned_nodes().empty() ? "" : " SchedNodeList=" + r.planned_nodes())},
-    {0, "Preempted", "", BH_CELL(time_cell(run_of(r).preempt_time, ""))},
+    {0, "Preempted", "", BH_CELL(api::time_cell(run_of(r).preempt_time, ""))},
     {0, "Preference", "", BH_CELL(r.request().preference)},
     {0, "ReasonWord", "", reason_word},
     {0, "ReqSockets", "", BH_CELL(r.request().sockets_per_node)},
-    {0, "ReqTRES", "", BH_CELL(tres_text(requested_tres(r)))},
-    {0, "Required", "", BH_CELL(text_or(as_in_squeue("ReqNodes", r).text))},
+    {0, "ReqTRES", "", BH_CELL(api::tres_text(requested_tres(r)))},
+    {0, "Required", "", BH_CELL(api::text_or(as_in_squeue("ReqNodes", r).text))},
     {0, "ReservationName", "", BH_CELL(r.spec().reservation)},
-    {0, "RunTime", "", BH_CELL(long_duration_cell(r.elapsed()))},
+    {0, "RunTime", "", BH_CELL(api::long_duration_cell(r.elapsed()))},
     {0, "Scheduler", "", BH_CELL(run_of(r).backfilled ? "Backfill" : "Main")},
-    {0, "Start", "", BH_CELL(time_cell(r.expected_start(), "Unknown"))},
-    {0, "StartedOn", "", BH_CELL(r.job().run ? as_in_squeue("BatchHost", r) : Cell())},
-    {0, "SuspendTime", "", BH_CELL(time_cell(run_of(r).suspend_time, "None"))},
+    {0, "Start", "", BH_CELL(api::time_cell(r.expected_start(), "Unknown"))},
+    {0, "StartedOn", "", BH_CELL(r.job().run ? as_in_squeue("BatchHost", r) : api::Cell())},
+    {0, "SuspendTime", "", BH_CELL(api::time_cell(run_of(r).suspend_time, "None"))},
     {0, "UserComment", "", BH_CELL(r.spec().comment)},
     {0, "WCKeyWord", "", BH_CELL(r.spec().wckey.empty() ? "" : " WCKey=" + r.spec().wckey)},
 };
 
-std::string field_text(std::string_view name, const JobRow& row) {
-  for (const Fields<JobRow> fields :
-       {Fields<JobRow>(kRecordFields), queue_fields(), account_fields()}) {
-    if (const Field<JobRow>* field = find_field(fields, name)) return field->get(row).text;
+std::string field_text(std::string_view name, const api::JobRow& row) {
+  for (const Fields<api::JobRow> fields :
+       {Fields<api::JobRow>(kRecordFields), queue_fields(), account_fields()}) {
+    if (const Field<api::JobRow>* field = find_field(fields, name)) return field->get(row).text;
   }
   return format("{{{}}}", name);
 }
 
-std::string fill_line(std::string_view pattern, const JobRow& row, RecordStyle style) {
+std::string fill_line(std::string_view pattern, const api::JobRow& row, RecordStyle style) {
   const char mark = pattern.front();
   if ((mark == '+' && !style.details) || (mark == '#' && row.spec().kind != JobKind::kBatch)) {
     return "";
@@ -169,24 +169,24 @@ std::string fill_line(std::string_view pattern, const JobRow& row, RecordStyle s
 
 }  // namespace
 
-std::string step_record(const JobRow& row, RecordStyle style) {
+std::string step_record(const api::JobRow& row, RecordStyle style) {
   const Step& step = *row.step;
-  const std::string gres = step.shares.empty() ? "" : gres_text(step.shares.front().gres);
-  return join_record(
-      {format("StepId={} UserId={} StartTime={} TimeLimit={}", row.id().text, row.spec().uid,
-              time_cell(row.start_time(), "Unknown").text, long_limit_cell(row.time_limit()).text),
-       format("State={} Partition={} NodeList={}", state_name(row.recorded_state()),
-              partition_of(row.job()), row.nodes()),
-       format("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", row.node_count(), row.cpu_count(),
-              row.task_count(), step.name),
-       "TRES=" + tres_text(allocated_tres(row)), "ResvPorts=(null)",
-       step.id == kBatchStep ? "CPUFreqReq=Default"
-                             : "CPUFreqReq=Default Dist=" + row.distribution(),
-       gres.empty() ? "" : "TresPerNode=" + gres},
-      style);
+  const std::string gres = step.shares.empty() ? "" : api::gres_text(step.shares.front().gres);
+  return join_record({format("StepId={} UserId={} StartTime={} TimeLimit={}", row.id().text,
+                             row.spec().uid, api::time_cell(row.start_time(), "Unknown").text,
+                             api::long_limit_cell(row.time_limit()).text),
+                      format("State={} Partition={} NodeList={}", state_name(row.recorded_state()),
+                             partition_of(row.job()), row.nodes()),
+                      format("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", row.node_count(),
+                             row.cpu_count(), row.task_count(), step.name),
+                      "TRES=" + api::tres_text(allocated_tres(row)), "ResvPorts=(null)",
+                      step.id == kBatchStep ? "CPUFreqReq=Default"
+                                            : "CPUFreqReq=Default Dist=" + row.distribution(),
+                      gres.empty() ? "" : "TresPerNode=" + gres},
+                     style);
 }
 
-std::string job_record(const JobRow& row, RecordStyle style) {
+std::string job_record(const api::JobRow& row, RecordStyle style) {
   std::vector<std::string> lines;
   for (const std::string_view pattern : kLines) {
     if (pattern != kPlacement) {
@@ -204,4 +204,4 @@ std::string job_record(const JobRow& row, RecordStyle style) {
   return join_record(lines, style);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

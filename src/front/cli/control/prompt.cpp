@@ -4,7 +4,7 @@
 
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 Result<std::optional<std::string>> prompt_for_line(std::string_view prompt) {
   print(prompt);
@@ -39,4 +39,4 @@ Result<std::vector<std::string>> split_quoted(std::string_view line) {
   return words;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

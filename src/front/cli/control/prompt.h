@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 inline constexpr size_t kLongestInputLine = size_t{1} << 20;
 
@@ -17,4 +17,4 @@ Result<std::optional<std::string>> prompt_for_line(std::string_view prompt);
 // Splits at spaces outside single or double quotes, and drops the quotes.
 Result<std::vector<std::string>> split_quoted(std::string_view line);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -6,7 +6,7 @@
 #include "front/cli/own_job.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -39,8 +39,8 @@ constexpr CommandSyntax kSyntax = {
     .unsupported = "cron sibling",
 };
 
-CancelWords cancel_words(const CommandLine& line) {
-  CancelWords words{.criteria = job_criteria(line), .signal = line.value("signal")};
+api::CancelWords cancel_words(const CommandLine& line) {
+  api::CancelWords words{.criteria = job_criteria(line), .signal = line.value("signal")};
   if (!line.operands.empty()) words.jobs = join(line.operands, ",");
   words.criteria.name = line.value("name");
   if (line.has("batch")) words.scope = SignalScope::kBatchScript;
@@ -49,18 +49,18 @@ CancelWords cancel_words(const CommandLine& line) {
 }
 
 // The live jobs that the request selects, each with the part of it that is meant.
-Result<std::vector<std::pair<JobSelector, Job>>> find_targets(Session& session,
+Result<std::vector<std::pair<JobSelector, Job>>> find_targets(api::Session& session,
                                                               const JobFilter& filter) {
   BH_LET(JobPage queue, fetch_queue(session, {.filter = filter}));
   std::vector<std::pair<JobSelector, Job>> targets;
   for (const JobView& view : queue.jobs) {
-    if (selects_part(filter.jobs, view.job, std::nullopt)) {
-      targets.emplace_back(selector_of(view.job), view.job);
+    if (api::selects_part(filter.jobs, view.job, std::nullopt)) {
+      targets.emplace_back(api::selector_of(view.job), view.job);
       continue;
     }
     for (const JobSelector& selector : filter.jobs) {
       if (!selects(selector, view.job)) continue;
-      targets.emplace_back(selector_of(view.job), view.job).first.step = selector.step;
+      targets.emplace_back(api::selector_of(view.job), view.job).first.step = selector.step;
     }
   }
   return targets;
@@ -79,7 +79,7 @@ Result<bool> confirm(const SignalJobs& request, const JobSelector& target, const
 }
 
 // Names the jobs one by one, so that each can be asked about or announced.
-Result<std::vector<JobSelector>> choose_targets(Session& session, const CommandLine& line,
+Result<std::vector<JobSelector>> choose_targets(api::Session& session, const CommandLine& line,
                                                 const SignalJobs& request) {
   BH_LET(const auto targets, find_targets(session, request.filter));
   if (targets.empty() && line.has("verbose")) print_error("No active jobs match ALL job filters");
@@ -100,9 +100,9 @@ void announce(const SignalJobs& request, const std::vector<JobSelector>& jobs) {
 }
 
 Result<> run_scancel(const CommandLine& line) {
-  BH_LET(std::optional<SignalJobs> request, read_cancel_request(cancel_words(line)));
+  BH_LET(std::optional<SignalJobs> request, api::read_cancel_request(cancel_words(line)));
   if (!request) return {};
-  Session session;
+  api::Session session;
   BH_TRY(check_clusters_flag(session, line));
   std::vector<JobSelector> targets = request->filter.jobs;
   if (line.has("interactive") || (line.has("verbose") && targets.empty())) {
@@ -131,4 +131,4 @@ Result<> run_scancel(const CommandLine& line) {
 
 constexpr Command kScancelCommand{"scancel", &kSyntax, run_scancel};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

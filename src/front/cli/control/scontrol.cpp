@@ -7,7 +7,7 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -69,23 +69,23 @@ Result<> help(const VerbCall& /*call*/) {
   return {};
 }
 
-bool has_key(Assignments assignments, std::string_view key, size_t shortest) {
-  return take_value(assignments, key, shortest).has_value();
+bool has_key(api::Assignments assignments, std::string_view key, size_t shortest) {
+  return api::take_value(assignments, key, shortest).has_value();
 }
 
 // A job may name its reservation, and both may name a partition, so the order matters.
 Result<> change_subject(const VerbCall& call, Edit edit) {
   std::span<const std::string> words = call.words;
   const bool is_of_reservation =
-      edit == Edit::kCreate && !words.empty() && abbreviates(words[0], "ReservationName", 3);
+      edit == Edit::kCreate && !words.empty() && api::abbreviates(words[0], "ReservationName", 3);
   const bool is_of_partition =
-      edit == Edit::kCreate && !words.empty() && abbreviates(words[0], "PartitionName", 3);
+      edit == Edit::kCreate && !words.empty() && api::abbreviates(words[0], "PartitionName", 3);
   // "create reservation KEY=VALUE..." needs no name.
   if ((is_of_reservation || is_of_partition) &&
       (words.size() == 1 || words[1].find('=') != std::string::npos)) {
     words = words.subspan(1);
   }
-  BH_LET(Assignments assignments, parse_assignments(words));
+  BH_LET(api::Assignments assignments, api::parse_assignments(words));
   if (edit == Edit::kDelete && assignments.size() != 1) return fail("delete takes one ENTITY=NAME");
   if (edit == Edit::kReplace) {
     if (has_key(assignments, "JobId", 3) || has_key(assignments, "JobName", 4)) {
@@ -93,19 +93,21 @@ Result<> change_subject(const VerbCall& call, Edit edit) {
     }
     const bool names_other =
         has_key(assignments, "ReservationName", 3) || has_key(assignments, "PartitionName", 3);
-    if (const auto hosts = names_other ? std::nullopt : take_value(assignments, "NodeName", 4)) {
+    if (const auto hosts =
+            names_other ? std::nullopt : api::take_value(assignments, "NodeName", 4)) {
       return update_nodes(call, *hosts, assignments);
     }
   }
-  if (const auto name = take_value(assignments, "ReservationName", 3); name || is_of_reservation) {
+  if (const auto name = api::take_value(assignments, "ReservationName", 3);
+      name || is_of_reservation) {
     return change_reservation(call, edit, name.value_or(""), assignments);
   }
-  if (const auto name = take_value(assignments, "PartitionName", 3)) {
+  if (const auto name = api::take_value(assignments, "PartitionName", 3)) {
     return change_partition(call, edit, *name, assignments);
   }
   if (edit != Edit::kReplace)
     return fail("Only PartitionName= and ReservationName= can be created or deleted");
-  if (const auto hosts = take_value(assignments, "Nodes", 5))
+  if (const auto hosts = api::take_value(assignments, "Nodes", 5))
     return update_nodes(call, *hosts, assignments);
   return fail("An update needs JobId=, JobName=, NodeName=, PartitionName= or ReservationName=");
 }
@@ -115,9 +117,9 @@ template <Edit edit>
 Result<> change(const VerbCall& call) {
   Result<> outcome = change_subject(call, edit);
   const int mistake = outcome ? 0 : outcome.error().system_code;
-  if (mistake == kReasonIsMissing)
+  if (mistake == api::kReasonIsMissing)
     return fail_bare("You must specify a reason when DOWNING or DRAINING a node. Request denied");
-  if (mistake != kUnknownKey) return outcome;
+  if (mistake != api::kUnknownKey) return outcome;
   print_bare_error(outcome.error().message);
   return fail_bare("Request aborted");
 }
@@ -167,9 +169,10 @@ constexpr std::string_view kUnsupportedVerbs =
     "abort cancel_reboot errnumstr fsdampeningfactor getaddrs listjobs listpids liststeps notify "
     "pidinfo power reboot schedloglevel setdebug setdebugflags shutdown";
 
-Result<> run_verb(Session& session, const CommandLine& line, std::span<const std::string> words) {
+Result<> run_verb(api::Session& session, const CommandLine& line,
+                  std::span<const std::string> words) {
   for (const Verb& verb : kVerbs) {
-    if (!abbreviates(words.front(), verb.name, verb.shortest)) continue;
+    if (!api::abbreviates(words.front(), verb.name, verb.shortest)) continue;
     if (wants_document(line) && verb.run != scontrol_show && verb.run != scontrol_ping) {
       return fail("--json and --yaml are only for show and ping");
     }
@@ -189,7 +192,7 @@ bool switch_option(CommandLine& line, std::string_view word) {
       {"all", "hide"},      {"hide", "all"}, {"quiet", "verbose"},
       {"verbose", "quiet"}, {"details", ""}, {"oneliner", ""}};
   for (const auto& pair : kOpposites) {
-    if (!abbreviates(word, pair.first, 3) || abbreviates(word, "quit", 3)) continue;
+    if (!api::abbreviates(word, pair.first, 3) || api::abbreviates(word, "quit", 3)) continue;
     std::erase_if(line.flags,
                   [&](const CommandLine::Given& flag) { return flag.name == pair.second; });
     line.flags.push_back({pair.first});
@@ -199,7 +202,7 @@ bool switch_option(CommandLine& line, std::string_view word) {
 }
 
 // Goes on after a verb that fails, but then fails in the end.
-Result<> run_input(Session& session, CommandLine line) {
+Result<> run_input(api::Session& session, CommandLine line) {
   Result<> outcome;
   while (true) {
     BH_LET(const std::optional<std::string> text, prompt_for_line("scontrol: "));
@@ -208,7 +211,8 @@ Result<> run_input(Session& session, CommandLine line) {
     if (!text) return outcome;
     const Result<std::vector<std::string>> words = split_quoted(*text);
     if (words && (words->empty() || switch_option(line, words->front()))) continue;
-    if (words && (abbreviates(words->front(), "exit", 1) || abbreviates(words->front(), "quit", 4)))
+    if (words && (api::abbreviates(words->front(), "exit", 1) ||
+                  api::abbreviates(words->front(), "quit", 4)))
       return outcome;
     const Result<> done = words ? run_verb(session, line, *words) : Failure(words.error());
     if (done) continue;
@@ -218,7 +222,7 @@ Result<> run_input(Session& session, CommandLine line) {
 }
 
 Result<> run_scontrol(const CommandLine& line) {
-  Session session;
+  api::Session session;
   BH_TRY(check_clusters_flag(session, line));
   return line.operands.empty() ? run_input(session, line) : run_verb(session, line, line.operands);
 }
@@ -235,14 +239,14 @@ Catalogue catalogue() {
   };
   return {verbs,
           show_entities(),
-          keys("Keys of a job", job_edit_keys()),
-          keys("Keys of a node", node_edit_keys()),
-          keys("Keys of a partition", partition_edit_keys()),
-          keys("Keys of a reservation", reservation_edit_keys())};
+          keys("Keys of a job", api::job_edit_keys()),
+          keys("Keys of a node", api::node_edit_keys()),
+          keys("Keys of a partition", api::partition_edit_keys()),
+          keys("Keys of a reservation", api::reservation_edit_keys())};
 }
 
 }  // namespace
 
 constexpr Command kScontrolCommand{"scontrol", &kSyntax, run_scontrol, catalogue};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -5,7 +5,7 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -26,7 +26,7 @@ constexpr CommandSyntax kSyntax = {
 
 void print_jobs(const Diagnostics& figures) {
   const std::string rule(55, '*');
-  const auto moment = [](UnixTime time) { return format("{} ({})", date_text(time), time); };
+  const auto moment = [](UnixTime time) { return format("{} ({})", api::date_text(time), time); };
   print(format("{0}\nsdiag output at {1}\nData since      {2}\n{0}\n", rule, moment(figures.now),
                moment(figures.since)));
   print("Server thread count:  1\n\n");
@@ -45,14 +45,14 @@ void print_work(const Diagnostics& figures) {
              "\tTotal cycles: {}\n\tMean cycle:   {}\n\tCycles per minute: {}\n"
              "\tLast queue length: {}\n\tGroups of like jobs: {}\n\n",
              figures.last_slice_us, figures.longest_slice_us, figures.slices,
-             whole_mean(figures.total_slice_us, figures.slices), cycles_per_minute(figures),
-             figures.jobs_pending, figures.shapes));
+             api::whole_mean(figures.total_slice_us, figures.slices),
+             api::cycles_per_minute(figures), figures.jobs_pending, figures.shapes));
   print(
       format("Backfilling stats\n\tTotal backfilled jobs (since last stats cycle start): {}\n"
              "\tTotal cycles: {}\n\n",
              figures.jobs_backfilled, figures.passes));
   print(format("Store statistics (microseconds):\n\tTotal commits: {}\n\tMean commit:   {}\n\n",
-               figures.commits, whole_mean(figures.total_commit_us, figures.commits)));
+               figures.commits, api::whole_mean(figures.total_commit_us, figures.commits)));
   print("Controller memory (bytes)\n");
   const auto print_size = [](std::string_view name, uint64_t bytes) {
     print(format("\t{:<24}{:>12} ({})\n", printable(name), bytes, describe_bytes(bytes)));
@@ -65,7 +65,7 @@ void print_work(const Diagnostics& figures) {
 }
 
 Result<> run_sdiag(const CommandLine& line) {
-  Session session;
+  api::Session session;
   BH_TRY(check_clusters_flag(session, line));
   BH_LET(Diagnostics figures,
          reported(session.ask<Diagnostics>(ShowDiagnostics{line.has("reset")})));
@@ -84,8 +84,8 @@ Result<> run_sdiag(const CommandLine& line) {
     return {};
   }
   BH_LET(const ClusterView site, fetch_site(session));
-  BH_LET(Document document, open_document(line));
-  document.object("statistics", [&] { write_statistics(document, figures); });
+  BH_LET(api::Document document, open_document(line));
+  document.object("statistics", [&] { api::write_statistics(document, figures); });
   finish_document(document, line, site.name);
   return {};
 }
@@ -94,4 +94,4 @@ Result<> run_sdiag(const CommandLine& line) {
 
 constexpr Command kSdiagCommand{"sdiag", &kSyntax, run_sdiag};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

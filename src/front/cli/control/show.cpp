@@ -12,7 +12,7 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 RecordStyle style_of(const VerbCall& call) {
@@ -29,15 +29,15 @@ Failure not_found(const VerbCall& call, std::string_view kind, const std::string
 
 Result<> show_jobs(const VerbCall& call, const std::string& ids) {
   ListJobs listing{.with_recently_ended = true, .with_estimates = true};
-  BH_LET(listing.filter.jobs, parse_job_selectors(ids));
+  BH_LET(listing.filter.jobs, api::parse_job_selectors(ids));
   BH_LET(const JobPage queue, fetch_queue(call.session, listing));
-  const RowContext context = listing_context(call.session, queue);
-  const std::vector<JobRow> rows = job_rows(queue, listing, context);
+  const api::RowContext context = listing_context(call.session, queue);
+  const std::vector<api::JobRow> rows = job_rows(queue, listing, context);
   if (wants_document(call.line)) {
     BH_TRY(print_queue_document(call.line, context, rows, false));
   } else {
     if (rows.empty() && ids.empty() && !call.line.has("quiet")) print("No jobs in the system\n");
-    for (const JobRow& row : rows) print(job_record(row, style_of(call)));
+    for (const api::JobRow& row : rows) print(job_record(row, style_of(call)));
   }
   if (ids.empty() || (!rows.empty() && queue.unknown.empty())) return {};
   return complain(call, "slurm_load_jobs error: ", {.message = kInvalidJobId});
@@ -45,14 +45,14 @@ Result<> show_jobs(const VerbCall& call, const std::string& ids) {
 
 Result<> show_steps(const VerbCall& call, const std::string& ids) {
   ListJobs listing{.with_steps = true};
-  BH_LET(listing.filter.jobs, parse_job_selectors(ids));
+  BH_LET(listing.filter.jobs, api::parse_job_selectors(ids));
   BH_LET(const JobPage queue, fetch_queue(call.session, listing));
-  const RowContext context = listing_context(call.session, queue);
-  const std::vector<JobRow> rows = job_rows(queue, listing, context);
+  const api::RowContext context = listing_context(call.session, queue);
+  const std::vector<api::JobRow> rows = job_rows(queue, listing, context);
   if (wants_document(call.line)) return print_queue_document(call.line, context, rows, true);
   if (rows.empty() && !ids.empty()) return not_found(call, "Job step", ids);
   if (rows.empty() && !call.line.has("quiet")) print("No job steps in the system\n");
-  for (const JobRow& row : rows) print(step_record(row, style_of(call)));
+  for (const api::JobRow& row : rows) print(step_record(row, style_of(call)));
   return {};
 }
 
@@ -61,14 +61,14 @@ template <class Part>
 struct PartKind {
   std::string_view list_name;
   std::string_view when_none;
-  std::string (*record)(const ListedCluster&, const Part&, RecordStyle);
-  void (*write)(Document&, const ListedCluster&, const Part&);
+  std::string (*record)(const api::ListedCluster&, const Part&, RecordStyle);
+  void (*write)(api::Document&, const api::ListedCluster&, const Part&);
 
-  Result<> show(const VerbCall& call, const ListedCluster& cluster,
+  Result<> show(const VerbCall& call, const api::ListedCluster& cluster,
                 const std::vector<const Part*>& parts) const {
     if (wants_document(call.line)) {
       return print_list(call.line, cluster, list_name, parts,
-                        [&](Document& out, const Part* part) { write(out, cluster, *part); });
+                        [&](api::Document& out, const Part* part) { write(out, cluster, *part); });
     }
     if (parts.empty() && !call.line.has("quiet")) print(when_none);
     for (const Part* part : parts) print(record(cluster, *part, style_of(call)));
@@ -87,19 +87,19 @@ std::vector<const Part*> named(const std::vector<Part>& all, const std::string& 
 }
 
 Result<> show_nodes(const VerbCall& call, const std::string& hosts) {
-  constexpr PartKind<ListedNode> kKind = {"nodes", "", node_record, write_node};
-  BH_LET(const ListedCluster cluster, fetch_cluster(call.session));
-  std::vector<const ListedNode*> nodes;
+  constexpr PartKind<api::ListedNode> kKind = {"nodes", "", node_record, write_node};
+  BH_LET(const api::ListedCluster cluster, fetch_cluster(call.session));
+  std::vector<const api::ListedNode*> nodes;
   if (hosts.empty()) {
-    for (const ListedNode& node : cluster.listed) {
-      if (!is_future(node) || call.line.has("future")) nodes.push_back(&node);
+    for (const api::ListedNode& node : cluster.listed) {
+      if (!api::is_future(node) || call.line.has("future")) nodes.push_back(&node);
     }
     return kKind.show(call, cluster, nodes);
   }
   BH_LET(const std::vector<std::string> names, expand_hostlist(hosts));
   std::vector<std::string> unknown;
   for (const std::string& name : names) {
-    const ListedNode* node = cluster.find_node(name);
+    const api::ListedNode* node = cluster.find_node(name);
     if (node != nullptr) nodes.push_back(node);
     if (node == nullptr) unknown.push_back(name);
   }
@@ -111,12 +111,12 @@ Result<> show_nodes(const VerbCall& call, const std::string& hosts) {
 Result<> show_partitions(const VerbCall& call, const std::string& name) {
   constexpr PartKind<Partition> kKind = {"partitions", "No partitions in the system\n",
                                          partition_record, write_partition};
-  BH_LET(const ListedCluster cluster, fetch_cluster(call.session));
+  BH_LET(const api::ListedCluster cluster, fetch_cluster(call.session));
   std::vector<const Partition*> partitions = named(cluster.partitions, name);
   if (!name.empty() && partitions.empty()) return not_found(call, "Partition", name);
   if (name.empty() && !shows_hidden(call.line)) {
     std::erase_if(partitions,
-                  [](const Partition* partition) { return is_out_of_sight(*partition); });
+                  [](const Partition* partition) { return api::is_out_of_sight(*partition); });
   }
   return kKind.show(call, cluster, partitions);
 }
@@ -124,14 +124,14 @@ Result<> show_partitions(const VerbCall& call, const std::string& name) {
 Result<> show_reservations(const VerbCall& call, const std::string& name) {
   constexpr PartKind<Reservation> kKind = {"reservations", "No reservations in the system\n",
                                            reservation_record, write_reservation};
-  BH_LET(const ListedCluster cluster, fetch_cluster(call.session));
+  BH_LET(const api::ListedCluster cluster, fetch_cluster(call.session));
   const std::vector<const Reservation*> reservations = named(cluster.reservations, name);
   if (!name.empty() && reservations.empty()) return not_found(call, "Reservation", name);
   return kKind.show(call, cluster, reservations);
 }
 
 Result<> show_licenses(const VerbCall& call, const std::string& name) {
-  BH_LET(const ListedCluster cluster, fetch_site(call.session));
+  BH_LET(const api::ListedCluster cluster, fetch_site(call.session));
   const PartKind<LicenseView> kind = {
       "licenses", cluster.licenses.empty() ? "No licenses configured in Slurm.\n" : "",
       license_record, write_license};
@@ -144,7 +144,7 @@ Result<> show_config(const VerbCall& call, const std::string& extra) {
   std::stable_sort(
       cluster.settings.begin(), cluster.settings.end(),
       [](const Setting& a, const Setting& b) { return to_lower(a.key) < to_lower(b.key); });
-  print(format("Configuration data as of {}\n", time_cell(unix_now(), "").text));
+  print(format("Configuration data as of {}\n", api::time_cell(unix_now(), "").text));
   for (const auto& [key, value] : cluster.settings) {
     print(printable(format("{:<23} = {}", key, value)) + '\n');
   }
@@ -216,7 +216,7 @@ Result<> scontrol_show(const VerbCall& call) {
   std::string argument = call.words.size() == 2 ? call.words[1] : "";
   if (has_value) argument = first.substr(name.size() + 1);
   for (const Entity& entity : kEntities) {
-    if (!abbreviates(name, entity.name, entity.shortest)) continue;
+    if (!api::abbreviates(name, entity.name, entity.shortest)) continue;
     if (wants_document(call.line) && !entity.has_document)
       return fail("show {} has no --json or --yaml", entity.name);
     return entity.show(call, argument);
@@ -224,4 +224,4 @@ Result<> scontrol_show(const VerbCall& call) {
   return fail_bare(format("invalid entity:{} for keyword:show ", name));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

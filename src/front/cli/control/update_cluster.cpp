@@ -5,7 +5,7 @@
 #include "front/cli/listing/queries.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 Result<> send_reservation(const VerbCall& call, const ChangeReservation& request,
@@ -21,18 +21,19 @@ Result<> send_reservation(const VerbCall& call, const ChangeReservation& request
 }  // namespace
 
 Result<> update_nodes(const VerbCall& call, const std::string& hosts,
-                      const Assignments& assignments) {
-  BH_LET(ChangeNodes request, read_node_update(hosts, assignments));
+                      const api::Assignments& assignments) {
+  BH_LET(ChangeNodes request, api::read_node_update(hosts, assignments));
   if (equals_ignoring_case(hosts, "ALL")) {
     BH_LET(const ClusterView cluster, fetch_cluster(call.session));
-    request.nodes = all_node_names(cluster);
+    request.nodes = api::all_node_names(cluster);
   }
   // State=IDLE, unlike RESUME, is no error for a node that is in service.
-  Assignments rest = assignments;
-  if (rest.size() == 1 && equals_ignoring_case(take_value(rest, "State", 1).value_or(""), "IDLE")) {
-    BH_LET(const ListedCluster cluster, fetch_cluster(call.session));
+  api::Assignments rest = assignments;
+  if (rest.size() == 1 &&
+      equals_ignoring_case(api::take_value(rest, "State", 1).value_or(""), "IDLE")) {
+    BH_LET(const api::ListedCluster cluster, fetch_cluster(call.session));
     std::erase_if(request.nodes, [&](const std::string& name) {
-      const ListedNode* node = cluster.find_node(name);
+      const api::ListedNode* node = cluster.find_node(name);
       return node != nullptr && !node->record.drained;
     });
     if (request.nodes.empty()) return {};
@@ -41,7 +42,7 @@ Result<> update_nodes(const VerbCall& call, const std::string& hosts,
 }
 
 Result<> change_partition(const VerbCall& call, Edit edit, const std::string& name,
-                          const Assignments& assignments) {
+                          const api::Assignments& assignments) {
   ChangePartition request{edit, {.name = name, .min_nodes = 1}};
   if (edit == Edit::kDelete)
     return send_change(call, request, format("delete_partition PartitionName={}: ", name));
@@ -50,19 +51,19 @@ Result<> change_partition(const VerbCall& call, Edit edit, const std::string& na
   BH_LET(const ClusterView cluster, fetch_cluster(call.session));
   if (edit == Edit::kReplace) {
     if (assignments.empty()) return fail("No changes specified");
-    const Partition* present = find_partition(cluster, name);
+    const Partition* present = api::find_partition(cluster, name);
     if (present == nullptr) return complain(call, context, {.message = kInvalidPartition});
     request.partition = *present;
   }
-  BH_LET(request.partition, edited_partition(std::move(request.partition), assignments));
+  BH_LET(request.partition, api::edited_partition(std::move(request.partition), assignments));
   std::vector<std::string>& nodes = request.partition.nodes;
   if (nodes.size() == 1 && equals_ignoring_case(nodes.front(), "ALL"))
-    nodes = all_node_names(cluster);
+    nodes = api::all_node_names(cluster);
   return send_change(call, request, context);
 }
 
 Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& name,
-                            const Assignments& assignments) {
+                            const api::Assignments& assignments) {
   ChangeReservation request{edit, {.name = name}};
   if (edit == Edit::kDelete)
     return send_reservation(call, request, format("delete_reservation ReservationName={}: ", name));
@@ -71,13 +72,13 @@ Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& 
   if (edit == Edit::kReplace) {
     if (assignments.empty()) return fail("No changes specified");
     BH_LET(const ClusterView cluster, fetch_cluster(call.session));
-    const Reservation* present = find_reservation(cluster, name);
+    const Reservation* present = api::find_reservation(cluster, name);
     if (present == nullptr) return complain(call, context, {.message = kInvalidReservation});
     request.reservation = *present;
   }
   BH_LET(request.reservation,
-         edited_reservation(std::move(request.reservation), assignments, unix_now()));
+         api::edited_reservation(std::move(request.reservation), assignments, unix_now()));
   return send_reservation(call, request, context);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -8,12 +8,12 @@
 #include "front/cli/own_job.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 // A change applies to whole jobs, so an id with a step would do more than it says.
 Result<std::vector<JobSelector>> parse_whole_jobs(std::string_view text) {
-  BH_LET(std::vector<JobSelector> jobs, parse_job_selectors(text));
+  BH_LET(std::vector<JobSelector> jobs, api::parse_job_selectors(text));
   if (jobs.empty()) return fail("No job id was given");
   for (const JobSelector& job : jobs) {
     if (job.step) return fail("Invalid job id: {} is a step", to_string(job));
@@ -22,11 +22,11 @@ Result<std::vector<JobSelector>> parse_whole_jobs(std::string_view text) {
 }
 
 // Anyone but root means their own jobs, unless they name a user.
-Result<std::vector<JobSelector>> find_named_jobs(Session& session, ListJobs listing) {
+Result<std::vector<JobSelector>> find_named_jobs(api::Session& session, ListJobs listing) {
   if (listing.filter.users.empty() && getuid() != 0) listing.filter.users = {getuid()};
   BH_LET(const JobPage queue, fetch_queue(session, listing));
   std::vector<JobSelector> jobs;
-  for (const JobView& view : queue.jobs) jobs.push_back(selector_of(view.job));
+  for (const JobView& view : queue.jobs) jobs.push_back(api::selector_of(view.job));
   return jobs;
 }
 
@@ -48,7 +48,7 @@ std::vector<std::vector<JobSelector>> in_portions(const std::vector<JobSelector>
 
 Result<> send_job_change(const VerbCall& call, ChangeJobs request) {
   request.from_job = own_job();
-  if (request.action != JobAction::kTop) sort_if_many(request.jobs);
+  if (request.action != JobAction::kTop) api::sort_if_many(request.jobs);
   Result<> outcome;
   for (auto& portion : in_portions(request.jobs, most_jobs_of_request(request.action))) {
     request.jobs = std::move(portion);
@@ -61,9 +61,9 @@ Result<> send_job_change(const VerbCall& call, ChangeJobs request) {
 }
 
 // One for each run of jobs whose edits come out the same.
-Result<std::vector<ChangeJobs>> draft_changes(Session& session,
+Result<std::vector<ChangeJobs>> draft_changes(api::Session& session,
                                               const std::vector<JobSelector>& jobs,
-                                              const Assignments& assignments) {
+                                              const api::Assignments& assignments) {
   BH_LET(const JobPage queue, fetch_queue(session, {.filter = {.jobs = jobs}}));
   // Without edits, for the controller to say why they cannot be changed.
   std::vector<ChangeJobs> requests(1);
@@ -75,18 +75,18 @@ Result<std::vector<ChangeJobs>> draft_changes(Session& session,
   std::string last_edits;
   for (const JobView& view : queue.jobs) {
     ChangeJobs request;
-    BH_LET(request.edits, read_job_edits(assignments, view.job, queue.now));
+    BH_LET(request.edits, api::read_job_edits(assignments, view.job, queue.now));
     const std::string edits = encode(Request(request));
     if (std::exchange(last_edits, edits) != edits) requests.push_back(std::move(request));
-    requests.back().jobs.push_back(selector_of(view.job));
+    requests.back().jobs.push_back(api::selector_of(view.job));
   }
   return requests;
 }
 
 Result<> edit_each_job(const VerbCall& call, std::vector<JobSelector> jobs,
-                       const Assignments& assignments) {
+                       const api::Assignments& assignments) {
   constexpr size_t kJobsOfListing = 500;
-  sort_if_many(jobs);
+  api::sort_if_many(jobs);
   Result<> outcome;
   for (const auto& portion : in_portions(jobs, kJobsOfListing)) {
     BH_LET(std::vector<ChangeJobs> requests, draft_changes(call.session, portion, assignments));
@@ -98,12 +98,12 @@ Result<> edit_each_job(const VerbCall& call, std::vector<JobSelector> jobs,
   return outcome;
 }
 
-Result<std::vector<JobSelector>> take_jobs(Session& session, Assignments& assignments) {
-  if (const auto ids = take_value(assignments, "JobId", 3)) return parse_whole_jobs(*ids);
-  const std::string name = take_value(assignments, "JobName", 4).value_or("");
+Result<std::vector<JobSelector>> take_jobs(api::Session& session, api::Assignments& assignments) {
+  if (const auto ids = api::take_value(assignments, "JobId", 3)) return parse_whole_jobs(*ids);
+  const std::string name = api::take_value(assignments, "JobName", 4).value_or("");
   ListJobs listing{.filter = {.names = {name}}};
-  if (const auto user = take_value(assignments, "UserID", 4)) {
-    BH_LET(listing.filter.users.emplace_back(), parse_user(*user));
+  if (const auto user = api::take_value(assignments, "UserID", 4)) {
+    BH_LET(listing.filter.users.emplace_back(), api::parse_user(*user));
   }
   BH_LET(std::vector<JobSelector> jobs, find_named_jobs(session, listing));
   if (jobs.empty()) return fail("No jobs with name {}", name);
@@ -112,10 +112,10 @@ Result<std::vector<JobSelector>> take_jobs(Session& session, Assignments& assign
 
 }  // namespace
 
-Result<> update_jobs(const VerbCall& call, Assignments assignments) {
+Result<> update_jobs(const VerbCall& call, api::Assignments assignments) {
   BH_LET(const std::vector<JobSelector> jobs, take_jobs(call.session, assignments));
   if (assignments.empty()) return fail("No changes specified");
-  BH_LET(const std::optional<JobEdits> edits, read_edits_for_any_job(assignments));
+  BH_LET(const std::optional<JobEdits> edits, api::read_edits_for_any_job(assignments));
   if (!edits) return edit_each_job(call, jobs, assignments);
   return send_job_change(call, {.jobs = jobs, .edits = *edits});
 }
@@ -126,10 +126,10 @@ Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action) {
   for (const std::string& word : call.words) {
     const size_t equals = word.find('=');
     const std::string key = equals != std::string::npos ? word.substr(0, equals) : "";
-    if (abbreviates(key, "JobName", 4) || abbreviates(key, "Name", 4)) {
+    if (api::abbreviates(key, "JobName", 4) || api::abbreviates(key, "Name", 4)) {
       named.filter.names.push_back(word.substr(equals + 1));
     } else {
-      ids.push_back(abbreviates(key, "JobId", 3) ? word.substr(equals + 1) : word);
+      ids.push_back(api::abbreviates(key, "JobId", 3) ? word.substr(equals + 1) : word);
     }
   }
   ChangeJobs request{.action = action};
@@ -147,4 +147,4 @@ Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action) {
   return send_job_change(call, request);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

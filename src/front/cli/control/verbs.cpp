@@ -2,7 +2,7 @@
 
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 Failure complain(const VerbCall& call, std::string_view before, const Refusal& refusal,
                  std::string_view after) {
@@ -12,7 +12,7 @@ Failure complain(const VerbCall& call, std::string_view before, const Refusal& r
 }
 
 Result<> send_change(const VerbCall& call, const Request& request, std::string_view context) {
-  const Answer<Changed> changed = call.session.ask<Changed>(request);
+  const api::Answer<Changed> changed = call.session.ask<Changed>(request);
   if (!changed) return complain(call, context, changed.error());
   // Slurm's message names no node, which is enough only if one was given.
   const auto* of_nodes = std::get_if<ChangeNodes>(&request);
@@ -24,4 +24,4 @@ Result<> send_change(const VerbCall& call, const Request& request, std::string_v
   return outcome;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

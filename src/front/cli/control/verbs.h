@@ -10,10 +10,10 @@
 #include "front/cli/commands.h"
 #include "front/cli/listing/command_line.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 struct VerbCall {
-  Session& session;
+  api::Session& session;
   const CommandLine& line;
   std::span<const std::string> words;  // after the verb
 };
@@ -33,14 +33,14 @@ Result<> scontrol_write_script(const VerbCall& call);
 // hold, release, requeue and their kin.
 Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action);
 // Each gets the assignments without the one that names its subject, if that is passed beside them.
-Result<> update_jobs(const VerbCall& call, Assignments assignments);
+Result<> update_jobs(const VerbCall& call, api::Assignments assignments);
 Result<> update_nodes(const VerbCall& call, const std::string& hosts,
-                      const Assignments& assignments);
+                      const api::Assignments& assignments);
 Result<> change_partition(const VerbCall& call, Edit edit, const std::string& name,
-                          const Assignments& assignments);
+                          const api::Assignments& assignments);
 Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& name,
-                            const Assignments& assignments);
+                            const api::Assignments& assignments);
 
 CatalogueList show_entities();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -3,18 +3,19 @@
 #include "front/cli/listing/fields.h"
 #include "model/file_pattern.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 // For fields that are blank on the other kind of line.
-#define BH_OF_JOB(...) BH_CELL(r.step != nullptr ? Cell() : Cell(__VA_ARGS__))
-#define BH_OF_STEP(...) BH_CELL(r.step == nullptr ? Cell() : Cell(__VA_ARGS__))
-#define BH_OF_RUN(...) BH_CELL(r.step != nullptr || !r.job().run ? Cell() : Cell(__VA_ARGS__))
+#define BH_OF_JOB(...) BH_CELL(r.step != nullptr ? api::Cell() : api::Cell(__VA_ARGS__))
+#define BH_OF_STEP(...) BH_CELL(r.step == nullptr ? api::Cell() : api::Cell(__VA_ARGS__))
+#define BH_OF_RUN(...) \
+  BH_CELL(r.step != nullptr || !r.job().run ? api::Cell() : api::Cell(__VA_ARGS__))
 
 // The record of a job that is still clearing up is not final.
-bool is_open(const JobRow& row) { return !is_final(row.recorded_state()); }
+bool is_open(const api::JobRow& row) { return !is_final(row.recorded_state()); }
 
-Cell state(const JobRow& row) {
+api::Cell state(const api::JobRow& row) {
   const Job& job = row.job();
   if (row.step == nullptr && job.state == JobState::kCancelled && job.outcome &&
       job.outcome->cancelled_by) {
@@ -23,45 +24,46 @@ Cell state(const JobRow& row) {
   return state_name(row.recorded_state());
 }
 
-Cell start(const JobRow& row) {
-  if (row.start_time() == 0 && row.context->truncated) return time_cell(row.end_time(), "Unknown");
-  return time_cell(row.start_time(), is_open(row) ? "Unknown" : "None");
+api::Cell start(const api::JobRow& row) {
+  if (row.start_time() == 0 && row.context->truncated)
+    return api::time_cell(row.end_time(), "Unknown");
+  return api::time_cell(row.start_time(), is_open(row) ? "Unknown" : "None");
 }
 
-Cell end(const JobRow& row) {
-  return time_cell(is_open(row) && !row.context->truncated ? 0 : row.end_time(), "Unknown");
+api::Cell end(const api::JobRow& row) {
+  return api::time_cell(is_open(row) && !row.context->truncated ? 0 : row.end_time(), "Unknown");
 }
 
-Cell tres(const JobRow& row, const Tres& amounts) {
-  return tres_text(amounts, TresOrder::kAccounting, row.context->sizes);
+api::Cell tres(const api::JobRow& row, const Tres& amounts) {
+  return api::tres_text(amounts, api::TresOrder::kAccounting, row.context->sizes);
 }
 
-int64_t cpu_wait(const JobRow& row) { return row.waited() * least_cpus(row.request()); }
+int64_t cpu_wait(const api::JobRow& row) { return row.waited() * least_cpus(row.request()); }
 
-Cell raw_id(const JobRow& row) {
+api::Cell raw_id(const api::JobRow& row) {
   if (row.step == nullptr) return row.job().id;
   return format("{}.{}", row.job().id, step_name(row.step->id));
 }
 
-Cell raw_time_limit(const JobRow& row) {
-  return row.time_limit() == kNoTimeLimit ? Cell("UNLIMITED") : Cell(row.time_limit());
+api::Cell raw_time_limit(const api::JobRow& row) {
+  return row.time_limit() == kNoTimeLimit ? api::Cell("UNLIMITED") : api::Cell(row.time_limit());
 }
 
-Measured of_step(const JobRow& row, UsageFigure meter) {
+api::Measured of_step(const api::JobRow& row, api::UsageFigure meter) {
   return row.step != nullptr ? row.step->usage.*meter : std::nullopt;
 }
 
-Measured per_task(const JobRow& row, Measured figure) {
-  return figure ? Measured(*figure / std::max(1U, row.task_count())) : std::nullopt;
+api::Measured per_task(const api::JobRow& row, api::Measured figure) {
+  return figure ? api::Measured(*figure / std::max(1U, row.task_count())) : std::nullopt;
 }
 
 // The peaks of the step's nodes together. Older and imported records have only the fullest node's.
-Measured over_nodes(const JobRow& row, UsageFigure sum, UsageFigure peak) {
+api::Measured over_nodes(const api::JobRow& row, api::UsageFigure sum, api::UsageFigure peak) {
   return std::max(of_step(row, sum), of_step(row, peak));
 }
 
 // A running step has a present figure. An ended one has only peaks.
-Measured average_rss(const JobRow& row) {
+api::Measured average_rss(const api::JobRow& row) {
   if (is_open(row) && of_step(row, &Usage::rss_bytes)) {
     return per_task(row, of_step(row, &Usage::rss_bytes));
   }
@@ -69,46 +71,48 @@ Measured average_rss(const JobRow& row) {
       row, of_step(row, row.node_count() == 1 ? &Usage::max_rss_bytes : &Usage::summed_rss_bytes));
 }
 
-Cell number(Measured figure) { return figure ? Cell(*figure) : Cell(); }
-Cell cpu_time(Measured microseconds) { return microseconds ? format_cpu_time(*microseconds) : ""; }
+api::Cell number(api::Measured figure) { return figure ? api::Cell(*figure) : api::Cell(); }
+api::Cell cpu_time(api::Measured microseconds) {
+  return microseconds ? api::format_cpu_time(*microseconds) : "";
+}
 
-Cell whole_seconds(Measured microseconds) {
+api::Cell whole_seconds(api::Measured microseconds) {
   if (!microseconds) return {};
-  return long_duration_cell(static_cast<int64_t>(*microseconds / 1'000'000));
+  return api::long_duration_cell(static_cast<int64_t>(*microseconds / 1'000'000));
 }
 
-Cell memory(const JobRow& row, Measured bytes) {
-  const SizeStyle style = row.context->sizes;
+api::Cell memory(const api::JobRow& row, api::Measured bytes) {
+  const api::SizeStyle style = row.context->sizes;
   if (!bytes || (!style.converts && style.unit == 0)) return number(bytes);
-  return size_cell((*bytes + 1023) / 1024, 'K', style);
+  return api::size_cell((*bytes + 1023) / 1024, 'K', style);
 }
 
-Cell disk(const JobRow& row, Measured bytes) {
-  SizeStyle style = row.context->sizes;
+api::Cell disk(const api::JobRow& row, api::Measured bytes) {
+  api::SizeStyle style = row.context->sizes;
   if (!bytes || (!style.converts && style.unit == 0)) return number(bytes);
   if (style.unit == 0) style.unit = 'M';
-  return size_cell((*bytes + 1023) / 1024, 'K', style);
+  return api::size_cell((*bytes + 1023) / 1024, 'K', style);
 }
 
-Cell cache(const JobRow& row) {
+api::Cell cache(const api::JobRow& row) {
   if (row.step != nullptr) return memory(row, row.step->usage.cache_bytes);
-  return row.job().run ? memory(row, row.job().run->usage.cache_bytes) : Cell();
+  return row.job().run ? memory(row, row.job().run->usage.cache_bytes) : api::Cell();
 }
 
 // Steps are metered whole, so the node or task of an extreme is known only if there is just one.
-template <UsageFigure meter>
-Cell only_node(const JobRow& row) {
+template <api::UsageFigure meter>
+api::Cell only_node(const api::JobRow& row) {
   return of_step(row, meter) && row.node_count() == 1 ? row.nodes() : "";
 }
 
-template <UsageFigure meter>
-Cell only_task(const JobRow& row) {
+template <api::UsageFigure meter>
+api::Cell only_task(const api::JobRow& row) {
   return of_step(row, meter) && row.task_count() == 1 ? "0" : "";
 }
 
-Cell usage_in(const JobRow& row) {
+api::Cell usage_in(const api::JobRow& row) {
   std::vector<std::string> items;
-  const auto add = [&](std::string_view name, const Cell& cell) {
+  const auto add = [&](std::string_view name, const api::Cell& cell) {
     if (!cell.text.empty()) items.push_back(format("{}={}", name, cell.text));
   };
   add("cpu", whole_seconds(row.total_cpu_us()));
@@ -116,43 +120,44 @@ Cell usage_in(const JobRow& row) {
   if (row.step != nullptr) {
     add("gres/gpumem",
         memory(row, over_nodes(row, &Usage::summed_gpu_memory_bytes, &Usage::gpu_memory_bytes)));
-    add("gres/gpuutil", number(gpu_busy_percent(row)));
+    add("gres/gpuutil", number(api::gpu_busy_percent(row)));
   }
   add("mem", memory(row, over_nodes(row, &Usage::summed_rss_bytes, &Usage::max_rss_bytes)));
   add("pages", number(of_step(row, &Usage::major_faults)));
   return join(items, ",");
 }
 
-Cell usage_out(const JobRow& row) {
-  const Measured bytes = of_step(row, &Usage::written_bytes);
+api::Cell usage_out(const api::JobRow& row) {
+  const api::Measured bytes = of_step(row, &Usage::written_bytes);
   return bytes ? format("fs/disk={}", *bytes) : "";
 }
 
-template <Cell (*get)(const JobRow&)>
-Cell if_one_task(const JobRow& row) {
-  return row.step != nullptr && row.task_count() == 1 ? get(row) : Cell();
+template <api::Cell (*get)(const api::JobRow&)>
+api::Cell if_one_task(const api::JobRow& row) {
+  return row.step != nullptr && row.task_count() == 1 ? get(row) : api::Cell();
 }
 
-Cell stream_path(const JobRow& row, std::string BatchPaths::*stream) {
+api::Cell stream_path(const api::JobRow& row, std::string BatchPaths::*stream) {
   return row.spec().kind == JobKind::kBatch ? batch_paths(row.job()).*stream : "";
 }
 
-constexpr UsageFigure kRss = &Usage::max_rss_bytes;
-constexpr UsageFigure kRead = &Usage::read_bytes;
-constexpr UsageFigure kWritten = &Usage::written_bytes;
-constexpr UsageFigure kFaults = &Usage::major_faults;
-constexpr UsageFigure kUserCpu = &Usage::user_cpu_us;
+constexpr api::UsageFigure kRss = &Usage::max_rss_bytes;
+constexpr api::UsageFigure kRead = &Usage::read_bytes;
+constexpr api::UsageFigure kWritten = &Usage::written_bytes;
+constexpr api::UsageFigure kFaults = &Usage::major_faults;
+constexpr api::UsageFigure kUserCpu = &Usage::user_cpu_us;
 
-constexpr Field<JobRow> column(std::string_view name, int width, Cell (*get)(const JobRow&)) {
+constexpr Field<api::JobRow> column(std::string_view name, int width,
+                                    api::Cell (*get)(const api::JobRow&)) {
   return {.name = name, .get = get, .width = width};
 }
 
-constexpr Field<JobRow> blank(std::string_view name, int width, std::string_view why) {
-  return {.name = name, .get = BH_CELL(Cell()), .width = width, .gap = why};
+constexpr Field<api::JobRow> blank(std::string_view name, int width, std::string_view why) {
+  return {.name = name, .get = BH_CELL(api::Cell()), .width = width, .gap = why};
 }
 
 // An abbreviation means the first name that it fits, so our own fields come last.
-constexpr Field<JobRow> kFields[] = {
+constexpr Field<api::JobRow> kFields[] = {
     column("Account", 10, BH_CELL(r.spec().account)),
     column("AdminComment", 15, BH_OF_JOB(r.spec().admin_comment)),
     column("AllocCPUS", 10, BH_CELL(r.cpu_count())),
@@ -173,26 +178,26 @@ constexpr Field<JobRow> kFields[] = {
     blank("ConsumedEnergy", 14, kNotMeasured),
     blank("ConsumedEnergyRaw", 17, kNotMeasured),
     blank("Container", 19, kNoSuchFeature),
-    column("CPUTime", 10, BH_CELL(long_duration_cell(r.elapsed() * r.cpu_count()))),
+    column("CPUTime", 10, BH_CELL(api::long_duration_cell(r.elapsed() * r.cpu_count()))),
     column("CPUTimeRAW", 10, BH_CELL(r.elapsed() * r.cpu_count())),
     blank("DBIndex", -10, kNotRecorded),
     column("DerivedExitCode", 15, BH_OF_JOB(r.derived_exit_code())),
-    column("Elapsed", 10, BH_CELL(long_duration_cell(r.elapsed()))),
+    column("Elapsed", 10, BH_CELL(api::long_duration_cell(r.elapsed()))),
     column("ElapsedRaw", 10, BH_CELL(r.elapsed())),
     column("Eligible", 19,
-           BH_CELL(time_cell(r.step ? r.start_time() : r.eligible_time(), "Unknown"))),
+           BH_CELL(api::time_cell(r.step ? r.start_time() : r.eligible_time(), "Unknown"))),
     column("End", 19, end),
     column("ExitCode", 8, BH_CELL(is_open(r) ? "0:0" : r.exit_code())),
     blank("Extra", 15, kNoSuchFeature),
     blank("FailedNode", 10, kNotRecorded),
     column("Flags", 19, BH_OF_JOB(join(r.start_flags(), ","))),
     column("GID", 6, BH_OF_JOB(r.spec().gid)),
-    column("Group", 9, BH_OF_JOB(cached_group_name(r.spec().gid))),
+    column("Group", 9, BH_OF_JOB(api::cached_group_name(r.spec().gid))),
     column("JobID", -12, BH_CELL(r.id())),
     column("JobIDRaw", -12, raw_id),
     column("JobName", 10, BH_CELL(r.step ? r.step->name : r.spec().name)),
     column("Layout", 9, BH_OF_STEP(r.distribution())),
-    column("Licenses", 15, BH_OF_JOB(licenses_text(r.request().licenses))),
+    column("Licenses", 15, BH_OF_JOB(api::licenses_text(r.request().licenses))),
     column("MaxDiskRead", 12, BH_CELL(disk(r, of_step(r, kRead)))),
     column("MaxDiskReadNode", 15, only_node<kRead>),
     column("MaxDiskReadTask", 15, only_task<kRead>),
@@ -210,16 +215,16 @@ constexpr Field<JobRow> kFields[] = {
     blank("MaxVMSizeTask", 14, kNotMeasured),
     blank("McsLabel", 12, kNoSuchFeature),
     column("MinCPU", 10,
-           BH_OF_STEP(r.task_count() == 1 ? whole_seconds(r.total_cpu_us()) : Cell())),
+           BH_OF_STEP(r.task_count() == 1 ? whole_seconds(r.total_cpu_us()) : api::Cell())),
     column("MinCPUNode", 10, only_node<kUserCpu>),
     column("MinCPUTask", 10, only_task<kUserCpu>),
     column("NCPUS", 10, BH_CELL(r.cpu_count())),
     column("NNodes", 8, BH_CELL(r.node_count())),
-    column("NodeList", 15, BH_CELL(text_or(r.nodes(), "None assigned"))),
+    column("NodeList", 15, BH_CELL(api::text_or(r.nodes(), "None assigned"))),
     column("NTasks", 8, BH_OF_STEP(r.task_count())),
     column("Partition", 10, BH_OF_JOB(partition_of(r.job()))),
-    column("Planned", 10, BH_OF_JOB(long_duration_cell(r.waited()))),
-    column("PlannedCPU", 10, BH_OF_JOB(long_duration_cell(cpu_wait(r)))),
+    column("Planned", 10, BH_OF_JOB(api::long_duration_cell(r.waited()))),
+    column("PlannedCPU", 10, BH_OF_JOB(api::long_duration_cell(cpu_wait(r)))),
     column("PlannedCPURAW", 10, BH_OF_JOB(cpu_wait(r))),
     column("Priority", 10, BH_OF_JOB(r.priority())),
     column("QOS", 10, BH_OF_JOB(r.spec().qos)),
@@ -231,14 +236,14 @@ constexpr Field<JobRow> kFields[] = {
     blank("ReqCPUFreqMax", 13, kNoSuchFeature),
     blank("ReqCPUFreqMin", 13, kNoSuchFeature),
     column("ReqCPUS", 8, BH_CELL(r.step ? r.cpu_count() : least_cpus(r.request()))),
-    column("ReqMem", 10, BH_OF_JOB(size_cell(r.requested_memory_mb(), 'M', r.context->sizes))),
+    column("ReqMem", 10, BH_OF_JOB(api::size_cell(r.requested_memory_mb(), 'M', r.context->sizes))),
     column("ReqNodes", 8, BH_CELL(r.step ? r.node_count() : least_nodes(r.request()))),
     column("ReqTRES", 10, BH_OF_JOB(tres(r, requested_tres(r)))),
     column("Reservation", 20, BH_OF_JOB(r.spec().reservation)),
     blank("ReservationId", 8, kNotRecorded),
-    column("Reserved", 10, BH_OF_JOB(long_duration_cell(r.waited()))),
+    column("Reserved", 10, BH_OF_JOB(api::long_duration_cell(r.waited()))),
     column("Restarts", 8, BH_OF_JOB(r.job().attempt)),
-    column("ResvCPU", 10, BH_OF_JOB(long_duration_cell(cpu_wait(r)))),
+    column("ResvCPU", 10, BH_OF_JOB(api::long_duration_cell(cpu_wait(r)))),
     column("ResvCPURAW", 10, BH_OF_JOB(cpu_wait(r))),
     blank("SegmentSize", 11, kNoSuchFeature),
     blank("SLUID", 14, kNoSuchFeature),
@@ -248,12 +253,12 @@ constexpr Field<JobRow> kFields[] = {
     column("StdIn", 20, BH_OF_JOB(stream_path(r, &BatchPaths::input))),
     column("StdOut", 20, BH_OF_JOB(stream_path(r, &BatchPaths::output))),
     column("Submit", 19,
-           BH_CELL(time_cell(r.step ? r.start_time() : r.job().submit_time, "Unknown"))),
+           BH_CELL(api::time_cell(r.step ? r.start_time() : r.job().submit_time, "Unknown"))),
     column("SubmitLine", 20, BH_CELL(r.step ? r.step->submit_line : r.spec().submit_line)),
-    column("Suspended", 10, BH_CELL(long_duration_cell(r.suspended()))),
+    column("Suspended", 10, BH_CELL(api::long_duration_cell(r.suspended()))),
     column("SystemComment", 15, BH_CELL(r.explanation())),
     column("SystemCPU", 10, BH_CELL(cpu_time(r.total(&Usage::system_cpu_us)))),
-    column("Timelimit", 10, BH_OF_JOB(long_limit_cell(r.time_limit()))),
+    column("Timelimit", 10, BH_OF_JOB(api::long_limit_cell(r.time_limit()))),
     column("TimelimitRaw", 10, BH_OF_JOB(raw_time_limit(r))),
     column("TotalCPU", 10, BH_CELL(cpu_time(r.total_cpu_us()))),
     column("TRESUsageInAve", 14, if_one_task<usage_in>),
@@ -290,6 +295,6 @@ constexpr Field<JobRow> kFields[] = {
 
 }  // namespace
 
-Fields<JobRow> account_fields() { return kFields; }
+Fields<api::JobRow> account_fields() { return kFields; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -2,12 +2,12 @@
 
 #include <cstdlib>
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
-const Field<JobRow>* find_abbreviated(std::string_view name) {
-  if (const Field<JobRow>* exact = find_field(account_fields(), name)) return exact;
-  for (const Field<JobRow>& field : account_fields()) {
+const Field<api::JobRow>* find_abbreviated(std::string_view name) {
+  if (const Field<api::JobRow>* exact = find_field(account_fields(), name)) return exact;
+  for (const Field<api::JobRow>& field : account_fields()) {
     if (!name.empty() && equals_ignoring_case(field.name.substr(0, name.size()), name)) {
       return &field;
     }
@@ -15,20 +15,21 @@ const Field<JobRow>* find_abbreviated(std::string_view name) {
   return nullptr;
 }
 
-void add_column(Table<JobRow>& table, const Field<JobRow>& field, Column column) {
+void add_column(Table<api::JobRow>& table, const Field<api::JobRow>& field, Column column) {
   table.layout.columns.push_back(spaced_column(std::move(column), field.width));
   table.fields.push_back(&field);
 }
 
 }  // namespace
 
-Result<Table<JobRow>> make_account_table(const CommandLine& line, std::string_view field_list) {
+Result<Table<api::JobRow>> make_account_table(const CommandLine& line,
+                                              std::string_view field_list) {
   BH_LET(const ColumnFormat written, parse_account_format(field_list));
-  Table<JobRow> table{.marks_cuts = true};
+  Table<api::JobRow> table{.marks_cuts = true};
   for (const Column& column : written.columns) {
     if (equals_ignoring_case(column.field, "all")) {
-      for (const Field<JobRow>& field : account_fields()) add_column(table, field, column);
-    } else if (const Field<JobRow>* field = find_abbreviated(column.field)) {
+      for (const Field<api::JobRow>& field : account_fields()) add_column(table, field, column);
+    } else if (const Field<api::JobRow>* field = find_abbreviated(column.field)) {
       add_column(table, *field, column);
     } else {
       return fail("Invalid field requested: \"{}\"", column.field);
@@ -43,15 +44,15 @@ Result<Table<JobRow>> make_account_table(const CommandLine& line, std::string_vi
   return table;
 }
 
-std::string account_header(const Table<JobRow>& table) {
+std::string account_header(const Table<api::JobRow>& table) {
   std::string text = table.header();
   if (!table.marks_cuts) return text;
   for (const Column& column : table.layout.columns) text.append(column.width, '-').append(" ");
   return text + '\n';
 }
 
-Result<SizeStyle> read_size_style(const CommandLine& line) {
-  SizeStyle style{.converts = !line.has("noconvert")};
+Result<api::SizeStyle> read_size_style(const CommandLine& line) {
+  api::SizeStyle style{.converts = !line.has("noconvert")};
   if (const auto written = line.value("units")) {
     const std::string unit = to_upper(*written);
     if (unit.size() != 1 || unit.find_first_of("KMGTP") != 0) {
@@ -62,4 +63,4 @@ Result<SizeStyle> read_size_style(const CommandLine& line) {
   return style;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

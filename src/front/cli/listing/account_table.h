@@ -4,13 +4,13 @@
 #include "front/cli/listing/command_line.h"
 #include "front/cli/listing/fields.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // Lays out `field_list` as --parsable, --parsable2 and --delimiter ask.
-Result<Table<JobRow>> make_account_table(const CommandLine& line, std::string_view field_list);
+Result<Table<api::JobRow>> make_account_table(const CommandLine& line, std::string_view field_list);
 // With its rule, unless the table is parsable.
-std::string account_header(const Table<JobRow>& table);
+std::string account_header(const Table<api::JobRow>& table);
 // --units and --noconvert
-Result<SizeStyle> read_size_style(const CommandLine& line);
+Result<api::SizeStyle> read_size_style(const CommandLine& line);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

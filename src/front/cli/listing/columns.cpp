@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "model/scanning.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr size_t kNamedColumnWidth = 20;
@@ -119,4 +119,4 @@ std::vector<SortKey> parse_sort_keys(std::string_view text) {
   return keys;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

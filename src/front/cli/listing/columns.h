@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 inline constexpr size_t kWidestColumn = 65535;
 
@@ -50,4 +50,4 @@ struct SortKey {
 // "P,-t,+i"
 std::vector<SortKey> parse_sort_keys(std::string_view text);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 std::string_view main_name(const Flag& flag) { return flag.names.substr(0, flag.names.find(' ')); }
@@ -37,7 +37,7 @@ std::vector<Flag> all_flags(const CommandSyntax& syntax) {
 struct KnownFlags {
   std::vector<Flag> flags;  // those without help are not supported
   std::deque<std::string> names;
-  GetoptTable table;
+  api::GetoptTable table;
 
   explicit KnownFlags(const CommandSyntax& syntax) : flags(all_flags(syntax)) {
     for (const auto name : split_words(syntax.unsupported)) flags.push_back({0, name, "[]"});
@@ -52,8 +52,9 @@ struct KnownFlags {
 void print_flag(const Flag& flag) {
   std::string usage = flag.letter != 0 ? format("-{}, ", flag.letter) : "    ";
   usage.append("--").append(main_name(flag));
-  if (argument_rule(flag.argument) == required_argument) usage.append("=").append(flag.argument);
-  if (argument_rule(flag.argument) == optional_argument)
+  if (api::argument_rule(flag.argument) == required_argument)
+    usage.append("=").append(flag.argument);
+  if (api::argument_rule(flag.argument) == optional_argument)
     usage.append("[=").append(flag.argument.substr(1));
   const std::string variable = flag.variable != nullptr ? format(" (${})", flag.variable) : "";
   print(format("  {:<26} {}{}\n", usage, flag.help, variable));
@@ -93,7 +94,7 @@ std::string CommandLine::joined(std::string_view name) const {
 }
 
 std::vector<std::string> CommandLine::list(std::string_view name) const {
-  return comma_items(joined(name));
+  return api::comma_items(joined(name));
 }
 
 Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, char** argv) {
@@ -151,4 +152,4 @@ Failure fail_bare(std::string_view text) {
   return already_reported();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

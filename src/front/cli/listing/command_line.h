@@ -9,7 +9,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 struct Flag {
   char letter = 0;
@@ -61,4 +61,4 @@ inline Failure already_reported() { return Failure(Error{}); }
 // Prints a message that Slurm prints without the command's name.
 Failure fail_bare(std::string_view text);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -8,7 +8,7 @@
 
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 // By letter, the fields that like jobs have in common, and those that an AlikeJob's numbers decide.
@@ -18,11 +18,11 @@ constexpr char kNameLetter = 'j';
 
 constexpr size_t kPrintedAtOnce = size_t{64} << 10;
 
-bool is_among(std::string_view letters, const Field<JobRow>& field) {
+bool is_among(std::string_view letters, const Field<api::JobRow>& field) {
   return letters.find(field.letter) != std::string_view::npos;
 }
 
-bool is_foldable(const Field<JobRow>* field) {
+bool is_foldable(const Field<api::JobRow>* field) {
   return field != nullptr && (is_among(kCommonLetters, *field) ||
                               is_among(kNumberLetters, *field) || field->letter == kNameLetter);
 }
@@ -40,7 +40,7 @@ struct FoldedLine {
 // Gives an AlikeJob to the fields of kNumberLetters.
 class StandIn {
  public:
-  Cell get(const Field<JobRow>& field, const JobRow& row, const AlikeJob& alike) {
+  api::Cell get(const Field<api::JobRow>& field, const api::JobRow& row, const AlikeJob& alike) {
     view_.job.id = alike.id;
     view_.job.submit_time = alike.submit_time;
     view_.priority = alike.priority;
@@ -53,10 +53,10 @@ class StandIn {
 
 class FoldedKey {
  public:
-  FoldedKey(const SortKey& key, const std::vector<JobRow>& rows,
+  FoldedKey(const SortKey& key, const std::vector<api::JobRow>& rows,
             const std::vector<FoldedLine>& lines)
       : field_(find_field(queue_fields(), key.field)), descending_(key.descending) {
-    for (const JobRow& row : rows) cells_.push_back(field_->get(row));
+    for (const api::JobRow& row : rows) cells_.push_back(field_->get(row));
     if (!is_among(kNumberLetters, *field_)) return;
     StandIn stand_in;
     ranks_.reserve(lines.size());
@@ -87,15 +87,15 @@ class FoldedKey {
     return name != nullptr ? *name : cells_[line.row].text;
   }
 
-  const Field<JobRow>* field_;
+  const Field<api::JobRow>* field_;
   bool descending_;
-  std::vector<Cell> cells_;     // by row
-  std::vector<int64_t> ranks_;  // by place, for kNumberLetters
+  std::vector<api::Cell> cells_;  // by row
+  std::vector<int64_t> ranks_;    // by place, for kNumberLetters
 };
 
-std::vector<FoldedLine> sorted_lines(const std::vector<JobRow>& rows, std::string_view order) {
+std::vector<FoldedLine> sorted_lines(const std::vector<api::JobRow>& rows, std::string_view order) {
   size_t count = rows.size();
-  for (const JobRow& row : rows) count += row.view->alike.size();
+  for (const api::JobRow& row : rows) count += row.view->alike.size();
   std::vector<FoldedLine> lines;
   lines.reserve(count);
   for (uint32_t row = 0; row < rows.size(); ++row) {
@@ -122,10 +122,10 @@ std::vector<FoldedLine> sorted_lines(const std::vector<JobRow>& rows, std::strin
 // The line of a row that has like jobs, cut where theirs may differ.
 class LinePattern {
  public:
-  LinePattern(const Table<JobRow>& table, const JobRow& row) : table_(table), row_(row) {
+  LinePattern(const Table<api::JobRow>& table, const api::JobRow& row) : table_(table), row_(row) {
     end_ = table.layout.prefix;
     for (size_t column = 0; column < table.fields.size(); ++column) {
-      const Field<JobRow>& field = *table.fields[column];
+      const Field<api::JobRow>& field = *table.fields[column];
       std::string cell;
       table.append_value(cell, column, field.get(row).text);
       if (is_among(kCommonLetters, field)) {
@@ -140,7 +140,7 @@ class LinePattern {
   void append(std::string& text, const AlikeJob& alike, StandIn& stand_in) const {
     for (const Gap& gap : gaps_) {
       text += gap.before;
-      const Field<JobRow>& field = *table_.fields[gap.column];
+      const Field<api::JobRow>& field = *table_.fields[gap.column];
       if (field.letter != kNameLetter) {
         table_.append_value(text, gap.column, stand_in.get(field, row_, alike).text);
       } else if (alike.name) {
@@ -159,15 +159,15 @@ class LinePattern {
     std::string cell;  // the row's own
   };
 
-  const Table<JobRow>& table_;
-  const JobRow& row_;
+  const Table<api::JobRow>& table_;
+  const api::JobRow& row_;
   std::vector<Gap> gaps_;
   std::string end_;
 };
 
 }  // namespace
 
-bool can_fold(const Table<JobRow>& table, std::string_view order) {
+bool can_fold(const Table<api::JobRow>& table, std::string_view order) {
   const std::vector<Column>& columns = table.layout.columns;
   const std::vector<SortKey> keys = parse_sort_keys(order);
   return std::all_of(table.fields.begin(), table.fields.end(), is_foldable) &&
@@ -178,7 +178,7 @@ bool can_fold(const Table<JobRow>& table, std::string_view order) {
          });
 }
 
-void print_folded(const Table<JobRow>& table, const std::vector<JobRow>& rows,
+void print_folded(const Table<api::JobRow>& table, const std::vector<api::JobRow>& rows,
                   std::string_view order) {
   std::vector<std::optional<LinePattern>> patterns(rows.size());
   StandIn stand_in;
@@ -198,4 +198,4 @@ void print_folded(const Table<JobRow>& table, const std::vector<JobRow>& rows,
   print(text);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

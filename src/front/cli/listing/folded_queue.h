@@ -7,12 +7,12 @@
 
 #include "front/cli/listing/fields.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // Whether an AlikeJob says enough for these columns and sort keys.
-bool can_fold(const Table<JobRow>& table, std::string_view order);
+bool can_fold(const Table<api::JobRow>& table, std::string_view order);
 // Prints the rows and the jobs under them, as sort_rows() and Table::line() would.
-void print_folded(const Table<JobRow>& table, const std::vector<JobRow>& rows,
+void print_folded(const Table<api::JobRow>& table, const std::vector<api::JobRow>& rows,
                   std::string_view order);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr std::string_view kFlagNames[] = {"SchedSubmit", "SchedMain", "SchedBackfill",
@@ -53,7 +53,7 @@ Result<std::optional<uint32_t>> read_limit(const CommandLine& line, std::string_
 
 }  // namespace
 
-bool HistoryFilter::passes(const JobRow& row) const {
+bool HistoryFilter::passes(const api::JobRow& row) const {
   const std::string& constraint = row.request().constraint;
   return cpus.holds(row.cpu_count()) && nodes.holds(row.node_count()) &&
          minutes.holds(row.time_limit()) &&
@@ -104,4 +104,4 @@ void truncate_record(JobView& view, UnixTime since, UnixTime until) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -9,7 +9,7 @@
 #include "api/views/job_row.h"
 #include "front/cli/listing/command_line.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // The filters that a JobFilter lacks.
 struct HistoryFilter {
@@ -26,7 +26,7 @@ struct HistoryFilter {
   std::vector<std::string> flags;
   std::vector<std::string> reasons;
 
-  bool passes(const JobRow& row) const;
+  bool passes(const api::JobRow& row) const;
 };
 
 Result<HistoryFilter> read_history_filter(const CommandLine& line);
@@ -34,4 +34,4 @@ Result<HistoryFilter> read_history_filter(const CommandLine& line);
 // --truncate: the record as it was at `until`, and without its time before `since`.
 void truncate_record(JobView& view, UnixTime since, UnixTime until);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -3,7 +3,7 @@
 
 #include "front/cli/listing/fields.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 struct NodeChoice {
   std::vector<std::string> partitions;  // in each list, empty is all
@@ -18,7 +18,7 @@ struct NodeChoice {
 };
 
 // Nodes share a line if the table would say the same of them.
-std::vector<NodeRow> group_nodes(const ListedCluster& cluster, const NodeChoice& choice,
-                                 const Table<NodeRow>& table);
+std::vector<api::NodeRow> group_nodes(const api::ListedCluster& cluster, const NodeChoice& choice,
+                                      const Table<api::NodeRow>& table);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

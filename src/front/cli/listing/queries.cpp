@@ -11,7 +11,7 @@
 #include "front/cli/listing/columns.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 // A job that ends during the listing can come twice, and the later record is the newer.
@@ -31,18 +31,18 @@ Failure report_refusal(std::string_view context, const Refusal& refusal) {
   return already_reported();
 }
 
-Result<ClusterView> fetch_cluster(Session& session, ShowCluster request) {
+Result<ClusterView> fetch_cluster(api::Session& session, ShowCluster request) {
   return reported(session.ask<ClusterView>(request));
 }
-Result<ClusterView> fetch_site(Session& session) {
+Result<ClusterView> fetch_site(api::Session& session) {
   return fetch_cluster(session, {.without_nodes = true});
 }
 
-RowContext listing_context(Session& session, const JobPage& page, SizeStyle sizes) {
-  return row_context(session, page, sizes, [](const Refusal& why) { print_refusal("", why); });
+api::RowContext listing_context(api::Session& session, const JobPage& page, api::SizeStyle sizes) {
+  return api::row_context(session, page, sizes, [](const Refusal& why) { print_refusal("", why); });
 }
 
-Result<std::string> check_clusters_flag(Session& session, const CommandLine& line) {
+Result<std::string> check_clusters_flag(api::Session& session, const CommandLine& line) {
   const std::vector<std::string> names = line.list("clusters");
   if (names.empty()) return "";
   BH_LET(const ClusterView cluster, fetch_site(session));
@@ -54,7 +54,7 @@ Result<std::string> check_clusters_flag(Session& session, const CommandLine& lin
   return cluster.name;
 }
 
-Result<JobPage> fetch_queue(Session& session, const ListJobs& listing) {
+Result<JobPage> fetch_queue(api::Session& session, const ListJobs& listing) {
   JobPage queue;
   std::vector<JobView> jobs;
   BH_TRY(reported(session.for_each_page(listing, [&](JobPage& page) {
@@ -80,13 +80,13 @@ void split_arrays(std::vector<JobView>& jobs) {
   jobs = std::move(tasks);
 }
 
-std::vector<JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
-                             const RowContext& context) {
-  std::vector<JobRow> rows;
+std::vector<api::JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
+                                  const api::RowContext& context) {
+  std::vector<api::JobRow> rows;
   for (const JobView& view : queue.jobs) {
     if (!listing.with_steps) rows.push_back({&context, &view});
     for (const Step& step : view.steps) {
-      if (listing.with_steps && selects_part(listing.filter.jobs, view.job, step.id)) {
+      if (listing.with_steps && api::selects_part(listing.filter.jobs, view.job, step.id)) {
         rows.push_back({&context, &view, &step});
       }
     }
@@ -109,13 +109,13 @@ std::string job_state_help() {
   return name_grid(names);
 }
 
-JobCriteria job_criteria(const CommandLine& line) {
-  JobCriteria criteria;
-  for (const auto& [name, member] : kJobCriteria) {
+api::JobCriteria job_criteria(const CommandLine& line) {
+  api::JobCriteria criteria;
+  for (const auto& [name, member] : api::kJobCriteria) {
     if (line.has(name)) criteria.*member = line.joined(name);
   }
   if (line.has("me")) criteria.only_user = getuid();
   return criteria;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -8,7 +8,7 @@
 #include "api/views/selection.h"
 #include "front/cli/listing/command_line.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 inline constexpr Flag kClustersFlag = {'M', "clusters cluster", "NAME",
                                        "this cluster's name, or \"all\"", "SLURM_CLUSTERS"};
@@ -18,26 +18,27 @@ Failure report_refusal(std::string_view context, const Refusal& refusal);
 
 // The answer, or the refusal reported.
 template <class T>
-Result<T> reported(Answer<T> answer) {
+Result<T> reported(api::Answer<T> answer) {
   return std::move(answer).map_error(
       [](const Refusal& why) { return report_refusal("", why).value(); });
 }
 
-Result<ClusterView> fetch_cluster(Session& session, ShowCluster request = {});
+Result<ClusterView> fetch_cluster(api::Session& session, ShowCluster request = {});
 // The same without any node, which costs little on a large cluster.
-Result<ClusterView> fetch_site(Session& session);
+Result<ClusterView> fetch_site(api::Session& session);
 // A row_context() that reports why the site cannot be had.
-RowContext listing_context(Session& session, const JobPage& page, SizeStyle sizes = {});
+api::RowContext listing_context(api::Session& session, const JobPage& page,
+                                api::SizeStyle sizes = {});
 // Fails if --clusters names another cluster. Gives this one's name, or "" without the option.
-Result<std::string> check_clusters_flag(Session& session, const CommandLine& line);
+Result<std::string> check_clusters_flag(api::Session& session, const CommandLine& line);
 
 // Every page as one, each job once and in order of id.
-Result<JobPage> fetch_queue(Session& session, const ListJobs& listing);
+Result<JobPage> fetch_queue(api::Session& session, const ListJobs& listing);
 // Gives each task of an array a record of its own.
 void split_arrays(std::vector<JobView>& jobs);
 // A row for each job, or if the listing is of steps, for each step that it selects.
-std::vector<JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
-                             const RowContext& context);
+std::vector<api::JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
+                                  const api::RowContext& context);
 // Whether hidden partitions are shown: to root and with --all, but not with --hide.
 bool shows_hidden(const CommandLine& line);
 // Slurm's answer when the one job that was asked for is not known.
@@ -47,6 +48,6 @@ Result<> require_known_job(const JobFilter& filter, const JobPage& queue);
 std::string job_state_help();
 
 // From whichever options are given that have the name of a criterion, and --me.
-JobCriteria job_criteria(const CommandLine& line);
+api::JobCriteria job_criteria(const CommandLine& line);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

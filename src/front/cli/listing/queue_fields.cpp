@@ -5,24 +5,24 @@
 #include "model/gpu_request.h"
 #include "model/job_memory.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 // Unlike sacct, these commands show the signal that ended a cancelled job's script.
-std::string script_exit_code(const JobRow& row) {
+std::string script_exit_code(const api::JobRow& row) {
   const std::vector<Step>& steps = row.view->steps;
   const bool has_script = !steps.empty() && steps.front().id == kBatchStep && steps.front().outcome;
   if (row.job().state != JobState::kCancelled || !has_script) return row.exit_code();
-  return JobRow{row.context, row.view, &steps.front()}.exit_code();
+  return api::JobRow{row.context, row.view, &steps.front()}.exit_code();
 }
 
-Cell array_tasks(const JobRow& row) {
+api::Cell array_tasks(const api::JobRow& row) {
   const Job& job = row.job();
   if (!job.array || job.array->tasks.empty()) return "N/A";
   return {row.array_tasks(), job.array->tasks.front()};
 }
 
-Cell nodes_or_reason(const JobRow& row) {
+api::Cell nodes_or_reason(const api::JobRow& row) {
   const JobState state = row.job().state;
   const bool explains = state == JobState::kPending || state == JobState::kFailed ||
                         state == JobState::kTimeout || state == JobState::kOutOfMemory ||
@@ -30,99 +30,102 @@ Cell nodes_or_reason(const JobRow& row) {
   return explains ? format("({})", row.reason()) : row.nodes();
 }
 
-Cell batch_host(const JobRow& row) {
+api::Cell batch_host(const api::JobRow& row) {
   if (row.shares() == nullptr || row.shares()->empty()) return "n/a";
   return row.shares()->front().node;
 }
 
-Cell time_left(const JobRow& row) {
-  if (row.time_limit() == kNoTimeLimit) return short_limit_cell(kNoTimeLimit);
-  return short_duration_cell(std::max<int64_t>(0, int64_t{row.time_limit()} * 60 - row.elapsed()));
+api::Cell time_left(const api::JobRow& row) {
+  if (row.time_limit() == kNoTimeLimit) return api::short_limit_cell(kNoTimeLimit);
+  return api::short_duration_cell(
+      std::max<int64_t>(0, int64_t{row.time_limit()} * 60 - row.elapsed()));
 }
 
-Cell expected_end(const JobRow& row) {
-  return time_cell(row.expected_end(), row.job().run ? "NONE" : "N/A");
+api::Cell expected_end(const api::JobRow& row) {
+  return api::time_cell(row.expected_end(), row.job().run ? "NONE" : "N/A");
 }
 
-Cell pending_seconds(const JobRow& row) {
+api::Cell pending_seconds(const api::JobRow& row) {
   const Job& job = row.job();
   const UnixTime until = job.state == JobState::kPending ? row.context->now : row.expected_start();
   return std::max<int64_t>(0, until - job.submit_time);
 }
 
-Cell least_memory(const JobRow& row) {
+api::Cell least_memory(const api::JobRow& row) {
   const Resources& request = row.request();
-  return size_cell(request.memory_per_cpu_mb.value_or(memory_per_node_of(row.job()).value_or(0)),
-                   'M', row.context->sizes);
+  return api::size_cell(
+      request.memory_per_cpu_mb.value_or(memory_per_node_of(row.job()).value_or(0)), 'M',
+      row.context->sizes);
 }
 
-Cell layout(const JobRow& row) {
+api::Cell layout(const api::JobRow& row) {
   const Resources& request = row.request();
-  return format("{}:{}:{}", count_or(request.sockets_per_node, "*").text,
-                count_or(request.cores_per_socket, "*").text,
-                count_or(request.threads_per_core, "*").text);
+  return format("{}:{}:{}", api::count_or(request.sockets_per_node, "*").text,
+                api::count_or(request.cores_per_socket, "*").text,
+                api::count_or(request.threads_per_core, "*").text);
 }
 
-Cell sharing(const JobRow& row) {
+api::Cell sharing(const api::JobRow& row) {
   const Resources& request = row.request();
   if (request.exclusive) return "NO";
   if (request.exclusive_to_user) return "USER";
   return request.oversubscribe ? "YES" : "OK";
 }
 
-Cell least_time(const JobRow& row) {
+api::Cell least_time(const api::JobRow& row) {
   const uint32_t minutes = row.spec().least_minutes;
-  return minutes != 0 ? short_limit_cell(minutes) : "N/A";
+  return minutes != 0 ? api::short_limit_cell(minutes) : "N/A";
 }
 
-Cell evaluated(const JobRow& row) {
-  return time_cell(row.job().run ? row.start_time() : row.job().submit_time, "N/A");
+api::Cell evaluated(const api::JobRow& row) {
+  return api::time_cell(row.job().run ? row.start_time() : row.job().submit_time, "N/A");
 }
 
-Cell tres(const JobRow& row) {
-  return tres_text(row.job().run ? allocated_tres(row) : requested_tres(row), TresOrder::kQueue,
-                   row.context->sizes);
+api::Cell tres(const api::JobRow& row) {
+  return api::tres_text(row.job().run ? allocated_tres(row) : requested_tres(row),
+                        api::TresOrder::kQueue, row.context->sizes);
 }
 
 template <std::vector<Counted> (*part)(const Resources&)>
-Cell asked_gres(const JobRow& row) {
-  return text_or(gres_text(part(row.request())), "N/A");
+api::Cell asked_gres(const api::JobRow& row) {
+  return api::text_or(api::gres_text(part(row.request())), "N/A");
 }
 
-Cell step_gres(const JobRow& row) {
-  return text_or(row.step->shares.empty() ? "" : gres_text(row.step->shares.front().gres));
+api::Cell step_gres(const api::JobRow& row) {
+  return api::text_or(row.step->shares.empty() ? ""
+                                               : api::gres_text(row.step->shares.front().gres));
 }
 
-Cell stream_path(const JobRow& row, std::string BatchPaths::*stream) {
+api::Cell stream_path(const api::JobRow& row, std::string BatchPaths::*stream) {
   if (row.spec().kind != JobKind::kBatch) return "N/A";
   return batch_paths(row.job()).*stream;
 }
 
 // Those with a letter come in the order of "%all".
-constexpr Field<JobRow> kJobFields[] = {
-    {'a', "Account", "ACCOUNT", BH_CELL(text_or(r.spec().account))},
+constexpr Field<api::JobRow> kJobFields[] = {
+    {'a', "Account", "ACCOUNT", BH_CELL(api::text_or(r.spec().account))},
     {'b', "tres-per-node", "TRES_PER_NODE", asked_gres<gres_per_node>},
     {'c', "MinCpus", "MIN_CPUS", BH_CELL(r.least_cpus_per_node())},
     {'d', "MinTmpDisk", "MIN_TMP_DISK",
-     BH_CELL(size_cell(r.request().tmp_disk_mb, 'M', r.context->sizes))},
+     BH_CELL(api::size_cell(r.request().tmp_disk_mb, 'M', r.context->sizes))},
     {'e', "EndTime", "END_TIME", expected_end},
-    {'f', "Feature", "FEATURES", BH_CELL(text_or(r.request().constraint))},
-    {'g', "GroupName", "GROUP", BH_CELL(cached_group_name(r.spec().gid))},
+    {'f', "Feature", "FEATURES", BH_CELL(api::text_or(r.request().constraint))},
+    {'g', "GroupName", "GROUP", BH_CELL(api::cached_group_name(r.spec().gid))},
     {'h', "OverSubscribe", "OVER_SUBSCRIBE", sharing},
     {'i', "JobArrayID", "JOBID", BH_CELL(r.id())},
     {'j', "Name", "NAME", BH_CELL(r.spec().name)},
-    {'k', "Comment", "COMMENT", BH_CELL(text_or(r.spec().comment))},
-    {'l', "TimeLimit", "TIME_LIMIT", BH_CELL(short_limit_cell(r.time_limit()))},
+    {'k', "Comment", "COMMENT", BH_CELL(api::text_or(r.spec().comment))},
+    {'l', "TimeLimit", "TIME_LIMIT", BH_CELL(api::short_limit_cell(r.time_limit()))},
     {'m', "MinMemory", "MIN_MEMORY", least_memory},
     {'n', "ReqNodes", "REQ_NODES", BH_CELL(fold_hostlist(r.request().required_nodes))},
-    {'o', "Command", "COMMAND", BH_CELL(text_or(r.command()))},
-    {'p', "Priority", "PRIORITY", BH_CELL(priority_fraction(r.priority()))},
-    {'q', "QOS", "QOS", BH_CELL(text_or(r.spec().qos))},
+    {'o', "Command", "COMMAND", BH_CELL(api::text_or(r.command()))},
+    {'p', "Priority", "PRIORITY", BH_CELL(api::priority_fraction(r.priority()))},
+    {'q', "QOS", "QOS", BH_CELL(api::text_or(r.spec().qos))},
     {'r', "Reason", "REASON", BH_CELL(r.reason())},
     {'t', "StateCompact", "ST", BH_CELL(state_code(r.job().state))},
     {'u', "UserName", "USER", BH_CELL(r.user())},
-    {'v', "Reservation", "RESERVATION", BH_CELL(text_or(r.spec().reservation))},
-    {'w', "WCKey", "WCKEY", BH_CELL(text_or(r.spec().wckey))},
+    {'v', "Reservation", "RESERVATION", BH_CELL(api::text_or(r.spec().reservation))},
+    {'w', "WCKey", "WCKEY", BH_CELL(api::text_or(r.spec().wckey))},
     {'x', "ExcNodes", "EXC_NODES", BH_CELL(fold_hostlist(r.request().excluded_nodes))},
     {'y', "Nice", "NICE", BH_CELL(r.spec().nice)},
     {'z', "SCT", "S:C:T", layout},
@@ -130,57 +133,58 @@ constexpr Field<JobRow> kJobFields[] = {
     {'B', "BatchHost", "EXEC_HOST", batch_host},
     {'C', "NumCPUs", "CPUS", BH_CELL(r.cpu_count())},
     {'D', "NumNodes", "NODES", BH_CELL(r.node_count())},
-    {'E', "Dependency", "DEPENDENCY", BH_CELL(text_or(r.dependencies()))},
+    {'E', "Dependency", "DEPENDENCY", BH_CELL(api::text_or(r.dependencies()))},
     {'F', "ArrayJobID", "ARRAY_JOB_ID", BH_CELL(r.job().array ? r.job().array->id : r.job().id)},
     {'G', "GroupID", "GROUP", BH_CELL(r.spec().gid)},
-    {'H', "Sockets", "SOCKETS_PER_NODE", BH_CELL(count_or(r.request().sockets_per_node, "*"))},
-    {'I', "Cores", "CORES_PER_SOCKET", BH_CELL(count_or(r.request().cores_per_socket, "*"))},
-    {'J', "Threads", "THREADS_PER_CORE", BH_CELL(count_or(r.request().threads_per_core, "*"))},
+    {'H', "Sockets", "SOCKETS_PER_NODE", BH_CELL(api::count_or(r.request().sockets_per_node, "*"))},
+    {'I', "Cores", "CORES_PER_SOCKET", BH_CELL(api::count_or(r.request().cores_per_socket, "*"))},
+    {'J', "Threads", "THREADS_PER_CORE", BH_CELL(api::count_or(r.request().threads_per_core, "*"))},
     {'K', "ArrayTaskID", "ARRAY_TASK_ID", array_tasks},
     {'L', "TimeLeft", "TIME_LEFT", time_left},
-    {'M', "TimeUsed", "TIME", BH_CELL(short_duration_cell(r.elapsed()))},
+    {'M', "TimeUsed", "TIME", BH_CELL(api::short_duration_cell(r.elapsed()))},
     {'N', "NodeList", "NODELIST", BH_CELL(r.nodes())},
     {'O', "Contiguous", "CONTIGUOUS", BH_CELL(r.request().contiguous ? 1 : 0)},
     {'P', "Partition", "PARTITION", BH_CELL(partition_of(r.job()))},
     {'Q', "PriorityLong", "PRIORITY", BH_CELL(r.priority())},
     {'R', "ReasonList", "NODELIST(REASON)", nodes_or_reason},
-    {'S', "StartTime", "START_TIME", BH_CELL(time_cell(r.expected_start(), "N/A"))},
+    {'S', "StartTime", "START_TIME", BH_CELL(api::time_cell(r.expected_start(), "N/A"))},
     {'T', "State", "STATE", BH_CELL(state_name(r.job().state))},
     {'U', "UserID", "UID", BH_CELL(r.spec().uid)},
-    {'V', "SubmitTime", "SUBMIT_TIME", BH_CELL(time_cell(r.job().submit_time, "N/A"))},
-    {'W', "Licenses", "LICENSES", BH_CELL(text_or(licenses_text(r.request().licenses)))},
+    {'V', "SubmitTime", "SUBMIT_TIME", BH_CELL(api::time_cell(r.job().submit_time, "N/A"))},
+    {'W', "Licenses", "LICENSES", BH_CELL(api::text_or(api::licenses_text(r.request().licenses)))},
     {'X', "CoreSpec", "CORE_SPEC", BH_ALWAYS("N/A", kNoSuchFeature)},
-    {'Y', "SchedNodes", "SCHEDNODES", BH_CELL(text_or(r.planned_nodes()))},
+    {'Y', "SchedNodes", "SCHEDNODES", BH_CELL(api::text_or(r.planned_nodes()))},
     {'Z', "WorkDir", "WORK_DIR", BH_CELL(r.spec().work_dir)},
-    {0, "AccrueTime", "ACCRUE_TIME", BH_CELL(time_cell(r.eligible_time(), "N/A"))},
-    {0, "admin_comment", "ADMIN_COMMENT", BH_CELL(text_or(r.spec().admin_comment))},
+    {0, "AccrueTime", "ACCRUE_TIME", BH_CELL(api::time_cell(r.eligible_time(), "N/A"))},
+    {0, "admin_comment", "ADMIN_COMMENT", BH_CELL(api::text_or(r.spec().admin_comment))},
     {0, "AllocNodes", "ALLOC_NODES", BH_CELL(r.spec().submit_host)},
     {0, "BatchFlag", "BATCH_FLAG", BH_CELL(r.spec().kind == JobKind::kBatch ? 1 : 0)},
     {0, "Cluster", "CLUSTER", BH_CELL(r.context->cluster)},
     {0, "cpus-per-task", "CPUS_PER_TASK", BH_CELL(std::max(1U, r.request().cpus_per_task))},
-    {0, "Deadline", "DEADLINE", BH_CELL(time_cell(r.spec().deadline, "N/A"))},
+    {0, "Deadline", "DEADLINE", BH_CELL(api::time_cell(r.spec().deadline, "N/A"))},
     {0, "DerivedEC", "DERIVED_EC", BH_CELL(r.derived_exit_code())},
-    {0, "EligibleTime", "ELIGIBLE_TIME", BH_CELL(time_cell(r.eligible_time(), "N/A"))},
+    {0, "EligibleTime", "ELIGIBLE_TIME", BH_CELL(api::time_cell(r.eligible_time(), "N/A"))},
     {0, "exit_code", "EXIT_CODE", BH_CELL(script_exit_code(r))},
     {0, "Gres", "TRES_PER_NODE", asked_gres<gres_per_node>},
     {0, "LastSchedEval", "LAST_SCHED_EVAL", evaluated},
     {0, "MaxCPUs", "MAX_CPUS", BH_CELL(r.cpu_count())},
     {0, "MaxNodes", "MAX_NODES", BH_CELL(std::max(r.node_count(), r.request().max_nodes))},
     {0, "MinTime", "TIME_MIN", least_time},
-    {0, "NTPerCore", "NTASKS_PER_CORE", BH_CELL(count_or(r.request().tasks_per_core, "N/A"))},
+    {0, "NTPerCore", "NTASKS_PER_CORE", BH_CELL(api::count_or(r.request().tasks_per_core, "N/A"))},
     {0, "NTPerNode", "NTASKS_PER_NODE", BH_CELL(r.request().tasks_per_node)},
-    {0, "NTPerSocket", "NTASKS_PER_SOCKET", BH_CELL(count_or(r.request().tasks_per_socket, "N/A"))},
+    {0, "NTPerSocket", "NTASKS_PER_SOCKET",
+     BH_CELL(api::count_or(r.request().tasks_per_socket, "N/A"))},
     {0, "NumTasks", "TASKS", BH_CELL(r.task_count())},
     {0, "PendingTime", "PENDING_TIME", pending_seconds},
     {0, "PreemptTime", "PREEMPT_TIME",
-     BH_CELL(time_cell(r.job().run ? r.job().run->preempt_time : 0, "N/A"))},
-    {0, "Prefer", "PREFER", BH_CELL(text_or(r.request().preference))},
+     BH_CELL(api::time_cell(r.job().run ? r.job().run->preempt_time : 0, "N/A"))},
+    {0, "Prefer", "PREFER", BH_CELL(api::text_or(r.request().preference))},
     {0, "Requeue", "REQUEUE", BH_CELL(r.spec().requeue.value_or(false) ? 1 : 0)},
     {0, "RestartCnt", "RESTART_COUNT", BH_CELL(r.job().attempt)},
     {0, "StdErr", "STDERR", BH_CELL(stream_path(r, &BatchPaths::error))},
     {0, "StdIn", "STDIN", BH_CELL(stream_path(r, &BatchPaths::input))},
     {0, "StdOut", "STDOUT", BH_CELL(stream_path(r, &BatchPaths::output))},
-    {0, "system_comment", "SYSTEM_COMMENT", BH_CELL(text_or(r.explanation()))},
+    {0, "system_comment", "SYSTEM_COMMENT", BH_CELL(api::text_or(r.explanation()))},
     {0, "tres", "TRES_ALLOC", tres},
     {0, "tres-alloc", "TRES_ALLOC", tres},
 
@@ -220,17 +224,17 @@ constexpr Field<JobRow> kJobFields[] = {
     {0, "Wait4Switch", "WAIT4SWITCH", BH_ALWAYS("0:00", kNoSuchFeature)},
 };
 
-constexpr Field<JobRow> kStepFields[] = {
+constexpr Field<api::JobRow> kStepFields[] = {
     {'b', "tres-per-node", "TRES_PER_NODE", step_gres},
     {'i', "StepID", "STEPID", BH_CELL(r.id())},
     {'j', "StepName", "NAME", BH_CELL(r.step->name)},
-    {'l', "TimeLimit", "TIME_LIMIT", BH_CELL(short_limit_cell(r.time_limit()))},
+    {'l', "TimeLimit", "TIME_LIMIT", BH_CELL(api::short_limit_cell(r.time_limit()))},
     {'u', "UserName", "USER", BH_CELL(r.user())},
     {'A', "NumTasks", "TASKS", BH_CELL(r.task_count())},
-    {'M', "TimeUsed", "TIME", BH_CELL(short_duration_cell(r.elapsed()))},
+    {'M', "TimeUsed", "TIME", BH_CELL(api::short_duration_cell(r.elapsed()))},
     {'N', "Nodes", "NODELIST", BH_CELL(r.nodes())},
     {'P', "Partition", "PARTITION", BH_CELL(partition_of(r.job()))},
-    {'S', "StartTime", "START_TIME", BH_CELL(time_cell(r.start_time(), "N/A"))},
+    {'S', "StartTime", "START_TIME", BH_CELL(api::time_cell(r.start_time(), "N/A"))},
     {'U', "UserID", "UID", BH_CELL(r.spec().uid)},
     {0, "JobID", "JOBID", BH_CELL(r.job().id)},
     {0, "NumCPUs", "NUM_CPUS", BH_CELL(r.cpu_count())},
@@ -248,7 +252,7 @@ constexpr Field<JobRow> kStepFields[] = {
 
 }  // namespace
 
-Fields<JobRow> queue_fields() { return kJobFields; }
-Fields<JobRow> queue_step_fields() { return kStepFields; }
+Fields<api::JobRow> queue_fields() { return kJobFields; }
+Fields<api::JobRow> queue_step_fields() { return kStepFields; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 Result<> repeat_listing(const CommandLine& line, const std::function<Result<>()>& list) {
   const std::optional<std::string> interval = line.value("iterate");
@@ -23,9 +23,9 @@ Result<> repeat_listing(const CommandLine& line, const std::function<Result<>()>
 void print_heading(const CommandLine& line, std::string_view named_cluster,
                    std::string_view header) {
   if (line.has("noheader")) return;
-  if (line.has("long") || line.has("iterate") || line.has("verbose")) print(date_line());
+  if (line.has("long") || line.has("iterate") || line.has("verbose")) print(api::date_line());
   if (!named_cluster.empty()) print(format("CLUSTER: {}\n", named_cluster));
   print(header);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -6,7 +6,7 @@
 
 #include "front/cli/listing/command_line.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 inline constexpr Flag kIterateFlag = {'i', "iterate", "SECONDS", "list again at this interval"};
 
@@ -16,4 +16,4 @@ Result<> repeat_listing(const CommandLine& line, const std::function<Result<>()>
 void print_heading(const CommandLine& line, std::string_view named_cluster,
                    std::string_view header);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

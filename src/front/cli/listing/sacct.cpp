@@ -16,7 +16,7 @@
 #include "front/console/console.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -89,7 +89,7 @@ std::string choose_fields(const CommandLine& line) {
   if (line.has("brief")) fields += ",JobID,State,ExitCode";
   if (line.has("long")) fields.append(",").append(kLongFields);
   if (fields.empty()) fields = get_variable("SACCT_FORMAT").value_or("");
-  return text_or(fields, "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode");
+  return api::text_or(fields, "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode");
 }
 
 Result<std::optional<UnixTime>> read_time(const CommandLine& line, std::string_view name,
@@ -126,9 +126,9 @@ Result<ListHistory> read_listing(const CommandLine& line) {
   ListHistory listing{.with_steps = !line.has("allocations") && !prints_stored_text(line),
                       .with_earlier_attempts = line.has("duplicates")};
   JobFilter& filter = listing.filter;
-  BH_LET(filter, read_job_attributes(job_criteria(line)));
-  BH_LET(filter.jobs, parse_job_selectors(line.joined("jobs")));
-  BH_LET(filter.states, parse_job_states(line.list("state")));
+  BH_LET(filter, api::read_job_attributes(job_criteria(line)));
+  BH_LET(filter.jobs, api::parse_job_selectors(line.joined("jobs")));
+  BH_LET(filter.states, api::parse_job_states(line.list("state")));
   if (holds(filter.states, JobState::kRunning)) {
     filter.states.push_back(JobState::kCompleting);
   }
@@ -148,13 +148,13 @@ Result<ListHistory> read_listing(const CommandLine& line) {
 }
 
 // `parts` is empty unless the command line names steps.
-std::string record_lines(const Table<JobRow>& table, JobRow row,
+std::string record_lines(const Table<api::JobRow>& table, api::JobRow row,
                          const std::vector<JobSelector>& parts) {
   std::string lines;
-  if (selects_part(parts, row.job(), std::nullopt)) lines = table.line(row);
+  if (api::selects_part(parts, row.job(), std::nullopt)) lines = table.line(row);
   for (const Step& step : row.view->steps) {
     row.step = &step;
-    if (selects_part(parts, row.job(), step.id)) lines += table.line(row);
+    if (api::selects_part(parts, row.job(), step.id)) lines += table.line(row);
   }
   return lines;
 }
@@ -162,21 +162,21 @@ std::string record_lines(const Table<JobRow>& table, JobRow row,
 // The records that the command line selects, a page at a time.
 class History {
  public:
-  History(const CommandLine& line, ListHistory listing, HistoryFilter filter, SizeStyle sizes)
+  History(const CommandLine& line, ListHistory listing, HistoryFilter filter, api::SizeStyle sizes)
       : line_(line), listing_(std::move(listing)), filter_(std::move(filter)), sizes_(sizes) {}
 
   // `begin` is called with the first reply, so that a failure leaves no output.
-  Result<> read(Session& session, const std::function<void(const RowContext&)>& begin,
-                const std::function<void(const JobRow&)>& visit) const {
+  Result<> read(api::Session& session, const std::function<void(const api::RowContext&)>& begin,
+                const std::function<void(const api::JobRow&)>& visit) const {
     const bool matches_nothing = line_.has("state") && listing_.filter.states.empty();
-    std::optional<RowContext> context;
+    std::optional<api::RowContext> context;
     ListHistory listing = listing_;
     if (matches_nothing) listing.filter.jobs = {{.id = UINT32_MAX}};
     return reported(session.for_each_page(listing, [&](JobPage& page) {
       if (!context) begin(context.emplace(listing_context(session, page, sizes_)));
       context->now = page.now;
       context->truncated = line_.has("truncate");
-      context->splits_arrays = line_.has("array") || names_tasks(listing.filter);
+      context->splits_arrays = line_.has("array") || api::names_tasks(listing.filter);
       if (line_.has("array")) split_arrays(page.jobs);
       for (JobView& view : page.jobs) {
         if (!filter_.passes({&*context, &view})) continue;
@@ -193,41 +193,44 @@ class History {
   const CommandLine& line_;
   ListHistory listing_;
   HistoryFilter filter_;
-  SizeStyle sizes_;
+  api::SizeStyle sizes_;
 };
 
-Result<> print_table(Session& session, const CommandLine& line, const History& history,
+Result<> print_table(api::Session& session, const CommandLine& line, const History& history,
                      std::vector<JobSelector> parts) {
-  BH_LET(const Table<JobRow> table, make_account_table(line, choose_fields(line)));
+  BH_LET(const Table<api::JobRow> table, make_account_table(line, choose_fields(line)));
   const auto names_step = [](const JobSelector& job) { return job.step.has_value(); };
   if (line.has("allocations") || std::none_of(parts.begin(), parts.end(), names_step))
     parts.clear();
   TaskOrder order;
   Result<> outcome = history.read(
-      session, [&](const RowContext&) { print(line.has("noheader") ? "" : account_header(table)); },
-      [&](const JobRow& row) { print(order.add(row.job(), record_lines(table, row, parts))); });
+      session,
+      [&](const api::RowContext&) { print(line.has("noheader") ? "" : account_header(table)); },
+      [&](const api::JobRow& row) {
+        print(order.add(row.job(), record_lines(table, row, parts)));
+      });
   print(order.drain());
   return outcome;
 }
 
-Result<> print_document(Session& session, const CommandLine& line, const History& history) {
-  BH_LET(Document document, open_document(line));
+Result<> print_document(api::Session& session, const CommandLine& line, const History& history) {
+  BH_LET(api::Document document, open_document(line));
   std::string cluster;
   document.open_list("jobs");
   BH_TRY(history.read(
-      session, [&](const RowContext& context) { cluster = context.cluster; },
-      [&](const JobRow& row) { print_item(document, row, write_job_record); }));
+      session, [&](const api::RowContext& context) { cluster = context.cluster; },
+      [&](const api::JobRow& row) { print_item(document, row, write_job_record); }));
   document.close();
   finish_document(document, line, cluster);
   return {};
 }
 
-Result<> print_stored_text(Session& session, const CommandLine& line, const History& history) {
+Result<> print_stored_text(api::Session& session, const CommandLine& line, const History& history) {
   const bool of_environment = line.has("env-vars");
   Result<> outcome;
-  const auto print_one = [&](const JobRow& row) {
+  const auto print_one = [&](const api::JobRow& row) {
     const std::string id = row.id().text;
-    Answer<Script> stored = Script();
+    api::Answer<Script> stored = Script();
     if (row.spec().kind == JobKind::kBatch) {
       stored = session.ask<Script>(ReadScript{row.job().id, of_environment});
     }
@@ -248,7 +251,7 @@ Result<> print_stored_text(Session& session, const CommandLine& line, const Hist
     print(stored->text.empty() ? "NONE\n\n" : "\n");
   };
   BH_TRY(history.read(
-      session, [](const RowContext&) {}, print_one));
+      session, [](const api::RowContext&) {}, print_one));
   return outcome;
 }
 
@@ -259,14 +262,14 @@ Result<> run_sacct(const CommandLine& line) {
   }
   BH_LET(const ListHistory listing, read_listing(line));
   BH_LET(HistoryFilter filter, read_history_filter(line));
-  BH_LET(const SizeStyle sizes, read_size_style(line));
+  BH_LET(const api::SizeStyle sizes, read_size_style(line));
   const History history(line, listing, std::move(filter), sizes);
   if (line.has("verbose")) {
     print_message(format("Jobs in the time window from {} to {}",
-                         time_cell(listing.since.value_or(0), "the beginning").text,
-                         time_cell(listing.until.value_or(0), "now").text));
+                         api::time_cell(listing.since.value_or(0), "the beginning").text,
+                         api::time_cell(listing.until.value_or(0), "now").text));
   }
-  Session session;
+  api::Session session;
   BH_TRY(check_clusters_flag(session, line));
   if (wants_document(line)) return print_document(session, line, history);
   if (prints_stored_text(line)) return print_stored_text(session, line, history);
@@ -279,4 +282,4 @@ Catalogue catalogue() { return {catalogue_list("Fields, also of sstat", account_
 
 constexpr Command kSacctCommand{"sacct", &kSyntax, run_sacct, catalogue};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

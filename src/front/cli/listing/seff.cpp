@@ -4,7 +4,7 @@
 #include "front/cli/commands.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr CommandSyntax kSyntax = {
@@ -22,14 +22,14 @@ std::string size_text(double bytes) {
   return format("{:.2f} {}", bytes, kUnits[unit]);
 }
 
-std::string percent(Measured part, uint64_t whole) {
+std::string percent(api::Measured part, uint64_t whole) {
   if (!part) return "N/A";
   return format("{:.2f}%",
                 whole != 0 ? 100.0 * static_cast<double>(*part) / static_cast<double>(whole) : 0.0);
 }
 
-std::string cpu_lines(const JobRow& row) {
-  const Measured used_us = row.total_cpu_us();
+std::string cpu_lines(const api::JobRow& row) {
+  const api::Measured used_us = row.total_cpu_us();
   const int64_t held = row.elapsed() * row.cpu_count();
   return format(
       "CPU Utilized: {}\nCPU Efficiency: {} of {} core-walltime\nJob Wall-clock time: {}\n",
@@ -39,8 +39,8 @@ std::string cpu_lines(const JobRow& row) {
 }
 
 // Only the fullest node's peak is kept, so on several nodes the total is an estimate.
-std::string memory_lines(const JobRow& row) {
-  Measured used = peak_memory_bytes(row);
+std::string memory_lines(const api::JobRow& row) {
+  api::Measured used = api::peak_memory_bytes(row);
   if (used) *used *= row.node_count();
   const uint64_t held = total_memory_mb(*row.shares()) * kMebibyte;
   const bool per_cpu = row.request().memory_per_cpu_mb.has_value();
@@ -53,14 +53,15 @@ std::string memory_lines(const JobRow& row) {
                 per_cpu ? "core" : "node");
 }
 
-std::string summary(const JobRow& row) {
+std::string summary(const api::JobRow& row) {
   const Job& job = row.job();
   const JobState state = row.recorded_state();
   std::string text = format("Job ID: {}\n", job.id);
   if (job.array) text += format("Array Job ID: {}\n", display_id(job));
   text += printable("Cluster: " + row.context->cluster) + '\n';
   text +=
-      printable(format("User/Group: {}/{}", row.user(), cached_group_name(row.spec().gid))) + '\n';
+      printable(format("User/Group: {}/{}", row.user(), api::cached_group_name(row.spec().gid))) +
+      '\n';
   text += format("State: {}", state_name(state));
   if (is_final(state) && job.outcome) text += format(" (exit code {})", job.outcome->exit_code);
   text += row.cpu_count() == 1 ? "\nCores: 1\n"
@@ -76,13 +77,14 @@ std::string summary(const JobRow& row) {
 }
 
 Result<> run_seff(const CommandLine& line) {
-  BH_LET(const JobSelector job, parse_one_job(join(line.operands, " ")));
-  Session session;
+  BH_LET(const JobSelector job, api::parse_one_job(join(line.operands, " ")));
+  api::Session session;
   // An array's id alone means the task that has that id.
   std::string text;
-  BH_TRY(as_result(visit_records(session, job, WithUse::kYes, [&](const JobRow& row) {
-    if (text.empty() || row.job().id == job.id) text = summary(row);
-  })));
+  BH_TRY(api::as_result(
+      api::visit_records(session, job, api::WithUse::kYes, [&](const api::JobRow& row) {
+        if (text.empty() || row.job().id == job.id) text = summary(row);
+      })));
   print(text);
   return {};
 }
@@ -91,4 +93,4 @@ Result<> run_seff(const CommandLine& line) {
 
 constexpr Command kSeffCommand{"seff", &kSyntax, run_seff};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

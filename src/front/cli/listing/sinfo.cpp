@@ -8,7 +8,7 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -90,7 +90,8 @@ Result<NodeChoice> read_choice(const CommandLine& line) {
     BH_LET(choice.nodes, expand_hostlist(nodes));
   }
   for (const std::string& state : choice.states) {
-    if (!node_is_in_state({}, state).has_value()) return fail("Bad state string: \"{}\"", state);
+    if (!api::node_is_in_state({}, state).has_value())
+      return fail("Bad state string: \"{}\"", state);
   }
   return choice;
 }
@@ -108,10 +109,10 @@ void print_reservations(const CommandLine& line, const ClusterView& cluster) {
   }
   for (const Reservation& entry : cluster.reservations) {
     print_line(entry.name, is_active(entry, cluster.now) ? "ACTIVE" : "INACTIVE",
-               time_cell(entry.start_time, "Unknown").text,
-               time_cell(entry.end_time, "Unknown").text,
-               long_duration_cell(entry.end_time - entry.start_time).text,
-               text_or(fold_hostlist(entry.nodes)));
+               api::time_cell(entry.start_time, "Unknown").text,
+               api::time_cell(entry.end_time, "Unknown").text,
+               api::long_duration_cell(entry.end_time - entry.start_time).text,
+               api::text_or(fold_hostlist(entry.nodes)));
   }
 }
 
@@ -121,26 +122,26 @@ Result<> run_sinfo(const CommandLine& line) {
     return {};
   }
   BH_LET(const NodeChoice choice, read_choice(line));
-  BH_LET(Table<NodeRow> table, make_table(node_fields(), choose_format(line), "node"));
-  Session session;
+  BH_LET(Table<api::NodeRow> table, make_table(node_fields(), choose_format(line), "node"));
+  api::Session session;
   BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
   return repeat_listing(line, [&]() -> Result<> {
-    BH_LET(const ListedCluster cluster, fetch_cluster(session));
+    BH_LET(const api::ListedCluster cluster, fetch_cluster(session));
     if (line.has("reservation")) {
-      const auto write = [&](Document& out, const Reservation& entry) {
-        write_reservation(out, cluster, entry);
+      const auto write = [&](api::Document& out, const Reservation& entry) {
+        api::write_reservation(out, cluster, entry);
       };
       if (wants_document(line))
         return print_list(line, cluster, "reservations", cluster.reservations, write);
       print_reservations(line, cluster);
       return {};
     }
-    std::vector<NodeRow> rows = group_nodes(cluster, choice, table);
+    std::vector<api::NodeRow> rows = group_nodes(cluster, choice, table);
     BH_TRY(sort_rows(rows, node_fields(), choose_order(line)));
     if (wants_document(line)) return print_list(line, cluster, "sinfo", rows, write_node_group);
     table.fit_to(rows);
     print_heading(line, named_cluster, table.header());
-    for (const NodeRow& row : rows) print(table.line(row));
+    for (const api::NodeRow& row : rows) print(table.line(row));
     return {};
   });
 }
@@ -151,4 +152,4 @@ Catalogue catalogue() { return {catalogue_list("Fields", node_fields())}; }
 
 constexpr Command kSinfoCommand{"sinfo", &kSyntax, run_sinfo, catalogue};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -8,7 +8,7 @@
 #include "front/console/console.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -36,7 +36,7 @@ constexpr CommandSyntax kSyntax = {
 // A job in one of its partitions, or without a job the line of weights.
 struct PriorityRow {
   const PriorityPolicy* policy = nullptr;
-  JobRow job;
+  api::JobRow job;
   const PriorityFactors* factors = nullptr;
 };
 
@@ -44,22 +44,22 @@ using Factor = double PriorityFactors::*;
 using Weight = uint32_t PriorityPolicy::*;
 
 template <Factor factor, Weight weight>
-Cell normalised(const PriorityRow& row) {
+api::Cell normalised(const PriorityRow& row) {
   if (row.factors == nullptr) return row.policy->*weight;
   const double value = row.factors->*factor;
   return {format("{:.7f}", value), static_cast<int64_t>(value * 1e7)};
 }
 
 template <Factor factor, Weight weight>
-Cell weighted(const PriorityRow& row) {
+api::Cell weighted(const PriorityRow& row) {
   if (row.factors == nullptr) return row.policy->*weight;
-  return nearest_whole(row.factors->*factor * row.policy->*weight);
+  return api::nearest_whole(row.factors->*factor * row.policy->*weight);
 }
 
 template <bool with_weights>
-Cell tres(const PriorityRow& row) {
+api::Cell tres(const PriorityRow& row) {
   const std::vector<TresWeight>& weights = row.policy->tres_weights;
-  if (row.factors == nullptr) return weights_text(weights);
+  if (row.factors == nullptr) return api::weights_text(weights);
   std::vector<std::string> items;
   double sum = 0;
   for (size_t i = 0; i < std::min(weights.size(), row.factors->tres.size()); ++i) {
@@ -73,7 +73,7 @@ Cell tres(const PriorityRow& row) {
   return {join(items, ","), static_cast<int64_t>(sum)};
 }
 
-#define BH_OF_JOB(...) BH_CELL(r.factors == nullptr ? Cell() : Cell(__VA_ARGS__))
+#define BH_OF_JOB(...) BH_CELL(r.factors == nullptr ? api::Cell() : api::Cell(__VA_ARGS__))
 #define BH_FACTOR(letter, capital, name, factor, weight)                                           \
   {letter, name " factor", name, normalised<&PriorityFactors::factor, &PriorityPolicy::weight>}, { \
     capital, name " weighted", name, weighted<&PriorityFactors::factor, &PriorityPolicy::weight>   \
@@ -89,14 +89,15 @@ constexpr Field<PriorityRow> kFields[] = {
     {'t', "TRES factors", "TRES", tres<false>},
     {'T', "TRES weighted", "TRES", tres<true>},
     {'c', "Cluster", "CLUSTER", BH_OF_JOB(r.job.context->cluster)},
-    {'i', "JobID", "JOBID", BH_CELL(r.factors == nullptr ? Cell("Weights") : Cell(r.job.job().id))},
+    {'i', "JobID", "JOBID",
+     BH_CELL(r.factors == nullptr ? api::Cell("Weights") : api::Cell(r.job.job().id))},
     {'n', "QOSName", "QOSNAME", BH_OF_JOB(r.job.spec().qos)},
     {'N', "Nice", "NICE", BH_OF_JOB(r.job.spec().nice)},
     {'o', "Account", "ACCOUNT", BH_OF_JOB(r.job.spec().account)},
     {'r', "Partition", "PARTITION", BH_OF_JOB(r.factors->partition)},
     {'S', "Site", "SITE", BH_ALWAYS(r.factors == nullptr ? 1 : 0, kNoSuchFeature)},
     {'u', "User", "USER", BH_OF_JOB(r.job.user())},
-    {'y', "PriorityFraction", "PRIORITY", BH_OF_JOB(priority_fraction(r.factors->priority))},
+    {'y', "PriorityFraction", "PRIORITY", BH_OF_JOB(api::priority_fraction(r.factors->priority))},
     {'Y', "Priority", "PRIORITY", BH_OF_JOB(r.factors->priority)},
 };
 
@@ -120,7 +121,7 @@ std::string choose_format(const CommandLine& line, const PriorityPolicy& policy)
 }
 
 std::vector<PriorityRow> make_rows(const JobPage& queue, const std::vector<std::string>& partitions,
-                                   const RowContext& context, const PriorityPolicy& policy) {
+                                   const api::RowContext& context, const PriorityPolicy& policy) {
   std::vector<PriorityRow> rows;
   for (const JobView& view : queue.jobs) {
     if (view.job.hold != Hold::kNone) continue;
@@ -136,10 +137,10 @@ std::vector<PriorityRow> make_rows(const JobPage& queue, const std::vector<std::
 Result<> run_sprio(const CommandLine& line) {
   ListJobs listing{.with_priority_factors = true};
   JobFilter& filter = listing.filter;
-  BH_LET(filter, read_job_attributes(job_criteria(line)));
-  BH_LET(filter.jobs, parse_job_selectors(line.joined("jobs")));
+  BH_LET(filter, api::read_job_attributes(job_criteria(line)));
+  BH_LET(filter.jobs, api::parse_job_selectors(line.joined("jobs")));
   filter.states = {JobState::kPending};
-  Session session;
+  api::Session session;
   BH_TRY(check_clusters_flag(session, line));
   BH_LET(const ClusterView site, fetch_site(session));
   if (!site.priority.multifactor) {
@@ -154,7 +155,7 @@ Result<> run_sprio(const CommandLine& line) {
   if (!line.has("weights")) {
     BH_LET(queue, fetch_queue(session, listing));
   }
-  const RowContext context = listing_context(session, queue);
+  const api::RowContext context = listing_context(session, queue);
   std::vector<PriorityRow> rows = make_rows(queue, filter.partitions, context, site.priority);
   BH_TRY(sort_rows(rows, fields, line.value("sort").value_or("i")));
   if (line.has("weights")) rows = {{&site.priority}};
@@ -173,4 +174,4 @@ Catalogue catalogue() { return {catalogue_list("Fields", kFields)}; }
 
 constexpr Command kSprioCommand{"sprio", &kSyntax, run_sprio, catalogue};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

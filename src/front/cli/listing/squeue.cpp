@@ -12,7 +12,7 @@
 #include "front/console/console.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -82,13 +82,13 @@ std::string choose_order(const CommandLine& line) {
 Result<ListJobs> read_listing(const CommandLine& line) {
   ListJobs listing{.with_steps = line.has("steps"), .with_priority_factors = line.has("priority")};
   JobFilter& filter = listing.filter;
-  BH_LET(filter, read_job_attributes(job_criteria(line)));
+  BH_LET(filter, api::read_job_attributes(job_criteria(line)));
   // The list is optional for -j and -s, so after a space it arrives as an operand.
   const std::string ids =
       join({line.joined("jobs"), line.joined("steps"), join(line.operands, ",")}, ",");
-  BH_LET(filter.jobs, parse_job_selectors(ids));
+  BH_LET(filter.jobs, api::parse_job_selectors(ids));
   if (line.has("states")) {
-    BH_LET(filter.states, parse_job_states(line.list("states")));
+    BH_LET(filter.states, api::parse_job_states(line.list("states")));
   } else if (line.has("start")) {
     filter.states = {JobState::kPending};
   } else {
@@ -124,11 +124,11 @@ bool asks_for_license(const JobSpec& spec, const std::vector<std::string>& names
                      [&](const Counted& license) { return holds(names, license.name); });
 }
 
-Result<> drop_hidden(Session& session, std::vector<JobView>& jobs) {
+Result<> drop_hidden(api::Session& session, std::vector<JobView>& jobs) {
   BH_LET(const ClusterView site, fetch_site(session));
   std::set<std::string_view> shown;
   for (const Partition& partition : site.partitions) {
-    if (!is_out_of_sight(partition)) shown.insert(partition.name);
+    if (!api::is_out_of_sight(partition)) shown.insert(partition.name);
   }
   std::erase_if(jobs, [&](const JobView& view) {
     const std::vector<std::string_view> names = split(partition_of(view.job), ',');
@@ -138,7 +138,8 @@ Result<> drop_hidden(Session& session, std::vector<JobView>& jobs) {
   return {};
 }
 
-Result<JobPage> fetch_chosen_jobs(Session& session, const CommandLine& line, ListJobs listing) {
+Result<JobPage> fetch_chosen_jobs(api::Session& session, const CommandLine& line,
+                                  ListJobs listing) {
   // Only states that no job can have were asked for, but a document still names the cluster.
   const bool matches_nothing = listing.filter.states.empty();
   if (matches_nothing) listing.filter.states = {JobState::kRequeued};
@@ -158,12 +159,12 @@ Result<JobPage> fetch_chosen_jobs(Session& session, const CommandLine& line, Lis
 Result<> run_squeue(const CommandLine& line) {
   BH_LET(ListJobs listing, read_listing(line));
   const bool of_steps = listing.with_steps;
-  const Fields<JobRow> fields = of_steps ? queue_step_fields() : queue_fields();
+  const Fields<api::JobRow> fields = of_steps ? queue_step_fields() : queue_fields();
   if (line.has("helpformat") || line.has("helpFormat") || line.has("helpstate")) {
     print(line.has("helpstate") ? job_state_help() : field_help(fields, line.has("helpformat")));
     return {};
   }
-  BH_LET(Table<JobRow> table,
+  BH_LET(Table<api::JobRow> table,
          make_table(fields, choose_format(line), of_steps ? "job step" : "job"));
   table.uncut = "lLM";  // the durations
   listing.with_estimates =
@@ -174,13 +175,13 @@ Result<> run_squeue(const CommandLine& line) {
   listing.folds_alike = !of_steps && !listing.with_recently_ended && !listing.with_estimates &&
                         !listing.with_priority_factors && can_fold(table, order);
 
-  Session session;
+  api::Session session;
   BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
   return repeat_listing(line, [&]() -> Result<> {
     BH_LET(const JobPage queue, fetch_chosen_jobs(session, line, listing));
-    RowContext context = listing_context(session, queue, {.converts = !line.has("noconvert")});
-    context.splits_arrays = line.has("array") || names_tasks(listing.filter);
-    std::vector<JobRow> rows = job_rows(queue, listing, context);
+    api::RowContext context = listing_context(session, queue, {.converts = !line.has("noconvert")});
+    context.splits_arrays = line.has("array") || api::names_tasks(listing.filter);
+    std::vector<api::JobRow> rows = job_rows(queue, listing, context);
     if (listing.folds_alike) {
       print_heading(line, named_cluster, table.header());
       print_folded(table, rows, order);
@@ -190,7 +191,7 @@ Result<> run_squeue(const CommandLine& line) {
     if (wants_document(line)) return print_queue_document(line, context, rows, of_steps);
     table.fit_to(rows);
     print_heading(line, named_cluster, table.header());
-    for (const JobRow& row : rows) print(table.line(row));
+    for (const api::JobRow& row : rows) print(table.line(row));
     return {};
   });
 }
@@ -204,4 +205,4 @@ Catalogue catalogue() {
 
 constexpr Command kSqueueCommand{"squeue", &kSyntax, run_squeue, catalogue};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

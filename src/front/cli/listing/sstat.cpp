@@ -5,7 +5,7 @@
 #include "front/cli/listing/queries.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -39,9 +39,9 @@ constexpr std::string_view kDefaultFields =
     "TRESUsageOutMinTask,TRESUsageOutTot";
 
 // A job alone means its first running step that is not the script.
-std::vector<JobRow> chosen_steps(const JobPage& queue, const JobSelector& selector, bool all,
-                                 const RowContext& context) {
-  std::vector<JobRow> rows;
+std::vector<api::JobRow> chosen_steps(const JobPage& queue, const JobSelector& selector, bool all,
+                                      const api::RowContext& context) {
+  std::vector<api::JobRow> rows;
   for (const JobView& view : queue.jobs) {
     if (!selects(selector, view.job)) continue;
     for (const Step& step : view.steps) {
@@ -58,26 +58,26 @@ Result<> run_sstat(const CommandLine& line) {
     print(field_help(account_fields(), false));
     return {};
   }
-  BH_LET(const Table<JobRow> table,
-         make_account_table(line, text_or(line.joined("format"), kDefaultFields)));
-  BH_LET(const SizeStyle sizes, read_size_style(line));
+  BH_LET(const Table<api::JobRow> table,
+         make_account_table(line, api::text_or(line.joined("format"), kDefaultFields)));
+  BH_LET(const api::SizeStyle sizes, read_size_style(line));
   ListJobs listing{.with_steps = true};
   BH_LET(listing.filter.jobs,
-         parse_job_selectors(line.joined("jobs") + ',' + join(line.operands, ",")));
+         api::parse_job_selectors(line.joined("jobs") + ',' + join(line.operands, ",")));
   if (listing.filter.jobs.empty()) return fail("You didn't give me any jobs to stat.");
 
-  Session session;
+  api::Session session;
   BH_LET(const JobPage queue, fetch_queue(session, listing));
-  const RowContext context = listing_context(session, queue, sizes);
+  const api::RowContext context = listing_context(session, queue, sizes);
   if (!line.has("noheader")) print(account_header(table));
   Result<> outcome;
   for (const JobSelector& selector : listing.filter.jobs) {
     const auto rows = chosen_steps(queue, selector, line.has("allsteps"), context);
     if (rows.empty()) print_error("no steps running for job {}", to_string(selector));
-    for (const JobRow& row : rows) {
+    for (const api::JobRow& row : rows) {
       if (line.has("verbose"))
         print_message(format("reading step {} on {}", row.id().text, row.nodes()));
-      const Answer<Usage> usage = read_meters(session, *row.step);
+      const api::Answer<Usage> usage = api::read_meters(session, *row.step);
       if (!usage) {
         outcome = report_refusal(format("cannot read step {}", row.id().text), usage.error());
         continue;
@@ -95,4 +95,4 @@ Result<> run_sstat(const CommandLine& line) {
 // Its fields are those of sacct.
 constexpr Command kSstatCommand{"sstat", &kSyntax, run_sstat};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

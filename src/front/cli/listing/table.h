@@ -14,14 +14,14 @@
 #include "base/text.h"
 #include "front/cli/listing/columns.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 template <class Row>
 struct Field {
   char letter = 0;
   std::string_view name;
   std::string_view header;  // empty: the name
-  Cell (*get)(const Row&) = nullptr;
+  api::Cell (*get)(const Row&) = nullptr;
   int width = 0;         // in sacct and sstat; a negative one aligns left
   std::string_view gap;  // why it is always blank or the same, if it is
 };
@@ -35,7 +35,7 @@ template <class Row>
 using Fields = std::span<const Field<Row>>;
 
 // A field's getter, as an expression of the row `r`.
-#define BH_CELL(...) []([[maybe_unused]] const auto& r) -> Cell { return __VA_ARGS__; }
+#define BH_CELL(...) []([[maybe_unused]] const auto& r) -> api::Cell { return __VA_ARGS__; }
 
 // A field that always has Slurm's word for "none".
 #define BH_ALWAYS(text, why) BH_CELL(text), 0, why
@@ -151,7 +151,7 @@ Result<> sort_rows(std::vector<Row>& rows, Fields<Row> fields, std::string_view 
   const std::vector<SortKey> keys = parse_sort_keys(order);
   std::vector<size_t> places(rows.size());
   std::iota(places.begin(), places.end(), 0);
-  std::vector<Cell> cells(rows.size());
+  std::vector<api::Cell> cells(rows.size());
   for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
     const Field<Row>* field = find_field(fields, key->field);
     if (field == nullptr) return fail("Invalid sort specification: {}", key->field);
@@ -169,4 +169,4 @@ Result<> sort_rows(std::vector<Row>& rows, Fields<Row> fields, std::string_view 
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

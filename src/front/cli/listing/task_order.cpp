@@ -1,6 +1,6 @@
 #include "front/cli/listing/task_order.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 std::string TaskOrder::add(const Job& job, std::string lines) {
   if (!job.array || job.array->tasks.empty()) {
@@ -24,4 +24,4 @@ std::string TaskOrder::drain() {
   return text;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -6,7 +6,7 @@
 
 #include "model/job.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // Records come in order of id, but an array's tasks are listed together and in order of task.
 // Text passes straight through, except while an array has tasks that are still to come.
@@ -22,4 +22,4 @@ class TaskOrder {
   std::multimap<std::tuple<JobId, uint32_t, uint32_t>, std::string> held_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -9,7 +9,7 @@
 #include "wire/client_messages.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr size_t kFencePiece = size_t{256} << 10;
@@ -194,4 +194,4 @@ std::optional<MpiVerdict> MpiCoordinator::verdict() const {
   return verdict;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -16,7 +16,7 @@
 
 #include "wire/mpi_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // Why the step must be ended.
 struct MpiVerdict {
@@ -90,4 +90,4 @@ class MpiCoordinator {
   std::optional<MpiVerdict> verdict_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -118,4 +118,4 @@ Result<std::vector<Words>> parse_task_programs(std::string_view text, std::strin
   return programs;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

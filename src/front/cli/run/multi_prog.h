@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // Each task's command. A line is "0,2-5 PROGRAM ARGUMENT...", or starts with "*" for the tasks that
 // are left. %t is the task's number and %o its place in the line's list, except in single quotes.
@@ -17,4 +17,4 @@ Result<std::vector<std::vector<std::string>>> parse_task_programs(std::string_vi
                                                                   std::string_view name,
                                                                   uint32_t tasks);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

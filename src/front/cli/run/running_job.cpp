@@ -14,7 +14,7 @@
 #include "base/text.h"
 #include "tunnel/node_calls.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr size_t kLongestWord = 16384;
@@ -56,7 +56,7 @@ struct NodeCopy {
   }
 };
 
-Result<NodeCopy> add_copy(NodeCalls& calls, AttemptId attempt, const FileDelivery& delivery,
+Result<NodeCopy> add_copy(tunnel::NodeCalls& calls, AttemptId attempt, const FileDelivery& delivery,
                           const struct stat& status) {
   CopyFile request = delivery.request;
   request.size = status.st_size;
@@ -75,9 +75,9 @@ Result<NodeCopy> add_copy(NodeCalls& calls, AttemptId attempt, const FileDeliver
 
 }  // namespace
 
-Answer<RunningJob> find_running_job(Session& session, std::string_view name) {
+api::Answer<RunningJob> find_running_job(api::Session& session, std::string_view name) {
   const auto unknown = refuse(kInvalidJobId, "", RefusalKind::kUnknownJob);
-  const auto selectors = parse_job_selectors(name);
+  const auto selectors = api::parse_job_selectors(name);
   if (!selectors || selectors->size() != 1) return unknown;
   const JobSelector& wanted = selectors->front();
   std::optional<JobView> found;
@@ -97,13 +97,13 @@ Answer<RunningJob> find_running_job(Session& session, std::string_view name) {
   return RunningJob{std::move(found->job), std::move(*step)};
 }
 
-std::vector<std::string> deliver_file(Session& session, AttemptId attempt, int file,
+std::vector<std::string> deliver_file(api::Session& session, AttemptId attempt, int file,
                                       const std::vector<FileDelivery>& deliveries,
                                       Instant deadline) {
   struct stat status {};
   if (fstat(file, &status) != 0) return {format("cannot read the file: {}", strerror(errno))};
   signal(SIGPIPE, SIG_IGN);
-  NodeCalls calls(attempt);
+  tunnel::NodeCalls calls(attempt);
   std::vector<NodeCopy> copies;
   for (const FileDelivery& delivery : deliveries) {
     auto copy = add_copy(calls, attempt, delivery, status);
@@ -143,4 +143,4 @@ Result<Fd> open_regular_file(const std::string& path) {
   return file;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -11,7 +11,7 @@
 #include "base/fd.h"
 #include "wire/client_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 struct RunningJob {
   Job job;
@@ -19,7 +19,7 @@ struct RunningJob {
 };
 
 // "12", "12_3" or "12.0"
-Answer<RunningJob> find_running_job(Session& session, std::string_view name);
+api::Answer<RunningJob> find_running_job(api::Session& session, std::string_view name);
 
 struct FileDelivery {
   std::string node;
@@ -27,9 +27,9 @@ struct FileDelivery {
 };
 
 // Sends the open file to all nodes at once. Returns an error for each that has not.
-std::vector<std::string> deliver_file(Session& session, AttemptId attempt, int file,
+std::vector<std::string> deliver_file(api::Session& session, AttemptId attempt, int file,
                                       const std::vector<FileDelivery>& deliveries,
                                       Instant deadline = kNever);
 Result<Fd> open_regular_file(const std::string& path);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

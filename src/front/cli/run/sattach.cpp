@@ -19,7 +19,7 @@
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -56,7 +56,7 @@ class Viewer {
   Viewer(const CommandLine& line, const Step& step)
       : line_(line), step_(step), calls_(step.attempt) {}
 
-  Result<> attach(const Session& session) {
+  Result<> attach(const api::Session& session) {
     BH_LET(input_task_, read_filter("input-filter"));
     BH_LET(output_task_, read_filter("output-filter"));
     BH_LET(error_task_, read_filter("error-filter"));
@@ -175,7 +175,7 @@ class Viewer {
 
   const CommandLine& line_;
   const Step& step_;
-  NodeCalls calls_;
+  tunnel::NodeCalls calls_;
   std::optional<uint32_t> input_task_;
   std::optional<uint32_t> output_task_;
   std::optional<uint32_t> error_task_;
@@ -187,7 +187,7 @@ class Viewer {
 
 Result<> attach(const CommandLine& line) {
   if (line.operands.size() != 1) return fail("name one step, as in: sattach 12.0");
-  Session session;
+  api::Session session;
   const auto found = find_running_job(session, line.operands[0]);
   if (!found) return fail("Could not get job step info: {}", found.error().message.text);
   if (!found->step) return fail("name a step of the job, as in: sattach {}.0", found->job.id);
@@ -209,4 +209,4 @@ int sattach_main(int argc, char** argv) {
 
 constexpr Command kSattachCommand{.name = "sattach", .main = sattach_main};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -6,7 +6,7 @@
 #include "front/cli/run/running_job.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
@@ -50,7 +50,7 @@ Result<> broadcast(const CommandLine& line) {
   std::string path = resolve_path(here, line.operands[1]);
   if (line.operands[1].ends_with('/')) path = resolve_path(path, base_name(source));
 
-  Session session;
+  api::Session session;
   const auto found = find_running_job(session, *name);
   if (!found) return fail("Slurm job {} lookup error: {}", *name, found.error().message.text);
   std::vector<FileDelivery> deliveries;
@@ -70,4 +70,4 @@ Result<> broadcast(const CommandLine& line) {
 
 constexpr Command kSbcastCommand{"sbcast", &kSyntax, broadcast};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -8,16 +8,16 @@
 #include "front/cli/submit/read_options.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 // The step before this one has often ended a moment ago, and its record is still on its way.
 constexpr std::chrono::milliseconds kQuietWait(500);
 constexpr std::chrono::milliseconds kQuietPause(1);
 
-CreateStep make_step_request(const JobOptions& options, JobId job) {
+CreateStep make_step_request(const api::JobOptions& options, JobId job) {
   const JobSpec& spec = options.submit.spec;
-  CreateStep request{.key = make_request_key(),
+  CreateStep request{.key = api::make_request_key(),
                      .job = job,
                      .name = spec.name,
                      .submit_line = spec.submit_line,
@@ -36,11 +36,12 @@ CreateStep make_step_request(const JobOptions& options, JobId job) {
   return request;
 }
 
-bool is_busy(const Answer<StepGranted>& answer) {
+bool is_busy(const api::Answer<StepGranted>& answer) {
   return !answer && answer.error().kind == RefusalKind::kBusy;
 }
 
-Answer<StepGranted> create_step(Session& session, const JobOptions& options, CreateStep request) {
+api::Answer<StepGranted> create_step(api::Session& session, const api::JobOptions& options,
+                                     CreateStep request) {
   const auto patience = std::max<std::chrono::milliseconds>(
       kQuietWait, std::chrono::seconds(options.immediate_seconds.value_or(0)));
   const Instant give_up = SteadyClock::now() + patience;
@@ -64,7 +65,8 @@ Answer<StepGranted> create_step(Session& session, const JobOptions& options, Cre
 }
 
 // Frees what the step holds now, not when its nodes tire of waiting for srun.
-void withdraw(Session& session, const JobOptions& options, const Step& step, const Error& error) {
+void withdraw(api::Session& session, const api::JobOptions& options, const Step& step,
+              const Error& error) {
   if (!options.step.job) {
     (void)session.ask<Changed>(ReleaseJob{step.attempt.job, 1, 0, error.message});
   } else {
@@ -73,9 +75,9 @@ void withdraw(Session& session, const JobOptions& options, const Step& step, con
 }
 
 int srun_main(int argc, char** argv) {
-  auto options = read_job_options(JobCommand::kSrun, argc, argv);
+  auto options = read_job_options(api::JobCommand::kSrun, argc, argv);
   if (!options) return options.error();
-  Session session;
+  api::Session session;
   std::optional<JobId> job = options->step.job;
   const bool tests = options->submit.test_only;
   if ((job || tests) && !names_this_cluster(session, *options)) return 1;
@@ -104,4 +106,4 @@ int srun_main(int argc, char** argv) {
 
 constexpr Command kSrunCommand{.name = "srun", .main = srun_main};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

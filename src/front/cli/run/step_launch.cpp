@@ -20,7 +20,7 @@
 #include "model/distribution.h"
 #include "model/job_environment.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 using Programs = std::vector<std::vector<std::string>>;
@@ -58,13 +58,13 @@ void ask_for_terminal(int descriptor, AttachStep& request) {
                      format("SLURM_PTY_WIN_COL={}", request.terminal->size.columns)});
 }
 
-AttachStep make_attach_request(const JobOptions& options, const Step& step) {
+AttachStep make_attach_request(const api::JobOptions& options, const Step& step) {
   const JobSpec& spec = options.submit.spec;
-  const StepOptions& asked = options.step;
+  const api::StepOptions& asked = options.step;
   AttachStep request{.attempt = step.attempt,
                      .step = step.id,
                      .command = options.command,
-                     .environment = exported_environment(options, !asked.job),
+                     .environment = api::exported_environment(options, !asked.job),
                      .work_dir = spec.work_dir,
                      .label = asked.label,
                      .unbuffered = asked.unbuffered,
@@ -87,7 +87,7 @@ AttachStep make_attach_request(const JobOptions& options, const Step& step) {
   return request;
 }
 
-Result<Programs> read_programs(const JobOptions& options, const Step& step) {
+Result<Programs> read_programs(const api::JobOptions& options, const Step& step) {
   if (!options.step.multi_prog) return Programs();
   if (options.step.broadcast) return fail("--bcast and --multi-prog cannot be used together");
   const std::string& file = options.command.front();
@@ -99,7 +99,8 @@ Result<Programs> read_programs(const JobOptions& options, const Step& step) {
 }
 
 // Returns the copy on each node, or nothing without --bcast.
-Result<std::vector<FileDelivery>> broadcast_program(Session& session, const JobOptions& options,
+Result<std::vector<FileDelivery>> broadcast_program(api::Session& session,
+                                                    const api::JobOptions& options,
                                                     const Step& step) {
   std::vector<FileDelivery> copies;
   if (!options.step.broadcast) return copies;
@@ -119,8 +120,8 @@ Result<std::vector<FileDelivery>> broadcast_program(Session& session, const JobO
 }
 
 // SrunProlog or SrunEpilog, which get the step's command as their arguments.
-Result<> run_srun_script(std::string_view kind, const std::string& path, const JobOptions& options,
-                         const StepGranted& granted) {
+Result<> run_srun_script(std::string_view kind, const std::string& path,
+                         const api::JobOptions& options, const StepGranted& granted) {
   if (path.empty() || equals_ignoring_case(path, "none")) return {};
   ProgramCall call{path, options.command, current_environment(), ProgramOutput::kShown};
   call.arguments.insert(call.arguments.begin(), path);
@@ -137,7 +138,7 @@ Result<> run_srun_script(std::string_view kind, const std::string& path, const J
 
 // The job's script may go on as if the step had run, so its exit status will not tell. An srun that
 // only looks into a job from outside has no say.
-void report_lost_node(Session& session, const JobOptions& options, const Step& step,
+void report_lost_node(api::Session& session, const api::JobOptions& options, const Step& step,
                       const std::string& node) {
   const JobId job = step.attempt.job;
   if (own_job() == job || !options.step.job)
@@ -145,7 +146,7 @@ void report_lost_node(Session& session, const JobOptions& options, const Step& s
 }
 
 // A signal is left for the monitor to pass on, unless a node keeps the launch waiting.
-Result<> start_on_nodes(Session& session, const JobOptions& options, const Step& step,
+Result<> start_on_nodes(api::Session& session, const api::JobOptions& options, const Step& step,
                         StepStreams& streams) {
   BH_LET(const Fd endings, open_signal_queue(without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT})));
   RawTerminal::let_keys_signal(true);
@@ -166,17 +167,18 @@ Result<> start_on_nodes(Session& session, const JobOptions& options, const Step&
 }
 
 // If this fails half-way, closing the control sockets ends what has started.
-Result<int> run_tasks(Session& session, const JobOptions& options, const StepGranted& granted) {
+Result<int> run_tasks(api::Session& session, const api::JobOptions& options,
+                      const StepGranted& granted) {
   const Step& step = granted.step;
   BH_LET(Programs programs, read_programs(options, step));
   BH_LET(const std::vector<FileDelivery> copies, broadcast_program(session, options, step));
   AttachStep request = make_attach_request(options, step);
-  request.mpi = choose_mpi(options.step.mpi, granted.default_mpi, total_tasks(step.shares));
+  request.mpi = api::choose_mpi(options.step.mpi, granted.default_mpi, total_tasks(step.shares));
   request.mpi.world = format("bulkhead-{}-{}-{}", step.attempt.job, step.id, random_text(16));
 
   BH_LET(StepStreams streams,
          StepStreams::open(options.submit.spec.streams, granted.job, step, request));
-  StepOptions conduct = options.step;
+  api::StepOptions conduct = options.step;
   if (!conduct.kill_on_bad_exit) conduct.kill_on_bad_exit = granted.kill_on_bad_exit;
   if (!request.terminal) conduct.terminal.reset();
   BH_LET(StepMonitor monitor,
@@ -207,7 +209,8 @@ Result<int> run_tasks(Session& session, const JobOptions& options, const StepGra
 
 }  // namespace
 
-Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted) {
+Result<int> run_step(api::Session& session, const api::JobOptions& options,
+                     const StepGranted& granted) {
   const SiteScripts& site = granted.scripts;
   BH_TRY(
       run_srun_script("prolog", options.step.prolog.value_or(site.srun_prolog), options, granted));
@@ -218,4 +221,4 @@ Result<int> run_step(Session& session, const JobOptions& options, const StepGran
   return status;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

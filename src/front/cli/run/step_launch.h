@@ -8,16 +8,17 @@
 #include "front/cli/own_job.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // Returns srun's exit status. After an error, whatever had started is being killed.
-Result<int> run_step(Session& session, const JobOptions& options, const StepGranted& granted);
+Result<int> run_step(api::Session& session, const api::JobOptions& options,
+                     const StepGranted& granted);
 
 // The job's script would go on as if the step had run, so its srun sits out any outage.
 template <class Expected>
-Answer<Expected> ask_for_job(Session& session, const JobOptions& options, JobId job,
-                             const Request& request) {
-  Answer<Expected> answer = session.ask<Expected>(request);
+api::Answer<Expected> ask_for_job(api::Session& session, const api::JobOptions& options, JobId job,
+                                  const Request& request) {
+  api::Answer<Expected> answer = session.ask<Expected>(request);
   const auto is_outage = [&] {
     return !answer && (answer.error().kind == RefusalKind::kUnavailable ||
                        answer.error().kind == RefusalKind::kInterrupted);
@@ -31,4 +32,4 @@ Answer<Expected> ask_for_job(Session& session, const JobOptions& options, JobId 
   return answer;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -12,7 +12,7 @@
 #include "model/stop_reason.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr std::chrono::seconds kSecondInterruptWithin(1);
@@ -27,7 +27,7 @@ std::string describe_status(int status) {
 
 }  // namespace
 
-Result<StepMonitor> StepMonitor::make(std::string step_name, StepOptions options) {
+Result<StepMonitor> StepMonitor::make(std::string step_name, api::StepOptions options) {
   StepMonitor monitor;
   monitor.step_name_ = std::move(step_name);
   std::vector<int> signals =
@@ -224,4 +224,4 @@ int StepMonitor::report(const Node& node) const {
   return status != 0 ? status : shell_status(outcome);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

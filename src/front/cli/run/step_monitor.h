@@ -11,12 +11,12 @@
 #include "front/cli/run/step_streams.h"
 #include "wire/channel.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 class StepMonitor {
  public:
   // Signals are held back from now on, to be passed to the tasks.
-  static Result<StepMonitor> make(std::string step_name, StepOptions options);
+  static Result<StepMonitor> make(std::string step_name, api::StepOptions options);
 
   void add_node(std::string name, Fd control);
   // Returns srun's exit status.
@@ -46,7 +46,7 @@ class StepMonitor {
   int report(const Node& node) const;
 
   std::string step_name_;
-  StepOptions options_;
+  api::StepOptions options_;
   Fd signals_;
   std::list<Node> nodes_;
   Instant last_interrupt_;
@@ -58,4 +58,4 @@ class StepMonitor {
   std::optional<int> mpi_status_;  // of the rank for whose sake the others were ended
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

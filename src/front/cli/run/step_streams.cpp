@@ -12,7 +12,7 @@
 #include "model/file_pattern.h"
 #include "wire/unix_socket.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr std::chrono::milliseconds kBackgroundCheck(250);
@@ -113,7 +113,7 @@ Result<Fd> StepStreams::add_node(const std::string& node, const std::vector<uint
   return std::move(control.first);
 }
 
-std::optional<Unchanged> StepStreams::start_nodes(const Session& session, int interrupt) {
+std::optional<Unchanged> StepStreams::start_nodes(const api::Session& session, int interrupt) {
   calls_.start(session);
   return calls_.await_consent(interrupt);
 }
@@ -167,4 +167,4 @@ int StepStreams::write_error() const {
   return has_lost_a_node_ ? ENOLINK : 0;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -12,7 +12,7 @@
 #include "wire/audience.h"
 #include "wire/client_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 class StepStreams {
  public:
@@ -27,7 +27,7 @@ class StepStreams {
   Result<Fd> add_node(const std::string& node, const std::vector<uint32_t>& tasks,
                       const AttachStep& request);
   // Asks all nodes at once. Returns one that refuses, if any does.
-  std::optional<Unchanged> start_nodes(const Session& session, int interrupt);
+  std::optional<Unchanged> start_nodes(const api::Session& session, int interrupt);
   // An sattach wants the output of this node, counted in the order of add_node().
   void add_viewer(size_t node, Fd socket) { audiences_[node].add(std::move(socket)); }
   void dismiss_viewers();
@@ -48,7 +48,7 @@ class StepStreams {
 
   void pass_over_stalled_readers();
 
-  NodeCalls calls_;
+  tunnel::NodeCalls calls_;
   std::array<int, 2> sinks_;  // the Mergers' own
   Instant readers_due_ = kNever;
   bool has_lost_a_node_ = false;
@@ -60,4 +60,4 @@ class StepStreams {
   Merger errors_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

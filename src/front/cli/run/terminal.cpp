@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr size_t kMostTypedAhead = 4096;
@@ -105,4 +105,4 @@ void RawTerminal::restore() {
   is_raw = 0;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -7,7 +7,7 @@
 
 #include "wire/client_messages.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // Nothing if standard input is no terminal.
 std::optional<TerminalSettings> describe_terminal();
@@ -36,4 +36,4 @@ class RawTerminal {
   std::string typed_ahead_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

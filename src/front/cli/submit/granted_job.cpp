@@ -10,33 +10,33 @@
 #include "base/text.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr std::chrono::seconds kBellAfter(10);
 
-bool is_salloc(const JobOptions& options) {
+bool is_salloc(const api::JobOptions& options) {
   return options.submit.spec.kind == JobKind::kAllocation;
 }
 
-tl::unexpected<int> refuse(const JobOptions& options, const Refusal& refusal) {
+tl::unexpected<int> refuse(const api::JobOptions& options, const Refusal& refusal) {
   print_refusal(is_salloc(options) ? "Job submit/allocate failed" : "Unable to allocate resources",
                 refusal);
   return tl::unexpected(1);
 }
 
-void cancel(Session& session, JobId job) {
+void cancel(api::Session& session, JobId job) {
   // If this fails, the job still ends when its submitter is seen to have gone.
   session.set_patience(std::chrono::seconds(2));
   (void)session.ask<Changed>(SignalJobs{.filter = {.jobs = {{.id = job}}}});
 }
 
 struct Wait {
-  Answer<Awaited> answer;
+  api::Answer<Awaited> answer;
   std::optional<int> signal;  // that cut it short; SIGALRM for the time allowed
 };
 
-Wait await_start(Session& session, JobId job, uint32_t seconds_allowed) {
+Wait await_start(api::Session& session, JobId job, uint32_t seconds_allowed) {
   std::vector<int> signals = without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT});
   signals.push_back(SIGALRM);
   sigset_t before;
@@ -56,7 +56,7 @@ Wait await_start(Session& session, JobId job, uint32_t seconds_allowed) {
 
 }  // namespace
 
-bool names_this_cluster(Session& session, const JobOptions& options) {
+bool names_this_cluster(api::Session& session, const api::JobOptions& options) {
   if (options.clusters.empty() || equals_ignoring_case(options.clusters, "all")) return true;
   const auto cluster = session.ask<ClusterView>(ShowCluster{});
   if (!cluster) {
@@ -71,7 +71,7 @@ bool names_this_cluster(Session& session, const JobOptions& options) {
   return false;
 }
 
-Decision<Submitted> submit_job(Session& session, Submit request) {
+Decision<Submitted> submit_job(api::Session& session, Submit request) {
   auto submitted = session.ask<Submitted>(std::move(request));
   if (!submitted) return submitted;
   for (const std::string& message : submitted->messages) {
@@ -80,7 +80,7 @@ Decision<Submitted> submit_job(Session& session, Submit request) {
   return submitted;
 }
 
-int predict_start(Session& session, const JobOptions& options) {
+int predict_start(api::Session& session, const api::JobOptions& options) {
   const auto submitted = submit_job(session, options.submit);
   if (submitted && submitted->estimate) {
     const Estimate& start = *submitted->estimate;
@@ -96,7 +96,7 @@ int predict_start(Session& session, const JobOptions& options) {
   return 1;
 }
 
-tl::expected<GrantedJob, int> obtain_job(Session& session, const JobOptions& options) {
+tl::expected<GrantedJob, int> obtain_job(api::Session& session, const api::JobOptions& options) {
   if (!names_this_cluster(session, options)) return tl::unexpected(1);
   auto submitted = submit_job(session, options.submit);
   if (!submitted) return refuse(options, submitted.error());
@@ -131,4 +131,4 @@ tl::expected<GrantedJob, int> obtain_job(Session& session, const JobOptions& opt
   return GrantedJob{std::move(wait.answer->job), submitted->cluster};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -15,14 +15,14 @@
 #include "front/console/console.h"
 #include "model/job_environment.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
-[[noreturn]] void become_command(const JobOptions& options, const GrantedJob& granted,
+[[noreturn]] void become_command(const api::JobOptions& options, const GrantedJob& granted,
                                  const sigset_t& mask) {
   std::vector<std::string> words = options.command;
   if (words.empty()) words.push_back(get_variable("SHELL").value_or("/bin/sh"));
-  Environment environment = exported_environment(options, true);
+  Environment environment = api::exported_environment(options, true);
   overlay_variables(environment, job_variables(granted.job, granted.cluster));
   add_mpirun_variables(environment);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
@@ -39,7 +39,7 @@ namespace {
 // Watches the command and its allocation until the command ends.
 class Supervisor {
  public:
-  Supervisor(Session& session, const JobOptions& options, JobId job, int signals)
+  Supervisor(api::Session& session, const api::JobOptions& options, JobId job, int signals)
       : session_(session), options_(options), job_(job), signals_(signals) {}
 
   // Returns the wait status.
@@ -85,8 +85,8 @@ class Supervisor {
     if (options_.kill_command_signal != 0) kill(command, options_.kill_command_signal);
   }
 
-  Session& session_;
-  const JobOptions& options_;
+  api::Session& session_;
+  const api::JobOptions& options_;
   JobId job_;
   int signals_;
   bool revoked_ = false;
@@ -98,7 +98,7 @@ struct CommandExit {
   bool revoked = false;
 };
 
-Result<CommandExit> run_command(Session& session, const JobOptions& options,
+Result<CommandExit> run_command(api::Session& session, const api::JobOptions& options,
                                 const GrantedJob& granted) {
   std::vector<int> signals = without_ignored({SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2});
   signals.push_back(SIGCHLD);
@@ -125,9 +125,9 @@ int exit_status(const CommandExit& end) {
 }
 
 int salloc_main(int argc, char** argv) {
-  auto options = read_job_options(JobCommand::kSalloc, argc, argv);
+  auto options = read_job_options(api::JobCommand::kSalloc, argc, argv);
   if (!options) return options.error();
-  Session session;
+  api::Session session;
   const auto granted = obtain_job(session, *options);
   if (!granted) return granted.error();
   const JobId job = granted->job.id;
@@ -152,4 +152,4 @@ int salloc_main(int argc, char** argv) {
 
 constexpr Command kSallocCommand{.name = "salloc", .main = salloc_main};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

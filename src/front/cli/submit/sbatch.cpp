@@ -8,11 +8,11 @@
 #include "front/cli/submit/wait_progress.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
-Result<> add_environment(JobOptions& options) {
-  options.submit.environment = exported_environment(options, true);
+Result<> add_environment(api::JobOptions& options) {
+  options.submit.environment = api::exported_environment(options, true);
   size_t size = 0;
   for (const std::string& entry : options.submit.environment) size += entry.size() + 1;
   if (size <= kLargestEnvironment) return {};
@@ -20,7 +20,7 @@ Result<> add_environment(JobOptions& options) {
               kLargestEnvironment >> 20);
 }
 
-void announce(const JobOptions& options, const Submitted& submitted) {
+void announce(const api::JobOptions& options, const Submitted& submitted) {
   const bool with_cluster = !options.clusters.empty();
   if (!submitted.advice.empty() && errors_go_to_terminal())
     print_message("warning: " + submitted.advice);
@@ -32,7 +32,7 @@ void announce(const JobOptions& options, const Submitted& submitted) {
   }
 }
 
-int wait_for_end(Session& session, JobId job, bool is_quiet) {
+int wait_for_end(api::Session& session, JobId job, bool is_quiet) {
   flush_output();
   WaitProgress progress(session.state_directory(), job);
   std::optional<ProgressLine> line;
@@ -48,13 +48,13 @@ int wait_for_end(Session& session, JobId job, bool is_quiet) {
 }
 
 int sbatch_main(int argc, char** argv) {
-  auto options = read_job_options(JobCommand::kSbatch, argc, argv);
+  auto options = read_job_options(api::JobCommand::kSbatch, argc, argv);
   if (!options) return options.error();
   if (const Result<> added = add_environment(*options); !added) {
     print_error("{}", added.error().message);
     return 1;
   }
-  Session session;
+  api::Session session;
   if (!names_this_cluster(session, *options)) return 1;
   if (options->submit.test_only) return predict_start(session, *options);
   const auto submitted = submit_job(session, std::move(options->submit));
@@ -70,4 +70,4 @@ int sbatch_main(int argc, char** argv) {
 
 constexpr Command kSbatchCommand{.name = "sbatch", .main = sbatch_main};
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

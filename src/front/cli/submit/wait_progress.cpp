@@ -5,7 +5,7 @@
 #include "base/result.h"
 #include "base/units.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr std::chrono::seconds kShortestLookPause(1);
@@ -38,7 +38,7 @@ Progress WaitProgress::describe() {
   return latest_;
 }
 
-Answer<Progress> WaitProgress::look() {
+api::Answer<Progress> WaitProgress::look() {
   std::string standing = format("Job {} has ended", job_);
   uint64_t running = 0;
   uint64_t waiting = 0;
@@ -61,7 +61,7 @@ Answer<Progress> WaitProgress::look() {
       static_cast<double>(ended) / static_cast<double>(tasks_)};
 }
 
-Answer<void> WaitProgress::count_failures(uint64_t ended) {
+api::Answer<void> WaitProgress::count_failures(uint64_t ended) {
   ListHistory listing{.filter = {.jobs = {{.id = job_}}}};
   for (const JobState state : all_job_states()) {
     if (is_final(state) && state != JobState::kCompleted && state != JobState::kRequeued)
@@ -76,4 +76,4 @@ Answer<void> WaitProgress::count_failures(uint64_t ended) {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

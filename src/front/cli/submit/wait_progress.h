@@ -7,7 +7,7 @@
 #include "api/session/session.h"
 #include "base/progress.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline cli {
 
 // It connects only when it is first asked, and asks the controller once a second at most.
 class WaitProgress {
@@ -17,10 +17,10 @@ class WaitProgress {
   Progress describe();
 
  private:
-  Answer<Progress> look();
-  Answer<void> count_failures(uint64_t ended);
+  api::Answer<Progress> look();
+  api::Answer<void> count_failures(uint64_t ended);
 
-  Session session_;
+  api::Session session_;
   JobId job_;
   Progress latest_;
   Instant next_look_;
@@ -29,4 +29,4 @@ class WaitProgress {
   uint64_t failed_ = 0;  // of those
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline cli

@@ -2,7 +2,7 @@
 
 #include <sys/socket.h>
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 void WebConnection::begin_waiting() { grace_end_ = SteadyClock::now() + grace_; }
 
@@ -20,4 +20,4 @@ bool WebConnection::try_to_displace(Instant now) {
   return true;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 // For how long in all a client may keep its thread waiting, when another needs the place. The first
 // is enough for a TLS handshake and a request from all but the farthest, the second for a body.
@@ -42,4 +42,4 @@ class WebConnection {
   bool is_displaced_ = false;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

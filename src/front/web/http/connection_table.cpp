@@ -7,7 +7,7 @@
 
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 // No thread tells when its client's grace has run out.
@@ -100,4 +100,4 @@ void ConnectionTable::start(Peer& peer, const std::deque<Fd>::iterator& socket) 
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

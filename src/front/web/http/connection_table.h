@@ -12,7 +12,7 @@
 #include "front/web/http/connection.h"
 #include "front/web/http/peer.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 // The defaults leave half the places to others when one peer has its share and all event streams.
 struct ConnectionLimits {
@@ -56,4 +56,4 @@ class ConnectionTable {
   std::map<WebPeer, Peer> peers_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -6,13 +6,12 @@
 #include <boost/beast/http.hpp>
 #include <chrono>
 #include <exception>
-#include <optional>
 #include <utility>
 
 #include "base/text.h"
 #include "front/console/console.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 namespace http = boost::beast::http;
@@ -232,4 +231,4 @@ void converse(WebTransport& transport, WebSite& site) {
   transport.finish(SteadyClock::now() + kLingerTime);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -8,7 +8,7 @@
 #include "model/lists.h"
 #include "wire/state_paths.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 constexpr std::chrono::seconds kOutagePatience(2);
@@ -54,7 +54,7 @@ WebResponse unknown_path(const Routes& routes, std::vector<std::string_view> seg
   return error_response(404, "Unknown version", "this path is served in " + join(versions, ", "));
 }
 
-Answer<std::string> token_of(const WebRequest& request) {
+api::Answer<std::string> token_of(const WebRequest& request) {
   constexpr std::string_view kScheme = "Bearer ";
   const std::string own(trim(request.header("x-slurm-user-token").value_or("")));
   const std::string authorization = request.header("authorization").value_or("");
@@ -75,7 +75,7 @@ Answer<std::string> token_of(const WebRequest& request) {
 }
 
 // As in Slurm, whoever may make tokens for others may also act for them.
-Answer<CallerView> identify(Session& session, const WebRequest& request) {
+api::Answer<CallerView> identify(api::Session& session, const WebRequest& request) {
   BH_LET(std::string token, token_of(request));
   session.use_token(std::move(token));
   BH_LET(CallerView caller, session.ask<CallerView>(Observation{ShowCaller{}}));
@@ -112,7 +112,7 @@ WebQuota make_body_quota() {
           limit(kMostBodyMegabytes, 503, "all users")};
 }
 
-void shorten_patience(Session& session) {
+void shorten_patience(api::Session& session) {
   if (!get_variable("BULKHEAD_RETRY_SECONDS")) session.set_patience(kOutagePatience);
 }
 
@@ -142,11 +142,11 @@ WebResponse WebGate::answer(WebRequest request, const ReadBody& read_body) {
 }
 
 WebResponse WebGate::pass(const Route& route, WebRequest request, const ReadBody& read_body) {
-  Session& session = session_.emplace(site_.state_directory.empty() ? find_state_directory()
-                                                                    : site_.state_directory);
+  api::Session& session = session_.emplace(site_.state_directory.empty() ? find_state_directory()
+                                                                         : site_.state_directory);
   shorten_patience(session);
   session.interrupt_on(site_.stop);
-  Answer<CallerView> caller = identify(session, request);
+  api::Answer<CallerView> caller = identify(session, request);
   if (!caller) return error_response(caller.error());
   connection_.has_shown_token = true;
   connection_.set_grace(kGraceAfterToken);
@@ -159,8 +159,8 @@ WebResponse WebGate::pass(const Route& route, WebRequest request, const ReadBody
   if (!body) return std::move(body.error());
   request.body = std::move(*body);
   WebCall& call = call_.emplace(WebCall{std::move(request), session, std::move(*caller)});
-  Answer<WebResponse> response = route.handle(call);
+  api::Answer<WebResponse> response = route.handle(call);
   return response ? std::move(*response) : error_response(response.error());
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

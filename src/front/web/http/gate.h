@@ -9,7 +9,7 @@
 #include "front/web/http/quota.h"
 #include "front/web/route.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 WebQuota make_stream_quota();
 WebQuota make_body_quota();
@@ -24,7 +24,7 @@ struct WebSite {
 };
 
 // A client is soon told of an outage, unless $BULKHEAD_RETRY_SECONDS asks to wait.
-void shorten_patience(Session& session);
+void shorten_patience(api::Session& session);
 
 // One for each request, and it lasts until the response has been sent.
 class WebGate {
@@ -45,8 +45,8 @@ class WebGate {
   WebConnection& connection_;
   std::optional<WebQuota::Share> stream_;
   std::optional<WebQuota::Share> body_bytes_;
-  std::optional<Session> session_;
+  std::optional<api::Session> session_;
   std::optional<WebCall> call_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -22,7 +22,7 @@
 #include "front/web/http/connection_table.h"
 #include "front/web/http/conversation.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 constexpr uint32_t kDefaultWebPort = 6820;  // slurmrestd's
@@ -119,4 +119,4 @@ Result<> serve_connections(WebPort port, const TlsSettings& tls, WebSite& site, 
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -8,7 +8,7 @@
 #include "front/web/http/transport.h"
 #include "wire/endpoint.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 struct WebPort {
   Fd socket;
@@ -22,4 +22,4 @@ Result<WebPort> open_web_port(std::string_view where);
 // connection has ended.
 Result<> serve_connections(WebPort port, const TlsSettings& tls, WebSite& site, int signals);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -11,7 +11,7 @@
 
 #include "wire/endpoint.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 // `ask` is getsockname or getpeername. Returns the family, which is IPv4 for a mapped address.
@@ -68,4 +68,4 @@ WebPeer PeerFinder::peer_of(const Fd& socket) const {
   return is_loopback(address) ? "localhost" : address;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

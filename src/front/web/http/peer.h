@@ -8,7 +8,7 @@
 
 #include "base/fd.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 using WebPeer = std::variant<uid_t, std::string>;
 
@@ -22,4 +22,4 @@ class PeerFinder {
   Fd kernel_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -8,7 +8,7 @@
 
 #include "front/web/route.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 class WebQuota {
  public:
@@ -58,4 +58,4 @@ class WebQuota {
   size_t total_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

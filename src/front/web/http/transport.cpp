@@ -12,7 +12,7 @@
 
 #include "base/poll_set.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 constexpr size_t kLargestWrite = 1 << 16;
@@ -106,4 +106,4 @@ bool WebTransport::may_repeat(ssize_t outcome, short events, Instant deadline) c
   return await(error == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT, deadline);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

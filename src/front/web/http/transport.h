@@ -12,7 +12,7 @@
 struct ssl_st;
 struct ssl_ctx_st;
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 using TlsSettings = std::shared_ptr<ssl_ctx_st>;
 
@@ -42,4 +42,4 @@ class WebTransport {
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

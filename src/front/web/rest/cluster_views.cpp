@@ -12,25 +12,26 @@
 #include "front/web/rest/operations.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
-Answer<WebResponse> answer_ping(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> answer_ping(WebCall& call, SlurmReply& reply) {
   const Instant start = SteadyClock::now();
   BH_LET(const ClusterView site, call.session.ask<ClusterView>(ShowCluster{.without_nodes = true}));
   const auto latency =
       std::chrono::duration_cast<std::chrono::microseconds>(SteadyClock::now() - start);
   reply.out().open_list("pings");
-  for (const Ping& ping : pings_of(site))
-    reply.add_object("", ItemKind::kPing, [&](Document& out) { write_ping(out, ping, latency); });
+  for (const api::Ping& ping : api::pings_of(site))
+    reply.add_object("", ItemKind::kPing,
+                     [&](api::Document& out) { api::write_ping(out, ping, latency); });
   reply.out().close();
   return reply.respond();
 }
 
-Answer<WebResponse> answer_diag(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> answer_diag(WebCall& call, SlurmReply& reply) {
   BH_LET(const Diagnostics figures, call.session.ask<Diagnostics>(ShowDiagnostics{}));
   reply.add_object("statistics", ItemKind::kOther,
-                   [&](Document& out) { write_statistics(out, figures); });
+                   [&](api::Document& out) { api::write_statistics(out, figures); });
   return reply.respond();
 }
 
@@ -40,12 +41,12 @@ struct PartListing {
   const char* list;
   ItemKind kind;
   RefusalCode when_unknown;
-  const std::vector<Part>& (*all)(const ListedCluster&);
-  void (*write)(Document&, const ListedCluster&, const Part&);
+  const std::vector<Part>& (*all)(const api::ListedCluster&);
+  void (*write)(api::Document&, const api::ListedCluster&, const Part&);
 
   template <class IsShown>
-  Answer<WebResponse> answer(WebCall& call, SlurmReply& reply, IsShown is_shown) const {
-    BH_LET(const ListedCluster cluster, call.session.ask<ClusterView>(ShowCluster{}));
+  api::Answer<WebResponse> answer(WebCall& call, SlurmReply& reply, IsShown is_shown) const {
+    BH_LET(const api::ListedCluster cluster, call.session.ask<ClusterView>(ShowCluster{}));
     const std::string name = call.captures.empty() ? "" : call.captures.begin()->second;
     std::vector<const Part*> parts;
     for (const Part& part : all(cluster)) {
@@ -55,13 +56,13 @@ struct PartListing {
       return refuse(when_unknown, format("Unable to find {}", name), RefusalKind::kUnknownJob);
     reply.out().open_list(list);
     for (const Part* part : parts)
-      reply.add_object("", kind, [&](Document& out) { write(out, cluster, *part); });
+      reply.add_object("", kind, [&](api::Document& out) { write(out, cluster, *part); });
     reply.end_listing(cluster.now);
     return reply.respond();
   }
 
   static const std::string& name_of_part(const Part& part) {
-    if constexpr (std::is_same_v<Part, ListedNode>) {
+    if constexpr (std::is_same_v<Part, api::ListedNode>) {
       return part.spec.name;
     } else {
       return part.name;
@@ -70,19 +71,20 @@ struct PartListing {
 };
 
 template <auto Member>
-const auto& parts_in(const ListedCluster& cluster) {
+const auto& parts_in(const api::ListedCluster& cluster) {
   return cluster.*Member;
 }
 
-Answer<WebResponse> answer_nodes(WebCall& call, SlurmReply& reply) {
-  const PartListing<ListedNode> listing{"nodes", ItemKind::kNode, kInvalidNodeName,
-                                        parts_in<&ListedCluster::listed>, write_node};
+api::Answer<WebResponse> answer_nodes(WebCall& call, SlurmReply& reply) {
+  const PartListing<api::ListedNode> listing{"nodes", ItemKind::kNode, kInvalidNodeName,
+                                             parts_in<&api::ListedCluster::listed>, write_node};
   const bool with_future = holds(listed_in_query(call, "flags"), "FUTURE");
-  return listing.answer(call, reply,
-                        [&](const ListedNode& node) { return with_future || !is_future(node); });
+  return listing.answer(call, reply, [&](const api::ListedNode& node) {
+    return with_future || !api::is_future(node);
+  });
 }
 
-Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
   const PartListing<Partition> listing{"partitions", ItemKind::kPartition, kInvalidPartition,
                                        parts_in<&ClusterView::partitions>, write_partition};
   const bool with_hidden =
@@ -91,19 +93,19 @@ Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
       call, reply, [&](const Partition& partition) { return with_hidden || !partition.hidden; });
 }
 
-Answer<WebResponse> answer_reservations(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> answer_reservations(WebCall& call, SlurmReply& reply) {
   const PartListing<Reservation> listing{"reservations", ItemKind::kOther, kInvalidReservation,
                                          parts_in<&ClusterView::reservations>, write_reservation};
   return listing.answer(call, reply, [](const Reservation&) { return true; });
 }
 
-Answer<WebResponse> answer_licenses(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> answer_licenses(WebCall& call, SlurmReply& reply) {
   const PartListing<LicenseView> listing{"licenses", ItemKind::kOther, kInOtherWords,
                                          parts_in<&ClusterView::licenses>, write_license};
   return listing.answer(call, reply, [](const LicenseView&) { return true; });
 }
 
-Answer<WebResponse> update_named_node(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> update_named_node(WebCall& call, SlurmReply& reply) {
   constexpr std::pair<const char*, const char*> kNodeMembers[] = {
       {"state", "State"},
       {"reason", "Reason"},
@@ -112,14 +114,14 @@ Answer<WebResponse> update_named_node(WebCall& call, SlurmReply& reply) {
       {"features_act", "ActiveFeatures"},
       {"weight", "Weight"}};
   BH_LET(JsonMembers members, as_answer(read_json_members(call.body)));
-  Assignments assignments;
+  api::Assignments assignments;
   for (const auto& [name, key] : kNodeMembers) {
     const MemberWords words = take_member(members, name);
     if (words.size() > 1 && std::string_view(name) == "state") return refuse("state: expected one");
     if (!words.empty()) assignments.push_back({key, join(words, ",")});
   }
   if (!members.empty()) return refuse(format("{} cannot be changed", members.begin()->first));
-  const auto request = read_node_update(call.captures.at("node_name"), assignments);
+  const auto request = api::read_node_update(call.captures.at("node_name"), assignments);
   if (!request) return refuse(request.error().message);
   BH_LET(const Changed changed, call.session.ask<Changed>(*request));
   std::vector<Refusal> errors;
@@ -184,4 +186,4 @@ std::vector<RestOperation> cluster_operations() {
   };
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

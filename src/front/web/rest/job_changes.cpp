@@ -10,21 +10,21 @@
 #include "front/web/rest/operations.h"
 #include "front/web/rest/submission.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 constexpr size_t kMostUpdateErrors = 100;
 
 // The members of a request to signal many jobs that choose them.
 constexpr std::pair<std::string_view, JobCriterion> kSignalMembers[] = {
-    {"account", &JobCriteria::account},         {"job_name", &JobCriteria::name},
-    {"job_state", &JobCriteria::state},         {"nodes", &JobCriteria::nodelist},
-    {"partition", &JobCriteria::partition},     {"qos", &JobCriteria::qos},
-    {"reservation", &JobCriteria::reservation}, {"user_id", &JobCriteria::user},
-    {"user_name", &JobCriteria::user},          {"wckey", &JobCriteria::wckey},
+    {"account", &api::JobCriteria::account},         {"job_name", &api::JobCriteria::name},
+    {"job_state", &api::JobCriteria::state},         {"nodes", &api::JobCriteria::nodelist},
+    {"partition", &api::JobCriteria::partition},     {"qos", &api::JobCriteria::qos},
+    {"reservation", &api::JobCriteria::reservation}, {"user_id", &api::JobCriteria::user},
+    {"user_name", &api::JobCriteria::user},          {"wckey", &api::JobCriteria::wckey},
 };
 
-Answer<WebResponse> submit_described_job(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> submit_described_job(WebCall& call, SlurmReply& reply) {
   BH_LET(Submit request, read_submission(call.body, call.caller, reply));
   request.spec.submit_line = "POST " + call.path;
   BH_LET(const Submitted submitted, call.session.ask<Submitted>(std::move(request)));
@@ -39,7 +39,8 @@ Refusal about_job(const Unchanged& exception) {
           format("JobId={}: {}", exception.subject, refusal.detail_or_message())};
 }
 
-Answer<void> send_update(Session& session, ChangeJobs change, std::vector<Refusal>& errors) {
+api::Answer<void> send_update(api::Session& session, ChangeJobs change,
+                              std::vector<Refusal>& errors) {
   BH_LET(const Changed changed, session.ask<Changed>(std::move(change)));
   for (const Unchanged& exception : changed.exceptions) {
     if (errors.size() < kMostUpdateErrors) errors.push_back(about_job(exception));
@@ -48,16 +49,17 @@ Answer<void> send_update(Session& session, ChangeJobs change, std::vector<Refusa
 }
 
 // Each record's edits are sent at once, as those of a whole array may not fit the memory.
-Answer<void> edit_each_record(Session& session, const JobSelector& jobs,
-                              const Assignments& assignments, std::vector<Refusal>& errors) {
+api::Answer<void> edit_each_record(api::Session& session, const JobSelector& jobs,
+                                   const api::Assignments& assignments,
+                                   std::vector<Refusal>& errors) {
   ListJobs listing{.filter = {.jobs = {jobs}}};
   bool has_found = false;
   do {
     BH_LET(const JobPage page, session.ask<JobPage>(listing));
     for (const JobView& view : page.jobs) {
       has_found = true;
-      BH_LET(JobEdits edits, as_answer(read_job_edits(assignments, view.job, page.now)));
-      BH_TRY(send_update(session, {.jobs = {selector_of(view.job)}, .edits = std::move(edits)},
+      BH_LET(JobEdits edits, as_answer(api::read_job_edits(assignments, view.job, page.now)));
+      BH_TRY(send_update(session, {.jobs = {api::selector_of(view.job)}, .edits = std::move(edits)},
                          errors));
       // The other records have the same owner.
       if (!errors.empty() && errors.back().kind == RefusalKind::kDenied) return {};
@@ -69,14 +71,14 @@ Answer<void> edit_each_record(Session& session, const JobSelector& jobs,
                 RefusalKind::kUnknownJob);
 }
 
-Answer<WebResponse> update_described_job(WebCall& call, SlurmReply& reply) {
-  BH_LET(const JobSelector jobs, as_answer(parse_one_job(call.captures.at("job_id"))));
+api::Answer<WebResponse> update_described_job(WebCall& call, SlurmReply& reply) {
+  BH_LET(const JobSelector jobs, as_answer(api::parse_one_job(call.captures.at("job_id"))));
   BH_LET(JsonMembers fields, as_answer(read_job_members(call.body).and_then(normalise_job_fields)));
   const MemberWords hold = take_member(fields, "hold");
-  BH_LET(const Assignments assignments, as_answer(assignments_of_fields(fields, reply)));
+  BH_LET(const api::Assignments assignments, as_answer(assignments_of_fields(fields, reply)));
   if (assignments.empty() && hold.empty()) return refuse("No changes specified");
   BH_LET(const bool is_held, as_answer(hold.empty() ? false : truth_of_field("hold", hold)));
-  BH_LET(std::optional<JobEdits> edits, as_answer(read_edits_for_any_job(assignments)));
+  BH_LET(std::optional<JobEdits> edits, as_answer(api::read_edits_for_any_job(assignments)));
   std::vector<Refusal> errors;
   // An edit may let the job start, so a hold comes first, and a release only after all of them.
   if (is_held) BH_TRY(send_update(call.session, {{jobs}, JobAction::kHold}, errors));
@@ -89,7 +91,8 @@ Answer<WebResponse> update_described_job(WebCall& call, SlurmReply& reply) {
   return reply.respond(errors);
 }
 
-Answer<Changed> signal_as_scancel(Session& session, CancelWords words, const MemberWords& flags) {
+api::Answer<Changed> signal_as_scancel(api::Session& session, api::CancelWords words,
+                                       const MemberWords& flags) {
   for (const std::string& flag : flags) {
     if (flag == "FULL_JOB") {
       words.scope = SignalScope::kEverything;
@@ -99,15 +102,16 @@ Answer<Changed> signal_as_scancel(Session& session, CancelWords words, const Mem
       return refuse(format("flags: {} is not supported", flag));
     }
   }
-  BH_LET(const auto request, as_answer(read_cancel_request(words)));
+  BH_LET(const auto request, as_answer(api::read_cancel_request(words)));
   return request ? session.ask<Changed>(*request) : Changed();
 }
 
-Answer<WebResponse> signal_one_job(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> signal_one_job(WebCall& call, SlurmReply& reply) {
   if (!trim(call.body).empty() && trim(call.body) != "{}")
     return refuse("The signal and the flags go in the query, not in a body");
   // An empty signal, as from a variable that is not set, is an error and cancels nothing.
-  const CancelWords words{.jobs = call.captures.at("job_id"), .signal = call.parameter("signal")};
+  const api::CancelWords words{.jobs = call.captures.at("job_id"),
+                               .signal = call.parameter("signal")};
   BH_LET(const Changed changed,
          signal_as_scancel(call.session, words, listed_in_query(call, "flags")));
   std::vector<Refusal> errors;
@@ -122,13 +126,13 @@ Answer<WebResponse> signal_one_job(WebCall& call, SlurmReply& reply) {
   return reply.respond(errors);
 }
 
-Answer<WebResponse> signal_many_jobs(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> signal_many_jobs(WebCall& call, SlurmReply& reply) {
   BH_LET(JsonMembers members, as_answer(read_json_members(call.body)));
   const auto take = [&](std::string_view name) -> std::optional<std::string> {
     if (!members.contains(name)) return std::nullopt;
     return join(take_member(members, name), ",");
   };
-  CancelWords words{.jobs = take("jobs"), .signal = take("signal")};
+  api::CancelWords words{.jobs = take("jobs"), .signal = take("signal")};
   for (const auto& [name, member] : kSignalMembers) {
     std::optional<std::string>& list = words.criteria.*member;
     if (const auto items = take(name)) list = list ? *list + ',' + *items : *items;
@@ -174,4 +178,4 @@ std::vector<RestOperation> job_changing_operations() {
   };
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "model/gres_list.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 Result<std::string> as_is(const std::string& value) { return value; }
@@ -199,4 +199,4 @@ constexpr JobField kJobFields[] = {
 
 std::span<const JobField> job_field_table() { return kJobFields; }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 enum class JobFieldType : uint8_t { kText, kNumber, kFlag, kList, kPairs };
 
@@ -35,4 +35,4 @@ inline constexpr std::string_view kRefusedJobFields =
     "crontab cron hetjob_group immediate job_id selinux_context spank_environment x11 "
     "x11_magic_cookie x11_target_host x11_target_port reserve_ports";
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -1,7 +1,6 @@
 #include "front/web/rest/job_fields.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "base/spelling.h"
@@ -9,7 +8,7 @@
 #include "front/web/rest/job_field_table.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 // The old versions also take the name of the option.
@@ -24,8 +23,8 @@ const JobField* find_job_field(std::string name) {
   return nullptr;
 }
 
-const Option* option_of_field(const JobField& field) {
-  for (const Option* option : options_of(JobCommand::kSbatch)) {
+const api::Option* option_of_field(const JobField& field) {
+  for (const api::Option* option : api::options_of(api::JobCommand::kSbatch)) {
     if (field.option == option->name) return option;
   }
   return nullptr;
@@ -138,7 +137,7 @@ Result<std::string> value_of_field(const JobField& field, const MemberWords& wor
   return converted ? converted : fail("{}: {}", field.name(), converted.error().message);
 }
 
-void write_field_schema(Document& out, JobFieldType type) {
+void write_field_schema(api::Document& out, JobFieldType type) {
   const auto add_type = [&](std::string_view name) {
     out.open_object();
     out.text("type", name);
@@ -181,8 +180,9 @@ Result<JsonMembers> normalise_job_fields(const JsonMembers& given) {
   return fields;
 }
 
-Result<std::vector<GivenOption>> options_of_fields(const JsonMembers& fields, SlurmReply& reply) {
-  std::vector<GivenOption> given;
+Result<std::vector<api::GivenOption>> options_of_fields(const JsonMembers& fields,
+                                                        SlurmReply& reply) {
+  std::vector<api::GivenOption> given;
   for (const auto& [name, words] : fields) {
     const JobField* field = find_job_field(name);
     if (field == nullptr) BH_TRY(pass_over_field(name, words, reply));
@@ -193,7 +193,7 @@ Result<std::vector<GivenOption>> options_of_fields(const JsonMembers& fields, Sl
       field = find_job_field("no_requeue");
       value = '1';
     }
-    const Option* option = option_of_field(*field);
+    const api::Option* option = option_of_field(*field);
     if (option == nullptr) return fail("{} can only be set by an update", name);
     if (field->type == JobFieldType::kFlag && field->convert == nullptr) {
       if (value == "0") continue;
@@ -204,8 +204,8 @@ Result<std::vector<GivenOption>> options_of_fields(const JsonMembers& fields, Sl
   return given;
 }
 
-Result<Assignments> assignments_of_fields(const JsonMembers& fields, SlurmReply& reply) {
-  Assignments assignments;
+Result<api::Assignments> assignments_of_fields(const JsonMembers& fields, SlurmReply& reply) {
+  api::Assignments assignments;
   for (const auto& [name, words] : fields) {
     const JobField* field = find_job_field(name);
     if (field == nullptr) {
@@ -229,17 +229,17 @@ Result<bool> truth_of_field(std::string_view name, const MemberWords& words) {
 }
 
 std::string job_description_schema() {
-  Document out(Document::Syntax::kJson);
+  api::Document out(api::Document::Syntax::kJson);
   out.text("type", "object");
   out.open_object("properties");
   for (const JobField& field : job_field_table()) {
-    const Option* option = option_of_field(field);
+    const api::Option* option = option_of_field(field);
     out.open_object(field.name());
     write_field_schema(out, field.type);
     if (option == nullptr) {
       out.text("description", field.help);
     } else {
-      const bool is_honoured = option->support == OptionSupport::kHonoured;
+      const bool is_honoured = option->support == api::OptionSupport::kHonoured;
       out.text("description", format("sbatch --{}{}: {}", option->name,
                                      is_honoured ? "" : ", which is not supported", option->help));
     }
@@ -250,4 +250,4 @@ std::string job_description_schema() {
   return out.take();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

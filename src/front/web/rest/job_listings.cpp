@@ -12,41 +12,41 @@
 #include "front/web/rest/operations.h"
 #include "model/lists.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 struct FilterParameter {
   const char* name;
-  JobCriterion criterion;
+  api::JobCriterion criterion;
   const char* description;
 };
 
 constexpr FilterParameter kFilterParameters[] = {
-    {"users", &JobCriteria::user, "Only jobs of these users"},
-    {"groups", &JobCriteria::group, "Only jobs of these groups"},
-    {"account", &JobCriteria::account, "Only jobs of these accounts"},
-    {"partition", &JobCriteria::partition, "Only jobs in these partitions"},
-    {"qos", &JobCriteria::qos, "Only jobs with these qualities of service"},
-    {"reservation", &JobCriteria::reservation, "Only jobs in these reservations"},
-    {"wckey", &JobCriteria::wckey, "Only jobs with these wckeys"},
-    {"job_name", &JobCriteria::name, "Only jobs with these names"},
-    {"node", &JobCriteria::nodelist, "Only jobs on these nodes"},
-    {"state", &JobCriteria::state, "Only jobs in these states"},
+    {"users", &api::JobCriteria::user, "Only jobs of these users"},
+    {"groups", &api::JobCriteria::group, "Only jobs of these groups"},
+    {"account", &api::JobCriteria::account, "Only jobs of these accounts"},
+    {"partition", &api::JobCriteria::partition, "Only jobs in these partitions"},
+    {"qos", &api::JobCriteria::qos, "Only jobs with these qualities of service"},
+    {"reservation", &api::JobCriteria::reservation, "Only jobs in these reservations"},
+    {"wckey", &api::JobCriteria::wckey, "Only jobs with these wckeys"},
+    {"job_name", &api::JobCriteria::name, "Only jobs with these names"},
+    {"node", &api::JobCriteria::nodelist, "Only jobs on these nodes"},
+    {"state", &api::JobCriteria::state, "Only jobs in these states"},
 };
 
 Result<JobFilter> read_listing_filter(const WebCall& call) {
   JobFilter filter;
   if (call.captures.contains("job_id")) {
-    BH_LET(filter.jobs.emplace_back(), parse_one_job(call.captures.at("job_id")));
+    BH_LET(filter.jobs.emplace_back(), api::parse_one_job(call.captures.at("job_id")));
     return filter;
   }
-  JobCriteria criteria;
+  api::JobCriteria criteria;
   for (const FilterParameter& parameter : kFilterParameters)
     criteria.*parameter.criterion = join(listed_in_query(call, parameter.name), ",");
-  BH_LET(filter, read_job_attributes(criteria));
-  BH_LET(filter.states, parse_job_states(comma_items(criteria.state.value_or(""))));
+  BH_LET(filter, api::read_job_attributes(criteria));
+  BH_LET(filter.states, api::parse_job_states(api::comma_items(criteria.state.value_or(""))));
   // Only states that no job can have were asked for.
-  if (filter.states.empty() && !comma_items(criteria.state.value_or("")).empty())
+  if (filter.states.empty() && !api::comma_items(criteria.state.value_or("")).empty())
     filter.jobs = {{.id = UINT32_MAX}};
   return filter;
 }
@@ -66,35 +66,35 @@ class SeenJobs {
 };
 
 template <class Listing>
-bool send_job_pages(Session& session, Listing listing, JobPage page, SlurmReply& reply,
+bool send_job_pages(api::Session& session, Listing listing, JobPage page, SlurmReply& reply,
                     const SendBytes& send) {
   constexpr bool kIsQueue = std::is_same_v<Listing, ListJobs>;
-  RowContext context = row_context(session, page);
+  api::RowContext context = api::row_context(session, page);
   SeenJobs seen;
   reply.out().open_list("jobs");
   for (;;) {
     context.now = page.now;
     for (const JobView& view : page.jobs) {
       if (kIsQueue && !seen.is_new(view.job.id)) continue;
-      reply.add_object("", ItemKind::kJob, [&](Document& out) {
+      reply.add_object("", ItemKind::kJob, [&](api::Document& out) {
         (kIsQueue ? write_queued_job : write_job_record)(out, {&context, &view});
       });
     }
     if (!page.next) break;
     if (!send(reply.out().take())) return false;
     listing.cursor = page.next;
-    Answer<JobPage> next = session.ask<JobPage>(listing);
+    api::Answer<JobPage> next = session.ask<JobPage>(listing);
     if (!next) return false;
     page = std::move(*next);
   }
   reply.end_listing(page.now);
-  if (kIsQueue && !reply.is_old()) write_amount(reply.out(), "last_backfill", std::nullopt);
+  if (kIsQueue && !reply.is_old()) api::write_amount(reply.out(), "last_backfill", std::nullopt);
   return send(reply.finish());
 }
 
 // The first page that has a job is asked for at once, so that a refusal can have its status.
 template <class Listing>
-Answer<WebResponse> stream_jobs(WebCall& call, SlurmReply& reply, Listing listing) {
+api::Answer<WebResponse> stream_jobs(WebCall& call, SlurmReply& reply, Listing listing) {
   JobPage page;
   do {
     listing.cursor = page.next;
@@ -110,13 +110,13 @@ Answer<WebResponse> stream_jobs(WebCall& call, SlurmReply& reply, Listing listin
   }};
 }
 
-Answer<WebResponse> list_queue(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> list_queue(WebCall& call, SlurmReply& reply) {
   ListJobs listing{.with_recently_ended = true, .with_estimates = true};
   BH_LET(listing.filter, as_answer(read_listing_filter(call)));
   return stream_jobs(call, reply, std::move(listing));
 }
 
-Answer<std::optional<UnixTime>> read_query_time(const WebCall& call, const std::string& name) {
+api::Answer<std::optional<UnixTime>> read_query_time(const WebCall& call, const std::string& name) {
   const std::string text = call.parameter(name).value_or("");
   if (text.empty()) return std::nullopt;
   if (const auto seconds = parse_number<uint32_t>(text)) return *seconds;
@@ -129,7 +129,7 @@ bool is_on_in_query(const WebCall& call, const std::string& name) {
   return word != "false" && word != "0" && word != "no";
 }
 
-Answer<WebResponse> list_history(WebCall& call, SlurmReply& reply) {
+api::Answer<WebResponse> list_history(WebCall& call, SlurmReply& reply) {
   ListHistory listing{.with_steps = true};
   BH_LET(listing.filter, as_answer(read_listing_filter(call)));
   if (!call.captures.contains("job_id")) {
@@ -183,4 +183,4 @@ std::vector<RestOperation> job_listing_operations() {
   };
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -6,7 +6,7 @@
 #include <optional>
 #include <stdexcept>
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 using Given = nlohmann::json;
@@ -110,4 +110,4 @@ MemberWords take_member(JsonMembers& members, std::string_view name) {
   return found != members.end() ? std::move(members.extract(found).mapped()) : MemberWords();
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 // A list has a word for each item, and an object a NAME=VALUE for each member. An infinite number
 // is "INFINITE". What is null or not set is left out.
@@ -22,4 +22,4 @@ Result<JsonMembers> read_job_members(std::string_view body);
 // Removes it. Empty if it is not there.
 MemberWords take_member(JsonMembers& members, std::string_view name);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

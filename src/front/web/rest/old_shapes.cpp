@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 using Shape = nlohmann::json;
@@ -121,7 +121,7 @@ constexpr OldMember kOldPing[] = {{"ping", "/pinged"}, {"status", "/responding",
 constexpr std::span<const OldMember> kOldMembers[] = {
     kOldJob, kOldNode, kOldPartition, kOldPing, {}};
 
-void write_shape(Document& out, std::string_view name, const Shape& value) {
+void write_shape(api::Document& out, std::string_view name, const Shape& value) {
   if (value.is_string()) return out.text(name, value.get_ref<const std::string&>());
   if (value.is_boolean()) return out.flag(name, value.get<bool>());
   if (value.is_number()) return out.number(name, value.get<int64_t>());
@@ -133,7 +133,7 @@ void write_shape(Document& out, std::string_view name, const Shape& value) {
 
 }  // namespace
 
-void write_in_old_shape(Document& out, ItemKind kind, std::string_view today) {
+void write_in_old_shape(api::Document& out, ItemKind kind, std::string_view today) {
   Shape object = Shape::parse(today);
   const std::span<const OldMember> members = kOldMembers[static_cast<size_t>(kind)];
   for (const OldMember& member : members)
@@ -142,4 +142,4 @@ void write_in_old_shape(Document& out, ItemKind kind, std::string_view today) {
   for (const auto& item : object.items()) write_shape(out, item.key(), plain(item.value()));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -6,11 +6,11 @@
 
 #include "api/views/json/document.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 enum class ItemKind : uint8_t { kJob, kNode, kPartition, kPing, kOther };
 
 // Writes the members of `today`, a JSON object.
-void write_in_old_shape(Document& out, ItemKind kind, std::string_view today);
+void write_in_old_shape(api::Document& out, ItemKind kind, std::string_view today);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "front/web/openapi.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 constexpr RestVersion kRestVersions[] = {{"v0.0.37", true}, {"v0.0.38", true}, {"v0.0.40"},
@@ -13,7 +13,8 @@ constexpr RestVersion kRestVersions[] = {{"v0.0.37", true}, {"v0.0.38", true}, {
                                          {"v0.0.44"}};
 
 // A misspelt "signal" must not cancel a job, but a listing does no harm.
-Answer<void> check_query(const RestOperation& operation, const WebCall& call, SlurmReply& reply) {
+api::Answer<void> check_query(const RestOperation& operation, const WebCall& call,
+                              SlurmReply& reply) {
   for (const auto& given : call.query) {
     const std::string& name = given.first;
     const bool is_known =
@@ -30,7 +31,7 @@ Answer<void> check_query(const RestOperation& operation, const WebCall& call, Sl
 
 WebResponse operate(const RestOperation& operation, RestVersion version, WebCall& call) {
   SlurmReply reply(version, call.caller, call.path);
-  Answer<WebResponse> response =
+  api::Answer<WebResponse> response =
       check_query(operation, call, reply).and_then([&] { return operation.answer(call, reply); });
   if (response) return std::move(*response);
   // The server is stopping. A client that simply tried again could get its job twice.
@@ -79,4 +80,4 @@ std::vector<std::string> listed_in_query(const WebRequest& request, const std::s
   return values;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -8,13 +8,13 @@
 
 #include "front/web/rest/slurm_reply.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 struct RestOperation {
   std::string_view method;
   std::string_view path;  // "/slurm/job/{job_id}": the version goes after the first segment
   // It refuses only before it has written to the reply.
-  Answer<WebResponse> (*answer)(WebCall&, SlurmReply&);
+  api::Answer<WebResponse> (*answer)(WebCall&, SlurmReply&);
   std::string_view summary;
   std::string_view
       reply;  // the names of schemas. After a refusal, a GET has an empty list so named
@@ -44,4 +44,4 @@ inline RouteParameter update_time_parameter() {
 std::map<std::string, std::string> slurm_request_schemas();
 std::map<std::string, std::string> slurm_reply_examples();
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

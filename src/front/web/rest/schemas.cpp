@@ -1,6 +1,5 @@
 // The replies' schemas are read off examples, which the replies' own code writes for a cluster in
 // which every list has an item. So no member is described twice.
-#include <chrono>
 #include <memory>
 
 #include "api/views/json/cluster_json.h"
@@ -11,7 +10,7 @@
 #include "front/web/rest/job_fields.h"
 #include "front/web/rest/operations.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 std::vector<JobView> example_jobs() {
@@ -25,13 +24,13 @@ std::vector<JobView> example_jobs() {
   return {running, {.job = {.id = 2, .spec = std::make_shared<JobSpec>()}}};
 }
 
-ListedCluster example_cluster() {
+api::ListedCluster example_cluster() {
   ClusterView view;
   view.nodes.emplace_back().spec.name = "n1";
   view.partitions.emplace_back();
   view.reservations.emplace_back();
   view.licenses.emplace_back();
-  return ListedCluster(std::move(view));
+  return api::ListedCluster(std::move(view));
 }
 
 class ReplyExamples {
@@ -47,7 +46,7 @@ class ReplyExamples {
   }
 
   void add_listing(std::string_view name, ItemKind kind,
-                   const std::function<void(Document&)>& write) {
+                   const std::function<void(api::Document&)>& write) {
     add(name, [&](SlurmReply& reply) {
       reply.out().open_list(name);
       reply.add_object("", kind, write);
@@ -55,14 +54,16 @@ class ReplyExamples {
     });
   }
 
-  void add_jobs(std::string_view name, void (*write)(Document&, const JobRow&)) {
+  void add_jobs(std::string_view name, void (*write)(api::Document&, const api::JobRow&)) {
     add(name, [&](SlurmReply& reply) {
-      const RowContext context;
+      const api::RowContext context;
       reply.out().open_list("jobs");
       for (const JobView& view : example_jobs())
-        reply.add_object("", ItemKind::kJob, [&](Document& out) { write(out, {&context, &view}); });
+        reply.add_object("", ItemKind::kJob, [&](api::Document& out) {
+          write(out, {&context, &view});
+        });
       reply.end_listing(0);
-      if (name == "jobs" && !is_old_) write_amount(reply.out(), "last_backfill", std::nullopt);
+      if (name == "jobs" && !is_old_) api::write_amount(reply.out(), "last_backfill", std::nullopt);
     });
   }
 
@@ -75,7 +76,7 @@ class ReplyExamples {
 
 std::map<std::string, std::string> slurm_reply_examples() {
   std::map<std::string, std::string> texts;
-  const ListedCluster cluster = example_cluster();
+  const api::ListedCluster cluster = example_cluster();
   const Diagnostics figures{.memory_bytes = {Figure()}, .requests = {Figure()}};
   for (const bool is_old : {false, true}) {
     ReplyExamples examples(is_old, texts);
@@ -84,22 +85,25 @@ std::map<std::string, std::string> slurm_reply_examples() {
     examples.add("signalled", [](SlurmReply& reply) { reply.add_statuses({{Unchanged()}}); });
     examples.add("statistics", [&](SlurmReply& reply) {
       reply.add_object("statistics", ItemKind::kOther,
-                       [&](Document& out) { write_statistics(out, figures); });
+                       [&](api::Document& out) { api::write_statistics(out, figures); });
     });
     examples.add_jobs("jobs", write_queued_job);
-    examples.add_listing("pings", ItemKind::kPing, [](Document& out) { write_ping(out, {}, {}); });
-    examples.add_listing("nodes", ItemKind::kNode,
-                         [&](Document& out) { write_node(out, cluster, cluster.listed[0]); });
-    examples.add_listing("partitions", ItemKind::kPartition, [&](Document& out) {
-      write_partition(out, cluster, cluster.partitions[0]);
+    examples.add_listing("pings", ItemKind::kPing,
+                         [](api::Document& out) { api::write_ping(out, {}, {}); });
+    examples.add_listing("nodes", ItemKind::kNode, [&](api::Document& out) {
+      api::write_node(out, cluster, cluster.listed[0]);
     });
-    examples.add_listing("reservations", ItemKind::kOther, [&](Document& out) {
-      write_reservation(out, cluster, cluster.reservations[0]);
+    examples.add_listing("partitions", ItemKind::kPartition, [&](api::Document& out) {
+      api::write_partition(out, cluster, cluster.partitions[0]);
+    });
+    examples.add_listing("reservations", ItemKind::kOther, [&](api::Document& out) {
+      api::write_reservation(out, cluster, cluster.reservations[0]);
     });
     if (is_old) continue;
     examples.add_jobs("history", write_job_record);
-    examples.add_listing("licenses", ItemKind::kOther,
-                         [&](Document& out) { write_license(out, cluster, cluster.licenses[0]); });
+    examples.add_listing("licenses", ItemKind::kOther, [&](api::Document& out) {
+      api::write_license(out, cluster, cluster.licenses[0]);
+    });
   }
   return texts;
 }
@@ -132,4 +136,4 @@ std::map<std::string, std::string> slurm_request_schemas() {
   };
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

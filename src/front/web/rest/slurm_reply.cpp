@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/version.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 constexpr size_t kMostRestWarnings = 100;
@@ -18,10 +18,10 @@ SlurmReply::SlurmReply(RestVersion version, CallerView caller, std::string path)
     : version_(version), caller_(std::move(caller)), path_(std::move(path)) {}
 
 void SlurmReply::add_object(std::string_view name, ItemKind kind,
-                            const std::function<void(Document&)>& write) {
+                            const std::function<void(api::Document&)>& write) {
   out_.open_object(name);
   if (is_old()) {
-    Document today(Document::Syntax::kJson);
+    api::Document today(api::Document::Syntax::kJson);
     write(today);
     today.close();
     write_in_old_shape(out_, kind, today.take());
@@ -33,7 +33,7 @@ void SlurmReply::add_object(std::string_view name, ItemKind kind,
 
 void SlurmReply::end_listing(UnixTime now) {
   out_.close();
-  if (!is_old()) write_amount(out_, "last_update", now);
+  if (!is_old()) api::write_amount(out_, "last_update", now);
 }
 
 void SlurmReply::add_submitted(const Submitted& submitted) {
@@ -59,8 +59,8 @@ void SlurmReply::add_statuses(const Changed& changed) {
     out_.number("error/code", error_number_of(refusal.message.code));
     out_.text("error/message", refusal.detail_or_message());
     out_.text("step_id", subject);
-    write_amount(out_, "job_id",
-                 parse_number<JobId>(subject.substr(0, subject.find_first_of("_."))));
+    api::write_amount(out_, "job_id",
+                      parse_number<JobId>(subject.substr(0, subject.find_first_of("_."))));
     out_.close();
   }
   out_.close();
@@ -82,12 +82,12 @@ std::string SlurmReply::finish(const std::vector<Refusal>& errors) {
   if (is_old()) {
     write_old_meta();
   } else {
-    write_meta(out_,
-               {.plugin = path_.starts_with("/slurmdb") ? "openapi/slurmdbd" : "openapi/slurmctld",
-                .parser = version_.name,
-                .user = caller_.name,
-                .group = cached_group_name(caller_.gid),
-                .cluster = caller_.cluster});
+    api::write_meta(
+        out_, {.plugin = path_.starts_with("/slurmdb") ? "openapi/slurmdbd" : "openapi/slurmctld",
+               .parser = version_.name,
+               .user = caller_.name,
+               .group = api::cached_group_name(caller_.gid),
+               .cluster = caller_.cluster});
   }
   out_.open_list("errors");
   for (const Refusal& error : errors) {
@@ -119,4 +119,4 @@ WebResponse SlurmReply::respond(const std::vector<Refusal>& errors) {
   return {.status = errors.empty() ? 200 : http_status_of(errors.front()), .body = finish(errors)};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

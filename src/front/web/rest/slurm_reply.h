@@ -11,7 +11,7 @@
 #include "front/web/rest/old_shapes.h"
 #include "front/web/route.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 struct RestVersion {
   std::string_view name;
@@ -25,12 +25,12 @@ class SlurmReply {
   SlurmReply(RestVersion version, CallerView caller, std::string path);
 
   bool is_old() const { return version_.is_old; }
-  Document& out() { return out_; }
+  api::Document& out() { return out_; }
   RestWarnings& warnings() { return warnings_; }
 
   // `write` writes today's members. In a list, the name is "".
   void add_object(std::string_view name, ItemKind kind,
-                  const std::function<void(Document&)>& write);
+                  const std::function<void(api::Document&)>& write);
   // Closes the list that is open.
   void end_listing(UnixTime now);
   void add_submitted(const Submitted& submitted);
@@ -48,15 +48,15 @@ class SlurmReply {
   RestVersion version_;
   CallerView caller_;
   std::string path_;
-  Document out_{Document::Syntax::kJson};
+  api::Document out_{api::Document::Syntax::kJson};
   RestWarnings warnings_;
 };
 
 // A fault of the request, found before the controller was asked.
 template <class T>
-Answer<T> as_answer(Result<T> result) {
+api::Answer<T> as_answer(Result<T> result) {
   return std::move(result).map_error(
       [](Error error) { return Refusal{.message = std::move(error.message)}; });
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

@@ -12,7 +12,7 @@
 #include "base/users.h"
 #include "front/web/rest/job_fields.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 namespace {
 
 Result<> require_own_identity(JsonMembers& fields, const CallerView& caller) {
@@ -20,7 +20,7 @@ Result<> require_own_identity(JsonMembers& fields, const CallerView& caller) {
   if (!user.empty() && user != caller.name && user != std::to_string(caller.uid))
     return fail("user_id: a job runs as the token's user, who is {}", caller.name);
   const std::string group = join(take_member(fields, "group_id"), ",");
-  const std::string& own_group = cached_group_name(caller.gid);
+  const std::string& own_group = api::cached_group_name(caller.gid);
   if (!group.empty() && group != own_group && group != std::to_string(caller.gid))
     return fail("group_id: a job runs with its user's own group, which is {}", own_group);
   return {};
@@ -28,7 +28,7 @@ Result<> require_own_identity(JsonMembers& fields, const CallerView& caller) {
 
 Result<std::string> script_of(const MemberWords& words, RestWarnings& warnings) {
   if (words.size() > 1) return fail("script: expected one text, not a list");
-  auto script = accept_script(words.front(), "script");
+  auto script = api::accept_script(words.front(), "script");
   if (!script) return fail("{}", script.error().message);
   if (script->find("\n#SBATCH") != std::string::npos)
     warnings.emplace_back("the script's #SBATCH lines are not read: give them as fields of job");
@@ -79,7 +79,7 @@ Result<> ask_for_cpus(JobSpec& spec, const std::string& count) {
       parse_number<uint32_t>(count).value_or(UINT32_MAX) <= least_cpus(spec.resources))
     return {};
   const auto edits =
-      read_job_edits({{"NumCPUs", count}}, {.spec = std::make_shared<JobSpec>(spec)}, 0);
+      api::read_job_edits({{"NumCPUs", count}}, {.spec = std::make_shared<JobSpec>(spec)}, 0);
   if (!edits) return fail("minimum_cpus: expected a count");
   spec.resources = edits->resources.value_or(spec.resources);
   return {};
@@ -96,7 +96,7 @@ Result<> require_this_cluster(const std::string& names, const std::string& clust
 Result<Submit> submission_of(const MemberWords& script, JsonMembers fields,
                              const CallerView& caller, SlurmReply& reply) {
   RestWarnings& warnings = reply.warnings();
-  OptionDraft draft;
+  api::OptionDraft draft;
   Submit& submit = draft.options.submit;
   JobSpec& spec = submit.spec;
   BH_LET(submit.script, script_of(script, warnings));
@@ -105,8 +105,8 @@ Result<Submit> submission_of(const MemberWords& script, JsonMembers fields,
   const MemberWords command = take_member(fields, "argv");
   const std::string cpus = join(take_member(fields, "minimum_cpus"), ",");
 
-  BH_LET(const std::vector<GivenOption> options, options_of_fields(fields, reply));
-  if (const Applied applied = apply_options(draft, options); !applied)
+  BH_LET(const std::vector<api::GivenOption> options, options_of_fields(fields, reply));
+  if (const api::Applied applied = api::apply_options(draft, options); !applied)
     return fail("{}", applied.error().message);
   warnings.insert(warnings.end(), spec.notes.begin(), spec.notes.end());
   BH_TRY(require_this_cluster(draft.options.clusters, caller.cluster));
@@ -118,14 +118,15 @@ Result<Submit> submission_of(const MemberWords& script, JsonMembers fields,
   }
   if (spec.name.empty()) spec.name = command.empty() ? "sbatch" : base_name(command.front());
   spec.submit_host = short_host_name();
-  submit.key = make_request_key();
-  submit.environment = exported_environment(draft.options, true, std::move(environment));
+  submit.key = api::make_request_key();
+  submit.environment = api::exported_environment(draft.options, true, std::move(environment));
   return std::move(submit);
 }
 
 }  // namespace
 
-Answer<Submit> read_submission(std::string_view body, const CallerView& caller, SlurmReply& reply) {
+api::Answer<Submit> read_submission(std::string_view body, const CallerView& caller,
+                                    SlurmReply& reply) {
   BH_LET(JsonMembers fields, as_answer(read_job_members(body).and_then(normalise_job_fields)));
   BH_TRY(as_answer(require_own_identity(fields, caller)));
   const MemberWords script = take_member(fields, "script");
@@ -133,4 +134,4 @@ Answer<Submit> read_submission(std::string_view body, const CallerView& caller, 
   return as_answer(submission_of(script, std::move(fields), caller, reply));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

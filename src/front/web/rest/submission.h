@@ -4,10 +4,11 @@
 
 #include "front/web/rest/slurm_reply.h"
 
-namespace bulkhead {
+namespace bulkhead::front::inline web {
 
 // The job that the body of a job/submit describes. It takes nothing from this process: no
 // variable, limit, umask, directory or file.
-Answer<Submit> read_submission(std::string_view body, const CallerView& caller, SlurmReply& reply);
+api::Answer<Submit> read_submission(std::string_view body, const CallerView& caller,
+                                    SlurmReply& reply);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::front::inline web

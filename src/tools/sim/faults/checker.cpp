@@ -7,7 +7,7 @@
 #include "tools/sim/faults/workload.h"
 #include "wire/codec.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 // What is held of one node. A suspended job keeps all but its CPUs.
@@ -276,4 +276,4 @@ Result<> Checker::check_history() const {
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

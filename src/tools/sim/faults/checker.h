@@ -12,7 +12,7 @@
 #include "tools/sim/faults/model_agent.h"
 #include "tools/sim/faults/model_store.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 class Checker {
  public:
@@ -52,4 +52,4 @@ class Checker {
   std::set<AttemptId> placed_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

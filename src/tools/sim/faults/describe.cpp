@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "tools/sim/faults/fault_run.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 std::string describe_change(const ChangeJobs& change) {
@@ -38,7 +38,7 @@ std::string describe_request(const Request& request) {
   return std::visit(words, request);
 }
 
-std::string describe_report(const Reported& event) {
+std::string describe_report(const control::Reported& event) {
   const Overloaded words{
       [](const Register& report) {
         std::string text = "registers, " + report.incarnation;
@@ -53,7 +53,7 @@ std::string describe_report(const Reported& event) {
         return format("reports step {} of {} {}", report.step, attempt_text(report.attempt),
                       state_name(report.outcome.state));
       },
-      [](const AgentLeft&) { return std::string("leaves"); },
+      [](const control::AgentLeft&) { return std::string("leaves"); },
       [](const auto&) { return std::string("reports its health"); },
   };
   return format("node {} on link {} {}", event.node, event.connection,
@@ -74,29 +74,29 @@ std::string describe_order(const Order& order) {
 
 }  // namespace
 
-std::string describe(const Event& event) {
-  if (const auto* asked = std::get_if<Asked>(&event)) {
+std::string describe(const control::Event& event) {
+  if (const auto* asked = std::get_if<control::Asked>(&event)) {
     return format("request {} of {}: {}", asked->caller.id.client, asked->facts.user_name,
                   describe_request(asked->request));
   }
-  const auto* reported = std::get_if<Reported>(&event);
+  const auto* reported = std::get_if<control::Reported>(&event);
   return reported != nullptr ? describe_report(*reported) : "timer";
 }
 
-std::string describe(const Effect& effect) {
+std::string describe(const control::Effect& effect) {
   const Overloaded words{
-      [](const SendReply& sent) {
+      [](const control::SendReply& sent) {
         const auto* refusal = std::get_if<Refusal>(&sent.reply);
         return format(
             "reply to request {}{}", sent.to.client,
             refusal != nullptr ? ": " + refusal->message.text + " " + refusal->detail : "");
       },
-      [](const SendLaunch& sent) {
+      [](const control::SendLaunch& sent) {
         return format("link {}: launch {}", sent.to, attempt_text(attempt_of(*sent.job)));
       },
-      [](const SendOrder& sent) {
+      [](const control::SendOrder& sent) {
         std::string links;
-        for (const ConnectionId to : sent.to) links += format(" {}", to);
+        for (const control::ConnectionId to : sent.to) links += format(" {}", to);
         return format("link{}: {}", links, describe_order(sent.order));
       },
       [](const auto&) { return std::string("another effect"); },
@@ -115,4 +115,4 @@ std::string describe(const Job& job) {
   return text;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -8,7 +8,7 @@
 #include "tools/sim/dice.h"
 #include "tools/sim/faults/faults.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 struct FaultRun {
   const FaultOptions& options;
@@ -24,8 +24,8 @@ struct FaultRun {
 };
 
 // For the log.
-std::string describe(const Event& event);
-std::string describe(const Effect& effect);
+std::string describe(const control::Event& event);
+std::string describe(const control::Effect& effect);
 std::string describe(const Job& job);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

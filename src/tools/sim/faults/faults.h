@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 // A rule that the models break on purpose, to show that the checks notice.
 enum class Sabotage : uint8_t {
@@ -50,4 +50,4 @@ struct FaultCounts {
 // Adds to `counts`. Returns the first invariant that was broken, or nothing.
 std::string simulate_faults(const FaultOptions& options, FaultCounts& counts);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 bool is_named_in(const std::set<JobId>& ids, const Job& job) {
@@ -60,4 +60,4 @@ Result<> GroundTruth::check_new_start(const Job& job, const ModelStore& store) c
               attempt_text(attempt_of(job)));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

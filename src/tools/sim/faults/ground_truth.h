@@ -9,7 +9,7 @@
 #include "base/result.h"
 #include "tools/sim/faults/model_store.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 // One attempt.
 struct TrueWork {
@@ -47,4 +47,4 @@ class GroundTruth {
 
 std::string attempt_text(AttemptId attempt);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -1,6 +1,6 @@
 #include "tools/sim/faults/model_agent.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 Register ModelAgent::registration() const {
   Register report{"boot " + std::to_string(boots_)};
@@ -72,4 +72,4 @@ void ModelAgent::lose_keeper(UnixTime now, Dice& dice) {
   if (!spool_.empty()) dice.pick(spool_).second.be_killed(now + clock_error_);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -10,11 +10,11 @@
 #include "control/controller/events.h"
 #include "tools/sim/faults/model_keeper.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 class ModelAgent {
  public:
-  using Report = decltype(Reported::report);
+  using Report = decltype(control::Reported::report);
 
   ModelAgent(std::string name, GroundTruth& truth) : name_(std::move(name)), truth_(truth) {}
 
@@ -50,4 +50,4 @@ class ModelAgent {
   std::set<std::pair<AttemptId, std::optional<StepId>>> sent_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

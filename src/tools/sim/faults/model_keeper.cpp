@@ -6,7 +6,7 @@
 #include "base/overloaded.h"
 #include "model/early_outcome.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr uint32_t kLongestPart = 130;  // seconds, of a script or a step
@@ -171,4 +171,4 @@ void ModelKeeper::write_exit_record(UnixTime time) {
   record.steps.back().step = kBatchStep;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -10,7 +10,7 @@
 #include "tools/sim/dice.h"
 #include "tools/sim/faults/ground_truth.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 // The script works for a while, may run one step on all of its job's nodes, and goes on to its own
 // exit status whatever became of that step.
@@ -74,4 +74,4 @@ class ModelKeeper {
   std::optional<AttemptEnded> exit_record_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -6,7 +6,7 @@
 #include "base/overloaded.h"
 #include "tools/sim/virtual_cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 ModelNetwork::ModelNetwork(FaultRun& run, const ClusterConfig& site, GroundTruth& truth,
                            Checker& checker)
@@ -40,14 +40,14 @@ Result<> ModelNetwork::hear(Node& node, bool server_is_idle) {
   const ToAgent message = std::move(link.to_agent.front());
   link.to_agent.pop_front();
   const Overloaded take{
-      [&](const SendReply& reply) { return take_reply(node, reply); },
-      [&](const SendLaunch& launch) -> Result<> {
+      [&](const control::SendReply& reply) { return take_reply(node, reply); },
+      [&](const control::SendLaunch& launch) -> Result<> {
         if (!node.agent.launch(*launch.job, run_.now, run_.dice)) return {};
         run_.log("node {} starts {}", node.agent.name(), attempt_text(attempt_of(*launch.job)));
         ++run_.counts.starts;
         return checker_.started(node.agent.name(), *launch.job);
       },
-      [&](const SendOrder& sent) -> Result<> {
+      [&](const control::SendOrder& sent) -> Result<> {
         const auto* suspend = std::get_if<SuspendAttempt>(&sent.order.body);
         if (suspend != nullptr && suspend->suspended) ++run_.counts.suspensions;
         node.agent.obey(sent.order, run_.now);
@@ -59,7 +59,7 @@ Result<> ModelNetwork::hear(Node& node, bool server_is_idle) {
   return link.to_agent.empty() && !link.is_cut ? checker_.check_node(node.agent) : Result<>();
 }
 
-Result<> ModelNetwork::take_reply(Node& node, const SendReply& reply) {
+Result<> ModelNetwork::take_reply(Node& node, const control::SendReply& reply) {
   if (const auto asking = node.askings.extract(reply.to.client)) {
     const auto keeper = node.agent.spool().find(asking.mapped());
     if (keeper == node.agent.spool().end() || !keeper->second.wants_step()) return {};
@@ -74,8 +74,8 @@ Result<> ModelNetwork::take_reply(Node& node, const SendReply& reply) {
   return checker_.acknowledged(std::to_string(reply.to.client), submitted->job);
 }
 
-void ModelNetwork::report(Node& node, decltype(Reported::report) body) {
-  send(node, Reported{node.agent.name(), node.link, std::move(body)});
+void ModelNetwork::report(Node& node, decltype(control::Reported::report) body) {
+  send(node, control::Reported{node.agent.name(), node.link, std::move(body)});
 }
 
 void ModelNetwork::send_news(Node& node) {
@@ -103,7 +103,7 @@ void ModelNetwork::ask_for_steps(Node& node) {
       continue;
     }
     node.askings[++last_request_] = attempt;
-    Asked asked = simulated_request(
+    control::Asked asked = simulated_request(
         last_request_, kSimulatedAdmin, "root",
         CreateStep{
             .key = attempt_text(attempt), .job = attempt.job, .from_node = node.agent.name()});
@@ -114,7 +114,7 @@ void ModelNetwork::ask_for_steps(Node& node) {
 }
 
 // Through any node. Only submissions are sent again.
-void ModelNetwork::ask(Asked asked) {
+void ModelNetwork::ask(control::Asked asked) {
   if (asked.caller.id.client == 0) asked.caller.id.client = ++last_request_;
   const uint64_t number = asked.caller.id.client;
   last_request_ = std::max(last_request_, number);
@@ -137,7 +137,7 @@ void ModelNetwork::retry() {
                           : submissions_.at(run_.dice.pick(unanswered_)));
 }
 
-void ModelNetwork::send(const Node& node, Event event) {
+void ModelNetwork::send(const Node& node, control::Event event) {
   if (node.link == 0 || links_.at(node.link).is_cut) return;
   links_.at(node.link).to_controller.push_back(std::move(event));
 }
@@ -150,4 +150,4 @@ void ModelNetwork::cut(Link& link) {
   link.to_agent.resize(run_.dice.below(link.to_agent.size() + 1));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

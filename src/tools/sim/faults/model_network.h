@@ -11,16 +11,16 @@
 #include "tools/sim/faults/checker.h"
 #include "tools/sim/faults/fault_run.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 class ModelNetwork {
  public:
-  using ToAgent = std::variant<SendReply, SendLaunch, SendOrder>;
+  using ToAgent = std::variant<control::SendReply, control::SendLaunch, control::SendOrder>;
 
   // A stream: messages come late but in order, and a cut loses the ends of both directions.
   struct Link {
     size_t node = 0;
-    std::deque<Event> to_controller;
+    std::deque<control::Event> to_controller;
     std::deque<ToAgent> to_agent;
     bool is_cut = false;
     bool is_served = true;  // the server has not yet dropped it
@@ -28,7 +28,7 @@ class ModelNetwork {
 
   struct Node {
     ModelAgent agent;
-    ConnectionId link = 0;  // 0: it knows that it has none
+    control::ConnectionId link = 0;  // 0: it knows that it has none
     UnixTime away_until = 0;
     UnixTime late_until = 0;                // its agent stands still, and stays connected
     std::optional<UnixTime> missed_since;   // by the controller
@@ -38,7 +38,7 @@ class ModelNetwork {
   ModelNetwork(FaultRun& run, const ClusterConfig& site, GroundTruth& truth, Checker& checker);
 
   std::vector<Node>& nodes() { return nodes_; }
-  std::map<ConnectionId, Link>& links() { return links_; }
+  std::map<control::ConnectionId, Link>& links() { return links_; }
   uint64_t last_request() const { return last_request_; }
   size_t unanswered() const { return unanswered_.size(); }
 
@@ -47,23 +47,23 @@ class ModelNetwork {
   Result<> hear(Node& node, bool server_is_idle);
   void send_news(Node& node);
   void ask_for_steps(Node& node);
-  void ask(Asked asked);
+  void ask(control::Asked asked);
   void retry();
   void cut(Link& link);
 
  private:
-  Result<> take_reply(Node& node, const SendReply& reply);
-  void report(Node& node, decltype(Reported::report) body);
-  void send(const Node& node, Event event);
+  Result<> take_reply(Node& node, const control::SendReply& reply);
+  void report(Node& node, decltype(control::Reported::report) body);
+  void send(const Node& node, control::Event event);
 
   FaultRun& run_;
   Checker& checker_;
   std::vector<Node> nodes_;
-  std::map<ConnectionId, Link> links_;
-  ConnectionId last_link_ = 0;
+  std::map<control::ConnectionId, Link> links_;
+  control::ConnectionId last_link_ = 0;
   uint64_t last_request_ = 0;
-  std::map<uint64_t, Asked> submissions_;  // all, since any may be sent again
+  std::map<uint64_t, control::Asked> submissions_;  // all, since any may be sent again
   std::set<uint64_t> unanswered_;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

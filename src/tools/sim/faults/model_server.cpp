@@ -1,13 +1,12 @@
 #include "tools/sim/faults/model_server.h"
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "base/overloaded.h"
 #include "tools/sim/virtual_cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr uint32_t kBatchesForAListing = 20;
@@ -50,19 +49,19 @@ void ModelServer::set_clock(int64_t seconds) {
   clock_error_ += seconds;
   if (!controller_ || run_.breaks(Sabotage::kServerMissesClockSteps)) return;
   controller_->shift_clock(seconds);
-  apply(TimePassed{});
+  apply(control::TimePassed{});
 }
 
-void ModelServer::apply(Event event) {
+void ModelServer::apply(control::Event event) {
   if (run_.options.log) run_.log("event: {}", describe(event));
   note_in_truth(event);
   std::vector<const Changes*> uncommitted;
   if (batch_) uncommitted.push_back(&batch_->changes);
   uncommitted.push_back(&controller_->open_changes());
-  auto* reported = std::get_if<Reported>(&event);
+  auto* reported = std::get_if<control::Reported>(&event);
   if (reported != nullptr && !run_.breaks(Sabotage::kServerForgetsRecords))
     store_.look_up_record(*reported, uncommitted);
-  if (auto* asked = std::get_if<Asked>(&event)) {
+  if (auto* asked = std::get_if<control::Asked>(&event)) {
     store_.gather_facts(*asked, uncommitted);
     if (run_.breaks(Sabotage::kStoreForgetsKeys)) asked->facts.earlier_submission.reset();
   }
@@ -70,14 +69,14 @@ void ModelServer::apply(Event event) {
   batch_is_due_ = true;
 }
 
-void ModelServer::note_in_truth(const Event& event) {
+void ModelServer::note_in_truth(const control::Event& event) {
   const auto node_named = [this](const std::string& name) -> Node& {
     return *std::find_if(network_.nodes().begin(), network_.nodes().end(),
                          [&](const Node& node) { return node.agent.name() == name; });
   };
-  if (const auto* reported = std::get_if<Reported>(&event)) {
+  if (const auto* reported = std::get_if<control::Reported>(&event)) {
     Node& node = node_named(reported->node);
-    if (std::holds_alternative<AgentLeft>(reported->report) && !node.missed_since)
+    if (std::holds_alternative<control::AgentLeft>(reported->report) && !node.missed_since)
       node.missed_since = run_.now;
     const auto* registration = std::get_if<Register>(&reported->report);
     if (registration == nullptr) return;
@@ -87,7 +86,7 @@ void ModelServer::note_in_truth(const Event& event) {
     if (stored == store_.nodes.end() || stored->second.incarnation != registration->incarnation)
       excuse(node, &TrueWork::lost_its_spool);
   }
-  const auto* asked = std::get_if<Asked>(&event);
+  const auto* asked = std::get_if<control::Asked>(&event);
   if (asked == nullptr) return;
   const Overloaded note{
       [&](const SignalJobs& cancel) { truth_.note_cancel(cancel.filter.jobs.front().id); },
@@ -115,7 +114,7 @@ void ModelServer::excuse(const Node& node, bool TrueWork::*reason) {
   });
 }
 
-void ModelServer::serve(ConnectionId id) {
+void ModelServer::serve(control::ConnectionId id) {
   Link& link = network_.links().at(id);
   if (!link.is_served) {
     if (network_.nodes()[link.node].link != id) network_.links().erase(id);
@@ -130,15 +129,15 @@ void ModelServer::serve(ConnectionId id) {
   for (const auto& [other_id, other] : network_.links()) {
     if (other_id < id && other.node == link.node && other.is_served) drop(other_id);
   }
-  Event event = std::move(link.to_controller.front());
+  control::Event event = std::move(link.to_controller.front());
   link.to_controller.pop_front();
   apply(std::move(event));
 }
 
-void ModelServer::drop(ConnectionId id) {
+void ModelServer::drop(control::ConnectionId id) {
   Link& link = network_.links().at(id);
   link.is_served = false;
-  apply(Reported{network_.nodes()[link.node].agent.name(), id, AgentLeft{}});
+  apply(control::Reported{network_.nodes()[link.node].agent.name(), id, control::AgentLeft{}});
 }
 
 Result<> ModelServer::advance_batch() {
@@ -176,13 +175,13 @@ Result<> ModelServer::advance_batch() {
 }
 
 Result<> ModelServer::release() {
-  const auto deliver = [&](ConnectionId to, ModelNetwork::ToAgent message) {
+  const auto deliver = [&](control::ConnectionId to, ModelNetwork::ToAgent message) {
     const auto link = network_.links().find(to);
     if (link == network_.links().end() || link->second.is_cut) return;
     link->second.to_agent.push_back(std::move(message));
   };
   const Overloaded carry_out{
-      [&](SendReply& effect) -> Result<> {
+      [&](control::SendReply& effect) -> Result<> {
         const auto* page = std::get_if<JobPage>(&effect.reply);
         if (page != nullptr && batch_->changes.jobs.empty())
           BH_TRY(checker_.check_listing(page->jobs));
@@ -193,13 +192,13 @@ Result<> ModelServer::release() {
         deliver(effect.to.connection, effect);
         return {};
       },
-      [&](SendLaunch& effect) -> Result<> {
+      [&](control::SendLaunch& effect) -> Result<> {
         deliver(effect.to, effect);
         return {};
       },
-      [&](SendOrder& effect) -> Result<> {
+      [&](control::SendOrder& effect) -> Result<> {
         const auto* done = std::get_if<Acknowledge>(&effect.order.body);
-        for (const ConnectionId to : effect.to) {
+        for (const control::ConnectionId to : effect.to) {
           deliver(to, effect);
           if (done == nullptr || done->step || !network_.links().contains(to)) continue;
           const std::string& node = network_.nodes()[network_.links().at(to).node].agent.name();
@@ -209,11 +208,11 @@ Result<> ModelServer::release() {
       },
       [](auto&) { return Result<>(); },
   };
-  for (Effect& effect : std::exchange(batch_->effects, {})) {
+  for (control::Effect& effect : std::exchange(batch_->effects, {})) {
     if (run_.options.log) run_.log("effect: {}", describe(effect));
     BH_TRY(std::visit(carry_out, effect));
   }
   return {};
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

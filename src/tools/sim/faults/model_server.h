@@ -7,7 +7,7 @@
 #include "control/controller/controller.h"
 #include "tools/sim/faults/model_network.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 class ModelServer {
  public:
@@ -20,7 +20,7 @@ class ModelServer {
         checker_(checker),
         network_(network) {}
 
-  std::optional<Controller>& controller() { return controller_; }
+  std::optional<control::Controller>& controller() { return controller_; }
   UnixTime time() const { return run_.now + clock_error_; }
   bool has_batch() const { return batch_.has_value(); }
   bool is_idle() const { return !batch_ && !batch_is_due_; }
@@ -28,8 +28,8 @@ class ModelServer {
   void start();
   void crash();
   void set_clock(int64_t seconds);
-  void apply(Event event);
-  void serve(ConnectionId id);
+  void apply(control::Event event);
+  void serve(control::ConnectionId id);
   Result<> advance_batch();
   // What the controller cannot know of the jobs on a node.
   void excuse(const ModelNetwork::Node& node, bool TrueWork::*reason);
@@ -39,9 +39,9 @@ class ModelServer {
   using Node = ModelNetwork::Node;
   enum class Stage : uint8_t { kClosed, kCommitted };
 
-  void drop(ConnectionId id);
+  void drop(control::ConnectionId id);
   Result<> release();
-  void note_in_truth(const Event& event);
+  void note_in_truth(const control::Event& event);
 
   FaultRun& run_;
   const ClusterConfig& site_;
@@ -50,11 +50,11 @@ class ModelServer {
   Checker& checker_;
   ModelNetwork& network_;
   int64_t clock_error_ = 0;
-  std::optional<Controller> controller_;
+  std::optional<control::Controller> controller_;
   bool batch_is_due_ = false;
-  std::optional<Batch> batch_;  // closed, and not yet released
+  std::optional<control::Batch> batch_;  // closed, and not yet released
   Stage stage_ = Stage::kClosed;
   size_t live_at_close_ = 0;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -2,7 +2,7 @@
 
 #include <set>
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 // The last attempts of the named jobs, and of the tasks of the named arrays, that have ended.
@@ -68,8 +68,9 @@ Snapshot ModelStore::load() const {
   return snapshot;
 }
 
-void ModelStore::gather_facts(Asked& asked, const std::vector<const Changes*>& uncommitted) const {
-  Facts& facts = asked.facts;
+void ModelStore::gather_facts(control::Asked& asked,
+                              const std::vector<const Changes*>& uncommitted) const {
+  control::Facts& facts = asked.facts;
   std::set<JobId> named;
   if (const auto* change = std::get_if<ChangeJobs>(&asked.request)) {
     if (change->action != JobAction::kRequeue && change->action != JobAction::kRequeueHeld) return;
@@ -93,7 +94,7 @@ void ModelStore::gather_facts(Asked& asked, const std::vector<const Changes*>& u
   }
 }
 
-void ModelStore::look_up_record(Reported& event,
+void ModelStore::look_up_record(control::Reported& event,
                                 const std::vector<const Changes*>& uncommitted) const {
   const auto* ended = std::get_if<AttemptEnded>(&event.report);
   const Job* job = ended != nullptr ? find(ended->attempt) : nullptr;
@@ -123,4 +124,4 @@ const Job* ModelStore::last_attempt(JobId job) const {
   return after != jobs.begin() && (--after)->first.job == job ? &after->second : nullptr;
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -8,14 +8,15 @@
 
 #include "control/controller/events.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 struct ModelStore {
   void commit(const Changes& changes);
   Snapshot load() const;
   // `uncommitted` are the batches on their way here, oldest first.
-  void gather_facts(Asked& asked, const std::vector<const Changes*>& uncommitted) const;
-  void look_up_record(Reported& event, const std::vector<const Changes*>& uncommitted) const;
+  void gather_facts(control::Asked& asked, const std::vector<const Changes*>& uncommitted) const;
+  void look_up_record(control::Reported& event,
+                      const std::vector<const Changes*>& uncommitted) const;
 
   std::vector<EndedJob> find_ended(JobId job_or_array) const;
   const Job* find(AttemptId attempt) const;
@@ -29,4 +30,4 @@ struct ModelStore {
   std::map<std::string, Reservation> reservations;
 };
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

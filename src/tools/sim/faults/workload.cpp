@@ -5,7 +5,7 @@
 #include "base/format.h"
 #include "tools/sim/virtual_cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr uint32_t kUsers = 3;
@@ -14,7 +14,7 @@ constexpr uint32_t kRecentJobs = 10;
 
 std::string user_name(uint32_t index) { return format("user{}", index); }
 
-Asked by_admin(Request request) {
+control::Asked by_admin(Request request) {
   return simulated_request(0, kSimulatedAdmin, "root", std::move(request));
 }
 
@@ -33,7 +33,8 @@ Resources random_resources(Dice& dice) {
   return request;
 }
 
-Asked random_submission(uint64_t number, const ModelStore& store, UnixTime now, Dice& dice) {
+control::Asked random_submission(uint64_t number, const ModelStore& store, UnixTime now,
+                                 Dice& dice) {
   static constexpr std::array kPartitions{"low", "low", "low", "high", "high", "low,high"};
   static constexpr std::array kArrays{"0-3", "1-5%2", "0-2%1"};
   static constexpr std::array kDependencies{"after", "afterany", "afterok", "afternotok"};
@@ -51,7 +52,7 @@ Asked random_submission(uint64_t number, const ModelStore& store, UnixTime now, 
   if (!store.reservations.empty() && dice.one_in(6)) {
     spec.reservation = dice.pick(store.reservations).first;
   }
-  Asked asked = simulated_submission(number, std::move(spec));
+  control::Asked asked = simulated_submission(number, std::move(spec));
   auto& submit = std::get<Submit>(asked.request);
   submit.hold = dice.one_in(15);
   if (dice.one_in(5)) submit.array = dice.pick(kArrays);
@@ -119,7 +120,7 @@ ClusterConfig random_site(Dice& dice) {
   return site;
 }
 
-Asked site_accounts() {
+control::Asked site_accounts() {
   AccountsRequest request{.key = "accounts"};
   request.commands.push_back({AccountVerb::kAdd, AccountSubject::kAccount, {}, {{"Name", "lab"}}});
   for (uint32_t i = 0; i < kUsers; ++i) {
@@ -132,8 +133,8 @@ Asked site_accounts() {
   return by_admin(std::move(request));
 }
 
-Asked random_request(uint64_t number, const ClusterConfig& site, const ModelStore& store,
-                     UnixTime now, Dice& dice) {
+control::Asked random_request(uint64_t number, const ClusterConfig& site, const ModelStore& store,
+                              UnixTime now, Dice& dice) {
   const uint32_t kind = dice.below(20);
   if (kind < 11) return random_submission(number, store, now, dice);
   if (kind < 13) return by_admin(SignalJobs{{.jobs = {random_selector(store, dice)}}});
@@ -144,7 +145,7 @@ Asked random_request(uint64_t number, const ClusterConfig& site, const ModelStor
   return by_admin(std::move(change));
 }
 
-std::optional<Asked> tidying_request(const ModelStore& store, Dice& dice) {
+std::optional<control::Asked> tidying_request(const ModelStore& store, Dice& dice) {
   std::vector<Request> requests;
   for (const auto& [name, node] : store.nodes) {
     if (node.drained) requests.emplace_back(ChangeNodes{{name}});
@@ -165,4 +166,4 @@ std::optional<Asked> tidying_request(const ModelStore& store, Dice& dice) {
   return by_admin(std::move(dice.pick(requests)));
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

@@ -8,7 +8,7 @@
 #include "tools/sim/dice.h"
 #include "tools/sim/faults/model_store.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 
 // This user's association has MaxJobs.
 inline constexpr const char* kLimitedUser = "user0";
@@ -16,11 +16,11 @@ inline constexpr uint32_t kLimitedUsersJobs = 2;
 
 ClusterConfig random_site(Dice& dice);
 // Makes the accounts that the site enforces.
-Asked site_accounts();
+control::Asked site_accounts();
 // A submission has `number` as its key, and the key as its comment.
-Asked random_request(uint64_t number, const ClusterConfig& site, const ModelStore& store,
-                     UnixTime now, Dice& dice);
+control::Asked random_request(uint64_t number, const ClusterConfig& site, const ModelStore& store,
+                              UnixTime now, Dice& dice);
 // Undoes one thing that keeps jobs waiting by somebody's wish: a hold, a suspension or a drain.
-std::optional<Asked> tidying_request(const ModelStore& store, Dice& dice);
+std::optional<control::Asked> tidying_request(const ModelStore& store, Dice& dice);
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim

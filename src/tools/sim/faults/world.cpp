@@ -6,7 +6,7 @@
 #include "tools/sim/faults/workload.h"
 #include "tools/sim/virtual_cluster.h"
 
-namespace bulkhead {
+namespace bulkhead::tools::inline sim {
 namespace {
 
 constexpr uint32_t kBusySteps = 2000;
@@ -165,8 +165,9 @@ std::string World::describe_unfinished() {
   if (!server_.controller()) return text;
   server_.controller()->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}),
                               server_.time());
-  for (const Effect& effect : server_.controller()->close_batch(server_.time(), false).effects) {
-    const auto* reply = std::get_if<SendReply>(&effect);
+  for (const control::Effect& effect :
+       server_.controller()->close_batch(server_.time(), false).effects) {
+    const auto* reply = std::get_if<control::SendReply>(&effect);
     const auto* page = reply != nullptr ? std::get_if<JobPage>(&reply->reply) : nullptr;
     if (page == nullptr) continue;
     for (const JobView& view : page->jobs) {
@@ -188,7 +189,7 @@ void World::pass_time(int64_t seconds) {
   }
   if (server_.controller() &&
       server_.controller()->next_wakeup().value_or(INT64_MAX) <= server_.time())
-    server_.apply(TimePassed{});
+    server_.apply(control::TimePassed{});
 }
 
 }  // namespace
@@ -202,4 +203,4 @@ std::string simulate_faults(const FaultOptions& options, FaultCounts& counts) {
   }
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::tools::inline sim
