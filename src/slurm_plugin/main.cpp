@@ -205,9 +205,10 @@ int run_hook(Result<> (*hook)(spank_t, const Words&), spank_t spank, int count, 
 }  // namespace
 }  // namespace bulkhead::slurm_plugin
 
-#define BH_HOOK(name, function)                                                           \
-  extern "C" int slurm_spank_##name(spank_t spank, int count, char** arguments) {         \
-    return bulkhead::slurm_plugin::run_hook(bulkhead::function, spank, count, arguments); \
+#define BH_HOOK(name, function)                                                             \
+  extern "C" int slurm_spank_##name(spank_t spank, int count, char** arguments) {           \
+    return bulkhead::slurm_plugin::run_hook(bulkhead::slurm_plugin::function, spank, count, \
+                                            arguments);                                     \
   }
 
 BH_HOOK(init, begin)

@@ -77,7 +77,7 @@ Result<node::Ledger> update_node_ledger(const PluginSettings& settings,
                     static_cast<int64_t>(host.reclaimable_slab),
                     static_cast<int64_t>(dying_cgroups.value_or(ledger.latest.dying_cgroups)),
                     static_cast<int64_t>(kernel_memory_of_jobs(settings))},
-                   read_unreclaimable_caches);
+                   node::read_unreclaimable_caches);
     change(ledger);
   });
 }

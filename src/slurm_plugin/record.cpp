@@ -27,13 +27,18 @@ struct nlohmann::adl_serializer<std::optional<uint64_t>> {
   }
 };
 
-namespace bulkhead::slurm_plugin {
+namespace bulkhead::inline base {
 
 void to_json(nlohmann::json& to, LeftoverKind kind) { to = word_for(kind); }
 void from_json(const nlohmann::json& from, LeftoverKind& kind) {
   kind = from_word<LeftoverKind>(from.get<std::string>()).value_or(LeftoverKind::kUnknown);
 }
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Leftover, kind, count, bytes, examples)
+
+}  // namespace bulkhead::inline base
+
+namespace bulkhead::slurm_plugin {
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepRecord, step, seconds, max_rss_bytes, cache_bytes, cpu_us,
                                    cause, explanation)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PluginRecord, job, array_task, name, uid, node, mode, start_time,

@@ -99,8 +99,8 @@ Decision<> check_reservation(const State& state, const JobSpec& spec, const Appl
     return refuse(kInvalidReservation, format("there is no reservation '{}'", spec.reservation));
   }
   if (!applicant.is_owner && applicant.is_operator) return {};
-  if (admits(*reservation, spec.user, state.accounts.lineage_of(spec.account),
-             applicant.group_names))
+  if (is_open_to(*reservation, spec.user, state.accounts.lineage_of(spec.account),
+                 applicant.group_names))
     return {};
   return refuse(kReservationDenied, "", RefusalKind::kDenied);
 }

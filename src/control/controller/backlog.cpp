@@ -5,6 +5,7 @@
 #include "control/controller/dependencies.h"
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
+#include "control/controller/sweep.h"
 
 namespace bulkhead::control::inline controller {
 namespace {

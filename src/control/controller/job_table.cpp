@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "control/controller/alarms.h"
+#include "control/controller/sweep.h"
 #include "model/task_sets.h"
 
 namespace bulkhead::control::inline controller {

@@ -273,7 +273,7 @@ bool may_see(const State& state, const Asked& asked, const Reservation& reservat
   // Without a job there is no account to judge by, so only those named see it.
   return holds(reservation.users, asked.facts.user_name) ||
          (reservation.accounts.empty() &&
-          admits(reservation, asked.facts.user_name, {}, asked.facts.group_names));
+          is_open_to(reservation, asked.facts.user_name, {}, asked.facts.group_names));
 }
 
 }  // namespace bulkhead::control::inline controller

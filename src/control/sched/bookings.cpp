@@ -101,8 +101,8 @@ std::optional<UnixTime> Bookings::next_change(UnixTime now) const {
   return next;
 }
 
-bool admits(const Reservation& reservation, const std::string& user,
-            const std::vector<std::string>& accounts, const std::vector<std::string>& groups) {
+bool is_open_to(const Reservation& reservation, const std::string& user,
+                const std::vector<std::string>& accounts, const std::vector<std::string>& groups) {
   return list_admits(reservation.users, {user}) && list_admits(reservation.accounts, accounts) &&
          list_admits(reservation.groups, groups);
 }

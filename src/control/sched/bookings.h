@@ -52,7 +52,7 @@ class Bookings {
 };
 
 // `accounts` are the job's and those above it.
-bool admits(const Reservation& reservation, const std::string& user,
-            const std::vector<std::string>& accounts, const std::vector<std::string>& groups);
+bool is_open_to(const Reservation& reservation, const std::string& user,
+                const std::vector<std::string>& accounts, const std::vector<std::string>& groups);
 
 }  // namespace bulkhead::control::inline sched

@@ -30,7 +30,7 @@ void note_reservations(const SiteView& site, Demand& demand) {
   demand.reservation = site.bookings.find(spec.reservation);
   for (const auto& [name, reservation] : site.bookings.all()) {
     if (reservation.magnetic && spec.reservation.empty() &&
-        admits(reservation, spec.user, site.accounts.lineage_of(spec.account), {})) {
+        is_open_to(reservation, spec.user, site.accounts.lineage_of(spec.account), {})) {
       demand.magnets.push_back(&reservation);
     }
   }

@@ -54,9 +54,9 @@ void finish_document(api::Document& document, const CommandLine& line, std::stri
 
 Result<> print_queue_document(const CommandLine& line, const api::RowContext& context,
                               const std::vector<api::JobRow>& rows, bool of_steps) {
-  const auto write = of_steps                     ? write_queued_step
-                     : line.has("only-job-state") ? write_job_state
-                                                  : write_queued_job;
+  const auto write = of_steps                     ? api::write_queued_step
+                     : line.has("only-job-state") ? api::write_job_state
+                                                  : api::write_queued_job;
   return print_list(line, {.name = context.cluster, .now = context.now},
                     of_steps ? "steps" : "jobs", rows, write);
 }

@@ -32,7 +32,7 @@ void kill_orphans(const std::vector<pid_t>& inherited) {
     }
     if (node::descendants_of(getpid(), inherited).empty()) return;
     node::kill_descendants(inherited);
-    usleep(std::chrono::microseconds(kKillPause).count());
+    usleep(std::chrono::microseconds(node::kKillPause).count());
   }
 }
 

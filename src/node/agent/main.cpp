@@ -62,7 +62,10 @@ Result<> serve(const AgentOptions& options) {
 int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "--describe") {
     const uint64_t memory = bulkhead::node::read_memory_within(bulkhead::node::Cgroup::own()).total;
-    return puts(describe_machine(bulkhead::node::own_hardware(), memory).c_str()) < 0 ? 1 : 0;
+    return puts(bulkhead::node::describe_machine(bulkhead::node::own_hardware(), memory).c_str()) <
+                   0
+               ? 1
+               : 0;
   }
   const auto options = bulkhead::parse_agent_arguments({argv + 1, argv + argc});
   if (!options) {

@@ -146,9 +146,10 @@ std::string page(std::string_view differences) {
   }
   text += "\n## Other commands and their fields\n";
   for (const front::Command* command :
-       {&kSqueueCommand, &kSinfoCommand, &kSacctCommand, &kSstatCommand, &kSprioCommand,
-        &kSeffCommand, &kScancelCommand, &kScontrolCommand, &kSdiagCommand, &kSacctmgrCommand,
-        &kSshareCommand, &kSreportCommand})
+       {&front::kSqueueCommand, &front::kSinfoCommand, &front::kSacctCommand, &front::kSstatCommand,
+        &front::kSprioCommand, &front::kSeffCommand, &front::kScancelCommand,
+        &front::kScontrolCommand, &front::kSdiagCommand, &front::kSacctmgrCommand,
+        &front::kSshareCommand, &front::kSreportCommand})
     text += listing_section(*command);
   return text +
          "\n## Configuration keys\n\nA supported key may still have values that are not. "

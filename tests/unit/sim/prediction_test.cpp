@@ -10,7 +10,7 @@ JobSpec job_of(UserId uid, uint32_t minutes, uint32_t cpus = 1) {
   return {.uid = uid, .resources = {.tasks = cpus}, .time_limit_minutes = minutes};
 }
 
-TEST(control::Predictor, ExpectsTheSamePartOfTheLimitFromTheSameUser) {
+TEST(Predictor, ExpectsTheSamePartOfTheLimitFromTheSameUser) {
   control::Predictor predictor;
   predictor.learn(job_of(1, 60), 360);
   EXPECT_EQ(predictor.predict(job_of(1, 60)), 360);
@@ -20,14 +20,14 @@ TEST(control::Predictor, ExpectsTheSamePartOfTheLimitFromTheSameUser) {
   EXPECT_EQ(predictor.predict(job_of(2, kNoTimeLimit)), 3600);
 }
 
-TEST(control::Predictor, ARunThatEndsInItsLastMinuteHasUsedItsLimit) {
+TEST(Predictor, ARunThatEndsInItsLastMinuteHasUsedItsLimit) {
   control::Predictor predictor;
   predictor.learn(job_of(1, 1), 5);
   EXPECT_EQ(predictor.predict(job_of(1, 1)), 5);
   EXPECT_EQ(predictor.predict(job_of(1, 60)), 3600);
 }
 
-TEST(control::Predictor, LikeJobsCountForMoreThanRecentOnes) {
+TEST(Predictor, LikeJobsCountForMoreThanRecentOnes) {
   control::Predictor predictor;
   predictor.learn(job_of(1, 60, 4), 10);
   predictor.learn(job_of(1, 120, 8), 7200);
@@ -35,7 +35,7 @@ TEST(control::Predictor, LikeJobsCountForMoreThanRecentOnes) {
   EXPECT_GT(predictor.predict(job_of(1, 120, 8)), 6000);
 }
 
-TEST(control::Predictor, MemoryDoesNotGrowWithHistory) {
+TEST(Predictor, MemoryDoesNotGrowWithHistory) {
   control::Predictor predictor;
   predictor.learn(job_of(1, 60), 1);
   const size_t bytes = predictor.memory_bytes();
@@ -43,7 +43,7 @@ TEST(control::Predictor, MemoryDoesNotGrowWithHistory) {
   EXPECT_EQ(predictor.memory_bytes(), bytes);
 }
 
-TEST(control::Predictor, KeepsItsPromisesForAnyHistory) {
+TEST(Predictor, KeepsItsPromisesForAnyHistory) {
   const auto minutes = rc::gen::element<uint32_t>(1, 60, kNoTimeLimit - 1, kNoTimeLimit);
   const auto seconds = rc::gen::inRange<int64_t>(0, 1'000'000'000);
   EXPECT_TRUE(rc::check([&] {

@@ -87,7 +87,7 @@ std::vector<const Part*> named(const std::vector<Part>& all, const std::string& 
 }
 
 Result<> show_nodes(const VerbCall& call, const std::string& hosts) {
-  constexpr PartKind<api::ListedNode> kKind = {"nodes", "", node_record, write_node};
+  constexpr PartKind<api::ListedNode> kKind = {"nodes", "", node_record, api::write_node};
   BH_LET(const api::ListedCluster cluster, fetch_cluster(call.session));
   std::vector<const api::ListedNode*> nodes;
   if (hosts.empty()) {
@@ -110,7 +110,7 @@ Result<> show_nodes(const VerbCall& call, const std::string& hosts) {
 
 Result<> show_partitions(const VerbCall& call, const std::string& name) {
   constexpr PartKind<Partition> kKind = {"partitions", "No partitions in the system\n",
-                                         partition_record, write_partition};
+                                         partition_record, api::write_partition};
   BH_LET(const api::ListedCluster cluster, fetch_cluster(call.session));
   std::vector<const Partition*> partitions = named(cluster.partitions, name);
   if (!name.empty() && partitions.empty()) return not_found(call, "Partition", name);
@@ -123,7 +123,7 @@ Result<> show_partitions(const VerbCall& call, const std::string& name) {
 
 Result<> show_reservations(const VerbCall& call, const std::string& name) {
   constexpr PartKind<Reservation> kKind = {"reservations", "No reservations in the system\n",
-                                           reservation_record, write_reservation};
+                                           reservation_record, api::write_reservation};
   BH_LET(const api::ListedCluster cluster, fetch_cluster(call.session));
   const std::vector<const Reservation*> reservations = named(cluster.reservations, name);
   if (!name.empty() && reservations.empty()) return not_found(call, "Reservation", name);
@@ -134,7 +134,7 @@ Result<> show_licenses(const VerbCall& call, const std::string& name) {
   BH_LET(const api::ListedCluster cluster, fetch_site(call.session));
   const PartKind<LicenseView> kind = {
       "licenses", cluster.licenses.empty() ? "No licenses configured in Slurm.\n" : "",
-      license_record, write_license};
+      license_record, api::write_license};
   return kind.show(call, cluster, named(cluster.licenses, name));
 }
 

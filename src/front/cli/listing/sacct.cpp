@@ -219,7 +219,7 @@ Result<> print_document(api::Session& session, const CommandLine& line, const Hi
   document.open_list("jobs");
   BH_TRY(history.read(
       session, [&](const api::RowContext& context) { cluster = context.cluster; },
-      [&](const api::JobRow& row) { print_item(document, row, write_job_record); }));
+      [&](const api::JobRow& row) { print_item(document, row, api::write_job_record); }));
   document.close();
   finish_document(document, line, cluster);
   return {};

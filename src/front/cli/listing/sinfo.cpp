@@ -138,7 +138,8 @@ Result<> run_sinfo(const CommandLine& line) {
     }
     std::vector<api::NodeRow> rows = group_nodes(cluster, choice, table);
     BH_TRY(sort_rows(rows, node_fields(), choose_order(line)));
-    if (wants_document(line)) return print_list(line, cluster, "sinfo", rows, write_node_group);
+    if (wants_document(line))
+      return print_list(line, cluster, "sinfo", rows, api::write_node_group);
     table.fit_to(rows);
     print_heading(line, named_cluster, table.header());
     for (const api::NodeRow& row : rows) print(table.line(row));

@@ -77,7 +77,8 @@ const auto& parts_in(const api::ListedCluster& cluster) {
 
 api::Answer<WebResponse> answer_nodes(WebCall& call, SlurmReply& reply) {
   const PartListing<api::ListedNode> listing{"nodes", ItemKind::kNode, kInvalidNodeName,
-                                             parts_in<&api::ListedCluster::listed>, write_node};
+                                             parts_in<&api::ListedCluster::listed>,
+                                             api::write_node};
   const bool with_future = holds(listed_in_query(call, "flags"), "FUTURE");
   return listing.answer(call, reply, [&](const api::ListedNode& node) {
     return with_future || !api::is_future(node);
@@ -86,7 +87,7 @@ api::Answer<WebResponse> answer_nodes(WebCall& call, SlurmReply& reply) {
 
 api::Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
   const PartListing<Partition> listing{"partitions", ItemKind::kPartition, kInvalidPartition,
-                                       parts_in<&ClusterView::partitions>, write_partition};
+                                       parts_in<&ClusterView::partitions>, api::write_partition};
   const bool with_hidden =
       reply.is_old() || call.caller.is_operator || holds(listed_in_query(call, "flags"), "ALL");
   return listing.answer(
@@ -95,13 +96,14 @@ api::Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
 
 api::Answer<WebResponse> answer_reservations(WebCall& call, SlurmReply& reply) {
   const PartListing<Reservation> listing{"reservations", ItemKind::kOther, kInvalidReservation,
-                                         parts_in<&ClusterView::reservations>, write_reservation};
+                                         parts_in<&ClusterView::reservations>,
+                                         api::write_reservation};
   return listing.answer(call, reply, [](const Reservation&) { return true; });
 }
 
 api::Answer<WebResponse> answer_licenses(WebCall& call, SlurmReply& reply) {
   const PartListing<LicenseView> listing{"licenses", ItemKind::kOther, kInOtherWords,
-                                         parts_in<&ClusterView::licenses>, write_license};
+                                         parts_in<&ClusterView::licenses>, api::write_license};
   return listing.answer(call, reply, [](const LicenseView&) { return true; });
 }
 

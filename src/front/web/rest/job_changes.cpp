@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kMostUpdateErrors = 100;
 
 // The members of a request to signal many jobs that choose them.
-constexpr std::pair<std::string_view, JobCriterion> kSignalMembers[] = {
+constexpr std::pair<std::string_view, api::JobCriterion> kSignalMembers[] = {
     {"account", &api::JobCriteria::account},         {"job_name", &api::JobCriteria::name},
     {"job_state", &api::JobCriteria::state},         {"nodes", &api::JobCriteria::nodelist},
     {"partition", &api::JobCriteria::partition},     {"qos", &api::JobCriteria::qos},

@@ -77,7 +77,7 @@ bool send_job_pages(api::Session& session, Listing listing, JobPage page, SlurmR
     for (const JobView& view : page.jobs) {
       if (kIsQueue && !seen.is_new(view.job.id)) continue;
       reply.add_object("", ItemKind::kJob, [&](api::Document& out) {
-        (kIsQueue ? write_queued_job : write_job_record)(out, {&context, &view});
+        (kIsQueue ? api::write_queued_job : api::write_job_record)(out, {&context, &view});
       });
     }
     if (!page.next) break;

@@ -87,7 +87,7 @@ std::map<std::string, std::string> slurm_reply_examples() {
       reply.add_object("statistics", ItemKind::kOther,
                        [&](api::Document& out) { api::write_statistics(out, figures); });
     });
-    examples.add_jobs("jobs", write_queued_job);
+    examples.add_jobs("jobs", api::write_queued_job);
     examples.add_listing("pings", ItemKind::kPing,
                          [](api::Document& out) { api::write_ping(out, {}, {}); });
     examples.add_listing("nodes", ItemKind::kNode, [&](api::Document& out) {
@@ -100,7 +100,7 @@ std::map<std::string, std::string> slurm_reply_examples() {
       api::write_reservation(out, cluster, cluster.reservations[0]);
     });
     if (is_old) continue;
-    examples.add_jobs("history", write_job_record);
+    examples.add_jobs("history", api::write_job_record);
     examples.add_listing("licenses", ItemKind::kOther, [&](api::Document& out) {
       api::write_license(out, cluster, cluster.licenses[0]);
     });
