@@ -106,7 +106,7 @@ Result<Verdict> read_gres_flags(GresDraft& draft, std::string_view value) {
 }
 
 Result<Verdict> pass_over_affinity(GresDraft& /*draft*/, std::string_view /*value*/) {
-  return Verdict{KeySupport::kUnsupported, "CPUs and GPUs are not chosen for being near"};
+  return Verdict{KeySupport::kUnsupported, "the agent finds out itself which CPUs are near a GPU"};
 }
 
 struct GresKey {

@@ -42,6 +42,14 @@ def test_the_readme_lists_every_page():
     assert set(others) - {file for file, _ in links(readme)} == set()
 
 
+def test_each_stop_of_the_walks_names_a_function_in_its_file():
+    page = (SOURCE / "docs/architecture.md").read_text(encoding="utf-8")
+    stops = re.findall(r"^\| \d+ \|.*\]\(\.\./(src/[^)]+)\) \| `(\w+)` \|$", page, re.M)
+    assert len(stops) == len(re.findall(r"^\| \d+ \|", page, re.M)) > 0
+    assert [(file, function) for file, function in stops
+            if not re.search(rf"^\w.*\b{function}\(", (SOURCE / file).read_text(), re.M)] == []
+
+
 def as_script(commands):
     """Which ends at a command that fails, unless its comment says that it does."""
     return re.sub(r"^(.*?) +# fails\b.*", r"if \1; then exit 1; fi", commands, flags=re.M)
