@@ -47,7 +47,7 @@ TEST_F(DeviceConfig, LinesGiveFilesAndCounts) {
   EXPECT_TRUE(lines[2].files.size() == 2 && lines[2].count == 1);
   EXPECT_EQ(lines[2].variables, Texts{"ROCR_VISIBLE_DEVICES"});
   EXPECT_EQ(lines[3].count, 2048U);
-  EXPECT_EQ(unsupported(), Texts{"Cores: CPUs and GPUs are not chosen for being near"});
+  EXPECT_EQ(unsupported(), Texts{"Cores: the agent finds out itself which CPUs are near a GPU"});
 }
 
 TEST_F(DeviceConfig, ErrorsNameThePlaceAndTheCause) {
