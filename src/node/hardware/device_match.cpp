@@ -47,13 +47,10 @@ void merge_found(const FoundGpus& found, bool adds_others, std::vector<HostGpu>&
   size_t known = 0;
   for (uint32_t number = 0; number < found.size(); ++number) {
     const FoundGpu& gpu = found[number];
-    const auto has_its_file = [&](const HostGpu& each) {
-      return holds(each.device.files, gpu.file);
-    };
-    const auto owners = std::count_if(gpus.begin(), gpus.end(), has_its_file);
+    const auto has_its_file = [&](const auto& each) { return holds(each.device.files, gpu.file); };
+    const auto owners = std::ranges::count_if(gpus, has_its_file);
     if (owners > 1 || (owners == 0 && !adds_others)) continue;
-    HostGpu& own =
-        owners == 0 ? gpus.emplace_back() : *std::find_if(gpus.begin(), gpus.end(), has_its_file);
+    HostGpu& own = owners == 0 ? gpus.emplace_back() : *std::ranges::find_if(gpus, has_its_file);
     if (owners == 0 && !gpu.file.empty()) own.device.files = {gpu.file};
     own.device.uuid = gpu.uuid;
     own.device.number = number;
@@ -142,8 +139,7 @@ std::string fault_in_lines(const NodeGres& gres) {
 }
 
 std::vector<std::string> gpu_variables_of(const NodeGres& gres) {
-  const auto is_gpu = [](const GresLine& line) { return line.name == "gpu"; };
-  const auto first = std::find_if(gres.lines.begin(), gres.lines.end(), is_gpu);
+  const auto first = std::ranges::find(gres.lines, "gpu", &GresLine::name);
   const bool has_choice =
       first != gres.lines.end() &&
       (gres.detects != true || first->variables.size() != std::size(kGpuVariables));
@@ -156,9 +152,8 @@ NodeGres::NodeGres(const NodeSpec& spec, const DeviceSettings& settings)
     : wanted(spec.gres), constrains(settings.constrain) {
   bool has_own_word = false;
   for (const GresLine& line : settings.lines) {
-    const auto is_wanted = [&](const Counted& kind) { return kind.name == line.name; };
     if (wanted.empty() || !names_node(line, spec.name)) continue;
-    if (std::any_of(wanted.begin(), wanted.end(), is_wanted)) lines.push_back(line);
+    if (std::ranges::count(wanted, line.name, &Counted::name) != 0) lines.push_back(line);
     if (!line.name.empty() || (has_own_word && line.nodes.empty())) continue;
     detects = line.detects;
     has_own_word = !line.nodes.empty();
@@ -166,20 +161,20 @@ NodeGres::NodeGres(const NodeSpec& spec, const DeviceSettings& settings)
 }
 
 bool NodeGres::has_gpus() const {
-  return std::any_of(wanted.begin(), wanted.end(),
-                     [](const Counted& kind) { return kind.name == "gpu" && kind.count != 0; });
+  return std::ranges::any_of(
+      wanted, [](const Counted& kind) { return kind.name == "gpu" && kind.count != 0; });
 }
 
 bool NodeGres::describes_gpus() const {
-  return has_gpus() && (detects == true || std::any_of(lines.begin(), lines.end(), has_gpu_files));
+  return has_gpus() && (detects == true || std::ranges::any_of(lines, has_gpu_files));
 }
 
 bool NodeGres::wants_nvml() const {
   if (!has_gpus() || detects) return has_gpus() && detects == true;
   const auto names_one = [](const GresLine& line) {
-    return std::any_of(line.files.begin(), line.files.end(), is_nvidia_gpu_file);
+    return std::ranges::any_of(line.files, is_nvidia_gpu_file);
   };
-  return !describes_gpus() || std::any_of(lines.begin(), lines.end(), names_one);
+  return !describes_gpus() || std::ranges::any_of(lines, names_one);
 }
 
 DeviceMatch match_devices(const NodeGres& gres, const Result<FoundGpus>& by_nvml) {

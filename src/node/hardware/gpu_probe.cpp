@@ -24,9 +24,8 @@ constexpr size_t kLongestGpuList = size_t{1} << 20;
 // As Slurm spells a detected type, less what a slurm.conf could not hold.
 std::string as_gpu_type(std::string_view model) {
   std::string type = to_lower(model);
-  std::replace_if(
-      type.begin(), type.end(),
-      [](unsigned char c) { return isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
+  std::ranges::replace_if(
+      type, [](unsigned char c) { return isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
   return type;
 }
 
@@ -107,7 +106,7 @@ FoundGpus gpus_in_dev() {
     if (is_nvidia_gpu_file(path))
       minors.push_back(parse_number<uint32_t>(path.substr(kGpuFilePrefix.size())).value_or(0));
   }
-  std::sort(minors.begin(), minors.end());
+  std::ranges::sort(minors);
   FoundGpus gpus;
   for (const uint32_t number : minors) gpus.push_back({format("{}{}", kGpuFilePrefix, number)});
   return gpus;

@@ -34,8 +34,6 @@ using FoundGpus = std::vector<FoundGpu>;
 class GpuProbe {
  public:
   GpuProbe();
-  GpuProbe(const GpuProbe&) = delete;
-  GpuProbe& operator=(const GpuProbe&) = delete;
   ~GpuProbe();
 
   // Readable when there is something for poll(), unless the program could not be started.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "model/lists.h"
+
 namespace bulkhead::node::inline hardware {
 namespace {
 
@@ -48,8 +50,7 @@ bool add_gpu_users(const SharedLibrary& library, const std::string& call, void* 
   for (const NvmlProcess& process : found) {
     GpuUser user{static_cast<pid_t>(process.pid)};
     if (process.used_memory != kNotAvailable) user.memory_bytes = process.used_memory;
-    const auto is_same = [&](const GpuUser& other) { return other.pid == user.pid; };
-    if (std::none_of(users.begin(), users.end(), is_same)) users.push_back(user);
+    if (std::ranges::count(users, user.pid, &GpuUser::pid) == 0) users.push_back(user);
   }
   return true;
 }
@@ -81,10 +82,10 @@ GpuIdentity Nvml::identify(Handle gpu) const {
                        nvml_text(library_, "nvmlDeviceGetName", gpu)};
   if (unsigned number = 0; call_nvml(library_, "nvmlDeviceGetMinorNumber", gpu, &number) == 0)
     identity.minor = number;
-  if (unsigned long domains = 0; call_nvml(library_, "nvmlDeviceGetMemoryAffinity", gpu, 1U,
-                                           &domains, kScopeOfNumaNode) == 0 &&
-                                 domains != 0)
-    identity.domain = std::countr_zero(domains);
+  unsigned long domains = 0;
+  const int code =
+      call_nvml(library_, "nvmlDeviceGetMemoryAffinity", gpu, 1U, &domains, kScopeOfNumaNode);
+  if (code == 0 && domains != 0) identity.domain = std::countr_zero(domains);
   return identity;
 }
 
@@ -102,18 +103,13 @@ std::optional<GpuLoad> Nvml::read_load(Handle gpu) const {
 bool keeps_a_gpu_busy(const std::vector<pid_t>& pids) {
   const Result<Nvml> nvml = Nvml::load();
   if (!nvml) return false;
-  const auto is_ours = [&](const GpuUser& user) {
-    return std::find(pids.begin(), pids.end(), user.pid) != pids.end();
-  };
-  for (Nvml::Handle gpu : nvml->gpus()) {
+  const auto is_ours = [&](const GpuUser& user) { return holds(pids, user.pid); };
+  return std::ranges::any_of(nvml->gpus(), [&](Nvml::Handle gpu) {
     const GpuLoad load = nvml->read_load(gpu).value_or(GpuLoad());
     // Where the figure is not known, the job gets the benefit of the doubt.
-    if (std::any_of(load.users.begin(), load.users.end(), is_ours) &&
-        load.busy_percent.value_or(kBusyPercent) >= kBusyPercent) {
-      return true;
-    }
-  }
-  return false;
+    return std::ranges::any_of(load.users, is_ours) &&
+           load.busy_percent.value_or(kBusyPercent) >= kBusyPercent;
+  });
 }
 
 }  // namespace bulkhead::node::inline hardware

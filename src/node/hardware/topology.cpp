@@ -21,7 +21,7 @@ std::vector<HostCpu> locate(hwloc_topology_t machine, const std::vector<uint32_t
   std::vector<HostCpu> threads;
   for (hwloc_obj_t thread = nullptr;
        (thread = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_PU, thread)) != nullptr;) {
-    if (!std::binary_search(allowed.begin(), allowed.end(), thread->os_index)) continue;
+    if (!std::ranges::binary_search(allowed, thread->os_index)) continue;
     hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_CORE, thread);
     hwloc_obj_t socket = hwloc_get_ancestor_obj_by_type(machine, HWLOC_OBJ_PACKAGE, thread);
     threads.push_back({thread->os_index, (core != nullptr ? core : thread)->logical_index,
@@ -36,13 +36,9 @@ std::string describe_gpus() {
   const Result<FoundGpus> by_nvml = await_gpus();
   std::vector<Counted> kinds;
   for (const FoundGpu& gpu : by_nvml ? *by_nvml : gpus_in_dev()) {
-    const auto same = std::find_if(kinds.begin(), kinds.end(),
-                                   [&](const Counted& kind) { return kind.type == gpu.model; });
-    if (same == kinds.end()) {
-      kinds.push_back({"gpu", gpu.model, 1});
-    } else {
-      ++same->count;
-    }
+    auto same = std::ranges::find(kinds, gpu.model, &Counted::type);
+    if (same == kinds.end()) same = kinds.insert(same, {"gpu", gpu.model, 0});
+    ++same->count;
   }
   return to_string(kinds);
 }
@@ -86,9 +82,8 @@ std::string describe_machine(const Hardware& hardware, uint64_t memory_bytes) {
                    cores / sockets.size(), threads);
   }
   line += format(" RealMemory={}", memory_bytes / kMebibyte);
-  if (struct statvfs disk{}; statvfs("/tmp", &disk) == 0) {
+  if (struct statvfs disk{}; statvfs("/tmp", &disk) == 0)
     line += format(" TmpDisk={}", uint64_t{disk.f_blocks} * disk.f_frsize / kMebibyte);
-  }
   if (const std::string gpus = describe_gpus(); !gpus.empty()) line += " Gres=" + gpus;
   return line;
 }

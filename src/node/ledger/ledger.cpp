@@ -10,9 +10,13 @@ constexpr int64_t kNoticeable = 1 << 20;
 constexpr int64_t kSettleSeconds = 10;  // the kernel frees much of a job's memory after its end
 constexpr int64_t kDyingCgroupBytes = 32 << 10;
 constexpr int64_t kSlackSeconds = 60;
+// Of the host's system time: with this much, no other program can explain a lone job's growth.
 constexpr int64_t kAlonePercent = 90;
 constexpr int64_t kUnknownPercent = 50;  // it neither convicts nor clears
+// With less of the host's system time, programs outside jobs are the likelier cause.
 constexpr int64_t kBystanderPercent = 10;
+// A job that saw this share of a suspect's growth is as good a suspect, so neither is "likely".
+constexpr int64_t kRivalPercent = 75;
 constexpr size_t kMostEpisodes = 128;
 constexpr size_t kMostJobsInEpisode = 64;
 constexpr size_t kMostPoints = 512;
@@ -52,9 +56,8 @@ void book_changes(Ledger& ledger, const CacheSizes& now, int64_t jobs_percent) {
     }
     // What was taken last is given back first.
     int64_t freed = -change;
-    for (auto episode = ledger.episodes.rbegin(); episode != ledger.episodes.rend(); ++episode) {
+    for (auto episode = ledger.episodes.rbegin(); episode != ledger.episodes.rend(); ++episode)
       freed = draw(episode->caches, name, freed);
-    }
     if (freed > 0) ledger.slack[name] += freed;
   }
   ledger.episodes.push_back(std::move(grown));
@@ -64,9 +67,8 @@ void book_changes(Ledger& ledger, const CacheSizes& now, int64_t jobs_percent) {
 void bound_episodes(std::vector<Episode>& episodes) {
   if (episodes.size() > kMostEpisodes) {
     // The smallest joins the nearest one of its kind, so that the large keep their own suspects.
-    const auto smallest = std::min_element(episodes.begin(), episodes.end(), [](auto& a, auto& b) {
-      return total(a.caches) < total(b.caches);
-    });
+    const auto smallest = std::ranges::min_element(
+        episodes, {}, [](const Episode& each) { return total(each.caches); });
     Episode merged = std::move(*smallest);
     episodes.erase(smallest);
     Episode* host = nullptr;
@@ -89,8 +91,9 @@ void forget_innocent_jobs(Ledger& ledger) {
   std::erase_if(ledger.window, [&](const std::string& id) { return ledger.jobs[id].end != 0; });
   std::erase_if(ledger.jobs, [&](const auto& entry) {
     return entry.second.end != 0 &&
-           std::none_of(ledger.episodes.begin(), ledger.episodes.end(),
-                        [&](const Episode& episode) { return episode.jobs.contains(entry.first); });
+           std::ranges::none_of(ledger.episodes, [&](const Episode& episode) {
+             return episode.jobs.contains(entry.first);
+           });
   });
 }
 
@@ -137,8 +140,7 @@ std::vector<Suspect> rank(const Ledger& ledger, const std::vector<const Episode*
     const auto seconds = static_cast<double>(std::max<int64_t>(0, end - suspect.details.start) + 2);
     return static_cast<double>(suspect.bytes + suspect.bytes_alone) / std::pow(seconds, 0.1);
   };
-  std::stable_sort(suspects.begin(), suspects.end(),
-                   [&](const Suspect& a, const Suspect& b) { return score(a) > score(b); });
+  std::ranges::stable_sort(suspects, std::greater(), score);
   return suspects;
 }
 
@@ -146,8 +148,8 @@ void state_confidence(std::vector<Suspect>& suspects, int64_t least_loss) {
   for (Suspect& suspect : suspects) {
     const bool stands_out =
         suspect.bytes_as_bystander < suspect.bytes / 2 &&
-        std::all_of(suspects.begin(), suspects.end(), [&](const Suspect& other) {
-          return &other == &suspect || other.bytes < suspect.bytes * 3 / 4;
+        std::ranges::all_of(suspects, [&](const Suspect& other) {
+          return &other == &suspect || other.bytes < suspect.bytes * kRivalPercent / 100;
         });
     const bool was_alone = suspect.bytes_alone >= std::max(least_loss, suspect.bytes / 2);
     suspect.confidence = was_alone ? "certain" : stands_out ? "likely" : "possible";
@@ -205,14 +207,12 @@ LedgerSummary Ledger::summarise() const {
       return episode->jobs.contains(suspect.job);
     };
     const auto still_runs = [&](const Suspect& s) { return s.details.end == 0 && took_part(s); };
-    const auto prime = std::find_if(ranked.begin(), ranked.end(), took_part);
+    const auto prime = std::ranges::find_if(ranked, took_part);
     if (prime == ranked.end() || still_runs(*prime)) continue;
     if (latest.time < prime->details.end + kSettleSeconds) continue;
     settled.push_back(episode);
     for (const auto& [name, bytes] : episode->caches) summary.lost_by_cache[name] += bytes;
-    if (std::any_of(ranked.begin(), ranked.end(), still_runs)) {
-      beside_running_jobs += total(episode->caches);
-    }
+    if (std::ranges::any_of(ranked, still_runs)) beside_running_jobs += total(episode->caches);
   }
   const int64_t dying = latest.dying_cgroups * kDyingCgroupBytes;
   summary.lost =

@@ -31,7 +31,7 @@ std::string dump(const nlohmann::json& value, int indent) {
 
 std::vector<std::pair<std::string, int64_t>> largest_first(const CacheSizes& sizes) {
   std::vector<std::pair<std::string, int64_t>> sorted(sizes.begin(), sizes.end());
-  std::sort(sorted.begin(), sorted.end(), [](auto& a, auto& b) { return a.second > b.second; });
+  std::ranges::sort(sorted, [](auto& a, auto& b) { return a.second > b.second; });
   return sorted;
 }
 
@@ -76,9 +76,8 @@ std::string ledger_report(const std::string& node, const Ledger& ledger, bool is
           : describe_bytes(summary.lost) + (is_withheld ? ", withheld from jobs" : ""));
   if (summary.lost != 0) {
     text += "\nSlab caches that grew\n";
-    for (const auto& [name, bytes] : largest_first(summary.lost_by_cache)) {
+    for (const auto& [name, bytes] : largest_first(summary.lost_by_cache))
       text += format("  {:24} {:>9}\n", name, describe_bytes(bytes));
-    }
     const auto row = [](auto... cells) {
       return format("  {:10} {:10} {:16.16} {:>9} {:>9} {:>8}  {}\n", cells...);
     };
