@@ -55,25 +55,27 @@ HealthAction decide_health(std::string_view shown, std::string_view problem) {
   return reason == drain_reason_for(problem) ? HealthAction::kNothing : HealthAction::kDrain;
 }
 
-Result<std::string> check_health(const SlurmNode& node, bool is_dry_run) {
+Result<HealthReport> check_health(const SlurmNode& node, bool is_dry_run) {
   const Scontrol scontrol = node.scontrol();
   const std::vector<std::string> show{"show", "node", node.name()};
   BH_LET(std::string shown, scontrol.run(show));
   BH_LET(const std::string problem, find_problem(node, is_own_reason(shown_reason(shown))));
   const std::string found = format("{}: {}", node.name(), problem.empty() ? "healthy" : problem);
-  if (decide_health(shown, problem) == HealthAction::kNothing) return found;
+  if (decide_health(shown, problem) == HealthAction::kNothing)
+    return HealthReport{found, problem.empty()};
   // The admin may have been at the node meanwhile.
   BH_LET(shown, scontrol.run(show));
   const HealthAction action = decide_health(shown, problem);
-  if (action == HealthAction::kNothing) return found;
+  if (action == HealthAction::kNothing) return HealthReport{found, problem.empty()};
   const bool drains = action == HealthAction::kDrain;
+  const char* deed = drains ? "drained" : "resumed";
   if (is_dry_run || (drains && node.only_warns()))
-    return format("{}; it would be {}", found, drains ? "drained" : "resumed");
+    return HealthReport{format("{}; it would be {}", found, deed)};
   std::vector<std::string> update{"update", "NodeName=" + node.name(),
                                   drains ? "State=DRAIN" : "State=UNDRAIN"};
   if (drains) update.push_back("Reason=" + drain_reason_for(problem));
   BH_TRY(scontrol.run(update));
-  return format("{}; {}", found, drains ? "drained" : "resumed");
+  return HealthReport{format("{}; {}", found, deed)};
 }
 
 }  // namespace bulkhead::slurm_plugin

@@ -16,7 +16,11 @@ std::string drain_reason_for(std::string_view problem);
 // `shown` is what "scontrol show node" prints; an empty `problem` is good health. Pure.
 HealthAction decide_health(std::string_view shown, std::string_view problem);
 
-// Returns a line that says what it found and did.
-Result<std::string> check_health(const SlurmNode& node, bool is_dry_run);
+struct HealthReport {
+  std::string line;         // what it found and did
+  bool is_routine = false;  // the node is healthy, and was left alone
+};
+
+Result<HealthReport> check_health(const SlurmNode& node, bool is_dry_run);
 
 }  // namespace bulkhead::slurm_plugin
