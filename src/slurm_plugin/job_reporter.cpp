@@ -8,16 +8,11 @@
 #include "node/contain/processes.h"
 
 namespace bulkhead::slurm_plugin {
-namespace {
-
-constexpr size_t kMostJobWarnings = 16;
-constexpr size_t kStepsKept = 100;
-
-}  // namespace
 
 void JobReporter::warn(const std::string& text) {
+  constexpr size_t kMostWarnings = 16;
   std::vector<std::string>& all = record_.warnings;
-  if (all.size() >= kMostJobWarnings || std::count(all.begin(), all.end(), text) > 0) return;
+  if (all.size() >= kMostWarnings || std::ranges::count(all, text) > 0) return;
   all.push_back(text);
   unsaid_.push_back(text);
   syslog(LOG_WARNING, "job %u: %s", record_.job, printable(text).c_str());
@@ -25,7 +20,7 @@ void JobReporter::warn(const std::string& text) {
 
 void JobReporter::note_guarantee(const char* name) {
   std::vector<std::string>& all = record_.guarantees;
-  if (std::count(all.begin(), all.end(), name) == 0) all.emplace_back(name);
+  if (std::ranges::count(all, name) == 0) all.emplace_back(name);
 }
 
 void JobReporter::note_cause(std::string_view cause, const std::string& explanation) {
@@ -36,6 +31,7 @@ void JobReporter::note_cause(std::string_view cause, const std::string& explanat
 }
 
 void JobReporter::note_step(const StepRecord& step, bool ends_job) {
+  constexpr size_t kStepsKept = 100;
   ++record_.step_count;
   const bool is_notable = !step.cause.empty() || ends_job;
   if (record_.steps.size() < (is_notable ? 2 : 1) * kStepsKept) record_.steps.push_back(step);
@@ -62,9 +58,8 @@ void JobReporter::note_leftovers(const std::vector<Leftover>& found, Lines& line
                             ? "The job left these behind, and they were removed"
                             : "The job seems to have left these behind, which would be removed "
                               "if this site let the plugin act";
-  const std::string sentence = format("{}: {}.", opening, describe_leftovers(record_.leftovers));
-  lines.push_back(sentence);
-  comment(sentence);
+  lines.push_back(format("{}: {}.", opening, describe_leftovers(record_.leftovers)));
+  comment(lines.back());
 }
 
 void JobReporter::comment_on_last_warning() {
@@ -73,9 +68,8 @@ void JobReporter::comment_on_last_warning() {
 
 void JobReporter::comment(const std::string& text) {
   has_commented_ = true;
-  const std::string line = printable(text);
-  syslog(LOG_NOTICE, "job %u: %s", record_.job, line.c_str());
-  unsent_comments_.push_back(line);
+  unsent_comments_.push_back(printable(text));
+  syslog(LOG_NOTICE, "job %u: %s", record_.job, unsent_comments_.back().c_str());
 }
 
 // One at a time, since each reads what the last has written.

@@ -49,7 +49,7 @@ Leftover guess_ipc_objects(const char* table, LeftoverKind kind, uint32_t uid, i
   for (size_t i = 1; i < lines.size(); ++i) {
     const std::vector<std::string_view> cells = split_words(lines[i]);
     const auto number = [&](std::string_view name) -> int64_t {
-      const size_t column = std::find(names.begin(), names.end(), name) - names.begin();
+      const size_t column = std::ranges::find(names, name) - names.begin();
       return column < cells.size() ? parse_number<int64_t>(cells[column]).value_or(0) : 0;
     };
     if (number("cuid") != uid || number("ctime") < since || number("nattch") != 0) continue;

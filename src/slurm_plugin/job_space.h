@@ -3,11 +3,9 @@
 
 #include <sys/types.h>
 
-#include <optional>
 #include <vector>
 
 #include "base/fd.h"
-#include "node/contain/audit.h"
 #include "node/contain/namespaces.h"
 
 namespace bulkhead::slurm_plugin {

@@ -50,9 +50,8 @@ using Words = std::vector<std::string>;
 struct ThisStep {
   PluginSettings settings;
   uint32_t job = 0;
-  int link = -1;      // never closed by a destructor: a task's exit() must not touch it
-  std::string fault;  // that came before the job had an error output
-  bool has_fault = false;
+  int link = -1;  // never closed by a destructor: a task's exit() must not touch it
+  std::optional<std::string> fault;  // that came before the job had an error output
   bool host_ipc = false;
   bool has_named_a_task = false;
   uint32_t tasks_left = 0;
@@ -129,17 +128,16 @@ Result<> introduce_step(spank_t spank, const Words& words) {
 Result<> open_step(spank_t spank, const Words& words) {
   if (spank_context() != S_CTX_REMOTE) return {};
   ThisStep& step = this_step();
-  step.has_fault = true;
+  step.fault = "";  // which stands if an exception comes
   const Result<> introduced = introduce_step(spank, words);
-  step.has_fault = !introduced;
-  if (!introduced) step.fault = introduced.error().message;
+  step.fault = introduced ? std::nullopt : std::optional(introduced.error().message);
   return {};
 }
 
 Result<> enter_task(spank_t spank, const Words& /*words*/) {
   const ThisStep& step = this_step();
   // One task says it for all.
-  if (step.has_fault) return fail("{}", item<int>(spank, S_TASK_ID) == 0 ? step.fault : "");
+  if (step.fault) return fail("{}", item<int>(spank, S_TASK_ID) == 0 ? *step.fault : "");
   if (step.link < 0 || !step.settings.acts || !step.settings.own_ipc) return {};
   // A client of NVIDIA's MPS talks to a daemon on the host through shared memory.
   const bool uses_mps = step.settings.allow_host_ipc &&
@@ -153,10 +151,10 @@ Result<> name_task(spank_t spank, const Words& /*words*/) {
   const auto reply =
       ask_watcher(step.link, {"task", std::to_string(item<pid_t>(spank, S_TASK_PID))},
                   step.settings.timeout_seconds);
+  if (reply) return {};
   // Its late answer would be taken for the next one.
-  if (!reply) Fd(std::exchange(step.link, -1)).reset();
-  if (!reply) return Failure(reply.error());
-  return {};
+  Fd(std::exchange(step.link, -1)).reset();
+  return Failure(reply.error());
 }
 
 Result<> close_step(spank_t /*spank*/, const Words& /*words*/) {
@@ -172,9 +170,7 @@ Result<> close_step(spank_t /*spank*/, const Words& /*words*/) {
 
 // After the last task, the step's cgroups and its error output are still there.
 Result<> note_task_exit(spank_t spank, const Words& words) {
-  ThisStep& step = this_step();
-
-  return --step.tasks_left == 0 ? close_step(spank, words) : Result<>();
+  return --this_step().tasks_left == 0 ? close_step(spank, words) : Result<>();
 }
 
 Result<> end_job(spank_t spank, const Words& words) {

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "node/contain/dead_cgroups.h"
+#include "node/contain/cgroup_limits.h"
 #include "node/contain/host.h"
 #include "node/ledger/ledger_text.h"
 #include "node/ledger/slab.h"
@@ -23,12 +23,6 @@ namespace {
 constexpr std::chrono::seconds kIdleBeforeReclaim(2);
 
 std::string ledger_path(const PluginSettings& settings) { return settings.run + "/ledger.json"; }
-
-uint64_t kernel_memory_of_jobs(const PluginSettings& settings) {
-  uint64_t bytes = 0;
-  for (const auto& [job, memory] : memory_of_jobs(settings)) bytes += memory.kernel;
-  return bytes;
-}
 
 }  // namespace
 
@@ -73,11 +67,13 @@ Result<node::Ledger> update_node_ledger(const PluginSettings& settings,
   return edit_node_ledger(settings, [&](node::Ledger& ledger) {
     const node::HostMemory host = node::read_host_memory();
     ledger.least_loss = node::least_loss_on(host.total);
-    ledger.observe({unix_now(), static_cast<int64_t>(host.unreclaimable_slab),
-                    static_cast<int64_t>(host.reclaimable_slab),
-                    static_cast<int64_t>(dying_cgroups.value_or(ledger.latest.dying_cgroups)),
-                    static_cast<int64_t>(kernel_memory_of_jobs(settings))},
-                   node::read_unreclaimable_caches);
+    node::KernelSample sample{
+        unix_now(), static_cast<int64_t>(host.unreclaimable_slab),
+        static_cast<int64_t>(host.reclaimable_slab),
+        static_cast<int64_t>(dying_cgroups.value_or(ledger.latest.dying_cgroups))};
+    for (const auto& [job, memory] : memory_of_jobs(settings))
+      sample.charged_to_jobs += static_cast<int64_t>(memory.kernel);
+    ledger.observe(sample, node::read_unreclaimable_caches);
     change(ledger);
   });
 }

@@ -122,9 +122,8 @@ Result<std::vector<PluginRecord>> find_records(const std::string& directory,
   const size_t divider = job.find('_');
   if (!id || (divider != std::string::npos && !parse_number<uint32_t>(job.substr(divider + 1))))
     return fail("'{}' is no job: expected a number, or a task such as 1234_5", printable(job));
-  if (divider != std::string::npos) {
+  if (divider != std::string::npos)
     id = leading_id(read_file(format("{}/task-{}", folder_of(directory, *id), job)).value_or(""));
-  }
   std::vector<PluginRecord> records;
   if (!id) return records;
   const std::string folder = folder_of(directory, *id);
@@ -138,9 +137,8 @@ Result<std::vector<PluginRecord>> find_records(const std::string& directory,
       return fail("{} is damaged", path);
     }
   }
-  std::sort(records.begin(), records.end(), [](const PluginRecord& a, const PluginRecord& b) {
-    return std::tie(a.start_time, a.node) < std::tie(b.start_time, b.node);
-  });
+  std::ranges::sort(records, {},
+                    [](const auto& one) { return std::tie(one.start_time, one.node); });
   return records;
 }
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/leftover.h"
 #include "base/result.h"
-#include "node/contain/audit.h"
 #include "slurm_plugin/settings.h"
 
 namespace bulkhead::slurm_plugin {

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "base/files.h"
 #include "base/run_program.h"
 #include "base/text.h"

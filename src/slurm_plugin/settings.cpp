@@ -31,7 +31,11 @@ Result<> set_path(std::string& setting, std::string_view value, size_t longest =
   return {};
 }
 
-Result<> apply_setting(PluginSettings& to, std::string_view key, std::string_view value) {
+Result<> apply_setting(PluginSettings& to, std::string_view word) {
+  const size_t equals = word.find('=');
+  if (equals == std::string_view::npos) return fail("expected NAME=VALUE");
+  const std::string_view key = word.substr(0, equals);
+  const std::string_view value = word.substr(equals + 1);
   if (key == "mode") return choose(to.acts, value, "act", "warn");
   if (key == "ipc") return choose(to.own_ipc, value, "job", "host");
   if (key == "allow_host_ipc") return choose(to.allow_host_ipc, value, "yes", "no");
@@ -65,11 +69,7 @@ std::string directory_prefix() {
 Result<PluginSettings> PluginSettings::parse(const std::vector<std::string>& words) {
   PluginSettings settings;
   for (const std::string_view word : words) {
-    const size_t equals = word.find('=');
-    const auto applied =
-        equals == std::string_view::npos
-            ? Result<>(fail("expected NAME=VALUE"))
-            : apply_setting(settings, word.substr(0, equals), word.substr(equals + 1));
+    const Result<> applied = apply_setting(settings, word);
     if (!applied) return fail("'{}': {}", printable(word), applied.error().message);
   }
   if (!settings.acts) settings.guard_kills = settings.fails_on_fault = false;

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
 #include "base/clock.h"
@@ -34,9 +33,8 @@ std::optional<SlurmNode> SlurmNode::find() {
   SlurmNode node;
   node.origin_ = SlurmOrigin::find(getppid());
   std::string conf = node.origin_.conf;
-  for (const std::string& folder :
-       {node.origin_.prefix + "/etc", std::string("/etc/slurm"), std::string("/usr/local/etc"),
-        std::string("/run/slurm/conf")}) {
+  for (const std::string& folder : std::vector<std::string>{
+           node.origin_.prefix + "/etc", "/etc/slurm", "/usr/local/etc", "/run/slurm/conf"}) {
     if (conf.empty() && exists(folder + "/slurm.conf")) conf = folder + "/slurm.conf";
   }
   if (conf.empty() || !exists(conf)) return std::nullopt;
@@ -50,20 +48,16 @@ std::optional<SlurmNode> SlurmNode::find() {
   }
   if (node.plugin_) {
     const auto settings = PluginSettings::parse(node.plugin_->arguments);
-    if (settings) {
-      node.settings_ = *settings;
-    } else {
-      node.settings_error_ = settings.error().message;
-      // The site may have asked for more than the default, or never.
-      node.settings_.drain_percent = 0;
-    }
+    // After an error it never drains: the site may have asked for more than the default, or never.
+    node.settings_ = settings.value_or(PluginSettings{.drain_percent = 0});
+    if (!settings) node.settings_error_ = settings.error().message;
   }
   if (!node.plugin_ && !node.scontrol().is_found()) return std::nullopt;
   return node;
 }
 
 bool SlurmNode::is_given(std::string_view word) const {
-  return plugin_ && std::count(plugin_->arguments.begin(), plugin_->arguments.end(), word) > 0;
+  return plugin_ && std::ranges::count(plugin_->arguments, word) > 0;
 }
 
 Scontrol SlurmNode::scontrol() const {

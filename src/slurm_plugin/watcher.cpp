@@ -63,8 +63,8 @@ Watcher::Watcher(PluginSettings settings, const SlurmOrigin& origin, uint32_t jo
                .warn = [this](const std::string& text, bool /*is_urgent*/) { warn(text); }}) {}
 
 void Watcher::run() {
-  for (Instant next_look = SteadyClock::now() + kLookInterval;
-       !is_concluded_ || !callers_.empty();) {
+  Instant next_look = SteadyClock::now() + kLookInterval;
+  while (!is_concluded_ || !callers_.empty()) {
     PollSet set;
     set.add(listener_.get(), POLLIN, [this] { accept_callers(); });
     for (Caller& caller : callers_) set.add(caller.socket.get(), POLLIN, [&] { serve(caller); });
@@ -147,16 +147,16 @@ void Watcher::find_cgroups(Caller& caller, pid_t task) {
   OpenStep& step = *caller.step;
   step.cgroups = StepCgroups::of_task(task, job_, step.id);
   if (!step.cgroups) return;
-  reporter_.note_guarantee(step.cgroups->job.version() == node::CgroupVersion::kV2 ? "cgroup_v2"
-                                                                                   : "cgroup_v1");
-  if (!step.cgroups->tasks.has(node::kMemory)) return;
-  all_jobs_ = step.cgroups->all_jobs;
   const node::Cgroup& job = step.cgroups->job;
   const node::Cgroup& tasks = step.cgroups->tasks;
+  reporter_.note_guarantee(job.version() == node::CgroupVersion::kV2 ? "cgroup_v2" : "cgroup_v1");
+  if (!tasks.has(node::kMemory)) return;
+  all_jobs_ = step.cgroups->all_jobs;
   if (job.has(node::kMemory)) {
     // Between steps Slurm may remove the job's cgroup and make it again.
     if (!memory_.has_steps()) {
-      memory_.attach(job, node::OomCounter::from_now(job));
+      memory_.attach(job, node::OomCounter(job));
+      memory_.ooms().skip_earlier_hits();
       (void)replace_file(settings_.cgroup_note(job_), job.paths()[0]);
     }
     memory_.set_budget({.job_limit = node::memory_limit(job)});
@@ -216,7 +216,7 @@ void Watcher::tick() {
 }
 
 bool Watcher::has_running_steps() const {
-  return std::any_of(callers_.begin(), callers_.end(), [](const Caller& caller) {
+  return std::ranges::any_of(callers_, [](const Caller& caller) {
     return caller.step && caller.step->id != kSlurmExternStep;
   });
 }
@@ -224,8 +224,7 @@ bool Watcher::has_running_steps() const {
 Watcher::Lines Watcher::close_step(Caller& caller, bool is_lost) {
   const OpenStep step = *std::exchange(caller.step, std::nullopt);
   // slurmstepd has waited for the tasks, so its figures include theirs.
-  const node::DiskTraffic disk =
-      is_lost ? node::DiskTraffic() : node::read_disk_traffic(caller.pid);
+  const auto disk = is_lost ? node::DiskTraffic() : node::read_disk_traffic(caller.pid);
   const auto stepd = is_lost ? std::nullopt : node::read_process(caller.pid);
   const node::StepMemory memory =
       memory_.close_step(step.id, disk.read_bytes + disk.written_bytes, false);
@@ -317,9 +316,8 @@ Instant Watcher::answer_deadline(int percent) const {
 void Watcher::leave() {
   space_.reset();
   for (const node::Cgroup& cgroup : abandoned_) cgroup.remove();
-  if (const auto lock = lock_run_directory(settings_, "jobs.lock")) {
+  if (const auto lock = lock_run_directory(settings_, "jobs.lock"))
     (void)remove_tree(settings_.job_directory(job_));
-  }
   listener_.reset();
   if (ledger_entry_) ledger_entry_->await(SteadyClock::now() + kLedgerPatience);
   leave_node(settings_, job_, all_jobs_);

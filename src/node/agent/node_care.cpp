@@ -9,7 +9,6 @@
 #include "io/log.h"
 #include "node/contain/cgroup_limits.h"
 #include "node/contain/cgroup_readings.h"
-#include "node/contain/dead_cgroups.h"
 #include "node/ledger/ledger_text.h"
 #include "node/ledger/slab.h"
 #include "wire/spool_entry.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/text.h"
 #include "node/contain/processes.h"
 
 namespace bulkhead::node::inline contain {
@@ -55,9 +56,8 @@ void Cells::kill(CellId id) const {
 std::optional<Cells::Exit> Cells::note_exit(pid_t pid) {
   if (std::erase(exempt_, pid) > 0) return std::nullopt;
   const auto find = [&](auto matches) {
-    return std::find_if(cells_.begin(), cells_.end(), [&](const auto& each) {
-      return each.first != kLoginCell && matches(each.second);
-    });
+    return std::ranges::find_if(
+        cells_, [&](const auto& each) { return each.first != kLoginCell && matches(each.second); });
   };
   auto entry = find([&](const Cell& cell) { return cell.first == pid; });
   const bool was_first = entry != cells_.end();
@@ -71,8 +71,39 @@ std::optional<Cells::Exit> Cells::note_exit(pid_t pid) {
 
 void Cells::kill_exempt(const std::optional<ChildProcess>& child) const {
   // Once it has been reaped, the id may be another process's.
-  if (child && std::count(exempt_.begin(), exempt_.end(), child->pid()) != 0)
-    ::kill(child->pid(), SIGKILL);
+  if (child && std::ranges::count(exempt_, child->pid()) != 0) ::kill(child->pid(), SIGKILL);
+}
+
+// One line for each cell: "CELL BYTES SHARED THREADS".
+std::string poll_processes(const Cells& cells) {
+  std::string figures;
+  for (const auto& [id, cell] : cells.all()) {
+    uint64_t bytes = 0;
+    uint64_t shared = 0;
+    uint64_t threads = 0;
+    for (const pid_t pid : cells.processes(id)) {
+      if (pid == getpid()) continue;
+      bytes += proportional_footprint(pid, shared);
+      threads += read_process(pid).value_or(ProcessInfo()).threads;
+    }
+    figures += format("{} {} {} {}\n", id, bytes, shared, threads);
+  }
+  return figures;
+}
+
+ProcessPoll parse_poll(std::string_view figures, const Cells& cells, uint64_t shared_bytes) {
+  ProcessPoll poll;
+  uint64_t unmapped = shared_bytes;
+  for (const std::string_view line : split(trim(figures), '\n')) {
+    const auto words = split_words(line);
+    const auto number = [&](size_t i) { return parse_number<uint64_t>(words[i]).value_or(0); };
+    if (words.size() != 4 || !cells.all().contains(number(0))) continue;
+    poll.bytes += poll.bytes_of_cells[number(0)] = number(1);
+    unmapped -= std::min(unmapped, number(2));
+    poll.threads += number(3);
+  }
+  poll.bytes += unmapped;
+  return poll;
 }
 
 }  // namespace bulkhead::node::inline contain

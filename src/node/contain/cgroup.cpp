@@ -11,6 +11,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "node/contain/processes.h"
 
 namespace bulkhead::node::inline contain {
 namespace {
@@ -27,7 +28,7 @@ constexpr struct {
 Controllers controllers_among(const std::vector<std::string_view>& names) {
   Controllers found = 0;
   for (const auto& [controller, name, v1_file] : kControllerNames) {
-    if (std::find(names.begin(), names.end(), name) != names.end()) found |= controller;
+    if (std::ranges::find(names, name) != names.end()) found |= controller;
   }
   return found;
 }
@@ -182,18 +183,14 @@ Cgroup Cgroup::parent() const {
   for (Directory& directory : parent.directories_) {
     if (directory.owned) directory.path = parent_of(directory.path);
   }
-  std::erase_if(parent.directories_,
-                [](const Directory& each) { return !exists(each.path + "/cgroup.procs"); });
-  if (parent.directories_.empty()) parent.version_ = CgroupVersion::kNone;
+  parent.drop_if([](const Directory& each) { return !exists(each.path + "/cgroup.procs"); });
   return parent;
 }
 
 Cgroup Cgroup::only(Controllers wanted) const {
   Cgroup narrowed = *this;
   if (version_ != CgroupVersion::kV1) return narrowed;
-  std::erase_if(narrowed.directories_,
-                [&](const Directory& each) { return (each.controllers & wanted) == 0; });
-  if (narrowed.directories_.empty()) narrowed.version_ = CgroupVersion::kNone;
+  narrowed.drop_if([&](const Directory& each) { return (each.controllers & wanted) == 0; });
   return narrowed;
 }
 
@@ -203,25 +200,19 @@ std::vector<std::string> Cgroup::child_names() const {
 
 Result<> Cgroup::make() const {
   for (const Directory& directory : directories_) {
-    if (!directory.owned) continue;
-    BH_TRY(make_directory(
-        directory.path, version_ == CgroupVersion::kV1 && (directory.controllers & kCpuSet) != 0));
+    if (directory.owned) BH_TRY(make_directory(directory.path, is_v1_with(directory, kCpuSet)));
   }
   return {};
 }
 
 void Cgroup::make_where_allowed() {
-  std::erase_if(directories_, [&](const Directory& directory) {
-    const bool is_v1 = version_ == CgroupVersion::kV1;
-    if (!make_directory(directory.path, is_v1 && (directory.controllers & kCpuSet) != 0))
-      return true;
+  drop_if([this](const Directory& directory) {
+    if (!make_directory(directory.path, is_v1_with(directory, kCpuSet))) return true;
     // Old kernels count a v1 child apart from its parent unless told otherwise.
-    if (is_v1 && (directory.controllers & kMemory) != 0) {
+    if (is_v1_with(directory, kMemory))
       (void)write_kernel_file(directory.path + "/memory.use_hierarchy", "1");
-    }
     return false;
   });
-  if (directories_.empty()) version_ = CgroupVersion::kNone;
 }
 
 Cgroup Cgroup::delegate(Controllers wanted) const {
@@ -294,13 +285,8 @@ Result<std::vector<Fd>> Cgroup::open_process_lists() const {
 }
 
 std::vector<pid_t> Cgroup::processes() const {
-  std::vector<pid_t> pids;
-  if (tracker() == nullptr) return pids;
-  const std::string listed = read_file(tracker()->path + "/cgroup.procs").value_or("");
-  for (const std::string_view word : split_words(listed)) {
-    // A process outside our PID namespace is listed as 0, which kill() takes for our own group.
-    if (const pid_t pid = parse_number<pid_t>(word).value_or(0); pid > 0) pids.push_back(pid);
-  }
+  if (tracker() == nullptr) return {};
+  std::vector<pid_t> pids = pids_in(read_file(tracker()->path + "/cgroup.procs").value_or(""));
   for (const std::string& name : child_names()) {
     const std::vector<pid_t> below = child(name).processes();
     pids.insert(pids.end(), below.begin(), below.end());
@@ -309,14 +295,12 @@ std::vector<pid_t> Cgroup::processes() const {
 }
 
 void Cgroup::kill_all() const {
-  if (version_ == CgroupVersion::kV2 && write_kernel_file(tracker()->path + "/cgroup.kill", "1")) {
+  if (version_ == CgroupVersion::kV2 && write_kernel_file(tracker()->path + "/cgroup.kill", "1"))
     return;
-  }
   // A loop that forks can outrun a pass over the list, unless it can fork no more.
   for (const Directory& directory : directories_) {
-    if (directory.owned && (directory.controllers & kPids) != 0) {
+    if (directory.owned && (directory.controllers & kPids) != 0)
       (void)write_kernel_file(directory.path + "/pids.max", "0");
-    }
   }
   for (const pid_t pid : processes()) kill(pid, SIGKILL);
 }

@@ -76,6 +76,13 @@ class Cgroup {
   };
 
   const Directory* tracker() const;
+  bool is_v1_with(const Directory& directory, Controllers controller) const {
+    return version_ == CgroupVersion::kV1 && (directory.controllers & controller) != 0;
+  }
+  void drop_if(const std::function<bool(const Directory&)>& is_unwanted) {
+    std::erase_if(directories_, is_unwanted);
+    if (directories_.empty()) version_ = CgroupVersion::kNone;
+  }
 
   CgroupVersion version_ = CgroupVersion::kNone;
   std::vector<Directory> directories_;

@@ -7,11 +7,14 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "node/contain/cgroup_readings.h"
+#include "node/contain/host.h"
 
 namespace bulkhead::node::inline contain {
 namespace {
@@ -70,13 +73,7 @@ Result<> deny_by_rules(const std::string& directory, const std::vector<DeviceNum
 }
 
 bpf_insn instruction(uint8_t code, uint8_t target, uint8_t source, int16_t offset, uint32_t value) {
-  bpf_insn made{};
-  made.code = code;
-  made.dst_reg = target;
-  made.src_reg = source;
-  made.off = offset;
-  made.imm = static_cast<int32_t>(value);
-  return made;
+  return {code, target, source, offset, static_cast<int32_t>(value)};
 }
 
 // Written out, since a keeper links no library but glibc. It returns 0 to refuse.
@@ -161,9 +158,7 @@ Result<> limit_cpu_time(const Cgroup& cgroup, uint32_t cpus) {
 }
 
 Result<> limit_cpus(const Cgroup& cgroup, const std::vector<uint32_t>& cpus) {
-  std::string list;
-  for (const uint32_t cpu : cpus) list += format("{}{}", list.empty() ? "" : ",", cpu);
-  return write_kernel_file(cgroup.file(kCpuSet, "cpuset.cpus", "cpuset.cpus"), list);
+  return write_kernel_file(cgroup.file(kCpuSet, "cpuset.cpus", "cpuset.cpus"), with_commas(cpus));
 }
 
 bool reset_meters(const Cgroup& cgroup) {
@@ -185,6 +180,26 @@ Result<> deny_devices(const Cgroup& cgroup, const std::vector<std::string>& file
   if (paths.empty()) return fail("no cgroup for devices can be made here");
   const auto deny = cgroup.version() == CgroupVersion::kV2 ? deny_by_program : deny_by_rules;
   return deny(paths.front(), device_numbers_of(files));
+}
+
+uint64_t cache_of_dead_cgroups(const Cgroup& jobs) {
+  uint64_t bytes = memory_usage(jobs).value_or(0);
+  for (const std::string& name : jobs.child_names())
+    bytes -= std::min(bytes, memory_usage(jobs.child(name)).value_or(0));
+  return bytes;
+}
+
+bool reclaim_from_dead_cgroups(const Cgroup& jobs) {
+  const uint64_t bytes = cache_of_dead_cgroups(jobs);
+  if (bytes > 0) reclaim(jobs, bytes);
+  return bytes > 0;
+}
+
+void reclaim_on_idle_node(const Cgroup& jobs, const Cgroup& counted_at) {
+  if (!reclaim_from_dead_cgroups(jobs) || dying_count(counted_at) < kDeadCgroupsOnIdleNode) return;
+  // Pages that are still to be written cannot be reclaimed.
+  sync();
+  reclaim_from_dead_cgroups(jobs);
 }
 
 }  // namespace bulkhead::node::inline contain

@@ -54,8 +54,7 @@ int64_t take_notices(const Fd& notices) {
 
 uint64_t kills_below(const Cgroup& cgroup) {
   uint64_t kills = 0;
-  for (const std::string& name : cgroup.child_names())
-    kills += oom_kills(cgroup.child(name, kMemory));
+  for (const auto& name : cgroup.child_names()) kills += oom_kills(cgroup.child(name, kMemory));
   return kills;
 }
 
@@ -86,9 +85,8 @@ std::optional<MemoryReading> read_memory(const Cgroup& cgroup) {
   reading.kernel =
       is_v1 ? number_in(cgroup.file(kMemory, "memory.kmem.usage_in_bytes", "")).value_or(0)
             : find("kernel").value_or(value("slab") + value("kernel_stack"));
-  if (const auto of_files = find("workingset_refault_file")) {
+  if (const auto of_files = find("workingset_refault_file"))
     reading.refaults = *of_files + value("workingset_refault_anon");
-  }
   return reading;
 }
 
@@ -204,12 +202,6 @@ OomCounter::OomCounter(const Cgroup& cgroup) {
   const std::string control = cgroup.file(kMemory, "memory.oom_control", "");
   parent_notices_ = listen_for_oom(cgroup, parent_of(parent_of(control)) + "/memory.oom_control");
   own_notices_ = listen_for_oom(cgroup, control);
-}
-
-OomCounter OomCounter::from_now(const Cgroup& cgroup) {
-  OomCounter counter(cgroup);
-  counter.count_ = counter.read();
-  return counter;
 }
 
 uint64_t OomCounter::read() {

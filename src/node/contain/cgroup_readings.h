@@ -52,7 +52,7 @@ class OomCounter {
   OomCounter() = default;
   explicit OomCounter(const Cgroup& cgroup);
   // For a cgroup that is not new: earlier hits explain no kill.
-  static OomCounter from_now(const Cgroup& cgroup);
+  void skip_earlier_hits() { count_ = read(); }
   // Brings the next two up to date.
   void look();
   uint64_t count() const { return count_; }

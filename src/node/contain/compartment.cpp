@@ -6,23 +6,13 @@
 #include <utility>
 
 #include "node/contain/cgroup_limits.h"
-#include "node/contain/process_poll.h"
 #include "node/contain/processes.h"
 #include "node/contain/reserve.h"
 
 namespace bulkhead::node::inline contain {
-namespace {
-
-constexpr size_t kMostWarnings = 16;
-
-}  // namespace
 
 Compartment::Compartment(CompartmentPlan plan, Cgroup all_jobs)
-    : plan_(std::move(plan)),
-      cgroups_(plan_, std::move(all_jobs)),
-      memory_(plan_.guard, MemoryWatch::Manager::kKeeper, memory_hooks()),
-      meter_(cgroups_.job(), cells_, memory_, feed_),
-      gpus_(cells_, feed_) {
+    : plan_(std::move(plan)), cgroups_(plan_, std::move(all_jobs)) {
   memory_.set_budget(plan_.memory);
 }
 
@@ -92,6 +82,7 @@ std::vector<std::string> Compartment::guarantees() const {
 }
 
 void Compartment::warn(std::string text, bool tells_job) {
+  constexpr size_t kMostWarnings = 16;
   if (tells_job) alerts_.notices.push_back(text);
   if (warnings_.size() < kMostWarnings) warnings_.push_back(std::move(text));
 }
@@ -172,7 +163,7 @@ std::optional<CellUsage> Compartment::close_logins() {
 std::vector<pid_t> Compartment::all_processes() const {
   std::vector<pid_t> pids = cells_.descendants();
   for (const pid_t pid : cgroups_.job().processes()) pids.push_back(pid);
-  std::sort(pids.begin(), pids.end());
+  std::ranges::sort(pids);
   pids.erase(std::unique(pids.begin(), pids.end()), pids.end());
   drop_zombies(pids);
   return pids;

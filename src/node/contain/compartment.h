@@ -2,7 +2,6 @@
 // owns it is inside the namespaces, outside the limits, and subreaper of all that it starts.
 #pragma once
 
-#include "node/contain/audit.h"
 #include "node/contain/gpu_meter.h"
 #include "node/contain/job_cgroups.h"
 #include "node/contain/job_meter.h"
@@ -102,9 +101,9 @@ class Compartment {
   Isolation isolation_;
   Cells cells_;
   UseFeed feed_;
-  MemoryWatch memory_;
-  JobMeter meter_;
-  GpuSampler gpus_;
+  MemoryWatch memory_{plan_.guard, MemoryWatch::Manager::kKeeper, memory_hooks()};
+  JobMeter meter_{cgroups_.job(), cells_, memory_, feed_};
+  GpuSampler gpus_{cells_, feed_};
   std::optional<ChildProcess> poller_;
   std::vector<std::string> warnings_;
   Alerts alerts_;

@@ -6,30 +6,22 @@ namespace bulkhead::node::inline contain {
 namespace {
 
 // Read locks: a write lock needs a descriptor for writing, which no directory has.
-bool ask_for_lock(const Fd& directory, int command, short& type) {
+// Returns the type that the kernel leaves in the request, or F_UNLCK if it refuses.
+short ask_for_lock(const Fd& directory, int command, short type) {
   struct flock range {};
   range.l_type = type;
-  const bool is_done = fcntl(directory.get(), command, &range) == 0;
-  type = range.l_type;
-  return is_done;
+  return fcntl(directory.get(), command, &range) == 0 ? range.l_type : F_UNLCK;
 }
 
 }  // namespace
 
-void begin_use(const Fd& directory) {
-  short type = F_RDLCK;
-  ask_for_lock(directory, F_OFD_SETLK, type);
-}
+void begin_use(const Fd& directory) { ask_for_lock(directory, F_OFD_SETLK, F_RDLCK); }
 
-void end_use(const Fd& directory) {
-  short type = F_UNLCK;
-  ask_for_lock(directory, F_OFD_SETLK, type);
-}
+void end_use(const Fd& directory) { ask_for_lock(directory, F_OFD_SETLK, F_UNLCK); }
 
 bool is_in_use(const std::string& path) {
   const auto directory = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-  short type = F_WRLCK;
-  return directory && ask_for_lock(*directory, F_OFD_GETLK, type) && type != F_UNLCK;
+  return directory && ask_for_lock(*directory, F_OFD_GETLK, F_WRLCK) != F_UNLCK;
 }
 
 }  // namespace bulkhead::node::inline contain

@@ -28,7 +28,7 @@ void sample_gpus(const std::vector<std::string>& uuids, int output) {
   if (!nvml) return;
   std::vector<Nvml::Handle> gpus = nvml->gpus();
   std::erase_if(gpus, [&](Nvml::Handle gpu) {
-    return std::find(uuids.begin(), uuids.end(), nvml->identify(gpu).uuid) == uuids.end();
+    return std::ranges::find(uuids, nvml->identify(gpu).uuid) == uuids.end();
   });
   if (gpus.size() != uuids.size()) return;
   for (Instant last = SteadyClock::now();;) {
@@ -66,8 +66,7 @@ std::optional<GpuSample> GpuSample::from_line(std::string_view line) {
   for (size_t part = 1; part < parts.size(); ++part) {
     const std::vector<std::string_view> words = split_words(parts[part]);
     if (words.size() % 2 == 0) return std::nullopt;
-    GpuLoad& load = sample.loads.emplace_back();
-    load.busy_percent = parse_number<uint32_t>(words[0]);
+    GpuLoad& load = sample.loads.emplace_back(GpuLoad{parse_number<uint32_t>(words[0])});
     for (size_t i = 1; i < words.size(); i += 2) {
       load.users.push_back(
           {parse_number<pid_t>(words[i]).value_or(0), parse_number<uint64_t>(words[i + 1])});
@@ -120,8 +119,7 @@ void GpuSampler::watch(PollSet& set) {
 
 void GpuSampler::take(GpuSample sample) {
   std::map<pid_t, CellId> cell_of;
-  const auto is_in_use = [](const GpuLoad& load) { return !load.users.empty(); };
-  if (std::any_of(sample.loads.begin(), sample.loads.end(), is_in_use)) {
+  if (std::ranges::any_of(sample.loads, [](const GpuLoad& load) { return !load.users.empty(); })) {
     for (const auto& [id, cell] : cells_.all()) {
       for (const pid_t pid : cells_.processes(id)) cell_of[pid] = id;
     }

@@ -39,9 +39,8 @@ GuardAction Guard::observe(const GuardSample& sample) {
             growth(before->user_cpu_us, sample.user_cpu_us) / interval / 1e6,
             growth(before->system_cpu_us, sample.system_cpu_us) / interval / 1e6,
             static_cast<double>(memory.cache) / std::max(1.0, static_cast<double>(memory.usage))};
-  if (memory.refaults) {
+  if (memory.refaults)
     rates_.refaults = growth(before->memory.refaults.value_or(0), *memory.refaults) / interval;
-  }
 
   const bool squeezed = sample.squeeze != Squeeze::kNone && before->squeeze != Squeeze::kNone;
   const bool faulting = rates_.major_faults >= kSteadyFaults &&
@@ -61,9 +60,8 @@ GuardAction Guard::observe(const GuardSample& sample) {
     stalled_ = patience_ / 2;
     return kills_++ == 0 ? GuardAction::kKillFirst : GuardAction::kKillRest;
   }
-  if (stalls && stalled_ + kTimingSlack >= patience_ - kForewarningSeconds) {
+  if (stalls && stalled_ + kTimingSlack >= patience_ - kForewarningSeconds)
     return GuardAction::kForewarn;
-  }
   return !stalls && suffered_ >= patience_ ? GuardAction::kWarn : GuardAction::kNothing;
 }
 

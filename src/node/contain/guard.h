@@ -1,5 +1,5 @@
 // Tells a job that thrashes from one that merely works at its limit. Pure: docs/containment.md has
-// the rule and the measurements behind it.
+// the rule.
 #pragma once
 
 #include <cstdint>

@@ -1,11 +1,11 @@
 #include "node/contain/host.h"
 
+#include <fcntl.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 
-#include <fcntl.h>
-#include <unistd.h>
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -69,6 +69,12 @@ std::vector<uint32_t> allowed_cpus() {
     if (CPU_ISSET_S(cpu, size, mask.data())) cpus.push_back(cpu);
   }
   return cpus;
+}
+
+std::string with_commas(const std::vector<uint32_t>& numbers) {
+  std::vector<std::string> words;
+  for (const uint32_t number : numbers) words.push_back(std::to_string(number));
+  return join(words, ",");
 }
 
 uint64_t processes_for_all_jobs() {

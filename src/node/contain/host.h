@@ -26,6 +26,8 @@ std::optional<double> cpu_time_within(const Cgroup& cgroup);
 // What all CPUs have spent in the kernel since the boot.
 uint64_t read_host_system_us();
 std::vector<uint32_t> allowed_cpus();
+// "0,1,5", as CPUs, GPUs and tasks are listed.
+std::string with_commas(const std::vector<uint32_t>& numbers);
 // Leaves the system a share of the kernel's process table.
 uint64_t processes_for_all_jobs();
 std::string boot_id();

@@ -3,13 +3,30 @@
 #pragma once
 
 #include "node/contain/cells.h"
-#include "node/contain/compartment_plan.h"
+#include "node/contain/guard.h"
+#include "node/contain/namespaces.h"
+#include "node/contain/verdict.h"
 
 namespace bulkhead::node::inline contain {
 
 inline constexpr std::string_view kScriptCellName = "batch";
 inline constexpr std::string_view kStepCellPrefix = "step";
 inline constexpr Controllers kCellControllers = kMemory | kCpuTime;
+
+struct CompartmentPlan {
+  std::string name;
+  MemoryBudget memory;
+  std::optional<uint64_t> swap_bytes;  // nothing: unlimited
+  uint64_t reserve_margin = 0;
+  uint64_t processes = 0;
+  std::vector<uint32_t> cpus;  // the host's numbers; empty: not bound
+  uint32_t cpu_quota = 0;      // in CPUs, for a job that is not bound; 0: none
+  IsolationPlan isolation;
+  GuardPolicy guard;
+  bool fences_devices = false;
+  std::vector<std::string> hidden_devices;  // their files
+  std::vector<std::string> gpu_uuids;       // of those to meter
+};
 
 // For the next job with the same limits.
 struct SpareCgroups {

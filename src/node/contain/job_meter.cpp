@@ -123,9 +123,8 @@ void JobMeter::look_for_spikes(const MemorySnapshot& snapshot) {
 }
 
 bool JobMeter::suspects_spike() const {
-  return spikes_.has_suspect() || std::any_of(metered_.begin(), metered_.end(), [](auto& each) {
-           return each.second.spikes.has_suspect();
-         });
+  return spikes_.has_suspect() ||
+         std::ranges::any_of(metered_, [](auto& each) { return each.second.spikes.has_suspect(); });
 }
 
 void JobMeter::publish_stalls() const {

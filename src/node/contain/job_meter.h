@@ -7,7 +7,6 @@
 #include "node/contain/cells.h"
 #include "node/contain/gpu_meter.h"
 #include "node/contain/memory_watch.h"
-#include "node/contain/spike_finder.h"
 #include "node/contain/use_reading.h"
 
 namespace bulkhead::node::inline contain {

@@ -9,12 +9,6 @@
 #include "node/hardware/nvml.h"
 
 namespace bulkhead::node::inline contain {
-namespace {
-
-// A stalled job is spared if it keeps a GPU busy. The driver gets this long to say so.
-constexpr std::chrono::seconds kGpuProbePatience(2);
-
-}  // namespace
 
 void MemoryWatch::attach(Cgroup job, OomCounter ooms) {
   cgroup_ = std::move(job);
@@ -26,8 +20,7 @@ void MemoryWatch::add_step(uint32_t id, Cgroup cgroup, std::optional<uint64_t> l
                            OomCounter ooms, Processes processes) {
   if (steps_.empty()) stall_.reset();  // it was of steps that have ended
   if (budget_.job_limit && limit >= budget_.job_limit) limit.reset();
-  steps_.insert_or_assign(id,
-                          Step{std::move(cgroup), limit, std::move(ooms), std::move(processes)});
+  steps_[id] = {std::move(cgroup), limit, std::move(ooms), std::move(processes)};
   ++steps_opened_;
 }
 
@@ -49,8 +42,7 @@ StepMemory MemoryWatch::close_step(uint32_t id, uint64_t disk_bytes, bool ended_
   disk_bytes_ += disk_bytes;
   if (job_is_one_step()) meter_ = step.meter;
   if (const auto need = step.meter.most_need()) meter_.raise_to(*need);
-  StepMemory closed{step.meter, reading};
-  if (step.kill) closed.verdict = verdict_on(*step.kill, step.limit);
+  StepMemory closed{step.meter, reading, verdict_on(step)};
   steps_.erase(id);
   return closed;
 }
@@ -151,16 +143,16 @@ void MemoryWatch::note_kill(Step& step, const MemoryKill& kill) {
   hooks_.on_kill(kill);
 }
 
-MemoryVerdict MemoryWatch::verdict_on(const MemoryKill& kill,
-                                      std::optional<uint64_t> step_limit) const {
+std::optional<MemoryVerdict> MemoryWatch::verdict_on(const Step& step) const {
+  if (!step.kill) return std::nullopt;
   MemoryBudget budget = budget_;
-  budget.step_limit = step_limit;
-  return judge(kill, budget);
+  budget.step_limit = step.limit;
+  return judge(*step.kill, budget);
 }
 
 std::optional<MemoryVerdict> MemoryWatch::any_verdict() const {
   for (const auto& [id, step] : steps_) {
-    if (step.kill) return verdict_on(*step.kill, step.limit);
+    if (step.kill) return verdict_on(step);
   }
   return std::nullopt;
 }
@@ -215,6 +207,8 @@ bool MemoryWatch::guard(const MemoryReading& memory, CpuTime reaped) {
                describe_bytes(memory.usage), evidence),
         false);
   } else if (!stall_) {
+    // A stalled job is spared if it keeps a GPU busy. The driver gets this long to say so.
+    constexpr std::chrono::seconds kGpuProbePatience(2);
     stall_ = {action, sample.squeeze, evidence, SteadyClock::now() + kGpuProbePatience};
     // One at a time, since a driver that stalls one probe stalls the next too.
     const auto probe = [this] { return keeps_a_gpu_busy(cgroup_.processes()) ? "busy" : ""; };

@@ -104,7 +104,7 @@ class MemoryWatch {
   void notice_kernel_kills();
   MemoryKill explain_kernel_kill(const Step& step) const;
   void note_kill(Step& step, const MemoryKill& kill);
-  MemoryVerdict verdict_on(const MemoryKill& kill, std::optional<uint64_t> step_limit) const;
+  std::optional<MemoryVerdict> verdict_on(const Step& step) const;
   bool is_full(const Cgroup& cgroup, std::optional<uint64_t> limit, uint64_t usage) const;
   std::optional<uint32_t> full_step() const;
   GuardSample sample_for_guard(const MemoryReading& memory, CpuTime reaped) const;

@@ -3,26 +3,24 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/msg.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdio>
 #include <utility>
 
-#include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
 
 namespace bulkhead::node::inline contain {
 namespace {
 
-struct IpcLimit {
-  const char* name;
-  std::string_view initial;  // what a new namespace starts with, whatever the host has
-};
-
-constexpr std::array<IpcLimit, 13> kIpcLimits = {{
+// With what a new namespace starts with, whatever the host has.
+constexpr std::pair<const char*, std::string_view> kIpcLimits[] = {
     {"kernel/shmmax", "18446744073692774399"},
     {"kernel/shmall", "18446744073692774399"},
     {"kernel/shmmni", "4096"},
@@ -36,7 +34,7 @@ constexpr std::array<IpcLimit, 13> kIpcLimits = {{
     {"fs/mqueue/msgsize_max", "8192"},
     {"fs/mqueue/msg_default", "10"},
     {"fs/mqueue/msgsize_default", "8192"},
-}};
+};
 
 bool root_mount_is_shared() {
   bool shared = false;
@@ -100,9 +98,8 @@ Result<> overlay_tmp(const IsolationPlan& plan) {
 bool show_at(const Fd& original, const std::string& path) {
   struct stat status {};
   if (fstat(original.get(), &status) != 0) return false;
-  const bool has_place = S_ISDIR(status.st_mode) ? mkdir(path.c_str(), 0700) == 0
-                                                 : S_ISREG(status.st_mode) &&
-                                                       open_file(path, O_WRONLY | O_CREAT | O_EXCL);
+  const bool has_place = (S_ISDIR(status.st_mode) && mkdir(path.c_str(), 0700) == 0) ||
+                         (S_ISREG(status.st_mode) && open_file(path, O_WRONLY | O_CREAT | O_EXCL));
   if (!has_place) return false;
   if (attach(handle_of(original), path, nullptr, MS_BIND | MS_REC)) return true;
   remove(path.c_str());
@@ -130,20 +127,79 @@ uint64_t device_of_shm() {
   return stat("/dev/shm", &status) == 0 ? status.st_dev : 0;
 }
 
+// False if the job has unmounted its /dev/shm, or mounted something else over it.
+bool shm_is_in_place(const Isolation& isolation) {
+  return isolation.shm && device_of_shm() == isolation.shm_device;
+}
+
 void take_back(const std::string& kept, const std::string& target) {
   if (!kept.starts_with(target + "/")) return;
   umount2(kept.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
   for (std::string path = kept; path != target && rmdir(path.c_str()) == 0;) path = parent_of(path);
 }
 
+uint64_t bytes_in_dev_shm() {
+  struct statvfs status {};
+  if (statvfs("/dev/shm", &status) != 0) return 0;
+  return (status.f_blocks - status.f_bfree) * status.f_frsize;
+}
+
+// Returns the highest slot in use.
+int read_segments(shm_info& info) {
+  return shmctl(0, SHM_INFO, reinterpret_cast<shmid_ds*>(&info));
+}
+
+uint64_t bytes_in(const shm_info& info) { return (info.shm_rss + info.shm_swp) * getpagesize(); }
+
+Leftover sweep_segments() {
+  shm_info info{};
+  const int last = read_segments(info);
+  for (int slot = 0; info.used_ids > 0 && slot <= last; ++slot) {
+    shmid_ds status{};
+    if (const int id = shmctl(slot, SHM_STAT, &status); id >= 0) shmctl(id, IPC_RMID, nullptr);
+  }
+  return {LeftoverKind::kShmSegments, static_cast<uint64_t>(info.used_ids), bytes_in(info)};
+}
+
+Leftover sweep_semaphores() {
+  seminfo info{};
+  const int last = semctl(0, 0, SEM_INFO, &info);
+  for (int slot = 0; info.semusz > 0 && slot <= last; ++slot) {
+    semid_ds status{};
+    if (const int id = semctl(slot, 0, SEM_STAT, &status); id >= 0) semctl(id, 0, IPC_RMID);
+  }
+  return {LeftoverKind::kSemaphoreSets, static_cast<uint64_t>(info.semusz)};
+}
+
+Leftover sweep_message_queues() {
+  msginfo info{};
+  const int last = msgctl(0, MSG_INFO, reinterpret_cast<msqid_ds*>(&info));
+  for (int slot = 0; info.msgpool > 0 && slot <= last; ++slot) {
+    msqid_ds status{};
+    if (const int id = msgctl(slot, MSG_STAT, &status); id >= 0) msgctl(id, IPC_RMID, nullptr);
+  }
+  return {LeftoverKind::kMessageQueues, static_cast<uint64_t>(info.msgpool),
+          static_cast<uint64_t>(info.msgtql)};
+}
+
+Leftover sweep_dev_shm(LeftoverKind kind) {
+  constexpr size_t kMostExamples = 3;
+  std::vector<std::string> names = list_directory("/dev/shm");
+  Leftover finding{kind, names.size(), names.empty() ? 0 : bytes_in_dev_shm()};
+  for (const std::string& name : names) (void)remove_tree("/dev/shm/" + name);
+  names.resize(std::min(names.size(), kMostExamples));
+  finding.examples = printable(join(names, ", "));
+  return finding;
+}
+
 }  // namespace
 
 HostSettings HostSettings::read() {
   HostSettings host{.mounts_are_shared = root_mount_is_shared()};
-  for (const IpcLimit& limit : kIpcLimits) {
-    const std::string path = format("/proc/sys/{}", limit.name);
+  for (const auto& [name, initial] : kIpcLimits) {
+    const std::string path = format("/proc/sys/{}", name);
     const auto value = read_file(path);
-    if (value && trim(*value) != limit.initial) host.ipc_limits.push_back({path, *value});
+    if (value && trim(*value) != initial) host.ipc_limits.push_back({path, *value});
   }
   return host;
 }
@@ -165,18 +221,16 @@ bool HomeNamespaces::return_from(const Isolation& isolation) const {
 Isolation isolate(const IsolationPlan& plan, const HostSettings& host) {
   Isolation done{.host_ipc_limits = true, .host_mounts = true};
   const auto worked = [&](const Result<>& outcome) {
-    if (!outcome && outcome.error().system_code != EPERM) {
+    if (!outcome && outcome.error().system_code != EPERM)
       done.problems.push_back(outcome.error().message);
-    }
     return outcome.has_value();
   };
   if (!plan.own_ipc && plan.private_tmp.empty()) return done;
   const int wanted = CLONE_NEWNS | (plan.own_ipc ? CLONE_NEWIPC : 0);
   if (unshare(wanted) != 0) {
     const bool try_again = errno == EPERM && plan.use_user_namespace;
-    if (!worked(try_again ? enter_user_namespace(wanted) : fail_errno("cannot make namespaces"))) {
+    if (!worked(try_again ? enter_user_namespace(wanted) : fail_errno("cannot make namespaces")))
       return done;
-    }
     done.user_namespace = true;
   }
   done.mounts = true;
@@ -207,10 +261,6 @@ Result<std::vector<Fd>> open_namespaces(const Isolation& isolation) {
   return held;
 }
 
-bool shm_is_in_place(const Isolation& isolation) {
-  return isolation.shm && device_of_shm() == isolation.shm_device;
-}
-
 void undo_overlays(const IsolationPlan& plan, const Isolation& isolation) {
   if (isolation.shm) take_back(plan.keep_visible, "/dev/shm");
   for (const std::string& path : isolation.shown_in_shm) {
@@ -219,6 +269,25 @@ void undo_overlays(const IsolationPlan& plan, const Isolation& isolation) {
     remove(path.c_str());
   }
   if (isolation.tmp) umount2("/tmp", MNT_DETACH);
+}
+
+std::vector<Leftover> sweep_namespaces(const Isolation& isolation) {
+  std::vector<Leftover> findings;
+  if (isolation.ipc) findings = {sweep_segments(), sweep_semaphores(), sweep_message_queues()};
+  if (shm_is_in_place(isolation)) {
+    findings.push_back(sweep_dev_shm(LeftoverKind::kShmFiles));
+    // POSIX queues can be listed only through a mount, and not every host has /dev/mqueue.
+    if (mount("mqueue", "/dev/shm", "mqueue", 0, nullptr) == 0)
+      findings.push_back(sweep_dev_shm(LeftoverKind::kPosixQueues));
+  }
+  std::erase_if(findings, [](const Leftover& finding) { return finding.count == 0; });
+  return findings;
+}
+
+uint64_t shared_memory_in_use(const Isolation& isolation) {
+  shm_info info{};
+  if (isolation.ipc) read_segments(info);
+  return bytes_in(info) + (isolation.shm ? bytes_in_dev_shm() : 0);
 }
 
 }  // namespace bulkhead::node::inline contain

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "base/leftover.h"
 
 namespace bulkhead::node::inline contain {
 
@@ -60,9 +61,12 @@ class HomeNamespaces {
 Isolation isolate(const IsolationPlan& plan, const HostSettings& host);
 // For another process to enter those that isolate() has made for the caller.
 Result<std::vector<Fd>> open_namespaces(const Isolation& isolation);
-// False if the job has unmounted its /dev/shm, or mounted something else over it.
-bool shm_is_in_place(const Isolation& isolation);
 // Shows the host's /tmp again, and stops showing what is the host's inside the job's /dev/shm.
 void undo_overlays(const IsolationPlan& plan, const Isolation& isolation);
+// Lists and frees what the job has left. The kernel would, but only some time after the namespaces'
+// last process has gone, and the job's memory is offered to the next job before that.
+std::vector<Leftover> sweep_namespaces(const Isolation& isolation);
+// What the job's segments and /dev/shm hold now.
+uint64_t shared_memory_in_use(const Isolation& isolation);
 
 }  // namespace bulkhead::node::inline contain

@@ -23,10 +23,6 @@ Cgroup make_root(const std::string& name, Controllers others) {
   return root;
 }
 
-bool is_alone_in(const Cgroup& cgroup) {
-  return cgroup.processes() == std::vector<pid_t>{getpid()};
-}
-
 }  // namespace
 
 std::optional<Cgroup> cgroup_of_jobs_unit(const Cgroup& own) {
@@ -54,7 +50,8 @@ Cgroup claim_own_cgroup() {
   // processes would make it the root of a threaded subtree, which can hold no cgroups like ours.
   const bool is_root = !exists(own.paths().front() + "/cgroup.type");
   const Cgroup leaf = own.child(kLeaf);
-  const bool is_free = is_root || (is_alone_in(own) && leaf.make() && leaf.join());
+  const bool is_free =
+      is_root || (own.processes() == std::vector{getpid()} && leaf.make() && leaf.join());
   return own.delegate(is_free ? kAllControllers : 0);
 }
 

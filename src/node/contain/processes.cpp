@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
-#include <ctime>
 #include <map>
 
 #include "base/files.h"
@@ -26,14 +25,10 @@ uint64_t kilobytes(std::string_view text, std::string_view key) {
 }
 
 std::vector<pid_t> listed_children(pid_t pid) {
-  std::vector<pid_t> children;
-  for (const std::string& thread : list_directory(format("/proc/{}/task", pid))) {
-    const std::string listed = proc_file(pid, format("task/{}/children", thread));
-    for (const std::string_view word : split_words(listed)) {
-      if (const auto child = parse_number<pid_t>(word)) children.push_back(*child);
-    }
-  }
-  return children;
+  std::string listed;
+  for (const std::string& thread : list_directory(format("/proc/{}/task", pid)))
+    listed += " " + proc_file(pid, format("task/{}/children", thread));
+  return pids_in(listed);
 }
 
 // For kernels that do not list a thread's children. Newest first, to catch a process that keeps
@@ -43,24 +38,19 @@ std::map<pid_t, std::vector<pid_t>> children_by_scan() {
   const std::vector<std::string> names = list_directory("/proc");
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     const auto pid = parse_number<pid_t>(*name);
-    if (const auto process = pid ? read_process(*pid) : std::nullopt) {
+    if (const auto process = pid ? read_process(*pid) : std::nullopt)
       children[process->parent].push_back(*pid);
-    }
   }
   return children;
 }
 
 // In our PID namespace, then in each below it. Empty if the kernel has no such namespaces.
 std::vector<pid_t> numbers_of_process(pid_t pid) {
-  constexpr std::string_view kLabel = "NSpid:";
-  std::vector<pid_t> numbers;
   const std::string status = proc_file(pid, "status");
   for (const std::string_view line : split(status, '\n')) {
-    if (!line.starts_with(kLabel)) continue;
-    for (const std::string_view word : split_words(line.substr(kLabel.size())))
-      numbers.push_back(parse_number<pid_t>(word).value_or(0));
+    if (line.starts_with("NSpid:")) return pids_in(line);
   }
-  return numbers;
+  return {};
 }
 
 template <class Describe>
@@ -75,6 +65,14 @@ std::string list_some(const std::vector<pid_t>& pids, Describe describe) {
 }
 
 }  // namespace
+
+std::vector<pid_t> pids_in(std::string_view text) {
+  std::vector<pid_t> pids;
+  for (const std::string_view word : split_words(text)) {
+    if (const pid_t pid = parse_number<pid_t>(word).value_or(0); pid > 0) pids.push_back(pid);
+  }
+  return pids;
+}
 
 std::optional<ProcessInfo> read_process(pid_t pid) {
   const std::string stat = proc_file(pid, "stat");
@@ -118,7 +116,7 @@ std::vector<pid_t> descendants_of(pid_t root, const std::vector<pid_t>& skipped)
   std::vector<pid_t> found{root};
   for (size_t i = 0; i < found.size(); ++i) {
     for (const pid_t child : listed ? listed_children(found[i]) : std::move(scanned[found[i]])) {
-      if (std::find(skipped.begin(), skipped.end(), child) == skipped.end()) found.push_back(child);
+      if (std::ranges::find(skipped, child) == skipped.end()) found.push_back(child);
     }
   }
   found.erase(found.begin());
@@ -174,14 +172,17 @@ void kill_descendants(const std::vector<pid_t>& skipped) {
   for (const pid_t pid : descendants_of(getpid(), skipped)) kill_with_group(pid);
 }
 
+bool reap_children() {
+  pid_t pid = 0;
+  while ((pid = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
+  }
+  return pid == 0;
+}
+
 void clear_descendants() {
   constexpr int kMostRounds = 400;
   constexpr useconds_t kPause = 5000;
-  for (int round = 0; round < kMostRounds; ++round) {
-    pid_t pid = 0;
-    while ((pid = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
-    }
-    if (pid < 0) return;
+  for (int round = 0; round < kMostRounds && reap_children(); ++round) {
     kill_descendants();
     usleep(kPause);
   }

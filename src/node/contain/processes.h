@@ -32,6 +32,9 @@ struct DiskTraffic {
   uint64_t written_bytes = 0;
 };
 
+// The ids among the words of `text`. A process outside our PID namespace is listed as 0, which
+// kill() takes for our own group, so that is left out.
+std::vector<pid_t> pids_in(std::string_view text);
 std::optional<ProcessInfo> read_process(pid_t pid);
 DiskTraffic read_disk_traffic(pid_t pid);
 // Whether it has a handler for the signal, and is not asleep: it may be in that handler.
@@ -53,6 +56,8 @@ std::string describe_waits(const std::vector<pid_t>& pids);
 
 // SIGKILL, for its process group too if that is in another session than the caller.
 void kill_with_group(pid_t pid);
+// Reaps the children that have ended. Returns whether any is left.
+bool reap_children();
 // For a subreaper: one round of SIGKILL over everything below it.
 void kill_descendants(const std::vector<pid_t>& skipped = {});
 // For a subreaper with nothing else to do: kills and reaps until it has no child, for up to 2

@@ -7,13 +7,6 @@
 #include "node/contain/guard.h"
 
 namespace bulkhead::node::inline contain {
-namespace {
-
-constexpr uint64_t kLeastCap = 64 * kMebibyte;
-constexpr uint64_t kNoise = 8 * kMebibyte;
-constexpr std::chrono::milliseconds kFreshFor(250);
-
-}  // namespace
 
 uint64_t reserve_margin(std::optional<uint64_t> configured_mb, uint64_t host_total) {
   return kMebibyte *
@@ -22,6 +15,8 @@ uint64_t reserve_margin(std::optional<uint64_t> configured_mb, uint64_t host_tot
 
 uint64_t next_cap(const ReservePolicy& policy, const HostMemory& host, const MemoryReading& jobs,
                   uint64_t previous) {
+  constexpr uint64_t kLeastCap = 64 * kMebibyte;
+  constexpr uint64_t kNoise = 8 * kMebibyte;
   const uint64_t reachable = host.available + jobs.need;
   const uint64_t spare =
       reachable - std::min(reachable, reserve_margin(policy.margin_mb, host.total));
@@ -50,6 +45,7 @@ std::string largest_neighbour(const Cgroup& jobs, const std::string& name, uint6
 }
 
 uint64_t Reserve::refresh() {
+  constexpr std::chrono::milliseconds kFreshFor(250);
   const Instant now = SteadyClock::now();
   if (now < fresh_until_) return cap_;
   fresh_until_ = now + kFreshFor;

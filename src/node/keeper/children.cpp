@@ -8,13 +8,6 @@
 #include "node/keeper/task.h"
 
 namespace bulkhead::node::inline keeper {
-namespace {
-
-// Both for a dead file server: workers must neither pile up behind it nor hold up the job's end.
-constexpr size_t kMostWorkers = 8;
-constexpr std::chrono::seconds kWorkerPatience(5);
-
-}  // namespace
 
 bool Children::reap() {
   int status = 0;
@@ -41,6 +34,7 @@ void Children::start_worker(const std::function<void()>& work) {
 }
 
 void Children::tell_job(const std::string& text) {
+  constexpr size_t kMostWorkers = 8;  // they must not pile up behind a dead file server
   if (setting_.has_batch_step() && workers_.size() < kMostWorkers)
     start_worker([&] { write_to_job(setting_, text); });
 }
@@ -50,6 +44,7 @@ Wait Children::await_workers(Instant deadline) const {
 }
 
 Wait Children::end_workers() {
+  constexpr std::chrono::seconds kWorkerPatience(5);  // a dead file server must not delay the end
   Wait wait = await_workers(SteadyClock::now() + kWorkerPatience);
   wait.at_deadline = [this] {
     for (const pid_t pid : std::exchange(workers_, {})) kill(pid, SIGKILL);

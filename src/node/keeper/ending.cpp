@@ -40,9 +40,8 @@ std::string explain_stop(const StepEvidence& evidence, std::string_view subject)
   if (!stop.explanation.empty()) return stop.explanation;
   if (is_preemption(stop))
     return format("The job gave way to one of higher priority after {}{}.", after, peak);
-  if (stop.state == JobState::kRequeued) {
+  if (stop.state == JobState::kRequeued)
     return format("The job was requeued after {}{}, and will start again.", after, peak);
-  }
   if (!stop.cancelled_by) return "";
   return format("The {} was cancelled by {} after {}{}; it had hit no limit.", subject,
                 name_canceller(*stop.cancelled_by, evidence.job), after, peak);
@@ -123,8 +122,7 @@ Usage to_usage(const CellUsage& measured) {
 }
 
 void add_leftover(std::vector<Leftover>& leftovers, Leftover found) {
-  const auto same = std::find_if(leftovers.begin(), leftovers.end(),
-                                 [&](const Leftover& each) { return each.kind == found.kind; });
+  const auto same = std::ranges::find(leftovers, found.kind, &Leftover::kind);
   if (same == leftovers.end()) return leftovers.push_back(std::move(found));
   same->count += found.count;
   same->bytes += found.bytes;

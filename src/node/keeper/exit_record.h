@@ -4,10 +4,25 @@
 #include <optional>
 
 #include "node/keeper/setting.h"
-#include "node/keeper/spool_notes.h"
 #include "node/keeper/uplink.h"
 
 namespace bulkhead::node::inline keeper {
+
+// What a keeper writes into its job's spool entry, so that it is known if the keeper is killed.
+class SpoolNotes {
+ public:
+  // `bulkhead run` has no entry, and notes nothing.
+  explicit SpoolNotes(Fd entry) : entry_(std::move(entry)) {}
+
+  Result<> note(const SpoolRecord& record);
+  // `is_only_one`: the controller has all earlier steps, so their notes can go.
+  void note_step(const StepEnded& step, bool is_only_one);
+
+ private:
+  Fd entry_;
+  off_t size_ = 0;
+  off_t lasting_size_ = 0;  // only notes of steps follow this
+};
 
 class ExitRecord {
  public:

@@ -50,8 +50,7 @@ class JobClock {
     return std::chrono::duration_cast<std::chrono::milliseconds>(length).count();
   }
   std::chrono::seconds running() const {
-    const Duration all = so_far();
-    return std::chrono::seconds(all.running_ms() / 1000);
+    return std::chrono::seconds(so_far().running_ms() / 1000);
   }
   bool extend_to(std::chrono::seconds limit) { return std::exchange(limit_, limit) < limit; }
 

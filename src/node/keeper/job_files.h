@@ -6,7 +6,6 @@
 #include "base/environment.h"
 #include "base/fd.h"
 #include "node/keeper/setting.h"
-#include "node/keeper/spares.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -14,6 +13,37 @@ namespace bulkhead::node::inline keeper {
 std::string name_tmp_directory(const JobSetting& setting);
 // Sets TMPDIR, unless the submitter has.
 void describe_tmp_directory(const JobSetting& setting, Environment& environment);
+
+// A script's file or an empty TMPDIR. It goes only to the same user, who may have changed more of
+// it than its mode.
+class SpareFile {
+ public:
+  SpareFile() = default;
+  SpareFile(const SpareFile&) = delete;
+  SpareFile& operator=(const SpareFile&) = delete;
+  ~SpareFile() { drop(); }
+
+  bool keep(const std::string& path, UserId owner);
+  bool reuse_as(const std::string& path, UserId owner);
+
+ private:
+  void drop();
+
+  std::string path_;
+  UserId owner_ = 0;
+};
+
+// What a keeper carries from one job to the next while jobs come thick and fast. Making and
+// removing these costs more than a short job itself.
+struct Spares {
+  ~Spares() {
+    if (cgroups) cgroups->remove();
+  }
+
+  SpareFile script;
+  SpareFile tmp_directory;
+  std::optional<SpareCgroups> cgroups;
+};
 
 class JobFiles {
  public:

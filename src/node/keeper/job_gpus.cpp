@@ -2,17 +2,15 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "model/lists.h"
+#include "node/contain/host.h"
 
 namespace bulkhead::node::inline keeper {
 namespace {
 
 std::string gpu_list_text(GpuList gpus) {
-  std::sort(gpus.begin(), gpus.end());
-  std::vector<std::string> words;
-  for (const uint32_t gpu : gpus) words.push_back(std::to_string(gpu));
-  return join(words, ",");
+  std::ranges::sort(gpus);
+  return with_commas(gpus);
 }
 
 // A driver counts only the GPUs that the process can open. `reachable` is null if it can open all.

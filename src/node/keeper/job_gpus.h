@@ -24,7 +24,6 @@ void describe_job_gpus(const JobSetting& setting, bool is_fenced, Environment& e
 // The GPUs of a step on this node: its own, or else all of its job's.
 class StepGpus {
  public:
-  StepGpus() = default;
   static Result<StepGpus> plan(const JobSetting& setting, const NodeShare& step,
                                const AttachStep& request);
 

@@ -18,6 +18,7 @@ constexpr milliseconds kCalmTickInterval(1000);
 constexpr milliseconds kNoticeOfSuspension(250);
 // Samples are for people who watch, and a short job is gone before anyone could.
 constexpr milliseconds kFirstSampleAge(2000);
+// They feed `bulkhead top` and the page, and tell the agent that the keeper is alive.
 constexpr milliseconds kSamplePause(4000);
 
 }  // namespace

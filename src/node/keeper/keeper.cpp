@@ -11,58 +11,26 @@
 #include "wire/state_paths.h"
 
 namespace bulkhead::node::inline keeper {
-namespace {
-
-// An agent that takes no record in this time will find it in the spool.
-constexpr std::chrono::seconds kReportPatience(5);
-
-}  // namespace
 
 Keeper::Keeper(JobSetting setting, Uplink& uplink, Spares& spares, Fd entry)
     : setting_(std::move(setting)),
       uplink_(uplink),
       spares_(spares),
-      obey_([this](ToKeeper& message, auto fds) { obey(message, std::move(fds)); }),
-      compartment_(setting_.plan, setting_.facts.all_jobs),
-      clock_(setting_.time_limit_minutes()),
-      files_(setting_, spares_),
-      record_(setting_, uplink_, std::move(entry)),
-      children_(setting_, compartment_,
-                [this](StepId step, int status) { steps_.note_exit(step, status); }),
-      steps_(setting_, phase_, compartment_, clock_, children_, record_,
-             [this] { monitor_.take_alerts(); }),
-      monitor_(setting_, compartment_, clock_, steps_, uplink_),
-      requests_(setting_, compartment_, steps_, record_.spool(), uplink_),
-      scripts_(setting_, compartment_, clock_, record_),
-      teardown_(setting_, compartment_, steps_, children_, monitor_, files_, spares_, record_) {}
+      record_(setting_, uplink_, std::move(entry)) {}
 
 const ExitRecord& Keeper::run(const std::function<void()>& on_tick) {
-  for (const Phase phase : {Phase::kStarting, Phase::kRunning, Phase::kTeardown, Phase::kEpilog,
-                            Phase::kReporting, Phase::kLingering, Phase::kLeaving}) {
+  const auto go_through = [&](Phase phase, const Stages& stages) {
     phase_ = phase;
-    for (const auto& stage : begin_phase()) await(stage(), on_tick);
-  }
+    for (const auto& stage : stages) await(stage(), on_tick);
+  };
+  go_through(Phase::kStarting, start());
+  go_through(Phase::kRunning, {[this] { return start_work(); }});
+  go_through(Phase::kTeardown, teardown_.stages());
+  go_through(Phase::kEpilog, scripts_.epilog());
+  go_through(Phase::kReporting, {[this] { return report(); }});
+  go_through(Phase::kLingering, teardown_.lingering());
+  go_through(Phase::kLeaving, {[this] { return Wait{[this] { return record_.is_safe(); }}; }});
   return record_;
-}
-
-Stages Keeper::begin_phase() {
-  switch (phase_) {
-    case Phase::kStarting:
-      return start();
-    case Phase::kRunning:
-      return {[this] { return start_work(); }};
-    case Phase::kTeardown:
-      return teardown_.stages();
-    case Phase::kEpilog:
-      return scripts_.epilog();
-    case Phase::kReporting:
-      return {[this] { return report(); }};
-    case Phase::kLingering:
-      return teardown_.lingering();
-    case Phase::kLeaving:
-      return {[this] { return Wait{[this] { return record_.is_safe(); }}; }};
-  }
-  return {};
 }
 
 // The only place where a keeper waits, so in every phase it takes orders and watches its job.
@@ -142,6 +110,8 @@ Result<> Keeper::build_compartment() {
 }
 
 Wait Keeper::report() {
+  // An agent that takes no record in this time will find it in the spool.
+  constexpr std::chrono::seconds kReportPatience(5);
   record_.report(compartment_.guarantees(), compartment_.warnings());
   return {[this] { return !uplink_.is_sending(); }, SteadyClock::now() + kReportPatience};
 }

@@ -19,7 +19,6 @@ class Keeper {
   bool can_go_on(const HomeNamespaces& home);
 
  private:
-  Stages begin_phase();
   void await(const Wait& wait, const std::function<void()>& on_tick);
 
   Stages start();
@@ -37,18 +36,19 @@ class Keeper {
   JobSetting setting_;
   Uplink& uplink_;
   Spares& spares_;
-  const Uplink::Handler obey_;
+  const Uplink::Handler obey_ = std::bind_front(&Keeper::obey, this);
   Fd signals_;
-  Compartment compartment_;
-  JobClock clock_;
-  JobFiles files_;
+  Compartment compartment_{setting_.plan, setting_.facts.all_jobs};
+  JobClock clock_{setting_.time_limit_minutes()};
+  JobFiles files_{setting_, spares_};
   ExitRecord record_;
-  Children children_;
-  Steps steps_;
-  JobMonitor monitor_;
-  UserRequests requests_;
-  PrologAndEpilog scripts_;
-  Teardown teardown_;
+  Children children_{setting_, compartment_, std::bind_front(&Steps::note_exit, &steps_)};
+  Steps steps_ = Steps(setting_, phase_, compartment_, clock_, children_, record_,
+                       [this] { monitor_.take_alerts(); });
+  JobMonitor monitor_{setting_, compartment_, clock_, steps_, uplink_};
+  UserRequests requests_{setting_, compartment_, steps_, record_.spool(), uplink_};
+  PrologAndEpilog scripts_{setting_, compartment_, clock_, record_};
+  Teardown teardown_{setting_, compartment_, steps_, children_, monitor_, files_, spares_, record_};
 };
 
 }  // namespace bulkhead::node::inline keeper

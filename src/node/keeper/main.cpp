@@ -16,7 +16,7 @@
 #include "node/contain/processes.h"
 #include "node/hardware/gpu_probe.h"
 #include "node/keeper/keeper.h"
-#include "node/keeper/task_launch.h"
+#include "node/keeper/task.h"
 #include "node/mpi/pmix_server.h"
 #include "tunnel/node_end.h"
 #include "wire/codec.h"
@@ -131,7 +131,7 @@ class Spawner {
 };
 
 Result<> serve(const std::vector<std::string>& words) {
-  const auto divider = std::find(words.begin(), words.end(), "--");
+  const auto divider = std::ranges::find(words, "--");
   if (divider == words.end()) return fail("this program is started by 'bulkhead agent'");
   BH_LET(Fd agent, duplicate(STDIN_FILENO));
   close(STDIN_FILENO);
@@ -160,10 +160,10 @@ Result<> serve(const std::vector<std::string>& words) {
 }  // namespace bulkhead::node::inline keeper
 
 int main(int argc, char** argv) {
-  if (argc == 1 && std::string_view(argv[0]) == bulkhead::node::kPmixServerName)
-    bulkhead::node::run_pmix_server();
-  if (argc == 2 && argv[1] == bulkhead::node::kGpuProbeOption) return bulkhead::node::print_gpus();
-  const auto outcome = bulkhead::node::serve({argv + 1, argv + argc});
+  using namespace bulkhead::node;
+  if (argc == 1 && std::string_view(argv[0]) == kPmixServerName) run_pmix_server();
+  if (argc == 2 && argv[1] == kGpuProbeOption) return print_gpus();
+  const auto outcome = serve({argv + 1, argv + argc});
   if (!outcome) fprintf(stderr, "bulkhead-keeper: %s\n", outcome.error().message.c_str());
   return outcome ? 0 : 1;
 }

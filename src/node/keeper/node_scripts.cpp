@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -31,7 +30,7 @@ constexpr std::chrono::seconds kRunnerPatience(5);  // more than those and its k
 std::vector<std::string> matches_of(const std::string& pattern) {
   if (pattern.find_first_of("*?[") == std::string::npos) return {pattern};
   std::vector<std::string> paths = files_matching(pattern);
-  std::reverse(paths.begin(), paths.end());
+  std::ranges::reverse(paths);
   return paths;
 }
 
@@ -89,8 +88,8 @@ class ScriptRunner {
 
   void read_output() {
     std::string block(kKeptOutput, '\0');
-    output_.append(block, 0,
-                   std::max<ssize_t>(0, read(printed_.get(), block.data(), block.size())));
+    const ssize_t count = read(printed_.get(), block.data(), block.size());
+    if (count > 0) output_.append(block, 0, count);
     output_.erase(0, output_.size() - std::min(output_.size(), kKeptOutput));
   }
 
@@ -104,17 +103,15 @@ class ScriptRunner {
 
   // Returns whether none is left.
   bool await_children(Instant deadline, int interrupt = -1) {
-    for (bool is_interrupted = false;;) {
-      pid_t pid = 0;
-      while ((pid = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
-      }
-      if (pid < 0 || is_interrupted || SteadyClock::now() >= deadline) return pid < 0;
+    for (bool is_interrupted = false; reap_children();) {
+      if (is_interrupted || SteadyClock::now() >= deadline) return false;
       PollSet set;
       set.add(children_.get(), POLLIN, [this] { take_signal(children_.get()); });
       set.add(interrupt, POLLIN, [&] { is_interrupted = true; });
       watch_output(set);
       set.wait(deadline);
     }
+    return true;
   }
 
   std::string end_strays() {
@@ -137,10 +134,10 @@ class ScriptRunner {
 }  // namespace
 
 NodeScripts::NodeScripts(const NodeScriptPlan& plan)
-    : runner_(ChildProcess::Streaming(), [&](int report) { ScriptRunner(plan).run(report); }),
-      deadline_(plan.limit_seconds == 0
-                    ? kNever
-                    : SteadyClock::now() + std::chrono::seconds(plan.limit_seconds)) {}
+    : runner_(ChildProcess::Streaming(), [&](int report) { ScriptRunner(plan).run(report); }) {
+  if (plan.limit_seconds != 0)
+    deadline_ = SteadyClock::now() + std::chrono::seconds(plan.limit_seconds);
+}
 
 bool NodeScripts::scripts_have_ended() {
   return has_ended() || runner_.received().find('\n') != std::string::npos;
@@ -180,7 +177,7 @@ std::string NodeScripts::strays() {
 }
 
 ShmChanges::ShmChanges() : names_before_(list_directory("/dev/shm")) {
-  std::sort(names_before_.begin(), names_before_.end());
+  std::ranges::sort(names_before_);
   clock_gettime(CLOCK_REALTIME_COARSE, &since_);  // no file's time is before this clock's
 }
 
@@ -190,7 +187,7 @@ std::vector<std::string> ShmChanges::find(UserId owner) const {
     struct stat status {};
     if (lstat(("/dev/shm/" + name).c_str(), &status) != 0) return true;
     if (status.st_uid != owner && status.st_uid != geteuid()) return true;
-    if (!std::binary_search(names_before_.begin(), names_before_.end(), name)) return false;
+    if (!std::ranges::binary_search(names_before_, name)) return false;
     return !S_ISDIR(status.st_mode) || std::tie(status.st_ctim.tv_sec, status.st_ctim.tv_nsec) <
                                            std::tie(since_.tv_sec, since_.tv_nsec);
   });

@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include <ctime>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -49,7 +48,7 @@ class NodeScripts {
   void signal(int number);
 
   ChildProcess runner_;
-  Instant deadline_;
+  Instant deadline_ = kNever;
 };
 
 // Finds what a Prolog puts into the host's /dev/shm.

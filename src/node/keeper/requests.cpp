@@ -1,10 +1,15 @@
 #include "node/keeper/requests.h"
 
-#include <iterator>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <cstdio>
+
+#include "base/files.h"
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "node/keeper/copy_file.h"
 #include "node/keeper/task.h"
 #include "wire/codec.h"
 #include "wire/login_protocol.h"
@@ -12,6 +17,7 @@
 namespace bulkhead::node::inline keeper {
 namespace {
 
+constexpr size_t kBlockSize = size_t{64} << 10;
 constexpr size_t kSrunDescriptors = 4;
 constexpr size_t kVisitorDescriptors = 2;
 constexpr size_t kMostEarlyAttachments = 256;  // each holds descriptors
@@ -19,6 +25,50 @@ constexpr size_t kMostCopies = 16;             // each is a process with a cgrou
 
 const Refusal kNotRunning{RefusalKind::kAlreadyEnded, "The step is not running"};
 const Refusal kNotYet{RefusalKind::kUnavailable, "The job is suspended, starting or busy"};
+
+timespec time_at(int64_t nanoseconds) {
+  constexpr int64_t kSecond = 1'000'000'000;
+  const int64_t fraction = (nanoseconds % kSecond + kSecond) % kSecond;
+  return {(nanoseconds - fraction) / kSecond, fraction};
+}
+
+Result<> fill(int source, const Fd& target, const CopyFile& request) {
+  std::string block(kBlockSize, '\0');
+  for (uint64_t left = request.size; left > 0;) {
+    const ssize_t count = read(source, block.data(), std::min<uint64_t>(left, block.size()));
+    if (count <= 0) return fail("the file ended {} bytes early", left);
+    BH_TRY(write_all(target.get(), std::string_view(block).substr(0, count)));
+    left -= count;
+  }
+  const timespec times[] = {time_at(request.access_ns), time_at(request.change_ns)};
+  if (fchmod(target.get(), request.mode & 0777) != 0 ||
+      (request.keeps_times && futimens(target.get(), times) != 0)) {
+    return fail_errno("cannot set the file's mode and times");
+  }
+  return {};
+}
+
+// Writes sbcast's file from the pipe `source`. It appears under its name whole or not at all.
+Result<> copy_file(int source, const CopyFile& request) {
+  const std::string& path = request.path;
+  const auto refuse = [&](int code) { return system_failure(code, "cannot write " + path); };
+  if (!request.replaces && exists(path)) return refuse(EEXIST);
+  const std::string draft = format("{}/.sbcast.{}", parent_of(path), random_text(10));
+  // Where the file system can, the copy has no name until it is whole, so a kill leaves nothing.
+  Result<Fd> target = Fd(open(parent_of(path).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600));
+  const bool is_nameless = static_cast<bool>(*target);
+  if (!is_nameless) target = open_file(draft, O_WRONLY | O_CREAT | O_EXCL);
+  if (!target) return refuse(target.error().system_code);
+  Result<> outcome = fill(source, *target, request);
+  const std::string handle = format("/proc/self/fd/{}", target->get());
+  if (outcome && is_nameless &&
+      linkat(AT_FDCWD, handle.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    outcome = refuse(errno);
+  }
+  if (outcome && rename(draft.c_str(), path.c_str()) != 0) outcome = refuse(errno);
+  if (!outcome) unlink(draft.c_str());
+  return outcome;
+}
 
 }  // namespace
 
@@ -113,8 +163,7 @@ void UserRequests::admit_login(const AdoptFor& login, std::vector<Fd> descriptor
     (void)spool_.note({LoginAdmitted{}});
     unset_variable(reply.variables, "PATH");
     ways_in = std::move(entrance->cgroups);
-    std::move(entrance->namespaces.begin(), entrance->namespaces.end(),
-              std::back_inserter(ways_in));
+    for (Fd& space : entrance->namespaces) ways_in.push_back(std::move(space));
   }
   Channel module(std::move(descriptors[0]));
   module.queue(reply.pack(), std::move(ways_in));

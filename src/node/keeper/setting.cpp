@@ -31,17 +31,15 @@ uint64_t percent_of(uint64_t bytes, double percent) {
 std::string find_tmp_base() {
   for (const char* path : {"/tmp", "/var/tmp"}) {
     struct statfs status {};
-    if (statfs(path, &status) == 0 && status.f_type != TMPFS_MAGIC && access(path, W_OK) == 0) {
+    if (statfs(path, &status) == 0 && status.f_type != TMPFS_MAGIC && access(path, W_OK) == 0)
       return path;
-    }
   }
   return "/tmp";
 }
 
 // NVIDIA's Multi-Process Service works through the node's own shared memory.
 bool uses_mps(const JobSetting& setting) {
-  const std::vector<Counted>& gres = setting.share().gres;
-  return std::any_of(gres.begin(), gres.end(), [](const Counted& g) { return g.name == "mps"; }) ||
+  return std::ranges::count(setting.share().gres, "mps", &Counted::name) != 0 ||
          ('\0' + setting.start.launch.environment).find("\0CUDA_MPS_PIPE_DIRECTORY="sv) !=
              std::string::npos;
 }

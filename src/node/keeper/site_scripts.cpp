@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "base/files.h"
 #include "base/run_program.h"
@@ -21,7 +20,6 @@ namespace bulkhead::node::inline keeper {
 namespace {
 
 constexpr size_t kLongestUserEntry = 8192;
-
 constexpr std::chrono::seconds kUserEpilogLimit(10);
 constexpr uint32_t kDefaultLoginSeconds = 120;
 
@@ -42,6 +40,8 @@ void follow_instructions(std::string_view output, Environment& environment) {
   }
 }
 
+}  // namespace
+
 void run_task_prolog(std::string_view name, const std::string& path, Environment& environment) {
   if (path.empty()) return;
   ProgramCall call{.path = path, .environment = environment, .output = ProgramOutput::kCaptured};
@@ -55,8 +55,6 @@ void run_task_prolog(std::string_view name, const std::string& path, Environment
   (void)write_all(STDERR_FILENO, text);
   _exit(status);
 }
-
-}  // namespace
 
 Environment node_script_environment(const JobSetting& setting, const Outcome* outcome) {
   const JobSpec& spec = setting.spec();
@@ -93,12 +91,6 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
            !name.ends_with("_PER_NODE");
   });
   return environment;
-}
-
-void run_task_prologs(const JobSetting& setting, const std::string& users,
-                      Environment& environment) {
-  run_task_prolog("TaskProlog", setting.start.site.scripts.task_prolog, environment);
-  run_task_prolog("--task-prolog", users, environment);
 }
 
 void run_task_epilogs(const JobSetting& setting, const std::string& users,

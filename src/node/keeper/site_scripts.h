@@ -3,7 +3,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "node/keeper/setting.h"
 
@@ -12,10 +11,9 @@ namespace bulkhead::node::inline keeper {
 // What a Prolog is told or, given the job's outcome, an Epilog.
 Environment node_script_environment(const JobSetting& setting, const Outcome* outcome);
 
-// In a task, just before its program: runs the site's TaskProlog and then the user's, and does what
-// their "export", "unset" and "print" lines say. If one fails, the task exits with its status.
-void run_task_prologs(const JobSetting& setting, const std::string& users,
-                      Environment& environment);
+// In a task, just before its program: runs one, unless `path` is empty, and does what its "export",
+// "unset" and "print" lines say. If it fails, the task exits with its status.
+void run_task_prolog(std::string_view name, const std::string& path, Environment& environment);
 // The user's, then the site's.
 void run_task_epilogs(const JobSetting& setting, const std::string& users, Environment environment);
 

@@ -29,15 +29,7 @@ constexpr std::chrono::seconds kPmixServerPatience(30);
 
 class StepHelper {
  public:
-  StepHelper(const StepLaunch& launch, const StepTasks& tasks)
-      : launch_(launch),
-        tasks_(tasks),
-        streams_(launch, tasks),
-        srun_{Channel(Fd(launch.control))},
-        keeper_{Channel(duplicate(launch.report).value_or(Fd()))},
-        mpi_(launch.request.mpi, tasks.world(), tasks.environment(), [this](MpiExchange message) {
-          srun_.channel.queue(encode(StepControl{std::move(message)}));
-        }) {}
+  StepHelper(const StepLaunch& launch, const StepTasks& tasks) : launch_(launch), tasks_(tasks) {}
 
   Result<> run() {
     BH_LET(children_, open_signal_queue({SIGCHLD}));
@@ -47,7 +39,9 @@ class StepHelper {
     sigpending(&pending);
     if (sigismember(&pending, SIGTERM) == 1) signal_tasks({SIGTERM});
     while (!running_.empty() || !epilogs_.empty()) wait_once(kNever);
-    close_mpi();
+    mpi_.close();
+    const Instant give_up = SteadyClock::now() + kPmixServerPatience;
+    while (mpi_.has_server() && SteadyClock::now() < give_up) wait_once(give_up);
     kill_strays();
     mpi_.remove_files();
     (void)write_all(launch_.report, framed(encode(report_)));
@@ -195,12 +189,6 @@ class StepHelper {
     }
   }
 
-  void close_mpi() {
-    mpi_.close();
-    const Instant give_up = SteadyClock::now() + kPmixServerPatience;
-    while (mpi_.has_server() && SteadyClock::now() < give_up) wait_once(give_up);
-  }
-
   void kill_strays() {
     if (!reap()) return;
     const std::vector<pid_t> strays = descendants_of(getpid());
@@ -214,10 +202,13 @@ class StepHelper {
 
   const StepLaunch& launch_;
   const StepTasks& tasks_;
-  TaskStreams streams_;
-  Peer srun_;
-  Peer keeper_;
-  StepMpi mpi_;
+  TaskStreams streams_{launch_, tasks_};
+  Peer srun_{Channel(Fd(launch_.control))};
+  Peer keeper_{Channel(duplicate(launch_.report).value_or(Fd()))};
+  StepMpi mpi_{launch_.request.mpi, tasks_.world(), tasks_.environment(),
+               [this](MpiExchange message) {
+                 srun_.channel.queue(encode(StepControl{std::move(message)}));
+               }};
   std::list<Peer> viewers_;
   std::map<uint32_t, Typed> typed_;  // by task
   Fd children_;

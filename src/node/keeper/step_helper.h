@@ -3,8 +3,6 @@
 // through a restart of the agent.
 #pragma once
 
-#include <vector>
-
 #include "node/keeper/setting.h"
 
 namespace bulkhead::node::inline keeper {

@@ -43,8 +43,7 @@ Result<> StepRun::start(const JobSetting& setting, Compartment& compartment, con
   BH_LET(Pipe line, make_report_line(is_sruns()));
   const int report_end = line.write_end.get();
   const auto abandon = [&](const Error& error) { abandon_launch(report_end, error); };
-  const auto is_here = [&](const NodeShare& each) { return each.node == setting.share().node; };
-  const auto found = std::find_if(step.shares.begin(), step.shares.end(), is_here);
+  const auto found = std::ranges::find(step.shares, setting.share().node, &NodeShare::node);
   const NodeShare share = found == step.shares.end() ? NodeShare() : *found;
   BH_LET(first, compartment.open_cell(step.id, setting.limit_for(share.memory_mb), !is_script(),
                                       abandon, files_hidden_from_step(setting, share.gpus)));

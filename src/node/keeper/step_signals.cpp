@@ -6,26 +6,20 @@
 #include "node/contain/processes.h"
 
 namespace bulkhead::node::inline keeper {
-namespace {
-
-// A busy process with a handler cannot be told from one that is inside it.
-constexpr std::chrono::seconds kLongestSigcontHandler(1);
-
-}  // namespace
 
 // srun would pass the signal on, and its tasks would get it twice.
 void StepSignals::send(const StepRun& run, int signal) const {
   if (!run.started) return;
   for (const pid_t pid : compartment_.processes(run.step.id)) {
     const auto is_srun = [&](const auto& other) { return other.second.srun == pid; };
-    if (signal == SIGKILL || std::none_of(runs_.begin(), runs_.end(), is_srun)) kill(pid, signal);
+    if (signal == SIGKILL || std::ranges::none_of(runs_, is_srun)) kill(pid, signal);
   }
 }
 
 // Parents stop first and go on last, so that no shell sees its children stopped.
 void StepSignals::send_to_every_process(int signal) const {
   const auto signal_each = [&](std::vector<pid_t> pids) {
-    if (signal == SIGCONT) std::reverse(pids.begin(), pids.end());
+    if (signal == SIGCONT) std::ranges::reverse(pids);
     for (const pid_t pid : pids) kill(pid, signal);
   };
   for (const auto& [id, run] : runs_) {
@@ -46,6 +40,8 @@ void StepSignals::send_warnings_when_due(const JobClock& clock) {
 }
 
 void StepSignals::begin_term(StepRun& run) {
+  // A busy process with a handler cannot be told from one that is inside it.
+  constexpr std::chrono::seconds kLongestSigcontHandler(1);
   send(run, SIGCONT);
   run.awaits_term = true;
   term_at_ = SteadyClock::now();
@@ -59,13 +55,12 @@ void StepSignals::send_term_when_due() {
   const Instant now = SteadyClock::now();
   if (now < term_at_) return;
   const auto is_handling = [this](const auto& entry) {
-    if (!entry.second.awaits_term || !entry.second.started) return false;
-    const std::vector<pid_t> pids = compartment_.processes(entry.first);
-    return std::any_of(pids.begin(), pids.end(),
-                       [](pid_t pid) { return may_be_handling(pid, SIGCONT); });
+    return entry.second.awaits_term && entry.second.started &&
+           std::ranges::any_of(compartment_.processes(entry.first),
+                               [](pid_t pid) { return may_be_handling(pid, SIGCONT); });
   };
   term_at_ = now + kKillPause;
-  if (now < term_by_ && std::any_of(runs_.begin(), runs_.end(), is_handling)) return;
+  if (now < term_by_ && std::ranges::any_of(runs_, is_handling)) return;
   term_at_ = term_by_ = kNever;
   for (auto& [id, run] : runs_) {
     if (!std::exchange(run.awaits_term, false)) continue;

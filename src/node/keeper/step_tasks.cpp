@@ -15,23 +15,22 @@
 #include "node/contain/host.h"
 #include "node/keeper/site_scripts.h"
 #include "node/keeper/task.h"
-#include "node/keeper/task_launch.h"
 
 namespace bulkhead::node::inline keeper {
-namespace {
 
-std::string with_commas(const std::vector<uint32_t>& numbers) {
-  std::vector<std::string> words;
-  for (const uint32_t number : numbers) words.push_back(std::to_string(number));
-  return join(words, ",");
+StepTasks::StepTasks(const JobSetting& setting, const StepLaunch& launch)
+    : setting_(setting), launch_(launch) {
+  while (share().node != setting.share().node) ++node_index_;
+  world_ = {
+      .name = launch_.request.mpi.world,
+      .own_node = node_index_,
+      .directory = format("{}/pmix{}.{}", setting_.tmp_as_seen(), launch_.step.id, random_text(6))};
+  for (std::vector<uint32_t>& ranks : tasks_by_node(launch_.step))
+    world_.nodes.push_back({launch_.step.shares[world_.nodes.size()].node, std::move(ranks)});
 }
-
-}  // namespace
 
 Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& launch) {
   StepTasks tasks(setting, launch);
-  while (tasks.share().node != setting.share().node) ++tasks.node_index_;
-  tasks.place_ranks();
   const size_t programs = launch.request.programs.size();
   if (programs != 0 && programs != tasks.numbers().size())
     return fail("there are {} programs for {} tasks", programs, tasks.numbers().size());
@@ -39,15 +38,6 @@ Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& l
   BH_LET(tasks.gpus_, StepGpus::plan(setting, tasks.share(), launch.request));
   tasks.describe_step();
   return tasks;
-}
-
-void StepTasks::place_ranks() {
-  world_ = {
-      .name = launch_.request.mpi.world,
-      .own_node = node_index_,
-      .directory = format("{}/pmix{}.{}", setting_.tmp_as_seen(), launch_.step.id, random_text(6))};
-  for (std::vector<uint32_t>& ranks : tasks_by_node(launch_.step))
-    world_.nodes.push_back({launch_.step.shares[world_.nodes.size()].node, std::move(ranks)});
 }
 
 Result<> StepTasks::bind() {
@@ -103,11 +93,11 @@ void StepTasks::describe_step() {
   if (!request.cpu_binding.empty()) {
     const char* voice = binding_.verbose ? "verbose" : "quiet";
     const std::string_view type = name_of(binding_.target);
-    more.insert(
-        more.end(),
-        {format("SLURM_CPU_BIND={}{}{}{}", voice, type.empty() ? "" : ",", type, binding_.list),
-         format("SLURM_CPU_BIND_VERBOSE={}", voice), format("SLURM_CPU_BIND_TYPE={}", type),
-         "SLURM_CPU_BIND_LIST=" + binding_.list});
+    more.push_back(
+        format("SLURM_CPU_BIND={}{}{}{}", voice, type.empty() ? "" : ",", type, binding_.list));
+    more.push_back(format("SLURM_CPU_BIND_VERBOSE={}", voice));
+    more.push_back(format("SLURM_CPU_BIND_TYPE={}", type));
+    more.push_back("SLURM_CPU_BIND_LIST=" + binding_.list);
   }
   if (request.keeps_counts) {
     for (const char* name :
@@ -130,10 +120,10 @@ std::string StepTasks::path_for(const std::string& pattern, uint32_t task) const
 }
 
 Environment StepTasks::environment_of(uint32_t local, pid_t pid) const {
-  Environment own = {format("SLURM_PROCID={}", numbers()[local]), format("SLURM_LOCALID={}", local),
-                     format("SLURM_TASK_PID={}", pid)};
   Environment environment = environment_;
-  overlay_variables(environment, std::move(own));
+  overlay_variables(environment,
+                    {format("SLURM_PROCID={}", numbers()[local]), format("SLURM_LOCALID={}", local),
+                     format("SLURM_TASK_PID={}", pid)});
   gpus_.describe_to_task(local, environment);
   return environment;
 }

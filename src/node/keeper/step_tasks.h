@@ -30,11 +30,9 @@ class StepTasks {
   [[noreturn]] void run_epilog(uint32_t local, pid_t task_pid) const;
 
  private:
-  StepTasks(const JobSetting& setting, const StepLaunch& launch)
-      : setting_(setting), launch_(launch) {}
+  StepTasks(const JobSetting& setting, const StepLaunch& launch);
 
   const NodeShare& share() const { return launch_.step.shares[node_index_]; }
-  void place_ranks();
   Result<> bind();
   void describe_step();
   Environment environment_of(uint32_t local, pid_t pid) const;

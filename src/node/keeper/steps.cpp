@@ -25,18 +25,6 @@ StepEvidence failed_launch(std::string error) {
 
 }  // namespace
 
-Steps::Steps(const JobSetting& setting, const Phase& phase, Compartment& compartment,
-             JobClock& clock, Children& children, ExitRecord& record,
-             std::function<void()> take_alerts)
-    : setting_(setting),
-      phase_(phase),
-      compartment_(compartment),
-      clock_(clock),
-      children_(children),
-      record_(record),
-      take_alerts_(std::move(take_alerts)),
-      signals_(compartment, runs_) {}
-
 Readiness Steps::readiness() const {
   if (record_.ending() || work_is_over()) return Readiness::kEnding;
   if (clock_.is_suspended()) return Readiness::kSuspended;

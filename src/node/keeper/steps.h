@@ -1,8 +1,6 @@
 // A job's steps on this node, its script among them: starts, signals, stops and closes them.
 #pragma once
 
-#include <map>
-
 #include "node/keeper/children.h"
 #include "node/keeper/exit_record.h"
 #include "node/keeper/job_clock.h"
@@ -17,7 +15,15 @@ class Steps {
  public:
   // `take_alerts` is called as a step closes, so that srun hears of them with its end.
   Steps(const JobSetting& setting, const Phase& phase, Compartment& compartment, JobClock& clock,
-        Children& children, ExitRecord& record, std::function<void()> take_alerts);
+        Children& children, ExitRecord& record, std::function<void()> take_alerts)
+      : setting_(setting),
+        phase_(phase),
+        compartment_(compartment),
+        clock_(clock),
+        children_(children),
+        record_(record),
+        take_alerts_(std::move(take_alerts)),
+        signals_(compartment, runs_) {}
 
   bool job_has_begun() const { return phase_ != Phase::kStarting; }
   Readiness readiness() const;

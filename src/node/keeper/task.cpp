@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,23 +16,60 @@
 #include "base/users.h"
 #include "model/file_pattern.h"
 #include "model/job_environment.h"
+#include "model/lists.h"
 #include "node/contain/host.h"
 #include "node/keeper/site_scripts.h"
-#include "node/keeper/task_launch.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
 
 namespace bulkhead::node::inline keeper {
 namespace {
 
-constexpr size_t kLongestLaunchError = 2000;  // one atomic write to a pipe
+constexpr size_t kLongestLaunchError = 2000;    // one atomic write to a pipe
+constexpr rlim_t kOrdinaryOpenFiles = 131'072;  // as under Slurm's unit
+
+void set_soft_limit(uint32_t resource, rlim_t value) {
+  const auto which = static_cast<__rlimit_resource>(resource);
+  rlimit limit{};
+  if (getrlimit(which, &limit) != 0) return;
+  limit.rlim_cur = std::min(value, limit.rlim_max);
+  setrlimit(which, &limit);
+}
+
+void bind_to(const std::vector<uint32_t>& cpus) {
+  if (cpus.empty()) return;
+  std::vector<cpu_set_t> mask(std::ranges::max(cpus) / CPU_SETSIZE + 1);
+  const size_t size = mask.size() * sizeof(cpu_set_t);
+  for (const uint32_t cpu : cpus) CPU_SET_S(cpu, size, mask.data());
+  sched_setaffinity(0, size, mask.data());
+}
+
+void limit_address_space(const JobSetting& setting) {
+  const uint32_t percent = setting.policy().virtual_size_percent;
+  const auto requested = setting.plan.memory.requested;
+  if (percent == 0 || !requested) return;
+  const rlimit limit{*requested / 100 * percent, *requested / 100 * percent};
+  setrlimit(RLIMIT_AS, &limit);
+}
+
+void adopt_process_settings(const JobSetting& setting, const ProcessSettings* process,
+                            const std::vector<uint32_t>& cpus) {
+  bind_to(cpus);
+  limit_address_space(setting);
+  if (process == nullptr) return;
+  umask(process->umask);
+  set_soft_limit(RLIMIT_NOFILE, kOrdinaryOpenFiles);
+  for (const SoftLimit& limit : process->limits) {
+    if (!holds(setting.policy().unpropagated_limits, limit.resource))
+      set_soft_limit(limit.resource, limit.value);
+  }
+}
 
 Result<> check_not_hidden(const JobSetting& setting, const std::string& path) {
-  const std::vector<std::string>& shown = setting.isolation.shown_in_shm;
   const auto has_it = [&](const std::string& top) { return (path + "/").starts_with(top + "/"); };
   if (!setting.isolation.shm || !(path + "/").starts_with("/dev/shm/") ||
       path.starts_with(setting.start.state_directory + "/") ||
-      std::any_of(shown.begin(), shown.end(), has_it))
+      std::ranges::any_of(setting.isolation.shown_in_shm, has_it))
     return {};
   return fail(
       "cannot use {}: the job has a /dev/shm of its own, which starts empty and goes with it; "
@@ -98,19 +136,53 @@ Result<> start_batch_script(const JobSetting& setting) {
 
 }  // namespace
 
+void lift_soft_limits() {
+  for (const uint32_t resource : {RLIMIT_CPU, RLIMIT_CORE, RLIMIT_STACK, RLIMIT_MEMLOCK})
+    set_soft_limit(resource, RLIM_INFINITY);
+}
+
+Error TaskLaunch::execute(const JobSetting& setting) {
+  adopt_process_settings(setting, process, cpus);
+  if (once_bound) once_bound();
+  run_task_prolog("TaskProlog", setting.start.site.scripts.task_prolog, environment);
+  run_task_prolog("--task-prolog", users_prolog, environment);
+  const bool is_script = !interpreter.empty();
+  const auto exec = [&] {
+    std::vector<char*> variables = c_strings(environment);
+    // execvp() is to search the task's own PATH.
+    char** const before = std::exchange(environ, variables.data());
+    (is_script ? execv : execvp)(command[0].c_str(), c_strings(command).data());
+    environ = before;
+    return fail_errno("{} {}",
+                      is_script ? "cannot run the script's interpreter" : "execve():", command[0])
+        .value();
+  };
+  Error error = exec();
+  if (is_script) {
+    // The spool may be on a file system that runs no programs.
+    command.insert(command.begin(), interpreter.begin(), interpreter.end());
+    return exec();
+  }
+  // As in Slurm, srun's working directory comes after the PATH.
+  if (!setting.foreground && error.system_code == ENOENT &&
+      command[0].find('/') == std::string::npos) {
+    command[0].insert(0, "./");
+    exec();
+  }
+  return error;
+}
+
 Result<> become_owner(const JobSetting& setting) {
   const JobSpec& spec = setting.spec();
   setsid();
   expose_to_oom_killer();
-  if (geteuid() != 0) {
+  if (geteuid() != 0)
     return spec.uid == geteuid() ? Result<>() : fail("only root can run another user's job");
-  }
   const std::vector<uint32_t>& groups = setting.start.groups;
   // In a user namespace, root may be unable to change groups, and then has no other user either.
   const bool grouped = setgroups(groups.size(), groups.data()) == 0 || spec.uid == 0;
-  if (!grouped || setgid(spec.gid) != 0 || !give_up_root(spec.uid, spec.uid)) {
+  if (!grouped || setgid(spec.gid) != 0 || !give_up_root(spec.uid, spec.uid))
     return fail_errno("cannot become the user {}", spec.user);
-  }
   return {};
 }
 

@@ -9,20 +9,10 @@
 #include <cstring>
 
 namespace bulkhead::node::inline keeper {
-namespace {
 
-bool keeps_lines_whole(const AttachStep& request, const StepTasks& tasks) {
-  return !request.unbuffered && (request.label || tasks.numbers().size() > 1);
+bool TaskStreams::keeps_lines_whole() const {
+  return !request_.unbuffered && (request_.label || tasks_.numbers().size() > 1);
 }
-
-}  // namespace
-
-TaskStreams::TaskStreams(const StepLaunch& launch, const StepTasks& tasks)
-    : launch_(launch),
-      request_(launch.request),
-      tasks_(tasks),
-      output_(Fd(launch.output), keeps_lines_whole(request_, tasks) && !request_.terminal),
-      errors_(Fd(launch.errors), keeps_lines_whole(request_, tasks)) {}
 
 Result<std::array<Fd, 3>> TaskStreams::open(uint32_t task) {
   std::array<Fd, 3> streams;

@@ -14,7 +14,7 @@ namespace bulkhead::node::inline keeper {
 
 class TaskStreams {
  public:
-  TaskStreams(const StepLaunch& launch, const StepTasks& tasks);
+  TaskStreams(const StepLaunch& launch, const StepTasks& tasks) : launch_(launch), tasks_(tasks) {}
 
   Result<std::array<Fd, 3>> open(uint32_t task);
   void watch(PollSet& set);
@@ -27,6 +27,7 @@ class TaskStreams {
   Audience& audience() { return audience_; }
 
  private:
+  bool keeps_lines_whole() const;
   Result<> feed(Fd sink);
   Merger::Tap tap(uint32_t task, bool is_error);
   Result<Fd> open_input_of(uint32_t task);
@@ -34,11 +35,11 @@ class TaskStreams {
   Result<> open_terminal(const TerminalSettings& settings);
 
   const StepLaunch& launch_;
-  const AttachStep& request_;
+  const AttachStep& request_ = launch_.request;
   const StepTasks& tasks_;
   std::optional<Splitter> input_;
-  Merger output_;
-  Merger errors_;
+  Merger output_{Fd(launch_.output), keeps_lines_whole() && !request_.terminal};
+  Merger errors_{Fd(launch_.errors), keeps_lines_whole()};
   std::set<std::string> opened_;
   Fd terminal_;        // the master
   Fd tasks_terminal_;  // kept open, so that the master sees no hang-up while the task runs

@@ -11,23 +11,6 @@
 #include "node/keeper/task.h"
 
 namespace bulkhead::node::inline keeper {
-namespace {
-
-constexpr uint32_t kTaskEpilogSeconds = 300;  // where the site has set no limit
-
-}  // namespace
-
-Teardown::Teardown(const JobSetting& setting, Compartment& compartment, Steps& steps,
-                   Children& children, JobMonitor& monitor, JobFiles& files, Spares& spares,
-                   ExitRecord& record)
-    : setting_(setting),
-      compartment_(compartment),
-      steps_(steps),
-      children_(children),
-      monitor_(monitor),
-      files_(files),
-      spares_(spares),
-      record_(record) {}
 
 Stages Teardown::stages() {
   Stages stages;
@@ -56,6 +39,7 @@ Wait Teardown::kill_the_rest() {
 }
 
 Wait Teardown::run_task_epilog() {
+  constexpr uint32_t kTaskEpilogSeconds = 300;  // where the site has set no limit
   const std::optional<StepEnded>& script = record_.script();
   if (!script || script->outcome.cause == Cause::kLaunchFailure || gave_up_killing()) return {};
   const uint32_t seconds = setting_.start.site.scripts.epilog_seconds;
@@ -136,10 +120,6 @@ Wait Teardown::kill_until(const std::function<bool()>& all_are_gone) {
     return false;
   };
   return {kill_again, time_to_give_up(), [this] { gave_up_killing_ = true; }, kKillPause};
-}
-
-Instant Teardown::time_to_give_up() const {
-  return SteadyClock::now() + std::chrono::seconds(setting_.policy().unkillable_seconds);
 }
 
 void Teardown::name_unkillable_processes() {

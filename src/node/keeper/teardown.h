@@ -9,7 +9,15 @@ namespace bulkhead::node::inline keeper {
 class Teardown {
  public:
   Teardown(const JobSetting& setting, Compartment& compartment, Steps& steps, Children& children,
-           JobMonitor& monitor, JobFiles& files, Spares& spares, ExitRecord& record);
+           JobMonitor& monitor, JobFiles& files, Spares& spares, ExitRecord& record)
+      : setting_(setting),
+        compartment_(compartment),
+        steps_(steps),
+        children_(children),
+        monitor_(monitor),
+        files_(files),
+        spares_(spares),
+        record_(record) {}
 
   Stages stages();
   // After the report, for processes that could not be killed. The agent gives back what they hold
@@ -30,7 +38,9 @@ class Teardown {
 
   Wait kill_until(const std::function<bool()>& all_are_gone);
   void name_unkillable_processes();
-  Instant time_to_give_up() const;
+  Instant time_to_give_up() const {
+    return SteadyClock::now() + std::chrono::seconds(setting_.policy().unkillable_seconds);
+  }
 
   const JobSetting& setting_;
   Compartment& compartment_;

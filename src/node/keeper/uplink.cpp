@@ -4,14 +4,6 @@
 #include "wire/unix_socket.h"
 
 namespace bulkhead::node::inline keeper {
-namespace {
-
-constexpr std::chrono::milliseconds kRetryPause(200);
-
-}  // namespace
-
-Uplink::Uplink(Channel channel, std::string socket_path, AttemptId attempt)
-    : channel_(std::move(channel)), path_(std::move(socket_path)), attempt_(attempt) {}
 
 void Uplink::watch(PollSet& set, const Handler& handler) {
   if (SteadyClock::now() >= next_try()) reconnect();
@@ -39,6 +31,7 @@ void Uplink::receive(const Handler& handler) {
 }
 
 void Uplink::reconnect() {
+  constexpr std::chrono::milliseconds kRetryPause(200);
   next_try_ = SteadyClock::now() + kRetryPause;
   auto socket = connect_to(path_);
   if (!socket) return;
@@ -66,11 +59,5 @@ void Uplink::report(AttemptEnded record) {
 }
 
 void Uplink::report(Lingering held) { send({lingering_.emplace(std::move(held))}); }
-
-std::vector<StepEnded> Uplink::unacknowledged_steps() const {
-  std::vector<StepEnded> steps;
-  for (const auto& [id, step] : steps_) steps.push_back(step);
-  return steps;
-}
 
 }  // namespace bulkhead::node::inline keeper

@@ -18,7 +18,8 @@ class Uplink {
 
   // For `bulkhead run`, which has no agent.
   Uplink() = default;
-  Uplink(Channel channel, std::string socket_path, AttemptId attempt);
+  Uplink(Channel channel, std::string socket_path, AttemptId attempt)
+      : channel_(std::move(channel)), path_(std::move(socket_path)), attempt_(attempt) {}
 
   void watch(PollSet& set, const Handler& handler);
   // When watch() wants to be called again.
@@ -38,8 +39,7 @@ class Uplink {
   void report(AttemptEnded record);
   void report(Lingering held);
 
-  std::vector<StepEnded> unacknowledged_steps() const;
-  bool has_unacknowledged_steps() const { return !steps_.empty(); }
+  const std::map<StepId, StepEnded>& unacknowledged_steps() const { return steps_; }
   bool awaits_acknowledgement() const { return exit_record_.has_value(); }
   // Sends what the socket takes, and returns whether more is left.
   bool is_sending() { return channel_ && channel_->flush() && channel_->unsent_bytes() > 0; }

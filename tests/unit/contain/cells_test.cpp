@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "node/contain/process_poll.h"
-
 namespace bulkhead::node {
 namespace {
 

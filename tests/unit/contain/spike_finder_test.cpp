@@ -1,4 +1,4 @@
-#include "node/contain/spike_finder.h"
+#include "node/contain/meter.h"
 
 #include <gtest/gtest.h>
 
