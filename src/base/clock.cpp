@@ -7,8 +7,7 @@
 namespace bulkhead::inline base {
 
 int64_t unix_now() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::seconds>(now).count();
+  return std::chrono::system_clock::now().time_since_epoch() / std::chrono::seconds(1);
 }
 
 int64_t uptime_seconds() {
@@ -29,6 +28,14 @@ std::string format_timestamp(int64_t unix_time) {
   char text[64];
   if (localtime_r(&time, &local) == nullptr) return "Unknown";
   return {text, strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &local)};
+}
+
+std::string sentence_time(int64_t unix_time) {
+  const time_t time = unix_time;
+  tm parts{};
+  char text[64];
+  if (gmtime_r(&time, &parts) == nullptr) return "an unknown time";
+  return {text, strftime(text, sizeof text, kSentenceTimeFormat, &parts)};
 }
 
 int64_t add_local_days(int64_t unix_time, int days) {

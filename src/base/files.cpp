@@ -2,14 +2,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <climits>
-
-#include <glob.h>
 #include <cstdlib>
+
 #include "base/fd.h"
 
 namespace bulkhead::inline base {
@@ -85,10 +85,8 @@ Result<std::string> read_file(const std::string& path, size_t limit) {
 
 Result<> write_kernel_file(const std::string& path, std::string_view text) {
   BH_LET(const Fd fd, open_file(path, O_WRONLY));
-  if (write(fd.get(), text.data(), text.size()) < 0) {
-    return fail_errno("cannot write '{}' to {}", text, path);
-  }
-  return {};
+  if (write(fd.get(), text.data(), text.size()) >= 0) return {};
+  return fail_errno("cannot write '{}' to {}", text, path);
 }
 
 Result<> replace_file(const std::string& path, std::string_view text, unsigned mode) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include "base/scanning.h"
 #include "base/text.h"
 
 namespace bulkhead::inline base {
@@ -63,8 +64,7 @@ Result<> add_brackets(Pattern& pattern, std::string_view inside) {
 Result<Pattern> take_pattern(std::string_view& text) {
   Pattern pattern;
   while (pattern.longest_name <= kLongestHostName) {
-    const std::string_view plain = text.substr(0, text.find_first_of("[], \t\r\n"));
-    text.remove_prefix(plain.size());
+    const std::string_view plain = take_until(text, "[], \t\r\n");
     pattern.segments.push_back({.text = plain});
     pattern.longest_name += plain.size();
     if (text.starts_with(']')) return fail("a ] has no [ before it");
@@ -164,10 +164,9 @@ std::string fold_hostlist(const std::vector<std::string>& names) {
 }
 
 void sort_hosts(std::vector<std::string>& names) {
-  std::sort(names.begin(), names.end(), [](const std::string& left, const std::string& right) {
-    const NumberedName a = split_number(left);
-    const NumberedName b = split_number(right);
-    return std::tie(a.prefix, a.number, a.digits) < std::tie(b.prefix, b.number, b.digits);
+  std::ranges::sort(names, {}, [](const std::string& name) {
+    const auto [prefix, number, digits] = split_number(name);
+    return std::tuple(prefix, number, digits);
   });
 }
 

@@ -27,15 +27,9 @@ volatile sig_atomic_t progress_is_shown = 0;
 
 bool is_in_foreground() { return tcgetpgrp(STDERR_FILENO) == getpgrp(); }
 
-void erase_progress() {
-  if (progress_is_shown == 0) return;
-  progress_is_shown = 0;
-  if (is_in_foreground()) (void)!write(STDERR_FILENO, kEraseLine.data(), kEraseLine.size());
-}
-
 void erase_and_obey(int number) {
   const int saved = errno;
-  erase_progress();
+  clear_progress();
   raise(number);
   errno = saved;
 }
@@ -74,7 +68,7 @@ ProgressLine::ProgressLine(const std::string& text)
 ProgressLine::~ProgressLine() {
   if (current_line != this) return;
   current_line = outer_;
-  erase_progress();
+  clear_progress();
 }
 
 Instant refresh_progress() {
@@ -95,13 +89,17 @@ Instant refresh_progress() {
   return progress_due = SteadyClock::now() + kProgressPause;
 }
 
-void clear_progress() { erase_progress(); }
+void clear_progress() {
+  if (progress_is_shown == 0) return;
+  progress_is_shown = 0;
+  if (is_in_foreground()) (void)!write(STDERR_FILENO, kEraseLine.data(), kEraseLine.size());
+}
 
 std::string lay_out_progress(const Progress& progress, int64_t seconds, const Look& look) {
   std::string text = format("{}  {}", format_short_duration(seconds), progress.text);
   // In plain ASCII each byte takes one column.
-  std::replace_if(
-      text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+  std::ranges::replace_if(
+      text, [](char c) { return c < ' ' || c > '~'; }, '?');
   const size_t room = std::max<size_t>(look.columns, 1) - 1;
   if (!progress.share) return text.substr(0, room);
   text = format("{:>3}%  {}", static_cast<int>(std::clamp(*progress.share, 0.0, 1.0) * 100), text);

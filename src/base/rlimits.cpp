@@ -21,10 +21,6 @@ constexpr NamedLimit kLimits[] = {
     {"STACK", RLIMIT_STACK},
 };
 
-bool lists(const std::vector<uint32_t>& resources, uint32_t resource) {
-  return std::find(resources.begin(), resources.end(), resource) != resources.end();
-}
-
 }  // namespace
 
 std::vector<uint32_t> all_rlimits() { return rlimits_other_than({}); }
@@ -32,7 +28,7 @@ std::vector<uint32_t> all_rlimits() { return rlimits_other_than({}); }
 std::vector<uint32_t> rlimits_other_than(const std::vector<uint32_t>& resources) {
   std::vector<uint32_t> others;
   for (const NamedLimit& limit : kLimits) {
-    if (!lists(resources, limit.resource)) others.push_back(limit.resource);
+    if (std::ranges::count(resources, limit.resource) == 0) others.push_back(limit.resource);
   }
   return others;
 }
@@ -44,8 +40,7 @@ Result<std::vector<uint32_t>> parse_rlimits(std::string_view text) {
   for (const std::string_view typed : split(text, ',')) {
     std::string name = to_upper(trim(typed));
     if (name.starts_with("RLIMIT_")) name.erase(0, name.find('_') + 1);
-    const auto* known = std::find_if(std::begin(kLimits), std::end(kLimits),
-                                     [&](const NamedLimit& limit) { return limit.name == name; });
+    const auto* known = std::ranges::find(kLimits, name, &NamedLimit::name);
     if (known == std::end(kLimits)) return fail("no resource limit is called \"{}\"", typed);
     resources.push_back(known->resource);
   }
@@ -55,7 +50,7 @@ Result<std::vector<uint32_t>> parse_rlimits(std::string_view text) {
 std::string format_rlimits(const std::vector<uint32_t>& resources) {
   std::vector<std::string> names;
   for (const NamedLimit& limit : kLimits) {
-    if (lists(resources, limit.resource)) names.emplace_back(limit.name);
+    if (std::ranges::count(resources, limit.resource) != 0) names.emplace_back(limit.name);
   }
   if (names.empty()) return "NONE";
   return names.size() == std::size(kLimits) ? "ALL" : join(names, ",");

@@ -13,8 +13,4 @@ Result<SharedLibrary> SharedLibrary::load(const char* name, Symbols symbols) {
 
 void* SharedLibrary::address_of(const char* symbol) const { return dlsym(handle_, symbol); }
 
-Failure SharedLibrary::missing(const char* symbol) const {
-  return fail("{} has no {}", name_, symbol);
-}
-
 }  // namespace bulkhead::inline base

@@ -24,14 +24,13 @@ class SharedLibrary {
   template <class Function>
   Result<> bind(const char* symbol, Function*& function) const {
     function = find<Function>(symbol);
-    return function != nullptr ? Result<>() : missing(symbol);
+    return function != nullptr ? Result<>() : fail("{} has no {}", name_, symbol);
   }
 
  private:
   SharedLibrary(const char* name, void* handle) : name_(name), handle_(handle) {}
 
   void* address_of(const char* symbol) const;
-  Failure missing(const char* symbol) const;
 
   const char* name_;
   void* handle_;

@@ -12,6 +12,16 @@
 #include "base/text.h"
 
 namespace bulkhead::inline base {
+namespace {
+
+sigset_t set_of(const std::vector<int>& signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : signals) sigaddset(&set, number);
+  return set;
+}
+
+}  // namespace
 
 std::optional<int> parse_signal(std::string_view text) {
   if (const auto number = parse_number<int>(text)) {
@@ -25,17 +35,6 @@ std::optional<int> parse_signal(std::string_view text) {
   }
   return std::nullopt;
 }
-
-namespace {
-
-sigset_t set_of(const std::vector<int>& signals) {
-  sigset_t set;
-  sigemptyset(&set);
-  for (const int number : signals) sigaddset(&set, number);
-  return set;
-}
-
-}  // namespace
 
 std::vector<int> signals_of_a_parent() {
   std::vector<int> signals{SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,   SIGUSR1, SIGUSR2, SIGPIPE,
@@ -75,8 +74,7 @@ int shell_status_of(int wait_status) {
 }
 
 void unblock_signals() {
-  sigset_t none;
-  sigemptyset(&none);
+  const sigset_t none = set_of({});
   sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 

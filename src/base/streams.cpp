@@ -49,7 +49,7 @@ void Merger::watch(PollSet& set) {
 
 bool Merger::done() const {
   return outgoing_.empty() &&
-         std::none_of(sources_.begin(), sources_.end(), [](const Source& s) { return bool(s.fd); });
+         std::ranges::none_of(sources_, [](const Source& s) { return bool(s.fd); });
 }
 
 void Merger::read_from(Source& source) {

@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/scanning.h"
+
 namespace bulkhead::inline base {
 namespace {
 
@@ -30,8 +32,7 @@ std::vector<std::string_view> split_words(std::string_view text) {
   std::vector<std::string_view> words;
   for (size_t start = 0; (start = text.find_first_not_of(kSpace)) != std::string_view::npos;) {
     text.remove_prefix(start);
-    words.push_back(text.substr(0, text.find_first_of(kSpace)));
-    text.remove_prefix(words.back().size());
+    words.push_back(take_until(text, kSpace));
   }
   return words;
 }
@@ -64,8 +65,7 @@ std::string to_upper(std::string_view text) {
 }
 
 bool equals_ignoring_case(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](char x, char y) { return lower(x) == lower(y); });
+  return std::ranges::equal(a, b, [](char x, char y) { return lower(x) == lower(y); });
 }
 
 std::string clean_line_ends(std::string_view text) {
@@ -119,6 +119,34 @@ std::string random_text(size_t length) {
   }
   for (char& c : text) c = kAlphabet[static_cast<unsigned char>(c) % kAlphabet.size()];
   return text;
+}
+
+char32_t take_character(std::string_view& text) {
+  const auto first = static_cast<unsigned char>(text.front());
+  text.remove_prefix(1);
+  if (first < 0x80) return first;
+  const size_t more = first >= 0xF0 ? 3 : first >= 0xE0 ? 2 : 1;
+  if (first < 0xC0 || first > 0xF4 || text.size() < more) return kReplacement;
+  char32_t code = first & (0x3FU >> more);
+  for (const char byte : text.substr(0, more)) {
+    if ((byte & 0xC0) != 0x80) return kReplacement;
+    code = code << 6 | (byte & 0x3F);
+  }
+  constexpr char32_t kLeast[] = {0, 0x80, 0x800, 0x10000};
+  if (code < kLeast[more] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000))
+    return kReplacement;
+  text.remove_prefix(more);
+  return code;
+}
+
+std::string valid_utf8(std::string_view text) {
+  std::string valid;
+  while (!text.empty()) {
+    const char* start = text.data();
+    const bool is_sound = take_character(text) != kReplacement;
+    valid += is_sound ? std::string_view(start, text.data()) : "\uFFFD";
+  }
+  return valid;
 }
 
 }  // namespace bulkhead::inline base

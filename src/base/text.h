@@ -24,12 +24,12 @@ std::string clean_line_ends(std::string_view text);
 // line.
 std::string printable(std::string_view text);
 
-// The whole text must be one decimal number that fits.
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
+// The whole text must be one number that fits: decimal, unless a base is given.
+template <class Number, class... Base>
+std::optional<Number> parse_number(std::string_view text, Base... base) {
   Number value{};
   const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = std::from_chars(text.data(), end, value, base...);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
 }
@@ -39,5 +39,11 @@ std::optional<uint64_t> keyed_number(std::string_view lines, std::string_view ke
 
 // Lower-case letters and digits from the kernel's random source.
 std::string random_text(size_t length);
+
+inline constexpr char32_t kReplacement = 0xFFFD;
+
+// Takes one character off the text, or one byte if it begins none, which gives kReplacement.
+char32_t take_character(std::string_view& text);
+std::string valid_utf8(std::string_view text);
 
 }  // namespace bulkhead::inline base

@@ -1,11 +1,11 @@
 #include "base/time_spec.h"
 
 #include <algorithm>
-#include <array>
 #include <ctime>
 #include <string>
 #include <utility>
 
+#include "base/scanning.h"
 #include "base/text.h"
 
 namespace bulkhead::inline base {
@@ -26,12 +26,6 @@ struct TimeOfDay {
   int second = 0;
 };
 
-bool take(std::string_view& text, std::string_view wanted) {
-  if (!text.starts_with(wanted)) return false;
-  text.remove_prefix(wanted.size());
-  return true;
-}
-
 std::optional<int> take_digits(std::string_view& text, size_t most) {
   const size_t count = std::min({text.find_first_not_of(kDigits), text.size(), most});
   const auto number = parse_number<int>(text.substr(0, count));
@@ -40,11 +34,11 @@ std::optional<int> take_digits(std::string_view& text, size_t most) {
 }
 
 std::optional<int64_t> parse_offset(std::string_view text) {
-  constexpr std::array<std::pair<std::string_view, int64_t>, 5> kUnits = {
-      {{"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}}};
+  constexpr std::pair<std::string_view, int64_t> kUnits[] = {
+      {"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}};
   if (text.empty()) return 0;
-  const bool back = take(text, "-");
-  if (!back && !take(text, "+")) return std::nullopt;
+  const bool back = take_prefix(text, "-");
+  if (!back && !take_prefix(text, "+")) return std::nullopt;
   const auto count = take_digits(text, 9);
   if (!count) return std::nullopt;
   for (const auto& [name, seconds] : kUnits) {
@@ -65,12 +59,12 @@ std::optional<Day> take_written_day(std::string_view& text) {
   Day day;
   if (year_first) {
     day.year = take_digits(text, 4);
-    take(text, mark);
+    take_prefix(text, mark);
   }
   day.month = take_digits(text, 2).value_or(0);
-  if ((year_first || marked) && !take(text, mark)) return std::nullopt;
+  if ((year_first || marked) && !take_prefix(text, mark)) return std::nullopt;
   day.day = take_digits(text, 2).value_or(0);
-  if (digits == 6 || (marked && take(text, mark))) {
+  if (digits == 6 || (marked && take_prefix(text, mark))) {
     const auto year = take_digits(text, 4);
     if (!year) return std::nullopt;
     day.year = *year < 100 ? *year + 2000 : *year;
@@ -79,8 +73,8 @@ std::optional<Day> take_written_day(std::string_view& text) {
 }
 
 std::optional<Day> take_day(std::string_view& text, const tm& today) {
-  const bool tomorrow = take(text, "tomorrow");
-  if (tomorrow || take(text, "today")) {
+  const bool tomorrow = take_prefix(text, "tomorrow");
+  if (tomorrow || take_prefix(text, "today")) {
     return Day{today.tm_year + 1900, today.tm_mon + 1, today.tm_mday, tomorrow ? 1 : 0};
   }
   std::string_view rest = text;
@@ -90,18 +84,18 @@ std::optional<Day> take_day(std::string_view& text, const tm& today) {
 }
 
 std::optional<TimeOfDay> take_time(std::string_view& text) {
-  constexpr std::array<std::pair<std::string_view, int>, 5> kNamed = {
-      {{"midnight", 0}, {"elevenses", 11}, {"noon", 12}, {"fika", 15}, {"teatime", 16}}};
+  constexpr std::pair<std::string_view, int> kNamed[] = {
+      {"midnight", 0}, {"elevenses", 11}, {"noon", 12}, {"fika", 15}, {"teatime", 16}};
   for (const auto& [name, hour] : kNamed) {
-    if (take(text, name)) return TimeOfDay{.hour = hour};
+    if (take_prefix(text, name)) return TimeOfDay{.hour = hour};
   }
   std::string_view rest = text;
   auto hour = take_digits(rest, 2);
-  if (!hour || !take(rest, ":")) return std::nullopt;
+  if (!hour || !take_prefix(rest, ":")) return std::nullopt;
   const auto minute = take_digits(rest, 2);
-  const auto second = take(rest, ":") ? take_digits(rest, 2) : 0;
-  const bool afternoon = take(rest, "pm") || take(rest, " pm");
-  if (afternoon || take(rest, "am") || take(rest, " am")) {
+  const auto second = take_prefix(rest, ":") ? take_digits(rest, 2) : 0;
+  const bool afternoon = take_prefix(rest, "pm") || take_prefix(rest, " pm");
+  if (afternoon || take_prefix(rest, "am") || take_prefix(rest, " am")) {
     if (*hour > 12) return std::nullopt;
     hour = *hour % 12 + (afternoon ? 12 : 0);
   }
@@ -136,8 +130,8 @@ int nearest_year(const Day& day, const tm& today, bool prefer_past) {
 std::optional<int64_t> parse_time_spec(std::string_view text, int64_t now, bool prefer_past) {
   const std::string lower = to_lower(trim(text));
   text = lower;
-  if (take(text, "uts")) return parse_number<uint32_t>(text);
-  if (take(text, "now")) {
+  if (take_prefix(text, "uts")) return parse_number<uint32_t>(text);
+  if (take_prefix(text, "now")) {
     const auto offset = parse_offset(text);
     return offset ? std::optional(now + *offset) : std::nullopt;
   }
@@ -151,7 +145,8 @@ std::optional<int64_t> parse_time_spec(std::string_view text, int64_t now, bool 
     if (!day && (day = take_day(text, today))) continue;
     if (!time && (time = take_time(text))) continue;
     const bool between = day.has_value() != time.has_value() && text.size() > 1;
-    if (!between || !(take(text, "t") || take(text, "-") || take(text, " "))) return std::nullopt;
+    if (!between || !(take_prefix(text, "t") || take_prefix(text, "-") || take_prefix(text, " ")))
+      return std::nullopt;
   }
   if (day) {
     return local_time(day->year.value_or(nearest_year(*day, today, prefer_past)), *day,

@@ -98,8 +98,7 @@ Result<> add_nodes(const NodeLine& line, Draft& draft, Directory& directory) {
   const Result<> located = locate_nodes(line, std::span(cluster.nodes).last(names->size()));
   if (!located) return fail("{}: {}", line.place, located.error().message);
   for (const Counted& gres : spec.gres) {
-    std::vector<std::string>& types = cluster.gres_types;
-    if (!holds(types, gres.name)) types.push_back(gres.name);
+    if (!holds(cluster.gres_types, gres.name)) cluster.gres_types.push_back(gres.name);
   }
   return {};
 }
@@ -124,8 +123,7 @@ Result<> add_node_set(const NodeSetLine& set, const std::vector<NodeSpec>& nodes
                       Directory& directory) {
   BH_LET(Members members, find_members(set.members, set.place, directory));
   for (size_t i = 0; i < nodes.size(); ++i) {
-    const std::vector<std::string>& features = nodes[i].features;
-    if (holds(features, set.feature)) members.push_back(i);
+    if (holds(nodes[i].features, set.feature)) members.push_back(i);
   }
   if (directory.emplace(set.name, std::move(members)).second) return {};
   return fail("{}: {} is already the name of a node or a node set", set.place, set.name);

@@ -1,4 +1,5 @@
 // The keys of slurm.conf that shape the cluster as a whole.
+#include "base/scanning.h"
 #include "base/text.h"
 #include "config/keys.h"
 #include "model/index_set.h"
@@ -13,7 +14,7 @@ Result<Verdict> read_cluster_name(Draft& draft, std::string_view value) {
 }
 
 Result<Verdict> read_select_type(Draft& draft, std::string_view value) {
-  if (value.starts_with("select/")) value.remove_prefix(value.find('/') + 1);
+  take_prefix(value, "select/");
   draft.whole_nodes = is_one_of(value, "linear");
   if (draft.whole_nodes || is_one_of(value, "cons_tres cons_res")) return Verdict{};
   return Verdict{KeySupport::kUnsupported, "nodes are shared out as by select/cons_tres"};
@@ -44,10 +45,7 @@ Result<Verdict> read_select_parameters(Draft& draft, std::string_view value) {
   return read_flags(draft, value, kSelectFlags);
 }
 
-Result<Verdict> read_gather_flags(Draft& draft, std::string_view value) {
-  static constexpr KeyRow kFlags[] = {{"OverMemoryKill", set_to<true, &Draft::over_memory_kill>}};
-  return read_flags(draft, value, kFlags);
-}
+constexpr KeyRow kGatherFlags[] = {{"OverMemoryKill", set_to<true, &Draft::over_memory_kill>}};
 
 template <auto Member>
 Result<Verdict> read_exit_codes(Draft& draft, std::string_view value) {
@@ -102,7 +100,7 @@ constexpr KeyRow kClusterKeys[] = {
     {"SelectType", read_select_type},
     {"SelectTypeParameters", read_select_parameters},
 
-    {"JobAcctGatherParams", read_gather_flags},
+    {"JobAcctGatherParams", flags_of<kGatherFlags>},
     {"MemLimitEnforce", into<&Draft::over_memory_kill>},
     {"RequeueExit", read_exit_codes<&ClusterConfig::requeue_exit_codes>},
     {"RequeueExitHold", read_exit_codes<&ClusterConfig::requeue_hold_exit_codes>},

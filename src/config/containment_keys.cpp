@@ -1,5 +1,6 @@
 // The keys that say how nodes fence their jobs in: Slurm's, then our own, then cgroup.conf's.
 #include "base/rlimits.h"
+#include "base/text.h"
 #include "config/keys.h"
 
 namespace bulkhead::inline config {
@@ -19,10 +20,9 @@ Result<Verdict> read_unpropagated(Draft& draft, std::string_view value) {
 }
 
 Result<Verdict> read_guard(Draft& draft, std::string_view value) {
-  if (!is_one_of(value, "kill warn off")) return fail("expected kill, warn or off");
-  draft.cluster.containment.guard = is_one_of(value, "kill")   ? GuardMode::kKill
-                                    : is_one_of(value, "warn") ? GuardMode::kWarn
-                                                               : GuardMode::kOff;
+  const auto mode = from_word<GuardMode>(to_lower(value));
+  if (!mode) return fail("expected kill, warn or off");
+  draft.cluster.containment.guard = *mode;
   return Verdict{};
 }
 

@@ -98,6 +98,8 @@ struct Draft {
 
 // Adds to draft.keys, unless the key is there with the same verdict.
 void record_key_use(Draft& draft, KeyUse use);
+// Into draft.cluster.devices. The files that it names are on the nodes, so none is looked for.
+Result<> read_gres_conf(Draft& draft, const std::string& path);
 // Makes the nodes and partitions, and applies the rules that span several keys.
 Result<> assemble_cluster(Draft& draft);
 

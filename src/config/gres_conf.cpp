@@ -1,5 +1,4 @@
-#include "config/gres_conf.h"
-
+// gres.conf, which says what devices the nodes have.
 #include <algorithm>
 #include <set>
 
@@ -7,9 +6,7 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "config/keys.h"
-#include "config/lines.h"
 #include "model/gpu_request.h"
-#include "model/gres_list.h"
 
 namespace bulkhead::inline config {
 namespace {
@@ -73,12 +70,10 @@ Result<Verdict> read_gres_count(GresDraft& draft, std::string_view value) {
 
 Result<Verdict> read_detection(GresDraft& draft, std::string_view value) {
   draft.says_how_to_detect = true;
-  draft.line.detects = is_one_of(value, "nvml nvidia");
-  if (draft.line.detects || is_one_of(value, "off")) return Verdict{};
-  if (is_one_of(value, "full")) {
-    draft.line.detects = true;
+  draft.line.detects = is_one_of(value, "nvml nvidia full");
+  if (is_one_of(value, "nvml nvidia off")) return Verdict{};
+  if (is_one_of(value, "full"))
     return Verdict{.reason = "full finds only NVIDIA's GPUs; name others by File"};
-  }
   if (!is_one_of(value, "rsmi oneapi nrt"))
     return fail("expected nvml, nvidia, rsmi, oneapi, nrt, full or off");
   return Verdict{KeySupport::kUnsupported, "only NVIDIA's GPUs are detected; name others by File"};
@@ -87,9 +82,8 @@ Result<Verdict> read_detection(GresDraft& draft, std::string_view value) {
 Result<Verdict> read_gres_flags(GresDraft& draft, std::string_view value) {
   std::vector<std::string> lacking;
   for (const std::string_view flag : split(value, ',')) {
-    const auto* known =
-        std::find_if(std::begin(kGpuVariables), std::end(kGpuVariables),
-                     [&](const GpuVariable& each) { return is_one_of(flag, each.flag); });
+    const auto* known = std::ranges::find_if(
+        kGpuVariables, [&](const GpuVariable& each) { return is_one_of(flag, each.flag); });
     if (known != std::end(kGpuVariables)) {
       if (!draft.variables) draft.variables.emplace();
       draft.variables->emplace_back(known->name);
@@ -173,7 +167,7 @@ Result<> read_gres_line(Draft& draft, const ConfigLine& line) {
 }
 
 bool tries_every_maker(const ConfigLine& line) {
-  return std::any_of(line.assignments.begin(), line.assignments.end(), [](const Assignment& each) {
+  return std::ranges::any_of(line.assignments, [](const Assignment& each) {
     return is_one_of(each.key, "AutoDetect") && is_one_of(each.value, "full");
   });
 }
@@ -194,7 +188,7 @@ Result<> read_gres_conf(Draft& draft, const std::string& path) {
     if (const Result<> read = read_gres_line(draft, line); !read)
       return fail("{}: {}", line.place, read.error().message);
   }
-  if (std::any_of(lines.begin(), lines.end(), tries_every_maker))
+  if (std::ranges::any_of(lines, tries_every_maker))
     spare_other_makers(draft.cluster.devices.lines);
   return {};
 }

@@ -1,5 +1,5 @@
 // The keys on how hosts find and trust each other, and on when a node counts as fit.
-#include "base/files.h"
+#include "base/scanning.h"
 #include "base/text.h"
 #include "config/keys.h"
 
@@ -30,9 +30,8 @@ Result<Verdict> read_old_controller(Draft& draft, std::string_view value) {
 
 // Slurm spreads its load over a range of ports. One is enough here.
 Result<Verdict> read_controller_port(Draft& draft, std::string_view value) {
-  if (value.starts_with('[')) value.remove_prefix(1);
-  return count_into<&Membership::controller_port, kHighestPort>(
-      draft, value.substr(0, value.find_first_of("-]")));
+  take_prefix(value, "[");
+  return count_into<&Membership::controller_port, kHighestPort>(draft, take_until(value, "-]"));
 }
 
 Result<Verdict> read_auth_type(Draft& draft, std::string_view value) {
@@ -50,12 +49,6 @@ Result<Verdict> read_auth_info(Draft& draft, std::string_view value) {
   return read_flags(draft, value, kFlags);
 }
 
-Result<Verdict> read_key_file(Draft& draft, std::string_view value) {
-  if (value.empty()) return fail("expected the name of a file");
-  draft.cluster.membership.key_file = resolve_path(draft.directory, value);
-  return Verdict{};
-}
-
 Result<Verdict> read_return_policy(Draft& draft, std::string_view value) {
   if (!is_one_of(value, "0 1 2")) return fail("expected 0, 1 or 2");
   draft.cluster.node_life.return_policy = static_cast<ReturnPolicy>(value.front() - '0');
@@ -69,21 +62,14 @@ Result<Verdict> read_fast_schedule(Draft& draft, std::string_view value) {
   return Verdict{KeySupport::kUnsupported, "nodes offer the resources that are written for them"};
 }
 
-Result<Verdict> read_agent_flags(Draft& draft, std::string_view value) {
-  static constexpr KeyRow kFlags[] = {
-      {"config_overrides", set_to<true, &NodeLife::trusts_configuration>}};
-  return read_flags(draft, value, kFlags);
-}
+constexpr KeyRow kAgentFlags[] = {
+    {"config_overrides", set_to<true, &NodeLife::trusts_configuration>}};
 
-Result<Verdict> read_controller_flags(Draft& draft, std::string_view value) {
-  static constexpr KeyRow kFlags[] = {
-      not_needed("enable_configless", "an agent without a configuration always fetches it"),
-      not_needed(
-          "rl_enable rl_bucket_size rl_log_freq rl_refill_period rl_refill_rate rl_table_size",
-          "users always take turns at the controller"),
-  };
-  return read_flags(draft, value, kFlags);
-}
+constexpr KeyRow kControllerFlags[] = {
+    not_needed("enable_configless", "an agent without a configuration always fetches it"),
+    not_needed("rl_enable rl_bucket_size rl_log_freq rl_refill_period rl_refill_rate rl_table_size",
+               "users always take turns at the controller"),
+};
 
 Result<Verdict> check_undrained_nodes(Draft& draft, std::string_view /*value*/) {
   draft.cluster.node_life.checks_idle_nodes = true;
@@ -112,7 +98,7 @@ Result<Verdict> read_checked_states(Draft& draft, std::string_view value) {
 }
 
 Result<Verdict> read_default_mpi(Draft& draft, std::string_view value) {
-  if (value.starts_with("mpi/")) value.remove_prefix(value.find('/') + 1);
+  take_prefix(value, "mpi/");
   if (is_one_of(value, "openmpi")) value = "none";  // as Slurm reads it
   draft.cluster.default_mpi.clear();
   if (!value.empty() && !is_one_of(value, "none pmi2 pmix pmix_v2 pmix_v3 pmix_v4 pmix_v5"))
@@ -137,18 +123,18 @@ constexpr KeyRow kHostKeys[] = {
     {"SlurmdPort", count_into<&Membership::agent_port, kHighestPort>},
     {"AuthType", read_auth_type},
     {"AuthInfo", read_auth_info},
-    {"ClusterKeyFile", read_key_file},
+    {"ClusterKeyFile", file_into<&Membership::key_file>},
     {"SlurmUser", into<&Membership::slurm_user>},
     {"MessageTimeout", count_into<&Membership::message_seconds>},
     {"SlurmctldTimeout", into<&Membership::controller_seconds>},
     {"StateSaveLocation", into<&Membership::shared_state>},
     {"PostgresConnection", into<&Membership::postgres>},
-    {"SlurmctldParameters", read_controller_flags},
+    {"SlurmctldParameters", flags_of<kControllerFlags>},
 
     {"SlurmdTimeout", into<&NodeLife::silence_seconds>},
     {"ReturnToService", read_return_policy},
     {"FastSchedule", read_fast_schedule},
-    {"SlurmdParameters", read_agent_flags},
+    {"SlurmdParameters", flags_of<kAgentFlags>},
     {"HealthCheckProgram", into<&NodeLife::health_program>},
     {"HealthCheckInterval", into<&NodeLife::health_interval_seconds>},
     {"HealthCheckTimeout", count_into<&NodeLife::health_timeout_seconds>},

@@ -4,14 +4,11 @@
 namespace bulkhead::inline config {
 namespace {
 
-Result<Verdict> read_reconfiguration_flags(Draft& draft, std::string_view value) {
-  static constexpr KeyRow kFlags[] = {
-      unsupported("KeepPartInfo KeepPartState",
-                  "a reconfiguration gives partitions the state and settings of the file"),
-      not_needed("KeepPowerSaveSettings", "nodes are not powered up or down"),
-  };
-  return read_flags(draft, value, kFlags);
-}
+constexpr KeyRow kReconfigurationFlags[] = {
+    unsupported("KeepPartInfo KeepPartState",
+                "a reconfiguration gives partitions the state and settings of the file"),
+    not_needed("KeepPowerSaveSettings", "nodes are not powered up or down"),
+};
 
 constexpr KeyRow kPowerActionKeys[] = {
     unsupported("PowerAction Location Program", "nodes are not powered up or down"),
@@ -59,7 +56,7 @@ constexpr KeyRow kInertKeys[] = {
     not_needed("CacheGroups GroupUpdateForce GroupUpdateTime", "it tunes Slurm's cache of groups"),
     not_needed("MaxNodeCount", "it sizes Slurm's tables"),
     unsupported("MaxStepCount MaxTasksPerNode", "jobs are not held to this limit"),
-    {"ReconfigFlags", read_reconfiguration_flags},
+    {"ReconfigFlags", flags_of<kReconfigurationFlags>},
     not_needed("SchedulerRootFilter Layouts PowerPlugin PowerParameters ChosLoc SlurmctldPlugstack "
                "SlurmdPlugstack CheckpointType JobCheckpointDir ExtSensorsType ExtSensorsFreq "
                "GetEnvTimeout",

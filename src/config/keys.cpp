@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "base/files.h"
+#include "base/scanning.h"
 #include "base/spelling.h"
 #include "base/text.h"
-#include "config/rival_keys.h"
 
 namespace bulkhead::inline config {
 namespace {
@@ -65,10 +64,8 @@ Result<KnownKey> find_key(KeyScope scope, std::string_view key) {
     for (const auto& entry : candidate.keys) names.push_back(entry.second.name);
   }
   if (!home.empty()) return fail("{} belongs {}", key, home);
-  if (const auto meant = closest_word(key, names)) {
-    return fail("unknown key {}; did you mean {}?", key, *meant);
-  }
-  return fail("unknown key {}", key);
+  const auto meant = closest_word(key, names);
+  return fail("unknown key {}{}", key, meant ? format("; did you mean {}?", *meant) : "");
 }
 
 Result<Verdict> judge(const KeyRow& row, Draft& draft, std::string_view value) {
@@ -77,13 +74,13 @@ Result<Verdict> judge(const KeyRow& row, Draft& draft, std::string_view value) {
       (value.empty() || is_one_of(value, row.harmless))) {
     return Verdict{};
   }
-  return Verdict{row.support, std::string(row.reason), row.restricts_access};
+  return Verdict{row.support, std::string(row.reason)};
 }
 
 }  // namespace
 
 void record_key_use(Draft& draft, KeyUse use) {
-  const bool listed = std::any_of(draft.keys.begin(), draft.keys.end(), [&](const KeyUse& other) {
+  const bool listed = std::ranges::any_of(draft.keys, [&](const KeyUse& other) {
     return other.key == use.key && other.support == use.support && other.reason == use.reason;
   });
   if (!listed) draft.keys.push_back(std::move(use));
@@ -110,18 +107,15 @@ Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const 
   std::vector<std::string> lacking;
   Verdict whole;
   bool honours_some = list.empty();
-  for (const std::string_view item : split(list, ',')) {
-    const std::string_view name = trim(item.substr(0, item.find('=')));
+  for (std::string_view value : split(list, ',')) {
+    const std::string_view name = trim(take_piece(value, "="));
     if (name.empty()) continue;
-    const auto row = std::find_if(flags.begin(), flags.end(),
-                                  [&](const KeyRow& each) { return is_one_of(name, each.names); });
+    const auto row = std::ranges::find_if(
+        flags, [&](const KeyRow& each) { return is_one_of(name, each.names); });
     Result<Verdict> verdict = Verdict{KeySupport::kUnsupported, "without effect"};
     if (row != flags.end()) {
-      const std::string_view value =
-          item.find('=') == item.npos ? "" : item.substr(item.find('=') + 1);
-      verdict = row->read != nullptr
-                    ? row->read(draft, value)
-                    : Verdict{row->support, std::string(row->reason), row->restricts_access};
+      verdict = row->read != nullptr ? row->read(draft, value)
+                                     : Verdict{row->support, std::string(row->reason)};
     }
     if (!verdict) return fail("{}: {}", name, verdict.error().message);
     whole.restricts_access |= verdict->restricts_access;
@@ -140,18 +134,11 @@ Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const 
   return whole;
 }
 
-std::string beside_configuration(const Draft& draft, std::string_view program) {
-  if (program.empty() || is_one_of(program, "none")) return std::string(program);
-  return resolve_path(draft.directory, program);
-}
-
 std::vector<KeyDescription> describe_keys() {
   std::vector<KeyDescription> all;
   for (const ScopeKeys& scope : all_scopes()) {
-    for (const auto& [lower, key] : scope.keys) {
-      const KeyRow& row = *key.row;
-      all.push_back({scope.section, key.name, row.support, row.reason, row.restricts_access});
-    }
+    for (const auto& [lower, key] : scope.keys)
+      all.push_back({scope.section, key.name, key.row->support, key.row->reason});
   }
   return all;
 }

@@ -4,8 +4,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
+#include "base/files.h"
 #include "config/draft.h"
 #include "config/values.h"
 
@@ -26,7 +28,6 @@ struct KeyRow {
   KeySupport support = KeySupport::kHonoured;
   std::string_view reason;
   std::string_view harmless;  // the values that ask for what is done anyway
-  bool restricts_access = false;
 };
 
 constexpr KeyRow not_needed(std::string_view names, std::string_view reason) {
@@ -56,11 +57,14 @@ std::span<const KeyRow> power_action_keys();
 Result<> apply_key(Draft& draft, std::string_view key, std::string_view value,
                    const std::string& place);
 
+// Some keys set the same thing, as an old name and its successor do. In Slurm one of them wins,
+// whichever comes first, and even from a DEFAULT line. This notes a key that has just been applied,
+// and reports any that now has no effect. It returns the earlier assignments that win over it,
+// which must be applied again.
+std::vector<Assignment> settle_rivals(Draft& draft, std::string_view key, const RivalUse& use);
+
 // Reads "flag,flag=value" by a table of its own. A flag that is not in it is unsupported.
 Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const KeyRow> flags);
-
-// A relative path starts at the first file's directory. "none" and an empty value stay as they are.
-std::string beside_configuration(const Draft& draft, std::string_view program);
 
 // PreemptMode, of the cluster or of a partition.
 Result<Verdict> read_preempt_mode(std::string_view value, PreemptMode& mode);
@@ -68,84 +72,28 @@ Result<Verdict> read_preempt_mode(std::string_view value, PreemptMode& mode);
 Result<Verdict> read_tres_weights(std::string_view value, std::vector<TresWeight>& weights);
 
 // The part of the draft that has a given member.
-template <class T>
-Draft& owner(Draft& draft, T Draft::*) {
-  return draft;
-}
-template <class T>
-ClusterConfig& owner(Draft& draft, T ClusterConfig::*) {
-  return draft.cluster;
-}
-template <class T>
-ContainmentPolicy& owner(Draft& draft, T ContainmentPolicy::*) {
-  return draft.cluster.containment;
-}
-template <class T>
-PriorityPolicy& owner(Draft& draft, T PriorityPolicy::*) {
-  return draft.cluster.priority;
-}
-template <class T>
-BackfillPolicy& owner(Draft& draft, T BackfillPolicy::*) {
-  return draft.cluster.backfill;
-}
-template <class T>
-PreemptPolicy& owner(Draft& draft, T PreemptPolicy::*) {
-  return draft.cluster.preemption;
-}
-template <class T>
-Enforcement& owner(Draft& draft, T Enforcement::*) {
-  return draft.cluster.enforcement;
-}
-template <class T>
-PrivateData& owner(Draft& draft, T PrivateData::*) {
-  return draft.cluster.private_data;
-}
-template <class T>
-SiteScripts& owner(Draft& draft, T SiteScripts::*) {
-  return draft.cluster.scripts;
-}
-template <class T>
-Upkeep& owner(Draft& draft, T Upkeep::*) {
-  return draft.cluster.upkeep;
-}
-template <class T>
-Membership& owner(Draft& draft, T Membership::*) {
-  return draft.cluster.membership;
-}
-template <class T>
-NodeLife& owner(Draft& draft, T NodeLife::*) {
-  return draft.cluster.node_life;
-}
-template <class T>
-DeviceSettings& owner(Draft& draft, T DeviceSettings::*) {
-  return draft.cluster.devices;
-}
-template <class T>
-NodeLine& owner(Draft& draft, T NodeLine::*) {
-  return draft.node;
-}
-template <class T>
-NodeSpec& owner(Draft& draft, T NodeSpec::*) {
-  return draft.node.spec;
-}
-template <class T>
-NodeSetLine& owner(Draft& draft, T NodeSetLine::*) {
-  return draft.node_set;
-}
-template <class T>
-PartitionLine& owner(Draft& draft, T PartitionLine::*) {
-  return draft.partition;
-}
-template <class T>
-Partition& owner(Draft& draft, T Partition::*) {
-  return draft.partition.partition;
+template <class T, class Part>
+Part& owner(Draft& draft, T Part::*) {
+  ClusterConfig& cluster = draft.cluster;
+  return std::get<Part&>(std::tie(
+      draft, draft.node, draft.node.spec, draft.node_set, draft.partition,
+      draft.partition.partition, cluster, cluster.containment, cluster.priority, cluster.backfill,
+      cluster.preemption, cluster.enforcement, cluster.private_data, cluster.scripts,
+      cluster.upkeep, cluster.membership, cluster.node_life, cluster.devices));
 }
 
-// The reader of a key that sets one field: into<&Partition::hidden>.
-template <auto Member>
+// The reader of a key that sets a field, or several alike: into<&Partition::hidden>.
+template <auto Member, auto... Others>
 Result<Verdict> into(Draft& draft, std::string_view value) {
   BH_TRY(parse_value(value, owner(draft, Member).*Member));
+  ((owner(draft, Others).*Others = owner(draft, Member).*Member), ...);
   return Verdict{};
+}
+
+// The reader of a key whose value is a list of these flags.
+template <const auto& Flags>
+Result<Verdict> flags_of(Draft& draft, std::string_view value) {
+  return read_flags(draft, value, Flags);
 }
 
 // The reader of a flag that sets fields to `Value`.
@@ -155,10 +103,16 @@ Result<Verdict> set_to(Draft& draft, std::string_view /*value*/) {
   return Verdict{};
 }
 
-// For a program that is not run by the nodes, whose agents find theirs by themselves.
+// For a file, whose relative path starts at the first file's directory.
 template <auto Member>
-Result<Verdict> program_into(Draft& draft, std::string_view value) {
-  return into<Member>(draft, beside_configuration(draft, value));
+Result<Verdict> file_into(Draft& draft, std::string_view value) {
+  if (value.empty()) return fail("expected the name of a file");
+  return into<Member>(draft, resolve_path(draft.directory, value));
+}
+
+template <auto Member>
+Result<Verdict> weights_into(Draft& draft, std::string_view value) {
+  return read_tres_weights(value, owner(draft, Member).*Member);
 }
 
 // For a duration, written as a time limit is.

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/files.h"
+#include "base/scanning.h"
 #include "base/text.h"
-#include "config/public_copy.h"
 #include "config/values.h"
 
 namespace bulkhead::inline config {
@@ -15,9 +15,7 @@ constexpr std::string_view kBlank = " \t";
 constexpr size_t kLongestQuotation = 60;
 
 std::string_view leading_key(std::string_view text) {
-  const auto ends_key = [](char c) {
-    return isalnum(static_cast<unsigned char>(c)) == 0 && c != '_';
-  };
+  const auto ends_key = [](unsigned char c) { return isalnum(c) == 0 && c != '_'; };
   return {text.begin(), std::find_if(text.begin(), text.end(), ends_key)};
 }
 
@@ -34,15 +32,9 @@ std::string without_comment(std::string_view line) {
 }
 
 Result<std::string> take_value(std::string_view& text) {
-  if (!text.starts_with('"')) {
-    const std::string_view value = text.substr(0, text.find_first_of(kBlank));
-    text.remove_prefix(value.size());
-    return std::string(value);
-  }
-  const size_t close = text.find('"', 1);
-  if (close == text.npos) return fail("a quotation mark is not closed");
-  std::string value(text.substr(1, close - 1));
-  text.remove_prefix(close + 1);
+  if (!take_prefix(text, "\"")) return std::string(take_until(text, kBlank));
+  std::string value(take_until(text, "\""));
+  if (!take_prefix(text, "\"")) return fail("a quotation mark is not closed");
   return value;
 }
 
@@ -93,6 +85,53 @@ std::optional<std::string_view> included_name(std::string_view line) {
   return name;
 }
 
+constexpr std::string_view kSecretKeys =
+    "PostgresConnection AccountingStoragePass DefaultStoragePass JobCompPass SchedulerAuth";
+// Their values are names and remarks, which the commands show to everyone.
+constexpr std::string_view kDescribingKeys = "NodeName DownNodes NodeSet PartitionName";
+
+// As in "https://user:word@host/path".
+bool has_url_credentials(std::string_view value) {
+  for (size_t at = 0; (at = value.find("://", at)) != value.npos;) {
+    at += 3;
+    if (value.substr(at, value.find('/', at) - at).find('@') != value.npos) return true;
+  }
+  return false;
+}
+
+// As in "sasl.password=word" or "?api_key=word".
+bool has_secret_parameter(std::string_view value) {
+  constexpr std::string_view kEndings[] = {
+      "password=", "passwd=", "passphrase=", "secret=", "token=", "apikey=", "api_key="};
+  const std::string text = to_lower(value);
+  return std::ranges::any_of(
+      kEndings, [&](std::string_view ending) { return text.find(ending) != text.npos; });
+}
+
+bool is_secret(const Assignment& assignment) {
+  return is_one_of(assignment.key, kSecretKeys) || has_url_credentials(assignment.value) ||
+         has_secret_parameter(assignment.value);
+}
+
+std::string spell_value(std::string_view value) {
+  std::string text;
+  for (const char each : value) text += each == '#' ? "\\#" : std::string(1, each);
+  const auto is_plain = [](unsigned char each) { return isgraph(each) != 0 && each != '\\'; };
+  const bool is_one_word = !value.empty() && std::ranges::all_of(value, is_plain);
+  return is_one_word || value.find('"') != value.npos ? text : format("\"{}\"", text);
+}
+
+// The line again, for hosts that fetch it, where every user can read it. Empty if nothing is left.
+std::string write_without_secrets(const ConfigLine& line) {
+  const bool describes = is_one_of(line.assignments.front().key, kDescribingKeys);
+  std::vector<std::string> words;
+  for (const Assignment& assignment : line.assignments) {
+    if (describes || !is_secret(assignment))
+      words.push_back(format("{}={}", assignment.key, spell_value(assignment.value)));
+  }
+  return words.empty() ? "" : join(words, " ") + "\n";
+}
+
 class LineReader {
  public:
   explicit LineReader(std::vector<ConfigCopy>& copies) : copies_(copies) {}
@@ -134,7 +173,7 @@ class LineReader {
     const auto is_named = [&](const ConfigCopy& other) { return other.name == name; };
     // These would be read once more, for lying beside slurm.conf.
     while (is_one_of(name, "cgroup.conf gres.conf bulkhead.conf plugstack.conf programs") ||
-           std::any_of(copies_.begin(), copies_.end(), is_named)) {
+           std::ranges::any_of(copies_, is_named)) {
       name = format("{}.{}", copies_.size(), name);
     }
     return name;

@@ -4,9 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "config/gres_conf.h"
 #include "config/keys.h"
-#include "config/lines.h"
 #include "config/plugstack.h"
 
 namespace bulkhead::inline config {
@@ -135,7 +133,7 @@ Result<> check_startable(const LoadedConfig& config, const std::vector<std::stri
   std::string flags;
   for (const KeyUse& use : config.keys) {
     const auto waives = [&](const std::string& key) { return equals_ignoring_case(key, use.key); };
-    if (!use.restricts_access || std::any_of(waived.begin(), waived.end(), waives)) continue;
+    if (!use.restricts_access || std::ranges::any_of(waived, waives)) continue;
     uses += format("{}{} at {} ({})", uses.empty() ? "" : ", ", use.key, use.place, use.reason);
     flags += format(" --waive {}", use.key);
   }

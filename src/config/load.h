@@ -34,7 +34,6 @@ struct KeyDescription {
   std::string_view name;
   KeySupport support = KeySupport::kHonoured;
   std::string_view reason;
-  bool restricts_access = false;
 };
 
 // Every key, by section and name.

@@ -1,6 +1,5 @@
 // The keys of NodeName, DownNodes and NodeSet lines.
 #include "config/keys.h"
-#include "model/gres_list.h"
 
 namespace bulkhead::inline config {
 namespace {

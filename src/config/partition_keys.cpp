@@ -87,12 +87,6 @@ Result<Verdict> read_exclusive(Draft& draft, std::string_view value) {
   return Verdict{};
 }
 
-// The old key, from before tier and factor were told apart.
-Result<Verdict> read_priority(Draft& draft, std::string_view value) {
-  BH_TRY(into<&Partition::priority_tier>(draft, value));
-  return into<&Partition::job_factor>(draft, value);
-}
-
 Result<Verdict> read_max_cpus(Draft& draft, std::string_view value) {
   return into<&Partition::max_cpus_per_node>(draft, is_unlimited(value) ? "0" : value);
 }
@@ -102,10 +96,6 @@ Result<Verdict> read_own_preempt_mode(Draft& draft, std::string_view value) {
   if (!is_one_of(value, "cluster")) return read_preempt_mode(value, mode.emplace());
   mode.reset();
   return Verdict{};
-}
-
-Result<Verdict> read_billing(Draft& draft, std::string_view value) {
-  return read_tres_weights(value, draft.partition.partition.billing_weights);
 }
 
 constexpr KeyRow kPartitionKeys[] = {
@@ -119,7 +109,8 @@ constexpr KeyRow kPartitionKeys[] = {
     {"DefaultTime", read_default_time},
     {"MinNodes", into<&Partition::min_nodes>},
     {"MaxNodes", read_max_nodes},
-    {"Priority", read_priority},
+    // The old key, from before tier and factor were told apart.
+    {"Priority", into<&Partition::priority_tier, &Partition::job_factor>},
     {"PriorityTier", into<&Partition::priority_tier>},
     {"PriorityJobFactor", into<&Partition::job_factor>},
     {"OverSubscribe Shared", read_oversubscription},
@@ -137,7 +128,7 @@ constexpr KeyRow kPartitionKeys[] = {
     {"DisableRootJobs", into<&PartitionLine::refuses_root>},
     {"LLN", into<&Partition::least_loaded_first>},
     {"MaxCPUsPerNode", read_max_cpus},
-    {"TRESBillingWeights", read_billing},
+    {"TRESBillingWeights", weights_into<&Partition::billing_weights>},
     {"PreemptMode", read_own_preempt_mode},
     {"GraceTime", into<&Partition::grace_seconds>},
     unsupported("MaxCPUsPerSocket", "jobs may use all CPUs of a socket", "unlimited infinite"),

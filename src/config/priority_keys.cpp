@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "config/keys.h"
-#include "model/tres_weights.h"
+#include "model/tres.h"
 
 namespace bulkhead::inline config {
 namespace {
@@ -14,10 +14,6 @@ Result<Verdict> read_type(Draft& draft, std::string_view value) {
   return Verdict{KeySupport::kUnsupported, "there are priority/basic and priority/multifactor"};
 }
 
-Result<Verdict> read_weights(Draft& draft, std::string_view value) {
-  return read_tres_weights(value, draft.cluster.priority.tres_weights);
-}
-
 Result<Verdict> read_period(Draft& draft, std::string_view value) {
   BH_LET(const uint32_t seconds, parse_duration(value));
   if (seconds == 0) return fail("expected a time above zero");
@@ -26,9 +22,8 @@ Result<Verdict> read_period(Draft& draft, std::string_view value) {
 }
 
 Result<Verdict> read_reset(Draft& draft, std::string_view value) {
-  for (size_t i = 0; i < std::size(kUsageResetNames); ++i) {
-    if (!is_one_of(value, kUsageResetNames[i])) continue;
-    draft.cluster.priority.usage_reset = static_cast<UsageReset>(i);
+  if (const auto reset = from_word<UsageReset>(to_upper(value))) {
+    draft.cluster.priority.usage_reset = *reset;
     return Verdict{};
   }
   if (!is_one_of(value, "now"))
@@ -70,7 +65,7 @@ constexpr KeyRow kPriorityKeys[] = {
     {"PriorityWeightJobSize", into<&PriorityPolicy::size_weight>},
     {"PriorityWeightPartition", into<&PriorityPolicy::partition_weight>},
     {"PriorityWeightQOS", into<&PriorityPolicy::qos_weight>},
-    {"PriorityWeightTRES", read_weights},
+    {"PriorityWeightTRES", weights_into<&PriorityPolicy::tres_weights>},
     {"PriorityMaxAge", seconds_into<&PriorityPolicy::max_age_seconds>},
     {"PriorityDecayHalfLife", seconds_into<&PriorityPolicy::half_life_seconds>},
     {"PriorityCalcPeriod", read_period},

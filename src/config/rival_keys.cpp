@@ -1,6 +1,5 @@
-#include "config/rival_keys.h"
-
-#include "config/values.h"
+// The keys that set the same thing as another.
+#include "config/keys.h"
 
 namespace bulkhead::inline config {
 namespace {

@@ -1,4 +1,5 @@
 // The keys of backfill and preemption.
+#include "base/scanning.h"
 #include "base/text.h"
 #include "config/keys.h"
 
@@ -23,6 +24,7 @@ Result<Verdict> read_backfill_policy(Draft& draft, std::string_view value) {
 constexpr KeyReader kReadDepth = count_into<&BackfillPolicy::depth, kDeepestBackfill>;
 constexpr KeyRow kKillInvalid{"kill_invalid_depend",
                               set_to<true, &ClusterConfig::kill_invalid_dependents>};
+constexpr KeyRow kDependencyFlags[] = {kKillInvalid};
 
 constexpr KeyRow kSchedulerFlags[] = {
     {"bf_max_job_test max_job_bf", kReadDepth},
@@ -51,16 +53,8 @@ constexpr KeyRow kSchedulerFlags[] = {
     unsupported("max_script_size max_submit_line_size", "the limit is fixed"),
 };
 
-Result<Verdict> read_scheduler_flags(Draft& draft, std::string_view value) {
-  return read_flags(draft, value, kSchedulerFlags);
-}
-
-Result<Verdict> read_dependency_flags(Draft& draft, std::string_view value) {
-  return read_flags(draft, value, {&kKillInvalid, 1});
-}
-
 Result<Verdict> read_preempt_type(Draft& draft, std::string_view value) {
-  if (value.starts_with("preempt/")) value.remove_prefix(value.find('/') + 1);
+  take_prefix(value, "preempt/");
   PreemptBy& by = draft.cluster.preemption.by;
   by = is_one_of(value, "qos") ? PreemptBy::kQos : PreemptBy::kNothing;
   if (is_one_of(value, "partition_prio")) by = PreemptBy::kPartition;
@@ -78,8 +72,8 @@ Result<Verdict> read_exempt_time(Draft& draft, std::string_view value) {
 
 constexpr KeyRow kSchedulerKeys[] = {
     {"SchedulerType", read_type},
-    {"SchedulerParameters", read_scheduler_flags},
-    {"DependencyParameters", read_dependency_flags},
+    {"SchedulerParameters", flags_of<kSchedulerFlags>},
+    {"DependencyParameters", flags_of<kDependencyFlags>},
     {"BackfillPolicy", read_backfill_policy},
     {"BackfillDepth", kReadDepth},
     {"PreemptType", read_preempt_type},

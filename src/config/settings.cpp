@@ -61,7 +61,7 @@ std::vector<Setting> priority_settings(const PriorityPolicy& policy) {
                               "")},
       {"PriorityMaxAge", format_long_duration(policy.max_age_seconds)},
       {"PriorityType", "priority/multifactor"},
-      {"PriorityUsageResetPeriod", kUsageResetNames[static_cast<size_t>(policy.usage_reset)]},
+      {"PriorityUsageResetPeriod", std::string(word_for(policy.usage_reset))},
       {"PriorityWeightAge", std::to_string(policy.age_weight)},
       {"PriorityWeightAssoc", std::to_string(policy.association_weight)},
       {"PriorityWeightFairShare", std::to_string(policy.fair_share_weight)},
@@ -73,16 +73,21 @@ std::vector<Setting> priority_settings(const PriorityPolicy& policy) {
 }
 
 std::vector<Setting> scheduler_settings(const ClusterConfig& cluster) {
-  constexpr const char* kKinds[] = {"(null)", "limits", "predictive"};
-  constexpr const char* kPreemptTypes[] = {"(null)", "preempt/partition_prio", "preempt/qos"};
   const BackfillPolicy& backfill = cluster.backfill;
   const PreemptPolicy& preemption = cluster.preemption;
   return {
       {"BackfillDepth", std::to_string(backfill.depth)},
-      {"BackfillPolicy", kKinds[static_cast<size_t>(backfill.kind)]},
+      {"BackfillPolicy", flags({{backfill.kind == BackfillKind::kByLimit, "limits"},
+                                {backfill.predicts(), "predictive"}},
+                               "(null)")},
       {"PreemptExemptTime", format_long_duration(preemption.exempt_seconds)},
-      {"PreemptMode", kPreemptModeNames[static_cast<size_t>(preemption.mode)]},
-      {"PreemptType", kPreemptTypes[static_cast<size_t>(preemption.by)]},
+      {"PreemptMode", flags({{preemption.mode == PreemptMode::kCancel, "CANCEL"},
+                             {preemption.mode == PreemptMode::kRequeue, "REQUEUE"},
+                             {preemption.mode == PreemptMode::kSuspend, "GANG,SUSPEND"}},
+                            "OFF")},
+      {"PreemptType", flags({{preemption.by == PreemptBy::kPartition, "preempt/partition_prio"},
+                             {preemption.by == PreemptBy::kQos, "preempt/qos"}},
+                            "(null)")},
       {"SchedulerParameters",
        flags({{backfill.depth != BackfillPolicy().depth,
                format("bf_max_job_test={}", backfill.depth)},
@@ -193,7 +198,6 @@ std::vector<Setting> host_settings(const Membership& members, const NodeLife& li
 }
 
 std::vector<Setting> containment_settings(const ContainmentPolicy& policy) {
-  constexpr const char* kGuardModes[] = {"kill", "warn", "off"};
   return {
       {"AllowedRAMSpace", percent(policy.allowed_ram_percent)},
       {"AllowedSwapSpace", percent(policy.allowed_swap_percent)},
@@ -201,7 +205,7 @@ std::vector<Setting> containment_settings(const ContainmentPolicy& policy) {
       {"ConstrainCores", yes_or_no(policy.constrain_cpus)},
       {"ConstrainRAMSpace", yes_or_no(policy.constrain_memory)},
       {"ConstrainSwapSpace", yes_or_no(policy.constrain_swap)},
-      {"Guard", kGuardModes[static_cast<size_t>(policy.guard)]},
+      {"Guard", std::string(word_for(policy.guard))},
       {"GuardSeconds", std::to_string(policy.guard_seconds)},
       {"KillWait", seconds(policy.kill_wait_seconds)},
       {"LostMemoryDrainPercent", percent(policy.lost_memory_drain_percent)},
@@ -228,8 +232,7 @@ std::vector<Setting> settings_in_force(const ClusterConfig& cluster) {
         containment_settings(cluster.containment)}) {
     settings.insert(settings.end(), part.begin(), part.end());
   }
-  std::sort(settings.begin(), settings.end(),
-            [](const Setting& a, const Setting& b) { return to_lower(a.key) < to_lower(b.key); });
+  std::ranges::sort(settings, {}, [](const Setting& setting) { return to_lower(setting.key); });
   return settings;
 }
 

@@ -94,19 +94,18 @@ Result<Verdict> add_script(Draft& draft, std::string_view value) {
   return Verdict{};
 }
 
-Result<Verdict> read_script_timeout(Draft& draft, std::string_view value) {
-  BH_TRY(into<&SiteScripts::prolog_seconds>(draft, value));
-  return into<&SiteScripts::epilog_seconds>(draft, value);
+// For a program that is not run by the nodes, whose agents find theirs by themselves.
+template <auto Member>
+Result<Verdict> program_into(Draft& draft, std::string_view value) {
+  if (value.empty() || is_one_of(value, "none")) return into<Member>(draft, value);
+  return file_into<Member>(draft, value);
 }
 
-Result<Verdict> read_prolog_flags(Draft& draft, std::string_view value) {
-  static constexpr KeyRow kFlags[] = {
-      not_needed("Alloc", "the prolog always runs when the job is given its nodes"),
-      not_needed("Contain", "every job runs in a compartment"),
-      unsupported("X11", "there is no X11 forwarding"),
-  };
-  return read_flags(draft, value, kFlags);
-}
+constexpr KeyRow kPrologFlags[] = {
+    not_needed("Alloc", "the prolog always runs when the job is given its nodes"),
+    not_needed("Contain", "every job runs in a compartment"),
+    unsupported("X11", "there is no X11 forwarding"),
+};
 
 // As in slurmdbd.conf, a number alone counts months.
 Result<Verdict> read_purge_age(Draft& draft, std::string_view value) {
@@ -125,33 +124,21 @@ Result<Verdict> read_purge_age(Draft& draft, std::string_view value) {
   return fail("expected a number of hours, days or months, such as 90days");
 }
 
-Result<Verdict> read_token_types(Draft& draft, std::string_view value) {
-  static constexpr KeyRow kTypes[] = {{"auth/jwt jwt", set_to<true, &Draft::names_tokens>}};
-  return read_flags(draft, value, kTypes);
-}
+constexpr KeyRow kTokenTypes[] = {{"auth/jwt jwt", set_to<true, &Draft::names_tokens>}};
 
-Result<Verdict> read_token_key_file(Draft& draft, std::string_view value) {
-  if (value.empty()) return fail("expected the name of a file");
-  draft.cluster.upkeep.token_key_file = resolve_path(draft.directory, value);
-  return Verdict{};
-}
-
-Result<Verdict> read_token_parameters(Draft& draft, std::string_view value) {
-  static constexpr KeyRow kParameters[] = {
-      {"jwt_key", read_token_key_file},
-      {"disable_token_creation", set_to<false, &Upkeep::users_make_tokens>},
-      {"max_token_lifespan", count_into<&Upkeep::longest_token_seconds>},
-      unsupported("jwks", "only HS256 tokens are accepted"),
-      unsupported("userclaimfield", "a token names its user in sun or username"),
-      unsupported("use_jwt_client_ids use_jwt_client_ids_only",
-                  "the controller looks a token's user up"),
-  };
-  return read_flags(draft, value, kParameters);
-}
+constexpr KeyRow kTokenParameters[] = {
+    {"jwt_key", file_into<&Upkeep::token_key_file>},
+    {"disable_token_creation", set_to<false, &Upkeep::users_make_tokens>},
+    {"max_token_lifespan", count_into<&Upkeep::longest_token_seconds>},
+    unsupported("jwks", "only HS256 tokens are accepted"),
+    unsupported("userclaimfield", "a token names its user in sun or username"),
+    unsupported("use_jwt_client_ids use_jwt_client_ids_only",
+                "the controller looks a token's user up"),
+};
 
 constexpr KeyRow kSiteKeys[] = {
-    {"AuthAltTypes", read_token_types},
-    {"AuthAltParameters", read_token_parameters},
+    {"AuthAltTypes", flags_of<kTokenTypes>},
+    {"AuthAltParameters", flags_of<kTokenParameters>},
     {"AccountingStorageEnforce", read_enforcement},
     {"AccountingStorageTRES", into<&Draft::listed_tres>},
     {"PrivateData", read_private_data},
@@ -163,10 +150,10 @@ constexpr KeyRow kSiteKeys[] = {
     {"TaskEpilog", into<&SiteScripts::task_epilog>},
     {"SrunProlog", program_into<&SiteScripts::srun_prolog>},
     {"SrunEpilog", program_into<&SiteScripts::srun_epilog>},
-    {"PrologEpilogTimeout", read_script_timeout},
+    {"PrologEpilogTimeout", into<&SiteScripts::prolog_seconds, &SiteScripts::epilog_seconds>},
     {"PrologTimeout", into<&SiteScripts::prolog_seconds>},
     {"EpilogTimeout", into<&SiteScripts::epilog_seconds>},
-    {"PrologFlags", read_prolog_flags},
+    {"PrologFlags", flags_of<kPrologFlags>},
     unsupported("PrologSlurmctld EpilogSlurmctld ResvProlog ResvEpilog",
                 "the controller runs no prolog or epilog"),
     {"MailProg", program_into<&Upkeep::mail_program>},

@@ -8,9 +8,8 @@
 namespace bulkhead::inline config {
 
 bool is_one_of(std::string_view text, std::string_view words) {
-  const std::vector<std::string_view> list = split_words(words);
-  return std::any_of(list.begin(), list.end(),
-                     [&](std::string_view word) { return equals_ignoring_case(text, word); });
+  return std::ranges::any_of(
+      split_words(words), [&](std::string_view word) { return equals_ignoring_case(text, word); });
 }
 
 Result<> parse_value(std::string_view text, bool& value) {

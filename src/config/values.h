@@ -7,14 +7,22 @@
 #include <string_view>
 #include <vector>
 
+#include "base/enum_words.h"
 #include "base/result.h"
+#include "model/cluster.h"
 
 namespace bulkhead::inline config {
 
-// In the order of UsageReset and of PreemptMode.
-inline constexpr const char* kUsageResetNames[] = {"NONE",    "DAILY",     "WEEKLY",
-                                                   "MONTHLY", "QUARTERLY", "YEARLY"};
-inline constexpr const char* kPreemptModeNames[] = {"OFF", "CANCEL", "REQUEUE", "GANG,SUSPEND"};
+inline constexpr EnumWord<UsageReset> kUsageResetWords[] = {
+    {UsageReset::kNever, "NONE"},          {UsageReset::kDaily, "DAILY"},
+    {UsageReset::kWeekly, "WEEKLY"},       {UsageReset::kMonthly, "MONTHLY"},
+    {UsageReset::kQuarterly, "QUARTERLY"}, {UsageReset::kYearly, "YEARLY"},
+};
+constexpr auto& words_of(UsageReset) { return kUsageResetWords; }
+
+inline constexpr EnumWord<GuardMode> kGuardWords[] = {
+    {GuardMode::kKill, "kill"}, {GuardMode::kWarn, "warn"}, {GuardMode::kOff, "off"}};
+constexpr auto& words_of(GuardMode) { return kGuardWords; }
 
 Result<> parse_value(std::string_view text, bool& value);
 Result<> parse_value(std::string_view text, uint32_t& value);

@@ -2,7 +2,6 @@
 // serve while they are looked up again, on a thread that nothing else can hold up.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <vector>
 

@@ -13,30 +13,10 @@ namespace {
 constexpr int kAcceptsPerTurn = 64;
 constexpr std::chrono::milliseconds kAcceptPause(50);
 
-class UnixTransport final : public Transport {
- public:
-  UnixTransport(Fd socket, size_t largest_frame) : channel_(std::move(socket), largest_frame) {}
-
-  int fd() const override { return channel_.fd(); }
-  void queue(std::string_view payload, std::vector<Fd> descriptors) override {
-    channel_.queue(payload, std::move(descriptors));
-  }
-  bool flush() override { return channel_.flush(); }
-  size_t unsent_bytes() const override { return channel_.unsent_bytes(); }
-  size_t held_bytes() const override { return channel_.held_bytes(); }
-  bool fill() override { return channel_.fill(); }
-  std::optional<Frame> take() override { return channel_.take(); }
-
- private:
-  Channel channel_;
-};
-
 }  // namespace
 
 Link::Link(EventLoop& loop, Fd socket, size_t largest_frame)
-    : loop_(loop),
-      transport_(std::make_unique<UnixTransport>(std::move(socket), largest_frame)),
-      watch_(loop, transport_->fd()) {}
+    : Link(loop, std::make_unique<Channel>(std::move(socket), largest_frame)) {}
 
 Link::Link(EventLoop& loop, std::unique_ptr<Transport> transport)
     : loop_(loop), transport_(std::move(transport)), watch_(loop, transport_->fd()) {}

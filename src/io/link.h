@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,20 +10,6 @@
 #include "wire/channel.h"
 
 namespace bulkhead::inline io {
-
-// What a Link's frames go through: a Unix socket, or TLS. Channel says what each call does.
-class Transport {
- public:
-  virtual ~Transport() = default;
-
-  virtual int fd() const = 0;
-  virtual void queue(std::string_view payload, std::vector<Fd> descriptors) = 0;
-  virtual bool flush() = 0;
-  virtual size_t unsent_bytes() const = 0;
-  virtual size_t held_bytes() const = 0;
-  virtual bool fill() = 0;
-  virtual std::optional<Frame> take() = 0;
-};
 
 // Frames on the event loop. Its owner may destroy it at any time, also from its callbacks; what it
 // has not sent by then is lost.

@@ -5,7 +5,6 @@
 
 #include "base/service_manager.h"
 #include "base/text.h"
-#include "base/utf8.h"
 
 namespace bulkhead::inline io {
 

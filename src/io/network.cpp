@@ -108,7 +108,7 @@ Gate::~Gate() = default;
 
 bool Gate::make_room() {
   if (strangers_.size() < kMostStrangers) return true;
-  const auto idle = std::find_if(strangers_.begin(), strangers_.end(), [](const auto& entry) {
+  const auto idle = std::ranges::find_if(strangers_, [](const auto& entry) {
     return entry.second->has_been_kept_waiting(kStrangersGrace);
   });
   if (idle == strangers_.end()) return false;

@@ -1,20 +1,62 @@
 #include "io/trust.h"
 
 #include <fcntl.h>
+#include <munge.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdlib>
+#include <memory>
+
 #include "base/fd.h"
 #include "base/files.h"
+#include "base/shared_library.h"
 #include "base/text.h"
 #include "base/users.h"
-#include "io/munge.h"
 
 namespace bulkhead::inline io {
 namespace {
 
 constexpr size_t kShortestKey = 32;
 constexpr size_t kLongestKey = 4096;
+
+// libmunge is loaded at first use.
+constexpr const char* kMungeLibrary = "libmunge.so.2";
+
+struct MungeCalls {
+  decltype(&munge_ctx_create) create = nullptr;
+  decltype(&munge_ctx_destroy) destroy = nullptr;
+  decltype(&munge_ctx_set) set = nullptr;
+  decltype(&munge_ctx_strerror) explain = nullptr;
+  decltype(&munge_encode) encode = nullptr;
+  decltype(&munge_decode) decode = nullptr;
+};
+
+Result<MungeCalls> load_munge() {
+  BH_LET(const SharedLibrary library, SharedLibrary::load(kMungeLibrary));
+  MungeCalls calls;
+  BH_TRY(library.bind("munge_ctx_create", calls.create));
+  BH_TRY(library.bind("munge_ctx_destroy", calls.destroy));
+  BH_TRY(library.bind("munge_ctx_set", calls.set));
+  BH_TRY(library.bind("munge_ctx_strerror", calls.explain));
+  BH_TRY(library.bind("munge_encode", calls.encode));
+  BH_TRY(library.bind("munge_decode", calls.decode));
+  return calls;
+}
+
+// Waits for munged. An empty `socket` is libmunge's default.
+template <class Call>
+Result<> call_munge(const std::string& socket, Call call) {
+  static const Result<MungeCalls> munge = load_munge();
+  if (!munge) return fail("cannot load MUNGE: {}", munge.error().message);
+  const std::unique_ptr<munge_ctx, decltype(munge->destroy)> context(munge->create(),
+                                                                     munge->destroy);
+  if (!context) return fail("MUNGE: out of memory");
+  if (!socket.empty()) munge->set(context.get(), MUNGE_OPT_SOCKET, socket.c_str());
+  if (call(*munge, context.get()) == EMUNGE_SUCCESS) return {};
+  const char* reason = munge->explain(context.get());
+  return fail("MUNGE: {}", reason != nullptr ? reason : "unknown error");
+}
 
 }  // namespace
 
@@ -66,16 +108,31 @@ Result<> Trust::try_munge() const {
 }
 
 Result<std::string> Trust::prove(const std::string& binding) const {
-  return make_munge_credential(munge_socket_, binding);
+  char* made = nullptr;
+  BH_TRY(call_munge(munge_socket_, [&](const MungeCalls& munge, munge_ctx_t context) {
+    return munge.encode(&made, context, binding.data(), static_cast<int>(binding.size()));
+  }));
+  std::string credential = made;
+  free(made);
+  return credential;
 }
 
 Result<> Trust::verify(const std::string& credential, const std::string& binding) const {
-  BH_LET(const MungedText munged, read_munge_credential(munge_socket_, credential));
-  if (!is_trusted(munged.uid)) {
-    return fail("the MUNGE credential is that of user {}, who is neither root nor SlurmUser",
-                munged.uid);
+  void* bytes = nullptr;
+  int size = 0;
+  uid_t uid = 0;
+  const Result<> decoded =
+      call_munge(munge_socket_, [&](const MungeCalls& munge, munge_ctx_t context) {
+        return munge.decode(credential.c_str(), context, &bytes, &size, &uid, nullptr);
+      });
+  // An expired or replayed credential comes with its text too.
+  const std::string text = bytes != nullptr ? std::string(static_cast<char*>(bytes), size) : "";
+  free(bytes);
+  BH_TRY(decoded);
+  if (!is_trusted(uid)) {
+    return fail("the MUNGE credential is that of user {}, who is neither root nor SlurmUser", uid);
   }
-  if (munged.text != binding) return fail("the MUNGE credential was made for another connection");
+  if (text != binding) return fail("the MUNGE credential was made for another connection");
   return {};
 }
 

@@ -1,17 +1,12 @@
 #include "model/dependency.h"
 
-#include <strings.h>
-
 #include <algorithm>
-#include <array>
 
-#include "model/scanning.h"
+#include "base/scanning.h"
+#include "base/text.h"
 
 namespace bulkhead::inline model {
 namespace {
-
-constexpr std::array<std::string_view, 6> kKindNames = {"after",      "afterany",  "afterok",
-                                                        "afternotok", "aftercorr", "singleton"};
 
 bool take_target(std::string_view& text, DependencyKind kind, std::vector<Dependency>& items) {
   Dependency item{.kind = kind};
@@ -34,17 +29,14 @@ bool parse_clause(std::string_view text, std::vector<Dependency>& items) {
   std::string_view name = take_until(text, ":");
   // Without burst buffers, a job's stage-out is over when it ends.
   if (name == "afterburstbuffer") name = "afterany";
-  const auto* known = std::find_if(kKindNames.begin(), kKindNames.end(), [&](std::string_view k) {
-    return k.size() == name.size() && strncasecmp(k.data(), name.data(), k.size()) == 0;
-  });
-  if (known == kKindNames.end()) return false;
-  const auto kind = static_cast<DependencyKind>(known - kKindNames.begin());
+  const auto kind = from_word<DependencyKind>(to_lower(name));
+  if (!kind) return false;
   if (kind == DependencyKind::kSingleton) {
-    items.push_back({.kind = kind});
+    items.push_back({.kind = *kind});
     return text.empty();
   }
   do {
-    if (!take_prefix(text, ":") || !take_target(text, kind, items)) return false;
+    if (!take_prefix(text, ":") || !take_target(text, *kind, items)) return false;
   } while (!text.empty());
   return true;
 }
@@ -64,8 +56,7 @@ std::optional<Dependencies> Dependencies::parse(std::string_view text) {
 
 Fulfilment Dependencies::fulfilment() const {
   const auto any = [&](Fulfilment wanted) {
-    return std::any_of(items.begin(), items.end(),
-                       [&](const Dependency& item) { return item.fulfilment == wanted; });
+    return std::ranges::find(items, wanted, &Dependency::fulfilment) != items.end();
   };
   const Fulfilment decisive = any_suffices ? Fulfilment::kMet : Fulfilment::kFailed;
   if (items.empty()) return Fulfilment::kMet;
@@ -80,7 +71,7 @@ std::string Dependencies::to_string() const {
   for (const Dependency& item : items) {
     if (item.fulfilment == Fulfilment::kMet) continue;
     if (!text.empty()) text += any_suffices ? '?' : ',';
-    text += kKindNames[static_cast<size_t>(item.kind)];
+    text += word_for(item.kind);
     if (item.job != 0) text.append(":").append(std::to_string(item.job));
     if (item.task)
       text.append("_").append(item.task == kEveryTask ? "*" : std::to_string(*item.task));

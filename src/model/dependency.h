@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/enum_words.h"
 #include "model/ids.h"
 
 namespace bulkhead::inline model {
@@ -18,6 +19,13 @@ enum class DependencyKind : uint8_t {
   kAfterCorr,
   kSingleton,
 };
+
+inline constexpr EnumWord<DependencyKind> kDependencyWords[] = {
+    {DependencyKind::kAfter, "after"},         {DependencyKind::kAfterAny, "afterany"},
+    {DependencyKind::kAfterOk, "afterok"},     {DependencyKind::kAfterNotOk, "afternotok"},
+    {DependencyKind::kAfterCorr, "aftercorr"}, {DependencyKind::kSingleton, "singleton"},
+};
+constexpr auto& words_of(DependencyKind) { return kDependencyWords; }
 
 enum class Fulfilment : uint8_t { kOpen, kMet, kFailed };
 

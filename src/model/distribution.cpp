@@ -1,25 +1,22 @@
 #include "model/distribution.h"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 #include <map>
-#include "model/scanning.h"
+
+#include "base/format.h"
+#include "base/scanning.h"
+#include "base/text.h"
 
 namespace bulkhead::inline model {
 namespace {
 
-// In the order of Dealing.
-constexpr std::array<std::string_view, 6> kNames = {"*",       "block", "cyclic",
-                                                    "fcyclic", "plane", "arbitrary"};
-
 // As in Slurm, a name may be cut short.
 std::optional<Dealing> parse_dealing(std::string_view word) {
   if (word == "hostfile") return Dealing::kArbitrary;
-  const auto* name = std::find_if(kNames.begin(), kNames.end(),
-                                  [&](std::string_view each) { return each.starts_with(word); });
-  if (name == kNames.end()) return std::nullopt;
-  return static_cast<Dealing>(name - kNames.begin());
+  for (const auto& [dealing, name] : kDealingWords) {
+    if (name.starts_with(word)) return dealing;
+  }
+  return std::nullopt;
 }
 
 bool read_methods(std::string_view text, Distribution& distribution) {
@@ -40,15 +37,13 @@ bool read_methods(std::string_view text, Distribution& distribution) {
 }
 
 std::string name_of(Dealing dealing, Dealing by_default) {
-  return std::string(
-      kNames[static_cast<size_t>(dealing == Dealing::kDefault ? by_default : dealing)]);
+  return std::string(word_for(dealing == Dealing::kDefault ? by_default : dealing));
 }
 
 }  // namespace
 
 std::optional<Distribution> parse_distribution(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string lower = to_lower(text);
   Distribution distribution;
   bool has_methods = false;
   for (std::string_view rest = lower; !rest.empty();) {
@@ -66,8 +61,7 @@ std::optional<Distribution> parse_distribution(std::string_view text) {
 
 std::string to_string(const Distribution& distribution) {
   std::string text = name_of(distribution.nodes, Dealing::kBlock);
-  if (distribution.plane_size != 0)
-    text.append("=").append(std::to_string(distribution.plane_size));
+  if (distribution.plane_size != 0) text += format("={}", distribution.plane_size);
   if (distribution.sockets != Dealing::kDefault || distribution.cores != Dealing::kDefault)
     text.append(":").append(name_of(distribution.sockets, Dealing::kCyclic));
   if (distribution.cores != Dealing::kDefault)

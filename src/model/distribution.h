@@ -12,6 +12,12 @@
 namespace bulkhead::inline model {
 
 enum class Dealing : uint8_t { kDefault, kBlock, kCyclic, kFullyCyclic, kPlane, kArbitrary };
+inline constexpr EnumWord<Dealing> kDealingWords[] = {
+    {Dealing::kDefault, "*"},     {Dealing::kBlock, "block"},
+    {Dealing::kCyclic, "cyclic"}, {Dealing::kFullyCyclic, "fcyclic"},
+    {Dealing::kPlane, "plane"},   {Dealing::kArbitrary, "arbitrary"},
+};
+constexpr auto& words_of(Dealing) { return kDealingWords; }
 
 struct Distribution {
   Dealing nodes = Dealing::kDefault;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/format.h"
+
 namespace bulkhead::inline model {
 namespace {
 
@@ -9,11 +11,7 @@ namespace {
 constexpr uint32_t kNoTask = 4294967294;
 constexpr size_t kWidestPadding = 10;
 
-std::string padded(uint32_t number, size_t width) {
-  std::string text = std::to_string(number);
-  if (text.size() < width) text.insert(0, width - text.size(), '0');
-  return text;
-}
+std::string padded(uint32_t number, size_t width) { return format("{:0{}}", number, width); }
 
 std::optional<std::string> replacement(char letter, size_t width, const Job& job,
                                        const PatternPlace& place) {
@@ -100,11 +98,9 @@ BatchPaths batch_paths(const Job& job) {
     return expand_file_pattern(pattern.empty() ? fallback : pattern, job.spec->work_dir, job,
                                place);
   };
-  BatchPaths paths;
-  paths.input = path(streams.input, "/dev/null");
-  paths.output = path(streams.output, output_pattern(job));
-  paths.error = streams.error.empty() ? paths.output : path(streams.error, "");
-  return paths;
+  const std::string output = path(streams.output, output_pattern(job));
+  return {path(streams.input, "/dev/null"), output,
+          streams.error.empty() ? output : path(streams.error, "")};
 }
 
 }  // namespace bulkhead::inline model

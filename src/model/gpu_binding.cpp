@@ -1,8 +1,9 @@
 #include "model/gpu_binding.h"
 
 #include <algorithm>
-#include <charconv>
-#include "model/scanning.h"
+
+#include "base/scanning.h"
+#include "base/text.h"
 
 namespace bulkhead::inline model {
 namespace {
@@ -12,10 +13,7 @@ constexpr uint32_t kBitsInAMask = 64;
 
 std::optional<uint64_t> whole_number_in(std::string_view text, int base) {
   if (take_prefix(text, "0x")) base = 16;
-  uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+  return parse_number<uint64_t>(text, base);
 }
 
 bool read_ratio(std::string_view text, uint32_t& ratio) {
@@ -26,9 +24,7 @@ bool read_ratio(std::string_view text, uint32_t& ratio) {
 
 // "1,0*2" repeats the second.
 bool read_gpu_masks(std::string_view list, bool are_numbers, std::vector<uint64_t>& masks) {
-  for (size_t end = 0; end != list.npos; list.remove_prefix(end + 1)) {
-    end = list.find(',');
-    const std::string_view item = list.substr(0, end);
+  for (const std::string_view item : split(list, ',')) {
     const size_t star = item.find('*');
     const auto value = whole_number_in(item.substr(0, star), are_numbers ? 10 : 16);
     const uint64_t times =
@@ -39,7 +35,7 @@ bool read_gpu_masks(std::string_view list, bool are_numbers, std::vector<uint64_
     }
     masks.insert(masks.end(), times, are_numbers ? uint64_t{1} << *value : *value);
   }
-  return true;
+  return !list.empty();
 }
 
 }  // namespace

@@ -21,8 +21,7 @@ std::vector<Counted> as_gres(const Resources& request, uint32_t gpus) {
 }  // namespace
 
 bool is_gpu_variable(std::string_view name) {
-  return std::any_of(std::begin(kGpuVariables), std::end(kGpuVariables),
-                     [&](const GpuVariable& variable) { return variable.name == name; });
+  return std::ranges::count(kGpuVariables, name, &GpuVariable::name) != 0;
 }
 
 GpuNeed::GpuNeed(const Resources& request) {

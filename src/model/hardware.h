@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "model/ids.h"
 
 namespace bulkhead::inline model {
 
@@ -29,5 +32,20 @@ struct Hardware {
 // The thread behind each CPU of a node that claims this many. Empty if its jobs cannot each be
 // given CPUs of their own.
 std::vector<HostCpu> number_cpus(const Hardware& hardware, uint32_t claimed);
+
+// What an agent reads off its host from time to time.
+struct NodeReadings {
+  double load = 0;  // the five-minute average
+  uint64_t free_memory_mb = 0;
+  UnixTime boot_time = 0;
+  UnixTime agent_start_time = 0;
+  std::string architecture;
+  std::string system;  // "Linux RELEASE VERSION"
+  // From the ledger.
+  std::optional<uint64_t> unreclaimable_bytes;
+  std::optional<uint64_t> lazy_bytes;
+  std::optional<uint64_t> lost_bytes;
+  std::optional<uint64_t> dying_cgroups;
+};
 
 }  // namespace bulkhead::inline model

@@ -42,4 +42,9 @@ struct IndexSet {
   bool operator==(const IndexSet&) const = default;
 };
 
+// These work on a few tasks of a large array, at a cost that does not grow with the array.
+bool share_a_task(const IndexSet& a, const IndexSet& b);
+// Removes from `from` those of `wanted` that it has, and returns them.
+IndexSet take_tasks(IndexSet& from, const IndexSet& wanted);
+
 }  // namespace bulkhead::inline model

@@ -101,6 +101,9 @@ inline const std::vector<NodeShare>& shares_of(const Job& job) {
 }
 // In minutes: the one in force, or while it waits the one that it asks for.
 uint32_t time_limit_of(const Job& job);
+// The memory that a job asks for on each node. Under --mem-per-gpu that depends on its GPUs there:
+// it is the least on any of its nodes, or before it starts, an even part on the fewest nodes.
+std::optional<uint64_t> memory_per_node_of(const Job& job);
 // How many jobs the record stands for.
 inline uint32_t tasks_in(const Job& job) { return job.array ? job.array->tasks.size() : 1; }
 // The array's id, or else the job's.

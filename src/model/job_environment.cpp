@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
-#include "model/job_memory.h"
+
+#include "base/environment.h"
 
 namespace bulkhead::inline model {
 namespace {
@@ -65,13 +66,11 @@ std::string tasks_per_node(const std::vector<NodeShare>& shares) {
   return per_node(shares, [](const NodeShare& share) { return share.tasks; });
 }
 
-std::string_view name_of(std::string_view entry) { return entry.substr(0, entry.find('=')); }
-
 std::string* find_entry(std::vector<std::string>& environment, std::string_view name) {
-  const auto found = std::find_if(
-      environment.begin(), environment.end(),
-      [&](const std::string& entry) { return entry.starts_with(name) && name_of(entry) == name; });
-  return found == environment.end() ? nullptr : &*found;
+  for (std::string& entry : environment) {
+    if (entry.starts_with(name) && variable_name(entry) == name) return &entry;
+  }
+  return nullptr;
 }
 
 void add_launcher_option(std::vector<std::string>& environment, std::string_view name) {
@@ -125,9 +124,7 @@ void add_array(Variables& variables, const Job& job) {
 }  // namespace
 
 bool describes_a_rank(std::string_view name) {
-  return name.starts_with("PMIX_SERVER_URI") ||
-         std::find(std::begin(kRankVariables), std::end(kRankVariables), name) !=
-             std::end(kRankVariables);
+  return name.starts_with("PMIX_SERVER_URI") || std::ranges::count(kRankVariables, name) != 0;
 }
 
 void add_mpirun_variables(std::vector<std::string>& environment) {
@@ -157,8 +154,8 @@ void forget_mpi_segments(std::vector<std::string>& environment) {
 
 bool describes_an_allocation(std::string_view name) {
   return describes_a_rank(name) ||
-         std::any_of(std::begin(kAllocationPrefixes), std::end(kAllocationPrefixes),
-                     [&](std::string_view prefix) { return name.starts_with(prefix); });
+         std::ranges::any_of(kAllocationPrefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 std::vector<std::string> job_variables(const Job& job, std::string_view cluster) {
@@ -186,9 +183,8 @@ std::vector<std::string> job_variables(const Job& job, std::string_view cluster)
   variables.add("SLURM_JOB_NUM_NODES", run.allocation.shares.size());
   variables.add("SLURM_NNODES", run.allocation.shares.size());
   variables.add("SLURM_TASKS_PER_NODE", tasks_per_node(run.allocation.shares));
-  variables.add(
-      "SLURM_JOB_CPUS_PER_NODE",
-      per_node(run.allocation.shares, [](const NodeShare& share) { return share.cpus.size(); }));
+  variables.add("SLURM_JOB_CPUS_PER_NODE",
+                per_node(shares_of(job), [](const NodeShare& share) { return share.cpus.size(); }));
   add_request(variables, job);
   add_array(variables, job);
   return variables.take();
@@ -222,10 +218,10 @@ std::vector<std::string> step_variables(const Step& step, std::string_view node_
 
 void overlay_variables(std::vector<std::string>& base, std::vector<std::string> entries) {
   std::vector<std::string_view> names;
-  for (const std::string& entry : entries) names.push_back(name_of(entry));
+  for (const std::string& entry : entries) names.push_back(variable_name(entry));
   std::sort(names.begin(), names.end());
   std::erase_if(base, [&](const std::string& entry) {
-    return std::binary_search(names.begin(), names.end(), name_of(entry));
+    return std::ranges::binary_search(names, variable_name(entry));
   });
   std::move(entries.begin(), entries.end(), std::back_inserter(base));
 }

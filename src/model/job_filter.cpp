@@ -3,21 +3,21 @@
 #include <algorithm>
 
 #include "model/lists.h"
-#include "model/task_sets.h"
 
 namespace bulkhead::inline model {
 namespace {
 
 bool admits_partition(const std::vector<std::string>& wanted, const std::string& listed) {
-  return wanted.empty() || std::any_of(wanted.begin(), wanted.end(), [&](const std::string& name) {
+  return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& name) {
            return (',' + listed + ',').find(',' + name + ',') != std::string::npos;
          });
 }
 
 bool admits_nodes(const std::vector<std::string>& wanted, const Job& job) {
   if (wanted.empty()) return true;
-  return job.run && std::any_of(shares_of(job).begin(), shares_of(job).end(),
-                                [&](const NodeShare& share) { return admits(wanted, share.node); });
+  return job.run && std::ranges::any_of(shares_of(job), [&](const NodeShare& share) {
+           return admits(wanted, share.node);
+         });
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "model/mail_events.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "base/text.h"
 #include "model/job_spec.h"
 
 namespace bulkhead::inline model {
@@ -34,14 +34,10 @@ constexpr uint32_t kAll =
 
 std::optional<uint32_t> parse_mail_events(std::string_view text) {
   uint32_t events = 0;
-  for (size_t start = 0; !text.empty() && start <= text.size();) {
-    std::string name(text.substr(start, text.find(',', start) - start));
-    start += name.size() + 1;
-    for (char& letter : name)
-      letter = static_cast<char>(toupper(static_cast<unsigned char>(letter)));
+  for (const std::string_view typed : split(text, ',')) {
+    const std::string name = to_upper(typed);
     if (name == "NONE") return 0;
-    const auto* known = std::find_if(std::begin(kEvents), std::end(kEvents),
-                                     [&](const EventName& event) { return event.name == name; });
+    const auto* known = std::ranges::find(kEvents, name, &EventName::name);
     if (known == std::end(kEvents) && name != "ALL") return std::nullopt;
     events |= name == "ALL" ? kAll : known->bit;
   }

@@ -10,7 +10,6 @@
 
 #include "model/hardware.h"
 #include "model/job.h"
-#include "model/node_readings.h"
 #include "model/requests.h"
 
 namespace bulkhead::inline model {
@@ -28,6 +27,10 @@ struct Register {
   std::optional<Hardware> hardware;  // none for the nodes of "bulkhead up"
   uint32_t abilities = kAllAbilities;
 };
+
+// A StepEnded for this step has the outcome of the whole job. A node sends it before an Epilog, so
+// that nothing which happens meanwhile changes how a finished job is recorded.
+inline constexpr StepId kWholeJob = 0xFFFFFFFA;
 
 struct StepEnded {
   AttemptId attempt;

@@ -30,10 +30,8 @@ constexpr StateTraits kStates[] = {
 constexpr StateTraits kUnknownState = {JobState::kUnknown, "UNKNOWN", "?", 10};
 
 const StateTraits& traits_of(JobState state) {
-  for (const StateTraits& traits : kStates) {
-    if (traits.state == state) return traits;
-  }
-  return kUnknownState;
+  const auto* traits = std::ranges::find(kStates, state, &StateTraits::state);
+  return traits != std::end(kStates) ? *traits : kUnknownState;
 }
 
 void add(std::optional<uint64_t>& total, std::optional<uint64_t> part) {

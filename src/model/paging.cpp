@@ -1,14 +1,12 @@
 #include "model/paging.h"
 
 #include <algorithm>
-#include <string>
 #include <type_traits>
-#include <variant>
-#include <vector>
 
 namespace bulkhead::inline model {
 namespace {
 
+// Listings go out in pages of this size, so that a long one holds up no other request for long.
 constexpr size_t kPageWeight = size_t{1} << 20;
 constexpr size_t kStepPageWeight = size_t{32} << 20;
 
@@ -120,8 +118,8 @@ std::optional<StepId> cut_steps(JobView& view, std::optional<StepId> first) {
                   [&](const Step& step) { return step.id == kBatchStep || step.id < *first; });
   }
   StepBudget budget;
-  const auto rest = std::find_if(steps.begin(), steps.end(),
-                                 [&](const Step& step) { return !budget.admits(step); });
+  const auto rest =
+      std::ranges::find_if(steps, [&](const Step& step) { return !budget.admits(step); });
   if (rest == steps.end()) return std::nullopt;
   const StepId next = rest->id;
   steps.erase(rest, steps.end());

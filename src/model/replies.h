@@ -9,7 +9,6 @@
 
 #include "model/cluster.h"
 #include "model/job.h"
-#include "model/node_readings.h"
 #include "model/refusal.h"
 #include "model/requests.h"
 

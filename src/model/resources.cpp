@@ -2,7 +2,40 @@
 
 #include <algorithm>
 
+#include "base/scanning.h"
+#include "base/text.h"
+
 namespace bulkhead::inline model {
+namespace {
+
+std::optional<uint64_t> parse_count(std::string_view text) {
+  constexpr uint64_t kLargest = uint64_t{1} << 50;  // so that sums cannot overflow
+  const size_t unit = text.empty() ? text.npos : std::string_view("kKmMgGtT").find(text.back());
+  if (unit != text.npos) text.remove_suffix(1);
+  const size_t shift = unit == text.npos ? 0 : (unit / 2 + 1) * 10;
+  const auto count = parse_number<uint64_t>(text);
+  return count && *count <= kLargest >> shift ? std::optional(*count << shift) : std::nullopt;
+}
+
+std::optional<Counted> parse_gres(std::string_view text) {
+  if (text.starts_with("gres/") || text.starts_with("gres:")) text.remove_prefix(5);
+  Counted gres;
+  if (const size_t colon = text.rfind(':'); colon != text.npos) {
+    if (const auto count = parse_count(text.substr(colon + 1))) {
+      gres.count = *count;
+      text = text.substr(0, colon);
+    }
+  }
+  const size_t colon = text.find(':');
+  gres.name = text.substr(0, colon);
+  if (colon != text.npos) gres.type = text.substr(colon + 1);
+  const bool bad_type =
+      gres.type.empty() || gres.type[0] == '-' || gres.type.find(':') != text.npos;
+  if (gres.name.empty() || (colon != text.npos && bad_type)) return std::nullopt;
+  return gres;
+}
+
+}  // namespace
 
 uint32_t total_cpus(const std::vector<NodeShare>& shares) {
   uint32_t total = 0;
@@ -23,8 +56,7 @@ uint64_t total_memory_mb(const std::vector<NodeShare>& shares) {
 }
 
 bool all_released(const std::vector<NodeShare>& shares) {
-  return std::all_of(shares.begin(), shares.end(),
-                     [](const NodeShare& each) { return each.released; });
+  return std::ranges::all_of(shares, &NodeShare::released);
 }
 
 std::vector<std::string> node_names(const std::vector<NodeShare>& shares) {
@@ -62,6 +94,16 @@ std::string to_string(const std::vector<Counted>& list) {
     text += std::to_string(item.count);
   }
   return text;
+}
+
+std::optional<std::vector<Counted>> parse_gres_list(std::string_view text) {
+  std::vector<Counted> list;
+  while (!text.empty()) {
+    auto gres = parse_gres(take_piece(text, ","));
+    if (!gres) return std::nullopt;
+    list.push_back(std::move(*gres));
+  }
+  return list;
 }
 
 }  // namespace bulkhead::inline model

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace bulkhead::inline model {
@@ -79,5 +80,7 @@ uint32_t least_cpus(const Resources& request);
 
 // "gpu:a100:2,widget:1"
 std::string to_string(const std::vector<Counted>& list);
+// "gpu:a100:2,gres/scratch:4G,widget". A count may end in K, M, G or T, for powers of 1024.
+std::optional<std::vector<Counted>> parse_gres_list(std::string_view text);
 
 }  // namespace bulkhead::inline model

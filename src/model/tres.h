@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <tl/expected.hpp>
 
 #include "model/cluster.h"
 #include "model/job.h"
@@ -18,5 +19,13 @@ Tres requested_tres(const Resources& request);
 Tres allocated_tres(const Resources& request, const std::vector<NodeShare>& shares);
 // TRESBillingWeights applied. Without any, the CPUs.
 uint64_t billing_of(const Tres& tres, const Partition& partition, const PriorityPolicy& policy);
+
+struct WeightList {
+  std::vector<TresWeight> weights;
+  std::vector<std::string> uncounted;  // resources that Slurm can weigh, and Bulkhead cannot
+};
+
+// "CPU=1,Mem=0.25G,GRES/gpu=2". The error says what was expected.
+tl::expected<WeightList, std::string> parse_tres_weights(std::string_view text);
 
 }  // namespace bulkhead::inline model

@@ -44,4 +44,14 @@ struct UseSample {
   std::optional<uint64_t> peak_memory_bytes;   // since its start, on the fullest node
 };
 
+// Puts together what the nodes of one job have measured, as UsePoint describes.
+// The result has the longer interval, and the limit of the node with the highest peak. A timeline
+// without points, or one that no keeper can have made, adds nothing.
+void add_node(UseTimeline& all, const UseTimeline& node);
+// Memory and its limit are those of the node that is nearest to its limit.
+void add_node(UseSample& all, const UseSample& node);
+
+// For a timeline that lacks most of the job's nodes.
+void forget_sums(UseTimeline& timeline);
+
 }  // namespace bulkhead::inline model

@@ -27,25 +27,37 @@ std::string framed(std::string_view payload);
 // The whole frames at the start of `bytes`; a torn one at the end is left out.
 std::vector<std::string_view> unframe(std::string_view bytes);
 
-// Never blocks, except in the calls that take a deadline.
-class Channel {
+// What frames go through: a Unix socket, or TLS. No call blocks.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual int fd() const = 0;
+  virtual void queue(std::string_view payload, std::vector<Fd> descriptors) = 0;
+  // Writes what the socket takes. False once the peer is gone.
+  virtual bool flush() = 0;
+  virtual size_t unsent_bytes() const = 0;
+  // With those of a frame that has yet to arrive whole.
+  virtual size_t held_bytes() const = 0;
+  // Reads what has arrived. False once the peer is gone or has broken the framing; frames that
+  // came before that can still be taken.
+  virtual bool fill() = 0;
+  virtual std::optional<Frame> take() = 0;
+};
+
+class Channel final : public Transport {
  public:
   explicit Channel(Fd socket, size_t largest_frame = kLargestFrame);
 
-  int fd() const { return socket_.get(); }
+  int fd() const override { return socket_.get(); }
+  void queue(std::string_view payload, std::vector<Fd> descriptors = {}) override;
+  bool flush() override;
+  size_t unsent_bytes() const override { return outgoing_.size() - sent_; }
+  size_t held_bytes() const override { return unsent_bytes() + incoming_.size(); }
+  bool fill() override;
+  std::optional<Frame> take() override;
 
-  void queue(std::string_view payload, std::vector<Fd> descriptors = {});
-  // Writes what the socket takes. False once the peer is gone.
-  bool flush();
   bool flush_until(Instant deadline);
-  size_t unsent_bytes() const { return outgoing_.size() - sent_; }
-  // With those of a frame that has yet to arrive whole.
-  size_t held_bytes() const { return unsent_bytes() + incoming_.size(); }
-
-  // Reads what has arrived. False once the peer is gone or has broken the framing; frames that
-  // came before that can still be taken.
-  bool fill();
-  std::optional<Frame> take();
   // Also flushes. Nothing if the peer goes, the deadline passes or `interrupt` becomes readable.
   std::optional<Frame> receive(Instant deadline, int interrupt = -1);
 

@@ -1,8 +1,6 @@
 #include "wire/cpu_binding.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <map>
 #include <set>
 
@@ -14,11 +12,6 @@ namespace {
 constexpr size_t kMostListEntries = 65536;
 constexpr size_t kMostListedCpus = size_t{1} << 20;
 
-// In the order of BindTo.
-constexpr std::array<std::string_view, 12> kNames = {
-    "",     "none",      "threads",  "cores",     "sockets",   "ldoms",
-    "rank", "rank_ldom", "map_cpu:", "mask_cpu:", "map_ldom:", "mask_ldom:"};
-
 using Cpus = std::vector<uint32_t>;
 
 // Takes "core" for "cores", "no" for "none", and "mapcpu" for "map_cpu".
@@ -29,28 +22,22 @@ std::optional<BindTo> find_target(std::string_view typed) {
     if (text.ends_with('s')) text.pop_back();
     return text == "no" ? "none" : text;
   };
-  const auto* name = std::find_if(kNames.begin() + 1, kNames.end(),
-                                  [&](std::string_view each) { return bare(each) == bare(typed); });
-  if (name == kNames.end()) return std::nullopt;
-  return static_cast<BindTo>(name - kNames.begin());
+  for (const auto& [target, name] : kBindingWords) {
+    if (bare(name) == bare(typed)) return target;
+  }
+  return std::nullopt;
 }
 
 std::optional<Cpus> parse_set(std::string_view text, bool is_mask) {
   const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
   if (is_hex) text.remove_prefix(2);
-  const auto number = [](std::string_view digits, int base) -> std::optional<uint32_t> {
-    uint32_t value = 0;
-    const auto read = std::from_chars(digits.data(), digits.data() + digits.size(), value, base);
-    if (read.ec != std::errc() || read.ptr != digits.data() + digits.size()) return std::nullopt;
-    return value;
-  };
   if (!is_mask) {
-    const auto one = number(text, is_hex ? 16 : 10);
+    const auto one = parse_number<uint32_t>(text, is_hex ? 16 : 10);
     return one ? std::optional(Cpus{*one}) : std::nullopt;
   }
   Cpus set;
   for (uint32_t place = 0; place < text.size(); ++place) {
-    const auto digit = number(text.substr(text.size() - 1 - place, 1), 16);
+    const auto digit = parse_number<uint32_t>(text.substr(text.size() - 1 - place, 1), 16);
     if (!digit) return std::nullopt;
     for (uint32_t bit = 0; bit < 4; ++bit) {
       if ((*digit >> bit & 1) != 0) set.push_back(4 * place + bit);
@@ -73,7 +60,7 @@ Result<> read_list(CpuBinding& binding) {
       return fail("the list is too long: it may have {} entries", kMostListEntries);
     binding.sets.insert(binding.sets.end(), *repeats, *set);
   }
-  if (binding.sets.empty()) return fail("{} needs a list", name_of(binding.target));
+  if (binding.sets.empty()) return fail("{} needs a list", word_for(binding.target));
   return {};
 }
 
@@ -145,8 +132,6 @@ uint32_t HostCpu::*key_of(BindTo target) {
 
 }  // namespace
 
-std::string_view name_of(BindTo target) { return kNames[static_cast<size_t>(target)]; }
-
 Result<CpuBinding> parse_cpu_binding(std::string_view text) {
   CpuBinding binding;
   bool in_list = false;
@@ -184,8 +169,7 @@ std::string format_cpu_mask(const Cpus& cpus) {
 
 Result<std::vector<Cpus>> bind_tasks(const CpuBinding& binding, std::vector<HostCpu> cpus,
                                      const TaskShape& shape) {
-  const auto number = [](const HostCpu& cpu) { return cpu.number; };
-  std::ranges::sort(cpus, {}, number);
+  std::ranges::sort(cpus, {}, &HostCpu::number);
   Cpus all;
   std::set<uint32_t> domains;
   for (const HostCpu& cpu : cpus) {

@@ -28,6 +28,21 @@ enum class BindTo : uint8_t {
   kDomainMask,
 };
 
+inline constexpr EnumWord<BindTo> kBindingWords[] = {
+    {BindTo::kNone, "none"},
+    {BindTo::kThreads, "threads"},
+    {BindTo::kCores, "cores"},
+    {BindTo::kSockets, "sockets"},
+    {BindTo::kDomains, "ldoms"},
+    {BindTo::kRank, "rank"},
+    {BindTo::kDomainRank, "rank_ldom"},
+    {BindTo::kCpuMap, "map_cpu:"},
+    {BindTo::kCpuMask, "mask_cpu:"},
+    {BindTo::kDomainMap, "map_ldom:"},
+    {BindTo::kDomainMask, "mask_ldom:"},
+};
+constexpr auto& words_of(BindTo) { return kBindingWords; }
+
 inline bool is_unbound(BindTo target) {
   return target == BindTo::kDefault || target == BindTo::kNone;
 }
@@ -41,8 +56,6 @@ struct CpuBinding {
 
 // "cores", "verbose,map_cpu:0,2*3" or "mask_cpu:0x3,0xc"
 Result<CpuBinding> parse_cpu_binding(std::string_view text);
-// "cores" or "map_cpu:"
-std::string_view name_of(BindTo target);
 // "0x3"
 std::string format_cpu_mask(const std::vector<uint32_t>& cpus);
 

@@ -22,8 +22,8 @@ Result<Endpoint> parse_endpoint(std::string_view text, uint32_t default_port) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
            std::string_view(".-_:%").find(c) != std::string_view::npos;
   };
-  if (address.empty() || std::count(address.begin(), address.end(), ':') == 1 ||
-      !std::all_of(address.begin(), address.end(), fits) || port == 0) {
+  if (address.empty() || std::ranges::count(address, ':') == 1 ||
+      !std::ranges::all_of(address, fits) || port == 0) {
     return fail("'{}' is not HOST or HOST:PORT", text);
   }
   return Endpoint{std::string(address), port};

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "base/result.h"
 #include "wire/client_messages.h"
 #include "wire/node_messages.h"
 
@@ -80,6 +82,16 @@ struct NoRoom {
   uint64_t bytes = 0;
   std::string message;
 };
+
+inline bool is_disk_fault(const Error& error) {
+  const int code = error.system_code;
+  return code == ENOSPC || code == EDQUOT || code == EROFS || code == EIO;
+}
+
+inline NoRoom no_room_in(const std::string& directory, uint64_t bytes, const Error& error) {
+  return {directory, bytes,
+          format("{} in {}, so no job can start", strerror(error.system_code), directory)};
+}
 
 struct FromKeeper {
   std::variant<KeeperHello, ClientReply, StepEnded, AttemptEnded, Evict, Lingering, KeeperIdle,

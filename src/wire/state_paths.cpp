@@ -14,22 +14,15 @@ namespace {
 
 std::string variable(const char* name) { return get_variable(name).value_or(""); }
 
-std::string default_state_directory() {
-  if (geteuid() == 0) return kSystemState;
-  std::string base = variable("XDG_STATE_HOME");
-  if (base.empty()) {
-    std::string home = variable("HOME");
-    if (home.empty()) home = find_user(geteuid()).value_or(SystemUser()).home;
-    base = home + "/.local/state";
-  }
-  return base + "/bulkhead";
-}
-
 }  // namespace
 
 std::string own_state_directory() {
-  std::string chosen = variable(kStateVariable);
-  return chosen.empty() ? default_state_directory() : chosen;
+  if (std::string chosen = variable(kStateVariable); !chosen.empty()) return chosen;
+  if (geteuid() == 0) return kSystemState;
+  if (const std::string base = variable("XDG_STATE_HOME"); !base.empty()) return base + "/bulkhead";
+  std::string home = variable("HOME");
+  if (home.empty()) home = find_user(geteuid()).value_or(SystemUser()).home;
+  return home + "/.local/state/bulkhead";
 }
 
 std::string find_state_directory() {

@@ -5,6 +5,7 @@
 namespace bulkhead::inline wire {
 namespace {
 
+// Up to this many nodes, every node's share is few enough bytes to send whole to each.
 constexpr size_t kWidestWholeLaunch = 16;
 constexpr uint64_t kMostOutlinedNodes = 1 << 20;
 constexpr uint64_t kMostOutlinedCpus = 1 << 26;

@@ -7,7 +7,6 @@
 #include "base/hostlist.h"
 #include "base/time_spec.h"
 #include "base/units.h"
-#include "model/gres_list.h"
 
 namespace bulkhead::api::inline changes {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "api/changes/edits.h"
 #include "api/views/site.h"
-#include "model/tres_weights.h"
+#include "model/tres.h"
 
 namespace bulkhead::api::inline changes {
 namespace {

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/time_spec.h"
 #include "base/units.h"
-#include "model/gres_list.h"
 #include "model/mail_events.h"
 
 namespace bulkhead::api::inline submit {

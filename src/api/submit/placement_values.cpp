@@ -7,7 +7,6 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "model/distribution.h"
-#include "model/gres_list.h"
 #include "model/lists.h"
 
 namespace bulkhead::api::inline submit {

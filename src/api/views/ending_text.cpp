@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "model/sentence_time.h"
 
 namespace bulkhead::api::inline views {
 namespace {

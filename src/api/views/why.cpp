@@ -7,7 +7,6 @@
 #include "api/views/job_use.h"
 #include "api/views/selection.h"
 #include "base/clock.h"
-#include "model/sentence_time.h"
 
 namespace bulkhead::api::inline views {
 namespace {

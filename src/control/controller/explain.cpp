@@ -1,6 +1,7 @@
 // bulkhead why, for a live job: the scheduler's own reason, in sentences.
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/format.h"
 #include "base/hostlist.h"
 #include "base/units.h"
@@ -9,7 +10,6 @@
 #include "control/controller/rights.h"
 #include "model/gpu_request.h"
 #include "model/lists.h"
-#include "model/sentence_time.h"
 
 namespace bulkhead::control::inline controller {
 namespace {

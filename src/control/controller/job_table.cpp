@@ -6,7 +6,6 @@
 
 #include "control/controller/alarms.h"
 #include "control/controller/sweep.h"
-#include "model/task_sets.h"
 
 namespace bulkhead::control::inline controller {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/peak_words.h"
+#include "base/memory_advice.h"
 #include "control/controller/run_times.h"
 #include "control/sched/bookings.h"
 

@@ -15,7 +15,6 @@
 #include "control/controller/steps.h"
 #include "control/controller/waiters.h"
 #include "control/sched/priority.h"
-#include "model/use_merge.h"
 
 namespace bulkhead::control::inline controller {
 namespace {

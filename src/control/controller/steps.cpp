@@ -11,7 +11,6 @@
 #include "control/controller/waiters.h"
 #include "control/sched/step_fit.h"
 #include "model/distribution.h"
-#include "model/early_outcome.h"
 #include "model/lists.h"
 
 namespace bulkhead::control::inline controller {

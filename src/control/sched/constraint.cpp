@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/scanning.h"
 #include "base/text.h"
 #include "model/lists.h"
-#include "model/scanning.h"
 
 namespace bulkhead::control::inline sched {
 namespace {

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "io/log.h"
 #include "model/gpu_request.h"
-#include "model/gres_list.h"
 
 namespace bulkhead::control::inline server {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "base/overloaded.h"
 #include "base/text.h"
-#include "model/use_merge.h"
 
 namespace bulkhead::control::inline server {
 namespace {

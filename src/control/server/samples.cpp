@@ -1,7 +1,5 @@
 #include "control/server/samples.h"
 
-#include "model/use_merge.h"
-
 namespace bulkhead::control::inline server {
 namespace {
 

@@ -12,7 +12,6 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "control/store/schema.h"
-#include "model/use_merge.h"
 
 namespace bulkhead::control::inline store {
 namespace {

@@ -7,7 +7,6 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
-#include "base/utf8.h"
 #include "model/index_set.h"
 
 namespace bulkhead::front::inline page {

@@ -11,7 +11,6 @@
 
 #include "api/views/listed_nodes.h"
 #include "base/units.h"
-#include "base/utf8.h"
 
 namespace bulkhead::front::inline web {
 namespace {

@@ -9,7 +9,6 @@
 #include "io/log.h"
 #include "node/agent/lost_keeper.h"
 #include "wire/codec.h"
-#include "wire/no_room.h"
 
 namespace bulkhead::node::inline agent {
 namespace {

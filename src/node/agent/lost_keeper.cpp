@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "model/early_outcome.h"
 #include "node/contain/cgroup_readings.h"
 #include "node/contain/compartment.h"
 #include "node/contain/directory_use.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/node_readings.h"
+#include "model/hardware.h"
 #include "model/observation.h"
 #include "node/ledger/ledger.h"
 

@@ -7,9 +7,8 @@
 #include <cstring>
 
 #include "base/clock.h"
-#include "base/peak_words.h"
+#include "base/memory_advice.h"
 #include "base/units.h"
-#include "model/stop_reason.h"
 
 namespace bulkhead::node::inline keeper {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "model/early_outcome.h"
 #include "node/keeper/ending.h"
 #include "wire/codec.h"
 

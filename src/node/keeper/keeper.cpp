@@ -7,7 +7,6 @@
 
 #include "base/overloaded.h"
 #include "base/signals.h"
-#include "wire/no_room.h"
 #include "wire/state_paths.h"
 
 namespace bulkhead::node::inline keeper {

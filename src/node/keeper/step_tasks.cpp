@@ -92,7 +92,7 @@ void StepTasks::describe_step() {
 
   if (!request.cpu_binding.empty()) {
     const char* voice = binding_.verbose ? "verbose" : "quiet";
-    const std::string_view type = name_of(binding_.target);
+    const std::string_view type = word_for(binding_.target);
     more.push_back(
         format("SLURM_CPU_BIND={}{}{}{}", voice, type.empty() ? "" : ",", type, binding_.list));
     more.push_back(format("SLURM_CPU_BIND_VERBOSE={}", voice));
@@ -140,7 +140,7 @@ void StepTasks::tell_binding(uint32_t local) const {
   (void)write_all(
       STDERR_FILENO,
       format("cpu-bind{}{}={} - {}, task {:2} {:2} [{}]: mask {}{}\n", is_unit ? "-" : "",
-             is_unit ? name_of(target) : "", kind, share().node, numbers()[local], local, getpid(),
+             is_unit ? word_for(target) : "", kind, share().node, numbers()[local], local, getpid(),
              format_cpu_mask(allowed_cpus()), is_unbound(target) ? "" : " set"));
 }
 

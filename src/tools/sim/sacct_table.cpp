@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/time_spec.h"
 #include "base/units.h"
-#include "model/gres_list.h"
 #include "tools/sim/trace.h"
 #include "tools/sim/trace_lines.h"
 

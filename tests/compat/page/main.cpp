@@ -118,7 +118,7 @@ std::string listing_section(const front::Command& command) {
 std::string_view verdict_of(const KeyDescription& key) {
   if (key.support == KeySupport::kHonoured) return VerdictTable::kSupported;
   if (key.support == KeySupport::kNotNeeded) return "not needed";
-  return key.restricts_access ? "unsupported, and stops start-up" : "unsupported";
+  return "unsupported";
 }
 
 std::string key_sections() {

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
-#include "config/gres_conf.h"
+#include "config/draft.h"
 #include "config/plugstack.h"
 #include "scratch_directory.h"
 

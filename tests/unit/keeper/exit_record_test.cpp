@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <gtest/gtest.h>
 
-#include "model/early_outcome.h"
 #include "scratch_directory.h"
 #include "wire/codec.h"
 

@@ -1,4 +1,4 @@
-#include "model/task_sets.h"
+#include "model/index_set.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

@@ -1,4 +1,4 @@
-#include "model/use_merge.h"
+#include "model/use_timeline.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/format.h"
-#include "base/utf8.h"
+#include "base/text.h"
 
 namespace bulkhead::api::inline views {
 namespace {

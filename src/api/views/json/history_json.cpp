@@ -2,7 +2,6 @@
 #include "api/views/json/envelope.h"
 #include "api/views/json/job_json.h"
 #include "api/views/tres_text.h"
-#include "model/job_memory.h"
 
 namespace bulkhead::api::inline views {
 namespace {

@@ -7,7 +7,6 @@
 #include "base/hostlist.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
-#include "model/job_memory.h"
 #include "model/mail_events.h"
 
 namespace bulkhead::api::inline views {

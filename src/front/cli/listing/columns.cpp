@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/scanning.h"
 #include "base/text.h"
-#include "model/scanning.h"
 
 namespace bulkhead::front::inline cli {
 namespace {

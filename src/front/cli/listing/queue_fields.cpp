@@ -3,7 +3,6 @@
 #include "front/cli/listing/fields.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
-#include "model/job_memory.h"
 
 namespace bulkhead::front::inline cli {
 namespace {

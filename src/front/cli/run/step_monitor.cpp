@@ -9,7 +9,6 @@
 #include "base/signals.h"
 #include "front/cli/run/terminal.h"
 #include "front/console/console.h"
-#include "model/stop_reason.h"
 #include "wire/codec.h"
 
 namespace bulkhead::front::inline cli {

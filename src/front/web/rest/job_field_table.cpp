@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "model/gres_list.h"
+#include "model/resources.h"
 
 namespace bulkhead::front::inline web {
 namespace {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/overloaded.h"
-#include "model/early_outcome.h"
 
 namespace bulkhead::tools::inline sim {
 namespace {

@@ -1,9 +1,8 @@
-#include "base/peak_words.h"
+#include "base/memory_advice.h"
 
 #include <string_view>
 
 #include "base/format.h"
-#include "base/units.h"
 
 namespace bulkhead::inline base {
 namespace {

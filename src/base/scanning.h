@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace bulkhead::inline model {
+namespace bulkhead::inline base {
 
 inline bool take_prefix(std::string_view& text, std::string_view wanted) {
   if (!text.starts_with(wanted)) return false;
@@ -33,4 +33,4 @@ inline std::string_view take_piece(std::string_view& text, std::string_view sepa
   return piece;
 }
 
-}  // namespace bulkhead::inline model
+}  // namespace bulkhead::inline base
