@@ -98,20 +98,11 @@ Result<> publish_draft(const std::string& draft, const std::string& file) {
   return sync_path(parent_of(file), file);
 }
 
-Result<Database> open_unused(const std::string& file) {
-  if (access(file.c_str(), R_OK) != 0) return fail_errno("cannot read {}", file);
-  // Opened as a shared file is, it has a lock that it cannot get while any other process has it.
-  BH_LET(Database source,
-         Database::open({file, StoreKind::kSharedFile}, false, {std::chrono::seconds(0)}));
-  const Result<int64_t> is_store =
-      source.number("SELECT count(*) FROM sqlite_master WHERE name = 'leader'");
-  if (!is_store && is_store.error().system_code == EBUSY) {
-    return fail("{} is being served; stop its controller first", file);
-  }
-  if (!is_store) return Failure(is_store.error());
-  if (*is_store == 0) return fail("{} is neither a store nor a backup of one", file);
-  BH_TRY(check_soundness(source));
-  return source;
+// The fill mark is an empty file or table, and no part of the store's format.
+std::string mark_beside(const StoreAddress& store) { return store.text() + ".unfilled"; }
+
+Result<Database> open_briefly(const StoreAddress& store) {
+  return Database::open(store, true, {std::chrono::seconds(10)});
 }
 
 }  // namespace
@@ -131,11 +122,39 @@ Result<bool> has_begun(const StoreAddress& store) {
     struct stat status {};
     return stat(store.text().c_str(), &status) == 0 && status.st_size > 0;
   }
-  BH_LET(Database database, Database::open(store, false, {std::chrono::seconds(10)}));
+  BH_LET(Database database, open_briefly(store));
   BH_LET(const int64_t found, format_of(database));
   if (found != kStoreFormat) return found != 0;
   BH_LET(const int64_t epoch, database.number("SELECT epoch FROM leader"));
   return epoch > 0;
+}
+
+Result<> set_fill_mark(const StoreAddress& store) {
+  if (store.kind() == StoreKind::kLocalFile) return {};
+  if (store.is_file()) {
+    BH_TRY(make_shared_folder(store));
+    BH_TRY(open_file(mark_beside(store), O_WRONLY | O_CREAT));
+    return {};
+  }
+  BH_LET(Database database, open_briefly(store));
+  return database.run_script("CREATE TABLE IF NOT EXISTS unfilled ()");
+}
+
+Result<> clear_fill_mark(const StoreAddress& store) {
+  if (store.is_file()) {
+    if (unlink(mark_beside(store).c_str()) == 0 || errno == ENOENT) return {};
+    return fail_errno("cannot remove {}", mark_beside(store));
+  }
+  BH_LET(Database database, open_briefly(store));
+  return database.run_script("DROP TABLE IF EXISTS unfilled");
+}
+
+Result<bool> has_fill_mark(const StoreAddress& store) {
+  if (store.is_file()) return exists(mark_beside(store));
+  BH_LET(Database database, open_briefly(store));
+  BH_LET(const int64_t found,
+         database.number("SELECT 1 WHERE to_regclass('unfilled') IS NOT NULL"));
+  return found != 0;
 }
 
 Result<> back_up(const StoreAddress& store, const std::string& file, const Patience& patience) {
@@ -157,9 +176,20 @@ Result<> back_up(Database& source, const std::string& file, const Patience& pati
   return outcome;
 }
 
-Result<> check_source(const std::string& file) {
-  BH_TRY(open_unused(file));
-  return {};
+Result<Database> open_unused(const std::string& file) {
+  if (access(file.c_str(), R_OK) != 0) return fail_errno("cannot read {}", file);
+  // Opened as a shared file is, it has a lock that it cannot get while any other process has it.
+  BH_LET(Database source,
+         Database::open({file, StoreKind::kSharedFile}, false, {std::chrono::seconds(0)}));
+  const Result<int64_t> is_store =
+      source.number("SELECT count(*) FROM sqlite_master WHERE name = 'leader'");
+  if (!is_store && is_store.error().system_code == EBUSY) {
+    return fail("{} is being served; stop its controller first", file);
+  }
+  if (!is_store) return Failure(is_store.error());
+  if (*is_store == 0) return fail("{} is neither a store nor a backup of one", file);
+  BH_TRY(check_soundness(source));
+  return source;
 }
 
 Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& file) {

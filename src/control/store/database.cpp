@@ -4,25 +4,21 @@
 
 namespace bulkhead::control::inline store {
 
-Database::Database() = default;
+Database::Database(std::string name, std::unique_ptr<SqlDriver> driver)
+    : name_(std::move(name)), driver_(std::move(driver)) {}
 Database::Database(Database&&) noexcept = default;
 Database& Database::operator=(Database&&) noexcept = default;
 Database::~Database() = default;
 
 Result<Database> Database::open(const StoreAddress& address, bool writable, Patience patience) {
-  Database database;
-  database.name_ = address.name();
-  database.is_postgres_ = !address.is_file();
-  BH_LET(database.driver_, address.is_file() ? open_sqlite(address, writable, patience)
-                                             : open_postgres(address, std::move(patience)));
-  return database;
+  BH_LET(auto driver, address.is_file() ? open_sqlite(address, writable, patience)
+                                        : open_postgres(address, std::move(patience)));
+  return Database(address.name(), std::move(driver));
 }
 
 Result<Database> Database::open_without_log(const std::string& path) {
-  Database database;
-  database.name_ = path;
-  BH_LET(database.driver_, open_sqlite_without_log(path));
-  return database;
+  BH_LET(auto driver, open_sqlite_without_log(path));
+  return Database(path, std::move(driver));
 }
 
 sqlite3* Database::sqlite() const { return driver_->sqlite(); }
@@ -56,12 +52,12 @@ int64_t Database::changed_rows() const { return driver_->changed_rows(); }
 Result<> Database::run_script(const std::string& sql) { return driver_->run_script(sql); }
 
 Result<> Database::read(const std::function<Result<>()>& body) {
-  return transaction(is_postgres_ ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" : "BEGIN",
+  return transaction(is_postgres() ? "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" : "BEGIN",
                      body);
 }
 
 Result<> Database::write(const std::function<Result<>()>& body) {
-  return transaction(is_postgres_ ? "BEGIN" : "BEGIN IMMEDIATE", body);
+  return transaction(is_postgres() ? "BEGIN" : "BEGIN IMMEDIATE", body);
 }
 
 Result<> Database::transaction(const char* begin, const std::function<Result<>()>& body) {

@@ -64,7 +64,7 @@ class Database {
   ~Database();
 
   const std::string& name() const { return name_; }
-  bool is_postgres() const { return is_postgres_; }
+  bool is_postgres() const { return sqlite() == nullptr; }
   // Null for PostgreSQL.
   sqlite3* sqlite() const;
 
@@ -88,13 +88,21 @@ class Database {
   Result<> write(const std::function<Result<>()>& body);
 
  private:
-  Database();
+  Database(std::string name, std::unique_ptr<SqlDriver> driver);
   Result<> transaction(const char* begin, const std::function<Result<>()>& body);
 
   std::string name_;
-  bool is_postgres_ = false;
   std::unique_ptr<SqlDriver> driver_;
 };
+
+// A handler that adds what `read` makes of each row.
+template <class List, class Read>
+Database::RowHandler collect(List& list, Read read) {
+  return [&list, read](const Row& row) {
+    list.emplace_back(read(row));
+    return true;
+  };
+}
 
 // What all SQLite connections of this process hold, caches included.
 uint64_t database_memory_bytes();

@@ -25,15 +25,12 @@ constexpr size_t kLargestNote = 100;
 
 class FileLease final : public LeaseDriver {
  public:
-  FileLease(std::string path, Candidate candidate)
-      : path_(std::move(path)),
-        notes_(parent_of(path_) + "/controllers"),
-        candidate_(std::move(candidate)) {}
+  FileLease(std::string path, std::string notes, Candidate candidate)
+      : path_(std::move(path)), notes_(std::move(notes)), candidate_(std::move(candidate)) {}
   ~FileLease() override {
     if (beat_ > 0) unlink(note_of(candidate_.name).c_str());
   }
 
-  Result<> prepare();
   Result<LeaseHolder> try_to_take() override;
   Result<std::vector<std::string>> renew() override;
   void release() override {}
@@ -58,20 +55,6 @@ class FileLease final : public LeaseDriver {
   std::map<std::string, Note> seen_;
   bool has_looked_ = false;  // a first look cannot tell what has changed
 };
-
-Result<> FileLease::prepare() {
-  BH_TRY(make_directories(notes_, 0700));
-  struct stat status {};
-  if (stat(notes_.c_str(), &status) != 0) return fail_errno("cannot examine {}", notes_);
-  const std::string cause =
-      why_locks_are_local(read_file("/proc/self/mountinfo").value_or(""),
-                          format("{}:{}", major(status.st_dev), minor(status.st_dev)));
-  if (cause.empty()) return {};
-  return Failure(Error{format("{} is mounted with {}, so its locks do not reach other hosts; a "
-                              "backup controller needs locks that do, or PostgresConnection",
-                              parent_of(path_), cause),
-                       ENOLCK});
-}
 
 // In place, so that it works on a full disk. It is opened each time, because that is when a network
 // file system passes changes on.
@@ -163,8 +146,7 @@ std::string why_locks_are_local(std::string_view mountinfo, std::string_view dev
     if (words.size() < 3 || words[2] != device || words.end() - dash < 4) continue;
     std::vector<std::string_view> traits = split(dash[3], ',');
     traits.push_back(dash[1]);
-    const auto found =
-        std::find_first_of(traits.begin(), traits.end(), std::begin(kLocal), std::end(kLocal));
+    const auto found = std::ranges::find_first_of(traits, kLocal);
     if (found != traits.end()) return std::string(*found);
   }
   return "";
@@ -173,9 +155,19 @@ std::string why_locks_are_local(std::string_view mountinfo, std::string_view dev
 Result<std::unique_ptr<LeaseDriver>> open_file_lease(const StoreAddress& address,
                                                      const Candidate& candidate) {
   BH_TRY(make_shared_folder(address));
-  auto driver = std::make_unique<FileLease>(address.text(), candidate);
-  BH_TRY(driver->prepare());
-  return driver;
+  const std::string folder = parent_of(address.text());
+  const std::string notes = folder + "/controllers";
+  BH_TRY(make_directories(notes, 0700));
+  struct stat status {};
+  if (stat(notes.c_str(), &status) != 0) return fail_errno("cannot examine {}", notes);
+  const std::string cause =
+      why_locks_are_local(read_file("/proc/self/mountinfo").value_or(""),
+                          format("{}:{}", major(status.st_dev), minor(status.st_dev)));
+  if (cause.empty()) return std::make_unique<FileLease>(address.text(), notes, candidate);
+  return Failure(Error{format("{} is mounted with {}, so its locks do not reach other hosts; a "
+                              "backup controller needs locks that do, or PostgresConnection",
+                              folder, cause),
+                       ENOLCK});
 }
 
 }  // namespace bulkhead::control::inline store

@@ -30,17 +30,9 @@ constexpr size_t kRowsPerTrip = 100;
 constexpr size_t kMostRecentBlobs = 16;
 constexpr size_t kLargestRecentBlob = size_t{128} << 10;
 
-Database::RowHandler collect_keys(std::vector<int64_t>& keys) {
-  return [&keys](const Row& row) {
-    keys.push_back(row.number(0));
-    return true;
-  };
-}
-
 bool is_selected(const JobFilter& filter, const Job& job) {
-  return filter.jobs.empty() ||
-         std::any_of(filter.jobs.begin(), filter.jobs.end(),
-                     [&](const JobSelector& selector) { return selects(selector, job); });
+  const auto selects_it = [&](const JobSelector& selector) { return selects(selector, job); };
+  return filter.jobs.empty() || std::ranges::any_of(filter.jobs, selects_it);
 }
 
 // The users whose jobs may pass; empty: all.
@@ -94,22 +86,19 @@ Result<std::vector<Job>> History::read_jobs(std::span<const int64_t> keys, bool 
     BH_TRY(
         database_.queue("SELECT * FROM jobs WHERE attempt = ?1"
                         " AND NOT (?2 = 1 AND EXISTS (SELECT 1 FROM jobs WHERE attempt = ?1 + 1))",
-                        {key, latest_only ? 1 : 0}, collect_jobs(found)));
+                        {key, latest_only ? 1 : 0}, collect(found, job_in)));
   }
   BH_TRY(database_.flush());
   return found;
 }
 
-Result<JobId> History::highest_job() {
-  BH_LET(const Stamp stamp, read_stamp(database_));
-  return stamp.highest_job;
-}
+Result<JobId> History::highest_job() { return read_stamp(database_).map(&Stamp::highest_job); }
 
 Result<std::optional<Job>> History::find_job(JobId id) {
   std::vector<Job> found;
   BH_TRY(database_.run(
       "SELECT * FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt DESC LIMIT 1",
-      {row_key({id, 0}), row_key({id, INT32_MAX})}, collect_jobs(found)));
+      {row_key({id, 0}), row_key({id, INT32_MAX})}, collect(found, job_in)));
   return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
 }
 
@@ -120,10 +109,7 @@ Result<std::optional<JobView>> History::find_attempt(AttemptId attempt) {
   if (found.empty()) return std::nullopt;
   JobView view{std::move(found.front())};
   BH_TRY(database_.run("SELECT * FROM steps WHERE attempt = ? ORDER BY step", {key},
-                       [&](const Row& row) {
-                         view.steps.push_back(step_in(row));
-                         return true;
-                       }));
+                       collect(view.steps, step_in)));
   return view;
 }
 
@@ -162,7 +148,7 @@ Result<std::vector<int64_t>> History::attempts_of(JobId id, const JobFilter& fil
           const auto wants = [&](const JobSelector* selector) {
             return !selector->tasks || task == kNoSingleTask || selector->tasks->contains(task);
           };
-          if (std::any_of(selectors.begin(), selectors.end(), wants)) keys.push_back(last);
+          if (std::ranges::any_of(selectors, wants)) keys.push_back(last);
           return keys.size() < kRowsPerPage;
         }));
   }
@@ -171,7 +157,7 @@ Result<std::vector<int64_t>> History::attempts_of(JobId id, const JobFilter& fil
   BH_TRY(database_.run(
       "SELECT attempt FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt LIMIT ?",
       {std::max(row_key({id, 0}), after + 1), row_key({id, INT32_MAX}), kRowsPerPage},
-      collect_keys(keys)));
+      collect(keys, [](const Row& row) { return row.number(0); })));
   return keys;
 }
 
@@ -195,10 +181,7 @@ Result<std::vector<EndedJob>> History::find_ended(JobId id) {
       "SELECT * FROM jobs AS this"
       " WHERE (array_id > 0 AND array_id = ? OR attempt BETWEEN ? AND ?) AND +end_time > 0"
       " AND NOT EXISTS (SELECT 1 FROM jobs WHERE attempt = this.attempt + 1)",
-      {id, row_key({id, 0}), row_key({id, INT32_MAX})}, [&](const Row& row) {
-        ended.push_back(ended_job_in(row));
-        return true;
-      }));
+      {id, row_key({id, 0}), row_key({id, INT32_MAX})}, collect(ended, ended_job_in)));
   return ended;
 }
 
@@ -284,9 +267,9 @@ Result<> History::list(const ListHistory& request, JobPage& page) {
   const auto wanted = [&](const Job& job) {
     const auto was_in = [&](JobState state) { return was_in_state(job, state, since, until); };
     return job.submit_time <= until && has_attributes(attributes, job) &&
-           (states.empty() || std::any_of(states.begin(), states.end(), was_in));
+           (states.empty() || std::ranges::any_of(states, was_in));
   };
-  const bool with_live = states.empty() || !std::all_of(states.begin(), states.end(), is_final);
+  const bool with_live = states.empty() || !std::ranges::all_of(states, is_final);
   return fill({request.filter,
                request.cursor,
                {users_of(request.filter), since, until, with_live},
@@ -298,10 +281,10 @@ Result<> History::list(const ListHistory& request, JobPage& page) {
 
 Result<bool> History::is_listed(JobId id, const JobFilter& filter, UnixTime since) {
   std::vector<Job> found;
-  BH_TRY(
-      database_.run("SELECT * FROM jobs WHERE (array_id > 0 AND array_id = ? OR attempt"
-                    " BETWEEN ? AND ?) AND (+end_time = 0 OR +end_time >= ?) LIMIT 1",
-                    {id, row_key({id, 0}), row_key({id, INT32_MAX}), since}, collect_jobs(found)));
+  BH_TRY(database_.run(
+      "SELECT * FROM jobs WHERE (array_id > 0 AND array_id = ? OR attempt"
+      " BETWEEN ? AND ?) AND (+end_time = 0 OR +end_time >= ?) LIMIT 1",
+      {id, row_key({id, 0}), row_key({id, INT32_MAX}), since}, collect(found, job_in)));
   return !found.empty() && (!filter.visibility || is_visible(*filter.visibility, *found[0].spec));
 }
 

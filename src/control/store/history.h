@@ -2,7 +2,6 @@
 // that readers never hold up commits or checkpoints.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <span>

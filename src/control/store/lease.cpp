@@ -28,9 +28,7 @@ Result<std::unique_ptr<Lease>> Lease::take(const StoreAddress& address, const Ca
 }
 
 Lease::Lease(std::unique_ptr<LeaseDriver> driver, int64_t epoch, bool lapses, Instant taken)
-    : driver_(std::move(driver)), epoch_(epoch), lapses_(lapses), renewed_(taken), renewer_([this] {
-        keep();
-      }) {}
+    : driver_(std::move(driver)), epoch_(epoch), lapses_(lapses), renewed_(taken) {}
 
 Lease::~Lease() { give_up(); }
 

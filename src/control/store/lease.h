@@ -17,6 +17,7 @@
 
 namespace bulkhead::control::inline store {
 
+// Between renewals. Several fit in kLeaseTerm, so one slow renewal does not end a leader's term.
 inline constexpr std::chrono::milliseconds kLeaseBeat(500);
 
 struct Candidate {
@@ -70,7 +71,7 @@ class Lease {
   std::optional<Error> loss_;
   std::function<void(const Error&)> on_loss_;
   std::vector<std::string> standbys_;
-  std::thread renewer_;
+  std::thread renewer_{[this] { keep(); }};
 };
 
 }  // namespace bulkhead::control::inline store

@@ -1,7 +1,6 @@
 #include "control/store/libpq.h"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "base/shared_library.h"
@@ -69,20 +68,19 @@ Result<PostgresSession> connect_to_postgres(const std::string& connection,
   BH_LET(const std::string name, describe_connection(connection));
   const std::string timeout = std::to_string(std::min(patience, kLongestConnect).count());
   // The site's settings come in the place of dbname, and override those before it.
-  const std::array<const char*, 6> keys = {"application_name",     "keepalives_idle",
-                                           "target_session_attrs", "dbname",
-                                           "connect_timeout",      nullptr};
-  const std::array<const char*, 6> values = {"bulkhead",      "30",   "primary", connection.c_str(),
-                                             timeout.c_str(), nullptr};
+  const char* const keys[] = {"application_name", "keepalives_idle", "target_session_attrs",
+                              "dbname",           "connect_timeout", nullptr};
+  const char* const values[] = {"bulkhead",      "30",   "primary", connection.c_str(),
+                                timeout.c_str(), nullptr};
   const auto connect = [&] {
-    return PostgresSession(pq->PQconnectdbParams(keys.data(), values.data(), 1), pq->PQfinish);
+    return PostgresSession(pq->PQconnectdbParams(keys, values, 1), pq->PQfinish);
   };
   const auto began = std::chrono::steady_clock::now();
   PostgresSession session = connect();
   if (pq->PQstatus(session.get()) != CONNECTION_OK) {
     // Only a quick answer can have been a refusal. The server may also have come up just now.
     const bool is_up = std::chrono::steady_clock::now() - began < std::chrono::seconds(1) &&
-                       pq->PQpingParams(keys.data(), values.data(), 1) == PQPING_OK;
+                       pq->PQpingParams(keys, values, 1) == PQPING_OK;
     if (is_up) session = connect();
     if (pq->PQstatus(session.get()) != CONNECTION_OK) {
       return Failure(Error{format("{}: {}", name, last_complaint(*pq, session.get())),

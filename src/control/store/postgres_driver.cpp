@@ -3,8 +3,6 @@
 #include <endian.h>
 #include <poll.h>
 
-#include <algorithm>
-
 #include <deque>
 #include <map>
 #include <vector>
@@ -19,6 +17,7 @@ namespace {
 constexpr Oid kBytea = 17;
 constexpr Oid kBigint = 20;
 constexpr int kBinary = 1;
+// A commit within both takes one round trip. A larger one is flushed in parts, to bound the queue.
 constexpr size_t kMostQueued = 4096;
 constexpr size_t kMostQueuedBytes = size_t{4} << 20;
 constexpr int kLookEveryMs = 100;  // at Patience::is_over

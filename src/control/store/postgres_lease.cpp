@@ -76,10 +76,7 @@ Result<std::vector<std::string>> PostgresLease::renew() {
   std::vector<std::string> standbys;
   BH_TRY(spare_the_disk());
   BH_TRY(database_.queue("SELECT name FROM standbys WHERE seen > now() - interval '3 s'", {},
-                         [&](const Row& row) {
-                           standbys.emplace_back(row.bytes(0));
-                           return true;
-                         }));
+                         collect(standbys, [](const Row& row) { return row.bytes(0); })));
   BH_TRY(database_.run("UPDATE lease SET beat = beat + 1 WHERE epoch = ?", {epoch_}));
   if (database_.changed_rows() == 0) return deposed();
   return standbys;

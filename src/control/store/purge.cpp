@@ -1,7 +1,6 @@
 #include "control/store/purge.h"
 
 #include <fcntl.h>
-
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -11,7 +10,6 @@
 #include "control/store/schema.h"
 #include "control/store/store_file.h"
 #include "control/store/timelines.h"
-#include "control/store/write_ahead_log.h"
 
 namespace bulkhead::control::inline store {
 namespace {
@@ -62,7 +60,7 @@ Result<std::vector<Job>> Purge::next_jobs() {
       database_.run("SELECT * FROM jobs INDEXED BY jobs_by_time"
                     " WHERE span = ?1 AND end_time >= ?2 AND end_time < ?3"
                     " AND (end_time > ?2 OR attempt > ?4) ORDER BY end_time, attempt LIMIT ?5",
-                    {span_, end_time_, before_, key_, kJobsAtOnce}, collect_jobs(seen)));
+                    {span_, end_time_, before_, key_, kJobsAtOnce}, collect(seen, job_in)));
   const bool is_span_done = seen.size() < kJobsAtOnce;
   if (is_span_done) ++span_;
   end_time_ = is_span_done ? 0 : seen.back().end_time;

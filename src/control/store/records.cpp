@@ -108,11 +108,4 @@ EndedJob ended_job_in(const Row& row) {
           static_cast<JobState>(row.number(kJobState)) == JobState::kCompleted};
 }
 
-Database::RowHandler collect_jobs(std::vector<Job>& jobs) {
-  return [&jobs](const Row& row) {
-    jobs.push_back(job_in(row));
-    return true;
-  };
-}
-
 }  // namespace bulkhead::control::inline store

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "control/store/database.h"
 #include "model/changes.h"
@@ -21,7 +20,6 @@ Step step_in(const Row& row);
 // Without decoding the record, for a task of an array.
 EndedJob ended_job_in(const Row& row);
 
-Database::RowHandler collect_jobs(std::vector<Job>& jobs);
 Outcome damaged_outcome(JobState state);
 
 }  // namespace bulkhead::control::inline store

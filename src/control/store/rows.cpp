@@ -54,7 +54,12 @@ Result<> put_job(Database& database, const Job& job) {
                          columns));
   if (database.changed_rows() > 0) return {};
   BH_TRY(database.queue_row("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", columns));
-  return count_blob_uses(database, job);
+  for (const std::string& digest : digests_of(job)) {
+    BH_TRY(database.run(
+        "INSERT INTO blob_uses VALUES (?, 1) ON CONFLICT (digest) DO UPDATE SET jobs = jobs + 1",
+        {digest}));
+  }
+  return {};
 }
 
 Result<> put_step(Database& database, const Step& step) {
@@ -83,15 +88,6 @@ Result<std::string> get_blob(Database& database, const std::string& digest) {
   if (found.digest != digest)
     return Failure(Error{"the job's script or environment is damaged in the store", kStoreLoss});
   return std::move(found.bytes);
-}
-
-Result<> count_blob_uses(Database& database, const Job& job) {
-  for (const std::string& digest : digests_of(job)) {
-    BH_TRY(database.run(
-        "INSERT INTO blob_uses VALUES (?, 1) ON CONFLICT (digest) DO UPDATE SET jobs = jobs + 1",
-        {digest}));
-  }
-  return {};
 }
 
 // Another purge may have been here since the job was read.

@@ -11,8 +11,6 @@ Result<> put_step(Database& database, const Step& step);
 Result<> put_blob(Database& database, const Blob& blob);
 // A name as it stands in an index, where PostgreSQL limits its length.
 std::string index_key(std::string name);
-// Once for each row of jobs.
-Result<> count_blob_uses(Database& database, const Job& job);
 // With its steps and its timeline, and with the key and the blobs that nothing else needs.
 Result<> drop_job(Database& database, const Job& job);
 // And all below it, although they have no rows.

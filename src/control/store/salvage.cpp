@@ -45,7 +45,7 @@ Result<> end_damaged_jobs(Database& database, UnixTime now, std::vector<std::str
   BH_TRY(database.run(kSelectRunningSteps, {}, [&](const Row& row) {
     Step step = step_in(row);
     const auto is_its_job = [&](const Job& job) { return attempt_of(job) == step.attempt; };
-    if (!sound_step_in(row) || std::any_of(jobs.begin(), jobs.end(), is_its_job))
+    if (!sound_step_in(row) || std::ranges::any_of(jobs, is_its_job))
       steps.push_back(std::move(step));
     return true;
   }));
@@ -107,7 +107,7 @@ Result<uint64_t> hold_live_jobs(Database& database, UnixTime known_until) {
     BH_TRY(database.run(
         "SELECT * FROM jobs WHERE span = 0 AND end_time = 0 AND attempt > ? ORDER BY attempt"
         " LIMIT ?",
-        {after, int64_t{kJobsHeldAtOnce}}, collect_jobs(jobs)));
+        {after, int64_t{kJobsHeldAtOnce}}, collect(jobs, job_in)));
     if (jobs.empty()) return held;
     for (Job& job : jobs) {
       after = row_key(attempt_of(job));

@@ -7,7 +7,6 @@ namespace bulkhead::control::inline store {
 
 // Creates the tables if there are none, and refuses any other format than ours.
 Result<> ensure_tables(Database& database);
-Result<> create_postgres_tables(Database& database);
 
 inline constexpr int64_t kStoreFormat = 3;
 // 0 if there are no tables yet.

@@ -34,8 +34,10 @@ class SqliteRow final : public Row {
 
 class SqliteDriver final : public SqlDriver {
  public:
-  Result<> open(const StoreAddress& address, bool writable, const Patience& patience);
-  Result<> open_without_log(const std::string& path);
+  // A failure names `path`. `name` is what SQLite is to open.
+  static Result<std::unique_ptr<SqlDriver>> open(const std::string& path, const std::string& name,
+                                                 int flags, const char* vfs,
+                                                 const Patience& patience);
 
   Result<> queue(const char* sql, std::span<const SqlValue> values,
                  Database::RowHandler on_row) override;
@@ -62,34 +64,18 @@ class SqliteDriver final : public SqlDriver {
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Closer>> statements_;
 };
 
-Result<> SqliteDriver::open(const StoreAddress& address, bool writable, const Patience& patience) {
-  path_ = address.text();
-  is_over_ = patience.is_over;
-  // unix-excl holds one lock for the whole process, and needs no memory shared through the file.
-  // A read-only connection would bypass it, and its unlocking would drop that lock.
-  const bool is_shared = address.kind() == StoreKind::kSharedFile;
-  int access = writable || is_shared ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
-  if (writable) access |= SQLITE_OPEN_CREATE;
+Result<std::unique_ptr<SqlDriver>> SqliteDriver::open(const std::string& path,
+                                                      const std::string& name, int flags,
+                                                      const char* vfs, const Patience& patience) {
+  auto driver = std::make_unique<SqliteDriver>();
+  driver->path_ = path;
+  driver->is_over_ = patience.is_over;
   sqlite3* connection = nullptr;
-  const int status = sqlite3_open_v2(path_.c_str(), &connection, access | SQLITE_OPEN_NOMUTEX,
-                                     is_shared ? "unix-excl" : nullptr);
-  connection_.reset(connection);
-  if (status != SQLITE_OK) return failure();
-  const auto silence = std::chrono::milliseconds(patience.silence).count();
-  sqlite3_busy_timeout(connection, silence > 0 ? kBusyTimeoutMs : 0);
-  return {};
-}
-
-Result<> SqliteDriver::open_without_log(const std::string& path) {
-  path_ = path;
-  std::string uri = "file:";
-  for (const unsigned char byte : path) uri += format("%{:02x}", byte);
-  sqlite3* connection = nullptr;
-  const int status = sqlite3_open_v2((uri + "?immutable=1").c_str(), &connection,
-                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, nullptr);
-  connection_.reset(connection);
-  if (status != SQLITE_OK) return failure();
-  return {};
+  const int status = sqlite3_open_v2(name.c_str(), &connection, flags, vfs);
+  driver->connection_.reset(connection);
+  if (status != SQLITE_OK) return driver->failure();
+  sqlite3_busy_timeout(connection, patience.silence.count() > 0 ? kBusyTimeoutMs : 0);
+  return driver;
 }
 
 Failure SqliteDriver::failure() const {
@@ -131,10 +117,8 @@ Result<> SqliteDriver::queue(const char* sql, std::span<const SqlValue> values,
 }
 
 Result<> SqliteDriver::run_script(const std::string& sql) {
-  if (sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) {
-    return failure();
-  }
-  return {};
+  const int status = sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr);
+  return status == SQLITE_OK ? Result<>() : failure();
 }
 
 }  // namespace
@@ -143,15 +127,20 @@ uint64_t database_memory_bytes() { return sqlite3_memory_used(); }
 
 Result<std::unique_ptr<SqlDriver>> open_sqlite(const StoreAddress& address, bool writable,
                                                const Patience& patience) {
-  auto driver = std::make_unique<SqliteDriver>();
-  BH_TRY(driver->open(address, writable, patience));
-  return driver;
+  // unix-excl holds one lock for the whole process, and needs no memory shared through the file.
+  // A read-only connection would bypass it, and its unlocking would drop that lock.
+  const bool is_shared = address.kind() == StoreKind::kSharedFile;
+  int access = writable || is_shared ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+  if (writable) access |= SQLITE_OPEN_CREATE;
+  return SqliteDriver::open(address.text(), address.text(), access | SQLITE_OPEN_NOMUTEX,
+                            is_shared ? "unix-excl" : nullptr, patience);
 }
 
 Result<std::unique_ptr<SqlDriver>> open_sqlite_without_log(const std::string& path) {
-  auto driver = std::make_unique<SqliteDriver>();
-  BH_TRY(driver->open_without_log(path));
-  return driver;
+  std::string uri = "file:";
+  for (const unsigned char byte : path) uri += format("%{:02x}", byte);
+  return SqliteDriver::open(path, uri + "?immutable=1", SQLITE_OPEN_READONLY | SQLITE_OPEN_URI,
+                            nullptr, {std::chrono::seconds(0)});
 }
 
 }  // namespace bulkhead::control::inline store

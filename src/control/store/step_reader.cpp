@@ -20,10 +20,7 @@ constexpr const char* kSelectSteps =
 Result<> read_first_steps(Database& database, std::span<JobView> views) {
   for (JobView& view : views) {
     BH_TRY(database.queue(kSelectSteps, {row_key(attempt_of(view.job)), -1, kFirstSteps},
-                          [&steps = view.steps](const Row& row) {
-                            steps.push_back(step_in(row));
-                            return true;
-                          }));
+                          collect(view.steps, step_in)));
   }
   return database.flush();
 }

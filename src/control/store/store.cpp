@@ -21,18 +21,31 @@
 namespace bulkhead::control::inline store {
 namespace {
 
+// No errno, and it does not leave this file: with_advice() makes it kStoreLoss.
+constexpr int kDamagedRecordCode = -1;
+
 Failure damaged_record(const Database& database, const std::string& subject) {
-  return Failure(Error{format("{}: the record of {} is damaged. Either {}, or run 'bulkhead "
-                              "accept-loss' to go on without that record",
-                              database.name(), subject, kRestoreAdvice),
-                       kStoreLoss});
+  return Failure(Error{format("{}: the record of {} is damaged", database.name(), subject),
+                       kDamagedRecordCode});
 }
 
-// For what SQLite itself finds, which no command can mend.
+// A record can be given up, but no command can mend what SQLite itself finds. The witness gives its
+// own advice.
 Error with_advice(Error error) {
-  if (error.system_code == kStoreLoss && error.message.find(kRestoreAdvice) == std::string::npos)
+  if (error.system_code == kDamagedRecordCode) {
+    return {format("{}. Either {}, or run 'bulkhead accept-loss' to go on without that record",
+                   error.message, kRestoreAdvice),
+            kStoreLoss};
+  }
+  if (error.system_code == kStoreLoss)
     error.message += format(". If you cannot bring the store back whole, {}", kRestoreAdvice);
   return error;
+}
+
+Result<Stamp> read_stamp_in_our_format(Database& database) {
+  BH_LET(const int64_t found, format_of(database));
+  if (found != 0) BH_TRY(check_format(database));
+  return read_stamp(database);
 }
 
 // The rows have a name and a record.
@@ -80,16 +93,14 @@ Result<Store> Store::open(const StoreAddress& address, std::shared_ptr<Lease> le
       file ? file->open(address, patience) : Database::open(address, true, std::move(patience));
   if (!opened) return Failure(with_advice(opened.error()));
   Store store(std::move(lease), std::move(file), std::move(*opened));
+  BH_LET(store.stamp_, read_stamp_in_our_format(store.database_).map_error(with_advice));
+  if (witness) BH_TRY(witness->check(store.stamp_));
   store.witness_ = std::move(witness);
   BH_TRY(store.begin_term().map_error(with_advice));
   return store;
 }
 
 Result<> Store::begin_term() {
-  BH_LET(const int64_t found, format_of(database_));
-  if (found != 0) BH_TRY(check_format(database_));
-  BH_LET(stamp_, read_stamp(database_));
-  if (witness_) BH_TRY(witness_->check(stamp_));
   if (file_) {
     BH_TRY(file_->take_over(database_));
     BH_TRY(ensure_tables(database_));
@@ -157,15 +168,14 @@ Result<> Store::load(const std::function<void(Snapshot)>& restore) {
   BH_TRY(load_all_but_jobs(database_, snapshot).map_error(with_advice));
   Result<> streamed;
   snapshot.for_each_live_job = [&](const std::function<void(Job)>& take) {
-    if (!streamed) return;
-    streamed = database_.run("SELECT * FROM jobs WHERE span = 0 AND end_time = 0 ORDER BY attempt",
-                             {}, [&](const Row& row) -> Result<bool> {
-                               std::optional<Job> job = sound_job_in(row);
-                               if (!job)
-                                 return damaged_record(database_, format("job {}", job_in(row).id));
-                               take(std::move(*job));
-                               return true;
-                             });
+    const auto on_row = [&](const Row& row) -> Result<bool> {
+      std::optional<Job> job = sound_job_in(row);
+      if (!job) return damaged_record(database_, format("job {}", job_in(row).id));
+      take(std::move(*job));
+      return true;
+    };
+    const char* sql = "SELECT * FROM jobs WHERE span = 0 AND end_time = 0 ORDER BY attempt";
+    if (streamed) streamed = database_.run(sql, {}, on_row);
   };
   restore(std::move(snapshot));
   return streamed.map_error(with_advice);

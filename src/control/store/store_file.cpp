@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <utility>
+#include <cstdio>
+#include <filesystem>
 
 #include "base/clock.h"
 #include "base/fd.h"
@@ -16,12 +17,12 @@
 #include "base/units.h"
 #include "control/store/copy.h"
 #include "control/store/stamp.h"
-#include "control/store/write_ahead_log.h"
 
 namespace bulkhead::control::inline store {
 namespace {
 
 constexpr uint64_t kLargestLogReserve = 16 * kMebibyte;
+constexpr size_t kLogHeaderBytes = 32;
 
 sqlite3_file* main_file(sqlite3* connection) {
   sqlite3_file* file = nullptr;
@@ -57,6 +58,48 @@ Result<Database> open_without_checkpoint(const StoreAddress& address, const Pati
   return database;
 }
 
+std::string ballast_of(const std::string& store) { return parent_of(store) + "/ballast"; }
+
+// Without its header, a log is empty. One with another name has been moved away, and is left alone.
+void reuse_ballast(const std::string& store) {
+  const Result<Fd> ballast = open_file(ballast_of(store), O_WRONLY);
+  struct stat status {};
+  if (!ballast || fstat(ballast->get(), &status) != 0 || status.st_nlink != 1) return;
+  if (write_all(ballast->get(), std::string(kLogHeaderBytes, '\0')) && fsync(ballast->get()) == 0 &&
+      link(ballast_of(store).c_str(), log_of(store).c_str()) == 0) {
+    (void)sync_path(parent_of(store), store);
+  }
+}
+
+// A host that was cut off may still have a write on its way, and that goes to the old file. On a
+// full disk, lock_log() has to do alone.
+void move_to_a_new_file(const std::string& log) {
+  const std::string draft = log + ".new";
+  unlink(draft.c_str());
+  std::error_code failure;
+  if (std::filesystem::copy_file(log, draft, failure) && sync_path(draft, log) &&
+      rename(draft.c_str(), log.c_str()) == 0) {
+    (void)sync_path(parent_of(log), log);
+  }
+  unlink(draft.c_str());
+}
+
+// Gives the log its blocks ahead of time, and a second name that keeps them when SQLite deletes it.
+Result<> reserve_log(const std::string& store, uint64_t bytes) {
+  const std::string log = log_of(store);
+  const std::string ballast = ballast_of(store);
+  if (!is_same_file(log, ballast)) {
+    unlink(ballast.c_str());
+    if (link(log.c_str(), ballast.c_str()) != 0 && errno == ENOSPC)
+      return system_failure(ENOSPC, ballast);
+  }
+  BH_LET(const Fd file, open_file(log, O_RDWR));
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  const auto missing = static_cast<off_t>(bytes) - size;
+  const int code = missing > 0 ? posix_fallocate(file.get(), size, missing) : 0;
+  return code == 0 ? Result<>() : system_failure(code, log);
+}
+
 }  // namespace
 
 void never_shrink(Database& database) {
@@ -67,6 +110,23 @@ void never_shrink(Database& database) {
     return methods;
   }();
   file->pMethods = &without_truncation;
+}
+
+// A client of NFS that has lost its locks fails only the writes to files that it had locked. The
+// lock is of SQLite's own descriptor, because a process's lock ends when any connection closes.
+Result<> lock_log(const std::string& store) {
+  const std::string log = log_of(store);
+  const flock first_byte{.l_type = F_RDLCK, .l_len = 1};
+  const Result<std::string> target = real_path(log);
+  for (const std::string& name : list_directory("/proc/self/fd")) {
+    std::error_code failure;
+    if (!target || std::filesystem::read_symlink("/proc/self/fd/" + name, failure) != *target)
+      continue;
+    if (fcntl(parse_number<int>(name).value_or(-1), F_OFD_SETLK, &first_byte) != 0 &&
+        errno != EBADF)
+      return fail_errno("cannot lock {}", log);
+  }
+  return {};
 }
 
 Result<> check_soundness(Database& database) {
@@ -89,7 +149,11 @@ Result<Database> StoreFile::open(const StoreAddress& address, const Patience& pa
   Result<Stamp> in_file;
   if (has_begun(address).value_or(false)) {
     in_file = read_stamp_without_log(path_);
-    prepare_log(address);
+    if (!exists(log_of(path_))) {
+      reuse_ballast(path_);
+    } else if (is_shared_) {
+      move_to_a_new_file(log_of(path_));
+    }
   }
   Result<Database> opened = open_without_checkpoint(address, patience);
   // SQLite frees the log's index and writes it anew. If the room has gone meanwhile, the index can
@@ -150,8 +214,6 @@ Error StoreFile::rescue(Database& database) const {
           kStoreLoss};
 }
 
-bool StoreFile::has_caught_up() { return std::exchange(has_caught_up_, false); }
-
 Result<> StoreFile::grow(Database& database, uint64_t spare_bytes) const {
   BH_LET(const int64_t pages, database.number("PRAGMA page_count"));
   const sqlite3_int64 needed = pages * page_bytes_ + static_cast<int64_t>(spare_bytes);
@@ -182,10 +244,6 @@ Result<> StoreFile::fill_reserve(Database& database) {
 Result<> StoreFile::make_room_for_commit(Database& database) const {
   if (reserve_ == Reserve::kNone) return {};
   return grow(database, reserve_ == Reserve::kClosed ? log_bytes_ / 2 : 0);
-}
-
-bool StoreFile::open_reserve() {
-  return std::exchange(reserve_, Reserve::kOpen) == Reserve::kClosed;
 }
 
 Result<> sync_path(const std::string& path, const std::string& file) {

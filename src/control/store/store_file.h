@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "control/store/database.h"
 
@@ -21,14 +22,14 @@ class StoreFile {
   Error rescue(Database& database) const;
 
   // Whether the file has all commits, since the last call.
-  bool has_caught_up();
+  bool has_caught_up() { return std::exchange(has_caught_up_, false); }
 
   // These two are for the caller's transaction. From the first on, a commit fails with ENOSPC
   // unless it leaves the reserve whole.
   Result<> fill_reserve(Database& database);
   Result<> make_room_for_commit(Database& database) const;
   // Commits may use it, until it is filled again. False if they already could.
-  bool open_reserve();
+  bool open_reserve() { return std::exchange(reserve_, Reserve::kOpen) == Reserve::kClosed; }
 
  private:
   enum class Reserve : uint8_t { kNone, kClosed, kOpen };
@@ -45,6 +46,10 @@ class StoreFile {
   bool has_caught_up_ = false;
 };
 
+// Where each commit goes first.
+inline std::string log_of(const std::string& store) { return store + "-wal"; }
+// For each connection that writes to a shared file, once it has read from it.
+Result<> lock_log(const std::string& store);
 // SQLite would cut the reserve off at each checkpoint.
 void never_shrink(Database& database);
 // With kStoreLoss. It reads the whole file.

@@ -47,13 +47,13 @@ Result<> search_span(Database& database, const TimeQuery& query, int64_t span, i
 Result<> TimeSearch::search(Database& database, const TimeQuery& query, int64_t after) {
   after_ = INT64_MAX;
   keys_ = std::vector<int64_t>();
-  const Database::RowHandler collect = [this](const Row& row) {
+  const Database::RowHandler keep = [this](const Row& row) {
     if (keys_.size() == most_ + most_ / 4) keep_lowest(keys_, most_);
     keys_.push_back(row.number(0));
     return true;
   };
   for (int64_t span = query.with_live ? 0 : 1; span <= kLastSpan; ++span) {
-    BH_TRY(search_span(database, query, span, after, collect));
+    BH_TRY(search_span(database, query, span, after, keep));
   }
   BH_TRY(database.flush());
   keep_lowest(keys_, most_);
