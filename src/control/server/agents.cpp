@@ -13,6 +13,7 @@
 namespace bulkhead::control::inline server {
 namespace {
 
+// An agent is dropped after this many, so that one late heartbeat does not cost it its connection.
 constexpr uint32_t kMissedAgentBeats = 3;
 
 bool is_same_agent(const Agents::Connection& earlier, const Agents::Connection& later) {

@@ -12,7 +12,6 @@
 #include "base/files.h"
 #include "base/users.h"
 #include "control/store/copy.h"
-#include "control/store/fill_mark.h"
 #include "io/daemon.h"
 #include "io/log.h"
 #include "io/trust.h"
@@ -57,10 +56,8 @@ Result<> check_nobody_serves(const Membership& membership, const std::string& ow
 // The number of controllers, if this host is none of them.
 size_t own_rank(const Membership& membership) {
   const std::vector<ControllerHost>& all = membership.controllers;
-  const auto is_own = [host = host_key(short_host_name())](const ControllerHost& each) {
-    return host_key(each.name) == host;
-  };
-  return std::find_if(all.begin(), all.end(), is_own) - all.begin();
+  const auto key_of_host = [](const ControllerHost& each) { return host_key(each.name); };
+  return std::ranges::find(all, host_key(short_host_name()), key_of_host) - all.begin();
 }
 
 }  // namespace

@@ -140,7 +140,7 @@ Result<> Committer::load() {
         close_batch_soon();
       });
     }
-    controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), clock_.read().now);
+    controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), read_clock());
   }));
   return controller_->recover_backlog([this](JobId id) { return term_.look_ups().find_ended(id); });
 }
@@ -156,9 +156,23 @@ bool Committer::may_start_jobs() const {
   return storage_fault_.empty() && !awaits_repeated_requests_ && hooks_.may_start_jobs();
 }
 
+// A process that is held up between the two clocks would take that for a step.
+std::chrono::nanoseconds Committer::measure_clock_lead() {
+  while (true) {
+    const Instant before = SteadyClock::now();
+    const auto wall = std::chrono::system_clock::now().time_since_epoch();
+    if (SteadyClock::now() - before < milliseconds(10)) return wall - before.time_since_epoch();
+  }
+}
+
 UnixTime Committer::read_clock() {
-  const auto [now, step] = clock_.read();
-  if (step == 0) return now;
+  using std::chrono::seconds;
+  const std::chrono::nanoseconds lead = measure_clock_lead();
+  const int64_t step = std::chrono::round<seconds>(lead - clock_lead_).count();
+  clock_lead_ += seconds(step);
+  const auto now =
+      std::chrono::floor<seconds>(SteadyClock::now().time_since_epoch() + lead).count();
+  if (step == 0 || !controller_) return now;
   log(Severity::kWarning, "the clock was set by {:+} seconds; no job is charged for that", step);
   controller_->shift_clock(step);
   wakeup_time_.reset();

@@ -9,7 +9,6 @@
 #include "control/controller/controller.h"
 #include "control/server/effects.h"
 #include "control/server/facts.h"
-#include "control/server/wall_clock.h"
 
 namespace bulkhead::control::inline server {
 
@@ -62,7 +61,9 @@ class Committer {
   void roll_back(const Error& error);
   Result<> load();
   bool may_start_jobs() const;
-  // Tells the controller if the clock has been set.
+  // Of the time of day over the steady clock. It changes only when the former is set.
+  static std::chrono::nanoseconds measure_clock_lead();
+  // Tells the controller, if there is one, that the clock has been set.
   UnixTime read_clock();
   void watch_storage(const Error& error);
   void arm_wakeup();
@@ -80,7 +81,7 @@ class Committer {
   bool is_gathering_ = false;
   bool awaits_repeated_requests_ = false;
   std::string storage_fault_;
-  WallClock clock_;
+  std::chrono::nanoseconds clock_lead_ = measure_clock_lead();
   std::optional<UnixTime> wakeup_time_;
   Timer gathering_{loop_};
   Timer repetition_{loop_};

@@ -46,11 +46,6 @@ Result<Reply> answer(History& history, const ClusterConfig& config, AskStore& qu
   return read_script(history, question);
 }
 
-Reply explain_failed_reading(const Error& error) {
-  if (is_outage(error)) return come_again(error.message);
-  return Refusal{.message = error.message};
-}
-
 Result<Launch> with_blobs(History& history, const Job& job) {
   if (job.spec->kind != JobKind::kBatch) return Launch{job};
   BH_LET(std::string script, history.read_blob(job.spec->script_digest));
@@ -122,7 +117,8 @@ void Effects::ask_store(AskStore effect) {
   reader_load_ += load;
   reader_.post([this, load, cluster = settings_.cluster, question = std::move(effect)]() mutable {
     Result<Reply> found = answer(term_.listings(), *cluster, question);
-    if (!found) found = explain_failed_reading(found.error());
+    if (!found && is_outage(found.error())) found = come_again(found.error().message);
+    if (!found) found = Refusal{.message = found.error().message};
     std::string bytes = encode_within_frame(*found);
     loop_.post([this, load, to = question.caller.id, bytes = std::move(bytes)]() mutable {
       reader_load_ -= load;

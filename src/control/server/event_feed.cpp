@@ -55,9 +55,6 @@ JobEvent event_of(const Job& job) {
   return event;
 }
 
-// Most of a long queue, and there is nothing to remember of them.
-bool has_only_waited(const Job& job) { return job.state == JobState::kPending && job.attempt == 0; }
-
 }  // namespace
 
 // A record is committed for many reasons, so the last states are kept to tell what is news.
@@ -70,7 +67,8 @@ struct EventFeed::Ring {
   }
 
   bool is_news(const Job& job, bool is_submitted) {
-    if (has_only_waited(job)) return is_submitted;
+    // Most of a long queue, and there is nothing to remember of them.
+    if (job.state == JobState::kPending && job.attempt == 0) return is_submitted;
     if (is_final(job.state)) {
       job_states.erase(job.id);
       return true;
@@ -121,11 +119,9 @@ void EventFeed::await(const Asked& asked, const AwaitEvents& request,
     return callers_.reply(caller.id,
                           EventPage{{}, {ring_->stream, ring_->last}, after.has_value()});
   }
-  const auto is_callers = [&](const Reader& each) { return each.uid == caller.uid; };
-  if (std::cmp_greater_equal(std::count_if(readers_.begin(), readers_.end(), is_callers),
-                             kMostReadersPerUser)) {
+  if (std::cmp_greater_equal(std::ranges::count(readers_, caller.uid, &Reader::uid),
+                             kMostReadersPerUser))
     return callers_.reply(caller.id, come_again("too many of your requests wait for events"));
-  }
   Reader reader{caller.id,
                 caller.uid,
                 controller.sight_of(asked),

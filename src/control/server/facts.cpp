@@ -18,26 +18,26 @@ std::string_view dependency_text(const Request& request) {
   return {};
 }
 
-Result<std::optional<JobId>> find_submission(History& history, const Uncommitted& batches,
-                                             UserId uid, const std::string& key) {
-  for (const Changes* changes : batches) {
+Result<std::optional<JobId>> find_submission(const KnownRecords& known, UserId uid,
+                                             const std::string& key) {
+  for (const Changes* changes : known.batches) {
     for (const SubmissionKey& each : changes->keys) {
       if (each.uid == uid && each.key == key) return each.job;
     }
   }
-  return history.find_submission(uid, key);
+  return known.history.find_submission(uid, key);
 }
 
-Result<std::vector<EndedJob>> find_ended_targets(History& history, const Uncommitted& batches,
+Result<std::vector<EndedJob>> find_ended_targets(const KnownRecords& known,
                                                  const Dependencies& dependencies) {
   std::set<JobId> targets;
   for (const Dependency& item : dependencies.items) targets.insert(item.job);
   std::map<JobId, EndedJob> ended;
   for (const JobId target : targets) {
-    BH_LET(std::vector<EndedJob> stored, history.find_ended(target));
+    BH_LET(std::vector<EndedJob> stored, known.history.find_ended(target));
     for (EndedJob& job : stored) ended[job.id] = std::move(job);
   }
-  for (const Changes* changes : batches) {
+  for (const Changes* changes : known.batches) {
     for (const Job& job : changes->jobs) {
       const bool named = targets.contains(job.id) || targets.contains(order_of(job));
       if (named && is_final(job.state)) ended[job.id] = summarise_ended(job);
@@ -68,22 +68,22 @@ std::map<JobId, JobSelector> selectors_of_ended(const Controller& controller,
   return selectors;
 }
 
-Result<std::vector<Job>> find_ended_records(History& history, const Uncommitted& batches,
+Result<std::vector<Job>> find_ended_records(const KnownRecords& known,
                                             const std::map<JobId, JobSelector>& selectors) {
   std::map<JobId, Job> latest;
   for (const auto& [id, selector] : selectors) {
-    BH_LET(std::vector<Job> stored, history.find_ended_records(selector, kMostEndedToRequeue + 1));
+    BH_LET(std::vector<Job> stored,
+           known.history.find_ended_records(selector, kMostEndedToRequeue + 1));
     for (Job& job : stored) latest[job.id] = std::move(job);
     if (latest.size() > kMostEndedToRequeue) {
       return fail("At most {} ended jobs can be requeued at once", kMostEndedToRequeue);
     }
   }
-  for (const Changes* changes : batches) {
+  for (const Changes* changes : known.batches) {
     for (const Job& job : changes->withdrawn) latest.erase(job.id);
     for (const Job& job : changes->jobs) {
       if (!selectors.contains(job.id) && !selectors.contains(order_of(job))) continue;
-      Job& known = latest[job.id];
-      if (job.attempt >= known.attempt) known = job;
+      if (job.attempt >= latest[job.id].attempt) latest[job.id] = job;
     }
   }
   std::vector<Job> list;
@@ -113,7 +113,7 @@ Result<std::optional<JobView>> find_attempt(History& history, AttemptId attempt)
 
 size_t count_look_ups(const Request& request, bool is_filtered) {
   const std::string_view text = dependency_text(request);
-  const auto times = [text](char mark) { return std::count(text.begin(), text.end(), mark); };
+  const auto times = [text](char mark) { return std::ranges::count(text, mark); };
   // "afterok:1:2,afterany:3", or "1,2,3"
   size_t count = std::max(times(':'), times(',') + times('?'));
   const auto* change = std::get_if<ChangeJobs>(&request);
@@ -127,8 +127,7 @@ size_t count_look_ups(const Request& request, bool is_filtered) {
 Result<> gather_facts(const KnownRecords& known, Asked& asked) {
   Facts& facts = asked.facts;
   if (auto* submit = std::get_if<Submit>(&asked.request)) {
-    BH_LET(facts.earlier_submission,
-           find_submission(known.history, known.batches, asked.caller.uid, submit->key));
+    BH_LET(facts.earlier_submission, find_submission(known, asked.caller.uid, submit->key));
     if (submit->spec.kind == JobKind::kBatch) {
       facts.blobs.push_back(make_blob(std::move(submit->script)));
       facts.blobs.push_back(make_blob(pack_environment(submit->environment)));
@@ -136,12 +135,12 @@ Result<> gather_facts(const KnownRecords& known, Asked& asked) {
   }
   const auto dependencies = Dependencies::parse(dependency_text(asked.request));
   if (dependencies && !dependencies->items.empty()) {
-    BH_LET(facts.ended, find_ended_targets(known.history, known.batches, *dependencies));
+    BH_LET(facts.ended, find_ended_targets(known, *dependencies));
   }
   if (requeues(asked.request)) {
     const std::vector<JobSelector>& named = std::get<ChangeJobs>(asked.request).jobs;
-    BH_LET(facts.ended_records, find_ended_records(known.history, known.batches,
-                                                   selectors_of_ended(known.controller, named)));
+    BH_LET(facts.ended_records,
+           find_ended_records(known, selectors_of_ended(known.controller, named)));
   }
   return {};
 }

@@ -8,13 +8,11 @@
 
 namespace bulkhead::control::inline server {
 
-// What the store does not have yet: the batch that is being committed, then the open one.
-using Uncommitted = std::array<const Changes*, 2>;
-
 struct KnownRecords {
   History& history;
   const Controller& controller;
-  Uncommitted batches;
+  // What the store does not have yet: the batch that is being committed, then the open one.
+  std::array<const Changes*, 2> batches;
 };
 
 // The most jobs that a request has looked up. job_submit.lua is shown those of an update.

@@ -55,10 +55,9 @@ std::optional<int32_t> bind_nice(FieldBinder& binder, std::optional<int32_t> nic
 void bind_hosts(FieldBinder& binder, const char* name, std::vector<std::string>& hosts) {
   const auto text = binder.text(name, fold_hostlist(hosts));
   if (!text) return;
-  if (auto names = expand_hostlist(*text))
-    hosts = std::move(*names);
-  else
-    binder.reject(name);
+  auto names = expand_hostlist(*text);
+  if (!names) return binder.reject(name);
+  hosts = std::move(*names);
 }
 
 void bind_counted(FieldBinder& binder, const char* name, std::vector<Counted>& list,
@@ -67,10 +66,9 @@ void bind_counted(FieldBinder& binder, const char* name, std::vector<Counted>& l
   for (const Counted& item : list) items.push_back(prefix + to_string(std::vector{item}));
   const auto text = binder.text(name, join(items, ","));
   if (!text) return;
-  if (auto parsed = parse_gres_list(*text))
-    list = std::move(*parsed);
-  else
-    binder.reject(name);
+  auto parsed = parse_gres_list(*text);
+  if (!parsed) return binder.reject(name);
+  list = std::move(*parsed);
 }
 
 // A script can change or remove the number, and the type goes with the entry for each node.
@@ -212,8 +210,6 @@ std::optional<double> FieldBinder::number(const char* name, std::optional<double
   return std::nullopt;
 }
 
-void FieldBinder::reject(const char* name) { rejected_ = name; }
-
 Result<> FieldBinder::finish() const {
   if (!rejected_.empty())
     return fail("job_desc.{} was given a value that it cannot have", rejected_);
@@ -259,7 +255,9 @@ void bind_fields(FieldBinder& binder, JobEdits& edits) {
 }
 
 LuaRecord describe_partition(const Partition& partition) {
-  constexpr double kStates[] = {3, 1, 2, 0};  // in the order of PartitionState
+  using enum PartitionState;
+  const bool takes_jobs = partition.state == kUp || partition.state == kDown;
+  const bool starts_jobs = partition.state == kUp || partition.state == kDrain;
   const auto number = [](auto value) { return LuaValue(static_cast<double>(value)); };
   const auto given = [&](std::optional<uint64_t> value) {
     return value ? number(*value) : LuaValue();
@@ -269,7 +267,7 @@ LuaRecord describe_partition(const Partition& partition) {
       {"nodes", or_nil(fold_hostlist(partition.nodes))},
       {"total_nodes", number(partition.nodes.size())},
       {"flag_default", number(partition.is_default)},
-      {"state_up", kStates[static_cast<size_t>(partition.state)]},
+      {"state_up", number((takes_jobs ? 1 : 0) | (starts_jobs ? 2 : 0))},
       {"max_time", number(partition.max_minutes)},
       {"default_time", partition.default_minutes ? number(*partition.default_minutes) : kNoValue},
       {"min_nodes", number(partition.min_nodes)},

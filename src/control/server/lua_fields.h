@@ -28,7 +28,7 @@ class FieldBinder {
   std::optional<std::string> text(const char* name, const std::string& now);
   std::optional<double> number(const char* name, std::optional<double> now, double unset,
                                double most = kInfinite);
-  void reject(const char* name);
+  void reject(const char* name) { rejected_ = name; }
 
   // Fails for a value that does not fit its field. Logs changes to fields that take none.
   Result<> finish() const;

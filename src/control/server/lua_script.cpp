@@ -12,18 +12,13 @@
 namespace bulkhead::control::inline server {
 
 struct LuaScript::Machine {
-  Machine() = default;
-  Machine(const Machine&) = delete;
-  ~Machine() {
-    if (lua != nullptr) lua_close(lua);
-  }
-
   std::string path;
-  lua_State* lua = nullptr;
   size_t bytes = 0;
   int64_t instructions = 0;
   std::vector<std::string> messages;
   size_t message_bytes = 0;
+  // Last, since finalizers use the rest.
+  std::unique_ptr<lua_State, decltype(&lua_close)> lua{nullptr, lua_close};
 };
 
 namespace {
@@ -78,7 +73,7 @@ int add_place(lua_State* lua) {
 
 // Whatever makes a Lua value can raise an error, so all of it happens in here.
 Result<> protect(Machine& machine, std::function<void()> body) {
-  lua_State* lua = machine.lua;
+  lua_State* lua = machine.lua.get();
   machine.instructions = 0;
   machine.message_bytes = 0;
   machine.messages.clear();
@@ -185,7 +180,8 @@ Result<LuaScript> LuaScript::load(const std::string& path, const std::string& te
   LuaScript script;
   Machine& machine = *(script.machine_ = std::make_shared<Machine>());
   machine.path = path;
-  lua_State* lua = machine.lua = lua_newstate(allocate, &machine);
+  lua_State* lua = lua_newstate(allocate, &machine);
+  machine.lua.reset(lua);
   if (lua == nullptr) return fail("{}: cannot start Lua", path);
   // Lua passes over "#!" only where it reads the file itself.
   const std::string code = (text.starts_with('#') ? "--" : "") + text;
@@ -205,7 +201,7 @@ Result<LuaScript> LuaScript::load(const std::string& path, const std::string& te
 }
 
 Result<ScriptAnswer> LuaScript::call(ScriptCall& call, const std::vector<LuaRecord>& partitions) {
-  lua_State* lua = machine_->lua;
+  lua_State* lua = machine_->lua.get();
   ScriptAnswer answer;
   BH_TRY(protect(*machine_, [&] {
     push_record(lua, call.environment);

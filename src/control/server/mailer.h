@@ -1,9 +1,8 @@
-// Runs MailProg, one letter at a time and off the event loop.
+// Writes the letters about jobs and runs MailProg, one at a time and off the event loop.
 #pragma once
 
 #include <atomic>
 #include <memory>
-#include <string>
 
 #include "base/result.h"
 #include "control/controller/events.h"
@@ -22,7 +21,6 @@ class Mailer {
 
  private:
   Result<> deliver(const ClusterConfig& cluster, const StoreAddress& store, const SendMail& mail);
-  Result<> await(int pid, const std::string& program);
 
   std::atomic<size_t> waiting_ = 0;
   std::atomic<bool> is_stopping_ = false;

@@ -8,6 +8,7 @@ namespace {
 
 // An agent is dropped after three beats, which is early in SlurmdTimeout.
 constexpr uint64_t kBeatsInTimeout = 9;
+// A short SlurmdTimeout must not flood the controller, and a long one must not hide a cut link.
 constexpr uint64_t kShortestBeatMs = 1000;
 constexpr uint64_t kLongestBeatMs = 20'000;
 // Where there is a backup to turn to, agents must notice a frozen leader within seconds.
@@ -38,20 +39,18 @@ const NodeSpec* NodeDirectory::node_on(const std::string& host,
   return found != by_host_.end() ? found->second : nullptr;
 }
 
-uint32_t NodeDirectory::count_nodes_beside(const NodeSpec& node) const {
-  if (!spans_hosts()) return cluster_->nodes.size();
-  return std::max(nodes_per_host_.at(host_of(node)), nodes_per_address_.at(address_of(node)));
-}
-
 Welcome NodeDirectory::welcome(const NodeSpec* node, const std::string& peer_address) const {
   Welcome site{.cluster = cluster_->name, .life = cluster_->node_life, .address = peer_address};
   if (node == nullptr) return site;
   site.node = *node;
   site.policy = cluster_->containment;
-  site.nodes_on_host = count_nodes_beside(*node);
+  site.nodes_on_host = cluster_->nodes.size();
   site.scripts = cluster_->scripts;
   site.devices = cluster_->devices;
-  if (spans_hosts()) site.address = endpoint_of(*node, peer_address).address;
+  if (!spans_hosts()) return site;
+  site.nodes_on_host =
+      std::max(nodes_per_host_.at(host_of(*node)), nodes_per_address_.at(address_of(*node)));
+  site.address = endpoint_of(*node, peer_address).address;
   return site;
 }
 

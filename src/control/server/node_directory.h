@@ -7,16 +7,21 @@
 #include <string_view>
 #include <vector>
 
-#include "control/server/fetched_files.h"
+#include "model/cluster.h"
 #include "wire/node_messages.h"
 
 namespace bulkhead::control::inline server {
+
+// For hosts that have no configuration of their own.
+struct FetchedFiles {
+  std::vector<FetchedFile> configuration;
+  std::vector<FetchedFile> programs;
+};
 
 class NodeDirectory {
  public:
   NodeDirectory(std::shared_ptr<const ClusterConfig> cluster, FetchedFiles files);
 
-  const ClusterConfig& cluster() const { return *cluster_; }
   bool spans_hosts() const { return !cluster_->membership.controllers.empty(); }
   const NodeSpec* find(const std::string& node) const;
   // The first, if the host has several.
@@ -28,8 +33,6 @@ class NodeDirectory {
   Endpoint endpoint_of(const NodeSpec& node, const std::string& peer_address) const;
 
  private:
-  uint32_t count_nodes_beside(const NodeSpec& node) const;
-
   std::shared_ptr<const ClusterConfig> cluster_;
   FetchedFiles files_;
   std::map<std::string_view, const NodeSpec*> by_name_;

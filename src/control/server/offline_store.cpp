@@ -12,10 +12,8 @@
 #include "config/load.h"
 #include "control/server/candidacy.h"
 #include "control/store/copy.h"
-#include "control/store/fill_mark.h"
 #include "control/store/lease.h"
 #include "control/store/purge.h"
-#include "control/store/write_ahead_log.h"
 
 namespace bulkhead::control::inline server {
 namespace {
@@ -64,31 +62,6 @@ Result<uint64_t> purge_jobs(const StatePaths& paths, const StoreAddress& address
   return purge.removed();
 }
 
-Result<OfflineStore> open_idle_store(const StatePaths& paths, const std::string& conf,
-                                     bool heeds_witness) {
-  BH_LET(const StoreAddress address, find_store(paths, conf));
-  if (pid_file_holder(paths.controller_pid())) {
-    return fail("the cluster at {} is being served; stop its controller first", paths.root);
-  }
-  BH_LET(Fd pid_file, claim_pid_file(paths.controller_pid()));
-  if (address.kind() == StoreKind::kLocalFile) {
-    BH_TRY(make_directories(parent_of(address.text()), 0700));
-  }
-  BH_LET(const bool begun, has_begun(address));
-  auto witness = std::make_shared<Witness>(paths.root, address);
-  if (!begun && heeds_witness) BH_TRY(witness->check({}));
-  // SQLite would delete it.
-  if (!begun && address.is_file() && exists(log_of(address.text()))) {
-    return fail("{} may hold the last changes of the store that was there; move it away too",
-                log_of(address.text()));
-  }
-  if (!begun) BH_TRY(set_fill_mark(address));
-  BH_LET(std::shared_ptr<Lease> lease, Lease::take(address, {.place = paths.root}));
-  BH_LET(Store store,
-         Store::open(address, std::move(lease), {}, heeds_witness ? witness : nullptr));
-  return OfflineStore{std::move(pid_file), address, std::move(witness), std::move(store)};
-}
-
 // Sentences, each after a space.
 std::string describe_accepted(const AcceptedLoss& loss) {
   std::string text;
@@ -115,12 +88,33 @@ std::string describe_accepted(const AcceptedLoss& loss) {
 
 }  // namespace
 
-Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf) {
-  return open_idle_store(paths, conf, true);
+Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf,
+                                        bool heeds_witness) {
+  BH_LET(const StoreAddress address, find_store(paths, conf));
+  if (pid_file_holder(paths.controller_pid())) {
+    return fail("the cluster at {} is being served; stop its controller first", paths.root);
+  }
+  BH_LET(Fd pid_file, claim_pid_file(paths.controller_pid()));
+  if (address.kind() == StoreKind::kLocalFile) {
+    BH_TRY(make_directories(parent_of(address.text()), 0700));
+  }
+  BH_LET(const bool begun, has_begun(address));
+  auto witness = std::make_shared<Witness>(paths.root, address);
+  if (!begun && heeds_witness) BH_TRY(witness->check({}));
+  // SQLite would delete it.
+  if (!begun && address.is_file() && exists(log_of(address.text()))) {
+    return fail("{} may hold the last changes of the store that was there; move it away too",
+                log_of(address.text()));
+  }
+  if (!begun) BH_TRY(set_fill_mark(address));
+  BH_LET(std::shared_ptr<Lease> lease, Lease::take(address, {.place = paths.root}));
+  BH_LET(Store store,
+         Store::open(address, std::move(lease), {}, heeds_witness ? witness : nullptr));
+  return OfflineStore{std::move(pid_file), address, std::move(witness), std::move(store)};
 }
 
 Result<std::string> accept_store_loss(const StatePaths& paths, const std::string& conf) {
-  BH_LET(OfflineStore offline, open_idle_store(paths, conf, false));
+  BH_LET(OfflineStore offline, open_offline_store(paths, conf, false));
   BH_LET(const AcceptedLoss loss, offline.store.accept_loss(*offline.witness));
   BH_TRY(clear_fill_mark(offline.address));
   return format("The cluster goes on with {} as it is.{}", offline.address.name(),
@@ -145,8 +139,8 @@ Result<std::string> copy_into_store(const StatePaths& paths, const std::string& 
     return fail("{} is the configuration's store already; set PostgresConnection first", file);
   }
   // Before anything is made in the target.
-  BH_TRY(check_source(file));
-  BH_LET(OfflineStore target, open_idle_store(paths, conf, false));
+  BH_TRY(open_unused(file));
+  BH_LET(OfflineStore target, open_offline_store(paths, conf, false));
   BH_LET(const uint64_t copied, target.store.fill_from(file));
   BH_LET(AcceptedLoss loss, target.store.accept_loss(*target.witness));
   BH_TRY(clear_fill_mark(address));

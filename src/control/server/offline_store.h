@@ -21,9 +21,9 @@ struct OfflineStore {
 };
 
 // The store that `conf` names, or the state directory's own if that is empty. A new one has the
-// fill mark until the caller or the primary controller clears it. A store that the witness refuses
-// is refused.
-Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf);
+// fill mark until the caller or the primary controller clears it.
+Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf,
+                                        bool heeds_witness);
 
 // These return what to tell the user.
 Result<std::string> purge_store(const StatePaths& paths, const std::string& conf, UnixTime before,

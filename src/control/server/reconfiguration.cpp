@@ -53,12 +53,11 @@ void Reconfiguration::begin(const StoreAddress& store, std::optional<ClientId> a
   }
   next_ = std::move(*next);
   if (asker) askers_.push_back(*asker);
-  committer_.restart_soon([this] { change_settings(); }, [this] { tell_everybody(); });
-}
-
-void Reconfiguration::change_settings() {
-  settings_ = *std::exchange(next_, std::nullopt);
-  hooks_.on_change();
+  const Callback change_settings = [this] {
+    settings_ = *std::exchange(next_, std::nullopt);
+    hooks_.on_change();
+  };
+  committer_.restart_soon(change_settings, [this] { tell_everybody(); });
 }
 
 // The new controller knows neither the commands that waited nor the agents.

@@ -39,7 +39,6 @@ class Reconfiguration {
 
  private:
   Result<ServerSettings> read_next(const StoreAddress& store) const;
-  void change_settings();
   void tell_everybody();
   void finish();
 

@@ -1,12 +1,62 @@
 #include "control/server/server_settings.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "config/load.h"
 #include "control/server/candidacy.h"
+#include "io/log.h"
 #include "wire/site_programs.h"
 
 namespace bulkhead::control::inline server {
+namespace {
+
+constexpr size_t kMostProgramBytes = size_t{16} << 20;  // of all together
+
+// A program may exist only on hosts that have their own files, so no fault stops the controller.
+// What cannot run here becomes an empty file that cannot run either: a pattern must not pass over
+// it.
+FetchedFile copy_program(const std::string& name, const std::string& path, mode_t mode,
+                         size_t& room) {
+  if (!S_ISREG(mode) || (mode & 0111) == 0) return {name, "", S_IRUSR};
+  Result<std::string> text = read_file(path, room);
+  if (!text) {
+    log(Severity::kWarning, "hosts that fetch their configuration cannot run {}: {}", name,
+        text.error().message);
+    return {name, "", S_IRUSR};
+  }
+  room -= text->size();
+  return {name, std::move(*text), S_IRWXU};
+}
+
+// `directory` is that of slurm.conf.
+FetchedFiles copy_for_agents(const LoadedConfig& config, const std::string& directory) {
+  FetchedFiles files;
+  for (const auto& [name, text] : config.copies) files.configuration.push_back({name, text});
+  SiteScripts scripts = config.cluster.scripts;
+  NodeLife life = config.cluster.node_life;
+  const size_t prefix = resolve_path(directory, "").size();
+  std::map<std::string, FetchedFile> copies;
+  size_t room = kMostProgramBytes;
+  for (const RelativeProgram& program : relative_programs(scripts, life)) {
+    const std::vector<std::string> paths =
+        program.is_pattern() ? files_matching(program.below(directory))
+                             : std::vector{resolve_path(directory, *program.path)};
+    for (const std::string& path : paths) {
+      struct stat status {};
+      if (stat(path.c_str(), &status) != 0 && errno == ENOENT) continue;
+      const std::string name = name_of_copy(path.substr(prefix));
+      if (!copies.contains(name)) copies[name] = copy_program(name, path, status.st_mode, room);
+      // Root's programs may hold secrets.
+      if (program.is_run_by_users && copies[name].mode == S_IRWXU) copies[name].mode = 0755;
+    }
+  }
+  for (auto& [name, copy] : copies) files.programs.push_back(std::move(copy));
+  return files;
+}
+
+}  // namespace
 
 Result<ServerSettings> ServerSettings::read(const ConfigSource& source, const StatePaths& paths) {
   BH_LET(LoadedConfig config, load_config(source.path));
