@@ -9,7 +9,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "tools/import/sacct_figures.h"
+#include "model/job.h"
+#include "tools/sim/sacct_table.h"
 
 namespace bulkhead::tools::inline importer {
 

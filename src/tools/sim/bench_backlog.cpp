@@ -64,10 +64,9 @@ class Backlog {
  public:
   Backlog(const ClusterConfig& site, control::Store store)
       : store_(std::move(store)),
-        cluster_(site, kSimulatedEpoch,
-                 {.run_seconds = [this](const Job& job) { return run_seconds(job); },
-                  .commit = [this](const Changes& changes) { commit(changes); },
-                  .reply = [this](uint64_t, Reply& reply) { note_reply(reply); }}) {}
+        cluster_(site, {.run_seconds = [this](const Job& job) { return run_seconds(job); },
+                        .commit = [this](const Changes& changes) { commit(changes); },
+                        .reply = [this](uint64_t, Reply& reply) { note_reply(reply); }}) {}
 
   size_t waiting() const { return cluster_.live_jobs() - cluster_.running_jobs(); }
   VirtualCluster& cluster() { return cluster_; }

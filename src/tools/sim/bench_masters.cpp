@@ -24,7 +24,7 @@ class Masters {
  public:
   explicit Masters(const ClusterConfig& site)
       : site_(site),
-        cluster_(site, kSimulatedEpoch,
+        cluster_(site,
                  {.run_seconds = [this](const Job& job) { return start(job); },
                   .commit = [this](const Changes& changes) { note_ends(changes); },
                   .reply = [this](uint64_t number, Reply& reply) { note_reply(number, reply); }}) {}

@@ -52,7 +52,7 @@ BackfillPolicy backfill_for(TracePolicy policy) {
 // time, so a minute can stand for a second. Elsewhere limits are rounded up, as sbatch does.
 int64_t ticks_per_second(const Trace& trace, const ReplayOptions& options) {
   if (options.site || options.policy == TracePolicy::kPredictive) return 1;
-  const bool has_seconds = std::any_of(trace.jobs.begin(), trace.jobs.end(), [](const auto& job) {
+  const bool has_seconds = std::ranges::any_of(trace.jobs, [](const auto& job) {
     return job.limit_seconds != kUnlimited && job.limit_seconds % kMinute != 0;
   });
   return has_seconds ? kMinute : 1;
@@ -71,7 +71,7 @@ class Replay {
       : trace_(trace),
         config_(config),
         ticks_(ticks),
-        cluster_(config, kSimulatedEpoch,
+        cluster_(config,
                  {.run_seconds = [this](const Job& job) { return run_ticks(job); },
                   .commit = [this](const Changes& changes) { note_ends(changes); },
                   .reply = [this](uint64_t index, Reply& reply) { note_reply(index, reply); }}) {}
@@ -98,7 +98,16 @@ class Replay {
       for (; next < trace_.jobs.size() && arrival_of(next) == time; ++next) submit(next);
       cluster_.settle();
     }
-    return finish();
+    figures_.left_out = trace_.left_out;
+    figures_.never_started = live_.size();
+    if (figures_.jobs == 0) return figures_;
+    double cpus = 0;
+    for (const NodeSpec& node : config_.nodes) cpus += node.cpus;
+    figures_.mean_wait = total_wait_ / static_cast<double>(figures_.jobs);
+    figures_.mean_bounded_slowdown = total_slowdown_ / static_cast<double>(figures_.jobs);
+    figures_.utilisation =
+        busy_cpu_ticks_ / (cpus * static_cast<double>(last_end_ - kSimulatedEpoch));
+    return figures_;
   }
 
  private:
@@ -148,7 +157,7 @@ class Replay {
       };
       if (job.state == JobState::kCompleted || job.state == JobState::kTimeout) {
         count((job.end_time - arrival_of(entry->second) - ran) / ticks_, ran / ticks_);
-      } else if (std::any_of(changes.jobs.begin(), changes.jobs.end(), is_successor)) {
+      } else if (std::ranges::any_of(changes.jobs, is_successor)) {
         continue;
       } else {
         ++figures_.preempted;
@@ -163,19 +172,6 @@ class Replay {
     total_wait_ += static_cast<double>(wait);
     total_slowdown_ += std::max(
         1.0, static_cast<double>(wait + run) / static_cast<double>(std::max(run, kSlowdownBound)));
-  }
-
-  ReplayFigures finish() {
-    figures_.left_out = trace_.left_out;
-    figures_.never_started = live_.size();
-    if (figures_.jobs == 0) return figures_;
-    double cpus = 0;
-    for (const NodeSpec& node : config_.nodes) cpus += node.cpus;
-    figures_.mean_wait = total_wait_ / static_cast<double>(figures_.jobs);
-    figures_.mean_bounded_slowdown = total_slowdown_ / static_cast<double>(figures_.jobs);
-    figures_.utilisation =
-        busy_cpu_ticks_ / (cpus * static_cast<double>(last_end_ - kSimulatedEpoch));
-    return figures_;
   }
 
   const Trace& trace_;
@@ -204,9 +200,7 @@ Result<ReplayFigures> replay(Trace trace, ReplayOptions options) {
     config.backfill = backfill_for(options.policy.value_or(TracePolicy::kEasy));
   }
   number_users(trace);
-  std::stable_sort(trace.jobs.begin(), trace.jobs.end(), [](const TraceJob& a, const TraceJob& b) {
-    return a.submit_time < b.submit_time;
-  });
+  std::ranges::stable_sort(trace.jobs, {}, &TraceJob::submit_time);
   Replay run(trace, config, ticks_per_second(trace, options));
   if (options.accounts) BH_TRY(run.load_accounts(std::move(*options.accounts)));
   return std::move(run).run();

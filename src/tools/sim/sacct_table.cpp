@@ -32,6 +32,17 @@ Result<std::vector<std::string>> split_quoted_cells(std::string_view line, char 
   return cells;
 }
 
+// Such as "1.50G".
+std::optional<uint64_t> read_rounded_megabytes(std::string_view text) {
+  if (const auto whole = parse_megabytes(text)) return whole;
+  const size_t dot = text.find('.');
+  if (dot == std::string_view::npos) return std::nullopt;
+  const auto amount = parse_number<double>(text.substr(0, text.size() - 1));
+  const auto unit = parse_megabytes(format("1{}", text.back()));
+  if (!amount || !unit || !(*amount >= 0 && *amount < 1e9)) return std::nullopt;
+  return static_cast<uint64_t>(*amount * static_cast<double>(*unit));
+}
+
 }  // namespace
 
 Result<> SacctTable::split_row(std::string_view line) {
@@ -72,8 +83,7 @@ Result<SacctTable::Line> SacctTable::take(std::string_view line) {
     return Line::kHeader;
   }
   BH_TRY(split_row(line));
-  if (std::all_of(row_.begin(), row_.end(),
-                  [](std::string_view cell) { return trim(cell).empty(); }))
+  if (std::ranges::all_of(row_, [](std::string_view cell) { return trim(cell).empty(); }))
     return Line::kNothing;
   // Commas are at home in other fields too, such as ReqTRES.
   const bool is_as_written = unquoted_.empty();
@@ -106,8 +116,8 @@ Result<> SacctTable::check_is_no_rounded_step() const {
 }
 
 bool SacctTable::has(Names names) const {
-  return std::any_of(names.begin(), names.end(),
-                     [&](std::string_view name) { return columns_.contains(to_lower(name)); });
+  return std::ranges::any_of(
+      names, [&](std::string_view name) { return columns_.contains(to_lower(name)); });
 }
 
 SacctCell SacctTable::cell(Names names) const {
@@ -163,16 +173,6 @@ Result<int64_t> read_duration(const SacctCell& cell, int64_t unit) {
   return int64_t{days.value_or(0)} * 86400 + seconds;
 }
 
-std::optional<uint64_t> read_rounded_megabytes(std::string_view text) {
-  if (const auto whole = parse_megabytes(text)) return whole;
-  const size_t dot = text.find('.');
-  if (dot == std::string_view::npos) return std::nullopt;
-  const auto amount = parse_number<double>(text.substr(0, text.size() - 1));
-  const auto unit = parse_megabytes(format("1{}", text.back()));
-  if (!amount || !unit || !(*amount >= 0 && *amount < 1e9)) return std::nullopt;
-  return static_cast<uint64_t>(*amount * static_cast<double>(*unit));
-}
-
 Result<> read_tres(const SacctCell& cell, uint32_t nodes, Resources& request) {
   for (const std::string_view item : split(cell.text, ',')) {
     const size_t equals = item.find('=');
@@ -195,7 +195,7 @@ Result<> read_tres(const SacctCell& cell, uint32_t nodes, Resources& request) {
   // A resource with a type is listed again without it.
   const std::vector<Counted> all = request.gres;
   std::erase_if(request.gres, [&](const Counted& plain) {
-    return plain.type.empty() && std::any_of(all.begin(), all.end(), [&](const Counted& other) {
+    return plain.type.empty() && std::ranges::any_of(all, [&](const Counted& other) {
              return other.name == plain.name && !other.type.empty();
            });
   });

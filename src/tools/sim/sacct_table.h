@@ -4,7 +4,6 @@
 
 #include <cstdint>
 #include <initializer_list>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -59,8 +58,6 @@ Result<uint32_t> read_count(const SacctCell& cell);
 Result<int64_t> read_time(const SacctCell& cell);
 // [D-][HH:]MM:SS, or a plain count of `unit` seconds.
 Result<int64_t> read_duration(const SacctCell& cell, int64_t unit);
-// Such as "1.50G".
-std::optional<uint64_t> read_rounded_megabytes(std::string_view text);
 // "cpu=4,mem=8G,node=2,gres/gpu=2,gres/gpu:a100=2,license/matlab=1": totals, for the whole job.
 Result<> read_tres(const SacctCell& cell, uint32_t nodes, Resources& request);
 

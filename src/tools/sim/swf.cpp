@@ -75,14 +75,11 @@ class SwfReader {
     BH_LET(const int64_t user, field(kUser));
     job.cpus = std::clamp<int64_t>(requested > 0 ? requested : allocated, 0, UINT32_MAX);
     job.limit_seconds = limit > 0 ? limit : job.run_seconds;
-    job.origin = origin_of(std::max<int64_t>(user, 0));
+    const auto [entry, is_new] =
+        origins_.try_emplace(std::max<int64_t>(user, 0), trace_.origins.size());
+    if (is_new) trace_.origins.push_back({.user = format("user{}", entry->first)});
+    job.origin = entry->second;
     return add_trace_job(trace_, job);
-  }
-
-  uint32_t origin_of(int64_t user) {
-    const auto [entry, is_new] = origins_.try_emplace(user, trace_.origins.size());
-    if (is_new) trace_.origins.push_back({.user = format("user{}", user)});
-    return entry->second;
   }
 
   Trace trace_;

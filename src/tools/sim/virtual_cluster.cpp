@@ -13,31 +13,29 @@ constexpr size_t kDigestBytes = 32;
 
 }  // namespace
 
-control::Asked simulated_request(uint64_t number, UserId uid, std::string user, Request request) {
-  return {.caller = {.id = {.client = number}, .uid = uid, .gid = uid},
+control::Asked by_admin(Request request, uint64_t number) {
+  return {.caller = {.id = {.client = number}, .uid = kSimulatedAdmin, .gid = kSimulatedAdmin},
           .request = std::move(request),
-          .facts = {.user_name = std::move(user)}};
+          .facts = {.user_name = "root"}};
 }
 
 control::Asked simulated_submission(uint64_t number, JobSpec spec) {
   if (spec.work_dir.empty()) spec.work_dir = std::string("/");
-  const UserId uid = spec.uid;
-  std::string user = spec.user;
-  control::Asked asked = simulated_request(number, uid, std::move(user),
-                                           Submit{std::to_string(number), std::move(spec)});
+  control::Asked asked{.caller = {.id = {.client = number}, .uid = spec.uid, .gid = spec.uid},
+                       .facts = {.user_name = spec.user}};
+  asked.request = Submit{std::to_string(number), std::move(spec)};
   asked.facts.blobs = {{std::string(kDigestBytes, 's'), "#!/bin/sh\n"},
                        {std::string(kDigestBytes, 'e'), "PATH=/bin"}};
   return asked;
 }
 
 // Node i is on connection i + 1, with every controller.
-template <class Report>
-void VirtualCluster::report(control::ConnectionId from, Report body) {
+void VirtualCluster::report(control::ConnectionId from, decltype(control::Reported::report) body) {
   controller_->apply(control::Reported{config_.nodes[from - 1].name, from, std::move(body)}, now_);
 }
 
-VirtualCluster::VirtualCluster(const ClusterConfig& config, UnixTime now, Hooks hooks)
-    : config_(config), hooks_(std::move(hooks)), now_(now) {
+VirtualCluster::VirtualCluster(const ClusterConfig& config, Hooks hooks)
+    : config_(config), hooks_(std::move(hooks)) {
   start_controller({});
 }
 
@@ -72,7 +70,7 @@ void VirtualCluster::settle() {
 
 Reply VirtualCluster::ask(Request request) {
   own_reply_ = Refusal{.message = "the controller gave no reply"};
-  apply(simulated_request(kOwnRequest, kSimulatedAdmin, "root", std::move(request)));
+  apply(by_admin(std::move(request), kOwnRequest));
   settle();
   return std::move(own_reply_);
 }
@@ -91,17 +89,17 @@ void VirtualCluster::obey(const Order& order) {
   const auto found = running_.find(order.attempt);
   if (found == running_.end()) return;
   Attempt& attempt = found->second;
-  std::visit(Overloaded{
-                 [&](const EndAttempt& end) { attempt.ordered_end = end.outcome; },
-                 [&](const SetAllocation& set) { attempt.deadline = set.deadline; },
-                 [&](const SuspendAttempt& change) {
-                   if (change.suspended == (attempt.suspend_time != 0)) return;
-                   if (!change.suspended) attempt.finish_time += now_ - attempt.suspend_time;
-                   attempt.suspend_time = change.suspended ? now_ : 0;
-                 },
-                 [](const auto&) {},
-             },
-             order.body);
+  const Overloaded follow{
+      [&](const EndAttempt& end) { attempt.ordered_end = end.outcome; },
+      [&](const SetAllocation& set) { attempt.deadline = set.deadline; },
+      [&](const SuspendAttempt& change) {
+        if (change.suspended == (attempt.suspend_time != 0)) return;
+        if (!change.suspended) attempt.finish_time += now_ - attempt.suspend_time;
+        attempt.suspend_time = change.suspended ? now_ : 0;
+      },
+      [](const auto&) {},
+  };
+  std::visit(follow, order.body);
   plan_end(order.attempt, attempt);
 }
 

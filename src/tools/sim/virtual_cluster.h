@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -17,8 +16,8 @@ namespace bulkhead::tools::inline sim {
 inline constexpr UserId kSimulatedAdmin = 0;
 inline constexpr UnixTime kSimulatedEpoch = 1'700'000'000;
 
-// A request as the server would pass it on. `number` comes back with the reply.
-control::Asked simulated_request(uint64_t number, UserId uid, std::string user, Request request);
+// As the server would pass it on. `number` comes back with the reply.
+control::Asked by_admin(Request request, uint64_t number = 0);
 // Of a batch job, by the user in `spec`.
 control::Asked simulated_submission(uint64_t number, JobSpec spec);
 
@@ -27,12 +26,12 @@ class VirtualCluster {
   struct Hooks {
     // How long a job that is starting would run if nothing stopped it.
     std::function<int64_t(const Job&)> run_seconds;
-    std::function<void(const Changes&)> commit = [](const Changes&) {};
-    std::function<void(uint64_t number, Reply&)> reply = [](uint64_t, Reply&) {};
+    std::function<void(const Changes&)> commit;
+    std::function<void(uint64_t number, Reply&)> reply;
   };
 
   // The configuration must outlive the cluster.
-  VirtualCluster(const ClusterConfig& config, UnixTime now, Hooks hooks);
+  VirtualCluster(const ClusterConfig& config, Hooks hooks);
 
   UnixTime now() const { return now_; }
   size_t live_jobs() const { return controller_->live_jobs(); }
@@ -67,12 +66,11 @@ class VirtualCluster {
   void launch(const control::SendLaunch& order);
   void obey(const Order& order);
   void plan_end(AttemptId id, Attempt& attempt);
-  template <class Report>
-  void report(control::ConnectionId from, Report body);
+  void report(control::ConnectionId from, decltype(control::Reported::report) body);
 
   const ClusterConfig& config_;
   Hooks hooks_;
-  UnixTime now_;
+  UnixTime now_ = kSimulatedEpoch;
   std::optional<control::Controller> controller_;
   std::map<AttemptId, Attempt> running_;
   std::set<std::pair<UnixTime, AttemptId>> ends_;

@@ -56,7 +56,7 @@ Result<> check_loads(const Record& record, AttemptId of) {
 
 // Tasks that were cancelled together share a record, and get their own only after a requeue.
 bool follows_a_final_record(const ModelStore& store, const Job& job) {
-  return std::any_of(store.jobs.begin(), store.jobs.end(), [&](const auto& entry) {
+  return std::ranges::any_of(store.jobs, [&](const auto& entry) {
     const Job& other = entry.second;
     return order_of(other) == order_of(job) && other.attempt + 1 == job.attempt &&
            is_final(other.state) &&
@@ -91,9 +91,8 @@ Result<> Checker::before_commit(const Changes& changes) const {
 }
 
 Result<> Checker::after_commit(const Changes& changes, size_t live_jobs) {
-  const size_t stored = std::count_if(store_.jobs.begin(), store_.jobs.end(), [](const auto& each) {
-    return !is_final(each.second.state);
-  });
+  const size_t stored = std::ranges::count_if(
+      store_.jobs, [](const auto& each) { return !is_final(each.second.state); });
   if (stored != live_jobs) {
     return fail("lost or leaked: the store has {} live jobs and the controller {}", stored,
                 live_jobs);
@@ -228,8 +227,7 @@ Result<> Checker::exit_acknowledged(const std::string& node, AttemptId attempt) 
 }
 
 Result<> Checker::check_node(const ModelAgent& agent) const {
-  NodeTally tally(*std::find_if(site_.nodes.begin(), site_.nodes.end(),
-                                [&](const NodeSpec& node) { return node.name == agent.name(); }));
+  NodeTally tally(*std::ranges::find(site_.nodes, agent.name(), &NodeSpec::name));
   for (const auto& [attempt, keeper] : agent.spool()) {
     if (keeper.exit_record()) continue;
     // A suspended job is continued in order to end, so a node that missed the first order loses

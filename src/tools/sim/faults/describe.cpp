@@ -1,5 +1,5 @@
 // The lines of a simulation's log.
-#include <array>
+#include <map>
 
 #include "base/overloaded.h"
 #include "base/text.h"
@@ -9,10 +9,12 @@ namespace bulkhead::tools::inline sim {
 namespace {
 
 std::string describe_change(const ChangeJobs& change) {
-  static constexpr std::array kVerbs{"update",      "hold",    "uhold",  "release", "requeue",
-                                     "requeuehold", "suspend", "resume", "top"};
-  return format("{} {}", kVerbs.at(static_cast<size_t>(change.action)),
-                to_string(change.jobs.front()));
+  using enum JobAction;
+  static const std::map<JobAction, const char*> verbs{
+      {kUpdate, "update"},   {kHold, "hold"},       {kUserHold, "uhold"},
+      {kRelease, "release"}, {kRequeue, "requeue"}, {kRequeueHeld, "requeuehold"},
+      {kSuspend, "suspend"}, {kResume, "resume"},   {kTop, "top"}};
+  return format("{} {}", verbs.at(change.action), to_string(change.jobs.front()));
 }
 
 std::string describe_request(const Request& request) {

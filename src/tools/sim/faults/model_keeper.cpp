@@ -1,6 +1,5 @@
 #include "tools/sim/faults/model_keeper.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/overloaded.h"

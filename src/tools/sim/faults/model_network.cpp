@@ -74,7 +74,7 @@ Result<> ModelNetwork::take_reply(Node& node, const control::SendReply& reply) {
   return checker_.acknowledged(std::to_string(reply.to.client), submitted->job);
 }
 
-void ModelNetwork::report(Node& node, decltype(control::Reported::report) body) {
+void ModelNetwork::report(Node& node, ModelAgent::Report body) {
   send(node, control::Reported{node.agent.name(), node.link, std::move(body)});
 }
 
@@ -98,18 +98,13 @@ void ModelNetwork::send_news(Node& node) {
 void ModelNetwork::ask_for_steps(Node& node) {
   for (const auto& [attempt, keeper] : node.agent.spool()) {
     const auto is_its = [&, attempt = attempt](const auto& each) { return each.second == attempt; };
-    if (!keeper.wants_step() || node.link == 0 ||
-        std::any_of(node.askings.begin(), node.askings.end(), is_its)) {
+    if (!keeper.wants_step() || node.link == 0 || std::ranges::any_of(node.askings, is_its)) {
       continue;
     }
     node.askings[++last_request_] = attempt;
-    control::Asked asked = simulated_request(
-        last_request_, kSimulatedAdmin, "root",
-        CreateStep{
-            .key = attempt_text(attempt), .job = attempt.job, .from_node = node.agent.name()});
-    asked.caller.id.connection = node.link;
-    asked.caller.node = node.agent.name();
-    send(node, std::move(asked));
+    const CreateStep step{
+        .key = attempt_text(attempt), .job = attempt.job, .from_node = node.agent.name()};
+    ask_through(node, by_admin(step, last_request_));
   }
 }
 
@@ -123,7 +118,10 @@ void ModelNetwork::ask(control::Asked asked) {
     checker_.note_submission(*submit);
     unanswered_.insert(number);
   }
-  const Node& node = run_.dice.pick(nodes_);
+  ask_through(run_.dice.pick(nodes_), std::move(asked));
+}
+
+void ModelNetwork::ask_through(const Node& node, control::Asked asked) {
   asked.caller.id.connection = node.link;
   asked.caller.node = node.agent.name();
   send(node, std::move(asked));

@@ -53,7 +53,8 @@ class ModelNetwork {
 
  private:
   Result<> take_reply(Node& node, const control::SendReply& reply);
-  void report(Node& node, decltype(control::Reported::report) body);
+  void report(Node& node, ModelAgent::Report body);
+  void ask_through(const Node& node, control::Asked asked);
   void send(const Node& node, control::Event event);
 
   FaultRun& run_;

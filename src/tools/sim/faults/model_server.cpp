@@ -34,7 +34,7 @@ void ModelServer::start() {
 void ModelServer::crash() {
   if (!controller_) return;
   run_.log("the controller crashes{}",
-           !batch_ ? "" : (stage_ == Stage::kClosed ? " before a commit" : " after a commit"));
+           !batch_ ? "" : (is_committed_ ? " after a commit" : " before a commit"));
   ++run_.counts.crashes;
   controller_.reset();
   batch_.reset();
@@ -71,8 +71,8 @@ void ModelServer::apply(control::Event event) {
 
 void ModelServer::note_in_truth(const control::Event& event) {
   const auto node_named = [this](const std::string& name) -> Node& {
-    return *std::find_if(network_.nodes().begin(), network_.nodes().end(),
-                         [&](const Node& node) { return node.agent.name() == name; });
+    const auto name_of = [](const Node& node) { return node.agent.name(); };
+    return *std::ranges::find(network_.nodes(), name, name_of);
   };
   if (const auto* reported = std::get_if<control::Reported>(&event)) {
     Node& node = node_named(reported->node);
@@ -143,22 +143,19 @@ void ModelServer::drop(control::ConnectionId id) {
 Result<> ModelServer::advance_batch() {
   if (!batch_) {
     if (!std::exchange(batch_is_due_, false)) return {};
-    if (run_.dice.one_in(kBatchesForAListing))
-      controller_->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}), time());
+    if (run_.dice.one_in(kBatchesForAListing)) controller_->apply(by_admin(ListJobs{}), time());
     batch_ = controller_->close_batch(time(), true);
-    stage_ = Stage::kClosed;
+    is_committed_ = false;
     live_at_close_ = controller_->live_jobs();
     batch_is_due_ = controller_->has_more_to_schedule();
     run_.log("a batch is closed");
-    if (run_.breaks(Sabotage::kEffectsBeforeCommit)) return release();
-    return {};
+    return run_.breaks(Sabotage::kEffectsBeforeCommit) ? release() : Result<>();
   }
-  if (stage_ == Stage::kCommitted) {
+  if (std::exchange(is_committed_, true)) {
     BH_TRY(release());
     batch_.reset();
     return {};
   }
-  stage_ = Stage::kCommitted;
   const Changes& changes = batch_->changes;
   for (const Job& job : changes.jobs) {
     if (run_.options.log) run_.log("commit: {}", describe(job));
@@ -185,10 +182,8 @@ Result<> ModelServer::release() {
         const auto* page = std::get_if<JobPage>(&effect.reply);
         if (page != nullptr && batch_->changes.jobs.empty())
           BH_TRY(checker_.check_listing(page->jobs));
-        const auto* submitted = std::get_if<Submitted>(&effect.reply);
-        if (submitted != nullptr) {
+        if (const auto* submitted = std::get_if<Submitted>(&effect.reply))
           BH_TRY(checker_.acknowledged(std::to_string(effect.to.client), submitted->job));
-        }
         deliver(effect.to.connection, effect);
         return {};
       },

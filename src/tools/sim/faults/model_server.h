@@ -37,7 +37,6 @@ class ModelServer {
  private:
   using Link = ModelNetwork::Link;
   using Node = ModelNetwork::Node;
-  enum class Stage : uint8_t { kClosed, kCommitted };
 
   void drop(control::ConnectionId id);
   Result<> release();
@@ -53,7 +52,7 @@ class ModelServer {
   std::optional<control::Controller> controller_;
   bool batch_is_due_ = false;
   std::optional<control::Batch> batch_;  // closed, and not yet released
-  Stage stage_ = Stage::kClosed;
+  bool is_committed_ = false;
   size_t live_at_close_ = 0;
 };
 

@@ -89,9 +89,8 @@ void ModelStore::gather_facts(control::Asked& asked,
   }
   const Dependencies wanted = Dependencies::parse(submit->dependency).value_or(Dependencies());
   for (const Dependency& item : wanted.items) named.insert(item.job);
-  for (const Job& job : ended_among(named, *this, uncommitted)) {
+  for (const Job& job : ended_among(named, *this, uncommitted))
     facts.ended.push_back(summarise_ended(job));
-  }
 }
 
 void ModelStore::look_up_record(control::Reported& event,

@@ -14,10 +14,6 @@ constexpr uint32_t kRecentJobs = 10;
 
 std::string user_name(uint32_t index) { return format("user{}", index); }
 
-control::Asked by_admin(Request request) {
-  return simulated_request(0, kSimulatedAdmin, "root", std::move(request));
-}
-
 JobId recent_job(const ModelStore& store, Dice& dice) {
   const JobId highest = store.jobs.empty() ? 1 : store.jobs.rbegin()->first.job;
   return highest - dice.below(std::min(highest, kRecentJobs));
@@ -108,8 +104,12 @@ ClusterConfig random_site(Dice& dice) {
   site.partitions = {{.name = "low", .nodes = {"a", "b", "c"}, .is_default = true},
                      {.name = "high", .nodes = {"a", "b"}, .priority_tier = 2}};
   site.kill_invalid_dependents = true;
-  site.backfill = {static_cast<BackfillKind>(dice.below(3)), dice.one_in(2) ? 1U : 100U};
-  site.preemption.mode = static_cast<PreemptMode>(dice.below(4));
+  static constexpr std::array kBackfills{BackfillKind::kNone, BackfillKind::kByLimit,
+                                         BackfillKind::kPredictive};
+  static constexpr std::array kPreemptions{PreemptMode::kOff, PreemptMode::kCancel,
+                                           PreemptMode::kRequeue, PreemptMode::kSuspend};
+  site.backfill = {dice.pick(kBackfills), dice.one_in(2) ? 1U : 100U};
+  site.preemption.mode = dice.pick(kPreemptions);
   if (site.preemption.mode != PreemptMode::kOff) site.preemption.by = PreemptBy::kPartition;
   if (dice.one_in(3)) site.partitions.front().grace_seconds = 30;
   if (dice.one_in(2)) {

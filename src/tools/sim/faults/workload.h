@@ -2,8 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "tools/sim/dice.h"
 #include "tools/sim/faults/model_store.h"

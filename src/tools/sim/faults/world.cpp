@@ -78,11 +78,10 @@ Result<> World::step() {
   const uint32_t part = run_.dice.below(8);
   if (part < 3) {
     const size_t index = run_.dice.below(network_.nodes().size());
-    if (network_.nodes()[index].late_until > run_.now) return {};
-    if (network_.nodes()[index].link != 0)
-      return network_.hear(network_.nodes()[index], server_.is_idle());
-    if (server_.controller() && network_.nodes()[index].away_until <= run_.now)
-      network_.connect(index);
+    Node& node = network_.nodes()[index];
+    if (node.late_until > run_.now) return {};
+    if (node.link != 0) return network_.hear(node, server_.is_idle());
+    if (server_.controller() && node.away_until <= run_.now) network_.connect(index);
   } else if (!server_.controller()) {
     server_.start();
   } else if (part < 5) {
@@ -152,9 +151,8 @@ bool World::is_at_rest() {
   const auto is_empty = [](const Node& node) { return node.agent.spool().empty(); };
   const auto has_ended = [](const auto& entry) { return is_final(entry.second.state); };
   return server_.controller() && server_.controller()->live_jobs() == 0 && !server_.has_batch() &&
-         network_.unanswered() == 0 &&
-         std::all_of(network_.nodes().begin(), network_.nodes().end(), is_empty) &&
-         std::all_of(store_.jobs.begin(), store_.jobs.end(), has_ended);
+         network_.unanswered() == 0 && std::ranges::all_of(network_.nodes(), is_empty) &&
+         std::ranges::all_of(store_.jobs, has_ended);
 }
 
 std::string World::describe_unfinished() {
@@ -163,8 +161,7 @@ std::string World::describe_unfinished() {
     text += format("; node {} holds {}", node.agent.name(), node.agent.spool().size());
   }
   if (!server_.controller()) return text;
-  server_.controller()->apply(simulated_request(0, kSimulatedAdmin, "root", ListJobs{}),
-                              server_.time());
+  server_.controller()->apply(by_admin(ListJobs{}), server_.time());
   for (const control::Effect& effect :
        server_.controller()->close_batch(server_.time(), false).effects) {
     const auto* reply = std::get_if<control::SendReply>(&effect);
