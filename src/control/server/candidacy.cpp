@@ -79,16 +79,14 @@ Result<std::shared_ptr<Lease>> Candidacy::win(const Membership& membership) {
                   membership.controllers.size() > 1};
     witness_ = std::make_shared<Witness>(paths_.root, *store_);
     may_wait_ = !membership.controllers.empty();
-    if (candidate_.has_rivals && !is_listed) {
+    if (candidate_.has_rivals && !is_listed)
       return fail("this host, {}, is not a SlurmctldHost", candidate_.name);
-    }
     // A standby must not learn of a missing key only when it is needed.
     if (candidate_.has_rivals) BH_TRY(Trust::load(membership));
     if (candidate_.has_rivals && !pause(rank * kHeadStart)) return fail("told to stop");
   }
-  if (store_->kind() != StoreKind::kLocalFile && !has_served_ && !has_stood_by_) {
+  if (store_->kind() != StoreKind::kLocalFile && !has_served_ && !has_stood_by_)
     BH_TRY(await_beginning(membership));
-  }
   const Lease::Wait stand_by = [this](const std::string& holder) {
     has_stood_by_ = true;
     witness_->follow_leader();

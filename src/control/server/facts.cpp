@@ -75,9 +75,8 @@ Result<std::vector<Job>> find_ended_records(const KnownRecords& known,
     BH_LET(std::vector<Job> stored,
            known.history.find_ended_records(selector, kMostEndedToRequeue + 1));
     for (Job& job : stored) latest[job.id] = std::move(job);
-    if (latest.size() > kMostEndedToRequeue) {
+    if (latest.size() > kMostEndedToRequeue)
       return fail("At most {} ended jobs can be requeued at once", kMostEndedToRequeue);
-    }
   }
   for (const Changes* changes : known.batches) {
     for (const Job& job : changes->withdrawn) latest.erase(job.id);

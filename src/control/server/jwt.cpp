@@ -66,9 +66,8 @@ std::optional<double> time_claim(jwt_t* token, const char* name, double otherwis
 }  // namespace
 
 Decision<> check_token_form(std::string_view token) {
-  if (token.size() > kLongestToken) {
+  if (token.size() > kLongestToken)
     return bad_token(format("The token is longer than {} bytes", kLongestToken));
-  }
   constexpr std::string_view kAlphabet =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.";
   const std::vector<std::string_view> parts = split(token, '.');
@@ -107,9 +106,8 @@ Decision<TokenClaims> read_token(const std::string& token, UnixTime now, const s
   if (key.empty() || !jwt_calls()) return bad_token("The controller cannot check tokens");
   const JwtCalls& calls = *jwt_calls();
   jwt_t* read = nullptr;
-  if (calls.decode(&read, token.c_str(), key_bytes(key), static_cast<int>(key.size())) != 0) {
+  if (calls.decode(&read, token.c_str(), key_bytes(key), static_cast<int>(key.size())) != 0)
     return bad_token("The token is not signed with this cluster's key");
-  }
   const OwnedToken owned(read, calls.destroy);
   if (calls.algorithm(read) != JWT_ALG_HS256)
     return bad_token("The token's algorithm must be HS256");
@@ -117,9 +115,8 @@ Decision<TokenClaims> read_token(const std::string& token, UnixTime now, const s
   if (!expiry) return bad_token("The token has no expiry (exp)");
   const auto whole_expiry = static_cast<UnixTime>(std::clamp(*expiry, 0.0, kLatestExpiry));
   if (whole_expiry <= now) return bad_token("The token has expired");
-  if (time_claim(read, "nbf", kLatestExpiry).value_or(0) >= static_cast<double>(now + 1)) {
+  if (time_claim(read, "nbf", kLatestExpiry).value_or(0) >= static_cast<double>(now + 1))
     return bad_token("The token is not valid yet (nbf)");
-  }
   const char* user = calls.text(read, "sun");
   if (user == nullptr) user = calls.text(read, "username");
   if (user == nullptr) return bad_token("The token names no user (sun)");

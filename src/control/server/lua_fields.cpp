@@ -97,12 +97,10 @@ void bind_memory(FieldBinder& binder, Resources& resources) {
     per_cpu.reset();
     set(per_node, per_cpu, *number);
   }
-  if (const auto number = binder.number("min_mem_per_node", per_node, kNoValue64, kMostMegabytes)) {
+  if (const auto number = binder.number("min_mem_per_node", per_node, kNoValue64, kMostMegabytes))
     set(per_node, per_cpu, *number);
-  }
-  if (const auto number = binder.number("min_mem_per_cpu", per_cpu, kNoValue64, kMostMegabytes)) {
+  if (const auto number = binder.number("min_mem_per_cpu", per_cpu, kNoValue64, kMostMegabytes))
     set(per_cpu, per_node, *number);
-  }
 }
 
 void bind_resources(FieldBinder& binder, Resources& resources) {

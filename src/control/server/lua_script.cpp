@@ -63,9 +63,8 @@ int add_place(lua_State* lua) {
   for (int level = 0; lua_getstack(lua, level, &frame) != 0; ++level) {
     lua_getinfo(lua, "Sl", &frame);
     if (frame.currentline <= 0) continue;
-    if (!message.starts_with(frame.short_src)) {
+    if (!message.starts_with(frame.short_src))
       lua_pushfstring(lua, "%s:%d: %s", frame.short_src, frame.currentline, message.data());
-    }
     break;
   }
   return 1;

@@ -174,15 +174,13 @@ Mailer::~Mailer() {
 }
 
 void Mailer::send(std::shared_ptr<const ClusterConfig> cluster, StoreAddress store, SendMail mail) {
-  if (waiting_ >= kMostWaiting) {
+  if (waiting_ >= kMostWaiting)
     return log(Severity::kWarning, "no mail for job {}: {} are waiting", mail.job.id, kMostWaiting);
-  }
   ++waiting_;
   worker_.post(
       [this, cluster = std::move(cluster), store = std::move(store), mail = std::move(mail)] {
-        if (const auto sent = deliver(*cluster, store, mail); !sent) {
+        if (const auto sent = deliver(*cluster, store, mail); !sent)
           log(Severity::kWarning, "no mail for job {}: {}", mail.job.id, sent.error().message);
-        }
         --waiting_;
       });
 }

@@ -65,9 +65,8 @@ Result<> serve(const StatePaths& paths, const ConfigSource& source) {
   for (;;) {
     Result<> term = serve_one_term(paths, source, signal_queue.get(), candidacy);
     alarm(0);
-    if (term || !candidacy.outlive(term.error())) {
+    if (term || !candidacy.outlive(term.error()))
       return candidacy.is_told_to_stop() ? Result<>() : term;
-    }
     malloc_trim(0);
   }
 }

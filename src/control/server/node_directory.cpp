@@ -57,9 +57,8 @@ Welcome NodeDirectory::welcome(const NodeSpec* node, const std::string& peer_add
 Directions NodeDirectory::directions(const NodeSpec* node, bool with_files) const {
   const Membership& membership = cluster_->membership;
   Directions directions;
-  for (const ControllerHost& host : membership.controllers) {
+  for (const ControllerHost& host : membership.controllers)
     directions.controllers.push_back({host.address, membership.controller_port});
-  }
   if (node != nullptr) directions.agent_port = endpoint_of(*node, "").port;
   const uint64_t timeout_ms = uint64_t{cluster_->node_life.silence_seconds} * 1000;
   directions.beat_ms =

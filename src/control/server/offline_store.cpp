@@ -91,13 +91,11 @@ std::string describe_accepted(const AcceptedLoss& loss) {
 Result<OfflineStore> open_offline_store(const StatePaths& paths, const std::string& conf,
                                         bool heeds_witness) {
   BH_LET(const StoreAddress address, find_store(paths, conf));
-  if (pid_file_holder(paths.controller_pid())) {
+  if (pid_file_holder(paths.controller_pid()))
     return fail("the cluster at {} is being served; stop its controller first", paths.root);
-  }
   BH_LET(Fd pid_file, claim_pid_file(paths.controller_pid()));
-  if (address.kind() == StoreKind::kLocalFile) {
+  if (address.kind() == StoreKind::kLocalFile)
     BH_TRY(make_directories(parent_of(address.text()), 0700));
-  }
   BH_LET(const bool begun, has_begun(address));
   auto witness = std::make_shared<Witness>(paths.root, address);
   if (!begun && heeds_witness) BH_TRY(witness->check({}));
@@ -135,9 +133,8 @@ Result<std::string> copy_into_store(const StatePaths& paths, const std::string& 
                                     const std::string& file) {
   BH_LET(const LoadedConfig config, load_config(conf));
   BH_LET(const StoreAddress address, find_store(paths, conf));
-  if (address.text() == file) {
+  if (address.text() == file)
     return fail("{} is the configuration's store already; set PostgresConnection first", file);
-  }
   // Before anything is made in the target.
   BH_TRY(open_unused(file));
   BH_LET(OfflineStore target, open_offline_store(paths, conf, false));
@@ -150,9 +147,8 @@ Result<std::string> copy_into_store(const StatePaths& paths, const std::string& 
   for (const std::string& own :
        {paths.database(), shared_store(config.cluster.membership).text()}) {
     if (!is_same_file(file, own)) continue;
-    if (rename(own.c_str(), retired_name(own).c_str()) != 0) {
+    if (rename(own.c_str(), retired_name(own).c_str()) != 0)
       return fail_errno("the copy is complete, but {} must be moved away", own);
-    }
     report += format(" The old store is now {}.", retired_name(own));
     loss.has_witness = true;  // nothing can have gone on without it
   }

@@ -20,12 +20,10 @@ constexpr size_t kOwnKeyLetters = 64;  // of five bits each
 Result<std::string> read_token_key(const std::string& path) {
   BH_LET(const Fd file, open_file(path, O_RDONLY | O_NONBLOCK));
   struct stat status {};
-  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
+  if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode))
     return fail("the key for tokens, {}, is not a file", path);
-  }
-  if ((status.st_mode & S_IRWXO) != 0) {
+  if ((status.st_mode & S_IRWXO) != 0)
     return fail("everyone has access to the key for tokens; run 'chmod 600 {}'", path);
-  }
   std::string key = read_all(file.get(), kLongestTokenKey).value_or("");
   if (key.size() < kShortestTokenKey) {
     return fail("the key for tokens, {}, must hold {} to {} bytes", path, kShortestTokenKey,
@@ -37,9 +35,8 @@ Result<std::string> read_token_key(const std::string& path) {
 Result<std::string> own_key_in_file(const std::string& path) {
   struct stat status {};
   // A crash soon after it was made can leave it empty.
-  if (stat(path.c_str(), &status) == 0 ? status.st_size == 0 : errno == ENOENT) {
+  if (stat(path.c_str(), &status) == 0 ? status.st_size == 0 : errno == ENOENT)
     BH_TRY(replace_file(path, random_text(kOwnKeyLetters), 0600));
-  }
   return read_token_key(path);
 }
 

@@ -23,21 +23,18 @@ Decision<Bearer> find_bearer(const TokenClaims& claims, bool owner_only) {
   const bool is_a_name = name.size() <= kLongestUserName && name.find('\0') == std::string::npos;
   const auto user = is_a_name ? find_user(name) : std::nullopt;
   // In a container, the owner may have nothing but a number.
-  if (!user && name == std::to_string(geteuid()) && !find_user(geteuid())) {
+  if (!user && name == std::to_string(geteuid()) && !find_user(geteuid()))
     return Bearer{geteuid(), getegid(), claims.expiry};
-  }
   if (!user) return bad_token("The token's user is unknown on the controller's host");
-  if (owner_only && user->uid != geteuid()) {
+  if (owner_only && user->uid != geteuid())
     return bad_token(format("This cluster serves only user {}, who started it", geteuid()));
-  }
   return Bearer{user->uid, user->gid, claims.expiry};
 }
 
 Decision<Bearer> judge_token(const std::string& token, TokenKey& key, bool owner_only) {
   const Result<std::string> bytes = key.bytes();
-  if (!bytes && is_outage(bytes.error())) {
+  if (!bytes && is_outage(bytes.error()))
     return refuse(kNoContact, "the store is away", RefusalKind::kUnavailable);
-  }
   if (!bytes) return bad_token("The controller cannot check tokens; its log says why");
   BH_LET(const TokenClaims claims, read_token(token, unix_now(), *bytes));
   return find_bearer(claims, owner_only);
@@ -108,9 +105,8 @@ void Tokens::issue(TokenOrder order, std::function<void(Reply)> handler) {
 }
 
 Decision<UnixTime> Tokens::choose_expiry(const TokenOrder& order, UnixTime now) const {
-  if (!order.is_trusted && !rules_.users_make_tokens) {
+  if (!order.is_trusted && !rules_.users_make_tokens)
     return denied("AuthAltParameters has disable_token_creation");
-  }
   int64_t longest = INT32_MAX;
   std::string_view bound = "the longest there is";
   if (!order.is_trusted && rules_.longest_token_seconds > 0) {

@@ -22,9 +22,8 @@ bool Turns::take(const Claim& claim, Callback begin) {
     }
     return true;
   }
-  if (queue.waiting.size() >= kMostWaitingRequests || queue.waiting_bytes >= kMostWaitingBytes) {
+  if (queue.waiting.size() >= kMostWaitingRequests || queue.waiting_bytes >= kMostWaitingBytes)
     return false;
-  }
   queue.waiting[++arrivals_] = claim.client;
   queue.waiting_bytes += claim.bytes;
   waiting_[claim.client] = {key, arrivals_, claim.bytes, std::move(begin)};
@@ -63,9 +62,8 @@ Callback Turns::stop_waiting(ClientId client) {
 }
 
 void Turns::withdraw(ClientId first, ClientId last) {
-  for (auto next = waiting_.lower_bound(first); next != waiting_.end() && next->first <= last;) {
+  for (auto next = waiting_.lower_bound(first); next != waiting_.end() && next->first <= last;)
     stop_waiting((next++)->first);
-  }
 }
 
 void Turns::clear() {

@@ -68,9 +68,8 @@ Result<> copy_tables(Database& source, Database& target, uint64_t& rows_read) {
     for (const Table& table : kTables) {
       BH_LET(const std::string read, read_table(source, table, &target, rows_read));
       BH_LET(const std::string written, read_table(target, table, nullptr, rows_read));
-      if (read != written) {
+      if (read != written)
         return fail("the copy differs from {} in: {}", source.name(), table.select);
-      }
     }
     BH_LET(Stamp stamp, read_stamp(source));
     stamp.commits_in_file = 0;
@@ -167,9 +166,8 @@ Result<> back_up(Database& source, const std::string& file, const Patience& pati
   BH_TRY(check_format(source));
   // It holds users' scripts and environments, and SQLite would make it readable to all.
   const std::string draft = format("{}.partial-{}", file, random_text(8));
-  if (const auto made = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600); !made) {
+  if (const auto made = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600); !made)
     return system_failure(made.error().system_code, "cannot make " + file);
-  }
   Result<> outcome = write_draft(source, draft, patience);
   if (outcome) outcome = publish_draft(draft, file);
   unlink(draft.c_str());
@@ -183,9 +181,8 @@ Result<Database> open_unused(const std::string& file) {
          Database::open({file, StoreKind::kSharedFile}, false, {std::chrono::seconds(0)}));
   const Result<int64_t> is_store =
       source.number("SELECT count(*) FROM sqlite_master WHERE name = 'leader'");
-  if (!is_store && is_store.error().system_code == EBUSY) {
+  if (!is_store && is_store.error().system_code == EBUSY)
     return fail("{} is being served; stop its controller first", file);
-  }
   if (!is_store) return Failure(is_store.error());
   if (*is_store == 0) return fail("{} is neither a store nor a backup of one", file);
   BH_TRY(check_soundness(source));
@@ -194,9 +191,8 @@ Result<Database> open_unused(const std::string& file) {
 
 Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& file) {
   BH_LET(const bool blank, is_blank(target));
-  if (!blank) {
+  if (!blank)
     return fail("{} holds a cluster already; only an empty store can be filled", target.name());
-  }
   if (is_same_file(file, target.name())) return fail("{} is the store itself", file);
   BH_LET(Database source, open_unused(file));
   BH_TRY(check_format(source));

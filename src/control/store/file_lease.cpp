@@ -128,9 +128,8 @@ Result<LeaseHolder> FileLease::try_to_take() {
 Result<std::vector<std::string>> FileLease::renew() {
   write_note(kLeading);
   read_notes();
-  if (const auto sole = check_sole_leader(); !sole) {
+  if (const auto sole = check_sole_leader(); !sole)
     return Failure(Error{sole.error().message, ESTALE});
-  }
   return others(kWaiting, true);
 }
 

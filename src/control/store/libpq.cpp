@@ -89,9 +89,8 @@ Result<PostgresSession> connect_to_postgres(const std::string& connection,
   }
   pq->PQsetNoticeProcessor(
       session.get(), [](void*, const char*) {}, nullptr);
-  if (pq->PQsetnonblocking(session.get(), 1) != 0 || pq->PQenterPipelineMode(session.get()) != 1) {
+  if (pq->PQsetnonblocking(session.get(), 1) != 0 || pq->PQenterPipelineMode(session.get()) != 1)
     return fail("{}: {}", name, last_complaint(*pq, session.get()));
-  }
   return session;
 }
 

@@ -142,9 +142,8 @@ Result<> PostgresDriver::connect() {
 
 Result<> PostgresDriver::ensure_session() {
   if (patience_.is_over != nullptr && *patience_.is_over) return lose("closing");
-  if (is_in_transaction_ || !awaited_.empty()) {
+  if (is_in_transaction_ || !awaited_.empty())
     return session_ ? Result<>() : lose("the transaction has failed");
-  }
   // All that a server says to an idle session is that it is over, as after a restart.
   pollfd watched{session_ ? pq_.PQsocket(session_.get()) : -1, POLLIN, 0};
   if (session_ && poll(&watched, 1, 0) == 0) return {};
@@ -154,9 +153,8 @@ Result<> PostgresDriver::ensure_session() {
 }
 
 Result<> PostgresDriver::send_script(const char* sql) {
-  if (pq_.PQsendQueryParams(session_.get(), sql, 0, nullptr, nullptr, nullptr, nullptr, 0) != 1) {
+  if (pq_.PQsendQueryParams(session_.get(), sql, 0, nullptr, nullptr, nullptr, nullptr, 0) != 1)
     return lose();
-  }
   awaited_.emplace_back();
   return {};
 }

@@ -33,9 +33,8 @@ Result<Database> open_archive(const std::string& path) {
 Result<Purge> Purge::begin(const StoreAddress& store, UnixTime before, const std::string& archive,
                            int64_t epoch, const Patience& patience) {
   const std::string name = store.name();
-  if (store.is_file() && access(name.c_str(), W_OK) != 0) {
+  if (store.is_file() && access(name.c_str(), W_OK) != 0)
     return fail_errno("cannot change the store {}", name);
-  }
   if (is_same_file(name, archive)) return fail("{} is the store itself", archive);
   BH_LET(Database database, Database::open(store, true, patience));
   BH_TRY(check_format(database));

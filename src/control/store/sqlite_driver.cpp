@@ -10,9 +10,8 @@ namespace {
 constexpr int kBusyTimeoutMs = 10'000;
 
 int bind_value(sqlite3_stmt* statement, int index, const SqlValue& value) {
-  if (const auto* number = std::get_if<int64_t>(&value)) {
+  if (const auto* number = std::get_if<int64_t>(&value))
     return sqlite3_bind_int64(statement, index, *number);
-  }
   const auto bytes = std::get<std::string_view>(value);
   return sqlite3_bind_blob64(statement, index, bytes.empty() ? "" : bytes.data(), bytes.size(),
                              SQLITE_STATIC);
@@ -94,9 +93,8 @@ Result<> SqliteDriver::queue(const char* sql, std::span<const SqlValue> values,
   auto& kept = statements_[sql];
   if (!kept) {
     sqlite3_stmt* prepared = nullptr;
-    if (sqlite3_prepare_v2(connection_.get(), sql, -1, &prepared, nullptr) != SQLITE_OK) {
+    if (sqlite3_prepare_v2(connection_.get(), sql, -1, &prepared, nullptr) != SQLITE_OK)
       return failure();
-    }
     kept.reset(prepared);
   }
   sqlite3_stmt* statement = kept.get();

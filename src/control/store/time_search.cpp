@@ -52,9 +52,8 @@ Result<> TimeSearch::search(Database& database, const TimeQuery& query, int64_t 
     keys_.push_back(row.number(0));
     return true;
   };
-  for (int64_t span = query.with_live ? 0 : 1; span <= kLastSpan; ++span) {
+  for (int64_t span = query.with_live ? 0 : 1; span <= kLastSpan; ++span)
     BH_TRY(search_span(database, query, span, after, keep));
-  }
   BH_TRY(database.flush());
   keep_lowest(keys_, most_);
   std::sort(keys_.begin(), keys_.end());

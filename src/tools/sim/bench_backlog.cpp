@@ -122,9 +122,8 @@ class Backlog {
   }
 
   void note_reply(const Reply& reply) {
-    if (const auto* refusal = std::get_if<Refusal>(&reply)) {
+    if (const auto* refusal = std::get_if<Refusal>(&reply))
       outcome_ = fail("a job was refused: {} ({})", refusal->message.text, refusal->detail);
-    }
   }
 
   Dice dice_{1};
@@ -158,9 +157,8 @@ Result<Measurements> measure_backlog(uint32_t jobs, const std::string& directory
       {"memory-per-job", full * kMebibyte / live, "bytes"},
   };
   const Reply reply = backlog.cluster().ask(ShowDiagnostics{});
-  if (const auto* diagnostics = std::get_if<Diagnostics>(&reply)) {
+  if (const auto* diagnostics = std::get_if<Diagnostics>(&reply))
     figures.push_back({"shapes", static_cast<double>(diagnostics->shapes), "groups"});
-  }
   BH_LET(const auto restart, backlog.restart(path));
   figures.push_back({"longest-slice", milliseconds_of(backlog.cluster().longest_slice()), "ms"});
   figures.push_back({"restart", milliseconds_of(restart) / 1000, "s"});

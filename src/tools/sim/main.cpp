@@ -90,9 +90,8 @@ Result<> replay_trace(const SimulateOptions& options) {
   if (options.policy == "predictive") how.policy = TracePolicy::kPredictive;
   if (!options.conf.empty()) {
     BH_LET(how.site, load_site(options.conf));
-    if (options.accounts.empty() && how.site->enforcement.associations) {
+    if (options.accounts.empty() && how.site->enforcement.associations)
       warn("without --accounts, no association or QOS is enforced");
-    }
   }
   if (!options.accounts.empty()) {
     BH_LET(const std::string text, read_file(options.accounts));

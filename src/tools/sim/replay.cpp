@@ -60,9 +60,8 @@ int64_t ticks_per_second(const Trace& trace, const ReplayOptions& options) {
 
 void number_users(Trace& trace) {
   std::unordered_map<std::string, UserId> ids;
-  for (JobSpec& origin : trace.origins) {
+  for (JobSpec& origin : trace.origins)
     origin.uid = ids.try_emplace(origin.user, kFirstUser + ids.size()).first->second;
-  }
 }
 
 class Replay {
@@ -128,9 +127,8 @@ class Replay {
     const TraceJob& job = trace_.jobs[index];
     JobSpec spec = trace_.origins[job.origin];
     spec.resources.tasks = job.cpus;
-    if (job.limit_seconds != kUnlimited) {
+    if (job.limit_seconds != kUnlimited)
       spec.time_limit_minutes = (job.limit_seconds * ticks_ + kMinute - 1) / kMinute;
-    }
     cluster_.apply(simulated_submission(index, std::move(spec)));
   }
 
@@ -190,15 +188,13 @@ class Replay {
 
 Result<ReplayFigures> replay(Trace trace, ReplayOptions options) {
   if (trace.jobs.empty()) return fail("the trace has no job with a run time and a size");
-  if (!options.site && trace.cpus == 0) {
+  if (!options.site && trace.cpus == 0)
     return fail("the trace does not say how large the machine is: give --cpus or --conf");
-  }
   ClusterConfig config = options.site ? *options.site : make_pool(trace);
   if (trace.jobs.empty()) return fail("every job needs more than the {} CPUs", trace.cpus);
   admit_the_trace(config, options.accounts.has_value());
-  if (options.policy || !options.site) {
+  if (options.policy || !options.site)
     config.backfill = backfill_for(options.policy.value_or(TracePolicy::kEasy));
-  }
   number_users(trace);
   std::ranges::stable_sort(trace.jobs, {}, &TraceJob::submit_time);
   Replay run(trace, config, ticks_per_second(trace, options));

@@ -149,9 +149,8 @@ Result<uint32_t> read_count(const SacctCell& cell) {
 Result<int64_t> read_time(const SacctCell& cell) {
   if (cell.text.empty()) return 0;
   auto time = parse_number<int64_t>(cell.text);
-  if (!time && cell.text.size() == kTimestampLength && cell.text[4] == '-') {
+  if (!time && cell.text.size() == kTimestampLength && cell.text[4] == '-')
     time = parse_time_spec(cell.text, 0, true);
-  }
   if (time && *time >= 0 && *time <= kLatestTraceTime) return *time;
   return unreadable(cell, "a time such as 2026-03-01T14:05:00, or seconds since 1970");
 }

@@ -40,9 +40,8 @@ class SwfReader {
     const size_t colon = text.find(':');
     const std::string_view key = trim(text.substr(0, colon));
     const bool is_cpus = equals_ignoring_case(key, "MaxProcs");
-    if (colon == std::string_view::npos || !(is_cpus || equals_ignoring_case(key, "MaxNodes"))) {
+    if (colon == std::string_view::npos || !(is_cpus || equals_ignoring_case(key, "MaxNodes")))
       return {};
-    }
     // The sizes of partitions may follow.
     const auto words = split_words(text.substr(colon + 1));
     if (words.empty()) return {};

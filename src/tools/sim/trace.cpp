@@ -9,17 +9,14 @@ Result<> add_trace_job(Trace& trace, TraceJob job) {
     ++trace.left_out;
     return {};
   }
-  if (job.submit_time < 0 || job.submit_time > kLatestTraceTime) {
+  if (job.submit_time < 0 || job.submit_time > kLatestTraceTime)
     return fail("the submit time must be from 0 to {} seconds", kLatestTraceTime);
-  }
   if (job.limit_seconds > kLongestTraceJob) job.limit_seconds = kUnlimited;
   job.run_seconds = std::min(job.run_seconds, job.limit_seconds);
-  if (job.run_seconds > kLongestTraceJob) {
+  if (job.run_seconds > kLongestTraceJob)
     return fail("a job may run for up to {} seconds", kLongestTraceJob);
-  }
-  if (trace.jobs.size() == kMostTraceJobs) {
+  if (trace.jobs.size() == kMostTraceJobs)
     return fail("a trace may have up to {} jobs", kMostTraceJobs);
-  }
   trace.jobs.push_back(job);
   return {};
 }

@@ -52,9 +52,8 @@ Result<> for_each_trace_line(const std::string& path,
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     text.remove_prefix(std::min(text.size(), text.find_first_not_of(' ')));
     text = text.substr(0, text.find_last_not_of(' ') + 1);
-    if (const auto taken = trim(text).empty() ? Result<>() : take(text); !taken) {
+    if (const auto taken = trim(text).empty() ? Result<>() : take(text); !taken)
       return here(taken.error().message);
-    }
     line.clear();
     ++number;
     return {};

@@ -77,9 +77,8 @@ Result<> Checker::before_commit(const Changes& changes) const {
       return fail("ended twice: {} was {} and is now {}", attempt_text(attempt_of(job)),
                   state_name(old->state), state_name(job.state));
     }
-    if (old->run && (!job.run || job.run->allocation.node_list != old->run->allocation.node_list)) {
+    if (old->run && (!job.run || job.run->allocation.node_list != old->run->allocation.node_list))
       return fail("started twice: the record of {}", attempt_text(attempt_of(job)));
-    }
   }
   for (const Step& step : changes.steps) BH_TRY(check_loads(step, step.attempt));
   for (const Job& job : changes.withdrawn) {
@@ -106,15 +105,12 @@ Result<> Checker::check_record(const Job& job) {
   const std::string& key = job.spec->comment;
   if (!submissions_.contains(key)) return fail("made up: nobody submitted {}", name);
   const JobId first = job_of_key_.try_emplace(key, order_of(job)).first->second;
-  if (first != order_of(job)) {
+  if (first != order_of(job))
     return fail("submitted twice: one key made jobs {} and {}", first, order_of(job));
-  }
-  if (is_final(job.state) != (job.end_time != 0)) {
+  if (is_final(job.state) != (job.end_time != 0))
     return fail("bad record: {} is {} with end time {}", name, state_name(job.state), job.end_time);
-  }
-  if (job.attempt > 0 && !follows_a_final_record(store_, job)) {
+  if (job.attempt > 0 && !follows_a_final_record(store_, job))
     return fail("bad record: the attempt before {} has no final record", name);
-  }
   if (is_final(job.state)) BH_TRY(truth_.check_final_record(job, false));
   if (job.array) BH_TRY(check_array(job.array->id, key));
   return job.run && placed_.insert(attempt_of(job)).second ? check_start(job) : Result<>();
@@ -128,9 +124,8 @@ Result<> Checker::check_array(JobId array, const std::string& key) const {
   }
   std::sort(tasks.begin(), tasks.end());
   const std::string& text = submissions_.at(key).array;
-  if (tasks == IndexSet::parse(text.substr(0, text.find('%'))).value_or(IndexSet()).values()) {
+  if (tasks == IndexSet::parse(text.substr(0, text.find('%'))).value_or(IndexSet()).values())
     return {};
-  }
   return fail("lost or leaked: array {} of {} has records of {} tasks", array, text, tasks.size());
 }
 
@@ -145,18 +140,15 @@ Result<> Checker::check_start(const Job& job) const {
     of_array += order_of(other) == order_of(job) ? 1 : 0;
     of_user += other.spec->user == job.spec->user ? 1 : 0;
   }
-  if (job.array && job.array->throttle != 0 && of_array > job.array->throttle) {
+  if (job.array && job.array->throttle != 0 && of_array > job.array->throttle)
     return fail("past a limit: {} started beyond its array's throttle", name);
-  }
-  if (site_.enforcement.limits && job.spec->user == kLimitedUser && of_user > kLimitedUsersJobs) {
+  if (site_.enforcement.limits && job.spec->user == kLimitedUser && of_user > kLimitedUsersJobs)
     return fail("past a limit: {} started beyond its user's MaxJobs", name);
-  }
   if (job.run->start_time < job.spec->begin_time) return fail("too early: {}", name);
   for (const NodeShare& share : shares_of(job)) {
     const auto node = store_.nodes.find(share.node);
-    if (node != store_.nodes.end() && node->second.drained) {
+    if (node != store_.nodes.end() && node->second.drained)
       return fail("out of place: {} started on drained node {}", name, share.node);
-    }
     for (const auto& [reserved, reservation] : store_.reservations) {
       if (is_active(reservation, job.run->start_time) && holds(reservation.nodes, share.node) &&
           !holds(reservation.users, job.spec->user)) {
@@ -213,9 +205,8 @@ Result<> Checker::acknowledged(const std::string& key, JobId job) const {
 
 Result<> Checker::started(const std::string& node, const Job& job) {
   const AttemptId attempt = attempt_of(job);
-  if (!placed_.contains(attempt)) {
+  if (!placed_.contains(attempt))
     return fail("not committed: {} was launched, and the store lacks it", attempt_text(attempt));
-  }
   if (started_.emplace(node, attempt).second) return {};
   return fail("started twice: {} on node {}", attempt_text(attempt), node);
 }

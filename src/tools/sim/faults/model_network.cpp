@@ -98,9 +98,8 @@ void ModelNetwork::send_news(Node& node) {
 void ModelNetwork::ask_for_steps(Node& node) {
   for (const auto& [attempt, keeper] : node.agent.spool()) {
     const auto is_its = [&, attempt = attempt](const auto& each) { return each.second == attempt; };
-    if (!keeper.wants_step() || node.link == 0 || std::ranges::any_of(node.askings, is_its)) {
+    if (!keeper.wants_step() || node.link == 0 || std::ranges::any_of(node.askings, is_its))
       continue;
-    }
     node.askings[++last_request_] = attempt;
     const CreateStep step{
         .key = attempt_text(attempt), .job = attempt.job, .from_node = node.agent.name()};

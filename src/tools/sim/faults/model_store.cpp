@@ -58,9 +58,8 @@ Snapshot ModelStore::load() const {
   };
   for (const auto& [id, step] : steps) {
     const Job* job = find(step.attempt);
-    if (step.end_time == 0 && job != nullptr && job->end_time == 0) {
+    if (step.end_time == 0 && job != nullptr && job->end_time == 0)
       snapshot.running_steps.push_back(step);
-    }
   }
   for (const auto& [name, node] : nodes) snapshot.nodes.push_back(node);
   for (const auto& [key, entry] : accounts) snapshot.accounts.push_back(entry);
@@ -79,9 +78,8 @@ void ModelStore::gather_facts(control::Asked& asked,
   }
   const auto* submit = std::get_if<Submit>(&asked.request);
   if (submit == nullptr) return;
-  if (const auto stored = keys.find({asked.caller.uid, submit->key}); stored != keys.end()) {
+  if (const auto stored = keys.find({asked.caller.uid, submit->key}); stored != keys.end())
     facts.earlier_submission = stored->second;
-  }
   for (const Changes* changes : uncommitted) {
     for (const SubmissionKey& key : changes->keys) {
       if (key.uid == asked.caller.uid && key.key == submit->key) facts.earlier_submission = key.job;

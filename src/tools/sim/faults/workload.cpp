@@ -45,9 +45,8 @@ control::Asked random_submission(uint64_t number, const ModelStore& store, UnixT
   if (dice.one_in(10)) spec.begin_time = now + dice.below(120);
   if (dice.one_in(6)) spec.nice = static_cast<int32_t>(dice.below(20));
   spec.requeue = !dice.one_in(4);
-  if (!store.reservations.empty() && dice.one_in(6)) {
+  if (!store.reservations.empty() && dice.one_in(6))
     spec.reservation = dice.pick(store.reservations).first;
-  }
   control::Asked asked = simulated_submission(number, std::move(spec));
   auto& submit = std::get<Submit>(asked.request);
   submit.hold = dice.one_in(15);
@@ -65,9 +64,8 @@ control::Asked random_submission(uint64_t number, const ModelStore& store, UnixT
 JobSelector random_selector(const ModelStore& store, Dice& dice) {
   JobSelector selector{recent_job(store, dice)};
   const Job* job = store.last_attempt(selector.id);
-  if (job != nullptr && job->array && dice.one_in(2)) {
+  if (job != nullptr && job->array && dice.one_in(2))
     selector = {job->array->id, IndexSet::of({dice.below(4)})};
-  }
   return selector;
 }
 
@@ -82,9 +80,8 @@ ChangeJobs random_change(const ModelStore& store, Dice& dice) {
 
 ChangeReservation random_reservation(uint64_t number, const ClusterConfig& site,
                                      const ModelStore& store, UnixTime now, Dice& dice) {
-  if (!store.reservations.empty() && dice.one_in(3)) {
+  if (!store.reservations.empty() && dice.one_in(3))
     return {Edit::kDelete, dice.pick(store.reservations).second};
-  }
   Reservation reservation{.name = format("r{}", number), .start_time = now + dice.below(200)};
   reservation.end_time = reservation.start_time + dice.between(60, 900);
   reservation.nodes = {dice.pick(site.nodes).name};
@@ -125,9 +122,8 @@ control::Asked site_accounts() {
   request.commands.push_back({AccountVerb::kAdd, AccountSubject::kAccount, {}, {{"Name", "lab"}}});
   for (uint32_t i = 0; i < kUsers; ++i) {
     std::vector<AccountTerm> terms{{"Name", user_name(i)}, {"Account", "lab"}};
-    if (user_name(i) == kLimitedUser) {
+    if (user_name(i) == kLimitedUser)
       terms.push_back({"MaxJobs", std::to_string(kLimitedUsersJobs)});
-    }
     request.commands.push_back({AccountVerb::kAdd, AccountSubject::kUser, {}, std::move(terms)});
   }
   return by_admin(std::move(request));
@@ -154,13 +150,11 @@ std::optional<control::Asked> tidying_request(const ModelStore& store, Dice& dic
     if (is_final(job.state)) continue;
     const JobSelector selector{job.id};
     if (job.hold != Hold::kNone) requests.emplace_back(ChangeJobs{{selector}, JobAction::kRelease});
-    if (job.state == JobState::kSuspended && job.run->suspended_for == 0) {
+    if (job.state == JobState::kSuspended && job.run->suspended_for == 0)
       requests.emplace_back(ChangeJobs{{selector}, JobAction::kResume});
-    }
     // It may not fit in its reservation, or that may be gone.
-    if (!job.run && !job.spec->reservation.empty()) {
+    if (!job.run && !job.spec->reservation.empty())
       requests.emplace_back(SignalJobs{{.jobs = {selector}}});
-    }
   }
   if (requests.empty()) return std::nullopt;
   return by_admin(std::move(dice.pick(requests)));

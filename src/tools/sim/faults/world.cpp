@@ -157,9 +157,8 @@ bool World::is_at_rest() {
 
 std::string World::describe_unfinished() {
   std::string text = format("{} submissions are unanswered", network_.unanswered());
-  for (const Node& node : network_.nodes()) {
+  for (const Node& node : network_.nodes())
     text += format("; node {} holds {}", node.agent.name(), node.agent.spool().size());
-  }
   if (!server_.controller()) return text;
   server_.controller()->apply(by_admin(ListJobs{}), server_.time());
   for (const control::Effect& effect :
@@ -167,9 +166,8 @@ std::string World::describe_unfinished() {
     const auto* reply = std::get_if<control::SendReply>(&effect);
     const auto* page = reply != nullptr ? std::get_if<JobPage>(&reply->reply) : nullptr;
     if (page == nullptr) continue;
-    for (const JobView& view : page->jobs) {
+    for (const JobView& view : page->jobs)
       text += format("; {} ({})", describe(view.job), view.wait_reason);
-    }
   }
   return text;
 }
