@@ -11,14 +11,11 @@
 namespace bulkhead::api::inline changes {
 namespace {
 
-void change_list(std::vector<std::string>& list, std::vector<std::string> items, char sign) {
-  if (sign == 0) {
-    list = std::move(items);
-    return;
-  }
+void change_list(std::vector<std::string>& list, const std::vector<std::string>& items, char sign) {
+  if (sign == 0) list.clear();
   const std::set<std::string> named(items.begin(), items.end());
   std::erase_if(list, [&](const std::string& item) { return named.contains(item); });
-  if (sign == '+') list.insert(list.end(), items.begin(), items.end());
+  if (sign != '-') list.insert(list.end(), items.begin(), items.end());
 }
 
 std::string as_typed(const KeyAssignment& assignment) {
@@ -46,9 +43,9 @@ Result<Assignments> parse_assignments(std::span<const std::string> words) {
 
 std::optional<std::string> take_value(Assignments& assignments, std::string_view key,
                                       size_t shortest) {
-  const auto found = std::find_if(
-      assignments.begin(), assignments.end(),
-      [&](const KeyAssignment& a) { return a.sign == 0 && abbreviates(a.key, key, shortest); });
+  const auto found = std::ranges::find_if(assignments, [&](const KeyAssignment& a) {
+    return a.sign == 0 && abbreviates(a.key, key, shortest);
+  });
   if (found == assignments.end()) return std::nullopt;
   std::string value = std::move(found->value);
   assignments.erase(found);
@@ -74,7 +71,7 @@ bool assign(std::vector<std::string>& names, const KeyAssignment& assignment) {
 bool assign_hosts(std::vector<std::string>& hosts, const KeyAssignment& assignment) {
   Result<std::vector<std::string>> named;
   if (!assignment.value.empty()) named = expand_hostlist(assignment.value);
-  if (named) change_list(hosts, std::move(*named), assignment.sign);
+  if (named) change_list(hosts, *named, assignment.sign);
   return named.has_value();
 }
 
@@ -87,21 +84,15 @@ bool assign_counted(std::vector<Counted>& list, const KeyAssignment& assignment)
 }
 
 bool assign_megabytes(uint64_t& megabytes, const KeyAssignment& assignment) {
-  const std::optional<uint64_t> parsed = parse_megabytes(assignment.value);
-  megabytes = parsed.value_or(0);
-  return parsed && assignment.sign == 0;
+  return assign_parsed(megabytes, parse_megabytes(assignment.value), assignment);
 }
 
 bool assign_minutes(uint32_t& minutes, const KeyAssignment& assignment) {
-  const std::optional<uint32_t> parsed = parse_minutes(assignment.value);
-  minutes = parsed.value_or(0);
-  return parsed && assignment.sign == 0;
+  return assign_parsed(minutes, parse_minutes(assignment.value), assignment);
 }
 
 bool assign_time(UnixTime& time, const KeyAssignment& assignment, UnixTime now) {
-  const std::optional<UnixTime> parsed = parse_time_spec(assignment.value, now, false);
-  time = parsed.value_or(0);
-  return parsed && assignment.sign == 0;
+  return assign_parsed(time, parse_time_spec(assignment.value, now, false), assignment);
 }
 
 KeyAssignment in_lower_case(KeyAssignment assignment) {

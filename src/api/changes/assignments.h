@@ -45,11 +45,15 @@ bool assign_megabytes(uint64_t& megabytes, const KeyAssignment& assignment);
 bool assign_minutes(uint32_t& minutes, const KeyAssignment& assignment);
 bool assign_time(UnixTime& time, const KeyAssignment& assignment, UnixTime now);
 
-template <std::integral Number>
-bool assign(Number& number, const KeyAssignment& assignment) {
-  const std::optional<Number> parsed = parse_number<Number>(assignment.value);
+template <class Number>
+bool assign_parsed(Number& number, std::optional<Number> parsed, const KeyAssignment& assignment) {
   number = parsed.value_or(0);
   return parsed && assignment.sign == 0;
+}
+
+template <std::integral Number>
+bool assign(Number& number, const KeyAssignment& assignment) {
+  return assign_parsed(number, parse_number<Number>(assignment.value), assignment);
 }
 
 // The names of accounts and QOS are kept that way.

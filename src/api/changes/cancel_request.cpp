@@ -39,9 +39,8 @@ Result<std::optional<SignalJobs>> read_cancel_request(const CancelWords& words) 
     request.signal = parse_signal(*text);
     if (!request.signal) return fail("Unknown job signal: {}", *text);
     // As in Slurm, killing a job's steps cancels the job.
-    const bool names_step =
-        std::any_of(filter.jobs.begin(), filter.jobs.end(),
-                    [](const JobSelector& job) { return job.step.has_value(); });
+    const bool names_step = std::ranges::any_of(
+        filter.jobs, [](const JobSelector& job) { return job.step.has_value(); });
     if (request.signal == SIGKILL && request.scope == SignalScope::kSteps && !names_step) {
       request.signal.reset();
     }

@@ -1,5 +1,3 @@
-// Changes to jobs.
-
 #include <algorithm>
 #include <cstdint>
 #include <memory>
@@ -96,12 +94,6 @@ bool set_sharing(JobDraft& draft, const KeyAssignment& assignment) {
   return true;
 }
 
-bool set_mail_events(JobDraft& draft, const KeyAssignment& assignment) {
-  const std::optional<uint32_t> events = parse_mail_events(assignment.value);
-  draft.mail().events = events.value_or(0);
-  return events && assignment.sign == 0;
-}
-
 constexpr Key<JobDraft> kKeys[] = {
     {"Account", 1, BH_SET(assign(d.edits.account.emplace(), a))},
     {"AdminComment", 6, BH_SET(assign(d.edits.admin_comment.emplace(), a))},
@@ -118,7 +110,7 @@ constexpr Key<JobDraft> kKeys[] = {
     {"Gres", 2, BH_SET(assign_counted(d.resources().gres, a))},
     {"JobName", 4, BH_SET(assign(d.edits.name.emplace(), a))},
     {"Licenses", 1, BH_SET(assign_counted(d.resources().licenses, a))},
-    {"MailType", 5, set_mail_events},
+    {"MailType", 5, BH_SET(assign_parsed(d.mail().events, parse_mail_events(a.value), a))},
     {"MailUser", 5, BH_SET(assign(d.mail().user, a))},
     {"MinCPUsNode", 4, BH_SET(assign(d.resources().min_cpus_per_node, a))},
     {"MinMemoryCPU", 10, set_memory<true>},

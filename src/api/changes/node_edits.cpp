@@ -1,4 +1,3 @@
-// Changes to nodes.
 #include "api/changes/edits.h"
 #include "base/hostlist.h"
 

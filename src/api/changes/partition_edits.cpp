@@ -1,4 +1,3 @@
-// Changes to partitions.
 #include <algorithm>
 
 #include "api/changes/edits.h"
@@ -8,13 +7,12 @@
 namespace bulkhead::api::inline changes {
 namespace {
 
-// Finds the value of an enum that has this name.
-template <class Enum>
-bool assign_named(Enum& target, const KeyAssignment& assignment, Enum last,
-                  std::string_view (*name_of)(Enum)) {
-  for (uint8_t i = 0; i <= static_cast<uint8_t>(last); ++i) {
-    target = static_cast<Enum>(i);
-    if (abbreviates(assignment.value, name_of(target), 2)) return true;
+template <class Enum, size_t count>
+bool assign_named(Enum& target, const KeyAssignment& assignment,
+                  const EnumWord<Enum> (&names)[count]) {
+  for (const auto& [value, name] : names) {
+    target = value;
+    if (abbreviates(assignment.value, name, 2)) return true;
   }
   return false;
 }
@@ -70,8 +68,7 @@ bool set_sharing(Partition& partition, const KeyAssignment& assignment) {
 bool set_billing(Partition& partition, const KeyAssignment& assignment) {
   auto list = parse_tres_weights(assignment.value);
   const auto is_negative = [](const TresWeight& each) { return each.weight < 0; };
-  if (!list || !list->uncounted.empty() ||
-      std::any_of(list->weights.begin(), list->weights.end(), is_negative)) {
+  if (!list || !list->uncounted.empty() || std::ranges::any_of(list->weights, is_negative)) {
     return false;
   }
   partition.billing_weights = std::move(list->weights);
@@ -111,8 +108,7 @@ constexpr Key<Partition> kKeys[] = {
     {"MinNodes", 2, BH_SET(assign(d.min_nodes, a))},
     {"Nodes", 1, BH_SET(assign_hosts(d.nodes, a))},
     {"OverSubscribe", 5, set_sharing},
-    {"PreemptMode", 3,
-     BH_SET(assign_named(d.preempt_mode.emplace(), a, PreemptMode::kSuspend, preempt_mode_name))},
+    {"PreemptMode", 3, BH_SET(assign_named(d.preempt_mode.emplace(), a, kPreemptModeNames))},
     {"Priority", 3, BH_SET(assign(d.priority_tier, a) && assign(d.job_factor, a))},
     {"PriorityJobFactor", 9, BH_SET(assign(d.job_factor, a))},
     {"PriorityTier", 9, BH_SET(assign(d.priority_tier, a))},
@@ -120,7 +116,7 @@ constexpr Key<Partition> kKeys[] = {
     {"ReqResv", 2, BH_SET(assign(d.requires_reservation, a))},
     {"RootOnly", 2, BH_SET(assign(d.root_only, a))},
     {"Shared", 2, set_sharing},
-    {"State", 2, BH_SET(assign_named(d.state, a, PartitionState::kInactive, partition_state_name))},
+    {"State", 2, BH_SET(assign_named(d.state, a, kPartitionStateNames))},
     {"TRESBillingWeights", 1, set_billing},
 };
 

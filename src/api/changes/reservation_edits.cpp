@@ -1,4 +1,3 @@
-// Changes to reservations.
 #include <algorithm>
 
 #include "api/changes/edits.h"
@@ -53,11 +52,9 @@ bool set_flags(ReservationDraft& draft, const KeyAssignment& assignment) {
     if (holds(split_words("SPEC_NODES PART_NODES LICENSE_ONLY ANY_NODES"), to_upper(name)))
       continue;
     if (abbreviates(name, "MAINTENANCE", 5)) name = "MAINT";
-    const auto* flag =
-        std::find_if(std::begin(kReservationFlags), std::end(kReservationFlags),
-                     [&](const ReservationFlag& known) {
-                       return abbreviates(name, known.name, std::min<size_t>(known.name.size(), 6));
-                     });
+    const auto* flag = std::ranges::find_if(kReservationFlags, [&](const ReservationFlag& known) {
+      return abbreviates(name, known.name, std::min<size_t>(known.name.size(), 6));
+    });
     if (flag == std::end(kReservationFlags)) return false;
     if (flag->member != nullptr) {
       draft.*flag->member = is_set;

@@ -6,7 +6,6 @@
 
 #include "api/session/job_watch.h"
 #include "base/environment.h"
-#include "base/overloaded.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "model/lists.h"
@@ -27,15 +26,10 @@ constexpr std::array kRepeatableActions = {JobAction::kUpdate, JobAction::kHold,
                                            JobAction::kUserHold, JobAction::kRelease};
 
 bool is_repeatable(const Request& request) {
-  return std::visit(Overloaded{
-                        [](const SignalJobs& signal) { return !signal.signal; },
-                        [](const ChangeJobs& change) {
-                          return holds(kRepeatableActions, change.action) &&
-                                 !change.edits.added_minutes;
-                        },
-                        [](const auto&) { return true; },
-                    },
-                    request);
+  if (const auto* signal = std::get_if<SignalJobs>(&request)) return !signal->signal;
+  const auto* change = std::get_if<ChangeJobs>(&request);
+  return change == nullptr ||
+         (holds(kRepeatableActions, change->action) && !change->edits.added_minutes);
 }
 
 bool is_open_ended(const Request& request) {
@@ -56,7 +50,10 @@ Session::Session() : Session(find_state_directory()) {}
 Session::Session(std::string state_directory)
     : state_directory_(std::move(state_directory)), patience_(patience_from_environment()) {}
 
-Reply Session::await(AgentCall call) {
+Reply Session::await(AgentCall::Terms terms) {
+  terms.paths = {state_directory_};
+  terms.socket = terms.paths.client_socket();
+  AgentCall call(std::move(terms), std::move(agent_));
   for (bool is_interrupted = false; !call.reply();) {
     if (is_interrupted) return Refusal{RefusalKind::kInterrupted, "Interrupted"};
     PollSet set;
@@ -69,24 +66,16 @@ Reply Session::await(AgentCall call) {
 }
 
 void Session::leave_with_agent(const SallocEnd& salloc_end) {
-  const StatePaths paths{state_directory_};
-  await(AgentCall({.paths = paths,
-                   .socket = paths.client_socket(),
-                   .frame = encode(FromClient{.body = salloc_end})},
-                  std::move(agent_)));
+  await({.frame = encode(FromClient{.body = salloc_end})});
 }
 
 // A job with more steps than a page takes is made whole here, so that no command has to know.
 Reply Session::exchange(const Request& request) {
   const auto exchange_once = [this](const Request& one) {
-    const StatePaths paths{state_directory_};
-    return await(AgentCall({.paths = paths,
-                            .socket = paths.client_socket(),
-                            .frame = encode(FromClient{.body = Opaque{encode(one), token_}}),
-                            .patience = patience_,
-                            .repeatable = is_repeatable(one),
-                            .open_ended = is_open_ended(one)},
-                           std::move(agent_)));
+    return await({.frame = encode(FromClient{.body = Opaque{encode(one), token_}}),
+                  .patience = patience_,
+                  .repeatable = is_repeatable(one),
+                  .open_ended = is_open_ended(one)});
   };
   Reply reply = exchange_once(request);
   auto* page = std::get_if<JobPage>(&reply);

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <tl/expected.hpp>
-#include <vector>
 
 #include "api/session/agent_call.h"
 #include "model/node_protocol.h"
@@ -63,7 +62,7 @@ class Session {
 
  private:
   Reply exchange(const Request& request);
-  Reply await(AgentCall call);
+  Reply await(AgentCall::Terms terms);
 
   std::string state_directory_;
   std::chrono::seconds patience_;

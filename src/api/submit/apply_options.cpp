@@ -53,9 +53,9 @@ Applied apply_one(OptionDraft& draft, const GivenOption& given) {
     return {};
   }
   if (option.harmless.empty())
-    return option_error(format("--{} is not supported: {}", option.name, option.help));
-  return option_error(format("--{0}={1} is not supported; only --{0}={2} is", option.name,
-                             given.value, option.harmless));
+    return option_error("--{} is not supported: {}", option.name, option.help);
+  return option_error("--{0}={1} is not supported; only --{0}={2} is", option.name, given.value,
+                      option.harmless);
 }
 
 void settle_step(OptionDraft& draft, const std::vector<GivenOption>& given) {
@@ -82,6 +82,13 @@ std::optional<OptionSource> OptionDraft::source_of(std::string_view name) const 
   return found == sources.end() ? std::nullopt : std::optional(found->second);
 }
 
+int OptionDraft::precedence_of(std::string_view name) const {
+  constexpr OptionSource kRising[] = {OptionSource::kScript, OptionSource::kEnvironment,
+                                      OptionSource::kCommandLine};
+  const auto source = source_of(name);
+  return source ? static_cast<int>(std::ranges::find(kRising, *source) - kRising) + 1 : 0;
+}
+
 void OptionDraft::warn(std::string text) {
   std::vector<std::string>& notes = spec().notes;
   if (notes.size() >= kMostWarnings || holds(notes, text)) return;
@@ -101,7 +108,6 @@ Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given)
     draft.spec().launch.login_environment = true;
   BH_TRY(settle_placement(draft));
   if (draft.options.step.is_for_mpirun) settle_mpirun_step(draft);
-
   return settle_resources(draft);
 }
 

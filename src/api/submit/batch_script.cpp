@@ -29,8 +29,7 @@ std::string find_script(const std::string& path) {
 }
 
 tl::unexpected<OptionError> script_too_large(std::string_view name) {
-  return option_error(
-      format("{}: a batch script may have at most {} MB", name, kLargestScript >> 20), 1);
+  return request_error("{}: a batch script may have at most {} MB", name, kLargestScript >> 20);
 }
 
 Result<std::string> read_script_text(const std::string& path) {
@@ -64,7 +63,7 @@ tl::expected<std::vector<std::string>, OptionError> split_directive(std::string_
       words.back() += c;
     }
   }
-  if (quote != 0) return option_error(format("a {} is not closed", quote));
+  if (quote != 0) return option_error("a {} is not closed", quote);
   return words;
 }
 
@@ -82,9 +81,9 @@ Applied read_directive(std::string_view text, const std::string& place, Directiv
     if (word == ":" || equals_ignoring_case(word, "hetjob") ||
         equals_ignoring_case(word, "packjob"))
       return option_error("heterogeneous jobs are not supported");
-    return option_error(format("Invalid directive found in batch script: {} ({})", word,
-                               scanned.options.empty() ? "an option starts with \"-\""
-                                                       : "put a value with spaces in quotes"));
+    return option_error("Invalid directive found in batch script: {} ({})", word,
+                        scanned.options.empty() ? "an option starts with \"-\""
+                                                : "put a value with spaces in quotes");
   }
   for (GivenOption& given : scanned.options) {
     if (std::string_view(given.option->name) == "wrap")
@@ -116,32 +115,25 @@ tl::expected<std::string, OptionError> load_script(const std::string& path) {
   const auto text = read_script_text(path);
   if (!text && text.error().system_code == EFBIG) return script_too_large(name);
   if (!text)
-    return option_error(
-        format("Unable to open file {}: {}", name, strerror(text.error().system_code)), 1);
+    return request_error("Unable to open file {}: {}", name, strerror(text.error().system_code));
   return accept_script(*text, name);
 }
 
 tl::expected<std::string, OptionError> accept_script(std::string_view text, std::string_view name) {
   if (text.size() > kLargestScript) return script_too_large(name);
   std::string script = clean_line_ends(text);
-  if (trim(script).empty()) return option_error("Batch script is empty!", 1);
+  if (trim(script).empty()) return request_error("Batch script is empty!");
   if (script.find('\0') != script.npos) {
-    return option_error(
-        format("{} has NUL characters: save it as UTF-8 text, or use --wrap to run a program",
-               name),
-        1);
+    return request_error(
+        "{} has NUL characters: save it as UTF-8 text, or use --wrap to run a program", name);
   }
   if (!script.starts_with("#!")) {
-    return option_error(format("{} does not look like a batch script: its first line must name an "
-                               "interpreter, as in #!/bin/sh",
-                               name),
-                        1);
+    return request_error(
+        "{} does not look like a batch script: its first line must name an "
+        "interpreter, as in #!/bin/sh",
+        name);
   }
   return script;
-}
-
-std::string wrap_in_script(std::string_view command) {
-  return format("#!/bin/sh\n# From sbatch --wrap.\n\n{}\n", command);
 }
 
 tl::expected<Directives, OptionError> read_directives(std::string_view script,
@@ -166,7 +158,7 @@ tl::expected<Directives, OptionError> read_directives(std::string_view script,
       break;
     } else if (line.starts_with(kMark)) {
       Applied read = read_directive(line.substr(kMark.size()), place(), directives);
-      if (!read) return option_error(format("{}: {}", place(), read.error().message));
+      if (!read) return option_error("{}: {}", place(), read.error().message);
     } else if (is_misspelt_directive(text)) {
       directives.warnings.push_back(
           format("{}: ignored, as the line does not start with exactly #SBATCH", place()));

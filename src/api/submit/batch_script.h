@@ -13,7 +13,6 @@ namespace bulkhead::api::inline submit {
 tl::expected<std::string, OptionError> load_script(const std::string& path);
 // The same checks and cleaning, for a text that came another way.
 tl::expected<std::string, OptionError> accept_script(std::string_view text, std::string_view name);
-std::string wrap_in_script(std::string_view command);
 
 struct Directives {
   std::vector<GivenOption> options;

@@ -27,7 +27,7 @@ std::string as_shell_word(std::string_view word) {
   constexpr std::string_view kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
   if (!word.empty() && word.find_first_not_of(kPlain) == word.npos) return std::string(word);
-  const bool escapes = std::any_of(word.begin(), word.end(), is_control);
+  const bool escapes = std::ranges::any_of(word, is_control);
   std::string text = escapes ? "$'" : "'";
   for (const char byte : word) {
     if (byte == '\'') {
@@ -86,8 +86,8 @@ std::vector<std::string> split_exports(std::string_view list) {
 }
 
 bool lists(const std::vector<std::string>& entries, std::string_view word) {
-  return std::any_of(entries.begin(), entries.end(),
-                     [&](const std::string& entry) { return equals_ignoring_case(entry, word); });
+  return std::ranges::any_of(
+      entries, [&](const std::string& entry) { return equals_ignoring_case(entry, word); });
 }
 
 // Slurm's and Bulkhead's own stay too.

@@ -24,8 +24,8 @@ Applied read_export_file(OptionDraft& draft, std::string_view value) {
   const auto bytes = descriptor ? read_all(*descriptor, kLargestEnvironment)
                                 : read_file(std::string(value), kLargestEnvironment);
   if (!bytes) {
-    return option_error(
-        format("Could not open user environment file {}: {}", value, bytes.error().message), 1);
+    return request_error("Could not open user environment file {}: {}", value,
+                         bytes.error().message);
   }
   Environment& variables = draft.options.export_file.emplace(unpack_environment(*bytes));
   std::erase_if(variables, [](const std::string& entry) { return trim(entry).empty(); });

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "api/submit/option_table.h"
@@ -6,21 +7,16 @@
 namespace bulkhead::api::inline submit {
 namespace {
 
-struct Introduction {
-  std::string_view arguments;
-  std::string_view purpose;
-  std::string_view example;
-};
-
-// In the order of JobCommand.
-constexpr Introduction kIntroductions[] = {
-    {"[SCRIPT [ARGUMENT...]]",
+constexpr CommandTraits kCommands[] = {
+    {JobCommand::kSbatch, "sbatch", "SBATCH_", kForSbatch, JobKind::kBatch,
+     "[SCRIPT [ARGUMENT...]]",
      "Queues a script, from a file or from standard input. Its #SBATCH lines set options too.",
      "--time=10 --mem=2G --array=1-4 --wrap='./solve $SLURM_ARRAY_TASK_ID'"},
-    {"[COMMAND [ARGUMENT...]]",
+    {JobCommand::kSalloc, "salloc", "SALLOC_", kForSalloc, JobKind::kAllocation,
+     "[COMMAND [ARGUMENT...]]",
      "Obtains an allocation, runs a command or a shell here, and gives the allocation back.",
      "--ntasks=4 --time=30 srun hostname"},
-    {"COMMAND [ARGUMENT...]",
+    {JobCommand::kSrun, "srun", "SLURM_", kForSrun, JobKind::kSingleStep, "COMMAND [ARGUMENT...]",
      "Runs tasks in the foreground, as a step of the current job or as a job of their own.",
      "--ntasks=4 --label hostname"},
 };
@@ -40,12 +36,16 @@ std::string list_names(const std::vector<const Option*>& options, OptionSupport 
 
 }  // namespace
 
+const CommandTraits& traits_of(JobCommand command) {
+  return *std::ranges::find(kCommands, command, &CommandTraits::command);
+}
+
 std::string help_text(JobCommand command) {
-  const Introduction& introduction = kIntroductions[static_cast<size_t>(command)];
+  const CommandTraits& traits = traits_of(command);
   const std::vector<const Option*> options = options_of(command);
   std::string text =
-      format("Usage: {} [OPTION...] {}\n{}\n\nExample:\n  {} {}\n\nOptions:\n", name_of(command),
-             introduction.arguments, introduction.purpose, name_of(command), introduction.example);
+      format("Usage: {} [OPTION...] {}\n{}\n\nExample:\n  {} {}\n\nOptions:\n", traits.name,
+             traits.arguments, traits.purpose, traits.name, traits.example);
   for (const Option* option : options) {
     if (option->support != OptionSupport::kHonoured) continue;
     const std::string letter = option->letter != 0 ? format("-{},", option->letter) : "";

@@ -16,8 +16,8 @@ Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given) {
   std::string& script = draft.options.submit.script;
   JobSpec& spec = draft.spec();
   if (const GivenOption* wrap = find_given(given, "wrap")) {
-    if (!words.empty()) return option_error("Script arguments not permitted with --wrap option", 1);
-    script = wrap_in_script(wrap->value);
+    if (!words.empty()) return request_error("Script arguments not permitted with --wrap option");
+    script = format("#!/bin/sh\n# From sbatch --wrap.\n\n{}\n", wrap->value);
     return {};
   }
   if (!words.empty()) {
@@ -50,13 +50,13 @@ bool shapes_tasks(const GivenOption& inherited) {
 
 // Each part of an srun has a command, so there a colon divides even among the arguments.
 Applied refuse_components(JobCommand command, const std::vector<std::string>& words) {
-  const auto colon = std::find(words.begin(), words.end(), ":");
+  const auto colon = std::ranges::find(words, std::string_view(":"));
   if (colon == words.end() || (command != JobCommand::kSrun && colon != words.begin())) return {};
   return option_error(
-      format("heterogeneous jobs and steps are not supported, and \":\" asks for one{}",
-             colon == words.begin()
-                 ? ""
-                 : "; to run several programs use --multi-prog, and to pass a colon use sh -c"));
+      "heterogeneous jobs and steps are not supported, and \":\" asks for one{}",
+      colon == words.begin()
+          ? ""
+          : "; to run several programs use --multi-prog, and to pass a colon use sh -c");
 }
 
 }  // namespace
@@ -70,10 +70,9 @@ const GivenOption* find_given(const std::vector<GivenOption>& given, std::string
 
 tl::expected<JobOptions, OptionError> gather_options(JobCommand command, ScannedWords typed,
                                                      std::vector<GivenOption>& given) {
-  constexpr JobKind kKinds[] = {JobKind::kBatch, JobKind::kAllocation, JobKind::kSingleStep};
   OptionDraft draft{.command = command};
   JobOptions& options = draft.options;
-  draft.spec().kind = kKinds[static_cast<size_t>(command)];
+  draft.spec().kind = traits_of(command).kind;
   options.command = std::move(typed.rest);
   BH_TRY(refuse_components(command, options.command));
   given = scan_environment(command, typed.options);
@@ -82,9 +81,9 @@ tl::expected<JobOptions, OptionError> gather_options(JobCommand command, Scanned
   if (command == JobCommand::kSbatch) BH_TRY(add_script(draft, given));
   BH_TRY(apply_options(draft, given));
   if (command == JobCommand::kSrun && options.command.empty())
-    return option_error("No command given to execute.", 1);
+    return request_error("No command given to execute.");
   if (options.submit.outlives_submitter && !options.command.empty())
-    return option_error("--no-shell takes no command", 1);
+    return request_error("--no-shell takes no command");
   if (draft.spec().name.empty()) draft.spec().name = default_name(command, options);
   return std::move(options);
 }

@@ -18,11 +18,6 @@ bool is_mpi_type(std::string_view text) {
   return text == "none" || text == "pmi2" || names_pmix(text);
 }
 
-std::string list_mpi_types() {
-  return "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n"
-         "specific pmix plugin versions available: pmix_v3,pmix_v4,pmix_v5\n";
-}
-
 MpiSettings choose_mpi(std::string_view asked, std::string_view site_default, uint32_t tasks) {
   const std::string_view type = asked.empty() && is_mpi_type(site_default) ? site_default : asked;
   if (!type.empty())

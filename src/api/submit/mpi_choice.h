@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "wire/mpi_messages.h"
@@ -11,7 +10,9 @@ namespace bulkhead::api::inline submit {
 
 bool is_mpi_type(std::string_view text);
 // For --mpi=list.
-std::string list_mpi_types();
+inline constexpr std::string_view kMpiTypeList =
+    "MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n"
+    "specific pmix plugin versions available: pmix_v3,pmix_v4,pmix_v5\n";
 
 // `asked` is empty without --mpi, and `site_default` is MpiDefault. The world gets no name yet.
 MpiSettings choose_mpi(std::string_view asked, std::string_view site_default, uint32_t tasks);

@@ -7,10 +7,10 @@
 #include <vector>
 
 #include "api/submit/option_table.h"
+#include "base/format.h"
 
 namespace bulkhead::api::inline submit {
 
-// In rising order of precedence.
 enum class OptionSource : uint8_t { kScript, kEnvironment, kCommandLine };
 
 struct GivenOption {
@@ -62,6 +62,8 @@ struct OptionDraft {
   JobSpec& spec() { return options.submit.spec; }
   Resources& resources() { return options.submit.spec.resources; }
   std::optional<OptionSource> source_of(std::string_view name) const;
+  // Of two options that conflict, the higher wins. 0 if it was not given.
+  int precedence_of(std::string_view name) const;
   void warn(std::string text);
 };
 
@@ -74,8 +76,17 @@ Applied settle_counts_by_gpus(OptionDraft& draft);
 // Once those numbers are settled.
 Applied settle_gpus(OptionDraft& draft);
 
-inline tl::unexpected<OptionError> option_error(std::string message, int status = 255) {
-  return tl::unexpected(OptionError{std::move(message), status});
+// Slurm's exit status is 255 for some mistakes, and 1 for those that get a request_error().
+template <class... Args>
+tl::unexpected<OptionError> option_error(fmt::format_string<Args...> pattern, Args&&... arguments) {
+  return tl::unexpected(OptionError{format_erased(pattern, fmt::make_format_args(arguments...))});
+}
+
+template <class... Args>
+tl::unexpected<OptionError> request_error(fmt::format_string<Args...> pattern,
+                                          Args&&... arguments) {
+  return tl::unexpected(
+      OptionError{format_erased(pattern, fmt::make_format_args(arguments...)), 1});
 }
 
 }  // namespace bulkhead::api::inline submit

@@ -1,6 +1,6 @@
 #include "api/submit/option_table.h"
 
-#include "api/submit/option_setters.h"
+#include "api/submit/option_values.h"
 #include "base/text.h"
 
 namespace bulkhead::api::inline submit {
@@ -212,26 +212,22 @@ constexpr Option kOptions[] = {
 };
 // clang-format on
 
-std::string_view variable_prefix(JobCommand command) {
-  if (command == JobCommand::kSrun) return "SLURM_";
-  return command == JobCommand::kSbatch ? "SBATCH_" : "SALLOC_";
-}
-
 }  // namespace
 
 std::vector<const Option*> options_of(JobCommand command) {
+  const uint8_t scope = traits_of(command).scope;
   std::vector<const Option*> options;
   for (const std::span<const Option> table :
        {std::span<const Option>(kOptions), step_options(), unsupported_options()}) {
     for (const Option& option : table) {
-      if ((option.scope >> static_cast<int>(command) & 1) != 0) options.push_back(&option);
+      if ((option.scope & scope) != 0) options.push_back(&option);
     }
   }
   return options;
 }
 
 std::vector<std::string> variables_of(const Option& option, JobCommand command) {
-  const std::string_view prefix = variable_prefix(command);
+  const std::string_view prefix = traits_of(command).variable_prefix;
   std::vector<std::string> names;
   for (const std::string_view name : split_words(option.variables)) {
     if (name.starts_with("*_")) {
@@ -242,11 +238,6 @@ std::vector<std::string> variables_of(const Option& option, JobCommand command) 
     }
   }
   return names;
-}
-
-std::string_view name_of(JobCommand command) {
-  if (command == JobCommand::kSrun) return "srun";
-  return command == JobCommand::kSbatch ? "sbatch" : "salloc";
 }
 
 }  // namespace bulkhead::api::inline submit

@@ -11,9 +11,9 @@
 namespace bulkhead::api::inline submit {
 
 // Bits of Option::scope.
-inline constexpr uint8_t kForSbatch = 1 << static_cast<int>(JobCommand::kSbatch);
-inline constexpr uint8_t kForSalloc = 1 << static_cast<int>(JobCommand::kSalloc);
-inline constexpr uint8_t kForSrun = 1 << static_cast<int>(JobCommand::kSrun);
+inline constexpr uint8_t kForSbatch = 1 << 0;
+inline constexpr uint8_t kForSalloc = 1 << 1;
+inline constexpr uint8_t kForSrun = 1 << 2;
 inline constexpr uint8_t kForAll = kForSbatch | kForSalloc | kForSrun;
 inline constexpr uint8_t kNotForSteps = 1 << 3;  // means nothing to srun inside a job
 
@@ -47,7 +47,17 @@ std::span<const Option> unsupported_options();
 std::vector<const Option*> options_of(JobCommand command);
 std::vector<std::string> variables_of(const Option& option, JobCommand command);
 
-std::string_view name_of(JobCommand command);
+struct CommandTraits {
+  JobCommand command;
+  std::string_view name;
+  std::string_view variable_prefix;
+  uint8_t scope;
+  JobKind kind;
+  std::string_view arguments, purpose, example;  // for --help
+};
+
+const CommandTraits& traits_of(JobCommand command);
+inline std::string_view name_of(JobCommand command) { return traits_of(command).name; }
 std::string help_text(JobCommand command);
 
 }  // namespace bulkhead::api::inline submit

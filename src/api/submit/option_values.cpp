@@ -1,6 +1,5 @@
 #include "api/submit/option_values.h"
 
-#include <algorithm>
 #include <csignal>
 
 #include "base/clock.h"
@@ -13,17 +12,12 @@
 namespace bulkhead::api::inline submit {
 
 Applied parse_signal_name(const OptionDraft& draft, std::string_view name, int32_t& signal) {
-  const auto number = parse_signal(name);
-  if (!number) return invalid(draft, format("no signal is called \"{}\"", name));
-  signal = *number;
-  return {};
+  return store(draft, signal, parse_signal(name), format("no signal is called \"{}\"", name));
 }
 
 Applied parse_moment(const OptionDraft& draft, std::string_view value, UnixTime& moment) {
-  const auto time = parse_time_spec(value, unix_now(), false);
-  if (!time) return invalid(draft, "expected a time such as 16:00, now+1hour or 2030-01-20T12:00");
-  moment = *time;
-  return {};
+  return store(draft, moment, parse_time_spec(value, unix_now(), false),
+               "expected a time such as 16:00, now+1hour or 2030-01-20T12:00");
 }
 
 Applied parse_limit_minutes(const OptionDraft& draft, std::string_view value, uint32_t& minutes) {
@@ -34,16 +28,17 @@ Applied parse_limit_minutes(const OptionDraft& draft, std::string_view value, ui
 }
 
 Applied invalid(const OptionDraft& draft, std::string_view why, int status) {
-  return option_error(format("Invalid --{} specification \"{}\": {}", draft.current->option->name,
-                             draft.current->value, why),
-                      status);
+  const GivenOption& given = *draft.current;
+  return tl::unexpected(OptionError{
+      format("Invalid --{} specification \"{}\": {}", given.option->name, given.value, why),
+      status});
 }
 
 Applied parse_count(const OptionDraft& draft, std::string_view value, uint32_t& count) {
   const auto number = parse_number<int32_t>(value);
   if (!number || *number < 1) {
-    return option_error(
-        format("Invalid numeric value \"{}\" for --{}.", value, draft.current->option->name), 1);
+    return request_error("Invalid numeric value \"{}\" for --{}.", value,
+                         draft.current->option->name);
   }
   count = *number;
   return {};
@@ -51,9 +46,8 @@ Applied parse_count(const OptionDraft& draft, std::string_view value, uint32_t& 
 
 Applied parse_memory(const OptionDraft& draft, std::string_view value,
                      std::optional<uint64_t>& megabytes) {
-  megabytes = parse_megabytes(value);
-  if (!megabytes) return invalid(draft, "expected a whole number and a unit, such as 1500M or 4G");
-  return {};
+  return store(draft, megabytes, parse_megabytes(value),
+               "expected a whole number and a unit, such as 1500M or 4G");
 }
 
 Applied parse_gpus(const OptionDraft& draft, std::string_view value, std::vector<Counted>& gpus) {
@@ -71,10 +65,9 @@ Applied parse_gpus(const OptionDraft& draft, std::string_view value, std::vector
 Applied read_gres(OptionDraft& draft, std::string_view value) {
   auto gres = parse_gres_list(equals_ignoring_case(value, "none") ? "" : value);
   if (!gres) {
-    return option_error(
-        format("Invalid generic resource (gres) specification \"{}\": expected NAME[:TYPE][:COUNT]",
-               value),
-        1);
+    return request_error(
+        "Invalid generic resource (gres) specification \"{}\": expected NAME[:TYPE][:COUNT]",
+        value);
   }
   std::erase_if(*gres, [](const Counted& item) { return item.count == 0; });
   draft.resources().gres = std::move(*gres);
@@ -82,24 +75,14 @@ Applied read_gres(OptionDraft& draft, std::string_view value) {
 }
 
 Applied read_immediate(OptionDraft& draft, std::string_view value) {
-  draft.options.immediate_seconds = value.empty() ? 0 : parse_number<uint32_t>(value);
-  if (!draft.options.immediate_seconds) return invalid(draft, "expected a number of seconds", 1);
-  return {};
-}
-
-Applied read_job_id(OptionDraft& draft, std::string_view value) {
-  return parse_count(draft, value, draft.options.step.job.emplace());
+  return store(draft, draft.options.immediate_seconds,
+               value.empty() ? 0 : parse_number<uint32_t>(value), "expected a number of seconds",
+               1);
 }
 
 Applied read_kill_command(OptionDraft& draft, std::string_view value) {
   return parse_signal_name(draft, value.empty() ? "TERM" : value,
                            draft.options.kill_command_signal);
-}
-
-Applied read_kill_on_bad_exit(OptionDraft& draft, std::string_view value) {
-  if (!value.empty() && value != "0" && value != "1") return invalid(draft, "expected 0 or 1");
-  draft.options.step.kill_on_bad_exit = value != "0";
-  return {};
 }
 
 Applied read_kill_on_invalid_dependency(OptionDraft& draft, std::string_view value) {
@@ -124,11 +107,8 @@ Applied read_licenses(OptionDraft& draft, std::string_view value) {
 }
 
 Applied read_mail_events(OptionDraft& draft, std::string_view value) {
-  const auto events = parse_mail_events(value);
-  if (!events)
-    return invalid(draft, "expected NONE, ALL or a list such as BEGIN,END,FAIL,TIME_LIMIT");
-  draft.spec().mail.events = *events;
-  return {};
+  return store(draft, draft.spec().mail.events, parse_mail_events(value),
+               "expected NONE, ALL or a list such as BEGIN,END,FAIL,TIME_LIMIT");
 }
 
 Applied read_memory_retry(OptionDraft& draft, std::string_view value) {
@@ -164,8 +144,7 @@ Applied read_nodes(OptionDraft& draft, std::string_view value) {
   const auto most = dash == value.npos ? least : parse_number<int32_t>(value.substr(dash + 1));
   if (!least || !most || *least < 1) return invalid(draft, "expected COUNT or MIN-MAX, from 1");
   if (*most < *least) {
-    return option_error(
-        format("Maximum node count {} is less than minimum node count {}", *most, *least));
+    return option_error("Maximum node count {} is less than minimum node count {}", *most, *least);
   }
   draft.resources().min_nodes = *least;
   draft.resources().max_nodes = *most;

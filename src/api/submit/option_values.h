@@ -1,13 +1,23 @@
 // The readers that the option table names. An optional value that was left out is empty.
 #pragma once
 
+#include <tuple>
+
 #include "api/submit/option_draft.h"
 #include "base/result.h"
 
 namespace bulkhead::api::inline submit {
 
-// Slurm's exit status is 1 for some bad values and 255 for the rest.
 Applied invalid(const OptionDraft& draft, std::string_view why, int status = 255);
+
+// Stores what was read, or if that failed, says what was expected.
+template <class Target, class Value>
+Applied store(const OptionDraft& draft, Target& target, const std::optional<Value>& read,
+              std::string_view why, int status = 255) {
+  if (!read) return invalid(draft, why, status);
+  target = *read;
+  return {};
+}
 
 Applied parse_count(const OptionDraft& draft, std::string_view value, uint32_t& count);
 Applied parse_memory(const OptionDraft& draft, std::string_view value,
@@ -22,9 +32,7 @@ Applied parse_limit_minutes(const OptionDraft& draft, std::string_view value, ui
 Applied read_gpu_binding(OptionDraft& draft, std::string_view value);
 Applied read_gres(OptionDraft& draft, std::string_view value);
 Applied read_immediate(OptionDraft& draft, std::string_view value);
-Applied read_job_id(OptionDraft& draft, std::string_view value);
 Applied read_kill_command(OptionDraft& draft, std::string_view value);
-Applied read_kill_on_bad_exit(OptionDraft& draft, std::string_view value);
 Applied read_kill_on_invalid_dependency(OptionDraft& draft, std::string_view value);
 Applied read_licenses(OptionDraft& draft, std::string_view value);
 Applied read_mail_events(OptionDraft& draft, std::string_view value);
@@ -56,5 +64,31 @@ Applied read_export(OptionDraft& draft, std::string_view value);
 Applied read_export_file(OptionDraft& draft, std::string_view value);
 Applied read_get_user_env(OptionDraft& draft, std::string_view value);
 Applied read_propagate(OptionDraft& draft, std::string_view value);
+
+// For the options that only set a member: that member, in whichever part of the draft has it.
+template <class T, class Part>
+T& member_of(OptionDraft& draft, T Part::*member) {
+  JobOptions& options = draft.options;
+  const auto parts = std::tie(options, options.step, options.step.layout, options.submit,
+                              draft.spec(), draft.spec().mail, draft.resources(), draft.gpus);
+  return std::get<Part&>(parts).*member;
+}
+
+template <auto Member>
+Applied text(OptionDraft& draft, std::string_view value) {
+  member_of(draft, Member) = std::string(value);
+  return {};
+}
+
+template <auto Member, bool Value = true>
+Applied flag(OptionDraft& draft, std::string_view) {
+  member_of(draft, Member) = Value;
+  return {};
+}
+
+template <auto Member, auto Parse = parse_count>
+Applied parsed(OptionDraft& draft, std::string_view value) {
+  return Parse(draft, value, member_of(draft, Member));
+}
 
 }  // namespace bulkhead::api::inline submit

@@ -105,8 +105,7 @@ Applied read_oversubscribe(OptionDraft& draft, std::string_view /*value*/) {
 Applied read_hint(OptionDraft& draft, std::string_view value) {
   const std::string hints = to_lower(value);
   for (const std::string_view hint : split(hints, ',')) {
-    if (hint != "multithread" && hint != "nomultithread" && hint != "compute_bound" &&
-        hint != "memory_bound") {
+    if (!holds(split_words("multithread nomultithread compute_bound memory_bound"), hint)) {
       return invalid(draft, "expected multithread, nomultithread, compute_bound or memory_bound",
                      1);
     }
@@ -138,7 +137,7 @@ Applied read_tmp_disk(OptionDraft& draft, std::string_view value) {
 
 Applied read_tres_per_task(OptionDraft& draft, std::string_view value) {
   std::string list(value);
-  std::replace(list.begin(), list.end(), '=', ':');
+  std::ranges::replace(list, '=', ':');
   const auto items = parse_gres_list(list);
   if (!items || list.find("license") != list.npos)
     return invalid(draft, "expected cpu=COUNT or gres/NAME[:TYPE]=COUNT", 1);

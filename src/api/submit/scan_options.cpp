@@ -106,7 +106,7 @@ Applied scan_words(JobCommand command, const std::vector<std::string>& words,
   }
   scanned.rest.assign(words.begin() + (optind - 1), words.end());
   if (scanned.rest.empty()) return {};
-  if (const auto dash = typographic_dash(scanned.rest.front())) return option_error(*dash);
+  if (const auto dash = typographic_dash(scanned.rest.front())) return option_error("{}", *dash);
   return {};
 }
 
@@ -114,10 +114,8 @@ std::vector<GivenOption> scan_environment(JobCommand command,
                                           const std::vector<GivenOption>& typed) {
   const auto enclosing_job =
       get_variable("SLURM_JOB_ID").value_or(get_variable("SLURM_JOBID").value_or(""));
-  std::string job = enclosing_job;
-  for (const GivenOption& given : typed) {
-    if (std::string_view(given.option->name) == "jobid") job = given.value;
-  }
+  const GivenOption* named = find_given(typed, "jobid");
+  const std::string& job = named != nullptr ? named->value : enclosing_job;
   const bool is_step = command == JobCommand::kSrun && !job.empty();
 
   std::vector<GivenOption> found;

@@ -18,8 +18,8 @@ Applied settle_gpu_ratios(OptionDraft& draft) {
   const uint64_t total = count_gpus(gpus.total);
   const uint64_t per_task = count_gpus(gpus.per_task);
   const uint64_t per_node = count_gpus(gpus.per_node);
-  if (std::max({total, per_task}) > INT32_MAX)
-    return option_error(format("the request is for more than {} GPUs", INT32_MAX), 1);
+  if (std::max(total, per_task) > INT32_MAX)
+    return request_error("the request is for more than {} GPUs", INT32_MAX);
   const auto is_typed = [&](const char* name) {
     return draft.source_of(name) && draft.source_of(name) != OptionSource::kEnvironment;
   };
@@ -27,18 +27,16 @@ Applied settle_gpu_ratios(OptionDraft& draft) {
     const uint64_t nodes = total / per_node;
     if (total % per_node != 0 ||
         (is_typed("nodes") && (nodes < request.min_nodes || nodes > request.max_nodes))) {
-      return option_error(
-          format("--gpus={} does not fit {} on each node and the number of nodes", total, per_node),
-          1);
+      return request_error("--gpus={} does not fit {} on each node and the number of nodes", total,
+                           per_node);
     }
     request.min_nodes = request.max_nodes = nodes;
     draft.sources["nodes"] = OptionSource::kCommandLine;
   }
   if (total != 0 && per_task != 0) {
     if (total % per_task != 0 || (is_typed("ntasks") && request.tasks != total / per_task)) {
-      return option_error(format("--gpus={} does not fit {} for each task and the number of tasks",
-                                 total, per_task),
-                          1);
+      return request_error("--gpus={} does not fit {} for each task and the number of tasks", total,
+                           per_task);
     }
     request.tasks = total / per_task;
     draft.sources["ntasks"] = OptionSource::kCommandLine;
@@ -58,7 +56,7 @@ Applied gather_gpus_per_node(OptionDraft& draft) {
   gres.erase(others, gres.end());
   std::vector<Counted>& per_node = draft.gpus.per_node;
   if (!per_node.empty() && !as_gres.empty() && per_node != as_gres)
-    return option_error("--gres and the --gpus options ask for different GPUs", 1);
+    return request_error("--gres and the --gpus options ask for different GPUs");
   if (per_node.empty()) per_node = std::move(as_gres);
   return {};
 }
@@ -68,8 +66,8 @@ Applied spread_evenly(Resources& request, std::vector<Counted> all) {
   const uint32_t nodes = least_nodes(request);
   for (Counted& item : all) {
     if (item.count % nodes != 0) {
-      return option_error(format("{} cannot be spread evenly over {} nodes; use --gres",
-                                 to_string(std::vector{item}), nodes));
+      return option_error("{} cannot be spread evenly over {} nodes; use --gres",
+                          to_string(std::vector{item}), nodes);
     }
     item.count /= nodes;
   }
@@ -85,11 +83,11 @@ bool is_one_kind_of_gpu(const std::vector<Counted>& list) {
 // Beside a number for each node, the one for each task only limits the tasks there.
 Applied settle_tasks_on_gpus(Resources& request, uint64_t per_node, uint64_t per_task) {
   if (per_task > per_node || request.tasks_per_node * per_task > per_node)
-    return option_error("--gpus-per-task asks for more GPUs than each node is to give", 1);
+    return request_error("--gpus-per-task asks for more GPUs than each node is to give");
   if (request.tasks != 0 && request.tasks_per_node == 0)
     request.tasks_per_node = std::min<uint64_t>(per_node / per_task, request.tasks);
   if (request.max_nodes != 0 && least_nodes(request) > request.max_nodes)
-    return option_error("--gpus-per-task asks for more GPUs than the nodes are to give", 1);
+    return request_error("--gpus-per-task asks for more GPUs than the nodes are to give");
   return {};
 }
 
@@ -107,8 +105,8 @@ Applied place_gpus(OptionDraft& draft) {
         const auto agrees = [&](const Counted& other) {
           return other.name == item.name && (item.type.empty() || other.type == item.type);
         };
-        if (std::any_of(gpus.per_node.begin(), gpus.per_node.end(), agrees)) continue;
-        return option_error("--gres and the --gpus options ask for different GPUs", 1);
+        if (std::ranges::any_of(gpus.per_node, agrees)) continue;
+        return request_error("--gres and the --gpus options ask for different GPUs");
       }
     }
     return {};
@@ -123,8 +121,7 @@ Applied place_gpus(OptionDraft& draft) {
   Counted kind = all.front();
   if (kind.type.empty() && is_one_kind_of_gpu(gpus.total)) kind.type = gpus.total.front().type;
   if (kind.count < least_nodes(request)) {
-    return option_error(
-        format("{} GPU(s) are too few for {} nodes", kind.count, least_nodes(request)), 1);
+    return request_error("{} GPU(s) are too few for {} nodes", kind.count, least_nodes(request));
   }
   request.gpus = count_gpus(gpus.total);
   request.gpus_per_task = per_task;
@@ -142,9 +139,9 @@ Applied settle_gpus_per_socket(OptionDraft& draft) {
   if (gpus.per_socket.empty()) return {};
   const uint32_t sockets = draft.resources().sockets_per_node;
   if (sockets == 0)
-    return option_error("--gpus-per-socket option requires --sockets-per-node specification", 1);
+    return request_error("--gpus-per-socket option requires --sockets-per-node specification");
   if (!gpus.per_node.empty())
-    return option_error("--gpus-per-socket and --gpus-per-node are mutually exclusive", 1);
+    return request_error("--gpus-per-socket and --gpus-per-node are mutually exclusive");
   gpus.per_node = gpus.per_socket;
   for (Counted& gpu : gpus.per_node) gpu.count *= sockets;
   return {};
@@ -157,23 +154,23 @@ Applied settle_tasks_per_gpu(OptionDraft& draft) {
   Resources& request = draft.resources();
   GpuRequest& gpus = draft.gpus;
   if (!gpus.per_task.empty())
-    return option_error("--gpus-per-task is mutually exclusive with --ntasks-per-gpu", 1);
+    return request_error("--gpus-per-task is mutually exclusive with --ntasks-per-gpu");
   const uint64_t on_each_node = count_gpus(gpus.per_node);
   const uint64_t total = std::max(
       count_gpus(gpus.total), std::min<uint64_t>(on_each_node, INT32_MAX) * least_nodes(request));
   if (total == 0 && request.tasks == 0)
-    return option_error("--ntasks-per-gpu needs a number of GPUs or of tasks", 1);
+    return request_error("--ntasks-per-gpu needs a number of GPUs or of tasks");
   if (total == 0) {
     if (request.tasks % each != 0)
-      return option_error("--ntasks must be a multiple of --ntasks-per-gpu", 1);
+      return request_error("--ntasks must be a multiple of --ntasks-per-gpu");
     gpus.total = {{"gpu", "", request.tasks / each}};
     return {};
   }
   const bool is_inherited = draft.source_of("ntasks") == OptionSource::kEnvironment;
   if (total > INT32_MAX / each ||
       (request.tasks != 0 && !is_inherited && request.tasks != total * each)) {
-    return option_error(
-        format("--ntasks-per-gpu={} for {} GPUs does not fit the number of tasks", each, total), 1);
+    return request_error("--ntasks-per-gpu={} for {} GPUs does not fit the number of tasks", each,
+                         total);
   }
   request.tasks = total * each;
   if (on_each_node != 0) request.min_nodes = request.max_nodes = total / on_each_node;
@@ -184,11 +181,10 @@ Applied settle_tasks_per_gpu(OptionDraft& draft) {
 Applied settle_needs_of_gpus(OptionDraft& draft) {
   Resources& request = draft.resources();
   if (!draft.gpus.memory_per_gpu_mb && draft.gpus.cpus_per_gpu == 0) return {};
-
   const uint64_t count = count_gpus(request.gres);
   if (count == 0 || count > UINT16_MAX || count * draft.gpus.cpus_per_gpu > INT32_MAX) {
-    return option_error(
-        "--mem-per-gpu and --cpus-per-gpu need a request for GPUs that a node could meet", 1);
+    return request_error(
+        "--mem-per-gpu and --cpus-per-gpu need a request for GPUs that a node could meet");
   }
   if (draft.gpus.memory_per_gpu_mb) {
     request.memory_per_node_mb = count * *draft.gpus.memory_per_gpu_mb;

@@ -17,7 +17,7 @@ void settle_hint(OptionDraft& draft) {
   const auto source = draft.source_of("hint");
   if (!source) return;
   for (const char* rival : {"threads-per-core", "ntasks-per-core", "extra-node-info"}) {
-    if (draft.source_of(rival) < source) continue;
+    if (draft.precedence_of(rival) < draft.precedence_of("hint")) continue;
     if (source != OptionSource::kEnvironment)
       draft.warn(format("--hint has no effect beside --{}", rival));
     draft.hint.clear();
@@ -44,9 +44,9 @@ Applied find_arbitrary_hosts(OptionDraft& draft, const std::string& host_file) {
   auto hosts = host_file.empty()
                    ? expand_hostlist(get_variable("SLURM_ARBITRARY_NODELIST").value_or(""))
                    : read_host_file(host_file);
-  if (!hosts) return option_error(hosts.error().message, 1);
+  if (!hosts) return request_error("{}", hosts.error().message);
   if (hosts->empty())
-    return option_error("an arbitrary distribution needs --nodelist or SLURM_HOSTFILE", 1);
+    return request_error("an arbitrary distribution needs --nodelist or SLURM_HOSTFILE");
   draft.hosts_in_order = std::move(*hosts);
   return {};
 }
@@ -57,10 +57,8 @@ Applied settle_arbitrary(OptionDraft& draft) {
   std::vector<std::string>& hosts = draft.hosts_in_order;
   if (request.tasks != 0 && draft.source_of("ntasks") != OptionSource::kEnvironment) {
     if (request.tasks > hosts.size()) {
-      return option_error(
-          format("an arbitrary distribution of {} tasks needs as many hosts, not {}", request.tasks,
-                 hosts.size()),
-          1);
+      return request_error("an arbitrary distribution of {} tasks needs as many hosts, not {}",
+                           request.tasks, hosts.size());
     }
     hosts.resize(request.tasks);
   }
@@ -100,12 +98,13 @@ Applied settle_distribution(OptionDraft& draft) {
 
 Applied settle_placement(OptionDraft& draft) {
   if (draft.source_of("relative") && !draft.options.step.job)
-    return option_error("--relative option invalid for job allocation request", 1);
+    return request_error("--relative option invalid for job allocation request");
   if (draft.source_of("relative") && (draft.source_of("nodelist") || draft.source_of("exclude")))
-    return option_error("-r,--relative not allowed with -w,--nodelist or -x,--exclude.", 1);
+    return request_error("-r,--relative not allowed with -w,--nodelist or -x,--exclude.");
   if (draft.source_of("whole") && draft.source_of("whole") == draft.source_of("exact"))
-    return option_error("--exact and --whole are mutually exclusive.", 1);
-  if (draft.source_of("exact") > draft.source_of("whole")) draft.options.step.layout.whole = false;
+    return request_error("--exact and --whole are mutually exclusive.");
+  if (draft.precedence_of("exact") > draft.precedence_of("whole"))
+    draft.options.step.layout.whole = false;
   settle_hint(draft);
   settle_binding(draft);
   return settle_distribution(draft);

@@ -14,15 +14,15 @@ Applied settle_memory(OptionDraft& draft) {
       {"mem-per-cpu", &draft.resources().memory_per_cpu_mb},
       {"mem-per-gpu", &draft.gpus.memory_per_gpu_mb},
   };
-  std::optional<OptionSource> highest;
-  for (const auto& way : ways) highest = std::max(highest, draft.source_of(way.first));
+  int highest = 0;
+  for (const auto& way : ways) highest = std::max(highest, draft.precedence_of(way.first));
   int kept = 0;
   for (const auto& [name, size] : ways) {
-    if (draft.source_of(name) != highest) size->reset();
+    if (draft.precedence_of(name) != highest) size->reset();
     if (*size) ++kept;
   }
   if (kept > 1)
-    return option_error("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.", 1);
+    return request_error("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
   if (draft.resources().memory_per_cpu_mb == uint64_t{0}) {
     draft.resources().memory_per_cpu_mb.reset();
     draft.resources().memory_per_node_mb = 0;
@@ -62,7 +62,7 @@ Applied settle_counts(OptionDraft& draft) {
       request.tasks > 0 ? request.tasks
                         : uint64_t{least_nodes(request)} * std::max(1U, request.tasks_per_node);
   if (tasks > INT32_MAX || tasks * request.cpus_per_task > INT32_MAX) {
-    return option_error(format("the request is for more than {} CPUs", INT32_MAX), 1);
+    return request_error("the request is for more than {} CPUs", INT32_MAX);
   }
   return {};
 }

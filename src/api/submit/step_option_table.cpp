@@ -1,6 +1,6 @@
 // The options that only srun has.
 #include "api/submit/mpi_choice.h"
-#include "api/submit/option_setters.h"
+#include "api/submit/option_values.h"
 #include "base/text.h"
 #include "wire/cpu_binding.h"
 
@@ -8,9 +8,16 @@ namespace bulkhead::api::inline submit {
 namespace {
 
 Applied parse_whole_number(const OptionDraft& draft, std::string_view value, uint32_t& number) {
-  const auto read = parse_number<uint32_t>(value);
-  if (!read) return invalid(draft, "expected a whole number", 1);
-  number = *read;
+  return store(draft, number, parse_number<uint32_t>(value), "expected a whole number", 1);
+}
+
+Applied read_job_id(OptionDraft& draft, std::string_view value) {
+  return parse_count(draft, value, draft.options.step.job.emplace());
+}
+
+Applied read_kill_on_bad_exit(OptionDraft& draft, std::string_view value) {
+  if (!value.empty() && value != "0" && value != "1") return invalid(draft, "expected 0 or 1");
+  draft.options.step.kill_on_bad_exit = value != "0";
   return {};
 }
 
@@ -27,10 +34,9 @@ Applied read_cpu_binding(OptionDraft& draft, std::string_view value) {
 }
 
 Applied read_terminal(OptionDraft& draft, std::string_view value) {
-  const auto descriptor = value.empty() ? 0 : parse_number<uint16_t>(value);
-  if (!descriptor) return invalid(draft, "expected the number of a descriptor", 1);
-  draft.options.step.terminal = *descriptor;
-  return {};
+  return store(draft, draft.options.step.terminal,
+               value.empty() ? 0 : parse_number<uint16_t>(value),
+               "expected the number of a descriptor", 1);
 }
 
 Applied read_mpi_type(OptionDraft& draft, std::string_view value) {

@@ -46,7 +46,6 @@ Cell time_cell(UnixTime time, std::string_view unset) {
 }
 
 std::string date_text(UnixTime time) { return format_time("%a %b %d %H:%M:%S %Y", time); }
-std::string date_line() { return date_text(unix_now()) + '\n'; }
 
 Cell short_duration_cell(int64_t seconds) { return {format_short_duration(seconds), seconds}; }
 Cell long_duration_cell(int64_t seconds) { return {format_long_duration(seconds), seconds}; }
@@ -89,10 +88,7 @@ Cell size_cell(uint64_t count, char unit, SizeStyle style) {
 const std::string& cached_user_name(UserId uid) {
   thread_local std::map<UserId, std::string> names;
   const auto [entry, is_new] = names.try_emplace(uid);
-  if (is_new) {
-    const auto user = find_user(uid);
-    entry->second = user ? user->name : std::to_string(uid);
-  }
+  if (is_new) entry->second = find_user(uid).value_or(SystemUser{.name = std::to_string(uid)}).name;
   return entry->second;
 }
 

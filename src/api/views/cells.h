@@ -35,8 +35,6 @@ struct Cell {
 Cell time_cell(UnixTime time, std::string_view unset);
 // "Mon Mar 02 14:05:00 2026"
 std::string date_text(UnixTime time);
-// The line with which -l begins.
-std::string date_line();
 
 Cell short_duration_cell(int64_t seconds);
 Cell long_duration_cell(int64_t seconds);

@@ -27,11 +27,9 @@ std::string failure_text(const Outcome& outcome) {
   // By the conventions of shells.
   if (outcome.exit_code == 126) return text + " (a command could not be run)";
   if (outcome.exit_code == 127) return text + " (a command was not found)";
-  if (outcome.exit_code > 128 && outcome.exit_code < 160) {
-    return text +
-           format(" (as when a command is killed by {})", signal_text(outcome.exit_code - 128));
-  }
-  return text;
+  if (outcome.exit_code <= 128 || outcome.exit_code >= 160) return text;
+  return text +
+         format(" (as when a command is killed by {})", signal_text(outcome.exit_code - 128));
 }
 
 std::string what_happened(const JobRow& row, const Outcome& outcome) {

@@ -1,16 +1,18 @@
 #include "api/views/job_row.h"
-#include "model/gpu_request.h"
 
 #include <algorithm>
 
+#include "model/gpu_request.h"
+
 namespace bulkhead::api::inline views {
-namespace {
 
-bool failed_to_launch(const Job& job) {
-  return job.outcome && job.outcome->cause == Cause::kLaunchFailure;
+int display_rank(JobState state) {
+  using enum JobState;
+  constexpr JobState kOrder[] = {kPending,   kRunning,   kCompleting,  kCompleted, kFailed,
+                                 kCancelled, kTimeout,   kOutOfMemory, kNodeFail,  kRequeued,
+                                 kSuspended, kPreempted, kDeadline};
+  return static_cast<int>(std::ranges::find(kOrder, state) - kOrder);
 }
-
-}  // namespace
 
 Cell JobRow::id() const {
   const Job& record = job();
@@ -155,7 +157,7 @@ uint64_t JobRow::requested_memory_mb() const {
 std::string JobRow::reason() const {
   if (job().state == JobState::kPending) return text_or(view->wait_reason, "None");
   if (!job().outcome) return "None";
-  if (failed_to_launch(job())) return "JobLaunchFailure";
+  if (job().outcome->cause == Cause::kLaunchFailure) return "JobLaunchFailure";
   switch (job().outcome->state) {
     case JobState::kFailed:
       return "NonZeroExitCode";
@@ -173,7 +175,8 @@ std::string JobRow::reason() const {
 }
 
 std::string JobRow::explained_reason() const {
-  return failed_to_launch(job()) ? text_or(job().outcome->explanation, reason()) : reason();
+  const bool is_unstarted = job().outcome && job().outcome->cause == Cause::kLaunchFailure;
+  return is_unstarted ? text_or(job().outcome->explanation, reason()) : reason();
 }
 
 std::string JobRow::leftovers() const {

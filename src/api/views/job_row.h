@@ -23,6 +23,9 @@ struct RowContext {
   bool truncated = false;      // sacct --truncate: what has not ended has an end time too
 };
 
+// Where a display lists or sorts by state, the lowest comes first.
+int display_rank(JobState state);
+
 using Measured = std::optional<uint64_t>;
 using UsageFigure = Measured Usage::*;
 

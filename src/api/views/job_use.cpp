@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "base/units.h"
@@ -20,12 +21,8 @@ Measured highest_figure(const JobRow& row, UsageFigure figure) {
   return peak;
 }
 
-// What the queue knows of a live job, and its record does not.
-struct QueueFact {
-  std::string wait_reason;
-  Boxed<UseSample> sample;
-};
-using QueueFacts = std::map<AttemptId, QueueFact>;
+// What the queue knows of a live job, and its record does not: why it waits, and what it uses.
+using QueueFacts = std::map<AttemptId, std::pair<std::string, Boxed<UseSample>>>;
 
 Answer<QueueFacts> read_queue_facts(Session& session, const JobSelector& job) {
   QueueFacts facts;
@@ -35,13 +32,6 @@ Answer<QueueFacts> read_queue_facts(Session& session, const JobSelector& job) {
       facts[attempt_of(view.job)] = {std::move(view.wait_reason), std::move(view.sample)};
   }));
   return facts;
-}
-
-void add_queue_facts(JobView& view, const QueueFacts& facts) {
-  const auto found = facts.find(attempt_of(view.job));
-  if (found == facts.end()) return;
-  view.wait_reason = found->second.wait_reason;
-  view.sample = found->second.sample;
 }
 
 // A step that ends meanwhile stays unmeasured.
@@ -104,7 +94,8 @@ Answer<void> visit_records(Session& session, const JobSelector& job, WithUse wit
         if (!queue) {
           BH_LET(queue, read_queue_facts(session, job));
         }
-        add_queue_facts(view, *queue);
+        if (const auto facts = queue->find(attempt_of(view.job)); facts != queue->end())
+          std::tie(view.wait_reason, view.sample) = facts->second;
       }
       if (with_use == WithUse::kYes) meter_running_steps(session, view);
       found = true;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 
 #include "api/session/session.h"
 #include "api/views/job_row.h"

@@ -83,8 +83,7 @@ std::optional<bool> has_state(const ListedNode& node, const std::string& wanted)
     if (use == NodeUse::kCompleting) return node.is_completing;
     return use == base_use(node) || use == shown_use(node);
   }
-  const auto foreign = split_words(kForeignStates);
-  if (holds(foreign, wanted)) return false;
+  if (holds(split_words(kForeignStates), wanted)) return false;
   return std::nullopt;
 }
 
@@ -119,8 +118,8 @@ ListedCluster::ListedCluster(ClusterView view) : ClusterView(std::move(view)) {
 }
 
 const ListedNode* ListedCluster::find_node(std::string_view node) const {
-  const auto place = std::partition_point(by_name_.begin(), by_name_.end(),
-                                          [&](size_t i) { return listed[i].spec.name < node; });
+  const auto place =
+      std::ranges::partition_point(by_name_, [&](size_t i) { return listed[i].spec.name < node; });
   return place != by_name_.end() && listed[*place].spec.name == node ? &listed[*place] : nullptr;
 }
 
@@ -175,7 +174,7 @@ std::string node_reason(const ListedNode& node) {
 
 std::optional<bool> node_is_in_state(const ListedNode& node, std::string_view name) {
   std::string conditions = to_lower(name);
-  std::replace(conditions.begin(), conditions.end(), '+', '&');
+  std::ranges::replace(conditions, '+', '&');
   bool has_all = true;
   for (const std::string_view condition : split(conditions, '&')) {
     const bool negated = condition.starts_with('~');

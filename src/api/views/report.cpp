@@ -10,11 +10,7 @@
 namespace bulkhead::api::inline views {
 namespace {
 
-std::string duration_text(uint64_t seconds) {
-  return format_long_duration(static_cast<int64_t>(seconds));
-}
-
-std::string spread_text(const Spread& spread, std::string (*text_of)(uint64_t)) {
+std::string spread_text(const Spread& spread, auto text_of) {
   if (spread.count == 0) return "unknown";
   if (text_of(spread.least) == text_of(spread.most)) return text_of(spread.most);
   return format("{} to {}, mean {}", text_of(spread.least), text_of(spread.most),
@@ -39,11 +35,11 @@ void add_use(TextLines& lines, const UseSummary& use) {
   add_line("Memory", spread_text(use.peak_bytes, describe_bytes),
            use.memory_bytes ? describe_bytes(*use.memory_bytes) + " a node" : "no limit",
            memory_share(use));
-  add_line("Time", spread_text(use.seconds, duration_text),
+  add_line("Time", spread_text(use.seconds, format_long_duration),
            use.limit_minutes ? long_limit_cell(*use.limit_minutes).text : "no limit",
            time_share(use));
   add_line("CPU", use.cpu_us.count != 0 ? format_cpu_time(use.cpu_us.sum) : "unknown",
-           format("{} on {} CPU{}", duration_text(use.held_cpu_seconds), use.cpus,
+           format("{} on {} CPU{}", format_long_duration(use.held_cpu_seconds), use.cpus,
                   use.cpus == 1 ? "" : "s"),
            cpu_share(use));
   if (use.gpus == 0) return;

@@ -115,12 +115,10 @@ Result<JobFilter> read_job_attributes(const JobCriteria& criteria) {
                    .reservations = comma_items(criteria.reservation.value_or("")),
                    .wckeys = comma_items(criteria.wckey.value_or(""))};
   for (const std::string& group : comma_items(criteria.group.value_or(""))) {
-    BH_LET(const GroupId gid, parse_group(group));
-    filter.groups.push_back(gid);
+    BH_LET(filter.groups.emplace_back(), parse_group(group));
   }
   for (const std::string& user : comma_items(criteria.user.value_or(""))) {
-    BH_LET(const UserId uid, parse_user(user));
-    filter.users.push_back(uid);
+    BH_LET(filter.users.emplace_back(), parse_user(user));
   }
   if (criteria.only_user) filter.users = {*criteria.only_user};
   if (const std::string nodes = criteria.nodelist.value_or(""); !nodes.empty()) {
@@ -131,8 +129,8 @@ Result<JobFilter> read_job_attributes(const JobCriteria& criteria) {
 }
 
 bool names_tasks(const JobFilter& filter) {
-  return std::any_of(filter.jobs.begin(), filter.jobs.end(),
-                     [](const JobSelector& job) { return job.tasks.has_value(); });
+  return std::ranges::any_of(filter.jobs,
+                             [](const JobSelector& job) { return job.tasks.has_value(); });
 }
 
 JobSelector selector_of(const Job& job) {
@@ -142,8 +140,7 @@ JobSelector selector_of(const Job& job) {
 
 bool selects_part(const std::vector<JobSelector>& selectors, const Job& job,
                   std::optional<StepId> step) {
-  return selectors.empty() ||
-         std::any_of(selectors.begin(), selectors.end(), [&](const JobSelector& selector) {
+  return selectors.empty() || std::ranges::any_of(selectors, [&](const JobSelector& selector) {
            return (!selector.step || selector.step == step) && selects(selector, job);
          });
 }
@@ -151,11 +148,9 @@ bool selects_part(const std::vector<JobSelector>& selectors, const Job& job,
 void sort_if_many(std::vector<JobSelector>& jobs) {
   constexpr size_t kManyJobs = 200;
   if (jobs.size() < kManyJobs) return;
-  const auto place = [](const JobSelector& job) {
+  std::ranges::stable_sort(jobs, {}, [](const JobSelector& job) {
     return std::pair(job.id, job.tasks && !job.tasks->empty() ? job.tasks->front() : 0);
-  };
-  std::stable_sort(jobs.begin(), jobs.end(),
-                   [&](const JobSelector& a, const JobSelector& b) { return place(a) < place(b); });
+  });
 }
 
 }  // namespace bulkhead::api::inline views

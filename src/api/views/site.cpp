@@ -13,16 +13,15 @@ namespace {
 
 template <class T>
 const T* find_named(const std::vector<T>& all, std::string_view name) {
-  const auto found =
-      std::find_if(all.begin(), all.end(), [&](const T& t) { return t.name == name; });
+  const auto found = std::ranges::find(all, name, &T::name);
   return found != all.end() ? &*found : nullptr;
 }
 
 // A newer controller may send a value that this release does not know.
 template <class Enum, size_t count>
-std::string_view name_of(const std::string_view (&names)[count], Enum value) {
-  const auto index = static_cast<size_t>(value);
-  return index < count ? names[index] : "UNKNOWN";
+std::string_view name_of(const EnumWord<Enum> (&names)[count], Enum value) {
+  const auto* found = std::ranges::find(names, value, &EnumWord<Enum>::value);
+  return found != std::end(names) ? found->word : "UNKNOWN";
 }
 
 bool is_my_group(const std::string& name) {
@@ -64,13 +63,11 @@ uint64_t reserved_licenses(const ClusterView& cluster, std::string_view name) {
 
 bool is_out_of_sight(const Partition& partition) {
   const std::vector<std::string>& groups = partition.allowed_groups;
-  return partition.hidden ||
-         (!groups.empty() && std::none_of(groups.begin(), groups.end(), is_my_group));
+  return partition.hidden || (!groups.empty() && std::ranges::none_of(groups, is_my_group));
 }
 
 std::string_view partition_state_name(PartitionState state) {
-  static constexpr std::string_view kNames[] = {"UP", "DOWN", "DRAIN", "INACTIVE"};
-  return name_of(kNames, state);
+  return name_of(kPartitionStateNames, state);
 }
 
 std::string oversubscription_text(const Partition& partition) {
@@ -79,13 +76,8 @@ std::string oversubscription_text(const Partition& partition) {
   return partition.jobs_per_cpu > 1 ? format("YES:{}", partition.jobs_per_cpu) : "NO";
 }
 
-std::string_view preempt_mode_name(PreemptMode mode) {
-  static constexpr std::string_view kNames[] = {"OFF", "CANCEL", "REQUEUE", "SUSPEND"};
-  return name_of(kNames, mode);
-}
-
 std::string_view preempt_mode_text(const ClusterView& cluster, const Partition& partition) {
-  return preempt_mode_name(partition.preempt_mode.value_or(cluster.preemption.mode));
+  return name_of(kPreemptModeNames, partition.preempt_mode.value_or(cluster.preemption.mode));
 }
 
 std::vector<std::string> flag_names(const Reservation& reservation) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/enum_words.h"
 #include "model/replies.h"
 
 namespace bulkhead::api::inline views {
@@ -22,9 +23,18 @@ uint64_t reserved_licenses(const ClusterView& cluster, std::string_view name);
 bool is_out_of_sight(const Partition& partition);
 
 // As scontrol writes them.
+inline constexpr EnumWord<PartitionState> kPartitionStateNames[] = {
+    {PartitionState::kUp, "UP"},
+    {PartitionState::kDown, "DOWN"},
+    {PartitionState::kDrain, "DRAIN"},
+    {PartitionState::kInactive, "INACTIVE"}};
+inline constexpr EnumWord<PreemptMode> kPreemptModeNames[] = {{PreemptMode::kOff, "OFF"},
+                                                              {PreemptMode::kCancel, "CANCEL"},
+                                                              {PreemptMode::kRequeue, "REQUEUE"},
+                                                              {PreemptMode::kSuspend, "SUSPEND"}};
+
 std::string_view partition_state_name(PartitionState state);
 std::string oversubscription_text(const Partition& partition);
-std::string_view preempt_mode_name(PreemptMode mode);
 std::string_view preempt_mode_text(const ClusterView& cluster, const Partition& partition);
 
 // A name in Flags= of a reservation. It sets a member, or else the recurrence.

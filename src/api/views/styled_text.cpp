@@ -1,13 +1,19 @@
 #include "api/views/styled_text.h"
 
+#include <algorithm>
+
+#include "base/enum_words.h"
 #include "base/format.h"
 #include "base/text.h"
 
 namespace bulkhead::api::inline views {
 namespace {
 
-// By Tone.
-constexpr std::string_view kToneCodes[] = {"0", "2", "1", "32", "33", "31", "36", "7"};
+// Of a terminal's escape sequences.
+constexpr EnumWord<Tone> kToneCodes[] = {
+    {Tone::kPlain, "0"},    {Tone::kFaint, "2"},   {Tone::kStrong, "1"},  {Tone::kGood, "32"},
+    {Tone::kWarning, "33"}, {Tone::kDanger, "31"}, {Tone::kAccent, "36"}, {Tone::kChosen, "7"},
+};
 
 }  // namespace
 
@@ -26,7 +32,8 @@ std::string render(const TextLines& lines, const Look& look) {
     for (const TextSpan& span : line) {
       if (look.colour && span.tone != tone) {
         tone = span.tone;
-        text += format("\033[0;{}m", kToneCodes[static_cast<size_t>(tone)]);
+        text +=
+            format("\033[0;{}m", std::ranges::find(kToneCodes, tone, &EnumWord<Tone>::value)->word);
       }
       text += printable(span.text);
     }

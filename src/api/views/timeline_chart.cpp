@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <optional>
 
 #include "base/format.h"
@@ -19,35 +20,25 @@ constexpr uint64_t kEighths = 8;
 // Against a limit that is this many times its peak, memory would be a flat line.
 constexpr uint64_t kFarLimit = 10;
 
+struct FrameGlyphs {
+  std::string_view axis, mark, corner, base, tick, limit;
+};
+
 struct ChartGlyphs {
   std::array<std::string_view, kEighths + 1> stacked;  // by eighths, in the chart
   std::array<std::string_view, kEighths + 1> single;   // in a line of one row
-  std::string_view axis, mark, corner, base, tick, limit;
+  FrameGlyphs frame;
 };
 
 constexpr ChartGlyphs kBlockGlyphs{{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"},
                                    {"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "▇"},
-                                   "│",
-                                   "┤",
-                                   "└",
-                                   "─",
-                                   "┬",
-                                   "╌"};
+                                   {"│", "┤", "└", "─", "┬", "╌"}};
 constexpr ChartGlyphs kAsciiGlyphs{{" ", ".", ".", ".", ":", ":", ":", "#", "#"},
                                    {"_", ".", ":", "-", "=", "+", "*", "#", "#"},
-                                   "|",
-                                   "+",
-                                   "+",
-                                   "-",
-                                   "+",
-                                   "-"};
+                                   {"|", "+", "+", "-", "+", "-"}};
 
 using Reading = std::optional<uint64_t>;
 using Readings = std::vector<Reading>;
-
-Reading peak_of(const Readings& readings) {
-  return *std::max_element(readings.begin(), readings.end());
-}
 
 double ratio_of(uint64_t part, uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<uint64_t>(whole, 1));
@@ -80,28 +71,29 @@ class TimelineChart {
         length_ms_(std::clamp(timeline.length_ms, interval_ms_ * (timeline.points.size() - 1) + 1,
                               interval_ms_ * timeline.points.size())) {}
 
-  // One for each column.
-  Readings sample(Reading (*figure)(const UsePoint&)) const {
+  // One for each column. `figure` is a member of UsePoint, or a function of one.
+  Readings sample(auto figure) const {
     Readings readings(width_);
     for (size_t column = 0; column < width_; ++column) {
       const uint64_t first = column * length_ms_ / width_ / interval_ms_;
       const uint64_t last = ((column + 1) * length_ms_ - 1) / width_ / interval_ms_;
       for (uint64_t point = first; point <= last; ++point)
-        readings[column] = std::max(readings[column], figure(timeline_.points[point]));
+        readings[column] =
+            std::max<Reading>(readings[column], std::invoke(figure, timeline_.points[point]));
     }
     return readings;
   }
 
   void add_memory() {
-    const Readings readings = sample([](const UsePoint& point) { return point.memory_bytes; });
-    const Reading peak = peak_of(readings);
+    const Readings readings = sample(&UsePoint::memory_bytes);
+    const Reading peak = std::ranges::max(readings);
     if (!peak) return add_unknown("Memory");
     const uint64_t limit = timeline_.memory_limit_bytes.value_or(0);
     const bool shows_limit = limit != 0 && *peak >= limit / kFarLimit;
     const uint64_t top = shows_limit ? limit : *peak;
-    TextLine& ceiling = begin_line(describe_bytes(top), glyphs_.mark);
+    TextLine& ceiling = begin_line(describe_bytes(top), glyphs_.frame.mark);
     if (shows_limit) {
-      ceiling.push_back({repeated(glyphs_.limit, width_), Tone::kDanger});
+      ceiling.push_back({repeated(glyphs_.frame.limit, width_), Tone::kDanger});
       add_note("memory limit");
     } else {
       ceiling.push_back({repeated(" ", width_)});
@@ -111,8 +103,8 @@ class TimelineChart {
         (std::max<uint64_t>(height_of(*peak, top, kChartRows * kEighths), 1) - 1) / kEighths;
     for (uint64_t row = kChartRows; row-- > 0;) {
       const bool is_half = row == kChartRows / 2;
-      TextLine& line =
-          begin_line(is_half ? describe_bytes(top / 2) : "", is_half ? glyphs_.mark : glyphs_.axis);
+      TextLine& line = begin_line(is_half ? describe_bytes(top / 2) : "",
+                                  is_half ? glyphs_.frame.mark : glyphs_.frame.axis);
       for (const Reading& bytes : readings) line.push_back(memory_cell(bytes, row, top, limit));
       if (row == peak_row) add_note("peak " + describe_bytes(*peak));
     }
@@ -126,21 +118,21 @@ class TimelineChart {
     uint64_t second = 0;
     for (size_t column = 0; column < width_; ++column) {
       const bool is_tick = second * 1000 * width_ / length_ms_ == column;
-      base += is_tick ? glyphs_.tick : glyphs_.base;
+      base += is_tick ? glyphs_.frame.tick : glyphs_.frame.base;
       if (!is_tick) continue;
       const std::string label = format_short_duration(static_cast<int64_t>(second));
       if (column + label.size() <= width_ + margins() - kScaleColumns)
         labels += repeated(" ", column - labels.size()) + label;
       second += step;
     }
-    begin_line("0", glyphs_.corner).push_back({base, Tone::kFaint});
+    begin_line("0", glyphs_.frame.corner).push_back({base, Tone::kFaint});
     begin_line("", " ").push_back({labels, Tone::kFaint});
   }
 
   // Its top is the peak, or `least_top` if that is more.
   void add_line(std::string_view name, const Readings& readings, uint64_t least_top,
                 std::string (*text_of)(uint64_t), Tone (*tone_of)(double) = nullptr) {
-    const Reading peak = peak_of(readings);
+    const Reading peak = std::ranges::max(readings);
     if (!peak) return add_unknown(name);
     const uint64_t top = std::max(*peak, least_top);
     TextLine& line = begin_line(name, " ");
@@ -207,23 +199,16 @@ TextLines draw_timeline(const UseTimeline& timeline, uint64_t cpus, uint64_t gpu
   TimelineChart chart(timeline, look);
   chart.add_memory();
   chart.add_time_axis();
-  chart.add_line("Cache", chart.sample([](const UsePoint& use) { return use.cache_bytes; }),
+  chart.add_line("Cache", chart.sample(&UsePoint::cache_bytes),
                  timeline.memory_limit_bytes.value_or(0) / kFarLimit, describe_bytes);
-  chart.add_line("CPU",
-                 chart.sample([](const UsePoint& use) -> Reading { return use.cpu_permille; }),
-                 cpus * 1000, permille_text);
-  chart.add_line("Stall",
-                 chart.sample([](const UsePoint& use) -> Reading { return use.stall_permille; }),
-                 1000, permille_text, tone_of_stall);
+  chart.add_line("CPU", chart.sample(&UsePoint::cpu_permille), cpus * 1000, permille_text);
+  chart.add_line("Stall", chart.sample(&UsePoint::stall_permille), 1000, permille_text,
+                 tone_of_stall);
   chart.add_line("I/O", chart.sample(transfer_of), kMebibyte,
                  [](uint64_t bytes) { return describe_bytes(bytes) + "/s"; });
   if (gpus == 0) return chart.take();
-  chart.add_line("GPU",
-                 chart.sample([](const UsePoint& use) -> Reading { return use.gpu_permille; }),
-                 gpus * 1000, permille_text);
-  chart.add_line("GPU memory",
-                 chart.sample([](const UsePoint& use) { return use.gpu_memory_bytes; }), 0,
-                 describe_bytes);
+  chart.add_line("GPU", chart.sample(&UsePoint::gpu_permille), gpus * 1000, permille_text);
+  chart.add_line("GPU memory", chart.sample(&UsePoint::gpu_memory_bytes), 0, describe_bytes);
   return chart.take();
 }
 

@@ -11,9 +11,9 @@ bool is_tracked(std::string_view name, const ClusterView* site) {
   if (name.find('/') == std::string_view::npos) return true;
   if (name.substr(0, name.find(':')) == "gres/gpu") return true;
   if (site == nullptr) return false;
-  const std::vector<std::string_view> listed = split(setting(*site, "AccountingStorageTRES"), ',');
-  return std::any_of(listed.begin(), listed.end(),
-                     [&](std::string_view item) { return equals_ignoring_case(trim(item), name); });
+  return std::ranges::any_of(
+      split(setting(*site, "AccountingStorageTRES"), ','),
+      [&](std::string_view item) { return equals_ignoring_case(trim(item), name); });
 }
 
 // Leaves out memory that is not reserved, and the generic resources and licenses that
@@ -40,10 +40,9 @@ void add_inherited_gres(Tres& tres, const Step& step, const Run& run) {
   for (const NodeShare& whole : run.allocation.shares) {
     const auto share = of_step.find(whole.node);
     if (share == of_step.end()) continue;
-    const std::vector<Counted>& own = share->second->gres;
     for (const Counted& item : whole.gres) {
-      const auto is_of_kind = [&](const Counted& it) { return it.name == item.name; };
-      if (std::none_of(own.begin(), own.end(), is_of_kind)) add_gres(tres, {item});
+      if (std::ranges::count(share->second->gres, item.name, &Counted::name) == 0)
+        add_gres(tres, {item});
     }
   }
 }

@@ -28,10 +28,9 @@ uint32_t minutes_with_margin(uint64_t seconds) {
 
 // The figures of its other steps are then only a part of what the job has used.
 bool has_unmetered_step(const JobRow& row) {
-  return !is_final(row.job().state) &&
-         std::any_of(row.view->steps.begin(), row.view->steps.end(), [](const Step& step) {
-           return step.end_time == 0 && !step.usage.user_cpu_us;
-         });
+  return !is_final(row.job().state) && std::ranges::any_of(row.view->steps, [](const Step& step) {
+    return step.end_time == 0 && !step.usage.user_cpu_us;
+  });
 }
 
 // A fifth above the peak, or after a kill, twice what was too little.
@@ -93,8 +92,7 @@ void UseSummary::add(const JobRow& row) {
 }
 
 bool UseSummary::has_ended() const {
-  return std::all_of(states.begin(), states.end(),
-                     [](const auto& entry) { return is_final(entry.first); });
+  return std::ranges::all_of(states, [](const auto& entry) { return is_final(entry.first); });
 }
 
 void UseSummary::suggest(const JobRow& row) {

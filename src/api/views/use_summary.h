@@ -23,8 +23,12 @@ struct Spread {
   uint64_t mean() const { return sum / count; }
 };
 
+struct InDisplayOrder {
+  bool operator()(JobState a, JobState b) const { return display_rank(a) < display_rank(b); }
+};
+
 struct UseSummary {
-  std::map<JobState, uint64_t> states;  // how many tasks are in each
+  std::map<JobState, uint64_t, InDisplayOrder> states;  // how many tasks are in each
   // Of those that have started.
   Spread peak_bytes;  // on a task's fullest node
   Spread seconds;

@@ -24,6 +24,10 @@ std::string distinction_of(const JobRow& row) {
          (job.state == JobState::kFailed ? row.exit_code() : "");
 }
 
+std::pair<int, std::string> kind_of(const JobRow& row) {
+  return {display_rank(row.job().state), distinction_of(row)};
+}
+
 void add_tasks(std::vector<uint32_t>& tasks, const Job& job) {
   if (!job.array) return;
   const std::vector<uint32_t> own = job.array->tasks.values();
@@ -61,67 +65,60 @@ std::string with_local_times(std::string text) {
 
 void JobStory::add(const JobRow& row) {
   const Job& job = row.job();
-  const auto [entry, is_new] = fates_.try_emplace({job.state, distinction_of(row)});
+  const auto [entry, is_new] = fates_.try_emplace(kind_of(row));
   Fate& fate = entry->second;
-  if (is_new) fate = {{}, selector_of(job), is_final(job.state) ? explain_ending(row) : ""};
+  if (is_new)
+    fate = {job.state, {}, selector_of(job), is_final(job.state) ? explain_ending(row) : ""};
   add_tasks(fate.tasks, job);
   task_count_ += tasks_in(job);
   if (job.attempt != 0) latest_attempts_[job.id] = job.attempt;
 }
 
-std::string JobStory::about_tasks(JobState state, const Fate& fate) const {
+std::string JobStory::about_tasks(const Fate& fate) const {
   constexpr size_t kLongest = 60;
   const IndexSet tasks = IndexSet::of(fate.tasks);
   std::string list = tasks.to_string();
   if (list.size() > kLongest) list = list.substr(0, list.rfind(',', kLongest)) + ",...";
-  return format("{} of {} tasks {} ({}): ", tasks.size(), task_count_, state_name(state), list);
+  return format("{} of {} tasks {} ({}): ", tasks.size(), task_count_, state_name(fate.state),
+                list);
 }
 
-Answer<void> JobStory::for_each_earlier(Session& session,
-                                        const std::function<void(const JobRow&)>& visit) const {
-  if (latest_attempts_.empty()) return {};
+// Of one job, a line for each attempt, the latest first. Of tasks, one for each fate.
+Answer<JobStory::Lines> JobStory::tell_earlier(Session& session) const {
+  Lines lines;
+  if (latest_attempts_.empty()) return lines;
+  Fates fates;
   const ListHistory listing{.filter = {.jobs = {selector_}}, .with_earlier_attempts = true};
-  return session.for_each_page(listing, [&](const JobPage& page) {
+  BH_TRY(session.for_each_page(listing, [&](const JobPage& page) {
     const RowContext context{page.cluster, page.now};
     for (const JobView& view : page.jobs) {
       const auto latest = latest_attempts_.find(view.job.id);
-      if (latest != latest_attempts_.end() && view.job.attempt < latest->second)
-        visit({&context, &view});
+      if (latest == latest_attempts_.end() || view.job.attempt >= latest->second) continue;
+      const JobRow row{&context, &view};
+      if (task_count_ <= 1) {
+        lines.push_back({view.job.state, explain_earlier_attempt(row), true});
+        continue;
+      }
+      Fate& fate = fates[kind_of(row)];
+      if (fate.ending.empty())
+        fate = {.state = view.job.state, .ending = explain_earlier_attempt(row)};
+      add_tasks(fate.tasks, view.job);
     }
-  });
-}
-
-Answer<JobStory::Lines> JobStory::earlier_of_one(Session& session) const {
-  Lines lines;
-  BH_TRY(for_each_earlier(session, [&](const JobRow& row) {
-    lines.push_back({row.job().state, explain_earlier_attempt(row), true});
   }));
-  std::reverse(lines.begin(), lines.end());
-  return lines;
-}
-
-Answer<JobStory::Lines> JobStory::earlier_of_tasks(Session& session) const {
-  Fates fates;
-  BH_TRY(for_each_earlier(session, [&](const JobRow& row) {
-    Fate& fate = fates[{row.job().state, distinction_of(row)}];
-    if (fate.ending.empty()) fate.ending = explain_earlier_attempt(row);
-    add_tasks(fate.tasks, row.job());
-  }));
-  Lines lines;
+  std::ranges::reverse(lines);
   for (const auto& [kind, fate] : fates)
-    lines.push_back({kind.first, "Earlier, " + about_tasks(kind.first, fate) + fate.ending, true});
+    lines.push_back({fate.state, "Earlier, " + about_tasks(fate) + fate.ending, true});
   return lines;
 }
 
 Answer<JobStory::Lines> JobStory::tell(Session& session) const {
-  const bool is_one = task_count_ <= 1;
   Lines lines;
   for (const auto& [kind, fate] : fates_) {
     BH_LET(const std::string text,
            fate.ending.empty() ? ask_controller(session, fate.example) : fate.ending);
-    lines.push_back({kind.first, is_one ? text : about_tasks(kind.first, fate) + text});
+    lines.push_back({fate.state, task_count_ <= 1 ? text : about_tasks(fate) + text});
   }
-  BH_LET(Lines earlier, is_one ? earlier_of_one(session) : earlier_of_tasks(session));
+  BH_LET(Lines earlier, tell_earlier(session));
   if (earlier.size() > kMostEarlierLines) {
     earlier.resize(kMostEarlierLines);
     earlier.push_back(

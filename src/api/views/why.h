@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -33,17 +32,15 @@ class JobStory {
  private:
   // The tasks that have come to the same, and the first of their records.
   struct Fate {
+    JobState state = JobState::kPending;
     std::vector<uint32_t> tasks;
     JobSelector example;
     std::string ending;  // empty while it is live
   };
-  using Fates = std::map<std::pair<JobState, std::string>, Fate>;
+  using Fates = std::map<std::pair<int, std::string>, Fate>;  // by kind_of()
 
-  std::string about_tasks(JobState state, const Fate& fate) const;
-  Answer<void> for_each_earlier(Session& session,
-                                const std::function<void(const JobRow&)>& visit) const;
-  Answer<Lines> earlier_of_one(Session& session) const;
-  Answer<Lines> earlier_of_tasks(Session& session) const;
+  std::string about_tasks(const Fate& fate) const;
+  Answer<Lines> tell_earlier(Session& session) const;
 
   JobSelector selector_;
   Fates fates_;

@@ -1,16 +1,11 @@
 // The job that a command runs in.
 #pragma once
 
-#include <string>
-
 #include "base/environment.h"
 #include "base/text.h"
 #include "model/ids.h"
 
 namespace bulkhead::front::inline cli {
-
-// Empty unless a node started this process, as a job's script or task.
-inline std::string own_node() { return get_variable("SLURMD_NODENAME").value_or(""); }
 
 // 0 outside a job.
 inline JobId own_job() {

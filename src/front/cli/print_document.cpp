@@ -24,8 +24,7 @@ std::string named_parser(const CommandLine& line) {
 Result<api::Document> open_document(const CommandLine& line) {
   if (line.has("json") && line.has("yaml")) return fail("--json and --yaml exclude each other");
   const std::string parser = named_parser(line);
-  if (parser != kParser &&
-      std::count(std::begin(kKindredParsers), std::end(kKindredParsers), parser) == 0) {
+  if (parser != kParser && std::ranges::count(kKindredParsers, parser) == 0) {
     return fail("The data parser \"{}\" is not supported: use {}", parser, kParser);
   }
   return api::Document(line.has("json") ? api::Document::Syntax::kJson
@@ -41,14 +40,12 @@ void finish_document(api::Document& document, const CommandLine& line, std::stri
                              .command = line.words,
                              .cluster = cluster});
   document.texts("errors", {});
-  document.open_list("warnings");
-  if (const std::string parser = named_parser(line); parser != kParser) {
-    document.open_object();
+  std::vector<std::string> others;
+  if (const std::string parser = named_parser(line); parser != kParser) others.push_back(parser);
+  document.objects("warnings", others, [&](const std::string& parser) {
     document.text("description", format("{} was asked for, and this is {}", parser, kParser));
     document.text("source", command_name());
-    document.close();
-  }
-  document.close();
+  });
   print(document.finish());
 }
 

@@ -42,6 +42,6 @@ void print_refusal(std::string_view context, const Refusal& refusal) {
 
 bool errors_go_to_terminal() { return isatty(STDERR_FILENO) != 0; }
 
-void print_slurm_version() { print(format("slurm {}\n", kSlurmVersion)); }
+std::string slurm_version_line() { return format("slurm {}\n", kSlurmVersion); }
 
 }  // namespace bulkhead::front::inline console

@@ -30,6 +30,6 @@ void print_refusal(std::string_view context, const Refusal& refusal);
 // Advice that Slurm would not print may go to a terminal only: tools break on an extra line.
 bool errors_go_to_terminal();
 // What --version prints.
-void print_slurm_version();
+std::string slurm_version_line();
 
 }  // namespace bulkhead::front::inline console

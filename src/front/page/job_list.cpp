@@ -93,9 +93,9 @@ JobList JobList::ended_between(UnixTime since, UnixTime until) const {
   part.texts_ = texts_;
   part.text_bytes_ = text_bytes_;
   part.lines.reserve(lines.size());
-  std::copy_if(
-      lines.begin(), lines.end(), std::back_inserter(part.lines),
-      [&](const JobLine& line) { return line.end_time >= since && line.end_time < until; });
+  std::ranges::copy_if(lines, std::back_inserter(part.lines), [&](const JobLine& line) {
+    return line.end_time >= since && line.end_time < until;
+  });
   return part;
 }
 
@@ -103,7 +103,6 @@ void write_job_line(api::Document& out, const JobLine& line) {
   const auto unless = [](bool is_absent, int64_t value) {
     return is_absent ? std::nullopt : std::optional(value);
   };
-  out.open_object();
   out.number("id", line.id);
   out.number("attempt", line.attempt);
   out.text("label", shortened(line.label(), kLongestShownLabel));
@@ -128,7 +127,6 @@ void write_job_line(api::Document& out, const JobLine& line) {
   out.number("memory_bytes", unless(line.memory_bytes == 0, line.memory_bytes));
   out.number("used_bytes", line.used_bytes);
   out.flag("has_leftovers", line.has_leftovers);
-  out.close();
 }
 
 }  // namespace bulkhead::front::inline page

@@ -71,7 +71,7 @@ class JobList {
   size_t text_bytes_ = 0;
 };
 
-// As an item of the list that is open.
+// As members of the object that is open.
 void write_job_line(api::Document& out, const JobLine& line);
 
 }  // namespace bulkhead::front::inline page

@@ -76,9 +76,8 @@ void JobLists::make_room(Slot& filled, size_t bytes) {
   size_t total = 0;
   for (const auto& [key, slot] : slots_) total += slot->bytes;
   while (total > kMostKeptBytes || slots_.size() > kMostKeptLists) {
-    const auto oldest = std::min_element(
-        slots_.begin(), slots_.end(),
-        [](const auto& a, const auto& b) { return a.second->made < b.second->made; });
+    const auto oldest =
+        std::ranges::min_element(slots_, {}, [](const auto& entry) { return entry.second->made; });
     total -= oldest->second->bytes;
     slots_.erase(oldest);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -18,9 +19,9 @@ constexpr uint32_t kMostLines = 1000;
 constexpr size_t kLongestSearch = 200;
 constexpr size_t kMostSearchWords = 8;
 
-template <auto member>
+template <auto... members>
 std::strong_ordering by(const JobLine& a, const JobLine& b) {
-  return a.*member <=> b.*member;
+  return std::tie(a.*members...) <=> std::tie(b.*members...);
 }
 
 std::strong_ordering by_id(const JobLine& a, const JobLine& b) {
@@ -32,15 +33,10 @@ std::strong_ordering by_id(const JobLine& a, const JobLine& b) {
 
 // Those that have started come first, and those that wait follow by priority.
 std::strong_ordering by_state(const JobLine& a, const JobLine& b) {
-  const auto key = [](const JobLine& line) {
-    const bool waits = line.state == JobState::kPending;
-    return std::tuple(waits, line.state, waits ? ~line.priority : 0);
-  };
-  return key(a) <=> key(b);
-}
-
-std::strong_ordering by_reason(const JobLine& a, const JobLine& b) {
-  return std::tie(a.reason, a.nodes) <=> std::tie(b.reason, b.nodes);
+  const bool waits = a.state == JobState::kPending;
+  if (a.state == b.state) return waits ? b.priority <=> a.priority : std::strong_ordering::equal;
+  return std::tuple(waits, api::display_rank(a.state)) <=>
+         std::tuple(b.state == JobState::kPending, api::display_rank(b.state));
 }
 
 // By how near it is to its limit, and if that is not known, by the limit.
@@ -54,25 +50,17 @@ std::strong_ordering by_memory(const JobLine& a, const JobLine& b) {
   return key(a) <=> key(b);
 }
 
-std::strong_ordering by_time(const JobLine& a, const JobLine& b) {
-  return std::tie(a.seconds, a.limit_minutes) <=> std::tie(b.seconds, b.limit_minutes);
-}
-
-std::strong_ordering by_exit(const JobLine& a, const JobLine& b) {
-  return std::tie(a.signal, a.exit_code) <=> std::tie(b.signal, b.exit_code);
-}
-
 constexpr std::pair<std::string_view, JobSearch::Order> kOrders[] = {
     {"id", by_id},
     {"name", by<&JobLine::name>},
     {"user", by<&JobLine::user>},
     {"partition", by<&JobLine::partition>},
     {"state", by_state},
-    {"reason", by_reason},
-    {"exit", by_exit},
+    {"reason", by<&JobLine::reason, &JobLine::nodes>},
+    {"exit", by<&JobLine::signal, &JobLine::exit_code>},
     {"cpus", by<&JobLine::cpus>},
     {"memory", by_memory},
-    {"time", by_time},
+    {"time", by<&JobLine::seconds, &JobLine::limit_minutes>},
     {"priority", by<&JobLine::priority>},
     {"submitted", by<&JobLine::submit_time>},
     {"ended", by<&JobLine::end_time>}};
@@ -135,9 +123,7 @@ api::Answer<JobSearch> take_job_search(PageQuery& query, const std::string& usua
     return refuse(
         format("A search may have {} words and {} bytes", kMostSearchWords, kLongestSearch));
   }
-  const std::vector<JobState> states = all_job_states();
-  const auto is_wanted = [&](JobState state) { return state_name(state) == search.state; };
-  if (!search.state.empty() && std::none_of(states.begin(), states.end(), is_wanted))
+  if (!search.state.empty() && std::ranges::count(all_job_states(), search.state, state_name) == 0)
     return refuse(format("No job can be in the state \"{:.40}\"", search.state));
   const std::string key = search.sort.substr(search.sort.starts_with('-') ? 1 : 0);
   for (const auto& [name, order] : kOrders) {
@@ -175,9 +161,7 @@ void write_found_jobs(api::Document& out, const JobList& list, const JobSearch& 
   write_tally(out, "states", found.states);
   write_tally(out, "reasons", found.reasons);
   write_tally(out, "partitions", found.partitions);
-  out.open_list("jobs");
-  for (auto line = first; line != last; ++line) write_job_line(out, **line);
-  out.close();
+  out.objects("jobs", std::span(first, last), [&](const JobLine* it) { write_job_line(out, *it); });
 }
 
 }  // namespace bulkhead::front::inline page

@@ -12,8 +12,7 @@ namespace {
 
 constexpr size_t kMostUsersShown = 100;
 
-void write_waste(api::Document& out, std::string_view path, const UserWaste& user) {
-  out.open_object(path);
+void write_waste(api::Document& out, const UserWaste& user) {
   out.text("user", user.user);
   out.number("jobs", user.jobs);
   for (size_t i = 0; i < kWasteKinds.size(); ++i) {
@@ -30,7 +29,6 @@ void write_waste(api::Document& out, std::string_view path, const UserWaste& use
     }
     out.close();
   }
-  out.close();
 }
 
 }  // namespace
@@ -58,7 +56,7 @@ api::Answer<std::string> waste_data(api::Session& session, const CallerView& cal
   BH_LET(const uint32_t hours, query.take_number("hours", 24, 1, kMostListedHours));
   const std::string sort = api::text_or(query.take_text("sort"), kWasteKinds.front());
   BH_TRY(query.refuse_the_rest());
-  const auto kind = std::find(kWasteKinds.begin(), kWasteKinds.end(), sort);
+  const auto kind = std::ranges::find(kWasteKinds, sort);
   if (kind == kWasteKinds.end())
     return refuse(format("sort must be memory, cpu, time or gpu, not \"{:.40}\"", sort));
   BH_LET(const JobLists::Shared list, lists.get(session, caller, hours));
@@ -67,11 +65,9 @@ api::Answer<std::string> waste_data(api::Session& session, const CallerView& cal
   out.flag("is_cut", list->is_cut);
   out.text("sort", sort);
   out.number("user_count", table.users.size());
-  write_waste(out, "everyone", table.everyone);
-  out.open_list("users");
-  const size_t shown = std::min(table.users.size(), kMostUsersShown);
-  for (const UserWaste& user : std::span(table.users).first(shown)) write_waste(out, "", user);
-  out.close();
+  out.object("everyone", [&] { write_waste(out, table.everyone); });
+  const auto shown = std::span(table.users).first(std::min(table.users.size(), kMostUsersShown));
+  out.objects("users", shown, [&](const UserWaste& user) { write_waste(out, user); });
   return out.finish();
 }
 

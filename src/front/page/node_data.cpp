@@ -1,4 +1,3 @@
-
 #include "api/views/listed_nodes.h"
 #include "base/result.h"
 #include "base/text.h"
@@ -36,24 +35,20 @@ void write_particulars(api::Document& out, const api::ListedNode& node) {
   out.number("readings/boot_time", node.readings->boot_time);
 }
 
-void write_moment(api::Document& out, std::string_view path, const LedgerMoment& moment) {
-  out.open_object(path);
+void write_moment(api::Document& out, const LedgerMoment& moment) {
   out.number("time", moment.time);
   out.number("unreclaimable_bytes", moment.unreclaimable_bytes);
   out.number("lazy_bytes", moment.lazy_bytes);
   out.number("lost_bytes", moment.lost_bytes);
   out.number("dying_cgroups", moment.dying_cgroups);
   out.number("jobs", moment.jobs);
-  out.close();
 }
 
 void write_ledger(api::Document& out, const api::Answer<LedgerView>& ledger) {
   if (!ledger) return out.text("ledger_error", ledger.error().message.text);
   out.open_object("ledger");
-  write_moment(out, "latest", ledger->latest);
-  out.open_list("history");
-  for (const LedgerMoment& moment : ledger->history) write_moment(out, "", moment);
-  out.close();
+  out.object("latest", [&] { write_moment(out, ledger->latest); });
+  out.objects("history", ledger->history, [&](const LedgerMoment& it) { write_moment(out, it); });
   out.objects("caches", ledger->caches, [&](const GrownCache& cache) {
     out.text("name", cache.name);
     out.number("lost_bytes", cache.lost_bytes);
@@ -75,8 +70,7 @@ api::Answer<std::string> nodes_data(api::Session& session) {
   api::Document out(api::Document::Syntax::kJson);
   out.open_list("nodes");
   for (const api::ListedNode& node : cluster.listed) {
-    if (api::is_future(node)) continue;
-    out.object("", [&] { write_tile(out, node); });
+    if (!api::is_future(node)) out.object("", [&] { write_tile(out, node); });
   }
   out.close();
   return out.finish();

@@ -32,13 +32,7 @@ void add_module(std::string_view name, std::set<std::string_view>& added, std::s
 // In JSON a "<" stands only in strings. Without one, no text can end the element or open a comment.
 std::string without_markup(std::string_view json) {
   std::string safe;
-  for (const char byte : json) {
-    if (byte == '<') {
-      safe += "\\u003c";
-    } else {
-      safe += byte;
-    }
-  }
+  for (const char& byte : json) safe += byte == '<' ? "\\u003c" : std::string_view(&byte, 1);
   return safe;
 }
 

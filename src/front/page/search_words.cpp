@@ -13,7 +13,7 @@ namespace bulkhead::front::inline page {
 namespace {
 
 bool is_ascii(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; });
+  return std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
 }
 
 // By way of the capital, because some have two small letters.
@@ -63,8 +63,7 @@ bool SearchWords::Word::names_node(std::string_view nodes) {
   const auto [known, is_new] = in_nodes.try_emplace(nodes.data(), false);
   if (!is_new) return known->second;
   const auto names = expand_hostlist(nodes).value_or(std::vector<std::string>());
-  known->second =
-      std::any_of(names.begin(), names.end(), [&](const std::string& name) { return is_in(name); });
+  known->second = std::ranges::any_of(names, [&](const std::string& name) { return is_in(name); });
   return known->second;
 }
 
@@ -78,7 +77,7 @@ bool SearchWords::Word::names_task(const JobLine& line) const {
 }
 
 bool SearchWords::are_in(const JobLine& line) {
-  return std::all_of(words_.begin(), words_.end(), [&](Word& word) {
+  return std::ranges::all_of(words_, [&](Word& word) {
     for (const std::string_view text :
          {line.name, line.user, line.account, line.partition, line.reason, line.nodes}) {
       if (word.is_in(text)) return true;

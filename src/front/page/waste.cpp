@@ -1,6 +1,7 @@
 #include "front/page/waste.h"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <optional>
 
@@ -54,11 +55,9 @@ WasteTable tally_waste(const std::vector<JobLine>& lines, size_t sorting_kind) {
     by_user.try_emplace(line.user, UserWaste{line.user}).first->second.add(line);
   }
   for (const auto& [user, waste] : by_user) table.users.push_back(waste);
-  const auto unused = [&](const UserWaste& user) {
+  std::ranges::stable_sort(table.users, std::greater(), [&](const UserWaste& user) {
     return user.kinds[sorting_kind].held - user.kinds[sorting_kind].used;
-  };
-  std::stable_sort(table.users.begin(), table.users.end(),
-                   [&](const UserWaste& a, const UserWaste& b) { return unused(a) > unused(b); });
+  });
   return table;
 }
 

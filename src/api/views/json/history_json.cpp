@@ -10,7 +10,7 @@ namespace {
 std::optional<int64_t> tres_id(std::string_view name) {
   constexpr std::string_view kNames[] = {"cpu",     "mem",     "energy", "node",
                                          "billing", "fs/disk", "vmem",   "pages"};
-  const auto* place = std::find(std::begin(kNames), std::end(kNames), name);
+  const auto* place = std::ranges::find(kNames, name);
   return place != std::end(kNames) ? std::optional(place - kNames + 1) : std::nullopt;
 }
 

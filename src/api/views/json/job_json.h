@@ -1,8 +1,6 @@
 // Jobs and steps in Slurm's documents.
 #pragma once
 
-#include <vector>
-
 #include "api/views/job_row.h"
 #include "api/views/json/document.h"
 

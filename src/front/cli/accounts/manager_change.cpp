@@ -54,14 +54,13 @@ Result<bool> submit(const ManagerCall& call, std::vector<AccountCommand> command
   const auto ask = [&]() -> Result<AccountsReply> {
     api::Answer<AccountsReply> reply = call.session.ask<AccountsReply>(request);
     if (reply) return std::move(*reply);
-    const RefusalKind kind = reply.error().kind;
-    const std::string& message = reply.error().message.text;
-    if (kind != RefusalKind::kInvalid && kind != RefusalKind::kDenied) {
-      return report_refusal("", reply.error());
-    }
-    if (file.empty()) return complain(message);
-    const bool has_line = message.find_first_of("0123456789") == 0;
-    return complain(format("{}:{}{}\nNothing was loaded.", file, has_line ? "" : " ", message));
+    const Refusal& why = reply.error();
+    if (why.kind != RefusalKind::kInvalid && why.kind != RefusalKind::kDenied)
+      return report_refusal("", why);
+    if (file.empty()) return complain(why.message.text);
+    return complain(format("{}:{}{}\nNothing was loaded.", file,
+                           why.message.text.find_first_of("0123456789") == 0 ? "" : " ",
+                           why.message.text));
   };
   BH_LET(const AccountsReply reply, ask());
   if (!reply.changed) return false;

@@ -163,15 +163,18 @@ void write_owner(api::Document& out, std::span<const ManagerRow> rows) {
 
 Result<> print_manager_document(const CommandLine& line, AccountSubject subject,
                                 const std::string& cluster, std::span<const ManagerRow> rows) {
-  constexpr std::string_view kLists[] = {"accounts", "users", "associations", "qos"};
+  using enum AccountSubject;
   BH_LET(api::Document out, open_document(line));
-  out.open_list(kLists[static_cast<size_t>(subject)]);
+  out.open_list(subject == kAccount ? "accounts"
+                : subject == kUser  ? "users"
+                : subject == kQos   ? "qos"
+                                    : "associations");
   while (!rows.empty()) {
     const ManagerRow& first = rows[0];
     size_t count = 1;
-    if (subject == AccountSubject::kQos) {
+    if (subject == kQos) {
       print_item(out, *first.qos, write_qos);
-    } else if (subject == AccountSubject::kAssociation) {
+    } else if (subject == kAssociation) {
       print_item(out, first, write_association);
     } else {
       while (count < rows.size() && rows[count].account == first.account &&

@@ -1,4 +1,3 @@
-// sacctmgr show.
 #include <algorithm>
 
 #include "api/views/tres_text.h"
@@ -66,24 +65,25 @@ Result<> read_word(ShowOptions& options, const std::string& word) {
 
 std::string default_fields(const ShowOptions& options) {
   const std::string coordinators = options.with_coordinators ? ",Coord" : "";
-  constexpr const char* kMaxima =
-      ",MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS";
-  std::string more;
+  const auto association = [&](std::string_view fields) {
+    constexpr const char* kMaxima =
+        "MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS";
+    return options.with_associations ? format(",Cluster,{},{}", fields, kMaxima) : "";
+  };
+  const auto limits = [&](const std::string& fields) {
+    return options.without_limits ? "" : fields;
+  };
   switch (options.question.subject) {
     case kAccount:
-      if (options.with_associations) {
-        more = std::string(
-                   ",Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,"
-                   "GrpSubmit,GrpWall,GrpCPUMins") +
-               kMaxima;
-      }
-      return "Account,Descr,Org" + more + coordinators;
+      return "Account,Descr,Org" +
+             association(
+                 "ParentName,User,Share,Priority,GrpJobs,GrpNodes,GrpCPUs,GrpMem,"
+                 "GrpSubmit,GrpWall,GrpCPUMins") +
+             coordinators;
     case kUser:
       if (options.of_wckeys) return "WCKey,Cluster,User";
-      if (options.with_associations) {
-        more = std::string(",Cluster,Account,Partition,Share,Priority") + kMaxima;
-      }
-      return "User,DefaultAccount,Admin" + more + coordinators;
+      return "User,DefaultAccount,Admin" + association("Account,Partition,Share,Priority") +
+             coordinators;
     case kCoordinator:
       return "User,Coord";
     case kQos:
@@ -92,17 +92,15 @@ std::string default_fields(const ShowOptions& options) {
              "MaxTRESPerNode,MaxTRESMins,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU,MaxTRESPA,"
              "MaxJobsPA,MaxSubmitPA,MinTRES";
     case kCluster:
-      if (!options.without_limits) {
-        more = ",Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefaultQOS";
-      }
-      return "Cluster,ControlHost,ControlPort,RPC" + more;
+      return "Cluster,ControlHost,ControlPort,RPC" +
+             limits(
+                 ",Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,"
+                 "DefaultQOS");
     default:
-      if (!options.without_limits) {
-        more =
-            ",Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
-            "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins";
-      }
-      return "Cluster,Account,User,Partition" + more;
+      return "Cluster,Account,User,Partition" +
+             limits(
+                 ",Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
+                 "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins");
   }
 }
 
@@ -122,8 +120,8 @@ std::vector<ManagerRow> make_rows(const AccountsReply& reply, const ShowOptions&
       if (!options.of_wckeys) rows.push_back(owner);
       if (!options.of_wckeys || owner.user == nullptr) continue;
       for (const std::string& key : owner.user->wckeys) {
-        if (!options.wckeys.empty() && !holds(options.wckeys, key)) continue;
-        rows.push_back({.cluster = reply.cluster, .user = owner.user, .wckey = key});
+        if (admits(options.wckeys, key))
+          rows.push_back({.cluster = reply.cluster, .user = owner.user, .wckey = key});
       }
       continue;
     }
@@ -209,7 +207,7 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
     const std::vector<std::string> wanted =
         control::take_items(options.question.where, "A|ccounts Acct|s");
     std::erase_if(rows, [&](const ManagerRow& row) {
-      return !wanted.empty() && std::none_of(wanted.begin(), wanted.end(), [&](const auto& it) {
+      return !wanted.empty() && std::ranges::none_of(wanted, [&](const auto& it) {
         return holds(row.user->coordinates, to_lower(it));
       });
     });
@@ -238,9 +236,7 @@ Result<> show_tres(const ManagerCall& call) {
     TresRow row{api::split_tres(tres),
                 index < kBuiltIn ? index + 1 : index - kBuiltIn + kFirstOwnId};
     ++index;
-    if ((types.empty() || holds(types, row.type)) && (names.empty() || holds(names, row.name))) {
-      rows.push_back(std::move(row));
-    }
+    if (admits(types, row.type) && admits(names, row.name)) rows.push_back(std::move(row));
   }
   return print_sheet<TresRow>(call.line,
                               {{"T|ype", "Type", 8, BH_TEXT(r.type)},
@@ -266,7 +262,7 @@ Result<> show_configuration(api::Session& session) {
 Result<> show_accounts(const ManagerCall& call) {
   const std::string entity = call.words.empty() ? "" : call.words[0];
   const std::optional<AccountSubject> subject = read_subject(entity);
-  if (wants_document(call.line) && subject.value_or(kCluster) > kQos) {
+  if (wants_document(call.line) && (!subject || subject == kCoordinator || subject == kCluster)) {
     return fail("--json and --yaml are supported for account, association, qos and user");
   }
   if (subject) return show_records(call, {.question = {.subject = *subject}});

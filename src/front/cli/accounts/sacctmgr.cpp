@@ -45,16 +45,13 @@ Result<> run_command(const CommandLine& line, api::Session& session,
   if (control::spells(verb, "ad|d cr|eate")) return change_accounts(call, AccountVerb::kAdd);
   if (control::spells(verb, "m|odify u|pdate")) return change_accounts(call, AccountVerb::kModify);
   if (control::spells(verb, "del|ete rem|ove")) return change_accounts(call, AccountVerb::kDelete);
-
   if (control::spells(verb, "du|mp")) return dump_accounts(call);
   if (control::spells(verb, "lo|ad")) return load_accounts(call);
   if (control::spells(verb, "vers|ion")) {
-    print_slurm_version();
-    return {};
+    return finish_with(slurm_version_line());
   }
   if (control::spells(verb, "h|elp")) {
-    print_help(kSyntax);
-    return {};
+    return finish_with(help_text(kSyntax));
   }
   if (control::spells(verb, "ar|chive")) {
     return fail("archive is not supported: \"bulkhead purge\" removes or archives old history");
@@ -70,9 +67,8 @@ Result<> run(const CommandLine& line) {
   // Unbuffered, so that poll() can tell whether the answer to a question is waiting.
   (void)std::setvbuf(stdin, nullptr, _IONBF, 0);
   api::Session session;
-
   if (!line.operands.empty()) return run_command(line, session, line.operands);
-  bool has_failed = false;
+  Result<> outcome;
   while (true) {
     BH_LET(const auto text, prompt_for_line(isatty(STDIN_FILENO) != 0 ? "sacctmgr: " : ""));
     if (!text) break;
@@ -82,11 +78,10 @@ Result<> run(const CommandLine& line) {
     if (control::spells(words[0], "exit quit")) break;
     if (const Result<> done = run_command(line, session, words); !done) {
       if (!done.error().message.empty()) print_error("{}", done.error().message);
-      has_failed = true;
+      outcome = already_reported();
     }
   }
-  if (has_failed) return already_reported();
-  return {};
+  return outcome;
 }
 
 Catalogue catalogue() { return {catalogue_of(manager_fields(false))}; }

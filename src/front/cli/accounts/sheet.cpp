@@ -1,7 +1,6 @@
 #include "front/cli/accounts/sheet.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/text.h"
 #include "front/cli/listing/queries.h"
@@ -19,9 +18,9 @@ Result<> print_cells(const CommandLine& line, const std::vector<SheetHeading>& h
   const bool is_parsable = line.has("parsable") || line.has("parsable2");
   std::vector<size_t> fields;
   for (Column& column : columns) {
-    const auto heading = std::find_if(
-        headings.begin(), headings.end(),
-        [&](const SheetHeading& each) { return control::spells(column.field, each.spellings); });
+    const auto heading = std::ranges::find_if(headings, [&](const SheetHeading& each) {
+      return control::spells(column.field, each.spellings);
+    });
     if (heading == headings.end()) return fail_bare(format("Unknown field '{}'", column.field));
     fields.push_back(heading - headings.begin());
     column = is_parsable ? Column{.suffix = "|"} : spaced_column(column, heading->width);

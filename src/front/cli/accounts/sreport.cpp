@@ -100,10 +100,8 @@ Result<> read_span(ReportScope& scope, std::vector<AccountTerm>& terms, UnixTime
   BH_LET(const UnixTime midnight, read_time("today", now));
   BH_LET(scope.start,
          start.empty() ? read_time("today", midnight - 1) : read_time(start.back(), now));
-  scope.end = scope.start < midnight ? midnight : now;
-  if (!end.empty()) {
-    BH_LET(scope.end, read_time(end.back(), now));
-  }
+  const UnixTime usual_end = scope.start < midnight ? midnight : now;
+  BH_LET(scope.end, end.empty() ? usual_end : read_time(end.back(), now));
   if (scope.end >= scope.start) return {};
   return fail("The report would end at {}, before its start at {}", format_timestamp(scope.end),
               format_timestamp(scope.start));
@@ -145,9 +143,8 @@ Result<> read_options(Report& report, const CommandLine& line, const ClusterView
 
 Result<> read_units(Report& report, const CommandLine& line, const ClusterView& cluster) {
   const std::string unit = line.value("time").value_or("Minutes");
-  const auto* found = std::find_if(std::begin(kUnits), std::end(kUnits), [&](const TimeUnit& it) {
-    return control::spells(unit, it.spellings);
-  });
+  const auto* found = std::ranges::find_if(
+      kUnits, [&](const TimeUnit& it) { return control::spells(unit, it.spellings); });
   if (found == std::end(kUnits)) return fail("Unknown time format {}", unit);
   report.unit = *found;
   const std::vector<std::string> known = tres_names(cluster);
@@ -240,16 +237,17 @@ std::string default_fields(const Report& report) {
 }
 
 std::string title_of(const Report& report) {
-  const std::string names[] = {"Cluster Utilization", "Cluster/Account/User Utilization",
-                               "Cluster/User/Account Utilization",
-                               format("Top {} Users", report.top_count)};
+  std::string name = "Cluster Utilization";
+  if (report.kind == ReportKind::kByAccount) name = "Cluster/Account/User Utilization";
+  if (report.kind == ReportKind::kByUser) name = "Cluster/User/Account Utilization";
+  if (report.kind == ReportKind::kTopUsers) name = format("Top {} Users", report.top_count);
   const ReportScope& scope = report.scope;
   const std::string_view measure = report.unit.seconds == 0 ? ""
                                    : report.names_tres      ? "TRES "
                                                             : "CPU ";
   return format(
-      "{} {} - {}{}\nUsage reported in {}{}", names[static_cast<size_t>(report.kind)],
-      format_timestamp(scope.start), format_timestamp(scope.end - 1),
+      "{} {} - {}{}\nUsage reported in {}{}", name, format_timestamp(scope.start),
+      format_timestamp(scope.end - 1),
       report.kind == ReportKind::kUtilization ? "" : format(" ({} secs)", scope.end - scope.start),
       measure, report.unit.title);
 }

@@ -47,8 +47,7 @@ std::string fraction(double value) { return format("{:.6f}", value); }
 std::string every_tres(const ShareLine& row, const std::vector<TresAmount>& amounts) {
   std::vector<std::string> parts;
   for (const std::string& name : *row.tres) {
-    const auto found = std::find_if(amounts.begin(), amounts.end(),
-                                    [&](const TresAmount& it) { return it.name == name; });
+    const auto found = std::ranges::find(amounts, name, &TresAmount::name);
     const double amount = found == amounts.end() ? 0 : std::max(0.0, found->amount);
     parts.push_back(format("{}={}", name, static_cast<uint64_t>(std::clamp(amount, 0.0, 1e19))));
   }

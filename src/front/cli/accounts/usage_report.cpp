@@ -1,6 +1,7 @@
 #include "front/cli/accounts/usage_report.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "control/accounts/registry.h"
@@ -139,9 +140,9 @@ Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& clust
                   scaled(tres, scope, seconds));
     }
   })));
-  std::vector<UsageLine> lines;
-  for (auto& [key, used] : sums) lines.push_back({key.first, key.second, std::move(used)});
-  return ClusterUsage{std::move(lines), downtime.total()};
+  ClusterUsage usage{.down = downtime.total()};
+  for (auto& [key, used] : sums) usage.lines.push_back({key.first, key.second, std::move(used)});
+  return usage;
 }
 
 UsedSeconds capacity_of(const ClusterView& cluster, const ReportScope& scope) {
@@ -193,8 +194,7 @@ std::vector<UsageLine> arrange_by_size(std::vector<UsageLine> usage, bool merges
       add_seconds(lines[place->second].used, line.used);
     }
   }
-  std::stable_sort(lines.begin(), lines.end(),
-                   [](const UsageLine& a, const UsageLine& b) { return a.used[0] > b.used[0]; });
+  std::ranges::stable_sort(lines, std::greater(), [](const UsageLine& it) { return it.used[0]; });
   return lines;
 }
 

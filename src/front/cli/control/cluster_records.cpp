@@ -1,5 +1,3 @@
-
-
 #include "api/views/tres_text.h"
 #include "base/hostlist.h"
 #include "base/version.h"
@@ -25,8 +23,6 @@ std::string access_word(std::string_view of, const std::vector<std::string>& all
   if (allowed.empty() && !denied.empty()) return format("Deny{}={}", of, list_or(denied));
   return format("Allow{}={}", of, list_or(allowed, "ALL"));
 }
-
-std::string limit_word(uint32_t limit) { return limit != 0 ? std::to_string(limit) : "UNLIMITED"; }
 
 std::string reason_line(const api::ListedNode& node) {
   const NodeRecord& record = node.record;
@@ -115,7 +111,8 @@ std::string partition_record(const api::ListedCluster& cluster, const Partition&
        format("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={}",
               partition.max_nodes ? std::to_string(*partition.max_nodes) : "UNLIMITED",
               api::long_limit_cell(partition.max_minutes).text, partition.min_nodes,
-              yes_no(partition.least_loaded_first), limit_word(partition.max_cpus_per_node)),
+              yes_no(partition.least_loaded_first),
+              api::count_or(partition.max_cpus_per_node, "UNLIMITED").text),
        "Nodes=" + api::text_or(fold_hostlist(partition.nodes)),
        format("PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv={} OverSubscribe={}",
               partition.job_factor, partition.priority_tier, yes_no(partition.root_only),

@@ -94,15 +94,13 @@ Result<> scontrol_write_script(const VerbCall& call) {
   if (!script) return report_refusal("job script retrieval failed", script.error());
   const std::string path = words.size() == 3 ? words[2] : format("slurm-{}.sh", job);
   if (path == "-") {
-    print(script->text);
-    return {};
+    return finish_with(script->text);
   }
   BH_LET(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666));
   if (const auto written = write_all(file.get(), script->text); !written) {
     return fail("{}: {}", path, written.error().message);
   }
-  print(format("batch script for job {} written to {}\n", job, printable(path)));
-  return {};
+  return finish_with(format("batch script for job {} written to {}\n", job, printable(path)));
 }
 
 // Nodes are ready as soon as a job has them, so there is nothing to wait for.
@@ -123,8 +121,7 @@ Result<> scontrol_token(const VerbCall& call) {
     (void)report_refusal("slurm_fetch_token: error with request", token.error());
     return fail_bare("Error fetching token");
   }
-  print(format("SLURM_JWT={}\n", token->text));
-  return {};
+  return finish_with(format("SLURM_JWT={}\n", token->text));
 }
 
 }  // namespace bulkhead::front::inline cli

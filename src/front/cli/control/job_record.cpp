@@ -75,7 +75,7 @@ api::Cell array_words(const api::JobRow& row) {
 
 api::Cell reason_word(const api::JobRow& row) {
   std::string text = row.explained_reason();
-  std::replace(text.begin(), text.end(), ' ', '_');
+  std::ranges::replace(text, ' ', '_');
   return text;
 }
 
@@ -195,11 +195,7 @@ std::string job_record(const api::JobRow& row, RecordStyle style) {
       for (std::string& line : placement_lines(row)) lines.push_back(std::move(line));
     }
   }
-  if (row.job().run) {
-    for (const std::string& warning : row.job().run->warnings) {
-      lines.push_back("Warning=" + warning);
-    }
-  }
+  for (const std::string& warning : run_of(row).warnings) lines.push_back("Warning=" + warning);
   for (const std::string& note : row.spec().notes) lines.push_back("Note=" + note);
   return join_record(lines, style);
 }

@@ -48,22 +48,14 @@ api::CancelWords cancel_words(const CommandLine& line) {
   return words;
 }
 
-// The live jobs that the request selects, each with the part of it that is meant.
-Result<std::vector<std::pair<JobSelector, Job>>> find_targets(api::Session& session,
-                                                              const JobFilter& filter) {
-  BH_LET(JobPage queue, fetch_queue(session, {.filter = filter}));
-  std::vector<std::pair<JobSelector, Job>> targets;
-  for (const JobView& view : queue.jobs) {
-    if (api::selects_part(filter.jobs, view.job, std::nullopt)) {
-      targets.emplace_back(api::selector_of(view.job), view.job);
-      continue;
-    }
-    for (const JobSelector& selector : filter.jobs) {
-      if (!selects(selector, view.job)) continue;
-      targets.emplace_back(api::selector_of(view.job), view.job).first.step = selector.step;
-    }
+// The parts of a job that the filter means: all of it, or some of its steps.
+std::vector<JobSelector> parts_meant(const JobFilter& filter, const Job& job) {
+  if (api::selects_part(filter.jobs, job, std::nullopt)) return {api::selector_of(job)};
+  std::vector<JobSelector> parts;
+  for (const JobSelector& selector : filter.jobs) {
+    if (selects(selector, job)) parts.emplace_back(api::selector_of(job)).step = selector.step;
   }
-  return targets;
+  return parts;
 }
 
 // The end of the input is a no.
@@ -81,13 +73,18 @@ Result<bool> confirm(const SignalJobs& request, const JobSelector& target, const
 // Names the jobs one by one, so that each can be asked about or announced.
 Result<std::vector<JobSelector>> choose_targets(api::Session& session, const CommandLine& line,
                                                 const SignalJobs& request) {
-  BH_LET(const auto targets, find_targets(session, request.filter));
-  if (targets.empty() && line.has("verbose")) print_error("No active jobs match ALL job filters");
+  BH_LET(const JobPage queue, fetch_queue(session, {.filter = request.filter}));
   std::vector<JobSelector> chosen;
-  for (const auto& [target, job] : targets) {
-    BH_LET(const bool is_chosen, line.has("interactive") ? confirm(request, target, job) : true);
-    if (is_chosen) chosen.push_back(target);
+  bool has_target = false;
+  for (const JobView& view : queue.jobs) {
+    for (const JobSelector& target : parts_meant(request.filter, view.job)) {
+      has_target = true;
+      BH_LET(const bool is_chosen,
+             line.has("interactive") ? confirm(request, target, view.job) : true);
+      if (is_chosen) chosen.push_back(target);
+    }
   }
+  if (!has_target && line.has("verbose")) print_error("No active jobs match ALL job filters");
   return chosen;
 }
 

@@ -64,10 +64,7 @@ Result<> take_over(const VerbCall& call) {
   return send_change(call, UpkeepRequest{TakeOver{*index}}, "slurm_takeover error: ");
 }
 
-Result<> help(const VerbCall& /*call*/) {
-  print_help(kSyntax);
-  return {};
-}
+Result<> help(const VerbCall& /*call*/) { return finish_with(help_text(kSyntax)); }
 
 bool has_key(api::Assignments assignments, std::string_view key, size_t shortest) {
   return api::take_value(assignments, key, shortest).has_value();
@@ -76,10 +73,9 @@ bool has_key(api::Assignments assignments, std::string_view key, size_t shortest
 // A job may name its reservation, and both may name a partition, so the order matters.
 Result<> change_subject(const VerbCall& call, Edit edit) {
   std::span<const std::string> words = call.words;
-  const bool is_of_reservation =
-      edit == Edit::kCreate && !words.empty() && api::abbreviates(words[0], "ReservationName", 3);
-  const bool is_of_partition =
-      edit == Edit::kCreate && !words.empty() && api::abbreviates(words[0], "PartitionName", 3);
+  const std::string created = edit == Edit::kCreate && !words.empty() ? words[0] : "";
+  const bool is_of_reservation = api::abbreviates(created, "ReservationName", 3);
+  const bool is_of_partition = api::abbreviates(created, "PartitionName", 3);
   // "create reservation KEY=VALUE..." needs no name.
   if ((is_of_reservation || is_of_partition) &&
       (words.size() == 1 || words[1].find('=') != std::string::npos)) {
@@ -124,10 +120,7 @@ Result<> change(const VerbCall& call) {
   return fail_bare("Request aborted");
 }
 
-Result<> version(const VerbCall& /*call*/) {
-  print_slurm_version();
-  return {};
-}
+Result<> version(const VerbCall& /*call*/) { return finish_with(slurm_version_line()); }
 
 template <JobAction action>
 Result<> act(const VerbCall& call) {
@@ -246,6 +239,13 @@ Catalogue catalogue() {
 }
 
 }  // namespace
+
+Failure complain(const VerbCall& call, std::string_view before, const Refusal& refusal,
+                 std::string_view after) {
+  if (call.line.has("quiet")) return already_reported();
+  for (const std::string_view line : split(refusal.detail, '\n')) print_bare_error(line);
+  return fail_bare(format("{}{}{}", before, refusal.message.text, after));
+}
 
 constexpr Command kScontrolCommand{"scontrol", &kSyntax, run_scontrol, catalogue};
 

@@ -70,8 +70,7 @@ Result<> run_sdiag(const CommandLine& line) {
   BH_LET(Diagnostics figures,
          reported(session.ask<Diagnostics>(ShowDiagnostics{line.has("reset")})));
   if (line.has("reset")) {
-    print("Reset scheduling statistics\n");
-    return {};
+    return finish_with("Reset scheduling statistics\n");
   }
   const bool by_name = line.has("sort-by-id");
   std::stable_sort(figures.requests.begin(), figures.requests.end(),

@@ -141,9 +141,8 @@ Result<> show_licenses(const VerbCall& call, const std::string& name) {
 Result<> show_config(const VerbCall& call, const std::string& extra) {
   if (!extra.empty()) return fail("\"show config\" takes no argument, but got \"{}\"", extra);
   BH_LET(ClusterView cluster, fetch_site(call.session));
-  std::stable_sort(
-      cluster.settings.begin(), cluster.settings.end(),
-      [](const Setting& a, const Setting& b) { return to_lower(a.key) < to_lower(b.key); });
+  std::ranges::stable_sort(cluster.settings, {},
+                           [](const Setting& it) { return to_lower(it.key); });
   print(format("Configuration data as of {}\n", api::time_cell(unix_now(), "").text));
   for (const auto& [key, value] : cluster.settings) {
     print(printable(format("{:<23} = {}", key, value)) + '\n');
@@ -174,8 +173,7 @@ Result<> show_hostlist(const VerbCall& /*call*/, const std::string& hosts) {
   }
   BH_LET(std::vector<std::string> names, expand_hostlist(text));
   if (sorted) sort_hosts(names);
-  print(printable(fold_hostlist(names)) + '\n');
-  return {};
+  return finish_with(printable(fold_hostlist(names)) + '\n');
 }
 
 struct Entity {

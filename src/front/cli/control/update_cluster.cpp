@@ -20,6 +20,19 @@ Result<> send_reservation(const VerbCall& call, const ChangeReservation& request
 
 }  // namespace
 
+Result<> send_change(const VerbCall& call, const Request& request, std::string_view context) {
+  const api::Answer<Changed> changed = call.session.ask<Changed>(request);
+  if (!changed) return complain(call, context, changed.error());
+  // Slurm's message names no node, which is enough only if one was given.
+  const auto* of_nodes = std::get_if<ChangeNodes>(&request);
+  const bool names_node = of_nodes != nullptr && of_nodes->nodes.size() > 1;
+  Result<> outcome;
+  for (const auto& [subject, refusal] : changed->exceptions) {
+    outcome = complain(call, context, refusal, names_node ? " for node " + subject : "");
+  }
+  return outcome;
+}
+
 Result<> update_nodes(const VerbCall& call, const std::string& hosts,
                       const api::Assignments& assignments) {
   BH_LET(ChangeNodes request, api::read_node_update(hosts, assignments));

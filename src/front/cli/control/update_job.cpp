@@ -69,8 +69,7 @@ Result<std::vector<ChangeJobs>> draft_changes(api::Session& session,
   std::vector<ChangeJobs> requests(1);
   for (const JobSelector& selector : jobs) {
     const auto is_selected = [&](const JobView& view) { return selects(selector, view.job); };
-    if (std::none_of(queue.jobs.begin(), queue.jobs.end(), is_selected))
-      requests.front().jobs.push_back(selector);
+    if (std::ranges::none_of(queue.jobs, is_selected)) requests.front().jobs.push_back(selector);
   }
   std::string last_edits;
   for (const JobView& view : queue.jobs) {

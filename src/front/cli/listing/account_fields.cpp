@@ -45,10 +45,6 @@ api::Cell raw_id(const api::JobRow& row) {
   return format("{}.{}", row.job().id, step_name(row.step->id));
 }
 
-api::Cell raw_time_limit(const api::JobRow& row) {
-  return row.time_limit() == kNoTimeLimit ? api::Cell("UNLIMITED") : api::Cell(row.time_limit());
-}
-
 api::Measured of_step(const api::JobRow& row, api::UsageFigure meter) {
   return row.step != nullptr ? row.step->usage.*meter : std::nullopt;
 }
@@ -81,18 +77,15 @@ api::Cell whole_seconds(api::Measured microseconds) {
   return api::long_duration_cell(static_cast<int64_t>(*microseconds / 1'000'000));
 }
 
-api::Cell memory(const api::JobRow& row, api::Measured bytes) {
-  const api::SizeStyle style = row.context->sizes;
+// `unit` is for when --units names none, and 0 chooses the largest that loses nothing.
+api::Cell memory(const api::JobRow& row, api::Measured bytes, char unit = 0) {
+  api::SizeStyle style = row.context->sizes;
   if (!bytes || (!style.converts && style.unit == 0)) return number(bytes);
+  if (style.unit == 0) style.unit = unit;
   return api::size_cell((*bytes + 1023) / 1024, 'K', style);
 }
 
-api::Cell disk(const api::JobRow& row, api::Measured bytes) {
-  api::SizeStyle style = row.context->sizes;
-  if (!bytes || (!style.converts && style.unit == 0)) return number(bytes);
-  if (style.unit == 0) style.unit = 'M';
-  return api::size_cell((*bytes + 1023) / 1024, 'K', style);
-}
+api::Cell disk(const api::JobRow& row, api::Measured bytes) { return memory(row, bytes, 'M'); }
 
 api::Cell cache(const api::JobRow& row) {
   if (row.step != nullptr) return memory(row, row.step->usage.cache_bytes);
@@ -259,7 +252,8 @@ constexpr Field<api::JobRow> kFields[] = {
     column("SystemComment", 15, BH_CELL(r.explanation())),
     column("SystemCPU", 10, BH_CELL(cpu_time(r.total(&Usage::system_cpu_us)))),
     column("Timelimit", 10, BH_OF_JOB(api::long_limit_cell(r.time_limit()))),
-    column("TimelimitRaw", 10, BH_OF_JOB(raw_time_limit(r))),
+    column("TimelimitRaw", 10,
+           BH_OF_JOB(r.time_limit() == kNoTimeLimit ? "UNLIMITED" : api::Cell(r.time_limit()))),
     column("TotalCPU", 10, BH_CELL(cpu_time(r.total_cpu_us()))),
     column("TRESUsageInAve", 14, if_one_task<usage_in>),
     column("TRESUsageInMax", 14, if_one_task<usage_in>),

@@ -1,6 +1,6 @@
 #include "front/cli/listing/account_table.h"
 
-#include <cstdlib>
+#include "api/changes/assignments.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -8,9 +8,7 @@ namespace {
 const Field<api::JobRow>* find_abbreviated(std::string_view name) {
   if (const Field<api::JobRow>* exact = find_field(account_fields(), name)) return exact;
   for (const Field<api::JobRow>& field : account_fields()) {
-    if (!name.empty() && equals_ignoring_case(field.name.substr(0, name.size()), name)) {
-      return &field;
-    }
+    if (api::abbreviates(name, field.name, 1)) return &field;
   }
   return nullptr;
 }

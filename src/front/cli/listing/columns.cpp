@@ -53,8 +53,7 @@ Result<ColumnFormat> parse_named_format(std::string_view text) {
     // Open OnDemand sends a list that begins with a space and a comma.
     if (trim(item).empty()) continue;
     Column& column = parsed.columns.emplace_back();
-    column.field = item.substr(0, item.find(':'));
-    item.remove_prefix(column.field.size());
+    column.field = take_until(item, ":");
     column.width = kNamedColumnWidth;
     if (take_prefix(item, ":")) BH_TRY(take_shape(item, column));
     column.suffix = item;

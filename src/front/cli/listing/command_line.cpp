@@ -6,10 +6,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "base/environment.h"
-
 #include "api/submit/getopt_table.h"
 #include "api/views/selection.h"
+#include "base/environment.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "front/console/console.h"
@@ -27,8 +26,7 @@ bool says_no(std::string_view value) {
 // With the two that every command has. -h is --help where it has no other meaning.
 std::vector<Flag> all_flags(const CommandSyntax& syntax) {
   std::vector<Flag> flags(syntax.flags.begin(), syntax.flags.end());
-  const bool h_is_taken =
-      std::any_of(flags.begin(), flags.end(), [](const Flag& flag) { return flag.letter == 'h'; });
+  const bool h_is_taken = std::ranges::count(flags, 'h', &Flag::letter) != 0;
   flags.push_back({h_is_taken ? '\0' : 'h', "help usage", "", "show this text"});
   flags.push_back({'V', "version", "", "show the version of Slurm that this command follows"});
   return flags;
@@ -49,7 +47,7 @@ struct KnownFlags {
   }
 };
 
-void print_flag(const Flag& flag) {
+std::string flag_help(const Flag& flag) {
   std::string usage = flag.letter != 0 ? format("-{}, ", flag.letter) : "    ";
   usage.append("--").append(main_name(flag));
   if (api::argument_rule(flag.argument) == required_argument)
@@ -57,7 +55,7 @@ void print_flag(const Flag& flag) {
   if (api::argument_rule(flag.argument) == optional_argument)
     usage.append("[=").append(flag.argument.substr(1));
   const std::string variable = flag.variable != nullptr ? format(" (${})", flag.variable) : "";
-  print(format("  {:<26} {}{}\n", usage, flag.help, variable));
+  return format("  {:<26} {}{}\n", usage, flag.help, variable);
 }
 
 // For a word that getopt_long has refused as unknown or ambiguous.
@@ -71,11 +69,11 @@ void suggest_option(const KnownFlags& known, std::string_view word) {
 
 }  // namespace
 
-void print_help(const CommandSyntax& syntax) {
-  print(format("Usage: {} [OPTION...]{}{}\n{}\n\n", command_name(),
-               syntax.operands.empty() ? "" : " ", syntax.operands, syntax.summary));
-  for (const Flag& flag : all_flags(syntax)) print_flag(flag);
-  print(format("\nExample:\n  {}\n", syntax.example));
+std::string help_text(const CommandSyntax& syntax) {
+  std::string text = format("Usage: {} [OPTION...]{}{}\n{}\n\n", command_name(),
+                            syntax.operands.empty() ? "" : " ", syntax.operands, syntax.summary);
+  for (const Flag& flag : all_flags(syntax)) text += flag_help(flag);
+  return text + format("\nExample:\n  {}\n", syntax.example);
 }
 
 std::optional<std::string> CommandLine::value(std::string_view name) const {
@@ -133,18 +131,17 @@ int run_with_flags(const CommandSyntax& syntax, int argc, char** argv,
                    Result<> (*run)(const CommandLine&)) {
   const Result<> outcome = [&]() -> Result<> {
     BH_LET(const CommandLine line, read_command_line(syntax, argc, argv));
-    if (line.has("help")) {
-      print_help(syntax);
-    } else if (line.has("version")) {
-      print_slurm_version();
-    } else {
-      return run(line);
-    }
-    return {};
+    if (line.has("help")) return finish_with(help_text(syntax));
+    return line.has("version") ? finish_with(slurm_version_line()) : run(line);
   }();
   if (outcome) return 0;
   if (!outcome.error().message.empty()) print_error("{}", outcome.error().message);
   return 1;
+}
+
+Result<> finish_with(std::string_view text) {
+  print(text);
+  return {};
 }
 
 Failure fail_bare(std::string_view text) {

@@ -51,12 +51,14 @@ struct CommandLine {
 // An error without a message has been reported already.
 Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, char** argv);
 
-void print_help(const CommandSyntax& syntax);
+std::string help_text(const CommandSyntax& syntax);
 
 // A whole main(): answers --help and --version, else calls `run` and reports its error.
 int run_with_flags(const CommandSyntax& syntax, int argc, char** argv,
                    Result<> (*run)(const CommandLine&));
 
+// Prints the last of a command's output, and succeeds.
+Result<> finish_with(std::string_view text);
 inline Failure already_reported() { return Failure(Error{}); }
 // Prints a message that Slurm prints without the command's name.
 Failure fail_bare(std::string_view text);

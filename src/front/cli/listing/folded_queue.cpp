@@ -37,19 +37,14 @@ struct FoldedLine {
   }
 };
 
-// Gives an AlikeJob to the fields of kNumberLetters.
-class StandIn {
- public:
-  api::Cell get(const Field<api::JobRow>& field, const api::JobRow& row, const AlikeJob& alike) {
-    view_.job.id = alike.id;
-    view_.job.submit_time = alike.submit_time;
-    view_.priority = alike.priority;
-    return field.get({row.context, &view_});
-  }
-
- private:
-  JobView view_;
-};
+// A field of kNumberLetters. One `stand_in` serves for all of the like jobs.
+api::Cell cell_of(const Field<api::JobRow>& field, const api::JobRow& row, const AlikeJob& alike,
+                  JobView& stand_in) {
+  stand_in.job.id = alike.id;
+  stand_in.job.submit_time = alike.submit_time;
+  stand_in.priority = alike.priority;
+  return field.get({row.context, &stand_in});
+}
 
 class FoldedKey {
  public:
@@ -58,11 +53,11 @@ class FoldedKey {
       : field_(find_field(queue_fields(), key.field)), descending_(key.descending) {
     for (const api::JobRow& row : rows) cells_.push_back(field_->get(row));
     if (!is_among(kNumberLetters, *field_)) return;
-    StandIn stand_in;
+    JobView stand_in;
     ranks_.reserve(lines.size());
     for (const FoldedLine& line : lines) {
       ranks_.push_back(line.alike != nullptr
-                           ? stand_in.get(*field_, rows[line.row], *line.alike).rank
+                           ? cell_of(*field_, rows[line.row], *line.alike, stand_in).rank
                            : cells_[line.row].rank);
     }
   }
@@ -137,12 +132,12 @@ class LinePattern {
     end_ += '\n';
   }
 
-  void append(std::string& text, const AlikeJob& alike, StandIn& stand_in) const {
+  void append(std::string& text, const AlikeJob& alike, JobView& stand_in) const {
     for (const Gap& gap : gaps_) {
       text += gap.before;
       const Field<api::JobRow>& field = *table_.fields[gap.column];
       if (field.letter != kNameLetter) {
-        table_.append_value(text, gap.column, stand_in.get(field, row_, alike).text);
+        table_.append_value(text, gap.column, cell_of(field, row_, alike, stand_in).text);
       } else if (alike.name) {
         table_.append_value(text, gap.column, *alike.name);
       } else {
@@ -168,12 +163,9 @@ class LinePattern {
 }  // namespace
 
 bool can_fold(const Table<api::JobRow>& table, std::string_view order) {
-  const std::vector<Column>& columns = table.layout.columns;
-  const std::vector<SortKey> keys = parse_sort_keys(order);
-  return std::all_of(table.fields.begin(), table.fields.end(), is_foldable) &&
-         std::none_of(columns.begin(), columns.end(),
-                      [](const Column& column) { return column.fits_content; }) &&
-         std::all_of(keys.begin(), keys.end(), [](const SortKey& key) {
+  return std::ranges::all_of(table.fields, is_foldable) &&
+         std::ranges::none_of(table.layout.columns, &Column::fits_content) &&
+         std::ranges::all_of(parse_sort_keys(order), [](const SortKey& key) {
            return is_foldable(find_field(queue_fields(), key.field));
          });
 }
@@ -181,7 +173,7 @@ bool can_fold(const Table<api::JobRow>& table, std::string_view order) {
 void print_folded(const Table<api::JobRow>& table, const std::vector<api::JobRow>& rows,
                   std::string_view order) {
   std::vector<std::optional<LinePattern>> patterns(rows.size());
-  StandIn stand_in;
+  JobView stand_in;
   std::string text;
   for (const FoldedLine& line : sorted_lines(rows, order)) {
     std::optional<LinePattern>& pattern = patterns[line.row];

@@ -12,15 +12,8 @@ constexpr std::string_view kFlagNames[] = {"SchedSubmit", "SchedMain", "SchedBac
 
 template <class Words>
 bool has_word(const Words& words, std::string_view wanted) {
-  return std::any_of(std::begin(words), std::end(words),
-                     [&](std::string_view word) { return equals_ignoring_case(word, wanted); });
-}
-
-template <class Words>
-bool has_any(const Words& words, const std::vector<std::string>& wanted) {
-  return wanted.empty() || std::any_of(wanted.begin(), wanted.end(), [&](const std::string& word) {
-           return has_word(words, word);
-         });
+  return std::ranges::any_of(
+      words, [&](std::string_view word) { return equals_ignoring_case(word, wanted); });
 }
 
 std::optional<uint64_t> parse_count(std::string_view text) {
@@ -54,13 +47,13 @@ Result<std::optional<uint32_t>> read_limit(const CommandLine& line, std::string_
 }  // namespace
 
 bool HistoryFilter::passes(const api::JobRow& row) const {
-  const std::string& constraint = row.request().constraint;
+  const auto is_constraint = [&](const std::string& part) {
+    return row.request().constraint.find(part) != std::string::npos;
+  };
+  const auto is_set = [&](const std::string& flag) { return has_word(row.start_flags(), flag); };
   return cpus.holds(row.cpu_count()) && nodes.holds(row.node_count()) &&
-         minutes.holds(row.time_limit()) &&
-         std::all_of(
-             constraints.begin(), constraints.end(),
-             [&](const std::string& part) { return constraint.find(part) != std::string::npos; }) &&
-         (flags.empty() || has_any(row.start_flags(), flags)) &&
+         minutes.holds(row.time_limit()) && std::ranges::all_of(constraints, is_constraint) &&
+         (flags.empty() || std::ranges::any_of(flags, is_set)) &&
          (reasons.empty() || has_word(reasons, row.reason()));
 }
 

@@ -50,10 +50,6 @@ api::Cell reason_user(const api::ListedNode& node, bool with_id) {
   return with_id ? format("{}({})", api::cached_user_name(uid), uid) : api::cached_user_name(uid);
 }
 
-api::Cell availability(const api::NodeRow& row) {
-  return to_lower(api::partition_state_name(row.partition->state).substr(0, 5));
-}
-
 api::Cell default_time(const api::NodeRow& row) {
   const auto minutes = row.partition->default_minutes;
   return minutes ? api::short_limit_cell(*minutes, "infinite") : "n/a";
@@ -80,7 +76,8 @@ api::Cell port(const api::NodeRow& row) {
   }
 
 constexpr Field<api::NodeRow> kFields[] = {
-    {'a', "Available", "AVAIL", availability},
+    {'a', "Available", "AVAIL",
+     BH_CELL(to_lower(api::partition_state_name(r.partition->state).substr(0, 5)))},
     {'b', "features_act", "ACTIVE_FEATURES", BH_OF_NODE(api::text_or(join(n.spec.features, ",")))},
     {'c', "CPUs", "CPUS", least<&NodeSpec::cpus>},
     {'d', "Disk", "TMP_DISK", least<&NodeSpec::tmp_disk_mb>},
@@ -105,8 +102,7 @@ constexpr Field<api::NodeRow> kFields[] = {
     {'A', "NodeAI", "NODES(A/I)",
      BH_CELL(format("{}/{}", api::tally_nodes(r).allocated, api::tally_nodes(r).idle))},
     {'B', "MaxCPUsPerNode", "MAX_CPUS_PER_NODE",
-     BH_CELL(r.partition->max_cpus_per_node != 0 ? api::Cell(r.partition->max_cpus_per_node)
-                                                 : "UNLIMITED")},
+     BH_CELL(api::count_or(r.partition->max_cpus_per_node, "UNLIMITED"))},
     {'C', "CPUsState", "CPUS(A/I/O/T)", BH_CELL(tally_cell(api::tally_cpus(r)))},
     {'D', "Nodes", "NODES", BH_CELL(r.nodes.size())},
     {'E', "Reason", "REASON", BH_OF_NODE(api::text_or(api::node_reason(n), "none"))},

@@ -19,8 +19,7 @@ bool shows_state(const NodeChoice& choice, const api::ListedNode& node) {
   if (choice.only_with_reason && (api::takes_jobs(node) || api::node_reason(node).empty()))
     return false;
   if (choice.responding && *choice.responding != node.responding) return false;
-  return choice.states.empty() ||
-         std::any_of(choice.states.begin(), choice.states.end(), [&](const std::string& state) {
+  return choice.states.empty() || std::ranges::any_of(choice.states, [&](const std::string& state) {
            return api::node_is_in_state(node, state).value_or(false);
          });
 }
@@ -71,9 +70,7 @@ std::vector<api::NodeRow> group_nodes(const api::ListedCluster& cluster, const N
     if (lists_partitions && rows.size() == rows_before) rows.push_back({&cluster, &partition});
   }
   // A node reaches a line once for each of its partitions that the line covers.
-  for (api::NodeRow& row : rows) {
-    sort_without_repeats(row.nodes);
-  }
+  for (api::NodeRow& row : rows) sort_without_repeats(row.nodes);
   return rows;
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "api/views/job_use.h"
+#include "base/clock.h"
 #include "front/cli/listing/columns.h"
 #include "front/console/console.h"
 
@@ -17,7 +18,7 @@ namespace {
 // A job that ends during the listing can come twice, and the later record is the newer.
 void keep_newest_in_order(std::vector<JobView>& jobs) {
   const auto goes_back = [](const JobView& a, const JobView& b) { return a.job.id >= b.job.id; };
-  if (std::adjacent_find(jobs.begin(), jobs.end(), goes_back) == jobs.end()) return;
+  if (std::ranges::adjacent_find(jobs, goes_back) == jobs.end()) return;
   std::map<JobId, JobView> newest;
   for (JobView& view : jobs) newest[view.job.id] = std::move(view);
   jobs.clear();
@@ -116,6 +117,27 @@ api::JobCriteria job_criteria(const CommandLine& line) {
   }
   if (line.has("me")) criteria.only_user = getuid();
   return criteria;
+}
+
+Result<> repeat_listing(const CommandLine& line, const std::function<Result<>()>& list) {
+  const std::optional<std::string> interval = line.value("iterate");
+  if (!interval) return list();
+  const uint32_t seconds = parse_number<uint32_t>(*interval).value_or(0);
+  if (seconds == 0) return fail("--iterate={}: expected a number of seconds above 0", *interval);
+  for (;; sleep(seconds)) {
+    BH_TRY(list());
+    print("\n");
+    if (!flush_output()) return {};
+  }
+}
+
+void print_heading(const CommandLine& line, std::string_view named_cluster,
+                   std::string_view header) {
+  if (line.has("noheader")) return;
+  if (line.has("long") || line.has("iterate") || line.has("verbose"))
+    print(api::date_text(unix_now()) + '\n');
+  if (!named_cluster.empty()) print(format("CLUSTER: {}\n", named_cluster));
+  print(header);
 }
 
 }  // namespace bulkhead::front::inline cli

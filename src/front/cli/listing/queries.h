@@ -1,6 +1,7 @@
-// The questions that several commands put to the controller.
+// What several commands share: their questions to the controller, and the options that shape them.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "api/session/session.h"
@@ -12,8 +13,8 @@ namespace bulkhead::front::inline cli {
 
 inline constexpr Flag kClustersFlag = {'M', "clusters cluster", "NAME",
                                        "this cluster's name, or \"all\"", "SLURM_CLUSTERS"};
+inline constexpr Flag kIterateFlag = {'i', "iterate", "SECONDS", "list again at this interval"};
 
-// Prints the refusal.
 Failure report_refusal(std::string_view context, const Refusal& refusal);
 
 // The answer, or the refusal reported.
@@ -49,5 +50,11 @@ std::string job_state_help();
 
 // From whichever options are given that have the name of a criterion, and --me.
 api::JobCriteria job_criteria(const CommandLine& line);
+
+// Once, or with --iterate until a listing fails or nobody reads it.
+Result<> repeat_listing(const CommandLine& line, const std::function<Result<>()>& list);
+// The date and the cluster where the options ask for them, then the header, unless --noheader.
+void print_heading(const CommandLine& line, std::string_view named_cluster,
+                   std::string_view header);
 
 }  // namespace bulkhead::front::inline cli

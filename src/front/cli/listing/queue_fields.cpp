@@ -40,10 +40,6 @@ api::Cell time_left(const api::JobRow& row) {
       std::max<int64_t>(0, int64_t{row.time_limit()} * 60 - row.elapsed()));
 }
 
-api::Cell expected_end(const api::JobRow& row) {
-  return api::time_cell(row.expected_end(), row.job().run ? "NONE" : "N/A");
-}
-
 api::Cell pending_seconds(const api::JobRow& row) {
   const Job& job = row.job();
   const UnixTime until = job.state == JobState::kPending ? row.context->now : row.expected_start();
@@ -71,15 +67,6 @@ api::Cell sharing(const api::JobRow& row) {
   return request.oversubscribe ? "YES" : "OK";
 }
 
-api::Cell least_time(const api::JobRow& row) {
-  const uint32_t minutes = row.spec().least_minutes;
-  return minutes != 0 ? api::short_limit_cell(minutes) : "N/A";
-}
-
-api::Cell evaluated(const api::JobRow& row) {
-  return api::time_cell(row.job().run ? row.start_time() : row.job().submit_time, "N/A");
-}
-
 api::Cell tres(const api::JobRow& row) {
   return api::tres_text(row.job().run ? allocated_tres(row) : requested_tres(row),
                         api::TresOrder::kQueue, row.context->sizes);
@@ -88,11 +75,6 @@ api::Cell tres(const api::JobRow& row) {
 template <std::vector<Counted> (*part)(const Resources&)>
 api::Cell asked_gres(const api::JobRow& row) {
   return api::text_or(api::gres_text(part(row.request())), "N/A");
-}
-
-api::Cell step_gres(const api::JobRow& row) {
-  return api::text_or(row.step->shares.empty() ? ""
-                                               : api::gres_text(row.step->shares.front().gres));
 }
 
 api::Cell stream_path(const api::JobRow& row, std::string BatchPaths::*stream) {
@@ -107,7 +89,8 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {'c', "MinCpus", "MIN_CPUS", BH_CELL(r.least_cpus_per_node())},
     {'d', "MinTmpDisk", "MIN_TMP_DISK",
      BH_CELL(api::size_cell(r.request().tmp_disk_mb, 'M', r.context->sizes))},
-    {'e', "EndTime", "END_TIME", expected_end},
+    {'e', "EndTime", "END_TIME",
+     BH_CELL(api::time_cell(r.expected_end(), r.job().run ? "NONE" : "N/A"))},
     {'f', "Feature", "FEATURES", BH_CELL(api::text_or(r.request().constraint))},
     {'g', "GroupName", "GROUP", BH_CELL(api::cached_group_name(r.spec().gid))},
     {'h', "OverSubscribe", "OVER_SUBSCRIBE", sharing},
@@ -165,10 +148,12 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {0, "EligibleTime", "ELIGIBLE_TIME", BH_CELL(api::time_cell(r.eligible_time(), "N/A"))},
     {0, "exit_code", "EXIT_CODE", BH_CELL(script_exit_code(r))},
     {0, "Gres", "TRES_PER_NODE", asked_gres<gres_per_node>},
-    {0, "LastSchedEval", "LAST_SCHED_EVAL", evaluated},
+    {0, "LastSchedEval", "LAST_SCHED_EVAL",
+     BH_CELL(api::time_cell(r.job().run ? r.start_time() : r.job().submit_time, "N/A"))},
     {0, "MaxCPUs", "MAX_CPUS", BH_CELL(r.cpu_count())},
     {0, "MaxNodes", "MAX_NODES", BH_CELL(std::max(r.node_count(), r.request().max_nodes))},
-    {0, "MinTime", "TIME_MIN", least_time},
+    {0, "MinTime", "TIME_MIN",
+     BH_CELL(r.spec().least_minutes != 0 ? api::short_limit_cell(r.spec().least_minutes) : "N/A")},
     {0, "NTPerCore", "NTASKS_PER_CORE", BH_CELL(api::count_or(r.request().tasks_per_core, "N/A"))},
     {0, "NTPerNode", "NTASKS_PER_NODE", BH_CELL(r.request().tasks_per_node)},
     {0, "NTPerSocket", "NTASKS_PER_SOCKET",
@@ -224,7 +209,8 @@ constexpr Field<api::JobRow> kJobFields[] = {
 };
 
 constexpr Field<api::JobRow> kStepFields[] = {
-    {'b', "tres-per-node", "TRES_PER_NODE", step_gres},
+    {'b', "tres-per-node", "TRES_PER_NODE",
+     BH_CELL(api::text_or(r.step->shares.empty() ? "" : api::gres_text(r.step->shares[0].gres)))},
     {'i', "StepID", "STEPID", BH_CELL(r.id())},
     {'j', "StepName", "NAME", BH_CELL(r.step->name)},
     {'l', "TimeLimit", "TIME_LIMIT", BH_CELL(api::short_limit_cell(r.time_limit()))},

@@ -160,26 +160,28 @@ std::string record_lines(const Table<api::JobRow>& table, api::JobRow row,
 }
 
 // The records that the command line selects, a page at a time.
-class History {
- public:
-  History(const CommandLine& line, ListHistory listing, HistoryFilter filter, api::SizeStyle sizes)
-      : line_(line), listing_(std::move(listing)), filter_(std::move(filter)), sizes_(sizes) {}
+struct History {
+  const CommandLine& line;
+  ListHistory wanted;
+  HistoryFilter filter;
+  api::SizeStyle sizes;
 
   // `begin` is called with the first reply, so that a failure leaves no output.
   Result<> read(api::Session& session, const std::function<void(const api::RowContext&)>& begin,
                 const std::function<void(const api::JobRow&)>& visit) const {
-    const bool matches_nothing = line_.has("state") && listing_.filter.states.empty();
     std::optional<api::RowContext> context;
-    ListHistory listing = listing_;
-    if (matches_nothing) listing.filter.jobs = {{.id = UINT32_MAX}};
+    ListHistory listing = wanted;
+    // Only states that no job can have were asked for.
+    if (line.has("state") && wanted.filter.states.empty())
+      listing.filter.jobs = {{.id = UINT32_MAX}};
     return reported(session.for_each_page(listing, [&](JobPage& page) {
-      if (!context) begin(context.emplace(listing_context(session, page, sizes_)));
+      if (!context) begin(context.emplace(listing_context(session, page, sizes)));
       context->now = page.now;
-      context->truncated = line_.has("truncate");
-      context->splits_arrays = line_.has("array") || api::names_tasks(listing.filter);
-      if (line_.has("array")) split_arrays(page.jobs);
+      context->truncated = line.has("truncate");
+      context->splits_arrays = line.has("array") || api::names_tasks(listing.filter);
+      if (line.has("array")) split_arrays(page.jobs);
       for (JobView& view : page.jobs) {
-        if (!filter_.passes({&*context, &view})) continue;
+        if (!filter.passes({&*context, &view})) continue;
         if (context->truncated) {
           truncate_record(view, listing.since.value_or(0),
                           std::min(listing.until.value_or(page.now), page.now));
@@ -188,20 +190,13 @@ class History {
       }
     }));
   }
-
- private:
-  const CommandLine& line_;
-  ListHistory listing_;
-  HistoryFilter filter_;
-  api::SizeStyle sizes_;
 };
 
-Result<> print_table(api::Session& session, const CommandLine& line, const History& history,
-                     std::vector<JobSelector> parts) {
+Result<> print_table(api::Session& session, const CommandLine& line, const History& history) {
   BH_LET(const Table<api::JobRow> table, make_account_table(line, choose_fields(line)));
+  std::vector<JobSelector> parts = history.wanted.filter.jobs;
   const auto names_step = [](const JobSelector& job) { return job.step.has_value(); };
-  if (line.has("allocations") || std::none_of(parts.begin(), parts.end(), names_step))
-    parts.clear();
+  if (line.has("allocations") || std::ranges::none_of(parts, names_step)) parts.clear();
   TaskOrder order;
   Result<> outcome = history.read(
       session,
@@ -257,23 +252,23 @@ Result<> print_stored_text(api::Session& session, const CommandLine& line, const
 
 Result<> run_sacct(const CommandLine& line) {
   if (line.has("helpformat") || line.has("helpstate")) {
-    print(line.has("helpstate") ? job_state_help() : field_help(account_fields(), false));
-    return {};
+    return finish_with(line.has("helpstate") ? job_state_help()
+                                             : field_help(account_fields(), false));
   }
-  BH_LET(const ListHistory listing, read_listing(line));
-  BH_LET(HistoryFilter filter, read_history_filter(line));
-  BH_LET(const api::SizeStyle sizes, read_size_style(line));
-  const History history(line, listing, std::move(filter), sizes);
+  History history{line};
+  BH_LET(history.wanted, read_listing(line));
+  BH_LET(history.filter, read_history_filter(line));
+  BH_LET(history.sizes, read_size_style(line));
   if (line.has("verbose")) {
     print_message(format("Jobs in the time window from {} to {}",
-                         api::time_cell(listing.since.value_or(0), "the beginning").text,
-                         api::time_cell(listing.until.value_or(0), "now").text));
+                         api::time_cell(history.wanted.since.value_or(0), "the beginning").text,
+                         api::time_cell(history.wanted.until.value_or(0), "now").text));
   }
   api::Session session;
   BH_TRY(check_clusters_flag(session, line));
   if (wants_document(line)) return print_document(session, line, history);
   if (prints_stored_text(line)) return print_stored_text(session, line, history);
-  return print_table(session, line, history, listing.filter.jobs);
+  return print_table(session, line, history);
 }
 
 Catalogue catalogue() { return {catalogue_list("Fields, also of sstat", account_fields())}; }

@@ -2,7 +2,6 @@
 #include "api/views/selection.h"
 #include "base/units.h"
 #include "front/cli/commands.h"
-#include "front/console/console.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -85,8 +84,7 @@ Result<> run_seff(const CommandLine& line) {
       api::visit_records(session, job, api::WithUse::kYes, [&](const api::JobRow& row) {
         if (text.empty() || row.job().id == job.id) text = summary(row);
       })));
-  print(text);
-  return {};
+  return finish_with(text);
 }
 
 }  // namespace

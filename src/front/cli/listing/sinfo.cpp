@@ -4,7 +4,6 @@
 #include "front/cli/commands.h"
 #include "front/cli/listing/node_groups.h"
 #include "front/cli/listing/queries.h"
-#include "front/cli/listing/repeat.h"
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 
@@ -45,7 +44,6 @@ constexpr CommandSyntax kSyntax = {
     .summary = "Lists partitions and nodes.",
     .example = "sinfo -N -o '%10N %.6t %.15C %G'",
     .flags = kFlags,
-
 };
 
 FormatChoice choose_format(const CommandLine& line) {
@@ -118,8 +116,7 @@ void print_reservations(const CommandLine& line, const ClusterView& cluster) {
 
 Result<> run_sinfo(const CommandLine& line) {
   if (line.has("helpformat") || line.has("helpFormat")) {
-    print(field_help(node_fields(), line.has("helpformat")));
-    return {};
+    return finish_with(field_help(node_fields(), line.has("helpformat")));
   }
   BH_LET(const NodeChoice choice, read_choice(line));
   BH_LET(Table<api::NodeRow> table, make_table(node_fields(), choose_format(line), "node"));

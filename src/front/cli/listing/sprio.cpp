@@ -126,9 +126,8 @@ std::vector<PriorityRow> make_rows(const JobPage& queue, const std::vector<std::
   for (const JobView& view : queue.jobs) {
     if (view.job.hold != Hold::kNone) continue;
     for (const PriorityFactors& factors : view.factors) {
-      if (partitions.empty() || holds(partitions, factors.partition)) {
+      if (admits(partitions, factors.partition))
         rows.push_back({&policy, {&context, &view}, &factors});
-      }
     }
   }
   return rows;
@@ -151,17 +150,13 @@ Result<> run_sprio(const CommandLine& line) {
   const Fields<PriorityRow> fields = kFields;
   BH_LET(const Table<PriorityRow> table,
          make_table(fields, {choose_format(line, site.priority)}, "job"));
-  JobPage queue;
-  if (!line.has("weights")) {
-    BH_LET(queue, fetch_queue(session, listing));
-  }
+  BH_LET(const JobPage queue, line.has("weights") ? JobPage() : fetch_queue(session, listing));
   const api::RowContext context = listing_context(session, queue);
   std::vector<PriorityRow> rows = make_rows(queue, filter.partitions, context, site.priority);
   BH_TRY(sort_rows(rows, fields, line.value("sort").value_or("i")));
   if (line.has("weights")) rows = {{&site.priority}};
   if (rows.empty() && (!filter.jobs.empty() || !filter.users.empty())) {
-    print("Unable to find jobs matching user/id(s) specified\n");
-    return {};
+    return finish_with("Unable to find jobs matching user/id(s) specified\n");
   }
   if (!line.has("noheader")) print(table.header());
   for (const PriorityRow& row : rows) print(table.line(row));

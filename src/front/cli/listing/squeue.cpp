@@ -7,7 +7,6 @@
 #include "front/cli/listing/fields.h"
 #include "front/cli/listing/folded_queue.h"
 #include "front/cli/listing/queries.h"
-#include "front/cli/listing/repeat.h"
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 #include "model/lists.h"
@@ -96,7 +95,7 @@ Result<ListJobs> read_listing(const CommandLine& line) {
                      JobState::kSuspended};
   }
   listing.with_recently_ended =
-      !filter.jobs.empty() || std::any_of(filter.states.begin(), filter.states.end(), is_final);
+      !filter.jobs.empty() || std::ranges::any_of(filter.states, is_final);
   return listing;
 }
 
@@ -105,7 +104,7 @@ void split_by_partition(std::vector<JobView>& jobs, const std::vector<std::strin
   std::vector<JobView> copies;
   for (const JobView& view : jobs) {
     for (const std::string_view name : split(partition_of(view.job), ',')) {
-      if (!wanted.empty() && !holds(wanted, name)) continue;
+      if (!admits(wanted, name)) continue;
       JobView& copy = copies.emplace_back(view);
       auto spec = std::make_shared<JobSpec>(*view.job.spec);
       spec->partition = name;
@@ -118,12 +117,6 @@ void split_by_partition(std::vector<JobView>& jobs, const std::vector<std::strin
   jobs = std::move(copies);
 }
 
-bool asks_for_license(const JobSpec& spec, const std::vector<std::string>& names) {
-  const std::vector<Counted>& licenses = spec.resources.licenses;
-  return std::any_of(licenses.begin(), licenses.end(),
-                     [&](const Counted& license) { return holds(names, license.name); });
-}
-
 Result<> drop_hidden(api::Session& session, std::vector<JobView>& jobs) {
   BH_LET(const ClusterView site, fetch_site(session));
   std::set<std::string_view> shown;
@@ -131,9 +124,8 @@ Result<> drop_hidden(api::Session& session, std::vector<JobView>& jobs) {
     if (!api::is_out_of_sight(partition)) shown.insert(partition.name);
   }
   std::erase_if(jobs, [&](const JobView& view) {
-    const std::vector<std::string_view> names = split(partition_of(view.job), ',');
-    return std::none_of(names.begin(), names.end(),
-                        [&](std::string_view name) { return shown.contains(name); });
+    return std::ranges::none_of(split(partition_of(view.job), ','),
+                                [&](std::string_view name) { return shown.contains(name); });
   });
   return {};
 }
@@ -147,8 +139,10 @@ Result<JobPage> fetch_chosen_jobs(api::Session& session, const CommandLine& line
   BH_TRY(require_known_job(listing.filter, queue));
   if (matches_nothing) queue.jobs.clear();
   if (const std::vector<std::string> licenses = line.list("licenses"); !licenses.empty()) {
-    std::erase_if(queue.jobs,
-                  [&](const JobView& view) { return !asks_for_license(*view.job.spec, licenses); });
+    const auto is_named = [&](const Counted& license) { return holds(licenses, license.name); };
+    std::erase_if(queue.jobs, [&](const JobView& view) {
+      return std::ranges::none_of(view.job.spec->resources.licenses, is_named);
+    });
   }
   if (line.has("hide")) BH_TRY(drop_hidden(session, queue.jobs));
   if (line.has("priority")) split_by_partition(queue.jobs, listing.filter.partitions);
@@ -161,8 +155,8 @@ Result<> run_squeue(const CommandLine& line) {
   const bool of_steps = listing.with_steps;
   const Fields<api::JobRow> fields = of_steps ? queue_step_fields() : queue_fields();
   if (line.has("helpformat") || line.has("helpFormat") || line.has("helpstate")) {
-    print(line.has("helpstate") ? job_state_help() : field_help(fields, line.has("helpformat")));
-    return {};
+    return finish_with(line.has("helpstate") ? job_state_help()
+                                             : field_help(fields, line.has("helpformat")));
   }
   BH_LET(Table<api::JobRow> table,
          make_table(fields, choose_format(line), of_steps ? "job step" : "job"));

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
-#include <cstdint>
 #include <numeric>
 #include <span>
 #include <string>
@@ -89,7 +87,7 @@ struct Table {
   }
 
   bool shows_any(std::string_view letters) const {
-    return std::any_of(fields.begin(), fields.end(), [&](const Field<Row>* field) {
+    return std::ranges::any_of(fields, [&](const Field<Row>* field) {
       return letters.find(field->letter) != std::string_view::npos;
     });
   }

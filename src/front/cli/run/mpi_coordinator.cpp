@@ -53,7 +53,7 @@ void MpiCoordinator::take(uint32_t node, const MpiProgress& progress) {
 }
 
 void MpiCoordinator::take(uint32_t node, MpiFence part) {
-  auto fence = std::find_if(fences_.begin(), fences_.end(), [&](const OpenFence& open) {
+  auto fence = std::ranges::find_if(fences_, [&](const OpenFence& open) {
     return open.all.is_pmix == part.is_pmix && open.all.ranks == part.ranks &&
            open.missing.contains(node);
   });
@@ -105,11 +105,8 @@ void MpiCoordinator::take(uint32_t, const MpiAbort& abort) {
   decide(std::move(verdict));
 }
 
-void MpiCoordinator::note_exit(uint32_t rank, int wait_status) {
-  if (rank < ranks_.size()) leave(rank, wait_status);
-}
-
-void MpiCoordinator::leave(uint32_t number, std::optional<int> wait_status) {
+void MpiCoordinator::note_exit(uint32_t number, std::optional<int> wait_status) {
+  if (number >= ranks_.size()) return;
   Rank& rank = ranks_[number];
   if (std::exchange(rank.has_exited, true)) return;
   rank.wait_status = wait_status;
@@ -123,14 +120,14 @@ void MpiCoordinator::leave(uint32_t number, std::optional<int> wait_status) {
 void MpiCoordinator::note_end_of(uint32_t node) {
   if (std::exchange(nodes_[node].is_over, true)) return;
   nodes_[node].unsent.clear();
-  for (const uint32_t rank : nodes_[node].ranks) leave(rank, std::nullopt);
+  for (const uint32_t rank : nodes_[node].ranks) note_exit(rank, std::nullopt);
   std::vector<MpiFetch> in_vain;
   for (const auto& [rank, asker] : fetches_) {
     if (ranks_[rank].node == node) in_vain.push_back({rank, asker});
   }
   for (const MpiFetch& request : in_vain) hear(node, {MpiFetched{request}});
   const auto lacks_it = [&](const OpenFence& fence) { return fence.missing.contains(node); };
-  if (std::any_of(fences_.begin(), fences_.end(), lacks_it)) note_absence(node);
+  if (std::ranges::any_of(fences_, lacks_it)) note_absence(node);
 }
 
 void MpiCoordinator::note_absence(uint32_t node) {

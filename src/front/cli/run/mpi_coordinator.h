@@ -10,7 +10,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-
 #include <utility>
 #include <vector>
 
@@ -33,7 +32,7 @@ class MpiCoordinator {
   MpiCoordinator(const MpiCoordinator&) = delete;
 
   void hear(uint32_t node, MpiExchange message);
-  void note_exit(uint32_t rank, int wait_status);
+  void note_exit(uint32_t number, std::optional<int> wait_status);  // of a rank; none: it is lost
   // Its helper is gone, with or without a word about its ranks.
   void note_end_of(uint32_t node);
 
@@ -67,7 +66,6 @@ class MpiCoordinator {
   void take(uint32_t node, const MpiFetch& request);
   void take(uint32_t node, MpiFetched reply);
   void take(uint32_t node, const MpiAbort& abort);
-  void leave(uint32_t number, std::optional<int> wait_status);
   bool hold(size_t bytes);
   void send(const std::set<uint32_t>& nodes, MpiExchange message);
   void decide(MpiVerdict verdict);

@@ -91,8 +91,7 @@ api::Answer<RunningJob> find_running_job(api::Session& session, std::string_view
   if (!found->job.run) return refuse(kJobIsPending);
   if (!wanted.step && found->job.state == JobState::kSuspended) return refuse("Job is suspended");
   if (!wanted.step) return RunningJob{std::move(found->job)};
-  const auto step = std::find_if(found->steps.begin(), found->steps.end(),
-                                 [&](const Step& each) { return each.id == wanted.step; });
+  const auto step = std::ranges::find(found->steps, *wanted.step, &Step::id);
   if (step == found->steps.end()) return unknown;
   return RunningJob{std::move(found->job), std::move(*step)};
 }

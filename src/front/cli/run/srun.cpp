@@ -25,7 +25,8 @@ CreateStep make_step_request(const api::JobOptions& options, JobId job) {
                      .exact = options.step.exact,
                      .overlap = options.step.overlap,
                      .layout = options.step.layout};
-  if (own_job() == job) request.from_node = own_node();
+  // Empty unless a node started this process, as a job's script or task.
+  if (own_job() == job) request.from_node = get_variable("SLURMD_NODENAME").value_or("");
   if (options.step.job) {
     request.time_limit_minutes = time_limit_of(spec);
   } else {

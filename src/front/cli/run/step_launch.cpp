@@ -16,7 +16,6 @@
 #include "front/cli/run/running_job.h"
 #include "front/cli/run/step_monitor.h"
 #include "front/cli/run/terminal.h"
-#include "front/console/console.h"
 #include "model/distribution.h"
 #include "model/job_environment.h"
 

@@ -46,8 +46,7 @@ void StepMonitor::add_node(std::string name, Fd control) {
 
 int StepMonitor::run(StepStreams& streams, MpiCoordinator& mpi) {
   while (true) {
-    const bool all_over =
-        std::all_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.is_over; });
+    const bool all_over = std::ranges::all_of(nodes_, &Node::is_over);
     if (all_over) streams.end_when_dry();
     PollSet set;
     const Instant look_again = streams.watch(set);
@@ -81,8 +80,7 @@ int StepMonitor::run(StepStreams& streams, MpiCoordinator& mpi) {
 }
 
 std::optional<std::string> StepMonitor::lost_node() const {
-  const auto lost =
-      std::find_if(nodes_.begin(), nodes_.end(), [](const Node& node) { return !node.outcome; });
+  const auto lost = std::ranges::find_if(nodes_, [](const Node& node) { return !node.outcome; });
   return lost != nodes_.end() ? std::optional(lost->name) : std::nullopt;
 }
 
@@ -122,8 +120,7 @@ void StepMonitor::hear(Node& node, StepStreams& streams, MpiCoordinator& mpi) {
   if (!node.is_over) return;
   mpi.note_end_of(node.index);
   // The node is lost, and the tasks on the others may be waiting for it.
-  const auto runs = [](const Node& other) { return !other.is_over; };
-  if (!node.outcome && std::any_of(nodes_.begin(), nodes_.end(), runs)) terminate();
+  if (!node.outcome && !std::ranges::all_of(nodes_, &Node::is_over)) terminate();
 }
 
 void StepMonitor::act_on(const std::optional<MpiVerdict>& verdict) {

@@ -54,7 +54,6 @@ Result<StepStreams> StepStreams::open(const Streams& asked, const Job& job, cons
     return path_at(name, 0) == path_at(name, 1);
   };
   request.streams.append = asked.append;
-
   const std::string& error_name = asked.error.empty() ? asked.output : asked.error;
   BH_LET(request.input_task, chosen_task("input", asked.input, step, request));
   BH_LET(request.output_task, chosen_task("output", asked.output, step, request));
@@ -66,14 +65,14 @@ Result<StepStreams> StepStreams::open(const Streams& asked, const Job& job, cons
          !from_file ? duplicate(STDIN_FILENO)
                     : open_input(is_shared(asked.input) ? path_at(asked.input, 0) : "/dev/null"));
 
-  const auto open_sink = [&](const std::string& name, int own, std::string& for_nodes,
-                             bool append) -> Result<Fd> {
-    if (!is_own_stream(name) && is_shared(name)) return open_output(path_at(name, 0), append);
+  const auto open_sink = [&](const std::string& name, int own,
+                             std::string& for_nodes) -> Result<Fd> {
+    if (!is_own_stream(name) && is_shared(name)) return open_output(path_at(name, 0), asked.append);
     if (!is_own_stream(name)) for_nodes = name;
     return own_output(own);
   };
-  BH_LET(Fd output, open_sink(asked.output, STDOUT_FILENO, request.streams.output, asked.append));
-  BH_LET(Fd errors, open_sink(error_name, STDERR_FILENO, request.streams.error, asked.append));
+  BH_LET(Fd output, open_sink(asked.output, STDOUT_FILENO, request.streams.output));
+  BH_LET(Fd errors, open_sink(error_name, STDERR_FILENO, request.streams.error));
   return StepStreams(step.attempt, std::move(input), std::move(output), std::move(errors),
                      step.shares.size() > 1 && !request.unbuffered && !request.terminal);
 }
@@ -92,7 +91,7 @@ Result<Fd> StepStreams::add_node(const std::string& node, const std::vector<uint
   BH_LET(Pipe input, make_pipe());
   BH_LET(Pipe output, make_pipe());
   BH_LET(Pipe errors, make_pipe());
-  if (!request.input_task || std::binary_search(tasks.begin(), tasks.end(), *request.input_task)) {
+  if (!request.input_task || std::ranges::binary_search(tasks, *request.input_task)) {
     BH_TRY(write_all(input.write_end.get(), first_input_));
     input_.add_sink(std::move(input.write_end));
   }

@@ -88,8 +88,6 @@ RawTerminal::RawTerminal() {
   make_raw();
 }
 
-RawTerminal::~RawTerminal() { restore(); }
-
 void RawTerminal::let_keys_signal(bool may_signal) {
   if (is_raw != 0) make_raw(may_signal);
 }

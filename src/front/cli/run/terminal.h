@@ -21,7 +21,7 @@ class RawTerminal {
   RawTerminal();
   RawTerminal(const RawTerminal&) = delete;
   RawTerminal& operator=(const RawTerminal&) = delete;
-  ~RawTerminal();
+  ~RawTerminal() { restore(); }
 
   // What was typed before it became raw.
   const std::string& typed_ahead() const { return typed_ahead_; }

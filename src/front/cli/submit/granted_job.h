@@ -3,7 +3,6 @@
 
 #include <string>
 #include <tl/expected.hpp>
-#include <vector>
 
 #include "api/session/session.h"
 #include "api/submit/job_options.h"

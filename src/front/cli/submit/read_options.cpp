@@ -16,6 +16,17 @@ void list_options(const std::vector<api::GivenOption>& given) {
   }
 }
 
+// Of the options that ask for a text in place of a job.
+std::optional<std::string> asked_text(api::JobCommand command,
+                                      const std::vector<api::GivenOption>& typed) {
+  if (api::find_given(typed, "help") || api::find_given(typed, "usage"))
+    return api::help_text(command);
+  if (api::find_given(typed, "version")) return slurm_version_line();
+  const api::GivenOption* mpi = api::find_given(typed, "mpi");
+  if (mpi != nullptr && mpi->value == "list") return std::string(api::kMpiTypeList);
+  return std::nullopt;
+}
+
 tl::unexpected<int> report(api::JobCommand command, const api::OptionError& error) {
   if (error.in_syntax) {
     print_message(error.message);
@@ -32,18 +43,8 @@ tl::expected<api::JobOptions, int> read_job_options(api::JobCommand command, int
                                                     char** argv) {
   api::ScannedWords typed;
   const api::Applied scanned = api::scan_words(command, {argv + 1, argv + argc}, typed);
-  if (api::find_given(typed.options, "help") != nullptr ||
-      api::find_given(typed.options, "usage") != nullptr) {
-    print(api::help_text(command));
-    return tl::unexpected(0);
-  }
-  if (api::find_given(typed.options, "version") != nullptr) {
-    print_slurm_version();
-    return tl::unexpected(0);
-  }
-  if (const api::GivenOption* mpi = api::find_given(typed.options, "mpi");
-      mpi != nullptr && mpi->value == "list") {
-    print(api::list_mpi_types());
+  if (const auto text = asked_text(command, typed.options)) {
+    print(*text);
     return tl::unexpected(0);
   }
   if (!scanned) return report(command, scanned.error());

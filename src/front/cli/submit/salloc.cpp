@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
 
@@ -14,6 +15,7 @@
 #include "front/cli/submit/read_options.h"
 #include "front/console/console.h"
 #include "model/job_environment.h"
+#include "model/lists.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -37,24 +39,24 @@ namespace {
 }
 
 // Watches the command and its allocation until the command ends.
-class Supervisor {
- public:
-  Supervisor(api::Session& session, const api::JobOptions& options, JobId job, int signals)
-      : session_(session), options_(options), job_(job), signals_(signals) {}
+struct Supervisor {
+  api::Session& session;
+  const api::JobOptions& options;
+  JobId job;
+  int signals;
+  bool revoked = false;
 
   // Returns the wait status.
   int watch(pid_t command) {
     int status = 0;
     while (waitpid(command, &status, WNOHANG) == 0) {
       await_event(command);
-      while (const auto signal = take_signal(signals_)) {
+      while (const auto signal = take_signal(signals)) {
         if (*signal != SIGCHLD && !came_from_terminal(*signal)) kill(command, *signal);
       }
     }
     return status;
   }
-
-  bool revoked() const { return revoked_; }
 
  private:
   static constexpr int kRetryMilliseconds = 1000;
@@ -65,31 +67,24 @@ class Supervisor {
   }
 
   void await_event(pid_t command) {
-    if (!revoked_) {
-      session_.interrupt_on(signals_);
-      const auto ended = session_.ask<Awaited>(AwaitJob{.job = job_, .until_end = true});
-      session_.interrupt_on(-1);
+    if (!revoked) {
+      session.interrupt_on(signals);
+      const auto ended = session.ask<Awaited>(AwaitJob{.job = job, .until_end = true});
+      session.interrupt_on(-1);
       if (ended) return revoke(ended->job.state, command);
     }
-    pollfd watched{signals_, POLLIN, 0};
-    poll(&watched, 1, revoked_ ? -1 : kRetryMilliseconds);
+    pollfd watched{signals, POLLIN, 0};
+    poll(&watched, 1, revoked ? -1 : kRetryMilliseconds);
   }
 
   void revoke(JobState state, pid_t command) {
-    revoked_ = true;
+    revoked = true;
     print_message(
         state == JobState::kTimeout
-            ? format("Job {} has exceeded its time limit and its allocation has been revoked.",
-                     job_)
-            : format("Job allocation {} has been revoked.", job_));
-    if (options_.kill_command_signal != 0) kill(command, options_.kill_command_signal);
+            ? format("Job {} has exceeded its time limit and its allocation has been revoked.", job)
+            : format("Job allocation {} has been revoked.", job));
+    if (options.kill_command_signal != 0) kill(command, options.kill_command_signal);
   }
-
-  api::Session& session_;
-  const api::JobOptions& options_;
-  JobId job_;
-  int signals_;
-  bool revoked_ = false;
 };
 
 struct CommandExit {
@@ -108,20 +103,17 @@ Result<CommandExit> run_command(api::Session& session, const api::JobOptions& op
   const pid_t command = fork();
   if (command < 0) return fail_errno("cannot start the command");
   if (command == 0) become_command(options, granted, mask);
-  Supervisor supervisor(session, options, granted.job.id, queue.get());
+  Supervisor supervisor{session, options, granted.job.id, queue.get()};
   const int status = supervisor.watch(command);
   if (WIFSIGNALED(status))
-    return CommandExit{0, static_cast<uint32_t>(WTERMSIG(status)), supervisor.revoked()};
-  return CommandExit{static_cast<uint32_t>(WEXITSTATUS(status)), 0, supervisor.revoked()};
+    return CommandExit{0, static_cast<uint32_t>(WTERMSIG(status)), supervisor.revoked};
+  return CommandExit{static_cast<uint32_t>(WEXITSTATUS(status)), 0, supervisor.revoked};
 }
 
 // As in Slurm, the signals with which people end a shell count as success.
 int exit_status(const CommandExit& end) {
   if (end.signal == 0) return static_cast<int>(end.exit_code);
-  return end.signal == SIGHUP || end.signal == SIGINT || end.signal == SIGQUIT ||
-                 end.signal == SIGKILL
-             ? 0
-             : 1;
+  return holds(std::array<uint32_t, 4>{SIGHUP, SIGINT, SIGQUIT, SIGKILL}, end.signal) ? 0 : 1;
 }
 
 int salloc_main(int argc, char** argv) {
