@@ -17,9 +17,8 @@ Result<> require_selection(const CancelWords& words, const JobFilter& filter) {
       return fail("The value of --{} is empty", name);
     selects_some = true;
   }
-  if (!selects_some || (filter.jobs.empty() && words.jobs)) {
+  if (!selects_some || (filter.jobs.empty() && words.jobs))
     return fail("No job identification provided");
-  }
   return {};
 }
 
@@ -41,9 +40,8 @@ Result<std::optional<SignalJobs>> read_cancel_request(const CancelWords& words) 
     // As in Slurm, killing a job's steps cancels the job.
     const bool names_step = std::ranges::any_of(
         filter.jobs, [](const JobSelector& job) { return job.step.has_value(); });
-    if (request.signal == SIGKILL && request.scope == SignalScope::kSteps && !names_step) {
+    if (request.signal == SIGKILL && request.scope == SignalScope::kSteps && !names_step)
       request.signal.reset();
-    }
   }
   if (words.criteria.state && filter.states.empty()) return std::nullopt;
   return request;

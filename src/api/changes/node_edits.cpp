@@ -34,9 +34,8 @@ Result<ChangeNodes> read_node_update(const std::string& hosts, const Assignments
   if (request.nodes.empty()) return fail("NodeName= names no node");
   if (assignments.empty()) return fail("No changes specified");
   BH_TRY(apply_keys(kKeys, assignments, request));
-  if (request.drain && trim(request.reason).empty()) {
+  if (request.drain && trim(request.reason).empty())
     return Failure(Error{"A drain needs a reason", kReasonIsMissing});
-  }
   return request;
 }
 

@@ -68,9 +68,8 @@ bool set_sharing(Partition& partition, const KeyAssignment& assignment) {
 bool set_billing(Partition& partition, const KeyAssignment& assignment) {
   auto list = parse_tres_weights(assignment.value);
   const auto is_negative = [](const TresWeight& each) { return each.weight < 0; };
-  if (!list || !list->uncounted.empty() || std::ranges::any_of(list->weights, is_negative)) {
+  if (!list || !list->uncounted.empty() || std::ranges::any_of(list->weights, is_negative))
     return false;
-  }
   partition.billing_weights = std::move(list->weights);
   return assignment.sign == 0;
 }

@@ -90,12 +90,10 @@ Result<> require_complete(const Reservation& reservation) {
   if (reservation.end_time == 0) return lacks("An end time or duration must be given");
   if (reservation.end_time <= reservation.start_time)
     return lacks("Start time cannot be after end time");
-  if (reservation.nodes.empty() && reservation.node_count == 0 && reservation.licenses.empty()) {
+  if (reservation.nodes.empty() && reservation.node_count == 0 && reservation.licenses.empty())
     return lacks("Nodes, NodeCnt, Licenses or PartitionName must be specified");
-  }
-  if (reservation.users.empty() && reservation.groups.empty() && reservation.accounts.empty()) {
+  if (reservation.users.empty() && reservation.groups.empty() && reservation.accounts.empty())
     return lacks("Either Users/Groups and/or Accounts must be specified");
-  }
   return {};
 }
 

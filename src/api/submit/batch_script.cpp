@@ -45,9 +45,8 @@ tl::expected<std::vector<std::string>, OptionError> split_directive(std::string_
   char quote = 0;
   for (size_t i = 0; i < text.size() && (quote != 0 || text[i] != '#'); ++i) {
     const char c = text[i];
-    if (quote == 0 && text.substr(i).starts_with(kNoBreakSpace)) {
+    if (quote == 0 && text.substr(i).starts_with(kNoBreakSpace))
       return option_error("the line has a no-break space (U+00A0); type a plain one");
-    }
     if (quote == 0 && (c == ' ' || c == '\t')) {
       in_word = false;
       continue;

@@ -11,9 +11,8 @@ namespace bulkhead::api::inline submit {
 Applied read_export(OptionDraft& draft, std::string_view value) {
   const std::vector<std::string_view> entries = split(value, ',');
   const auto is_none = [](std::string_view entry) { return equals_ignoring_case(entry, "NONE"); };
-  if (entries.size() > 1 && is_none(entries.front())) {
+  if (entries.size() > 1 && is_none(entries.front()))
     return invalid(draft, "NONE stands alone; a list without ALL exports nothing else");
-  }
   draft.options.exports = value;
   return {};
 }

@@ -121,9 +121,8 @@ Applied read_memory_retry(OptionDraft& draft, std::string_view value) {
   const bool marked = growth.ends_with('x') || growth.ends_with('X');
   const double factor =
       marked ? parse_number<double>(growth.substr(0, growth.size() - 1)).value_or(0) : 0;
-  if (!(factor >= 1.01 && factor <= 100) || !tries || *tries < 1 || *tries > kMostTries) {
+  if (!(factor >= 1.01 && factor <= 100) || !tries || *tries < 1 || *tries > kMostTries)
     return invalid(draft, "expected a factor above 1 and a count up to 100, such as 2x or 1.5x:4");
-  }
   draft.spec().memory_retry = {(static_cast<uint32_t>(factor * 200) + 1) / 2, *tries};
   return {};
 }
@@ -143,9 +142,8 @@ Applied read_nodes(OptionDraft& draft, std::string_view value) {
   const auto least = parse_number<int32_t>(value.substr(0, dash));
   const auto most = dash == value.npos ? least : parse_number<int32_t>(value.substr(dash + 1));
   if (!least || !most || *least < 1) return invalid(draft, "expected COUNT or MIN-MAX, from 1");
-  if (*most < *least) {
+  if (*most < *least)
     return option_error("Maximum node count {} is less than minimum node count {}", *most, *least);
-  }
   draft.resources().min_nodes = *least;
   draft.resources().max_nodes = *most;
   return {};
@@ -154,9 +152,8 @@ Applied read_nodes(OptionDraft& draft, std::string_view value) {
 Applied read_open_mode(OptionDraft& draft, std::string_view value) {
   const std::string mode = to_lower(value);
   const bool append = std::string_view("append").starts_with(mode);
-  if (mode.empty() || (!append && !std::string_view("truncate").starts_with(mode))) {
+  if (mode.empty() || (!append && !std::string_view("truncate").starts_with(mode)))
     return invalid(draft, "expected append or truncate");
-  }
   draft.spec().streams.append = append;
   return {};
 }

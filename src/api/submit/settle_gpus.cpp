@@ -120,9 +120,8 @@ Applied place_gpus(OptionDraft& draft) {
   if (!is_one_kind_of_gpu(all)) return spread_evenly(request, std::move(all));
   Counted kind = all.front();
   if (kind.type.empty() && is_one_kind_of_gpu(gpus.total)) kind.type = gpus.total.front().type;
-  if (kind.count < least_nodes(request)) {
+  if (kind.count < least_nodes(request))
     return request_error("{} GPU(s) are too few for {} nodes", kind.count, least_nodes(request));
-  }
   request.gpus = count_gpus(gpus.total);
   request.gpus_per_task = per_task;
   request.tasks_per_gpu = draft.options.step.tasks_per_gpu;
@@ -202,9 +201,8 @@ Applied settle_needs_of_gpus(OptionDraft& draft) {
 
 Applied read_gpu_binding(OptionDraft& draft, std::string_view value) {
   const auto binding = parse_gpu_binding(to_lower(value));
-  if (!binding) {
+  if (!binding)
     return invalid(draft, "expected none, single:N, per_task:N, map_gpu:LIST or mask_gpu:LIST", 1);
-  }
   if (binding->wants_closest)
     draft.warn("--gpu-bind=closest is not supported: each task has all of the step's GPUs");
   if (binding->verbose) draft.warn("--gpu-bind=verbose is not supported, and has no effect");

@@ -39,9 +39,8 @@ void drop_inherited_counts(OptionDraft& draft) {
   const auto inherited = [&](const char* name) {
     return draft.source_of(name) == OptionSource::kEnvironment;
   };
-  if (inherited("nodes") && (typed("nodelist") || typed("exclude") || typed("relative"))) {
+  if (inherited("nodes") && (typed("nodelist") || typed("exclude") || typed("relative")))
     request.min_nodes = request.max_nodes = request.required_nodes.size();
-  }
   if (inherited("nodes") && request.tasks > 0)
     request.min_nodes = std::min(request.min_nodes, request.tasks);
   if (inherited("ntasks") && typed("ntasks-per-node")) request.tasks = 0;
@@ -61,9 +60,8 @@ Applied settle_counts(OptionDraft& draft) {
   const uint64_t tasks =
       request.tasks > 0 ? request.tasks
                         : uint64_t{least_nodes(request)} * std::max(1U, request.tasks_per_node);
-  if (tasks > INT32_MAX || tasks * request.cpus_per_task > INT32_MAX) {
+  if (tasks > INT32_MAX || tasks * request.cpus_per_task > INT32_MAX)
     return request_error("the request is for more than {} CPUs", INT32_MAX);
-  }
   return {};
 }
 

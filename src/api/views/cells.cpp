@@ -130,9 +130,8 @@ std::string gres_detail(const NodeShare& share) {
 
 std::string licenses_text(const std::vector<Counted>& licenses) {
   std::vector<std::string> items;
-  for (const Counted& item : licenses) {
+  for (const Counted& item : licenses)
     items.push_back(item.count == 1 ? item.name : format("{}:{}", item.name, item.count));
-  }
   return join(items, ",");
 }
 

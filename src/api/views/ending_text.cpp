@@ -74,9 +74,8 @@ std::string afterword(const JobRow& row, const Outcome& outcome) {
   if (!row.job().run) return "";
   const Run& run = *row.job().run;
   if (run.step_memory_kill) return "One of its steps ran out of memory.";
-  if (outcome.state == JobState::kCompleted && run.highest_step_exit != 0) {
+  if (outcome.state == JobState::kCompleted && run.highest_step_exit != 0)
     return format("One of its steps ended with exit code {}.", run.highest_step_exit);
-  }
   return "";
 }
 

@@ -67,9 +67,8 @@ int64_t JobRow::suspended() const {
   const UnixTime until = end_time() != 0 ? end_time() : context->now;
   const int64_t going_on =
       run.suspend_time != 0 ? std::max<int64_t>(0, until - run.suspend_time) : 0;
-  if (step == nullptr || (going_on == 0 && run.suspended_seconds == 0)) {
+  if (step == nullptr || (going_on == 0 && run.suspended_seconds == 0))
     return going_on + run.suspended_seconds;
-  }
   // Past suspensions are kept only as a sum. A step had at least the part that lies nowhere else.
   const int64_t span = until - start_time();
   return std::max(going_on, span - elapsed_seconds(job(), context->now));

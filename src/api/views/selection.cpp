@@ -41,9 +41,8 @@ std::string_view first_item(std::string_view text) {
   bool in_brackets = false;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '[' || text[i] == ']') in_brackets = text[i] == '[';
-    if (!in_brackets && (text[i] == ',' || text[i] == ' ' || text[i] == '\n')) {
+    if (!in_brackets && (text[i] == ',' || text[i] == ' ' || text[i] == '\n'))
       return text.substr(0, i);
-    }
   }
   return text;
 }
@@ -88,13 +87,11 @@ Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& n
     const std::string name = to_upper(written);
     const size_t before = states.size();
     for (const JobState state : all_job_states()) {
-      if (name == "ALL" || name == state_name(state) || name == state_code(state)) {
+      if (name == "ALL" || name == state_name(state) || name == state_code(state))
         states.push_back(state);
-      }
     }
-    if (states.size() == before && !holds(foreign, name)) {
+    if (states.size() == before && !holds(foreign, name))
       return fail("Invalid job state specified: {}", written);
-    }
   }
   return states;
 }

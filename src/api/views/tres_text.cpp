@@ -112,9 +112,8 @@ std::string tres_text(const Tres& tres, TresOrder order, SizeStyle sizes) {
   auto items = in_queue_order(tres);
   if (order == TresOrder::kAccounting) std::sort(items.begin(), items.end());
   std::vector<std::string> words;
-  for (const auto& [name, count] : items) {
+  for (const auto& [name, count] : items)
     words.push_back(name + '=' + (name == "mem" ? size_cell(count, 'M', sizes) : Cell(count)).text);
-  }
   return join(words, ",");
 }
 

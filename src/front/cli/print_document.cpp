@@ -24,9 +24,8 @@ std::string named_parser(const CommandLine& line) {
 Result<api::Document> open_document(const CommandLine& line) {
   if (line.has("json") && line.has("yaml")) return fail("--json and --yaml exclude each other");
   const std::string parser = named_parser(line);
-  if (parser != kParser && std::ranges::count(kKindredParsers, parser) == 0) {
+  if (parser != kParser && std::ranges::count(kKindredParsers, parser) == 0)
     return fail("The data parser \"{}\" is not supported: use {}", parser, kParser);
-  }
   return api::Document(line.has("json") ? api::Document::Syntax::kJson
                                         : api::Document::Syntax::kYaml);
 }

@@ -81,9 +81,8 @@ void Document::go_to(std::string_view path) {
   while (!levels_[kept - 1].implied_by.empty()) --kept;
   const auto first_name = [&] { return path.substr(0, path.find('/')); };
   const auto goes_on = [&] { return first_name().size() < path.size(); };
-  for (; kept < levels_.size() && goes_on() && levels_[kept].implied_by == first_name(); ++kept) {
+  for (; kept < levels_.size() && goes_on() && levels_[kept].implied_by == first_name(); ++kept)
     path.remove_prefix(first_name().size() + 1);
-  }
   while (levels_.size() > kept) pop();
   for (; goes_on(); path.remove_prefix(first_name().size() + 1)) {
     begin_item(first_name());

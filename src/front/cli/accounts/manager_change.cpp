@@ -41,9 +41,8 @@ void warn_of_inert_settings(const std::vector<AccountCommand>& commands) {
     }
   }
   sort_without_repeats(parts);
-  for (const std::string& part : parts) {
+  for (const std::string& part : parts)
     print_message(format("warning: {} is stored, but has no effect in Bulkhead", part));
-  }
 }
 
 // Gives whether there was anything to change. `file` is where the commands' lines are.
@@ -152,12 +151,10 @@ Result<> load_accounts(const ManagerCall& call) {
   if (options.file.empty()) return complain("No filename given, specify one with file=''");
   BH_LET(const std::string text, read_file(options.file, kLargestRequest));
   Result<std::vector<AccountCommand>> commands = control::read_flat_file(text, options.cluster);
-  if (!commands) {
+  if (!commands)
     return complain(format("{}:{}\nNothing was loaded.", options.file, commands.error().message));
-  }
-  if (size_in_request(*commands) > kLargestRequest) {
+  if (size_in_request(*commands) > kLargestRequest)
     return fail("{} is too large for one load: split it at a Parent line", options.file);
-  }
   if (options.clean) commands->insert(commands->begin(), {.verb = AccountVerb::kClean});
   BH_LET(const bool changed, submit(call, std::move(*commands), options.file));
   if (!changed) print(" Nothing new added.\n");
@@ -173,24 +170,21 @@ Result<> dump_accounts(const ManagerCall& call) {
            ask_accounts(call.session, {.subject = subject, .where = {{"Raw"}}}));
     const auto* top =
         reply.entries.empty() ? nullptr : std::get_if<Association>(&reply.entries[0].body);
-    if (subject == kAssociation && (top == nullptr || top->id != 1)) {
+    if (subject == kAssociation && (top == nullptr || top->id != 1))
       return complain("Access/permission denied: PrivateData hides some of the accounts from you");
-    }
     for (AccountEntry& entry : reply.entries) entries.push_back(std::move(entry));
     cluster = reply.cluster;
   }
-  if (!options.cluster.empty() && !equals_ignoring_case(options.cluster, cluster)) {
+  if (!options.cluster.empty() && !equals_ignoring_case(options.cluster, cluster))
     return complain(format("Cluster {} doesn't exist.", options.cluster));
-  }
   if (options.file.empty()) {
     options.file = format("./{}.cfg", cluster);
     print_bare_error(format(" No filename given, using {}.", options.file));
   }
   // Not through a temporary file, so that it may be /dev/stdout or a pipe.
   BH_LET(const Fd file, open_file(options.file, O_WRONLY | O_CREAT | O_TRUNC, 0666));
-  if (auto written = write_all(file.get(), control::write_flat_file(cluster, entries)); !written) {
+  if (auto written = write_all(file.get(), control::write_flat_file(cluster, entries)); !written)
     return fail("{}: {}", options.file, written.error().message);
-  }
   return {};
 }
 

@@ -175,9 +175,8 @@ Result<> mark_defaults(api::Session& session, std::vector<ManagerRow>& rows) {
     const auto& user = std::get<AccountUser>(entry.body);
     defaults[user.name] = user.default_account;
   }
-  for (ManagerRow& row : rows) {
+  for (ManagerRow& row : rows)
     row.is_default = defaults[row.association->user] == row.association->account;
-  }
   return {};
 }
 
@@ -185,9 +184,8 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
   options.with_associations = call.line.has("associations") && !options.of_wckeys;
   for (size_t i = 1; i < call.words.size(); ++i) BH_TRY(read_word(options, call.words[i]));
   const AccountSubject subject = options.question.subject;
-  if (options.with_associations && !options.of_wckeys && subject != kCoordinator) {
+  if (options.with_associations && !options.of_wckeys && subject != kCoordinator)
     options.question.where.push_back({"WithAssoc"});
-  }
   if (options.fields.empty()) options.fields = default_fields(options);
   BH_LET(const AccountsReply reply, ask_accounts(call.session, options.question));
   std::vector<ManagerRow> rows = make_rows(reply, options);
@@ -262,13 +260,11 @@ Result<> show_configuration(api::Session& session) {
 Result<> show_accounts(const ManagerCall& call) {
   const std::string entity = call.words.empty() ? "" : call.words[0];
   const std::optional<AccountSubject> subject = read_subject(entity);
-  if (wants_document(call.line) && (!subject || subject == kCoordinator || subject == kCluster)) {
+  if (wants_document(call.line) && (!subject || subject == kCoordinator || subject == kCluster))
     return fail("--json and --yaml are supported for account, association, qos and user");
-  }
   if (subject) return show_records(call, {.question = {.subject = *subject}});
-  if (control::spells(entity, "W|CKeys")) {
+  if (control::spells(entity, "W|CKeys"))
     return show_records(call, {.question = {.subject = kUser}, .of_wckeys = true});
-  }
   if (control::spells(entity, "TRES")) return show_tres(call);
   if (control::spells(entity, "Con|figuration")) return show_configuration(call.session);
   if (control::spells(entity,

@@ -47,15 +47,10 @@ Result<> run_command(const CommandLine& line, api::Session& session,
   if (control::spells(verb, "del|ete rem|ove")) return change_accounts(call, AccountVerb::kDelete);
   if (control::spells(verb, "du|mp")) return dump_accounts(call);
   if (control::spells(verb, "lo|ad")) return load_accounts(call);
-  if (control::spells(verb, "vers|ion")) {
-    return finish_with(slurm_version_line());
-  }
-  if (control::spells(verb, "h|elp")) {
-    return finish_with(help_text(kSyntax));
-  }
-  if (control::spells(verb, "ar|chive")) {
+  if (control::spells(verb, "vers|ion")) return finish_with(slurm_version_line());
+  if (control::spells(verb, "h|elp")) return finish_with(help_text(kSyntax));
+  if (control::spells(verb, "ar|chive"))
     return fail("archive is not supported: \"bulkhead purge\" removes or archives old history");
-  }
   if (control::spells(verb, "clear ping rec|onfigure ro|llup shutdown")) {
     return fail("{} is not supported: there is no slurmdbd, and the controller keeps the accounts",
                 verb);

@@ -104,13 +104,11 @@ void list_below(const control::ByName<AccountTotal>& totals, const std::string& 
   is_wanted |= admits(scope.accounts, account);
   if (is_wanted && scope.users.empty()) lines.push_back({account, "", total.used, depth++});
   for (const UsageLine* line : total.users) {
-    if (is_wanted && admits(scope.users, line->user)) {
+    if (is_wanted && admits(scope.users, line->user))
       lines.push_back({account, line->user, line->used, depth});
-    }
   }
-  for (const std::string& child : total.children) {
+  for (const std::string& child : total.children)
     list_below(totals, child, depth, is_wanted, scope, lines);
-  }
 }
 
 }  // namespace
@@ -147,9 +145,8 @@ Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& clust
 
 UsedSeconds capacity_of(const ClusterView& cluster, const ReportScope& scope) {
   std::vector<NodeShare> whole_nodes;
-  for (const NodeView& node : cluster.nodes) {
+  for (const NodeView& node : cluster.nodes)
     whole_nodes.push_back({.memory_mb = node.spec.memory_mb, .gres = node.spec.gres});
-  }
   Tres tres = allocated_tres({}, whole_nodes);
   for (const NodeView& node : cluster.nodes) tres["cpu"] += node.spec.cpus;
   for (const LicenseView& license : cluster.licenses)

@@ -80,9 +80,8 @@ Result<> scontrol_completing(const VerbCall& call) {
 
 Result<> scontrol_write_script(const VerbCall& call) {
   const auto words = call.words;
-  if (words.size() < 2 || words.size() > 3 || !api::abbreviates(words[0], "batch_script", 5)) {
+  if (words.size() < 2 || words.size() > 3 || !api::abbreviates(words[0], "batch_script", 5))
     return fail("only \"write batch_script JOB [FILE]\" is supported");
-  }
   BH_LET(const JobSelector selector, api::parse_one_job(words[1]));
   JobId job = selector.id;
   if (selector.tasks) {
@@ -93,13 +92,10 @@ Result<> scontrol_write_script(const VerbCall& call) {
   const auto script = call.session.ask<Script>(ReadScript{job});
   if (!script) return report_refusal("job script retrieval failed", script.error());
   const std::string path = words.size() == 3 ? words[2] : format("slurm-{}.sh", job);
-  if (path == "-") {
-    return finish_with(script->text);
-  }
+  if (path == "-") return finish_with(script->text);
   BH_LET(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666));
-  if (const auto written = write_all(file.get(), script->text); !written) {
+  if (const auto written = write_all(file.get(), script->text); !written)
     return fail("{}: {}", path, written.error().message);
-  }
   return finish_with(format("batch script for job {} written to {}\n", job, printable(path)));
 }
 

@@ -152,9 +152,8 @@ std::string field_text(std::string_view name, const api::JobRow& row) {
 
 std::string fill_line(std::string_view pattern, const api::JobRow& row, RecordStyle style) {
   const char mark = pattern.front();
-  if ((mark == '+' && !style.details) || (mark == '#' && row.spec().kind != JobKind::kBatch)) {
+  if ((mark == '+' && !style.details) || (mark == '#' && row.spec().kind != JobKind::kBatch))
     return "";
-  }
   pattern.remove_prefix(pattern.find_first_not_of("?+#"));
   std::string line;
   for (size_t open = 0; (open = pattern.find('{')) != std::string_view::npos;) {

@@ -84,9 +84,8 @@ Result<> change_subject(const VerbCall& call, Edit edit) {
   BH_LET(api::Assignments assignments, api::parse_assignments(words));
   if (edit == Edit::kDelete && assignments.size() != 1) return fail("delete takes one ENTITY=NAME");
   if (edit == Edit::kReplace) {
-    if (has_key(assignments, "JobId", 3) || has_key(assignments, "JobName", 4)) {
+    if (has_key(assignments, "JobId", 3) || has_key(assignments, "JobName", 4))
       return update_jobs(call, std::move(assignments));
-    }
     const bool names_other =
         has_key(assignments, "ReservationName", 3) || has_key(assignments, "PartitionName", 3);
     if (const auto hosts =
@@ -98,9 +97,8 @@ Result<> change_subject(const VerbCall& call, Edit edit) {
       name || is_of_reservation) {
     return change_reservation(call, edit, name.value_or(""), assignments);
   }
-  if (const auto name = api::take_value(assignments, "PartitionName", 3)) {
+  if (const auto name = api::take_value(assignments, "PartitionName", 3))
     return change_partition(call, edit, *name, assignments);
-  }
   if (edit != Edit::kReplace)
     return fail("Only PartitionName= and ReservationName= can be created or deleted");
   if (const auto hosts = api::take_value(assignments, "Nodes", 5))
@@ -166,9 +164,8 @@ Result<> run_verb(api::Session& session, const CommandLine& line,
                   std::span<const std::string> words) {
   for (const Verb& verb : kVerbs) {
     if (!api::abbreviates(words.front(), verb.name, verb.shortest)) continue;
-    if (wants_document(line) && verb.run != scontrol_show && verb.run != scontrol_ping) {
+    if (wants_document(line) && verb.run != scontrol_show && verb.run != scontrol_ping)
       return fail("--json and --yaml are only for show and ping");
-    }
     BH_TRY(verb.run({session, line, words.subspan(1)}));
     if (line.has("verbose")) print_message(format("{} has succeeded", verb.name));
     return {};
@@ -222,9 +219,8 @@ Result<> run_scontrol(const CommandLine& line) {
 
 Catalogue catalogue() {
   CatalogueList verbs = catalogue_list("Verbs", kVerbs);
-  for (const std::string_view name : split_words(kUnsupportedVerbs)) {
+  for (const std::string_view name : split_words(kUnsupportedVerbs))
     verbs.fields.push_back({name, 0, "it is not supported"});
-  }
   const auto keys = [](std::string_view title, const std::vector<std::string_view>& names) {
     CatalogueList list{title};
     for (const std::string_view name : names) list.fields.push_back({name});

@@ -69,9 +69,7 @@ Result<> run_sdiag(const CommandLine& line) {
   BH_TRY(check_clusters_flag(session, line));
   BH_LET(Diagnostics figures,
          reported(session.ask<Diagnostics>(ShowDiagnostics{line.has("reset")})));
-  if (line.has("reset")) {
-    return finish_with("Reset scheduling statistics\n");
-  }
+  if (line.has("reset")) return finish_with("Reset scheduling statistics\n");
   const bool by_name = line.has("sort-by-id");
   std::stable_sort(figures.requests.begin(), figures.requests.end(),
                    [&](const Figure& a, const Figure& b) {

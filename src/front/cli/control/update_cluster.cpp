@@ -27,9 +27,8 @@ Result<> send_change(const VerbCall& call, const Request& request, std::string_v
   const auto* of_nodes = std::get_if<ChangeNodes>(&request);
   const bool names_node = of_nodes != nullptr && of_nodes->nodes.size() > 1;
   Result<> outcome;
-  for (const auto& [subject, refusal] : changed->exceptions) {
+  for (const auto& [subject, refusal] : changed->exceptions)
     outcome = complain(call, context, refusal, names_node ? " for node " + subject : "");
-  }
   return outcome;
 }
 

@@ -53,9 +53,8 @@ Result<> send_job_change(const VerbCall& call, ChangeJobs request) {
   for (auto& portion : in_portions(request.jobs, most_jobs_of_request(request.action))) {
     request.jobs = std::move(portion);
     BH_LET(const Changed changed, reported(call.session.ask<Changed>(request)));
-    for (const auto& [subject, refusal] : changed.exceptions) {
+    for (const auto& [subject, refusal] : changed.exceptions)
       outcome = complain(call, "", refusal, " for job " + subject);
-    }
   }
   return outcome;
 }

@@ -60,9 +60,8 @@ api::Measured over_nodes(const api::JobRow& row, api::UsageFigure sum, api::Usag
 
 // A running step has a present figure. An ended one has only peaks.
 api::Measured average_rss(const api::JobRow& row) {
-  if (is_open(row) && of_step(row, &Usage::rss_bytes)) {
+  if (is_open(row) && of_step(row, &Usage::rss_bytes))
     return per_task(row, of_step(row, &Usage::rss_bytes));
-  }
   return per_task(
       row, of_step(row, row.node_count() == 1 ? &Usage::max_rss_bytes : &Usage::summed_rss_bytes));
 }

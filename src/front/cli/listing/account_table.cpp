@@ -53,9 +53,8 @@ Result<api::SizeStyle> read_size_style(const CommandLine& line) {
   api::SizeStyle style{.converts = !line.has("noconvert")};
   if (const auto written = line.value("units")) {
     const std::string unit = to_upper(*written);
-    if (unit.size() != 1 || unit.find_first_of("KMGTP") != 0) {
+    if (unit.size() != 1 || unit.find_first_of("KMGTP") != 0)
       return fail("Invalid --units \"{}\": use K, M, G, T or P", *written);
-    }
     style.unit = unit[0];
   }
   return style;

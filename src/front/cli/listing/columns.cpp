@@ -16,9 +16,8 @@ Result<size_t> take_width(std::string_view& text) {
   text.remove_prefix(digits.size());
   if (digits.empty()) return 0;
   const auto width = parse_number<size_t>(digits);
-  if (!width || *width > kWidestColumn) {
+  if (!width || *width > kWidestColumn)
     return fail("Invalid column width {}: the most is {}", digits, kWidestColumn);
-  }
   return *width;
 }
 
@@ -103,9 +102,8 @@ void append_cell(std::string& line, const Column& column, std::string_view text,
 std::string name_grid(const std::vector<std::string>& names) {
   constexpr size_t kPerLine = 4;
   std::string text;
-  for (size_t i = 1; i <= names.size(); ++i) {
+  for (size_t i = 1; i <= names.size(); ++i)
     text += format("{:<20}{}", names[i - 1], i % kPerLine == 0 || i == names.size() ? "\n" : "");
-  }
   return text;
 }
 

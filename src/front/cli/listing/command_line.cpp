@@ -62,9 +62,8 @@ std::string flag_help(const Flag& flag) {
 void suggest_option(const KnownFlags& known, std::string_view word) {
   if (!word.starts_with("--")) return;
   const std::vector<std::string_view> names(known.names.begin(), known.names.end());
-  if (const auto meant = closest_word(word.substr(2, word.find('=') - 2), names)) {
+  if (const auto meant = closest_word(word.substr(2, word.find('=') - 2), names))
     print_message(format("did you mean '--{}'?", *meant));
-  }
 }
 
 }  // namespace
@@ -115,9 +114,8 @@ Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, cha
     line.flags.push_back({main_name(flag), optarg != nullptr ? optarg : ""});
   }
   line.operands.assign(words.begin() + optind, words.begin() + argc);
-  if (syntax.operands.empty() && !line.operands.empty()) {
+  if (syntax.operands.empty() && !line.operands.empty())
     return fail("Unrecognized argument: {}", line.operands.front());
-  }
   for (const Flag& flag : syntax.flags) {
     if (flag.variable == nullptr || line.has(main_name(flag))) continue;
     std::string value = get_variable(flag.variable).value_or("");

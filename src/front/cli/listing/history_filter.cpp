@@ -30,9 +30,8 @@ Result<HistoryFilter::Range> read_range(const CommandLine& line, std::string_vie
   const size_t dash = text->find('-');
   const auto least = parse_count(text->substr(0, dash));
   const auto most = dash == std::string::npos ? least : parse_count(text->substr(dash + 1));
-  if (!least || !most || *least > *most) {
+  if (!least || !most || *least > *most)
     return fail("Invalid --{} \"{}\": expected COUNT or MIN-MAX", name, *text);
-  }
   return HistoryFilter::Range{*least, *most};
 }
 

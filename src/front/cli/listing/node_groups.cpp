@@ -29,9 +29,8 @@ std::map<std::string_view, const api::ListedNode*> chosen_nodes(const api::Liste
   const std::set<std::string_view> named(choice.nodes.begin(), choice.nodes.end());
   std::map<std::string_view, const api::ListedNode*> chosen;
   for (const api::ListedNode& node : cluster.listed) {
-    if ((named.empty() || named.contains(node.spec.name)) && shows_state(choice, node)) {
+    if ((named.empty() || named.contains(node.spec.name)) && shows_state(choice, node))
       chosen[node.spec.name] = &node;
-    }
   }
   return chosen;
 }

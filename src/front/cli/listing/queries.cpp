@@ -48,9 +48,8 @@ Result<std::string> check_clusters_flag(api::Session& session, const CommandLine
   if (names.empty()) return "";
   BH_LET(const ClusterView cluster, fetch_site(session));
   for (const std::string& name : names) {
-    if (name != "all" && name != cluster.name) {
+    if (name != "all" && name != cluster.name)
       return fail("No cluster '{}' is known: this one is '{}'", name, cluster.name);
-    }
   }
   return cluster.name;
 }
@@ -74,9 +73,8 @@ void split_arrays(std::vector<JobView>& jobs) {
       tasks.push_back(std::move(view));
       continue;
     }
-    for (const uint32_t task : std::exchange(view.job.array->tasks, {}).values()) {
+    for (const uint32_t task : std::exchange(view.job.array->tasks, {}).values())
       tasks.emplace_back(view).job.array->tasks = IndexSet::of({task});
-    }
   }
   jobs = std::move(tasks);
 }
@@ -87,9 +85,8 @@ std::vector<api::JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
   for (const JobView& view : queue.jobs) {
     if (!listing.with_steps) rows.push_back({&context, &view});
     for (const Step& step : view.steps) {
-      if (listing.with_steps && api::selects_part(listing.filter.jobs, view.job, step.id)) {
+      if (listing.with_steps && api::selects_part(listing.filter.jobs, view.job, step.id))
         rows.push_back({&context, &view, &step});
-      }
     }
   }
   return rows;

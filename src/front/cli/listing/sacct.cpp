@@ -108,9 +108,8 @@ Result<> read_span(const CommandLine& line, ListHistory& listing) {
   BH_LET(listing.since, read_time(line, "starttime", now));
   BH_LET(listing.until, read_time(line, "endtime", now));
   if (line.has("state") && !listing.until) listing.until = listing.since;
-  if (!listing.since && listing.filter.jobs.empty()) {
+  if (!listing.since && listing.filter.jobs.empty())
     listing.since = line.has("state") ? now : parse_time_spec("today", now, true);
-  }
   if (listing.since && listing.until && *listing.since > *listing.until) {
     return fail("Start time ({}) requested is after end time ({}).",
                 format_timestamp(*listing.since), format_timestamp(*listing.until));
@@ -129,21 +128,17 @@ Result<ListHistory> read_listing(const CommandLine& line) {
   BH_LET(filter, api::read_job_attributes(job_criteria(line)));
   BH_LET(filter.jobs, api::parse_job_selectors(line.joined("jobs")));
   BH_LET(filter.states, api::parse_job_states(line.list("state")));
-  if (holds(filter.states, JobState::kRunning)) {
-    filter.states.push_back(JobState::kCompleting);
-  }
+  if (holds(filter.states, JobState::kRunning)) filter.states.push_back(JobState::kCompleting);
   if (line.has("allusers")) {
     filter.users.clear();
   } else if (filter.users.empty() && filter.jobs.empty() && getuid() != 0) {
     filter.users = {getuid()};
   }
   BH_TRY(read_span(line, listing));
-  if (line.has("batch-script") && line.has("env-vars")) {
+  if (line.has("batch-script") && line.has("env-vars"))
     return fail("--batch-script and --env-vars exclude each other");
-  }
-  if (prints_stored_text(line) && filter.jobs.empty()) {
+  if (prints_stored_text(line) && filter.jobs.empty())
     return fail("--batch-script and --env-vars need the jobs to be named with -j");
-  }
   return listing;
 }
 
@@ -226,9 +221,8 @@ Result<> print_stored_text(api::Session& session, const CommandLine& line, const
   const auto print_one = [&](const api::JobRow& row) {
     const std::string id = row.id().text;
     api::Answer<Script> stored = Script();
-    if (row.spec().kind == JobKind::kBatch) {
+    if (row.spec().kind == JobKind::kBatch)
       stored = session.ask<Script>(ReadScript{row.job().id, of_environment});
-    }
     if (!stored) {
       outcome = report_refusal("job " + id, stored.error());
       return;

@@ -80,9 +80,8 @@ Result<NodeChoice> read_choice(const CommandLine& line) {
                     .only_with_reason = line.has("list-reasons"),
                     .line_per_node = line.has("Node"),
                     .exact = line.has("exact")};
-  if (line.has("dead") && line.has("responding")) {
+  if (line.has("dead") && line.has("responding"))
     return fail("--dead and --responding contradict each other");
-  }
   if (line.has("dead") || line.has("responding")) choice.responding = line.has("responding");
   if (const std::string nodes = line.joined("nodes"); !nodes.empty()) {
     BH_LET(choice.nodes, expand_hostlist(nodes));
@@ -102,9 +101,8 @@ void print_reservations(const CommandLine& line, const ClusterView& cluster) {
     print(printable(format("{:<{}}  {:>8}  {:>19}  {:>19}  {:>11}  {}", name, width, rest...)) +
           '\n');
   };
-  if (!line.has("noheader")) {
+  if (!line.has("noheader"))
     print_line("RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST");
-  }
   for (const Reservation& entry : cluster.reservations) {
     print_line(entry.name, is_active(entry, cluster.now) ? "ACTIVE" : "INACTIVE",
                api::time_cell(entry.start_time, "Unknown").text,
@@ -115,9 +113,8 @@ void print_reservations(const CommandLine& line, const ClusterView& cluster) {
 }
 
 Result<> run_sinfo(const CommandLine& line) {
-  if (line.has("helpformat") || line.has("helpFormat")) {
+  if (line.has("helpformat") || line.has("helpFormat"))
     return finish_with(field_help(node_fields(), line.has("helpformat")));
-  }
   BH_LET(const NodeChoice choice, read_choice(line));
   BH_LET(Table<api::NodeRow> table, make_table(node_fields(), choose_format(line), "node"));
   api::Session session;

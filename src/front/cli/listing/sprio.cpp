@@ -155,9 +155,8 @@ Result<> run_sprio(const CommandLine& line) {
   std::vector<PriorityRow> rows = make_rows(queue, filter.partitions, context, site.priority);
   BH_TRY(sort_rows(rows, fields, line.value("sort").value_or("i")));
   if (line.has("weights")) rows = {{&site.priority}};
-  if (rows.empty() && (!filter.jobs.empty() || !filter.users.empty())) {
+  if (rows.empty() && (!filter.jobs.empty() || !filter.users.empty()))
     return finish_with("Unable to find jobs matching user/id(s) specified\n");
-  }
   if (!line.has("noheader")) print(table.header());
   for (const PriorityRow& row : rows) print(table.line(row));
   return {};

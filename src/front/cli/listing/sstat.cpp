@@ -54,9 +54,7 @@ std::vector<api::JobRow> chosen_steps(const JobPage& queue, const JobSelector& s
 }
 
 Result<> run_sstat(const CommandLine& line) {
-  if (line.has("helpformat")) {
-    return finish_with(field_help(account_fields(), false));
-  }
+  if (line.has("helpformat")) return finish_with(field_help(account_fields(), false));
   BH_LET(const Table<api::JobRow> table,
          make_account_table(line, api::text_or(line.joined("format"), kDefaultFields)));
   BH_LET(const api::SizeStyle sizes, read_size_style(line));

@@ -99,9 +99,8 @@ struct Table {
       Column& column = layout.columns[i];
       if (!column.fits_content) continue;
       column.width = std::max(kNarrowest, fields[i]->header.size());
-      for (const Row& row : rows) {
+      for (const Row& row : rows)
         column.width = std::max(column.width, fields[i]->get(row).text.size());
-      }
     }
   }
 

@@ -105,9 +105,8 @@ Result<Fd> StepStreams::add_node(const std::string& node, const std::vector<uint
   output_.add_source(std::move(output.read_end), "", tap(false));
   errors_.add_source(std::move(errors.read_end), "", tap(true));
   std::vector<Fd> far_ends;
-  for (Fd* end : {&control.second, &input.read_end, &output.write_end, &errors.write_end}) {
+  for (Fd* end : {&control.second, &input.read_end, &output.write_end, &errors.write_end})
     far_ends.push_back(std::move(*end));
-  }
   calls_.add(node, {.body = request}, std::move(far_ends));
   return std::move(control.first);
 }

@@ -133,9 +133,8 @@ int salloc_main(int argc, char** argv) {
     if (!options->quiet) print_message(format("Relinquishing job allocation {}", job));
     session.leave_with_agent({job, end.exit_code, end.signal});
     const auto released = session.ask<Changed>(ReleaseJob{job, end.exit_code, end.signal});
-    if (!released && released.error().kind != RefusalKind::kAlreadyEnded) {
+    if (!released && released.error().kind != RefusalKind::kAlreadyEnded)
       print_refusal(format("Unable to clean up job allocation {}", job), released.error());
-    }
   }
   return exit_status(end);
 }
