@@ -23,7 +23,7 @@ constexpr std::chrono::minutes kSlotLife(5);
 constexpr int64_t kOverlapSeconds = 60;
 
 template <class Listing>
-api::Answer<void> add_pages(api::Session& session, Listing listing, JobList& list) {
+api::Answer<JobList> add_pages(api::Session& session, Listing listing, JobList list) {
   do {
     BH_LET(const JobPage page, session.ask<JobPage>(listing));
     list.now = page.now;
@@ -31,12 +31,6 @@ api::Answer<void> add_pages(api::Session& session, Listing listing, JobList& lis
     listing.cursor = page.next;
     list.is_cut = page.next && list.bytes() > kLargestList;
   } while (listing.cursor && !list.is_cut);
-  return {};
-}
-
-api::Answer<JobList> list_queue(api::Session& session) {
-  JobList list;
-  BH_TRY(add_queue(session, {.folds_alike = true}, list));
   return list;
 }
 
@@ -48,17 +42,15 @@ api::Answer<JobList> list_ended(api::Session& session, uint32_t hours, const Job
   const UnixTime start = unix_now() - int64_t{hours} * 3600;
   const bool goes_on = earlier != nullptr && !earlier->is_cut;
   const UnixTime since = goes_on ? std::max(start, earlier->now - kOverlapSeconds) : start;
-  JobList list = goes_on ? earlier->ended_between(start, since) : JobList();
   listing.since = since;
-  BH_TRY(add_pages(session, std::move(listing), list));
-  return list;
+  return add_pages(session, listing, goes_on ? earlier->ended_between(start, since) : JobList());
 }
 
 }  // namespace
 
-api::Answer<void> add_queue(api::Session& session, ListJobs listing, JobList& list) {
+api::Answer<JobList> list_queue(api::Session& session, ListJobs listing) {
   listing.with_samples = true;
-  return add_pages(session, std::move(listing), list);
+  return add_pages(session, std::move(listing), JobList());
 }
 
 std::shared_ptr<JobLists::Slot> JobLists::find_slot(const Key& key) {
@@ -93,7 +85,7 @@ api::Answer<JobLists::Shared> JobLists::get(api::Session& session, const CallerV
   const std::lock_guard turn(making_[hours == 0 ? 0 : 1][caller.uid % 2]);
   const bool grows = slot->list && began < slot->grows_until;
   api::Answer<JobList> list = hours == 0
-                                  ? list_queue(session)
+                                  ? list_queue(session, {.folds_alike = true})
                                   : list_ended(session, hours, grows ? slot->list.get() : nullptr);
   make_room(*slot, list ? list->bytes() : 0);
   slot->list.reset();

@@ -17,7 +17,7 @@ namespace bulkhead::front::inline page {
 inline constexpr uint32_t kMostListedHours = 24 * 366;
 
 // From the controller, however many pages it takes, until the list is full.
-api::Answer<void> add_queue(api::Session& session, ListJobs listing, JobList& list);
+api::Answer<JobList> list_queue(api::Session& session, ListJobs listing);
 
 // For any number of threads.
 class JobLists {

@@ -85,8 +85,7 @@ api::Answer<std::string> node_data(api::Session& session, const std::string& nam
   // That kind is the one for what does not exist.
   if (node == nullptr)
     return refuse(format("Node {:.255} not found.", name), "", RefusalKind::kUnknownJob);
-  JobList jobs;
-  BH_TRY(add_queue(session, {.filter = {.nodes = {name}}}, jobs));
+  BH_LET(const JobList jobs, list_queue(session, {.filter = {.nodes = {name}}}));
   api::Document out(api::Document::Syntax::kJson);
   write_tile(out, *node);
   write_particulars(out, *node);
