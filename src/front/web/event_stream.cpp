@@ -1,5 +1,3 @@
-#include "front/web/event_stream.h"
-
 #include <algorithm>
 
 #include "api/views/cells.h"
@@ -8,6 +6,7 @@
 #include "base/clock.h"
 #include "base/format.h"
 #include "base/text.h"
+#include "front/web/routes.h"
 #include "model/lists.h"
 
 namespace bulkhead::front::inline web {
@@ -32,8 +31,8 @@ bool is_wanted(const EventFilter& filter, const ClusterEvent& event) {
   const auto* job = std::get_if<JobEvent>(&event.body);
   if (job == nullptr) return filter.jobs.empty() && filter.users.empty();
   const auto names = [&](const JobSelector& selector) { return names_job(selector, *job); };
-  return (filter.users.empty() || holds(filter.users, job->uid)) &&
-         (filter.jobs.empty() || std::any_of(filter.jobs.begin(), filter.jobs.end(), names));
+  return admits(filter.users, job->uid) &&
+         (filter.jobs.empty() || std::ranges::any_of(filter.jobs, names));
 }
 
 Result<EventFilter> read_event_filter(const WebRequest& request) {
@@ -49,10 +48,8 @@ Result<EventFilter> read_event_filter(const WebRequest& request) {
     }
     const auto selectors = api::parse_job_selectors(value);
     const auto has_step = [](const JobSelector& each) { return each.step.has_value(); };
-    if (!selectors || selectors->empty() ||
-        std::any_of(selectors->begin(), selectors->end(), has_step)) {
+    if (!selectors || selectors->empty() || std::ranges::any_of(*selectors, has_step))
       return fail("job={} is no list of job ids", value);
-    }
     filter.jobs.insert(filter.jobs.end(), selectors->begin(), selectors->end());
   }
   return filter;
@@ -73,8 +70,7 @@ std::optional<EventPosition> parse_event_id(std::string_view text) {
 
 // JSON breaks its lines only between members, so the data fits on one.
 std::string server_event(std::string_view kind, const EventPosition& position, api::Document data) {
-  data.close();
-  const std::string json = data.take();
+  const std::string json = data.finish();
   std::string text = format("{}event: {}\ndata: ", id_line(position), kind);
   for (const std::string_view line : split(json, '\n')) text += trim(line);
   return text + "\n\n";
@@ -143,9 +139,8 @@ bool follow_events(api::Session& session, const EventFilter& filter, EventPositi
       if (is_wanted(filter, event)) text += describe_event(event, position.stream);
     }
     // Its id keeps a client that sees little from falling behind the oldest event that is kept.
-    if (text.empty() && SteadyClock::now() - last_sent >= kLeastQuiet) {
+    if (text.empty() && SteadyClock::now() - last_sent >= kLeastQuiet)
       text = ": heartbeat\n" + id_line(position) + '\n';
-    }
   }
 }
 

@@ -1,6 +1,4 @@
 // Each scrape asks the controller anew as its token's user, so nothing is kept between them.
-#include "front/web/metrics.h"
-
 #include <prometheus/counter.h>
 #include <prometheus/gauge.h>
 #include <prometheus/registry.h>
@@ -11,6 +9,7 @@
 
 #include "api/views/listed_nodes.h"
 #include "base/units.h"
+#include "front/web/routes.h"
 
 namespace bulkhead::front::inline web {
 namespace {
@@ -24,31 +23,25 @@ using Labels = std::map<std::string, std::string>;
 
 // One metric. Values with the same labels add up, and an unknown one is left out.
 template <class Kind>
-class Series {
- public:
-  explicit Series(prometheus::Family<Kind>& family) : family_(family) {}
+struct Series {
+  prometheus::Family<Kind>& family;
 
   void add(std::optional<double> value, Labels labels = {}) const {
     if (!value) return;
     // Prometheus would drop the whole scrape for one bad byte.
     for (auto& [name, text] : labels) text = valid_utf8(text);
-    family_.Add(labels).Increment(*value);
+    family.Add(labels).Increment(*value);
   }
-
- private:
-  prometheus::Family<Kind>& family_;
 };
 
 class Sheet {
  public:
   Series<prometheus::Gauge> gauge(const std::string& name, const std::string& help) {
-    return Series(prometheus::BuildGauge().Name("bulkhead_" + name).Help(help).Register(registry_));
+    return {prometheus::BuildGauge().Name("bulkhead_" + name).Help(help).Register(registry_)};
   }
   Series<prometheus::Counter> counter(const std::string& name, const std::string& help) {
-    return Series(prometheus::BuildCounter()
-                      .Name("bulkhead_" + name + "_total")
-                      .Help(help)
-                      .Register(registry_));
+    const std::string full_name = "bulkhead_" + name + "_total";
+    return {prometheus::BuildCounter().Name(full_name).Help(help).Register(registry_)};
   }
   std::string text() const { return prometheus::TextSerializer().Serialize(registry_.Collect()); }
 

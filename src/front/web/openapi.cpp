@@ -1,7 +1,6 @@
 #include "front/web/openapi.h"
 
-#include <memory>
-#include <mutex>
+#include <future>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -119,23 +118,12 @@ std::string describe_routes(const Routes& routes) {
   return spec.dump(1) + '\n';
 }
 
-// It is made when it is first asked for, so that the server starts quickly.
-struct LazyDescription {
-  Routes routes;
-  std::once_flag once;
-  std::string text;
-};
-
 }  // namespace
 
 void add_openapi_routes(Routes& routes) {
-  const auto description = std::make_shared<LazyDescription>();
-  description->routes = routes;
-  const auto handle = [description](WebCall&) {
-    std::call_once(description->once,
-                   [&] { description->text = describe_routes(description->routes); });
-    return WebResponse{.body = description->text};
-  };
+  // It is made when it is first asked for, so that the server starts quickly.
+  const auto text = std::async(std::launch::deferred, describe_routes, routes).share();
+  const auto handle = [text](WebCall&) { return WebResponse{.body = text.get()}; };
   for (const char* path : {"/openapi/v3", "/openapi", "/openapi.json"})
     routes.push_back({.path = path, .handle = handle});
 }

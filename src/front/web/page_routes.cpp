@@ -1,10 +1,9 @@
-#include "front/web/page_routes.h"
-
 #include <memory>
 
 #include "base/result.h"
 #include "front/page/embedded.h"
 #include "front/page/page_data.h"
+#include "front/web/routes.h"
 
 namespace bulkhead::front::inline web {
 namespace {
@@ -29,18 +28,11 @@ WebResponse serve_page_file(const WebRequest& request, std::string_view name) {
 
 using PageData = std::function<api::Answer<std::string>(WebCall&, PageQuery)>;
 
-Route page_data_route(const std::string& path, std::string summary,
-                      std::vector<RouteParameter> parameters, PageData data) {
-  const auto handle = [data = std::move(data)](WebCall& call) -> api::Answer<WebResponse> {
-    BH_LET(std::string body,
-           data(call, PageQuery(PageQuery::Values(call.query.begin(), call.query.end()))));
-    return WebResponse{.body = std::move(body)};
+PageData without_query(auto data) {
+  return [data](WebCall& call, const PageQuery& query) -> api::Answer<std::string> {
+    BH_TRY(query.refuse_the_rest());
+    return data(call);
   };
-  return {.path = "/bulkhead/v1/" + path,
-          .handle = handle,
-          .summary = std::move(summary),
-          .parameters = std::move(parameters),
-          .reply_schema = R"({"type": "object"})"};
 }
 
 std::vector<RouteParameter> with_job_search(std::vector<RouteParameter> own) {
@@ -69,16 +61,21 @@ void add_page_routes(Routes& routes) {
                     }});
   const auto add = [&](const std::string& path, std::string summary,
                        std::vector<RouteParameter> parameters, PageData data) {
-    routes.push_back(
-        page_data_route(path, std::move(summary), std::move(parameters), std::move(data)));
+    const auto handle = [data = std::move(data)](WebCall& call) -> api::Answer<WebResponse> {
+      BH_LET(std::string body,
+             data(call, PageQuery(PageQuery::Values(call.query.begin(), call.query.end()))));
+      return WebResponse{.body = std::move(body)};
+    };
+    routes.push_back({.path = "/bulkhead/v1/" + path,
+                      .handle = handle,
+                      .summary = std::move(summary),
+                      .parameters = std::move(parameters),
+                      .reply_schema = R"({"type": "object"})"});
   };
   const auto lists = std::make_shared<JobLists>();
   const RouteParameter job{"id", "A job, an array or a task"};
   add("caller", "The token's user, and the cluster", {},
-      [](WebCall& call, const PageQuery& query) -> api::Answer<std::string> {
-        BH_TRY(query.refuse_the_rest());
-        return caller_data(call.caller);
-      });
+      without_query([](WebCall& call) { return caller_data(call.caller); }));
   add("jobs", "A page of the queue, or of the jobs that have ended",
       with_job_search({{"hours", "List the jobs that ended in so many hours", "integer"}}),
       [lists](WebCall& call, PageQuery query) {
@@ -90,15 +87,9 @@ void add_page_routes(Routes& routes) {
         return job_data(call.session, call.captures.at("id"), std::move(query));
       });
   add("jobs/{id}/why", "What bulkhead why says of a job", {job},
-      [](WebCall& call, const PageQuery& query) -> api::Answer<std::string> {
-        BH_TRY(query.refuse_the_rest());
-        return why_data(call.session, call.captures.at("id"));
-      });
+      without_query([](WebCall& call) { return why_data(call.session, call.captures.at("id")); }));
   add("nodes", "Every node's state and allocation", {},
-      [](WebCall& call, const PageQuery& query) -> api::Answer<std::string> {
-        BH_TRY(query.refuse_the_rest());
-        return nodes_data(call.session);
-      });
+      without_query([](WebCall& call) { return nodes_data(call.session); }));
   add("nodes/{name}", "A node, a page of its jobs, and its ledger of kernel memory",
       with_job_search({{"name", "The node"}}), [](WebCall& call, PageQuery query) {
         return node_data(call.session, call.captures.at("name"), std::move(query));

@@ -2,7 +2,6 @@
 
 #include <charconv>
 
-#include "api/views/json/document.h"
 #include "base/text.h"
 
 namespace bulkhead::front::inline web {
@@ -64,13 +63,10 @@ void write_web_error(api::Document& out, const RefusalMessage& message, std::str
 WebResponse error_response(int status, const RefusalMessage& message, std::string_view detail) {
   api::Document out(api::Document::Syntax::kJson);
   out.open_list("errors");
-  out.open_object();
-  write_web_error(out, message, detail, "bulkhead");
-  out.close();
+  out.object("", [&] { write_web_error(out, message, detail, "bulkhead"); });
   out.close();
   out.texts("warnings", {});
-  out.close();
-  return {.status = status, .body = out.take()};
+  return {.status = status, .body = out.finish()};
 }
 
 WebResponse error_response(const Refusal& refusal) {

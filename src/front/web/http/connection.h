@@ -1,6 +1,8 @@
 // What the thread that serves a connection shares with the thread that shares out the places.
 #pragma once
 
+#include <sys/socket.h>
+
 #include <atomic>
 #include <chrono>
 #include <utility>
@@ -23,11 +25,21 @@ class WebConnection {
 
   void set_grace(SteadyClock::duration grace) { grace_ = grace; }
   // Only between these two can it be displaced, so no request is carried out and left unanswered.
-  void begin_waiting();
+  void begin_waiting() { grace_end_ = SteadyClock::now() + grace_; }
   // False if it has been displaced.
-  bool end_waiting();
+  bool end_waiting() {
+    const Instant end = grace_end_.exchange(kNever);
+    if (end != kNever) grace_ = end - SteadyClock::now();
+    return end != kNever;
+  }
   // False unless its client has used up the grace, and keeps it waiting now.
-  bool try_to_displace(Instant now);
+  bool try_to_displace(Instant now) {
+    Instant end = grace_end_;
+    if (end > now || !grace_end_.compare_exchange_strong(end, kNever)) return false;
+    is_displaced_ = true;
+    shutdown(socket_.get(), SHUT_RDWR);
+    return true;
+  }
   bool is_displaced() const { return is_displaced_; }
 
   std::atomic<bool> has_shown_token = false;  // one that the controller accepted

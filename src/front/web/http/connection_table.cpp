@@ -8,12 +8,6 @@
 #include "front/console/console.h"
 
 namespace bulkhead::front::inline web {
-namespace {
-
-// No thread tells when its client's grace has run out.
-constexpr std::chrono::milliseconds kPlaceCheckInterval(50);
-
-}  // namespace
 
 void ConnectionTable::add(const WebPeer& peer, Fd socket) {
   peers_[peer].waiting.push_back(std::move(socket));
@@ -29,6 +23,8 @@ Instant ConnectionTable::advance() {
   std::erase_if(peers_, [](const auto& entry) {
     return entry.second.served.empty() && entry.second.waiting.empty();
   });
+  // No thread tells when its client's grace has run out.
+  constexpr std::chrono::milliseconds kPlaceCheckInterval(50);
   while (waiting_ > 0) {
     if (!start_one()) return SteadyClock::now() + kPlaceCheckInterval;
   }

@@ -41,15 +41,14 @@ struct PartListing {
   const char* list;
   ItemKind kind;
   RefusalCode when_unknown;
-  const std::vector<Part>& (*all)(const api::ListedCluster&);
+  const std::vector<Part> api::ListedCluster::*all;
   void (*write)(api::Document&, const api::ListedCluster&, const Part&);
 
-  template <class IsShown>
-  api::Answer<WebResponse> answer(WebCall& call, SlurmReply& reply, IsShown is_shown) const {
+  api::Answer<WebResponse> answer(WebCall& call, SlurmReply& reply, auto is_shown) const {
     BH_LET(const api::ListedCluster cluster, call.session.ask<ClusterView>(ShowCluster{}));
     const std::string name = call.captures.empty() ? "" : call.captures.begin()->second;
     std::vector<const Part*> parts;
-    for (const Part& part : all(cluster)) {
+    for (const Part& part : cluster.*all) {
       if (name.empty() ? is_shown(part) : name_of_part(part) == name) parts.push_back(&part);
     }
     if (parts.empty() && !name.empty())
@@ -70,15 +69,9 @@ struct PartListing {
   }
 };
 
-template <auto Member>
-const auto& parts_in(const api::ListedCluster& cluster) {
-  return cluster.*Member;
-}
-
 api::Answer<WebResponse> answer_nodes(WebCall& call, SlurmReply& reply) {
   const PartListing<api::ListedNode> listing{"nodes", ItemKind::kNode, kInvalidNodeName,
-                                             parts_in<&api::ListedCluster::listed>,
-                                             api::write_node};
+                                             &api::ListedCluster::listed, api::write_node};
   const bool with_future = holds(listed_in_query(call, "flags"), "FUTURE");
   return listing.answer(call, reply, [&](const api::ListedNode& node) {
     return with_future || !api::is_future(node);
@@ -87,7 +80,7 @@ api::Answer<WebResponse> answer_nodes(WebCall& call, SlurmReply& reply) {
 
 api::Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
   const PartListing<Partition> listing{"partitions", ItemKind::kPartition, kInvalidPartition,
-                                       parts_in<&ClusterView::partitions>, api::write_partition};
+                                       &ClusterView::partitions, api::write_partition};
   const bool with_hidden =
       reply.is_old() || call.caller.is_operator || holds(listed_in_query(call, "flags"), "ALL");
   return listing.answer(
@@ -96,14 +89,13 @@ api::Answer<WebResponse> answer_partitions(WebCall& call, SlurmReply& reply) {
 
 api::Answer<WebResponse> answer_reservations(WebCall& call, SlurmReply& reply) {
   const PartListing<Reservation> listing{"reservations", ItemKind::kOther, kInvalidReservation,
-                                         parts_in<&ClusterView::reservations>,
-                                         api::write_reservation};
+                                         &ClusterView::reservations, api::write_reservation};
   return listing.answer(call, reply, [](const Reservation&) { return true; });
 }
 
 api::Answer<WebResponse> answer_licenses(WebCall& call, SlurmReply& reply) {
   const PartListing<LicenseView> listing{"licenses", ItemKind::kOther, kInOtherWords,
-                                         parts_in<&ClusterView::licenses>, api::write_license};
+                                         &ClusterView::licenses, api::write_license};
   return listing.answer(call, reply, [](const LicenseView&) { return true; });
 }
 
@@ -134,56 +126,29 @@ api::Answer<WebResponse> update_named_node(WebCall& call, SlurmReply& reply) {
 }  // namespace
 
 std::vector<RestOperation> cluster_operations() {
-  const RouteParameter since = update_time_parameter();
   const RouteParameter flags{"flags", "ALL adds hidden partitions, and FUTURE such nodes"};
   const RouteParameter node{"node_name", "A node"};
+  const std::vector<RouteParameter> of_all{kUpdateTime, flags};
+  const std::vector<RouteParameter> of_node{node, kUpdateTime, flags};
+  const std::vector<RouteParameter> of_partition{
+      {"partition_name", "A partition"}, kUpdateTime, flags};
+  const std::vector<RouteParameter> of_reservation{{"reservation_name", "A reservation"},
+                                                   kUpdateTime};
   return {
       {"GET", "/slurm/ping", answer_ping, "Say which controllers are up", "pings"},
       {"GET", "/slurm/diag", answer_diag, "Show the controller's counts", "statistics"},
-      {"GET", "/slurm/nodes", answer_nodes, "List the nodes", "nodes", "", {since, flags}},
-      {"GET",
-       "/slurm/node/{node_name}",
-       answer_nodes,
-       "Show a node",
-       "nodes",
-       "",
-       {node, since, flags}},
-      {"POST",
-       "/slurm/node/{node_name}",
-       update_named_node,
-       "Drain, resume or change a node",
-       "done",
-       "node_update",
-       {node},
-       false},
-      {"GET",
-       "/slurm/partitions",
-       answer_partitions,
-       "List the partitions",
-       "partitions",
-       "",
-       {since, flags}},
-      {"GET",
-       "/slurm/partition/{partition_name}",
-       answer_partitions,
-       "Show a partition",
-       "partitions",
-       "",
-       {{"partition_name", "A partition"}, since, flags}},
-      {"GET",
-       "/slurm/reservations",
-       answer_reservations,
-       "List the reservations",
-       "reservations",
-       "",
-       {since}},
-      {"GET",
-       "/slurm/reservation/{reservation_name}",
-       answer_reservations,
-       "Show a reservation",
-       "reservations",
-       "",
-       {{"reservation_name", "A reservation"}, since}},
+      {"GET", "/slurm/nodes", answer_nodes, "List the nodes", "nodes", "", of_all},
+      {"GET", "/slurm/node/{node_name}", answer_nodes, "Show a node", "nodes", "", of_node},
+      {"POST", "/slurm/node/{node_name}", update_named_node, "Drain, resume or change a node",
+       "done", "node_update", std::vector{node}, false},
+      {"GET", "/slurm/partitions", answer_partitions, "List the partitions", "partitions", "",
+       of_all},
+      {"GET", "/slurm/partition/{partition_name}", answer_partitions, "Show a partition",
+       "partitions", "", of_partition},
+      {"GET", "/slurm/reservations", answer_reservations, "List the reservations", "reservations",
+       "", std::vector{kUpdateTime}},
+      {"GET", "/slurm/reservation/{reservation_name}", answer_reservations, "Show a reservation",
+       "reservations", "", of_reservation},
       {"GET", "/slurm/licenses", answer_licenses, "List the licenses", "licenses", "", {}, false},
   };
 }

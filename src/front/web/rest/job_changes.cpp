@@ -130,7 +130,7 @@ api::Answer<WebResponse> signal_many_jobs(WebCall& call, SlurmReply& reply) {
   BH_LET(JsonMembers members, as_answer(read_json_members(call.body)));
   const auto take = [&](std::string_view name) -> std::optional<std::string> {
     if (!members.contains(name)) return std::nullopt;
-    return join(take_member(members, name), ",");
+    return take_joined(members, name);
   };
   api::CancelWords words{.jobs = take("jobs"), .signal = take("signal")};
   for (const auto& [name, member] : kSignalMembers) {
@@ -148,33 +148,19 @@ api::Answer<WebResponse> signal_many_jobs(WebCall& call, SlurmReply& reply) {
 }  // namespace
 
 std::vector<RestOperation> job_changing_operations() {
+  const std::vector<RouteParameter> of_signal{
+      kJobIdParameter,
+      {"signal", "Send this in place of cancelling"},
+      {"flags", "BATCH_JOB signals the script, and FULL_JOB everything"}};
   return {
       {"POST", "/slurm/job/submit", submit_described_job, "Submit a batch job", "submitted",
        "submission"},
-      {"POST",
-       "/slurm/job/{job_id}",
-       update_described_job,
-       "Change, hold or release a job",
-       "done",
-       "job_description",
-       {job_id_parameter()}},
-      {"DELETE",
-       "/slurm/job/{job_id}",
-       signal_one_job,
-       "Cancel a job, or signal it",
-       "signalled",
-       "",
-       {job_id_parameter(),
-        {"signal", "Send this in place of cancelling"},
-        {"flags", "BATCH_JOB signals the script, and FULL_JOB everything"}}},
-      {"DELETE",
-       "/slurm/jobs",
-       signal_many_jobs,
-       "Cancel or signal the jobs that match",
-       "signalled",
-       "job_selection",
-       {},
-       false},
+      {"POST", "/slurm/job/{job_id}", update_described_job, "Change, hold or release a job", "done",
+       "job_description", std::vector{kJobIdParameter}},
+      {"DELETE", "/slurm/job/{job_id}", signal_one_job, "Cancel a job, or signal it", "signalled",
+       "", of_signal},
+      {"DELETE", "/slurm/jobs", signal_many_jobs, "Cancel or signal the jobs that match",
+       "signalled", "job_selection", std::vector<RouteParameter>(), false},
   };
 }
 

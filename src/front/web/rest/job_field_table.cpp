@@ -9,6 +9,11 @@
 namespace bulkhead::front::inline web {
 namespace {
 
+std::string replaced(std::string text, char old, char by) {
+  std::ranges::replace(text, old, by);
+  return text;
+}
+
 Result<std::string> as_is(const std::string& value) { return value; }
 Result<std::string> as_yes_or_no(const std::string& value) { return value == "1" ? "yes" : "no"; }
 
@@ -23,17 +28,8 @@ Result<std::string> as_hosts(const std::string& value) {
   return value;
 }
 
-Result<std::string> as_range(const std::string& value) {
-  std::string range = value;
-  std::replace(range.begin(), range.end(), ',', '-');
-  return range;
-}
-
-Result<std::string> as_gres(const std::string& value) {
-  std::string list = value;
-  std::replace(list.begin(), list.end(), '=', ':');
-  return list;
-}
+Result<std::string> as_range(const std::string& value) { return replaced(value, ',', '-'); }
+Result<std::string> as_gres(const std::string& value) { return replaced(value, '=', ':'); }
 
 // "gres/gpu:a100:2" is "a100:2".
 Result<std::string> as_gpus(const std::string& value) {
@@ -61,11 +57,7 @@ Result<std::string> as_mail_events(const std::string& value) {
   return join(events, ",");
 }
 
-constexpr JobFieldType kText = JobFieldType::kText;
-constexpr JobFieldType kNumber = JobFieldType::kNumber;
-constexpr JobFieldType kFlag = JobFieldType::kFlag;
-constexpr JobFieldType kList = JobFieldType::kList;
-constexpr JobFieldType kPairs = JobFieldType::kPairs;
+using enum JobFieldType;
 
 constexpr JobField described(std::string_view names, JobFieldType type, std::string_view help,
                              std::string_view key = "") {

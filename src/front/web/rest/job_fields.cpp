@@ -16,7 +16,7 @@ const JobField* find_job_field(std::string name) {
   for (const JobField& field : job_field_table()) {
     if (holds(split_words(field.names), name)) return &field;
   }
-  std::replace(name.begin(), name.end(), '_', '-');
+  std::ranges::replace(name, '_', '-');
   for (const JobField& field : job_field_table()) {
     if (!name.empty() && field.option == name) return &field;
   }
@@ -28,10 +28,6 @@ const api::Option* option_of_field(const JobField& field) {
     if (field.option == option->name) return option;
   }
   return nullptr;
-}
-
-std::string take_joined(JsonMembers& fields, std::string_view name) {
-  return join(take_member(fields, name), ",");
 }
 
 void fold_node_counts(JsonMembers& fields) {
@@ -89,8 +85,8 @@ Result<> fold_job_flags(JsonMembers& fields) {
       {"GRES_BINDING_DISABLED", "gres_flags", "disable-binding"},
   };
   for (const std::string& flag : take_member(fields, "flags")) {
-    const auto* meaning = std::find_if(std::begin(kMeanings), std::end(kMeanings),
-                                       [&](const auto& row) { return flag == row[0]; });
+    const auto* meaning =
+        std::ranges::find_if(kMeanings, [&](const auto& row) { return flag == row[0]; });
     if (meaning == std::end(kMeanings)) return fail("flags: {} is not supported", flag);
     fields[(*meaning)[1]] = {(*meaning)[2]};
   }
@@ -139,21 +135,18 @@ Result<std::string> value_of_field(const JobField& field, const MemberWords& wor
 
 void write_field_schema(api::Document& out, JobFieldType type) {
   const auto add_type = [&](std::string_view name) {
-    out.open_object();
-    out.text("type", name);
-    if (name == "array") out.text("items/type", "string");
-    out.close();
+    out.object("", [&] {
+      out.text("type", name);
+      if (name == "array") out.text("items/type", "string");
+    });
   };
   if (type == JobFieldType::kText) return out.text("type", "string");
   if (type == JobFieldType::kFlag) return out.text("type", "boolean");
   out.open_list("oneOf");
   add_type(type == JobFieldType::kNumber ? "integer" : "array");
   add_type(type == JobFieldType::kPairs ? "object" : "string");
-  if (type == JobFieldType::kNumber) {
-    out.open_object();
-    out.text("$ref", "#/components/schemas/amount");
-    out.close();
-  }
+  if (type == JobFieldType::kNumber)
+    out.object("", [&] { out.text("$ref", "#/components/schemas/amount"); });
   out.close();
 }
 
@@ -246,8 +239,7 @@ std::string job_description_schema() {
     out.close();
   }
   out.close();
-  out.close();
-  return out.take();
+  return out.finish();
 }
 
 }  // namespace bulkhead::front::inline web

@@ -55,8 +55,7 @@ Result<JobFilter> read_listing_filter(const WebCall& call) {
 class SeenJobs {
  public:
   bool is_new(JobId id) {
-    if (!ids_.empty() && id <= ids_.back())
-      return !std::binary_search(ids_.begin(), ids_.end(), id);
+    if (!ids_.empty() && id <= ids_.back()) return !std::ranges::binary_search(ids_, id);
     ids_.push_back(id);
     return true;
   }
@@ -157,14 +156,9 @@ std::vector<RestOperation> job_listing_operations() {
   const RouteParameter flags{"flags", "ALL, DETAIL and LOCAL hold anyway"};
   return {
       {"GET", "/slurm/jobs", list_queue, "List the jobs that wait, run or have just ended", "jobs",
-       "", with_filters({update_time_parameter(), flags})},
-      {"GET",
-       "/slurm/job/{job_id}",
-       list_queue,
-       "Show a job, or the records of an array",
-       "jobs",
-       "",
-       {job_id_parameter(), update_time_parameter(), flags}},
+       "", with_filters({kUpdateTime, flags})},
+      {"GET", "/slurm/job/{job_id}", list_queue, "Show a job, or the records of an array", "jobs",
+       "", std::vector{kJobIdParameter, kUpdateTime, flags}},
       {"GET", "/slurmdb/jobs", list_history, "List accounting records, by default since midnight",
        "history", "",
        with_filters({{"start_time", "Only jobs from after this time"},
@@ -172,14 +166,8 @@ std::vector<RestOperation> job_listing_operations() {
                      {"skip_steps", "Leave out the steps", "boolean"},
                      {"show_duplicates", "Earlier attempts of requeued jobs too", "boolean"}}),
        false},
-      {"GET",
-       "/slurmdb/job/{job_id}",
-       list_history,
-       "Show a job's accounting record",
-       "history",
-       "",
-       {job_id_parameter()},
-       false},
+      {"GET", "/slurmdb/job/{job_id}", list_history, "Show a job's accounting record", "history",
+       "", std::vector{kJobIdParameter}, false},
   };
 }
 

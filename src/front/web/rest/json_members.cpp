@@ -1,10 +1,11 @@
 #include "front/web/rest/json_members.h"
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <stdexcept>
+
+#include "base/text.h"
 
 namespace bulkhead::front::inline web {
 namespace {
@@ -49,9 +50,8 @@ Result<std::optional<std::string>> word_of(const std::string& name, const Given&
   if (value.is_null()) return std::nullopt;
   if (is_given_amount(value)) {
     if (value.value("infinite", Given()) == true) return "INFINITE";
-    if (value.value("set", Given()) == false) return std::nullopt;
-    if (value.contains("number")) return word_of(name, value["number"]);
-    return std::nullopt;
+    if (value.value("set", Given()) == false || !value.contains("number")) return std::nullopt;
+    return word_of(name, value["number"]);
   }
   if (value.is_structured()) return fail("{}: expected a text, a number, true or false", name);
   if (value.is_number_float() && std::trunc(value.get<double>()) == value.get<double>())
@@ -108,6 +108,10 @@ Result<JsonMembers> read_job_members(std::string_view body) { return read_member
 MemberWords take_member(JsonMembers& members, std::string_view name) {
   const auto found = members.find(name);
   return found != members.end() ? std::move(members.extract(found).mapped()) : MemberWords();
+}
+
+std::string take_joined(JsonMembers& members, std::string_view name) {
+  return join(take_member(members, name), ",");
 }
 
 }  // namespace bulkhead::front::inline web

@@ -21,5 +21,7 @@ Result<JsonMembers> read_job_members(std::string_view body);
 
 // Removes it. Empty if it is not there.
 MemberWords take_member(JsonMembers& members, std::string_view name);
+// The same, with commas between its words.
+std::string take_joined(JsonMembers& members, std::string_view name);
 
 }  // namespace bulkhead::front::inline web

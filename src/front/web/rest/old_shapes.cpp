@@ -117,9 +117,14 @@ constexpr OldMember kOldPartition[] = {
 
 constexpr OldMember kOldPing[] = {{"ping", "/pinged"}, {"status", "/responding", ping_status}};
 
-// By ItemKind. A member of today that is no row's source stays.
-constexpr std::span<const OldMember> kOldMembers[] = {
-    kOldJob, kOldNode, kOldPartition, kOldPing, {}};
+// A member of today that is no row's source stays.
+std::span<const OldMember> old_members_of(ItemKind kind) {
+  if (kind == ItemKind::kJob) return kOldJob;
+  if (kind == ItemKind::kNode) return kOldNode;
+  if (kind == ItemKind::kPartition) return kOldPartition;
+  if (kind == ItemKind::kPing) return kOldPing;
+  return {};
+}
 
 void write_shape(api::Document& out, std::string_view name, const Shape& value) {
   if (value.is_string()) return out.text(name, value.get_ref<const std::string&>());
@@ -135,7 +140,7 @@ void write_shape(api::Document& out, std::string_view name, const Shape& value) 
 
 void write_in_old_shape(api::Document& out, ItemKind kind, std::string_view today) {
   Shape object = Shape::parse(today);
-  const std::span<const OldMember> members = kOldMembers[static_cast<size_t>(kind)];
+  const std::span<const OldMember> members = old_members_of(kind);
   for (const OldMember& member : members)
     write_shape(out, member.name, member.convert(object.at(Shape::json_pointer(member.source))));
   for (const OldMember& member : members) object.erase(std::string(split(member.source, '/')[1]));

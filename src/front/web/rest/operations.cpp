@@ -15,15 +15,12 @@ constexpr RestVersion kRestVersions[] = {{"v0.0.37", true}, {"v0.0.38", true}, {
 // A misspelt "signal" must not cancel a job, but a listing does no harm.
 api::Answer<void> check_query(const RestOperation& operation, const WebCall& call,
                               SlurmReply& reply) {
-  for (const auto& given : call.query) {
-    const std::string& name = given.first;
-    const bool is_known =
-        !call.captures.contains(name) &&
-        std::any_of(operation.parameters.begin(), operation.parameters.end(),
-                    [&](const RouteParameter& parameter) { return parameter.name == name; });
+  for (const auto& [name, value] : call.query) {
+    const bool is_known = !call.captures.contains(name) &&
+                          std::ranges::count(operation.parameters, name, &RouteParameter::name) > 0;
     if (!is_known && operation.method != "GET")
       return refuse(format("Unknown parameter \"{}\"", name));
-    if (!is_known || (name == "update_time" && given.second != "0"))
+    if (!is_known || (name == "update_time" && value != "0"))
       reply.warnings().push_back(format("the parameter \"{}\" has no effect", name));
   }
   return {};

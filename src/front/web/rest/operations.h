@@ -16,8 +16,8 @@ struct RestOperation {
   // It refuses only before it has written to the reply.
   api::Answer<WebResponse> (*answer)(WebCall&, SlurmReply&);
   std::string_view summary;
-  std::string_view
-      reply;  // the names of schemas. After a refusal, a GET has an empty list so named
+  // The names of schemas. After a refusal, a GET has an empty list of the reply's name.
+  std::string_view reply;
   std::string_view request;
   std::vector<RouteParameter> parameters;
   bool is_in_old_versions = true;
@@ -32,13 +32,8 @@ void add_slurm_routes(Routes& routes);
 // The values of a query's parameter, however they are given: a=1&a=2 or a=1,2.
 std::vector<std::string> listed_in_query(const WebRequest& request, const std::string& name);
 
-inline RouteParameter job_id_parameter() {
-  return {"job_id", "A job, an array, or tasks such as 1234_5"};
-}
-
-inline RouteParameter update_time_parameter() {
-  return {"update_time", "Has no effect: everything is listed"};
-}
+inline const RouteParameter kJobIdParameter{"job_id", "A job, an array, or tasks such as 1234_5"};
+inline const RouteParameter kUpdateTime{"update_time", "Has no effect: everything is listed"};
 
 // By name, as JSON text. An example stands for the schema that describes it.
 std::map<std::string, std::string> slurm_request_schemas();

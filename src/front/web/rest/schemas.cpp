@@ -33,16 +33,15 @@ api::ListedCluster example_cluster() {
   return api::ListedCluster(std::move(view));
 }
 
-class ReplyExamples {
- public:
-  ReplyExamples(bool is_old, std::map<std::string, std::string>& texts)
-      : is_old_(is_old), texts_(texts) {}
+struct ReplyExamples {
+  bool is_old;
+  std::map<std::string, std::string>& texts;
 
   void add(std::string_view name, const std::function<void(SlurmReply&)>& write) {
-    SlurmReply reply({"", is_old_}, {}, "");
+    SlurmReply reply({"", is_old}, {}, "");
     write(reply);
     reply.warnings().emplace_back();
-    texts_[format("{}{}", is_old_ ? "old_" : "", name)] = reply.finish({Refusal()});
+    texts[format("{}{}", is_old ? "old_" : "", name)] = reply.finish({Refusal()});
   }
 
   void add_listing(std::string_view name, ItemKind kind,
@@ -63,13 +62,9 @@ class ReplyExamples {
           write(out, {&context, &view});
         });
       reply.end_listing(0);
-      if (name == "jobs" && !is_old_) api::write_amount(reply.out(), "last_backfill", std::nullopt);
+      if (name == "jobs" && !is_old) api::write_amount(reply.out(), "last_backfill", std::nullopt);
     });
   }
-
- private:
-  bool is_old_;
-  std::map<std::string, std::string>& texts_;
 };
 
 }  // namespace
@@ -79,7 +74,7 @@ std::map<std::string, std::string> slurm_reply_examples() {
   const api::ListedCluster cluster = example_cluster();
   const Diagnostics figures{.memory_bytes = {Figure()}, .requests = {Figure()}};
   for (const bool is_old : {false, true}) {
-    ReplyExamples examples(is_old, texts);
+    ReplyExamples examples{is_old, texts};
     examples.add("done", [](SlurmReply&) {});
     examples.add("submitted", [](SlurmReply& reply) { reply.add_submitted({}); });
     examples.add("signalled", [](SlurmReply& reply) { reply.add_statuses({{Unchanged()}}); });

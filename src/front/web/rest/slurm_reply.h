@@ -22,7 +22,8 @@ using RestWarnings = std::vector<std::string>;
 
 class SlurmReply {
  public:
-  SlurmReply(RestVersion version, CallerView caller, std::string path);
+  SlurmReply(RestVersion version, CallerView caller, std::string path)
+      : version_(version), caller_(std::move(caller)), path_(std::move(path)) {}
 
   bool is_old() const { return version_.is_old; }
   api::Document& out() { return out_; }

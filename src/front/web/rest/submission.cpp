@@ -16,10 +16,10 @@ namespace bulkhead::front::inline web {
 namespace {
 
 Result<> require_own_identity(JsonMembers& fields, const CallerView& caller) {
-  const std::string user = join(take_member(fields, "user_id"), ",");
+  const std::string user = take_joined(fields, "user_id");
   if (!user.empty() && user != caller.name && user != std::to_string(caller.uid))
     return fail("user_id: a job runs as the token's user, who is {}", caller.name);
-  const std::string group = join(take_member(fields, "group_id"), ",");
+  const std::string group = take_joined(fields, "group_id");
   const std::string& own_group = api::cached_group_name(caller.gid);
   if (!group.empty() && group != own_group && group != std::to_string(caller.gid))
     return fail("group_id: a job runs with its user's own group, which is {}", own_group);
@@ -103,7 +103,7 @@ Result<Submit> submission_of(const MemberWords& script, JsonMembers fields,
   BH_LET(Environment environment, take_job_environment(fields, warnings));
   BH_LET(spec.process.limits, take_soft_limits(fields));
   const MemberWords command = take_member(fields, "argv");
-  const std::string cpus = join(take_member(fields, "minimum_cpus"), ",");
+  const std::string cpus = take_joined(fields, "minimum_cpus");
 
   BH_LET(const std::vector<api::GivenOption> options, options_of_fields(fields, reply));
   if (const api::Applied applied = api::apply_options(draft, options); !applied)
