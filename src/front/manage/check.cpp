@@ -65,23 +65,17 @@ void print_text(const LoadedConfig& config) {
        {KeySupport::kHonoured, KeySupport::kNotNeeded, KeySupport::kUnsupported}) {
     print_keys(config, support);
   }
-  if (const auto startable = check_startable(config, {}); !startable) {
-    print_line("");
-    print_line("It would not start as it is: " + startable.error().message);
-  }
+  if (const auto startable = check_startable(config, {}); !startable)
+    printf("\nIt would not start as it is: %s\n", printable(startable.error().message).c_str());
 }
 
 }  // namespace
 
-int run_check(const std::string& path, bool json) {
-  auto config = load_config(path);
-  if (config && config->is_blank)
-    config = fail("{} is empty, or has only comments; it needs at least a NodeName line", path);
-  if (!config) {
-    print_error("{}", config.error().message);
-    return 1;
-  }
-  (json ? print_json : print_text)(*config);
+Result<int> run_check(const std::string& path, bool json) {
+  BH_LET(const LoadedConfig config, load_config(path));
+  if (config.is_blank)
+    return fail("{} is empty, or has only comments; it needs at least a NodeName line", path);
+  (json ? print_json : print_text)(config);
   return fflush(stdout) == 0 ? 0 : 1;
 }
 

@@ -2,10 +2,11 @@
 
 #include <string>
 
+#include "base/result.h"
+
 namespace bulkhead::front::inline manage {
 
 // `bulkhead check`: prints what a configuration describes, and how far each key is supported.
-// Returns the exit status.
-int run_check(const std::string& path, bool json);
+Result<int> run_check(const std::string& path, bool json);
 
 }  // namespace bulkhead::front::inline manage

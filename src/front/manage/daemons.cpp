@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +13,7 @@
 #include "base/pid_file.h"
 #include "base/run_program.h"
 #include "base/signals.h"
+#include "front/manage/children.h"
 #include "wire/agent_options.h"
 #include "wire/spool_entry.h"
 
@@ -85,14 +84,15 @@ bool has_unwatched_jobs(const StatePaths& paths, const std::string& node) {
          (!pid_file_holder(paths.agent_pid(node)) || !pid_file_holder(paths.controller_pid()));
 }
 
+bool has_running_agent(const StatePaths& paths) {
+  return std::ranges::any_of(list_directory(paths.file("nodes")), [&](const std::string& node) {
+    return pid_file_holder(paths.agent_pid(node)).has_value();
+  });
+}
+
 Result<> keep_to_this_machine(const StatePaths& paths) {
-  const std::vector<std::string> names = list_directory(paths.file("nodes"));
-  const auto runs = [&](const std::string& name) {
-    return pid_file_holder(paths.agent_pid(name)).has_value();
-  };
-  if (pid_file_holder(paths.controller_pid()) || std::any_of(names.begin(), names.end(), runs)) {
+  if (pid_file_holder(paths.controller_pid()) || has_running_agent(paths))
     return fail("the daemons at {} belong to a cluster that spans hosts", paths.root);
-  }
   return replace_file(paths.one_machine_marker(), "");
 }
 
@@ -108,10 +108,7 @@ bool is_one_of_many_hosts(const StatePaths& paths) {
 
 Error become_controller(const Site& site) {
   unlink(site.paths.stopped_marker().c_str());
-  std::vector<std::string> command{program_directory() + "/bulkhead-controller", site.paths.root,
-                                   site.conf};
-  command.insert(command.end(), site.waived.begin(), site.waived.end());
-  return replace_process(command);
+  return become_own_program("bulkhead-controller", {site.paths.root, site.conf}, site.waived);
 }
 
 Error become_agent(const Site& site, const std::string& node) {
@@ -153,9 +150,7 @@ Result<size_t> stop_daemons(const StatePaths& paths, bool end_jobs) {
   // Jobs outlive a daemon that was killed, and it takes the daemons to end and record them.
   Result<size_t> revived;
   if (needs_daemons && is_one_of_many_hosts(paths)) {
-    const auto runs = [](const std::string& path) { return pid_file_holder(path).has_value(); };
-    if (std::none_of(agents.begin(), agents.end(), runs))
-      revived = fail("start this host's agent first");
+    if (!has_running_agent(paths)) revived = fail("start this host's agent first");
   } else if (needs_daemons) {
     revived = prepare_site({paths.root}).and_then([](const Site& site) {
       return start_daemons(site, false);

@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/files.h"
@@ -152,13 +151,12 @@ Result<int> run_doctor(bool json) {
 
 void warn_of_missing_guarantees(const ContainmentPolicy& policy) {
   const std::vector<std::string> held = probe(policy.user_namespaces);
-  const auto lacks = [&](const char* name) { return !holds(held, name); };
-  if (lacks("memory_limit")) {
+  if (!holds(held, "memory_limit")) {
     print_message(
         "note: without a memory cgroup, limits are enforced by polling, and there is no "
         "reserve and no guard; see 'bulkhead doctor'");
   }
-  if (lacks("ipc_namespace")) {
+  if (!holds(held, "ipc_namespace")) {
     const bool could = geteuid() != 0 && !policy.user_namespaces;
     print_message(
         format("note: jobs share the host's IPC namespace and /dev/shm, so shared memory "

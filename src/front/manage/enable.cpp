@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <string_view>
 #include <vector>
 
@@ -112,9 +111,8 @@ Result<int> run_enable(const SiteOptions& options) {
   if (!exists("/run/systemd/system"))
     return fail("--enable needs systemd, which does not run this machine");
   const std::string earlier = enabled_state();
-  if (!earlier.empty() && !is_same_directory(earlier, state_to_manage(options.state))) {
+  if (!earlier.empty() && !is_same_directory(earlier, state_to_manage(options.state)))
     return fail("the cluster at {} is enabled; run 'bulkhead down --disable' first", earlier);
-  }
   BH_LET(const Site site, prepare_site(options));
   BH_LET(const std::string programs, as_unit_text(program_directory()));
   BH_LET(const std::string state, as_unit_text(site.paths.root));

@@ -61,9 +61,8 @@ AgentOptions options_for_this_host(const StatePaths& paths, const ClusterConfig&
   const NodeSpec* node = node_of_this_host(cluster);
   AgentOptions agent{paths.root, node != nullptr ? node->name : short_host_name()};
   agent.membership = cluster.membership;
-  for (const ControllerHost& host : cluster.membership.controllers) {
+  for (const ControllerHost& host : cluster.membership.controllers)
     agent.controllers.push_back({host.address, cluster.membership.controller_port});
-  }
   return agent;
 }
 
@@ -117,16 +116,14 @@ Result<> apply_choices(const AgentChoices& choices, AgentOptions& agent) {
 Result<int> run_controller(SiteOptions options) {
   BH_LET(const Site site, prepare_host(std::move(options)));
   warn_of_unsupported_keys(site);
-  if (site.spans_hosts() && node_of_this_host(site.config.cluster) == nullptr) {
+  if (site.spans_hosts() && node_of_this_host(site.config.cluster) == nullptr)
     start_companion(site);
-  }
   return Failure(become_controller(site));
 }
 
 Result<int> run_agent(SiteOptions options, AgentChoices choices) {
-  if (choices.node.starts_with('.') || choices.node.find('/') != std::string::npos) {
+  if (choices.node.starts_with('.') || choices.node.find('/') != std::string::npos)
     return fail("--node={}: that is not a node's name", choices.node);
-  }
   if (choices.controllers.empty() && options.conf.empty()) {
     const std::string servers = get_variable("SLURM_CONF_SERVER").value_or("");
     for (const std::string_view each : split(servers, ',')) choices.controllers.emplace_back(each);
@@ -138,9 +135,8 @@ Result<int> run_agent(SiteOptions options, AgentChoices choices) {
     options.is_for_agent = true;
     BH_LET(const Site site, prepare_host(std::move(options)));
     if (!site.spans_hosts() && choices.controllers.empty()) {
-      if (!(choices.key_file + choices.slurm_user + choices.munge_socket).empty()) {
+      if (!(choices.key_file + choices.slurm_user + choices.munge_socket).empty())
         return fail("--key, --slurm-user and --munge-socket are for a cluster that spans hosts");
-      }
       return Failure(become_agent(site, choices.node.empty() ? site.local_node() : choices.node));
     }
     agent = options_for_this_host(site.paths, site.config.cluster);
@@ -157,9 +153,8 @@ Result<int> run_keygen(const std::string& conf, std::string file) {
   if (file.empty()) {
     BH_LET(const LoadedConfig config, load_config(conf.empty() ? kSystemConf : conf));
     file = config.cluster.membership.key_file;
-    if (config.cluster.membership.uses_munge) {
+    if (config.cluster.membership.uses_munge)
       print_message("warning: the daemons use no key while AuthType is auth/munge");
-    }
   }
   if (file == kSystemKey) BH_TRY(make_directories(parent_of(file), 0755));
   if (exists(file)) return fail("{} exists already; delete it first to replace the key", file);

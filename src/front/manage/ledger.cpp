@@ -40,7 +40,7 @@ Result<int> run_ledger(const std::string& state, const std::string& node, bool j
   }
   if (nodes.empty())
     return fail("no agent has kept a ledger in {}; 'bulkhead up' starts one", paths.root);
-  std::sort(nodes.begin(), nodes.end());
+  std::ranges::sort(nodes);
   for (const std::string& name : nodes) {
     BH_LET(const std::string text, read_file(paths.ledger(name)));
     const auto ledger = node::restore_ledger(text);

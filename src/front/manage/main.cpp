@@ -2,8 +2,6 @@
 #include <string_view>
 
 #include "base/fd.h"
-#include "base/files.h"
-#include "base/run_program.h"
 #include "front/console/console.h"
 #include "front/manage/check.h"
 #include "front/manage/children.h"
@@ -57,9 +55,7 @@ int main(int argc, char** argv) {
   ensure_standard_streams();
   for (const OwnProgram& own : kOwnPrograms) {
     if (argc < 2 || std::string_view(argv[1]) != own.subcommand) continue;
-    std::vector<std::string> command{program_directory() + "/" + own.program};
-    command.insert(command.end(), argv + 2, argv + argc);
-    print_error("{}", replace_process(command).message);
+    print_error("{}", become_own_program(own.program, {argv + 2, argv + argc}).message);
     return 1;
   }
   const auto arguments = parse_arguments(argc, argv);

@@ -15,22 +15,22 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* purpose, cons
   return app.add_subcommand(name, purpose)->footer(std::string("Example: ") + example);
 }
 
+CLI::Option* add_value(CLI::App* command, const char* names, const char* kind, auto& target,
+                       const char* help) {
+  return command->add_option(names, target, help)->type_name(kind);
+}
+
 void add_state_option(CLI::App* command, Arguments& arguments) {
-  command->add_option("--state", arguments.site.state, "The cluster's state directory")
-      ->type_name("DIR");
+  add_value(command, "--state", "DIR", arguments.site.state, "The cluster's state directory");
 }
 
 void add_site_options(CLI::App* command, Arguments& arguments) {
   add_state_option(command, arguments);
-  command
-      ->add_option("--conf", arguments.site.conf,
-                   "A slurm.conf (default: the one used last; else, except for up, $SLURM_CONF or "
-                   "/etc/slurm/slurm.conf; else this machine)")
-      ->type_name("FILE");
-  command
-      ->add_option("--waive", arguments.site.waived,
-                   "Start although this key restricts access and is unsupported")
-      ->type_name("KEY")
+  add_value(command, "--conf", "FILE", arguments.site.conf,
+            "A slurm.conf (default: the one used last; else, except for up, $SLURM_CONF or "
+            "/etc/slurm/slurm.conf; else this machine)");
+  add_value(command, "--waive", "KEY", arguments.site.waived,
+            "Start although this key restricts access and is unsupported")
       ->delimiter(',');
 }
 
@@ -58,8 +58,7 @@ void add_run_options(CLI::App* command, RunOptions& run) {
                     "Without root: keep sudo, ssh and FUSE working, but not the IPC namespace");
   command->add_option("--guard", run.guard, "What to do about thrashing")
       ->check(CLI::IsMember({"kill", "warn", "off"}));
-  command->add_option("--report", run.report, "Write the outcome and usage as JSON")
-      ->type_name("FILE");
+  add_value(command, "--report", "FILE", run.report, "Write the outcome and usage as JSON");
   command->prefix_command();
 }
 
@@ -85,13 +84,10 @@ void describe_store_commands(CLI::App& app, Arguments& arguments) {
   CLI::App* purge = add_command(app, "purge", "Remove old jobs from the history",
                                 "bulkhead purge --before now-52weeks --archive old.db");
   add_state_option(purge, arguments);
-  purge->add_option("--before", arguments.before, "Remove the jobs that ended before this")
-      ->type_name("TIME")
+  add_value(purge, "--before", "TIME", arguments.before, "Remove the jobs that ended before this")
       ->required();
-  purge
-      ->add_option("--archive", arguments.archive,
-                   "Keep them in this store, which is made or added to")
-      ->type_name("FILE");
+  add_value(purge, "--archive", "FILE", arguments.archive,
+            "Keep them in this store, which is made or added to");
   CLI::App* backup = add_command(app, "backup", "Have the controller write a copy of its store",
                                  "bulkhead backup /var/backups/bulkhead.db");
   add_state_option(backup, arguments);
@@ -104,8 +100,8 @@ void describe_store_commands(CLI::App& app, Arguments& arguments) {
                                "Copy a stopped cluster to the store that its configuration names",
                                "bulkhead copy-store --conf slurm.conf");
   add_site_options(copy, arguments);
-  copy->add_option("--from", arguments.file, "An SQLite store (default: the state directory's)")
-      ->type_name("FILE");
+  add_value(copy, "--from", "FILE", arguments.file,
+            "An SQLite store (default: the state directory's)");
   add_site_options(
       add_command(app, "accept-loss", "Go on with a store that is empty, out of date or damaged",
                   "bulkhead accept-loss"),
@@ -113,12 +109,9 @@ void describe_store_commands(CLI::App& app, Arguments& arguments) {
   CLI::App* importer = add_command(app, "import", "Bring accounts and job history over from Slurm",
                                    "bulkhead import --accounts site.cfg --jobs jobs.txt");
   add_site_options(importer, arguments);
-  importer->add_option("--accounts", arguments.file, "A file from sacctmgr dump")
-      ->type_name("FILE");
-  importer
-      ->add_option("--jobs", arguments.job_files,
-                   "The output of sacct -aDP, plain or gzip; oldest file first")
-      ->type_name("FILE");
+  add_value(importer, "--accounts", "FILE", arguments.file, "A file from sacctmgr dump");
+  add_value(importer, "--jobs", "FILE", arguments.job_files,
+            "The output of sacct -aDP, plain or gzip; oldest file first");
 }
 
 void describe_host_commands(CLI::App& app, Arguments& arguments) {
@@ -129,24 +122,20 @@ void describe_host_commands(CLI::App& app, Arguments& arguments) {
                                 "bulkhead agent --controller head");
   add_site_options(agent, arguments);
   AgentChoices& choices = arguments.agent;
-  agent->add_option("-N,--node", choices.node, "The node's name (default: by the host's name)")
-      ->type_name("NAME");
-  agent
-      ->add_option("--controller", choices.controllers,
-                   "Join this controller; without --conf, fetch the configuration from it")
-      ->type_name("HOST[:PORT]")
+  add_value(agent, "-N,--node", "NAME", choices.node,
+            "The node's name (default: by the host's name)");
+  add_value(agent, "--controller", "HOST[:PORT]", choices.controllers,
+            "Join this controller; without --conf, fetch the configuration from it")
       ->delimiter(',');
-  agent->add_option("--key", choices.key_file, "The cluster key")->type_name("FILE");
-  agent->add_option("--slurm-user", choices.slurm_user, "Whom to trust besides root")
-      ->type_name("USER");
-  agent->add_option("--munge-socket", choices.munge_socket, "Where munged listens")
-      ->type_name("FILE");
+  add_value(agent, "--key", "FILE", choices.key_file, "The cluster key");
+  add_value(agent, "--slurm-user", "USER", choices.slurm_user, "Whom to trust besides root");
+  add_value(agent, "--munge-socket", "FILE", choices.munge_socket, "Where munged listens");
   CLI::App* keygen =
       add_command(app, "keygen", "Make the key by which a cluster's hosts trust each other",
                   "bulkhead keygen /etc/slurm/bulkhead.key");
   keygen->add_option("FILE", arguments.file, "Where to write it (default: beside slurm.conf)");
-  keygen->add_option("--conf", arguments.site.conf, "A slurm.conf (default: /etc/slurm/slurm.conf)")
-      ->type_name("FILE");
+  add_value(keygen, "--conf", "FILE", arguments.site.conf,
+            "A slurm.conf (default: /etc/slurm/slurm.conf)");
 }
 
 void describe_commands(CLI::App& app, Arguments& arguments) {
@@ -185,7 +174,7 @@ void describe_commands(CLI::App& app, Arguments& arguments) {
   describe_job_commands(app, arguments);
   describe_store_commands(app, arguments);
   for (const OwnProgram& own : kOwnPrograms) app.add_subcommand(own.subcommand, own.purpose);
-  ledger->add_option("-N,--node", arguments.node, "The node's name")->type_name("NAME");
+  add_value(ledger, "-N,--node", "NAME", arguments.node, "The node's name");
   describe_host_commands(app, arguments);
 }
 

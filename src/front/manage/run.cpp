@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "api/submit/job_options.h"
 #include "base/files.h"
@@ -15,8 +16,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "front/console/console.h"
-#include "front/manage/run_report.h"
-#include "front/manage/stand_in.h"
+#include "front/manage/children.h"
 #include "node/contain/host.h"
 #include "node/contain/node_tree.h"
 #include "node/contain/reserve.h"
@@ -27,13 +27,56 @@ namespace {
 
 constexpr std::string_view kTreePrefix = "bulkhead-run-";
 
+struct RunResult {
+  AttemptEnded record;
+  int wait_status = 0;
+  double seconds = 0;
+  uint32_t attempts = 1;
+};
+
+// What `bulkhead run --report` writes. A figure that could not be measured is null.
+std::string report_as_json(const RunResult& result) {
+  using Json = nlohmann::json;
+  const AttemptEnded& record = result.record;
+  const Usage& usage = record.usage;
+  const auto figure = [](std::optional<uint64_t> value) { return value ? Json(*value) : Json(); };
+  Json leftovers = Json::array();
+  for (const Leftover& found : record.leftovers) {
+    leftovers.push_back({{"kind", word_for(found.kind)},
+                         {"count", found.count},
+                         {"bytes", found.bytes},
+                         {"examples", found.examples}});
+  }
+  const Json report{
+      {"state", state_name(record.outcome.state)},
+      {"cause", word_for(record.outcome.cause)},
+      {"explanation", record.outcome.explanation},
+      {"exit_code", shell_status_of(result.wait_status)},
+      {"signal", WIFSIGNALED(result.wait_status) ? WTERMSIG(result.wait_status) : 0},
+      {"attempts", result.attempts},
+      {"elapsed_seconds", result.seconds},
+      {"memory_limit_bytes", figure(record.memory_limit_bytes)},
+      {"max_rss_bytes", figure(usage.max_rss_bytes)},
+      {"max_rss_is_exact", usage.max_rss_is_exact},
+      {"cache_bytes", figure(usage.cache_bytes)},
+      {"user_cpu_us", figure(usage.user_cpu_us)},
+      {"system_cpu_us", figure(usage.system_cpu_us)},
+      {"read_bytes", figure(usage.read_bytes)},
+      {"written_bytes", figure(usage.written_bytes)},
+      {"leftovers", leftovers},
+      {"guarantees", record.guarantees},
+      {"warnings", record.warnings},
+  };
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
 // Starting from the CPU that the kernel chose for us spreads commands that run side by side.
 Result<std::vector<uint32_t>> choose_cpus(uint32_t count) {
   std::vector<uint32_t> cpus = node::allowed_cpus();
   if (count > cpus.size())
     return fail("{} CPUs were asked for, and there are {}", count, cpus.size());
-  const auto current = std::find(cpus.begin(), cpus.end(), static_cast<uint32_t>(sched_getcpu()));
-  if (current != cpus.end()) std::rotate(cpus.begin(), current, cpus.end());
+  const auto current = std::ranges::find(cpus, static_cast<uint32_t>(sched_getcpu()));
+  std::rotate(cpus.begin(), current, cpus.end());
   cpus.resize(count);
   return cpus;
 }
@@ -158,9 +201,8 @@ Result<int> run_contained(const RunOptions& options, const std::vector<std::stri
   const RunResult result = run_with_retries(std::move(start), tree, *forked);
   tree.root.remove();
   remove_stale_trees(tree);
-  if (report && !write_all(report.get(), report_as_json(result))) {
+  if (report && !write_all(report.get(), report_as_json(result)))
     return fail_errno("cannot write {}", options.report);
-  }
   return pass_on(result.wait_status);
 }
 

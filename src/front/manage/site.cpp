@@ -30,7 +30,7 @@ Result<> describe_this_machine(const std::string& conf, bool user_namespaces) {
   const auto is_odd = [](char c) {
     return std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '-';
   };
-  if (node.empty() || std::any_of(node.begin(), node.end(), is_odd)) node = "localhost";
+  if (node.empty() || std::ranges::any_of(node, is_odd)) node = "localhost";
   // A laptop's name may change while its jobs run.
   if (const auto earlier = load_config(conf); earlier && !earlier->cluster.nodes.empty()) {
     node = earlier->cluster.nodes.front().name;
@@ -58,9 +58,8 @@ Result<StatePaths> prepare_state(const std::string& asked) {
   BH_TRY(made);
   BH_LET(const std::string root, real_path(path));
   struct stat status {};
-  if (stat(root.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+  if (stat(root.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))
     return fail("the state directory {} is not a directory", root);
-  }
   if (access(root.c_str(), W_OK) != 0)
     return fail_errno("cannot write to the state directory {}", root);
   return StatePaths{root};
@@ -73,9 +72,7 @@ std::string last_configuration(const StatePaths& paths) {
 
 const std::string& Site::local_node() const {
   const std::vector<NodeSpec>& nodes = config.cluster.nodes;
-  const std::string host = short_host_name();
-  const auto named = std::find_if(nodes.begin(), nodes.end(),
-                                  [&](const NodeSpec& node) { return node.name == host; });
+  const auto named = std::ranges::find(nodes, short_host_name(), &NodeSpec::name);
   return named != nodes.end() ? named->name : nodes.front().name;
 }
 
@@ -133,8 +130,7 @@ Result<Site> prepare_site(const SiteOptions& options) {
 void warn_of_unsupported_keys(const Site& site) {
   std::vector<std::string> keys;
   for (const KeyUse& use : site.config.keys) {
-    const bool is_new = !holds(keys, use.key);
-    if (use.support == KeySupport::kUnsupported && is_new) keys.push_back(use.key);
+    if (use.support == KeySupport::kUnsupported && !holds(keys, use.key)) keys.push_back(use.key);
   }
   if (keys.empty()) return;
   print_message(format("warning: not supported: {}; 'bulkhead check {}' says why", join(keys, ", "),

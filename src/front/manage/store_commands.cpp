@@ -4,17 +4,16 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/progress.h"
-#include "base/run_program.h"
 #include "base/text.h"
 #include "base/time_spec.h"
 #include "front/console/console.h"
+#include "front/manage/children.h"
 
 namespace bulkhead::front::inline manage {
 namespace {
 
 Failure become_store_tool(std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), program_directory() + "/bulkhead-controller");
-  return Failure(replace_process(arguments));
+  return Failure(become_own_program("bulkhead-controller", std::move(arguments)));
 }
 
 Result<Site> prepare_daemons_site(SiteOptions options) {
@@ -72,10 +71,7 @@ Result<int> run_import(const SiteOptions& options, const std::string& accounts,
     BH_LET(const Site described, prepare_site(options));
     conf = described.conf;
   }
-  std::vector<std::string> command{program_directory() + "/bulkhead-import", paths.root, conf,
-                                   accounts};
-  command.insert(command.end(), jobs.begin(), jobs.end());
-  return Failure(replace_process(command));
+  return Failure(become_own_program("bulkhead-import", {paths.root, conf, accounts}, jobs));
 }
 
 }  // namespace bulkhead::front::inline manage

@@ -1,7 +1,6 @@
 #include "front/manage/up.h"
 
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -32,8 +31,7 @@ void warn_of_ignored_database(const Site& site) {
 }
 
 Result<size_t> bring_up(const Site& site, bool tied) {
-  const bool was_up = pid_file_holder(site.paths.controller_pid()).has_value();
-  if (!was_up) {
+  if (!pid_file_holder(site.paths.controller_pid())) {
     warn_of_unsupported_keys(site);
     warn_of_ignored_database(site);
     warn_of_missing_guarantees(site.config.cluster.containment);
@@ -85,9 +83,8 @@ Result<int> run_up(const SiteOptions& options) {
                printable(cluster.name), started == 0 ? "already " : "", cluster.nodes.size(),
                cluster.nodes.size() == 1 ? "" : "s", totals.cpus,
                describe_bytes(totals.memory_mb * kMebibyte), printable(site.paths.root)));
-  if (!options.state.empty()) {
+  if (!options.state.empty())
     print(format("Commands reach it with {}={}\n", kStateVariable, printable(site.paths.root)));
-  }
   return 0;
 }
 

@@ -1,33 +1,20 @@
 #include "front/top/board.h"
 
 #include <algorithm>
-#include <string_view>
+#include <functional>
 
 namespace bulkhead::front::inline top {
 namespace {
 
 constexpr int kEscape = 27;
-constexpr std::string_view kOrderKeys = "nmtsc";  // by JobOrder
 // A job that waits for memory for half of its time is as good as at its limit.
 constexpr double kStallWeight = 2;
 
 // What is unknown sorts last.
-double rank_of(const RunningLine& job, JobOrder order) {
-  const double memory = job.memory_share.value_or(-1);
-  const double time = job.time_share.value_or(-1);
-  const double stall = job.stall_share.value_or(-1);
-  switch (order) {
-    case JobOrder::kMemory:
-      return memory;
-    case JobOrder::kTime:
-      return time;
-    case JobOrder::kStall:
-      return stall;
-    case JobOrder::kCpu:
-      return job.cpu_share.value_or(-1);
-    default:
-      return std::max({memory, time, stall * kStallWeight});
-  }
+double rank_of(const RunningLine& job, const JobOrder& order) {
+  if (order.share != nullptr) return (job.*order.share).value_or(-1);
+  return std::max({job.memory_share.value_or(-1), job.time_share.value_or(-1),
+                   job.stall_share.value_or(-1) * kStallWeight});
 }
 
 // The layout, which knows the last row, brings the cursor back to it.
@@ -72,15 +59,13 @@ void Board::arrange() {
   for (const RunningLine& job : overview_.running) {
     if (!own_only || job.uid == viewer_) running_.push_back(&job);
   }
-  std::stable_sort(running_.begin(), running_.end(), [&](const auto* a, const auto* b) {
-    return rank_of(*a, order) > rank_of(*b, order);
-  });
+  std::ranges::stable_sort(running_, std::greater(),
+                           [&](const RunningLine* job) { return rank_of(*job, order); });
   waiting_.clear();
   for (const auto& [key, group] : overview_.waiting) {
     if (!own_only || group.uid == viewer_) waiting_.push_back(&group);
   }
-  std::stable_sort(waiting_.begin(), waiting_.end(),
-                   [](const auto* a, const auto* b) { return a->count > b->count; });
+  std::ranges::stable_sort(waiting_, std::greater(), &WaitingLine::count);
 }
 
 bool Board::press(int key) {
@@ -97,10 +82,10 @@ void Board::press_in_panes(int key) {
   PanePlace& place = place_in(focus);
   move_cursor(place, key);
   place.cursor = std::min(place.cursor, std::max<size_t>(rows_in(focus), 1) - 1);
-  const size_t chosen_order =
-      key > 0 && key < 128 ? kOrderKeys.find(static_cast<char>(key)) : std::string_view::npos;
-  if (chosen_order != std::string_view::npos) {
-    order = JobOrder(chosen_order);
+  const auto* chosen =
+      std::ranges::find(kJobOrders, key, [](JobOrder each) { return each.word[0]; });
+  if (chosen != std::end(kJobOrders)) {
+    order = *chosen;
     focus = Pane::kRunning;
     place_in(focus).cursor = 0;
     arrange();

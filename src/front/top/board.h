@@ -12,7 +12,18 @@
 
 namespace bulkhead::front::inline top {
 
-enum class JobOrder : uint8_t { kNearest, kMemory, kTime, kStall, kCpu };
+struct JobOrder {
+  std::string_view word;  // for --sort; its first letter is the key
+  std::string_view phrase;
+  std::optional<double> RunningLine::*share = nullptr;  // null: the one nearest its limit
+};
+
+inline constexpr JobOrder kJobOrders[] = {{"nearest", "nearest a limit first"},
+                                          {"memory", "by memory", &RunningLine::memory_share},
+                                          {"time", "by time", &RunningLine::time_share},
+                                          {"stall", "by stall", &RunningLine::stall_share},
+                                          {"cpu", "by CPU", &RunningLine::cpu_share}};
+
 enum class Pane : uint8_t { kRunning, kWaiting, kNodes };
 inline constexpr size_t kPanes = 3;
 
@@ -57,7 +68,7 @@ class Board {
   size_t rows_in(Pane pane) const;
   PanePlace& place_in(Pane pane) { return places_[static_cast<size_t>(pane)]; }
 
-  JobOrder order = JobOrder::kNearest;
+  JobOrder order = kJobOrders[0];
   bool own_only = false;
   Pane focus = Pane::kRunning;
   std::string trouble;              // why what is shown is not current

@@ -17,9 +17,6 @@ constexpr Pane kAllPanes[] = {Pane::kRunning, Pane::kWaiting, Pane::kNodes};
 constexpr size_t kPaneHeadRows = 2;
 constexpr size_t kFewestRowsWithSummary = 12;
 constexpr size_t kFocusRowsAtATime = 3;
-// By JobOrder.
-constexpr std::string_view kOrderPhrases[] = {"nearest a limit first", "by memory", "by time",
-                                              "by stall", "by CPU"};
 
 void append_lines(api::TextLines& lines, api::TextLines more) {
   for (api::TextLine& line : more) lines.push_back(std::move(line));
@@ -33,8 +30,7 @@ api::TextLines clip_lines(api::TextLines lines, const Look& look) {
 // "3 idle, 1 drained", the most first.
 std::string tally_text(const std::map<std::string, uint64_t>& counts) {
   std::vector<std::pair<std::string, uint64_t>> items(counts.begin(), counts.end());
-  std::stable_sort(items.begin(), items.end(),
-                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  std::ranges::stable_sort(items, std::greater(), [](const auto& item) { return item.second; });
   std::string text;
   for (const auto& [name, count] : items)
     text += format("{}{} {}", text.empty() ? "" : ", ", count, name);
@@ -92,16 +88,16 @@ api::TextLines summary_lines(const Board& board, const Look& look) {
 // A rule with the pane's name, and the table below it.
 api::TextLines pane_lines(const Board& board, Pane pane, size_t first, size_t count, bool has_focus,
                           const Look& look) {
-  constexpr const char* kNames[] = {"Running", "Waiting", "Nodes"};
+  const char* name = pane == Pane::kRunning   ? "Running"
+                     : pane == Pane::kWaiting ? "Waiting"
+                                              : "Nodes";
   const std::string_view rule = look.unicode ? "─" : "-";
   const size_t total = board.rows_in(pane);
   std::string remark = total == 0 ? "none " : "";
   if (count < total) remark = format("{}-{} of {} ", first + 1, first + count, total);
-  if (pane == Pane::kRunning && total > 1)
-    remark += format("({}) ", kOrderPhrases[static_cast<size_t>(board.order)]);
+  if (pane == Pane::kRunning && total > 1) remark += format("({}) ", board.order.phrase);
   api::TextLine head{{std::string(rule), api::Tone::kFaint},
-                     {format(" {} ", kNames[static_cast<size_t>(pane)]),
-                      has_focus ? api::Tone::kAccent : api::Tone::kStrong},
+                     {format(" {} ", name), has_focus ? api::Tone::kAccent : api::Tone::kStrong},
                      {remark, api::Tone::kFaint}};
   head.push_back(
       {repeated(rule, look.columns - std::min(look.columns, columns_of(head))), api::Tone::kFaint});

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "api/session/session.h"
 #include "api/views/job_use.h"
 #include "api/views/listed_nodes.h"
 #include "base/units.h"
@@ -91,8 +90,7 @@ void Overview::add_nodes(ClusterView view) {
        const api::ListedNode& node : listed.listed) {
     if (!api::is_future(node)) nodes.push_back(line_of_node(node));
   }
-  std::stable_partition(nodes.begin(), nodes.end(),
-                        [](const NodeStanding& node) { return !node.takes_jobs; });
+  std::ranges::stable_sort(nodes, {}, &NodeStanding::takes_jobs);
 }
 
 void Overview::add_jobs(const JobPage& page) {

@@ -95,7 +95,6 @@ PaneRow node_row(const NodeStanding& node, const Look& look) {
   const auto held = [](Allotment of) {
     return of.total == 0 ? "" : format("{}/{}", of.used, of.total);
   };
-
   return {cell_of(node.name),
           cell_of(node.state, node.takes_jobs ? api::Tone::kPlain : api::Tone::kDanger),
           cell_of(held(node.cpus)),
@@ -170,8 +169,9 @@ std::string percent_text(std::optional<double> share) {
 
 api::TextLines draw_pane(const Board& board, Pane pane, size_t first, size_t count,
                          const Look& look) {
-  const std::span<const PaneColumn> layouts[] = {kRunningColumns, kWaitingColumns, kNodeColumns};
-  const std::span<const PaneColumn> columns = layouts[static_cast<size_t>(pane)];
+  std::span<const PaneColumn> columns = kNodeColumns;
+  if (pane == Pane::kRunning) columns = kRunningColumns;
+  if (pane == Pane::kWaiting) columns = kWaitingColumns;
   std::vector<PaneRow> rows;
   for (size_t row = first; row < first + count; ++row) {
     rows.push_back(pane == Pane::kRunning ? running_row(*board.running()[row], look)
