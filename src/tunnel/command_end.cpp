@@ -12,11 +12,11 @@
 namespace bulkhead::tunnel {
 namespace {
 
-constexpr size_t kTunnelIdLength = 20;
+constexpr size_t kTunnelIdLength = 20;  // random, since it names the node end's socket
 constexpr std::chrono::milliseconds kFirstTunnelPause(10);
 constexpr std::chrono::milliseconds kLongestTunnelPause(1000);
-constexpr std::chrono::seconds kOutOfReachAfter(1);
-constexpr std::chrono::seconds kHurriedPatience(10);
+constexpr std::chrono::seconds kOutOfReachAfter(1);   // then the job is checked for an early end
+constexpr std::chrono::seconds kHurriedPatience(10);  // the job is cancelled, or its node is down
 constexpr std::chrono::seconds kLeastGreetingTime(10);
 
 // The descriptor is the one that a keeper on this host would get.

@@ -105,8 +105,7 @@ void NodeCalls::refuse_remote(const std::string& why) {
 // False, without a wait, once all are answered.
 bool NodeCalls::wait_once(PollSet set, Instant latest) {
   const Instant due = watch(set);
-  if (std::all_of(calls_.begin(), calls_.end(), [](const Call& call) { return bool(call.reply); }))
-    return false;
+  if (std::ranges::all_of(calls_, [](const Call& call) { return bool(call.reply); })) return false;
   set.wait(std::min(due, latest));
   return true;
 }

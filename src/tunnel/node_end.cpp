@@ -18,8 +18,8 @@ namespace {
 
 constexpr size_t kMostStreams = 4;
 constexpr uint32_t kLongestRetrySeconds = 600;
-constexpr size_t kRequestWrapping = 1024;
-constexpr std::chrono::seconds kLookAroundAfter(1);
+constexpr size_t kRequestWrapping = 1024;            // room for the TunnelRequest around a request
+constexpr std::chrono::seconds kLookAroundAfter(1);  // for a suspended job or a stopped cluster
 
 class NodeEnd {
  public:
@@ -65,8 +65,7 @@ class NodeEnd {
     const Instant now = SteadyClock::now();
     const std::chrono::seconds patience(start_.patience_seconds);
     // The command end of a suspended job is stopped with it, and cannot come back.
-    if (job_ && job_->news().is_suspended) give_up_ = now + patience;
-    if (give_up_ == kNever) give_up_ = now + patience;
+    if (give_up_ == kNever || (job_ && job_->news().is_suspended)) give_up_ = now + patience;
     pollfd caller{listener_.get(), POLLIN, 0};
     if (poll(&caller, 1, 0) > 0) return now;
     if (now >= give_up_ || exists(paths_.stopped_marker())) return std::nullopt;

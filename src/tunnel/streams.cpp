@@ -135,14 +135,12 @@ bool TunnelStreams::accept(Stream& stream, const StreamReceipt& receipt) {
 }
 
 bool TunnelStreams::has_received_all() const {
-  return std::all_of(streams_.begin(), streams_.end(), [](const Stream& stream) {
-    return !stream.is_written || stream.end_is_received;
-  });
+  return std::ranges::all_of(
+      streams_, [](const Stream& stream) { return !stream.is_written || stream.end_is_received; });
 }
 
 bool TunnelStreams::has_written_all() const {
-  return std::none_of(streams_.begin(), streams_.end(),
-                      [](const Stream& stream) { return stream.is_written; });
+  return std::ranges::none_of(streams_, &Stream::is_written);
 }
 
 }  // namespace bulkhead::tunnel

@@ -13,6 +13,7 @@
 
 namespace bulkhead::tunnel {
 
+// The most that either end keeps of one stream, while the other has yet to write it.
 inline constexpr uint32_t kLargestWindow = uint32_t{1} << 20;
 
 class TunnelStreams {
@@ -37,7 +38,6 @@ class TunnelStreams {
   bool has_written_all() const;
 
  private:
-  // A stretch of a stream.
   class Stretch {
    public:
     uint64_t begin() const { return begin_; }

@@ -12,7 +12,6 @@
 #include "io/daemon.h"
 #include "io/log.h"
 #include "node/agent/host_files.h"
-#include "node/agent/readings.h"
 #include "node/contain/host.h"
 
 namespace bulkhead::node::inline agent {
@@ -57,19 +56,11 @@ Agent::Agent(EventLoop& loop, AgentOptions options, Hardware hardware)
                  .on_no_room = [this](const NoRoom& lack) { compute_.room().note(lack); }}),
       compute_(loop, paths_, node_, std::move(hardware), site_, attempts_,
                [this] { report_health(); }),
-      clients_(loop, {.to_controller = [this](auto body) { return report(std::move(body)); },
-                      .to_keeper =
-                          [this](AttemptId attempt, const ToKeeper& message, std::vector<Fd> fds) {
-                            return attempts_.send(attempt, message, std::move(fds));
-                          },
-                      .dial =
-                          [this](const std::string& node, Network::Handler handler) {
-                            neighbours_.connect(node, std::move(handler));
-                          },
-                      .on_salloc_end =
-                          [this](int32_t pid, const SallocEnd& salloc_end) {
-                            submitters_.take_salloc_end(pid, salloc_end);
-                          }}) {}
+      clients_(loop,
+               {.to_controller = [this](auto body) { return report(std::move(body)); },
+                .to_keeper = std::bind_front(&Attempts::send, &attempts_),
+                .dial = std::bind_front(&Neighbours::connect, &neighbours_),
+                .on_salloc_end = std::bind_front(&Submitters::take_salloc_end, &submitters_)}) {}
 
 Result<> Agent::start() {
   if (!options_.controllers.empty()) {
@@ -171,7 +162,7 @@ void Agent::answer(const NodeQuestion& asked) {
   if (const auto* request = std::get_if<ReadTimeline>(&asked.body)) {
     attempts_.ask_for_timeline(asked.question, *request);
   } else if (compute_.care()) {
-    report(NodeAnswer{asked.question, view_ledger(compute_.care()->ledger())});
+    report(NodeAnswer{asked.question, compute_.care()->view_ledger()});
   } else {
     report(NodeAnswer{asked.question, Refusal{.message = "The node keeps no ledger"}});
   }
@@ -224,9 +215,8 @@ Result<> Agent::take_welcome(Welcome site) {
   } else {
     tunnels_.configure(nullptr, site_.life);
     register_host();
-    for (const AttemptId attempt : attempts_.running()) {
+    for (const AttemptId attempt : attempts_.running())
       attempts_.obey({attempt, EndAttempt{node_lost("")}});
-    }
   }
   log(Severity::kInfo, "registered with cluster {}{}", site_.cluster,
       is_node() ? "" : " as a login host, which takes no jobs");

@@ -22,9 +22,6 @@ constexpr uint32_t kLongestSilenceSeconds = 60;
 
 }  // namespace
 
-Attempts::Attempts(EventLoop& loop, std::string spool, Hooks hooks)
-    : loop_(loop), spool_(std::move(spool)), hooks_(std::move(hooks)), inspection_(loop) {}
-
 std::string Attempts::path_of(AttemptId attempt) const {
   return format("{}/{}", spool_, attempt_name(attempt));
 }
@@ -67,12 +64,9 @@ void Attempts::connect(AttemptId attempt, std::unique_ptr<Link> link) {
                       inspect(attempt);
                       hooks_.on_keeper_done(attempt);
                     });
-  for (Frame& frame : std::exchange(entry.held, {})) {
+  for (Frame& frame : std::exchange(entry.held, {}))
     entry.link->send(frame.payload, std::move(frame.descriptors));
-  }
 }
-
-bool Attempts::announce(AttemptId attempt) { return entries_.try_emplace(attempt).second; }
 
 void Attempts::start(AttemptId attempt, KeeperPool& pool,
                      const std::function<KeeperStart()>& message) {
@@ -150,9 +144,8 @@ void Attempts::obey(const Order& order) {
     return;
   }
   const auto* end = std::get_if<EndAttempt>(&order.body);
-  if (end != nullptr && (found == entries_.end() || !found->second.is_spooled)) {
+  if (end != nullptr && (found == entries_.end() || !found->second.is_spooled))
     return finish_unstarted(order.attempt, end->outcome);
-  }
   if (!send(order.attempt, {order}) || end == nullptr) return;
   if (!std::exchange(found->second.was_told_to_end, true)) keepers_.renew(order.attempt);
 }
@@ -208,7 +201,10 @@ void Attempts::inspect(AttemptId attempt) {
   if (spooled.exit_record) return finish(std::move(*spooled.exit_record));
   if (!spooled.footprint) return forget(attempt, "its keeper ended before it had begun");
   entry.is_being_cleared = true;
-  clear_up(attempt, std::move(spooled));
+  log(Severity::kWarning, "the keeper of job {} was lost; clearing up after it", attempt.job);
+  cleaners_.post([this, attempt, spooled = std::move(spooled)] {
+    loop_.post([this, record = clear_after_lost_keeper(attempt, spooled)] { finish(record); });
+  });
 }
 
 void Attempts::inspect_later() {
@@ -246,13 +242,6 @@ void Attempts::forget(AttemptId attempt, const std::string& why) {
   entries_.erase(attempt);
   hooks_.on_end(attempt);
   hooks_.on_forgotten();
-}
-
-void Attempts::clear_up(AttemptId attempt, SpoolEntry spooled) {
-  log(Severity::kWarning, "the keeper of job {} was lost; clearing up after it", attempt.job);
-  cleaners_.post([this, attempt, spooled = std::move(spooled)] {
-    loop_.post([this, record = clear_after_lost_keeper(attempt, spooled)] { finish(record); });
-  });
 }
 
 // A working keeper sends a sample every few seconds. Its spawner continues one that is stopped, but

@@ -31,14 +31,15 @@ class Attempts {
     std::function<void(const NoRoom&)> on_no_room;
   };
 
-  Attempts(EventLoop& loop, std::string spool, Hooks hooks);
+  Attempts(EventLoop& loop, std::string spool, Hooks hooks)
+      : loop_(loop), spool_(std::move(spool)), hooks_(std::move(hooks)) {}
 
   // Finds what an earlier agent left.
   void recover();
   void accept_keeper(Fd socket);
 
   // False if the attempt is known already. Orders for it are held from now on.
-  bool announce(AttemptId attempt);
+  bool announce(AttemptId attempt) { return entries_.try_emplace(attempt).second; }
   void start(AttemptId attempt, KeeperPool& pool, const std::function<KeeperStart()>& message);
   void obey(const Order& order);
   // Gives back an attempt that has not been started.
@@ -54,6 +55,7 @@ class Attempts {
   std::vector<AttemptId> known() const;
   std::vector<AttemptId> running() const;
   NodeShare withheld() const;
+  std::string path_of(AttemptId attempt) const;  // in the spool
 
  private:
   struct Entry {
@@ -69,7 +71,6 @@ class Attempts {
     std::set<uint64_t> questions;  // that the keeper has yet to answer
   };
 
-  std::string path_of(AttemptId attempt) const;
   void connect(AttemptId attempt, std::unique_ptr<Link> link);
   void hear(AttemptId attempt, const Frame& frame);
   void finish(AttemptEnded record);
@@ -78,7 +79,6 @@ class Attempts {
   void inspect_later();
   void finish_unstarted(AttemptId attempt, Outcome outcome);
   void forget(AttemptId attempt, const std::string& why);
-  void clear_up(AttemptId attempt, SpoolEntry spooled);
   void rouse_keeper(AttemptId attempt, uint32_t silent_seconds);
 
   EventLoop& loop_;
@@ -90,7 +90,7 @@ class Attempts {
   Overdue keepers_{loop_,
                    [this](AttemptId attempt, uint32_t seconds) { rouse_keeper(attempt, seconds); }};
   std::map<AttemptId, uint32_t> failed_starts_;
-  Timer inspection_;
+  Timer inspection_{loop_};
   bool inspection_is_due_ = false;
   Workers cleaners_{2};
 };

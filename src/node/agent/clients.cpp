@@ -22,8 +22,9 @@ constexpr size_t kBytesPerMicrosecond = 200;
 constexpr size_t kLongestReplyBacklog = size_t{1} << 20;
 // Of requests that never end, and replies that are never read.
 constexpr size_t kMostHeldPerUser = size_t{256} << 20;
-// Of requests that wait for their turn. A descriptor counts as so many bytes.
+// Of requests that wait for their turn.
 constexpr size_t kMostDelayedPerUser = size_t{64} << 20;
+// In bytes. It keeps one user's delayed requests to 256 of the agent's descriptors.
 constexpr size_t kDescriptorWeight = size_t{256} << 10;
 constexpr size_t kHarmlessClients = 16;
 constexpr std::chrono::milliseconds kSheddingInterval(200);
@@ -57,7 +58,6 @@ Clients::Clients(EventLoop& loop, Hooks hooks)
     : loop_(loop),
       hooks_(std::move(hooks)),
       allowances_(most_connections()),
-      shedding_(loop),
       last_request_(SteadyClock::now().time_since_epoch().count()) {}
 
 void Clients::accept(Fd socket) {
@@ -235,8 +235,7 @@ void Clients::reply(const ClientReply& reply) {
   if (!request) return;
   Client& client = *request.mapped();
   std::deque<OpenRequest>& open = client.open;
-  const auto is_earlier = [&](const OpenRequest& each) { return each.id < reply.client; };
-  std::partition_point(open.begin(), open.end(), is_earlier)->reply = reply.reply;
+  std::ranges::lower_bound(open, reply.client, {}, &OpenRequest::id)->reply = reply.reply;
   for (; !open.empty(); open.pop_front()) {
     const OpenRequest& first = open.front();
     if (!first.reply) break;
@@ -260,8 +259,7 @@ void Clients::controller_is_gone() {
 void Clients::attempt_is_over(AttemptId attempt) {
   for (auto next = with_keepers_.begin(); next != with_keepers_.end();) {
     const auto [id, call] = *next++;
-    if (call.attempt != attempt) continue;
-    refuse(id, RefusalKind::kAlreadyEnded, kJobIsOver);
+    if (call.attempt == attempt) refuse(id, RefusalKind::kAlreadyEnded, kJobIsOver);
   }
 }
 

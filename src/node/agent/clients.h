@@ -93,7 +93,7 @@ class Clients {
   std::map<uint64_t, KeeperCall> with_keepers_;  // also those whose commands have left
   std::set<uint64_t> with_controller_;
   std::map<UserId, size_t> delayed_bytes_;
-  Timer shedding_;
+  Timer shedding_{loop_};
   bool shedding_is_due_ = false;
   uint64_t last_request_;
 };

@@ -10,7 +10,6 @@
 #include "base/resident.h"
 #include "base/text.h"
 #include "io/log.h"
-#include "node/agent/readings.h"
 #include "wire/wide_launch.h"
 
 namespace bulkhead::node::inline agent {
@@ -76,7 +75,7 @@ std::optional<NodeHealth> ComputeNode::health() {
   NodeHealth health{attempts_.withheld(), care_->drain_reason(),
                     is_closed_ || health_->awaits_first_result()};
   health.withheld.memory_mb += care_->lost_mb();
-  health.readings = read_node_readings(start_time_, care_->ledger());
+  health.readings = care_->readings(start_time_);
   health.launch_fault = room_.fault();
   return health;
 }
@@ -133,16 +132,16 @@ void ComputeNode::start_keeper(Launch& launch, const std::vector<uint32_t>& grou
 void ComputeNode::shut_down() {
   health_.reset();
   keepers_.reset();
-  if (care_) care_->shut_down();
-  if (care_ && attempts_.running().empty()) {
-    // Spawners, ours and those of earlier agents, leave their cgroup with their last keeper.
-    const Instant give_up = SteadyClock::now() + kSpawnerExitPatience;
-    while ((waitpid(-1, nullptr, WNOHANG) >= 0 || !tree_.system.processes().empty()) &&
-           SteadyClock::now() < give_up) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-    remove_old_cgroups();
+  if (!care_) return;
+  care_->shut_down();
+  if (!attempts_.running().empty()) return;
+  // Spawners, ours and those of earlier agents, leave their cgroup with their last keeper.
+  const Instant give_up = SteadyClock::now() + kSpawnerExitPatience;
+  while ((waitpid(-1, nullptr, WNOHANG) >= 0 || !tree_.system.processes().empty()) &&
+         SteadyClock::now() < give_up) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+  remove_old_cgroups();
 }
 
 }  // namespace bulkhead::node::inline agent

@@ -38,11 +38,7 @@ milliseconds scattered(milliseconds pause) {
 }  // namespace
 
 ControllerLink::ControllerLink(EventLoop& loop, Hooks hooks)
-    : loop_(loop),
-      hooks_(std::move(hooks)),
-      ticker_(loop),
-      tick_(kFirstTick),
-      beat_interval_(kFirstTick) {}
+    : loop_(loop), hooks_(std::move(hooks)), tick_(kFirstTick), beat_interval_(kFirstTick) {}
 
 void ControllerLink::start(const std::string& socket_path) {
   socket_path_ = socket_path;
@@ -67,10 +63,8 @@ void ControllerLink::follow(const Directions& directions) {
     return !route.is_given && &route != route_ && !holds(listed, route.endpoint);
   });
   for (const Endpoint& endpoint : listed) {
-    const auto leads_there = [&](const Route& route) { return route.endpoint == endpoint; };
-    if (std::none_of(routes_.begin(), routes_.end(), leads_there)) {
+    if (std::ranges::count(routes_, std::optional(endpoint), &Route::endpoint) == 0)
       routes_.emplace_back(loop_, endpoint, false);
-    }
   }
   tick_ = std::max(milliseconds(directions.controller_ms / 2), kShortestTick);
   beat_interval_ = milliseconds(directions.beat_ms);
@@ -163,9 +157,8 @@ void ControllerLink::hear(const Frame& frame) {
                "delete {} and restart the agent",
                message->epoch, epoch_, epoch_file_));
   }
-  if (std::exchange(epoch_, message->epoch) != message->epoch && !epoch_file_.empty()) {
+  if (std::exchange(epoch_, message->epoch) != message->epoch && !epoch_file_.empty())
     (void)replace_file(epoch_file_, format("{}\n", epoch_));
-  }
   if (std::holds_alternative<Welcome>(message->body)) {
     if (route_->endpoint) log(Severity::kInfo, "following {}", to_string(*route_->endpoint));
     for (Route& route : routes_) route.pause = kFirstDialPause;

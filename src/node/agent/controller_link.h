@@ -72,7 +72,7 @@ class ControllerLink {
   std::string epoch_file_;
   bool has_been_unreadable_ = false;
 
-  Timer ticker_;
+  Timer ticker_{loop_};
   std::chrono::milliseconds tick_;
   std::chrono::milliseconds beat_interval_;
   std::chrono::milliseconds since_beat_{0};

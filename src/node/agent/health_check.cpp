@@ -79,6 +79,7 @@ void HealthCheck::look_for_end() {
   int status = 0;
   const bool has_ended = waitpid(program_, &status, WNOHANG) != 0;
   const bool is_late = SteadyClock::now() >= deadline_;
+  const auto pause = deadline_ == kNever ? kStuckCheckInterval : kEndCheckInterval;
   if (has_ended) {
     program_ = 0;
     if (WIFEXITED(status) && WEXITSTATUS(status) != 0) {
@@ -91,11 +92,8 @@ void HealthCheck::look_for_end() {
     deadline_ = kNever;
     log(Severity::kWarning, "killed the health check {} after {} seconds", life_.health_program,
         life_.health_timeout_seconds);
-    watch_.after(kEndCheckInterval, [this] { look_for_end(); });
-  } else {
-    watch_.after(deadline_ == kNever ? kStuckCheckInterval : kEndCheckInterval,
-                 [this] { look_for_end(); });
   }
+  if (!has_ended) watch_.after(pause, [this] { look_for_end(); });
   if ((has_ended || is_late) && std::exchange(is_first_, false)) hooks_.on_first_result();
 }
 

@@ -79,16 +79,14 @@ Result<Fd> claim_agent_name(const AgentOptions& options) {
     const int holder = pid_file_holder(path).value_or(0);
     if (is_companion(paths, holder)) kill(holder, SIGTERM);
     Result<Fd> lock = claim_pid_file(path);
-    if (lock || tries == kTriesAgainstCompanion || is_agent_in_its_own_right(paths, options.name)) {
+    if (lock || tries == kTriesAgainstCompanion || is_agent_in_its_own_right(paths, options.name))
       return lock;
-    }
   }
 }
 
 bool has_fellow_agent(const StatePaths& paths, const std::string& name) {
-  const std::vector<std::string> names = list_directory(paths.file("nodes"));
   // Looking at our own pid file would give up its lock.
-  return std::any_of(names.begin(), names.end(), [&](const std::string& other) {
+  return std::ranges::any_of(list_directory(paths.file("nodes")), [&](const std::string& other) {
     return other != name && is_agent_in_its_own_right(paths, other);
   });
 }
@@ -136,11 +134,10 @@ void find_site_programs(const AgentOptions& options, Welcome& site) {
 std::string fault_of_fetched_programs(const AgentOptions& options, const Welcome& site) {
   const std::string directory = fetched_programs({options.state});
   if (!options.fetches_files || exists(directory)) return "";
-  const auto has_copy = [&](const std::vector<std::string>& paths) {
-    return std::any_of(paths.begin(), paths.end(),
-                       [&](const std::string& path) { return path.starts_with(directory); });
-  };
-  if (!has_copy(site.scripts.prologs) && !has_copy(site.scripts.epilogs)) return "";
+  const auto is_copy = [&](const std::string& path) { return path.starts_with(directory); };
+  if (std::ranges::none_of(site.scripts.prologs, is_copy) &&
+      std::ranges::none_of(site.scripts.epilogs, is_copy))
+    return "";
   return format("The Prolog and Epilog could not be saved in {}", directory);
 }
 

@@ -10,12 +10,6 @@
 #include "wire/unix_socket.h"
 
 namespace bulkhead::node::inline agent {
-namespace {
-
-// About the time between two jobs at the least rate at which keepers stay.
-constexpr std::chrono::milliseconds kIdleFor(100);
-
-}  // namespace
 
 KeeperPool::KeeperPool(EventLoop& loop, const NodeTree& tree)
     : loop_(loop), command_{program_directory() + "/bulkhead-keeper"}, dismissal_(loop) {

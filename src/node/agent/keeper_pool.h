@@ -29,9 +29,10 @@ class KeeperPool {
   bool is_in_demand() const { return recent_takes_.size() >= kTakesInDemand; }
 
  private:
-  // Within a second. At a lower rate, a keeper that waits for another job would mostly wait in
-  // vain.
+  // Within a second. At a lower rate, a keeper would mostly wait for another job in vain.
   static constexpr size_t kTakesInDemand = 8;
+  // About the time between two jobs at that rate.
+  static constexpr std::chrono::milliseconds kIdleFor{100};
 
   struct Idle {
     std::unique_ptr<Link> link;

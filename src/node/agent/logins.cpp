@@ -14,7 +14,6 @@ constexpr size_t kLongestLoginRequest = 64;
 }  // namespace
 
 Result<> Logins::listen(const StatePaths& paths, const std::string& node) {
-  spool_ = paths.spool(node);
   BH_LET(Fd socket, listen_at(paths.node_file(node, kLoginSocket), 0600));
   listener_.emplace(loop_, std::move(socket), [this](Fd module) { accept(std::move(module)); });
   return {};
@@ -47,7 +46,7 @@ void Logins::serve(Link& module, Frame request) {
 std::string Logins::attempts_of(UserId uid) const {
   std::vector<std::string> names;
   for (const AttemptId attempt : attempts_.running()) {
-    const SpoolEntry entry = read_spool_entry(format("{}/{}", spool_, attempt_name(attempt)));
+    const SpoolEntry entry = read_spool_entry(attempts_.path_of(attempt));
     if (entry.locked && !entry.exit_record && entry.footprint && entry.footprint->owner == uid)
       names.insert(names.begin(), attempt_name(attempt));
   }

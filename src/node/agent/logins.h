@@ -25,7 +25,6 @@ class Logins {
 
   EventLoop& loop_;
   Attempts& attempts_;
-  std::string spool_;
   std::map<Link*, std::unique_ptr<Link>> modules_;
   std::optional<Listener> listener_;
 };

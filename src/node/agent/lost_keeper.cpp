@@ -35,8 +35,7 @@ void add_figures(const Cgroup& job, AttemptEnded& record) {
     if (name == kScriptCellName) step = kBatchStep;
     if (name.starts_with(kStepCellPrefix))
       step = parse_number<StepId>(name.substr(kStepCellPrefix.size()));
-    const auto is_it = [&](const StepEnded& noted) { return noted.step == step; };
-    if (!step || std::any_of(record.steps.begin(), record.steps.end(), is_it)) continue;
+    if (!step || std::ranges::count(record.steps, *step, &StepEnded::step) > 0) continue;
     record.steps.push_back({record.attempt, *step, record.end_time, record.outcome,
                             usage_left_in(job.child(name, kCellControllers)), std::nullopt,
                             record.outcome});

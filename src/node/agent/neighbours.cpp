@@ -12,9 +12,8 @@ Error nobody_to_ask(const std::string& node) {
 }  // namespace
 
 void Neighbours::connect(const std::string& node, Network::Handler handler) {
-  if (network_ == nullptr) {
+  if (network_ == nullptr)
     return turn_down(std::move(handler), {format("no agent of node {} runs here", node), ENOENT});
-  }
   Place& place = places_[node];
   place.waiting.push_back(std::move(handler));
   if (!place.is_certain && !place.is_asked_for) place.is_asked_for = ask_({node});

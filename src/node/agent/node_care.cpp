@@ -1,6 +1,7 @@
 #include "node/agent/node_care.h"
 
-#include <unistd.h>
+#include <sys/sysinfo.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 
@@ -36,11 +37,7 @@ std::string ledger_id(AttemptId attempt) {
 }  // namespace
 
 NodeCare::NodeCare(EventLoop& loop, const NodeTree& tree, std::string ledger_path, Callback on_loss)
-    : loop_(loop),
-      tree_(tree),
-      ledger_path_(std::move(ledger_path)),
-      on_loss_(std::move(on_loss)),
-      timer_(loop) {
+    : loop_(loop), tree_(tree), ledger_path_(std::move(ledger_path)), on_loss_(std::move(on_loss)) {
   const auto saved = restore_ledger(read_file(ledger_path_).value_or(""));
   ledger_ = saved && saved->boot == boot_id() ? *saved : Ledger{boot_id()};
   ledger_.least_loss = least_loss_on(read_host_memory().total);
@@ -157,6 +154,43 @@ void NodeCare::free_dead_cgroups() {
 
 bool NodeCare::wants_jobs_drained() const {
   return tree_.jobs.version() == CgroupVersion::kV1 && dying_ >= kDeadCgroupsWhenBusy;
+}
+
+NodeReadings NodeCare::readings(UnixTime agent_start_time) const {
+  const LedgerSummary summary = ledger_.summarise();
+  NodeReadings readings{.agent_start_time = agent_start_time,
+                        .unreclaimable_bytes = ledger_.latest.unreclaimable,
+                        .lazy_bytes = summary.lazy,
+                        .lost_bytes = summary.lost,
+                        .dying_cgroups = ledger_.latest.dying_cgroups};
+  if (struct sysinfo host{}; sysinfo(&host) == 0) {
+    readings.load = static_cast<double>(host.loads[1]) / (1 << SI_LOAD_SHIFT);
+    readings.free_memory_mb = uint64_t{host.freeram} * host.mem_unit / kMebibyte;
+    readings.boot_time = unix_now() - host.uptime;
+  }
+  if (utsname kernel{}; uname(&kernel) == 0) {
+    readings.architecture = kernel.machine;
+    readings.system = format("{} {} {}", kernel.sysname, kernel.release, kernel.version);
+  }
+  return readings;
+}
+
+LedgerView NodeCare::view_ledger() const {
+  const LedgerSummary summary = ledger_.summarise();
+  const KernelSample& now = ledger_.latest;
+  LedgerView view{{now.time, now.unreclaimable, summary.lazy, summary.lost, now.dying_cgroups,
+                   std::ssize(ledger_.window)}};
+  for (const LedgerPoint& then : ledger_.history) {
+    view.history.push_back(
+        {then.time, then.unreclaimable, then.lazy, then.lost, then.dying_cgroups, then.jobs});
+  }
+  for (const auto& [name, bytes] : summary.lost_by_cache) view.caches.push_back({name, bytes});
+  std::ranges::stable_sort(view.caches, std::greater(), &GrownCache::lost_bytes);
+  for (const Suspect& suspect : summary.suspects) {
+    view.suspects.push_back({suspect.job, suspect.details.name, suspect.details.user, suspect.bytes,
+                             suspect.overlapping_jobs, suspect.confidence});
+  }
+  return view;
 }
 
 void NodeCare::shut_down() {

@@ -1,9 +1,9 @@
 // Looks after the node itself: the cap on all jobs, dead cgroups, and the ledger.
 #pragma once
 
-#include <functional>
-
 #include "io/event_loop.h"
+#include "model/hardware.h"
+#include "model/observation.h"
 #include "node/contain/node_tree.h"
 #include "node/contain/reserve.h"
 #include "node/ledger/ledger.h"
@@ -25,7 +25,8 @@ class NodeCare {
 
   // v1 can reclaim only all of a cgroup, so on a busy node each job must give back its own.
   bool wants_jobs_drained() const;
-  const Ledger& ledger() const { return ledger_; }
+  NodeReadings readings(UnixTime agent_start_time) const;
+  LedgerView view_ledger() const;
   uint64_t lost_mb() const { return lost_mb_; }
   const std::string& drain_reason() const { return drain_reason_; }
 
@@ -55,7 +56,7 @@ class NodeCare {
   uint64_t ended_since_sweep_ = 0;
   bool sweeping_ = false;
   bool is_resting_ = false;
-  Timer timer_;
+  Timer timer_{loop_};
   Workers sweeper_{1};
   Workers saver_{1};
 };

@@ -16,9 +16,8 @@ Failure malformed(std::string_view flaw, std::string_view text) {
 
 // The command is one field among the others. "mcmd" starts a request of several lines.
 Result<PmiMessage> with_command(PmiMessage message, std::string_view text) {
-  const auto field = std::find_if(message.fields.begin(), message.fields.end(), [](const auto& f) {
-    return f.first == "cmd" || f.first == "mcmd";
-  });
+  const auto field = std::ranges::find_if(
+      message.fields, [](const auto& f) { return f.first == "cmd" || f.first == "mcmd"; });
   if (field == message.fields.end() || field->second.empty()) return malformed("no command", text);
   message.command = std::move(field->second);
   message.fields.erase(field);
@@ -78,8 +77,7 @@ Result<std::optional<PmiMessage>> take_pmi_message(std::string_view& bytes, PmiV
     if (line.size() > kLongestPmiMessage) return too_long();
     if (line.size() == bytes.size()) return std::nullopt;
     bytes.remove_prefix(line.size() + 1);
-    BH_LET(PmiMessage message, parse_line(line));
-    return message;
+    return parse_line(line);
   }
   if (bytes.size() < kLengthWidth) return std::nullopt;
   const auto length = parse_number<size_t>(trim(bytes.substr(0, kLengthWidth)));

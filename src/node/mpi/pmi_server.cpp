@@ -162,7 +162,6 @@ void PmiServer::greet(Rank& rank, const PmiMessage& request) {
 void PmiServer::finish(Rank& rank) {
   rank.version = PmiVersion::kOne;  // in which the task's next program would greet
   rank.has_shared_address = false;
-
   to_srun_({MpiProgress{rank.number, rank.barriers, true}});
 }
 

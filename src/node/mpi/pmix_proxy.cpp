@@ -46,7 +46,7 @@ void PmixProxy::watch(PollSet& set) {
   // Closing a call would lose what its other end has yet to get.
   calls_.remove_if([](const Call& call) {
     const auto owes = [](const End& end) { return end.socket && !end.unsent.empty(); };
-    return call.is_over && std::none_of(call.ends.begin(), call.ends.end(), owes);
+    return call.is_over && std::ranges::none_of(call.ends, owes);
   });
   for (Call& call : calls_) {
     for (const size_t side : {kCaller, kServer}) {
@@ -67,9 +67,9 @@ void PmixProxy::accept_calls() {
     if (errno == EMFILE || errno == ENFILE) health_ = fail_errno("cannot take a rank's call");
     return;
   }
-  if (static_cast<size_t>(std::count_if(calls_.begin(), calls_.end(), is_stranger)) >=
+  if (static_cast<size_t>(std::ranges::count_if(calls_, is_stranger)) >=
       std::min(ranks_, kMostEarlyCalls) + kSpareCalls)
-    std::find_if(calls_.begin(), calls_.end(), is_stranger)->is_over = true;
+    std::ranges::find_if(calls_, is_stranger)->is_over = true;
   send_at_once(socket);
   calls_.emplace_back().ends[kCaller].socket = std::move(socket);
 }

@@ -3,12 +3,10 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
-
 #include <map>
 #include <memory>
 #include <mutex>
@@ -52,7 +50,6 @@ class PmixHost {
   // Every start of a program is a point that all ranks must reach.
   pmix_status_t note(uint32_t rank, bool finished) {
     if (size_ == 1) return PMIX_OPERATION_SUCCEEDED;
-
     MpiProgress& progress = progress_.try_emplace(rank, MpiProgress{rank, 0, true}).first->second;
     if (std::exchange(progress.finished, finished) && !finished) ++progress.meetings;
     tell({progress});
@@ -261,7 +258,6 @@ void run_pmix_server() {
   the_host = &host;
   host.serve(std::move(frame->descriptors[0]));
   wait(nullptr);  // for all forks, since none leaves a status
-
   _exit(0);
 }
 

@@ -45,8 +45,8 @@ Environment server_environment(Environment environment) {
   std::erase_if(environment, [](const std::string& entry) {
     constexpr std::string_view kKept[] = {"LD_LIBRARY_PATH=", "HOME=", "PMIX_", "HWLOC_",
                                           "BULKHEAD_"};
-    return std::none_of(std::begin(kKept), std::end(kKept),
-                        [&](std::string_view prefix) { return entry.starts_with(prefix); });
+    return std::ranges::none_of(kKept,
+                                [&](std::string_view prefix) { return entry.starts_with(prefix); });
   });
   // As the tasks have been told.
   set_variable(environment, "PMIX_MCA_gds", "hash");
@@ -143,7 +143,6 @@ Instant StepMpi::break_deadlock() {
 
 Instant StepMpi::watch(PollSet& set, bool may_listen) {
   const Instant again = break_deadlock();
-
   for (uint32_t local = 0; local < sockets_.size(); ++local) {
     if (pmi_ && !pmi_->unsent(local).empty()) {
       set.add(sockets_[local].get(), POLLOUT, [this, local] { write_to(local); });

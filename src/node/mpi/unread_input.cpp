@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/text.h"
 
@@ -29,13 +31,11 @@ SocketInodes find_unread_sockets() {
 bool holds_any(pid_t pid, const SocketInodes& sockets) {
   if (sockets.empty()) return false;
   const std::string folder = format("/proc/{}/fd/", pid);
-  for (const std::string& name : list_directory(folder)) {
+  return std::ranges::any_of(list_directory(folder), [&](const std::string& name) {
     struct stat status {};
-    if (stat((folder + name).c_str(), &status) == 0 && S_ISSOCK(status.st_mode) &&
-        sockets.contains(status.st_ino))
-      return true;
-  }
-  return false;
+    return stat((folder + name).c_str(), &status) == 0 && S_ISSOCK(status.st_mode) &&
+           sockets.contains(status.st_ino);
+  });
 }
 
 }  // namespace bulkhead::node::inline mpi

@@ -48,8 +48,7 @@ int decide(pam_handle_t* pam, int flags, const std::vector<std::string_view>& wo
   const auto is_member = [&](const std::string& group) {
     return pam_modutil_user_in_group_nam_nam(pam, name.c_str(), group.c_str()) != 0;
   };
-  if (std::any_of(options->exempt_groups.begin(), options->exempt_groups.end(), is_member))
-    return PAM_SUCCESS;
+  if (std::ranges::any_of(options->exempt_groups, is_member)) return PAM_SUCCESS;
 
   if (stack == Stack::kAccount) options->joins_namespaces = false;
   const char* joined = pam_getenv(pam, "SLURM_JOB_ID");

@@ -9,10 +9,11 @@ namespace bulkhead::tunnel::inline forwarding {
 namespace {
 
 constexpr std::chrono::seconds kForwarderTick(1);
+// In ticks. A silent connection is given up, since the command end can make another.
 constexpr uint32_t kShortestSilence = 3;
 constexpr uint32_t kUsualSilence = 20;
-constexpr uint32_t kBeatsPerSilence = 4;
-constexpr size_t kForwarderBacklog = size_t{256} << 10;
+constexpr uint32_t kBeatsPerSilence = 4;                 // so that one late beat does not end it
+constexpr size_t kForwarderBacklog = size_t{256} << 10;  // beyond it, the sender is not read
 
 }  // namespace
 

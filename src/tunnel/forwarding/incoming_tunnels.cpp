@@ -17,13 +17,13 @@ namespace {
 constexpr size_t kMostTunnelsPerUser = 1024;
 // For a launch that is still on its way, or an administrator's look at another's job.
 constexpr size_t kMostTunnelsWithoutJob = 8;
-constexpr size_t kLongestTunnelId = 32;
-constexpr uint32_t kLongestPatienceSeconds = 24 * 3600;
-constexpr std::chrono::seconds kGuestPatience(60);
+constexpr size_t kLongestTunnelId = 32;                  // it becomes part of a socket's name
+constexpr uint32_t kLongestPatienceSeconds = 24 * 3600;  // also where silence has no limit
+constexpr std::chrono::seconds kGuestPatience(60);       // for an agent that is not put through
 
 bool is_tunnel_id(const std::string& id) {
   return !id.empty() && id.size() <= kLongestTunnelId &&
-         std::all_of(id.begin(), id.end(), [](unsigned char c) { return std::isalnum(c) != 0; });
+         std::ranges::all_of(id, [](unsigned char c) { return std::isalnum(c) != 0; });
 }
 
 bool nobody_listens(const Error& error) {
@@ -31,8 +31,7 @@ bool nobody_listens(const Error& error) {
 }
 
 bool owns_an_attempt(UserId uid, const std::string& spool) {
-  const std::vector<std::string> names = list_directory(spool);
-  return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+  return std::ranges::any_of(list_directory(spool), [&](const std::string& name) {
     if (!parse_attempt_name(name)) return false;
     const SpoolEntry entry = read_spool_entry(format("{}/{}", spool, name));
     return !entry.exit_record && entry.footprint && entry.footprint->owner == uid;
@@ -112,10 +111,9 @@ Decision<Fd> IncomingTunnels::reach_node_end(const TunnelFor& tunnel, const std:
 Result<Fd> IncomingTunnels::start_node_end(const TunnelFor& tunnel, const std::string& path,
                                            const std::string& address) {
   if (!spawn_) return fail("its agent has yet to hear from the controller");
-  const std::vector<std::string> running = list_directory(directory());
   const std::string prefix = format("{}-", tunnel.uid);
   const auto is_users = [&](const std::string& name) { return name.starts_with(prefix); };
-  const size_t held = std::count_if(running.begin(), running.end(), is_users);
+  const size_t held = std::ranges::count_if(list_directory(directory()), is_users);
   if (held >= kMostTunnelsPerUser)
     return fail("{} of your commands on other hosts use it already", held);
   if (held >= kMostTunnelsWithoutJob && !owns_an_attempt(tunnel.uid, paths_.spool(node_)))
