@@ -21,6 +21,13 @@ bool admits(const List& wanted, const T& value) {
   return wanted.empty() || holds(wanted, value);
 }
 
+// Null if there is none.
+template <class Map, class Key>
+auto* find_in(Map& map, const Key& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? nullptr : &found->second;
+}
+
 // Of a sorted list.
 template <class List>
 void drop_repeats(List& list) {

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "control/accounts/books.h"
-#include "control/accounts/limit_check.h"
 #include "control/accounts/vocabulary.h"
 
 namespace bulkhead::control::inline accounts {
@@ -50,8 +49,7 @@ Authority Accounts::authority_of(const Person& who) const { return books_->autho
 
 std::vector<std::string> Accounts::coordinated_by(const std::string& user) const {
   const AccountUser* record = find_in(books_->registry.users, user);
-  if (record == nullptr) return {};
-  return books_->tree.with_sub_accounts(record->coordinates);
+  return record != nullptr ? books_->tree.with_sub_accounts(record->coordinates) : Names();
 }
 
 std::vector<std::string> Accounts::lineage_of(const std::string& account) const {
@@ -71,13 +69,10 @@ Decision<> Accounts::identify(JobSpec& spec, const Person& owner, const Partitio
   if (association == nullptr && enforced.associations) return refuse(kInvalidAccount);
 
   std::string qos = spec.qos.empty() ? default_qos_of(association) : to_lower(spec.qos);
-  const bool exists = books.registry.qos.contains(qos);
-  if (enforced.qos && (!exists || (association != nullptr && !holds(association->qos, qos)))) {
-    return refuse(kInvalidQos);
-  }
+  if (enforced.qos && !books.offers_qos(branch, qos)) return refuse(kInvalidQos);
   // A cluster that has set nothing up has no use for the name of the root account.
   if (association != nullptr && books.usage.keeps_usage()) spec.account = std::move(account);
-  if (exists || spec.qos.empty()) spec.qos = std::move(qos);
+  if (books.registry.qos.contains(qos) || spec.qos.empty()) spec.qos = std::move(qos);
   return {};
 }
 
@@ -102,8 +97,12 @@ Decision<> Accounts::check_submission(const JobSpec& spec, const Partition& part
 
 WaitReason Accounts::objection(const JobSpec& spec, const Partition& partition, const Tres& tres,
                                uint32_t alongside) const {
-  if (books_->lacks_association(spec, partition)) return WaitKind::kAccountGone;
-  if (books_->lacks_qos(spec, partition)) return WaitKind::kQosGone;
+  const Enforcement& enforced = books_->config.enforcement;
+  if (enforced.associations || enforced.qos) {
+    const size_t branch = books_->branch_of(spec, partition.name);
+    if (enforced.associations && branch == kNoBranch) return WaitKind::kAccountGone;
+    if (enforced.qos && !books_->offers_qos(branch, spec.qos)) return WaitKind::kQosGone;
+  }
   if (!books_->has_limits) return {};
   if (books_->is_under_usage_threshold(spec, partition)) return WaitKind::kUsageThreshold;
   const std::optional<Breach> breach = books_->check(spec, partition).at_start(tres, alongside);
@@ -112,33 +111,30 @@ WaitReason Accounts::objection(const JobSpec& spec, const Partition& partition, 
 
 std::string Accounts::explain_objection(const JobSpec& spec, const Partition& partition,
                                         const Tres& tres) const {
-  if (books_->lacks_association(spec, partition)) {
+  const WaitKind kind = objection(spec, partition, tres).kind;
+  if (kind == WaitKind::kAccountGone) {
     return format("The user {} is not in the account {}. 'scontrol update' can set another.",
                   spec.user, spec.account);
   }
-  if (books_->lacks_qos(spec, partition)) {
+  if (kind == WaitKind::kQosGone) {
     return format(
         "The user {} no longer has the QOS {} in the account {}. 'scontrol update' can set "
         "another.",
         spec.user, spec.qos, spec.account);
   }
-  if (!books_->has_limits) return {};
-  if (books_->is_under_usage_threshold(spec, partition)) {
+  if (kind == WaitKind::kUsageThreshold) {
     return format("The fair share of {} is below the UsageThreshold of the QOS {}.", spec.user,
                   spec.qos);
   }
-  const std::optional<Breach> breach = books_->check(spec, partition).at_start(tres);
-  return breach ? breach->sentence() : "";
+  return kind == WaitKind::kLimit ? books_->check(spec, partition).at_start(tres)->sentence() : "";
 }
 
 bool Accounts::is_orphaned(const JobSpec& spec) const {
   const AccountBooks& books = *books_;
   if (books.config.enforcement.qos && !books.registry.qos.contains(spec.qos)) return true;
   if (!books.config.enforcement.associations) return false;
-  const std::vector<std::string_view> partitions = split(spec.partition, ',');
-  return books.branch_of(spec, "") == kNoBranch &&
-         std::all_of(partitions.begin(), partitions.end(),
-                     [&](std::string_view it) { return books.branch_of(spec, it) == kNoBranch; });
+  const auto has_none = [&](std::string_view it) { return books.branch_of(spec, it) == kNoBranch; };
+  return has_none("") && std::ranges::all_of(split(spec.partition, ','), has_none);
 }
 
 Standing Accounts::standing_of(const JobSpec& spec, const Partition& partition) const {
@@ -222,9 +218,8 @@ std::optional<UnixTime> Accounts::next_period() const {
   const bool time_matters = policy.usage_reset != UsageReset::kNever ||
                             (books.has_limits && policy.half_life_seconds != 0);
   const bool matters_to_waiting = books.rank_is_stale || (time_matters && books.usage.has_usage());
-  if (!books.usage.has_running_jobs() && !(books.usage.has_live_jobs() && matters_to_waiting)) {
+  if (!books.usage.has_running_jobs() && !(books.usage.has_live_jobs() && matters_to_waiting))
     return std::nullopt;
-  }
   return books.last_period + std::max(1U, policy.period_seconds);
 }
 

@@ -7,12 +7,15 @@
 namespace bulkhead::control::inline accounts {
 namespace {
 
-using Names = std::vector<std::string>;
-using Terms = std::vector<AccountTerm>;
-
 Names in_lower_case(Names names) {
   for (std::string& name : names) name = to_lower(name);
   return names;
+}
+
+Result<> check_default_account(const Registry& draft, const AccountUser& user) {
+  if (draft.has_association(user.name, user.default_account)) return {};
+  return fail("The user '{}' has no association with the default account '{}'", user.name,
+              user.default_account);
 }
 
 std::string setting_line(std::string_view label, std::string_view value, size_t width) {
@@ -113,10 +116,7 @@ Result<> add_users(AccountEditor& editor, const Names& names, Terms terms) {
       }
     }
     const AccountUser& user = draft.users.at(name);
-    if (!draft.has_association(name, user.default_account)) {
-      return fail("The user '{}' has no association with the default account '{}'", name,
-                  user.default_account);
-    }
+    BH_TRY(check_default_account(draft, user));
     if (!before) {
       added.push_back(name);
       before = user;
@@ -152,16 +152,14 @@ Result<> carry_out_add(AccountEditor& editor, const AccountCommand& command) {
     for (std::string& name : take_items(terms, spellings)) names.push_back(std::move(name));
   };
   if (command.subject == AccountSubject::kCluster) {
-    if (names.size() == 1 && equals_ignoring_case(names[0], editor.cluster())) {
+    if (names.size() == 1 && equals_ignoring_case(names[0], editor.cluster()))
       return fail("This cluster {} already exists.  Not adding.", editor.cluster());
-    }
     return fail("A controller keeps the accounts of one cluster, and this is '{}'",
                 editor.cluster());
   }
   for (const std::string& cluster : take_items(terms, "Cl|usters")) {
-    if (!equals_ignoring_case(cluster, editor.cluster())) {
+    if (!equals_ignoring_case(cluster, editor.cluster()))
       return fail("This cluster '{}' doesn't exist.", cluster);
-    }
   }
   switch (command.subject) {
     case AccountSubject::kAccount:
@@ -226,10 +224,7 @@ Result<> carry_out_load(AccountEditor& editor, const AccountCommand& command) {
       Terms terms = command.set;
       const Names accounts = in_lower_case(take_items(terms, "Coord|inator"));
       BH_TRY(editor.configure(terms, nullptr, nullptr, user));
-      if (!draft.has_association(written, user->default_account)) {
-        return fail("The user '{}' has no association with the default account '{}'", written,
-                    user->default_account);
-      }
+      BH_TRY(check_default_account(draft, *user));
       return editor.change_coordinators({written}, accounts, true);
     }
   }

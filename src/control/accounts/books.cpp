@@ -26,9 +26,8 @@ AccountBooks::AccountBooks(const ClusterConfig& cluster, const std::vector<Accou
 
 void AccountBooks::commit(Registry draft) {
   const Registry nothing;
-  for (AccountChange& it : changes_between(is_stored ? registry : nothing, draft)) {
-    unstored.push_back(std::move(it));
-  }
+  std::ranges::move(changes_between(is_stored ? registry : nothing, draft),
+                    std::back_inserter(unstored));
   unstored.push_back({{draft.header}});
   is_stored = true;
   registry = std::move(draft);
@@ -84,15 +83,9 @@ void AccountBooks::welcome(const Person& who) {
   commit(std::move(draft));
 }
 
-bool AccountBooks::lacks_qos(const JobSpec& spec, const Partition& partition) const {
-  if (!config.enforcement.qos) return false;
-  const size_t branch = branch_of(spec, partition.name);
-  return !registry.qos.contains(spec.qos) ||
-         (branch != kNoBranch && !holds(tree[branch].in_force.qos, spec.qos));
-}
-
-bool AccountBooks::lacks_association(const JobSpec& spec, const Partition& partition) const {
-  return config.enforcement.associations && branch_of(spec, partition.name) == kNoBranch;
+bool AccountBooks::offers_qos(size_t branch, const std::string& qos) const {
+  return registry.qos.contains(qos) &&
+         (branch == kNoBranch || holds(tree[branch].in_force.qos, qos));
 }
 
 bool AccountBooks::is_under_usage_threshold(const JobSpec& spec, const Partition& partition) const {

@@ -31,9 +31,8 @@ struct AccountBooks {
   LimitCheck check(const JobSpec& spec, const Partition& partition) const {
     return {config, registry, tree, usage, spec, partition};
   }
-  // It has been taken away since the job was submitted.
-  bool lacks_association(const JobSpec& spec, const Partition& partition) const;
-  bool lacks_qos(const JobSpec& spec, const Partition& partition) const;
+  // It exists, and the association, if there is one, may use it.
+  bool offers_qos(size_t branch, const std::string& qos) const;
   bool is_under_usage_threshold(const JobSpec& spec, const Partition& partition) const;
 
   const ClusterConfig& config;

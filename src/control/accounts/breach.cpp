@@ -88,9 +88,8 @@ std::string owner_of(const Bound& bound) {
 
 std::string_view Breach::reason() const {
   static const Reasons reasons = spell_every_reason();
-  const auto* tres =
-      std::find_if(std::begin(kTresWords), std::end(kTresWords),
-                   [&](const auto& it) { return bound.limit->tres.starts_with(it.first); });
+  const auto* tres = std::ranges::find_if(
+      kTresWords, [&](const auto& it) { return bound.limit->tres.starts_with(it.first); });
   return reasons.at({bound.limit->kind, bound.qos != nullptr, tres->first});
 }
 
@@ -98,10 +97,8 @@ std::string Breach::sentence() const {
   const AccountLimit& limit = *bound.limit;
   const auto quantity = [&](double amount) {
     if (limit.kind != kMinTres && amount >= kNoTimeLimit) return std::string("an unlimited time");
-    return format("{:.0f}{}", amount,
-                  is_duration(limit.kind) ? " minutes"
-                  : limit.tres == "mem"   ? "M"
-                                          : "");
+    if (is_duration(limit.kind)) return format("{:.0f} minutes", amount);
+    return format("{:.0f}{}", amount, limit.tres == "mem" ? "M" : "");
   };
   std::string text =
       format("{} has {}={}", owner_of(bound), name_of(limit.kind, bound.qos != nullptr),

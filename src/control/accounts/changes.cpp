@@ -1,5 +1,4 @@
 // A request's changes are made on a draft, which is checked as a whole and then taken or dropped.
-#include <algorithm>
 
 #include "control/accounts/books.h"
 #include "control/accounts/editor.h"

@@ -21,15 +21,15 @@ Failure unknown_option(const AccountTerm& term) {
 
 bool has_tres(const ClusterConfig& config, const std::string& tres) {
   const auto has = [&](const std::vector<Counted>& list, const std::string& prefix) {
-    return std::any_of(list.begin(), list.end(), [&](const Counted& it) {
+    return std::ranges::any_of(list, [&](const Counted& it) {
       return equals_ignoring_case(tres, prefix + it.name) ||
              equals_ignoring_case(tres, prefix + it.name + ":" + it.type);
     });
   };
   if (tres.starts_with("license/")) return has(config.licenses, "license/");
   if (!tres.starts_with("gres/") || holds(config.gres_types, tres.substr(5))) return true;
-  return std::any_of(config.nodes.begin(), config.nodes.end(),
-                     [&](const NodeSpec& node) { return has(node.gres, "gres/"); });
+  return std::ranges::any_of(config.nodes,
+                             [&](const NodeSpec& node) { return has(node.gres, "gres/"); });
 }
 
 }  // namespace
@@ -62,9 +62,7 @@ Result<> AccountEditor::check_within_parent(const Association& before,
   if (covers(authority_, Authority::kOperator)) return {};
   const Association& parent = *draft_.parent_of(after);
   for (const AccountLimit& limit : after.limits) {
-    if (holds(before.limits, limit)) {
-      continue;
-    }
+    if (holds(before.limits, limit)) continue;
     for (const Association* above = &parent; above != nullptr; above = draft_.parent_of(*above)) {
       const AccountLimit* ceiling = find_limit(above->limits, limit.kind, limit.tres);
       if (ceiling == nullptr) continue;
@@ -75,9 +73,8 @@ Result<> AccountEditor::check_within_parent(const Association& before,
     }
   }
   const Association offered = draft_.in_force(parent);
-  if (after.priority != before.priority && after.priority > offered.priority.value_or(0)) {
+  if (after.priority != before.priority && after.priority > offered.priority.value_or(0))
     return forbidden("a coordinator cannot raise Priority above the account's");
-  }
   const Names held = draft_.in_force(before).qos;
   for (const std::string& name : draft_.in_force(after).qos) {
     if (!holds(offered.qos, name) && !holds(held, name)) {
@@ -128,18 +125,16 @@ Result<> AccountEditor::configure(const Terms& terms, Qos& qos) {
 }
 
 Result<> AccountEditor::place_under(Association& association, const std::string& parent) {
-  if (!draft_.accounts.contains(parent)) {
+  if (!draft_.accounts.contains(parent))
     return fail("Parent account '{}' doesn't exist on cluster {}", parent, config_.name);
-  }
   BH_TRY(require_charge_of(parent));
   const Names lineage = draft_.lineage_of(parent);
   if (holds(lineage, association.account)) {
     return fail("The account '{}' cannot go under '{}', which is itself or below it",
                 association.account, parent);
   }
-  if (lineage.size() >= kDeepestAccount) {
+  if (lineage.size() >= kDeepestAccount)
     return fail("Accounts may be nested at most {} deep", kDeepestAccount);
-  }
   association.parent = parent;
   return {};
 }
@@ -177,9 +172,8 @@ Result<Qos*> AccountEditor::create_qos(const std::string& name) {
 
 Result<> AccountEditor::change_coordinators(const Names& users, const Names& accounts, bool adds) {
   for (const std::string& account : accounts) {
-    if (!draft_.accounts.contains(account)) {
+    if (!draft_.accounts.contains(account))
       return fail("You specified a non-existent account '{}'.", account);
-    }
     BH_TRY(require_charge_of(account));
   }
   Names changed;
@@ -202,7 +196,7 @@ Result<> AccountEditor::change_coordinators(const Names& users, const Names& acc
 
 // Deletes the users who have no association left, and gives their names. Where a user's default
 // account has gone, another of the user's takes its place.
-std::vector<std::string> AccountEditor::settle_users() {
+Names AccountEditor::settle_users() {
   ByName<std::string> some_account;
   for (const auto& [key, it] : draft_.associations) some_account.try_emplace(it.user, it.account);
   Names gone;

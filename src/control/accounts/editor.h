@@ -23,9 +23,6 @@ struct EditOutcome {
 
 class AccountEditor {
  public:
-  using Terms = std::vector<AccountTerm>;
-  using Names = std::vector<std::string>;
-
   AccountEditor(const ClusterConfig& config, Registry& draft, std::string person,
                 Authority authority)
       : config_(config), draft_(draft), person_(std::move(person)), authority_(authority) {}

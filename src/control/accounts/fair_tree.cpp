@@ -53,8 +53,8 @@ class Ranking {
   // Users that tie share a rank, also with the best user of an account that ties with them.
   // Accounts that tie are ranked as one.
   void descend(std::vector<size_t> level) {
-    std::sort(level.begin(), level.end(),
-              [&](size_t a, size_t b) { return shares_[a].level > shares_[b].level; });
+    std::ranges::sort(level,
+                      [&](size_t a, size_t b) { return shares_[a].level > shares_[b].level; });
     for (size_t first = 0, last = 0; first < level.size(); first = last) {
       std::vector<size_t> below;
       const size_t unranked = next_rank_;

@@ -9,8 +9,6 @@
 namespace bulkhead::control::inline accounts {
 namespace {
 
-using Names = std::vector<std::string>;
-
 constexpr unsigned bit(AccountSubject subject) { return 1U << static_cast<unsigned>(subject); }
 constexpr unsigned kOfUsers = bit(AccountSubject::kUser);
 constexpr unsigned kOfAccounts = bit(AccountSubject::kAccount);
@@ -43,27 +41,20 @@ constexpr Condition kConditions[] = {
     {"PreemptM|ode", kOfQos, &AccountFilter::preempt_modes},
 };
 
-bool admits_any(const Names& names, const Names& candidates) {
-  return names.empty() || holds_any(names, candidates);
-}
-
 Result<> read_condition(AccountFilter& filter, AccountSubject subject, const AccountTerm& term) {
-  const auto* condition =
-      std::find_if(std::begin(kConditions), std::end(kConditions), [&](const Condition& it) {
-        return (it.subjects & bit(subject)) != 0 && spells(term.key, it.spellings);
-      });
-  if (condition == std::end(kConditions) || term.sign != 0) {
+  const auto* condition = std::ranges::find_if(kConditions, [&](const Condition& it) {
+    return (it.subjects & bit(subject)) != 0 && spells(term.key, it.spellings);
+  });
+  if (condition == std::end(kConditions) || term.sign != 0)
     return fail("Unknown condition: {}={}", term.key, term.value);
-  }
   const auto list = condition->list;
   const bool keeps_case = list == &AccountFilter::users || list == &AccountFilter::partitions;
   Names items = list_items(keeps_case ? term.value : to_lower(term.value));
   // An empty value must not select everything.
   if (items.empty()) items.emplace_back();
   for (std::string& item : items) {
-    if (list == &AccountFilter::ids && !parse_number<uint32_t>(item)) {
+    if (list == &AccountFilter::ids && !parse_number<uint32_t>(item))
       return fail("Invalid value for Id ({})", item);
-    }
     (filter.*list).push_back(std::move(item));
   }
   return {};
@@ -96,12 +87,13 @@ bool AccountFilter::passes(const Association& association, const Registry& regis
     return false;
   }
   if (!association.user.empty() && !passes(registry.users.at(association.user))) return false;
-  if (with_sub_accounts && !admits_any(accounts, registry.lineage_of(association.account))) {
+  if (with_sub_accounts && !accounts.empty() &&
+      !holds_any(accounts, registry.lineage_of(association.account))) {
     return false;
   }
   if (qos.empty() && default_qos.empty()) return true;
   const Association in_force = registry.in_force(association);
-  return admits_any(qos, in_force.qos) && admits(default_qos, in_force.default_qos);
+  return (qos.empty() || holds_any(qos, in_force.qos)) && admits(default_qos, in_force.default_qos);
 }
 
 bool AccountFilter::narrows_associations() const {

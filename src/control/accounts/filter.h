@@ -3,7 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/result.h"
 #include "control/accounts/registry.h"
@@ -12,18 +11,18 @@ namespace bulkhead::control::inline accounts {
 
 // A record passes if it matches something in every list that is not empty.
 struct AccountFilter {
-  std::vector<std::string> accounts;
-  std::vector<std::string> users;  // "" is an account's own association
-  std::vector<std::string> partitions;
-  std::vector<std::string> parents;
-  std::vector<std::string> ids;
-  std::vector<std::string> qos;
-  std::vector<std::string> default_qos;
-  std::vector<std::string> default_accounts;
-  std::vector<std::string> default_wckeys;
-  std::vector<std::string> descriptions;
-  std::vector<std::string> organizations;
-  std::vector<std::string> preempt_modes;
+  Names accounts;
+  Names users;  // "" is an account's own association
+  Names partitions;
+  Names parents;
+  Names ids;
+  Names qos;
+  Names default_qos;
+  Names default_accounts;
+  Names default_wckeys;
+  Names descriptions;
+  Names organizations;
+  Names preempt_modes;
   std::optional<Authority> authority;
   bool other_cluster = false;  // nothing passes
   bool with_sub_accounts = false;

@@ -58,9 +58,8 @@ class Reader {
     if (head.empty() && fields.size() == 1) return {};
     const size_t dash = head.find('-');
     const std::string_view kind = trim(head.substr(0, dash));
-    if (dash == std::string_view::npos || !spells(kind, "Cluster QOS Parent Account User")) {
+    if (dash == std::string_view::npos || !spells(kind, "Cluster QOS Parent Account User"))
       return fail("a line begins with Cluster, QOS, Parent, Account or User, and then \"-\"");
-    }
     const std::string name = unquoted(head.substr(dash + 1));
     if (name.empty()) return fail("the {} has no name", kind);
     AccountCommand command{.verb = AccountVerb::kLoad, .where = {{"Name", name}}, .line = line};
@@ -75,9 +74,8 @@ class Reader {
 
   Result<std::vector<AccountCommand>> finish() {
     if (!has_cluster_ && qos_.empty()) return fail("1: the file has no Cluster line");
-    for (auto* stage : {&qos_, &tree_, &users_}) {
-      std::move(stage->begin(), stage->end(), std::back_inserter(qos_names_));
-    }
+    for (auto* stage : {&qos_, &tree_, &users_})
+      std::ranges::move(*stage, std::back_inserter(qos_names_));
     return std::move(qos_names_);
   }
 
@@ -114,15 +112,12 @@ class Reader {
   void set_aside_user_terms(AccountCommand& command) {
     AccountCommand user{AccountVerb::kLoad, AccountSubject::kUser, command.where, {}, command.line};
     std::erase_if(command.set, [&](const AccountTerm& term) {
-      if (spells(term.key, "Part|ition")) {
-        command.where.push_back({"Partition", term.value});
-        return true;
-      }
-      if (!spells(term.key, "DefaultA|ccount Ad|minLevel Coord|inator DefaultW|CKey WC|Keys")) {
-        return false;
-      }
-      user.set.push_back(term);
-      return true;
+      const bool is_place = spells(term.key, "Part|ition");
+      const bool is_of_user =
+          spells(term.key, "DefaultA|ccount Ad|minLevel Coord|inator DefaultW|CKey WC|Keys");
+      if (is_place) command.where.push_back({"Partition", term.value});
+      if (is_of_user) user.set.push_back(term);
+      return is_place || is_of_user;
     });
     if (!user.set.empty()) users_.push_back(std::move(user));
   }
@@ -203,9 +198,8 @@ Result<std::vector<AccountCommand>> read_flat_file(std::string_view text,
   const std::string clean = clean_line_ends(text);
   uint32_t number = 0;
   for (const std::string_view line : split(clean, '\n')) {
-    if (auto read = reader.read(line, ++number); !read) {
+    if (auto read = reader.read(line, ++number); !read)
       return fail("{}: {}", number, read.error().message);
-    }
   }
   return reader.finish();
 }

@@ -16,6 +16,8 @@ const Tally& tally_for(const ByName<Tally>& tallies, const std::string& name) {
   return tally != nullptr ? *tally : nothing;
 }
 
+bool has_flag(const Qos* qos, uint32_t flag) { return qos != nullptr && (qos->flags & flag) != 0; }
+
 bool counts_submissions(LimitKind kind) {
   return kind == kGrpSubmit || kind == kMaxSubmitPerAccount || kind == kMaxSubmit;
 }
@@ -72,7 +74,7 @@ LimitCheck::LimitCheck(const ClusterConfig& config, const Registry& registry,
       own_qos_(find_in(registry.qos, spec.qos)) {
   if (partition.qos != spec.qos) qos_[0] = find_in(registry.qos, partition.qos);
   qos_[1] = own_qos_;
-  if (own_qos_ != nullptr && (own_qos_->flags & kOverPartQos) != 0) std::swap(qos_[0], qos_[1]);
+  if (has_flag(own_qos_, kOverPartQos)) std::swap(qos_[0], qos_[1]);
 }
 
 // By one of the first QOS in order of precedence, which has the same limit.
@@ -106,9 +108,7 @@ void LimitCheck::for_each_bound(Visit visit) const {
 }
 
 bool LimitCheck::denies_on_limit() const {
-  return std::any_of(qos_.begin(), qos_.end(), [](const Qos* qos) {
-    return qos != nullptr && (qos->flags & kDenyOnLimit) != 0;
-  });
+  return has_flag(qos_[0], kDenyOnLimit) || has_flag(qos_[1], kDenyOnLimit);
 }
 
 double LimitCheck::requested(const Tres& tres, std::string_view name) const {
@@ -123,7 +123,7 @@ Breach LimitCheck::measure(const Bound& bound, const Tres& tres, bool safe) cons
   const Tally& tally = *bound.tally;
   const double amount = limit.tres.empty() ? 0 : requested(tres, limit.tres);
   const double minutes = spec_.time_limit_minutes.value_or(0);
-  const double charged = minutes * (own_qos_ != nullptr ? own_qos_->usage_factor : 1);
+  const double charged = minutes * usage_factor_;
 
   const auto promised = [&] { return amount_of(tally.promised_seconds, limit.tres) / 60; };
   const auto result = [&](double taken, double wanted) {
@@ -169,8 +169,7 @@ Breach LimitCheck::measure(const Bound& bound, const Tres& tres, bool safe) cons
 }
 
 std::optional<Breach> LimitCheck::at_start(const Tres& tres, uint32_t alongside) const {
-  const bool safe = config_.enforcement.safe ||
-                    (own_qos_ != nullptr && (own_qos_->flags & kUsageFactorSafe) != 0);
+  const bool safe = config_.enforcement.safe || has_flag(own_qos_, kUsageFactorSafe);
   std::optional<Breach> first;
   for_each_bound([&](const Bound& bound) {
     if (first && rank_at_start(first->bound) <= rank_at_start(bound)) return;
@@ -215,8 +214,7 @@ std::optional<uint32_t> LimitCheck::most_minutes() const {
     if (is_duration(limit.kind)) most = std::min(most, value);
     if (denies && (limit.kind == kMaxTresMins || limit.kind == kGrpTresMins ||
                    limit.kind == kGrpTresRunMins)) {
-      const double rate =
-          requested(tres, limit.tres) * (own_qos_ != nullptr ? own_qos_->usage_factor : 1);
+      const double rate = requested(tres, limit.tres) * usage_factor_;
       if (rate > 0) most = std::min(most, value / rate);
     }
   });

@@ -54,6 +54,7 @@ class LimitCheck {
   const Partition& partition_;
   size_t branch_;
   const Qos* own_qos_;
+  double usage_factor_ = own_qos_ != nullptr ? own_qos_->usage_factor : 1;
   std::array<const Qos*, 2> qos_{};  // in order of precedence; either may be null
 };
 

@@ -1,5 +1,4 @@
 // sacctmgr modify.
-#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -11,9 +10,6 @@
 
 namespace bulkhead::control::inline accounts {
 namespace {
-
-using Names = std::vector<std::string>;
-using Terms = std::vector<AccountTerm>;
 
 // Takes out the terms that such a record has a key for.
 template <class Record>
@@ -28,8 +24,8 @@ Result<Terms> take_terms_for(Terms& terms) {
 }
 
 Result<bool> take_usage_reset(Terms& terms) {
-  const std::vector<std::string> values = take_items(terms, "Raw|Usage");
-  if (values.empty() || values == std::vector<std::string>{"0"}) return !values.empty();
+  const Names values = take_items(terms, "Raw|Usage");
+  if (values.empty() || values == Names{"0"}) return !values.empty();
   return fail("RawUsage can only be set to 0");
 }
 

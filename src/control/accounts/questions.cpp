@@ -1,5 +1,5 @@
 // What sacctmgr and sshare list, less what PrivateData hides.
-#include <set>
+#include <algorithm>
 
 #include "control/accounts/books.h"
 #include "control/accounts/filter.h"
@@ -21,16 +21,13 @@ std::vector<TresAmount> in_minutes(const ByTres& seconds) {
 class Listing {
  public:
   // `viewer` is null for an operator, who sees everything.
-  Listing(const Registry& registry, const AccountTree& tree, AccountFilter filter,
-          const PrivateData& hidden, const std::string* viewer, size_t skip)
-      : registry_(registry), tree_(tree), filter_(std::move(filter)), skip_(skip) {
+  Listing(const AccountBooks& books, AccountFilter filter, const std::string* viewer, size_t skip)
+      : registry_(books.registry), tree_(books.tree), filter_(std::move(filter)), skip_(skip) {
     if (viewer == nullptr) return;
-    hidden_ = hidden;
+    hidden_ = books.config.private_data;
     viewer_ = *viewer;
-    if (const AccountUser* user = find_in(registry.users, viewer_)) {
-      for (std::string& it : tree.with_sub_accounts(user->coordinates))
-        charges_.insert(std::move(it));
-    }
+    if (const AccountUser* user = find_in(registry_.users, viewer_))
+      charges_ = tree_.with_sub_accounts(user->coordinates);
   }
 
   AccountsReply& reply() { return reply_; }
@@ -50,7 +47,7 @@ class Listing {
     for (const auto& [name, account] : registry_.accounts) {
       const auto* branches = find_in(grouped, name);
       if (!filter_.passes(account) || (needs_match && branches == nullptr)) continue;
-      if (hidden_.accounts && !charges_.contains(name)) continue;
+      if (hidden_.accounts && !std::ranges::binary_search(charges_, name)) continue;
       if (is_on_page()) reply_.entries.push_back({account});
       add_associations(branches);
     }
@@ -99,7 +96,8 @@ class Listing {
   using Grouped = std::map<std::string_view, std::vector<const Branch*>>;
 
   bool is_own_or_charge(const Association& it) const {
-    return (!it.user.empty() && it.user == viewer_) || charges_.contains(it.account);
+    return (!it.user.empty() && it.user == viewer_) ||
+           std::ranges::binary_search(charges_, it.account);
   }
 
   bool shows(const Association& it) const {
@@ -140,7 +138,7 @@ class Listing {
   size_t skip_;
   PrivateData hidden_;
   std::string viewer_;
-  std::set<std::string> charges_;  // the accounts that the viewer coordinates
+  Names charges_;  // the accounts that the viewer coordinates, sorted
   size_t rows_ = 0;
   size_t bytes_ = 0;
   AccountsReply reply_;
@@ -160,8 +158,7 @@ Decision<AccountsReply> list_accounts(AccountBooks& books, const Person& who,
   const bool sees_all =
       covers(books.authority_of(who), Authority::kOperator) ||
       (command.verb == AccountVerb::kList && command.subject == AccountSubject::kCluster);
-  Listing listing(books.registry, books.tree, std::move(*filter), books.config.private_data,
-                  sees_all ? nullptr : &who.name, request.skip);
+  Listing listing(books, std::move(*filter), sees_all ? nullptr : &who.name, request.skip);
   if (command.verb == AccountVerb::kShares) {
     if (request.skip == 0) books.rank();
     listing.shares(books.usage, books.fair_shares);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "control/accounts/vocabulary.h"
-#include "model/lists.h"
 
 namespace bulkhead::control::inline accounts {
 namespace {
@@ -16,11 +15,9 @@ Association inherit(Association own, const Association& parent) {
       own.limits.push_back(limit);
     }
   }
-  std::sort(own.limits.begin(), own.limits.end(), [](const auto& a, const auto& b) {
-    return std::tie(a.kind, a.tres) < std::tie(b.kind, b.tres);
-  });
+  std::ranges::sort(own.limits, {}, [](const auto& it) { return std::tie(it.kind, it.tres); });
   if (!own.qos.empty() && own.qos[0].find_first_of("+-") != 0) return own;
-  std::vector<std::string> allowed = parent.qos;
+  Names allowed = parent.qos;
   for (const std::string& change : own.qos) {
     std::erase(allowed, change.substr(1));
     if (change.starts_with('+')) allowed.push_back(change.substr(1));
@@ -57,8 +54,7 @@ void Registry::seed() {
 
 Association& Registry::add(Association association) {
   association.id = header.next_association++;
-  Association& place = associations[key_for(association)];
-  return place = std::move(association);
+  return associations[key_for(association)] = association;
 }
 
 void Registry::enrol(const std::string& user) {
@@ -74,8 +70,8 @@ const Association* Registry::parent_of(const Association& association) const {
   return association_of(association.user.empty() ? association.parent : association.account);
 }
 
-std::vector<std::string> Registry::lineage_of(const std::string& account) const {
-  std::vector<std::string> lineage{account};
+Names Registry::lineage_of(const std::string& account) const {
+  Names lineage{account};
   for (const Association* at = association_of(account); at != nullptr && !at->parent.empty();
        at = parent_of(*at)) {
     lineage.push_back(at->parent);
@@ -90,8 +86,7 @@ bool Registry::has_association(const std::string& user, const std::string& accou
 
 bool Registry::coordinates(const std::string& user, const std::string& account) const {
   const AccountUser* record = find_in(users, user);
-  if (record == nullptr || record->coordinates.empty()) return false;
-  return holds_any(record->coordinates, lineage_of(account));
+  return record != nullptr && holds_any(record->coordinates, lineage_of(account));
 }
 
 Association Registry::in_force(const Association& association) const {
@@ -146,9 +141,8 @@ size_t AccountTree::find(std::string_view account, std::string_view user,
   return found == index_.end() ? kNoBranch : found->second;
 }
 
-std::vector<std::string> AccountTree::with_sub_accounts(
-    const std::vector<std::string>& accounts) const {
-  std::vector<std::string> all;
+Names AccountTree::with_sub_accounts(const Names& accounts) const {
+  Names all;
   for (const std::string& account : accounts) {
     const size_t top = find(account);
     if (top == kNoBranch) continue;

@@ -1,7 +1,6 @@
 // The records that sacctmgr edits, and the tree that they make.
 #pragma once
 
-#include <compare>
 #include <functional>
 #include <map>
 #include <string>
@@ -10,8 +9,12 @@
 #include <vector>
 
 #include "model/accounts.h"
+#include "model/lists.h"
 
 namespace bulkhead::control::inline accounts {
+
+using Names = std::vector<std::string>;
+using Terms = std::vector<AccountTerm>;
 
 // Account, user and partition.
 using AssociationKey = std::tuple<std::string, std::string, std::string>;
@@ -19,13 +22,6 @@ inline AssociationKey key_for(const Association& it) { return {it.account, it.us
 
 template <class T>
 using ByName = std::map<std::string, T, std::less<>>;
-
-// Null if there is none.
-template <class Map, class Key>
-auto* find_in(Map& map, const Key& key) {
-  const auto found = map.find(key);
-  return found == map.end() ? nullptr : &found->second;
-}
 
 struct Registry {
   ByName<Account> accounts;

@@ -7,8 +7,6 @@
 namespace bulkhead::control::inline accounts {
 namespace {
 
-using Names = std::vector<std::string>;
-
 Result<> remove_accounts(AccountEditor& editor, const AccountFilter& filter) {
   Registry& draft = editor.draft();
   Names names;

@@ -11,7 +11,8 @@
 namespace bulkhead::control::inline accounts {
 namespace {
 
-using Names = std::vector<std::string>;
+constexpr size_t kLongestAccountName = 255;
+constexpr size_t kLongestAccountText = 4096;
 
 bool clears(const AccountTerm& term) { return term.value == "-1" || term.value.empty(); }
 
@@ -27,17 +28,15 @@ Result<> require_plain(const AccountTerm& term) {
 // A dump puts text between apostrophes, and has no way to write one.
 Result<std::string> read_text(const AccountTerm& term) {
   BH_TRY(require_plain(term));
-  if (term.value.size() > kLongestAccountText || term.value != printable(term.value)) {
+  if (term.value.size() > kLongestAccountText || term.value != printable(term.value))
     return fail("{} must be one line of at most {} bytes", term.key, kLongestAccountText);
-  }
   std::string text = term.value;
-  std::replace(text.begin(), text.end(), '\'', '`');
+  std::ranges::replace(text, '\'', '`');
   return text;
 }
 
 Result<std::string> read_lower_text(const AccountTerm& term) {
-  BH_LET(const std::string text, read_text(term));
-  return to_lower(text);
+  return read_text(term).map(to_lower);
 }
 
 Result<std::optional<uint32_t>> read_count(const AccountTerm& term) {
@@ -88,7 +87,7 @@ Result<> set_qos_list(Association& association, const AccountTerm& term, const R
   BH_LET(const auto items, read_qos_list(term, registry));
   Names& list = association.qos;
   const bool replaces =
-      std::any_of(items.begin(), items.end(), [](const auto& item) { return item.first == 0; });
+      std::ranges::any_of(items, [](const auto& item) { return item.first == 0; });
   if (replaces || (items.empty() && term.sign == 0)) list.clear();
   const Association* parent = registry.parent_of(association);
   const bool is_plain =
@@ -116,9 +115,8 @@ Result<> set_preempts(Qos& qos, const AccountTerm& term, const Registry& registr
   sort_without_repeats(qos.preempts);
   Names reached = qos.preempts;
   for (size_t i = 0; i < reached.size(); ++i) {
-    if (reached[i] == qos.name) {
+    if (reached[i] == qos.name)
       return fail("QOS Preemption loop detected: {} would come to preempt itself", qos.name);
-    }
     for (const std::string& name : registry.qos.at(reached[i]).preempts) {
       if (!holds(reached, name)) reached.push_back(name);
     }

@@ -8,9 +8,6 @@
 
 namespace bulkhead::control::inline accounts {
 
-inline constexpr size_t kLongestAccountName = 255;
-inline constexpr size_t kLongestAccountText = 4096;
-
 // `kind` is for the error: "account".
 Result<> check_name(std::string_view kind, const std::string& name);
 

@@ -44,12 +44,12 @@ void add_scaled(ByTres& sum, const Map& amounts, double factor) {
   for (const auto& [name, amount] : amounts) sum[name] += static_cast<double>(amount) * factor;
 }
 
-void add_qos(std::vector<std::string>& names, const std::string& name) {
+void add_qos(Names& names, const std::string& name) {
   if (!name.empty() && !holds(names, name)) names.push_back(name);
 }
 
-std::vector<std::string> qos_of(const Job& job, const Partition& partition) {
-  std::vector<std::string> names;
+Names qos_of(const Job& job, const Partition& partition) {
+  Names names;
   add_qos(names, job.spec->qos);
   add_qos(names, partition.qos);
   return names;
@@ -70,10 +70,6 @@ size_t branch_of(const Registry& registry, const AccountTree& tree, const JobSpe
   return user != nullptr ? tree.find(user->default_account, spec.user, partition) : kNoBranch;
 }
 
-UsageBook::UsageBook(const ClusterConfig& config, const Registry& registry, const AccountTree& tree,
-                     UnixTime now)
-    : config_(config), registry_(registry), tree_(tree), opened_at_(now) {}
-
 void UsageBook::restore(const RecordedUsage& usage) {
   Record& record = records_[{usage.of_qos, usage.id}] = {usage.time, usage.wall_seconds};
   for (const TresAmount& item : usage.tres_seconds) record.tres_seconds[item.name] = item.amount;
@@ -85,7 +81,7 @@ bool UsageBook::keeps_usage() const {
 }
 
 std::vector<Tally*> UsageBook::tallies_of(const JobSpec& spec, std::string_view partition,
-                                          const std::vector<std::string>& qos) {
+                                          const Names& qos) {
   std::vector<Tally*> tallies;
   if (!keeps_usage()) return tallies;
   for (size_t i = branch_of(registry_, tree_, spec, partition); i != kNoBranch;
@@ -124,7 +120,7 @@ void UsageBook::count_live(const JobSpec& spec, int64_t jobs) {
     LiveGroup group{
         {.user = spec.user, .partition = spec.partition, .account = spec.account, .qos = spec.qos}};
     add_qos(group.qos, spec.qos);
-    const std::vector<std::string> names = list_items(spec.partition);
+    const Names names = list_items(spec.partition);
     for (const Partition& partition : config_.partitions) {
       if (holds(names, partition.name)) add_qos(group.qos, partition.qos);
     }
@@ -140,16 +136,13 @@ void UsageBook::start(const Job& job, const Partition& partition, Tres tres, Uni
   stop(job.id, now);
   if (!tres.contains("billing")) tres["billing"] = billing_of(tres, partition, config_.priority);
   const int64_t elapsed = job.run ? elapsed_seconds(job, now) : 0;
-  const double limit = 60.0 * time_limit_of(job);
-  RunningJob running{job.spec, partition.name,
-                     {},       std::move(tres),
-                     now,      static_cast<double>(now - elapsed) + limit};
+  RunningJob running{job.spec, partition.name, qos_of(job, partition), std::move(tres), now};
+  running.deadline = static_cast<double>(now - elapsed) + 60.0 * time_limit_of(job);
   running.is_suspended = job.run && job.run->suspend_time != 0;
   // It ran through a restart, and owes what the last stored period did not charge.
   if (!is_past_opening(now)) {
     running.charged_until = std::min(now, std::max(now - elapsed, registry_.header.charged_until));
   }
-  running.qos = qos_of(job, partition);
   count(running_[job.id] = std::move(running), 1);
 }
 
@@ -290,8 +283,6 @@ std::vector<AccountChange> UsageBook::take_changes() {
   }
   return changes;
 }
-
-const QosTallies& UsageBook::of_qos(const std::string& name) const { return qos_.at(name); }
 
 std::vector<std::pair<JobId, size_t>> UsageBook::running_jobs() const {
   std::vector<std::pair<JobId, size_t>> jobs;

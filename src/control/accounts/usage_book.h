@@ -39,7 +39,8 @@ class UsageBook {
  public:
   // It keeps the references. Call recount() before use, and whenever the tree has changed.
   UsageBook(const ClusterConfig& config, const Registry& registry, const AccountTree& tree,
-            UnixTime now);
+            UnixTime now)
+      : config_(config), registry_(registry), tree_(tree), opened_at_(now) {}
 
   void restore(const RecordedUsage& usage);
   // Nothing reads usage on a cluster with no accounts, no enforcement and no priorities.
@@ -61,7 +62,7 @@ class UsageBook {
   std::vector<AccountChange> take_changes();
 
   const Tally& of_branch(size_t branch) const { return branches_[branch]; }
-  const QosTallies& of_qos(const std::string& name) const;
+  const QosTallies& of_qos(const std::string& name) const { return qos_.at(name); }
   // Each running job that has an association, and its branch.
   std::vector<std::pair<JobId, size_t>> running_jobs() const;
   bool has_running_jobs() const { return !running_.empty(); }
@@ -75,13 +76,13 @@ class UsageBook {
   // Live jobs that count against the same limits.
   struct LiveGroup {
     JobSpec identity;
-    std::vector<std::string> qos;  // the jobs' own, and their partitions'
+    Names qos;  // the jobs' own, and their partitions'
     int64_t jobs = 0;
   };
   struct RunningJob {
     std::shared_ptr<const JobSpec> spec;
     std::string partition;
-    std::vector<std::string> qos;
+    Names qos;
     Tres tres;
     UnixTime charged_until = 0;
     double deadline = 0;
@@ -95,8 +96,7 @@ class UsageBook {
   using RecordKey = std::pair<bool, uint32_t>;  // whether of a QOS, and the id
   using Identity = std::tuple<std::string, std::string, std::string, std::string>;
 
-  std::vector<Tally*> tallies_of(const JobSpec& spec, std::string_view partition,
-                                 const std::vector<std::string>& qos);
+  std::vector<Tally*> tallies_of(const JobSpec& spec, std::string_view partition, const Names& qos);
   void count(const LiveGroup& group, int64_t jobs);
   void count(const RunningJob& job, int sign);
   void charge(RunningJob& job, UnixTime now);

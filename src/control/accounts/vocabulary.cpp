@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "model/lists.h"
 
 namespace bulkhead::control::inline accounts {
 namespace {
@@ -94,17 +93,14 @@ Result<> set_one(std::vector<AccountLimit>& limits, AccountLimit limit, std::str
   const uint64_t before = old != nullptr ? old->value : 0;
   if (old != nullptr) limits.erase(limits.begin() + (old - limits.data()));
   if (text == "-1" || spells(text, "unlimited infinite")) return {};
-  std::optional<uint64_t> value;
-  if (is_duration(limit.kind)) {
-    value = parse_minutes(text);
-  } else {
-    value = parse_amount(text, limit.tres);
-  }
+  const std::optional<uint64_t> value = is_duration(limit.kind)
+                                            ? std::optional<uint64_t>(parse_minutes(text))
+                                            : parse_amount(text, limit.tres);
   if (!value || *value > INT64_MAX) return fail("Invalid value for {} ({})", term.key, term.value);
   limit.value = *value;
   if (term.sign == '+') limit.value = std::min<uint64_t>(before + *value, INT64_MAX);
   if (term.sign == '-') limit.value = before - std::min(before, *value);
-  const auto later = std::find_if(limits.begin(), limits.end(), [&](const AccountLimit& other) {
+  const auto later = std::ranges::find_if(limits, [&](const AccountLimit& other) {
     return std::tie(other.kind, other.tres) > std::tie(limit.kind, limit.tres);
   });
   limits.insert(later, std::move(limit));
@@ -214,18 +210,16 @@ std::string format_limit(const std::vector<AccountLimit>& limits, LimitKind kind
 
 Result<> set_limit(std::vector<AccountLimit>& limits, const LimitName& name,
                    const AccountTerm& term) {
-  if (!counts_tres(name.kind) || !name.tres.empty()) {
+  if (!counts_tres(name.kind) || !name.tres.empty())
     return set_one(limits, {name.kind, std::string(name.tres)}, term.value, term);
-  }
   if (term.value.empty() || term.value == "-1") {
     std::erase_if(limits, [&](const AccountLimit& limit) { return limit.kind == name.kind; });
     return {};
   }
   for (const std::string& item : list_items(term.value)) {
     const size_t equals = item.find('=');
-    if (equals == std::string::npos) {
+    if (equals == std::string::npos)
       return fail("Invalid value for {} ({}): write it as cpu=4,mem=2G", term.key, term.value);
-    }
     const std::string tres = to_lower(item.substr(0, equals));
     if (!is_tres(tres)) return fail("no TRES known by type {}", tres);
     BH_TRY(set_one(limits, {name.kind, tres}, std::string_view(item).substr(equals + 1), term));
@@ -244,19 +238,20 @@ std::string format_qos_flags(uint32_t flags) {
 Result<uint32_t> parse_qos_flags(std::string_view text) {
   uint32_t flags = 0;
   for (const std::string& item : list_items(text == "-1" ? "" : text)) {
-    const auto* name = std::find_if(std::begin(kFlagNames), std::end(kFlagNames),
-                                    [&](std::string_view flag) { return spells(item, flag); });
-    if (name == std::end(kFlagNames)) {
+    const auto* name =
+        std::ranges::find_if(kFlagNames, [&](auto flag) { return spells(item, flag); });
+    if (name == std::end(kFlagNames))
       return fail("The QOS flag {} is not supported: use {}", item, format_qos_flags(UINT32_MAX));
-    }
     flags |= 1U << (name - std::begin(kFlagNames));
   }
   return flags;
 }
 
 std::string_view format_preempt_mode(std::optional<PreemptMode> mode) {
-  constexpr std::string_view kNames[] = {"off", "cancel", "requeue", "suspend"};
-  return mode ? kNames[static_cast<size_t>(*mode) % std::size(kNames)] : "cluster";
+  if (!mode) return "cluster";
+  if (mode == PreemptMode::kCancel) return "cancel";
+  if (mode == PreemptMode::kRequeue) return "requeue";
+  return mode == PreemptMode::kSuspend ? "suspend" : "off";
 }
 
 std::string_view format_authority(Authority authority) {
