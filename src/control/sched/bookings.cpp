@@ -13,15 +13,10 @@ bool list_admits(const std::vector<std::string>& list, const std::vector<std::st
   const auto is_listed = [&](const std::string& name) {
     return holds(list, excludes ? "-" + name : name);
   };
-  return std::any_of(names.begin(), names.end(), is_listed) != excludes;
+  return std::ranges::any_of(names, is_listed) != excludes;
 }
 
 }  // namespace
-
-const Reservation* Bookings::find(const std::string& name) const {
-  const auto found = reservations_.find(name);
-  return found != reservations_.end() ? &found->second : nullptr;
-}
 
 void Bookings::put(Reservation reservation) {
   const std::string name = reservation.name;
@@ -68,8 +63,7 @@ absl::InlinedVector<Span, 2> Bookings::bars(const Demand& demand, NodeIndex node
 
 bool Bookings::bars(const Demand& demand, NodeIndex node, Span span) const {
   if (reservations_.empty()) return false;
-  const auto spans = bars(demand, node);
-  return std::any_of(spans.begin(), spans.end(), [&](Span each) { return each.overlaps(span); });
+  return std::ranges::any_of(bars(demand, node), [&](Span each) { return each.overlaps(span); });
 }
 
 Amounts Bookings::licenses_kept_from(const Demand& demand, Span span) const {

@@ -30,7 +30,7 @@ class Bookings {
   explicit Bookings(Inventory& inventory) : inventory_(inventory) {}
 
   const std::map<std::string, Reservation>& all() const { return reservations_; }
-  const Reservation* find(const std::string& name) const;
+  const Reservation* find(const std::string& name) const { return find_in(reservations_, name); }
   void put(Reservation reservation);
   void remove(const std::string& name);
 

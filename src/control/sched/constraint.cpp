@@ -63,11 +63,8 @@ bool add_count(std::string_view term, bool on_own_nodes, Constraint& constraint)
 }
 
 bool add_brackets(std::string_view inside, Constraint& constraint) {
-  if (holds(inside, '*')) {
-    const auto terms = split_terms(inside, "&,");
-    return std::all_of(terms.begin(), terms.end(),
-                       [&](std::string_view term) { return add_count(term, true, constraint); });
-  }
+  const auto is_count = [&](std::string_view term) { return add_count(term, true, constraint); };
+  if (holds(inside, '*')) return std::ranges::all_of(split_terms(inside, "&,"), is_count);
   if (!constraint.alternatives.empty()) return false;
   for (const std::string_view term : split_terms(inside, "|")) {
     if (!is_expression(term)) return false;

@@ -7,18 +7,6 @@ namespace {
 
 uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
 
-// Counts suspended jobs too, which can go on only when their CPUs are free.
-std::vector<int64_t> demand_for_cpus(const NodeStock& node) {
-  std::vector<int64_t> loads = node.cpu_loads;
-  for (const Tenant& tenant : node.tenants) {
-    if (tenant.holding->cpu_use != CpuUse::kSuspended) continue;
-    for (const uint32_t cpu : tenant.share().cpus) {
-      if (cpu < loads.size()) ++loads[cpu];
-    }
-  }
-  return loads;
-}
-
 }  // namespace
 
 Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpec& job)
@@ -66,12 +54,11 @@ NodeOffer::NodeOffer(const Demand& demand, NodeIndex node, const Amounts& idle)
 
 bool NodeOffer::is_suitable() const {
   const NodeSpec& spec = *node_->spec;
-  const std::vector<std::string>& excluded = request_->excluded_nodes;
   return spec.sockets >= request_->sockets_per_node &&
          spec.cores_per_socket >= request_->cores_per_socket &&
          spec.threads_per_core >= request_->threads_per_core &&
          spec.tmp_disk_mb >= request_->tmp_disk_mb &&
-         !std::binary_search(excluded.begin(), excluded.end(), spec.name);
+         !std::ranges::binary_search(request_->excluded_nodes, spec.name);
 }
 
 uint32_t NodeOffer::cpus_for(uint32_t tasks) const {
@@ -114,16 +101,6 @@ bool NodeOffer::pick_gres(const Amounts& room, uint64_t varying_gpus, Amounts* h
   }
   if (held != nullptr) held->counted = std::move(taken);
   return true;
-}
-
-// As in Slurm, they go with the whole node.
-void NodeOffer::take_every_gpu(const Amounts& room, Amounts& held) const {
-  const std::vector<Counted>& kinds = node_->spec->gres;
-  for (size_t i = 0; i < kinds.size(); ++i) {
-    if (kinds[i].name != "gpu") continue;
-    held.counted.resize(kinds.size());
-    held.counted[i] = std::max<int64_t>(0, room.counted[i]);
-  }
 }
 
 uint32_t NodeOffer::gpus_within(const Amounts& room, uint64_t cpus) const {
@@ -216,7 +193,13 @@ Claim NodeOffer::claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room)
     claim.held.memory_mb = static_cast<int64_t>(claim.memory_mb);
   }
   pick_gres(room, gpus, &claim.held);
-  if (demand_->exclusive) take_every_gpu(room, claim.held);
+  // As in Slurm, every GPU goes with the whole node.
+  const std::vector<Counted>& kinds = node_->spec->gres;
+  for (size_t i = 0; demand_->exclusive && i < kinds.size(); ++i) {
+    if (kinds[i].name != "gpu") continue;
+    claim.held.counted.resize(kinds.size());
+    claim.held.counted[i] = std::max<int64_t>(0, room.counted[i]);
+  }
   return claim;
 }
 
@@ -228,9 +211,7 @@ std::vector<uint32_t> NodeOffer::usable_cpus(const StepsAside& steps_aside) cons
   for (const Tenant& tenant : node_->tenants) {
     const Holding& holding = *tenant.holding;
     if (!steps_aside || holding.cpu_use == CpuUse::kSuspended || !steps_aside(holding)) continue;
-    for (const uint32_t cpu : tenant.share().cpus) {
-      if (cpu < spec.cpus) loads[cpu] -= holding.slots_per_cpu;
-    }
+    load_cpus(loads, tenant.share(), -holding.slots_per_cpu);
   }
   const uint32_t unit = demand_->exclusive ? 1 : unit_;
   std::vector<uint32_t> firsts;
@@ -239,9 +220,12 @@ std::vector<uint32_t> NodeOffer::usable_cpus(const StepsAside& steps_aside) cons
     if (load + demand_->slots_per_cpu <= kCpuSlots) firsts.push_back(first);
   }
   if (node_->sharers > 0 || steps_aside) {
-    const std::vector<int64_t> demand = demand_for_cpus(*node_);
-    std::stable_sort(firsts.begin(), firsts.end(),
-                     [&](uint32_t a, uint32_t b) { return demand[a] < demand[b]; });
+    // Suspended jobs count too, for they can go on only when their CPUs are free.
+    std::vector<int64_t> demand = node_->cpu_loads;
+    for (const Tenant& tenant : node_->tenants) {
+      if (tenant.holding->cpu_use == CpuUse::kSuspended) load_cpus(demand, tenant.share(), 1);
+    }
+    std::ranges::stable_sort(firsts, {}, [&](uint32_t first) { return demand[first]; });
   }
   const bool limits_sockets = request_->tasks_per_socket != 0 && !demand_->exclusive;
   const uint32_t per_socket =

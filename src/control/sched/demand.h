@@ -80,7 +80,6 @@ class NodeOffer {
   uint32_t tasks_on(uint32_t cpus) const;
   uint64_t memory_per_node() const;
   bool pick_gres(const Amounts& room, uint64_t varying_gpus, Amounts* held) const;
-  void take_every_gpu(const Amounts& room, Amounts& held) const;
   std::vector<uint32_t> usable_cpus(const StepsAside& steps_aside) const;
 
   const Demand* demand_;

@@ -5,19 +5,9 @@
 #include "base/hostlist.h"
 
 namespace bulkhead::control::inline sched {
-namespace {
-
-constexpr uint32_t kMostPlannedJobs = 500;
-
-}  // namespace
-
-Forecast::Forecast(const SiteView& site, const Queue& queue, UnixTime now)
-    : site_(site),
-      now_(now),
-      lineup_(site, queue, now),
-      plan_(site.inventory, site.bookings, site.config.backfill.predicts()) {}
 
 bool Forecast::step(const Dispatcher& dispatcher) {
+  constexpr uint32_t kMostPlannedJobs = 500;
   if (lineup_.rank_more()) return true;
   if (planned_ == kMostPlannedJobs) return false;
   if (tasks_left_ > 0) {
@@ -32,7 +22,7 @@ bool Forecast::step(const Dispatcher& dispatcher) {
   const auto is_limited = [&](const Prospect& each) {
     return !limit_objection(site_, each.demand).is_none();
   };
-  if (std::all_of(group.prospects.begin(), group.prospects.end(), is_limited)) return true;
+  if (std::ranges::all_of(group.prospects, is_limited)) return true;
   const uint32_t tasks = dispatcher.waiting_tasks(turn_->rank.job);
   uint32_t& ahead = jobs_in_partition_[group.prospects.front().demand.partition];
   expectations_[turn_->rank.job] = {place(group, now_, true), ahead};
@@ -74,11 +64,6 @@ std::optional<Estimate> Forecast::place(const Group& group, UnixTime not_before,
   }
   estimate.node_list = fold_hostlist(names);
   return estimate;
-}
-
-const Expectation* Forecast::find(JobId job) const {
-  const auto found = expectations_.find(job);
-  return found != expectations_.end() ? &found->second : nullptr;
 }
 
 std::optional<Estimate> Forecast::estimate(const std::shared_ptr<const JobSpec>& spec) {

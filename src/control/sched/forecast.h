@@ -15,13 +15,14 @@ struct Expectation {
 // Plans the first few hundred jobs. Valid until the inventory's layout changes.
 class Forecast {
  public:
-  Forecast(const SiteView& site, const Queue& queue, UnixTime now);
+  Forecast(const SiteView& site, const Queue& queue, UnixTime now)
+      : site_(site), now_(now), lineup_(site, queue, now), plan_(site) {}
 
   // Does one bounded piece of work. False once the forecast is complete.
   bool step(const Dispatcher& dispatcher);
 
   UnixTime time() const { return now_; }
-  const Expectation* find(JobId job) const;
+  const Expectation* find(JobId job) const { return find_in(expectations_, job); }
   // For a job that would come after all of those.
   std::optional<Estimate> estimate(const std::shared_ptr<const JobSpec>& spec);
 

@@ -1,7 +1,6 @@
 #include "control/sched/inventory.h"
 
 #include <algorithm>
-#include "model/lists.h"
 
 namespace bulkhead::control::inline sched {
 namespace {
@@ -12,18 +11,6 @@ Amounts whole_room(const NodeSpec& spec) {
       static_cast<int64_t>(spec.memory_mb - std::min(spec.memory_mb, spec.system_memory_mb))};
   for (const Counted& kind : spec.gres) room.counted.push_back(static_cast<int64_t>(kind.count));
   return room;
-}
-
-void add_to_totals(const NodeSpec& node, Tres& totals) {
-  const NodeShare whole{
-      .cpus = std::vector<uint32_t>(node.cpus), .memory_mb = node.memory_mb, .gres = node.gres};
-  for (const auto& [name, amount] : allocated_tres({}, {whole})) totals[name] += amount;
-}
-
-void load_cpus(NodeStock& node, const NodeShare& share, int64_t slots) {
-  for (const uint32_t cpu : share.cpus) {
-    if (cpu < node.cpu_loads.size()) node.cpu_loads[cpu] += slots;
-  }
 }
 
 CpuUse cpu_use_of(const Run& run) {
@@ -69,14 +56,17 @@ void Inventory::index_partitions() {
       if (const auto node = find_node(name)) partition.nodes.push_back(*node);
     }
     std::vector<NodeIndex>& members = partition.nodes;
-    std::sort(members.begin(), members.end(), [&](NodeIndex a, NodeIndex b) {
-      return std::pair(config_.nodes[a].weight, a) < std::pair(config_.nodes[b].weight, b);
-    });
+    std::ranges::sort(members, {},
+                      [&](NodeIndex it) { return std::pair(config_.nodes[it].weight, it); });
     drop_repeats(members);
     partition.open.resize((members.size() + 63) / 64);
     for (uint32_t place = 0; place < members.size(); ++place) {
       nodes_[members[place]].places.emplace_back(&partition, place);
-      add_to_totals(config_.nodes[members[place]], partition.totals);
+      const NodeSpec& node = config_.nodes[members[place]];
+      const NodeShare whole{
+          .cpus = std::vector<uint32_t>(node.cpus), .memory_mb = node.memory_mb, .gres = node.gres};
+      for (const auto& [name, amount] : allocated_tres({}, {whole}))
+        partition.totals[name] += amount;
     }
     for (const Counted& license : config_.licenses) {
       partition.totals["license/" + license.name] += license.count;
@@ -91,11 +81,6 @@ std::optional<NodeIndex> Inventory::find_node(const std::string& name) const {
   return found != node_indexes_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-const PartitionStock* Inventory::find_partition(std::string_view name) const {
-  const auto found = partitions_.find(name);
-  return found != partitions_.end() ? &found->second : nullptr;
-}
-
 std::vector<const PartitionStock*> Inventory::find_partitions(std::string_view names) const {
   std::vector<const PartitionStock*> found;
   for (size_t end = 0; end != std::string_view::npos; names.remove_prefix(end + 1)) {
@@ -103,9 +88,7 @@ std::vector<const PartitionStock*> Inventory::find_partitions(std::string_view n
     if (const auto* partition = find_partition(names.substr(0, end))) found.push_back(partition);
   }
   if (found.size() < 2) return found;
-  std::stable_sort(found.begin(), found.end(), [](const auto* a, const auto* b) {
-    return a->spec->priority_tier > b->spec->priority_tier;
-  });
+  std::ranges::stable_sort(found, std::greater(), [](auto* it) { return it->spec->priority_tier; });
   return found;
 }
 
@@ -113,7 +96,7 @@ Amounts Inventory::licenses_in(const std::vector<Counted>& list) const {
   Amounts room;
   if (!list.empty()) room.counted.resize(license_names_.size());
   for (const Counted& item : list) {
-    const auto name = std::lower_bound(license_names_.begin(), license_names_.end(), item.name);
+    const auto name = std::ranges::lower_bound(license_names_, item.name);
     if (name == license_names_.end() || *name != item.name) continue;
     room.counted[name - license_names_.begin()] += static_cast<int64_t>(item.count);
   }
@@ -138,8 +121,7 @@ Holding& Inventory::enter(const Job& job) {
 void Inventory::release(JobId job, NodeIndex index) {
   NodeStock& node = nodes_[index];
   const auto tenant =
-      std::find_if(node.tenants.begin(), node.tenants.end(),
-                   [&](const Tenant& each) { return each.holding->job->id == job; });
+      std::ranges::find(node.tenants, job, [](const Tenant& it) { return it.holding->job->id; });
   if (tenant == node.tenants.end()) return;
   count(node, *tenant, -1);
   node.tenants.erase(tenant);
@@ -191,16 +173,14 @@ void Inventory::take_registration(NodeIndex index, const Register& report) {
 
 void Inventory::withhold(NodeIndex index, NodeShare withheld) {
   NodeStock& node = nodes_[index];
-  const auto parts = [](const NodeShare& s) {
-    return std::tie(s.cpus, s.memory_mb, s.gres, s.gpus);
-  };
+  const auto parts = [](const auto& s) { return std::tie(s.cpus, s.memory_mb, s.gres, s.gpus); };
   if (parts(withheld) == parts(node.withheld)) return;
   const auto count_withheld = [&](int sign) {
     Amounts room = room_of(node, node.withheld, kCpuSlots);
     room.memory_mb = static_cast<int64_t>(node.withheld.memory_mb);
     node.usable.add(room, -sign);
     node.free.add(room, -sign);
-    load_cpus(node, node.withheld, sign * kCpuSlots);
+    load_cpus(node.cpu_loads, node.withheld, sign * kCpuSlots);
   };
   count_withheld(-1);
   node.withheld = std::move(withheld);
@@ -224,13 +204,13 @@ size_t Inventory::memory_bytes() const {
 
 Amounts Inventory::room_of(const NodeStock& node, const NodeShare& share, int64_t slots) const {
   const auto exists = [&](uint32_t cpu) { return cpu < node.spec->cpus; };
-  Amounts room{slots * std::count_if(share.cpus.begin(), share.cpus.end(), exists),
+  Amounts room{slots * std::ranges::count_if(share.cpus, exists),
                config_.reserves_memory ? static_cast<int64_t>(share.memory_mb) : 0};
   const std::vector<Counted>& kinds = node.spec->gres;
   if (!share.gres.empty()) room.counted.resize(kinds.size());
   for (const Counted& held : share.gres) {
     if (held.name == "gpu" && !share.gpus.empty()) continue;
-    const auto kind = std::find_if(kinds.begin(), kinds.end(), [&](const Counted& each) {
+    const auto kind = std::ranges::find_if(kinds, [&](const Counted& each) {
       return each.name == held.name && each.type == held.type;
     });
     if (kind != kinds.end()) room.counted[kind - kinds.begin()] += static_cast<int64_t>(held.count);
@@ -240,8 +220,8 @@ Amounts Inventory::room_of(const NodeStock& node, const NodeShare& share, int64_
   for (size_t i = 0; i < room.counted.size(); ++i) {
     if (kinds[i].name != "gpu") continue;
     const uint64_t end = first + kinds[i].count;
-    room.counted[i] += std::count_if(share.gpus.begin(), share.gpus.end(),
-                                     [&](uint32_t gpu) { return gpu >= first && gpu < end; });
+    room.counted[i] +=
+        std::ranges::count_if(share.gpus, [&](uint32_t gpu) { return gpu >= first && gpu < end; });
     first = end;
   }
   return room;
@@ -267,7 +247,7 @@ void Inventory::remove_tenants(const Job& job) {
 void Inventory::count(NodeStock& node, const Tenant& tenant, int sign) {
   const Holding& holding = *tenant.holding;
   node.free.add(tenant.held, -sign);
-  load_cpus(node, tenant.share(), sign * load_of(holding));
+  load_cpus(node.cpu_loads, tenant.share(), sign * load_of(holding));
   if (holding.cpu_use != CpuUse::kRuns || holding.slots_per_cpu != kCpuSlots) node.sharers += sign;
   mark_open(node);
 }

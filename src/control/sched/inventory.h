@@ -9,6 +9,7 @@
 #include "control/sched/amounts.h"
 #include "control/sched/pick.h"
 #include "model/cluster.h"
+#include "model/lists.h"
 #include "model/node_protocol.h"
 #include "model/tres.h"
 
@@ -64,6 +65,12 @@ struct NodeStock {
   GpuDistances gpu_distances;
 };
 
+inline void load_cpus(std::vector<int64_t>& loads, const NodeShare& share, int64_t slots) {
+  for (const uint32_t cpu : share.cpus) {
+    if (cpu < loads.size()) loads[cpu] += slots;
+  }
+}
+
 class Inventory {
  public:
   // The configuration must outlive the inventory.
@@ -77,7 +84,9 @@ class Inventory {
   const std::map<JobId, Holding>& holdings() const { return holdings_; }
   uint64_t total_cpus() const { return total_cpus_; }
   std::optional<NodeIndex> find_node(const std::string& name) const;
-  const PartitionStock* find_partition(std::string_view name) const;
+  const PartitionStock* find_partition(std::string_view name) const {
+    return find_in(partitions_, name);
+  }
   // The known partitions in a list with commas, highest tier first.
   std::vector<const PartitionStock*> find_partitions(std::string_view names) const;
 

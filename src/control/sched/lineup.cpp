@@ -1,8 +1,8 @@
 #include "control/sched/lineup.h"
-#include "base/hostlist.h"
 
 #include <algorithm>
 
+#include "base/hostlist.h"
 #include "control/sched/priority.h"
 
 namespace bulkhead::control::inline sched {
@@ -44,7 +44,6 @@ Turn::Precedence Lineup::precedence_of(const Group& group, const Rank& rank) con
                               .may_preempt = config.preemption.by == PreemptBy::kQos &&
                                              !site_.accounts.rules_of(spec.qos).preempts.empty()};
   const bool predicts = config.backfill.predicts();
-
   if (config.priority.multifactor) {
     precedence.priority =
         weigh(priority_factors(site_, spec, partition, waited), spec, config.priority);

@@ -21,20 +21,13 @@ uint32_t count_waiting(const Group& group, const Dispatcher& dispatcher) {
 WaitReason reservation_reason(const SiteView& site, const Demand& demand, Span span) {
   if (demand.reservation != nullptr) return WaitKind::kReservation;
   for (const auto& [name, reservation] : site.bookings.all()) {
-    if (reservation.maintenance && span.overlaps(span_of(reservation))) {
+    if (reservation.maintenance && span.overlaps(span_of(reservation)))
       return WaitKind::kMaintenance;
-    }
   }
   return WaitKind::kNodesReserved;
 }
 
 }  // namespace
-
-Pass::Pass(const SiteView& site, const Queue& queue, UnixTime now)
-    : site_(site),
-      now_(now),
-      lineup_(site, queue, now),
-      plan_(site.inventory, site.bookings, site.config.backfill.predicts()) {}
 
 bool Pass::step(Dispatcher& dispatcher, UnixTime now) {
   now_ = std::max(now_, now);
@@ -83,7 +76,6 @@ bool Pass::is_shut_out(Group& group) const {
 
 Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
   Group& group = *turn.group;
-
   if (is_shut_out(group)) return Try::kWaits;
   std::vector<size_t> short_of_room;
   for (size_t i = 0; i < group.prospects.size(); ++i) {

@@ -33,7 +33,8 @@ inline constexpr uint32_t kMostPlannedTasks = 20;
 // Valid until the inventory's layout changes.
 class Pass {
  public:
-  Pass(const SiteView& site, const Queue& queue, UnixTime now);
+  Pass(const SiteView& site, const Queue& queue, UnixTime now)
+      : site_(site), now_(now), lineup_(site, queue, now), plan_(site) {}
 
   // Does one bounded piece of work. False once the pass is over.
   bool step(Dispatcher& dispatcher, UnixTime now);

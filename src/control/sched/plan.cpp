@@ -1,17 +1,84 @@
 #include "control/sched/plan.h"
 
 #include <algorithm>
-
-#include "control/sched/prediction.h"
+#include <queue>
 
 namespace bulkhead::control::inline sched {
+namespace {
 
-Length Plan::within_reservation(const Demand& demand, UnixTime start, Length length) {
+// A job ends with its reservation, unless that is flexible.
+Length within_reservation(const Demand& demand, UnixTime start, Length length) {
   const Reservation* own = demand.reservation;
   if (own == nullptr || own->flexible) return length;
   const int64_t left = std::max<int64_t>(1, own->end_time - std::max(start, own->start_time));
   return {std::min(length.expected, left), std::min(length.limit, left)};
 }
+
+// After this many times at which the amounts add up but no choice of nodes does, the search takes
+// ever longer strides.
+constexpr size_t kPatientTries = 8;
+
+// A job can start only if the nodes are as many, and hold as many tasks and GPUs, as this.
+struct Sums {
+  int64_t nodes = 0;
+  int64_t tasks = 0;
+  int64_t gpus = 0;
+};
+
+struct CapacityChange : Sums {
+  UnixTime time;
+};
+
+void add_gpu_changes(const std::vector<Level>& levels, std::vector<CapacityChange>& changes) {
+  int64_t before = 0;
+  for (const Level& level : levels) {
+    const int64_t gpus = level.value;
+    if (gpus != before) changes.push_back({{0, 0, gpus - before}, level.from});
+    before = gpus;
+  }
+}
+
+// The earliest time by which the nodes seen so far surely hold the job. No later change matters.
+class StartBound {
+ public:
+  StartBound(const Demand& demand, NodeRange range, Sums needed)
+      : needed_(needed), least_share_((needed.tasks + range.most - 1) / std::max(1U, range.most)) {
+    const Resources& request = demand.request();
+    any_nodes_do_ =
+        request.required_nodes.empty() && demand.constraint.counts.empty() && needed.gpus == 0;
+    several_may_do_ = !request.contiguous && demand.constraint.alternatives.size() == 1;
+  }
+
+  UnixTime time() const { return time_; }
+
+  // `lasts` if the node stays at that level for ever.
+  void see(const Level& level, bool lasts) {
+    if (!any_nodes_do_) return;
+    if (needed_.nodes == 1 && level.value >= needed_.tasks) time_ = std::min(time_, level.from);
+    if (!lasts || !several_may_do_ || level.value < least_share_) return;
+    earliest_.emplace(level.from, level.value);
+    tasks_ += level.value;
+    while (std::ssize(earliest_) > needed_.nodes &&
+           tasks_ - earliest_.top().second >= needed_.tasks) {
+      tasks_ -= earliest_.top().second;
+      earliest_.pop();
+    }
+    if (std::ssize(earliest_) >= needed_.nodes && tasks_ >= needed_.tasks) {
+      time_ = std::min(time_, earliest_.top().first);
+    }
+  }
+
+ private:
+  Sums needed_;
+  int64_t least_share_;
+  bool any_nodes_do_;
+  bool several_may_do_;
+  std::priority_queue<std::pair<UnixTime, int64_t>> earliest_;
+  int64_t tasks_ = 0;
+  UnixTime time_ = kEndOfTime;
+};
+
+}  // namespace
 
 UnixTime Plan::end_of(const Holding& holding, UnixTime now) const {
   const Job& job = *holding.job;
@@ -30,7 +97,7 @@ UnixTime Plan::end_of(const Holding& holding, UnixTime now) const {
 }
 
 Timeline& Plan::timeline_of(NodeIndex node, UnixTime now) {
-  if (const auto found = timelines_.find(node); found != timelines_.end()) return found->second;
+  if (Timeline* drawn = find_in(timelines_, node)) return *drawn;
   const NodeStock& stock = inventory_.nodes()[node];
   std::vector<Timeline::Release> releases;
   releases.reserve(stock.tenants.size());
@@ -65,15 +132,13 @@ bool Plan::has_licenses(const Demand& demand, UnixTime start, Length length, Uni
 }
 
 bool Plan::bars(const Demand& demand, NodeIndex node, UnixTime now, Length length) const {
-  const auto& places = inventory_.nodes()[node].places;
   const auto is_closed = [&](const auto& place) { return closed_.contains(place.first); };
   return bookings_.bars(demand, node, {now, now + within_reservation(demand, now, length).limit}) ||
-         std::any_of(places.begin(), places.end(), is_closed);
+         std::ranges::any_of(inventory_.nodes()[node].places, is_closed);
 }
 
 void Plan::subtract_promises(NodeIndex node, Span span, Amounts& room) const {
-  const auto promises = promises_.find(node);
-  if (promises != promises_.end()) room.add(promises->second.least(span));
+  if (const Timeline* promised = find_in(promises_, node)) room.add(promised->least(span));
 }
 
 const Amounts* Plan::room_now(const Demand& demand, NodeIndex node, UnixTime now, Length length,
@@ -91,7 +156,7 @@ const Amounts* Plan::room_now(const Demand& demand, NodeIndex node, UnixTime now
 
 bool Plan::allows(const Demand& demand, const Claims& claims, UnixTime now, Length length) const {
   Amounts scratch;
-  return std::all_of(claims.begin(), claims.end(), [&](const Claim& claim) {
+  return std::ranges::all_of(claims, [&](const Claim& claim) {
     const Amounts* room = room_now(demand, claim.node, now, length, scratch);
     return room != nullptr && room->covers(claim.held);
   });
@@ -124,19 +189,150 @@ void Plan::promise(const Demand& demand, const Slot& slot, Length length, UnixTi
 
 void Plan::take(const Demand& demand, const Claims& claims, Span span) {
   for (const Claim& claim : claims) {
-    const auto timeline = timelines_.find(claim.node);
-    if (timeline != timelines_.end()) timeline->second.take(span, claim.held);
+    if (Timeline* timeline = find_in(timelines_, claim.node)) timeline->take(span, claim.held);
     if (!first_ends_.empty()) first_ends_[claim.node] = 0;
   }
   if (licenses_ && !demand.licenses.counted.empty()) licenses_->take(span, demand.licenses);
 }
 
 bool reservations_allow(const Demand& demand, const Bookings& bookings, Span span) {
-  span.to = span.from + Plan::within_reservation(demand, span.from, {1, span.to - span.from}).limit;
+  span.to = span.from + within_reservation(demand, span.from, {1, span.to - span.from}).limit;
   const auto room_of = [&](NodeIndex node) {
     return bookings.bars(demand, node, span) ? nullptr : &demand.inventory->nodes()[node].usable;
   };
   return bookings.all().empty() || fit(demand, {Horizon::kLater, room_of}).has_value();
+}
+
+// Saves drawing the timelines of most nodes of a large, busy cluster.
+bool Plan::is_full_until(const Demand& demand, NodeIndex node, UnixTime time, UnixTime now) {
+  if (time == kEndOfTime) return false;
+  if (first_ends_.empty()) first_ends_.resize(inventory_.nodes().size());
+  const NodeStock& stock = inventory_.nodes()[node];
+  UnixTime& first_end = first_ends_[node];
+  if (first_end == 0) {
+    first_end = kEndOfTime;
+    for (const Tenant& tenant : stock.tenants)
+      first_end = std::min(first_end, end_of(*tenant.holding, now));
+    inventory_.spend(stock.tenants.size());
+  }
+  return first_end > time &&
+         (stock.free.cpu_slots <= 0 ||
+          NodeOffer(demand, node, stock.usable).capacity(stock.free).tasks == 0);
+}
+
+// For each time of starting, how many tasks or GPUs the job could have on the node. Empty if it
+// never has any.
+std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node,
+                                            uint32_t Capacity::*measure, UnixTime not_before,
+                                            Length length, UnixTime now) {
+  const NodeStock& stock = inventory_.nodes()[node];
+  const NodeOffer offer(demand, node, stock.usable);
+  const auto is_met = [&](const auto& each) { return satisfies(each, stock.spec->features); };
+  inventory_.spend(2);
+  if (!demand.is_served_by(stock) || offer.capacity(stock.usable).tasks == 0 ||
+      !offer.is_suitable() || std::ranges::none_of(demand.constraint.alternatives, is_met)) {
+    return {};
+  }
+  const Timeline& timeline = timeline_of(node, now);
+  const uint32_t enough =
+      measure == &Capacity::gpus ? demand.gpus.total : std::max(1U, demand.request().tasks);
+  std::vector<Level> levels;
+  for (size_t i = timeline.step_at(not_before); i < timeline.steps().size(); ++i) {
+    const Timeline::Step& step = timeline.steps()[i];
+    const uint32_t amount = std::min(offer.capacity(step.room).*measure, enough);
+    if (!levels.empty() && levels.back().value == amount) continue;
+    levels.push_back({std::max(step.from, not_before), amount});
+  }
+  inventory_.spend(4 + timeline.steps().size());
+  for (Span bar : bookings_.bars(demand, node)) {
+    bar.from -= length.limit - length.expected;
+    zero_out(levels, bar);
+  }
+  return lowest_ahead(levels, length.expected);
+}
+
+std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_before, Length length,
+                                         UnixTime now) {
+  const NodeRange range = node_range(demand);
+  const Sums needed{range.least, std::max(demand.request().tasks, range.least), demand.gpus.total};
+  std::vector<CapacityChange> changes;
+  std::vector<NodeIndex> candidates;
+  StartBound bound(demand, range, needed);
+  inventory_.spend(demand.partition->nodes.size() / 4);
+  for (const NodeIndex node : demand.partition->nodes) {
+    if (is_full_until(demand, node, bound.time(), now)) continue;
+    const std::vector<Level> levels =
+        capacity_over_time(demand, node, &Capacity::tasks, not_before, length, now);
+    if (needed.gpus != 0) {
+      add_gpu_changes(capacity_over_time(demand, node, &Capacity::gpus, not_before, length, now),
+                      changes);
+    }
+    int64_t before = 0;
+    for (const Level& level : levels) {
+      if (level.from > bound.time()) break;
+      const int64_t tasks = range.most == 1 && level.value < needed.tasks ? 0 : level.value;
+      if (tasks == before) continue;
+      changes.push_back({{(tasks > 0) - (before > 0), tasks - before}, level.from});
+      if (candidates.empty() || candidates.back() != node) candidates.push_back(node);
+      bound.see(level, &level == &levels.back());
+      before = tasks;
+    }
+    if (bound.time() == not_before) break;
+  }
+  inventory_.spend(2 * changes.size());
+  std::ranges::sort(changes, {}, &CapacityChange::time);
+
+  Sums sums;
+  size_t chances = 0;
+  size_t next_try = 0;
+  for (size_t i = 0; i < changes.size(); ++i) {
+    sums.nodes += changes[i].nodes;
+    sums.tasks += changes[i].tasks;
+    sums.gpus += changes[i].gpus;
+    const UnixTime start = changes[i].time;
+    const bool is_last = i + 1 == changes.size();
+    if (!is_last && changes[i + 1].time == start) continue;
+    if (sums.nodes < needed.nodes || sums.tasks < needed.tasks || sums.gpus < needed.gpus) continue;
+    if (chances++ < next_try && !is_last && start != bound.time()) continue;
+    next_try = chances < kPatientTries ? chances : 2 * chances;
+    Amounts scratch;
+    const auto room_of = [&](NodeIndex node) -> const Amounts* {
+      if (bookings_.bars(demand, node, {start, start + length.limit})) return nullptr;
+      scratch = timeline_of(node, now).least({start, start + length.expected});
+      return &scratch;
+    };
+    if (auto claims = fit(demand, {Horizon::kLater, room_of, &candidates}))
+      return Slot{start, std::move(*claims)};
+  }
+  return std::nullopt;
+}
+
+std::optional<UnixTime> Plan::earliest_licenses(const Demand& demand, UnixTime not_before,
+                                                Length length, UnixTime now) {
+  if (demand.licenses.counted.empty()) return not_before;
+  std::set<UnixTime> times{not_before};
+  for (const Timeline::Step& step : license_timeline(now).steps()) times.insert(step.from);
+  for (const auto& [name, reservation] : bookings_.all()) times.insert(reservation.end_time);
+  inventory_.spend(4 * times.size());
+  const auto found = std::find_if(times.find(not_before), times.end(), [&](UnixTime start) {
+    return has_licenses(demand, start, length, now);
+  });
+  return found != times.end() ? std::optional(*found) : std::nullopt;
+}
+
+std::optional<Slot> Plan::earliest(const Demand& demand, UnixTime not_before, Length length,
+                                   UnixTime now) {
+  length = within_reservation(demand, not_before, length);
+  for (size_t tries = 0; tries < kPatientTries; ++tries) {
+    const auto licensed = earliest_licenses(demand, not_before, length, now);
+    auto slot = licensed ? earliest_nodes(demand, *licensed, length, now) : std::nullopt;
+    if (!slot) break;
+    const Reservation* own = demand.reservation;
+    if (own != nullptr && !own->flexible && slot->start >= own->end_time) break;
+    if (has_licenses(demand, slot->start, length, now)) return slot;
+    not_before = slot->start;
+  }
+  return std::nullopt;
 }
 
 }  // namespace bulkhead::control::inline sched

@@ -5,8 +5,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "control/sched/bookings.h"
 #include "control/sched/fit.h"
+#include "control/sched/site.h"
 #include "control/sched/timeline.h"
 
 namespace bulkhead::control::inline sched {
@@ -28,11 +28,10 @@ struct Slot {
 // A node's timeline is drawn when it is first needed, so an unused plan costs nothing.
 class Plan {
  public:
-  Plan(const Inventory& inventory, const Bookings& bookings, bool by_prediction)
-      : inventory_(inventory), bookings_(bookings), by_prediction_(by_prediction) {}
-
-  // A job ends with its reservation, unless that is flexible.
-  static Length within_reservation(const Demand& demand, UnixTime start, Length length);
+  explicit Plan(const SiteView& site)
+      : inventory_(site.inventory),
+        bookings_(site.bookings),
+        by_prediction_(site.config.backfill.predicts()) {}
 
   bool is_by_prediction() const { return by_prediction_; }
   // Only while nothing is promised.

@@ -6,6 +6,8 @@
 namespace bulkhead::control::inline sched {
 namespace {
 
+// Recent and similar runs predict best. Both weights were tuned on the traces in
+// docs/simulation.md.
 constexpr double kFading = 0.8;        // a run's weight, against that of the one after it
 constexpr double kLikeness = 8;        // the factor for an equal limit, and again for an equal size
 constexpr int64_t kFirstGuess = 3600;  // for a user's first job, if it has no limit

@@ -26,6 +26,7 @@ class Predictor {
   size_t memory_bytes() const;
 
  private:
+  // Of a user's latest runs. With kFading, an older one would weigh under 3% of the newest.
   static constexpr size_t kRemembered = 16;
 
   struct PastRun {

@@ -15,14 +15,13 @@ uint32_t tier_of(const SiteView& site, const Job& job) {
 
 bool might_preempt(const SiteView& site, const Demand& demand) {
   const ClusterConfig& config = site.config;
-  if (config.preemption.by == PreemptBy::kQos) {
+  if (config.preemption.by == PreemptBy::kQos)
     return !site.accounts.rules_of(demand.spec->qos).preempts.empty();
-  }
   const auto is_lower = [&](const Partition& other) {
     return other.priority_tier < demand.partition->spec->priority_tier;
   };
   return config.preemption.by == PreemptBy::kPartition &&
-         std::any_of(config.partitions.begin(), config.partitions.end(), is_lower);
+         std::ranges::any_of(config.partitions, is_lower);
 }
 
 // What one tenant could give up.
@@ -49,7 +48,7 @@ class Preemptor {
       if (!plan_.bars(demand_, node, span_.from, length_)) costs.emplace_back(cost_of(node), node);
     }
     if (offerings_.empty()) return std::nullopt;
-    std::stable_sort(costs.begin(), costs.end(), [](auto a, auto b) { return a.first < b.first; });
+    std::ranges::stable_sort(costs, [](auto a, auto b) { return a.first < b.first; });
     std::vector<NodeIndex> order;
     for (const auto& [cost, node] : costs) order.push_back(node);
     const auto at_best = [&](NodeIndex node) {
@@ -79,17 +78,12 @@ class Preemptor {
     return terms.mode;
   }
 
-  static void describe(Offering& offering, const Tenant& tenant, PreemptMode mode) {
-    offering.holding = tenant.holding;
-    offering.mode = mode;
-    if (mode == PreemptMode::kSuspend) {
-      // A suspended job keeps its memory and its devices.
-      offering.room.cpu_slots = tenant.held.cpu_slots;
-      offering.costs = tenant.holding->cpu_use == CpuUse::kRuns;
-    } else {
-      offering.room = tenant.held;
-      offering.costs = mode != PreemptMode::kOff;
-    }
+  static Offering offering_of(const Tenant& tenant, PreemptMode mode) {
+    const Holding* holding = tenant.holding;
+    if (mode != PreemptMode::kSuspend)
+      return {holding, tenant.held, mode, mode != PreemptMode::kOff};
+    // A suspended job keeps its memory and its devices.
+    return {holding, {tenant.held.cpu_slots}, mode, holding->cpu_use == CpuUse::kRuns};
   }
 
   // Gathers the node's offerings, in the order in which they would be taken.
@@ -99,15 +93,14 @@ class Preemptor {
     std::vector<Offering> offerings;
     for (const Tenant& tenant : stock.tenants) {
       if (const auto mode = mode_of(*tenant.holding->job))
-        describe(offerings.emplace_back(), tenant, *mode);
+        offerings.push_back(offering_of(tenant, *mode));
     }
     const auto worth = [&](const Offering& offering) {
       const Job& job = *offering.holding->job;
       return std::tuple(offering.costs, tier_of(site_, job), job.run->priority,
                         -job.run->start_time);
     };
-    std::sort(offerings.begin(), offerings.end(),
-              [&](const Offering& a, const Offering& b) { return worth(a) < worth(b); });
+    std::ranges::sort(offerings, {}, worth);
     int64_t cost = 0;
     for (const Offering& offering : offerings) cost += offering.costs ? offering.room.cpu_slots : 0;
     if (!offerings.empty()) offerings_[node] = std::move(offerings);
@@ -131,16 +124,14 @@ class Preemptor {
     return &scratch_;
   }
 
-  bool is_chosen(const Offering& offering) const {
-    return chosen_.contains(offering.holding->job->id);
+  const Amounts* room_with_chosen(NodeIndex node) {
+    return room_with(node,
+                     [&](const Offering& it) { return chosen_.contains(it.holding->job->id); });
   }
 
   // Takes offerings until the claim fits, and then spares those that turn out not to be needed.
   void choose_victims(const Claim& claim) {
-    const auto fits = [&] {
-      return room_with(claim.node, [&](const Offering& each) { return is_chosen(each); })
-          ->covers(claim.held);
-    };
+    const auto fits = [&] { return room_with_chosen(claim.node)->covers(claim.held); };
     std::vector<const Offering*> added;
     for (const Offering& offering : offerings_[claim.node]) {
       if (fits()) break;
@@ -155,9 +146,8 @@ class Preemptor {
   // Suspensions wait until the jobs that have to leave have left.
   std::optional<Preemption> conclude(const Claims& at_best, const std::vector<NodeIndex>& nodes) {
     if (chosen_.empty()) return std::nullopt;
-    const bool must_wait = std::any_of(chosen_.begin(), chosen_.end(), [](const auto& entry) {
-      return entry.second->mode != PreemptMode::kSuspend;
-    });
+    const bool must_wait = std::ranges::any_of(
+        chosen_, [](const auto& entry) { return entry.second->mode != PreemptMode::kSuspend; });
     Preemption preemption{.must_wait = must_wait};
     for (const auto& [id, offering] : chosen_) {
       if (offering->costs && must_wait == (offering->mode != PreemptMode::kSuspend)) {
@@ -168,9 +158,7 @@ class Preemptor {
     const StepsAside steps_aside = [&](const Holding& holding) {
       return chosen_.contains(holding.job->id);
     };
-    const auto room_of = [&](NodeIndex node) {
-      return room_with(node, [&](const Offering& each) { return is_chosen(each); });
-    };
+    const auto room_of = [&](NodeIndex node) { return room_with_chosen(node); };
     auto claims = must_wait ? at_best : fit(demand_, {Horizon::kNow, room_of, &nodes, steps_aside});
     if (!claims) return std::nullopt;
     preemption.shares = allocate(demand_, *claims, steps_aside);

@@ -15,6 +15,11 @@ double weigh(const PriorityFactors& factors, const JobSpec& spec, const Priority
 // priority/basic: first come, first served, less the nice value.
 double basic_priority(const JobSpec& spec, JobId order);
 
+// Up to the most that a job can have.
+inline void add_nice(JobSpec& spec, int64_t amount) {
+  spec.nice = std::min<int64_t>(spec.nice + amount, INT32_MAX - 2);
+}
+
 // As listings show it: 0 if held, else the best of its partitions'.
 uint32_t priority_of(const SiteView& site, const Job& job, UnixTime now);
 std::vector<PriorityFactors> priority_factors(const SiteView& site, const Job& job, UnixTime now);

@@ -19,9 +19,8 @@ WaitReason partition_objection(const SiteView& site, const Partition& partition,
   if (partition.state == PartitionState::kInactive) return WaitKind::kPartitionInactive;
   const uint32_t minutes =
       spec.least_minutes != 0 ? spec.least_minutes : spec.time_limit_minutes.value_or(0);
-  if (minutes > partition.max_minutes && !site.accounts.rules_of(spec.qos).overrides_time_limit) {
+  if (minutes > partition.max_minutes && !site.accounts.rules_of(spec.qos).overrides_time_limit)
     return WaitKind::kPartitionTimeLimit;
-  }
   return {};
 }
 
@@ -36,13 +35,6 @@ void note_reservations(const SiteView& site, Demand& demand) {
   }
 }
 
-std::unique_ptr<Demand> with_preference(const Demand& demand) {
-  if (demand.request().preference.empty()) return nullptr;
-  auto preferred = std::make_unique<Demand>(demand);
-  preferred->constraint = Constraint::parse(demand.request().preference).value_or(Constraint());
-  return preferred;
-}
-
 }  // namespace
 
 void find_prospects(const SiteView& site, Group& group) {
@@ -54,8 +46,8 @@ void find_prospects(const SiteView& site, Group& group) {
   group.prospects.clear();
   WaitReason reason = WaitKind::kPartitionConfig;
   for (const PartitionStock* partition : inventory.find_partitions(spec.partition)) {
-    if (const auto objection = partition_objection(site, *partition->spec, spec);
-        !objection.is_none()) {
+    const WaitReason objection = partition_objection(site, *partition->spec, spec);
+    if (!objection.is_none()) {
       reason = objection;
       continue;
     }
@@ -65,8 +57,11 @@ void find_prospects(const SiteView& site, Group& group) {
       if (fits_ever(inventory, *partition, spec)) reason = WaitKind::kNodesUnavailable;
       continue;
     }
-    std::unique_ptr<Demand> preferred = with_preference(demand);
-    group.prospects.push_back({std::move(demand), std::move(preferred)});
+    Prospect& prospect = group.prospects.emplace_back(Prospect{std::move(demand)});
+    if (spec.resources.preference.empty()) continue;
+    prospect.preferred = std::make_unique<Demand>(prospect.demand);
+    prospect.preferred->constraint =
+        Constraint::parse(spec.resources.preference).value_or(Constraint());
   }
   if (group.prospects.empty()) group.reason = reason;
 }

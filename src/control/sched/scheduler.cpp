@@ -3,6 +3,7 @@
 namespace bulkhead::control::inline sched {
 namespace {
 
+// A few milliseconds of work, so that requests are served between the slices of a long pass.
 constexpr uint64_t kEffortOfSlice = 60'000;
 // For this long, a forecast that took several slices is used although jobs have come and gone.
 constexpr UnixTime kForecastLifetime = 30;
@@ -20,8 +21,6 @@ void Scheduler::remove(const Job& job) {
   // A job that starts leaves no gap behind.
   needs_pass_ |= !is_dispatching_;
 }
-
-void Scheduler::request_pass() { needs_pass_ = changed_since_forecast_ = true; }
 
 bool Scheduler::has_work(bool may_start_jobs) const {
   return needs_forecast_ ||

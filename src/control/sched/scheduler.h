@@ -16,7 +16,7 @@ class Scheduler {
   void add(const Job& job);
   void remove(const Job& job);
   // Something other than the queue has changed.
-  void request_pass();
+  void request_pass() { needs_pass_ = changed_since_forecast_ = true; }
   // Whatever `changes` does asks for no pass. The caller requests one when it has made them all.
   template <class Changes>
   void without_new_pass(Changes changes) {

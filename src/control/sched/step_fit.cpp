@@ -82,9 +82,8 @@ class StepFitter {
     if (holds(asked_.excluded_nodes, room.free.node) || room.whole->released) return 0;
     if (!exact_ && room.free.cpus.size() < room.whole->cpus.size()) return 0;
     for (const Counted& wanted : asked_.gres) {
-      if (count_of(room.gres_in_use, wanted) + wanted.count > count_of(room.whole->gres, wanted)) {
+      if (count_of(room.gres_in_use, wanted) + wanted.count > count_of(room.whole->gres, wanted))
         return 0;
-      }
       if (wanted.name == "gpu" && free_gpus(room, wanted.type).size() < wanted.count) return 0;
     }
     const size_t cores = (room.free.cpus.size() + room.threads - 1) / room.threads;
@@ -117,7 +116,7 @@ class StepFitter {
         }
       }
     }
-    std::sort(share.gpus.begin(), share.gpus.end());
+    std::ranges::sort(share.gpus);
     return share;
   }
 
@@ -197,7 +196,7 @@ void keep_richest(std::vector<Room>& rooms, size_t required, size_t most,
   std::vector<std::pair<int64_t, size_t>> ranks;
   for (size_t i = 0; i < rooms.size(); ++i)
     ranks.emplace_back(i < required ? INT64_MIN : -int64_t{fitter.gpu_capacity(rooms[i])}, i);
-  std::sort(ranks.begin(), ranks.end());
+  std::ranges::sort(ranks);
   for (size_t i = most; i < ranks.size(); ++i) rooms[ranks[i].second].whole = nullptr;
   std::erase_if(rooms, [](const Room& room) { return room.whole == nullptr; });
 }

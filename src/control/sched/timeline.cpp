@@ -7,8 +7,7 @@ namespace {
 
 template <class Steps>
 size_t index_at(const Steps& steps, UnixTime time) {
-  const auto after = std::upper_bound(steps.begin(), steps.end(), time,
-                                      [](UnixTime t, const auto& step) { return t < step.from; });
+  const auto after = std::ranges::upper_bound(steps, time, {}, &Steps::value_type::from);
   return std::max<ptrdiff_t>(after - steps.begin(), 1) - 1;
 }
 
@@ -26,8 +25,7 @@ size_t split(Steps& steps, UnixTime time) {
 }  // namespace
 
 Timeline::Timeline(const Amounts& free, std::vector<Release> releases) {
-  std::sort(releases.begin(), releases.end(),
-            [](const Release& a, const Release& b) { return a.time < b.time; });
+  std::ranges::sort(releases, {}, &Release::time);
   steps_.reserve(releases.size() + 1);
   steps_.push_back({0, free});
   for (const Release& release : releases) {
