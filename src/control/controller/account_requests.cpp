@@ -12,8 +12,7 @@ Decision<> handle(State& state, Asked& asked, AccountsRequest& request) {
     state.inventory.note_new_layout();
     state.scheduler.request_pass();
   }
-  state.reply(asked.caller.id, std::move(reply));
-  return {};
+  return state.answer(asked, std::move(reply));
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -23,22 +23,19 @@ Decision<> check_privileges(const State& state, const JobSpec& spec, const Appli
     if (spec.nice < 0) return denied("only an operator may give a negative --nice");
     if (spec.fixed_priority != 0) return denied("only an operator may set --priority");
   }
-  if (spec.host_ipc && applicant.submits && !state.config.containment.allow_host_ipc) {
+  if (spec.host_ipc && applicant.submits && !state.config.containment.allow_host_ipc)
     return denied("this site does not allow --host-ipc");
-  }
   return {};
 }
 
 Decision<> check_user(const State& state, const Partition& partition, const JobSpec& spec,
                       const Applicant& applicant) {
-  if (partition.refuses_root && spec.uid == 0) {
+  if (partition.refuses_root && spec.uid == 0)
     return denied(format("partition {} runs no jobs of root", partition.name));
-  }
   if (state.is_admin(spec.uid) || (!applicant.is_owner && applicant.is_operator)) return {};
   if (partition.root_only) return denied(format("partition {} is for root only", partition.name));
-  if (!partition.submit_hosts.empty() && !holds(partition.submit_hosts, spec.submit_host)) {
+  if (!partition.submit_hosts.empty() && !holds(partition.submit_hosts, spec.submit_host))
     return denied(format("partition {} takes no jobs from {}", partition.name, spec.submit_host));
-  }
   if (lets_in(partition.allowed_groups, {}, applicant.group_names)) return {};
   return refuse(kGroupNotPermitted, "", RefusalKind::kDenied);
 }
@@ -46,9 +43,8 @@ Decision<> check_user(const State& state, const Partition& partition, const JobS
 // Fills in the spec's account and QOS, since those can depend on the partition.
 Decision<> check_access(State& state, const Partition& partition, JobSpec& spec,
                         const Applicant& applicant) {
-  if (partition.state == PartitionState::kDrain || partition.state == PartitionState::kInactive) {
+  if (partition.state == PartitionState::kDrain || partition.state == PartitionState::kInactive)
     return refuse("Required partition not available (inactive or drain)");
-  }
   BH_TRY(check_user(state, partition, spec, applicant));
   BH_TRY(state.accounts.identify(spec, {spec.user, state.is_admin(spec.uid)}, partition));
   const bool limits_accounts =
@@ -79,9 +75,8 @@ Decision<Partitions> choose_partitions(State& state, JobSpec& spec, const Applic
   Decision<> access;
   for (const std::string_view name : split(spec.partition, ',')) {
     const PartitionStock* partition = state.inventory.find_partition(name);
-    if (partition == nullptr) {
+    if (partition == nullptr)
       return refuse(kInvalidPartition, format("invalid partition specified: {}", name));
-    }
     const std::pair asked(spec.account, spec.qos);
     access = check_access(state, *partition->spec, spec, applicant);
     if (!access) std::tie(spec.account, spec.qos) = asked;
@@ -95,9 +90,8 @@ Decision<Partitions> choose_partitions(State& state, JobSpec& spec, const Applic
 Decision<> check_reservation(const State& state, const JobSpec& spec, const Applicant& applicant) {
   if (spec.reservation.empty()) return {};
   const Reservation* reservation = state.bookings.find(spec.reservation);
-  if (reservation == nullptr) {
+  if (reservation == nullptr)
     return refuse(kInvalidReservation, format("there is no reservation '{}'", spec.reservation));
-  }
   if (!applicant.is_owner && applicant.is_operator) return {};
   if (is_open_to(*reservation, spec.user, state.accounts.lineage_of(spec.account),
                  applicant.group_names))
@@ -140,26 +134,13 @@ Decision<> settle_time(const State& state, const Partition& partition, JobSpec& 
       spec.least_minutes = 1;
     }
   }
-  if (spec.least_minutes > *spec.time_limit_minutes) {
+  if (spec.least_minutes > *spec.time_limit_minutes)
     return refuse("Invalid --time-min specification", "--time-min is longer than the time limit");
-  }
   const uint32_t limit = *spec.time_limit_minutes != kNoTimeLimit ? *spec.time_limit_minutes : 0;
   const uint32_t needed = spec.least_minutes != 0 ? spec.least_minutes : limit;
-  if (spec.deadline != 0 && from + UnixTime{needed} * 60 > spec.deadline) {
+  if (spec.deadline != 0 && from + UnixTime{needed} * 60 > spec.deadline)
     return refuse(kInvalidTimeLimit, "the job cannot end by its --deadline");
-  }
   return {};
-}
-
-// Passes if any partition's limits do.
-Decision<> check_limits(const State& state, const Partitions& partitions, const JobSpec& spec,
-                        uint32_t tasks) {
-  Decision<> decision;
-  for (const PartitionStock* partition : partitions) {
-    decision = state.accounts.check_submission(spec, *partition->spec, tasks);
-    if (decision) break;
-  }
-  return decision;
 }
 
 }  // namespace
@@ -174,7 +155,12 @@ Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applic
   BH_TRY(check_names(state, spec.resources));
   BH_TRY(settle_memory_in(state, partitions, spec));
   BH_TRY(settle_time(state, *partitions.front()->spec, spec));
-  BH_TRY(check_limits(state, partitions, spec, tasks));
+  Decision<> within_limits;  // of any one partition
+  for (const PartitionStock* partition : partitions) {
+    within_limits = state.accounts.check_submission(spec, *partition->spec, tasks);
+    if (within_limits) break;
+  }
+  BH_TRY(within_limits);
   if (!spec.requeue) spec.requeue = state.config.requeue_by_default;
   if (!spec.kill_on_invalid_dependency)
     spec.kill_on_invalid_dependency = state.config.kill_invalid_dependents;
@@ -186,7 +172,7 @@ Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applic
     if (!longest || (most < *longest) == state.config.enforces_limits_of_every_partition)
       longest = most;
   }
-  if (!longest) return tl::unexpected(explain_misfit(state, *partitions.front(), spec));
+  if (!longest) return explain_misfit(state, *partitions.front(), spec);
   const uint32_t minutes = spec.least_minutes != 0 ? spec.least_minutes : *spec.time_limit_minutes;
   if (minutes <= *longest || state.accounts.rules_of(spec.qos).overrides_time_limit) return "";
   std::string too_long = format("the time limit is longer than the {} that partition {} allows",

@@ -78,9 +78,8 @@ void work_on_consequences(State& state) {
 }
 
 bool is_held_back(const State& state, const JobSpec& shape) {
-  const auto& sweeps = state.backlog.sweeps;
-  return std::any_of(sweeps.begin(), sweeps.end(),
-                     [&](const auto& sweep) { return sweep->may_concern(shape); });
+  return std::ranges::any_of(state.backlog.sweeps,
+                             [&](const auto& sweep) { return sweep->may_concern(shape); });
 }
 
 }  // namespace bulkhead::control::inline controller

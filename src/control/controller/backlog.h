@@ -18,6 +18,7 @@ class Sweep;
 
 // The controller has no clock, so it counts its work, in looks at a job.
 inline constexpr uint64_t kEffortOfRecord = 100;  // changing one, and committing it
+// Few enough that other requests are served between the commits of a large scancel.
 inline constexpr uint64_t kRecordsOfSlice = 256;
 
 // What the ended parts of a dependency's target have come to.

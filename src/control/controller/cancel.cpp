@@ -35,12 +35,9 @@ Decision<> signal_job(State& state, const Caller& caller, const JobRights& right
     return {};
   }
   if (!job.run) return refuse(kJobIsPending);
-  if (selector.step) {
-    const auto steps = state.running_steps.find(job.id);
-    if (steps == state.running_steps.end() || !steps->second.contains(*selector.step)) {
-      return tl::unexpected(state.absence_of(job.id));
-    }
-  }
+  const auto* steps = find_in(state.running_steps, job.id);
+  if (selector.step && (steps == nullptr || !steps->contains(*selector.step)))
+    return tl::unexpected(state.absence_of(job.id));
   // An order to end a job is repeated when an agent returns. A signal is not.
   for (const NodeShare& share : shares_of(job)) {
     if (share.released || state.connection_of(share.node) != 0) continue;
@@ -148,8 +145,7 @@ Decision<> handle(State& state, Asked& asked, ReleaseJob& request) {
     }
     end_job(state, *job, job->run ? outcome : cancelled_by(asked.caller.uid));
   }
-  state.reply(asked.caller.id, Changed{});
-  return {};
+  return state.answer(asked, Changed{});
 }
 
 void handle(State& state, const SubmitterGone& report) {

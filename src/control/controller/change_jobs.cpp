@@ -1,4 +1,5 @@
 // scontrol hold, release, requeue, suspend, resume and top.
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -6,15 +7,14 @@
 #include <vector>
 
 #include "base/result.h"
-#include "control/controller/dependency_edit.h"
 #include "control/controller/handlers.h"
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
-#include "control/controller/promotion.h"
 #include "control/controller/requeue.h"
 #include "control/controller/suspension.h"
 #include "control/controller/sweep.h"
 #include "control/controller/update_job.h"
+#include "control/sched/priority.h"
 #include "model/job_filter.h"
 
 namespace bulkhead::control::inline controller {
@@ -85,14 +85,64 @@ Decision<> suspend_or_resume(State& state, const JobRights& rights, JobAction ac
   if (!rights.oversees(*job.spec)) return denied("only an operator may suspend or resume a job");
   if (!job.run) return refuse(kJobIsPending);
   if (job.outcome) return tl::unexpected(state.absence_of(job.id));
-  if (action == JobAction::kResume) {
-    if (job.state != JobState::kSuspended) return refuse("Job is not suspended");
-    resume_job(state, job);
-  } else {
-    suspend_job(state, job, 0);
-  }
+  const bool resumes = action == JobAction::kResume;
+  if (resumes && job.state != JobState::kSuspended) return refuse("Job is not suspended");
+  resumes ? resume_job(state, job) : suspend_job(state, job, 0);
   return {};
 }
+
+// scontrol top: puts a job ahead of its owner's other waiting jobs in the same partition, account
+// and QOS, and of no others.
+class Promotion {
+ public:
+  // Whatever `named` selects keeps its place beside the job.
+  Promotion(const State& state, const Job& job, JobSelector named)
+      : spec_(job.spec),
+        named_(std::move(named)),
+        priority_(priority_of(state.site, job, state.now)),
+        walk_(state) {}
+
+  // Whether it has put this job on top as well.
+  bool covers(const State& state, const Job& job) const {
+    return is_peer(*job.spec) && priority_of(state.site, job, state.now) >= priority_;
+  }
+  void note_split(JobId record, JobId part) { walk_.note_split(record, part); }
+
+  // Deals with one other job. False if there is none left. The others step back, so that the owner
+  // gains nothing on anybody else, and all by the same amount, so that those of one shape stay one
+  // group.
+  bool step(State& state) {
+    constexpr uint64_t kEffortOfPriority = 10;
+    Job* other = walk_.next(state);
+    if (other == nullptr) {
+      if (lead_ < 0 || std::exchange(is_lowering_, true)) return false;
+      walk_ = JobWalk(state);
+      return true;
+    }
+    if (other->run || !is_peer(*other->spec) || selects(named_, *other)) return true;
+    if (is_lowering_) {
+      state.backlog.effort += effort_of_changing(*other);
+      edit_job(state, *other, [&](Job& peer) { add_nice(own_spec(peer), lead_ + 1); });
+    } else {
+      state.backlog.effort += kEffortOfPriority;
+      lead_ = std::max(lead_, priority_of(state.site, *other, state.now) - priority_);
+    }
+    return true;
+  }
+
+ private:
+  bool is_peer(const JobSpec& other) const {
+    return other.uid == spec_->uid && other.partition == spec_->partition &&
+           other.account == spec_->account && other.qos == spec_->qos && other.fixed_priority == 0;
+  }
+
+  std::shared_ptr<const JobSpec> spec_;
+  JobSelector named_;
+  int64_t priority_;
+  int64_t lead_ = -1;         // of the foremost peer; the first walk finds it
+  bool is_lowering_ = false;  // the second walk
+  JobWalk walk_;
+};
 
 // For each selector: its live records, and then those that have ended.
 class ChangeSweep : public Sweep {
@@ -189,7 +239,9 @@ class ChangeSweep : public Sweep {
       case JobAction::kResume:
         return suspend_or_resume(state_, rights_, request_.action, job);
       case JobAction::kTop:
-        BH_TRY(check_may_promote(job));
+        if (job.run) return refuse("Job is no longer pending execution");
+        if (job.hold != Hold::kNone || job.spec->fixed_priority != 0)
+          return refuse(kOperationDisabled, "the job is held, or has a fixed priority");
         is_promoting_ = !promotion_ || !promotion_->covers(state_, job);
         if (is_promoting_) promotion_.emplace(state_, job, selector());
         return {};
@@ -210,9 +262,8 @@ class ChangeSweep : public Sweep {
 
 Decision<> handle(State& state, Asked& asked, ChangeJobs& request) {
   std::vector<JobSelector> named = std::exchange(request.jobs, {});
-  ChangeJobs change = std::move(request);
   return Sweep::start(
-      std::make_unique<ChangeSweep>(state, std::move(asked), std::move(named), std::move(change)));
+      std::make_unique<ChangeSweep>(state, std::move(asked), std::move(named), std::move(request)));
 }
 
 }  // namespace bulkhead::control::inline controller

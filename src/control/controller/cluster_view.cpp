@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "control/controller/handlers.h"
-#include "control/controller/reservations.h"
 #include "control/controller/rights.h"
 
 namespace bulkhead::control::inline controller {
@@ -29,8 +28,16 @@ NodeView view_of(const NodeStatus& status, const NodeStock& stock) {
       if (cpu < is_held.size()) is_held[cpu] = true;
     }
   }
-  view.allocated_cpus = std::count(is_held.begin(), is_held.end(), true);
+  view.allocated_cpus = std::ranges::count(is_held, true);
   return view;
+}
+
+bool may_see(const State& state, const Asked& asked, const Reservation& reservation) {
+  if (!state.config.private_data.reservations || is_operator(state, asked)) return true;
+  // Without a job there is no account to judge by, so only those named see it.
+  return holds(reservation.users, asked.facts.user_name) ||
+         (reservation.accounts.empty() &&
+          is_open_to(reservation, asked.facts.user_name, {}, asked.facts.group_names));
 }
 
 std::vector<Figure> memory_by_part(const State& state) {
@@ -87,8 +94,7 @@ Decision<> handle(State& state, Asked& asked, ShowCluster& request) {
   for (const auto& [name, reservation] : state.bookings.all()) {
     if (may_see(state, asked, reservation)) view.reservations.push_back(reservation);
   }
-  state.reply(asked.caller.id, std::move(view));
-  return {};
+  return state.answer(asked, std::move(view));
 }
 
 Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
@@ -111,8 +117,7 @@ Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
   report.passes = state.scheduler.passes() - state.passes_at_reset;
   report.shapes = state.scheduler.queue().shapes();
   report.memory_bytes = memory_by_part(state);
-  state.reply(asked.caller.id, std::move(report));
-  return {};
+  return state.answer(asked, std::move(report));
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -5,7 +5,6 @@
 #include "base/format.h"
 #include "base/overloaded.h"
 #include "control/controller/alarms.h"
-#include "control/controller/clock_shift.h"
 #include "control/controller/dependencies.h"
 #include "control/controller/gpu_layout.h"
 #include "control/controller/handlers.h"
@@ -13,7 +12,6 @@
 #include "control/controller/lifecycle.h"
 #include "control/controller/node_life.h"
 #include "control/controller/nodes.h"
-#include "control/controller/outages.h"
 #include "control/controller/reservations.h"
 #include "control/controller/rights.h"
 #include "control/controller/suspension.h"
@@ -85,18 +83,15 @@ void restore_jobs(State& state, Snapshot& snapshot) {
   }
 }
 
-Decision<> not_for_the_state_machine() {
-  return refuse("Only the controller's server can do that");
-}
-
 void take_request(State& state, Asked& asked) {
   const ClientId client = asked.caller.id;
   // An attempt that was requeued is not the end of its job.
   std::erase_if(asked.facts.ended,
                 [&](const EndedJob& job) { return state.jobs.contains(job.id); });
+  constexpr const char* kForServer = "Only the controller's server can do that";
   const auto decision =
-      std::visit(Overloaded{[](UpkeepRequest&) { return not_for_the_state_machine(); },
-                            [](Observation&) { return not_for_the_state_machine(); },
+      std::visit(Overloaded{[](UpkeepRequest&) -> Decision<> { return refuse(kForServer); },
+                            [](Observation&) -> Decision<> { return refuse(kForServer); },
                             [&](auto& request) { return handle(state, asked, request); }},
                  asked.request);
   if (!decision) state.reply(client, decision.error());
@@ -191,8 +186,7 @@ Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
   }
   for (const auto& [job, id] : std::exchange(state.changed_steps, {}))
     changes.steps.push_back(state.running_steps.at(job).at(id));
-  for (AccountChange& change : state.accounts.take_changes())
-    changes.accounts.push_back(std::move(change));
+  std::ranges::move(state.accounts.take_changes(), std::back_inserter(changes.accounts));
   return std::exchange(state.batch, {});
 }
 
@@ -221,7 +215,15 @@ Result<> Controller::recover_backlog(
 }
 
 bool Controller::is_wholly_live(const JobSelector& selector) const {
-  return state_->is_wholly_live(selector);
+  if (!state_->arrays.contains(selector.id)) return state_->jobs.contains(selector.id);
+  uint32_t live = 0;
+  uint32_t named = 1;
+  for (const JobId id : state_->select(selector)) {
+    const ArrayPart& part = *state_->jobs.at(id).array;
+    live += selector.tasks ? part.tasks.intersection(*selector.tasks).size() : part.tasks.size();
+    named = part.count;
+  }
+  return live == (selector.tasks ? selector.tasks->size() : named);
 }
 
 bool Controller::is_administrator(UserId uid, const std::string& user_name) const {

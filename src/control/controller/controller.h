@@ -33,6 +33,7 @@ class Controller {
   void finish_requests();
   // Call it before the first event. `find_ended` reads a job's or an array's ended records.
   Result<> recover_backlog(const std::function<Result<std::vector<EndedJob>>(JobId)>& find_ended);
+  // Whether every job or task that it names is live.
   bool is_wholly_live(const JobSelector& selector) const;
   // For the requests that the server answers itself.
   bool is_administrator(UserId uid, const std::string& user_name) const;

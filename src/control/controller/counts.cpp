@@ -8,14 +8,12 @@ namespace {
 // They are in order of name, and only nodes where something has happened have one.
 NodeCounts& counts_of(Diagnostics& counts, const std::string& node) {
   std::vector<NodeCounts>& nodes = counts.by_node;
-  const auto place = std::partition_point(nodes.begin(), nodes.end(),
-                                          [&](const NodeCounts& each) { return each.node < node; });
+  const auto place = std::ranges::lower_bound(nodes, node, {}, &NodeCounts::node);
   return place != nodes.end() && place->node == node ? *place : *nodes.insert(place, {node});
 }
 
 void add_to_figure(std::vector<Figure>& figures, std::string_view name, uint64_t amount) {
-  const auto found = std::find_if(figures.begin(), figures.end(),
-                                  [&](const Figure& each) { return each.name == name; });
+  const auto found = std::ranges::find(figures, name, &Figure::name);
   if (found == figures.end()) return figures.push_back({std::string(name), amount});
   found->value += amount;
 }

@@ -156,7 +156,7 @@ void EndedTargets::add(const EndedJob& job) {
 }
 
 const TargetEnding* EndedTargets::find(const DependencyTarget& target) const {
-  if (const auto found = endings_.find(target); found != endings_.end()) return &found->second;
+  if (const TargetEnding* ending = find_in(endings_, target)) return ending;
   if (!target.second) return nullptr;
   for (auto [part, end] = of_several_tasks_.equal_range(target.first); part != end; ++part) {
     if (part->second.first.contains(*target.second)) return &part->second.second;
@@ -185,8 +185,8 @@ Decision<Dependencies> read_dependencies(const State& state, std::string_view te
 }
 
 bool pairs_tasks(const Dependencies& dependencies) {
-  return std::any_of(dependencies.items.begin(), dependencies.items.end(),
-                     [](const auto& item) { return item.kind == DependencyKind::kAfterCorr; });
+  return std::ranges::any_of(
+      dependencies.items, [](const auto& item) { return item.kind == DependencyKind::kAfterCorr; });
 }
 
 void set_dependencies(State& state, Job& job, Dependencies dependencies,

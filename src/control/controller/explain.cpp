@@ -209,8 +209,8 @@ std::string describe_start(const State& state, WaitReason reason, const Expectat
   }
   const bool waits_for_jobs = reason == WaitKind::kResources || reason == WaitKind::kPriority ||
                               reason == WaitKind::kLicenses;
-  return waits_for_jobs ? " No start can be foreseen, because jobs ahead of it have no time limit."
-                        : "";
+  if (!waits_for_jobs) return "";
+  return " No start can be foreseen, because jobs ahead of it have no time limit.";
 }
 
 }  // namespace
@@ -222,9 +222,8 @@ Decision<> handle(State& state, Asked& asked, ExplainJob& request) {
   std::stable_partition(ids.begin(), ids.end(), [&](JobId id) { return !state.jobs.at(id).run; });
   const Job& job = state.jobs.at(ids.front());
   const auto visibility = JobRights(state, asked).visibility();
-  if (visibility && !is_visible(*visibility, *job.spec)) {
+  if (visibility && !is_visible(*visibility, *job.spec))
     return refuse(kInvalidJobId, "", RefusalKind::kUnknownJob);
-  }
   const WaitReason reason = wait_reason(state, job);
   std::string text;
   if (job.run) {
@@ -237,8 +236,7 @@ Decision<> handle(State& state, Asked& asked, ExplainJob& request) {
     const Expectation* expected = forecast->find(job.id);
     text = describe_queued(state, job, reason, expected) + describe_start(state, reason, expected);
   }
-  state.reply(asked.caller.id, Explanation{format("Job {} {}", display_id(job), text)});
-  return {};
+  return state.answer(asked, Explanation{format("Job {} {}", display_id(job), text)});
 }
 
 }  // namespace bulkhead::control::inline controller

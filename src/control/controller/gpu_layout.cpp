@@ -13,9 +13,8 @@ namespace bulkhead::control::inline controller {
 namespace {
 
 bool has_gpus_in_use(const NodeStock& node) {
-  return !node.withheld.gpus.empty() ||
-         std::any_of(node.tenants.begin(), node.tenants.end(),
-                     [](const Tenant& tenant) { return !tenant.share().gpus.empty(); });
+  const auto holds_gpus = [](const Tenant& tenant) { return !tenant.share().gpus.empty(); };
+  return !node.withheld.gpus.empty() || std::ranges::any_of(node.tenants, holds_gpus);
 }
 
 // For each of these nodes, all that decides which device stands at which position.

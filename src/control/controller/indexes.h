@@ -1,4 +1,4 @@
-// The types of the indexes over the live jobs. job_table.cpp keeps them in step.
+// The types of the indexes over the live jobs.
 #pragma once
 
 #include <absl/container/btree_map.h>

@@ -31,12 +31,6 @@ WaitReason obstacle(const State& state, const Job& job) {
   return {};
 }
 
-template <class Map>
-void erase_member(Map& map, const typename Map::key_type& key, JobId id) {
-  const auto found = map.find(key);
-  if (found != map.end() && found->second.erase(id) > 0 && found->second.empty()) map.erase(found);
-}
-
 template <class Visit>
 void for_each_indexed_dependency(const Job& job, Visit visit) {
   if (!job.dependencies) return;
@@ -89,7 +83,9 @@ void unlink(State& state, Job& job) {
   state.namesakes.extract(namesake);
   if (!waits) state.started_namesakes.extract(namesake);
   state.singletons.erase({namesake, job.id});
-  if (job.submitter) erase_member(state.submitted_from, job.submitter->node, job.id);
+  if (JobIds* ids = job.submitter ? find_in(state.submitted_from, job.submitter->node) : nullptr) {
+    if (ids->erase(job.id) > 0 && ids->empty()) state.submitted_from.erase(job.submitter->node);
+  }
   clear_alarm(state, job.id);
   if (job.array) {
     LiveArray& array = state.arrays.at(job.array->id);

@@ -37,24 +37,6 @@ void take_explanation(Outcome& outcome, const Outcome& reported) {
     outcome.explanation = reported.explanation;
 }
 
-void merge_figures(Run& run, const AttemptEnded& report, bool is_first_node) {
-  merge_usage(run.usage, report.usage);
-  run.leftovers.insert(run.leftovers.end(), report.leftovers.begin(), report.leftovers.end());
-  run.warnings.insert(run.warnings.end(), report.warnings.begin(), report.warnings.end());
-  if (!is_first_node) return;
-  run.memory_limit_bytes = report.memory_limit_bytes;
-  run.guarantees = report.guarantees;
-}
-
-void restate_memory(Outcome& outcome, const Usage& of_all_nodes) {
-  restate_peak(outcome.explanation, of_all_nodes.summed_rss_bytes, of_all_nodes.max_rss_bytes);
-}
-
-bool may_run_again(const Outcome& outcome) {
-  return outcome.state == JobState::kRequeued || outcome.state == JobState::kNodeFail ||
-         outcome.state == JobState::kPreempted;
-}
-
 // srun and salloc cannot be requeued and held, so they fail.
 void fit_prolog_failure(const Job& job, Outcome& outcome) {
   if (outcome.cause == Cause::kProlog && job.spec->kind != JobKind::kBatch)
@@ -71,8 +53,7 @@ Outcome weigh_findings(const Job& job) {
   const Outcome& ordered = *job.outcome;
   if (!job.run || !job.run->findings) return ordered;
   const Findings& found = *job.run->findings;
-  const bool is_in_doubt = std::any_of(found.unheard.begin(), found.unheard.end(),
-                                       [](const UnheardNode& each) { return each.had_work; });
+  const bool is_in_doubt = std::ranges::any_of(found.unheard, &UnheardNode::had_work);
   const bool script_was_stopped =
       job.spec->kind == JobKind::kBatch && found.own_end && is_imposed(*found.own_end);
   Outcome outcome = script_was_stopped ? *found.own_end
@@ -85,8 +66,8 @@ Outcome weigh_findings(const Job& job) {
     const Outcome reported = std::exchange(outcome, ordered);
     take_explanation(outcome, reported);
   }
-  restate_memory(outcome, job.run->usage);
-  if (found.cancelled_by && may_run_again(outcome)) {
+  restate_peak(outcome.explanation, job.run->usage.summed_rss_bytes, job.run->usage.max_rss_bytes);
+  if (found.cancelled_by && may_run_again(outcome.state)) {
     return {.state = JobState::kCancelled,
             .cause = Cause::kCancelled,
             .explanation = outcome.state == JobState::kNodeFail ? outcome.explanation : "",
@@ -109,13 +90,12 @@ Findings& findings_of(Job& started) {
 }
 
 bool awaits_node(const Step& step, const std::string& node) {
-  return std::any_of(step.shares.begin(), step.shares.end(),
-                     [&](const NodeShare& each) { return each.node == node && !each.released; });
+  return std::ranges::any_of(
+      step.shares, [&](const NodeShare& each) { return each.node == node && !each.released; });
 }
 
 bool take_step_report(Job& job, Step& step, const std::string& node, const StepEnded& report) {
-  const auto share = std::find_if(step.shares.begin(), step.shares.end(),
-                                  [&](const NodeShare& each) { return each.node == node; });
+  const auto share = std::ranges::find(step.shares, node, &NodeShare::node);
   if (share == step.shares.end() || std::exchange(share->released, true)) return false;
   merge_usage(step.usage, report.usage);
   if (step.id != kBatchStep) {
@@ -142,7 +122,7 @@ std::optional<Outcome> end_with_step(const Job& job, StepId concluded) {
 void conclude_step(Job& job, Step& step, UnixTime now) {
   step.end_time = fit_times(step.start_time, *step.findings, now);
   step.findings.reset();
-  restate_memory(*step.outcome, step.usage);
+  restate_peak(step.outcome->explanation, step.usage.summed_rss_bytes, step.usage.max_rss_bytes);
   if (step.id == kBatchStep) return;
   const Outcome& outcome = *step.outcome;
   std::optional<Outcome>& kill = job.run->step_memory_kill;
@@ -216,11 +196,18 @@ void take_script_end(Job& job, const Outcome& outcome, UnixTime end_time,
 
 void take_exit_record(Job& job, const std::string& node, const AttemptEnded& report,
                       bool has_open_steps) {
-  const bool is_first = shares_of(job).front().node == node;
-  merge_figures(*job.run, report, is_first);
+  Run& run = *job.run;
+  merge_usage(run.usage, report.usage);
+  run.leftovers.insert(run.leftovers.end(), report.leftovers.begin(), report.leftovers.end());
+  run.warnings.insert(run.warnings.end(), report.warnings.begin(), report.warnings.end());
   Findings& found = findings_of(job);
   std::erase_if(found.unheard, [&](const UnheardNode& each) { return each.node == node; });
-  if (is_first) found.never_began = report.never_began;
+  const bool is_first = shares_of(job).front().node == node;
+  if (is_first) {
+    run.memory_limit_bytes = report.memory_limit_bytes;
+    run.guarantees = report.guarantees;
+    found.never_began = report.never_began;
+  }
   if (runs_script(job, node)) {
     take_script_end(job, report.outcome, report.end_time, report.duration);
   } else if (is_first) {
@@ -242,10 +229,8 @@ void presume_lost(Job& job, const std::string& node, const Outcome& loss, bool h
 }
 
 bool is_unheard(const Job& job, const std::string& node) {
-  if (!job.run || !job.run->findings) return false;
-  const std::vector<UnheardNode>& unheard = job.run->findings->unheard;
-  return std::any_of(unheard.begin(), unheard.end(),
-                     [&](const UnheardNode& each) { return each.node == node; });
+  return job.run && job.run->findings &&
+         std::ranges::count(job.run->findings->unheard, node, &UnheardNode::node) > 0;
 }
 
 void judge_job(Job& job) {

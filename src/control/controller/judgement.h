@@ -45,6 +45,11 @@ void judge_job(Job& job);
 // After a late exit record. True if that has shown the outcome to be wrong.
 bool revise_job(Job& job, const std::vector<Step>& steps);
 
+inline bool may_run_again(JobState state) {
+  return state == JobState::kRequeued || state == JobState::kNodeFail ||
+         state == JobState::kPreempted;
+}
+
 struct Rerun {
   Job job;
   bool is_for_exit_code = false;  // RequeueExit or RequeueExitHold

@@ -1,13 +1,11 @@
-#include "control/controller/late_exits.h"
-
 #include <algorithm>
 
 #include "control/controller/dependencies.h"
+#include "control/controller/handlers.h"
 #include "control/controller/job_table.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/nodes.h"
-#include "control/controller/run_times.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
@@ -15,8 +13,7 @@ namespace {
 void correct_steps(State& state, JobView& stored, const std::string& node,
                    const AttemptEnded& report) {
   for (const StepEnded& ended : report.steps) {
-    const auto step = std::find_if(stored.steps.begin(), stored.steps.end(),
-                                   [&](const Step& each) { return each.id == ended.step; });
+    const auto step = std::ranges::find(stored.steps, ended.step, &Step::id);
     if (step == stored.steps.end() || !take_step_report(stored.job, *step, node, ended)) continue;
     if (all_released(step->shares)) {
       conclude_step(stored.job, *step, state.now);
@@ -45,13 +42,8 @@ void correct_record(State& state, NodeIndex node, JobView stored, const AttemptE
   const auto is_open = [&](const Step& step) {
     return step.id != kBatchStep && awaits_node(step, name);
   };
-  take_exit_record(job, name, report,
-                   std::any_of(stored.steps.begin(), stored.steps.end(), is_open));
-  if (shares_of(job).front().node == name) {
-    const int64_t charged_seconds = elapsed_seconds(job, state.now);
-    date_job(job, state.now);
-    correct_charge(state, job, charged_seconds);
-  }
+  take_exit_record(job, name, report, std::ranges::any_of(stored.steps, is_open));
+  if (shares_of(job).front().node == name) date_and_charge(state, job);
 
   const bool is_needless = awaits_rerun(state.find_job(job.id), job);
   if (revise_job(job, stored.steps)) {

@@ -20,12 +20,8 @@ namespace bulkhead::control::inline controller {
 namespace {
 
 void close_run(State& state, Job& job) {
-  const int64_t charged_seconds = elapsed_seconds(job, state.now);
-  date_job(job, state.now);
-  correct_charge(state, job, charged_seconds);
-  const bool ran_its_course = job.state != JobState::kNodeFail &&
-                              job.state != JobState::kPreempted && job.state != JobState::kRequeued;
-  if (state.config.backfill.predicts() && ran_its_course)
+  date_and_charge(state, job);
+  if (state.config.backfill.predicts() && !may_run_again(job.state))
     state.predictor.learn(*job.spec, elapsed_seconds(job, state.now));
   close_steps(state, job);
 }
@@ -146,7 +142,9 @@ void tell_accounts(State& state, const Job& job) {
   state.accounts.note_start(job, partition, tres_of(state, job, partition), state.now);
 }
 
-void correct_charge(State& state, const Job& ended, int64_t charged_seconds) {
+void date_and_charge(State& state, Job& ended) {
+  const int64_t charged_seconds = elapsed_seconds(ended, state.now);
+  date_job(ended, state.now);
   const int64_t owed = elapsed_seconds(ended, state.now) - charged_seconds;
   if (owed == 0) return;
   const Partition& partition = partition_or_none(state, ended);

@@ -26,8 +26,8 @@ void end_own_job(State& state, Job& job, const Outcome& outcome);
 // For an attempt that has its outcome and is not in the table: stores it, and has the job run again
 // or tells those who wait for it.
 void file_ended_attempt(State& state, Job ended, bool is_requeued);
-// `charged_seconds` of the ended job are in the accounts.
-void correct_charge(State& state, const Job& ended, int64_t charged_seconds);
+// Gives it the times that its nodes have reported, and corrects its charge by the difference.
+void date_and_charge(State& state, Job& ended);
 
 // Frees what the job holds on one node. A job that has not been told to end goes on without it, and
 // must have another. One that has leaves the table with its last.

@@ -136,7 +136,7 @@ bool add_estimates(State& state, Asked& asked, JobPage& page) {
   const auto is_queued = [&](const JobView& view) {
     return !view.job.run && is_eligible(state, state.jobs.at(view.job.id));
   };
-  if (std::none_of(page.jobs.begin(), page.jobs.end(), is_queued)) return true;
+  if (std::ranges::none_of(page.jobs, is_queued)) return true;
   const Forecast* forecast = state.forecast_for(asked);
   if (forecast == nullptr) return false;
   for (JobView& view : page.jobs) {
@@ -165,11 +165,9 @@ Decision<> handle(State& state, Asked& asked, ListJobs& request) {
     if (!is_live && !page.next) page.unknown.push_back(selector.id);
     all_live &= is_live && !state.arrays.contains(selector.id);
   }
-  if (page.next || !request.with_recently_ended || all_live) {
-    state.reply(asked.caller.id, std::move(page));
-  } else {
-    state.batch.effects.emplace_back(AskStore{asked.caller, std::move(request), std::move(page)});
-  }
+  if (page.next || !request.with_recently_ended || all_live)
+    return state.answer(asked, std::move(page));
+  state.batch.effects.emplace_back(AskStore{asked.caller, std::move(request), std::move(page)});
   return {};
 }
 

@@ -1,6 +1,7 @@
 #include "control/controller/node_life.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/format.h"
 #include "control/controller/handlers.h"
@@ -98,6 +99,29 @@ void judge_hardware(State& state, NodeIndex index, const Hardware& found) {
   std::string& fault = state.nodes[index].hardware_fault;
   fault = hardware_fault(state.config.nodes[index], found, state.config.node_life);
   if (!fault.empty()) drain_for_fault(state, index, fault);
+}
+
+void note_outage(NodeRecord& record, UnixTime now) {
+  constexpr size_t kMostOutagesOfNode = 500;
+  std::vector<Outage>& outages = record.outages;
+  const bool was_out = !outages.empty() && outages.back().end == 0;
+  if (was_out == record.drained) return;
+  if (was_out) {
+    outages.back().end = std::max(now, outages.back().start);
+    return;
+  }
+  if (outages.size() >= kMostOutagesOfNode) outages.erase(outages.begin());
+  outages.push_back({outages.empty() ? now : std::max(now, outages.back().end)});
+}
+
+void note_outages(State& state) {
+  for (NodeRecord& changed : state.batch.changes.nodes) {
+    const auto index = state.inventory.find_node(changed.name);
+    if (!index) continue;
+    NodeRecord& record = state.nodes[*index].record;
+    note_outage(record, state.now);
+    changed.outages = record.outages;
+  }
 }
 
 }  // namespace bulkhead::control::inline controller

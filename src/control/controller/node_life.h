@@ -15,4 +15,9 @@ void judge_arrival(State& state, NodeIndex index, const Register& report);
 // At every registration, since an agent registers again when a device goes or comes back.
 void judge_hardware(State& state, NodeIndex index, const Hardware& found);
 
+// For sreport: opens or closes the record's last outage, if it has gone down or come back.
+void note_outage(NodeRecord& record, UnixTime now);
+// For the nodes that the open batch changes.
+void note_outages(State& state);
+
 }  // namespace bulkhead::control::inline controller

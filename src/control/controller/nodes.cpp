@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "control/controller/handlers.h"
 #include "control/controller/judgement.h"
-#include "control/controller/late_exits.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/node_life.h"
 #include "control/controller/rights.h"
@@ -90,12 +89,6 @@ void follow_lost_memory(State& state, NodeIndex index, const NodeHealth& report)
   set_drain(state, index, DrainKind::kLasting, report.drain_reason, state.admin);
 }
 
-void watch_submitters_on(State& state, const std::string& host) {
-  const auto submitted = state.submitted_from.find(host);
-  if (submitted == state.submitted_from.end()) return;
-  for (const JobId id : submitted->second) watch_submitter(state, state.jobs.at(id));
-}
-
 void lose_agent(State& state, const std::string& host, std::optional<NodeIndex> node) {
   start_silence(state, host);
   state.login_hosts.erase(host);
@@ -107,9 +100,8 @@ void lose_agent(State& state, const std::string& host, std::optional<NodeIndex> 
 Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request, UserId by) {
   NodeRecord& record = state.nodes[index].record;
   NodeSpec& spec = state.config.nodes[index];
-  if (!record.drained && (request.keeps_state ? !request.reason.empty() : !request.drain)) {
+  if (!record.drained && (request.keeps_state ? !request.reason.empty() : !request.drain))
     return refuse("Invalid node state specified", "the node is neither drained nor down");
-  }
   if (!request.keeps_state && !request.drain && !state.nodes[index].hardware_fault.empty())
     return refuse("Invalid node state specified", state.nodes[index].hardware_fault);
   if (!request.keeps_state && !request.drain && record.drain_kind == DrainKind::kLaunchFault)
@@ -135,38 +127,7 @@ Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request
   return {};
 }
 
-}  // namespace
-
-void set_drain(State& state, NodeIndex index, DrainKind kind, std::string_view reason, UserId by) {
-  NodeRecord& record = state.nodes[index].record;
-  const bool drained = record.drained = kind != DrainKind::kNone;
-  record.down &= drained;
-  record.drain_kind = kind;
-  record.reason = drained ? reason.substr(0, kLongestReason) : "";
-  record.reason_uid = by;
-  record.reason_time = drained ? state.now : 0;
-  state.batch.changes.nodes.push_back(record);
-  update_availability(state, index);
-}
-
-std::vector<JobId> jobs_on(const State& state, NodeIndex node) {
-  std::vector<JobId> ids;
-  for (const Tenant& tenant : state.inventory.nodes()[node].tenants)
-    ids.push_back(tenant.holding->job->id);
-  return ids;
-}
-
-void forget_stale_attempt(State& state, NodeIndex node, AttemptId attempt) {
-  if (std::erase(state.nodes[node].stale, attempt) == 0) return;
-  update_availability(state, node);
-}
-
-void drain_for_fault(State& state, NodeIndex node, std::string_view reason) {
-  if (accepts_drain(state.nodes[node].record))
-    set_drain(state, node, DrainKind::kLasting, reason, state.admin);
-}
-
-void handle(State& state, NodeIndex index, ConnectionId from, const Register& report) {
+void take_registration(State& state, NodeIndex index, ConnectionId from, const Register& report) {
   NodeStatus& node = state.nodes[index];
   const std::string& name = node.record.name;
   const bool has_arrived = std::exchange(node.connection, from) != from;
@@ -227,14 +188,47 @@ void handle(State& state, NodeIndex index, const NodeHealth& report) {
   update_availability(state, index);
 }
 
+}  // namespace
+
+void set_drain(State& state, NodeIndex index, DrainKind kind, std::string_view reason, UserId by) {
+  NodeRecord& record = state.nodes[index].record;
+  const bool drained = record.drained = kind != DrainKind::kNone;
+  record.down &= drained;
+  record.drain_kind = kind;
+  record.reason = drained ? reason.substr(0, kLongestReason) : "";
+  record.reason_uid = by;
+  record.reason_time = drained ? state.now : 0;
+  state.batch.changes.nodes.push_back(record);
+  update_availability(state, index);
+}
+
+std::vector<JobId> jobs_on(const State& state, NodeIndex node) {
+  std::vector<JobId> ids;
+  for (const Tenant& tenant : state.inventory.nodes()[node].tenants)
+    ids.push_back(tenant.holding->job->id);
+  return ids;
+}
+
+void forget_stale_attempt(State& state, NodeIndex node, AttemptId attempt) {
+  if (std::erase(state.nodes[node].stale, attempt) > 0) update_availability(state, node);
+}
+
+void drain_for_fault(State& state, NodeIndex node, std::string_view reason) {
+  if (accepts_drain(state.nodes[node].record))
+    set_drain(state, node, DrainKind::kLasting, reason, state.admin);
+}
+
 void take_report(State& state, const Reported& event) {
   const std::string& host = event.node;
   const auto node = state.inventory.find_node(host);
   if (const auto* registration = std::get_if<Register>(&event.report)) {
     state.silent_hosts.erase(host);
-    if (node) handle(state, *node, event.connection, *registration);
+    if (node) take_registration(state, *node, event.connection, *registration);
     if (!node) state.login_hosts[host] = event.connection;
-    return watch_submitters_on(state, host);
+    if (const JobIds* submitted = find_in(state.submitted_from, host)) {
+      for (const JobId id : *submitted) watch_submitter(state, state.jobs.at(id));
+    }
+    return;
   }
   if (std::holds_alternative<AgentLeft>(event.report)) forget_waiters_of(state, event.connection);
   if (state.connection_of(host) != event.connection) return;
@@ -256,9 +250,8 @@ void take_report(State& state, const Reported& event) {
 
 Decision<> handle(State& state, Asked& asked, ChangeNodes& request) {
   if (!covers(authority_of(state, asked), Authority::kAdministrator)) return denied();
-  if (request.drain && request.reason.empty()) {
+  if (request.drain && request.reason.empty())
     return refuse("You must specify a reason when DOWNING or DRAINING a node");
-  }
   Changed changed;
   for (const std::string& name : request.nodes) {
     const auto index = state.inventory.find_node(name);
@@ -267,8 +260,7 @@ Decision<> handle(State& state, Asked& asked, ChangeNodes& request) {
     if (!done) changed.exceptions.push_back({name, done.error()});
   }
   if (request.weight || request.features) state.inventory.index_partitions();
-  state.reply(asked.caller.id, std::move(changed));
-  return {};
+  return state.answer(asked, std::move(changed));
 }
 
 }  // namespace bulkhead::control::inline controller

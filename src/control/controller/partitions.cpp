@@ -3,6 +3,7 @@
 
 #include "base/result.h"
 #include "control/controller/handlers.h"
+#include "control/controller/request_checks.h"
 #include "control/controller/rights.h"
 #include "model/lists.h"
 
@@ -15,17 +16,7 @@ Decision<> settle(const State& state, Partition& partition) {
     partition.nodes.clear();
     for (const NodeSpec& node : state.config.nodes) partition.nodes.push_back(node.name);
   }
-  for (const std::string& name : partition.nodes) {
-    if (state.inventory.find_node(name)) continue;
-    return refuse(kInvalidNodeName, format("there is no node '{}'", name));
-  }
-  return {};
-}
-
-bool is_in_use(const State& state, const std::string& name) {
-  const JobFilter filter{.partitions = {name}};
-  return std::any_of(state.jobs.begin(), state.jobs.end(),
-                     [&](const auto& entry) { return has_attributes(filter, entry.second); });
+  return check_nodes_exist(state, partition.nodes);
 }
 
 }  // namespace
@@ -34,25 +25,23 @@ Decision<> handle(State& state, Asked& asked, ChangePartition& request) {
   if (!covers(authority_of(state, asked), Authority::kAdministrator)) return denied();
   std::vector<Partition>& partitions = state.config.partitions;
   Partition& wanted = request.partition;
-  const auto existing =
-      std::find_if(partitions.begin(), partitions.end(),
-                   [&](const Partition& each) { return each.name == wanted.name; });
-  if ((existing == partitions.end()) != (request.edit == Edit::kCreate)) {
-    return request.edit == Edit::kCreate ? refuse("Duplicate partition name")
-                                         : refuse(kInvalidPartition);
-  }
+  const auto existing = std::ranges::find(partitions, wanted.name, &Partition::name);
+  const bool creates = request.edit == Edit::kCreate;
+  if (creates && existing != partitions.end()) return refuse("Duplicate partition name");
+  if (!creates && existing == partitions.end()) return refuse(kInvalidPartition);
   if (request.edit == Edit::kDelete) {
-    if (is_in_use(state, wanted.name)) return refuse("Partition is in use");
+    const JobFilter filter{.partitions = {wanted.name}};
+    const auto uses_it = [&](const auto& entry) { return has_attributes(filter, entry.second); };
+    if (std::ranges::any_of(state.jobs, uses_it)) return refuse("Partition is in use");
     partitions.erase(existing);
   } else {
     BH_TRY(settle(state, wanted));
     for (Partition& other : partitions) other.is_default &= !wanted.is_default;
-    (request.edit == Edit::kCreate ? partitions.emplace_back() : *existing) = std::move(wanted);
+    (creates ? partitions.emplace_back() : *existing) = std::move(wanted);
   }
   state.inventory.index_partitions();
   state.scheduler.request_pass();
-  state.reply(asked.caller.id, Changed{});
-  return {};
+  return state.answer(asked, Changed{});
 }
 
 }  // namespace bulkhead::control::inline controller

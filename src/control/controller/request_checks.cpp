@@ -21,10 +21,6 @@ constexpr size_t kMostListItems = 256;
 constexpr UnixTime kLatestTime = 253'402'300'799;
 constexpr size_t kKeptSubmitLine = 16384;
 
-Refusal invalid(RefusalMessage message, std::string detail) {
-  return {RefusalKind::kInvalid, std::move(message), std::move(detail)};
-}
-
 // Sums repeated entries, so that each can be checked and counted alone.
 void merge_repeats(std::vector<Counted>& list) {
   std::map<std::pair<std::string, std::string>, uint64_t, std::greater<>> totals;  // typed first
@@ -41,7 +37,7 @@ Decision<> check_gpu_shares(const DeviceSettings& devices, const Counted& wanted
     return line.detects || (line.name == "gpu" && !line.files.empty());
   };
   if ((wanted.name != "mps" && wanted.name != "shard") || wanted.count == 0 || !devices.constrain ||
-      std::none_of(devices.lines.begin(), devices.lines.end(), describes_gpus))
+      std::ranges::none_of(devices.lines, describes_gpus))
     return {};
   return refuse(
       kInvalidGres,
@@ -129,32 +125,35 @@ Decision<> check_counts(const Resources& request) {
       cpus > UINT16_MAX || tasks > INT32_MAX || std::max(tasks, nodes) * cpus > INT32_MAX) {
     return refuse(kTooManyCpus);
   }
-  if (request.memory_per_cpu_mb && request.memory_per_node_mb) {
+  if (request.memory_per_cpu_mb && request.memory_per_node_mb)
     return refuse("--mem and --mem-per-cpu are mutually exclusive");
-  }
   if (std::max({request.gpus, request.gpus_per_task, request.tasks_per_gpu, request.cpus_per_gpu}) >
       INT32_MAX)
     return refuse(kInvalidGres);
-  if (std::max(request.memory_per_cpu_mb.value_or(0), request.memory_per_gpu_mb) > UINT32_MAX) {
+  if (std::max(request.memory_per_cpu_mb.value_or(0), request.memory_per_gpu_mb) > UINT32_MAX)
     return refuse("Memory specification can not be satisfied");
+  return {};
+}
+
+Decision<> check_nodes_exist(const State& state, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (state.inventory.find_node(name)) continue;
+    return refuse(kInvalidNodeName, format("there is no node '{}'", name));
   }
   return {};
 }
 
 Decision<> check_names(const State& state, Resources& request) {
   const ClusterConfig& config = state.config;
-  const auto any_node = [&](auto has) {
-    return std::any_of(config.nodes.begin(), config.nodes.end(), has);
-  };
   merge_repeats(request.gres);
   merge_repeats(request.licenses);
   for (const Counted& wanted : request.gres) {
     BH_TRY(check_gpu_shares(config.devices, wanted));
     const auto offers = [&](const NodeSpec& node) {
-      return std::any_of(node.gres.begin(), node.gres.end(),
-                         [&](const Counted& kind) { return kind.name == wanted.name; });
+      return std::ranges::count(node.gres, wanted.name, &Counted::name) > 0;
     };
-    if (holds(config.gres_types, wanted.name) || any_node(offers)) continue;
+    if (holds(config.gres_types, wanted.name) || std::ranges::any_of(config.nodes, offers))
+      continue;
     return refuse(kInvalidGres, format("this cluster has no resource '{}'", wanted.name));
   }
   for (const Counted& wanted : request.licenses) {
@@ -166,20 +165,17 @@ Decision<> check_names(const State& state, Resources& request) {
                   format("this cluster has {} of the license '{}'", total, wanted.name));
   }
   for (const std::string* text : {&request.constraint, &request.preference}) {
-    if (!Constraint::parse(*text)) {
+    if (!Constraint::parse(*text))
       return refuse(kInvalidFeature, format("cannot read the constraint '{}'", *text));
-    }
     for (const std::string_view feature : features_in(*text)) {
-      if (any_node([&](const NodeSpec& node) { return holds(node.features, feature); })) continue;
+      const auto has_it = [&](const NodeSpec& node) { return holds(node.features, feature); };
+      if (std::ranges::any_of(config.nodes, has_it)) continue;
       return refuse(kInvalidFeature, format("no node has the feature '{}'", feature));
     }
   }
   for (auto* names : {&request.required_nodes, &request.excluded_nodes}) {
     sort_without_repeats(*names);
-    for (const std::string& name : *names) {
-      if (state.inventory.find_node(name)) continue;
-      return refuse(kInvalidNodeName, format("there is no node '{}'", name));
-    }
+    BH_TRY(check_nodes_exist(state, *names));
   }
   return {};
 }
@@ -221,13 +217,14 @@ Decision<> settle_memory(const Partition& partition, const ClusterConfig& config
   return check_counts(request);
 }
 
-Refusal explain_misfit(const State& state, const PartitionStock& partition, const JobSpec& spec) {
+tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock& partition,
+                                       const JobSpec& spec) {
   const Resources& request = spec.resources;
   const std::string& name = partition.spec->name;
   const size_t most_nodes =
       std::min<size_t>(partition.nodes.size(), partition.spec->max_nodes.value_or(UINT32_MAX));
   if (least_nodes(request) > most_nodes || least_tasks(request) < partition.spec->min_nodes) {
-    return invalid(
+    return refuse(
         kInvalidNodeCount,
         format("a job in partition {} has {} to {} nodes, and this one asks for {}", name,
                std::max(1U, partition.spec->min_nodes), most_nodes, least_nodes(request)));
@@ -245,40 +242,40 @@ Refusal explain_misfit(const State& state, const PartitionStock& partition, cons
   trial.memory_per_cpu_mb = trial.memory_per_node_mb = std::nullopt;
   trial.memory_per_gpu_mb = 0;
   if (fits()) {
-    return invalid(kNoSuchNodes, format("Memory specification can not be satisfied: the largest "
-                                        "node in partition {} offers {} MB",
-                                        name, memory));
+    return refuse(kNoSuchNodes, format("Memory specification can not be satisfied: the largest "
+                                       "node in partition {} offers {} MB",
+                                       name, memory));
   }
   trial.gres.clear();
   if (fits()) {
     if (GpuNeed(request).varies()) {
-      return invalid(kNoSuchNodes, format("the nodes of partition {} cannot give {} in all", name,
-                                          to_string(least_gres(request))));
+      return refuse(kNoSuchNodes, format("the nodes of partition {} cannot give {} in all", name,
+                                         to_string(least_gres(request))));
     }
-    return invalid(kNoSuchNodes, format("no suitable node in partition {} has {}", name,
-                                        to_string(request.gres)));
+    return refuse(kNoSuchNodes,
+                  format("no suitable node in partition {} has {}", name, to_string(request.gres)));
   }
   trial.constraint.clear();
   trial.required_nodes.clear();
   trial.excluded_nodes.clear();
   if (fits()) {
-    return invalid(kNoSuchNodes, format("too few nodes in partition {} meet --constraint, "
-                                        "--nodelist and --exclude",
-                                        name));
+    return refuse(kNoSuchNodes, format("too few nodes in partition {} meet --constraint, "
+                                       "--nodelist and --exclude",
+                                       name));
   }
   trial.tmp_disk_mb = 0;
-  if (fits()) return invalid(kNoSuchNodes, "Temporary disk specification can not be satisfied");
+  if (fits()) return refuse(kNoSuchNodes, "Temporary disk specification can not be satisfied");
   trial.sockets_per_node = trial.cores_per_socket = trial.threads_per_core = 0;
   trial.tasks_per_core = trial.tasks_per_socket = 0;
   trial.contiguous = false;
   if (fits())
-    return invalid(kNoSuchNodes, format("too few nodes in partition {} have the sockets, cores, "
-                                        "threads or neighbours that the job asks for",
-                                        name));
-  return invalid(kNoSuchNodes,
-                 format("CPU count can not be satisfied: the job needs {}, and partition {} has {} "
-                        "node(s) of up to {} CPUs",
-                        least_cpus(request), name, partition.nodes.size(), cpus));
+    return refuse(kNoSuchNodes, format("too few nodes in partition {} have the sockets, cores, "
+                                       "threads or neighbours that the job asks for",
+                                       name));
+  return refuse(kNoSuchNodes,
+                format("CPU count can not be satisfied: the job needs {}, and partition {} has {} "
+                       "node(s) of up to {} CPUs",
+                       least_cpus(request), name, partition.nodes.size(), cpus));
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -9,12 +9,14 @@ namespace bulkhead::control::inline controller {
 Decision<> check_lengths(JobSpec& spec);
 // Counts large enough to overflow a product, and memory asked for in two ways.
 Decision<> check_counts(const Resources& request);
+Decision<> check_nodes_exist(const State& state, const std::vector<std::string>& names);
 // Refuses resources, licenses, features and nodes that the cluster lacks, and sorts the lists.
 Decision<> check_names(const State& state, Resources& request);
 // Fills in the default, and applies the maxima.
 Decision<> settle_memory(const Partition& partition, const ClusterConfig& config,
                          Resources& request);
 // For a job that the partition could never run.
-Refusal explain_misfit(const State& state, const PartitionStock& partition, const JobSpec& spec);
+tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock& partition,
+                                       const JobSpec& spec);
 
 }  // namespace bulkhead::control::inline controller

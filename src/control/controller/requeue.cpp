@@ -11,8 +11,7 @@ namespace {
 constexpr uint8_t kMostNodeFailures = 3;
 
 bool fits_anywhere(const State& state, const JobSpec& spec) {
-  const auto partitions = state.inventory.find_partitions(spec.partition);
-  return std::any_of(partitions.begin(), partitions.end(), [&](const PartitionStock* partition) {
+  return std::ranges::any_of(state.inventory.find_partitions(spec.partition), [&](auto* partition) {
     return fits_ever(state.inventory, *partition, spec);
   });
 }
@@ -85,9 +84,8 @@ std::optional<Rerun> after_own_exit(const State& state, const Job& ended) {
   const ClusterConfig& config = state.config;
   const Outcome& outcome = *ended.outcome;
   const bool is_held = holds(config.requeue_hold_exit_codes, outcome.exit_code);
-  if (outcome.signal != 0 || (!is_held && !holds(config.requeue_exit_codes, outcome.exit_code))) {
+  if (outcome.signal != 0 || (!is_held && !holds(config.requeue_exit_codes, outcome.exit_code)))
     return std::nullopt;
-  }
   Job next = fresh_attempt(state, ended);
   if (is_held) next.hold = Hold::kByUser;
   return Rerun{std::move(next), true};

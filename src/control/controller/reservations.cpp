@@ -63,8 +63,9 @@ void remove(State& state, const Reservation& gone) {
   state.scheduler.request_pass();
 }
 
-std::vector<JobId> jobs_running_in(const State& state, const Reservation& reservation) {
+std::vector<JobId> jobs_ending_with(const State& state, const Reservation& reservation) {
   std::vector<JobId> ids;
+  if (reservation.flexible) return ids;
   for (const auto& [id, holding] : state.inventory.holdings()) {
     if (holding.job->spec->reservation == reservation.name && !holding.job->outcome)
       ids.push_back(id);
@@ -74,16 +75,14 @@ std::vector<JobId> jobs_running_in(const State& state, const Reservation& reserv
 
 bool is_booked(const State& state, NodeIndex node, const Reservation& wanted) {
   if (wanted.overlaps || wanted.maintenance) return false;
-  const auto& others = state.bookings.on(node);
-  return std::any_of(others.begin(), others.end(), [&](const Reservation* other) {
+  return std::ranges::any_of(state.bookings.on(node), [&](const Reservation* other) {
     return other->name != wanted.name && !other->overlaps && !other->maintenance &&
            span_of(*other).overlaps(span_of(wanted));
   });
 }
 
 bool is_busy(const State& state, NodeIndex node, const Reservation& wanted) {
-  const auto& tenants = state.inventory.nodes()[node].tenants;
-  return std::any_of(tenants.begin(), tenants.end(), [&](const Tenant& tenant) {
+  return std::ranges::any_of(state.inventory.nodes()[node].tenants, [&](const Tenant& tenant) {
     const Job& job = *tenant.holding->job;
     const UnixTime deadline = deadline_of(job);
     return !job.outcome && job.spec->reservation != wanted.name &&
@@ -162,7 +161,7 @@ Decision<> check_licenses(const State& state, const Reservation& reservation) {
   const auto is_known = [&](const Counted& license) {
     return holds(inventory.license_names(), license.name) && license.count <= INT32_MAX;
   };
-  if (std::all_of(reservation.licenses.begin(), reservation.licenses.end(), is_known) &&
+  if (std::ranges::all_of(reservation.licenses, is_known) &&
       left.covers(inventory.licenses_in(reservation.licenses))) {
     return {};
   }
@@ -191,14 +190,12 @@ Decision<> settle(const State& state, Reservation& reservation) {
       reservation.end_time - reservation.start_time > period_of(reservation.recurrence)) {
     return refuse(kInvalidTime, "a recurring reservation must end before it comes again");
   }
-  if (reservation.users.empty() && reservation.accounts.empty() && reservation.groups.empty()) {
+  if (reservation.users.empty() && reservation.accounts.empty() && reservation.groups.empty())
     return refuse(kInvalidReservation, "give Users, Accounts or Groups");
-  }
   BH_TRY(check_licenses(state, reservation));
   BH_TRY(settle_nodes(state, reservation));
-  if (reservation.nodes.empty() && reservation.licenses.empty()) {
+  if (reservation.nodes.empty() && reservation.licenses.empty())
     return refuse(kInvalidReservation, "give Nodes, NodeCnt or Licenses");
-  }
   return check_size(state, reservation);
 }
 
@@ -235,15 +232,13 @@ Decision<> handle(State& state, Asked& asked, ChangeReservation& request) {
     const auto uses_it = [&](const auto& entry) {
       return entry.second.spec->reservation == reservation.name && !entry.second.outcome;
     };
-    if (std::any_of(state.jobs.begin(), state.jobs.end(), uses_it))
-      return refuse("Requested reservation is in use");
+    if (std::ranges::any_of(state.jobs, uses_it)) return refuse("Requested reservation is in use");
     remove(state, *existing);
   } else {
     BH_TRY(settle(state, reservation));
     store(state, reservation);
   }
-  state.reply(asked.caller.id, ReservationChanged{reservation.name});
-  return {};
+  return state.answer(asked, ReservationChanged{reservation.name});
 }
 
 void expire_reservations(State& state) {
@@ -252,8 +247,7 @@ void expire_reservations(State& state) {
     if (reservation.end_time <= state.now) over.push_back(reservation);
   }
   for (Reservation& reservation : over) {
-    for (const JobId id :
-         reservation.flexible ? std::vector<JobId>() : jobs_running_in(state, reservation)) {
+    for (const JobId id : jobs_ending_with(state, reservation)) {
       end_job(state, state.jobs.at(id),
               {.state = JobState::kTimeout,
                .cause = Cause::kTimeLimit,
@@ -266,14 +260,6 @@ void expire_reservations(State& state) {
     while (reservation.end_time <= state.now) move_to_next_time(reservation);
     store(state, reservation);
   }
-}
-
-bool may_see(const State& state, const Asked& asked, const Reservation& reservation) {
-  if (!state.config.private_data.reservations || is_operator(state, asked)) return true;
-  // Without a job there is no account to judge by, so only those named see it.
-  return holds(reservation.users, asked.facts.user_name) ||
-         (reservation.accounts.empty() &&
-          is_open_to(reservation, asked.facts.user_name, {}, asked.facts.group_names));
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -1,7 +1,6 @@
 #include "control/controller/state.h"
 
 #include "model/job_filter.h"
-#include "model/lists.h"
 
 namespace bulkhead::control::inline controller {
 
@@ -16,11 +15,6 @@ State::State(ClusterConfig cluster, UserId administrator, const std::vector<Acco
       counts{.since = time} {}
 
 State::~State() = default;
-
-Job* State::find_job(JobId id) {
-  const auto found = jobs.find(id);
-  return found != jobs.end() ? &found->second : nullptr;
-}
 
 std::vector<JobId> State::select(const JobSelector& selector) const {
   std::vector<JobId> ids;
@@ -37,18 +31,6 @@ std::vector<JobId> State::select(const JobSelector& selector) const {
   return ids;
 }
 
-bool State::is_wholly_live(const JobSelector& selector) const {
-  if (!arrays.contains(selector.id)) return jobs.contains(selector.id);
-  uint32_t live = 0;
-  uint32_t named = 1;
-  for (const JobId id : select(selector)) {
-    const ArrayPart& part = *jobs.at(id).array;
-    live += selector.tasks ? part.tasks.intersection(*selector.tasks).size() : part.tasks.size();
-    named = part.count;
-  }
-  return live == (selector.tasks ? selector.tasks->size() : named);
-}
-
 bool State::passes(const JobFilter& filter, const Job& job) const {
   if (filter.names.empty()) return has_attributes(filter, job);
   return holds(filter.names, specs.name_of(job)) && has_attributes(filter, specs.whole(job));
@@ -61,9 +43,8 @@ Forecast* State::forecast_for(Asked& asked) {
 }
 
 Refusal State::absence_of(JobId id) const {
-  if (id >= config.first_job_id && id < next_job_id) {
+  if (id >= config.first_job_id && id < next_job_id)
     return {RefusalKind::kAlreadyEnded, kJobIsOver};
-  }
   return {RefusalKind::kUnknownJob, kInvalidJobId};
 }
 
@@ -71,9 +52,13 @@ void State::reply(ClientId to, Reply reply) {
   batch.effects.emplace_back(SendReply{to, std::move(reply)});
 }
 
+Decision<> State::answer(const Asked& asked, Reply answer) {
+  reply(asked.caller.id, std::move(answer));
+  return {};
+}
+
 ConnectionId State::connection_of(const std::string& node) const {
-  const auto index = inventory.find_node(node);
-  if (index) return nodes[*index].connection;
+  if (const auto index = inventory.find_node(node)) return nodes[*index].connection;
   const auto login = login_hosts.find(node);
   return login != login_hosts.end() ? login->second : 0;
 }

@@ -13,6 +13,7 @@
 #include "control/controller/indexes.h"
 #include "control/controller/spec_pool.h"
 #include "control/sched/scheduler.h"
+#include "model/lists.h"
 
 namespace bulkhead::control::inline controller {
 
@@ -87,11 +88,9 @@ struct State {
   bool may_change(const Caller& caller, const Job& job) const {
     return caller.uid == job.spec->uid || is_admin(caller.uid);
   }
-  Job* find_job(JobId id);
+  Job* find_job(JobId id) { return find_in(jobs, id); }
   // The live records that a selector names.
   std::vector<JobId> select(const JobSelector& selector) const;
-  // Whether every job or task that it names is live.
-  bool is_wholly_live(const JobSelector& selector) const;
   // Applies every list of the filter but `jobs`.
   bool passes(const JobFilter& filter, const Job& job) const;
   // Why a job that is not live cannot be acted on.
@@ -100,6 +99,8 @@ struct State {
   Forecast* forecast_for(Asked& asked);
 
   void reply(ClientId to, Reply reply);
+  // Replies to a request that is not refused.
+  Decision<> answer(const Asked& asked, Reply reply);
   // 0 if the node's agent is away. What it misses is sent again when it registers.
   ConnectionId connection_of(const std::string& node) const;
   void order(const std::string& node, const Order& order);

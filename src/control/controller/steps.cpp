@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/result.h"
-#include "control/controller/admission.h"
 #include "control/controller/counts.h"
 #include "control/controller/handlers.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
+#include "control/controller/request_checks.h"
 #include "control/controller/waiters.h"
 #include "control/sched/step_fit.h"
 #include "model/distribution.h"
@@ -68,9 +68,8 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, Creat
 // a grant would put it into the job's next attempt.
 bool is_from_stale_attempt(const Job* job, const CreateStep& request) {
   if (request.from_node.empty()) return false;
-  return job == nullptr || !job->run ||
-         std::none_of(shares_of(*job).begin(), shares_of(*job).end(),
-                      [&](const NodeShare& share) { return share.node == request.from_node; });
+  if (job == nullptr || !job->run) return true;
+  return std::ranges::count(shares_of(*job), request.from_node, &NodeShare::node) == 0;
 }
 
 void grant_to_nodes(State& state, const Step& step) {
@@ -81,9 +80,10 @@ void grant_to_nodes(State& state, const Step& step) {
   if (!grant.to.empty()) state.batch.effects.emplace_back(std::move(grant));
 }
 
-void reply_granted(State& state, ClientId to, const Step& step) {
-  state.reply(to, StepGranted{step, state.config.kill_on_bad_exit, state.jobs.at(step.attempt.job),
-                              state.config.scripts, state.config.default_mpi});
+Decision<> reply_granted(State& state, const Asked& asked, const Step& step) {
+  return state.answer(
+      asked, StepGranted{step, state.config.kill_on_bad_exit, state.jobs.at(step.attempt.job),
+                         state.config.scripts, state.config.default_mpi});
 }
 
 }  // namespace
@@ -109,9 +109,9 @@ void open_batch_step(State& state, const Job& job) {
 }
 
 bool record_step_end(State& state, Job& job, const std::string& node, const StepEnded& report) {
-  const auto steps = state.running_steps.find(job.id);
-  if (steps == state.running_steps.end() || !steps->second.contains(report.step)) return false;
-  Step& step = steps->second.at(report.step);
+  auto* steps = find_in(state.running_steps, job.id);
+  if (steps == nullptr || !steps->contains(report.step)) return false;
+  Step& step = steps->at(report.step);
   if (!take_step_report(job, step, node, report)) return false;
   count_memory_kill(state.counts, node, report.outcome);
   if (!all_released(step.shares)) {
@@ -127,16 +127,15 @@ bool record_step_end(State& state, Job& job, const std::string& node, const Step
 }
 
 bool has_open_steps(const State& state, const Job& job, const std::string& node) {
-  const auto steps = state.running_steps.find(job.id);
-  return steps != state.running_steps.end() &&
-         std::any_of(steps->second.begin(), steps->second.end(), [&](const auto& entry) {
+  const auto* steps = find_in(state.running_steps, job.id);
+  return steps != nullptr && std::ranges::any_of(*steps, [&](const auto& entry) {
            return entry.first != kBatchStep && awaits_node(entry.second, node);
          });
 }
 
 void close_steps(State& state, const Job& ended) {
-  while (state.running_steps.contains(ended.id)) {
-    Step& step = state.running_steps.at(ended.id).begin()->second;
+  while (auto* steps = find_in(state.running_steps, ended.id)) {
+    Step& step = steps->begin()->second;
     abandon_step(ended, step);
     store_ended_step(state, step);
   }
@@ -167,8 +166,7 @@ Decision<> handle(State& state, Asked& asked, LoseNode& request) {
     state.changed_jobs.insert(job->id);
     end_job(state, *job, loss);
   }
-  state.reply(asked.caller.id, Changed{});
-  return {};
+  return state.answer(asked, Changed{});
 }
 
 Decision<> handle(State& state, Asked& asked, CreateStep& request) {
@@ -192,9 +190,7 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
 
   const std::vector<const Step*> running = running_steps_of(state, job->id);
   for (const Step* step : running) {
-    if (request.key.empty() || step->key != request.key) continue;
-    reply_granted(state, asked.caller.id, *step);
-    return {};
+    if (!request.key.empty() && step->key == request.key) return reply_granted(state, asked, *step);
   }
   auto shares =
       running.size() < kMostRunningSteps ? place(state, *job, request, running) : std::nullopt;
@@ -216,8 +212,7 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
                                        .time_limit_minutes = request.time_limit_minutes,
                                        .layout = request.layout});
   grant_to_nodes(state, step);
-  reply_granted(state, asked.caller.id, step);
-  return {};
+  return reply_granted(state, asked, step);
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -16,15 +16,15 @@ constexpr size_t kLongestKey = 64;
 constexpr size_t kMostPairedTasks = 20'000;
 
 Decision<ArrayPart> read_array(const State& state, std::string_view text) {
-  const std::string problem = "Invalid job array specification";
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
   const size_t percent = text.find('%');
   const auto tasks = IndexSet::parse(text.substr(0, percent));
   const auto throttle =
       percent == std::string_view::npos ? 0U : parse_number<uint32_t>(text.substr(percent + 1));
   if (!tasks || !throttle || tasks->back() >= state.config.max_array_size) {
-    return refuse(problem, format("--array takes indexes from 0 to {}, as in 1,3-7,10-20:2%4",
-                                  std::min(state.config.max_array_size - 1, kLargestIndex)));
+    return refuse("Invalid job array specification",
+                  format("--array takes indexes from 0 to {}, as in 1,3-7,10-20:2%4",
+                         std::min(state.config.max_array_size - 1, kLargestIndex)));
   }
   return ArrayPart{.id = state.next_job_id,
                    .tasks = *tasks,
@@ -37,11 +37,9 @@ Decision<ArrayPart> read_array(const State& state, std::string_view text) {
 
 Decision<> check_room(const State& state, const Facts& facts) {
   if (!facts.storage_fault.empty()) return refuse(facts.storage_fault);
-  if (state.jobs.size() >= state.config.max_job_count) {
-    return refuse("Resource temporarily unavailable",
-                  format("the queue is full: MaxJobCount is {}", state.config.max_job_count));
-  }
-  return {};
+  if (state.jobs.size() < state.config.max_job_count) return {};
+  return refuse("Resource temporarily unavailable",
+                format("the queue is full: MaxJobCount is {}", state.config.max_job_count));
 }
 
 Decision<> take_blobs(const Facts& facts, JobSpec& spec) {
@@ -51,9 +49,8 @@ Decision<> take_blobs(const Facts& facts, JobSpec& spec) {
   const Blob& script = facts.blobs.at(0);
   const Blob& environment = facts.blobs.at(1);
   if (script.bytes.empty()) return refuse(kNoScript);
-  if (script.bytes.size() > kLargestScript || environment.bytes.size() > kLargestEnvironment) {
+  if (script.bytes.size() > kLargestScript || environment.bytes.size() > kLargestEnvironment)
     return refuse(format("A script and an environment may have {} MB each", kLargestScript >> 20));
-  }
   spec.script_digest = script.digest;
   spec.environment_digest = environment.digest;
   return {};
@@ -86,8 +83,7 @@ Decision<> reply_with_estimate(State& state, Asked& asked, const JobSpec& spec,
                   .estimate = forecast->estimate(std::make_shared<const JobSpec>(spec)),
                   .messages = std::move(asked.facts.messages)};
   if (reply.estimate) reply.estimate->start_time = std::max(reply.estimate->start_time, state.now);
-  state.reply(asked.caller.id, std::move(reply));
-  return {};
+  return state.answer(asked, std::move(reply));
 }
 
 }  // namespace
@@ -95,10 +91,8 @@ Decision<> reply_with_estimate(State& state, Asked& asked, const JobSpec& spec,
 Decision<> handle(State& state, Asked& asked, Submit& request) {
   const Caller& caller = asked.caller;
   Facts& facts = asked.facts;
-  if (facts.earlier_submission) {
-    state.reply(caller.id, Submitted{*facts.earlier_submission, state.config.name});
-    return {};
-  }
+  if (facts.earlier_submission)
+    return state.answer(asked, Submitted{*facts.earlier_submission, state.config.name});
   JobSpec& spec = request.spec;
   if (request.key.empty() || request.key.size() > kLongestKey || !spec.work_dir.starts_with('/') ||
       (spec.kind != JobKind::kBatch && !request.array.empty())) {
@@ -139,9 +133,8 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   Changes& changes = state.batch.changes;
   changes.keys.push_back({caller.uid, std::move(request.key), added.id});
   for (Blob& blob : facts.blobs) add_blob(changes.blobs, std::move(blob));
-  state.reply(caller.id, Submitted{added.id, state.config.name, std::nullopt, std::move(advice),
-                                   std::nullopt, std::move(facts.messages)});
-  return {};
+  return state.answer(asked, Submitted{added.id, state.config.name, std::nullopt, std::move(advice),
+                                       std::nullopt, std::move(facts.messages)});
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -16,9 +16,7 @@ constexpr size_t kMostHeldByUser = 100'000;
 
 }  // namespace
 
-JobWalk::JobWalk(std::vector<JobId> ids) : listed_(std::move(ids)) {
-  std::sort(listed_.begin(), listed_.end());
-}
+JobWalk::JobWalk(std::vector<JobId> ids) : listed_(std::move(ids)) { std::ranges::sort(listed_); }
 
 Job* JobWalk::next(State& state) {
   if (visited_ < last_) {

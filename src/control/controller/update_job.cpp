@@ -1,19 +1,16 @@
 #include "control/controller/update_job.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/result.h"
 #include "control/controller/admission.h"
-#include "control/controller/dependencies.h"
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
-#include "control/controller/promotion.h"
 #include "control/sched/priority.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
-
-constexpr const char* kNotPending = "Job is no longer pending execution";
 
 template <class Field, class Value>
 void assign(Field& field, const std::optional<Value>& value) {
@@ -62,7 +59,6 @@ Decision<> check_rights(const JobRights& rights, const JobEdits& edits, const Jo
   if (after.nice < before.nice && after.nice < 0)
     return denied("only an operator may give a negative nice value");
   if (edits.admin_comment) return denied("only an operator may set AdminComment");
-
   return {};
 }
 
@@ -96,9 +92,8 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
   if (!spec.work_dir.starts_with('/')) return refuse("WorkDir must be an absolute path");
   // These decide what runs and what is written in the owner's name.
   const bool is_owner = asked.caller.uid == spec.uid;
-  if ((edits.work_dir || edits.streams) && !is_owner && !state.is_admin(asked.caller.uid)) {
+  if ((edits.work_dir || edits.streams) && !is_owner && !state.is_admin(asked.caller.uid))
     return denied("only the job's owner may change its files");
-  }
   if (needs_admission(edits)) {
     // It is judged as if it were submitted anew, so it must not count against itself.
     const int64_t tasks = tasks_in(job);
@@ -106,18 +101,51 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
     const auto admitted =
         admit(state, spec, {asked.facts.group_names, rights.is_operator(), is_owner, false}, tasks);
     state.accounts.count_live(*job.spec, tasks);
-    if (!admitted) return tl::unexpected(admitted.error());
+    BH_TRY(admitted);
   }
   return spec;
 }
 
 }  // namespace
 
+Decision<> DependencyEdit::apply(State& state, Job& job) {
+  if (!dependencies_) return tl::unexpected(dependencies_.error());
+  if (awaited_at_ != state.backlog.dependency_changes) find_awaited(state);
+  if (awaited_.contains(job.id) || awaited_.contains(order_of(job)))
+    return refuse("Circular job dependency");
+  if (pairs_tasks(*dependencies_) && job.array && !array_task(job))
+    return refuse(kDependencyProblem, "aftercorr can be given to an array only by sbatch");
+  set_dependencies(state, job, *dependencies_, ended_);
+  // The job is not among the awaited, so they are still the same.
+  awaited_at_ = ++state.backlog.dependency_changes;
+  return {};
+}
+
+void DependencyEdit::find_awaited(State& state) {
+  awaited_.clear();
+  awaited_at_ = state.backlog.dependency_changes;
+  std::vector<JobId> open;
+  const auto follow = [&](const Dependencies& dependencies) {
+    for (const Dependency& item : dependencies.items) {
+      if (awaited_.insert(item.job).second) open.push_back(item.job);
+    }
+  };
+  follow(*dependencies_);
+  while (!open.empty()) {
+    const JobId target = open.back();
+    open.pop_back();
+    for (const JobId id : state.select({target})) {
+      ++state.backlog.effort;
+      if (const auto& next = state.jobs.at(id).dependencies) follow(*next);
+    }
+  }
+}
+
 Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
                       const JobEdits& edits, std::optional<DependencyEdit>& dependency, Job& job) {
   if (job.run && (needs_admission(edits) || edits.dependency || edits.begin_time ||
                   edits.work_dir || edits.streams)) {
-    return refuse(kNotPending);
+    return refuse("Job is no longer pending execution");
   }
   if (edits.array_throttle && !job.array) return refuse("Job is not a job array");
   const Job before = state.specs.whole(job);

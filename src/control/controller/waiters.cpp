@@ -49,10 +49,7 @@ void answer_waiters(State& state, JobId job) {
     const auto* await = std::get_if<AwaitJob>(&waiter.request);
     return await != nullptr && await->until_end;
   };
-  if (state.arrays.contains(job) &&
-      std::all_of(found->second.begin(), found->second.end(), awaits_end)) {
-    return;
-  }
+  if (state.arrays.contains(job) && std::ranges::all_of(found->second, awaits_end)) return;
   auto entry = state.waiters.extract(found);
   // Each request is simply made again, and goes back to waiting if it must.
   for (Waiter& waiter : entry.mapped()) {
