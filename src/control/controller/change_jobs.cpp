@@ -262,8 +262,9 @@ class ChangeSweep : public Sweep {
 
 Decision<> handle(State& state, Asked& asked, ChangeJobs& request) {
   std::vector<JobSelector> named = std::exchange(request.jobs, {});
+  ChangeJobs change = std::move(request);  // it is a part of `asked`, which moves too
   return Sweep::start(
-      std::make_unique<ChangeSweep>(state, std::move(asked), std::move(named), std::move(request)));
+      std::make_unique<ChangeSweep>(state, std::move(asked), std::move(named), std::move(change)));
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -16,7 +16,7 @@ namespace {
 UsedSeconds scaled(const Tres& tres, const ReportScope& scope, double seconds) {
   UsedSeconds used;
   for (const std::string& name : scope.tres) {
-    const uint64_t* amount = control::find_in(tres, name);
+    const uint64_t* amount = find_in(tres, name);
     used.push_back(amount != nullptr ? static_cast<double>(*amount) * seconds : 0);
   }
   return used;
@@ -165,7 +165,7 @@ std::vector<UsageLine> arrange_in_tree(const std::vector<UsageLine>& usage,
     std::string account = line.account;
     while (account != control::kRootAccount) {
       add_seconds(totals[account].used, line.used);
-      const std::string* known = control::find_in(parents, account);
+      const std::string* known = find_in(parents, account);
       std::string parent = known != nullptr ? *known : control::kRootAccount;
       totals[parent].children.insert(account);
       account = std::move(parent);
