@@ -87,7 +87,12 @@ struct Refusal {
   RefusalKind kind = RefusalKind::kInvalid;
   RefusalMessage message;
   std::string detail;  // what Slurm's words leave out, if anything
+  uint32_t line = 0;   // of a file of commands that was refused; 0: none
 
+  // "accounts.cfg:12: …"
+  std::string in_file(const std::string& path) const {
+    return path + (line != 0 ? ':' + std::to_string(line) : "") + ": " + message.text;
+  }
   const std::string& detail_or_message() const { return detail.empty() ? message.text : detail; }
 };
 

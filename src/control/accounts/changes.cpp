@@ -72,9 +72,9 @@ Decision<AccountsReply> change_accounts(AccountBooks& books, const Person& who,
   AccountEditor editor(books.config, draft, who.name, books.authority_of(who));
   for (const AccountCommand& command : request.commands) {
     if (const Result<> done = carry_out(editor, command); !done) {
-      return refuse(
-          (command.line != 0 ? format("{}: ", command.line) : "") + done.error().message, "",
-          done.error().system_code == EACCES ? RefusalKind::kDenied : RefusalKind::kInvalid);
+      const RefusalKind kind =
+          done.error().system_code == EACCES ? RefusalKind::kDenied : RefusalKind::kInvalid;
+      return tl::unexpected(Refusal{kind, done.error().message, "", command.line});
     }
   }
   const AccountTree drafted(draft);

@@ -191,7 +191,7 @@ Result<std::string> load_accounts(const std::string& path, const ClusterConfig& 
   const std::vector<std::string> bare = define_missing_qos(*commands, stored);
   const auto reply =
       accounts.answer({"root", true}, {.commands = std::move(*commands)}, unix_now());
-  if (!reply) return fail("{}:{}", path, reply.error().message.text);
+  if (!reply) return fail("{}", reply.error().in_file(path));
   if (!reply->changed) return "Accounts: nothing new.\n";
   std::string report = "Accounts:\n" + reply->report;
   if (bare.empty()) return report;

@@ -80,7 +80,7 @@ class Site {
     const auto commands = read_flat_file(text);
     if (!commands) return commands.error().message;
     const auto reply = ask(*commands);
-    return reply ? "" : reply.error().message.text;
+    return reply ? "" : reply.error().in_file("").substr(1);
   }
 
   std::vector<AccountEntry> records() {

@@ -57,10 +57,7 @@ Result<bool> submit(const ManagerCall& call, std::vector<AccountCommand> command
     if (why.kind != RefusalKind::kInvalid && why.kind != RefusalKind::kDenied)
       return report_refusal("", why);
     if (file.empty()) return complain(why.message.text);
-    // The protocol has no field for the line: the controller puts "12: " before its words.
-    const bool has_line = why.message.text.find_first_of("0123456789") == 0;
-    return complain(
-        format("{}:{}{}\nNothing was loaded.", file, has_line ? "" : " ", why.message.text));
+    return complain(why.in_file(file) + "\nNothing was loaded.");
   };
   BH_LET(const AccountsReply reply, ask());
   if (!reply.changed) return false;
