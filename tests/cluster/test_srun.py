@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import BLOCK, PATIENCE, is_alive
+from harness import BLOCK, PATIENCE, is_alive, wait_for
 
 
 def digest(data):
@@ -115,3 +115,16 @@ def test_steps_inside_a_job_are_recorded_one_by_one(cluster):
     assert cluster.output(job) == "0\n1\n1\n"
     assert cluster.records("JobID,ExitCode", "-j", job) == [
         [job, "0:0"], [f"{job}.batch", "0:0"], [f"{job}.0", "0:0"], [f"{job}.1", "1:0"]]
+
+
+def test_a_cancelled_job_keeps_the_last_output_of_its_step(cluster):
+    """The script dies at once, and its srun is then a leftover that still has output to write."""
+    task = "trap 'echo saved; exit' TERM; touch ready.$SLURM_JOB_ID; sleep 999 & wait"
+    (cluster.work / "task").write_text(task)
+    for _ in range(25):
+        job = cluster.submit("srun sh task; true")
+        wait_for((cluster.work / f"ready.{job}").exists, "the task to start")
+        cluster.run("scancel", job)
+        assert cluster.await_end(job) == "CANCELLED"
+        output = cluster.output(job)
+        assert "saved" in output and f"STEP {job}.0" in output, output

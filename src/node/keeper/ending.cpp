@@ -90,8 +90,8 @@ Outcome judge_step(const StepEvidence& evidence) {
   return outcome;
 }
 
-Outcome judge_job(const Outcome& script, const std::optional<Outcome>& ending,
-                  const std::optional<Outcome>& step_memory_kill) {
+Outcome judge_share(const Outcome& script, const std::optional<Outcome>& ending,
+                    const std::optional<Outcome>& step_memory_kill) {
   const bool was_cut_short = !is_plain_exit(script);
   Outcome outcome = ending.value_or(script);
   if (was_cut_short) outcome.explanation = script.explanation;

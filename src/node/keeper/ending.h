@@ -27,8 +27,8 @@ struct StepEvidence {
 
 Outcome judge_step(const StepEvidence& evidence);
 // `script` is the default where none has run. `ending` is why the job was ended, if it was.
-Outcome judge_job(const Outcome& script, const std::optional<Outcome>& ending,
-                  const std::optional<Outcome>& step_memory_kill);
+Outcome judge_share(const Outcome& script, const std::optional<Outcome>& ending,
+                    const std::optional<Outcome>& step_memory_kill);
 
 inline Outcome plain_cancellation(std::optional<UserId> by = std::nullopt) {
   return {.state = JobState::kCancelled, .cause = Cause::kCancelled, .cancelled_by = by};

@@ -62,7 +62,7 @@ void ExitRecord::report_script_end() const {
 }
 
 Outcome ExitRecord::outcome() const {
-  return judge_job(script_ ? script_->outcome : Outcome(), ending_, step_memory_kill_);
+  return judge_share(script_ ? script_->outcome : Outcome(), ending_, step_memory_kill_);
 }
 
 void ExitRecord::report(std::vector<std::string> guarantees,

@@ -17,6 +17,7 @@ namespace {
 using std::chrono::seconds;
 
 constexpr seconds kAttachPatience(300);  // srun may be waiting out a restart of the agent
+constexpr seconds kSrunGrace(5);         // to write the last output of a step that was stopped
 constexpr seconds kHelperGrace(2);       // to tell srun how the killed tasks ended
 
 StepEvidence failed_launch(std::string error) {
@@ -196,6 +197,8 @@ void Steps::advance(StepRun& run, Instant now) {
     // The script's leftovers include the srun of each step, so they go last.
     if (run.first == 0 && run.is_script() && runs_.size() > 1) {
       run.kill_at = kNever;
+    } else if (run.first == 0 && run.is_script() && awaits_srun(now)) {
+      run.kill_at = now + kKillPause;
     } else if ((run.first == 0 || SteadyClock::now() >= run.kill_at) && clear(run, now)) {
       close(run, {});
     }
@@ -207,6 +210,12 @@ void Steps::advance(StepRun& run, Instant now) {
     run.began = clock_.so_far();
     note_start(run, run.start_helper(setting_, compartment_));
   }
+}
+
+bool Steps::awaits_srun(Instant now) const {
+  const auto is_writing = [&](pid_t pid) { return writing_sruns_.contains(pid); };
+  return now < sruns_done_by_ &&
+         std::ranges::any_of(compartment_.processes(kBatchStep), is_writing);
 }
 
 // One round of killing. Returns whether the step can be closed.
@@ -264,6 +273,10 @@ void Steps::close(StepRun& run, StepEvidence evidence) {
                   evidence.usage,
                   duration,
                   outcome.state == JobState::kNodeFail ? outcome : run.cut_by};
+  if (run.stopped && run.srun != 0 && record_.ending()) {
+    writing_sruns_.insert(run.srun);
+    sruns_done_by_ = SteadyClock::now() + kSrunGrace;
+  }
   std::optional<Channel> control = std::move(run.control);
   runs_.erase(id);
   if (evidence.is_batch)

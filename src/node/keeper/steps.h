@@ -1,6 +1,7 @@
 // A job's steps on this node, its script among them: starts, signals, stops and closes them.
 #pragma once
 
+#include <set>
 #include "node/keeper/children.h"
 #include "node/keeper/exit_record.h"
 #include "node/keeper/job_clock.h"
@@ -61,6 +62,7 @@ class Steps {
   void note_start(StepRun& run, const Result<>& started);
   void stop(StepRun& run, const Outcome& why, bool gently);
   void advance(StepRun& run, Instant now);
+  bool awaits_srun(Instant now) const;
   bool clear(StepRun& run, Instant now);
   void close(StepRun& run, StepEvidence evidence);
 
@@ -75,6 +77,8 @@ class Steps {
   StepSignals signals_;
   StepId next_grant_ = 0;
   std::vector<std::string> notices_for_srun_;
+  std::set<pid_t> writing_sruns_;  // of the steps that the job's end has stopped
+  Instant sruns_done_by_;
   bool gave_up_killing_ = false;
 };
 
