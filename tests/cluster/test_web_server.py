@@ -126,6 +126,17 @@ def test_nothing_is_answered_without_a_good_token(cluster):
     assert web.process.communicate(timeout=PATIENCE) == ("", "")
 
 
+def test_a_malformed_request_is_told_its_fault(cluster):
+    web = Web(cluster)
+    get = "GET /metrics HTTP/1.1\r\n"
+    for head, cause in [("GET /metrics?name=a b HTTP/1.1", "%20"),
+                        (get + "Name : value", "Name: value"),
+                        (get + "Content-Length: two", "Content-Length is"),
+                        (get + "Authorization: Bearer token\r", "Windows")]:
+        reply = exchange(web, head + "\r\n\r\n")
+        assert statuses(reply) == [400] and cause in reply, reply
+
+
 def test_requests_have_limits(cluster):
     web = Web(cluster)
     token = f"X-SLURM-USER-TOKEN: {web.token()}\r\n"

@@ -83,6 +83,18 @@ class BoundedStream {
 
 using InputBuffer = boost::beast::flat_static_buffer<kLargestHead>;
 
+std::string_view fault_in_head(const IoError& error) {
+  using enum http::error;
+  if (error == bad_method || error == bad_target || error == bad_version)
+    return "its first line is not 'METHOD PATH HTTP/1.1'; write a space in the path as %20";
+  if (error == bad_field) return "a header is not 'Name: value'";
+  if (error == bad_content_length) return "Content-Length is not one number";
+  if (error == bad_transfer_encoding) return "Transfer-Encoding is repeated, or beside a length";
+  if (error == bad_value || error == bad_line_ending)
+    return "a header's value is malformed, or has a CR as a line from a Windows file does";
+  return "it is too long, or came too slowly";
+}
+
 // One request and its reply.
 class HttpExchange {
  public:
@@ -100,8 +112,7 @@ class HttpExchange {
     stream_.allow(kLargestHead - input_.size(), kHeadTime);
     http::read_header(stream_, input_, parser_, error_);
     if (!parser_.got_some()) return false;
-    return send(error_ ? unreadable(400, "headers", "they are malformed, too long or too slow")
-                       : answer());
+    return send(error_ ? unreadable(400, "head", fault_in_head(error_)) : answer());
   }
 
  private:
