@@ -1,5 +1,6 @@
 #include "control/controller/state.h"
 
+#include "control/controller/sweep.h"
 #include "model/job_filter.h"
 
 namespace bulkhead::control::inline controller {

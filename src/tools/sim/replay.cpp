@@ -77,8 +77,8 @@ class Replay {
 
   Result<> load_accounts(AccountsFile file) {
     const Reply reply = cluster_.ask(std::move(file.request));
-    const auto* refusal = std::get_if<Refusal>(&reply);  // which begins with the line
-    return refusal != nullptr ? fail("{}:{}", file.path, describe(*refusal)) : Result<>();
+    const auto* refusal = std::get_if<Refusal>(&reply);
+    return refusal != nullptr ? fail("{}", refusal->in_file(file.path)) : Result<>();
   }
 
   ReplayFigures run() && {

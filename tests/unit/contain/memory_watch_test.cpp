@@ -70,7 +70,7 @@ class SharedWatch : public testing::TestWithParam<Manager> {
 
   pid_t start_process() {
     const pid_t pid = fork();
-    while (pid == 0) pause();
+    if (pid == 0) _exit(pause());
     return pids_.emplace_back(pid);
   }
 
