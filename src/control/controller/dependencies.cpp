@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "control/controller/job_table.h"
 #include "control/controller/mail.h"
+#include "control/controller/sweep.h"
 
 namespace bulkhead::control::inline controller {
 namespace {

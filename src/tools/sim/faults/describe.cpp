@@ -4,6 +4,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "tools/sim/faults/fault_run.h"
+#include "tools/sim/faults/ground_truth.h"
 
 namespace bulkhead::tools::inline sim {
 namespace {
