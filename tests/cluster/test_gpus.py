@@ -218,8 +218,9 @@ def test_a_job_gets_the_cpu_near_its_gpu(network, nvml_directory):
                           "HWLOC_SYNTHETIC": "pack:2 [numa] core:1 pu:1"})
     wait_for(lambda: head.node_states() == {"n1": "idle"}, "n1 to register")
     show = ("awk", "/^Cpus_allowed_list/ { print $2 }", "/proc/self/status")
-    assert head.run("srun", "--cpu-bind=threads", *show) == "0\n"
     assert head.run("srun", "--cpu-bind=threads", "--gpus=1", *show) == "1\n"
+    head.await_empty_queue()
+    assert head.run("srun", "--cpu-bind=threads", *show) == "0\n"
 
 
 def test_memory_for_each_gpu_is_shown_for_all_of_a_nodes_and_a_plain_step_has_its_jobs_gpus(node):

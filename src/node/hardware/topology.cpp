@@ -46,14 +46,14 @@ std::string describe_gpus() {
 }  // namespace
 
 Hardware read_hardware(const std::vector<uint32_t>& allowed, std::optional<double> cpu_time_limit) {
-  // Plugins find devices, which takes long, and the x86 back end visits every CPU.
-  setenv("HWLOC_PLUGINS_PATH", "", 1);
-  setenv("HWLOC_COMPONENTS", "-x86", 0);
+  setenv("HWLOC_PLUGINS_PATH", "", 1);  // they find devices, which takes long
   Hardware hardware{
       static_cast<uint32_t>(sysconf(_SC_NPROCESSORS_ONLN)),
       static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) / kMebibyte};
   hwloc_topology_t machine = nullptr;
   if (hwloc_topology_init(&machine) == 0) {
+    // It visits every CPU. Setting HWLOC_COMPONENTS would turn off hwloc's other variables.
+    hwloc_topology_set_components(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     hwloc_topology_set_cache_types_filter(machine, HWLOC_TYPE_FILTER_KEEP_NONE);
     if (hwloc_topology_load(machine) == 0) hardware.threads = locate(machine, allowed);
     hwloc_topology_destroy(machine);
