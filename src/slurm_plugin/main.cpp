@@ -3,9 +3,9 @@ extern "C" {
 #include <slurm/spank.h>
 }
 
-#include <algorithm>
 #include <cstdlib>
 #include <exception>
+#include <span>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -180,10 +180,7 @@ Result<> end_job(spank_t spank, const Words& words) {
 
 // A failure of any other hook than a task's could drain the node, so only that one may fail.
 int run_hook(Result<> (*hook)(spank_t, const Words&), spank_t spank, int count, char** arguments) {
-  const auto is_given = [&](std::string_view word) {
-    return std::find(arguments, arguments + count, word) != arguments + count;
-  };
-  const bool fails = hook == enter_task && is_given(kFailOnFault) && !is_given(kOnlyWarn);
+  const bool fails = hook == enter_task && fails_on_fault(std::span(arguments, count));
   const char* sequel = fails ? "this site runs no task without it" : "going on without it";
   try {
     const Result<> outcome = hook(spank, Words(arguments, arguments + count));

@@ -39,7 +39,7 @@ Result<> apply_setting(PluginSettings& to, std::string_view word) {
   if (key == "mode") return choose(to.acts, value, "act", "warn");
   if (key == "ipc") return choose(to.own_ipc, value, "job", "host");
   if (key == "allow_host_ipc") return choose(to.allow_host_ipc, value, "yes", "no");
-  if (key == "on_fault") return choose(to.fails_on_fault, value, "fail", "continue");
+  if (bool fails = false; key == "on_fault") return choose(fails, value, "fail", "continue");
   if (key == "guard_seconds") return set_count(to.guard_seconds, value, 1, 86400);
   if (key == "timeout") return set_count(to.timeout_seconds, value, 1, 3600);
   if (key == "dead_cgroups") return set_count(to.dead_cgroups, value, 0, 1'000'000);
@@ -72,7 +72,7 @@ Result<PluginSettings> PluginSettings::parse(const std::vector<std::string>& wor
     const Result<> applied = apply_setting(settings, word);
     if (!applied) return fail("'{}': {}", printable(word), applied.error().message);
   }
-  if (!settings.acts) settings.guard_kills = settings.fails_on_fault = false;
+  if (!settings.acts) settings.guard_kills = false;
   return settings;
 }
 

@@ -1,6 +1,7 @@
 // The words after the plugin's path in plugstack.conf. docs/plugin.md describes them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -10,10 +11,17 @@
 
 namespace bulkhead::slurm_plugin {
 
-inline constexpr std::string_view kFailOnFault = "on_fault=fail";
-inline constexpr std::string_view kOnlyWarn = "mode=warn";
 // In the module's file, before the release of Slurm whose headers it was built with.
 inline constexpr std::string_view kBuiltForMark = "Bulkhead's plugin, built for Slurm ";
+
+// These two hold even if the rest of the line cannot be read.
+bool only_warns(const auto& words) {
+  return std::ranges::count(words, std::string_view("mode=warn")) > 0;
+}
+
+bool fails_on_fault(const auto& words) {
+  return std::ranges::count(words, std::string_view("on_fault=fail")) > 0 && !only_warns(words);
+}
 
 struct PluginSettings {
   bool acts = true;  // mode=warn: nothing is isolated, killed, freed or drained
@@ -22,7 +30,6 @@ struct PluginSettings {
   uint32_t guard_seconds = 5;
   bool own_ipc = true;
   bool allow_host_ipc = true;
-  bool fails_on_fault = false;
   uint32_t timeout_seconds = 10;
   uint32_t dead_cgroups = 2000;  // that a busy node puts up with
   uint32_t drain_percent = 5;

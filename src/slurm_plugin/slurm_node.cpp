@@ -56,10 +56,6 @@ std::optional<SlurmNode> SlurmNode::find() {
   return node;
 }
 
-bool SlurmNode::is_given(std::string_view word) const {
-  return plugin_ && std::ranges::count(plugin_->arguments, word) > 0;
-}
-
 Scontrol SlurmNode::scontrol() const {
   return {settings_.scontrol, origin_, std::max(kScontrolSeconds, settings_.timeout_seconds)};
 }
@@ -123,7 +119,7 @@ SlurmCheck SlurmNode::check_plugin() const {
         format("add the line 'optional {}/lib/bulkhead_spank.so'", parent_of(program_directory()));
     return check;
   }
-  const bool is_strict = is_given(kFailOnFault);
+  const bool is_strict = fails_on_fault(plugin_->arguments);
   check.remedy = "mend " + plugin_->place;
   check.problem = settings_error_;
   if (check.problem.empty()) {

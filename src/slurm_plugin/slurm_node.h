@@ -30,7 +30,7 @@ class SlurmNode {
   bool has_plugin() const { return plugin_.has_value(); }
   // Those of the plugin's line; without one, the defaults.
   const PluginSettings& settings() const { return settings_; }
-  bool only_warns() const { return is_given(kOnlyWarn); }
+  bool only_warns() const { return plugin_ && slurm_plugin::only_warns(plugin_->arguments); }
   Scontrol scontrol() const;
 
   // With a new sample, which needs root.
@@ -38,8 +38,6 @@ class SlurmNode {
   std::vector<SlurmCheck> check() const;
 
  private:
-  // It holds even if the rest of the line cannot be read.
-  bool is_given(std::string_view word) const;
   SlurmCheck check_plugin() const;
   std::string module_problem() const;
   SlurmCheck check_host_segments() const;

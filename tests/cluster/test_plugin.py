@@ -218,6 +218,9 @@ def test_a_typo_drains_the_node_only_if_it_would_fail_jobs(slurm):
     health = slurm.programs / "bulkhead-health"
     slurm.plug("on_fault=fail gaurd=off")
     assert "it would be drained" in slurm.run(health, "--dry-run")
+    slurm.plug("on_fault=fail gaurd=off mode=warn")
+    assert "n1: healthy" in slurm.run(health, "--dry-run")
+    slurm.plug("on_fault=fail gaurd=off")
     slurm.plugstack.write_text(slurm.plugstack.read_text().replace("required", "optional"))
     assert "n1: healthy" in slurm.run(health, "--dry-run")
 

@@ -45,10 +45,11 @@ TEST(SlurmCgroups, OnlyTheJobsOwnAreTakenForIts) {
 }
 
 TEST(PluginSettings, WarnModeWinsAndAFaultyWordIsNamed) {
-  const auto warning = PluginSettings::parse({"mode=warn", "guard=kill", "on_fault=fail"});
+  const std::vector<std::string> words = {"mode=warn", "guard=kill", "on_fault=fail"};
+  const auto warning = PluginSettings::parse(words);
   ASSERT_TRUE(warning);
   EXPECT_TRUE(warning->guard_watches);
-  EXPECT_FALSE(warning->acts || warning->guard_kills || warning->fails_on_fault);
+  EXPECT_FALSE(warning->acts || warning->guard_kills || fails_on_fault(words));
   EXPECT_EQ(PluginSettings::parse({"timeout=0"}).error().message,
             "'timeout=0': expected a whole number from 1 to 3600");
   for (const char* word : {"warn", "mode=", "records=here", "guard=maybe"})
