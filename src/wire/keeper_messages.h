@@ -25,7 +25,7 @@ struct KeeperStart {
   bool stay = false;   // afterwards, offer to keep another job
   bool drain = false;  // afterwards, reclaim the job's page cache
   NodeDevices devices;
-  std::vector<HostCpu> threads;
+  std::vector<HostCpu> threads;  // that the job may run on
 };
 
 // srun's descriptors come with it.

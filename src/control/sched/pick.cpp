@@ -58,13 +58,15 @@ NodeShare pick(const NodeSpec& node, const GpuDistances& distances, Vacancies va
     for (uint32_t gpu = first; gpu < next_gpu && gpus.size() < count + distances.size(); ++gpu) {
       if (!holds(vacant.taken_gpus, gpu)) gpus.push_back(gpu);
     }
-    nearest_first(gpus, [&](uint32_t gpu) {
-      return distance_between({&gpu, 1}, vacant.cpus, distances);
-    });
+    if (gpus.size() > count) {
+      nearest_first(gpus, [&](uint32_t gpu) {
+        return distance_between({&gpu, 1}, vacant.cpus, distances);
+      });
+    }
     gpus.resize(std::min(gpus.size(), count));
     share.gpus.insert(share.gpus.end(), gpus.begin(), gpus.end());
   }
-  if (!share.gpus.empty()) {
+  if (!share.gpus.empty() && !distances.empty()) {
     nearest_first(vacant.cpus, [&](uint32_t cpu) {
       const uint32_t first_of_unit = cpu - cpu % vacant.unit;
       return distance_between(share.gpus, {&first_of_unit, 1}, distances);

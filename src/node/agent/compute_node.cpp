@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 #include "base/files.h"
@@ -33,13 +34,10 @@ ComputeNode::ComputeNode(EventLoop& loop, StatePaths paths, std::string name, Ha
 
 Result<> ComputeNode::configure(const std::string& spool_id) {
   const bool may_bind = site_.policy.constrain_cpus && site_.nodes_on_host == 1;
-  host_cpus_.clear();
-  for (const HostCpu& cpu : number_cpus(hardware_, site_.node.cpus)) {
-    if (may_bind) host_cpus_.push_back(cpu.number);
-  }
+  own_cpus_ = may_bind ? number_cpus(hardware_, site_.node.cpus) : std::vector<HostCpu>();
   if (!keepers_) {
     if (attempts_.running().empty()) remove_old_cgroups();
-    tree_ = NodeTree::make(format("bulkhead-{}-{}", spool_id, name_), !host_cpus_.empty());
+    tree_ = NodeTree::make(format("bulkhead-{}-{}", spool_id, name_), !own_cpus_.empty());
     if (const auto list =
             open_file(paths_.node_file(name_, "cgroups"), O_WRONLY | O_CREAT | O_APPEND)) {
       (void)write_all(list->get(), join(tree_.root.paths(), "\n") + "\n");
@@ -113,19 +111,33 @@ void ComputeNode::await_user(AttemptId attempt, uint32_t waited_seconds) {
                                           name_, waited_seconds));
 }
 
+// A large host has hundreds, and a short job would pay for sending them all.
+std::vector<HostCpu> ComputeNode::threads_for(const Job& job) const {
+  const auto share = std::ranges::find(shares_of(job), name_, &NodeShare::node);
+  if (own_cpus_.empty() || share == shares_of(job).end()) return hardware_.threads;
+  std::vector<HostCpu> threads;
+  for (const uint32_t cpu : share->cpus) {
+    if (cpu < own_cpus_.size()) threads.push_back(own_cpus_[cpu]);
+  }
+  return threads;
+}
+
 void ComputeNode::start_keeper(Launch& launch, const std::vector<uint32_t>& groups) {
   attempts_.start(attempt_of(launch.job), *keepers_, [&] {
     const uint64_t cap = care_->job_starts(launch.job);
+    std::vector<uint32_t> host_cpus(own_cpus_.size());
+    std::ranges::transform(own_cpus_, host_cpus.begin(), &HostCpu::number);
+    std::vector<HostCpu> threads = threads_for(launch.job);
     return KeeperStart{std::move(launch),
                        site_,
                        groups,
-                       host_cpus_,
+                       std::move(host_cpus),
                        cap,
                        paths_.root,
                        keepers_->is_in_demand(),
                        care_->wants_jobs_drained(),
                        devices_.devices(),
-                       hardware_.threads};
+                       std::move(threads)};
   });
 }
 

@@ -47,6 +47,7 @@ class ComputeNode {
  private:
   void remove_old_cgroups();
   void await_user(AttemptId attempt, uint32_t waited_seconds);
+  std::vector<HostCpu> threads_for(const Job& job) const;
   void start_keeper(Launch& launch, const std::vector<uint32_t>& groups);
 
   EventLoop& loop_;
@@ -58,7 +59,7 @@ class ComputeNode {
   Callback on_health_change_;
   UnixTime start_time_ = unix_now();
   bool is_closed_ = false;
-  std::vector<uint32_t> host_cpus_;
+  std::vector<HostCpu> own_cpus_;  // the thread behind each CPU; empty if jobs are not bound
   NodeTree tree_;
   std::optional<KeeperPool> keepers_;
   std::optional<NodeCare> care_;
