@@ -152,6 +152,7 @@ def test_requests_have_limits(cluster):
         (f"{post}Content-Length: -1\r\n\r\n", 400),
         (f"{post}Content-Length: 9\r\n\r\n{{}}", 400),
         (f"{post}Content-Length: 2\r\nContent-Encoding: gzip\r\n\r\n{{}}", 415),
+        (f"{get}X-SLURM-USER-TOKEN:\r\n\r\n", 200),
         (f"{chunked}800001\r\n{' ' * 0x800001}\r\n0\r\n\r\n", 413),
         (f"{post}Content-Length: 2\r\nTransfer-Encoding: chunked\r\n\r\n{{}}", 400),
         (f"{post}Transfer-Encoding: gzip\r\n\r\n{inner}", 400),
@@ -162,6 +163,8 @@ def test_requests_have_limits(cluster):
     ]:
         assert statuses(exchange(web, request)) == [status], request[:200]
     assert "script not specified" in exchange(web, f"{chunked}1\r\n{{\r\n1\r\n}}\r\n0\r\n\r\n")
+    no_coding = f"{post}Content-Length: 2\r\nContent-Encoding:\r\n\r\n{{}}"
+    assert "script not specified" in exchange(web, no_coding)
     # curl calls any body a form, unless it is told otherwise.
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     assert "script not specified" in web.ask("POST", SUBMIT, "{}" + " " * 9000, headers=form).text

@@ -140,6 +140,7 @@ class HttpExchange {
       const std::string name(field.name_string());
       const std::string value(field.value());
       if (name.size() + value.size() > kLongestLine) return too_long(400, "headers");
+      if (value.empty()) continue;
       const auto [entry, is_new] = request.headers.emplace(to_lower(name), value);
       if (!is_new) entry->second += ", " + value;
     }
@@ -161,7 +162,7 @@ class HttpExchange {
     };
     const bool is_delete = head_.method() == http::verb::delete_;
     if (is_in_step() || (!is_delete && head_.method() != http::verb::post)) return "";
-    if (has(http::field::content_encoding))
+    if (!head_[http::field::content_encoding].empty())
       return refused(415, "Content-Encoding is not supported");
     if (is_delete && !parser_.content_length()) return refused(411, "it needs a Content-Length");
     const std::string coding(head_[http::field::transfer_encoding]);
