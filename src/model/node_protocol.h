@@ -103,12 +103,17 @@ struct GrantStep {
 struct SetAllocation {
   UnixTime deadline = 0;                  // 0: none
   std::optional<uint32_t> limit_minutes;  // the node counts this by its own steady clock
-  std::optional<Allocation> revised;      // none while it is the one that was launched
+  // None while it is the one that was launched. It has only the receiver's share, so that a wide
+  // job's orders do not grow with the square of its nodes.
+  std::optional<Allocation> revised;
 };
 
-inline SetAllocation allocation_order(const Job& job) {
+inline SetAllocation allocation_order(const Job& job, const NodeShare& share) {
   SetAllocation order{deadline_of(job), time_limit_of(job)};
-  if (job.run->allocation.version != kFirstAllocationVersion) order.revised = job.run->allocation;
+  if (const Allocation& all = job.run->allocation; all.version != kFirstAllocationVersion) {
+    order.revised = {all.partition,          {share},      all.node_list, all.billing,
+                     all.time_limit_minutes, all.host_ipc, all.version};
+  }
   return order;
 }
 

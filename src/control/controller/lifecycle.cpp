@@ -119,7 +119,7 @@ void launch_job(State& state, Job& job) {
 void revise_allocation(State& state, Job& job) {
   ++job.run->allocation.version;
   state.changed_jobs.insert(job.id);
-  state.order_all(job, allocation_order(job));
+  state.send_allocation(job);
   set_alarm(state, job);
   // Limits on running minutes count the time limit.
   tell_accounts(state, job);

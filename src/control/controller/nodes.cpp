@@ -35,7 +35,8 @@ void update_availability(State& state, NodeIndex index) {
 void repeat_orders(State& state, const std::string& node, const Job& job, bool is_known) {
   const AttemptId attempt = attempt_of(job);
   if (job.outcome) return state.order(node, {attempt, EndAttempt{*job.outcome}});
-  state.order(node, {attempt, allocation_order(job)});
+  if (const NodeShare* share = live_share(state, attempt, node))
+    state.order(node, {attempt, allocation_order(job, *share)});
   if (job.state == JobState::kSuspended || is_known) {
     state.order(node, {attempt, SuspendAttempt{job.state == JobState::kSuspended}});
   }

@@ -75,4 +75,10 @@ void State::order_all(const Job& job, const decltype(Order::body)& body) {
   }
 }
 
+void State::send_allocation(const Job& job) {
+  for (const NodeShare& share : shares_of(job)) {
+    if (!share.released) order(share.node, {attempt_of(job), allocation_order(job, share)});
+  }
+}
+
 }  // namespace bulkhead::control::inline controller

@@ -106,6 +106,7 @@ struct State {
   void order(const std::string& node, const Order& order);
   // To every node that has not reported the attempt's end.
   void order_all(const Job& job, const decltype(Order::body)& body);
+  void send_allocation(const Job& job);
 };
 
 }  // namespace bulkhead::control::inline controller

@@ -11,7 +11,7 @@ constexpr int32_t kTerminateSignal = 15;
 void announce(State& state, const Job& job) {
   state.inventory.recount(job.id);
   state.order_all(job, SuspendAttempt{job.state == JobState::kSuspended});
-  state.order_all(job, allocation_order(job));
+  state.send_allocation(job);
   set_alarm(state, job);
   state.changed_jobs.insert(job.id);
   state.scheduler.request_pass();

@@ -124,6 +124,14 @@ JobSetting::JobSetting(KeeperStart message, const NodeFacts& node_facts, bool in
   plan = make_plan(*this);
 }
 
+void JobSetting::take(Allocation revised) {
+  Allocation& held = start.launch.job.run->allocation;
+  if (revised.version <= held.version || revised.shares.size() != 1) return;
+  held.shares[node_index] = std::move(revised.shares.front());
+  revised.shares = std::move(held.shares);
+  held = std::move(revised);
+}
+
 std::vector<uint32_t> JobSetting::host_cpus(const std::vector<uint32_t>& cpus) const {
   std::vector<uint32_t> numbers;
   for (const uint32_t cpu : cpus) {

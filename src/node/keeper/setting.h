@@ -60,10 +60,8 @@ struct JobSetting {
   uint32_t time_limit_minutes() const { return time_limit_of(job()); }
   bool has_host_ipc() const { return job().run->allocation.host_ipc; }
   // Unless it has had that version.
-  void take(const Allocation& revised) {
-    Allocation& held = start.launch.job.run->allocation;
-    if (revised.version > held.version) held = revised;
-  }
+  // `revised` has only this node's share.
+  void take(Allocation revised);
 
   // The host's numbers for some of the node's CPUs. Empty if jobs are not bound.
   std::vector<uint32_t> host_cpus(const std::vector<uint32_t>& cpus) const;

@@ -68,6 +68,17 @@ TEST(Allocation, ANewVersionIsRepeatedToANodeThatWasAway) {
   EXPECT_EQ(orders[0].revised->time_limit_minutes, 20U);
 }
 
+TEST(Allocation, EachNodeIsSentOnlyItsOwnShareOfANewVersion) {
+  Simulation cluster;
+  const JobId id = cluster.submit_spec({.resources = {.min_nodes = 2}, .time_limit_minutes = 60});
+  cluster.orders.clear();
+  cluster.ask(ChangeJobs{{{id}}, JobAction::kUpdate, {.time_limit_minutes = 20}});
+  std::vector<std::vector<std::string>> sent;
+  for (const SetAllocation& order : allocation_orders(cluster))
+    sent.push_back(node_names(order.revised.value_or(Allocation()).shares));
+  EXPECT_EQ(sent, (std::vector<std::vector<std::string>>{{"a"}, {"b"}}));
+}
+
 TEST(Allocation, AJobWaitsForANodeWhoseReleaseCanDoAllThatItNeeds) {
   Simulation cluster(short_and_open());
   cluster.abilities = 0;
@@ -109,8 +120,8 @@ TEST(Allocation, ANodesShareCanEndWhileTheJobGoesOn) {
     Job& job = state.jobs.at(id);
     end_share(state, job, shares_of(job).back());
   });
-  EXPECT_TRUE(
-      allocation_orders(cluster).back().revised.value_or(Allocation()).shares.at(1).released);
+  EXPECT_TRUE(shares_of(cluster.job(id)).at(1).released);
+  EXPECT_EQ(allocation_orders(cluster).back().revised.value_or(Allocation()).version, 2U);
   EXPECT_EQ(cluster.job(next).state, JobState::kRunning);
   cluster.restart();
   EXPECT_EQ(cluster.job(id).state, JobState::kRunning);
