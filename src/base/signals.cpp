@@ -58,14 +58,16 @@ Result<Fd> open_signal_queue(const std::vector<int>& signals) {
   return queue;
 }
 
-std::optional<int> take_signal(int queue, bool* from_terminal) {
+std::optional<int> take_signal(int queue, SignalOrigin* origin) {
   signalfd_siginfo info{};
   if (read(queue, &info, sizeof info) != sizeof info) return std::nullopt;
   const bool to_leader_alone = info.ssi_signo == SIGHUP && getsid(0) == getpid();
   const bool is_a_terminals =
       info.ssi_signo == SIGINT || info.ssi_signo == SIGQUIT || info.ssi_signo == SIGHUP;
-  if (from_terminal != nullptr)
-    *from_terminal = info.ssi_code == SI_KERNEL && is_a_terminals && !to_leader_alone;
+  if (origin != nullptr) {
+    *origin = {info.ssi_code == SI_KERNEL && is_a_terminals && !to_leader_alone,
+               info.ssi_code == SI_QUEUE ? std::optional(info.ssi_int) : std::nullopt};
+  }
   return static_cast<int>(info.ssi_signo);
 }
 

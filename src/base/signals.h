@@ -18,8 +18,11 @@ std::vector<int> without_ignored(std::vector<int> signals);
 
 // Blocks the signals and returns a descriptor from which take_signal reads them without waiting.
 Result<Fd> open_signal_queue(const std::vector<int>& signals);
-// `from_terminal`: a terminal has sent it to the whole process group.
-std::optional<int> take_signal(int queue, bool* from_terminal = nullptr);
+struct SignalOrigin {
+  bool is_terminal = false;  // which has sent it to the whole process group
+  std::optional<int> value;  // given to sigqueue()
+};
+std::optional<int> take_signal(int queue, SignalOrigin* origin = nullptr);
 
 // What a shell reports for a status from wait(): the exit code, or 128 plus the signal.
 int shell_status_of(int wait_status);

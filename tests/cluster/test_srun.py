@@ -1,12 +1,15 @@
 """srun: streams, signals and exit codes."""
 
 import hashlib
+import os
 import random
 import signal
 
 import pytest
 
-from harness import BLOCK, PATIENCE, is_alive, wait_for
+from harness import BLOCK, ONE_NODE, PATIENCE, is_alive, wait_for
+
+TWO_NODES = ONE_NODE.replace("NodeName=n1", "NodeName=n[1-2]")
 
 
 def digest(data):
@@ -115,6 +118,40 @@ def test_steps_inside_a_job_are_recorded_one_by_one(cluster):
     assert cluster.output(job) == "0\n1\n1\n"
     assert cluster.records("JobID,ExitCode", "-j", job) == [
         [job, "0:0"], [f"{job}.batch", "0:0"], [f"{job}.0", "0:0"], [f"{job}.1", "1:0"]]
+
+
+@pytest.mark.parametrize("where", ["-N1 -n1 -w n2", "-N2 -n2"])
+def test_a_cancelled_task_on_another_node_gets_its_killwait(site, where):
+    """It saves for longer than srun waits after a SIGTERM of its own, or for last output."""
+    site.up(conf=TWO_NODES.replace("KillWait=2", "KillWait=30"))
+    (site.work / "task").write_text("""
+        trap '[ $SLURMD_NODENAME = n2 ] || exit; sleep 6; echo saved; exit' TERM
+        touch ready.$SLURMD_NODENAME; sleep 999 & wait""")
+    job = site.submit(f"srun {where} sh task; true", "-N2")
+    site.await_file("ready.n2")
+    site.run("scancel", job)
+    assert site.await_end(job) == "CANCELLED"
+    assert "saved" in site.output(job)
+
+
+def test_a_task_on_another_node_gets_a_signal_for_the_whole_job_once(site):
+    site.up(conf=TWO_NODES)
+    (site.work / "task.py").write_text("""if True:
+        import signal
+        wanted = {signal.SIGUSR1, signal.SIGUSR2}
+        signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+        open("ready", "w").close()
+        while signal.sigwait(wanted) == signal.SIGUSR1:
+            print("usr1", flush=True)""")
+    job = site.submit("trap : USR1; srun -N1 -n1 -w n2 python3 task.py & echo $! >srun; wait; wait",
+                      "-N2")
+    site.await_file("ready")
+    site.run("scancel", "--full", "-s", "USR1", job)
+    wait_for(lambda: "usr1" in site.output(job), "the signal")
+    # srun passes this one on, after any that it was sent before.
+    os.kill(int(site.read("srun")), signal.SIGUSR2)
+    assert site.await_end(job) == "COMPLETED"
+    assert site.output(job) == "usr1\n"
 
 
 def test_a_cancelled_job_keeps_the_last_output_of_its_step(cluster):

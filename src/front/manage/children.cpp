@@ -63,9 +63,9 @@ Result<std::string> output_of(const std::vector<std::string>& command, ErrorOutp
 
 int wait_passing_signals(pid_t child, int signals) {
   while (true) {
-    bool from_terminal = false;
-    while (const auto number = take_signal(signals, &from_terminal)) {
-      if (*number != SIGCHLD && !from_terminal) kill(child, *number);
+    SignalOrigin origin;
+    while (const auto number = take_signal(signals, &origin)) {
+      if (*number != SIGCHLD && !origin.is_terminal) kill(child, *number);
     }
     int status = 0;
     for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {

@@ -116,14 +116,14 @@ Wait Keeper::report() {
 }
 
 void Keeper::take_signals() {
-  bool from_terminal = false;
-  while (const auto number = take_signal(signals_.get(), &from_terminal)) {
+  SignalOrigin origin;
+  while (const auto number = take_signal(signals_.get(), &origin)) {
     if (setting_.stand_in != 0 && getppid() != setting_.stand_in)
       steps_.signal({SIGKILL, SignalScope::kEverything});
     if (*number == SIGCHLD) continue;
     if (setting_.foreground) {
       // The terminal has sent its signals to the command already.
-      if (!from_terminal) steps_.signal({*number, SignalScope::kBatchScript});
+      if (!origin.is_terminal) steps_.signal({*number, SignalScope::kBatchScript});
     } else if (*number == SIGTERM) {
       if (phase_ == Phase::kEpilog) scripts_.call_off_epilog();
       steps_.end_job(node_lost("The job's keeper was told to stop, as when the node shuts down."));
@@ -159,7 +159,7 @@ void Keeper::follow(Order& order) {
         requests_.note_grant(grant.step.id);
       },
       [&](SetAllocation& update) {
-        if (update.revised) setting_.take(*update.revised);
+        if (update.revised) setting_.take(std::move(*update.revised));
         monitor_.set_deadline(update);
       },
       [&](SuspendAttempt& wish) { wish.suspended ? monitor_.suspend() : steps_.resume(); },

@@ -7,12 +7,22 @@
 
 namespace bulkhead::node::inline keeper {
 
-// srun would pass the signal on, and its tasks would get it twice.
+bool is_srun(pid_t pid) {
+  const std::optional<ProcessInfo> process = read_process(pid);
+  return process && process->name == "srun";
+}
+
+// srun would pass the signal on, and its tasks would get it twice. One that has no tasks here may
+// be another job's, so it is told whose signal this is.
 void StepSignals::send(const StepRun& run, int signal) const {
   if (!run.started) return;
   for (const pid_t pid : compartment_.processes(run.step.id)) {
-    const auto is_srun = [&](const auto& other) { return other.second.srun == pid; };
-    if (signal == SIGKILL || std::ranges::none_of(runs_, is_srun)) kill(pid, signal);
+    const auto is_its_step = [&](const auto& other) { return other.second.srun == pid; };
+    if (signal == SIGKILL || !is_srun(pid)) {
+      kill(pid, signal);
+    } else if (std::ranges::none_of(runs_, is_its_step)) {
+      sigqueue(pid, signal, {.sival_int = static_cast<int>(job_)});
+    }
   }
 }
 

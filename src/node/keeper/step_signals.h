@@ -10,10 +10,13 @@ namespace bulkhead::node::inline keeper {
 
 using StepTable = std::map<StepId, StepRun>;
 
+// By its name, since one whose tasks are all on other nodes never speaks to this keeper.
+bool is_srun(pid_t pid);
+
 class StepSignals {
  public:
-  StepSignals(const Compartment& compartment, StepTable& runs)
-      : compartment_(compartment), runs_(runs) {}
+  StepSignals(JobId job, const Compartment& compartment, StepTable& runs)
+      : job_(job), compartment_(compartment), runs_(runs) {}
 
   void send(const StepRun& run, int signal) const;
   // To logins too.
@@ -27,6 +30,7 @@ class StepSignals {
   Instant next_due() const { return term_at_; }
 
  private:
+  JobId job_;
   const Compartment& compartment_;
   StepTable& runs_;
   Instant term_at_ = kNever;  // the next try

@@ -147,6 +147,11 @@ void Steps::end_job(const Outcome& why) {
                                            setting_.share().node, why, unix_now()));
   }
   record_.draft().had_logins = !compartment_.login_processes().empty();
+  // Tasks on other nodes die with their srun, so it stays for their KillWait. After these two ends
+  // it might wait for a node that is gone, or that has not been told.
+  const bool hurries = why.state == JobState::kNodeFail || why.state == JobState::kOutOfMemory;
+  sruns_done_by_ =
+      SteadyClock::now() + kSrunGrace + seconds(hurries ? 0 : setting_.policy().kill_wait_seconds);
   for (auto& [id, run] : runs_) stop(run, why, true);
 }
 
@@ -213,9 +218,7 @@ void Steps::advance(StepRun& run, Instant now) {
 }
 
 bool Steps::awaits_srun(Instant now) const {
-  const auto is_writing = [&](pid_t pid) { return writing_sruns_.contains(pid); };
-  return now < sruns_done_by_ &&
-         std::ranges::any_of(compartment_.processes(kBatchStep), is_writing);
+  return now < sruns_done_by_ && std::ranges::any_of(compartment_.processes(kBatchStep), is_srun);
 }
 
 // One round of killing. Returns whether the step can be closed.
@@ -273,10 +276,8 @@ void Steps::close(StepRun& run, StepEvidence evidence) {
                   evidence.usage,
                   duration,
                   outcome.state == JobState::kNodeFail ? outcome : run.cut_by};
-  if (run.stopped && run.srun != 0 && record_.ending()) {
-    writing_sruns_.insert(run.srun);
-    sruns_done_by_ = SteadyClock::now() + kSrunGrace;
-  }
+  if (run.stopped && run.srun != 0 && record_.ending())
+    sruns_done_by_ = std::max(sruns_done_by_, SteadyClock::now() + kSrunGrace);
   std::optional<Channel> control = std::move(run.control);
   runs_.erase(id);
   if (evidence.is_batch)

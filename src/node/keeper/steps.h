@@ -1,7 +1,6 @@
 // A job's steps on this node, its script among them: starts, signals, stops and closes them.
 #pragma once
 
-#include <set>
 #include "node/keeper/children.h"
 #include "node/keeper/exit_record.h"
 #include "node/keeper/job_clock.h"
@@ -24,7 +23,7 @@ class Steps {
         children_(children),
         record_(record),
         take_alerts_(std::move(take_alerts)),
-        signals_(compartment, runs_) {}
+        signals_(setting.job().id, compartment, runs_) {}
 
   bool job_has_begun() const { return phase_ != Phase::kStarting; }
   Readiness readiness() const;
@@ -77,8 +76,7 @@ class Steps {
   StepSignals signals_;
   StepId next_grant_ = 0;
   std::vector<std::string> notices_for_srun_;
-  std::set<pid_t> writing_sruns_;  // of the steps that the job's end has stopped
-  Instant sruns_done_by_;
+  Instant sruns_done_by_;  // once the job's end has stopped their steps
   bool gave_up_killing_ = false;
 };
 

@@ -180,8 +180,7 @@ Result<int> run_tasks(api::Session& session, const api::JobOptions& options,
   api::StepOptions conduct = options.step;
   if (!conduct.kill_on_bad_exit) conduct.kill_on_bad_exit = granted.kill_on_bad_exit;
   if (!request.terminal) conduct.terminal.reset();
-  BH_LET(StepMonitor monitor,
-         StepMonitor::make(format("{}.{}", step.attempt.job, step.id), std::move(conduct)));
+  BH_LET(StepMonitor monitor, StepMonitor::make(step, std::move(conduct)));
   std::optional<RawTerminal> terminal;
   if (request.terminal) streams.start_input_with(terminal.emplace().typed_ahead());
 

@@ -26,9 +26,10 @@ std::string describe_status(int status) {
 
 }  // namespace
 
-Result<StepMonitor> StepMonitor::make(std::string step_name, api::StepOptions options) {
+Result<StepMonitor> StepMonitor::make(const Step& step, api::StepOptions options) {
   StepMonitor monitor;
-  monitor.step_name_ = std::move(step_name);
+  monitor.job_ = step.attempt.job;
+  monitor.step_name_ = format("{}.{}", step.attempt.job, step.id);
   std::vector<int> signals =
       without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM});
   // After "bg", the loop must wake to see that the terminal is no longer its to read.
@@ -153,7 +154,10 @@ void StepMonitor::note_exit(Node& node, const TaskExited& exited) {
 }
 
 void StepMonitor::take_signals() {
-  while (const auto number = take_signal(signals_.get())) {
+  SignalOrigin origin;
+  while (const auto number = take_signal(signals_.get(), &origin)) {
+    // A keeper sends its job's id along. That job's tasks get the signal from their own keepers.
+    if (origin.value == static_cast<int>(job_)) continue;
     if (*number == SIGINT) {
       interrupt();
     } else if (*number == SIGWINCH || *number == SIGTSTP) {

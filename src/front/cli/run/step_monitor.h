@@ -16,7 +16,7 @@ namespace bulkhead::front::inline cli {
 class StepMonitor {
  public:
   // Signals are held back from now on, to be passed to the tasks.
-  static Result<StepMonitor> make(std::string step_name, api::StepOptions options);
+  static Result<StepMonitor> make(const Step& step, api::StepOptions options);
 
   void add_node(std::string name, Fd control);
   // Returns srun's exit status.
@@ -45,6 +45,7 @@ class StepMonitor {
   void tell_nodes(const StepControl& message);
   int report(const Node& node) const;
 
+  JobId job_ = 0;
   std::string step_name_;
   api::StepOptions options_;
   Fd signals_;
