@@ -1,6 +1,8 @@
 #include "control/sched/pick.h"
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 #include <utility>
 
 #include "model/lists.h"
@@ -10,28 +12,70 @@ namespace {
 
 constexpr uint8_t kOtherSocket = 2;
 
-// Between the nearest two.
-uint8_t distance_between(std::span<const uint32_t> gpus, std::span<const uint32_t> cpus,
-                         const GpuDistances& distances) {
-  uint8_t least = kOtherSocket;
-  for (const uint32_t gpu : gpus) {
-    if (gpu >= distances.size()) continue;
-    for (const uint32_t cpu : cpus) least = std::min(least, distances[gpu][cpu]);
-  }
-  return least;
-}
+// Takes a job's GPUs one by one, each with an equal part of the job's CPUs.
+class NearChoice {
+ public:
+  // The CPUs that are taken move to the front of the vacant ones.
+  NearChoice(const GpuDistances& distances, Vacancies& vacant, uint64_t cpus, uint64_t gpus)
+      : distances_(distances), vacant_(vacant), cpus_(cpus), gpus_(gpus) {}
 
-template <class Distance>
-void nearest_first(std::vector<uint32_t>& parts, Distance distance_of) {
-  std::stable_sort(parts.begin(), parts.end(),
-                   [&](uint32_t a, uint32_t b) { return distance_of(a) < distance_of(b); });
-}
+  uint32_t take_one_of(std::vector<uint32_t>& free) {
+    const uint64_t units =
+        (cpus_ * (gpus_taken_ + 1) + gpus_ * vacant_.unit - 1) / (gpus_ * vacant_.unit);
+    const size_t due = std::min<size_t>(units * vacant_.unit, vacant_.cpus.size());
+    std::vector<Cost> costs;
+    for (const uint32_t gpu : free) costs.push_back(cost_of(gpu, due, free));
+    const auto best = free.begin() + (std::ranges::min_element(costs) - costs.begin());
+    const uint32_t gpu = *best;
+    free.erase(best);
+    std::ranges::stable_sort(std::span(vacant_.cpus).subspan(cpus_taken_), {},
+                             [&](uint32_t cpu) { return distance(gpu, cpu); });
+    cpus_taken_ = due;
+    ++gpus_taken_;
+    return gpu;
+  }
+
+ private:
+  // The distances to its own CPUs, the distance to those taken so far, and whether too few free
+  // GPUs sit beside it for the rest of the job.
+  using Cost = std::tuple<uint64_t, uint8_t, bool>;
+
+  uint8_t distance(uint32_t gpu, uint32_t cpu) const {
+    return gpu < distances_.size() ? distances_[gpu][cpu - cpu % vacant_.unit] : kOtherSocket;
+  }
+
+  Cost cost_of(uint32_t gpu, size_t due, const std::vector<uint32_t>& free) const {
+    uint8_t to_taken = kOtherSocket;
+    std::array<size_t, kOtherSocket> within{};  // how many CPUs are left, at most that far
+    for (size_t i = 0; i < vacant_.cpus.size(); ++i) {
+      const uint8_t far = distance(gpu, vacant_.cpus[i]);
+      if (i < cpus_taken_) to_taken = std::min(to_taken, far);
+      for (uint8_t most = far; i >= cpus_taken_ && most < kOtherSocket; ++most) ++within[most];
+    }
+    const size_t own = due - cpus_taken_;
+    uint64_t to_own = 0;
+    for (const size_t near : within) to_own += own - std::min(own, near);
+    const auto is_beside = [&](uint32_t other) {
+      return std::max(gpu, other) < distances_.size() && distances_[gpu] == distances_[other];
+    };
+    return {to_own, to_taken,
+            std::cmp_less(std::ranges::count_if(free, is_beside), gpus_ - gpus_taken_)};
+  }
+
+  const GpuDistances& distances_;
+  Vacancies& vacant_;
+  uint64_t cpus_;
+  uint64_t gpus_;
+  size_t cpus_taken_ = 0;
+  uint64_t gpus_taken_ = 0;
+};
 
 }  // namespace
 
 GpuDistances gpu_distances(const NodeSpec& node, const Hardware& hardware) {
   const std::vector<HostCpu> cpus = number_cpus(hardware, node.cpus);
-  if (cpus.size() < node.cpus) return {};
+  const auto is_known = [](int32_t domain) { return domain != kUnknownDomain; };
+  if (cpus.size() < node.cpus || std::ranges::none_of(hardware.gpu_domains, is_known)) return {};
   GpuDistances distances;
   for (const int32_t domain : hardware.gpu_domains) {
     const auto is_beside = [&](const HostCpu& cpu) { return int64_t{cpu.domain} == domain; };
@@ -47,6 +91,9 @@ GpuDistances gpu_distances(const NodeSpec& node, const Hardware& hardware) {
 NodeShare pick(const NodeSpec& node, const GpuDistances& distances, Vacancies vacant, uint32_t cpus,
                std::span<const int64_t> counts) {
   NodeShare share{node.name};
+  uint64_t all_gpus = 0;
+  for (size_t i = 0; i < counts.size(); ++i) all_gpus += node.gres[i].name == "gpu" ? counts[i] : 0;
+  NearChoice choice(distances, vacant, cpus, all_gpus);
   uint64_t next_gpu = 0;  // a node numbers its GPUs kind after kind
   for (size_t i = 0; i < counts.size(); ++i) {
     const Counted& kind = node.gres[i];
@@ -58,19 +105,9 @@ NodeShare pick(const NodeSpec& node, const GpuDistances& distances, Vacancies va
     for (uint32_t gpu = first; gpu < next_gpu && gpus.size() < count + distances.size(); ++gpu) {
       if (!holds(vacant.taken_gpus, gpu)) gpus.push_back(gpu);
     }
-    if (gpus.size() > count) {
-      nearest_first(gpus, [&](uint32_t gpu) {
-        return distance_between({&gpu, 1}, vacant.cpus, distances);
-      });
-    }
-    gpus.resize(std::min(gpus.size(), count));
-    share.gpus.insert(share.gpus.end(), gpus.begin(), gpus.end());
-  }
-  if (!share.gpus.empty() && !distances.empty()) {
-    nearest_first(vacant.cpus, [&](uint32_t cpu) {
-      const uint32_t first_of_unit = cpu - cpu % vacant.unit;
-      return distance_between(share.gpus, {&first_of_unit, 1}, distances);
-    });
+    for (size_t taken = 0; taken < count && !distances.empty() && !gpus.empty(); ++taken)
+      share.gpus.push_back(choice.take_one_of(gpus));
+    if (distances.empty()) share.gpus.insert(share.gpus.end(), gpus.begin(), gpus.end());
   }
   share.cpus.assign(vacant.cpus.begin(),
                     vacant.cpus.begin() + std::min<ssize_t>(std::ssize(vacant.cpus), cpus));

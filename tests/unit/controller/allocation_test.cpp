@@ -172,6 +172,31 @@ TEST(Pick, PrefersAGpuThatHasFreeCpusBesideIt) {
   EXPECT_EQ(share.gpus, Numbers{1});
 }
 
+// Of four GPUs: two in the first NUMA node of each socket.
+NodeShare pick_of_four(uint32_t first_free_cpu, Numbers taken_gpus, uint32_t cpus, int64_t gpus) {
+  NodeSpec node = kGpuNode;
+  node.gres = {{"gpu", "", 4}};
+  Vacancies vacant{.unit = 2, .taken_gpus = std::move(taken_gpus)};
+  for (uint32_t cpu = first_free_cpu; cpu < node.cpus; ++cpu) vacant.cpus.push_back(cpu);
+  return pick(node, gpu_distances(node, two_sockets({0, 0, 2, 2})), vacant, cpus, {&gpus, 1});
+}
+
+TEST(Pick, GivesEachGpuItsPartOfTheCpus) {
+  EXPECT_EQ(pick_of_four(0, {}, 8, 4).cpus, (Numbers{0, 1, 2, 3, 8, 9, 10, 11}));
+  EXPECT_EQ(pick_of_four(0, {}, 4, 4).cpus, (Numbers{0, 1, 8, 9}));
+}
+
+TEST(Pick, PrefersAGpuThatHasAllOfItsCpusNearIt) {
+  const NodeShare share = pick_of_four(2, {}, 4, 1);
+  EXPECT_EQ(share.gpus, Numbers{2});
+  EXPECT_EQ(share.cpus, (Numbers{8, 9, 10, 11}));
+}
+
+TEST(Pick, PrefersGpusThatSitTogether) {
+  EXPECT_EQ(pick_of_four(2, {0}, 4, 2).gpus, (Numbers{2, 3}));
+  EXPECT_EQ(pick_of_four(2, {0}, 2, 2).gpus, (Numbers{2, 3}));
+}
+
 RC_GTEST_PROP(Pick, GivesExactlyWhatIsAskedOfWhatIsFreeInWholeUnits, ()) {
   const auto domain = rc::gen::inRange(-1, 6);
   const GpuDistances distances =
