@@ -23,9 +23,9 @@ UNFINISHED = {"PENDING", "RUNNING", "COMPLETING", "REQUEUED"}
 BLOCK = "until [ -e go ]; do sleep 0.05; done"
 
 
-def wait_for(condition, what):
+def wait_for(condition, what, patience=PATIENCE):
     """Returns the first true value of condition()."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     pause = 0.005
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"

@@ -10,7 +10,7 @@ import pytest
 
 from cgroups import cgroup_of, is_v2
 from gpus import FILES, PRIVATE_DEV, SHOW, check_fences, start_node
-from harness import BLOCK, ONE_NODE, wait_for
+from harness import BLOCK, ONE_NODE, PATIENCE, wait_for
 from hosts import TWO_NODES, network  # noqa: F401 (a fixture)
 
 
@@ -181,6 +181,31 @@ def test_the_agent_serves_while_detection_stalls(node):
     (node.work / "gpu-stall").unlink()
     assert node.await_end(job) == "COMPLETED"
     assert node.output(job) == "0,1,2\n"
+
+
+@pytest.mark.parametrize("trouble", ["stalls", "fails"])
+def test_a_late_answer_of_the_driver_numbers_the_gpus(node, trouble):
+    if trouble == "stalls":
+        list_gpus(node)
+    node.up(conf=ONE_NODE)
+    if trouble == "stalls":
+        (node.work / "gpu-stall").touch()
+    (node.directory / "gres.conf").write_text(FILES)
+    node.configure(ONE_NODE.replace("RealMemory", "Gres=gpu:3 RealMemory"))
+    node.run("scontrol", "reconfigure")
+
+    def order():
+        return node.run("srun", "--gpus=1", "sh", "-c", "echo $CUDA_DEVICE_ORDER")
+
+    if trouble == "stalls":
+        log = Path(node.environment["BULKHEAD_STATE"]) / "agent-n1.log"
+        wait_for(lambda: "NVML does not answer" in log.read_text(), "the agent", 60 + PATIENCE)
+    assert order() == "\n"
+    if trouble == "stalls":
+        (node.work / "gpu-stall").unlink()
+    else:
+        list_gpus(node)
+    wait_for(lambda: order() == "PCI_BUS_ID\n", "the answer to count")
 
 
 def test_a_node_is_drained_until_its_missing_device_is_there(network):

@@ -19,21 +19,20 @@ void DeviceSurvey::start(const Welcome& site, Callback on_result) {
   on_result_ = std::move(on_result);
   is_done_ = false;
   pause_ = kFirstSurveyPause;
-  if (watch_) return;
+  if (watch_ && !by_nvml_) return;
   if (asks_nvml_ && !by_nvml_) return survey();
   conclude();
 }
 
 void DeviceSurvey::survey() {
-  if (!asks_nvml_ || (by_nvml_ && match_.fault.empty())) return conclude();
+  // While one probe is stuck, another would be too.
+  if (!asks_nvml_ || watch_ || (by_nvml_ && *by_nvml_ && match_.fault.empty())) return conclude();
   if (probe_.emplace().fd() < 0) return end_probe(fail("no program could be started to ask it"));
   watch_.emplace(loop_, probe_->fd());
   timer_.after(kNvmlPatience, [this] {
-    // Each new probe would be stuck as well, so that is the last.
-    asks_nvml_ = false;
-    watch_.reset();
-    probe_.reset();
-    end_probe(fail("it does not answer"));
+    log(Severity::kWarning, "NVML does not answer; going on without it until it does");
+    by_nvml_ = fail("it does not answer");
+    conclude();
   });
   read_probe();
 }
@@ -45,6 +44,10 @@ void DeviceSurvey::read_probe() {
 
 void DeviceSurvey::end_probe(Result<FoundGpus> found) {
   watch_.reset();
+  if (found && by_nvml_ && !*by_nvml_) {
+    log(Severity::kInfo, "NVML has answered");
+    is_done_ = false;  // the controller must hear where the GPUs sit
+  }
   by_nvml_ = std::move(found);
   conclude();
 }

@@ -15,7 +15,7 @@ class DeviceSurvey {
   explicit DeviceSurvey(EventLoop& loop) : loop_(loop), timer_(loop) {}
 
   // `on_result` comes when the devices are known, which is before this returns unless NVML has to
-  // be asked, and again whenever the fault changes.
+  // be asked, and again whenever the fault changes or NVML answers after all.
   void start(const Welcome& site, Callback on_result);
 
   bool is_done() const { return is_done_; }
