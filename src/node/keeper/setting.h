@@ -59,8 +59,7 @@ struct JobSetting {
   const NodeShare& share() const { return shares()[node_index]; }
   uint32_t time_limit_minutes() const { return time_limit_of(job()); }
   bool has_host_ipc() const { return job().run->allocation.host_ipc; }
-  // Unless it has had that version.
-  // `revised` has only this node's share.
+  // Unless it has had that version. `revised` has only this node's share.
   void take(Allocation revised);
 
   // The host's numbers for some of the node's CPUs. Empty if jobs are not bound.

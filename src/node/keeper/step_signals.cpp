@@ -18,10 +18,11 @@ void StepSignals::send(const StepRun& run, int signal) const {
   if (!run.started) return;
   for (const pid_t pid : compartment_.processes(run.step.id)) {
     const auto is_its_step = [&](const auto& other) { return other.second.srun == pid; };
-    if (signal == SIGKILL || !is_srun(pid)) {
-      kill(pid, signal);
-    } else if (std::ranges::none_of(runs_, is_its_step)) {
+    if (signal != SIGKILL && std::ranges::any_of(runs_, is_its_step)) continue;
+    if (signal != SIGKILL && is_srun(pid)) {
       sigqueue(pid, signal, {.sival_int = static_cast<int>(job_)});
+    } else {
+      kill(pid, signal);
     }
   }
 }
