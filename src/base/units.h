@@ -1,15 +1,22 @@
 // Durations and sizes, written as Slurm's users write them.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace bulkhead::inline base {
 
 inline constexpr uint64_t kMebibyte = uint64_t{1} << 20;
 inline constexpr uint32_t kInfiniteMinutes = UINT32_MAX;
+
+template <std::unsigned_integral Number>
+constexpr Number divide_up(Number amount, std::type_identity_t<Number> unit) {
+  return (amount + unit - 1) / unit;
+}
 
 // M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up to minutes. "UNLIMITED", "INFINITE" and "-1"
 // give kInfiniteMinutes.

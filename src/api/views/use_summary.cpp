@@ -9,7 +9,6 @@
 namespace bulkhead::api::inline views {
 namespace {
 
-uint64_t divide_up(uint64_t amount, uint64_t unit) { return (amount + unit - 1) / unit; }
 uint64_t round_up(uint64_t amount, uint64_t unit) { return divide_up(amount, unit) * unit; }
 
 uint64_t megabytes_with_margin(uint64_t peak) {

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
+#include "base/units.h"
+
 namespace bulkhead::control::inline sched {
-namespace {
-
-uint32_t divide_up(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
-
-}  // namespace
 
 Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpec& job)
     : inventory(&stock),
@@ -179,7 +176,8 @@ Claim NodeOffer::claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room)
   Claim claim{index_, tasks, cpus_for(tasks), memory_per_node()};
   const uint64_t gpus = demand_->gpus.varies() ? demand_->gpus.on_node(tasks, dealt_gpus) : 0;
   if (gpus != 0) {
-    claim.cpus = std::max(claim.cpus, divide_up(gpus * demand_->cpus_per_gpu, unit_) * unit_);
+    claim.cpus =
+        std::max(claim.cpus, divide_up<uint32_t>(gpus * demand_->cpus_per_gpu, unit_) * unit_);
     claim.memory_mb = std::max(claim.memory_mb, gpus * request_->memory_per_gpu_mb);
   }
   if (demand_->exclusive) claim.cpus = idle_->cpu_slots / kCpuSlots;

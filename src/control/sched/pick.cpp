@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/units.h"
 #include "model/lists.h"
 
 namespace bulkhead::control::inline sched {
@@ -20,8 +21,7 @@ class NearChoice {
       : distances_(distances), vacant_(vacant), cpus_(cpus), gpus_(gpus) {}
 
   uint32_t take_one_of(std::vector<uint32_t>& free) {
-    const uint64_t units =
-        (cpus_ * (gpus_taken_ + 1) + gpus_ * vacant_.unit - 1) / (gpus_ * vacant_.unit);
+    const uint64_t units = divide_up(cpus_ * (gpus_taken_ + 1), gpus_ * vacant_.unit);
     const size_t due = std::min<size_t>(units * vacant_.unit, vacant_.cpus.size());
     std::vector<Cost> costs;
     for (const uint32_t gpu : free) costs.push_back(cost_of(gpu, due, free));
@@ -105,9 +105,12 @@ NodeShare pick(const NodeSpec& node, const GpuDistances& distances, Vacancies va
     for (uint32_t gpu = first; gpu < next_gpu && gpus.size() < count + distances.size(); ++gpu) {
       if (!holds(vacant.taken_gpus, gpu)) gpus.push_back(gpu);
     }
-    for (size_t taken = 0; taken < count && !distances.empty() && !gpus.empty(); ++taken)
+    if (distances.empty()) {
+      share.gpus.insert(share.gpus.end(), gpus.begin(), gpus.end());
+      continue;
+    }
+    for (size_t taken = 0; taken < count && !gpus.empty(); ++taken)
       share.gpus.push_back(choice.take_one_of(gpus));
-    if (distances.empty()) share.gpus.insert(share.gpus.end(), gpus.begin(), gpus.end());
   }
   share.cpus.assign(vacant.cpus.begin(),
                     vacant.cpus.begin() + std::min<ssize_t>(std::ssize(vacant.cpus), cpus));

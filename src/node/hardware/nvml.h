@@ -11,14 +11,15 @@
 
 #include "base/result.h"
 #include "base/shared_library.h"
+#include "model/hardware.h"
 
 namespace bulkhead::node::inline hardware {
 
 struct GpuIdentity {
   std::string uuid;
   std::string model;
-  std::optional<uint32_t> minor;  // of /dev/nvidiaN
-  int32_t domain = -1;            // the NUMA node that it is attached to, if the driver knows
+  std::optional<uint32_t> minor;    // of /dev/nvidiaN
+  int32_t domain = kUnknownDomain;  // the NUMA node that it is attached to, if the driver knows
 };
 
 struct GpuUser {
