@@ -17,6 +17,7 @@ KillWait=2
 NodeName=n1 CPUs=8 RealMemory=4000
 PartitionName=main Nodes=ALL Default=YES
 """
+TWO_LOCAL_NODES = ONE_NODE.replace("NodeName=n1", "NodeName=n[1-2]")
 UNFINISHED = {"PENDING", "RUNNING", "COMPLETING", "REQUEUED"}
 
 # A job that runs this goes on until the test calls release().

@@ -169,13 +169,21 @@ def test_a_stalled_driver_delays_no_job_and_leaves_its_use_unknown(node):
     assert "use unknown on 1 GPU, memory unknown" in node.run("bulkhead", "report", job)
 
 
+def add_three_gpus(node):
+    (node.directory / "gres.conf").write_text(FILES)
+    node.configure(ONE_NODE.replace("RealMemory", "Gres=gpu:3 RealMemory"))
+    node.run("scontrol", "reconfigure")
+
+
+def device_order(node):
+    return node.run("srun", "--gpus=1", "sh", "-c", "echo $CUDA_DEVICE_ORDER")
+
+
 def test_the_agent_serves_while_detection_stalls(node):
     list_gpus(node)
     node.up(conf=ONE_NODE)
     (node.work / "gpu-stall").touch()
-    (node.directory / "gres.conf").write_text(FILES)
-    node.configure(ONE_NODE.replace("RealMemory", "Gres=gpu:3 RealMemory"))
-    node.run("scontrol", "reconfigure")
+    add_three_gpus(node)
     await_stall(node)
     job = node.submit("echo $SLURM_JOB_GPUS", "--gpus=3")
     (node.work / "gpu-stall").unlink()
@@ -183,29 +191,24 @@ def test_the_agent_serves_while_detection_stalls(node):
     assert node.output(job) == "0,1,2\n"
 
 
-@pytest.mark.parametrize("trouble", ["stalls", "fails"])
-def test_a_late_answer_of_the_driver_numbers_the_gpus(node, trouble):
-    if trouble == "stalls":
-        list_gpus(node)
+def test_a_driver_that_answers_after_a_long_stall_numbers_the_gpus(node):
+    list_gpus(node)
     node.up(conf=ONE_NODE)
-    if trouble == "stalls":
-        (node.work / "gpu-stall").touch()
-    (node.directory / "gres.conf").write_text(FILES)
-    node.configure(ONE_NODE.replace("RealMemory", "Gres=gpu:3 RealMemory"))
-    node.run("scontrol", "reconfigure")
+    (node.work / "gpu-stall").touch()
+    add_three_gpus(node)
+    log = Path(node.environment["BULKHEAD_STATE"]) / "agent-n1.log"
+    wait_for(lambda: "NVML does not answer" in log.read_text(), "the agent", 60 + PATIENCE)
+    assert device_order(node) == "\n"
+    (node.work / "gpu-stall").unlink()
+    wait_for(lambda: device_order(node) == "PCI_BUS_ID\n", "the answer to count")
 
-    def order():
-        return node.run("srun", "--gpus=1", "sh", "-c", "echo $CUDA_DEVICE_ORDER")
 
-    if trouble == "stalls":
-        log = Path(node.environment["BULKHEAD_STATE"]) / "agent-n1.log"
-        wait_for(lambda: "NVML does not answer" in log.read_text(), "the agent", 60 + PATIENCE)
-    assert order() == "\n"
-    if trouble == "stalls":
-        (node.work / "gpu-stall").unlink()
-    else:
-        list_gpus(node)
-    wait_for(lambda: order() == "PCI_BUS_ID\n", "the answer to count")
+def test_a_driver_that_answers_after_a_failure_numbers_the_gpus(node):
+    node.up(conf=ONE_NODE)
+    add_three_gpus(node)
+    assert device_order(node) == "\n"
+    list_gpus(node)
+    wait_for(lambda: device_order(node) == "PCI_BUS_ID\n", "the answer to count")
 
 
 def test_a_node_is_drained_until_its_missing_device_is_there(network):

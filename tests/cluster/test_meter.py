@@ -5,9 +5,8 @@ import re
 
 import pytest
 
-from harness import BLOCK, ONE_NODE, kill, read_process_file, wait_for
+from harness import BLOCK, TWO_LOCAL_NODES, kill, read_process_file, wait_for
 
-TWO_NODES = ONE_NODE.replace("NodeName=n1", "NodeName=n[1-2]")
 MB = 1 << 20
 UNWAITED = """python3 -ISc 'import os, signal, time
 signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -58,7 +57,7 @@ def test_a_job_whose_keeper_is_killed_has_its_figures(memory_cgroup, cluster, mi
 
 
 def test_sentences_and_totals_count_all_steps_and_nodes(memory_cgroup, site):
-    site.up(conf=TWO_NODES)
+    site.up(conf=TWO_LOCAL_NODES)
     task = "python3 -ISc 'import os, time; x = b\"a\" * (40 << 20); open(os.environ[\"SLURMD_NODENAME\"], \"w\"); time.sleep(600)'"
     job = site.submit(f"srun {task}", "-N2")
     site.await_file("n1")

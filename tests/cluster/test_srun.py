@@ -7,9 +7,7 @@ import signal
 
 import pytest
 
-from harness import BLOCK, ONE_NODE, PATIENCE, is_alive, wait_for
-
-TWO_NODES = ONE_NODE.replace("NodeName=n1", "NodeName=n[1-2]")
+from harness import BLOCK, PATIENCE, TWO_LOCAL_NODES, is_alive, wait_for
 
 
 def digest(data):
@@ -123,7 +121,7 @@ def test_steps_inside_a_job_are_recorded_one_by_one(cluster):
 @pytest.mark.parametrize("where", ["-N1 -n1 -w n2", "-N2 -n2"])
 def test_a_cancelled_task_on_another_node_gets_its_killwait(site, where):
     """It saves for longer than srun waits after a SIGTERM of its own, or for last output."""
-    site.up(conf=TWO_NODES.replace("KillWait=2", "KillWait=30"))
+    site.up(conf=TWO_LOCAL_NODES.replace("KillWait=2", "KillWait=30"))
     (site.work / "task").write_text("""
         trap '[ $SLURMD_NODENAME = n2 ] || exit; sleep 6; echo saved; exit' TERM
         touch ready.$SLURMD_NODENAME; sleep 999 & wait""")
@@ -135,7 +133,7 @@ def test_a_cancelled_task_on_another_node_gets_its_killwait(site, where):
 
 
 def test_a_task_on_another_node_gets_a_signal_for_the_whole_job_once(site):
-    site.up(conf=TWO_NODES)
+    site.up(conf=TWO_LOCAL_NODES)
     (site.work / "task.py").write_text("""if True:
         import signal
         wanted = {signal.SIGUSR1, signal.SIGUSR2}

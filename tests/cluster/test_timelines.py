@@ -8,11 +8,10 @@ from contextlib import closing
 
 import pytest
 
-from harness import BLOCK, ONE_NODE, wait_for
+from harness import BLOCK, ONE_NODE, TWO_LOCAL_NODES, wait_for
 from postgres import on_both_stores
 from raw_requests import ask, find
 
-TWO_NODES = ONE_NODE.replace("NodeName=n1", "NodeName=n[1-2]")
 # About 0.4 seconds of CPU time, however busy the machine is.
 BURN = "python3 -ISc 'import time\nwhile time.process_time() < 0.4: pass'"
 MB = 1 << 20
@@ -94,7 +93,7 @@ def test_a_short_job_has_no_timeline_and_no_row(site):
 
 @on_both_stores
 def test_two_nodes_count_once_each_across_restarts(site):
-    site.up(conf=TWO_NODES)
+    site.up(conf=TWO_LOCAL_NODES)
     job = site.start(f"srun {BURN}", "-N2")
     wait_for(lambda: cpu_seconds(await_figure(site, job, "cpu_permille")) > 0.65, "both nodes' CPU time")
     site.kill_daemons("agent-n1", "controller")

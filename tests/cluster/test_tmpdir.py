@@ -5,9 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BLOCK, ONE_NODE, wait_for
-
-TWO_NODES = ONE_NODE.replace("NodeName=n1", "NodeName=n[1-2]")
+from harness import BLOCK, ONE_NODE, TWO_LOCAL_NODES, wait_for
 
 
 def script(site, name, text):
@@ -21,7 +19,7 @@ def script(site, name, text):
 def test_it_has_one_name_on_all_nodes(site, rootless):
     if rootless:
         site.give_up_root()
-    site.up(conf=TWO_NODES)
+    site.up(conf=TWO_LOCAL_NODES)
     staged = "echo data >in; sbcast -f in $TMPDIR/in; srun sh -c 'cat $TMPDIR/in'; flock $TMPDIR echo $TMPDIR"
     *found, path = site.complete(staged, "-N2").split()
     assert found == ["data", "data"] and not os.path.exists(path)
@@ -29,7 +27,7 @@ def test_it_has_one_name_on_all_nodes(site, rootless):
 
 def test_the_last_node_to_finish_removes_it(site):
     hold = f'[ $SLURMD_NODENAME = n2 ] || exit 0; touch held; {BLOCK}; ls "$(cat name)" >seen'
-    site.up(conf=TWO_NODES + f"Prolog={script(site, 'prolog', hold)}\n")
+    site.up(conf=TWO_LOCAL_NODES + f"Prolog={script(site, 'prolog', hold)}\n")
     job = site.submit("until [ -e held ]; do sleep 0.05; done; touch $TMPDIR/kept; echo $TMPDIR >name", "-N2")
     site.await_file("name")
     wait_for(lambda: list(site.processes().values()).count("bulkhead-keeper") == 1, "the first node to be done")
