@@ -7,8 +7,7 @@ import pytest
 COMPAT = Path(__file__).resolve().parent.parent / "compat"
 
 
-@pytest.mark.parametrize("case", sorted([*COMPAT.glob("cases/*.sh"), *COMPAT.glob("policy/*.sh")]),
-                         ids=lambda case: case.stem)
+@pytest.mark.parametrize("case", sorted(COMPAT.glob("*/*.sh")), ids=lambda case: case.stem)
 def test_case(site, case):
     own = case.parent / "cluster.conf"
     site.up("--conf", own if own.exists() else COMPAT / "cluster.conf")
