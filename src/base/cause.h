@@ -28,6 +28,7 @@ enum class Cause : uint8_t {
   kEndLost,
   kDamagedRecord,
   kImported,  // the job ran under Slurm
+  kControllerProlog,
 };
 
 inline constexpr EnumWord<Cause> kCauseWords[] = {{Cause::kExit, "exit"},
@@ -48,7 +49,8 @@ inline constexpr EnumWord<Cause> kCauseWords[] = {{Cause::kExit, "exit"},
                                                   {Cause::kNodeLost, "node_lost"},
                                                   {Cause::kEndLost, "end_lost"},
                                                   {Cause::kDamagedRecord, "damaged_record"},
-                                                  {Cause::kImported, "imported"}};
+                                                  {Cause::kImported, "imported"},
+                                                  {Cause::kControllerProlog, "controller_prolog"}};
 constexpr auto& words_of(Cause) { return kCauseWords; }
 
 // Who ended a process for want of memory.

@@ -22,6 +22,8 @@ struct Allocation {
   bool host_ipc = false;  // by the job's wish or by its partition's
   // Grows with each change, so that a keeper can pass over one that it has had.
   uint32_t version = kFirstAllocationVersion;
+  uint32_t over_minutes = 0;  // OverTimeLimit: it is ended this long after its time limit
+  std::string reservation;    // that it runs in
 };
 
 }  // namespace bulkhead::inline model

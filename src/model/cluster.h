@@ -87,6 +87,9 @@ struct Partition {
   std::vector<std::string> denied_qos;
   std::vector<std::string> submit_hosts;  // AllocNodes; empty: all
   std::vector<TresWeight> billing_weights;
+  std::string billing_text;              // the weights as they were typed
+  std::optional<uint32_t> over_minutes;  // OverTimeLimit; else the cluster's
+  uint32_t max_cpus_per_socket = 0;      // for all of its jobs together; 0: no limit
 };
 
 enum class GuardMode : uint8_t { kKill, kWarn, kOff };
@@ -143,6 +146,10 @@ struct ClusterConfig {
   uint32_t max_array_size = 1'000'001;
   uint32_t min_job_age_seconds = 300;
   bool holds_after_prolog_failure = true;
+  uint32_t over_minutes = 0;                      // OverTimeLimit
+  uint32_t most_requeues = 5;                     // MaxBatchRequeue
+  uint32_t requeue_seconds = 5;                   // before a requeued job may start again
+  bool preempts_with_user_signal = false;         // send_user_signal
   std::vector<uint32_t> requeue_exit_codes;       // RequeueExit
   std::vector<uint32_t> requeue_hold_exit_codes;  // RequeueExitHold
   Enforcement enforcement;

@@ -25,6 +25,22 @@ const std::string& partition_of(const Job& job) {
   return job.run ? job.run->allocation.partition : job.spec->partition;
 }
 
+const std::string& reservation_of(const Job& job) {
+  const bool has_one = job.run && !job.run->allocation.reservation.empty();
+  return has_one ? job.run->allocation.reservation : job.spec->reservation;
+}
+
+const std::string& listed_reservation_of(const Job& job) {
+  return job.spec->reservation.empty() ? reservation_of(job) : job.spec->reservation;
+}
+
+JobState listed_state_of(const Job& job) {
+  if (job.state == JobState::kPending && job.hold == Hold::kSpecialExit)
+    return JobState::kSpecialExit;
+  const bool configures = job.state == JobState::kRunning && job.run && job.run->awaits_prolog;
+  return configures ? JobState::kConfiguring : job.state;
+}
+
 uint32_t time_limit_of(const Job& job) {
   return job.run ? job.run->allocation.time_limit_minutes : time_limit_of(*job.spec);
 }

@@ -18,7 +18,15 @@
 
 namespace bulkhead::inline model {
 
-enum class Hold : uint8_t { kNone, kByUser, kByAdmin, kAfterFailedLaunch, kReservationGone };
+enum class Hold : uint8_t {
+  kNone,
+  kByUser,
+  kByAdmin,
+  kAfterFailedLaunch,
+  kReservationGone,
+  kSpecialExit,
+  kRequeuedTooOften
+};
 
 // An array is one record until its tasks start. Each task then gets a record and an id of its
 // own, except the last, which takes over the array's.
@@ -31,6 +39,15 @@ struct ArrayPart {
   uint32_t min = 0;
   uint32_t max = 0;
   uint32_t stride = 1;
+};
+
+// A running job gave nodes back.
+struct Resize {
+  UnixTime time = 0;
+  uint32_t nodes = 0;  // how many of Run::returned, after those of earlier resizes
+  // Until then.
+  uint64_t billing = 0;
+  int64_t suspended_seconds = 0;
 };
 
 // An attempt that has been given its nodes.
@@ -60,6 +77,13 @@ struct Run {
   bool was_granted_host_ipc = false;
   Boxed<Findings> findings;    // an ended job keeps them only while a node is unheard
   bool awaits_launch = false;  // its nodes are held, and have not been told to start it
+  // Shares that have left the allocation. Each stays taken until its node has cleared up.
+  std::vector<NodeShare> returned;
+  std::vector<Resize> resizes;
+  // PrologSlurmctld or EpilogSlurmctld has yet to end.
+  bool awaits_prolog = false;
+  bool awaits_epilog = false;
+  bool requeue_follows = false;  // it was asked for during that epilog
 };
 
 // The srun or salloc whose death ends the job.
@@ -74,8 +98,9 @@ struct Job {
   uint32_t attempt = 0;
   JobState state = JobState::kPending;
   Hold hold = Hold::kNone;
-  uint8_t node_failures = 0;
+  uint16_t node_failures = 0;   // and other automatic requeues, for MaxBatchRequeue
   uint8_t failed_launches = 0;  // in a row
+  bool is_unlisted = false;     // tasks that were cancelled out of a waiting array
   UnixTime submit_time = 0;
   UnixTime eligible_time = 0;
   UnixTime end_time = 0;
@@ -99,6 +124,12 @@ inline std::vector<NodeShare>& shares_of(Job& job) { return job.run->allocation.
 inline const std::vector<NodeShare>& shares_of(const Job& job) {
   return job.run->allocation.shares;
 }
+// The reservation that it runs in, or those that it asks for.
+const std::string& reservation_of(const Job& job);
+// As Slurm lists it: what it asked for, or else the magnetic one that took it.
+const std::string& listed_reservation_of(const Job& job);
+// Its state, or Slurm's finer word for it.
+JobState listed_state_of(const Job& job);
 // In minutes: the one in force, or while it waits the one that it asks for.
 uint32_t time_limit_of(const Job& job);
 // The memory that a job asks for on each node. Under --mem-per-gpu that depends on its GPUs there:

@@ -125,6 +125,8 @@ struct JobSpec {
   Mail mail;
   LaunchSettings launch;
   std::string quoted_submit_line;  // as a shell would need it; empty if submit_line is that
+  int32_t site_factor = 0;         // an operator adds it to the priority
+  std::string qos_choices;  // --qos=a,b. `qos` is then the first to try, or the one it started in
 
   bool operator==(const JobSpec&) const = default;
 };

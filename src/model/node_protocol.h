@@ -18,8 +18,9 @@ namespace bulkhead::inline model {
 // so a job that depends on one goes only to nodes that have the bit.
 enum Ability : uint32_t {
   kReadsAllocation = 1U << 0,  // takes the time limit and the isolation from there, not the spec
+  kBendsTimeLimits = 1U << 1,  // follows OverTimeLimit, and changes to the time limit of a step
 };
-inline constexpr uint32_t kAllAbilities = kReadsAllocation;
+inline constexpr uint32_t kAllAbilities = kReadsAllocation | kBendsTimeLimits;
 
 struct Register {
   std::string incarnation;
@@ -113,6 +114,8 @@ inline SetAllocation allocation_order(const Job& job, const NodeShare& share) {
   if (const Allocation& all = job.run->allocation; all.version != kFirstAllocationVersion) {
     order.revised = {all.partition,          {share},      all.node_list, all.billing,
                      all.time_limit_minutes, all.host_ipc, all.version};
+    order.revised->over_minutes = all.over_minutes;
+    order.revised->reservation = all.reservation;
   }
   return order;
 }

@@ -27,11 +27,18 @@ constexpr StateTraits kStates[] = {
     {JobState::kPreempted, "PREEMPTED", "PR", 8},
     {JobState::kDeadline, "DEADLINE", "DL", 9},
 };
+constexpr StateTraits kListedStates[] = {
+    {JobState::kSpecialExit, "SPECIAL_EXIT", "SE"},
+    {JobState::kConfiguring, "CONFIGURING", "CF"},
+    {JobState::kResizing, "RESIZING", "RS"},
+};
 constexpr StateTraits kUnknownState = {JobState::kUnknown, "UNKNOWN", "?", 10};
 
 const StateTraits& traits_of(JobState state) {
   const auto* traits = std::ranges::find(kStates, state, &StateTraits::state);
-  return traits != std::end(kStates) ? *traits : kUnknownState;
+  if (traits != std::end(kStates)) return *traits;
+  traits = std::ranges::find(kListedStates, state, &StateTraits::state);
+  return traits != std::end(kListedStates) ? *traits : kUnknownState;
 }
 
 void add(std::optional<uint64_t>& total, std::optional<uint64_t> part) {
@@ -48,6 +55,12 @@ std::string_view state_code(JobState state) { return traits_of(state).code; }
 std::vector<JobState> all_job_states() {
   std::vector<JobState> states;
   for (const StateTraits& traits : kStates) states.push_back(traits.state);
+  return states;
+}
+
+std::vector<JobState> all_listed_states() {
+  std::vector<JobState> states = all_job_states();
+  for (const StateTraits& traits : kListedStates) states.push_back(traits.state);
   return states;
 }
 

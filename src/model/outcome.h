@@ -28,6 +28,10 @@ enum class JobState : uint8_t {
   kPreempted,
   kDeadline,
   kUnknown,  // a state of a later release, which must give none of its own this number
+  // No job is stored in these. Listings show them, and select by them.
+  kSpecialExit,
+  kConfiguring,
+  kResizing,
 };
 
 bool is_final(JobState state);
@@ -36,6 +40,8 @@ int severity_of(JobState state);
 std::string_view state_name(JobState state);  // "PENDING"
 std::string_view state_code(JobState state);  // "PD"
 std::vector<JobState> all_job_states();
+// With those that only listings have.
+std::vector<JobState> all_listed_states();
 
 struct Outcome {
   JobState state = JobState::kCompleted;

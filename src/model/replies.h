@@ -113,6 +113,9 @@ struct NodeRecord {
   UnixTime known_until = 0;     // the store went back to then, and the node has not spoken since
   // The loss of kernel memory that last drained it, while that loss lasts.
   uint64_t drained_for_lost_bytes = 0;
+  bool drained_while_down = false;  // the drain is one of its own, and outlasts being down
+  bool fails = false;               // the drain is shown as FAIL
+  UnixTime resume_time = 0;         // 0: it does not resume by itself
 };
 
 struct NodeView {

@@ -83,7 +83,8 @@ enum class JobAction : uint8_t {
   kRequeueHeld,
   kSuspend,
   kResume,
-  kTop
+  kTop,
+  kLimitSteps  // the edits of the time limit are for the selected steps, or for all
 };
 
 struct JobEdits {
@@ -110,6 +111,10 @@ struct JobEdits {
   std::optional<Resources> resources;
   std::optional<Streams> streams;
   std::optional<Mail> mail;
+  std::optional<int32_t> site_factor;
+  // A running job gives its other nodes back.
+  std::optional<uint32_t> kept_node_count;
+  std::vector<std::string> kept_nodes;
 };
 
 // Reply: Changed.
@@ -118,6 +123,9 @@ struct ChangeJobs {
   JobAction action = JobAction::kUpdate;
   JobEdits edits;
   JobId from_job = 0;  // whose script or task asks
+  // Of a requeue.
+  bool as_special_exit = false;
+  bool spares_completed = false;
 };
 
 // Drains or resumes, unless `keeps_state` is set. Reply: Changed.
@@ -131,6 +139,10 @@ struct ChangeNodes {
   // These last until the configuration is read again.
   std::optional<std::string> features;  // with commas
   std::optional<uint32_t> weight;
+  std::vector<Counted> gres;               // new counts, likewise
+  bool fails = false;                      // with `drain`: it is shown as FAIL
+  bool only_undrains = false;              // without `drain`: a node that is down stays down
+  std::optional<uint32_t> resume_seconds;  // ResumeAfter; 0: it does not resume by itself
 };
 
 // Reply: ClusterView.
@@ -193,6 +205,7 @@ struct ChangePartition {
 struct ChangeReservation {
   Edit edit = Edit::kReplace;
   Reservation reservation;
+  bool skips = false;  // a repeating one moves on to its next time, and nothing else changes
 };
 
 // Why a live job waits, or what it is doing. Reply: Explanation.

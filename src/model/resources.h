@@ -52,6 +52,8 @@ struct Resources {
   uint32_t tasks_per_gpu = 0;
   uint32_t cpus_per_gpu = 0;
   uint64_t memory_per_gpu_mb = 0;
+  // --licenses='a|b'. `licenses` is then the first, or the one that it started with.
+  std::vector<Counted> license_choices;
 
   bool operator==(const Resources&) const = default;
 };

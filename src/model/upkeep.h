@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace bulkhead::inline model {
 
@@ -14,7 +15,9 @@ struct Upkeep {
   int64_t purge_after_seconds = 0;  // how long ended jobs are kept; 0: for ever
   std::string token_key_file;       // jwt_key; empty: the cluster makes a key of its own
   bool users_make_tokens = true;
-  int64_t longest_token_seconds = 0;  // max_token_lifespan; 0: no limit
+  int64_t longest_token_seconds = 0;            // max_token_lifespan; 0: no limit
+  std::vector<std::string> controller_prologs;  // PrologSlurmctld
+  std::vector<std::string> controller_epilogs;
 };
 
 // Reads the configuration again. Reply: Changed.

@@ -245,6 +245,8 @@ class ChangeSweep : public Sweep {
         is_promoting_ = !promotion_ || !promotion_->covers(state_, job);
         if (is_promoting_) promotion_.emplace(state_, job, selector());
         return {};
+      case JobAction::kLimitSteps:
+        break;
     }
     return refuse(kOperationUnsupported);
   }

@@ -74,6 +74,12 @@ std::string describe_obstacle(const Job& job, WaitReason reason) {
           release);
     case Hold::kReservationGone:
       return format("is held because its reservation is gone. {} lets it run outside it.", release);
+    case Hold::kSpecialExit:
+      return format("was requeued and held as SPECIAL_EXIT. {} lets it go.", release);
+    case Hold::kRequeuedTooOften:
+      return format(
+          "is held because it was requeued more often than MaxBatchRequeue allows. {} lets it go.",
+          release);
     case Hold::kNone:
       break;
   }

@@ -189,7 +189,7 @@ TEST(Codec, RefusesANumberBeyondItsEnumOrItsField) {
   EXPECT_FALSE(decode<JobSpec>("\x08\x03"));
   EXPECT_FALSE(decode<JobSpec>("\x08\x80\x02"));  // 256, whose low byte is a kind
   EXPECT_EQ(decode<Job>("\x28\xff\x01").value().node_failures, 255);
-  EXPECT_FALSE(decode<Job>("\x28\x80\x02"));
+  EXPECT_FALSE(decode<Job>("\x28\x80\x80\x04"));
 }
 
 TEST(Codec, ReadsAStateOrAWordOfALaterReleaseAsUnknown) {

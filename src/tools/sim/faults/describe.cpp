@@ -12,9 +12,11 @@ namespace {
 std::string describe_change(const ChangeJobs& change) {
   using enum JobAction;
   static const std::map<JobAction, const char*> verbs{
-      {kUpdate, "update"},   {kHold, "hold"},       {kUserHold, "uhold"},
-      {kRelease, "release"}, {kRequeue, "requeue"}, {kRequeueHeld, "requeuehold"},
-      {kSuspend, "suspend"}, {kResume, "resume"},   {kTop, "top"}};
+      {kUpdate, "update"},   {kHold, "hold"},
+      {kUserHold, "uhold"},  {kRelease, "release"},
+      {kRequeue, "requeue"}, {kRequeueHeld, "requeuehold"},
+      {kSuspend, "suspend"}, {kResume, "resume"},
+      {kTop, "top"},         {kLimitSteps, "limit the steps of"}};
   return format("{} {}", verbs.at(change.action), to_string(change.jobs.front()));
 }
 
