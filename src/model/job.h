@@ -50,6 +50,17 @@ struct Resize {
   int64_t suspended_seconds = 0;
 };
 
+struct Companion {
+  JobId id = 0;
+  std::shared_ptr<const JobSpec> spec;
+};
+
+// What the leader of a heterogeneous job knows of the other components.
+struct HetRun {
+  std::vector<std::string> variables;  // NAME_HET_GROUP_N=VALUE, until it has ended
+  std::vector<Companion> ended;        // a requeue brings them back
+};
+
 // An attempt that has been given its nodes.
 struct Run {
   UnixTime start_time = 0;
@@ -84,6 +95,7 @@ struct Run {
   bool awaits_prolog = false;
   bool awaits_epilog = false;
   bool requeue_follows = false;  // it was asked for during that epilog
+  Boxed<HetRun> het;
 };
 
 // The srun or salloc whose death ends the job.
@@ -160,6 +172,9 @@ struct Step {
   Usage usage;
   StepLayout layout;
   Boxed<Findings> findings;  // until all of its nodes have reported
+  // Where one srun has started several steps, each a part of one program.
+  uint32_t first_task = 0;
+  std::optional<uint32_t> het_offset;  // if they are in one job, where they have consecutive ids
 };
 
 // "batch" or "0"

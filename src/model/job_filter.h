@@ -13,6 +13,7 @@ struct JobSelector {
   JobId id = 0;
   std::optional<IndexSet> tasks;
   std::optional<StepId> step;
+  std::optional<uint32_t> component;  // "12+1"; without it, a leader's id means every component
 };
 
 // PrivateData: the jobs of one user, and of the accounts that the user coordinates.

@@ -76,6 +76,14 @@ struct Mail {
   bool operator==(const Mail&) const = default;
 };
 
+// A heterogeneous job is several jobs with consecutive ids, which start and end together.
+struct HetJob {
+  JobId leader = 0;  // its first component; 0: the job is an ordinary one
+  uint16_t components = 0;
+  bool is_batch = false;  // only the leader runs the script, and the others are plain allocations
+  bool operator==(const HetJob&) const = default;
+};
+
 // A job as submitted. The tasks of an array share one.
 struct JobSpec {
   JobKind kind = JobKind::kBatch;
@@ -127,6 +135,7 @@ struct JobSpec {
   std::string quoted_submit_line;  // as a shell would need it; empty if submit_line is that
   int32_t site_factor = 0;         // an operator adds it to the priority
   std::string qos_choices;  // --qos=a,b. `qos` is then the first to try, or the one it started in
+  HetJob het;               // set by the controller
 
   bool operator==(const JobSpec&) const = default;
 };

@@ -19,8 +19,9 @@ namespace bulkhead::inline model {
 enum Ability : uint32_t {
   kReadsAllocation = 1U << 0,  // takes the time limit and the isolation from there, not the spec
   kBendsTimeLimits = 1U << 1,  // follows OverTimeLimit, and changes to the time limit of a step
+  kJoinsSteps = 1U << 2,       // knows heterogeneous jobs, and steps that share an MPI world
 };
-inline constexpr uint32_t kAllAbilities = kReadsAllocation | kBendsTimeLimits;
+inline constexpr uint32_t kAllAbilities = kReadsAllocation | kJoinsSteps | kBendsTimeLimits;
 
 struct Register {
   std::string incarnation;

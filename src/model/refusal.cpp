@@ -53,6 +53,8 @@ constexpr RefusalWords kRefusalWords[] = {
     {kNodesBusy, "Requested nodes are busy"},
     {kInvalidTime, "Invalid time specified"},
     {kNoContact, "Unable to contact slurm controller (connect failure)"},
+    {kNotForComponent, "Operation not permitted on individual component of heterogeneous job",
+     2108},
 };
 
 }  // namespace

@@ -60,6 +60,7 @@ enum class RefusalCode : uint8_t {
   kNodesBusy,
   kInvalidTime,
   kNoContact,
+  kNotForComponent,
 };
 using enum RefusalCode;
 

@@ -164,6 +164,10 @@ struct StepGranted {
   std::string default_mpi;
 };
 
+struct HetStepGranted {
+  std::vector<StepGranted> parts;
+};
+
 struct Script {
   std::string text;
 };
@@ -228,6 +232,6 @@ struct Diagnostics {
 using Reply =
     std::variant<Refusal, Submitted, JobPage, Changed, ClusterView, Awaited, StepGranted, Script,
                  Metered, ReservationChanged, Explanation, Diagnostics, AccountsReply, Purged,
-                 IssuedToken, CallerView, UseTimeline, LedgerView, EventPage>;
+                 IssuedToken, CallerView, UseTimeline, LedgerView, EventPage, HetStepGranted>;
 
 }  // namespace bulkhead::inline model

@@ -32,6 +32,12 @@ struct Submit {
   bool test_only = false;  // nothing is kept, and the reply has an estimate
 };
 
+// All of the components become jobs, or none. The first has the key, the script and the
+// environment, and says whether it is a test. Reply: Submitted, about the first.
+struct SubmitHetJob {
+  std::vector<Submit> components;
+};
+
 // Where a listing goes on. The client passes it back unchanged.
 struct Cursor {
   bool in_history = false;
@@ -173,6 +179,13 @@ struct CreateStep {
   std::string from_node;  // if the job's own script or one of its tasks asks
 };
 
+// The steps of one srun, which are granted together and on nodes of their own. Each names the same
+// job. Reply: HetStepGranted, or as for the first of them alone.
+struct CreateHetStep {
+  std::vector<CreateStep> parts;
+  std::vector<uint32_t> groups;  // ascending: each one's component, if the job is heterogeneous
+};
+
 // salloc gives its allocation back. Reply: Changed.
 struct ReleaseJob {
   JobId job = 0;
@@ -218,9 +231,10 @@ struct ShowDiagnostics {
   bool reset = false;
 };
 
-using Request = std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes,
-                             ShowCluster, AwaitJob, CreateStep, ReleaseJob, ReadScript,
-                             ChangePartition, ChangeReservation, ExplainJob, ShowDiagnostics,
-                             AccountsRequest, UpkeepRequest, Observation, LoseNode>;
+using Request =
+    std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes, ShowCluster,
+                 AwaitJob, CreateStep, ReleaseJob, ReadScript, ChangePartition, ChangeReservation,
+                 ExplainJob, ShowDiagnostics, AccountsRequest, UpkeepRequest, Observation, LoseNode,
+                 SubmitHetJob, CreateHetStep>;
 
 }  // namespace bulkhead::inline model

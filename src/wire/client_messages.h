@@ -62,6 +62,9 @@ struct AttachStep {
   WarningSignal warning;
   MpiSettings mpi;
   std::string srun_address;  // empty: srun is on this host
+  // For a part of a heterogeneous step: the nodes of all parts, and what describes the whole.
+  std::vector<MpiNode> world;
+  std::vector<std::string> het_variables;
 };
 
 // sattach joins a running step on one node. Two sockets come with it: one for control, and one on

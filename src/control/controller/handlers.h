@@ -7,6 +7,8 @@ namespace bulkhead::control::inline controller {
 
 // A request handler replies, or arranges for a reply. A refusal that it returns is the reply.
 Decision<> handle(State& state, Asked& asked, Submit& request);
+Decision<> handle(State& state, Asked& asked, SubmitHetJob& request);
+Decision<> handle(State& state, Asked& asked, CreateHetStep& request);
 Decision<> handle(State& state, Asked& asked, ListJobs& request);
 Decision<> handle(State& state, Asked& asked, ListHistory& request);
 Decision<> handle(State& state, Asked& asked, ReadScript& request);

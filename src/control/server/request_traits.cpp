@@ -8,6 +8,11 @@ using enum Turns::Kind;
 RequestTraits row(const Submit& it) {
   return {"SUBMIT_BATCH_JOB", kSubmission, it.test_only, it.spec.kind != JobKind::kBatch};
 }
+RequestTraits row(const SubmitHetJob& it) {
+  RequestTraits traits = row(it.components.empty() ? Submit() : it.components.front());
+  traits.name = "SUBMIT_BATCH_HET_JOB";
+  return traits;
+}
 RequestTraits row(const ChangeJobs& it) {
   return {"UPDATE_JOB", it.action == JobAction::kUpdate ? kSubmission : kOther};
 }
@@ -20,6 +25,7 @@ RequestTraits row(const ShowDiagnostics&) { return {"STATS_INFO", kListing}; }
 RequestTraits row(const AccountsRequest&) { return {"ACCOUNTS", kListing}; }
 RequestTraits row(const AwaitJob&) { return {"JOB_READY", kOther, true}; }
 RequestTraits row(const CreateStep&) { return {"JOB_STEP_CREATE", kOther, true, true}; }
+RequestTraits row(const CreateHetStep&) { return {"HET_JOB_STEP_CREATE", kOther, true, true}; }
 RequestTraits row(const SignalJobs&) { return {"KILL_JOB"}; }
 RequestTraits row(const ReleaseJob&) { return {"COMPLETE_JOB_ALLOCATION"}; }
 RequestTraits row(const LoseNode&) { return {"LOSE_NODE"}; }

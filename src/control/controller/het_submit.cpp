@@ -1,0 +1,7 @@
+#include "control/controller/handlers.h"
+
+namespace bulkhead::control::inline controller {
+
+Decision<> handle(State&, Asked&, SubmitHetJob&) { return refuse(kOperationUnsupported); }
+
+}  // namespace bulkhead::control::inline controller
