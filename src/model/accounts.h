@@ -30,7 +30,14 @@ struct Account {
   std::string name;
   std::string description;
   std::string organization;
+  bool users_coordinate = false;  // Flags=UsersAreCoords
   bool operator==(const Account&) const = default;
+};
+
+struct DefaultElsewhere {
+  std::string cluster;
+  std::string account;
+  bool operator==(const DefaultElsewhere&) const = default;
 };
 
 struct AccountUser {
@@ -40,6 +47,7 @@ struct AccountUser {
   std::vector<std::string> coordinates;  // accounts
   std::string default_wckey;
   std::vector<std::string> wckeys;
+  std::vector<DefaultElsewhere> other_defaults;  // on other clusters, in order of their names
   bool operator==(const AccountUser&) const = default;
 };
 
@@ -58,6 +66,8 @@ struct Association {
   std::vector<std::string> qos;  // a list of its own, or "+name" and "-name" upon the parent's
   std::vector<AccountLimit> limits;
   std::string comment;
+  std::string cluster;         // empty: this one. Those of others are kept, and not enforced.
+  std::string classification;  // the cluster's, in its root association
   bool operator==(const Association&) const = default;
 };
 
@@ -119,7 +129,16 @@ struct AccountTerm {
   uint8_t sign = 0;  // '+', '-' or 0
 };
 
-enum class AccountVerb : uint8_t { kList, kShares, kAdd, kModify, kDelete, kLoad, kClean };
+enum class AccountVerb : uint8_t {
+  kList,
+  kShares,
+  kAdd,
+  kModify,
+  kDelete,
+  kLoad,
+  kClean,
+  kInUse,  // what counts against the limits of associations or QOS
+};
 enum class AccountSubject : uint8_t { kAccount, kUser, kAssociation, kQos, kCoordinator, kCluster };
 
 struct AccountCommand {
@@ -134,8 +153,9 @@ struct AccountCommand {
 struct AccountsRequest {
   std::string key;  // the same in every retry
   std::vector<AccountCommand> commands;
-  bool rehearsal = false;  // reports what would change
-  uint32_t skip = 0;       // the rows of a listing that earlier pages had
+  bool rehearsal = false;            // reports what would change
+  uint32_t skip = 0;                 // the rows of a listing that earlier pages had
+  bool with_other_clusters = false;  // a listing has their associations too
 };
 
 // An association's standing.
@@ -152,6 +172,19 @@ struct ShareRow {
   std::vector<TresAmount> running_minutes;
 };
 
+// What counts against the limits of an association or a QOS, or of one user or account in a QOS.
+struct LimitUse {
+  uint32_t id = 0;  // of the association or the QOS
+  std::string account;
+  std::string user;
+  uint64_t live_jobs = 0;
+  uint64_t running_jobs = 0;
+  double wall_seconds = 0;
+  std::vector<TresAmount> held;
+  std::vector<TresAmount> used_minutes;
+  std::vector<TresAmount> running_minutes;
+};
+
 struct AccountsReply {
   std::string cluster;
   std::vector<AccountEntry> entries;
@@ -159,6 +192,7 @@ struct AccountsReply {
   bool has_more = false;
   std::string report;  // of changes, for people
   bool changed = false;
+  std::vector<LimitUse> uses;
 };
 
 }  // namespace bulkhead::inline model

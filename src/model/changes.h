@@ -1,6 +1,7 @@
 // What passes between the controller and its store.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -46,7 +47,14 @@ struct Changes {
   std::vector<ReservationChange> reservations;  // likewise
   std::vector<Job> withdrawn;  // attempts that proved needless; they go before `jobs` are written
   bool leaves_request_unfinished = false;
+  std::vector<TrailEntry> trail;  // which may come alone, as for a signal or a partition
+  std::vector<size_t> amended;    // ascending places in `jobs` of those whose end is no news
 
+  bool is_amended(const Job& of_jobs) const {
+    return std::binary_search(amended.begin(), amended.end(),
+                              static_cast<size_t>(&of_jobs - jobs.data()));
+  }
+  // But for the trail.
   bool empty() const {
     return jobs.empty() && steps.empty() && nodes.empty() && accounts.empty() &&
            reservations.empty();

@@ -96,6 +96,7 @@ struct Run {
   bool awaits_epilog = false;
   bool requeue_follows = false;  // it was asked for during that epilog
   Boxed<HetRun> het;
+  std::string failed_node;  // the first that it lost
 };
 
 // The srun or salloc whose death ends the job.

@@ -9,6 +9,7 @@
 
 #include "base/cause.h"
 #include "base/leftover.h"
+#include "model/boxed.h"
 #include "model/ids.h"
 
 namespace bulkhead::inline model {
@@ -43,6 +44,13 @@ std::vector<JobState> all_job_states();
 // With those that only listings have.
 std::vector<JobState> all_listed_states();
 
+// What "sacctmgr modify job" has added to an ended job's record.
+struct Amendment {
+  std::optional<uint32_t> derived_status;  // as wait() gives it
+  std::optional<std::string> system_comment;
+  std::optional<std::string> extra;
+};
+
 struct Outcome {
   JobState state = JobState::kCompleted;
   uint32_t exit_code = 0;
@@ -51,6 +59,7 @@ struct Outcome {
   std::string explanation;  // one sentence for people, unless the exit status says it all
   std::optional<UserId> cancelled_by;
   std::optional<Killer> killer;  // of a kill for memory
+  Boxed<Amendment> amendment;
 };
 
 // The work exited, or died of a signal, with no limit or order involved.

@@ -80,6 +80,7 @@ struct PrivateData {
   bool reservations = false;
   bool usage = false;
   bool users = false;
+  bool events = false;
 };
 
 }  // namespace bulkhead::inline model

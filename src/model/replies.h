@@ -116,6 +116,7 @@ struct NodeRecord {
   bool drained_while_down = false;  // the drain is one of its own, and outlasts being down
   bool fails = false;               // the drain is shown as FAIL
   UnixTime resume_time = 0;         // 0: it does not resume by itself
+  UnixTime episode_start = 0;  // since when it is out in this way and for this reason; 0: unknown
 };
 
 struct NodeView {
@@ -229,9 +230,9 @@ struct Diagnostics {
   std::vector<NodeCounts> by_node;
 };
 
-using Reply =
-    std::variant<Refusal, Submitted, JobPage, Changed, ClusterView, Awaited, StepGranted, Script,
-                 Metered, ReservationChanged, Explanation, Diagnostics, AccountsReply, Purged,
-                 IssuedToken, CallerView, UseTimeline, LedgerView, EventPage, HetStepGranted>;
+using Reply = std::variant<Refusal, Submitted, JobPage, Changed, ClusterView, Awaited, StepGranted,
+                           Script, Metered, ReservationChanged, Explanation, Diagnostics,
+                           AccountsReply, Purged, IssuedToken, CallerView, UseTimeline, LedgerView,
+                           EventPage, HetStepGranted, TrailPage>;
 
 }  // namespace bulkhead::inline model

@@ -13,6 +13,7 @@
 #include "model/job_spec.h"
 #include "model/observation.h"
 #include "model/reservation.h"
+#include "model/trail.h"
 
 namespace bulkhead::inline model {
 
@@ -231,10 +232,19 @@ struct ShowDiagnostics {
   bool reset = false;
 };
 
+// Changes the records of jobs, ended ones too. Reply: Changed.
+struct AmendJobs {
+  std::vector<JobSelector> jobs;
+  std::optional<std::string> comment;
+  std::optional<std::string> admin_comment;
+  std::optional<std::string> wckey;
+  Amendment amendment;  // only for those that have ended
+};
+
 using Request =
     std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes, ShowCluster,
                  AwaitJob, CreateStep, ReleaseJob, ReadScript, ChangePartition, ChangeReservation,
                  ExplainJob, ShowDiagnostics, AccountsRequest, UpkeepRequest, Observation, LoseNode,
-                 SubmitHetJob, CreateHetStep>;
+                 SubmitHetJob, CreateHetStep, ListTrail, AmendJobs>;
 
 }  // namespace bulkhead::inline model

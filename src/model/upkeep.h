@@ -8,6 +8,9 @@
 
 namespace bulkhead::inline model {
 
+// JobCompType
+enum class CompletionSink : uint8_t { kNone, kFile, kScript };
+
 struct Upkeep {
   std::string mail_program = "/bin/mail";
   std::string mail_domain;          // for addresses without one
@@ -18,6 +21,8 @@ struct Upkeep {
   int64_t longest_token_seconds = 0;            // max_token_lifespan; 0: no limit
   std::vector<std::string> controller_prologs;  // PrologSlurmctld
   std::vector<std::string> controller_epilogs;
+  CompletionSink completion_sink = CompletionSink::kNone;
+  std::string completion_path;  // JobCompLoc
 };
 
 // Reads the configuration again. Reply: Changed.

@@ -11,6 +11,8 @@ Decision<> handle(State& state, Asked& asked, SubmitHetJob& request);
 Decision<> handle(State& state, Asked& asked, CreateHetStep& request);
 Decision<> handle(State& state, Asked& asked, ListJobs& request);
 Decision<> handle(State& state, Asked& asked, ListHistory& request);
+Decision<> handle(State& state, Asked& asked, ListTrail& request);
+Decision<> handle(State& state, Asked& asked, AmendJobs& request);
 Decision<> handle(State& state, Asked& asked, ReadScript& request);
 Decision<> handle(State& state, Asked& asked, ShowCluster& request);
 Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request);

@@ -179,6 +179,23 @@ Decision<> handle(State& state, Asked& asked, ListHistory& request) {
   return {};
 }
 
+Decision<> handle(State& state, Asked& asked, ListTrail& request) {
+  const PrivateData& hidden = state.config.private_data;
+  if (!is_operator(state, asked)) {
+    if (request.kind == TrailKind::kNodeEpisodes && (hidden.events || hidden.nodes))
+      return denied("PrivateData hides the nodes' events");
+    if (request.kind == TrailKind::kReservations && hidden.reservations)
+      return denied("PrivateData hides past reservations");
+    // A transaction may tell of anything.
+    if (hidden.accounts || hidden.jobs || hidden.nodes || hidden.partitions ||
+        hidden.reservations || hidden.users || hidden.events) {
+      request.only_uid = asked.caller.uid;
+    }
+  }
+  state.batch.effects.emplace_back(AskStore{asked.caller, request});
+  return {};
+}
+
 Decision<> handle(State& state, Asked& asked, ReadScript& request) {
   state.batch.effects.emplace_back(AskStore{asked.caller, request, {}, is_operator(state, asked)});
   return {};

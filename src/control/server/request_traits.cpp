@@ -18,6 +18,8 @@ RequestTraits row(const ChangeJobs& it) {
 }
 RequestTraits row(const ListJobs& it) { return {"JOB_INFO", kListing, it.with_estimates}; }
 RequestTraits row(const ListHistory&) { return {"JOB_HISTORY", kListing}; }
+RequestTraits row(const ListTrail&) { return {"AUDIT_TRAIL", kListing}; }
+RequestTraits row(const AmendJobs&) { return {"MODIFY_JOB_RECORD", kListing}; }
 RequestTraits row(const ShowCluster&) { return {"NODE_INFO", kListing}; }
 RequestTraits row(const ReadScript&) { return {"BATCH_SCRIPT", kListing}; }
 RequestTraits row(const ExplainJob&) { return {"EXPLAIN_JOB", kListing, true}; }
