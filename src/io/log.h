@@ -7,9 +7,13 @@
 
 namespace bulkhead::inline io {
 
-enum class Severity { kInfo, kWarning, kError };
+enum class Severity { kInfo, kWarning, kError, kVerbose, kDebug };
 
 void start_log(const std::string& name);
+// By Slurm's numbers: 0 and 1 log nothing, 2 errors, 3 all but the last two kinds, and 6 all.
+void set_log_level(unsigned level);
+unsigned log_level();
+bool is_logged(Severity severity);
 // Control characters are replaced, so that a user's text cannot forge a line.
 void log_text(Severity severity, std::string_view text);
 

@@ -121,6 +121,8 @@ struct ContainmentPolicy {
 struct Setting {
   std::string key;
   std::string value;
+  bool is_of_cgroups = false;  // its place is cgroup.conf
+  bool is_implied = false;     // no line of a file is needed for it
 };
 
 struct ClusterConfig {

@@ -20,8 +20,10 @@ enum Ability : uint32_t {
   kReadsAllocation = 1U << 0,  // takes the time limit and the isolation from there, not the spec
   kBendsTimeLimits = 1U << 1,  // follows OverTimeLimit, and changes to the time limit of a step
   kJoinsSteps = 1U << 2,       // knows heterogeneous jobs, and steps that share an MPI world
+  kTakesNotices = 1U << 3,     // knows NotifyAttempt
 };
-inline constexpr uint32_t kAllAbilities = kReadsAllocation | kJoinsSteps | kBendsTimeLimits;
+inline constexpr uint32_t kAllAbilities =
+    kReadsAllocation | kJoinsSteps | kBendsTimeLimits | kTakesNotices;
 
 struct Register {
   std::string incarnation;
@@ -126,6 +128,11 @@ struct SuspendAttempt {
   bool suspended = true;
 };
 
+// See NotifyJob.
+struct NotifyAttempt {
+  std::string text;
+};
+
 // The report is committed, and the node may forget it.
 struct Acknowledge {
   std::optional<StepId> step;  // none: the exit record
@@ -133,7 +140,8 @@ struct Acknowledge {
 
 struct Order {
   AttemptId attempt;
-  std::variant<EndAttempt, SignalAttempt, GrantStep, SetAllocation, Acknowledge, SuspendAttempt>
+  std::variant<EndAttempt, SignalAttempt, GrantStep, SetAllocation, Acknowledge, SuspendAttempt,
+               NotifyAttempt>
       body;
 };
 

@@ -89,6 +89,7 @@ void merge_usage(Usage& total, const Usage& part) {
   add(total.major_faults, part.major_faults);
   total.gpu_memory_bytes = std::max(total.gpu_memory_bytes, part.gpu_memory_bytes);
   add(total.gpu_busy_us, part.gpu_busy_us);
+  if (part.tasks) merge_tasks(total.tasks ? *total.tasks : total.tasks.emplace(), *part.tasks);
 }
 
 }  // namespace bulkhead::inline model

@@ -11,6 +11,7 @@
 #include "base/leftover.h"
 #include "model/boxed.h"
 #include "model/ids.h"
+#include "model/task_spread.h"
 
 namespace bulkhead::inline model {
 
@@ -105,6 +106,7 @@ struct Usage {
   // The sums of the nodes' peaks. Absent where only one node has a figure.
   std::optional<uint64_t> summed_rss_bytes;
   std::optional<uint64_t> summed_gpu_memory_bytes;
+  Boxed<TaskSpread> tasks;  // of a step
 };
 
 // Combines the figures of two nodes: the greater peak, and the sum of the rest.

@@ -70,6 +70,7 @@ struct JobPage {
   std::optional<Cursor> next;
   // For ListJobs, on the last page: the selected ids that no live or recently ended job has.
   std::vector<JobId> unknown;
+  bool has_hidden_partitions = false;  // the cluster has, or some that are for certain groups
 };
 
 struct Unchanged {
@@ -151,10 +152,14 @@ struct ClusterView {
   // The server fills in the rest.
   std::string leader;  // the controller that answers; empty on one machine
   std::vector<std::string> standbys;
+  UnixTime controller_start = 0;
+  std::optional<LogLevel> log_level;
+  JobId next_job = 0;  // from the controller
 };
 
 struct Awaited {
-  Job job;  // of an array, the task with the highest status
+  Job job;                           // of an array, the task with the highest status
+  std::vector<std::string> notices;  // if there are any, the wait is not over
 };
 
 struct StepGranted {
@@ -173,9 +178,17 @@ struct Script {
   std::string text;
 };
 
+struct StepProcess {
+  int32_t pid = 0;
+  // Of the process that a task began as.
+  std::optional<uint32_t> local_task;
+  std::optional<uint32_t> task;
+};
+
 // From a keeper.
 struct Metered {
   Usage usage;
+  std::vector<StepProcess> processes;  // if they were asked for
 };
 
 struct ReservationChanged {
@@ -189,6 +202,14 @@ struct Explanation {
 struct Figure {
   std::string name;
   uint64_t value = 0;
+};
+
+// Of one kind or of one user.
+struct RequestTally {
+  std::string kind;
+  UserId uid = 0;
+  uint64_t count = 0;
+  uint64_t total_us = 0;  // until the reply, of those that do not wait for a job
 };
 
 // What has happened to the jobs on one node.
@@ -228,6 +249,13 @@ struct Diagnostics {
   uint64_t total_commit_us = 0;
   std::vector<Figure> requests;  // counts by kind
   std::vector<NodeCounts> by_node;
+  std::vector<RequestTally> requests_by_kind;
+  std::vector<RequestTally> requests_by_user;
+  uint64_t congested_agents = 0;  // now: those whose connection has not taken all that is for them
+  // From the controller.
+  bool hides_users = false;
+  uint64_t jobs_backfilled_earlier = 0;  // between its start and `since`
+  uint64_t pass_steps = 0;               // the waiting jobs that the passes have tried
 };
 
 using Reply = std::variant<Refusal, Submitted, JobPage, Changed, ClusterView, Awaited, StepGranted,

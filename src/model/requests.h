@@ -162,6 +162,7 @@ struct ShowCluster {
 struct AwaitJob {
   JobId job = 0;
   bool until_end = false;
+  bool takes_notices = false;  // those of NotifyJob end the wait too
 };
 
 // Reply: StepGranted. While other steps hold what it needs, the reply waits if `wait` is set and
@@ -199,6 +200,12 @@ struct ReleaseJob {
 struct LoseNode {
   AttemptId attempt;
   std::string node;
+};
+
+// For the error output of a running job's script, srun or salloc. Reply: Changed.
+struct NotifyJob {
+  JobSelector job;
+  std::string text;
 };
 
 // Reply: Script.
@@ -245,6 +252,6 @@ using Request =
     std::variant<Submit, ListJobs, ListHistory, SignalJobs, ChangeJobs, ChangeNodes, ShowCluster,
                  AwaitJob, CreateStep, ReleaseJob, ReadScript, ChangePartition, ChangeReservation,
                  ExplainJob, ShowDiagnostics, AccountsRequest, UpkeepRequest, Observation, LoseNode,
-                 SubmitHetJob, CreateHetStep, ListTrail, AmendJobs>;
+                 SubmitHetJob, CreateHetStep, ListTrail, AmendJobs, NotifyJob>;
 
 }  // namespace bulkhead::inline model

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -10,6 +12,21 @@ namespace bulkhead::inline model {
 
 // JobCompType
 enum class CompletionSink : uint8_t { kNone, kFile, kScript };
+
+// Slurm's numbers, from 0 for "quiet" to 9 for "debug5".
+using LogLevel = uint32_t;
+inline constexpr std::string_view kLogLevelNames[] = {
+    "quiet", "fatal", "error", "info", "verbose", "debug", "debug2", "debug3", "debug4", "debug5"};
+inline constexpr LogLevel kUsualLogLevel = 3;
+
+// By its name in lower case, or its number.
+constexpr std::optional<LogLevel> parse_log_level(std::string_view text) {
+  for (LogLevel level = 0; level < std::size(kLogLevelNames); ++level) {
+    if (text == kLogLevelNames[level]) return level;
+  }
+  if (text.size() == 1 && text[0] >= '0' && text[0] <= '9') return text[0] - '0';
+  return std::nullopt;
+}
 
 struct Upkeep {
   std::string mail_program = "/bin/mail";
@@ -23,6 +40,7 @@ struct Upkeep {
   std::vector<std::string> controller_epilogs;
   CompletionSink completion_sink = CompletionSink::kNone;
   std::string completion_path;  // JobCompLoc
+  LogLevel log_level = kUsualLogLevel;  // SlurmctldDebug
 };
 
 // Reads the configuration again. Reply: Changed.
@@ -44,8 +62,13 @@ struct TakeOver {
   uint32_t controller = 1;  // an index into Membership::controllers
 };
 
+// Lasts until the configuration is read again. Reply: Changed.
+struct SetLogLevel {
+  LogLevel level = kUsualLogLevel;
+};
+
 struct UpkeepRequest {
-  std::variant<Reconfigure, BackUp, PurgeJobs, TakeOver> body;
+  std::variant<Reconfigure, BackUp, PurgeJobs, TakeOver, SetLogLevel> body;
 };
 
 struct Purged {

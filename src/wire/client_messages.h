@@ -90,10 +90,14 @@ struct Visit {
   std::variant<ViewStep, CopyFile> body;
 };
 
+// In place of a step in ReadMeter, which then gives only the processes of the job's logins.
+inline constexpr StepId kLoginsOfJob = 0xFFFFFF00;
+
 // Reply: Metered.
 struct ReadMeter {
   AttemptId attempt;
   StepId step = 0;
+  bool with_processes = false;
 };
 
 // Makes this connection part of a tunnel to FromClient::node; see tunnel_messages.h.
@@ -143,9 +147,14 @@ struct TaskInput {
   std::string bytes;
 };
 
+// From a keeper to a step's helper, and on to srun, which prints it.
+struct StepNotice {
+  std::string text;
+};
+
 struct StepControl {
   std::variant<TaskSignal, TaskExited, StepOver, WindowSize, NewViewer, TaskOutput, TaskInput,
-               MpiExchange>
+               MpiExchange, StepNotice>
       body;
 };
 

@@ -27,6 +27,7 @@ Decision<> handle(State& state, Asked& asked, ChangeNodes& request);
 Decision<> handle(State& state, Asked& asked, AwaitJob& request);
 Decision<> handle(State& state, Asked& asked, CreateStep& request);
 Decision<> handle(State& state, Asked& asked, LoseNode& request);
+Decision<> handle(State& state, Asked& asked, NotifyJob& request);
 
 void handle(State& state, NodeIndex node, const StepEnded& report);
 void handle(State& state, NodeIndex node, const AttemptEnded& report);

@@ -75,10 +75,12 @@ struct State {
   std::map<JobId, std::vector<Waiter>> waiters;
   std::map<ClientId, JobId> waiting_clients;
   std::vector<Asked> awaiting_forecast;
-  Forecast* fresh_forecast = nullptr;  // while those are answered
+  std::map<JobId, std::vector<std::string>> notices;  // that their salloc has yet to take
+  Forecast* fresh_forecast = nullptr;                 // while those are answered
 
   Diagnostics counts;
   uint64_t passes_at_reset = 0;
+  uint64_t pass_steps_at_reset = 0;
   JobIds changed_jobs;  // live ones, copied into the batch when it closes
   std::set<std::pair<JobId, StepId>> changed_steps;  // likewise
   Batch batch;

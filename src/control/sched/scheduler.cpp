@@ -50,6 +50,7 @@ void Scheduler::run_slice(Dispatcher& dispatcher, UnixTime now, bool may_start_j
     }
     is_dispatching_ = true;
     if (!pass_->step(dispatcher, now)) pass_.reset();
+    if (pass_) ++pass_steps_;
     is_dispatching_ = false;
   }
   if (!needs_forecast_) return;

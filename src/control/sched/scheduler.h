@@ -37,6 +37,7 @@ class Scheduler {
   WaitReason reason(const Job& job) const;
   const Queue& queue() const { return queue_; }
   uint64_t passes() const { return passes_; }
+  uint64_t pass_steps() const { return pass_steps_; }
 
  private:
   void drop_outdated_work();
@@ -45,6 +46,7 @@ class Scheduler {
   Queue queue_;
   uint64_t layout_version_ = 0;
   uint64_t passes_ = 0;
+  uint64_t pass_steps_ = 0;
   bool needs_pass_ = false;
   std::optional<Pass> pass_;
   bool is_dispatching_ = false;

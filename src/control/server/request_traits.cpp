@@ -31,6 +31,7 @@ RequestTraits row(const CreateHetStep&) { return {"HET_JOB_STEP_CREATE", kOther,
 RequestTraits row(const SignalJobs&) { return {"KILL_JOB"}; }
 RequestTraits row(const ReleaseJob&) { return {"COMPLETE_JOB_ALLOCATION"}; }
 RequestTraits row(const LoseNode&) { return {"LOSE_NODE"}; }
+RequestTraits row(const NotifyJob&) { return {"JOB_NOTIFY"}; }
 RequestTraits row(const ChangeNodes&) { return {"UPDATE_NODE"}; }
 RequestTraits row(const ChangePartition&) { return {"UPDATE_PARTITION"}; }
 RequestTraits row(const ChangeReservation&) { return {"UPDATE_RESERVATION"}; }

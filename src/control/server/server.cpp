@@ -120,6 +120,16 @@ void Server::take_upkeep(const Asked& asked, const UpkeepRequest& request) {
         if (auto reply = term_.hand_over(order.controller))
           callers_.reply(asker, std::move(*reply));
       },
+      [&](const SetLogLevel& order) {
+        if (order.level >= std::size(kLogLevelNames))
+          return callers_.reply(asker, Refusal{.message = "There is no such level"});
+        // The line must pass whichever of the two levels logs more.
+        set_log_level(std::max(order.level, log_level()));
+        log(Severity::kInfo, "{} has set the log's level to {}", asked.facts.user_name,
+            kLogLevelNames[order.level]);
+        set_log_level(order.level);
+        callers_.reply(asker, Changed{});
+      },
   };
   std::visit(take, request.body);
 }

@@ -163,6 +163,7 @@ void Keeper::follow(Order& order) {
         monitor_.set_deadline(update);
       },
       [&](SuspendAttempt& wish) { wish.suspended ? monitor_.suspend() : steps_.resume(); },
+      [&](NotifyAttempt& notice) { steps_.pass_on_message(notice.text); },
       [](Acknowledge&) {},
   };
   std::visit(handle, order.body);

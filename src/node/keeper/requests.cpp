@@ -123,9 +123,7 @@ Reply UserRequests::admit_viewer(StepId step, std::vector<Fd> sockets) {
   const StepRun* run = steps_.find(step);
   if (run == nullptr) return steps_.was_granted(step) ? kNotRunning : kNotYet;
   if (!run->started) return kNotYet;
-  Channel helper(duplicate(run->report.get()).value_or(Fd()));
-  helper.queue(encode(StepControl{NewViewer{}}), std::move(sockets));
-  if (!helper.flush() || helper.unsent_bytes() > 0) return kNotRunning;
+  if (!run->tell_helper({NewViewer{}}, std::move(sockets))) return kNotRunning;
   return Changed{};
 }
 

@@ -151,6 +151,8 @@ class StepHelper {
           exchange != nullptr && &peer == &srun_)
         mpi_.hear(*exchange);
       if (std::holds_alternative<NewViewer>(message->body)) admit(std::move(frame->descriptors));
+      if (std::holds_alternative<StepNotice>(message->body) && &peer == &keeper_)
+        srun_.channel.queue(encode(*message));
     }
     if (&peer == &srun_ && !peer.is_there) signal_tasks({SIGKILL, true});
   }

@@ -67,6 +67,13 @@ Result<> StepRun::start_helper(const JobSetting& setting, Compartment& compartme
   });
 }
 
+bool StepRun::tell_helper(const StepControl& message, std::vector<Fd> descriptors) const {
+  if (!is_sruns() || !started) return false;
+  Channel helper(duplicate(report.get()).value_or(Fd()));
+  helper.queue(encode(message), std::move(descriptors));
+  return helper.flush() && helper.unsent_bytes() == 0;
+}
+
 StepEvidence StepRun::finish(Compartment& compartment) {
   StepReport last = read_reports(report);
   StepEvidence evidence{.wait_status = last.wait_status.value_or(wait_status),

@@ -29,6 +29,8 @@ struct StepRun {
   // Each forks the step's first process into a new cell.
   Result<> start(const JobSetting& setting, Compartment& compartment, const Child& child);
   Result<> start_helper(const JobSetting& setting, Compartment& compartment);
+  // False unless the helper runs and can take it now.
+  bool tell_helper(const StepControl& message, std::vector<Fd> descriptors = {}) const;
   // Closes the cell, and reads what the first process has reported.
   StepEvidence finish(Compartment& compartment);
 

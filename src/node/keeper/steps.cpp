@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "base/signals.h"
+#include "base/text.h"
 #include "node/contain/processes.h"
 #include "node/keeper/task.h"
 
@@ -108,6 +109,15 @@ void Steps::note_start(StepRun& run, const Result<>& started) {
 void Steps::notify(const std::string& notice) {
   children_.tell_job("bulkhead: " + notice + "\n");
   if (!setting_.has_batch_step()) notices_for_srun_.push_back(notice);
+}
+
+void Steps::pass_on_message(const std::string& text) {
+  constexpr size_t kMostKept = 16;
+  const std::string message = "error: " + printable(text);
+  if (setting_.has_batch_step())
+    return children_.tell_job(format("[{}] {}\n", format_timestamp(unix_now()), message));
+  const bool is_told = !runs_.empty() && runs_.begin()->second.tell_helper({StepNotice{message}});
+  if (!is_told && notices_for_srun_.size() < kMostKept) notices_for_srun_.push_back(message);
 }
 
 void Steps::signal(const SignalAttempt& order) {

@@ -44,6 +44,8 @@ class Steps {
 
   // For the job's error output or, where it has no script, for the next srun that ends.
   void notify(const std::string& notice);
+  // The same for a person's message, which a running srun prints at once.
+  void pass_on_message(const std::string& text);
   void signal(const SignalAttempt& order);
   StepSignals& signals() { return signals_; }
   void resume();

@@ -109,6 +109,7 @@ void StepMonitor::hear(Node& node, StepStreams& streams, MpiCoordinator& mpi) {
       node.outcome = over->outcome;
       node.is_over = true;
     }
+    if (const auto* notice = std::get_if<StepNotice>(&message->body)) print_message(notice->text);
     if (const auto* exited = std::get_if<TaskExited>(&message->body)) {
       mpi.note_exit(exited->task, exited->wait_status);
       note_exit(node, *exited);

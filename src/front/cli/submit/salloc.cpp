@@ -69,8 +69,13 @@ struct Supervisor {
   void await_event(pid_t command) {
     if (!revoked) {
       session.interrupt_on(signals);
-      const auto ended = session.ask<Awaited>(AwaitJob{.job = job, .until_end = true});
+      const auto ended =
+          session.ask<Awaited>(AwaitJob{.job = job, .until_end = true, .takes_notices = true});
       session.interrupt_on(-1);
+      if (ended && !ended->notices.empty()) {
+        for (const std::string& notice : ended->notices) print_message(notice);
+        return;
+      }
       if (ended) return revoke(ended->job.state, command);
     }
     pollfd watched{signals, POLLIN, 0};

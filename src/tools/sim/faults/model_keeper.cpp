@@ -60,6 +60,7 @@ void ModelKeeper::obey(const Order& order, UnixTime time) {
       [&](const Acknowledge& done) {
         std::erase_if(ended_steps_, [&](const StepEnded& each) { return each.step == done.step; });
       },
+      [](const NotifyAttempt&) {},
   };
   std::visit(follow, order.body);
 }
