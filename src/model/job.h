@@ -96,7 +96,8 @@ struct Run {
   bool awaits_epilog = false;
   bool requeue_follows = false;  // it was asked for during that epilog
   Boxed<HetRun> het;
-  std::string failed_node;  // the first that it lost
+  std::string failed_node;      // the first that it lost
+  uint32_t next_step_node = 0;  // steps take the job's nodes in turn
 };
 
 // The srun or salloc whose death ends the job.
@@ -176,6 +177,12 @@ struct Step {
   // Where one srun has started several steps, each a part of one program.
   uint32_t first_task = 0;
   std::optional<uint32_t> het_offset;  // if they are in one job, where they have consecutive ids
+  // Other steps may have these too.
+  bool shares_cpus = false;
+  bool shares_memory = false;
+  // False from an older controller, where a share without GPUs stands for all of the job's.
+  bool lists_gpus = false;
+  uint32_t cpus_per_gpu = 0;
 };
 
 // "batch" or "0"

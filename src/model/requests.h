@@ -165,6 +165,13 @@ struct AwaitJob {
   bool takes_notices = false;  // those of NotifyJob end the wait too
 };
 
+// The generic resources of a step. Of the counts for one name, only the first here holds.
+struct StepGres {
+  std::vector<Counted> per_node;
+  std::vector<Counted> per_task;
+  std::vector<Counted> total;
+};
+
 // Reply: StepGranted. While other steps hold what it needs, the reply waits if `wait` is set and
 // is a Refusal with kBusy if not.
 struct CreateStep {
@@ -178,7 +185,10 @@ struct CreateStep {
   bool overlap = false;
   bool wait = false;
   StepLayout layout;
-  std::string from_node;  // if the job's own script or one of its tasks asks
+  std::string from_node;         // if the job's own script or one of its tasks asks
+  std::optional<StepGres> gres;  // none: as in `resources`, or else as its job asked
+  bool takes_all = false;    // of what the job holds on the step's nodes, as mpirun's daemons do
+  bool is_relative = false;  // starts at layout.first_node, whichever node has its turn
 };
 
 // The steps of one srun, which are granted together and on nodes of their own. Each names the same

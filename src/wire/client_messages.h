@@ -65,6 +65,7 @@ struct AttachStep {
   // For a part of a heterogeneous step: the nodes of all parts, and what describes the whole.
   std::vector<MpiNode> world;
   std::vector<std::string> het_variables;
+  std::vector<std::string> own_variables;  // they tell of srun's options, and replace the job's
 };
 
 // sattach joins a running step on one node. Two sockets come with it: one for control, and one on
