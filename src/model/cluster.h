@@ -50,6 +50,8 @@ struct MemoryPolicy {
   std::optional<uint64_t> default_per_node_mb;  // 0 is all of the node's
   std::optional<uint64_t> max_per_cpu_mb;
   std::optional<uint64_t> max_per_node_mb;
+  uint64_t default_per_gpu_mb = 0;    // 0: none
+  uint32_t default_cpus_per_gpu = 0;  // likewise
 };
 
 enum class PartitionState : uint8_t { kUp, kDown, kDrain, kInactive };

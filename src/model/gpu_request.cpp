@@ -5,13 +5,6 @@
 namespace bulkhead::inline model {
 namespace {
 
-const Counted* gpu_entry(const Resources& request) {
-  for (const Counted& item : request.gres) {
-    if (item.name == "gpu" && item.count != 0) return &item;
-  }
-  return nullptr;
-}
-
 std::vector<Counted> as_gres(const Resources& request, uint32_t gpus) {
   const Counted* entry = gpus != 0 ? gpu_entry(request) : nullptr;
   if (entry == nullptr) return {};
@@ -19,6 +12,13 @@ std::vector<Counted> as_gres(const Resources& request, uint32_t gpus) {
 }
 
 }  // namespace
+
+const Counted* gpu_entry(const Resources& request) {
+  for (const Counted& item : request.gres) {
+    if (item.name == "gpu" && item.count != 0) return &item;
+  }
+  return nullptr;
+}
 
 bool is_gpu_variable(std::string_view name) {
   return std::ranges::count(kGpuVariables, name, &GpuVariable::name) != 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -45,9 +46,16 @@ uint64_t count_gpus(const std::vector<Counted>& gres);
 // On all of its nodes together, for listings and limits.
 std::vector<Counted> least_gres(const Resources& request);
 uint64_t least_gpus(const Resources& request);
-// Slurm's TresPerNode, TresPerJob and TresPerTask.
+// Slurm's TresPerNode, TresPerJob, TresPerTask and TresPerSocket.
 std::vector<Counted> gres_per_node(const Resources& request);
 std::vector<Counted> gres_per_job(const Resources& request);
 std::vector<Counted> gres_per_task(const Resources& request);
+std::vector<Counted> gres_per_socket(const Resources& request);
+// What gres_per_node() gave. GPUs that were asked for otherwise stay.
+void set_gres_per_node(Resources& request, std::vector<Counted> gres);
+// "cpu=2,gres/gpu:a100=1"
+std::string tres_per_task_text(uint32_t cpus, const std::vector<Counted>& gres);
+// The first of `gres` that asks for GPUs, or null.
+const Counted* gpu_entry(const Resources& request);
 
 }  // namespace bulkhead::inline model

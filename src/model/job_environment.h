@@ -29,6 +29,8 @@ void forget_mpi_segments(std::vector<std::string>& environment);
 
 // NAME=VALUE entries. The job must have started.
 std::vector<std::string> job_variables(const Job& job, std::string_view cluster);
+// How many tasks a job's CPUs hold on each node, if it gave no number of tasks.
+std::vector<uint32_t> task_slots(const Job& job);
 // What holds on one node of a job or a step.
 std::vector<std::string> share_variables(const NodeShare& share, size_t node_index);
 std::vector<std::string> step_variables(const Step& step, std::string_view node_list);

@@ -60,7 +60,8 @@ struct JobView {
   std::optional<Estimate> estimate;
   std::vector<PriorityFactors> factors;  // one for each partition of a waiting job
   std::vector<AlikeJob> alike;
-  Boxed<UseSample> sample;  // once a running job's nodes have sent one
+  Boxed<UseSample> sample;    // once a running job's nodes have sent one
+  uint32_t likely_nodes = 0;  // of a waiting job, if its tasks need more nodes than it names
 };
 
 struct JobPage {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -54,6 +55,10 @@ struct Resources {
   uint64_t memory_per_gpu_mb = 0;
   // --licenses='a|b'. `licenses` is then the first, or the one that it started with.
   std::vector<Counted> license_choices;
+  uint32_t gpus_per_socket = 0;  // the "gpu" entry has it times `sockets_per_node`
+  // That entry was asked for as such, beside GPUs for the job, its tasks or its sockets.
+  bool names_gpus_per_node = false;
+  bool takes_fewest_nodes = false;  // of a range
 
   bool operator==(const Resources&) const = default;
 };
@@ -66,14 +71,23 @@ struct NodeShare {
   uint64_t memory_mb = 0;      // 0: none is reserved
   std::vector<Counted> gres;
   std::vector<uint32_t> gpus;
-  bool released = false;  // the node has reported the end
+  bool released = false;     // the node has reported the end
+  uint32_t unused_cpus = 0;  // of a job's `cpus`: the threads that --threads-per-core leaves idle
 };
 
+inline uint32_t used_cpus(const NodeShare& share) {
+  return share.cpus.size() - std::min<size_t>(share.unused_cpus, share.cpus.size());
+}
 uint32_t total_cpus(const std::vector<NodeShare>& shares);
 uint32_t total_tasks(const std::vector<NodeShare>& shares);
 uint64_t total_memory_mb(const std::vector<NodeShare>& shares);
 bool all_released(const std::vector<NodeShare>& shares);
 std::vector<std::string> node_names(const std::vector<NodeShare>& shares);
+
+// Whether `required_nodes` names more nodes than it may have. Any of them will then do.
+inline bool names_a_pool(const Resources& request) {
+  return request.max_nodes != 0 && request.required_nodes.size() > request.max_nodes;
+}
 
 // The least that a request can be given, for listings of jobs that have not started.
 uint32_t least_nodes(const Resources& request);

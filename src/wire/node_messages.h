@@ -69,6 +69,7 @@ struct Welcome {
   NodeLife life;
   DeviceSettings devices;
   std::string address;  // at which other hosts reach this one; empty: the cluster is on one machine
+  std::string configuration;  // the path of the host's slurm.conf, which the agent fills in
 };
 
 struct FetchedFile {
@@ -102,6 +103,7 @@ struct AlikeShares {
   uint32_t nodes = 0;
   uint32_t tasks = 0;
   uint32_t cpus = 0;
+  uint32_t unused_cpus = 0;
 };
 
 struct Launch {

@@ -38,6 +38,11 @@ std::string StatePaths::node_file(std::string_view node, std::string_view name) 
   return format("{}/nodes/{}/{}", root, node, name);
 }
 
+std::string StatePaths::last_configuration() const {
+  const std::string source = read_file(config_source()).value_or("");
+  return source.substr(0, source.find('\n'));
+}
+
 std::string StatePaths::relaying_agent() const {
   std::string target(1024, '\0');
   target.resize(

@@ -41,6 +41,9 @@ struct StatePaths {
   std::string one_machine_marker() const { return file("one-machine"); }
   // The process id of the last agent that a controller has started beside itself.
   std::string companion_pid() const { return file("companion.pid"); }
+  // Its first line names the configuration used last, and the others the waived keys.
+  std::string config_source() const { return file("config-source"); }
+  std::string last_configuration() const;
   std::string fetched_conf() const { return file("fetched/slurm.conf"); }
 };
 
