@@ -25,6 +25,10 @@ class Merger {
 
   // The label goes before each line.
   void add_source(Fd source, std::string label = "", Tap tap = nullptr);
+  // Whole lines of the owner's own.
+  void add_text(std::string_view lines) {
+    if (sink_error_ == 0) outgoing_ += lines;
+  }
   void watch(PollSet& set);
   // Takes what the sources hold now as their end, even if a stray process keeps one open.
   void end_when_dry() { ending_ = true; }

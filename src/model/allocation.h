@@ -14,9 +14,9 @@ inline constexpr uint32_t kFirstAllocationVersion = 1;
 
 struct Allocation {
   std::string partition;
-  std::vector<NodeShare> shares;  // the script runs on the first
-  std::string node_list;          // the names in `shares`, folded
-  uint64_t billing = 0;           // TRESBillingWeights applied to `shares`
+  std::vector<NodeShare> shares;
+  std::string node_list;  // the names in `shares`, folded
+  uint64_t billing = 0;   // TRESBillingWeights applied to `shares`
   // Backfill, the partition or a deadline may have cut it below what was asked.
   uint32_t time_limit_minutes = kNoTimeLimit;
   bool host_ipc = false;  // by the job's wish or by its partition's

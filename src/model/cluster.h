@@ -145,6 +145,9 @@ struct ClusterConfig {
   bool requeue_by_default = true;
   bool kill_invalid_dependents = false;
   bool kill_on_bad_exit = false;
+  uint32_t task_wait_seconds = 0;  // WaitTime
+  bool uses_interactive_step = false;
+  std::string interactive_step_options = "--interactive --preserve-env --pty $SHELL";
   JobId first_job_id = 1;
   uint32_t max_job_count = 1'000'000;
   uint32_t max_array_size = 1'000'001;

@@ -60,7 +60,17 @@ int64_t elapsed_seconds(const Job& job, UnixTime now) {
   return std::max<int64_t>(0, until - run.start_time - run.suspended_seconds);
 }
 
-std::string step_name(StepId step) { return step == kBatchStep ? "batch" : std::to_string(step); }
+std::string step_name(StepId step) {
+  if (step == kInteractiveStep) return "interactive";
+  return step == kBatchStep ? "batch" : std::to_string(step);
+}
+
+const NodeShare& batch_share_of(const Job& job) {
+  const std::vector<NodeShare>& shares = shares_of(job);
+  if (job.run->batch_host.empty()) return shares.front();
+  const auto found = std::ranges::find(shares, job.run->batch_host, &NodeShare::node);
+  return found != shares.end() ? *found : shares.front();
+}
 
 std::optional<uint64_t> memory_per_node_of(const Job& job) {
   const Resources& request = job.spec->resources;

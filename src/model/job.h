@@ -98,6 +98,8 @@ struct Run {
   Boxed<HetRun> het;
   std::string failed_node;      // the first that it lost
   uint32_t next_step_node = 0;  // steps take the job's nodes in turn
+  bool had_interactive_step = false;
+  std::string batch_host;  // --batch; empty: the first node
 };
 
 // The srun or salloc whose death ends the job.
@@ -144,6 +146,8 @@ const std::string& reservation_of(const Job& job);
 const std::string& listed_reservation_of(const Job& job);
 // Its state, or Slurm's finer word for it.
 JobState listed_state_of(const Job& job);
+// Of the node that runs its script.
+const NodeShare& batch_share_of(const Job& job);
 // In minutes: the one in force, or while it waits the one that it asks for.
 uint32_t time_limit_of(const Job& job);
 // The memory that a job asks for on each node. Under --mem-per-gpu that depends on its GPUs there:
@@ -183,9 +187,10 @@ struct Step {
   // False from an older controller, where a share without GPUs stands for all of the job's.
   bool lists_gpus = false;
   uint32_t cpus_per_gpu = 0;
+  KeptOptions kept;
 };
 
-// "batch" or "0"
+// "batch", "interactive" or "0"
 std::string step_name(StepId step);
 
 }  // namespace bulkhead::inline model

@@ -5,12 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "model/kept_options.h"
+
 namespace bulkhead::inline model {
 
 struct LaunchSettings {
   std::string distribution;        // --distribution, as Slurm spells it
   bool login_environment = false;  // start from what the user's login shell sets
   uint32_t login_seconds = 0;      // how long that shell may take; 0: the default
+  KeptOptions kept;
   bool operator==(const LaunchSettings&) const = default;
 };
 

@@ -21,9 +21,11 @@ enum Ability : uint32_t {
   kBendsTimeLimits = 1U << 1,  // follows OverTimeLimit, and changes to the time limit of a step
   kJoinsSteps = 1U << 2,       // knows heterogeneous jobs, and steps that share an MPI world
   kTakesNotices = 1U << 3,     // knows NotifyAttempt
+  kRunsInteractiveSteps = 1U << 4,
+  kReadsBatchHost = 1U << 5,
 };
-inline constexpr uint32_t kAllAbilities =
-    kReadsAllocation | kJoinsSteps | kBendsTimeLimits | kTakesNotices;
+inline constexpr uint32_t kAllAbilities = kReadsAllocation | kJoinsSteps | kBendsTimeLimits |
+                                          kTakesNotices | kRunsInteractiveSteps | kReadsBatchHost;
 
 struct Register {
   std::string incarnation;

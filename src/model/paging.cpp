@@ -21,6 +21,7 @@ class Scales {
  private:
   static size_t of(const std::string& text) { return text.size(); }
   size_t of(const Counted& item) const { return (*this)(item.name, item.type); }
+  size_t of(const KeptOption& option) const { return of(option.value); }
   size_t of(const Leftover& item) const { return of(item.examples); }
   size_t of(const AccountLimit& limit) const { return of(limit.tres); }
   size_t of(const Outcome& outcome) const { return of(outcome.explanation); }
@@ -54,7 +55,7 @@ size_t weight_of_spec(const JobSpec& spec) {
                 spec.quoted_submit_line, spec.command, spec.arguments, spec.streams.input,
                 spec.streams.output, spec.streams.error, spec.process.limits, spec.notes,
                 spec.reservation, spec.admin_comment, spec.mail.user, spec.launch.distribution,
-                asked.gres, asked.licenses, asked.constraint, asked.preference,
+                spec.launch.kept, asked.gres, asked.licenses, asked.constraint, asked.preference,
                 asked.required_nodes, asked.excluded_nodes);
 }
 
@@ -75,7 +76,7 @@ size_t weight_of(const Job& job) {
 size_t weight_of(const Step& step) {
   return sizeof step + (step.findings ? kWeigh(*step.findings) : 0) +
          kWeigh(step.name, step.submit_line, step.key, step.shares, step.outcome,
-                step.layout.distribution, step.layout.hosts);
+                step.layout.distribution, step.layout.hosts, step.kept);
 }
 
 size_t weight_of(const Reservation& reservation) {

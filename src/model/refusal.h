@@ -61,6 +61,11 @@ enum class RefusalCode : uint8_t {
   kInvalidTime,
   kNoContact,
   kNotForComponent,
+  kInvalidLeastTime,
+  kPartitionDown,
+  kJobIsHeld,
+  kDuplicateStep,
+  kInvalidBatchFeatures,
 };
 using enum RefusalCode;
 

@@ -25,10 +25,12 @@ struct Estimate {
 struct Submitted {
   JobId job = 0;
   std::string cluster;
-  std::optional<Job> started;         // for srun and salloc, if it started at once
-  std::string advice;                 // why the job cannot start as the cluster is configured
-  std::optional<Estimate> estimate;   // for test_only; none if no start can be foreseen
-  std::vector<std::string> messages;  // from job_submit.lua, for the error stream
+  std::optional<Job> started;            // for srun and salloc, if it started at once
+  std::string advice;                    // why the job cannot start as the cluster is configured
+  std::optional<Estimate> estimate;      // for test_only; none if no start can be foreseen
+  std::vector<std::string> messages;     // from job_submit.lua, for the error stream
+  RefusalMessage obstacle;               // for srun and salloc: a hold, or a partition that is down
+  std::string interactive_step_options;  // for salloc; empty: its shell runs where it does
 };
 
 // Each is from 0 to 1, unless PriorityFlags says not to normalise it.
@@ -169,6 +171,8 @@ struct StepGranted {
   Job job;
   SiteScripts scripts;  // for SrunProlog and SrunEpilog
   std::string default_mpi;
+  uint32_t wait_seconds = 0;  // WaitTime
+  uint32_t kill_wait_seconds = 0;
 };
 
 struct HetStepGranted {

@@ -189,6 +189,8 @@ struct CreateStep {
   std::optional<StepGres> gres;  // none: as in `resources`, or else as its job asked
   bool takes_all = false;    // of what the job holds on the step's nodes, as mpirun's daemons do
   bool is_relative = false;  // starts at layout.first_node, whichever node has its turn
+  KeptOptions kept;
+  bool is_interactive = false;  // asks for kInteractiveStep
 };
 
 // The steps of one srun, which are granted together and on nodes of their own. Each names the same

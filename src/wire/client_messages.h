@@ -35,6 +35,9 @@ struct TaskCommand {
   std::vector<std::string> words;
 };
 
+// --slurmd-debug: what a step's helper tells srun besides its errors.
+enum class HelperLog : uint8_t { kErrors, kVerbose, kDebug };
+
 // srun starts a granted step on one node. Four descriptors come with it: the step's control
 // socket, and pipes for its input, output and errors. Reply: Changed, once the keeper has them.
 struct AttachStep {
@@ -66,6 +69,8 @@ struct AttachStep {
   std::vector<MpiNode> world;
   std::vector<std::string> het_variables;
   std::vector<std::string> own_variables;  // they tell of srun's options, and replace the job's
+  HelperLog log = HelperLog::kErrors;
+  bool awaits_debugger = false;  // each task stops at its first instruction
 };
 
 // sattach joins a running step on one node. Two sockets come with it: one for control, and one on
@@ -153,9 +158,19 @@ struct StepNotice {
   std::string text;
 };
 
+// From a keeper to a step's helper, and on to srun: the tasks have KillWait to end in.
+struct StepStopping {};
+
+// From a helper to srun, for AttachStep::awaits_debugger.
+struct TaskStopped {
+  uint32_t task = 0;
+  int32_t pid = 0;
+  std::string program;
+};
+
 struct StepControl {
   std::variant<TaskSignal, TaskExited, StepOver, WindowSize, NewViewer, TaskOutput, TaskInput,
-               MpiExchange, StepNotice>
+               MpiExchange, StepNotice, StepStopping, TaskStopped>
       body;
 };
 

@@ -47,6 +47,10 @@ Applied apply_one(OptionDraft& draft, const GivenOption& given) {
     describe_to_job(draft, given);
     return option.read(draft, given.value);
   }
+  draft.current = &given;
+  if (option.read != nullptr) BH_TRY(option.read(draft, given.value));
+  // The job has had the warning for what its steps inherit.
+  if (option.read != nullptr && draft.options.step.job && !given.place.empty()) return {};
   if (!option.harmless.empty() && equals_ignoring_case(given.value, option.harmless)) return {};
   if (option.support == OptionSupport::kIgnored) {
     draft.warn(located(given, format("--{} is not supported, and has no effect", option.name)));
@@ -67,6 +71,17 @@ void settle_step(OptionDraft& draft, const std::vector<GivenOption>& given) {
     if ((entry.option->scope & kNotForSteps) == 0) continue;
     draft.warn(format("--{} has no effect inside a job", entry.option->name));
   }
+}
+
+// Each -v adds one. A variable gives the number, unless -v is typed.
+uint32_t verbosity_of(const std::vector<GivenOption>& given) {
+  const GivenOption* last = find_given(given, "verbose");
+  if (last == nullptr) return 0;
+  if (last->source == OptionSource::kEnvironment)
+    return parse_number<uint32_t>(last->value).value_or(1);
+  return std::ranges::count_if(given, [&](const GivenOption& entry) {
+    return entry.option == last->option && entry.source == last->source;
+  });
 }
 
 void settle_mpirun_step(OptionDraft& draft) {
@@ -102,6 +117,7 @@ Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given)
     applied.error().message = located(entry, applied.error().message);
     return applied;
   }
+  draft.options.verbosity = verbosity_of(given);
   if (draft.options.step.job) settle_step(draft, given);
   if (draft.command == JobCommand::kSbatch && !draft.options.export_file &&
       asks_for_login(draft.options.exports))

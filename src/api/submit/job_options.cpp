@@ -83,7 +83,7 @@ tl::expected<JobOptions, OptionError> gather_options(JobCommand command, Scanned
   if (command == JobCommand::kSrun && options.command.empty())
     return request_error("No command given to execute.");
   if (options.submit.outlives_submitter && !options.command.empty())
-    return request_error("--no-shell takes no command");
+    draft.warn("--no-shell runs no command");
   if (draft.spec().name.empty()) draft.spec().name = default_name(command, options);
   return std::move(options);
 }

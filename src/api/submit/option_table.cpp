@@ -12,12 +12,7 @@ Applied file(OptionDraft& draft, std::string_view value) {
   return {};
 }
 
-Applied read_verbose(OptionDraft& draft, std::string_view) {
-  ++draft.options.verbosity;
-  return {};
-}
-
-// For options that are acted on before the others are applied.
+// For options that are acted on before or after the others are applied.
 Applied no_effect(OptionDraft&, std::string_view) { return {}; }
 
 constexpr uint8_t kForJobs = kForAll | kNotForSteps;
@@ -29,6 +24,8 @@ constexpr Option kOptions[] = {
      text<&JobSpec::name>, "name the job"},
     {"comment", 0, kForJobs, "=TEXT", "",
      text<&JobSpec::comment>, "keep a remark with the job"},
+    {"extra", 0, kForJobs, "=TEXT", "",
+     read_extra, "keep a text with the job, for the site's scripts"},
     {"partition", 'p', kForJobs, "=NAME[,...]", "*_PARTITION",
      text<&JobSpec::partition>, "run in this partition"},
     {"account", 'A', kForJobs, "=NAME", "*_ACCOUNT",
@@ -204,8 +201,8 @@ constexpr Option kOptions[] = {
 
     {"quiet", 'Q', kForAll, "", "",
      flag<&JobOptions::quiet>, "print errors only"},
-    {"verbose", 'v', kForAll, "", "",
-     read_verbose, "list the options in force, and where they came from"},
+    {"verbose", 'v', kForAll, "", "*_DEBUG",
+     no_effect, "list the options and what is done; twice, more"},
     {"help", 'h', kForAll, "", "", no_effect, "print this"},
     {"usage", 0, kForAll, "", "", no_effect, "the same as --help"},
     {"version", 'V', kForAll, "", "", no_effect, "print the version of Slurm that is followed"},

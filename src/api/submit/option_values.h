@@ -60,6 +60,15 @@ Applied read_oversubscribe(OptionDraft& draft, std::string_view value);
 Applied read_tmp_disk(OptionDraft& draft, std::string_view value);
 Applied read_tres_per_task(OptionDraft& draft, std::string_view value);
 
+Applied read_batch_features(OptionDraft& draft, std::string_view value);
+Applied read_cpu_frequency(OptionDraft& draft, std::string_view value);
+Applied read_extra(OptionDraft& draft, std::string_view value);
+Applied read_gather_frequency(OptionDraft& draft, std::string_view value);
+Applied read_gpu_frequency(OptionDraft& draft, std::string_view value);
+Applied read_network(OptionDraft& draft, std::string_view value);
+Applied read_profile(OptionDraft& draft, std::string_view value);
+Applied read_switches(OptionDraft& draft, std::string_view value);
+
 Applied read_export(OptionDraft& draft, std::string_view value);
 Applied read_export_file(OptionDraft& draft, std::string_view value);
 Applied read_get_user_env(OptionDraft& draft, std::string_view value);

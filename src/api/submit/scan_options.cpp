@@ -128,7 +128,6 @@ std::vector<GivenOption> scan_environment(JobCommand command,
       if (option->value.empty() ? !turns_flag_on(*value)
                                 : value->empty() && option->value[0] != '[')
         continue;
-      if (option->value.empty()) value->clear();
       found.push_back({option, std::move(*value), OptionSource::kEnvironment, name});
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "model/gpu_request.h"
 
 namespace bulkhead::api::inline views {
@@ -239,6 +240,10 @@ std::vector<std::string> JobRow::start_flags() const {
   if (!job().run) return {};
   if (job().run->backfilled) return {"SchedBackfill", "StartReceived"};
   return {started_at_once() ? "SchedSubmit" : "SchedMain", "StartReceived"};
+}
+
+uint32_t JobRow::switch_wait_seconds() const {
+  return parse_number<uint32_t>(kept(Kept::kSwitchWait)).value_or(0);
 }
 
 std::string JobRow::distribution() const {

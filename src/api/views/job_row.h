@@ -53,6 +53,9 @@ struct JobRow {
   uint32_t task_count() const;
   std::string exit_code() const;  // "STATUS:SIGNAL"
   std::string explanation() const;
+  std::string kept(Kept what) const {
+    return value_of(step != nullptr ? step->kept : spec().launch.kept, what);
+  }
   // As accounting has it, where a job that is still clearing up is running.
   JobState recorded_state() const;
   int64_t suspended() const;
@@ -82,6 +85,7 @@ struct JobRow {
   uint32_t least_cpus_per_node() const;
   std::vector<std::string> start_flags() const;
   bool started_at_once() const;
+  uint32_t switch_wait_seconds() const;
 
   // Of the step.
   std::string distribution() const;

@@ -94,6 +94,7 @@ Decision<> check_lengths(JobSpec& spec) {
       {"submission directory", spec.submit_dir.size(), kLongestPath},
       {"script's path", spec.command.size(), 2 * kLongestPath},
       {"distribution", spec.launch.distribution.size(), kLongestLabel},
+      {"text of --extra, --network and the like", kept_bytes(spec.launch.kept), kMostKeptBytes},
       {"name of a resource or license", longest_kind(spec.resources), kLongestLabel},
       {"input file", spec.streams.input.size(), kLongestPath},
       {"output file", spec.streams.output.size(), kLongestPath},

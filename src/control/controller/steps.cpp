@@ -184,6 +184,7 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
     return tl::unexpected(state.absence_of(request.job));
   }
   BH_TRY(check_counts(request.resources));
+  if (kept_bytes(request.kept) > kMostKeptBytes) return refuse("The options are too long");
   if (request.layout.distribution.size() > kKeptText ||
       !parse_distribution(request.layout.distribution))
     return refuse("Invalid --distribution specification");
@@ -210,7 +211,8 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
                                        .cpus_per_task = step_cpus_per_task(*job, request),
                                        .overlaps = request.overlap,
                                        .time_limit_minutes = request.time_limit_minutes,
-                                       .layout = request.layout});
+                                       .layout = request.layout,
+                                       .kept = request.kept});
   grant_to_nodes(state, step);
   return reply_granted(state, asked, step);
 }

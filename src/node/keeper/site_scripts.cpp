@@ -70,6 +70,7 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
   add("SLURM_UID", std::to_string(spec.uid));
   add("SLURM_JOB_WORK_DIR", spec.work_dir);
   add("SLURM_JOB_COMMENT", spec.comment);
+  add("SLURM_JOB_EXTRA", value_of(spec.launch.kept, Kept::kExtra));
   add("SLURM_JOB_CONSTRAINTS", spec.resources.constraint);
   add("SLURM_JOB_RESTART_COUNT", std::to_string(setting.job().attempt));
   add("SLURM_WCKEY", spec.wckey);

@@ -98,7 +98,7 @@ TEST(OptionWords, ErrorsHaveSlurmsWordsAndStatus) {
       {"-J", "255 option requires an argument -- 'J'"},
       {"-Hz", "255 invalid option -- 'z'"},
       {"--hold=1", "255 option '--hold' doesn't allow an argument"},
-      {"--reboot", "255 --reboot is not supported: "},
+      {"--x11", "255 --x11 is not supported: "},
       {"--mail-type=SOON", "255 Invalid --mail-type specification"},
       {"-m block:plane", "255 Invalid --distribution specification"},
       {"--hint=fast", "1 Invalid --hint specification"},

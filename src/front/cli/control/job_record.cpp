@@ -41,15 +41,19 @@ constexpr std::string_view kLines[] = {
     "Features={Feature} DelayBoot=00:00:00",
     "?Prefer={Preference}",
     "?Reservation={ReservationName}",
-    "OverSubscribe={OverSubscribe} Contiguous={Contiguous} Licenses={Licenses} Network=(null)",
+    "OverSubscribe={OverSubscribe} Contiguous={Contiguous} Licenses={Licenses} Network={Network}",
     "Command={Command}",
     "WorkDir={WorkDir}",
     "?AdminComment={AdminComment}",
     "?SystemComment={Explanation}",
     "?Comment={UserComment}",
+    "?Extra={ExtraText}",
     "#StdErr={StdErr}",
     "#StdIn={StdIn}",
     "#StdOut={StdOut}",
+    "?Switches={Switches}",
+    "?{CpuFrequency}",
+    "?TresFreq={GpuFrequency}",
     "?TresPerJob={GresPerJob}",
     "?TresPerNode={GresPerNode}",
     "?TresPerTask={GresPerTask}",
@@ -100,6 +104,23 @@ api::Cell mail_words(const api::JobRow& row) {
                 join(mail_event_names(mail.events), ","));
 }
 
+std::string cpu_frequency_words(const api::JobRow& row) {
+  std::vector<std::string> words;
+  for (const auto& [key, what] : {std::pair("CPU_min_freq", Kept::kLeastCpuFrequency),
+                                  std::pair("CPU_max_freq", Kept::kMostCpuFrequency),
+                                  std::pair("Governor", Kept::kCpuGovernor)}) {
+    if (const std::string value = row.kept(what); !value.empty())
+      words.push_back(format("{}={}", key, value));
+  }
+  return join(words, " ");
+}
+
+api::Cell switches(const api::JobRow& row) {
+  const std::string count = row.kept(Kept::kSwitches);
+  if (count.empty()) return {};
+  return format("{}@{}", count, api::long_duration_cell(row.switch_wait_seconds()).text);
+}
+
 const Run& run_of(const api::JobRow& row) {
   static const Run none;
   return row.job().run ? *row.job().run : none;
@@ -110,10 +131,13 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "AllocTRES", "", BH_CELL(api::text_or(api::tres_text(allocated_tres(r))))},
     {0, "ArrayWords", "", array_words},
     {0, "BeforeSuspension", "", BH_CELL(run_of(r).suspend_time != 0 ? r.elapsed() : 0)},
+    {0, "CpuFrequency", "", BH_CELL(cpu_frequency_words(r))},
     {0, "Eligible", "", BH_CELL(api::time_cell(r.eligible_time(), "Unknown"))},
     {0, "End", "", BH_CELL(api::time_cell(r.expected_end(), "Unknown"))},
     {0, "Excluded", "", BH_CELL(api::text_or(as_in_squeue("ExcNodes", r).text))},
     {0, "Explanation", "", BH_CELL(r.explanation())},
+    {0, "ExtraText", "", BH_CELL(r.kept(Kept::kExtra))},
+    {0, "GpuFrequency", "", BH_CELL(r.kept(Kept::kGpuFrequency))},
     {0, "GresPerJob", "", BH_CELL(api::gres_text(gres_per_job(r.request())))},
     {0, "GresPerNode", "", BH_CELL(api::gres_text(bulkhead::gres_per_node(r.request())))},
     {0, "GresPerTask", "", BH_CELL(api::gres_text(gres_per_task(r.request())))},
@@ -138,6 +162,7 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "Start", "", BH_CELL(api::time_cell(r.expected_start(), "Unknown"))},
     {0, "StartedOn", "", BH_CELL(r.job().run ? as_in_squeue("BatchHost", r) : api::Cell())},
     {0, "SuspendTime", "", BH_CELL(api::time_cell(run_of(r).suspend_time, "None"))},
+    {0, "Switches", "", switches},
     {0, "UserComment", "", BH_CELL(r.spec().comment)},
     {0, "WCKeyWord", "", BH_CELL(r.spec().wckey.empty() ? "" : " WCKey=" + r.spec().wckey)},
 };
@@ -171,18 +196,20 @@ std::string fill_line(std::string_view pattern, const api::JobRow& row, RecordSt
 std::string step_record(const api::JobRow& row, RecordStyle style) {
   const Step& step = *row.step;
   const std::string gres = step.shares.empty() ? "" : api::gres_text(step.shares.front().gres);
-  return join_record({format("StepId={} UserId={} StartTime={} TimeLimit={}", row.id().text,
-                             row.spec().uid, api::time_cell(row.start_time(), "Unknown").text,
-                             api::long_limit_cell(row.time_limit()).text),
-                      format("State={} Partition={} NodeList={}", state_name(row.recorded_state()),
-                             partition_of(row.job()), row.nodes()),
-                      format("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", row.node_count(),
-                             row.cpu_count(), row.task_count(), step.name),
-                      "TRES=" + api::tres_text(allocated_tres(row)), "ResvPorts=(null)",
-                      step.id == kBatchStep ? "CPUFreqReq=Default"
-                                            : "CPUFreqReq=Default Dist=" + row.distribution(),
-                      gres.empty() ? "" : "TresPerNode=" + gres},
-                     style);
+  const std::string clock = api::text_or(cpu_frequency_words(row), "CPUFreqReq=Default");
+  const std::string gpu_clock = row.kept(Kept::kGpuFrequency);
+  return join_record(
+      {format("StepId={} UserId={} StartTime={} TimeLimit={}", row.id().text, row.spec().uid,
+              api::time_cell(row.start_time(), "Unknown").text,
+              api::long_limit_cell(row.time_limit()).text),
+       format("State={} Partition={} NodeList={}", state_name(row.recorded_state()),
+              partition_of(row.job()), row.nodes()),
+       format("Nodes={} CPUs={} Tasks={} Name={} Network={}", row.node_count(), row.cpu_count(),
+              row.task_count(), step.name, api::text_or(row.kept(Kept::kNetwork))),
+       "TRES=" + api::tres_text(allocated_tres(row)), "ResvPorts=(null)",
+       step.id == kBatchStep ? clock : clock + " Dist=" + row.distribution(),
+       gpu_clock.empty() ? "" : "TresFreq=" + gpu_clock, gres.empty() ? "" : "TresPerNode=" + gres},
+      style);
 }
 
 std::string job_record(const api::JobRow& row, RecordStyle style) {

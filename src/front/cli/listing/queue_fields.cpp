@@ -1,5 +1,6 @@
 #include "api/views/tres_text.h"
 #include "base/hostlist.h"
+#include "base/units.h"
 #include "front/cli/listing/fields.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
@@ -187,13 +188,13 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {0, "HetJobOffset", "HET_JOB_OFFSET", BH_ALWAYS("N/A", kNoSuchFeature)},
     {0, "MCSLabel", "MCSLABEL", BH_ALWAYS("(null)", kNoSuchFeature)},
     {0, "mem-per-tres", "MEM_PER_TRES", BH_ALWAYS("N/A", kNotRecorded)},
-    {0, "Network", "NETWORK", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "Network", "NETWORK", BH_CELL(api::text_or(r.kept(Kept::kNetwork)))},
     {0, "NTPerBoard", "NTASKS_PER_BOARD", BH_ALWAYS(0, kNoSuchFeature)},
     {0, "Origin", "ORIGIN", BH_ALWAYS("NA", kNoSuchFeature)},
     {0, "OriginRaw", "ORIGIN_RAW", BH_ALWAYS("NA", kNoSuchFeature)},
-    {0, "Profile", "PROFILE", BH_ALWAYS("NotSet", kNoSuchFeature)},
+    {0, "Profile", "PROFILE", BH_CELL(api::text_or(r.kept(Kept::kProfile), "NotSet"))},
     {0, "Reboot", "REBOOT", BH_ALWAYS(0, kNoSuchFeature)},
-    {0, "ReqSwitch", "REQ_SWITCH", BH_ALWAYS(0, kNoSuchFeature)},
+    {0, "ReqSwitch", "REQ_SWITCH", BH_CELL(api::text_or(r.kept(Kept::kSwitches), "0"))},
     {0, "ResizeTime", "RESIZE_TIME", BH_ALWAYS("N/A", kNoSuchFeature)},
     {0, "SiblingsActive", "ACTIVE_SIBLINGS", BH_ALWAYS("NA", kNoSuchFeature)},
     {0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW", BH_ALWAYS("NA", kNoSuchFeature)},
@@ -201,11 +202,11 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {0, "SiblingsViableRaw", "VIABLE_SIBLINGS_RAW", BH_ALWAYS("NA", kNoSuchFeature)},
     {0, "SPerBoard", "SOCKETS_PER_BOARD", BH_ALWAYS(0, kNoSuchFeature)},
     {0, "tres-bind", "TRES_BIND", BH_ALWAYS("N/A", kNotRecorded)},
-    {0, "tres-freq", "TRES_FREQ", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {0, "tres-freq", "TRES_FREQ", BH_CELL(api::text_or(r.kept(Kept::kGpuFrequency), "N/A"))},
     {0, "tres-per-job", "TRES_PER_JOB", asked_gres<gres_per_job>},
     {0, "tres-per-socket", "TRES_PER_SOCKET", BH_ALWAYS("N/A", kNotRecorded)},
     {0, "tres-per-task", "TRES_PER_TASK", asked_gres<gres_per_task>},
-    {0, "Wait4Switch", "WAIT4SWITCH", BH_ALWAYS("0:00", kNoSuchFeature)},
+    {0, "Wait4Switch", "WAIT4SWITCH", BH_CELL(format_short_duration(r.switch_wait_seconds()))},
 };
 
 constexpr Field<api::JobRow> kStepFields[] = {
@@ -229,8 +230,8 @@ constexpr Field<api::JobRow> kStepFields[] = {
     {0, "Dist", "DISTRIBUTION", BH_CELL(r.distribution())},
     {0, "StepState", "STATE", BH_CELL(state_name(r.recorded_state()))},
     {0, "Container", "CONTAINER", BH_ALWAYS("(null)", kNoSuchFeature)},
-    {0, "CPUFreq", "CPU_FREQ", BH_ALWAYS("N/A", kNoSuchFeature)},
-    {0, "Network", "NETWORK", BH_ALWAYS("(null)", kNoSuchFeature)},
+    {0, "CPUFreq", "CPU_FREQ", BH_CELL(api::text_or(r.kept(Kept::kMostCpuFrequency), "N/A"))},
+    {0, "Network", "NETWORK", BH_CELL(api::text_or(r.kept(Kept::kNetwork)))},
     {0, "ResvPorts", "RESERVED_PORTS", BH_ALWAYS("(null)", kNoSuchFeature)},
     {0, "tres-per-step", "TRES_PER_STEP", BH_ALWAYS("(null)", kNotRecorded)},
 };

@@ -25,6 +25,7 @@ CreateStep make_step_request(const api::JobOptions& options, JobId job) {
                      .exact = options.step.exact,
                      .overlap = options.step.overlap,
                      .layout = options.step.layout};
+  request.kept = spec.launch.kept;
   // Empty unless a node started this process, as a job's script or task.
   if (own_job() == job) request.from_node = get_variable("SLURMD_NODENAME").value_or("");
   if (options.step.job) {

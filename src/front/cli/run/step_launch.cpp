@@ -12,6 +12,7 @@
 #include "base/run_program.h"
 #include "base/signals.h"
 #include "base/text.h"
+#include "front/cli/run/launch_lines.h"
 #include "front/cli/run/multi_prog.h"
 #include "front/cli/run/running_job.h"
 #include "front/cli/run/step_monitor.h"
@@ -210,6 +211,7 @@ Result<int> run_tasks(api::Session& session, const api::JobOptions& options,
 Result<int> run_step(api::Session& session, const api::JobOptions& options,
                      const StepGranted& granted) {
   const SiteScripts& site = granted.scripts;
+  if (options.verbosity > 0) announce_launch(granted);
   BH_TRY(
       run_srun_script("prolog", options.step.prolog.value_or(site.srun_prolog), options, granted));
   Result<int> status = run_tasks(session, options, granted);

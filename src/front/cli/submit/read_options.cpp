@@ -3,18 +3,11 @@
 #include "api/submit/context.h"
 #include "api/submit/mpi_choice.h"
 #include "api/submit/option_draft.h"
+#include "front/cli/submit/option_listing.h"
 #include "front/console/console.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
-
-void list_options(const std::vector<api::GivenOption>& given) {
-  for (const api::GivenOption& entry : given) {
-    if (api::find_given(given, entry.option->name) != &entry) continue;
-    print_message(format("--{}{}{} (from {})", entry.option->name, entry.value.empty() ? "" : "=",
-                         entry.value, entry.place.empty() ? "the command line" : entry.place));
-  }
-}
 
 // Of the options that ask for a text in place of a job.
 std::optional<std::string> asked_text(api::JobCommand command,
@@ -51,12 +44,12 @@ tl::expected<api::JobOptions, int> read_job_options(api::JobCommand command, int
   std::vector<api::GivenOption> given;
   auto options = api::gather_options(command, std::move(typed), given);
   if (!options) return report(command, options.error());
-  if (options->verbosity > 0) list_options(given);
   if (!options->quiet && errors_go_to_terminal()) {
     for (const std::string& note : options->submit.spec.notes) print_message("warning: " + note);
   }
   if (const Result<> filled = api::fill_submit_context(*options, {argv, argv + argc}); !filled)
     return report(command, {filled.error().message, 1});
+  if (options->verbosity > 0) list_options(*options, given);
   return std::move(*options);
 }
 
