@@ -31,10 +31,12 @@ struct NodeSpec {
   bool starts_drained = false;  // State=DOWN, DRAIN or FUTURE
   std::string reason;
   uint64_t tmp_disk_mb = 0;
-  bool is_future = false;  // State=FUTURE
-  std::string host;        // NodeHostname; empty: its name
-  std::string address;     // NodeAddr; empty: its host
-  uint32_t port = 0;       // 0: the cluster's
+  bool is_future = false;             // State=FUTURE
+  std::string host;                   // NodeHostname; empty: its name
+  std::string address;                // NodeAddr; empty: its host
+  uint32_t port = 0;                  // 0: the cluster's
+  std::vector<uint32_t> system_cpus;  // CoreSpecCount or CpuSpecList, in whole cores
+  std::string cpu_binding;            // CpuBind, as --cpu-bind spells it
 };
 
 inline const std::string& host_of(const NodeSpec& node) {
@@ -92,6 +94,7 @@ struct Partition {
   std::string billing_text;              // the weights as they were typed
   std::optional<uint32_t> over_minutes;  // OverTimeLimit; else the cluster's
   uint32_t max_cpus_per_socket = 0;      // for all of its jobs together; 0: no limit
+  std::string cpu_binding;               // CpuBind, as --cpu-bind spells it
 };
 
 enum class GuardMode : uint8_t { kKill, kWarn, kOff };
@@ -118,6 +121,18 @@ struct ContainmentPolicy {
   uint32_t guard_seconds = 5;          // of stall before the guard acts
   std::optional<uint64_t> reserve_mb;  // the margin above the system's measured use
   double lost_memory_drain_percent = 5;
+};
+
+// Which of a node's CPUs jobs and tasks get, where they do not say.
+struct BindingPolicy {
+  std::optional<bool> has_affinity;  // whether TaskPlugin names it; none: there is no such line
+  std::string cpu_binding;           // TaskPluginParam, as --cpu-bind spells it
+  std::string fallback;              // its autobind=
+  bool is_verbose = false;
+  bool fills_sockets = false;       // CR_CORE_DEFAULT_DIST_BLOCK
+  bool stays_near_gpus = false;     // ENFORCE_BINDING_GRES
+  bool jobs_may_spare = false;      // AllowSpecResourcesUsage
+  bool spares_first_cores = false;  // spec_cores_first
 };
 
 struct Setting {
@@ -165,6 +180,7 @@ struct ClusterConfig {
   BackfillPolicy backfill;
   PreemptPolicy preemption;
   ContainmentPolicy containment;
+  BindingPolicy binding;
   SiteScripts scripts;
   Upkeep upkeep;
   Membership membership;

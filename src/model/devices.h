@@ -18,6 +18,7 @@ struct GresLine {
   uint64_t count = 0;
   bool detects = false;                // AutoDetect=nvml
   std::vector<std::string> variables;  // that name a job's GPUs, by Flags=
+  std::vector<uint32_t> cores;         // that are near its devices
 };
 
 struct DeviceSettings {

@@ -29,6 +29,13 @@ struct Hardware {
   std::vector<int32_t> gpu_domains;  // NodeShare::gpus counts along them
 };
 
+// Where one of a node's GPUs sits.
+struct GpuPlace {
+  uint32_t number = 0;              // in the order of the bus
+  std::vector<uint32_t> near_cpus;  // in the node's own numbering, ascending; empty: not known
+  bool operator==(const GpuPlace&) const = default;
+};
+
 // The thread behind each CPU of a node that claims this many. Empty if its jobs cannot each be
 // given CPUs of their own.
 std::vector<HostCpu> number_cpus(const Hardware& hardware, uint32_t claimed);

@@ -14,6 +14,7 @@ struct LaunchSettings {
   bool login_environment = false;  // start from what the user's login shell sets
   uint32_t login_seconds = 0;      // how long that shell may take; 0: the default
   KeptOptions kept;
+  std::string tres_binding;  // --tres-bind
   bool operator==(const LaunchSettings&) const = default;
 };
 
@@ -35,6 +36,10 @@ struct StepLayout {
   std::vector<std::string> hosts;  // for an arbitrary distribution: each task's node
   uint32_t first_node = 0;         // --relative: the job's nodes before this one are left out
   bool whole = false;              // all CPUs of its nodes, even with a count for each task
+  // From the controller, as --cpu-bind spells them: the site's binding, which is automatic if it
+  // names no type, and what that falls back on.
+  std::string site_binding;
+  std::string fallback_binding;
 };
 
 }  // namespace bulkhead::inline model

@@ -32,6 +32,7 @@ struct Register {
   std::vector<AttemptId> attempts;   // all that the node has heard of and not yet been rid of
   std::optional<Hardware> hardware;  // none for the nodes of "bulkhead up"
   uint32_t abilities = kAllAbilities;
+  std::vector<GpuPlace> gpus;  // NodeShare::gpus counts along them
 };
 
 // A StepEnded for this step has the outcome of the whole job. A node sends it before an Epilog, so

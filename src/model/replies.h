@@ -123,6 +123,12 @@ struct NodeRecord {
   UnixTime episode_start = 0;  // since when it is out in this way and for this reason; 0: unknown
 };
 
+// Of one kind of GPU on a node.
+struct GpuDetail {
+  std::vector<uint32_t> taken;    // by their numbers on the bus
+  std::vector<uint32_t> sockets;  // that they are near
+};
+
 struct NodeView {
   NodeSpec spec;
   NodeRecord record;
@@ -133,7 +139,8 @@ struct NodeView {
   std::vector<Counted> allocated_gres;
   std::optional<NodeReadings> readings;
   UnixTime last_busy_time = 0;
-  bool is_completing = false;  // a job's end is decided, and the node is still clearing up
+  bool is_completing = false;          // a job's end is decided, and the node is still clearing up
+  std::vector<GpuDetail> gpu_details;  // beside spec.gres; empty on a node without GPUs
 };
 
 struct LicenseView {

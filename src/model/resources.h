@@ -59,6 +59,12 @@ struct Resources {
   // That entry was asked for as such, beside GPUs for the job, its tasks or its sockets.
   bool names_gpus_per_node = false;
   bool takes_fewest_nodes = false;  // of a range
+  // --core-spec and --thread-spec: it takes whole nodes, and leaves so many to the system.
+  std::optional<uint32_t> spared_cores;
+  uint32_t spared_threads = 0;
+  std::optional<bool> stays_near_gpus;       // --gres-flags=enforce-binding or disable-binding
+  std::optional<bool> one_task_per_sharing;  // --gres-flags, which is only shown
+  std::optional<bool> fills_sockets;         // in turn, by --distribution; else as the site says
 
   bool operator==(const Resources&) const = default;
 };
@@ -73,6 +79,7 @@ struct NodeShare {
   std::vector<uint32_t> gpus;
   bool released = false;     // the node has reported the end
   uint32_t unused_cpus = 0;  // of a job's `cpus`: the threads that --threads-per-core leaves idle
+  uint32_t spared_cpus = 0;  // beside `cpus`: held and paid for, and left to the system
 };
 
 inline uint32_t used_cpus(const NodeShare& share) {

@@ -71,6 +71,8 @@ struct AttachStep {
   std::vector<std::string> own_variables;  // they tell of srun's options, and replace the job's
   HelperLog log = HelperLog::kErrors;
   bool awaits_debugger = false;  // each task stops at its first instruction
+  std::string memory_binding;    // as --mem-bind spells it
+  std::string tres_binding;      // as --tres-bind does
 };
 
 // sattach joins a running step on one node. Two sockets come with it: one for control, and one on

@@ -26,6 +26,8 @@ struct KeeperStart {
   bool drain = false;  // afterwards, reclaim the job's page cache
   NodeDevices devices;
   std::vector<HostCpu> threads;  // that the job may run on
+  bool has_own_threads = false;  // those are beside its CPUs, even where it is not confined to them
+  std::vector<GpuPlace> gpus;    // of the node, for a job that has some
 };
 
 // srun's descriptors come with it.
