@@ -24,6 +24,8 @@ struct GresLine {
 struct DeviceSettings {
   bool constrain = true;  // ConstrainDevices
   std::vector<GresLine> lines;
+  // Only where that line is written, since it keeps tasks from sending data from GPU to GPU.
+  bool constrain_tasks = false;
 };
 
 struct Device {
@@ -38,6 +40,7 @@ struct NodeDevices {
   bool constrain = false;
   std::vector<Device> devices;
   std::vector<std::string> variables;
+  bool constrain_tasks = false;
 };
 
 }  // namespace bulkhead::inline model
