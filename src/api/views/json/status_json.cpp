@@ -13,7 +13,7 @@ namespace bulkhead::api::inline views {
 std::vector<Ping> pings_of(const ClusterView& cluster) {
   if (cluster.leader.empty()) return {{short_host_name(), true}};
   std::vector<Ping> pings;
-  for (const auto& [key, value] : cluster.settings) {
+  for (const auto& [key, value, is_of_cgroups, is_implied] : cluster.settings) {
     if (!key.starts_with("SlurmctldHost")) continue;
     const std::string host = value.substr(0, value.find('('));
     pings.push_back({host, host == cluster.leader || holds(cluster.standbys, host)});

@@ -246,7 +246,7 @@ Result<> show_tres(const ManagerCall& call) {
 Result<> show_configuration(api::Session& session) {
   BH_LET(const ClusterView cluster, fetch_cluster(session));
   print(format("Configuration data as of {}\n", format_timestamp(cluster.now)));
-  for (const auto& [key, value] : cluster.settings) {
+  for (const auto& [key, value, is_of_cgroups, is_implied] : cluster.settings) {
     if (key.starts_with("Accounting") || key.starts_with("Purge") || key.starts_with("Archive") ||
         key == "ClusterName" || key == "PrivateData" || key == "SLURM_VERSION") {
       print(format("{:<22} = {}\n", key, printable(value)));

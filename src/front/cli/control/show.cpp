@@ -144,7 +144,7 @@ Result<> show_config(const VerbCall& call, const std::string& extra) {
   std::ranges::stable_sort(cluster.settings, {},
                            [](const Setting& it) { return to_lower(it.key); });
   print(format("Configuration data as of {}\n", api::time_cell(unix_now(), "").text));
-  for (const auto& [key, value] : cluster.settings)
+  for (const auto& [key, value, is_of_cgroups, is_implied] : cluster.settings)
     print(printable(format("{:<23} = {}", key, value)) + '\n');
   return {};
 }
