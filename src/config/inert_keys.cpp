@@ -97,15 +97,14 @@ constexpr KeyRow kInertKeys[] = {
     unsupported("FederationParameters", "there are no federations"),
     unsupported("BcastExclude BcastParameters SbcastParameters", "sbcast has no site settings"),
     unsupported("ScronParameters X11Parameters", "there is no scrontab or X11 forwarding"),
-    unsupported("SlurmstepdParameters LaunchParameters LicenseParameters "
+    unsupported("SlurmstepdParameters LicenseParameters "
                 "SerializerParameters",
                 "none of these flags has an equivalent"),
-    unsupported("InteractiveStepOptions SallocDefaultCommand",
-                "salloc runs its shell where it was called"),
+    unsupported("SallocDefaultCommand",
+                "LaunchParameters=use_interactive_step has taken its place"),
     unsupported("JobFileAppend", "output files are truncated, unless --open-mode says otherwise",
                 "0"),
     unsupported("OverTimeLimit", "jobs end at their time limit", "0"),
-    unsupported("WaitTime", "srun waits for all of its tasks", "0"),
     unsupported("MaxBatchRequeue", "how often a job is requeued is not configurable"),
     unsupported("PropagatePrioProcess", "jobs do not take over the submitter's nice value", "0"),
     unsupported("MaxJobId", "job ids do not wrap around"),

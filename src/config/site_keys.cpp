@@ -107,6 +107,10 @@ constexpr KeyRow kPrologFlags[] = {
     unsupported("X11", "there is no X11 forwarding"),
 };
 
+constexpr KeyRow kLaunchParameters[] = {
+    {"use_interactive_step", set_to<true, &ClusterConfig::uses_interactive_step>},
+};
+
 // As in slurmdbd.conf, a number alone counts months.
 Result<Verdict> read_purge_age(Draft& draft, std::string_view value) {
   constexpr std::pair<std::string_view, int64_t> kUnits[] = {
@@ -153,6 +157,9 @@ constexpr KeyRow kSiteKeys[] = {
     {"PrologEpilogTimeout", into<&SiteScripts::prolog_seconds, &SiteScripts::epilog_seconds>},
     {"PrologTimeout", into<&SiteScripts::prolog_seconds>},
     {"EpilogTimeout", into<&SiteScripts::epilog_seconds>},
+    {"LaunchParameters", flags_of<kLaunchParameters>},
+    {"InteractiveStepOptions", into<&ClusterConfig::interactive_step_options>},
+    {"WaitTime", into<&ClusterConfig::task_wait_seconds>},
     {"PrologFlags", flags_of<kPrologFlags>},
     unsupported("PrologSlurmctld EpilogSlurmctld ResvProlog ResvEpilog",
                 "the controller runs no prolog or epilog"),

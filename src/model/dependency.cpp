@@ -13,10 +13,7 @@ bool take_target(std::string_view& text, DependencyKind kind, std::vector<Depend
   if (!take_number(text, item.job) || item.job == 0) return false;
   if (!take_prefix(text, "_*") && take_prefix(text, "_") && !take_number(text, item.task.emplace()))
     return false;
-  if (kind == DependencyKind::kAfter && take_prefix(text, "+") &&
-      !take_number(text, item.delay_minutes)) {
-    return false;
-  }
+  if (take_prefix(text, "+") && !take_number(text, item.delay_minutes)) return false;
   items.push_back(item);
   return true;
 }

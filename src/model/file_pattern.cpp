@@ -93,7 +93,7 @@ std::string_view output_pattern(const Job& job) {
 BatchPaths batch_paths(const Job& job) {
   const Streams& streams = job.spec->streams;
   PatternPlace place;
-  if (job.run && !shares_of(job).empty()) place.node = shares_of(job).front().node;
+  if (job.run && !shares_of(job).empty()) place.node = batch_share_of(job).node;
   const auto path = [&](const std::string& pattern, std::string_view fallback) {
     return expand_file_pattern(pattern.empty() ? fallback : pattern, job.spec->work_dir, job,
                                place);

@@ -203,8 +203,10 @@ std::vector<std::string> share_variables(const NodeShare& share, size_t node_ind
 std::vector<std::string> step_variables(const Step& step, std::string_view node_list) {
   const uint32_t tasks = total_tasks(step.shares);
   Variables variables;
-  variables.add("SLURM_STEP_ID", step.id);
-  variables.add("SLURM_STEPID", step.id);
+  constexpr StepId kSlurmsInteractiveStep = 0xFFFFFFFA;
+  const StepId id = step.id == kInteractiveStep ? kSlurmsInteractiveStep : step.id;
+  variables.add("SLURM_STEP_ID", id);
+  variables.add("SLURM_STEPID", id);
   variables.add("SLURM_STEP_NODELIST", node_list);
   variables.add("SLURM_STEP_NUM_NODES", step.shares.size());
   variables.add("SLURM_STEP_NUM_TASKS", tasks);

@@ -144,6 +144,8 @@ def test_the_newest_job_that_runs_is_joined_also_after_the_agents_restart(sshd, 
     assert sshd.run("ann", "echo $SLURM_JOB_ID") == f"{newer}\n"
     sshd.configure("action_unknown=deny")
     assert "several jobs" in sshd.refusal("ann")
+    sshd.configure("action_unknown=allow")
+    assert sshd.run("ann", "echo ${SLURM_JOB_ID-none}") == "none\n"
     sshd.configure()
     site.run("scontrol", "suspend", newer)
     wait_for(lambda: "State:\tT" in read_process_file(int(site.read("newer-pid")), "status"),

@@ -195,3 +195,13 @@ def test_under_mpidefault_none_a_tool_that_links_mpich_runs_alone(site, ranks):
     line = f"[ $SLURM_PROCID = 1 ] || {{ {tool} && {by_python}; }}"
     assert answers(nodes.run("srun", "-n2", "--mem=1000", "sh", "-c", line)) == [answer(1, 1)] * 2
     assert answers(nodes.run("srun", "-n2", "--mem=1000", "--mpi=pmi2", tool)) == [answer(2, 1)]
+
+
+def test_intel_mpi_is_steered_from_slurms_libraries_to_its_own_client(nodes):
+    def given(library):
+        return nodes.run("srun", "-n2", "--mpi=none", "-o0", "sh", "-c", "echo ${I_MPI_PMI_LIBRARY-} ${PMI_SIZE-}",
+                         env={"I_MPI_PMI_LIBRARY": f"/usr/lib64/{library}"}).split()
+
+    assert given("libpmi.so") == ["2"]
+    assert given("libpmi2.so.0") == []
+    assert given("libpmix.so") == ["/usr/lib64/libpmix.so"]

@@ -96,6 +96,7 @@ def test_one_interrupt_asks_and_another_aborts(cluster):
     assert "one more within 1 sec" in said
     assert is_alive(task)
     while "one more within 1 sec" in said:
+        assert "task 0: running" in srun.stderr.readline()
         srun.send_signal(signal.SIGINT)
         said = srun.stderr.readline()
     assert srun.wait(PATIENCE) == 128 + signal.SIGINT

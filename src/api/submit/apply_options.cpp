@@ -84,6 +84,17 @@ uint32_t verbosity_of(const std::vector<GivenOption>& given) {
   });
 }
 
+// Like mpirun's daemons, the shell shares all that the job has on its node.
+void settle_interactive_step(OptionDraft& draft) {
+  StepOptions& step = draft.options.step;
+  step.is_for_mpirun = true;
+  draft.spec().name = "interactive";
+  if (!step.job) return;
+  Resources& asked = draft.resources();
+  asked.min_nodes = asked.max_nodes = asked.tasks = 1;
+  step.layout.first_node = 0;
+}
+
 void settle_mpirun_step(OptionDraft& draft) {
   StepOptions& step = draft.options.step;
   step.overlap = step.layout.whole = true;
@@ -118,6 +129,9 @@ Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given)
     return applied;
   }
   draft.options.verbosity = verbosity_of(given);
+  if (draft.spec().deadline != 0 && draft.spec().begin_time > draft.spec().deadline)
+    return request_error("Incompatible begin and deadline time specification");
+  if (draft.options.step.is_interactive) settle_interactive_step(draft);
   if (draft.options.step.job) settle_step(draft, given);
   if (draft.command == JobCommand::kSbatch && !draft.options.export_file &&
       asks_for_login(draft.options.exports))

@@ -99,6 +99,13 @@ Applied read_directive(std::string_view text, const std::string& place, Directiv
   return {};
 }
 
+void note_foreign_line(std::string_view line, const std::string& place, Directives& directives) {
+  const bool is_lsf = line.starts_with("#BSUB");
+  auto words = split_directive(line.substr(is_lsf ? strlen("#BSUB") : strlen("#PBS")));
+  if (!words) return directives.warnings.push_back(place + ": ignored: " + words.error().message);
+  directives.foreign_lines.push_back({is_lsf, std::move(*words), place});
+}
+
 // "# SBATCH -n 2", "#sbatch -n 2" or an indented line. "##SBATCH" is switched off on purpose.
 bool is_misspelt_directive(std::string_view comment) {
   comment = trim(comment.substr(1));
@@ -149,6 +156,8 @@ tl::expected<Directives, OptionError> read_directives(std::string_view script,
       if (first_command == 0) first_command = number;
       // Lines in a here-document are for another script.
       if (text.find("<<") != text.npos) break;
+    } else if (line.starts_with("#PBS") || line.starts_with("#BSUB")) {
+      note_foreign_line(line, place(), directives);
     } else if (first_command != 0) {
       if (!line.starts_with(kMark)) continue;
       directives.warnings.push_back(
@@ -161,9 +170,6 @@ tl::expected<Directives, OptionError> read_directives(std::string_view script,
     } else if (is_misspelt_directive(text)) {
       directives.warnings.push_back(
           format("{}: ignored, as the line does not start with exactly #SBATCH", place()));
-    } else if (directives.foreign_place.empty() &&
-               (line.starts_with("#PBS") || line.starts_with("#BSUB"))) {
-      directives.foreign_place = place();
     }
   }
   return directives;

@@ -14,10 +14,17 @@ tl::expected<std::string, OptionError> load_script(const std::string& path);
 // The same checks and cleaning, for a text that came another way.
 tl::expected<std::string, OptionError> accept_script(std::string_view text, std::string_view name);
 
+// A #PBS or #BSUB line.
+struct ForeignLine {
+  bool is_lsf = false;
+  std::vector<std::string> words;
+  std::string place;
+};
+
 struct Directives {
   std::vector<GivenOption> options;
   std::vector<std::string> warnings;
-  std::string foreign_place;  // of the first #PBS or #BSUB line
+  std::vector<ForeignLine> foreign_lines;
 };
 
 // `name` is the script's, for messages.

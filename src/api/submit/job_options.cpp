@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/submit/batch_script.h"
+#include "api/submit/foreign_directives.h"
 #include "api/submit/option_draft.h"
 #include "base/files.h"
 #include "model/job_environment.h"
@@ -26,12 +27,11 @@ Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given) {
   }
   BH_LET(script, load_script(spec.command));
   BH_LET(Directives directives, read_directives(script, words.empty() ? "stdin" : spec.command));
+  if (find_given(given, "ignore-pbs") == nullptr &&
+      find_given(directives.options, "ignore-pbs") == nullptr)
+    add_foreign_options(directives);
   given.insert(given.begin(), directives.options.begin(), directives.options.end());
   for (std::string& warning : directives.warnings) draft.warn(std::move(warning));
-  if (!directives.foreign_place.empty() && find_given(given, "ignore-pbs") == nullptr) {
-    draft.warn(directives.foreign_place +
-               ": #PBS and #BSUB lines are not supported, and have no effect");
-  }
   return {};
 }
 
@@ -76,7 +76,9 @@ tl::expected<JobOptions, OptionError> gather_options(JobCommand command, Scanned
   options.command = std::move(typed.rest);
   BH_TRY(refuse_components(command, options.command));
   given = scan_environment(command, typed.options);
-  if (find_given(typed.options, "external-launcher") != nullptr) std::erase_if(given, shapes_tasks);
+  if (find_given(typed.options, "external-launcher") != nullptr ||
+      find_given(typed.options, "interactive") != nullptr)
+    std::erase_if(given, shapes_tasks);
   given.insert(given.end(), typed.options.begin(), typed.options.end());
   if (command == JobCommand::kSbatch) BH_TRY(add_script(draft, given));
   BH_TRY(apply_options(draft, given));

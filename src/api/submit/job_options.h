@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/requests.h"
+#include "wire/client_messages.h"
 
 namespace bulkhead::api::inline submit {
 
@@ -21,7 +22,7 @@ struct StepOptions {
   bool exact = false;  // inside a job, -c and --exclusive set it too
   bool overlap = false;
   std::optional<bool> kill_on_bad_exit;  // none: the site's default
-  uint32_t wait_seconds = 0;             // after the first task's end; 0: for ever
+  std::optional<uint32_t> wait_seconds;  // after the first task's end; 0: for ever; none: WaitTime
   bool forwards_interrupt = false;
   bool quits_on_interrupt = false;
   std::string mpi;             // empty: srun chooses
@@ -40,6 +41,14 @@ struct StepOptions {
   std::optional<std::string> epilog;
   std::string task_prolog;
   std::string task_epilog;
+
+  bool is_interactive = false;   // salloc's shell
+  bool awaits_debugger = false;  // --debugger-test
+  HelperLog log = HelperLog::kErrors;
+  // Filled in when the step has been granted.
+  uint32_t kill_wait_seconds = 0;
+  bool is_quiet = false;
+  bool is_verbose = false;
 };
 
 struct JobOptions {

@@ -1,5 +1,6 @@
 #include "api/submit/mpi_choice.h"
 
+#include "base/files.h"
 #include "base/text.h"
 
 namespace bulkhead::api::inline submit {
@@ -24,6 +25,16 @@ MpiSettings choose_mpi(std::string_view asked, std::string_view site_default, ui
     return {.offers_pmi = type == "pmi2", .offers_pmix = names_pmix(type), .is_required = true};
   // PMI_FD serves one program. A lone task is often a shell, and MPICH runs alone without it.
   return {.offers_pmi = tasks > 1, .offers_pmix = true};
+}
+
+void drop_slurms_pmi_library(Environment& environment, MpiSettings& mpi, uint32_t tasks) {
+  constexpr std::string_view kVariable = "I_MPI_PMI_LIBRARY";
+  const std::string_view library = base_name(find_variable(environment, kVariable).value_or(""));
+  const bool is_pmi1 = library.starts_with("libpmi.so");
+  if (!is_pmi1 && !library.starts_with("libpmi2.so")) return;
+  unset_variable(environment, kVariable);
+  // That library calls srun by itself, so it works whatever --mpi says.
+  mpi.offers_pmi |= is_pmi1 && tasks > 1;
 }
 
 }  // namespace bulkhead::api::inline submit

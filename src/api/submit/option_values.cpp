@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/time_spec.h"
 #include "base/units.h"
+#include "model/dependency.h"
 #include "model/mail_events.h"
 
 namespace bulkhead::api::inline submit {
@@ -71,6 +72,16 @@ Applied read_gres(OptionDraft& draft, std::string_view value) {
   }
   std::erase_if(*gres, [](const Counted& item) { return item.count == 0; });
   draft.resources().gres = std::move(*gres);
+  return {};
+}
+
+Applied read_dependency(OptionDraft& draft, std::string_view value) {
+  draft.options.submit.dependency = value;
+  // The controller refuses what cannot be read.
+  for (const Dependency& item : Dependencies::parse(value).value_or(Dependencies()).items) {
+    if (item.delay_minutes != 0 && item.kind != DependencyKind::kAfter)
+      draft.warn(format("+{} has no effect: only after: takes a delay", item.delay_minutes));
+  }
   return {};
 }
 

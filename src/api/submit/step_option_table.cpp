@@ -2,6 +2,7 @@
 #include "api/submit/mpi_choice.h"
 #include "api/submit/option_values.h"
 #include "base/text.h"
+#include "model/lists.h"
 #include "wire/cpu_binding.h"
 
 namespace bulkhead::api::inline submit {
@@ -13,6 +14,23 @@ Applied parse_whole_number(const OptionDraft& draft, std::string_view value, uin
 
 Applied read_job_id(OptionDraft& draft, std::string_view value) {
   return parse_count(draft, value, draft.options.step.job.emplace());
+}
+
+Applied read_wait(OptionDraft& draft, std::string_view value) {
+  return parse_whole_number(draft, value, draft.options.step.wait_seconds.emplace());
+}
+
+Applied read_helper_log(OptionDraft& draft, std::string_view value) {
+  constexpr std::pair<HelperLog, std::string_view> kLevels[] = {
+      {HelperLog::kErrors, "quiet fatal error info 0 1"},
+      {HelperLog::kVerbose, "verbose 2"},
+      {HelperLog::kDebug, "debug debug2 debug3 debug4 debug5 3 4"}};
+  for (const auto& [level, words] : kLevels) {
+    if (!holds(split_words(words), to_lower(value))) continue;
+    draft.options.step.log = level;
+    return {};
+  }
+  return invalid(draft, "expected error, info, verbose or debug");
 }
 
 Applied read_kill_on_bad_exit(OptionDraft& draft, std::string_view value) {
@@ -60,7 +78,7 @@ constexpr Option kOptions[] = {
     {"kill-on-bad-exit", 'K', kForSrun, "[=0|1]", "SLURM_KILL_BAD_EXIT",
      read_kill_on_bad_exit, "end all tasks when one fails"},
     {"wait", 'W', kForSrun, "=SECONDS", "SLURM_WAIT",
-     parsed<&StepOptions::wait_seconds, parse_whole_number>, "end all tasks this long after the first ends"},
+     read_wait, "end all tasks this long after the first ends"},
     {"disable-status", 'X', kForSrun, "", "SLURM_DISABLE_STATUS",
      flag<&StepOptions::forwards_interrupt>, "pass the first Ctrl-C on to the tasks"},
     {"quit-on-interrupt", 0, kForSrun, "", "",
@@ -69,6 +87,12 @@ constexpr Option kOptions[] = {
      read_mpi_type, "offer the tasks only pmi2, pmix or none; or list"},
     {"external-launcher", 0, kForSrun, "", "",
      flag<&StepOptions::is_for_mpirun>, "for mpirun: share all that the job has on the nodes"},
+    {"interactive", 0, kForSrun, "", "",
+     flag<&StepOptions::is_interactive>, "for salloc: one task on the first node, beside other steps"},
+    {"debugger-test", 0, kForSrun, "", "",
+     flag<&StepOptions::awaits_debugger>, "stop each task at its start, and print its process id"},
+    {"slurmd-debug", 0, kForSrun, "=LEVEL", "",
+     read_helper_log, "verbose or debug: the nodes report each task's start and end"},
 
     {"whole", 0, kForSrun, "", "SLURM_WHOLE",
      flag<&StepLayout::whole>, "take all that the job has on the step's nodes"},

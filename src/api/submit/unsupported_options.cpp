@@ -46,7 +46,6 @@ constexpr Option kOptions[] = {
             "*_NO_KILL", "off"),
     ignored("use-min-nodes", 0, kForAll, "", "ask for one number of nodes instead"),
     ignored("delay-boot", 0, kForAll, "=VALUE", kPower),
-    ignored("slurmd-debug", 0, kForSrun, "=VALUE", "the node's errors always reach srun"),
     ignored("msg-timeout", 0, kForSrun, "=VALUE", kTransport),
     ignored("threads", 'T', kForSrun, "=VALUE", kTransport),
     ignored("compress", 0, kForSrun, "[=VALUE]", kTransport),
@@ -69,8 +68,6 @@ constexpr Option kOptions[] = {
 
     refused("core-spec", 'S', kForAll, "=VALUE", kSpecialCores, "*_CORE_SPEC", "0"),
     refused("thread-spec", 0, kForAll, "=VALUE", kSpecialCores, "*_THREAD_SPEC", "0"),
-    refused("batch", 0, kForSbatch, "=VALUE", "the script runs on the job's first node",
-            "SBATCH_BATCH"),
     refused("bb", 0, kForAll, "=VALUE", kBuffers, "*_BURST_BUFFER"),
     refused("bbf", 0, kForAll, "=VALUE", kBuffers),
     refused("container", 0, kForAll, "=VALUE", kContainers, "*_CONTAINER"),

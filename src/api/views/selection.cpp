@@ -18,7 +18,9 @@ std::optional<JobSelector> parse_selector(std::string_view text) {
   JobSelector selector;
   if (const size_t dot = text.find('.'); dot != std::string_view::npos) {
     const std::string_view step = text.substr(dot + 1);
-    selector.step = step == "batch" ? kBatchStep : parse_number<StepId>(step);
+    selector.step = step == "batch"         ? kBatchStep
+                    : step == "interactive" ? kInteractiveStep
+                                            : parse_number<StepId>(step);
     if (!selector.step) return std::nullopt;
     text = text.substr(0, dot);
   }

@@ -5,6 +5,7 @@
 #include "base/result.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "control/controller/batch_host.h"
 #include "model/lists.h"
 
 namespace bulkhead::control::inline controller {
@@ -124,6 +125,7 @@ Decision<> settle_memory_in(const State& state, Partitions& partitions, JobSpec&
 
 Decision<> settle_time(const State& state, const Partition& partition, JobSpec& spec) {
   const UnixTime from = std::max(state.now, spec.begin_time);
+  const bool asks_least_time = spec.least_minutes != 0;
   const bool was_given = spec.time_limit_minutes.has_value();
   if (!was_given) {
     spec.time_limit_minutes =
@@ -135,11 +137,12 @@ Decision<> settle_time(const State& state, const Partition& partition, JobSpec& 
     }
   }
   if (spec.least_minutes > *spec.time_limit_minutes)
-    return refuse("Invalid --time-min specification", "--time-min is longer than the time limit");
+    return refuse(kInvalidLeastTime, "--time-min is longer than the time limit");
   const uint32_t limit = *spec.time_limit_minutes != kNoTimeLimit ? *spec.time_limit_minutes : 0;
   const uint32_t needed = spec.least_minutes != 0 ? spec.least_minutes : limit;
   if (spec.deadline != 0 && from + UnixTime{needed} * 60 > spec.deadline)
-    return refuse(kInvalidTimeLimit, "the job cannot end by its --deadline");
+    return refuse(asks_least_time ? kInvalidLeastTime : kInvalidTimeLimit,
+                  "the job cannot end by its --deadline");
   return {};
 }
 
@@ -153,6 +156,7 @@ Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applic
   BH_TRY(check_privileges(state, spec, applicant));
   BH_TRY(check_reservation(state, spec, applicant));
   BH_TRY(check_names(state, spec.resources));
+  BH_TRY(check_batch_features(spec));
   BH_TRY(settle_memory_in(state, partitions, spec));
   BH_TRY(settle_time(state, *partitions.front()->spec, spec));
   Decision<> within_limits;  // of any one partition

@@ -122,13 +122,27 @@ void answer_from_forecast(State& state) {
   state.fresh_forecast = nullptr;
 }
 
+// What only a person can remove.
+RefusalCode obstacle_to(const State& state, const Job& waiting) {
+  if (waiting.hold != Hold::kNone) return kJobIsHeld;
+  const auto partitions = state.inventory.find_partitions(waiting.spec->partition);
+  const bool are_down = std::ranges::all_of(partitions, [](const PartitionStock* partition) {
+    return partition->spec->state == PartitionState::kDown;
+  });
+  return are_down && !partitions.empty() ? kPartitionDown : kInOtherWords;
+}
+
 // Saves srun and salloc a round trip when their job starts in the batch that brought it.
 void report_immediate_starts(State& state) {
   for (Effect& effect : state.batch.effects) {
     auto* reply = std::get_if<SendReply>(&effect);
     auto* submitted = reply != nullptr ? std::get_if<Submitted>(&reply->reply) : nullptr;
     const Job* job = submitted != nullptr ? state.find_job(submitted->job) : nullptr;
-    if (job != nullptr && job->run && job->spec->kind != JobKind::kBatch) submitted->started = *job;
+    if (job == nullptr || job->spec->kind == JobKind::kBatch) continue;
+    if (job->run) submitted->started = *job;
+    if (!job->run) submitted->obstacle = obstacle_to(state, *job);
+    if (job->spec->kind == JobKind::kAllocation && state.config.uses_interactive_step)
+      submitted->interactive_step_options = state.config.interactive_step_options;
   }
 }
 

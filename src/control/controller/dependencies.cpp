@@ -74,7 +74,7 @@ bool settle(const State& state, Dependency& item, const TargetEnding* ending,
   } else {
     item.fulfilment = Fulfilment::kMet;
   }
-  if (item.delay_minutes != 0) {
+  if (item.delay_minutes != 0 && item.kind == DependencyKind::kAfter) {
     begin_time = std::max(begin_time, latest_start_of(state, dependent.target, ending) +
                                           UnixTime{item.delay_minutes} * 60);
   }
@@ -175,7 +175,10 @@ Decision<Dependencies> read_dependencies(const State& state, std::string_view te
                   format("a job may have {} dependencies at most", kMostDependencies));
   }
   for (const Dependency& item : dependencies->items) {
-    if (item.kind == DependencyKind::kSingleton) continue;
+    // As in Slurm, a job that is not known is over. Only how it ended cannot be said.
+    if (item.kind == DependencyKind::kSingleton || item.kind == DependencyKind::kAfter ||
+        item.kind == DependencyKind::kAfterAny)
+      continue;
     const DependencyTarget target(item.job, item.task);
     if (!progress_of(state, target, nullptr).any_live && ended.find(target) == nullptr) {
       return refuse(kDependencyProblem, format("there is no job {}{}", item.job,

@@ -18,7 +18,7 @@ bool is_worse(const Outcome& a, const Outcome& b) {
 }
 
 bool runs_script(const Job& job, const std::string& node) {
-  return job.spec->kind == JobKind::kBatch && shares_of(job).front().node == node;
+  return job.spec->kind == JobKind::kBatch && batch_share_of(job).node == node;
 }
 
 // A keeper that was started before an upgrade does not say, but its step has the order's cause.
@@ -202,7 +202,7 @@ void take_exit_record(Job& job, const std::string& node, const AttemptEnded& rep
   run.warnings.insert(run.warnings.end(), report.warnings.begin(), report.warnings.end());
   Findings& found = findings_of(job);
   std::erase_if(found.unheard, [&](const UnheardNode& each) { return each.node == node; });
-  const bool is_first = shares_of(job).front().node == node;
+  const bool is_first = batch_share_of(job).node == node;
   if (is_first) {
     run.memory_limit_bytes = report.memory_limit_bytes;
     run.guarantees = report.guarantees;

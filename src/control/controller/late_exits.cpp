@@ -43,7 +43,7 @@ void correct_record(State& state, NodeIndex node, JobView stored, const AttemptE
     return step.id != kBatchStep && awaits_node(step, name);
   };
   take_exit_record(job, name, report, std::ranges::any_of(stored.steps, is_open));
-  if (shares_of(job).front().node == name) date_and_charge(state, job);
+  if (batch_share_of(job).node == name) date_and_charge(state, job);
 
   const bool is_needless = awaits_rerun(state.find_job(job.id), job);
   if (revise_job(job, stored.steps)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "control/controller/alarms.h"
+#include "control/controller/batch_host.h"
 #include "control/controller/counts.h"
 #include "control/controller/dependencies.h"
 #include "control/controller/handlers.h"
@@ -96,6 +97,7 @@ Job& allocate_job(State& state, Placement placement) {
                              .priority = priority,
                              .backfilled = placement.backfilled,
                              .awaits_launch = true};
+    started.run->batch_host = choose_batch_host(state, started);
   });
   take_resources(state, job);
   ++state.counts.jobs_started;

@@ -24,7 +24,7 @@ Decision<> leave_for_salloc(State& state, const Job& job, const std::string& tex
 
 Decision<> deliver(State& state, const Job& job, const std::string& text) {
   if (job.spec->kind == JobKind::kAllocation) return leave_for_salloc(state, job, text);
-  const std::string& node = shares_of(job).front().node;
+  const std::string& node = batch_share_of(job).node;
   if (state.connection_of(node) == 0) return refuse("Node " + node + " is not responding");
   if ((state.inventory.nodes()[*state.inventory.find_node(node)].abilities & kTakesNotices) == 0)
     return refuse("Node " + node + " has a release that cannot pass the message on");

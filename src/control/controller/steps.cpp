@@ -72,6 +72,17 @@ bool is_from_stale_attempt(const Job* job, const CreateStep& request) {
   return std::ranges::count(shares_of(*job), request.from_node, &NodeShare::node) == 0;
 }
 
+// On a node of an earlier release, salloc's shell is a step like any other.
+StepId take_step_id(const State& state, Job& job, const CreateStep& request) {
+  if (!request.is_interactive || job.spec->kind == JobKind::kSingleStep)
+    return job.run->next_step++;
+  const auto first = state.inventory.find_node(shares_of(job).front().node);
+  if (!first || (state.inventory.nodes()[*first].abilities & kRunsInteractiveSteps) == 0)
+    return job.run->next_step++;
+  job.run->had_interactive_step = true;
+  return kInteractiveStep;
+}
+
 void grant_to_nodes(State& state, const Step& step) {
   SendOrder grant{.order = {step.attempt, GrantStep{step}}};
   for (const NodeShare& share : step.shares) {
@@ -81,9 +92,10 @@ void grant_to_nodes(State& state, const Step& step) {
 }
 
 Decision<> reply_granted(State& state, const Asked& asked, const Step& step) {
-  return state.answer(
-      asked, StepGranted{step, state.config.kill_on_bad_exit, state.jobs.at(step.attempt.job),
-                         state.config.scripts, state.config.default_mpi});
+  return state.answer(asked, StepGranted{step, state.config.kill_on_bad_exit,
+                                         state.jobs.at(step.attempt.job), state.config.scripts,
+                                         state.config.default_mpi, state.config.task_wait_seconds,
+                                         state.config.containment.kill_wait_seconds});
 }
 
 }  // namespace
@@ -102,7 +114,7 @@ void open_batch_step(State& state, const Job& job) {
   Step step{.attempt = attempt_of(job),
             .id = kBatchStep,
             .name = "batch",
-            .shares = {shares_of(job).front()},
+            .shares = {batch_share_of(job)},
             .overlaps = true};
   step.shares.front().tasks = 1;
   open_step(state, std::move(step));
@@ -193,6 +205,7 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   for (const Step* step : running) {
     if (!request.key.empty() && step->key == request.key) return reply_granted(state, asked, *step);
   }
+  if (request.is_interactive && job->run->had_interactive_step) return refuse(kDuplicateStep);
   auto shares =
       running.size() < kMostRunningSteps ? place(state, *job, request, running) : std::nullopt;
   if (!shares) {
@@ -203,7 +216,7 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   }
   state.changed_jobs.insert(job->id);
   const Step& step = open_step(state, {.attempt = attempt_of(*job),
-                                       .id = job->run->next_step++,
+                                       .id = take_step_id(state, *job, request),
                                        .name = request.name.substr(0, kKeptText),
                                        .submit_line = request.submit_line.substr(0, kKeptText),
                                        .key = request.key.substr(0, kKeptText),

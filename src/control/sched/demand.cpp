@@ -17,6 +17,7 @@ Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpe
       gpus(job.resources) {
   if (job.least_minutes != 0 || job.deadline != 0 || (where.spec->host_ipc && !job.host_ipc))
     abilities |= kReadsAllocation;
+  if (chooses_batch_host(job)) abilities |= kReadsBatchHost;
   if (!gpus.varies()) return;
   cpus_per_gpu = request().cpus_per_gpu;
   const uint64_t memory = request().memory_per_gpu_mb;

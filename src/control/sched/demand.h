@@ -94,4 +94,8 @@ class NodeOffer {
   uint32_t unit_ = 1;  // CPUs that go to one job together
 };
 
+inline bool chooses_batch_host(const JobSpec& spec) {
+  return !value_of(spec.launch.kept, Kept::kBatchFeatures).empty();
+}
+
 }  // namespace bulkhead::control::inline sched

@@ -91,7 +91,8 @@ size_t hash_of_shape(const JobSpec& spec) {
 }
 
 bool Queue::SameShape::operator()(const JobSpec* a, const JobSpec* b) const {
-  return a == b || shape_of(*a) == shape_of(*b);
+  return a == b ||
+         (shape_of(*a) == shape_of(*b) && chooses_batch_host(*a) == chooses_batch_host(*b));
 }
 
 Rank Queue::rank_of(const Job& job) const {

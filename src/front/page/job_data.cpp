@@ -92,7 +92,7 @@ std::string path_of(std::string_view pattern, const Job& job, std::string_view o
     at = guarded.find('%', letter + 1);
   }
   PatternPlace place;
-  if (job.run && !shares_of(job).empty()) place.node = shares_of(job).front().node;
+  if (job.run && !shares_of(job).empty()) place.node = batch_share_of(job).node;
   return expand_file_pattern(guarded, job.spec->work_dir, job, place);
 }
 

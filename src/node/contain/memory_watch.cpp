@@ -147,7 +147,9 @@ std::optional<MemoryVerdict> MemoryWatch::verdict_on(const Step& step) const {
   if (!step.kill) return std::nullopt;
   MemoryBudget budget = budget_;
   budget.step_limit = step.limit;
-  return judge(*step.kill, budget);
+  MemoryVerdict verdict = judge(*step.kill, budget);
+  verdict.kills = std::max(verdict.kills, step.seen_kills + step.own_kills);
+  return verdict;
 }
 
 std::optional<MemoryVerdict> MemoryWatch::any_verdict() const {
@@ -291,6 +293,7 @@ void MemoryWatch::kill_for_memory(const MemoryKill& kill, std::optional<uint32_t
   hooks_.on_kill(kill);
   for (const auto& [step, pid] : victims) {
     if (!step->kill) step->kill = kill;
+    ++step->own_kills;
     ::kill(pid, SIGKILL);
   }
 }

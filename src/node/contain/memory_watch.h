@@ -92,6 +92,7 @@ class MemoryWatch {
     uint64_t seen_kills = 0;
     Meter meter;
     std::optional<MemoryKill> kill;
+    uint64_t own_kills = 0;  // those that were not the kernel's
   };
   struct Stall {
     GuardAction action;

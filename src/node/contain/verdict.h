@@ -31,6 +31,7 @@ struct MemoryVerdict {
   Cause cause = Cause::kNone;
   std::string explanation;
   Killer killer = Killer::kKernel;
+  uint64_t kills = 1;  // of processes
 };
 
 MemoryVerdict judge(const MemoryKill& kill, const MemoryBudget& budget);

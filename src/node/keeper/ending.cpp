@@ -80,7 +80,7 @@ Outcome judge_step(const StepEvidence& evidence) {
     outcome.cause = Cause::kLaunchFailure;
     outcome.explanation = evidence.launch_error;
   } else if (evidence.stopped) {
-    outcome.state = JobState::kCancelled;
+    outcome.state = evidence.reached_limit ? JobState::kTimeout : JobState::kCancelled;
     outcome.cause = is_plain_exit(*evidence.stopped) ? Cause::kCancelled : evidence.stopped->cause;
     outcome.cancelled_by = evidence.stopped->cancelled_by;
     outcome.explanation = explain_stop(evidence, subject);

@@ -23,6 +23,7 @@ struct StepEvidence {
   std::optional<uint64_t> peak_bytes;  // on this node; for a script, with all of its steps
   bool has_other_nodes = false;
   std::optional<Leftover> strays;
+  bool reached_limit = false;  // the step's own
 };
 
 Outcome judge_step(const StepEvidence& evidence);

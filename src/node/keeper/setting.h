@@ -51,7 +51,11 @@ struct JobSetting {
   const JobSpec& spec() const { return *job().spec; }
   const ContainmentPolicy& policy() const { return start.site.policy; }
   bool serves(UserId uid) const { return uid == spec().uid || uid == 0; }
-  bool has_batch_step() const { return spec().kind == JobKind::kBatch && node_index == 0; }
+  bool has_batch_step() const {
+    const std::string& host = job().run->batch_host;
+    return spec().kind == JobKind::kBatch &&
+           (host.empty() ? node_index == 0 : share().node == host);
+  }
   std::string tmp_as_seen() const { return isolation.tmp ? "/tmp" : tmp_directory; }
 
   // What the job was granted. The keeper reads it nowhere else.

@@ -40,6 +40,13 @@ void follow_instructions(std::string_view output, Environment& environment) {
   }
 }
 
+int run_task_epilog(const ProgramCall& call) {
+  if (call.path.empty()) return 0;
+  const Result<ProgramEnd> end = run_program(call);
+  if (!end) return kCannotRun;
+  return WIFSIGNALED(end->wait_status) ? WTERMSIG(end->wait_status) : WEXITSTATUS(end->wait_status);
+}
+
 }  // namespace
 
 void run_task_prolog(std::string_view name, const std::string& path, Environment& environment) {
@@ -94,13 +101,17 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
   return environment;
 }
 
-void run_task_epilogs(const JobSetting& setting, const std::string& users,
-                      Environment environment) {
+int run_task_epilogs(const JobSetting& setting, const std::string& users, Environment environment) {
   set_variable(environment, "SLURM_SCRIPT_CONTEXT", "epilog_task");
   const std::string& sites = setting.start.site.scripts.task_epilog;
-  if (!users.empty())
-    (void)run_program({.path = users, .environment = environment, .limit = kUserEpilogLimit});
-  if (!sites.empty()) (void)run_program({.path = sites, .environment = environment});
+  const int first =
+      run_task_epilog({.path = users, .environment = environment, .limit = kUserEpilogLimit});
+  const int second = run_task_epilog({.path = sites, .environment = environment});
+  return first != 0 ? first : second;
+}
+
+std::string task_epilog_failure(int status) {
+  return format("slurmstepd: error: TaskEpilog failed status={}\n", status);
 }
 
 Result<Environment> login_environment(const JobSetting& setting) {

@@ -14,8 +14,10 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
 // In a task, just before its program: runs one, unless `path` is empty, and does what its "export",
 // "unset" and "print" lines say. If it fails, the task exits with its status.
 void run_task_prolog(std::string_view name, const std::string& path, Environment& environment);
-// The user's, then the site's.
-void run_task_epilogs(const JobSetting& setting, const std::string& users, Environment environment);
+// The user's, then the site's. Returns the exit code or the signal of the first that fails, or 0.
+int run_task_epilogs(const JobSetting& setting, const std::string& users, Environment environment);
+
+std::string task_epilog_failure(int status);
 
 // What the owner's login shell sets.
 Result<Environment> login_environment(const JobSetting& setting);

@@ -1,6 +1,7 @@
 #include "node/keeper/step_helper.h"
 
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,11 +10,13 @@
 #include <csignal>
 #include <list>
 #include <map>
-#include <set>
 
 #include "base/signals.h"
+#include "base/text.h"
 #include "node/contain/processes.h"
+#include "node/keeper/site_scripts.h"
 #include "node/keeper/task.h"
+#include "node/keeper/task_places.h"
 #include "node/keeper/task_streams.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
@@ -31,7 +34,9 @@ class StepHelper {
  public:
   StepHelper(const StepLaunch& launch, const StepTasks& tasks) : launch_(launch), tasks_(tasks) {}
 
-  Result<> run() {
+  Result<> run(const WorkingDirectory& directory) {
+    streams_.tell_user(directory.complaint);
+    if (launch_.request.log != HelperLog::kErrors) introduce(directory);
     BH_LET(children_, open_signal_queue({SIGCHLD}));
     BH_TRY(mpi_.open());
     BH_TRY(start_tasks());
@@ -65,6 +70,22 @@ class StepHelper {
     std::string bytes;
   };
 
+  // For --slurmd-debug.
+  void log(const std::string& text) {
+    if (launch_.request.log == HelperLog::kErrors) return;
+    streams_.tell_user(format("[{}] {}\n", format_timestamp(unix_now()), printable(text)));
+  }
+
+  void introduce(const WorkingDirectory& directory) {
+    const bool is_detailed = launch_.request.log == HelperLog::kDebug;
+    log(format("debug levels are stderr='{}'", is_detailed ? "debug" : "verbose"));
+    if (is_detailed) {
+      log(format("debug:  the step's helper is process {}, of uid {}, in {}", getpid(), getuid(),
+                 directory.path));
+    }
+    log(format("starting {} tasks", tasks_.numbers().size()));
+  }
+
   Result<> start_tasks() {
     for (uint32_t local = 0; local < tasks_.numbers().size(); ++local) {
       const uint32_t task = tasks_.numbers()[local];
@@ -76,6 +97,7 @@ class StepHelper {
       // The leader of a process group could not start a session.
       if (!tasks_.has_terminal(task)) setpgid(pid, pid);
       running_[pid] = local;
+      log(format("task {} ({}) started", task, pid));
     }
     close(launch_.input);
     return {};
@@ -118,14 +140,35 @@ class StepHelper {
     int status = 0;
     pid_t pid = 0;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-      epilogs_.erase(pid);
+      if (WIFSTOPPED(status)) {
+        leave_to_debugger(pid, WSTOPSIG(status));
+        continue;
+      }
+      if (const auto epilog = epilogs_.extract(pid); epilog && status != 0) {
+        streams_.tell_user(streams_.label_of(epilog.mapped()) +
+                           task_epilog_failure(shell_status_of(status)));
+      }
       mpi_.note_exit(pid);
       if (const auto task = running_.extract(pid)) note_exit(pid, task.mapped(), status);
     }
     return pid == 0;
   }
 
+  // Only a traced task's stop is reported. It gets SIGTRAP when its program has been loaded.
+  void leave_to_debugger(pid_t pid, int signal) {
+    const auto task = running_.find(pid);
+    const bool is_loaded = signal == SIGTRAP && task != running_.end();
+    ptrace(is_loaded ? PTRACE_DETACH : PTRACE_CONT, pid, nullptr,
+           long{is_loaded ? SIGSTOP : signal});
+    if (!is_loaded) return;
+    const uint32_t local = task->second;
+    srun_.channel.queue(encode(
+        StepControl{TaskStopped{tasks_.numbers()[local], pid, tasks_.command_of(local).front()}}));
+  }
+
   void note_exit(pid_t pid, uint32_t local, int status) {
+    log(format("task {} ({}) exited with status {}", tasks_.numbers()[local], pid,
+               shell_status_of(status)));
     mpi_.catch_up(local);
     exits_.push_back(encode(StepControl{TaskExited{tasks_.numbers()[local], status}}));
     srun_.channel.queue(exits_.back());
@@ -135,7 +178,7 @@ class StepHelper {
     if (!tasks_.have_epilog()) return;
     const pid_t epilog = fork();
     if (epilog == 0) tasks_.run_epilog(local, pid);
-    if (epilog > 0) epilogs_.insert(epilog);
+    if (epilog > 0) epilogs_[epilog] = tasks_.numbers()[local];
   }
 
   void hear(Peer& peer) {
@@ -151,7 +194,8 @@ class StepHelper {
           exchange != nullptr && &peer == &srun_)
         mpi_.hear(*exchange);
       if (std::holds_alternative<NewViewer>(message->body)) admit(std::move(frame->descriptors));
-      if (std::holds_alternative<StepNotice>(message->body) && &peer == &keeper_)
+      if (&peer == &keeper_ && (std::holds_alternative<StepNotice>(message->body) ||
+                                std::holds_alternative<StepStopping>(message->body)))
         srun_.channel.queue(encode(*message));
     }
     if (&peer == &srun_ && !peer.is_there) signal_tasks({SIGKILL, true});
@@ -215,17 +259,18 @@ class StepHelper {
   std::map<uint32_t, Typed> typed_;  // by task
   Fd children_;
   std::map<pid_t, uint32_t> running_;  // with their local numbers
-  std::set<pid_t> epilogs_;
-  std::vector<std::string> exits_;  // encoded, for viewers that come later
+  std::map<pid_t, uint32_t> epilogs_;  // with their tasks
+  std::vector<std::string> exits_;     // encoded, for viewers that come later
   StepReport report_;
 };
 
 Result<> run_step(const JobSetting& setting, const StepLaunch& launch) {
   BH_TRY(become_owner(setting));
   umask(launch.request.process.umask);
-  BH_TRY(enter_directory(setting, launch.request.work_dir));
-  BH_LET(const StepTasks tasks, StepTasks::plan(setting, launch));
-  return StepHelper(launch, tasks).run();
+  BH_LET(const WorkingDirectory directory, enter_directory(setting, launch.request.work_dir));
+  BH_LET(StepTasks tasks, StepTasks::plan(setting, launch));
+  if (!directory.complaint.empty()) tasks.note_directory(directory.path);
+  return StepHelper(launch, tasks).run(directory);
 }
 
 }  // namespace

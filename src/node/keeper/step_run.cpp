@@ -59,6 +59,7 @@ Result<> StepRun::start_helper(const JobSetting& setting, Compartment& compartme
   const AttachStep& request = attachment.message.request;
   const std::vector<Fd>& fds = attachment.descriptors;
   warning = request.warning;
+  awaits_debugger = request.awaits_debugger;
   if (const uint32_t minutes = step.time_limit_minutes; minutes != kNoTimeLimit)
     deadline = SteadyClock::now() + std::chrono::minutes(std::min(minutes, kLongestStepMinutes));
   return start(setting, compartment, [&](int report_end) {
@@ -79,6 +80,7 @@ StepEvidence StepRun::finish(Compartment& compartment) {
   StepEvidence evidence{.wait_status = last.wait_status.value_or(wait_status),
                         .launch_error = printable(last.launch_error),
                         .stopped = stopped};
+  evidence.reached_limit = reached_limit;
   if (last.cancelled && !stopped) evidence.stopped = plain_cancellation();
   if (!evidence.stopped) evidence.strays = std::move(last.strays);
   CellReport cell = compartment.close_cell(

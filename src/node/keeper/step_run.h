@@ -49,6 +49,8 @@ struct StepRun {
 
   std::optional<Outcome> stopped;
   std::optional<Outcome> cut_by;
+  bool reached_limit = false;  // its own, and not its job's
+  bool awaits_debugger = false;
   bool awaits_term = false;
   Instant kill_at = kNever;
   Instant killing_since = kNever;

@@ -53,6 +53,8 @@ void StepSignals::send_warnings_when_due(const JobClock& clock) {
 void StepSignals::begin_term(StepRun& run) {
   // A busy process with a handler cannot be told from one that is inside it.
   constexpr std::chrono::seconds kLongestSigcontHandler(1);
+  // Tasks that were never let go must not get to run now.
+  if (run.awaits_debugger) send(run, SIGTERM);
   send(run, SIGCONT);
   run.awaits_term = true;
   term_at_ = SteadyClock::now();

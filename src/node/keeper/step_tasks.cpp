@@ -114,6 +114,12 @@ bool StepTasks::have_epilog() const {
   return !launch_.request.task_epilog.empty() || !setting_.start.site.scripts.task_epilog.empty();
 }
 
+const std::vector<std::string>& StepTasks::command_of(uint32_t local) const {
+  const AttachStep& request = launch_.request;
+  const bool has_own = !request.programs.empty() && !request.programs[local].words.empty();
+  return has_own ? request.programs[local].words : request.command;
+}
+
 std::string StepTasks::path_for(const std::string& pattern, uint32_t task) const {
   return expand_file_pattern(pattern, launch_.request.work_dir, setting_.job(),
                              {launch_.step.id, task, node_index_, share().node});
@@ -156,18 +162,19 @@ void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiA
   unblock_signals();
   // While a prolog runs, this process must not keep other tasks' pipes open.
   close_all_except({launch_.report, mpi.pmi ? mpi.pmi.get() : launch_.report});
-  const bool has_own = !request.programs.empty() && !request.programs[local].words.empty();
-  TaskLaunch task{.command = has_own ? request.programs[local].words : request.command,
+  TaskLaunch task{.command = command_of(local),
                   .environment = environment_of(local, getpid()),
                   .process = &request.process,
                   .cpus = cpus_.empty() ? setting_.host_cpus(share().cpus) : cpus_[local],
                   .users_prolog = request.task_prolog};
   if (binding_.verbose) task.once_bound = [&] { tell_binding(local); };
+  task.speaks_for_node = local == 0;
+  task.awaits_debugger = request.awaits_debugger;
   mpi.adopt(task.environment);
   const Error error = task.execute(setting_);
   // The keeper has srun print the first task's error. Slurm exits with errno here.
   if (local == 0) abandon_launch(launch_.report, error, error.system_code);
-  if (has_own)
+  if (!request.programs.empty())
     (void)write_all(STDERR_FILENO, format("slurmstepd: error: {}\n", printable(error.message)));
   _exit(error.system_code);
 }
@@ -175,8 +182,7 @@ void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiA
 void StepTasks::run_epilog(uint32_t local, pid_t task_pid) const {
   close_all_except({});
   unblock_signals();
-  run_task_epilogs(setting_, launch_.request.task_epilog, environment_of(local, task_pid));
-  _exit(0);
+  _exit(run_task_epilogs(setting_, launch_.request.task_epilog, environment_of(local, task_pid)));
 }
 
 }  // namespace bulkhead::node::inline keeper

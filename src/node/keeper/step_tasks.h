@@ -22,6 +22,8 @@ class StepTasks {
   // What all of them are told.
   const Environment& environment() const { return environment_; }
   const MpiWorld& world() const { return world_; }
+  const std::vector<std::string>& command_of(uint32_t local) const;
+  void note_directory(const std::string& path) { set_variable(environment_, "PWD", path); }
   std::string path_for(const std::string& pattern, uint32_t task) const;
 
   // Each in a new process.

@@ -63,7 +63,8 @@ void Steps::grant(Step step) {
   // Grants come in order, so a lower number is a repeat.
   const StepId id = step.id;
   if (was_granted(id) || id >= kFirstInternalStep) return;
-  next_grant_ = id + 1;
+  had_interactive_step_ |= id == kInteractiveStep;
+  if (id != kInteractiveStep) next_grant_ = id + 1;
   StepRun& run = runs_[id] = {std::move(step)};
   run.deadline = SteadyClock::now() + kAttachPatience;
   if (readiness() == Readiness::kEnding)
@@ -175,6 +176,7 @@ void Steps::stop(StepRun& run, const Outcome& why, bool gently) {
   if (run.started && run.first == 0) return;
   if (!run.stopped) {
     run.stopped = why;
+    if (gently) run.tell_helper({StepStopping{}});
     const std::optional<Outcome>& ending = record_.ending();
     if (ending && is_imposed(*ending)) run.cut_by = ending;
   }
@@ -206,6 +208,7 @@ void Steps::advance() {
 void Steps::advance(StepRun& run, Instant now) {
   if (now >= run.deadline && !clock_.is_suspended()) {
     const Outcome timeout{.state = JobState::kTimeout, .cause = Cause::kTimeLimit};
+    run.reached_limit = run.started && !run.stopped;
     stop(run, run.started ? timeout : plain_cancellation(), true);
   }
   if (run.started) {
@@ -258,6 +261,17 @@ bool Steps::clear(StepRun& run, Instant now) {
   return gave_up_killing_ = true;
 }
 
+// Slurm's line, by which workflow tools know to try again with more memory.
+void Steps::tell_of_memory_kills(StepId id, const MemoryVerdict& verdict) {
+  if (!verdict.blames_job || setting_.foreground) return;
+  const std::string line = format(
+      "error: Detected {} oom_kill event{} in StepId={}.{}. Some of the step tasks have been OOM "
+      "Killed.",
+      verdict.kills, verdict.kills == 1 ? "" : "s", setting_.job().id, step_name(id));
+  if (id == kBatchStep) return children_.tell_job(format("slurmstepd: {}\n", line));
+  notices_for_srun_.push_back(line);
+}
+
 // `evidence` is for a step that has not started.
 void Steps::close(StepRun& run, StepEvidence evidence) {
   const StepId id = run.step.id;
@@ -276,6 +290,7 @@ void Steps::close(StepRun& run, StepEvidence evidence) {
     if (evidence.strays) add_leftover(record_.draft().leftovers, *evidence.strays);
     merge_usage(record_.draft().usage, evidence.usage);
   }
+  if (evidence.memory) tell_of_memory_kills(id, *evidence.memory);
   evidence.is_batch = run.is_script();
   evidence.job = &setting_.spec();
   const Outcome outcome = judge_step(evidence);

@@ -30,7 +30,9 @@ class Steps {
   bool work_is_over() const;
   bool empty() const { return runs_.empty(); }
   const StepRun* find(StepId id) const;
-  bool was_granted(StepId id) const { return id < next_grant_; }
+  bool was_granted(StepId id) const {
+    return id == kInteractiveStep ? had_interactive_step_ : id < next_grant_;
+  }
   size_t count_internal() const;
   bool gave_up_killing() const { return gave_up_killing_; }
 
@@ -66,6 +68,7 @@ class Steps {
   bool awaits_srun(Instant now) const;
   bool clear(StepRun& run, Instant now);
   void close(StepRun& run, StepEvidence evidence);
+  void tell_of_memory_kills(StepId id, const MemoryVerdict& verdict);
 
   const JobSetting& setting_;
   const Phase& phase_;
@@ -77,6 +80,7 @@ class Steps {
   StepTable runs_;
   StepSignals signals_;
   StepId next_grant_ = 0;
+  bool had_interactive_step_ = false;
   std::vector<std::string> notices_for_srun_;
   Instant sruns_done_by_;  // once the job's end has stopped their steps
   bool gave_up_killing_ = false;

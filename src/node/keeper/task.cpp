@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include "model/lists.h"
 #include "node/contain/host.h"
 #include "node/keeper/site_scripts.h"
+#include "node/keeper/task_places.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
 
@@ -65,18 +67,6 @@ void adopt_process_settings(const JobSetting& setting, const ProcessSettings* pr
   }
 }
 
-Result<> check_not_hidden(const JobSetting& setting, const std::string& path) {
-  const auto has_it = [&](const std::string& top) { return (path + "/").starts_with(top + "/"); };
-  if (!setting.isolation.shm || !(path + "/").starts_with("/dev/shm/") ||
-      path.starts_with(setting.start.state_directory + "/") ||
-      std::ranges::any_of(setting.isolation.shown_in_shm, has_it))
-    return {};
-  return fail(
-      "cannot use {}: the job has a /dev/shm of its own, which starts empty and goes with it; "
-      "use another place, or --host-ipc",
-      path);
-}
-
 Result<> open_batch_streams(const JobSetting& setting) {
   const BatchPaths paths = batch_paths(setting.job());
   for (const std::string& path : {paths.input, paths.output, paths.error})
@@ -106,9 +96,9 @@ std::vector<std::string> interpreter_of(std::string_view script) {
 Environment batch_environment(const JobSetting& setting, Environment inherited) {
   Environment environment = setting.job_environment(std::move(inherited));
   overlay_variables(environment,
-                    {"SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_GTIDS=0", "ENVIRONMENT=BATCH",
-                     format("SLURM_TASK_PID={}", getpid()), "HOSTNAME=" + setting.share().node,
-                     "PWD=" + setting.spec().work_dir});
+                    {"SLURM_PROCID=0", "SLURM_LOCALID=0", "SLURM_GTIDS=0", "SLURM_NODEID=0",
+                     "ENVIRONMENT=BATCH", format("SLURM_TASK_PID={}", getpid()),
+                     "HOSTNAME=" + setting.share().node, "PWD=" + setting.spec().work_dir});
   add_mpirun_variables(environment);
   return environment;
 }
@@ -117,8 +107,11 @@ Result<> start_batch_script(const JobSetting& setting) {
   const JobSpec& spec = setting.spec();
   BH_TRY(become_owner(setting));
   umask(spec.process.umask);
-  BH_TRY(enter_directory(setting, spec.work_dir));
+  // In this order, since making the output's folder may make the working directory.
+  BH_TRY(check_not_hidden(setting, spec.work_dir));
   BH_TRY(open_batch_streams(setting));
+  BH_LET(const WorkingDirectory directory, enter_directory(setting, spec.work_dir));
+  if (!directory.complaint.empty()) (void)write_all(STDERR_FILENO, directory.complaint);
   Environment environment = unpack_environment(setting.start.launch.environment);
   if (spec.launch.login_environment) {
     BH_LET(Environment login, login_environment(setting));
@@ -130,6 +123,7 @@ Result<> start_batch_script(const JobSetting& setting) {
                     .process = &spec.process,
                     .cpus = setting.plan.cpus,
                     .interpreter = interpreter_of(setting.start.launch.script)};
+  if (!directory.complaint.empty()) set_variable(launch.environment, "PWD", directory.path);
   launch.command.insert(launch.command.begin(), setting.script_path);
   return Failure(launch.execute(setting));
 }
@@ -146,6 +140,14 @@ Error TaskLaunch::execute(const JobSetting& setting) {
   if (once_bound) once_bound();
   run_task_prolog("TaskProlog", setting.start.site.scripts.task_prolog, environment);
   run_task_prolog("--task-prolog", users_prolog, environment);
+  const std::string complaint =
+      setting.foreground ? "" : provide_tmp_directory(setting, environment);
+  if (speaks_for_node && !complaint.empty()) (void)write_all(STDERR_FILENO, complaint);
+  if (awaits_debugger) {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // Yama lets only ancestors attach otherwise
+    if (ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) != 0)
+      return fail_errno("cannot stop the task for a debugger").value();
+  }
   const bool is_script = !interpreter.empty();
   const auto exec = [&] {
     std::vector<char*> variables = c_strings(environment);
@@ -186,13 +188,6 @@ Result<> become_owner(const JobSetting& setting) {
   return {};
 }
 
-Result<> enter_directory(const JobSetting& setting, const std::string& path) {
-  if (chdir(path.c_str()) == 0) return {};
-  Failure failure = fail_errno("cannot enter the working directory {}", path);
-  BH_TRY(check_not_hidden(setting, path));
-  return failure;
-}
-
 void abandon_launch(int report, const Error& error, int status) {
   const StepReport message{error.message.substr(0, kLongestLaunchError)};
   (void)write_all(report, framed(encode(message)));
@@ -209,9 +204,10 @@ void run_batch_task_epilog(const JobSetting& setting) {
   if (!become_owner(setting)) return;
   (void)enter_directory(setting, setting.spec().work_dir);
   adopt_process_settings(setting, &setting.spec().process, setting.plan.cpus);
-  run_task_epilogs(
+  const int status = run_task_epilogs(
       setting, "",
       batch_environment(setting, unpack_environment(setting.start.launch.environment)));
+  if (status != 0) write_to_job(setting, task_epilog_failure(status));
 }
 
 void run_foreground_command(const JobSetting& setting, int report) {

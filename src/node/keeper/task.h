@@ -21,6 +21,8 @@ struct TaskLaunch {
   std::function<void()> once_bound;
   std::string users_prolog;
   std::vector<std::string> interpreter;  // of a batch script
+  bool speaks_for_node = true;           // one task is enough to tell of what all of them find
+  bool awaits_debugger = false;  // its parent must be ready for the stop that tracing brings
 };
 
 // Once, for all keepers: jobs then start from the limits that they have under Slurm's own unit.
@@ -28,7 +30,6 @@ void lift_soft_limits();
 
 // Leaves the keeper's session and protection, and takes the identity of the job's owner.
 Result<> become_owner(const JobSetting& setting);
-Result<> enter_directory(const JobSetting& setting, const std::string& path);
 
 // Tells the keeper, through the step's report pipe, why nothing was started.
 [[noreturn]] void abandon_launch(int report, const Error& error, int status = 1);

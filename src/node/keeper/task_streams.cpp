@@ -5,8 +5,11 @@
 #include <sys/stat.h>
 #include <termios.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
+
+#include "base/text.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -56,6 +59,7 @@ Result<Fd> TaskStreams::open_output_of(uint32_t task, bool is_error) {
   const std::string& pattern = is_error ? request_.streams.error : request_.streams.output;
   if (!pattern.empty()) {
     const std::string path = tasks_.path_for(pattern, task);
+    if (request_.label) return open_labelled_file(path, task);
     const bool is_first = opened_.insert(path).second;
     return open_output(path, request_.streams.append || !is_first);
   }
@@ -64,11 +68,25 @@ Result<Fd> TaskStreams::open_output_of(uint32_t task, bool is_error) {
   const int to_srun = is_error ? launch_.errors : launch_.output;
   if (goes_straight_to_srun(request_, tasks_.numbers().size())) return duplicate(to_srun);
   BH_LET(Pipe pipe, make_pipe());
-  const size_t width = std::to_string(total_tasks(launch_.step.shares) - 1).size();
   set_nonblocking(to_srun);
   (is_error ? errors_ : output_)
-      .add_source(std::move(pipe.read_end), request_.label ? format("{:>{}}: ", task, width) : "",
-                  tap(task, is_error));
+      .add_source(std::move(pipe.read_end), label_of(task), tap(task, is_error));
+  return std::move(pipe.write_end);
+}
+
+std::string TaskStreams::label_of(uint32_t task) const {
+  if (!request_.label) return {};
+  const size_t width = std::to_string(total_tasks(launch_.step.shares) - 1).size();
+  return format("{:>{}}: ", task, width);
+}
+
+Result<Fd> TaskStreams::open_labelled_file(const std::string& path, uint32_t task) {
+  if (!labelled_files_.contains(path)) {
+    BH_LET(Fd file, open_output(path, request_.streams.append));
+    labelled_files_.try_emplace(path, std::move(file), keeps_lines_whole());
+  }
+  BH_LET(Pipe pipe, make_pipe());
+  labelled_files_.at(path).add_source(std::move(pipe.read_end), label_of(task));
   return std::move(pipe.write_end);
 }
 
@@ -107,6 +125,17 @@ Fd TaskStreams::reach_input(uint32_t task, pid_t pid) const {
 
 void TaskStreams::watch(PollSet& set) {
   output_.watch(set);
+  for (auto next = labelled_files_.begin(); next != labelled_files_.end();) {
+    auto& [path, file] = *next;
+    if (file.sink_error() == 0) {
+      file.watch(set);
+      ++next;
+      continue;
+    }
+    tell_user(format("slurmstepd: error: cannot write {}: {}\n", printable(path),
+                     strerror(file.sink_error())));
+    next = labelled_files_.erase(next);
+  }
   errors_.watch(set);
   if (input_) input_->watch(set);
   audience_.watch(set);
@@ -115,6 +144,13 @@ void TaskStreams::watch(PollSet& set) {
 void TaskStreams::end_when_dry() {
   output_.end_when_dry();
   errors_.end_when_dry();
+  for (auto& [path, file] : labelled_files_) file.end_when_dry();
+}
+
+bool TaskStreams::done() const {
+  return output_.done() && errors_.done() &&
+         std::ranges::all_of(labelled_files_,
+                             [](const auto& entry) { return entry.second.done(); });
 }
 
 }  // namespace bulkhead::node::inline keeper

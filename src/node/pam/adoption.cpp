@@ -49,7 +49,7 @@ class LoginAttempt {
     Adoption outcome{Kind::kNoJob, "you have no job on this node"};
     if (const Result<> listed = list_jobs(); !listed)
       return {Kind::kFailure, listed.error().message};
-    if (jobs_.size() > 1 && !options_.takes_newest && preferred.empty())
+    if (jobs_.size() > 1 && options_.among_several && preferred.empty())
       return {Kind::kAmbiguous, "you have several jobs on this node; use srun --jobid --pty"};
     std::stable_partition(jobs_.begin(), jobs_.end(), [&](const JobHere& job) {
       return job.attempt.starts_with(preferred + ".");

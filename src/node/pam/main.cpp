@@ -28,7 +28,8 @@ std::string pam_text(pam_handle_t* pam, int item) {
 LoginAction action_for(Adoption::Kind kind, const LoginOptions& options) {
   if (kind == Adoption::Kind::kNoJob) return options.without_job;
   if (kind == Adoption::Kind::kNotJoined) return options.if_not_joined;
-  return kind == Adoption::Kind::kFailure ? options.on_failure : LoginAction::kDeny;
+  if (kind == Adoption::Kind::kFailure) return options.on_failure;
+  return options.among_several.value_or(LoginAction::kDeny);
 }
 
 int decide(pam_handle_t* pam, int flags, const std::vector<std::string_view>& words, Stack stack) {

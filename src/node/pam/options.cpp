@@ -14,6 +14,12 @@ Result<> read_action(std::string_view value, LoginAction& action) {
   return {};
 }
 
+Result<> read_among_several(std::string_view value, std::optional<LoginAction>& action) {
+  action.reset();
+  if (value == "newest" || read_action(value, action.emplace())) return {};
+  return fail("expected newest, deny, ignore or allow");
+}
+
 Result<> read_choice(std::string_view value, std::string_view yes, std::string_view no,
                      bool& is_yes) {
   if (value != yes && value != no) return fail("expected {} or {}", yes, no);
@@ -33,7 +39,7 @@ Result<> read_login_option(std::string_view name, std::string_view value, LoginO
   if (name == "action_no_jobs") return read_action(value, options.without_job);
   if (name == "action_adopt_failure") return read_action(value, options.if_not_joined);
   if (name == "action_generic_failure") return read_action(value, options.on_failure);
-  if (name == "action_unknown") return read_choice(value, "newest", "deny", options.takes_newest);
+  if (name == "action_unknown") return read_among_several(value, options.among_several);
   if (name == "join_container")
     return read_choice(value, "true", "false", options.joins_namespaces);
   if (name == "grace") return read_seconds(value, options.grace);

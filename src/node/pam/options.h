@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,7 +22,7 @@ struct LoginOptions {
   LoginAction without_job = LoginAction::kDeny;
   LoginAction if_not_joined = LoginAction::kDeny;
   LoginAction on_failure = LoginAction::kDeny;
-  bool takes_newest = true;  // of several jobs; else the login is refused
+  std::optional<LoginAction> among_several;  // none: the login joins the newest job
   bool joins_namespaces = true;
   std::chrono::seconds grace{2};  // for a job that is on its way here
   std::chrono::seconds timeout{20};

@@ -76,7 +76,7 @@ TEST(Dependencies, ReadsEveryForm) {
 
 TEST(Dependencies, RefusesMalformedLists) {
   for (const char* bad : {"afterlunch:1", "afterok", "afterok:", "afterok:0", "afterok:1,",
-                          "afterok:1+5", "singleton:1", "afterok:1,after:2?after:3"}) {
+                          "afterok:1+", "singleton:1", "afterok:1,after:2?after:3"}) {
     EXPECT_FALSE(Dependencies::parse(bad)) << bad;
   }
 }

@@ -130,7 +130,7 @@ void write_allocation(Document& out, const JobRow& row) {
   const bool has_nodes = row.shares() != nullptr && !row.shares()->empty();
   out.text("nodes", row.nodes());
   out.text("scheduled_nodes", row.planned_nodes());
-  out.text("batch_host", has_nodes ? row.shares()->front().node : "");
+  out.text("batch_host", has_nodes ? batch_share_of(row.job()).node : "");
   out.text("tres_alloc_str", tres_text(tres));
   const auto billing = tres.find("billing");
   write_amount(out, "billable_tres",

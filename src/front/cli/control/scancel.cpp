@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "api/changes/cancel_request.h"
 #include "api/views/selection.h"
 #include "front/cli/commands.h"
@@ -70,10 +72,31 @@ Result<bool> confirm(const SignalJobs& request, const JobSelector& target, const
   }
 }
 
+// Those whose end is not decided yet.
+Result<JobPage> fetch_active_jobs(api::Session& session, const JobFilter& filter) {
+  BH_LET(JobPage queue, fetch_queue(session, {.filter = filter}));
+  std::erase_if(queue.jobs,
+                [](const JobView& view) { return view.job.state == JobState::kCompleting; });
+  return queue;
+}
+
+// There is nothing to ask about them, which with --interactive is an error.
+Result<> report_absent_jobs(const CommandLine& line, const JobFilter& filter,
+                            const JobPage& queue) {
+  Result<> outcome;
+  for (const JobSelector& named : filter.jobs) {
+    if (std::ranges::any_of(queue.jobs, [&](const JobView& it) { return selects(named, it.job); }))
+      continue;
+    if (!line.has("quiet"))
+      print_refusal("Kill job error on job id " + to_string(named), {.message = kInvalidJobId});
+    outcome = already_reported();
+  }
+  return outcome;
+}
+
 // Names the jobs one by one, so that each can be asked about or announced.
-Result<std::vector<JobSelector>> choose_targets(api::Session& session, const CommandLine& line,
+Result<std::vector<JobSelector>> choose_targets(const JobPage& queue, const CommandLine& line,
                                                 const SignalJobs& request) {
-  BH_LET(const JobPage queue, fetch_queue(session, {.filter = request.filter}));
   std::vector<JobSelector> chosen;
   bool has_target = false;
   for (const JobView& view : queue.jobs) {
@@ -89,8 +112,11 @@ Result<std::vector<JobSelector>> choose_targets(api::Session& session, const Com
 }
 
 void announce(const SignalJobs& request, const std::vector<JobSelector>& jobs) {
+  const char* whole = request.scope == SignalScope::kBatchScript  ? "batch job"
+                      : request.scope == SignalScope::kEverything ? "full job"
+                                                                  : "job";
   for (const JobSelector& job : jobs) {
-    const std::string subject = format("{} {}", job.step ? "step" : "job", to_string(job));
+    const std::string subject = format("{} {}", job.step ? "step" : whole, to_string(job));
     print_message(request.signal ? format("Signal {} to {}", *request.signal, subject)
                                  : "Terminating " + subject);
   }
@@ -102,16 +128,18 @@ Result<> run_scancel(const CommandLine& line) {
   api::Session session;
   BH_TRY(check_clusters_flag(session, line));
   std::vector<JobSelector> targets = request->filter.jobs;
+  Result<> outcome;
   if (line.has("interactive") || (line.has("verbose") && targets.empty())) {
-    BH_LET(targets, choose_targets(session, line, *request));
-    if (targets.empty()) return {};
+    BH_LET(const JobPage queue, fetch_active_jobs(session, request->filter));
+    outcome = report_absent_jobs(line, request->filter, queue);
+    BH_LET(targets, choose_targets(queue, line, *request));
+    if (targets.empty()) return outcome;
     if (line.has("interactive")) request->filter.jobs = targets;
   }
   if (line.has("verbose")) announce(*request, targets);
   request->from_job = own_job();
   BH_LET(const Changed changed, reported(session.ask<Changed>(*request)));
 
-  Result<> outcome;
   for (const auto& [subject, refusal] : changed.exceptions) {
     const bool is_gone =
         refusal.kind == RefusalKind::kUnknownJob || refusal.kind == RefusalKind::kAlreadyEnded;

@@ -125,6 +125,20 @@ Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, cha
   return line;
 }
 
+std::vector<std::pair<std::string_view, std::string>> option_values(const CommandSyntax& syntax,
+                                                                    const CommandLine& line) {
+  std::vector<std::pair<std::string_view, std::string>> values;
+  for (const Flag& flag : syntax.flags) {
+    const std::string_view name = main_name(flag);
+    std::string value = line.value(name).value_or("(null)");
+    if (flag.argument.empty()) value = line.has(name) ? "true" : "false";
+    if (name == "verbose")
+      value = std::to_string(std::ranges::count(line.flags, name, &CommandLine::Given::name));
+    values.emplace_back(name, std::move(value));
+  }
+  return values;
+}
+
 int run_with_flags(const CommandSyntax& syntax, int argc, char** argv,
                    Result<> (*run)(const CommandLine&)) {
   const Result<> outcome = [&]() -> Result<> {

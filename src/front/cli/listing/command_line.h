@@ -53,6 +53,11 @@ Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, cha
 
 std::string help_text(const CommandSyntax& syntax);
 
+// For -v: each option's name and value. An option that takes no value is true or false, and
+// "verbose" is how often it was given.
+std::vector<std::pair<std::string_view, std::string>> option_values(const CommandSyntax& syntax,
+                                                                    const CommandLine& line);
+
 // A whole main(): answers --help and --version, else calls `run` and reports its error.
 int run_with_flags(const CommandSyntax& syntax, int argc, char** argv,
                    Result<> (*run)(const CommandLine&));

@@ -32,7 +32,7 @@ api::Cell nodes_or_reason(const api::JobRow& row) {
 
 api::Cell batch_host(const api::JobRow& row) {
   if (row.shares() == nullptr || row.shares()->empty()) return "n/a";
-  return row.shares()->front().node;
+  return batch_share_of(row.job()).node;
 }
 
 api::Cell time_left(const api::JobRow& row) {

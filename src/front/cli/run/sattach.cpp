@@ -30,7 +30,7 @@ constexpr Flag kFlags[] = {
     {0, "error-filter", "TASK", "show this task's errors alone"},
     {0, "pty", "", "join the terminal of a step that has one"},
     {'Q', "quiet", "", "print errors only"},
-    {'v', "verbose", "", "say how each task ends"},
+    {'v', "verbose", "", "say how each task ends; twice, list the options"},
 };
 
 constexpr CommandSyntax kSyntax{
@@ -187,6 +187,10 @@ class Viewer {
 
 Result<> attach(const CommandLine& line) {
   if (line.operands.size() != 1) return fail("name one step, as in: sattach 12.0");
+  if (std::ranges::count(line.flags, "verbose", &CommandLine::Given::name) > 1) {
+    for (const auto& [name, value] : option_values(kSyntax, line))
+      print_message(format("{:<15}: {}", name, value));
+  }
   api::Session session;
   const auto found = find_running_job(session, line.operands[0]);
   if (!found) return fail("Could not get job step info: {}", found.error().message.text);

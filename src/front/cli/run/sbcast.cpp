@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "base/files.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -14,7 +16,7 @@ constexpr Flag kFlags[] = {
     {'f', "force", "", "replace a file that exists", "SBCAST_FORCE"},
     {'p', "preserve", "", "keep the file's times, as well as its mode", "SBCAST_PRESERVE"},
     {'t', "timeout", "SECONDS", "wait no longer than this", "SBCAST_TIMEOUT"},
-    {'v', "verbose", "", "name each copy"},
+    {'v', "verbose", "", "list the options, and name each copy"},
     {'C', "compress", "[TYPE]", "no effect: the file goes to each node as it is"},
     {'F', "treewidth fanout", "COUNT", "no effect, likewise"},
     {'s', "size", "SIZE", "no effect, likewise"},
@@ -28,6 +30,17 @@ Result<Instant> read_deadline(const CommandLine& line) {
   const auto seconds = parse_number<uint32_t>(line.value("timeout").value_or("0"));
   if (!seconds) return fail("--timeout takes a number of seconds");
   return *seconds == 0 ? kNever : SteadyClock::now() + std::chrono::seconds(*seconds);
+}
+
+void describe_copy(const CommandLine& line, int file, const std::string& path) {
+  auto values = option_values(kSyntax, line);
+  values.emplace_back("source", line.operands[0]);
+  values.emplace_back("dest", path);
+  if (struct stat status{}; fstat(file, &status) == 0) {
+    values.emplace_back("modes", format("{:o}", status.st_mode));
+    values.emplace_back("bytes", std::to_string(status.st_size));
+  }
+  for (const auto& [name, value] : values) print_message(format("{:<10} = {}", name, value));
 }
 
 Result<> broadcast(const CommandLine& line) {
@@ -49,6 +62,7 @@ Result<> broadcast(const CommandLine& line) {
   BH_LET(const std::string here, current_directory());
   std::string path = resolve_path(here, line.operands[1]);
   if (line.operands[1].ends_with('/')) path = resolve_path(path, base_name(source));
+  if (line.has("verbose")) describe_copy(line, file.get(), path);
 
   api::Session session;
   const auto found = find_running_job(session, *name);

@@ -26,6 +26,7 @@ CreateStep make_step_request(const api::JobOptions& options, JobId job) {
                      .overlap = options.step.overlap,
                      .layout = options.step.layout};
   request.kept = spec.launch.kept;
+  request.is_interactive = options.step.is_interactive && options.step.job;
   // Empty unless a node started this process, as a job's script or task.
   if (own_job() == job) request.from_node = get_variable("SLURMD_NODENAME").value_or("");
   if (options.step.job) {

@@ -76,6 +76,8 @@ AttachStep make_attach_request(const api::JobOptions& options, const Step& step)
                      .task_prolog = asked.task_prolog,
                      .task_epilog = asked.task_epilog,
                      .keeps_counts = asked.keeps_counts && asked.job};
+  request.log = asked.log;
+  request.awaits_debugger = asked.awaits_debugger;
   // A job of srun's own has the signal in its spec.
   if (asked.job) request.warning = spec.warning;
   if (asked.job && spec.resources.gres.empty() && !asked.is_for_mpirun)
@@ -162,8 +164,19 @@ Result<> start_on_nodes(api::Session& session, const api::JobOptions& options, c
   if (kind != RefusalKind::kInvalid && kind != RefusalKind::kDenied)
     report_lost_node(session, options, step, refused->subject);
   if (!refused->refusal.detail.empty()) print_error("{}", refused->refusal.detail);
-  return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job, step.id,
-              refused->subject, refused->refusal.message.text);
+  return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job,
+              step_name(step.id), refused->subject, refused->refusal.message.text);
+}
+
+// srun's options, with the site's defaults.
+api::StepOptions conduct_of(const api::JobOptions& options, const StepGranted& granted) {
+  api::StepOptions conduct = options.step;
+  if (!conduct.kill_on_bad_exit) conduct.kill_on_bad_exit = granted.kill_on_bad_exit;
+  if (!conduct.wait_seconds) conduct.wait_seconds = granted.wait_seconds;
+  conduct.kill_wait_seconds = granted.kill_wait_seconds;
+  conduct.is_quiet = options.quiet;
+  conduct.is_verbose = options.verbosity > 0;
+  return conduct;
 }
 
 // If this fails half-way, closing the control sockets ends what has started.
@@ -174,12 +187,13 @@ Result<int> run_tasks(api::Session& session, const api::JobOptions& options,
   BH_LET(const std::vector<FileDelivery> copies, broadcast_program(session, options, step));
   AttachStep request = make_attach_request(options, step);
   request.mpi = api::choose_mpi(options.step.mpi, granted.default_mpi, total_tasks(step.shares));
+  if (!options.step.is_for_mpirun)
+    api::drop_slurms_pmi_library(request.environment, request.mpi, total_tasks(step.shares));
   request.mpi.world = format("bulkhead-{}-{}-{}", step.attempt.job, step.id, random_text(16));
 
   BH_LET(StepStreams streams,
          StepStreams::open(options.submit.spec.streams, granted.job, step, request));
-  api::StepOptions conduct = options.step;
-  if (!conduct.kill_on_bad_exit) conduct.kill_on_bad_exit = granted.kill_on_bad_exit;
+  api::StepOptions conduct = conduct_of(options, granted);
   if (!request.terminal) conduct.terminal.reset();
   BH_LET(StepMonitor monitor, StepMonitor::make(step, std::move(conduct)));
   std::optional<RawTerminal> terminal;
@@ -194,7 +208,7 @@ Result<int> run_tasks(api::Session& session, const api::JobOptions& options,
       if (!programs.empty()) request.programs.push_back({std::move(programs[task])});
     }
     BH_LET(Fd control, streams.add_node(node, tasks[i], request));
-    monitor.add_node(node, std::move(control));
+    monitor.add_node(node, tasks[i], std::move(control));
   }
   BH_TRY(start_on_nodes(session, options, step, streams));
   MpiCoordinator mpi(tasks, options.step.kill_on_bad_exit == false);

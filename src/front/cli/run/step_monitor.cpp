@@ -24,12 +24,16 @@ std::string describe_status(int status) {
   return format("{}{}", strsignal(WTERMSIG(status)), WCOREDUMP(status) ? " (core dumped)" : "");
 }
 
+bool was_stopped(const Outcome& outcome) {
+  return outcome.state == JobState::kCancelled || outcome.state == JobState::kTimeout;
+}
+
 }  // namespace
 
 Result<StepMonitor> StepMonitor::make(const Step& step, api::StepOptions options) {
   StepMonitor monitor;
   monitor.job_ = step.attempt.job;
-  monitor.step_name_ = format("{}.{}", step.attempt.job, step.id);
+  monitor.step_name_ = format("{}.{}", step.attempt.job, step_name(step.id));
   std::vector<int> signals =
       without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM});
   // After "bg", the loop must wake to see that the terminal is no longer its to read.
@@ -41,7 +45,8 @@ Result<StepMonitor> StepMonitor::make(const Step& step, api::StepOptions options
   return monitor;
 }
 
-void StepMonitor::add_node(std::string name, Fd control) {
+void StepMonitor::add_node(std::string name, const std::vector<uint32_t>& tasks, Fd control) {
+  states_.note_start(tasks);
   nodes_.push_back({nodes_.size(), std::move(name), Channel(std::move(control))});
 }
 
@@ -55,15 +60,18 @@ int StepMonitor::run(StepStreams& streams, MpiCoordinator& mpi) {
     for (Node& node : nodes_) watch(set, node, streams, mpi);
     set.add(signals_.get(), POLLIN, [this] { take_signals(); });
     if (all_over) wait_ends_ = kNever;
-    set.wait(std::min({look_again, kill_at_, wait_ends_, mpi_patience_ends_}));
+    set.wait(std::min({look_again, kill_at_, signal_grace_ends_, wait_ends_, mpi_patience_ends_}));
     act_on(mpi.verdict());
     if (SteadyClock::now() >= wait_ends_) {
-      print_message(format("First task exited {}s ago", std::exchange(options_.wait_seconds, 0)));
+      print_message(
+          format("First task exited {}s ago", std::exchange(options_.wait_seconds, 0).value_or(0)));
+      states_.tell(step_name_);
       print_message("Terminating StepId=" + step_name_);
+      tell_of_abort();
       kill_at_ = std::exchange(wait_ends_, kNever);
     }
-    if (SteadyClock::now() < kill_at_) continue;
-    kill_at_ = kNever;
+    if (SteadyClock::now() < std::min(kill_at_, signal_grace_ends_)) continue;
+    kill_at_ = signal_grace_ends_ = kNever;
     signal_tasks(SIGKILL, true);
     streams.hurry();
     if (all_over) break;
@@ -107,12 +115,18 @@ void StepMonitor::hear(Node& node, StepStreams& streams, MpiCoordinator& mpi) {
     if (const auto* over = std::get_if<StepOver>(&message->body)) {
       for (const std::string& notice : over->notices) print_message(notice);
       node.outcome = over->outcome;
+      if (was_stopped(over->outcome)) tell_of_abort();
       node.is_over = true;
     }
     if (const auto* notice = std::get_if<StepNotice>(&message->body)) print_message(notice->text);
     if (const auto* exited = std::get_if<TaskExited>(&message->body)) {
       mpi.note_exit(exited->task, exited->wait_status);
       note_exit(node, *exited);
+    }
+    if (std::holds_alternative<StepStopping>(message->body)) note_stopping();
+    if (const auto* stopped = std::get_if<TaskStopped>(&message->body)) {
+      print_message(format("task:{}, host:{}, pid:{}, executable:{}", stopped->task, node.name,
+                           stopped->pid, stopped->program));
     }
     if (auto* exchange = std::get_if<MpiExchange>(&message->body))
       mpi.hear(node.index, std::move(*exchange));
@@ -128,7 +142,7 @@ void StepMonitor::hear(Node& node, StepStreams& streams, MpiCoordinator& mpi) {
 void StepMonitor::act_on(const std::optional<MpiVerdict>& verdict) {
   const Instant now = SteadyClock::now();
   const Instant patience_ends = std::exchange(mpi_patience_ends_, kNever);
-  if (!verdict || is_terminating_ || kill_at_ != kNever) return;
+  if (!verdict || is_terminating_ || std::min(kill_at_, signal_grace_ends_) != kNever) return;
   if (verdict->can_wait && now < patience_ends) {
     mpi_patience_ends_ = std::min(patience_ends, now + kUnfinalizedPatience);
     return;
@@ -146,10 +160,10 @@ void StepMonitor::terminate() {
 }
 
 void StepMonitor::note_exit(Node& node, const TaskExited& exited) {
-  if (options_.wait_seconds != 0)
-    wait_ends_ =
-        std::min(wait_ends_, SteadyClock::now() + std::chrono::seconds(options_.wait_seconds));
-  if (exited.wait_status == 0) return;
+  states_.note_exit(exited.task, exited.wait_status);
+  if (const std::chrono::seconds wait(options_.wait_seconds.value_or(0)); wait.count() != 0)
+    wait_ends_ = std::min(wait_ends_, SteadyClock::now() + wait);
+  if (exited.wait_status == 0) return node.completed.push_back(exited.task);
   node.failures[exited.wait_status].push_back(exited.task);
   if (options_.kill_on_bad_exit == true) terminate();
 }
@@ -165,30 +179,60 @@ void StepMonitor::take_signals() {
       if (*number == SIGTSTP) RawTerminal::pause();
       tell_nodes({terminal_size()});
     } else if (*number == SIGTERM || *number == SIGHUP || *number == SIGQUIT) {
-      print_message("forcing job termination");
-      signal_tasks(*number, true);
-      kill_at_ = std::min(kill_at_, SteadyClock::now() + kTerminationGrace);
+      pass_on_ending(*number);
     } else if (*number != SIGCONT) {
       signal_tasks(*number, false);
     }
   }
 }
 
-// As in Slurm, one Ctrl-C only asks, a second goes to the tasks, and a third kills them.
+// A cancelled job's script often passes its TERM on to srun. The tasks have had their own then, and
+// keep all of KillWait to save their work.
+void StepMonitor::pass_on_ending(int signal) {
+  print_message("forcing job termination");
+  tell_of_abort();
+  if (!is_stopping_) signal_tasks(signal, true);
+  const std::chrono::seconds kill_wait(is_stopping_ ? options_.kill_wait_seconds : 0);
+  signal_grace_ends_ =
+      std::min(signal_grace_ends_, SteadyClock::now() + kill_wait + kTerminationGrace);
+}
+
+void StepMonitor::note_stopping() {
+  if (std::exchange(is_stopping_, true)) return;
+  tell_of_abort();
+  // The script's TERM has overtaken this news.
+  if (signal_grace_ends_ != kNever)
+    signal_grace_ends_ += std::chrono::seconds(options_.kill_wait_seconds);
+}
+
+void StepMonitor::tell_of_abort() {
+  constexpr uint64_t kSlurmsMargin = 2;
+  if (std::exchange(has_told_of_abort_, true) || options_.is_quiet) return;
+  print_message(format("Job step aborted: Waiting up to {} seconds for job step to finish.",
+                       options_.kill_wait_seconds + kSlurmsMargin));
+}
+
+// As in Slurm, one Ctrl-C only asks, and a second goes to the tasks and ends the step. A third cuts
+// their grace short.
 void StepMonitor::interrupt() {
   const Instant now = SteadyClock::now();
+  if (interrupt_was_sent_) {
+    kill_at_ = now;
+    return;
+  }
   const bool is_first = now - std::exchange(last_interrupt_, now) > kSecondInterruptWithin &&
-                        !interrupt_was_sent_ && !options_.quits_on_interrupt;
+                        !options_.quits_on_interrupt;
   if (is_first && !options_.forwards_interrupt) {
     print_message("interrupt (one more within 1 sec to abort)");
-  } else if (is_first || !std::exchange(interrupt_was_sent_, true)) {
-    print_message("sending Ctrl-C to StepId=" + step_name_);
-    signal_tasks(SIGINT, !is_first);
-    if (options_.quits_on_interrupt) kill_at_ = std::min(kill_at_, now + kTerminationGrace);
-  } else {
-    print_message("forcing job termination");
-    kill_at_ = now;
+    return states_.tell(step_name_);
   }
+  print_message("sending Ctrl-C to StepId=" + step_name_);
+  signal_tasks(SIGINT, !is_first);
+  if (is_first) return;
+  interrupt_was_sent_ = true;
+  print_message("forcing job termination");
+  tell_of_abort();
+  kill_at_ = std::min(kill_at_, now + kTerminationGrace);
 }
 
 void StepMonitor::tell_nodes(const StepControl& message) {
@@ -204,7 +248,9 @@ int StepMonitor::report(const Node& node) const {
     return 1;
   }
   const Outcome& outcome = *node.outcome;
-  if (outcome.state == JobState::kCancelled) {
+  if (options_.is_verbose && !node.completed.empty())
+    print_message(format("{}: {}: Completed", node.name, name_tasks(node.completed)));
+  if (was_stopped(outcome)) {
     print_error("*** STEP {} ON {} CANCELLED AT {}{} ***", step_name_, node.name,
                 format_timestamp(unix_now()), reason_for_stop(outcome));
   }
@@ -214,8 +260,7 @@ int StepMonitor::report(const Node& node) const {
   int status = 0;
   for (const auto& [wait_status, tasks] : node.failures) {
     const bool was_victim = lacked_memory && shell_status_of(wait_status) == 128 + SIGKILL;
-    print_error("{}: task{} {}: {}", node.name, tasks.size() > 1 ? "s" : "",
-                IndexSet::of(tasks).to_string(),
+    print_error("{}: {}: {}", node.name, name_tasks(tasks),
                 was_victim ? "Out Of Memory" : describe_status(wait_status));
     status = std::max(status, mpi_status_.value_or(shell_status_of(wait_status)));
   }

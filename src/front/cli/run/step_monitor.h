@@ -9,6 +9,7 @@
 #include "api/submit/job_options.h"
 #include "front/cli/run/mpi_coordinator.h"
 #include "front/cli/run/step_streams.h"
+#include "front/cli/run/task_states.h"
 #include "wire/channel.h"
 
 namespace bulkhead::front::inline cli {
@@ -18,7 +19,7 @@ class StepMonitor {
   // Signals are held back from now on, to be passed to the tasks.
   static Result<StepMonitor> make(const Step& step, api::StepOptions options);
 
-  void add_node(std::string name, Fd control);
+  void add_node(std::string name, const std::vector<uint32_t>& tasks, Fd control);
   // Returns srun's exit status.
   int run(StepStreams& streams, MpiCoordinator& mpi);
   // After run(): one that never said how its tasks ended.
@@ -32,6 +33,7 @@ class StepMonitor {
     bool is_over = false;
     std::map<int, std::vector<uint32_t>> failures;  // tasks by wait status
     std::optional<Outcome> outcome;
+    std::vector<uint32_t> completed;
   };
 
   void watch(PollSet& set, Node& node, StepStreams& streams, MpiCoordinator& mpi);
@@ -41,6 +43,9 @@ class StepMonitor {
   void note_exit(Node& node, const TaskExited& exited);
   void take_signals();
   void interrupt();
+  void pass_on_ending(int signal);
+  void note_stopping();
+  void tell_of_abort();
   void signal_tasks(int signal, bool cancels) { tell_nodes({TaskSignal{signal, cancels}}); }
   void tell_nodes(const StepControl& message);
   int report(const Node& node) const;
@@ -55,6 +60,10 @@ class StepMonitor {
   Instant kill_at_ = kNever;
   Instant wait_ends_ = kNever;  // --wait
   bool is_terminating_ = false;
+  Instant signal_grace_ends_ = kNever;  // after TERM, HUP or QUIT
+  bool is_stopping_ = false;            // by its keepers, which give the tasks KillWait
+  bool has_told_of_abort_ = false;
+  TaskStates states_;
   Instant mpi_patience_ends_ = kNever;
   std::optional<int> mpi_status_;  // of the rank for whose sake the others were ended
 };

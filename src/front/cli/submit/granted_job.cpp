@@ -24,6 +24,13 @@ tl::unexpected<int> refuse(const api::JobOptions& options, const Refusal& refusa
   return tl::unexpected(1);
 }
 
+// --immediate
+tl::unexpected<int> give_up(RefusalMessage why, const Submitted& submitted) {
+  print_refusal("Unable to allocate resources",
+                {RefusalKind::kBusy, std::move(why), submitted.advice});
+  return tl::unexpected(1);
+}
+
 void cancel(api::Session& session, JobId job) {
   // If this fails, the job still ends when its submitter is seen to have gone.
   session.set_patience(std::chrono::seconds(2));
@@ -99,15 +106,20 @@ tl::expected<GrantedJob, int> obtain_job(api::Session& session, const api::JobOp
   if (!names_this_cluster(session, options)) return tl::unexpected(1);
   auto submitted = submit_job(session, options.submit);
   if (!submitted) return refuse(options, submitted.error());
-  if (submitted->started) return GrantedJob{std::move(*submitted->started), submitted->cluster};
+  const auto granted = [&](Job& job) {
+    return GrantedJob{std::move(job), submitted->cluster, submitted->interactive_step_options};
+  };
+  if (submitted->started) return granted(*submitted->started);
 
   const JobId id = submitted->job;
-  const Refusal busy{RefusalKind::kBusy, kNodesBusy, submitted->advice};
+  const RefusalMessage& obstacle = submitted->obstacle;
   if (options.immediate_seconds == 0U) {
     cancel(session, id);
-    return refuse(options, busy);
+    if (obstacle.code == kJobIsHeld) return refuse(options, {.message = kDependencyProblem});
+    return give_up(obstacle.text.empty() ? kNodesBusy : obstacle, *submitted);
   }
   if (!options.quiet) {
+    if (!obstacle.text.empty()) print_message(obstacle.text);
     if (is_salloc(options)) print_message(format("Pending job allocation {}", id));
     print_message(format("job {} queued and waiting for resources", id));
     if (!submitted->advice.empty() && errors_go_to_terminal()) print_message(submitted->advice);
@@ -115,10 +127,13 @@ tl::expected<GrantedJob, int> obtain_job(api::Session& session, const api::JobOp
   const Instant began = SteadyClock::now();
   Wait wait = await_start(session, id, options.immediate_seconds.value_or(0));
   if (wait.signal || !wait.answer) cancel(session, id);
-  if (wait.signal == SIGALRM) return refuse(options, busy);
+  if (wait.signal == SIGALRM)
+    return give_up(is_salloc(options) ? RefusalMessage("Connection timed out") : kNodesBusy,
+                   *submitted);
   if (!wait.signal && !wait.answer) return refuse(options, wait.answer.error());
   if (wait.signal || wait.answer->job.state != JobState::kRunning) {
-    print_message(format("Job allocation {} has been revoked.", id));
+    print_message(
+        format("Job allocation {} has been revoked{}", id, is_salloc(options) ? "." : ""));
     return tl::unexpected(1);
   }
   if (!options.quiet) print_message(format("job {} has been allocated resources", id));
@@ -127,7 +142,7 @@ tl::expected<GrantedJob, int> obtain_job(api::Session& session, const api::JobOp
     print("\a");
     flush_output();
   }
-  return GrantedJob{std::move(wait.answer->job), submitted->cluster};
+  return granted(wait.answer->job);
 }
 
 }  // namespace bulkhead::front::inline cli

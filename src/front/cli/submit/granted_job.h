@@ -14,6 +14,7 @@ namespace bulkhead::front::inline cli {
 struct GrantedJob {
   Job job;  // started
   std::string cluster;
+  std::string interactive_step_options;
 };
 
 // Whether -M, if it was given, names this cluster. Prints the error if not.

@@ -8,6 +8,7 @@
 
 #include "api/session/session.h"
 #include "api/submit/context.h"
+#include "base/files.h"
 #include "base/run_program.h"
 #include "base/signals.h"
 #include "front/cli/commands.h"
@@ -20,11 +21,22 @@
 namespace bulkhead::front::inline cli {
 namespace {
 
+// The user's shell runs here, or through srun on the job's first node. The site writes srun's
+// options as for a shell.
+std::vector<std::string> command_of(const api::JobOptions& options, const GrantedJob& granted,
+                                    Environment& environment) {
+  if (!options.command.empty()) return options.command;
+  const std::string shell = get_variable("SHELL").value_or("/bin/sh");
+  if (granted.interactive_step_options.empty()) return {shell};
+  set_variable(environment, "SHELL", shell);
+  return {"/bin/sh", "-c", "exec \"$0\" " + granted.interactive_step_options,
+          program_directory() + "/srun"};
+}
+
 [[noreturn]] void become_command(const api::JobOptions& options, const GrantedJob& granted,
                                  const sigset_t& mask) {
-  std::vector<std::string> words = options.command;
-  if (words.empty()) words.push_back(get_variable("SHELL").value_or("/bin/sh"));
   Environment environment = api::exported_environment(options, true);
+  const std::vector<std::string> words = command_of(options, granted, environment);
   overlay_variables(environment, job_variables(granted.job, granted.cluster));
   add_mpirun_variables(environment);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
@@ -33,7 +45,8 @@ namespace {
     print_error("Unable to change directory to {}: {}", directory, strerror(errno));
   } else {
     const int code = replace_process(words, environment).system_code;
-    print_error("Unable to run command \"{}\": {}", words[0], strerror(code));
+    print_error("Unable to {} command \"{}\": {}",
+                code == ENOENT || code == EACCES ? "find" : "exec", words[0], strerror(code));
   }
   _exit(1);
 }
@@ -128,7 +141,10 @@ int salloc_main(int argc, char** argv) {
   const auto granted = obtain_job(session, *options);
   if (!granted) return granted.error();
   const JobId job = granted->job.id;
-  if (!options->quiet) print_message(format("Granted job allocation {}", job));
+  if (!options->quiet) {
+    print_message(format("Granted job allocation {}", job));
+    print_message(format("Nodes {} are ready for job", granted->job.run->allocation.node_list));
+  }
   if (options->submit.outlives_submitter) return 0;
 
   const Result<CommandExit> ran = run_command(session, *options, *granted);
