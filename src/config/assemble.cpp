@@ -4,6 +4,7 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "config/binding_keys.h"
 #include "config/draft.h"
 #include "config/values.h"
 #include "model/lists.h"
@@ -36,6 +37,7 @@ Result<NodeSpec> settle_topology(const NodeLine& line, Draft& draft) {
                            spec.cpus, threads)});
     spec.cpus = threads;
   }
+  BH_TRY(settle_system_cpus(line, draft.cluster.binding, spec));
   if (spec.system_memory_mb >= spec.memory_mb) {
     return fail("{}: RealMemory={} less MemSpecLimit={} leaves no memory for jobs", line.place,
                 spec.memory_mb, spec.system_memory_mb);

@@ -34,7 +34,8 @@ constexpr KeyRow kSelectFlags[] = {
     {"CR_ONE_TASK_PER_CORE", set_to<true, &ClusterConfig::one_task_per_core>},
     {"CR_LLN", set_to<true, &ClusterConfig::least_loaded_first>},
     {"CR_Pack_Nodes", set_to<true, &ClusterConfig::packs_nodes>},
-    not_needed("CR_CORE_DEFAULT_DIST_BLOCK", "a job's cores are taken in blocks anyway"),
+    {"CR_CORE_DEFAULT_DIST_BLOCK", set_to<true, &BindingPolicy::fills_sockets>},
+    {"ENFORCE_BINDING_GRES", set_to<true, &BindingPolicy::stays_near_gpus>},
 };
 
 Result<Verdict> read_select_parameters(Draft& draft, std::string_view value) {
@@ -42,6 +43,7 @@ Result<Verdict> read_select_parameters(Draft& draft, std::string_view value) {
   draft.selects_memory = value.empty() ? std::nullopt : std::optional(false);
   cluster.whole_cores = cluster.whole_sockets = cluster.one_task_per_core = false;
   cluster.least_loaded_first = cluster.packs_nodes = false;
+  cluster.binding.fills_sockets = cluster.binding.stays_near_gpus = false;
   return read_flags(draft, value, kSelectFlags);
 }
 

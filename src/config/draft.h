@@ -41,6 +41,8 @@ struct NodeLine {
   uint32_t boards = 1;
   std::optional<uint32_t> sockets;  // on all boards
   std::optional<uint32_t> sockets_per_board;
+  uint32_t system_cores = 0;
+  std::vector<uint32_t> system_cpus;
   RivalUses rivals;
 };
 

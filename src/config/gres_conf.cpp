@@ -5,6 +5,7 @@
 #include "base/hostlist.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "config/binding_keys.h"
 #include "config/keys.h"
 #include "model/gpu_request.h"
 
@@ -20,6 +21,7 @@ struct GresDraft {
   bool is_one_device = false;
   bool is_only_counted = false;
   std::optional<std::vector<std::string>> variables;
+  std::vector<std::string> makers_variables;  // by AutoDetect
 };
 
 Result<Verdict> read_gres_nodes(GresDraft& draft, std::string_view value) {
@@ -76,6 +78,9 @@ Result<Verdict> read_detection(GresDraft& draft, std::string_view value) {
     return Verdict{.reason = "full finds only NVIDIA's GPUs; name others by File"};
   if (!is_one_of(value, "rsmi oneapi nrt"))
     return fail("expected nvml, nvidia, rsmi, oneapi, nrt, full or off");
+  if (!is_one_of(value, "nrt"))
+    draft.makers_variables = {is_one_of(value, "rsmi") ? "ROCR_VISIBLE_DEVICES"
+                                                       : "ZE_AFFINITY_MASK"};
   return Verdict{KeySupport::kUnsupported, "only NVIDIA's GPUs are detected; name others by File"};
 }
 
@@ -99,8 +104,13 @@ Result<Verdict> read_gres_flags(GresDraft& draft, std::string_view value) {
                  join(lacking, "; ")};
 }
 
-Result<Verdict> pass_over_affinity(GresDraft& /*draft*/, std::string_view /*value*/) {
-  return Verdict{KeySupport::kUnsupported, "the agent finds out itself which CPUs are near a GPU"};
+Result<Verdict> read_gres_cores(GresDraft& draft, std::string_view value) {
+  BH_LET(draft.line.cores, parse_numbers(value));
+  return Verdict{};
+}
+
+Result<Verdict> pass_over_links(GresDraft& /*draft*/, std::string_view /*value*/) {
+  return Verdict{KeySupport::kUnsupported, "GPUs are chosen by their CPUs, not by their links"};
 }
 
 struct GresKey {
@@ -113,9 +123,9 @@ constexpr GresKey kGresKeys[] = {
     {"Type", read_gres_type},      {"File", read_gres_files},
     {"Files", read_gres_files},    {"MultipleFiles", read_files_of_one},
     {"Count", read_gres_count},    {"AutoDetect", read_detection},
-    {"Flags", read_gres_flags},    {"Cores", pass_over_affinity},
-    {"CPUs", pass_over_affinity},  {"Link", pass_over_affinity},
-    {"Links", pass_over_affinity},
+    {"Flags", read_gres_flags},    {"Cores", read_gres_cores},
+    {"CPUs", read_gres_cores},     {"Link", pass_over_links},
+    {"Links", pass_over_links},
 };
 
 Result<const GresKey*> find_gres_key(std::string_view typed) {
@@ -139,6 +149,10 @@ Result<> add_resource(Draft& draft, GresDraft read, const std::string& place) {
     record_key_use(draft, {"File", place, KeySupport::kUnsupported,
                            "files must be there, but only those of GPUs are fenced off"});
   }
+  if (!line.cores.empty() && (line.name != "gpu" || line.files.empty())) {
+    record_key_use(draft, {"Cores", place, KeySupport::kUnsupported,
+                           "it counts only for GPUs whose files are on its line"});
+  }
   if (read.variables) {
     line.variables = std::move(*read.variables);
   } else {
@@ -159,8 +173,11 @@ Result<> read_gres_line(Draft& draft, const ConfigLine& line) {
         draft, {std::string(key->name), line.place, verdict->support, std::move(verdict->reason)});
   }
   // A line without a name says only how to detect.
-  if (read.says_how_to_detect)
-    draft.cluster.devices.lines.push_back({.nodes = read.line.nodes, .detects = read.line.detects});
+  if (read.says_how_to_detect) {
+    draft.cluster.devices.lines.push_back({.nodes = read.line.nodes,
+                                           .detects = read.line.detects,
+                                           .variables = read.makers_variables});
+  }
   if (!read.line.name.empty()) return add_resource(draft, std::move(read), line.place);
   if (read.says_how_to_detect && read.line.files.empty() && !read.count) return {};
   return fail("the line needs a Name, as in Name=gpu");

@@ -46,7 +46,7 @@ constexpr KeyRow kInertKeys[] = {
                 "none job_container/none namespace/none"),
     not_needed("SlurmctldHttpAuthParameters SlurmdHttpAuthParameters",
                "only bulkhead web speaks HTTP, and it goes by AuthAltParameters"),
-    not_needed("ProctrackType TaskPlugin",
+    not_needed("ProctrackType",
                "every job runs in a compartment; cgroup.conf says what it constrains"),
     not_needed(
         "PluginDir LaunchType CoreSpecPlugin PrEpPlugins PrEpParameters DataParserParameters "
@@ -88,8 +88,6 @@ constexpr KeyRow kInertKeys[] = {
         "nodes are not powered up or down", "infinite none -1"),
     unsupported("ResvOverRun", "jobs get no time beyond their reservation", "0"),
     unsupported("CpuFreqDef CpuFreqGovernors GpuFreqDef", "clock rates are left alone"),
-    unsupported("TaskPluginParam", "tasks are not bound to single CPUs", "none"),
-    unsupported("AllowSpecResourcesUsage", "no CPUs are set aside", "no 0"),
     unsupported("BurstBufferType BurstBufferParameters", "there are no burst buffers"),
     unsupported("MCSPlugin MCSParameters", "jobs carry no security labels", "none mcs/none"),
     unsupported("CliFilterPlugins CliFilterParameters NodeFeaturesPlugins",

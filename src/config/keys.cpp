@@ -6,6 +6,7 @@
 #include "base/scanning.h"
 #include "base/spelling.h"
 #include "base/text.h"
+#include "config/binding_keys.h"
 
 namespace bulkhead::inline config {
 namespace {
@@ -39,7 +40,7 @@ const std::vector<ScopeKeys>& all_scopes() {
   static const std::vector<ScopeKeys> scopes = {
       {KeyScope::kCluster, "slurm.conf", "on a line of its own in slurm.conf",
        index_rows({cluster_keys(), inert_cluster_keys(), priority_keys(), scheduler_keys(),
-                   site_keys(), host_keys(), memory_keys(), containment_keys()})},
+                   site_keys(), host_keys(), binding_keys(), memory_keys(), containment_keys()})},
       {KeyScope::kCgroup, "cgroup.conf", "in cgroup.conf", index_rows({cgroup_keys()})},
       {KeyScope::kNode, "NodeName", "on a NodeName line", index_rows({node_keys()})},
       {KeyScope::kPartition, "PartitionName", "on a PartitionName line",

@@ -79,7 +79,7 @@ Part& owner(Draft& draft, T Part::*) {
       draft, draft.node, draft.node.spec, draft.node_set, draft.partition,
       draft.partition.partition, cluster, cluster.containment, cluster.priority, cluster.backfill,
       cluster.preemption, cluster.enforcement, cluster.private_data, cluster.scripts,
-      cluster.upkeep, cluster.membership, cluster.node_life, cluster.devices));
+      cluster.upkeep, cluster.membership, cluster.node_life, cluster.devices, cluster.binding));
 }
 
 // The reader of a key that sets a field, or several alike: into<&Partition::hidden>.

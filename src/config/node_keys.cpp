@@ -1,4 +1,5 @@
 // The keys of NodeName, DownNodes and NodeSet lines.
+#include "config/binding_keys.h"
 #include "config/keys.h"
 
 namespace bulkhead::inline config {
@@ -31,6 +32,13 @@ Result<Verdict> read_gres(Draft& draft, std::string_view value) {
   return verdict;
 }
 
+Result<Verdict> read_system_cpus(Draft& draft, std::string_view value) {
+  draft.node.system_cpus.clear();
+  if (value.empty()) return Verdict{};
+  BH_LET(draft.node.system_cpus, parse_numbers(value));
+  return Verdict{};
+}
+
 constexpr KeyRow kNodeKeys[] = {
     {"NodeName", into<&NodeLine::names>},
     {"CPUs Procs", count_into<&NodeLine::cpus, kMostOfAKind>},
@@ -51,8 +59,10 @@ constexpr KeyRow kNodeKeys[] = {
     {"NodeAddr", into<&NodeLine::addresses>},
     {"Port", into<&NodeLine::ports>},
     unsupported("BcastAddr", "sbcast uses NodeAddr"),
-    unsupported("CoreSpecCount CpuSpecList RestrictedCoresPerGPU", "no CPUs are set aside", "0"),
-    unsupported("CpuBind", "tasks are not bound to single CPUs", "none"),
+    {"CoreSpecCount", into<&NodeLine::system_cores>},
+    {"CpuSpecList", read_system_cpus},
+    {"CpuBind", cpu_binding_into<&NodeSpec::cpu_binding>},
+    unsupported("RestrictedCoresPerGPU", "no cores are kept for jobs with GPUs", "0"),
 
     unsupported("Topology", "placement ignores the network"),
     unsupported("Parameters TRESWeights", "nodes have no such setting"),

@@ -2,6 +2,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "config/binding_keys.h"
 #include "config/keys.h"
 
 namespace bulkhead::inline config {
@@ -137,7 +138,7 @@ constexpr KeyRow kPartitionKeys[] = {
     unsupported("Alternate", "jobs are not moved to another partition"),
     unsupported("SelectTypeParameters", "only the cluster's setting applies"),
 
-    unsupported("CpuBind", "tasks are not bound to single CPUs", "none"),
+    {"CpuBind", cpu_binding_into<&Partition::cpu_binding>},
     unsupported("ExclusiveTopo Topology", "placement ignores the network", "no"),
     unsupported("PowerDownOnIdle ResumeTimeout SuspendTime SuspendTimeout",
                 "nodes are not powered up or down", "no infinite none -1"),

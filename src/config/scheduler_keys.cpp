@@ -29,6 +29,7 @@ constexpr KeyRow kDependencyFlags[] = {kKillInvalid};
 constexpr KeyRow kSchedulerFlags[] = {
     {"bf_max_job_test max_job_bf", kReadDepth},
     {"bf_max_job_user", into<&BackfillPolicy::depth_per_user>},
+    {"spec_cores_first", set_to<true, &BindingPolicy::spares_first_cores>},
     {"bf_max_job_part", into<&BackfillPolicy::depth_per_partition>},
     {"nohold_on_prolog_fail", set_to<false, &ClusterConfig::holds_after_prolog_failure>},
     kKillInvalid,

@@ -1,9 +1,12 @@
 #include "model/gpu_binding.h"
 
 #include <algorithm>
+#include <numeric>
+#include <utility>
 
 #include "base/scanning.h"
 #include "base/text.h"
+#include "model/lists.h"
 
 namespace bulkhead::inline model {
 namespace {
@@ -38,31 +41,54 @@ bool read_gpu_masks(std::string_view list, bool are_numbers, std::vector<uint64_
   return !list.empty();
 }
 
+GpuChoice bits_of(uint64_t mask) {
+  GpuChoice places;
+  for (uint32_t place = 0; place < kBitsInAMask; ++place) {
+    if ((mask >> place & 1) != 0) places.push_back(place);
+  }
+  return places;
+}
+
+// Those with room come first, and of those the near ones. A GPU has room for `room` tasks a round.
+GpuChoice take_gpus(uint32_t count, uint32_t room, const GpuChoice& near,
+                    std::vector<uint32_t>& loads) {
+  GpuChoice places(loads.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, {}, [&](uint32_t place) {
+    return std::pair(loads[place] / room, !holds(near, place));
+  });
+  places.resize(std::min<size_t>(count, places.size()));
+  std::ranges::sort(places);
+  for (const uint32_t place : places) ++loads[place];
+  return places;
+}
+
 }  // namespace
 
-std::vector<uint32_t> GpuBinding::places_of(uint32_t local_task, uint32_t gpus) const {
-  std::vector<uint32_t> places;
-  if (gpus == 0) return places;
-  if (!masks.empty()) {
-    const uint64_t mask = masks[local_task % masks.size()];
-    for (uint32_t place = 0; place < kBitsInAMask; ++place) {
-      if ((mask >> place & 1) == 0) continue;
-      if (place >= gpus) return {};
-      places.push_back(place);
+std::optional<std::vector<GpuChoice>> GpuBinding::deal(uint32_t gpus,
+                                                       const std::vector<GpuChoice>& near) const {
+  std::vector<GpuChoice> dealt;
+  std::vector<uint32_t> loads(gpus);
+  for (const GpuChoice& beside : near) {
+    if (!masks.empty()) {
+      dealt.push_back(bits_of(masks[dealt.size() % masks.size()]));
+      if (dealt.back().back() >= gpus) return std::nullopt;
+    } else if (wants_closest) {
+      // As in Slurm, a task that is near none gets the first.
+      dealt.push_back(beside.empty() ? GpuChoice{0} : beside);
+    } else {
+      const uint32_t count = gpus_per_task != 0 ? gpus_per_task : tasks_per_gpu != 0 ? 1 : gpus;
+      dealt.push_back(take_gpus(count, std::max(1U, tasks_per_gpu), beside, loads));
     }
-    return places;
   }
-  uint64_t first = 0;
-  uint32_t count = gpus;
-  if (gpus_per_task != 0) {
-    count = std::min(gpus_per_task, gpus);
-    first = uint64_t{local_task} * count;
-  } else if (tasks_per_gpu != 0) {
-    count = 1;
-    first = local_task / tasks_per_gpu;
+  return dealt;
+}
+
+std::string_view gpu_part_of(std::string_view tres_binding) {
+  for (std::string_view part : split(tres_binding, '+')) {
+    if (take_prefix(part, kGpuBindingPrefix)) return part;
   }
-  for (uint32_t i = 0; i < count; ++i) places.push_back((first + i) % gpus);
-  return places;
+  return {};
 }
 
 std::optional<GpuBinding> parse_gpu_binding(std::string_view text) {
@@ -74,9 +100,9 @@ std::optional<GpuBinding> parse_gpu_binding(std::string_view text) {
     is_sound = read_ratio(text, binding.tasks_per_gpu);
   } else if (take_prefix(text, "per_task:")) {
     is_sound = read_ratio(text, binding.gpus_per_task);
-  } else if (take_prefix(text, "map_gpu:")) {
+  } else if (take_prefix(text, "map_gpu:") || take_prefix(text, "map:")) {
     is_sound = read_gpu_masks(text, true, binding.masks);
-  } else if (take_prefix(text, "mask_gpu:")) {
+  } else if (take_prefix(text, "mask_gpu:") || take_prefix(text, "mask:")) {
     is_sound = read_gpu_masks(text, false, binding.masks);
   }
   return is_sound ? std::optional(binding) : std::nullopt;

@@ -39,7 +39,7 @@ std::optional<Counted> parse_gres(std::string_view text) {
 
 uint32_t total_cpus(const std::vector<NodeShare>& shares) {
   uint32_t total = 0;
-  for (const NodeShare& share : shares) total += share.cpus.size();
+  for (const NodeShare& share : shares) total += share.cpus.size() + share.spared_cpus;
   return total;
 }
 

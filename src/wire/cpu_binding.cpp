@@ -14,20 +14,6 @@ constexpr size_t kMostListedCpus = size_t{1} << 20;
 
 using Cpus = std::vector<uint32_t>;
 
-// Takes "core" for "cores", "no" for "none", and "mapcpu" for "map_cpu".
-std::optional<BindTo> find_target(std::string_view typed) {
-  const auto bare = [](std::string_view name) {
-    std::string text = to_lower(name);
-    std::erase_if(text, [](char c) { return c == '_' || c == ':'; });
-    if (text.ends_with('s')) text.pop_back();
-    return text == "no" ? "none" : text;
-  };
-  for (const auto& [target, name] : kBindingWords) {
-    if (bare(name) == bare(typed)) return target;
-  }
-  return std::nullopt;
-}
-
 std::optional<Cpus> parse_set(std::string_view text, bool is_mask) {
   const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
   if (is_hex) text.remove_prefix(2);
@@ -46,25 +32,7 @@ std::optional<Cpus> parse_set(std::string_view text, bool is_mask) {
   return set.empty() ? std::nullopt : std::optional(set);
 }
 
-Result<> read_list(CpuBinding& binding) {
-  const bool is_mask = binding.target == BindTo::kCpuMask || binding.target == BindTo::kDomainMask;
-  size_t listed = 0;
-  for (const std::string_view entry : split(binding.list, ',')) {
-    const size_t star = entry.find('*');
-    const auto set = parse_set(entry.substr(0, star), is_mask);
-    const auto repeats = star == entry.npos ? 1 : parse_number<uint32_t>(entry.substr(star + 1));
-    if (!set || repeats.value_or(0) == 0)
-      return fail("\"{}\" is not a {}", entry, is_mask ? "mask of at least one bit" : "number");
-    listed += set->size() * *repeats;
-    if (binding.sets.size() + *repeats > kMostListEntries || listed > kMostListedCpus)
-      return fail("the list is too long: it may have {} entries", kMostListEntries);
-    binding.sets.insert(binding.sets.end(), *repeats, *set);
-  }
-  if (binding.sets.empty()) return fail("{} needs a list", word_for(binding.target));
-  return {};
-}
-
-// A thread or a core.
+// A thread, a core or a socket.
 using Unit = std::vector<HostCpu>;
 
 // The units in the order in which tasks take them, `each` at a time.
@@ -130,7 +98,66 @@ uint32_t HostCpu::*key_of(BindTo target) {
   return by_domain ? &HostCpu::domain : &HostCpu::number;
 }
 
+std::vector<Unit> sockets_of(const std::vector<HostCpu>& cpus) {
+  std::map<uint32_t, Unit> sockets;
+  for (const HostCpu& cpu : cpus) sockets[cpu.socket].push_back(cpu);
+  std::vector<Unit> units;
+  for (const auto& [number, socket] : sockets) units.push_back(socket);
+  return units;
+}
+
+// The units of which the step has one for each CPU of each task. Empty if there are none.
+std::vector<Unit> matching_units(const std::vector<HostCpu>& cpus, const TaskShape& shape) {
+  const size_t wanted = size_t{shape.tasks} * std::max(1U, shape.cpus_per_task);
+  std::vector<Unit> cores = cores_of(cpus, 0);
+  if (wanted == cpus.size()) return threads_of(cores, shape.distribution.cores);
+  if (wanted == cores.size()) return cores;
+  if (wanted * shape.cpus_per_socket != cpus.size()) return {};
+  std::vector<Unit> sockets = sockets_of(cpus);
+  return wanted == sockets.size() ? sockets : std::vector<Unit>();
+}
+
 }  // namespace
+
+bool spells_binding(std::string_view typed, std::string_view name) {
+  const auto bare = [](std::string_view word) {
+    std::string text = to_lower(word);
+    std::erase_if(text, [](char c) { return c == '_' || c == ':'; });
+    if (text.ends_with('s')) text.pop_back();
+    return text == "no" ? "none" : text;
+  };
+  return bare(typed) == bare(name);
+}
+
+bool read_voice(std::string_view word, bool& verbose) {
+  if (word != "v" && word != "verbose" && word != "q" && word != "quiet") return false;
+  verbose = word[0] == 'v';
+  return true;
+}
+
+Result<std::vector<Cpus>> parse_binding_list(std::string_view list, bool are_masks) {
+  std::vector<Cpus> sets;
+  size_t listed = 0;
+  for (const std::string_view entry : split(list, ',')) {
+    const size_t star = entry.find('*');
+    const auto set = parse_set(entry.substr(0, star), are_masks);
+    const auto repeats = star == entry.npos ? 1 : parse_number<uint32_t>(entry.substr(star + 1));
+    if (!set || repeats.value_or(0) == 0)
+      return fail("\"{}\" is not a {}", entry, are_masks ? "mask of at least one bit" : "number");
+    listed += set->size() * *repeats;
+    if (sets.size() + *repeats > kMostListEntries || listed > kMostListedCpus)
+      return fail("the list is too long: it may have {} entries", kMostListEntries);
+    sets.insert(sets.end(), *repeats, *set);
+  }
+  if (sets.empty()) return fail("a {} needs a list", are_masks ? "mask" : "map");
+  return sets;
+}
+
+std::optional<bool> fills_sockets(const Distribution& distribution) {
+  if (distribution.nodes == Dealing::kPlane) return true;
+  if (distribution.sockets == Dealing::kDefault) return std::nullopt;
+  return distribution.sockets == Dealing::kBlock;
+}
 
 Result<CpuBinding> parse_cpu_binding(std::string_view text) {
   CpuBinding binding;
@@ -138,9 +165,10 @@ Result<CpuBinding> parse_cpu_binding(std::string_view text) {
   for (const std::string_view part : split(text, ',')) {
     const size_t colon = part.find_first_of(":=");
     const std::string word = to_lower(part);
-    const auto target = find_target(part.substr(0, colon));
-    if (word == "v" || word == "verbose" || word == "q" || word == "quiet") {
-      binding.verbose = word[0] == 'v';
+    const auto target = find_binding_word<BindTo>(part.substr(0, colon));
+    if (read_voice(word, binding.verbose)) continue;
+    if (word == "rank") {
+      binding.named_rank = true;
     } else if (target && (has_list(*target) || colon == part.npos)) {
       binding.target = *target;
       in_list = has_list(*target);
@@ -151,7 +179,9 @@ Result<CpuBinding> parse_cpu_binding(std::string_view text) {
       return fail("no binding is called \"{}\"", part);
     }
   }
-  if (in_list) BH_TRY(read_list(binding));
+  if (!in_list) return binding;
+  const bool is_mask = binding.target == BindTo::kCpuMask || binding.target == BindTo::kDomainMask;
+  BH_LET(binding.sets, parse_binding_list(binding.list, is_mask));
   return binding;
 }
 
@@ -167,6 +197,10 @@ std::string format_cpu_mask(const Cpus& cpus) {
   return text;
 }
 
+std::string format_wide_mask(const Cpus& cpus, uint32_t node_cpus) {
+  return format("0x{:0>{}}", to_upper(format_cpu_mask(cpus).substr(2)), (node_cpus + 3) / 4);
+}
+
 Result<std::vector<Cpus>> bind_tasks(const CpuBinding& binding, std::vector<HostCpu> cpus,
                                      const TaskShape& shape) {
   std::ranges::sort(cpus, {}, &HostCpu::number);
@@ -176,24 +210,27 @@ Result<std::vector<Cpus>> bind_tasks(const CpuBinding& binding, std::vector<Host
     all.push_back(cpu.number);
     domains.insert(cpu.domain);
   }
-  if (is_unbound(binding.target) || cpus.empty()) return std::vector(shape.tasks, all);
+  BindTo target = binding.target;
+  std::vector<Unit> units;
+  size_t each = std::max(1U, shape.cpus_per_task);
+  if (target == BindTo::kDefault) units = matching_units(cpus, shape);
+  if (units.empty()) {
+    if (target == BindTo::kDefault) target = shape.fallback;
+    if (is_unbound(target) || cpus.empty()) return std::vector(shape.tasks, all);
+    units = cores_of(cpus, binding.sets.empty() ? shape.threads_per_core : 0);
+    if (target == BindTo::kThreads) units = threads_of(units, shape.distribution.cores);
+    each = std::min(units.size(), (each - 1) / units.front().size() + 1);
+  }
+  units = order_units(units, shape.distribution.sockets, each);
 
-  const bool by_thread = binding.target == BindTo::kThreads || binding.target == BindTo::kRank;
-  std::vector<Unit> units = cores_of(cpus, binding.sets.empty() ? shape.threads_per_core : 0);
-  if (by_thread) units = threads_of(units, shape.distribution.cores);
-  const size_t wanted_cpus =
-      binding.target == BindTo::kRank ? 1 : std::max(1U, shape.cpus_per_task);
-  const size_t each = std::min(units.size(), (wanted_cpus - 1) / units.front().size() + 1);
-  if (binding.target != BindTo::kRank) units = order_units(units, shape.distribution.sockets, each);
-
-  const auto key = key_of(binding.target);
+  const auto key = key_of(target);
   std::vector<Cpus> bound;
   for (size_t task = 0; task < shape.tasks; ++task) {
     std::set<uint32_t> wanted;
     if (!binding.sets.empty()) {
       const Cpus& set = binding.sets[task % binding.sets.size()];
       wanted.insert(set.begin(), set.end());
-    } else if (binding.target == BindTo::kDomainRank) {
+    } else if (target == BindTo::kDomainRank) {
       wanted.insert(*std::next(domains.begin(), static_cast<ptrdiff_t>(task % domains.size())));
     } else {
       for (size_t i = 0; i < each; ++i) {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -101,14 +102,14 @@ def test_tasks_are_bound_to_gpus(node):
     assert seen("-n3", "--gpus-per-task=1") == ["0", "1", "2"]
     assert seen("-n4", "--ntasks-per-gpu=2") == ["0", "0", "1", "1"]
     assert seen("-n3", "--gpus=3", "--gpu-bind=mask_gpu:0x5,2") == ["0,2", "1", "0,2"]
-    assert "beyond the 2" in node.refusal("srun", "--gpus=2", "--gpu-bind=map_gpu:2", "true")
-    assert "expected none" in node.refusal("srun", "--gpus=2", "--gpu-bind=map_gpu:x", "true")
+    assert "beyond the 2" in node.refusal("srun", "-n2", "--gpus=2", "--gpu-bind=map_gpu:2", "true")
+    assert "expected [verbose,]closest" in node.refusal("srun", "--gpus=2", "--gpu-bind=map_gpu:x", "true")
 
 
 def test_up_describes_the_gpus_that_nvml_finds(node):
     list_gpus(node)
     node.up()
-    assert node.run("sinfo", "-h", "-o%G").strip() == "gpu:fake_small:1,gpu:fake_big_80gb:2"
+    assert re.sub(r"\(S:.*?\)|\n", "", node.run("sinfo", "-h", "-o%G")) == "gpu:fake_small:1,gpu:fake_big_80gb:2"
     script = f"{SHOW}; echo $CUDA_DEVICE_ORDER"
     assert node.complete(script, "--gpus=fake_big_80gb:2").split() == ["012/1,2", "PCI_BUS_ID"]
 
@@ -118,6 +119,53 @@ def test_detected_gpus_are_matched_to_types(fences, node):
     start_node(node, "AutoDetect=nvml\n", "gpu:big:2,gpu:small:1")
     assert node.complete(SHOW, "--gpus=small:1") == "2/0\n"
     assert node.complete(SHOW, "--gpus=big:2") == "01/0,1\n"
+
+
+def test_gpus_are_numbered_by_their_buses(node):
+    node.environment["GPU_BUSES"] = "231"
+    (node.work / "gpu-list").write_text("0 Fake big\n1 Fake big\n2 Fake small\n")
+    start_node(node, "AutoDetect=nvml\n", "gpu:big:2,gpu:small:1")
+    job = node.start("echo $SLURM_JOB_GPUS", "--gpus=big:2")
+    assert node.output(job) == "1,2\n"
+    assert node.run("sinfo", "-hO", "GresUsed:80").strip() == "gpu:big:2(IDX:1-2),gpu:small:0(IDX:N/A)"
+
+
+def test_a_gpu_that_the_driver_loses_is_noticed(node):
+    (node.work / "gpu-list").write_text("0 Fake\n1 Fake\n")
+    start_node(node, "Name=gpu File=/dev/nvidia[0-1]\n", "gpu:2")
+    node.complete("true", "--gpus=2")
+    (node.work / "gpu-list").write_text("1 Fake\n")
+    node.run("scontrol", "reconfigure")
+    log = node.state / "agent-n1.log"
+    wait_for(lambda: "has lost the GPU /dev/nvidia0" in log.read_text(), "the loss to be noticed")
+
+
+@pytest.mark.parametrize("detection, second", [("", "1/0/0"), ("AutoDetect=rsmi\n", "1//")])
+def test_amds_variables_do_not_hide_each_others_gpus(node, detection, second):
+    node.run("sh", "-ec", "mkdir /dev/dri; cp -a /dev/nvidia0 /dev/dri/card0; cp -a /dev/nvidia1 /dev/dri/card1")
+    start_node(node, detection + "Name=gpu File=/dev/dri/card[0-1]\n", "gpu:2")
+    show = "[ $SLURM_PROCID = 0 ] || echo $ROCR_VISIBLE_DEVICES/$CUDA_VISIBLE_DEVICES/$GPU_DEVICE_ORDINAL"
+    assert node.run("srun", "-n2", "--gpus-per-task=1", "sh", "-c", show).strip() == second
+
+
+@pytest.mark.parametrize("cores, by_nvml, near", [
+    (["", ""], {}, ["0", "1"]),
+    (["", ""], {"GPU_CPUS": "10"}, ["1", "0"]),
+    (["Cores=1", "Cores=0"], {"GPU_CPUS": "01"}, ["1", "0"])])
+def test_steps_and_tasks_get_the_gpus_beside_their_cpus(node, cores, by_nvml, near):
+    if not {0, 1} <= os.sched_getaffinity(0):
+        pytest.skip("needs the CPUs 0 and 1")
+    (node.work / "gpu-list").write_text("0 Fake\n1 Fake\n")
+    (node.directory / "gres.conf").write_text(
+        "".join(f"Name=gpu File=/dev/nvidia{number} {words}\n" for number, words in enumerate(cores)))
+    node.environment |= by_nvml | {"HWLOC_SYNTHETIC": "pack:2 [numa] core:1 pu:1"}
+    node.up(conf=ONE_NODE.replace("CPUs=8", "Sockets=2 Gres=gpu:2"))
+    show = ("sh", "-c", "echo $(grep Cpus_allowed_list /proc/self/status | cut -f2):$SLURM_STEP_GPUS")
+    pairs = [f"{cpu}:{gpu}" for cpu, gpu in enumerate(near)]
+    for options in (["--gpus=2", "--gpu-bind=closest"], ["--gpus-per-task=1"]):
+        assert sorted(node.run("srun", "-n2", *options, *show).split()) == pairs
+    assert node.run("salloc", "-Q", "-n2", "--gpus=2", "srun", "-n1", "-c1", "--gpus=1", *show).strip() in pairs
+    assert node.run("sinfo", "-ho%G").strip() == "gpu:2(S:0-1)"
 
 
 def usage_of(line):

@@ -24,7 +24,7 @@ function(bulkhead_excerpt name)
   bulkhead_precompile(${name} standard_set)
 endfunction()
 
-bulkhead_excerpt(option_readers api/submit/*.cpp wire/cpu_binding.cpp)
+bulkhead_excerpt(option_readers api/submit/*.cpp wire/*_binding.cpp)
 bulkhead_excerpt(trace_readers tools/sim/swf.cpp tools/sim/sacct_t*.cpp tools/sim/trace.cpp tools/sim/trace_lines.cpp)
 
 bulkhead_fuzzer(accounts accounts)

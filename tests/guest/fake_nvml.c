@@ -1,11 +1,14 @@
 /* Stands in for NVIDIA's library. Files, named by variables, say what it finds:
- *   GPU_LIST   a line "MINOR MODEL" for each GPU, in the order of the bus; without it, one GPU.
+ *   GPU_LIST   a line "MINOR MODEL" for each GPU, in the library's order; without it, one GPU.
  *              Those with odd minors are attached to NUMA node 1
+ *   GPU_BUSES  is not a file: a digit for each minor, its bus; without it, they are in that order
+ *   GPU_CPUS   likewise: the one CPU that is near each; without it, the library does not say
  *   GPU_USER   a line "PID [MINOR [BYTES]]" for each process; a GPU that has one is 90% busy
  *   GPU_STALL  while it exists, the library does not start, and writes "stalled" into it */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { kMostGpus = 8 };
@@ -65,6 +68,23 @@ int nvmlDeviceGetMemoryAffinity(struct Gpu* gpu, unsigned size, unsigned long* n
                                 unsigned scope) {
   if (size == 0 || scope != 0) return 2;
   *nodes = 1UL << gpu->minor % 2;
+  return 0;
+}
+
+static int digit_for(struct Gpu* gpu, const char* variable) {
+  const char* digits = getenv(variable);
+  return digits != NULL && gpu->minor < strlen(digits) ? digits[gpu->minor] - '0' : -1;
+}
+
+int nvmlDeviceGetCpuAffinity(struct Gpu* gpu, unsigned size, unsigned long* cpus) {
+  if (size == 0 || digit_for(gpu, "GPU_CPUS") < 0) return 3;
+  *cpus = 1UL << digit_for(gpu, "GPU_CPUS");
+  return 0;
+}
+
+int nvmlDeviceGetPciInfo_v3(struct Gpu* gpu, unsigned* words) {
+  if (digit_for(gpu, "GPU_BUSES") < 0) return 3;
+  words[5] = digit_for(gpu, "GPU_BUSES");
   return 0;
 }
 

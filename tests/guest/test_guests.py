@@ -16,8 +16,9 @@ GUESTS = {
     # Only the guard reads pressure figures.
     "v2-no-pressure": (["--cgroup", "v2", "--append", "psi=0", *SLOW_DISK],
                        "(incidents or slurm_plugin) and not dead_cgroups and not shared_memory"),
-    "v2-fast-disk": (["--cgroup", "v2"], "not incidents and not innocent and not slurm_plugin"),
+    "v2-fast-disk": (["--cgroup", "v2"], "not incidents and not innocent and not slurm_plugin and not numa"),
     "v1-fast-disk": (["--cgroup", "v1"], "verdicts or innocent or fast_disk or unkillable or fork or devices"),
+    "two-numa-nodes": (["--cgroup", "v2", "--cpus", "4", "--numa", "2"], "numa"),
 }
 
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/submit/binding_options.h"
 #include "api/submit/context.h"
 #include "api/submit/option_draft.h"
 #include "base/environment.h"
@@ -98,6 +99,9 @@ void settle_interactive_step(OptionDraft& draft) {
 void settle_mpirun_step(OptionDraft& draft) {
   StepOptions& step = draft.options.step;
   step.overlap = step.layout.whole = true;
+  // mpirun binds the ranks itself.
+  if (draft.source_of("cpu-bind") != OptionSource::kCommandLine) step.cpu_binding = "none";
+  draft.spec().launch.tres_binding = "gres/gpu:none";
   if (draft.source_of("mpi") != OptionSource::kCommandLine) step.mpi = "none";
 }
 
@@ -137,6 +141,7 @@ Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given)
       asks_for_login(draft.options.exports))
     draft.spec().launch.login_environment = true;
   BH_TRY(settle_placement(draft));
+  BH_TRY(settle_bindings(draft));
   if (draft.options.step.is_for_mpirun) settle_mpirun_step(draft);
   return settle_resources(draft);
 }

@@ -106,7 +106,9 @@ Environment without_allocation(Environment environment) {
   std::erase_if(environment, [&](const std::string& entry) {
     const std::string_view name = variable_name(entry);
     // Outside a job, these are the user's wishes for the script's srun.
-    if (!is_in_job && (name == "SLURM_CPU_BIND" || name == "SLURM_DISTRIBUTION")) return false;
+    if (!is_in_job &&
+        (name == "SLURM_CPU_BIND" || name == "SLURM_MEM_BIND" || name == "SLURM_DISTRIBUTION"))
+      return false;
     return describes_an_allocation(name) || (holds_gpus && is_gpu_variable(name));
   });
   return environment;

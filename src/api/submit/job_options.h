@@ -30,6 +30,7 @@ struct StepOptions {
 
   StepLayout layout;
   std::string cpu_binding;
+  std::string memory_binding;
   uint32_t gpus_per_task = 0;
   uint32_t tasks_per_gpu = 0;
   std::optional<int> terminal;  // --pty: srun's descriptor for it
@@ -78,6 +79,7 @@ struct OptionError {
   std::string message;
   int status = 255;
   bool in_syntax = false;  // printed as getopt would, with a pointer to --help
+  bool is_fatal = false;   // Slurm's word for options that exclude one another
 };
 
 // Reads sbatch's options from `words` alone. The rest becomes `command`.

@@ -1,5 +1,6 @@
 #include "api/submit/option_table.h"
 
+#include "api/submit/binding_options.h"
 #include "api/submit/option_values.h"
 #include "base/text.h"
 
@@ -87,8 +88,6 @@ constexpr Option kOptions[] = {
      parsed<&GpuRequest::per_task, parse_gpus>, "GPUs for each task"},
     {"gpus-per-socket", 0, kForJobs, "=[TYPE:]N", "",
      parsed<&GpuRequest::per_socket, parse_gpus>, "GPUs for each of --sockets-per-node"},
-    {"gpu-bind", 0, kForAll, "=HOW", "*_GPU_BIND",
-     read_gpu_binding, "which GPUs each task uses, as in single:2"},
     {"cpus-per-gpu", 0, kForJobs, "=COUNT", "*_CPUS_PER_GPU",
      parsed<&GpuRequest::cpus_per_gpu>, "CPUs for each GPU"},
     {"licenses", 'L', kForJobs, "=NAME[:N]", "",
@@ -216,8 +215,8 @@ constexpr Option kOptions[] = {
 std::vector<const Option*> options_of(JobCommand command) {
   const uint8_t scope = traits_of(command).scope;
   std::vector<const Option*> options;
-  for (const std::span<const Option> table :
-       {std::span<const Option>(kOptions), step_options(), unsupported_options()}) {
+  for (const std::span<const Option> table : {std::span<const Option>(kOptions), step_options(),
+                                              binding_options(), unsupported_options()}) {
     for (const Option& option : table) {
       if ((option.scope & scope) != 0) options.push_back(&option);
     }

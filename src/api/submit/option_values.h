@@ -30,7 +30,6 @@ Applied parse_moment(const OptionDraft& draft, std::string_view value, UnixTime&
 Applied parse_limit_minutes(const OptionDraft& draft, std::string_view value, uint32_t& minutes);
 
 Applied read_dependency(OptionDraft& draft, std::string_view value);
-Applied read_gpu_binding(OptionDraft& draft, std::string_view value);
 Applied read_gres(OptionDraft& draft, std::string_view value);
 Applied read_immediate(OptionDraft& draft, std::string_view value);
 Applied read_kill_command(OptionDraft& draft, std::string_view value);

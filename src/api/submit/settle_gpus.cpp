@@ -5,7 +5,6 @@
 #include "base/environment.h"
 #include "base/result.h"
 #include "base/text.h"
-#include "model/gpu_binding.h"
 #include "model/gpu_request.h"
 
 namespace bulkhead::api::inline submit {
@@ -198,17 +197,6 @@ Applied settle_needs_of_gpus(OptionDraft& draft) {
 }
 
 }  // namespace
-
-Applied read_gpu_binding(OptionDraft& draft, std::string_view value) {
-  const auto binding = parse_gpu_binding(to_lower(value));
-  if (!binding)
-    return invalid(draft, "expected none, single:N, per_task:N, map_gpu:LIST or mask_gpu:LIST", 1);
-  if (binding->wants_closest)
-    draft.warn("--gpu-bind=closest is not supported: each task has all of the step's GPUs");
-  if (binding->verbose) draft.warn("--gpu-bind=verbose is not supported, and has no effect");
-  set_variable(draft.options.variables, kGpuBindingVariable, to_lower(value));
-  return {};
-}
 
 Applied settle_counts_by_gpus(OptionDraft& draft) {
   BH_TRY(settle_gpus_per_socket(draft));

@@ -33,6 +33,7 @@ void settle_binding(OptionDraft& draft) {
   const char* implied = draft.hint.ends_with("_bound")                         ? "cores"
                         : !draft.hint.empty() || request.threads_per_core != 0 ? "threads"
                         : request.tasks_per_core == 1                          ? "cores"
+                        : request.tasks_per_socket != 0                        ? "sockets"
                                                                                : nullptr;
   if (implied == nullptr) return;
   if (parse_cpu_binding(binding).value_or(CpuBinding()).target == BindTo::kDefault)

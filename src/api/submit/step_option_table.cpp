@@ -3,7 +3,6 @@
 #include "api/submit/option_values.h"
 #include "base/text.h"
 #include "model/lists.h"
-#include "wire/cpu_binding.h"
 
 namespace bulkhead::api::inline submit {
 namespace {
@@ -36,18 +35,6 @@ Applied read_helper_log(OptionDraft& draft, std::string_view value) {
 Applied read_kill_on_bad_exit(OptionDraft& draft, std::string_view value) {
   if (!value.empty() && value != "0" && value != "1") return invalid(draft, "expected 0 or 1");
   draft.options.step.kill_on_bad_exit = value != "0";
-  return {};
-}
-
-Applied read_cpu_binding(OptionDraft& draft, std::string_view value) {
-  if (const auto binding = parse_cpu_binding(value); !binding) {
-    return invalid(draft,
-                   binding.error().message +
-                       "; expected [verbose,]none, threads, cores, sockets, ldoms, rank, "
-                       "map_cpu:LIST or mask_cpu:LIST",
-                   1);
-  }
-  draft.options.step.cpu_binding = value;
   return {};
 }
 
@@ -98,10 +85,6 @@ constexpr Option kOptions[] = {
      flag<&StepLayout::whole>, "take all that the job has on the step's nodes"},
     {"relative", 'r', kForSrun, "=NODE", "",
      parsed<&StepLayout::first_node, parse_whole_number>, "start at this one of the job's nodes, from 0"},
-    {"cpu-bind", 0, kForSrun, "=TYPE", "SLURM_CPU_BIND",
-     read_cpu_binding, "bind tasks: [verbose,]cores, threads, map_cpu:LIST..."},
-    {"cpu_bind", 0, kForSrun, "=TYPE", "",
-     read_cpu_binding, "the same as --cpu-bind"},
     {"pty", 0, kForSrun, "[=FD]", "",
      read_terminal, "give task 0 a terminal"},
     {"multi-prog", 0, kForSrun, "", "",

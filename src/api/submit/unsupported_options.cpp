@@ -25,23 +25,15 @@ constexpr Option refused(const char* name, char letter, uint8_t scope, std::stri
           harmless};
 }
 
-constexpr std::string_view kDevices = "where devices sit in a node is not known";
 constexpr std::string_view kNetwork = "the network is not modelled or set up";
 constexpr std::string_view kPower = "nodes' power and clocks are left alone";
 constexpr std::string_view kTransport = "it tunes a transport that srun does not use";
-constexpr std::string_view kSpecialCores = "no cores are set aside for the system";
 constexpr std::string_view kBuffers = "there are no burst buffers";
 constexpr std::string_view kContainers = "start the container from the job's command";
 constexpr std::string_view kIdentity = "a job runs as whoever submits it";
 constexpr std::string_view kLibraries = "--bcast copies the program alone";
 
 constexpr Option kOptions[] = {
-    ignored("mem-bind", 0, kForAll, "=VALUE", "the kernel's NUMA policy is left as it is",
-            "SBATCH_MEM_BIND SALLOC_MEM_BIND", "none"),
-
-    ignored("tres-bind", 0, kForAll, "=VALUE", kDevices),
-    ignored("accel-bind", 0, kForSrun, "=VALUE", kDevices),
-    ignored("gres-flags", 0, kForAll, "=VALUE", kDevices, "*_GRES_FLAGS"),
     ignored("no-kill", 'k', kForAll, "[=VALUE]", "a job ends when one of its nodes fails",
             "*_NO_KILL", "off"),
     ignored("use-min-nodes", 0, kForAll, "", "ask for one number of nodes instead"),
@@ -66,8 +58,6 @@ constexpr Option kOptions[] = {
     noted("profile", read_profile, "every job has a timeline, in bulkhead report", "*_PROFILE",
           "none"),
 
-    refused("core-spec", 'S', kForAll, "=VALUE", kSpecialCores, "*_CORE_SPEC", "0"),
-    refused("thread-spec", 0, kForAll, "=VALUE", kSpecialCores, "*_THREAD_SPEC", "0"),
     refused("bb", 0, kForAll, "=VALUE", kBuffers, "*_BURST_BUFFER"),
     refused("bbf", 0, kForAll, "=VALUE", kBuffers),
     refused("container", 0, kForAll, "=VALUE", kContainers, "*_CONTAINER"),

@@ -5,7 +5,9 @@
 
 #include "api/views/site.h"
 #include "base/hostlist.h"
+#include "model/index_set.h"
 #include "model/lists.h"
+#include "model/system_cpus.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -59,7 +61,7 @@ NodeUse base_use(const ListedNode& node) {
   if (is_future(node)) return NodeUse::kFuture;
   if (node.record.down) return NodeUse::kDown;
   if (node.allocated_cpus == 0) return node.responding ? NodeUse::kIdle : NodeUse::kDown;
-  return node.allocated_cpus < node.spec.cpus ? NodeUse::kMixed : NodeUse::kAllocated;
+  return node.allocated_cpus < effective_cpus(node.spec) ? NodeUse::kMixed : NodeUse::kAllocated;
 }
 
 NodeUse shown_use(const ListedNode& node) {
@@ -85,6 +87,12 @@ std::optional<bool> has_state(const ListedNode& node, const std::string& wanted)
   }
   if (holds(split_words(kForeignStates), wanted)) return false;
   return std::nullopt;
+}
+
+// Null unless that kind is of GPUs.
+const GpuDetail* detail_of(const NodeView& node, size_t kind) {
+  const bool has_one = kind < node.gpu_details.size() && node.spec.gres[kind].name == "gpu";
+  return has_one ? &node.gpu_details[kind] : nullptr;
 }
 
 }  // namespace
@@ -185,15 +193,30 @@ std::optional<bool> node_is_in_state(const ListedNode& node, std::string_view na
   return has_all;
 }
 
+std::string gres_offered(const NodeView& node) {
+  std::vector<std::string> items;
+  for (const Counted& kind : node.spec.gres) {
+    const GpuDetail* detail = detail_of(node, items.size());
+    items.push_back(to_string(std::vector{kind}));
+    if (detail != nullptr && !detail->sockets.empty())
+      items.back() += format("(S:{})", IndexSet::of(detail->sockets).to_string());
+  }
+  return join(items, ",");
+}
+
 std::string gres_in_use(const NodeView& node) {
-  std::vector<Counted> used = node.spec.gres;
-  for (Counted& item : used) {
+  std::vector<std::string> items;
+  for (Counted item : node.spec.gres) {
     item.count = 0;
     for (const Counted& held : node.allocated_gres) {
       if (held.name == item.name && held.type == item.type) item.count += held.count;
     }
+    const GpuDetail* detail = detail_of(node, items.size());
+    items.push_back(to_string(std::vector{item}));
+    if (detail == nullptr) continue;
+    items.back() += format("(IDX:{})", text_or(IndexSet::of(detail->taken).to_string(), "N/A"));
   }
-  return to_string(used);
+  return join(items, ",");
 }
 
 }  // namespace bulkhead::api::inline views

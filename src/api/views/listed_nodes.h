@@ -49,7 +49,9 @@ std::vector<std::string> node_state_words(const ListedNode& node);
 std::string node_reason(const ListedNode& node);
 // For an item of sinfo -t: "idle", "~idle" or "idle&drain". Nothing if Slurm has no such state.
 std::optional<bool> node_is_in_state(const ListedNode& node, std::string_view name);
-// "gpu:a100:1,widget:0"
+// "gpu:a100:4(S:0-1),widget:2"
+std::string gres_offered(const NodeView& node);
+// "gpu:a100:1(IDX:2),widget:0"
 std::string gres_in_use(const NodeView& node);
 
 }  // namespace bulkhead::api::inline views

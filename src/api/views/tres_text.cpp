@@ -1,4 +1,5 @@
 #include "api/views/tres_text.h"
+#include "model/system_cpus.h"
 
 #include <algorithm>
 #include <map>
@@ -81,7 +82,7 @@ Tres configured_tres(const std::vector<const NodeSpec*>& nodes, const Partition*
                      const ClusterView& cluster) {
   Tres tres{{"cpu", 0}};
   for (const NodeSpec* node : nodes) {
-    tres["cpu"] += node->cpus;
+    tres["cpu"] += effective_cpus(*node);
     tres["mem"] += node->memory_mb;
     add_gres(tres, node->gres);
   }

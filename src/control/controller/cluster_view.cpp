@@ -3,9 +3,38 @@
 
 #include "control/controller/handlers.h"
 #include "control/controller/rights.h"
+#include "model/gpu_request.h"
+#include "model/system_cpus.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
+
+std::vector<GpuDetail> gpu_details_of(const NodeStock& stock) {
+  const NodeSpec& node = *stock.spec;
+  if (count_gpus(node.gres) == 0) return {};
+  std::vector<uint32_t> taken = stock.withheld.gpus;
+  for (const Tenant& tenant : stock.tenants)
+    taken.insert(taken.end(), tenant.share().gpus.begin(), tenant.share().gpus.end());
+  const std::vector<GpuPlace>& places = stock.gpu_places;
+  std::vector<GpuDetail> details;
+  uint64_t end = 0;
+  for (const Counted& kind : node.gres) {
+    GpuDetail& detail = details.emplace_back();
+    if (kind.name != "gpu") continue;
+    const uint64_t first = std::exchange(end, end + kind.count);
+    for (const uint32_t gpu : taken) {
+      if (gpu >= first && gpu < end)
+        detail.taken.push_back(gpu < places.size() ? places[gpu].number : gpu);
+    }
+    for (uint64_t gpu = first; gpu < end && gpu < places.size(); ++gpu) {
+      for (const uint32_t cpu : places[gpu].near_cpus) {
+        const uint32_t socket = socket_of_cpu(node, cpu);
+        if (!holds(detail.sockets, socket)) detail.sockets.push_back(socket);
+      }
+    }
+  }
+  return details;
+}
 
 NodeView view_of(const NodeStatus& status, const NodeStock& stock) {
   NodeView view{
@@ -24,11 +53,13 @@ NodeView view_of(const NodeStatus& status, const NodeStock& stock) {
   for (const Tenant& tenant : stock.tenants) {
     view.is_completing |= tenant.holding->job->state == JobState::kCompleting;
     if (tenant.holding->cpu_use == CpuUse::kSuspended) continue;
+    view.allocated_cpus += tenant.share().spared_cpus;
     for (const uint32_t cpu : tenant.share().cpus) {
       if (cpu < is_held.size()) is_held[cpu] = true;
     }
   }
-  view.allocated_cpus = std::ranges::count(is_held, true);
+  view.allocated_cpus += std::ranges::count(is_held, true);
+  view.gpu_details = gpu_details_of(stock);
   return view;
 }
 

@@ -8,6 +8,7 @@
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/request_checks.h"
+#include "control/controller/site_binding.h"
 #include "control/controller/waiters.h"
 #include "control/sched/step_fit.h"
 #include "model/distribution.h"
@@ -21,6 +22,8 @@ constexpr size_t kKeptText = 4096;
 
 Step& open_step(State& state, Step step) {
   step.start_time = state.now;
+  if (step.id != kBatchStep)
+    add_site_binding(state.inventory, state.jobs.at(step.attempt.job), step);
   state.batch.changes.steps.push_back(step);
   return state.running_steps[step.attempt.job][step.id] = std::move(step);
 }

@@ -8,6 +8,7 @@
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/rights.h"
+#include "control/controller/site_binding.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
@@ -116,6 +117,8 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
                     format("aftercorr takes arrays of up to {} tasks", kMostPairedTasks));
     }
   }
+  if (auto warning = apply_binding_policy(state.config.binding, spec.resources))
+    facts.messages.push_back(std::move(*warning));
   BH_LET(std::string advice,
          admit(state, spec, {facts.group_names, is_operator(state, asked)}, tasks_in(job)));
   if (request.test_only) return reply_with_estimate(state, asked, spec, advice);

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "control/sched/near_room.h"
+#include "model/system_cpus.h"
 
 namespace bulkhead::control::inline sched {
 
@@ -48,6 +50,7 @@ NodeOffer::NodeOffer(const Demand& demand, NodeIndex node, const Amounts& idle)
   }
   if (config.whole_cores || used_threads_ < threads_ || tasks_per_core_ != 0) unit_ = threads_;
   if (config.whole_sockets && spec.cpus % spec.sockets == 0) unit_ = spec.cpus / spec.sockets;
+  if (request_->spared_threads != 0 && used_threads_ == threads_ && tasks_per_core_ == 0) unit_ = 1;
 }
 
 bool NodeOffer::is_suitable() const {
@@ -120,6 +123,7 @@ Capacity NodeOffer::capacity(const Amounts& room, uint32_t usable_cpus) const {
   const uint64_t memory = std::max<int64_t>(0, room.memory_mb);
   if (memory_per_node() > memory) return {};
   uint64_t cpus = std::min<int64_t>(usable_cpus, room.cpu_slots / demand_->slots_per_cpu);
+  if (spares_cpus(*request_)) cpus = cpus_of_whole_node();
   if (const uint32_t most = demand_->partition->spec->max_cpus_per_node) {
     cpus = std::min<uint64_t>(cpus, most);
   }
@@ -170,7 +174,9 @@ Capacity NodeOffer::capacity_now(const Amounts& room, const StepsAside& steps_as
   if (const uint32_t most = partition.max_cpus_per_node) {
     cpus = std::min(cpus, most - std::min(most, partition_cpus));
   }
-  return capacity(room, cpus);
+  if (!stays_near()) return capacity(room, cpus);
+  return capacity(
+      keep_near(*node_, *request_, vacancies(steps_aside), demand_->slots_per_cpu, room), cpus);
 }
 
 Claim NodeOffer::claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room) const {
@@ -181,13 +187,14 @@ Claim NodeOffer::claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room)
         std::max(claim.cpus, divide_up<uint32_t>(gpus * demand_->cpus_per_gpu, unit_) * unit_);
     claim.memory_mb = std::max(claim.memory_mb, gpus * request_->memory_per_gpu_mb);
   }
-  if (demand_->exclusive) claim.cpus = idle_->cpu_slots / kCpuSlots;
+  if (demand_->exclusive) claim.cpus = cpus_of_whole_node();
   if (request_->memory_per_cpu_mb) {
     claim.memory_mb = std::min<uint64_t>(
         *request_->memory_per_cpu_mb * std::max(1U, claim.cpus * used_threads_ / threads_),
         std::max<int64_t>(0, room.memory_mb));
   }
-  claim.held.cpu_slots = claim.cpus * demand_->slots_per_cpu;
+  claim.held.cpu_slots =
+      demand_->exclusive ? idle_->cpu_slots : claim.cpus * demand_->slots_per_cpu;
   if (demand_->inventory->config().reserves_memory) {
     claim.held.memory_mb = static_cast<int64_t>(claim.memory_mb);
   }
@@ -207,6 +214,10 @@ std::vector<uint32_t> NodeOffer::usable_cpus(const StepsAside& steps_aside) cons
   const NodeSpec& spec = *node_->spec;
   demand_->inventory->spend(spec.cpus / 4);
   std::vector<int64_t> loads = node_->cpu_loads;
+  if (spares_cpus(*request_)) {
+    load_cpus(loads, {.cpus = spec.system_cpus}, -kCpuSlots);
+    load_cpus(loads, {.cpus = spared_cpus()}, kCpuSlots);
+  }
   for (const Tenant& tenant : node_->tenants) {
     const Holding& holding = *tenant.holding;
     if (!steps_aside || holding.cpu_use == CpuUse::kSuspended || !steps_aside(holding)) continue;
@@ -239,16 +250,7 @@ std::vector<uint32_t> NodeOffer::usable_cpus(const StepsAside& steps_aside) cons
 }
 
 NodeShare NodeOffer::allocate(const Claim& claim, const StepsAside& steps_aside) const {
-  Vacancies vacant{usable_cpus(steps_aside), unit_, node_->withheld.gpus};
-  for (size_t i = 0; !claim.held.counted.empty() && i < node_->tenants.size(); ++i) {
-    const std::vector<uint32_t>& gpus = node_->tenants[i].share().gpus;
-    vacant.taken_gpus.insert(vacant.taken_gpus.end(), gpus.begin(), gpus.end());
-  }
-  // Where jobs share CPUs, a light load counts for more than nearness.
-  static const GpuDistances unknown;
-  NodeShare share =
-      pick(*node_->spec, node_->sharers > 0 || steps_aside ? unknown : node_->gpu_distances,
-           std::move(vacant), claim.cpus, claim.held.counted);
+  NodeShare share = choose(claim, steps_aside, unit_);
   share.tasks = claim.tasks;
   share.memory_mb = claim.memory_mb;
   return share;

@@ -65,7 +65,7 @@ class NodeOffer {
   // Whether it is the kind of node that the job asks for, features aside.
   bool is_suitable() const;
   // Judged by amounts alone.
-  Capacity capacity(const Amounts& room) const { return capacity(room, node_->spec->cpus); }
+  Capacity capacity(const Amounts& room) const;
   // Also by who is there now, and on which CPUs.
   Capacity capacity_now(const Amounts& room, const StepsAside& steps_aside) const;
   // `dealt_gpus` is the node's part of a total.
@@ -81,6 +81,12 @@ class NodeOffer {
   uint64_t memory_per_node() const;
   bool pick_gres(const Amounts& room, uint64_t varying_gpus, Amounts* held) const;
   std::vector<uint32_t> usable_cpus(const StepsAside& steps_aside) const;
+  // These are in node_choice.cpp.
+  bool stays_near() const;
+  uint32_t cpus_of_whole_node() const;
+  std::vector<uint32_t> spared_cpus() const;
+  Vacancies vacancies(const StepsAside& steps_aside) const;
+  NodeShare choose(const Claim& claim, const StepsAside& steps_aside, uint32_t unit) const;
 
   const Demand* demand_;
   const Resources* request_;

@@ -1,4 +1,5 @@
 #include "control/sched/inventory.h"
+#include "model/system_cpus.h"
 
 #include <algorithm>
 
@@ -7,7 +8,7 @@ namespace {
 
 Amounts whole_room(const NodeSpec& spec) {
   Amounts room{
-      spec.cpus * kCpuSlots,
+      effective_cpus(spec) * kCpuSlots,
       static_cast<int64_t>(spec.memory_mb - std::min(spec.memory_mb, spec.system_memory_mb))};
   for (const Counted& kind : spec.gres) room.counted.push_back(static_cast<int64_t>(kind.count));
   return room;
@@ -35,6 +36,7 @@ Inventory::Inventory(const ClusterConfig& config) : config_(config) {
     node_indexes_[spec.name] = nodes_.size();
     const Amounts whole = whole_room(spec);
     nodes_.push_back({&spec, false, whole, whole, whole, std::vector<int64_t>(spec.cpus)});
+    load_cpus(nodes_.back().cpu_loads, {.cpus = spec.system_cpus}, kCpuSlots);
     total_cpus_ += spec.cpus;
   }
   std::map<std::string, int64_t> licenses;
@@ -63,8 +65,9 @@ void Inventory::index_partitions() {
     for (uint32_t place = 0; place < members.size(); ++place) {
       nodes_[members[place]].places.emplace_back(&partition, place);
       const NodeSpec& node = config_.nodes[members[place]];
-      const NodeShare whole{
-          .cpus = std::vector<uint32_t>(node.cpus), .memory_mb = node.memory_mb, .gres = node.gres};
+      const NodeShare whole{.cpus = std::vector<uint32_t>(effective_cpus(node)),
+                            .memory_mb = node.memory_mb,
+                            .gres = node.gres};
       for (const auto& [name, amount] : allocated_tres({}, {whole}))
         partition.totals[name] += amount;
     }
@@ -167,7 +170,8 @@ void Inventory::set_available(NodeIndex index, bool available) {
 
 void Inventory::take_registration(NodeIndex index, const Register& report) {
   NodeStock& node = nodes_[index];
-  node.gpu_distances = gpu_distances(*node.spec, report.hardware.value_or(Hardware()));
+  node.gpu_distances = gpu_distances(*node.spec, report.hardware.value_or(Hardware()), report.gpus);
+  if (std::exchange(node.gpu_places, report.gpus) != report.gpus) note_new_layout();
   if (std::exchange(node.abilities, report.abilities) != report.abilities) note_new_layout();
 }
 
@@ -203,8 +207,10 @@ size_t Inventory::memory_bytes() const {
 }
 
 Amounts Inventory::room_of(const NodeStock& node, const NodeShare& share, int64_t slots) const {
-  const auto exists = [&](uint32_t cpu) { return cpu < node.spec->cpus; };
-  Amounts room{slots * std::ranges::count_if(share.cpus, exists),
+  const auto counts = [&](uint32_t cpu) {
+    return cpu < node.spec->cpus && !std::ranges::binary_search(node.spec->system_cpus, cpu);
+  };
+  Amounts room{slots * (std::ranges::count_if(share.cpus, counts) + share.spared_cpus),
                config_.reserves_memory ? static_cast<int64_t>(share.memory_mb) : 0};
   const std::vector<Counted>& kinds = node.spec->gres;
   if (!share.gres.empty()) room.counted.resize(kinds.size());

@@ -63,6 +63,7 @@ struct NodeStock {
   // As its agent last registered them.
   uint32_t abilities = kAllAbilities;
   GpuDistances gpu_distances;
+  std::vector<GpuPlace> gpu_places;
 };
 
 inline void load_cpus(std::vector<int64_t>& loads, const NodeShare& share, int64_t slots) {

@@ -7,11 +7,10 @@
 
 #include "base/units.h"
 #include "model/lists.h"
+#include "model/system_cpus.h"
 
 namespace bulkhead::control::inline sched {
 namespace {
-
-constexpr uint8_t kOtherSocket = 2;
 
 // Takes a job's GPUs one by one, each with an equal part of the job's CPUs.
 class NearChoice {
@@ -28,6 +27,7 @@ class NearChoice {
     const auto best = free.begin() + (std::ranges::min_element(costs) - costs.begin());
     const uint32_t gpu = *best;
     free.erase(best);
+    // The order so far settles ties, so the CPUs of the job's other GPUs come next.
     std::ranges::stable_sort(std::span(vacant_.cpus).subspan(cpus_taken_), {},
                              [&](uint32_t cpu) { return distance(gpu, cpu); });
     cpus_taken_ = due;
@@ -70,22 +70,71 @@ class NearChoice {
   uint64_t gpus_taken_ = 0;
 };
 
+std::vector<GpuPlace> places_by_domain(const std::vector<HostCpu>& threads,
+                                       const std::vector<int32_t>& domains) {
+  std::vector<GpuPlace> places(domains.size());
+  for (size_t gpu = 0; gpu < domains.size(); ++gpu) {
+    for (uint32_t cpu = 0; cpu < threads.size(); ++cpu) {
+      if (int64_t{threads[cpu].domain} == domains[gpu]) places[gpu].near_cpus.push_back(cpu);
+    }
+  }
+  return places;
+}
+
+bool has_whole_cores(const std::vector<uint32_t>& cpus, uint32_t threads) {
+  for (size_t i = 0; i < cpus.size(); ++i) {
+    if (cpus[i] % threads != i % threads || (i % threads != 0 && cpus[i] != cpus[i - 1] + 1))
+      return false;
+  }
+  return cpus.size() % threads == 0;
+}
+
 }  // namespace
 
-GpuDistances gpu_distances(const NodeSpec& node, const Hardware& hardware) {
-  const std::vector<HostCpu> cpus = number_cpus(hardware, node.cpus);
-  const auto is_known = [](int32_t domain) { return domain != kUnknownDomain; };
-  if (cpus.size() < node.cpus || std::ranges::none_of(hardware.gpu_domains, is_known)) return {};
+GpuDistances gpu_distances(const NodeSpec& node, const Hardware& hardware,
+                           std::vector<GpuPlace> places) {
+  std::vector<HostCpu> threads = number_cpus(hardware, node.cpus);
+  threads.resize(threads.size() < node.cpus ? 0 : node.cpus);
+  if (places.empty()) places = places_by_domain(threads, hardware.gpu_domains);
+  if (std::ranges::all_of(places, [](const GpuPlace& it) { return it.near_cpus.empty(); }))
+    return {};
+  const auto socket_of = [&](uint32_t cpu) {
+    return threads.empty() ? socket_of_cpu(node, cpu) : threads[cpu].socket;
+  };
   GpuDistances distances;
-  for (const int32_t domain : hardware.gpu_domains) {
-    const auto is_beside = [&](const HostCpu& cpu) { return int64_t{cpu.domain} == domain; };
-    const auto beside = std::find_if(cpus.begin(), cpus.end(), is_beside);
+  for (const GpuPlace& place : places) {
     std::vector<uint8_t>& row = distances.emplace_back(node.cpus, kOtherSocket);
-    for (uint32_t cpu = 0; beside != cpus.end() && cpu < node.cpus; ++cpu) {
-      if (cpus[cpu].socket == beside->socket) row[cpu] = is_beside(cpus[cpu]) ? 0 : 1;
+    std::vector<uint32_t> sockets;
+    for (const uint32_t cpu : place.near_cpus) {
+      if (cpu >= node.cpus) continue;
+      row[cpu] = 0;
+      if (!holds(sockets, socket_of(cpu))) sockets.push_back(socket_of(cpu));
+    }
+    for (uint32_t cpu = 0; cpu < node.cpus; ++cpu) {
+      if (row[cpu] != 0 && holds(sockets, socket_of(cpu))) row[cpu] = 1;
     }
   }
   return distances;
+}
+
+void order_for_tasks(const NodeSpec& node, uint32_t cpus_per_task, bool takes_turns,
+                     Vacancies& vacant) {
+  if (node.sockets == 1 || node.cpus <= node.sockets * vacant.unit) return;
+  const uint32_t task = std::max(1U, cpus_per_task);
+  const uint32_t turn = divide_up(task, vacant.unit) * vacant.unit;
+  std::vector<uint32_t> free(node.sockets);
+  std::vector<uint32_t> seen(node.sockets);
+  for (const uint32_t cpu : vacant.cpus) ++free[socket_of_cpu(node, cpu)];
+  std::vector<std::pair<uint32_t, uint32_t>> rounds;
+  rounds.reserve(vacant.cpus.size());
+  for (const uint32_t cpu : vacant.cpus) {
+    const uint32_t socket = socket_of_cpu(node, cpu);
+    const uint32_t place = seen[socket]++;
+    const bool is_left_over = place - place % vacant.unit >= free[socket] - free[socket] % task;
+    rounds.emplace_back(is_left_over ? UINT32_MAX : takes_turns ? place / turn : 0, cpu);
+  }
+  std::ranges::sort(rounds);
+  std::ranges::transform(rounds, vacant.cpus.begin(), [](const auto& it) { return it.second; });
 }
 
 NodeShare pick(const NodeSpec& node, const GpuDistances& distances, Vacancies vacant, uint32_t cpus,
@@ -117,6 +166,38 @@ NodeShare pick(const NodeSpec& node, const GpuDistances& distances, Vacancies va
   std::sort(share.cpus.begin(), share.cpus.end());
   std::sort(share.gpus.begin(), share.gpus.end());
   return share;
+}
+
+void pick_for_step(const NodeSpec& node, const GpuDistances& distances, const Resources& of_job,
+                   const Resources& request, uint32_t cpus_per_task, const NodeShare& free,
+                   NodeShare& share) {
+  const bool has_choice =
+      share.cpus.size() < free.cpus.size() || (!share.gpus.empty() && share.gpus != free.gpus);
+  // A restart may have left the node with fewer CPUs than the job has.
+  if (!has_choice || free.cpus.empty() || free.cpus.back() >= node.cpus) return;
+  Vacancies vacant{free.cpus};
+  const uint32_t threads = cpus_per_core(node);
+  if (share.cpus.size() % threads == 0 && has_whole_cores(free.cpus, threads) &&
+      (of_job.tasks_per_socket != 1 || share.cpus.size() >= size_t{share.tasks} * threads))
+    vacant.unit = threads;
+  order_for_tasks(node, cpus_per_task,
+                  !request.fills_sockets.value_or(of_job.fills_sockets == true), vacant);
+
+  const bool goes_by_gpus =
+      !distances.empty() && request.stays_near_gpus.value_or(of_job.stays_near_gpus != false);
+  std::vector<int64_t> counts;
+  uint32_t gpu = 0;
+  for (size_t kind = 0; goes_by_gpus && kind < node.gres.size(); ++kind) {
+    int64_t& count = counts.emplace_back();
+    if (node.gres[kind].name != "gpu") continue;
+    for (const uint64_t end = gpu + node.gres[kind].count; gpu < end; ++gpu) {
+      if (holds(share.gpus, gpu)) ++count;
+      if (!holds(free.gpus, gpu)) vacant.taken_gpus.push_back(gpu);
+    }
+  }
+  NodeShare best = pick(node, distances, std::move(vacant), share.cpus.size(), counts);
+  share.cpus = std::move(best.cpus);
+  if (best.gpus.size() == share.gpus.size()) share.gpus = std::move(best.gpus);
 }
 
 }  // namespace bulkhead::control::inline sched

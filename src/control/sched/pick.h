@@ -11,10 +11,14 @@
 
 namespace bulkhead::control::inline sched {
 
-// For each GPU and CPU of a node: 0 in one NUMA node, 1 in one socket, else 2. Empty if unknown.
+inline constexpr uint8_t kOtherSocket = 2;
+
+// For each GPU and CPU of a node: 0 side by side, 1 in one socket, else 2. Empty if unknown.
 using GpuDistances = std::vector<std::vector<uint8_t>>;
 
-GpuDistances gpu_distances(const NodeSpec& node, const Hardware& hardware);
+// An agent of the last release reports no `places`, and only its GPUs' NUMA nodes.
+GpuDistances gpu_distances(const NodeSpec& node, const Hardware& hardware,
+                           std::vector<GpuPlace> places = {});
 
 // What may be given out.
 struct Vacancies {
@@ -23,8 +27,19 @@ struct Vacancies {
   std::vector<uint32_t> taken_gpus;
 };
 
+// Puts them in the order in which tasks take them: each task's in one socket where they can be, and
+// the sockets one after the other, or else in turns.
+void order_for_tasks(const NodeSpec& node, uint32_t cpus_per_task, bool takes_turns,
+                     Vacancies& vacant);
+
 // `counts` is beside the node's generic resources. The share has no tasks or memory yet.
 NodeShare pick(const NodeSpec& node, const GpuDistances& distances, Vacancies vacant, uint32_t cpus,
                std::span<const int64_t> counts);
+
+// Swaps the CPUs and GPUs of a step's share for as many of those that are `free` in its job, which
+// lie best.
+void pick_for_step(const NodeSpec& node, const GpuDistances& distances, const Resources& of_job,
+                   const Resources& request, uint32_t cpus_per_task, const NodeShare& free,
+                   NodeShare& share);
 
 }  // namespace bulkhead::control::inline sched

@@ -228,6 +228,7 @@ void Agent::register_host() {
   registration_is_due_ = false;
   if (is_node() && !compute_.devices().is_done()) return;
   Register registration{format("{}/{}", boot_id(), spool_id_), attempts_.known()};
+  if (is_node()) registration.gpus = compute_.gpu_places();
   if (network_ && is_node()) {
     const std::string fault = fault_of_fetched_programs(options_, site_);
     registration.hardware = compute_.hardware();

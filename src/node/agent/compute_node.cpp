@@ -33,11 +33,11 @@ ComputeNode::ComputeNode(EventLoop& loop, StatePaths paths, std::string name, Ha
       on_health_change_(std::move(on_health_change)) {}
 
 Result<> ComputeNode::configure(const std::string& spool_id) {
-  const bool may_bind = site_.policy.constrain_cpus && site_.nodes_on_host == 1;
+  const bool may_bind = site_.nodes_on_host == 1;
   own_cpus_ = may_bind ? number_cpus(hardware_, site_.node.cpus) : std::vector<HostCpu>();
   if (!keepers_) {
     if (attempts_.running().empty()) remove_old_cgroups();
-    tree_ = NodeTree::make(format("bulkhead-{}-{}", spool_id, name_), !own_cpus_.empty());
+    tree_ = NodeTree::make(format("bulkhead-{}-{}", spool_id, name_), confines_jobs());
     if (const auto list =
             open_file(paths_.node_file(name_, "cgroups"), O_WRONLY | O_CREAT | O_APPEND)) {
       (void)write_all(list->get(), join(tree_.root.paths(), "\n") + "\n");
@@ -85,6 +85,10 @@ Hardware ComputeNode::hardware() const {
   return found;
 }
 
+std::vector<GpuPlace> ComputeNode::gpu_places() const {
+  return locate_gpus(devices_.match(), site_.node, own_cpus_);
+}
+
 void ComputeNode::launch(Launch launch) {
   const AttemptId attempt = attempt_of(launch.job);
   if (!attempts_.announce(attempt)) return;
@@ -127,6 +131,10 @@ void ComputeNode::start_keeper(Launch& launch, const std::vector<uint32_t>& grou
     const uint64_t cap = care_->job_starts(launch.job);
     std::vector<uint32_t> host_cpus(own_cpus_.size());
     std::ranges::transform(own_cpus_, host_cpus.begin(), &HostCpu::number);
+    if (!confines_jobs()) host_cpus.clear();
+    const bool has_gpus = std::ranges::any_of(shares_of(launch.job), [&](const NodeShare& share) {
+      return !share.gpus.empty() && share.node == name_;
+    });
     std::vector<HostCpu> threads = threads_for(launch.job);
     return KeeperStart{std::move(launch),
                        site_,
@@ -137,7 +145,9 @@ void ComputeNode::start_keeper(Launch& launch, const std::vector<uint32_t>& grou
                        keepers_->is_in_demand(),
                        care_->wants_jobs_drained(),
                        devices_.devices(),
-                       std::move(threads)};
+                       std::move(threads),
+                       !own_cpus_.empty(),
+                       has_gpus ? gpu_places() : std::vector<GpuPlace>()};
   });
 }
 

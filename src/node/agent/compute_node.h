@@ -43,9 +43,11 @@ class ComputeNode {
   DeviceSurvey& devices() { return devices_; }
   // With what the survey has found.
   Hardware hardware() const;
+  std::vector<GpuPlace> gpu_places() const;
 
  private:
   void remove_old_cgroups();
+  bool confines_jobs() const { return site_.policy.constrain_cpus && !own_cpus_.empty(); }
   void await_user(AttemptId attempt, uint32_t waited_seconds);
   std::vector<HostCpu> threads_for(const Job& job) const;
   void start_keeper(Launch& launch, const std::vector<uint32_t>& groups);
@@ -59,7 +61,8 @@ class ComputeNode {
   Callback on_health_change_;
   UnixTime start_time_ = unix_now();
   bool is_closed_ = false;
-  std::vector<HostCpu> own_cpus_;  // the thread behind each CPU; empty if jobs are not bound
+  std::vector<HostCpu>
+      own_cpus_;  // the thread behind each CPU; empty if jobs cannot have their own
   NodeTree tree_;
   std::optional<KeeperPool> keepers_;
   std::optional<NodeCare> care_;

@@ -19,6 +19,7 @@ class DeviceSurvey {
   void start(const Welcome& site, Callback on_result);
 
   bool is_done() const { return is_done_; }
+  const DeviceMatch& match() const { return match_; }
   const NodeDevices& devices() const { return match_.devices; }
   const std::string& fault() const { return match_.fault; }
 
@@ -27,6 +28,7 @@ class DeviceSurvey {
   void read_probe();
   void end_probe(Result<FoundGpus> found);
   void conclude();
+  bool has_all_gpus() const;  // or had, before a loss
 
   EventLoop& loop_;
   std::optional<NodeGres> gres_;
@@ -34,6 +36,8 @@ class DeviceSurvey {
   Callback on_result_;
   bool is_done_ = false;
   std::optional<Result<FoundGpus>> by_nvml_;
+  std::string loss_;       // of a GPU that NVML once had
+  Instant next_question_;  // while nothing is missing
   DeviceMatch match_;
   std::chrono::seconds pause_{0};
   Timer timer_;

@@ -19,6 +19,7 @@ struct HostGpu {
   Device device;
   std::string type;   // by gres.conf
   std::string model;  // by NVML
+  GpuAffinity affinity;
   bool is_taken = false;
 };
 
@@ -34,9 +35,9 @@ std::vector<HostGpu> listed_gpus(const NodeGres& gres) {
   for (const GresLine& line : gres.lines) {
     if (!has_gpu_files(line)) continue;
     // MultipleFiles are all of one device.
-    if (line.count == 1) gpus.push_back({{line.files}, line.type});
+    if (line.count == 1) gpus.push_back({{line.files}, line.type, "", {line.cores}});
     for (size_t i = 0; line.count != 1 && i < line.files.size(); ++i)
-      gpus.push_back({{{line.files[i]}}, line.type});
+      gpus.push_back({{{line.files[i]}}, line.type, "", {line.cores}});
   }
   return gpus;
 }
@@ -56,6 +57,7 @@ void merge_found(const FoundGpus& found, bool adds_others, std::vector<HostGpu>&
     own.device.number = number;
     own.device.domain = gpu.domain;
     own.model = gpu.model;
+    own.affinity.host_cpus = gpu.near_cpus;
     ++known;
   }
   for (uint32_t i = 0; known != gpus.size() && i < gpus.size(); ++i) gpus[i].device.number = i;
@@ -73,31 +75,35 @@ bool suits(const HostGpu& gpu, const std::string& wanted, TypeMatch match) {
 
 // In the order in which the controller counts, and then those that no job is given.
 DeviceMatch order_by_kind(const std::vector<Counted>& wanted, std::vector<HostGpu> gpus) {
-  std::vector<std::vector<Device>> chosen(wanted.size());
+  std::vector<std::vector<const HostGpu*>> chosen(wanted.size());
   for (const TypeMatch match : {TypeMatch::kExact, TypeMatch::kPartOfModel, TypeMatch::kAny}) {
     for (size_t kind = 0; kind < wanted.size(); ++kind) {
       for (HostGpu& gpu : gpus) {
         if (wanted[kind].name != "gpu" || chosen[kind].size() >= wanted[kind].count) break;
         if (gpu.is_taken || !suits(gpu, wanted[kind].type, match)) continue;
         gpu.is_taken = true;
-        chosen[kind].push_back(gpu.device);
+        chosen[kind].push_back(&gpu);
       }
     }
   }
   DeviceMatch result;
   std::vector<Device>& devices = result.devices.devices;
+  const auto add = [&](const HostGpu& gpu) {
+    devices.push_back(gpu.device);
+    result.affinities.push_back(gpu.affinity);
+  };
   for (size_t kind = 0; kind < wanted.size(); ++kind) {
     if (wanted[kind].name != "gpu") continue;
-    devices.insert(devices.end(), chosen[kind].begin(), chosen[kind].end());
+    for (const HostGpu* gpu : chosen[kind]) add(*gpu);
     if (chosen[kind].size() == wanted[kind].count) continue;
     result.fault = format("Gres={} is configured, and {} found",
                           to_string(std::vector{wanted[kind]}), chosen[kind].size());
     // Stand-ins keep the later kinds in their places.
     for (uint64_t i = chosen[kind].size(); i < std::min<uint64_t>(wanted[kind].count, 1024); ++i)
-      devices.push_back({.number = static_cast<uint32_t>(devices.size())});
+      add({{.number = static_cast<uint32_t>(devices.size())}});
   }
   for (const HostGpu& gpu : gpus) {
-    if (!gpu.is_taken) devices.push_back(gpu.device);
+    if (!gpu.is_taken) add(gpu);
   }
   return result;
 }
@@ -140,10 +146,11 @@ std::string fault_in_lines(const NodeGres& gres) {
 
 std::vector<std::string> gpu_variables_of(const NodeGres& gres) {
   const auto first = std::ranges::find(gres.lines, "gpu", &GresLine::name);
-  const bool has_choice =
-      first != gres.lines.end() &&
-      (gres.detects != true || first->variables.size() != std::size(kGpuVariables));
-  return has_choice ? first->variables : std::vector{std::string(kGpuVariables[0].name)};
+  const bool is_listed = first != gres.lines.end();
+  if (is_listed && first->variables.size() != std::size(kGpuVariables)) return first->variables;
+  if (!gres.makers_variables.empty()) return gres.makers_variables;
+  return is_listed && gres.detects != true ? first->variables
+                                           : std::vector{std::string(kGpuVariables[0].name)};
 }
 
 }  // namespace
@@ -156,6 +163,7 @@ NodeGres::NodeGres(const NodeSpec& spec, const DeviceSettings& settings)
     if (std::ranges::count(wanted, line.name, &Counted::name) != 0) lines.push_back(line);
     if (!line.name.empty() || (has_own_word && line.nodes.empty())) continue;
     detects = line.detects;
+    makers_variables = line.variables;
     has_own_word = !line.nodes.empty();
   }
 }
@@ -198,6 +206,27 @@ DeviceMatch match_devices(const NodeGres& gres, const Result<FoundGpus>& by_nvml
   }
   if (std::string fault = fault_in_lines(gres); !fault.empty()) match.fault = std::move(fault);
   return match;
+}
+
+std::vector<GpuPlace> locate_gpus(const DeviceMatch& match, const NodeSpec& node,
+                                  const std::vector<HostCpu>& threads) {
+  // A node whose CPUs stand for sockets has several cores to each.
+  const uint64_t cores = uint64_t{node.sockets} * node.cores_per_socket;
+  std::vector<GpuPlace> places;
+  for (const Device& device : match.devices.devices) {
+    const GpuAffinity& said = match.affinities[places.size()];
+    const auto is_near = [&](uint32_t cpu) {
+      if (threads.size() < node.cpus) return holds(said.cores, cpu * cores / node.cpus);
+      if (!said.cores.empty()) return holds(said.cores, threads[cpu].core);
+      if (!said.host_cpus.empty()) return holds(said.host_cpus, threads[cpu].number);
+      return int64_t{threads[cpu].domain} == device.domain;
+    };
+    GpuPlace& place = places.emplace_back(GpuPlace{device.number});
+    for (uint32_t cpu = 0; cpu < node.cpus; ++cpu) {
+      if (is_near(cpu)) place.near_cpus.push_back(cpu);
+    }
+  }
+  return places;
 }
 
 }  // namespace bulkhead::node::inline hardware

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/run_program.h"
 #include "base/text.h"
+#include "model/index_set.h"
 #include "node/hardware/nvml.h"
 
 namespace bulkhead::node::inline hardware {
@@ -35,9 +36,11 @@ Result<FoundGpus> parse_gpu_list(std::string_view text) {
   FoundGpus gpus;
   for (const std::string_view line : split(text, '\n')) {
     const auto fields = split(line, '\t');
-    if (fields.size() != 4) continue;
+    if (fields.size() < 4) continue;
     gpus.push_back({std::string(fields[0]), std::string(fields[1]), std::string(fields[2]),
                     parse_number<int32_t>(fields[3]).value_or(kUnknownDomain)});
+    if (const auto cpus = fields.size() > 4 ? IndexSet::parse(fields[4]) : std::nullopt)
+      gpus.back().near_cpus = cpus->values();
   }
   return gpus;
 }
@@ -47,11 +50,15 @@ Result<FoundGpus> parse_gpu_list(std::string_view text) {
 int print_gpus() {
   const Result<Nvml> nvml = Nvml::load();
   std::string text = nvml ? "" : nvml.error().message + "\n";
-  for (Nvml::Handle gpu : nvml ? nvml->gpus() : std::vector<Nvml::Handle>()) {
-    const GpuIdentity identity = nvml->identify(gpu);
-    text += format("{}\t{}\t{}\t{}\n",
-                   identity.minor ? format("{}{}", kGpuFilePrefix, *identity.minor) : "",
-                   printable(identity.uuid), as_gpu_type(identity.model), identity.domain);
+  std::vector<GpuIdentity> gpus;
+  for (Nvml::Handle gpu : nvml ? nvml->gpus() : std::vector<Nvml::Handle>())
+    gpus.push_back(nvml->identify(gpu));
+  std::ranges::stable_sort(gpus, {}, &GpuIdentity::bus_address);
+  for (const GpuIdentity& gpu : gpus) {
+    text +=
+        format("{}\t{}\t{}\t{}{}{}\n", gpu.minor ? format("{}{}", kGpuFilePrefix, *gpu.minor) : "",
+               printable(gpu.uuid), as_gpu_type(gpu.model), gpu.domain,
+               gpu.near_cpus.empty() ? "" : "\t", IndexSet::of(gpu.near_cpus).to_string());
   }
   if (nvml) text += kEndOfGpus;
   _exit(write_all(STDOUT_FILENO, text) && nvml ? 0 : 1);

@@ -23,6 +23,7 @@ struct FoundGpu {
   std::string uuid;   // empty unless it was found by NVML
   std::string model;  // "nvidia_h100_80gb_hbm3"
   int32_t domain = kUnknownDomain;
+  std::vector<uint32_t> near_cpus;  // by the kernel's numbers
 };
 
 using FoundGpus = std::vector<FoundGpu>;

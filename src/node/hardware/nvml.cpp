@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 
 #include "model/lists.h"
 
@@ -10,6 +11,7 @@ namespace {
 
 constexpr unsigned kBusyPercent = 5;
 constexpr unsigned kMostGpuUsers = 1024;
+constexpr unsigned kMostHostCpus = 4096;
 constexpr unsigned kLongestNvmlText = 256;
 constexpr uint64_t kNotAvailable = UINT64_MAX;
 constexpr unsigned kScopeOfNumaNode = 0;
@@ -28,6 +30,15 @@ struct NvmlProcess {
   unsigned compute_instance;
 };
 
+struct NvmlPciInfo {
+  char old_text[16];
+  unsigned domain;
+  unsigned bus;
+  unsigned device;
+  unsigned ids[2];
+  char text[32];
+};
+
 template <class... Args>
 int call_nvml(const SharedLibrary& library, const std::string& name, Args... arguments) {
   auto* function = library.find<int(Args...)>(name.c_str());
@@ -37,6 +48,18 @@ int call_nvml(const SharedLibrary& library, const std::string& name, Args... arg
 std::string nvml_text(const SharedLibrary& library, const char* name, void* gpu) {
   char text[kLongestNvmlText + 1] = {};
   return call_nvml(library, name, gpu, &text[0], kLongestNvmlText) == 0 ? text : "";
+}
+
+std::vector<uint32_t> cpus_near(const SharedLibrary& library, void* gpu) {
+  constexpr unsigned kBits = sizeof(unsigned long) * CHAR_BIT;
+  unsigned long words[kMostHostCpus / kBits] = {};
+  std::vector<uint32_t> cpus;
+  if (call_nvml(library, "nvmlDeviceGetCpuAffinity", gpu, kMostHostCpus / kBits, &words[0]) != 0)
+    return cpus;
+  for (uint32_t cpu = 0; cpu < kMostHostCpus; ++cpu) {
+    if ((words[cpu / kBits] >> cpu % kBits & 1) != 0) cpus.push_back(cpu);
+  }
+  return cpus;
 }
 
 bool add_gpu_users(const SharedLibrary& library, const std::string& call, void* gpu,
@@ -86,6 +109,9 @@ GpuIdentity Nvml::identify(Handle gpu) const {
   const int code =
       call_nvml(library_, "nvmlDeviceGetMemoryAffinity", gpu, 1U, &domains, kScopeOfNumaNode);
   if (code == 0 && domains != 0) identity.domain = std::countr_zero(domains);
+  identity.near_cpus = cpus_near(library_, gpu);
+  if (NvmlPciInfo pci{}; call_nvml(library_, "nvmlDeviceGetPciInfo_v3", gpu, &pci) == 0)
+    identity.bus_address = uint64_t{pci.domain} << 16 | pci.bus << 8 | pci.device;
   return identity;
 }
 

@@ -20,6 +20,8 @@ struct GpuIdentity {
   std::string model;
   std::optional<uint32_t> minor;    // of /dev/nvidiaN
   int32_t domain = kUnknownDomain;  // the NUMA node that it is attached to, if the driver knows
+  std::vector<uint32_t> near_cpus;  // by the kernel's numbers
+  uint64_t bus_address = 0;
 };
 
 struct GpuUser {
@@ -38,7 +40,7 @@ class Nvml {
 
   static Result<Nvml> load();
 
-  // Those that can be reached, in the order of the PCI bus.
+  // Those that can be reached, in NVML's order, which need not be that of the bus.
   std::vector<Handle> gpus() const;
   GpuIdentity identify(Handle gpu) const;
   std::optional<GpuLoad> read_load(Handle gpu) const;

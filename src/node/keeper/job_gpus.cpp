@@ -1,17 +1,13 @@
 #include "node/keeper/job_gpus.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "model/lists.h"
 #include "node/contain/host.h"
 
 namespace bulkhead::node::inline keeper {
 namespace {
-
-std::string gpu_list_text(GpuList gpus) {
-  std::ranges::sort(gpus);
-  return with_commas(gpus);
-}
 
 // A driver counts only the GPUs that the process can open. `reachable` is null if it can open all.
 uint32_t number_seen(const NodeDevices& node, uint32_t gpu, const GpuList* reachable) {
@@ -26,16 +22,48 @@ uint32_t number_seen(const NodeDevices& node, uint32_t gpu, const GpuList* reach
   return number - std::min(number, hidden_before);
 }
 
+std::string numbers_seen(const NodeDevices& node, GpuList gpus, const GpuList* reachable) {
+  for (uint32_t& gpu : gpus) gpu = number_seen(node, gpu, reachable);
+  std::ranges::sort(gpus);
+  return with_commas(gpus);
+}
+
+// AMD's runtime first applies its own variable, and then these two to the GPUs that are left.
+bool counts_after_rocr(const NodeDevices& node, std::string_view variable, uint32_t gpu) {
+  const auto is_amds = [](const std::string& file) { return file.starts_with("/dev/dri/"); };
+  return (variable == "CUDA_VISIBLE_DEVICES" || variable == "GPU_DEVICE_ORDINAL") &&
+         gpu < node.devices.size() && std::ranges::any_of(node.devices[gpu].files, is_amds) &&
+         holds(node.variables, "ROCR_VISIBLE_DEVICES");
+}
+
+// For each task, the places in `gpus` of those beside its CPUs, or whose place is not known.
+std::vector<GpuChoice> gpus_near(const JobSetting& setting, const GpuList& gpus,
+                                 const std::vector<TaskCpus::Cpus>& tasks) {
+  const std::vector<GpuPlace>& known = setting.start.gpus;
+  std::vector<GpuChoice> near(tasks.size());
+  for (uint32_t place = 0; place < gpus.size(); ++place) {
+    const auto* cpus = gpus[place] < known.size() ? &known[gpus[place]].near_cpus : nullptr;
+    const auto is_beside = [&](uint32_t cpu) { return std::ranges::binary_search(*cpus, cpu); };
+    for (size_t task = 0; task < tasks.size(); ++task) {
+      if (cpus == nullptr || cpus->empty() || std::ranges::any_of(tasks[task], is_beside))
+        near[task].push_back(place);
+    }
+  }
+  return near;
+}
+
 void name_gpus(const NodeDevices& node, const GpuList& used, const GpuList* reachable,
                Environment& environment) {
-  GpuList numbers;
-  bool is_by_bus = true;
-  for (const uint32_t gpu : used) {
-    numbers.push_back(number_seen(node, gpu, reachable));
-    is_by_bus &= gpu < node.devices.size() && !node.devices[gpu].uuid.empty();
+  const bool is_by_bus = std::ranges::all_of(used, [&](uint32_t gpu) {
+    return gpu < node.devices.size() && !node.devices[gpu].uuid.empty();
+  });
+  GpuList from_zero(used.size());
+  std::iota(from_zero.begin(), from_zero.end(), 0);
+  for (const std::string& name : node.variables) {
+    set_variable(environment, name,
+                 counts_after_rocr(node, name, used.front()) ? with_commas(from_zero)
+                                                             : numbers_seen(node, used, reachable));
   }
-  for (const std::string& name : node.variables)
-    set_variable(environment, name, gpu_list_text(numbers));
   // Left to itself, CUDA counts the fastest first.
   if (is_by_bus && holds(node.variables, "CUDA_VISIBLE_DEVICES"))
     set_variable(environment, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
@@ -64,37 +92,62 @@ std::vector<std::string> files_hidden_from_step(const JobSetting& setting, const
 void describe_job_gpus(const JobSetting& setting, bool is_fenced, Environment& environment) {
   const GpuList& gpus = setting.share().gpus;
   if (gpus.empty()) return;
-  set_variable(environment, "SLURM_JOB_GPUS", gpu_list_text(gpus));
+  set_variable(environment, "SLURM_JOB_GPUS", numbers_seen(setting.start.devices, gpus, nullptr));
   set_variable(environment, "SLURM_GPUS_ON_NODE", std::to_string(gpus.size()));
   name_gpus(setting.start.devices, gpus, is_fenced ? &gpus : nullptr, environment);
 }
 
 Result<StepGpus> StepGpus::plan(const JobSetting& setting, const NodeShare& step,
-                                const AttachStep& request) {
+                                const AttachStep& request, const TaskCpus& cpus) {
   StepGpus made;
   made.setting_ = &setting;
   made.gpus_ = step.gpus.empty() ? setting.share().gpus : step.gpus;
-  if (made.gpus_.empty()) return made;
-  made.binding_ = {request.gpus_per_task, request.tasks_per_gpu};
-  const auto text = find_variable(request.environment, kGpuBindingVariable);
-  if (const auto binding = text ? parse_gpu_binding(*text) : std::nullopt) made.binding_ = *binding;
-  for (uint32_t task = 0; task < step.tasks; ++task) {
-    if (!made.binding_.places_of(task, made.gpus_.size()).empty()) continue;
-    return fail("--gpu-bind names a GPU beyond the {} that the step has on {}", made.gpus_.size(),
+  if (!made.gpus_.empty()) BH_TRY(made.bind(step, request, cpus));
+  return made;
+}
+
+Result<> StepGpus::bind(const NodeShare& step, const AttachStep& request, const TaskCpus& cpus) {
+  const std::string_view text =
+      request.tres_binding.empty()
+          ? find_variable(request.environment, kGpuBindingVariable).value_or("")
+          : gpu_part_of(request.tres_binding);
+  binding_ =
+      parse_gpu_binding(text).value_or(GpuBinding{request.gpus_per_task, request.tasks_per_gpu});
+  std::vector<GpuChoice> near(step.tasks);
+  if (binding_.goes_by_nearness())
+    near = gpus_near(*setting_, gpus_, cpus.places(binding_.wants_closest));
+  auto dealt = binding_.deal(gpus_.size(), near);
+  if (!dealt) {
+    return fail("--gpu-bind names a GPU beyond the {} that the step has on {}", gpus_.size(),
                 step.node);
   }
-  return made;
+  of_tasks_ = std::move(*dealt);
+  return {};
+}
+
+GpuList StepGpus::used_by(uint32_t local_task) const {
+  GpuList used;
+  for (const uint32_t place : of_tasks_[local_task]) used.push_back(gpus_[place]);
+  return used;
+}
+
+std::string StepGpus::report(uint32_t local_task) const {
+  if (!binding_.verbose) return "";
+  const NodeDevices& node = setting_->start.devices;
+  const GpuList used = used_by(local_task);
+  return format(
+      "gpu-bind: usable_gres={}; bit_alloc={}; local_inx={}; global_list={}; local_list={}\n",
+      format_cpu_mask(of_tasks_[local_task]), format_cpu_mask(gpus_), gpus_.size(),
+      numbers_seen(node, used, nullptr), numbers_seen(node, used, reachable()));
 }
 
 void StepGpus::describe_to_task(uint32_t local_task, Environment& environment) const {
   if (gpus_.empty()) return;
-  GpuList used;
-  for (const uint32_t place : binding_.places_of(local_task, gpus_.size()))
-    used.push_back(gpus_[place]);
-  set_variable(environment, "SLURM_STEP_GPUS", gpu_list_text(used));
+  const GpuList used = used_by(local_task);
+  set_variable(environment, "SLURM_STEP_GPUS",
+               numbers_seen(setting_->start.devices, used, nullptr));
   set_variable(environment, "SLURM_GPUS_ON_NODE", std::to_string(gpus_.size()));
-  name_gpus(setting_->start.devices, used, setting_->fences_devices ? &gpus_ : nullptr,
-            environment);
+  name_gpus(setting_->start.devices, used, reachable(), environment);
 }
 
 }  // namespace bulkhead::node::inline keeper

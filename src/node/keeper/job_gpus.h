@@ -7,6 +7,7 @@
 
 #include "model/gpu_binding.h"
 #include "node/keeper/setting.h"
+#include "node/keeper/task_cpus.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -25,14 +26,22 @@ void describe_job_gpus(const JobSetting& setting, bool is_fenced, Environment& e
 class StepGpus {
  public:
   static Result<StepGpus> plan(const JobSetting& setting, const NodeShare& step,
-                               const AttachStep& request);
+                               const AttachStep& request, const TaskCpus& cpus);
 
   void describe_to_task(uint32_t local_task, Environment& environment) const;
+  bool is_verbose() const { return binding_.verbose; }
+  // What --gpu-bind=verbose says, if that was given.
+  std::string report(uint32_t local_task) const;
 
  private:
+  Result<> bind(const NodeShare& step, const AttachStep& request, const TaskCpus& cpus);
+  GpuList used_by(uint32_t local_task) const;
+  const GpuList* reachable() const { return setting_->fences_devices ? &gpus_ : nullptr; }
+
   const JobSetting* setting_ = nullptr;
   GpuList gpus_;
   GpuBinding binding_;
+  std::vector<GpuChoice> of_tasks_;
 };
 
 }  // namespace bulkhead::node::inline keeper

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
+#include <iterator>
 
 #include "base/hostlist.h"
 #include "base/signals.h"
@@ -15,6 +15,7 @@
 #include "node/contain/host.h"
 #include "node/keeper/site_scripts.h"
 #include "node/keeper/task.h"
+#include "node/keeper/task_memory.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -34,33 +35,11 @@ Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& l
   const size_t programs = launch.request.programs.size();
   if (programs != 0 && programs != tasks.numbers().size())
     return fail("there are {} programs for {} tasks", programs, tasks.numbers().size());
-  if (!launch.request.cpu_binding.empty()) BH_TRY(tasks.bind());
-  BH_LET(tasks.gpus_, StepGpus::plan(setting, tasks.share(), launch.request));
+  BH_LET(tasks.cpus_, TaskCpus::plan(setting, launch.step, tasks.share(), launch.request));
+  BH_LET(tasks.memory_, parse_memory_binding(launch.request.memory_binding));
+  BH_LET(tasks.gpus_, StepGpus::plan(setting, tasks.share(), launch.request, tasks.cpus_));
   tasks.describe_step();
   return tasks;
-}
-
-Result<> StepTasks::bind() {
-  BH_LET(binding_, parse_cpu_binding(launch_.request.cpu_binding));
-  std::vector<uint32_t> numbers = setting_.host_cpus(share().cpus);
-  if (numbers.empty()) {
-    // The job has no CPUs of its own: a list may name any, and the node's are folded onto the
-    // host's.
-    const std::vector<uint32_t> allowed = allowed_cpus();
-    if (is_unbound(binding_.target) || !binding_.sets.empty()) numbers = allowed;
-    for (const uint32_t cpu : share().cpus) numbers.push_back(allowed[cpu % allowed.size()]);
-  }
-  const std::vector<HostCpu>& known = setting_.start.threads;
-  std::vector<HostCpu> cpus;
-  for (const uint32_t number : std::set(numbers.begin(), numbers.end())) {
-    const auto found = std::ranges::find(known, number, &HostCpu::number);
-    cpus.push_back(found != known.end() ? *found : HostCpu{number, number});
-  }
-  const TaskShape shape{
-      share().tasks, launch_.step.cpus_per_task, launch_.request.threads_per_core,
-      parse_distribution(launch_.step.layout.distribution).value_or(Distribution())};
-  BH_LET(cpus_, bind_tasks(binding_, std::move(cpus), shape));
-  return {};
 }
 
 void StepTasks::describe_step() {
@@ -90,15 +69,10 @@ void StepTasks::describe_step() {
   if (step.cpus_per_task > 1 || setting_.spec().resources.cpus_per_task != 0)
     more.push_back(format("SLURM_CPUS_PER_TASK={}", step.cpus_per_task));
 
-  if (!request.cpu_binding.empty()) {
-    const char* voice = binding_.verbose ? "verbose" : "quiet";
-    const std::string_view type = word_for(binding_.target);
-    more.push_back(
-        format("SLURM_CPU_BIND={}{}{}{}", voice, type.empty() ? "" : ",", type, binding_.list));
-    more.push_back(format("SLURM_CPU_BIND_VERBOSE={}", voice));
-    more.push_back(format("SLURM_CPU_BIND_TYPE={}", type));
-    more.push_back("SLURM_CPU_BIND_LIST=" + binding_.list);
-  }
+  std::ranges::move(cpus_.variables(), std::back_inserter(more));
+  if (!request.memory_binding.empty())
+    std::ranges::move(memory_binding_variables(memory_, true), std::back_inserter(more));
+  if (!request.tres_binding.empty()) unset_variable(environment_, kGpuBindingVariable);
   if (request.keeps_counts) {
     for (const char* name :
          {"SLURM_NNODES", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"}) {
@@ -134,20 +108,16 @@ Environment StepTasks::environment_of(uint32_t local, pid_t pid) const {
   return environment;
 }
 
-// In Slurm's words, which people's notes and scripts know.
-void StepTasks::tell_binding(uint32_t local) const {
-  const BindTo target = binding_.target;
-  const bool is_unit = target == BindTo::kThreads || target == BindTo::kCores ||
-                       target == BindTo::kSockets || target == BindTo::kDomains;
-  const char* kind = is_unbound(target)          ? "NONE"
-                     : target == BindTo::kRank   ? "RANK"
-                     : target == BindTo::kCpuMap ? "MAP "
-                                                 : "MASK";
-  (void)write_all(
-      STDERR_FILENO,
-      format("cpu-bind{}{}={} - {}, task {:2} {:2} [{}]: mask {}{}\n", is_unit ? "-" : "",
-             is_unit ? word_for(target) : "", kind, share().node, numbers()[local], local, getpid(),
-             format_cpu_mask(allowed_cpus()), is_unbound(target) ? "" : " set"));
+// In the task, once it is on its CPUs.
+void StepTasks::finish_binding(uint32_t local) const {
+  const std::string task =
+      format("{}, task {:2} {:2} [{}]", share().node, numbers()[local], local, getpid());
+  const Result<std::string> of_memory = bind_memory(memory_, setting_.start.threads, local, task);
+  const std::string lines =
+      (cpus_.is_verbose() ? cpus_.report(task) : "") + gpus_.report(local) +
+      (of_memory ? *of_memory : format("slurmstepd: error: {}\n", of_memory.error().message));
+  (void)write_all(STDERR_FILENO, lines);
+  if (!of_memory) _exit(1);
 }
 
 void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiAccess& mpi) const {
@@ -165,9 +135,10 @@ void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiA
   TaskLaunch task{.command = command_of(local),
                   .environment = environment_of(local, getpid()),
                   .process = &request.process,
-                  .cpus = cpus_.empty() ? setting_.host_cpus(share().cpus) : cpus_[local],
+                  .cpus = cpus_.of_task(local),
                   .users_prolog = request.task_prolog};
-  if (binding_.verbose) task.once_bound = [&] { tell_binding(local); };
+  if (cpus_.is_verbose() || gpus_.is_verbose() || !request.memory_binding.empty())
+    task.once_bound = [&] { finish_binding(local); };
   task.speaks_for_node = local == 0;
   task.awaits_debugger = request.awaits_debugger;
   mpi.adopt(task.environment);

@@ -6,8 +6,9 @@
 
 #include "node/keeper/job_gpus.h"
 #include "node/keeper/step_helper.h"
+#include "node/keeper/task_cpus.h"
 #include "node/mpi/step_mpi.h"
-#include "wire/cpu_binding.h"
+#include "wire/memory_binding.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -35,19 +36,18 @@ class StepTasks {
   StepTasks(const JobSetting& setting, const StepLaunch& launch);
 
   const NodeShare& share() const { return launch_.step.shares[node_index_]; }
-  Result<> bind();
   void describe_step();
   Environment environment_of(uint32_t local, pid_t pid) const;
-  void tell_binding(uint32_t local) const;
+  void finish_binding(uint32_t local) const;
 
   const JobSetting& setting_;
   const StepLaunch& launch_;
   uint32_t node_index_ = 0;
   MpiWorld world_;
   Environment environment_;
-  CpuBinding binding_;
+  TaskCpus cpus_;
+  MemoryBinding memory_;
   StepGpus gpus_;
-  std::vector<std::vector<uint32_t>> cpus_;  // of each task; empty: all have the step's
 };
 
 }  // namespace bulkhead::node::inline keeper

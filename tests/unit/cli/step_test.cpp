@@ -38,7 +38,17 @@ TEST(CpuBinding, FollowsTheTopology) {
   EXPECT_EQ(masks("threads", {3}, "*:block:cyclic"), "0x1 0x2 0x10");
   EXPECT_EQ(masks("threads", {2, 2, 1}), "0x3 0xc");
   EXPECT_EQ(masks("sockets", {2}), "0x33 0xcc");
-  EXPECT_EQ(masks("rank", {3}), "0x1 0x10 0x2");
+}
+
+TEST(CpuBinding, IsAutomaticWhereTasksMatchThreadsCoresOrSockets) {
+  EXPECT_EQ(masks("", {8}), "0x1 0x4 0x10 0x40 0x2 0x8 0x20 0x80");
+  EXPECT_EQ(masks("", {2, 4}), "0x33 0xcc");
+  EXPECT_EQ(masks("", {4}), "0x11 0x44 0x22 0x88");
+  EXPECT_EQ(masks("", {2, 2}), "0x33 0xcc");
+  EXPECT_EQ(masks("", {.tasks = 2, .cpus_per_socket = 4}), "0x33 0xcc");
+  EXPECT_EQ(masks("", {.tasks = 2, .cpus_per_socket = 8}), "0xff 0xff");
+  EXPECT_EQ(masks("", {3}), "0xff 0xff 0xff");
+  EXPECT_EQ(masks("", {.tasks = 3, .fallback = BindTo::kCores}), "0x11 0x44 0x22");
 }
 
 TEST(CpuBinding, TakesLists) {

@@ -47,7 +47,8 @@ TEST_F(DeviceConfig, LinesGiveFilesAndCounts) {
   EXPECT_TRUE(lines[2].files.size() == 2 && lines[2].count == 1);
   EXPECT_EQ(lines[2].variables, Texts{"ROCR_VISIBLE_DEVICES"});
   EXPECT_EQ(lines[3].count, 2048U);
-  EXPECT_EQ(unsupported(), Texts{"Cores: the agent finds out itself which CPUs are near a GPU"});
+  EXPECT_EQ(lines[1].cores.size(), 8U);
+  EXPECT_EQ(unsupported(), Texts{});
 }
 
 TEST_F(DeviceConfig, ErrorsNameThePlaceAndTheCause) {

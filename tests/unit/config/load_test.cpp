@@ -180,7 +180,7 @@ TEST_F(Config, SupportIsDecidedByTheValue) {
   EXPECT_EQ(support_of_last("SchedulerParameters=kill_invalid_depend"), KeySupport::kHonoured);
   EXPECT_EQ(support_of_last("SchedulerParameters=bf_window=60"), KeySupport::kNotNeeded);
   EXPECT_EQ(support_of_last("SchedulerParameters=bf_window=60,x"), KeySupport::kUnsupported);
-  folder.write("gres.conf", "Name=gpu File=/dev/nvidia0 Cores=0");
+  folder.write("gres.conf", "Name=gpu File=/dev/nvidia0 Links=-1");
   EXPECT_EQ(support_of_last(""), KeySupport::kUnsupported);
 }
 

@@ -197,6 +197,22 @@ TEST(Pick, PrefersGpusThatSitTogether) {
   EXPECT_EQ(pick_of_four(2, {0}, 2, 2).gpus, (Numbers{2, 3}));
 }
 
+RC_GTEST_PROP(Pick, AStepGetsAsManyOfWhatIsFreeInItsJob, ()) {
+  NodeShare free{.gpus = {0, 1}};
+  for (uint32_t cpu = 0; cpu < 16; ++cpu) {
+    if (*rc::gen::inRange(0, 8) != 0) free.cpus.push_back(cpu);
+  }
+  NodeShare share = free;
+  const size_t cpus = *rc::gen::inRange<size_t>(0, free.cpus.size() + 1);
+  const size_t gpus = *rc::gen::inRange<size_t>(0, 3);
+  share.cpus.resize(cpus);
+  share.gpus.resize(gpus);
+  pick_for_step(kGpuNode, gpu_distances(kGpuNode, two_sockets({3, 0})), {}, {},
+                *rc::gen::inRange(1U, 6U), free, share);
+  RC_ASSERT(share.cpus.size() == cpus && std::ranges::includes(free.cpus, share.cpus));
+  RC_ASSERT(share.gpus.size() == gpus && std::ranges::includes(free.gpus, share.gpus));
+}
+
 RC_GTEST_PROP(Pick, GivesExactlyWhatIsAskedOfWhatIsFreeInWholeUnits, ()) {
   const auto domain = rc::gen::inRange(-1, 6);
   const GpuDistances distances =

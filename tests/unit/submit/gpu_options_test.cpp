@@ -44,7 +44,7 @@ TEST(GpuOptions, AreJoinedIntoOneRequest) {
 
 TEST(GpuOptions, ABindingNamesOnlyTheStepsGpus) {
   const auto places = [](std::string_view text, uint32_t task) {
-    return parse_gpu_binding(text).value().places_of(task, 4);
+    return parse_gpu_binding(text).value().deal(4, std::vector<GpuChoice>(4)).value()[task];
   };
   EXPECT_EQ(places("map_gpu:1,0*2", 2), std::vector<uint32_t>{0});
   EXPECT_EQ(places("map_gpu:1,0*2", 3), std::vector<uint32_t>{1});
@@ -55,9 +55,22 @@ TEST(GpuOptions, ABindingNamesOnlyTheStepsGpus) {
     for (int count = *rc::gen::inRange(0, 6); count > 0; --count)
       text += *rc::gen::element("0", "1", "7", "0x", "f", ",", "*", "99999999999");
     const GpuBinding binding = parse_gpu_binding(text).value_or(GpuBinding());
-    for (const uint32_t place : binding.places_of(*rc::gen::arbitrary<uint32_t>(), 3))
-      RC_ASSERT(place < 3U);
+    const auto dealt = binding.deal(3, std::vector<GpuChoice>(5));
+    for (const GpuChoice& places : dealt.value_or(std::vector<GpuChoice>()))
+      RC_ASSERT(!places.empty() && places.back() < 3U);
   }));
+}
+
+TEST(GpuOptions, TasksTakeTheGpusBesideTheirCpusFirst) {
+  using Choices = std::vector<GpuChoice>;
+  const auto dealt = [](std::string_view text, const Choices& near) {
+    return parse_gpu_binding(text).value().deal(4, near).value();
+  };
+  const Choices in_turns = {{0, 1}, {2, 3}, {0, 1}, {2, 3}};
+  EXPECT_EQ(dealt("closest", in_turns), in_turns);
+  EXPECT_EQ(dealt("per_task:1", in_turns), (Choices{{0}, {2}, {1}, {3}}));
+  EXPECT_EQ(dealt("single:2", in_turns), (Choices{{0}, {2}, {0}, {2}}));
+  EXPECT_EQ(dealt("single:1", {{3}, {3}, {3}}), (Choices{{3}, {0}, {1}}));
 }
 
 }  // namespace

@@ -113,9 +113,9 @@ TEST(OptionWords, ErrorsHaveSlurmsWordsAndStatus) {
 }
 
 TEST(OptionWords, HintsLeaveANote) {
-  EXPECT_EQ(spec_of("--mem-bind=local").notes,
-            std::vector<std::string>{"--mem-bind is not supported, and has no effect"});
-  EXPECT_TRUE(spec_of("--mem-bind=NONE").notes.empty());
+  EXPECT_EQ(spec_of("--stepmgr").notes,
+            std::vector<std::string>{"--stepmgr is not supported, and has no effect"});
+  EXPECT_TRUE(spec_of("--no-kill=OFF").notes.empty());
 }
 
 TEST(OptionWords, TheLastMailTypeWins) {

@@ -4,6 +4,8 @@
 #include "api/views/tres_text.h"
 #include "base/hostlist.h"
 #include "base/version.h"
+#include "model/index_set.h"
+#include "model/system_cpus.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -51,19 +53,20 @@ void write_node(Document& out, const ListedCluster& cluster, const ListedNode& n
   out.text("reason_set_by_user", reason_user(node));
   out.text("comment", node.record.comment);
   out.number("cpus", spec.cpus);
-  out.number("effective_cpus", spec.cpus);
+  out.number("effective_cpus", effective_cpus(spec));
   out.number("boards", 1);
   out.number("sockets", spec.sockets);
   out.number("cores", spec.cores_per_socket);
   out.number("threads", spec.threads_per_core);
   out.number("real_memory", spec.memory_mb);
-  out.number("specialized_cores", 0);
+  out.number("specialized_cores", spec.system_cpus.size() / cpus_per_core(spec));
+  out.text("specialized_cpus", IndexSet::of(spec.system_cpus).to_string());
   out.number("specialized_memory", spec.system_memory_mb);
   out.number("temporary_disk", spec.tmp_disk_mb);
   out.number("weight", spec.weight);
   out.texts("features", spec.features);
   out.texts("active_features", spec.features);
-  out.text("gres", to_string(spec.gres));
+  out.text("gres", gres_offered(node));
   out.text("gres_drained", "N/A");
   out.text("gres_used", gres_in_use(node));
   out.number("alloc_cpus", node.allocated_cpus);
@@ -76,7 +79,7 @@ void write_node(Document& out, const ListedCluster& cluster, const ListedNode& n
   out.text("version", kSlurmVersion);
   write_blanks(out,
                "burstbuffer_network_address cluster_name extra gpu_spec instance_id "
-               "instance_type mcs_label owner specialized_cpus topology");
+               "instance_type mcs_label owner topology");
 }
 
 void write_partition(Document& out, const ListedCluster& cluster, const Partition& partition) {
@@ -178,7 +181,7 @@ void write_node_group(Document& out, const NodeRow& row) {
   write_extent(out, "weight", spec_extent<&NodeSpec::weight>(row));
   out.text("features/total", join(first.spec.features, ","));
   out.text("features/active", join(first.spec.features, ","));
-  out.text("gres/total", to_string(first.spec.gres));
+  out.text("gres/total", gres_offered(first));
   out.text("gres/used", gres_in_use(first));
   out.text("cluster", row.cluster->name);
   out.text("comment", first.record.comment);

@@ -162,11 +162,12 @@ void write_queued_job(Document& out, const JobRow& row) {
   out.text("mail_user", text_or(spec.mail.user, row.user()));
   out.texts("flags", {});
   out.flag("reboot", false);
+  out.text("tres_bind", spec.launch.tres_binding);
   write_blanks(out,
                "batch_features burst_buffer burst_buffer_state cluster_features container "
                "container_id cpus_per_tres cron extra failed_node federation_origin "
                "federation_siblings_active federation_siblings_viable het_job_id_set mcs_label "
-               "memory_per_tres network selinux_context tres_bind tres_freq "
+               "memory_per_tres network selinux_context tres_freq "
                "tres_per_socket");
 }
 

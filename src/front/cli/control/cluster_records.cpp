@@ -3,6 +3,8 @@
 #include "base/version.h"
 #include "front/cli/control/records.h"
 #include "front/cli/listing/fields.h"
+#include "model/index_set.h"
+#include "model/system_cpus.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -38,6 +40,20 @@ std::string memory_word(std::string_view key, std::optional<uint64_t> per_cpu,
   return format("{}PerNode={}", key, megabytes != 0 ? std::to_string(megabytes) : "UNLIMITED");
 }
 
+std::string binding_word(const std::string& binding) {
+  return binding.empty() ? "" : format("CpuBind={} ", binding);
+}
+
+std::string system_line(const NodeSpec& node) {
+  std::string line;
+  if (!node.system_cpus.empty()) {
+    line = format("CoreSpecCount={} CPUSpecList={} ", node.system_cpus.size() / cpus_per_core(node),
+                  IndexSet::of(node.system_cpus).to_string());
+  }
+  return node.system_memory_mb != 0 ? format("{}MemSpecLimit={}", line, node.system_memory_mb)
+                                    : line;
+}
+
 }  // namespace
 
 std::string join_record(const std::vector<std::string>& lines, RecordStyle style) {
@@ -58,11 +74,11 @@ std::string node_record(const api::ListedCluster& cluster, const api::ListedNode
     return find_field(node_fields(), name)->get({&cluster, nullptr, {&node}}).text;
   };
   return join_record(
-      {format("NodeName={} {}CoresPerSocket={} ", spec.name,
+      {format("NodeName={} {}{}CoresPerSocket={} ", spec.name,
               node.readings ? format("Arch={} ", readings.architecture) : "",
-              spec.cores_per_socket),
-       format("CPUAlloc={0} CPUEfctv={1} CPUTot={1} CPULoad={2}", node.allocated_cpus, spec.cpus,
-              as_in_sinfo("CPUsLoad")),
+              binding_word(spec.cpu_binding), spec.cores_per_socket),
+       format("CPUAlloc={} CPUEfctv={} CPUTot={} CPULoad={}", node.allocated_cpus,
+              effective_cpus(spec), spec.cpus, as_in_sinfo("CPUsLoad")),
        "AvailableFeatures=" + list_or(spec.features),
        "ActiveFeatures=" + list_or(spec.features),
        "Gres=" + as_in_sinfo("Gres"),
@@ -73,7 +89,7 @@ std::string node_record(const api::ListedCluster& cluster, const api::ListedNode
        node.readings ? format("OS={} ", readings.system) : "",
        format("RealMemory={} AllocMem={} FreeMem={} Sockets={} Boards=1", spec.memory_mb,
               node.allocated_memory_mb, as_in_sinfo("FreeMem"), spec.sockets),
-       spec.system_memory_mb != 0 ? format("MemSpecLimit={}", spec.system_memory_mb) : "",
+       system_line(spec),
        format("State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner=N/A MCS_label=N/A",
               join(api::node_state_words(node), "+"), spec.threads_per_core, spec.tmp_disk_mb,
               spec.weight),
@@ -100,9 +116,10 @@ std::string partition_record(const api::ListedCluster& cluster, const Partition&
        format("AllowGroups={} {} {}", list_or(partition.allowed_groups, "ALL"),
               access_word("Accounts", partition.allowed_accounts, partition.denied_accounts),
               access_word("Qos", partition.allowed_qos, partition.denied_qos)),
-       format("AllocNodes={} Default={} QoS={}",
+       format("AllocNodes={} Default={} {}QoS={}",
               api::text_or(fold_hostlist(partition.submit_hosts), "ALL"),
-              yes_no(partition.is_default), api::text_or(partition.qos, "N/A")),
+              yes_no(partition.is_default), binding_word(partition.cpu_binding),
+              api::text_or(partition.qos, "N/A")),
        format("DefaultTime={} DisableRootJobs={} ExclusiveUser={} GraceTime={} Hidden={}",
               partition.default_minutes ? api::long_limit_cell(*partition.default_minutes).text
                                         : "NONE",

@@ -35,7 +35,7 @@ constexpr std::string_view kLines[] = {
      "ReqB:S:C:T=0:{ReqSockets}:{Cores}:{Threads}"),
     "ReqTRES={ReqTRES}",
     "AllocTRES={AllocTRES}",
-    "Socks/Node={Sockets} NtasksPerN:B:S:C={NTPerNode}:0:{PerSocket}:{PerCore} CoreSpec=*",
+    "Socks/Node={Sockets} NtasksPerN:B:S:C={NTPerNode}:0:{PerSocket}:{PerCore} {SparedWord}",
     kPlacement,
     "MinCPUsNode={MinCpus} MinMemory{MemoryBasis}={MinMemory} MinTmpDiskNode={MinTmpDisk}",
     "Features={Feature} DelayBoot=00:00:00",
@@ -53,6 +53,8 @@ constexpr std::string_view kLines[] = {
     "#StdOut={StdOut}",
     "?Switches={Switches}",
     "?{CpuFrequency}",
+    "?{GresFlags}",
+    "?TresBind={TresBinding}",
     "?TresFreq={GpuFrequency}",
     "?TresPerJob={GresPerJob}",
     "?TresPerNode={GresPerNode}",
@@ -121,6 +123,22 @@ api::Cell switches(const api::JobRow& row) {
   return format("{}@{}", count, api::long_duration_cell(row.switch_wait_seconds()).text);
 }
 
+api::Cell spared_word(const api::JobRow& row) {
+  const Resources& request = row.request();
+  if (request.spared_threads != 0) return format("ThreadSpec={}", request.spared_threads);
+  return "CoreSpec=" + (request.spared_cores ? std::to_string(*request.spared_cores) : "*");
+}
+
+api::Cell gres_flags(const api::JobRow& row) {
+  std::vector<std::string> words;
+  for (const auto& [key, choice] :
+       {std::pair("GresEnforceBind", row.request().stays_near_gpus),
+        std::pair("GresOneTaskPerSharing", row.request().one_task_per_sharing)}) {
+    if (choice) words.push_back(format("{}={}", key, *choice ? "Yes" : "No"));
+  }
+  return join(words, ",");
+}
+
 const Run& run_of(const api::JobRow& row) {
   static const Run none;
   return row.job().run ? *row.job().run : none;
@@ -138,6 +156,7 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "Explanation", "", BH_CELL(r.explanation())},
     {0, "ExtraText", "", BH_CELL(r.kept(Kept::kExtra))},
     {0, "GpuFrequency", "", BH_CELL(r.kept(Kept::kGpuFrequency))},
+    {0, "GresFlags", "", gres_flags},
     {0, "GresPerJob", "", BH_CELL(api::gres_text(gres_per_job(r.request())))},
     {0, "GresPerNode", "", BH_CELL(api::gres_text(bulkhead::gres_per_node(r.request())))},
     {0, "GresPerTask", "", BH_CELL(api::gres_text(gres_per_task(r.request())))},
@@ -159,10 +178,12 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "ReservationName", "", BH_CELL(r.spec().reservation)},
     {0, "RunTime", "", BH_CELL(api::long_duration_cell(r.elapsed()))},
     {0, "Scheduler", "", BH_CELL(run_of(r).backfilled ? "Backfill" : "Main")},
+    {0, "SparedWord", "", spared_word},
     {0, "Start", "", BH_CELL(api::time_cell(r.expected_start(), "Unknown"))},
     {0, "StartedOn", "", BH_CELL(r.job().run ? as_in_squeue("BatchHost", r) : api::Cell())},
     {0, "SuspendTime", "", BH_CELL(api::time_cell(run_of(r).suspend_time, "None"))},
     {0, "Switches", "", switches},
+    {0, "TresBinding", "", BH_CELL(r.spec().launch.tres_binding)},
     {0, "UserComment", "", BH_CELL(r.spec().comment)},
     {0, "WCKeyWord", "", BH_CELL(r.spec().wckey.empty() ? "" : " WCKey=" + r.spec().wckey)},
 };

@@ -107,7 +107,7 @@ constexpr Field<api::NodeRow> kFields[] = {
     {'D', "Nodes", "NODES", BH_CELL(r.nodes.size())},
     {'E', "Reason", "REASON", BH_OF_NODE(api::text_or(api::node_reason(n), "none"))},
     {'F', "NodeAIOT", "NODES(A/I/O/T)", BH_CELL(tally_cell(api::tally_nodes(r)))},
-    {'G', "Gres", "GRES", BH_OF_NODE(api::text_or(to_string(n.spec.gres)))},
+    {'G', "Gres", "GRES", BH_OF_NODE(api::text_or(api::gres_offered(n)))},
     {'H', "TimeStamp", "TIMESTAMP", BH_OF_NODE(api::time_cell(n.record.reason_time, "Unknown"))},
     {'I', "PriorityJobFactor", "PRIO_JOB_FACTOR", BH_CELL(r.partition->job_factor)},
     {'L', "DefaultTime", "DEFAULTTIME", default_time},

@@ -73,6 +73,12 @@ api::Cell tres(const api::JobRow& row) {
                         api::TresOrder::kQueue, row.context->sizes);
 }
 
+api::Cell spared_by_job(const api::JobRow& row) {
+  const Resources& request = row.request();
+  if (request.spared_cores) return *request.spared_cores;
+  return request.spared_threads != 0 ? format("{} Threads", request.spared_threads) : "N/A";
+}
+
 template <std::vector<Counted> (*part)(const Resources&)>
 api::Cell asked_gres(const api::JobRow& row) {
   return api::text_or(api::gres_text(part(row.request())), "N/A");
@@ -135,7 +141,7 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {'U', "UserID", "UID", BH_CELL(r.spec().uid)},
     {'V', "SubmitTime", "SUBMIT_TIME", BH_CELL(api::time_cell(r.job().submit_time, "N/A"))},
     {'W', "Licenses", "LICENSES", BH_CELL(api::text_or(api::licenses_text(r.request().licenses)))},
-    {'X', "CoreSpec", "CORE_SPEC", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {'X', "CoreSpec", "CORE_SPEC", spared_by_job},
     {'Y', "SchedNodes", "SCHEDNODES", BH_CELL(api::text_or(r.planned_nodes()))},
     {'Z', "WorkDir", "WORK_DIR", BH_CELL(r.spec().work_dir)},
     {0, "AccrueTime", "ACCRUE_TIME", BH_CELL(api::time_cell(r.eligible_time(), "N/A"))},
@@ -201,7 +207,7 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {0, "SiblingsViable", "VIABLE_SIBLINGS", BH_ALWAYS("NA", kNoSuchFeature)},
     {0, "SiblingsViableRaw", "VIABLE_SIBLINGS_RAW", BH_ALWAYS("NA", kNoSuchFeature)},
     {0, "SPerBoard", "SOCKETS_PER_BOARD", BH_ALWAYS(0, kNoSuchFeature)},
-    {0, "tres-bind", "TRES_BIND", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "tres-bind", "TRES_BIND", BH_CELL(api::text_or(r.spec().launch.tres_binding, "N/A"))},
     {0, "tres-freq", "TRES_FREQ", BH_CELL(api::text_or(r.kept(Kept::kGpuFrequency), "N/A"))},
     {0, "tres-per-job", "TRES_PER_JOB", asked_gres<gres_per_job>},
     {0, "tres-per-socket", "TRES_PER_SOCKET", BH_ALWAYS("N/A", kNotRecorded)},

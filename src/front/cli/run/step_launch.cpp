@@ -18,6 +18,7 @@
 #include "front/cli/run/step_monitor.h"
 #include "front/cli/run/terminal.h"
 #include "model/distribution.h"
+#include "model/gpu_binding.h"
 #include "model/job_environment.h"
 
 namespace bulkhead::front::inline cli {
@@ -82,6 +83,10 @@ AttachStep make_attach_request(const api::JobOptions& options, const Step& step)
   if (asked.job) request.warning = spec.warning;
   if (asked.job && spec.resources.gres.empty() && !asked.is_for_mpirun)
     inherit_gpu_binding(request);
+  request.memory_binding = asked.memory_binding;
+  request.tres_binding = step.id == kInteractiveStep ? "gres/gpu:none" : spec.launch.tres_binding;
+  if (const std::string_view how = gpu_part_of(request.tres_binding); !how.empty())
+    set_variable(request.environment, kGpuBindingVariable, how);
   if (asked.terminal) ask_for_terminal(*asked.terminal, request);
   // With --export=NONE the tasks have no PATH to be found by.
   if (!find_variable(request.environment, "PATH"))

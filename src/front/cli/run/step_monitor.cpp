@@ -135,8 +135,9 @@ void StepMonitor::hear(Node& node, StepStreams& streams, MpiCoordinator& mpi) {
   }
   if (!node.is_over) return;
   mpi.note_end_of(node.index);
-  // The node is lost, and the tasks on the others may be waiting for it.
-  if (!node.outcome && !std::ranges::all_of(nodes_, &Node::is_over)) terminate();
+  // The tasks on the other nodes may be waiting for this one's.
+  if ((!node.outcome || node.started_no_task()) && !std::ranges::all_of(nodes_, &Node::is_over))
+    terminate();
 }
 
 void StepMonitor::act_on(const std::optional<MpiVerdict>& verdict) {
@@ -256,7 +257,12 @@ int StepMonitor::report(const Node& node) const {
   }
   const bool lacked_memory = outcome.state == JobState::kOutOfMemory;
   const bool unstarted = outcome.cause == Cause::kLaunchFailure;
-  if (unstarted) print_error("{}", outcome.explanation);
+  if (node.started_no_task() && nodes_.size() > 1) {
+    print_error("Task launch for StepId={} failed on node {}: {}", step_name_, node.name,
+                outcome.explanation);
+  } else if (unstarted) {
+    print_error("{}", outcome.explanation);
+  }
   int status = 0;
   for (const auto& [wait_status, tasks] : node.failures) {
     const bool was_victim = lacked_memory && shell_status_of(wait_status) == 128 + SIGKILL;

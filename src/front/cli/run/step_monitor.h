@@ -34,6 +34,11 @@ class StepMonitor {
     std::map<int, std::vector<uint32_t>> failures;  // tasks by wait status
     std::optional<Outcome> outcome;
     std::vector<uint32_t> completed;
+
+    bool started_no_task() const {
+      return outcome && outcome->cause == Cause::kLaunchFailure && failures.empty() &&
+             completed.empty();
+    }
   };
 
   void watch(PollSet& set, Node& node, StepStreams& streams, MpiCoordinator& mpi);

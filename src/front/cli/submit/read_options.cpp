@@ -24,6 +24,8 @@ tl::unexpected<int> report(api::JobCommand command, const api::OptionError& erro
   if (error.in_syntax) {
     print_message(error.message);
     print_bare_error(format("Try \"{} --help\" for more information", api::name_of(command)));
+  } else if (error.is_fatal) {
+    print_message("fatal: " + error.message);
   } else {
     print_error("{}", error.message);
   }
