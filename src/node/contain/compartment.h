@@ -80,6 +80,7 @@ class Compartment {
 
   // Readings come during the other calls, until finish_metering().
   void on_use(UseFeed::Handler handler) { feed_.send_to(std::move(handler)); }
+  void add_to_counts(ExtraCount extra) { meter_.add_to_counts(std::move(extra)); }
   // Of all cells together, those that are closed included.
   const Meter& read_meter() { return memory_.read_job(); }
   // When no process is left.

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "node/contain/processes.h"
+#include "base/scanning.h"
 
 namespace bulkhead::node::inline contain {
 namespace {
@@ -150,19 +151,22 @@ void JobMeter::watch(PollSet& set) {
 
 // In a child, since a process that hangs in exec() stalls whoever reads its counters. Parents come
 // first, so that a process that is reaped meanwhile is missed once rather than counted twice.
-// "AGE CPU READ WRITTEN COST"
+// "AGE CPU READ WRITTEN COST", and from the next line on the extra figures.
 std::string JobMeter::count_processes() const {
   prctl(PR_SET_NAME, "bulkhead-meter");
   CellUsage all = reaped_;
   add_processes(all, cells_.descendants({getpid()}));
   complete_cpu_time(all, job_, 0);
-  return format("{} {} {} {} {}", feed_.age().count(), all.cpu_us(), all.read_bytes,
-                all.written_bytes, own_cpu_us());
+  const auto age_ms = feed_.age().count();
+  const std::string extra = extra_.read ? extra_.read() : "";
+  return format("{} {} {} {} {}\n{}", age_ms, all.cpu_us(), all.read_bytes, all.written_bytes,
+                own_cpu_us(), extra);
 }
 
 void JobMeter::take_count(std::string_view figures) {
-  const std::vector<std::string_view> words = split_words(figures);
+  const std::vector<std::string_view> words = split_words(take_until(figures, "\n"));
   if (words.size() != 5) return;
+  if (extra_.take) extra_.take(figures);
   const auto number = [&](size_t i) { return parse_number<uint64_t>(words[i]).value_or(0); };
   take_totals({.user_cpu_us = number(1), .read_bytes = number(2), .written_bytes = number(3)},
               count_began_ms_, number(0));

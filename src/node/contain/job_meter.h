@@ -24,6 +24,12 @@ struct CellUsage {
   uint64_t disk_bytes() const { return read_bytes + written_bytes; }
 };
 
+// Further figures, which are read in the child that counts the job's processes.
+struct ExtraCount {
+  std::function<std::string()> read;
+  std::function<void(std::string_view)> take;
+};
+
 class JobMeter {
  public:
   JobMeter(const Cgroup& job, Cells& cells, MemoryWatch& memory, const UseFeed& feed)
@@ -38,6 +44,7 @@ class JobMeter {
   CellUsage close_cell(CellId id, const StepMemory& memory);
 
   void look_for_spikes(const MemorySnapshot& snapshot);
+  void add_to_counts(ExtraCount extra) { extra_ = std::move(extra); }
   // For the timeline, or to settle a spike.
   void count_when_due();
   void watch(PollSet& set);
@@ -65,6 +72,7 @@ class JobMeter {
   CellUsage reaped_;  // of all cells; only the sum of its CPU times holds
   SpikeFinder spikes_;
   std::chrono::milliseconds next_count_ = kShortestRecorded;  // an age
+  ExtraCount extra_;
   std::optional<ChildProcess> counter_;
   uint64_t count_began_ms_ = 0;
   // The last count of disk traffic, and the last that had ended before the last look.

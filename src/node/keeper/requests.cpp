@@ -98,12 +98,22 @@ void UserRequests::note_grant(StepId step) {
 
 void UserRequests::read_meter(const MeterFor& request) {
   if (!setting_.serves(request.uid)) return answer(request.client, access_denied());
+  Metered metered;
+  if (request.request.step == kLoginsOfJob) {
+    for (const pid_t pid : compartment_.login_processes()) metered.processes.push_back({pid});
+    return answer(request.client, metered);
+  }
   const StepRun* run = steps_.find(request.request.step);
   if (run == nullptr || !run->started) return answer(request.client, kNotRunning);
   const CellUsage measured = compartment_.read_cell(run->step.id);
-  Usage usage = to_usage(measured);
-  usage.rss_bytes = measured.memory.need();
-  answer(request.client, Metered{usage});
+  metered.usage = to_usage(measured);
+  metered.usage.rss_bytes = measured.memory.need();
+  steps_.meter_tasks(run->step.id, metered.usage);
+  if (request.request.with_processes) {
+    metered.processes = run->tasks.identify(run->processes(compartment_), run->first, run->step,
+                                            setting_.share().node);
+  }
+  answer(request.client, metered);
 }
 
 void UserRequests::visit(const VisitFor& visit, std::vector<Fd> descriptors) {

@@ -98,6 +98,7 @@ class StepHelper {
       if (!tasks_.has_terminal(task)) setpgid(pid, pid);
       running_[pid] = local;
       log(format("task {} ({}) started", task, pid));
+      if (local < launch_.slots.size()) launch_.slots[local].pid = pid;
     }
     close(launch_.input);
     return {};
@@ -139,7 +140,8 @@ class StepHelper {
     }
     int status = 0;
     pid_t pid = 0;
-    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+    rusage used{};
+    while ((pid = wait4(-1, &status, WNOHANG, &used)) > 0) {
       if (WIFSTOPPED(status)) {
         leave_to_debugger(pid, WSTOPSIG(status));
         continue;
@@ -149,7 +151,10 @@ class StepHelper {
                            task_epilog_failure(shell_status_of(status)));
       }
       mpi_.note_exit(pid);
-      if (const auto task = running_.extract(pid)) note_exit(pid, task.mapped(), status);
+      const auto task = running_.extract(pid);
+      if (!task) continue;
+      if (!launch_.slots.empty()) launch_.slots[task.mapped()].note_exit(used);
+      note_exit(pid, task.mapped(), status);
     }
     return pid == 0;
   }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "node/keeper/setting.h"
+#include "node/keeper/task_meter.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -16,6 +17,7 @@ struct StepLaunch {
   int output;
   int errors;
   int report;  // a socket to the keeper, which passes viewers in on it
+  std::span<TaskSlot> slots;  // empty if there is one task
 };
 
 [[noreturn]] void run_step_helper(const JobSetting& setting, const StepLaunch& launch);

@@ -12,6 +12,7 @@
 #include "node/keeper/task.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
+#include "node/contain/processes.h"
 
 namespace bulkhead::node::inline keeper {
 namespace {
@@ -62,10 +63,16 @@ Result<> StepRun::start_helper(const JobSetting& setting, Compartment& compartme
   awaits_debugger = request.awaits_debugger;
   if (const uint32_t minutes = step.time_limit_minutes; minutes != kNoTimeLimit)
     deadline = SteadyClock::now() + std::chrono::minutes(std::min(minutes, kLongestStepMinutes));
+  const auto share = std::ranges::find(step.shares, setting.share().node, &NodeShare::node);
+  if (share != step.shares.end()) BH_TRY(tasks.open(share->tasks));
   return start(setting, compartment, [&](int report_end) {
     run_step_helper(setting, {step, request, control->fd(), fds[1].get(), fds[2].get(),
-                              fds[3].get(), report_end});
+                              fds[3].get(), report_end, tasks.slots()});
   });
+}
+
+std::vector<pid_t> StepRun::processes(const Compartment& compartment) const {
+  return is_sruns() && first != 0 ? descendants_of(first) : compartment.processes(step.id);
 }
 
 bool StepRun::tell_helper(const StepControl& message, std::vector<Fd> descriptors) const {

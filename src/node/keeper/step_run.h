@@ -7,6 +7,7 @@
 #include "node/keeper/ending.h"
 #include "node/keeper/setting.h"
 #include "wire/channel.h"
+#include "node/keeper/task_meter.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -31,6 +32,8 @@ struct StepRun {
   Result<> start_helper(const JobSetting& setting, Compartment& compartment);
   // False unless the helper runs and can take it now.
   bool tell_helper(const StepControl& message, std::vector<Fd> descriptors = {}) const;
+  // Parents first, and without the helper.
+  std::vector<pid_t> processes(const Compartment& compartment) const;
   // Closes the cell, and reads what the first process has reported.
   StepEvidence finish(Compartment& compartment);
 
@@ -46,6 +49,7 @@ struct StepRun {
   pid_t first = 0;  // its script or helper, until that has been reaped
   int wait_status = 0;
   Fd report;
+  TaskMeter tasks;
 
   std::optional<Outcome> stopped;
   std::optional<Outcome> cut_by;

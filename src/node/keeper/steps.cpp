@@ -46,6 +46,14 @@ const StepRun* Steps::find(StepId id) const {
   return found == runs_.end() ? nullptr : &found->second;
 }
 
+void Steps::meter_tasks(StepId id, Usage& usage) {
+  StepRun& run = runs_.at(id);
+  uint32_t local = 0;
+  for (const TaskUse& use : run.tasks.sample(run.processes(compartment_)))
+    run.tasks.take(local++, use);
+  run.tasks.add_to(usage, run.step, setting_.share().node);
+}
+
 size_t Steps::count_internal() const {
   return std::distance(runs_.lower_bound(kFirstInternalStep), runs_.lower_bound(kBatchStep));
 }
@@ -114,9 +122,9 @@ void Steps::notify(const std::string& notice) {
 
 void Steps::pass_on_message(const std::string& text) {
   constexpr size_t kMostKept = 16;
-  const std::string message = "error: " + printable(text);
+  const std::string message = printable(text);
   if (setting_.has_batch_step())
-    return children_.tell_job(format("[{}] {}\n", format_timestamp(unix_now()), message));
+    return children_.tell_job(format("[{}] error: {}\n", format_timestamp(unix_now()), message));
   const bool is_told = !runs_.empty() && runs_.begin()->second.tell_helper({StepNotice{message}});
   if (!is_told && notices_for_srun_.size() < kMostKept) notices_for_srun_.push_back(message);
 }
@@ -289,6 +297,7 @@ void Steps::close(StepRun& run, StepEvidence evidence) {
     evidence.hit_process_limit = compartment_.hit_process_limit();
     if (evidence.strays) add_leftover(record_.draft().leftovers, *evidence.strays);
     merge_usage(record_.draft().usage, evidence.usage);
+    run.tasks.add_to(evidence.usage, run.step, setting_.share().node);
   }
   if (evidence.memory) tell_of_memory_kills(id, *evidence.memory);
   evidence.is_batch = run.is_script();

@@ -5,6 +5,7 @@
 #include "node/keeper/exit_record.h"
 #include "node/keeper/job_clock.h"
 #include "node/keeper/step_signals.h"
+#include "node/keeper/task_samples.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -23,7 +24,10 @@ class Steps {
         children_(children),
         record_(record),
         take_alerts_(std::move(take_alerts)),
-        signals_(setting.job().id, compartment, runs_) {}
+        signals_(setting.job().id, compartment, runs_) {
+    compartment.add_to_counts({[this] { return sample_tasks(runs_, compartment_); },
+                               [this](std::string_view text) { take_task_samples(runs_, text); }});
+  }
 
   bool job_has_begun() const { return phase_ != Phase::kStarting; }
   Readiness readiness() const;
@@ -33,6 +37,8 @@ class Steps {
   bool was_granted(StepId id) const {
     return id == kInteractiveStep ? had_interactive_step_ : id < next_grant_;
   }
+  // The step must have started.
+  void meter_tasks(StepId id, Usage& usage);
   size_t count_internal() const;
   bool gave_up_killing() const { return gave_up_killing_; }
 
