@@ -61,9 +61,16 @@ struct NodeSetLine {
   std::string feature;
 };
 
+// A key's last value, without the parts that are not supported.
+struct TypedValue {
+  std::string value;
+  bool is_needless = false;
+};
+
 struct Draft {
   ClusterConfig cluster;
   std::vector<KeyUse> keys;
+  std::map<std::string, TypedValue> typed;  // the keys of whole files, in lower case
   std::string directory;  // of the first file
   std::vector<ConfigCopy> copies;
   RivalUses rivals;  // of the file being read
@@ -104,5 +111,9 @@ void record_key_use(Draft& draft, KeyUse use);
 Result<> read_gres_conf(Draft& draft, const std::string& path);
 // Makes the nodes and partitions, and applies the rules that span several keys.
 Result<> assemble_cluster(Draft& draft);
+// What belongs in ClusterConfig::settings. `path` is that of the first file.
+std::vector<Setting> settings_in_force(const Draft& draft, const std::string& path);
+// Adds Slurm's keys that `settings` lacks.
+void add_plain_settings(std::vector<Setting>& settings, const Draft& draft);
 
 }  // namespace bulkhead::inline config

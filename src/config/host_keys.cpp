@@ -49,6 +49,13 @@ Result<Verdict> read_auth_info(Draft& draft, std::string_view value) {
   return read_flags(draft, value, kFlags);
 }
 
+Result<Verdict> read_log_level(Draft& draft, std::string_view value) {
+  const auto level = parse_log_level(to_lower(value));
+  if (!level) return fail("expected quiet, fatal, error, info, verbose, debug or debug2 to debug5");
+  draft.cluster.upkeep.log_level = *level;
+  return Verdict{};
+}
+
 Result<Verdict> read_return_policy(Draft& draft, std::string_view value) {
   if (!is_one_of(value, "0 1 2")) return fail("expected 0, 1 or 2");
   draft.cluster.node_life.return_policy = static_cast<ReturnPolicy>(value.front() - '0');
@@ -129,6 +136,7 @@ constexpr KeyRow kHostKeys[] = {
     {"SlurmctldTimeout", into<&Membership::controller_seconds>},
     {"StateSaveLocation", into<&Membership::shared_state>},
     {"PostgresConnection", into<&Membership::postgres>},
+    {"SlurmctldDebug", read_log_level},
     {"SlurmctldParameters", flags_of<kControllerFlags>},
 
     {"SlurmdTimeout", into<&NodeLife::silence_seconds>},

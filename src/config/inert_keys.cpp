@@ -19,7 +19,7 @@ constexpr KeyRow kInertKeys[] = {
                "SlurmdLogFile SlurmSchedLogFile",
                "everything is kept in the state directory"),
     not_needed("SlurmdUser", "an agent runs as the user who starts it"),
-    not_needed("SlurmctldDebug SlurmdDebug SlurmctldSyslogDebug SlurmdSyslogDebug DebugFlags "
+    not_needed("SlurmdDebug SlurmctldSyslogDebug SlurmdSyslogDebug DebugFlags "
                "SlurmSchedLogLevel LogTimeFormat",
                "it tunes the logs of Slurm's daemons"),
     not_needed("SchedulerPort SrunPortRange CommunicationParameters TCPTimeout KeepAliveTime "

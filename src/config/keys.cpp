@@ -78,6 +78,16 @@ Result<Verdict> judge(const KeyRow& row, Draft& draft, std::string_view value) {
   return Verdict{row.support, std::string(row.reason)};
 }
 
+void note_typed_value(Draft& draft, const KnownKey& key, std::string_view value,
+                      const Verdict& verdict) {
+  if (draft.scope != KeyScope::kCluster && draft.scope != KeyScope::kCgroup) return;
+  const bool is_lacking =
+      key.row->support == KeySupport::kUnsupported || verdict.support == KeySupport::kUnsupported;
+  draft.typed[to_lower(key.name)] = {
+      verdict.flags_in_force.value_or(std::string(is_lacking ? "" : value)),
+      verdict.support == KeySupport::kNotNeeded};
+}
+
 }  // namespace
 
 void record_key_use(Draft& draft, KeyUse use) {
@@ -93,6 +103,7 @@ Result<> apply_key(Draft& draft, std::string_view key, std::string_view value,
   if (!known) return fail("{}: {}", place, known.error().message);
   auto verdict = judge(*known->row, draft, value);
   if (!verdict) return fail("{}: {}={}: {}", place, known->name, value, verdict.error().message);
+  note_typed_value(draft, *known, value, *verdict);
   record_key_use(draft, {std::string(known->name), place, verdict->support,
                          std::move(verdict->reason), verdict->restricts_access});
   for (const auto& [winner, its_value] :
@@ -106,9 +117,11 @@ Result<> apply_key(Draft& draft, std::string_view key, std::string_view value,
 Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const KeyRow> flags) {
   std::vector<std::string> needless;
   std::vector<std::string> lacking;
+  std::vector<std::string> in_force;
   Verdict whole;
   bool honours_some = list.empty();
   for (std::string_view value : split(list, ',')) {
+    const std::string_view flag = trim(value);
     const std::string_view name = trim(take_piece(value, "="));
     if (name.empty()) continue;
     const auto row = std::ranges::find_if(
@@ -119,6 +132,7 @@ Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const 
                                      : Verdict{row->support, std::string(row->reason)};
     }
     if (!verdict) return fail("{}: {}", name, verdict.error().message);
+    if (verdict->support != KeySupport::kUnsupported) in_force.emplace_back(flag);
     whole.restricts_access |= verdict->restricts_access;
     honours_some |= verdict->support == KeySupport::kHonoured;
     if (verdict->support == KeySupport::kHonoured) continue;
@@ -132,6 +146,7 @@ Result<Verdict> read_flags(Draft& draft, std::string_view list, std::span<const 
     lacking.push_back((is_mixed ? "not needed: " : "") + join(needless, "; "));
   }
   whole.reason = join(lacking, "; ");
+  whole.flags_in_force = join(in_force, ",");
   return whole;
 }
 

@@ -17,6 +17,7 @@ struct Verdict {
   KeySupport support = KeySupport::kHonoured;
   std::string reason;
   bool restricts_access = false;
+  std::optional<std::string> flags_in_force;  // of a list of flags
 };
 
 using KeyReader = Result<Verdict> (*)(Draft& draft, std::string_view value);

@@ -115,13 +115,7 @@ Result<LoadedConfig> load_config(const std::string& path) {
   const std::string usual_key = draft.cluster.membership.shared_state + "/jwt_hs256.key";
   std::string& token_key = draft.cluster.upkeep.token_key_file;
   if (draft.names_tokens && token_key.empty() && exists(usual_key)) token_key = usual_key;
-  draft.cluster.settings = settings_in_force(draft.cluster);
-  for (Setting& setting : draft.cluster.settings) {
-    if (setting.key == "SelectType" && draft.whole_nodes) setting.value = "select/linear";
-    if (setting.key == "AccountingStorageTRES" && !draft.listed_tres.empty()) {
-      setting.value += "," + draft.listed_tres;
-    }
-  }
+  draft.cluster.settings = settings_in_force(draft, path);
   const bool is_blank = has_no_key && draft.cluster.nodes.empty();
   return LoadedConfig{std::move(draft.cluster), std::move(draft.keys), std::move(draft.copies),
                       is_blank};

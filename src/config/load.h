@@ -43,7 +43,4 @@ Result<LoadedConfig> load_config(const std::string& path);
 // Fails if there is no node, or if a key that restricts access is unsupported and not waived.
 Result<> check_startable(const LoadedConfig& config, const std::vector<std::string>& waived);
 
-// What belongs in ClusterConfig::settings: for a cluster that was not read from a file.
-std::vector<Setting> settings_in_force(const ClusterConfig& cluster);
-
 }  // namespace bulkhead::inline config

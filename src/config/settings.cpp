@@ -4,9 +4,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "base/version.h"
-#include "config/load.h"
+#include "config/draft.h"
 #include "config/values.h"
 #include "model/index_set.h"
+#include "base/files.h"
 
 namespace bulkhead::inline config {
 namespace {
@@ -51,14 +52,6 @@ std::vector<Setting> priority_settings(const PriorityPolicy& policy) {
       {"PriorityCalcPeriod", format_long_duration(policy.period_seconds)},
       {"PriorityDecayHalfLife", format_long_duration(policy.half_life_seconds)},
       {"PriorityFavorSmall", yes_or_no(policy.favours_small)},
-      {"PriorityFlags", flags({{policy.always_accrues, "ACCRUE_ALWAYS"},
-                               {policy.size_relative_to_time, "SMALL_RELATIVE_TO_TIME"},
-                               {policy.bills_largest, "MAX_TRES"},
-                               {!policy.normalises_association, "NO_NORMAL_ASSOC"},
-                               {!policy.normalises_partition, "NO_NORMAL_PART"},
-                               {!policy.normalises_qos, "NO_NORMAL_QOS"},
-                               {!policy.normalises_tres, "NO_NORMAL_TRES"}},
-                              "")},
       {"PriorityMaxAge", format_long_duration(policy.max_age_seconds)},
       {"PriorityType", "priority/multifactor"},
       {"PriorityUsageResetPeriod", std::string(word_for(policy.usage_reset))},
@@ -88,14 +81,6 @@ std::vector<Setting> scheduler_settings(const ClusterConfig& cluster) {
       {"PreemptType", flags({{preemption.by == PreemptBy::kPartition, "preempt/partition_prio"},
                              {preemption.by == PreemptBy::kQos, "preempt/qos"}},
                             "(null)")},
-      {"SchedulerParameters",
-       flags({{backfill.depth != BackfillPolicy().depth,
-               format("bf_max_job_test={}", backfill.depth)},
-              {backfill.depth_per_user != 0, format("bf_max_job_user={}", backfill.depth_per_user)},
-              {backfill.depth_per_partition != 0,
-               format("bf_max_job_part={}", backfill.depth_per_partition)},
-              {!cluster.holds_after_prolog_failure, "nohold_on_prolog_fail"}},
-             "(null)")},
       {"SchedulerType", backfill.kind == BackfillKind::kNone ? "sched/builtin" : "sched/backfill"},
   };
 }
@@ -112,7 +97,6 @@ std::vector<Setting> site_settings(const ClusterConfig& cluster) {
                                           {enforced.qos, "qos"},
                                           {enforced.safe, "safe"}},
                                          "none")},
-      {"AccountingStorageTRES", "cpu,mem,node,billing"},
       {"AuthAltParameters",
        flags({{!upkeep.users_make_tokens, "disable_token_creation"},
               {!upkeep.token_key_file.empty(), "jwt_key=" + upkeep.token_key_file},
@@ -120,7 +104,6 @@ std::vector<Setting> site_settings(const ClusterConfig& cluster) {
                format("max_token_lifespan={}", upkeep.longest_token_seconds)}},
              "(null)")},
       {"AuthAltTypes", "auth/jwt"},
-      {"Epilog", or_null(join(scripts.epilogs, ","))},
       {"EpilogTimeout", limit(scripts.epilog_seconds)},
       {"JobSubmitPlugins", upkeep.submit_script.empty() ? "(null)" : "lua"},
       {"MailDomain", or_null(upkeep.mail_domain)},
@@ -133,11 +116,11 @@ std::vector<Setting> site_settings(const ClusterConfig& cluster) {
                              {hidden.usage, "usage"},
                              {hidden.users, "users"}},
                             "none")},
-      {"Prolog", or_null(join(scripts.prologs, ","))},
       {"PrologTimeout", limit(scripts.prolog_seconds)},
       {"PurgeJobAfter", upkeep.purge_after_seconds == 0
                             ? "NONE"
                             : format("{} hours", upkeep.purge_after_seconds / 3600)},
+      {"SlurmctldDebug", std::string(kLogLevelNames[upkeep.log_level])},
       {"SrunEpilog", or_null(scripts.srun_epilog)},
       {"SrunProlog", or_null(scripts.srun_prolog)},
       {"TaskEpilog", or_null(scripts.task_epilog)},
@@ -165,54 +148,94 @@ std::vector<Setting> cluster_settings(const ClusterConfig& cluster) {
       {"MpiDefault", or_null(cluster.default_mpi)},
       {"RequeueExit", or_null(IndexSet::of(cluster.requeue_exit_codes).to_string())},
       {"RequeueExitHold", or_null(IndexSet::of(cluster.requeue_hold_exit_codes).to_string())},
-      {"SelectType", "select/cons_tres"},
       {"SelectTypeParameters", select_parameters(cluster)},
-      {"SLURM_VERSION", std::string(kSlurmVersion)},
   };
 }
 
 // PostgresConnection is left out, as it may hold a password.
 std::vector<Setting> host_settings(const Membership& members, const NodeLife& life) {
   std::vector<Setting> settings{
+      {"AuthType", members.uses_munge ? "auth/munge" : "auth/slurm"},
       {"HealthCheckInterval", seconds(life.health_interval_seconds)},
       {"HealthCheckProgram", or_null(life.health_program)},
+      {"MessageTimeout", seconds(members.message_seconds)},
       {"ReturnToService", std::to_string(static_cast<int>(life.return_policy))},
+      {"SlurmctldPort", std::to_string(members.controller_port)},
+      {"SlurmctldTimeout", seconds(members.controller_seconds)},
+      {"SlurmdPort", std::to_string(members.agent_port)},
       {"SlurmdTimeout", seconds(life.silence_seconds)},
+      {"SlurmUser", members.slurm_user.empty() ? "root" : members.slurm_user},
   };
-  if (members.controllers.empty()) return settings;
   for (size_t i = 0; i < members.controllers.size(); ++i) {
     const auto& [name, address] = members.controllers[i];
     settings.push_back(
         {format("SlurmctldHost[{}]", i), address == name ? name : format("{}({})", name, address)});
   }
-  settings.insert(settings.end(),
-                  {
-                      {"AuthType", members.uses_munge ? "auth/munge" : "auth/slurm"},
-                      {"MessageTimeout", seconds(members.message_seconds)},
-                      {"SlurmctldPort", std::to_string(members.controller_port)},
-                      {"SlurmdPort", std::to_string(members.agent_port)},
-                      {"SlurmUser", members.slurm_user.empty() ? "root" : members.slurm_user},
-                      {"StateSaveLocation", or_null(members.shared_state)},
-                  });
+  return settings;
+}
+
+// A key that may come several times has a line for each.
+std::vector<Setting> script_settings(const ClusterConfig& cluster) {
+  std::vector<Setting> settings;
+  const auto add = [&](std::string_view key, const std::vector<std::string>& paths) {
+    for (size_t i = 0; i < paths.size(); ++i)
+      settings.push_back({format("{}[{}]", key, i), paths[i]});
+  };
+  add("Prolog", cluster.scripts.prologs);
+  add("Epilog", cluster.scripts.epilogs);
+  add("PrologSlurmctld", cluster.upkeep.controller_prologs);
+  add("EpilogSlurmctld", cluster.upkeep.controller_epilogs);
+  return settings;
+}
+
+// Those that the finished cluster no longer tells.
+std::vector<Setting> draft_settings(const Draft& draft, const std::string& path) {
+  std::vector<std::string> job_defaults;
+  for (const std::string_view key : {"DefCpuPerGPU", "DefMemPerGPU"}) {
+    const auto typed = draft.typed.find(to_lower(key));
+    if (typed != draft.typed.end() && !typed->second.value.empty())
+      job_defaults.push_back(format("{}={}", key, typed->second.value));
+  }
+  const auto fact = [](const char* key, std::string_view value) {
+    return Setting{.key = key, .value = std::string(value), .is_implied = true};
+  };
+  return {
+      {"AccountingStorageTRES",
+       flags({{true, "cpu,mem,node,billing"}, {!draft.listed_tres.empty(), draft.listed_tres}}, "")},
+      {"JobDefaults", or_null(join(job_defaults, ","))},
+      {"SelectType", draft.whole_nodes ? "select/linear" : "select/cons_tres"},
+      fact("HASH_VAL", "Match"),  // the commands have no file of their own that could differ
+      fact("MaxNodeCount", std::to_string(draft.cluster.nodes.size())),
+      fact("SLURM_CONF", resolve_path(current_directory().value_or(""), path)),
+      fact("SLURM_VERSION", kSlurmVersion),
+  };
+}
+
+std::vector<Setting> cgroup_settings(const ClusterConfig& cluster) {
+  const ContainmentPolicy& policy = cluster.containment;
+  std::vector<Setting> settings{
+      {"AllowedRAMSpace", percent(policy.allowed_ram_percent)},
+      {"AllowedSwapSpace", percent(policy.allowed_swap_percent)},
+      {"ConstrainCores", yes_or_no(policy.constrain_cpus)},
+      {"ConstrainDevices", yes_or_no(cluster.devices.constrain)},
+      {"ConstrainRAMSpace", yes_or_no(policy.constrain_memory)},
+      {"ConstrainSwapSpace", yes_or_no(policy.constrain_swap)},
+      {"MaxRAMPercent", percent(policy.max_ram_percent)},
+      {"MaxSwapPercent", percent(policy.max_swap_percent)},
+      {"MinRAMSpace", format("{}MB", policy.min_ram_mb)},
+  };
+  for (Setting& setting : settings) setting.is_of_cgroups = true;
   return settings;
 }
 
 std::vector<Setting> containment_settings(const ContainmentPolicy& policy) {
   return {
-      {"AllowedRAMSpace", percent(policy.allowed_ram_percent)},
-      {"AllowedSwapSpace", percent(policy.allowed_swap_percent)},
       {"AllowHostIPC", yes_or_no(policy.allow_host_ipc)},
-      {"ConstrainCores", yes_or_no(policy.constrain_cpus)},
-      {"ConstrainRAMSpace", yes_or_no(policy.constrain_memory)},
-      {"ConstrainSwapSpace", yes_or_no(policy.constrain_swap)},
       {"Guard", std::string(word_for(policy.guard))},
       {"GuardSeconds", std::to_string(policy.guard_seconds)},
       {"KillWait", seconds(policy.kill_wait_seconds)},
       {"LostMemoryDrainPercent", percent(policy.lost_memory_drain_percent)},
-      {"MaxRAMPercent", percent(policy.max_ram_percent)},
-      {"MaxSwapPercent", percent(policy.max_swap_percent)},
       {"MemoryReserve", policy.reserve_mb ? format("{} MB", *policy.reserve_mb) : "(null)"},
-      {"MinRAMSpace", format("{} MB", policy.min_ram_mb)},
       {"PrivateTmp", yes_or_no(policy.private_tmp)},
       {"ProcessesPerCPU", std::to_string(policy.processes_per_cpu)},
       {"PropagateResourceLimits", format_rlimits(rlimits_other_than(policy.unpropagated_limits))},
@@ -224,14 +247,16 @@ std::vector<Setting> containment_settings(const ContainmentPolicy& policy) {
 
 }  // namespace
 
-std::vector<Setting> settings_in_force(const ClusterConfig& cluster) {
+std::vector<Setting> settings_in_force(const Draft& draft, const std::string& path) {
+  const ClusterConfig& cluster = draft.cluster;
   std::vector<Setting> settings;
   for (const std::vector<Setting>& part :
        {cluster_settings(cluster), priority_settings(cluster.priority), scheduler_settings(cluster),
         site_settings(cluster), host_settings(cluster.membership, cluster.node_life),
-        containment_settings(cluster.containment)}) {
+        containment_settings(cluster.containment), cgroup_settings(cluster), script_settings(cluster), draft_settings(draft, path)}) {
     settings.insert(settings.end(), part.begin(), part.end());
   }
+  add_plain_settings(settings, draft);
   std::ranges::sort(settings, {}, [](const Setting& setting) { return to_lower(setting.key); });
   return settings;
 }

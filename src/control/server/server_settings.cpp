@@ -1,5 +1,7 @@
 #include "control/server/server_settings.h"
 
+#include <algorithm>
+
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +10,8 @@
 #include "control/server/candidacy.h"
 #include "io/log.h"
 #include "wire/site_programs.h"
+#include "base/service_manager.h"
+#include "base/users.h"
 
 namespace bulkhead::control::inline server {
 namespace {
@@ -56,12 +60,38 @@ FetchedFiles copy_for_agents(const LoadedConfig& config, const std::string& dire
   return files;
 }
 
+// Adds what only the controller knows to the values that "scontrol show config" prints.
+void describe_places(ClusterConfig& cluster, const StatePaths& paths) {
+  const auto set = [&](const std::string& key, std::string value) {
+    std::erase_if(cluster.settings, [&](const Setting& old) { return old.key == key; });
+    cluster.settings.push_back({.key = key, .value = std::move(value), .is_implied = true});
+  };
+  const auto has = [&](std::string_view key) {
+    return std::ranges::any_of(
+        cluster.settings, [&](const Setting& old) { return old.key == key && !old.is_implied; });
+  };
+  set("SlurmctldLogFile", logs_to_journal() ? "(null)" : paths.file("controller.log"));
+  set("SlurmctldPidFile", paths.controller_pid());
+  set("SlurmdLogFile", logs_to_journal() ? "(null)" : paths.file("agent-%n.log"));
+  set("SlurmdPidFile", paths.agent_pid("%n"));
+  set("SlurmdSpoolDir", paths.spool("%n"));
+  if (!has("StateSaveLocation")) set("StateSaveLocation", parent_of(paths.database()));
+  if (!cluster.membership.controllers.empty()) return;
+  if (!has("SlurmctldHost[0]")) set("SlurmctldHost[0]", short_host_name());
+  if (cluster.nodes.size() > 1) set("MULTIPLE_SLURMD", "yes");
+  const std::optional<SystemUser> owner = find_user(geteuid());
+  if (!owner) return;
+  set("SlurmdUser", owner->name);
+  if (cluster.membership.slurm_user.empty()) set("SlurmUser", owner->name);
+}
+
 }  // namespace
 
 Result<ServerSettings> ServerSettings::read(const ConfigSource& source, const StatePaths& paths) {
   BH_LET(LoadedConfig config, load_config(source.path));
   BH_TRY(check_startable(config, source.waived));
   fit_to_directory(config.cluster.membership, paths);
+  describe_places(config.cluster, paths);
   FetchedFiles files;
   if (config.cluster.membership.controllers.empty()) {
     anchor_programs(config.cluster.scripts, config.cluster.node_life, parent_of(source.path));
