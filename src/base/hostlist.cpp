@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 #include "base/scanning.h"
 #include "base/text.h"
@@ -93,15 +94,33 @@ Result<std::vector<Pattern>> parse_patterns(std::string_view text) {
   return patterns;
 }
 
-void spell_out(const Pattern& pattern, size_t index, const std::string& start,
-               std::vector<std::string>& names) {
-  const Segment& segment = pattern.segments[index];
-  if (segment.ranges.empty()) names.push_back(start + std::string(segment.text));
+// Its text with each of its numbers.
+std::vector<std::string> spellings_of(const Segment& segment) {
+  std::vector<std::string> spellings;
   for (const NumberRange& range : segment.ranges) {
-    for (uint64_t number = range.first; number <= range.last; ++number) {
-      spell_out(pattern, index + 1, format("{}{}{:0{}}", start, segment.text, number, range.width),
-                names);
+    for (uint64_t number = range.first; number <= range.last; ++number)
+      spellings.push_back(format("{}{:0{}}", segment.text, number, range.width));
+  }
+  return spellings;
+}
+
+// In Slurm's order: the last brackets count fastest, and then the others from the first one on.
+void spell_out(const Pattern& pattern, std::vector<std::string>& names) {
+  const std::vector<Segment>& segments = pattern.segments;
+  if (segments.size() == 1) {
+    names.emplace_back(segments.front().text);
+    return;
+  }
+  std::vector<std::string> starts{""};
+  for (size_t i = 0; i + 2 < segments.size(); ++i) {
+    const std::vector<std::string> shorter = std::exchange(starts, {});
+    for (const std::string& piece : spellings_of(segments[i])) {
+      for (const std::string& start : shorter) starts.push_back(start + piece);
     }
+  }
+  const std::vector<std::string> lasts = spellings_of(segments[segments.size() - 2]);
+  for (const std::string& start : starts) {
+    for (const std::string& last : lasts) names.push_back((start + last).append(segments.back().text));
   }
 }
 
@@ -143,7 +162,7 @@ Result<std::vector<std::string>> expand_hostlist(std::string_view text) {
                 text.size() > kShown ? "..." : "", patterns.error().message);
   }
   std::vector<std::string> names;
-  for (const Pattern& pattern : *patterns) spell_out(pattern, 0, "", names);
+  for (const Pattern& pattern : *patterns) spell_out(pattern, names);
   return names;
 }
 

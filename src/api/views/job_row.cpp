@@ -227,6 +227,17 @@ std::string JobRow::dependencies() const {
   return job().dependencies ? job().dependencies->to_string() : "";
 }
 
+std::string JobRow::held_licenses() const {
+  return job().run && !is_final(job().state) ? to_string(request().licenses) : "";
+}
+
+std::string JobRow::mail_user() const {
+  if (!spec().mail.user.empty()) return spec().mail.user;
+  const ClusterView* site = context->site();
+  const std::string_view domain = site != nullptr ? setting(*site, "MailDomain") : "";
+  return domain.empty() || domain == "(null)" ? user() : format("{}@{}", user(), domain);
+}
+
 uint32_t JobRow::least_cpus_per_node() const {
   return std::max(request().min_cpus_per_node,
                   std::max(1U, request().cpus_per_task) * std::max(1U, request().tasks_per_node));

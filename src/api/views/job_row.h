@@ -21,6 +21,8 @@ struct RowContext {
   std::function<const ClusterView*()> site = [] { return nullptr; };
   bool splits_arrays = false;  // by --array, or by ids that name tasks
   bool truncated = false;      // sacct --truncate: what has not ended has an end time too
+  // Null if it is not known. The first call fetches all nodes.
+  std::function<const NodeSpec*(std::string_view)> node = [](std::string_view) { return nullptr; };
 };
 
 // Where a display lists or sorts by state, the lowest comes first.
@@ -33,6 +35,7 @@ struct JobRow {
   const RowContext* context = nullptr;
   const JobView* view = nullptr;
   const Step* step = nullptr;  // null on the job's own line
+  const std::vector<StepProcess>* processes = nullptr;  // of a step, if its nodes were asked
 
   const Job& job() const { return view->job; }
   const JobSpec& spec() const { return *view->job.spec; }
@@ -82,6 +85,8 @@ struct JobRow {
 
   std::string command() const;
   std::string dependencies() const;
+  std::string held_licenses() const;
+  std::string mail_user() const;
   uint32_t least_cpus_per_node() const;
   std::vector<std::string> start_flags() const;
   bool started_at_once() const;

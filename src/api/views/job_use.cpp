@@ -9,6 +9,7 @@
 
 #include "base/units.h"
 #include "tunnel/node_calls.h"
+#include "api/views/listed_nodes.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -38,8 +39,26 @@ Answer<QueueFacts> read_queue_facts(Session& session, const JobSelector& job) {
 void meter_running_steps(Session& session, JobView& view) {
   for (Step& step : view.steps) {
     if (step.end_time != 0) continue;
-    if (const Answer<Usage> usage = read_meters(session, step)) step.usage = *usage;
+    if (const Answer<Metered> metered = read_meters(session, step)) step.usage = metered->usage;
   }
+}
+
+// The function asks when it is first called, and gives null if it is refused.
+template <class View>
+std::function<const View*()> ask_once(Session& session, ShowCluster request,
+                                      void (*on_refusal)(const Refusal&)) {
+  struct Kept {
+    bool was_asked = false;
+    std::optional<View> view;
+  };
+  return [&session, request, on_refusal, kept = std::make_shared<Kept>()]() -> const View* {
+    if (!std::exchange(kept->was_asked, true)) {
+      Answer<ClusterView> answer = session.ask<ClusterView>(request);
+      if (answer) kept->view.emplace(std::move(*answer));
+      if (!answer && on_refusal != nullptr) on_refusal(answer.error());
+    }
+    return kept->view ? &*kept->view : nullptr;
+  };
 }
 
 }  // namespace
@@ -51,32 +70,32 @@ Failure failure_of(const Refusal& refusal) {
 
 RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes,
                        void (*on_refusal)(const Refusal&)) {
-  auto site = std::make_shared<std::optional<Answer<ClusterView>>>();
-  return {page.cluster, page.now, sizes, [&session, site, on_refusal]() -> const ClusterView* {
-            if (!*site) {
-              *site = session.ask<ClusterView>(ShowCluster{.without_nodes = true});
-              if (!**site && on_refusal != nullptr) on_refusal((*site)->error());
-            }
-            const Answer<ClusterView>& answer = **site;
-            return answer ? &*answer : nullptr;
-          }};
+  RowContext context{page.cluster, page.now, sizes};
+  context.site = ask_once<ClusterView>(session, {.without_nodes = true}, on_refusal);
+  context.node = [whole = ask_once<ListedCluster>(session, {}, on_refusal)](std::string_view name) {
+    const ListedNode* node = whole() != nullptr ? whole()->find_node(name) : nullptr;
+    return node != nullptr ? &node->spec : nullptr;
+  };
+  return context;
 }
 
-Answer<Usage> read_meters(const Session& session, const Step& step) {
+Answer<Metered> read_meters(const Session& session, const Step& step, bool with_processes) {
   tunnel::NodeCalls calls(step.attempt);
   size_t count = 0;
   for (const NodeShare& share : step.shares) {
     if (share.released) continue;
-    calls.add(share.node, {.body = ReadMeter{step.attempt, step.id}});
+    calls.add(share.node, {.body = ReadMeter{step.attempt, step.id, with_processes}});
     ++count;
   }
   calls.start(session);
   if (auto refused = calls.await_consent()) return tl::unexpected(std::move(refused->refusal));
-  Usage total;
+  Metered total{step.usage};  // of the nodes on which it has ended
   for (size_t call = 0; call < count; ++call) {
     const std::optional<Reply>& reply = calls.reply(call);
     const auto* metered = reply ? std::get_if<Metered>(&*reply) : nullptr;
-    if (metered != nullptr) merge_usage(total, metered->usage);
+    if (metered == nullptr) continue;
+    merge_usage(total.usage, metered->usage);
+    total.processes.insert(total.processes.end(), metered->processes.begin(), metered->processes.end());
   }
   return total;
 }

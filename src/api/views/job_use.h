@@ -20,7 +20,7 @@ RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes = 
                        void (*on_refusal)(const Refusal&) = nullptr);
 
 // What a running step has used so far, from the keepers on its nodes.
-Answer<Usage> read_meters(const Session& session, const Step& step);
+Answer<Metered> read_meters(const Session& session, const Step& step, bool with_processes = false);
 
 // With a job's use come its steps and its nodes' latest sample. kYes also meters the steps that
 // run, which their keepers allow only to the owner's own process.

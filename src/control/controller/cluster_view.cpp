@@ -107,7 +107,8 @@ Decision<> handle(State& state, Asked& asked, ShowCluster& request) {
                    .settings = config.settings,
                    .priority = config.priority,
                    .preemption = config.preemption,
-                   .now = state.now};
+                   .now = state.now,
+.next_job = state.next_job_id};
   if (sees_all || !hidden.partitions) view.partitions = config.partitions;
   if (!with_nodes) {
     for (Partition& partition : view.partitions) partition.nodes.clear();
@@ -131,7 +132,9 @@ Decision<> handle(State& state, Asked& asked, ShowCluster& request) {
 Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
   if (request.reset) {
     if (!is_operator(state, asked)) return denied();
-    state.counts = {.since = state.now};
+    const uint64_t backfilled = state.counts.jobs_backfilled_earlier + state.counts.jobs_backfilled;
+    state.counts = {.since = state.now, .jobs_backfilled_earlier = backfilled};
+    state.pass_steps_at_reset = state.scheduler.pass_steps();
     state.passes_at_reset = state.scheduler.passes();
   }
   Diagnostics report = state.counts;
@@ -146,6 +149,9 @@ Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
       report.jobs_pending += tasks_in(state.jobs.at(record)) - 1;
   }
   report.passes = state.scheduler.passes() - state.passes_at_reset;
+  report.pass_steps = state.scheduler.pass_steps() - state.pass_steps_at_reset;
+  const PrivateData& hidden = state.config.private_data;
+  report.hides_users = (hidden.users || hidden.usage || hidden.jobs) && !is_operator(state, asked);
   report.shapes = state.scheduler.queue().shapes();
   report.memory_bytes = memory_by_part(state);
   return state.answer(asked, std::move(report));

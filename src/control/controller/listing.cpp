@@ -25,7 +25,9 @@ JobView view_of(const State& state, const Job& job, const ListJobs& request) {
   narrow_to_selected_tasks(request.filter, view.job);
   if (view.job.dependencies) {
     for (Dependency& item : view.job.dependencies->items) {
-      if (!item.task && state.arrays.contains(item.job)) item.task = kEveryTask;
+      const bool is_paired =
+          item.kind == DependencyKind::kAfterCorr && item.task && item.task == array_task(job);
+      if (is_paired || (!item.task && state.arrays.contains(item.job))) item.task = kEveryTask;
     }
   }
   if (request.with_priority_factors && !job.run)
@@ -154,6 +156,9 @@ Decision<> handle(State& state, Asked& asked, ListJobs& request) {
   if (state.config.private_data.jobs)
     request.filter.visibility = JobRights(state, asked).visibility();
   JobPage page{state.config.name, state.now};
+  page.has_hidden_partitions = std::ranges::any_of(
+      state.config.partitions,
+      [](const Partition& each) { return each.hidden || !each.allowed_groups.empty(); });
   if (!request.cursor || !request.cursor->in_history) list_live_jobs(state, request, page);
   if (request.with_estimates && !add_estimates(state, asked, page)) return {};
   bool all_live = !request.filter.jobs.empty();

@@ -4,6 +4,7 @@
 
 #include <utility>
 #include <vector>
+#include <algorithm>
 
 #include "base/users.h"
 #include "io/log.h"
@@ -180,6 +181,11 @@ void Agents::close() {
   clear();
   gate_.reset();
   listener_.reset();
+}
+
+size_t Agents::count_congested() const {
+  return std::ranges::count_if(
+      connections_, [](const auto& entry) { return entry.second.link->unsent_bytes() > 0; });
 }
 
 void Agents::clear() {

@@ -51,6 +51,8 @@ class Agents {
   Connection* find(ConnectionId id);
   std::optional<ConnectionId> named(const std::string& name) const;
   const std::map<std::string, ConnectionId>& names() const { return names_; }
+  // Those whose connection has not taken all that was sent.
+  size_t count_congested() const;
   // Returns its name.
   std::string remove(ConnectionId id);
   void clear();

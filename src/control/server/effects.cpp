@@ -77,6 +77,12 @@ void Effects::release(Batch& committed) {
 
 void Effects::reply(SendReply& effect) {
   auto* view = std::get_if<ClusterView>(&effect.reply);
+  if (view != nullptr) {
+    view->controller_start = start_time_;
+    view->log_level = log_level();
+  }
+  if (auto* figures = std::get_if<Diagnostics>(&effect.reply))
+    figures->congested_agents = agents_.count_congested();
   if (view != nullptr && settings_.nodes->spans_hosts()) {
     view->leader = term_.leader();
     view->standbys = term_.standbys();

@@ -8,6 +8,7 @@
 #include "control/server/mailer.h"
 #include "control/server/observations.h"
 #include "wire/wide_launch.h"
+#include "base/clock.h"
 
 namespace bulkhead::control::inline server {
 
@@ -41,6 +42,7 @@ class Effects {
   Callers& callers_;
   Observations& observations_;
   Reporter report_;
+  const UnixTime start_time_ = unix_now();
   size_t reader_load_ = 0;  // requests, and the jobs that they carry
   Mailer mailer_;
   Workers reader_{1};

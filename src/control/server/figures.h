@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <map>
 
 #include "base/clock.h"
 #include "control/controller/events.h"
@@ -11,7 +12,8 @@ namespace bulkhead::control::inline server {
 
 class Figures {
  public:
-  void count_request(ClientId from, const Request& request);
+  // And logs it, if the log's level asks for that.
+  void count_request(const Caller& from, const Request& request);
   void count_slice(Instant began);
   void count_commit(Instant began);
   // For every reply as it leaves. It is the controller that allows a reset.
@@ -21,10 +23,20 @@ class Figures {
   struct Tally {
     const char* name;
     uint64_t count;
+    uint64_t total_us;
   };
+  struct Underway {
+    Instant began;
+    size_t kind;
+    UserId uid;
+  };
+
+  void count_reply(ClientId to);
 
   Diagnostics counts_;
   std::array<Tally, std::variant_size_v<Request>> requests_{};
+  std::map<UserId, Tally> users_;
+  std::map<ClientId, Underway> underway_;
   std::optional<ClientId> resetter_;
 };
 

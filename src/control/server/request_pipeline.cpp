@@ -95,7 +95,7 @@ void RequestPipeline::find_user(const std::shared_ptr<Pending>& pending) {
     if (!pending->decoded) return callers_.turns().end(pending->caller.id);
     const auto asked =
         std::make_shared<Asked>(Asked{pending->caller, std::move(*pending->decoded)});
-    figures_.count_request(asked->caller.id, asked->request);
+    figures_.count_request(asked->caller, asked->request);
     if (auto* submit = std::get_if<Submit>(&asked->request)) {
       submit->spec.admin_comment.clear();
       // AllocNodes judges by it, so the command's word will not do.

@@ -33,7 +33,7 @@ Server::Server(EventLoop& loop, ConfigSource source, StatePaths paths, Candidacy
                   .on_no_room = [this] { defer_reports(); }}),
       maintenance_(loop, settings_, term_, callers_, committer_),
       reconfiguration_(loop, source_, paths_, settings_, agents_, callers_, committer_,
-                       {.on_change = [this] { configure_tokens(); },
+                       {.on_change = [this] { take_up_settings(); },
                         .on_finish = [this] { maintenance_.purge_regularly(); }}),
       requests_(loop, settings_, callers_, tokens_, committer_, figures_,
                 {.is_reconfiguring = [this] { return reconfiguration_.is_under_way(); },
@@ -55,7 +55,7 @@ Result<> Server::start() {
     BH_LET(settings_, ServerSettings::read(source_, paths_));
   }
   BH_TRY(term_.open_store(paths_));
-  configure_tokens();
+  take_up_settings();
   BH_TRY(committer_.start());
   BH_TRY(agents_.listen(paths_.controller_socket()));
   log(Severity::kInfo, "serving cluster {} from {}, in epoch {}", settings_.cluster->name,
@@ -65,7 +65,8 @@ Result<> Server::start() {
   return {};
 }
 
-void Server::configure_tokens() {
+void Server::take_up_settings() {
+  set_log_level(settings_.cluster->upkeep.log_level);
   tokens_.configure(*settings_.cluster, term_.address(), term_.patience());
 }
 

@@ -23,7 +23,7 @@ class Server {
   std::optional<Error> end_of_term() { return term_.end(); }
 
  private:
-  void configure_tokens();
+  void take_up_settings();
   void receive(ConnectionId id, const Frame& frame);
   bool serve(const Asked& asked);
   void take_upkeep(const Asked& asked, const UpkeepRequest& request);

@@ -51,9 +51,11 @@ bool was_in_state(const Job& job, JobState state, UnixTime since, UnixTime until
     return job.run->suspended_seconds > 0 ||
            (job.run->suspend_time != 0 && job.run->suspend_time <= until);
   }
+  // As in Slurm, a job is not pending while it is held or waits for another.
+  const UnixTime eligible = job.eligible_time;
   const UnixTime waited_until = job.run ? job.run->start_time : end;
-  return state == JobState::kPending && job.submit_time <= until &&
-         waited_until > std::max(since, job.submit_time);
+  return state == JobState::kPending && eligible != 0 && eligible <= until &&
+         waited_until > std::max(since, eligible);
 }
 
 }  // namespace

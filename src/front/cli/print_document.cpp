@@ -53,8 +53,9 @@ Result<> print_queue_document(const CommandLine& line, const api::RowContext& co
   const auto write = of_steps                     ? api::write_queued_step
                      : line.has("only-job-state") ? api::write_job_state
                                                   : api::write_queued_job;
+  const bool is_of_jobs = write == api::write_queued_job;
   return print_list(line, {.name = context.cluster, .now = context.now},
-                    of_steps ? "steps" : "jobs", rows, write);
+                    of_steps ? "steps" : "jobs", rows, write, is_of_jobs ? "last_backfill" : "");
 }
 
 }  // namespace bulkhead::front::inline cli

@@ -28,11 +28,12 @@ void print_item(api::Document& document, const Item& item, Write write) {
 // A whole document around one list.
 template <class Items, class Write>
 Result<> print_list(const CommandLine& line, const ClusterView& cluster, std::string_view name,
-                    const Items& items, Write write) {
+                    const Items& items, Write write, std::string_view unset_amounts = "") {
   BH_LET(api::Document document, open_document(line));
   document.open_list(name);
   for (const auto& item : items) print_item(document, item, write);
   document.close();
+  api::write_unset(document, unset_amounts);
   api::write_amount(document, "last_update", cluster.now);
   finish_document(document, line, cluster.name);
   return {};

@@ -10,4 +10,7 @@ show sprio -S i
 show sprio -S -y -o '%i %r %Y %P %N %T'
 show sprio -h -j "$b" -o '%i %p %t'
 show sprio -h -p again -o %i
+show sprio -l -j "$b"
+sprio -u "$(id -un)" | head -1
+show sprio -v -h -j "$b" -o %i
 show squeue -h -t PD -S i -o '%i %Q'

@@ -137,8 +137,7 @@ TEST_F(JobListing, SqueueLaysOutLettersAndNames) {
   EXPECT_EQ(queue("timeused:.6,TimeLeft:|,MinMemory:|,NumCPUs:|,ReasonList", true),
             "  TIMETIME_LEFT|MIN_MEMORY|CPUS|NODELIST(REASON)    \n"
             "  1:057:55|1G|2|n1                  \n");
-  EXPECT_EQ(error_of(make_table(queue_fields(), {"Colour", true}, "job")),
-            "Invalid job format specification: Colour");
+  EXPECT_EQ(queue("Colour,NumCPUs:", true), "CPUS\n2\n");
 }
 
 TEST_F(JobListing, AJobIsEligibleAtItsBeginTime) {
@@ -182,6 +181,19 @@ TEST_F(JobListing, UnknownUsageIsBlankAndAJobSumsItsSteps) {
   view_.steps.push_back(view_.steps[0]);
   EXPECT_EQ(account("JobID,MaxRSS,TotalCPU", view_.steps.data()), "41.batch|5000K|00:01.250\n");
   EXPECT_EQ(account("JobID,MaxRSS,TotalCPU"), "41||00:02.500\n");
+}
+
+TEST_F(JobListing, TasksAreNamedOnlyIfAllWereMeasured) {
+  start();
+  Step step{.shares = {{.node = "n1", .tasks = 2}, {.node = "n2", .tasks = 2}}, .end_time = 1};
+  step.usage = {.max_rss_bytes = 900 << 10, .summed_rss_bytes = 1200 << 10};
+  const auto shown = [&] { return account("MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,TRESUsageInTot", &step); };
+  EXPECT_EQ(shown(), "900K|||300K|mem=1200K\n");
+  step.usage.tasks.emplace() = {
+      .tasks = 4, .memory_bytes = model::Spread{{700 << 10, 3, 1}, {100 << 10, 0, 0}, 1000 << 10}};
+  EXPECT_EQ(shown(), "700K|n2|3|250K|mem=1200K\n");
+  step.usage.tasks->tasks = 2;
+  EXPECT_EQ(shown(), "900K|||300K|mem=1200K\n");
 }
 
 TEST_F(JobListing, ALaunchFailureIsExplained) {

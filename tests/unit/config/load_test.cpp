@@ -68,9 +68,21 @@ TEST_F(Config, EachNodeGetsItsAddressAndPort) {
 }
 
 TEST_F(Config, NoSettingShowsTheDatabasesPassword) {
-  for (const auto& [key, value] :
+  for (const Setting& shown :
        load("SlurmctldHost=a\nPostgresConnection=\"host=db password=sesame\"").cluster.settings)
-    EXPECT_EQ(value.find("sesame"), value.npos) << key;
+    EXPECT_EQ(shown.value.find("sesame"), std::string::npos) << shown.key;
+}
+
+TEST_F(Config, SettingsShowWhatIsInForce) {
+  const auto cluster = load(
+                           "ProctrackType=proctrack/pgid\nTreeWidth=50\nSwitchType=switch/cray\n"
+                           "SchedulerParameters=defer,bf_min_age_reserve=5\nDisableRootJobs=1")
+                           .cluster;
+  EXPECT_EQ(setting(cluster, "ProctrackType"), "proctrack/cgroup");
+  EXPECT_EQ(setting(cluster, "TreeWidth"), "50");
+  EXPECT_EQ(setting(cluster, "SwitchType"), "(null)");
+  EXPECT_EQ(setting(cluster, "SchedulerParameters"), "defer");
+  EXPECT_EQ(setting(cluster, "DisableRootJobs"), "yes");
 }
 
 TEST_F(Config, NodesTakeTheDefaultsBeforeThem) {
@@ -258,7 +270,7 @@ TEST_F(Config, WeightsTurnMultifactorPriorityOn) {
                            .cluster;
   EXPECT_EQ(setting(cluster, "PriorityType"), "priority/multifactor");
   EXPECT_EQ(setting(cluster, "PriorityWeightTRES"), "cpu=10,gres/gpu=-1000");
-  EXPECT_EQ(setting(cluster, "PriorityFlags"), "MAX_TRES,NO_NORMAL_QOS");
+  EXPECT_EQ(setting(cluster, "PriorityFlags"), "FAIR_TREE,MAX_TRES,NO_NORMAL_QOS");
   EXPECT_EQ(cluster.priority.half_life_seconds, 4 * 3600U);
   EXPECT_EQ(cluster.priority.period_seconds, 5U);
   EXPECT_EQ(cluster.priority.usage_reset, UsageReset::kWeekly);
@@ -273,7 +285,7 @@ TEST_F(Config, ReadsBackfillAndPreemption) {
   for (const KeyUse& use : config.keys) EXPECT_EQ(use.support, KeySupport::kHonoured) << use.key;
   EXPECT_EQ(config.cluster.backfill.kind, BackfillKind::kPredictive);
   EXPECT_EQ(setting(config.cluster, "SchedulerParameters"),
-            "bf_max_job_test=7,bf_max_job_user=2,nohold_on_prolog_fail");
+            "max_job_bf=7,bf_max_job_user=2,defer,nohold_on_prolog_fail");
   EXPECT_EQ(config.cluster.preemption.by, PreemptBy::kQos);
   EXPECT_EQ(config.cluster.preemption.mode, PreemptMode::kSuspend);
   EXPECT_EQ(config.cluster.preemption.exempt_seconds, 90U);
@@ -312,7 +324,7 @@ TEST_F(Config, NamesProgramsThatNeedNotExist) {
                            "Prolog=/no/a\nProlog=/no/b*\nMailProg=/no/mail\nPrologEpilogTimeout=9\n"
                            "RequeueExit=1-3,18\nPurgeJobAfter=2days")
                            .cluster;
-  EXPECT_EQ(setting(cluster, "Prolog"), "/no/a,/no/b*");
+  EXPECT_EQ(setting(cluster, "Prolog[1]"), "/no/b*");
   EXPECT_EQ(setting(cluster, "MailProg"), "/no/mail");
   EXPECT_EQ(cluster.scripts.epilog_seconds, 9U);
   EXPECT_EQ(cluster.requeue_exit_codes, (std::vector<uint32_t>{1, 2, 3, 18}));

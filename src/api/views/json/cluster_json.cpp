@@ -38,6 +38,15 @@ void write_readings(Document& out, const NodeRow& single) {
   write_amount(out, "slurmd_start_time", unless_zero(known.agent_start_time));
 }
 
+uint32_t port_of(const ClusterView& cluster, const NodeSpec& node) {
+  return node.port != 0 ? node.port : parse_number<uint32_t>(setting(cluster, "SlurmdPort")).value_or(0);
+}
+
+// Slurm's one number for two settings: its highest bit says that the megabytes are for each CPU.
+int64_t packed_memory(std::optional<uint64_t> per_cpu, std::optional<uint64_t> per_node) {
+  return static_cast<int64_t>(per_cpu ? *per_cpu | uint64_t{1} << 63 : per_node.value_or(0));
+}
+
 }  // namespace
 
 void write_node(Document& out, const ListedCluster& cluster, const ListedNode& node) {
@@ -77,6 +86,15 @@ void write_node(Document& out, const ListedCluster& cluster, const ListedNode& n
   write_amount(out, "last_busy", node.last_busy_time);
   write_readings(out, {&cluster, nullptr, {&node}});
   out.text("version", kSlurmVersion);
+  out.number("port", port_of(cluster, spec));
+  out.real("tres_weighted", 0);
+  out.texts("next_state_after_reboot", {"INVALID"});
+  write_zeros(out,
+              "cpu_binding res_cores_per_gpu energy/average_watts energy/base_consumed_energy "
+              "energy/consumed_energy energy/previous_consumed_energy energy/last_collected");
+  write_unset(out, "energy/current_watts resume_after tls_cert_last_renewal");
+  write_empty_lists(out, "cert_flags");
+  for (const char* path : {"external_sensors", "power"}) out.object(path, [] {});
   write_blanks(out,
                "burstbuffer_network_address cluster_name extra gpu_spec instance_id "
                "instance_type mcs_label owner topology");
@@ -93,6 +111,7 @@ void write_partition(Document& out, const ListedCluster& cluster, const Partitio
   out.text("nodes/configured", fold_hostlist(partition.nodes));
   out.number("nodes/total", partition.nodes.size());
   out.number("cpus/total", tres.at("cpu"));
+  out.number("cpus/task_binding", 0);
   out.text("accounts/allowed", join(partition.allowed_accounts, ","));
   out.text("accounts/deny", join(partition.denied_accounts, ","));
   out.text("groups/allowed", join(partition.allowed_groups, ","));
@@ -101,6 +120,7 @@ void write_partition(Document& out, const ListedCluster& cluster, const Partitio
   out.text("qos/assigned", partition.qos);
   out.text("tres/billing_weights", weights_text(partition.billing_weights));
   out.text("tres/configured", tres_text(tres));
+  out.number("defaults/memory_per_cpu", packed_memory(memory.default_per_cpu_mb, memory.default_per_node_mb));
   write_amount(out, "defaults/partition_memory_per_cpu", memory.default_per_cpu_mb);
   write_amount(out, "defaults/partition_memory_per_node", memory.default_per_node_mb);
   write_minutes(out, "defaults/time", partition.default_minutes);
@@ -108,6 +128,9 @@ void write_partition(Document& out, const ListedCluster& cluster, const Partitio
   out.number("grace_time", partition.grace_seconds);
   write_limit(out, "maximums/cpus_per_node", unless_zero(partition.max_cpus_per_node));
   write_limit(out, "maximums/cpus_per_socket", std::nullopt);
+  out.number("maximums/memory_per_cpu", packed_memory(memory.max_per_cpu_mb, memory.max_per_node_mb));
+  constexpr uint32_t kForced = 0x8000;
+  out.number("maximums/shares", partition.exclusive ? 0 : partition.jobs_per_cpu | (partition.forces_oversubscription ? kForced : 0));
   write_amount(out, "maximums/partition_memory_per_cpu", memory.max_per_cpu_mb);
   write_amount(out, "maximums/partition_memory_per_node", memory.max_per_node_mb);
   write_limit(out, "maximums/nodes", partition.max_nodes);
@@ -120,6 +143,8 @@ void write_partition(Document& out, const ListedCluster& cluster, const Partitio
   out.number("minimums/nodes", partition.min_nodes);
   out.number("priority/job_factor", partition.job_factor);
   out.number("priority/tier", partition.priority_tier);
+  write_unset(out, "timeouts/resume timeouts/suspend suspend_time");
+  write_empty_lists(out, "select_type");
   write_blanks(out, "alternate cluster node_sets topology");
 }
 
@@ -142,6 +167,9 @@ void write_reservation(Document& out, const ListedCluster& cluster,
   out.text("groups", join(reservation.groups, ","));
   out.text("burst_buffer", "");
   out.texts("core_specializations", {});
+  out.number("max_start_delay", 0);
+  write_unset(out, "purge_completed/time");
+  out.object("watts", [] {});
 }
 
 void write_license(Document& out, const ListedCluster& cluster, const LicenseView& license) {
@@ -151,6 +179,7 @@ void write_license(Document& out, const ListedCluster& cluster, const LicenseVie
   out.number("Free", license.total - std::min(license.used, license.total));
   out.number("Reserved", reserved_licenses(cluster, license.name));
   out.flag("Remote", false);
+  write_zeros(out, "LastConsumed LastDeficit LastUpdate");
 }
 
 void write_node_group(Document& out, const NodeRow& row) {
@@ -183,6 +212,9 @@ void write_node_group(Document& out, const NodeRow& row) {
   out.text("features/active", join(first.spec.features, ","));
   out.text("gres/total", gres_offered(first));
   out.text("gres/used", gres_in_use(first));
+  out.number("port", port_of(*row.cluster, first.spec));
+  out.text("resource_spec/cpus", "");
+  out.number("resource_spec/memory", first.spec.system_memory_mb);
   out.text("cluster", row.cluster->name);
   out.text("comment", first.record.comment);
   out.text("extra", "");

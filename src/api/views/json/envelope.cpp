@@ -54,4 +54,16 @@ void write_blanks(Document& out, std::string_view paths) {
   for (const std::string_view path : split_words(paths)) out.text(path, "");
 }
 
+void write_zeros(Document& out, std::string_view paths) {
+  for (const std::string_view path : split_words(paths)) out.number(path, 0);
+}
+
+void write_unset(Document& out, std::string_view paths) {
+  for (const std::string_view path : split_words(paths)) write_amount(out, path, std::nullopt);
+}
+
+void write_empty_lists(Document& out, std::string_view paths) {
+  for (const std::string_view path : split_words(paths)) out.texts(path, {});
+}
+
 }  // namespace bulkhead::api::inline views

@@ -33,5 +33,9 @@ inline std::optional<int64_t> unless_zero(int64_t count) {
 }
 // Empty texts at these paths, for features that do not exist here and that readers expect.
 void write_blanks(Document& out, std::string_view paths);
+// The same for numbers, for amounts that are not set, and for lists.
+void write_zeros(Document& out, std::string_view paths);
+void write_unset(Document& out, std::string_view paths);
+void write_empty_lists(Document& out, std::string_view paths);
 
 }  // namespace bulkhead::api::inline views

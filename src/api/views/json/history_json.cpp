@@ -2,6 +2,7 @@
 #include "api/views/json/envelope.h"
 #include "api/views/json/job_json.h"
 #include "api/views/tres_text.h"
+#include "api/views/task_figures.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -16,14 +17,16 @@ std::optional<int64_t> tres_id(std::string_view name) {
 
 using Amounts = std::vector<std::pair<std::string, uint64_t>>;
 
+void write_tres_members(Document& out, const std::string& name, uint64_t count) {
+  const TresParts parts = split_tres(name);
+  out.text("type", parts.type);
+  out.text("name", parts.name);
+  if (const auto id = tres_id(name)) out.number("id", id);
+  out.number("count", count);
+}
+
 void write_tres(Document& out, std::string_view path, const Amounts& amounts) {
-  out.objects(path, amounts, [&](const auto& amount) {
-    const TresParts parts = split_tres(amount.first);
-    out.text("type", parts.type);
-    out.text("name", parts.name);
-    if (const auto id = tres_id(amount.first)) out.number("id", id);
-    out.number("count", amount.second);
-  });
+  out.objects(path, amounts, [&](const auto& amount) { write_tres_members(out, amount.first, amount.second); });
 }
 
 void write_cpu_time(Document& out, std::string_view path, Measured microseconds) {
@@ -51,26 +54,26 @@ std::string cancelled_by(const JobRow& row) {
                                                      : "";
 }
 
-// Steps are metered whole. As in the table, the most is the step's, and the least is known only if
-// there is one task.
 void write_use(Document& out, std::string_view path, const JobRow& row,
-               std::initializer_list<std::pair<const char*, Measured>> figures) {
-  Amounts most;
-  Amounts total;
-  Amounts average;
-  for (const auto& [name, figure] : figures) {
-    if (!figure) continue;
-    const bool is_peak = std::string_view(name) == "mem";
-    const uint64_t sum = is_peak ? row.step->usage.summed_rss_bytes.value_or(*figure) : *figure;
-    most.emplace_back(name, *figure);
-    total.emplace_back(name, sum);
-    average.emplace_back(name, sum / std::max(1U, row.task_count()));
-  }
+               std::initializer_list<std::pair<std::string, Metric>> metrics) {
+  const auto write_list = [&](std::string_view statistic, const auto& choose) {
+    out.open_list(statistic);
+    for (const auto& [name, metric] : metrics) {
+      const Extreme figure = choose(task_figure(row, metric));
+      if (!figure.amount) continue;
+      out.open_object();
+      write_tres_members(out, name, *figure.amount / (metric == Metric::kCpu ? 1000 : 1));
+      if (figure.task) out.number("task", figure.task);
+      if (!figure.node.empty()) out.text("node", figure.node);
+      out.close();
+    }
+    out.close();
+  };
   out.open_object(path);
-  write_tres(out, "max", most);
-  write_tres(out, "min", row.task_count() == 1 ? total : Amounts());
-  write_tres(out, "average", average);
-  write_tres(out, "total", total);
+  write_list("max", [](const TaskFigure& figure) { return figure.most; });
+  write_list("min", [](const TaskFigure& figure) { return figure.least; });
+  write_list("average", [](const TaskFigure& figure) { return Extreme{figure.mean}; });
+  write_list("total", [](const TaskFigure& figure) { return Extreme{figure.total}; });
   out.close();
 }
 
@@ -78,6 +81,8 @@ void write_step(Document& out, const JobRow& row) {
   const Step& step = *row.step;
   out.text("step/id", format("{}.{}", row.job().id, step_name(step.id)));
   out.text("step/name", step.name);
+  write_blanks(out, "step/stdin step/stdout step/stderr step/stdin_expanded step/stdout_expanded "
+"step/stderr_expanded");
   out.texts("state", {std::string(state_name(row.recorded_state()))});
   write_exit_code(out, "exit_code", row.outcome());
   out.text("kill_request_user", cancelled_by(row));
@@ -91,15 +96,14 @@ void write_step(Document& out, const JobRow& row) {
   out.number("tasks/count", row.task_count());
   out.text("task/distribution", row.distribution());
   out.text("pid", "");
-  write_amount(out, "statistics/energy/consumed", std::nullopt);
-  const Measured cpu_us = row.total_cpu_us();
+  write_unset(out, "CPU/requested_frequency/min CPU/requested_frequency/max");
+  out.text("CPU/governor", "");
+  out.null("statistics/CPU/actual_frequency");
+  write_unset(out, "statistics/energy/consumed");
   // Slurm calls what a step takes in "requested", and what it puts out "consumed".
   write_use(out, "tres/requested", row,
-            {{"cpu", cpu_us ? Measured(*cpu_us / 1000) : std::nullopt},
-             {"mem", step.usage.max_rss_bytes},
-             {"fs/disk", step.usage.read_bytes},
-             {"pages", step.usage.major_faults}});
-  write_use(out, "tres/consumed", row, {{"fs/disk", step.usage.written_bytes}});
+            {{"cpu", Metric::kCpu}, {"mem", Metric::kMemory}, {"fs/disk", Metric::kRead}, {"pages", Metric::kFaults}});
+  write_use(out, "tres/consumed", row, {{"fs/disk", Metric::kWritten}});
   write_tres(out, "tres/allocated", in_queue_order(allocated_tres(row)));
 }
 
@@ -113,6 +117,7 @@ void write_identity(Document& out, const JobRow& row) {
   out.text("association/cluster", row.context->cluster);
   out.text("association/partition", "");
   out.text("association/user", row.user());
+  out.number("association/id", 0);
   out.number("array/job_id", job.array ? job.array->id : 0);
   out.number("array/limits/max/running/tasks", job.array ? job.array->throttle : 0);
   write_amount(out, "array/task_id", array_task(job));
@@ -123,6 +128,9 @@ void write_identity(Document& out, const JobRow& row) {
   out.text("comment/job", spec.comment);
   out.text("comment/system", row.explanation());
   out.text("reservation/name", spec.reservation);
+  out.text("reservation/requested", spec.reservation);
+  write_zeros(out, "reservation/id segment_size");
+  out.text("qosreq", "");
   out.text("wckey/wckey", spec.wckey);
   out.texts("wckey/flags", {});
 }

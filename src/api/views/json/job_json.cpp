@@ -86,6 +86,7 @@ void write_request(Document& out, const JobRow& row) {
   write_amount(out, "max_nodes", request.max_nodes);
   write_amount(out, "cpus_per_task", std::max(1U, request.cpus_per_task));
   write_amount(out, "tasks_per_node", request.tasks_per_node);
+  write_amount(out, "tasks_per_tres", request.tasks_per_gpu);
   write_limit(out, "tasks_per_core", unless_zero(request.tasks_per_core));
   write_limit(out, "tasks_per_socket", unless_zero(request.tasks_per_socket));
   write_amount(out, "sockets_per_node", unless_zero(request.sockets_per_node));
@@ -108,23 +109,6 @@ void write_request(Document& out, const JobRow& row) {
   out.text("tres_req_str", tres_text(requested_tres(row)));
 }
 
-void write_resources(Document& out, const JobRow& row) {
-  if (row.shares() == nullptr) return out.null("job_resources");
-  out.open_object("job_resources");
-  out.number("cpus", row.cpu_count());
-  write_amount(out, "threads_per_core", unless_zero(row.request().threads_per_core));
-  out.number("nodes/count", row.node_count());
-  out.text("nodes/list", row.nodes());
-  out.flag("nodes/whole", row.request().exclusive);
-  out.objects("nodes/allocation", *row.shares(), [&](const NodeShare& share) {
-    out.number("index", &share - row.shares()->data());
-    out.text("name", share.node);
-    out.number("cpus/count", share.cpus.size());
-    out.number("memory/allocated", share.memory_mb);
-  });
-  out.close();
-}
-
 void write_allocation(Document& out, const JobRow& row) {
   const Tres tres = allocated_tres(row);
   const bool has_nodes = row.shares() != nullptr && !row.shares()->empty();
@@ -141,7 +125,22 @@ void write_allocation(Document& out, const JobRow& row) {
       out.text("", gres_detail(share));
   }
   out.close();
-  write_resources(out, row);
+  out.text("licenses_allocated", row.held_licenses());
+  write_job_resources(out, row);
+}
+
+// As Slurm writes a job that uses none of them.
+void write_absent_features(Document& out) {
+  constexpr int kNoThreadSpec = 32766;
+  write_zeros(out,
+              "association_id core_spec maximum_switch_wait_time required_switches segment_size "
+              "sockets_per_board");
+  out.number("thread_spec", kNoThreadSpec);
+  write_unset(out, "cpu_frequency_minimum cpu_frequency_maximum cpu_frequency_governor");
+  for (const char* path : {"delay_boot", "preemptable_time", "tasks_per_board"})
+    write_amount(out, path, 0);
+  write_empty_lists(out, "job_size_str power/flags");
+  out.texts("profile", {"NOT_SET"});
 }
 
 }  // namespace
@@ -159,8 +158,13 @@ void write_queued_job(Document& out, const JobRow& row) {
   out.text("current_working_directory", spec.work_dir);
   write_stream_paths(out, row, "standard_input standard_output standard_error");
   out.texts("mail_type", mail_event_names(spec.mail.events));
-  out.text("mail_user", text_or(spec.mail.user, row.user()));
+  out.text("mail_user", row.mail_user());
   out.texts("flags", {});
+  write_absent_features(out);
+  out.objects("priority_by_partition", row.view->factors, [&](const PriorityFactors& factors) {
+    out.text("partition", factors.partition);
+    out.number("priority", factors.priority);
+  });
   out.flag("reboot", false);
   out.text("tres_bind", spec.launch.tres_binding);
   write_blanks(out,
@@ -180,7 +184,8 @@ void write_queued_step(Document& out, const JobRow& row) {
   out.text("id", format("{}.{}", row.job().id, step_name(row.step->id)));
   out.text("name", row.step->name);
   out.number("array/job_id", row.job().array ? row.job().array->id : 0);
-  out.number("array/task_id", array_task(row.job()));
+  constexpr uint32_t kNoTask = 0xFFFFFFFE;  // Slurm's
+  out.number("array/task_id", array_task(row.job()).value_or(kNoTask));
   out.text("cluster", row.context->cluster);
   out.text("partition", partition_of(row.job()));
   out.text("user", row.user());
@@ -188,12 +193,20 @@ void write_queued_step(Document& out, const JobRow& row) {
   out.text("nodes", row.nodes());
   out.number("number_cpus", row.cpu_count());
   out.number("number_tasks", row.task_count());
-  write_amount(out, "start_time", row.start_time());
-  out.number("time_running", row.elapsed());
-  write_minutes(out, "time_limit", row.time_limit());
+  write_amount(out, "time/running", row.elapsed());
+  write_amount(out, "time/start", row.start_time());
+  write_minutes(out, "time/limit", row.time_limit());
   out.text("submit_line", row.step->submit_line);
   out.text("task/distribution", row.distribution());
   out.text("tres/allocation", tres_text(allocated_tres(row)));
+  const std::vector<NodeShare>& shares = row.step->shares;
+  out.text("tres/per/node", shares.empty() ? "" : gres_text(shares.front().gres));
+  write_blanks(out,
+               "tres/per/cpu tres/per/memory tres/per/step tres/per/socket tres/per/task "
+               "tres/binding tres/frequency container container_id network reserved_ports stdin "
+               "stdout stderr stdin_expanded stdout_expanded stderr_expanded srun/host");
+  out.number("srun/pid", 0);
+  write_unset(out, "cpu/frequency/min cpu/frequency/max cpu/frequency/governor");
 }
 
 void write_exit_code(Document& out, std::string_view path, const Outcome* outcome) {

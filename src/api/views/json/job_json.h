@@ -23,4 +23,7 @@ void write_stream_paths(Document& out, const JobRow& row, std::string_view membe
 // The keys with which both the queue's and the history's records begin.
 void write_job_heading(Document& out, const JobRow& row);
 
+// The member "job_resources". What is in use is that of the steps that the row's job came with.
+void write_job_resources(Document& out, const JobRow& row);
+
 }  // namespace bulkhead::api::inline views

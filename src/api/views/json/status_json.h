@@ -26,6 +26,8 @@ void write_ping(Document& out, const Ping& ping, std::chrono::microseconds laten
 
 uint64_t whole_mean(uint64_t total, uint64_t count);
 uint64_t cycles_per_minute(const Diagnostics& figures);
+// Slurm's number for a kind of request. 0 if it has no such kind.
+uint32_t request_number(std::string_view kind);
 void write_statistics(Document& out, const Diagnostics& figures);
 
 }  // namespace bulkhead::api::inline views

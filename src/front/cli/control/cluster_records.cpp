@@ -84,7 +84,8 @@ std::string node_record(const api::ListedCluster& cluster, const api::ListedNode
        "Gres=" + as_in_sinfo("Gres"),
        style.details ? "GresDrain=N/A" : "",
        style.details ? "GresUsed=" + as_in_sinfo("GresUsed") : "",
-       format("NodeAddr={} NodeHostName={} Version={}", address_of(spec), host_of(spec),
+       format("NodeAddr={} NodeHostName={} {}Version={}", address_of(spec), host_of(spec),
+spec.port != 0 ? format("Port={} ", spec.port) : "",
               kSlurmVersion),
        node.readings ? format("OS={} ", readings.system) : "",
        format("RealMemory={} AllocMem={} FreeMem={} Sockets={} Boards=1", spec.memory_mb,
@@ -120,12 +121,14 @@ std::string partition_record(const api::ListedCluster& cluster, const Partition&
               api::text_or(fold_hostlist(partition.submit_hosts), "ALL"),
               yes_no(partition.is_default), binding_word(partition.cpu_binding),
               api::text_or(partition.qos, "N/A")),
-       format("DefaultTime={} DisableRootJobs={} ExclusiveUser={} GraceTime={} Hidden={}",
+       format("DefaultTime={} DisableRootJobs={} ExclusiveUser={} ExclusiveTopo=NO GraceTime={} "
+"Hidden={}",
               partition.default_minutes ? api::long_limit_cell(*partition.default_minutes).text
                                         : "NONE",
               yes_no(partition.refuses_root), yes_no(partition.exclusive_to_user),
               partition.grace_seconds, yes_no(partition.hidden)),
-       format("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={}",
+       format("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={} "
+"MaxCPUsPerSocket=UNLIMITED",
               partition.max_nodes ? std::to_string(*partition.max_nodes) : "UNLIMITED",
               api::long_limit_cell(partition.max_minutes).text, partition.min_nodes,
               yes_no(partition.least_loaded_first),

@@ -40,6 +40,11 @@ Result<IssueToken> read_token_wish(std::span<const std::string> words) {
 
 }  // namespace
 
+void print_pings(const std::vector<api::Ping>& pings) {
+  for (const api::Ping& ping : pings)
+    print(format("Slurmctld({}) at {} is {}\n", ping.mode, printable(ping.host), ping.state()));
+}
+
 Result<> scontrol_ping(const VerbCall& call) {
   api::Session session(call.session.state_directory());
   session.set_patience(std::chrono::seconds(2));
@@ -55,8 +60,7 @@ Result<> scontrol_ping(const VerbCall& call) {
                      [&](const api::Ping& ping) { api::write_ping(document, ping, latency); });
     finish_document(document, call.line, cluster ? cluster->name : "");
   } else {
-    for (const api::Ping& ping : pings)
-      print(format("Slurmctld({}) at {} is {}\n", ping.mode, printable(ping.host), ping.state()));
+    print_pings(pings);
   }
   if (!cluster) return report_refusal("", cluster.error());
   return {};
@@ -78,10 +82,12 @@ Result<> scontrol_completing(const VerbCall& call) {
   return {};
 }
 
-Result<> scontrol_write_script(const VerbCall& call) {
+Result<> scontrol_write(const VerbCall& call) {
   const auto words = call.words;
+  if (!words.empty() && words.size() <= 2 && api::abbreviates(words[0], "config", 1))
+    return write_config(call, words.size() == 2 ? words[1] : "");
   if (words.size() < 2 || words.size() > 3 || !api::abbreviates(words[0], "batch_script", 5))
-    return fail("only \"write batch_script JOB [FILE]\" is supported");
+    return fail("write takes \"batch_script JOB [FILE]\" or \"config [FILE]\"");
   BH_LET(const JobSelector selector, api::parse_one_job(words[1]));
   JobId job = selector.id;
   if (selector.tasks) {
@@ -108,6 +114,21 @@ Result<> scontrol_wait_job(const VerbCall& call) {
     return fail("Job {} is not running", to_string(job));
   if (!call.line.has("quiet")) print_message("Nodes are ready for job " + to_string(job));
   return {};
+}
+
+Result<> scontrol_notify(const VerbCall& call) {
+  if (call.words.size() < 2) return fail_bare("too few arguments for keyword:notify");
+  BH_LET(JobSelector job, api::parse_one_job(call.words.front()));
+  const NotifyJob request{std::move(job), join({call.words.begin() + 1, call.words.end()}, " ")};
+  return send_change(call, request, "job notify failure: ");
+}
+
+Result<> scontrol_set_debug(const VerbCall& call) {
+  if (call.words.empty()) return fail_bare("too few arguments for keyword:setdebug");
+  if (call.words.size() > 1) return fail("setdebug sets the level of the controller's log only");
+  const std::optional<LogLevel> level = parse_log_level(to_lower(call.words.front()));
+  if (!level) return fail_bare("invalid debug level: " + printable(call.words.front()));
+  return send_change(call, UpkeepRequest{SetLogLevel{*level}}, "slurm_set_debug_level error: ");
 }
 
 Result<> scontrol_token(const VerbCall& call) {

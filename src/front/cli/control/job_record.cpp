@@ -41,7 +41,8 @@ constexpr std::string_view kLines[] = {
     "Features={Feature} DelayBoot=00:00:00",
     "?Prefer={Preference}",
     "?Reservation={ReservationName}",
-    "OverSubscribe={OverSubscribe} Contiguous={Contiguous} Licenses={Licenses} Network={Network}",
+    ("OverSubscribe={OverSubscribe} Contiguous={Contiguous} Licenses={Licenses} "
+"LicensesAlloc={HeldLicenses} Network={Network}"),
     "Command={Command}",
     "WorkDir={WorkDir}",
     "?AdminComment={AdminComment}",
@@ -102,7 +103,7 @@ std::vector<std::string> placement_lines(const api::JobRow& row) {
 api::Cell mail_words(const api::JobRow& row) {
   const Mail& mail = row.spec().mail;
   if (mail.events == 0) return {};
-  return format("MailUser={} MailType={}", api::text_or(mail.user, row.user()),
+  return format("MailUser={} MailType={}", row.mail_user(),
                 join(mail_event_names(mail.events), ","));
 }
 
@@ -160,6 +161,7 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "GresPerJob", "", BH_CELL(api::gres_text(gres_per_job(r.request())))},
     {0, "GresPerNode", "", BH_CELL(api::gres_text(bulkhead::gres_per_node(r.request())))},
     {0, "GresPerTask", "", BH_CELL(api::gres_text(gres_per_task(r.request())))},
+    {0, "HeldLicenses", "", BH_CELL(api::text_or(r.held_licenses()))},
     {0, "LongLeast", "",
      BH_CELL(r.spec().least_minutes != 0 ? api::long_limit_cell(r.spec().least_minutes) : "N/A")},
     {0, "LongLimit", "", BH_CELL(api::long_limit_cell(r.time_limit()))},

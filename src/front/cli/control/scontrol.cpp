@@ -21,7 +21,7 @@ constexpr Flag kFlags[] = {
     {'o', "oneliner", "", "show each record on one line"},
     {'Q', "quiet", "", "do not say why a change was refused"},
     {0, "sibling", "", "only this cluster's jobs, as always"},
-    {'v', "verbose", "", "say when a verb has succeeded"},
+    {'v', "verbose", "", "say when the records were read, and when a change has succeeded"},
     kYamlFlag,
 };
 
@@ -31,7 +31,7 @@ constexpr CommandSyntax kSyntax = {
 Without a verb, it reads one from each line of standard input.
 
   show job|step|node|partition|reservation|licenses [NAME]
-  show config
+  show config|daemons|slurmd
   show hostnames|hostlist|hostlistsorted [HOSTS]
   hold|uhold|release|requeue|requeuehold|suspend|resume|top JOB,...|JobName=NAME
   update JobId=JOB|JobName=NAME KEY=VALUE...
@@ -40,12 +40,17 @@ Without a verb, it reads one from each line of standard input.
   create|update|delete ReservationName=NAME [KEY=VALUE...]
   wait_job JOB
   write batch_script JOB [FILE|-]
+  write config [FILE]
+  listjobs|liststeps [NODE]
+  listpids [JOB[.STEP] [NODE]]
+  pidinfo PID
+  notify JOB MESSAGE
+  setdebug LEVEL
   completing
   ping
   reconfigure
-    takeover [INDEX]
+  takeover [INDEX]
   token [username=NAME] [lifespan=SECONDS|infinite]
-
   version
 
 The keys are those that "show" prints.)",
@@ -129,6 +134,7 @@ struct Verb {
   std::string_view name;
   size_t shortest;
   Result<> (*run)(const VerbCall&);
+  bool has_document = false;
 };
 
 constexpr Verb kVerbs[] = {
@@ -137,13 +143,19 @@ constexpr Verb kVerbs[] = {
     {"delete", 3, change<Edit::kDelete>},
     {"help", 2, help},
     {"hold", 4, act<JobAction::kHold>},
-    {"ping", 3, scontrol_ping},
+    {"listjobs", 5, scontrol_list_jobs, true},
+    {"listpids", 1, scontrol_list_pids, true},
+    {"liststeps", 5, scontrol_list_steps, true},
+    {"notify", 1, scontrol_notify},
+    {"pidinfo", 3, scontrol_pid_info},
+    {"ping", 3, scontrol_ping, true},
     {"reconfigure", 3, reconfigure},
     {"release", 3, act<JobAction::kRelease>},
     {"requeue", 3, act<JobAction::kRequeue>},
     {"requeuehold", 8, act<JobAction::kRequeueHeld>},
     {"resume", 3, act<JobAction::kResume>},
-    {"show", 3, scontrol_show},
+    {"setdebug", 2, scontrol_set_debug},
+    {"show", 3, scontrol_show, true},
     {"suspend", 2, act<JobAction::kSuspend>},
     {"takeover", 8, take_over},
     {"token", 3, scontrol_token},
@@ -152,22 +164,22 @@ constexpr Verb kVerbs[] = {
     {"update", 1, change<Edit::kReplace>},
     {"version", 4, version},
     {"wait_job", 2, scontrol_wait_job},
-    {"write", 5, scontrol_write_script},
+    {"write", 5, scontrol_write},
 };
 
 // Slurm's other verbs.
 constexpr std::string_view kUnsupportedVerbs =
-    "abort cancel_reboot errnumstr fsdampeningfactor getaddrs listjobs listpids liststeps notify "
-    "pidinfo power reboot schedloglevel setdebug setdebugflags shutdown";
+    "abort cancel_reboot errnumstr fsdampeningfactor getaddrs power reboot schedloglevel "
+    "setdebugflags shutdown";
 
 Result<> run_verb(api::Session& session, const CommandLine& line,
                   std::span<const std::string> words) {
   for (const Verb& verb : kVerbs) {
     if (!api::abbreviates(words.front(), verb.name, verb.shortest)) continue;
-    if (wants_document(line) && verb.run != scontrol_show && verb.run != scontrol_ping)
-      return fail("--json and --yaml are only for show and ping");
+    if (wants_document(line) && !verb.has_document)
+      return fail("{} has no --json or --yaml", verb.name);
     BH_TRY(verb.run({session, line, words.subspan(1)}));
-    if (line.has("verbose")) print_message(format("{} has succeeded", verb.name));
+    if (line.has("verbose") && !verb.has_document) print_message(format("{} has succeeded", verb.name));
     return {};
   }
   for (const std::string_view name : split_words(kUnsupportedVerbs)) {
@@ -194,12 +206,14 @@ bool switch_option(CommandLine& line, std::string_view word) {
 // Goes on after a verb that fails, but then fails in the end.
 Result<> run_input(api::Session& session, CommandLine line) {
   Result<> outcome;
+  std::string last_line;
   while (true) {
     BH_LET(const std::optional<std::string> text, prompt_for_line("scontrol: "));
     // A terminal has shown what was typed.
     if (!text || isatty(STDIN_FILENO) == 0) print(printable(text.value_or("")) + '\n');
     if (!text) return outcome;
-    const Result<std::vector<std::string>> words = split_quoted(*text);
+    if (trim(*text) != "!!") last_line = *text;
+    const Result<std::vector<std::string>> words = split_quoted(last_line);
     if (words && (words->empty() || switch_option(line, words->front()))) continue;
     if (words && (api::abbreviates(words->front(), "exit", 1) ||
                   api::abbreviates(words->front(), "quit", 4)))

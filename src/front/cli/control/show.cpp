@@ -2,7 +2,6 @@
 
 #include "api/views/json/cluster_json.h"
 #include "api/views/selection.h"
-#include "base/clock.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/hostlist.h"
@@ -27,12 +26,20 @@ Failure not_found(const VerbCall& call, std::string_view kind, const std::string
   return already_reported();
 }
 
+void print_update_time(const VerbCall& call, UnixTime time, size_t records) {
+  if (!call.line.has("verbose") || wants_document(call.line)) return;
+  print(format("last_update_time={}, records={}\n", api::time_cell(time, "Unknown").text, records));
+}
+
 Result<> show_jobs(const VerbCall& call, const std::string& ids) {
   ListJobs listing{.with_recently_ended = true, .with_estimates = true};
   BH_LET(listing.filter.jobs, api::parse_job_selectors(ids));
-  BH_LET(const JobPage queue, fetch_queue(call.session, listing));
+  ListJobs fetched = listing;
+  fetched.with_steps = wants_document(call.line);  // it tells how much of each node they use
+  BH_LET(const JobPage queue, fetch_queue(call.session, fetched));
   const api::RowContext context = listing_context(call.session, queue);
   const std::vector<api::JobRow> rows = job_rows(queue, listing, context);
+  print_update_time(call, queue.now, rows.size());
   if (wants_document(call.line)) {
     BH_TRY(print_queue_document(call.line, context, rows, false));
   } else {
@@ -49,6 +56,9 @@ Result<> show_steps(const VerbCall& call, const std::string& ids) {
   BH_LET(const JobPage queue, fetch_queue(call.session, listing));
   const api::RowContext context = listing_context(call.session, queue);
   const std::vector<api::JobRow> rows = job_rows(queue, listing, context);
+  if (rows.empty() && !queue.unknown.empty())
+    return fail("cannot list the steps of {}: {}", ids, RefusalMessage(kInvalidJobId).text);
+  print_update_time(call, queue.now, rows.size());
   if (wants_document(call.line)) return print_queue_document(call.line, context, rows, true);
   if (rows.empty() && !ids.empty()) return not_found(call, "Job step", ids);
   if (rows.empty() && !call.line.has("quiet")) print("No job steps in the system\n");
@@ -70,6 +80,7 @@ struct PartKind {
       return print_list(call.line, cluster, list_name, parts,
                         [&](api::Document& out, const Part* part) { write(out, cluster, *part); });
     }
+    print_update_time(call, cluster.now, parts.size());
     if (parts.empty() && !call.line.has("quiet")) print(when_none);
     for (const Part* part : parts) print(record(cluster, *part, style_of(call)));
     return {};
@@ -138,17 +149,6 @@ Result<> show_licenses(const VerbCall& call, const std::string& name) {
   return kind.show(call, cluster, named(cluster.licenses, name));
 }
 
-Result<> show_config(const VerbCall& call, const std::string& extra) {
-  if (!extra.empty()) return fail("\"show config\" takes no argument, but got \"{}\"", extra);
-  BH_LET(ClusterView cluster, fetch_site(call.session));
-  std::ranges::stable_sort(cluster.settings, {},
-                           [](const Setting& it) { return to_lower(it.key); });
-  print(format("Configuration data as of {}\n", api::time_cell(unix_now(), "").text));
-  for (const auto& [key, value, is_of_cgroups, is_implied] : cluster.settings)
-    print(printable(format("{:<23} = {}", key, value)) + '\n');
-  return {};
-}
-
 Result<> show_hostnames(const VerbCall& /*call*/, const std::string& hosts) {
   std::optional<std::string> text = hosts;
   if (hosts.empty()) text = get_variable("SLURM_JOB_NODELIST");
@@ -184,6 +184,7 @@ struct Entity {
 
 constexpr Entity kEntities[] = {
     {"config", 1, show_config, false},
+    {"daemons", 1, show_daemons, false},
     {"hostlist", 5, show_hostlist<false>, false},
     {"hostlistsorted", 9, show_hostlist<true>, false},
     {"hostnames", 5, show_hostnames, false},
@@ -196,6 +197,7 @@ constexpr Entity kEntities[] = {
     {"partitions", 10, show_partitions},
     {"reservationname", 1, show_reservations},
     {"reservations", 12, show_reservations},
+    {"slurmd", 2, show_agent, false},
     {"steps", 2, show_steps},
 };
 

@@ -9,6 +9,7 @@
 #include "api/session/session.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/command_line.h"
+#include "api/views/json/status_json.h"
 
 namespace bulkhead::front::inline cli {
 
@@ -29,7 +30,13 @@ Result<> scontrol_completing(const VerbCall& call);
 Result<> scontrol_ping(const VerbCall& call);
 Result<> scontrol_token(const VerbCall& call);
 Result<> scontrol_wait_job(const VerbCall& call);
-Result<> scontrol_write_script(const VerbCall& call);
+Result<> scontrol_write(const VerbCall& call);
+Result<> scontrol_notify(const VerbCall& call);
+Result<> scontrol_set_debug(const VerbCall& call);
+Result<> scontrol_list_jobs(const VerbCall& call);
+Result<> scontrol_list_pids(const VerbCall& call);
+Result<> scontrol_list_steps(const VerbCall& call);
+Result<> scontrol_pid_info(const VerbCall& call);
 // hold, release, requeue and their kin.
 Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action);
 // Each gets the assignments without the one that names its subject, if that is passed beside them.
@@ -40,6 +47,14 @@ Result<> change_partition(const VerbCall& call, Edit edit, const std::string& na
                           const api::Assignments& assignments);
 Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& name,
                             const api::Assignments& assignments);
+
+// Each gets the word after its name, or "".
+Result<> show_agent(const VerbCall& call, const std::string& name);
+Result<> show_config(const VerbCall& call, const std::string& extra);
+Result<> show_daemons(const VerbCall& call, const std::string& extra);
+Result<> write_config(const VerbCall& call, const std::string& given_path);
+
+void print_pings(const std::vector<api::Ping>& pings);
 
 CatalogueList show_entities();
 

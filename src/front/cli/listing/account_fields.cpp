@@ -1,7 +1,7 @@
-#include "api/views/job_use.h"
 #include "api/views/tres_text.h"
 #include "front/cli/listing/fields.h"
 #include "model/file_pattern.h"
+#include "front/cli/listing/usage_cells.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -11,6 +11,7 @@ namespace {
 #define BH_OF_STEP(...) BH_CELL(r.step == nullptr ? api::Cell() : api::Cell(__VA_ARGS__))
 #define BH_OF_RUN(...) \
   BH_CELL(r.step != nullptr || !r.job().run ? api::Cell() : api::Cell(__VA_ARGS__))
+#define BH_USE(metric, statistic) BH_CELL(usage_cell(r, api::Metric::metric, Statistic::statistic))
 
 // The record of a job that is still clearing up is not final.
 bool is_open(const api::JobRow& row) { return !is_final(row.recorded_state()); }
@@ -45,99 +46,18 @@ api::Cell raw_id(const api::JobRow& row) {
   return format("{}.{}", row.job().id, step_name(row.step->id));
 }
 
-api::Measured of_step(const api::JobRow& row, api::UsageFigure meter) {
-  return row.step != nullptr ? row.step->usage.*meter : std::nullopt;
-}
-
-api::Measured per_task(const api::JobRow& row, api::Measured figure) {
-  return figure ? api::Measured(*figure / std::max(1U, row.task_count())) : std::nullopt;
-}
-
-// The peaks of the step's nodes together. Older and imported records have only the fullest node's.
-api::Measured over_nodes(const api::JobRow& row, api::UsageFigure sum, api::UsageFigure peak) {
-  return std::max(of_step(row, sum), of_step(row, peak));
-}
-
-// A running step has a present figure. An ended one has only peaks.
-api::Measured average_rss(const api::JobRow& row) {
-  if (is_open(row) && of_step(row, &Usage::rss_bytes))
-    return per_task(row, of_step(row, &Usage::rss_bytes));
-  return per_task(
-      row, of_step(row, row.node_count() == 1 ? &Usage::max_rss_bytes : &Usage::summed_rss_bytes));
-}
-
-api::Cell number(api::Measured figure) { return figure ? api::Cell(*figure) : api::Cell(); }
 api::Cell cpu_time(api::Measured microseconds) {
   return microseconds ? api::format_cpu_time(*microseconds) : "";
 }
 
-api::Cell whole_seconds(api::Measured microseconds) {
-  if (!microseconds) return {};
-  return api::long_duration_cell(static_cast<int64_t>(*microseconds / 1'000'000));
-}
-
-// `unit` is for when --units names none, and 0 chooses the largest that loses nothing.
-api::Cell memory(const api::JobRow& row, api::Measured bytes, char unit = 0) {
-  api::SizeStyle style = row.context->sizes;
-  if (!bytes || (!style.converts && style.unit == 0)) return number(bytes);
-  if (style.unit == 0) style.unit = unit;
-  return api::size_cell((*bytes + 1023) / 1024, 'K', style);
-}
-
-api::Cell disk(const api::JobRow& row, api::Measured bytes) { return memory(row, bytes, 'M'); }
-
 api::Cell cache(const api::JobRow& row) {
-  if (row.step != nullptr) return memory(row, row.step->usage.cache_bytes);
-  return row.job().run ? memory(row, row.job().run->usage.cache_bytes) : api::Cell();
-}
-
-// Steps are metered whole, so the node or task of an extreme is known only if there is just one.
-template <api::UsageFigure meter>
-api::Cell only_node(const api::JobRow& row) {
-  return of_step(row, meter) && row.node_count() == 1 ? row.nodes() : "";
-}
-
-template <api::UsageFigure meter>
-api::Cell only_task(const api::JobRow& row) {
-  return of_step(row, meter) && row.task_count() == 1 ? "0" : "";
-}
-
-api::Cell usage_in(const api::JobRow& row) {
-  std::vector<std::string> items;
-  const auto add = [&](std::string_view name, const api::Cell& cell) {
-    if (!cell.text.empty()) items.push_back(format("{}={}", name, cell.text));
-  };
-  add("cpu", whole_seconds(row.total_cpu_us()));
-  add("fs/disk", number(of_step(row, &Usage::read_bytes)));
-  if (row.step != nullptr) {
-    add("gres/gpumem",
-        memory(row, over_nodes(row, &Usage::summed_gpu_memory_bytes, &Usage::gpu_memory_bytes)));
-    add("gres/gpuutil", number(api::gpu_busy_percent(row)));
-  }
-  add("mem", memory(row, over_nodes(row, &Usage::summed_rss_bytes, &Usage::max_rss_bytes)));
-  add("pages", number(of_step(row, &Usage::major_faults)));
-  return join(items, ",");
-}
-
-api::Cell usage_out(const api::JobRow& row) {
-  const api::Measured bytes = of_step(row, &Usage::written_bytes);
-  return bytes ? format("fs/disk={}", *bytes) : "";
-}
-
-template <api::Cell (*get)(const api::JobRow&)>
-api::Cell if_one_task(const api::JobRow& row) {
-  return row.step != nullptr && row.task_count() == 1 ? get(row) : api::Cell();
+  if (row.step != nullptr) return bytes_cell(row, row.step->usage.cache_bytes);
+  return row.job().run ? bytes_cell(row, row.job().run->usage.cache_bytes) : api::Cell();
 }
 
 api::Cell stream_path(const api::JobRow& row, std::string BatchPaths::*stream) {
   return row.spec().kind == JobKind::kBatch ? batch_paths(row.job()).*stream : "";
 }
-
-constexpr api::UsageFigure kRss = &Usage::max_rss_bytes;
-constexpr api::UsageFigure kRead = &Usage::read_bytes;
-constexpr api::UsageFigure kWritten = &Usage::written_bytes;
-constexpr api::UsageFigure kFaults = &Usage::major_faults;
-constexpr api::UsageFigure kUserCpu = &Usage::user_cpu_us;
 
 constexpr Field<api::JobRow> column(std::string_view name, int width,
                                     api::Cell (*get)(const api::JobRow&)) {
@@ -156,12 +76,12 @@ constexpr Field<api::JobRow> kFields[] = {
     column("AllocNodes", 10, BH_CELL(r.shares() != nullptr ? r.node_count() : 0)),
     column("AllocTRES", 10, BH_CELL(tres(r, allocated_tres(r)))),
     blank("AssocID", 7, kNotRecorded),
-    column("AveCPU", 10, BH_OF_STEP(whole_seconds(per_task(r, r.total_cpu_us())))),
+    column("AveCPU", 10, BH_USE(kCpu, kAve)),
     blank("AveCPUFreq", 10, kNotMeasured),
-    column("AveDiskRead", 14, BH_CELL(disk(r, per_task(r, of_step(r, kRead))))),
-    column("AveDiskWrite", 14, BH_CELL(disk(r, per_task(r, of_step(r, kWritten))))),
-    column("AvePages", 10, BH_CELL(number(per_task(r, of_step(r, kFaults))))),
-    column("AveRSS", 10, BH_CELL(memory(r, average_rss(r)))),
+    column("AveDiskRead", 14, BH_USE(kRead, kAve)),
+    column("AveDiskWrite", 14, BH_USE(kWritten, kAve)),
+    column("AvePages", 10, BH_USE(kFaults, kAve)),
+    column("AveRSS", 10, BH_USE(kMemory, kAve)),
     blank("AveVMSize", 10, kNotMeasured),
     blank("BlockID", 16, kNoSuchFeature),
     column("Cluster", 10, BH_CELL(r.context->cluster)),
@@ -190,26 +110,25 @@ constexpr Field<api::JobRow> kFields[] = {
     column("JobName", 10, BH_CELL(r.step ? r.step->name : r.spec().name)),
     column("Layout", 9, BH_OF_STEP(r.distribution())),
     column("Licenses", 15, BH_OF_JOB(api::licenses_text(r.request().licenses))),
-    column("MaxDiskRead", 12, BH_CELL(disk(r, of_step(r, kRead)))),
-    column("MaxDiskReadNode", 15, only_node<kRead>),
-    column("MaxDiskReadTask", 15, only_task<kRead>),
-    column("MaxDiskWrite", 12, BH_CELL(disk(r, of_step(r, kWritten)))),
-    column("MaxDiskWriteNode", 16, only_node<kWritten>),
-    column("MaxDiskWriteTask", 16, only_task<kWritten>),
-    column("MaxPages", 8, BH_CELL(number(of_step(r, kFaults)))),
-    column("MaxPagesNode", 12, only_node<kFaults>),
-    column("MaxPagesTask", 14, only_task<kFaults>),
-    column("MaxRSS", 10, BH_CELL(memory(r, of_step(r, kRss)))),
-    column("MaxRSSNode", 10, only_node<kRss>),
-    column("MaxRSSTask", 10, only_task<kRss>),
+    column("MaxDiskRead", 12, BH_USE(kRead, kMax)),
+    column("MaxDiskReadNode", 15, BH_USE(kRead, kMaxNode)),
+    column("MaxDiskReadTask", 15, BH_USE(kRead, kMaxTask)),
+    column("MaxDiskWrite", 12, BH_USE(kWritten, kMax)),
+    column("MaxDiskWriteNode", 16, BH_USE(kWritten, kMaxNode)),
+    column("MaxDiskWriteTask", 16, BH_USE(kWritten, kMaxTask)),
+    column("MaxPages", 8, BH_USE(kFaults, kMax)),
+    column("MaxPagesNode", 12, BH_USE(kFaults, kMaxNode)),
+    column("MaxPagesTask", 14, BH_USE(kFaults, kMaxTask)),
+    column("MaxRSS", 10, BH_USE(kMemory, kMax)),
+    column("MaxRSSNode", 10, BH_USE(kMemory, kMaxNode)),
+    column("MaxRSSTask", 10, BH_USE(kMemory, kMaxTask)),
     blank("MaxVMSize", 10, kNotMeasured),
     blank("MaxVMSizeNode", 14, kNotMeasured),
     blank("MaxVMSizeTask", 14, kNotMeasured),
     blank("McsLabel", 12, kNoSuchFeature),
-    column("MinCPU", 10,
-           BH_OF_STEP(r.task_count() == 1 ? whole_seconds(r.total_cpu_us()) : api::Cell())),
-    column("MinCPUNode", 10, only_node<kUserCpu>),
-    column("MinCPUTask", 10, only_task<kUserCpu>),
+    column("MinCPU", 10, BH_USE(kCpu, kMin)),
+    column("MinCPUNode", 10, BH_USE(kCpu, kMinNode)),
+    column("MinCPUTask", 10, BH_USE(kCpu, kMinTask)),
     column("NCPUS", 10, BH_CELL(r.cpu_count())),
     column("NNodes", 8, BH_CELL(r.node_count())),
     column("NodeList", 15, BH_CELL(api::text_or(r.nodes(), "None assigned"))),
@@ -233,6 +152,7 @@ constexpr Field<api::JobRow> kFields[] = {
     column("ReqTRES", 10, BH_OF_JOB(tres(r, requested_tres(r)))),
     column("Reservation", 20, BH_OF_JOB(r.spec().reservation)),
     blank("ReservationId", 8, kNotRecorded),
+    column("ReqReservation", 20, BH_OF_JOB(r.spec().reservation)),
     column("Reserved", 10, BH_OF_JOB(api::long_duration_cell(r.waited()))),
     column("Restarts", 8, BH_OF_JOB(r.job().attempt)),
     column("ResvCPU", 10, BH_OF_JOB(api::long_duration_cell(cpu_wait(r)))),
@@ -254,25 +174,25 @@ constexpr Field<api::JobRow> kFields[] = {
     column("TimelimitRaw", 10,
            BH_OF_JOB(r.time_limit() == kNoTimeLimit ? "UNLIMITED" : api::Cell(r.time_limit()))),
     column("TotalCPU", 10, BH_CELL(cpu_time(r.total_cpu_us()))),
-    column("TRESUsageInAve", 14, if_one_task<usage_in>),
-    column("TRESUsageInMax", 14, if_one_task<usage_in>),
-    blank("TRESUsageInMaxNode", 18, kNotMeasured),
-    blank("TRESUsageInMaxTask", 18, kNotMeasured),
-    column("TRESUsageInMin", 14, if_one_task<usage_in>),
-    blank("TRESUsageInMinNode", 18, kNotMeasured),
-    blank("TRESUsageInMinTask", 18, kNotMeasured),
-    column("TRESUsageInTot", 14, BH_OF_STEP(usage_in(r))),
-    column("TRESUsageOutAve", 15, if_one_task<usage_out>),
-    column("TRESUsageOutMax", 15, if_one_task<usage_out>),
-    blank("TRESUsageOutMaxNode", 19, kNotMeasured),
-    blank("TRESUsageOutMaxTask", 19, kNotMeasured),
-    column("TRESUsageOutMin", 15, if_one_task<usage_out>),
-    blank("TRESUsageOutMinNode", 19, kNotMeasured),
-    blank("TRESUsageOutMinTask", 19, kNotMeasured),
-    column("TRESUsageOutTot", 15, usage_out),
+    column("TRESUsageInAve", 14, BH_CELL(usage_in_cell(r, Statistic::kAve))),
+    column("TRESUsageInMax", 14, BH_CELL(usage_in_cell(r, Statistic::kMax))),
+    column("TRESUsageInMaxNode", 18, BH_CELL(usage_in_cell(r, Statistic::kMaxNode))),
+    column("TRESUsageInMaxTask", 18, BH_CELL(usage_in_cell(r, Statistic::kMaxTask))),
+    column("TRESUsageInMin", 14, BH_CELL(usage_in_cell(r, Statistic::kMin))),
+    column("TRESUsageInMinNode", 18, BH_CELL(usage_in_cell(r, Statistic::kMinNode))),
+    column("TRESUsageInMinTask", 18, BH_CELL(usage_in_cell(r, Statistic::kMinTask))),
+    column("TRESUsageInTot", 14, BH_CELL(usage_in_cell(r, Statistic::kTot))),
+    column("TRESUsageOutAve", 15, BH_CELL(usage_out_cell(r, Statistic::kAve))),
+    column("TRESUsageOutMax", 15, BH_CELL(usage_out_cell(r, Statistic::kMax))),
+    column("TRESUsageOutMaxNode", 19, BH_CELL(usage_out_cell(r, Statistic::kMaxNode))),
+    column("TRESUsageOutMaxTask", 19, BH_CELL(usage_out_cell(r, Statistic::kMaxTask))),
+    column("TRESUsageOutMin", 15, BH_CELL(usage_out_cell(r, Statistic::kMin))),
+    column("TRESUsageOutMinNode", 19, BH_CELL(usage_out_cell(r, Statistic::kMinNode))),
+    column("TRESUsageOutMinTask", 19, BH_CELL(usage_out_cell(r, Statistic::kMinTask))),
+    column("TRESUsageOutTot", 15, BH_CELL(usage_out_cell(r, Statistic::kTot))),
     column("UID", 6, BH_OF_JOB(r.spec().uid)),
     column("User", 9, BH_OF_JOB(r.user())),
-    column("UserCPU", 10, BH_CELL(cpu_time(r.total(kUserCpu)))),
+    column("UserCPU", 10, BH_CELL(cpu_time(r.total(&Usage::user_cpu_us)))),
     column("WCKey", 10, BH_OF_JOB(r.spec().wckey)),
     blank("WCKeyID", 10, kNotRecorded),
     column("WorkDir", 20, BH_OF_JOB(r.spec().work_dir)),
@@ -282,7 +202,7 @@ constexpr Field<api::JobRow> kFields[] = {
     column("Guarantees", 30, BH_OF_RUN(join(r.job().run->guarantees, ","))),
     column("Leftovers", 20, BH_OF_JOB(r.leftovers())),
     column("MaxCache", 10, cache),
-    column("MemoryLimit", 11, BH_OF_RUN(memory(r, r.job().run->memory_limit_bytes))),
+    column("MemoryLimit", 11, BH_OF_RUN(bytes_cell(r, r.job().run->memory_limit_bytes))),
     column("Warnings", 30, BH_OF_RUN(join(r.job().run->warnings, "; "))),
 };
 

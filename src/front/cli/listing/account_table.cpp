@@ -5,9 +5,11 @@
 namespace bulkhead::front::inline cli {
 namespace {
 
-const Field<api::JobRow>* find_abbreviated(std::string_view name) {
+// sstat takes sacct's fields too, by their whole names.
+const Field<api::JobRow>* find_abbreviated(Fields<api::JobRow> own, std::string_view name) {
+  if (const Field<api::JobRow>* exact = find_field(own, name)) return exact;
   if (const Field<api::JobRow>* exact = find_field(account_fields(), name)) return exact;
-  for (const Field<api::JobRow>& field : account_fields()) {
+  for (const Field<api::JobRow>& field : own) {
     if (api::abbreviates(name, field.name, 1)) return &field;
   }
   return nullptr;
@@ -21,13 +23,13 @@ void add_column(Table<api::JobRow>& table, const Field<api::JobRow>& field, Colu
 }  // namespace
 
 Result<Table<api::JobRow>> make_account_table(const CommandLine& line,
-                                              std::string_view field_list) {
+                                              std::string_view field_list, Fields<api::JobRow> own) {
   BH_LET(const ColumnFormat written, parse_account_format(field_list));
   Table<api::JobRow> table{.marks_cuts = true};
   for (const Column& column : written.columns) {
     if (equals_ignoring_case(column.field, "all")) {
-      for (const Field<api::JobRow>& field : account_fields()) add_column(table, field, column);
-    } else if (const Field<api::JobRow>* field = find_abbreviated(column.field)) {
+      for (const Field<api::JobRow>& field : own) add_column(table, field, column);
+    } else if (const Field<api::JobRow>* field = find_abbreviated(own, column.field)) {
       add_column(table, *field, column);
     } else {
       return fail("Invalid field requested: \"{}\"", column.field);

@@ -82,6 +82,11 @@ std::optional<std::string> CommandLine::value(std::string_view name) const {
   return std::nullopt;
 }
 
+bool CommandLine::was_typed(std::string_view name) const {
+  return std::ranges::any_of(
+      flags, [&](const Given& flag) { return flag.name == name && !flag.is_from_variable; });
+}
+
 std::string CommandLine::joined(std::string_view name) const {
   std::vector<std::string> values;
   for (const Given& flag : flags) {
@@ -120,7 +125,7 @@ Result<CommandLine> read_command_line(const CommandSyntax& syntax, int argc, cha
     if (flag.variable == nullptr || line.has(main_name(flag))) continue;
     std::string value = get_variable(flag.variable).value_or("");
     if (value.empty() || (flag.argument.empty() && says_no(value))) continue;
-    line.flags.push_back({main_name(flag), std::move(value)});
+    line.flags.push_back({main_name(flag), std::move(value), true});
   }
   return line;
 }

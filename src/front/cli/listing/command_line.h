@@ -34,12 +34,14 @@ struct CommandLine {
   struct Given {
     std::string_view name;
     std::string value;
+    bool is_from_variable = false;
   };
   std::vector<Given> flags;
   std::vector<std::string> operands;
   std::vector<std::string> words;  // all of it, as typed
 
   bool has(std::string_view name) const { return value(name).has_value(); }
+  bool was_typed(std::string_view name) const;
   // The last one wins.
   std::optional<std::string> value(std::string_view name) const;
   // Every value, joined by commas.

@@ -161,6 +161,14 @@ struct History {
   HistoryFilter filter;
   api::SizeStyle sizes;
 
+  // As in Slurm, a job that is not named, or asked for by its state, counts from its eligibility.
+  bool is_in_span(const api::JobRow& row) const {
+    if (!wanted.filter.jobs.empty() || line.has("state")) return true;
+    const UnixTime eligible = row.eligible_time() != 0 ? row.eligible_time() : row.start_time();
+    const UnixTime until = wanted.until.value_or(row.job().run ? INT64_MAX : row.context->now);
+    return eligible != 0 && eligible <= until;
+  }
+
   // `begin` is called with the first reply, so that a failure leaves no output.
   Result<> read(api::Session& session, const std::function<void(const api::RowContext&)>& begin,
                 const std::function<void(const api::JobRow&)>& visit) const {
@@ -176,7 +184,7 @@ struct History {
       context->splits_arrays = line.has("array") || api::names_tasks(listing.filter);
       if (line.has("array")) split_arrays(page.jobs);
       for (JobView& view : page.jobs) {
-        if (!filter.passes({&*context, &view})) continue;
+        if (!filter.passes({&*context, &view}) || !is_in_span({&*context, &view})) continue;
         if (context->truncated) {
           truncate_record(view, listing.since.value_or(0),
                           std::min(listing.until.value_or(page.now), page.now));

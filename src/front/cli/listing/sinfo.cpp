@@ -62,7 +62,7 @@ FormatChoice choose_format(const CommandLine& line) {
                     : "%#N %.6D %.#P %6t"};
   }
   if (line.has("list-reasons")) return {is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N"};
-  if (is_long) return {"%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %N"};
+  if (is_long) return {"%#P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %.11i %N"};
   return {get_variable("SINFO_FORMAT").value_or("%#P %.5a %.10l %.6D %.6t %N")};
 }
 
@@ -72,8 +72,20 @@ std::string choose_order(const CommandLine& line) {
   return line.has("list-reasons") ? "E" : "#P,-t";
 }
 
+// --all and --partition exclude each other, but one that was typed wins over the other's variable.
+Result<std::vector<std::string>> read_partitions(const CommandLine& line) {
+  if (!line.has("all") || !line.has("partition")) return line.list("partition");
+  const bool all_was_typed = line.was_typed("all");
+  if (all_was_typed == line.was_typed("partition")) {
+    return fail("Conflicting options, {}, specified. Please choose one or the other.",
+                all_was_typed ? "-a and -p" : "SINFO_ALL and SINFO_PARTITION");
+  }
+  return all_was_typed ? std::vector<std::string>() : line.list("partition");
+}
+
 Result<NodeChoice> read_choice(const CommandLine& line) {
-  NodeChoice choice{.partitions = line.list("partition"),
+  BH_LET(std::vector<std::string> partitions, read_partitions(line));
+  NodeChoice choice{.partitions = std::move(partitions),
                     .states = line.list("states"),
                     .with_hidden = shows_hidden(line),
                     .with_future = line.has("future"),

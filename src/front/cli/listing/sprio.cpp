@@ -23,6 +23,7 @@ constexpr Flag kFlags[] = {
     {0, "sibling", "", "only this cluster's jobs, as always"},
     {'S', "sort", "KEYS", "sort by these fields: -Y,i", "SPRIO_SORT"},
     {'u', "user users", "LIST", "only jobs of these users"},
+    {'v', "verbose", "", "begin with the options in force"},
     {'w', "weights", "", "show the weights instead"},
 };
 
@@ -30,7 +31,6 @@ constexpr CommandSyntax kSyntax = {
     .summary = "Shows what the priorities of waiting jobs are made of.",
     .example = "sprio -l -S -Y",
     .flags = kFlags,
-    .unsupported = "verbose",
 };
 
 // A job in one of its partitions, or without a job the line of weights.
@@ -106,13 +106,16 @@ std::string choose_format(const CommandLine& line, const PriorityPolicy& policy)
   if (auto text = line.value("format")) return *text;
   const bool is_long = line.has("long");
   const bool is_normal = line.has("norm");
-  std::string text = is_long ? "%.15i %9r %.8u" : "%.15i %9r";
+  std::string text = "%.15i %9r";
+  if (is_long || line.has("user")) text += " %.8u";
+  if (is_long) text += " %.8o";
   text += is_normal ? " %10y" : " %.10Y %.10S";
   const std::pair<char, uint32_t> factors[] = {
       {'A', policy.age_weight},  {'B', policy.association_weight}, {'F', policy.fair_share_weight},
       {'J', policy.size_weight}, {'P', policy.partition_weight},   {'Q', policy.qos_weight}};
   for (const auto& [letter, weight] : factors) {
     if (!is_long && weight == 0) continue;
+    if (is_long && letter == 'Q') text += is_normal ? " %10n" : " %.10n";
     text += is_normal ? to_lower(format(" %10{}", letter)) : format(" %.10{}", letter);
   }
   if (is_long && !is_normal) text += " %.11N";
@@ -133,7 +136,23 @@ std::vector<PriorityRow> make_rows(const JobPage& queue, const std::vector<std::
   return rows;
 }
 
+void print_options(const CommandLine& line) {
+  const std::string rule(29, '-');
+  const auto show = [](std::string_view name, const api::Cell& value) {
+    print(printable(format("{:<10} = {}", name, api::text_or(value.text))) + '\n');
+  };
+  print(rule + '\n');
+  show("format", line.value("format").value_or(""));
+  show("job_flag", line.has("jobs") ? 1 : 0);
+  show("jobs", line.joined("jobs"));
+  show("partition", line.joined("partition"));
+  show("users", line.joined("user"));
+  show("verbose", std::ranges::count(line.flags, "verbose", &CommandLine::Given::name));
+  print(rule + "\n\n\n");
+}
+
 Result<> run_sprio(const CommandLine& line) {
+  if (line.has("verbose")) print_options(line);
   ListJobs listing{.with_priority_factors = true};
   JobFilter& filter = listing.filter;
   BH_LET(filter, api::read_job_attributes(job_criteria(line)));

@@ -1,5 +1,6 @@
 #include <memory>
 #include <set>
+#include <limits>
 
 #include "api/views/selection.h"
 #include "base/environment.h"
@@ -10,13 +11,14 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 #include "model/lists.h"
+#include "base/users.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr Flag kFlags[] = {
     {'A', "account accounts", "LIST", "only jobs of these accounts", "SQUEUE_ACCOUNT"},
-    {'a', "all", "", "jobs in hidden partitions too, as always", "SQUEUE_ALL"},
+    {'a', "all", "", "jobs in hidden partitions too", "SQUEUE_ALL"},
     {'r', "array", "", "a line for each task of an array", "SQUEUE_ARRAY"},
     kClustersFlag,
     {0, "expand-patterns", "", "show file names with their patterns filled in, as always"},
@@ -25,7 +27,7 @@ constexpr Flag kFlags[] = {
     {0, "helpformat", "", "list the letters of -o"},
     {0, "helpFormat", "", "list the names of -O"},
     {0, "helpstate", "", "list the states"},
-    {0, "hide", "", "no jobs in hidden partitions"},
+    {0, "hide", "", "no jobs in hidden partitions, even for root"},
     kIterateFlag,
     {'j', "jobs", "[LIST]", "only these jobs"},
     kJsonFlag,
@@ -78,10 +80,42 @@ std::string choose_order(const CommandLine& line) {
   return line.has("start") ? "S,-Q,i" : "P,t,-Q,i";
 }
 
+// As in Slurm, an unknown user is reported, and has no jobs.
+api::JobCriteria criteria_of_known_users(const CommandLine& line) {
+  api::JobCriteria criteria = job_criteria(line);
+  std::vector<std::string> users = line.list("user");
+  for (std::string& user : users) {
+    const Result<UserId> uid = api::parse_user(user);
+    if (!uid) print_error("{}", uid.error().message);
+    user = std::to_string(uid.value_or(std::numeric_limits<UserId>::max()));
+  }
+  if (!users.empty()) criteria.user = join(users, ",");
+  return criteria;
+}
+
+// A node may be named by its host too, and this host's by "localhost".
+Result<> resolve_nodes(api::Session& session, std::vector<std::string>& names) {
+  if (names.empty()) return {};
+  BH_LET(const api::ListedCluster cluster, fetch_cluster(session));
+  if (cluster.listed.empty()) return {};  // PrivateData hides them
+  for (std::string& name : names) {
+    if (cluster.find_node(name) != nullptr) continue;
+    const std::string host = name == "localhost" ? short_host_name() : name;
+    auto node = std::ranges::find(cluster.listed, host,
+                                  [](const api::ListedNode& each) { return host_of(each.spec); });
+    // On one machine, every node is local.
+    if (node == cluster.listed.end() && name == "localhost" && cluster.leader.empty())
+      node = cluster.listed.begin();
+    if (node == cluster.listed.end()) return fail("Invalid node name {}", name);
+    name = node->spec.name;
+  }
+  return {};
+}
+
 Result<ListJobs> read_listing(const CommandLine& line) {
   ListJobs listing{.with_steps = line.has("steps"), .with_priority_factors = line.has("priority")};
   JobFilter& filter = listing.filter;
-  BH_LET(filter, api::read_job_attributes(job_criteria(line)));
+  BH_LET(filter, api::read_job_attributes(criteria_of_known_users(line)));
   // The list is optional for -j and -s, so after a space it arrives as an operand.
   const std::string ids =
       join({line.joined("jobs"), line.joined("steps"), join(line.operands, ",")}, ",");
@@ -135,6 +169,7 @@ Result<JobPage> fetch_chosen_jobs(api::Session& session, const CommandLine& line
   // Only states that no job can have were asked for, but a document still names the cluster.
   const bool matches_nothing = listing.filter.states.empty();
   if (matches_nothing) listing.filter.states = {JobState::kRequeued};
+  listing.with_steps |= wants_document(line);  // it tells how much of each node they use
   BH_LET(JobPage queue, fetch_queue(session, listing));
   BH_TRY(require_known_job(listing.filter, queue));
   if (matches_nothing) queue.jobs.clear();
@@ -144,7 +179,9 @@ Result<JobPage> fetch_chosen_jobs(api::Session& session, const CommandLine& line
       return std::ranges::none_of(view.job.spec->resources.licenses, is_named);
     });
   }
-  if (line.has("hide")) BH_TRY(drop_hidden(session, queue.jobs));
+  const bool is_chosen = !listing.filter.jobs.empty() || !listing.filter.partitions.empty();
+  if (line.has("hide") || (queue.has_hidden_partitions && !is_chosen && !shows_hidden(line)))
+    BH_TRY(drop_hidden(session, queue.jobs));
   if (line.has("priority")) split_by_partition(queue.jobs, listing.filter.partitions);
   if (line.has("array")) split_arrays(queue.jobs);
   return queue;
@@ -171,6 +208,7 @@ Result<> run_squeue(const CommandLine& line) {
 
   api::Session session;
   BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
+  BH_TRY(resolve_nodes(session, listing.filter.nodes));
   return repeat_listing(line, [&]() -> Result<> {
     BH_LET(const JobPage queue, fetch_chosen_jobs(session, line, listing));
     api::RowContext context = listing_context(session, queue, {.converts = !line.has("noconvert")});

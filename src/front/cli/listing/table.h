@@ -7,10 +7,12 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <utility>
 
 #include "api/views/cells.h"
 #include "base/text.h"
 #include "front/cli/listing/columns.h"
+#include "front/console/console.h"
 
 namespace bulkhead::front::inline cli {
 
@@ -121,7 +123,8 @@ struct FormatChoice {
   bool by_name = false;
 };
 
-// `subject` names the rows in an error: "job".
+// `subject` names the rows in an error: "job". As in Slurm, an unknown field is reported, and the rest
+// of the table is shown: a letter stays as it was typed, and a name is left out.
 template <class Row>
 Result<Table<Row>> make_table(Fields<Row> fields, FormatChoice choice, std::string_view subject) {
   if (choice.text == "%all") {
@@ -134,10 +137,18 @@ Result<Table<Row>> make_table(Fields<Row> fields, FormatChoice choice, std::stri
   Table<Row> table;
   BH_LET(table.layout,
          choice.by_name ? parse_named_format(choice.text) : parse_letter_format(choice.text));
-  for (const Column& column : table.layout.columns) {
-    const Field<Row>* field = find_field(fields, column.field);
-    if (field == nullptr) return fail("Invalid {} format specification: {}", subject, column.field);
-    table.fields.push_back(field);
+  std::vector<Column>& known = table.layout.columns;
+  for (Column& column : std::exchange(known, {})) {
+    if (const Field<Row>* field = find_field(fields, column.field)) {
+      table.fields.push_back(field);
+      known.push_back(std::move(column));
+      continue;
+    }
+    print_error("Invalid {} format specification: {}", subject, column.field);
+    if (choice.by_name) continue;
+    (known.empty() ? table.layout.prefix : known.back().suffix) +=
+        format("%{}{}{}{}", column.right_aligned ? "." : "", api::count_or(column.width, "").text,
+               column.field, column.suffix);
   }
   return table;
 }

@@ -110,7 +110,7 @@ api::Answer<WebResponse> stream_jobs(WebCall& call, SlurmReply& reply, Listing l
 }
 
 api::Answer<WebResponse> list_queue(WebCall& call, SlurmReply& reply) {
-  ListJobs listing{.with_recently_ended = true, .with_estimates = true};
+  ListJobs listing{.with_recently_ended = true, .with_steps = true, .with_estimates = true};
   BH_LET(listing.filter, as_answer(read_listing_filter(call)));
   return stream_jobs(call, reply, std::move(listing));
 }

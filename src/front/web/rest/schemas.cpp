@@ -72,7 +72,7 @@ struct ReplyExamples {
 std::map<std::string, std::string> slurm_reply_examples() {
   std::map<std::string, std::string> texts;
   const api::ListedCluster cluster = example_cluster();
-  const Diagnostics figures{.memory_bytes = {Figure()}, .requests = {Figure()}};
+  const Diagnostics figures{.memory_bytes = {Figure()}, .requests_by_kind = {RequestTally()}, .requests_by_user = {RequestTally()}};
   for (const bool is_old : {false, true}) {
     ReplyExamples examples{is_old, texts};
     examples.add("done", [](SlurmReply&) {});
