@@ -43,7 +43,9 @@ Result<Verdict> read_auth_type(Draft& draft, std::string_view value) {
 Result<Verdict> read_auth_info(Draft& draft, std::string_view value) {
   static constexpr KeyRow kFlags[] = {
       {"socket", into<&Membership::munge_socket>},
-      not_needed("cred_expire ttl", "a credential is good for one TLS session only"),
+      // In Slurm, a requeued job waits for the credential of its last attempt to expire.
+      {"cred_expire", into<&ClusterConfig::requeue_seconds>},
+      not_needed("ttl", "a credential is good for one TLS session only"),
   };
   if (value.starts_with('/')) return into<&Membership::munge_socket>(draft, value);
   return read_flags(draft, value, kFlags);
@@ -73,6 +75,7 @@ constexpr KeyRow kAgentFlags[] = {
     {"config_overrides", set_to<true, &NodeLife::trusts_configuration>}};
 
 constexpr KeyRow kControllerFlags[] = {
+    {"preempt_send_user_signal", set_to<true, &ClusterConfig::preempts_with_user_signal>},
     not_needed("enable_configless", "an agent without a configuration always fetches it"),
     not_needed("rl_enable rl_bucket_size rl_log_freq rl_refill_period rl_refill_rate rl_table_size",
                "users always take turns at the controller"),

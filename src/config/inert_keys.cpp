@@ -102,8 +102,6 @@ constexpr KeyRow kInertKeys[] = {
                 "LaunchParameters=use_interactive_step has taken its place"),
     unsupported("JobFileAppend", "output files are truncated, unless --open-mode says otherwise",
                 "0"),
-    unsupported("OverTimeLimit", "jobs end at their time limit", "0"),
-    unsupported("MaxBatchRequeue", "how often a job is requeued is not configurable"),
     unsupported("PropagatePrioProcess", "jobs do not take over the submitter's nice value", "0"),
     unsupported("MaxJobId", "job ids do not wrap around"),
 

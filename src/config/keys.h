@@ -116,6 +116,15 @@ Result<Verdict> weights_into(Draft& draft, std::string_view value) {
   return read_tres_weights(value, owner(draft, Member).*Member);
 }
 
+// OverTimeLimit, of the cluster or of a partition.
+template <auto Member>
+Result<Verdict> over_minutes_into(Draft& draft, std::string_view value) {
+  uint32_t minutes = kNoTimeLimit;
+  if (!is_unlimited(value)) BH_TRY(parse_value(value, minutes));
+  owner(draft, Member).*Member = minutes;
+  return Verdict{};
+}
+
 // For a duration, written as a time limit is.
 template <auto Member>
 Result<Verdict> seconds_into(Draft& draft, std::string_view value) {

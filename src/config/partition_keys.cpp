@@ -88,8 +88,14 @@ Result<Verdict> read_exclusive(Draft& draft, std::string_view value) {
   return Verdict{};
 }
 
-Result<Verdict> read_max_cpus(Draft& draft, std::string_view value) {
-  return into<&Partition::max_cpus_per_node>(draft, is_unlimited(value) ? "0" : value);
+template <auto Member>
+Result<Verdict> max_cpus_into(Draft& draft, std::string_view value) {
+  return into<Member>(draft, is_unlimited(value) ? "0" : value);
+}
+
+Result<Verdict> read_billing_weights(Draft& draft, std::string_view value) {
+  draft.partition.partition.billing_text = value;
+  return weights_into<&Partition::billing_weights>(draft, value);
 }
 
 Result<Verdict> read_own_preempt_mode(Draft& draft, std::string_view value) {
@@ -128,13 +134,13 @@ constexpr KeyRow kPartitionKeys[] = {
     {"ExclusiveUser", into<&Partition::exclusive_to_user>},
     {"DisableRootJobs", into<&PartitionLine::refuses_root>},
     {"LLN", into<&Partition::least_loaded_first>},
-    {"MaxCPUsPerNode", read_max_cpus},
-    {"TRESBillingWeights", weights_into<&Partition::billing_weights>},
+    {"MaxCPUsPerNode", max_cpus_into<&Partition::max_cpus_per_node>},
+    {"TRESBillingWeights", read_billing_weights},
     {"PreemptMode", read_own_preempt_mode},
     {"GraceTime", into<&Partition::grace_seconds>},
-    unsupported("MaxCPUsPerSocket", "jobs may use all CPUs of a socket", "unlimited infinite"),
+    {"MaxCPUsPerSocket", max_cpus_into<&Partition::max_cpus_per_socket>},
+    {"OverTimeLimit", over_minutes_into<&Partition::over_minutes>},
     unsupported("PreemptExemptTime", "only the cluster's setting applies"),
-    unsupported("OverTimeLimit", "jobs end at their time limit", "0"),
     unsupported("Alternate", "jobs are not moved to another partition"),
     unsupported("SelectTypeParameters", "only the cluster's setting applies"),
 

@@ -32,6 +32,7 @@ constexpr KeyRow kSchedulerFlags[] = {
     {"spec_cores_first", set_to<true, &BindingPolicy::spares_first_cores>},
     {"bf_max_job_part", into<&BackfillPolicy::depth_per_partition>},
     {"nohold_on_prolog_fail", set_to<false, &ClusterConfig::holds_after_prolog_failure>},
+    {"requeue_delay", into<&ClusterConfig::requeue_seconds>},
     kKillInvalid,
     not_needed("bf_interval interval sched_interval sched_min_interval batch_sched_delay defer "
                "defer_batch default_queue_depth partition_job_depth",
@@ -71,6 +72,13 @@ Result<Verdict> read_exempt_time(Draft& draft, std::string_view value) {
   return seconds_into<&PreemptPolicy::exempt_seconds>(draft, is_unlimited(value) ? "0" : value);
 }
 
+constexpr KeyRow kPreemptFlags[] = {
+    {"send_user_signal", set_to<true, &ClusterConfig::preempts_with_user_signal>},
+    unsupported("min_exempt_priority reclaim_licenses reorder_count strict_order youngest_first",
+                "the choice of jobs to preempt cannot be tuned"),
+    unsupported("suspend_grace_time", "a job is stopped a quarter of a second after SIGTSTP"),
+};
+
 constexpr KeyRow kSchedulerKeys[] = {
     {"SchedulerType", read_type},
     {"SchedulerParameters", flags_of<kSchedulerFlags>},
@@ -80,7 +88,9 @@ constexpr KeyRow kSchedulerKeys[] = {
     {"PreemptType", read_preempt_type},
     {"PreemptMode", read_cluster_preempt_mode},
     {"PreemptExemptTime", read_exempt_time},
-    unsupported("PreemptParameters", "the choice of jobs to preempt cannot be tuned"),
+    {"PreemptParameters", flags_of<kPreemptFlags>},
+    {"OverTimeLimit", over_minutes_into<&ClusterConfig::over_minutes>},
+    {"MaxBatchRequeue", into<&ClusterConfig::most_requeues>},
     unsupported("SchedulerTimeSlice", "jobs do not take turns on a CPU"),
 };
 

@@ -94,6 +94,13 @@ Result<Verdict> add_script(Draft& draft, std::string_view value) {
   return Verdict{};
 }
 
+template <auto Member>
+Result<Verdict> add_controller_script(Draft& draft, std::string_view value) {
+  if (!value.empty())
+    (draft.cluster.upkeep.*Member).push_back(resolve_path(draft.directory, value));
+  return Verdict{};
+}
+
 // For a program that is not run by the nodes, whose agents find theirs by themselves.
 template <auto Member>
 Result<Verdict> program_into(Draft& draft, std::string_view value) {
@@ -161,8 +168,9 @@ constexpr KeyRow kSiteKeys[] = {
     {"InteractiveStepOptions", into<&ClusterConfig::interactive_step_options>},
     {"WaitTime", into<&ClusterConfig::task_wait_seconds>},
     {"PrologFlags", flags_of<kPrologFlags>},
-    unsupported("PrologSlurmctld EpilogSlurmctld ResvProlog ResvEpilog",
-                "the controller runs no prolog or epilog"),
+    {"PrologSlurmctld", add_controller_script<&Upkeep::controller_prologs>},
+    {"EpilogSlurmctld", add_controller_script<&Upkeep::controller_epilogs>},
+    unsupported("ResvProlog ResvEpilog", "no program runs when a reservation begins or ends"),
     {"MailProg", program_into<&Upkeep::mail_program>},
     {"MailDomain", into<&Upkeep::mail_domain>},
     {"PurgeJobAfter", read_purge_age},

@@ -171,7 +171,7 @@ std::vector<std::string> job_variables(const Job& job, std::string_view cluster)
   variables.add("SLURM_JOB_GID", spec.gid);
   variables.add_if_set("SLURM_JOB_ACCOUNT", spec.account);
   variables.add_if_set("SLURM_JOB_QOS", spec.qos);
-  variables.add_if_set("SLURM_JOB_RESERVATION", spec.reservation);
+  variables.add_if_set("SLURM_JOB_RESERVATION", reservation_of(job));
   variables.add("SLURM_JOB_START_TIME", run.start_time);
   variables.add_if_set("SLURM_JOB_END_TIME", deadline_of(job));
   variables.add_if_set("SLURM_RESTART_COUNT", job.attempt);

@@ -7,7 +7,7 @@
 namespace bulkhead::inline model {
 namespace {
 
-bool admits_partition(const std::vector<std::string>& wanted, const std::string& listed) {
+bool admits_listed(const std::vector<std::string>& wanted, const std::string& listed) {
   return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& name) {
            return (',' + listed + ',').find(',' + name + ',') != std::string::npos;
          });
@@ -15,9 +15,9 @@ bool admits_partition(const std::vector<std::string>& wanted, const std::string&
 
 bool admits_nodes(const std::vector<std::string>& wanted, const Job& job) {
   if (wanted.empty()) return true;
-  return job.run && std::ranges::any_of(shares_of(job), [&](const NodeShare& share) {
-           return admits(wanted, share.node);
-         });
+  const auto is_wanted = [&](const NodeShare& share) { return admits(wanted, share.node); };
+  return job.run && (std::ranges::any_of(shares_of(job), is_wanted) ||
+                     (job.end_time != 0 && std::ranges::any_of(job.run->returned, is_wanted)));
 }
 
 }  // namespace
@@ -57,11 +57,13 @@ bool is_visible(const Visibility& visibility, const JobSpec& spec) {
 
 bool has_attributes(const JobFilter& filter, const Job& job) {
   const JobSpec& spec = *job.spec;
-  return admits(filter.users, spec.uid) && admits(filter.states, job.state) &&
+  return admits(filter.users, spec.uid) &&
+         (admits(filter.states, job.state) || holds(filter.states, listed_state_of(job))) &&
          admits(filter.names, spec.name) && admits(filter.accounts, spec.account) &&
-         admits(filter.qos, spec.qos) && admits_partition(filter.partitions, partition_of(job)) &&
+         admits(filter.qos, spec.qos) && admits_listed(filter.partitions, partition_of(job)) &&
          admits_nodes(filter.nodes, job) && admits(filter.groups, spec.gid) &&
-         admits(filter.reservations, spec.reservation) && admits(filter.wckeys, spec.wckey) &&
+         admits_listed(filter.reservations, reservation_of(job)) &&
+         admits(filter.wckeys, spec.wckey) &&
          (!filter.visibility || is_visible(*filter.visibility, spec));
 }
 

@@ -26,6 +26,7 @@ class Scales {
   size_t of(const AccountLimit& limit) const { return of(limit.tres); }
   size_t of(const Outcome& outcome) const { return of(outcome.explanation); }
   size_t of(const UnheardNode& unheard) const { return of(unheard.node); }
+  size_t of(const NodeCores& held) const { return (*this)(held.node, held.cores); }
   size_t of(const Findings& findings) const {
     return (*this)(findings.own_end, findings.cut_by, findings.unheard);
   }
@@ -55,8 +56,8 @@ size_t weight_of_spec(const JobSpec& spec) {
                 spec.quoted_submit_line, spec.command, spec.arguments, spec.streams.input,
                 spec.streams.output, spec.streams.error, spec.process.limits, spec.notes,
                 spec.reservation, spec.admin_comment, spec.mail.user, spec.launch.distribution,
-                spec.launch.kept, asked.gres, asked.licenses, asked.constraint, asked.preference,
-                asked.required_nodes, asked.excluded_nodes);
+                spec.launch.kept, asked.gres, asked.licenses, asked.license_choices,
+                asked.constraint, asked.preference, asked.required_nodes, asked.excluded_nodes);
 }
 
 }  // namespace
@@ -69,8 +70,9 @@ size_t weight_of(const Job& job) {
   if (!job.run) return weight;
   const Run& run = *job.run;
   if (run.findings) weight += kWeigh(*run.findings);
-  return weight + kWeigh(run.allocation.shares, run.leftovers, run.guarantees, run.warnings,
-                         run.allocation.node_list, run.step_memory_kill);
+  return weight + kWeigh(run.allocation.shares, run.returned, run.resizes, run.leftovers,
+                         run.guarantees, run.warnings, run.allocation.node_list,
+                         run.step_memory_kill);
 }
 
 size_t weight_of(const Step& step) {
@@ -82,7 +84,8 @@ size_t weight_of(const Step& step) {
 size_t weight_of(const Reservation& reservation) {
   return sizeof reservation + kWeigh(reservation.name, reservation.nodes, reservation.partition,
                                      reservation.features, reservation.licenses, reservation.users,
-                                     reservation.accounts, reservation.groups, reservation.comment);
+                                     reservation.accounts, reservation.groups, reservation.comment,
+                                     reservation.cores);
 }
 
 size_t weight_of(const AccountEntry& entry) {

@@ -80,7 +80,7 @@ uint64_t billing_of(const Tres& tres, const Partition& partition, const Priority
       of_nodes = policy.bills_largest ? std::max(of_nodes, cost) : of_nodes + cost;
     }
   }
-  return static_cast<uint64_t>(of_nodes + of_licenses);
+  return static_cast<uint64_t>(std::max(0.0, of_nodes + of_licenses));
 }
 
 tl::expected<WeightList, std::string> parse_tres_weights(std::string_view text) {

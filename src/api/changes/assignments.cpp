@@ -31,8 +31,18 @@ Result<Assignments> parse_assignments(std::span<const std::string> words) {
     assignments.push_back({words[0], words[1]});
     words = words.subspan(2);
   }
-  for (const std::string& word : words) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string& word = words[i];
     const size_t equals = word.find('=');
+    const bool is_of_job = !assignments.empty() && abbreviates(assignments[0].key, "JobId", 3);
+    if (equals == std::string::npos && is_of_job && i + 1 < words.size()) {
+      assignments.push_back({word, words[++i]});
+      continue;
+    }
+    if (equals_ignoring_case(word, "Skip")) {
+      assignments.push_back({word, "yes"});
+      continue;
+    }
     if (equals == std::string::npos || equals == 0) return fail("Invalid input: {}", word);
     const char sign = word[equals - 1] == '+' || word[equals - 1] == '-' ? word[equals - 1] : '\0';
     assignments.push_back(

@@ -29,7 +29,8 @@ struct KeyAssignment {
 
 using Assignments = std::vector<KeyAssignment>;
 
-// A first word without "=" takes the next as its value: "job 12" is "job=12".
+// A first word without "=" takes the next as its value: "job 12" is "job=12". So does any key of
+// a job.
 Result<Assignments> parse_assignments(std::span<const std::string> words);
 // Removes the first that has this key.
 std::optional<std::string> take_value(Assignments& assignments, std::string_view key,
@@ -72,9 +73,10 @@ struct Key {
 // A key's setter, as an expression of the draft `d` and the assignment `a`.
 #define BH_SET(...) [](auto& d, const KeyAssignment& a) -> bool { return __VA_ARGS__; }
 
-// Error::system_code of the two mistakes that a front end may have its own way to report.
+// Error::system_code of the mistakes that a front end may have its own way to report.
 inline constexpr int kUnknownKey = ENOTSUP;
 inline constexpr int kReasonIsMissing = ENODATA;
+inline constexpr int kFlagsConflict = EDOM;
 
 Failure unsupported_key(const KeyAssignment& assignment);
 Failure invalid_value(std::string_view key, const KeyAssignment& assignment);

@@ -9,6 +9,7 @@ namespace bulkhead::api::inline changes {
 Result<JobEdits> read_job_edits(const Assignments& assignments, const Job& job, UnixTime now);
 // None if they start from each job's present values.
 Result<std::optional<JobEdits>> read_edits_for_any_job(const Assignments& assignments);
+Result<JobEdits> read_step_edits(const Assignments& assignments);
 Result<ChangeNodes> read_node_update(const std::string& hosts, const Assignments& assignments);
 Result<Partition> edited_partition(Partition partition, const Assignments& assignments);
 Result<Reservation> edited_reservation(Reservation reservation, const Assignments& assignments,

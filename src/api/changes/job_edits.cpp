@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
 #include "api/changes/edits.h"
 #include "base/clock.h"
+#include "model/lists.h"
 #include "model/mail_events.h"
 
 namespace bulkhead::api::inline changes {
@@ -55,8 +57,32 @@ bool set_node_count(JobDraft& draft, const KeyAssignment& assignment) {
   const auto most =
       dash == std::string::npos ? least : parse_number<uint32_t>(assignment.value.substr(dash + 1));
   if (assignment.sign != 0 || !least || !most || *least == 0 || *least > *most) return false;
+  draft.reads_job = true;
+  if (draft.job.run) {
+    draft.edits.kept_node_count = std::clamp<size_t>(shares_of(draft.job).size(), *least, *most);
+    return true;
+  }
   draft.resources().min_nodes = *least;
   draft.resources().max_nodes = *most;
+  return true;
+}
+
+// Those that a waiting job must have, or those that a running one keeps.
+bool set_nodes(JobDraft& draft, const KeyAssignment& assignment) {
+  if (!draft.job.run) return assign_hosts(draft.resources().required_nodes, assignment);
+  draft.edits.kept_nodes = node_names(shares_of(draft.job));
+  return assign_hosts(draft.edits.kept_nodes, assignment) && !draft.edits.kept_nodes.empty();
+}
+
+// "a:2,b", or a choice: "a:2|b"
+bool set_licenses(JobDraft& draft, KeyAssignment assignment) {
+  Resources& request = draft.resources();
+  const bool is_choice = holds(assignment.value, '|');
+  if (is_choice && holds(assignment.value, ',')) return false;
+  std::ranges::replace(assignment.value, '|', ',');
+  if (!assign_counted(request.licenses, assignment)) return false;
+  request.license_choices = is_choice ? request.licenses : std::vector<Counted>();
+  if (request.license_choices.size() > 1) request.licenses.resize(1);
   return true;
 }
 
@@ -109,7 +135,7 @@ constexpr Key<JobDraft> kKeys[] = {
     {"Features", 1, BH_SET(assign(d.resources().constraint, a))},
     {"Gres", 2, BH_SET(assign_counted(d.resources().gres, a))},
     {"JobName", 4, BH_SET(assign(d.edits.name.emplace(), a))},
-    {"Licenses", 1, BH_SET(assign_counted(d.resources().licenses, a))},
+    {"Licenses", 1, BH_SET(set_licenses(d, a))},
     {"MailType", 5, BH_SET(assign_parsed(d.mail().events, parse_mail_events(a.value), a))},
     {"MailUser", 5, BH_SET(assign(d.mail().user, a))},
     {"MinCPUsNode", 4, BH_SET(assign(d.resources().min_cpus_per_node, a))},
@@ -118,6 +144,7 @@ constexpr Key<JobDraft> kKeys[] = {
     {"MinTmpDiskNode", 5, BH_SET(assign_megabytes(d.resources().tmp_disk_mb, a))},
     {"Name", 2, BH_SET(assign(d.edits.name.emplace(), a))},
     {"Nice", 2, BH_SET(assign(d.edits.nice.emplace(), a))},
+    {"NodeList", 8, set_nodes},
     {"NumCPUs", 6, set_cpu_count},
     {"NumNodes", 8, set_node_count},
     {"NumTasks", 8, BH_SET(assign(d.resources().tasks, a))},
@@ -135,6 +162,7 @@ constexpr Key<JobDraft> kKeys[] = {
     {"Requeue", 4, BH_SET(assign(d.edits.requeue.emplace(), a))},
     {"ReservationName", 3, BH_SET(assign(d.edits.reservation.emplace(), a))},
     {"Shared", 2, set_sharing},
+    {"SiteFactor", 5, BH_SET(assign(d.edits.site_factor.emplace(), a))},
     {"StartTime", 5, BH_SET(assign_time(d.edits.begin_time.emplace(), a, d.now))},
     {"StdErr", 6, BH_SET(assign(d.streams().error, a))},
     {"StdIn", 5, BH_SET(assign(d.streams().input, a))},
@@ -151,6 +179,14 @@ constexpr Key<JobDraft> kKeys[] = {
 
 std::vector<std::string_view> job_edit_keys() { return key_names(kKeys); }
 
+Result<JobEdits> read_step_edits(const Assignments& assignments) {
+  constexpr Key<JobDraft> kStepKeys[] = {{"TimeLimit", 2, set_time_limit}};
+  const Job any_job;
+  JobDraft draft{any_job};
+  BH_TRY(apply_keys(kStepKeys, assignments, draft));
+  return draft.edits;
+}
+
 Result<JobEdits> read_job_edits(const Assignments& assignments, const Job& job, UnixTime now) {
   JobDraft draft{job, now};
   BH_TRY(apply_keys(kKeys, assignments, draft));
@@ -162,6 +198,9 @@ Result<std::optional<JobEdits>> read_edits_for_any_job(const Assignments& assign
   const Job any_job{.spec = std::make_shared<JobSpec>()};
   JobDraft trial{any_job, unix_now()};
   BH_TRY(apply_keys(kKeys, assignments, trial));
+  constexpr int64_t kLargestFactor = INT32_MAX - 2;  // Slurm's
+  if (std::abs(int64_t{trial.edits.site_factor.value_or(0)}) > kLargestFactor)
+    return fail("SiteFactor value out of range (+/- {})", kLargestFactor);
   if (trial.reads_job) return std::nullopt;
   return std::move(trial.edits);
 }

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "api/changes/edits.h"
 #include "api/views/site.h"
 #include "model/tres.h"
@@ -43,9 +41,16 @@ bool set_default_time(Partition& partition, const KeyAssignment& assignment) {
          assign_minutes(partition.default_minutes.emplace(), assignment);
 }
 
-bool set_cpu_limit(Partition& partition, const KeyAssignment& assignment) {
-  partition.max_cpus_per_node = 0;
-  return is_unlimited(assignment) || assign(partition.max_cpus_per_node, assignment);
+bool assign_cpu_limit(uint32_t& most, const KeyAssignment& assignment) {
+  most = 0;
+  return is_unlimited(assignment) || assign(most, assignment);
+}
+
+bool set_over_time(Partition& partition, const KeyAssignment& assignment) {
+  partition.over_minutes.reset();
+  if (equals_ignoring_case(assignment.value, "NONE")) return true;
+  uint32_t& minutes = partition.over_minutes.emplace(kNoTimeLimit);
+  return is_unlimited(assignment) || assign(minutes, assignment);
 }
 
 // NO, EXCLUSIVE, YES[:N] or FORCE[:N]
@@ -67,9 +72,8 @@ bool set_sharing(Partition& partition, const KeyAssignment& assignment) {
 
 bool set_billing(Partition& partition, const KeyAssignment& assignment) {
   auto list = parse_tres_weights(assignment.value);
-  const auto is_negative = [](const TresWeight& each) { return each.weight < 0; };
-  if (!list || !list->uncounted.empty() || std::ranges::any_of(list->weights, is_negative))
-    return false;
+  if (!list) return false;
+  partition.billing_text = assignment.value;
   partition.billing_weights = std::move(list->weights);
   return assignment.sign == 0;
 }
@@ -97,7 +101,8 @@ constexpr Key<Partition> kKeys[] = {
     {"GraceTime", 5, BH_SET(assign(d.grace_seconds, a))},
     {"Hidden", 1, BH_SET(assign(d.hidden, a))},
     {"LLN", 1, BH_SET(assign(d.least_loaded_first, a))},
-    {"MaxCPUsPerNode", 4, set_cpu_limit},
+    {"MaxCPUsPerNode", 4, BH_SET(assign_cpu_limit(d.max_cpus_per_node, a))},
+    {"MaxCPUsPerSocket", 11, BH_SET(assign_cpu_limit(d.max_cpus_per_socket, a))},
     {"MaxMemPerCPU", 10,
      BH_SET(assign_memory(d.memory.max_per_cpu_mb, d.memory.max_per_node_mb, a))},
     {"MaxMemPerNode", 10,
@@ -107,6 +112,7 @@ constexpr Key<Partition> kKeys[] = {
     {"MinNodes", 2, BH_SET(assign(d.min_nodes, a))},
     {"Nodes", 1, BH_SET(assign_hosts(d.nodes, a))},
     {"OverSubscribe", 5, set_sharing},
+    {"OverTimeLimit", 5, set_over_time},
     {"PreemptMode", 3, BH_SET(assign_named(d.preempt_mode.emplace(), a, kPreemptModeNames))},
     {"Priority", 3, BH_SET(assign(d.priority_tier, a) && assign(d.job_factor, a))},
     {"PriorityJobFactor", 9, BH_SET(assign(d.job_factor, a))},

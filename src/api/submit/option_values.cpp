@@ -106,14 +106,17 @@ Applied read_kill_on_invalid_dependency(OptionDraft& draft, std::string_view val
 Applied read_licenses(OptionDraft& draft, std::string_view value) {
   std::vector<Counted>& licenses = draft.resources().licenses;
   licenses.clear();
-  if (value.find('|') != value.npos)
-    return invalid(draft, "a choice of licenses is not supported", 1);
-  for (const std::string_view entry : split(value, ',')) {
+  const bool is_choice = value.find('|') != value.npos;
+  if (is_choice && value.find(',') != value.npos)
+    return invalid(draft, "expected a list with either commas or |", 1);
+  for (const std::string_view entry : split(value, is_choice ? '|' : ',')) {
     const size_t mark = entry.find_first_of(":*");
     const auto count = mark == entry.npos ? 1 : parse_number<uint32_t>(entry.substr(mark + 1));
     if (mark == 0 || entry.empty() || !count) return invalid(draft, "expected NAME[:COUNT]", 1);
     licenses.push_back({.name = std::string(entry.substr(0, mark)), .count = *count});
   }
+  draft.resources().license_choices = is_choice ? licenses : std::vector<Counted>();
+  if (is_choice) licenses.resize(1);
   return {};
 }
 

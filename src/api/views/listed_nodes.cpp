@@ -22,7 +22,9 @@ enum class NodeUse : uint8_t {
   kDrained,
   kDraining,
   kCompleting,
-  kMaintenance
+  kMaintenance,
+  kFailed,
+  kFailing
 };
 
 struct UseNames {
@@ -43,18 +45,21 @@ constexpr UseNames kUseNames[] = {
     {NodeUse::kDraining, "draining", "drng"},
     {NodeUse::kCompleting, "completing", "comp"},
     {NodeUse::kMaintenance, "maint", "maint"},
+    {NodeUse::kFailed, "fail", "fail"},
+    {NodeUse::kFailing, "failing", "failg"},
 };
 
 // No node is ever in one of these.
 constexpr std::string_view kForeignStates =
-    "blocked cloud fail npc perfctrs planned power_down powered_down powering_down powering_up "
+    "blocked cloud npc perfctrs planned plnd power_down powered_down powering_down powering_up "
     "reboot reboot_issued reboot_requested unk unknown";
 
 const UseNames& names_of(NodeUse use) { return *std::ranges::find(kUseNames, use, &UseNames::use); }
 
 // A node that is down or future is stored as drained too.
 bool is_drained(const ListedNode& node) {
-  return node.record.drained && !node.record.down && !is_future(node);
+  return node.record.drained && (!node.record.down || node.record.drained_while_down) &&
+         !node.record.fails && !is_future(node);
 }
 
 NodeUse base_use(const ListedNode& node) {
@@ -65,6 +70,8 @@ NodeUse base_use(const ListedNode& node) {
 }
 
 NodeUse shown_use(const ListedNode& node) {
+  if (node.record.fails)
+    return base_use(node) == NodeUse::kAllocated ? NodeUse::kFailing : NodeUse::kFailed;
   if (is_drained(node)) return node.allocated_cpus == 0 ? NodeUse::kDrained : NodeUse::kDraining;
   const NodeUse use = base_use(node);
   if (use == NodeUse::kDown || use == NodeUse::kFuture) return use;
@@ -76,6 +83,7 @@ NodeUse shown_use(const ListedNode& node) {
 std::optional<bool> has_state(const ListedNode& node, const std::string& wanted) {
   if (wanted == "all") return true;
   if (wanted == "drain") return is_drained(node);
+  if (wanted == "fail") return node.record.fails;
   if (wanted == "no_respond") return !node.responding;
   for (const auto& [use, name, code] : kUseNames) {
     if (wanted != name && wanted != code) continue;
@@ -116,7 +124,7 @@ ListedCluster::ListedCluster(ClusterView view) : ClusterView(std::move(view)) {
     }
   }
   for (const Reservation& reservation : reservations) {
-    if (!is_active(reservation, now)) continue;
+    if (!is_active(reservation, now) || !reservation.cores.empty()) continue;
     for (const std::string& node : reservation.nodes) {
       if (!places.contains(node)) continue;
       listed[places[node]].reservation = reservation.name;
@@ -141,6 +149,12 @@ std::vector<const NodeSpec*> ListedCluster::specs_of(const std::vector<std::stri
 
 ReservedCores reserved_cores(const ListedCluster& cluster, const Reservation& reservation) {
   ReservedCores reserved;
+  for (const auto& [name, cores] : reservation.cores) {
+    const ListedNode* node = cluster.find_node(name);
+    reserved.cores += cores.size();
+    if (node != nullptr) reserved.cpus += cores.size() * node->spec.threads_per_core;
+  }
+  if (!reservation.cores.empty()) return reserved;
   for (const NodeSpec* node : cluster.specs_of(reservation.nodes)) {
     reserved.cores += node->sockets * node->cores_per_socket;
     reserved.cpus += node->cpus;
@@ -170,6 +184,7 @@ std::vector<std::string> node_state_words(const ListedNode& node) {
   std::vector<std::string> words = {to_upper(names_of(base_use(node)).name)};
   if (node.is_completing) words.emplace_back("COMPLETING");
   if (is_drained(node)) words.emplace_back("DRAIN");
+  if (node.record.fails) words.emplace_back("FAIL");
   if (node.in_maintenance) words.emplace_back("MAINTENANCE");
   if (!node.reservation.empty()) words.emplace_back("RESERVED");
   if (!node.responding && !is_future(node)) words.emplace_back("NOT_RESPONDING");

@@ -11,8 +11,8 @@ namespace bulkhead::api::inline views {
 namespace {
 
 constexpr std::string_view kForeignStates =
-    "BOOT_FAIL BF CONFIGURING CF RESIZING RS RESV_DEL_HOLD RD REQUEUE_FED RF REQUEUE_HOLD RH "
-    "REVOKED RV SIGNALING SI SPECIAL_EXIT SE STAGE_OUT SO STOPPED ST";
+    "BOOT_FAIL BF RESV_DEL_HOLD RD REQUEUE_FED RF REQUEUE_HOLD RH "
+    "REVOKED RV SIGNALING SI STAGE_OUT SO STOPPED ST";
 
 std::optional<JobSelector> parse_selector(std::string_view text) {
   JobSelector selector;
@@ -88,8 +88,9 @@ Result<std::vector<JobState>> parse_job_states(const std::vector<std::string>& n
   for (const std::string& written : names) {
     const std::string name = to_upper(written);
     const size_t before = states.size();
-    for (const JobState state : all_job_states()) {
-      if (name == "ALL" || name == state_name(state) || name == state_code(state))
+    for (const JobState state : all_listed_states()) {
+      if ((name == "ALL" && holds(all_job_states(), state)) || name == state_name(state) ||
+          name == state_code(state))
         states.push_back(state);
     }
     if (states.size() == before && !holds(foreign, name))

@@ -6,6 +6,7 @@
 
 #include "base/format.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "base/users.h"
 
 namespace bulkhead::api::inline views {
@@ -84,10 +85,13 @@ std::vector<std::string> flag_names(const Reservation& reservation) {
   std::vector<std::string> names;
   for (const ReservationFlag& flag : kReservationFlags) {
     // Slurm adds this one by itself, to a reservation whose nodes were named.
-    if (flag.member == &Reservation::magnetic && reservation.node_count == 0 &&
+    if (flag.member == &Reservation::has_whole_cluster && reservation.node_count == 0 &&
         !reservation.nodes.empty()) {
       names.emplace_back("SPEC_NODES");
     }
+    if (flag.member == &Reservation::frees_jobs && reservation.purge_minutes != 0)
+      names.push_back("PURGE_COMP=" +
+                      format_long_duration(int64_t{reservation.purge_minutes} * 60));
     if (flag.member != nullptr ? reservation.*flag.member
                                : reservation.recurrence == flag.recurrence) {
       names.emplace_back(flag.name);

@@ -45,11 +45,26 @@ struct ReservationFlag {
 };
 
 inline constexpr ReservationFlag kReservationFlags[] = {
-    {"MAINT", &Reservation::maintenance},       {"FLEX", &Reservation::flexible},
-    {"OVERLAP", &Reservation::overlaps},        {"IGNORE_JOBS", &Reservation::ignores_jobs},
-    {"HOURLY", nullptr, Recurrence::kHourly},   {"DAILY", nullptr, Recurrence::kDaily},
-    {"WEEKDAY", nullptr, Recurrence::kWeekday}, {"WEEKEND", nullptr, Recurrence::kWeekend},
-    {"WEEKLY", nullptr, Recurrence::kWeekly},   {"MAGNETIC", &Reservation::magnetic},
+    {"MAINT", &Reservation::maintenance},
+    {"FLEX", &Reservation::flexible},
+    {"OVERLAP", &Reservation::overlaps},
+    {"IGNORE_JOBS", &Reservation::ignores_jobs},
+    {"HOURLY", nullptr, Recurrence::kHourly},
+    {"DAILY", nullptr, Recurrence::kDaily},
+    {"WEEKDAY", nullptr, Recurrence::kWeekday},
+    {"WEEKEND", nullptr, Recurrence::kWeekend},
+    {"WEEKLY", nullptr, Recurrence::kWeekly},
+    {"ALL_NODES", &Reservation::has_whole_cluster},
+    {"ANY_NODES", &Reservation::allows_any_node},
+    {"STATIC", &Reservation::is_static},
+    {"PART_NODES", &Reservation::has_whole_partition},
+    {"TIME_FLOAT", &Reservation::floats},
+    {"REPLACE", &Reservation::replaces_busy},
+    {"REPLACE_DOWN", &Reservation::replaces_down},
+    {"NO_HOLD_JOBS_AFTER_END", &Reservation::frees_jobs},
+    {"MAGNETIC", &Reservation::magnetic},
+    {"USER_DELETE", &Reservation::users_may_delete},
+    {"FORCE_START", &Reservation::forces_start},
 };
 
 std::vector<std::string> flag_names(const Reservation& reservation);

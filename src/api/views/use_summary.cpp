@@ -5,6 +5,7 @@
 #include "api/views/job_use.h"
 #include "base/memory_advice.h"
 #include "base/units.h"
+#include "model/resizes.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -77,7 +78,8 @@ void UseSummary::add(const JobRow& row) {
   const bool is_metered = !has_unmetered_step(row);
   const Measured used_us = is_metered ? row.total_cpu_us() : std::nullopt;
   cpu_us.add(used_us);
-  if (used_us) held_cpu_seconds += row.elapsed() * row.cpu_count();
+  if (used_us)
+    held_cpu_seconds += row.elapsed() * row.cpu_count() + returned_cpu_seconds(row.job());
   memory_bytes = std::max(memory_bytes, node_memory_bytes(row));
   if (row.time_limit() != kNoTimeLimit)
     limit_minutes = std::max(limit_minutes.value_or(0), row.time_limit());

@@ -167,9 +167,10 @@ void Accounts::note_start(const Job& job, const Partition& partition, const Tres
                           UnixTime now) {
   books_->now = now;
   books_->usage.start(job, partition, tres, now);
-  // Its suspension was charged up to, so a restart must not charge from the period before.
-  if (job.run && job.run->suspended_seconds != 0 && books_->usage.is_past_opening(now) &&
-      books_->usage.keeps_usage()) {
+  // It was charged up to its suspension or its new size, so a restart must not charge from the
+  // period before.
+  if (job.run && (job.run->suspended_seconds != 0 || !job.run->resizes.empty()) &&
+      books_->usage.is_past_opening(now) && books_->usage.keeps_usage()) {
     books_->charge_running();
     books_->usage.recount(now);
   }

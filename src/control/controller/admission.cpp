@@ -23,6 +23,7 @@ Decision<> check_privileges(const State& state, const JobSpec& spec, const Appli
   if (applicant.submits && !applicant.is_operator) {
     if (spec.nice < 0) return denied("only an operator may give a negative --nice");
     if (spec.fixed_priority != 0) return denied("only an operator may set --priority");
+    if (spec.site_factor != 0) return denied("only an operator may set SiteFactor");
   }
   if (spec.host_ipc && applicant.submits && !state.config.containment.allow_host_ipc)
     return denied("this site does not allow --host-ipc");
@@ -68,7 +69,8 @@ Decision<> check_access(State& state, const Partition& partition, JobSpec& spec,
 
 // Leaves in the spec those of its partitions that the user may use.
 Decision<Partitions> choose_partitions(State& state, JobSpec& spec, const Applicant& applicant) {
-  const Reservation* reservation = state.bookings.find(spec.reservation);
+  const Reservation* reservation =
+      state.bookings.find(spec.reservation.substr(0, spec.reservation.find(',')));
   if (spec.partition.empty() && reservation != nullptr) spec.partition = reservation->partition;
   if (spec.partition.empty()) spec.partition = default_partition_of(state.config);
   if (spec.partition.empty()) return refuse(kNoDefaultPartition);
@@ -90,14 +92,20 @@ Decision<Partitions> choose_partitions(State& state, JobSpec& spec, const Applic
 
 Decision<> check_reservation(const State& state, const JobSpec& spec, const Applicant& applicant) {
   if (spec.reservation.empty()) return {};
-  const Reservation* reservation = state.bookings.find(spec.reservation);
-  if (reservation == nullptr)
-    return refuse(kInvalidReservation, format("there is no reservation '{}'", spec.reservation));
-  if (!applicant.is_owner && applicant.is_operator) return {};
-  if (is_open_to(*reservation, spec.user, state.accounts.lineage_of(spec.account),
-                 applicant.group_names))
-    return {};
-  return refuse(kReservationDenied, "", RefusalKind::kDenied);
+  const std::vector<std::string_view> names = split(spec.reservation, ',');
+  if (names.empty() || names.size() > kMostChoices)
+    return refuse(kInvalidReservation, format("a job may name {} reservations", kMostChoices));
+  const bool may_use_any =
+      state.is_admin(spec.uid) || (!applicant.is_owner && applicant.is_operator);
+  for (const std::string_view name : names) {
+    const Reservation* reservation = state.bookings.find(std::string(name));
+    if (reservation == nullptr)
+      return refuse(kInvalidReservation, format("there is no reservation '{}'", name));
+    if (!may_use_any && !is_open_to(*reservation, spec.user,
+                                    state.accounts.lineage_of(spec.account), applicant.group_names))
+      return refuse(kReservationDenied, "", RefusalKind::kDenied);
+  }
+  return {};
 }
 
 // By the first partition that allows the request. Those that would not allow the result are
@@ -146,10 +154,8 @@ Decision<> settle_time(const State& state, const Partition& partition, JobSpec& 
   return {};
 }
 
-}  // namespace
-
-Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applicant,
-                            uint32_t tasks) {
+Decision<std::string> admit_in_one_qos(State& state, JobSpec& spec, const Applicant& applicant,
+                                       uint32_t tasks) {
   BH_TRY(check_lengths(spec));
   BH_TRY(check_counts(spec.resources));
   BH_LET(auto partitions, choose_partitions(state, spec, applicant));
@@ -183,6 +189,41 @@ Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applic
                                 format_long_duration(int64_t{*longest} * 60), spec.partition);
   if (!state.config.enforces_partition_limits) return too_long + ", so the job cannot start";
   return refuse(kInvalidTimeLimit, too_long);
+}
+
+}  // namespace
+
+// Of a list of QOS, the job keeps those that admit it to the same partitions as the highest.
+Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applicant,
+                            uint32_t tasks) {
+  if (applicant.submits) spec.qos_choices.clear();
+  if (!holds(spec.qos, ',')) return admit_in_one_qos(state, spec, applicant, tasks);
+  BH_TRY(check_lengths(spec));
+  const std::vector<std::string_view> names = split(spec.qos, ',');
+  if (names.size() > kMostChoices)
+    return refuse(kInvalidQos, format("a job may name {} QOS", kMostChoices));
+  std::vector<JobSpec> admitted;
+  Decision<std::string> advice = refuse(kInvalidQos);
+  for (const std::string_view name : names) {
+    JobSpec each = spec;
+    each.qos = name;
+    Decision<std::string> decision = admit_in_one_qos(state, each, applicant, tasks);
+    if (!decision && decision.error().message.code == kInvalidQos) return decision;
+    if (admitted.empty()) advice = decision;
+    if (decision) admitted.push_back(std::move(each));
+  }
+  if (admitted.empty()) return advice;
+  std::ranges::stable_sort(admitted, std::greater(), [&](const JobSpec& each) {
+    return state.accounts.standing_of(each, Partition()).qos;
+  });
+  std::vector<std::string> choices;
+  for (const JobSpec& each : admitted) {
+    if (each.partition == admitted.front().partition && !holds(choices, each.qos))
+      choices.push_back(each.qos);
+  }
+  spec = std::move(admitted.front());
+  spec.qos_choices = choices.size() > 1 ? join(choices, ",") : "";
+  return advice;
 }
 
 }  // namespace bulkhead::control::inline controller

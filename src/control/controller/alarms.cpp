@@ -67,6 +67,7 @@ void shift_started(State& state, Job& job, int64_t seconds) {
                          &run.preempt_time, &state.inventory.holding_of(job.id).leaves_at}) {
     shift_if_set(*time, seconds);
   }
+  for (Resize& resize : run.resizes) resize.time += seconds;
   if (run.findings) {
     shift_if_set(run.findings->given_up_time, seconds);
     shift_if_set(run.findings->used_until, seconds);
@@ -83,7 +84,8 @@ void shift_begin_times(State& state, int64_t seconds) {
     const UnixTime begin = job.spec->begin_time;
     const bool had_come = begin <= state.now - seconds;
     if (had_come && begin > state.now) moved.emplace_back(id, state.now);
-    if (!had_come && job.attempt > 0 && begin - job.submit_time <= kLongestRequeueDelay)
+    if (!had_come && job.attempt > 0 &&
+        begin - job.submit_time <= longest_requeue_delay(state.config))
       moved.emplace_back(id, begin + seconds);
   }
   for (const auto& [id, begin] : moved) {
@@ -149,6 +151,8 @@ void shift_times(State& state, int64_t seconds) {
   shift_begin_times(state, seconds);
   for (auto& [host, due] : state.silent_hosts) due += seconds;
   shift_if_set(state.next_silence_check, seconds);
+  state.bookings.float_to(state.now);
+  for (auto& [name, used] : state.reservation_care.last_used) used += seconds;
   expire_reservations(state);
   state.scheduler.request_pass();
 }

@@ -31,10 +31,13 @@ Decision<> signal_job(State& state, const Caller& caller, const JobRights& right
       return {};
     }
     const bool splits = selector.tasks && job.state == JobState::kPending;
-    end_job(state, splits ? split_off(state, job, *selector.tasks) : job, cancelled_by(caller.uid));
+    Job& ending = splits ? split_off(state, job, *selector.tasks) : job;
+    // As in Slurm, the queue shows nothing of tasks that never had a record of their own.
+    ending.is_unlisted = &ending != &job;
+    end_job(state, ending, cancelled_by(caller.uid));
     return {};
   }
-  if (!job.run) return refuse(kJobIsPending);
+  if (!job.run || job.run->awaits_prolog) return refuse(kJobIsPending);
   const auto* steps = find_in(state.running_steps, job.id);
   if (selector.step && (steps == nullptr || !steps->contains(*selector.step)))
     return tl::unexpected(state.absence_of(job.id));

@@ -22,13 +22,14 @@ namespace {
 
 Decision<> set_hold(State& state, const JobRights& rights, JobAction action, Job& job) {
   const bool oversees = rights.oversees(*job.spec);
-  if (job.hold == Hold::kByAdmin && !oversees) return denied("an operator holds the job");
+  if ((job.hold == Hold::kByAdmin || job.hold == Hold::kRequeuedTooOften) && !oversees)
+    return denied("an operator holds the job");
   Hold hold = Hold::kNone;
   if (action != JobAction::kRelease) {
     hold = oversees && action != JobAction::kUserHold ? Hold::kByAdmin : Hold::kByUser;
   }
   edit_job(state, job, [&](Job& edited) {
-    edited.hold = hold;
+    if (std::exchange(edited.hold, hold) == Hold::kRequeuedTooOften) edited.node_failures = 0;
     if (hold != Hold::kNone && !edited.run) edited.eligible_time = 0;
     // As in Slurm, a release has the priority computed again.
     if (hold == Hold::kNone && oversees && edited.spec->fixed_priority != 0)
@@ -47,10 +48,20 @@ Decision<> check_requeue(const JobSpec& spec) {
 Decision<> requeue(State& state, const JobRights& rights, const ChangeJobs& request, Job& job) {
   const JobAction action = request.action;
   BH_TRY(check_requeue(*job.spec));
-  if (job.state == JobState::kCompleting) return tl::unexpected(state.absence_of(job.id));
+  // EpilogSlurmctld may have a job run again.
+  const bool is_in_epilog = job.run && job.run->awaits_epilog;
+  if (job.state == JobState::kCompleting && !is_in_epilog)
+    return tl::unexpected(state.absence_of(job.id));
   if (!job.run && action == JobAction::kRequeue) return refuse(kJobIsPending);
   if (action == JobAction::kRequeueHeld) BH_TRY(set_hold(state, rights, JobAction::kUserHold, job));
+  if (request.as_special_exit && action == JobAction::kRequeueHeld)
+    edit_job(state, job, [](Job& edited) { edited.hold = Hold::kSpecialExit; });
   if (!job.run) return {};
+  if (is_in_epilog) {
+    job.run->requeue_follows = true;
+    state.changed_jobs.insert(job.id);
+    return {};
+  }
   const Outcome requeued{.state = JobState::kRequeued, .cause = Cause::kRequeued};
   request.from_job == job.id ? end_own_job(state, job, requeued) : end_job(state, job, requeued);
   return {};
@@ -62,9 +73,10 @@ bool can_return(const State& state, const JobSelector& selector, const Job& ende
          ended.end_time + state.config.min_job_age_seconds >= state.now;
 }
 
-Decision<> requeue_ended(State& state, const JobRights& rights, JobAction action,
+Decision<> requeue_ended(State& state, const JobRights& rights, const ChangeJobs& request,
                          const JobSelector& selector, const Job& ended) {
   if (!rights.may_manage(*ended.spec)) return denied();
+  if (request.spares_completed && ended.state == JobState::kCompleted) return {};
   BH_TRY(check_requeue(*ended.spec));
   if (selector.tasks && !ended.array->tasks.difference(*selector.tasks).empty()) {
     return refuse(kOperationDisabled,
@@ -76,7 +88,8 @@ Decision<> requeue_ended(State& state, const JobRights& rights, JobAction action
     BH_TRY(state.accounts.check_submission(*ended.spec, *partition->spec, tasks_in(ended)));
   }
   Job next = fresh_attempt(state, ended);
-  if (action == JobAction::kRequeueHeld && next.hold == Hold::kNone) next.hold = Hold::kByUser;
+  if (request.action == JobAction::kRequeueHeld && next.hold == Hold::kNone)
+    next.hold = request.as_special_exit ? Hold::kSpecialExit : Hold::kByUser;
   add_job(state, std::move(next));
   return {};
 }
@@ -183,7 +196,7 @@ class ChangeSweep : public Sweep {
       const Job ended = ended_.at(returning_.extract(returning_.begin()).value());
       if (!can_return(state_, selector(), ended)) return true;
       state_.backlog.effort += effort_of_changing(ended);
-      const auto done = requeue_ended(state_, rights_, request_.action, selector(), ended);
+      const auto done = requeue_ended(state_, rights_, request_, selector(), ended);
       if (!done) result_->exceptions.push_back({display_id(ended), done.error()});
     } else {
       if (!take_next_selector()) return false;
@@ -208,7 +221,7 @@ class ChangeSweep : public Sweep {
     const JobAction action = request_.action;
     // Of a whole array, these are for the tasks that have started.
     const bool needs_run = action == JobAction::kRequeue || action == JobAction::kSuspend ||
-                           action == JobAction::kResume;
+                           action == JobAction::kResume || action == JobAction::kLimitSteps;
     if (needs_run && !record.run && selected_records_ > 1) return;
     state_.backlog.effort += effort_of_changing(record);
     const std::optional<IndexSet>& tasks = selector().tasks;
@@ -246,7 +259,7 @@ class ChangeSweep : public Sweep {
         if (is_promoting_) promotion_.emplace(state_, job, selector());
         return {};
       case JobAction::kLimitSteps:
-        break;
+        return limit_steps(state_, rights_, request_.edits, job, selector().step);
     }
     return refuse(kOperationUnsupported);
   }
@@ -264,6 +277,8 @@ class ChangeSweep : public Sweep {
 
 Decision<> handle(State& state, Asked& asked, ChangeJobs& request) {
   std::vector<JobSelector> named = std::exchange(request.jobs, {});
+  // Each goes ahead of those before it.
+  if (request.action == JobAction::kTop) std::ranges::reverse(named);
   ChangeJobs change = std::move(request);  // it is a part of `asked`, which moves too
   return Sweep::start(
       std::make_unique<ChangeSweep>(state, std::move(asked), std::move(named), std::move(change)));

@@ -5,6 +5,7 @@
 #include "base/format.h"
 #include "base/overloaded.h"
 #include "control/controller/alarms.h"
+#include "control/controller/controller_scripts.h"
 #include "control/controller/dependencies.h"
 #include "control/controller/gpu_layout.h"
 #include "control/controller/handlers.h"
@@ -57,6 +58,8 @@ void restore_nodes(State& state, std::vector<NodeRecord> records) {
       record.drain_kind = DrainKind::kLasting;
       record.outages = std::move(outages);
     }
+    if (record.resume_time != 0)
+      state.next_node_resume = std::min(state.next_node_resume, record.resume_time);
     note_outage(record, record.reason_time != 0 ? record.reason_time : state.now);
   }
 }
@@ -67,9 +70,12 @@ void restore_jobs(State& state, Snapshot& snapshot) {
     const Job& job = restore_job(state, std::move(stored));
     if (!job.run) return;
     take_resources(state, job);
-    for (const NodeShare& share : shares_of(job)) {
-      if (!share.released && !state.inventory.find_node(share.node))
-        on_removed_nodes.emplace_back(job.id, share.node);
+    repeat_controller_script(state, job);
+    for (const auto* shares : {&job.run->returned, &shares_of(job)}) {
+      for (const NodeShare& share : *shares) {
+        if (!share.released && !state.inventory.find_node(share.node))
+          on_removed_nodes.emplace_back(job.id, share.node);
+      }
     }
   });
   for (Step& step : snapshot.running_steps) {
@@ -100,6 +106,7 @@ void take_request(State& state, Asked& asked) {
 // Before anything is decided at a new time, so that no late timer lets a job start that should not.
 void advance_to(State& state, UnixTime now) {
   const UnixTime before = std::exchange(state.now, now);
+  state.bookings.float_to(now);
   if (const auto change = state.bookings.next_change(before); change && *change <= now) {
     expire_reservations(state);
     state.scheduler.request_pass();
@@ -109,6 +116,7 @@ void advance_to(State& state, UnixTime now) {
   state.accounts.advance(now);
   ring_alarms(state);
   give_up_on_silent_hosts(state);
+  resume_nodes_when_due(state);
 }
 
 void answer_from_forecast(State& state) {
@@ -139,7 +147,7 @@ void report_immediate_starts(State& state) {
     auto* submitted = reply != nullptr ? std::get_if<Submitted>(&reply->reply) : nullptr;
     const Job* job = submitted != nullptr ? state.find_job(submitted->job) : nullptr;
     if (job == nullptr || job->spec->kind == JobKind::kBatch) continue;
-    if (job->run) submitted->started = *job;
+    if (job->run && !job->run->awaits_launch) submitted->started = *job;
     if (!job->run) submitted->obstacle = obstacle_to(state, *job);
     if (job->spec->kind == JobKind::kAllocation && state.config.uses_interactive_step)
       submitted->interactive_step_options = state.config.interactive_step_options;
@@ -154,6 +162,7 @@ Controller::Controller(const ClusterConfig& config, UserId admin, Snapshot snaps
   restore_nodes(*state_, std::move(snapshot.nodes));
   for (Reservation& reservation : snapshot.reservations)
     state_->bookings.put(std::move(reservation));
+  state_->bookings.float_to(now);
   restore_jobs(*state_, snapshot);
   for (const NodeSpec& node : config.nodes) {
     if (!node.is_future) start_silence(*state_, node.name);
@@ -170,6 +179,7 @@ void Controller::apply(Event event, UnixTime now) {
                  [&](Asked& asked) { take_request(state, asked); },
                  [&](const CallerLeft& left) { forget_waiter(state, left.id); },
                  [&](const Reported& reported) { take_report(state, reported); },
+                 [&](const ScriptEnded& ended) { take_script_result(state, ended); },
                  [](TimePassed) {},
              },
              event);
@@ -182,6 +192,7 @@ Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
   advance_to(state, now);
   work_on_sweeps(state);
   work_on_consequences(state);
+  look_after_reservations(state);
   may_start_jobs_ = may_start_jobs;
   if (state.scheduler.has_work(may_start_jobs)) {
     if (may_start_jobs) resume_yielding_jobs(state);
@@ -189,6 +200,7 @@ Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
     const bool was_behind = control::has_backlog(state);
     state.scheduler.run_slice(dispatcher, now, may_start_jobs);
     if (!was_behind) work_on_consequences(state);
+    look_after_reservations(state);
   }
   answer_from_forecast(state);
   report_immediate_starts(state);
@@ -209,7 +221,8 @@ std::optional<UnixTime> Controller::next_wakeup() const {
   const UnixTime next =
       std::min({state.alarms.empty() ? kEndOfTime : state.alarms.begin()->first,
                 state.bookings.next_change(state.now).value_or(kEndOfTime),
-                state.accounts.next_period().value_or(kEndOfTime), state.next_silence_check});
+                state.accounts.next_period().value_or(kEndOfTime), state.next_silence_check,
+                state.next_node_resume, state.reservation_care.next_purge});
   return next != kEndOfTime ? std::optional(next) : std::nullopt;
 }
 

@@ -76,7 +76,16 @@ struct Reported {
 
 struct TimePassed {};
 
-using Event = std::variant<Asked, CallerLeft, Reported, TimePassed>;
+// PrologSlurmctld and EpilogSlurmctld.
+enum class ControllerScript : uint8_t { kProlog, kEpilog };
+
+struct ScriptEnded {
+  AttemptId attempt;
+  ControllerScript script = ControllerScript::kProlog;
+  std::string failure;  // empty: all of its programs ended well
+};
+
+using Event = std::variant<Asked, CallerLeft, Reported, TimePassed, ScriptEnded>;
 
 struct SendReply {
   ClientId to;
@@ -112,7 +121,15 @@ struct SendMail {
   bool for_whole_array = false;
 };
 
-using Effect = std::variant<SendReply, AskStore, SendLaunch, SendOrder, SendWatch, SendMail>;
+// A ScriptEnded follows. It is passed over while that script still runs for the attempt.
+struct RunScript {
+  std::shared_ptr<const Job> job;
+  ControllerScript script = ControllerScript::kProlog;
+  bool calls_off = false;  // it is killed instead
+};
+
+using Effect =
+    std::variant<SendReply, AskStore, SendLaunch, SendOrder, SendWatch, SendMail, RunScript>;
 
 // The effects may happen only once the changes are committed.
 struct Batch {

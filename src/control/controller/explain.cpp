@@ -30,6 +30,9 @@ std::string describe_need(const Resources& request) {
 
 std::string describe_started(const State& state, const Job& job) {
   const Run& run = *job.run;
+  if (run.awaits_prolog)
+    return format("has {}, and waits for PrologSlurmctld.", run.allocation.node_list);
+  if (run.awaits_epilog) return "has ended, and waits for EpilogSlurmctld.";
   if (job.outcome && is_imposed(*job.outcome)) {
     std::vector<std::string> awaited;
     for (const NodeShare& share : run.allocation.shares) {
@@ -130,7 +133,8 @@ std::string describe_licenses(const State& state, const JobSpec& spec) {
 }
 
 std::string describe_reservations(const State& state, const JobSpec& spec) {
-  if (const Reservation* own = state.bookings.find(spec.reservation)) {
+  if (const Reservation* own =
+          state.bookings.find(spec.reservation.substr(0, spec.reservation.find(',')))) {
     if (own->start_time <= state.now)
       return format("needs more than its reservation {} has.", own->name);
     return format("waits for its reservation {}, which begins at {}.", own->name,
@@ -150,8 +154,10 @@ std::string describe_limit(const State& state, const Job& job, WaitReason reason
   find_prospects(state.site, group);
   for (const Prospect& prospect : group.prospects) {
     const Partition& partition = *prospect.demand.partition->spec;
-    const Tres tres = with_billing(requested_tres(group.shape->resources), partition, state.config);
-    const std::string text = state.accounts.explain_objection(*group.shape, partition, tres);
+    const Tres tres =
+        with_billing(requested_tres(prospect.demand.request()), partition, state.config);
+    const std::string text =
+        state.accounts.explain_objection(*prospect.demand.spec, partition, tres);
     if (!text.empty()) return format("waits for a limit ({}). {}", reason.word(), text);
   }
   return format("waits for a limit ({}), which the whole nodes or cores that it would get exceed.",

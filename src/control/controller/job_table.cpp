@@ -15,7 +15,8 @@ constexpr size_t kMostRangesOfRecord = 1024;
 
 // What keeps a waiting job out of the queue. None if nothing does.
 WaitReason obstacle(const State& state, const Job& job) {
-  if (job.hold == Hold::kByUser) return WaitKind::kUserHold;
+  if (job.hold == Hold::kByUser || job.hold == Hold::kSpecialExit) return WaitKind::kUserHold;
+  if (job.hold == Hold::kRequeuedTooOften) return WaitKind::kRequeuedTooOften;
   if (job.hold == Hold::kByAdmin) return WaitKind::kAdminHold;
   if (job.hold == Hold::kAfterFailedLaunch) return WaitKind::kFailedLaunch;
   if (job.hold == Hold::kReservationGone) return WaitKind::kReservationDeleted;

@@ -98,7 +98,8 @@ bool take_step_report(Job& job, Step& step, const std::string& node, const StepE
   const auto share = std::ranges::find(step.shares, node, &NodeShare::node);
   if (share == step.shares.end() || std::exchange(share->released, true)) return false;
   merge_usage(step.usage, report.usage);
-  if (step.id != kBatchStep) {
+  // A script that was told of its preemption may save its work, and exit with 0.
+  if (step.id != kBatchStep || (report.cut_by && is_preemption(*report.cut_by))) {
     if (auto cause = cut_of(job, report)) note_cut(job, std::move(*cause));
   }
   if (!step.findings) step.findings.emplace().own_end = step.outcome;
@@ -194,12 +195,17 @@ void take_script_end(Job& job, const Outcome& outcome, UnixTime end_time,
   found.own_end = outcome;
 }
 
-void take_exit_record(Job& job, const std::string& node, const AttemptEnded& report,
-                      bool has_open_steps) {
+void take_node_use(Job& job, const AttemptEnded& report) {
   Run& run = *job.run;
   merge_usage(run.usage, report.usage);
   run.leftovers.insert(run.leftovers.end(), report.leftovers.begin(), report.leftovers.end());
   run.warnings.insert(run.warnings.end(), report.warnings.begin(), report.warnings.end());
+}
+
+void take_exit_record(Job& job, const std::string& node, const AttemptEnded& report,
+                      bool has_open_steps) {
+  Run& run = *job.run;
+  take_node_use(job, report);
   Findings& found = findings_of(job);
   std::erase_if(found.unheard, [&](const UnheardNode& each) { return each.node == node; });
   const bool is_first = batch_share_of(job).node == node;

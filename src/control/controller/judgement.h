@@ -27,6 +27,8 @@ bool take_end_order(Job& job, Outcome order);
 // The outcome of the script, which comes ahead of the exit record if an Epilog follows.
 void take_script_end(Job& job, const Outcome& outcome, UnixTime end_time,
                      std::optional<Duration> duration);
+// The part of an exit record that says nothing about how the job ended.
+void take_node_use(Job& job, const AttemptEnded& report);
 // After the record's steps. `has_open_steps`: some with tasks on that node remain unreported.
 void take_exit_record(Job& job, const std::string& node, const AttemptEnded& report,
                       bool has_open_steps);

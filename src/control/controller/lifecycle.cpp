@@ -4,6 +4,7 @@
 
 #include "control/controller/alarms.h"
 #include "control/controller/batch_host.h"
+#include "control/controller/controller_scripts.h"
 #include "control/controller/counts.h"
 #include "control/controller/dependencies.h"
 #include "control/controller/handlers.h"
@@ -12,7 +13,9 @@
 #include "control/controller/mail.h"
 #include "control/controller/nodes.h"
 #include "control/controller/requeue.h"
+#include "control/controller/reservations.h"
 #include "control/controller/run_times.h"
+#include "control/controller/shrinking.h"
 #include "control/controller/steps.h"
 #include "control/controller/waiters.h"
 #include "control/sched/priority.h"
@@ -25,25 +28,6 @@ void close_run(State& state, Job& job) {
   if (state.config.backfill.predicts() && !may_run_again(job.state))
     state.predictor.learn(*job.spec, elapsed_seconds(job, state.now));
   close_steps(state, job);
-}
-
-void finish(State& state, JobId id) {
-  if (const Job& live = state.jobs.at(id); live.run) {
-    state.accounts.note_stop(id, state.now);
-    state.inventory.leave(id);
-    state.yielding.erase(id);
-  }
-  Job job = remove_job(state, id);
-  const bool is_requeued = job.outcome->state == JobState::kRequeued;
-  judge_job(job);
-  if (job.run) {
-    close_run(state, job);
-  } else {
-    job.end_time = state.now;
-    job.submit_time = std::min(job.submit_time, state.now);
-  }
-  count_attempt(state.counts, job);
-  file_ended_attempt(state, std::move(job), is_requeued);
 }
 
 // It is committed together with the share's release, so the store gets each node's exactly once.
@@ -65,12 +49,22 @@ void end_with_share(State& state, Job& job, NodeShare& share, const Outcome& out
   end_share(state, job, share);
 }
 
-void take_exit(State& state, Job& job, const std::string& node, const AttemptEnded& report) {
+void take_use(State& state, Job& job, const std::string& node, const AttemptEnded& report) {
   count_leftovers(state.counts, node, report.leftovers);
   if (report.timeline) keep_timeline(state.batch.changes, job, *report.timeline);
   for (const StepEnded& step : report.steps) record_step_end(state, job, node, step);
-  take_exit_record(job, node, report, has_open_steps(state, job, node));
   state.changed_jobs.insert(job.id);
+}
+
+// Of several that it would take. They are written to its spec, where the accounts look for them.
+void take_choices(State& state, Job& job, const JobSpec& chosen) {
+  if (job.spec->qos == chosen.qos && job.spec->resources.licenses == chosen.resources.licenses)
+    return;
+  state.accounts.count_live(*job.spec, -1);
+  JobSpec& spec = own_spec(job);
+  spec.qos = chosen.qos;
+  spec.resources.licenses = chosen.resources.licenses;
+  state.accounts.count_live(spec, 1);
 }
 
 const Partition& partition_or_none(const State& state, const Job& started) {
@@ -89,6 +83,7 @@ Job& allocate_job(State& state, Placement placement) {
   Job& job = split_first_task(state, state.jobs.at(placement.job));
   const uint32_t priority = priority_of(state.site, job, state.now);
   edit_job(state, job, [&](Job& started) {
+    if (placement.chosen != nullptr) take_choices(state, started, *placement.chosen);
     started.state = JobState::kRunning;
     started.dependencies.reset();
     started.submit_time = std::min(started.submit_time, state.now);
@@ -107,11 +102,16 @@ Job& allocate_job(State& state, Placement placement) {
 }
 
 void launch_job(State& state, Job& job) {
+  if (!start_controller_prolog(state, job)) send_launch(state, job);
+}
+
+void send_launch(State& state, Job& job) {
   job.run->awaits_launch = false;
   state.changed_jobs.insert(job.id);
   const auto launched = std::make_shared<const Job>(job);
   for (const NodeShare& share : shares_of(job))
     state.batch.effects.emplace_back(SendLaunch{state.connection_of(share.node), launched});
+  if (job.state == JobState::kSuspended) state.order_all(job, SuspendAttempt{});
   if (job.spec->kind == JobKind::kBatch) open_batch_step(state, job);
   mail_start(state, job);
   tell_dependents_of_start(state, job);
@@ -164,10 +164,11 @@ void watch_submitter(State& state, const Job& job) {
 void end_job(State& state, Job& job, Outcome outcome) {
   const bool was_ending = static_cast<bool>(job.outcome);
   if (!take_end_order(job, std::move(outcome))) return;
-  if (!job.run) return finish(state, job.id);
+  if (!job.run) return finish_job(state, job.id);
   state.changed_jobs.insert(job.id);
   if (was_ending) return;
   job.state = JobState::kCompleting;
+  call_off_controller_prolog(state, job);
   state.order_all(job, EndAttempt{*job.outcome});
   answer_waiters(state, job.id);
 }
@@ -175,6 +176,26 @@ void end_job(State& state, Job& job, Outcome outcome) {
 void end_own_job(State& state, Job& job, const Outcome& outcome) {
   if (job.run && !job.outcome) note_cut(job, outcome);
   end_job(state, job, outcome);
+}
+
+void finish_job(State& state, JobId id) {
+  if (const Job& live = state.jobs.at(id); live.run) {
+    state.accounts.note_stop(id, state.now);
+    state.inventory.leave(id);
+    state.yielding.erase(id);
+  }
+  Job job = remove_job(state, id);
+  const bool is_requeued =
+      job.outcome->state == JobState::kRequeued || (job.run && job.run->requeue_follows);
+  judge_job(job);
+  if (job.run) {
+    close_run(state, job);
+  } else {
+    job.end_time = state.now;
+    job.submit_time = std::min(job.submit_time, state.now);
+  }
+  count_attempt(state.counts, job);
+  file_ended_attempt(state, std::move(job), is_requeued);
 }
 
 void file_ended_attempt(State& state, Job ended, bool is_requeued) {
@@ -188,6 +209,7 @@ void file_ended_attempt(State& state, Job ended, bool is_requeued) {
     tell_dependents_of_end(state, ended);
     mail_end(state, ended);
   }
+  note_use_of_reservations(state, ended);
   if (ended.array) reconsider_array(state, ended.array->id);
   answer_waiters(state, ended.id);
   if (ended.array) answer_waiters(state, ended.array->id);
@@ -204,11 +226,14 @@ void end_share(State& state, Job& job, NodeShare& share) {
   }
   state.scheduler.request_pass();
   state.changed_jobs.insert(job.id);
-  if (!job.outcome) return revise_allocation(state, job);
-  if (all_released(shares_of(job))) finish(state, job.id);
+  const bool is_clear =
+      job.outcome && all_released(shares_of(job)) && all_released(job.run->returned);
+  if (is_clear && !start_controller_epilog(state, job)) finish_job(state, job.id);
 }
 
 void lose_share(State& state, Job& job, const std::string& node, const Outcome& loss) {
+  if (NodeShare* returned = returned_share(state, attempt_of(job), node))
+    return end_returned_share(state, job, *returned);
   NodeShare* share = live_share(state, attempt_of(job), node);
   if (share == nullptr) return;
   presume_lost(job, node, loss, has_open_steps(state, job, node));
@@ -228,12 +253,17 @@ void handle(State& state, NodeIndex node, const AttemptEnded& report) {
   const std::string& name = state.config.nodes[node].name;
   Job* job = state.find_job(report.attempt.job);
   NodeShare* share = live_share(state, report.attempt, name);
-  if (share != nullptr ||
+  NodeShare* returned = returned_share(state, report.attempt, name);
+  if (share != nullptr || returned != nullptr ||
       (job != nullptr && attempt_of(*job) == report.attempt && is_unheard(*job, name))) {
     if (!report.drain_reason.empty()) drain_for_fault(state, node, report.drain_reason);
-    take_exit(state, *job, name, report);
+    take_use(state, *job, name, report);
+    if (returned != nullptr) take_node_use(*job, report);
+    if (returned == nullptr)
+      take_exit_record(*job, name, report, has_open_steps(state, *job, name));
   }
   if (share != nullptr) end_with_share(state, *job, *share, report.outcome);
+  if (returned != nullptr) end_returned_share(state, *job, *returned);
   forget_stale_attempt(state, node, report.attempt);
   state.order(name, {report.attempt, Acknowledge{}});
 }

@@ -9,7 +9,9 @@ inline constexpr int32_t kKillSignal = 9;
 
 // Gives the job its nodes. Nothing runs there until it is launched.
 Job& allocate_job(State& state, Placement placement);
+// Once PrologSlurmctld has ended well, if the site has one.
 void launch_job(State& state, Job& job);
+void send_launch(State& state, Job& job);
 // After a change to a started job's allocation: gives it a new version, and tells its keepers.
 void revise_allocation(State& state, Job& job);
 // Counts a started job in the inventory and the accounts, after a restart too.
@@ -23,14 +25,16 @@ void watch_submitter(State& state, const Job& job);
 void end_job(State& state, Job& job, Outcome outcome);
 // The job has asked for this itself, so its script may exit before its node hears of it.
 void end_own_job(State& state, Job& job, const Outcome& outcome);
+// Takes a job out of the table, once it has its outcome and nothing is awaited.
+void finish_job(State& state, JobId id);
 // For an attempt that has its outcome and is not in the table: stores it, and has the job run again
 // or tells those who wait for it.
 void file_ended_attempt(State& state, Job ended, bool is_requeued);
 // Gives it the times that its nodes have reported, and corrects its charge by the difference.
 void date_and_charge(State& state, Job& ended);
 
-// Frees what the job holds on one node. A job that has not been told to end goes on without it, and
-// must have another. One that has leaves the table with its last.
+// Frees what the job holds on one node. A job that has been told to end leaves the table with its
+// last share, or after EpilogSlurmctld.
 void end_share(State& state, Job& job, NodeShare& share);
 // Ends the job's part on a node that can no longer report it. The job may leave the table.
 void lose_share(State& state, Job& job, const std::string& node, const Outcome& loss);

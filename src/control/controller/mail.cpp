@@ -29,11 +29,8 @@ void mail_end(State& state, const Job& ended) {
     if (state.arrays.contains(ended.array->id)) return;
     failed = state.failed_arrays.erase(ended.array->id) > 0;
   }
-  if (ended.state == JobState::kTimeout && wants(ended, kMailTimeLimit)) {
-    send_mail(state, ended, kMailTimeLimit);
-  } else {
-    send_mail(state, ended, failed && wants(ended, kMailFail) ? kMailFail : kMailEnd);
-  }
+  if (ended.state == JobState::kTimeout) send_mail(state, ended, kMailTimeLimit);
+  send_mail(state, ended, failed && wants(ended, kMailFail) ? kMailFail : kMailEnd);
 }
 
 }  // namespace bulkhead::control::inline controller

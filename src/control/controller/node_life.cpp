@@ -25,7 +25,8 @@ void mark_down(State& state, NodeIndex index, DownCause cause) {
 void bring_back(State& state, NodeIndex index) {
   NodeRecord& record = state.nodes[index].record;
   record.down = false;
-  if (record.down_cause != DownCause::kAdministrator && record.drain_kind != DrainKind::kAbsence)
+  if (std::exchange(record.drained_while_down, false) ||
+      (record.down_cause != DownCause::kAdministrator && record.drain_kind != DrainKind::kAbsence))
     return state.batch.changes.nodes.push_back(record);
   set_drain(state, index, DrainKind::kNone, "", state.admin);
 }

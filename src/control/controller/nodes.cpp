@@ -4,19 +4,16 @@
 
 #include "base/format.h"
 #include "base/overloaded.h"
-#include "base/text.h"
 #include "control/controller/handlers.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/node_life.h"
-#include "control/controller/rights.h"
+#include "control/controller/shrinking.h"
 #include "control/controller/steps.h"
 #include "control/controller/waiters.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
-
-constexpr size_t kLongestReason = 1024;
 
 Outcome lost_with_store() {
   return {.state = JobState::kNodeFail,
@@ -43,22 +40,6 @@ void repeat_orders(State& state, const std::string& node, const Job& job, bool i
   for (const Step* step : running_steps_of(state, job.id)) {
     if (step->id != kBatchStep && awaits_node(*step, node))
       state.order(node, {attempt, GrantStep{*step}});
-  }
-}
-
-// A node that answers ends its jobs itself. One that does not is told to when it returns.
-void take_down(State& state, NodeIndex index) {
-  NodeStatus& node = state.nodes[index];
-  node.record.down = true;
-  node.record.down_cause = DownCause::kAdministrator;
-  const std::string explanation = format("An administrator took node {} down.", node.record.name);
-  for (const JobId id : jobs_on(state, index)) {
-    Job& job = state.jobs.at(id);
-    if (node.connection == 0) {
-      lose_share(state, job, node.record.name, node_lost(explanation));
-    } else {
-      end_job(state, job, node_lost(explanation));
-    }
   }
 }
 
@@ -98,36 +79,6 @@ void lose_agent(State& state, const std::string& host, std::optional<NodeIndex> 
   update_availability(state, *node);
 }
 
-Decision<> change_node(State& state, NodeIndex index, const ChangeNodes& request, UserId by) {
-  NodeRecord& record = state.nodes[index].record;
-  NodeSpec& spec = state.config.nodes[index];
-  if (!record.drained && (request.keeps_state ? !request.reason.empty() : !request.drain))
-    return refuse("Invalid node state specified", "the node is neither drained nor down");
-  if (!request.keeps_state && !request.drain && !state.nodes[index].hardware_fault.empty())
-    return refuse("Invalid node state specified", state.nodes[index].hardware_fault);
-  if (!request.keeps_state && !request.drain && record.drain_kind == DrainKind::kLaunchFault)
-    return refuse("Invalid node state specified", record.reason + "; the node returns by itself");
-  if (request.comment) record.comment = request.comment->substr(0, kLongestReason);
-  spec.weight = request.weight.value_or(spec.weight);
-  if (request.features) {
-    const std::vector<std::string_view> features = split(*request.features, ',');
-    spec.features.assign(features.begin(), features.end());
-  }
-  if (request.keeps_state) {
-    if (!request.reason.empty()) {
-      record.reason = request.reason.substr(0, kLongestReason);
-      if (record.drain_kind == DrainKind::kAbsence) record.drain_kind = DrainKind::kLasting;
-    }
-    state.batch.changes.nodes.push_back(record);
-    return {};
-  }
-  if (request.drain && request.down) take_down(state, index);
-  set_drain(state, index, request.drain ? DrainKind::kLasting : DrainKind::kNone, request.reason,
-            by);
-  if (!request.drain && state.nodes[index].connection == 0) start_silence(state, record.name);
-  return {};
-}
-
 void take_registration(State& state, NodeIndex index, ConnectionId from, const Register& report) {
   NodeStatus& node = state.nodes[index];
   const std::string& name = node.record.name;
@@ -149,7 +100,9 @@ void take_registration(State& state, NodeIndex index, ConnectionId from, const R
   for (const AttemptId attempt : known) {
     // A store that was restored does not know the latest ids.
     state.next_job_id = std::max(state.next_job_id, attempt.job + 1);
-    if (live_share(state, attempt, name) != nullptr) continue;
+    if (live_share(state, attempt, name) != nullptr ||
+        returned_share(state, attempt, name) != nullptr)
+      continue;
     state.order(
         name, {attempt,
                EndAttempt{node_lost(format("Node {} was given up on while the job ran.", name))}});
@@ -162,6 +115,10 @@ void take_registration(State& state, NodeIndex index, ConnectionId from, const R
   for (const JobId id : jobs_on(state, index)) {
     Job& job = state.jobs.at(id);
     if (job.run->awaits_launch && !job.outcome) continue;
+    if (returned_share(state, attempt_of(job), name) != nullptr) {
+      order_return(state, job, name);
+      continue;
+    }
     const bool is_known = known.contains(attempt_of(job));
     // A node that does not remember may have run the attempt. One that does may still have its
     // launch on the way, so only the node can say that it has ended.
@@ -195,6 +152,9 @@ void set_drain(State& state, NodeIndex index, DrainKind kind, std::string_view r
   NodeRecord& record = state.nodes[index].record;
   const bool drained = record.drained = kind != DrainKind::kNone;
   record.down &= drained;
+  record.drained_while_down &= record.down;
+  record.fails &= drained;
+  if (!drained) record.resume_time = 0;
   record.drain_kind = kind;
   record.reason = drained ? reason.substr(0, kLongestReason) : "";
   record.reason_uid = by;
@@ -247,21 +207,6 @@ void take_report(State& state, const Reported& event) {
                  },
              },
              event.report);
-}
-
-Decision<> handle(State& state, Asked& asked, ChangeNodes& request) {
-  if (!covers(authority_of(state, asked), Authority::kAdministrator)) return denied();
-  if (request.drain && request.reason.empty())
-    return refuse("You must specify a reason when DOWNING or DRAINING a node");
-  Changed changed;
-  for (const std::string& name : request.nodes) {
-    const auto index = state.inventory.find_node(name);
-    const Decision<> done =
-        index ? change_node(state, *index, request, asked.caller.uid) : refuse(kInvalidNodeName);
-    if (!done) changed.exceptions.push_back({name, done.error()});
-  }
-  if (request.weight || request.features) state.inventory.index_partitions();
-  return state.answer(asked, std::move(changed));
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -63,6 +63,7 @@ Decision<> check_list_sizes(const JobSpec& spec) {
       {"resource limits", spec.process.limits.size(), kMostListItems},
       {"generic resources", spec.resources.gres.size(), kMostListItems},
       {"licenses", spec.resources.licenses.size(), kMostListItems},
+      {"choices of a license", spec.resources.license_choices.size(), kMostChoices},
   };
   for (const auto& [what, size, limit] : sizes) {
     if (size <= limit) continue;
@@ -157,7 +158,10 @@ Decision<> check_names(const State& state, Resources& request) {
       continue;
     return refuse(kInvalidGres, format("this cluster has no resource '{}'", wanted.name));
   }
-  for (const Counted& wanted : request.licenses) {
+  // job_submit.lua may have given the job other licenses.
+  std::vector<Counted>& choices = request.license_choices;
+  if (request.licenses.size() != 1 || !holds(choices, request.licenses.front())) choices.clear();
+  for (const Counted& wanted : choices.empty() ? request.licenses : choices) {
     uint64_t total = 0;
     for (const Counted& license : config.licenses)
       total += license.name == wanted.name ? license.count : 0;

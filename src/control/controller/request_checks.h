@@ -5,6 +5,9 @@
 
 namespace bulkhead::control::inline controller {
 
+// Of reservations, QOS or licenses. The scheduler tries each combination.
+inline constexpr size_t kMostChoices = 16;
+
 // Refuses overlong names and paths and absurd times, and shortens the recorded command line.
 Decision<> check_lengths(JobSpec& spec);
 // Counts large enough to overflow a product, and memory asked for in two ways.

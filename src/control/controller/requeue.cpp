@@ -8,8 +8,6 @@
 namespace bulkhead::control::inline controller {
 namespace {
 
-constexpr uint8_t kMostNodeFailures = 3;
-
 bool fits_anywhere(const State& state, const JobSpec& spec) {
   return std::ranges::any_of(state.inventory.find_partitions(spec.partition), [&](auto* partition) {
     return fits_ever(state.inventory, *partition, spec);
@@ -58,25 +56,32 @@ std::optional<JobSpec> with_more_memory(const State& state, const Job& job) {
 // Nothing of it has run, so even --no-requeue has no objection.
 Job after_failed_launch(const State& state, const Job& ended) {
   Job next = fresh_attempt(state, ended);
-  const UnixTime delay = kRequeueDelay << ended.failed_launches;
-  if (delay > kLongestRequeueDelay) {
+  if (ended.failed_launches >= std::min<uint32_t>(state.config.most_requeues, UINT8_MAX)) {
     next.hold = Hold::kAfterFailedLaunch;
     return next;
   }
   next.failed_launches = ended.failed_launches + 1;
-  own_spec(next).begin_time = state.now + delay;
+  const UnixTime doubled = std::max<UnixTime>(1, state.config.requeue_seconds)
+                           << std::min<int>(ended.failed_launches, 16);
+  own_spec(next).begin_time = state.now + std::min(doubled, longest_requeue_delay(state.config));
+  return next;
+}
+
+// MaxBatchRequeue: a job that takes one node after another down must not go on for ever.
+Job after_site_fault(const State& state, const Job& ended) {
+  Job next = fresh_attempt(state, ended);
+  if (next.node_failures < UINT16_MAX) ++next.node_failures;
+  if (next.node_failures > state.config.most_requeues) next.hold = Hold::kRequeuedTooOften;
   return next;
 }
 
 std::optional<Rerun> after_node_failure(const State& state, const Job& ended) {
   if (ended.run->findings->never_began) return Rerun{after_failed_launch(state, ended)};
   if (!ended.spec->requeue.value_or(false)) return std::nullopt;
+  if (ended.outcome->cause != Cause::kProlog || !state.config.holds_after_prolog_failure)
+    return Rerun{after_site_fault(state, ended)};
   Job next = fresh_attempt(state, ended);
-  if (ended.outcome->cause == Cause::kProlog && state.config.holds_after_prolog_failure) {
-    next.hold = Hold::kAfterFailedLaunch;
-  } else if (++next.node_failures > kMostNodeFailures) {
-    return std::nullopt;
-  }
+  next.hold = Hold::kAfterFailedLaunch;
   return Rerun{std::move(next)};
 }
 
@@ -87,7 +92,7 @@ std::optional<Rerun> after_own_exit(const State& state, const Job& ended) {
   if (outcome.signal != 0 || (!is_held && !holds(config.requeue_exit_codes, outcome.exit_code)))
     return std::nullopt;
   Job next = fresh_attempt(state, ended);
-  if (is_held) next.hold = Hold::kByUser;
+  if (is_held) next.hold = Hold::kSpecialExit;
   return Rerun{std::move(next), true};
 }
 
@@ -101,7 +106,7 @@ Job fresh_attempt(const State& state, const Job& ended) {
            .submit_time = state.now,
            .spec = ended.spec,
            .array = ended.array};
-  own_spec(next).begin_time = state.now + kRequeueDelay;
+  own_spec(next).begin_time = state.now + state.config.requeue_seconds;
   return next;
 }
 
@@ -109,6 +114,8 @@ std::optional<Rerun> find_rerun(const State& state, Job& ended, bool is_requeued
   if (ended.spec->kind != JobKind::kBatch || !ended.run || findings_of(ended).cancelled_by)
     return std::nullopt;
   const JobState ending = ended.outcome->state;
+  if (ending == JobState::kRequeued && ended.outcome->cause == Cause::kControllerProlog)
+    return Rerun{after_site_fault(state, ended)};
   if (is_requeued || ending == JobState::kRequeued) return Rerun{fresh_attempt(state, ended)};
   if (ending == JobState::kNodeFail) return after_node_failure(state, ended);
   if (ending == JobState::kPreempted) {

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
-#include "base/hostlist.h"
 #include "base/result.h"
+#include "base/text.h"
 #include "control/controller/handlers.h"
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
+#include "control/controller/reservation_nodes.h"
+#include "control/controller/reservation_times.h"
 #include "control/controller/rights.h"
 #include "model/lists.h"
 #include "model/paging.h"
@@ -19,27 +20,17 @@ constexpr size_t kMostReservations = 10'000;
 constexpr size_t kLongestName = 255;
 // They are listed in one reply, with the nodes.
 constexpr size_t kMostReservedBytes = size_t{32} << 20;
-constexpr UnixTime kDay = 86400;
 
-UnixTime period_of(Recurrence recurrence) {
-  if (recurrence == Recurrence::kHourly) return 3600;
-  return recurrence == Recurrence::kWeekly ? 7 * kDay : kDay;
+// It runs in the reservation, or waits and names it.
+bool is_job_of(const Job& job, const std::string& reservation) {
+  const std::string& names = reservation_of(job);
+  return !job.outcome && !names.empty() &&
+         (names == reservation || holds(split(names, ','), reservation));
 }
 
-void move_to_next_time(Reservation& reservation) {
-  const int64_t length = reservation.end_time - reservation.start_time;
-  const Recurrence recurrence = reservation.recurrence;
-  const auto is_skipped = [&] {
-    const bool is_weekend = is_local_weekend(reservation.start_time);
-    return recurrence == (is_weekend ? Recurrence::kWeekday : Recurrence::kWeekend);
-  };
-  do {
-    reservation.start_time =
-        recurrence == Recurrence::kHourly
-            ? reservation.start_time + period_of(recurrence)
-            : add_local_days(reservation.start_time, period_of(recurrence) / kDay);
-  } while (is_skipped());
-  reservation.end_time = reservation.start_time + length;
+bool is_in_use(const State& state, const std::string& reservation) {
+  return std::ranges::any_of(
+      state.jobs, [&](const auto& entry) { return is_job_of(entry.second, reservation); });
 }
 
 void store(State& state, const Reservation& reservation) {
@@ -48,16 +39,23 @@ void store(State& state, const Reservation& reservation) {
   state.scheduler.request_pass();
 }
 
-// Its waiting jobs are held, as in Slurm, unless they never depended on it.
+// Its waiting jobs are held, as in Slurm, unless they can do without it.
 void remove(State& state, const Reservation& gone) {
   const Reservation reservation = gone;
+  const bool holds_jobs = !reservation.flexible && !reservation.frees_jobs;
   for (auto& [id, job] : state.jobs) {
-    if (job.run || job.spec->reservation != reservation.name) continue;
+    if (job.run || !is_job_of(job, reservation.name)) continue;
     edit_job(state, job, [&](Job& edited) {
-      own_spec(edited).reservation.clear();
-      if (!reservation.flexible && edited.hold == Hold::kNone) edited.hold = Hold::kReservationGone;
+      std::vector<std::string> rest;
+      for (const std::string_view name : split(edited.spec->reservation, ',')) {
+        if (name != reservation.name) rest.emplace_back(name);
+      }
+      own_spec(edited).reservation = join(rest, ",");
+      if (holds_jobs && rest.empty() && edited.hold == Hold::kNone)
+        edited.hold = Hold::kReservationGone;
     });
   }
+  state.reservation_care.last_used.erase(reservation.name);
   state.batch.changes.reservations.push_back({reservation, true});
   state.bookings.remove(reservation.name);
   state.scheduler.request_pass();
@@ -67,86 +65,86 @@ std::vector<JobId> jobs_ending_with(const State& state, const Reservation& reser
   std::vector<JobId> ids;
   if (reservation.flexible) return ids;
   for (const auto& [id, holding] : state.inventory.holdings()) {
-    if (holding.job->spec->reservation == reservation.name && !holding.job->outcome)
-      ids.push_back(id);
+    if (is_job_of(*holding.job, reservation.name)) ids.push_back(id);
   }
   return ids;
 }
 
-bool is_booked(const State& state, NodeIndex node, const Reservation& wanted) {
-  if (wanted.overlaps || wanted.maintenance) return false;
-  return std::ranges::any_of(state.bookings.on(node), [&](const Reservation* other) {
-    return other->name != wanted.name && !other->overlaps && !other->maintenance &&
-           span_of(*other).overlaps(span_of(wanted));
-  });
-}
-
-bool is_busy(const State& state, NodeIndex node, const Reservation& wanted) {
-  return std::ranges::any_of(state.inventory.nodes()[node].tenants, [&](const Tenant& tenant) {
-    const Job& job = *tenant.holding->job;
-    const UnixTime deadline = deadline_of(job);
-    return !job.outcome && job.spec->reservation != wanted.name &&
-           (deadline == 0 || deadline > wanted.start_time);
-  });
-}
-
-Decision<std::vector<NodeIndex>> pool_of(const State& state, const Reservation& reservation) {
-  if (!reservation.partition.empty()) {
-    const PartitionStock* partition = state.inventory.find_partition(reservation.partition);
-    if (partition == nullptr) return refuse(kInvalidPartition);
-    return partition->nodes;
+// Its present or next time is over.
+void end_occurrence(State& state, Reservation reservation) {
+  for (const JobId id : jobs_ending_with(state, reservation)) {
+    end_job(state, state.jobs.at(id),
+            {.state = JobState::kTimeout,
+             .cause = Cause::kTimeLimit,
+             .explanation = format("The reservation {} ended.", reservation.name)});
   }
-  std::vector<NodeIndex> all(state.nodes.size());
-  for (NodeIndex node = 0; node < all.size(); ++node) all[node] = node;
-  return all;
+  if (reservation.recurrence == Recurrence::kOnce) return remove(state, reservation);
+  move_past(reservation, std::max(state.now, reservation.end_time));
+  store(state, reservation);
 }
 
-Decision<> pick_nodes(const State& state, Reservation& reservation) {
-  if (reservation.partition.empty()) reservation.partition = default_partition_of(state.config);
-  BH_LET(std::vector<NodeIndex> pool, pool_of(state, reservation));
-  std::erase_if(pool, [&](NodeIndex node) {
-    return !state.inventory.nodes()[node].available || is_booked(state, node, reservation) ||
-           !satisfies(reservation.features, state.config.nodes[node].features);
-  });
-  const auto busy = std::stable_partition(
-      pool.begin(), pool.end(), [&](NodeIndex node) { return !is_busy(state, node, reservation); });
-  if (!reservation.ignores_jobs) pool.erase(busy, pool.end());
-  if (pool.size() < reservation.node_count) {
-    return refuse(kNodesBusy,
-                  format("only {} suitable node(s) are free at that time", pool.size()));
+// PURGE_COMP
+void end_idle_reservations(State& state) {
+  ReservationCare& care = state.reservation_care;
+  care.next_purge = kEndOfTime;
+  std::vector<Reservation> idle;
+  for (const auto& [name, reservation] : state.bookings.all()) {
+    if (reservation.purge_minutes == 0) continue;
+    UnixTime& used = care.last_used.try_emplace(name, state.now).first->second;
+    const auto due = [&, &it = reservation] {
+      const UnixTime start = it.floats && it.lead_seconds == 0 ? 0 : it.start_time;
+      return std::max(used, start) + UnixTime{it.purge_minutes} * 60;
+    };
+    if (due() <= state.now && is_in_use(state, name)) used = state.now;
+    if (due() <= state.now) idle.push_back(reservation);
+    if (due() > state.now) care.next_purge = std::min(care.next_purge, due());
   }
-  pool.resize(reservation.node_count);
-  for (const NodeIndex node : pool) reservation.nodes.push_back(state.config.nodes[node].name);
+  for (Reservation& reservation : idle) end_occurrence(state, std::move(reservation));
+}
+
+Decision<> check_flags(const Reservation& reservation) {
+  if (!reservation.replaces_busy && !reservation.replaces_down) return {};
+  if (reservation.is_static || reservation.maintenance) {
+    return refuse(kOperationUnsupported,
+                  "REPLACE and REPLACE_DOWN do not go with STATIC_ALLOC or MAINT");
+  }
+  if (reservation.node_count == 0 || reservation.core_count != 0 || reservation.cores_per_node != 0)
+    return refuse(kInvalidNodeName,
+                  "REPLACE and REPLACE_DOWN are for whole nodes given by NodeCnt");
   return {};
 }
 
-Decision<> settle_nodes(const State& state, Reservation& reservation) {
-  BH_LET(const std::vector<NodeIndex> pool, pool_of(state, reservation));
-  if (reservation.nodes == std::vector<std::string>{"ALL"}) {
-    reservation.nodes.clear();
-    for (const NodeIndex node : pool) reservation.nodes.push_back(state.config.nodes[node].name);
-  } else if (reservation.nodes.empty() && reservation.node_count != 0) {
-    BH_TRY(pick_nodes(state, reservation));
-  }
-  sort_hosts(reservation.nodes);
-  drop_repeats(reservation.nodes);
-  if (reservation.node_count != 0) reservation.node_count = reservation.nodes.size();
-  const Reservation* before = state.bookings.find(reservation.name);
-  for (const std::string& name : reservation.nodes) {
-    const auto node = state.inventory.find_node(name);
-    if (!node) return refuse(kInvalidNodeName, format("there is no node '{}'", name));
-    if (is_booked(state, *node, reservation)) {
-      return refuse("Requested reservation overlaps with another reservation",
-                    format("{} is reserved then", name));
-    }
-    const bool had_it = before != nullptr && before->start_time <= reservation.start_time &&
-                        holds(state.bookings.on(*node), before);
-    if (!had_it && !reservation.ignores_jobs && is_busy(state, *node, reservation)) {
-      return refuse(
-          kNodesBusy,
-          format("a job may still run on {} then; Flags=IGNORE_JOBS reserves it anyway", name));
-    }
-  }
+// The controller picks cores, and only once.
+Decision<> check_change(const Reservation* before, Reservation& reservation) {
+  reservation.cores.clear();
+  if (before == nullptr) return {};
+  if (before->floats != reservation.floats)
+    return refuse(kInvalidTime, "TIME_FLOAT cannot be added or taken away");
+  if (before->cores.empty()) return {};
+  // The command of an earlier release sends no count of cores back.
+  if (reservation.nodes != before->nodes || reservation.node_count != before->node_count ||
+      reservation.cores_per_node != 0 ||
+      (reservation.core_count != 0 && reservation.core_count != before->core_count))
+    return refuse("Core-based reservation can not be updated", "its nodes and cores are fixed");
+  reservation.core_count = before->core_count;
+  reservation.cores = before->cores;
+  return {};
+}
+
+bool may_delete(State& state, const Asked& asked, const Reservation* reservation) {
+  if (reservation == nullptr || !reservation->users_may_delete) return false;
+  JobSpec spec{.user = asked.facts.user_name};
+  (void)state.accounts.identify(spec, person_of(state, asked), Partition());
+  return is_open_to(*reservation, spec.user, state.accounts.lineage_of(spec.account),
+                    asked.facts.group_names);
+}
+
+Decision<> skip(State& state, const Reservation& reservation) {
+  if (reservation.recurrence == Recurrence::kOnce)
+    return refuse("Reservation given is not skipable, try deleting instead");
+  if (!jobs_ending_with(state, reservation).empty())
+    return refuse("Requested reservation is in use");
+  end_occurrence(state, reservation);
   return {};
 }
 
@@ -154,7 +152,7 @@ Decision<> check_licenses(const State& state, const Reservation& reservation) {
   const Inventory& inventory = state.inventory;
   Amounts left = inventory.all_licenses();
   for (const auto& [name, other] : state.bookings.all()) {
-    if (name != reservation.name && span_of(other).overlaps(span_of(reservation))) {
+    if (name != reservation.name && !other.licenses.empty() && ever_overlap(other, reservation)) {
       left.add(inventory.licenses_in(other.licenses), -1);
     }
   }
@@ -181,21 +179,15 @@ Decision<> check_size(const State& state, const Reservation& reservation) {
 }
 
 Decision<> settle(const State& state, Reservation& reservation) {
-  if (reservation.start_time == 0) reservation.start_time = state.now;
-  if (reservation.end_time <= std::max(reservation.start_time, state.now) ||
-      reservation.end_time >= kEndOfTime || reservation.start_time < 0) {
-    return refuse(kInvalidTime, "a reservation must end after its start, and in the future");
-  }
-  if (reservation.recurrence != Recurrence::kOnce &&
-      reservation.end_time - reservation.start_time > period_of(reservation.recurrence)) {
-    return refuse(kInvalidTime, "a recurring reservation must end before it comes again");
-  }
+  BH_TRY(check_change(state.bookings.find(reservation.name), reservation));
+  BH_TRY(check_flags(reservation));
+  BH_TRY(settle_times(reservation, state.now));
   if (reservation.users.empty() && reservation.accounts.empty() && reservation.groups.empty())
     return refuse(kInvalidReservation, "give Users, Accounts or Groups");
   BH_TRY(check_licenses(state, reservation));
   BH_TRY(settle_nodes(state, reservation));
   if (reservation.nodes.empty() && reservation.licenses.empty())
-    return refuse(kInvalidReservation, "give Nodes, NodeCnt or Licenses");
+    return refuse(kInvalidReservation, "give Nodes, NodeCnt, CoreCnt or Licenses");
   return check_size(state, reservation);
 }
 
@@ -213,12 +205,16 @@ std::string name_for(const State& state, const Reservation& reservation) {
 }  // namespace
 
 Decision<> handle(State& state, Asked& asked, ChangeReservation& request) {
-  if (!is_operator(state, asked)) return denied();
   Reservation& reservation = request.reservation;
   const Reservation* existing = state.bookings.find(reservation.name);
+  if (!is_operator(state, asked) &&
+      !(request.edit == Edit::kDelete && may_delete(state, asked, existing)))
+    return denied();
   if (request.edit == Edit::kCreate) {
     if (existing != nullptr) return refuse("Duplicate reservation name");
     if (reservation.name.empty()) reservation.name = name_for(state, reservation);
+    if (holds(reservation.name, ','))
+      return refuse(kInvalidReservation, "a comma parts the names of reservations");
     if (reservation.name.size() > kLongestName ||
         state.bookings.all().size() >= kMostReservations) {
       return refuse(kInvalidReservation,
@@ -229,11 +225,10 @@ Decision<> handle(State& state, Asked& asked, ChangeReservation& request) {
     return refuse(kInvalidReservation, format("there is no reservation '{}'", reservation.name));
   }
   if (request.edit == Edit::kDelete) {
-    const auto uses_it = [&](const auto& entry) {
-      return entry.second.spec->reservation == reservation.name && !entry.second.outcome;
-    };
-    if (std::ranges::any_of(state.jobs, uses_it)) return refuse("Requested reservation is in use");
+    if (is_in_use(state, reservation.name)) return refuse("Requested reservation is in use");
     remove(state, *existing);
+  } else if (request.skips && request.edit == Edit::kReplace) {
+    BH_TRY(skip(state, *existing));
   } else {
     BH_TRY(settle(state, reservation));
     store(state, reservation);
@@ -246,19 +241,34 @@ void expire_reservations(State& state) {
   for (const auto& [name, reservation] : state.bookings.all()) {
     if (reservation.end_time <= state.now) over.push_back(reservation);
   }
-  for (Reservation& reservation : over) {
-    for (const JobId id : jobs_ending_with(state, reservation)) {
-      end_job(state, state.jobs.at(id),
-              {.state = JobState::kTimeout,
-               .cause = Cause::kTimeLimit,
-               .explanation = format("The reservation {} ended.", reservation.name)});
-    }
-    if (reservation.recurrence == Recurrence::kOnce) {
-      remove(state, reservation);
-      continue;
-    }
-    while (reservation.end_time <= state.now) move_to_next_time(reservation);
-    store(state, reservation);
+  for (Reservation& reservation : over) end_occurrence(state, std::move(reservation));
+}
+
+void look_after_reservations(State& state) {
+  ReservationCare& care = state.reservation_care;
+  const Inventory& inventory = state.inventory;
+  const bool has_new_layout =
+      std::exchange(care.layout_seen, inventory.layout_version()) != inventory.layout_version();
+  if (has_new_layout || state.now >= care.next_purge) end_idle_reservations(state);
+  const uint64_t activity = inventory.gains() + state.counts.jobs_started;
+  if (std::exchange(care.activity_seen, activity) == activity && !has_new_layout) return;
+  std::vector<std::string> names = std::exchange(care.awaiting_nodes, {});
+  if (has_new_layout) {
+    names.clear();
+    for (const auto& [name, reservation] : state.bookings.all()) names.push_back(name);
+  }
+  for (std::string& name : names) {
+    const Reservation* reservation = state.bookings.find(name);
+    if (reservation == nullptr) continue;
+    if (const auto renewed = with_renewed_nodes(state, *reservation)) store(state, *renewed);
+    if (awaits_replacement(state, *reservation)) care.awaiting_nodes.push_back(std::move(name));
+  }
+}
+
+void note_use_of_reservations(State& state, const Job& job) {
+  if (state.reservation_care.last_used.empty()) return;
+  for (const std::string_view name : split(reservation_of(job), ',')) {
+    if (UnixTime* used = find_in(state.reservation_care.last_used, name)) *used = state.now;
   }
 }
 

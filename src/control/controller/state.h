@@ -27,6 +27,15 @@ struct NodeStatus {
   std::string hardware_fault;
 };
 
+// What look_after_reservations() keeps from one look to the next.
+struct ReservationCare {
+  uint64_t layout_seen = 0;
+  uint64_t activity_seen = 0;
+  std::vector<std::string> awaiting_nodes;
+  std::map<std::string, UnixTime, std::less<>> last_used;  // of those with PURGE_COMP
+  UnixTime next_purge = kEndOfTime;
+};
+
 struct Waiter {
   Caller caller;
   std::variant<AwaitJob, CreateStep> request;
@@ -51,6 +60,8 @@ struct State {
   std::map<std::string, ConnectionId> login_hosts;  // those with an agent
   std::map<std::string, UnixTime> silent_hosts;     // without one, and when they are given up on
   UnixTime next_silence_check = kEndOfTime;
+  UnixTime next_node_resume = kEndOfTime;
+  ReservationCare reservation_care;
   Accounts accounts;
   Inventory inventory;
   Bookings bookings;

@@ -86,14 +86,6 @@ StepId take_step_id(const State& state, Job& job, const CreateStep& request) {
   return kInteractiveStep;
 }
 
-void grant_to_nodes(State& state, const Step& step) {
-  SendOrder grant{.order = {step.attempt, GrantStep{step}}};
-  for (const NodeShare& share : step.shares) {
-    if (const ConnectionId to = state.connection_of(share.node)) grant.to.push_back(to);
-  }
-  if (!grant.to.empty()) state.batch.effects.emplace_back(std::move(grant));
-}
-
 Decision<> reply_granted(State& state, const Asked& asked, const Step& step) {
   return state.answer(asked, StepGranted{step, state.config.kill_on_bad_exit,
                                          state.jobs.at(step.attempt.job), state.config.scripts,
@@ -111,6 +103,14 @@ std::vector<const Step*> running_steps_of(const State& state, JobId job) {
     steps.insert(id == kBatchStep ? steps.begin() : steps.end(), &step);
   }
   return steps;
+}
+
+void grant_to_nodes(State& state, const Step& step) {
+  SendOrder grant{.order = {step.attempt, GrantStep{step}}};
+  for (const NodeShare& share : step.shares) {
+    if (const ConnectionId to = state.connection_of(share.node)) grant.to.push_back(to);
+  }
+  if (!grant.to.empty()) state.batch.effects.emplace_back(std::move(grant));
 }
 
 void open_batch_step(State& state, const Job& job) {
@@ -193,7 +193,8 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   if (!state.may_change(asked.caller, *job)) return denied();
   if (job->state == JobState::kPending) return refuse(kJobIsPending);
   // srun says that it is waiting, and asks again.
-  if (job->state == JobState::kSuspended) return refuse(kOperationDisabled, "", RefusalKind::kBusy);
+  if (job->state == JobState::kSuspended || job->run->awaits_prolog)
+    return refuse(kOperationDisabled, "", RefusalKind::kBusy);
   if (job->state != JobState::kRunning) {
     if (note_refused_step(*job)) state.changed_jobs.insert(job->id);
     return tl::unexpected(state.absence_of(request.job));

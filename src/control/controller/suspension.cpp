@@ -17,6 +17,19 @@ void announce(State& state, const Job& job) {
   state.scheduler.request_pass();
 }
 
+// send_user_signal: the job's --signal, unless it has had that for its time limit.
+std::optional<SignalAttempt> own_warning(const State& state, const Job& job) {
+  const WarningSignal& warning = job.spec->warning;
+  const UnixTime deadline = deadline_of(job);
+  if (!state.config.preempts_with_user_signal || warning.signal == 0 ||
+      (deadline != 0 && state.now >= deadline - warning.seconds_before))
+    return std::nullopt;
+  return SignalAttempt{
+      .signal = warning.signal,
+      .scope = warning.batch_only ? SignalScope::kBatchScript : SignalScope::kSteps,
+      .preempts = true};
+}
+
 void go_on(State& state, Job& job) {
   Run& run = *job.run;
   run.suspended_seconds += std::max<int64_t>(0, state.now - std::exchange(run.suspend_time, 0));
@@ -62,9 +75,11 @@ void preempt_job(State& state, Victim victim, JobId in_favour_of) {
   if (victim.mode == PreemptMode::kSuspend) return suspend_job(state, job, in_favour_of);
   job.run->preempt_time = state.now;
   const uint32_t grace = preempt_terms(state.site, job).grace_seconds;
+  const std::optional<SignalAttempt> warning = own_warning(state, job);
+  if (warning) state.order_all(job, *warning);
   if (grace == 0 || job.state == JobState::kSuspended) return end_job(state, job, preempted());
   state.inventory.holding_of(job.id).leaves_at = state.now + grace;
-  state.order_all(job, SignalAttempt{.signal = kTerminateSignal, .preempts = true});
+  if (!warning) state.order_all(job, SignalAttempt{.signal = kTerminateSignal, .preempts = true});
   set_alarm(state, job);
   state.changed_jobs.insert(job.id);
 }

@@ -7,6 +7,8 @@
 #include "control/controller/admission.h"
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
+#include "control/controller/shrinking.h"
+#include "control/controller/steps.h"
 #include "control/sched/priority.h"
 
 namespace bulkhead::control::inline controller {
@@ -26,12 +28,15 @@ bool changes_time_limit(const JobEdits& edits) {
   return edits.time_limit_minutes || edits.added_minutes;
 }
 
+uint32_t edited_minutes(const JobEdits& edits, uint32_t before) {
+  const uint32_t minutes = edits.time_limit_minutes.value_or(before);
+  if (!edits.added_minutes || minutes == kNoTimeLimit) return minutes;
+  return std::clamp<int64_t>(int64_t{minutes} + *edits.added_minutes, 1, INT32_MAX);
+}
+
 void edit_time_limit(const JobEdits& edits, const Job& job, JobSpec& spec) {
   if (!changes_time_limit(edits)) return;
-  uint32_t minutes = edits.time_limit_minutes.value_or(time_limit_of(job));
-  if (edits.added_minutes && minutes != kNoTimeLimit) {
-    minutes = std::clamp<int64_t>(int64_t{minutes} + *edits.added_minutes, 1, INT32_MAX);
-  }
+  const uint32_t minutes = edited_minutes(edits, time_limit_of(job));
   spec.time_limit_minutes = minutes;
   if (!edits.least_minutes) spec.least_minutes = std::min(spec.least_minutes, minutes);
 }
@@ -58,6 +63,7 @@ Decision<> check_rights(const JobRights& rights, const JobEdits& edits, const Jo
   }
   if (after.nice < before.nice && after.nice < 0)
     return denied("only an operator may give a negative nice value");
+  if (edits.site_factor) return denied("only an operator may set SiteFactor");
   if (edits.admin_comment) return denied("only an operator may set AdminComment");
   return {};
 }
@@ -71,6 +77,8 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
   assign(spec.partition, edits.partition);
   assign(spec.account, edits.account);
   assign(spec.qos, edits.qos);
+  if (edits.qos) spec.qos_choices.clear();
+  assign(spec.site_factor, edits.site_factor);
   assign(spec.reservation, edits.reservation);
   assign(spec.wckey, edits.wckey);
   assign(spec.work_dir, edits.work_dir);
@@ -148,6 +156,13 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
     return refuse("Job is no longer pending execution");
   }
   if (edits.array_throttle && !job.array) return refuse("Job is not a job array");
+  const bool sets_priority = edits.priority.value_or(0) != 0;
+  if (sets_priority && job.hold != Hold::kNone)
+    return refuse("Job is in held state, pending scheduler release");
+  std::vector<bool> kept_shares;
+  if (shrinks(edits)) {
+    BH_LET(kept_shares, choose_kept_shares(job, edits));
+  }
   const Job before = state.specs.whole(job);
   BH_LET(JobSpec spec, edited_spec(state, asked, rights, edits, before));
   if (dependency) {
@@ -160,10 +175,10 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
     edited.spec = std::make_shared<const JobSpec>(std::move(spec));
     if (edits.array_throttle) edited.array->throttle = *edits.array_throttle;
     if (edits.begin_time > state.now) edited.eligible_time = 0;
-    const bool frees = edits.priority.value_or(0) != 0 && rights.is_operator();
-    if (frees || (edits.reservation && edited.hold == Hold::kReservationGone))
-      edited.hold = Hold::kNone;
+    if (sets_priority && edited.run) edited.run->priority = *edits.priority;
+    if (edits.reservation && edited.hold == Hold::kReservationGone) edited.hold = Hold::kNone;
   });
+  if (shrinks(edits)) shrink_job(state, job, kept_shares);
   if (job.run && changes_time_limit(edits)) {
     job.run->allocation.time_limit_minutes = time_limit_of(*job.spec);
     revise_allocation(state, job);
@@ -172,6 +187,30 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
   if (edits.name) {
     settle_singletons(state, job.spec->uid, before.spec->name);
     settle_singletons(state, job.spec->uid, *edits.name);
+  }
+  return {};
+}
+
+Decision<> limit_steps(State& state, const JobRights& rights, const JobEdits& edits, const Job& job,
+                       std::optional<StepId> only) {
+  if (!job.run) return refuse(kJobIsPending);
+  if (job.state != JobState::kRunning) return refuse(kOperationDisabled, "the job is not running");
+  auto* steps = find_in(state.running_steps, job.id);
+  if (only && (steps == nullptr || !steps->contains(*only) || *only == kBatchStep))
+    return refuse(kInvalidJobId);
+  if (!rights.may_manage(*job.spec)) return denied();
+  for (const NodeShare& share : shares_of(job)) {
+    const auto node = state.inventory.find_node(share.node);
+    if (node && (state.inventory.nodes()[*node].abilities & kBendsTimeLimits) == 0)
+      return refuse(kOperationUnsupported,
+                    format("the agent of {} is too old for that", share.node));
+  }
+  if (steps == nullptr) return {};
+  for (auto& [id, step] : *steps) {
+    if (id == kBatchStep || id != only.value_or(id)) continue;
+    step.time_limit_minutes = edited_minutes(edits, step.time_limit_minutes);
+    state.changed_steps.emplace(job.id, id);
+    grant_to_nodes(state, step);
   }
   return {};
 }

@@ -29,5 +29,8 @@ class DependencyEdit {
 // scontrol update: all of the edits, or none. `dependency` stands for the one among them.
 Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
                       const JobEdits& edits, std::optional<DependencyEdit>& dependency, Job& job);
+// scontrol update StepId=: one of the job's steps, or all.
+Decision<> limit_steps(State& state, const JobRights& rights, const JobEdits& edits, const Job& job,
+                       std::optional<StepId> only);
 
 }  // namespace bulkhead::control::inline controller

@@ -1,4 +1,4 @@
-// The reservations, and whom they keep off which nodes and licenses.
+// The reservations, and whom they keep off which nodes, cores and licenses.
 #pragma once
 
 #include <absl/container/inlined_vector.h>
@@ -25,6 +25,9 @@ inline Span span_of(const Reservation& reservation) {
   return {reservation.start_time, reservation.end_time};
 }
 
+// Null if it has the whole node, or none of it.
+const std::vector<uint32_t>* cores_on(const Reservation& reservation, const std::string& node);
+
 class Bookings {
  public:
   explicit Bookings(Inventory& inventory) : inventory_(inventory) {}
@@ -33,11 +36,16 @@ class Bookings {
   const Reservation* find(const std::string& name) const { return find_in(reservations_, name); }
   void put(Reservation reservation);
   void remove(const std::string& name);
+  // Moves those with TIME_FLOAT along.
+  void float_to(UnixTime now);
 
   const std::vector<const Reservation*>& on(NodeIndex node) const;
   // When the job may not be on the node.
   absl::InlinedVector<Span, 2> bars(const Demand& demand, NodeIndex node) const;
   bool bars(const Demand& demand, NodeIndex node, Span span) const;
+  bool has_cores() const { return !of_cores_.empty(); }
+  // See Demand::barred_cpus.
+  std::map<NodeIndex, std::vector<uint32_t>> barred_cpus(const Demand& demand, Span span) const;
   // Those that are kept for others in the span, and that they are not using.
   Amounts licenses_kept_from(const Demand& demand, Span span) const;
   // The next start or end.
@@ -45,10 +53,13 @@ class Bookings {
 
  private:
   void index();
+  bool keeps_out(const Reservation& other, const Demand& demand, NodeIndex node) const;
 
   Inventory& inventory_;
   std::map<std::string, Reservation> reservations_;
   std::vector<std::vector<const Reservation*>> by_node_;
+  std::vector<const Reservation*> of_cores_;
+  std::vector<Reservation*> floating_;
 };
 
 // `accounts` are the job's and those above it.

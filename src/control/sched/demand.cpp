@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "control/sched/cpu_limits.h"
 #include "control/sched/near_room.h"
 #include "model/system_cpus.h"
 
@@ -20,6 +21,7 @@ Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpe
   if (job.least_minutes != 0 || job.deadline != 0 || (where.spec->host_ipc && !job.host_ipc))
     abilities |= kReadsAllocation;
   if (chooses_batch_host(job)) abilities |= kReadsBatchHost;
+  if (over_minutes_of(*where.spec, stock.config()) != 0) abilities |= kBendsTimeLimits;
   if (!gpus.varies()) return;
   cpus_per_gpu = request().cpus_per_gpu;
   const uint64_t memory = request().memory_per_gpu_mb;
@@ -124,6 +126,7 @@ Capacity NodeOffer::capacity(const Amounts& room, uint32_t usable_cpus) const {
   if (memory_per_node() > memory) return {};
   uint64_t cpus = std::min<int64_t>(usable_cpus, room.cpu_slots / demand_->slots_per_cpu);
   if (spares_cpus(*request_)) cpus = cpus_of_whole_node();
+  if (has_cpu_limits(*demand_)) cpus = std::min<uint64_t>(cpus, most_cpus_on(*demand_, index_));
   if (const uint32_t most = demand_->partition->spec->max_cpus_per_node) {
     cpus = std::min<uint64_t>(cpus, most);
   }
@@ -170,7 +173,7 @@ Capacity NodeOffer::capacity_now(const Amounts& room, const StepsAside& steps_as
   const bool amounts_tell_all = unit_ == 1 && node_->sharers == 0 &&
                                 demand_->slots_per_cpu == kCpuSlots && !steps_aside &&
                                 request_->tasks_per_socket == 0 && node_->withheld.cpus.empty();
-  if (!amounts_tell_all) cpus = usable_cpus(steps_aside).size();
+  if (!amounts_tell_all || has_cpu_limits(*demand_)) cpus = usable_cpus(steps_aside).size();
   if (const uint32_t most = partition.max_cpus_per_node) {
     cpus = std::min(cpus, most - std::min(most, partition_cpus));
   }
@@ -246,6 +249,7 @@ std::vector<uint32_t> NodeOffer::usable_cpus(const StepsAside& steps_aside) cons
     if ((on_socket[uint64_t{first} * spec.sockets / spec.cpus] += unit) > per_socket) continue;
     for (uint32_t cpu = first; cpu < first + unit; ++cpu) cpus.push_back(cpu);
   }
+  if (has_cpu_limits(*demand_)) apply_cpu_limits(*demand_, index_, steps_aside, unit, cpus);
   return cpus;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "control/sched/constraint.h"
@@ -30,7 +31,9 @@ struct Demand {
   uint32_t cpus_per_gpu = 0;
   uint64_t most_gpus_on_node = UINT32_MAX;
   const Reservation* reservation = nullptr;
-  std::vector<const Reservation*> magnets;  // reservations that take it although it names none
+  bool is_drawn_in = false;  // by a magnetic reservation, which it does not name
+  // Those that reservations of cores keep from it if it starts now, in order.
+  std::map<NodeIndex, std::vector<uint32_t>> barred_cpus;
 
   const Resources& request() const { return spec->resources; }
   bool is_served_by(const NodeStock& node) const {

@@ -138,9 +138,10 @@ void Inventory::leave(JobId job) {
   holdings_.erase(holding);
 }
 
-void Inventory::recount(JobId job) {
+void Inventory::recount(JobId job, const std::function<void()>& change) {
   Holding& holding = holdings_.at(job);
   remove_tenants(*holding.job);
+  change();
   holding.cpu_use = cpu_use_of(*holding.job->run);
   add_tenants(holding);
 }
@@ -193,6 +194,14 @@ void Inventory::withhold(NodeIndex index, NodeShare withheld) {
   note_new_layout();
 }
 
+void Inventory::restock(NodeIndex index) {
+  NodeStock& node = nodes_[index];
+  Amounts change = whole_room(*node.spec);
+  change.add(node.whole, -1);
+  for (Amounts* amounts : {&node.whole, &node.usable, &node.free}) amounts->add(change);
+  note_new_layout();
+}
+
 void Inventory::note_new_layout() {
   ++gains_;
   ++layout_version_;
@@ -234,19 +243,22 @@ Amounts Inventory::room_of(const NodeStock& node, const NodeShare& share, int64_
 }
 
 void Inventory::add_tenants(const Holding& holding) {
-  const std::vector<NodeShare>& shares = shares_of(*holding.job);
-  for (uint32_t i = 0; i < shares.size(); ++i) {
-    const auto index = find_node(shares[i].node);
-    if (!index || shares[i].released) continue;
+  const Run& run = *holding.job->run;
+  for (uint32_t i = 0; i < run.allocation.shares.size() + run.returned.size(); ++i) {
+    const NodeShare& share = Tenant{&holding, i}.share();
+    const auto index = find_node(share.node);
+    if (!index || share.released) continue;
     NodeStock& node = nodes_[*index];
-    node.tenants.push_back({&holding, i, room_of(node, shares[i], load_of(holding))});
+    node.tenants.push_back({&holding, i, room_of(node, share, load_of(holding))});
     count(node, node.tenants.back(), 1);
   }
 }
 
 void Inventory::remove_tenants(const Job& job) {
-  for (const NodeShare& share : shares_of(job)) {
-    if (const auto index = find_node(share.node)) release(job.id, *index);
+  for (const auto* shares : {&shares_of(job), &job.run->returned}) {
+    for (const NodeShare& share : *shares) {
+      if (const auto index = find_node(share.node)) release(job.id, *index);
+    }
   }
 }
 

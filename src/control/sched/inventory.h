@@ -1,6 +1,7 @@
 // What the cluster has, and which job holds what.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -36,10 +37,16 @@ struct Holding {
 
 struct Tenant {
   const Holding* holding = nullptr;
-  uint32_t share_index = 0;
+  uint32_t share_index = 0;  // in its allocation, and then on in Run::returned
   Amounts held;
 
-  const NodeShare& share() const { return shares_of(*holding->job)[share_index]; }
+  // The job goes on without it, and the node is still clearing up.
+  bool is_returned() const { return share_index >= shares_of(*holding->job).size(); }
+  const NodeShare& share() const {
+    const Job& job = *holding->job;
+    return is_returned() ? job.run->returned[share_index - shares_of(job).size()]
+                         : shares_of(job)[share_index];
+  }
 };
 
 struct PartitionStock {
@@ -103,14 +110,17 @@ class Inventory {
   void release(JobId job, NodeIndex node);
   void leave(JobId job);
   Holding& holding_of(JobId job) { return holdings_.at(job); }
-  // After the job has been suspended or resumed.
-  void recount(JobId job);
+  // After the job has been suspended or resumed, or around a change to its shares.
+  void recount(
+      JobId job, const std::function<void()>& change = [] {});
   // No running job is on the CPUs of this one, which yields.
   bool can_resume(const Job& job) const;
 
   void set_available(NodeIndex node, bool available);
   void take_registration(NodeIndex node, const Register& report);
   void withhold(NodeIndex node, NodeShare withheld);
+  // After a change to the counts of its generic resources.
+  void restock(NodeIndex node);
 
   // Grows when a job that did not fit might now.
   uint64_t gains() const { return gains_; }
@@ -144,6 +154,11 @@ class Inventory {
   uint64_t layout_version_ = 1;
   mutable uint64_t effort_ = 0;
 };
+
+// OverTimeLimit
+inline uint32_t over_minutes_of(const Partition& partition, const ClusterConfig& config) {
+  return partition.over_minutes.value_or(config.over_minutes);
+}
 
 // How much of each of its CPUs such a job takes.
 int64_t slots_per_cpu(const Partition& partition, const Resources& request);

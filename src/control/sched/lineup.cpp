@@ -113,7 +113,9 @@ Allocation grant(const Demand& demand, std::vector<NodeShare> shares, uint32_t m
           .node_list = std::move(node_list),
           .billing = billing,
           .time_limit_minutes = minutes,
-          .host_ipc = demand.spec->host_ipc || partition.host_ipc};
+          .host_ipc = demand.spec->host_ipc || partition.host_ipc,
+          .over_minutes = over_minutes_of(partition, demand.inventory->config()),
+          .reservation = demand.reservation != nullptr ? demand.reservation->name : ""};
 }
 
 Tres with_billing(Tres tres, const Partition& partition, const ClusterConfig& config) {

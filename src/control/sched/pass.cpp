@@ -74,20 +74,30 @@ bool Pass::is_shut_out(Group& group) const {
   return true;
 }
 
+void Pass::note_reserved_cores(Prospect& prospect) const {
+  Demand& demand = prospect.demand;
+  const Length length = length_for(demand, minutes_for(site_, demand, now_));
+  demand.barred_cpus = site_.bookings.barred_cpus(demand, {now_, now_ + length.limit});
+  if (prospect.preferred) prospect.preferred->barred_cpus = demand.barred_cpus;
+}
+
 Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
   Group& group = *turn.group;
   if (is_shut_out(group)) return Try::kWaits;
   std::vector<size_t> short_of_room;
   for (size_t i = 0; i < group.prospects.size(); ++i) {
     Prospect& prospect = group.prospects[i];
+    const bool is_drawn_in = prospect.demand.is_drawn_in;
+    if (is_drawn_in && !is_active(*prospect.demand.reservation, now_)) continue;
     group.reason = limit_objection(site_, prospect.demand);
     if (!group.reason.is_none()) continue;
+    if (site_.bookings.has_cores()) note_reserved_cores(prospect);
     const Try result = try_in(turn, prospect, dispatcher);
     if (result != Try::kWaits) {
       group.reason = result == Try::kStarted ? WaitKind::kNone : WaitKind::kPriority;
       return result;
     }
-    if (group.reason.is_none()) short_of_room.push_back(i);
+    if (group.reason.is_none() && !is_drawn_in) short_of_room.push_back(i);
   }
   if (short_of_room.empty()) return Try::kWaits;
   for (const size_t i : short_of_room) {
@@ -205,8 +215,8 @@ void Pass::start(const Turn& turn, const Demand& demand, const Opening& opening,
   if (has_promises_) {
     plan_.take(demand, opening.claims, {now_, now_ + length_for(demand, opening.minutes).expected});
   }
-  dispatcher.start(
-      {turn.rank.job, grant(demand, std::move(shares), opening.minutes), has_promises_});
+  dispatcher.start({turn.rank.job, grant(demand, std::move(shares), opening.minutes), has_promises_,
+                    demand.spec});
 }
 
 void Pass::note_wait(const Turn& turn, size_t prospect) {
@@ -237,6 +247,8 @@ void Pass::protect_group(const Turn& turn, const Dispatcher& dispatcher) {
   if (wait == waits_.end() || policy.kind == BackfillKind::kNone) return;
   const Demand& demand = turn.group->prospects[wait->second.prospect].demand;
   if (!site_.accounts.rules_of(demand.spec->qos).reserves) return;
+  // The plan has only amounts, so it would promise the job cores that are not its reservation's.
+  if (demand.reservation != nullptr && !demand.reservation->cores.empty()) return;
   const uint32_t depth = policy.predicts() ? kPredictiveDepth : policy.depth;
   uint32_t& of_user = protected_of_user_[demand.spec->uid];
   uint32_t& in_partition = protected_in_partition_[demand.partition];

@@ -13,6 +13,7 @@ struct Placement {
   JobId job;
   Allocation allocation;
   bool backfilled;
+  const JobSpec* chosen = nullptr;  // has the QOS and the licenses; valid during the start
 };
 
 // Carries the scheduler's decisions out, in the inventory and the queue too.
@@ -65,6 +66,7 @@ class Pass {
   enum class Try : uint8_t { kStarted, kWaits, kAwaitsVictims, kNeedsPlan };
 
   bool is_shut_out(Group& group) const;
+  void note_reserved_cores(Prospect& prospect) const;
   Try try_to_start(const Turn& turn, Dispatcher& dispatcher);
   Try try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatcher);
   std::optional<Opening> find_opening(const Demand& demand, const Claims& unplanned);

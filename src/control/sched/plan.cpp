@@ -9,7 +9,7 @@ namespace {
 // A job ends with its reservation, unless that is flexible.
 Length within_reservation(const Demand& demand, UnixTime start, Length length) {
   const Reservation* own = demand.reservation;
-  if (own == nullptr || own->flexible) return length;
+  if (own == nullptr || own->flexible || (own->floats && !own->has_fixed_end)) return length;
   const int64_t left = std::max<int64_t>(1, own->end_time - std::max(start, own->start_time));
   return {std::min(length.expected, left), std::min(length.limit, left)};
 }

@@ -92,6 +92,7 @@ class Preemptor {
     site_.inventory.spend(2 + 4 * stock.tenants.size());
     std::vector<Offering> offerings;
     for (const Tenant& tenant : stock.tenants) {
+      if (tenant.is_returned()) continue;
       if (const auto mode = mode_of(*tenant.holding->job))
         offerings.push_back(offering_of(tenant, *mode));
     }

@@ -77,7 +77,7 @@ double weigh(const PriorityFactors& factors, const JobSpec& spec, const Priority
   for (size_t i = 0; i < factors.tres.size(); ++i) {
     sum += policy.tres_weights[i].weight * factors.tres[i].weight;
   }
-  return sum - spec.nice;
+  return sum + spec.site_factor - spec.nice;
 }
 
 double basic_priority(const JobSpec& spec, JobId order) {

@@ -1,5 +1,6 @@
 #include "control/sched/queue.h"
 
+#include "base/text.h"
 #include "control/sched/fit.h"
 #include "control/sched/priority.h"
 
@@ -9,7 +10,7 @@ namespace {
 auto shape_of(const JobSpec& spec) {
   return std::tie(spec.uid, spec.time_limit_minutes, spec.least_minutes, spec.deadline,
                   spec.host_ipc, spec.nice, spec.fixed_priority, spec.partition, spec.account,
-                  spec.qos, spec.reservation, spec.resources);
+                  spec.qos, spec.qos_choices, spec.site_factor, spec.reservation, spec.resources);
 }
 
 // None if the partition would run such a job.
@@ -24,15 +25,48 @@ WaitReason partition_objection(const SiteView& site, const Partition& partition,
   return {};
 }
 
-void note_reservations(const SiteView& site, Demand& demand) {
-  const JobSpec& spec = *demand.spec;
-  demand.reservation = site.bookings.find(spec.reservation);
-  for (const auto& [name, reservation] : site.bookings.all()) {
-    if (reservation.magnetic && spec.reservation.empty() &&
-        is_open_to(reservation, spec.user, site.accounts.lineage_of(spec.account), {})) {
-      demand.magnets.push_back(&reservation);
+// One for each pair of a QOS and a license that the job would take, the best first.
+std::vector<std::shared_ptr<const JobSpec>> variants_of(const JobSpec& spec) {
+  std::vector<std::shared_ptr<const JobSpec>> variants;
+  const std::vector<Counted>& licenses = spec.resources.license_choices;
+  if (spec.qos_choices.empty() && licenses.empty()) return variants;
+  std::vector<std::string_view> all_qos = split(spec.qos_choices, ',');
+  if (spec.qos_choices.empty()) all_qos = {spec.qos};
+  for (const std::string_view qos : all_qos) {
+    for (size_t i = 0; i < std::max<size_t>(1, licenses.size()); ++i) {
+      JobSpec variant = spec;
+      variant.qos = qos;
+      if (!licenses.empty()) variant.resources.licenses = {licenses[i]};
+      variants.push_back(std::make_shared<const JobSpec>(std::move(variant)));
     }
   }
+  return variants;
+}
+
+void add_prospect(Group& group, Demand demand, const Reservation* reservation) {
+  demand.reservation = reservation;
+  demand.is_drawn_in = reservation != nullptr && demand.spec->reservation.empty();
+  Prospect& prospect = group.prospects.emplace_back(Prospect{std::move(demand)});
+  const std::string& preference = prospect.demand.request().preference;
+  if (preference.empty()) return;
+  prospect.preferred = std::make_unique<Demand>(prospect.demand);
+  prospect.preferred->constraint = Constraint::parse(preference).value_or(Constraint());
+}
+
+// In each reservation that it names. Else in the magnetic ones that are open to it, and in none.
+void add_prospects(const SiteView& site, Group& group, Demand demand) {
+  const JobSpec& spec = *demand.spec;
+  if (!spec.reservation.empty()) {
+    for (const std::string_view name : split(spec.reservation, ','))
+      add_prospect(group, demand, site.bookings.find(std::string(name)));
+    return;
+  }
+  for (const auto& [name, reservation] : site.bookings.all()) {
+    if (reservation.magnetic &&
+        is_open_to(reservation, spec.user, site.accounts.lineage_of(spec.account), {}))
+      add_prospect(group, demand, &reservation);
+  }
+  add_prospect(group, std::move(demand), nullptr);
 }
 
 }  // namespace
@@ -42,26 +76,22 @@ void find_prospects(const SiteView& site, Group& group) {
   if (std::exchange(group.prospects_version, inventory.layout_version()) ==
       inventory.layout_version())
     return;
-  const JobSpec& spec = *group.shape;
   group.prospects.clear();
+  if (group.variants.empty()) group.variants = variants_of(*group.shape);
   WaitReason reason = WaitKind::kPartitionConfig;
-  for (const PartitionStock* partition : inventory.find_partitions(spec.partition)) {
-    const WaitReason objection = partition_objection(site, *partition->spec, spec);
+  const auto look_at = [&](const PartitionStock& partition, const JobSpec& spec) {
+    const WaitReason objection = partition_objection(site, *partition.spec, spec);
     if (!objection.is_none()) {
       reason = objection;
-      continue;
+      return;
     }
-    Demand demand(inventory, *partition, spec);
-    note_reservations(site, demand);
-    if (!fits_when_idle(demand)) {
-      if (fits_ever(inventory, *partition, spec)) reason = WaitKind::kNodesUnavailable;
-      continue;
-    }
-    Prospect& prospect = group.prospects.emplace_back(Prospect{std::move(demand)});
-    if (spec.resources.preference.empty()) continue;
-    prospect.preferred = std::make_unique<Demand>(prospect.demand);
-    prospect.preferred->constraint =
-        Constraint::parse(spec.resources.preference).value_or(Constraint());
+    Demand demand(inventory, partition, spec);
+    if (fits_when_idle(demand)) return add_prospects(site, group, std::move(demand));
+    if (fits_ever(inventory, partition, spec)) reason = WaitKind::kNodesUnavailable;
+  };
+  for (const PartitionStock* partition : inventory.find_partitions(group.shape->partition)) {
+    if (group.variants.empty()) look_at(*partition, *group.shape);
+    for (const auto& variant : group.variants) look_at(*partition, *variant);
   }
   if (group.prospects.empty()) group.reason = reason;
 }

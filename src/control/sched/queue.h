@@ -19,7 +19,7 @@ struct Rank {
   auto operator<=>(const Rank&) const = default;
 };
 
-// A shape in one of its partitions.
+// A shape in one of its partitions and reservations, with one of its QOS and licenses.
 struct Prospect {
   Demand demand;
   std::unique_ptr<Demand> preferred;  // with --prefer for its constraint; null without
@@ -30,6 +30,7 @@ struct Prospect {
 struct Group {
   std::shared_ptr<const JobSpec> shape;
   absl::btree_set<Rank> jobs;
+  std::vector<std::shared_ptr<const JobSpec>> variants;  // of the shape, if it has choices
   // Where it could run once the cluster is idle, highest tier first.
   std::vector<Prospect> prospects;
   uint64_t prospects_version = 0;

@@ -67,6 +67,7 @@ void Effects::release(Batch& committed) {
         for (const ConnectionId to : effect.to) agents_.send(to, effect.order);
       },
       [&](SendWatch& effect) { agents_.send(effect.to, effect.watch); },
+      [&](RunScript& effect) { scripts_.take(settings_.cluster, std::move(effect)); },
       [&](SendMail& effect) {
         mailer_.send(settings_.cluster, term_.address(), std::move(effect));
       },

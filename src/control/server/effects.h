@@ -4,11 +4,12 @@
 #include <functional>
 #include <optional>
 
+#include "base/clock.h"
 #include "control/server/callers.h"
 #include "control/server/mailer.h"
 #include "control/server/observations.h"
+#include "control/server/script_runner.h"
 #include "wire/wide_launch.h"
-#include "base/clock.h"
 
 namespace bulkhead::control::inline server {
 
@@ -18,13 +19,14 @@ class Effects {
   using Reporter = std::function<void(Reported)>;
 
   Effects(EventLoop& loop, const ServerSettings& settings, Term& term, Agents& agents,
-          Callers& callers, Observations& observations, Reporter report)
+          Callers& callers, Observations& observations, ScriptRunner& scripts, Reporter report)
       : loop_(loop),
         settings_(settings),
         term_(term),
         agents_(agents),
         callers_(callers),
         observations_(observations),
+        scripts_(scripts),
         report_(std::move(report)) {}
 
   // Only the Committer calls this.
@@ -41,6 +43,7 @@ class Effects {
   Agents& agents_;
   Callers& callers_;
   Observations& observations_;
+  ScriptRunner& scripts_;
   Reporter report_;
   const UnixTime start_time_ = unix_now();
   size_t reader_load_ = 0;  // requests, and the jobs that they carry

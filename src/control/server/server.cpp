@@ -19,7 +19,9 @@ Server::Server(EventLoop& loop, ConfigSource source, StatePaths paths, Candidacy
                .on_loss = [this](ConnectionId id) { disconnect(id); }}),
       callers_(loop, agents_, figures_),
       observations_(loop, settings_, term_, agents_, callers_, tokens_),
-      effects_(loop, settings_, term_, agents_, callers_, observations_,
+      scripts_(loop, paths_.root,
+               [this](ScriptEnded ended) { committer_.apply(std::move(ended)); }),
+      effects_(loop, settings_, term_, agents_, callers_, observations_, scripts_,
                [this](Reported failure) { take_report(std::move(failure)); }),
       committer_(loop, settings_, term_, effects_, figures_,
                  {.on_load =

@@ -42,6 +42,7 @@ class Server {
   Agents agents_;
   Callers callers_;
   Observations observations_;
+  ScriptRunner scripts_;
   Effects effects_;
   Committer committer_;
   Maintenance maintenance_;

@@ -44,6 +44,7 @@ std::vector<UserId> users_of(const JobFilter& filter) {
 bool was_in_state(const Job& job, JobState state, UnixTime since, UnixTime until) {
   const UnixTime end = job.end_time != 0 ? job.end_time : INT64_MAX;
   if (is_final(state)) return job.state == state && end >= since && end <= until;
+  if (state == JobState::kResizing) return job.run && !job.run->resizes.empty();
   if (state == JobState::kRunning) return job.run && job.run->start_time <= until && end > since;
   if (state == JobState::kSuspended) {
     // The record has only the start of the last suspension, and the length of the others.
@@ -290,10 +291,26 @@ Result<bool> History::is_listed(JobId id, const JobFilter& filter, UnixTime sinc
   return !found.empty() && (!filter.visibility || is_visible(*filter.visibility, *found[0].spec));
 }
 
+// As in Slurm, the task that has an array's id is listed for as long as any other is.
+Result<> History::add_heads_of_arrays(const JobFilter& filter, UnixTime since, JobPage& page) {
+  std::set<JobId> arrays;
+  for (const JobView& view : page.jobs) {
+    if (view.job.array) arrays.insert(view.job.array->id);
+  }
+  for (const JobView& view : page.jobs) arrays.erase(view.job.id);
+  for (const JobId id : arrays) {
+    BH_LET(std::optional<Job> head, find_job(id));
+    if (head && head->end_time != 0 && head->end_time < since && is_selected(filter, *head) &&
+        has_attributes(filter, *head))
+      page.jobs.push_back({std::move(*head)});
+  }
+  return {};
+}
+
 Result<> History::list_recently_ended(const ListJobs& request, UnixTime since, JobPage& page) {
   const bool goes_on = request.cursor && request.cursor->in_history;
   const auto wanted = [&](const Job& job) {
-    return job.end_time != 0 && has_attributes(request.filter, job);
+    return job.end_time != 0 && !job.is_unlisted && has_attributes(request.filter, job);
   };
   BH_TRY(fill({.filter = request.filter,
                .cursor = goes_on ? request.cursor : std::nullopt,
@@ -302,6 +319,7 @@ Result<> History::list_recently_ended(const ListJobs& request, UnixTime since, J
               page));
   const std::vector<JobId> not_live = std::exchange(page.unknown, {});
   if (page.next) return {};
+  BH_TRY(add_heads_of_arrays(request.filter, since, page));
   for (const JobId id : not_live) {
     BH_LET(const bool is_known, is_listed(id, request.filter, since));
     if (!is_known) page.unknown.push_back(id);

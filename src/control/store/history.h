@@ -52,6 +52,7 @@ class History {
   Result<> go_on_with_steps(const Scan& scan, JobPage& page);
   Result<std::vector<int64_t>> candidates(const Scan& scan);
   Result<std::vector<int64_t>> attempts_of(JobId id, const JobFilter& filter, int64_t after);
+  Result<> add_heads_of_arrays(const JobFilter& filter, UnixTime since, JobPage& page);
   Result<bool> is_listed(JobId id, const JobFilter& filter, UnixTime since);
   Result<std::vector<Job>> read_jobs(std::span<const int64_t> keys, bool latest_only);
   Result<std::vector<JobView>> read_wanted(const Scan& scan, std::span<const int64_t> keys);

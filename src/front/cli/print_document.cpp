@@ -10,8 +10,9 @@ namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr std::string_view kParser = "v0.0.43";
-// They lack a few of its members, and have the rest alike.
-constexpr std::string_view kKindredParsers[] = {"v0.0.40", "v0.0.41", "v0.0.42"};
+// They differ from it in a few members.
+constexpr std::string_view kKindredParsers[] = {"v0.0.40", "v0.0.41", "v0.0.42", "v0.0.44",
+                                                "v0.0.45"};
 
 std::string named_parser(const CommandLine& line) {
   std::string name = line.value(line.has("json") ? "json" : "yaml").value_or("");

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "node/keeper/ending.h"
 #include "wire/codec.h"
 
@@ -39,6 +41,7 @@ void ExitRecord::fail_launch(const Error& error) {
 }
 
 void ExitRecord::note_step(StepEnded step, bool was_killed_for_memory) {
+  highest_step_exit_ = std::max(highest_step_exit_, step.outcome.exit_code);
   if (was_killed_for_memory) step_memory_kill_ = step.outcome;
   spool_.note_step(step, uplink_.unacknowledged_steps().empty());
   uplink_.report(std::move(step));

@@ -46,6 +46,7 @@ class ExitRecord {
   std::optional<int> script_status() const { return script_status_; }
   // Before an Epilog, so that nothing which happens meanwhile changes how the job is recorded.
   void report_script_end() const;
+  uint32_t highest_step_exit() const { return highest_step_exit_; }
   Outcome outcome() const;
 
   void report_lingering(NodeShare held) const { uplink_.report(Lingering{std::move(held)}); }
@@ -65,6 +66,7 @@ class ExitRecord {
   std::optional<StepEnded> script_;
   std::optional<int> script_status_;
   std::optional<Outcome> step_memory_kill_;
+  uint32_t highest_step_exit_ = 0;
   bool is_spooled_ = false;
 };
 

@@ -27,6 +27,10 @@ class JobClock {
     return running() + std::chrono::seconds(seconds) >= limit_;
   }
 
+  bool is_over_by(uint32_t minutes) const {
+    return running() - std::chrono::seconds(int64_t{minutes} * 60) >= limit_;
+  }
+
   bool is_suspended() const { return suspended_since_.has_value(); }
   void suspend() { suspended_since_ = SteadyClock::now(); }
   // Returns how long the pause was.

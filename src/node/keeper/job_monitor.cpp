@@ -86,7 +86,7 @@ void JobMonitor::watch_time_limit() {
     steps_.signal({warning.signal, to_script ? SignalScope::kBatchScript : SignalScope::kSteps});
   }
   steps_.signals().send_warnings_when_due(clock_);
-  if (clock_.ends_within(0))
+  if (clock_.is_over_by(setting_.job().run->allocation.over_minutes))
     steps_.end_job({.state = JobState::kTimeout, .cause = Cause::kTimeLimit});
 }
 

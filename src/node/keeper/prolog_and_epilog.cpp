@@ -10,7 +10,8 @@ void PrologAndEpilog::start(std::optional<NodeScripts>& scripts, const Outcome* 
   const SiteScripts& site = setting_.start.site.scripts;
   const bool is_epilog = outcome != nullptr;
   scripts.emplace(NodeScriptPlan{
-      is_epilog ? site.epilogs : site.prologs, node_script_environment(setting_, outcome),
+      is_epilog ? site.epilogs : site.prologs,
+      node_script_environment(setting_, outcome, record_.highest_step_exit()),
       format("Job {}, {}:\n", setting_.job().id, format_timestamp(unix_now())),
       StatePaths{setting_.start.state_directory}.node_file(
           setting_.share().node, is_epilog ? "failed-epilog.out" : "failed-prolog.out"),

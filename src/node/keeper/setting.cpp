@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/files.h"
+#include "base/hostlist.h"
 #include "base/units.h"
 #include "model/job_environment.h"
 #include "node/contain/host.h"
@@ -95,6 +97,20 @@ CompartmentPlan make_plan(const JobSetting& setting) {
   return plan;
 }
 
+// Without the shares that it has given back. Those of a wide job have no names here.
+Job as_shrunk(Job job, const std::string& launched_nodes) {
+  const auto launched = expand_hostlist(launched_nodes);
+  auto kept = expand_hostlist(job.run->allocation.node_list);
+  if (!launched || !kept || launched->size() != shares_of(job).size()) return job;
+  std::ranges::sort(*kept);
+  std::vector<NodeShare> all = std::exchange(shares_of(job), {});
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (std::ranges::binary_search(*kept, (*launched)[i]))
+      shares_of(job).push_back(std::move(all[i]));
+  }
+  return job;
+}
+
 }  // namespace
 
 NodeFacts NodeFacts::read(Cgroup all_jobs) {
@@ -127,6 +143,8 @@ JobSetting::JobSetting(KeeperStart message, const NodeFacts& node_facts, bool in
 void JobSetting::take(Allocation revised) {
   Allocation& held = start.launch.job.run->allocation;
   if (revised.version <= held.version || revised.shares.size() != 1) return;
+  if (launched_nodes.empty() && revised.node_list != held.node_list)
+    launched_nodes = held.node_list;
   held.shares[node_index] = std::move(revised.shares.front());
   revised.shares = std::move(held.shares);
   held = std::move(revised);
@@ -153,7 +171,10 @@ Environment JobSetting::job_environment(Environment inherited) const {
   if (foreground) return inherited;
   if (!find_variable(inherited, "PATH")) inherited.push_back("PATH=" + facts.default_path());
   set_variable(inherited, kStateVariable, start.state_directory);
-  overlay_variables(inherited, job_variables(job(), start.site.cluster));
+  overlay_variables(inherited,
+                    launched_nodes.empty()
+                        ? job_variables(job(), start.site.cluster)
+                        : job_variables(as_shrunk(job(), launched_nodes), start.site.cluster));
   overlay_variables(inherited, share_variables(share(), node_index));
   describe_job_gpus(*this, fences_devices, inherited);
   return inherited;

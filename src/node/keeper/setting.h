@@ -40,6 +40,7 @@ struct JobSetting {
   pid_t stand_in = 0;
   pid_t callers_group = 0;
   size_t node_index = 0;
+  std::string launched_nodes;  // beside shares(); empty unless the job has shrunk since
   std::string tmp_directory;
   std::string script_path;  // empty where no script runs
   CompartmentPlan plan;

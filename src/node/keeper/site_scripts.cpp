@@ -10,16 +10,15 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "base/users.h"
-#include "model/file_pattern.h"
 #include "model/job_environment.h"
 #include "model/lists.h"
+#include "model/script_environment.h"
 #include "node/keeper/job_gpus.h"
 #include "wire/state_paths.h"
 
 namespace bulkhead::node::inline keeper {
 namespace {
 
-constexpr size_t kLongestUserEntry = 8192;
 constexpr std::chrono::seconds kUserEpilogLimit(10);
 constexpr uint32_t kDefaultLoginSeconds = 120;
 
@@ -63,9 +62,10 @@ void run_task_prolog(std::string_view name, const std::string& path, Environment
   _exit(status);
 }
 
-Environment node_script_environment(const JobSetting& setting, const Outcome* outcome) {
-  const JobSpec& spec = setting.spec();
-  Environment environment = job_variables(setting.job(), setting.start.site.cluster);
+Environment node_script_environment(const JobSetting& setting, const Outcome* outcome,
+                                    uint32_t highest_step_exit) {
+  Environment environment =
+      script_variables(setting.job(), setting.start.site.cluster, outcome, highest_step_exit);
   overlay_variables(environment, share_variables(setting.share(), setting.node_index));
   describe_job_gpus(setting, false, environment);
   const auto add = [&](std::string_view name, const std::string& value) {
@@ -74,30 +74,6 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
   add("PATH", setting.facts.default_path());
   add(kStateVariable, setting.start.state_directory);
   add("SLURM_SCRIPT_CONTEXT", outcome != nullptr ? "epilog_slurmd" : "prolog_slurmd");
-  add("SLURM_UID", std::to_string(spec.uid));
-  add("SLURM_JOB_WORK_DIR", spec.work_dir);
-  add("SLURM_JOB_COMMENT", spec.comment);
-  add("SLURM_JOB_EXTRA", value_of(spec.launch.kept, Kept::kExtra));
-  add("SLURM_JOB_CONSTRAINTS", spec.resources.constraint);
-  add("SLURM_JOB_RESTART_COUNT", std::to_string(setting.job().attempt));
-  add("SLURM_WCKEY", spec.wckey);
-  if (spec.kind == JobKind::kBatch) {
-    const BatchPaths paths = batch_paths(setting.job());
-    add("SLURM_JOB_STDIN", paths.input);
-    add("SLURM_JOB_STDOUT", paths.output);
-    add("SLURM_JOB_STDERR", paths.error);
-  }
-  if (outcome != nullptr) {
-    add("SLURM_JOB_EXIT_CODE", std::to_string(W_EXITCODE(outcome->exit_code, outcome->signal)));
-    add("SLURM_JOB_EXIT_CODE2", format("{}:{}", outcome->exit_code, outcome->signal));
-  }
-  // A user's text must not make the script fail to start, which would drain the node. The lists
-  // of nodes and their counts are the controller's, and may be long.
-  std::erase_if(environment, [](const std::string& entry) {
-    const std::string_view name = variable_name(entry);
-    return entry.size() > kLongestUserEntry && !name.ends_with("NODELIST") &&
-           !name.ends_with("_PER_NODE");
-  });
   return environment;
 }
 

@@ -9,7 +9,8 @@
 namespace bulkhead::node::inline keeper {
 
 // What a Prolog is told or, given the job's outcome, an Epilog.
-Environment node_script_environment(const JobSetting& setting, const Outcome* outcome);
+Environment node_script_environment(const JobSetting& setting, const Outcome* outcome,
+                                    uint32_t highest_step_exit);
 
 // In a task, just before its program: runs one, unless `path` is empty, and does what its "export",
 // "unset" and "print" lines say. If it fails, the task exits with its status.

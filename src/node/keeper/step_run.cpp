@@ -7,12 +7,12 @@
 
 #include "base/signals.h"
 #include "base/text.h"
+#include "node/contain/processes.h"
 #include "node/keeper/job_gpus.h"
 #include "node/keeper/step_helper.h"
 #include "node/keeper/task.h"
 #include "wire/codec.h"
 #include "wire/unix_socket.h"
-#include "node/contain/processes.h"
 
 namespace bulkhead::node::inline keeper {
 namespace {
@@ -55,14 +55,19 @@ Result<> StepRun::start(const JobSetting& setting, Compartment& compartment, con
   return {};
 }
 
+void StepRun::set_deadline(std::chrono::milliseconds used) {
+  const uint32_t minutes = step.time_limit_minutes;
+  const std::chrono::minutes limit(std::min(minutes, kLongestStepMinutes));
+  deadline = minutes != kNoTimeLimit ? SteadyClock::now() + limit - used : kNever;
+}
+
 Result<> StepRun::start_helper(const JobSetting& setting, Compartment& compartment) {
   const SrunAttachment attachment = *std::exchange(waiting, std::nullopt);
   const AttachStep& request = attachment.message.request;
   const std::vector<Fd>& fds = attachment.descriptors;
   warning = request.warning;
   awaits_debugger = request.awaits_debugger;
-  if (const uint32_t minutes = step.time_limit_minutes; minutes != kNoTimeLimit)
-    deadline = SteadyClock::now() + std::chrono::minutes(std::min(minutes, kLongestStepMinutes));
+  set_deadline({});
   const auto share = std::ranges::find(step.shares, setting.share().node, &NodeShare::node);
   if (share != step.shares.end()) BH_TRY(tasks.open(share->tasks));
   return start(setting, compartment, [&](int report_end) {

@@ -6,8 +6,8 @@
 
 #include "node/keeper/ending.h"
 #include "node/keeper/setting.h"
-#include "wire/channel.h"
 #include "node/keeper/task_meter.h"
+#include "wire/channel.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -29,6 +29,8 @@ struct StepRun {
 
   // Each forks the step's first process into a new cell.
   Result<> start(const JobSetting& setting, Compartment& compartment, const Child& child);
+  // By its time limit.
+  void set_deadline(std::chrono::milliseconds used);
   Result<> start_helper(const JobSetting& setting, Compartment& compartment);
   // False unless the helper runs and can take it now.
   bool tell_helper(const StepControl& message, std::vector<Fd> descriptors = {}) const;

@@ -70,13 +70,22 @@ void Steps::start_script() {
 void Steps::grant(Step step) {
   // Grants come in order, so a lower number is a repeat.
   const StepId id = step.id;
-  if (was_granted(id) || id >= kFirstInternalStep) return;
+  if (id >= kFirstInternalStep) return;
+  if (was_granted(id)) return set_time_limit(id, step.time_limit_minutes);
   had_interactive_step_ |= id == kInteractiveStep;
   if (id != kInteractiveStep) next_grant_ = id + 1;
   StepRun& run = runs_[id] = {std::move(step)};
   run.deadline = SteadyClock::now() + kAttachPatience;
   if (readiness() == Readiness::kEnding)
     stop(run, record_.ending().value_or(plain_cancellation()), false);
+}
+
+void Steps::set_time_limit(StepId id, uint32_t minutes) {
+  const auto found = runs_.find(id);
+  if (found == runs_.end()) return;
+  StepRun& run = found->second;
+  if (std::exchange(run.step.time_limit_minutes, minutes) != minutes && run.started && !run.stopped)
+    run.set_deadline(std::chrono::milliseconds(clock_.since(run.began).running_ms()));
 }
 
 void Steps::attach(SrunAttachment attachment) {
@@ -142,6 +151,7 @@ void Steps::signal(const SignalAttempt& order) {
       if (order.preempts && run.first != 0 && !run.stopped) run.cut_by = preempted();
       signals_.send(run, *order.signal);
     } else if (run.first != 0) {
+      if (order.preempts && !run.stopped) run.cut_by = preempted();
       kill(run.first, *order.signal);
     }
   }

@@ -68,6 +68,7 @@ class Steps {
   Instant next_due() const;
 
  private:
+  void set_time_limit(StepId id, uint32_t minutes);
   void note_start(StepRun& run, const Result<>& started);
   void stop(StepRun& run, const Outcome& why, bool gently);
   void advance(StepRun& run, Instant now);

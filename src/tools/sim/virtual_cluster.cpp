@@ -40,7 +40,9 @@ VirtualCluster::VirtualCluster(const ClusterConfig& config, Hooks hooks)
 }
 
 void VirtualCluster::start_controller(Snapshot snapshot) {
-  controller_.emplace(config_, kSimulatedAdmin, std::move(snapshot), now_);
+  ClusterConfig config = config_;
+  config.upkeep = {};  // no program of the site is run
+  controller_.emplace(config, kSimulatedAdmin, std::move(snapshot), now_);
   std::vector<Register> registrations(config_.nodes.size(), Register{"first boot"});
   for (const auto& [id, attempt] : running_) {
     for (const control::ConnectionId node : attempt.nodes)
@@ -81,6 +83,7 @@ void VirtualCluster::launch(const control::SendLaunch& order) {
   attempt.nodes.push_back(order.to);
   if (!is_new) return;
   attempt.finish_time = now_ + hooks_.run_seconds(*order.job);
+  attempt.over_seconds = UnixTime{order.job->run->allocation.over_minutes} * 60;
   attempt.deadline = deadline_of(*order.job);
   plan_end(entry->first, attempt);
 }
@@ -107,7 +110,8 @@ void VirtualCluster::plan_end(AttemptId id, Attempt& attempt) {
   ends_.erase({attempt.end_time, id});
   if (attempt.suspend_time != 0 && !attempt.ordered_end) return;
   attempt.end_time = attempt.ordered_end ? now_ : attempt.finish_time;
-  if (attempt.deadline != 0) attempt.end_time = std::min(attempt.end_time, attempt.deadline);
+  if (attempt.deadline != 0)
+    attempt.end_time = std::min(attempt.end_time, attempt.deadline + attempt.over_seconds);
   ends_.emplace(attempt.end_time, id);
 }
 

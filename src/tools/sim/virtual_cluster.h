@@ -58,6 +58,7 @@ class VirtualCluster {
     std::vector<control::ConnectionId> nodes;
     UnixTime finish_time = 0;   // if nothing stops it
     UnixTime deadline = 0;      // 0: none
+    int64_t over_seconds = 0;   // OverTimeLimit
     UnixTime suspend_time = 0;  // 0: it is not suspended
     std::optional<Outcome> ordered_end;
     UnixTime end_time = 0;  // its place in ends_

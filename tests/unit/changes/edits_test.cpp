@@ -98,7 +98,7 @@ TEST(ScontrolPartition, WeighsAsTheConfigurationDoesAndRefusesWhatItCannotWeigh)
                            .billing_weights;
   EXPECT_EQ(weights.at(0).name, "gres/gpu:A100");
   EXPECT_EQ(weights.at(1).weight * 1024, 1);
-  for (const char* wrong : {"Energy=1", "GPU=1", "CPU=-1", "CPU"})
+  for (const char* wrong : {"GPU=1", "CPU=x", "CPU"})
     EXPECT_FALSE(edited_partition({}, read(format("TRESBillingWeights={}", wrong)))) << wrong;
 }
 

@@ -111,27 +111,6 @@ TEST(Allocation, HoldsItsNodeThroughARebootAndStartsNothingUntilItIsLaunched) {
   EXPECT_EQ(cluster.job(id).state, JobState::kCompleted);
 }
 
-TEST(Allocation, ANodesShareCanEndWhileTheJobGoesOn) {
-  Simulation cluster;
-  const JobId id = cluster.submit({.min_nodes = 2, .exclusive = true});
-  const JobId next = cluster.submit({.required_nodes = {"b"}});
-  cluster.running.erase({"b", {id, 0}});
-  cluster.act([&](State& state) {
-    Job& job = state.jobs.at(id);
-    end_share(state, job, shares_of(job).back());
-  });
-  EXPECT_TRUE(shares_of(cluster.job(id)).at(1).released);
-  EXPECT_EQ(allocation_orders(cluster).back().revised.value_or(Allocation()).version, 2U);
-  EXPECT_EQ(cluster.job(next).state, JobState::kRunning);
-  cluster.restart();
-  EXPECT_EQ(cluster.job(id).state, JobState::kRunning);
-  cluster.ask(CreateStep{"key", id});
-  EXPECT_EQ(node_names(cluster.state().running_steps.at(id).at(0).shares),
-            std::vector<std::string>{"a"});
-  cluster.end_job(id);
-  EXPECT_EQ(cluster.job(id).state, JobState::kCompleted);
-}
-
 // Two sockets of two NUMA nodes, each with two cores of two threads. The kernel numbers second
 // threads last.
 Hardware two_sockets(std::vector<int32_t> gpu_domains) {

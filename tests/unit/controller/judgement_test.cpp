@@ -76,7 +76,7 @@ TEST(Judgement, AJobIsBilledWhatItsNodeMeasured) {
 TEST(Judgement, AJobThatNeverBeginsIsTriedEverLessOftenAndThenHeld) {
   Simulation cluster;
   const JobId id = cluster.submit_spec({.requeue = false});
-  for (uint32_t number = 0; number < 8; ++number) {
+  for (uint32_t number = 0; number < 6; ++number) {
     ASSERT_EQ(cluster.job(id).state, JobState::kRunning);
     AttemptEnded record{
         {id, number}, cluster.now(), {JobState::kNodeFail, 1, 0, Cause::kLaunchFailure}};

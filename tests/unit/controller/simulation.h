@@ -125,6 +125,8 @@ class Simulation {
     apply(Reported{node, connections_[node], record});
   }
 
+  void report(const ScriptEnded& ended) { apply(ended); }
+
   void pass(UnixTime seconds) {
     now_ += seconds;
     apply(TimePassed{});
@@ -147,6 +149,7 @@ class Simulation {
   std::multiset<std::pair<std::string, AttemptId>> launches;
   std::vector<SendOrder> orders;
   std::vector<MailEvent> mails;
+  std::vector<RunScript> scripts;
   std::vector<TimelinePart> timelines;
   std::optional<Hardware> hardware;  // what agents report from now on
   uint32_t abilities = kAllAbilities;
@@ -172,6 +175,7 @@ class Simulation {
       if (const auto* reply = std::get_if<SendReply>(&effect)) reply_ = reply->reply;
       if (const auto* mail = std::get_if<SendMail>(&effect)) mails.push_back(mail->event);
       if (const auto* order = std::get_if<SendOrder>(&effect)) orders.push_back(*order);
+      if (const auto* script = std::get_if<RunScript>(&effect)) scripts.push_back(*script);
       const auto* launch = std::get_if<SendLaunch>(&effect);
       if (launch == nullptr) continue;
       for (const auto& [node, connection] : connections_) {

@@ -39,7 +39,8 @@ void write_readings(Document& out, const NodeRow& single) {
 }
 
 uint32_t port_of(const ClusterView& cluster, const NodeSpec& node) {
-  return node.port != 0 ? node.port : parse_number<uint32_t>(setting(cluster, "SlurmdPort")).value_or(0);
+  return node.port != 0 ? node.port
+                        : parse_number<uint32_t>(setting(cluster, "SlurmdPort")).value_or(0);
 }
 
 // Slurm's one number for two settings: its highest bit says that the megabytes are for each CPU.
@@ -92,7 +93,8 @@ void write_node(Document& out, const ListedCluster& cluster, const ListedNode& n
   write_zeros(out,
               "cpu_binding res_cores_per_gpu energy/average_watts energy/base_consumed_energy "
               "energy/consumed_energy energy/previous_consumed_energy energy/last_collected");
-  write_unset(out, "energy/current_watts resume_after tls_cert_last_renewal");
+  write_amount(out, "resume_after", unless_zero(node.record.resume_time));
+  write_unset(out, "energy/current_watts tls_cert_last_renewal");
   write_empty_lists(out, "cert_flags");
   for (const char* path : {"external_sensors", "power"}) out.object(path, [] {});
   write_blanks(out,
@@ -118,9 +120,10 @@ void write_partition(Document& out, const ListedCluster& cluster, const Partitio
   out.text("qos/allowed", join(partition.allowed_qos, ","));
   out.text("qos/deny", join(partition.denied_qos, ","));
   out.text("qos/assigned", partition.qos);
-  out.text("tres/billing_weights", weights_text(partition.billing_weights));
+  out.text("tres/billing_weights", partition.billing_text);
   out.text("tres/configured", tres_text(tres));
-  out.number("defaults/memory_per_cpu", packed_memory(memory.default_per_cpu_mb, memory.default_per_node_mb));
+  out.number("defaults/memory_per_cpu",
+             packed_memory(memory.default_per_cpu_mb, memory.default_per_node_mb));
   write_amount(out, "defaults/partition_memory_per_cpu", memory.default_per_cpu_mb);
   write_amount(out, "defaults/partition_memory_per_node", memory.default_per_node_mb);
   write_minutes(out, "defaults/time", partition.default_minutes);
@@ -128,9 +131,13 @@ void write_partition(Document& out, const ListedCluster& cluster, const Partitio
   out.number("grace_time", partition.grace_seconds);
   write_limit(out, "maximums/cpus_per_node", unless_zero(partition.max_cpus_per_node));
   write_limit(out, "maximums/cpus_per_socket", std::nullopt);
-  out.number("maximums/memory_per_cpu", packed_memory(memory.max_per_cpu_mb, memory.max_per_node_mb));
+  out.number("maximums/memory_per_cpu",
+             packed_memory(memory.max_per_cpu_mb, memory.max_per_node_mb));
   constexpr uint32_t kForced = 0x8000;
-  out.number("maximums/shares", partition.exclusive ? 0 : partition.jobs_per_cpu | (partition.forces_oversubscription ? kForced : 0));
+  out.number("maximums/shares",
+             partition.exclusive
+                 ? 0
+                 : partition.jobs_per_cpu | (partition.forces_oversubscription ? kForced : 0));
   write_amount(out, "maximums/partition_memory_per_cpu", memory.max_per_cpu_mb);
   write_amount(out, "maximums/partition_memory_per_node", memory.max_per_node_mb);
   write_limit(out, "maximums/nodes", partition.max_nodes);
@@ -166,9 +173,12 @@ void write_reservation(Document& out, const ListedCluster& cluster,
   out.text("accounts", join(reservation.accounts, ","));
   out.text("groups", join(reservation.groups, ","));
   out.text("burst_buffer", "");
-  out.texts("core_specializations", {});
+  out.objects("core_specializations", reservation.cores, [&](const NodeCores& held) {
+    out.text("node", held.node);
+    out.text("core", IndexSet::of(held.cores).to_string());
+  });
   out.number("max_start_delay", 0);
-  write_unset(out, "purge_completed/time");
+  write_amount(out, "purge_completed/time", unless_zero(int64_t{reservation.purge_minutes} * 60));
   out.object("watts", [] {});
 }
 

@@ -1,8 +1,8 @@
 // The document of sacct.
 #include "api/views/json/envelope.h"
 #include "api/views/json/job_json.h"
-#include "api/views/tres_text.h"
 #include "api/views/task_figures.h"
+#include "api/views/tres_text.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -26,7 +26,8 @@ void write_tres_members(Document& out, const std::string& name, uint64_t count) 
 }
 
 void write_tres(Document& out, std::string_view path, const Amounts& amounts) {
-  out.objects(path, amounts, [&](const auto& amount) { write_tres_members(out, amount.first, amount.second); });
+  out.objects(path, amounts,
+              [&](const auto& amount) { write_tres_members(out, amount.first, amount.second); });
 }
 
 void write_cpu_time(Document& out, std::string_view path, Measured microseconds) {
@@ -81,8 +82,9 @@ void write_step(Document& out, const JobRow& row) {
   const Step& step = *row.step;
   out.text("step/id", format("{}.{}", row.job().id, step_name(step.id)));
   out.text("step/name", step.name);
-  write_blanks(out, "step/stdin step/stdout step/stderr step/stdin_expanded step/stdout_expanded "
-"step/stderr_expanded");
+  write_blanks(out,
+               "step/stdin step/stdout step/stderr step/stdin_expanded step/stdout_expanded "
+               "step/stderr_expanded");
   out.texts("state", {std::string(state_name(row.recorded_state()))});
   write_exit_code(out, "exit_code", row.outcome());
   out.text("kill_request_user", cancelled_by(row));
@@ -102,7 +104,10 @@ void write_step(Document& out, const JobRow& row) {
   write_unset(out, "statistics/energy/consumed");
   // Slurm calls what a step takes in "requested", and what it puts out "consumed".
   write_use(out, "tres/requested", row,
-            {{"cpu", Metric::kCpu}, {"mem", Metric::kMemory}, {"fs/disk", Metric::kRead}, {"pages", Metric::kFaults}});
+            {{"cpu", Metric::kCpu},
+             {"mem", Metric::kMemory},
+             {"fs/disk", Metric::kRead},
+             {"pages", Metric::kFaults}});
   write_use(out, "tres/consumed", row, {{"fs/disk", Metric::kWritten}});
   write_tres(out, "tres/allocated", in_queue_order(allocated_tres(row)));
 }
@@ -127,10 +132,10 @@ void write_identity(Document& out, const JobRow& row) {
   out.text("comment/administrator", spec.admin_comment);
   out.text("comment/job", spec.comment);
   out.text("comment/system", row.explanation());
-  out.text("reservation/name", spec.reservation);
+  out.text("reservation/name", reservation_of(row.job()));
   out.text("reservation/requested", spec.reservation);
   write_zeros(out, "reservation/id segment_size");
-  out.text("qosreq", "");
+  out.text("qosreq", spec.qos_choices);
   out.text("wckey/wckey", spec.wckey);
   out.texts("wckey/flags", {});
 }

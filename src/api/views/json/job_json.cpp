@@ -17,7 +17,7 @@ void write_identity(Document& out, const JobRow& row) {
   const JobSpec& spec = row.spec();
   write_job_heading(out, row);
   out.text("wckey", spec.wckey);
-  out.text("resv_name", spec.reservation);
+  out.text("resv_name", listed_reservation_of(row.job()));
   out.number("user_id", spec.uid);
   out.text("user_name", row.user());
   out.number("group_id", spec.gid);
@@ -34,6 +34,8 @@ void write_identity(Document& out, const JobRow& row) {
 }
 
 std::vector<std::string> job_state(const Job& job) {
+  if (const JobState listed = listed_state_of(job); listed != job.state)
+    return {std::string(state_name(job.state)), std::string(state_name(listed))};
   if (job.state != JobState::kCompleting || !job.outcome)
     return {std::string(state_name(job.state))};
   return {std::string(state_name(job.outcome->state)), "COMPLETING"};

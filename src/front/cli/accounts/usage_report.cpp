@@ -8,6 +8,7 @@
 #include "control/accounts/vocabulary.h"
 #include "front/cli/listing/queries.h"
 #include "model/lists.h"
+#include "model/resizes.h"
 #include "model/tres.h"
 
 namespace bulkhead::front::inline cli {
@@ -124,18 +125,19 @@ Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& clust
   std::map<std::pair<std::string, std::string>, UsedSeconds> sums;
   const ListHistory listing{
       .since = scope.start, .until = scope.end, .with_earlier_attempts = true};
+  const auto count = [&](const Job& job, UnixTime now) {
+    const double seconds = job.run ? seconds_within(job, scope, now) : 0;
+    if (seconds <= 0) return;
+    downtime.subtract(job);
+    Tres tres = allocated_tres(job.spec->resources, shares_of(job));
+    tres["billing"] = job.run->allocation.billing != 0 ? job.run->allocation.billing : tres["cpu"];
+    const std::string& account = job.spec->account;
+    add_seconds(sums[{account.empty() ? control::kRootAccount : account, job.spec->user}],
+                scaled(tres, scope, seconds));
+  };
   BH_TRY(reported(session.for_each_page(listing, [&](JobPage& page) {
     for (const JobView& view : page.jobs) {
-      const Job& job = view.job;
-      const double seconds = job.run ? seconds_within(job, scope, page.now) : 0;
-      if (seconds <= 0) continue;
-      downtime.subtract(job);
-      Tres tres = allocated_tres(job.spec->resources, shares_of(job));
-      tres["billing"] =
-          job.run->allocation.billing != 0 ? job.run->allocation.billing : tres["cpu"];
-      const std::string& account = job.spec->account;
-      add_seconds(sums[{account.empty() ? control::kRootAccount : account, job.spec->user}],
-                  scaled(tres, scope, seconds));
+      for (const Job& sized : split_at_resizes(view.job)) count(sized, page.now);
     }
   })));
   ClusterUsage usage{.down = downtime.total()};

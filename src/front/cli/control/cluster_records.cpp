@@ -54,6 +54,12 @@ std::string system_line(const NodeSpec& node) {
                                     : line;
 }
 
+std::string over_time_word(const Partition& partition) {
+  if (!partition.over_minutes) return "NONE";
+  return partition.over_minutes == kNoTimeLimit ? "UNLIMITED"
+                                                : std::to_string(*partition.over_minutes);
+}
+
 }  // namespace
 
 std::string join_record(const std::vector<std::string>& lines, RecordStyle style) {
@@ -85,8 +91,7 @@ std::string node_record(const api::ListedCluster& cluster, const api::ListedNode
        style.details ? "GresDrain=N/A" : "",
        style.details ? "GresUsed=" + as_in_sinfo("GresUsed") : "",
        format("NodeAddr={} NodeHostName={} {}Version={}", address_of(spec), host_of(spec),
-spec.port != 0 ? format("Port={} ", spec.port) : "",
-              kSlurmVersion),
+              spec.port != 0 ? format("Port={} ", spec.port) : "", kSlurmVersion),
        node.readings ? format("OS={} ", readings.system) : "",
        format("RealMemory={} AllocMem={} FreeMem={} Sockets={} Boards=1", spec.memory_mb,
               node.allocated_memory_mb, as_in_sinfo("FreeMem"), spec.sockets),
@@ -97,8 +102,9 @@ spec.port != 0 ? format("Port={} ", spec.port) : "",
        node.partitions.empty() ? "" : format("Partitions={} ", list_or(node.partitions)),
        format("BootTime={} SlurmdStartTime={}", api::time_cell(readings.boot_time, "None").text,
               api::time_cell(readings.agent_start_time, "None").text),
-       format("LastBusyTime={} ResumeAfterTime=None",
-              api::time_cell(node.last_busy_time, "Unknown").text),
+       format("LastBusyTime={} ResumeAfterTime={}",
+              api::time_cell(node.last_busy_time, "Unknown").text,
+              api::time_cell(node.record.resume_time, "None").text),
        "CfgTRES=" + api::tres_text(api::configured_tres({&spec}, nullptr, cluster)),
        "AllocTRES=" + api::tres_text(api::tres_in_use(node, cluster)),
        reason_line(node),
@@ -122,51 +128,54 @@ std::string partition_record(const api::ListedCluster& cluster, const Partition&
               yes_no(partition.is_default), binding_word(partition.cpu_binding),
               api::text_or(partition.qos, "N/A")),
        format("DefaultTime={} DisableRootJobs={} ExclusiveUser={} ExclusiveTopo=NO GraceTime={} "
-"Hidden={}",
+              "Hidden={}",
               partition.default_minutes ? api::long_limit_cell(*partition.default_minutes).text
                                         : "NONE",
               yes_no(partition.refuses_root), yes_no(partition.exclusive_to_user),
               partition.grace_seconds, yes_no(partition.hidden)),
-       format("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={} "
-"MaxCPUsPerSocket=UNLIMITED",
+       format("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={} MaxCPUsPerSocket={}",
               partition.max_nodes ? std::to_string(*partition.max_nodes) : "UNLIMITED",
               api::long_limit_cell(partition.max_minutes).text, partition.min_nodes,
               yes_no(partition.least_loaded_first),
-              api::count_or(partition.max_cpus_per_node, "UNLIMITED").text),
+              api::count_or(partition.max_cpus_per_node, "UNLIMITED").text,
+              api::count_or(partition.max_cpus_per_socket, "UNLIMITED").text),
        "Nodes=" + api::text_or(fold_hostlist(partition.nodes)),
        format("PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv={} OverSubscribe={}",
               partition.job_factor, partition.priority_tier, yes_no(partition.root_only),
               yes_no(partition.requires_reservation), api::oversubscription_text(partition)),
-       format("OverTimeLimit=NONE PreemptMode={}", api::preempt_mode_text(cluster, partition)),
+       format("OverTimeLimit={} PreemptMode={}", over_time_word(partition),
+              api::preempt_mode_text(cluster, partition)),
        format("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
               api::partition_state_name(partition.state), tres.at("cpu"), partition.nodes.size()),
        "JobDefaults=(null)",
        memory_word("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb) + ' ' +
            memory_word("MaxMem", memory.max_per_cpu_mb, memory.max_per_node_mb),
-       "TRES=" + api::tres_text(tres),
-       if_given("TRESBillingWeights", api::weights_text(partition.billing_weights))},
+       "TRES=" + api::tres_text(tres), if_given("TRESBillingWeights", partition.billing_text)},
       style);
 }
 
 std::string reservation_record(const api::ListedCluster& cluster, const Reservation& reservation,
                                RecordStyle style) {
   const api::ReservedCores reserved = api::reserved_cores(cluster, reservation);
-  return join_record(
-      {format("ReservationName={} StartTime={} EndTime={} Duration={}", reservation.name,
-              api::time_cell(reservation.start_time, "Unknown").text,
-              api::time_cell(reservation.end_time, "Unknown").text,
-              api::long_duration_cell(reservation.end_time - reservation.start_time).text),
-       format("Nodes={} NodeCnt={} CoreCnt={} Features={} PartitionName={} Flags={}",
-              api::text_or(fold_hostlist(reservation.nodes)), reservation.nodes.size(),
-              reserved.cores, api::text_or(reservation.features),
-              api::text_or(reservation.partition), join(api::flag_names(reservation), ",")),
-       reserved.cpus != 0 ? format("TRES=cpu={}", reserved.cpus) : "TRES=(null)",
-       format("Users={} Groups={} Accounts={} Licenses={} State={} BurstBuffer=(null)",
-              list_or(reservation.users), list_or(reservation.groups),
-              list_or(reservation.accounts), api::text_or(to_string(reservation.licenses)),
-              is_active(reservation, cluster.now) ? "ACTIVE" : "INACTIVE"),
-       "MaxStartDelay=(null)", if_given("Comment", reservation.comment)},
-      style);
+  std::vector<std::string> lines{
+      format("ReservationName={} StartTime={} EndTime={} Duration={}", reservation.name,
+             api::time_cell(reservation.start_time, "Unknown").text,
+             api::time_cell(reservation.end_time, "Unknown").text,
+             api::long_duration_cell(reservation.end_time - reservation.start_time).text),
+      format("Nodes={} NodeCnt={} CoreCnt={} Features={} PartitionName={} Flags={}",
+             api::text_or(fold_hostlist(reservation.nodes)), reservation.nodes.size(),
+             reserved.cores, api::text_or(reservation.features),
+             api::text_or(reservation.partition), join(api::flag_names(reservation), ","))};
+  for (const auto& [node, cores] : reservation.cores)
+    lines.push_back(format("  NodeName={} CoreIDs={}", node, IndexSet::of(cores).to_string()));
+  lines.insert(lines.end(),
+               {reserved.cpus != 0 ? format("TRES=cpu={}", reserved.cpus) : "TRES=(null)",
+                format("Users={} Groups={} Accounts={} Licenses={} State={} BurstBuffer=(null)",
+                       list_or(reservation.users), list_or(reservation.groups),
+                       list_or(reservation.accounts), api::text_or(to_string(reservation.licenses)),
+                       is_active(reservation, cluster.now) ? "ACTIVE" : "INACTIVE"),
+                "MaxStartDelay=(null)", if_given("Comment", reservation.comment)});
+  return join_record(lines, style);
 }
 
 std::string license_record(const api::ListedCluster& cluster, const LicenseView& license,

@@ -42,7 +42,7 @@ constexpr std::string_view kLines[] = {
     "?Prefer={Preference}",
     "?Reservation={ReservationName}",
     ("OverSubscribe={OverSubscribe} Contiguous={Contiguous} Licenses={Licenses} "
-"LicensesAlloc={HeldLicenses} Network={Network}"),
+     "LicensesAlloc={HeldLicenses} Network={Network}"),
     "Command={Command}",
     "WorkDir={WorkDir}",
     "?AdminComment={AdminComment}",
@@ -177,7 +177,7 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "ReqSockets", "", BH_CELL(r.request().sockets_per_node)},
     {0, "ReqTRES", "", BH_CELL(api::tres_text(requested_tres(r)))},
     {0, "Required", "", BH_CELL(api::text_or(as_in_squeue("ReqNodes", r).text))},
-    {0, "ReservationName", "", BH_CELL(r.spec().reservation)},
+    {0, "ReservationName", "", BH_CELL(listed_reservation_of(r.job()))},
     {0, "RunTime", "", BH_CELL(api::long_duration_cell(r.elapsed()))},
     {0, "Scheduler", "", BH_CELL(run_of(r).backfilled ? "Backfill" : "Main")},
     {0, "SparedWord", "", spared_word},

@@ -35,6 +35,7 @@ Without a verb, it reads one from each line of standard input.
   show hostnames|hostlist|hostlistsorted [HOSTS]
   hold|uhold|release|requeue|requeuehold|suspend|resume|top JOB,...|JobName=NAME
   update JobId=JOB|JobName=NAME KEY=VALUE...
+  update StepId=JOB[.STEP] TimeLimit=TIME
   update NodeName=HOSTS [State=DOWN|DRAIN|RESUME] [Reason=TEXT] [KEY=VALUE...]
   create|update|delete PartitionName=NAME [KEY=VALUE...]
   create|update|delete ReservationName=NAME [KEY=VALUE...]
@@ -91,6 +92,8 @@ Result<> change_subject(const VerbCall& call, Edit edit) {
   if (edit == Edit::kReplace) {
     if (has_key(assignments, "JobId", 3) || has_key(assignments, "JobName", 4))
       return update_jobs(call, std::move(assignments));
+    if (const auto steps = api::take_value(assignments, "StepId", 4))
+      return update_steps(call, *steps, assignments);
     const bool names_other =
         has_key(assignments, "ReservationName", 3) || has_key(assignments, "PartitionName", 3);
     if (const auto hosts =
@@ -108,7 +111,8 @@ Result<> change_subject(const VerbCall& call, Edit edit) {
     return fail("Only PartitionName= and ReservationName= can be created or deleted");
   if (const auto hosts = api::take_value(assignments, "Nodes", 5))
     return update_nodes(call, *hosts, assignments);
-  return fail("An update needs JobId=, JobName=, NodeName=, PartitionName= or ReservationName=");
+  return fail(
+      "An update needs JobId=, JobName=, StepId=, NodeName=, PartitionName= or ReservationName=");
 }
 
 // Slurm prints two mistakes without the command's name.
@@ -179,7 +183,8 @@ Result<> run_verb(api::Session& session, const CommandLine& line,
     if (wants_document(line) && !verb.has_document)
       return fail("{} has no --json or --yaml", verb.name);
     BH_TRY(verb.run({session, line, words.subspan(1)}));
-    if (line.has("verbose") && !verb.has_document) print_message(format("{} has succeeded", verb.name));
+    if (line.has("verbose") && !verb.has_document)
+      print_message(format("{} has succeeded", verb.name));
     return {};
   }
   for (const std::string_view name : split_words(kUnsupportedVerbs)) {

@@ -4,6 +4,7 @@
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
 #include "front/console/console.h"
+#include "model/tres.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -41,6 +42,7 @@ Result<> update_nodes(const VerbCall& call, const std::string& hosts,
   }
   // State=IDLE, unlike RESUME, is no error for a node that is in service.
   api::Assignments rest = assignments;
+  api::take_value(rest, "Reason", 1);
   if (rest.size() == 1 &&
       equals_ignoring_case(api::take_value(rest, "State", 1).value_or(""), "IDLE")) {
     BH_LET(const api::ListedCluster cluster, fetch_cluster(call.session));
@@ -68,6 +70,11 @@ Result<> change_partition(const VerbCall& call, Edit edit, const std::string& na
     request.partition = *present;
   }
   BH_LET(request.partition, api::edited_partition(std::move(request.partition), assignments));
+  api::Assignments rest = assignments;
+  const auto weights =
+      parse_tres_weights(api::take_value(rest, "TRESBillingWeights", 1).value_or(""));
+  if (weights && !weights->uncounted.empty())
+    print_message("not weighed: " + join(weights->uncounted, ", "));
   std::vector<std::string>& nodes = request.partition.nodes;
   if (nodes.size() == 1 && equals_ignoring_case(nodes.front(), "ALL"))
     nodes = api::all_node_names(cluster);
@@ -79,8 +86,8 @@ Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& 
   ChangeReservation request{edit, {.name = name}};
   if (edit == Edit::kDelete)
     return send_reservation(call, request, format("delete_reservation ReservationName={}: ", name));
-  const std::string_view context = edit == Edit::kCreate ? "Error creating the reservation: "
-                                                         : "Error updating the reservation: ";
+  const std::string_view context =
+      edit == Edit::kCreate ? "Error creating the reservation: " : "slurm_update error: ";
   if (edit == Edit::kReplace) {
     if (assignments.empty()) return fail("No changes specified");
     BH_LET(const ClusterView cluster, fetch_cluster(call.session));
@@ -88,8 +95,14 @@ Result<> change_reservation(const VerbCall& call, Edit edit, const std::string& 
     if (present == nullptr) return complain(call, context, {.message = kInvalidReservation});
     request.reservation = *present;
   }
-  BH_LET(request.reservation,
-         api::edited_reservation(std::move(request.reservation), assignments, unix_now()));
+  api::Assignments rest = assignments;
+  request.skips = edit == Edit::kReplace && api::take_value(rest, "Skip", 4);
+  if (request.skips && !rest.empty()) return fail("Skip goes with no other change");
+  Result<Reservation> edited = api::edited_reservation(request.reservation, rest, unix_now());
+  if (!edited && edited.error().system_code == api::kFlagsConflict)
+    return complain(call, context,
+                    {.message = kOperationUnsupported, .detail = edited.error().message});
+  BH_LET(request.reservation, std::move(edited));
   return send_reservation(call, request, context);
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "front/cli/control/resize_scripts.h"
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/own_job.h"
@@ -88,9 +89,10 @@ Result<> edit_each_job(const VerbCall& call, std::vector<JobSelector> jobs,
   Result<> outcome;
   for (const auto& portion : in_portions(jobs, kJobsOfListing)) {
     BH_LET(std::vector<ChangeJobs> requests, draft_changes(call.session, portion, assignments));
-    for (ChangeJobs& request : requests) {
-      if (Result<> sent = send_job_change(call, std::move(request)); !sent)
-        outcome = std::move(sent);
+    for (const ChangeJobs& request : requests) {
+      Result<> sent = send_job_change(call, request);
+      if (sent) sent = write_resize_scripts(call.session, request);
+      if (!sent) outcome = std::move(sent);
     }
   }
   return outcome;
@@ -118,19 +120,36 @@ Result<> update_jobs(const VerbCall& call, api::Assignments assignments) {
   return send_job_change(call, {.jobs = jobs, .edits = *edits});
 }
 
+Result<> update_steps(const VerbCall& call, const std::string& ids,
+                      const api::Assignments& assignments) {
+  if (assignments.empty()) return fail("No changes specified");
+  ChangeJobs request{.action = JobAction::kLimitSteps};
+  BH_LET(request.jobs, api::parse_job_selectors(ids));
+  if (request.jobs.empty()) return fail("No step id was given");
+  BH_LET(request.edits, api::read_step_edits(assignments));
+  return send_change(call, request, "slurm_update error: ");
+}
+
 Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action) {
   std::vector<std::string> ids;
   ListJobs named;
+  ChangeJobs request{.action = action};
+  const bool requeues = action == JobAction::kRequeue || action == JobAction::kRequeueHeld;
   for (const std::string& word : call.words) {
     const size_t equals = word.find('=');
     const std::string key = equals != std::string::npos ? word.substr(0, equals) : "";
-    if (api::abbreviates(key, "JobName", 4) || api::abbreviates(key, "Name", 4)) {
+    if (requeues && api::abbreviates(word, "Incomplete", 3)) {
+      request.spares_completed = true;
+    } else if (action == JobAction::kRequeueHeld && api::abbreviates(key, "State", 5)) {
+      const std::string state = to_upper(word.substr(equals + 1));
+      if (state != "SPECIALEXIT" && state != "SE") return fail("Invalid State value: {}", word);
+      request.as_special_exit = true;
+    } else if (api::abbreviates(key, "JobName", 4) || api::abbreviates(key, "Name", 4)) {
       named.filter.names.push_back(word.substr(equals + 1));
     } else {
       ids.push_back(api::abbreviates(key, "JobId", 3) ? word.substr(equals + 1) : word);
     }
   }
-  ChangeJobs request{.action = action};
   if (!named.filter.names.empty()) {
     const bool needs_waiting = action == JobAction::kHold || action == JobAction::kUserHold ||
                                action == JobAction::kRelease || action == JobAction::kTop;

@@ -7,9 +7,9 @@
 
 #include "api/changes/edits.h"
 #include "api/session/session.h"
+#include "api/views/json/status_json.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/command_line.h"
-#include "api/views/json/status_json.h"
 
 namespace bulkhead::front::inline cli {
 
@@ -41,6 +41,8 @@ Result<> scontrol_pid_info(const VerbCall& call);
 Result<> scontrol_act_on_jobs(const VerbCall& call, JobAction action);
 // Each gets the assignments without the one that names its subject, if that is passed beside them.
 Result<> update_jobs(const VerbCall& call, api::Assignments assignments);
+Result<> update_steps(const VerbCall& call, const std::string& ids,
+                      const api::Assignments& assignments);
 Result<> update_nodes(const VerbCall& call, const std::string& hosts,
                       const api::Assignments& assignments);
 Result<> change_partition(const VerbCall& call, Edit edit, const std::string& name,

@@ -1,7 +1,7 @@
 #include "api/views/tres_text.h"
 #include "front/cli/listing/fields.h"
-#include "model/file_pattern.h"
 #include "front/cli/listing/usage_cells.h"
+#include "model/file_pattern.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -150,7 +150,7 @@ constexpr Field<api::JobRow> kFields[] = {
     column("ReqMem", 10, BH_OF_JOB(api::size_cell(r.requested_memory_mb(), 'M', r.context->sizes))),
     column("ReqNodes", 8, BH_CELL(r.step ? r.node_count() : least_nodes(r.request()))),
     column("ReqTRES", 10, BH_OF_JOB(tres(r, requested_tres(r)))),
-    column("Reservation", 20, BH_OF_JOB(r.spec().reservation)),
+    column("Reservation", 20, BH_OF_JOB(reservation_of(r.job()))),
     blank("ReservationId", 8, kNotRecorded),
     column("ReqReservation", 20, BH_OF_JOB(r.spec().reservation)),
     column("Reserved", 10, BH_OF_JOB(api::long_duration_cell(r.waited()))),

@@ -1,12 +1,27 @@
+#include <algorithm>
+
 #include "api/views/tres_text.h"
 #include "base/hostlist.h"
 #include "base/units.h"
 #include "front/cli/listing/fields.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
+#include "model/resizes.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
+
+std::string asked_licenses(const Resources& request) {
+  if (request.license_choices.empty()) return api::licenses_text(request.licenses);
+  std::string text = api::licenses_text(request.license_choices);
+  std::ranges::replace(text, ',', '|');
+  return text;
+}
+
+// All that it would take, until it has started in one.
+const std::string& listed_qos(const Job& job) {
+  return job.run || job.spec->qos_choices.empty() ? job.spec->qos : job.spec->qos_choices;
+}
 
 // Unlike sacct, these commands show the signal that ended a cancelled job's script.
 std::string script_exit_code(const api::JobRow& row) {
@@ -109,11 +124,11 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {'n', "ReqNodes", "REQ_NODES", BH_CELL(fold_hostlist(r.request().required_nodes))},
     {'o', "Command", "COMMAND", BH_CELL(api::text_or(r.command()))},
     {'p', "Priority", "PRIORITY", BH_CELL(api::priority_fraction(r.priority()))},
-    {'q', "QOS", "QOS", BH_CELL(api::text_or(r.spec().qos))},
+    {'q', "QOS", "QOS", BH_CELL(api::text_or(listed_qos(r.job())))},
     {'r', "Reason", "REASON", BH_CELL(r.reason())},
-    {'t', "StateCompact", "ST", BH_CELL(state_code(r.job().state))},
+    {'t', "StateCompact", "ST", BH_CELL(state_code(listed_state_of(r.job())))},
     {'u', "UserName", "USER", BH_CELL(r.user())},
-    {'v', "Reservation", "RESERVATION", BH_CELL(api::text_or(r.spec().reservation))},
+    {'v', "Reservation", "RESERVATION", BH_CELL(api::text_or(listed_reservation_of(r.job())))},
     {'w', "WCKey", "WCKEY", BH_CELL(api::text_or(r.spec().wckey))},
     {'x', "ExcNodes", "EXC_NODES", BH_CELL(fold_hostlist(r.request().excluded_nodes))},
     {'y', "Nice", "NICE", BH_CELL(r.spec().nice)},
@@ -137,10 +152,10 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {'Q', "PriorityLong", "PRIORITY", BH_CELL(r.priority())},
     {'R', "ReasonList", "NODELIST(REASON)", nodes_or_reason},
     {'S', "StartTime", "START_TIME", BH_CELL(api::time_cell(r.expected_start(), "N/A"))},
-    {'T', "State", "STATE", BH_CELL(state_name(r.job().state))},
+    {'T', "State", "STATE", BH_CELL(state_name(listed_state_of(r.job())))},
     {'U', "UserID", "UID", BH_CELL(r.spec().uid)},
     {'V', "SubmitTime", "SUBMIT_TIME", BH_CELL(api::time_cell(r.job().submit_time, "N/A"))},
-    {'W', "Licenses", "LICENSES", BH_CELL(api::text_or(api::licenses_text(r.request().licenses)))},
+    {'W', "Licenses", "LICENSES", BH_CELL(api::text_or(asked_licenses(r.request())))},
     {'X', "CoreSpec", "CORE_SPEC", spared_by_job},
     {'Y', "SchedNodes", "SCHEDNODES", BH_CELL(api::text_or(r.planned_nodes()))},
     {'Z', "WorkDir", "WORK_DIR", BH_CELL(r.spec().work_dir)},
@@ -201,7 +216,8 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {0, "Profile", "PROFILE", BH_CELL(api::text_or(r.kept(Kept::kProfile), "NotSet"))},
     {0, "Reboot", "REBOOT", BH_ALWAYS(0, kNoSuchFeature)},
     {0, "ReqSwitch", "REQ_SWITCH", BH_CELL(api::text_or(r.kept(Kept::kSwitches), "0"))},
-    {0, "ResizeTime", "RESIZE_TIME", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {0, "ResizeTime", "RESIZE_TIME",
+     BH_CELL(api::time_cell(was_resized(r.job()) ? r.job().run->resizes.back().time : 0, "N/A"))},
     {0, "SiblingsActive", "ACTIVE_SIBLINGS", BH_ALWAYS("NA", kNoSuchFeature)},
     {0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW", BH_ALWAYS("NA", kNoSuchFeature)},
     {0, "SiblingsViable", "VIABLE_SIBLINGS", BH_ALWAYS("NA", kNoSuchFeature)},

@@ -15,6 +15,7 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 #include "model/lists.h"
+#include "model/resizes.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -154,6 +155,19 @@ std::string record_lines(const Table<api::JobRow>& table, api::JobRow row,
   return lines;
 }
 
+// A job has a line for each size that it has had. Its steps come under the last.
+void split_resized(std::vector<JobView>& views) {
+  for (JobView& view : std::exchange(views, {})) {
+    if (was_resized(view.job)) {
+      std::vector<Job> sizes = split_at_resizes(view.job);
+      view.job = std::move(sizes.back());
+      sizes.pop_back();
+      for (Job& earlier : sizes) views.push_back({std::move(earlier)});
+    }
+    views.push_back(std::move(view));
+  }
+}
+
 // The records that the command line selects, a page at a time.
 struct History {
   const CommandLine& line;
@@ -183,6 +197,8 @@ struct History {
       context->truncated = line.has("truncate");
       context->splits_arrays = line.has("array") || api::names_tasks(listing.filter);
       if (line.has("array")) split_arrays(page.jobs);
+      if (admits(wanted.filter.states, JobState::kResizing) && !prints_stored_text(line))
+        split_resized(page.jobs);
       for (JobView& view : page.jobs) {
         if (!filter.passes({&*context, &view}) || !is_in_span({&*context, &view})) continue;
         if (context->truncated) {

@@ -2,6 +2,7 @@
 #include "api/views/selection.h"
 #include "base/units.h"
 #include "front/cli/commands.h"
+#include "model/resizes.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -29,7 +30,7 @@ std::string percent(api::Measured part, uint64_t whole) {
 
 std::string cpu_lines(const api::JobRow& row) {
   const api::Measured used_us = row.total_cpu_us();
-  const int64_t held = row.elapsed() * row.cpu_count();
+  const int64_t held = row.elapsed() * row.cpu_count() + returned_cpu_seconds(row.job());
   return format(
       "CPU Utilized: {}\nCPU Efficiency: {} of {} core-walltime\nJob Wall-clock time: {}\n",
       used_us ? format_long_duration((*used_us + 500'000) / 1'000'000) : "N/A",

@@ -95,7 +95,7 @@ constexpr Field<PriorityRow> kFields[] = {
     {'N', "Nice", "NICE", BH_OF_JOB(r.job.spec().nice)},
     {'o', "Account", "ACCOUNT", BH_OF_JOB(r.job.spec().account)},
     {'r', "Partition", "PARTITION", BH_OF_JOB(r.factors->partition)},
-    {'S', "Site", "SITE", BH_ALWAYS(r.factors == nullptr ? 1 : 0, kNoSuchFeature)},
+    {'S', "Site", "SITE", BH_CELL(api::Cell(r.factors == nullptr ? 1 : r.job.spec().site_factor))},
     {'u', "User", "USER", BH_OF_JOB(r.job.user())},
     {'y', "PriorityFraction", "PRIORITY", BH_OF_JOB(api::priority_fraction(r.factors->priority))},
     {'Y', "Priority", "PRIORITY", BH_OF_JOB(r.factors->priority)},

@@ -131,6 +131,9 @@ tl::expected<GrantedJob, int> obtain_job(api::Session& session, const api::JobOp
     return give_up(is_salloc(options) ? RefusalMessage("Connection timed out") : kNodesBusy,
                    *submitted);
   if (!wait.signal && !wait.answer) return refuse(options, wait.answer.error());
+  if (!wait.signal && wait.answer->job.outcome &&
+      wait.answer->job.outcome->cause == Cause::kControllerProlog)
+    print_message(wait.answer->job.outcome->explanation);
   if (wait.signal || wait.answer->job.state != JobState::kRunning) {
     print_message(
         format("Job allocation {} has been revoked{}", id, is_salloc(options) ? "." : ""));

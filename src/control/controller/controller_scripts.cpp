@@ -1,0 +1,74 @@
+#include "control/controller/controller_scripts.h"
+
+#include <memory>
+#include <utility>
+
+#include "base/format.h"
+#include "control/controller/judgement.h"
+#include "control/controller/lifecycle.h"
+#include "control/controller/run_times.h"
+
+namespace bulkhead::control::inline controller {
+namespace {
+
+// The epilog sees the job as it will be recorded.
+void ask_for_script(State& state, const Job& job) {
+  Job seen = job;
+  const bool is_epilog = job.run->awaits_epilog;
+  if (is_epilog) {
+    judge_job(seen);
+    date_job(seen, state.now);
+  }
+  state.batch.effects.emplace_back(
+      RunScript{std::make_shared<const Job>(std::move(seen)),
+                is_epilog ? ControllerScript::kEpilog : ControllerScript::kProlog});
+}
+
+Outcome after_failed_prolog(const Job& job, const std::string& failure) {
+  const bool returns = job.spec->kind == JobKind::kBatch && job.spec->requeue.value_or(false);
+  return {.state = returns ? JobState::kRequeued : JobState::kCancelled,
+          .cause = Cause::kControllerProlog,
+          .explanation = format("PrologSlurmctld failed: {}.", failure)};
+}
+
+}  // namespace
+
+bool start_controller_prolog(State& state, Job& job) {
+  if (state.config.upkeep.controller_prologs.empty()) return false;
+  job.run->awaits_prolog = true;
+  state.changed_jobs.insert(job.id);
+  ask_for_script(state, job);
+  return true;
+}
+
+bool start_controller_epilog(State& state, Job& job) {
+  if (state.config.upkeep.controller_epilogs.empty()) return false;
+  job.run->awaits_epilog = true;
+  // The epilog's time is not the job's, even if no node has said when that ended.
+  if (Findings& found = findings_of(job); found.end_time == 0) found.end_time = state.now;
+  state.changed_jobs.insert(job.id);
+  ask_for_script(state, job);
+  return true;
+}
+
+void call_off_controller_prolog(State& state, Job& job) {
+  if (!std::exchange(job.run->awaits_prolog, false)) return;
+  state.batch.effects.emplace_back(
+      RunScript{std::make_shared<const Job>(job), ControllerScript::kProlog, true});
+}
+
+void repeat_controller_script(State& state, const Job& job) {
+  if (job.run->awaits_prolog || job.run->awaits_epilog) ask_for_script(state, job);
+}
+
+void take_script_result(State& state, const ScriptEnded& ended) {
+  Job* job = state.find_job(ended.attempt.job);
+  if (job == nullptr || attempt_of(*job) != ended.attempt || !job->run) return;
+  const bool is_epilog = ended.script == ControllerScript::kEpilog;
+  if (!std::exchange(is_epilog ? job->run->awaits_epilog : job->run->awaits_prolog, false)) return;
+  if (is_epilog) return finish_job(state, job->id);
+  if (ended.failure.empty()) return send_launch(state, *job);
+  end_job(state, *job, after_failed_prolog(*job, ended.failure));
+}
+
+}  // namespace bulkhead::control::inline controller
