@@ -58,7 +58,7 @@ constexpr KeyRow kCgroupKeys[] = {
                "the agent finds and prepares its cgroups by trying"),
     not_needed("ConstrainKmemSpace AllowedKmemSpace MaxKmemPercent MinKmemSpace",
                "kernel memory counts towards the job's memory"),
-    {"ConstrainDevices", into<&DeviceSettings::constrain>},
+    {"ConstrainDevices", into<&DeviceSettings::constrain, &DeviceSettings::constrain_tasks>},
     not_needed("AllowedDevicesFile", "only the devices of gres.conf are fenced off"),
     not_needed("MemoryLimitEnforcement MemoryLimitThreshold",
                "Slurm accepts it and does nothing with it"),

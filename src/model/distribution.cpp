@@ -10,11 +10,10 @@
 namespace bulkhead::inline model {
 namespace {
 
-// As in Slurm, a name may be cut short.
-std::optional<Dealing> parse_dealing(std::string_view word) {
+std::optional<Dealing> parse_dealing(std::string_view word, Dealing by_default) {
   if (word == "hostfile") return Dealing::kArbitrary;
   for (const auto& [dealing, name] : kDealingWords) {
-    if (name.starts_with(word)) return dealing;
+    if (name == word) return dealing == Dealing::kDefault ? by_default : dealing;
   }
   return std::nullopt;
 }
@@ -26,18 +25,18 @@ bool read_methods(std::string_view text, Distribution& distribution) {
            distribution.plane_size > 0;
   }
   for (Dealing* level : {&distribution.nodes, &distribution.sockets, &distribution.cores}) {
-    const auto dealing = parse_dealing(take_piece(text, ":"));
+    const Dealing by_default = level == &distribution.nodes     ? Dealing::kBlock
+                               : level == &distribution.sockets ? Dealing::kCyclic
+                                                                : distribution.sockets;
+    const auto dealing = parse_dealing(take_piece(text, ":"), by_default);
     if (!dealing) return false;
     const bool is_for_nodes = dealing == Dealing::kPlane || dealing == Dealing::kArbitrary;
     if (level == &distribution.nodes ? dealing == Dealing::kFullyCyclic : is_for_nodes)
       return false;
     *level = *dealing;
+    if (text.empty()) return true;
   }
-  return text.empty();
-}
-
-std::string name_of(Dealing dealing, Dealing by_default) {
-  return std::string(word_for(dealing == Dealing::kDefault ? by_default : dealing));
+  return false;
 }
 
 }  // namespace
@@ -45,29 +44,33 @@ std::string name_of(Dealing dealing, Dealing by_default) {
 std::optional<Distribution> parse_distribution(std::string_view text) {
   const std::string lower = to_lower(text);
   Distribution distribution;
-  bool has_methods = false;
-  for (std::string_view rest = lower; !rest.empty();) {
+  bool is_first = true;
+  for (std::string_view rest = lower; !rest.empty(); is_first = false) {
     const std::string_view part = take_piece(rest, ",");
     if (part == "pack" || part == "nopack") {
       distribution.packs = part == "pack";
-    } else if (has_methods || !read_methods(part, distribution)) {
+    } else if (!is_first || !read_methods(part, distribution)) {
       return std::nullopt;
-    } else {
-      has_methods = true;
     }
   }
   return distribution;
 }
 
 std::string to_string(const Distribution& distribution) {
-  std::string text = name_of(distribution.nodes, Dealing::kBlock);
+  std::string text;
+  for (const Dealing level : {distribution.nodes, distribution.sockets, distribution.cores}) {
+    if (level != Dealing::kDefault) text.append(text.empty() ? "" : ":").append(word_for(level));
+  }
   if (distribution.plane_size != 0) text += format("={}", distribution.plane_size);
-  if (distribution.sockets != Dealing::kDefault || distribution.cores != Dealing::kDefault)
-    text.append(":").append(name_of(distribution.sockets, Dealing::kCyclic));
-  if (distribution.cores != Dealing::kDefault)
-    text.append(":").append(name_of(distribution.cores, Dealing::kBlock));
-  if (distribution.packs) text += *distribution.packs ? ",pack" : ",nopack";
+  if (distribution.packs)
+    text.append(text.empty() ? "" : ",").append(*distribution.packs ? "pack" : "nopack");
   return text;
+}
+
+Dealing dealing_over_nodes(const Step& step) {
+  const Dealing asked = parse_distribution(step.layout.distribution).value_or(Distribution()).nodes;
+  if (asked != Dealing::kDefault) return asked;
+  return total_tasks(step.shares) > step.shares.size() ? Dealing::kBlock : Dealing::kCyclic;
 }
 
 std::vector<std::vector<uint32_t>> tasks_by_node(const Step& step) {

@@ -32,6 +32,8 @@ struct Distribution {
 std::optional<Distribution> parse_distribution(std::string_view text);
 std::string to_string(const Distribution& distribution);
 
+// Never kDefault: that is called cyclic where each node has one task.
+Dealing dealing_over_nodes(const Step& step);
 // The numbers of the tasks on each of the step's nodes, ascending.
 std::vector<std::vector<uint32_t>> tasks_by_node(const Step& step);
 

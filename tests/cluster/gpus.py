@@ -37,3 +37,16 @@ def check_fences(site):
     assert site.output(job).split() == ["12/0,1", "1,2", "12/0,1", "1/0", "12/0,1"]
     assert site.read("second").split() == ["2/0", "2"]
     assert "device_fence" in site.field(job, "Guarantees").split(",")
+
+
+def check_task_fences(site):
+    """Where cgroup.conf has ConstrainDevices=yes."""
+    def seen(*options):
+        lines = site.run("srun", "-l", *options, "sh", "-c", SHOW)
+        return [line.split()[1] for line in sorted(lines.splitlines())]
+
+    assert seen("-n3", "--gpus-per-task=1") == ["0/0", "1/0", "2/0"]
+    assert seen("-n3", "--gpus=3", "--gpu-bind=mask_gpu:0x5,2") == ["02/0,1", "1/0", "02/0,1"]
+    assert seen("-n2", "--gpus-per-task=1", "--gpu-bind=none") == ["01/0,1", "01/0,1"]
+    (site.work / "show").write_text(SHOW)
+    assert site.complete("srun --gres=none sh show; srun sh show", "--gpus=2").split() == ["/", "01/0,1"]

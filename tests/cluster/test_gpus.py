@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from cgroups import cgroup_of, is_v2
-from gpus import FILES, PRIVATE_DEV, SHOW, check_fences, start_node
+from gpus import FILES, PRIVATE_DEV, SHOW, check_fences, check_task_fences, start_node
 from harness import BLOCK, ONE_NODE, PATIENCE, wait_for
 from hosts import TWO_NODES, network  # noqa: F401 (a fixture)
 
@@ -104,6 +104,12 @@ def test_tasks_are_bound_to_gpus(node):
     assert seen("-n3", "--gpus=3", "--gpu-bind=mask_gpu:0x5,2") == ["0,2", "1", "0,2"]
     assert "beyond the 2" in node.refusal("srun", "-n2", "--gpus=2", "--gpu-bind=map_gpu:2", "true")
     assert "expected [verbose,]closest" in node.refusal("srun", "--gpus=2", "--gpu-bind=map_gpu:x", "true")
+
+
+def test_a_site_that_asks_for_the_fence_gets_one_around_each_bound_task(fences, node):
+    (node.directory / "cgroup.conf").write_text("ConstrainDevices=yes\n")
+    start_node(node)
+    check_task_fences(node)
 
 
 def test_up_describes_the_gpus_that_nvml_finds(node):

@@ -63,11 +63,7 @@ Applied apply_one(OptionDraft& draft, const GivenOption& given) {
                       option.harmless);
 }
 
-void settle_step(OptionDraft& draft, const std::vector<GivenOption>& given) {
-  StepOptions& step = draft.options.step;
-  step.exact |= std::exchange(draft.resources().exclusive, false) ||
-                draft.source_of("cpus-per-task") == OptionSource::kCommandLine;
-  step.overlap |= std::exchange(draft.resources().oversubscribe, false);
+void warn_of_job_options(OptionDraft& draft, const std::vector<GivenOption>& given) {
   for (const GivenOption& entry : given) {
     if ((entry.option->scope & kNotForSteps) == 0) continue;
     draft.warn(format("--{} has no effect inside a job", entry.option->name));
@@ -136,7 +132,7 @@ Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given)
   if (draft.spec().deadline != 0 && draft.spec().begin_time > draft.spec().deadline)
     return request_error("Incompatible begin and deadline time specification");
   if (draft.options.step.is_interactive) settle_interactive_step(draft);
-  if (draft.options.step.job) settle_step(draft, given);
+  if (draft.options.step.job) warn_of_job_options(draft, given);
   if (draft.command == JobCommand::kSbatch && !draft.options.export_file &&
       asks_for_login(draft.options.exports))
     draft.spec().launch.login_environment = true;

@@ -112,8 +112,9 @@ Applied read_gres_flags(OptionDraft& draft, std::string_view value) {
                      "expected enforce-binding, disable-binding, one-task-per-sharing, "
                      "multiple-tasks-per-sharing or allow-task-sharing");
     } else if (draft.command != JobCommand::kSrun) {
-      // Which is all that it takes: a task can always open its step's GPUs.
       return option_error("--gres-flags=allow-task-sharing is only used with srun.");
+    } else {
+      set_variable(draft.options.variables, "SLURM_GRES_FLAGS", flags);  // for the tasks' nodes
     }
   }
   if (request.one_task_per_sharing == true)

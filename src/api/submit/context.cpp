@@ -109,6 +109,7 @@ Environment without_allocation(Environment environment) {
     if (!is_in_job &&
         (name == "SLURM_CPU_BIND" || name == "SLURM_MEM_BIND" || name == "SLURM_DISTRIBUTION"))
       return false;
+    if (name == "SLURM_STEP_GRES") return false;  // which only users set
     return describes_an_allocation(name) || (holds_gpus && is_gpu_variable(name));
   });
   return environment;

@@ -19,7 +19,7 @@ struct StepOptions {
   std::optional<JobId> job;  // --jobid or SLURM_JOB_ID; none: srun makes a job of its own
   bool label = false;
   bool unbuffered = false;
-  bool exact = false;  // inside a job, -c and --exclusive set it too
+  bool exact = false;  // inside a job, --exclusive sets it too
   bool overlap = false;
   std::optional<bool> kill_on_bad_exit;  // none: the site's default
   std::optional<uint32_t> wait_seconds;  // after the first task's end; 0: for ever; none: WaitTime
@@ -29,6 +29,9 @@ struct StepOptions {
   bool is_for_mpirun = false;  // --external-launcher
 
   StepLayout layout;
+  bool is_relative = false;
+  bool is_named = false;         // by -J, inside a job
+  std::optional<StepGres> gres;  // none: as its job asked
   std::string cpu_binding;
   std::string memory_binding;
   uint32_t gpus_per_task = 0;

@@ -48,6 +48,7 @@ struct GpuRequest {
   std::vector<Counted> per_socket;
   std::optional<uint64_t> memory_per_gpu_mb;
   uint32_t cpus_per_gpu = 0;
+  bool wants_none = false;  // --gres=none or gpu:0
 };
 
 struct OptionDraft {
@@ -71,6 +72,9 @@ struct OptionDraft {
 Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given);
 Applied settle_resources(OptionDraft& draft);
 Applied settle_placement(OptionDraft& draft);
+// For an srun inside a job. The variables of one job may give its memory in more than one way.
+void drop_inherited_memory(OptionDraft& draft);
+Applied settle_step_resources(OptionDraft& draft);
 // The numbers of nodes and tasks that follow from those of GPUs.
 Applied settle_counts_by_gpus(OptionDraft& draft);
 // Once those numbers are settled.

@@ -70,6 +70,8 @@ Applied read_gres(OptionDraft& draft, std::string_view value) {
         "Invalid generic resource (gres) specification \"{}\": expected NAME[:TYPE][:COUNT]",
         value);
   }
+  const auto is_no_gpu = [](const Counted& item) { return item.name == "gpu" && item.count == 0; };
+  draft.gpus.wants_none = gres->empty() || std::ranges::any_of(*gres, is_no_gpu);
   std::erase_if(*gres, [](const Counted& item) { return item.count == 0; });
   draft.resources().gres = std::move(*gres);
   return {};

@@ -77,12 +77,6 @@ bool turns_flag_on(std::string_view value) {
          parse_number<int>(value).value_or(0) != 0;
 }
 
-// A step has a name, memory and devices of its own: the variables for these describe its job.
-bool is_the_jobs_alone(std::string_view name) {
-  return name == "SLURM_JOB_NAME" || name.starts_with("SLURM_MEM_PER_") ||
-         name.starts_with("SLURM_GPUS");
-}
-
 }  // namespace
 
 Applied scan_words(JobCommand command, const std::vector<std::string>& words,
@@ -123,7 +117,8 @@ std::vector<GivenOption> scan_environment(JobCommand command,
     if (is_step && (option->scope & kNotForSteps) != 0) continue;
     for (const std::string& name : variables_of(*option, command)) {
       auto value = get_variable(name.c_str());
-      if (!value || (is_step && is_the_jobs_alone(name))) continue;
+      // A step is named after its command.
+      if (!value || (is_step && name == "SLURM_JOB_NAME")) continue;
       if (job != enclosing_job && describes_an_allocation(name)) continue;
       if (option->value.empty() ? !turns_flag_on(*value)
                                 : value->empty() && option->value[0] != '[')

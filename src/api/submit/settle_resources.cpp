@@ -68,7 +68,10 @@ Applied settle_counts(OptionDraft& draft) {
 }  // namespace
 
 Applied settle_resources(OptionDraft& draft) {
+  const bool is_step = draft.options.step.job.has_value();
+  if (is_step) drop_inherited_memory(draft);
   BH_TRY(settle_memory(draft));
+  if (is_step) return settle_step_resources(draft);
   BH_TRY(settle_counts_by_gpus(draft));
   BH_TRY(settle_counts(draft));
   return settle_gpus(draft);

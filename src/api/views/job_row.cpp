@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "model/distribution.h"
 #include "model/gpu_request.h"
 
 namespace bulkhead::api::inline views {
@@ -259,9 +260,7 @@ uint32_t JobRow::switch_wait_seconds() const {
 
 std::string JobRow::distribution() const {
   if (step->id == kBatchStep) return "Unknown";
-  const std::string& asked = step->layout.distribution;
-  std::string name = to_lower(asked.substr(0, asked.find_first_of(":,=")));
-  if (name.empty() || name == "*") name = task_count() > node_count() ? "block" : "cyclic";
+  const std::string name(word_for(dealing_over_nodes(*step)));
   return to_upper(name.substr(0, 1)) + name.substr(1);
 }
 

@@ -9,6 +9,7 @@
 #include "control/controller/lifecycle.h"
 #include "control/controller/request_checks.h"
 #include "control/controller/site_binding.h"
+#include "control/controller/step_placement.h"
 #include "control/controller/waiters.h"
 #include "control/sched/step_fit.h"
 #include "model/distribution.h"
@@ -33,38 +34,6 @@ void store_ended_step(State& state, const Step& step) {
   const auto steps = state.running_steps.find(step.attempt.job);
   state.batch.changes.steps.push_back(std::move(steps->second.extract(step.id).mapped()));
   if (steps->second.empty()) state.running_steps.erase(steps);
-}
-
-std::optional<std::vector<NodeShare>> place(const State& state, const Job& job,
-                                            const CreateStep& request,
-                                            const std::vector<const Step*>& running) {
-  return fit_step(job, request, running, [&](const std::string& node) {
-    const auto index = state.inventory.find_node(node);
-    return index ? state.config.nodes[*index].threads_per_core : 1;
-  });
-}
-
-tl::unexpected<Refusal> explain_misfit(const State& state, const Job& job, CreateStep request) {
-  Resources& asked = request.resources;
-  asked.memory_per_cpu_mb = asked.memory_per_node_mb = std::nullopt;
-  asked.memory_per_gpu_mb = 0;
-  if (place(state, job, request, {})) return refuse(kTooMuchMemory);
-  asked.gres.clear();
-  if (place(state, job, request, {})) return refuse(kInvalidGres);
-  const uint64_t first = request.layout.first_node;
-  const size_t nodes = shares_of(job).size();
-  if (first + std::max(1U, asked.min_nodes) > nodes) {
-    return refuse(kInvalidNodeCount,
-                  first == 0 ? ""
-                             : format("--relative and --nodes option incompatible with count of "
-                                      "allocated nodes ({}+{}>{})",
-                                      first, std::max(1U, asked.min_nodes), nodes));
-  }
-  request.layout.hosts.clear();
-  asked.required_nodes.clear();
-  asked.excluded_nodes.clear();
-  if (place(state, job, request, {})) return refuse(kNoSuchNodes);
-  return refuse(kTooManyCpus);
 }
 
 // Its srun is to wait until it is killed. After a refusal the script could go on and end well, and
@@ -210,26 +179,24 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
     if (!request.key.empty() && step->key == request.key) return reply_granted(state, asked, *step);
   }
   if (request.is_interactive && job->run->had_interactive_step) return refuse(kDuplicateStep);
-  auto shares =
-      running.size() < kMostRunningSteps ? place(state, *job, request, running) : std::nullopt;
-  if (!shares) {
-    if (!place(state, *job, request, {})) return explain_misfit(state, *job, request);
+  BH_LET(std::optional<Step> placed, place_step(state, *job, request, running));
+  if (!placed || running.size() >= kMostRunningSteps) {
     if (!request.wait) return refuse(kNodesBusy, "", RefusalKind::kBusy);
     add_waiter(state, job->id, {asked.caller, std::move(request)});
     return {};
   }
   state.changed_jobs.insert(job->id);
-  const Step& step = open_step(state, {.attempt = attempt_of(*job),
-                                       .id = take_step_id(state, *job, request),
-                                       .name = request.name.substr(0, kKeptText),
-                                       .submit_line = request.submit_line.substr(0, kKeptText),
-                                       .key = request.key.substr(0, kKeptText),
-                                       .shares = std::move(*shares),
-                                       .cpus_per_task = step_cpus_per_task(*job, request),
-                                       .overlaps = request.overlap,
-                                       .time_limit_minutes = request.time_limit_minutes,
-                                       .layout = request.layout,
-                                       .kept = request.kept});
+  job->run->next_step_node = node_after(*job, *placed);
+  placed->attempt = attempt_of(*job);
+  placed->id = take_step_id(state, *job, request);
+  placed->name = request.name.substr(0, kKeptText);
+  placed->submit_line = request.submit_line.substr(0, kKeptText);
+  placed->key = request.key.substr(0, kKeptText);
+  placed->overlaps = request.overlap;
+  placed->time_limit_minutes = request.time_limit_minutes;
+  placed->layout = request.layout;
+  placed->kept = request.kept;
+  const Step& step = open_step(state, std::move(*placed));
   grant_to_nodes(state, step);
   return reply_granted(state, asked, step);
 }

@@ -2,270 +2,250 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "control/sched/fit.h"
 #include "model/distribution.h"
-#include "model/gpu_request.h"
 #include "model/lists.h"
 
 namespace bulkhead::control::inline sched {
 namespace {
 
-uint64_t count_of(const std::vector<Counted>& gres, const Counted& kind) {
-  uint64_t total = 0;
-  for (const Counted& item : gres) {
-    if (item.name == kind.name && (kind.type.empty() || item.type == kind.type))
-      total += item.count;
-  }
-  return total;
-}
+// A number for the step's tasks, and after it one for each of its needs: 0 unless that is a total.
+using Supply = std::vector<uint64_t>;
+constexpr size_t kTasks = 0;
+constexpr size_t kFirstNeed = 1;
 
-// Of the job's share of one node, what the running steps have not taken.
-struct Room {
-  const NodeShare* whole;
-  NodeShare free;
-  std::vector<Counted> gres_in_use;
-  uint32_t threads = 1;  // of a core
+struct Offer {
+  StepRoom room;
+  Supply supply;
+  bool is_required = false;
 };
-
-// A step holds all of its nodes until the last has reported, as in Slurm. Otherwise the next step's
-// layout would depend on the order of the reports.
-Room room_in(const NodeShare& whole, const std::vector<const Step*>& running) {
-  Room room{&whole, whole};
-  for (const Step* step : running) {
-    for (const NodeShare& used : step->shares) {
-      if (step->overlaps || used.node != whole.node) continue;
-      for (const uint32_t cpu : used.cpus) std::erase(room.free.cpus, cpu);
-      for (const uint32_t gpu : used.gpus) std::erase(room.free.gpus, gpu);
-      room.free.memory_mb -= std::min(room.free.memory_mb, used.memory_mb);
-      room.gres_in_use.insert(room.gres_in_use.end(), used.gres.begin(), used.gres.end());
-    }
-  }
-  return room;
-}
-
-// A share lists its GPUs in the order of its kinds.
-std::vector<uint32_t> free_gpus(const Room& room, const std::string& type) {
-  std::vector<uint32_t> found;
-  const std::vector<uint32_t>& all = room.whole->gpus;
-  size_t next = 0;
-  for (const Counted& kind : room.whole->gres) {
-    for (uint64_t i = 0; kind.name == "gpu" && i < kind.count && next < all.size(); ++i, ++next) {
-      if ((type.empty() || type == kind.type) && holds(room.free.gpus, all[next]))
-        found.push_back(all[next]);
-    }
-  }
-  return found;
-}
 
 class StepFitter {
  public:
-  StepFitter(const Job& job, const CreateStep& request)
+  StepFitter(const Job& job, const CreateStep& request, const ClusterConfig& site)
       : job_(job),
+        request_(request),
         asked_(request.resources),
-        gpus_(asked_),
-        cpus_per_task_(step_cpus_per_task(job, request)),
-        exact_(!request.layout.whole &&
-               (request.exact || asked_.exclusive || asked_.cpus_per_task != 0)),
-        overcommit_(asked_.overcommit || job.spec->resources.overcommit) {}
+        terms_(job, request, site),
+        distribution_(parse_distribution(request.layout.distribution).value_or(Distribution())),
+        packs_(distribution_.packs.value_or(site.packs_nodes && distribution_.plane_size == 0 &&
+                                            distribution_.nodes != Dealing::kCyclic)) {}
 
-  const GpuNeed& gpus() const { return gpus_; }
-
-  // Where their number varies.
-  uint32_t gpu_capacity(const Room& room) const {
-    const uint64_t free = free_gpus(room, gpus_.kind->type).size();
-    if (asked_.memory_per_gpu_mb == 0 || room.whole->memory_mb == 0) return free;
-    return std::min(free, room.free.memory_mb / asked_.memory_per_gpu_mb);
-  }
-
-  uint32_t capacity(const Room& room) const {
-    if (holds(asked_.excluded_nodes, room.free.node) || room.whole->released) return 0;
-    if (!exact_ && room.free.cpus.size() < room.whole->cpus.size()) return 0;
-    for (const Counted& wanted : asked_.gres) {
-      if (count_of(room.gres_in_use, wanted) + wanted.count > count_of(room.whole->gres, wanted))
-        return 0;
-      if (wanted.name == "gpu" && free_gpus(room, wanted.type).size() < wanted.count) return 0;
-    }
-    const size_t cores = (room.free.cpus.size() + room.threads - 1) / room.threads;
-    uint32_t tasks = std::min(room.free.cpus.size(), cores * used_threads(room)) / cpus_per_task_;
-    if (overcommit_ && !room.free.cpus.empty()) tasks = kMostTasksPerNode;
-    if (asked_.tasks_per_node != 0) tasks = std::min(tasks, asked_.tasks_per_node);
-    // A job that reserved no memory has none to divide.
-    while (tasks > 0 && room.whole->memory_mb > 0 &&
-           memory_for(room, tasks) > room.free.memory_mb) {
-      --tasks;
-    }
-    return gpus_.varies() ? gpus_.tasks_within(tasks, gpu_capacity(room)) : tasks;
-  }
-
-  NodeShare share(const Room& room, uint32_t tasks, uint32_t dealt_gpus) const {
-    NodeShare share{room.free.node, tasks, room.free.cpus, memory_for(room, tasks), asked_.gres};
-    share.cpus.resize(cpus_for(room, tasks));
-    if (gpus_.varies()) {
-      const uint64_t gpus = gpus_.on_node(tasks, dealt_gpus);
-      share.gres[gpus_.kind - asked_.gres.data()].count = gpus;
-      share.memory_mb = std::max(share.memory_mb, gpus * asked_.memory_per_gpu_mb);
-    }
-    // Those of a named type choose first.
-    for (const bool is_typed : {true, false}) {
-      for (const Counted& wanted : share.gres) {
-        if (wanted.name != "gpu" || wanted.type.empty() == is_typed) continue;
-        const size_t enough = share.gpus.size() + wanted.count;
-        for (const uint32_t gpu : free_gpus(room, wanted.type)) {
-          if (share.gpus.size() < enough && !holds(share.gpus, gpu)) share.gpus.push_back(gpu);
-        }
-      }
-    }
-    std::ranges::sort(share.gpus);
-    return share;
+  std::optional<Step> fit(const std::vector<const Step*>& running, const NodeDescriber& describe) {
+    survey(running, describe);
+    if (std::ranges::count_if(offers_, &Offer::is_required) != std::ssize(asked_.required_nodes))
+      return std::nullopt;
+    count_nodes();
+    demand_ = {count_tasks()};
+    for (const GresNeed& need : terms_.needs())
+      demand_.push_back(need.scope == GresScope::kStep ? need.kind.count : 0);
+    std::erase_if(offers_, [](const Offer& offer) {
+      return offer.supply[kTasks] == 0 && !offer.is_required;
+    });
+    if (!choose_nodes()) return std::nullopt;
+    return make_step(deal_out_tasks());
   }
 
  private:
-  size_t cpus_for(const Room& room, uint32_t tasks) const {
-    if (!exact_) return room.free.cpus.size();
-    const size_t used = size_t{tasks} * cpus_per_task_;
-    const uint32_t threads = used_threads(room);
-    // With a core, it takes the threads that it leaves idle.
-    const size_t taken =
-        threads == room.threads ? used : (used + threads - 1) / threads * room.threads;
-    return std::min(room.free.cpus.size(), taken);
+  // In the job's order, but for the required ones, which come first.
+  void survey(const std::vector<const Step*>& running, const NodeDescriber& describe) {
+    const std::vector<NodeShare>& all = shares_of(job_);
+    for (size_t i = request_.layout.first_node; i < all.size(); ++i) {
+      const std::string& name = all[i].node;
+      if (all[i].released || holds(asked_.excluded_nodes, name)) continue;
+      Offer& offer = offers_.emplace_back(
+          Offer{StepRoom(all[i], describe ? describe(name) : StepNode(), running, request_.overlap),
+                {},
+                holds(asked_.required_nodes, name)});
+      offer.supply.push_back(terms_.most_tasks(offer.room));
+      for (const GresNeed& need : terms_.needs()) {
+        const bool is_total = need.scope == GresScope::kStep;
+        offer.supply.push_back(is_total ? terms_.available(offer.room, need) : 0);
+      }
+    }
+    std::stable_partition(offers_.begin(), offers_.end(), std::mem_fn(&Offer::is_required));
   }
 
-  uint32_t used_threads(const Room& room) const {
-    return asked_.threads_per_core != 0 ? std::min(asked_.threads_per_core, room.threads)
-                                        : room.threads;
+  void count_nodes() {
+    const size_t required = asked_.required_nodes.size();
+    least_ = std::max<size_t>(1, asked_.min_nodes);
+    most_ = std::max(asked_.min_nodes, asked_.max_nodes);
+    // Without a word about their number, a step has those that it names, or else all.
+    if (most_ == 0) most_ = required != 0 ? required : offers_.size();
+    if (asked_.min_nodes == 0 && asked_.max_nodes == 0 && asked_.tasks == 0) least_ = most_;
+    if (asked_.tasks != 0) most_ = std::min<size_t>(most_, asked_.tasks);
+    least_ = std::max({size_t{1}, std::min(least_, most_), required});
+    for (const GresNeed& need : terms_.needs()) {
+      if (need.scope == GresScope::kStep)
+        most_ = std::min<size_t>(most_, std::max<uint64_t>(least_, need.kind.count));
+    }
   }
 
-  // 0 shares the job's memory with the other steps.
-  uint64_t memory_for(const Room& room, uint32_t tasks) const {
-    if (asked_.memory_per_node_mb) return *asked_.memory_per_node_mb;
-    if (asked_.memory_per_cpu_mb) return *asked_.memory_per_cpu_mb * cpus_for(room, tasks);
-    if (!job_.spec->resources.memory_per_cpu_mb) return 0;
-    return room.whole->memory_mb * cpus_for(room, tasks) / room.whole->cpus.size();
+  // A number that was not given follows from what the job has, and not from what is free now.
+  uint64_t count_tasks() const {
+    if (!request_.layout.hosts.empty()) return request_.layout.hosts.size();
+    const bool is_range = least_ < most_;
+    const size_t usable = std::ranges::count_if(
+        offers_, [](const Offer& offer) { return offer.supply[kTasks] != 0; });
+    const size_t nodes = is_range ? std::clamp(usable, least_, most_) : least_;
+    uint64_t tasks = asked_.tasks;
+    if (tasks == 0 && asked_.tasks_per_node == 0 && asked_.cpus_per_task != 0) {
+      for (size_t i = 0; i < std::min(nodes, offers_.size()); ++i)
+        tasks += std::max(1U, terms_.tasks_that_fill(offers_[i].room));
+    }
+    if (tasks == 0) tasks = nodes * std::max(1U, asked_.tasks_per_node);
+    uint64_t gpus = 0;
+    for (const GresNeed& need : terms_.needs()) {
+      if (need.is_gpu() && need.scope == GresScope::kStep) gpus += need.kind.count;
+      if (need.is_gpu() && need.scope == GresScope::kNode) gpus += need.kind.count * nodes;
+    }
+    return std::max(tasks, std::min<uint64_t>(gpus, INT32_MAX) * asked_.tasks_per_gpu);
+  }
+
+  // Steps take the nodes in turn, and first those where none runs.
+  void order_offers() {
+    if (request_.is_relative || request_.layout.first_node != 0) return;
+    const NodeShare* first = shares_of(job_).data();
+    std::ranges::stable_sort(offers_, {}, [&](const Offer& offer) {
+      const bool has_had_turn = offer.room.whole - first < job_.run->next_step_node;
+      return std::tuple(!offer.is_required, !offer.room.is_idle, has_had_turn);
+    });
+  }
+
+  // Leaves only the chosen offers, in the job's order.
+  bool choose_nodes() {
+    if (offers_.size() < least_ || least_ > most_) return false;
+    order_offers();
+    const size_t required = asked_.required_nodes.size();
+    size_t chosen = packs_ || required != 0 ? least_ : std::min(most_, offers_.size());
+    Supply sum(demand_.size());
+    const auto count_in = [&](const Offer& offer, auto operation) {
+      std::ranges::transform(sum, offer.supply, sum.begin(), operation);
+    };
+    const auto lacking = [&] {
+      return static_cast<size_t>(std::ranges::mismatch(sum, demand_, std::greater_equal()).in1 -
+                                 sum.begin());
+    };
+    for (size_t i = 0; i < chosen; ++i) count_in(offers_[i], std::plus());
+    std::optional<std::pair<size_t, size_t>> weakest;  // in what, and its place
+    for (size_t next = chosen; next < offers_.size() && lacking() < sum.size(); ++next) {
+      const size_t what = lacking();
+      if (chosen < most_) {
+        count_in(offers_[chosen++], std::plus());
+        continue;
+      }
+      if (chosen == required) break;
+      if (!weakest || weakest->first != what) weakest = {what, weakest_in(what, required, chosen)};
+      Offer& weak = offers_[weakest->second];
+      if (offers_[next].supply[what] <= weak.supply[what]) continue;
+      count_in(weak, std::minus());
+      count_in(offers_[next], std::plus());
+      std::swap(weak, offers_[next]);
+      weakest.reset();
+    }
+    offers_.erase(offers_.begin() + static_cast<ssize_t>(chosen), offers_.end());
+    std::ranges::sort(offers_, {}, [](const Offer& offer) { return offer.room.whole; });
+    return lacking() == sum.size();
+  }
+
+  size_t weakest_in(size_t what, size_t first, size_t end) const {
+    size_t weakest = first;
+    for (size_t i = first; i < end; ++i) {
+      if (offers_[i].supply[what] <= offers_[weakest].supply[what]) weakest = i;
+    }
+    return weakest;
+  }
+
+  // Adds to `counts`, `turn` at a time, up to each node's limit. Every node gets a first task.
+  template <class Limit>
+  void deal(std::vector<uint32_t>& counts, uint32_t turn, Limit limit_of) const {
+    uint64_t left = demand_[kTasks] - std::reduce(counts.begin(), counts.end(), uint64_t{0});
+    auto owed = static_cast<uint64_t>(std::ranges::count(counts, 0U));
+    for (uint64_t before = 0; left > 0 && left != before;) {
+      before = left;
+      for (size_t i = 0; i < counts.size(); ++i) {
+        if (counts[i] == 0 && owed > 0) --owed;
+        const uint64_t limit = std::min<uint64_t>(limit_of(offers_[i]), offers_[i].supply[kTasks]);
+        const uint64_t dealt = std::min<uint64_t>(
+            {turn, limit - std::min<uint64_t>(limit, counts[i]), left - std::min(left, owed)});
+        counts[i] += dealt;
+        left -= dealt;
+      }
+    }
+  }
+
+  std::vector<uint32_t> deal_out_tasks() const {
+    std::vector<uint32_t> counts(offers_.size());
+    if (!request_.layout.hosts.empty()) {
+      std::map<std::string_view, uint32_t> named;
+      for (const std::string& host : request_.layout.hosts) ++named[host];
+      deal(counts, UINT32_MAX, [&](const Offer& offer) { return named[offer.room.whole->node]; });
+      return counts;
+    }
+    const uint32_t per_node = asked_.tasks_per_node != 0 ? asked_.tasks_per_node : UINT32_MAX;
+    const uint32_t turn = packs_ ? UINT32_MAX : std::max(1U, distribution_.plane_size);
+    // Each limit gives way only for the tasks that it leaves over.
+    deal(counts, turn,
+         [&](const Offer& offer) { return std::min(per_node, terms_.tasks_at_ease(offer.room)); });
+    deal(counts, 1, [&](const Offer&) { return per_node; });
+    deal(counts, 1, [](const Offer&) { return UINT32_MAX; });
+    return counts;
+  }
+
+  // The first nodes take all that they can of a total, but leave one for each of the others.
+  std::optional<Step> make_step(const std::vector<uint32_t>& tasks) const {
+    Step step{.cpus_per_task = terms_.cpus_per_task(),
+              .shares_cpus = terms_.shares_cpus(),
+              .shares_memory = terms_.shares_memory(),
+              .lists_gpus = true,
+              .cpus_per_gpu = asked_.cpus_per_task == 0 ? asked_.cpus_per_gpu : 0};
+    Supply left = demand_;
+    uint64_t cpus_per_task = UINT32_MAX;
+    for (size_t i = 0; i < offers_.size(); ++i) {
+      if (tasks[i] == 0) return std::nullopt;
+      const uint64_t later = offers_.size() - i - 1;
+      Supply dealt = {tasks[i]};
+      for (size_t need = kFirstNeed; need < left.size(); ++need)
+        dealt.push_back(
+            std::min(offers_[i].supply[need], left[need] - (left[need] > later ? later : 0)));
+      std::ranges::transform(left, dealt, left.begin(), std::minus());
+      auto share = terms_.share(offers_[i].room, tasks[i], std::span(dealt).subspan(kFirstNeed));
+      if (!share) return std::nullopt;
+      cpus_per_task = std::min(cpus_per_task, share->gpus.size() * step.cpus_per_gpu / tasks[i]);
+      step.shares.push_back(std::move(*share));
+    }
+    if (std::ranges::max(left) != 0) return std::nullopt;
+    step.cpus_per_task = std::max<uint64_t>(step.cpus_per_task, cpus_per_task);
+    return step;
   }
 
   const Job& job_;
+  const CreateStep& request_;
   const Resources& asked_;
-  GpuNeed gpus_;
-  uint32_t cpus_per_task_;
-  bool exact_;
-  bool overcommit_;
+  StepTerms terms_;
+  Distribution distribution_;
+  bool packs_;
+
+  std::vector<Offer> offers_;
+  size_t least_ = 1;  // nodes
+  size_t most_ = 1;
+  Supply demand_;
 };
-
-// How many tasks each node gets. They add up to less than `tasks` if there is no room for all.
-std::vector<uint32_t> count_tasks(uint32_t tasks, const std::vector<Room>& rooms,
-                                  const std::vector<uint32_t>& capacities,
-                                  const CreateStep& request, uint32_t group) {
-  const Distribution distribution =
-      parse_distribution(request.layout.distribution).value_or(Distribution());
-  std::vector<uint32_t> counts(rooms.size());
-  if (const std::vector<std::string>& hosts = request.layout.hosts; !hosts.empty()) {
-    std::map<std::string_view, uint32_t> named;
-    for (const std::string& host : hosts) ++named[host];
-    for (size_t i = 0; i < rooms.size(); ++i)
-      counts[i] = std::min(capacities[i], named[rooms[i].free.node]);
-    return counts;
-  }
-  if (group > 1) {
-    for (size_t i = 0; i < rooms.size(); ++i) counts[i] = capacities[i] / group;
-    counts = deal_tasks(tasks / group, counts);
-    for (uint32_t& count : counts) count *= group;
-    return counts;
-  }
-  const uint32_t turn = distribution.packs == true ? UINT32_MAX : distribution.plane_size;
-  if (turn <= 1) return deal_tasks(tasks, capacities);
-  // The nodes that were asked for keep a task each.
-  const size_t needed = std::min<size_t>(rooms.size(), least_nodes(request.resources));
-  for (uint32_t before = 0; tasks > 0 && tasks != before;) {
-    before = tasks;
-    for (size_t i = 0; i < rooms.size(); ++i) {
-      const uint32_t owed = counts[i] == 0 && i < needed ? needed - i - 1 : 0;
-      const uint32_t dealt =
-          std::min({turn, capacities[i] - counts[i], tasks - std::min(tasks, owed)});
-      counts[i] += dealt;
-      tasks -= dealt;
-    }
-  }
-  return counts;
-}
-
-// Keeps the first `required`, and then those with the most GPUs to give, in their order.
-void keep_richest(std::vector<Room>& rooms, size_t required, size_t most,
-                  const StepFitter& fitter) {
-  if (rooms.size() <= most) return;
-  std::vector<std::pair<int64_t, size_t>> ranks;
-  for (size_t i = 0; i < rooms.size(); ++i)
-    ranks.emplace_back(i < required ? INT64_MIN : -int64_t{fitter.gpu_capacity(rooms[i])}, i);
-  std::ranges::sort(ranks);
-  for (size_t i = most; i < ranks.size(); ++i) rooms[ranks[i].second].whole = nullptr;
-  std::erase_if(rooms, [](const Room& room) { return room.whole == nullptr; });
-}
-
-// Each node's part of a total. Nothing if the nodes that have tasks cannot give it.
-std::optional<std::vector<uint32_t>> deal_gpus(const std::vector<Room>& rooms,
-                                               const std::vector<uint32_t>& tasks,
-                                               const StepFitter& fitter) {
-  std::vector<uint32_t> capacities(rooms.size());
-  const uint32_t total = fitter.gpus().total;
-  if (total == 0) return capacities;
-  uint64_t available = 0;
-  for (size_t i = 0; i < rooms.size(); ++i) {
-    if (tasks[i] > 0) available += capacities[i] = fitter.gpu_capacity(rooms[i]);
-  }
-  if (available < total) return std::nullopt;
-  return deal_tasks(total, capacities);
-}
 
 }  // namespace
 
-uint32_t step_cpus_per_task(const Job& job, const CreateStep& request) {
-  const uint32_t asked = request.resources.cpus_per_task;
-  return asked != 0 ? asked : std::max(1U, job.spec->resources.cpus_per_task);
+std::optional<Step> fit_step(const Job& job, const CreateStep& request,
+                             const std::vector<const Step*>& running, const ClusterConfig& site,
+                             const NodeDescriber& describe) {
+  return StepFitter(job, request, site).fit(running, describe);
 }
 
-std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep& request,
-                                               const std::vector<const Step*>& running,
-                                               const ThreadCounter& threads_of) {
-  const Resources& asked = request.resources;
-  const StepFitter fitter(job, request);
-  std::vector<Room> rooms;
-  for (size_t i = request.layout.first_node; i < shares_of(job).size(); ++i) {
-    const NodeShare& whole = shares_of(job)[i];
-    Room room = room_in(whole, request.overlap ? std::vector<const Step*>() : running);
-    if (threads_of && asked.threads_per_core != 0)
-      room.threads = std::max(1U, threads_of(whole.node));
-    if (fitter.capacity(room) > 0) rooms.push_back(std::move(room));
-  }
-  const auto optional = std::stable_partition(rooms.begin(), rooms.end(), [&](const Room& room) {
-    return holds(asked.required_nodes, room.free.node);
-  });
-  if (optional - rooms.begin() != std::ssize(asked.required_nodes)) return std::nullopt;
-
-  // Without a word about nodes, a step spreads over all of the job's.
-  size_t most = std::max({asked.min_nodes, asked.max_nodes, uint32_t(asked.required_nodes.size())});
-  if (most == 0) most = shares_of(job).size();
-  if (asked.tasks != 0) most = std::min<size_t>(most, asked.tasks);
-  if (rooms.size() < std::min<size_t>(least_nodes(asked), most)) return std::nullopt;
-  if (asked.required_nodes.size() > fitter.gpus().most_nodes) return std::nullopt;
-  most = std::min<size_t>(most, fitter.gpus().most_nodes);
-  if (fitter.gpus().varies()) keep_richest(rooms, asked.required_nodes.size(), most, fitter);
-  rooms.resize(std::min(rooms.size(), most));
-
-  std::vector<uint32_t> capacities;
-  for (const Room& room : rooms) capacities.push_back(fitter.capacity(room));
-  uint32_t tasks =
-      asked.tasks != 0 ? asked.tasks : rooms.size() * std::max(1U, asked.tasks_per_node);
-  if (!request.layout.hosts.empty()) tasks = request.layout.hosts.size();
-  const std::vector<uint32_t> counts =
-      count_tasks(tasks, rooms, capacities, request, fitter.gpus().task_group());
-  const auto gpus = deal_gpus(rooms, counts, fitter);
-  if (!gpus) return std::nullopt;
-  std::vector<NodeShare> shares;
-  for (size_t i = 0; i < rooms.size(); ++i) {
-    if (counts[i] > 0) shares.push_back(fitter.share(rooms[i], counts[i], (*gpus)[i]));
-  }
-  if (shares.empty() || total_tasks(shares) < tasks) return std::nullopt;
-  return shares;
+uint32_t node_after(const Job& job, const Step& step) {
+  const std::vector<NodeShare>& all = shares_of(job);
+  const auto last = std::ranges::find(all, step.shares.back().node, &NodeShare::node);
+  return static_cast<size_t>(last - all.begin() + 1) % all.size();
 }
 
 }  // namespace bulkhead::control::inline sched

@@ -1,23 +1,23 @@
-// Finds room for a step inside its job.
+// Finds room for a step inside its job: chooses its nodes, and deals out its tasks.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <vector>
 
-#include "model/job.h"
-#include "model/requests.h"
+#include "control/sched/step_room.h"
 
 namespace bulkhead::control::inline sched {
 
-// How many threads a core of the named node has.
-using ThreadCounter = std::function<uint32_t(const std::string& node)>;
+using NodeDescriber = std::function<StepNode(const std::string& node)>;
 
-// Nothing if what the `running` steps leave of the job is not enough.
-std::optional<std::vector<NodeShare>> fit_step(const Job& job, const CreateStep& request,
-                                               const std::vector<const Step*>& running,
-                                               const ThreadCounter& threads_of = nullptr);
+// A step with its shares and how it holds them, and nothing else filled in. Nothing if what the
+// `running` steps leave of the job is not enough.
+std::optional<Step> fit_step(const Job& job, const CreateStep& request,
+                             const std::vector<const Step*>& running, const ClusterConfig& site,
+                             const NodeDescriber& describe = nullptr);
 
-uint32_t step_cpus_per_task(const Job& job, const CreateStep& request);
+// Where among its job's nodes the search for the next step starts.
+uint32_t node_after(const Job& job, const Step& step);
 
 }  // namespace bulkhead::control::inline sched

@@ -90,13 +90,13 @@ void Compartment::warn(std::string text, bool tells_job) {
 Result<pid_t> Compartment::open_cell(CellId id, std::optional<uint64_t> memory_limit,
                                      bool adopts_orphans,
                                      const std::function<void(const Error&)>& on_join_error,
-                                     const std::vector<std::string>& hidden_devices) {
+                                     const HiddenDevices& hidden_devices) {
   // At equal limits the job's is the one that fires.
   if (memory_limit >= plan_.memory.job_limit) memory_limit.reset();
   Cells::Cell cell{
       .name = adopts_orphans ? format("{}{}", kStepCellPrefix, id) : std::string(kScriptCellName),
       .adopts_orphans = adopts_orphans,
-      .has_own_limits = memory_limit || !hidden_devices.empty()};
+      .has_own_limits = memory_limit || hidden_devices.has_value()};
   BH_LET(cell.cgroup, cgroups_.make_cell(cell.name, memory_limit, hidden_devices));
   OomCounter ooms =
       memory_limit && cell.cgroup.has(kMemory) ? OomCounter(cell.cgroup) : OomCounter();

@@ -50,7 +50,7 @@ class Compartment {
   // the job's, and signals spare it. Devices can be hidden only if the job's are fenced.
   Result<pid_t> open_cell(CellId id, std::optional<uint64_t> memory_limit, bool adopts_orphans,
                           const std::function<void(const Error&)>& on_join_error,
-                          const std::vector<std::string>& hidden_devices = {});
+                          const HiddenDevices& hidden_devices = {});
   std::vector<pid_t> processes(CellId id) const { return cells_.processes(id); }
   void kill_cell(CellId id) const { cells_.kill(id); }
   void kill_everything();

@@ -75,14 +75,14 @@ Result<> JobCgroups::set_limits() const {
 }
 
 Result<Cgroup> JobCgroups::make_cell(const std::string& name, std::optional<uint64_t> memory_limit,
-                                     const std::vector<std::string>& hidden_devices) {
+                                     const HiddenDevices& hidden_devices) {
   // A TaskEpilog comes after the job's leftovers have been killed.
   if (std::exchange(has_stopped_forks_, false) && job_.has(kPids))
     BH_TRY(limit_processes(job_, plan_.processes));
-  const bool hides = !hidden_devices.empty();
+  const bool hides = hidden_devices.has_value();
   Cgroup cell = job_.child(name, kCellControllers | (hides ? kDevices : 0));
   Result<> made = make_or_reuse(cell, !hides);
-  if (made && hides) made = deny_devices(cell, hidden_devices);
+  if (made && hides) made = deny_devices(cell, *hidden_devices);
   if (made && memory_limit && job_.has(kMemory))
     made = limit_memory(cell, *memory_limit, plan_.swap_bytes);
   if (made) return cell;

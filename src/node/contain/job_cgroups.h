@@ -13,6 +13,9 @@ inline constexpr std::string_view kScriptCellName = "batch";
 inline constexpr std::string_view kStepCellPrefix = "step";
 inline constexpr Controllers kCellControllers = kMemory | kCpuTime;
 
+// The files that a cell may not open. With a list, even an empty one, it has a cgroup for devices.
+using HiddenDevices = std::optional<std::vector<std::string>>;
+
 struct CompartmentPlan {
   std::string name;
   MemoryBudget memory;
@@ -51,7 +54,7 @@ class JobCgroups {
   const Result<bool>& fence() const { return fence_; }
 
   Result<Cgroup> make_cell(const std::string& name, std::optional<uint64_t> memory_limit,
-                           const std::vector<std::string>& hidden_devices);
+                           const HiddenDevices& hidden_devices);
   Result<Cgroup> make_login_cell();
   // Without its last reading, it is not used again.
   void retire_cell(const Cells::Cell& cell, const std::optional<MemoryReading>& memory);

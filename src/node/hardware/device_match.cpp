@@ -156,7 +156,9 @@ std::vector<std::string> gpu_variables_of(const NodeGres& gres) {
 }  // namespace
 
 NodeGres::NodeGres(const NodeSpec& spec, const DeviceSettings& settings)
-    : wanted(spec.gres), constrains(settings.constrain) {
+    : wanted(spec.gres),
+      constrains(settings.constrain),
+      constrains_tasks(settings.constrain_tasks) {
   bool has_own_word = false;
   for (const GresLine& line : settings.lines) {
     if (wanted.empty() || !names_node(line, spec.name)) continue;
@@ -194,6 +196,7 @@ DeviceMatch match_devices(const NodeGres& gres, const Result<FoundGpus>& by_nvml
     match = order_by_kind(gres.wanted, std::move(gpus));
     match.devices.variables = gpu_variables_of(gres);
     match.devices.constrain = gres.constrains && gres.describes_gpus();
+    match.devices.constrain_tasks = gres.constrains_tasks;
     if (!gres.describes_gpus()) match.fault.clear();
     if (gres.detects == true && !by_nvml)
       match.fault = format("NVML failed: {}", by_nvml.error().message);

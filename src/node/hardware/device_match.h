@@ -18,6 +18,7 @@ struct NodeGres {
   std::vector<GresLine> lines;
   std::optional<bool> detects;  // AutoDetect
   bool constrains;
+  bool constrains_tasks = false;
   std::vector<std::string> makers_variables;  // by AutoDetect, for GPUs that are not NVIDIA's
 
   bool has_gpus() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/text.h"
 #include "model/lists.h"
 #include "node/contain/host.h"
 
@@ -69,6 +70,23 @@ void name_gpus(const NodeDevices& node, const GpuList& used, const GpuList* reac
     set_variable(environment, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
 }
 
+const GpuList& gpus_of(const JobSetting& setting, const Step& step, const NodeShare& share) {
+  return step.lists_gpus || !share.gpus.empty() ? share.gpus : setting.share().gpus;
+}
+
+bool may_fence_tasks(const JobSetting& setting, const GpuList& gpus, uint32_t tasks) {
+  return setting.fences_devices && setting.start.devices.constrain_tasks && gpus.size() > 1 &&
+         tasks > 1;
+}
+
+// What it has inherited would name the GPUs of others.
+void name_no_gpus(const NodeDevices& node, Environment& environment) {
+  if (node.devices.empty()) return;
+  for (const std::string& name : node.variables) unset_variable(environment, name);
+  for (const char* name : {"SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE"})
+    unset_variable(environment, name);
+}
+
 }  // namespace
 
 std::vector<std::string> files_hidden_from(const NodeDevices& node, const GpuList& held) {
@@ -83,26 +101,32 @@ std::vector<std::string> files_hidden_from(const NodeDevices& node, const GpuLis
   return hidden;
 }
 
-std::vector<std::string> files_hidden_from_step(const JobSetting& setting, const GpuList& held) {
-  if (!setting.fences_devices || held.empty() || held.size() >= setting.share().gpus.size())
-    return {};
+std::optional<std::vector<std::string>> files_hidden_from_step(const JobSetting& setting,
+                                                               const Step& step,
+                                                               const NodeShare& share) {
+  const GpuList& held = gpus_of(setting, step, share);
+  if (!setting.fences_devices ||
+      (held.size() >= setting.share().gpus.size() && !may_fence_tasks(setting, held, share.tasks)))
+    return std::nullopt;
   return files_hidden_from(setting.start.devices, held);
 }
 
 void describe_job_gpus(const JobSetting& setting, bool is_fenced, Environment& environment) {
   const GpuList& gpus = setting.share().gpus;
-  if (gpus.empty()) return;
+  if (gpus.empty()) return name_no_gpus(setting.start.devices, environment);
   set_variable(environment, "SLURM_JOB_GPUS", numbers_seen(setting.start.devices, gpus, nullptr));
   set_variable(environment, "SLURM_GPUS_ON_NODE", std::to_string(gpus.size()));
   name_gpus(setting.start.devices, gpus, is_fenced ? &gpus : nullptr, environment);
 }
 
-Result<StepGpus> StepGpus::plan(const JobSetting& setting, const NodeShare& step,
+Result<StepGpus> StepGpus::plan(const JobSetting& setting, const Step& step, const NodeShare& share,
                                 const AttachStep& request, const TaskCpus& cpus) {
   StepGpus made;
   made.setting_ = &setting;
-  made.gpus_ = step.gpus.empty() ? setting.share().gpus : step.gpus;
-  if (!made.gpus_.empty()) BH_TRY(made.bind(step, request, cpus));
+  made.gpus_ = gpus_of(setting, step, share);
+  if (made.gpus_.empty()) return made;
+  BH_TRY(made.bind(share, request, cpus));
+  made.build_fences(request);
   return made;
 }
 
@@ -113,6 +137,8 @@ Result<> StepGpus::bind(const NodeShare& step, const AttachStep& request, const 
           : gpu_part_of(request.tres_binding);
   binding_ =
       parse_gpu_binding(text).value_or(GpuBinding{request.gpus_per_task, request.tasks_per_gpu});
+  // As in Slurm, a task that is alone on its node has all.
+  if (step.tasks == 1) binding_ = {};
   std::vector<GpuChoice> near(step.tasks);
   if (binding_.goes_by_nearness())
     near = gpus_near(*setting_, gpus_, cpus.places(binding_.wants_closest));
@@ -141,13 +167,25 @@ std::string StepGpus::report(uint32_t local_task) const {
       numbers_seen(node, used, nullptr), numbers_seen(node, used, reachable()));
 }
 
-void StepGpus::describe_to_task(uint32_t local_task, Environment& environment) const {
-  if (gpus_.empty()) return;
+void StepGpus::build_fences(const AttachStep& request) {
+  if (!may_fence_tasks(*setting_, gpus_, of_tasks_.size())) return;
+  const std::string_view flags =
+      find_variable(request.environment, "SLURM_GRES_FLAGS").value_or("");
+  if (holds(split(flags, ','), std::string_view("allow-task-sharing"))) return;
+  for (uint32_t task = 0; task < of_tasks_.size(); ++task) {
+    if (const GpuList used = used_by(task); used.size() < gpus_.size())
+      fences_.add(task, files_hidden_from(setting_->start.devices, used));
+  }
+}
+
+void StepGpus::describe_to_task(uint32_t local_task, bool has_own_fence,
+                                Environment& environment) const {
+  if (gpus_.empty()) return name_no_gpus(setting_->start.devices, environment);
   const GpuList used = used_by(local_task);
   set_variable(environment, "SLURM_STEP_GPUS",
                numbers_seen(setting_->start.devices, used, nullptr));
   set_variable(environment, "SLURM_GPUS_ON_NODE", std::to_string(gpus_.size()));
-  name_gpus(setting_->start.devices, used, reachable(), environment);
+  name_gpus(setting_->start.devices, used, has_own_fence ? &used : reachable(), environment);
 }
 
 }  // namespace bulkhead::node::inline keeper

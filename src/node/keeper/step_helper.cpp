@@ -270,10 +270,11 @@ class StepHelper {
 };
 
 Result<> run_step(const JobSetting& setting, const StepLaunch& launch) {
+  BH_LET(StepTasks tasks, StepTasks::plan(setting, launch));
   BH_TRY(become_owner(setting));
   umask(launch.request.process.umask);
   BH_LET(const WorkingDirectory directory, enter_directory(setting, launch.request.work_dir));
-  BH_LET(StepTasks tasks, StepTasks::plan(setting, launch));
+  tasks.describe_step();
   if (!directory.complaint.empty()) tasks.note_directory(directory.path);
   return StepHelper(launch, tasks).run(directory);
 }

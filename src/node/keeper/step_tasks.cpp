@@ -37,8 +37,8 @@ Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& l
     return fail("there are {} programs for {} tasks", programs, tasks.numbers().size());
   BH_LET(tasks.cpus_, TaskCpus::plan(setting, launch.step, tasks.share(), launch.request));
   BH_LET(tasks.memory_, parse_memory_binding(launch.request.memory_binding));
-  BH_LET(tasks.gpus_, StepGpus::plan(setting, tasks.share(), launch.request, tasks.cpus_));
-  tasks.describe_step();
+  BH_LET(tasks.gpus_,
+         StepGpus::plan(setting, launch.step, tasks.share(), launch.request, tasks.cpus_));
   return tasks;
 }
 
@@ -66,7 +66,8 @@ void StepTasks::describe_step() {
   Environment more = {"SLURM_GTIDS=" + with_commas(numbers()), "PWD=" + request.work_dir,
                       format("SLURM_UMASK={:04o}", request.process.umask),
                       "SLURM_LAUNCH_NODE_IPADDR=" + origin, "SLURM_SRUN_COMM_HOST=" + origin};
-  if (step.cpus_per_task > 1 || setting_.spec().resources.cpus_per_task != 0)
+  if (step.cpus_per_gpu == 0 &&
+      (step.cpus_per_task > 1 || setting_.spec().resources.cpus_per_task != 0))
     more.push_back(format("SLURM_CPUS_PER_TASK={}", step.cpus_per_task));
 
   std::ranges::move(cpus_.variables(), std::back_inserter(more));
@@ -82,6 +83,7 @@ void StepTasks::describe_step() {
     }
   }
   overlay_variables(environment_, std::move(more));
+  overlay_variables(environment_, request.own_variables);
 }
 
 bool StepTasks::have_epilog() const {
@@ -99,12 +101,12 @@ std::string StepTasks::path_for(const std::string& pattern, uint32_t task) const
                              {launch_.step.id, task, node_index_, share().node});
 }
 
-Environment StepTasks::environment_of(uint32_t local, pid_t pid) const {
+Environment StepTasks::environment_of(uint32_t local, pid_t pid, bool has_own_fence) const {
   Environment environment = environment_;
   overlay_variables(environment,
                     {format("SLURM_PROCID={}", numbers()[local]), format("SLURM_LOCALID={}", local),
                      format("SLURM_TASK_PID={}", pid)});
-  gpus_.describe_to_task(local, environment);
+  gpus_.describe_to_task(local, has_own_fence, environment);
   return environment;
 }
 
@@ -130,10 +132,11 @@ void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiA
     setpgid(0, 0);
   }
   unblock_signals();
+  const bool has_own_fence = gpus_.enter_fence(local);
   // While a prolog runs, this process must not keep other tasks' pipes open.
   close_all_except({launch_.report, mpi.pmi ? mpi.pmi.get() : launch_.report});
   TaskLaunch task{.command = command_of(local),
-                  .environment = environment_of(local, getpid()),
+                  .environment = environment_of(local, getpid(), has_own_fence),
                   .process = &request.process,
                   .cpus = cpus_.of_task(local),
                   .users_prolog = request.task_prolog};

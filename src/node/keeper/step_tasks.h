@@ -14,7 +14,9 @@ namespace bulkhead::node::inline keeper {
 
 class StepTasks {
  public:
+  // The first is called as root, and the second as the user.
   static Result<StepTasks> plan(const JobSetting& setting, const StepLaunch& launch);
+  void describe_step();
 
   // A task's place in this list is its local number.
   const std::vector<uint32_t>& numbers() const { return own_ranks(world_); }
@@ -36,8 +38,7 @@ class StepTasks {
   StepTasks(const JobSetting& setting, const StepLaunch& launch);
 
   const NodeShare& share() const { return launch_.step.shares[node_index_]; }
-  void describe_step();
-  Environment environment_of(uint32_t local, pid_t pid) const;
+  Environment environment_of(uint32_t local, pid_t pid, bool has_own_fence = false) const;
   void finish_binding(uint32_t local) const;
 
   const JobSetting& setting_;

@@ -73,7 +73,8 @@ TEST(CpuBinding, AnyTextBindsEveryTaskOrIsRefused) {
 
 TEST(Distribution, IsWrittenAsItIsRead) {
   EXPECT_EQ(to_string(parse_distribution("*:Cyclic,NoPack").value()), "block:cyclic,nopack");
-  for (const char* bad : {"fcyclic", "plane=0", "block:arbitrary", "block,cyclic", "*:*:*:*"})
+  for (const char* bad :
+       {"fcyclic", "plane=0", "block:arbitrary", "block,cyclic", "*:*:*:*", ",pack"})
     EXPECT_FALSE(parse_distribution(bad)) << bad;
   EXPECT_TRUE(rc::check([] {
     const auto read = parse_distribution(*rc::gen::resize(

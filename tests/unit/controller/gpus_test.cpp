@@ -59,8 +59,9 @@ TEST(Gpus, AStepTakesItsJobsByTypeAndByTotal) {
   Simulation cluster(gpu_nodes());
   const Job job = cluster.job(cluster.submit({.tasks = 6, .gres = kAnyGpu, .gpus = 6}));
   const auto place = [&](Resources request) {
-    return fit_step(job, {.resources = std::move(request), .exact = true}, {})
-        .value_or(std::vector<NodeShare>());
+    return fit_step(job, {.resources = std::move(request), .exact = true}, {}, gpu_nodes())
+        .value_or(Step())
+        .shares;
   };
   EXPECT_EQ(gpu_layout(place({.tasks = 1, .gres = kAnyGpu, .gpus = 3})), "b:1t1c3g ");
   EXPECT_EQ(gpu_layout(place({.gres = kAnyGpu, .gpus = 5})), "a:1t1c2g b:1t1c3g ");

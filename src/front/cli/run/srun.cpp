@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "api/submit/context.h"
 #include "base/poll_set.h"
 #include "front/cli/commands.h"
 #include "front/cli/run/step_launch.h"
+#include "front/cli/run/step_request.h"
 #include "front/cli/submit/granted_job.h"
 #include "front/cli/submit/read_options.h"
 #include "front/console/console.h"
@@ -14,30 +14,6 @@ namespace {
 // The step before this one has often ended a moment ago, and its record is still on its way.
 constexpr std::chrono::milliseconds kQuietWait(500);
 constexpr std::chrono::milliseconds kQuietPause(1);
-
-CreateStep make_step_request(const api::JobOptions& options, JobId job) {
-  const JobSpec& spec = options.submit.spec;
-  CreateStep request{.key = api::make_request_key(),
-                     .job = job,
-                     .name = spec.name,
-                     .submit_line = spec.submit_line,
-                     .resources = spec.resources,
-                     .exact = options.step.exact,
-                     .overlap = options.step.overlap,
-                     .layout = options.step.layout};
-  request.kept = spec.launch.kept;
-  request.is_interactive = options.step.is_interactive && options.step.job;
-  // Empty unless a node started this process, as a job's script or task.
-  if (own_job() == job) request.from_node = get_variable("SLURMD_NODENAME").value_or("");
-  if (options.step.job) {
-    request.time_limit_minutes = time_limit_of(spec);
-  } else {
-    // The job was made for this step, and all of it is the step's.
-    request.resources.memory_per_node_mb = request.resources.memory_per_cpu_mb = std::nullopt;
-    request.resources.exclusive = false;
-  }
-  return request;
-}
 
 bool is_busy(const api::Answer<StepGranted>& answer) {
   return !answer && answer.error().kind == RefusalKind::kBusy;
@@ -60,10 +36,14 @@ api::Answer<StepGranted> create_step(api::Session& session, const api::JobOption
     print_message(format("Job {} step creation temporarily disabled, retrying ({})", request.job,
                          answer.error().message.text));
   }
+  const RefusalCode waited_for = answer.error().message.code;
   request.wait = true;
   // Only a suspended job is too busy even to keep the request waiting.
   while (is_busy(answer = ask())) PollSet().wait(SteadyClock::now() + kQuietWait);
-  if (answer && !options.quiet) print_message(format("Step created for job {}", request.job));
+  if (!answer || options.quiet) return answer;
+  if (options.verbosity > 0 && waited_for == kNodesBusy)
+    print_message(format("Step completed in JobId={}, retrying", request.job));
+  print_message(format("Step created for StepId={}.{}", request.job, answer->step.id));
   return answer;
 }
 
@@ -85,12 +65,20 @@ int srun_main(int argc, char** argv) {
   const bool tests = options->submit.test_only;
   if ((job || tests) && !names_this_cluster(session, *options)) return 1;
   if (tests) return predict_start(session, *options);
-  if (!job) {
+  CreateStep request;
+  if (job) {
+    request = make_step_request(*options, *job);
+  } else {
     const auto own = obtain_job(session, *options);
     if (!own) return own.error();
     job = own->job.id;
+    request = make_step_request(*options, own->job);
   }
-  const auto granted = create_step(session, *options, make_step_request(*options, *job));
+  const auto granted = create_step(session, *options, std::move(request));
+  if (!granted && granted.error().message.code == kInvalidNodeCount) {
+    print_error("{}", granted.error().detail_or_message());
+    return 1;
+  }
   if (!granted) {
     const bool is_over = !options->step.job && granted.error().kind == RefusalKind::kAlreadyEnded;
     const auto cause = is_over ? session.explain_end({*job}) : std::nullopt;

@@ -16,6 +16,7 @@
 #include "front/cli/run/multi_prog.h"
 #include "front/cli/run/running_job.h"
 #include "front/cli/run/step_monitor.h"
+#include "front/cli/run/step_request.h"
 #include "front/cli/run/terminal.h"
 #include "model/distribution.h"
 #include "model/gpu_binding.h"
@@ -37,16 +38,6 @@ std::string find_program(const std::string& name) {
     if (directory.starts_with('/') && access(candidate.c_str(), X_OK) == 0) return candidate;
   }
   return name;
-}
-
-// A step that says nothing about GPUs binds its tasks as the job asked.
-void inherit_gpu_binding(AttachStep& request) {
-  const auto count = [](const char* name) {
-    const std::string text = get_variable(name).value_or("");
-    return parse_number<uint32_t>(text.substr(text.rfind(':') + 1)).value_or(0);
-  };
-  request.gpus_per_task = count("SLURM_GPUS_PER_TASK");
-  request.tasks_per_gpu = count("SLURM_NTASKS_PER_GPU");
 }
 
 void ask_for_terminal(int descriptor, AttachStep& request) {
@@ -81,12 +72,11 @@ AttachStep make_attach_request(const api::JobOptions& options, const Step& step)
   request.awaits_debugger = asked.awaits_debugger;
   // A job of srun's own has the signal in its spec.
   if (asked.job) request.warning = spec.warning;
-  if (asked.job && spec.resources.gres.empty() && !asked.is_for_mpirun)
-    inherit_gpu_binding(request);
   request.memory_binding = asked.memory_binding;
   request.tres_binding = step.id == kInteractiveStep ? "gres/gpu:none" : spec.launch.tres_binding;
   if (const std::string_view how = gpu_part_of(request.tres_binding); !how.empty())
     set_variable(request.environment, kGpuBindingVariable, how);
+  request.own_variables = variables_of_options(options, step);
   if (asked.terminal) ask_for_terminal(*asked.terminal, request);
   // With --export=NONE the tasks have no PATH to be found by.
   if (!find_variable(request.environment, "PATH"))
