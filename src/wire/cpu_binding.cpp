@@ -220,6 +220,8 @@ Result<std::vector<Cpus>> bind_tasks(const CpuBinding& binding, std::vector<Host
     units = cores_of(cpus, binding.sets.empty() ? shape.threads_per_core : 0);
     if (target == BindTo::kThreads) units = threads_of(units, shape.distribution.cores);
     each = std::min(units.size(), (each - 1) / units.front().size() + 1);
+    // A count of threads decides how many cores a task gets, not which of their threads.
+    if (target != BindTo::kThreads) units = cores_of(cpus, 0);
   }
   units = order_units(units, shape.distribution.sockets, each);
 

@@ -244,6 +244,13 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock&
   JobSpec lesser = spec;
   Resources& trial = lesser.resources;
   const auto fits = [&] { return fits_ever(state.inventory, partition, lesser); };
+  trial.stays_near_gpus.reset();
+  if (request.stays_near_gpus == true && fits()) {
+    return refuse(kNoSuchNodes,
+                  format("no node in partition {} has these CPUs and GPUs in the same sockets; "
+                         "--gres-flags=disable-binding allows others",
+                         name));
+  }
   trial.memory_per_cpu_mb = trial.memory_per_node_mb = std::nullopt;
   trial.memory_per_gpu_mb = 0;
   if (fits()) {

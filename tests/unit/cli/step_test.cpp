@@ -37,6 +37,7 @@ TEST(CpuBinding, FollowsTheTopology) {
   EXPECT_EQ(masks("threads", {3}, "*:block"), "0x1 0x10 0x2");
   EXPECT_EQ(masks("threads", {3}, "*:block:cyclic"), "0x1 0x2 0x10");
   EXPECT_EQ(masks("threads", {2, 2, 1}), "0x3 0xc");
+  EXPECT_EQ(masks("cores", {2, 2, 1}), "0x33 0xcc");
   EXPECT_EQ(masks("sockets", {2}), "0x33 0xcc");
 }
 
