@@ -105,12 +105,13 @@ TEST(Controller, AWaitingJobKeepsLaterOnesOffTheNodesThatItNeeds) {
   EXPECT_EQ(cluster.stored.at({small, 0}).state, JobState::kPending);
 }
 
-TEST(Controller, RequeuesAVictimOfItsNodeThreeTimes) {
+TEST(Controller, RequeuesAVictimOfItsNodeFiveTimesAndThenHoldsIt) {
   Simulation cluster;
   const JobId id = cluster.submit({});
   for (; !cluster.running.empty(); cluster.pass(60)) cluster.reboot("a");
-  EXPECT_EQ(cluster.stored.size(), 4U);
-  EXPECT_EQ(cluster.stored.at({id, 3}).state, JobState::kNodeFail);
+  EXPECT_EQ(cluster.stored.size(), 7U);
+  EXPECT_EQ(cluster.stored.at({id, 5}).state, JobState::kNodeFail);
+  EXPECT_EQ(cluster.reason(id), "JobHoldMaxRequeue");
 }
 
 TEST(Controller, AfterOkOnAnArrayRemembersAnEarlyFailureAcrossARestart) {
