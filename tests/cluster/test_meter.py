@@ -78,6 +78,7 @@ def test_a_kill_is_in_the_timeline_once(memory_cgroup, cluster):
     await_more_points(cluster, job, 3)
     cluster.release()
     assert cluster.await_end(job) == "OUT_OF_MEMORY"
+    assert f"oom_kill event in StepId={job}.batch." in cluster.output(job)
     points = memory_points(cluster, job)
     assert max(points) == 60 * MB > 2 * points[-1]
 

@@ -71,6 +71,7 @@ Applied read_gather_frequency(OptionDraft& draft, std::string_view value) {
 }
 
 Applied read_gpu_frequency(OptionDraft& draft, std::string_view value) {
+  if (value.starts_with("gpu:")) value.remove_prefix(value.find(':') + 1);  // as REST has it
   keep_for_job(draft, Kept::kGpuFrequency, format("gpu:{}", value));
   tell_tasks(draft, "SLURM_GPU_FREQ", value);
   return {};
@@ -83,6 +84,7 @@ Applied read_network(OptionDraft& draft, std::string_view value) {
 }
 
 Applied read_profile(OptionDraft& draft, std::string_view value) {
+  if (value == "NOT_SET") return {};  // REST's default
   std::vector<std::string> kinds;
   for (const std::string_view entry : split(value, ',')) {
     kinds.emplace_back(spelling_in("All None Energy Lustre Network Task", entry));

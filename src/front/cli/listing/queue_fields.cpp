@@ -165,6 +165,7 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {0, "BatchFlag", "BATCH_FLAG", BH_CELL(r.spec().kind == JobKind::kBatch ? 1 : 0)},
     {0, "Cluster", "CLUSTER", BH_CELL(r.context->cluster)},
     {0, "cpus-per-task", "CPUS_PER_TASK", BH_CELL(std::max(1U, r.request().cpus_per_task))},
+    {0, "CPUsPerTask", "CPUS_PER_TASK", BH_CELL(std::max(1U, r.request().cpus_per_task))},
     {0, "Deadline", "DEADLINE", BH_CELL(api::time_cell(r.spec().deadline, "N/A"))},
     {0, "DerivedEC", "DERIVED_EC", BH_CELL(r.derived_exit_code())},
     {0, "EligibleTime", "ELIGIBLE_TIME", BH_CELL(api::time_cell(r.eligible_time(), "N/A"))},
