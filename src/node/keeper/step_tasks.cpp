@@ -74,16 +74,24 @@ void StepTasks::describe_step() {
   if (!request.memory_binding.empty())
     std::ranges::move(memory_binding_variables(memory_, true), std::back_inserter(more));
   if (!request.tres_binding.empty()) unset_variable(environment_, kGpuBindingVariable);
-  if (request.keeps_counts) {
-    for (const char* name :
-         {"SLURM_NNODES", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"}) {
-      unset_variable(environment_, name);
-      if (const auto value = find_variable(request.environment, name))
-        more.push_back(format("{}={}", name, *value));
-    }
-  }
   overlay_variables(environment_, std::move(more));
   overlay_variables(environment_, request.own_variables);
+  if (request.keeps_counts)
+    leave_as_given("SLURM_NNODES SLURM_NTASKS SLURM_NPROCS SLURM_TASKS_PER_NODE");
+  // The steps that are started from salloc's shell follow the job, and not the shell's step.
+  if (step.id == kInteractiveStep) {
+    leave_as_given(
+        "SLURM_CPU_BIND SLURM_CPU_BIND_VERBOSE SLURM_CPU_BIND_TYPE SLURM_CPU_BIND_LIST "
+        "SLURM_CPUS_PER_TASK SLURM_DISTRIBUTION SLURM_GPU_BIND SLURM_TRES_BIND");
+  }
+}
+
+void StepTasks::leave_as_given(std::string_view names) {
+  for (const std::string_view name : split_words(names)) {
+    unset_variable(environment_, name);
+    if (const auto value = find_variable(launch_.request.environment, name))
+      set_variable(environment_, name, *value);
+  }
 }
 
 bool StepTasks::have_epilog() const {

@@ -17,6 +17,8 @@ class StepTasks {
   // The first is called as root, and the second as the user.
   static Result<StepTasks> plan(const JobSetting& setting, const StepLaunch& launch);
   void describe_step();
+  // As srun has these variables.
+  void leave_as_given(std::string_view names);
 
   // A task's place in this list is its local number.
   const std::vector<uint32_t>& numbers() const { return own_ranks(world_); }
