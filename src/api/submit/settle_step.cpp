@@ -34,7 +34,8 @@ void settle_step_counts(OptionDraft& draft) {
     request.tasks_per_node = 0;
   }
   const auto distribution = parse_distribution(draft.options.step.layout.distribution);
-  if (!names_nodes && distribution && distribution->packs == true) request.min_nodes = 1;
+  if (!names_nodes && distribution && distribution->packs == true)
+    request.min_nodes = std::min(request.min_nodes, 1U);
 }
 
 // What the step says about GPUs replaces the inherited counts that would outrank or undo it.

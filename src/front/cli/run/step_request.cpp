@@ -11,6 +11,8 @@ namespace {
 // Slurm's numbers for levels of logging.
 constexpr uint32_t kErrorsOnly = 2;
 constexpr uint32_t kInformation = 3;
+constexpr uint32_t kDetails = 4;
+constexpr uint32_t kDebugging = 5;
 
 }  // namespace
 
@@ -60,7 +62,9 @@ Environment variables_of_options(const api::JobOptions& options, const Step& ste
   const auto add = [&](const char* name, uint32_t count) {
     if (count != 0) variables.push_back(format("{}={}", name, count));
   };
-  if (!get_variable("SLURMD_DEBUG")) add("SLURMD_DEBUG", kErrorsOnly);
+  add("SLURMD_DEBUG", asked.log == HelperLog::kDebug     ? kDebugging
+                      : asked.log == HelperLog::kVerbose ? kDetails
+                                                         : kErrorsOnly);
   add("SLURM_CPUS_PER_TASK", request.cpus_per_task);
   add("SLURM_NTASKS_PER_NODE", request.tasks_per_node);
   add("SLURM_NTASKS_PER_CORE", request.tasks_per_core);
