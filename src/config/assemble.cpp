@@ -152,8 +152,9 @@ Result<> add_partition(const PartitionLine& line, Draft& draft, const Directory&
 void apply_memory_rules(Draft& draft) {
   ClusterConfig& cluster = draft.cluster;
   cluster.reserves_memory = draft.selects_memory.value_or(true);
-  if (draft.selects_memory == true && !cluster.memory.default_per_cpu_mb &&
-      !cluster.memory.default_per_node_mb) {
+  if (!draft.selects_memory) cluster.whole_cores = !draft.whole_nodes;
+  if (draft.selects_memory.value_or(!draft.whole_nodes) && !draft.forgoes_default_memory &&
+      !cluster.memory.default_per_cpu_mb && !cluster.memory.default_per_node_mb) {
     cluster.memory.default_per_node_mb = 0;
   }
   ContainmentPolicy& policy = cluster.containment;

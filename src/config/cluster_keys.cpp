@@ -83,16 +83,36 @@ Result<Verdict> read_licenses(Draft& draft, std::string_view value) {
   return Verdict{};
 }
 
+MemoryPolicy& memory_policy_of(Draft& draft) {
+  return draft.scope == KeyScope::kPartition ? draft.partition.partition.memory
+                                             : draft.cluster.memory;
+}
+
+template <auto Member>
+Result<Verdict> read_gpu_default(Draft& draft, std::string_view value) {
+  BH_TRY(parse_value(is_unlimited(value) ? "0" : value, memory_policy_of(draft).*Member));
+  if (memory_policy_of(draft).*Member > INT32_MAX) return fail("the most is {}", INT32_MAX);
+  return Verdict{};
+}
+
 // A size per CPU and its twin per node exclude one another. To Slurm, 0 means "not set".
 template <auto Member, auto Twin>
 Result<Verdict> read_memory(Draft& draft, std::string_view value) {
-  MemoryPolicy& policy =
-      draft.scope == KeyScope::kPartition ? draft.partition.partition.memory : draft.cluster.memory;
+  MemoryPolicy& policy = memory_policy_of(draft);
   uint64_t megabytes = 0;
   if (!is_unlimited(value)) BH_TRY(parse_value(value, megabytes));
   policy.*Member = megabytes == 0 ? std::nullopt : std::optional(megabytes);
   if (megabytes != 0) (policy.*Twin).reset();
   return Verdict{};
+}
+
+Result<Verdict> read_default_memory_per_node(Draft& draft, std::string_view value) {
+  if (draft.scope != KeyScope::kPartition) {
+    draft.forgoes_default_memory = is_one_of(value, "none");
+    if (draft.forgoes_default_memory) value = "0";
+  }
+  return read_memory<&MemoryPolicy::default_per_node_mb, &MemoryPolicy::default_per_cpu_mb>(draft,
+                                                                                            value);
 }
 
 constexpr uint32_t kLargestFirstJobId = 0x03FFFFFF;  // Slurm's
@@ -120,12 +140,12 @@ constexpr KeyRow kClusterKeys[] = {
 constexpr KeyRow kMemoryKeys[] = {
     {"DefMemPerCPU DefMemPerTask",
      read_memory<&MemoryPolicy::default_per_cpu_mb, &MemoryPolicy::default_per_node_mb>},
-    {"DefMemPerNode",
-     read_memory<&MemoryPolicy::default_per_node_mb, &MemoryPolicy::default_per_cpu_mb>},
+    {"DefMemPerNode", read_default_memory_per_node},
     {"MaxMemPerCPU MaxMemPerTask",
      read_memory<&MemoryPolicy::max_per_cpu_mb, &MemoryPolicy::max_per_node_mb>},
     {"MaxMemPerNode", read_memory<&MemoryPolicy::max_per_node_mb, &MemoryPolicy::max_per_cpu_mb>},
-    unsupported("DefMemPerGPU DefCpuPerGPU", "defaults do not follow the number of GPUs", "0"),
+    {"DefMemPerGPU", read_gpu_default<&MemoryPolicy::default_per_gpu_mb>},
+    {"DefCpuPerGPU", read_gpu_default<&MemoryPolicy::default_cpus_per_gpu>},
 };
 
 }  // namespace

@@ -71,7 +71,7 @@ struct Draft {
   ClusterConfig cluster;
   std::vector<KeyUse> keys;
   std::map<std::string, TypedValue> typed;  // the keys of whole files, in lower case
-  std::string directory;  // of the first file
+  std::string directory;                    // of the first file
   std::vector<ConfigCopy> copies;
   RivalUses rivals;  // of the file being read
 
@@ -91,8 +91,9 @@ struct Draft {
   ControllerHost primary;  // ControlMachine and BackupController, which SlurmctldHost overrides
   ControllerHost backup;
   std::string plugstack = "plugstack.conf";
-  bool whole_nodes = false;            // select/linear
-  std::optional<bool> selects_memory;  // none: no SelectTypeParameters
+  bool whole_nodes = false;             // select/linear
+  bool forgoes_default_memory = false;  // DefMemPerNode=NONE
+  std::optional<bool> selects_memory;   // none: no SelectTypeParameters
   bool over_memory_kill = false;
   std::string listed_tres;
   bool refuses_root = false;

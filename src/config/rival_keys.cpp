@@ -42,7 +42,7 @@ RivalUses* uses_in_scope(Draft& draft) {
 
 bool sets_nothing(std::string_view key, std::string_view value) {
   const bool is_memory = key.starts_with("DefMem") || key.starts_with("MaxMem");
-  return is_memory && (value == "0" || is_unlimited(value));
+  return is_memory && (is_one_of(value, "0 none") || is_unlimited(value));
 }
 
 }  // namespace

@@ -1,6 +1,10 @@
 #include "model/gpu_request.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/format.h"
+#include "base/units.h"
 
 namespace bulkhead::inline model {
 namespace {
@@ -9,6 +13,16 @@ std::vector<Counted> as_gres(const Resources& request, uint32_t gpus) {
   const Counted* entry = gpus != 0 ? gpu_entry(request) : nullptr;
   if (entry == nullptr) return {};
   return {{entry->name, entry->type, gpus}};
+}
+
+bool has_other_gpu_counts(const Resources& request) {
+  return (request.gpus | request.gpus_per_task | request.gpus_per_socket) != 0;
+}
+
+// The least on a node that follows from the other options. To show it would mislead.
+const Counted* implied_entry(const Resources& request) {
+  return has_other_gpu_counts(request) && !request.names_gpus_per_node ? gpu_entry(request)
+                                                                       : nullptr;
 }
 
 }  // namespace
@@ -28,7 +42,10 @@ GpuNeed::GpuNeed(const Resources& request) {
   if ((request.gpus | request.gpus_per_task | request.tasks_per_gpu) == 0) return;
   kind = gpu_entry(request);
   if (kind == nullptr) return;
-  if (request.gpus_per_task != 0) {
+  if (request.names_gpus_per_node) {
+    if (request.gpus != 0) most_nodes = std::max<uint64_t>(1, request.gpus / kind->count);
+    kind = nullptr;
+  } else if (request.gpus_per_task != 0) {
     per_task = request.gpus_per_task;
   } else if (request.tasks_per_gpu != 0 && request.tasks % request.tasks_per_gpu == 0 &&
              request.tasks != 0) {
@@ -77,13 +94,26 @@ uint64_t count_gpus(const std::vector<Counted>& gres) {
 uint64_t least_gpus(const Resources& request) { return count_gpus(least_gres(request)); }
 
 std::vector<Counted> gres_per_node(const Resources& request) {
-  const GpuNeed need(request);
+  const Counted* implied = implied_entry(request);
   std::vector<Counted> fixed;
   for (const Counted& item : request.gres) {
-    // The least that follows from the other options would mislead.
-    if (&item != need.kind || item.count > std::max(1U, need.per_task)) fixed.push_back(item);
+    if (&item != implied) fixed.push_back(item);
   }
   return fixed;
+}
+
+void set_gres_per_node(Resources& request, std::vector<Counted> gres) {
+  const Counted* implied = implied_entry(request);
+  const uint64_t gpus = count_gpus(gres);
+  if (gpus == 0 && implied != nullptr) gres.push_back(*implied);
+  request.names_gpus_per_node = gpus != 0 && has_other_gpu_counts(request);
+  request.gres = std::move(gres);
+  if (gpus != 0 && request.gpus > gpus) {
+    request.min_nodes =
+        std::max<uint64_t>(request.min_nodes, divide_up<uint64_t>(request.gpus, gpus));
+    request.max_nodes = std::max(request.max_nodes, request.min_nodes);
+    request.gpus = request.min_nodes * gpus;
+  }
 }
 
 std::vector<Counted> gres_per_job(const Resources& request) {
@@ -92,6 +122,19 @@ std::vector<Counted> gres_per_job(const Resources& request) {
 
 std::vector<Counted> gres_per_task(const Resources& request) {
   return as_gres(request, request.gpus_per_task);
+}
+
+std::vector<Counted> gres_per_socket(const Resources& request) {
+  return as_gres(request, request.gpus_per_socket);
+}
+
+std::string tres_per_task_text(uint32_t cpus, const std::vector<Counted>& gres) {
+  std::string text = cpus != 0 ? format("cpu={}", cpus) : "";
+  for (const Counted& item : gres) {
+    text += format("{}gres/{}{}{}={}", text.empty() ? "" : ",", item.name,
+                   item.type.empty() ? "" : ":", item.type, item.count);
+  }
+  return text;
 }
 
 }  // namespace bulkhead::inline model

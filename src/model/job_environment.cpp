@@ -9,15 +9,16 @@ namespace bulkhead::inline model {
 namespace {
 
 constexpr std::string_view kAllocationPrefixes[] = {
-    "SLURM_JOB",        "SLURM_ARRAY_",        "SLURM_STEP",         "SLURM_MEM_",
-    "SLURM_CPU_BIND",   "SLURM_CPUS_",         "SLURM_GPU",          "SLURM_NTASKS",
-    "SLURM_NPROCS",     "SLURM_NNODES",        "SLURM_NODE",         "SLURM_TASK",
-    "SLURM_PROCID",     "SLURM_LOCALID",       "SLURM_GTIDS",        "SLURM_SUBMIT_",
-    "SLURM_RESTART_",   "SLURM_TRES_",         "SLURM_SRUN_",        "SLURM_LAUNCH_",
-    "SLURM_OVERCOMMIT", "SLURM_DISTRIBUTION",  "SLURM_THREADS_",     "SLURM_TOPOLOGY_",
-    "SLURM_UMASK",      "SLURM_PRIO_",         "SLURM_CLUSTER_NAME", "SLURM_EXPORT_ENV",
-    "SLURMD_",          "SRUN_CPUS_PER_TASK",  "SLURM_DIST_",        "SLURM_ARBITRARY_",
-    "SLURM_PTY_",       "SLURM_SCRIPT_CONTEXT"};
+    "SLURM_JOB",        "SLURM_ARRAY_",         "SLURM_STEP",         "SLURM_MEM_",
+    "SLURM_CPU_BIND",   "SLURM_CPUS_",          "SLURM_GPU",          "SLURM_NTASKS",
+    "SLURM_NPROCS",     "SLURM_NNODES",         "SLURM_NODE",         "SLURM_TASK",
+    "SLURM_PROCID",     "SLURM_LOCALID",        "SLURM_GTIDS",        "SLURM_SUBMIT_",
+    "SLURM_RESTART_",   "SLURM_TRES_",          "SLURM_SRUN_",        "SLURM_LAUNCH_",
+    "SLURM_OVERCOMMIT", "SLURM_DISTRIBUTION",   "SLURM_THREADS_",     "SLURM_TOPOLOGY_",
+    "SLURM_UMASK",      "SLURM_PRIO_",          "SLURM_CLUSTER_NAME", "SLURM_EXPORT_ENV",
+    "SLURMD_",          "SRUN_CPUS_PER_TASK",   "SLURM_DIST_",        "SLURM_ARBITRARY_",
+    "SLURM_PTY_",       "SLURM_SCRIPT_CONTEXT", "SLURM_HINT",         "SLURM_OPEN_MODE",
+    "SLURM_OOM_",       "SLURM_GET_USER_ENV"};
 
 constexpr std::string_view kRankVariables[] = {
     "PMI_FD",    "PMI_RANK",      "PMI_SIZE",        "PMI_JOBID",         "PMIX_NAMESPACE",
@@ -28,6 +29,9 @@ constexpr std::string_view kSegmentsMark = "BULKHEAD_MPI_SEGMENTS";
 constexpr std::string_view kSegmentVariables[] = {
     kSegmentsMark, "OMPI_MCA_btl_vader_backing_directory", "OMPI_MCA_btl_sm_backing_directory",
     "OMPI_MCA_osc_rdma_backing_directory"};
+
+// Scripts compute with their end time, so Slurm gives a job without a limit a year.
+constexpr UnixTime kUnlimitedRun = UnixTime{365} * 24 * 3600;
 
 constexpr std::string_view kExternalLauncher = "--external-launcher";
 
@@ -50,20 +54,30 @@ class Variables {
 };
 
 // One count for each node, with runs folded: "72(x2),36".
-template <class Count>
-std::string per_node(const std::vector<NodeShare>& shares, Count count) {
+std::string folded(const std::vector<uint32_t>& counts) {
   std::string text;
-  for (size_t first = 0, end = 0; first < shares.size(); first = end) {
-    while (end < shares.size() && count(shares[end]) == count(shares[first])) ++end;
+  for (size_t first = 0, end = 0; first < counts.size(); first = end) {
+    while (end < counts.size() && counts[end] == counts[first]) ++end;
     if (!text.empty()) text += ',';
-    text += std::to_string(count(shares[first]));
+    text += std::to_string(counts[first]);
     if (end - first > 1) text.append("(x").append(std::to_string(end - first)).append(")");
   }
   return text;
 }
 
+template <class Count>
+std::vector<uint32_t> per_node(const std::vector<NodeShare>& shares, Count count) {
+  std::vector<uint32_t> counts(shares.size());
+  std::ranges::transform(shares, counts.begin(), count);
+  return counts;
+}
+
 std::string tasks_per_node(const std::vector<NodeShare>& shares) {
-  return per_node(shares, [](const NodeShare& share) { return share.tasks; });
+  return folded(per_node(shares, &NodeShare::tasks));
+}
+
+bool counts_its_tasks(const Resources& request) {
+  return request.tasks != 0 || request.tasks_per_node != 0;
 }
 
 std::string* find_entry(std::vector<std::string>& environment, std::string_view name) {
@@ -92,7 +106,7 @@ void steer_hydra(std::vector<std::string>& environment, const std::string& launc
 
 void add_request(Variables& variables, const Job& job) {
   const Resources& request = job.spec->resources;
-  if (request.tasks != 0 || request.tasks_per_node != 0) {
+  if (counts_its_tasks(request)) {
     variables.add("SLURM_NTASKS", total_tasks(shares_of(job)));
     variables.add("SLURM_NPROCS", total_tasks(shares_of(job)));
   }
@@ -104,8 +118,10 @@ void add_request(Variables& variables, const Job& job) {
   variables.add_if_set("SLURM_OVERCOMMIT", request.overcommit ? 1 : 0);
   if (request.memory_per_cpu_mb) {
     variables.add("SLURM_MEM_PER_CPU", *request.memory_per_cpu_mb);
-  } else if (const auto memory = memory_per_node_of(job)) {
-    variables.add_if_set("SLURM_MEM_PER_NODE", *memory);
+  } else if (request.memory_per_gpu_mb == 0) {
+    variables.add_if_set("SLURM_MEM_PER_NODE", request.memory_per_node_mb.value_or(0));
+  } else if (job.spec->memory_retry.percent != 0) {
+    variables.add("SLURM_MEM_PER_GPU", request.memory_per_gpu_mb);  // it may have grown
   }
   variables.add_if_set("SLURM_JOB_LICENSES", to_string(request.licenses));
 }
@@ -173,7 +189,9 @@ std::vector<std::string> job_variables(const Job& job, std::string_view cluster)
   variables.add_if_set("SLURM_JOB_QOS", spec.qos);
   variables.add_if_set("SLURM_JOB_RESERVATION", reservation_of(job));
   variables.add("SLURM_JOB_START_TIME", run.start_time);
-  variables.add_if_set("SLURM_JOB_END_TIME", deadline_of(job));
+  variables.add_if_set("SLURM_JOB_END_TIME", time_limit_of(job) == kNoTimeLimit
+                                                 ? run.start_time + kUnlimitedRun
+                                                 : deadline_of(job));
   variables.add_if_set("SLURM_RESTART_COUNT", job.attempt);
   variables.add("SLURM_CLUSTER_NAME", cluster);
   variables.add("SLURM_SUBMIT_DIR", spec.submit_dir);
@@ -182,12 +200,19 @@ std::vector<std::string> job_variables(const Job& job, std::string_view cluster)
   variables.add("SLURM_NODELIST", run.allocation.node_list);
   variables.add("SLURM_JOB_NUM_NODES", run.allocation.shares.size());
   variables.add("SLURM_NNODES", run.allocation.shares.size());
-  variables.add("SLURM_TASKS_PER_NODE", tasks_per_node(run.allocation.shares));
-  variables.add("SLURM_JOB_CPUS_PER_NODE",
-                per_node(shares_of(job), [](const NodeShare& share) { return share.cpus.size(); }));
+  variables.add("SLURM_TASKS_PER_NODE", counts_its_tasks(spec.resources)
+                                            ? tasks_per_node(shares_of(job))
+                                            : folded(task_slots(job)));
+  variables.add("SLURM_JOB_CPUS_PER_NODE", folded(per_node(shares_of(job), used_cpus)));
   add_request(variables, job);
   add_array(variables, job);
   return variables.take();
+}
+
+std::vector<uint32_t> task_slots(const Job& job) {
+  const uint32_t each = std::max(1U, job.spec->resources.cpus_per_task);
+  return per_node(shares_of(job),
+                  [&](const NodeShare& share) { return std::max(1U, used_cpus(share) / each); });
 }
 
 std::vector<std::string> share_variables(const NodeShare& share, size_t node_index) {
@@ -196,7 +221,7 @@ std::vector<std::string> share_variables(const NodeShare& share, size_t node_ind
   variables.add("SLURM_NODEID", node_index);
   variables.add("SLURM_TOPOLOGY_ADDR", share.node);
   variables.add("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
-  variables.add("SLURM_CPUS_ON_NODE", share.cpus.size());
+  variables.add("SLURM_CPUS_ON_NODE", used_cpus(share));
   return variables.take();
 }
 

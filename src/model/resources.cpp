@@ -4,6 +4,7 @@
 
 #include "base/scanning.h"
 #include "base/text.h"
+#include "model/gpu_request.h"
 
 namespace bulkhead::inline model {
 namespace {
@@ -70,8 +71,8 @@ uint32_t least_nodes(const Resources& request) {
       request.tasks_per_node > 0
           ? (request.tasks + request.tasks_per_node - 1) / request.tasks_per_node
           : 0;
-  return std::max(
-      {1U, request.min_nodes, for_tasks, static_cast<uint32_t>(request.required_nodes.size())});
+  const uint32_t named = names_a_pool(request) ? 0 : request.required_nodes.size();
+  return std::max({1U, request.min_nodes, for_tasks, named});
 }
 
 uint32_t least_tasks(const Resources& request) {
@@ -81,8 +82,13 @@ uint32_t least_tasks(const Resources& request) {
 
 uint32_t least_cpus(const Resources& request) {
   const uint32_t tasks = request.overcommit ? least_nodes(request) : least_tasks(request);
-  return std::max(tasks * std::max(1U, request.cpus_per_task),
-                  least_nodes(request) * request.min_cpus_per_node);
+  const uint64_t for_gpus =
+      request.cpus_per_gpu == 0
+          ? 0
+          : std::min<uint64_t>(least_gpus(request), INT32_MAX) * request.cpus_per_gpu;
+  return std::max({tasks * std::max(1U, request.cpus_per_task),
+                   least_nodes(request) * request.min_cpus_per_node,
+                   static_cast<uint32_t>(std::min<uint64_t>(for_gpus, INT32_MAX))});
 }
 
 std::string to_string(const std::vector<Counted>& list) {

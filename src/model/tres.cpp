@@ -49,7 +49,7 @@ std::optional<double> parse_weight(std::string_view text, bool is_memory) {
 Tres requested_tres(const Resources& request) {
   const uint64_t nodes = least_nodes(request);
   const uint64_t gpus = least_gpus(request);
-  const uint64_t cpus = std::max<uint64_t>(least_cpus(request), gpus * request.cpus_per_gpu);
+  const uint64_t cpus = least_cpus(request);
   const uint64_t memory =
       request.memory_per_node_mb.value_or(0) * nodes + request.memory_per_cpu_mb.value_or(0) * cpus;
   Tres tres{

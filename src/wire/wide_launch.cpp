@@ -19,8 +19,9 @@ LaunchWriter::LaunchWriter(Launch whole) : common_(std::move(whole)) {
   for (const NodeShare& share : shares_) {
     indexes_.emplace(share.node, indexes_.size());
     const auto cpus = static_cast<uint32_t>(share.cpus.size());
-    if (outline.empty() || outline.back().tasks != share.tasks || outline.back().cpus != cpus) {
-      outline.push_back({0, share.tasks, cpus});
+    if (outline.empty() || outline.back().tasks != share.tasks || outline.back().cpus != cpus ||
+        outline.back().unused_cpus != share.unused_cpus) {
+      outline.push_back({0, share.tasks, cpus, share.unused_cpus});
     }
     ++outline.back().nodes;
   }
@@ -56,7 +57,9 @@ bool fill_in_outline(Launch& launch) {
   for (const AlikeShares& alike : std::exchange(launch.outline, {})) {
     if (alike.nodes == 0) continue;
     shares.insert(shares.end(), alike.nodes,
-                  {.tasks = alike.tasks, .cpus = std::vector<uint32_t>(alike.cpus)});
+                  {.tasks = alike.tasks,
+                   .cpus = std::vector<uint32_t>(alike.cpus),
+                   .unused_cpus = alike.unused_cpus});
   }
   shares.front() = std::move(known.front());
   shares[launch.own_index] = std::move(known.back());

@@ -305,13 +305,13 @@ def test_a_job_gets_the_cpu_near_its_gpu(network, nvml_directory):
     assert head.run("srun", "--cpu-bind=threads", *show) == "0\n"
 
 
-def test_memory_for_each_gpu_is_shown_for_all_of_a_nodes_and_a_plain_step_has_its_jobs_gpus(node):
+def test_memory_for_each_gpu_is_shown_as_asked_and_a_plain_step_has_its_jobs_gpus(node):
     start_node(node)
-    job = node.submit("echo $SLURM_MEM_PER_NODE; squeue -h -o %m -j $SLURM_JOB_ID; srun true; srun --gpus=1 true",
+    job = node.submit("echo $SLURM_MEM_PER_GPU $SLURM_MEM_PER_NODE; squeue -h -o %m -j $SLURM_JOB_ID; srun true; srun --gpus=1 true",
                       "--gpus=3", "--mem-per-gpu=500", "--hold")
-    assert node.run("squeue", "-h", "-o", "%m") == "1500M\n"
+    assert node.run("squeue", "-h", "-o", "%m") == "500M\n"
     node.run("scontrol", "release", job)
     assert node.await_end(job) == "COMPLETED"
-    assert node.output(job).split() == ["1500", "1500M"]
+    assert node.output(job).split() == ["500", "500M"]
     steps = node.run("sacct", "-nP", "-j", f"{job}.0,{job}.1", "-o", "JobID,AllocTRES").splitlines()
     assert ["gres/gpu=3" in steps[-2], "gres/gpu=1" in steps[-1]] == [True, True], steps

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 MASTERS_CONF = Path(__file__).resolve().parents[2] / "bench/masters.conf"
-TWO_NODES = "NodeName=n[1-2] CPUs=2 RealMemory=1000\nPartitionName=main Nodes=ALL Default=YES\n"
+TWO_NODES = "DefMemPerNode=NONE\nNodeName=n[1-2] CPUs=2 RealMemory=1000\nPartitionName=main Nodes=ALL Default=YES\n"
 
 
 def swf(*jobs):

@@ -6,6 +6,7 @@
 
 #include "api/changes/edits.h"
 #include "base/clock.h"
+#include "model/gpu_request.h"
 #include "model/lists.h"
 #include "model/mail_events.h"
 
@@ -95,8 +96,8 @@ bool set_cpu_count(JobDraft& draft, const KeyAssignment& assignment) {
   Resources& request = draft.resources();
   const uint32_t tasks = std::max(1U, least_tasks(request));
   request.min_cpus_per_node = 0;
-  if (cpus % tasks == 0 && (request.cpus_per_task != 0 || tasks > 1)) {
-    request.cpus_per_task = cpus / tasks;
+  if (request.tasks != 0 || (cpus % tasks == 0 && (request.cpus_per_task != 0 || tasks > 1))) {
+    request.cpus_per_task = (cpus - 1) / tasks + 1;
   } else {
     const uint32_t nodes = std::max(1U, least_nodes(request));
     request.min_cpus_per_node = cpus / nodes + (cpus % nodes != 0 ? 1 : 0);
@@ -111,6 +112,13 @@ bool set_memory(JobDraft& draft, const KeyAssignment& assignment) {
   request.memory_per_gpu_mb = 0;
   return assign_megabytes(
       (per_cpu ? request.memory_per_cpu_mb : request.memory_per_node_mb).emplace(), assignment);
+}
+
+bool set_gres(JobDraft& draft, const KeyAssignment& assignment) {
+  std::vector<Counted> gres = gres_per_node(draft.resources());
+  if (!assign_counted(gres, assignment)) return false;
+  set_gres_per_node(draft.resources(), std::move(gres));
+  return true;
 }
 
 bool set_sharing(JobDraft& draft, const KeyAssignment& assignment) {
@@ -133,7 +141,7 @@ constexpr Key<JobDraft> kKeys[] = {
     {"EndTime", 2, set_end_time},
     {"ExcNodeList", 3, BH_SET(assign_hosts(d.resources().excluded_nodes, a))},
     {"Features", 1, BH_SET(assign(d.resources().constraint, a))},
-    {"Gres", 2, BH_SET(assign_counted(d.resources().gres, a))},
+    {"Gres", 2, set_gres},
     {"JobName", 4, BH_SET(assign(d.edits.name.emplace(), a))},
     {"Licenses", 1, BH_SET(set_licenses(d, a))},
     {"MailType", 5, BH_SET(assign_parsed(d.mail().events, parse_mail_events(a.value), a))},

@@ -1,5 +1,6 @@
 #include "api/changes/edits.h"
 #include "api/views/site.h"
+#include "base/scanning.h"
 #include "model/tres.h"
 
 namespace bulkhead::api::inline changes {
@@ -83,6 +84,21 @@ bool set_submit_hosts(Partition& partition, const KeyAssignment& assignment) {
       partition.submit_hosts, assignment);
 }
 
+// "DefCpuPerGPU=4,DefMemPerGPU=2000". What it does not name is unset.
+bool set_job_defaults(Partition& partition, const KeyAssignment& assignment) {
+  MemoryPolicy& policy = partition.memory;
+  policy.default_cpus_per_gpu = policy.default_per_gpu_mb = 0;
+  for (std::string_view rest = assignment.value; !rest.empty();) {
+    std::string_view item = take_piece(rest, ",");
+    const std::string name = to_lower(take_piece(item, "="));
+    const auto count = parse_number<int32_t>(item);
+    if (!count || *count < 0 || (name != "defcpupergpu" && name != "defmempergpu")) return false;
+    if (name == "defcpupergpu") policy.default_cpus_per_gpu = *count;
+    if (name == "defmempergpu") policy.default_per_gpu_mb = *count;
+  }
+  return assignment.sign == 0;
+}
+
 constexpr Key<Partition> kKeys[] = {
     {"AllocNodes", 6, set_submit_hosts},
     {"AllowAccounts", 6, BH_SET(assign_allowed(d.allowed_accounts, in_lower_case(a)))},
@@ -100,6 +116,7 @@ constexpr Key<Partition> kKeys[] = {
     {"ExclusiveUser", 1, BH_SET(assign(d.exclusive_to_user, a))},
     {"GraceTime", 5, BH_SET(assign(d.grace_seconds, a))},
     {"Hidden", 1, BH_SET(assign(d.hidden, a))},
+    {"JobDefaults", 4, set_job_defaults},
     {"LLN", 1, BH_SET(assign(d.least_loaded_first, a))},
     {"MaxCPUsPerNode", 4, BH_SET(assign_cpu_limit(d.max_cpus_per_node, a))},
     {"MaxCPUsPerSocket", 11, BH_SET(assign_cpu_limit(d.max_cpus_per_socket, a))},

@@ -25,18 +25,6 @@ std::string_view main_name(std::string_view name) {
   return name == "nodefile" ? "nodelist" : name;
 }
 
-void describe_to_job(OptionDraft& draft, const GivenOption& given) {
-  constexpr std::pair<std::string_view, std::string_view> kVariables[] = {
-      {"dependency", "SLURM_JOB_DEPENDENCY"},     {"gpus", "SLURM_GPUS"},
-      {"gpus-per-node", "SLURM_GPUS_PER_NODE"},   {"gpus-per-socket", "SLURM_GPUS_PER_SOCKET"},
-      {"gpus-per-task", "SLURM_GPUS_PER_TASK"},   {"cpus-per-gpu", "SLURM_CPUS_PER_GPU"},
-      {"ntasks-per-gpu", "SLURM_NTASKS_PER_GPU"}, {"tres-per-task", "SLURM_TRES_PER_TASK"},
-  };
-  for (const auto& [name, variable] : kVariables) {
-    if (name == given.option->name) set_variable(draft.options.variables, variable, given.value);
-  }
-}
-
 Applied apply_one(OptionDraft& draft, const GivenOption& given) {
   const Option& option = *given.option;
   if (option.support == OptionSupport::kHonoured) {
@@ -45,7 +33,6 @@ Applied apply_one(OptionDraft& draft, const GivenOption& given) {
     if (name == "mail-type" && draft.source_of(name) == given.source)
       draft.warn(located(given, "only the last --mail-type counts; join events with commas"));
     draft.sources[name] = given.source;
-    describe_to_job(draft, given);
     return option.read(draft, given.value);
   }
   draft.current = &given;
@@ -139,7 +126,9 @@ Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given)
   BH_TRY(settle_placement(draft));
   BH_TRY(settle_bindings(draft));
   if (draft.options.step.is_for_mpirun) settle_mpirun_step(draft);
-  return settle_resources(draft);
+  BH_TRY(settle_resources(draft));
+  describe_options(draft, given);
+  return {};
 }
 
 tl::expected<JobOptions, OptionError> parse_option_words(const std::vector<std::string>& words) {

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/clock.h"
 #include "base/files.h"
@@ -19,6 +20,9 @@ namespace bulkhead::api::inline submit {
 namespace {
 
 constexpr size_t kLongestSubmitLine = 4096;
+
+constexpr std::array<std::string_view, 5> kWishesForSteps{
+    "SLURM_MEM_BIND", "SLURM_CPU_BIND", "SLURM_DISTRIBUTION", "SLURM_HINT", "SLURM_OPEN_MODE"};
 
 bool is_control(unsigned char byte) { return byte < ' ' || byte == 0x7f; }
 
@@ -106,9 +110,7 @@ Environment without_allocation(Environment environment) {
   std::erase_if(environment, [&](const std::string& entry) {
     const std::string_view name = variable_name(entry);
     // Outside a job, these are the user's wishes for the script's srun.
-    if (!is_in_job &&
-        (name == "SLURM_CPU_BIND" || name == "SLURM_MEM_BIND" || name == "SLURM_DISTRIBUTION"))
-      return false;
+    if (!is_in_job && holds(kWishesForSteps, name)) return false;
     if (name == "SLURM_STEP_GRES") return false;  // which only users set
     return describes_an_allocation(name) || (holds_gpus && is_gpu_variable(name));
   });

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "api/submit/option_table.h"
@@ -79,6 +80,8 @@ Applied settle_step_resources(OptionDraft& draft);
 Applied settle_counts_by_gpus(OptionDraft& draft);
 // Once those numbers are settled.
 Applied settle_gpus(OptionDraft& draft);
+// Adds the variables that tell the job of its options.
+void describe_options(OptionDraft& draft, const std::vector<GivenOption>& given);
 
 // Slurm's exit status is 255 for some mistakes, and 1 for those that get a request_error().
 template <class... Args>
@@ -91,6 +94,10 @@ tl::unexpected<OptionError> request_error(fmt::format_string<Args...> pattern,
                                           Args&&... arguments) {
   return tl::unexpected(
       OptionError{format_erased(pattern, fmt::make_format_args(arguments...)), 1});
+}
+
+inline tl::unexpected<OptionError> conflict_error(std::string message) {
+  return tl::unexpected(OptionError{.message = std::move(message), .status = 1, .is_fatal = true});
 }
 
 }  // namespace bulkhead::api::inline submit

@@ -22,7 +22,7 @@ Applied settle_memory(OptionDraft& draft) {
     if (*size) ++kept;
   }
   if (kept > 1)
-    return request_error("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
+    return conflict_error("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.");
   if (draft.resources().memory_per_cpu_mb == uint64_t{0}) {
     draft.resources().memory_per_cpu_mb.reset();
     draft.resources().memory_per_node_mb = 0;
@@ -48,9 +48,29 @@ void drop_inherited_counts(OptionDraft& draft) {
   if (inherited("ntasks") && inherited("ntasks-per-node") && typed("nodes")) request.tasks = 0;
 }
 
+// A fixed number of nodes gives one of tasks: for the threads that the job describes, or else so
+// that there is something to count GPUs by.
+void imply_tasks(OptionDraft& draft) {
+  Resources& request = draft.resources();
+  if (draft.command == JobCommand::kSrun || request.tasks != 0 || request.tasks_per_node != 0 ||
+      request.min_nodes != request.max_nodes)
+    return;
+  uint64_t tasks = request.min_nodes != 0 ? request.min_nodes : request.required_nodes.size();
+  bool is_implied = !draft.gpus.per_task.empty();
+  for (const uint32_t count :
+       {request.sockets_per_node, request.cores_per_socket, request.threads_per_core}) {
+    tasks = std::min<uint64_t>(tasks * std::max(1U, count), UINT32_MAX);
+    is_implied |= count != 0;
+  }
+  if (is_implied) request.tasks = tasks;
+}
+
 Applied settle_counts(OptionDraft& draft) {
   Resources& request = draft.resources();
   drop_inherited_counts(draft);
+  if (request.min_nodes == 0 && request.tasks > 0 && request.required_nodes.size() > request.tasks)
+    request.min_nodes = request.max_nodes = request.required_nodes.size();
+  imply_tasks(draft);
   if (request.tasks > 0 && request.min_nodes > request.tasks) {
     draft.warn(format("can't run {0} processes on {1} nodes, setting nnodes to {0}", request.tasks,
                       request.min_nodes));

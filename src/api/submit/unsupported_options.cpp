@@ -36,7 +36,6 @@ constexpr std::string_view kLibraries = "--bcast copies the program alone";
 constexpr Option kOptions[] = {
     ignored("no-kill", 'k', kForAll, "[=VALUE]", "a job ends when one of its nodes fails",
             "*_NO_KILL", "off"),
-    ignored("use-min-nodes", 0, kForAll, "", "ask for one number of nodes instead"),
     ignored("delay-boot", 0, kForAll, "=VALUE", kPower),
     ignored("msg-timeout", 0, kForSrun, "=VALUE", kTransport),
     ignored("threads", 'T', kForSrun, "=VALUE", kTransport),

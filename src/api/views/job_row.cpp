@@ -108,7 +108,8 @@ uint32_t JobRow::cpu_count() const {
 }
 
 uint32_t JobRow::node_count() const {
-  return shares() != nullptr ? shares()->size() : least_nodes(request());
+  return shares() != nullptr ? shares()->size()
+                             : std::max(least_nodes(request()), view->likely_nodes);
 }
 
 uint32_t JobRow::task_count() const {

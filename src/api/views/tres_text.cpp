@@ -5,12 +5,13 @@
 #include <map>
 #include <string_view>
 
+#include "model/gpu_request.h"
+
 namespace bulkhead::api::inline views {
 namespace {
 
 bool is_tracked(std::string_view name, const ClusterView* site) {
-  if (name.find('/') == std::string_view::npos) return true;
-  if (name.substr(0, name.find(':')) == "gres/gpu") return true;
+  if (name.find('/') == std::string_view::npos || name == "gres/gpu") return true;
   if (site == nullptr) return false;
   return std::ranges::any_of(
       split(setting(*site, "AccountingStorageTRES"), ','),
@@ -57,7 +58,23 @@ void add_billing(Tres& tres, const JobRow& row) {
   tres["billing"] = billing_of(tres, partition ? *partition : Partition(), site->priority);
 }
 
+std::string per_gpu_text(uint64_t amount) {
+  return amount != 0 ? format("gres/gpu:{}", amount) : "";
+}
+
 }  // namespace
+
+std::string cpus_per_tres_text(const Resources& request) {
+  return per_gpu_text(request.cpus_per_gpu);
+}
+
+std::string memory_per_tres_text(const Resources& request) {
+  return per_gpu_text(request.memory_per_gpu_mb);
+}
+
+std::string asked_per_task_text(const Resources& request) {
+  return tres_per_task_text(request.cpus_per_task, gres_per_task(request));
+}
 
 Tres requested_tres(const JobRow& row) {
   Tres tres = requested_tres(row.request());

@@ -11,6 +11,11 @@
 namespace bulkhead::api::inline views {
 
 // With the billing. The allocation is empty before the start.
+// Slurm's CpusPerTres, MemPerTres and TresPerTask. Empty if the job asks for no such thing.
+std::string cpus_per_tres_text(const Resources& request);
+std::string memory_per_tres_text(const Resources& request);
+std::string asked_per_task_text(const Resources& request);
+
 Tres requested_tres(const JobRow& row);
 Tres allocated_tres(const JobRow& row);
 // Of some nodes together. `partition` gives the billing weights, and may be null.

@@ -2,10 +2,12 @@
 #include <algorithm>
 #include <map>
 
+#include "base/units.h"
 #include "control/controller/handlers.h"
 #include "control/controller/job_table.h"
 #include "control/controller/rights.h"
 #include "control/controller/steps.h"
+#include "control/sched/cpu_counter.h"
 #include "control/sched/priority.h"
 #include "model/job_filter.h"
 #include "model/paging.h"
@@ -19,10 +21,25 @@ constexpr size_t kMostLooks = 20'000;
 constexpr size_t kMostNamedLooks = 2000;
 constexpr size_t kMostNameBytes = size_t{1} << 20;
 
+// As Slurm guesses it: by the CPUs of the partition's largest node.
+uint32_t likely_nodes(const State& state, const JobSpec& spec) {
+  const Resources& request = spec.resources;
+  if (request.tasks <= 1 || request.overcommit) return 0;
+  const std::string_view names = spec.partition;
+  const PartitionStock* partition =
+      state.inventory.find_partition(names.substr(0, names.find(',')));
+  if (partition == nullptr || partition->largest == nullptr) return 0;
+  const CpuCounter counter(request, *partition->largest, state.config);
+  const uint32_t nodes =
+      divide_up(request.tasks, std::max(1U, counter.tasks_on(partition->largest->cpus)));
+  return nodes > least_nodes(request) ? nodes : 0;
+}
+
 JobView view_of(const State& state, const Job& job, const ListJobs& request) {
   JobView view{state.specs.whole(job), std::string(wait_reason(state, job).word()),
                priority_of(state.site, job, state.now)};
   narrow_to_selected_tasks(request.filter, view.job);
+  if (!job.run) view.likely_nodes = likely_nodes(state, *job.spec);
   if (view.job.dependencies) {
     for (Dependency& item : view.job.dependencies->items) {
       const bool is_paired =

@@ -4,6 +4,7 @@
 
 #include "base/result.h"
 #include "base/units.h"
+#include "control/controller/gpu_defaults.h"
 #include "model/gpu_request.h"
 #include "model/lists.h"
 
@@ -122,15 +123,20 @@ Decision<> check_counts(const Resources& request) {
   const uint64_t per_node = request.tasks_per_node;
   const uint64_t tasks = std::max<uint64_t>(request.tasks, std::max<uint64_t>(nodes, 1) * per_node);
   const uint64_t cpus = std::max({1U, request.cpus_per_task, request.min_cpus_per_node});
+  if (cpus > UINT16_MAX) return refuse(kNoSuchNodes, "CPU count per node can not be satisfied");
   if (std::max({request.tasks_per_node, request.tasks_per_core, request.tasks_per_socket}) >
           UINT16_MAX ||
-      cpus > UINT16_MAX || tasks > INT32_MAX || std::max(tasks, nodes) * cpus > INT32_MAX) {
+      tasks > INT32_MAX || std::max(tasks, nodes) * cpus > INT32_MAX) {
     return refuse(kTooManyCpus);
+  }
+  if (request.max_nodes != 0 && per_node != 0 && request.tasks > request.max_nodes * per_node) {
+    return refuse(kNoSuchNodes, format("{} node(s) cannot hold {} tasks, with {} on each",
+                                       request.max_nodes, request.tasks, per_node));
   }
   if (request.memory_per_cpu_mb && request.memory_per_node_mb)
     return refuse("--mem and --mem-per-cpu are mutually exclusive");
-  if (std::max({request.gpus, request.gpus_per_task, request.tasks_per_gpu, request.cpus_per_gpu}) >
-      INT32_MAX)
+  if (std::max({request.gpus, request.gpus_per_task, request.tasks_per_gpu, request.cpus_per_gpu,
+                request.gpus_per_socket}) > INT32_MAX)
     return refuse(kInvalidGres);
   if (std::max(request.memory_per_cpu_mb.value_or(0), request.memory_per_gpu_mb) > UINT32_MAX)
     return refuse("Memory specification can not be satisfied");
@@ -191,6 +197,12 @@ Decision<> settle_memory(const Partition& partition, const ClusterConfig& config
   if (request.memory_per_cpu_mb == uint64_t{0}) {
     request.memory_per_node_mb = std::exchange(request.memory_per_cpu_mb, std::nullopt);
   }
+  // Memory for each GPU comes with the amount for the fewest on a node, which limits are held to.
+  if (request.memory_per_gpu_mb != 0 && !request.memory_per_cpu_mb && gpu_entry(request) != nullptr)
+    request.memory_per_node_mb = std::max(
+        request.memory_per_node_mb.value_or(0),
+        std::min<uint64_t>(count_gpus(request.gres), INT32_MAX) * request.memory_per_gpu_mb);
+  apply_gpu_defaults(partition, config, request);
   if (!request.memory_per_cpu_mb && !request.memory_per_node_mb) {
     const MemoryPolicy& defaults =
         own.default_per_cpu_mb || own.default_per_node_mb ? own : config.memory;
@@ -228,6 +240,11 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock&
   const std::string& name = partition.spec->name;
   const size_t most_nodes =
       std::min<size_t>(partition.nodes.size(), partition.spec->max_nodes.value_or(UINT32_MAX));
+  const uint64_t all_cpus = partition.nodes.empty() ? 0 : partition.totals.at("cpu");
+  if (state.config.enforces_partition_limits && least_cpus(request) > all_cpus) {
+    return refuse(kTooManyCpus, format("the job needs {} CPUs, and partition {} has {}",
+                                       least_cpus(request), name, all_cpus));
+  }
   if (least_nodes(request) > most_nodes || least_tasks(request) < partition.spec->min_nodes) {
     return refuse(
         kInvalidNodeCount,
@@ -241,6 +258,13 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock&
     cpus = std::max(cpus, node.cpus);
     memory = std::max(memory, node.memory_mb - std::min(node.memory_mb, node.system_memory_mb));
   }
+  const auto lacks_cpus = [&] {
+    return refuse(
+        kNoSuchNodes,
+        format("CPU count can not be satisfied: the job needs {}, and partition {} has {} "
+               "node(s) of up to {} CPUs",
+               least_cpus(request), name, partition.nodes.size(), cpus));
+  };
   JobSpec lesser = spec;
   Resources& trial = lesser.resources;
   const auto fits = [&] { return fits_ever(state.inventory, partition, lesser); };
@@ -258,6 +282,8 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock&
                                        "node in partition {} offers {} MB",
                                        name, memory));
   }
+  trial.cpus_per_gpu = 0;
+  if (fits()) return lacks_cpus();
   trial.gres.clear();
   if (fits()) {
     if (GpuNeed(request).varies()) {
@@ -284,10 +310,7 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock&
     return refuse(kNoSuchNodes, format("too few nodes in partition {} have the sockets, cores, "
                                        "threads or neighbours that the job asks for",
                                        name));
-  return refuse(kNoSuchNodes,
-                format("CPU count can not be satisfied: the job needs {}, and partition {} has {} "
-                       "node(s) of up to {} CPUs",
-                       least_cpus(request), name, partition.nodes.size(), cpus));
+  return lacks_cpus();
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -6,13 +6,12 @@
 #include <vector>
 
 #include "control/sched/constraint.h"
+#include "control/sched/cpu_counter.h"
 #include "control/sched/inventory.h"
 #include "model/gpu_request.h"
 #include "model/reservation.h"
 
 namespace bulkhead::control::inline sched {
-
-inline constexpr uint32_t kMostTasksPerNode = 4096;  // bounds --overcommit
 
 // Valid until the inventory's layout changes, and while the spec lives.
 struct Demand {
@@ -26,9 +25,11 @@ struct Demand {
   int64_t slots_per_cpu;
   bool exclusive;
   GpuNeed gpus;
-  uint32_t abilities = 0;  // that its nodes must have
-  // Where the number of GPUs varies, and within the site's limits on memory.
-  uint32_t cpus_per_gpu = 0;
+  uint32_t abilities = 0;       // that its nodes must have
+  uint32_t least_cpus_on_node;  // that it is given, whatever its tasks need
+  uint32_t cpus_per_gpu = 0;    // enough for the GPU's memory, by the site's limits
+  // It takes more nodes, if they are free, rather than CPUs that do not go with its GPUs.
+  bool keeps_tasks_by_gpus = false;
   uint64_t most_gpus_on_node = UINT32_MAX;
   const Reservation* reservation = nullptr;
   bool is_drawn_in = false;  // by a magnetic reservation, which it does not name
@@ -40,6 +41,13 @@ struct Demand {
     return node.available && (abilities & ~node.abilities) == 0;
   }
 };
+
+struct NodeRange {
+  uint32_t least;
+  uint32_t most;
+};
+
+NodeRange node_range(const Demand& demand);
 
 // What a job would hold on one node.
 struct Claim {
@@ -55,6 +63,7 @@ using Claims = std::vector<Claim>;
 struct Capacity {
   uint32_t tasks = 0;
   uint32_t gpus = 0;  // only where their number varies
+  uint32_t cpus = 0;
 };
 
 // Which tenants count as gone from their CPUs. Empty: none.
@@ -72,17 +81,25 @@ class NodeOffer {
   // Also by who is there now, and on which CPUs.
   Capacity capacity_now(const Amounts& room, const StepsAside& steps_aside) const;
   // `dealt_gpus` is the node's part of a total.
-  Claim claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room) const;
+  Claim claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room,
+              uint32_t least_cpus = 0) const;
+  uint32_t cpus_for_gpus(uint32_t tasks, uint32_t dealt_gpus) const;
+  // How many tasks fit in the smallest share that the job could have here, or in a core.
+  uint32_t least_tasks() const;
+  // How many fit now in the CPUs that go with its GPUs: by --cpus-per-gpu, and by their sockets.
+  uint32_t tasks_by_gpus(uint32_t dealt_gpus) const;
   // Names the CPUs and devices of a claim that capacity_now() allowed.
   NodeShare allocate(const Claim& claim, const StepsAside& steps_aside) const;
 
  private:
   Capacity capacity(const Amounts& room, uint32_t usable_cpus) const;
   uint32_t gpus_within(const Amounts& room, uint64_t cpus) const;
-  uint32_t cpus_for(uint32_t tasks) const;
-  uint32_t tasks_on(uint32_t cpus) const;
   uint64_t memory_per_node() const;
-  bool pick_gres(const Amounts& room, uint64_t varying_gpus, Amounts* held) const;
+  bool follows_sockets() const;
+  uint64_t gpus_for(uint32_t tasks, uint32_t dealt_gpus) const;
+  bool has_memory_for_whole_node() const;
+  void hold_all_gres(const Amounts& room, Claim& claim) const;
+  bool pick_gres(const Amounts& room, uint64_t gpus, Amounts* held) const;
   std::vector<uint32_t> usable_cpus(const StepsAside& steps_aside) const;
   // These are in node_choice.cpp.
   bool stays_near() const;
@@ -96,11 +113,7 @@ class NodeOffer {
   NodeIndex index_;
   const NodeStock* node_;
   const Amounts* idle_;
-  uint32_t cpus_per_task_;
-  uint32_t threads_ = 1;       // CPUs in a core
-  uint32_t used_threads_ = 1;  // of those, how many the job uses
-  uint32_t tasks_per_core_ = 0;
-  uint32_t unit_ = 1;  // CPUs that go to one job together
+  CpuCounter counter_;
 };
 
 inline bool chooses_batch_host(const JobSpec& spec) {

@@ -10,6 +10,7 @@ struct Candidate {
   NodeIndex node;
   uint32_t capacity;  // in tasks
   uint32_t gpus;
+  uint32_t cpus;
 };
 
 using Candidates = std::vector<Candidate>;
@@ -18,10 +19,11 @@ using Candidates = std::vector<Candidate>;
 // job, and deals its tasks out to them.
 class Search {
  public:
-  Search(const Demand& demand, const Outlook& outlook, std::string_view features)
+  Search(const Demand& demand, const Outlook& outlook, std::string_view features, bool by_gpus)
       : demand_(demand),
         outlook_(outlook),
         features_(features),
+        by_gpus_(by_gpus),
         request_(demand.request()),
         nodes_(demand.inventory->nodes()),
         range_(node_range(demand)),
@@ -29,8 +31,8 @@ class Search {
         least_loaded_first_(demand.partition->spec->least_loaded_first ||
                             demand.inventory->config().least_loaded_first) {
     // A range of nodes is a wish for as many as can be had.
-    const bool wants_most =
-        (request_.tasks == 0 && total_gpus_ == 0) || request_.spread || request_.max_nodes != 0;
+    const bool is_open = total_gpus_ == 0 && (request_.tasks == 0 || request_.max_nodes != 0);
+    const bool wants_most = request_.spread || (is_open && !request_.takes_fewest_nodes);
     wanted_nodes_ = wants_most ? range_.most : range_.least;
     even_share_ = std::max(1U, (request_.tasks + wanted_nodes_ - 1) / std::max(1U, wanted_nodes_));
     if (total_gpus_ != 0) even_gpus_ = (total_gpus_ - 1) / std::max(1U, wanted_nodes_) + 1;
@@ -42,16 +44,17 @@ class Search {
     if (chosen_.empty() && !choose()) return std::nullopt;
     std::ranges::sort(chosen_, {}, &Candidate::node);
     const std::vector<uint32_t> counts = count_tasks();
-    std::vector<uint32_t> gpus;
-    if (total_gpus_ != 0) {
-      for (const Candidate& candidate : chosen_) gpus.push_back(candidate.gpus);
-      gpus = deal_tasks(total_gpus_, gpus);
-    }
+    const std::vector<uint32_t> gpus = count_gpus();
     Claims claims;
+    uint32_t for_gpus = 0;  // as in Slurm, no node has fewer CPUs for its GPUs than an earlier one
     for (size_t i = 0; i < chosen_.size(); ++i) {
       const NodeIndex node = chosen_[i].node;
-      claims.push_back(
-          offer_of(node).claim(counts[i], gpus.empty() ? 0 : gpus[i], *outlook_.room_of(node)));
+      const NodeOffer offer = offer_of(node);
+      const uint32_t dealt = gpus.empty() ? 0 : gpus[i];
+      if (request_.cpus_per_gpu != 0)
+        for_gpus = std::max(for_gpus, offer.cpus_for_gpus(counts[i], dealt));
+      claims.push_back(offer.claim(counts[i], dealt, *outlook_.room_of(node),
+                                   std::min(for_gpus, chosen_[i].cpus)));
     }
     return claims;
   }
@@ -68,11 +71,20 @@ class Search {
     const Amounts* room = outlook_.room_of(node);
     if (room == nullptr) return {};
     const NodeOffer offer = offer_of(node);
-    const Capacity capacity = outlook_.horizon == Horizon::kNow
-                                  ? offer.capacity_now(*room, outlook_.steps_aside)
-                                  : offer.capacity(*room);
+    Capacity capacity = outlook_.horizon == Horizon::kNow
+                            ? offer.capacity_now(*room, outlook_.steps_aside)
+                            : offer.capacity(*room);
     if (capacity.tasks == 0 || !offer.is_suitable()) return {};
+    if (by_gpus_) capacity.tasks = std::min(capacity.tasks, tasks_by_gpus(offer, capacity.gpus));
     return satisfies(features_, nodes_[node].spec->features) ? capacity : Capacity();
+  }
+
+  uint32_t tasks_by_gpus(const NodeOffer& offer, uint32_t free_gpus) const {
+    if (total_gpus_ == 0) return offer.tasks_by_gpus(0);
+    const uint32_t gpus = std::min(free_gpus, total_gpus_ - (range_.least - 1));
+    const bool divides = request_.tasks % total_gpus_ == 0;
+    return std::min(offer.tasks_by_gpus(gpus),
+                    divides ? request_.tasks / total_gpus_ * gpus : UINT32_MAX);
   }
 
   // Looks at the nodes in turn, until `look` returns false.
@@ -94,7 +106,7 @@ class Search {
 
   // Stops as soon as later nodes could not give a better choice.
   void gather() {
-    const bool needs_all = !request_.required_nodes.empty() || request_.contiguous ||
+    const bool needs_all = required_count() != 0 || request_.contiguous ||
                            !demand_.constraint.counts.empty() || least_loaded_first_;
     uint32_t ample = 0;
     uint64_t capacity = 0;
@@ -108,9 +120,9 @@ class Search {
         if (choose()) return false;
         next_try = candidates_.size() + candidates_.size() / 4 + 1;
       }
-      const auto [tasks, gpus] = capacity_of(node);
+      const auto [tasks, gpus, cpus] = capacity_of(node);
       if (tasks == 0) return true;
-      candidates_.push_back({node, tasks, gpus});
+      candidates_.push_back({node, tasks, gpus, cpus});
       capacity += tasks;
       ample += tasks >= even_share_ && gpus >= even_gpus_;
       return needs_all || ample < wanted_nodes_;
@@ -137,12 +149,16 @@ class Search {
     return count;
   }
 
+  size_t required_count() const {
+    return names_a_pool(request_) ? 0 : request_.required_nodes.size();
+  }
+
   // The required nodes, and those that the constraint counts.
   bool take_named(Candidates& rest) {
     const auto is_required = [&](const Candidate& candidate) {
       return std::ranges::binary_search(request_.required_nodes, nodes_[candidate.node].spec->name);
     };
-    if (take(rest, request_.required_nodes.size(), is_required) != 0) return false;
+    if (take(rest, required_count(), is_required) != 0) return false;
     for (const FeatureCount& count : demand_.constraint.counts) {
       const auto has = [&](const Candidate& candidate) {
         return satisfies(count.expression, nodes_[candidate.node].spec->features);
@@ -168,6 +184,16 @@ class Search {
     });
     if (!take_named(rest)) return false;
     const Candidates fixed = chosen_;
+    if (range_.least == range_.most && range_.most > 1 && total_gpus_ == 0 &&
+        !least_loaded_first_ && !request_.spread && outlook_.order == nullptr) {
+      // The number of nodes is given, so small ones will do, and the large ones stay free.
+      Candidates in_order = rest;
+      std::ranges::sort(in_order, {}, [&](const Candidate& it) {
+        return std::pair(nodes_[it.node].spec->weight, it.node);
+      });
+      if (fill_from(in_order)) return true;
+      chosen_ = fixed;
+    }
     if (fill_from(rest)) return true;
     // Nodes with an even share of the tasks were too few, but larger ones may make up for that.
     const auto fill_with_largest = [&](uint32_t Candidate::*size) {
@@ -224,25 +250,33 @@ class Search {
   std::vector<uint32_t> count_tasks() const {
     if (request_.tasks == 0)
       return std::vector<uint32_t>(chosen_.size(), std::max(1U, request_.tasks_per_node));
+    if (chosen_.size() == 1) return {request_.tasks};
     const uint32_t group = demand_.gpus.task_group();
-    std::vector<uint32_t> counts;
-    for (const Candidate& candidate : chosen_) counts.push_back(candidate.capacity / group);
-    if (demand_.inventory->config().packs_nodes) {
-      uint32_t spare = request_.tasks / group - counts.size();
-      for (uint32_t& groups : counts) {
-        groups = 1 + std::min(spare, groups - 1);
-        spare -= groups - 1;
-      }
-    } else {
-      counts = deal_tasks(request_.tasks / group, counts);
-    }
+    const bool is_even = request_.spread || request_.overcommit ||
+                         (request_.tasks_per_gpu != 0 && request_.min_nodes != 0);
+    std::vector<Portion> portions;
+    for (const Candidate& each : chosen_)
+      portions.push_back({offer_of(each.node).least_tasks() / group, each.capacity / group});
+    std::vector<uint32_t> counts =
+        is_even ? deal_evenly(request_.tasks / group, portions)
+                : fill_in_order(request_.tasks / group, portions, range_.least);
     for (uint32_t& tasks : counts) tasks *= group;
     return counts;
+  }
+
+  std::vector<uint32_t> count_gpus() const {
+    if (total_gpus_ == 0) return {};
+    const auto least = static_cast<uint32_t>(demand_.gpus.kind->count);
+    std::vector<Portion> portions;
+    for (const Candidate& each : chosen_) portions.push_back({least, each.gpus});
+    return request_.spread ? deal_evenly(total_gpus_, portions)
+                           : fill_in_order(total_gpus_, portions, portions.size());
   }
 
   const Demand& demand_;
   const Outlook& outlook_;
   std::string_view features_;
+  bool by_gpus_;  // a node takes only the tasks that go with its GPUs
   const Resources& request_;
   const std::vector<NodeStock>& nodes_;
   NodeRange range_;
@@ -256,21 +290,6 @@ class Search {
 };
 
 }  // namespace
-
-NodeRange node_range(const Demand& demand) {
-  const Resources& request = demand.request();
-  const Partition& partition = *demand.partition->spec;
-  uint32_t least = std::max(least_nodes(request), partition.min_nodes);
-  uint32_t apart = 0;
-  for (const FeatureCount& count : demand.constraint.counts) {
-    least = std::max(least, count.on_own_nodes ? apart += count.nodes : count.nodes);
-  }
-  uint32_t most = std::max(least, request.max_nodes);
-  if (request.min_nodes == 0 && request.max_nodes == 0)
-    most = std::max({least, request.tasks, demand.gpus.total});
-  if (request.tasks != 0) most = std::min(most, request.tasks);
-  return {least, std::min({most, partition.max_nodes.value_or(most), demand.gpus.most_nodes})};
-}
 
 std::optional<Claims> fit_now(const Demand& demand) {
   const std::vector<NodeStock>& nodes = demand.inventory->nodes();
@@ -295,25 +314,18 @@ std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,
     const NodeOffer offer(demand, claim.node, demand.inventory->nodes()[claim.node].usable);
     shares.push_back(offer.allocate(claim, steps_aside));
   }
+  lay_out_tasks(demand.request(), demand.inventory->config().packs_nodes, shares);
   return shares;
-}
-
-std::vector<uint32_t> deal_tasks(uint32_t tasks, const std::vector<uint32_t>& capacities) {
-  std::vector<uint32_t> counts(capacities.size());
-  for (uint32_t before = 0; tasks > 0 && tasks != before;) {
-    before = tasks;
-    for (size_t i = 0; i < counts.size() && tasks > 0; ++i) {
-      if (counts[i] == capacities[i]) continue;
-      ++counts[i];
-      --tasks;
-    }
-  }
-  return counts;
 }
 
 std::optional<Claims> fit(const Demand& demand, const Outlook& outlook) {
   for (const std::string& features : demand.constraint.alternatives) {
-    if (auto claims = Search(demand, outlook, features).run()) return claims;
+    auto claims = Search(demand, outlook, features, false).run();
+    if (!claims) continue;
+    const bool may_choose =
+        demand.keeps_tasks_by_gpus && outlook.horizon == Horizon::kNow && !outlook.steps_aside;
+    auto better = may_choose ? Search(demand, outlook, features, true).run() : std::nullopt;
+    return better ? std::move(better) : std::move(claims);
   }
   return std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "control/sched/demand.h"
+#include "control/sched/spread.h"
 
 namespace bulkhead::control::inline sched {
 
@@ -23,13 +24,6 @@ struct Outlook {
   StepsAside steps_aside;
 };
 
-struct NodeRange {
-  uint32_t least;
-  uint32_t most;
-};
-
-NodeRange node_range(const Demand& demand);
-
 // Licenses and reservations are not considered.
 std::optional<Claims> fit(const Demand& demand, const Outlook& outlook);
 std::optional<Claims> fit_now(const Demand& demand);
@@ -40,8 +34,5 @@ bool fits_ever(const Inventory& inventory, const PartitionStock& partition, cons
 // For claims that fit now.
 std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,
                                 const StepsAside& steps_aside = {});
-
-// Deals `tasks` out in turn, one to each node first, to nodes that take `capacities` tasks.
-std::vector<uint32_t> deal_tasks(uint32_t tasks, const std::vector<uint32_t>& capacities);
 
 }  // namespace bulkhead::control::inline sched

@@ -65,6 +65,8 @@ void Inventory::index_partitions() {
     for (uint32_t place = 0; place < members.size(); ++place) {
       nodes_[members[place]].places.emplace_back(&partition, place);
       const NodeSpec& node = config_.nodes[members[place]];
+      if (partition.largest == nullptr || node.cpus > partition.largest->cpus)
+        partition.largest = &node;
       const NodeShare whole{.cpus = std::vector<uint32_t>(effective_cpus(node)),
                             .memory_mb = node.memory_mb,
                             .gres = node.gres};

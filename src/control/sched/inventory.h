@@ -54,6 +54,7 @@ struct PartitionStock {
   std::vector<NodeIndex> nodes;  // lightest first
   std::vector<uint64_t> open;    // a bit for each of them that is available and has CPU left
   Tres totals;
+  const NodeSpec* largest = nullptr;  // by its CPUs
 };
 
 struct NodeStock {

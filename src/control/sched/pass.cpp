@@ -1,6 +1,7 @@
 #include "control/sched/pass.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace bulkhead::control::inline sched {
 namespace {
@@ -137,6 +138,12 @@ Pass::Try Pass::try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatc
   if (!unpromised_.empty()) return Try::kNeedsPlan;
   std::vector<NodeShare> shares = allocate(demand, opening->claims);
   turn.group->reason = objection_to(demand, shares, 0);
+  // On fewer nodes it has fewer GPUs, which a limit may allow.
+  if (!turn.group->reason.is_none() && std::exchange(prospect.demand.keeps_tasks_by_gpus, false)) {
+    if (prospect.preferred) prospect.preferred->keeps_tasks_by_gpus = false;
+    turn.group->reason = {};
+    return try_in(turn, prospect, dispatcher);
+  }
   if (!turn.group->reason.is_none()) return Try::kWaits;
   start(turn, demand, *opening, std::move(shares), dispatcher);
   return Try::kStarted;

@@ -10,7 +10,8 @@ namespace {
 auto shape_of(const JobSpec& spec) {
   return std::tie(spec.uid, spec.time_limit_minutes, spec.least_minutes, spec.deadline,
                   spec.host_ipc, spec.nice, spec.fixed_priority, spec.partition, spec.account,
-                  spec.qos, spec.qos_choices, spec.site_factor, spec.reservation, spec.resources);
+                  spec.qos, spec.qos_choices, spec.site_factor, spec.reservation, spec.resources,
+                  spec.launch.distribution);
 }
 
 // None if the partition would run such a job.

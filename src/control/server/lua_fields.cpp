@@ -1,6 +1,8 @@
 #include "control/server/lua_fields.h"
 
+#include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include "base/hostlist.h"
 #include "base/text.h"
@@ -79,6 +81,43 @@ void bind_gpus(FieldBinder& binder, const char* name, std::vector<Counted> list,
   count = list.empty() ? 0 : list[0].count;
 }
 
+// "gres/gpu:4"
+template <class Number>
+void bind_per_gpu(FieldBinder& binder, const char* name, Number& field) {
+  std::vector<Counted> list;
+  if (field != 0) list.push_back({"gpu", "", field});
+  uint32_t count = 0;
+  bind_gpus(binder, name, std::move(list), count);
+  field = count;
+}
+
+void bind_gres(FieldBinder& binder, Resources& resources) {
+  const Resources before = resources;
+  std::vector<Counted> per_node = gres_per_node(before);
+  bind_counted(binder, "gres", per_node, "gres/");
+  bind_counted(binder, "tres_per_node", per_node, "gres/");
+  bind_gpus(binder, "tres_per_job", gres_per_job(before), resources.gpus);
+  bind_gpus(binder, "tres_per_task", gres_per_task(before), resources.gpus_per_task);
+  bind_gpus(binder, "tres_per_socket", gres_per_socket(before), resources.gpus_per_socket);
+  bind_per_gpu(binder, "cpus_per_tres", resources.cpus_per_gpu);
+  bind_per_gpu(binder, "mem_per_tres", resources.memory_per_gpu_mb);
+  if (resources.memory_per_gpu_mb != before.memory_per_gpu_mb)
+    resources.memory_per_node_mb = resources.memory_per_cpu_mb = std::nullopt;
+  const auto counts = [](const Resources& it) {
+    return std::tie(it.gpus, it.gpus_per_task, it.gpus_per_socket);
+  };
+  if (counts(resources) == counts(before) && per_node == gres_per_node(before)) return;
+  // The least on a node follows from the new numbers.
+  const Counted* entry = gpu_entry(before);
+  const uint64_t least = std::max<uint64_t>(
+      {resources.gpus != 0 ? 1U : 0U, resources.gpus_per_task,
+       uint64_t{resources.gpus_per_socket} * std::max(1U, resources.sockets_per_node)});
+  resources.gres.clear();
+  if (least != 0) resources.gres.push_back({"gpu", entry != nullptr ? entry->type : "", least});
+  resources.names_gpus_per_node = false;
+  set_gres_per_node(resources, std::move(per_node));
+}
+
 void bind_memory(FieldBinder& binder, Resources& resources) {
   std::optional<uint64_t>& per_node = resources.memory_per_node_mb;
   std::optional<uint64_t>& per_cpu = resources.memory_per_cpu_mb;
@@ -121,13 +160,7 @@ void bind_resources(FieldBinder& binder, Resources& resources) {
   bind_text(binder, "features", resources.constraint);
   bind_hosts(binder, "req_nodes", resources.required_nodes);
   bind_hosts(binder, "exc_nodes", resources.excluded_nodes);
-  bind_counted(binder, "gres", resources.gres, "gres/");
-  bind_counted(binder, "tres_per_node", resources.gres, "gres/");
-  const uint32_t before = resources.gpus | resources.gpus_per_task;
-  bind_gpus(binder, "tres_per_job", gres_per_job(resources), resources.gpus);
-  bind_gpus(binder, "tres_per_task", gres_per_task(resources), resources.gpus_per_task);
-  if (before == 0 && (resources.gpus | resources.gpus_per_task) != 0 && least_gpus(resources) == 0)
-    resources.gres.push_back({"gpu", "", 1});
+  bind_gres(binder, resources);
   bind_counted(binder, "licenses", resources.licenses, "");
   const double sharing = resources.exclusive           ? 0
                          : resources.oversubscribe     ? 1
@@ -152,6 +185,12 @@ void bind_mail(FieldBinder& binder, Mail& mail) {
           binder.number("mail_type", swap_last_events(mail.events), 0, kNoValue16)) {
     mail.events = swap_last_events(static_cast<uint32_t>(*events));
   }
+}
+
+void bind_kept(FieldBinder& binder, const char* name, KeptOptions& kept, Kept what) {
+  std::optional<uint32_t> number = parse_number<uint32_t>(value_of(kept, what));
+  bind_optional(binder, name, number, kNoValue);
+  keep_option(kept, what, number ? std::to_string(*number) : "");
 }
 
 void bind_streams(FieldBinder& binder, Streams& streams) {
@@ -224,6 +263,8 @@ void bind_fields(FieldBinder& binder, Submit& submit) {
   bind_resources(binder, spec.resources);
   bind_mail(binder, spec.mail);
   bind_streams(binder, spec.streams);
+  bind_kept(binder, "req_switch", spec.launch.kept, Kept::kSwitches);
+  bind_kept(binder, "wait4switch", spec.launch.kept, Kept::kSwitchWait);
   bind_text(binder, "script", submit.script);
   bind_text(binder, "array_inx", submit.array);
   bind_text(binder, "dependency", submit.dependency);

@@ -99,7 +99,7 @@ Result<> keep_to_this_machine(const StatePaths& paths) {
 // There, an agent that is not running cannot be brought back with a controller of its own.
 bool is_one_of_many_hosts(const StatePaths& paths) {
   if (exists(paths.fetched_conf())) return true;
-  const Result<LoadedConfig> config = load_config(last_configuration(paths));
+  const Result<LoadedConfig> config = load_config(paths.last_configuration());
   return config && !config->cluster.membership.controllers.empty() &&
          !exists(paths.one_machine_marker());
 }

@@ -18,7 +18,6 @@ namespace bulkhead::front::inline manage {
 namespace {
 
 // The configuration's path, then each waived key, a line each.
-constexpr const char* kSourceFile = "config-source";
 
 // On a full disk the cluster must still start, so an unchanged file is left alone.
 Result<> update_file(const std::string& path, const std::string& text) {
@@ -41,7 +40,8 @@ Result<> describe_this_machine(const std::string& conf, bool user_namespaces) {
   const Result<> written = update_file(
       conf,
       format("# Written at each start. Put settings in bulkhead.conf or cgroup.conf beside it.\n"
-             "ClusterName=bulkhead\nMaxArraySize=1000001\n{}"
+             "ClusterName=bulkhead\nMaxArraySize=1000001\n"
+             "SelectTypeParameters=CR_CPU_Memory\nDefMemPerNode=NONE\n{}"
              "NodeName={} {}\nPartitionName=main Nodes=ALL Default=YES\n",
              user_namespaces ? "UserNamespaces=yes\n" : "", node, trim(machine)));
   return exists(conf) ? Result<>() : written;
@@ -65,11 +65,6 @@ Result<StatePaths> prepare_state(const std::string& asked) {
   return StatePaths{root};
 }
 
-std::string last_configuration(const StatePaths& paths) {
-  const std::string source = read_file(paths.file(kSourceFile)).value_or("");
-  return source.substr(0, source.find('\n'));
-}
-
 const std::string& Site::local_node() const {
   const std::vector<NodeSpec>& nodes = config.cluster.nodes;
   const auto named = std::ranges::find(nodes, short_host_name(), &NodeSpec::name);
@@ -77,7 +72,7 @@ const std::string& Site::local_node() const {
 }
 
 std::string daemons_configuration(const StatePaths& paths) {
-  std::string last = last_configuration(paths);
+  std::string last = paths.last_configuration();
   if (!last.empty() && last != paths.file("slurm.conf")) return last;
   const bool has_system_conf = paths.root == kSystemState && exists(kSystemConf);
   return get_variable("SLURM_CONF").value_or(has_system_conf ? kSystemConf : "");
@@ -92,7 +87,7 @@ Result<Site> prepare_site(const SiteOptions& options) {
     site.conf = resolve_path(here, options.conf);
   }
   BH_LET(site.paths, prepare_state(options.state));
-  const std::string source = read_file(site.paths.file(kSourceFile)).value_or("");
+  const std::string source = read_file(site.paths.config_source()).value_or("");
   const std::vector<std::string_view> remembered = split(trim(source), '\n');
   const std::string own_conf = site.paths.file("slurm.conf");
   const std::string last_conf(remembered.empty() ? "" : remembered.front());
@@ -123,7 +118,7 @@ Result<Site> prepare_site(const SiteOptions& options) {
   if (!options.is_for_agent || !site.spans_hosts()) BH_TRY(check_startable(site.config, waived));
   sort_without_repeats(waived);
   BH_TRY(
-      update_file(site.paths.file(kSourceFile), format("{}\n{}\n", site.conf, join(waived, "\n"))));
+      update_file(site.paths.config_source(), format("{}\n{}\n", site.conf, join(waived, "\n"))));
   return site;
 }
 

@@ -42,8 +42,6 @@ inline std::string state_to_ask(const std::string& asked) {
 
 // Makes the directory if need be. An empty path is the default.
 Result<StatePaths> prepare_state(const std::string& asked);
-// The path of the one that was used last; empty if there is none.
-std::string last_configuration(const StatePaths& paths);
 // What a daemon that is given none takes: the one used last, $SLURM_CONF, or for the system's
 // cluster kSystemConf. Empty: a description of this machine.
 std::string daemons_configuration(const StatePaths& paths);

@@ -30,7 +30,7 @@ Result<int> run_purge(const SiteOptions& options, const std::string& before,
   const StatePaths paths{state_to_manage(options.state)};
   // Not by prepare_site, because a purge should neither make a state directory nor change one.
   return become_store_tool(
-      {"--purge", paths.root, last_configuration(paths), std::to_string(*time), archive});
+      {"--purge", paths.root, paths.last_configuration(), std::to_string(*time), archive});
 }
 
 Result<int> run_backup(const std::string& state, const std::string& file) {

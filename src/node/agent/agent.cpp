@@ -204,6 +204,8 @@ Result<> Agent::take_welcome(Welcome site) {
   }
   site_ = std::move(site);
   find_site_programs(options_, site_);
+  site_.configuration =
+      options_.fetches_files ? paths_.fetched_conf() : paths_.last_configuration();
   if (is_node()) {
     BH_TRY(compute_.configure(spool_id_));
     tunnels_.configure(std::bind_front(&KeeperPool::start_node_end, &*compute_.keepers()),

@@ -171,6 +171,9 @@ Environment JobSetting::job_environment(Environment inherited) const {
   if (foreground) return inherited;
   if (!find_variable(inherited, "PATH")) inherited.push_back("PATH=" + facts.default_path());
   set_variable(inherited, kStateVariable, start.state_directory);
+  if (!start.site.configuration.empty())
+    set_variable(inherited, "SLURM_CONF", start.site.configuration);
+  set_variable(inherited, "SLURM_OOM_KILL_STEP", "0");
   overlay_variables(inherited,
                     launched_nodes.empty()
                         ? job_variables(job(), start.site.cluster)

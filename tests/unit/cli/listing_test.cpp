@@ -187,7 +187,9 @@ TEST_F(JobListing, TasksAreNamedOnlyIfAllWereMeasured) {
   start();
   Step step{.shares = {{.node = "n1", .tasks = 2}, {.node = "n2", .tasks = 2}}, .end_time = 1};
   step.usage = {.max_rss_bytes = 900 << 10, .summed_rss_bytes = 1200 << 10};
-  const auto shown = [&] { return account("MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,TRESUsageInTot", &step); };
+  const auto shown = [&] {
+    return account("MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,TRESUsageInTot", &step);
+  };
   EXPECT_EQ(shown(), "900K|||300K|mem=1200K\n");
   step.usage.tasks.emplace() = {
       .tasks = 4, .memory_bytes = model::Spread{{700 << 10, 3, 1}, {100 << 10, 0, 0}, 1000 << 10}};
@@ -241,10 +243,9 @@ TEST_F(JobListing, TresListsFollowTheSitesWeightsAndChoice) {
       .partitions = {{.name = "main", .billing_weights = {{"cpu", 1}, {"gres/gpu", 10}}}},
       .settings = {{"AccountingStorageTRES", "gres/gpu,license/lic"}}};
   context_.site = [&] { return &site; };
-  EXPECT_EQ(account("ReqTRES"),
-            "billing=21,cpu=1,gres/gpu=2,gres/gpu:a100=2,license/lic=3,mem=1G,node=1\n");
+  EXPECT_EQ(account("ReqTRES"), "billing=21,cpu=1,gres/gpu=2,license/lic=3,mem=1G,node=1\n");
   EXPECT_EQ(api::tres_text(requested_tres(api::JobRow{&context_, &view_})),
-            "cpu=1,mem=1G,node=1,billing=21,gres/gpu=2,gres/gpu:a100=2,license/lic=3");
+            "cpu=1,mem=1G,node=1,billing=21,gres/gpu=2,license/lic=3");
 }
 
 TEST_F(JobListing, TruncationShowsTheJobAsItWasThen) {

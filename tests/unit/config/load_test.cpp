@@ -213,7 +213,9 @@ TEST_F(Config, UnsupportedRestrictionsMustBeWaived) {
 TEST_F(Config, MemoryFollowsTheSelectParameters) {
   ClusterConfig cluster = load("").cluster;
   EXPECT_TRUE(cluster.reserves_memory && cluster.containment.constrain_memory);
-  EXPECT_FALSE(cluster.memory.default_per_node_mb);
+  EXPECT_TRUE(cluster.whole_cores);
+  EXPECT_EQ(cluster.memory.default_per_node_mb, 0U);
+  EXPECT_FALSE(load("DefMemPerNode=NONE").cluster.memory.default_per_node_mb);
 
   cluster = load("SelectTypeParameters=CR_Core").cluster;
   EXPECT_TRUE(cluster.whole_cores);

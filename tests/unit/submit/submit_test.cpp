@@ -104,8 +104,8 @@ TEST(OptionWords, ErrorsHaveSlurmsWordsAndStatus) {
       {"--hint=fast", "1 Invalid --hint specification"},
       {"-B 2:x", "1 Invalid numeric value \"x\""},
       {"--gpus-per-socket=1", "1 --gpus-per-socket option requires --sockets-per-node"},
-      {"-n3 --gpus=2 --ntasks-per-gpu=2", "1 --ntasks-per-gpu=2 for 2 GPUs"},
-      {"-N3 --gpus=2", "1 2 GPU(s) are too few for 3 nodes"},
+      {"-N1 -n5 --gpus=2 --ntasks-per-gpu=2", "1 --ntasks-per-gpu=2 for 2 GPUs"},
+      {"-N3 --gpus=2", "1 Failed to validate job spec, --gpus < -N"},
       {"-n 2000000000 -c 4", "1 the request is for more than"},
   };
   for (const auto& [line, start] : cases)

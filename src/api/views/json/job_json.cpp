@@ -107,7 +107,10 @@ void write_request(Document& out, const JobRow& row) {
   out.texts("shared", sharing(request));
   out.text("tres_per_job", gres_text(gres_per_job(request)));
   out.text("tres_per_node", gres_text(bulkhead::gres_per_node(request)));
-  out.text("tres_per_task", gres_text(gres_per_task(request)));
+  out.text("tres_per_socket", gres_text(gres_per_socket(request)));
+  out.text("tres_per_task", asked_per_task_text(request));
+  out.text("cpus_per_tres", cpus_per_tres_text(request));
+  out.text("memory_per_tres", memory_per_tres_text(request));
   out.text("tres_req_str", tres_text(requested_tres(row)));
 }
 
@@ -171,10 +174,9 @@ void write_queued_job(Document& out, const JobRow& row) {
   out.text("tres_bind", spec.launch.tres_binding);
   write_blanks(out,
                "batch_features burst_buffer burst_buffer_state cluster_features container "
-               "container_id cpus_per_tres cron extra failed_node federation_origin "
+               "container_id cron extra failed_node federation_origin "
                "federation_siblings_active federation_siblings_viable het_job_id_set mcs_label "
-               "memory_per_tres network selinux_context tres_freq "
-               "tres_per_socket");
+               "network selinux_context tres_freq");
 }
 
 void write_job_state(Document& out, const JobRow& row) {

@@ -55,11 +55,15 @@ constexpr std::string_view kLines[] = {
     "?Switches={Switches}",
     "?{CpuFrequency}",
     "?{GresFlags}",
+    "?CpusPerTres={CpusForGpu}",
+    "?MemPerTres={MemoryForGpu}",
     "?TresBind={TresBinding}",
     "?TresFreq={GpuFrequency}",
     "?TresPerJob={GresPerJob}",
     "?TresPerNode={GresPerNode}",
+    "?TresPerSocket={GresPerSocket}",
     "?TresPerTask={GresPerTask}",
+    "?NtasksPerTRES={TasksForGpu}",
     "?{MailWords}",
     "?Cause={Cause}",
     "?MemoryLimit={MemoryLimit}",
@@ -88,9 +92,19 @@ api::Cell reason_word(const api::JobRow& row) {
 
 std::vector<std::string> placement_lines(const api::JobRow& row) {
   if (row.shares() == nullptr) return {};
-  std::vector<Counted> gres = row.request().gres;
-  for (Counted& item : gres) item.count *= row.node_count();
-  if (GpuNeed(row.request()).varies()) gres = least_gres(row.request());
+  std::vector<Counted> gres;
+  for (const NodeShare& share : *row.shares()) {
+    for (const Counted& held : share.gres) {
+      const auto kind = std::ranges::find_if(gres, [&](const Counted& each) {
+        return each.name == held.name && each.type == held.type;
+      });
+      if (kind != gres.end()) {
+        kind->count += held.count;
+      } else {
+        gres.push_back(held);
+      }
+    }
+  }
   std::vector<std::string> lines = {"JOB_GRES=" + api::text_or(to_string(gres))};
   for (const NodeShare& share : *row.shares()) {
     lines.push_back(format("  Nodes={} CPU_IDs={} Mem={} GRES={}", share.node,
@@ -160,13 +174,20 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "GresFlags", "", gres_flags},
     {0, "GresPerJob", "", BH_CELL(api::gres_text(gres_per_job(r.request())))},
     {0, "GresPerNode", "", BH_CELL(api::gres_text(bulkhead::gres_per_node(r.request())))},
-    {0, "GresPerTask", "", BH_CELL(api::gres_text(gres_per_task(r.request())))},
+    {0, "GresPerSocket", "", BH_CELL(api::gres_text(gres_per_socket(r.request())))},
+    {0, "GresPerTask", "", BH_CELL(api::asked_per_task_text(r.request()))},
+    {0, "CpusForGpu", "", BH_CELL(api::cpus_per_tres_text(r.request()))},
+    {0, "MemoryForGpu", "", BH_CELL(api::memory_per_tres_text(r.request()))},
+    {0, "TasksForGpu", "", BH_CELL(api::count_or(r.request().tasks_per_gpu, ""))},
     {0, "HeldLicenses", "", BH_CELL(api::text_or(r.held_licenses()))},
     {0, "LongLeast", "",
      BH_CELL(r.spec().least_minutes != 0 ? api::long_limit_cell(r.spec().least_minutes) : "N/A")},
     {0, "LongLimit", "", BH_CELL(api::long_limit_cell(r.time_limit()))},
     {0, "MailWords", "", mail_words},
-    {0, "MemoryBasis", "", BH_CELL(r.request().memory_per_cpu_mb ? "CPU" : "Node")},
+    {0, "MemoryBasis", "",
+     BH_CELL(r.request().memory_per_cpu_mb        ? "CPU"
+             : r.request().memory_per_gpu_mb != 0 ? "TRES"
+                                                  : "Node")},
     {0, "PerCore", "", BH_CELL(api::count_or(r.request().tasks_per_core, "*"))},
     {0, "PerSocket", "", BH_CELL(api::count_or(r.request().tasks_per_socket, "*"))},
     {0, "PlannedWord", "",

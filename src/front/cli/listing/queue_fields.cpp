@@ -64,9 +64,9 @@ api::Cell pending_seconds(const api::JobRow& row) {
 
 api::Cell least_memory(const api::JobRow& row) {
   const Resources& request = row.request();
-  return api::size_cell(
-      request.memory_per_cpu_mb.value_or(memory_per_node_of(row.job()).value_or(0)), 'M',
-      row.context->sizes);
+  const uint64_t other = request.memory_per_gpu_mb != 0 ? request.memory_per_gpu_mb
+                                                        : request.memory_per_node_mb.value_or(0);
+  return api::size_cell(request.memory_per_cpu_mb.value_or(other), 'M', row.context->sizes);
 }
 
 api::Cell layout(const api::JobRow& row) {
@@ -202,14 +202,16 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {0, "ClusterFeature", "CLUSTER_FEATURES", BH_ALWAYS("(null)", kNoSuchFeature)},
     {0, "Container", "CONTAINER", BH_ALWAYS("(null)", kNoSuchFeature)},
     {0, "ContainerID", "CONTAINER_ID", BH_ALWAYS("(null)", kNoSuchFeature)},
-    {0, "cpus-per-tres", "CPUS_PER_TRES", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "cpus-per-tres", "CPUS_PER_TRES",
+     BH_CELL(api::text_or(api::cpus_per_tres_text(r.request()), "N/A"))},
     {0, "CronJob", "CRON_JOB", BH_ALWAYS("No", kNoSuchFeature)},
     {0, "DelayBoot", "DELAY_BOOT", BH_ALWAYS("0:00", kNoSuchFeature)},
     {0, "HetJobID", "HET_JOB_ID", BH_ALWAYS("N/A", kNoSuchFeature)},
     {0, "HetJobIDSet", "HET_JOB_ID_SET", BH_ALWAYS("N/A", kNoSuchFeature)},
     {0, "HetJobOffset", "HET_JOB_OFFSET", BH_ALWAYS("N/A", kNoSuchFeature)},
     {0, "MCSLabel", "MCSLABEL", BH_ALWAYS("(null)", kNoSuchFeature)},
-    {0, "mem-per-tres", "MEM_PER_TRES", BH_ALWAYS("N/A", kNotRecorded)},
+    {0, "mem-per-tres", "MEM_PER_TRES",
+     BH_CELL(api::text_or(api::memory_per_tres_text(r.request()), "N/A"))},
     {0, "Network", "NETWORK", BH_CELL(api::text_or(r.kept(Kept::kNetwork)))},
     {0, "NTPerBoard", "NTASKS_PER_BOARD", BH_ALWAYS(0, kNoSuchFeature)},
     {0, "Origin", "ORIGIN", BH_ALWAYS("NA", kNoSuchFeature)},
@@ -227,8 +229,9 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {0, "tres-bind", "TRES_BIND", BH_CELL(api::text_or(r.spec().launch.tres_binding, "N/A"))},
     {0, "tres-freq", "TRES_FREQ", BH_CELL(api::text_or(r.kept(Kept::kGpuFrequency), "N/A"))},
     {0, "tres-per-job", "TRES_PER_JOB", asked_gres<gres_per_job>},
-    {0, "tres-per-socket", "TRES_PER_SOCKET", BH_ALWAYS("N/A", kNotRecorded)},
-    {0, "tres-per-task", "TRES_PER_TASK", asked_gres<gres_per_task>},
+    {0, "tres-per-socket", "TRES_PER_SOCKET", asked_gres<gres_per_socket>},
+    {0, "tres-per-task", "TRES_PER_TASK",
+     BH_CELL(api::text_or(api::asked_per_task_text(r.request()), "N/A"))},
     {0, "Wait4Switch", "WAIT4SWITCH", BH_CELL(format_short_duration(r.switch_wait_seconds()))},
 };
 
