@@ -174,6 +174,15 @@ void settle_controllers(Draft& draft) {
   }
 }
 
+Result<> settle_completion_path(Upkeep& upkeep) {
+  if (!upkeep.completion_path.empty()) return {};
+  if (upkeep.completion_sink == CompletionSink::kScript)
+    return fail("JobCompType=jobcomp/script needs JobCompLoc, the script's path");
+  if (upkeep.completion_sink == CompletionSink::kFile)
+    upkeep.completion_path = "/var/log/slurm_jobcomp.log";
+  return {};
+}
+
 void apply_scheduling_rules(Draft& draft) {
   draft.cluster.backfill.kind =
       draft.backfill_kind.value_or(draft.backfills ? BackfillKind::kByLimit : BackfillKind::kNone);
@@ -205,7 +214,7 @@ Result<> assemble_cluster(Draft& draft) {
   apply_memory_rules(draft);
   apply_scheduling_rules(draft);
   settle_controllers(draft);
-  return {};
+  return settle_completion_path(draft.cluster.upkeep);
 }
 
 }  // namespace bulkhead::inline config

@@ -70,9 +70,8 @@ constexpr KeyRow kInertKeys[] = {
                 "placement ignores the network",
                 "none switch/none topology/none topology/default topology/flat"),
 
-    unsupported("JobCompType JobCompLoc JobCompHost JobCompParams JobCompPass JobCompPort "
-                "JobCompUser JobCompPassScript",
-                "finished jobs are recorded for sacct only", "none jobcomp/none"),
+    unsupported("JobCompHost JobCompParams JobCompPass JobCompPort JobCompUser JobCompPassScript",
+                "finished jobs go to a file or a script only", "none"),
     unsupported("AccountingStoreFlags AccountingStorageExternalHost",
                 "what the history holds is not configurable", "job_comment"),
     unsupported(

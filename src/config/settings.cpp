@@ -109,6 +109,7 @@ std::vector<Setting> site_settings(const ClusterConfig& cluster) {
       {"MailDomain", or_null(upkeep.mail_domain)},
       {"MailProg", or_null(upkeep.mail_program)},
       {"PrivateData", flags({{hidden.accounts, "accounts"},
+                             {hidden.events, "events"},
                              {hidden.jobs, "jobs"},
                              {hidden.nodes, "nodes"},
                              {hidden.partitions, "partitions"},

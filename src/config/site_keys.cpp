@@ -49,7 +49,7 @@ Result<Verdict> read_enforcement(Draft& draft, std::string_view value) {
 }
 
 Result<Verdict> hide_all(Draft& draft, std::string_view /*value*/) {
-  draft.cluster.private_data = {true, true, true, true, true, true, true};
+  draft.cluster.private_data = {true, true, true, true, true, true, true, true};
   return Verdict{};
 }
 
@@ -63,7 +63,8 @@ constexpr KeyRow kPrivateFlags[] = {
     {"reservations reservation", set_to<true, &PrivateData::reservations>},
     {"usage", set_to<true, &PrivateData::usage>},
     {"users user", set_to<true, &PrivateData::users>},
-    not_needed("events event cloud", "there is nothing of the kind to show"),
+    {"events event", set_to<true, &PrivateData::events>},
+    not_needed("cloud", "there is nothing of the kind to show"),
 };
 
 Result<Verdict> read_private_data(Draft& draft, std::string_view value) {
@@ -135,6 +136,24 @@ Result<Verdict> read_purge_age(Draft& draft, std::string_view value) {
   return fail("expected a number of hours, days or months, such as 90days");
 }
 
+Result<Verdict> read_completion_type(Draft& draft, std::string_view value) {
+  CompletionSink& sink = draft.cluster.upkeep.completion_sink;
+  sink = CompletionSink::kNone;
+  if (is_one_of(value, "jobcomp/filetxt filetxt")) sink = CompletionSink::kFile;
+  if (is_one_of(value, "jobcomp/script script")) sink = CompletionSink::kScript;
+  if (sink != CompletionSink::kNone || value.empty() || is_one_of(value, "jobcomp/none none"))
+    return Verdict{};
+  return Verdict{KeySupport::kUnsupported, "finished jobs go to a file or a script only"};
+}
+
+// An address may hold a password, so it is not kept.
+Result<Verdict> read_completion_path(Draft& draft, std::string_view value) {
+  if (value.empty()) return Verdict{};
+  if (value.find("://") == std::string_view::npos)
+    return file_into<&Upkeep::completion_path>(draft, value);
+  return Verdict{KeySupport::kUnsupported, "finished jobs go to a file or a script only"};
+}
+
 constexpr KeyRow kTokenTypes[] = {{"auth/jwt jwt", set_to<true, &Draft::names_tokens>}};
 
 constexpr KeyRow kTokenParameters[] = {
@@ -173,6 +192,8 @@ constexpr KeyRow kSiteKeys[] = {
     unsupported("ResvProlog ResvEpilog", "no program runs when a reservation begins or ends"),
     {"MailProg", program_into<&Upkeep::mail_program>},
     {"MailDomain", into<&Upkeep::mail_domain>},
+    {"JobCompType", read_completion_type},
+    {"JobCompLoc", read_completion_path},
     {"PurgeJobAfter", read_purge_age},
 };
 

@@ -59,6 +59,30 @@ def test_private_data_hides_other_users(lab):
     assert not (lab.work / "stolen").exists()
 
 
+@pytest.mark.root
+def test_another_clusters_associations_give_no_right_here(lab):
+    change(lab, "add cluster far", "add account theirs", "add account lab cluster=far",
+           "modify account theirs cluster=far set parent=lab",
+           f"add user {STRANGER} account=lab cluster=far")
+    assert "Invalid account" in lab.refusal("sbatch", "-A", "lab", "--wrap", "true", user=STRANGER)
+    change(lab, f"add user {BOSS} account=theirs cluster=far", user=BOSS)
+    for words in (f"add user {BOSS} account=theirs", f"add coordinator account=theirs names={BOSS}",
+                  "modify account theirs set flags=UsersAreCoords", "delete cluster far"):
+        assert "permission denied" in lab.refusal("sacctmgr", "-i", *words.split(), user=BOSS)
+    assert "its own controller" in lab.refusal("sacctmgr", "-i", "delete", "cluster", "test")
+
+
+def test_a_limit_on_nodes_counts_a_shared_one_once_and_narrows_a_range(site):
+    site.up(conf=ENFORCED + "NodeName=n2 CPUs=2 RealMemory=1000\nPartitionName=both Nodes=n1,n2\n")
+    change(site, "modify qos normal set GrpNodes=1")
+    both = "-p", "both", "--mem=10"
+    assert site.complete("echo $SLURM_NNODES", "-N1-2", *both) == "1\n"
+    site.start("true", "-w", "n1", *both)
+    apart = site.submit("true", "-w", "n2", *both)
+    site.await_reason(apart, "QOSGrpNodeLimit")
+    assert site.await_end(site.submit("true", "-w", "n1", *both)) == "COMPLETED"
+
+
 def test_whoever_starts_the_cluster_is_its_administrator(site):
     site.give_up_root()
     site.up(conf=ENFORCED)

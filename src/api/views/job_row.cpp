@@ -7,6 +7,13 @@
 #include "model/gpu_request.h"
 
 namespace bulkhead::api::inline views {
+namespace {
+
+const Amendment* amendment_of(const Outcome* outcome) {
+  return outcome != nullptr && outcome->amendment ? &*outcome->amendment : nullptr;
+}
+
+}  // namespace
 
 int display_rank(JobState state) {
   using enum JobState;
@@ -192,8 +199,33 @@ std::string JobRow::leftovers() const {
   return join(items, ",");
 }
 
+Outcome JobRow::derived_outcome() const {
+  constexpr uint32_t kSignalBits = 0x7F;
+  const Amendment* amended = amendment_of(job().outcome ? &*job().outcome : nullptr);
+  if (amended == nullptr || !amended->derived_status)
+    return {.exit_code = job().run ? job().run->highest_step_exit : 0};
+  const uint32_t signal = *amended->derived_status & kSignalBits;
+  return {.exit_code = signal != 0 ? 0 : *amended->derived_status >> 8, .signal = signal};
+}
+
+std::string JobRow::system_comment() const {
+  const Amendment* amended = amendment_of(outcome());
+  return amended != nullptr && amended->system_comment ? *amended->system_comment : explanation();
+}
+
+std::string JobRow::extra() const {
+  const Amendment* amended = amendment_of(outcome());
+  return amended != nullptr && amended->extra ? *amended->extra : std::string(kept(Kept::kExtra));
+}
+
 std::string JobRow::derived_exit_code() const {
-  return format("{}:0", job().run ? job().run->highest_step_exit : 0);
+  const Outcome derived = derived_outcome();
+  return format("{}:{}", derived.exit_code, derived.signal);
+}
+
+std::string JobRow::failed_node() const {
+  const bool has_failed = job().outcome && job().outcome->state == JobState::kNodeFail;
+  return has_failed && job().run ? job().run->failed_node : "";
 }
 
 uint32_t JobRow::priority() const {

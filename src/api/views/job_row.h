@@ -77,7 +77,12 @@ struct JobRow {
   // The same, but a failure to launch is explained in a sentence.
   std::string explained_reason() const;
   std::string leftovers() const;
-  std::string derived_exit_code() const;  // the highest of its steps
+  // These three may have been set by "sacctmgr modify job".
+  Outcome derived_outcome() const;     // else the highest exit code of its steps
+  std::string system_comment() const;  // else the explanation
+  std::string extra() const;
+  std::string derived_exit_code() const;
+  std::string failed_node() const;  // if it ended for that
   uint32_t priority() const;
   int64_t waited() const;  // since it became eligible
   std::string planned_nodes() const;

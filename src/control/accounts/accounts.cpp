@@ -34,7 +34,8 @@ Decision<AccountsReply> Accounts::answer(const Person& who, const AccountsReques
   books_->now = now;
   books_->welcome(who);
   const AccountVerb verb = request.commands[0].verb;
-  const bool asks = verb == AccountVerb::kList || verb == AccountVerb::kShares;
+  const bool asks =
+      verb == AccountVerb::kList || verb == AccountVerb::kShares || verb == AccountVerb::kInUse;
   return asks && request.commands.size() == 1 ? list_accounts(*books_, who, request)
                                               : change_accounts(*books_, who, request);
 }
@@ -45,11 +46,15 @@ std::vector<AccountChange> Accounts::take_changes() {
   return changes;
 }
 
+std::vector<Transaction> Accounts::take_transactions() {
+  return std::exchange(books_->unrecorded, {});
+}
+
 Authority Accounts::authority_of(const Person& who) const { return books_->authority_of(who); }
 
 std::vector<std::string> Accounts::coordinated_by(const std::string& user) const {
   const AccountUser* record = find_in(books_->registry.users, user);
-  return record != nullptr ? books_->tree.with_sub_accounts(record->coordinates) : Names();
+  return record != nullptr ? books_->coordinated_by(*record, books_->tree) : Names();
 }
 
 std::vector<std::string> Accounts::lineage_of(const std::string& account) const {
@@ -61,7 +66,7 @@ Decision<> Accounts::identify(JobSpec& spec, const Person& owner, const Partitio
   const Enforcement& enforced = books.config.enforcement;
   if (books.usage.keeps_usage()) books.welcome(owner);
   const AccountUser* user = find_in(books.registry.users, spec.user);
-  std::string account = to_lower(spec.account);
+  std::string account = spec.account = to_lower(spec.account);
   if (account.empty() && user != nullptr) account = user->default_account;
   const size_t branch =
       user != nullptr ? books.tree.find(account, spec.user, partition.name) : kNoBranch;
@@ -82,6 +87,12 @@ std::optional<uint32_t> Accounts::most_minutes(const JobSpec& spec,
   return books_->check(spec, partition).most_minutes();
 }
 
+std::optional<uint32_t> Accounts::most_nodes(const JobSpec& spec,
+                                             const Partition& partition) const {
+  if (!books_->has_limits) return std::nullopt;
+  return books_->check(spec, partition).most_nodes();
+}
+
 Decision<> Accounts::check_submission(const JobSpec& spec, const Partition& partition,
                                       uint32_t new_jobs) const {
   if (!books_->has_limits) return {};
@@ -96,7 +107,7 @@ Decision<> Accounts::check_submission(const JobSpec& spec, const Partition& part
 }
 
 WaitReason Accounts::objection(const JobSpec& spec, const Partition& partition, const Tres& tres,
-                               uint32_t alongside) const {
+                               uint32_t alongside, std::span<const NodeShare> shares) const {
   const Enforcement& enforced = books_->config.enforcement;
   if (enforced.associations || enforced.qos) {
     const size_t branch = books_->branch_of(spec, partition.name);
@@ -105,7 +116,8 @@ WaitReason Accounts::objection(const JobSpec& spec, const Partition& partition, 
   }
   if (!books_->has_limits) return {};
   if (books_->is_under_usage_threshold(spec, partition)) return WaitKind::kUsageThreshold;
-  const std::optional<Breach> breach = books_->check(spec, partition).at_start(tres, alongside);
+  const std::optional<Breach> breach =
+      books_->check(spec, partition).at_start(tres, alongside, shares);
   return breach ? WaitReason(WaitKind::kLimit, breach->reason()) : WaitReason();
 }
 

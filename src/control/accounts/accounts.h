@@ -4,12 +4,14 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "control/accounts/wait_reason.h"
 #include "model/accounts.h"
 #include "model/replies.h"
+#include "model/trail.h"
 #include "model/tres.h"
 
 namespace bulkhead::control::inline accounts {
@@ -48,6 +50,8 @@ class Accounts {
   Decision<AccountsReply> answer(const Person& who, const AccountsRequest& request, UnixTime now);
   // What is to be stored since the last call.
   std::vector<AccountChange> take_changes();
+  // What answer() has changed since the last call, less the time and the person.
+  std::vector<Transaction> take_transactions();
 
   Authority authority_of(const Person& who) const;
   // With their sub-accounts.
@@ -59,13 +63,16 @@ class Accounts {
   Decision<> identify(JobSpec& spec, const Person& owner, const Partition& partition);
   // The longest time limit that the association and the QOS allow.
   std::optional<uint32_t> most_minutes(const JobSpec& spec, const Partition& partition) const;
+  // The most nodes that they allow one job.
+  std::optional<uint32_t> most_nodes(const JobSpec& spec, const Partition& partition) const;
   // Refuses by the limits that apply at submission.
   Decision<> check_submission(const JobSpec& spec, const Partition& partition,
                               uint32_t new_jobs) const;
   // Why the job may not start now with `tres`, if anything forbids it.
-  // `alongside` more jobs like it count as started.
+  // `alongside` more jobs like it count as started. Until its `shares` are chosen, it is taken to
+  // share the nodes that count against a limit already.
   WaitReason objection(const JobSpec& spec, const Partition& partition, const Tres& tres,
-                       uint32_t alongside = 0) const;
+                       uint32_t alongside = 0, std::span<const NodeShare> shares = {}) const;
   // The same in a sentence, with the limit, whose it is and how much of it is taken.
   std::string explain_objection(const JobSpec& spec, const Partition& partition,
                                 const Tres& tres) const;

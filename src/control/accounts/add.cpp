@@ -1,4 +1,6 @@
-// sacctmgr add and load.
+// sacctmgr add.
+#include <algorithm>
+
 #include "base/text.h"
 #include "control/accounts/editor.h"
 #include "control/accounts/settings.h"
@@ -10,12 +12,6 @@ namespace {
 Names in_lower_case(Names names) {
   for (std::string& name : names) name = to_lower(name);
   return names;
-}
-
-Result<> check_default_account(const Registry& draft, const AccountUser& user) {
-  if (draft.has_association(user.name, user.default_account)) return {};
-  return fail("The user '{}' has no association with the default account '{}'", user.name,
-              user.default_account);
 }
 
 std::string setting_line(std::string_view label, std::string_view value, size_t width) {
@@ -63,70 +59,171 @@ Names settings_of(const Qos& qos) {
   return lines;
 }
 
-Result<> add_accounts(AccountEditor& editor, const Names& names, Terms terms) {
+Result<> add_clusters(AccountEditor& editor, const Names& names, const Terms& terms) {
+  Names added;
+  Names settings;
+  for (const std::string& name : names) {
+    const std::string cluster = cluster_key(name, editor.cluster());
+    if (editor.draft().association_of(kRootAccount, cluster) != nullptr) {
+      editor.remark(format(" This cluster {} already exists.  Not adding.", name));
+      continue;
+    }
+    BH_LET(Association* const top, editor.create_cluster(cluster));
+    BH_TRY(editor.configure(terms, top));
+    settings = settings_of(*top);
+    if (!top->default_qos.empty()) top->qos.push_back(top->default_qos);
+    sort_without_repeats(top->qos);
+    added.push_back(setting_line("Name", cluster, 14));
+  }
+  editor.report("Adding Cluster(s)", added);
+  if (!terms.empty()) editor.report("Setting", settings);
+  return {};
+}
+
+// Those of the clusters that have the account. The report names the others.
+Names clusters_with(AccountEditor& editor, const Names& clusters, const std::string& account) {
+  Names having;
+  for (const std::string& cluster : clusters) {
+    if (editor.draft().association_of(account, cluster) != nullptr) {
+      having.push_back(cluster);
+      continue;
+    }
+    editor.remark(
+        format("No account {} on cluster {}, skipping.", account, editor.name_of_cluster(cluster)));
+  }
+  return having;
+}
+
+Result<> add_accounts(AccountEditor& editor, const Names& names, const Names& clusters,
+                      Terms terms) {
+  Registry& draft = editor.draft();
   const Names parents = in_lower_case(take_items(terms, "Par|ent"));
   if (parents.size() > 1) return fail("An account has one parent");
+  const std::string parent = parents.empty() ? kRootAccount : parents[0];
   Names added;
   Names places;
   Names settings;
-  for (const std::string& name : names) {
-    if (editor.draft().accounts.contains(name)) continue;
-    BH_LET(Association* const own,
-           editor.create_account(name, parents.empty() ? kRootAccount : parents[0]));
-    BH_TRY(editor.configure(terms, own, &editor.draft().accounts[name]));
-    added.push_back(name);
-    places.push_back(format("A = {:<10} C = {:<10}", name, editor.cluster()));
-    settings = settings_of(*own);
+  const Names having = clusters_with(editor, clusters, parent);
+  if (having.empty()) {
+    return fail("Parent account '{}' doesn't exist on cluster {}", parent,
+                editor.name_of_cluster(clusters.front()));
   }
-  if (added.empty()) return {};
+  for (const std::string& cluster : having) {
+    const std::string& shown = editor.name_of_cluster(cluster);
+    for (const std::string& name : names) {
+      if (draft.association_of(name, cluster) != nullptr) {
+        editor.remark(format(" Already existing account {} on cluster {}", name, shown));
+        continue;
+      }
+      if (!draft.accounts.contains(name)) added.push_back(name);
+      BH_LET(Association* const own, editor.create_account(name, parent, cluster));
+      BH_TRY(editor.configure(terms, own, &draft.accounts[name]));
+      places.push_back(format("C = {:<10} A = {:<20}", shown, name));
+      settings = settings_of(*own);
+    }
+  }
   Account given{"", "Account Name", "Parent/Account Name"};
   for (const AccountTerm& term : terms) BH_TRY(apply_setting(given, term));
   editor.report("Adding Account(s)", added);
-  editor.report("Settings", {setting_line("Description", given.description, 15),
-                             setting_line("Organization", given.organization, 15)});
-  editor.report("Associations", places);
+  if (!added.empty()) {
+    editor.report("Settings", {setting_line("Description", given.description, 15),
+                               setting_line("Organization", given.organization, 15)});
+  }
+  editor.report("Associations =", places);
   editor.report("Settings", settings);
   return {};
 }
 
-Result<> add_users(AccountEditor& editor, const Names& names, Terms terms) {
-  Registry& draft = editor.draft();
-  Names accounts = in_lower_case(take_items(terms, "Ac|counts Acct|s"));
-  Names partitions = take_items(terms, "Par|titions");
-  if (partitions.empty()) partitions.emplace_back();
-  AccountUser given;
-  for (const AccountTerm& term : terms) BH_TRY(apply_setting(given, term));
-  if (accounts.empty() && !given.default_account.empty()) accounts = {given.default_account};
-  if (accounts.empty()) return fail("Need name of account to add user to.");
-  Names added;
-  Names places;
-  Names settings;
-  for (const std::string& name : names) {
-    std::optional<AccountUser> before;
-    if (const AccountUser* known = find_in(draft.users, name)) before = *known;
+class UserAdder {
+ public:
+  explicit UserAdder(AccountEditor& editor) : editor_(editor), draft_(editor.draft()) {}
+
+  Result<> read(const Names& clusters, Terms terms) {
+    Names accounts = in_lower_case(take_items(terms, "Ac|counts Acct|s"));
+    Names partitions = take_items(terms, "Par|titions");
+    if (partitions.empty()) partitions.emplace_back();
+    BH_LET(const std::optional<std::string> chosen, take_default_account(terms));
+    default_account_ = chosen.value_or("");
+    if (!default_account_.empty() && !holds(accounts, default_account_))
+      accounts.push_back(default_account_);
+    AccountUser given;
+    for (AccountTerm& term : terms) {
+      BH_LET(const bool is_of_user, apply_setting(given, term));
+      (is_of_user ? of_user_ : of_association_).push_back(std::move(term));
+    }
+    if (accounts.empty() && (given.wckeys.empty() || !of_association_.empty()))
+      return fail("Need name of account to add user to.");
     for (const std::string& account : accounts) {
-      for (const std::string& partition : partitions) {
-        if (draft.associations.contains({account, name, partition})) continue;
-        BH_LET(Association* const own, editor.create_association(name, account, partition));
-        BH_TRY(editor.configure(terms, own, nullptr, &draft.users[name]));
-        places.push_back(format("U = {:<9} A = {:<10} C = {:<10}{}", name, account,
-                                editor.cluster(),
-                                partition.empty() ? "" : format(" P = {:<10}", partition)));
-        settings = settings_of(*own);
+      for (const std::string& cluster : clusters_with(editor_, clusters, account)) {
+        for (const std::string& partition : partitions)
+          places_.push_back({account, "", partition, cluster});
       }
     }
-    const AccountUser& user = draft.users.at(name);
-    BH_TRY(check_default_account(draft, user));
-    if (!before) {
-      added.push_back(name);
-      before = user;
-      before->authority = Authority::kUser;
-    }
-    BH_TRY(editor.check_user_change(*before, user));
+    if (!accounts.empty() && places_.empty())
+      return fail("This account '{}' doesn't exist.", accounts.front());
+    return {};
   }
-  editor.report("Adding User(s)", added);
-  editor.report("Associations =", places);
-  editor.report("Non Default Settings", settings);
+
+  Result<> add(const std::string& name) {
+    const bool is_new = !draft_.users.contains(name);
+    if (is_new) added_.push_back(name);
+    if (places_.empty()) {
+      BH_TRY(editor_.require(Authority::kOperator, "give a WCKey"));
+      BH_TRY(check_name("user", name));
+      draft_.users.try_emplace(name, AccountUser{name});
+    }
+    for (AssociationKey key : places_) {
+      key.user = name;
+      if (draft_.associations.contains(key)) continue;
+      BH_LET(Association* const own, editor_.create_association(key));
+      BH_TRY(editor_.configure(of_association_, own));
+      associations_.push_back(editor_.describe(*own));
+      settings_ = settings_of(*own);
+    }
+    AccountUser& user = draft_.users.at(name);
+    AccountUser before = user;
+    BH_TRY(editor_.configure(of_user_, nullptr, nullptr, &user));
+    for (const AssociationKey& place : places_) {
+      if (place.account == default_account_)
+        set_default_account(user, place.cluster, place.account);
+    }
+    for (const std::string& key : user.wckeys) {
+      if (holds(before.wckeys, key)) continue;
+      wckeys_.push_back(format("C = {:<10} W = {:<10} U = {:<9}", editor_.cluster(), key, name));
+    }
+    if (is_new) {
+      before = user;
+      before.authority = Authority::kUser;
+    }
+    return editor_.check_user_change(before, user);
+  }
+
+  void report() {
+    editor_.report("Adding User(s)", added_);
+    editor_.report("Associations =", associations_);
+    editor_.report("Wckey(s)", wckeys_);
+    editor_.report("Non Default Settings", settings_);
+  }
+
+ private:
+  AccountEditor& editor_;
+  Registry& draft_;
+  std::vector<AssociationKey> places_;  // less the user
+  std::string default_account_;
+  Terms of_user_;
+  Terms of_association_;
+  // For the report.
+  Names added_;
+  Names associations_;
+  Names wckeys_;
+  Names settings_;
+};
+
+Result<> add_users(AccountEditor& editor, const Names& names, const Names& clusters, Terms terms) {
+  UserAdder adder(editor);
+  BH_TRY(adder.read(clusters, std::move(terms)));
+  for (const std::string& name : names) BH_TRY(adder.add(name));
+  adder.report();
   return {};
 }
 
@@ -152,24 +249,27 @@ Result<> carry_out_add(AccountEditor& editor, const AccountCommand& command) {
     for (std::string& name : take_items(terms, spellings)) names.push_back(std::move(name));
   };
   if (command.subject == AccountSubject::kCluster) {
-    if (names.size() == 1 && equals_ignoring_case(names[0], editor.cluster()))
-      return fail("This cluster {} already exists.  Not adding.", editor.cluster());
-    return fail("A controller keeps the accounts of one cluster, and this is '{}'",
-                editor.cluster());
+    take_names("Cl|usters");
+    if (names.empty()) return fail("Need a cluster name to add.");
+    return add_clusters(editor, names, terms);
   }
-  for (const std::string& cluster : take_items(terms, "Cl|usters")) {
-    if (!equals_ignoring_case(cluster, editor.cluster()))
-      return fail("This cluster '{}' doesn't exist.", cluster);
+  Names clusters;
+  for (const std::string& name : take_items(terms, "Cl|usters")) {
+    clusters.push_back(cluster_key(name, editor.cluster()));
+    if (editor.draft().association_of(kRootAccount, clusters.back()) == nullptr)
+      return fail("This cluster '{}' doesn't exist.", name);
   }
+  if (clusters.empty()) clusters = editor.draft().clusters();
+  std::ranges::sort(clusters, {}, [&](const auto& it) { return editor.name_of_cluster(it); });
   switch (command.subject) {
     case AccountSubject::kAccount:
       take_names("A|ccounts Acct");
       if (names.empty()) return fail("Need name of account to add.");
-      return add_accounts(editor, in_lower_case(names), std::move(terms));
+      return add_accounts(editor, in_lower_case(names), clusters, std::move(terms));
     case AccountSubject::kUser:
       take_names("U|sers");
       if (names.empty()) return fail("Need name of user to add.");
-      return add_users(editor, names, std::move(terms));
+      return add_users(editor, names, clusters, std::move(terms));
     case AccountSubject::kQos:
       if (names.empty()) return fail("Need name of qos to add.");
       return add_qos(editor, in_lower_case(names), terms);
@@ -182,51 +282,6 @@ Result<> carry_out_add(AccountEditor& editor, const AccountCommand& command) {
     }
     default:
       return fail("An association is added with its account or its user");
-  }
-}
-
-// Makes the record if it is missing, and sets what the line mentions. See flat_file.h.
-Result<> carry_out_load(AccountEditor& editor, const AccountCommand& command) {
-  Registry& draft = editor.draft();
-  BH_TRY(editor.require(Authority::kAdministrator, "load a file"));
-  Terms where = command.where;
-  const auto one = [&](std::string_view key) { return join(take_items(where, key), ","); };
-  const std::string written = one("Name");
-  const std::string name = to_lower(written);
-  const std::string parent = to_lower(one("Parent"));
-  switch (command.subject) {
-    case AccountSubject::kCluster:
-      if (!equals_ignoring_case(name, editor.cluster())) {
-        return fail("The file is for the cluster '{}': add Cluster={} to load it into this one",
-                    name, editor.cluster());
-      }
-      return editor.configure(command.set, &draft.associations.at({kRootAccount, "", ""}));
-    case AccountSubject::kQos:
-      if (!draft.qos.contains(name)) BH_TRY(editor.create_qos(name));
-      return editor.configure(command.set, draft.qos[name]);
-    case AccountSubject::kAccount: {
-      if (!draft.accounts.contains(name)) BH_TRY(editor.create_account(name, parent));
-      Association& own = draft.associations.at({name, "", ""});
-      if (name != kRootAccount) BH_TRY(editor.place_under(own, parent));
-      return editor.configure(command.set, &own, &draft.accounts[name]);
-    }
-    case AccountSubject::kAssociation: {
-      const AssociationKey key{parent, written, one("Partition")};
-      BH_TRY(check_name("user", written));
-      if (!draft.associations.contains(key)) {
-        BH_TRY(editor.create_association(written, parent, std::get<2>(key)));
-      }
-      return editor.configure(command.set, &draft.associations.at(key));
-    }
-    default: {
-      AccountUser* user = find_in(draft.users, written);
-      if (user == nullptr) return fail("You specified a non-existent user '{}'.", written);
-      Terms terms = command.set;
-      const Names accounts = in_lower_case(take_items(terms, "Coord|inator"));
-      BH_TRY(editor.configure(terms, nullptr, nullptr, user));
-      BH_TRY(check_default_account(draft, *user));
-      return editor.change_coordinators({written}, accounts, true);
-    }
   }
 }
 

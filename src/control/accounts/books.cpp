@@ -6,6 +6,23 @@
 #include "control/accounts/vocabulary.h"
 
 namespace bulkhead::control::inline accounts {
+namespace {
+
+// An earlier release does not see other clusters' associations, and may have deleted what they
+// name.
+void drop_dangling_associations(Registry& registry) {
+  const auto dangles = [&](const auto& entry) {
+    const Association& it = entry.second;
+    if (it.cluster.empty()) return false;
+    return !registry.accounts.contains(it.account) ||
+           (!it.user.empty() && !registry.users.contains(it.user)) ||
+           (!is_top(it) && registry.parent_of(it) == nullptr);
+  };
+  while (std::erase_if(registry.associations, dangles) > 0) {
+  }
+}
+
+}  // namespace
 
 AccountBooks::AccountBooks(const ClusterConfig& cluster, const std::vector<AccountEntry>& stored,
                            UnixTime time)
@@ -21,6 +38,11 @@ AccountBooks::AccountBooks(const ClusterConfig& cluster, const std::vector<Accou
   for (const AccountEntry& entry : stored) std::visit(keep, entry.body);
   is_stored = registry.association_of(kRootAccount) != nullptr;
   if (!is_stored) registry.seed();
+  if (registry.clusters().size() > 1) {
+    const Registry loaded = registry;
+    drop_dangling_associations(registry);
+    unstored = changes_between(loaded, registry);
+  }
   index();
 }
 
@@ -37,6 +59,10 @@ void AccountBooks::commit(Registry draft) {
 void AccountBooks::index() {
   tree = AccountTree(registry);
   rules.clear();
+  accounts_of_coordinators.clear();
+  for (const auto& [name, account] : registry.accounts) {
+    if (account.users_coordinate) accounts_of_coordinators.push_back(name);
+  }
   has_limits = false;
   top_qos_priority = top_association_priority = 0;
   for (const auto& [name, qos] : registry.qos) {
@@ -51,6 +77,7 @@ void AccountBooks::index() {
     top_qos_priority = std::max(top_qos_priority, qos.priority);
   }
   for (const auto& [key, it] : registry.associations) {
+    if (!it.cluster.empty()) break;
     has_limits |= !it.limits.empty();
     top_association_priority = std::max(top_association_priority, it.priority.value_or(0));
   }
@@ -93,6 +120,15 @@ bool AccountBooks::is_under_usage_threshold(const JobSpec& spec, const Partition
   if (qos == nullptr || !qos->usage_threshold) return false;
   const size_t branch = branch_of(spec, partition.name);
   return branch != kNoBranch && fair_shares[branch].factor < *qos->usage_threshold;
+}
+
+Names AccountBooks::coordinated_by(const AccountUser& user, const AccountTree& of_cluster) const {
+  Names accounts = user.coordinates;
+  for (const std::string& account : accounts_of_coordinators) {
+    if (registry.has_association(user.name, account, of_cluster[0].own->cluster))
+      accounts.push_back(account);
+  }
+  return of_cluster.with_sub_accounts(accounts);
 }
 
 Authority AccountBooks::authority_of(const Person& who) const {

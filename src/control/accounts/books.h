@@ -25,6 +25,8 @@ struct AccountBooks {
   // Root, and whoever started the cluster, need not be added.
   void welcome(const Person& who);
   Authority authority_of(const Person& who) const;
+  // In the tree of one cluster, with their sub-accounts, and sorted.
+  Names coordinated_by(const AccountUser& user, const AccountTree& of_cluster) const;
   size_t branch_of(const JobSpec& spec, std::string_view partition) const {
     return control::branch_of(registry, tree, spec, partition);
   }
@@ -43,7 +45,8 @@ struct AccountBooks {
   std::vector<FairShare> fair_shares;  // by branch
   ByName<QosRules> rules;
   QosRules default_rules;
-  bool has_limits = false;  // that are enforced
+  Names accounts_of_coordinators;  // Flags=UsersAreCoords
+  bool has_limits = false;         // that are enforced
   uint32_t top_qos_priority = 0;
   uint32_t top_association_priority = 0;
 
@@ -51,6 +54,7 @@ struct AccountBooks {
   bool rank_is_stale = false;
   bool is_stored = false;  // the first records are stored with the first change
   std::vector<AccountChange> unstored;
+  std::vector<Transaction> unrecorded;
   // The latest changes, by user and key.
   std::deque<std::pair<std::string, AccountsReply>> answered;
 };

@@ -1,6 +1,7 @@
 #include "control/accounts/editor.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "control/accounts/settings.h"
@@ -39,10 +40,27 @@ Result<> AccountEditor::require(Authority least, std::string_view action) const 
   return forbidden(format("only an {} may {}", to_lower(format_authority(least)), action));
 }
 
-Result<> AccountEditor::require_charge_of(const std::string& account) const {
-  if (covers(authority_, Authority::kOperator) || draft_.coordinates(person_, account)) return {};
+Result<> AccountEditor::require_charge_of(const std::string& account,
+                                          const std::string& cluster) const {
+  if (covers(authority_, Authority::kOperator) || draft_.coordinates(person_, account, cluster))
+    return {};
   return forbidden(
       format("you are not an operator, or a coordinator of the account '{}'", account));
+}
+
+Result<> AccountEditor::require_charge_everywhere(const std::string& account) const {
+  if (!has_any_association(account)) return require_charge_of(account, "");
+  for (const std::string& cluster : draft_.clusters()) {
+    if (draft_.association_of(account, cluster) != nullptr)
+      BH_TRY(require_charge_of(account, cluster));
+  }
+  return {};
+}
+
+bool AccountEditor::has_any_association(const std::string& account) const {
+  return std::ranges::any_of(draft_.clusters(), [&](const std::string& cluster) {
+    return draft_.association_of(account, cluster) != nullptr;
+  });
 }
 
 Result<> AccountEditor::check_user_change(const AccountUser& before,
@@ -125,10 +143,13 @@ Result<> AccountEditor::configure(const Terms& terms, Qos& qos) {
 }
 
 Result<> AccountEditor::place_under(Association& association, const std::string& parent) {
-  if (!draft_.accounts.contains(parent))
-    return fail("Parent account '{}' doesn't exist on cluster {}", parent, config_.name);
-  BH_TRY(require_charge_of(parent));
-  const Names lineage = draft_.lineage_of(parent);
+  const std::string& cluster = association.cluster;
+  if (draft_.association_of(parent, cluster) == nullptr) {
+    return fail("Parent account '{}' doesn't exist on cluster {}", parent,
+                name_of_cluster(cluster));
+  }
+  BH_TRY(require_charge_of(parent, cluster));
+  const Names lineage = draft_.lineage_of(parent, cluster);
   if (holds(lineage, association.account)) {
     return fail("The account '{}' cannot go under '{}', which is itself or below it",
                 association.account, parent);
@@ -139,29 +160,40 @@ Result<> AccountEditor::place_under(Association& association, const std::string&
   return {};
 }
 
-Result<Association*> AccountEditor::create_account(const std::string& name,
-                                                   const std::string& parent) {
-  BH_TRY(check_name("account", name));
-  Association association{.account = name};
-  BH_TRY(place_under(association, parent));
-  draft_.accounts[name] = {name, name, parent == kRootAccount ? name : parent};
-  Association& added = draft_.add(std::move(association));
-  if (const auto* former = find_in(cleaned_.associations, key_for(added))) added.id = former->id;
-  return &added;
+Result<Association*> AccountEditor::create_cluster(const std::string& cluster) {
+  // Each change copies the registry, and most are made on every cluster.
+  constexpr size_t kMostClusters = 100;
+  BH_TRY(require(Authority::kAdministrator, "add a cluster"));
+  BH_TRY(check_name("cluster", name_of_cluster(cluster)));
+  if (draft_.clusters().size() >= kMostClusters)
+    return fail("The accounts can hold at most {} clusters", kMostClusters);
+  draft_.open_cluster(cluster);
+  return &draft_.associations.at({kRootAccount, "", "", cluster});
 }
 
-Result<Association*> AccountEditor::create_association(const std::string& user,
-                                                       const std::string& account,
-                                                       const std::string& partition) {
+Result<Association*> AccountEditor::create_account(const std::string& name,
+                                                   const std::string& parent,
+                                                   const std::string& cluster) {
+  BH_TRY(check_name("account", name));
+  if (draft_.accounts.contains(name)) BH_TRY(require_charge_everywhere(name));
+  Association association{.account = name, .cluster = cluster};
+  BH_TRY(place_under(association, parent));
+  draft_.accounts.try_emplace(name, Account{name, name, parent == kRootAccount ? name : parent});
+  return &draft_.add(std::move(association));
+}
+
+Result<Association*> AccountEditor::create_association(const AssociationKey& key) {
+  const auto& [account, user, partition, cluster] = key;
   BH_TRY(check_name("user", user));
   if (!partition.empty()) BH_TRY(check_name("partition", partition));
-  if (!draft_.accounts.contains(account)) return fail("This account '{}' doesn't exist.", account);
-  BH_TRY(require_charge_of(account));
+  if (draft_.association_of(account, cluster) == nullptr)
+    return fail("This account '{}' doesn't exist on cluster {}.", account,
+                name_of_cluster(cluster));
+  BH_TRY(require_charge_of(account, cluster));
   AccountUser& record = draft_.users.try_emplace(user, AccountUser{user}).first->second;
-  if (record.default_account.empty()) record.default_account = account;
-  Association& added = draft_.add({.account = account, .user = user, .partition = partition});
-  if (const auto* former = find_in(cleaned_.associations, key_for(added))) added.id = former->id;
-  return &added;
+  if (default_account_on(record, cluster).empty()) set_default_account(record, cluster, account);
+  return &draft_.add(
+      {.account = account, .user = user, .partition = partition, .cluster = cluster});
 }
 
 Result<Qos*> AccountEditor::create_qos(const std::string& name) {
@@ -174,7 +206,7 @@ Result<> AccountEditor::change_coordinators(const Names& users, const Names& acc
   for (const std::string& account : accounts) {
     if (!draft_.accounts.contains(account))
       return fail("You specified a non-existent account '{}'.", account);
-    BH_TRY(require_charge_of(account));
+    BH_TRY(require_charge_everywhere(account));
   }
   Names changed;
   for (const std::string& name : users) {
@@ -194,46 +226,45 @@ Result<> AccountEditor::change_coordinators(const Names& users, const Names& acc
   return {};
 }
 
-// Deletes the users who have no association left, and gives their names. Where a user's default
-// account has gone, another of the user's takes its place.
-Names AccountEditor::settle_users() {
-  ByName<std::string> some_account;
-  for (const auto& [key, it] : draft_.associations) some_account.try_emplace(it.user, it.account);
+Result<Names> AccountEditor::delete_associations(const std::vector<AssociationKey>& keys) {
+  std::set<std::pair<std::string, std::string>> places;  // of users on clusters
+  for (const AssociationKey& key : keys) {
+    draft_.associations.erase(key);
+    if (!key.user.empty()) places.emplace(key.user, key.cluster);
+  }
+  std::set<std::pair<std::string, std::string>> kept;
+  for (const auto& [key, it] : draft_.associations) kept.emplace(key.user, key.cluster);
   Names gone;
-  for (auto& [name, user] : draft_.users) {
-    std::erase_if(user.coordinates, [&](const auto& it) { return !draft_.accounts.contains(it); });
-    if (draft_.has_association(name, user.default_account)) continue;
-    const std::string* other = find_in(some_account, name);
-    user.default_account = other != nullptr ? *other : "";
+  for (const auto& [name, cluster] : places) {
+    AccountUser& user = draft_.users.at(name);
+    const std::string account = default_account_on(user, cluster);
+    if (draft_.has_association(name, account, cluster)) continue;
+    if (!account.empty() && kept.contains({name, cluster})) {
+      return fail(
+          "Error with request: You can not remove the default account of a user\n"
+          " C = {:<15} A = {:<10} U = {}\n"
+          "Give the user another default account first, or delete all of the user's associations.",
+          name_of_cluster(cluster), account, name);
+    }
+    set_default_account(user, cluster, "");
     // A coordinator cannot take away what an operator has given.
     const bool is_protected = !covers(authority_, user.authority) ||
                               (authority_ == Authority::kUser && !user.coordinates.empty());
-    if (other == nullptr && !is_protected) gone.push_back(name);
+    const auto other = kept.lower_bound({name, ""});
+    if (!is_protected && (other == kept.end() || other->first != name)) gone.push_back(name);
   }
+  drop_repeats(gone);
   for (const std::string& name : gone) draft_.users.erase(name);
   return gone;
 }
 
-// The QOS stay, since a dump of an older Slurm has none.
-Result<> AccountEditor::clean() {
-  BH_TRY(require(Authority::kAdministrator, "load a file"));
-  cleaned_ = draft_;
-  draft_ = {};
-  draft_.seed();
-  draft_.qos = cleaned_.qos;
-  draft_.header = cleaned_.header;
-  if (!draft_.qos.contains(kNormalQos)) draft_.associations.at({kRootAccount, "", ""}).qos.clear();
-  Association& of_root = draft_.associations.at({kRootAccount, "root", ""});
-  const Association* former = find_in(cleaned_.associations, key_for(of_root));
-  of_root.id = former != nullptr ? former->id : draft_.header.next_association++;
-  // Whoever loads the file keeps a place, and with it any running jobs.
-  const Association* own =
-      find_in(cleaned_.associations, AssociationKey{kRootAccount, person_, ""});
-  if (own != nullptr && person_ != of_root.user) {
-    draft_.enrol(person_);
-    draft_.associations.at(key_for(*own)).id = own->id;
-  }
-  return {};
+Names AccountEditor::delete_unused_accounts(Names accounts) {
+  sort_without_repeats(accounts);
+  std::erase_if(accounts, [&](const std::string& name) { return has_any_association(name); });
+  for (const std::string& name : accounts) draft_.accounts.erase(name);
+  for (auto& [name, user] : draft_.users)
+    std::erase_if(user.coordinates, [&](const auto& it) { return !draft_.accounts.contains(it); });
+  return accounts;
 }
 
 std::vector<Association*> AccountEditor::select(const AccountFilter& filter, bool of_users) {
@@ -246,6 +277,17 @@ std::vector<Association*> AccountEditor::select(const AccountFilter& filter, boo
   return chosen;
 }
 
+Names AccountEditor::select_accounts(const AccountFilter& filter,
+                                     const std::vector<Association*>& chosen) const {
+  Names names;
+  for (const Association* it : chosen) names.push_back(it->account);
+  for (const auto& [name, account] : draft_.accounts) {
+    if (!filter.needs_association_of_account() && filter.passes(account)) names.push_back(name);
+  }
+  sort_without_repeats(names);
+  return names;
+}
+
 void AccountEditor::report(std::string_view heading, const Names& lines) {
   if (lines.empty()) return;
   outcome_.changed = true;
@@ -253,7 +295,7 @@ void AccountEditor::report(std::string_view heading, const Names& lines) {
 }
 
 std::string AccountEditor::describe(const Association& it) const {
-  const std::string cluster = format("C = {:<10} A = ", config_.name);
+  const std::string cluster = format("C = {:<10} A = ", name_of_cluster(it.cluster));
   if (it.user.empty()) return cluster + it.account + (it.parent.empty() ? "" : " of " + it.parent);
   return format("{}{:<20} U = {:<9}{}", cluster, it.account, it.user,
                 it.partition.empty() ? "" : " P = " + it.partition);

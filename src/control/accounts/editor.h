@@ -29,12 +29,18 @@ class AccountEditor {
 
   Registry& draft() { return draft_; }
   const std::string& cluster() const { return config_.name; }
+  // For people, of an Association::cluster.
+  const std::string& name_of_cluster(const std::string& key) const {
+    return key.empty() ? config_.name : key;
+  }
   const std::string& person() const { return person_; }
   EditOutcome& outcome() { return outcome_; }
 
   // A refusal for want of authority has the code EACCES.
   Result<> require(Authority least, std::string_view action) const;
-  Result<> require_charge_of(const std::string& account) const;
+  Result<> require_charge_of(const std::string& account, const std::string& cluster) const;
+  // For the account's record, which all clusters share.
+  Result<> require_charge_everywhere(const std::string& account) const;
   Result<> check_user_change(const AccountUser& before, const AccountUser& after) const;
   Result<> check_tres_exist(const Terms& terms) const;
 
@@ -43,19 +49,29 @@ class AccountEditor {
                      AccountUser* user = nullptr);
   Result<> configure(const Terms& terms, Qos& qos);
   Result<> place_under(Association& association, const std::string& parent);
-  Result<Association*> create_account(const std::string& name, const std::string& parent);
-  Result<Association*> create_association(const std::string& user, const std::string& account,
-                                          const std::string& partition);
+  Result<Association*> create_cluster(const std::string& cluster);
+  // These two make the record of the account or the user too, if there is none.
+  Result<Association*> create_account(const std::string& name, const std::string& parent,
+                                      const std::string& cluster);
+  Result<Association*> create_association(const AssociationKey& key);
   Result<Qos*> create_qos(const std::string& name);
   Result<> change_coordinators(const Names& users, const Names& accounts, bool adds);
-  Names settle_users();
-  Result<> clean();
+  // Fails if a user would keep associations on a cluster, but not the default one. Deletes the
+  // users who have none left anywhere, and gives their names.
+  Result<Names> delete_associations(const std::vector<AssociationKey>& keys);
+  // Deletes those of the accounts that have no association left, and gives their names.
+  Names delete_unused_accounts(Names accounts);
 
   std::vector<Association*> select(const AccountFilter& filter, bool of_users);
+  // The accounts of `chosen`, and those that pass with no association. Sorted.
+  Names select_accounts(const AccountFilter& filter, const std::vector<Association*>& chosen) const;
   void report(std::string_view heading, const Names& lines);
+  // A line of the report that tells of no change.
+  void remark(const std::string& line) { outcome_.report += line + '\n'; }
   std::string describe(const Association& association) const;
 
  private:
+  bool has_any_association(const std::string& account) const;
   Result<> check_within_parent(const Association& before, const Association& after) const;
 
   const ClusterConfig& config_;
@@ -63,13 +79,11 @@ class AccountEditor {
   std::string person_;
   Authority authority_;
   EditOutcome outcome_;
-  Registry cleaned_;  // what a clean load began with, for the ids of what comes back
 };
 
 // sacctmgr's commands. After a failure the draft is to be thrown away.
 Result<> carry_out_add(AccountEditor& editor, const AccountCommand& command);
 Result<> carry_out_modify(AccountEditor& editor, const AccountCommand& command);
 Result<> carry_out_remove(AccountEditor& editor, const AccountCommand& command);
-Result<> carry_out_load(AccountEditor& editor, const AccountCommand& command);
 
 }  // namespace bulkhead::control::inline accounts

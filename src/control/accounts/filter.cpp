@@ -36,6 +36,7 @@ constexpr Condition kConditions[] = {
     {"DefaultQ|OS DefQ|OS", kOfTree, &AccountFilter::default_qos},
     {"DefaultA|ccount DefA|cct", kOfUsers, &AccountFilter::default_accounts},
     {"DefaultW|CKey", kOfUsers, &AccountFilter::default_wckeys},
+    {"WC|Keys", kOfUsers, &AccountFilter::wckeys},
     {"Des|criptions", kOfAccounts | kOfQos, &AccountFilter::descriptions},
     {"O|rganizations", kOfAccounts, &AccountFilter::organizations},
     {"PreemptM|ode", kOfQos, &AccountFilter::preempt_modes},
@@ -63,12 +64,12 @@ Result<> read_condition(AccountFilter& filter, AccountSubject subject, const Acc
 }  // namespace
 
 bool AccountFilter::passes(const Account& account) const {
-  return !other_cluster && (with_sub_accounts || admits(accounts, account.name)) &&
+  return (with_sub_accounts || admits(accounts, account.name)) &&
          admits(descriptions, account.description) && admits(organizations, account.organization);
 }
 
 bool AccountFilter::passes(const AccountUser& user) const {
-  return !other_cluster && admits(users, user.name) &&
+  return admits(users, user.name) && (wckeys.empty() || holds_any(wckeys, user.wckeys)) &&
          admits(default_accounts, user.default_account) &&
          admits(default_wckeys, user.default_wckey) &&
          authority.value_or(user.authority) == user.authority;
@@ -81,14 +82,15 @@ bool AccountFilter::passes(const Qos& it) const {
 }
 
 bool AccountFilter::passes(const Association& association, const Registry& registry) const {
-  if (!admits(users, association.user) || !admits(partitions, association.partition) ||
-      !admits(parents, association.parent) || !admits(ids, std::to_string(association.id)) ||
+  if (!admits(clusters, association.cluster) || !admits(users, association.user) ||
+      !admits(partitions, association.partition) || !admits(parents, association.parent) ||
+      !admits(ids, std::to_string(association.id)) ||
       !passes(registry.accounts.at(association.account))) {
     return false;
   }
   if (!association.user.empty() && !passes(registry.users.at(association.user))) return false;
   if (with_sub_accounts && !accounts.empty() &&
-      !holds_any(accounts, registry.lineage_of(association.account))) {
+      !holds_any(accounts, registry.lineage_of(association.account, association.cluster))) {
     return false;
   }
   if (qos.empty() && default_qos.empty()) return true;
@@ -99,6 +101,15 @@ bool AccountFilter::passes(const Association& association, const Registry& regis
 bool AccountFilter::narrows_associations() const {
   return !accounts.empty() || !partitions.empty() || !parents.empty() || !ids.empty() ||
          !qos.empty() || !default_qos.empty();
+}
+
+bool AccountFilter::needs_association_of_account() const {
+  return with_sub_accounts || !users.empty() || !parents.empty() || !partitions.empty() ||
+         !ids.empty() || !qos.empty() || !default_qos.empty() || !clusters.empty();
+}
+
+std::string cluster_key(std::string_view name, const std::string& own) {
+  return equals_ignoring_case(name, own) ? "" : to_lower(name);
 }
 
 Result<AccountFilter> read_filter(const AccountCommand& command, const std::string& cluster) {
@@ -112,7 +123,11 @@ Result<AccountFilter> read_filter(const AccountCommand& command, const std::stri
       filter.raw = true;
     } else if (spells(term.key, "C|lusters") ||
                (command.subject == AccountSubject::kCluster && spells(term.key, "N|ames"))) {
-      filter.other_cluster = !admits(list_items(to_lower(term.value)), to_lower(cluster));
+      for (const std::string& name : list_items(term.value))
+        filter.clusters.push_back(cluster_key(name, cluster));
+      // An unset shell variable must not have a change reach every cluster.
+      if (filter.clusters.empty() && command.verb != AccountVerb::kList)
+        filter.clusters.emplace_back();
     } else if (command.subject == AccountSubject::kUser && spells(term.key, "Ad|minLevel")) {
       BH_LET(filter.authority, parse_authority(term.value));
     } else {

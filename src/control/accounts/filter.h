@@ -23,8 +23,9 @@ struct AccountFilter {
   Names descriptions;
   Names organizations;
   Names preempt_modes;
+  Names wckeys;
+  Names clusters;  // "" is this one
   std::optional<Authority> authority;
-  bool other_cluster = false;  // nothing passes
   bool with_sub_accounts = false;
   bool with_associations = false;
   bool raw = false;  // as stored, with nothing inherited
@@ -34,10 +35,14 @@ struct AccountFilter {
   bool passes(const Qos& it) const;
   // Also applies the conditions on its user and its account.
   bool passes(const Association& association, const Registry& registry) const;
-  // It tells one association of a user from another.
+  // It tells one association of a user from another on the same cluster.
   bool narrows_associations() const;
+  // Only an account with an association can pass.
+  bool needs_association_of_account() const;
 };
 
+// As in Association::cluster, on the cluster `own`.
+std::string cluster_key(std::string_view name, const std::string& own);
 Result<AccountFilter> read_filter(const AccountCommand& command, const std::string& cluster);
 
 }  // namespace bulkhead::control::inline accounts

@@ -1,9 +1,10 @@
 #include "control/accounts/flat_file.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
-#include "base/units.h"
+#include "control/accounts/record_fields.h"
 #include "control/accounts/registry.h"
 #include "control/accounts/vocabulary.h"
 
@@ -131,54 +132,20 @@ class Reader {
   std::vector<AccountCommand> users_;
 };
 
-std::string text_field(std::string_view key, const std::string& value) {
-  return value.empty() ? "" : format(":{}='{}'", key, value);
-}
-
-std::string limit_fields(const std::vector<AccountLimit>& limits, bool of_qos) {
+std::string in_a_line(const RecordFields& fields) {
   std::string text;
-  for (const LimitName& name : limit_names()) {
-    std::string value = format_limit(limits, name.kind);
-    if (value.empty() || name_of(name.kind, of_qos) != full_spelling(name.spellings)) continue;
-    if (is_duration(name.kind)) value = std::to_string(find_limit(limits, name.kind)->value);
-    if (value.find_first_of(":#") != std::string::npos) value = "'" + value + "'";
-    text += format(":{}={}", full_spelling(name.spellings), value);
-  }
+  for (const auto& [key, value] : fields) text += format(":{}={}", key, value);
   return text;
 }
 
-std::string association_fields(const Association& it) {
-  return text_field("Comment", it.comment) + text_field("DefaultQOS", it.default_qos) +
-         format(":Fairshare={}", it.shares) + limit_fields(it.limits, false) +
-         (it.priority ? format(":Priority={}", *it.priority) : "") +
-         text_field("QOS", join(it.qos, ","));
-}
-
-std::string qos_line(const Qos& qos) {
-  std::string text = format("QOS - '{}':Description='{}'", qos.name, qos.description) +
-                     text_field("Flags", format_qos_flags(qos.flags));
-  if (qos.grace_seconds != 0) text += format(":GraceTime={}", qos.grace_seconds);
-  text += limit_fields(qos.limits, true);
-  if (qos.limit_factor) text += format(":LimitFactor={}", *qos.limit_factor);
-  text += text_field("Preempt", join(qos.preempts, ","));
-  if (qos.exempt_seconds) {
-    text += text_field("PreemptExemptTime", format_long_duration(*qos.exempt_seconds));
-  }
-  if (qos.preempt_mode) text += format(":PreemptMode={}", format_preempt_mode(qos.preempt_mode));
-  if (qos.priority != 0) text += format(":Priority={}", qos.priority);
-  if (qos.usage_factor != 1) text += format(":UsageFactor={}", qos.usage_factor);
-  if (qos.usage_threshold) text += format(":UsageThreshold={}", *qos.usage_threshold);
-  return text + '\n';
-}
-
-std::string user_line(const AccountUser& user, const Association& it) {
-  const bool has_level = user.authority != Authority::kUser;
-  return format("User - '{}'", user.name) + text_field("Partition", it.partition) +
-         text_field("DefaultAccount", user.default_account) +
-         text_field("DefaultWCKey", user.default_wckey) +
-         text_field("AdminLevel", has_level ? std::string(format_authority(user.authority)) : "") +
-         text_field("Coordinator", join(user.coordinates, ",")) +
-         text_field("WCKeys", join(user.wckeys, ",")) + association_fields(it) + '\n';
+// `accounts` are the cluster's. The file could not be loaded if it named another.
+std::string user_line(AccountUser user, const Association& it,
+                      const std::set<std::string>& accounts) {
+  std::erase_if(user.coordinates,
+                [&](const std::string& name) { return !accounts.contains(name); });
+  return format("User - '{}'{}{}{}\n", user.name,
+                it.partition.empty() ? "" : format(":Partition='{}'", it.partition),
+                in_a_line(fields_of(user, it.cluster)), in_a_line(fields_of(it)));
 }
 
 }  // namespace
@@ -208,8 +175,11 @@ std::string write_flat_file(const std::string& cluster, const std::vector<Accoun
   std::string text;
   ByName<const Account*> accounts;
   ByName<const AccountUser*> users;
+  std::set<std::string> placed;
   for (const AccountEntry& entry : entries) {
-    if (const auto* qos = std::get_if<Qos>(&entry.body)) text += qos_line(*qos);
+    if (const auto* qos = std::get_if<Qos>(&entry.body))
+      text += format("QOS - '{}'{}\n", qos->name, in_a_line(fields_of(*qos)));
+    if (const auto* it = std::get_if<Association>(&entry.body)) placed.insert(it->account);
     if (const auto* account = std::get_if<Account>(&entry.body)) accounts[account->name] = account;
     if (const auto* user = std::get_if<AccountUser>(&entry.body)) users[user->name] = user;
   }
@@ -219,16 +189,16 @@ std::string write_flat_file(const std::string& cluster, const std::vector<Accoun
     const auto* it = std::get_if<Association>(&entry.body);
     if (it == nullptr) continue;
     if (!it->user.empty()) {
-      if (auto* user = find_in(users, it->user)) children[it->account] += user_line(**user, *it);
+      if (auto* user = find_in(users, it->user))
+        children[it->account] += user_line(**user, *it, placed);
       continue;
     }
     parents.push_back(it->account);
     if (it->parent.empty()) {
-      text += format("Cluster - '{}'{}\n", cluster, association_fields(*it));
+      text += format("Cluster - '{}'{}\n", cluster, in_a_line(fields_of(*it)));
     } else if (auto* account = find_in(accounts, it->account)) {
-      children[it->parent] +=
-          format("Account - '{}':Description='{}':Organization='{}'{}\n", it->account,
-                 (*account)->description, (*account)->organization, association_fields(*it));
+      children[it->parent] += format("Account - '{}'{}{}\n", it->account,
+                                     in_a_line(fields_of(**account)), in_a_line(fields_of(*it)));
     }
   }
   for (const std::string& parent : parents) {

@@ -18,7 +18,7 @@ AccountTerm read_term(std::string_view word);
 Result<std::vector<AccountCommand>> read_flat_file(std::string_view text,
                                                    const std::string& cluster = "");
 
-// `entries` are the records as stored, with the associations in the order of the tree.
+// `entries` are the records as stored, with one cluster's associations in the order of the tree.
 std::string write_flat_file(const std::string& cluster, const std::vector<AccountEntry>& entries);
 
 }  // namespace bulkhead::control::inline accounts

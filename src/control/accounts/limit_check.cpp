@@ -36,6 +36,15 @@ bool is_broken(const Breach& it) {
   return (kind == kGrpWall || kind == kGrpTresMins) && it.taken >= it.allowed;
 }
 
+void count_shared_nodes_once(Breach& breach, std::span<const NodeShare> shares) {
+  const ByName<int64_t>& held = breach.bound.tally->jobs_by_node;
+  breach.taken = static_cast<double>(held.size());
+  const auto is_held = [&](const NodeShare& share) { return held.contains(share.node); };
+  const double shared =
+      shares.empty() ? breach.taken : static_cast<double>(std::ranges::count_if(shares, is_held));
+  breach.wanted = std::max(0.0, breach.wanted - shared);
+}
+
 bool is_of_one_job(LimitKind kind) {
   return kind == kMaxWall || kind == kMaxTresMins || kind == kMaxTres || kind == kMinTres ||
          kind == kMaxTresPerNode;
@@ -168,12 +177,14 @@ Breach LimitCheck::measure(const Bound& bound, const Tres& tres, bool safe) cons
   }
 }
 
-std::optional<Breach> LimitCheck::at_start(const Tres& tres, uint32_t alongside) const {
+std::optional<Breach> LimitCheck::at_start(const Tres& tres, uint32_t alongside,
+                                           std::span<const NodeShare> shares) const {
   const bool safe = config_.enforcement.safe || has_flag(own_qos_, kUsageFactorSafe);
   std::optional<Breach> first;
   for_each_bound([&](const Bound& bound) {
     if (first && rank_at_start(first->bound) <= rank_at_start(bound)) return;
     Breach breach = measure(bound, tres, safe);
+    if (counts_shared_nodes(*bound.limit)) count_shared_nodes_once(breach, shares);
     if (!is_of_one_job(bound.limit->kind)) breach.taken += alongside * breach.wanted;
     if (is_broken(breach)) first = breach;
   });
@@ -220,6 +231,17 @@ std::optional<uint32_t> LimitCheck::most_minutes() const {
   });
   if (most >= kNoTimeLimit) return std::nullopt;
   return std::max(1U, static_cast<uint32_t>(most));
+}
+
+std::optional<uint32_t> LimitCheck::most_nodes() const {
+  std::optional<uint32_t> most;
+  for_each_bound([&](const Bound& bound) {
+    const AccountLimit& limit = *bound.limit;
+    if (!counts_shared_nodes(limit) && (limit.kind != kMaxTres || limit.tres != "node")) return;
+    const double allowed = measure(bound, {}, false).allowed;
+    most = static_cast<uint32_t>(std::min<double>(allowed, most.value_or(UINT32_MAX)));
+  });
+  return most;
 }
 
 }  // namespace bulkhead::control::inline accounts

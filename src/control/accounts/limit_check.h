@@ -3,6 +3,7 @@
 
 #include <array>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -35,9 +36,11 @@ class LimitCheck {
   LimitCheck(const ClusterConfig& config, const Registry& registry, const AccountTree& tree,
              const UsageBook& book, const JobSpec& spec, const Partition& partition);
 
-  std::optional<Breach> at_start(const Tres& tres, uint32_t alongside = 0) const;
+  std::optional<Breach> at_start(const Tres& tres, uint32_t alongside = 0,
+                                 std::span<const NodeShare> shares = {}) const;
   std::optional<Breach> at_submission(uint32_t new_jobs) const;
   std::optional<uint32_t> most_minutes() const;
+  std::optional<uint32_t> most_nodes() const;
 
  private:
   template <class Visit>

@@ -1,4 +1,6 @@
 // sacctmgr modify.
+#include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -44,18 +46,19 @@ Result<> modify_associations(AccountEditor& editor, const std::vector<Associatio
   Names lines;
   std::set<std::string> accounts;
   for (Association* it : chosen) {
-    if (it->parent.empty() && it->user.empty()) {
+    if (is_top(*it)) {
       BH_TRY(editor.require(Authority::kOperator, "change the root account"));
     }
-    BH_TRY(editor.require_charge_of(it->user.empty() ? it->parent : it->account));
+    BH_TRY(editor.require_charge_of(it->user.empty() ? it->parent : it->account, it->cluster));
     BH_TRY(editor.configure(terms, it));
     lines.push_back(editor.describe(*it));
-    if (resets) editor.outcome().resets.emplace_back(false, it->id);
-    if (resets && it->user.empty()) accounts.insert(it->account);
+    if (!resets || !it->cluster.empty()) continue;
+    editor.outcome().resets.emplace_back(false, it->id);
+    if (it->user.empty()) accounts.insert(it->account);
   }
   // An account's usage is that of the users below it.
   for (const auto& [key, it] : draft.associations) {
-    if (accounts.empty()) break;
+    if (accounts.empty() || !it.cluster.empty()) break;
     for (const std::string& account : draft.lineage_of(it.account)) {
       if (accounts.contains(account)) editor.outcome().resets.emplace_back(false, it.id);
     }
@@ -67,20 +70,21 @@ Result<> modify_associations(AccountEditor& editor, const std::vector<Associatio
 Result<> modify_accounts(AccountEditor& editor, const AccountFilter& filter, Terms terms) {
   BH_LET(const Terms of_account, take_terms_for<Account>(terms));
   const Names parent = take_items(terms, "Par|ent");
-  const std::vector<Association*> chosen = editor.select(filter, false);
-  Names names;
+  // "where user=" picks users' associations in the accounts.
+  const bool of_users = !filter.users.empty() && !holds(filter.users, "");
+  if (of_users && !parent.empty()) return fail("A user's association has no Parent to set");
+  const std::vector<Association*> chosen = editor.select(filter, of_users);
+  const Names names = of_account.empty() ? Names() : editor.select_accounts(filter, chosen);
+  for (const std::string& name : names) {
+    BH_TRY(editor.require_charge_everywhere(name));
+    BH_TRY(editor.configure(of_account, nullptr, &editor.draft().accounts[name]));
+  }
   Names moved;
   for (Association* own : chosen) {
-    if (!of_account.empty()) {
-      BH_TRY(editor.require_charge_of(own->account));
-      BH_TRY(editor.configure(of_account, nullptr, &editor.draft().accounts[own->account]));
-      names.push_back(own->account);
-    }
-    if (!parent.empty()) {
-      BH_TRY(editor.require_charge_of(own->parent));
-      moved.push_back(editor.describe(*own));
-      BH_TRY(editor.place_under(*own, to_lower(join(parent, ","))));
-    }
+    if (parent.empty()) break;
+    BH_TRY(editor.require_charge_of(own->parent, own->cluster));
+    moved.push_back(editor.describe(*own));
+    BH_TRY(editor.place_under(*own, to_lower(join(parent, ","))));
   }
   constexpr std::string_view kHeading = "Modified account associations...";
   editor.report("Modified accounts...", names);
@@ -96,23 +100,48 @@ Result<> rename_user(AccountEditor& editor, const std::string& from, const std::
   (draft.users[to] = draft.users[from]).name = to;
   for (Association* own : editor.select({.users = {from}}, true)) {
     auto node = draft.associations.extract(key_for(*own));
-    std::get<1>(node.key()) = node.mapped().user = to;
+    node.key().user = node.mapped().user = to;
     draft.associations.insert(std::move(node));
   }
   draft.users.erase(from);
   return {};
 }
 
+// On the clusters that are named, or else on each where the user is in the account.
+Result<> change_default_account(AccountEditor& editor, const Names& named, AccountUser& user,
+                                const std::string& account) {
+  const auto has_it = [&](const std::string& cluster) {
+    return editor.draft().has_association(user.name, account, cluster);
+  };
+  Names clusters = named;
+  if (named.empty()) {
+    std::ranges::copy_if(editor.draft().clusters(), std::back_inserter(clusters), has_it);
+    if (clusters.empty()) clusters.emplace_back();
+  }
+  for (const std::string& cluster : clusters) {
+    if (!has_it(cluster)) {
+      return fail(
+          "Can't modify because these users aren't associated with new default account "
+          "'{}'...\n U = {} C = {}",
+          account, user.name, editor.name_of_cluster(cluster));
+    }
+    set_default_account(user, cluster, account);
+  }
+  return {};
+}
+
 Result<> modify_users(AccountEditor& editor, const AccountFilter& filter, Terms terms) {
   Registry& draft = editor.draft();
+  BH_LET(const std::optional<std::string> default_account, take_default_account(terms));
   BH_LET(const Terms of_user, take_terms_for<AccountUser>(terms));
   const Names new_name = take_items(terms, "NewN|ame");
   const std::vector<Association*> chosen = editor.select(filter, true);
   Names names;
-  if (!of_user.empty() || !new_name.empty()) {
+  if (!of_user.empty() || !new_name.empty() || default_account) {
     for (const Association* it : chosen) names.push_back(it->user);
     for (const auto& [name, user] : draft.users) {
-      if (!filter.narrows_associations() && filter.passes(user)) names.push_back(name);
+      if (!filter.narrows_associations() && filter.clusters.empty() && filter.passes(user))
+        names.push_back(name);
     }
     sort_without_repeats(names);
   }
@@ -122,14 +151,9 @@ Result<> modify_users(AccountEditor& editor, const AccountFilter& filter, Terms 
     if (name != editor.person())
       BH_TRY(editor.require(Authority::kOperator, "change another user"));
     BH_TRY(editor.configure(of_user, nullptr, nullptr, &user));
+    if (default_account)
+      BH_TRY(change_default_account(editor, filter.clusters, user, *default_account));
     BH_TRY(editor.check_user_change(before, user));
-    if (user.default_account != before.default_account &&
-        !draft.has_association(name, user.default_account)) {
-      return fail(
-          "Can't modify because these users aren't associated with new default account "
-          "'{}'...\n U = {} C = {}",
-          user.default_account, name, editor.cluster());
-    }
   }
   editor.report("Modified users...", names);
   BH_TRY(modify_associations(editor, chosen, std::move(terms), "Modified user associations..."));
@@ -147,7 +171,7 @@ Result<> modify_qos(AccountEditor& editor, const AccountFilter& filter, Terms te
   for (auto& [name, qos] : editor.draft().qos) {
     if (!filter.passes(qos)) continue;
     BH_TRY(editor.configure(terms, qos));
-    if (resets) editor.outcome().resets.emplace_back(true, qos.id);
+    if (resets && admits(filter.clusters, "")) editor.outcome().resets.emplace_back(true, qos.id);
     names.push_back(name);
   }
   editor.report("Modified qos...", names);
@@ -172,7 +196,7 @@ Result<> carry_out_modify(AccountEditor& editor, const AccountCommand& command) 
       return modify_associations(editor, editor.select(filter, false), command.set,
                                  "Modified cluster defaults for associations...");
     default:
-      return fail("Only an account, a cluster, a QOS or a user can be modified");
+      return fail("Only an account, a cluster, a job, a QOS or a user can be modified");
   }
 }
 

@@ -1,5 +1,6 @@
 // What sacctmgr and sshare list, less what PrivateData hides.
 #include <algorithm>
+#include <list>
 
 #include "control/accounts/books.h"
 #include "control/accounts/filter.h"
@@ -18,32 +19,51 @@ std::vector<TresAmount> in_minutes(const ByTres& seconds) {
   return minutes;
 }
 
+LimitUse use_in(const Tally& tally, uint32_t id) {
+  LimitUse use{.id = id,
+               .live_jobs = static_cast<uint64_t>(tally.live),
+               .running_jobs = static_cast<uint64_t>(tally.running),
+               .wall_seconds = tally.wall_seconds,
+               .used_minutes = in_minutes(tally.used_seconds),
+               .running_minutes = in_minutes(tally.promised_seconds)};
+  for (const auto& [name, amount] : tally.held) {
+    const bool counts_once = name == "node" && !tally.jobs_by_node.empty();
+    use.held.push_back(
+        {name, counts_once ? static_cast<double>(tally.jobs_by_node.size()) : amount});
+  }
+  return use;
+}
+
 class Listing {
  public:
   // `viewer` is null for an operator, who sees everything.
   Listing(const AccountBooks& books, AccountFilter filter, const std::string* viewer, size_t skip)
-      : registry_(books.registry), tree_(books.tree), filter_(std::move(filter)), skip_(skip) {
+      : books_(books), filter_(std::move(filter)), skip_(skip) {
     if (viewer == nullptr) return;
     hidden_ = books.config.private_data;
     viewer_ = *viewer;
     if (const AccountUser* user = find_in(registry_.users, viewer_))
-      charges_ = tree_.with_sub_accounts(user->coordinates);
+      charges_ = books.coordinated_by(*user, tree_);
+  }
+
+  // In order of their names.
+  void include_other_clusters() {
+    for (const std::string& cluster : registry_.clusters()) {
+      if (cluster.empty()) continue;
+      trees_.insert(cluster < books_.config.name ? trees_.end() - 1 : trees_.end(),
+                    &other_trees_.emplace_back(registry_, cluster));
+    }
   }
 
   AccountsReply& reply() { return reply_; }
 
   void associations() {
-    for (const Branch& branch : tree_.branches()) {
-      if (shows(*branch.own)) add(branch);
-    }
+    for_each_shown([&](const Branch& branch) { add(branch); });
   }
 
   void accounts() {
     const auto grouped = group_by(&Association::account);
-    const bool needs_match = filter_.with_sub_accounts || !filter_.users.empty() ||
-                             !filter_.parents.empty() || !filter_.partitions.empty() ||
-                             !filter_.ids.empty() || !filter_.qos.empty() ||
-                             !filter_.default_qos.empty();
+    const bool needs_match = filter_.needs_association_of_account();
     for (const auto& [name, account] : registry_.accounts) {
       const auto* branches = find_in(grouped, name);
       if (!filter_.passes(account) || (needs_match && branches == nullptr)) continue;
@@ -57,31 +77,41 @@ class Listing {
     const auto grouped = group_by(&Association::user);
     for (const auto& [name, user] : registry_.users) {
       const auto* branches = find_in(grouped, name);
-      const bool needs_match = (hidden_.users && name != viewer_) ||
-                               (!coordinators_only && filter_.narrows_associations());
+      const bool narrows = filter_.narrows_associations() ||
+                           (filter_.with_associations && !filter_.clusters.empty());
+      const bool needs_match =
+          (hidden_.users && name != viewer_) || (!coordinators_only && narrows);
       if (!filter_.passes(user) || (needs_match && branches == nullptr)) continue;
-      if (coordinators_only && user.coordinates.empty()) continue;
-      if (is_on_page()) {
-        AccountUser shown = user;
-        if (!filter_.raw) shown.coordinates = tree_.with_sub_accounts(user.coordinates);
-        reply_.entries.push_back({std::move(shown)});
+      AccountUser shown = user;
+      for (const AccountTree* tree : trees_) {
+        if (filter_.raw) break;
+        for (std::string& account : books_.coordinated_by(user, *tree))
+          shown.coordinates.push_back(std::move(account));
       }
+      sort_without_repeats(shown.coordinates);
+      if (coordinators_only && shown.coordinates.empty()) continue;
+      if (is_on_page()) reply_.entries.push_back({std::move(shown)});
       add_associations(branches);
     }
   }
 
-  void qos() {
+  void qos(bool with_use) {
     for (const auto& [name, it] : registry_.qos) {
-      if (filter_.passes(it) && is_on_page()) reply_.entries.push_back({it});
+      if (!filter_.passes(it) || !is_on_page()) continue;
+      reply_.entries.push_back({it});
+      if (with_use) add_uses(it);
     }
   }
 
-  void shares(const UsageBook& usage, const std::vector<FairShare>& fair_shares) {
+  // `with_use` also fills in what each association inherits.
+  void shares(bool with_use) {
+    const UsageBook& usage = books_.usage;
+    const std::vector<FairShare>& fair_shares = books_.fair_shares;
     const double total = amount_of(usage.of_branch(0).used_seconds, "billing");
     for (size_t i = 0; i < fair_shares.size(); ++i) {
       const Association& it = *tree_[i].own;
       if (!filter_.passes(it, registry_)) continue;
-      if (hidden_.usage && !is_own_or_charge(it)) continue;
+      if ((hidden_.usage && !is_own_or_charge(it)) || (with_use && !shows(it))) continue;
       if (!is_on_page()) continue;
       const Tally& tally = usage.of_branch(i);
       const FairShare& share = fair_shares[i];
@@ -89,6 +119,9 @@ class Listing {
       reply_.shares.push_back({it, tree_[i].depth, share.shares, used, total > 0 ? used / total : 0,
                                share.usage, share.level, share.factor,
                                in_minutes(tally.used_seconds), in_minutes(tally.promised_seconds)});
+      if (!with_use) continue;
+      reply_.shares.back().association = tree_[i].in_force;
+      reply_.uses.push_back(use_in(tally, it.id));
     }
   }
 
@@ -105,12 +138,33 @@ class Listing {
     return (!is_private || is_own_or_charge(it)) && filter_.passes(it, registry_);
   }
 
+  template <class Visit>
+  void for_each_shown(Visit visit) const {
+    for (const AccountTree* tree : trees_) {
+      for (const Branch& branch : tree->branches()) {
+        if (shows(*branch.own)) visit(branch);
+      }
+    }
+  }
+
   Grouped group_by(std::string Association::*name) const {
     Grouped grouped;
-    for (const Branch& branch : tree_.branches()) {
-      if (shows(*branch.own)) grouped[branch.own->*name].push_back(&branch);
-    }
+    for_each_shown([&](const Branch& branch) { grouped[branch.own->*name].push_back(&branch); });
     return grouped;
+  }
+
+  void add_uses(const Qos& of) {
+    const QosTallies& tallies = books_.usage.of_qos(of.name);
+    const bool hides = hidden_.usage || hidden_.users || hidden_.accounts;
+    reply_.uses.push_back(use_in(tallies.all, of.id));
+    for (const auto& [account, tally] : tallies.by_account) {
+      if (!hides || std::ranges::binary_search(charges_, account))
+        reply_.uses.emplace_back(use_in(tally, of.id)).account =
+            account.empty() ? kRootAccount : account;
+    }
+    for (const auto& [user, tally] : tallies.by_user) {
+      if (!hides || user == viewer_) reply_.uses.emplace_back(use_in(tally, of.id)).user = user;
+    }
   }
 
   bool is_on_page() {
@@ -132,8 +186,11 @@ class Listing {
     for (const Branch* branch : *branches) add(*branch);
   }
 
-  const Registry& registry_;
-  const AccountTree& tree_;
+  const AccountBooks& books_;
+  const Registry& registry_ = books_.registry;
+  const AccountTree& tree_ = books_.tree;
+  std::list<AccountTree> other_trees_;
+  std::vector<const AccountTree*> trees_{&tree_};
   AccountFilter filter_;
   size_t skip_;
   PrivateData hidden_;
@@ -159,13 +216,16 @@ Decision<AccountsReply> list_accounts(AccountBooks& books, const Person& who,
       covers(books.authority_of(who), Authority::kOperator) ||
       (command.verb == AccountVerb::kList && command.subject == AccountSubject::kCluster);
   Listing listing(books, std::move(*filter), sees_all ? nullptr : &who.name, request.skip);
-  if (command.verb == AccountVerb::kShares) {
-    if (request.skip == 0) books.rank();
-    listing.shares(books.usage, books.fair_shares);
+  const bool with_use = command.verb == AccountVerb::kInUse;
+  if (request.with_other_clusters) listing.include_other_clusters();
+  if (command.verb != AccountVerb::kList && request.skip == 0) books.rank();
+  if (command.verb == AccountVerb::kShares ||
+      (with_use && command.subject != AccountSubject::kQos)) {
+    listing.shares(with_use);
   } else if (command.subject == AccountSubject::kAccount) {
     listing.accounts();
   } else if (command.subject == AccountSubject::kQos) {
-    listing.qos();
+    listing.qos(with_use);
   } else if (command.subject == AccountSubject::kUser ||
              command.subject == AccountSubject::kCoordinator) {
     listing.users(command.subject == AccountSubject::kCoordinator);

@@ -43,13 +43,30 @@ void compare(const Map& before, const Map& after, std::vector<AccountChange>& ch
 
 }  // namespace
 
+std::string default_account_on(const AccountUser& user, const std::string& cluster) {
+  if (cluster.empty()) return user.default_account;
+  const auto found = std::ranges::find(user.other_defaults, cluster, &DefaultElsewhere::cluster);
+  return found != user.other_defaults.end() ? found->account : "";
+}
+
+void set_default_account(AccountUser& user, const std::string& cluster,
+                         const std::string& account) {
+  if (cluster.empty()) {
+    user.default_account = account;
+    return;
+  }
+  std::vector<DefaultElsewhere>& list = user.other_defaults;
+  std::erase_if(list, [&](const DefaultElsewhere& it) { return it.cluster == cluster; });
+  if (!account.empty()) list.push_back({cluster, account});
+  std::ranges::sort(list, {}, &DefaultElsewhere::cluster);
+}
+
 void Registry::seed() {
   header.next_association = 1;
   header.next_qos = 2;
   accounts[kRootAccount] = {kRootAccount, "default root account", kRootAccount};
   qos[kNormalQos] = {.id = 1, .name = kNormalQos, .description = "Normal QOS default"};
-  add({.account = kRootAccount, .qos = {kNormalQos}});
-  enrol("root");
+  open_cluster("");
 }
 
 Association& Registry::add(Association association) {
@@ -58,35 +75,65 @@ Association& Registry::add(Association association) {
 }
 
 void Registry::enrol(const std::string& user) {
-  users[user] = {user, kRootAccount, Authority::kAdministrator};
-  add({.account = kRootAccount, .user = user});
+  AccountUser& record = users[user];
+  record.name = user;
+  record.default_account = kRootAccount;
+  record.authority = Authority::kAdministrator;
+  if (!has_association(user, kRootAccount)) add({.account = kRootAccount, .user = user});
 }
 
-const Association* Registry::association_of(const std::string& account) const {
-  return find_in(associations, AssociationKey{account, "", ""});
+void Registry::open_cluster(const std::string& cluster) {
+  Association& top = add({.account = kRootAccount, .cluster = cluster});
+  if (qos.contains(kNormalQos)) top.qos = {kNormalQos};
+  const AccountUser root{.name = "root", .authority = Authority::kAdministrator};
+  set_default_account(users.try_emplace(root.name, root).first->second, cluster, kRootAccount);
+  add({.account = kRootAccount, .user = root.name, .cluster = cluster});
+}
+
+Names Registry::clusters() const {
+  Names names;
+  for (auto at = associations.begin(); at != associations.end();
+       at = associations.lower_bound({.cluster = names.back() + '\0'})) {
+    names.push_back(at->first.cluster);
+  }
+  return names;
+}
+
+const Association* Registry::association_of(const std::string& account,
+                                            const std::string& cluster) const {
+  return find_in(associations, AssociationKey{account, "", "", cluster});
 }
 
 const Association* Registry::parent_of(const Association& association) const {
-  return association_of(association.user.empty() ? association.parent : association.account);
+  return association_of(association.user.empty() ? association.parent : association.account,
+                        association.cluster);
 }
 
-Names Registry::lineage_of(const std::string& account) const {
+Names Registry::lineage_of(const std::string& account, const std::string& cluster) const {
   Names lineage{account};
-  for (const Association* at = association_of(account); at != nullptr && !at->parent.empty();
-       at = parent_of(*at)) {
+  for (const Association* at = association_of(account, cluster);
+       at != nullptr && !at->parent.empty(); at = parent_of(*at)) {
     lineage.push_back(at->parent);
   }
   return lineage;
 }
 
-bool Registry::has_association(const std::string& user, const std::string& account) const {
-  const auto next = associations.lower_bound({account, user, ""});
-  return next != associations.end() && next->second.account == account && next->second.user == user;
+bool Registry::has_association(const std::string& user, const std::string& account,
+                               const std::string& cluster) const {
+  const auto next = associations.lower_bound({account, user, "", cluster});
+  return next != associations.end() && next->first.account == account && next->first.user == user &&
+         next->first.cluster == cluster;
 }
 
-bool Registry::coordinates(const std::string& user, const std::string& account) const {
+bool Registry::coordinates(const std::string& user, const std::string& account,
+                           const std::string& cluster) const {
   const AccountUser* record = find_in(users, user);
-  return record != nullptr && holds_any(record->coordinates, lineage_of(account));
+  if (record == nullptr) return false;
+  return std::ranges::any_of(lineage_of(account, cluster), [&](const std::string& name) {
+    const Account* above = find_in(accounts, name);
+    return holds(record->coordinates, name) ||
+           (above != nullptr && above->users_coordinate && has_association(user, name, cluster));
+  });
 }
 
 Association Registry::in_force(const Association& association) const {
@@ -103,16 +150,18 @@ std::vector<AccountChange> changes_between(const Registry& before, const Registr
   return changes;
 }
 
-AccountTree::AccountTree(const Registry& registry) {
+AccountTree::AccountTree(const Registry& registry, const std::string& cluster) {
   std::map<std::string_view, std::vector<const Association*>> children;
   for (const bool users : {true, false}) {
-    for (const auto& [key, it] : registry.associations) {
+    for (auto at = registry.associations.lower_bound({.cluster = cluster});
+         at != registry.associations.end() && at->first.cluster == cluster; ++at) {
+      const Association& it = at->second;
       if (it.user.empty() != users) children[users ? it.account : it.parent].push_back(&it);
     }
   }
-  branches_.reserve(registry.associations.size());
+  if (cluster.empty()) branches_.reserve(registry.associations.size());
   std::vector<std::pair<const Association*, size_t>> pending = {
-      {registry.association_of(kRootAccount), kNoBranch}};
+      {registry.association_of(kRootAccount, cluster), kNoBranch}};
   while (!pending.empty()) {
     const auto [own, parent] = pending.back();
     pending.pop_back();

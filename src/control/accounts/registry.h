@@ -16,9 +16,26 @@ namespace bulkhead::control::inline accounts {
 using Names = std::vector<std::string>;
 using Terms = std::vector<AccountTerm>;
 
-// Account, user and partition.
-using AssociationKey = std::tuple<std::string, std::string, std::string>;
-inline AssociationKey key_for(const Association& it) { return {it.account, it.user, it.partition}; }
+// Throughout, a cluster is named as in Association::cluster: this one has no name.
+struct AssociationKey {
+  std::string account;
+  std::string user;
+  std::string partition;
+  std::string cluster;
+
+  bool operator<(const AssociationKey& other) const {
+    return std::tie(cluster, account, user, partition) <
+           std::tie(other.cluster, other.account, other.user, other.partition);
+  }
+};
+inline AssociationKey key_for(const Association& it) {
+  return {it.account, it.user, it.partition, it.cluster};
+}
+// A cluster's own association, at the top of its tree.
+inline bool is_top(const Association& it) { return it.user.empty() && it.parent.empty(); }
+
+std::string default_account_on(const AccountUser& user, const std::string& cluster);
+void set_default_account(AccountUser& user, const std::string& cluster, const std::string& account);
 
 template <class T>
 using ByName = std::map<std::string, T, std::less<>>;
@@ -37,14 +54,22 @@ struct Registry {
   // As an administrator in the root account.
   void enrol(const std::string& user);
 
+  // The top of its tree, and root's place there.
+  void open_cluster(const std::string& cluster);
+
+  // This one first.
+  Names clusters() const;
   // The account's own.
-  const Association* association_of(const std::string& account) const;
+  const Association* association_of(const std::string& account,
+                                    const std::string& cluster = "") const;
   const Association* parent_of(const Association& association) const;
   // The account and those above it.
-  std::vector<std::string> lineage_of(const std::string& account) const;
-  bool has_association(const std::string& user, const std::string& account) const;
+  Names lineage_of(const std::string& account, const std::string& cluster = "") const;
+  bool has_association(const std::string& user, const std::string& account,
+                       const std::string& cluster = "") const;
   // The user coordinates the account, or one above it.
-  bool coordinates(const std::string& user, const std::string& account) const;
+  bool coordinates(const std::string& user, const std::string& account,
+                   const std::string& cluster) const;
   // With what it inherits filled in, and a plain list of QOS.
   Association in_force(const Association& association) const;
 };
@@ -67,7 +92,7 @@ struct Branch {
 class AccountTree {
  public:
   AccountTree() = default;
-  explicit AccountTree(const Registry& registry);
+  explicit AccountTree(const Registry& registry, const std::string& cluster = "");
 
   // Each account comes before its users, and those before its sub-accounts.
   const std::vector<Branch>& branches() const { return branches_; }

@@ -7,39 +7,95 @@
 namespace bulkhead::control::inline accounts {
 namespace {
 
+constexpr std::string_view kUsersGone = "Deleting users (No Associations)...";
+
+std::string line_of_user(const AccountEditor& editor, const AssociationKey& key) {
+  return format("C = {:<10} A = {:<10} U = {:<9}{}", editor.name_of_cluster(key.cluster),
+                key.account, key.user, key.partition.empty() ? "" : " P = " + key.partition);
+}
+
+// The records of its accounts and users stay, as in Slurm.
+Result<> remove_clusters(AccountEditor& editor, const AccountFilter& filter) {
+  Registry& draft = editor.draft();
+  BH_TRY(editor.require(Authority::kAdministrator, "delete a cluster"));
+  if (admits(filter.clusters, ""))
+    return fail("The cluster cannot be removed from its own controller");
+  Names names = draft.clusters();
+  std::erase_if(names, [&](const std::string& name) { return !holds(filter.clusters, name); });
+  std::erase_if(draft.associations, [&](const auto& it) { return holds(names, it.first.cluster); });
+  for (auto& [name, user] : draft.users) {
+    for (const std::string& cluster : names) set_default_account(user, cluster, "");
+  }
+  editor.report("Deleting clusters...", names);
+  return {};
+}
+
 Result<> remove_accounts(AccountEditor& editor, const AccountFilter& filter) {
   Registry& draft = editor.draft();
-  Names names;
-  for (const Association* own : editor.select(filter, false)) {
-    if (own->parent.empty()) return fail("You are not allowed to remove the root account.");
-    BH_TRY(editor.require_charge_of(own->parent));
-    names.push_back(own->account);
+  const std::vector<Association*> chosen = editor.select(filter, false);
+  ByName<Names> by_cluster;
+  for (const Association* own : chosen) {
+    if (is_top(*own)) return fail("You are not allowed to remove the root account.");
+    BH_TRY(editor.require_charge_of(own->parent, own->cluster));
+    by_cluster[own->cluster].push_back(own->account);
   }
-  if (names.empty()) return {};
-  names = AccountTree(draft).with_sub_accounts(names);
-  for (const std::string& name : names) draft.accounts.erase(name);
-  std::erase_if(draft.associations,
-                [&](const auto& it) { return !draft.accounts.contains(it.second.account); });
-  editor.report("Deleting accounts...", names);
-  editor.report("Deleting users (No Associations)...", editor.settle_users());
+  Names names = editor.select_accounts(filter, chosen);
+  if (filter.clusters.empty()) {
+    for (const std::string& name : names) BH_TRY(editor.require_charge_everywhere(name));
+  }
+  std::vector<AssociationKey> keys;
+  Names lines;
+  for (const auto& [cluster, tops] : by_cluster) {
+    const AccountTree tree(draft, cluster);
+    const Names below = tree.with_sub_accounts(tops);
+    names.insert(names.end(), below.begin(), below.end());
+    for (const Branch& branch : tree.branches()) {
+      const Association& it = *branch.own;
+      if (!std::ranges::binary_search(below, it.account)) continue;
+      keys.push_back(key_for(it));
+      lines.push_back(it.user.empty() ? editor.describe(it) : line_of_user(editor, keys.back()));
+    }
+  }
+  BH_LET(const Names users, editor.delete_associations(keys));
+  if (filter.clusters.empty()) {
+    editor.report("Deleting accounts...", editor.delete_unused_accounts(std::move(names)));
+  }
+  if (!editor.outcome().changed) editor.report("Deleting account associations...", lines);
+  editor.report(kUsersGone, users);
+  return {};
+}
+
+Result<> remove_wckeys(AccountEditor& editor, const AccountFilter& filter) {
+  BH_TRY(editor.require(Authority::kOperator, "take a WCKey away"));
+  Names lines;
+  for (auto& [name, user] : editor.draft().users) {
+    if (!filter.passes(user)) continue;
+    for (const std::string& key : filter.wckeys) {
+      if (!holds(user.wckeys, key)) continue;
+      BH_TRY(editor.configure({{"WCKeys", key, '-'}}, nullptr, nullptr, &user));
+      lines.push_back(format("C = {:<10} W = {:<20} U = {:<9}", editor.cluster(), key, name));
+    }
+  }
+  editor.report("Deleting user WCKeys...", lines);
   return {};
 }
 
 Result<> remove_users(AccountEditor& editor, const AccountFilter& filter) {
+  if (!filter.wckeys.empty()) return remove_wckeys(editor, filter);
   Registry& draft = editor.draft();
+  std::vector<AssociationKey> keys;
   Names lines;
-  const std::vector<Association*> chosen = editor.select(filter, true);
-  for (const Association* own : chosen) BH_TRY(editor.require_charge_of(own->account));
-  for (const Association* own : chosen) {
-    lines.push_back(format("C = {:<10} A = {:<10} U = {:<9}{}", editor.cluster(), own->account,
-                           own->user, own->partition.empty() ? "" : " P = " + own->partition));
-    draft.associations.erase(key_for(*own));
+  for (const Association* own : editor.select(filter, true)) {
+    BH_TRY(editor.require_charge_of(own->account, own->cluster));
+    lines.push_back(line_of_user(editor, keys.emplace_back(key_for(*own))));
   }
-  if (filter.narrows_associations()) {
+  if (filter.narrows_associations() || !filter.clusters.empty()) {
+    BH_LET(const Names users, editor.delete_associations(keys));
     editor.report("Deleting user associations...", lines);
-    if (!lines.empty()) editor.report("Deleting users (No Associations)...", editor.settle_users());
+    editor.report(kUsersGone, users);
     return {};
   }
+  for (const AssociationKey& key : keys) draft.associations.erase(key);
   Names names;
   for (const auto& [name, user] : draft.users) {
     if (!filter.passes(user)) continue;
@@ -57,7 +113,7 @@ Result<> remove_qos(AccountEditor& editor, const AccountFilter& filter) {
   BH_TRY(editor.require(Authority::kAdministrator, "change a QOS"));
   Names names;
   for (const auto& [name, qos] : draft.qos) {
-    if (!filter.other_cluster && filter.passes(qos)) names.push_back(name);
+    if (filter.passes(qos)) names.push_back(name);
   }
   for (const std::string& name : names) {
     for (auto& [key, association] : draft.associations) {
@@ -88,7 +144,6 @@ Result<> carry_out_remove(AccountEditor& editor, const AccountCommand& command) 
     case AccountSubject::kQos:
       return remove_qos(editor, filter);
     case AccountSubject::kCoordinator: {
-      if (filter.other_cluster) return {};
       Names users = filter.users;
       Names accounts = filter.accounts;
       for (const auto& [name, user] : editor.draft().users) {
@@ -101,7 +156,7 @@ Result<> carry_out_remove(AccountEditor& editor, const AccountCommand& command) 
       return editor.change_coordinators(users, accounts, false);
     }
     case AccountSubject::kCluster:
-      return fail("The cluster cannot be removed from its own controller");
+      return remove_clusters(editor, filter);
     default:
       return fail("An association is deleted through its account or its user");
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -91,7 +92,7 @@ Result<> set_qos_list(Association& association, const AccountTerm& term, const R
   if (replaces || (items.empty() && term.sign == 0)) list.clear();
   const Association* parent = registry.parent_of(association);
   const bool is_plain =
-      replaces || association.id == 1 || (!list.empty() && list[0].find_first_of("+-") != 0);
+      replaces || is_top(association) || (!list.empty() && list[0].find_first_of("+-") != 0);
   for (const auto& [sign, name] : items) {
     for (const char* prefix : {"", "+", "-"}) std::erase(list, prefix + name);
     if (!is_plain) list.push_back(sign + name);
@@ -137,6 +138,15 @@ Result<std::optional<PreemptMode>> read_preempt_mode(const AccountTerm& term) {
               term.value);
 }
 
+Result<std::string> read_classification(const AccountTerm& term) {
+  BH_TRY(require_plain(term));
+  if (clears(term) || spells(term.value, "None")) return "";
+  for (const char* spellings : {"Capab|ility", "Capac|ity", "Capap|acity"}) {
+    if (spells(term.value, spellings)) return full_spelling(spellings);
+  }
+  return invalid_value(term);
+}
+
 }  // namespace
 
 Result<> check_name(std::string_view kind, const std::string& name) {
@@ -151,11 +161,28 @@ Result<> check_name(std::string_view kind, const std::string& name) {
       kind, name.substr(0, kLongestAccountName), kLongestAccountName);
 }
 
+Result<std::optional<std::string>> take_default_account(Terms& terms) {
+  std::optional<std::string> account;
+  for (AccountTerm& term : std::exchange(terms, {})) {
+    if (spells(term.key, "DefaultA|ccount DefA|cct")) {
+      BH_LET(account, read_lower_text(term));
+    } else {
+      terms.push_back(std::move(term));
+    }
+  }
+  return account;
+}
+
 Result<bool> apply_setting(Account& account, const AccountTerm& term) {
   if (spells(term.key, "Des|cription")) {
     BH_LET(account.description, read_lower_text(term));
   } else if (spells(term.key, "O|rganization")) {
     BH_LET(account.organization, read_lower_text(term));
+  } else if (spells(term.key, "Fl|ags")) {
+    BH_TRY(require_plain(term));
+    account.users_coordinate = spells(term.value, "UsersAreCoords");
+    if (!account.users_coordinate && !spells(term.value, "NoUsersAreCoords"))
+      return invalid_value(term);
   } else {
     return false;
   }
@@ -163,9 +190,7 @@ Result<bool> apply_setting(Account& account, const AccountTerm& term) {
 }
 
 Result<bool> apply_setting(AccountUser& user, const AccountTerm& term) {
-  if (spells(term.key, "DefaultA|ccount DefA|cct")) {
-    BH_LET(user.default_account, read_lower_text(term));
-  } else if (spells(term.key, "Ad|minLevel")) {
+  if (spells(term.key, "Ad|minLevel")) {
     BH_TRY(require_plain(term));
     BH_LET(user.authority, parse_authority(term.value));
   } else if (spells(term.key, "DefaultW|CKey")) {
@@ -206,6 +231,8 @@ Result<bool> apply_setting(Association& association, const AccountTerm& term,
     BH_TRY(require_plain(term));
     association.default_qos = clears(term) ? "" : to_lower(term.value);
     if (!clears(term)) BH_TRY(require_qos(association.default_qos, registry));
+  } else if (spells(term.key, "Cla|ssification") && is_top(association)) {
+    BH_LET(association.classification, read_classification(term));
   } else if (spells(term.key, "Com|ment")) {
     BH_LET(association.comment, read_text(term));
   } else {

@@ -55,6 +55,14 @@ Names qos_of(const Job& job, const Partition& partition) {
   return names;
 }
 
+bool has_limit_on_nodes(const Registry& registry) {
+  const auto has_one = [](const auto& entry) {
+    return std::ranges::any_of(entry.second.limits, counts_shared_nodes);
+  };
+  return std::ranges::any_of(registry.qos, has_one) ||
+         std::ranges::any_of(registry.associations, has_one);
+}
+
 }  // namespace
 
 double amount_of(const ByTres& amounts, std::string_view name) {
@@ -110,6 +118,10 @@ void UsageBook::count(const RunningJob& job, int sign) {
     add_scaled(tally->held, job.tres, sign);
     add_scaled(tally->promised_seconds, job.tres, sign * seconds * usage_factor(*job.spec));
     if (tally->running == 0) tally->promised_seconds.clear();  // with its rounding errors
+    if (!counts_nodes_) continue;
+    for (const std::string& node : job.nodes) {
+      if ((tally->jobs_by_node[node] += sign) == 0) tally->jobs_by_node.erase(node);
+    }
   }
 }
 
@@ -139,6 +151,9 @@ void UsageBook::start(const Job& job, const Partition& partition, Tres tres, Uni
   RunningJob running{job.spec, partition.name, qos_of(job, partition), std::move(tres), now};
   running.deadline = static_cast<double>(now - elapsed) + 60.0 * time_limit_of(job);
   running.is_suspended = job.run && job.run->suspend_time != 0;
+  if (job.run && config_.enforcement.limits) {
+    for (const NodeShare& share : shares_of(job)) running.nodes.push_back(share.node);
+  }
   // It ran through a restart, and owes what the last stored period did not charge.
   if (!is_past_opening(now)) {
     running.charged_until = std::min(now, std::max(now - elapsed, registry_.header.charged_until));
@@ -254,6 +269,7 @@ void UsageBook::recount(UnixTime now) {
     carry_over({true, qos.id}, (qos.flags & kNoDecay) == 0, qos_[name].all);
   }
   for (const auto& [key, record] : former) unstored_.insert(key);
+  counts_nodes_ = has_limit_on_nodes(registry_);
   for (const auto& [identity, group] : live_) count(group, group.jobs);
   for (const auto& [id, job] : running_) count(job, 1);
 }

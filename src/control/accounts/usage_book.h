@@ -23,6 +23,7 @@ struct Tally {
   ByTres promised_seconds;  // by the time limits of running jobs, and not yet charged
   ByTres used_seconds;
   double wall_seconds = 0;
+  ByName<int64_t> jobs_by_node;  // only where some limit counts nodes
 };
 
 struct QosTallies {
@@ -87,6 +88,7 @@ class UsageBook {
     UnixTime charged_until = 0;
     double deadline = 0;
     bool is_suspended = false;
+    Names nodes;  // only where limits are enforced
   };
   struct Record {
     UnixTime time = 0;
@@ -109,6 +111,7 @@ class UsageBook {
   const Registry& registry_;
   const AccountTree& tree_;
   UnixTime opened_at_;
+  bool counts_nodes_ = false;
   std::map<Identity, LiveGroup, std::less<>> live_;
   std::map<JobId, RunningJob> running_;
   std::map<RecordKey, Record> records_;

@@ -187,6 +187,12 @@ bool is_for_qos_only(LimitKind kind) {
          kind == kMaxTresRunMinsPerAccount || kind == kMaxJobsAccruePerAccount;
 }
 
+bool counts_shared_nodes(const AccountLimit& limit) {
+  return (limit.kind == kGrpTres || limit.kind == kMaxTresPerAccount ||
+          limit.kind == kMaxTresPerUser) &&
+         limit.tres == "node";
+}
+
 const AccountLimit* find_limit(const std::vector<AccountLimit>& limits, LimitKind kind,
                                std::string_view tres) {
   for (const AccountLimit& limit : limits) {

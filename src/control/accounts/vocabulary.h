@@ -45,6 +45,8 @@ bool is_duration(LimitKind kind);
 // It bounds everything below an association together. The other kinds are inherited.
 bool is_group_limit(LimitKind kind);
 bool is_for_qos_only(LimitKind kind);
+// It bounds the nodes of several jobs together, of which one that they share counts once.
+bool counts_shared_nodes(const AccountLimit& limit);
 
 const AccountLimit* find_limit(const std::vector<AccountLimit>& limits, LimitKind kind,
                                std::string_view tres = "");

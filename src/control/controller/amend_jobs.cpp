@@ -3,9 +3,9 @@
 #include <memory>
 #include <utility>
 
+#include "base/format.h"
 #include "base/result.h"
 #include "control/controller/handlers.h"
-#include "control/controller/job_table.h"
 #include "control/controller/request_checks.h"
 #include "control/controller/rights.h"
 #include "control/controller/update_job.h"

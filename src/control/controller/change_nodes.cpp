@@ -27,6 +27,7 @@ void take_down(State& state, NodeIndex index) {
     if (node.connection == 0) {
       lose_share(state, job, node.record.name, node_lost(explanation));
     } else if (returned_share(state, attempt_of(job), node.record.name) == nullptr) {
+      note_failed_node(job, node.record.name);
       end_job(state, job, node_lost(explanation));
     }
   }

@@ -16,7 +16,9 @@
 #include "control/controller/reservations.h"
 #include "control/controller/rights.h"
 #include "control/controller/suspension.h"
+#include "control/controller/trail.h"
 #include "control/controller/waiters.h"
+#include "model/periods.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
@@ -61,6 +63,8 @@ void restore_nodes(State& state, std::vector<NodeRecord> records) {
     if (record.resume_time != 0)
       state.next_node_resume = std::min(state.next_node_resume, record.resume_time);
     note_outage(record, record.reason_time != 0 ? record.reason_time : state.now);
+    if (auto episode = episode_of(spec, record))
+      state.nodes[i].episode.emplace() = std::move(*episode);
   }
 }
 
@@ -94,6 +98,7 @@ void take_request(State& state, Asked& asked) {
   // An attempt that was requeued is not the end of its job.
   std::erase_if(asked.facts.ended,
                 [&](const EndedJob& job) { return state.jobs.contains(job.id); });
+  expect_change(state, asked);
   constexpr const char* kForServer = "Only the controller's server can do that";
   const auto decision =
       std::visit(Overloaded{[](UpkeepRequest&) -> Decision<> { return refuse(kForServer); },
@@ -108,6 +113,7 @@ void advance_to(State& state, UnixTime now) {
   const UnixTime before = std::exchange(state.now, now);
   state.bookings.float_to(now);
   if (const auto change = state.bookings.next_change(before); change && *change <= now) {
+    note_recurring_reservations(state);
     expire_reservations(state);
     state.scheduler.request_pass();
   }
@@ -185,6 +191,11 @@ void Controller::apply(Event event, UnixTime now) {
              event);
 }
 
+void Controller::record(const Asked& asked, Transaction transaction, UnixTime now) {
+  advance_to(*state_, now);
+  record_transaction(*state_, asked, std::move(transaction));
+}
+
 void Controller::shift_clock(int64_t seconds) { shift_times(*state_, seconds); }
 
 Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
@@ -205,6 +216,7 @@ Batch Controller::close_batch(UnixTime now, bool may_start_jobs) {
   answer_from_forecast(state);
   report_immediate_starts(state);
   note_outages(state);
+  note_periods(state);
   Changes& changes = state.batch.changes;
   changes.leaves_request_unfinished = !state.backlog.sweeps.empty();
   for (const JobId id : std::exchange(state.changed_jobs, {})) {

@@ -19,6 +19,8 @@ class Controller {
   ~Controller();
 
   void apply(Event event, UnixTime now);
+  // For a change that the server makes itself.
+  void record(const Asked& asked, Transaction transaction, UnixTime now);
   // The clock was set forward by this much, or back. It comes before any event at the new time.
   void shift_clock(int64_t seconds);
   // Runs a slice of the scheduler if `may_start_jobs`, and hands over what has built up since the

@@ -39,7 +39,7 @@ struct Facts {
   std::vector<EndedJob> ended;              // of those that the request's dependencies name
   std::vector<Blob> blobs;                  // the script and the environment
   std::string storage_fault;                // why no new job can be kept at present
-  std::vector<Job> ended_records;  // for a requeue: the last attempts of named jobs that have ended
+  std::vector<Job> ended_records;     // the last attempts of ended jobs, to requeue or to amend
   std::vector<std::string> messages;  // from job_submit.lua
   UnixTime token_expiry = 0;          // 0: the request came without a token
 };

@@ -89,6 +89,10 @@ Findings& findings_of(Job& started) {
   return findings ? *findings : findings.emplace();
 }
 
+void note_failed_node(Job& started, const std::string& node) {
+  if (started.run->failed_node.empty()) started.run->failed_node = node;
+}
+
 bool awaits_node(const Step& step, const std::string& node) {
   return std::ranges::any_of(
       step.shares, [&](const NodeShare& each) { return each.node == node && !each.released; });
@@ -220,6 +224,7 @@ void take_exit_record(Job& job, const std::string& node, const AttemptEnded& rep
     found.end_time = report.end_time;
     found.duration = report.duration;
   }
+  if (report.outcome.state == JobState::kNodeFail) note_failed_node(job, node);
   if (report.had_logins) found.used_until = kEndOfTime;
   if (is_imposed(report.outcome) && (has_open_steps || report.had_logins))
     note_cut(job, report.outcome);
@@ -231,6 +236,7 @@ void presume_lost(Job& job, const std::string& node, const Outcome& loss, bool h
   Findings& found = findings_of(job);
   const bool had_work = has_open_steps || (runs_script(job, node) && !found.own_end);
   found.unheard.push_back({node, had_work});
+  note_failed_node(job, node);
   if (had_work && job.outcome && !is_imposed(*job.outcome)) *job.outcome = loss;
 }
 

@@ -11,6 +11,8 @@
 namespace bulkhead::control::inline controller {
 
 Findings& findings_of(Job& started);
+// The first counts: the others fail because it did.
+void note_failed_node(Job& started, const std::string& node);
 
 // False if the step does not wait for that node's report.
 bool take_step_report(Job& job, Step& step, const std::string& node, const StepEnded& report);

@@ -15,6 +15,7 @@ constexpr const char* kParameterTooLong =
     "Pathname of a file, directory or other parameter too long";
 constexpr size_t kLongestLabel = 1024;
 constexpr size_t kLongestPath = 4096;
+constexpr size_t kLongestAdminComment = 65535;  // monitoring tools keep figures of each node there
 constexpr size_t kLongestCommandLine = size_t{1} << 20;
 constexpr size_t kMostArguments = 100'000;
 // Of the lists that a command makes up, and of the kinds of resource.
@@ -91,7 +92,7 @@ Decision<> check_lengths(JobSpec& spec) {
       {"preference", spec.resources.preference.size(), kLongestLabel},
       {"reservation", spec.reservation.size(), kLongestLabel},
       {"mail address", spec.mail.user.size(), kLongestLabel},
-      {"administrator's comment", spec.admin_comment.size(), kLongestPath},
+      {"administrator's comment", spec.admin_comment.size(), kLongestAdminComment},
       {"working directory", spec.work_dir.size(), kLongestPath},
       {"submission directory", spec.submit_dir.size(), kLongestPath},
       {"script's path", spec.command.size(), 2 * kLongestPath},

@@ -1,6 +1,7 @@
 #include "control/controller/state.h"
 
 #include "control/controller/sweep.h"
+#include "control/controller/trail.h"
 #include "model/job_filter.h"
 
 namespace bulkhead::control::inline controller {
@@ -50,6 +51,7 @@ Refusal State::absence_of(JobId id) const {
 }
 
 void State::reply(ClientId to, Reply reply) {
+  settle_change(*this, to, reply);
   batch.effects.emplace_back(SendReply{to, std::move(reply)});
 }
 

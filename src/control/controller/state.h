@@ -25,6 +25,7 @@ struct NodeStatus {
   Boxed<NodeReadings> readings;
   std::vector<AttemptId> stale;  // given up on while it was away; it takes no job until they end
   std::string hardware_fault;
+  Boxed<NodeEpisode> episode;  // that goes on, as of the last batch
 };
 
 // What look_after_reservations() keeps from one look to the next.
@@ -40,6 +41,13 @@ struct Waiter {
   Caller caller;
   std::variant<AwaitJob, CreateStep> request;
   std::string user_name;  // the caller's, on which a coordinator's or an operator's rights rest
+};
+
+// A request that goes into the audit trail if it is carried out.
+struct ExpectedChange {
+  Transaction transaction;
+  std::vector<std::string> subjects;  // jobs or nodes, named as in the reply's exceptions
+  bool are_nodes = false;
 };
 
 struct State {
@@ -85,6 +93,7 @@ struct State {
   // Clients whose reply is still to come.
   std::map<JobId, std::vector<Waiter>> waiters;
   std::map<ClientId, JobId> waiting_clients;
+  std::map<ClientId, ExpectedChange> expected_changes;
   std::vector<Asked> awaiting_forecast;
   std::map<JobId, std::vector<std::string>> notices;  // that their salloc has yet to take
   Forecast* fresh_forecast = nullptr;                 // while those are answered

@@ -147,6 +147,7 @@ Decision<> handle(State& state, Asked& asked, LoseNode& request) {
     if (!holds(node_names(shares_of(*job)), request.node)) return refuse(kInvalidNodeName);
     const Outcome loss = node_lost(format("srun lost its tasks on node {}.", request.node));
     note_lost_tasks(*job, loss);
+    note_failed_node(*job, request.node);
     state.changed_jobs.insert(job->id);
     end_job(state, *job, loss);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "control/controller/trail.h"
 #include "model/job_filter.h"
 
 namespace bulkhead::control::inline controller {
@@ -65,11 +66,16 @@ Decision<> Sweep::start(std::unique_ptr<Sweep> sweep) {
 }
 
 bool Sweep::work_until(uint64_t effort) {
+  const auto changed = [&] {
+    return state_.changed_jobs.size() + state_.batch.changes.jobs.size();
+  };
+  const size_t changed_before = changed();
   for (uint64_t& spent = state_.backlog.effort; spent < effort; ++spent) {
     if (step()) continue;
     state_.reply(asked_.caller.id, result_ ? Reply(std::move(*result_)) : Reply(result_.error()));
     return true;
   }
+  if (changed() != changed_before) record_unfinished_change(state_, asked_.caller.id);
   return false;
 }
 

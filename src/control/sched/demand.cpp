@@ -66,6 +66,7 @@ NodeRange node_range(const Demand& demand) {
   if (request.min_nodes == 0 && request.max_nodes == 0)
     most = std::max({least, request.tasks, demand.gpus.total});
   if (request.tasks != 0) most = std::min(most, request.tasks);
+  most = std::min(most, std::max(least, demand.most_nodes_within_limits));
   return {least, std::min({most, partition.max_nodes.value_or(most), demand.gpus.most_nodes})};
 }
 

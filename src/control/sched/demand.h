@@ -31,6 +31,7 @@ struct Demand {
   // It takes more nodes, if they are free, rather than CPUs that do not go with its GPUs.
   bool keeps_tasks_by_gpus = false;
   uint64_t most_gpus_on_node = UINT32_MAX;
+  uint32_t most_nodes_within_limits = UINT32_MAX;  // of its association and its QOS
   const Reservation* reservation = nullptr;
   bool is_drawn_in = false;  // by a magnetic reservation, which it does not name
   // Those that reservations of cores keep from it if it starts now, in order.

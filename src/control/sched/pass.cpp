@@ -181,7 +181,7 @@ WaitReason Pass::objection_to(const Demand& demand, const std::vector<NodeShare>
   if (!site_.config.enforcement.limits) return {};
   const Partition& partition = *demand.partition->spec;
   const Tres tres = with_billing(allocated_tres(demand.request(), shares), partition, site_.config);
-  return site_.accounts.objection(*demand.spec, partition, tres, alongside);
+  return site_.accounts.objection(*demand.spec, partition, tres, alongside, shares);
 }
 
 // Nobody is preempted for a job that a promise or a limit would then keep from starting.

@@ -87,6 +87,10 @@ void find_prospects(const SiteView& site, Group& group) {
       return;
     }
     Demand demand(inventory, partition, spec);
+    if (spec.resources.max_nodes > spec.resources.min_nodes) {
+      demand.most_nodes_within_limits =
+          site.accounts.most_nodes(spec, *partition.spec).value_or(UINT32_MAX);
+    }
     if (fits_when_idle(demand)) return add_prospects(site, group, std::move(demand));
     if (fits_ever(inventory, partition, spec)) reason = WaitKind::kNodesUnavailable;
   };

@@ -9,7 +9,7 @@
 namespace bulkhead::control::inline server {
 namespace {
 
-// Of jobs, and again of nodes. Requests wait while lines are written.
+// Of jobs, and again of nodes and of transactions. Requests wait while lines are written.
 constexpr size_t kMostLinesOfABatch = 200;
 constexpr size_t kLongestLoggedText = 300;
 
@@ -58,7 +58,7 @@ void describe_jobs(const Changes& committed, std::vector<ActivityLog::Line>& lin
   std::map<JobId, uint32_t> next_attempts;
   std::map<JobState, UnlistedJobs> unlisted;
   for (const Job& job : committed.jobs) {
-    if (!is_final(job.state)) continue;
+    if (!is_final(job.state) || committed.is_amended(job)) continue;
     if (lines.size() >= most) {
       unlisted[job.state].add(job);
     } else {
@@ -82,6 +82,21 @@ void describe_jobs(const Changes& committed, std::vector<ActivityLog::Line>& lin
     lines.push_back({state == JobState::kNodeFail,
                      format("{} more jobs ended {}, with ids from {} to {}", jobs.count,
                             state_name(state), jobs.lowest, jobs.highest)});
+  }
+}
+
+void describe_transactions(const Changes& committed, std::vector<ActivityLog::Line>& lines) {
+  size_t count = 0;
+  for (const TrailEntry& entry : committed.trail) {
+    const auto* it = std::get_if<Transaction>(&entry.body);
+    if (it == nullptr || ++count > kMostLinesOfABatch) continue;
+    std::string text = format("user {}: {} {}", it->uid, it->action, shortened_for_log(it->where));
+    if (!it->info.empty()) text += ": " + shortened_for_log(it->info);
+    lines.push_back({false, std::move(text)});
+  }
+  if (count > kMostLinesOfABatch) {
+    lines.push_back({false, format("{} more changes are in 'sacctmgr show transactions'",
+                                   count - kMostLinesOfABatch)});
   }
 }
 
@@ -112,10 +127,12 @@ std::vector<ActivityLog::Line> ActivityLog::describe_change(const NodeRecord& no
 
 std::vector<ActivityLog::Line> ActivityLog::describe(const Changes& committed) {
   std::vector<Line> lines;
+  describe_transactions(committed, lines);
+  const size_t most = lines.size() + kMostLinesOfABatch;
   std::map<std::pair<bool, std::string>, std::vector<std::string>> unlisted;
   for (const NodeRecord& node : committed.nodes) {
     for (Line& line : describe_change(node)) {
-      if (lines.size() < kMostLinesOfABatch) {
+      if (lines.size() < most) {
         lines.push_back({line.is_warning, format("node {} {}", node.name, line.text)});
       } else {
         unlisted[{line.is_warning, std::move(line.text)}].push_back(node.name);

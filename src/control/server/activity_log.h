@@ -1,4 +1,5 @@
-// Writes to the controller's log what each committed batch did to jobs and nodes.
+// Writes to the controller's log who changed what in each batch, and what happened to jobs and
+// nodes.
 #pragma once
 
 #include <map>

@@ -52,6 +52,16 @@ void Committer::apply(Event event) {
   });
 }
 
+void Committer::record(const Asked& asked, Transaction transaction) {
+  controller_->record(asked, std::move(transaction), read_clock());
+  close_batch_soon();
+}
+
+// On a full disk a job must still take a signal, and a partition a change. Only the log has those.
+bool Committer::needs_commit(const Changes& changes) const {
+  return !changes.empty() || (!changes.trail.empty() && storage_fault_.empty());
+}
+
 void Committer::close_batch_soon() {
   if (std::exchange(batch_is_due_, true) || committing_) return;
   loop_.post([this] { close_batch(); });
@@ -73,7 +83,7 @@ void Committer::close_batch() {
   Batch batch = controller_->close_batch(read_clock(), may_start_jobs());
   figures_.count_slice(began);
   arm_wakeup();
-  if (batch.changes.empty()) {
+  if (!needs_commit(batch.changes)) {
     effects_.release(batch);
   } else {
     committing_ = std::move(batch);
@@ -103,7 +113,7 @@ void Committer::finish_commit(const Result<>& outcome) {
 void Committer::restart() {
   controller_->finish_requests();
   Batch last = controller_->close_batch(read_clock(), false);
-  if (!last.changes.empty()) {
+  if (needs_commit(last.changes)) {
     if (const auto committed = term_.store().commit(last.changes); !committed)
       return roll_back(committed.error());
   }

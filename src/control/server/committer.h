@@ -37,6 +37,8 @@ class Committer {
 
   Result<> start();
   void apply(Event event);
+  // Into the audit trail, for a change that the server makes itself.
+  void record(const Asked& asked, Transaction transaction);
   void close_batch_soon();
   // Commits the open batch, calls `change`, builds a new controller from the store, and calls
   // `resume`, with no event in between. A rollback cancels it.
@@ -55,6 +57,7 @@ class Committer {
     Callback resume;
   };
 
+  bool needs_commit(const Changes& changes) const;
   void close_batch();
   void finish_commit(const Result<>& outcome);
   void restart();

@@ -38,6 +38,10 @@ Result<Reply> answer(History& history, const ClusterConfig& config, AskStore& qu
     BH_TRY(history.list(*listing, page));
     return std::move(page);
   }
+  if (const auto* listing = std::get_if<ListTrail>(&question.request)) {
+    BH_LET(TrailPage found, history.list(*listing));
+    return found;
+  }
   if (const auto* await = std::get_if<AwaitJob>(&question.request)) {
     BH_LET(std::optional<Job> job, history.find_worst(await->job));
     if (!job || (config.private_data.jobs && !may_read(question, *job))) return unknown_job();
@@ -74,6 +78,7 @@ void Effects::release(Batch& committed) {
   };
   for (Effect& effect : committed.effects) std::visit(carry_out, effect);
   observations_.events().publish(committed.changes);
+  completions_.record(settings_.cluster, committed.changes);
 }
 
 void Effects::reply(SendReply& effect) {

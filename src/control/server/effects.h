@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "control/server/callers.h"
+#include "control/server/completion_log.h"
 #include "control/server/mailer.h"
 #include "control/server/observations.h"
 #include "control/server/script_runner.h"
@@ -48,6 +49,7 @@ class Effects {
   const UnixTime start_time_ = unix_now();
   size_t reader_load_ = 0;  // requests, and the jobs that they carry
   Mailer mailer_;
+  CompletionLog completions_;
   Workers reader_{1};
 };
 

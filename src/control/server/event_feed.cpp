@@ -145,6 +145,7 @@ void EventFeed::publish(const Changes& committed) {
   std::set<JobId> submitted;
   for (const SubmissionKey& key : committed.keys) submitted.insert(key.job);
   for (const Job& job : committed.jobs) {
+    if (committed.is_amended(job)) continue;
     if (ring_->is_news(job, submitted.contains(order_of(job)))) ring_->add({0, now, event_of(job)});
   }
   if (ring_->last != before) answer_readers();

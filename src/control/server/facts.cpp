@@ -98,6 +98,29 @@ bool requeues(const Request& request) {
          (change->action == JobAction::kRequeue || change->action == JobAction::kRequeueHeld);
 }
 
+// By their own ids, so that an array's stands for its last task alone.
+Result<std::vector<Job>> find_records_to_amend(const KnownRecords& known,
+                                               const AmendJobs& request) {
+  std::map<JobId, Job> latest;
+  for (const JobSelector& named : request.jobs) {
+    if (known.controller.find_live_job(named.id) != nullptr) continue;
+    BH_LET(std::optional<Job> stored, known.history.find_job(named.id));
+    latest[named.id] = std::move(stored).value_or(Job());
+  }
+  for (const Changes* changes : known.batches) {
+    for (const Job& job : changes->jobs) {
+      const auto found = latest.find(job.id);
+      if (found != latest.end() && job.attempt >= found->second.attempt) found->second = job;
+    }
+    for (const Job& job : changes->withdrawn) latest.erase(job.id);
+  }
+  std::vector<Job> list;
+  for (auto& [id, job] : latest) {
+    if (is_final(job.state)) list.push_back(std::move(job));
+  }
+  return list;
+}
+
 Result<std::optional<JobView>> find_attempt(History& history, AttemptId attempt) {
   BH_LET(std::optional<StoredTimeline> stored, history.find_timeline(attempt));
   if (!stored) return std::nullopt;
@@ -120,6 +143,7 @@ size_t count_look_ups(const Request& request, bool is_filtered) {
       (requeues(request) || (is_filtered && change->action == JobAction::kUpdate))) {
     count += change->jobs.size();
   }
+  if (const auto* amend = std::get_if<AmendJobs>(&request)) count += amend->jobs.size();
   return count;
 }
 
@@ -135,6 +159,9 @@ Result<> gather_facts(const KnownRecords& known, Asked& asked) {
   const auto dependencies = Dependencies::parse(dependency_text(asked.request));
   if (dependencies && !dependencies->items.empty()) {
     BH_LET(facts.ended, find_ended_targets(known, *dependencies));
+  }
+  if (const auto* amend = std::get_if<AmendJobs>(&asked.request)) {
+    BH_LET(facts.ended_records, find_records_to_amend(known, *amend));
   }
   if (requeues(asked.request)) {
     const std::vector<JobSelector>& named = std::get<ChangeJobs>(asked.request).jobs;

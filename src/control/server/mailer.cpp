@@ -1,19 +1,17 @@
 #include "control/server/mailer.h"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <set>
 #include <thread>
 
 #include "base/clock.h"
 #include "base/run_program.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/users.h"
+#include "control/server/await_program.h"
 #include "control/store/history.h"
 #include "io/log.h"
 #include "model/job_environment.h"
@@ -22,7 +20,6 @@ namespace bulkhead::control::inline server {
 namespace {
 
 constexpr size_t kMostWaiting = 5000;
-constexpr std::chrono::seconds kTimeLimit(60);
 constexpr std::chrono::seconds kStopPatience(5);
 constexpr std::chrono::milliseconds kPause(2);
 
@@ -149,21 +146,6 @@ Result<Letter> write_letter(const ClusterConfig& cluster, const SendMail& mail, 
   return letter;
 }
 
-Result<> await_exit(pid_t pid, const std::string& program, const std::atomic<bool>& is_stopping) {
-  const Instant give_up = SteadyClock::now() + kTimeLimit;
-  int status = 0;
-  while (waitpid(pid, &status, WNOHANG) == 0) {
-    if (is_stopping || SteadyClock::now() > give_up) {
-      kill(-pid, SIGKILL);
-      waitpid(pid, nullptr, 0);
-      return fail("{} took too long", program);
-    }
-    std::this_thread::sleep_for(kPause);
-  }
-  if (status != 0) return fail("{} ended with status {}", program, shell_status_of(status));
-  return {};
-}
-
 }  // namespace
 
 Mailer::~Mailer() {
@@ -195,7 +177,7 @@ Result<> Mailer::deliver(const ClusterConfig& cluster, const StoreAddress& store
                                          letter.environment,
                                          {kDevNull, STDOUT_FILENO, STDERR_FILENO},
                                          [] { setpgid(0, 0); }}));
-  return await_exit(pid, program, is_stopping_);
+  return await_program(pid, program, is_stopping_);
 }
 
 }  // namespace bulkhead::control::inline server

@@ -116,7 +116,11 @@ void Server::take_upkeep(const Asked& asked, const UpkeepRequest& request) {
   if (!committer_.controller().is_administrator(asked.caller.uid, asked.facts.user_name))
     return callers_.reply(asker, access_denied());
   const Overloaded take{
-      [&](const Reconfigure&) { reconfiguration_.begin(term_.address(), asker); },
+      [&](const Reconfigure&) {
+        reconfiguration_.begin(term_.address(), asker);
+        if (reconfiguration_.is_under_way())
+          committer_.record(asked, {.action = "Reconfigure", .where = source_.path});
+      },
       [&](const BackUp& order) { maintenance_.start_backup(asked, order.path); },
       [&](const PurgeJobs& order) { maintenance_.start_purge(asked, order); },
       [&](const TakeOver& order) {

@@ -23,6 +23,7 @@ struct Table {
   const char* select;
   const char* insert;
   std::string_view columns;  // n for a number, b for bytes
+  bool is_side_table = false;
 };
 
 constexpr Table kTables[] = {
@@ -38,6 +39,9 @@ constexpr Table kTables[] = {
     {"SELECT key, record FROM accounts ORDER BY rowid", "INSERT INTO accounts VALUES (?, ?)", "bb"},
     {"SELECT name, record FROM reservations ORDER BY rowid",
      "INSERT INTO reservations VALUES (?, ?)", "bb"},
+    {"SELECT * FROM trail ORDER BY id", "INSERT INTO trail VALUES (?, ?, ?, ?)", "nnnb", true},
+    {"SELECT * FROM other_clusters ORDER BY key", "INSERT INTO other_clusters VALUES (?, ?)", "bb",
+     true},
     {"SELECT highest_purged FROM leader", "UPDATE leader SET highest_purged = ?", "n"},
 };
 
@@ -65,7 +69,10 @@ Result<std::string> read_table(Database& source, const Table& table, Database* t
 // Within a transaction of the target's.
 Result<> copy_tables(Database& source, Database& target, uint64_t& rows_read) {
   return source.read([&]() -> Result<> {
+    BH_TRY(ensure_side_tables(target));
+    BH_LET(const bool has_all, has_side_tables(source));
     for (const Table& table : kTables) {
+      if (table.is_side_table && !has_all) continue;
       BH_LET(const std::string read, read_table(source, table, &target, rows_read));
       BH_LET(const std::string written, read_table(target, table, nullptr, rows_read));
       if (read != written)
@@ -200,7 +207,9 @@ Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& 
   const ProgressLine progress(
       [&] { return Progress{format("Copying and verifying: {} rows", rows_read / 2)}; });
   BH_TRY(change_store(target, epoch, [&]() -> Result<> {
+    BH_TRY(ensure_side_tables(target));
     BH_TRY(target.queue("DELETE FROM nodes"));
+    BH_TRY(target.queue("DELETE FROM trail"));
     return copy_tables(source, target, rows_read);
   }));
   if (target.is_postgres()) BH_TRY(target.run_script("ANALYZE jobs, steps, submissions"));

@@ -9,6 +9,7 @@
 #include "control/store/stamp.h"
 #include "control/store/step_reader.h"
 #include "control/store/timelines.h"
+#include "control/store/trail_rows.h"
 #include "model/job_filter.h"
 #include "model/paging.h"
 
@@ -281,6 +282,8 @@ Result<> History::list(const ListHistory& request, JobPage& page) {
                wanted},
               page);
 }
+
+Result<TrailPage> History::list(const ListTrail& request) { return read_trail(database_, request); }
 
 Result<bool> History::is_listed(JobId id, const JobFilter& filter, UnixTime since) {
   std::vector<Job> found;

@@ -40,6 +40,7 @@ class History {
 
   Result<std::optional<StoredTimeline>> find_timeline(AttemptId attempt);
 
+  Result<TrailPage> list(const ListTrail& request);
   // These add to `page`.
   Result<> list(const ListHistory& request, JobPage& page);
   Result<> list_recently_ended(const ListJobs& request, UnixTime since, JobPage& page);

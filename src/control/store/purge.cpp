@@ -10,6 +10,7 @@
 #include "control/store/schema.h"
 #include "control/store/store_file.h"
 #include "control/store/timelines.h"
+#include "control/store/trail_rows.h"
 
 namespace bulkhead::control::inline store {
 namespace {
@@ -105,9 +106,9 @@ Result<> Purge::copy_to_archive(const Job& job) {
   return {};
 }
 
-Result<bool> Purge::advance() {
+Result<> Purge::remove_some_jobs() {
   BH_LET(const std::vector<Job> jobs, next_jobs());
-  if (jobs.empty()) return span_ <= kLastSpan;
+  if (jobs.empty()) return {};
   if (archive_) {
     BH_TRY(archive_->write([&]() -> Result<> {
       for (const Job& job : jobs) BH_TRY(copy_to_archive(job));
@@ -119,7 +120,32 @@ Result<bool> Purge::advance() {
     return {};
   }));
   removed_ += jobs.size();
-  return span_ <= kLastSpan;
+  return {};
+}
+
+Result<bool> Purge::remove_some_of_trail() {
+  BH_LET(const bool has_trail, has_side_tables(database_));
+  if (!has_trail) return false;
+  BH_LET(const std::vector<TrailRow> rows, find_old_trail(database_, before_, kJobsAtOnce));
+  if (rows.empty()) return false;
+  if (archive_) {
+    BH_TRY(archive_->write([&]() -> Result<> {
+      BH_TRY(ensure_side_tables(*archive_));
+      for (const TrailRow& row : rows) BH_TRY(archive_trail_row(*archive_, row));
+      return {};
+    }));
+  }
+  BH_TRY(change_store(database_, epoch_, [&]() -> Result<> {
+    for (const TrailRow& row : rows) BH_TRY(drop_trail_row(database_, row));
+    return {};
+  }));
+  return true;
+}
+
+Result<bool> Purge::advance() {
+  if (span_ > kLastSpan) return remove_some_of_trail();
+  BH_TRY(remove_some_jobs());
+  return true;
 }
 
 }  // namespace bulkhead::control::inline store

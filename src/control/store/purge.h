@@ -1,4 +1,5 @@
-// Removes old jobs from a store, in transactions so short that its controller can go on.
+// Removes old jobs and the audit trail of their time from a store, in transactions so short that
+// its controller can go on.
 #pragma once
 
 #include <optional>
@@ -21,10 +22,13 @@ class Purge {
 
   // Returns whether there is more to do.
   Result<bool> advance();
-  uint64_t removed() const { return removed_; }
+  uint64_t removed() const { return removed_; }  // of jobs
 
  private:
   Purge(Database database, UnixTime before) : database_(std::move(database)), before_(before) {}
+  Result<> remove_some_jobs();
+  // Returns whether it found any.
+  Result<bool> remove_some_of_trail();
   Result<std::vector<Job>> next_jobs();
   Result<> copy_to_archive(const Job& job);
 

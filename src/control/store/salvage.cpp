@@ -93,6 +93,9 @@ Result<std::vector<std::string>> give_up_damaged_records(Database& database, Uni
   BH_TRY(delete_damaged<AccountEntry>(database, "accounting entry",
                                       "SELECT key, record FROM accounts",
                                       "DELETE FROM accounts WHERE key = ?", names));
+  BH_TRY(delete_damaged<AccountEntry>(database, "accounting entry",
+                                      "SELECT key, record FROM other_clusters",
+                                      "DELETE FROM other_clusters WHERE key = ?", names));
   BH_TRY(delete_damaged<Reservation>(database, "reservation",
                                      "SELECT name, record FROM reservations",
                                      "DELETE FROM reservations WHERE name = ?", names));

@@ -178,4 +178,25 @@ Result<> ensure_tables(Database& database) {
   return check_format(database);
 }
 
+Result<bool> has_side_tables(Database& database) {
+  BH_LET(
+      const int64_t found,
+      database.number(database.is_postgres() ? "SELECT 1 WHERE to_regclass('trail') IS NOT NULL"
+                                             : "SELECT 1 FROM sqlite_master WHERE name = 'trail'"));
+  return found != 0;
+}
+
+Result<> ensure_side_tables(Database& database) {
+  BH_LET(const bool are_there, has_side_tables(database));
+  if (are_there) return {};
+  const char* bytes = database.is_postgres() ? "bytea" : "BLOB";
+  BH_TRY(
+      database.run_script(format("CREATE TABLE trail (id {} PRIMARY KEY, kind bigint NOT NULL,"
+                                 " end_time bigint NOT NULL, record {} NOT NULL)",
+                                 database.is_postgres() ? "bigint" : "INTEGER", bytes)));
+  BH_TRY(database.run_script("CREATE INDEX trail_by_time ON trail (kind, end_time, id)"));
+  return database.run_script(
+      format("CREATE TABLE other_clusters (key {0} PRIMARY KEY, record {0} NOT NULL)", bytes));
+}
+
 }  // namespace bulkhead::control::inline store

@@ -7,6 +7,10 @@ namespace bulkhead::control::inline store {
 
 // Creates the tables if there are none, and refuses any other format than ours.
 Result<> ensure_tables(Database& database);
+// Side tables are no part of the format: an earlier release passes over them, so it can still lead.
+// They hold the audit trail and other clusters' associations. Within the caller's transaction.
+Result<> ensure_side_tables(Database& database);
+Result<bool> has_side_tables(Database& database);
 
 inline constexpr int64_t kStoreFormat = 3;
 // 0 if there are no tables yet.

@@ -15,6 +15,7 @@
 #include "control/store/salvage.h"
 #include "control/store/schema.h"
 #include "control/store/timelines.h"
+#include "control/store/trail_rows.h"
 #include "control/store/witness.h"
 #include "wire/codec.h"
 
@@ -74,8 +75,27 @@ Result<> load_all_but_jobs(Database& database, Snapshot& snapshot) {
   BH_TRY(load_named(database, "node", "SELECT name, record FROM nodes", snapshot.nodes));
   BH_TRY(load_named(database, "accounting entry", "SELECT key, record FROM accounts ORDER BY rowid",
                     snapshot.accounts));
+  BH_TRY(load_named(database, "accounting entry", "SELECT key, record FROM other_clusters",
+                    snapshot.accounts));
   return load_named(database, "reservation", "SELECT name, record FROM reservations ORDER BY rowid",
                     snapshot.reservations);
+}
+
+// An earlier release would take another cluster's association for one of its own.
+Result<> put_account_entry(Database& database, const AccountChange& change) {
+  const auto* association = std::get_if<Association>(&change.entry.body);
+  const bool is_own = association == nullptr || association->cluster.empty();
+  const std::string key = index_key(key_of(change.entry));
+  if (change.removed) {
+    return database.queue(
+        is_own ? "DELETE FROM accounts WHERE key = ?" : "DELETE FROM other_clusters WHERE key = ?",
+        {key});
+  }
+  return database.queue(
+      is_own ? "INSERT INTO accounts VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET record = ?2"
+             : "INSERT INTO other_clusters VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET record "
+               "= ?2",
+      {key, encode(change.entry)});
 }
 
 }  // namespace
@@ -117,6 +137,7 @@ Result<> Store::begin_term() {
     if (stored.highest_job < stamp_.highest_job)
       BH_TRY(keep_id_taken(database_, stamp_.highest_job));
     BH_TRY(put_stamp(database_, stamp_));
+    BH_TRY(ensure_side_tables(database_));
     if (!file_) return {};
     // Never below the time, so that a new store outranks one that it replaces.
     BH_TRY(database_.run("UPDATE leader SET epoch = max(epoch + 1, ?)", {unix_now()}));
@@ -218,13 +239,8 @@ Result<> Store::write(const Changes& changes) {
   for (const Job& job : changes.jobs) BH_TRY(put_job(database_, job));
   for (const Step& step : changes.steps) BH_TRY(put_step(database_, step));
   BH_TRY(add_timelines(database_, changes.timelines));
-  for (const auto& [entry, removed] : changes.accounts) {
-    const std::string key = index_key(key_of(entry));
-    BH_TRY(removed ? database_.queue("DELETE FROM accounts WHERE key = ?", {key})
-                   : database_.queue("INSERT INTO accounts VALUES (?1, ?2) ON CONFLICT (key) DO "
-                                     "UPDATE SET record = ?2",
-                                     {key, encode(entry)}));
-  }
+  BH_TRY(add_to_trail(database_, changes.trail));
+  for (const AccountChange& change : changes.accounts) BH_TRY(put_account_entry(database_, change));
   for (const auto& [reservation, removed] : changes.reservations) {
     const std::string key = index_key(reservation.name);
     BH_TRY(removed ? database_.queue("DELETE FROM reservations WHERE name = ?", {key})

@@ -46,8 +46,9 @@ TEST_F(Editing, AMistakeIsNamedAndChangesNothing) {
   const std::pair<const char*, const char*> cases[] = {
       {"add account x,y parent=none", "Parent account 'none' doesn't exist"},
       {"add account x,a|b", "Invalid account name"},
-      {"add user x account=top,none", "'none' doesn't exist"},
-      {"add user x account=top defaultaccount=lab", "no association with the default account"},
+      {"add user x account=none", "'none' doesn't exist"},
+      {"add account x cluster=none", "'none' doesn't exist"},
+      {"delete cluster test", "its own controller"},
       {"modify user ann set maxjobs=1 colour=red", "Unknown option: colour=red"},
       {"modify user ann set maxjobs=many", "Invalid value for maxjobs (many)"},
       {"modify user ann set maxjobs=99999999999999999999", "Invalid value"},
@@ -141,6 +142,22 @@ TEST_F(Editing, ARenamedUserKeepsTheirPlace) {
   EXPECT_FALSE(mentions(dump(), "bob"));
 }
 
+TEST_F(Editing, AnotherClustersAssociationsAreKeptApart) {
+  const std::string before = dump();
+  run({"add cluster far MaxJobs=0", "add account lab,theirs cluster=far",
+       "add user bob account=theirs cluster=far"});
+  restart();
+  EXPECT_EQ(dump(), before);
+  EXPECT_EQ(objection(spec("bob", "")), "");
+  const AccountsRequest of_far{.commands = {command("list assoc cluster=far")},
+                               .with_other_clusters = true};
+  EXPECT_EQ(accounts->answer({"root", true}, of_far, now)->entries.size(), 5);
+  run({"delete cluster far"});
+  restart();
+  EXPECT_TRUE(accounts->answer({"root", true}, of_far, now)->entries.empty());
+  EXPECT_EQ(dump(), before);
+}
+
 TEST_F(Editing, ACleanLoadDropsWhatTheFileLacksAndKeepsUsage) {
   const std::string text = dump();
   const Job job = start(spec("bob", "lab"));
@@ -190,7 +207,8 @@ TEST(FlatFile, AnErrorNamesItsLineAndNothingIsLoaded) {
         << line;
     EXPECT_EQ(site.dump(), before);
   }
-  EXPECT_TRUE(mentions(site.load("Cluster - other"), "add Cluster=test"));
+  EXPECT_EQ(site.load("Cluster - other\nAccount - a"), "");
+  EXPECT_EQ(site.dump(), before);
 }
 
 AccountTerm random_setting() {

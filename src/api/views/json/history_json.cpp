@@ -131,7 +131,9 @@ void write_identity(Document& out, const JobRow& row) {
   write_amount(out, "het/job_offset", std::nullopt);
   out.text("comment/administrator", spec.admin_comment);
   out.text("comment/job", spec.comment);
-  out.text("comment/system", row.explanation());
+  out.text("comment/system", row.system_comment());
+  out.text("extra", row.extra());
+  out.text("failed_node", row.failed_node());
   out.text("reservation/name", reservation_of(row.job()));
   out.text("reservation/requested", spec.reservation);
   write_zeros(out, "reservation/id segment_size");
@@ -181,7 +183,7 @@ void write_job_record(Document& out, const JobRow& row) {
   out.text("submit_line", row.spec().submit_line);
   out.text("working_directory", row.spec().work_dir);
   write_stream_paths(out, row, "stdin stdout stderr");
-  write_blanks(out, "block container extra failed_node mcs/label script used_gres");
+  write_blanks(out, "block container mcs/label script used_gres");
   out.objects("steps", row.view->steps, [&](const Step& step) {
     write_step(out, {row.context, row.view, &step});
   });

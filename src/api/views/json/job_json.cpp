@@ -30,7 +30,8 @@ void write_identity(Document& out, const JobRow& row) {
   write_amount(out, "het_job_offset", 0);
   out.text("comment", spec.comment);
   out.text("admin_comment", spec.admin_comment);
-  out.text("system_comment", row.explanation());
+  out.text("system_comment", row.system_comment());
+  out.text("failed_node", row.failed_node());
 }
 
 std::vector<std::string> job_state(const Job& job) {
@@ -174,7 +175,7 @@ void write_queued_job(Document& out, const JobRow& row) {
   out.text("tres_bind", spec.launch.tres_binding);
   write_blanks(out,
                "batch_features burst_buffer burst_buffer_state cluster_features container "
-               "container_id cron extra failed_node federation_origin "
+               "container_id cron extra federation_origin "
                "federation_siblings_active federation_siblings_viable het_job_id_set mcs_label "
                "network selinux_context tres_freq");
 }
@@ -228,7 +229,7 @@ void write_exit_code(Document& out, std::string_view path, const Outcome* outcom
 }
 
 void write_exit_codes(Document& out, const JobRow& row) {
-  const Outcome derived{.exit_code = row.job().run ? row.job().run->highest_step_exit : 0};
+  const Outcome derived = row.derived_outcome();
   write_exit_code(out, "exit_code", row.outcome());
   write_exit_code(out, "derived_exit_code", &derived);
 }

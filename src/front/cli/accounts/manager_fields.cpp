@@ -28,6 +28,12 @@ std::string id_text(const ManagerRow& row) {
   return row.association != nullptr ? std::to_string(row.association->id) : "";
 }
 
+std::string flags_text(const ManagerRow& row) {
+  if (row.qos != nullptr) return control::format_qos_flags(row.qos->flags);
+  if (row.account == nullptr) return "";
+  return row.account->users_coordinate ? "UsersAreCoords" : "None";
+}
+
 std::string user_text(const ManagerRow& row) {
   if (row.user != nullptr) return row.user->name;
   return row.association != nullptr ? row.association->user : "";
@@ -48,11 +54,12 @@ std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree) {
       {"Ac|counts Acct", "Account", as_tree ? -20 : 10, BH_TEXT(r.account_name)},
       {"Ad|minLevel", "Admin", 9, BH_PART(user, control::format_authority(it.authority))},
       {"Cl|usters", "Cluster", 10, BH_TEXT(r.cluster)},
+      {"Cla|ssification", "Class", 9, BH_PART(association, it.classification)},
       {"Com|ment", "Comment", 20, BH_PART(association, it.comment)},
       {"ControlH|ost", "ControlHost", 15, BH_TEXT(""), "there is no slurmdbd"},
       {"ControlP|ort", "ControlPort", 12, BH_TEXT("0"), "there is no slurmdbd"},
       {"Coo|rdinators", "Coord Accounts", 20, BH_TEXT(r.coordinators)},
-      {"DefaultA|ccount DefA|cct", "Def Acct", 10, BH_PART(user, it.default_account)},
+      {"DefaultA|ccount DefA|cct", "Def Acct", 10, BH_TEXT(r.default_account)},
       {"DefaultQ|OS DefQ|OS", "Def QOS", 9, BH_PART(association, it.default_qos)},
       {"DefaultW|CKey", "Def WCKey", 10, BH_PART(user, it.default_wckey)},
       {"Des|cription", "Descr", 20,
@@ -60,7 +67,7 @@ std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree) {
                : r.account != nullptr ? r.account->description
                                       : "")},
       {"Fa|irshare Sh|ares", "Share", 9, BH_PART(association, control::format_shares(it.shares))},
-      {"Fl|ags", "Flags", 40, BH_PART(qos, control::format_qos_flags(it.flags))},
+      {"Fl|ags", "Flags", 40, flags_text},
       {"Gra|ceTime", "GraceTime", 10, BH_PART(qos, format_long_duration(it.grace_seconds))},
       {"ID", "ID", 6, id_text},
       {"Lim|itFactor", "LimitFactor", 11, BH_PART(qos, factor_text(it.limit_factor))},
@@ -71,7 +78,7 @@ std::vector<SheetField<ManagerRow>> manager_fields(bool as_tree) {
                                    : r.account_name)},
       {"O|rganization", "Org", 20, BH_PART(account, it.organization)},
       {"ParentI|D", "ParentID", 8, BH_TEXT(r.parent_id)},
-      {"Parent|Name", "ParentName", 10, BH_PART(association, it.parent)},
+      {"Parent|Name", "ParentName", 10, BH_TEXT(r.parent)},
       {"Part|ition", "Partition", 10, BH_PART(association, it.partition)},
       {"Pre|empt", "Preempt", 10, BH_PART(qos, join(it.preempts, ","))},
       {"PreemptE|xemptTime", "PreemptExemptTime", 19,

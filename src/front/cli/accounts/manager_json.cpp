@@ -147,32 +147,51 @@ void write_owner(api::Document& out, std::span<const ManagerRow> rows) {
   write_named(out, "coordinators", control::list_items(rows[0].coordinators));
   if (const Account* account = rows[0].account) {
     out.text("description", account->description);
+    out.texts("flags", account->users_coordinate ? std::vector<std::string>{"UsersAreCoords"}
+                                                 : std::vector<std::string>());
     out.text("name", account->name);
     out.text("organization", account->organization);
     return;
   }
   const AccountUser& user = *rows[0].user;
   out.texts("administrator_level", {std::string(control::format_authority(user.authority))});
-  out.text("default/account", user.default_account);
+  out.text("default/account", rows[0].default_account);
   out.text("default/wckey", user.default_wckey);
   out.text("name", user.name);
   write_named(out, "wckeys", user.wckeys);
 }
 
+void write_cluster(api::Document& out, const ManagerRow& row) {
+  out.text("name", row.cluster);
+  out.object("associations/root", [&] { write_place(out, row); });
+}
+
+void write_wckey(api::Document& out, const ManagerRow& row) {
+  out.text("cluster", row.cluster);
+  out.text("name", row.wckey);
+  out.text("user", row.user->name);
+}
+
 }  // namespace
 
-Result<> print_manager_document(const CommandLine& line, AccountSubject subject,
+Result<> print_manager_document(const CommandLine& line, AccountSubject subject, bool of_wckeys,
                                 const std::string& cluster, std::span<const ManagerRow> rows) {
   using enum AccountSubject;
   BH_LET(api::Document out, open_document(line));
-  out.open_list(subject == kAccount ? "accounts"
-                : subject == kUser  ? "users"
-                : subject == kQos   ? "qos"
-                                    : "associations");
+  out.open_list(of_wckeys             ? "wckeys"
+                : subject == kCluster ? "clusters"
+                : subject == kAccount ? "accounts"
+                : subject == kUser    ? "users"
+                : subject == kQos     ? "qos"
+                                      : "associations");
   while (!rows.empty()) {
     const ManagerRow& first = rows[0];
     size_t count = 1;
-    if (subject == kQos) {
+    if (of_wckeys) {
+      print_item(out, first, write_wckey);
+    } else if (subject == kCluster) {
+      print_item(out, first, write_cluster);
+    } else if (subject == kQos) {
       print_item(out, *first.qos, write_qos);
     } else if (subject == kAssociation) {
       print_item(out, first, write_association);

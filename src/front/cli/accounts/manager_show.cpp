@@ -1,12 +1,10 @@
 #include <algorithm>
 
-#include "api/views/tres_text.h"
-#include "base/clock.h"
 #include "base/text.h"
+#include "control/accounts/filter.h"
 #include "control/accounts/flat_file.h"
 #include "control/accounts/registry.h"
 #include "front/cli/accounts/manager.h"
-#include "front/cli/listing/queries.h"
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 
@@ -22,6 +20,7 @@ struct ShowOptions {
   bool with_associations = false;
   bool with_coordinators = false;
   bool without_limits = false;
+  bool without_parents = false;
   bool raw_qos = false;
   bool only_defaults = false;
   bool of_wckeys = false;
@@ -43,14 +42,15 @@ Result<> read_word(ShowOptions& options, const std::string& word) {
     options.with_coordinators = true;
   } else if (control::spells(word, "WithS|ubAccounts")) {
     where.push_back({"WithSubAccounts"});
-  } else if (control::spells(word, "WOPL|imits WithR|awQOSLevel")) {
+  } else if (control::spells(word, "WOPL|imits WOPI|nfo WithR|awQOSLevel")) {
+    options.without_parents |= control::spells(word, "WOPI|nfo");
     where.push_back({"Raw"});
     options.raw_qos |= control::spells(word, "WithR|awQOSLevel");
   } else if (control::spells(word, "WOL|imits")) {
     options.without_limits = true;
   } else if (control::spells(word, "OnlyD|efaults") && options.question.subject == kAssociation) {
     options.only_defaults = true;
-  } else if (control::spells(word, "WithD|eleted WOPI|nfo WithF|ed")) {
+  } else if (control::spells(word, "WithD|eleted WithF|ed")) {
     return fail("{} is not supported", word);
   } else if (options.of_wckeys &&
              (term.key.empty() || control::spells(term.key, "N|ames W|CKeys"))) {
@@ -104,11 +104,21 @@ std::string default_fields(const ShowOptions& options) {
   }
 }
 
+std::string qos_text(std::vector<std::string> qos, bool is_raw) {
+  if (is_raw) return join(qos, ",");
+  std::erase_if(qos, [](const std::string& name) { return name.starts_with('-'); });
+  for (std::string& name : qos) name.erase(0, name.starts_with('+') ? 1 : 0);
+  return join(qos, ",");
+}
+
 // A row for each association, or for an account, user or QOS that is listed without any.
 std::vector<ManagerRow> make_rows(const AccountsReply& reply, const ShowOptions& options) {
   std::vector<ManagerRow> rows;
   ManagerRow owner;
   TreeIndent indent;
+  std::vector<AccountTerm> where = options.question.where;
+  const std::vector<std::string> named = control::take_items(where, "C|lusters");
+  const std::string cluster = named.empty() ? "" : control::cluster_key(named[0], reply.cluster);
   for (const AccountEntry& entry : reply.entries) {
     const auto* association = std::get_if<Association>(&entry.body);
     if (association == nullptr) {
@@ -116,29 +126,35 @@ std::vector<ManagerRow> make_rows(const AccountsReply& reply, const ShowOptions&
                .user = std::get_if<AccountUser>(&entry.body),
                .qos = std::get_if<Qos>(&entry.body)};
       if (owner.account != nullptr) owner.account_name = owner.account->name;
-      if (owner.user != nullptr) owner.coordinators = join(owner.user->coordinates, ",");
+      if (owner.user != nullptr) {
+        owner.coordinators = join(owner.user->coordinates, ",");
+        owner.default_account = control::default_account_on(*owner.user, cluster);
+      }
       if (!options.of_wckeys) rows.push_back(owner);
       if (!options.of_wckeys || owner.user == nullptr) continue;
       for (const std::string& key : owner.user->wckeys) {
         if (admits(options.wckeys, key))
-          rows.push_back({.cluster = reply.cluster, .user = owner.user, .wckey = key});
+          rows.push_back({.cluster = cluster.empty() ? reply.cluster : cluster,
+                          .user = owner.user,
+                          .wckey = key});
       }
       continue;
     }
     if (!rows.empty() && rows.back().association == nullptr) rows.pop_back();
     ManagerRow& row = rows.emplace_back(owner);
-    row.cluster = reply.cluster;
+    row.cluster = association->cluster.empty() ? reply.cluster : association->cluster;
     row.association = association;
     row.account_name = options.as_tree ? indent(*association) : association->account;
-    std::vector<std::string> qos = association->qos;
-    for (std::string& name : qos) name.erase(0, !options.raw_qos && name.starts_with('+'));
-    row.qos_list = join(qos, ",");
+    row.qos_list = qos_text(association->qos, options.raw_qos);
+    if (!options.without_parents) row.parent = association->parent;
+    if (row.user != nullptr)
+      row.default_account = control::default_account_on(*row.user, association->cluster);
   }
   return rows;
 }
 
 Result<> fill_coordinators(api::Session& session, std::vector<ManagerRow>& rows) {
-  BH_LET(const AccountsReply reply, ask_accounts(session, {.subject = kCoordinator}));
+  BH_LET(const AccountsReply reply, ask_accounts(session, {.subject = kCoordinator}, true));
   control::ByName<std::vector<std::string>> coordinators;
   for (const AccountEntry& entry : reply.entries) {
     const auto& user = std::get<AccountUser>(entry.body);
@@ -149,34 +165,26 @@ Result<> fill_coordinators(api::Session& session, std::vector<ManagerRow>& rows)
 }
 
 Result<> fill_ancestry(api::Session& session, std::vector<ManagerRow>& rows) {
-  BH_LET(const AccountsReply reply, ask_accounts(session, {.where = {{"User", ""}}}));
-  control::ByName<ManagerRow> above;  // what each account's children have
-  for (const AccountEntry& entry : reply.entries) {
-    const auto& it = std::get<Association>(entry.body);
-    std::string lineage = it.parent.empty() ? "/" : above[it.parent].lineage + it.account + "/";
-    above[it.account] = {.parent_id = std::to_string(it.id), .lineage = std::move(lineage)};
-  }
-  above[""].parent_id = "0";
+  BH_LET(const Ancestry ancestry, Ancestry::fetch(session));
   for (ManagerRow& row : rows) {
     if (row.association == nullptr) continue;
-    const Association& it = *row.association;
-    row.parent_id = above[it.user.empty() ? it.parent : it.account].parent_id;
-    row.lineage = above[it.account].lineage;
-    if (!it.user.empty()) row.lineage += "0-" + it.user + "/";
-    if (!it.partition.empty()) row.lineage += it.partition + "/";
+    row.parent_id = ancestry.parent_id(*row.association);
+    row.lineage = ancestry.lineage(*row.association);
   }
   return {};
 }
 
 Result<> mark_defaults(api::Session& session, std::vector<ManagerRow>& rows) {
   BH_LET(const AccountsReply reply, ask_accounts(session, {.subject = kUser}));
-  control::ByName<std::string> defaults;
+  control::ByName<AccountUser> users;
   for (const AccountEntry& entry : reply.entries) {
     const auto& user = std::get<AccountUser>(entry.body);
-    defaults[user.name] = user.default_account;
+    users[user.name] = user;
   }
-  for (ManagerRow& row : rows)
-    row.is_default = defaults[row.association->user] == row.association->account;
+  for (ManagerRow& row : rows) {
+    const Association& it = *row.association;
+    row.is_default = control::default_account_on(users[it.user], it.cluster) == it.account;
+  }
   return {};
 }
 
@@ -187,7 +195,7 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
   if (options.with_associations && !options.of_wckeys && subject != kCoordinator)
     options.question.where.push_back({"WithAssoc"});
   if (options.fields.empty()) options.fields = default_fields(options);
-  BH_LET(const AccountsReply reply, ask_accounts(call.session, options.question));
+  BH_LET(const AccountsReply reply, ask_accounts(call.session, options.question, true));
   std::vector<ManagerRow> rows = make_rows(reply, options);
   const std::string named = to_lower(options.fields);
   const bool as_document = wants_document(call.line);
@@ -200,7 +208,8 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
     BH_TRY(mark_defaults(call.session, rows));
   if (options.only_defaults)
     std::erase_if(rows, [](const ManagerRow& it) { return !it.is_default; });
-  if (as_document) return print_manager_document(call.line, subject, reply.cluster, rows);
+  if (as_document)
+    return print_manager_document(call.line, subject, options.of_wckeys, reply.cluster, rows);
   if (subject == kCoordinator) {
     const std::vector<std::string> wanted =
         control::take_items(options.question.where, "A|ccounts Acct|s");
@@ -213,69 +222,41 @@ Result<> show_records(const ManagerCall& call, ShowOptions options) {
   return print_sheet(call.line, manager_fields(options.as_tree), options.fields, rows);
 }
 
-struct TresRow : api::TresParts {
-  size_t id = 0;
+struct OtherEntity {
+  std::string_view spellings;
+  Result<> (*show)(const ManagerCall&);
 };
 
-Result<> show_tres(const ManagerCall& call) {
-  constexpr size_t kBuiltIn = 8;
-  constexpr size_t kFirstOwnId = 1001;
-  std::vector<AccountTerm> terms;
-  for (size_t i = 1; i < call.words.size(); ++i) terms.push_back(control::read_term(call.words[i]));
-  const std::string fields = join(control::take_items(terms, "F|ormat"), ",");
-  const std::vector<std::string> types = control::take_items(terms, "T|ypes");
-  const std::vector<std::string> names = control::take_items(terms, "N|ames");
-  if (!terms.empty())
-    return complain(format("Unknown condition: {}", terms[0].key + terms[0].value));
-  BH_LET(const ClusterView cluster, fetch_cluster(call.session));
-  std::vector<TresRow> rows;
-  size_t index = 0;
-  for (const std::string& tres : tres_names(cluster)) {
-    TresRow row{api::split_tres(tres),
-                index < kBuiltIn ? index + 1 : index - kBuiltIn + kFirstOwnId};
-    ++index;
-    if (admits(types, row.type) && admits(names, row.name)) rows.push_back(std::move(row));
-  }
-  return print_sheet<TresRow>(call.line,
-                              {{"T|ype", "Type", 8, BH_TEXT(r.type)},
-                               {"N|ame", "Name", 15, BH_TEXT(r.name)},
-                               {"ID", "ID", 6, BH_TEXT(std::to_string(r.id))}},
-                              fields.empty() ? "Type,Name,ID" : fields, rows);
-}
-
-Result<> show_configuration(api::Session& session) {
-  BH_LET(const ClusterView cluster, fetch_cluster(session));
-  print(format("Configuration data as of {}\n", format_timestamp(cluster.now)));
-  for (const auto& [key, value, is_of_cgroups, is_implied] : cluster.settings) {
-    if (key.starts_with("Accounting") || key.starts_with("Purge") || key.starts_with("Archive") ||
-        key == "ClusterName" || key == "PrivateData" || key == "SLURM_VERSION") {
-      print(format("{:<22} = {}\n", key, printable(value)));
-    }
-  }
-  return {};
-}
+constexpr OtherEntity kOtherEntities[] = {{"Con|figuration", show_configuration},
+                                          {"E|vents", show_events},
+                                          {"P|roblems", show_problems},
+                                          {"Rese|rvations", show_reserved_periods},
+                                          {"Tra|nsactions Txn", show_transactions}};
 
 }  // namespace
 
 Result<> show_accounts(const ManagerCall& call) {
   const std::string entity = call.words.empty() ? "" : call.words[0];
   const std::optional<AccountSubject> subject = read_subject(entity);
-  if (wants_document(call.line) && (!subject || subject == kCoordinator || subject == kCluster))
-    return fail("--json and --yaml are supported for account, association, qos and user");
-  if (subject) return show_records(call, {.question = {.subject = *subject}});
   if (control::spells(entity, "W|CKeys"))
     return show_records(call, {.question = {.subject = kUser}, .of_wckeys = true});
   if (control::spells(entity, "TRES")) return show_tres(call);
-  if (control::spells(entity, "Con|figuration")) return show_configuration(call.session);
-  if (control::spells(entity,
-                      "E|vents Fe|derations I|nstances P|roblems Res|ources Rese|rvations "
-                      "Run|awayJobs St|ats Tra|nsactions Txn")) {
-    return fail("show {} is not supported", entity);
+  if (wants_document(call.line) && (!subject || subject == kCoordinator)) {
+    return fail(
+        "--json and --yaml are supported for account, association, cluster, qos, tres, user and "
+        "wckey");
   }
+  if (subject) return show_records(call, {.question = {.subject = *subject}});
+  for (const OtherEntity& other : kOtherEntities) {
+    if (control::spells(entity, other.spellings)) return other.show(call);
+  }
+  if (control::spells(entity, "Fe|derations I|nstances Res|ources Run|awayJobs St|ats"))
+    return fail("show {} is not supported", entity);
   print_bare_error("No valid entity in list command");
   print_bare_error(
       "Input line must include \"Account\", \"Association\", \"Cluster\", "
-      "\"Configuration\", \"Coordinator\", \"QOS\", \"TRES\", \"User\", or \"WCKey\"");
+      "\"Configuration\", \"Coordinator\", \"Event\", \"Problem\", \"QOS\", \"Reservation\", "
+      "\"Transaction\", \"TRES\", \"User\", or \"WCKey\"");
   return already_reported();
 }
 

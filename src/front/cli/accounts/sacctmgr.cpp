@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "base/text.h"
+#include "control/accounts/flat_file.h"
 #include "front/cli/accounts/manager.h"
 #include "front/cli/commands.h"
 #include "front/cli/control/prompt.h"
@@ -17,24 +18,28 @@ constexpr Flag kFlags[] = {
     kJsonFlag,
     kYamlFlag,
     kNoHeaderFlag,
+    {'o', "oneliner", "", "one line for each record, as always"},
     kParsableFlag,
     kParsable2Flag,
-    {'Q', "quiet", "", "print no warnings"},
+    {'Q', "quiet", "", "print no warnings, and do not repeat a dump"},
     {'r', "readonly", "", "refuse every change"},
     {'s', "associations", "", "show accounts and users with their associations"},
+    {'v', "verbose", "", "undo --quiet"},
 };
 
 constexpr CommandSyntax kSyntax = {
     "[COMMAND]",
     "Manage accounts, users and QOS. Without a command, reads one from each line of input.\n"
-    "  add account|user|coordinator|qos NAME [KEY=VALUE...]\n"
-    "  modify account|user|qos|cluster [where] CONDITION... set KEY=VALUE...\n"
-    "  delete account|user|coordinator|qos [where] CONDITION...\n"
-    "  show account|user|association|coordinator|qos|cluster|wckey|tres|config\n"
+    "  add account|user|coordinator|qos|cluster NAME [KEY=VALUE...]\n"
+    "  modify account|user|qos|cluster|job [where] CONDITION... set KEY=VALUE...\n"
+    "  delete account|user|coordinator|qos|cluster [where] CONDITION...\n"
+    "  show account|user|association|coordinator|qos|cluster|wckey|tres|config|problem\n"
     "       [CONDITION...] [format=FIELD,...] [withassoc] [withcoord] [tree]\n"
+    "  show transaction|event|reservation [start=TIME] [end=TIME] [CONDITION...]\n"
+    "  ping\n"
     "  dump [CLUSTER] [file=FILE]\n"
     "  load FILE [cluster=NAME] [clean]",
-    "sacctmgr -i add user alice Account=physics MaxJobs=20", kFlags, "verbose"};
+    "sacctmgr -i add user alice Account=physics MaxJobs=20", kFlags, ""};
 
 Result<> run_command(const CommandLine& line, api::Session& session,
                      const std::vector<std::string>& words) {
@@ -47,11 +52,12 @@ Result<> run_command(const CommandLine& line, api::Session& session,
   if (control::spells(verb, "del|ete rem|ove")) return change_accounts(call, AccountVerb::kDelete);
   if (control::spells(verb, "du|mp")) return dump_accounts(call);
   if (control::spells(verb, "lo|ad")) return load_accounts(call);
+  if (control::spells(verb, "p|ing")) return ping_accounts(call);
   if (control::spells(verb, "vers|ion")) return finish_with(slurm_version_line());
   if (control::spells(verb, "h|elp")) return finish_with(help_text(kSyntax));
   if (control::spells(verb, "ar|chive"))
     return fail("archive is not supported: \"bulkhead purge\" removes or archives old history");
-  if (control::spells(verb, "clear ping rec|onfigure ro|llup shutdown")) {
+  if (control::spells(verb, "clear rec|onfigure ro|llup shutdown")) {
     return fail("{} is not supported: there is no slurmdbd, and the controller keeps the accounts",
                 verb);
   }
@@ -91,6 +97,20 @@ std::optional<AccountSubject> read_subject(std::string_view word) {
   if (control::spells(word, "Q|OS")) return AccountSubject::kQos;
   if (control::spells(word, "U|sers")) return AccountSubject::kUser;
   return std::nullopt;
+}
+
+std::vector<AccountTerm> read_conditions(const ManagerCall& call) {
+  std::vector<AccountTerm> terms;
+  for (size_t i = 1; i < call.words.size(); ++i) {
+    if (!control::spells(call.words[i], "where"))
+      terms.push_back(control::read_term(call.words[i]));
+  }
+  return terms;
+}
+
+std::string take_format(std::vector<AccountTerm>& terms, const std::string& usual) {
+  const std::vector<std::string> fields = control::take_items(terms, "F|ormat");
+  return fields.empty() ? usual : join(fields, ",");
 }
 
 constexpr Command kSacctmgrCommand{"sacctmgr", &kSyntax, run, catalogue};

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/time_spec.h"
 #include "front/cli/listing/queries.h"
 #include "front/console/console.h"
 #include "model/lists.h"
@@ -48,8 +49,10 @@ Failure complain(std::string_view text) {
   return already_reported();
 }
 
-Result<AccountsReply> ask_accounts(api::Session& session, AccountCommand question) {
-  AccountsRequest request{.commands = {std::move(question)}};
+Result<AccountsReply> ask_accounts(api::Session& session, AccountCommand question,
+                                   bool with_other_clusters) {
+  AccountsRequest request{.commands = {std::move(question)},
+                          .with_other_clusters = with_other_clusters};
   AccountsReply all;
   do {
     api::Answer<AccountsReply> page = session.ask<AccountsReply>(request);
@@ -58,6 +61,7 @@ Result<AccountsReply> ask_accounts(api::Session& session, AccountCommand questio
     if (!page) return report_refusal("", page.error());
     for (AccountEntry& entry : page->entries) all.entries.push_back(std::move(entry));
     for (ShareRow& row : page->shares) all.shares.push_back(std::move(row));
+    for (LimitUse& use : page->uses) all.uses.push_back(std::move(use));
     all.cluster = std::move(page->cluster);
     all.has_more = page->has_more;
     request.skip = static_cast<uint32_t>(all.entries.size() + all.shares.size());
@@ -78,6 +82,54 @@ std::vector<std::string> tres_names(const ClusterView& cluster) {
   sort_without_repeats(own);
   own.insert(own.begin(), {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"});
   return own;
+}
+
+Result<UnixTime> read_past_time(const std::string& text, UnixTime now) {
+  if (const auto time = parse_time_spec(text, now, true)) return *time;
+  return fail("Invalid time specification: {}", text);
+}
+
+Result<std::optional<UnixTime>> take_time(std::vector<AccountTerm>& terms,
+                                          std::string_view spellings, UnixTime now) {
+  const std::vector<std::string> given = control::take_items(terms, spellings);
+  if (given.empty()) return std::nullopt;
+  BH_LET(const UnixTime time, read_past_time(given.back(), now));
+  return time;
+}
+
+Result<> require_no_condition(const std::vector<AccountTerm>& left) {
+  if (left.empty()) return {};
+  const AccountTerm& term = left[0];
+  return complain(
+      format("Unknown condition: {}{}{}", term.key, term.key.empty() ? "" : "=", term.value));
+}
+
+Result<Ancestry> Ancestry::fetch(api::Session& session) {
+  BH_LET(const AccountsReply reply, ask_accounts(session, {.where = {{"User", ""}}}, true));
+  Ancestry ancestry;
+  for (const AccountEntry& entry : reply.entries) {
+    const auto& it = std::get<Association>(entry.body);
+    const Place* above = find_in(ancestry.accounts_, std::pair(it.cluster, it.parent));
+    const std::string path = above != nullptr ? above->lineage : "";
+    ancestry.accounts_[{it.cluster, it.account}] = {
+        it.id, it.parent.empty() ? "/" : path + it.account + "/"};
+  }
+  return ancestry;
+}
+
+std::string Ancestry::parent_id(const Association& association) const {
+  const std::string& parent = association.user.empty() ? association.parent : association.account;
+  if (parent.empty()) return "0";
+  const Place* above = find_in(accounts_, std::pair(association.cluster, parent));
+  return above != nullptr ? std::to_string(above->id) : "";
+}
+
+std::string Ancestry::lineage(const Association& association) const {
+  const Place* place = find_in(accounts_, std::pair(association.cluster, association.account));
+  std::string text = place != nullptr ? place->lineage : "";
+  if (!association.user.empty()) text += "0-" + association.user + "/";
+  if (!association.partition.empty()) text += association.partition + "/";
+  return text;
 }
 
 std::string TreeIndent::operator()(const Association& association) {

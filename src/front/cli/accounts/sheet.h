@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -66,9 +67,35 @@ Result<> print_sheet(const CommandLine& line, const std::vector<SheetField<Row>>
 // Each line on standard error behind a space, as sacctmgr writes its complaints.
 Failure complain(std::string_view text);
 // Every page of the answer as one.
-Result<AccountsReply> ask_accounts(api::Session& session, AccountCommand question);
+Result<AccountsReply> ask_accounts(api::Session& session, AccountCommand question,
+                                   bool with_other_clusters = false);
 // What usage is counted in: Slurm's eight, then the cluster's own.
 std::vector<std::string> tres_names(const ClusterView& cluster);
+
+// A time of day alone is the last such.
+Result<UnixTime> read_past_time(const std::string& text, UnixTime now);
+// Takes such terms out, and gives the last one's time.
+Result<std::optional<UnixTime>> take_time(std::vector<AccountTerm>& terms,
+                                          std::string_view spellings, UnixTime now);
+// Complains of the first, if there is any.
+Result<> require_no_condition(const std::vector<AccountTerm>& left);
+
+// Where associations stand in their clusters' trees.
+class Ancestry {
+ public:
+  static Result<Ancestry> fetch(api::Session& session);
+
+  // These are empty where PrivateData hides an account above.
+  std::string parent_id(const Association& association) const;
+  std::string lineage(const Association& association) const;
+
+ private:
+  struct Place {
+    uint32_t id = 0;
+    std::string lineage;
+  };
+  std::map<std::pair<std::string, std::string>, Place> accounts_;  // by cluster and name
+};
 
 // Indents each association by its depth below the first of its ancestors that was shown.
 class TreeIndent {

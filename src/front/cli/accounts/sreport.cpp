@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "base/time_spec.h"
 #include "control/accounts/flat_file.h"
 #include "front/cli/accounts/sheet.h"
 #include "front/cli/accounts/usage_report.h"
@@ -89,19 +88,13 @@ Result<ReportKind> read_kind(const std::vector<std::string>& words) {
       trim(topic + " " + name));
 }
 
-Result<UnixTime> read_time(const std::string& text, UnixTime now) {
-  if (const auto time = parse_time_spec(text, now, true)) return *time;
-  return fail("Invalid time specification: {}", text);
-}
-
 Result<> read_span(ReportScope& scope, std::vector<AccountTerm>& terms, UnixTime now) {
-  const std::vector<std::string> start = control::take_items(terms, "S|tart");
-  const std::vector<std::string> end = control::take_items(terms, "E|nd");
-  BH_LET(const UnixTime midnight, read_time("today", now));
-  BH_LET(scope.start,
-         start.empty() ? read_time("today", midnight - 1) : read_time(start.back(), now));
-  const UnixTime usual_end = scope.start < midnight ? midnight : now;
-  BH_LET(scope.end, end.empty() ? usual_end : read_time(end.back(), now));
+  BH_LET(const std::optional<UnixTime> start, take_time(terms, "S|tart", now));
+  BH_LET(const std::optional<UnixTime> end, take_time(terms, "E|nd", now));
+  BH_LET(const UnixTime midnight, read_past_time("today", now));
+  BH_LET(const UnixTime yesterday, read_past_time("today", midnight - 1));
+  scope.start = start.value_or(yesterday);
+  scope.end = end.value_or(scope.start < midnight ? midnight : now);
   if (scope.end >= scope.start) return {};
   return fail("The report would end at {}, before its start at {}", format_timestamp(scope.end),
               format_timestamp(scope.start));
@@ -136,9 +129,7 @@ Result<> read_options(Report& report, const CommandLine& line, const ClusterView
       report.top_count = *count;
     }
   }
-  if (terms.empty()) return {};
-  return complain(format("Unknown condition: {}{}{}", terms[0].key, terms[0].key.empty() ? "" : "=",
-                         terms[0].value));
+  return require_no_condition(terms);
 }
 
 Result<> read_units(Report& report, const CommandLine& line, const ClusterView& cluster) {
@@ -257,9 +248,11 @@ Result<> run(const CommandLine& line) {
   BH_LET(report.kind, read_kind(line.operands));
   api::Session session;
   BH_TRY(check_clusters_flag(session, line));
-  BH_LET(const ClusterView cluster, fetch_cluster(session, {.with_outages = true}));
+  BH_LET(ClusterView cluster, fetch_cluster(session, {.with_outages = true}));
   BH_TRY(read_options(report, line, cluster));
   BH_TRY(read_units(report, line, cluster));
+  if (report.kind == ReportKind::kUtilization)
+    BH_TRY(add_earlier_outages(session, cluster, report.scope));
   BH_LET(ClusterUsage fetched, fetch_usage(session, cluster, report.scope));
   BH_LET(const std::vector<UsageLine> lines, make_lines(session, report, std::move(fetched.lines)));
   const UsedSeconds capacity = capacity_of(cluster, report.scope);

@@ -6,6 +6,7 @@
 
 #include "control/accounts/registry.h"
 #include "control/accounts/vocabulary.h"
+#include "front/cli/accounts/trail_pages.h"
 #include "front/cli/listing/queries.h"
 #include "model/lists.h"
 #include "model/resizes.h"
@@ -117,6 +118,26 @@ void list_below(const control::ByName<AccountTotal>& totals, const std::string& 
 void add_seconds(UsedSeconds& sum, const UsedSeconds& more) {
   sum.resize(more.size());
   for (size_t i = 0; i < more.size(); ++i) sum[i] += more[i];
+}
+
+Result<> add_earlier_outages(api::Session& session, ClusterView& cluster,
+                             const ReportScope& scope) {
+  control::ByName<std::pair<NodeRecord*, UnixTime>> nodes;  // and the start of the first outage
+  for (NodeView& node : cluster.nodes) {
+    const std::vector<Outage>& known = node.record.outages;
+    if (!known.empty() && known.front().start > scope.start)
+      nodes[node.spec.name] = {&node.record, known.front().start};
+  }
+  if (nodes.empty()) return {};
+  const api::Answer<void> listed = for_each_in_trail<NodeEpisode>(
+      session, {TrailKind::kNodeEpisodes, {scope.start}, scope.end},
+      [&](uint64_t /*id*/, const NodeEpisode& episode) {
+        const auto* node = find_in(nodes, episode.node);
+        if (node != nullptr && episode.end <= node->second)
+          node->first->outages.push_back({episode.start, episode.end});
+      });
+  // Under PrivateData=events, the nodes' records have to do.
+  return listed || listed.error().kind == RefusalKind::kDenied ? Result<>() : reported(listed);
 }
 
 Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& cluster,

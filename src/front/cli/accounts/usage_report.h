@@ -33,6 +33,8 @@ struct ClusterUsage {
   UsedSeconds down;              // of nodes that were down or drained, less what jobs still held
 };
 
+// A node's record has only its latest outages, and the audit trail the rest.
+Result<> add_earlier_outages(api::Session& session, ClusterView& cluster, const ReportScope& scope);
 // It holds one page of jobs at a time. The cluster's nodes must have their outages.
 Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& cluster,
                                  const ReportScope& scope);

@@ -5,6 +5,7 @@
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/hostlist.h"
+#include "front/cli/accounts/limits_in_use.h"
 #include "front/cli/control/records.h"
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
@@ -203,13 +204,21 @@ constexpr Entity kEntities[] = {
 
 }  // namespace
 
-CatalogueList show_entities() { return catalogue_list("What `show` takes", kEntities); }
+CatalogueList show_entities() {
+  CatalogueList list = catalogue_list("What `show` takes", kEntities);
+  list.fields.insert(list.fields.begin(), {"assoc_mgr"});
+  return list;
+}
 
 Result<> scontrol_show(const VerbCall& call) {
   if (call.words.empty()) return fail("too few arguments for keyword:show");
   // Both "job 12" and "job=12".
   const std::string& first = call.words.front();
   const std::string name = first.substr(0, first.find('='));
+  if (api::abbreviates(first, "assoc_mgr", 2) || api::abbreviates(first, "cache", 2)) {
+    if (wants_document(call.line)) return fail("show assoc_mgr has no --json or --yaml");
+    return show_limits_in_use(call.session, call.words.subspan(1), call.line.has("oneliner"));
+  }
   const bool has_value = name.size() < first.size();
   if (call.words.size() > (has_value ? 1U : 2U)) return fail("too many arguments for keyword:show");
   std::string argument = call.words.size() == 2 ? call.words[1] : "";
