@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/gpu_request.h"
+#include "model/het_job.h"
 
 namespace bulkhead::inline model {
 
@@ -13,6 +14,7 @@ std::optional<uint32_t> array_task(const Job& job) {
 }
 
 std::string display_id(const Job& job) {
+  if (is_het(job)) return std::to_string(leader_of(job)) + "+" + std::to_string(het_offset(job));
   if (!job.array) return std::to_string(job.id);
   std::string text = std::to_string(job.array->id) + "_";
   if (const auto task = array_task(job)) return text + std::to_string(*task);

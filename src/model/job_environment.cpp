@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/environment.h"
+#include "model/het_job.h"
 
 namespace bulkhead::inline model {
 namespace {
@@ -18,7 +19,7 @@ constexpr std::string_view kAllocationPrefixes[] = {
     "SLURM_UMASK",      "SLURM_PRIO_",          "SLURM_CLUSTER_NAME", "SLURM_EXPORT_ENV",
     "SLURMD_",          "SRUN_CPUS_PER_TASK",   "SLURM_DIST_",        "SLURM_ARBITRARY_",
     "SLURM_PTY_",       "SLURM_SCRIPT_CONTEXT", "SLURM_HINT",         "SLURM_OPEN_MODE",
-    "SLURM_OOM_",       "SLURM_GET_USER_ENV"};
+    "SLURM_OOM_",       "SLURM_GET_USER_ENV",   "SLURM_HET_",         "SLURM_PACK_"};
 
 constexpr std::string_view kRankVariables[] = {
     "PMI_FD",    "PMI_RANK",      "PMI_SIZE",        "PMI_JOBID",         "PMIX_NAMESPACE",
@@ -206,7 +207,9 @@ std::vector<std::string> job_variables(const Job& job, std::string_view cluster)
   variables.add("SLURM_JOB_CPUS_PER_NODE", folded(per_node(shares_of(job), used_cpus)));
   add_request(variables, job);
   add_array(variables, job);
-  return variables.take();
+  std::vector<std::string> entries = variables.take();
+  if (is_het(job)) overlay_variables(entries, het_variables(job));
+  return entries;
 }
 
 std::vector<uint32_t> task_slots(const Job& job) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "model/het_job.h"
 #include "model/lists.h"
 
 namespace bulkhead::inline model {
@@ -28,11 +29,15 @@ std::string to_string(const JobSelector& selector) {
     const std::string tasks = selector.tasks->to_string();
     text.append("_").append(selector.tasks->size() == 1 ? tasks : '[' + tasks + ']');
   }
+  if (selector.component) text.append("+").append(std::to_string(*selector.component));
   if (selector.step) text.append(".").append(step_name(*selector.step));
   return text;
 }
 
 bool selects(const JobSelector& selector, const Job& job) {
+  if (is_het(job) && leader_of(job) == selector.id)
+    return !selector.tasks && selector.component.value_or(het_offset(job)) == het_offset(job);
+  if (selector.component.value_or(0) != 0) return false;
   const bool in_array = job.array && job.array->id == selector.id;
   if (!selector.tasks) return in_array || job.id == selector.id;
   return in_array && share_a_task(job.array->tasks, *selector.tasks);

@@ -41,6 +41,17 @@ def test_srun_launches_either_mpi_by_itself_behind_a_wrapper(nodes, ranks, mpi):
     assert answers(output) == [answer(7, 4)]
 
 
+@pytest.mark.parametrize("mpi", BOTH)
+def test_the_parts_of_a_heterogeneous_step_are_one_world(nodes, ranks, mpi):
+    parts = ["-N1", "-n2", ":", "-N2", "-n3", ranks(mpi)]
+    assert answers(nodes.run("srun", *parts)) == [answer(5, 3)]
+    assert answers(nodes.run("salloc", "-N3", "--exclusive", "srun", *parts)) == [answer(5, 3)]
+
+
+def test_a_rank_that_dies_in_one_component_ends_the_others(nodes, ranks):
+    assert "task 1 exited" in nodes.refusal("srun", "-n1", ranks("mpich"), ":", "-n1", "false")
+
+
 def test_open_mpi_runs_on_nodes_that_share_a_dev_shm(nodes, ranks):
     program = ranks("openmpi")
     output = nodes.complete(f"srun -N1 -n1 srun --overlap -N2 -n4 {program} && mpirun.openmpi {program}",

@@ -174,7 +174,7 @@ def test_a_bad_submission_says_why_and_makes_no_job(cluster, rest):
     for body, words in [
         (b"", "not JSON"), (b'{"job', "not JSON"), (b'{"job": "\xff"}', "not JSON"),
         (b"[]", "object"), (b"[" * 100_000, "levels"),
-        ({"jobs": [rest.job("")] * 2}, "heterogeneous"),
+        ({"jobs": [rest.job("")] * 3}, "too few nodes"),
     ]:
         assert words in rest.error("POST", SUBMIT, body)["error"]
     refused = rest.error("POST", f"{OLD}/job/submit", {"job": rest.job("", partition="none")})

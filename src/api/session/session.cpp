@@ -33,7 +33,8 @@ bool is_repeatable(const Request& request) {
 }
 
 bool is_open_ended(const Request& request) {
-  const auto* step = std::get_if<CreateStep>(&request);
+  const auto* het = std::get_if<CreateHetStep>(&request);
+  const auto* step = het != nullptr ? het->parts.data() : std::get_if<CreateStep>(&request);
   return std::holds_alternative<AwaitJob>(request) || (step != nullptr && step->wait);
 }
 

@@ -77,9 +77,11 @@ Applied read_directive(std::string_view text, const std::string& place, Directiv
   BH_TRY(scan_words(JobCommand::kSbatch, words, scanned));
   if (!scanned.rest.empty()) {
     const std::string& word = scanned.rest.front();
-    if (word == ":" || equals_ignoring_case(word, "hetjob") ||
-        equals_ignoring_case(word, "packjob"))
-      return option_error("heterogeneous jobs are not supported");
+    if (words.size() == 1 &&
+        (equals_ignoring_case(word, "hetjob") || equals_ignoring_case(word, "packjob"))) {
+      directives.breaks.push_back(directives.options.size());
+      return {};
+    }
     return option_error("Invalid directive found in batch script: {} ({})", word,
                         scanned.options.empty() ? "an option starts with \"-\""
                                                 : "put a value with spaces in quotes");

@@ -23,6 +23,7 @@ struct ForeignLine {
 
 struct Directives {
   std::vector<GivenOption> options;
+  std::vector<size_t> breaks;  // for each "hetjob" line, how many options came before it
   std::vector<std::string> warnings;
   std::vector<ForeignLine> foreign_lines;
 };

@@ -132,6 +132,7 @@ Result<> fill_submit_context(JobOptions& options, std::vector<std::string> words
                       : resolve_path(spec.submit_dir, spec.work_dir);
   if (!spec.command.empty()) spec.command = resolve_path(spec.submit_dir, spec.command);
   spec.submit_host = short_host_name();
+  for (JobOptions& companion : options.companions) BH_TRY(fill_submit_context(companion, words));
   note_submit_line(spec, std::move(words));
   spec.process = own_settings(options.propagated_limits.value_or(all_rlimits()));
   return {};

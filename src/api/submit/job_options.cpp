@@ -1,18 +1,37 @@
 #include "api/submit/job_options.h"
 
 #include <algorithm>
+#include <span>
+#include <tuple>
 
 #include "api/submit/batch_script.h"
+#include "api/submit/components.h"
 #include "api/submit/foreign_directives.h"
 #include "api/submit/option_draft.h"
 #include "base/files.h"
+#include "model/het_job.h"
 #include "model/job_environment.h"
 
 namespace bulkhead::api::inline submit {
 namespace {
 
+// What one component leaves for the next.
+struct Gathered {
+  size_t number = 0;
+  std::vector<GivenOption> given;
+  Directives directives;  // the first has read the script
+
+  size_t sections() const { return directives.breaks.size() + 1; }
+  std::span<const GivenOption> section() const {
+    if (number >= sections()) return {};
+    const auto& [options, breaks] = std::tie(directives.options, directives.breaks);
+    return {options.data() + (number == 0 ? 0 : breaks[number - 1]),
+            options.data() + (number < breaks.size() ? breaks[number] : options.size())};
+  }
+};
+
 // Loads the script, and puts its options before those that take precedence.
-Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given) {
+Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given, Gathered& gathered) {
   const std::vector<std::string>& words = draft.options.command;
   std::string& script = draft.options.submit.script;
   JobSpec& spec = draft.spec();
@@ -25,12 +44,19 @@ Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given) {
     spec.command = words.front();
     spec.arguments.assign(words.begin() + 1, words.end());
   }
-  BH_LET(script, load_script(spec.command));
-  BH_LET(Directives directives, read_directives(script, words.empty() ? "stdin" : spec.command));
-  if (find_given(given, "ignore-pbs") == nullptr &&
-      find_given(directives.options, "ignore-pbs") == nullptr)
-    add_foreign_options(directives);
-  given.insert(given.begin(), directives.options.begin(), directives.options.end());
+  Directives& directives = gathered.directives;
+  if (gathered.number == 0) {
+    BH_LET(script, load_script(spec.command));
+    BH_LET(directives, read_directives(script, words.empty() ? "stdin" : spec.command));
+    if (find_given(given, "ignore-pbs") == nullptr &&
+        find_given(directives.options, "ignore-pbs") == nullptr)
+      add_foreign_options(directives);
+    if (gathered.sections() > kMostComponents)
+      return request_error("a heterogeneous job may have {} components at most", kMostComponents);
+  }
+  const std::span<const GivenOption> section = gathered.section();
+  given.insert(given.begin(), section.begin(), section.end());
+  if (gathered.number != 0) return {};
   for (std::string& warning : directives.warnings) draft.warn(std::move(warning));
   return {};
 }
@@ -48,15 +74,38 @@ bool shapes_tasks(const GivenOption& inherited) {
   return name != "jobid" && (name == "hint" || describes_an_allocation(inherited.place));
 }
 
-// Each part of an srun has a command, so there a colon divides even among the arguments.
-Applied refuse_components(JobCommand command, const std::vector<std::string>& words) {
-  const auto colon = std::ranges::find(words, std::string_view(":"));
-  if (colon == words.end() || (command != JobCommand::kSrun && colon != words.begin())) return {};
-  return option_error(
-      "heterogeneous jobs and steps are not supported, and \":\" asks for one{}",
-      colon == words.begin()
-          ? ""
-          : "; to run several programs use --multi-prog, and to pass a colon use sh -c");
+tl::expected<JobOptions, OptionError> gather_component(JobCommand command, ScannedWords typed,
+                                                       Gathered& gathered) {
+  OptionDraft draft{.command = command};
+  JobOptions& options = draft.options;
+  draft.spec().kind = traits_of(command).kind;
+  options.command = std::move(typed.rest);
+  std::vector<GivenOption> given = scan_environment(command, typed.options);
+  if (find_given(typed.options, "external-launcher") != nullptr ||
+      find_given(typed.options, "interactive") != nullptr)
+    std::erase_if(given, shapes_tasks);
+  given.insert(given.end(), typed.options.begin(), typed.options.end());
+  if (command == JobCommand::kSbatch) BH_TRY(add_script(draft, given, gathered));
+  const std::vector<GivenOption> carried = carried_over(gathered.given, given);
+  given.insert(given.begin(), carried.begin(), carried.end());
+  gathered.given = given;
+  BH_TRY(apply_options(draft, given));
+  if (command == JobCommand::kSrun && options.command.empty())
+    return request_error("No command given to execute.");
+  if (options.submit.outlives_submitter && !options.command.empty())
+    draft.warn("--no-shell runs no command");
+  if (draft.spec().name.empty()) draft.spec().name = default_name(command, options);
+  return std::move(options);
+}
+
+tl::expected<JobOptions, OptionError> gather_group(uint32_t group, const ScannedWords& typed,
+                                                   Gathered& gathered) {
+  const std::optional environment = environment_of_group(group);
+  const BorrowedEnvironment borrowed(environment);
+  BH_LET(JobOptions options, gather_component(JobCommand::kSrun, typed, gathered));
+  options.step.het_group = group;
+  options.step.group_environment = environment;
+  return options;
 }
 
 }  // namespace
@@ -70,24 +119,27 @@ const GivenOption* find_given(const std::vector<GivenOption>& given, std::string
 
 tl::expected<JobOptions, OptionError> gather_options(JobCommand command, ScannedWords typed,
                                                      std::vector<GivenOption>& given) {
-  OptionDraft draft{.command = command};
-  JobOptions& options = draft.options;
-  draft.spec().kind = traits_of(command).kind;
-  options.command = std::move(typed.rest);
-  BH_TRY(refuse_components(command, options.command));
-  given = scan_environment(command, typed.options);
-  if (find_given(typed.options, "external-launcher") != nullptr ||
-      find_given(typed.options, "interactive") != nullptr)
-    std::erase_if(given, shapes_tasks);
-  given.insert(given.end(), typed.options.begin(), typed.options.end());
-  if (command == JobCommand::kSbatch) BH_TRY(add_script(draft, given));
-  BH_TRY(apply_options(draft, given));
-  if (command == JobCommand::kSrun && options.command.empty())
-    return request_error("No command given to execute.");
-  if (options.submit.outlives_submitter && !options.command.empty())
-    draft.warn("--no-shell runs no command");
-  if (draft.spec().name.empty()) draft.spec().name = default_name(command, options);
-  return std::move(options);
+  BH_LET(std::vector<ScannedWords> parts, split_components(command, std::move(typed)));
+  std::vector<std::vector<uint32_t>> groups;
+  if (command == JobCommand::kSrun) {
+    BH_LET(groups, groups_of_parts(parts));
+  }
+  std::vector<JobOptions> components;
+  given.clear();
+  // Where the script has more components than the command line, the last options hold for the rest.
+  for (Gathered gathered; gathered.number < std::max(parts.size(), gathered.sections());
+       ++gathered.number) {
+    const ScannedWords& part = parts[std::min(gathered.number, parts.size() - 1)];
+    if (groups.empty()) {
+      BH_LET(components.emplace_back(), gather_component(command, part, gathered));
+    } else {
+      for (const uint32_t group : groups[gathered.number]) {
+        BH_LET(components.emplace_back(), gather_group(group, part, gathered));
+      }
+    }
+    given.insert(given.end(), gathered.given.begin(), gathered.given.end());
+  }
+  return join_components(std::move(components));
 }
 
 }  // namespace bulkhead::api::inline submit

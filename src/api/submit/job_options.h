@@ -46,6 +46,11 @@ struct StepOptions {
   std::string task_prolog;
   std::string task_epilog;
 
+  // Of a part of a heterogeneous step: its component, and this process's variables as they would be
+  // in a job of just that component.
+  std::optional<uint32_t> het_group;
+  std::optional<std::vector<std::string>> group_environment;
+
   bool is_interactive = false;   // salloc's shell
   bool awaits_debugger = false;  // --debugger-test
   HelperLog log = HelperLog::kErrors;
@@ -76,7 +81,12 @@ struct JobOptions {
   bool rings_bell = true;
   int32_t kill_command_signal = 0;  // salloc -K; 0: none
   StepOptions step;
+
+  std::vector<JobOptions> companions;  // the later components of a heterogeneous job or step
 };
+
+// Submit, or SubmitHetJob.
+Request submission_of(JobOptions options);
 
 struct OptionError {
   std::string message;

@@ -50,10 +50,18 @@ Applied read_mpi_type(OptionDraft& draft, std::string_view value) {
   return {};
 }
 
+// The command line has been divided by it already.
+Applied read_het_group(OptionDraft& draft, std::string_view) {
+  if (draft.options.step.job) return {};
+  return request_error("--het-group expected to be used within an HetJob allocation");
+}
+
 // clang-format off
 constexpr Option kOptions[] = {
     {"jobid", 0, kForSrun, "=JOB", "SLURM_JOBID SLURM_JOB_ID",
      read_job_id, "run as a step of this job"},
+    {"het-group", 0, kForSrun, "=LIST", "",
+     read_het_group, "run in these components of the job, as in 0,2-3"},
     {"exact", 0, kForSrun, "", "SLURM_EXACT",
      flag<&StepOptions::exact>, "take only the CPUs that the tasks need"},
     {"overlap", 0, kForSrun, "", "SLURM_OVERLAP",

@@ -66,7 +66,6 @@ constexpr Option kOptions[] = {
     refused("resv-ports", 0, kForAll, "[=VALUE]", kNetwork),
     refused("x11", 0, kForAll, "[=VALUE]", "X11 is not forwarded"),
     refused("send-libs", 0, kForSrun, "[=VALUE]", kLibraries, "", "no"),
-    refused("het-group", 0, kForSrun, "=VALUE", "there are no heterogeneous jobs"),
 
     refused("no-allocate", 'Z', kForSrun, "", "every task belongs to a job"),
     refused("wait-for-children", 0, kForSrun, "", "a task ends with its first process"),

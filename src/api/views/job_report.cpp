@@ -2,6 +2,7 @@
 
 #include "api/views/job_use.h"
 #include "api/views/selection.h"
+#include "model/het_job.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -89,7 +90,7 @@ void write_job_report(Document& out, const JobReport& report) {
   out.text("name", report.first.job.spec->name);
   write_summary(out, report.use);
   out.objects("steps", report.steps(), [&](const JobRow& row) {
-    out.text("step", step_name(row.step->id));
+    out.text("step", step_name(*row.step));
     out.text("name", row.step->name);
     out.text("state", state_name(row.recorded_state()));
     out.number("seconds", row.elapsed());

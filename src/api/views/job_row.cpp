@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "model/distribution.h"
 #include "model/gpu_request.h"
+#include "model/het_job.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -33,7 +34,7 @@ Cell JobRow::id() const {
     text =
         format("{}_[{}{}]", record.id, array_tasks(), throttle != 0 ? format("%{}", throttle) : "");
   }
-  if (step != nullptr) text.append(".").append(step_name(step->id));
+  if (step != nullptr) text.append(".").append(step_name(*step));
   // Sorts by array, then task, then step.
   constexpr int kTaskBits = 22;
   constexpr int kStepBits = 9;
@@ -295,6 +296,12 @@ std::string JobRow::distribution() const {
   if (step->id == kBatchStep) return "Unknown";
   const std::string name(word_for(dealing_over_nodes(*step)));
   return to_upper(name.substr(0, 1)) + name.substr(1);
+}
+
+Cell step_id(const JobRow& row) {
+  Cell id = row.id();
+  if (is_het(row.job())) id.text = format("{}.{}", row.job().id, step_name(*row.step));
+  return id;
 }
 
 }  // namespace bulkhead::api::inline views

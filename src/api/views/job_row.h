@@ -34,7 +34,7 @@ using UsageFigure = Measured Usage::*;
 struct JobRow {
   const RowContext* context = nullptr;
   const JobView* view = nullptr;
-  const Step* step = nullptr;  // null on the job's own line
+  const Step* step = nullptr;                           // null on the job's own line
   const std::vector<StepProcess>* processes = nullptr;  // of a step, if its nodes were asked
 
   const Job& job() const { return view->job; }
@@ -100,5 +100,8 @@ struct JobRow {
   // Of the step.
   std::string distribution() const;
 };
+
+// As squeue and scontrol show it, which name a component's steps by its own id.
+Cell step_id(const JobRow& row);
 
 }  // namespace bulkhead::api::inline views

@@ -6,6 +6,7 @@
 #include "api/views/timeline_chart.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "model/het_job.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -59,7 +60,7 @@ void add_steps(TextLines& lines, const std::vector<JobRow>& steps) {
   for (const JobRow& row : steps) {
     const Measured cpu_us = row.total_cpu_us();
     const Measured peak = peak_memory_bytes(row);
-    add_line(step_name(row.step->id), row.step->name, state_name(row.recorded_state()),
+    add_line(step_name(*row.step), row.step->name, state_name(row.recorded_state()),
              format_long_duration(row.elapsed()), cpu_us ? format_cpu_time(*cpu_us) : "unknown",
              peak ? describe_bytes(*peak) : "unknown");
   }

@@ -5,6 +5,7 @@
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/users.h"
+#include "model/het_job.h"
 #include "model/lists.h"
 
 namespace bulkhead::api::inline views {
@@ -14,15 +15,29 @@ constexpr std::string_view kForeignStates =
     "BOOT_FAIL BF RESV_DEL_HOLD RD REQUEUE_FED RF REQUEUE_HOLD RH "
     "REVOKED RV SIGNALING SI STAGE_OUT SO STOPPED ST";
 
+// "3", or "3+1" for a part of a heterogeneous step, which has an id of its own.
+std::optional<StepId> parse_step_number(std::string_view text) {
+  const size_t plus = text.find('+');
+  const auto first = parse_number<StepId>(text.substr(0, plus));
+  if (plus == std::string_view::npos || !first) return first;
+  const auto offset = parse_number<uint8_t>(text.substr(plus + 1));
+  return offset && *first < INT32_MAX ? std::optional(*first + *offset) : std::nullopt;
+}
+
 std::optional<JobSelector> parse_selector(std::string_view text) {
   JobSelector selector;
   if (const size_t dot = text.find('.'); dot != std::string_view::npos) {
     const std::string_view step = text.substr(dot + 1);
     selector.step = step == "batch"         ? kBatchStep
                     : step == "interactive" ? kInteractiveStep
-                                            : parse_number<StepId>(step);
+                                            : parse_step_number(step);
     if (!selector.step) return std::nullopt;
     text = text.substr(0, dot);
+  }
+  if (const size_t plus = text.find('+'); plus != std::string_view::npos) {
+    selector.id = parse_number<JobId>(text.substr(0, plus)).value_or(0);
+    selector.component = parse_number<uint32_t>(text.substr(plus + 1));
+    return selector.id != 0 && selector.component ? std::optional(selector) : std::nullopt;
   }
   const size_t mark = text.find('_');
   selector.id = parse_number<JobId>(text.substr(0, mark)).value_or(0);
@@ -134,6 +149,7 @@ bool names_tasks(const JobFilter& filter) {
 }
 
 JobSelector selector_of(const Job& job) {
+  if (is_het(job)) return {.id = leader_of(job), .component = het_offset(job)};
   if (!job.array || job.array->tasks.empty()) return {job.id};
   return {job.array->id, job.array->tasks};
 }

@@ -121,6 +121,18 @@ WaitReason Accounts::objection(const JobSpec& spec, const Partition& partition, 
   return breach ? WaitReason(WaitKind::kLimit, breach->reason()) : WaitReason();
 }
 
+WaitReason Accounts::objection(const std::vector<Starter>& jobs) const {
+  LimitCheck::Wanted wanted;
+  for (const auto& [spec, partition, tres, shares] : jobs) {
+    if (const WaitReason own = objection(*spec, *partition, tres, 0, shares); !own.is_none())
+      return own;
+    if (!books_->has_limits) continue;
+    if (const auto breach = books_->check(*spec, *partition).at_start(tres, 0, shares, &wanted))
+      return {WaitKind::kLimit, breach->reason()};
+  }
+  return {};
+}
+
 std::string Accounts::explain_objection(const JobSpec& spec, const Partition& partition,
                                         const Tres& tres) const {
   const WaitKind kind = objection(spec, partition, tres).kind;

@@ -39,6 +39,14 @@ struct Person {
   bool is_admin = false;  // root, or whoever started the cluster
 };
 
+// A job that is about to start with `tres`.
+struct Starter {
+  const JobSpec* spec = nullptr;
+  const Partition* partition = nullptr;
+  Tres tres;
+  std::span<const NodeShare> shares;  // once they are known
+};
+
 struct AccountBooks;
 
 class Accounts {
@@ -73,6 +81,8 @@ class Accounts {
   // share the nodes that count against a limit already.
   WaitReason objection(const JobSpec& spec, const Partition& partition, const Tres& tres,
                        uint32_t alongside = 0, std::span<const NodeShare> shares = {}) const;
+  // For jobs that start together, and so count against one another.
+  WaitReason objection(const std::vector<Starter>& jobs) const;
   // The same in a sentence, with the limit, whose it is and how much of it is taken.
   std::string explain_objection(const JobSpec& spec, const Partition& partition,
                                 const Tres& tres) const;

@@ -178,14 +178,21 @@ Breach LimitCheck::measure(const Bound& bound, const Tres& tres, bool safe) cons
 }
 
 std::optional<Breach> LimitCheck::at_start(const Tres& tres, uint32_t alongside,
-                                           std::span<const NodeShare> shares) const {
+                                           std::span<const NodeShare> shares,
+                                           Wanted* together) const {
   const bool safe = config_.enforcement.safe || has_flag(own_qos_, kUsageFactorSafe);
   std::optional<Breach> first;
   for_each_bound([&](const Bound& bound) {
     if (first && rank_at_start(first->bound) <= rank_at_start(bound)) return;
     Breach breach = measure(bound, tres, safe);
     if (counts_shared_nodes(*bound.limit)) count_shared_nodes_once(breach, shares);
-    if (!is_of_one_job(bound.limit->kind)) breach.taken += alongside * breach.wanted;
+    if (!is_of_one_job(bound.limit->kind)) {
+      breach.taken += alongside * breach.wanted;
+      if (together != nullptr) {
+        double& earlier = (*together)[{bound.limit, bound.tally}];
+        breach.taken += std::exchange(earlier, earlier + breach.wanted);
+      }
+    }
     if (is_broken(breach)) first = breach;
   });
   return first;

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "control/accounts/usage_book.h"
 
@@ -36,8 +38,11 @@ class LimitCheck {
   LimitCheck(const ClusterConfig& config, const Registry& registry, const AccountTree& tree,
              const UsageBook& book, const JobSpec& spec, const Partition& partition);
 
+  // What the jobs that start with this one want of each limit. The job adds its own.
+  using Wanted = std::map<std::pair<const AccountLimit*, const Tally*>, double>;
   std::optional<Breach> at_start(const Tres& tres, uint32_t alongside = 0,
-                                 std::span<const NodeShare> shares = {}) const;
+                                 std::span<const NodeShare> shares = {},
+                                 Wanted* together = nullptr) const;
   std::optional<Breach> at_submission(uint32_t new_jobs) const;
   std::optional<uint32_t> most_minutes() const;
   std::optional<uint32_t> most_nodes() const;

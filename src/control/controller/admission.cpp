@@ -158,6 +158,8 @@ Decision<std::string> admit_in_one_qos(State& state, JobSpec& spec, const Applic
                                        uint32_t tasks) {
   BH_TRY(check_lengths(spec));
   BH_TRY(check_counts(spec.resources));
+  if (applicant.is_companion && !spec.resources.licenses.empty())
+    return refuse(kInvalidLicenses, "only the first component of a job may ask for licenses");
   BH_LET(auto partitions, choose_partitions(state, spec, applicant));
   BH_TRY(check_privileges(state, spec, applicant));
   BH_TRY(check_reservation(state, spec, applicant));

@@ -11,7 +11,8 @@ struct Applicant {
   const std::vector<std::string>& group_names;
   bool is_operator = false;
   bool is_owner = true;
-  bool submits = true;  // else changes
+  bool submits = true;        // else changes
+  bool is_companion = false;  // the job is a later component of a heterogeneous one
 };
 
 // Returns advice if the job is taken but cannot start as the cluster is configured.

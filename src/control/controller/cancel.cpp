@@ -1,11 +1,14 @@
+#include <algorithm>
 #include <memory>
 #include <utility>
 
 #include "control/controller/handlers.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/rights.h"
+#include "control/controller/steps.h"
 #include "control/controller/sweep.h"
 #include "model/job_filter.h"
 #include "model/lists.h"
@@ -26,6 +29,9 @@ Decision<> signal_job(State& state, const Caller& caller, const JobRights& right
       !selector.step &&
       (!request.signal || (request.signal == kKillSignal && request.scope == SignalScope::kSteps));
   if (ends_job) {
+    // Its leader is missing only if that record was damaged.
+    if (!job.run && is_companion(job) && state.jobs.contains(leader_of(job)))
+      return refuse(kNotForComponent);
     if (job.run && request.from_job == job.id) {
       end_own_job(state, job, cancelled_by(caller.uid));
       return {};
@@ -39,14 +45,26 @@ Decision<> signal_job(State& state, const Caller& caller, const JobRights& right
   }
   if (!job.run || job.run->awaits_prolog) return refuse(kJobIsPending);
   const auto* steps = find_in(state.running_steps, job.id);
-  if (selector.step && (steps == nullptr || !steps->contains(*selector.step)))
+  if (selector.step && (steps == nullptr || !steps->contains(*selector.step))) {
+    // A step need not run in all components.
+    const auto has_it = [&](const Job* component) {
+      const auto* own = find_in(state.running_steps, component->id);
+      return selects(selector, *component) && own != nullptr && own->contains(*selector.step);
+    };
+    if (std::ranges::any_of(components_of(state, job), has_it)) return {};
     return tl::unexpected(state.absence_of(job.id));
+  }
   // An order to end a job is repeated when an agent returns. A signal is not.
   for (const NodeShare& share : shares_of(job)) {
     if (share.released || state.connection_of(share.node) != 0) continue;
     return refuse("Node " + share.node + " is not responding");
   }
   state.order_all(job, SignalAttempt{request.signal, request.scope, selector.step, caller.uid});
+  for (const Step* part :
+       selector.step ? running_steps_of(state, job.id) : std::vector<const Step*>()) {
+    if (part->id != selector.step && shared_id(*part) == selector.step)
+      state.order_all(job, SignalAttempt{request.signal, request.scope, part->id, caller.uid});
+  }
   return {};
 }
 

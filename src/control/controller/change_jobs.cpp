@@ -1,5 +1,6 @@
 // scontrol hold, release, requeue, suspend, resume and top.
 #include <algorithm>
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,6 +9,7 @@
 
 #include "base/result.h"
 #include "control/controller/handlers.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/requeue.h"
@@ -38,6 +40,10 @@ Decision<> set_hold(State& state, const JobRights& rights, JobAction action, Job
   return {};
 }
 
+bool names_whole(const JobSelector& selector, const Job& component) {
+  return selector.id == leader_of(component) && !selector.component;
+}
+
 Decision<> check_requeue(const JobSpec& spec) {
   if (spec.kind != JobKind::kBatch) return refuse("Only batch jobs are accepted or processed");
   if (!spec.requeue.value_or(false))
@@ -47,6 +53,7 @@ Decision<> check_requeue(const JobSpec& spec) {
 
 Decision<> requeue(State& state, const JobRights& rights, const ChangeJobs& request, Job& job) {
   const JobAction action = request.action;
+  if (is_companion(job)) return {};  // it follows its leader
   BH_TRY(check_requeue(*job.spec));
   // EpilogSlurmctld may have a job run again.
   const bool is_in_epilog = job.run && job.run->awaits_epilog;
@@ -77,6 +84,10 @@ Decision<> requeue_ended(State& state, const JobRights& rights, const ChangeJobs
                          const JobSelector& selector, const Job& ended) {
   if (!rights.may_manage(*ended.spec)) return denied();
   if (request.spares_completed && ended.state == JobState::kCompleted) return {};
+  if (is_het(ended) && !names_whole(selector, ended)) return refuse(kNotForComponent);
+  if (is_het(ended) && !ended.run)
+    return refuse(kOperationDisabled,
+                  "a heterogeneous job that never started must be submitted anew");
   BH_TRY(check_requeue(*ended.spec));
   if (selector.tasks && !ended.array->tasks.difference(*selector.tasks).empty()) {
     return refuse(kOperationDisabled,
@@ -91,6 +102,7 @@ Decision<> requeue_ended(State& state, const JobRights& rights, const ChangeJobs
   if (request.action == JobAction::kRequeueHeld && next.hold == Hold::kNone)
     next.hold = request.as_special_exit ? Hold::kSpecialExit : Hold::kByUser;
   add_job(state, std::move(next));
+  bring_back_companions(state, ended);
   return {};
 }
 
@@ -237,6 +249,10 @@ class ChangeSweep : public Sweep {
   }
 
   Decision<> change(Job& job) {
+    constexpr std::array kForWholeJobs = {JobAction::kRequeue, JobAction::kRequeueHeld,
+                                          JobAction::kSuspend, JobAction::kResume};
+    if (is_het(job) && holds(kForWholeJobs, request_.action) && !names_whole(selector(), job))
+      return refuse(kNotForComponent);
     switch (request_.action) {
       case JobAction::kUpdate:
         if (request_.edits.priority == 0U) BH_TRY(set_hold(state_, rights_, JobAction::kHold, job));

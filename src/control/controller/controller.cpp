@@ -4,11 +4,13 @@
 
 #include "base/format.h"
 #include "base/overloaded.h"
+#include "base/text.h"
 #include "control/controller/alarms.h"
 #include "control/controller/controller_scripts.h"
 #include "control/controller/dependencies.h"
 #include "control/controller/gpu_layout.h"
 #include "control/controller/handlers.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/node_life.h"
@@ -35,7 +37,11 @@ class StateDispatcher : public Dispatcher {
   }
   bool holds_back(const JobSpec& shape) const override { return is_held_back(state_, shape); }
   void start(Placement placement) override {
-    launch_job(state_, allocate_job(state_, std::move(placement)));
+    std::vector<Placement> others = std::move(placement.companions);
+    Job& job = allocate_job(state_, std::move(placement));
+    if (others.empty()) return launch_job(state_, job);
+    for (Job* component : allocate_companions(state_, job, std::move(others)))
+      launch_job(state_, *component);
   }
   void preempt(Victim victim, JobId in_favour_of) override {
     preempt_job(state_, victim, in_favour_of);
@@ -105,7 +111,13 @@ void take_request(State& state, Asked& asked) {
                             [](Observation&) -> Decision<> { return refuse(kForServer); },
                             [&](auto& request) { return handle(state, asked, request); }},
                  asked.request);
-  if (!decision) state.reply(client, decision.error());
+  if (decision) return;
+  Refusal refusal = decision.error();
+  // What job_submit.lua had to say comes first.
+  std::vector<std::string>& lines = asked.facts.messages;
+  if (!refusal.detail.empty()) lines.push_back(std::move(refusal.detail));
+  refusal.detail = join(lines, "\n");
+  state.reply(client, std::move(refusal));
 }
 
 // Before anything is decided at a new time, so that no late timer lets a job start that should not.

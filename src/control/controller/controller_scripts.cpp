@@ -1,9 +1,11 @@
 #include "control/controller/controller_scripts.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
 #include "base/format.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/run_times.h"
@@ -66,9 +68,13 @@ void take_script_result(State& state, const ScriptEnded& ended) {
   if (job == nullptr || attempt_of(*job) != ended.attempt || !job->run) return;
   const bool is_epilog = ended.script == ControllerScript::kEpilog;
   if (!std::exchange(is_epilog ? job->run->awaits_epilog : job->run->awaits_prolog, false)) return;
-  if (is_epilog) return finish_job(state, job->id);
-  if (ended.failure.empty()) return send_launch(state, *job);
-  end_job(state, *job, after_failed_prolog(*job, ended.failure));
+  if (is_epilog) return conclude_job(state, *job);
+  // The components of a heterogeneous job start together, or not at all.
+  const std::vector<Job*> all = components_of(state, *job);
+  if (!ended.failure.empty())
+    return end_job(state, *all.front(), after_failed_prolog(*all.front(), ended.failure));
+  if (std::ranges::any_of(all, [](const Job* each) { return each->run->awaits_prolog; })) return;
+  for (Job* each : all) send_launch(state, *each);
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -8,6 +8,7 @@
 #include "control/controller/job_table.h"
 #include "control/controller/mail.h"
 #include "control/controller/sweep.h"
+#include "model/het_job.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
@@ -22,7 +23,7 @@ struct TargetProgress {
 };
 
 std::vector<JobId> records_of(const State& state, const DependencyTarget& target) {
-  JobSelector selector{target.first};
+  JobSelector selector{.id = target.first, .component = 0};  // a leader stands for its job
   if (target.second) selector.tasks = IndexSet::of({*target.second});
   return state.select(selector);
 }
@@ -199,7 +200,8 @@ void set_dependencies(State& state, Job& job, Dependencies dependencies,
   for (Dependency& item : dependencies.items) {
     if (item.kind == DependencyKind::kSingleton) {
       const Namesake own = namesake_of(job.spec->uid, state.specs.name_of(job), order_of(job));
-      if (!has_namesake_ahead(state, own)) item.fulfilment = Fulfilment::kMet;
+      // A companion would wait for its own leader, which does the waiting for both.
+      if (is_companion(job) || !has_namesake_ahead(state, own)) item.fulfilment = Fulfilment::kMet;
       continue;
     }
     if (item.kind == DependencyKind::kAfterCorr && !item.task &&

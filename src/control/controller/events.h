@@ -41,7 +41,8 @@ struct Facts {
   std::string storage_fault;                // why no new job can be kept at present
   std::vector<Job> ended_records;     // the last attempts of ended jobs, to requeue or to amend
   std::vector<std::string> messages;  // from job_submit.lua
-  UnixTime token_expiry = 0;          // 0: the request came without a token
+  std::vector<size_t> messages_by_component;  // how many there were after each
+  UnixTime token_expiry = 0;                  // 0: the request came without a token
 };
 
 struct Asked {

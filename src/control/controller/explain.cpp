@@ -6,6 +6,7 @@
 #include "base/hostlist.h"
 #include "base/units.h"
 #include "control/controller/handlers.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
 #include "control/controller/rights.h"
 #include "model/gpu_request.h"
@@ -160,6 +161,8 @@ std::string describe_limit(const State& state, const Job& job, WaitReason reason
         state.accounts.explain_objection(*prospect.demand.spec, partition, tres);
     if (!text.empty()) return format("waits for a limit ({}). {}", reason.word(), text);
   }
+  if (is_het(job))
+    return format("waits for a limit ({}), which its components exceed together.", reason.word());
   return format("waits for a limit ({}), which the whole nodes or cores that it would get exceed.",
                 reason.word());
 }
@@ -186,8 +189,9 @@ std::string describe_queued(const State& state, const Job& job, WaitReason reaso
     case WaitKind::kPriority:
       return describe_jobs_ahead(state, job, expected);
     case WaitKind::kResources:
-      return format("is next in the partition {}, and waits for running jobs to free {}.",
-                    spec.partition, describe_need(spec.resources));
+      return format(
+          "is next in the partition {}, and waits for running jobs to free {}.", spec.partition,
+          is_het(job) ? "nodes for all of its components" : describe_need(spec.resources));
     case WaitKind::kLicenses:
       return describe_licenses(state, spec);
     case WaitKind::kReservation:
@@ -232,7 +236,12 @@ Decision<> handle(State& state, Asked& asked, ExplainJob& request) {
   if (ids.empty()) return tl::unexpected(state.absence_of(request.job.id));
   // Of an array, the tasks that wait are what there is to explain.
   std::stable_partition(ids.begin(), ids.end(), [&](JobId id) { return !state.jobs.at(id).run; });
-  const Job& job = state.jobs.at(ids.front());
+  const Job& named = state.jobs.at(ids.front());
+  // Of a heterogeneous job that waits, the component that holds it up, or else the leader.
+  std::vector<Job*> all =
+      named.run ? std::vector{state.find_job(named.id)} : components_of(state, named);
+  std::stable_partition(all.begin(), all.end(), [&](Job* it) { return !is_eligible(state, *it); });
+  const Job& job = *all.front();
   const auto visibility = JobRights(state, asked).visibility();
   if (visibility && !is_visible(*visibility, *job.spec))
     return refuse(kInvalidJobId, "", RefusalKind::kUnknownJob);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "control/controller/alarms.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/sweep.h"
 
 namespace bulkhead::control::inline controller {
@@ -79,6 +80,7 @@ void link(State& state, Job& job) {
 void unlink(State& state, Job& job) {
   const bool waits = job.state == JobState::kPending;
   if (waits) state.scheduler.remove(job);
+  if (waits && is_companion(job)) dequeue_het_job(state, job);
   state.specs.unpack(job);
   const Namesake namesake = namesake_of(job.spec->uid, job.spec->name, order_of(job));
   state.namesakes.extract(namesake);
@@ -198,10 +200,11 @@ void reconsider(State& state, Job& job) {
       job.eligible_time = state.now;
       state.changed_jobs.insert(job.id);
     }
-    state.scheduler.add(job);
+    if (!is_het(job)) state.scheduler.add(job);
   } else {
     state.scheduler.remove(job);
   }
+  if (is_het(job)) reconsider_het_job(state, job);
   note_throttle(state, job, held_by);
   if (held_by == WaitKind::kFailedDependency &&
       job.spec->kill_on_invalid_dependency.value_or(false)) {
@@ -242,7 +245,9 @@ bool is_eligible(const State& state, const Job& job) {
 WaitReason wait_reason(const State& state, const Job& job) {
   if (job.state != JobState::kPending) return WaitKind::kNone;
   const WaitReason held_by = obstacle(state, job);
-  return held_by.is_none() ? state.scheduler.reason(job) : held_by;
+  if (!held_by.is_none()) return held_by;
+  const Job* queued = is_companion(job) ? find_in(state.jobs, leader_of(job)) : &job;
+  return queued != nullptr ? state.scheduler.reason(*queued) : WaitReason();
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -2,6 +2,7 @@
 
 #include "control/controller/dependencies.h"
 #include "control/controller/handlers.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
@@ -26,7 +27,8 @@ void correct_steps(State& state, JobView& stored, const std::string& node,
 
 // Not if its owner asked for that.
 bool awaits_rerun(const Job* live, const Job& ended) {
-  return live != nullptr && !live->run && live->attempt == ended.attempt + 1 &&
+  return live != nullptr && !live->run && !is_companion(ended) &&
+         live->attempt == ended.attempt + 1 &&
          (live->node_failures > ended.node_failures || ended.state == JobState::kPreempted);
 }
 
@@ -48,6 +50,7 @@ void correct_record(State& state, NodeIndex node, JobView stored, const AttemptE
   const bool is_needless = awaits_rerun(state.find_job(job.id), job);
   if (revise_job(job, stored.steps)) {
     if (is_needless) {
+      withdraw_companions(state, job);
       state.batch.changes.withdrawn.push_back(remove_job(state, job.id));
       return file_ended_attempt(state, std::move(job), false);
     }

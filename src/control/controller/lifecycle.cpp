@@ -8,6 +8,7 @@
 #include "control/controller/counts.h"
 #include "control/controller/dependencies.h"
 #include "control/controller/handlers.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
 #include "control/controller/judgement.h"
 #include "control/controller/mail.h"
@@ -170,12 +171,19 @@ void end_job(State& state, Job& job, Outcome outcome) {
   job.state = JobState::kCompleting;
   call_off_controller_prolog(state, job);
   state.order_all(job, EndAttempt{*job.outcome});
+  if (is_het(job)) spread_end(state, job);
   answer_waiters(state, job.id);
 }
 
 void end_own_job(State& state, Job& job, const Outcome& outcome) {
   if (job.run && !job.outcome) note_cut(job, outcome);
   end_job(state, job, outcome);
+}
+
+void conclude_job(State& state, const Job& job) {
+  if (!is_het(job)) return finish_job(state, job.id);
+  pass_cut_to_leader(state, job);
+  for (const JobId id : close_components(state, job)) finish_job(state, id);
 }
 
 void finish_job(State& state, JobId id) {
@@ -195,6 +203,7 @@ void finish_job(State& state, JobId id) {
     job.submit_time = std::min(job.submit_time, state.now);
   }
   count_attempt(state.counts, job);
+  if (!job.run && is_het(job)) spread_end(state, job);
   file_ended_attempt(state, std::move(job), is_requeued);
 }
 
@@ -204,6 +213,7 @@ void file_ended_attempt(State& state, Job ended, bool is_requeued) {
   if (rerun) {
     send_mail(state, ended, kMailRequeue);
     add_job(state, std::move(rerun->job));
+    bring_back_companions(state, ended);
   } else {
     count_job(state.counts, ended);
     tell_dependents_of_end(state, ended);
@@ -228,7 +238,7 @@ void end_share(State& state, Job& job, NodeShare& share) {
   state.changed_jobs.insert(job.id);
   const bool is_clear =
       job.outcome && all_released(shares_of(job)) && all_released(job.run->returned);
-  if (is_clear && !start_controller_epilog(state, job)) finish_job(state, job.id);
+  if (is_clear && !start_controller_epilog(state, job)) conclude_job(state, job);
 }
 
 void lose_share(State& state, Job& job, const std::string& node, const Outcome& loss) {

@@ -27,6 +27,8 @@ void end_job(State& state, Job& job, Outcome outcome);
 void end_own_job(State& state, Job& job, const Outcome& outcome);
 // Takes a job out of the table, once it has its outcome and nothing is awaited.
 void finish_job(State& state, JobId id);
+// The same for one that has started, unless it must wait for its other components.
+void conclude_job(State& state, const Job& job);
 // For an attempt that has its outcome and is not in the table: stores it, and has the job run again
 // or tells those who wait for it.
 void file_ended_attempt(State& state, Job ended, bool is_requeued);

@@ -9,6 +9,7 @@
 #include "control/controller/steps.h"
 #include "control/sched/cpu_counter.h"
 #include "control/sched/priority.h"
+#include "model/het_job.h"
 #include "model/job_filter.h"
 #include "model/paging.h"
 
@@ -185,7 +186,8 @@ Decision<> handle(State& state, Asked& asked, ListJobs& request) {
     const bool is_live =
         !ids.empty() && (!visibility || is_visible(*visibility, *state.jobs.at(ids.front()).spec));
     if (!is_live && !page.next) page.unknown.push_back(selector.id);
-    all_live &= is_live && !state.arrays.contains(selector.id);
+    all_live &=
+        is_live && !state.arrays.contains(selector.id) && !is_het(state.jobs.at(ids.front()));
   }
   if (page.next || !request.with_recently_ended || all_live)
     return state.answer(asked, std::move(page));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
 #include "model/lists.h"
 
@@ -111,6 +112,10 @@ Job fresh_attempt(const State& state, const Job& ended) {
 }
 
 std::optional<Rerun> find_rerun(const State& state, Job& ended, bool is_requeued) {
+  if (is_companion(ended)) {
+    if (!leader_runs_again(state, ended)) return std::nullopt;
+    return Rerun{fresh_attempt(state, ended), is_plain_exit(*ended.outcome)};
+  }
   if (ended.spec->kind != JobKind::kBatch || !ended.run || findings_of(ended).cancelled_by)
     return std::nullopt;
   const JobState ending = ended.outcome->state;

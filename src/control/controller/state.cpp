@@ -1,5 +1,6 @@
 #include "control/controller/state.h"
 
+#include "control/controller/het_jobs.h"
 #include "control/controller/sweep.h"
 #include "control/controller/trail.h"
 #include "model/job_filter.h"
@@ -22,7 +23,9 @@ std::vector<JobId> State::select(const JobSelector& selector) const {
   std::vector<JobId> ids;
   const auto array = arrays.find(selector.id);
   if (array == arrays.end()) {
-    if (!selector.tasks && jobs.contains(selector.id)) ids.push_back(selector.id);
+    ids = component_ids(*this, selector.id);
+    if (ids.empty() && jobs.contains(selector.id)) ids.push_back(selector.id);
+    std::erase_if(ids, [&](JobId id) { return !selects(selector, jobs.at(id)); });
   } else if (selector.tasks) {
     ids = array->second.tasks.candidates(*selector.tasks);
     std::erase_if(ids, [&](JobId id) { return !selects(selector, jobs.at(id)); });

@@ -39,7 +39,7 @@ struct ReservationCare {
 
 struct Waiter {
   Caller caller;
-  std::variant<AwaitJob, CreateStep> request;
+  std::variant<AwaitJob, CreateStep, CreateHetStep> request;
   std::string user_name;  // the caller's, on which a coordinator's or an operator's rights rest
 };
 

@@ -5,6 +5,7 @@
 #include "base/result.h"
 #include "control/controller/counts.h"
 #include "control/controller/handlers.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/request_checks.h"
@@ -38,31 +39,33 @@ void store_ended_step(State& state, const Step& step) {
 
 // Its srun is to wait until it is killed. After a refusal the script could go on and end well, and
 // a grant would put it into the job's next attempt.
-bool is_from_stale_attempt(const Job* job, const CreateStep& request) {
+bool is_from_stale_attempt(State& state, const Job* job, const CreateStep& request) {
   if (request.from_node.empty()) return false;
   if (job == nullptr || !job->run) return true;
-  return std::ranges::count(shares_of(*job), request.from_node, &NodeShare::node) == 0;
+  return std::ranges::none_of(components_of(state, *job), [&](const Job* part) {
+    return part->run &&
+           std::ranges::count(shares_of(*part), request.from_node, &NodeShare::node) > 0;
+  });
 }
 
 // On a node of an earlier release, salloc's shell is a step like any other.
-StepId take_step_id(const State& state, Job& job, const CreateStep& request) {
-  if (!request.is_interactive || job.spec->kind == JobKind::kSingleStep)
-    return job.run->next_step++;
+bool is_interactive(const State& state, const Job& job, const CreateStep& request) {
+  if (!request.is_interactive || job.spec->kind == JobKind::kSingleStep) return false;
   const auto first = state.inventory.find_node(shares_of(job).front().node);
-  if (!first || (state.inventory.nodes()[*first].abilities & kRunsInteractiveSteps) == 0)
-    return job.run->next_step++;
-  job.run->had_interactive_step = true;
-  return kInteractiveStep;
-}
-
-Decision<> reply_granted(State& state, const Asked& asked, const Step& step) {
-  return state.answer(asked, StepGranted{step, state.config.kill_on_bad_exit,
-                                         state.jobs.at(step.attempt.job), state.config.scripts,
-                                         state.config.default_mpi, state.config.task_wait_seconds,
-                                         state.config.containment.kill_wait_seconds});
+  return first && (state.inventory.nodes()[*first].abilities & kRunsInteractiveSteps) != 0;
 }
 
 }  // namespace
+
+StepGranted describe_grant(const State& state, const Step& step) {
+  return {step,
+          state.config.kill_on_bad_exit,
+          state.jobs.at(step.attempt.job),
+          state.config.scripts,
+          state.config.default_mpi,
+          state.config.task_wait_seconds,
+          state.config.containment.kill_wait_seconds};
+}
 
 std::vector<const Step*> running_steps_of(const State& state, JobId job) {
   std::vector<const Step*> steps;
@@ -98,6 +101,7 @@ bool record_step_end(State& state, Job& job, const std::string& node, const Step
   Step& step = steps->at(report.step);
   if (!take_step_report(job, step, node, report)) return false;
   count_memory_kill(state.counts, node, report.outcome);
+  pass_cut_to_leader(state, job);
   if (!all_released(step.shares)) {
     state.changed_steps.emplace(job.id, step.id);
     if (job.run->findings) state.changed_jobs.insert(job.id);
@@ -154,9 +158,9 @@ Decision<> handle(State& state, Asked& asked, LoseNode& request) {
   return state.answer(asked, Changed{});
 }
 
-Decision<> handle(State& state, Asked& asked, CreateStep& request) {
+Decision<Job*> job_for_step(State& state, const Asked& asked, const CreateStep& request) {
   Job* job = state.find_job(request.job);
-  if (is_from_stale_attempt(job, request))
+  if (is_from_stale_attempt(state, job, request))
     return refuse("The job no longer has node " + request.from_node.substr(0, kKeptText), "",
                   RefusalKind::kUnavailable);
   if (job == nullptr) return tl::unexpected(state.absence_of(request.job));
@@ -174,32 +178,67 @@ Decision<> handle(State& state, Asked& asked, CreateStep& request) {
   if (request.layout.distribution.size() > kKeptText ||
       !parse_distribution(request.layout.distribution))
     return refuse("Invalid --distribution specification");
+  return job;
+}
 
-  const std::vector<const Step*> running = running_steps_of(state, job->id);
-  for (const Step* step : running) {
-    if (!request.key.empty() && step->key == request.key) return reply_granted(state, asked, *step);
+const Step* find_granted(const State& state, const CreateStep& request) {
+  for (const Step* step : running_steps_of(state, request.job)) {
+    if (!request.key.empty() && step->key == request.key) return step;
   }
-  if (request.is_interactive && job->run->had_interactive_step) return refuse(kDuplicateStep);
-  BH_LET(std::optional<Step> placed, place_step(state, *job, request, running));
-  if (!placed || running.size() >= kMostRunningSteps) {
+  return nullptr;
+}
+
+Decision<std::optional<Step>> find_room_for_step(const State& state, const Job& job,
+                                                 const CreateStep& request) {
+  if (request.is_interactive && job.run->had_interactive_step) return refuse(kDuplicateStep);
+  const std::vector<const Step*> running = running_steps_of(state, job.id);
+  BH_LET(std::optional<Step> placed, place_step(state, job, request, running));
+  if (running.size() >= kMostRunningSteps) placed.reset();
+  return placed;
+}
+
+StepId next_step_id(State& state, const Job& job, const CreateStep& request) {
+  if (is_interactive(state, job, request)) return kInteractiveStep;
+  if (!is_het(job)) return job.run->next_step;
+  StepId id = 0;
+  for (const Job* part : components_of(state, job)) id = std::max(id, part->run->next_step);
+  return id;
+}
+
+const Step& grant_step(State& state, Job& job, const CreateStep& request, Step placed) {
+  state.changed_jobs.insert(job.id);
+  if (placed.id == kInteractiveStep) {
+    job.run->had_interactive_step = true;
+  } else {
+    job.run->next_step = placed.id + 1;
+  }
+  job.run->next_step_node = node_after(job, placed);
+  placed.attempt = attempt_of(job);
+  placed.name = request.name.substr(0, kKeptText);
+  placed.submit_line = request.submit_line.substr(0, kKeptText);
+  placed.key = request.key.substr(0, kKeptText);
+  placed.overlaps = request.overlap;
+  placed.time_limit_minutes = request.time_limit_minutes;
+  placed.layout = request.layout;
+  placed.kept = request.kept;
+  const Step& step = open_step(state, std::move(placed));
+  grant_to_nodes(state, step);
+  return step;
+}
+
+Decision<> handle(State& state, Asked& asked, CreateStep& request) {
+  BH_LET(Job* const job, job_for_step(state, asked, request));
+  if (const Step* step = find_granted(state, request))
+    return state.answer(asked, describe_grant(state, *step));
+  BH_LET(std::optional<Step> placed, find_room_for_step(state, *job, request));
+  if (!placed) {
     if (!request.wait) return refuse(kNodesBusy, "", RefusalKind::kBusy);
     add_waiter(state, job->id, {asked.caller, std::move(request)});
     return {};
   }
-  state.changed_jobs.insert(job->id);
-  job->run->next_step_node = node_after(*job, *placed);
-  placed->attempt = attempt_of(*job);
-  placed->id = take_step_id(state, *job, request);
-  placed->name = request.name.substr(0, kKeptText);
-  placed->submit_line = request.submit_line.substr(0, kKeptText);
-  placed->key = request.key.substr(0, kKeptText);
-  placed->overlaps = request.overlap;
-  placed->time_limit_minutes = request.time_limit_minutes;
-  placed->layout = request.layout;
-  placed->kept = request.kept;
-  const Step& step = open_step(state, std::move(*placed));
-  grant_to_nodes(state, step);
-  return reply_granted(state, asked, step);
+  placed->id = next_step_id(state, *job, request);
+  const Step& step = grant_step(state, *job, request, std::move(*placed));
+  return state.answer(asked, describe_grant(state, step));
 }
 
 }  // namespace bulkhead::control::inline controller

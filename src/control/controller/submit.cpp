@@ -1,3 +1,5 @@
+#include "control/controller/submit.h"
+
 #include <algorithm>
 
 #include "base/result.h"
@@ -36,9 +38,9 @@ Decision<ArrayPart> read_array(const State& state, std::string_view text) {
                    .stride = tasks->ranges.size() == 1 ? tasks->ranges.front().stride : 1};
 }
 
-Decision<> check_room(const State& state, const Facts& facts) {
+Decision<> check_room(const State& state, const Facts& facts, size_t ahead) {
   if (!facts.storage_fault.empty()) return refuse(facts.storage_fault);
-  if (state.jobs.size() < state.config.max_job_count) return {};
+  if (state.jobs.size() + ahead < state.config.max_job_count) return {};
   return refuse("Resource temporarily unavailable",
                 format("the queue is full: MaxJobCount is {}", state.config.max_job_count));
 }
@@ -89,11 +91,10 @@ Decision<> reply_with_estimate(State& state, Asked& asked, const JobSpec& spec,
 
 }  // namespace
 
-Decision<> handle(State& state, Asked& asked, Submit& request) {
+Decision<Admitted> admit_submission(State& state, Asked& asked, Submit& request, JobId id,
+                                    const EndedTargets& ended) {
   const Caller& caller = asked.caller;
   Facts& facts = asked.facts;
-  if (facts.earlier_submission)
-    return state.answer(asked, Submitted{*facts.earlier_submission, state.config.name});
   JobSpec& spec = request.spec;
   if (request.key.empty() || request.key.size() > kLongestKey || !spec.work_dir.starts_with('/') ||
       (spec.kind != JobKind::kBatch && !request.array.empty())) {
@@ -102,14 +103,12 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   spec.uid = caller.uid;
   spec.gid = caller.gid;
   spec.user = facts.user_name;
-  BH_TRY(check_room(state, facts));
+  BH_TRY(check_room(state, facts, id - state.next_job_id));
   BH_TRY(take_blobs(facts, spec));
-  const EndedTargets ended(facts.ended);
-  BH_LET(const auto dependencies, read_dependencies(state, request.dependency, ended));
-
-  Job job{.id = state.next_job_id,
-          .hold = request.hold ? Hold::kByUser : Hold::kNone,
-          .submit_time = state.now};
+  Admitted admitted{
+      {.id = id, .hold = request.hold ? Hold::kByUser : Hold::kNone, .submit_time = state.now}};
+  auto& [job, dependencies, advice] = admitted;
+  BH_LET(dependencies, read_dependencies(state, request.dependency, ended));
   if (!request.array.empty()) {
     BH_LET(job.array.emplace(), read_array(state, request.array));
     if (pairs_tasks(dependencies) && job.array->count > kMostPairedTasks) {
@@ -119,25 +118,48 @@ Decision<> handle(State& state, Asked& asked, Submit& request) {
   }
   if (auto warning = apply_binding_policy(state.config.binding, spec.resources))
     facts.messages.push_back(std::move(*warning));
-  BH_LET(std::string advice,
-         admit(state, spec, {facts.group_names, is_operator(state, asked)}, tasks_in(job)));
-  if (request.test_only) return reply_with_estimate(state, asked, spec, advice);
-  state.counts.jobs_submitted += tasks_in(job);
+  BH_LET(advice, admit(state, spec,
+                       {.group_names = facts.group_names,
+                        .is_operator = is_operator(state, asked),
+                        .is_companion = id != state.next_job_id},
+                       tasks_in(job)));
   if (spec.kind != JobKind::kBatch && !request.outlives_submitter) {
     job.submitter.emplace() = {caller.node, caller.pid, caller.host_uptime};
   }
+  return admitted;
+}
+
+void enter_submission(State& state, Admitted admitted, JobSpec spec, const EndedTargets& ended) {
+  auto& [job, dependencies, advice] = admitted;
+  state.counts.jobs_submitted += tasks_in(job);
   if (!advice.empty()) spec.notes.push_back(advice);
   job.spec = std::make_shared<const JobSpec>(std::move(spec));
-
   ++state.next_job_id;
   Job& added = add_job(state, std::move(job));
   if (!dependencies.items.empty()) apply_dependencies(state, added, dependencies, ended);
   watch_submitter(state, added);
+}
+
+Decision<> acknowledge_submission(State& state, Asked& asked, std::string key, JobId id,
+                                  std::string advice) {
   Changes& changes = state.batch.changes;
-  changes.keys.push_back({caller.uid, std::move(request.key), added.id});
-  for (Blob& blob : facts.blobs) add_blob(changes.blobs, std::move(blob));
-  return state.answer(asked, Submitted{added.id, state.config.name, std::nullopt, std::move(advice),
-                                       std::nullopt, std::move(facts.messages)});
+  changes.keys.push_back({asked.caller.uid, std::move(key), id});
+  for (Blob& blob : asked.facts.blobs) add_blob(changes.blobs, std::move(blob));
+  return state.answer(asked, Submitted{id, state.config.name, std::nullopt, std::move(advice),
+                                       std::nullopt, std::move(asked.facts.messages)});
+}
+
+Decision<> handle(State& state, Asked& asked, Submit& request) {
+  if (const auto earlier = asked.facts.earlier_submission)
+    return state.answer(asked, Submitted{*earlier, state.config.name});
+  request.spec.het = {};
+  const JobId id = state.next_job_id;
+  const EndedTargets ended(asked.facts.ended);
+  BH_LET(Admitted admitted, admit_submission(state, asked, request, id, ended));
+  std::string advice = admitted.advice;
+  if (request.test_only) return reply_with_estimate(state, asked, request.spec, advice);
+  enter_submission(state, std::move(admitted), std::move(request.spec), ended);
+  return acknowledge_submission(state, asked, std::move(request.key), id, std::move(advice));
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -1,6 +1,8 @@
 #include "control/controller/suspension.h"
 
+#include <algorithm>
 #include "control/controller/alarms.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/lifecycle.h"
 
 namespace bulkhead::control::inline controller {
@@ -40,6 +42,28 @@ void go_on(State& state, Job& job) {
   announce(state, job);
 }
 
+bool can_resume(State& state, const Job& job) {
+  return std::ranges::all_of(components_of(state, job), [&](const Job* component) {
+    return component->state != JobState::kSuspended || state.inventory.can_resume(*component);
+  });
+}
+
+void make_way(State& state, Job& job, PreemptMode mode, JobId in_favour_of) {
+  // Another component, or another of the job's nodes, may have made it do so already.
+  if (job.outcome || job.run->preempt_time != 0) return;
+  ++state.counts.jobs_preempted;
+  if (mode == PreemptMode::kSuspend) return suspend_job(state, job, in_favour_of);
+  job.run->preempt_time = state.now;
+  const uint32_t grace = preempt_terms(state.site, job).grace_seconds;
+  const std::optional<SignalAttempt> warning = own_warning(state, job);
+  if (warning) state.order_all(job, *warning);
+  if (grace == 0 || job.state == JobState::kSuspended) return end_job(state, job, preempted());
+  state.inventory.holding_of(job.id).leaves_at = state.now + grace;
+  if (!warning) state.order_all(job, SignalAttempt{.signal = kTerminateSignal, .preempts = true});
+  set_alarm(state, job);
+  state.changed_jobs.insert(job.id);
+}
+
 }  // namespace
 
 void suspend_job(State& state, Job& job, JobId in_favour_of) {
@@ -58,30 +82,20 @@ void suspend_job(State& state, Job& job, JobId in_favour_of) {
 }
 
 void resume_job(State& state, Job& job) {
-  if (state.inventory.can_resume(job)) return go_on(state, job);
+  if (can_resume(state, job)) return go_on(state, job);
   if (job.run->suspended_for == 0) suspend_job(state, job, job.id);
 }
 
 void resume_yielding_jobs(State& state) {
   for (const JobId id : JobIds(state.yielding)) {
     Job& job = state.jobs.at(id);
-    if (job.state == JobState::kSuspended && state.inventory.can_resume(job)) go_on(state, job);
+    if (job.state == JobState::kSuspended && can_resume(state, job)) go_on(state, job);
   }
 }
 
 void preempt_job(State& state, Victim victim, JobId in_favour_of) {
-  Job& job = state.jobs.at(victim.job);
-  ++state.counts.jobs_preempted;
-  if (victim.mode == PreemptMode::kSuspend) return suspend_job(state, job, in_favour_of);
-  job.run->preempt_time = state.now;
-  const uint32_t grace = preempt_terms(state.site, job).grace_seconds;
-  const std::optional<SignalAttempt> warning = own_warning(state, job);
-  if (warning) state.order_all(job, *warning);
-  if (grace == 0 || job.state == JobState::kSuspended) return end_job(state, job, preempted());
-  state.inventory.holding_of(job.id).leaves_at = state.now + grace;
-  if (!warning) state.order_all(job, SignalAttempt{.signal = kTerminateSignal, .preempts = true});
-  set_alarm(state, job);
-  state.changed_jobs.insert(job.id);
+  for (Job* job : components_of(state, state.jobs.at(victim.job)))
+    make_way(state, *job, victim.mode, in_favour_of);
 }
 
 }  // namespace bulkhead::control::inline controller

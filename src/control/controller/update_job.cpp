@@ -10,6 +10,7 @@
 #include "control/controller/shrinking.h"
 #include "control/controller/steps.h"
 #include "control/sched/priority.h"
+#include "model/het_job.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
@@ -106,8 +107,9 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
     // It is judged as if it were submitted anew, so it must not count against itself.
     const int64_t tasks = tasks_in(job);
     state.accounts.count_live(*job.spec, -tasks);
-    const auto admitted =
-        admit(state, spec, {asked.facts.group_names, rights.is_operator(), is_owner, false}, tasks);
+    const auto admitted = admit(
+        state, spec,
+        {asked.facts.group_names, rights.is_operator(), is_owner, false, is_companion(job)}, tasks);
     state.accounts.count_live(*job.spec, tasks);
     BH_TRY(admitted);
   }

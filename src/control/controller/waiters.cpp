@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/overloaded.h"
 #include "control/controller/handlers.h"
 #include "control/controller/rights.h"
 
@@ -59,10 +60,10 @@ void answer_waiters(State& state, JobId job) {
     state.waiting_clients.erase(waiter.caller.id);
     Asked asked{.caller = std::move(waiter.caller),
                 .facts = {.user_name = std::move(waiter.user_name)}};
-    const auto* await = std::get_if<AwaitJob>(&waiter.request);
-    const auto decision = await != nullptr
-                              ? await_job(state, asked, *await, true)
-                              : handle(state, asked, std::get<CreateStep>(waiter.request));
+    const auto decision =
+        std::visit(Overloaded{[&](AwaitJob& await) { return await_job(state, asked, await, true); },
+                              [&](auto& step) { return handle(state, asked, step); }},
+                   waiter.request);
     if (!decision) state.reply(asked.caller.id, decision.error());
   }
 }

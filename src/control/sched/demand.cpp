@@ -40,6 +40,7 @@ Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpe
     abilities |= kReadsAllocation;
   if (chooses_batch_host(job)) abilities |= kReadsBatchHost;
   if (over_minutes_of(*where.spec, stock.config()) != 0) abilities |= kBendsTimeLimits;
+  if (job.het.leader != 0) abilities |= kJoinsSteps;
   if (gpu_entry(request()) == nullptr) return;
   cpus_per_gpu = request().cpus_per_gpu;
   keeps_tasks_by_gpus =
@@ -84,6 +85,7 @@ bool NodeOffer::is_suitable() const {
          spec.cores_per_socket >= request_->cores_per_socket &&
          spec.threads_per_core >= request_->threads_per_core &&
          spec.tmp_disk_mb >= request_->tmp_disk_mb &&
+         !std::ranges::binary_search(demand_->avoided, index_) &&
          !std::ranges::binary_search(request_->excluded_nodes, spec.name) &&
          (!names_a_pool(*request_) ||
           std::ranges::binary_search(request_->required_nodes, spec.name));

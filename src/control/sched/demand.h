@@ -36,6 +36,7 @@ struct Demand {
   bool is_drawn_in = false;  // by a magnetic reservation, which it does not name
   // Those that reservations of cores keep from it if it starts now, in order.
   std::map<NodeIndex, std::vector<uint32_t>> barred_cpus;
+  std::vector<NodeIndex> avoided;  // ascending: those of its job's other components
 
   const Resources& request() const { return spec->resources; }
   bool is_served_by(const NodeStock& node) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hostlist.h"
+#include "control/sched/components.h"
 
 namespace bulkhead::control::inline sched {
 
@@ -25,7 +26,14 @@ bool Forecast::step(const Dispatcher& dispatcher) {
   if (std::ranges::all_of(group.prospects, is_limited)) return true;
   const uint32_t tasks = dispatcher.waiting_tasks(turn_->rank.job);
   uint32_t& ahead = jobs_in_partition_[group.prospects.front().demand.partition];
-  expectations_[turn_->rank.job] = {place(group, now_, true), ahead};
+  if (group.companions.empty()) {
+    expectations_[turn_->rank.job] = {place(group, now_, true), ahead};
+  } else {
+    JobId id = turn_->rank.job;
+    expectations_[id].jobs_ahead = ahead;
+    for (Estimate& part : place_together(*turn_->group, now_, true))
+      expectations_[id++] = {std::move(part), ahead};
+  }
   ahead += tasks;
   tasks_left_ = std::min(tasks, kMostPlannedTasks) - 1;
   ++planned_;
@@ -56,9 +64,27 @@ std::optional<Estimate> Forecast::place(const Group& group, UnixTime not_before,
   }
   // Behind a job that has no time limit, no start can be foreseen.
   if (first.start - not_before >= kUnlimitedSeconds / 2) return std::nullopt;
-  Estimate estimate{first.start, best->partition->spec->name};
+  return describe(*best, first);
+}
+
+std::vector<Estimate> Forecast::place_together(Group& leader, UnixTime not_before, bool keeps) {
+  if (leader.prospects.empty()) return {};
+  UnixTime& latest = latest_start_[leader.prospects.front().demand.partition];
+  const auto slot = earliest_together(site_, plan_, leader, std::max(not_before, latest), now_);
+  if (!slot) return {};
+  if (keeps) promise_together(site_, plan_, *slot, now_);
+  if (keeps && site_.config.backfill.kind == BackfillKind::kNone) latest = slot->start;
+  if (slot->start - not_before >= kUnlimitedSeconds / 2) return {};
+  std::vector<Estimate> estimates;
+  for (const Seat& seat : slot->seats)
+    estimates.push_back(describe(*seat.demand, {slot->start, seat.room.claims}));
+  return estimates;
+}
+
+Estimate Forecast::describe(const Demand& demand, const Slot& slot) const {
+  Estimate estimate{slot.start, demand.partition->spec->name};
   std::vector<std::string> names;
-  for (const Claim& claim : first.claims) {
+  for (const Claim& claim : slot.claims) {
     names.push_back(site_.config.nodes[claim.node].name);
     estimate.cpus += claim.cpus;
   }
@@ -70,6 +96,18 @@ std::optional<Estimate> Forecast::estimate(const std::shared_ptr<const JobSpec>&
   Group group{spec};
   find_prospects(site_, group);
   return place(group, std::max(now_, spec->begin_time), false);
+}
+
+std::vector<Estimate> Forecast::estimate(
+    const std::vector<std::shared_ptr<const JobSpec>>& components) {
+  Group leader{components.front()};
+  UnixTime not_before = now_;
+  for (const auto& spec : components) {
+    if (spec != leader.shape) leader.companions.push_back({spec});
+    not_before = std::max(not_before, spec->begin_time);
+  }
+  find_prospects(site_, leader);
+  return place_together(leader, not_before, false);
 }
 
 }  // namespace bulkhead::control::inline sched

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "control/sched/pass.h"
 
@@ -25,10 +26,14 @@ class Forecast {
   const Expectation* find(JobId job) const { return find_in(expectations_, job); }
   // For a job that would come after all of those.
   std::optional<Estimate> estimate(const std::shared_ptr<const JobSpec>& spec);
+  // For each component of such a job, or nothing.
+  std::vector<Estimate> estimate(const std::vector<std::shared_ptr<const JobSpec>>& components);
 
  private:
   // Promises the job its slot if `keeps` is set.
   std::optional<Estimate> place(const Group& group, UnixTime not_before, bool keeps);
+  std::vector<Estimate> place_together(Group& leader, UnixTime not_before, bool keeps);
+  Estimate describe(const Demand& demand, const Slot& slot) const;
 
   const SiteView& site_;
   UnixTime now_;

@@ -28,6 +28,19 @@ WaitReason reservation_reason(const SiteView& site, const Demand& demand, Span s
   return WaitKind::kNodesReserved;
 }
 
+// On fewer nodes it has fewer GPUs, which a limit may allow. False if it has tried that.
+bool settle_for_fewer_gpus(Prospect& prospect) {
+  if (prospect.preferred) prospect.preferred->keeps_tasks_by_gpus = false;
+  return std::exchange(prospect.demand.keeps_tasks_by_gpus, false);
+}
+
+bool settle_for_fewer_gpus(Group& group) {
+  bool did = false;
+  for (Prospect& prospect : group.prospects) did |= settle_for_fewer_gpus(prospect);
+  for (Group& companion : group.companions) did |= settle_for_fewer_gpus(companion);
+  return did;
+}
+
 }  // namespace
 
 bool Pass::step(Dispatcher& dispatcher, UnixTime now) {
@@ -85,6 +98,7 @@ void Pass::note_reserved_cores(Prospect& prospect) const {
 Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
   Group& group = *turn.group;
   if (is_shut_out(group)) return Try::kWaits;
+  if (!group.companions.empty()) return try_together(turn, dispatcher);
   std::vector<size_t> short_of_room;
   for (size_t i = 0; i < group.prospects.size(); ++i) {
     Prospect& prospect = group.prospects[i];
@@ -119,10 +133,78 @@ Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
 // Sets the group's reason only if a limit objects.
 Pass::Try Pass::try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatcher) {
   const Demand& demand = prospect.demand;
+  const std::optional<Opening> opening = find_opening(prospect);
+  if (!opening) return Try::kWaits;
+  if (!unpromised_.empty()) return Try::kNeedsPlan;
+  std::vector<NodeShare> shares = allocate(demand, opening->claims);
+  turn.group->reason = objection_to(demand, shares, 0);
+  if (!turn.group->reason.is_none() && settle_for_fewer_gpus(prospect)) {
+    turn.group->reason = {};
+    return try_in(turn, prospect, dispatcher);
+  }
+  if (!turn.group->reason.is_none()) return Try::kWaits;
+  start(turn, demand, *opening, std::move(shares), dispatcher);
+  return Try::kStarted;
+}
+
+Pass::Try Pass::try_together(const Turn& turn, Dispatcher& dispatcher) {
+  Group& group = *turn.group;
+  group.reason = joint_objection(site_, group);
+  if (!group.reason.is_none()) return Try::kWaits;
+  auto seats = seat_components(group, [&](Prospect& it) { return find_seat(it, false); });
+  if (seats.empty() && site_.config.preemption.by != PreemptBy::kNothing)
+    seats = seat_components(group, [&](Prospect& it) { return find_seat(it, true); });
+  if (seats.empty()) {
+    note_wait(turn, 0);
+    return Try::kWaits;
+  }
+  if (!unpromised_.empty()) return Try::kNeedsPlan;
+  group.reason = joint_objection(site_, seats);
+  if (!group.reason.is_none())
+    return settle_for_fewer_gpus(group) ? try_together(turn, dispatcher) : Try::kWaits;
+  const bool must_wait = std::ranges::any_of(seats, [](auto& it) { return it.room.must_wait; });
+  for (const Seat& seat : seats) {
+    // Suspensions wait until the jobs that have to leave have left.
+    if (seat.room.must_wait != must_wait) continue;
+    for (const Victim& victim : seat.room.victims) dispatcher.preempt(victim, turn.rank.job);
+  }
+  if (must_wait) {
+    has_promises_ = true;
+    promise_together(site_, plan_, {now_, std::move(seats)}, now_);
+    group.reason = WaitKind::kResources;
+    return Try::kAwaitsVictims;
+  }
+  std::vector<Placement> all;
+  JobId job = turn.rank.job;
+  for (auto& [demand, minutes, room] : seats)
+    all.push_back(take(job++, *demand, {std::move(room.claims), minutes}, std::move(room.shares)));
+  Placement leader = all.front();
+  leader.companions.assign(all.begin() + 1, all.end());
+  dispatcher.start(std::move(leader));
+  return Try::kStarted;
+}
+
+std::optional<Seat> Pass::find_seat(Prospect& prospect, bool may_preempt) {
+  const Demand& demand = prospect.demand;
+  if (!limit_objection(site_, demand).is_none()) return std::nullopt;
+  if (site_.bookings.has_cores()) note_reserved_cores(prospect);
+  if (const auto opening = find_opening(prospect))
+    return Seat{
+        &demand, opening->minutes, {{}, opening->claims, allocate(demand, opening->claims)}};
+  const uint32_t minutes = minutes_for(site_, demand, now_);
+  const Length length = length_for(demand, minutes);
+  if (!may_preempt || !plan_.has_licenses(demand, now_, length, now_)) return std::nullopt;
+  auto preemption = plan_preemption(site_, plan_, demand, now_, length);
+  if (!preemption) return std::nullopt;
+  return Seat{&demand, minutes, std::move(*preemption)};
+}
+
+std::optional<Pass::Opening> Pass::find_opening(Prospect& prospect) {
+  const Demand& demand = prospect.demand;
   const Inventory& inventory = site_.inventory;
   if (prospect.misfit_at == inventory.gains() ||
       !inventory.free_licenses().covers(demand.licenses)) {
-    return Try::kWaits;
+    return std::nullopt;
   }
   const Demand* preferred = prospect.preferred.get();
   std::optional<Opening> opening;
@@ -131,22 +213,11 @@ Pass::Try Pass::try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatc
   }
   if (!opening) {
     const auto claims = fit_now(demand);
-    if (!claims && preferred == nullptr) prospect.misfit_at = inventory.gains();
+    if (!claims && preferred == nullptr && demand.avoided.empty())
+      prospect.misfit_at = inventory.gains();
     if (claims) opening = find_opening(demand, *claims);
   }
-  if (!opening) return Try::kWaits;
-  if (!unpromised_.empty()) return Try::kNeedsPlan;
-  std::vector<NodeShare> shares = allocate(demand, opening->claims);
-  turn.group->reason = objection_to(demand, shares, 0);
-  // On fewer nodes it has fewer GPUs, which a limit may allow.
-  if (!turn.group->reason.is_none() && std::exchange(prospect.demand.keeps_tasks_by_gpus, false)) {
-    if (prospect.preferred) prospect.preferred->keeps_tasks_by_gpus = false;
-    turn.group->reason = {};
-    return try_in(turn, prospect, dispatcher);
-  }
-  if (!turn.group->reason.is_none()) return Try::kWaits;
-  start(turn, demand, *opening, std::move(shares), dispatcher);
-  return Try::kStarted;
+  return opening;
 }
 
 // `unplanned` is where the job would go if nothing were promised or reserved.
@@ -218,12 +289,16 @@ void Pass::serve_next_preemptor(Dispatcher& dispatcher) {
 
 void Pass::start(const Turn& turn, const Demand& demand, const Opening& opening,
                  std::vector<NodeShare> shares, Dispatcher& dispatcher) {
+  dispatcher.start(take(turn.rank.job, demand, opening, std::move(shares)));
+}
+
+Placement Pass::take(JobId job, const Demand& demand, const Opening& opening,
+                     std::vector<NodeShare> shares) {
   site_.inventory.spend(kEffortOfStart + 20 * shares.size());
   if (has_promises_) {
     plan_.take(demand, opening.claims, {now_, now_ + length_for(demand, opening.minutes).expected});
   }
-  dispatcher.start({turn.rank.job, grant(demand, std::move(shares), opening.minutes), has_promises_,
-                    demand.spec});
+  return {job, grant(demand, std::move(shares), opening.minutes), has_promises_, demand.spec};
 }
 
 void Pass::note_wait(const Turn& turn, size_t prospect) {
@@ -244,7 +319,13 @@ void Pass::note_wait(const Turn& turn, size_t prospect) {
     group.reason = group.behind == turn.rank.job ? WaitKind::kResources : WaitKind::kPriority;
     const bool blocks =
         site_.config.backfill.kind == BackfillKind::kNone && demand.reservation == nullptr;
-    if (blocks) plan_.close(*demand.partition);
+    if (!blocks) return;
+    plan_.close(*demand.partition);
+    for (const Group& companion : group.companions) {
+      const PartitionStock* other = companion.prospects.front().demand.partition;
+      first_to_wait_.try_emplace({other, nullptr}, turn.rank.job);
+      plan_.close(*other);
+    }
   }
 }
 
@@ -289,6 +370,9 @@ void Pass::promise(const Protected& job) {
   if (job.for_licenses_only) {
     const auto start = plan_.earliest_licenses(demand, now_, length, now_);
     if (start) plan_.promise(demand, {*start, {}}, length, now_);
+  } else if (!job.group->companions.empty()) {
+    const auto joint = earliest_together(site_, plan_, *job.group, now_, now_);
+    if (joint) promise_together(site_, plan_, *joint, now_);
   } else if (const auto slot = plan_.earliest(demand, now_, length, now_)) {
     plan_.promise(demand, *slot, length, now_);
   }

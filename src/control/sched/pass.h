@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 
+#include "control/sched/components.h"
 #include "control/sched/lineup.h"
 #include "control/sched/preemption.h"
 
@@ -13,7 +14,8 @@ struct Placement {
   JobId job;
   Allocation allocation;
   bool backfilled;
-  const JobSpec* chosen = nullptr;  // has the QOS and the licenses; valid during the start
+  const JobSpec* chosen = nullptr;    // has the QOS and the licenses; valid during the start
+  std::vector<Placement> companions;  // for the other components of a heterogeneous job
 };
 
 // Carries the scheduler's decisions out, in the inventory and the queue too.
@@ -69,6 +71,9 @@ class Pass {
   void note_reserved_cores(Prospect& prospect) const;
   Try try_to_start(const Turn& turn, Dispatcher& dispatcher);
   Try try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatcher);
+  Try try_together(const Turn& turn, Dispatcher& dispatcher);
+  std::optional<Seat> find_seat(Prospect& prospect, bool may_preempt);
+  std::optional<Opening> find_opening(Prospect& prospect);
   std::optional<Opening> find_opening(const Demand& demand, const Claims& unplanned);
   Try try_preemption(const Turn& turn, const Demand& demand, uint32_t alongside,
                      Dispatcher& dispatcher);
@@ -77,6 +82,8 @@ class Pass {
                           uint32_t alongside) const;
   void start(const Turn& turn, const Demand& demand, const Opening& opening,
              std::vector<NodeShare> shares, Dispatcher& dispatcher);
+  Placement take(JobId job, const Demand& demand, const Opening& opening,
+                 std::vector<NodeShare> shares);
   void note_wait(const Turn& turn, size_t prospect);
   void protect_group(const Turn& turn, const Dispatcher& dispatcher);
   void promise(const Protected& job);

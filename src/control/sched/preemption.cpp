@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "model/het_job.h"
 #include "model/lists.h"
 
 namespace bulkhead::control::inline sched {
@@ -68,6 +69,20 @@ class Preemptor {
   // How the job would give way. kOff: it is leaving anyway. Nothing: it will not.
   std::optional<PreemptMode> mode_of(const Job& job) const {
     if (job.outcome || job.run->preempt_time != 0) return PreemptMode::kOff;
+    if (!is_het(job)) return own_mode_of(job);
+    // Its components give way together, as the first would, and only if each of them has to.
+    std::optional<PreemptMode> first;
+    for (JobId id = leader_of(job); id < leader_of(job) + job.spec->het.components; ++id) {
+      const Holding* component = find_in(site_.inventory.holdings(), id);
+      if (component == nullptr) continue;
+      const auto mode = own_mode_of(*component->job);
+      if (!mode) return std::nullopt;
+      if (!first) first = mode;
+    }
+    return first;
+  }
+
+  std::optional<PreemptMode> own_mode_of(const Job& job) const {
     const bool is_below =
         site_.config.preemption.by == PreemptBy::kQos
             ? holds(site_.accounts.rules_of(demand_.spec->qos).preempts, job.spec->qos)

@@ -1,6 +1,7 @@
 #include "control/sched/queue.h"
 
 #include "base/text.h"
+#include "control/sched/components.h"
 #include "control/sched/fit.h"
 #include "control/sched/priority.h"
 
@@ -10,8 +11,8 @@ namespace {
 auto shape_of(const JobSpec& spec) {
   return std::tie(spec.uid, spec.time_limit_minutes, spec.least_minutes, spec.deadline,
                   spec.host_ipc, spec.nice, spec.fixed_priority, spec.partition, spec.account,
-                  spec.qos, spec.qos_choices, spec.site_factor, spec.reservation, spec.resources,
-                  spec.launch.distribution);
+                  spec.qos, spec.qos_choices, spec.site_factor, spec.reservation, spec.het,
+                  spec.resources, spec.launch.distribution);
 }
 
 // None if the partition would run such a job.
@@ -63,7 +64,7 @@ void add_prospects(const SiteView& site, Group& group, Demand demand) {
     return;
   }
   for (const auto& [name, reservation] : site.bookings.all()) {
-    if (reservation.magnetic &&
+    if (reservation.magnetic && group.shape->het.leader == 0 &&
         is_open_to(reservation, spec.user, site.accounts.lineage_of(spec.account), {}))
       add_prospect(group, demand, &reservation);
   }
@@ -98,7 +99,11 @@ void find_prospects(const SiteView& site, Group& group) {
     if (group.variants.empty()) look_at(*partition, *group.shape);
     for (const auto& variant : group.variants) look_at(*partition, *variant);
   }
-  if (group.prospects.empty()) group.reason = reason;
+  if (group.prospects.empty()) {
+    group.reason = reason;
+  } else if (!group.companions.empty()) {
+    find_joint_prospects(site, group);
+  }
 }
 
 size_t hash_of_shape(const JobSpec& spec) {
@@ -122,6 +127,7 @@ size_t hash_of_shape(const JobSpec& spec) {
   for (const Counted& item : request.gres) mix(item.count);
   for (const std::string& node : request.required_nodes) mix(of_text(node));
   mix(request.excluded_nodes.size());
+  mix(spec.het.leader);
   return hash;
 }
 
@@ -135,9 +141,12 @@ Rank Queue::rank_of(const Job& job) const {
   return {age_counts ? accrual_time(job, config_.priority) : 0, order_of(job), job.id};
 }
 
-bool Queue::add(const Job& job) {
+bool Queue::add(const Job& job, const std::vector<Job*>& companions) {
   std::shared_ptr<Group>& group = groups_[job.spec.get()];
-  if (!group) group = std::make_shared<Group>(Group{job.spec});
+  if (!group) {
+    group = std::make_shared<Group>(Group{job.spec});
+    for (const Job* companion : companions) group->companions.push_back({companion->spec});
+  }
   const auto [place, is_new] = group->jobs.insert(rank_of(job));
   return is_new && place == group->jobs.begin();
 }

@@ -37,6 +37,9 @@ struct Group {
   // What the last pass found.
   WaitReason reason;
   JobId behind = 0;  // the first job that had to wait in its partition
+
+  // Of a heterogeneous job, which is alone in its group: the components after the first.
+  std::vector<Group> companions;
 };
 
 // Brings the group's prospects up to date. If there are none, it sets the reason.
@@ -49,7 +52,7 @@ class Queue {
 
   // A job must be removed before its shape or its age changes. These return whether a pass might
   // now decide otherwise.
-  bool add(const Job& job);
+  bool add(const Job& job, const std::vector<Job*>& companions = {});
   bool remove(const Job& job);
 
   const Group* group_of(const Job& job) const;

@@ -10,8 +10,8 @@ constexpr UnixTime kForecastLifetime = 30;
 
 }  // namespace
 
-void Scheduler::add(const Job& job) {
-  needs_pass_ |= queue_.add(job);
+void Scheduler::add(const Job& job, const std::vector<Job*>& companions) {
+  needs_pass_ |= queue_.add(job, companions);
   changed_since_forecast_ = true;
 }
 

@@ -13,7 +13,7 @@ class Scheduler {
   explicit Scheduler(const SiteView& site) : site_(site), queue_(site.config) {}
 
   // A job must be removed before its shape or its age changes.
-  void add(const Job& job);
+  void add(const Job& job, const std::vector<Job*>& companions = {});
   void remove(const Job& job);
   // Something other than the queue has changed.
   void request_pass() { needs_pass_ = changed_since_forecast_ = true; }

@@ -5,17 +5,21 @@
 
 #include "base/environment.h"
 #include "control/store/store.h"
+#include "model/het_job.h"
 
 namespace bulkhead::control::inline server {
 namespace {
 
 constexpr size_t kMostEndedToRequeue = 20'000;
 
-std::string_view dependency_text(const Request& request) {
-  if (const auto* submit = std::get_if<Submit>(&request)) return submit->dependency;
+std::set<std::string_view> dependency_texts(const Request& request) {
+  std::set<std::string_view> texts;
+  for (const Submit& submit : submissions_in(request)) {
+    if (!submit.dependency.empty()) texts.insert(submit.dependency);
+  }
   const auto* change = std::get_if<ChangeJobs>(&request);
-  if (change != nullptr && change->edits.dependency) return *change->edits.dependency;
-  return {};
+  if (change != nullptr && change->edits.dependency) texts.insert(*change->edits.dependency);
+  return texts;
 }
 
 Result<std::optional<JobId>> find_submission(const KnownRecords& known, UserId uid,
@@ -134,10 +138,12 @@ Result<std::optional<JobView>> find_attempt(History& history, AttemptId attempt)
 }  // namespace
 
 size_t count_look_ups(const Request& request, bool is_filtered) {
-  const std::string_view text = dependency_text(request);
-  const auto times = [text](char mark) { return std::ranges::count(text, mark); };
-  // "afterok:1:2,afterany:3", or "1,2,3"
-  size_t count = std::max(times(':'), times(',') + times('?'));
+  size_t count = 0;
+  for (const std::string_view text : dependency_texts(request)) {
+    const auto times = [text](char mark) { return std::ranges::count(text, mark); };
+    // "afterok:1:2,afterany:3", or "1,2,3"
+    count += std::max(times(':'), times(',') + times('?'));
+  }
   const auto* change = std::get_if<ChangeJobs>(&request);
   if (change != nullptr &&
       (requeues(request) || (is_filtered && change->action == JobAction::kUpdate))) {
@@ -149,16 +155,21 @@ size_t count_look_ups(const Request& request, bool is_filtered) {
 
 Result<> gather_facts(const KnownRecords& known, Asked& asked) {
   Facts& facts = asked.facts;
-  if (auto* submit = std::get_if<Submit>(&asked.request)) {
+  if (const std::span<Submit> all = submissions_in(asked.request); !all.empty()) {
+    Submit* submit = &all.front();
     BH_LET(facts.earlier_submission, find_submission(known, asked.caller.uid, submit->key));
     if (submit->spec.kind == JobKind::kBatch) {
       facts.blobs.push_back(make_blob(std::move(submit->script)));
       facts.blobs.push_back(make_blob(pack_environment(submit->environment)));
     }
   }
-  const auto dependencies = Dependencies::parse(dependency_text(asked.request));
-  if (dependencies && !dependencies->items.empty()) {
-    BH_LET(facts.ended, find_ended_targets(known, *dependencies));
+  Dependencies named;
+  for (const std::string_view text : dependency_texts(asked.request)) {
+    if (const auto more = Dependencies::parse(text))
+      named.items.insert(named.items.end(), more->items.begin(), more->items.end());
+  }
+  if (!named.items.empty()) {
+    BH_LET(facts.ended, find_ended_targets(known, named));
   }
   if (const auto* amend = std::get_if<AmendJobs>(&asked.request)) {
     BH_LET(facts.ended_records, find_records_to_amend(known, *amend));

@@ -3,6 +3,7 @@
 #include "control/server/jwt.h"
 #include "control/server/lua_fields.h"
 #include "control/server/request_traits.h"
+#include "model/het_job.h"
 #include "wire/codec.h"
 
 namespace bulkhead::control::inline server {
@@ -22,6 +23,8 @@ Decision<Request> read_request(const ClientRequest& message, bool has_filter) {
     return refuse(
         format("A dependency, a requeue or an update can name at most {} jobs", kMostNamedJobs));
   }
+  if (submissions_in(*request).size() > kMostComponents)
+    return refuse(format("A heterogeneous job can have at most {} components", kMostComponents));
   if (!message.token.empty()) {
     BH_TRY(check_token_form(message.token));
     if (traits_of(*request).needs_own_process) return denied("a token can start only batch jobs");
@@ -96,10 +99,10 @@ void RequestPipeline::find_user(const std::shared_ptr<Pending>& pending) {
     const auto asked =
         std::make_shared<Asked>(Asked{pending->caller, std::move(*pending->decoded)});
     figures_.count_request(asked->caller, asked->request);
-    if (auto* submit = std::get_if<Submit>(&asked->request)) {
-      submit->spec.admin_comment.clear();
+    for (Submit& submit : submissions_in(asked->request)) {
+      submit.spec.admin_comment.clear();
       // AllocNodes judges by it, so the command's word will not do.
-      submit->spec.submit_host = pending->host;
+      submit.spec.submit_host = pending->host;
     }
     asked->facts.token_expiry = pending->token_expiry;
     asked->facts.user_name = identity.name;

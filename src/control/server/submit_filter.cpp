@@ -120,13 +120,15 @@ Result<ScriptAnswer> SubmitFilter::call(ScriptCall& call, const FilterContext& c
 }
 
 Result<ScriptAnswer> SubmitFilter::filter(const Asked& asked, const FilterContext& context,
-                                          Submit& submit) {
+                                          Submit& submit, std::optional<size_t> het_offset) {
   LuaRecord before = describe({.spec = with_owner(submit.spec, asked)});
   ScriptCall exchange{.uid = asked.caller.uid};
   if (!submit.spec.command.empty()) exchange.arguments.push_back(submit.spec.command);
   exchange.arguments.insert(exchange.arguments.end(), submit.spec.arguments.begin(),
                             submit.spec.arguments.end());
   if (!context.default_account.empty()) before["default_account"] = context.default_account;
+  if (het_offset)
+    before["het_job_offset"] = before["pack_job_offset"] = static_cast<double>(*het_offset);
   before["argc"] = static_cast<double>(exchange.arguments.size());
   FieldBinder binder(before);
   bind_fields(binder, submit);
@@ -169,17 +171,25 @@ Result<ScriptAnswer> SubmitFilter::filter(const Asked& asked, const FilterContex
 Decision<> SubmitFilter::apply(Asked& asked, const FilterContext& context) {
   follow_file();
   std::vector<std::string>& messages = asked.facts.messages;
-  const auto judge = [&](const Result<ScriptAnswer>& answer) -> Decision<> {
+  const auto judge = [&](const Result<ScriptAnswer>& answer,
+                         const std::string& prefix = "") -> Decision<> {
     if (!answer) {
       log(Severity::kError, "lua: {}", answer.error().message);
       return refuse(kUnspecifiedError, answer.error().message);
     }
-    messages.insert(messages.end(), answer->messages.begin(), answer->messages.end());
+    for (const std::string& message : answer->messages) messages.push_back(prefix + message);
     if (answer->code == 0) return {};
     return refuse(message_of(answer->code), join(messages, "\n"));
   };
   if (auto* submit = std::get_if<Submit>(&asked.request))
     return judge(filter(asked, context, *submit));
+  if (auto* het = std::get_if<SubmitHetJob>(&asked.request)) {
+    for (size_t i = 0; i < het->components.size(); ++i) {
+      BH_TRY(judge(filter(asked, context, het->components[i], i), format("{}: ", i)));
+      asked.facts.messages_by_component.push_back(messages.size());
+    }
+    return {};
+  }
   JobEdits& edits = std::get<ChangeJobs>(asked.request).edits;
   for (const Job& job : context.jobs) BH_TRY(judge(filter(asked, context, edits, job)));
   return {};

@@ -28,7 +28,8 @@ class SubmitFilter {
  private:
   void follow_file();
   Result<ScriptAnswer> call(ScriptCall& call, const FilterContext& context);
-  Result<ScriptAnswer> filter(const Asked& asked, const FilterContext& context, Submit& submit);
+  Result<ScriptAnswer> filter(const Asked& asked, const FilterContext& context, Submit& submit,
+                              std::optional<size_t> het_offset = {});
   Result<ScriptAnswer> filter(const Asked& asked, const FilterContext& context, JobEdits& edits,
                               const Job& job);
 

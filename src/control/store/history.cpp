@@ -10,6 +10,7 @@
 #include "control/store/step_reader.h"
 #include "control/store/timelines.h"
 #include "control/store/trail_rows.h"
+#include "model/het_job.h"
 #include "model/job_filter.h"
 #include "model/paging.h"
 
@@ -194,6 +195,7 @@ Result<std::optional<Job>> History::find_worst(JobId id) {
     return std::pair(job.outcome ? shell_status(*job.outcome) : 0, severity_of(job.state));
   };
   BH_LET(std::optional<Job> worst, find_job(id));
+  if (worst && is_het(*worst)) return worst;
   BH_LET(const std::vector<EndedJob> ended, find_ended(id));
   for (const EndedJob& task : ended) {
     if (task.succeeded) continue;

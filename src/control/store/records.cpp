@@ -49,7 +49,7 @@ std::optional<Job> sound_job_in(const Row& row) {
   const bool is_sound = job && row_key(attempt_of(*job)) == row.number(kJobKey) &&
                         job->spec->uid == row.number(kJobOwner) &&
                         static_cast<int64_t>(job->state) == row.number(kJobState) &&
-                        (job->array ? job->array->id : 0) == row.number(kJobArray) &&
+                        family_of(*job) == row.number(kJobArray) &&
                         (job->run ? job->run->start_time : 0) == row.number(kJobStart) &&
                         (job->end_time == 0) == (row.number(kJobEnd) == 0);
   if (!is_sound) job.reset();

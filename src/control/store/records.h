@@ -22,4 +22,7 @@ EndedJob ended_job_in(const Row& row);
 
 Outcome damaged_outcome(JobState state);
 
+// The column array_id, by which the components of a heterogeneous job are found too.
+inline JobId family_of(const Job& job) { return job.array ? job.array->id : job.spec->het.leader; }
+
 }  // namespace bulkhead::control::inline store

@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "control/store/records.h"
 #include "control/store/schema.h"
 #include "control/store/store.h"
 #include "wire/codec.h"
@@ -24,7 +25,7 @@ Result<> put_job(Database& database, const Job& job) {
   const auto task = array_task(job);
   const std::string record = encode(job);
   const std::array<SqlValue, 12> values = {row_key(attempt_of(job)),
-                                           job.array ? job.array->id : 0,
+                                           family_of(job),
                                            task ? int64_t{*task} : kNoSingleTask,
                                            job.spec->uid,
                                            static_cast<int64_t>(job.state),

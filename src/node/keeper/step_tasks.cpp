@@ -11,6 +11,7 @@
 #include "base/signals.h"
 #include "base/text.h"
 #include "model/file_pattern.h"
+#include "model/het_job.h"
 #include "model/job_environment.h"
 #include "node/contain/host.h"
 #include "node/keeper/site_scripts.h"
@@ -28,10 +29,16 @@ StepTasks::StepTasks(const JobSetting& setting, const StepLaunch& launch)
       .directory = format("{}/pmix{}.{}", setting_.tmp_as_seen(), launch_.step.id, random_text(6))};
   for (std::vector<uint32_t>& ranks : tasks_by_node(launch_.step))
     world_.nodes.push_back({launch_.step.shares[world_.nodes.size()].node, std::move(ranks)});
+  if (launch_.request.world.empty()) return;
+  world_.nodes = launch_.request.world;
+  world_.own_node =
+      std::ranges::find(world_.nodes, share().node, &MpiNode::name) - world_.nodes.begin();
 }
 
 Result<StepTasks> StepTasks::plan(const JobSetting& setting, const StepLaunch& launch) {
   StepTasks tasks(setting, launch);
+  if (!launch.request.world.empty() && !is_sound(tasks.world_, tasks.share().tasks))
+    return fail("the ranks of the heterogeneous step do not fit this node's tasks");
   const size_t programs = launch.request.programs.size();
   if (programs != 0 && programs != tasks.numbers().size())
     return fail("there are {} programs for {} tasks", programs, tasks.numbers().size());
@@ -52,7 +59,7 @@ void StepTasks::describe_step() {
   });
   add_mpirun_variables(environment_);
   if (!setting_.isolation.shm && setting_.start.site.nodes_on_host > 1 &&
-      setting_.shares().size() > 1) {
+      (setting_.shares().size() > 1 || is_het(setting_.job()))) {
     const std::string segments = format("{}/.mpi-{}", setting_.tmp_as_seen(), share().node);
     mkdir(segments.c_str(), 0700);
     move_mpi_segments(environment_, segments);
@@ -76,6 +83,7 @@ void StepTasks::describe_step() {
   if (!request.tres_binding.empty()) unset_variable(environment_, kGpuBindingVariable);
   overlay_variables(environment_, std::move(more));
   overlay_variables(environment_, request.own_variables);
+  if (!request.het_variables.empty()) overlay_variables(environment_, request.het_variables);
   if (request.keeps_counts)
     leave_as_given("SLURM_NNODES SLURM_NTASKS SLURM_NPROCS SLURM_TASKS_PER_NODE");
   // The steps that are started from salloc's shell follow the job, and not the shell's step.

@@ -76,7 +76,7 @@ Result<Fd> TaskStreams::open_output_of(uint32_t task, bool is_error) {
 
 std::string TaskStreams::label_of(uint32_t task) const {
   if (!request_.label) return {};
-  const size_t width = std::to_string(total_tasks(launch_.step.shares) - 1).size();
+  const size_t width = std::to_string(count_ranks(tasks_.world()) - 1).size();
   return format("{:>{}}: ", task, width);
 }
 

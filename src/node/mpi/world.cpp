@@ -48,6 +48,17 @@ uint32_t count_ranks(const MpiWorld& world) {
   return count;
 }
 
+bool is_sound(const MpiWorld& world, uint32_t own_tasks) {
+  std::vector<bool> is_placed(count_ranks(world));
+  for (const MpiNode& node : world.nodes) {
+    for (const uint32_t rank : node.ranks) {
+      if (rank >= is_placed.size() || is_placed[rank]) return false;
+      is_placed[rank] = true;
+    }
+  }
+  return world.own_node < world.nodes.size() && own_ranks(world).size() == own_tasks;
+}
+
 std::string process_mapping(const MpiWorld& world) {
   std::vector<uint32_t> nodes(count_ranks(world));
   for (uint32_t node = 0; node < world.nodes.size(); ++node) {

@@ -18,6 +18,9 @@ inline const std::vector<uint32_t>& own_ranks(const MpiWorld& world) {
 }
 
 uint32_t count_ranks(const MpiWorld& world);
+// Of one that srun has sent: each rank from 0 is on one node, and this node has `own_tasks` of
+// them.
+bool is_sound(const MpiWorld& world, uint32_t own_tasks);
 
 // The value of PMI_process_mapping, such as "(vector,(0,2,4))": blocks of a first node, a number of
 // nodes and the ranks on each. A client repeats the blocks until every rank has a node.

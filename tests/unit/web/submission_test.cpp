@@ -15,7 +15,8 @@ const CallerView kCaller{.uid = 7, .gid = 7, .name = "ann", .cluster = "test"};
 
 Result<Submit> submit_body(const std::string& body) {
   SlurmReply reply({"v0.0.43"}, kCaller, "");
-  return read_submission(body, kCaller, reply).map_error([](const Refusal& refusal) {
+  const auto only_job = [](const Request& request) { return std::get<Submit>(request); };
+  return read_submission(body, kCaller, reply).map(only_job).map_error([](const Refusal& refusal) {
     return Error{refusal.message.text};
   });
 }

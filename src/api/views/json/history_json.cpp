@@ -3,6 +3,7 @@
 #include "api/views/json/job_json.h"
 #include "api/views/task_figures.h"
 #include "api/views/tres_text.h"
+#include "model/het_job.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -80,7 +81,7 @@ void write_use(Document& out, std::string_view path, const JobRow& row,
 
 void write_step(Document& out, const JobRow& row) {
   const Step& step = *row.step;
-  out.text("step/id", format("{}.{}", row.job().id, step_name(step.id)));
+  out.text("step/id", format("{}.{}", row.job().id, step_name(step)));
   out.text("step/name", step.name);
   write_blanks(out,
                "step/stdin step/stdout step/stderr step/stdin_expanded step/stdout_expanded "
@@ -127,8 +128,8 @@ void write_identity(Document& out, const JobRow& row) {
   out.number("array/limits/max/running/tasks", job.array ? job.array->throttle : 0);
   write_amount(out, "array/task_id", array_task(job));
   out.text("array/task", array_task(job) ? "" : row.array_tasks());
-  out.number("het/job_id", 0);
-  write_amount(out, "het/job_offset", std::nullopt);
+  out.number("het/job_id", spec.het.leader);
+  write_amount(out, "het/job_offset", is_het(job) ? std::optional(het_offset(job)) : std::nullopt);
   out.text("comment/administrator", spec.admin_comment);
   out.text("comment/job", spec.comment);
   out.text("comment/system", row.system_comment());

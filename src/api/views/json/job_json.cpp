@@ -7,6 +7,7 @@
 #include "base/hostlist.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
+#include "model/het_job.h"
 #include "model/mail_events.h"
 
 namespace bulkhead::api::inline views {
@@ -26,8 +27,9 @@ void write_identity(Document& out, const JobRow& row) {
   write_amount(out, "array_task_id", array_task(job));
   write_amount(out, "array_max_tasks", job.array ? job.array->throttle : 0);
   out.text("array_task_string", array_task(job) ? "" : row.array_tasks());
-  write_amount(out, "het_job_id", 0);
-  write_amount(out, "het_job_offset", 0);
+  write_amount(out, "het_job_id", spec.het.leader);
+  write_amount(out, "het_job_offset", het_offset(job));
+  out.text("het_job_id_set", het_id_set(job));
   out.text("comment", spec.comment);
   out.text("admin_comment", spec.admin_comment);
   out.text("system_comment", row.system_comment());
@@ -176,7 +178,7 @@ void write_queued_job(Document& out, const JobRow& row) {
   write_blanks(out,
                "batch_features burst_buffer burst_buffer_state cluster_features container "
                "container_id cron extra federation_origin "
-               "federation_siblings_active federation_siblings_viable het_job_id_set mcs_label "
+               "federation_siblings_active federation_siblings_viable mcs_label "
                "network selinux_context tres_freq");
 }
 
@@ -186,7 +188,7 @@ void write_job_state(Document& out, const JobRow& row) {
 }
 
 void write_queued_step(Document& out, const JobRow& row) {
-  out.text("id", format("{}.{}", row.job().id, step_name(row.step->id)));
+  out.text("id", format("{}.{}", row.job().id, step_name(*row.step)));
   out.text("name", row.step->name);
   out.number("array/job_id", row.job().array ? row.job().array->id : 0);
   constexpr uint32_t kNoTask = 0xFFFFFFFE;  // Slurm's

@@ -2,6 +2,7 @@
 #include "front/cli/control/records.h"
 #include "front/cli/listing/fields.h"
 #include "model/gpu_request.h"
+#include "model/het_job.h"
 #include "model/index_set.h"
 #include "model/mail_events.h"
 
@@ -14,7 +15,8 @@ constexpr std::string_view kPlacement = "+";
 // "{Name}" is a field of kRecordFields, or else of squeue or sacct. A line's first character may
 // limit it: "?" to a field that is not empty, "+" to --details, and "#" to batch jobs.
 constexpr std::string_view kLines[] = {
-    "JobId={JobID} {ArrayWords}JobName={Name}",
+    "JobId={JobID} {ArrayWords}{HetWords}JobName={Name}",
+    "?HetJobIdSet={HetSet}",
     "UserId={UserName}({UserID}) GroupId={GroupName}({GroupID}) MCS_label=N/A",
     "Priority={PriorityLong} Nice={Nice} Account={Account} QOS={QOS}{WCKeyWord}",
     "JobState={State} Reason={ReasonWord} Dependency={Dependency}",
@@ -83,6 +85,11 @@ api::Cell array_words(const api::JobRow& row) {
   std::string text = format("ArrayJobId={} ArrayTaskId={} ", job.array->id, tasks);
   if (job.array->throttle != 0) text += format("ArrayTaskThrottle={} ", job.array->throttle);
   return text;
+}
+
+api::Cell het_words(const api::JobRow& row) {
+  const Job& job = row.job();
+  return is_het(job) ? format("HetJobId={} HetJobOffset={} ", leader_of(job), het_offset(job)) : "";
 }
 
 api::Cell reason_word(const api::JobRow& row) {
@@ -182,6 +189,8 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "MemoryForGpu", "", BH_CELL(api::memory_per_tres_text(r.request()))},
     {0, "TasksForGpu", "", BH_CELL(api::count_or(r.request().tasks_per_gpu, ""))},
     {0, "HeldLicenses", "", BH_CELL(api::text_or(r.held_licenses()))},
+    {0, "HetSet", "", BH_CELL(het_id_set(r.job()))},
+    {0, "HetWords", "", het_words},
     {0, "LongLeast", "",
      BH_CELL(r.spec().least_minutes != 0 ? api::long_limit_cell(r.spec().least_minutes) : "N/A")},
     {0, "LongLimit", "", BH_CELL(api::long_limit_cell(r.time_limit()))},
@@ -245,8 +254,8 @@ std::string step_record(const api::JobRow& row, RecordStyle style) {
   const std::string clock = api::text_or(cpu_frequency_words(row), "CPUFreqReq=Default");
   const std::string gpu_clock = row.kept(Kept::kGpuFrequency);
   return join_record(
-      {format("StepId={} UserId={} StartTime={} TimeLimit={}", row.id().text, row.spec().uid,
-              api::time_cell(row.start_time(), "Unknown").text,
+      {format("StepId={} UserId={} StartTime={} TimeLimit={}", api::step_id(row).text,
+              row.spec().uid, api::time_cell(row.start_time(), "Unknown").text,
               api::long_limit_cell(row.time_limit()).text),
        format("State={} Partition={} NodeList={}", state_name(row.recorded_state()),
               partition_of(row.job()), row.nodes()),

@@ -2,6 +2,7 @@
 #include "front/cli/listing/fields.h"
 #include "front/cli/listing/usage_cells.h"
 #include "model/file_pattern.h"
+#include "model/het_job.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -43,7 +44,7 @@ int64_t cpu_wait(const api::JobRow& row) { return row.waited() * least_cpus(row.
 
 api::Cell raw_id(const api::JobRow& row) {
   if (row.step == nullptr) return row.job().id;
-  return format("{}.{}", row.job().id, step_name(row.step->id));
+  return format("{}.{}", row.job().id, step_name(*row.step));
 }
 
 api::Cell cpu_time(api::Measured microseconds) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "front/cli/listing/queries.h"
+#include "model/het_job.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -94,6 +96,22 @@ void truncate_record(JobView& view, UnixTime since, UnixTime until) {
     step.end_time = until;
     step.outcome.reset();
   }
+}
+
+Result<> choose_components(api::Session& session, std::string_view whole,
+                           std::vector<JobSelector>& jobs) {
+  if (whole == "no" || whole == "n") {
+    for (JobSelector& job : jobs) job.component = job.component.value_or(0);
+    return {};
+  }
+  if (!whole.empty() && whole != "yes" && whole != "y")
+    return fail("Invalid --whole-hetjob value \"{}\"; expected yes or no", whole);
+  if (jobs.empty()) return {};
+  return reported(session.for_each_page(ListHistory{.filter = {.jobs = jobs}}, [&](JobPage& page) {
+    for (const JobView& view : page.jobs) {
+      if (is_het(view.job)) jobs.push_back({leader_of(view.job)});
+    }
+  }));
 }
 
 }  // namespace bulkhead::front::inline cli

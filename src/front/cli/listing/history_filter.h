@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "api/session/session.h"
 #include "api/views/job_row.h"
 #include "front/cli/listing/command_line.h"
 
@@ -32,5 +34,9 @@ Result<HistoryFilter> read_history_filter(const CommandLine& line);
 
 // --truncate: the record as it was at `until`, and without its time before `since`.
 void truncate_record(JobView& view, UnixTime since, UnixTime until);
+
+// --whole-hetjob: widens each selector to its whole heterogeneous job, or narrows it to one record.
+Result<> choose_components(api::Session& session, std::string_view whole,
+                           std::vector<JobSelector>& jobs);
 
 }  // namespace bulkhead::front::inline cli

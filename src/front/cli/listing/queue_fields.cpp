@@ -6,6 +6,7 @@
 #include "front/cli/listing/fields.h"
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
+#include "model/het_job.h"
 #include "model/resizes.h"
 
 namespace bulkhead::front::inline cli {
@@ -21,6 +22,10 @@ std::string asked_licenses(const Resources& request) {
 // All that it would take, until it has started in one.
 const std::string& listed_qos(const Job& job) {
   return job.run || job.spec->qos_choices.empty() ? job.spec->qos : job.spec->qos_choices;
+}
+
+api::Cell of_het_job(const api::JobRow& row, const api::Cell& cell) {
+  return is_het(row.job()) ? cell : api::Cell("N/A");
 }
 
 // Unlike sacct, these commands show the signal that ended a cancelled job's script.
@@ -206,9 +211,9 @@ constexpr Field<api::JobRow> kJobFields[] = {
      BH_CELL(api::text_or(api::cpus_per_tres_text(r.request()), "N/A"))},
     {0, "CronJob", "CRON_JOB", BH_ALWAYS("No", kNoSuchFeature)},
     {0, "DelayBoot", "DELAY_BOOT", BH_ALWAYS("0:00", kNoSuchFeature)},
-    {0, "HetJobID", "HET_JOB_ID", BH_ALWAYS("N/A", kNoSuchFeature)},
-    {0, "HetJobIDSet", "HET_JOB_ID_SET", BH_ALWAYS("N/A", kNoSuchFeature)},
-    {0, "HetJobOffset", "HET_JOB_OFFSET", BH_ALWAYS("N/A", kNoSuchFeature)},
+    {0, "HetJobID", "HET_JOB_ID", BH_CELL(of_het_job(r, int64_t{leader_of(r.job())}))},
+    {0, "HetJobIDSet", "HET_JOB_ID_SET", BH_CELL(of_het_job(r, het_id_set(r.job())))},
+    {0, "HetJobOffset", "HET_JOB_OFFSET", BH_CELL(of_het_job(r, int64_t{het_offset(r.job())}))},
     {0, "MCSLabel", "MCSLABEL", BH_ALWAYS("(null)", kNoSuchFeature)},
     {0, "mem-per-tres", "MEM_PER_TRES",
      BH_CELL(api::text_or(api::memory_per_tres_text(r.request()), "N/A"))},
@@ -238,7 +243,7 @@ constexpr Field<api::JobRow> kJobFields[] = {
 constexpr Field<api::JobRow> kStepFields[] = {
     {'b', "tres-per-node", "TRES_PER_NODE",
      BH_CELL(api::text_or(r.step->shares.empty() ? "" : api::gres_text(r.step->shares[0].gres)))},
-    {'i', "StepID", "STEPID", BH_CELL(r.id())},
+    {'i', "StepID", "STEPID", BH_CELL(api::step_id(r))},
     {'j', "StepName", "NAME", BH_CELL(r.step->name)},
     {'l', "TimeLimit", "TIME_LIMIT", BH_CELL(api::short_limit_cell(r.time_limit()))},
     {'u', "UserName", "USER", BH_CELL(r.user())},

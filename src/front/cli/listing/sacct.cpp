@@ -64,6 +64,7 @@ constexpr Flag kFlags[] = {
     {'u', "user uid", "LIST", "only jobs of these users"},
     {'v', "verbose", "", "say which span is listed"},
     {'W', "wckey wckeys", "LIST", "only jobs with these wckeys"},
+    {0, "whole-hetjob", "[yes|no]", "list all components of the jobs that -j names, or just those"},
     kYamlFlag,
 };
 
@@ -71,7 +72,7 @@ constexpr CommandSyntax kSyntax = {
     .summary = "Lists the records of jobs and steps: by default your own, since midnight.",
     .example = "sacct -j 1234 -o JobID,State,Elapsed,MaxRSS,SystemComment%60",
     .flags = kFlags,
-    .unsupported = "associations completion file helpreason use-local-uid whole-hetjob",
+    .unsupported = "associations completion file helpreason use-local-uid",
 };
 
 constexpr std::string_view kLongFields =
@@ -284,6 +285,8 @@ Result<> run_sacct(const CommandLine& line) {
   }
   api::Session session;
   BH_TRY(check_clusters_flag(session, line));
+  if (const auto whole = line.value("whole-hetjob"))
+    BH_TRY(choose_components(session, *whole, history.wanted.filter.jobs));
   if (wants_document(line)) return print_document(session, line, history);
   if (prints_stored_text(line)) return print_stored_text(session, line, history);
   return print_table(session, line, history);

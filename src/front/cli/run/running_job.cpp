@@ -12,6 +12,7 @@
 #include "api/views/selection.h"
 #include "base/progress.h"
 #include "base/text.h"
+#include "model/het_job.h"
 #include "tunnel/node_calls.h"
 
 namespace bulkhead::front::inline cli {
@@ -81,16 +82,22 @@ api::Answer<RunningJob> find_running_job(api::Session& session, std::string_view
   if (!selectors || selectors->size() != 1) return unknown;
   const JobSelector& wanted = selectors->front();
   std::optional<JobView> found;
+  std::vector<Job> companions;
   const ListJobs listing{.filter = {.jobs = {wanted}}, .with_steps = wanted.step.has_value()};
   BH_TRY(session.for_each_page(listing, [&](JobPage& page) {
     for (JobView& view : page.jobs) {
-      if (wanted.tasks || view.job.id == wanted.id) found = std::move(view);
+      if (is_companion(view.job) && !wanted.step && view.job.id != wanted.id && !wanted.component &&
+          view.job.state == JobState::kRunning) {
+        companions.push_back(view.job);
+      }
+      if (wanted.tasks || view.job.id == wanted.id + wanted.component.value_or(0))
+        found = std::move(view);
     }
   }));
   if (!found) return unknown;
   if (!found->job.run) return refuse(kJobIsPending);
   if (!wanted.step && found->job.state == JobState::kSuspended) return refuse("Job is suspended");
-  if (!wanted.step) return RunningJob{std::move(found->job)};
+  if (!wanted.step) return RunningJob{std::move(found->job), {}, std::move(companions)};
   const auto step = std::ranges::find(found->steps, *wanted.step, &Step::id);
   if (step == found->steps.end()) return unknown;
   return RunningJob{std::move(found->job), std::move(*step)};

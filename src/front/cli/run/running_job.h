@@ -16,6 +16,7 @@ namespace bulkhead::front::inline cli {
 struct RunningJob {
   Job job;
   std::optional<Step> step;
+  std::vector<Job> companions;  // if a whole heterogeneous job was named
 };
 
 // "12", "12_3" or "12.0"

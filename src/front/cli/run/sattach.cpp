@@ -14,6 +14,7 @@
 #include "front/cli/run/terminal.h"
 #include "front/console/console.h"
 #include "model/distribution.h"
+#include "model/het_job.h"
 #include "tunnel/node_calls.h"
 #include "wire/channel.h"
 #include "wire/codec.h"
@@ -43,7 +44,7 @@ int exit_status = 0;
 void print_layout(const Step& step) {
   print(format("Job step layout:\n\t{} tasks, {} nodes ({})\n\n", total_tasks(step.shares),
                step.shares.size(), fold_hostlist(node_names(step.shares))));
-  const auto tasks = tasks_by_node(step);
+  const auto tasks = ranks_by_node(step);
   for (size_t i = 0; i < tasks.size(); ++i) {
     print(format("\tNode {} ({}), {} task(s): ", i, step.shares[i].node, tasks[i].size()));
     for (const uint32_t task : tasks[i]) print(format("{} ", task));
@@ -122,7 +123,7 @@ class Viewer {
     const auto text = line_.value(option);
     if (!text) return std::nullopt;
     const auto task = parse_number<uint32_t>(*text);
-    if (task && *task < total_tasks(step_.shares)) return task;
+    if (task && *task - step_.first_task < total_tasks(step_.shares)) return task;
     return fail("--{} names task {}, which the step does not have", option, *text);
   }
 
@@ -162,7 +163,7 @@ class Viewer {
 
   std::string labelled_lines(const TaskOutput& output) {
     constexpr size_t kLongestLine = size_t{64} << 10;
-    const size_t width = std::to_string(total_tasks(step_.shares) - 1).size();
+    const size_t width = std::to_string(step_.first_task + total_tasks(step_.shares) - 1).size();
     std::string& line = unfinished_[{output.task, output.is_error}];
     std::string text;
     for (const char c : output.bytes) {

@@ -67,17 +67,23 @@ Result<> broadcast(const CommandLine& line) {
   api::Session session;
   const auto found = find_running_job(session, *name);
   if (!found) return fail("Slurm job {} lookup error: {}", *name, found.error().message.text);
-  std::vector<FileDelivery> deliveries;
-  for (const NodeShare& share : found->step ? found->step->shares : shares_of(found->job)) {
-    deliveries.push_back({share.node, {path, line.has("force"), line.has("preserve")}});
-    if (line.has("verbose")) print_message(format("copying {} to {}:{}", source, share.node, path));
-  }
-  const ProgressLine progress(format("Copying {} to {} node{}", source, deliveries.size(),
-                                     deliveries.size() == 1 ? "" : "s"));
-  const auto errors =
-      deliver_file(session, attempt_of(found->job), file.get(), deliveries, deadline);
-  for (const std::string& error : errors) print_error("{}", error);
-  return errors.empty() ? Result<>() : already_reported();
+  const auto copy_to = [&](const Job& job, const std::vector<NodeShare>& shares) {
+    std::vector<FileDelivery> deliveries;
+    for (const NodeShare& share : shares) {
+      deliveries.push_back({share.node, {path, line.has("force"), line.has("preserve")}});
+      if (line.has("verbose"))
+        print_message(format("copying {} to {}:{}", source, share.node, path));
+    }
+    const ProgressLine progress(format("Copying {} to {} node{}", source, deliveries.size(),
+                                       deliveries.size() == 1 ? "" : "s"));
+    const auto errors = deliver_file(session, attempt_of(job), file.get(), deliveries, deadline);
+    for (const std::string& error : errors) print_error("{}", error);
+    return errors.empty();
+  };
+  bool all_arrived = copy_to(found->job, found->step ? found->step->shares : shares_of(found->job));
+  for (const Job& companion : found->companions)
+    all_arrived &= copy_to(companion, shares_of(companion));
+  return all_arrived ? Result<>() : already_reported();
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "api/submit/components.h"
 #include "base/poll_set.h"
 #include "front/cli/commands.h"
 #include "front/cli/run/step_launch.h"
@@ -7,6 +8,7 @@
 #include "front/cli/submit/granted_job.h"
 #include "front/cli/submit/read_options.h"
 #include "front/console/console.h"
+#include "model/het_job.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -15,16 +17,65 @@ namespace {
 constexpr std::chrono::milliseconds kQuietWait(500);
 constexpr std::chrono::milliseconds kQuietPause(1);
 
-bool is_busy(const api::Answer<StepGranted>& answer) {
+// `own` has the components of a job that srun has made, and is empty inside a job.
+CreateHetStep make_requests(const api::JobOptions& options, JobId job,
+                            const std::vector<Job>& own) {
+  CreateHetStep all;
+  for (size_t i = 0; i <= options.companions.size(); ++i) {
+    const api::JobOptions& part = i == 0 ? options : options.companions[i - 1];
+    const api::BorrowedEnvironment borrowed(part.step.group_environment);
+    all.parts.push_back(i < own.size() ? make_step_request(part, own[i])
+                                       : make_step_request(part, job));
+    all.parts.back().job = job;
+    all.groups.push_back(part.step.het_group.value_or(0));
+  }
+  return all;
+}
+
+// If some are missing, the job has ended, and the request for the step will say why.
+std::vector<Job> with_companions(api::Session& session, Job leader) {
+  const ListJobs listing{.filter = {.jobs = {{leader.id}}}};
+  const bool has_companions = is_het(leader);
+  std::vector<Job> all;
+  all.push_back(std::move(leader));
+  if (!has_companions) return all;
+  (void)session.for_each_page(listing, [&](JobPage& page) {
+    for (JobView& view : page.jobs) {
+      if (view.job.run && het_offset(view.job) == all.size()) all.push_back(std::move(view.job));
+    }
+  });
+  return all;
+}
+
+// Asks once, for all parts.
+api::Answer<StepParts> ask_for_parts(api::Session& session, const api::JobOptions& options,
+                                     const CreateHetStep& request) {
+  const CreateStep& first = request.parts.front();
+  StepParts parts;
+  if (!options.step.het_group) {
+    BH_LET(StepGranted granted, ask_for_job<StepGranted>(session, options, first.job, first));
+    parts.push_back({&options, std::move(granted)});
+    return parts;
+  }
+  BH_LET(HetStepGranted all, ask_for_job<HetStepGranted>(session, options, first.job, request));
+  for (StepGranted& granted : all.parts) {
+    parts.push_back(
+        {parts.empty() ? &options : &options.companions.at(parts.size() - 1), std::move(granted)});
+  }
+  return parts;
+}
+
+bool is_busy(const api::Answer<StepParts>& answer) {
   return !answer && answer.error().kind == RefusalKind::kBusy;
 }
 
-api::Answer<StepGranted> create_step(api::Session& session, const api::JobOptions& options,
-                                     CreateStep request) {
+api::Answer<StepParts> create_step(api::Session& session, const api::JobOptions& options,
+                                   CreateHetStep all) {
+  CreateStep& request = all.parts.front();
   const auto patience = std::max<std::chrono::milliseconds>(
       kQuietWait, std::chrono::seconds(options.immediate_seconds.value_or(0)));
   const Instant give_up = SteadyClock::now() + patience;
-  const auto ask = [&] { return ask_for_job<StepGranted>(session, options, request.job, request); };
+  const auto ask = [&] { return ask_for_parts(session, options, all); };
   auto answer = ask();
   for (auto pause = kQuietPause; is_busy(answer) && SteadyClock::now() < give_up;) {
     PollSet().wait(SteadyClock::now() + pause);
@@ -43,7 +94,8 @@ api::Answer<StepGranted> create_step(api::Session& session, const api::JobOption
   if (!answer || options.quiet) return answer;
   if (options.verbosity > 0 && waited_for == kNodesBusy)
     print_message(format("Step completed in JobId={}, retrying", request.job));
-  print_message(format("Step created for StepId={}.{}", request.job, answer->step.id));
+  print_message(
+      format("Step created for StepId={}.{}", request.job, answer->front().granted.step.id));
   return answer;
 }
 
@@ -65,16 +117,14 @@ int srun_main(int argc, char** argv) {
   const bool tests = options->submit.test_only;
   if ((job || tests) && !names_this_cluster(session, *options)) return 1;
   if (tests) return predict_start(session, *options);
-  CreateStep request;
-  if (job) {
-    request = make_step_request(*options, *job);
-  } else {
-    const auto own = obtain_job(session, *options);
+  std::vector<Job> components;
+  if (!job) {
+    auto own = obtain_job(session, *options);
     if (!own) return own.error();
     job = own->job.id;
-    request = make_step_request(*options, own->job);
+    components = with_companions(session, std::move(own->job));
   }
-  const auto granted = create_step(session, *options, std::move(request));
+  const auto granted = create_step(session, *options, make_requests(*options, *job, components));
   if (!granted && granted.error().message.code == kInvalidNodeCount) {
     print_error("{}", granted.error().detail_or_message());
     return 1;
@@ -86,10 +136,11 @@ int srun_main(int argc, char** argv) {
                   cause.value_or(granted.error()));
     return 1;
   }
-  const Result<int> status = run_step(session, *options, *granted);
+  const Result<int> status = run_step(session, *granted);
   if (status) return *status;
   print_error("{}", status.error().message);
-  withdraw(session, *options, granted->step, status.error());
+  for (const StepPart& part : *granted)
+    withdraw(session, *options, part.granted.step, status.error());
   return 1;
 }
 

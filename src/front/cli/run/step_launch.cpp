@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "api/submit/components.h"
 #include "api/submit/context.h"
 #include "api/submit/mpi_choice.h"
 #include "base/environment.h"
@@ -20,7 +21,9 @@
 #include "front/cli/run/terminal.h"
 #include "model/distribution.h"
 #include "model/gpu_binding.h"
+#include "model/het_job.h"
 #include "model/job_environment.h"
+#include "model/lists.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -135,16 +138,17 @@ Result<> run_srun_script(std::string_view kind, const std::string& path,
 
 // The job's script may go on as if the step had run, so its exit status will not tell. An srun that
 // only looks into a job from outside has no say.
-void report_lost_node(api::Session& session, const api::JobOptions& options, const Step& step,
-                      const std::string& node) {
-  const JobId job = step.attempt.job;
+void report_lost_node(api::Session& session, const StepPart& part, const std::string& node) {
+  const api::JobOptions& options = *part.options;
+  const Step& step = part.granted.step;
+  const JobId job = leader_of(part.granted.job);
   if (own_job() == job || !options.step.job)
     (void)ask_for_job<Changed>(session, options, job, LoseNode{step.attempt, node});
 }
 
 // A signal is left for the monitor to pass on, unless a node keeps the launch waiting.
-Result<> start_on_nodes(api::Session& session, const api::JobOptions& options, const Step& step,
-                        StepStreams& streams) {
+Result<> start_on_nodes(api::Session& session, const StepPart& part, StepStreams& streams) {
+  const Step& step = part.granted.step;
   BH_LET(const Fd endings, open_signal_queue(without_ignored({SIGINT, SIGTERM, SIGHUP, SIGQUIT})));
   RawTerminal::let_keys_signal(true);
   const auto refused = streams.start_nodes(session, endings.get());
@@ -157,7 +161,7 @@ Result<> start_on_nodes(api::Session& session, const api::JobOptions& options, c
   unblock_signals();
   const RefusalKind kind = refused->refusal.kind;
   if (kind != RefusalKind::kInvalid && kind != RefusalKind::kDenied)
-    report_lost_node(session, options, step, refused->subject);
+    report_lost_node(session, part, refused->subject);
   if (!refused->refusal.detail.empty()) print_error("{}", refused->refusal.detail);
   return fail("Task launch for StepId={}.{} failed on node {}: {}", step.attempt.job,
               step_name(step.id), refused->subject, refused->refusal.message.text);
@@ -174,59 +178,114 @@ api::StepOptions conduct_of(const api::JobOptions& options, const StepGranted& g
   return conduct;
 }
 
-// If this fails half-way, closing the control sockets ends what has started.
-Result<int> run_tasks(api::Session& session, const api::JobOptions& options,
-                      const StepGranted& granted) {
-  const Step& step = granted.step;
-  BH_LET(Programs programs, read_programs(options, step));
-  BH_LET(const std::vector<FileDelivery> copies, broadcast_program(session, options, step));
-  AttachStep request = make_attach_request(options, step);
-  request.mpi = api::choose_mpi(options.step.mpi, granted.default_mpi, total_tasks(step.shares));
-  if (!options.step.is_for_mpirun)
-    api::drop_slurms_pmi_library(request.environment, request.mpi, total_tasks(step.shares));
-  request.mpi.world = format("bulkhead-{}-{}-{}", step.attempt.job, step.id, random_text(16));
+// What one part sends to its nodes.
+struct PartLaunch {
+  Programs programs;
+  std::vector<FileDelivery> copies;
+  AttachStep request;
+};
 
-  BH_LET(StepStreams streams,
-         StepStreams::open(options.submit.spec.streams, granted.job, step, request));
-  api::StepOptions conduct = conduct_of(options, granted);
-  if (!request.terminal) conduct.terminal.reset();
-  BH_LET(StepMonitor monitor, StepMonitor::make(step, std::move(conduct)));
-  std::optional<RawTerminal> terminal;
-  if (request.terminal) streams.start_input_with(terminal.emplace().typed_ahead());
+Result<PartLaunch> prepare_part(api::Session& session, const StepPart& part) {
+  const api::JobOptions& options = *part.options;
+  const api::BorrowedEnvironment borrowed(options.step.group_environment);
+  const Step& step = part.granted.step;
+  PartLaunch launch;
+  BH_LET(launch.programs, read_programs(options, step));
+  BH_LET(launch.copies, broadcast_program(session, options, step));
+  launch.request = make_attach_request(options, step);
+  return launch;
+}
 
-  const auto tasks = tasks_by_node(step);
+// Adds each node's ranks to `ranks`.
+Result<> add_nodes(const Step& step, PartLaunch& launch, StepStreams& streams, StepMonitor& monitor,
+                   std::vector<std::vector<uint32_t>>& ranks) {
+  auto& [programs, copies, request] = launch;
+  const auto tasks = ranks_by_node(step);
   for (size_t i = 0; i < step.shares.size(); ++i) {
     const std::string& node = step.shares[i].node;
     if (!copies.empty()) request.command.front() = copies[i].request.path;
+    if (!request.world.empty())
+      set_variable(request.het_variables, "SLURM_NODEID", std::to_string(ranks.size()));
     request.programs.clear();
     for (const uint32_t task : tasks[i]) {
-      if (!programs.empty()) request.programs.push_back({std::move(programs[task])});
+      if (!programs.empty())
+        request.programs.push_back({std::move(programs[task - step.first_task])});
     }
     BH_LET(Fd control, streams.add_node(node, tasks[i], request));
     monitor.add_node(node, tasks[i], std::move(control));
+    ranks.push_back(tasks[i]);
   }
-  BH_TRY(start_on_nodes(session, options, step, streams));
-  MpiCoordinator mpi(tasks, options.step.kill_on_bad_exit == false);
+  return {};
+}
+
+Result<StepMonitor> make_monitor(const StepPart& first, bool has_terminal) {
+  api::StepOptions conduct = conduct_of(*first.options, first.granted);
+  if (!has_terminal) conduct.terminal.reset();
+  Step step = first.granted.step;
+  step.attempt.job = leader_of(first.granted.job);
+  return StepMonitor::make(step, std::move(conduct));
+}
+
+// If this fails half-way, closing the control sockets ends what has started.
+Result<int> run_tasks(api::Session& session, const StepParts& parts) {
+  const api::JobOptions& options = *parts.front().options;
+  const StepGranted& granted = parts.front().granted;
+  const Step& last = parts.back().granted.step;
+  const uint32_t tasks = last.first_task + total_tasks(last.shares);
+  MpiSettings offered = api::choose_mpi(options.step.mpi, granted.default_mpi, tasks);
+  offered.world = format("bulkhead-{}-{}-{}", granted.job.id, granted.step.id, random_text(16));
+  std::vector<PartLaunch> launches;
+  JointStreams streams;
+  for (const StepPart& part : parts) {
+    BH_LET(launches.emplace_back(), prepare_part(session, part));
+    AttachStep& request = launches.back().request;
+    request.mpi = offered;
+    if (!options.step.is_for_mpirun)
+      api::drop_slurms_pmi_library(request.environment, request.mpi, tasks);
+    request.world = joint_world(parts);
+    request.het_variables = joint_variables(parts);
+    const Step& step = part.granted.step;
+    BH_LET(StepStreams own,
+           StepStreams::open(part.options->submit.spec.streams, part.granted.job, step, request));
+    streams.add(std::move(own), step.shares.size());
+  }
+  const bool has_terminal = launches.front().request.terminal.has_value();
+  BH_LET(StepMonitor monitor, make_monitor(parts.front(), has_terminal));
+
+  std::optional<RawTerminal> terminal;
+  if (has_terminal) streams.of_part(0).start_input_with(terminal.emplace().typed_ahead());
+  std::vector<std::vector<uint32_t>> ranks;
+  for (size_t i = 0; i < parts.size(); ++i)
+    BH_TRY(add_nodes(parts[i].granted.step, launches[i], streams.of_part(i), monitor, ranks));
+  for (size_t i = 0; i < parts.size(); ++i)
+    BH_TRY(start_on_nodes(session, parts[i], streams.of_part(i)));
+  MpiCoordinator mpi(ranks, options.step.kill_on_bad_exit == false);
   const int status = monitor.run(streams, mpi);
   if (const auto node = monitor.lost_node()) {
     unblock_signals();
-    report_lost_node(session, options, step, *node);
+    for (const StepPart& part : parts) {
+      if (holds(node_names(part.granted.step.shares), *node))
+        report_lost_node(session, part, *node);
+    }
   }
   return status;
 }
 
 }  // namespace
 
-Result<int> run_step(api::Session& session, const api::JobOptions& options,
-                     const StepGranted& granted) {
-  const SiteScripts& site = granted.scripts;
-  if (options.verbosity > 0) announce_launch(granted);
-  BH_TRY(
-      run_srun_script("prolog", options.step.prolog.value_or(site.srun_prolog), options, granted));
-  Result<int> status = run_tasks(session, options, granted);
-  const Result<> ended =
-      run_srun_script("epilog", options.step.epilog.value_or(site.srun_epilog), options, granted);
-  if (!ended) print_error("{}", ended.error().message);
+Result<int> run_step(api::Session& session, const StepParts& parts) {
+  const SiteScripts& site = parts.front().granted.scripts;
+  for (const auto& [options, granted] : parts) {
+    if (options->verbosity > 0) announce_launch(granted);
+    BH_TRY(run_srun_script("prolog", options->step.prolog.value_or(site.srun_prolog), *options,
+                           granted));
+  }
+  Result<int> status = run_tasks(session, parts);
+  for (const auto& [options, granted] : parts) {
+    const Result<> ended = run_srun_script(
+        "epilog", options->step.epilog.value_or(site.srun_epilog), *options, granted);
+    if (!ended) print_error("{}", ended.error().message);
+  }
   return status;
 }
 

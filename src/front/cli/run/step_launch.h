@@ -6,13 +6,13 @@
 #include "base/poll_set.h"
 #include "base/result.h"
 #include "front/cli/own_job.h"
+#include "front/cli/run/step_parts.h"
 #include "front/console/console.h"
 
 namespace bulkhead::front::inline cli {
 
 // Returns srun's exit status. After an error, whatever had started is being killed.
-Result<int> run_step(api::Session& session, const api::JobOptions& options,
-                     const StepGranted& granted);
+Result<int> run_step(api::Session& session, const StepParts& parts);
 
 // The job's script would go on as if the step had run, so its srun sits out any outage.
 template <class Expected>

@@ -50,7 +50,7 @@ void StepMonitor::add_node(std::string name, const std::vector<uint32_t>& tasks,
   nodes_.push_back({nodes_.size(), std::move(name), Channel(std::move(control))});
 }
 
-int StepMonitor::run(StepStreams& streams, MpiCoordinator& mpi) {
+int StepMonitor::run(JointStreams& streams, MpiCoordinator& mpi) {
   while (true) {
     const bool all_over = std::ranges::all_of(nodes_, &Node::is_over);
     if (all_over) streams.end_when_dry();
@@ -93,7 +93,7 @@ std::optional<std::string> StepMonitor::lost_node() const {
   return lost != nodes_.end() ? std::optional(lost->name) : std::nullopt;
 }
 
-void StepMonitor::watch(PollSet& set, Node& node, StepStreams& streams, MpiCoordinator& mpi) {
+void StepMonitor::watch(PollSet& set, Node& node, JointStreams& streams, MpiCoordinator& mpi) {
   if (node.is_over) return;
   // One message at a time, so that a signal need not wait behind all of a barrier's data.
   bool is_open = node.control.flush();
@@ -107,7 +107,7 @@ void StepMonitor::watch(PollSet& set, Node& node, StepStreams& streams, MpiCoord
           [this, &node, &streams, &mpi] { hear(node, streams, mpi); });
 }
 
-void StepMonitor::hear(Node& node, StepStreams& streams, MpiCoordinator& mpi) {
+void StepMonitor::hear(Node& node, JointStreams& streams, MpiCoordinator& mpi) {
   node.is_over = !node.control.fill();
   while (auto frame = node.control.take()) {
     auto message = decode<StepControl>(frame->payload);

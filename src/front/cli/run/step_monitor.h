@@ -8,7 +8,7 @@
 
 #include "api/submit/job_options.h"
 #include "front/cli/run/mpi_coordinator.h"
-#include "front/cli/run/step_streams.h"
+#include "front/cli/run/step_parts.h"
 #include "front/cli/run/task_states.h"
 #include "wire/channel.h"
 
@@ -21,7 +21,7 @@ class StepMonitor {
 
   void add_node(std::string name, const std::vector<uint32_t>& tasks, Fd control);
   // Returns srun's exit status.
-  int run(StepStreams& streams, MpiCoordinator& mpi);
+  int run(JointStreams& streams, MpiCoordinator& mpi);
   // After run(): one that never said how its tasks ended.
   std::optional<std::string> lost_node() const;
 
@@ -41,8 +41,8 @@ class StepMonitor {
     }
   };
 
-  void watch(PollSet& set, Node& node, StepStreams& streams, MpiCoordinator& mpi);
-  void hear(Node& node, StepStreams& streams, MpiCoordinator& mpi);
+  void watch(PollSet& set, Node& node, JointStreams& streams, MpiCoordinator& mpi);
+  void hear(Node& node, JointStreams& streams, MpiCoordinator& mpi);
   void act_on(const std::optional<MpiVerdict>& verdict);
   void terminate();
   void note_exit(Node& node, const TaskExited& exited);

@@ -37,8 +37,9 @@ Result<std::optional<uint32_t>> chosen_task(std::string_view option, const std::
                                             const Step& step, const AttachStep& request) {
   if (request.terminal) return 0;
   const auto task = parse_number<uint32_t>(name);
-  if (task >= total_tasks(step.shares))
-    return fail("--{} names task {}, which the step does not have", option, name);
+  size_t tasks = request.world.empty() ? total_tasks(step.shares) : 0;
+  for (const MpiNode& node : request.world) tasks += node.ranks.size();
+  if (task >= tasks) return fail("--{} names task {}, which the step does not have", option, name);
   return task;
 }
 
@@ -61,9 +62,13 @@ Result<StepStreams> StepStreams::open(const Streams& asked, const Job& job, cons
 
   const bool from_file = !is_own_stream(asked.input);
   if (from_file && !is_shared(asked.input)) request.streams.input = asked.input;
-  BH_LET(Fd input,
-         !from_file ? duplicate(STDIN_FILENO)
-                    : open_input(is_shared(asked.input) ? path_at(asked.input, 0) : "/dev/null"));
+  // Only one part of a heterogeneous step can read srun's own input.
+  const bool has_reader =
+      request.input_task.value_or(0) - step.first_task < total_tasks(step.shares);
+  BH_LET(Fd input, !from_file && has_reader
+                       ? duplicate(STDIN_FILENO)
+                       : open_input(from_file && is_shared(asked.input) ? path_at(asked.input, 0)
+                                                                        : "/dev/null"));
 
   const auto open_sink = [&](const std::string& name, int own,
                              std::string& for_nodes) -> Result<Fd> {
@@ -74,7 +79,8 @@ Result<StepStreams> StepStreams::open(const Streams& asked, const Job& job, cons
   BH_LET(Fd output, open_sink(asked.output, STDOUT_FILENO, request.streams.output));
   BH_LET(Fd errors, open_sink(error_name, STDERR_FILENO, request.streams.error));
   return StepStreams(step.attempt, std::move(input), std::move(output), std::move(errors),
-                     step.shares.size() > 1 && !request.unbuffered && !request.terminal);
+                     (step.shares.size() > 1 || !request.world.empty()) && !request.unbuffered &&
+                         !request.terminal);
 }
 
 StepStreams::StepStreams(AttemptId attempt, Fd input, Fd output, Fd errors, bool whole_lines)

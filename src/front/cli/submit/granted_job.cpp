@@ -77,8 +77,8 @@ bool names_this_cluster(api::Session& session, const api::JobOptions& options) {
   return false;
 }
 
-Decision<Submitted> submit_job(api::Session& session, Submit request) {
-  auto submitted = session.ask<Submitted>(std::move(request));
+Decision<Submitted> submit_job(api::Session& session, const Request& request) {
+  auto submitted = session.ask<Submitted>(request);
   if (!submitted) return submitted;
   for (const std::string& message : submitted->messages) {
     for (const std::string_view line : split(trim(message), '\n')) print_message(line);
@@ -87,7 +87,7 @@ Decision<Submitted> submit_job(api::Session& session, Submit request) {
 }
 
 int predict_start(api::Session& session, const api::JobOptions& options) {
-  const auto submitted = submit_job(session, options.submit);
+  const auto submitted = submit_job(session, api::submission_of(options));
   if (submitted && submitted->estimate) {
     const Estimate& start = *submitted->estimate;
     print_message(format("Job {} to start at {} using {} processors on nodes {} in partition {}",
@@ -104,12 +104,14 @@ int predict_start(api::Session& session, const api::JobOptions& options) {
 
 tl::expected<GrantedJob, int> obtain_job(api::Session& session, const api::JobOptions& options) {
   if (!names_this_cluster(session, options)) return tl::unexpected(1);
-  auto submitted = submit_job(session, options.submit);
+  auto submitted = submit_job(session, api::submission_of(options));
   if (!submitted) return refuse(options, submitted.error());
   const auto granted = [&](Job& job) {
     return GrantedJob{std::move(job), submitted->cluster, submitted->interactive_step_options};
   };
-  if (submitted->started) return granted(*submitted->started);
+  // In Slurm a heterogeneous job always queues first, and scripts read its id from those messages.
+  if (submitted->started && (options.companions.empty() || options.immediate_seconds))
+    return granted(*submitted->started);
 
   const JobId id = submitted->job;
   const RefusalMessage& obstacle = submitted->obstacle;

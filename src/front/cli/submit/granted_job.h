@@ -21,7 +21,7 @@ struct GrantedJob {
 bool names_this_cluster(api::Session& session, const api::JobOptions& options);
 
 // Submits, and prints what the site's job_submit.lua has to say.
-Decision<Submitted> submit_job(api::Session& session, Submit request);
+Decision<Submitted> submit_job(api::Session& session, const Request& request);
 // --test-only. Returns the exit status.
 int predict_start(api::Session& session, const api::JobOptions& options);
 

@@ -11,10 +11,12 @@
 #include "base/files.h"
 #include "base/run_program.h"
 #include "base/signals.h"
+#include "base/text.h"
 #include "front/cli/commands.h"
 #include "front/cli/submit/granted_job.h"
 #include "front/cli/submit/read_options.h"
 #include "front/console/console.h"
+#include "model/het_job.h"
 #include "model/job_environment.h"
 #include "model/lists.h"
 
@@ -33,11 +35,25 @@ std::vector<std::string> command_of(const api::JobOptions& options, const Grante
           program_directory() + "/srun"};
 }
 
+// Unlike a batch script, salloc's command is told the tasks of all components together.
+void count_all_tasks(Environment& environment) {
+  const std::string prefix = format("SLURM_NTASKS{}", kGroupSuffix);
+  uint64_t tasks = 0;
+  for (const std::string& entry : environment) {
+    if (entry.starts_with(prefix))
+      tasks += parse_number<uint32_t>(entry.substr(entry.find('=') + 1)).value_or(0);
+  }
+  if (tasks != 0)
+    overlay_variables(environment,
+                      {format("SLURM_NTASKS={}", tasks), format("SLURM_NPROCS={}", tasks)});
+}
+
 [[noreturn]] void become_command(const api::JobOptions& options, const GrantedJob& granted,
                                  const sigset_t& mask) {
   Environment environment = api::exported_environment(options, true);
   const std::vector<std::string> words = command_of(options, granted, environment);
   overlay_variables(environment, job_variables(granted.job, granted.cluster));
+  if (is_het(granted.job)) count_all_tasks(environment);
   add_mpirun_variables(environment);
   sigprocmask(SIG_SETMASK, &mask, nullptr);
   const std::string& directory = options.submit.spec.work_dir;

@@ -139,7 +139,9 @@ int sbatch_main(int argc, char** argv) {
   api::Session session;
   if (!names_this_cluster(session, *options)) return 1;
   if (options->submit.test_only) return predict_start(session, *options);
-  const auto submitted = submit_job(session, std::move(options->submit));
+  api::JobOptions job{.submit = std::move(options->submit),
+                      .companions = std::move(options->companions)};
+  const auto submitted = submit_job(session, api::submission_of(std::move(job)));
   if (!submitted) {
     print_refusal("Batch job submission failed", submitted.error());
     return 1;

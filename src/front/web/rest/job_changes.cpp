@@ -9,6 +9,7 @@
 #include "front/web/rest/job_fields.h"
 #include "front/web/rest/operations.h"
 #include "front/web/rest/submission.h"
+#include "model/het_job.h"
 
 namespace bulkhead::front::inline web {
 namespace {
@@ -25,9 +26,9 @@ constexpr std::pair<std::string_view, api::JobCriterion> kSignalMembers[] = {
 };
 
 api::Answer<WebResponse> submit_described_job(WebCall& call, SlurmReply& reply) {
-  BH_LET(Submit request, read_submission(call.body, call.caller, reply));
-  request.spec.submit_line = "POST " + call.path;
-  BH_LET(const Submitted submitted, call.session.ask<Submitted>(std::move(request)));
+  BH_LET(Request request, read_submission(call.body, call.caller, reply));
+  for (Submit& job : submissions_in(request)) job.spec.submit_line = "POST " + call.path;
+  BH_LET(const Submitted submitted, call.session.ask<Submitted>(request));
   if (!submitted.advice.empty()) reply.warnings().push_back(submitted.advice);
   reply.add_submitted(submitted);
   return reply.respond();

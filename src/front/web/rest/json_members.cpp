@@ -1,5 +1,6 @@
 #include "front/web/rest/json_members.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -81,29 +82,51 @@ Result<> add_member(JsonMembers& members, const std::string& name, const Given& 
   return {};
 }
 
-Result<> add_job_members(JsonMembers& members, const std::string& name, const Given& job) {
-  if (job.is_null() || (job.is_array() && job.empty())) return {};
-  if (job.is_array() && job.size() > 1) return fail("heterogeneous jobs are not supported");
-  const Given& only = job.is_array() ? job.front() : job;
+Result<> add_job_members(JsonMembers& members, const std::string& name, const Given& job,
+                         size_t component) {
+  if (job.is_null() || (job.is_array() && job.size() <= component)) return {};
+  const Given& only = job.is_array() ? job[component] : job;
   if (!only.is_object()) return fail("{}: expected an object", name);
   for (const auto& item : only.items()) BH_TRY(add_member(members, item.key(), item.value()));
   return {};
 }
 
-Result<JsonMembers> read_members(std::string_view body, bool of_job) {
-  BH_LET(const Given given, parse_body(body));
+// Without a component, "job" is a member like any other.
+Result<JsonMembers> members_of(const Given& given, std::optional<size_t> component) {
   JsonMembers members;
   for (const auto& item : given.items()) {
-    const bool is_job = of_job && (item.key() == "job" || item.key() == "jobs");
-    BH_TRY((is_job ? add_job_members : add_member)(members, item.key(), item.value()));
+    const bool is_job = component && (item.key() == "job" || item.key() == "jobs");
+    BH_TRY(is_job ? add_job_members(members, item.key(), item.value(), *component)
+                  : add_member(members, item.key(), item.value()));
   }
   return members;
 }
 
 }  // namespace
 
-Result<JsonMembers> read_json_members(std::string_view body) { return read_members(body, false); }
-Result<JsonMembers> read_job_members(std::string_view body) { return read_members(body, true); }
+Result<JsonMembers> read_json_members(std::string_view body) {
+  BH_LET(const Given given, parse_body(body));
+  return members_of(given, std::nullopt);
+}
+Result<std::vector<JsonMembers>> read_component_members(std::string_view body) {
+  BH_LET(const Given given, parse_body(body));
+  size_t count = 1;
+  for (const char* name : {"job", "jobs"}) {
+    if (given.contains(name) && given[name].is_array()) count = std::max(count, given[name].size());
+  }
+  std::vector<JsonMembers> components(count);
+  for (size_t i = 0; i < count; ++i) {
+    BH_LET(components[i], members_of(given, i));
+    if (i > 0) components[i].erase("script");  // only the first runs it
+  }
+  return components;
+}
+
+Result<JsonMembers> read_job_members(std::string_view body) {
+  BH_LET(std::vector<JsonMembers> components, read_component_members(body));
+  if (components.size() > 1) return fail("expected one job, not a list");
+  return std::move(components.front());
+}
 
 MemberWords take_member(JsonMembers& members, std::string_view name) {
   const auto found = members.find(name);

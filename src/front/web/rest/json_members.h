@@ -18,6 +18,8 @@ using JsonMembers = std::map<std::string, MemberWords, std::less<>>;
 Result<JsonMembers> read_json_members(std::string_view body);
 // The members of "job" count as the body's own.
 Result<JsonMembers> read_job_members(std::string_view body);
+// Likewise for each in a list of them, which is a heterogeneous job.
+Result<std::vector<JsonMembers>> read_component_members(std::string_view body);
 
 // Removes it. Empty if it is not there.
 MemberWords take_member(JsonMembers& members, std::string_view name);

@@ -99,8 +99,13 @@ Result<Submit> submission_of(const MemberWords& script, JsonMembers fields,
   api::OptionDraft draft;
   Submit& submit = draft.options.submit;
   JobSpec& spec = submit.spec;
-  BH_LET(submit.script, script_of(script, warnings));
-  BH_LET(Environment environment, take_job_environment(fields, warnings));
+  if (!script.empty()) {
+    BH_LET(submit.script, script_of(script, warnings));
+  }
+  // A later component of a heterogeneous job has no script, and so needs no environment.
+  RestWarnings needless;
+  BH_LET(Environment environment,
+         take_job_environment(fields, script.empty() ? needless : warnings));
   BH_LET(spec.process.limits, take_soft_limits(fields));
   const MemberWords command = take_member(fields, "argv");
   const std::string cpus = take_joined(fields, "minimum_cpus");
@@ -125,13 +130,20 @@ Result<Submit> submission_of(const MemberWords& script, JsonMembers fields,
 
 }  // namespace
 
-api::Answer<Submit> read_submission(std::string_view body, const CallerView& caller,
-                                    SlurmReply& reply) {
-  BH_LET(JsonMembers fields, as_answer(read_job_members(body).and_then(normalise_job_fields)));
-  BH_TRY(as_answer(require_own_identity(fields, caller)));
-  const MemberWords script = take_member(fields, "script");
-  if (script.empty()) return refuse(kNoScript);
-  return as_answer(submission_of(script, std::move(fields), caller, reply));
+api::Answer<Request> read_submission(std::string_view body, const CallerView& caller,
+                                     SlurmReply& reply) {
+  BH_LET(std::vector<JsonMembers> described, as_answer(read_component_members(body)));
+  std::vector<Submit> components;
+  for (JsonMembers& members : described) {
+    BH_LET(JsonMembers fields, as_answer(normalise_job_fields(std::move(members))));
+    BH_TRY(as_answer(require_own_identity(fields, caller)));
+    const MemberWords script = take_member(fields, "script");
+    if (script.empty() && components.empty()) return refuse(kNoScript);
+    BH_LET(components.emplace_back(),
+           as_answer(submission_of(script, std::move(fields), caller, reply)));
+  }
+  if (components.size() == 1) return std::move(components.front());
+  return SubmitHetJob{std::move(components)};
 }
 
 }  // namespace bulkhead::front::inline web

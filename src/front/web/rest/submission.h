@@ -8,7 +8,8 @@ namespace bulkhead::front::inline web {
 
 // The job that the body of a job/submit describes. It takes nothing from this process: no
 // variable, limit, umask, directory or file.
-api::Answer<Submit> read_submission(std::string_view body, const CallerView& caller,
-                                    SlurmReply& reply);
+// Submit, or SubmitHetJob.
+api::Answer<Request> read_submission(std::string_view body, const CallerView& caller,
+                                     SlurmReply& reply);
 
 }  // namespace bulkhead::front::inline web

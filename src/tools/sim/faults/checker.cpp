@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "model/het_job.h"
 #include "model/lists.h"
 #include "tools/sim/faults/workload.h"
 #include "wire/codec.h"
@@ -104,15 +105,16 @@ Result<> Checker::check_record(const Job& job) {
   const std::string name = attempt_text(attempt_of(job));
   const std::string& key = job.spec->comment;
   if (!submissions_.contains(key)) return fail("made up: nobody submitted {}", name);
-  const JobId first = job_of_key_.try_emplace(key, order_of(job)).first->second;
-  if (first != order_of(job))
-    return fail("submitted twice: one key made jobs {} and {}", first, order_of(job));
+  const JobId own = is_het(job) ? leader_of(job) : order_of(job);
+  const JobId first = job_of_key_.try_emplace(key, own).first->second;
+  if (first != own) return fail("submitted twice: one key made jobs {} and {}", first, own);
   if (is_final(job.state) != (job.end_time != 0))
     return fail("bad record: {} is {} with end time {}", name, state_name(job.state), job.end_time);
   if (job.attempt > 0 && !follows_a_final_record(store_, job))
     return fail("bad record: the attempt before {} has no final record", name);
   if (is_final(job.state)) BH_TRY(truth_.check_final_record(job, false));
   if (job.array) BH_TRY(check_array(job.array->id, key));
+  if (is_het(job)) BH_TRY(check_components(job));
   return job.run && placed_.insert(attempt_of(job)).second ? check_start(job) : Result<>();
 }
 
@@ -127,6 +129,29 @@ Result<> Checker::check_array(JobId array, const std::string& key) const {
   if (tasks == IndexSet::parse(text.substr(0, text.find('%'))).value_or(IndexSet()).values())
     return {};
   return fail("lost or leaked: array {} of {} has records of {} tasks", array, text, tasks.size());
+}
+
+Result<> Checker::check_components(const Job& job) const {
+  const Job* leader = store_.last_attempt(leader_of(job));
+  if (leader == nullptr) return fail("lost or leaked: {} has no leader", display_id(job));
+  std::set<std::string> nodes;
+  for (JobId id = leader->id; id < leader->id + job.spec->het.components; ++id) {
+    const Job* part = store_.last_attempt(id);
+    if (part == nullptr || part->attempt != leader->attempt ||
+        (is_final(leader->state) && !is_final(part->state)) ||
+        (leader->outcome && !part->outcome) ||
+        (!leader->run && is_final(leader->state) != is_final(part->state))) {
+      return fail("lost or leaked: job {} is not where its leader is", id);
+    }
+    if (static_cast<bool>(part->run) != static_cast<bool>(leader->run))
+      return fail("not together: job {} and its leader", id);
+    if (!part->run) continue;
+    for (const NodeShare& share : shares_of(*part)) {
+      if (!nodes.insert(share.node).second)
+        return fail("allocated twice: node {} to the components of {}", share.node, leader->id);
+    }
+  }
+  return {};
 }
 
 // The rules that hold at the moment of a start.
@@ -156,7 +181,7 @@ Result<> Checker::check_start(const Job& job) const {
       }
     }
   }
-  return job.attempt == 0 ? check_dependency(job) : Result<>();
+  return job.attempt == 0 && !is_companion(job) ? check_dependency(job) : Result<>();
 }
 
 // An ended job can be requeued, so any attempt of the other job may have met the dependency.

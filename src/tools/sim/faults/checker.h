@@ -39,6 +39,7 @@ class Checker {
  private:
   Result<> check_record(const Job& job);
   Result<> check_array(JobId array, const std::string& key) const;
+  Result<> check_components(const Job& job) const;
   Result<> check_start(const Job& job) const;
   Result<> check_dependency(const Job& job) const;
   Result<> check_allocations() const;

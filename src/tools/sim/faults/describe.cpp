@@ -27,6 +27,7 @@ std::string describe_request(const Request& request) {
                       submit.spec.partition, submit.array, submit.dependency,
                       submit.spec.reservation);
       },
+      [](const SubmitHetJob& het) { return format("submit {} components", het.components.size()); },
       [](const SignalJobs& cancel) { return "cancel " + to_string(cancel.filter.jobs.front()); },
       [](const ChangeJobs& change) { return describe_change(change); },
       [](const ChangeNodes& change) {

@@ -1,4 +1,5 @@
 #include "tools/sim/faults/ground_truth.h"
+#include "model/het_job.h"
 
 #include <cstdlib>
 
@@ -23,7 +24,7 @@ std::string attempt_text(AttemptId attempt) {
 }
 
 Result<> GroundTruth::check_final_record(const Job& job, bool is_last_word) {
-  if (!job.run) return {};
+  if (!job.run || is_companion(job)) return {};  // the work is its leader's
   const TrueWork& work = work_[attempt_of(job)];
   const std::string name = attempt_text(attempt_of(job));
   const bool was_out_of_sight = work.had_silent_node || work.lost_its_spool;
@@ -54,7 +55,8 @@ Result<> GroundTruth::check_final_record(const Job& job, bool is_last_word) {
 
 Result<> GroundTruth::check_new_start(const Job& job, const ModelStore& store) const {
   const Job* before = job.attempt > 0 ? store.find({job.id, job.attempt - 1}) : nullptr;
-  if (before == nullptr || before->state != JobState::kCompleted || is_named_in(requeued_, job))
+  if (before == nullptr || before->state != JobState::kCompleted || is_companion(job) ||
+      is_named_in(requeued_, job))
     return {};
   return fail("run again: {} started, and the one before is COMPLETED",
               attempt_text(attempt_of(job)));

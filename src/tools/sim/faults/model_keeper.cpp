@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/overloaded.h"
+#include "model/het_job.h"
 
 namespace bulkhead::tools::inline sim {
 namespace {
@@ -25,7 +26,7 @@ ModelKeeper::ModelKeeper(const Job& job, std::string node, TrueWork& truth, Dice
   for (const NodeShare& share : shares_of(job)) {
     if (share.node == node_) share_ = share;
   }
-  if (all_nodes_.front() != node_) return;
+  if (all_nodes_.front() != node_ || is_companion(job)) return;
   truth_.began = true;
   script_ = dice.one_in(all_nodes_.size() > 1 ? 5 : 2) ? Script::kLastPart : Script::kBeforeStep;
   seconds_left_ = dice.below(script_ == Script::kLastPart ? 3 * kLongestPart : kLongestPart / 3);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/overloaded.h"
+#include "model/het_job.h"
 #include "tools/sim/virtual_cluster.h"
 
 namespace bulkhead::tools::inline sim {
@@ -112,9 +113,9 @@ void ModelNetwork::ask(control::Asked asked) {
   if (asked.caller.id.client == 0) asked.caller.id.client = ++last_request_;
   const uint64_t number = asked.caller.id.client;
   last_request_ = std::max(last_request_, number);
-  const auto* submit = std::get_if<Submit>(&asked.request);
-  if (submit != nullptr && submissions_.try_emplace(number, asked).second) {
-    checker_.note_submission(*submit);
+  const std::span<Submit> submitted = submissions_in(asked.request);
+  if (!submitted.empty() && submissions_.try_emplace(number, asked).second) {
+    checker_.note_submission(submitted.front());
     unanswered_.insert(number);
   }
   ask_through(run_.dice.pick(nodes_), std::move(asked));

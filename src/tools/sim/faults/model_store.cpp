@@ -1,4 +1,5 @@
 #include "tools/sim/faults/model_store.h"
+#include "model/het_job.h"
 
 #include <set>
 
@@ -76,8 +77,8 @@ void ModelStore::gather_facts(control::Asked& asked,
     for (const JobSelector& selector : change->jobs) named.insert(selector.id);
     facts.ended_records = ended_among(named, *this, uncommitted);
   }
-  const auto* submit = std::get_if<Submit>(&asked.request);
-  if (submit == nullptr) return;
+  if (submissions_in(asked.request).empty()) return;
+  const Submit* submit = &submissions_in(asked.request).front();
   if (const auto stored = keys.find({asked.caller.uid, submit->key}); stored != keys.end())
     facts.earlier_submission = stored->second;
   for (const Changes* changes : uncommitted) {

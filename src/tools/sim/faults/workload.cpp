@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/format.h"
+#include "model/het_job.h"
 #include "tools/sim/virtual_cluster.h"
 
 namespace bulkhead::tools::inline sim {
@@ -27,6 +28,19 @@ Resources random_resources(Dice& dice) {
   if (dice.one_in(6)) request.licenses = {{"solver", "", dice.between(1, 2)}};
   request.exclusive = dice.one_in(12);
   return request;
+}
+
+SubmitHetJob with_companions(const Submit& first, Dice& dice) {
+  SubmitHetJob job{std::vector(dice.one_in(4) ? 3 : 2, first)};
+  for (size_t i = 1; i < job.components.size(); ++i) {
+    JobSpec& spec = job.components[i].spec;
+    spec.resources = random_resources(dice);
+    spec.resources.min_nodes = 1;
+    spec.resources.licenses.clear();
+    spec.reservation.clear();
+    if (dice.one_in(4)) spec.time_limit_minutes = dice.between(1, 8);
+  }
+  return job;
 }
 
 control::Asked random_submission(uint64_t number, const ModelStore& store, UnixTime now,
@@ -58,6 +72,7 @@ control::Asked random_submission(uint64_t number, const ModelStore& store, UnixT
   } else if (dice.one_in(15)) {
     submit.dependency = "singleton";
   }
+  if (submit.array.empty() && dice.one_in(6)) asked.request = with_companions(submit, dice);
   return asked;
 }
 
@@ -148,12 +163,15 @@ std::optional<control::Asked> tidying_request(const ModelStore& store, Dice& dic
   }
   for (const auto& [attempt, job] : store.jobs) {
     if (is_final(job.state)) continue;
-    const JobSelector selector{job.id};
+    const JobSelector selector{leader_of(job)};
     if (job.hold != Hold::kNone) requests.emplace_back(ChangeJobs{{selector}, JobAction::kRelease});
     if (job.state == JobState::kSuspended && job.run->suspended_for == 0)
       requests.emplace_back(ChangeJobs{{selector}, JobAction::kResume});
     // It may not fit in its reservation, or that may be gone.
-    if (!job.run && !job.spec->reservation.empty())
+    // Nor may all components fit within their owner's MaxJobs.
+    if (!job.run &&
+        (!job.spec->reservation.empty() ||
+         (job.spec->user == kLimitedUser && job.spec->het.components > kLimitedUsersJobs)))
       requests.emplace_back(SignalJobs{{.jobs = {selector}}});
   }
   if (requests.empty()) return std::nullopt;
