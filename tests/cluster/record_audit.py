@@ -56,7 +56,9 @@ def expand(text):
 
 
 def list_records(host):
-    return host.run("sacct", "-nPD", "-S", "2001-01-01", "-o", FIELDS,
+    # By state, or those that ended without ever being eligible would be left out.
+    return host.run("sacct", "-nPD", "-S", "2001-01-01", "-E", "2100-01-01", "-o", FIELDS,
+                    "-s", "PD,R,S,CD,F,CA,TO,OOM,NF,RQ,PR,DL",
                     env={"SLURM_TIME_FORMAT": "%s"})
 
 

@@ -37,7 +37,7 @@ def test_the_backup_takes_over_from_a_dead_leader_and_hands_back(twins):
 
     login.run("bulkhead", "backup", "backup.db")
     assert leader.run("bulkhead", "purge", "--before", "now+60") == "Removed 1 job record.\n"
-    assert login.records("JobID", "-X") == [[held], [later]]
+    assert login.records("JobID", "-X", "-j", f"{job},{held},{later}") == [[held], [later]]
     assert PASSWORD not in twins.first.log("controller") + twins.second.log("controller")
 
 

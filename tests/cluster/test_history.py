@@ -32,7 +32,7 @@ def old_site(site):
 
 def test_purge_job_after_keeps_recent_jobs_and_the_scripts_that_live_ones_share(old_site):
     old_site.up(conf=ONE_NODE + "PurgeJobAfter=30days\n")
-    wait_for(lambda: old_site.records("JobID", *EVER) == [["4"]], "the purge")
+    wait_for(lambda: old_site.records("JobID", "-X", "-j", "1,2,3,4") == [["4"]], "the purge")
     assert "exit 3" in old_site.run("scontrol", "write", "batch_script", "4", "-")
     assert count(old_site, "blobs") == 2
     recent = old_site.submit("true")

@@ -96,3 +96,41 @@ def test_a_spike_between_readings_is_told_from_a_file(memory_cgroup, cluster, mi
     assert cluster.await_end(job) == "COMPLETED"
     for most in int(by_step(cluster, job, "MaxRSS")["batch"]), max(memory_points(cluster, job)):
         assert (most > 45 * MB) == is_need
+
+
+RANK = """
+import os, time
+rank = os.environ["SLURM_PROCID"]
+if rank == "3" and os.fork() != 0:
+    os.wait()
+    os._exit(0)
+held = b"a" * (40 << 20 if rank == "3" else 0)
+while rank != "1" and time.process_time() < 0.3:
+    pass
+open("ready" + rank, "w")
+while not os.path.exists("go"):
+    time.sleep(0.1)
+"""
+
+
+def test_the_fat_rank_and_the_idle_one_are_named(memory_cgroup, site):
+    site.up(conf=TWO_LOCAL_NODES)
+    (site.work / "rank.py").write_text(RANK)
+    job = site.submit("srun python3 -IS rank.py", "-N2", "--ntasks-per-node=2")
+    for rank in range(4):
+        site.await_file(f"ready{rank}")
+    fields = "MaxRSSNode,MaxRSSTask,MinCPUNode,MinCPUTask"
+    assert site.run("sstat", "-nP", "-j", f"{job}.0", "-o", fields) == "n2|3|n1|1\n"
+    site.release()
+    assert site.await_end(job) == "COMPLETED"
+    assert site.records(fields, "-j", f"{job}.0") == [["n2", "3", "n1", "1"]]
+    total = int(re.search(r"\bmem=(\d+)", by_step(site, job, "TRESUsageInTot")["0"])[1])
+    assert 40 * MB < int(by_step(site, job, "MaxRSS")["0"]) < min(60 * MB, total)
+
+
+def test_the_ranks_of_a_short_step_are_named_too(site):
+    site.up(conf=TWO_LOCAL_NODES)
+    task = """sh -c '[ $SLURM_PROCID != 1 ] || python3 -ISc "x = b\\"a\\" * (30 << 20)"; true'"""
+    job = site.submit(f"srun {task}", "-N1", "-n2")
+    assert site.await_end(job) == "COMPLETED"
+    assert by_step(site, job, "MaxRSSTask")["0"] == "1"

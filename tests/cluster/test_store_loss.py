@@ -188,7 +188,7 @@ def test_a_damaged_record_is_named_and_hides_no_other(cluster):
     check_refusal(cluster.refusal("bulkhead", "up"), f"the record of job {broken} is damaged")
     assert f"job {broken}" in cluster.run("bulkhead", "accept-loss")
     cluster.up()
-    assert cluster.records("JobID,JobName,State", "-X") == [
+    assert cluster.records("JobID,JobName,State", "-X", "-j", f"{ended},{broken},{sound}") == [
         [ended, "(damaged record)", "COMPLETED"], [broken, "(damaged record)", "FAILED"],
         [sound, "sound", "PENDING"]]
     assert "damaged" in cluster.run("bulkhead", "why", ended)

@@ -110,9 +110,18 @@ Cell priority_fraction(uint32_t priority) {
   return {format("{:.14f}", priority / double{UINT32_MAX}), priority};
 }
 
+std::string short_gres_text(Counted item) {
+  constexpr std::string_view kSuffixes = "KMGTP";
+  size_t steps = 0;
+  for (; item.count != 0 && item.count % 1024 == 0 && steps < kSuffixes.size(); ++steps)
+    item.count /= 1024;
+  const std::string text = to_string(std::vector{std::move(item)});
+  return steps == 0 ? text : text + kSuffixes[steps - 1];
+}
+
 std::string gres_text(const std::vector<Counted>& gres) {
   std::vector<std::string> items;
-  for (const Counted& item : gres) items.push_back("gres/" + to_string(std::vector{item}));
+  for (const Counted& item : gres) items.push_back("gres/" + short_gres_text(item));
   return join(items, ",");
 }
 

@@ -63,6 +63,8 @@ Cell count_or(uint32_t count, std::string_view unset);
 Cell priority_fraction(uint32_t priority);
 // Of a number that is not negative. llround() would make every command load libm.
 int64_t nearest_whole(double number);
+// "gpu:a100:4" or "scratch:800G"
+std::string short_gres_text(Counted item);
 // "gres/gpu:2,gres/widget:1"
 std::string gres_text(const std::vector<Counted>& gres);
 // "gpu:a100:2(IDX:0-1),widget(CNT:1)"

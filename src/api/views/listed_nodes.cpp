@@ -212,7 +212,7 @@ std::string gres_offered(const NodeView& node) {
   std::vector<std::string> items;
   for (const Counted& kind : node.spec.gres) {
     const GpuDetail* detail = detail_of(node, items.size());
-    items.push_back(to_string(std::vector{kind}));
+    items.push_back(short_gres_text(kind));
     if (detail != nullptr && !detail->sockets.empty())
       items.back() += format("(S:{})", IndexSet::of(detail->sockets).to_string());
   }

@@ -33,7 +33,7 @@ constexpr std::string_view kLines[] = {
     "ReqNodeList={Required} ExcNodeList={Excluded}",
     "NodeList={NodeList}{PlannedWord}",
     "?BatchHost={StartedOn}",
-    ("NumNodes={NumNodes} NumCPUs={NumCPUs} NumTasks={NumTasks} CPUs/Task={cpus-per-task} "
+    ("NumNodes={NodeRange} NumCPUs={NumCPUs} NumTasks={NumTasks} CPUs/Task={cpus-per-task} "
      "ReqB:S:C:T=0:{ReqSockets}:{Cores}:{Threads}"),
     "ReqTRES={ReqTRES}",
     "AllocTRES={AllocTRES}",
@@ -162,6 +162,15 @@ api::Cell gres_flags(const api::JobRow& row) {
   return join(words, ",");
 }
 
+// A waiting job has a range, unless the number of its tasks is still open.
+api::Cell node_range(const api::JobRow& row) {
+  const Resources& request = row.request();
+  const bool is_open = request.min_nodes == 0 && request.tasks == 0 &&
+                       (request.cpus_per_task != 0 || request.tasks_per_node != 0);
+  if (row.job().state != JobState::kPending || is_open) return row.node_count();
+  return format("{}-{}", row.node_count(), std::max(row.node_count(), request.max_nodes));
+}
+
 const Run& run_of(const api::JobRow& row) {
   static const Run none;
   return row.job().run ? *row.job().run : none;
@@ -199,6 +208,7 @@ constexpr Field<api::JobRow> kRecordFields[] = {
      BH_CELL(r.request().memory_per_cpu_mb        ? "CPU"
              : r.request().memory_per_gpu_mb != 0 ? "TRES"
                                                   : "Node")},
+    {0, "NodeRange", "", node_range},
     {0, "PerCore", "", BH_CELL(api::count_or(r.request().tasks_per_core, "*"))},
     {0, "PerSocket", "", BH_CELL(api::count_or(r.request().tasks_per_socket, "*"))},
     {0, "PlannedWord", "",

@@ -50,10 +50,13 @@ std::vector<Field<api::JobRow>> step_fields() {
   std::vector<Field<api::JobRow>> fields = {
       {.name = "Nodelist", .get = BH_CELL(r.nodes()), .width = 20},
       {.name = "Pids", .get = process_ids, .width = 20}};
-  for (const std::string_view list : {kDefaultFields, std::string_view("ConsumedEnergyRaw,ReqCPUFreq")}) {
-    for (const std::string_view name : split(list, ',')) fields.push_back(*find_field(account_fields(), name));
+  for (const std::string_view list :
+       {kDefaultFields, std::string_view("ConsumedEnergyRaw,ReqCPUFreq")}) {
+    for (const std::string_view name : split(list, ','))
+      fields.push_back(*find_field(account_fields(), name));
   }
-  std::ranges::sort(fields, {}, [](const Field<api::JobRow>& field) { return to_lower(field.name); });
+  std::ranges::sort(fields, {},
+                    [](const Field<api::JobRow>& field) { return to_lower(field.name); });
   return fields;
 }
 
@@ -89,7 +92,8 @@ Result<> run_sstat(const CommandLine& line) {
   const std::vector<Field<api::JobRow>> fields = step_fields();
   if (line.has("helpformat")) return finish_with(field_help<api::JobRow>(fields, false));
   const bool by_node = line.has("pidformat");
-  const std::string names = api::text_or(line.joined("format"), by_node ? "JobID,Nodelist,Pids" : kDefaultFields);
+  const std::string names =
+      api::text_or(line.joined("format"), by_node ? "JobID,Nodelist,Pids" : kDefaultFields);
   BH_LET(const Table<api::JobRow> table, make_account_table(line, names, fields));
   const bool with_processes = std::ranges::any_of(
       table.fields, [](const Field<api::JobRow>* field) { return field->get == process_ids; });
