@@ -1,18 +1,15 @@
 #include "control/server/script_runner.h"
 
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
-#include <thread>
 
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/run_program.h"
-#include "base/signals.h"
 #include "base/users.h"
+#include "control/server/await_program.h"
 #include "io/log.h"
 #include "model/job_environment.h"
 #include "model/script_environment.h"
@@ -23,8 +20,6 @@ namespace {
 
 // A prolog may wait minutes for nodes to boot, and should not hold up the others.
 constexpr size_t kMostAtOnce = 64;
-constexpr std::chrono::milliseconds kFirstPause(1);
-constexpr std::chrono::milliseconds kLongestPause(50);
 
 Environment environment_of(const ClusterConfig& cluster, const RunScript& order,
                            const std::string& state_directory) {
@@ -51,22 +46,7 @@ Result<> run_one(const std::string& path, const Environment& environment, Instan
   BH_LET(const pid_t pid,
          start_program(
              {{path}, environment, {kDevNull, STDOUT_FILENO, STDERR_FILENO}, prepare_script}));
-  // It stays a zombie for now, so that its process group keeps its number.
-  const auto has_ended = [&] {
-    siginfo_t info{};
-    return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-  };
-  for (auto pause = kFirstPause; !has_ended() && !is_called_off && SteadyClock::now() < give_up;
-       pause = std::min(2 * pause, kLongestPause))
-    std::this_thread::sleep_for(pause);
-  const bool is_late = !has_ended();
-  kill(-pid, SIGKILL);
-  kill(pid, SIGKILL);
-  int status = 0;
-  waitpid(pid, &status, 0);
-  if (is_late) return fail("{} took too long", path);
-  if (status != 0) return fail("{} ended with status {}", path, shell_status_of(status));
-  return {};
+  return await_program(pid, path, is_called_off, {.give_up = give_up, .spares_group = false});
 }
 
 Result<> run_all(const ClusterConfig& cluster, const RunScript& order,
