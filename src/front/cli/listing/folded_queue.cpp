@@ -40,6 +40,7 @@ struct FoldedLine {
 // A field of kNumberLetters. One `stand_in` serves for all of the like jobs.
 api::Cell cell_of(const Field<api::JobRow>& field, const api::JobRow& row, const AlikeJob& alike,
                   JobView& stand_in) {
+  if (stand_in.job.spec != row.job().spec) stand_in.job.spec = row.job().spec;
   stand_in.job.id = alike.id;
   stand_in.job.submit_time = alike.submit_time;
   stand_in.priority = alike.priority;
