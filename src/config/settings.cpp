@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/rlimits.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -7,7 +8,6 @@
 #include "config/draft.h"
 #include "config/values.h"
 #include "model/index_set.h"
-#include "base/files.h"
 
 namespace bulkhead::inline config {
 namespace {
@@ -149,7 +149,6 @@ std::vector<Setting> cluster_settings(const ClusterConfig& cluster) {
       {"MpiDefault", or_null(cluster.default_mpi)},
       {"RequeueExit", or_null(IndexSet::of(cluster.requeue_exit_codes).to_string())},
       {"RequeueExitHold", or_null(IndexSet::of(cluster.requeue_hold_exit_codes).to_string())},
-      {"SelectTypeParameters", select_parameters(cluster)},
   };
 }
 
@@ -197,14 +196,19 @@ std::vector<Setting> draft_settings(const Draft& draft, const std::string& path)
     if (typed != draft.typed.end() && !typed->second.value.empty())
       job_defaults.push_back(format("{}={}", key, typed->second.value));
   }
+  std::vector<std::string> tracked = {"cpu", "mem", "node", "billing"};
+  for (const std::string_view name : split(draft.listed_tres, ',')) {
+    if (!is_one_of(name, "cpu mem node billing")) tracked.emplace_back(name);
+  }
   const auto fact = [](const char* key, std::string_view value) {
     return Setting{.key = key, .value = std::string(value), .is_implied = true};
   };
   return {
-      {"AccountingStorageTRES",
-       flags({{true, "cpu,mem,node,billing"}, {!draft.listed_tres.empty(), draft.listed_tres}}, "")},
+      {"AccountingStorageTRES", join(tracked, ",")},
       {"JobDefaults", or_null(join(job_defaults, ","))},
       {"SelectType", draft.whole_nodes ? "select/linear" : "select/cons_tres"},
+      // Writing the default out would change how much memory a job gets without asking.
+      {"SelectTypeParameters", select_parameters(draft.cluster), false, !draft.selects_memory},
       fact("HASH_VAL", "Match"),  // the commands have no file of their own that could differ
       fact("MaxNodeCount", std::to_string(draft.cluster.nodes.size())),
       fact("SLURM_CONF", resolve_path(current_directory().value_or(""), path)),
@@ -254,7 +258,8 @@ std::vector<Setting> settings_in_force(const Draft& draft, const std::string& pa
   for (const std::vector<Setting>& part :
        {cluster_settings(cluster), priority_settings(cluster.priority), scheduler_settings(cluster),
         site_settings(cluster), host_settings(cluster.membership, cluster.node_life),
-        containment_settings(cluster.containment), cgroup_settings(cluster), script_settings(cluster), draft_settings(draft, path)}) {
+        containment_settings(cluster.containment), cgroup_settings(cluster),
+        script_settings(cluster), draft_settings(draft, path)}) {
     settings.insert(settings.end(), part.begin(), part.end());
   }
   add_plain_settings(settings, draft);

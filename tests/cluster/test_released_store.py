@@ -47,6 +47,7 @@ def test_a_released_store_lists_as_it_did_and_its_waiting_jobs_run(network, stor
     for command, listing in zip(parts[::2], parts[1::2]):
         # The release's sacct listed jobs that were never eligible without being asked for them.
         named = ["-j", ",".join(map(str, range(1, 17)))] if command.startswith("sacct ") else []
+        listing = re.sub(r"(aftercorr:\d+)_\d+", r"\1_*", listing)  # as Slurm writes it
         assert head.run(*command.split(), *named) == listing, command
     timeline = json.loads((FIXTURES / f"{store}.report.json").read_text())["timeline"]
     assert has_all_of(json.loads(head.run(*TIMELINE.split()))["timeline"], timeline)

@@ -77,6 +77,16 @@ std::string oversubscription_text(const Partition& partition) {
   return partition.jobs_per_cpu > 1 ? format("YES:{}", partition.jobs_per_cpu) : "NO";
 }
 
+std::string job_defaults_text(const Partition& partition) {
+  const MemoryPolicy& policy = partition.memory;
+  std::vector<std::string> items;
+  if (policy.default_cpus_per_gpu != 0)
+    items.push_back(format("DefCpuPerGPU={}", policy.default_cpus_per_gpu));
+  if (policy.default_per_gpu_mb != 0)
+    items.push_back(format("DefMemPerGPU={}", policy.default_per_gpu_mb));
+  return join(items, ",");
+}
+
 std::string_view preempt_mode_text(const ClusterView& cluster, const Partition& partition) {
   return name_of(kPreemptModeNames, partition.preempt_mode.value_or(cluster.preemption.mode));
 }

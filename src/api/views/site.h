@@ -35,6 +35,8 @@ inline constexpr EnumWord<PreemptMode> kPreemptModeNames[] = {{PreemptMode::kOff
 
 std::string_view partition_state_name(PartitionState state);
 std::string oversubscription_text(const Partition& partition);
+// "DefCpuPerGPU=4,DefMemPerGPU=2000"
+std::string job_defaults_text(const Partition& partition);
 std::string_view preempt_mode_text(const ClusterView& cluster, const Partition& partition);
 
 // A name in Flags= of a reservation. It sets a member, or else the recurrence.

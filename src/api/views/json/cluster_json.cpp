@@ -93,8 +93,8 @@ void write_node(Document& out, const ListedCluster& cluster, const ListedNode& n
   write_zeros(out,
               "cpu_binding res_cores_per_gpu energy/average_watts energy/base_consumed_energy "
               "energy/consumed_energy energy/previous_consumed_energy energy/last_collected");
-  write_amount(out, "resume_after", unless_zero(node.record.resume_time));
   write_unset(out, "energy/current_watts tls_cert_last_renewal");
+  write_amount(out, "resume_after", unless_zero(node.record.resume_time));
   write_empty_lists(out, "cert_flags");
   for (const char* path : {"external_sensors", "power"}) out.object(path, [] {});
   write_blanks(out,
@@ -127,10 +127,10 @@ void write_partition(Document& out, const ListedCluster& cluster, const Partitio
   write_amount(out, "defaults/partition_memory_per_cpu", memory.default_per_cpu_mb);
   write_amount(out, "defaults/partition_memory_per_node", memory.default_per_node_mb);
   write_minutes(out, "defaults/time", partition.default_minutes);
-  out.text("defaults/job", "");
+  out.text("defaults/job", job_defaults_text(partition));
   out.number("grace_time", partition.grace_seconds);
   write_limit(out, "maximums/cpus_per_node", unless_zero(partition.max_cpus_per_node));
-  write_limit(out, "maximums/cpus_per_socket", std::nullopt);
+  write_limit(out, "maximums/cpus_per_socket", unless_zero(partition.max_cpus_per_socket));
   out.number("maximums/memory_per_cpu",
              packed_memory(memory.max_per_cpu_mb, memory.max_per_node_mb));
   constexpr uint32_t kForced = 0x8000;
@@ -146,7 +146,7 @@ void write_partition(Document& out, const ListedCluster& cluster, const Partitio
   if (partition.forces_oversubscription) out.text("", "force");
   out.close();
   write_minutes(out, "maximums/time", partition.max_minutes);
-  write_amount(out, "maximums/over_time_limit", std::nullopt);
+  write_minutes(out, "maximums/over_time_limit", partition.over_minutes);
   out.number("minimums/nodes", partition.min_nodes);
   out.number("priority/job_factor", partition.job_factor);
   out.number("priority/tier", partition.priority_tier);
@@ -223,7 +223,7 @@ void write_node_group(Document& out, const NodeRow& row) {
   out.text("gres/total", gres_offered(first));
   out.text("gres/used", gres_in_use(first));
   out.number("port", port_of(*row.cluster, first.spec));
-  out.text("resource_spec/cpus", "");
+  out.text("resource_spec/cpus", IndexSet::of(first.spec.system_cpus).to_string());
   out.number("resource_spec/memory", first.spec.system_memory_mb);
   out.text("cluster", row.cluster->name);
   out.text("comment", first.record.comment);

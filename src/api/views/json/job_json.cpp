@@ -137,18 +137,36 @@ void write_allocation(Document& out, const JobRow& row) {
   write_job_resources(out, row);
 }
 
+void write_spared_cpus(Document& out, const Resources& request) {
+  constexpr uint32_t kNoThreadSpec = 0x7FFE;  // Slurm's
+  const bool names_any = request.spared_cores || request.spared_threads != 0;
+  out.number("core_spec", request.spared_cores.value_or(0));
+  out.number("thread_spec", names_any ? request.spared_threads : kNoThreadSpec);
+}
+
+// Options that are only kept and shown.
+void write_kept_options(Document& out, const JobRow& row) {
+  const auto number = [&](Kept option) { return parse_number<int64_t>(row.kept(option)); };
+  out.text("extra", row.extra());
+  out.text("network", row.kept(Kept::kNetwork));
+  out.text("batch_features", row.kept(Kept::kBatchFeatures));
+  out.number("required_switches", number(Kept::kSwitches).value_or(0));
+  out.number("maximum_switch_wait_time", number(Kept::kSwitchWait).value_or(0));
+  write_amount(out, "cpu_frequency_minimum", number(Kept::kLeastCpuFrequency));
+  write_amount(out, "cpu_frequency_maximum", number(Kept::kMostCpuFrequency));
+  write_amount(out, "cpu_frequency_governor", std::nullopt);
+  const std::string profile = to_upper(text_or(row.kept(Kept::kProfile), "NOT_SET"));
+  out.open_list("profile");
+  for (const std::string_view kind : split(profile, ',')) out.text("", kind);
+  out.close();
+}
+
 // As Slurm writes a job that uses none of them.
 void write_absent_features(Document& out) {
-  constexpr int kNoThreadSpec = 32766;
-  write_zeros(out,
-              "association_id core_spec maximum_switch_wait_time required_switches segment_size "
-              "sockets_per_board");
-  out.number("thread_spec", kNoThreadSpec);
-  write_unset(out, "cpu_frequency_minimum cpu_frequency_maximum cpu_frequency_governor");
+  write_zeros(out, "association_id segment_size sockets_per_board");
   for (const char* path : {"delay_boot", "preemptable_time", "tasks_per_board"})
     write_amount(out, path, 0);
   write_empty_lists(out, "job_size_str power/flags");
-  out.texts("profile", {"NOT_SET"});
 }
 
 }  // namespace
@@ -168,6 +186,8 @@ void write_queued_job(Document& out, const JobRow& row) {
   out.texts("mail_type", mail_event_names(spec.mail.events));
   out.text("mail_user", row.mail_user());
   out.texts("flags", {});
+  write_spared_cpus(out, row.request());
+  write_kept_options(out, row);
   write_absent_features(out);
   out.objects("priority_by_partition", row.view->factors, [&](const PriorityFactors& factors) {
     out.text("partition", factors.partition);
@@ -176,10 +196,10 @@ void write_queued_job(Document& out, const JobRow& row) {
   out.flag("reboot", false);
   out.text("tres_bind", spec.launch.tres_binding);
   write_blanks(out,
-               "batch_features burst_buffer burst_buffer_state cluster_features container "
-               "container_id cron extra federation_origin "
+               "burst_buffer burst_buffer_state cluster_features container "
+               "container_id cron federation_origin "
                "federation_siblings_active federation_siblings_viable mcs_label "
-               "network selinux_context tres_freq");
+               "selinux_context tres_freq");
 }
 
 void write_job_state(Document& out, const JobRow& row) {

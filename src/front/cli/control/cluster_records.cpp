@@ -33,15 +33,6 @@ std::string reason_line(const api::ListedNode& node) {
                 api::time_cell(record.reason_time, "Unknown").text);
 }
 
-std::string job_defaults_word(const MemoryPolicy& policy) {
-  std::vector<std::string> items;
-  if (policy.default_cpus_per_gpu != 0)
-    items.push_back(format("DefCpuPerGPU={}", policy.default_cpus_per_gpu));
-  if (policy.default_per_gpu_mb != 0)
-    items.push_back(format("DefMemPerGPU={}", policy.default_per_gpu_mb));
-  return "JobDefaults=" + list_or(items);
-}
-
 std::string memory_word(std::string_view key, std::optional<uint64_t> per_cpu,
                         std::optional<uint64_t> per_node) {
   if (per_cpu) return format("{}PerCPU={}", key, *per_cpu);
@@ -156,7 +147,7 @@ std::string partition_record(const api::ListedCluster& cluster, const Partition&
               api::preempt_mode_text(cluster, partition)),
        format("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
               api::partition_state_name(partition.state), tres.at("cpu"), partition.nodes.size()),
-       job_defaults_word(memory),
+       "JobDefaults=" + api::text_or(api::job_defaults_text(partition)),
        memory_word("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb) + ' ' +
            memory_word("MaxMem", memory.max_per_cpu_mb, memory.max_per_node_mb),
        "TRES=" + api::tres_text(tres), if_given("TRESBillingWeights", partition.billing_text)},

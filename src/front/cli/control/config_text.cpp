@@ -19,7 +19,8 @@ namespace {
 std::vector<Setting> all_settings(const ClusterView& cluster) {
   std::vector<Setting> settings = cluster.settings;
   for (Setting& setting : settings) {
-    if (setting.key == "SlurmctldDebug" && cluster.log_level.value_or(UINT32_MAX) < std::size(kLogLevelNames))
+    if (setting.key == "SlurmctldDebug" &&
+        cluster.log_level.value_or(UINT32_MAX) < std::size(kLogLevelNames))
       setting.value = kLogLevelNames[*cluster.log_level];
   }
   if (cluster.next_job != 0) {
@@ -72,6 +73,7 @@ std::string node_line(const NodeSpec& node) {
       {"NodeAddr", node.address},
       {"Port", api::count_or(node.port, "").text},
       {"MemSpecLimit", node.system_memory_mb != 0 ? std::to_string(node.system_memory_mb) : ""},
+      {"CpuSpecList", IndexSet::of(node.system_cpus).to_string()},
       {"Features", join(node.features, ",")},
       {"Gres", to_string(node.gres)},
       {"State", node.is_future ? "FUTURE" : ""}};

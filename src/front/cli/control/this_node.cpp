@@ -6,6 +6,8 @@
 #include <set>
 
 #include "api/views/json/envelope.h"
+#include "api/views/json/status_json.h"
+#include "api/views/listed_nodes.h"
 #include "base/environment.h"
 #include "base/files.h"
 #include "base/pid_file.h"
@@ -16,10 +18,9 @@
 #include "front/cli/listing/queries.h"
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
+#include "model/het_job.h"
 #include "model/lists.h"
 #include "tunnel/node_calls.h"
-#include "api/views/json/status_json.h"
-#include "api/views/listed_nodes.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -60,7 +61,7 @@ std::vector<LocalStep> steps_on(const JobPage& queue, const std::string& node) {
     };
     for (const bool scripts : {false, true}) {
       for (const Step& step : view.steps) {
-        if ((step.id == kBatchStep) == scripts) add(step.id, step_name(step.id), step.shares);
+        if ((step.id == kBatchStep) == scripts) add(step.id, step_name(step), step.shares);
       }
     }
     if (view.job.run) add(kLoginsOfJob, "extern", shares_of(view.job));
@@ -194,8 +195,10 @@ Result<> scontrol_pid_info(const VerbCall& call) {
     if (process.pid != pid) continue;
     const Job& job = *step->job;
     const uint32_t minutes = time_limit_of(job);
-    if (minutes == kNoTimeLimit) return finish_with(format("Slurm JobId={} has no time limit\n", job.id));
-    const int64_t left = std::max<int64_t>(0, int64_t{minutes} * 60 - elapsed_seconds(job, queue.now));
+    if (minutes == kNoTimeLimit)
+      return finish_with(format("Slurm JobId={} has no time limit\n", job.id));
+    const int64_t left =
+        std::max<int64_t>(0, int64_t{minutes} * 60 - elapsed_seconds(job, queue.now));
     return finish_with(format("Slurm JobId={} ends at {}\nJob remaining time is {} seconds\n",
                               job.id, api::date_text(queue.now + left), left));
   }
@@ -234,7 +237,8 @@ Result<> show_agent(const VerbCall& call, const std::string& name) {
   line("Actual threads per core", cpus / cores);
   line("Actual real memory", format("{} MB", memory / kMebibyte));
   line("Actual temp disk space", format("{} MB", disk.f_blocks * disk.f_frsize / kMebibyte));
-  line("Boot time", api::time_cell(listed->readings ? listed->readings->agent_start_time : 0, "Unknown"));
+  line("Boot time",
+       api::time_cell(listed->readings ? listed->readings->agent_start_time : 0, "Unknown"));
   line("Hostname", short_host_name());
   line("Slurmd PID", *pid);
   line("Slurmd Debug", kUsualLogLevel);
@@ -256,7 +260,9 @@ Result<> show_daemons(const VerbCall& call, const std::string& extra) {
     return host_of(node.spec) == host || node.spec.name == own_agent;
   };
   std::vector<std::string> names;
-  if (std::ranges::count(pings, host, &api::Ping::host) != 0 || pid_file_holder(paths.controller_pid())) names.emplace_back("slurmctld");
+  if (std::ranges::count(pings, host, &api::Ping::host) != 0 ||
+      pid_file_holder(paths.controller_pid()))
+    names.emplace_back("slurmctld");
   if (is_everything || std::ranges::any_of(cluster.nodes, is_node)) names.emplace_back("slurmd");
   return finish_with(join(names, " ") + '\n');
 }
