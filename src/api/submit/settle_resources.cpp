@@ -30,7 +30,7 @@ Applied settle_memory(OptionDraft& draft) {
   return {};
 }
 
-// The counts that srun inherits from its job give way to those that were typed.
+// For a job that srun makes, the counts in its variables give way to those that were typed.
 void drop_inherited_counts(OptionDraft& draft) {
   Resources& request = draft.resources();
   const auto typed = [&](const char* name) {
@@ -39,7 +39,7 @@ void drop_inherited_counts(OptionDraft& draft) {
   const auto inherited = [&](const char* name) {
     return draft.source_of(name) == OptionSource::kEnvironment;
   };
-  if (inherited("nodes") && (typed("nodelist") || typed("exclude") || typed("relative")))
+  if (inherited("nodes") && (typed("nodelist") || typed("exclude")))
     request.min_nodes = request.max_nodes = request.required_nodes.size();
   if (inherited("nodes") && request.tasks > 0)
     request.min_nodes = std::min(request.min_nodes, request.tasks);

@@ -68,7 +68,7 @@ Applied settle_step_gres(OptionDraft& draft) {
   const bool has_gpus = count_gpus(gres.per_node) + count_gpus(gres.total) != 0;
   if (step.gpus_per_task != 0 || (names_any && !has_gpus)) {
     if (step.gpus_per_task != 0 && is_typed(draft, "ntasks-per-gpu"))
-      return request_error("--gpus-per-task is mutually exclusive with --ntasks-per-gpu");
+      return conflict_error("--gpus-per-task is mutually exclusive with --ntasks-per-gpu");
     step.tasks_per_gpu = 0;
   }
   if (names_any) step.gres = std::move(gres);
@@ -85,7 +85,7 @@ Applied settle_step_cpus(OptionDraft& draft) {
   StepOptions& step = draft.options.step;
   if (is_typed(draft, "cpus-per-gpu")) {
     if (is_typed(draft, "cpus-per-task")) {
-      return request_error(
+      return conflict_error(
           "--cpus-per-task, --tres-per-task=cpu:#, and --cpus-per-gpu are mutually exclusive");
     }
     request.cpus_per_task = 0;

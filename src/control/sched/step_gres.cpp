@@ -28,7 +28,8 @@ Needs needs_in(const Resources& asked) {
   for (const Counted& kind : asked.gres) {
     if (kind.count == 0) continue;
     GresNeed& need = needs.emplace_back(GresNeed{kind});
-    if (!need.is_gpu() || (asked.gpus_per_task == 0 && asked.gpus == 0)) continue;
+    const bool varies = !asked.names_gpus_per_node && (asked.gpus_per_task != 0 || asked.gpus != 0);
+    if (!need.is_gpu() || !varies) continue;
     const auto [count, scope] =
         asked.gpus_per_task != 0   ? std::pair(asked.gpus_per_task, GresScope::kTask)
         : asked.tasks_per_gpu != 0 ? std::pair(asked.tasks_per_gpu, GresScope::kTaskGroup)
