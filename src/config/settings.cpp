@@ -134,7 +134,6 @@ std::vector<Setting> cluster_settings(const ClusterConfig& cluster) {
   const char* partition_limits = cluster.enforces_partition_limits ? "ANY" : "NO";
   return {
       {"ClusterName", cluster.name},
-      memory_setting("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb),
       {"DependencyParameters", cluster.kill_invalid_dependents ? "kill_invalid_depend" : "(null)"},
       {"EnforcePartLimits", cluster.enforces_limits_of_every_partition ? "ALL" : partition_limits},
       {"FirstJobId", std::to_string(cluster.first_job_id)},
@@ -200,14 +199,18 @@ std::vector<Setting> draft_settings(const Draft& draft, const std::string& path)
   for (const std::string_view name : split(draft.listed_tres, ',')) {
     if (!is_one_of(name, "cpu mem node billing")) tracked.emplace_back(name);
   }
+  const MemoryPolicy& memory = draft.cluster.memory;
+  Setting default_memory =
+      memory_setting("DefMem", memory.default_per_cpu_mb, memory.default_per_node_mb);
+  if (draft.forgoes_default_memory && !memory.default_per_cpu_mb) default_memory.value = "NONE";
   const auto fact = [](const char* key, std::string_view value) {
     return Setting{.key = key, .value = std::string(value), .is_implied = true};
   };
   return {
       {"AccountingStorageTRES", join(tracked, ",")},
+      default_memory,
       {"JobDefaults", or_null(join(job_defaults, ","))},
       {"SelectType", draft.whole_nodes ? "select/linear" : "select/cons_tres"},
-      // Writing the default out would change how much memory a job gets without asking.
       {"SelectTypeParameters", select_parameters(draft.cluster), false, !draft.selects_memory},
       fact("HASH_VAL", "Match"),  // the commands have no file of their own that could differ
       fact("MaxNodeCount", std::to_string(draft.cluster.nodes.size())),
