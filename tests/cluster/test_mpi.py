@@ -214,5 +214,5 @@ def test_intel_mpi_is_steered_from_slurms_libraries_to_its_own_client(nodes):
                          env={"I_MPI_PMI_LIBRARY": f"/usr/lib64/{library}"}).split()
 
     assert given("libpmi.so") == ["2"]
-    assert given("libpmi2.so.0") == []
+    assert given("libpmi2.so.0") == ["/usr/lib64/libpmi2.so.0"]
     assert given("libpmix.so") == ["/usr/lib64/libpmix.so"]

@@ -11,7 +11,7 @@ TWO_NODES = ONE_NODE.replace("NodeName=n1 CPUs=8", "NodeName=n[1-2] CPUs=4")
 def test_sallocs_shell_is_a_step_that_takes_nothing_from_others(site):
     site.up(conf=TWO_NODES + 'LaunchParameters=use_interactive_step\n'
             'InteractiveStepOptions="--interactive --preserve-env $SHELL"\n')
-    session = """echo $SLURMD_NODENAME $SLURM_STEP_ID $SLURM_NTASKS $SLURM_NNODES $SLURM_CPU_BIND $SLURM_DISTRIBUTION
+    session = """echo $SLURMD_NODENAME $SLURM_STEP_ID $SLURM_NTASKS $SLURM_NNODES $SLURM_CPU_BIND $SLURM_GPU_BIND $SLURM_DISTRIBUTION
                  srun -I printenv SLURM_STEP_ID </dev/null | uniq -c
                  squeue -hs -o %i | grep interactive; srun --interactive true; exit 3"""
     ran = site.attempt("salloc", "-N2", "-n8", stdin=session, env={"SHELL": "/bin/sh"})

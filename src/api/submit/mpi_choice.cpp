@@ -31,7 +31,8 @@ void drop_slurms_pmi_library(Environment& environment, MpiSettings& mpi, uint32_
   constexpr std::string_view kVariable = "I_MPI_PMI_LIBRARY";
   const std::string_view library = base_name(find_variable(environment, kVariable).value_or(""));
   const bool is_pmi1 = library.starts_with("libpmi.so");
-  if (!is_pmi1 && !library.starts_with("libpmi2.so")) return;
+  // libpmi2 needs PMI_FD, which a lone task gets only if it is asked for.
+  if (!is_pmi1 && (!library.starts_with("libpmi2.so") || mpi.offers_pmi || tasks > 1)) return;
   unset_variable(environment, kVariable);
   // That library calls srun by itself, so it works whatever --mpi says.
   mpi.offers_pmi |= is_pmi1 && tasks > 1;

@@ -18,8 +18,8 @@ inline constexpr std::string_view kMpiTypeList =
 // `asked` is empty without --mpi, and `site_default` is MpiDefault. The world gets no name yet.
 MpiSettings choose_mpi(std::string_view asked, std::string_view site_default, uint32_t tasks);
 
-// Sites point Intel MPI at a PMI library of Slurm's, which a node may no longer have. Without the
-// variable it uses a client of its own, which does the same work.
+// Sites point Intel MPI at a PMI library of Slurm's. Where that cannot work, the variable is
+// removed, and Intel MPI uses a client of its own.
 void drop_slurms_pmi_library(Environment& environment, MpiSettings& mpi, uint32_t tasks);
 
 }  // namespace bulkhead::api::inline submit

@@ -195,11 +195,12 @@ void write_queued_job(Document& out, const JobRow& row) {
   });
   out.flag("reboot", false);
   out.text("tres_bind", spec.launch.tres_binding);
+  out.text("tres_freq", row.kept(Kept::kGpuFrequency));
   write_blanks(out,
                "burst_buffer burst_buffer_state cluster_features container "
                "container_id cron federation_origin "
                "federation_siblings_active federation_siblings_viable mcs_label "
-               "selinux_context tres_freq");
+               "selinux_context");
 }
 
 void write_job_state(Document& out, const JobRow& row) {

@@ -77,7 +77,8 @@ AttachStep make_attach_request(const api::JobOptions& options, const Step& step)
   if (asked.job) request.warning = spec.warning;
   request.memory_binding = asked.memory_binding;
   request.tres_binding = step.id == kInteractiveStep ? "gres/gpu:none" : spec.launch.tres_binding;
-  if (const std::string_view how = gpu_part_of(request.tres_binding); !how.empty())
+  if (const std::string_view how = gpu_part_of(request.tres_binding);
+      !how.empty() && step.id != kInteractiveStep)
     set_variable(request.environment, kGpuBindingVariable, how);
   request.own_variables = variables_of_options(options, step);
   if (asked.terminal) ask_for_terminal(*asked.terminal, request);
