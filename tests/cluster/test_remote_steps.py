@@ -177,8 +177,9 @@ def test_sattach_and_sstat_reach_a_step_for_its_owner_alone(hosts):
                     user="nobody")
     [job] = {srun.stdout.readline().strip(), srun.stdout.readline().strip()}
     (login.work / "data").write_text("data")
-    for command in (["sattach", f"{job}.0"], ["sstat", f"{job}.0"], ["sbcast", "-j", job, "data", "copy"]):
-        assert "denied" in login.refusal(*command, user="daemon")
+    for command in ("sattach", "sstat"):
+        assert "denied" in login.refusal(command, f"{job}.0", user="daemon")
+    assert "Invalid user id" in login.refusal("sbcast", "-j", job, "data", "copy", user="daemon")
     assert not (login.work / "copy").exists()
     meter = ["sstat", "-nP", "--noconvert", "-o", "JobID,NTasks,MaxRSS", f"{job}.0"]
     wait_for(lambda: re.fullmatch(rf"{job}\.0\|2\|[1-9]\d*\n", login.run(*meter, user="nobody")), "a reading")

@@ -132,7 +132,7 @@ def test_only_the_owner_may_visit_a_job(cluster):
     job = cluster.start(f"srun sh -c 'touch step; {BLOCK}' &", user="nobody")
     cluster.await_file("step")
     assert "denied" in cluster.refusal("sattach", f"{job}.0", user="daemon")
-    assert "denied" in cluster.refusal("sbcast", "-j", job, "data", "copy", user="daemon")
+    assert "Invalid user id" in cluster.refusal("sbcast", "-j", job, "data", "copy", user="daemon")
     assert "Permission denied" in cluster.refusal("sbcast", "-j", job, "data", cluster.directory / "copy")
     cluster.run("sbcast", "-j", job, "data", "copy")
     assert (cluster.work / "copy").owner() == "nobody"

@@ -77,6 +77,11 @@ Result<> broadcast(const CommandLine& line) {
     const ProgressLine progress(format("Copying {} to {} node{}", source, deliveries.size(),
                                        deliveries.size() == 1 ? "" : "s"));
     const auto errors = deliver_file(session, attempt_of(job), file.get(), deliveries, deadline);
+    const std::string denial = access_denied().message.text;
+    if (!errors.empty() && errors.front().ends_with(denial)) {
+      print_error("Slurm job {} lookup error: Invalid user id", *name);
+      return false;
+    }
     for (const std::string& error : errors) print_error("{}", error);
     return errors.empty();
   };
