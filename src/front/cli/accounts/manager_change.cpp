@@ -86,10 +86,8 @@ Result<bool> submit(const ManagerCall& call, std::vector<AccountCommand> command
     return complain(why.in_file(file) + "\nNothing was loaded.");
   };
   BH_LET(const AccountsReply reply, ask());
-  const bool is_terminal = isatty(STDOUT_FILENO) != 0;
   for (const std::string_view line : split(reply.report, '\n')) {
     if (!line.empty()) print(printable(line) + '\n');
-    if (is_terminal) flush_output();
   }
   if (!reply.changed) {
     if (reply.report.empty() || !file.empty()) print(nothing_done(request.commands.back().verb));
