@@ -49,7 +49,7 @@ Vacancies NodeOffer::vacancies(const StepsAside& steps_aside) const {
 NodeShare NodeOffer::choose(const Claim& claim, const StepsAside& steps_aside,
                             uint32_t unit) const {
   const NodeSpec& spec = *node_->spec;
-  Vacancies vacant{usable_cpus(steps_aside), unit, node_->withheld.gpus};
+  Vacancies vacant{usable_cpus(steps_aside), unit, node_->withheld.gpus, request_->gpus_per_socket};
   // A job that steps aside may be suspended, and then keeps its GPUs.
   for (size_t i = 0; !claim.held.counted.empty() && i < node_->tenants.size(); ++i) {
     const std::vector<uint32_t>& gpus = node_->tenants[i].share().gpus;

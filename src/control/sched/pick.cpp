@@ -20,7 +20,7 @@ class NearChoice {
       : distances_(distances), vacant_(vacant), cpus_(cpus), gpus_(gpus) {}
 
   uint32_t take_one_of(std::vector<uint32_t>& free) {
-    const uint64_t units = divide_up(cpus_ * (gpus_taken_ + 1), gpus_ * vacant_.unit);
+    const uint64_t units = divide_up(cpus_ * (taken_.size() + 1), gpus_ * vacant_.unit);
     const size_t due = std::min<size_t>(units * vacant_.unit, vacant_.cpus.size());
     std::vector<Cost> costs;
     for (const uint32_t gpu : free) costs.push_back(cost_of(gpu, due, free));
@@ -31,17 +31,25 @@ class NearChoice {
     std::ranges::stable_sort(std::span(vacant_.cpus).subspan(cpus_taken_), {},
                              [&](uint32_t cpu) { return distance(gpu, cpu); });
     cpus_taken_ = due;
-    ++gpus_taken_;
+    taken_.push_back(gpu);
     return gpu;
   }
 
  private:
-  // The distances to its own CPUs, the distance to those taken so far, and whether too few free
-  // GPUs sit beside it for the rest of the job.
-  using Cost = std::tuple<uint64_t, uint8_t, bool>;
+  // Whether the job has enough of its socket, the distances to its own CPUs, the distance to those
+  // taken so far, and whether too few free GPUs sit beside it for the rest of the job.
+  using Cost = std::tuple<bool, uint64_t, uint8_t, bool>;
 
   uint8_t distance(uint32_t gpu, uint32_t cpu) const {
     return gpu < distances_.size() ? distances_[gpu][cpu - cpu % vacant_.unit] : kOtherSocket;
+  }
+
+  bool is_in_full_socket(uint32_t gpu) const {
+    if (vacant_.gpus_per_socket == 0 || gpu >= distances_.size()) return false;
+    const uint32_t nearest = std::ranges::min_element(distances_[gpu]) - distances_[gpu].begin();
+    const auto shares_it = [&](uint32_t other) { return distance(other, nearest) < kOtherSocket; };
+    return std::cmp_greater_equal(std::ranges::count_if(taken_, shares_it),
+                                  vacant_.gpus_per_socket);
   }
 
   Cost cost_of(uint32_t gpu, size_t due, const std::vector<uint32_t>& free) const {
@@ -58,8 +66,8 @@ class NearChoice {
     const auto is_beside = [&](uint32_t other) {
       return std::max(gpu, other) < distances_.size() && distances_[gpu] == distances_[other];
     };
-    return {to_own, to_taken,
-            std::cmp_less(std::ranges::count_if(free, is_beside), gpus_ - gpus_taken_)};
+    return {is_in_full_socket(gpu), to_own, to_taken,
+            std::cmp_less(std::ranges::count_if(free, is_beside), gpus_ - taken_.size())};
   }
 
   const GpuDistances& distances_;
@@ -67,7 +75,7 @@ class NearChoice {
   uint64_t cpus_;
   uint64_t gpus_;
   size_t cpus_taken_ = 0;
-  uint64_t gpus_taken_ = 0;
+  std::vector<uint32_t> taken_;
 };
 
 std::vector<GpuPlace> places_by_domain(const std::vector<HostCpu>& threads,

@@ -25,6 +25,7 @@ struct Vacancies {
   std::vector<uint32_t> cpus;  // in whole units, the best first
   uint32_t unit = 1;           // CPUs that go to one job together
   std::vector<uint32_t> taken_gpus;
+  uint32_t gpus_per_socket = 0;  // more only if no other socket has any; 0: no limit
 };
 
 // Puts them in the order in which tasks take them: each task's in one socket where they can be, and

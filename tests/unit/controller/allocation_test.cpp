@@ -176,6 +176,15 @@ TEST(Pick, PrefersGpusThatSitTogether) {
   EXPECT_EQ(pick_of_four(2, {0}, 2, 2).gpus, (Numbers{2, 3}));
 }
 
+TEST(Pick, SpreadsGpusThatAreAskedForEachSocket) {
+  NodeSpec node = kGpuNode;
+  node.gres = {{"gpu", "", 4}};
+  const std::vector<int64_t> two{2};
+  const Vacancies vacant{.cpus = {0, 1, 8, 9}, .unit = 2, .gpus_per_socket = 1};
+  EXPECT_EQ(pick(node, gpu_distances(node, two_sockets({0, 0, 2, 2})), vacant, 2, two).gpus,
+            (Numbers{0, 2}));
+}
+
 RC_GTEST_PROP(Pick, AStepGetsAsManyOfWhatIsFreeInItsJob, ()) {
   NodeShare free{.gpus = {0, 1}};
   for (uint32_t cpu = 0; cpu < 16; ++cpu) {
