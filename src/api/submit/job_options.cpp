@@ -126,9 +126,12 @@ tl::expected<JobOptions, OptionError> gather_options(JobCommand command, Scanned
   }
   std::vector<JobOptions> components;
   given.clear();
+  Gathered gathered;
+  // As in Slurm, sbatch's first component takes options over from the later ones.
+  for (size_t i = 1; command == JobCommand::kSbatch && i < parts.size(); ++i)
+    gathered.given.insert(gathered.given.end(), parts[i].options.begin(), parts[i].options.end());
   // Where the script has more components than the command line, the last options hold for the rest.
-  for (Gathered gathered; gathered.number < std::max(parts.size(), gathered.sections());
-       ++gathered.number) {
+  for (; gathered.number < std::max(parts.size(), gathered.sections()); ++gathered.number) {
     const ScannedWords& part = parts[std::min(gathered.number, parts.size() - 1)];
     if (groups.empty()) {
       BH_LET(components.emplace_back(), gather_component(command, part, gathered));

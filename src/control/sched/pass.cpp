@@ -72,10 +72,6 @@ bool Pass::step(Dispatcher& dispatcher, UnixTime now) {
   return true;
 }
 
-Length Pass::length_for(const Demand& demand, uint32_t minutes) const {
-  return length_of(site_, *demand.spec, minutes, plan_.is_by_prediction());
-}
-
 // Without backfill, a job behind a waiting one need not be looked at, unless a limit or a
 // reservation might be the better reason to give.
 bool Pass::is_shut_out(Group& group) const {
@@ -86,13 +82,6 @@ bool Pass::is_shut_out(Group& group) const {
   group.reason = WaitKind::kPriority;
   group.behind = first_to_wait_.at({demand.partition, nullptr});
   return true;
-}
-
-void Pass::note_reserved_cores(Prospect& prospect) const {
-  Demand& demand = prospect.demand;
-  const Length length = length_for(demand, minutes_for(site_, demand, now_));
-  demand.barred_cpus = site_.bookings.barred_cpus(demand, {now_, now_ + length.limit});
-  if (prospect.preferred) prospect.preferred->barred_cpus = demand.barred_cpus;
 }
 
 Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
@@ -106,7 +95,7 @@ Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
     if (is_drawn_in && !is_active(*prospect.demand.reservation, now_)) continue;
     group.reason = limit_objection(site_, prospect.demand);
     if (!group.reason.is_none()) continue;
-    if (site_.bookings.has_cores()) note_reserved_cores(prospect);
+    openings_.note_reserved_cores(prospect);
     const Try result = try_in(turn, prospect, dispatcher);
     if (result != Try::kWaits) {
       group.reason = result == Try::kStarted ? WaitKind::kNone : WaitKind::kPriority;
@@ -133,7 +122,7 @@ Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
 // Sets the group's reason only if a limit objects.
 Pass::Try Pass::try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatcher) {
   const Demand& demand = prospect.demand;
-  const std::optional<Opening> opening = find_opening(prospect);
+  const std::optional<Opening> opening = openings_.find(prospect);
   if (!opening) return Try::kWaits;
   if (!unpromised_.empty()) return Try::kNeedsPlan;
   std::vector<NodeShare> shares = allocate(demand, opening->claims);
@@ -151,9 +140,9 @@ Pass::Try Pass::try_together(const Turn& turn, Dispatcher& dispatcher) {
   Group& group = *turn.group;
   group.reason = joint_objection(site_, group);
   if (!group.reason.is_none()) return Try::kWaits;
-  auto seats = seat_components(group, [&](Prospect& it) { return find_seat(it, false); });
+  auto seats = seat_components(group, [&](Prospect& it) { return openings_.find_seat(it, false); });
   if (seats.empty() && site_.config.preemption.by != PreemptBy::kNothing)
-    seats = seat_components(group, [&](Prospect& it) { return find_seat(it, true); });
+    seats = seat_components(group, [&](Prospect& it) { return openings_.find_seat(it, true); });
   if (seats.empty()) {
     note_wait(turn, 0);
     return Try::kWaits;
@@ -184,68 +173,6 @@ Pass::Try Pass::try_together(const Turn& turn, Dispatcher& dispatcher) {
   return Try::kStarted;
 }
 
-std::optional<Seat> Pass::find_seat(Prospect& prospect, bool may_preempt) {
-  const Demand& demand = prospect.demand;
-  if (!limit_objection(site_, demand).is_none()) return std::nullopt;
-  if (site_.bookings.has_cores()) note_reserved_cores(prospect);
-  if (const auto opening = find_opening(prospect))
-    return Seat{
-        &demand, opening->minutes, {{}, opening->claims, allocate(demand, opening->claims)}};
-  const uint32_t minutes = minutes_for(site_, demand, now_);
-  const Length length = length_for(demand, minutes);
-  if (!may_preempt || !plan_.has_licenses(demand, now_, length, now_)) return std::nullopt;
-  auto preemption = plan_preemption(site_, plan_, demand, now_, length);
-  if (!preemption) return std::nullopt;
-  return Seat{&demand, minutes, std::move(*preemption)};
-}
-
-std::optional<Pass::Opening> Pass::find_opening(Prospect& prospect) {
-  const Demand& demand = prospect.demand;
-  const Inventory& inventory = site_.inventory;
-  if (prospect.misfit_at == inventory.gains() ||
-      !inventory.free_licenses().covers(demand.licenses)) {
-    return std::nullopt;
-  }
-  const Demand* preferred = prospect.preferred.get();
-  std::optional<Opening> opening;
-  if (preferred != nullptr) {
-    if (const auto claims = fit_now(*preferred)) opening = find_opening(*preferred, *claims);
-  }
-  if (!opening) {
-    const auto claims = fit_now(demand);
-    if (!claims && preferred == nullptr && demand.avoided.empty())
-      prospect.misfit_at = inventory.gains();
-    if (claims) opening = find_opening(demand, *claims);
-  }
-  return opening;
-}
-
-// `unplanned` is where the job would go if nothing were promised or reserved.
-std::optional<Pass::Opening> Pass::find_opening(const Demand& demand, const Claims& unplanned) {
-  const auto claims_for = [&](uint32_t minutes) -> std::optional<Claims> {
-    const Length length = length_for(demand, minutes);
-    if (!plan_.has_licenses(demand, now_, length, now_)) return std::nullopt;
-    if (plan_.allows(demand, unplanned, now_, length)) return unplanned;
-    return plan_.fit_now(demand, now_, length);
-  };
-  uint32_t too_long = minutes_for(site_, demand, now_);
-  if (auto claims = claims_for(too_long)) return Opening{std::move(*claims), too_long};
-  // --time-min: the longest limit that fits the gap.
-  uint32_t minutes = demand.spec->least_minutes;
-  auto claims = minutes != 0 && minutes < too_long ? claims_for(minutes) : std::nullopt;
-  if (!claims) return std::nullopt;
-  while (too_long - minutes > 1) {
-    const uint32_t middle = minutes + (too_long - minutes) / 2;
-    if (auto longer = claims_for(middle)) {
-      claims = std::move(longer);
-      minutes = middle;
-    } else {
-      too_long = middle;
-    }
-  }
-  return Opening{std::move(*claims), minutes};
-}
-
 // Whole nodes or cores can be more than the job asked for.
 WaitReason Pass::objection_to(const Demand& demand, const std::vector<NodeShare>& shares,
                               uint32_t alongside) const {
@@ -260,7 +187,7 @@ Pass::Try Pass::try_preemption(const Turn& turn, const Demand& demand, uint32_t 
                                Dispatcher& dispatcher) {
   if (site_.config.preemption.by == PreemptBy::kNothing) return Try::kWaits;
   const uint32_t minutes = minutes_for(site_, demand, now_);
-  const Length length = length_for(demand, minutes);
+  const Length length = openings_.length_for(demand, minutes);
   if (!plan_.has_licenses(demand, now_, length, now_)) return Try::kWaits;
   auto preemption = plan_preemption(site_, plan_, demand, now_, length);
   if (!preemption || !objection_to(demand, preemption->shares, alongside).is_none())
@@ -296,7 +223,8 @@ Placement Pass::take(JobId job, const Demand& demand, const Opening& opening,
                      std::vector<NodeShare> shares) {
   site_.inventory.spend(kEffortOfStart + 20 * shares.size());
   if (has_promises_) {
-    plan_.take(demand, opening.claims, {now_, now_ + length_for(demand, opening.minutes).expected});
+    plan_.take(demand, opening.claims,
+               {now_, now_ + openings_.length_for(demand, opening.minutes).expected});
   }
   return {job, grant(demand, std::move(shares), opening.minutes), has_promises_, demand.spec};
 }
@@ -305,7 +233,8 @@ void Pass::note_wait(const Turn& turn, size_t prospect) {
   Group& group = *turn.group;
   const Demand& demand = group.prospects[prospect].demand;
   const uint32_t least = demand.spec->least_minutes;
-  const Length length = length_for(demand, least != 0 ? least : minutes_for(site_, demand, now_));
+  const Length length =
+      openings_.length_for(demand, least != 0 ? least : minutes_for(site_, demand, now_));
   const Span span{now_, now_ + length.limit};
   Protected& wait = waits_[&group] = {turn.group, prospect, false, turn.precedence.overdue};
   if (!reservations_allow(demand, site_.bookings, span)) {
@@ -366,7 +295,7 @@ void Pass::promise(const Protected& job) {
   // Predictions can be wrong again and again, and an overdue job must not pay for that.
   if (!std::exchange(has_promises_, true) && job.overdue) plan_.trust_limits_only();
   const Demand& demand = job.group->prospects[job.prospect].demand;
-  const Length length = length_for(demand, minutes_for(site_, demand, now_));
+  const Length length = openings_.length_for(demand, minutes_for(site_, demand, now_));
   if (job.for_licenses_only) {
     const auto start = plan_.earliest_licenses(demand, now_, length, now_);
     if (start) plan_.promise(demand, {*start, {}}, length, now_);

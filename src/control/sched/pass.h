@@ -4,8 +4,8 @@
 #include <deque>
 #include <map>
 
-#include "control/sched/components.h"
 #include "control/sched/lineup.h"
+#include "control/sched/openings.h"
 #include "control/sched/preemption.h"
 
 namespace bulkhead::control::inline sched {
@@ -38,6 +38,7 @@ class Pass {
  public:
   Pass(const SiteView& site, const Queue& queue, UnixTime now)
       : site_(site), now_(now), lineup_(site, queue, now), plan_(site) {}
+  Pass(const Pass&) = delete;
 
   // Does one bounded piece of work. False once the pass is over.
   bool step(Dispatcher& dispatcher, UnixTime now);
@@ -49,11 +50,6 @@ class Pass {
     size_t prospect;
     bool for_licenses_only;
     bool overdue;
-  };
-
-  struct Opening {
-    Claims claims;
-    uint32_t minutes;
   };
 
   // A group whose first job waits for its victims to leave. Those behind it choose theirs at once,
@@ -68,13 +64,9 @@ class Pass {
   enum class Try : uint8_t { kStarted, kWaits, kAwaitsVictims, kNeedsPlan };
 
   bool is_shut_out(Group& group) const;
-  void note_reserved_cores(Prospect& prospect) const;
   Try try_to_start(const Turn& turn, Dispatcher& dispatcher);
   Try try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatcher);
   Try try_together(const Turn& turn, Dispatcher& dispatcher);
-  std::optional<Seat> find_seat(Prospect& prospect, bool may_preempt);
-  std::optional<Opening> find_opening(Prospect& prospect);
-  std::optional<Opening> find_opening(const Demand& demand, const Claims& unplanned);
   Try try_preemption(const Turn& turn, const Demand& demand, uint32_t alongside,
                      Dispatcher& dispatcher);
   void serve_next_preemptor(Dispatcher& dispatcher);
@@ -87,12 +79,12 @@ class Pass {
   void note_wait(const Turn& turn, size_t prospect);
   void protect_group(const Turn& turn, const Dispatcher& dispatcher);
   void promise(const Protected& job);
-  Length length_for(const Demand& demand, uint32_t minutes) const;
 
   const SiteView& site_;
   UnixTime now_;
   Lineup lineup_;
   Plan plan_;
+  Openings openings_{site_, plan_, now_};
   std::optional<Turn> turn_;          // under way
   std::deque<Protected> unpromised_;  // planned only when a later job could otherwise start
   bool has_promises_ = false;

@@ -15,6 +15,10 @@ for options in '' '-n5 -t9 -p pergpu' '-n5 : -n6 -t8' '-n5 : -n6 : -n7 : -n8 -J 
         sed 's/ *$//' | sort
     scancel "$job"
 done
+echo "from a later component"
+submit job -n1 : -n1 -t3 --mem=300 : -H -t5 -J late --wrap true
+squeue -h -j "$job" -O HetJobOffset:3,TimeLimit:6,MinMemory:6,Name:5,Reason | sed 's/ *$//' | sort
+scancel "$job"
 refused 'Invalid job array' sbatch -a 1-2 : -n1 --wrap true
 refused 'Invalid partition' sbatch -n1 : -p nowhere --wrap true
 refused 'within an HetJob allocation' srun --het-group=1 true

@@ -176,6 +176,9 @@ Result<> show_hostlist(const VerbCall& /*call*/, const std::string& hosts) {
   return finish_with(printable(fold_hostlist(names)) + '\n');
 }
 
+// Slurm prints nothing for a cluster that is in no federation, and no cluster here is in one.
+Result<> show_federation(const VerbCall&, const std::string&) { return {}; }
+
 struct Entity {
   std::string_view name;
   size_t shortest;
@@ -186,6 +189,7 @@ struct Entity {
 constexpr Entity kEntities[] = {
     {"config", 1, show_config, false},
     {"daemons", 1, show_daemons, false},
+    {"federation", 1, show_federation, false},
     {"hostlist", 5, show_hostlist<false>, false},
     {"hostlistsorted", 9, show_hostlist<true>, false},
     {"hostnames", 5, show_hostnames, false},
