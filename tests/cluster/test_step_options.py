@@ -42,7 +42,7 @@ def test_tasks_are_dealt_to_nodes_as_asked(site):
     assert "(5+1>3)" in site.refusal("srun", "--jobid", job, "-N1", "-r5", "true")
     site.run("scancel", job)
     site.await_end(job)
-    output = site.complete("srun -l printenv SLURMD_NODENAME", "-N2", "-n4", "-m", "cyclic")
+    output = site.complete("srun -l printenv SLURMD_NODENAME", "-N2", "--ntasks-per-node=2", "-m", "cyclic")
     assert by_task(output) == ["n1", "n2", "n1", "n2"]
 
 

@@ -162,6 +162,11 @@ void StepMonitor::terminate() {
 
 void StepMonitor::note_exit(Node& node, const TaskExited& exited) {
   states_.note_exit(exited.task, exited.wait_status);
+  if (options_.is_verbose) {
+    print_message(
+        format("Received task exit notification for 1 task of StepId={} (status={:#06x}).",
+               step_name_, exited.wait_status));
+  }
   if (const std::chrono::seconds wait(options_.wait_seconds.value_or(0)); wait.count() != 0)
     wait_ends_ = std::min(wait_ends_, SteadyClock::now() + wait);
   if (exited.wait_status == 0) return node.completed.push_back(exited.task);
