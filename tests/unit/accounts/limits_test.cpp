@@ -130,7 +130,7 @@ TEST_F(Limits, AJobNeedsAnAssociationAndItsQos) {
   EXPECT_EQ(identify({.user = "ann", .account = "top"}), "Invalid acc");
   EXPECT_EQ(identify({.user = "ann", .qos = "p"}), "Invalid qos");
   config.enforcement = {};
-  EXPECT_EQ(identify({.user = "dan", .account = "Any", .qos = "Thing"}), "Any Thing");
+  EXPECT_EQ(identify({.user = "dan", .account = "Any", .qos = "Thing"}), "any Thing");
 }
 
 TEST_F(Limits, AWaitingJobLosesWhatIsTakenAway) {
