@@ -17,7 +17,7 @@ using Spec = nlohmann::json;
 void admit_example(Spec& schema, const Spec& example) {
   if (example.is_null() || example.is_number()) {
     schema["nullable"] = true;
-    if (!schema.contains("type")) schema["type"] = "integer";
+    if (!schema.contains("type")) schema["type"] = example.is_number_float() ? "number" : "integer";
   } else if (example.is_object()) {
     schema["type"] = "object";
     for (const auto& item : example.items())

@@ -55,7 +55,8 @@ struct ReplyExamples {
 
   void add_jobs(std::string_view name, void (*write)(api::Document&, const api::JobRow&)) {
     add(name, [&](SlurmReply& reply) {
-      const api::RowContext context;
+      const NodeSpec node;
+      const api::RowContext context{.node = [&](std::string_view) { return &node; }};
       reply.out().open_list("jobs");
       for (const JobView& view : example_jobs())
         reply.add_object("", ItemKind::kJob, [&](api::Document& out) {
@@ -72,7 +73,9 @@ struct ReplyExamples {
 std::map<std::string, std::string> slurm_reply_examples() {
   std::map<std::string, std::string> texts;
   const api::ListedCluster cluster = example_cluster();
-  const Diagnostics figures{.memory_bytes = {Figure()}, .requests_by_kind = {RequestTally()}, .requests_by_user = {RequestTally()}};
+  const Diagnostics figures{.memory_bytes = {Figure()},
+                            .requests_by_kind = {RequestTally()},
+                            .requests_by_user = {RequestTally()}};
   for (const bool is_old : {false, true}) {
     ReplyExamples examples{is_old, texts};
     examples.add("done", [](SlurmReply&) {});
