@@ -163,7 +163,6 @@ void imply_gpu_binding(OptionDraft& draft) {
   } else if (const uint32_t tasks = draft.options.step.tasks_per_gpu;
              tasks != 0 && draft.command == JobCommand::kSrun) {
     bind_gpus(draft, format("single:{}", std::min<uint32_t>(tasks, UINT16_MAX)));
-    set_variable(draft.options.variables, "SLURMD_TRES_BIND", draft.spec().launch.tres_binding);
   }
 }
 

@@ -81,6 +81,10 @@ void StepTasks::describe_step() {
   if (!request.memory_binding.empty())
     std::ranges::move(memory_binding_variables(memory_, true), std::back_inserter(more));
   if (!request.tres_binding.empty()) unset_variable(environment_, kGpuBindingVariable);
+  // The binding in force, which a task that is alone on its node does not have.
+  unset_variable(environment_, "SLURMD_TRES_BIND");
+  if (!request.tres_binding.empty() && share().tasks > 1)
+    more.push_back("SLURMD_TRES_BIND=" + request.tres_binding);
   overlay_variables(environment_, std::move(more));
   overlay_variables(environment_, request.own_variables);
   if (!request.het_variables.empty()) overlay_variables(environment_, request.het_variables);

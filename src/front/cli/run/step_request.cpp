@@ -1,7 +1,11 @@
 #include "front/cli/run/step_request.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "api/submit/context.h"
 #include "base/format.h"
+#include "base/users.h"
 #include "front/cli/own_job.h"
 #include "model/distribution.h"
 
@@ -78,6 +82,10 @@ Environment variables_of_options(const api::JobOptions& options, const Step& ste
     order.nodes = dealing_over_nodes(step);
     variables.push_back("SLURM_DISTRIBUTION=" + to_string(order));
   }
+  if (asked.job) return variables;
+  variables.push_back(format("SLURM_PRIO_PROCESS={}", getpriority(PRIO_PROCESS, 0)));
+  if (const auto group = find_group_name(getgid()))
+    variables.push_back("SLURM_JOB_GROUP=" + *group);
   return variables;
 }
 
