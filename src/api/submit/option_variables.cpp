@@ -37,10 +37,10 @@ void describe_batch_options(OptionDraft& draft) {
   set_variable(variables, "SLURM_PRIO_PROCESS", std::to_string(getpriority(PRIO_PROCESS, 0)));
   if (draft.source_of("open-mode"))
     set_variable(variables, "SLURM_OPEN_MODE", draft.spec().streams.append ? "a" : "t");
-  if (!equals_ignoring_case(draft.options.exports, "ALL"))
-    set_variable(variables, "SLURM_EXPORT_ENV", draft.options.exports);
-  if (draft.spec().launch.login_environment && !equals_ignoring_case(draft.options.exports, "NONE"))
-    set_variable(variables, "SLURM_GET_USER_ENV", "1");
+  const std::string exports = to_upper(draft.options.exports);
+  if (exports == "ALL") return;
+  set_variable(variables, "SLURM_EXPORT_ENV", draft.options.exports);
+  if (exports != "NONE" && exports != "NIL") set_variable(variables, "SLURM_GET_USER_ENV", "1");
 }
 
 }  // namespace

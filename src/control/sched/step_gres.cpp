@@ -49,8 +49,15 @@ bool leaves_out_nodes(const Job& job, const CreateStep& request) {
 }
 
 Needs inherited_needs(const Job& job, const CreateStep& request) {
-  Needs needs = needs_in(job.spec->resources);
+  const Resources& of_job = job.spec->resources;
+  Needs needs = needs_in(of_job);
   for (GresNeed& need : needs) {
+    // How many the job has depends on the sockets that it got.
+    if (need.is_gpu() && need.scope == GresScope::kNode && of_job.gpus_per_socket != 0 &&
+        !of_job.names_gpus_per_node) {
+      need.kind.count = INT32_MAX;
+      need.scope = GresScope::kNodeAtMost;
+    }
     // Some of the nodes may not have the job's total, and the step has not asked for it.
     if (need.scope == GresScope::kStep && leaves_out_nodes(job, request))
       need.scope = GresScope::kNodeAtMost;

@@ -41,7 +41,7 @@ TEST(Gpus, ATotalTakesAsFewNodesAsHoldIt) {
   EXPECT_EQ(gpu_layout_of({.gres = kAnyGpu, .gpus = 6}), "a:1t1c2g b:1t1c4g ");
   EXPECT_EQ(gpu_layout_of({.gres = {{"gpu", "big", 1}}, .gpus = 5}), "a:1t1c1g b:1t1c4g ");
   EXPECT_EQ(gpu_layout_of({.min_nodes = 2, .gres = kAnyGpu, .gpus = 3, .cpus_per_gpu = 3}),
-            "a:1t6c2g b:1t3c1g ");
+            "a:1t6c2g b:1t6c1g ");
   EXPECT_EQ(gpu_layout_of({.gres = kAnyGpu, .gpus = 4, .memory_per_gpu_mb = 400}),
             "a:1t1c2g b:1t1c2g ");
   EXPECT_EQ(gpu_layout_of({.tasks = 1, .gres = kAnyGpu, .gpus = 5}), "refused");

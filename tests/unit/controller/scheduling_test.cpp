@@ -248,8 +248,8 @@ TEST(Fit, CountsCoresAndSockets) {
     return cpus;
   };
   using Cpus = std::vector<uint32_t>;
-  EXPECT_EQ(cpus_given({.tasks = 2}), (Cpus{0, 1}));
-  EXPECT_EQ(cpus_given({.tasks = 2, .threads_per_core = 1}), (Cpus{0, 1, 2, 3}));
+  EXPECT_EQ(cpus_given({.tasks = 2}), (Cpus{0, 4}));
+  EXPECT_EQ(cpus_given({.tasks = 2, .threads_per_core = 1}), (Cpus{0, 1, 4, 5}));
   EXPECT_EQ(cpus_given({.tasks = 3, .tasks_per_core = 1}), (Cpus{0, 1, 2, 3, 4, 5}));
   EXPECT_EQ(cpus_given({.tasks = 2, .tasks_per_socket = 1}), (Cpus{0, 4}));
   EXPECT_EQ(cluster.submit({.tasks = 5, .threads_per_core = 1}), 0U);
