@@ -109,6 +109,10 @@ Decision<Admitted> admit_submission(State& state, Asked& asked, Submit& request,
       {.id = id, .hold = request.hold ? Hold::kByUser : Hold::kNone, .submit_time = state.now}};
   auto& [job, dependencies, advice] = admitted;
   BH_LET(dependencies, read_dependencies(state, request.dependency, ended));
+  // An id that has not been given out is no job's, even if this one is about to get it.
+  for (Dependency& item : dependencies.items) {
+    if (item.job >= state.next_job_id) item.fulfilment = Fulfilment::kMet;
+  }
   if (!request.array.empty()) {
     BH_LET(job.array.emplace(), read_array(state, request.array));
     if (pairs_tasks(dependencies) && job.array->count > kMostPairedTasks) {

@@ -76,6 +76,13 @@ TEST(HetJobs, AHoldOnOneComponentKeepsAllWaiting) {
   EXPECT_EQ(states_of(cluster, job), (States{kRunning, kRunning}));
 }
 
+TEST(HetJobs, NoneWaitsForTheIdThatItIsAboutToGet) {
+  Simulation cluster;
+  const Submit component{.key = "key", .spec = cpus_for(1, 5), .dependency = "afterany:1:2"};
+  cluster.ask(SubmitHetJob{{component, component}});
+  EXPECT_EQ(states_of(cluster, 1), (States{kRunning, kRunning}));
+}
+
 TEST(HetJobs, LimitsCountTheComponentsTogether) {
   ClusterConfig config = two_nodes();
   config.enforcement = {.associations = true, .limits = true};
