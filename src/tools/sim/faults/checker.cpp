@@ -191,6 +191,7 @@ Result<> Checker::check_dependency(const Job& job) const {
   for (const Dependency& item : wanted.items) {
     if (item.kind == DependencyKind::kSingleton || item.kind == DependencyKind::kAfterCorr)
       continue;
+    if (item.job >= order_of(job)) continue;  // no job had that id yet
     std::map<JobId, bool> met;
     for (const auto& [attempt, other] : store_.jobs) {
       if (other.id != item.job && order_of(other) != item.job) continue;
