@@ -1,9 +1,10 @@
 bulkhead_part(wire USES base model)
 
 # Each after those that it imports.
-set(protos accounts.proto trail.proto host.proto launch.proto mpi.proto upkeep.proto use_timeline.proto
-           observation.proto job.proto cluster.proto requests.proto replies.proto
-           node_protocol.proto client.proto node.proto keeper.proto tunnel.proto)
+set(protos accounts.proto trail.proto host.proto launch.proto mpi.proto upkeep.proto
+           use_timeline.proto observation.proto job_spec.proto job.proto cluster.proto
+           requests.proto replies.proto node_protocol.proto client.proto node.proto
+           keeper.proto tunnel.proto)
 list(TRANSFORM protos PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 file(GLOB headers CONFIGURE_DEPENDS ../base/cause.h ../model/*.h *_messages.h)
 set(generator ${PROJECT_SOURCE_DIR}/cmake/generate_codec.cmake)
