@@ -120,7 +120,8 @@ void spell_out(const Pattern& pattern, std::vector<std::string>& names) {
   }
   const std::vector<std::string> lasts = spellings_of(segments[segments.size() - 2]);
   for (const std::string& start : starts) {
-    for (const std::string& last : lasts) names.push_back((start + last).append(segments.back().text));
+    for (const std::string& last : lasts)
+      names.push_back((start + last).append(segments.back().text));
   }
 }
 

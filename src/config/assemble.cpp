@@ -214,6 +214,9 @@ Result<> assemble_cluster(Draft& draft) {
   apply_memory_rules(draft);
   apply_scheduling_rules(draft);
   settle_controllers(draft);
+  // Another plugin's location can hold a password, and anyone may show the configuration.
+  if (draft.cluster.upkeep.completion_sink == CompletionSink::kNone)
+    draft.typed.erase("jobcomploc");
   return settle_completion_path(draft.cluster.upkeep);
 }
 

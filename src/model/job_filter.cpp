@@ -2,11 +2,19 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "model/het_job.h"
 #include "model/lists.h"
 
 namespace bulkhead::inline model {
 namespace {
+
+// Accounts are kept in lower case, but users and the last release's records have any.
+bool admits_account(const JobFilter& filter, const std::string& account) {
+  return filter.accounts.empty() || std::ranges::any_of(filter.accounts, [&](const auto& wanted) {
+           return equals_ignoring_case(wanted, account);
+         });
+}
 
 bool admits_listed(const std::vector<std::string>& wanted, const std::string& listed) {
   return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& name) {
@@ -64,7 +72,7 @@ bool has_attributes(const JobFilter& filter, const Job& job) {
   const JobSpec& spec = *job.spec;
   return admits(filter.users, spec.uid) &&
          (admits(filter.states, job.state) || holds(filter.states, listed_state_of(job))) &&
-         admits(filter.names, spec.name) && admits(filter.accounts, spec.account) &&
+         admits(filter.names, spec.name) && admits_account(filter, spec.account) &&
          admits(filter.qos, spec.qos) && admits_listed(filter.partitions, partition_of(job)) &&
          admits_nodes(filter.nodes, job) && admits(filter.groups, spec.gid) &&
          admits_listed(filter.reservations, reservation_of(job)) &&

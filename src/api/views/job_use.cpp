@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
+#include "api/views/listed_nodes.h"
 #include "base/units.h"
 #include "tunnel/node_calls.h"
-#include "api/views/listed_nodes.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -95,7 +95,8 @@ Answer<Metered> read_meters(const Session& session, const Step& step, bool with_
     const auto* metered = reply ? std::get_if<Metered>(&*reply) : nullptr;
     if (metered == nullptr) continue;
     merge_usage(total.usage, metered->usage);
-    total.processes.insert(total.processes.end(), metered->processes.begin(), metered->processes.end());
+    total.processes.insert(total.processes.end(), metered->processes.begin(),
+                           metered->processes.end());
   }
   return total;
 }

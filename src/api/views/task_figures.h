@@ -8,7 +8,13 @@
 
 namespace bulkhead::api::inline views {
 
-enum class Metric : uint8_t { kCpu, kRead, kWritten, kMemory, kFaults };  // in us, bytes, or a count
+enum class Metric : uint8_t {
+  kCpu,
+  kRead,
+  kWritten,
+  kMemory,
+  kFaults
+};  // in us, bytes, or a count
 
 struct Extreme {
   Measured amount;

@@ -159,10 +159,11 @@ class UserAdder {
           places_.push_back({account, "", partition, cluster});
       }
     }
-    if (!accounts.empty() && places_.empty())
-      return fail("This account '{}' doesn't exist.", accounts.front());
+    lacks_accounts_ = !accounts.empty() && places_.empty();
     return {};
   }
+
+  bool lacks_accounts() const { return lacks_accounts_; }
 
   Result<> add(const std::string& name) {
     const bool is_new = !draft_.users.contains(name);
@@ -209,6 +210,7 @@ class UserAdder {
   AccountEditor& editor_;
   Registry& draft_;
   std::vector<AssociationKey> places_;  // less the user
+  bool lacks_accounts_ = false;
   std::string default_account_;
   Terms of_user_;
   Terms of_association_;
@@ -222,6 +224,12 @@ class UserAdder {
 Result<> add_users(AccountEditor& editor, const Names& names, const Names& clusters, Terms terms) {
   UserAdder adder(editor);
   BH_TRY(adder.read(clusters, std::move(terms)));
+  if (adder.lacks_accounts()) {
+    editor.remark(
+        "Nothing added.\nMake sure the accounts requested here have been added to the "
+        "system/cluster. (sacctmgr add account...)");
+    return {};
+  }
   for (const std::string& name : names) BH_TRY(adder.add(name));
   adder.report();
   return {};

@@ -108,7 +108,7 @@ Decision<> handle(State& state, Asked& asked, ShowCluster& request) {
                    .priority = config.priority,
                    .preemption = config.preemption,
                    .now = state.now,
-.next_job = state.next_job_id};
+                   .next_job = state.next_job_id};
   if (sees_all || !hidden.partitions) view.partitions = config.partitions;
   if (!with_nodes) {
     for (Partition& partition : view.partitions) partition.nodes.clear();

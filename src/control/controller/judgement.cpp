@@ -257,6 +257,7 @@ bool revise_job(Job& job, const std::vector<Step>& steps) {
       (!ended_by_itself && outcome.state != JobState::kTimeout))
     return false;
   job.state = outcome.state;
+  outcome.amendment = job.outcome->amendment;
   *job.outcome = std::move(outcome);
   return true;
 }

@@ -58,6 +58,8 @@ void correct_record(State& state, NodeIndex node, JobView stored, const AttemptE
     const bool is_last = job.spec->kind != JobKind::kBatch || !job.spec->requeue.value_or(false);
     if (job.state == JobState::kCompleted && is_last && !state.jobs.contains(job.id))
       tell_dependents_of_correction(state, job);
+  } else {
+    state.batch.changes.amended.push_back(state.batch.changes.jobs.size());
   }
   if (findings_of(job).unheard.empty()) job.run->findings.reset();
   state.batch.changes.jobs.push_back(std::move(job));

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "control/controller/request_summary.h"
+#include "control/controller/rights.h"
 #include "model/periods.h"
 
 namespace bulkhead::control::inline controller {
@@ -39,13 +40,20 @@ void record(State& state, ExpectedChange change) {
   add_to_trail(state, std::move(change.transaction));
 }
 
-// False if none is left.
-bool drop_unchanged(std::vector<std::string>& subjects, const Changed& changed) {
-  if (subjects.empty() || changed.exceptions.empty()) return true;
+// False if no subject is left. A refused part of one, such as an array's tasks, is noted instead.
+bool drop_unchanged(ExpectedChange& change, const Changed& changed) {
+  if (changed.exceptions.empty()) return true;
   std::set<std::string_view> unchanged;
   for (const Unchanged& exception : changed.exceptions) unchanged.insert(exception.subject);
-  std::erase_if(subjects, [&](const std::string& it) { return unchanged.contains(it); });
-  return !subjects.empty();
+  const std::vector<std::string> asked = change.subjects;
+  std::erase_if(change.subjects, [&](const std::string& it) { return unchanged.contains(it); });
+  for (const std::string& subject : asked) unchanged.erase(subject);
+  if (!asked.empty() && change.subjects.empty()) return false;
+  if (std::string& info = change.transaction.info; !unchanged.empty()) {
+    const std::vector<std::string> parts(unchanged.begin(), unchanged.end());
+    info += (info.empty() ? "Refused=" : " Refused=") + join(parts, ",");
+  }
+  return true;
 }
 
 bool is_same_episode(const NodeEpisode& a, const NodeEpisode& b) {
@@ -85,7 +93,12 @@ void end_period(State& state, const Reservation& reservation) {
 void expect_change(State& state, const Asked& asked) {
   std::optional<ExpectedChange> change = summarise_request(state, asked.request);
   if (!change) return;
-  sign(change->transaction, asked);
+  Transaction& transaction = change->transaction;
+  sign(transaction, asked);
+  // Actors can read their own transactions, which must tell them nothing of a private job.
+  if (state.config.private_data.jobs && transaction.user != transaction.actor &&
+      !is_operator(state, asked))
+    transaction.account = transaction.user = "";
   state.expected_changes.insert_or_assign(asked.caller.id, std::move(*change));
 }
 
@@ -94,7 +107,7 @@ void settle_change(State& state, ClientId client, const Reply& reply) {
   if (!expected || std::holds_alternative<Refusal>(reply)) return;
   ExpectedChange& change = expected.mapped();
   const auto* changed = std::get_if<Changed>(&reply);
-  if (changed != nullptr && !drop_unchanged(change.subjects, *changed)) return;
+  if (changed != nullptr && !drop_unchanged(change, *changed)) return;
   if (const auto* named = std::get_if<ReservationChanged>(&reply))
     change.transaction.where = named->name;
   record(state, std::move(change));

@@ -129,7 +129,8 @@ class StepFitter {
                                  sum.begin());
     };
     for (size_t i = 0; i < chosen; ++i) count_in(offers_[i], std::plus());
-    std::optional<std::pair<size_t, size_t>> weakest;  // in what, and its place
+    const size_t nothing = sum.size();
+    size_t weakest = 0, weakest_for = nothing;
     for (size_t next = chosen; next < offers_.size() && lacking() < sum.size(); ++next) {
       const size_t what = lacking();
       if (chosen < most_) {
@@ -137,13 +138,13 @@ class StepFitter {
         continue;
       }
       if (chosen == required) break;
-      if (!weakest || weakest->first != what) weakest = {what, weakest_in(what, required, chosen)};
-      Offer& weak = offers_[weakest->second];
+      if (std::exchange(weakest_for, what) != what) weakest = weakest_in(what, required, chosen);
+      Offer& weak = offers_[weakest];
       if (offers_[next].supply[what] <= weak.supply[what]) continue;
       count_in(weak, std::minus());
       count_in(offers_[next], std::plus());
       std::swap(weak, offers_[next]);
-      weakest.reset();
+      weakest_for = nothing;
     }
     offers_.erase(offers_.begin() + static_cast<ssize_t>(chosen), offers_.end());
     std::ranges::sort(offers_, {}, [](const Offer& offer) { return offer.room.whole; });

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <map>
+#include <optional>
 
 #include "base/clock.h"
 #include "control/controller/events.h"

@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/service_manager.h"
+#include "base/users.h"
 #include "config/load.h"
 #include "control/server/candidacy.h"
 #include "io/log.h"
 #include "wire/site_programs.h"
-#include "base/service_manager.h"
-#include "base/users.h"
 
 namespace bulkhead::control::inline server {
 namespace {

@@ -6,9 +6,9 @@
 #include <ctime>
 
 #include "base/files.h"
+#include "base/scanning.h"
 #include "base/text.h"
 #include "node/contain/processes.h"
-#include "base/scanning.h"
 
 namespace bulkhead::node::inline contain {
 namespace {

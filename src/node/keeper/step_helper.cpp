@@ -161,6 +161,11 @@ class StepHelper {
 
   // Only a traced task's stop is reported. It gets SIGTRAP when its program has been loaded.
   void leave_to_debugger(pid_t pid, int signal) {
+    if (!launch_.request.awaits_debugger) {
+      // It has asked to be traced, and would otherwise slip out of a suspension.
+      ptrace(PTRACE_DETACH, pid, nullptr, long{signal == SIGTRAP ? 0 : signal});
+      return;
+    }
     const auto task = running_.find(pid);
     const bool is_loaded = signal == SIGTRAP && task != running_.end();
     ptrace(is_loaded ? PTRACE_DETACH : PTRACE_CONT, pid, nullptr,

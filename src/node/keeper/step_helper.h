@@ -16,7 +16,7 @@ struct StepLaunch {
   int input;
   int output;
   int errors;
-  int report;  // a socket to the keeper, which passes viewers in on it
+  int report;                 // a socket to the keeper, which passes viewers in on it
   std::span<TaskSlot> slots;  // empty if there is one task
 };
 

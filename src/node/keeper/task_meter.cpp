@@ -32,7 +32,9 @@ void add_traffic(TaskUse& use, pid_t pid) {
 // Returns the most that the process has ever held.
 uint64_t add_memory(TaskUse& use, pid_t pid) {
   const std::string status = read_file(format("/proc/{}/status", pid)).value_or("");
-  const auto bytes = [&](std::string_view key) { return keyed_number(status, key).value_or(0) * 1024; };
+  const auto bytes = [&](std::string_view key) {
+    return keyed_number(status, key).value_or(0) * 1024;
+  };
   use.memory_bytes += bytes("RssAnon") + bytes("RssShmem") + bytes("VmSwap");
   use.mapped_file_bytes = std::max(use.mapped_file_bytes, bytes("RssFile"));
   return without(bytes("VmHWM"), bytes("RssFile"));
@@ -54,7 +56,9 @@ NodeRanks ranks_on(const Step& step, const std::string& node) {
 
 void TaskSlot::note_exit(const rusage& usage) {
   constexpr uint64_t kBlockBytes = 512;
-  const auto in_us = [](const timeval& time) -> uint64_t { return time.tv_sec * 1'000'000 + time.tv_usec; };
+  const auto in_us = [](const timeval& time) -> uint64_t {
+    return time.tv_sec * 1'000'000 + time.tv_usec;
+  };
   at_exit = {.memory_bytes = static_cast<uint64_t>(usage.ru_maxrss) * 1024,
              .cpu_us = in_us(usage.ru_utime) + in_us(usage.ru_stime),
              .read_bytes = usage.ru_inblock * kBlockBytes,
@@ -96,6 +100,7 @@ std::vector<TaskUse> TaskMeter::sample(const std::vector<pid_t>& processes) cons
     const std::optional<ProcessInfo> process = read_process(pid);
     if (!process) continue;
     const size_t* owner = find_in(owners, pid);
+    if (owner != nullptr && slots()[*owner].has_ended) owner = nullptr;  // the number is used again
     if (owner == nullptr) owner = find_in(owners, process->parent);
     if (owner == nullptr) owner = find_in(owners, getpgid(pid));
     if (owner == nullptr) continue;
@@ -152,7 +157,8 @@ void TaskMeter::add_to(Usage& usage, const Step& step, const std::string& node) 
   const uint64_t most_memory = usage.max_rss_bytes.value_or(UINT64_MAX);
   for (size_t local = 0; local < here.ranks.size(); ++local) {
     const TaskUse use = use_of(local, usage);
-    const auto add = [&](std::optional<Spread>& spread, uint64_t amount, uint64_t most = UINT64_MAX) {
+    const auto add = [&](std::optional<Spread>& spread, uint64_t amount,
+                         uint64_t most = UINT64_MAX) {
       const TaskAmount own{amount, here.ranks[local], here.node};
       merge_spread(spread, Spread{own, own, std::min(amount, most)});
     };
@@ -161,7 +167,8 @@ void TaskMeter::add_to(Usage& usage, const Step& step, const std::string& node) 
     if (is_only_task) continue;
     add(all.cpu_us, use.cpu_us);
     add(all.major_faults, use.major_faults);
-    if (usage.max_rss_bytes || !slots().empty()) add(all.memory_bytes, use.memory_bytes, most_memory);
+    if (usage.max_rss_bytes || !slots().empty())
+      add(all.memory_bytes, use.memory_bytes, most_memory);
   }
   // Only now, so that tasks which all exceed it are still told apart.
   if (all.memory_bytes) {
@@ -181,7 +188,8 @@ std::vector<StepProcess> TaskMeter::identify(const std::vector<pid_t>& processes
     tasks[first] = 0;
   } else if (slots().empty()) {
     // The helper's other children stay in its process group.
-    const auto leader = std::ranges::find_if(processes, [](pid_t pid) { return getpgid(pid) == pid; });
+    const auto leader =
+        std::ranges::find_if(processes, [](pid_t pid) { return getpgid(pid) == pid; });
     if (leader != processes.end()) tasks[*leader] = 0;
   }
   const NodeRanks here = ranks_on(step, node);

@@ -1,5 +1,5 @@
-// Tells a step's tasks apart on one node. They share a cgroup, so each is measured by its processes:
-// in samples while it runs, and by what the kernel reports as it ends.
+// Tells a step's tasks apart on one node. They share a cgroup, so each is measured by its
+// processes: in samples while it runs, and by what the kernel reports as it ends.
 #pragma once
 
 #include <sys/resource.h>
@@ -24,8 +24,8 @@ struct TaskUse {
   uint64_t major_faults = 0;
 };
 
-// The helper writes it and the keeper reads it, in memory that they share. So the keeper never waits
-// for a helper, and a short step costs no message.
+// The helper writes it and the keeper reads it, in memory that they share. So the keeper never
+// waits for a helper, and a short step costs no message.
 struct TaskSlot {
   void note_exit(const rusage& usage);
 
@@ -39,7 +39,9 @@ class TaskMeter {
   // Before the helper is forked. A task that is alone on its node needs no slot.
   Result<> open(uint32_t tasks);
   // By local number.
-  std::span<TaskSlot> slots() const { return {slots_.get(), slots_ ? slots_.get_deleter().count : 0}; }
+  std::span<TaskSlot> slots() const {
+    return {slots_.get(), slots_ ? slots_.get_deleter().count : 0};
+  }
 
   // `processes` are all of the step's here, parents first. One that hangs in exec() stalls this.
   std::vector<TaskUse> sample(const std::vector<pid_t>& processes) const;

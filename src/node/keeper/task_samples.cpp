@@ -12,9 +12,9 @@ std::string sample_tasks(const StepTable& runs, const Compartment& compartment) 
     if (run.is_internal() || run.first == 0) continue;
     size_t local = 0;
     for (const TaskUse& use : run.tasks.sample(run.processes(compartment))) {
-      lines += format("{} {} {} {} {} {} {} {}\n", id, local++, use.memory_bytes,
-                      use.mapped_file_bytes, use.cpu_us, use.read_bytes, use.written_bytes,
-                      use.major_faults);
+      lines +=
+          format("{} {} {} {} {} {} {} {}\n", id, local++, use.memory_bytes, use.mapped_file_bytes,
+                 use.cpu_us, use.read_bytes, use.written_bytes, use.major_faults);
     }
   }
   return lines;

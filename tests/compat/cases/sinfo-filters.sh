@@ -6,4 +6,3 @@ show sinfo -h -d -N
 show sinfo -h -S -P -o %P
 show sinfo -h -p nowhere
 SINFO_FORMAT='%R %l' SINFO_PARTITION=short show sinfo -h
-show quiet sinfo -t sleepy

@@ -47,7 +47,8 @@ void write_sockets(Document& out, const NodeSpec* node, const NodeShare& share) 
     for (uint32_t core = 0; core < node->cores_per_socket; ++core) {
       out.object("", [&] {
         out.number("index", core);
-        out.texts("status", {is_held[socket * node->cores_per_socket + core] ? "ALLOCATED" : "UNALLOCATED"});
+        out.texts("status",
+                  {is_held[socket * node->cores_per_socket + core] ? "ALLOCATED" : "UNALLOCATED"});
       });
     }
     out.close();

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/views/cells.h"
 #include "api/views/json/envelope.h"
 #include "base/format.h"
+#include "base/text.h"
 #include "base/users.h"
 #include "model/lists.h"
-#include "api/views/cells.h"
-#include "base/text.h"
 
 namespace bulkhead::api::inline views {
 
@@ -44,9 +44,9 @@ uint64_t cycles_per_minute(const Diagnostics& figures) {
 
 uint32_t request_number(std::string_view kind) {
   constexpr std::pair<std::string_view, uint32_t> kNumbers[] = {
-      {"REQUEST_JOB_INFO", 2003},         {"REQUEST_NODE_INFO", 2007},
-      {"REQUEST_UPDATE_JOB", 3001},       {"REQUEST_SUBMIT_BATCH_JOB", 4003},
-      {"REQUEST_JOB_NOTIFY", 4022},       {"REQUEST_JOB_STEP_CREATE", 5001}};
+      {"REQUEST_JOB_INFO", 2003},   {"REQUEST_NODE_INFO", 2007},
+      {"REQUEST_UPDATE_JOB", 3001}, {"REQUEST_SUBMIT_BATCH_JOB", 4003},
+      {"REQUEST_JOB_NOTIFY", 4022}, {"REQUEST_JOB_STEP_CREATE", 5001}};
   for (const auto& [name, number] : kNumbers) {
     if (name == kind) return number;
   }

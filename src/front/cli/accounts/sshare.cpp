@@ -8,8 +8,8 @@
 #include "front/cli/accounts/sheet.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/queries.h"
-#include "front/console/console.h"
 #include "front/cli/print_document.h"
+#include "front/console/console.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -49,7 +49,8 @@ struct ShareLine : ShareRow {
 
 std::string fraction(double value) { return format("{:.6f}", value); }
 
-uint64_t whole_amount(const std::vector<TresAmount>& amounts, const std::string& name, double factor = 1) {
+uint64_t whole_amount(const std::vector<TresAmount>& amounts, const std::string& name,
+                      double factor = 1) {
   const auto found = std::ranges::find(amounts, name, &TresAmount::name);
   const double amount = found == amounts.end() ? 0 : found->amount * factor;
   return static_cast<uint64_t>(std::clamp(amount, 0.0, 9e18));
@@ -109,7 +110,8 @@ void write_share(api::Document& out, const ShareLine& row) {
   out.text("parent", row.is_user() ? association.account : association.parent);
   out.text("partition", association.partition);
   write_ratio(out, "shares_normalized", row.shares);
-  api::write_amount(out, "shares", row.is_root() ? std::nullopt : api::Measured(association.shares));
+  api::write_amount(out, "shares",
+                    row.is_root() ? std::nullopt : api::Measured(association.shares));
   const auto write_tres = [&](std::string_view path, const auto& write_value) {
     out.objects(path, *row.tres, [&](const std::string& name) {
       out.text("name", name);
@@ -130,16 +132,20 @@ void write_share(api::Document& out, const ShareLine& row) {
     out.number("value", whole_amount(row.used_minutes, name, 60));
   });
   write_ratio(out, "effective_usage", row.level_usage);
-  write_ratio(out, "usage_normalized", row.is_root() ? std::nullopt : std::optional(row.cluster_usage));
+  write_ratio(out, "usage_normalized",
+              row.is_root() ? std::nullopt : std::optional(row.cluster_usage));
   out.number("usage", api::nearest_whole(row.raw_usage));
   write_ratio(out, "fairshare/factor", row.is_user() ? row.fair_share : 0);
-  write_ratio(out, "fairshare/level", row.has_level() ? std::optional(row.level_fair_share) : std::nullopt);
+  write_ratio(out, "fairshare/level",
+              row.has_level() ? std::optional(row.level_fair_share) : std::nullopt);
   out.texts("type", {row.is_user() ? "USER" : "ASSOCIATION"});
 }
 
-Result<> print_shares(const CommandLine& line, const ClusterView& cluster, const std::vector<ShareLine>& rows) {
+Result<> print_shares(const CommandLine& line, const ClusterView& cluster,
+                      const std::vector<ShareLine>& rows) {
   BH_LET(api::Document document, open_document(line));
-  document.objects("shares/shares", rows, [&](const ShareLine& row) { write_share(document, row); });
+  document.objects("shares/shares", rows,
+                   [&](const ShareLine& row) { write_share(document, row); });
   document.number("shares/total_shares", 0);
   finish_document(document, line, cluster.name);
   return {};

@@ -35,9 +35,10 @@ void print_jobs(const Diagnostics& figures) {
   print(format("{0}\nsdiag output at {1}\nData since      {2}\n{0}\n", rule, moment(figures.now),
                moment(figures.since)));
   // One loop serves all requests and agents, and a record is stored before it is acknowledged.
-  print(format("Server thread count:  1\nRPC queue enabled:    0\nAgent queue size:     {}\n"
-               "Agent count:          0\nAgent thread count:   0\nDBD Agent queue size: 0\n\n",
-               figures.congested_agents));
+  print(
+      format("Server thread count:  1\nRPC queue enabled:    0\nAgent queue size:     {}\n"
+             "Agent count:          0\nAgent thread count:   0\nDBD Agent queue size: 0\n\n",
+             figures.congested_agents));
   print(
       format("Jobs submitted: {}\nJobs started:   {}\nJobs completed: {}\nJobs canceled:  {}\n"
              "Jobs failed:    {}\nJobs preempted: {}\n\n",

@@ -22,8 +22,8 @@ void add_column(Table<api::JobRow>& table, const Field<api::JobRow>& field, Colu
 
 }  // namespace
 
-Result<Table<api::JobRow>> make_account_table(const CommandLine& line,
-                                              std::string_view field_list, Fields<api::JobRow> own) {
+Result<Table<api::JobRow>> make_account_table(const CommandLine& line, std::string_view field_list,
+                                              Fields<api::JobRow> own) {
   BH_LET(const ColumnFormat written, parse_account_format(field_list));
   Table<api::JobRow> table{.marks_cuts = true};
   for (const Column& column : written.columns) {

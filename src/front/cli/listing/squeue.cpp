@@ -1,9 +1,10 @@
+#include <limits>
 #include <memory>
 #include <set>
-#include <limits>
 
 #include "api/views/selection.h"
 #include "base/environment.h"
+#include "base/users.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/fields.h"
 #include "front/cli/listing/folded_queue.h"
@@ -11,7 +12,6 @@
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
 #include "model/lists.h"
-#include "base/users.h"
 
 namespace bulkhead::front::inline cli {
 namespace {

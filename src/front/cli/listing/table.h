@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 #include <utility>
+#include <vector>
 
 #include "api/views/cells.h"
 #include "base/text.h"
@@ -123,8 +123,8 @@ struct FormatChoice {
   bool by_name = false;
 };
 
-// `subject` names the rows in an error: "job". As in Slurm, an unknown field is reported, and the rest
-// of the table is shown: a letter stays as it was typed, and a name is left out.
+// `subject` names the rows in an error: "job". As in Slurm, an unknown field is reported, and the
+// rest of the table is shown: a letter stays as it was typed, and a name is left out.
 template <class Row>
 Result<Table<Row>> make_table(Fields<Row> fields, FormatChoice choice, std::string_view subject) {
   if (choice.text == "%all") {

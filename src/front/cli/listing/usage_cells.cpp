@@ -10,7 +10,8 @@ namespace {
 api::Cell count_cell(api::Measured figure) { return figure ? api::Cell(*figure) : api::Cell(); }
 
 // The TRES lists have disk traffic in bytes.
-api::Cell amount_cell(const api::JobRow& row, api::Metric metric, api::Measured amount, bool is_in_list) {
+api::Cell amount_cell(const api::JobRow& row, api::Metric metric, api::Measured amount,
+                      bool is_in_list) {
   if (!amount) return {};
   if (metric == api::Metric::kCpu)
     return api::long_duration_cell(static_cast<int64_t>(*amount / 1'000'000));
@@ -18,7 +19,8 @@ api::Cell amount_cell(const api::JobRow& row, api::Metric metric, api::Measured 
   return metric == api::Metric::kFaults || is_in_list ? *amount : bytes_cell(row, amount, 'M');
 }
 
-api::Cell statistic_cell(const api::JobRow& row, api::Metric metric, Statistic statistic, bool is_in_list) {
+api::Cell statistic_cell(const api::JobRow& row, api::Metric metric, Statistic statistic,
+                         bool is_in_list) {
   using enum Statistic;
   const api::TaskFigure figure = api::task_figure(row, metric);
   if (statistic == kAve || statistic == kTot)

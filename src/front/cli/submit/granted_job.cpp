@@ -90,7 +90,8 @@ int predict_start(api::Session& session, const api::JobOptions& options) {
   const auto submitted = submit_job(session, api::submission_of(options));
   if (submitted && submitted->estimate) {
     const Estimate& start = *submitted->estimate;
-    print_message(format("Job {} to start at {} using {} processors on nodes {} in partition {}",
+    // The stray "a" is Slurm 25.05's, and scripts count the words.
+    print_message(format("Job {} to start at {} a using {} processors on nodes {} in partition {}",
                          submitted->job, format_timestamp(start.start_time), start.cpus,
                          start.node_list, start.partition));
     return 0;
