@@ -147,3 +147,16 @@ def test_a_slow_completion_script_holds_up_no_job(site):
     site.await_file("ended")
     wait_for(lambda: site.read("ended") == "1 COMPLETED 0:0 $(true) n1\n2 FAILED 2:0 $(true) n1\n",
              "both runs")
+
+
+@pytest.mark.root
+def test_the_trail_tells_a_user_nothing_of_a_private_job(site):
+    site.up(conf=ONE_NODE + "PrivateData=jobs\n")
+    job = site.submit("true", "--hold", "-A", "secret")
+    site.attempt("scancel", "-n", "other", job, user=STRANGER)
+    assert set(show(site, "transactions format=User,Account", user=STRANGER)) <= {"|"}
+
+
+def test_the_location_of_an_unsupported_completion_plugin_is_not_shown(site):
+    site.up(conf=ONE_NODE + "JobCompType=jobcomp/elasticsearch\nJobCompLoc=user:word@host/index\n")
+    assert "word@" not in site.run("scontrol", "show", "config")

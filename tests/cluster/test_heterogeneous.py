@@ -91,3 +91,14 @@ def test_what_could_never_start_is_refused_whole(nodes):
 def test_a_colon_that_divides_nothing_is_passed_on(cluster):
     assert cluster.run("srun", "-J", ":", "echo", "a:", "::") == "a: ::\n"
     assert cluster.run("salloc", "echo", "a", ":", "b") == "a : b\n"
+
+
+def test_a_component_cannot_depend_on_its_own_job(nodes):
+    job = int(nodes.submit("true", "--hold", "-n1", ":", "-n1"))
+    assert "Circular" in nodes.refusal("scontrol", "update", f"JobId={job + 1}", f"Dependency=afterok:{job}")
+
+
+def test_pbs_lines_are_for_the_first_component(nodes):
+    (nodes.work / "parts").write_text("#!/bin/sh\n#PBS -l walltime=10:00:00\n#SBATCH -H\n#SBATCH hetjob\n#SBATCH -n2\n")
+    job = nodes.run("sbatch", "--parsable", "parts").strip()
+    assert nodes.run("squeue", "-hj", f"{job}+0", "-o", "%l") == "10:00:00\n"

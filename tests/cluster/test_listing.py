@@ -146,3 +146,11 @@ def test_why_names_who_cancelled(cluster):
     assert cluster.run("bulkhead", "why", job) == (
         f"Job {job} was cancelled by {user} before it started.\n")
     assert "Job 999 not found" in cluster.refusal("bulkhead", "why", "999")
+
+
+def test_an_account_is_found_in_any_letter_case(cluster):
+    job = cluster.submit("true", "--hold", "-A", "Physics")
+    for account in "Physics", "physics":
+        assert cluster.run("squeue", "-hA", account, "-o", "%i").split() == [job]
+    cluster.run("scancel", "-A", "PHYSICS")
+    cluster.await_empty_queue()

@@ -44,7 +44,7 @@ Decision<> signal_job(State& state, const Caller& caller, const JobRights& right
     end_job(state, ending, cancelled_by(caller.uid));
     return {};
   }
-  if (!job.run || job.run->awaits_prolog) return refuse(kJobIsPending);
+  if (!job.run || job.run->awaits_launch) return refuse(kJobIsPending);
   const auto* steps = find_in(state.running_steps, job.id);
   if (selector.step && (steps == nullptr || !steps->contains(*selector.step))) {
     // A step need not run in all components.

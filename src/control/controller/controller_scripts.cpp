@@ -68,6 +68,7 @@ void take_script_result(State& state, const ScriptEnded& ended) {
   if (job == nullptr || attempt_of(*job) != ended.attempt || !job->run) return;
   const bool is_epilog = ended.script == ControllerScript::kEpilog;
   if (!std::exchange(is_epilog ? job->run->awaits_epilog : job->run->awaits_prolog, false)) return;
+  state.changed_jobs.insert(job->id);
   if (is_epilog) return conclude_job(state, *job);
   // The components of a heterogeneous job start together, or not at all.
   const std::vector<Job*> all = components_of(state, *job);

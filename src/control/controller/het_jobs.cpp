@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/format.h"
+#include "control/controller/dependencies.h"
 #include "control/controller/job_table.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
@@ -143,7 +144,11 @@ void bring_back_companions(State& state, const Job& ended_leader) {
 
 void withdraw_companions(State& state, const Job& leader) {
   for (const JobId id : component_ids(state, leader.id)) {
-    if (id != leader.id) state.batch.changes.withdrawn.push_back(remove_job(state, id));
+    if (id == leader.id) continue;
+    Job ended = state.batch.changes.withdrawn.emplace_back(remove_job(state, id));
+    ended.state = leader.state;
+    ended.outcome = leader.outcome;
+    tell_dependents_of_end(state, ended);
   }
 }
 

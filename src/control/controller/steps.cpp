@@ -167,7 +167,7 @@ Decision<Job*> job_for_step(State& state, const Asked& asked, const CreateStep& 
   if (!state.may_change(asked.caller, *job)) return denied();
   if (job->state == JobState::kPending) return refuse(kJobIsPending);
   // srun says that it is waiting, and asks again.
-  if (job->state == JobState::kSuspended || job->run->awaits_prolog)
+  if (job->state == JobState::kSuspended || (job->run->awaits_launch && !job->outcome))
     return refuse(kOperationDisabled, "", RefusalKind::kBusy);
   if (job->state != JobState::kRunning) {
     if (note_refused_step(*job)) state.changed_jobs.insert(job->id);

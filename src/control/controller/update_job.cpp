@@ -5,6 +5,7 @@
 
 #include "base/result.h"
 #include "control/controller/admission.h"
+#include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/shrinking.h"
@@ -121,7 +122,9 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
 Decision<> DependencyEdit::apply(State& state, Job& job) {
   if (!dependencies_) return tl::unexpected(dependencies_.error());
   if (awaited_at_ != state.backlog.dependency_changes) find_awaited(state);
-  if (awaited_.contains(job.id) || awaited_.contains(order_of(job)))
+  const auto is_awaited = [&](JobId id) { return awaited_.contains(id); };
+  if (is_awaited(job.id) || is_awaited(order_of(job)) ||
+      (is_het(job) && std::ranges::any_of(component_ids(state, leader_of(job)), is_awaited)))
     return refuse("Circular job dependency");
   if (pairs_tasks(*dependencies_) && job.array && !array_task(job))
     return refuse(kDependencyProblem, "aftercorr can be given to an array only by sbatch");

@@ -38,6 +38,25 @@ uint32_t most_cpus_on(const Demand& demand, NodeIndex node) {
                             uint64_t{socket_limit_of(demand)} * spec.sockets);
 }
 
+int64_t idle_barred_slots(const Demand& demand, NodeIndex node) {
+  const std::vector<uint32_t>* barred = find_in(demand.barred_cpus, node);
+  if (barred == nullptr) return 0;
+  const std::vector<int64_t>& loads = demand.inventory->nodes()[node].cpu_loads;
+  int64_t idle = 0;
+  for (const uint32_t cpu : *barred) {
+    if (cpu < loads.size()) idle += std::max<int64_t>(0, kCpuSlots - loads[cpu]);
+  }
+  return idle;
+}
+
+int64_t unbarred_slots(const Demand& demand, NodeIndex node, const Tenant& tenant) {
+  const std::vector<uint32_t>* barred = find_in(demand.barred_cpus, node);
+  const std::vector<uint32_t>& cpus = tenant.share().cpus;
+  if (barred == nullptr || cpus.empty()) return tenant.held.cpu_slots;
+  const auto is_open = [&](uint32_t cpu) { return !std::ranges::binary_search(*barred, cpu); };
+  return tenant.held.cpu_slots * std::ranges::count_if(cpus, is_open) / std::ssize(cpus);
+}
+
 void apply_cpu_limits(const Demand& demand, NodeIndex node, const StepsAside& steps_aside,
                       uint32_t unit, std::vector<uint32_t>& cpus) {
   const NodeStock& stock = demand.inventory->nodes()[node];

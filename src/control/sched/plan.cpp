@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <queue>
 
+#include "control/sched/cpu_limits.h"
+
 namespace bulkhead::control::inline sched {
 namespace {
 
@@ -175,6 +177,7 @@ void Plan::promise(const Demand& demand, const Slot& slot, Length length, UnixTi
   for (const Claim& claim : slot.claims) {
     const Amounts& usable = inventory_.nodes()[claim.node].usable;
     Amounts held = claim.held;
+    held.cpu_slots += idle_barred_slots(demand, claim.node);  // or they would seem to be spare
     // Amounts cannot tell users apart, so the node is left to run empty.
     if (wants_privacy) held.cpu_slots = usable.cpu_slots;
     timeline_of(claim.node, now).take(span, held);
@@ -236,10 +239,17 @@ std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node
   const Timeline& timeline = timeline_of(node, now);
   const uint32_t enough =
       measure == &Capacity::gpus ? demand.gpus.total : std::max(1U, demand.request().tasks);
+  const int64_t barred = idle_barred_slots(demand, node);
+  const auto capacity_in = [&](const Amounts& room) {
+    if (barred == 0) return offer.capacity(room);
+    Amounts open = room;
+    open.cpu_slots -= barred;
+    return offer.capacity(open);
+  };
   std::vector<Level> levels;
   for (size_t i = timeline.step_at(not_before); i < timeline.steps().size(); ++i) {
     const Timeline::Step& step = timeline.steps()[i];
-    const uint32_t amount = std::min(offer.capacity(step.room).*measure, enough);
+    const uint32_t amount = std::min(capacity_in(step.room).*measure, enough);
     if (!levels.empty() && levels.back().value == amount) continue;
     levels.push_back({std::max(step.from, not_before), amount});
   }
@@ -299,6 +309,7 @@ std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_befo
     const auto room_of = [&](NodeIndex node) -> const Amounts* {
       if (bookings_.bars(demand, node, {start, start + length.limit})) return nullptr;
       scratch = timeline_of(node, now).least({start, start + length.expected});
+      scratch.cpu_slots -= idle_barred_slots(demand, node);
       return &scratch;
     };
     if (auto claims = fit(demand, {Horizon::kLater, room_of, &candidates}))

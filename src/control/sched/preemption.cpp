@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "control/sched/cpu_limits.h"
 #include "model/het_job.h"
 #include "model/lists.h"
 
@@ -108,8 +109,10 @@ class Preemptor {
     std::vector<Offering> offerings;
     for (const Tenant& tenant : stock.tenants) {
       if (tenant.is_returned()) continue;
-      if (const auto mode = mode_of(*tenant.holding->job))
-        offerings.push_back(offering_of(tenant, *mode));
+      const auto mode = mode_of(*tenant.holding->job);
+      if (!mode) continue;
+      offerings.push_back(offering_of(tenant, *mode));
+      offerings.back().room.cpu_slots = unbarred_slots(demand_, node, tenant);
     }
     const auto worth = [&](const Offering& offering) {
       const Job& job = *offering.holding->job;
@@ -132,6 +135,7 @@ class Preemptor {
   const Amounts* room_with(NodeIndex node, Counts counts) {
     scratch_ = site_.inventory.nodes()[node].free;
     plan_.subtract_promises(node, span_, scratch_);
+    scratch_.cpu_slots -= idle_barred_slots(demand_, node);
     const auto offerings = offerings_.find(node);
     if (offerings == offerings_.end()) return &scratch_;
     for (const Offering& offering : offerings->second) {
