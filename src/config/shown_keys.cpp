@@ -67,7 +67,7 @@ constexpr ShownKeys kDefaults[] = {
     {"MaxBatchRequeue", "5"},
     // There is no limit but the size of the number.
     {"MaxJobId MaxStepCount", "4026531839"},
-    {"MaxTasksPerNode", "65533"},
+    {"MaxTasksPerNode", "4096"},
     {"OverTimeLimit ResvOverRun", "0", "min"},
     {"PriorityFlags", ""},
     {"PrologEpilogTimeout", "65534"},

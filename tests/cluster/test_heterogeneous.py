@@ -98,7 +98,12 @@ def test_a_component_cannot_depend_on_its_own_job(nodes):
     assert "Circular" in nodes.refusal("scontrol", "update", f"JobId={job + 1}", f"Dependency=afterok:{job}")
 
 
-def test_pbs_lines_are_for_the_first_component(nodes):
+def test_pbs_lines_are_for_every_component(nodes):
     (nodes.work / "parts").write_text("#!/bin/sh\n#PBS -l walltime=10:00:00\n#SBATCH -H\n#SBATCH hetjob\n#SBATCH -n2\n")
     job = nodes.run("sbatch", "--parsable", "parts").strip()
-    assert nodes.run("squeue", "-hj", f"{job}+0", "-o", "%l") == "10:00:00\n"
+    assert nodes.run("squeue", "-hj", job, "-o", "%l") == "10:00:00\n" * 2
+
+
+def test_why_speaks_of_components(nodes):
+    job = nodes.submit("true", "--hold", "-n1", ":", "-n1")
+    assert nodes.run("bulkhead", "why", job).startswith("2 of 2 components PENDING (0-1): ")

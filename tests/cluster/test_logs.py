@@ -64,4 +64,4 @@ def test_the_controllers_log_tells_of_jobs_and_nodes(site):
     await_line(site, "controller", "node n1 set to DOWN", "smoke")
     await_line(site, "controller", f"job {lost} ", "NODE_FAIL on n1")
     await_line(site, "controller", f"job {lost} was requeued")
-    assert (site.state / "controller.log").read_text().count("fan") == 1
+    assert (site.state / "controller.log").read_text().count("set to DRAIN") == 1

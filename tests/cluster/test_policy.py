@@ -1,5 +1,7 @@
 """Preemption, backfill and the reasons for waiting, with real jobs."""
 
+from pathlib import Path
+
 from harness import ONE_NODE, read_process_file, wait_for
 
 
@@ -72,3 +74,17 @@ def test_limits_hold_through_updates_suspensions_and_preemption(site):
     site.run("scontrol", "suspend", site.start("true", "-q", "rush"))
     site.await_reason(site.submit("true", "-q", "rush"), "QOSMaxJobsPerUserLimit")
     assert "QOS policy" in site.refusal("scontrol", "update", f"JobId={site.submit('true', '-H')}", "QOS=rush")
+
+
+def test_defaults_per_gpu_take_no_partition_off_a_jobs_list(site):
+    site.up("--conf", Path(__file__).resolve().parent.parent / "compat/gpu-site/cluster.conf")
+    site.run("scontrol", "update", "PartitionName=main", "State=DOWN")
+    job = site.submit("true", "-p", "main,pergpu", "-G2")
+    assert site.await_end(job) == "COMPLETED"
+    assert site.field(job, "Partition") == "pergpu"
+
+
+def test_more_nodes_than_tasks_are_refused_with_both_counts(site):
+    site.up("--conf", Path(__file__).resolve().parent.parent / "compat/gpu-site/cluster.conf")
+    job = site.submit("true", "--hold", "-n1")
+    assert "2 nodes need as many tasks" in site.refusal("scontrol", "update", f"JobId={job}", "NumNodes=2")

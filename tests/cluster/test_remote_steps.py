@@ -35,7 +35,7 @@ def await_no_tunnels(hosts):
 def test_tasks_are_laid_out_labelled_and_fed(hosts):
     login, n1, _ = hosts
     report = ["sh", "-c", "echo $(hostname) $SLURM_LOCALID $SLURM_LAUNCH_NODE_IPADDR $(cat) > /dev/stdout"]
-    lines = login.run("srun", "-l", "-N2", "-n4", "-mcyclic", *report, stdin="in", user="nobody").splitlines()
+    lines = login.run("srun", "-l", "-N2", "--ntasks-per-node=2", "-mcyclic", *report, stdin="in", user="nobody").splitlines()
     assert sorted(lines) == [f"{task}: n{task % 2 + 1} {task // 2} {login.address} in" for task in range(4)]
     assert login.run("srun", "-l", "-N2", "--input=1", "cat", stdin="one\n") == "1: one\n"
 

@@ -44,3 +44,7 @@ def test_backfill_does_not_count_on_reserved_cores_for_the_job_ahead(halved):
     long = halved.submit(BLOCK, "-psafe", "-n1", "-t60")
     halved.start("true", "-psafe", "-n1", "-t1")
     await_listing(halved, long, "PENDING Priority")
+
+
+def test_a_job_with_more_nodes_than_its_reservation_is_refused(halved):
+    assert "reservation half has 1 node" in halved.refusal("sbatch", "--reservation=half", "-N2", "--wrap=true")

@@ -174,9 +174,9 @@ def test_a_bad_submission_says_why_and_makes_no_job(cluster, rest):
     for body, words in [
         (b"", "not JSON"), (b'{"job', "not JSON"), (b'{"job": "\xff"}', "not JSON"),
         (b"[]", "object"), (b"[" * 100_000, "levels"),
-        ({"jobs": [rest.job("")] * 3}, "too few nodes"),
     ]:
         assert words in rest.error("POST", SUBMIT, body)["error"]
+    assert "too few nodes" in rest.error("POST", SUBMIT, {"jobs": [rest.job("")] * 3})["description"]
     refused = rest.error("POST", f"{OLD}/job/submit", {"job": rest.job("", partition="none")})
     assert (refused["error"], refused["error_code"]) == ("Invalid partition name specified", 2000)
     refused = rest.error("POST", f"{OLD}/job/submit", {"job": rest.job("", colour="red")})

@@ -132,7 +132,8 @@ class Translator {
       add(option, value);
     } else if (key == "mem" || key == "file") {
       add(key == "mem" ? "mem" : "tmp", as_size(value));
-    } else if (key == "naccelerators" || (key == "accelerator" && value == "true")) {
+    } else if (key == "naccelerators" || key == "ngpus" ||
+               (key == "accelerator" && value == "true")) {
       add("gres", format("gpu:{}", key == "accelerator" ? "1" : value));
     } else {
       pass_over(key);

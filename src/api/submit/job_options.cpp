@@ -15,14 +15,20 @@
 namespace bulkhead::api::inline submit {
 namespace {
 
-void add_foreign_options_to_leader(Directives& directives) {
+void add_foreign_options_to_each_component(Directives& directives) {
   std::vector<GivenOption>& options = directives.options;
   const auto own = std::ssize(options);
   add_foreign_options(directives);
-  if (directives.breaks.empty()) return;
-  std::rotate(options.begin() + static_cast<ssize_t>(directives.breaks.front()),
-              options.begin() + own, options.end());
-  for (size_t& place : directives.breaks) place += options.size() - own;
+  // sbatch refuses more, and each would get a copy.
+  if (directives.breaks.size() >= kMostComponents) return;
+  const std::vector<GivenOption> foreign(options.begin() + own, options.end());
+  size_t added = 0;
+  for (size_t& place : directives.breaks) {
+    options.insert(options.begin() + static_cast<ssize_t>(place + added), foreign.begin(),
+                   foreign.end());
+    added += foreign.size();
+    place += added;
+  }
 }
 
 // What one component leaves for the next.
@@ -60,7 +66,7 @@ Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given, Gathered
     BH_LET(directives, read_directives(script, words.empty() ? "stdin" : spec.command));
     if (find_given(given, "ignore-pbs") == nullptr &&
         find_given(directives.options, "ignore-pbs") == nullptr)
-      add_foreign_options_to_leader(directives);
+      add_foreign_options_to_each_component(directives);
     if (gathered.sections() > kMostComponents)
       return request_error("a heterogeneous job may have {} components at most", kMostComponents);
   }

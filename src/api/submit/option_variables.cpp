@@ -1,6 +1,4 @@
 // The variables that tell a job of options which the controller does not keep as they were typed.
-#include <sys/resource.h>
-
 #include <utility>
 
 #include "api/submit/option_draft.h"
@@ -34,7 +32,6 @@ std::string tres_per_task(OptionDraft& draft, const std::vector<GivenOption>& gi
 // The script's srun reads these as its own options.
 void describe_batch_options(OptionDraft& draft) {
   Environment& variables = draft.options.variables;
-  set_variable(variables, "SLURM_PRIO_PROCESS", std::to_string(getpriority(PRIO_PROCESS, 0)));
   if (draft.source_of("open-mode"))
     set_variable(variables, "SLURM_OPEN_MODE", draft.spec().streams.append ? "a" : "t");
   const std::string exports = to_upper(draft.options.exports);

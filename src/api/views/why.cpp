@@ -7,6 +7,7 @@
 #include "api/views/job_use.h"
 #include "api/views/selection.h"
 #include "base/clock.h"
+#include "model/het_job.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -29,6 +30,7 @@ std::pair<int, std::string> kind_of(const JobRow& row) {
 }
 
 void add_tasks(std::vector<uint32_t>& tasks, const Job& job) {
+  if (is_het(job)) tasks.push_back(job.id - leader_of(job));
   if (!job.array) return;
   const std::vector<uint32_t> own = job.array->tasks.values();
   tasks.insert(tasks.end(), own.begin(), own.end());
@@ -71,6 +73,7 @@ void JobStory::add(const JobRow& row) {
     fate = {job.state, {}, selector_of(job), is_final(job.state) ? explain_ending(row) : ""};
   add_tasks(fate.tasks, job);
   task_count_ += tasks_in(job);
+  has_components_ = is_het(job);
   if (job.attempt != 0) latest_attempts_[job.id] = job.attempt;
 }
 
@@ -79,8 +82,8 @@ std::string JobStory::about_tasks(const Fate& fate) const {
   const IndexSet tasks = IndexSet::of(fate.tasks);
   std::string list = tasks.to_string();
   if (list.size() > kLongest) list = list.substr(0, list.rfind(',', kLongest)) + ",...";
-  return format("{} of {} tasks {} ({}): ", tasks.size(), task_count_, state_name(fate.state),
-                list);
+  return format("{} of {} {} {} ({}): ", tasks.size(), task_count_,
+                has_components_ ? "components" : "tasks", state_name(fate.state), list);
 }
 
 // Of one job, a line for each attempt, the latest first. Of tasks, one for each fate.

@@ -45,6 +45,7 @@ class JobStory {
   JobSelector selector_;
   Fates fates_;
   size_t task_count_ = 0;
+  bool has_components_ = false;                // which then stand in for tasks
   std::map<JobId, uint32_t> latest_attempts_;  // of those that have had another
 };
 

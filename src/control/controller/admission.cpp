@@ -1,4 +1,5 @@
 #include "control/controller/admission.h"
+#include "control/controller/gpu_defaults.h"
 
 #include <algorithm>
 
@@ -104,6 +105,13 @@ Decision<> check_reservation(const State& state, const JobSpec& spec, const Appl
     if (!may_use_any && !is_open_to(*reservation, spec.user,
                                     state.accounts.lineage_of(spec.account), applicant.group_names))
       return refuse(kReservationDenied, "", RefusalKind::kDenied);
+    const size_t nodes = reservation->nodes.size();
+    const bool confines = nodes != 0 && !reservation->flexible && !reservation->allows_any_node;
+    if (confines && names.size() == 1 && is_active(*reservation, state.now) &&
+        spec.resources.min_nodes > nodes) {
+      return refuse(kNoSuchNodes, format("reservation {} has {} node(s), and the job asks for {}",
+                                         name, nodes, spec.resources.min_nodes));
+    }
   }
   return {};
 }
@@ -115,6 +123,7 @@ Decision<> settle_memory_in(const State& state, Partitions& partitions, JobSpec&
   Partitions kept;
   for (const PartitionStock* partition : partitions) {
     Resources request = spec.resources;
+    if (kept.empty()) apply_gpu_defaults(*partition->spec, state.config, request);
     settled = settle_memory(*partition->spec, state.config, request);
     if (settled && kept.empty()) spec.resources = request;
     const bool is_unchanged = least_cpus(request) == least_cpus(spec.resources) &&

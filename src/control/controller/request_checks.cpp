@@ -4,7 +4,6 @@
 
 #include "base/result.h"
 #include "base/units.h"
-#include "control/controller/gpu_defaults.h"
 #include "model/gpu_request.h"
 #include "model/lists.h"
 
@@ -203,7 +202,6 @@ Decision<> settle_memory(const Partition& partition, const ClusterConfig& config
     request.memory_per_node_mb = std::max(
         request.memory_per_node_mb.value_or(0),
         std::min<uint64_t>(count_gpus(request.gres), INT32_MAX) * request.memory_per_gpu_mb);
-  apply_gpu_defaults(partition, config, request);
   if (!request.memory_per_cpu_mb && !request.memory_per_node_mb) {
     const MemoryPolicy& defaults =
         own.default_per_cpu_mb || own.default_per_node_mb ? own : config.memory;
@@ -251,6 +249,10 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock&
         kInvalidNodeCount,
         format("a job in partition {} has {} to {} nodes, and this one asks for {}", name,
                std::max(1U, partition.spec->min_nodes), most_nodes, least_nodes(request)));
+  }
+  if (request.tasks != 0 && request.tasks < request.min_nodes) {
+    return refuse(kInvalidNodeCount, format("{} nodes need as many tasks, and the job has {}",
+                                            request.min_nodes, request.tasks));
   }
   uint32_t cpus = 0;
   uint64_t memory = 0;

@@ -1,8 +1,11 @@
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <optional>
 
 #include "api/session/session.h"
 #include "api/submit/context.h"
+#include "base/environment.h"
 #include "base/progress.h"
 #include "base/units.h"
 #include "front/cli/commands.h"
@@ -94,6 +97,8 @@ class WaitProgress {
 };
 
 Result<> add_environment(api::JobOptions& options) {
+  set_variable(options.variables, "SLURM_PRIO_PROCESS",
+               std::to_string(getpriority(PRIO_PROCESS, 0)));
   options.submit.environment = api::exported_environment(options, true);
   size_t size = 0;
   for (const std::string& entry : options.submit.environment) size += entry.size() + 1;
