@@ -74,6 +74,29 @@ Decision<> check_list_sizes(const JobSpec& spec) {
   return {};
 }
 
+Decision<> check_size(const State& state, const PartitionStock& partition,
+                      const Resources& request) {
+  const std::string& name = partition.spec->name;
+  const size_t most_nodes =
+      std::min<size_t>(partition.nodes.size(), partition.spec->max_nodes.value_or(UINT32_MAX));
+  const uint64_t all_cpus = partition.nodes.empty() ? 0 : partition.totals.at("cpu");
+  if (state.config.enforces_partition_limits && least_cpus(request) > all_cpus) {
+    return refuse(kTooManyCpus, format("the job needs {} CPUs, and partition {} has {}",
+                                       least_cpus(request), name, all_cpus));
+  }
+  if (least_nodes(request) > most_nodes || least_tasks(request) < partition.spec->min_nodes) {
+    return refuse(
+        kInvalidNodeCount,
+        format("a job in partition {} has {} to {} nodes, and this one asks for {}", name,
+               std::max(1U, partition.spec->min_nodes), most_nodes, least_nodes(request)));
+  }
+  if (request.tasks != 0 && request.tasks < request.min_nodes) {
+    return refuse(kInvalidNodeCount, format("{} nodes need as many tasks, and the job has {}",
+                                            request.min_nodes, request.tasks));
+  }
+  return {};
+}
+
 }  // namespace
 
 Decision<> check_lengths(JobSpec& spec) {
@@ -237,23 +260,8 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock&
                                        const JobSpec& spec) {
   const Resources& request = spec.resources;
   const std::string& name = partition.spec->name;
-  const size_t most_nodes =
-      std::min<size_t>(partition.nodes.size(), partition.spec->max_nodes.value_or(UINT32_MAX));
-  const uint64_t all_cpus = partition.nodes.empty() ? 0 : partition.totals.at("cpu");
-  if (state.config.enforces_partition_limits && least_cpus(request) > all_cpus) {
-    return refuse(kTooManyCpus, format("the job needs {} CPUs, and partition {} has {}",
-                                       least_cpus(request), name, all_cpus));
-  }
-  if (least_nodes(request) > most_nodes || least_tasks(request) < partition.spec->min_nodes) {
-    return refuse(
-        kInvalidNodeCount,
-        format("a job in partition {} has {} to {} nodes, and this one asks for {}", name,
-               std::max(1U, partition.spec->min_nodes), most_nodes, least_nodes(request)));
-  }
-  if (request.tasks != 0 && request.tasks < request.min_nodes) {
-    return refuse(kInvalidNodeCount, format("{} nodes need as many tasks, and the job has {}",
-                                            request.min_nodes, request.tasks));
-  }
+  if (const Decision<> sized = check_size(state, partition, request); !sized)
+    return tl::unexpected(sized.error());
   uint32_t cpus = 0;
   uint64_t memory = 0;
   for (const NodeIndex index : partition.nodes) {

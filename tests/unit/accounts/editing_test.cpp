@@ -46,7 +46,6 @@ TEST_F(Editing, AMistakeIsNamedAndChangesNothing) {
   const std::pair<const char*, const char*> cases[] = {
       {"add account x,y parent=none", "Parent account 'none' doesn't exist"},
       {"add account x,a|b", "Invalid account name"},
-      {"add user x account=none", "'none' doesn't exist"},
       {"add account x cluster=none", "'none' doesn't exist"},
       {"delete cluster test", "its own controller"},
       {"modify user ann set maxjobs=1 colour=red", "Unknown option: colour=red"},

@@ -219,20 +219,28 @@ TEST_F(Submission, CommandLineBeatsVariablesBeatScript) {
   EXPECT_EQ(spec.arguments, words_of("-n 5"));
 }
 
-TEST_F(Submission, AStepInheritsItsJobsShapeOnly) {
+TEST_F(Submission, AStepInheritsItsJobsRequestAndNotItsName) {
   set({"SLURM_JOB_ID=7", "SLURM_JOB_NAME=parent", "SLURM_NTASKS=4", "SLURM_JOB_NUM_NODES=2",
-       "SLURM_CPUS_PER_TASK=3", "SLURM_MEM_PER_NODE=10", "SLURM_MEM_PER_CPU=10"});
+       "SLURM_CPUS_PER_TASK=3", "SLURM_MEM_PER_NODE=10"});
   JobOptions step = read(JobCommand::kSrun, "/bin/hostname");
   EXPECT_EQ(step.step.job, 7U);
   EXPECT_FALSE(step.step.exact);
   EXPECT_EQ(step.submit.spec.name, "hostname");
-  EXPECT_EQ(step.submit.spec.resources,
-            (Resources{.min_nodes = 2, .max_nodes = 2, .tasks = 4, .cpus_per_task = 3}));
+  EXPECT_EQ(step.submit.spec.resources, (Resources{.min_nodes = 2,
+                                                   .max_nodes = 2,
+                                                   .tasks = 4,
+                                                   .cpus_per_task = 3,
+                                                   .memory_per_node_mb = 10}));
 
   step = read(JobCommand::kSrun, "-n1 --exclusive true");
-  EXPECT_TRUE(step.step.exact && step.submit.spec.notes.empty());
-  EXPECT_EQ(step.submit.spec.resources,
-            (Resources{.min_nodes = 1, .max_nodes = 1, .tasks = 1, .cpus_per_task = 3}));
+  EXPECT_TRUE(step.step.exact);
+  EXPECT_EQ(join(step.submit.spec.notes, ""),
+            "can't run 1 processes on 2 nodes, setting nnodes to 1");
+  EXPECT_EQ(step.submit.spec.resources, (Resources{.min_nodes = 1,
+                                                   .max_nodes = 1,
+                                                   .tasks = 1,
+                                                   .cpus_per_task = 3,
+                                                   .memory_per_node_mb = 10}));
 
   step = read(JobCommand::kSrun, "--jobid=8 true");
   EXPECT_EQ(step.step.job, 8U);

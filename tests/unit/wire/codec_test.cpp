@@ -78,10 +78,11 @@ class Schema {
         "fulfilment",  "guard",     "hold",         "killer",     "kind",
         "mode",        "nodes",     "preempt_mode", "recurrence", "return_policy",
         "scope",       "sockets",   "state",        "states",     "subject",
-        "usage_reset", "verb"};
+        "usage_reset", "verb",      "log"};
     static const std::map<std::string, std::vector<std::string>> worded = {
         {"Outcome.cause", {"", "job_limit"}},
         {"JobEvent.cause", {"", "exit"}},
+        {"KeptOption.what", {"network", "extra"}},
         {"Leftover.kind", {"processes", "shm_files"}}};
     if (field.name == "drain_kind") return pick({"1", "2", "3"});
     // Decoding brings a record without one up to date.
