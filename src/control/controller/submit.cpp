@@ -134,9 +134,10 @@ Decision<Admitted> admit_submission(State& state, Asked& asked, Submit& request,
 }
 
 void enter_submission(State& state, Admitted admitted, JobSpec spec, const EndedTargets& ended) {
-  auto& [job, dependencies, advice] = admitted;
+  Job job = std::move(admitted.job);
+  const Dependencies& dependencies = admitted.dependencies;
   state.counts.jobs_submitted += tasks_in(job);
-  if (!advice.empty()) spec.notes.push_back(advice);
+  if (!admitted.advice.empty()) spec.notes.push_back(std::move(admitted.advice));
   job.spec = std::make_shared<const JobSpec>(std::move(spec));
   ++state.next_job_id;
   Job& added = add_job(state, std::move(job));

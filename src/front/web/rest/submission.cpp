@@ -134,8 +134,8 @@ api::Answer<Request> read_submission(std::string_view body, const CallerView& ca
                                      SlurmReply& reply) {
   BH_LET(std::vector<JsonMembers> described, as_answer(read_component_members(body)));
   std::vector<Submit> components;
-  for (JsonMembers& members : described) {
-    BH_LET(JsonMembers fields, as_answer(normalise_job_fields(std::move(members))));
+  for (const JsonMembers& members : described) {
+    BH_LET(JsonMembers fields, as_answer(normalise_job_fields(members)));
     BH_TRY(as_answer(require_own_identity(fields, caller)));
     const MemberWords script = take_member(fields, "script");
     if (script.empty() && components.empty()) return refuse(kNoScript);
