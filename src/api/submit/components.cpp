@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "base/result.h"
 #include "base/text.h"
 #include "model/gpu_request.h"
 #include "model/het_job.h"
