@@ -39,7 +39,7 @@ struct Upkeep {
   std::vector<std::string> controller_prologs;  // PrologSlurmctld
   std::vector<std::string> controller_epilogs;
   CompletionSink completion_sink = CompletionSink::kNone;
-  std::string completion_path;  // JobCompLoc
+  std::string completion_path;          // JobCompLoc
   LogLevel log_level = kUsualLogLevel;  // SlurmctldDebug
 };
 
