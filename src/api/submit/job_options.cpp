@@ -19,8 +19,6 @@ void add_foreign_options_to_each_component(Directives& directives) {
   std::vector<GivenOption>& options = directives.options;
   const auto own = std::ssize(options);
   add_foreign_options(directives);
-  // sbatch refuses more, and each would get a copy.
-  if (directives.breaks.size() >= kMostComponents) return;
   const std::vector<GivenOption> foreign(options.begin() + own, options.end());
   size_t added = 0;
   for (size_t& place : directives.breaks) {
@@ -64,11 +62,11 @@ Applied add_script(OptionDraft& draft, std::vector<GivenOption>& given, Gathered
   if (gathered.number == 0) {
     BH_LET(script, load_script(spec.command));
     BH_LET(directives, read_directives(script, words.empty() ? "stdin" : spec.command));
+    if (gathered.sections() > kMostComponents)
+      return request_error("a heterogeneous job may have {} components at most", kMostComponents);
     if (find_given(given, "ignore-pbs") == nullptr &&
         find_given(directives.options, "ignore-pbs") == nullptr)
       add_foreign_options_to_each_component(directives);
-    if (gathered.sections() > kMostComponents)
-      return request_error("a heterogeneous job may have {} components at most", kMostComponents);
   }
   const std::span<const GivenOption> section = gathered.section();
   given.insert(given.begin(), section.begin(), section.end());

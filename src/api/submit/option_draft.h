@@ -64,6 +64,9 @@ struct OptionDraft {
   JobSpec& spec() { return options.submit.spec; }
   Resources& resources() { return options.submit.spec.resources; }
   std::optional<OptionSource> source_of(std::string_view name) const;
+  bool is_typed(std::string_view name) const {
+    return source_of(name) == OptionSource::kCommandLine;
+  }
   // Of two options that conflict, the higher wins. 0 if it was not given.
   int precedence_of(std::string_view name) const;
   void warn(std::string text);

@@ -33,19 +33,17 @@ Applied settle_memory(OptionDraft& draft) {
 // For a job that srun makes, the counts in its variables give way to those that were typed.
 void drop_inherited_counts(OptionDraft& draft) {
   Resources& request = draft.resources();
-  const auto typed = [&](const char* name) {
-    return draft.source_of(name) == OptionSource::kCommandLine;
-  };
   const auto inherited = [&](const char* name) {
     return draft.source_of(name) == OptionSource::kEnvironment;
   };
-  if (inherited("nodes") && (typed("nodelist") || typed("exclude")))
+  if (inherited("nodes") && (draft.is_typed("nodelist") || draft.is_typed("exclude")))
     request.min_nodes = request.max_nodes = request.required_nodes.size();
   if (inherited("nodes") && request.tasks > 0)
     request.min_nodes = std::min(request.min_nodes, request.tasks);
-  if (inherited("ntasks") && typed("ntasks-per-node")) request.tasks = 0;
-  if (inherited("ntasks-per-node") && typed("ntasks")) request.tasks_per_node = 0;
-  if (inherited("ntasks") && inherited("ntasks-per-node") && typed("nodes")) request.tasks = 0;
+  if (inherited("ntasks") && draft.is_typed("ntasks-per-node")) request.tasks = 0;
+  if (inherited("ntasks-per-node") && draft.is_typed("ntasks")) request.tasks_per_node = 0;
+  if (inherited("ntasks") && inherited("ntasks-per-node") && draft.is_typed("nodes"))
+    request.tasks = 0;
 }
 
 // A fixed number of nodes gives one of tasks: for the threads that the job describes, or else so

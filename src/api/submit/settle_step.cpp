@@ -10,16 +10,12 @@
 namespace bulkhead::api::inline submit {
 namespace {
 
-bool is_typed(const OptionDraft& draft, std::string_view name) {
-  return draft.source_of(name) == OptionSource::kCommandLine;
-}
-
 bool is_gpu(const Counted& kind) { return kind.name == "gpu"; }
 
 void settle_step_counts(OptionDraft& draft) {
   Resources& request = draft.resources();
-  const bool names_nodes = is_typed(draft, "nodes");
-  if (names_nodes && request.tasks_per_node != 0 && !is_typed(draft, "ntasks")) request.tasks = 0;
+  const bool names_nodes = draft.is_typed("nodes");
+  if (names_nodes && request.tasks_per_node != 0 && !draft.is_typed("ntasks")) request.tasks = 0;
   if (request.tasks == 0) return;
   if (request.min_nodes > request.tasks) {
     draft.warn(format("can't run {0} processes on {1} nodes, setting nnodes to {0}", request.tasks,
@@ -42,13 +38,12 @@ void settle_step_counts(OptionDraft& draft) {
 void drop_inherited_gpus(OptionDraft& draft) {
   GpuRequest& gpus = draft.gpus;
   const bool wants_none = gpus.wants_none;
-  const bool is_per_task_typed =
-      is_typed(draft, "gpus-per-task") || is_typed(draft, "tres-per-task");
-  if (!is_typed(draft, "gpus") && (wants_none || is_typed(draft, "gpus-per-node")))
+  const bool is_per_task_typed = draft.is_typed("gpus-per-task") || draft.is_typed("tres-per-task");
+  if (!draft.is_typed("gpus") && (wants_none || draft.is_typed("gpus-per-node")))
     gpus.total.clear();
-  if (!is_typed(draft, "gpus-per-node") && (wants_none || is_typed(draft, "gpus")))
+  if (!draft.is_typed("gpus-per-node") && (wants_none || draft.is_typed("gpus")))
     gpus.per_node.clear();
-  if (!is_per_task_typed && (wants_none || is_typed(draft, "ntasks-per-gpu")))
+  if (!is_per_task_typed && (wants_none || draft.is_typed("ntasks-per-gpu")))
     std::erase_if(gpus.per_task, is_gpu);
 }
 
@@ -57,7 +52,7 @@ Applied settle_step_gres(OptionDraft& draft) {
   GpuRequest& gpus = draft.gpus;
   StepOptions& step = draft.options.step;
   StepGres gres{std::exchange(draft.resources().gres, {}), gpus.per_task, gpus.total};
-  if (is_typed(draft, "gpus-per-node") && !is_typed(draft, "gres"))
+  if (draft.is_typed("gpus-per-node") && !draft.is_typed("gres"))
     std::erase_if(gres.per_node, is_gpu);
   if (std::ranges::none_of(gres.per_node, is_gpu))
     gres.per_node.insert(gres.per_node.end(), gpus.per_node.begin(), gpus.per_node.end());
@@ -67,7 +62,7 @@ Applied settle_step_gres(OptionDraft& draft) {
                          draft.source_of("gpus") || draft.source_of("gpus-per-node");
   const bool has_gpus = count_gpus(gres.per_node) + count_gpus(gres.total) != 0;
   if (step.gpus_per_task != 0 || (names_any && !has_gpus)) {
-    if (step.gpus_per_task != 0 && is_typed(draft, "ntasks-per-gpu"))
+    if (step.gpus_per_task != 0 && draft.is_typed("ntasks-per-gpu"))
       return conflict_error("--gpus-per-task is mutually exclusive with --ntasks-per-gpu");
     step.tasks_per_gpu = 0;
   }
@@ -83,8 +78,8 @@ Applied settle_step_gres(OptionDraft& draft) {
 Applied settle_step_cpus(OptionDraft& draft) {
   Resources& request = draft.resources();
   StepOptions& step = draft.options.step;
-  if (is_typed(draft, "cpus-per-gpu")) {
-    if (is_typed(draft, "cpus-per-task")) {
+  if (draft.is_typed("cpus-per-gpu")) {
+    if (draft.is_typed("cpus-per-task")) {
       return conflict_error(
           "--cpus-per-task, --tres-per-task=cpu:#, and --cpus-per-gpu are mutually exclusive");
     }
@@ -94,7 +89,7 @@ Applied settle_step_cpus(OptionDraft& draft) {
 
   if (std::exchange(request.exclusive, false)) {
     for (const char* rival : {"overlap", "whole"}) {
-      if (!is_typed(draft, "exclusive") || !is_typed(draft, rival)) continue;
+      if (!draft.is_typed("exclusive") || !draft.is_typed(rival)) continue;
       return request_error("--exclusive and --{} are mutually exclusive", rival);
     }
     step.exact = true;
@@ -112,15 +107,15 @@ Applied settle_step_cpus(OptionDraft& draft) {
 
 void drop_inherited_memory(OptionDraft& draft) {
   Resources& request = draft.resources();
-  if (draft.gpus.memory_per_gpu_mb && !is_typed(draft, "mem-per-cpu"))
+  if (draft.gpus.memory_per_gpu_mb && !draft.is_typed("mem-per-cpu"))
     request.memory_per_cpu_mb.reset();
-  if ((draft.gpus.memory_per_gpu_mb || request.memory_per_cpu_mb) && !is_typed(draft, "mem"))
+  if ((draft.gpus.memory_per_gpu_mb || request.memory_per_cpu_mb) && !draft.is_typed("mem"))
     request.memory_per_node_mb.reset();
 }
 
 Applied settle_step_resources(OptionDraft& draft) {
   draft.options.step.is_relative = draft.source_of("relative").has_value();
-  draft.options.step.is_named = is_typed(draft, "job-name");
+  draft.options.step.is_named = draft.is_typed("job-name");
   settle_step_counts(draft);
   BH_TRY(settle_step_gres(draft));
   return settle_step_cpus(draft);
