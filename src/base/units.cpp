@@ -58,6 +58,14 @@ std::string format_long_duration(int64_t seconds) {
   return format("{}-{}", seconds / 86400, time);
 }
 
+std::optional<uint64_t> parse_scaled(std::string_view text, uint64_t largest) {
+  const size_t unit = text.empty() ? text.npos : std::string_view("kKmMgGtT").find(text.back());
+  if (unit != text.npos) text.remove_suffix(1);
+  const size_t shift = unit == text.npos ? 0 : (unit / 2 + 1) * 10;
+  const auto count = parse_number<uint64_t>(text);
+  return count && *count <= largest >> shift ? std::optional(*count << shift) : std::nullopt;
+}
+
 std::optional<uint64_t> parse_megabytes(std::string_view text) {
   constexpr uint64_t kLargest = uint64_t{1} << 40;  // an exabyte, so that sums cannot overflow
   const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());

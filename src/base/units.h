@@ -28,6 +28,8 @@ std::string format_short_duration(int64_t seconds);
 // 00:05:00, 2-01:05:00
 std::string format_long_duration(int64_t seconds);
 
+// A whole number up to `largest`, with an optional K, M, G or T for a power of 1024.
+std::optional<uint64_t> parse_scaled(std::string_view text, uint64_t largest);
 // A whole number with an optional K, M, G or T and an optional B, rounded up to megabytes.
 std::optional<uint64_t> parse_megabytes(std::string_view text);
 // In the largest unit that divides it: 1500M, 2G.

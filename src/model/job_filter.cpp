@@ -9,13 +9,6 @@
 namespace bulkhead::inline model {
 namespace {
 
-// Accounts are kept in lower case, but users and the last release's records have any.
-bool admits_account(const JobFilter& filter, const std::string& account) {
-  return filter.accounts.empty() || std::ranges::any_of(filter.accounts, [&](const auto& wanted) {
-           return equals_ignoring_case(wanted, account);
-         });
-}
-
 bool admits_listed(const std::vector<std::string>& wanted, const std::string& listed) {
   return wanted.empty() || std::ranges::any_of(wanted, [&](const std::string& name) {
            return (',' + listed + ',').find(',' + name + ',') != std::string::npos;
@@ -66,6 +59,13 @@ void narrow_to_selected_tasks(const JobFilter& filter, Job& job) {
 bool is_visible(const Visibility& visibility, const JobSpec& spec) {
   return spec.uid == visibility.uid ||
          (!visibility.accounts.empty() && admits(visibility.accounts, spec.account));
+}
+
+// Accounts are kept in lower case, but users and the last release's records have any.
+bool admits_account(const JobFilter& filter, const std::string& account) {
+  return filter.accounts.empty() || std::ranges::any_of(filter.accounts, [&](const auto& wanted) {
+           return equals_ignoring_case(wanted, account);
+         });
 }
 
 bool has_attributes(const JobFilter& filter, const Job& job) {

@@ -43,6 +43,7 @@ bool selects(const JobSelector& selector, const Job& job);
 // Leaves in an array's record only the tasks that the filter's job ids select.
 void narrow_to_selected_tasks(const JobFilter& filter, Job& job);
 bool is_visible(const Visibility& visibility, const JobSpec& spec);
+bool admits_account(const JobFilter& filter, const std::string& account);
 // Applies every list but `jobs`, for which the callers have indexes.
 bool has_attributes(const JobFilter& filter, const Job& job);
 

@@ -136,6 +136,8 @@ struct JobSpec {
   int32_t site_factor = 0;         // an operator adds it to the priority
   std::string qos_choices;  // --qos=a,b. `qos` is then the first to try, or the one it started in
   HetJob het;               // set by the controller
+  // Likewise: it gave no time limit and got no DefaultTime, so each partition gives it its own.
+  bool takes_partition_time = false;
 
   bool operator==(const JobSpec&) const = default;
 };

@@ -1,28 +1,23 @@
 #include "model/resources.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/scanning.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "model/gpu_request.h"
 
 namespace bulkhead::inline model {
 namespace {
 
-std::optional<uint64_t> parse_count(std::string_view text) {
-  constexpr uint64_t kLargest = uint64_t{1} << 50;  // so that sums cannot overflow
-  const size_t unit = text.empty() ? text.npos : std::string_view("kKmMgGtT").find(text.back());
-  if (unit != text.npos) text.remove_suffix(1);
-  const size_t shift = unit == text.npos ? 0 : (unit / 2 + 1) * 10;
-  const auto count = parse_number<uint64_t>(text);
-  return count && *count <= kLargest >> shift ? std::optional(*count << shift) : std::nullopt;
-}
+constexpr uint64_t kMostOfGres = uint64_t{1} << 50;  // so that sums cannot overflow
 
 std::optional<Counted> parse_gres(std::string_view text) {
   if (text.starts_with("gres/") || text.starts_with("gres:")) text.remove_prefix(5);
   Counted gres;
   if (const size_t colon = text.rfind(':'); colon != text.npos) {
-    if (const auto count = parse_count(text.substr(colon + 1))) {
+    if (const auto count = parse_scaled(text.substr(colon + 1), kMostOfGres)) {
       gres.count = *count;
       text = text.substr(0, colon);
     }
@@ -64,6 +59,25 @@ std::vector<std::string> node_names(const std::vector<NodeShare>& shares) {
   std::vector<std::string> names;
   for (const NodeShare& share : shares) names.push_back(share.node);
   return names;
+}
+
+AdjustableFigures adjustable_figures(const Resources& request) {
+  return {request.cpus_per_task,    request.min_cpus_per_node,  request.cpus_per_gpu,
+          request.exclusive,        request.memory_per_node_mb, request.memory_per_cpu_mb,
+          request.memory_per_gpu_mb};
+}
+
+Resources as_asked(Resources request) {
+  const auto own = std::exchange(request.before_adjustment, std::nullopt);
+  if (!own) return request;
+  request.cpus_per_task = own->cpus_per_task;
+  request.min_cpus_per_node = own->min_cpus_per_node;
+  request.cpus_per_gpu = own->cpus_per_gpu;
+  request.exclusive = own->exclusive;
+  request.memory_per_node_mb = own->memory_per_node_mb;
+  request.memory_per_cpu_mb = own->memory_per_cpu_mb;
+  request.memory_per_gpu_mb = own->memory_per_gpu_mb;
+  return request;
 }
 
 uint32_t least_nodes(const Resources& request) {

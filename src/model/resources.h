@@ -17,6 +17,18 @@ struct Counted {
   bool operator==(const Counted&) const = default;
 };
 
+// The members of a request that its partition may fill in or raise.
+struct AdjustableFigures {
+  uint32_t cpus_per_task = 0;
+  uint32_t min_cpus_per_node = 0;
+  uint32_t cpus_per_gpu = 0;
+  bool exclusive = false;
+  std::optional<uint64_t> memory_per_node_mb;
+  std::optional<uint64_t> memory_per_cpu_mb;
+  uint64_t memory_per_gpu_mb = 0;
+  bool operator==(const AdjustableFigures&) const = default;
+};
+
 // What a job asks for. A count of 0 was not given.
 struct Resources {
   uint32_t min_nodes = 0;
@@ -65,6 +77,8 @@ struct Resources {
   std::optional<bool> stays_near_gpus;       // --gres-flags=enforce-binding or disable-binding
   std::optional<bool> one_task_per_sharing;  // --gres-flags, which is only shown
   std::optional<bool> fills_sockets;         // in turn, by --distribution; else as the site says
+  // Set by the controller if a partition has changed any. Another partition starts from these.
+  std::optional<AdjustableFigures> before_adjustment;
 
   bool operator==(const Resources&) const = default;
 };
@@ -95,6 +109,10 @@ std::vector<std::string> node_names(const std::vector<NodeShare>& shares);
 inline bool names_a_pool(const Resources& request) {
   return request.max_nodes != 0 && request.required_nodes.size() > request.max_nodes;
 }
+
+AdjustableFigures adjustable_figures(const Resources& request);
+// Without what a partition has filled in or raised.
+Resources as_asked(Resources request);
 
 // The least that a request can be given, for listings of jobs that have not started.
 uint32_t least_nodes(const Resources& request);

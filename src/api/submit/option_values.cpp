@@ -11,19 +11,6 @@
 #include "model/mail_events.h"
 
 namespace bulkhead::api::inline submit {
-namespace {
-
-// It may end in K or M, for powers of 1024.
-std::optional<int32_t> parse_node_count(std::string_view text) {
-  const size_t unit = text.empty() ? text.npos : std::string_view("kKmM").find(text.back());
-  if (unit != text.npos) text.remove_suffix(1);
-  const size_t shift = unit == text.npos ? 0 : (unit / 2 + 1) * 10;
-  const auto count = parse_number<int32_t>(text);
-  if (!count || *count < 0 || *count > INT32_MAX >> shift) return std::nullopt;
-  return *count << shift;
-}
-
-}  // namespace
 
 Applied parse_signal_name(const OptionDraft& draft, std::string_view name, int32_t& signal) {
   return store(draft, signal, parse_signal(name), format("no signal is called \"{}\"", name));
@@ -168,8 +155,8 @@ Applied read_nice(OptionDraft& draft, std::string_view value) {
 
 Applied read_nodes(OptionDraft& draft, std::string_view value) {
   const size_t dash = value.find('-');
-  const auto least = dash == 0 ? 1 : parse_node_count(value.substr(0, dash));
-  const auto most = dash == value.npos ? least : parse_node_count(value.substr(dash + 1));
+  const auto least = dash == 0 ? 1 : parse_scaled(value.substr(0, dash), INT32_MAX);
+  const auto most = dash == value.npos ? least : parse_scaled(value.substr(dash + 1), INT32_MAX);
   if (!least || !most || *least < 1) return invalid(draft, "expected COUNT or MIN-MAX, from 1");
   if (*most < *least)
     return option_error("Maximum node count {} is less than minimum node count {}", *most, *least);

@@ -81,10 +81,7 @@ std::optional<uint64_t> parse_amount(std::string_view text, std::string_view tre
     const auto plain = parse_number<uint64_t>(text.substr(0, text.size() - text.ends_with('M')));
     return plain ? plain : parse_megabytes(text);
   }
-  const size_t power = text.empty() ? 0 : std::string_view("KMGT").find(to_upper(text).back()) + 1;
-  const auto count = parse_number<uint64_t>(text.substr(0, text.size() - (power != 0)));
-  if (!count || *count > UINT64_MAX >> (10 * power)) return std::nullopt;
-  return *count << (10 * power);
+  return parse_scaled(text, UINT64_MAX);
 }
 
 Result<> set_one(std::vector<AccountLimit>& limits, AccountLimit limit, std::string_view text,

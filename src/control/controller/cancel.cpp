@@ -2,7 +2,6 @@
 #include <memory>
 #include <utility>
 
-#include "base/text.h"
 #include "control/controller/handlers.h"
 #include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
@@ -76,10 +75,8 @@ class SignalSweep : public Sweep {
 
   bool may_concern(const JobSpec& shape) const override {
     const JobFilter& filter = request_.filter;
-    const auto is_its_account = [&](auto& it) { return equals_ignoring_case(it, shape.account); };
     return Sweep::may_concern(shape) && admits(filter.users, shape.uid) &&
-           (filter.accounts.empty() || std::ranges::any_of(filter.accounts, is_its_account)) &&
-           admits(filter.qos, shape.qos);
+           admits_account(filter, shape.account) && admits(filter.qos, shape.qos);
   }
 
  protected:

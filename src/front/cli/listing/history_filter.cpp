@@ -18,20 +18,14 @@ bool has_word(const Words& words, std::string_view wanted) {
       words, [&](std::string_view word) { return equals_ignoring_case(word, wanted); });
 }
 
-std::optional<uint64_t> parse_count(std::string_view text) {
-  const bool in_thousands = text.ends_with('k') || text.ends_with('K');
-  const auto count = parse_number<uint32_t>(text.substr(0, text.size() - (in_thousands ? 1 : 0)));
-  if (!count) return std::nullopt;
-  return uint64_t{*count} * (in_thousands ? 1024 : 1);
-}
-
 // "4" or "4-16".
 Result<HistoryFilter::Range> read_range(const CommandLine& line, std::string_view name) {
   const std::optional<std::string> text = line.value(name);
   if (!text) return {};
   const size_t dash = text->find('-');
-  const auto least = parse_count(text->substr(0, dash));
-  const auto most = dash == std::string::npos ? least : parse_count(text->substr(dash + 1));
+  const auto least = parse_scaled(text->substr(0, dash), UINT32_MAX);
+  const auto most =
+      dash == std::string::npos ? least : parse_scaled(text->substr(dash + 1), UINT32_MAX);
   if (!least || !most || *least > *most)
     return fail("Invalid --{} \"{}\": expected COUNT or MIN-MAX", name, *text);
   return HistoryFilter::Range{*least, *most};
