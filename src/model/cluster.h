@@ -172,6 +172,7 @@ struct ClusterConfig {
   uint32_t most_requeues = 5;                     // MaxBatchRequeue
   uint32_t requeue_seconds = 5;                   // before a requeued job may start again
   bool preempts_with_user_signal = false;         // send_user_signal
+  bool users_delete_reservations = false;         // user_resv_delete
   std::vector<uint32_t> requeue_exit_codes;       // RequeueExit
   std::vector<uint32_t> requeue_hold_exit_codes;  // RequeueExitHold
   Enforcement enforcement;

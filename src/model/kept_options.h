@@ -22,6 +22,14 @@ enum class Kept : uint8_t {
   kCpuGovernor,
   kGpuFrequency,
   kBatchFeatures,
+  // What a step asked for, in the words of "scontrol show step".
+  kCpusPerTres,
+  kMemoryPerTres,
+  kTresBinding,
+  kTresPerStep,
+  kTresPerNode,
+  kTresPerSocket,
+  kTresPerTask,
 };
 
 inline constexpr EnumWord<Kept> kKeptWords[] = {
@@ -35,6 +43,13 @@ inline constexpr EnumWord<Kept> kKeptWords[] = {
     {Kept::kCpuGovernor, "cpu-governor"},
     {Kept::kGpuFrequency, "gpu-freq"},
     {Kept::kBatchFeatures, "batch"},
+    {Kept::kCpusPerTres, "cpus-per-tres"},
+    {Kept::kMemoryPerTres, "mem-per-tres"},
+    {Kept::kTresBinding, "tres-bind"},
+    {Kept::kTresPerStep, "tres-per-step"},
+    {Kept::kTresPerNode, "tres-per-node"},
+    {Kept::kTresPerSocket, "tres-per-socket"},
+    {Kept::kTresPerTask, "tres-per-task"},
 };
 constexpr std::span<const EnumWord<Kept>> words_of(Kept) { return kKeptWords; }
 

@@ -64,6 +64,8 @@ struct JobView {
   std::vector<AlikeJob> alike;
   Boxed<UseSample> sample;    // once a running job's nodes have sent one
   uint32_t likely_nodes = 0;  // of a waiting job, if its tasks need more nodes than it names
+  // How the nodes number its GPUs, share after share. Empty: as NodeShare::gpus does.
+  std::vector<uint32_t> gpu_numbers;
 };
 
 struct JobPage {
