@@ -52,12 +52,6 @@ bool read_some(Fd& pipe, std::string& output) {
   return count > 0 && output.size() < kLargestOutput;
 }
 
-// It stays a zombie, so that its process group keeps its number.
-bool has_ended(pid_t pid) {
-  siginfo_t info{};
-  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-}
-
 Result<ProgramEnd> start_and_wait(const ProgramCall& call) {
   BH_LET(const Fd children, open_signal_queue({SIGCHLD}));
   BH_LET(Pipe output, make_pipe());
@@ -79,7 +73,7 @@ Result<ProgramEnd> start_and_wait(const ProgramCall& call) {
 
   const Instant deadline = call.limit.count() == 0 ? kNever : SteadyClock::now() + call.limit;
   ProgramEnd end;
-  while (!end.was_killed && !has_ended(pid)) {
+  while (!end.was_killed && !child_has_ended(pid)) {
     PollSet set;
     set.add(children.get(), POLLIN, [&] { take_signal(children.get()); });
     set.add(output.read_end.get(), POLLIN, [&] { read_some(output.read_end, end.output); });
@@ -116,6 +110,11 @@ Result<pid_t> start_program(const ProgramStart& start) {
   if (failure == 0) return pid;
   if (pid > 0) waitpid(pid, nullptr, 0);
   return system_failure(failure, "cannot run " + path);
+}
+
+bool child_has_ended(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
 Error replace_process(const std::vector<std::string>& command, const Environment& environment) {

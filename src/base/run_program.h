@@ -38,6 +38,8 @@ inline constexpr int kCannotRun = 127;
 
 // The caller reaps it.
 Result<pid_t> start_program(const ProgramStart& start);
+// Leaves the child a zombie, so that its process group keeps its number.
+bool child_has_ended(pid_t pid);
 // Searches the caller's PATH, and returns only on failure.
 Error replace_process(const std::vector<std::string>& command,
                       const Environment& environment = current_environment());

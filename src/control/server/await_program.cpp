@@ -6,6 +6,7 @@
 #include <csignal>
 #include <thread>
 
+#include "base/run_program.h"
 #include "base/signals.h"
 
 namespace bulkhead::control::inline server {
@@ -13,17 +14,12 @@ namespace bulkhead::control::inline server {
 Result<> await_program(pid_t pid, const std::string& program, const std::atomic<bool>& is_stopping,
                        ProgramPatience patience) {
   constexpr std::chrono::milliseconds kLongestPause(50);
-  // It stays a zombie for now, so that its process group keeps its number.
-  const auto has_ended = [&] {
-    siginfo_t info{};
-    return waitid(P_PID, pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
-  };
   const Instant began = SteadyClock::now();
-  while (!has_ended() && !is_stopping && SteadyClock::now() < patience.give_up) {
+  while (!child_has_ended(pid) && !is_stopping && SteadyClock::now() < patience.give_up) {
     std::this_thread::sleep_for(std::clamp<SteadyClock::duration>(
         (SteadyClock::now() - began) / 8, std::chrono::milliseconds(1), kLongestPause));
   }
-  const bool is_late = !has_ended();
+  const bool is_late = !child_has_ended(pid);
   if (is_late || !patience.spares_group) kill(-pid, SIGKILL);
   if (is_late) kill(pid, SIGKILL);
   int status = 0;
