@@ -83,6 +83,25 @@ uint64_t billing_of(const Tres& tres, const Partition& partition, const Priority
   return static_cast<uint64_t>(std::max(0.0, of_nodes + of_licenses));
 }
 
+TresItems in_queue_order(const Tres& tres) {
+  TresItems items;
+  for (const std::string_view name : {"cpu", "mem", "node", "billing"}) {
+    if (const auto item = tres.find(name); item != tres.end()) items.emplace_back(*item);
+  }
+  for (const auto& item : tres) {
+    if (item.first.find('/') != std::string::npos) items.emplace_back(item);
+  }
+  return items;
+}
+
+std::string list_tres(const TresItems& items,
+                      const std::function<std::string(uint64_t megabytes)>& write_memory) {
+  std::vector<std::string> words;
+  for (const auto& [name, count] : items)
+    words.push_back(name + '=' + (name == "mem" ? write_memory(count) : std::to_string(count)));
+  return join(words, ",");
+}
+
 tl::expected<WeightList, std::string> parse_tres_weights(std::string_view text) {
   WeightList list;
   while (!text.empty()) {

@@ -1,9 +1,12 @@
 // Trackable resources: what limits, priorities and bills count.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <tl/expected.hpp>
+#include <utility>
+#include <vector>
 
 #include "model/cluster.h"
 #include "model/job.h"
@@ -19,6 +22,14 @@ Tres requested_tres(const Resources& request);
 Tres allocated_tres(const Resources& request, const std::vector<NodeShare>& shares);
 // TRESBillingWeights applied. Without any, the CPUs.
 uint64_t billing_of(const Tres& tres, const Partition& partition, const PriorityPolicy& policy);
+
+using TresItems = std::vector<std::pair<std::string, uint64_t>>;
+
+// cpu, mem, node and billing, and then the rest by name.
+TresItems in_queue_order(const Tres& tres);
+// "cpu=2,mem=200M,node=1"
+std::string list_tres(const TresItems& items,
+                      const std::function<std::string(uint64_t megabytes)>& write_memory);
 
 struct WeightList {
   std::vector<TresWeight> weights;

@@ -115,24 +115,10 @@ Tres tres_in_use(const NodeView& node, const ClusterView& cluster) {
   return tracked_tres(std::move(tres), &cluster);
 }
 
-std::vector<std::pair<std::string, uint64_t>> in_queue_order(const Tres& tres) {
-  std::vector<std::pair<std::string, uint64_t>> items;
-  for (const std::string_view name : {"cpu", "mem", "node", "billing"}) {
-    if (const auto item = tres.find(name); item != tres.end()) items.emplace_back(*item);
-  }
-  for (const auto& item : tres) {
-    if (item.first.find('/') != std::string::npos) items.emplace_back(item);
-  }
-  return items;
-}
-
 std::string tres_text(const Tres& tres, TresOrder order, SizeStyle sizes) {
   auto items = in_queue_order(tres);
   if (order == TresOrder::kAccounting) std::sort(items.begin(), items.end());
-  std::vector<std::string> words;
-  for (const auto& [name, count] : items)
-    words.push_back(name + '=' + (name == "mem" ? size_cell(count, 'M', sizes) : Cell(count)).text);
-  return join(words, ",");
+  return list_tres(items, [&](uint64_t size) { return size_cell(size, 'M', sizes).text; });
 }
 
 std::string weights_text(const std::vector<TresWeight>& weights) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "api/views/job_row.h"
@@ -26,7 +25,6 @@ Tres tres_in_use(const NodeView& node, const ClusterView& cluster);
 // The controller's lists begin with cpu, mem, node and billing. Those of accounting are by name.
 enum class TresOrder : uint8_t { kQueue, kAccounting };
 
-std::vector<std::pair<std::string, uint64_t>> in_queue_order(const Tres& tres);
 std::string tres_text(const Tres& tres, TresOrder order = TresOrder::kQueue, SizeStyle sizes = {});
 // As a configuration usually spells them: "CPU=1,Mem=0.25G,GRES/gpu=2".
 std::string weights_text(const std::vector<TresWeight>& weights);

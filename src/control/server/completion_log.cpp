@@ -54,15 +54,7 @@ std::string tres_of(const Job& job) {
   const Resources& request = job.spec->resources;
   Tres tres = job.run ? allocated_tres(request, shares_of(job)) : requested_tres(request);
   if (job.run && job.run->allocation.billing != 0) tres["billing"] = job.run->allocation.billing;
-  std::vector<std::string> items;
-  for (const char* name : {"cpu", "mem", "node", "billing"}) {
-    const auto first = tres.extract(name);
-    if (!first) continue;
-    items.push_back(first.key() == "mem" ? "mem=" + format_megabytes(first.mapped())
-                                         : format("{}={}", name, first.mapped()));
-  }
-  for (const auto& [name, amount] : tres) items.push_back(format("{}={}", name, amount));
-  return join(items, ",");
+  return list_tres(in_queue_order(tres), format_megabytes);
 }
 
 std::string completion_line(const Job& job, const Completion& it, const std::string& cluster) {
