@@ -99,7 +99,8 @@ struct Run {
   std::string failed_node;      // the first that it lost
   uint32_t next_step_node = 0;  // steps take the job's nodes in turn
   bool had_interactive_step = false;
-  std::string batch_host;  // --batch; empty: the first node
+  std::string batch_host;         // --batch; empty: the first node
+  uint32_t keeper_abilities = 0;  // that all of its nodes had at its launch
 };
 
 // The srun or salloc whose death ends the job.

@@ -23,9 +23,18 @@ enum Ability : uint32_t {
   kTakesNotices = 1U << 3,     // knows NotifyAttempt
   kRunsInteractiveSteps = 1U << 4,
   kReadsBatchHost = 1U << 5,
+  // Gives a step no GPU if it has none, and knows what AttachStep has after `het_variables`.
+  kFollowsStepOptions = 1U << 6,
+  kListsProcesses = 1U << 7,  // knows ReadMeter::with_processes
 };
 inline constexpr uint32_t kAllAbilities = kReadsAllocation | kJoinsSteps | kBendsTimeLimits |
-                                          kTakesNotices | kRunsInteractiveSteps | kReadsBatchHost;
+                                          kTakesNotices | kRunsInteractiveSteps | kReadsBatchHost |
+                                          kFollowsStepOptions | kListsProcesses;
+
+// A job keeps its keepers when their agents are upgraded, so ask this about one that runs.
+inline bool keepers_have(const Job& job, Ability ability) {
+  return job.run && (job.run->keeper_abilities & ability) != 0;
+}
 
 struct Register {
   std::string incarnation;

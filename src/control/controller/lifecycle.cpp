@@ -108,6 +108,11 @@ void launch_job(State& state, Job& job) {
 
 void send_launch(State& state, Job& job) {
   job.run->awaits_launch = false;
+  job.run->keeper_abilities = kAllAbilities;
+  for (const NodeShare& share : shares_of(job)) {
+    if (const auto node = state.inventory.find_node(share.node))
+      job.run->keeper_abilities &= state.inventory.nodes()[*node].abilities;
+  }
   state.changed_jobs.insert(job.id);
   const auto launched = std::make_shared<const Job>(job);
   for (const NodeShare& share : shares_of(job))
