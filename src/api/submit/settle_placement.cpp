@@ -12,11 +12,17 @@
 namespace bulkhead::api::inline submit {
 namespace {
 
+bool names_binding_type(std::string_view binding) {
+  return parse_cpu_binding(binding).value_or(CpuBinding()).target != BindTo::kDefault;
+}
+
 // A hint stands for the options that it conflicts with, so it gives way to them.
 void settle_hint(OptionDraft& draft) {
   const auto source = draft.source_of("hint");
   if (!source) return;
-  for (const char* rival : {"threads-per-core", "ntasks-per-core", "extra-node-info"}) {
+  for (const std::string_view rival :
+       {"threads-per-core", "ntasks-per-core", "extra-node-info", "cpu-bind"}) {
+    if (rival == "cpu-bind" && !names_binding_type(draft.options.step.cpu_binding)) continue;
     if (draft.precedence_of(rival) < draft.precedence_of("hint")) continue;
     if (source != OptionSource::kEnvironment)
       draft.warn(format("--hint has no effect beside --{}", rival));
@@ -36,8 +42,7 @@ void settle_binding(OptionDraft& draft) {
                         : request.tasks_per_socket != 0                        ? "sockets"
                                                                                : nullptr;
   if (implied == nullptr) return;
-  if (parse_cpu_binding(binding).value_or(CpuBinding()).target == BindTo::kDefault)
-    binding.append(binding.empty() ? "" : ",").append(implied);
+  if (!names_binding_type(binding)) binding.append(binding.empty() ? "" : ",").append(implied);
 }
 
 Applied find_arbitrary_hosts(OptionDraft& draft, const std::string& host_file) {
