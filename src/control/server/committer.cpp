@@ -1,7 +1,6 @@
 #include "control/server/committer.h"
 
 #include <malloc.h>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -150,7 +149,7 @@ Result<> Committer::load() {
         close_batch_soon();
       });
     }
-    controller_.emplace(*settings_.cluster, geteuid(), std::move(snapshot), read_clock());
+    controller_.emplace(*settings_.cluster, settings_.admin, std::move(snapshot), read_clock());
   }));
   return controller_->recover_backlog([this](JobId id) { return term_.look_ups().find_ended(id); });
 }

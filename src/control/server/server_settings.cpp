@@ -85,6 +85,13 @@ void describe_places(ClusterConfig& cluster, const StatePaths& paths) {
   if (cluster.membership.slurm_user.empty()) set("SlurmUser", owner->name);
 }
 
+// Slurm's controller runs as SlurmUser, so sites' scripts become that user to manage the cluster.
+UserId admin_of(const Membership& members) {
+  if (geteuid() != 0 || members.slurm_user.empty()) return geteuid();
+  const std::optional<SystemUser> user = find_user(members.slurm_user);
+  return user ? user->uid : 0;
+}
+
 }  // namespace
 
 Result<ServerSettings> ServerSettings::read(const ConfigSource& source, const StatePaths& paths) {
@@ -99,6 +106,7 @@ Result<ServerSettings> ServerSettings::read(const ConfigSource& source, const St
     files = copy_for_agents(config, parent_of(source.path));
   }
   ServerSettings settings{std::make_shared<const ClusterConfig>(std::move(config.cluster))};
+  settings.admin = admin_of(settings.membership());
   settings.nodes = std::make_shared<const NodeDirectory>(settings.cluster, std::move(files));
   if (!settings.cluster->upkeep.submit_script.empty()) {
     BH_LET(settings.filter, SubmitFilter::load(*settings.cluster));

@@ -27,6 +27,7 @@ struct ServerSettings {
   std::shared_ptr<const ClusterConfig> cluster;
   std::shared_ptr<const NodeDirectory> nodes;
   std::shared_ptr<SubmitFilter> filter;  // null: there is no job_submit.lua
+  UserId admin = 0;                      // who manages the cluster, beside root
 };
 
 }  // namespace bulkhead::control::inline server
