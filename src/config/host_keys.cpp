@@ -76,6 +76,7 @@ constexpr KeyRow kAgentFlags[] = {
 
 constexpr KeyRow kControllerFlags[] = {
     {"preempt_send_user_signal", set_to<true, &ClusterConfig::preempts_with_user_signal>},
+    {"user_resv_delete", set_to<true, &ClusterConfig::users_delete_reservations>},
     not_needed("enable_configless", "an agent without a configuration always fetches it"),
     not_needed("rl_enable rl_bucket_size rl_log_freq rl_refill_period rl_refill_rate rl_table_size",
                "users always take turns at the controller"),

@@ -112,3 +112,30 @@ def test_a_rootless_cluster_serves_only_its_owner(site):
     site.up(conf=ONE_NODE)
     assert "denied" in site.refusal("sbatch", "--wrap", "true", user=OWNER).lower()
     assert site.queue() == []
+
+
+@pytest.mark.parametrize("parameters, flags, may", [
+    ("", "DAILY", False), ("", "DAILY,USER_DELETE", True),
+    ("SlurmctldParameters=user_resv_delete\n", "DAILY", True)])
+def test_a_reservations_users_may_be_allowed_to_skip_and_delete_it(site, parameters, flags, may):
+    site.up(conf=ONE_NODE + parameters)
+    site.run("scontrol", "create", "ReservationName=r", "StartTime=2037-01-01", "Duration=10", "Nodes=n1",
+             f"Users={OWNER}", f"Flags={flags}")
+    skip, delete = ("update", "ReservationName=r", "Skip"), ("delete", "ReservationName=r")
+    assert "Invalid user id" in site.refusal("scontrol", "update", "ReservationName=r", "Duration=20", user=OWNER)
+    for words in skip, delete:
+        for user in [OTHER] if may else [OTHER, OWNER]:
+            assert "Invalid user id" in site.refusal("scontrol", *words, user=user)
+    if may:
+        site.run("scontrol", *skip, user=OWNER)
+        assert "StartTime=2037-01-02T00:00:00" in site.run("scontrol", "show", "res")
+        site.run("scontrol", *delete, user=OWNER)
+        assert site.run("scontrol", "show", "res") == "No reservations in the system\n"
+
+
+def test_slurmuser_manages_a_cluster_that_root_started(site):
+    site.up(conf=ONE_NODE + "SlurmUser=bin\n")
+    job = site.start("true", user=OWNER)
+    assert "denied" in site.refusal("scontrol", "suspend", job, user=OTHER)
+    site.run("scontrol", "suspend", job, user="bin")
+    site.run("sacctmgr", "-i", "add", "qos", "short", user="bin")

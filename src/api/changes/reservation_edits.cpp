@@ -16,6 +16,7 @@ struct ReservationDraft : Reservation {
   bool names_count = false;
   bool names_all = false;
   bool asks_for_partition = false;  // PART_NODES
+  bool asks_to_force_start = false;
   bool repeats_twice = false;
 };
 
@@ -133,6 +134,7 @@ bool set_flag(ReservationDraft& draft, std::string_view text, bool is_set) {
   if (flag == std::end(kReservationFlags) || flag->member == &Reservation::has_whole_cluster)
     return false;
   draft.asks_for_partition |= is_set && flag->member == &Reservation::has_whole_partition;
+  draft.asks_to_force_start |= is_set && flag->member == &Reservation::forces_start;
   if (flag->member != nullptr) {
     draft.*flag->member = is_set;
   } else if (is_set || draft.recurrence == flag->recurrence) {
@@ -183,8 +185,8 @@ Result<> check_flags(const ReservationDraft& draft) {
     return Failure(Error{"a reservation can repeat in only one way", kFlagsConflict});
   if (draft.asks_for_partition && (!draft.names_all || draft.partition.empty()))
     return fail("PART_NODES flag requires specifying a Partition and ALL nodes");
-  if (draft.forces_start && draft.recurrence == Recurrence::kOnce)
-    return fail("FORCE_START is for a reservation that repeats");
+  if (draft.asks_to_force_start && draft.recurrence == Recurrence::kOnce)
+    return fail("FORCE_START flag requires a reservation that repeats");
   return {};
 }
 

@@ -8,6 +8,7 @@
 namespace bulkhead::control::inline controller {
 namespace {
 
+constexpr UnixTime kLongestAgo = 600;  // for "now" on a slow clock, or in a slow script
 constexpr UnixTime kHour = 3600;
 constexpr UnixTime kDay = 86400;
 constexpr UnixTime kWeek = 7 * kDay;
@@ -70,6 +71,14 @@ bool ever_overlap(const Reservation& a, const Reservation& b) {
   return true;
 }
 
+Decision<> check_first_start(const Reservation& reservation, UnixTime now) {
+  if (reservation.start_time == 0 || reservation.start_time >= now - kLongestAgo ||
+      reservation.forces_start)
+    return {};
+  return refuse(kInvalidTime,
+                "the start is in the past; a repeating reservation may have FORCE_START");
+}
+
 Decision<> settle_times(Reservation& reservation, UnixTime now) {
   if (reservation.start_time == 0) reservation.start_time = now;
   const auto out_of_order = [] {
@@ -85,7 +94,6 @@ Decision<> settle_times(Reservation& reservation, UnixTime now) {
       return refuse(kInvalidTime, "a recurring reservation must end before it comes again");
     if (reservation.forces_start) move_past(reservation, now);
   }
-  reservation.forces_start = false;
   if (reservation.end_time <= now) return out_of_order();
   reservation.lead_seconds = std::clamp<int64_t>(reservation.lead_seconds, 0, kYear10000);
   return {};

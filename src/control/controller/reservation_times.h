@@ -10,6 +10,8 @@ namespace bulkhead::control::inline controller {
 void move_past(Reservation& reservation, UnixTime time);
 // At any of their times, however far ahead.
 bool ever_overlap(const Reservation& a, const Reservation& b);
+// A new one may not have begun long ago.
+Decision<> check_first_start(const Reservation& reservation, UnixTime now);
 // Checks those of a request, and fills in what follows from them.
 Decision<> settle_times(Reservation& reservation, UnixTime now);
 

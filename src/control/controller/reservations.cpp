@@ -131,8 +131,16 @@ Decision<> check_change(const Reservation* before, Reservation& reservation) {
   return {};
 }
 
-bool may_delete(State& state, const Asked& asked, const Reservation* reservation) {
-  if (reservation == nullptr || !reservation->users_may_delete) return false;
+bool skips(const ChangeReservation& request) {
+  return request.skips && request.edit == Edit::kReplace;
+}
+
+// Its users may be allowed to give up all of it, or its next time.
+bool may_change(State& state, const Asked& asked, const ChangeReservation& request,
+                const Reservation* reservation) {
+  if (is_operator(state, asked)) return true;
+  if (reservation == nullptr || (request.edit != Edit::kDelete && !skips(request))) return false;
+  if (!reservation->users_may_delete && !state.config.users_delete_reservations) return false;
   JobSpec spec{.user = asked.facts.user_name};
   (void)state.accounts.identify(spec, person_of(state, asked), Partition());
   return is_open_to(*reservation, spec.user, state.accounts.lineage_of(spec.account),
@@ -179,8 +187,10 @@ Decision<> check_size(const State& state, const Reservation& reservation) {
 }
 
 Decision<> settle(const State& state, Reservation& reservation) {
-  BH_TRY(check_change(state.bookings.find(reservation.name), reservation));
+  const Reservation* before = state.bookings.find(reservation.name);
+  BH_TRY(check_change(before, reservation));
   BH_TRY(check_flags(reservation));
+  if (before == nullptr) BH_TRY(check_first_start(reservation, state.now));
   BH_TRY(settle_times(reservation, state.now));
   if (reservation.users.empty() && reservation.accounts.empty() && reservation.groups.empty())
     return refuse(kInvalidReservation, "give Users, Accounts or Groups");
@@ -207,9 +217,8 @@ std::string name_for(const State& state, const Reservation& reservation) {
 Decision<> handle(State& state, Asked& asked, ChangeReservation& request) {
   Reservation& reservation = request.reservation;
   const Reservation* existing = state.bookings.find(reservation.name);
-  if (!is_operator(state, asked) &&
-      !(request.edit == Edit::kDelete && may_delete(state, asked, existing)))
-    return denied();
+  if (!may_change(state, asked, request, existing))
+    return refuse("Invalid user id", "that takes an operator", RefusalKind::kDenied);
   if (request.edit == Edit::kCreate) {
     if (existing != nullptr) return refuse("Duplicate reservation name");
     if (reservation.name.empty()) reservation.name = name_for(state, reservation);
@@ -227,7 +236,7 @@ Decision<> handle(State& state, Asked& asked, ChangeReservation& request) {
   if (request.edit == Edit::kDelete) {
     if (is_in_use(state, reservation.name)) return refuse("Requested reservation is in use");
     remove(state, *existing);
-  } else if (request.skips && request.edit == Edit::kReplace) {
+  } else if (skips(request)) {
     BH_TRY(skip(state, *existing));
   } else {
     BH_TRY(settle(state, reservation));

@@ -192,7 +192,8 @@ TrailFields trail_fields_of(const Reservation& it) {
       {it.floats, "TIME_FLOAT"},
       {it.purge_minutes != 0, format("PURGE_COMP={}", it.purge_minutes)},
       {it.frees_jobs, "NO_HOLD_JOBS_AFTER_END"},
-      {it.users_may_delete, "USER_DELETE"}};
+      {it.users_may_delete, "USER_DELETE"},
+      {it.forces_start, "FORCE_START"}};
   std::vector<std::string> flags;
   for (const auto& [is_set, name] : all_flags) {
     if (is_set) flags.push_back(name);
