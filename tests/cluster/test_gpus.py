@@ -134,6 +134,11 @@ def test_gpus_are_numbered_by_their_buses(node):
     job = node.start("echo $SLURM_JOB_GPUS", "--gpus=big:2")
     assert node.output(job) == "1,2\n"
     assert node.run("sinfo", "-hO", "GresUsed:80").strip() == "gpu:big:2(IDX:1-2),gpu:small:0(IDX:N/A)"
+    assert "GRES=gpu:big:2(IDX:1-2)\n" in node.run("scontrol", "-d", "show", "job", job)
+    node.release()
+    node.await_end(job)
+    details = node.complete("scontrol -d show job $SLURM_JOB_ID", "--gpus=3")
+    assert "GRES=gpu:big:2(IDX:1-2),gpu:small:1(IDX:0)\n" in details
 
 
 def test_a_gpu_that_the_driver_loses_is_noticed(node):

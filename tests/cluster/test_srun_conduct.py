@@ -21,6 +21,7 @@ def test_sallocs_shell_is_a_step_that_takes_nothing_from_others(site):
     assert site.await_end(job) == "FAILED"
     assert site.records("JobID,JobName,NNodes,ExitCode", "-j", f"{job}.interactive")[-1] == [
         f"{job}.interactive", "interactive", "1", "3:0"]
+    assert site.records("JobID", "-j", job) == [[job], [f"{job}.interactive"], [f"{job}.0"]]
     assert site.run("salloc", "sh", "-c", "echo ${SLURM_STEP_ID-here}") == "here\n"
 
 

@@ -125,16 +125,31 @@ std::string gres_text(const std::vector<Counted>& gres) {
   return join(items, ",");
 }
 
-std::string gres_detail(const NodeShare& share) {
-  std::vector<std::string> items;
-  for (const Counted& item : share.gres) {
-    const std::string kind = item.type.empty() ? item.name : item.name + ':' + item.type;
-    const bool has_all_gpus = item.name == "gpu" && item.count == share.gpus.size();
-    items.push_back(has_all_gpus ? format("{}:{}(IDX:{})", kind, item.count,
-                                          IndexSet::of(share.gpus).to_string())
-                                 : format("{}(CNT:{})", kind, item.count));
+std::vector<std::string> gres_details(const std::vector<NodeShare>& shares,
+                                      std::span<const uint32_t> gpu_numbers) {
+  std::vector<std::string> details;
+  for (const NodeShare& share : shares) {
+    // A share's GPUs are in the order of its kinds.
+    std::span<const uint32_t> gpus = share.gpus;
+    if (gpus.size() <= gpu_numbers.size()) {
+      gpus = gpu_numbers.first(gpus.size());
+      gpu_numbers = gpu_numbers.subspan(gpus.size());
+    }
+    std::vector<std::string> items;
+    for (const Counted& item : share.gres) {
+      const std::string kind = item.type.empty() ? item.name : item.name + ':' + item.type;
+      if (item.name != "gpu" || item.count > gpus.size()) {
+        items.push_back(format("{}(CNT:{})", kind, item.count));
+        continue;
+      }
+      const std::span<const uint32_t> own = gpus.first(item.count);
+      gpus = gpus.subspan(item.count);
+      items.push_back(format("{}:{}(IDX:{})", kind, item.count,
+                             IndexSet::of({own.begin(), own.end()}).to_string()));
+    }
+    details.push_back(join(items, ","));
   }
-  return join(items, ",");
+  return details;
 }
 
 std::string licenses_text(const std::vector<Counted>& licenses) {

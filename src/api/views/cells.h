@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -67,8 +68,9 @@ int64_t nearest_whole(double number);
 std::string short_gres_text(Counted item);
 // "gres/gpu:2,gres/widget:1"
 std::string gres_text(const std::vector<Counted>& gres);
-// "gpu:a100:2(IDX:0-1),widget(CNT:1)"
-std::string gres_detail(const NodeShare& share);
+// For each share, "gpu:a100:2(IDX:0-1),widget(CNT:1)". See JobView::gpu_numbers.
+std::vector<std::string> gres_details(const std::vector<NodeShare>& shares,
+                                      std::span<const uint32_t> gpu_numbers);
 // "matlab,fluent:2"
 std::string licenses_text(const std::vector<Counted>& licenses);
 std::string folded_nodes(const std::vector<NodeShare>& shares);

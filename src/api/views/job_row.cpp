@@ -6,6 +6,7 @@
 #include "model/distribution.h"
 #include "model/gpu_request.h"
 #include "model/het_job.h"
+#include "model/resizes.h"
 
 namespace bulkhead::api::inline views {
 namespace {
@@ -217,6 +218,10 @@ std::string JobRow::system_comment() const {
 std::string JobRow::extra() const {
   const Amendment* amended = amendment_of(outcome());
   return amended != nullptr && amended->extra ? *amended->extra : std::string(kept(Kept::kExtra));
+}
+
+UnixTime JobRow::resize_time() const {
+  return was_resized(job()) ? job().run->resizes.back().time : 0;
 }
 
 std::string JobRow::derived_exit_code() const {

@@ -48,6 +48,7 @@ struct JobRow {
   std::string nodes() const;
   UnixTime start_time() const;
   UnixTime end_time() const;
+  UnixTime resize_time() const;  // of the job's last; 0: none
   int64_t elapsed() const;
   uint32_t time_limit() const;
   // As allocated, or before the start as requested.

@@ -1,6 +1,7 @@
 // What sinfo, scontrol show and sdiag read.
 #include <algorithm>
 
+#include "control/controller/gpu_layout.h"
 #include "control/controller/handlers.h"
 #include "control/controller/rights.h"
 #include "model/gpu_request.h"
@@ -23,8 +24,7 @@ std::vector<GpuDetail> gpu_details_of(const NodeStock& stock) {
     if (kind.name != "gpu") continue;
     const uint64_t first = std::exchange(end, end + kind.count);
     for (const uint32_t gpu : taken) {
-      if (gpu >= first && gpu < end)
-        detail.taken.push_back(gpu < places.size() ? places[gpu].number : gpu);
+      if (gpu >= first && gpu < end) detail.taken.push_back(gpu_number(stock, gpu));
     }
     for (uint64_t gpu = first; gpu < end && gpu < places.size(); ++gpu) {
       for (const uint32_t cpu : places[gpu].near_cpus) {

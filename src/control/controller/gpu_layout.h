@@ -8,6 +8,11 @@
 
 namespace bulkhead::control::inline controller {
 
+// What the node calls the GPU at that position.
+inline uint32_t gpu_number(const NodeStock& node, uint32_t position) {
+  return position < node.gpu_places.size() ? node.gpu_places[position].number : position;
+}
+
 Result<> check_held_gpus_stay(const Inventory& inventory, const ClusterConfig& next);
 
 }  // namespace bulkhead::control::inline controller

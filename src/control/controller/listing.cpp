@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/units.h"
+#include "control/controller/gpu_layout.h"
 #include "control/controller/handlers.h"
 #include "control/controller/job_table.h"
 #include "control/controller/rights.h"
@@ -36,11 +37,24 @@ uint32_t likely_nodes(const State& state, const JobSpec& spec) {
   return nodes > least_nodes(request) ? nodes : 0;
 }
 
+std::vector<uint32_t> gpu_numbers_of(const State& state, const Job& job) {
+  std::vector<uint32_t> numbers;
+  for (const NodeShare& share : shares_of(job)) {
+    if (share.gpus.empty()) continue;
+    const auto node = state.inventory.find_node(share.node);
+    if (!node) return {};
+    for (const uint32_t gpu : share.gpus)
+      numbers.push_back(gpu_number(state.inventory.nodes()[*node], gpu));
+  }
+  return numbers;
+}
+
 JobView view_of(const State& state, const Job& job, const ListJobs& request) {
   JobView view{state.specs.whole(job), std::string(wait_reason(state, job).word()),
                priority_of(state.site, job, state.now)};
   narrow_to_selected_tasks(request.filter, view.job);
   if (!job.run) view.likely_nodes = likely_nodes(state, *job.spec);
+  if (job.run) view.gpu_numbers = gpu_numbers_of(state, job);
   if (view.job.dependencies) {
     for (Dependency& item : view.job.dependencies->items) {
       const bool is_paired =

@@ -70,7 +70,7 @@ void write_times(Document& out, const JobRow& row) {
   write_amount(out, "suspend_time", job.run ? job.run->suspend_time : 0);
   write_amount(out, "pre_sus_time", job.state == JobState::kSuspended ? row.elapsed() : 0);
   write_amount(out, "preempt_time", job.run ? job.run->preempt_time : 0);
-  write_amount(out, "resize_time", 0);
+  write_amount(out, "resize_time", row.resize_time());
   write_minutes(out, "time_limit", row.time_limit());
   write_amount(out, "time_minimum", row.spec().least_minutes);
 }
@@ -128,9 +128,10 @@ void write_allocation(Document& out, const JobRow& row) {
   write_amount(out, "billable_tres",
                billing != tres.end() ? Measured(billing->second) : std::nullopt);
   out.open_list("gres_detail");
-  for (size_t i = 0; has_nodes && i < row.shares()->size(); ++i) {
-    if (const NodeShare& share = (*row.shares())[i]; !share.gres.empty())
-      out.text("", gres_detail(share));
+  if (has_nodes) {
+    for (const std::string& detail : gres_details(*row.shares(), row.view->gpu_numbers)) {
+      if (!detail.empty()) out.text("", detail);
+    }
   }
   out.close();
   out.text("licenses_allocated", row.held_licenses());

@@ -25,6 +25,7 @@ constexpr std::string_view kLines[] = {
     "RunTime={RunTime} TimeLimit={LongLimit} TimeMin={LongLeast}",
     "SubmitTime={SubmitTime} EligibleTime={Eligible}",
     "AccrueTime={Eligible}",
+    "?ResizeTime={Resized}",
     "StartTime={Start} EndTime={End} Deadline={Deadline}",
     "?PreemptTime={Preempted}",
     ("SuspendTime={SuspendTime} SecsPreSuspend={BeforeSuspension} LastSchedEval={LastSchedEval} "
@@ -114,10 +115,11 @@ std::vector<std::string> placement_lines(const api::JobRow& row) {
     }
   }
   std::vector<std::string> lines = {"JOB_GRES=" + api::text_or(to_string(gres))};
+  const std::vector<std::string> details = api::gres_details(*row.shares(), row.view->gpu_numbers);
+  auto detail = details.begin();
   for (const NodeShare& share : *row.shares()) {
     lines.push_back(format("  Nodes={} CPU_IDs={} Mem={} GRES={}", share.node,
-                           IndexSet::of(share.cpus).to_string(), share.memory_mb,
-                           api::gres_detail(share)));
+                           IndexSet::of(share.cpus).to_string(), share.memory_mb, *detail++));
   }
   return lines;
 }
@@ -220,6 +222,7 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "ReqTRES", "", BH_CELL(api::tres_text(requested_tres(r)))},
     {0, "Required", "", BH_CELL(api::text_or(as_in_squeue("ReqNodes", r).text))},
     {0, "ReservationName", "", BH_CELL(listed_reservation_of(r.job()))},
+    {0, "Resized", "", BH_CELL(api::time_cell(r.resize_time(), ""))},
     {0, "RunTime", "", BH_CELL(api::long_duration_cell(r.elapsed()))},
     {0, "Scheduler", "", BH_CELL(run_of(r).backfilled ? "Backfill" : "Main")},
     {0, "SparedWord", "", spared_word},
@@ -256,25 +259,41 @@ std::string fill_line(std::string_view pattern, const api::JobRow& row, RecordSt
   return line.append(pattern);
 }
 
+constexpr std::pair<std::string_view, Kept> kStepTresLines[] = {
+    {"CpusPerTres", Kept::kCpusPerTres},     {"MemPerTres", Kept::kMemoryPerTres},
+    {"TresBind", Kept::kTresBinding},        {"TresFreq", Kept::kGpuFrequency},
+    {"TresPerStep", Kept::kTresPerStep},     {"TresPerNode", Kept::kTresPerNode},
+    {"TresPerSocket", Kept::kTresPerSocket}, {"TresPerTask", Kept::kTresPerTask},
+};
+
+// A step of srun's that names no generic resources asks as its job did.
+std::string step_gres_per_node(const api::JobRow& row) {
+  const bool inherits = row.step->id != kBatchStep && row.kept(Kept::kTresPerStep).empty();
+  return inherits ? api::gres_text(bulkhead::gres_per_node(row.request()))
+                  : row.kept(Kept::kTresPerNode);
+}
+
 }  // namespace
 
 std::string step_record(const api::JobRow& row, RecordStyle style) {
   const Step& step = *row.step;
-  const std::string gres = step.shares.empty() ? "" : api::gres_text(step.shares.front().gres);
   const std::string clock = api::text_or(cpu_frequency_words(row), "CPUFreqReq=Default");
-  const std::string gpu_clock = row.kept(Kept::kGpuFrequency);
-  return join_record(
-      {format("StepId={} UserId={} StartTime={} TimeLimit={}", api::step_id(row).text,
-              row.spec().uid, api::time_cell(row.start_time(), "Unknown").text,
-              api::long_limit_cell(row.time_limit()).text),
-       format("State={} Partition={} NodeList={}", state_name(row.recorded_state()),
-              partition_of(row.job()), row.nodes()),
-       format("Nodes={} CPUs={} Tasks={} Name={} Network={}", row.node_count(), row.cpu_count(),
-              row.task_count(), step.name, api::text_or(row.kept(Kept::kNetwork))),
-       "TRES=" + api::tres_text(allocated_tres(row)), "ResvPorts=(null)",
-       step.id == kBatchStep ? clock : clock + " Dist=" + row.distribution(),
-       gpu_clock.empty() ? "" : "TresFreq=" + gpu_clock, gres.empty() ? "" : "TresPerNode=" + gres},
-      style);
+  std::vector<std::string> lines = {
+      format("StepId={} UserId={} StartTime={} TimeLimit={}", api::step_id(row).text,
+             row.spec().uid, api::time_cell(row.start_time(), "Unknown").text,
+             api::long_limit_cell(row.time_limit()).text),
+      format("State={} Partition={} NodeList={}", state_name(row.recorded_state()),
+             partition_of(row.job()), row.nodes()),
+      format("Nodes={} CPUs={} Tasks={} Name={} Network={}", row.node_count(), row.cpu_count(),
+             row.task_count(), step.name, api::text_or(row.kept(Kept::kNetwork))),
+      "TRES=" + api::tres_text(allocated_tres(row)),
+      "ResvPorts=(null)",
+      step.id == kBatchStep ? clock : clock + " Dist=" + row.distribution()};
+  for (const auto& [key, what] : kStepTresLines) {
+    const std::string value = what == Kept::kTresPerNode ? step_gres_per_node(row) : row.kept(what);
+    if (!value.empty()) lines.push_back(format("{}={}", key, value));
+  }
+  return join_record(lines, style);
 }
 
 std::string job_record(const api::JobRow& row, RecordStyle style) {

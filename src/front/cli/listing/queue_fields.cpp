@@ -7,7 +7,6 @@
 #include "model/file_pattern.h"
 #include "model/gpu_request.h"
 #include "model/het_job.h"
-#include "model/resizes.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -224,8 +223,7 @@ constexpr Field<api::JobRow> kJobFields[] = {
     {0, "Profile", "PROFILE", BH_CELL(api::text_or(r.kept(Kept::kProfile), "NotSet"))},
     {0, "Reboot", "REBOOT", BH_ALWAYS(0, kNoSuchFeature)},
     {0, "ReqSwitch", "REQ_SWITCH", BH_CELL(api::text_or(r.kept(Kept::kSwitches), "0"))},
-    {0, "ResizeTime", "RESIZE_TIME",
-     BH_CELL(api::time_cell(was_resized(r.job()) ? r.job().run->resizes.back().time : 0, "N/A"))},
+    {0, "ResizeTime", "RESIZE_TIME", BH_CELL(api::time_cell(r.resize_time(), "N/A"))},
     {0, "SiblingsActive", "ACTIVE_SIBLINGS", BH_ALWAYS("NA", kNoSuchFeature)},
     {0, "SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW", BH_ALWAYS("NA", kNoSuchFeature)},
     {0, "SiblingsViable", "VIABLE_SIBLINGS", BH_ALWAYS("NA", kNoSuchFeature)},
@@ -264,7 +262,7 @@ constexpr Field<api::JobRow> kStepFields[] = {
     {0, "CPUFreq", "CPU_FREQ", BH_CELL(api::text_or(r.kept(Kept::kMostCpuFrequency), "N/A"))},
     {0, "Network", "NETWORK", BH_CELL(api::text_or(r.kept(Kept::kNetwork)))},
     {0, "ResvPorts", "RESERVED_PORTS", BH_ALWAYS("(null)", kNoSuchFeature)},
-    {0, "tres-per-step", "TRES_PER_STEP", BH_ALWAYS("(null)", kNotRecorded)},
+    {0, "tres-per-step", "TRES_PER_STEP", BH_CELL(api::text_or(r.kept(Kept::kTresPerStep)))},
 };
 
 }  // namespace

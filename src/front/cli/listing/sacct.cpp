@@ -169,6 +169,12 @@ void split_resized(std::vector<JobView>& views) {
   }
 }
 
+// salloc's shell comes first, where a batch script would, although its number is the highest.
+void put_interactive_step_first(std::vector<Step>& steps) {
+  const auto shell = std::ranges::find(steps, kInteractiveStep, &Step::id);
+  if (shell != steps.end()) std::rotate(steps.begin(), shell, shell + 1);
+}
+
 // The records that the command line selects, a page at a time.
 struct History {
   const CommandLine& line;
@@ -202,6 +208,7 @@ struct History {
         split_resized(page.jobs);
       for (JobView& view : page.jobs) {
         if (!filter.passes({&*context, &view}) || !is_in_span({&*context, &view})) continue;
+        put_interactive_step_first(view.steps);
         if (context->truncated) {
           truncate_record(view, listing.since.value_or(0),
                           std::min(listing.until.value_or(page.now), page.now));

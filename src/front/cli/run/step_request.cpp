@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "base/users.h"
 #include "front/cli/own_job.h"
+#include "front/cli/run/asked_tres.h"
 #include "model/distribution.h"
 
 namespace bulkhead::front::inline cli {
@@ -18,9 +19,7 @@ constexpr uint32_t kInformation = 3;
 constexpr uint32_t kDetails = 4;
 constexpr uint32_t kDebugging = 5;
 
-}  // namespace
-
-CreateStep make_step_request(const api::JobOptions& options, JobId job) {
+CreateStep request_in(const api::JobOptions& options, JobId job) {
   const JobSpec& spec = options.submit.spec;
   const api::StepOptions& asked = options.step;
   CreateStep request{.key = api::make_request_key(),
@@ -42,8 +41,17 @@ CreateStep make_step_request(const api::JobOptions& options, JobId job) {
   return request;
 }
 
+}  // namespace
+
+CreateStep make_step_request(const api::JobOptions& options, JobId job) {
+  CreateStep request = request_in(options, job);
+  keep_asked_tres(options, nullptr, request.kept);
+  return request;
+}
+
 CreateStep make_step_request(const api::JobOptions& options, const Job& own) {
-  CreateStep request = make_step_request(options, own.id);
+  CreateStep request = request_in(options, own.id);
+  keep_asked_tres(options, &own, request.kept);
   Resources& asked = request.resources;
   // The job's nodes, time, memory and devices are the step's.
   request.time_limit_minutes = kNoTimeLimit;
