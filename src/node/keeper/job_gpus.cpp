@@ -126,7 +126,7 @@ Result<StepGpus> StepGpus::plan(const JobSetting& setting, const Step& step, con
   made.gpus_ = gpus_of(setting, step, share);
   if (made.gpus_.empty()) return made;
   BH_TRY(made.bind(share, request, cpus));
-  made.build_fences(request);
+  BH_TRY(made.build_fences(request));
   return made;
 }
 
@@ -167,15 +167,16 @@ std::string StepGpus::report(uint32_t local_task) const {
       numbers_seen(node, used, nullptr), numbers_seen(node, used, reachable()));
 }
 
-void StepGpus::build_fences(const AttachStep& request) {
-  if (!may_fence_tasks(*setting_, gpus_, of_tasks_.size())) return;
+Result<> StepGpus::build_fences(const AttachStep& request) {
+  if (!may_fence_tasks(*setting_, gpus_, of_tasks_.size())) return {};
   const std::string_view flags =
       find_variable(request.environment, "SLURM_GRES_FLAGS").value_or("");
-  if (holds(split(flags, ','), std::string_view("allow-task-sharing"))) return;
+  if (holds(split(flags, ','), std::string_view("allow-task-sharing"))) return {};
   for (uint32_t task = 0; task < of_tasks_.size(); ++task) {
     if (const GpuList used = used_by(task); used.size() < gpus_.size())
-      fences_.add(task, files_hidden_from(setting_->start.devices, used));
+      BH_TRY(fences_.add(task, files_hidden_from(setting_->start.devices, used)));
   }
+  return {};
 }
 
 void StepGpus::describe_to_task(uint32_t local_task, bool has_own_fence,

@@ -33,7 +33,7 @@ class StepGpus {
   static Result<StepGpus> plan(const JobSetting& setting, const Step& step, const NodeShare& share,
                                const AttachStep& request, const TaskCpus& cpus);
 
-  bool enter_fence(uint32_t local_task) const { return fences_.enter(local_task); }
+  Result<bool> enter_fence(uint32_t local_task) const { return fences_.enter(local_task); }
   void describe_to_task(uint32_t local_task, bool has_own_fence, Environment& environment) const;
   bool is_verbose() const { return binding_.verbose; }
   // What --gpu-bind=verbose says, if that was given.
@@ -41,7 +41,7 @@ class StepGpus {
 
  private:
   Result<> bind(const NodeShare& step, const AttachStep& request, const TaskCpus& cpus);
-  void build_fences(const AttachStep& request);
+  Result<> build_fences(const AttachStep& request);
   GpuList used_by(uint32_t local_task) const;
   const GpuList* reachable() const { return setting_->fences_devices ? &gpus_ : nullptr; }
 

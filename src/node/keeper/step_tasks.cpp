@@ -152,11 +152,12 @@ void StepTasks::run(uint32_t local, const std::array<Fd, 3>& streams, const MpiA
     setpgid(0, 0);
   }
   unblock_signals();
-  const bool has_own_fence = gpus_.enter_fence(local);
+  const Result<bool> has_own_fence = gpus_.enter_fence(local);
+  if (!has_own_fence) abandon_launch(launch_.report, has_own_fence.error());
   // While a prolog runs, this process must not keep other tasks' pipes open.
   close_all_except({launch_.report, mpi.pmi ? mpi.pmi.get() : launch_.report});
   TaskLaunch task{.command = command_of(local),
-                  .environment = environment_of(local, getpid(), has_own_fence),
+                  .environment = environment_of(local, getpid(), *has_own_fence),
                   .process = &request.process,
                   .cpus = cpus_.of_task(local),
                   .users_prolog = request.task_prolog};

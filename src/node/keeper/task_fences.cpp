@@ -1,7 +1,5 @@
 #include "node/keeper/task_fences.h"
 
-#include <algorithm>
-
 #include "base/format.h"
 #include "node/contain/cgroup.h"
 #include "node/contain/cgroup_limits.h"
@@ -16,22 +14,30 @@ Result<std::vector<Fd>> make_fence(size_t number, const std::vector<std::string>
   return fence.open_process_lists();
 }
 
-}  // namespace
-
-void TaskFences::add(uint32_t local_task, const std::vector<std::string>& hidden_files) {
-  const auto [entrance, is_new] = entrances_.try_emplace(hidden_files);
-  if (is_new) {
-    if (auto lists = make_fence(entrances_.size(), hidden_files))
-      entrance->second = std::move(*lists);
-  }
-  for (const Fd& list : entrance->second) of_task_[local_task].push_back(list.get());
+Failure fence_failure(const Error& cause) {
+  return fail("cannot keep a task from the GPUs that it is not bound to: {}", cause.message);
 }
 
-bool TaskFences::enter(uint32_t local_task) const {
+}  // namespace
+
+Result<> TaskFences::add(uint32_t local_task, const std::vector<std::string>& hidden_files) {
+  const auto [entrance, is_new] = entrances_.try_emplace(hidden_files);
+  if (is_new) {
+    auto lists = make_fence(entrances_.size(), hidden_files);
+    if (!lists) return fence_failure(lists.error());
+    entrance->second = std::move(*lists);
+  }
+  for (const Fd& list : entrance->second) of_task_[local_task].push_back(list.get());
+  return {};
+}
+
+Result<bool> TaskFences::enter(uint32_t local_task) const {
   const auto lists = of_task_.find(local_task);
-  return lists != of_task_.end() && std::ranges::all_of(lists->second, [](int list) {
-           return write_all(list, "0").has_value();
-         });
+  if (lists == of_task_.end()) return false;
+  for (const int list : lists->second) {
+    if (const Result<> joined = write_all(list, "0"); !joined) return fence_failure(joined.error());
+  }
+  return true;
 }
 
 }  // namespace bulkhead::node::inline keeper

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "base/result.h"
 
 namespace bulkhead::node::inline keeper {
 
@@ -13,10 +14,10 @@ namespace bulkhead::node::inline keeper {
 class TaskFences {
  public:
   // As root, in a step that has a cgroup for devices of its own. Tasks that hide the same files
-  // share a fence. A task whose fence cannot be made has only the step's.
-  void add(uint32_t local_task, const std::vector<std::string>& hidden_files);
-  // In the task's own process. Returns whether it is now behind its fence.
-  bool enter(uint32_t local_task) const;
+  // share a fence.
+  Result<> add(uint32_t local_task, const std::vector<std::string>& hidden_files);
+  // In the task's own process. Returns whether it has a fence.
+  Result<bool> enter(uint32_t local_task) const;
 
  private:
   std::map<std::vector<std::string>, std::vector<Fd>> entrances_;
