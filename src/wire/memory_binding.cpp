@@ -40,9 +40,13 @@ Result<MemoryBinding> parse_memory_binding(std::string_view text) {
 std::vector<std::string> memory_binding_variables(const MemoryBinding& binding, bool for_task) {
   const char* voice = binding.verbose ? "verbose" : "quiet";
   const std::string_view type = word_for(binding.source);
+  std::vector<std::string> words;
+  if (for_task || binding.verbose) words.emplace_back(voice);
+  if (binding.prefers) words.emplace_back("prefer");
+  if (binding.sorts && !for_task) words.emplace_back("sort");
+  if (!type.empty()) words.push_back(std::string(type) + binding.list);
   std::vector<std::string> variables = {
-      format("SLURM_MEM_BIND={}{}{}{}{}", voice, binding.prefers ? ",prefer" : "",
-             type.empty() ? "" : ",", type, binding.list),
+      "SLURM_MEM_BIND=" + (words.empty() ? voice : join(words, ",")),
       format("SLURM_MEM_BIND_VERBOSE={}", voice)};
   if (binding.sorts) variables.emplace_back("SLURM_MEM_BIND_SORT=sort");
   if (!for_task) return variables;

@@ -214,3 +214,11 @@ def test_limits_that_are_not_passed_on_are_those_under_slurms_unit(site):
     files, stack, core = site.run("sh", "-c", "ulimit -Hn; ulimit -Hs; ulimit -Hc").split()
     show = "ulimit -Sn; ulimit -Ss; ulimit -Sc"
     assert site.complete(f"{show}; srun sh -c '{show}'").split() == [str(min(int(files), 131072)), stack, core] * 2
+
+
+def test_the_scripts_of_a_node_know_the_configuration(site):
+    note = 'echo "$SLURM_CONF" >>log'
+    start(site, Prolog=note, Epilog=note)
+    site.complete(note)
+    [path] = set(site.read("log").splitlines())
+    assert "Prolog=" in Path(path).read_text()

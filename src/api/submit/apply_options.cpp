@@ -84,6 +84,8 @@ void settle_mpirun_step(OptionDraft& draft) {
   step.overlap = step.layout.whole = true;
   // mpirun binds the ranks itself.
   if (draft.source_of("cpu-bind") != OptionSource::kCommandLine) step.cpu_binding = "none";
+  if (draft.source_of("mem-bind") != OptionSource::kCommandLine && !step.is_interactive)
+    step.memory_binding = "none";
   draft.spec().launch.tres_binding = "gres/gpu:none";
   if (draft.source_of("mpi") != OptionSource::kCommandLine) step.mpi = "none";
 }

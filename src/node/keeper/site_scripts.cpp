@@ -73,6 +73,7 @@ Environment node_script_environment(const JobSetting& setting, const Outcome* ou
   };
   add("PATH", setting.facts.default_path());
   add(kStateVariable, setting.start.state_directory);
+  add("SLURM_CONF", setting.start.site.configuration);
   add("SLURM_SCRIPT_CONTEXT", outcome != nullptr ? "epilog_slurmd" : "prolog_slurmd");
   return environment;
 }
