@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <mqueue.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -222,6 +223,32 @@ static void fork_loop(char** arg) {
   }
 }
 
+static void* change_the_map(void* unused) {
+  sleep(1);
+  mprotect((void*)hot.base, PAGE, PROT_NONE);
+  return unused;
+}
+
+static int run_true(void* unused) {
+  (void)unused;
+  sleep(2);
+  return execl("/bin/true", "true", NULL);
+}
+
+/* A fault holds the memory map, a writer queues behind it, and exec() in a child that shares the
+ * map queues behind that. */
+static void hang_exec(char** arg) {
+  pthread_t writer;
+  char byte;
+  hot = mapped_file(arg[0]);
+  int memory = open_or_die("/proc/self/mem", O_RDONLY);
+  puts("mapped");
+  while (access(arg[1], F_OK)) usleep(50000);
+  printf("%d\n", clone(run_true, buffer + MB, CLONE_VM | SIGCHLD, NULL));
+  if (pthread_create(&writer, NULL, change_the_map, NULL)) errx(1, "cannot start a thread");
+  if (pread(memory, &byte, 1, (off_t)(hot.base + (hot.pages - 1) * PAGE)) < 0) err(1, "pread");
+}
+
 static int by_value(const void* a, const void* b) {
   return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
@@ -271,6 +298,8 @@ static const struct command {
     {"daemonize", 1, "SECONDS", "leave a double-forked process that ignores TERM and HUP",
      daemonize},
     {"fork-loop", 2, "CHAINS SECONDS", "leave processes that keep changing their pid", fork_loop},
+    {"hang-exec", 2, "FILE SIGN", "once SIGN exists, hang a child in exec() on FILE's dead server",
+     hang_exec},
     {"probe", 2, "FILE SECONDS", "be the neighbour: time reads of cached pages and of the disk",
      probe},
 };

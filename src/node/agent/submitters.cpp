@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "model/lists.h"
 #include "node/contain/processes.h"
 
 namespace bulkhead::node::inline agent {
@@ -11,18 +12,20 @@ namespace {
 constexpr std::chrono::milliseconds kSubmitterInterval(500);
 constexpr size_t kMostRememberedSubmitters = 10'000;
 
-}  // namespace
-
-bool Submitters::is_alive(const Watched& watched) {
+bool is_alive(pid_t pid) {
   // A process in a PID namespace that we cannot see into has the id 0.
-  if (watched.pid <= 0) return true;
-  const auto process = read_process(watched.pid);
-  if (!process) return kill(watched.pid, 0) == 0 || errno != ESRCH;
-  if (process->state == 'Z') return false;
-  // Otherwise its id has been given out again, or the host has been booted since.
-  return watched.host_uptime == 0 ||
-         (process->start_uptime <= watched.host_uptime && watched.host_uptime <= uptime_seconds());
+  if (pid <= 0) return true;
+  const auto process = read_status(pid);
+  return process ? process->state != 'Z' : kill(pid, 0) == 0 || errno != ESRCH;
 }
+
+// Its id has been given out again, or the host has been booted since.
+bool is_another_process(pid_t pid, int64_t host_uptime) {
+  const auto process = pid > 0 && host_uptime != 0 ? read_process(pid) : std::nullopt;
+  return process && (process->start_uptime > host_uptime || host_uptime > uptime_seconds());
+}
+
+}  // namespace
 
 void Submitters::watch(const WatchSubmitter& submitter) {
   if (watched_.empty()) check_.after(kSubmitterInterval, [this] { check(); });
@@ -42,7 +45,7 @@ void Submitters::check() {
   const Instant now = SteadyClock::now();
   for (auto next = watched_.begin(); next != watched_.end();) {
     auto& [job, watched] = *next++;
-    if (!watched.left && is_alive(watched)) continue;
+    if (!watched.left && is_alive(watched.pid)) continue;
     watched.left = watched.left.value_or(now);
     const auto ago = std::chrono::round<std::chrono::seconds>(now - *watched.left);
     // If this is lost, the controller asks again when the agent next registers.
@@ -50,7 +53,29 @@ void Submitters::check() {
     gone_.insert(watched_.extract(job));
     if (gone_.size() > kMostRememberedSubmitters) gone_.erase(gone_.begin());
   }
-  if (!watched_.empty()) check_.after(kSubmitterInterval, [this] { check(); });
+  if (watched_.empty()) return;
+  check_.after(kSubmitterInterval, [this] { check(); });
+  if (!is_identifying_) identify();
+}
+
+void Submitters::identify() {
+  is_identifying_ = true;
+  if (!identifier_) identifier_.emplace(1);
+  identifier_->post([this, all = watched_]() mutable {
+    std::erase_if(all, [](const auto& entry) {
+      return !is_another_process(entry.second.pid, entry.second.host_uptime);
+    });
+    loop_.post([this, others = std::move(all)] { note_replaced(others); });
+  });
+}
+
+void Submitters::note_replaced(const std::map<JobId, Watched>& replaced) {
+  is_identifying_ = false;
+  for (const auto& [job, asked] : replaced) {
+    Watched* watched = find_in(watched_, job);
+    if (watched != nullptr && watched->pid == asked.pid && !watched->left)
+      watched->left = SteadyClock::now();
+  }
 }
 
 }  // namespace bulkhead::node::inline agent

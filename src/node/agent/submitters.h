@@ -14,7 +14,7 @@ namespace bulkhead::node::inline agent {
 class Submitters {
  public:
   Submitters(EventLoop& loop, std::function<void(SubmitterGone)> report)
-      : report_(std::move(report)), check_(loop) {}
+      : loop_(loop), report_(std::move(report)), check_(loop) {}
 
   void watch(const WatchSubmitter& submitter);
   // Only from the process that holds the job.
@@ -28,13 +28,17 @@ class Submitters {
     std::optional<SallocEnd> salloc_end;
   };
 
-  static bool is_alive(const Watched& watched);
   void check();
+  void identify();
+  void note_replaced(const std::map<JobId, Watched>& replaced);
 
+  EventLoop& loop_;
   std::function<void(SubmitterGone)> report_;
   std::map<JobId, Watched> watched_;
   std::map<JobId, Watched> gone_;  // the latest, for a controller that missed the report
   Timer check_;
+  bool is_identifying_ = false;
+  std::optional<Workers> identifier_;  // a process can stall the reading of its start time
 };
 
 }  // namespace bulkhead::node::inline agent

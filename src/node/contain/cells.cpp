@@ -38,6 +38,7 @@ std::vector<pid_t> Cells::processes(CellId id) const {
 
 std::vector<pid_t> Cells::descendants(std::vector<pid_t> skipped) const {
   skipped.insert(skipped.end(), exempt_.begin(), exempt_.end());
+  skipped.push_back(getpid());
   return descendants_of(owner_, skipped);
 }
 
@@ -82,9 +83,8 @@ std::string poll_processes(const Cells& cells) {
     uint64_t shared = 0;
     uint64_t threads = 0;
     for (const pid_t pid : cells.processes(id)) {
-      if (pid == getpid()) continue;
       bytes += proportional_footprint(pid, shared);
-      threads += read_process(pid).value_or(ProcessInfo()).threads;
+      threads += read_status(pid).value_or(ProcessStatus()).threads;
     }
     figures += format("{} {} {} {}\n", id, bytes, shared, threads);
   }

@@ -42,7 +42,8 @@ class Cells {
 
   // The job's processes in it, dead ones apart.
   std::vector<pid_t> processes(CellId id) const;
-  // All of the job's that are below the owner, parents first. A child of the owner may ask too.
+  // All of the job's that are below the owner, parents first. A child of the owner may ask too,
+  // and is left out.
   std::vector<pid_t> descendants(std::vector<pid_t> skipped = {}) const;
   // Given that the owner has children: whether any is the job's.
   bool owns_a_child() const;

@@ -121,8 +121,8 @@ std::optional<CellId> Compartment::note_exit(pid_t pid, const rusage& used) {
   return exit && exit->was_first ? std::optional(exit->cell) : std::nullopt;
 }
 
-CellUsage Compartment::read_cell(CellId id) {
-  CellUsage usage = meter_.read_cell(id);
+CellUsage Compartment::read_cell(CellId id, std::string_view count) {
+  CellUsage usage = meter_.read_cell(id, count);
   usage.gpus = gpus_.of_cell(id);
   return usage;
 }

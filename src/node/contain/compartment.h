@@ -43,6 +43,7 @@ class Compartment {
   const Isolation& isolation() const { return isolation_; }
   std::vector<std::string> guarantees() const;
   bool fences_devices() const { return cgroups_.fence().value_or(false); }
+  bool counts_cpu_time() const { return cgroups_.job().has(kCpuTime); }
   bool hit_process_limit() const { return hit_process_limit_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
@@ -56,7 +57,9 @@ class Compartment {
   void kill_everything();
   // Counts what a reaped child has used. Returns its cell if it was that cell's first process.
   std::optional<CellId> note_exit(pid_t pid, const rusage& used);
-  CellUsage read_cell(CellId id);
+  // See JobMeter.
+  std::string count_cell(CellId id) { return meter_.count_cell(id); }
+  CellUsage read_cell(CellId id, std::string_view count);
   CellReport close_cell(CellId id, bool ended_as_if_killed);
 
   Result<Entrance> open_for_login();
@@ -65,6 +68,9 @@ class Compartment {
   std::optional<CellUsage> close_logins();
 
   void exempt(pid_t pid) { cells_.exempt(pid); }
+  void kill_exempt(const std::optional<ChildProcess>& child) const { cells_.kill_exempt(child); }
+  // A fork may then have to wait for memory.
+  bool is_stalled() const { return memory_.is_stalled(); }
   bool owns_a_child() const { return cells_.owns_a_child(); }
   std::vector<pid_t> all_processes() const;
   uint64_t memory_held() const;

@@ -25,6 +25,10 @@ constexpr milliseconds kCalmCountPause(8000);
 constexpr uint64_t kPausePerCost = 1000;
 constexpr milliseconds kLongestCountPause(60'000);
 
+constexpr uint64_t CellUsage::*kCellCounters[] = {
+    &CellUsage::user_cpu_us, &CellUsage::system_cpu_us, &CellUsage::read_bytes,
+    &CellUsage::written_bytes, &CellUsage::major_faults};
+
 uint64_t microseconds(const timeval& time) { return time.tv_sec * 1'000'000 + time.tv_usec; }
 
 uint64_t own_cpu_us() {
@@ -79,14 +83,25 @@ CpuTime JobMeter::reaped_cpu_time() const {
   return time;
 }
 
-CellUsage JobMeter::read_cell(CellId id) {
+std::string JobMeter::count_cell(CellId id) {
   const Cells::Cell& cell = cells_.at(id);
   std::vector<pid_t> pids = cells_.processes(id);
   if (cell.adopts_orphans) pids.push_back(cell.first);
   CellUsage usage = metered_[id].usage;
   add_processes(usage, pids);
-  complete_cpu_time(usage, cell.cgroup, kCpuTimeNoiseUs);
-  usage.memory = memory_.read_step(id, usage.disk_bytes());
+  std::string line;
+  for (const auto counter : kCellCounters) line += format("{} ", usage.*counter);
+  return line;
+}
+
+CellUsage JobMeter::read_cell(CellId id, std::string_view count) {
+  CellUsage usage = metered_[id].usage;
+  const bool is_counted = !count.empty();
+  for (const auto counter : kCellCounters)
+    usage.*counter = parse_number<uint64_t>(take_piece(count, " ")).value_or(usage.*counter);
+  complete_cpu_time(usage, cells_.at(id).cgroup, kCpuTimeNoiseUs);
+  usage.memory =
+      memory_.read_step(id, is_counted ? std::optional(usage.disk_bytes()) : std::nullopt);
   return usage;
 }
 
@@ -155,7 +170,7 @@ void JobMeter::watch(PollSet& set) {
 std::string JobMeter::count_processes() const {
   prctl(PR_SET_NAME, "bulkhead-meter");
   CellUsage all = reaped_;
-  add_processes(all, cells_.descendants({getpid()}));
+  add_processes(all, cells_.descendants());
   complete_cpu_time(all, job_, 0);
   const auto age_ms = feed_.age().count();
   const std::string extra = extra_.read ? extra_.read() : "";

@@ -39,8 +39,11 @@ class JobMeter {
   // Of the reaped processes of open cells.
   CpuTime reaped_cpu_time() const;
   uint64_t reaped_disk_bytes(CellId id) { return metered_[id].usage.disk_bytes(); }
-  // These two leave the GPUs out, and want the cell to be among the `cells` still.
-  CellUsage read_cell(CellId id);
+  // The cell's counters, as one line. A process can stall this call: make it from a child.
+  std::string count_cell(CellId id);
+  // These two leave the GPUs out, and want the cell to be among the `cells` still. Without a
+  // `count`, the cell's counters are only those of its cgroup and of its reaped processes.
+  CellUsage read_cell(CellId id, std::string_view count);
   CellUsage close_cell(CellId id, const StepMemory& memory);
 
   void look_for_spikes(const MemorySnapshot& snapshot);

@@ -65,11 +65,12 @@ std::optional<MemorySnapshot> MemoryWatch::read() {
   return snapshot;
 }
 
-Meter MemoryWatch::read_step(uint32_t id, uint64_t disk_bytes) {
+Meter MemoryWatch::read_step(uint32_t id, std::optional<uint64_t> disk_bytes) {
   Step& step = steps_.at(id);
   if (const auto reading = read_memory(step.cgroup)) step.meter.observe(*reading);
   Meter so_far = step.meter;
-  if (const auto peak = peak_of(step.cgroup)) so_far.observe_peak(*peak, disk_bytes);
+  if (const auto peak = peak_of(step.cgroup); peak && disk_bytes)
+    so_far.observe_peak(*peak, *disk_bytes);
   return so_far;
 }
 
@@ -179,16 +180,24 @@ GuardSample MemoryWatch::sample_for_guard(const MemoryReading& memory, CpuTime r
   const bool is_own = is_full(cgroup_, budget_.job_limit, memory.usage) || full_step();
   if (!is_own && !hooks_.node_is_full(memory)) return {now.count(), memory};
   GuardSample sample{now.count(), memory, is_own ? Squeeze::kOwnLimit : Squeeze::kNode};
-  // Reading every process is worth it only for a job that has ever had to wait for a page.
+  // This is worth it only for a job that has ever had to wait for a page.
   if (memory.major_faults == 0) return sample;
-  sample.user_cpu_us = reaped.user_us;
-  sample.system_cpu_us = reaped.system_us;
+  const CpuTime time = cpu_time(reaped);
+  sample.user_cpu_us = time.user_us;
+  sample.system_cpu_us = time.system_us;
+  return sample;
+}
+
+// A process can stall the reading of its own counters, and the guard cannot wait for a fork. So
+// those serve only on a host that mounts cgroup v1 without cpuacct.
+CpuTime MemoryWatch::cpu_time(CpuTime reaped) const {
+  if (const auto time = read_cpu_time(cgroup_)) return *time;
   for (const pid_t pid : cgroup_.processes()) {
     const ProcessInfo process = read_process(pid).value_or(ProcessInfo());
-    sample.user_cpu_us += process.user_cpu_us;
-    sample.system_cpu_us += process.system_cpu_us;
+    reaped.user_us += process.user_cpu_us;
+    reaped.system_us += process.system_cpu_us;
   }
-  return sample;
+  return reaped;
 }
 
 bool MemoryWatch::guard(const MemoryReading& memory, CpuTime reaped) {

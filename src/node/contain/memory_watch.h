@@ -67,7 +67,8 @@ class MemoryWatch {
   // Ends the job's largest process because a neighbour stalls for lack of memory.
   void evict();
 
-  Meter read_step(uint32_t id, uint64_t disk_bytes);
+  // With its kernel's peak, if its disk traffic is known.
+  Meter read_step(uint32_t id, std::optional<uint64_t> disk_bytes);
   // When no step is open.
   const Meter& read_job();
   // What readings have missed.
@@ -109,6 +110,7 @@ class MemoryWatch {
   bool is_full(const Cgroup& cgroup, std::optional<uint64_t> limit, uint64_t usage) const;
   std::optional<uint32_t> full_step() const;
   GuardSample sample_for_guard(const MemoryReading& memory, CpuTime reaped) const;
+  CpuTime cpu_time(CpuTime reaped) const;
   void act_on_stall(bool gpu_is_busy);
   void kill_for_memory(const MemoryKill& kill, std::optional<uint32_t> within, bool everything);
 

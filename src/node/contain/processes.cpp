@@ -9,6 +9,7 @@
 #include <map>
 
 #include "base/files.h"
+#include "base/scanning.h"
 #include "base/text.h"
 
 namespace bulkhead::node::inline contain {
@@ -22,6 +23,15 @@ std::string proc_file(pid_t pid, std::string_view name) {
 
 uint64_t kilobytes(std::string_view text, std::string_view key) {
   return keyed_number(text, key).value_or(0) * 1024;
+}
+
+// The kernel escapes a line break in the name, so a process cannot forge a line.
+std::string_view status_line(std::string_view status, std::string_view key) {
+  while (!status.empty()) {
+    std::string_view line = take_piece(status, "\n");
+    if (take_prefix(line, key) && take_prefix(line, ":\t")) return line;
+  }
+  return {};
 }
 
 std::vector<pid_t> listed_children(pid_t pid) {
@@ -38,7 +48,7 @@ std::map<pid_t, std::vector<pid_t>> children_by_scan() {
   const std::vector<std::string> names = list_directory("/proc");
   for (auto name = names.rbegin(); name != names.rend(); ++name) {
     const auto pid = parse_number<pid_t>(*name);
-    if (const auto process = pid ? read_process(*pid) : std::nullopt)
+    if (const auto process = pid ? read_status(*pid) : std::nullopt)
       children[process->parent].push_back(*pid);
   }
   return children;
@@ -46,18 +56,19 @@ std::map<pid_t, std::vector<pid_t>> children_by_scan() {
 
 // In our PID namespace, then in each below it. Empty if the kernel has no such namespaces.
 std::vector<pid_t> numbers_of_process(pid_t pid) {
-  const std::string status = proc_file(pid, "status");
-  for (const std::string_view line : split(status, '\n')) {
-    if (line.starts_with("NSpid:")) return pids_in(line);
-  }
-  return {};
+  return pids_in(status_line(proc_file(pid, "status"), "NSpid"));
+}
+
+std::string describe_wait(const ProcessStatus& process, const std::string& place) {
+  return format("{} (pid {}) waits in {}", process.name, process.pid,
+                place.empty() || place == "0" ? format("state {}", process.state) : place);
 }
 
 template <class Describe>
 std::string list_some(const std::vector<pid_t>& pids, Describe describe) {
   std::vector<std::string> items;
   for (size_t i = 0; i < std::min(pids.size(), kMostNamed); ++i) {
-    if (const auto process = read_process(pids[i])) items.push_back(describe(*process));
+    if (const auto process = read_status(pids[i])) items.push_back(describe(*process));
   }
   std::string text = printable(join(items, ", "));
   if (pids.size() > kMostNamed) text += format(" and {} more", pids.size() - kMostNamed);
@@ -74,6 +85,15 @@ std::vector<pid_t> pids_in(std::string_view text) {
   return pids;
 }
 
+std::optional<ProcessStatus> read_status(pid_t pid) {
+  const std::string status = proc_file(pid, "status");
+  const std::string_view state = status_line(status, "State");
+  if (state.empty()) return std::nullopt;
+  return ProcessStatus{pid, parse_number<pid_t>(status_line(status, "PPid")).value_or(0), state[0],
+                       std::string(status_line(status, "Name")),
+                       parse_number<uint64_t>(status_line(status, "Threads")).value_or(0)};
+}
+
 std::optional<ProcessInfo> read_process(pid_t pid) {
   const std::string stat = proc_file(pid, "stat");
   // The name may hold spaces and parentheses.
@@ -85,15 +105,16 @@ std::optional<ProcessInfo> read_process(pid_t pid) {
   // Numbered as in proc(5).
   const auto field = [&](size_t n) { return parse_number<uint64_t>(fields[n - 3]).value_or(0); };
   const uint64_t ticks = sysconf(_SC_CLK_TCK);
-  return ProcessInfo{.pid = pid,
-                     .parent = static_cast<pid_t>(field(4)),
-                     .state = fields[0][0],
-                     .name = stat.substr(open + 1, close - open - 1),
-                     .threads = field(20),
-                     .user_cpu_us = (field(14) + field(16)) * 1'000'000 / ticks,
-                     .system_cpu_us = (field(15) + field(17)) * 1'000'000 / ticks,
-                     .major_faults = field(12) + field(13),
-                     .start_uptime = static_cast<int64_t>(field(22) / ticks)};
+  ProcessInfo process{{.pid = pid,
+                       .parent = static_cast<pid_t>(field(4)),
+                       .state = fields[0][0],
+                       .name = stat.substr(open + 1, close - open - 1),
+                       .threads = field(20)}};
+  process.user_cpu_us = (field(14) + field(16)) * 1'000'000 / ticks;
+  process.system_cpu_us = (field(15) + field(17)) * 1'000'000 / ticks;
+  process.major_faults = field(12) + field(13);
+  process.start_uptime = static_cast<int64_t>(field(22) / ticks);
+  return process;
 }
 
 DiskTraffic read_disk_traffic(pid_t pid) {
@@ -135,7 +156,7 @@ std::optional<pid_t> find_descendant(pid_t root, pid_t number) {
 
 void drop_zombies(std::vector<pid_t>& pids) {
   std::erase_if(pids, [](pid_t pid) {
-    const auto process = read_process(pid);
+    const auto process = read_status(pid);
     return !process || (process->state == 'Z' && process->threads <= 1);
   });
 }
@@ -157,14 +178,16 @@ uint64_t proportional_footprint(pid_t pid, uint64_t& of_which_shared) {
 }
 
 std::string name_processes(const std::vector<pid_t>& pids) {
-  return list_some(pids, [](const ProcessInfo& process) { return process.name; });
+  return list_some(pids, [](const ProcessStatus& process) { return process.name; });
+}
+
+std::string describe_states(const std::vector<pid_t>& pids) {
+  return list_some(pids, [](const ProcessStatus& process) { return describe_wait(process, ""); });
 }
 
 std::string describe_waits(const std::vector<pid_t>& pids) {
-  return list_some(pids, [](const ProcessInfo& process) {
-    const std::string place = proc_file(process.pid, "wchan");
-    return format("{} (pid {}) waits in {}", process.name, process.pid,
-                  place.empty() || place == "0" ? format("state {}", process.state) : place);
+  return list_some(pids, [](const ProcessStatus& process) {
+    return describe_wait(process, proc_file(process.pid, "wchan"));
   });
 }
 

@@ -43,14 +43,16 @@ void Keeper::await(const Wait& wait, const std::function<void()>& on_tick) {
     PollSet set;
     uplink_.watch(set, obey_);
     compartment_.watch(set);
+    meters_.watch(set);
     set.add(signals_.get(), POLLIN, [this] { take_signals(); });
     set.wait(std::min({wait.deadline, wait.pause ? now + *wait.pause : kNever, steps_.next_due(),
-                       monitor_.next_tick(), uplink_.next_try()}));
+                       meters_.next_due(), monitor_.next_tick(), uplink_.next_try()}));
     if (SteadyClock::now() >= monitor_.next_tick()) {
       on_tick();
       monitor_.tick();
     }
     steps_.advance();
+    meters_.advance();
   }
 }
 
@@ -111,6 +113,7 @@ Result<> Keeper::build_compartment() {
 Wait Keeper::report() {
   // An agent that takes no record in this time will find it in the spool.
   constexpr std::chrono::seconds kReportPatience(5);
+  meters_.advance();  // the last step may have closed outside a wait
   record_.report(compartment_.guarantees(), compartment_.warnings());
   return {[this] { return !uplink_.is_sending(); }, SteadyClock::now() + kReportPatience};
 }
@@ -138,7 +141,7 @@ void Keeper::obey(ToKeeper& message, std::vector<Fd> fds) {
       [&](AttachFor& request) {
         requests_.attach({std::move(request), std::move(fds)});
       },
-      [&](MeterFor& request) { requests_.read_meter(request); },
+      [&](MeterFor& request) { meters_.take(request); },
       [&](VisitFor& visit) { requests_.visit(visit, std::move(fds)); },
       [&](AdoptFor& login) { requests_.admit_login(login, std::move(fds)); },
       [&](NodeQuestion& asked) {

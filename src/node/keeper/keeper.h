@@ -2,6 +2,7 @@
 // makes a call that the job or a dead file server could block: its children do those.
 #pragma once
 
+#include "node/keeper/meter_requests.h"
 #include "node/keeper/prolog_and_epilog.h"
 #include "node/keeper/requests.h"
 #include "node/keeper/teardown.h"
@@ -47,6 +48,7 @@ class Keeper {
                        [this] { monitor_.take_alerts(); });
   JobMonitor monitor_{setting_, compartment_, clock_, steps_, uplink_};
   UserRequests requests_{setting_, compartment_, steps_, record_.spool(), uplink_};
+  MeterRequests meters_{setting_, compartment_, steps_, uplink_};
   PrologAndEpilog scripts_{setting_, compartment_, clock_, record_};
   Teardown teardown_{setting_, compartment_, steps_, children_, monitor_, files_, spares_, record_};
 };

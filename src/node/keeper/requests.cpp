@@ -11,7 +11,6 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "node/keeper/task.h"
-#include "wire/codec.h"
 #include "wire/login_protocol.h"
 
 namespace bulkhead::node::inline keeper {
@@ -23,7 +22,6 @@ constexpr size_t kVisitorDescriptors = 2;
 constexpr size_t kMostEarlyAttachments = 256;  // each holds descriptors
 constexpr size_t kMostCopies = 16;             // each is a process with a cgroup
 
-const Refusal kNotRunning{RefusalKind::kAlreadyEnded, "The step is not running"};
 const Refusal kNotYet{RefusalKind::kUnavailable, "The job is suspended, starting or busy"};
 
 timespec time_at(int64_t nanoseconds) {
@@ -72,23 +70,20 @@ Result<> copy_file(int source, const CopyFile& request) {
 
 }  // namespace
 
-void UserRequests::answer(uint64_t client, const Reply& reply) {
-  uplink_.send({ClientReply{client, encode(reply)}});
-}
-
 void UserRequests::attach(SrunAttachment attachment) {
   const AttachFor& message = attachment.message;
   const AttachStep& request = message.request;
-  if (!setting_.serves(message.uid)) return answer(message.client, access_denied());
+  if (!setting_.serves(message.uid)) return uplink_.answer(message.client, access_denied());
   if (attachment.descriptors.size() != kSrunDescriptors || request.command.empty() ||
       request.step >= kFirstInternalStep || early_attachments_.size() >= kMostEarlyAttachments) {
-    return answer(message.client, Refusal{.message = "The request to start a step is malformed"});
+    return uplink_.answer(message.client,
+                          Refusal{.message = "The request to start a step is malformed"});
   }
   if (!steps_.was_granted(request.step)) {
     early_attachments_[request.step] = std::move(attachment);
     return;
   }
-  answer(message.client, Changed{});
+  uplink_.answer(message.client, Changed{});
   steps_.attach(std::move(attachment));
 }
 
@@ -96,44 +91,24 @@ void UserRequests::note_grant(StepId step) {
   if (auto early = early_attachments_.extract(step)) attach(std::move(early.mapped()));
 }
 
-void UserRequests::read_meter(const MeterFor& request) {
-  if (!setting_.serves(request.uid)) return answer(request.client, access_denied());
-  Metered metered;
-  if (request.request.step == kLoginsOfJob) {
-    for (const pid_t pid : compartment_.login_processes()) metered.processes.push_back({pid});
-    return answer(request.client, metered);
-  }
-  const StepRun* run = steps_.find(request.request.step);
-  if (run == nullptr || !run->started) return answer(request.client, kNotRunning);
-  const CellUsage measured = compartment_.read_cell(run->step.id);
-  metered.usage = to_usage(measured);
-  metered.usage.rss_bytes = measured.memory.need();
-  steps_.meter_tasks(run->step.id, metered.usage);
-  if (request.request.with_processes) {
-    metered.processes = run->tasks.identify(run->processes(compartment_), run->first, run->step,
-                                            setting_.share().node);
-  }
-  answer(request.client, metered);
-}
-
 void UserRequests::visit(const VisitFor& visit, std::vector<Fd> descriptors) {
-  if (!setting_.serves(visit.uid)) return answer(visit.client, access_denied());
+  if (!setting_.serves(visit.uid)) return uplink_.answer(visit.client, access_denied());
   if (descriptors.size() != kVisitorDescriptors)
-    return answer(visit.client, Refusal{.message = "The request is malformed"});
+    return uplink_.answer(visit.client, Refusal{.message = "The request is malformed"});
   const Overloaded serve{
       [&](const ViewStep& request) { return admit_viewer(request.step, std::move(descriptors)); },
       [&](const CopyFile& request) { return start_copy(request, descriptors); },
   };
-  answer(visit.client, std::visit(serve, visit.request.body));
+  uplink_.answer(visit.client, std::visit(serve, visit.request.body));
 }
 
 Reply UserRequests::admit_viewer(StepId step, std::vector<Fd> sockets) {
   if (step >= kFirstInternalStep)
     return Refusal{.message = "Only a step of srun can be attached to"};
   const StepRun* run = steps_.find(step);
-  if (run == nullptr) return steps_.was_granted(step) ? kNotRunning : kNotYet;
+  if (run == nullptr) return steps_.was_granted(step) ? step_is_not_running() : kNotYet;
   if (!run->started) return kNotYet;
-  if (!run->tell_helper({NewViewer{}}, std::move(sockets))) return kNotRunning;
+  if (!run->tell_helper({NewViewer{}}, std::move(sockets))) return step_is_not_running();
   return Changed{};
 }
 

@@ -1,4 +1,4 @@
-// Checks and answers what the job's owner asks of its keeper: srun, sstat, sattach, sbcast, logins.
+// Checks and answers what the job's owner asks of its keeper: srun, sattach, sbcast, logins.
 #pragma once
 
 #include <map>
@@ -20,12 +20,10 @@ class UserRequests {
   // srun may be quicker than the grant of its step, and is answered after that.
   void attach(SrunAttachment attachment);
   void note_grant(StepId step);
-  void read_meter(const MeterFor& request);
   void visit(const VisitFor& visit, std::vector<Fd> descriptors);
   void admit_login(const AdoptFor& login, std::vector<Fd> descriptors);
 
  private:
-  void answer(uint64_t client, const Reply& reply);
   Reply admit_viewer(StepId step, std::vector<Fd> sockets);
   Reply start_copy(const CopyFile& request, const std::vector<Fd>& descriptors);
 

@@ -8,7 +8,7 @@
 namespace bulkhead::node::inline keeper {
 
 bool is_srun(pid_t pid) {
-  const std::optional<ProcessInfo> process = read_process(pid);
+  const std::optional<ProcessStatus> process = read_status(pid);
   return process && process->name == "srun";
 }
 

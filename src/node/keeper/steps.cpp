@@ -46,14 +46,6 @@ const StepRun* Steps::find(StepId id) const {
   return found == runs_.end() ? nullptr : &found->second;
 }
 
-void Steps::meter_tasks(StepId id, Usage& usage) {
-  StepRun& run = runs_.at(id);
-  uint32_t local = 0;
-  for (const TaskUse& use : run.tasks.sample(run.processes(compartment_)))
-    run.tasks.take(local++, use);
-  run.tasks.add_to(usage, run.step, setting_.share().node);
-}
-
 size_t Steps::count_internal() const {
   return std::distance(runs_.lower_bound(kFirstInternalStep), runs_.lower_bound(kBatchStep));
 }

@@ -12,6 +12,10 @@ namespace bulkhead::node::inline keeper {
 // Whether the job can take in a new process.
 enum class Readiness : uint8_t { kStarting, kSuspended, kReady, kEnding };
 
+inline Refusal step_is_not_running() {
+  return {RefusalKind::kAlreadyEnded, "The step is not running"};
+}
+
 class Steps {
  public:
   // `take_alerts` is called as a step closes, so that srun hears of them with its end.
@@ -26,7 +30,7 @@ class Steps {
         take_alerts_(std::move(take_alerts)),
         signals_(setting.job().id, compartment, runs_) {
     compartment.add_to_counts({[this] { return sample_tasks(runs_, compartment_); },
-                               [this](std::string_view text) { take_task_samples(runs_, text); }});
+                               [this](std::string_view text) { take_samples(text); }});
   }
 
   bool job_has_begun() const { return phase_ != Phase::kStarting; }
@@ -37,8 +41,7 @@ class Steps {
   bool was_granted(StepId id) const {
     return id == kInteractiveStep ? had_interactive_step_ : id < next_grant_;
   }
-  // The step must have started.
-  void meter_tasks(StepId id, Usage& usage);
+  void take_samples(std::string_view samples) { take_task_samples(runs_, samples); }
   size_t count_internal() const;
   bool gave_up_killing() const { return gave_up_killing_; }
 

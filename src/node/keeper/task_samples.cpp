@@ -6,16 +6,21 @@
 namespace bulkhead::node::inline keeper {
 
 // One line for each task: "STEP LOCAL" and the members of TaskUse.
+std::string sample_tasks(const StepRun& run, const Compartment& compartment) {
+  std::string lines;
+  size_t local = 0;
+  for (const TaskUse& use : run.tasks.sample(run.processes(compartment))) {
+    lines += format("{} {} {} {} {} {} {} {}\n", run.step.id, local++, use.memory_bytes,
+                    use.mapped_file_bytes, use.cpu_us, use.read_bytes, use.written_bytes,
+                    use.major_faults);
+  }
+  return lines;
+}
+
 std::string sample_tasks(const StepTable& runs, const Compartment& compartment) {
   std::string lines;
   for (const auto& [id, run] : runs) {
-    if (run.is_internal() || run.first == 0) continue;
-    size_t local = 0;
-    for (const TaskUse& use : run.tasks.sample(run.processes(compartment))) {
-      lines +=
-          format("{} {} {} {} {} {} {} {}\n", id, local++, use.memory_bytes, use.mapped_file_bytes,
-                 use.cpu_us, use.read_bytes, use.written_bytes, use.major_faults);
-    }
+    if (!run.is_internal() && run.first != 0) lines += sample_tasks(run, compartment);
   }
   return lines;
 }

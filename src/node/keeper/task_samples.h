@@ -8,6 +8,8 @@
 
 namespace bulkhead::node::inline keeper {
 
+// A process can stall these two.
+std::string sample_tasks(const StepRun& run, const Compartment& compartment);
 std::string sample_tasks(const StepTable& runs, const Compartment& compartment);
 // Leaves out steps that have closed since.
 void take_task_samples(StepTable& runs, std::string_view samples);

@@ -18,7 +18,8 @@ Stages Teardown::stages() {
   add(&Teardown::stop_steps, &Teardown::kill_the_rest);
   if (!setting_.start.site.scripts.task_epilog.empty())
     add(&Teardown::run_task_epilog, &Teardown::kill_the_rest);
-  add(&Teardown::conclude, &Teardown::explain, &Teardown::sweep, &Teardown::remove_cgroups,
+  add(&Teardown::find_unkillable_processes, &Teardown::conclude, &Teardown::explain,
+      &Teardown::sweep, &Teardown::remove_cgroups, &Teardown::find_unkillable_processes,
       &Teardown::remove_files, &Teardown::check_files);
   return stages;
 }
@@ -122,13 +123,25 @@ Wait Teardown::kill_until(const std::function<bool()>& all_are_gone) {
   return {kill_again, time_to_give_up(), [this] { gave_up_killing_ = true; }, kKillPause};
 }
 
-void Teardown::name_unkillable_processes() {
-  if (!gave_up_killing() || std::exchange(has_named_unkillable_, true)) return;
+// A child asks the kernel where they wait, since one that hangs in exec() blocks the question.
+Wait Teardown::find_unkillable_processes() {
+  constexpr std::chrono::seconds kAnswerPatience(2);
+  if (!gave_up_killing() || std::exchange(has_sought_unkillable_, true)) return {};
   compartment_.kill_everything();
-  const std::vector<pid_t> stuck = compartment_.all_processes();
+  unkillable_ = compartment_.all_processes();
+  if (unkillable_.empty() || !start_child(asker_, [this] { return describe_waits(unkillable_); }))
+    return {};
+  compartment_.exempt(asker_->pid());
+  return {[this] { return asker_->poll().has_value(); }, SteadyClock::now() + kAnswerPatience,
+          [this] { compartment_.kill_exempt(asker_); }, kKillPause};
+}
+
+void Teardown::name_unkillable_processes() {
+  const std::vector<pid_t> stuck = std::exchange(unkillable_, {});
   if (stuck.empty()) return;
   AttemptEnded& draft = record_.draft();
-  const std::string waits = describe_waits(stuck);
+  std::string waits = asker_ ? asker_->received() : "";
+  if (waits.empty()) waits = describe_states(stuck);
   add_leftover(draft.leftovers, {LeftoverKind::kUnkillableProcesses, stuck.size(), 0, waits});
   draft.warnings.push_back(format(
       "Not everything could be killed: {}. What it holds is withheld until it ends.", waits));

@@ -29,6 +29,7 @@ class Teardown {
   Wait stop_steps();
   Wait kill_the_rest();
   Wait run_task_epilog();
+  Wait find_unkillable_processes();
   Wait conclude();
   Wait explain();
   Wait sweep();
@@ -51,7 +52,9 @@ class Teardown {
   Spares& spares_;
   ExitRecord& record_;
   bool gave_up_killing_ = false;
-  bool has_named_unkillable_ = false;
+  bool has_sought_unkillable_ = false;
+  std::vector<pid_t> unkillable_;  // until they have been named
+  std::optional<ChildProcess> asker_;
   bool is_removing_tmp_ = false;
 };
 

@@ -48,6 +48,10 @@ void Uplink::send(const FromKeeper& message) {
   channel_->flush();
 }
 
+void Uplink::answer(uint64_t client, const Reply& reply) {
+  send({ClientReply{client, encode(reply)}});
+}
+
 void Uplink::report(StepEnded step) {
   const StepId id = step.step;
   send({steps_[id] = std::move(step)});

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/poll_set.h"
+#include "model/replies.h"
 #include "wire/channel.h"
 #include "wire/keeper_messages.h"
 
@@ -31,6 +32,7 @@ class Uplink {
 
   // Dropped if the agent is away.
   void send(const FromKeeper& message);
+  void answer(uint64_t client, const Reply& reply);
   // Dropped also if the agent is behind.
   void offer(const FromKeeper& message) {
     if (channel_ && channel_->unsent_bytes() == 0) send(message);

@@ -1,9 +1,10 @@
 import json
 import signal
+import subprocess
 from pathlib import Path
 
 from guest import MB, PUBLIC, drop_caches, node_conf, shell
-from harness import wait_for
+from harness import BLOCK, wait_for
 
 # Messages in the host's IPC namespace are unreclaimable slab that outlives their sender.
 LEAK = "perl -e '$q = msgget(0, 0600); msgsnd($q, pack(q(l! a4000), 1), 0) or die $! for 1..20000'"
@@ -71,6 +72,40 @@ def test_the_node_works_on_while_the_file_system_of_its_programs_stalls(site):
         hog = site.submit("misbehave hog 200 0")
         site.run("scancel", running)
         assert (site.await_end(hog), site.await_end(running)) == ("OUT_OF_MEMORY", "CANCELLED")
+    finally:
+        server.send_signal(signal.SIGCONT)
+        site.down()
+        shell(f"umount -l {mount}")
+
+
+def blocks_its_readers(pid):
+    return subprocess.run(["timeout", "-sKILL", "1", "cat", f"/proc/{pid}/io"], capture_output=True).returncode != 0
+
+
+def test_a_process_that_hangs_in_exec_does_not_stall_its_keeper(site):
+    mount = site.directory / "files"
+    mount.mkdir()
+    server = site.spawn("bindfs", "-f", PUBLIC, mount)
+    wait_for((mount / "misbehave").exists, "the mount")
+    site.up(conf=node_conf("UnkillableStepTimeout=1\nKillWait=1"))
+    (site.work / "task").write_text(f"""trap 'touch caught' USR1
+        [ $SLURM_PROCID = 1 ] || (trap '' USR1; exec misbehave hang-exec {mount}/misbehave dead >said) &
+        {BLOCK}""")
+    job = site.submit("srun sh task", "-n2")
+    site.await_file("said")
+    wait_for(lambda: site.read("said"), "the mapping")
+    server.send_signal(signal.SIGSTOP)
+    try:
+        (site.work / "dead").touch()
+        [pid] = wait_for(lambda: site.read("said").split()[1:], "the child")
+        wait_for(lambda: blocks_its_readers(pid), "exec() to hang")
+        memory, read = site.run("sstat", "-nP", "-j", f"{job}.0", "-o", "MaxRSS,MaxDiskRead").strip().split("|")
+        assert memory != "" and read == ""
+        assert pid in site.run("scontrol", "listpids", f"{job}.0").split()
+        site.run("scancel", "-sUSR1", job)
+        site.await_file("caught")
+        site.run("scancel", job)
+        assert site.await_end(job) == "CANCELLED"
     finally:
         server.send_signal(signal.SIGCONT)
         site.down()
