@@ -141,6 +141,8 @@ class UpgradeRun:
         """New daemons command the keepers that the release has started."""
         jobs = self.jobs
         self.login.run("scontrol", "resume", jobs["suspended"])
+        assert "older release" in self.nodes[2].attempt("scontrol", "listpids", jobs["suspended"]).stderr
+        self.login.refusal("scontrol", "notify", jobs["suspended"], "unseen")
         self.login.run("scontrol", "release", jobs["held"])
         assert self.load.cancel(jobs["cancelled"]) and self.load.requeue(jobs["requeued"])
         bereft = self._attempt("bereft")

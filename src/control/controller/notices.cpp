@@ -26,8 +26,8 @@ Decision<> deliver(State& state, const Job& job, const std::string& text) {
   if (job.spec->kind == JobKind::kAllocation) return leave_for_salloc(state, job, text);
   const std::string& node = batch_share_of(job).node;
   if (state.connection_of(node) == 0) return refuse("Node " + node + " is not responding");
-  if ((state.inventory.nodes()[*state.inventory.find_node(node)].abilities & kTakesNotices) == 0)
-    return refuse("Node " + node + " has a release that cannot pass the message on");
+  if (!keepers_have(job, kTakesNotices))
+    return refuse("The job started under a release that cannot pass the message on");
   state.order(node, {attempt_of(job), NotifyAttempt{text}});
   return {};
 }

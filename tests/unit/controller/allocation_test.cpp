@@ -91,6 +91,9 @@ TEST(Allocation, AJobWaitsForANodeWhoseReleaseCanDoAllThatItNeeds) {
   cluster.register_node("b");
   ASSERT_EQ(cluster.job(needy).state, JobState::kRunning);
   EXPECT_EQ(cluster.job(needy).run->allocation.node_list, "b");
+  cluster.register_node("a");
+  EXPECT_TRUE(keepers_have(cluster.job(needy), kFollowsStepOptions));
+  EXPECT_FALSE(keepers_have(cluster.job(plain), kFollowsStepOptions));
 }
 
 TEST(Allocation, HoldsItsNodeThroughARebootAndStartsNothingUntilItIsLaunched) {

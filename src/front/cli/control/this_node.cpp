@@ -17,6 +17,7 @@
 #include "front/cli/control/verbs.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/print_document.h"
+#include "front/cli/run/older_keepers.h"
 #include "front/console/console.h"
 #include "model/het_job.h"
 #include "model/lists.h"
@@ -89,7 +90,12 @@ Result<std::vector<ListedProcess>> list_processes(const VerbCall& call,
                                                   const std::vector<LocalStep>& steps,
                                                   bool were_named) {
   std::vector<ListedProcess> all;
+  const Job* unlisted = nullptr;
   for (const LocalStep& step : steps) {
+    if (step.job == unlisted || !check_lists_processes(*step.job)) {
+      unlisted = step.job;
+      continue;
+    }
     const auto processes = processes_of(call, step);
     if (!processes && !were_named && processes.error().kind == RefusalKind::kDenied) continue;
     if (!processes) return report_refusal(format("job {}", step.job->id), processes.error());

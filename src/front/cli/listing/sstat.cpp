@@ -3,6 +3,7 @@
 #include "front/cli/commands.h"
 #include "front/cli/listing/account_table.h"
 #include "front/cli/listing/queries.h"
+#include "front/cli/run/older_keepers.h"
 #include "front/console/console.h"
 
 namespace bulkhead::front::inline cli {
@@ -114,8 +115,9 @@ Result<> run_sstat(const CommandLine& line) {
     for (const api::JobRow& row : rows) {
       if (line.has("verbose"))
         print_message(format("reading step {} on {}", row.id().text, row.nodes()));
+      const bool lists = with_processes && check_lists_processes(row.job());
       for (Step& part : parts_to_meter(*row.step, by_node)) {
-        const api::Answer<Metered> metered = api::read_meters(session, part, with_processes);
+        const api::Answer<Metered> metered = api::read_meters(session, part, lists);
         if (!metered) {
           outcome = report_refusal(format("cannot read step {}", row.id().text), metered.error());
           continue;

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "front/cli/run/launch_lines.h"
 #include "front/cli/run/multi_prog.h"
+#include "front/cli/run/older_keepers.h"
 #include "front/cli/run/running_job.h"
 #include "front/cli/run/step_monitor.h"
 #include "front/cli/run/step_request.h"
@@ -246,6 +247,8 @@ Result<int> run_tasks(api::Session& session, const StepParts& parts) {
     request.world = joint_world(parts);
     request.het_variables = joint_variables(parts);
     const Step& step = part.granted.step;
+    BH_LET(const auto warnings, adapt_to_keepers(request, part.granted.job, step));
+    for (const std::string& warning : warnings) print_message("warning: " + warning);
     BH_LET(StepStreams own,
            StepStreams::open(part.options->submit.spec.streams, part.granted.job, step, request));
     streams.add(std::move(own), step.shares.size());
