@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from harness import ONE_NODE, wait_for
+from harness import BLOCK, ONE_NODE, wait_for
 from postgres import on_both_stores
 
 STRANGER = "nobody"
@@ -160,3 +160,13 @@ def test_the_trail_tells_a_user_nothing_of_a_private_job(site):
 def test_the_location_of_an_unsupported_completion_plugin_is_not_shown(site):
     site.up(conf=ONE_NODE + "JobCompType=jobcomp/elasticsearch\nJobCompLoc=user:word@host/index\n")
     assert "word@" not in site.run("scontrol", "show", "config")
+
+
+def test_an_entry_leaves_out_the_jobs_that_were_refused_and_names_such_tasks(cluster):
+    array = cluster.submit(f"touch on$SLURM_ARRAY_TASK_ID; {BLOCK}", "--array=1-2%1")
+    cluster.await_file("on1")
+    held = cluster.submit("true", "--hold")
+    cluster.refusal("scontrol", "update", f"JobId={held},99", "Comment=x")
+    cluster.refusal("scontrol", "top", array)
+    assert show(cluster, "transactions format=Action,Where,Info") == [
+        f"Modify Job|{held}|Comment='x'", f"Top Job|{array}|Refused={array}_1"]

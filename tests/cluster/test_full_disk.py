@@ -126,3 +126,26 @@ def test_the_daemons_restart_on_a_full_disk(small):
     assert small.await_end(job) == "COMPLETED"
     make_room(small)
     check_store(small)
+
+
+def test_the_trail_has_each_change_that_a_full_disk_took(small):
+    def trail(*words):
+        return small.run("sacctmgr", "-nP", "show", *words).splitlines()
+
+    running = small.start("trap 'touch caught' USR1")
+    held = small.submit("true", "--hold")
+    fill(small)
+    small.run("scancel", "-b", "-sUSR1", running)
+    small.await_file("caught")
+    small.run("scancel", held)
+    small.run("scontrol", "update", "NodeName=n1", "State=DRAIN", "Reason=full")
+    added = small.attempt("sacctmgr", "-i", "add", "qos", "late").returncode == 0
+    small.kill_daemons("controller")
+    small.up()
+    changes = [line for line in trail("transactions", "format=Action,Where") if not line.startswith("Signal")]
+    assert changes == [f"Cancel Job|{held}", "Modify Node|n1"] + ["Add QOS|late"] * added
+    assert ("late" in trail("qos", "format=Name")) == added
+    assert "DRAIN|full" in trail("events", "format=State,Reason")
+    small.release()
+    assert small.await_end(running) == "COMPLETED"
+    check_store(small)

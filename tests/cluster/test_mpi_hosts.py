@@ -21,3 +21,16 @@ def test_an_all_reduce_spans_four_hosts_under_each_mpi(network, ranks):
     # Its input stays open, since it fails if the end of that finds the first rank gone.
     hosts = head.complete("mkfifo input; mpirun.mpich hostname <>input", "-N4")
     assert sorted(hosts.split()) == ["n1", "n2", "n3", "n4"]
+
+
+def test_a_heterogeneous_step_is_one_world_across_hosts(network, ranks):
+    programs = [ranks(mpi) for mpi in BOTH]
+    head = network.start(FOUR_HOSTS)
+    head.environment |= TUNING | {"UCX_NET_DEVICES": "eth0"}
+    for program in programs:
+        assert answers(head.run("srun", "-n1", program, ":", "-N2", "-n4", program)) == [answer(5, 3)]
+    where = "sh -c 'echo $SLURM_PROCID $(hostname) $(cat)'"
+    output = head.complete(f"echo typed | srun -i0 --het-group=0,1 {where} | sort", "-w", "n3", ":", "-N2", "-w", "n[1-2]")
+    assert output == "0 n3 typed\n1 n1\n2 n2\n"
+    assert "Terminating" in head.refusal("srun", "-K", "-n1", "sleep", "600", ":", "-n1", "false")
+    head.await_empty_queue()

@@ -74,3 +74,15 @@ def test_no_result_is_written_in_place_of_a_missing_working_directory(cluster):
     ran = cluster.attempt("srun", "-D", "/proc/nowhere", "sh", "-c", "ls -A; touch result", user="nobody")
     assert ran.returncode == 1 and ran.stdout == ""
     assert "couldn't chdir to `/proc/nowhere'" in ran.stderr and "Permission denied" in ran.stderr
+
+
+def test_a_task_that_has_itself_traced_is_suspended_like_any_other(cluster):
+    task = "import ctypes, os, time; ctypes.CDLL(None).ptrace(0, 0, 0, 0); print(os.getpid(), flush=True); time.sleep(600)"
+    srun = cluster.spawn("srun", "-Q", "python3", "-ISc", task)
+    pid = int(srun.stdout.readline())
+    [job] = cluster.queue()
+    for verb, state in ("suspend", "T"), ("resume", "S"):
+        cluster.run("scontrol", verb, job)
+        wait_for(lambda: f"State:\t{state}" in read_process_file(pid, "status"), f"{verb} to take effect")
+    cluster.run("scancel", job)
+    assert cluster.await_end(job) == "CANCELLED"

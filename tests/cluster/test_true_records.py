@@ -1,6 +1,7 @@
 """A job's record is what happened on its nodes, however late they say so."""
 
 import os
+import re
 import signal
 import time
 from contextlib import contextmanager
@@ -240,3 +241,25 @@ def test_a_command_that_ends_while_the_controller_is_away_is_not_billed_for_that
     assert cluster.await_end(job) == state
     assert cluster.field(job, "ExitCode") == f"{status}:0"
     assert int(cluster.field(job, "ElapsedRaw")) <= held + 1
+
+
+def test_a_correction_keeps_an_amendment_and_only_a_new_state_is_delivered_again(site):
+    log = site.work / "ended"
+    conf = TWO + f"JobCompType=jobcomp/filetxt\nJobCompLoc={log}\n"
+    site.up(conf=conf)
+    stale = site.submit("touch running; exec sleep 600", "-w", "n2", "--no-requeue")
+    finished = site.submit(f"echo $$ >pid; {BLOCK}", "-w", "n2", "--no-requeue")
+    site.await_file("running")
+    pid_in(site, "pid")
+    site.kill_daemons("agent-n2")
+    finish_unreported(site)
+    give_up_on_n2(site, conf)
+    site.run("sacctmgr", "-i", "modify", "job", f"jobid={finished}", "set", "DerivedExitCode=768", "SystemComment=seen")
+    site.up()
+    wait_for(lambda: attempts(site, finished) == ["COMPLETED"], "the correction")
+    assert attempts(site, finished, "DerivedExitCode,SystemComment") == ["3:0|seen"]
+    wait_for(lambda: site.records("MaxRSS", "-j", f"{stale}.batch") != [[""]], "the other exit record")
+    last = site.submit("true", "-w", "n1")
+    wait_for(lambda: f"JobId={last} " in log.read_text(), "the last line")
+    assert sorted(re.findall(r"^JobId=(\d+) .* JobState=(\w+)", log.read_text(), re.M)) == [
+        (stale, "NODE_FAIL"), (finished, "COMPLETED"), (finished, "NODE_FAIL"), (last, "COMPLETED")]
