@@ -20,7 +20,7 @@ struct JobDraft {
   JobEdits edits;
   bool reads_job = false;
 
-  Resources& resources() { return part(edits.resources, job.spec->resources); }
+  Resources& resources() { return part(edits.resources, as_asked(job.spec->resources)); }
   Streams& streams() { return part(edits.streams, job.spec->streams); }
   Mail& mail() { return part(edits.mail, job.spec->mail); }
 

@@ -75,6 +75,8 @@ struct OptionDraft {
 // Applies the options in order, so that the later wins, and checks them against one another.
 Applied apply_options(OptionDraft& draft, const std::vector<GivenOption>& given);
 Applied settle_resources(OptionDraft& draft);
+// Lowers the least number of nodes to that of the tasks, with a warning.
+void fit_nodes_to_tasks(OptionDraft& draft);
 Applied settle_placement(OptionDraft& draft);
 // For an srun inside a job. The variables of one job may give its memory in more than one way.
 void drop_inherited_memory(OptionDraft& draft);
@@ -101,6 +103,11 @@ tl::unexpected<OptionError> request_error(fmt::format_string<Args...> pattern,
 
 inline tl::unexpected<OptionError> conflict_error(std::string message) {
   return tl::unexpected(OptionError{.message = std::move(message), .status = 1, .is_fatal = true});
+}
+
+inline tl::unexpected<OptionError> cpu_counts_conflict() {
+  return conflict_error(
+      "--cpus-per-task, --tres-per-task=cpu:#, and --cpus-per-gpu are mutually exclusive");
 }
 
 }  // namespace bulkhead::api::inline submit

@@ -22,7 +22,7 @@ Applied settle_gpu_ratios(OptionDraft& draft) {
   const uint64_t per_node = count_gpus(gpus.per_node);
   if (std::max(total, per_task) > INT32_MAX)
     return request_error("the request is for more than {} GPUs", INT32_MAX);
-  const auto is_typed = [&](const char* name) {
+  const auto is_own = [&](const char* name) {
     return draft.source_of(name) && draft.source_of(name) != OptionSource::kEnvironment;
   };
   if (total != 0 && per_node > total)
@@ -33,7 +33,7 @@ Applied settle_gpu_ratios(OptionDraft& draft) {
     if (total % per_node != 0)
       return request_error("{}, --gpus is not multiple of --gres=gpu/--gpus-per-node",
                            kInvalidSpec);
-    if (is_typed("nodes") && (nodes < request.min_nodes || nodes > request.max_nodes)) {
+    if (is_own("nodes") && (nodes < request.min_nodes || nodes > request.max_nodes)) {
       return request_error(
           "{}. Based on --gpu and --gres=gpu/--gpus-per-node required nodes ({}) doesn't fall "
           "between min_nodes ({}) and max_nodes ({}) boundaries.",
@@ -45,7 +45,7 @@ Applied settle_gpu_ratios(OptionDraft& draft) {
   if (total != 0 && per_task != 0) {
     if (total % per_task != 0)
       return request_error("{}, --gpus not multiple of --gpus-per-task", kInvalidSpec);
-    if (is_typed("ntasks") && request.tasks != total / per_task) {
+    if (is_own("ntasks") && request.tasks != total / per_task) {
       return request_error(
           "{}. Based on --gpus and --gpus-per-task number of requested tasks differ from "
           "-n/--ntasks.",
@@ -55,7 +55,7 @@ Applied settle_gpu_ratios(OptionDraft& draft) {
     draft.sources["ntasks"] = OptionSource::kCommandLine;
   }
   // A step that inherits its job's nodes takes only as many as it has GPUs for.
-  if (total != 0 && !is_typed("nodes"))
+  if (total != 0 && !is_own("nodes"))
     request.min_nodes = std::min<uint64_t>(request.min_nodes, total);
   return {};
 }
@@ -192,9 +192,7 @@ Applied check_rivals_of_gpus(OptionDraft& draft) {
   const int by_task = draft.precedence_of("cpus-per-task");
   const int by_gpu = draft.precedence_of("cpus-per-gpu");
   if (by_task == 0 || by_gpu == 0) return {};
-  if (by_task == by_gpu)
-    return conflict_error(
-        "--cpus-per-task, --tres-per-task=cpu:#, and --cpus-per-gpu are mutually exclusive");
+  if (by_task == by_gpu) return cpu_counts_conflict();
   (by_task > by_gpu ? draft.gpus.cpus_per_gpu : draft.resources().cpus_per_task) = 0;
   return {};
 }

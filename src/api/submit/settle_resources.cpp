@@ -69,11 +69,7 @@ Applied settle_counts(OptionDraft& draft) {
   if (request.min_nodes == 0 && request.tasks > 0 && request.required_nodes.size() > request.tasks)
     request.min_nodes = request.max_nodes = request.required_nodes.size();
   imply_tasks(draft);
-  if (request.tasks > 0 && request.min_nodes > request.tasks) {
-    draft.warn(format("can't run {0} processes on {1} nodes, setting nnodes to {0}", request.tasks,
-                      request.min_nodes));
-    request.min_nodes = request.tasks;
-  }
+  if (request.tasks > 0 && request.min_nodes > request.tasks) fit_nodes_to_tasks(draft);
   if (request.tasks > 0) request.max_nodes = std::min(request.max_nodes, request.tasks);
   const uint64_t tasks =
       request.tasks > 0 ? request.tasks
@@ -84,6 +80,13 @@ Applied settle_counts(OptionDraft& draft) {
 }
 
 }  // namespace
+
+void fit_nodes_to_tasks(OptionDraft& draft) {
+  Resources& request = draft.resources();
+  draft.warn(format("can't run {0} processes on {1} nodes, setting nnodes to {0}", request.tasks,
+                    request.min_nodes));
+  request.min_nodes = request.tasks;
+}
 
 Applied settle_resources(OptionDraft& draft) {
   const bool is_step = draft.options.step.job.has_value();

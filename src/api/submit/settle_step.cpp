@@ -18,9 +18,8 @@ void settle_step_counts(OptionDraft& draft) {
   if (names_nodes && request.tasks_per_node != 0 && !draft.is_typed("ntasks")) request.tasks = 0;
   if (request.tasks == 0) return;
   if (request.min_nodes > request.tasks) {
-    draft.warn(format("can't run {0} processes on {1} nodes, setting nnodes to {0}", request.tasks,
-                      request.min_nodes));
-    request.min_nodes = request.max_nodes = request.tasks;
+    fit_nodes_to_tasks(draft);
+    request.max_nodes = request.tasks;
   }
   if (request.tasks_per_node != 0 && request.max_nodes != 0 &&
       request.tasks > uint64_t{request.tasks_per_node} * request.max_nodes) {
@@ -79,10 +78,7 @@ Applied settle_step_cpus(OptionDraft& draft) {
   Resources& request = draft.resources();
   StepOptions& step = draft.options.step;
   if (draft.is_typed("cpus-per-gpu")) {
-    if (draft.is_typed("cpus-per-task")) {
-      return conflict_error(
-          "--cpus-per-task, --tres-per-task=cpu:#, and --cpus-per-gpu are mutually exclusive");
-    }
+    if (draft.is_typed("cpus-per-task")) return cpu_counts_conflict();
     request.cpus_per_task = 0;
   }
   if (request.cpus_per_task == 0) request.cpus_per_gpu = draft.gpus.cpus_per_gpu;

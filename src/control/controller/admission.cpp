@@ -1,5 +1,4 @@
 #include "control/controller/admission.h"
-#include "control/controller/gpu_defaults.h"
 
 #include <algorithm>
 
@@ -7,6 +6,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "control/controller/batch_host.h"
+#include "control/sched/count_limits.h"
+#include "control/sched/partition_terms.h"
 #include "model/lists.h"
 
 namespace bulkhead::control::inline controller {
@@ -105,62 +106,82 @@ Decision<> check_reservation(const State& state, const JobSpec& spec, const Appl
     if (!may_use_any && !is_open_to(*reservation, spec.user,
                                     state.accounts.lineage_of(spec.account), applicant.group_names))
       return refuse(kReservationDenied, "", RefusalKind::kDenied);
-    const size_t nodes = reservation->nodes.size();
-    const bool confines = nodes != 0 && !reservation->flexible && !reservation->allows_any_node;
-    if (confines && names.size() == 1 && is_active(*reservation, state.now) &&
-        spec.resources.min_nodes > nodes) {
-      return refuse(kNoSuchNodes, format("reservation {} has {} node(s), and the job asks for {}",
-                                         name, nodes, spec.resources.min_nodes));
-    }
   }
   return {};
 }
 
-// By the first partition that allows the request. Those that would not allow the result are
-// dropped.
-Decision<> settle_memory_in(const State& state, Partitions& partitions, JobSpec& spec) {
-  Decision<> settled;
-  Partitions kept;
+// To the first partition that allows the request, which it returns. The scheduler adjusts it anew
+// for each that it tries.
+Decision<const PartitionStock*> adjust_to_first(const State& state, const Partitions& partitions,
+                                                JobSpec& spec, const Applicant& applicant) {
+  Decision<JobSpec> adjusted;
   for (const PartitionStock* partition : partitions) {
-    Resources request = spec.resources;
-    if (kept.empty()) apply_gpu_defaults(*partition->spec, state.config, request);
-    settled = settle_memory(*partition->spec, state.config, request);
-    if (settled && kept.empty()) spec.resources = request;
-    const bool is_unchanged = least_cpus(request) == least_cpus(spec.resources) &&
-                              request.exclusive == spec.resources.exclusive &&
-                              request.memory_per_node_mb == spec.resources.memory_per_node_mb;
-    if (settled && is_unchanged) kept.push_back(partition);
+    adjusted = adjusted_to(state.site, *partition->spec, spec);
+    if (!adjusted) continue;
+    spec = std::move(*adjusted);
+    // As in Slurm, a DefaultTime is fixed at submission, and a MaxTime is not.
+    if (applicant.submits && partition->spec->default_minutes) spec.takes_partition_time = false;
+    return partition;
   }
-  if (kept.empty()) return settled;
-  if (kept.size() == partitions.size()) return {};
-  std::vector<std::string> names;
-  for (const PartitionStock* partition : kept) names.push_back(partition->spec->name);
-  spec.partition = join(names, ",");
-  partitions = std::move(kept);
-  return {};
+  return tl::unexpected(adjusted.error());
 }
 
-Decision<> settle_time(const State& state, const Partition& partition, JobSpec& spec) {
+uint32_t needed_minutes(const JobSpec& spec) {
+  return spec.least_minutes != 0 ? spec.least_minutes : time_limit_of(spec);
+}
+
+Decision<> check_deadline(const State& state, const JobSpec& spec, bool asks_least_time) {
   const UnixTime from = std::max(state.now, spec.begin_time);
-  const bool asks_least_time = spec.least_minutes != 0;
-  const bool was_given = spec.time_limit_minutes.has_value();
-  if (!was_given) {
-    spec.time_limit_minutes =
-        std::min(partition.default_minutes.value_or(partition.max_minutes),
-                 state.accounts.most_minutes(spec, partition).value_or(kNoTimeLimit));
-    // It can run until its deadline at most, whatever the default.
-    if (spec.deadline != 0 && spec.least_minutes == 0 && *spec.time_limit_minutes != kNoTimeLimit) {
-      spec.least_minutes = 1;
+  const UnixTime minutes = needed_minutes(spec) != kNoTimeLimit ? needed_minutes(spec) : 0;
+  if (spec.deadline == 0 || from + minutes * 60 <= spec.deadline) return {};
+  return refuse(asks_least_time ? kInvalidLeastTime : kInvalidTimeLimit,
+                "the job cannot end by its --deadline");
+}
+
+// The reservation that has begun and has the only nodes that the job may use, or null.
+const Reservation* confining_reservation(const State& state, const JobSpec& spec) {
+  const Reservation* it = state.bookings.find(spec.reservation);
+  const bool confines = it != nullptr && !it->nodes.empty() && !it->flexible &&
+                        !it->allows_any_node && is_active(*it, state.now);
+  return confines ? it : nullptr;
+}
+
+// What a job's partitions, taken together, say to it.
+struct Verdicts {
+  bool is_within_limits = false;  // of any one
+  Decision<> last_objection;
+  bool fits = false;
+  bool fits_reservation = false;
+  bool has_time = false;                // in one that it fits
+  std::optional<uint32_t> short_limit;  // the longest MaxTime that is too short for it
+};
+
+Decision<Verdicts> judge_in_each(const State& state, const Partitions& partitions,
+                                 const JobSpec& spec, uint32_t tasks) {
+  const Reservation* reservation = confining_reservation(state, spec);
+  const bool has_any_time = state.accounts.rules_of(spec.qos).overrides_time_limit;
+  Verdicts all;
+  for (const PartitionStock* partition : partitions) {
+    const Decision<JobSpec> there = adjusted_to(state.site, *partition->spec, spec);
+    if (!there && state.config.enforces_limits_of_every_partition)
+      return tl::unexpected(there.error());
+    if (!there) continue;
+    if (!all.is_within_limits) {
+      all.last_objection = state.accounts.check_submission(*there, *partition->spec, tasks);
+      all.is_within_limits = all.last_objection.has_value();
+    }
+    if (!fits_ever(state.inventory, *partition, *there)) continue;
+    all.fits = true;
+    all.fits_reservation |= reservation == nullptr ||
+                            fits_ever_on(state.inventory, *partition, *there, reservation->nodes);
+    const uint32_t most = partition->spec->max_minutes;
+    if (has_any_time || needed_minutes(*there) <= most) {
+      all.has_time = true;
+    } else {
+      all.short_limit = std::max(most, all.short_limit.value_or(0));
     }
   }
-  if (spec.least_minutes > *spec.time_limit_minutes)
-    return refuse(kInvalidLeastTime, "--time-min is longer than the time limit");
-  const uint32_t limit = *spec.time_limit_minutes != kNoTimeLimit ? *spec.time_limit_minutes : 0;
-  const uint32_t needed = spec.least_minutes != 0 ? spec.least_minutes : limit;
-  if (spec.deadline != 0 && from + UnixTime{needed} * 60 > spec.deadline)
-    return refuse(asks_least_time ? kInvalidLeastTime : kInvalidTimeLimit,
-                  "the job cannot end by its --deadline");
-  return {};
+  return all;
 }
 
 Decision<std::string> admit_in_one_qos(State& state, JobSpec& spec, const Applicant& applicant,
@@ -169,35 +190,32 @@ Decision<std::string> admit_in_one_qos(State& state, JobSpec& spec, const Applic
   BH_TRY(check_counts(spec.resources));
   if (applicant.is_companion && !spec.resources.licenses.empty())
     return refuse(kInvalidLicenses, "only the first component of a job may ask for licenses");
-  BH_LET(auto partitions, choose_partitions(state, spec, applicant));
+  BH_LET(const Partitions partitions, choose_partitions(state, spec, applicant));
   BH_TRY(check_privileges(state, spec, applicant));
   BH_TRY(check_reservation(state, spec, applicant));
   BH_TRY(check_names(state, spec.resources));
   BH_TRY(check_batch_features(spec));
-  BH_TRY(settle_memory_in(state, partitions, spec));
-  BH_TRY(settle_time(state, *partitions.front()->spec, spec));
-  Decision<> within_limits;  // of any one partition
-  for (const PartitionStock* partition : partitions) {
-    within_limits = state.accounts.check_submission(spec, *partition->spec, tasks);
-    if (within_limits) break;
+  const bool asks_least_time = spec.least_minutes != 0;
+  BH_LET(const PartitionStock* first, adjust_to_first(state, partitions, spec, applicant));
+  BH_TRY(check_deadline(state, spec, asks_least_time));
+  BH_LET(const Verdicts verdicts, judge_in_each(state, partitions, spec, tasks));
+  BH_TRY(verdicts.last_objection);
+  if (!verdicts.fits) return explain_misfit(state, *first, spec);
+  if (!verdicts.fits_reservation) {
+    return refuse(
+        kNoSuchNodes,
+        format("the nodes of reservation {} cannot give what the job asks for", spec.reservation));
   }
-  BH_TRY(within_limits);
   if (!spec.requeue) spec.requeue = state.config.requeue_by_default;
   if (!spec.kill_on_invalid_dependency)
     spec.kill_on_invalid_dependency = state.config.kill_invalid_dependents;
 
-  std::optional<uint32_t> longest;
-  for (const PartitionStock* partition : partitions) {
-    if (!fits_ever(state.inventory, *partition, spec)) continue;
-    const uint32_t most = partition->spec->max_minutes;
-    if (!longest || (most < *longest) == state.config.enforces_limits_of_every_partition)
-      longest = most;
-  }
-  if (!longest) return explain_misfit(state, *partitions.front(), spec);
-  const uint32_t minutes = spec.least_minutes != 0 ? spec.least_minutes : *spec.time_limit_minutes;
-  if (minutes <= *longest || state.accounts.rules_of(spec.qos).overrides_time_limit) return "";
-  std::string too_long = format("the time limit is longer than the {} that partition {} allows",
-                                format_long_duration(int64_t{*longest} * 60), spec.partition);
+  if (!verdicts.short_limit ||
+      (verdicts.has_time && !state.config.enforces_limits_of_every_partition))
+    return "";
+  std::string too_long =
+      format("the time limit is longer than the {} that partition {} allows",
+             format_long_duration(int64_t{*verdicts.short_limit} * 60), spec.partition);
   if (!state.config.enforces_partition_limits) return too_long + ", so the job cannot start";
   return refuse(kInvalidTimeLimit, too_long);
 }
@@ -207,7 +225,11 @@ Decision<std::string> admit_in_one_qos(State& state, JobSpec& spec, const Applic
 // Of a list of QOS, the job keeps those that admit it to the same partitions as the highest.
 Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applicant,
                             uint32_t tasks) {
-  if (applicant.submits) spec.qos_choices.clear();
+  spec.resources.before_adjustment.reset();
+  if (applicant.submits) {
+    spec.qos_choices.clear();
+    spec.takes_partition_time = !spec.time_limit_minutes;
+  }
   if (!holds(spec.qos, ',')) return admit_in_one_qos(state, spec, applicant, tasks);
   BH_TRY(check_lengths(spec));
   const std::vector<std::string_view> names = split(spec.qos, ',');

@@ -6,8 +6,8 @@
 
 #include "base/format.h"
 #include "control/controller/handlers.h"
+#include "control/controller/request_checks.h"
 #include "control/controller/submit.h"
-#include "control/sched/components.h"
 #include "model/het_job.h"
 
 namespace bulkhead::control::inline controller {
@@ -87,8 +87,7 @@ Decision<> handle(State& state, Asked& asked, SubmitHetJob& request) {
     specs.push_back(&components[i].spec);
     if (advice.empty()) advice = all[i].advice;
   }
-  if (!fit_together_ever(state.inventory, specs))
-    return refuse(kNoSuchNodes, "there are too few nodes to give each component its own");
+  BH_TRY(check_room_together(state, specs));
   if (components.front().test_only) {
     if (!advice.empty()) return refuse(kInvalidTimeLimit, advice);
     return reply_with_joint_estimate(state, asked, components);

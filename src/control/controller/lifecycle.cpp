@@ -57,14 +57,17 @@ void take_use(State& state, Job& job, const std::string& node, const AttemptEnde
   state.changed_jobs.insert(job.id);
 }
 
-// Of several that it would take. They are written to its spec, where the accounts look for them.
+// The QOS and the license that it took of several, and its partition's defaults. They are written
+// to its spec, where the accounts and its steps look for them.
 void take_choices(State& state, Job& job, const JobSpec& chosen) {
-  if (job.spec->qos == chosen.qos && job.spec->resources.licenses == chosen.resources.licenses)
+  if (job.spec->qos == chosen.qos && job.spec->resources == chosen.resources &&
+      job.spec->time_limit_minutes == chosen.time_limit_minutes)
     return;
   state.accounts.count_live(*job.spec, -1);
   JobSpec& spec = own_spec(job);
   spec.qos = chosen.qos;
-  spec.resources.licenses = chosen.resources.licenses;
+  spec.resources = chosen.resources;
+  spec.time_limit_minutes = chosen.time_limit_minutes;
   state.accounts.count_live(spec, 1);
 }
 

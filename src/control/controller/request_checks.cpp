@@ -4,6 +4,7 @@
 
 #include "base/result.h"
 #include "base/units.h"
+#include "control/sched/components.h"
 #include "model/gpu_request.h"
 #include "model/lists.h"
 
@@ -141,31 +142,6 @@ Decision<> check_lengths(JobSpec& spec) {
   return {};
 }
 
-Decision<> check_counts(const Resources& request) {
-  const uint64_t nodes = std::max(request.min_nodes, request.max_nodes);
-  const uint64_t per_node = request.tasks_per_node;
-  const uint64_t tasks = std::max<uint64_t>(request.tasks, std::max<uint64_t>(nodes, 1) * per_node);
-  const uint64_t cpus = std::max({1U, request.cpus_per_task, request.min_cpus_per_node});
-  if (cpus > UINT16_MAX) return refuse(kNoSuchNodes, "CPU count per node can not be satisfied");
-  if (std::max({request.tasks_per_node, request.tasks_per_core, request.tasks_per_socket}) >
-          UINT16_MAX ||
-      tasks > INT32_MAX || std::max(tasks, nodes) * cpus > INT32_MAX) {
-    return refuse(kTooManyCpus);
-  }
-  if (request.max_nodes != 0 && per_node != 0 && request.tasks > request.max_nodes * per_node) {
-    return refuse(kNoSuchNodes, format("{} node(s) cannot hold {} tasks, with {} on each",
-                                       request.max_nodes, request.tasks, per_node));
-  }
-  if (request.memory_per_cpu_mb && request.memory_per_node_mb)
-    return refuse("--mem and --mem-per-cpu are mutually exclusive");
-  if (std::max({request.gpus, request.gpus_per_task, request.tasks_per_gpu, request.cpus_per_gpu,
-                request.gpus_per_socket}) > INT32_MAX)
-    return refuse(kInvalidGres);
-  if (std::max(request.memory_per_cpu_mb.value_or(0), request.memory_per_gpu_mb) > UINT32_MAX)
-    return refuse("Memory specification can not be satisfied");
-  return {};
-}
-
 Decision<> check_nodes_exist(const State& state, const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (state.inventory.find_node(name)) continue;
@@ -214,46 +190,9 @@ Decision<> check_names(const State& state, Resources& request) {
   return {};
 }
 
-Decision<> settle_memory(const Partition& partition, const ClusterConfig& config,
-                         Resources& request) {
-  const MemoryPolicy& own = partition.memory;
-  if (request.memory_per_cpu_mb == uint64_t{0}) {
-    request.memory_per_node_mb = std::exchange(request.memory_per_cpu_mb, std::nullopt);
-  }
-  // Memory for each GPU comes with the amount for the fewest on a node, which limits are held to.
-  if (request.memory_per_gpu_mb != 0 && !request.memory_per_cpu_mb && gpu_entry(request) != nullptr)
-    request.memory_per_node_mb = std::max(
-        request.memory_per_node_mb.value_or(0),
-        std::min<uint64_t>(count_gpus(request.gres), INT32_MAX) * request.memory_per_gpu_mb);
-  if (!request.memory_per_cpu_mb && !request.memory_per_node_mb) {
-    const MemoryPolicy& defaults =
-        own.default_per_cpu_mb || own.default_per_node_mb ? own : config.memory;
-    request.memory_per_cpu_mb = defaults.default_per_cpu_mb;
-    if (!request.memory_per_cpu_mb) request.memory_per_node_mb = defaults.default_per_node_mb;
-  }
-  const MemoryPolicy& limits = memory_limits(partition, config);
-  if (const uint64_t most = limits.max_per_node_mb.value_or(0)) {
-    if (request.memory_per_node_mb == uint64_t{0}) request.memory_per_node_mb = most;
-    const uint64_t cpus = (least_cpus(request) + least_nodes(request) - 1) / least_nodes(request);
-    if (request.memory_per_node_mb.value_or(cpus * request.memory_per_cpu_mb.value_or(0)) > most) {
-      return refuse(kTooMuchMemory,
-                    format("a job may have {} on a node at most", format_megabytes(most)));
-    }
-  }
-  // As in Slurm, a job that wants more memory than its CPUs may have gets more CPUs.
-  if (const uint64_t most = limits.max_per_cpu_mb.value_or(0)) {
-    const auto cpus_for = [&](uint64_t memory) {
-      return static_cast<uint32_t>(std::min<uint64_t>((memory + most - 1) / most, UINT16_MAX));
-    };
-    if (request.memory_per_node_mb == uint64_t{0}) request.exclusive = true;
-    request.min_cpus_per_node =
-        std::max(request.min_cpus_per_node, cpus_for(request.memory_per_node_mb.value_or(0)));
-    if (const uint32_t factor = cpus_for(request.memory_per_cpu_mb.value_or(0)); factor > 1) {
-      request.cpus_per_task = std::max(1U, request.cpus_per_task) * factor;
-      request.memory_per_cpu_mb = (*request.memory_per_cpu_mb + factor - 1) / factor;
-    }
-  }
-  return check_counts(request);
+Decision<> check_room_together(const State& state, const std::vector<const JobSpec*>& components) {
+  if (fit_together_ever(state.inventory, components)) return {};
+  return refuse(kNoSuchNodes, "there are too few nodes to give each component its own");
 }
 
 tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock& partition,
@@ -284,6 +223,14 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock&
     return refuse(kNoSuchNodes,
                   format("no node in partition {} has these CPUs and GPUs in the same sockets; "
                          "--gres-flags=disable-binding allows others",
+                         name));
+  }
+  trial.spared_cores.reset();
+  trial.spared_threads = 0;
+  if ((request.spared_cores || request.spared_threads != 0) && fits()) {
+    return refuse(kNoSuchNodes,
+                  format("--core-spec or --thread-spec leaves the job too few CPUs on "
+                         "the nodes of partition {}",
                          name));
   }
   trial.memory_per_cpu_mb = trial.memory_per_node_mb = std::nullopt;

@@ -32,6 +32,7 @@ std::optional<JobSpec> with_more_memory(const State& state, const Job& job) {
   JobSpec spec = *job.spec;
   --spec.memory_retry.tries_left;
   Resources& request = spec.resources;
+  request.before_adjustment.reset();  // no default may take the place of the larger figure
   auto& memory = request.memory_per_cpu_mb ? request.memory_per_cpu_mb : request.memory_per_node_mb;
   const uint64_t before = memory.value_or(0);
   uint64_t fitting = before;

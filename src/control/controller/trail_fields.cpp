@@ -88,8 +88,9 @@ std::string TrailFields::text_against(const TrailFields& before, bool tells_form
 }
 
 std::string describe_edits(const JobEdits& edits, const JobSpec& spec) {
+  const Resources asked = as_asked(spec.resources);
   TrailFields fields =
-      replaced_parts(edits.resources.value_or(spec.resources), edits.streams.value_or(spec.streams),
+      replaced_parts(edits.resources.value_or(asked), edits.streams.value_or(spec.streams),
                      edits.mail.value_or(spec.mail));
   fields.add("JobName", edits.name);
   fields.add("Partition", edits.partition);
@@ -113,7 +114,7 @@ std::string describe_edits(const JobEdits& edits, const JobSpec& spec) {
   if (!edits.kept_nodes.empty()) fields.add("NodeList", fold_hostlist(edits.kept_nodes));
   fields.add("Comment", edits.comment);
   fields.add("AdminComment", edits.admin_comment);
-  return fields.text_against(replaced_parts(spec.resources, spec.streams, spec.mail), false);
+  return fields.text_against(replaced_parts(asked, spec.streams, spec.mail), false);
 }
 
 TrailFields trail_fields_of(const Partition& it) {

@@ -40,6 +40,7 @@ void edit_time_limit(const JobEdits& edits, const Job& job, JobSpec& spec) {
   if (!changes_time_limit(edits)) return;
   const uint32_t minutes = edited_minutes(edits, time_limit_of(job));
   spec.time_limit_minutes = minutes;
+  spec.takes_partition_time = false;
   if (!edits.least_minutes) spec.least_minutes = std::min(spec.least_minutes, minutes);
 }
 
@@ -70,6 +71,13 @@ Decision<> check_rights(const JobRights& rights, const JobEdits& edits, const Jo
   return {};
 }
 
+Decision<> check_room_for_components(State& state, const Job& job, const JobSpec& edited) {
+  std::vector<const JobSpec*> specs;
+  for (const Job* each : components_of(state, job))
+    specs.push_back(each->id == job.id ? &edited : each->spec.get());
+  return check_room_together(state, specs);
+}
+
 Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights& rights,
                               const JobEdits& edits, const Job& job) {
   JobSpec spec = *job.spec;
@@ -89,7 +97,7 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
   assign(spec.least_minutes, edits.least_minutes);
   assign(spec.nice, edits.nice);
   assign(spec.requeue, edits.requeue);
-  assign(spec.resources, edits.resources);
+  if (needs_admission(edits)) spec.resources = edits.resources.value_or(as_asked(spec.resources));
   assign(spec.streams, edits.streams);
   assign(spec.mail, edits.mail);
   if (edits.priority.value_or(0) != 0 && rights.is_operator())
@@ -113,6 +121,7 @@ Decision<JobSpec> edited_spec(State& state, const Asked& asked, const JobRights&
         {asked.facts.group_names, rights.is_operator(), is_owner, false, is_companion(job)}, tasks);
     state.accounts.count_live(*job.spec, tasks);
     BH_TRY(admitted);
+    if (is_het(job)) BH_TRY(check_room_for_components(state, job, spec));
   }
   return spec;
 }

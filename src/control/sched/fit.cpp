@@ -307,6 +307,16 @@ bool fits_ever(const Inventory& inventory, const PartitionStock& partition, cons
   return fit(Demand(inventory, partition, spec), {Horizon::kEver, whole}).has_value();
 }
 
+bool fits_ever_on(const Inventory& inventory, const PartitionStock& partition, const JobSpec& spec,
+                  const std::vector<std::string>& names) {
+  std::vector<const Amounts*> rooms(inventory.nodes().size());
+  for (const std::string& name : names) {
+    if (const auto node = inventory.find_node(name)) rooms[*node] = &inventory.nodes()[*node].whole;
+  }
+  const auto room_of = [&](NodeIndex node) { return rooms[node]; };
+  return fit(Demand(inventory, partition, spec), {Horizon::kEver, room_of}).has_value();
+}
+
 std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,
                                 const StepsAside& steps_aside) {
   std::vector<NodeShare> shares;

@@ -30,6 +30,9 @@ std::optional<Claims> fit_now(const Demand& demand);
 // Once the running jobs have ended.
 bool fits_when_idle(const Demand& demand);
 bool fits_ever(const Inventory& inventory, const PartitionStock& partition, const JobSpec& spec);
+// Likewise, on those of the partition's nodes that have these names.
+bool fits_ever_on(const Inventory& inventory, const PartitionStock& partition, const JobSpec& spec,
+                  const std::vector<std::string>& names);
 
 // For claims that fit now.
 std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,

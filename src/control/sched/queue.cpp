@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "control/sched/components.h"
 #include "control/sched/fit.h"
+#include "control/sched/partition_terms.h"
 #include "control/sched/priority.h"
 
 namespace bulkhead::control::inline sched {
@@ -12,7 +13,7 @@ auto shape_of(const JobSpec& spec) {
   return std::tie(spec.uid, spec.time_limit_minutes, spec.least_minutes, spec.deadline,
                   spec.host_ipc, spec.nice, spec.fixed_priority, spec.partition, spec.account,
                   spec.qos, spec.qos_choices, spec.site_factor, spec.reservation, spec.het,
-                  spec.resources, spec.launch.distribution);
+                  spec.resources, spec.launch.distribution, spec.takes_partition_time);
 }
 
 // None if the partition would run such a job.
@@ -28,21 +29,27 @@ WaitReason partition_objection(const SiteView& site, const Partition& partition,
 }
 
 // One for each pair of a QOS and a license that the job would take, the best first.
-std::vector<std::shared_ptr<const JobSpec>> variants_of(const JobSpec& spec) {
-  std::vector<std::shared_ptr<const JobSpec>> variants;
+std::vector<JobSpec> choices_of(const JobSpec& spec) {
+  std::vector<JobSpec> choices;
   const std::vector<Counted>& licenses = spec.resources.license_choices;
-  if (spec.qos_choices.empty() && licenses.empty()) return variants;
   std::vector<std::string_view> all_qos = split(spec.qos_choices, ',');
   if (spec.qos_choices.empty()) all_qos = {spec.qos};
   for (const std::string_view qos : all_qos) {
     for (size_t i = 0; i < std::max<size_t>(1, licenses.size()); ++i) {
-      JobSpec variant = spec;
-      variant.qos = qos;
-      if (!licenses.empty()) variant.resources.licenses = {licenses[i]};
-      variants.push_back(std::make_shared<const JobSpec>(std::move(variant)));
+      JobSpec& choice = choices.emplace_back(spec);
+      choice.qos = qos;
+      if (!licenses.empty()) choice.resources.licenses = {licenses[i]};
     }
   }
-  return variants;
+  return choices;
+}
+
+// The group's own copy, which its prospects may point to.
+const JobSpec& keep_variant(Group& group, JobSpec spec) {
+  if (spec == *group.shape) return *group.shape;
+  if (group.variants.empty() || spec != *group.variants.back())
+    group.variants.push_back(std::make_shared<const JobSpec>(std::move(spec)));
+  return *group.variants.back();
 }
 
 void add_prospect(Group& group, Demand demand, const Reservation* reservation) {
@@ -79,7 +86,7 @@ void find_prospects(const SiteView& site, Group& group) {
       inventory.layout_version())
     return;
   group.prospects.clear();
-  if (group.variants.empty()) group.variants = variants_of(*group.shape);
+  group.variants.clear();
   WaitReason reason = WaitKind::kPartitionConfig;
   const auto look_at = [&](const PartitionStock& partition, const JobSpec& spec) {
     const WaitReason objection = partition_objection(site, *partition.spec, spec);
@@ -96,8 +103,10 @@ void find_prospects(const SiteView& site, Group& group) {
     if (fits_ever(inventory, partition, spec)) reason = WaitKind::kNodesUnavailable;
   };
   for (const PartitionStock* partition : inventory.find_partitions(group.shape->partition)) {
-    if (group.variants.empty()) look_at(*partition, *group.shape);
-    for (const auto& variant : group.variants) look_at(*partition, *variant);
+    for (JobSpec& choice : choices_of(*group.shape)) {
+      if (auto there = adjusted_to(site, *partition->spec, std::move(choice)))
+        look_at(*partition, keep_variant(group, std::move(*there)));
+    }
   }
   if (group.prospects.empty()) {
     group.reason = reason;
@@ -174,7 +183,7 @@ size_t Queue::memory_bytes() const {
   size_t bytes = 0;
   for (const auto& [shape, group] : groups_) {
     bytes += sizeof(Group) + group->prospects.size() * sizeof(Prospect) +
-             group->jobs.size() * sizeof(Rank);
+             group->variants.size() * sizeof(JobSpec) + group->jobs.size() * sizeof(Rank);
   }
   return bytes;
 }

@@ -30,7 +30,8 @@ struct Prospect {
 struct Group {
   std::shared_ptr<const JobSpec> shape;
   absl::btree_set<Rank> jobs;
-  std::vector<std::shared_ptr<const JobSpec>> variants;  // of the shape, if it has choices
+  // Of the shape, by its choices and its partitions' defaults.
+  std::vector<std::shared_ptr<const JobSpec>> variants;
   // Where it could run once the cluster is idle, highest tier first.
   std::vector<Prospect> prospects;
   uint64_t prospects_version = 0;

@@ -51,6 +51,20 @@ TEST(HetJobs, AComponentLeavesTheNodeThatAnotherNeeds) {
   EXPECT_EQ(cluster.stored.size(), 2U);
 }
 
+TEST(HetJobs, AnUpdateMustLeaveEachComponentNodesOfItsOwn) {
+  Simulation cluster;
+  cluster.submit_spec(cpus_for(8, 10));
+  const JobId job = submit_pair(cluster, cpus_for(4, 5), cpus_for(8, 5));
+  const auto refusals = [&](uint32_t cpus) {
+    const JobEdits edits{.resources = cpus_for(cpus, 5).resources};
+    const Reply reply = cluster.ask(ChangeJobs{.jobs = {{job}}, .edits = edits});
+    return std::get<Changed>(reply).exceptions.size();
+  };
+  EXPECT_NE(refusals(6), 0U);
+  EXPECT_EQ(cluster.job(job).spec->resources.cpus_per_task, 4U);
+  EXPECT_EQ(refusals(2), 0U);
+}
+
 TEST(HetJobs, BackfillKeepsRoomForAllComponentsAtOneTime) {
   Simulation cluster;
   const JobId blocker = cluster.submit_spec(cpus_for(8, 10));

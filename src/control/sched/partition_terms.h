@@ -1,0 +1,12 @@
+// What a partition makes of a request: its defaults for CPUs, memory and time, and the CPUs that
+// its limits on memory add.
+#pragma once
+
+#include "control/sched/site.h"
+
+namespace bulkhead::control::inline sched {
+
+// The job as it would run there, whichever partition it was adjusted to before.
+Decision<JobSpec> adjusted_to(const SiteView& site, const Partition& partition, JobSpec spec);
+
+}  // namespace bulkhead::control::inline sched
