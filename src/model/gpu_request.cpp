@@ -1,6 +1,7 @@
 #include "model/gpu_request.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "base/format.h"
@@ -126,6 +127,26 @@ std::vector<Counted> gres_per_task(const Resources& request) {
 
 std::vector<Counted> gres_per_socket(const Resources& request) {
   return as_gres(request, request.gpus_per_socket);
+}
+
+void follow_gpu_counts(Resources& request, const Resources& before, std::vector<Counted> per_node,
+                       std::string type) {
+  if (request.memory_per_gpu_mb != before.memory_per_gpu_mb)
+    request.memory_per_node_mb = request.memory_per_cpu_mb = std::nullopt;
+  const auto counts = [](const Resources& it) {
+    return std::tie(it.gpus, it.gpus_per_task, it.gpus_per_socket);
+  };
+  if (counts(request) == counts(before) && per_node == gres_per_node(before) && type.empty())
+    return;
+  if (const Counted* entry = gpu_entry(before); entry != nullptr && type.empty())
+    type = entry->type;
+  const uint64_t least_on_node = std::max<uint64_t>(
+      {request.gpus != 0 ? 1U : 0U, request.gpus_per_task,
+       uint64_t{request.gpus_per_socket} * std::max(1U, request.sockets_per_node)});
+  request.gres.clear();
+  if (least_on_node != 0) request.gres.push_back({"gpu", std::move(type), least_on_node});
+  request.names_gpus_per_node = false;
+  set_gres_per_node(request, std::move(per_node));
 }
 
 std::string tres_per_task_text(uint32_t cpus, const std::vector<Counted>& gres) {

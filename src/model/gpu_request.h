@@ -53,6 +53,10 @@ std::vector<Counted> gres_per_task(const Resources& request);
 std::vector<Counted> gres_per_socket(const Resources& request);
 // What gres_per_node() gave. GPUs that were asked for otherwise stay.
 void set_gres_per_node(Resources& request, std::vector<Counted> gres);
+// After the numbers of GPUs for the job, its tasks or its sockets, or their memory, may have been
+// changed from those of `before`. Without a `type`, the GPUs keep theirs.
+void follow_gpu_counts(Resources& request, const Resources& before, std::vector<Counted> per_node,
+                       std::string type = "");
 // "cpu=2,gres/gpu:a100=1"
 std::string tres_per_task_text(uint32_t cpus, const std::vector<Counted>& gres);
 // The first of `gres` that asks for GPUs, or null.

@@ -105,9 +105,11 @@ uint64_t total_memory_mb(const std::vector<NodeShare>& shares);
 bool all_released(const std::vector<NodeShare>& shares);
 std::vector<std::string> node_names(const std::vector<NodeShare>& shares);
 
-// Whether `required_nodes` names more nodes than it may have. Any of them will then do.
+// Whether `required_nodes` names more nodes than it must have. Any of them will then do, and no
+// other.
 inline bool names_a_pool(const Resources& request) {
-  return request.max_nodes != 0 && request.required_nodes.size() > request.max_nodes;
+  const uint32_t least = request.min_nodes != 0 ? request.min_nodes : request.max_nodes;
+  return least != 0 && request.required_nodes.size() > least;
 }
 
 AdjustableFigures adjustable_figures(const Resources& request);

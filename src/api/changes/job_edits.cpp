@@ -114,10 +114,35 @@ bool set_memory(JobDraft& draft, const KeyAssignment& assignment) {
       (per_cpu ? request.memory_per_cpu_mb : request.memory_per_node_mb).emplace(), assignment);
 }
 
-bool set_gres(JobDraft& draft, const KeyAssignment& assignment) {
+bool set_gres(JobDraft& draft, KeyAssignment assignment) {
+  std::ranges::replace(assignment.value, '=', ':');
   std::vector<Counted> gres = gres_per_node(draft.resources());
   if (!assign_counted(gres, assignment)) return false;
   set_gres_per_node(draft.resources(), std::move(gres));
+  return true;
+}
+
+// "gres/gpu:2" or "gres/gpu:a100=2", and for a task also "cpu=4". Nothing takes the number away.
+template <auto number, bool is_per_task = false>
+bool set_gpu_number(JobDraft& draft, KeyAssignment assignment) {
+  std::ranges::replace(assignment.value, '=', ':');
+  std::vector<Counted> items;
+  if (!assign_counted(items, assignment)) return false;
+  Resources& request = draft.resources();
+  const Resources before = request;
+  request.*number = 0;
+  std::string type;
+  for (const Counted& item : items) {
+    if (item.count > INT32_MAX) return false;
+    if (item.name == "cpu" && is_per_task) {
+      request.cpus_per_task = item.count;
+      continue;
+    }
+    if (item.name != "gpu" || request.*number != 0) return false;
+    request.*number = item.count;
+    type = item.type;
+  }
+  follow_gpu_counts(request, before, gres_per_node(before), std::move(type));
   return true;
 }
 
@@ -135,17 +160,19 @@ constexpr Key<JobDraft> kKeys[] = {
     {"Comment", 3, BH_SET(assign(d.edits.comment.emplace(), a))},
     {"Contiguous", 3, BH_SET(assign(d.resources().contiguous, a))},
     {"CPUsPerTask", 9, BH_SET(assign(d.resources().cpus_per_task, a))},
+    {"CpusPerTres", 11, BH_SET(set_gpu_number<&Resources::cpus_per_gpu>(d, a))},
     {"Deadline", 3, BH_SET(assign_time(d.edits.deadline.emplace(), a, d.now))},
     {"Dependency", 1, BH_SET(assign(d.edits.dependency.emplace(), a))},
     {"EligibleTime", 2, BH_SET(assign_time(d.edits.begin_time.emplace(), a, d.now))},
     {"EndTime", 2, set_end_time},
     {"ExcNodeList", 3, BH_SET(assign_hosts(d.resources().excluded_nodes, a))},
     {"Features", 1, BH_SET(assign(d.resources().constraint, a))},
-    {"Gres", 2, set_gres},
+    {"Gres", 2, BH_SET(set_gres(d, a))},
     {"JobName", 4, BH_SET(assign(d.edits.name.emplace(), a))},
     {"Licenses", 1, BH_SET(set_licenses(d, a))},
     {"MailType", 5, BH_SET(assign_parsed(d.mail().events, parse_mail_events(a.value), a))},
     {"MailUser", 5, BH_SET(assign(d.mail().user, a))},
+    {"MemPerTres", 5, BH_SET(set_gpu_number<&Resources::memory_per_gpu_mb>(d, a))},
     {"MinCPUsNode", 4, BH_SET(assign(d.resources().min_cpus_per_node, a))},
     {"MinMemoryCPU", 10, set_memory<true>},
     {"MinMemoryNode", 10, set_memory<false>},
@@ -178,7 +205,10 @@ constexpr Key<JobDraft> kKeys[] = {
     {"TasksPerNode", 2, BH_SET(assign(d.resources().tasks_per_node, a))},
     {"TimeLimit", 5, set_time_limit},
     {"TimeMin", 5, BH_SET(assign_minutes(d.edits.least_minutes.emplace(), a))},
-    {"TresPerNode", 11, BH_SET(assign_counted(d.resources().gres, a))},
+    {"TresPerJob", 8, BH_SET(set_gpu_number<&Resources::gpus>(d, a))},
+    {"TresPerNode", 11, BH_SET(set_gres(d, a))},
+    {"TresPerSocket", 8, BH_SET(set_gpu_number<&Resources::gpus_per_socket>(d, a))},
+    {"TresPerTask", 8, BH_SET(set_gpu_number<&Resources::gpus_per_task, true>(d, a))},
     {"WCKey", 2, BH_SET(assign(d.edits.wckey.emplace(), a))},
     {"WorkDir", 2, BH_SET(assign(d.edits.work_dir.emplace(), a))},
 };

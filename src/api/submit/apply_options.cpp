@@ -18,13 +18,6 @@ std::string located(const GivenOption& given, std::string_view message) {
   return format("{}{}{}", given.place, given.place.empty() ? "" : ": ", message);
 }
 
-// Of the options that have two.
-std::string_view main_name(std::string_view name) {
-  if (name == "tasks-per-node") return "ntasks-per-node";
-  if (name == "cpu_bind") return "cpu-bind";
-  return name == "nodefile" ? "nodelist" : name;
-}
-
 Applied apply_one(OptionDraft& draft, const GivenOption& given) {
   const Option& option = *given.option;
   if (option.support == OptionSupport::kHonoured) {

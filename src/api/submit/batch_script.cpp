@@ -77,8 +77,8 @@ Applied read_directive(std::string_view text, const std::string& place, Directiv
   BH_TRY(scan_words(JobCommand::kSbatch, words, scanned));
   if (!scanned.rest.empty()) {
     const std::string& word = scanned.rest.front();
-    if (words.size() == 1 &&
-        (equals_ignoring_case(word, "hetjob") || equals_ignoring_case(word, "packjob"))) {
+    if (equals_ignoring_case(word, "hetjob") || equals_ignoring_case(word, "packjob")) {
+      if (words.size() > 1) return option_error("{} must have an #SBATCH line of its own", word);
       directives.breaks.push_back(directives.options.size());
       return {};
     }

@@ -124,9 +124,16 @@ tl::expected<JobOptions, OptionError> gather_group(uint32_t group, const Scanned
 
 }  // namespace
 
+std::string_view main_name(std::string_view name) {
+  if (name == "tasks-per-node") return "ntasks-per-node";
+  if (name == "cpu_bind") return "cpu-bind";
+  if (name == "pack-group") return "het-group";
+  return name == "nodefile" ? "nodelist" : name;
+}
+
 const GivenOption* find_given(const std::vector<GivenOption>& given, std::string_view name) {
   const auto found = std::find_if(given.rbegin(), given.rend(), [&](const GivenOption& entry) {
-    return entry.option->name == name;
+    return main_name(entry.option->name) == main_name(name);
   });
   return found == given.rend() ? nullptr : &*found;
 }

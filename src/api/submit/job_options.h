@@ -17,6 +17,8 @@ enum class JobCommand : uint8_t { kSbatch, kSalloc, kSrun };
 // For srun alone.
 struct StepOptions {
   std::optional<JobId> job;  // --jobid or SLURM_JOB_ID; none: srun makes a job of its own
+  std::string job_part;      // "12_3" or "12+1", whose id srun has to look up
+  bool inherits_node_count = false;
   bool label = false;
   bool unbuffered = false;
   bool exact = false;  // inside a job, --exclusive sets it too

@@ -21,7 +21,9 @@ struct GivenOption {
   std::string place;  // "job.sh:3" or a variable's name; empty on the command line
 };
 
-// The last with this name, or null.
+// Of the options that have two.
+std::string_view main_name(std::string_view name);
+// The last with this name or its other one, or null.
 const GivenOption* find_given(const std::vector<GivenOption>& given, std::string_view name);
 
 struct ScannedWords {

@@ -26,6 +26,21 @@ Applied require_hosts(OptionDraft& draft, Result<Hosts> hosts, int status) {
   return {};
 }
 
+// SLURM_CPUS_PER_TASK has what the job was given, which an update or a limit may have changed.
+// SLURM_TRES_PER_TASK has only what was typed.
+void take_cpus_of_tres(OptionDraft& draft, uint32_t cpus) {
+  uint32_t& in_force = draft.resources().cpus_per_task;
+  const OptionSource source = draft.current->source;
+  if (source == OptionSource::kEnvironment && draft.source_of("cpus-per-task") == source) {
+    if (cpus != in_force)
+      draft.warn(format("SLURM_CPUS_PER_TASK={} wins over cpu={} in {}", in_force, cpus,
+                        draft.current->place));
+    return;
+  }
+  in_force = cpus;
+  draft.sources["cpus-per-task"] = source;
+}
+
 }  // namespace
 
 Hosts distinct_hosts(Hosts hosts) {
@@ -145,8 +160,7 @@ Applied read_tres_per_task(OptionDraft& draft, std::string_view value) {
   for (const Counted& item : *items) {
     if (item.count > INT32_MAX) return invalid(draft, "the count is too large", 1);
     if (item.name == "cpu") {
-      draft.resources().cpus_per_task = item.count;
-      draft.sources["cpus-per-task"] = draft.current->source;
+      take_cpus_of_tres(draft, item.count);
     } else if (item.count > 0) {
       gres.push_back(item);
     }

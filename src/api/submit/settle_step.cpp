@@ -111,6 +111,7 @@ void drop_inherited_memory(OptionDraft& draft) {
 
 Applied settle_step_resources(OptionDraft& draft) {
   draft.options.step.is_relative = draft.source_of("relative").has_value();
+  draft.options.step.inherits_node_count = draft.source_of("nodes") == OptionSource::kEnvironment;
   draft.options.step.is_named = draft.is_typed("job-name");
   settle_step_counts(draft);
   BH_TRY(settle_step_gres(draft));

@@ -12,7 +12,10 @@ Applied parse_whole_number(const OptionDraft& draft, std::string_view value, uin
 }
 
 Applied read_job_id(OptionDraft& draft, std::string_view value) {
-  return parse_count(draft, value, draft.options.step.job.emplace());
+  StepOptions& step = draft.options.step;
+  const size_t part = value.find_first_of("_+");
+  step.job_part = part != value.npos ? value : "";
+  return parse_count(draft, value.substr(0, part), step.job.emplace());
 }
 
 Applied read_wait(OptionDraft& draft, std::string_view value) {
@@ -59,9 +62,11 @@ Applied read_het_group(OptionDraft& draft, std::string_view) {
 // clang-format off
 constexpr Option kOptions[] = {
     {"jobid", 0, kForSrun, "=JOB", "SLURM_JOBID SLURM_JOB_ID",
-     read_job_id, "run as a step of this job"},
+     read_job_id, "run as a step of this job: 12, 12_3 or 12+1"},
     {"het-group", 0, kForSrun, "=LIST", "",
      read_het_group, "run in these components of the job, as in 0,2-3"},
+    {"pack-group", 0, kForSrun, "=LIST", "",
+     read_het_group, "the same as --het-group"},
     {"exact", 0, kForSrun, "", "SLURM_EXACT",
      flag<&StepOptions::exact>, "take only the CPUs that the tasks need"},
     {"overlap", 0, kForSrun, "", "SLURM_OVERLAP",

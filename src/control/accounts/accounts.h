@@ -32,6 +32,7 @@ struct QosRules {
   bool reserves = true;               // false: NoReserve
   bool overrides_time_limit = false;  // PartitionTimeLimit
   bool requires_reservation = false;
+  uint32_t priority = 0;
 };
 
 struct Person {

@@ -72,7 +72,8 @@ void AccountBooks::index() {
                    .exempt_seconds = qos.exempt_seconds,
                    .reserves = (qos.flags & kNoReserve) == 0,
                    .overrides_time_limit = (qos.flags & kPartitionTimeLimit) != 0,
-                   .requires_reservation = (qos.flags & kRequiresReservation) != 0};
+                   .requires_reservation = (qos.flags & kRequiresReservation) != 0,
+                   .priority = qos.priority};
     has_limits |= !qos.limits.empty() || qos.usage_threshold;
     top_qos_priority = std::max(top_qos_priority, qos.priority);
   }

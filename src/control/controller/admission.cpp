@@ -247,7 +247,7 @@ Decision<std::string> admit(State& state, JobSpec& spec, const Applicant& applic
   }
   if (admitted.empty()) return advice;
   std::ranges::stable_sort(admitted, std::greater(), [&](const JobSpec& each) {
-    return state.accounts.standing_of(each, Partition()).qos;
+    return state.accounts.rules_of(each.qos).priority;
   });
   std::vector<std::string> choices;
   for (const JobSpec& each : admitted) {

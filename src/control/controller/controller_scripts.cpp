@@ -59,6 +59,16 @@ void call_off_controller_prolog(State& state, Job& job) {
       RunScript{std::make_shared<const Job>(job), ControllerScript::kProlog, true});
 }
 
+void launch_if_ready(State& state, const Job& job) {
+  if (!job.run->awaits_launch) return;
+  const std::vector<Job*> all = components_of(state, job);
+  const auto is_ready = [](const Job* each) {
+    return each->state == JobState::kRunning && !each->run->awaits_prolog;
+  };
+  if (!std::ranges::all_of(all, is_ready)) return;
+  for (Job* each : all) send_launch(state, *each);
+}
+
 void repeat_controller_script(State& state, const Job& job) {
   if (job.run->awaits_prolog || job.run->awaits_epilog) ask_for_script(state, job);
 }
@@ -70,12 +80,10 @@ void take_script_result(State& state, const ScriptEnded& ended) {
   if (!std::exchange(is_epilog ? job->run->awaits_epilog : job->run->awaits_prolog, false)) return;
   state.changed_jobs.insert(job->id);
   if (is_epilog) return conclude_job(state, *job);
+  if (ended.failure.empty()) return launch_if_ready(state, *job);
   // The components of a heterogeneous job start together, or not at all.
-  const std::vector<Job*> all = components_of(state, *job);
-  if (!ended.failure.empty())
-    return end_job(state, *all.front(), after_failed_prolog(*all.front(), ended.failure));
-  if (std::ranges::any_of(all, [](const Job* each) { return each->run->awaits_prolog; })) return;
-  for (Job* each : all) send_launch(state, *each);
+  Job& leader = *components_of(state, *job).front();
+  end_job(state, leader, after_failed_prolog(leader, ended.failure));
 }
 
 }  // namespace bulkhead::control::inline controller

@@ -11,6 +11,8 @@ bool start_controller_prolog(State& state, Job& job);
 bool start_controller_epilog(State& state, Job& job);
 // For a job that has ended before its prolog.
 void call_off_controller_prolog(State& state, Job& job);
+// Once no component waits for its prolog, and none is suspended.
+void launch_if_ready(State& state, const Job& job);
 // After a restart.
 void repeat_controller_script(State& state, const Job& job);
 void take_script_result(State& state, const ScriptEnded& ended);

@@ -120,7 +120,6 @@ void send_launch(State& state, Job& job) {
   const auto launched = std::make_shared<const Job>(job);
   for (const NodeShare& share : shares_of(job))
     state.batch.effects.emplace_back(SendLaunch{state.connection_of(share.node), launched});
-  if (job.state == JobState::kSuspended) state.order_all(job, SuspendAttempt{});
   if (job.spec->kind == JobKind::kBatch) open_batch_step(state, job);
   mail_start(state, job);
   tell_dependents_of_start(state, job);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "control/controller/alarms.h"
+#include "control/controller/controller_scripts.h"
 #include "control/controller/het_jobs.h"
 #include "control/controller/lifecycle.h"
 
@@ -40,6 +41,7 @@ void go_on(State& state, Job& job) {
   state.yielding.erase(job.id);
   tell_accounts(state, job);
   announce(state, job);
+  launch_if_ready(state, job);
 }
 
 bool can_resume(State& state, const Job& job) {

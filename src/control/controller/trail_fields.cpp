@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/hostlist.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -22,6 +23,10 @@ void add_request(TrailFields& fields, const Resources& it) {
   fields.add("MinTmpDiskNode", it.tmp_disk_mb);
   fields.add("Gres", it.gres);
   fields.add("GPUs", it.gpus);
+  fields.add("GPUsPerTask", it.gpus_per_task);
+  fields.add("GPUsPerSocket", it.gpus_per_socket);
+  fields.add("CPUsPerGPU", it.cpus_per_gpu);
+  fields.add("MemPerGPU", it.memory_per_gpu_mb);
   fields.add("Licenses", it.licenses);
   fields.add("Features", it.constraint);
   fields.add("Prefer", it.preference);
@@ -69,6 +74,10 @@ void TrailFields::add_minutes(std::string_view key, std::optional<uint32_t> minu
   put(key, *minutes == kNoTimeLimit ? "UNLIMITED" : format_long_duration(int64_t{*minutes} * 60));
 }
 
+void TrailFields::add_time(std::string_view key, std::optional<UnixTime> time) {
+  if (time) put(key, *time == 0 ? "None" : sentence_time(*time));
+}
+
 std::string TrailFields::text() const { return text_against({}, false); }
 
 std::string TrailFields::text_against(const TrailFields& before, bool tells_former) const {
@@ -98,8 +107,8 @@ std::string describe_edits(const JobEdits& edits, const JobSpec& spec) {
   fields.add_minutes("TimeLimit", edits.time_limit_minutes);
   fields.add("TimeLimit+", edits.added_minutes);
   fields.add_minutes("TimeMin", edits.least_minutes);
-  fields.add("StartTime", edits.begin_time);
-  fields.add("Deadline", edits.deadline);
+  fields.add_time("StartTime", edits.begin_time);
+  fields.add_time("Deadline", edits.deadline);
   fields.add("Nice", edits.nice);
   fields.add("Priority", edits.priority);
   fields.add("SiteFactor", edits.site_factor);
@@ -166,8 +175,8 @@ TrailFields trail_fields_of(const Partition& it) {
 
 TrailFields trail_fields_of(const Reservation& it) {
   TrailFields fields;
-  fields.add("StartTime", it.start_time);
-  fields.add("EndTime", it.end_time);
+  fields.add_time("StartTime", it.start_time);
+  fields.add_time("EndTime", it.end_time);
   fields.add("Nodes", fold_hostlist(it.nodes));
   fields.add("NodeCnt", it.node_count);
   fields.add("CoreCnt", it.core_count);

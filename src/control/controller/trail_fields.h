@@ -25,6 +25,7 @@ class TrailFields {
     if (value) add(key, *value);
   }
   void add_minutes(std::string_view key, std::optional<uint32_t> minutes);
+  void add_time(std::string_view key, std::optional<UnixTime> time);
   void put(std::string_view key, std::string value) {
     fields_.push_back({std::string(key), std::move(value)});
   }

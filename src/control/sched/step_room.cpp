@@ -129,7 +129,12 @@ uint64_t StepTerms::free_memory(const StepRoom& room) const {
 }
 
 uint32_t StepTerms::tasks_that_fill(const StepRoom& room) const {
-  return usable(room, room.whole->cpus.size()) / spacing(room);
+  uint64_t tasks = usable(room, room.whole->cpus.size()) / spacing(room);
+  for (const GresNeed& need : needs_) {
+    if (need.scope == GresScope::kTask)
+      tasks = std::min(tasks, count_of(room.whole->gres, need.kind) / need.kind.count);
+  }
+  return tasks;
 }
 
 uint64_t StepTerms::available(const StepRoom& room, const GresNeed& need) const {
@@ -137,7 +142,11 @@ uint64_t StepTerms::available(const StepRoom& room, const GresNeed& need) const 
   if (!need.is_gpu()) return count;
   if (asked_.memory_per_gpu_mb != 0)
     count = std::min(count, free_memory(room) / asked_.memory_per_gpu_mb);
-  if (asked_.cpus_per_gpu != 0 && !overcommit_)
+  // A step that inherits both figures runs even if the job has too few CPUs for all of its GPUs.
+  const bool takes_what_is_there = need.scope == GresScope::kNodeAtMost &&
+                                   asked_.cpus_per_gpu == of_job_.cpus_per_gpu &&
+                                   room.free.cpus.size() == room.whole->cpus.size();
+  if (asked_.cpus_per_gpu != 0 && !overcommit_ && !takes_what_is_there)
     count = std::min(count, usable(room, room.free.cpus.size()) / asked_.cpus_per_gpu);
   return count;
 }

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <thread>
 #include <utility>
@@ -15,7 +17,10 @@
 #include "base/users.h"
 #include "control/server/await_program.h"
 #include "io/log.h"
+#include "model/file_pattern.h"
+#include "model/het_job.h"
 #include "model/job_environment.h"
+#include "model/resizes.h"
 #include "model/tres.h"
 
 namespace bulkhead::control::inline server {
@@ -73,6 +78,7 @@ std::string completion_line(const Job& job, const Completion& it, const std::str
       job.eligible_time != 0 ? format_timestamp(job.eligible_time) : "Unknown");
   if (job.array)
     line += format("ArrayJobId={} ArrayTaskId={} ", job.array->id, job.array->tasks.to_string());
+  if (is_het(job)) line += format("HetJobId={} HetJobOffset={} ", leader_of(job), het_offset(job));
   line += format("DerivedExitCode={} ExitCode={} ", it.derived_code, it.exit_code);
   return printable(line) + '\n';
 }
@@ -80,6 +86,7 @@ std::string completion_line(const Job& job, const Completion& it, const std::str
 Environment completion_variables(const Job& job, const Completion& it, const std::string& cluster) {
   const JobSpec& spec = *job.spec;
   const uint32_t minutes = time_limit_of(job);
+  const BatchPaths paths = spec.kind == JobKind::kBatch ? batch_paths(job) : BatchPaths();
   const std::pair<const char*, std::string> values[] = {
       {"ACCOUNT", spec.account},
       {"ARRAYJOBID", std::to_string(job.array ? job.array->id : 0)},
@@ -107,15 +114,19 @@ Environment completion_variables(const Job& job, const Completion& it, const std
       {"QOS", spec.qos},
       {"RESERVATION", spec.reservation},
       {"START", std::to_string(it.start)},
-      {"STDERR", spec.streams.error},
-      {"STDIN", spec.streams.input},
-      {"STDOUT", spec.streams.output},
+      {"STDERR", paths.error},
+      {"STDIN", paths.input},
+      {"STDOUT", paths.output},
       {"SUBMIT", std::to_string(job.submit_time)},
       {"UID", std::to_string(spec.uid)},
       {"USERNAME", spec.user},
       {"WORK_DIR", spec.work_dir}};
   Environment all;
   for (const auto& [name, value] : values) all.push_back(format("{}={}", name, printable(value)));
+  if (is_het(job)) {
+    all.push_back(format("HETJOBID={}", leader_of(job)));
+    all.push_back(format("HETJOBOFFSET={}", het_offset(job)));
+  }
   return all;
 }
 
@@ -154,7 +165,7 @@ void CompletionLog::record(const std::shared_ptr<const ClusterConfig>& cluster,
   for (const Job& job : committed.jobs) {
     if (!is_final(job.state) || committed.is_amended(job)) continue;
     if (waiting_ + ended.size() < kMostWaitingCompletions) {
-      ended.push_back(job);
+      std::ranges::move(split_at_resizes(job), std::back_inserter(ended));
     } else {
       ++dropped;
     }

@@ -101,21 +101,7 @@ void bind_gres(FieldBinder& binder, Resources& resources) {
   bind_gpus(binder, "tres_per_socket", gres_per_socket(before), resources.gpus_per_socket);
   bind_per_gpu(binder, "cpus_per_tres", resources.cpus_per_gpu);
   bind_per_gpu(binder, "mem_per_tres", resources.memory_per_gpu_mb);
-  if (resources.memory_per_gpu_mb != before.memory_per_gpu_mb)
-    resources.memory_per_node_mb = resources.memory_per_cpu_mb = std::nullopt;
-  const auto counts = [](const Resources& it) {
-    return std::tie(it.gpus, it.gpus_per_task, it.gpus_per_socket);
-  };
-  if (counts(resources) == counts(before) && per_node == gres_per_node(before)) return;
-  // The least on a node follows from the new numbers.
-  const Counted* entry = gpu_entry(before);
-  const uint64_t least = std::max<uint64_t>(
-      {resources.gpus != 0 ? 1U : 0U, resources.gpus_per_task,
-       uint64_t{resources.gpus_per_socket} * std::max(1U, resources.sockets_per_node)});
-  resources.gres.clear();
-  if (least != 0) resources.gres.push_back({"gpu", entry != nullptr ? entry->type : "", least});
-  resources.names_gpus_per_node = false;
-  set_gres_per_node(resources, std::move(per_node));
+  follow_gpu_counts(resources, before, std::move(per_node));
 }
 
 void bind_memory(FieldBinder& binder, Resources& resources) {

@@ -81,6 +81,18 @@ TEST(ControllerScripts, BothAreRunAgainAfterARestart) {
   EXPECT_EQ(elapsed_seconds(cluster.job(id), cluster.now()), 0);
 }
 
+TEST(ControllerScripts, AJobThatIsSuspendedDuringItsPrologStartsWhenItIsResumed) {
+  Simulation cluster(with_scripts());
+  const JobId id = cluster.submit({});
+  cluster.ask(ChangeJobs{{{id}}, JobAction::kSuspend}, 0);
+  cluster.report(ScriptEnded{{id, 0}, ControllerScript::kProlog});
+  cluster.restart();
+  EXPECT_EQ(cluster.job(id).state, JobState::kSuspended);
+  EXPECT_TRUE(cluster.launches.empty());
+  cluster.ask(ChangeJobs{{{id}}, JobAction::kResume}, 0);
+  EXPECT_EQ(cluster.launches.size(), 1U);
+}
+
 TEST(ControllerScripts, AFailedPrologRequeuesUpToMaxBatchRequeue) {
   Simulation cluster(with_scripts());
   const JobId id = cluster.submit({});

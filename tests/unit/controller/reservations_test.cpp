@@ -62,9 +62,11 @@ TEST(Reservations, AnIdleOneIsPurgedAndMayFreeItsJobs) {
   EXPECT_TRUE(cluster.state().bookings.all().empty());
 
   ASSERT_TRUE(reserve(cluster, {.name = "y", .nodes = {"a"}, .frees_jobs = true}));
-  const JobId large = cluster.submit_spec({.resources = {.cpus_per_task = 8}, .reservation = "y"});
+  cluster.submit_spec({.resources = {.cpus_per_task = 4}, .reservation = "y"});
+  const JobId next = cluster.submit_spec({.resources = {.cpus_per_task = 4}, .reservation = "y"});
+  EXPECT_EQ(cluster.job(next).state, JobState::kPending);
   cluster.pass(3600);
-  EXPECT_EQ(cluster.job(large).state, JobState::kRunning);
+  EXPECT_EQ(cluster.job(next).state, JobState::kRunning);
 }
 
 TEST(Reservations, AFloatingOneKeepsLongJobsOffForEver) {

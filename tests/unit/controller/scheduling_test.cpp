@@ -202,7 +202,7 @@ TEST(Fit, APartitionsMemoryLimitHoldsAmongSeveral) {
   for (const char* partitions : {"main,small", "small,main"}) {
     const JobId id =
         cluster.submit_spec({.partition = partitions, .resources = {.memory_per_node_mb = 200}});
-    EXPECT_EQ(cluster.job(id).spec->partition, "main");
+    EXPECT_EQ(partition_of(cluster.job(id)), "main");
   }
 }
 

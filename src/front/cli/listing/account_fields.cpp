@@ -15,7 +15,9 @@ namespace {
 #define BH_USE(metric, statistic) BH_CELL(usage_cell(r, api::Metric::metric, Statistic::statistic))
 
 // The record of a job that is still clearing up is not final.
-bool is_open(const api::JobRow& row) { return !is_final(row.recorded_state()); }
+bool is_open(const api::JobRow& row) {
+  return !is_final(row.recorded_state()) && row.recorded_state() != JobState::kResizing;
+}
 
 api::Cell state(const api::JobRow& row) {
   const Job& job = row.job();

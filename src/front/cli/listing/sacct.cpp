@@ -157,13 +157,19 @@ std::string record_lines(const Table<api::JobRow>& table, api::JobRow row,
 }
 
 // A job has a line for each size that it has had. Its steps come under the last.
-void split_resized(std::vector<JobView>& views) {
+void split_resized(std::vector<JobView>& views, const JobFilter& filter) {
+  const JobFilter by_nodes{.nodes = filter.nodes};
+  const bool wants_only_earlier = filter.states == std::vector{JobState::kResizing};
   for (JobView& view : std::exchange(views, {})) {
     if (was_resized(view.job)) {
       std::vector<Job> sizes = split_at_resizes(view.job);
       view.job = std::move(sizes.back());
       sizes.pop_back();
-      for (Job& earlier : sizes) views.push_back({std::move(earlier)});
+      for (Job& earlier : sizes) {
+        earlier.run->returned.clear();
+        if (has_attributes(by_nodes, earlier)) views.push_back({std::move(earlier)});
+      }
+      if (wants_only_earlier || !has_attributes(by_nodes, view.job)) continue;
     }
     views.push_back(std::move(view));
   }
@@ -205,7 +211,7 @@ struct History {
       context->splits_arrays = line.has("array") || api::names_tasks(listing.filter);
       if (line.has("array")) split_arrays(page.jobs);
       if (admits(wanted.filter.states, JobState::kResizing) && !prints_stored_text(line))
-        split_resized(page.jobs);
+        split_resized(page.jobs, wanted.filter);
       for (JobView& view : page.jobs) {
         if (!filter.passes({&*context, &view}) || !is_in_span({&*context, &view})) continue;
         put_interactive_step_first(view.steps);

@@ -3,6 +3,7 @@
 #include "api/submit/components.h"
 #include "base/poll_set.h"
 #include "front/cli/commands.h"
+#include "front/cli/run/running_job.h"
 #include "front/cli/run/step_launch.h"
 #include "front/cli/run/step_request.h"
 #include "front/cli/submit/granted_job.h"
@@ -109,6 +110,20 @@ void withdraw(api::Session& session, const api::JobOptions& options, const Step&
   }
 }
 
+// Whether the job has shrunk below the number of nodes in its variables. The step then takes all.
+bool follow_shrunk_job(api::Session& session, api::JobOptions& options, JobId job) {
+  if (!options.step.inherits_node_count || options.step.het_group) return false;
+  const auto found = find_running_job(session, std::to_string(job));
+  Resources& asked = options.submit.spec.resources;
+  if (!found || shares_of(found->job).size() >= asked.min_nodes) return false;
+  const size_t nodes = shares_of(found->job).size();
+  print_error(
+      "SLURM_JOB_NUM_NODES environment variable conflicts with allocated node count ({} != {}).",
+      asked.min_nodes, nodes);
+  asked.min_nodes = asked.max_nodes = nodes;
+  return true;
+}
+
 int srun_main(int argc, char** argv) {
   auto options = read_job_options(api::JobCommand::kSrun, argc, argv);
   if (!options) return options.error();
@@ -117,6 +132,14 @@ int srun_main(int argc, char** argv) {
   const bool tests = options->submit.test_only;
   if ((job || tests) && !names_this_cluster(session, *options)) return 1;
   if (tests) return predict_start(session, *options);
+  if (const std::string& part = options->step.job_part; !part.empty()) {
+    const auto found = find_running_job(session, part);
+    if (!found) {
+      print_refusal(format("Unable to confirm allocation for job {}", part), found.error());
+      return 1;
+    }
+    job = found->job.id;
+  }
   std::vector<Job> components;
   if (!job) {
     auto own = obtain_job(session, *options);
@@ -124,8 +147,15 @@ int srun_main(int argc, char** argv) {
     job = own->job.id;
     components = with_companions(session, std::move(own->job));
   }
-  const auto granted = create_step(session, *options, make_requests(*options, *job, components));
-  if (!granted && granted.error().message.code == kInvalidNodeCount) {
+  const auto create = [&] {
+    return create_step(session, *options, make_requests(*options, *job, components));
+  };
+  auto granted = create();
+  const auto lacks_nodes = [&] {
+    return !granted && granted.error().message.code == kInvalidNodeCount;
+  };
+  if (lacks_nodes() && follow_shrunk_job(session, *options, *job)) granted = create();
+  if (lacks_nodes()) {
     print_error("{}", granted.error().detail_or_message());
     return 1;
   }
