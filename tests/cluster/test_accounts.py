@@ -206,3 +206,9 @@ def test_sreport_counts_a_drained_node_as_down_except_for_what_still_runs_on_it(
     wait_for(lambda: now() > resumed, "a second to pass")
     assert utilization(drained, drained + 1) == "3|5|0"
     assert utilization(resumed, resumed + 1) == "3|0|5"
+
+
+def test_of_several_qos_a_job_takes_the_highest_under_basic_priority_too(site):
+    site.up(conf=ONE_NODE)
+    change(site, "add qos a priority=1", "add qos z priority=9")
+    assert site.run("srun", "--qos=a,z", "printenv", "SLURM_JOB_QOS") == "z\n"

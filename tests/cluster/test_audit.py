@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from harness import BLOCK, ONE_NODE, wait_for
+from harness import BLOCK, ONE_NODE, TWO_LOCAL_NODES, wait_for
 from postgres import on_both_stores
 
 STRANGER = "nobody"
@@ -147,6 +147,21 @@ def test_a_slow_completion_script_holds_up_no_job(site):
     site.await_file("ended")
     wait_for(lambda: site.read("ended") == "1 COMPLETED 0:0 $(true) n1\n2 FAILED 2:0 $(true) n1\n",
              "both runs")
+
+
+def test_a_completion_script_learns_of_files_components_and_earlier_sizes(site):
+    script = site.work / "note"
+    script.write_text(f"#!/bin/sh\ncd {site.work}\n"
+                      'echo "$JOBID $JOBSTATE $NODECNT $HETJOBID+$HETJOBOFFSET $STDIN $STDOUT" >> ended\n')
+    script.chmod(0o755)
+    site.up(conf=TWO_LOCAL_NODES + f"JobCompType=jobcomp/script\nJobCompLoc={script}\n")
+    site.await_end(site.submit("scontrol update JobId=$SLURM_JOB_ID NumNodes=1", "-N2", "-o", "o%j"))
+    site.run("salloc", "-n1", ":", "-n1", "true")
+    site.await_file("ended")
+    wait_for(lambda: site.read("ended").count("\n") == 4, "four records")
+    assert sorted(line.strip() for line in site.read("ended").splitlines()) == [
+        f"1 COMPLETED 1 + /dev/null {site.work}/o1", f"1 RESIZING 2 + /dev/null {site.work}/o1",
+        "2 COMPLETED 1 2+0", "3 COMPLETED 1 2+1"]
 
 
 @pytest.mark.root

@@ -105,3 +105,8 @@ def test_jobs_leave_the_systems_cores_alone(site):
         assert text.endswith("State=allocated\n"), options
     for options in ("-wn1 -N1 -n11", "-wn3 -S8", "-wn3 -N1 -S1 -n15"):
         site.refusal("salloc", *options.split(), "true")
+
+
+def test_a_job_that_spares_every_core_is_told_so(site):
+    site.up(conf=SPECIALISED)
+    assert "--core-spec or --thread-spec leaves the job too few CPUs" in site.refusal("srun", "-S8", "true")

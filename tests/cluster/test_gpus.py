@@ -320,3 +320,13 @@ def test_memory_for_each_gpu_is_shown_as_asked_and_a_plain_step_has_its_jobs_gpu
     assert node.output(job).split() == ["500", "500M"]
     steps = node.run("sacct", "-nP", "-j", f"{job}.0,{job}.1", "-o", "JobID,AllocTRES").splitlines()
     assert ["gres/gpu=3" in steps[-2], "gres/gpu=1" in steps[-1]] == [True, True], steps
+
+
+@pytest.mark.parametrize("options", [
+    "-c1 --gpus-per-task=1",
+    "--cpus-per-gpu=4 --exclusive --sockets-per-node=1 --gpus-per-socket=2 --thread-spec=1"])
+def test_a_plain_srun_runs_in_a_job_whose_cpus_and_gpus_do_not_pair_up(site, options):
+    site.up(conf="SlurmdParameters=config_overrides\nAllowSpecResourcesUsage=YES\nGresTypes=gpu\n"
+                 "NodeName=n1 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=4000 Gres=gpu:4\n"
+                 "PartitionName=main Nodes=ALL Default=YES\n")
+    assert site.run("salloc", "-Q", *options.split(), "srun", "echo", "ran") == "ran\n"

@@ -107,3 +107,16 @@ def test_pbs_lines_are_for_every_component(nodes):
 def test_why_speaks_of_components(nodes):
     job = nodes.submit("true", "--hold", "-n1", ":", "-n1")
     assert nodes.run("bulkhead", "why", job).startswith("2 of 2 components PENDING (0-1): ")
+
+
+def test_srun_takes_a_component_by_its_older_option_or_by_its_id(nodes):
+    assert nodes.run("salloc", "-Q", "-wn1", ":", "-wn3", "srun", "--pack-group=1", "printenv",
+                     "SLURMD_NODENAME") == "n3\n"
+    job = nodes.start("true", "-wn1", ":", "-wn2")
+    assert nodes.run("srun", f"--jobid={job}+1", "printenv", "SLURMD_NODENAME") == "n2\n"
+    assert "Invalid job id" in nodes.refusal("srun", f"--jobid={job}+2", "true")
+
+
+def test_the_word_hetjob_needs_a_line_of_its_own(nodes):
+    (nodes.work / "job").write_text("#!/bin/sh\n#SBATCH -n1\n#SBATCH hetjob -n2\n")
+    assert "job:3: hetjob must have an #SBATCH line of its own" in nodes.refusal("sbatch", "job")

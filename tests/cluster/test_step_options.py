@@ -138,3 +138,13 @@ def test_only_the_owner_may_visit_a_job(cluster):
     assert (cluster.work / "copy").owner() == "nobody"
     cluster.release()
     wait_for(lambda: not cluster.queue(), "the job to end")
+
+
+def test_steps_follow_an_update_of_the_cpus_of_each_task(site):
+    site.up(conf=ONE_NODE)
+    job = site.submit("srun printenv SLURM_CPUS_PER_TASK SLURM_TRES_PER_TASK", "-H", "-n1", "-c2")
+    site.run("scontrol", "update", f"JobId={job}", "CPUsPerTask=4")
+    site.run("scontrol", "release", job)
+    site.await_end(job)
+    warning, *told = site.output(job).splitlines()
+    assert "SLURM_CPUS_PER_TASK=4 wins over cpu=2" in warning and told == ["4", "cpu=4"]
