@@ -109,6 +109,9 @@ void set_gres_per_node(Resources& request, std::vector<Counted> gres) {
   if (gpus == 0 && implied != nullptr) gres.push_back(*implied);
   request.names_gpus_per_node = gpus != 0 && has_other_gpu_counts(request);
   request.gres = std::move(gres);
+  // Memory for each GPU comes with a figure for the node, which the controller works out again.
+  if (request.memory_per_gpu_mb != 0) request.memory_per_node_mb.reset();
+  if (gpu_entry(request) == nullptr) request.memory_per_gpu_mb = 0;
   if (gpus != 0 && request.gpus > gpus) {
     request.min_nodes =
         std::max<uint64_t>(request.min_nodes, divide_up<uint64_t>(request.gpus, gpus));

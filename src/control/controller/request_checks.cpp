@@ -191,7 +191,7 @@ Decision<> check_names(const State& state, Resources& request) {
 }
 
 Decision<> check_room_together(const State& state, const std::vector<const JobSpec*>& components) {
-  if (fit_together_ever(state.inventory, components)) return {};
+  if (fit_together_ever(state.site, components)) return {};
   return refuse(kNoSuchNodes, "there are too few nodes to give each component its own");
 }
 

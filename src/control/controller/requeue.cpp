@@ -4,6 +4,7 @@
 
 #include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
+#include "control/sched/partition_terms.h"
 #include "model/lists.h"
 
 namespace bulkhead::control::inline controller {
@@ -11,7 +12,8 @@ namespace {
 
 bool fits_anywhere(const State& state, const JobSpec& spec) {
   return std::ranges::any_of(state.inventory.find_partitions(spec.partition), [&](auto* partition) {
-    return fits_ever(state.inventory, *partition, spec);
+    const Decision<JobSpec> there = adjusted_to(state.site, *partition->spec, spec);
+    return there && fits_ever(state.inventory, *partition, *there);
   });
 }
 

@@ -213,13 +213,9 @@ Decision<> limit_steps(State& state, const JobRights& rights, const JobEdits& ed
   if (only && (steps == nullptr || !steps->contains(*only) || *only == kBatchStep))
     return refuse(kInvalidJobId);
   if (!rights.may_manage(*job.spec)) return denied();
-  for (const NodeShare& share : shares_of(job)) {
-    const auto node = state.inventory.find_node(share.node);
-    if (node && (state.inventory.nodes()[*node].abilities & kBendsTimeLimits) == 0)
-      return refuse(kOperationUnsupported,
-                    format("the agent of {} is too old for that", share.node));
-  }
   if (steps == nullptr) return {};
+  if (!keepers_have(job, kBendsTimeLimits))
+    return refuse(kOperationUnsupported, "the job started under an older release");
   for (auto& [id, step] : *steps) {
     if (id == kBatchStep || id != only.value_or(id)) continue;
     step.time_limit_minutes = edited_minutes(edits, step.time_limit_minutes);

@@ -6,6 +6,7 @@
 
 #include "control/sched/fit.h"
 #include "control/sched/lineup.h"
+#include "control/sched/partition_terms.h"
 #include "model/tres.h"
 
 namespace bulkhead::control::inline sched {
@@ -95,19 +96,24 @@ void find_joint_prospects(const SiteView& site, Group& leader) {
   }
   if (reason.is_none()) {
     if (fit_together(leader, Horizon::kLater, &NodeStock::usable)) return;
-    reason = fit_together_ever(site.inventory, specs) ? WaitKind::kNodesUnavailable
-                                                      : WaitKind::kPartitionConfig;
+    reason =
+        fit_together_ever(site, specs) ? WaitKind::kNodesUnavailable : WaitKind::kPartitionConfig;
   }
   leader.prospects.clear();
   leader.reason = reason;
 }
 
-bool fit_together_ever(const Inventory& inventory, const std::vector<const JobSpec*>& components) {
+bool fit_together_ever(const SiteView& site, const std::vector<const JobSpec*>& components) {
   Group leader;
   leader.companions.resize(components.size() - 1);
   for (size_t i = 0; i < components.size(); ++i) {
-    for (const PartitionStock* partition : inventory.find_partitions(components[i]->partition))
-      component_of(leader, i).prospects.push_back({Demand(inventory, *partition, *components[i])});
+    Group& group = component_of(leader, i);
+    for (const PartitionStock* where : site.inventory.find_partitions(components[i]->partition)) {
+      Decision<JobSpec> there = adjusted_to(site, *where->spec, *components[i]);
+      if (!there) continue;
+      group.variants.push_back(std::make_shared<const JobSpec>(std::move(*there)));
+      group.prospects.push_back({Demand(site.inventory, *where, *group.variants.back())});
+    }
   }
   return fit_together(leader, Horizon::kEver, &NodeStock::whole);
 }

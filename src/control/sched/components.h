@@ -31,7 +31,7 @@ std::vector<Seat> seat_components(Group& leader, const FindSeat& find);
 // The leader has prospects. It loses them if the components could not all run on an idle cluster.
 void find_joint_prospects(const SiteView& site, Group& leader);
 // Whether they could, with every node in service.
-bool fit_together_ever(const Inventory& inventory, const std::vector<const JobSpec*>& components);
+bool fit_together_ever(const SiteView& site, const std::vector<const JobSpec*>& components);
 
 // None, unless a limit forbids what the components ask for, or what they would get, taken together.
 WaitReason joint_objection(const SiteView& site, Group& leader);

@@ -16,5 +16,6 @@ updated -n1 TresPerJob=gres/gpu:a100=3
 updated -n1 TresPerNode=gres/gpu=2
 updated -n2 TresPerTask=gres/gpu=1
 updated '-N1 --sockets-per-node=2' TresPerSocket=gres/gpu:1
+updated '--gres=gpu:4 --mem-per-gpu=500' TresPerNode=gres/gpu:1
 updated -G2 CpusPerTres=gres/gpu:3
 updated -G2 MemPerTres=gres/gpu:1000

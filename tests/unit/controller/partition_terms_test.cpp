@@ -85,6 +85,33 @@ TEST(PartitionTerms, AJobGetsTheSameInAPartitionHoweverItCameThere) {
   EXPECT_GT(compared, 200);
 }
 
+TEST(PartitionTerms, AComponentIsSizedForEachOfItsPartitions) {
+  ClusterConfig config = two_nodes();
+  config.partitions.push_back(
+      {.name = "fat", .nodes = {"a"}, .memory = {.default_per_cpu_mb = 900}});
+  Simulation cluster(config);
+  const JobSpec wide{.partition = "fat,main", .resources = {.cpus_per_task = 8}, .work_dir = "/"};
+  const Reply reply = cluster.ask(SubmitHetJob{{{"key", wide}, {"key", {.work_dir = "/"}}}});
+  ASSERT_TRUE(std::holds_alternative<Submitted>(reply));
+  EXPECT_EQ(cluster.job(std::get<Submitted>(reply).job).state, JobState::kRunning);
+}
+
+TEST(PartitionTerms, ARetryAsksForNoMoreMemoryThanThePartitionAdmits) {
+  ClusterConfig config = two_nodes();
+  config.memory.max_per_node_mb = 1000;
+  Simulation cluster(config);
+  const JobId id = cluster.submit_spec(
+      {.resources = {.tasks = 10, .memory_per_cpu_mb = 50}, .memory_retry = {400, 1}});
+  cluster.ask(CreateStep{.job = id, .resources = {.required_nodes = {"b"}}});
+  cluster.report(
+      "b", StepEnded{{id, 0}, 0, 0, {.state = JobState::kOutOfMemory, .cause = Cause::kJobLimit}});
+  while (!cluster.stored.contains({id, 1}) && !cluster.running.empty())
+    cluster.end(*cluster.running.begin(), JobState::kFailed);
+  cluster.pass(10);
+  EXPECT_EQ(cluster.job(id).state, JobState::kRunning);
+  EXPECT_EQ(cluster.job(id).spec->resources.memory_per_cpu_mb, 100U);
+}
+
 // job_submit.lua sees only the figures themselves, so these marks must not undo what it has set.
 TEST(PartitionTerms, ASubmitterCannotMarkFiguresAsDefaults) {
   Simulation cluster;
