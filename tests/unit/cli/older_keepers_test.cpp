@@ -43,11 +43,11 @@ TEST_F(OlderKeepers, IgnoreNoOptionInSilence) {
   EXPECT_EQ(adapt().value(), Warnings());
 }
 
-TEST_F(OlderKeepers, GetNoStepThatTheyWouldGiveTheWrongGpus) {
+TEST_F(OlderKeepers, RunAStepWithoutGpusAsBeforeButNotInSilence) {
   step_.shares.front().gpus.clear();
-  EXPECT_FALSE(adapt());
+  EXPECT_EQ(adapt().value().size(), 1U);
   view_.job.run->keeper_abilities = kAllAbilities;
-  EXPECT_TRUE(adapt());
+  EXPECT_EQ(adapt().value(), Warnings());
 }
 
 TEST_F(OlderKeepers, GetNoPartOfAHeterogeneousStep) {

@@ -31,11 +31,11 @@ bool forgoes_gpus(const Job& job, const Step& step) {
 }
 
 // Null if there is none.
-const char* unmet_need(const AttachStep& request, const Job& job, const Step& step) {
+const char* unmet_need(const AttachStep& request, const Job& job) {
   if (!request.world.empty() && !keepers_have(job, kJoinsSteps)) return "a heterogeneous step";
-  if (keepers_have(job, kFollowsStepOptions)) return nullptr;
-  if (request.awaits_debugger) return "a step that waits for a debugger";
-  return forgoes_gpus(job, step) ? "a step without the job's GPUs, as with --gres=none" : nullptr;
+  if (request.awaits_debugger && !keepers_have(job, kFollowsStepOptions))
+    return "a step that waits for a debugger";
+  return nullptr;
 }
 
 void restate_gpu_binding(AttachStep& request, std::vector<std::string>& ignored) {
@@ -64,7 +64,7 @@ void restate_variables(AttachStep& request, const Job& job, std::vector<std::str
 
 Result<std::vector<std::string>> adapt_to_keepers(AttachStep& request, const Job& job,
                                                   const Step& step) {
-  if (const char* need = unmet_need(request, job, step))
+  if (const char* need = unmet_need(request, job))
     return fail("{}", of_older_job(job, format("cannot run {}", need)));
   std::vector<std::string> ignored;
   if (keepers_have(job, kFollowsStepOptions)) return ignored;
@@ -72,6 +72,7 @@ Result<std::vector<std::string>> adapt_to_keepers(AttachStep& request, const Job
       parse_memory_binding(request.memory_binding).value_or(MemoryBinding());
   if (memory.binds() || memory.verbose) ignored.emplace_back("--mem-bind");
   if (request.log != HelperLog::kErrors) ignored.emplace_back("--slurmd-debug");
+  if (forgoes_gpus(job, step)) ignored.emplace_back("--gres=none: the step sees the job's GPUs");
   restate_gpu_binding(request, ignored);
   restate_variables(request, job, ignored);
   for (std::string& what : ignored) what = of_older_job(job, "ignores " + what);
