@@ -146,6 +146,11 @@ void follow_gpu_counts(Resources& request, const Resources& before, std::vector<
   const uint64_t least_on_node = std::max<uint64_t>(
       {request.gpus != 0 ? 1U : 0U, request.gpus_per_task,
        uint64_t{request.gpus_per_socket} * std::max(1U, request.sockets_per_node)});
+  if (request.tasks_per_gpu != 0 && request.gpus != before.gpus) {
+    const uint64_t tasks = uint64_t{request.gpus} * request.tasks_per_gpu;
+    if (tasks != 0) request.tasks = std::min<uint64_t>(tasks, UINT32_MAX);
+    if (tasks == 0) request.tasks_per_gpu = 0;
+  }
   request.gres.clear();
   if (least_on_node != 0) request.gres.push_back({"gpu", std::move(type), least_on_node});
   request.names_gpus_per_node = false;

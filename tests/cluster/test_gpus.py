@@ -330,3 +330,14 @@ def test_a_plain_srun_runs_in_a_job_whose_cpus_and_gpus_do_not_pair_up(site, opt
                  "NodeName=n1 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=4000 Gres=gpu:4\n"
                  "PartitionName=main Nodes=ALL Default=YES\n")
     assert site.run("salloc", "-Q", *options.split(), "srun", "echo", "ran") == "ran\n"
+
+
+def test_an_update_leaves_a_jobs_gpus_and_tasks_in_step(site):
+    site.up(conf=ONE_NODE.replace("CPUs=8", "CPUs=8 Gres=gpu:4") + "GresTypes=gpu\n")
+    for options, update, expected in [("-n2 --gpus-per-task=1", "TresPerTask=cpu=4", "8 2"),
+                                      ("-G2 --ntasks-per-gpu=2", "TresPerJob=gres/gpu:4", "8 4")]:
+        job = site.submit("true", "-H", *options.split())
+        site.run("scontrol", "update", f"JobId={job}", update)
+        site.run("scontrol", "release", job)
+        site.await_end(job)
+        assert " ".join(re.findall(r"(?:cpu|gpu)=(\d+)", site.field(job, "AllocTRES"))) == expected

@@ -47,4 +47,4 @@ def test_backfill_does_not_count_on_reserved_cores_for_the_job_ahead(halved):
 
 
 def test_a_job_with_more_nodes_than_its_reservation_is_refused(halved):
-    assert "reservation half has 1 node" in halved.refusal("sbatch", "--reservation=half", "-N2", "--wrap=true")
+    assert "nodes of reservation half cannot give" in halved.refusal("sbatch", "--reservation=half", "-N2", "--wrap=true")

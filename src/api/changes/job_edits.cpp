@@ -130,7 +130,8 @@ bool set_gpu_number(JobDraft& draft, KeyAssignment assignment) {
   if (!assign_counted(items, assignment)) return false;
   Resources& request = draft.resources();
   const Resources before = request;
-  request.*number = 0;
+  if (!is_per_task || items.empty() || assignment.value.find("gpu") != std::string::npos)
+    request.*number = 0;
   std::string type;
   for (const Counted& item : items) {
     if (item.count > INT32_MAX) return false;

@@ -208,6 +208,9 @@ tl::unexpected<Refusal> explain_misfit(const State& state, const PartitionStock&
     cpus = std::max(cpus, node.cpus);
     memory = std::max(memory, node.memory_mb - std::min(node.memory_mb, node.system_memory_mb));
   }
+  if (const uint64_t most =
+          memory_limits(*partition.spec, state.config).max_per_node_mb.value_or(0))
+    memory = std::min(memory, most);
   const auto lacks_cpus = [&] {
     return refuse(
         kNoSuchNodes,

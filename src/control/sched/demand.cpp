@@ -42,17 +42,10 @@ Demand::Demand(const Inventory& stock, const PartitionStock& where, const JobSpe
   if (over_minutes_of(*where.spec, stock.config()) != 0) abilities |= kBendsTimeLimits;
   if (job.het.leader != 0) abilities |= kJoinsSteps;
   if (gpu_entry(request()) == nullptr) return;
-  cpus_per_gpu = request().cpus_per_gpu;
   keeps_tasks_by_gpus =
       request().tasks > 1 && request().tasks_per_node == 0 && request().max_nodes != 1 &&
       !request().overcommit &&
       (gpus.varies() ? gpus.total != 0 && least_nodes(request()) > 1 : gpus.most_nodes > 1);
-  const uint64_t memory = request().memory_per_gpu_mb;
-  if (memory == 0 || !gpus.varies()) return;
-  const MemoryPolicy& limits = memory_limits(*where.spec, stock.config());
-  if (const uint64_t most = limits.max_per_node_mb.value_or(0)) most_gpus_on_node = most / memory;
-  if (const uint64_t most = limits.max_per_cpu_mb.value_or(0))
-    cpus_per_gpu = std::clamp<uint64_t>((memory - 1) / most + 1, cpus_per_gpu, UINT32_MAX);
 }
 
 NodeRange node_range(const Demand& demand) {
@@ -108,15 +101,15 @@ uint64_t NodeOffer::gpus_for(uint32_t tasks, uint32_t dealt_gpus) const {
 }
 
 uint32_t NodeOffer::cpus_for_gpus(uint32_t tasks, uint32_t dealt_gpus) const {
-  if (demand_->cpus_per_gpu == 0) return counter_.cpus_for(1);
+  if (request_->cpus_per_gpu == 0) return counter_.cpus_for(1);
   const uint64_t gpus = std::min<uint64_t>(gpus_for(tasks, dealt_gpus), UINT32_MAX);
-  return counter_.cpus_for(1, gpus * demand_->cpus_per_gpu);
+  return counter_.cpus_for(1, gpus * request_->cpus_per_gpu);
 }
 
 uint32_t NodeOffer::least_tasks() const {
   const uint32_t cpus =
       std::max({cpus_for_gpus(1, 0), counter_.threads(), request_->min_cpus_per_node});
-  const uint64_t by_gpus = uint64_t{demand_->gpus.per_task} * demand_->cpus_per_gpu;
+  const uint64_t by_gpus = uint64_t{demand_->gpus.per_task} * request_->cpus_per_gpu;
   return by_gpus != 0 ? counter_.most_used_in(cpus) / by_gpus : counter_.tasks_on(cpus);
 }
 
@@ -169,19 +162,22 @@ uint32_t NodeOffer::gpus_within(const Amounts& room, uint64_t cpus) const {
   }
   if (const uint64_t each = request_->memory_per_gpu_mb)
     gpus = std::min<uint64_t>(gpus, std::max<int64_t>(0, room.memory_mb) / each);
-  if (const uint64_t each = demand_->cpus_per_gpu)
+  if (const uint64_t each = request_->cpus_per_gpu)
     gpus = std::min(gpus, counter_.most_used_in(cpus) / each);
-  return std::min({gpus, demand_->most_gpus_on_node, uint64_t{UINT32_MAX}});
+  return std::min<uint64_t>(gpus, UINT32_MAX);
 }
 
 // A job that takes the node whole has memory for each of its CPUs, or each of its GPUs.
 bool NodeOffer::has_memory_for_whole_node() const {
   const NodeSpec& spec = *node_->spec;
-  const uint64_t needed =
-      request_->memory_per_cpu_mb.value_or(0) * counter_.used_of(cpus_of_whole_node()) +
-      request_->memory_per_gpu_mb * count_gpus(spec.gres);
-  return std::cmp_less_equal(needed, node_->whole.memory_mb) ||
-         !demand_->inventory->config().reserves_memory;
+  const ClusterConfig& config = demand_->inventory->config();
+  const uint64_t for_cpus =
+      request_->memory_per_cpu_mb.value_or(0) * counter_.used_of(cpus_of_whole_node());
+  const uint64_t most =
+      memory_limits(*demand_->partition->spec, config).max_per_node_mb.value_or(0);
+  if (most != 0 && for_cpus > most) return false;
+  const uint64_t needed = for_cpus + request_->memory_per_gpu_mb * count_gpus(spec.gres);
+  return std::cmp_less_equal(needed, node_->whole.memory_mb) || !config.reserves_memory;
 }
 
 Capacity NodeOffer::capacity(const Amounts& room, uint32_t usable_cpus) const {
@@ -268,7 +264,7 @@ Claim NodeOffer::claim(uint32_t tasks, uint32_t dealt_gpus, const Amounts& room,
                        uint32_t least_cpus) const {
   const uint64_t gpus = gpus_for(tasks, dealt_gpus);
   Claim claim{index_, tasks,
-              std::max(counter_.cpus_for(tasks, gpus * demand_->cpus_per_gpu), least_cpus),
+              std::max(counter_.cpus_for(tasks, gpus * request_->cpus_per_gpu), least_cpus),
               std::max(memory_per_node(), gpus * request_->memory_per_gpu_mb)};
   pick_gres(room, gpus, &claim.held);
   if (demand_->exclusive) {

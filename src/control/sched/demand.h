@@ -27,10 +27,8 @@ struct Demand {
   GpuNeed gpus;
   uint32_t abilities = 0;       // that its nodes must have
   uint32_t least_cpus_on_node;  // that it is given, whatever its tasks need
-  uint32_t cpus_per_gpu = 0;    // enough for the GPU's memory, by the site's limits
   // It takes more nodes, if they are free, rather than CPUs that do not go with its GPUs.
   bool keeps_tasks_by_gpus = false;
-  uint64_t most_gpus_on_node = UINT32_MAX;
   uint32_t most_nodes_within_limits = UINT32_MAX;  // of its association and its QOS
   const Reservation* reservation = nullptr;
   bool is_drawn_in = false;  // by a magnetic reservation, which it does not name

@@ -27,17 +27,28 @@ void apply_gpu_defaults(const Partition& partition, const ClusterConfig& config,
   request.memory_per_node_mb = gpus * memory;
 }
 
+// Without a number of nodes, its tasks may spread.
+uint64_t least_cpus_on_a_node(const Resources& request) {
+  if (request.min_nodes != 0 || request.tasks_per_node != 0)
+    return divide_up(least_cpus(request), least_nodes(request));
+  return std::max({1U, request.cpus_per_task, request.min_cpus_per_node});
+}
+
 Decision<> settle_memory(const Partition& partition, const ClusterConfig& config,
                          Resources& request) {
   const MemoryPolicy& own = partition.memory;
   if (request.memory_per_cpu_mb == uint64_t{0}) {
     request.memory_per_node_mb = std::exchange(request.memory_per_cpu_mb, std::nullopt);
   }
-  // Memory for each GPU comes with the amount for the fewest on a node, which limits are held to.
-  if (request.memory_per_gpu_mb != 0 && !request.memory_per_cpu_mb && gpu_entry(request) != nullptr)
+  // Memory for each GPU comes with the amount for the fewest on a node. As in Slurm, MaxMemPerNode
+  // and MaxMemPerCPU do not apply to it.
+  if (request.memory_per_gpu_mb != 0 && !request.memory_per_cpu_mb &&
+      gpu_entry(request) != nullptr) {
     request.memory_per_node_mb = std::max(
         request.memory_per_node_mb.value_or(0),
         std::min<uint64_t>(count_gpus(request.gres), INT32_MAX) * request.memory_per_gpu_mb);
+    return check_counts(request);
+  }
   if (!request.memory_per_cpu_mb && !request.memory_per_node_mb) {
     const MemoryPolicy& defaults =
         own.default_per_cpu_mb || own.default_per_node_mb ? own : config.memory;
@@ -47,7 +58,7 @@ Decision<> settle_memory(const Partition& partition, const ClusterConfig& config
   const MemoryPolicy& limits = memory_limits(partition, config);
   if (const uint64_t most = limits.max_per_node_mb.value_or(0)) {
     if (request.memory_per_node_mb == uint64_t{0}) request.memory_per_node_mb = most;
-    const uint64_t cpus = (least_cpus(request) + least_nodes(request) - 1) / least_nodes(request);
+    const uint64_t cpus = least_cpus_on_a_node(request);
     if (request.memory_per_node_mb.value_or(cpus * request.memory_per_cpu_mb.value_or(0)) > most) {
       return refuse(kTooMuchMemory,
                     format("a job may have {} on a node at most", format_megabytes(most)));

@@ -100,8 +100,9 @@ TEST(PartitionTerms, ARetryAsksForNoMoreMemoryThanThePartitionAdmits) {
   ClusterConfig config = two_nodes();
   config.memory.max_per_node_mb = 1000;
   Simulation cluster(config);
-  const JobId id = cluster.submit_spec(
-      {.resources = {.tasks = 10, .memory_per_cpu_mb = 50}, .memory_retry = {400, 1}});
+  const JobId id =
+      cluster.submit_spec({.resources = {.min_nodes = 2, .tasks = 12, .memory_per_cpu_mb = 50},
+                           .memory_retry = {400, 1}});
   cluster.ask(CreateStep{.job = id, .resources = {.required_nodes = {"b"}}});
   cluster.report(
       "b", StepEnded{{id, 0}, 0, 0, {.state = JobState::kOutOfMemory, .cause = Cause::kJobLimit}});
@@ -109,7 +110,18 @@ TEST(PartitionTerms, ARetryAsksForNoMoreMemoryThanThePartitionAdmits) {
     cluster.end(*cluster.running.begin(), JobState::kFailed);
   cluster.pass(10);
   EXPECT_EQ(cluster.job(id).state, JobState::kRunning);
-  EXPECT_EQ(cluster.job(id).spec->resources.memory_per_cpu_mb, 100U);
+  EXPECT_EQ(cluster.job(id).spec->resources.memory_per_cpu_mb, 166U);
+}
+
+TEST(PartitionTerms, MaxMemPerNodeHoldsWhereTheCpusOfANodeAreKnown) {
+  ClusterConfig config = two_nodes();
+  config.memory.max_per_node_mb = 500;
+  Simulation cluster(config);
+  EXPECT_EQ(cluster.submit({.min_nodes = 1, .max_nodes = 1, .tasks = 6, .memory_per_cpu_mb = 100}),
+            0U);
+  EXPECT_EQ(cluster.submit({.memory_per_cpu_mb = 200, .exclusive = true}), 0U);
+  const JobId id = cluster.submit({.memory_per_cpu_mb = 100, .exclusive = true});
+  EXPECT_EQ(cluster.job(id).run->allocation.node_list, "a");
 }
 
 // job_submit.lua sees only the figures themselves, so these marks must not undo what it has set.

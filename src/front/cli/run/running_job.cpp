@@ -81,6 +81,7 @@ api::Answer<RunningJob> find_running_job(api::Session& session, std::string_view
   const auto selectors = api::parse_job_selectors(name);
   if (!selectors || selectors->size() != 1) return unknown;
   const JobSelector& wanted = selectors->front();
+  if (wanted.tasks && wanted.tasks->size() != 1) return unknown;
   std::optional<JobView> found;
   std::vector<Job> companions;
   const ListJobs listing{.filter = {.jobs = {wanted}}, .with_steps = wanted.step.has_value()};

@@ -110,6 +110,16 @@ void withdraw(api::Session& session, const api::JobOptions& options, const Step&
   }
 }
 
+// MaxMemPerCPU or job_submit.lua may have given each task more CPUs. With the typed number, the
+// step would fill them with more tasks.
+void follow_own_job(api::JobOptions& options, const std::vector<Job>& components) {
+  for (size_t i = 0; i < components.size() && i <= options.companions.size(); ++i) {
+    api::JobOptions& part = i == 0 ? options : options.companions[i - 1];
+    uint32_t& cpus = part.submit.spec.resources.cpus_per_task;
+    if (cpus != 0) cpus = components[i].spec->resources.cpus_per_task;
+  }
+}
+
 // Whether the job has shrunk below the number of nodes in its variables. The step then takes all.
 bool follow_shrunk_job(api::Session& session, api::JobOptions& options, JobId job) {
   if (!options.step.inherits_node_count || options.step.het_group) return false;
@@ -146,6 +156,7 @@ int srun_main(int argc, char** argv) {
     if (!own) return own.error();
     job = own->job.id;
     components = with_companions(session, std::move(own->job));
+    follow_own_job(*options, components);
   }
   const auto create = [&] {
     return create_step(session, *options, make_requests(*options, *job, components));

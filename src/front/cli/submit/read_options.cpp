@@ -46,7 +46,8 @@ tl::expected<api::JobOptions, int> read_job_options(api::JobCommand command, int
   std::vector<api::GivenOption> given;
   auto options = api::gather_options(command, std::move(typed), given);
   if (!options) return report(command, options.error());
-  if (!options->quiet && errors_go_to_terminal()) {
+  // A job's record keeps its warnings. A step's does not, so those go to the job's output.
+  if (!options->quiet && (options->step.job || errors_go_to_terminal())) {
     for (const std::string& note : options->submit.spec.notes) print_message("warning: " + note);
   }
   if (const Result<> filled = api::fill_submit_context(*options, {argv, argv + argc}); !filled)
