@@ -113,7 +113,7 @@ void add_request(Variables& variables, const Job& job) {
   }
   variables.add_if_set("SLURM_NTASKS_PER_NODE", request.tasks_per_node);
   // MaxMemPerCPU may have raised it. As in Slurm, only a job that gave a number is told.
-  if (!request.before_adjustment || request.before_adjustment->cpus_per_task != 0)
+  if (as_asked(request).cpus_per_task != 0)
     variables.add_if_set("SLURM_CPUS_PER_TASK", request.cpus_per_task);
   variables.add_if_set("SLURM_NTASKS_PER_CORE", request.tasks_per_core);
   variables.add_if_set("SLURM_NTASKS_PER_SOCKET", request.tasks_per_socket);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import BLOCK, ONE_NODE, wait_for
+from harness import BLOCK, ONE_NODE, TWO_LOCAL_NODES, wait_for
 
 TIERS = """PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
@@ -46,5 +46,9 @@ def test_backfill_does_not_count_on_reserved_cores_for_the_job_ahead(halved):
     await_listing(halved, long, "PENDING Priority")
 
 
-def test_a_job_with_more_nodes_than_its_reservation_is_refused(halved):
-    assert "nodes of reservation half cannot give" in halved.refusal("sbatch", "--reservation=half", "-N2", "--wrap=true")
+def test_a_job_with_more_nodes_than_its_reservation_is_refused(site):
+    site.up(conf=TWO_LOCAL_NODES)
+    site.run("scontrol", "create", "reservation", "ReservationName=half", "StartTime=now", "Duration=600",
+             "Nodes=n1", "CoreCnt=4", "Users=" + site.run("id", "-un").strip())
+    assert "nodes of reservation half cannot give" in site.refusal("sbatch", "--reservation=half", "-N2",
+                                                                   "--wrap=true")

@@ -74,7 +74,7 @@ void StepTasks::describe_step() {
                       format("SLURM_UMASK={:04o}", request.process.umask),
                       "SLURM_LAUNCH_NODE_IPADDR=" + origin, "SLURM_SRUN_COMM_HOST=" + origin};
   if (step.cpus_per_gpu == 0 &&
-      (step.cpus_per_task > 1 || setting_.spec().resources.cpus_per_task != 0))
+      (step.cpus_per_task > 1 || as_asked(setting_.spec().resources).cpus_per_task != 0))
     more.push_back(format("SLURM_CPUS_PER_TASK={}", step.cpus_per_task));
 
   std::ranges::move(cpus_.variables(), std::back_inserter(more));
