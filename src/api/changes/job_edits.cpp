@@ -122,7 +122,7 @@ bool set_gres(JobDraft& draft, KeyAssignment assignment) {
   return true;
 }
 
-// "gres/gpu:2" or "gres/gpu:a100=2", and for a task also "cpu=4". Nothing takes the number away.
+// "gres/gpu:2" or "gres/gpu:a100=2", and for a task also "cpu=4". An empty value removes it.
 template <auto number, bool is_per_task = false>
 bool set_gpu_number(JobDraft& draft, KeyAssignment assignment) {
   std::ranges::replace(assignment.value, '=', ':');
