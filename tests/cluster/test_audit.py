@@ -135,12 +135,16 @@ def test_each_ended_job_gets_one_line_in_the_completion_file(site):
     assert "JobState=CANCELLED" in cancelled and "NodeList=(null)" in cancelled
 
 
-def test_a_slow_completion_script_holds_up_no_job(site):
+def up_with_completion_script(site, conf, body):
     script = site.work / "note"
-    script.write_text(f"#!/bin/sh\ncd {site.work}\nuntil [ -e write ]; do sleep 0.1; done\n"
-                      'echo "$JOBID $JOBSTATE $EXITCODE $JOBNAME $NODES" >> ended\n')
+    script.write_text(f"#!/bin/sh\ncd {site.work}\n{body}\n")
     script.chmod(0o755)
-    site.up(conf=ONE_NODE + f"JobCompType=jobcomp/script\nJobCompLoc={script}\n")
+    site.up(conf=conf + f"JobCompType=jobcomp/script\nJobCompLoc={script}\n")
+
+
+def test_a_slow_completion_script_holds_up_no_job(site):
+    up_with_completion_script(site, ONE_NODE, "until [ -e write ]; do sleep 0.1; done\n"
+                              'echo "$JOBID $JOBSTATE $EXITCODE $JOBNAME $NODES" >> ended')
     for code in 0, 2:
         site.await_end(site.submit(f"exit {code}", "-J", "$(true)"))
     (site.work / "write").touch()
@@ -150,11 +154,9 @@ def test_a_slow_completion_script_holds_up_no_job(site):
 
 
 def test_a_completion_script_learns_of_files_components_and_earlier_sizes(site):
-    script = site.work / "note"
-    script.write_text(f"#!/bin/sh\ncd {site.work}\n"
-                      'echo "$JOBID $JOBSTATE $NODECNT $HETJOBID+$HETJOBOFFSET $STDIN $STDOUT" >> ended\n')
-    script.chmod(0o755)
-    site.up(conf=TWO_LOCAL_NODES + f"JobCompType=jobcomp/script\nJobCompLoc={script}\n")
+    up_with_completion_script(
+        site, TWO_LOCAL_NODES,
+        'echo "$JOBID $JOBSTATE $NODECNT $HETJOBID+$HETJOBOFFSET $STDIN $STDOUT" >> ended')
     site.await_end(site.submit("scontrol update JobId=$SLURM_JOB_ID NumNodes=1", "-N2", "-o", "o%j"))
     site.run("salloc", "-n1", ":", "-n1", "true")
     site.await_file("ended")

@@ -132,8 +132,9 @@ std::string_view main_name(std::string_view name) {
 }
 
 const GivenOption* find_given(const std::vector<GivenOption>& given, std::string_view name) {
+  const std::string_view wanted = main_name(name);
   const auto found = std::find_if(given.rbegin(), given.rend(), [&](const GivenOption& entry) {
-    return main_name(entry.option->name) == main_name(name);
+    return main_name(entry.option->name) == wanted;
   });
   return found == given.rend() ? nullptr : &*found;
 }

@@ -126,10 +126,6 @@ Decision<const PartitionStock*> adjust_to_first(const State& state, const Partit
   return tl::unexpected(adjusted.error());
 }
 
-uint32_t needed_minutes(const JobSpec& spec) {
-  return spec.least_minutes != 0 ? spec.least_minutes : time_limit_of(spec);
-}
-
 Decision<> check_deadline(const State& state, const JobSpec& spec, bool asks_least_time) {
   const UnixTime from = std::max(state.now, spec.begin_time);
   const UnixTime minutes = needed_minutes(spec) != kNoTimeLimit ? needed_minutes(spec) : 0;

@@ -21,9 +21,8 @@ WaitReason partition_objection(const SiteView& site, const Partition& partition,
                                const JobSpec& spec) {
   if (partition.state == PartitionState::kDown) return WaitKind::kPartitionDown;
   if (partition.state == PartitionState::kInactive) return WaitKind::kPartitionInactive;
-  const uint32_t minutes =
-      spec.least_minutes != 0 ? spec.least_minutes : spec.time_limit_minutes.value_or(0);
-  if (minutes > partition.max_minutes && !site.accounts.rules_of(spec.qos).overrides_time_limit)
+  if (needed_minutes(spec) > partition.max_minutes &&
+      !site.accounts.rules_of(spec.qos).overrides_time_limit)
     return WaitKind::kPartitionTimeLimit;
   return {};
 }
