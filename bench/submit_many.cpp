@@ -1,8 +1,12 @@
-// bulkhead-submit-many [--chain] COUNT SBATCH-ARGUMENT...: submits what sbatch would, COUNT times
-// over one connection, without waiting for each reply. Prints the ids in the order of the replies.
-// With --chain, the id that ends --dependency counts up. If that is the cluster's latest job and
-// nobody else submits, each job depends on the one before it.
+// bulkhead-submit-many [--chain|--unlike] COUNT SBATCH-ARGUMENT...: submits what sbatch would,
+// COUNT times over one connection, without waiting for each reply. Prints the ids in the order of
+// the replies. With --chain, the id that ends --dependency counts up. If that is the cluster's
+// latest job and nobody else submits, each job depends on the one before it. With --unlike, each
+// job draws its name, tasks, time limit, memory and nice value as in bench/wide.
+#include <unistd.h>
+
 #include <algorithm>
+#include <random>
 
 #include "api/submit/context.h"
 #include "base/text.h"
@@ -30,6 +34,22 @@ void count_up(std::string& dependency) {
   dependency.replace(digits, std::string::npos, std::to_string(id + 1));
 }
 
+void draw_anew(JobSpec& spec, size_t number) {
+  static std::minstd_rand dice(getpid());
+  const auto between = [](uint32_t least, uint32_t most) {
+    return std::uniform_int_distribution(least, most)(dice);
+  };
+  spec.name = format("job{}", number);
+  spec.resources.tasks = between(1, 40);
+  spec.time_limit_minutes = between(1, 2000);
+  spec.resources.memory_per_node_mb = between(10, 3000);
+  spec.nice = static_cast<int32_t>(between(0, 50));
+  spec.submit_line =
+      format("sbatch -Q -o /dev/null --wrap true -J {} -n {} -t {} --mem={} --nice={}", spec.name,
+             spec.resources.tasks, *spec.time_limit_minutes, *spec.resources.memory_per_node_mb,
+             spec.nice);
+}
+
 Result<> print_id(const Frame& frame) {
   const std::optional<Reply> reply = decode<Reply>(frame.payload);
   if (const auto* refusal = reply ? std::get_if<Refusal>(&*reply) : nullptr)
@@ -40,15 +60,16 @@ Result<> print_id(const Frame& frame) {
   return {};
 }
 
-Result<> submit_many(Request request, size_t count, bool is_chain) {
+Result<> submit_many(Request request, size_t count, std::string_view variety) {
   BH_LET(Fd socket, connect_to(StatePaths{find_state_directory()}.client_socket()));
   Channel agent(std::move(socket));
   const size_t window =
-      std::clamp<size_t>(kLargestRequest / next_frame(request).size(), 1, kMostOpenRequests);
+      std::clamp<size_t>(kLargestRequest / 2 / next_frame(request).size(), 1, kMostOpenRequests);
   for (size_t sent = 0, answered = 0; answered < count;) {
     for (; sent < count && sent - answered < window; ++sent) {
+      if (variety == "--unlike") draw_anew(std::get<Submit>(request).spec, sent);
       agent.queue(next_frame(request));
-      if (is_chain) count_up(std::get<Submit>(request).dependency);
+      if (variety == "--chain") count_up(std::get<Submit>(request).dependency);
     }
     std::optional<Frame> frame = agent.receive(SteadyClock::now() + kPatience);
     if (!frame) return fail("no reply came after {} submissions", answered);
@@ -58,17 +79,18 @@ Result<> submit_many(Request request, size_t count, bool is_chain) {
 }
 
 Result<> run(int argc, char** argv) {
-  const bool is_chain = argc > 1 && std::string_view(argv[1]) == "--chain";
-  if (is_chain) {
+  const std::string_view variety = argc > 1 ? argv[1] : "";
+  if (variety == "--chain" || variety == "--unlike") {
     --argc;
     ++argv;
   }
   const auto count = argc > 1 ? parse_number<size_t>(argv[1]) : std::nullopt;
-  if (!count) return fail("usage: bulkhead-submit-many [--chain] COUNT SBATCH-ARGUMENT...");
+  if (!count)
+    return fail("usage: bulkhead-submit-many [--chain|--unlike] COUNT SBATCH-ARGUMENT...");
   auto options = front::read_job_options(api::JobCommand::kSbatch, argc - 1, argv + 1);
   if (!options) return fail("nothing was submitted");
   options->submit.environment = api::exported_environment(*options, true);
-  return submit_many(std::move(options->submit), *count, is_chain);
+  return submit_many(std::move(options->submit), *count, variety);
 }
 
 }  // namespace

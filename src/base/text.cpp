@@ -85,16 +85,17 @@ std::string clean_line_ends(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  std::string result;
-  result.reserve(text.size());
+  std::string result(text);
+  size_t size = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);
     // U+0080 to U+009F are controls too: some terminals take U+009B for "ESC [".
     const bool wide_control = byte == 0xC2 && i + 1 < text.size() &&
                               (static_cast<unsigned char>(text[i + 1]) & 0xE0) == 0x80;
-    result += byte < 0x20 || byte == 0x7F || wide_control ? '?' : text[i];
+    result[size++] = byte < 0x20 || byte == 0x7F || wide_control ? '?' : text[i];
     if (wide_control) ++i;
   }
+  result.resize(size);
   return result;
 }
 

@@ -26,10 +26,11 @@ enum Ability : uint32_t {
   // Gives a step no GPU if it has none, and knows what AttachStep has after `het_variables`.
   kFollowsStepOptions = 1U << 6,
   kListsProcesses = 1U << 7,  // knows ReadMeter::with_processes
+  kReadsStepOutlines = 1U << 8,
 };
-inline constexpr uint32_t kAllAbilities = kReadsAllocation | kJoinsSteps | kBendsTimeLimits |
-                                          kTakesNotices | kRunsInteractiveSteps | kReadsBatchHost |
-                                          kFollowsStepOptions | kListsProcesses;
+inline constexpr uint32_t kAllAbilities =
+    kReadsAllocation | kJoinsSteps | kBendsTimeLimits | kTakesNotices | kRunsInteractiveSteps |
+    kReadsBatchHost | kFollowsStepOptions | kListsProcesses | kReadsStepOutlines;
 
 // A job keeps its keepers when their agents are upgraded, so ask this about one that runs.
 inline bool keepers_have(const Job& job, Ability ability) {

@@ -63,7 +63,7 @@ size_t weight_of_spec(const JobSpec& spec) {
 }  // namespace
 
 size_t weight_of(const Job& job) {
-  size_t weight = sizeof(JobSpec) + weight_of_spec(*job.spec);
+  size_t weight = job.spec ? sizeof(JobSpec) + weight_of_spec(*job.spec) : 0;
   if (job.array) weight += kWeigh(job.array->tasks.ranges);
   if (job.dependencies) weight += kWeigh(job.dependencies->items);
   if (job.outcome) weight += kWeigh(*job.outcome);
@@ -104,9 +104,13 @@ size_t weight_of(const AccountEntry& entry) {
 }
 
 bool PageBudget::spend(const JobView& view) {
-  spent_ += weight_of(view.job);
+  spent_ += sizeof view + view.own_part.size() + weight_of(view.job);
   for (const Step& step : view.steps) spent_ += weight_of(step);
   return spent_ < kPageWeight;
+}
+
+void PageBudget::spend(const SpecPattern& pattern) {
+  spent_ += sizeof pattern + weight_of_spec(pattern.common) + kWeigh(pattern.texts);
 }
 
 bool StepBudget::admits(const Step& step) {

@@ -19,6 +19,7 @@ class PageBudget {
  public:
   // False once the page is full.
   bool spend(const JobView& view);
+  void spend(const SpecPattern& pattern);
 
  private:
   size_t spent_ = 0;

@@ -9,6 +9,7 @@
 
 #include "model/cluster.h"
 #include "model/job.h"
+#include "model/packed_spec.h"
 #include "model/refusal.h"
 #include "model/requests.h"
 
@@ -46,14 +47,6 @@ struct PriorityFactors {
   std::vector<TresWeight> tres;  // beside PriorityPolicy::tres_weights
 };
 
-// A waiting job that is like the one it is listed under, except in these and in its other texts.
-struct AlikeJob {
-  JobId id = 0;
-  uint32_t priority = 0;
-  UnixTime submit_time = 0;
-  std::optional<std::string> name;  // if it differs
-};
-
 struct JobView {
   Job job;
   std::string wait_reason;  // Slurm's word for why a pending job waits; empty in history
@@ -61,11 +54,13 @@ struct JobView {
   std::vector<Step> steps;  // the batch step first
   std::optional<Estimate> estimate;
   std::vector<PriorityFactors> factors;  // one for each partition of a waiting job
-  std::vector<AlikeJob> alike;
-  Boxed<UseSample> sample;    // once a running job's nodes have sent one
+  Boxed<UseSample> sample;               // once a running job's nodes have sent one
   uint32_t likely_nodes = 0;  // of a waiting job, if its tasks need more nodes than it names
   // How the nodes number its GPUs, share after share. Empty: as NodeShare::gpus does.
   std::vector<uint32_t> gpu_numbers;
+  // Of a job that comes packed, in place of its spec. Else `own_part` is empty.
+  uint64_t pattern = 0;
+  std::string own_part;
 };
 
 struct JobPage {
@@ -76,6 +71,7 @@ struct JobPage {
   // For ListJobs, on the last page: the selected ids that no live or recently ended job has.
   std::vector<JobId> unknown;
   bool has_hidden_partitions = false;  // the cluster has, or some that are for certain groups
+  std::vector<SpecPattern> patterns;   // that its packed jobs need, and the command lacks
 };
 
 struct Unchanged {

@@ -56,8 +56,10 @@ struct ListJobs {
   std::optional<Cursor> cursor;
   bool with_estimates = false;  // plans the queue first, which costs more than listing it
   bool with_priority_factors = false;
-  bool folds_alike = false;  // plain waiting jobs may come in JobView::alike
   bool with_samples = false;
+  // If it is the controller's kPackingVersion, waiting jobs may come packed.
+  uint32_t packing = 0;
+  std::vector<uint64_t> known_patterns;  // ascending; they do not come again
 };
 
 // The accounting records, of live jobs too. Reply: JobPage, in order of id and attempt.
@@ -156,6 +158,9 @@ struct ChangeNodes {
 struct ShowCluster {
   bool without_nodes = false;  // the partitions' lists of them too
   bool with_outages = false;
+  // If there are any, the other nodes are left out, of the partitions too. An earlier release sends
+  // them all the same.
+  std::vector<std::string> nodes;
 };
 
 // Reply: Awaited, when the job has started or, with `until_end`, when it and its array have ended.

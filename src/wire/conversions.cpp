@@ -95,9 +95,15 @@ void put(Encoder& out, const std::shared_ptr<const JobSpec>& plain) {
 }
 
 void take(Decoder in, std::shared_ptr<const JobSpec>& plain) {
-  auto spec = std::make_shared<JobSpec>();
-  take(in, in.counted(*spec));
-  plain = std::move(spec);
+  const auto take_new = [&] {
+    auto spec = std::make_shared<JobSpec>();
+    take(in, in.counted(*spec));
+    return spec;
+  };
+  if (Decoder(in).next() != 0) return void(plain = take_new());
+  // Each packed job of a listing has one.
+  thread_local const std::shared_ptr<const JobSpec> blank = take_new();
+  plain = blank;
 }
 
 bool decode_erased(std::string_view bytes, void* value, void (*take_value)(Decoder, void*)) {

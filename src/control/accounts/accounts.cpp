@@ -118,7 +118,10 @@ WaitReason Accounts::objection(const JobSpec& spec, const Partition& partition, 
   if (books_->is_under_usage_threshold(spec, partition)) return WaitKind::kUsageThreshold;
   const std::optional<Breach> breach =
       books_->check(spec, partition).at_start(tres, alongside, shares);
-  return breach ? WaitReason(WaitKind::kLimit, breach->reason()) : WaitReason();
+  if (!breach) return {};
+  const LimitKind kind = breach->bound.limit->kind;
+  return {WaitKind::kLimit, breach->reason(),
+          kind == LimitKind::kMinTres || kind == LimitKind::kMaxTresPerNode};
 }
 
 WaitReason Accounts::objection(const std::vector<Starter>& jobs) const {

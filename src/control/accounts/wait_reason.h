@@ -65,14 +65,15 @@ inline constexpr EnumWord<WaitKind> kWaitWords[] = {
 constexpr auto& words_of(WaitKind) { return kWaitWords; }
 
 struct WaitReason {
-  WaitReason(WaitKind what = WaitKind::kNone, std::string_view limit = {})
-      : kind(what), limit_word(limit) {}
+  WaitReason(WaitKind what = WaitKind::kNone, std::string_view limit = {}, bool spares = false)
+      : kind(what), may_spare_larger(spares), limit_word(limit) {}
 
   bool is_none() const { return kind == WaitKind::kNone; }
   std::string_view word() const { return kind == WaitKind::kLimit ? limit_word : word_for(kind); }
   auto operator<=>(const WaitReason&) const = default;
 
   WaitKind kind;
+  bool may_spare_larger;        // the limit is a minimum, or is one for each node
   std::string_view limit_word;  // static. Slurm has one for each limit, owner and TRES
 };
 

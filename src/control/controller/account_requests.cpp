@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/result.h"
 #include "control/controller/handlers.h"
 #include "control/controller/rights.h"
@@ -11,8 +13,14 @@ Decision<> handle(State& state, Asked& asked, AccountsRequest& request) {
   for (const AccountChange& change : changes) state.batch.changes.accounts.push_back(change);
   for (Transaction& it : state.accounts.take_transactions())
     record_transaction(state, asked, std::move(it));
+  // A question about shares has them worked out anew.
+  state.scheduler.note_new_standings();
   if (!changes.empty()) {
+    const auto sets_terms = [&](const AccountChange& change) {
+      return state.config.enforcement.limits || std::holds_alternative<Qos>(change.entry.body);
+    };
     state.inventory.note_new_layout();
+    if (std::ranges::any_of(changes, sets_terms)) state.inventory.note_new_terms();
     state.scheduler.request_pass();
   }
   return state.answer(asked, std::move(reply));

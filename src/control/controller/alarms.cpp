@@ -34,7 +34,7 @@ UnixTime warning_time(const Job& job, MailEvent event, int percent) {
 }
 
 void ring_for_waiting(State& state, Job& job) {
-  const UnixTime latest = latest_start(*job.spec);
+  const UnixTime latest = latest_start(state.request_of(job));
   if (latest != 0 && state.now > latest) {
     return end_job(state, job,
                    {.state = JobState::kDeadline,
@@ -81,7 +81,7 @@ void shift_begin_times(State& state, int64_t seconds) {
   std::vector<std::pair<JobId, UnixTime>> moved;
   for (const auto& [id, job] : state.jobs) {
     if (job.run) continue;
-    const UnixTime begin = job.spec->begin_time;
+    const UnixTime begin = state.request_of(job).begin_time;
     const bool had_come = begin <= state.now - seconds;
     if (had_come && begin > state.now) moved.emplace_back(id, state.now);
     if (!had_come && job.attempt > 0 &&
@@ -106,8 +106,8 @@ void set_alarm(State& state, const Job& job) {
     if (time > state.now) at_or_after(time);
   };
   if (!job.run) {
-    if_still_ahead(job.spec->begin_time);
-    if (const UnixTime latest = latest_start(*job.spec)) at_or_after(latest + 1);
+    if_still_ahead(state.request_of(job).begin_time);
+    if (const UnixTime latest = latest_start(state.request_of(job))) at_or_after(latest + 1);
   } else if (!job.outcome) {
     for (const auto& [event, percent] : kTimeWarnings)
       if_still_ahead(warning_time(job, event, percent));

@@ -124,18 +124,17 @@ class Promotion {
   Promotion(const State& state, const Job& job, JobSelector named)
       : spec_(job.spec),
         named_(std::move(named)),
-        priority_(priority_of(state.site, job, state.now)),
+        priority_(state.priority_of(job)),
         walk_(state) {}
 
   // Whether it has put this job on top as well.
   bool covers(const State& state, const Job& job) const {
-    return is_peer(*job.spec) && priority_of(state.site, job, state.now) >= priority_;
+    return is_peer(state, job) && state.priority_of(job) >= priority_;
   }
   void note_split(JobId record, JobId part) { walk_.note_split(record, part); }
 
   // Deals with one other job. False if there is none left. The others step back, so that the owner
-  // gains nothing on anybody else, and all by the same amount, so that those of one shape stay one
-  // group.
+  // gains nothing on anybody else, and all by the same amount, so that they keep their order.
   bool step(State& state) {
     constexpr uint64_t kEffortOfPriority = 10;
     Job* other = walk_.next(state);
@@ -144,21 +143,23 @@ class Promotion {
       walk_ = JobWalk(state);
       return true;
     }
-    if (other->run || !is_peer(*other->spec) || selects(named_, *other)) return true;
+    if (other->run || !is_peer(state, *other) || selects(named_, *other)) return true;
     if (is_lowering_) {
       state.backlog.effort += effort_of_changing(*other);
       edit_job(state, *other, [&](Job& peer) { add_nice(own_spec(peer), lead_ + 1); });
     } else {
       state.backlog.effort += kEffortOfPriority;
-      lead_ = std::max(lead_, priority_of(state.site, *other, state.now) - priority_);
+      lead_ = std::max(lead_, state.priority_of(*other) - priority_);
     }
     return true;
   }
 
  private:
-  bool is_peer(const JobSpec& other) const {
+  bool is_peer(const State& state, const Job& job) const {
+    const JobSpec& other = *job.spec;
     return other.uid == spec_->uid && other.partition == spec_->partition &&
-           other.account == spec_->account && other.qos == spec_->qos && other.fixed_priority == 0;
+           other.account == spec_->account && other.qos == spec_->qos &&
+           state.request_of(job).fixed_priority == 0;
   }
 
   std::shared_ptr<const JobSpec> spec_;
@@ -269,7 +270,7 @@ class ChangeSweep : public Sweep {
         return suspend_or_resume(state_, rights_, request_.action, job);
       case JobAction::kTop:
         if (job.run) return refuse("Job is no longer pending execution");
-        if (job.hold != Hold::kNone || job.spec->fixed_priority != 0)
+        if (job.hold != Hold::kNone || state_.request_of(job).fixed_priority != 0)
           return refuse(kOperationDisabled, "the job is held, or has a fixed priority");
         is_promoting_ = !promotion_ || !promotion_->covers(state_, job);
         if (is_promoting_) promotion_.emplace(state_, job, selector());

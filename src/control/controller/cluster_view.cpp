@@ -1,5 +1,6 @@
 // What sinfo, scontrol show and sdiag read.
 #include <algorithm>
+#include <numeric>
 
 #include "control/controller/gpu_layout.h"
 #include "control/controller/handlers.h"
@@ -63,6 +64,27 @@ NodeView view_of(const NodeStatus& status, const NodeStock& stock) {
   return view;
 }
 
+// All of them, if none is named.
+std::vector<NodeIndex> nodes_named(const State& state, const std::vector<std::string>& names) {
+  std::vector<NodeIndex> nodes(names.empty() ? state.nodes.size() : 0);
+  std::iota(nodes.begin(), nodes.end(), 0);
+  for (const std::string& name : names) {
+    if (const auto node = state.inventory.find_node(name)) nodes.push_back(*node);
+  }
+  sort_without_repeats(nodes);
+  return nodes;
+}
+
+void cut_to(const State& state, const std::vector<NodeIndex>& nodes, Partition& partition) {
+  partition.nodes.clear();
+  for (const NodeIndex node : nodes) {
+    const NodeStock& stock = state.inventory.nodes()[node];
+    for (const auto& [where, place] : stock.places) {
+      if (where->spec->name == partition.name) partition.nodes.push_back(stock.spec->name);
+    }
+  }
+}
+
 bool may_see(const State& state, const Asked& asked, const Reservation& reservation) {
   if (!state.config.private_data.reservations || is_operator(state, asked)) return true;
   // Without a job there is no account to judge by, so only those named see it.
@@ -86,7 +108,7 @@ std::vector<Figure> memory_by_part(const State& state) {
       state.arrays.size() * (sizeof(LiveArray) + sizeof(JobSpec) + kTreeNode) +
       state.dependents.size() * (sizeof(Dependent) + sizeof(Dependency));
   return {{"jobs", state.jobs.size() * (sizeof(Job) + kTreeNode) + started},
-          {"waiting jobs' texts", state.specs.memory_bytes()},
+          {"waiting jobs' requests", state.specs.memory_bytes()},
           {"steps", steps},
           {"indexes", indexes},
           {"queue", state.scheduler.queue().memory_bytes()},
@@ -109,11 +131,14 @@ Decision<> handle(State& state, Asked& asked, ShowCluster& request) {
                    .preemption = config.preemption,
                    .now = state.now,
                    .next_job = state.next_job_id};
+  const std::vector<NodeIndex> shown =
+      with_nodes ? nodes_named(state, request.nodes) : std::vector<NodeIndex>();
   if (sees_all || !hidden.partitions) view.partitions = config.partitions;
-  if (!with_nodes) {
-    for (Partition& partition : view.partitions) partition.nodes.clear();
+  if (!with_nodes || !request.nodes.empty()) {
+    for (Partition& partition : view.partitions) cut_to(state, shown, partition);
   }
-  for (size_t i = 0; with_nodes && i < state.nodes.size(); ++i) {
+  view.nodes.reserve(shown.size());
+  for (const NodeIndex i : shown) {
     view.nodes.push_back(view_of(state.nodes[i], state.inventory.nodes()[i]));
     if (!request.with_outages) view.nodes.back().record.outages.clear();
   }
@@ -152,7 +177,7 @@ Decision<> handle(State& state, Asked& asked, ShowDiagnostics& request) {
   report.pass_steps = state.scheduler.pass_steps() - state.pass_steps_at_reset;
   const PrivateData& hidden = state.config.private_data;
   report.hides_users = (hidden.users || hidden.usage || hidden.jobs) && !is_operator(state, asked);
-  report.shapes = state.scheduler.queue().shapes();
+  report.shapes = state.scheduler.queue().lane_count();
   report.memory_bytes = memory_by_part(state);
   return state.answer(asked, std::move(report));
 }

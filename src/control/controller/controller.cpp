@@ -16,6 +16,7 @@
 #include "control/controller/node_life.h"
 #include "control/controller/nodes.h"
 #include "control/controller/reservations.h"
+#include "control/controller/restoration.h"
 #include "control/controller/rights.h"
 #include "control/controller/suspension.h"
 #include "control/controller/trail.h"
@@ -50,54 +51,6 @@ class StateDispatcher : public Dispatcher {
  private:
   State& state_;
 };
-
-void restore_nodes(State& state, std::vector<NodeRecord> records) {
-  for (const NodeSpec& spec : state.config.nodes) state.nodes.push_back({{.name = spec.name}});
-  for (NodeRecord& record : records) {
-    const auto index = state.inventory.find_node(record.name);
-    if (index) state.nodes[*index].record = std::move(record);
-  }
-  for (size_t i = 0; i < state.nodes.size(); ++i) {
-    const NodeSpec& spec = state.config.nodes[i];
-    NodeRecord& record = state.nodes[i].record;
-    if (spec.starts_drained && !record.drained) {
-      std::vector<Outage> outages = std::move(record.outages);
-      record = {spec.name, record.incarnation, true, spec.reason, state.admin, state.now};
-      record.drain_kind = DrainKind::kLasting;
-      record.outages = std::move(outages);
-    }
-    if (record.resume_time != 0)
-      state.next_node_resume = std::min(state.next_node_resume, record.resume_time);
-    note_outage(record, record.reason_time != 0 ? record.reason_time : state.now);
-    if (auto episode = episode_of(spec, record))
-      state.nodes[i].episode.emplace() = std::move(*episode);
-  }
-}
-
-void restore_jobs(State& state, Snapshot& snapshot) {
-  std::vector<std::pair<JobId, std::string>> on_removed_nodes;
-  snapshot.for_each_live_job([&](Job stored) {
-    const Job& job = restore_job(state, std::move(stored));
-    if (!job.run) return;
-    take_resources(state, job);
-    repeat_controller_script(state, job);
-    for (const auto* shares : {&job.run->returned, &shares_of(job)}) {
-      for (const NodeShare& share : *shares) {
-        if (!share.released && !state.inventory.find_node(share.node))
-          on_removed_nodes.emplace_back(job.id, share.node);
-      }
-    }
-  });
-  for (Step& step : snapshot.running_steps) {
-    state.running_steps[step.attempt.job][step.id] = std::move(step);
-  }
-  // An array's throttle can be judged only now that all of its tasks are in.
-  for (const auto& [id, array] : state.arrays) reconsider_array(state, id);
-  for (const auto& [id, node] : on_removed_nodes) {
-    lose_share(state, state.jobs.at(id), node,
-               node_lost(format("Node {} left the configuration.", node)));
-  }
-}
 
 void take_request(State& state, Asked& asked) {
   const ClientId client = asked.caller.id;
@@ -175,17 +128,10 @@ void report_immediate_starts(State& state) {
 }  // namespace
 
 Controller::Controller(const ClusterConfig& config, UserId admin, Snapshot snapshot, UnixTime now)
-    : state_(std::make_unique<State>(config, admin, snapshot.accounts, now)) {
-  state_->next_job_id = std::max(config.first_job_id, snapshot.highest_job_id + 1);
-  restore_nodes(*state_, std::move(snapshot.nodes));
-  for (Reservation& reservation : snapshot.reservations)
-    state_->bookings.put(std::move(reservation));
-  state_->bookings.float_to(now);
-  restore_jobs(*state_, snapshot);
-  for (const NodeSpec& node : config.nodes) {
-    if (!node.is_future) start_silence(*state_, node.name);
-  }
-  for (const auto& [host, jobs] : state_->submitted_from) start_silence(*state_, host);
+    : state_(restore_state(config, admin, std::move(snapshot), now, nullptr)) {}
+
+void Controller::reconfigure(const ClusterConfig& config, UserId admin, Snapshot snapshot) {
+  state_ = restore_state(config, admin, std::move(snapshot), state_->now, state_.get());
 }
 
 Controller::~Controller() = default;

@@ -17,6 +17,8 @@ class Controller {
   // `admin` started the cluster and, like root, may do anything in it.
   Controller(const ClusterConfig& config, UserId admin, Snapshot snapshot, UnixTime now);
   ~Controller();
+  // Like a restart, right after the commit of the last batch, but it keeps the jobs that it has.
+  void reconfigure(const ClusterConfig& config, UserId admin, Snapshot snapshot);
 
   void apply(Event event, UnixTime now);
   // For a change that the server makes itself.
@@ -40,7 +42,7 @@ class Controller {
   // For the requests that the server answers itself.
   bool is_administrator(UserId uid, const std::string& user_name) const;
   Sight sight_of(const Asked& asked) const;
-  // Null if it is not live. Its commit may still be to come, and a waiting job's texts are empty.
+  // Null if it is not live. Its commit may still be to come, and a waiting job's own part is blank.
   const Job* find_live_job(JobId id) const;
   void for_each_live_job(const std::function<void(const Job&)>& visit) const;
   void for_each_node(const std::function<void(const NodeRecord&)>& visit) const;

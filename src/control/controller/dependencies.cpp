@@ -98,7 +98,7 @@ bool has_namesake_ahead(const State& state, const Namesake& job) {
 void tell_dependent(State& state, Job& job) {
   const auto& news = state.backlog.news;
   const bool had_failed = job.dependencies->fulfilment() == Fulfilment::kFailed;
-  UnixTime begin_time = job.spec->begin_time;
+  UnixTime begin_time = state.request_of(job).begin_time;
   for (Dependency& item : job.dependencies->items) {
     if (item.fulfilment != Fulfilment::kOpen) continue;
     const Dependent before = dependent_of(item, job.id);
@@ -108,7 +108,7 @@ void tell_dependent(State& state, Job& job) {
     if (may_yet_change(item)) state.dependents.insert(dependent_of(item, job.id));
   }
   state.backlog.effort += effort_of_changing(job);
-  if (begin_time != job.spec->begin_time) {
+  if (begin_time != state.request_of(job).begin_time) {
     edit_job(state, job, [&](Job& edited) { own_spec(edited).begin_time = begin_time; });
   } else {
     state.changed_jobs.insert(job.id);
@@ -196,7 +196,7 @@ bool pairs_tasks(const Dependencies& dependencies) {
 
 void set_dependencies(State& state, Job& job, Dependencies dependencies,
                       const EndedTargets& ended) {
-  UnixTime begin_time = job.spec->begin_time;
+  UnixTime begin_time = state.request_of(job).begin_time;
   for (Dependency& item : dependencies.items) {
     if (item.kind == DependencyKind::kSingleton) {
       const Namesake own = namesake_of(job.spec->uid, state.specs.name_of(job), order_of(job));

@@ -9,6 +9,7 @@
 #include "control/controller/het_jobs.h"
 #include "control/controller/job_table.h"
 #include "control/controller/rights.h"
+#include "control/sched/start_terms.h"
 #include "model/gpu_request.h"
 #include "model/lists.h"
 
@@ -170,7 +171,7 @@ std::string describe_limit(const State& state, const Job& job, WaitReason reason
 std::string describe_jobs_ahead(const State& state, const Job& job, const Expectation* expected) {
   const std::string ahead =
       expected != nullptr ? std::to_string(std::max(1U, expected->jobs_ahead)) : "hundreds of";
-  const auto first = state.jobs.find(state.scheduler.queue().group_of(job)->behind);
+  const auto first = state.jobs.find(state.scheduler.first_ahead_of(leader_of(job)));
   const bool names_first =
       first != state.jobs.end() && first->first != job.id && !state.config.private_data.jobs;
   return format("waits behind {} job(s) of higher priority in the partition {}{}.", ahead,
@@ -241,7 +242,7 @@ Decision<> handle(State& state, Asked& asked, ExplainJob& request) {
   std::vector<Job*> all =
       named.run ? std::vector{state.find_job(named.id)} : components_of(state, named);
   std::stable_partition(all.begin(), all.end(), [&](Job* it) { return !is_eligible(state, *it); });
-  const Job& job = *all.front();
+  const Job job = state.specs.whole(*all.front());
   const auto visibility = JobRights(state, asked).visibility();
   if (visibility && !is_visible(*visibility, *job.spec))
     return refuse(kInvalidJobId, "", RefusalKind::kUnknownJob);

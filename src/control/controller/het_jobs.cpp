@@ -64,12 +64,12 @@ void reconsider_het_job(State& state, const Job& component) {
     return dequeue_het_job(state, component);
   // Its place in the queue depends on this, so it is not left to the leader's own turn.
   if (all.front()->eligible_time == 0) return reconsider(state, *all.front());
-  state.scheduler.add(*all.front(), {all.begin() + 1, all.end()});
+  state.scheduler.add(*all.front(), state.now);
 }
 
 void dequeue_het_job(State& state, const Job& component) {
   const Job* leader = state.find_job(leader_of(component));
-  if (leader != nullptr && !leader->run) state.scheduler.remove(*leader);
+  if (leader != nullptr && !leader->run) state.scheduler.remove(leader->id);
 }
 
 std::vector<Job*> allocate_companions(State& state, Job& leader,

@@ -25,7 +25,7 @@ WaitReason obstacle(const State& state, const Job& job) {
       job.dependencies ? job.dependencies->fulfilment() : Fulfilment::kMet;
   if (fulfilment == Fulfilment::kFailed) return WaitKind::kFailedDependency;
   if (fulfilment == Fulfilment::kOpen) return WaitKind::kDependency;
-  if (job.spec->begin_time > state.now) return WaitKind::kBeginTime;
+  if (state.request_of(job).begin_time > state.now) return WaitKind::kBeginTime;
   if (job.array && job.array->throttle != 0 &&
       state.arrays.at(job.array->id).started.size() >= job.array->throttle) {
     return WaitKind::kArrayThrottle;
@@ -72,14 +72,14 @@ void link(State& state, Job& job) {
       state.dependents.insert(dependent_of(item, job.id));
     }
   });
-  // An array's tasks share a spec as it is.
-  if (!job.array) state.specs.pack(job);
+  // An array's tasks share a spec as it is, and so do a component and its leader's record of it.
+  if (!job.array && !is_het(job)) state.specs.pack(job);
   reconsider(state, job);
 }
 
 void unlink(State& state, Job& job) {
   const bool waits = job.state == JobState::kPending;
-  if (waits) state.scheduler.remove(job);
+  if (waits) state.scheduler.remove(job.id);
   if (waits && is_companion(job)) dequeue_het_job(state, job);
   state.specs.unpack(job);
   const Namesake namesake = namesake_of(job.spec->uid, job.spec->name, order_of(job));
@@ -113,6 +113,7 @@ Job& add_copy_with(State& state, Job& record, IndexSet tasks) {
   Job copy = record;
   copy.id = state.next_job_id++;
   record.array->tasks = std::move(rest);
+  state.scheduler.note_fewer_tasks(record.id);
   state.changed_jobs.insert(record.id);
   state.changed_jobs.insert(copy.id);
   for (const auto& sweep : state.backlog.sweeps) sweep->note_split(record.id, copy.id);
@@ -200,9 +201,9 @@ void reconsider(State& state, Job& job) {
       job.eligible_time = state.now;
       state.changed_jobs.insert(job.id);
     }
-    if (!is_het(job)) state.scheduler.add(job);
+    if (!is_het(job)) state.scheduler.add(job, state.now);
   } else {
-    state.scheduler.remove(job);
+    state.scheduler.remove(job.id);
   }
   if (is_het(job)) reconsider_het_job(state, job);
   note_throttle(state, job, held_by);
@@ -247,7 +248,7 @@ WaitReason wait_reason(const State& state, const Job& job) {
   const WaitReason held_by = obstacle(state, job);
   if (!held_by.is_none()) return held_by;
   const Job* queued = is_companion(job) ? find_in(state.jobs, leader_of(job)) : &job;
-  return queued != nullptr ? state.scheduler.reason(*queued) : WaitReason();
+  return queued != nullptr ? state.scheduler.reason(queued->id, state.now) : WaitReason();
 }
 
 }  // namespace bulkhead::control::inline controller

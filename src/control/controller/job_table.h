@@ -12,7 +12,7 @@ Job& restore_job(State& state, Job job);
 Job& add_job(State& state, Job job);
 Job remove_job(State& state, JobId id);
 // The one way to change what the indexes depend on: state, hold, dependencies or spec. `edit`
-// gets the job with its texts, and must leave it with them.
+// gets the job with all of its spec, and must leave it so.
 void edit_job(State& state, Job& job, const std::function<void(Job&)>& edit);
 JobSpec& own_spec(Job& job);
 

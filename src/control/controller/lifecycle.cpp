@@ -20,6 +20,7 @@
 #include "control/controller/steps.h"
 #include "control/controller/waiters.h"
 #include "control/sched/priority.h"
+#include "control/sched/start_terms.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
@@ -85,7 +86,7 @@ Tres tres_of(const State& state, const Job& job, const Partition& partition) {
 
 Job& allocate_job(State& state, Placement placement) {
   Job& job = split_first_task(state, state.jobs.at(placement.job));
-  const uint32_t priority = priority_of(state.site, job, state.now);
+  const uint32_t priority = state.priority_of(job);
   edit_job(state, job, [&](Job& started) {
     if (placement.chosen != nullptr) take_choices(state, started, *placement.chosen);
     started.state = JobState::kRunning;
@@ -230,7 +231,7 @@ void file_ended_attempt(State& state, Job ended, bool is_requeued) {
   if (ended.array) reconsider_array(state, ended.array->id);
   answer_waiters(state, ended.id);
   if (ended.array) answer_waiters(state, ended.array->id);
-  state.scheduler.request_pass();
+  if (ended.run) state.scheduler.note_end();
   if (ended.run && findings_of(ended).unheard.empty()) ended.run->findings.reset();
   state.batch.changes.jobs.push_back(std::move(ended));
 }
@@ -241,7 +242,7 @@ void end_share(State& state, Job& job, NodeShare& share) {
     state.inventory.release(job.id, *node);
     state.nodes[*node].last_busy_time = state.now;
   }
-  state.scheduler.request_pass();
+  state.scheduler.note_end();
   state.changed_jobs.insert(job.id);
   const bool is_clear =
       job.outcome && all_released(shares_of(job)) && all_released(job.run->returned);

@@ -1,6 +1,7 @@
 // Listings of jobs.
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include "base/units.h"
 #include "control/controller/gpu_layout.h"
@@ -21,7 +22,8 @@ namespace {
 constexpr size_t kMostLooks = 20'000;
 // Of jobs that are named by id. A page has room for fewer.
 constexpr size_t kMostNamedLooks = 2000;
-constexpr size_t kMostNameBytes = size_t{1} << 20;
+// Of the scheduler's, for the reasons that it has yet to work out.
+constexpr uint64_t kMostEffortOfPage = 200'000;
 
 // As Slurm guesses it: by the CPUs of the partition's largest node.
 uint32_t likely_nodes(const State& state, const JobSpec& spec) {
@@ -49,71 +51,75 @@ std::vector<uint32_t> gpu_numbers_of(const State& state, const Job& job) {
   return numbers;
 }
 
-JobView view_of(const State& state, const Job& job, const ListJobs& request) {
-  JobView view{state.specs.whole(job), std::string(wait_reason(state, job).word()),
-               priority_of(state.site, job, state.now)};
-  narrow_to_selected_tasks(request.filter, view.job);
-  if (!job.run) view.likely_nodes = likely_nodes(state, *job.spec);
-  if (job.run) view.gpu_numbers = gpu_numbers_of(state, job);
-  if (view.job.dependencies) {
-    for (Dependency& item : view.job.dependencies->items) {
-      const bool is_paired =
-          item.kind == DependencyKind::kAfterCorr && item.task && item.task == array_task(job);
-      if (is_paired || (!item.task && state.arrays.contains(item.job))) item.task = kEveryTask;
-    }
-  }
-  if (request.with_priority_factors && !job.run)
-    view.factors = priority_factors(state.site, job, state.now);
-  // The server has the samples, and fills this in or takes it away.
-  if (request.with_samples && job.run) view.sample.emplace();
-  if (!request.with_steps) return view;
-  for (const Step* step : running_steps_of(state, job.id)) view.steps.push_back(*step);
-  return view;
-}
-
-// Adds jobs to a page. If the request allows it, those that share a pattern in the SpecPool and
-// wait for the same reason go under the first of them, in a few bytes each.
+// Adds jobs to a page, packed if the request allows it.
 class PageFiller {
  public:
   PageFiller(const State& state, const ListJobs& request, JobPage& page)
       : state_(state), request_(request), page_(page) {}
 
   // False once the page is full.
-  bool add(const Job& job) {
-    if (JobView* first = first_like(job)) return fold(job, *first);
-    page_.jobs.push_back(view_of(state_, job, request_));
-    next_step_ = cut_steps(page_.jobs.back(), std::nullopt);
-    return budget_.spend(page_.jobs.back());
+  bool add(const Job& job, std::optional<StepId> first_step = std::nullopt) {
+    JobView& view = page_.jobs.emplace_back();
+    take_record(job, view);
+    describe(job, view);
+    next_step_ = cut_steps(view, first_step);
+    return budget_.spend(view) && state_.inventory.effort() < last_effort_;
   }
+
   // Of the last job, if the page had no room for it.
   std::optional<StepId> next_step() const { return next_step_; }
 
  private:
-  // Null if there is none. The job is then taken to be the page's next.
-  JobView* first_like(const Job& job) {
-    if (!request_.folds_alike || job.state != JobState::kPending || job.array || job.dependencies)
-      return nullptr;
-    const auto [first, is_new] =
-        firsts_.try_emplace({job.spec.get(), wait_reason(state_, job)}, page_.jobs.size());
-    return is_new ? nullptr : &page_.jobs[first->second];
+  void take_record(const Job& job, JobView& view) {
+    const auto packed =
+        request_.packing == kPackingVersion ? state_.specs.packed(job.id) : std::nullopt;
+    if (!packed) {
+      view.job = state_.specs.whole(job);
+      return narrow_to_selected_tasks(request_.filter, view.job);
+    }
+    view.job = job;
+    view.job.spec.reset();
+    view.pattern = packed->pattern.id;
+    view.own_part = packed->own_part;
+    if (std::ranges::binary_search(request_.known_patterns, view.pattern) ||
+        !sent_patterns_.insert(view.pattern).second)
+      return;
+    budget_.spend(page_.patterns.emplace_back(packed->pattern));
   }
 
-  bool fold(const Job& job, JobView& first) {
-    first.alike.push_back({job.id, priority_of(state_.site, job, state_.now), job.submit_time});
-    if (std::string name = state_.specs.name_of(job); name != first.job.spec->name) {
-      name_bytes_ += name.size();
-      first.alike.back().name = std::move(name);
+  void describe(const Job& job, JobView& view) {
+    view.wait_reason = wait_reason(state_, job).word();
+    const JobSpec& asked = state_.request_of(job);
+    view.priority = priorities_.of(job, asked);
+    if (view.job.dependencies) mark_whole_arrays(job, *view.job.dependencies);
+    if (!job.run) {
+      view.likely_nodes = likely_nodes(state_, asked);
+      if (request_.with_priority_factors) view.factors = priorities_.factors_of(job, asked);
+      return;
     }
-    return name_bytes_ < kMostNameBytes;
+    view.gpu_numbers = gpu_numbers_of(state_, job);
+    // The server has the samples, and fills this in or takes it away.
+    if (request_.with_samples) view.sample.emplace();
+    if (!request_.with_steps) return;
+    for (const Step* step : running_steps_of(state_, job.id)) view.steps.push_back(*step);
+  }
+
+  void mark_whole_arrays(const Job& job, Dependencies& shown) const {
+    for (Dependency& item : shown.items) {
+      const bool is_paired =
+          item.kind == DependencyKind::kAfterCorr && item.task && item.task == array_task(job);
+      if (is_paired || (!item.task && state_.arrays.contains(item.job))) item.task = kEveryTask;
+    }
   }
 
   const State& state_;
   const ListJobs& request_;
   JobPage& page_;
   PageBudget budget_;
+  const uint64_t last_effort_ = state_.inventory.effort() + kMostEffortOfPage;
+  Priorities priorities_{state_.site, state_.now};
+  std::unordered_set<uint64_t> sent_patterns_;
   std::optional<StepId> next_step_;
-  size_t name_bytes_ = 0;
-  std::map<std::pair<const JobSpec*, WaitReason>, size_t> firsts_;
 };
 
 // At least the first `most` of the selected records that come after `after`, in no order.
@@ -137,8 +143,14 @@ void list_further_steps(const State& state, const ListJobs& request, JobPage& pa
   if (found == state.jobs.end() || attempt_of(found->second) != cursor.after ||
       !state.passes(request.filter, found->second))
     return;
-  page.jobs.push_back(view_of(state, found->second, request));
-  page.next->next_step = cut_steps(page.jobs.back(), cursor.next_step);
+  PageFiller filler(state, request, page);
+  filler.add(found->second, cursor.next_step);
+  page.next->next_step = filler.next_step();
+}
+
+bool admits_waiting(const JobFilter& filter) {
+  return filter.nodes.empty() && (admits(filter.states, JobState::kPending) ||
+                                  holds(filter.states, JobState::kSpecialExit));
 }
 
 void list_live_jobs(const State& state, const ListJobs& request, JobPage& page) {
@@ -153,6 +165,11 @@ void list_live_jobs(const State& state, const ListJobs& request, JobPage& page) 
     if (!has_room) page.next = Cursor{false, attempt_of(job), filler.next_step()};
     return has_room;
   };
+  if (request.filter.jobs.empty() && !admits_waiting(request.filter)) {
+    const std::map<JobId, Holding>& started = state.inventory.holdings();
+    for (auto it = started.upper_bound(after); it != started.end() && add(*it->second.job);) ++it;
+    return;
+  }
   if (request.filter.jobs.empty()) {
     for (auto job = state.jobs.upper_bound(after); job != state.jobs.end() && add(job->second);)
       ++job;
@@ -174,8 +191,8 @@ bool add_estimates(State& state, Asked& asked, JobPage& page) {
   const Forecast* forecast = state.forecast_for(asked);
   if (forecast == nullptr) return false;
   for (JobView& view : page.jobs) {
-    const Expectation* expected = is_queued(view) ? forecast->find(view.job.id) : nullptr;
-    if (expected == nullptr || !expected->estimate) continue;
+    const Expectation* expected = forecast->find(view.job.id);
+    if (expected == nullptr || !expected->estimate || !is_queued(view)) continue;
     view.estimate = expected->estimate;
     view.estimate->start_time = std::max(view.estimate->start_time, state.now);
   }

@@ -3,6 +3,7 @@
 #include "control/controller/het_jobs.h"
 #include "control/controller/sweep.h"
 #include "control/controller/trail.h"
+#include "control/sched/priority.h"
 #include "model/job_filter.h"
 
 namespace bulkhead::control::inline controller {
@@ -18,6 +19,23 @@ State::State(ClusterConfig cluster, UserId administrator, const std::vector<Acco
       counts{.since = time} {}
 
 State::~State() = default;
+
+void State::take_jobs_of(State& other) {
+  const auto take = [&](auto State::*... members) {
+    ((this->*members = std::move(other.*members)), ...);
+  };
+  take(&State::jobs, &State::specs, &State::running_steps, &State::arrays, &State::dependents,
+       &State::submitted_from, &State::namesakes, &State::started_namesakes, &State::singletons,
+       &State::alarms, &State::alarm_times, &State::failed_arrays, &State::backlog);
+  scheduler.take_over(other.scheduler);
+  std::unordered_map<const JobSpec*, int64_t> by_spec;
+  for (const auto& [id, each] : jobs) by_spec[each.spec.get()] += tasks_in(each);
+  for (const auto& [spec, tasks] : by_spec) accounts.count_live(*spec, tasks);
+}
+
+uint32_t State::priority_of(const Job& job) const {
+  return Priorities(site, now).of(job, request_of(job));
+}
 
 std::vector<JobId> State::select(const JobSelector& selector) const {
   std::vector<JobId> ids;

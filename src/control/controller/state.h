@@ -50,17 +50,21 @@ struct ExpectedChange {
   bool are_nodes = false;
 };
 
-struct State {
+struct State final : WaitingJobs {
   State(ClusterConfig cluster, UserId administrator, const std::vector<AccountEntry>& stored,
         UnixTime time);
-  ~State();
+  ~State() override;
+
+  // Takes the jobs and their indexes, but not what started jobs hold.
+  void take_jobs_of(State& other);
 
   ClusterConfig config;  // with what scontrol has changed
   UserId admin;
   UnixTime now;
   JobId next_job_id = 1;
 
-  // The texts in a waiting job's spec are empty here: specs.whole() has them.
+  // A waiting job's figures and texts are blank in its spec here: request_of() and specs.whole()
+  // have them.
   std::map<JobId, Job> jobs;
   SpecPool specs;
   std::map<JobId, std::map<StepId, Step>> running_steps;
@@ -77,7 +81,7 @@ struct State {
   SiteView site{config, inventory, bookings, accounts, predictor};
 
   // Derived from the jobs.
-  Scheduler scheduler{site};
+  Scheduler scheduler{site, *this};
   std::map<JobId, LiveArray> arrays;
   absl::btree_set<Dependent> dependents;
   std::map<std::string, JobIds> submitted_from;  // by host: jobs that end with their srun or salloc
@@ -111,6 +115,9 @@ struct State {
     return caller.uid == job.spec->uid || is_admin(caller.uid);
   }
   Job* find_job(JobId id) { return find_in(jobs, id); }
+  const Job& job(JobId id) const override { return jobs.at(id); }
+  const JobSpec& request_of(const Job& job) const override { return specs.request_of(job); }
+  uint32_t priority_of(const Job& job) const;
   // The live records that a selector names.
   std::vector<JobId> select(const JobSelector& selector) const;
   // Applies every list of the filter but `jobs`.

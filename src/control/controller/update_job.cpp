@@ -46,7 +46,7 @@ void edit_time_limit(const JobEdits& edits, const Job& job, JobSpec& spec) {
 
 // By the nice value: a fixed priority would outlast a change of QOS, size or fair share.
 Decision<> lower_priority(const State& state, const Job& job, uint32_t wanted, JobSpec& spec) {
-  const uint32_t priority = priority_of(state.site, job, state.now);
+  const uint32_t priority = state.priority_of(job);
   if (wanted > priority) return denied("only an operator may raise a priority");
   if (spec.fixed_priority != 0) {
     spec.fixed_priority = wanted;
@@ -181,7 +181,7 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
   BH_LET(JobSpec spec, edited_spec(state, asked, rights, edits, before));
   if (dependency) {
     BH_TRY(dependency->apply(state, job));
-    spec.begin_time = edits.begin_time.value_or(job.spec->begin_time);
+    spec.begin_time = edits.begin_time.value_or(state.request_of(job).begin_time);
   }
   state.accounts.count_live(*before.spec, -int64_t{tasks_in(job)});
   state.accounts.count_live(spec, tasks_in(job));
@@ -197,7 +197,7 @@ Decision<> update_job(State& state, const Asked& asked, const JobRights& rights,
     job.run->allocation.time_limit_minutes = time_limit_of(*job.spec);
     revise_allocation(state, job);
   }
-  state.scheduler.request_pass();
+  if (job.run) state.scheduler.request_pass();
   if (edits.name) {
     settle_singletons(state, job.spec->uid, before.spec->name);
     settle_singletons(state, job.spec->uid, *edits.name);

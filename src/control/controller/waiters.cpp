@@ -28,7 +28,8 @@ Decision<> await_job(State& state, const Asked& asked, const AwaitJob& request, 
     state.reply(asked.caller.id, Awaited{*job});
   } else if (job != nullptr && request.takes_notices && state.notices.contains(job->id) &&
              state.may_change(asked.caller, *job)) {
-    state.reply(asked.caller.id, Awaited{*job, std::move(state.notices.extract(job->id).mapped())});
+    state.reply(asked.caller.id, Awaited{state.specs.whole(*job),
+                                         std::move(state.notices.extract(job->id).mapped())});
   } else if (live != nullptr) {
     add_waiter(state, request.job, {asked.caller, request, asked.facts.user_name});
   } else {

@@ -19,6 +19,12 @@ bool list_admits(const std::vector<std::string>& list, const std::vector<std::st
 
 }  // namespace
 
+Length within_reservation(const Reservation* own, UnixTime start, Length length) {
+  if (own == nullptr || own->flexible || (own->floats && !own->has_fixed_end)) return length;
+  const int64_t left = std::max<int64_t>(1, own->end_time - std::max(start, own->start_time));
+  return {std::min(length.expected, left), std::min(length.limit, left)};
+}
+
 const std::vector<uint32_t>* cores_on(const Reservation& reservation, const std::string& node) {
   const auto found = std::ranges::find(reservation.cores, node, &NodeCores::node);
   return found != reservation.cores.end() ? &found->cores : nullptr;
@@ -62,8 +68,7 @@ const std::vector<const Reservation*>& Bookings::on(NodeIndex node) const {
   return by_node_.empty() ? none : by_node_[node];
 }
 
-bool Bookings::keeps_out(const Reservation& other, const Demand& demand, NodeIndex node) const {
-  const Reservation* own = demand.reservation;
+bool Bookings::keeps_out(const Reservation& other, const Reservation* own, NodeIndex node) const {
   if (own == nullptr) return true;
   // Where reservations overlap, only maintenance keeps the other's jobs out.
   const bool shares = holds(on(node), own) && span_of(*own).overlaps(span_of(other)) &&
@@ -71,14 +76,14 @@ bool Bookings::keeps_out(const Reservation& other, const Demand& demand, NodeInd
   return &other != own && !shares;
 }
 
-absl::InlinedVector<Span, 2> Bookings::bars(const Demand& demand, NodeIndex node) const {
+absl::InlinedVector<Span, 2> Bookings::bars(const Reservation* own, NodeIndex node) const {
   absl::InlinedVector<Span, 2> spans;
-  if (const Reservation* own = demand.reservation; own != nullptr && !own->flexible) {
+  if (own != nullptr && !own->flexible) {
     const bool may_use = own->nodes.empty() || own->allows_any_node || holds(on(node), own);
     spans.push_back({0, may_use ? own->start_time : kEndOfTime});
   }
   for (const Reservation* other : on(node)) {
-    if (other->cores.empty() && keeps_out(*other, demand, node)) spans.push_back(span_of(*other));
+    if (other->cores.empty() && keeps_out(*other, own, node)) spans.push_back(span_of(*other));
   }
   return spans;
 }
@@ -99,7 +104,7 @@ std::map<NodeIndex, std::vector<uint32_t>> Bookings::barred_cpus(const Demand& d
       // Two reservations of cores lie side by side on a node, unless one of them is to overlap.
       const bool lies_beside = own != nullptr && !own->cores.empty() && !own->overlaps &&
                                !own->maintenance && !reservation->overlaps;
-      if (!is_own && !lies_beside && !keeps_out(*reservation, demand, *node)) continue;
+      if (!is_own && !lies_beside && !keeps_out(*reservation, own, *node)) continue;
       const NodeSpec& spec = *inventory_.nodes()[*node].spec;
       inventory_.spend(1 + spec.cpus / 8);
       for (uint32_t cpu = 0; cpu < spec.cpus; ++cpu) {
@@ -114,7 +119,8 @@ std::map<NodeIndex, std::vector<uint32_t>> Bookings::barred_cpus(const Demand& d
 
 bool Bookings::bars(const Demand& demand, NodeIndex node, Span span) const {
   if (reservations_.empty()) return false;
-  return std::ranges::any_of(bars(demand, node), [&](Span each) { return each.overlaps(span); });
+  return std::ranges::any_of(bars(demand.reservation, node),
+                             [&](Span each) { return each.overlaps(span); });
 }
 
 Amounts Bookings::licenses_kept_from(const Demand& demand, Span span) const {

@@ -25,6 +25,15 @@ inline Span span_of(const Reservation& reservation) {
   return {reservation.start_time, reservation.end_time};
 }
 
+// In seconds. A job is planned for the first, and kept out of reservations for the second.
+struct Length {
+  int64_t expected;
+  int64_t limit;
+};
+
+// A job ends with its own reservation, unless that is flexible.
+Length within_reservation(const Reservation* own, UnixTime start, Length length);
+
 // Null if it has the whole node, or none of it.
 const std::vector<uint32_t>* cores_on(const Reservation& reservation, const std::string& node);
 
@@ -40,8 +49,8 @@ class Bookings {
   void float_to(UnixTime now);
 
   const std::vector<const Reservation*>& on(NodeIndex node) const;
-  // When the job may not be on the node.
-  absl::InlinedVector<Span, 2> bars(const Demand& demand, NodeIndex node) const;
+  // When a job in that reservation, or in none, may not be on the node.
+  absl::InlinedVector<Span, 2> bars(const Reservation* own, NodeIndex node) const;
   bool bars(const Demand& demand, NodeIndex node, Span span) const;
   bool has_cores() const { return !of_cores_.empty(); }
   // See Demand::barred_cpus.
@@ -53,7 +62,7 @@ class Bookings {
 
  private:
   void index();
-  bool keeps_out(const Reservation& other, const Demand& demand, NodeIndex node) const;
+  bool keeps_out(const Reservation& other, const Reservation* own, NodeIndex node) const;
 
   Inventory& inventory_;
   std::map<std::string, Reservation> reservations_;

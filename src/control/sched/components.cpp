@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "control/sched/fit.h"
-#include "control/sched/lineup.h"
 #include "control/sched/partition_terms.h"
+#include "control/sched/start_terms.h"
 #include "model/tres.h"
 
 namespace bulkhead::control::inline sched {

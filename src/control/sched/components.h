@@ -8,9 +8,9 @@
 #include <optional>
 #include <vector>
 
+#include "control/sched/group.h"
 #include "control/sched/plan.h"
 #include "control/sched/preemption.h"
-#include "control/sched/queue.h"
 #include "control/sched/site.h"
 
 namespace bulkhead::control::inline sched {

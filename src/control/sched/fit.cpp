@@ -97,11 +97,7 @@ class Search {
       }
       return;
     }
-    for (size_t word = 0; word < partition.open.size(); ++word) {
-      for (uint64_t bits = partition.open[word]; bits != 0; bits &= bits - 1) {
-        if (!look(partition.nodes[word * 64 + std::countr_zero(bits)])) return;
-      }
-    }
+    partition.for_each_open_node(look);
   }
 
   // Stops as soon as later nodes could not give a better choice.

@@ -4,6 +4,7 @@
 
 #include "base/hostlist.h"
 #include "control/sched/components.h"
+#include "control/sched/start_terms.h"
 
 namespace bulkhead::control::inline sched {
 
@@ -12,32 +13,47 @@ bool Forecast::step(const Dispatcher& dispatcher) {
   if (lineup_.rank_more()) return true;
   if (planned_ == kMostPlannedJobs) return false;
   if (tasks_left_ > 0) {
-    place(*turn_->group, now_, true);
+    place(*group_, now_, true);
     --tasks_left_;
     ++planned_;
     return true;
   }
-  turn_ = lineup_.next();
-  if (!turn_) return false;
-  const Group& group = *turn_->group;
+  const auto next = lineup_.next();
+  if (!next) return false;
+  const auto& [turn, entry] = *next;
+  const bool is_planned = plan_job(turn, entry, dispatcher);
+  if (!is_planned && turn.lane->is_uniform()) return true;
+  lineup_.go_on(turn, [&, bars = bars_.of(*turn.lane), failed = entry.shape](const Entry& each) {
+    return (is_planned || each.shape != failed) && !queue_.is_hopeless(each) &&
+           !LimitBars::stop(bars, each.size);
+  });
+  return true;
+}
+
+bool Forecast::plan_job(const Turn& turn, const Entry& entry, const Dispatcher& dispatcher) {
+  group_ = queue_.group_of(entry);
+  find_prospects(site_, *group_);
+  const Group& group = *group_;
   const auto is_limited = [&](const Prospect& each) {
     return !limit_objection(site_, each.demand).is_none();
   };
-  if (std::ranges::all_of(group.prospects, is_limited)) return true;
-  const uint32_t tasks = dispatcher.waiting_tasks(turn_->rank.job);
+  if (std::ranges::all_of(group.prospects, is_limited)) {
+    if (!group.prospects.empty()) bars_.learn(*turn.lane, entry.size);
+    return false;
+  }
+  JobId id = turn.rank.job;
+  const uint32_t tasks = dispatcher.waiting_tasks(id);
   uint32_t& ahead = jobs_in_partition_[group.prospects.front().demand.partition];
   if (group.companions.empty()) {
-    expectations_[turn_->rank.job] = {place(group, now_, true), ahead};
+    expectations_[id] = {place(group, now_, true), ahead};
   } else {
-    JobId id = turn_->rank.job;
     expectations_[id].jobs_ahead = ahead;
-    for (Estimate& part : place_together(*turn_->group, now_, true))
+    for (Estimate& part : place_together(*group_, now_, true))
       expectations_[id++] = {std::move(part), ahead};
   }
   ahead += tasks;
   tasks_left_ = std::min(tasks, kMostPlannedTasks) - 1;
   ++planned_;
-  lineup_.add_follower(*turn_);
   return true;
 }
 

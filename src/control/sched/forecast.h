@@ -4,7 +4,9 @@
 #include <map>
 #include <vector>
 
-#include "control/sched/pass.h"
+#include "control/sched/limit_bars.h"
+#include "control/sched/lineup.h"
+#include "control/sched/placer.h"
 
 namespace bulkhead::control::inline sched {
 
@@ -16,8 +18,8 @@ struct Expectation {
 // Plans the first few hundred jobs. Valid until the inventory's layout changes.
 class Forecast {
  public:
-  Forecast(const SiteView& site, const Queue& queue, UnixTime now)
-      : site_(site), now_(now), lineup_(site, queue, now), plan_(site) {}
+  Forecast(const SiteView& site, const Queue& queue, Reasons& reasons, UnixTime now)
+      : site_(site), queue_(queue), now_(now), lineup_(site, queue, reasons, now), plan_(site) {}
 
   // Does one bounded piece of work. False once the forecast is complete.
   bool step(const Dispatcher& dispatcher);
@@ -30,17 +32,21 @@ class Forecast {
   std::vector<Estimate> estimate(const std::vector<std::shared_ptr<const JobSpec>>& components);
 
  private:
+  // False if the job waits for something that no plan foresees.
+  bool plan_job(const Turn& turn, const Entry& entry, const Dispatcher& dispatcher);
   // Promises the job its slot if `keeps` is set.
   std::optional<Estimate> place(const Group& group, UnixTime not_before, bool keeps);
   std::vector<Estimate> place_together(Group& leader, UnixTime not_before, bool keeps);
   Estimate describe(const Demand& demand, const Slot& slot) const;
 
   const SiteView& site_;
+  const Queue& queue_;
   UnixTime now_;
   Lineup lineup_;
   Plan plan_;
-  std::optional<Turn> turn_;
-  uint32_t tasks_left_ = 0;  // of that turn
+  LimitBars bars_{site_};
+  std::shared_ptr<Group> group_;  // of the last job that was planned
+  uint32_t tasks_left_ = 0;       // of that job
   uint32_t planned_ = 0;
   std::map<const PartitionStock*, uint32_t> jobs_in_partition_;
   // Without backfill, nobody starts earlier.

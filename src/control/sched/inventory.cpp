@@ -78,7 +78,7 @@ void Inventory::index_partitions() {
     }
   }
   for (const NodeStock& node : nodes_) mark_open(node);
-  note_new_layout();
+  note_new_terms();
 }
 
 std::optional<NodeIndex> Inventory::find_node(const std::string& name) const {
@@ -130,6 +130,7 @@ void Inventory::release(JobId job, NodeIndex index) {
   if (tenant == node.tenants.end()) return;
   count(node, *tenant, -1);
   node.tenants.erase(tenant);
+  released_[releases_++ % released_.size()] = index;
   ++gains_;
 }
 
@@ -201,12 +202,24 @@ void Inventory::restock(NodeIndex index) {
   Amounts change = whole_room(*node.spec);
   change.add(node.whole, -1);
   for (Amounts* amounts : {&node.whole, &node.usable, &node.free}) amounts->add(change);
-  note_new_layout();
+  note_new_terms();
 }
 
 void Inventory::note_new_layout() {
   ++gains_;
   ++layout_version_;
+}
+
+void Inventory::note_new_terms() {
+  ++terms_version_;
+  note_new_layout();
+}
+
+std::optional<std::vector<NodeIndex>> Inventory::released_since(uint64_t releases) const {
+  if (releases_ - releases > released_.size()) return std::nullopt;
+  std::vector<NodeIndex> nodes;
+  for (; releases < releases_; ++releases) nodes.push_back(released_[releases % released_.size()]);
+  return nodes;
 }
 
 size_t Inventory::memory_bytes() const {

@@ -1,6 +1,8 @@
 // What the cluster has, and which job holds what.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <functional>
 #include <map>
 #include <string>
@@ -55,6 +57,18 @@ struct PartitionStock {
   std::vector<uint64_t> open;    // a bit for each of them that is available and has CPU left
   Tres totals;
   const NodeSpec* largest = nullptr;  // by its CPUs
+
+  // A look at each of its nodes for each waiting job would take too long.
+  bool is_large() const { return nodes.size() > 512; }
+  // Looks at the open nodes in order, until `look` returns false.
+  template <class Look>
+  void for_each_open_node(Look look) const {
+    for (size_t word = 0; word < open.size(); ++word) {
+      for (uint64_t bits = open[word]; bits != 0; bits &= bits - 1) {
+        if (!look(nodes[word * 64 + std::countr_zero(bits)])) return;
+      }
+    }
+  }
 };
 
 struct NodeStock {
@@ -128,6 +142,13 @@ class Inventory {
   // Grows when a job that would not fit an idle cluster might now, or the reverse.
   uint64_t layout_version() const { return layout_version_; }
   void note_new_layout();
+  // Grows when the partitions that take a job, or what they make of it, may have changed.
+  uint64_t terms_version() const { return terms_version_; }
+  void note_new_terms();
+  // Counts the shares that have been given back.
+  uint64_t releases() const { return releases_; }
+  // The nodes of those since there were so many. Nothing if that is too long ago.
+  std::optional<std::vector<NodeIndex>> released_since(uint64_t releases) const;
 
   // Counts looks at nodes. It stands in for a clock when a pass is cut into slices.
   void spend(uint64_t looks) const { effort_ += looks; }
@@ -153,6 +174,9 @@ class Inventory {
   uint64_t total_cpus_ = 0;
   uint64_t gains_ = 1;
   uint64_t layout_version_ = 1;
+  uint64_t terms_version_ = 1;
+  uint64_t releases_ = 0;
+  std::array<NodeIndex, 256> released_{};  // the latest, as a ring
   mutable uint64_t effort_ = 0;
 };
 

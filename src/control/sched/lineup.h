@@ -1,74 +1,68 @@
-// The waiting jobs in the order in which the scheduler takes them.
+// The waiting jobs in the order in which the scheduler takes them: a merge of the lanes.
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
-#include <queue>
+#include <utility>
+#include <vector>
 
-#include "control/sched/plan.h"
 #include "control/sched/queue.h"
+#include "control/sched/reasons.h"
 
 namespace bulkhead::control::inline sched {
 
 struct Turn {
-  // Higher goes first.
-  struct Precedence {
-    uint32_t tier = 0;
-    bool in_reservation = false;
-    bool may_preempt = false;
-    bool overdue = false;
-    double priority = 0;
-    double urgency = 0;
-    auto operator<=>(const Precedence&) const = default;
-  };
-
   Precedence precedence;
   Rank rank;
-  std::shared_ptr<Group> group;
-  bool follows = false;  // an earlier job of the group has had its turn, and still waits
+  std::shared_ptr<const Lane> lane;
+  bool is_alone = false;  // the jobs behind it in its lane do not follow
+
+  bool goes_after(const Turn& other) const {
+    return precedence != other.precedence ? precedence < other.precedence
+                                          : other.rank.is_older_than(rank);
+  }
 };
 
 // Jobs may come and go between calls. Valid until the inventory's layout changes.
 class Lineup {
  public:
-  Lineup(const SiteView& site, const Queue& queue, UnixTime now)
-      : site_(site), now_(now), unranked_(queue.groups()) {}
+  Lineup(const SiteView& site, const Queue& queue, Reasons& reasons, UnixTime now)
+      : site_(site), queue_(queue), reasons_(reasons), now_(now), unranked_(queue.lanes()) {}
 
-  // Ranks one more group. False if all have been, and the turns can begin.
+  // Ranks some more lanes. False if all have been, and the turns can begin.
   bool rank_more();
-  std::optional<Turn> next();
-  // Gives the group's first job a turn.
-  void add_first(const std::shared_ptr<Group>& group, bool overdue = false);
-  // Gives the job after the turn's one.
-  void add_follower(const Turn& turn);
-  bool has_only_followers() const { return firsts_ == 0; }
+  // Its lane has no further turn until it is given one.
+  std::optional<std::pair<Turn, Entry>> next();
+  void give(Turn turn);
+  // To the first job behind the turn's that is `wanted`. In a long lane it may stop at any other.
+  template <class Wanted>
+  void go_on(const Turn& turn, Wanted wanted) {
+    constexpr size_t kMostLooks = 256;
+    if (turn.is_alone) return;
+    size_t looks = 0;
+    const Entry* entry = turn.lane->find_from(turn.rank, [&](const Entry& each) {
+      return each.rank.job != turn.rank.job && (++looks > kMostLooks || wanted(each));
+    });
+    site_.inventory.spend(looks / 4);
+    if (entry != nullptr) give(turn_of(turn.lane, entry->rank));
+  }
+
+  Turn turn_of(std::shared_ptr<const Lane> lane, const Rank& rank) const;
+  // Only while no turn is to come.
+  void set_time(UnixTime now) { now_ = now; }
 
  private:
-  struct GoesLater {
-    bool operator()(const Turn& a, const Turn& b) const {
-      return a.precedence != b.precedence ? a.precedence < b.precedence : a.rank > b.rank;
-    }
-  };
-
-  bool is_overdue(const Group& group) const;
-  Turn::Precedence precedence_of(const Group& group, const Rank& rank) const;
+  void rank(std::shared_ptr<const Lane> lane);
 
   const SiteView& site_;
+  const Queue& queue_;
+  Reasons& reasons_;
   UnixTime now_;
-  std::vector<std::shared_ptr<Group>> unranked_;
-  std::priority_queue<Turn, std::vector<Turn>, GoesLater> turns_;
-  size_t firsts_ = 0;
+  std::vector<std::shared_ptr<const Lane>> unranked_;
+  std::vector<Turn> turns_;  // a heap
   // Under the predictive policy, one job in each partition goes ahead of all that are more urgent.
-  std::map<const PartitionStock*, std::shared_ptr<Group>> oldest_overdue_;
+  std::map<const PartitionStock*, Turn> oldest_overdue_;
 };
-
-// The time limit that a job would run under, as its partition and its deadline cut it.
-uint32_t minutes_for(const SiteView& site, const Demand& demand, UnixTime now);
-Length length_of(const SiteView& site, const JobSpec& spec, uint32_t minutes, bool by_prediction);
-// None, unless the job's association or QOS keeps it waiting.
-WaitReason limit_objection(const SiteView& site, const Demand& demand);
-// What the job holds once it has those shares, for that many minutes.
-Allocation grant(const Demand& demand, std::vector<NodeShare> shares, uint32_t minutes);
-Tres with_billing(Tres tres, const Partition& partition, const ClusterConfig& config);
 
 }  // namespace bulkhead::control::inline sched

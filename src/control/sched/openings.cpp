@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "control/sched/fit.h"
-#include "control/sched/lineup.h"
+#include "control/sched/start_terms.h"
 
 namespace bulkhead::control::inline sched {
 

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "control/sched/components.h"
+#include "control/sched/group.h"
 #include "control/sched/plan.h"
-#include "control/sched/queue.h"
 #include "control/sched/site.h"
 
 namespace bulkhead::control::inline sched {

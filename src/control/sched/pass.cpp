@@ -3,308 +3,254 @@
 #include <algorithm>
 #include <utility>
 
+#include "control/sched/start_terms.h"
+
 namespace bulkhead::control::inline sched {
 namespace {
 
-constexpr uint64_t kEffortOfTurn = 10;
-constexpr uint64_t kEffortOfStart = 200;
-constexpr uint32_t kMostPreemptorsOfGroup = 256;
+constexpr uint64_t kEffortOfTurn = 4;
+constexpr uint32_t kMostPreemptorsOfShape = 256;
+constexpr size_t kMostFailures = 4096;
+// Time alone changes a plan but slowly: a reservation floats, or a deadline nears.
+constexpr UnixTime kPassLifetime = 30;
 
-uint32_t count_waiting(const Group& group, const Dispatcher& dispatcher) {
+// The tasks of the entry's shape, among the next few jobs of its lane.
+uint32_t count_alike(const Lane& lane, const Entry& first, const Dispatcher& dispatcher) {
   uint32_t count = 0;
-  for (auto rank = group.jobs.begin(); rank != group.jobs.end() && count < kMostPreemptorsOfGroup;
-       ++rank) {
-    count += dispatcher.waiting_tasks(rank->job);
-  }
-  return std::min(count, kMostPreemptorsOfGroup);
-}
-
-WaitReason reservation_reason(const SiteView& site, const Demand& demand, Span span) {
-  if (demand.reservation != nullptr) return WaitKind::kReservation;
-  for (const auto& [name, reservation] : site.bookings.all()) {
-    if (reservation.maintenance && span.overlaps(span_of(reservation)))
-      return WaitKind::kMaintenance;
-  }
-  return WaitKind::kNodesReserved;
-}
-
-// On fewer nodes it has fewer GPUs, which a limit may allow. False if it has tried that.
-bool settle_for_fewer_gpus(Prospect& prospect) {
-  if (prospect.preferred) prospect.preferred->keeps_tasks_by_gpus = false;
-  return std::exchange(prospect.demand.keeps_tasks_by_gpus, false);
-}
-
-bool settle_for_fewer_gpus(Group& group) {
-  bool did = false;
-  for (Prospect& prospect : group.prospects) did |= settle_for_fewer_gpus(prospect);
-  for (Group& companion : group.companions) did |= settle_for_fewer_gpus(companion);
-  return did;
+  uint32_t looks = 0;
+  lane.find_from(first.rank, [&](const Entry& entry) {
+    if (entry.shape == first.shape) count += dispatcher.waiting_tasks(entry.rank.job);
+    return count >= kMostPreemptorsOfShape || ++looks > 16 * kMostPreemptorsOfShape;
+  });
+  return std::min(count, kMostPreemptorsOfShape);
 }
 
 }  // namespace
+
+Pass::Pass(const SiteView& site, const Queue& queue, Reasons& reasons, LastSlots& last_slots,
+           Pass* previous, UnixTime now)
+    : site_(site),
+      queue_(queue),
+      reasons_(reasons),
+      now_(now),
+      protection_(site, plan_, last_slots, now_) {
+  if (previous != nullptr) earlier_failures_ = std::move(previous->failures_);
+}
 
 bool Pass::step(Dispatcher& dispatcher, UnixTime now) {
   now_ = std::max(now_, now);
   site_.inventory.spend(kEffortOfTurn);
   if (lineup_.rank_more()) return true;
-  if (preemptors_) {
+  is_planning_ &= !protection_.is_planned();
+  if (is_planning_) {
+    protection_.promise_next();
+    rooms_.note_change();
+  } else if (preemptors_) {
     serve_next_preemptor(dispatcher);
-    return true;
-  }
-  if (turn_ && !turn_->group->jobs.contains(turn_->rank)) {
-    lineup_.add_first(std::exchange(turn_, std::nullopt)->group);
-  }
-  if (!turn_ && !lineup_.has_only_followers()) turn_ = lineup_.next();
-  if (!turn_) return false;
-  if (dispatcher.holds_back(*turn_->group->shape)) {
-    turn_.reset();
-    return true;
-  }
-  const Try result = turn_->follows ? Try::kWaits : try_to_start(*turn_, dispatcher);
-  if (result == Try::kNeedsPlan) {
-    promise(unpromised_.front());
-    unpromised_.pop_front();
-    return true;
-  }
-  if (result == Try::kStarted) lineup_.add_first(turn_->group);
-  if (result == Try::kWaits) protect_group(*turn_, dispatcher);
-  turn_.reset();
-  return true;
-}
-
-// Without backfill, a job behind a waiting one need not be looked at, unless a limit or a
-// reservation might be the better reason to give.
-bool Pass::is_shut_out(Group& group) const {
-  const Demand& demand = group.prospects.front().demand;
-  if (!plan_.is_closed(*demand.partition) || group.prospects.size() > 1 ||
-      site_.config.enforcement.limits || !site_.bookings.all().empty())
+  } else if (const auto next = lineup_.next()) {
+    const auto& [turn, entry] = *next;
+    if (dispatcher.holds_back(*turn.lane->traits.owner)) return true;
+    const bool has_turn =
+        turn.is_alone || turn.precedence.overdue || lets_through(sieve_for(*turn.lane), entry);
+    if (!has_turn || take_turn(turn, entry, dispatcher)) go_on(turn, entry);
+  } else {
+    earlier_failures_.clear();
     return false;
-  group.reason = WaitKind::kPriority;
-  group.behind = first_to_wait_.at({demand.partition, nullptr});
+  }
   return true;
 }
 
-Pass::Try Pass::try_to_start(const Turn& turn, Dispatcher& dispatcher) {
-  Group& group = *turn.group;
-  if (is_shut_out(group)) return Try::kWaits;
-  if (!group.companions.empty()) return try_together(turn, dispatcher);
-  std::vector<size_t> short_of_room;
-  for (size_t i = 0; i < group.prospects.size(); ++i) {
-    Prospect& prospect = group.prospects[i];
-    const bool is_drawn_in = prospect.demand.is_drawn_in;
-    if (is_drawn_in && !is_active(*prospect.demand.reservation, now_)) continue;
-    group.reason = limit_objection(site_, prospect.demand);
-    if (!group.reason.is_none()) continue;
-    openings_.note_reserved_cores(prospect);
-    const Try result = try_in(turn, prospect, dispatcher);
-    if (result != Try::kWaits) {
-      group.reason = result == Try::kStarted ? WaitKind::kNone : WaitKind::kPriority;
-      return result;
-    }
-    if (group.reason.is_none() && !is_drawn_in) short_of_room.push_back(i);
-  }
-  if (short_of_room.empty()) return Try::kWaits;
-  for (const size_t i : short_of_room) {
-    const Demand& demand = group.prospects[i].demand;
-    const Try result = try_preemption(turn, demand, 0, dispatcher);
-    if (result == Try::kWaits) continue;
-    group.reason = result == Try::kStarted ? WaitKind::kNone : WaitKind::kResources;
-    if (result == Try::kAwaitsVictims) {
-      group.behind = turn.rank.job;
-      preemptors_ = {turn, &demand, 1, count_waiting(group, dispatcher)};
-    }
-    return result;
-  }
-  note_wait(turn, short_of_room.front());
-  return Try::kWaits;
+// Whether its next job would be neither protected nor the first to wait.
+bool Pass::has_no_claim(const Lane& lane) const {
+  const JobSpec& owner = *lane.traits.owner;
+  const auto is_taken = [&](const PartitionStock* partition) {
+    return first_to_wait_.contains({partition, nullptr}) &&
+           !protection_.has_place(owner.uid, partition);
+  };
+  return (owner.reservation.empty() &&
+          std::ranges::all_of(queue_.standing_of(lane).partitions, is_taken)) ||
+         lanes_without_claim_.contains(lane.id);
 }
 
-// Sets the group's reason only if a limit objects.
-Pass::Try Pass::try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatcher) {
-  const Demand& demand = prospect.demand;
-  const std::optional<Opening> opening = openings_.find(prospect);
-  if (!opening) return Try::kWaits;
-  if (!unpromised_.empty()) return Try::kNeedsPlan;
-  std::vector<NodeShare> shares = allocate(demand, opening->claims);
-  turn.group->reason = objection_to(demand, shares, 0);
-  if (!turn.group->reason.is_none() && settle_for_fewer_gpus(prospect)) {
-    turn.group->reason = {};
-    return try_in(turn, prospect, dispatcher);
-  }
-  if (!turn.group->reason.is_none()) return Try::kWaits;
-  start(turn, demand, *opening, std::move(shares), dispatcher);
-  return Try::kStarted;
+bool Pass::lets_through(const Sieve& sieve, const Entry& entry) {
+  if (queue_.is_hopeless(entry) || LimitBars::stop(sieve.bars, entry.size)) return false;
+  if (sieve.needs_room ? !rooms_.may_hold(entry.nodes, entry.size, now_)
+                       : has_met_hopeless_ && !reasons_.may_ever_fit(entry, now_))
+    return false;
+  const Failure* failure = find_in(failures_, Shape(sieve.lane.id, entry.shape));
+  return failure == nullptr || (failure->wait && !sieve.needs_room);
 }
 
-Pass::Try Pass::try_together(const Turn& turn, Dispatcher& dispatcher) {
-  Group& group = *turn.group;
-  group.reason = joint_objection(site_, group);
-  if (!group.reason.is_none()) return Try::kWaits;
-  auto seats = seat_components(group, [&](Prospect& it) { return openings_.find_seat(it, false); });
-  if (seats.empty() && site_.config.preemption.by != PreemptBy::kNothing)
-    seats = seat_components(group, [&](Prospect& it) { return openings_.find_seat(it, true); });
-  if (seats.empty()) {
-    note_wait(turn, 0);
-    return Try::kWaits;
+void Pass::go_on(const Turn& turn, const Entry& entry) {
+  const Lane& lane = *turn.lane;
+  if (turn.is_alone || lane.size() < 2) return;
+  const Sieve sieve = sieve_for(lane);
+  if ((lane.is_uniform() && !lets_through(sieve, entry)) ||
+      LimitBars::stop(sieve.bars, lane.least_size()) ||
+      (sieve.needs_room && !rooms_.may_hold(lane.nodes(), lane.least_size(), now_)))
+    return;
+  lineup_.go_on(turn, [&](const Entry& each) { return lets_through(sieve, each); });
+}
+
+std::shared_ptr<Group> Pass::group_of(const Shape& shape, const Entry& entry) {
+  if (!last_group_.second || last_group_.first != shape) {
+    const Failure* earlier = find_in(earlier_failures_, shape);
+    last_group_ = {
+        shape, earlier != nullptr && earlier->wait ? earlier->wait->group : queue_.group_of(entry)};
   }
-  if (!unpromised_.empty()) return Try::kNeedsPlan;
-  group.reason = joint_objection(site_, seats);
-  if (!group.reason.is_none())
-    return settle_for_fewer_gpus(group) ? try_together(turn, dispatcher) : Try::kWaits;
-  const bool must_wait = std::ranges::any_of(seats, [](auto& it) { return it.room.must_wait; });
-  for (const Seat& seat : seats) {
-    // Suspensions wait until the jobs that have to leave have left.
-    if (seat.room.must_wait != must_wait) continue;
-    for (const Victim& victim : seat.room.victims) dispatcher.preempt(victim, turn.rank.job);
+  find_prospects(site_, *last_group_.second);
+  return last_group_.second;
+}
+
+bool Pass::take_turn(const Turn& turn, const Entry& entry, Dispatcher& dispatcher) {
+  const Shape shape(turn.lane->id, entry.shape);
+  const bool is_within_depth = protection_.has_depth_left();
+  if (const Failure* failure = find_in(failures_, shape)) {
+    const bool claims = failure->wait && protect(turn, *failure->wait, dispatcher);
+    note_finding(turn, failure->reason, claims, is_within_depth);
+    return true;
   }
-  if (must_wait) {
-    has_promises_ = true;
-    promise_together(site_, plan_, {now_, std::move(seats)}, now_);
+  Wait wait{group_of(shape, entry), 0, false, turn.precedence.overdue};
+  Group& group = *wait.group;
+  Trial trial{Try::kWaits};
+  if (group.prospects.empty()) {
+    queue_.note_hopeless(turn.rank.job);
+    has_met_hopeless_ = true;
+  } else {
+    const bool may_have_room = !has_lacked_room_ || rooms_.may_hold(entry.nodes, entry.size, now_);
+    trial = placer_.try_to_start({turn.rank.job, group, dispatcher}, may_have_room);
+    if (may_have_room && trial.result == Try::kLacksRoom) rooms_.doubt(entry.nodes);
+    if (trial.result == Try::kWaits) bars_.learn(*turn.lane, entry.size);
+  }
+  wait.prospect = trial.prospect;
+
+  Failure failure;
+  bool claims = false;
+  if (trial.result == Try::kNeedsPlan || trial.result == Try::kStarted) {
+    // An array stays in its place while it has tasks left.
+    Turn again = turn;
+    is_planning_ = trial.result == Try::kNeedsPlan;
+    again.precedence.overdue &= is_planning_;
+    lineup_.give(std::move(again));
+    starts_ += is_planning_ ? 0 : 1;
+    rooms_.note_change();
+    return false;
+  }
+  if (trial.result == Try::kAwaitsVictims) {
     group.reason = WaitKind::kResources;
-    return Try::kAwaitsVictims;
+    claims = true;
+    if (group.companions.empty())
+      preemptors_ = {turn.rank.job, wait, 1, count_alike(*turn.lane, entry, dispatcher)};
+  } else if (trial.result == Try::kLacksRoom) {
+    claims = note_lack_of_room(turn, entry, wait);
+    const bool is_protected = protect(turn, wait, dispatcher);
+    claims |= is_protected;
+    // Nothing can be foreseen behind a job without a time limit.
+    if (is_protected && minutes_for(site_, wait.demand(), now_) != kNoTimeLimit)
+      failure.wait = wait;
   }
-  std::vector<Placement> all;
-  JobId job = turn.rank.job;
-  for (auto& [demand, minutes, room] : seats)
-    all.push_back(take(job++, *demand, {std::move(room.claims), minutes}, std::move(room.shares)));
-  Placement leader = all.front();
-  leader.companions.assign(all.begin() + 1, all.end());
-  dispatcher.start(std::move(leader));
-  return Try::kStarted;
+  note_finding(turn, group.reason, claims, is_within_depth || trial.result == Try::kAwaitsVictims);
+  failure.reason = group.reason == WaitKind::kResources ? WaitKind::kPriority : group.reason;
+  if (claims || (!turn.is_alone && failures_.size() < kMostFailures))
+    failures_.emplace(shape, std::move(failure));
+  return true;
 }
 
-// Whole nodes or cores can be more than the job asked for.
-WaitReason Pass::objection_to(const Demand& demand, const std::vector<NodeShare>& shares,
-                              uint32_t alongside) const {
-  if (!site_.config.enforcement.limits) return {};
-  const Partition& partition = *demand.partition->spec;
-  const Tres tres = with_billing(allocated_tres(demand.request(), shares), partition, site_.config);
-  return site_.accounts.objection(*demand.spec, partition, tres, alongside, shares);
+bool Pass::note_lack_of_room(const Turn& turn, const Entry& entry, Wait& wait) {
+  Group& group = *wait.group;
+  const Demand& demand = wait.demand();
+  has_lacked_room_ = true;
+  group.reason = reasons_.obstacle(plan_, demand, entry, now_);
+  wait.for_licenses_only = group.reason == WaitKind::kLicenses;
+  if (!group.reason.is_none()) return false;
+  bool claims = first_to_wait_.try_emplace({demand.partition, demand.reservation}, turn).second;
+  group.reason = claims ? WaitKind::kResources : WaitKind::kPriority;
+  if (site_.config.backfill.kind != BackfillKind::kNone || demand.reservation != nullptr)
+    return claims;
+  plan_.close(*demand.partition);
+  for (const Group& companion : group.companions) {
+    const PartitionStock* other = companion.prospects.front().demand.partition;
+    claims |= first_to_wait_.try_emplace({other, nullptr}, turn).second;
+    plan_.close(*other);
+  }
+  if (claims) rooms_.clear();
+  return claims;
 }
 
-// Nobody is preempted for a job that a promise or a limit would then keep from starting.
-Pass::Try Pass::try_preemption(const Turn& turn, const Demand& demand, uint32_t alongside,
-                               Dispatcher& dispatcher) {
-  if (site_.config.preemption.by == PreemptBy::kNothing) return Try::kWaits;
-  const uint32_t minutes = minutes_for(site_, demand, now_);
-  const Length length = openings_.length_for(demand, minutes);
-  if (!plan_.has_licenses(demand, now_, length, now_)) return Try::kWaits;
-  auto preemption = plan_preemption(site_, plan_, demand, now_, length);
-  if (!preemption || !objection_to(demand, preemption->shares, alongside).is_none())
-    return Try::kWaits;
-  if (!unpromised_.empty()) return Try::kNeedsPlan;
-  if (alongside > 0 && !preemption->must_wait) return Try::kWaits;
-  for (const Victim& victim : preemption->victims) dispatcher.preempt(victim, turn.rank.job);
-  if (preemption->must_wait) {
-    has_promises_ = true;
-    plan_.promise(demand, {now_, std::move(preemption->claims)}, length, now_);
-    return Try::kAwaitsVictims;
-  }
-  start(turn, demand, {std::move(preemption->claims), minutes}, std::move(preemption->shares),
-        dispatcher);
-  return Try::kStarted;
+bool Pass::protect(const Turn& turn, const Wait& wait, const Dispatcher& dispatcher) {
+  const bool is_endless = minutes_for(site_, wait.demand(), now_) == kNoTimeLimit;
+  const JobId job = turn.rank.job;
+  const bool is_protected =
+      protection_.protect(wait, job, is_endless ? 1 : dispatcher.waiting_tasks(job));
+  const bool was_last = !is_protected || (wait.for_licenses_only && !protection_.has_depth_left());
+  if (was_last && !turn.is_alone) lanes_without_claim_.insert(turn.lane->id);
+  return is_protected;
+}
+
+void Pass::note_finding(const Turn& turn, WaitReason reason, bool claims, bool is_within_depth) {
+  reasons_.note(turn.rank.job, reason, claims);
+  if (claims) last_claim_ = turn;
+  if (claims && is_within_depth) last_claim_within_depth_ = turn;
 }
 
 void Pass::serve_next_preemptor(Dispatcher& dispatcher) {
-  auto& [turn, demand, served, waiting] = *preemptors_;
-  if (served >= waiting || dispatcher.holds_back(*turn.group->shape) ||
-      !turn.group->jobs.contains(turn.rank) ||
-      try_preemption(turn, *demand, served++, dispatcher) != Try::kAwaitsVictims) {
+  auto& [job, wait, served, waiting] = *preemptors_;
+  if (served >= waiting || dispatcher.holds_back(*wait.group->shape) ||
+      queue_.find(job) == nullptr ||
+      placer_.try_preemption({job, *wait.group, dispatcher}, wait.demand(), served++) !=
+          Try::kAwaitsVictims) {
     preemptors_.reset();
   }
 }
 
-void Pass::start(const Turn& turn, const Demand& demand, const Opening& opening,
-                 std::vector<NodeShare> shares, Dispatcher& dispatcher) {
-  dispatcher.start(take(turn.rank.job, demand, opening, std::move(shares)));
-}
-
-Placement Pass::take(JobId job, const Demand& demand, const Opening& opening,
-                     std::vector<NodeShare> shares) {
-  site_.inventory.spend(kEffortOfStart + 20 * shares.size());
-  if (has_promises_) {
-    plan_.take(demand, opening.claims,
-               {now_, now_ + openings_.length_for(demand, opening.minutes).expected});
-  }
-  return {job, grant(demand, std::move(shares), opening.minutes), has_promises_, demand.spec};
-}
-
-void Pass::note_wait(const Turn& turn, size_t prospect) {
-  Group& group = *turn.group;
-  const Demand& demand = group.prospects[prospect].demand;
-  const uint32_t least = demand.spec->least_minutes;
-  const Length length =
-      openings_.length_for(demand, least != 0 ? least : minutes_for(site_, demand, now_));
-  const Span span{now_, now_ + length.limit};
-  Protected& wait = waits_[&group] = {turn.group, prospect, false, turn.precedence.overdue};
-  if (!reservations_allow(demand, site_.bookings, span)) {
-    group.reason = reservation_reason(site_, demand, span);
-  } else if (!plan_.has_licenses(demand, now_, length, now_)) {
-    group.reason = WaitKind::kLicenses;
-    wait.for_licenses_only = true;
-  } else {
-    group.behind = first_to_wait_.try_emplace({demand.partition, demand.reservation}, turn.rank.job)
-                       .first->second;
-    group.reason = group.behind == turn.rank.job ? WaitKind::kResources : WaitKind::kPriority;
-    const bool blocks =
-        site_.config.backfill.kind == BackfillKind::kNone && demand.reservation == nullptr;
-    if (!blocks) return;
-    plan_.close(*demand.partition);
-    for (const Group& companion : group.companions) {
-      const PartitionStock* other = companion.prospects.front().demand.partition;
-      first_to_wait_.try_emplace({other, nullptr}, turn.rank.job);
-      plan_.close(*other);
-    }
-  }
-}
-
-void Pass::protect_group(const Turn& turn, const Dispatcher& dispatcher) {
-  const BackfillPolicy& policy = site_.config.backfill;
-  const auto wait = waits_.find(turn.group.get());
-  if (wait == waits_.end() || policy.kind == BackfillKind::kNone) return;
-  const Demand& demand = turn.group->prospects[wait->second.prospect].demand;
-  if (!site_.accounts.rules_of(demand.spec->qos).reserves) return;
-  // The plan has only amounts, so it would promise the job cores that are not its reservation's.
-  if (demand.reservation != nullptr && !demand.reservation->cores.empty()) return;
-  const uint32_t depth = policy.predicts() ? kPredictiveDepth : policy.depth;
-  uint32_t& of_user = protected_of_user_[demand.spec->uid];
-  uint32_t& in_partition = protected_in_partition_[demand.partition];
-  const auto has_place = [&] {
-    // The first in each partition always has one, or a busy partition could starve another.
-    return in_partition == 0 ||
-           (protected_jobs_ < depth &&
-            (policy.depth_per_user == 0 || of_user < policy.depth_per_user) &&
-            (policy.depth_per_partition == 0 || in_partition < policy.depth_per_partition));
+// Whether a new pass would treat the job as this one does if it comes last.
+bool Pass::may_follow(const Turn& arrival, const Entry& entry) {
+  const auto goes_after = [&](const Turn& earlier) {
+    Turn by_now = lineup_.turn_of(earlier.lane, earlier.rank);
+    by_now.precedence.overdue = earlier.precedence.overdue;
+    return arrival.goes_after(by_now);
   };
-  // Nothing can be foreseen behind a job without a time limit.
-  const bool is_alone = minutes_for(site_, demand, now_) == kNoTimeLimit;
-  const uint32_t tasks =
-      is_alone ? 1 : std::min(dispatcher.waiting_tasks(turn.rank.job), kMostPlannedTasks);
-  for (uint32_t task = 0; task < tasks && has_place(); ++task) {
-    unpromised_.push_back(wait->second);
-    ++protected_jobs_;
-    ++of_user;
-    // A job that waits for a license does not stand in for one that waits for nodes.
-    if (!wait->second.for_licenses_only) ++in_partition;
-    if (wait->second.for_licenses_only && protected_jobs_ >= depth) return;
-  }
-  if (!is_alone && has_place()) lineup_.add_follower(turn);
+  if (!last_claim_ || goes_after(*last_claim_)) return true;
+  // The first to wait in another partition may be far down the queue.
+  const auto is_behind_first = [&](const PartitionStock* partition) {
+    const Turn* first =
+        find_in(first_to_wait_, std::pair(partition, static_cast<const Reservation*>(nullptr)));
+    return first != nullptr && goes_after(*first);
+  };
+  return has_no_claim(*arrival.lane) && arrival.lane->traits.owner->reservation.empty() &&
+         (!last_claim_within_depth_ || goes_after(*last_claim_within_depth_)) &&
+         std::ranges::all_of(queue_.standing_of(*arrival.lane).partitions, is_behind_first) &&
+         !unplanned_rooms_.may_hold(entry.nodes, entry.size, now_);
 }
 
-void Pass::promise(const Protected& job) {
-  // Predictions can be wrong again and again, and an overdue job must not pay for that.
-  if (!std::exchange(has_promises_, true) && job.overdue) plan_.trust_limits_only();
-  const Demand& demand = job.group->prospects[job.prospect].demand;
-  const Length length = openings_.length_for(demand, minutes_for(site_, demand, now_));
-  if (job.for_licenses_only) {
-    const auto start = plan_.earliest_licenses(demand, now_, length, now_);
-    if (start) plan_.promise(demand, {*start, {}}, length, now_);
-  } else if (!job.group->companions.empty()) {
-    const auto joint = earliest_together(site_, plan_, *job.group, now_, now_);
-    if (joint) promise_together(site_, plan_, *joint, now_);
-  } else if (const auto slot = plan_.earliest(demand, now_, length, now_)) {
-    plan_.promise(demand, *slot, length, now_);
+bool Pass::take_arrivals(std::span<const JobId> jobs, UnixTime now) {
+  // Predictions and urgencies change with each second.
+  const UnixTime last_second =
+      site_.config.backfill.predicts()
+          ? began_
+          : std::clamp(protection_.first_start() - 1, began_, began_ + kPassLifetime);
+  if (now < now_ || now > last_second || gains_ != site_.inventory.gains() ||
+      standings_ != queue_.standings_version())
+    return false;
+  now_ = now;
+  lineup_.set_time(now);
+  for (const JobId job : jobs) {
+    const Queue::Place* place = queue_.find(job);
+    if (place == nullptr || reasons_.had_turn(place->finding) ||
+        queue_.standing_of(*place->lane).partition == nullptr)
+      continue;
+    Turn turn = lineup_.turn_of(queue_.share(*place->lane), place->rank);
+    turn.is_alone = true;
+    if (!may_follow(turn, *place->lane->first_from(place->rank))) return false;
+    lineup_.give(std::move(turn));
   }
+  return true;
+}
+
+JobId Pass::first_to_wait_in(const PartitionStock* partition) const {
+  const auto first = first_to_wait_.lower_bound({partition, nullptr});
+  return first != first_to_wait_.end() && first->first.first == partition ? first->second.rank.job
+                                                                          : 0;
 }
 
 }  // namespace bulkhead::control::inline sched

@@ -1,99 +1,107 @@
 // One walk down the queue, which starts what it can without delaying the jobs ahead.
+//
+// The first jobs that have to wait get a planned start. Behind those, a job gets a turn only if its
+// size says that it may fit. Once the walk is over, new jobs can have their turns in it for as long
+// as nothing else changes.
 #pragma once
 
-#include <deque>
 #include <map>
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <unordered_set>
 
+#include "control/sched/limit_bars.h"
 #include "control/sched/lineup.h"
-#include "control/sched/openings.h"
-#include "control/sched/preemption.h"
+#include "control/sched/placer.h"
 
 namespace bulkhead::control::inline sched {
-
-struct Placement {
-  JobId job;
-  Allocation allocation;
-  bool backfilled;
-  const JobSpec* chosen = nullptr;    // has the QOS and the licenses; valid during the start
-  std::vector<Placement> companions;  // for the other components of a heterogeneous job
-};
-
-// Carries the scheduler's decisions out, in the inventory and the queue too.
-class Dispatcher {
- public:
-  virtual ~Dispatcher() = default;
-  // That could start together.
-  virtual uint32_t waiting_tasks(JobId job) const = 0;
-  // For a moment, no such job may start. The scheduler is asked for a pass afterwards.
-  virtual bool holds_back(const JobSpec& shape) const = 0;
-  virtual void start(Placement placement) = 0;
-  virtual void preempt(Victim victim, JobId in_favour_of) = 0;
-};
-
-// As in Slurm, no more of one array's tasks get a place in a plan.
-inline constexpr uint32_t kMostPlannedTasks = 20;
 
 // Valid until the inventory's layout changes.
 class Pass {
  public:
-  Pass(const SiteView& site, const Queue& queue, UnixTime now)
-      : site_(site), now_(now), lineup_(site, queue, now), plan_(site) {}
+  // It keeps the references, and takes what it can use again from the `previous`.
+  Pass(const SiteView& site, const Queue& queue, Reasons& reasons, LastSlots& last_slots,
+       Pass* previous, UnixTime now);
   Pass(const Pass&) = delete;
 
-  // Does one bounded piece of work. False once the pass is over.
+  // Does one bounded piece of work. False once the walk is over.
   bool step(Dispatcher& dispatcher, UnixTime now);
+  // Gives them turns after the walk. False if that takes a new pass; this one is then spoilt.
+  bool take_arrivals(std::span<const JobId> jobs, UnixTime now);
+
+  Protection& protection() { return protection_; }
+  uint64_t starts() const { return starts_; }
+  // The first job that had to wait in the partition, or 0.
+  JobId first_to_wait_in(const PartitionStock* partition) const;
 
  private:
-  // A job that has to wait, and whose start later ones may not delay.
-  struct Protected {
-    std::shared_ptr<Group> group;
-    size_t prospect;
-    bool for_licenses_only;
-    bool overdue;
+  using Shape = std::pair<uint64_t, uint64_t>;  // the lane's id, and the hash
+  struct HashOfShape {
+    size_t operator()(const Shape& shape) const { return shape.first ^ shape.second; }
   };
-
-  // A group whose first job waits for its victims to leave. Those behind it choose theirs at once,
-  // or each would add a grace time of its own.
+  // What holds for the later jobs of a shape whose first could not start.
+  struct Failure {
+    WaitReason reason;
+    std::optional<Wait> wait;  // if they may get a planned start too
+  };
+  using Failures = std::unordered_map<Shape, Failure, HashOfShape>;
+  // Which of a lane's jobs get a turn.
+  struct Sieve {
+    const Lane& lane;
+    bool needs_room;  // they would get no planned start
+    const LimitBars::Bars* bars;
+  };
+  // A job that waits for its victims to leave. Those like it choose theirs at once, or each would
+  // add a grace time of its own.
   struct Preemptors {
-    Turn turn;
-    const Demand* demand;
+    JobId job;
+    Wait wait;
     uint32_t served;
     uint32_t waiting;
   };
 
-  enum class Try : uint8_t { kStarted, kWaits, kAwaitsVictims, kNeedsPlan };
-
-  bool is_shut_out(Group& group) const;
-  Try try_to_start(const Turn& turn, Dispatcher& dispatcher);
-  Try try_in(const Turn& turn, Prospect& prospect, Dispatcher& dispatcher);
-  Try try_together(const Turn& turn, Dispatcher& dispatcher);
-  Try try_preemption(const Turn& turn, const Demand& demand, uint32_t alongside,
-                     Dispatcher& dispatcher);
+  bool has_no_claim(const Lane& lane) const;
+  Sieve sieve_for(const Lane& lane) const { return {lane, has_no_claim(lane), bars_.of(lane)}; }
+  bool lets_through(const Sieve& sieve, const Entry& entry);
+  void go_on(const Turn& turn, const Entry& entry);
+  // False if the turn has been given back.
+  bool take_turn(const Turn& turn, const Entry& entry, Dispatcher& dispatcher);
+  std::shared_ptr<Group> group_of(const Shape& shape, const Entry& entry);
+  // These return whether later jobs make way for it.
+  bool note_lack_of_room(const Turn& turn, const Entry& entry, Wait& wait);
+  bool protect(const Turn& turn, const Wait& wait, const Dispatcher& dispatcher);
+  void note_finding(const Turn& turn, WaitReason reason, bool claims, bool is_within_depth);
   void serve_next_preemptor(Dispatcher& dispatcher);
-  WaitReason objection_to(const Demand& demand, const std::vector<NodeShare>& shares,
-                          uint32_t alongside) const;
-  void start(const Turn& turn, const Demand& demand, const Opening& opening,
-             std::vector<NodeShare> shares, Dispatcher& dispatcher);
-  Placement take(JobId job, const Demand& demand, const Opening& opening,
-                 std::vector<NodeShare> shares);
-  void note_wait(const Turn& turn, size_t prospect);
-  void protect_group(const Turn& turn, const Dispatcher& dispatcher);
-  void promise(const Protected& job);
+  bool may_follow(const Turn& arrival, const Entry& entry);
 
   const SiteView& site_;
+  const Queue& queue_;
+  Reasons& reasons_;
   UnixTime now_;
-  Lineup lineup_;
-  Plan plan_;
-  Openings openings_{site_, plan_, now_};
-  std::optional<Turn> turn_;          // under way
-  std::deque<Protected> unpromised_;  // planned only when a later job could otherwise start
-  bool has_promises_ = false;
+  const UnixTime began_ = now_;
+  const uint64_t gains_ = site_.inventory.gains();
+  const uint64_t standings_ = queue_.standings_version();
+  Lineup lineup_{site_, queue_, reasons_, now_};
+  Plan plan_{site_};
+  Protection protection_;
+  Placer placer_{site_, plan_, protection_, now_};
+  Rooms rooms_{site_, Rooms::When::kNow, &plan_};
+  Rooms unplanned_rooms_{site_, Rooms::When::kNow};
+  LimitBars bars_{site_};
+
+  bool is_planning_ = false;
+  bool has_lacked_room_ = false;
+  bool has_met_hopeless_ = false;
+  uint64_t starts_ = 0;
   std::optional<Preemptors> preemptors_;
-  std::map<const Group*, Protected> waits_;
-  uint32_t protected_jobs_ = 0;
-  std::map<UserId, uint32_t> protected_of_user_;
-  std::map<const PartitionStock*, uint32_t> protected_in_partition_;
-  std::map<std::pair<const PartitionStock*, const Reservation*>, JobId> first_to_wait_;
+  Failures failures_;
+  Failures earlier_failures_;  // for their groups
+  std::pair<Shape, std::shared_ptr<Group>> last_group_;
+  std::unordered_set<uint64_t> lanes_without_claim_;
+  std::map<std::pair<const PartitionStock*, const Reservation*>, Turn> first_to_wait_;
+  std::optional<Turn> last_claim_;
+  std::optional<Turn> last_claim_within_depth_;
 };
 
 }  // namespace bulkhead::control::inline sched

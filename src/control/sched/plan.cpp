@@ -8,14 +8,6 @@
 namespace bulkhead::control::inline sched {
 namespace {
 
-// A job ends with its reservation, unless that is flexible.
-Length within_reservation(const Demand& demand, UnixTime start, Length length) {
-  const Reservation* own = demand.reservation;
-  if (own == nullptr || own->flexible || (own->floats && !own->has_fixed_end)) return length;
-  const int64_t left = std::max<int64_t>(1, own->end_time - std::max(start, own->start_time));
-  return {std::min(length.expected, left), std::min(length.limit, left)};
-}
-
 // After this many times at which the amounts add up but no choice of nodes does, the search takes
 // ever longer strides.
 constexpr size_t kPatientTries = 8;
@@ -133,10 +125,15 @@ bool Plan::has_licenses(const Demand& demand, UnixTime start, Length length, Uni
   return room.covers(demand.licenses);
 }
 
+bool Plan::is_closed(NodeIndex node) const {
+  const auto is_shut = [&](const auto& place) { return closed_.contains(place.first); };
+  return !closed_.empty() && std::ranges::any_of(inventory_.nodes()[node].places, is_shut);
+}
+
 bool Plan::bars(const Demand& demand, NodeIndex node, UnixTime now, Length length) const {
-  const auto is_closed = [&](const auto& place) { return closed_.contains(place.first); };
-  return bookings_.bars(demand, node, {now, now + within_reservation(demand, now, length).limit}) ||
-         std::ranges::any_of(inventory_.nodes()[node].places, is_closed);
+  return bookings_.bars(demand, node,
+                        {now, now + within_reservation(demand.reservation, now, length).limit}) ||
+         is_closed(node);
 }
 
 void Plan::subtract_promises(NodeIndex node, Span span, Amounts& room) const {
@@ -147,7 +144,7 @@ const Amounts* Plan::room_now(const Demand& demand, NodeIndex node, UnixTime now
                               Amounts& scratch) const {
   if (bars(demand, node, now, length)) return nullptr;
   const NodeStock& stock = inventory_.nodes()[node];
-  length = within_reservation(demand, now, length);
+  length = within_reservation(demand.reservation, now, length);
   const auto timeline = timelines_.find(node);
   if (timeline == timelines_.end()) return &stock.free;
   inventory_.spend(timeline->second.steps().size() / 4);
@@ -171,7 +168,8 @@ std::optional<Claims> Plan::fit_now(const Demand& demand, UnixTime now, Length l
 }
 
 void Plan::promise(const Demand& demand, const Slot& slot, Length length, UnixTime now) {
-  const Span span{slot.start, slot.start + within_reservation(demand, slot.start, length).expected};
+  const Span span{slot.start,
+                  slot.start + within_reservation(demand.reservation, slot.start, length).expected};
   const bool wants_privacy =
       demand.request().exclusive_to_user || demand.partition->spec->exclusive_to_user;
   for (const Claim& claim : slot.claims) {
@@ -199,7 +197,8 @@ void Plan::take(const Demand& demand, const Claims& claims, Span span) {
 }
 
 bool reservations_allow(const Demand& demand, const Bookings& bookings, Span span) {
-  span.to = span.from + within_reservation(demand, span.from, {1, span.to - span.from}).limit;
+  span.to =
+      span.from + within_reservation(demand.reservation, span.from, {1, span.to - span.from}).limit;
   const auto room_of = [&](NodeIndex node) {
     return bookings.bars(demand, node, span) ? nullptr : &demand.inventory->nodes()[node].usable;
   };
@@ -254,7 +253,7 @@ std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node
     levels.push_back({std::max(step.from, not_before), amount});
   }
   inventory_.spend(4 + timeline.steps().size());
-  for (Span bar : bookings_.bars(demand, node)) {
+  for (Span bar : bookings_.bars(demand.reservation, node)) {
     bar.from -= length.limit - length.expected;
     zero_out(levels, bar);
   }
@@ -262,14 +261,14 @@ std::vector<Level> Plan::capacity_over_time(const Demand& demand, NodeIndex node
 }
 
 std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_before, Length length,
-                                         UnixTime now) {
+                                         UnixTime now, const std::vector<NodeIndex>& among) {
   const NodeRange range = node_range(demand);
   const Sums needed{range.least, std::max(demand.request().tasks, range.least), demand.gpus.total};
   std::vector<CapacityChange> changes;
   std::vector<NodeIndex> candidates;
   StartBound bound(demand, range, needed);
-  inventory_.spend(demand.partition->nodes.size() / 4);
-  for (const NodeIndex node : demand.partition->nodes) {
+  inventory_.spend(among.size() / 4);
+  for (const NodeIndex node : among) {
     if (is_full_until(demand, node, bound.time(), now)) continue;
     const std::vector<Level> levels =
         capacity_over_time(demand, node, &Capacity::tasks, not_before, length, now);
@@ -332,11 +331,12 @@ std::optional<UnixTime> Plan::earliest_licenses(const Demand& demand, UnixTime n
 }
 
 std::optional<Slot> Plan::earliest(const Demand& demand, UnixTime not_before, Length length,
-                                   UnixTime now) {
-  length = within_reservation(demand, not_before, length);
+                                   UnixTime now, const std::vector<NodeIndex>* among) {
+  if (among == nullptr) among = &demand.partition->nodes;
+  length = within_reservation(demand.reservation, not_before, length);
   for (size_t tries = 0; tries < kPatientTries; ++tries) {
     const auto licensed = earliest_licenses(demand, not_before, length, now);
-    auto slot = licensed ? earliest_nodes(demand, *licensed, length, now) : std::nullopt;
+    auto slot = licensed ? earliest_nodes(demand, *licensed, length, now, *among) : std::nullopt;
     if (!slot) break;
     const Reservation* own = demand.reservation;
     if (own != nullptr && !own->flexible && slot->start >= own->end_time) break;

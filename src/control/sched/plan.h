@@ -14,12 +14,6 @@ namespace bulkhead::control::inline sched {
 // A running job without a time limit is planned to last this long, and a waiting one twice as long.
 inline constexpr int64_t kUnlimitedSeconds = int64_t{365} * 86400;
 
-// In seconds. A job is planned for the first, and kept out of reservations for the second.
-struct Length {
-  int64_t expected;
-  int64_t limit;
-};
-
 struct Slot {
   UnixTime start;
   Claims claims;
@@ -41,8 +35,9 @@ class Plan {
   // Whether claims that fit the present keep every promise and reservation.
   bool allows(const Demand& demand, const Claims& claims, UnixTime now, Length length) const;
   std::optional<Claims> fit_now(const Demand& demand, UnixTime now, Length length) const;
+  // `among` are the nodes to try, in the partition's order, if not all of its own.
   std::optional<Slot> earliest(const Demand& demand, UnixTime not_before, Length length,
-                               UnixTime now);
+                               UnixTime now, const std::vector<NodeIndex>* among = nullptr);
   std::optional<UnixTime> earliest_licenses(const Demand& demand, UnixTime not_before,
                                             Length length, UnixTime now);
 
@@ -56,7 +51,9 @@ class Plan {
   void take(const Demand& demand, const Claims& claims, Span span);
   // Nothing more starts on its nodes.
   void close(const PartitionStock& partition) { closed_.insert(&partition); }
-  bool is_closed(const PartitionStock& partition) const { return closed_.contains(&partition); }
+  bool is_closed(NodeIndex node) const;
+  // Null if it has not been needed. Nothing is promised on such a node.
+  const Timeline* drawn_timeline(NodeIndex node) const { return find_in(timelines_, node); }
 
  private:
   UnixTime end_of(const Holding& holding, UnixTime now) const;
@@ -69,7 +66,7 @@ class Plan {
                                         uint32_t Capacity::*measure, UnixTime not_before,
                                         Length length, UnixTime now);
   std::optional<Slot> earliest_nodes(const Demand& demand, UnixTime not_before, Length length,
-                                     UnixTime now);
+                                     UnixTime now, const std::vector<NodeIndex>& among);
 
   const Inventory& inventory_;
   const Bookings& bookings_;

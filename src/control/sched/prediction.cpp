@@ -14,34 +14,32 @@ constexpr int64_t kFirstGuess = 3600;  // for a user's first job, if it has no l
 constexpr int64_t kMinute = 60;
 constexpr int64_t kShortest = 10;  // below this, nobody minds the difference
 
-uint32_t limit_minutes_of(const JobSpec& spec) {
-  const uint32_t minutes = time_limit_of(spec);
-  return minutes == 0 ? kNoTimeLimit : minutes;
-}
-
-uint32_t size_of(const JobSpec& spec) { return std::max(least_cpus(spec.resources), 1U); }
-
 }  // namespace
+
+Likeness likeness_of(const JobSpec& spec) {
+  const uint32_t minutes = time_limit_of(spec);
+  return {spec.uid, minutes == 0 ? kNoTimeLimit : minutes,
+          std::max(least_cpus(spec.resources), 1U)};
+}
 
 void Predictor::learn(const JobSpec& spec, int64_t ran_seconds) {
   auto& runs = newest_first_[spec.uid];
   std::shift_right(runs.begin(), runs.end(), 1);
-  const uint32_t limit = limit_minutes_of(spec);
+  const auto [uid, limit, cpus] = likeness_of(spec);
   // Limits are rounded up to minutes, so a run that ends in the last one has used it all.
   const auto ran = static_cast<double>(std::max<int64_t>(ran_seconds, 1));
   const auto most = static_cast<double>(limit * kMinute);
   const double part = most - ran < kMinute ? 1 : ran / most;
-  runs.front() = {limit, size_of(spec), static_cast<float>(std::log(ran)),
+  runs.front() = {limit, cpus, static_cast<float>(std::log(ran)),
                   static_cast<float>(std::log(part))};
 }
 
 // A geometric mean, because run times spread over orders of magnitude.
-int64_t Predictor::predict(const JobSpec& spec) const {
-  const uint32_t limit = limit_minutes_of(spec);
+int64_t Predictor::predict(const Likeness& job) const {
+  const auto [uid, limit, cpus] = job;
   const int64_t most = limit * kMinute;
-  const auto known = newest_first_.find(spec.uid);
+  const auto known = newest_first_.find(uid);
   if (known == newest_first_.end()) return limit == kNoTimeLimit ? kFirstGuess : most;
-  const uint32_t cpus = size_of(spec);
   const double log_most = std::log(most);
   double sum = 0;
   double weights = 0;

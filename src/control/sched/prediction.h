@@ -17,12 +17,22 @@ inline constexpr int64_t kOverdueSeconds = 60 * 3600;
 // The waiting jobs whose start is protected.
 inline constexpr uint32_t kPredictiveDepth = 1;
 
+// All that a prediction goes by.
+struct Likeness {
+  UserId uid = 0;
+  uint32_t limit_minutes = 0;
+  uint32_t cpus = 0;
+};
+
+Likeness likeness_of(const JobSpec& spec);
+
 // Expects a job to use the same part of its time limit as its user's recent jobs did.
 class Predictor {
  public:
   void learn(const JobSpec& spec, int64_t ran_seconds);
   // In seconds: at least 1, at most the limit, and finite even with no limit.
-  int64_t predict(const JobSpec& spec) const;
+  int64_t predict(const Likeness& job) const;
+  int64_t predict(const JobSpec& spec) const { return predict(likeness_of(spec)); }
   size_t memory_bytes() const;
 
  private:

@@ -15,17 +15,6 @@ uint32_t tier_of(const SiteView& site, const Job& job) {
   return partition != nullptr ? partition->spec->priority_tier : UINT32_MAX;
 }
 
-bool might_preempt(const SiteView& site, const Demand& demand) {
-  const ClusterConfig& config = site.config;
-  if (config.preemption.by == PreemptBy::kQos)
-    return !site.accounts.rules_of(demand.spec->qos).preempts.empty();
-  const auto is_lower = [&](const Partition& other) {
-    return other.priority_tier < demand.partition->spec->priority_tier;
-  };
-  return config.preemption.by == PreemptBy::kPartition &&
-         std::ranges::any_of(config.partitions, is_lower);
-}
-
 // What one tenant could give up.
 struct Offering {
   const Holding* holding;
@@ -84,11 +73,7 @@ class Preemptor {
   }
 
   std::optional<PreemptMode> own_mode_of(const Job& job) const {
-    const bool is_below =
-        site_.config.preemption.by == PreemptBy::kQos
-            ? holds(site_.accounts.rules_of(demand_.spec->qos).preempts, job.spec->qos)
-            : tier_of(site_, job) < demand_.partition->spec->priority_tier;
-    if (!is_below) return std::nullopt;
+    if (!is_below(site_, job, *demand_.partition->spec, demand_.spec->qos)) return std::nullopt;
     const PreemptTerms terms = preempt_terms(site_, job);
     if (terms.mode == PreemptMode::kOff || terms.exempt_until > span_.from) return std::nullopt;
     return terms.mode;
@@ -198,9 +183,26 @@ class Preemptor {
 
 }  // namespace
 
+bool might_preempt(const SiteView& site, const Partition& partition, const std::string& qos) {
+  const ClusterConfig& config = site.config;
+  if (config.preemption.by == PreemptBy::kQos) return !site.accounts.rules_of(qos).preempts.empty();
+  const auto is_lower = [&](const Partition& other) {
+    return other.priority_tier < partition.priority_tier;
+  };
+  return config.preemption.by == PreemptBy::kPartition &&
+         std::ranges::any_of(config.partitions, is_lower);
+}
+
+bool is_below(const SiteView& site, const Job& running, const Partition& partition,
+              const std::string& qos) {
+  return site.config.preemption.by == PreemptBy::kQos
+             ? holds(site.accounts.rules_of(qos).preempts, running.spec->qos)
+             : tier_of(site, running) < partition.priority_tier;
+}
+
 std::optional<Preemption> plan_preemption(const SiteView& site, const Plan& plan,
                                           const Demand& demand, UnixTime now, Length length) {
-  if (!might_preempt(site, demand)) return std::nullopt;
+  if (!might_preempt(site, *demand.partition->spec, demand.spec->qos)) return std::nullopt;
   return Preemptor(site, plan, demand, now, length).run();
 }
 

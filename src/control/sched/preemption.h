@@ -21,6 +21,11 @@ struct Preemption {
   bool must_wait = false;  // for jobs to leave; else suspensions suffice, and it starts at once
 };
 
+// Of a job in that partition and QOS.
+bool might_preempt(const SiteView& site, const Partition& partition, const std::string& qos);
+bool is_below(const SiteView& site, const Job& running, const Partition& partition,
+              const std::string& qos);
+
 // Nothing if the job cannot make enough room beside what the plan has promised to others.
 std::optional<Preemption> plan_preemption(const SiteView& site, const Plan& plan,
                                           const Demand& demand, UnixTime now, Length length);

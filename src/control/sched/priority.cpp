@@ -55,18 +55,19 @@ UnixTime accrual_time(const Job& job, const PriorityPolicy& policy) {
   return policy.always_accrues ? job.submit_time : job.eligible_time;
 }
 
-PriorityFactors priority_factors(const SiteView& site, const JobSpec& spec,
-                                 const PartitionStock& partition, int64_t age_seconds) {
-  const PriorityPolicy& policy = site.config.priority;
+PriorityFactors shared_factors(const SiteView& site, const JobSpec& spec,
+                               const PartitionStock& partition) {
   const Standing standing = site.accounts.standing_of(spec, *partition.spec);
-  const auto age = static_cast<double>(std::max<int64_t>(age_seconds, 0));
-  return {.age = policy.max_age_seconds == 0 ? 1 : share_of(age, policy.max_age_seconds),
-          .association = standing.association,
+  return {.association = standing.association,
           .fair_share = standing.fair_share,
-          .size = size_factor(site, spec),
           .partition_factor = partition_factor(site.config, *partition.spec),
-          .qos = standing.qos,
-          .tres = tres_factors(policy, spec, partition)};
+          .qos = standing.qos};
+}
+
+void set_own_factors(const SiteView& site, const JobSpec& spec, const PartitionStock& partition,
+                     PriorityFactors& factors) {
+  factors.size = size_factor(site, spec);
+  factors.tres = tres_factors(site.config.priority, spec, partition);
 }
 
 double weigh(const PriorityFactors& factors, const JobSpec& spec, const PriorityPolicy& policy) {
@@ -84,31 +85,37 @@ double basic_priority(const JobSpec& spec, JobId order) {
   return spec.fixed_priority != 0 ? spec.fixed_priority : kFirstPriority - order - spec.nice;
 }
 
-std::vector<PriorityFactors> priority_factors(const SiteView& site, const Job& job, UnixTime now) {
-  const PriorityPolicy& policy = site.config.priority;
+const std::vector<PriorityFactors>& Priorities::factors_of(const Job& job, const JobSpec& request) {
+  const PriorityPolicy& policy = site_.config.priority;
+  const auto [known, is_new] = by_spec_.try_emplace(job.spec.get());
+  auto& [partitions, all] = known->second;
+  if (is_new) partitions = site_.inventory.find_partitions(request.partition);
+  for (size_t i = 0; is_new && i < partitions.size(); ++i) {
+    all.push_back(policy.multifactor ? shared_factors(site_, request, *partitions[i])
+                                     : PriorityFactors());
+    all.back().partition = partitions[i]->spec->name;
+  }
   const UnixTime since = accrual_time(job, policy);
-  std::vector<PriorityFactors> all;
-  for (const PartitionStock* partition : site.inventory.find_partitions(job.spec->partition)) {
-    PriorityFactors& factors = all.emplace_back();
-    double priority = basic_priority(*job.spec, order_of(job));
+  const auto age = static_cast<double>(since != 0 ? std::max<int64_t>(now_ - since, 0) : 0);
+  for (size_t i = 0; i < all.size(); ++i) {
+    double priority = basic_priority(request, order_of(job));
     if (policy.multifactor) {
-      factors = priority_factors(site, *job.spec, *partition, since != 0 ? now - since : 0);
-      priority = weigh(factors, *job.spec, policy);
+      all[i].age = policy.max_age_seconds == 0 ? 1 : share_of(age, policy.max_age_seconds);
+      set_own_factors(site_, request, *partitions[i], all[i]);
+      priority = weigh(all[i], request, policy);
     }
-    factors.partition = partition->spec->name;
-    factors.priority = job.hold == Hold::kNone ? rounded(priority) : 0;
+    all[i].priority = job.hold == Hold::kNone ? rounded(priority) : 0;
   }
   return all;
 }
 
-uint32_t priority_of(const SiteView& site, const Job& job, UnixTime now) {
+uint32_t Priorities::of(const Job& job, const JobSpec& request) {
   if (job.hold != Hold::kNone) return 0;
   if (job.run && job.run->priority != 0) return job.run->priority;
-  if (!site.config.priority.multifactor) return rounded(basic_priority(*job.spec, order_of(job)));
+  if (!site_.config.priority.multifactor) return rounded(basic_priority(request, order_of(job)));
   uint32_t best = 1;
-  for (const PriorityFactors& factors : priority_factors(site, job, now)) {
+  for (const PriorityFactors& factors : factors_of(job, request))
     best = std::max(best, factors.priority);
-  }
   return best;
 }
 

@@ -1,189 +1,225 @@
 #include "control/sched/queue.h"
 
+#include <utility>
+
 #include "base/text.h"
-#include "control/sched/components.h"
 #include "control/sched/fit.h"
-#include "control/sched/partition_terms.h"
 #include "control/sched/priority.h"
 
 namespace bulkhead::control::inline sched {
 namespace {
 
-auto shape_of(const JobSpec& spec) {
-  return std::tie(spec.uid, spec.time_limit_minutes, spec.least_minutes, spec.deadline,
-                  spec.host_ipc, spec.nice, spec.fixed_priority, spec.partition, spec.account,
-                  spec.qos, spec.qos_choices, spec.site_factor, spec.reservation, spec.het,
-                  spec.resources, spec.launch.distribution, spec.takes_partition_time);
-}
+constexpr uint64_t kEffortOfEntry = 60;
 
-// None if the partition would run such a job.
-WaitReason partition_objection(const SiteView& site, const Partition& partition,
-                               const JobSpec& spec) {
-  if (partition.state == PartitionState::kDown) return WaitKind::kPartitionDown;
-  if (partition.state == PartitionState::kInactive) return WaitKind::kPartitionInactive;
-  if (needed_minutes(spec) > partition.max_minutes &&
-      !site.accounts.rules_of(spec.qos).overrides_time_limit)
-    return WaitKind::kPartitionTimeLimit;
-  return {};
-}
+// What holds for a job in all of the partitions that take it.
+struct Footprint {
+  const PartitionStock* first_partition = nullptr;
+  JobSize size;
+  bool is_exclusive = true;
+};
 
-// One for each pair of a QOS and a license that the job would take, the best first.
-std::vector<JobSpec> choices_of(const JobSpec& spec) {
-  std::vector<JobSpec> choices;
-  const std::vector<Counted>& licenses = spec.resources.license_choices;
-  std::vector<std::string_view> all_qos = split(spec.qos_choices, ',');
-  if (spec.qos_choices.empty()) all_qos = {spec.qos};
-  for (const std::string_view qos : all_qos) {
-    for (size_t i = 0; i < std::max<size_t>(1, licenses.size()); ++i) {
-      JobSpec& choice = choices.emplace_back(spec);
-      choice.qos = qos;
-      if (!licenses.empty()) choice.resources.licenses = {licenses[i]};
-    }
-  }
-  return choices;
-}
-
-// The group's own copy, which its prospects may point to.
-const JobSpec& keep_variant(Group& group, JobSpec spec) {
-  if (spec == *group.shape) return *group.shape;
-  if (group.variants.empty() || spec != *group.variants.back())
-    group.variants.push_back(std::make_shared<const JobSpec>(std::move(spec)));
-  return *group.variants.back();
-}
-
-void add_prospect(Group& group, Demand demand, const Reservation* reservation) {
-  demand.reservation = reservation;
-  demand.is_drawn_in = reservation != nullptr && demand.spec->reservation.empty();
-  Prospect& prospect = group.prospects.emplace_back(Prospect{std::move(demand)});
-  const std::string& preference = prospect.demand.request().preference;
-  if (preference.empty()) return;
-  prospect.preferred = std::make_unique<Demand>(prospect.demand);
-  prospect.preferred->constraint = Constraint::parse(preference).value_or(Constraint());
-}
-
-// In each reservation that it names. Else in the magnetic ones that are open to it, and in none.
-void add_prospects(const SiteView& site, Group& group, Demand demand) {
-  const JobSpec& spec = *demand.spec;
-  if (!spec.reservation.empty()) {
-    for (const std::string_view name : split(spec.reservation, ','))
-      add_prospect(group, demand, site.bookings.find(std::string(name)));
-    return;
-  }
-  for (const auto& [name, reservation] : site.bookings.all()) {
-    if (reservation.magnetic && group.shape->het.leader == 0 &&
-        is_open_to(reservation, spec.user, site.accounts.lineage_of(spec.account), {}))
-      add_prospect(group, demand, &reservation);
-  }
-  add_prospect(group, std::move(demand), nullptr);
+Footprint footprint_of(const SiteView& site, const JobSpec& request) {
+  Footprint footprint;
+  const bool has_choice = holds(request.partition, ',');
+  for_each_variant(site, request, [&](const PartitionStock& partition, const JobSpec& variant) {
+    if (has_choice && !fits_ever(site.inventory, partition, variant)) return WaitReason();
+    const Demand demand(site.inventory, partition, variant);
+    const JobSize size = size_of(demand);
+    if (footprint.first_partition == nullptr) footprint = {&partition, size};
+    footprint.size.lower_to(size);
+    footprint.is_exclusive &= demand.exclusive;
+    return WaitReason();
+  });
+  return footprint;
 }
 
 }  // namespace
 
-void find_prospects(const SiteView& site, Group& group) {
-  const Inventory& inventory = site.inventory;
-  if (std::exchange(group.prospects_version, inventory.layout_version()) ==
-      inventory.layout_version())
-    return;
-  group.prospects.clear();
-  group.variants.clear();
-  WaitReason reason = WaitKind::kPartitionConfig;
-  const auto look_at = [&](const PartitionStock& partition, const JobSpec& spec) {
-    const WaitReason objection = partition_objection(site, *partition.spec, spec);
-    if (!objection.is_none()) {
-      reason = objection;
-      return;
-    }
-    Demand demand(inventory, partition, spec);
-    if (spec.resources.max_nodes > spec.resources.min_nodes) {
-      demand.most_nodes_within_limits =
-          site.accounts.most_nodes(spec, *partition.spec).value_or(UINT32_MAX);
-    }
-    if (fits_when_idle(demand)) return add_prospects(site, group, std::move(demand));
-    if (fits_ever(inventory, partition, spec)) reason = WaitKind::kNodesUnavailable;
-  };
-  for (const PartitionStock* partition : inventory.find_partitions(group.shape->partition)) {
-    for (JobSpec& choice : choices_of(*group.shape)) {
-      if (auto there = adjusted_to(site, *partition->spec, std::move(choice)))
-        look_at(*partition, keep_variant(group, std::move(*there)));
-    }
-  }
-  if (group.prospects.empty()) {
-    group.reason = reason;
-  } else if (!group.companions.empty()) {
-    find_joint_prospects(site, group);
-  }
+void Queue::take_over(Queue& other) {
+  places_ = std::move(other.places_);
+  lanes_ = std::move(other.lanes_);
+  lane_keys_ = std::move(other.lane_keys_);
+  choices_ = std::move(other.choices_);
+  last_number_ = other.last_number_;
+  standings_ = other.standings_version();
+  updated_until_ = 0;
 }
 
-size_t hash_of_shape(const JobSpec& spec) {
-  const Resources& request = spec.resources;
-  size_t hash = 0;
-  const auto mix = [&](uint64_t value) {
-    hash = (hash ^ (hash >> 29) ^ value) * 0x9E3779B97F4A7C15;
-  };
-  for (const uint64_t number : std::initializer_list<uint64_t>{
-           spec.uid, spec.time_limit_minutes.value_or(0), static_cast<uint64_t>(spec.nice),
-           static_cast<uint64_t>(spec.deadline), spec.least_minutes, spec.fixed_priority,
-           request.min_nodes, request.tasks, request.tasks_per_node, request.cpus_per_task,
-           request.tmp_disk_mb, request.gpus, request.memory_per_node_mb.value_or(0),
-           request.memory_per_cpu_mb.value_or(0)}) {
-    mix(number);
+double Queue::age_slope() const {
+  const PriorityPolicy& policy = site_.config.priority;
+  return static_cast<double>(policy.age_weight) / std::max(1U, policy.max_age_seconds);
+}
+
+Rank Queue::rank_of(const Job& job, const JobSpec& request, const PartitionStock* partition,
+                    bool gains_by_age) const {
+  const PriorityPolicy& policy = site_.config.priority;
+  const bool predicts = site_.config.backfill.predicts();
+  const UnixTime since = policy.multifactor || predicts ? accrual_time(job, policy) : 0;
+  Rank rank{basic_priority(request, predicts ? 0 : order_of(job)),
+            static_cast<uint32_t>(std::clamp<UnixTime>(since, 0, UINT32_MAX)), order_of(job),
+            job.id};
+  if (!policy.multifactor || partition == nullptr) return rank;
+  PriorityFactors own{.age = gains_by_age ? 0.0 : 1.0};
+  set_own_factors(site_, request, *partition, own);
+  rank.merit = weigh(own, request, policy) - (gains_by_age ? age_slope() * rank.since : 0);
+  return rank;
+}
+
+Lane& Queue::lane_for(Lane::Traits traits, uint64_t shape) {
+  const JobSpec& owner = *traits.owner;
+  // Urgency grows at a pace of its own for each shape.
+  const auto [place, is_new] = lanes_.try_emplace(format(
+      "{} {} {} {:d}{:d}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", owner.uid, owner.het.leader,
+      site_.config.backfill.predicts() ? shape : 0, traits.has_fixed_priority, traits.gains_by_age,
+      owner.user, owner.account, owner.qos, owner.qos_choices, owner.partition, traits.partition,
+      owner.reservation, to_string(owner.resources.licenses)));
+  if (is_new) {
+    place->second = std::make_shared<Lane>(++last_number_, std::move(traits));
+    lane_keys_[place->second.get()] = &place->first;
   }
-  const std::hash<std::string> of_text;
-  for (const std::string* text : {&spec.partition, &spec.account, &spec.qos, &request.constraint}) {
-    mix(of_text(*text));
+  return *place->second;
+}
+
+const NodeChoice* Queue::keep(NodeChoice choice) {
+  SharedChoice& shared = choices_[choice.key()];
+  if (shared.jobs++ == 0) {
+    shared.choice = std::move(choice);
+    shared.choice.id = ++last_number_;
   }
-  for (const Counted& item : request.gres) mix(item.count);
-  for (const std::string& node : request.required_nodes) mix(of_text(node));
-  mix(request.excluded_nodes.size());
-  mix(spec.het.leader);
-  return hash;
+  return &shared.choice;
 }
 
-bool Queue::SameShape::operator()(const JobSpec* a, const JobSpec* b) const {
-  return a == b ||
-         (shape_of(*a) == shape_of(*b) && chooses_batch_host(*a) == chooses_batch_host(*b));
-}
+bool Queue::add(const Job& job, UnixTime now, Finding finding) {
+  if (places_.contains(job.id)) return false;
+  site_.inventory.spend(kEffortOfEntry);
+  const PriorityPolicy& policy = site_.config.priority;
+  const JobSpec& request = jobs_.request_of(job);
+  const Footprint footprint = footprint_of(site_, request);
+  const PartitionStock* partition = footprint.first_partition;
+  const UnixTime fully_aged = accrual_time(job, policy) + policy.max_age_seconds;
+  const bool gains_by_age = policy.multifactor && policy.age_weight != 0 &&
+                            policy.max_age_seconds != 0 && request.fixed_priority == 0 &&
+                            now < fully_aged;
+  if (gains_by_age) next_fully_aged_ = std::min(next_fully_aged_, fully_aged);
 
-Rank Queue::rank_of(const Job& job) const {
-  const bool age_counts = config_.priority.multifactor || config_.backfill.predicts();
-  return {age_counts ? accrual_time(job, config_.priority) : 0, order_of(job), job.id};
-}
-
-bool Queue::add(const Job& job, const std::vector<Job*>& companions) {
-  std::shared_ptr<Group>& group = groups_[job.spec.get()];
-  if (!group) {
-    group = std::make_shared<Group>(Group{job.spec});
-    for (const Job* companion : companions) group->companions.push_back({companion->spec});
+  Entry entry{rank_of(job, request, partition, gains_by_age), hash_of_shape(request)};
+  if (!is_het(job)) {
+    entry.nodes = keep(node_choice_of(request, site_.config, footprint.is_exclusive));
+    entry.size = footprint.size;
   }
-  const auto [place, is_new] = group->jobs.insert(rank_of(job));
-  return is_new && place == group->jobs.begin();
-}
-
-bool Queue::remove(const Job& job) {
-  const auto group = groups_.find(job.spec.get());
-  if (group == groups_.end() || group->second->jobs.erase(rank_of(job)) == 0) return false;
-  if (group->second->jobs.empty()) groups_.erase(group);
+  Lane& lane = lane_for({job.spec, partition != nullptr ? partition->spec->name : "",
+                         request.fixed_priority != 0, gains_by_age, likeness_of(request)},
+                        entry.shape);
+  lane.insert(entry);
+  places_[job.id] = {&lane, entry.rank, finding};
   return true;
 }
 
-const Group* Queue::group_of(const Job& job) const {
-  const auto found = groups_.find(job.spec.get());
-  return found != groups_.end() ? found->second.get() : nullptr;
+std::optional<Finding> Queue::remove(JobId job) {
+  const auto found = places_.find(job);
+  if (found == places_.end()) return std::nullopt;
+  const Place place = found->second;
+  places_.erase(found);
+  if (const NodeChoice* choice = place.lane->erase(place.rank).nodes) {
+    const auto shared = choices_.find(choice->key());
+    if (--shared->second.jobs == 0) choices_.erase(shared);
+  }
+  if (place.lane->size() == 0) lanes_.erase(lanes_.find(*lane_keys_.extract(place.lane).mapped()));
+  return place.finding;
 }
 
-std::vector<std::shared_ptr<Group>> Queue::groups() const {
-  std::vector<std::shared_ptr<Group>> all;
-  all.reserve(groups_.size());
-  for (const auto& [shape, group] : groups_) all.push_back(group);
+void Queue::note_time(UnixTime now) {
+  if (now < next_fully_aged_) return;
+  const UnixTime longest = site_.config.priority.max_age_seconds;
+  next_fully_aged_ = kEndOfTime;
+  for (const auto& [key, shared] : lanes_) {
+    Lane& lane = *shared;
+    if (!lane.traits.gains_by_age) continue;
+    if (lane.oldest + longest <= now) {
+      lane.oldest = kEndOfTime;
+      lane.find_from(lane.front().rank, [&](const Entry& entry) {
+        const UnixTime since = entry.rank.since;
+        if (since + longest <= now) fully_aged_.push_back(entry.rank.job);
+        if (since + longest > now) lane.oldest = std::min(lane.oldest, since);
+        return false;
+      });
+    }
+    next_fully_aged_ = std::min(next_fully_aged_, lane.oldest + longest);
+  }
+}
+
+bool Queue::is_outdated() const {
+  return terms_version_ != site_.inventory.terms_version() || updated_until_ ||
+         !fully_aged_.empty();
+}
+
+void Queue::update_next_job(UnixTime now) {
+  const uint64_t version = site_.inventory.terms_version();
+  if (std::exchange(terms_version_, version) != version) updated_until_ = 0;
+  JobId job = 0;
+  if (!updated_until_) {
+    job = fully_aged_.back();
+    fully_aged_.pop_back();
+  } else if (const auto next = places_.upper_bound(*updated_until_); next != places_.end()) {
+    updated_until_ = job = next->first;
+  } else {
+    updated_until_.reset();
+  }
+  if (const auto finding = remove(job)) add(jobs_.job(job), now, *finding);
+}
+
+const Lane::Standing& Queue::standing_of(const Lane& lane) const {
+  Lane::Standing& standing = lane.standing;
+  if (standing.version == standings_version()) return standing;
+  site_.inventory.spend(8);
+  const JobSpec& owner = *lane.traits.owner;
+  const ClusterConfig& config = site_.config;
+  standing = {standings_version(), site_.inventory.find_partitions(owner.partition),
+              site_.inventory.find_partition(lane.traits.partition)};
+  if (standing.partition == nullptr) return standing;
+  standing.precedence = {.tier = standing.partition->spec->priority_tier,
+                         .in_reservation = !owner.reservation.empty(),
+                         .may_preempt = config.preemption.by == PreemptBy::kQos &&
+                                        !site_.accounts.rules_of(owner.qos).preempts.empty()};
+  if (config.priority.multifactor && !lane.traits.has_fixed_priority) {
+    static const JobSpec plain;
+    standing.precedence.priority =
+        weigh(shared_factors(site_, owner, *standing.partition), plain, config.priority);
+  }
+  return standing;
+}
+
+std::vector<std::shared_ptr<const Lane>> Queue::lanes() const {
+  std::vector<std::shared_ptr<const Lane>> all;
+  all.reserve(lanes_.size());
+  for (const auto& [key, lane] : lanes_) all.push_back(lane);
   return all;
 }
 
+std::shared_ptr<const Lane> Queue::share(const Lane& lane) const {
+  return lanes_.at(*lane_keys_.at(&lane));
+}
+
+std::shared_ptr<Group> Queue::group_of(const Entry& entry) const {
+  site_.inventory.spend(kEffortOfEntry);
+  const auto request_of = [&](JobId id) {
+    return std::make_shared<const JobSpec>(jobs_.request_of(jobs_.job(id)));
+  };
+  auto group = std::make_shared<Group>(Group{request_of(entry.rank.job)});
+  for (uint32_t offset = 1; offset < group->shape->het.components; ++offset)
+    group->companions.push_back({request_of(entry.rank.job + offset)});
+  return group;
+}
+
+void Queue::note_hopeless(JobId job) const {
+  const Place& place = *find(job);
+  place.lane->first_from(place.rank)->hopeless_in = layout();
+}
+
 size_t Queue::memory_bytes() const {
-  size_t bytes = 0;
-  for (const auto& [shape, group] : groups_) {
-    bytes += sizeof(Group) + group->prospects.size() * sizeof(Prospect) +
-             group->variants.size() * sizeof(JobSpec) + group->jobs.size() * sizeof(Rank);
-  }
+  size_t bytes =
+      places_.size() * (sizeof(JobId) + sizeof(Place)) + choices_.size() * sizeof(SharedChoice);
+  for (const auto& [key, lane] : lanes_) bytes += key.size() + lane->memory_bytes();
   return bytes;
 }
 

@@ -118,7 +118,11 @@ void Committer::restart() {
   }
   const Restart steps = *std::exchange(restart_, std::nullopt);
   steps.change();
-  if (const auto loaded = load(); !loaded) return term_.step_down(loaded.error());
+  const Result<> loaded = term_.store().load([this](Snapshot snapshot) {
+    hooks_.on_load(snapshot);
+    controller_->reconfigure(*settings_.cluster, settings_.admin, std::move(snapshot));
+  });
+  if (!loaded) return term_.step_down(loaded.error());
   effects_.release(last);
   malloc_trim(0);
   steps.resume();

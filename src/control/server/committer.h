@@ -40,7 +40,7 @@ class Committer {
   // Into the audit trail, for a change that the server makes itself.
   void record(const Asked& asked, Transaction transaction);
   void close_batch_soon();
-  // Commits the open batch, calls `change`, builds a new controller from the store, and calls
+  // Commits the open batch, calls `change`, gives the controller the new settings, and calls
   // `resume`, with no event in between. A rollback cancels it.
   void restart_soon(Callback change, Callback resume);
   // On the writer's thread, so that it takes turns with the commits.

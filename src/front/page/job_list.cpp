@@ -79,13 +79,6 @@ void JobList::add(const JobView& view) {
     line.array_label = keep(display_id(job));
   }
   lines.push_back(line);
-  for (const AlikeJob& alike : view.alike) {
-    JobLine& other = lines.emplace_back(line);
-    other.id = alike.id;
-    other.priority = alike.priority;
-    other.submit_time = alike.submit_time;
-    if (alike.name) other.name = keep(*alike.name);
-  }
 }
 
 JobList JobList::ended_between(UnixTime since, UnixTime until) const {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "api/session/job_stream.h"
 #include "base/result.h"
 
 namespace bulkhead::front::inline page {
@@ -22,8 +23,7 @@ constexpr std::chrono::minutes kSlotLife(5);
 // A job is recorded a little after the time at which it is said to have ended.
 constexpr int64_t kOverlapSeconds = 60;
 
-template <class Listing>
-api::Answer<JobList> add_pages(api::Session& session, Listing listing, JobList list) {
+api::Answer<JobList> add_pages(api::Session& session, ListHistory listing, JobList list) {
   do {
     BH_LET(const JobPage page, session.ask<JobPage>(listing));
     list.now = page.now;
@@ -50,7 +50,16 @@ api::Answer<JobList> list_ended(api::Session& session, uint32_t hours, const Job
 
 api::Answer<JobList> list_queue(api::Session& session, ListJobs listing) {
   listing.with_samples = true;
-  return add_pages(session, std::move(listing), JobList());
+  JobList list;
+  const auto add = [&](const JobPage& page, const JobView& view) {
+    list.now = page.now;
+    list.add(view);
+    list.is_cut = list.bytes() > kLargestList;
+    return !list.is_cut;
+  };
+  BH_LET(const JobPage last, api::for_each_job(session, std::move(listing), add));
+  list.now = last.now;
+  return list;
 }
 
 std::shared_ptr<JobLists::Slot> JobLists::find_slot(const Key& key) {
@@ -85,7 +94,7 @@ api::Answer<JobLists::Shared> JobLists::get(api::Session& session, const CallerV
   const std::lock_guard turn(making_[hours == 0 ? 0 : 1][caller.uid % 2]);
   const bool grows = slot->list && began < slot->grows_until;
   api::Answer<JobList> list = hours == 0
-                                  ? list_queue(session, {.folds_alike = true})
+                                  ? list_queue(session, {})
                                   : list_ended(session, hours, grows ? slot->list.get() : nullptr);
   make_room(*slot, list ? list->bytes() : 0);
   slot->list.reset();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/session/job_stream.h"
 #include "api/views/job_use.h"
 #include "api/views/listed_nodes.h"
 #include "base/units.h"
@@ -62,19 +63,12 @@ void count_waiting(WaitingLine& line, const api::JobRow& row) {
     line = {row.reason(),        row.spec().uid, row.user(), row.spec().partition, 0,
             view.job.submit_time};
   }
-  line.count += tasks_in(view.job) + view.alike.size();
+  line.count += tasks_in(view.job);
   line.earliest_submit = std::min(line.earliest_submit, view.job.submit_time);
   if (line.job.empty() || view.priority > line.priority) {
     line.job = id_of_one(view.job);
     line.name = row.spec().name;
     line.priority = view.priority;
-  }
-  for (const AlikeJob& alike : view.alike) {
-    line.earliest_submit = std::min(line.earliest_submit, alike.submit_time);
-    if (alike.priority <= line.priority) continue;
-    line.job = std::to_string(alike.id);
-    line.name = alike.name.value_or(row.spec().name);
-    line.priority = alike.priority;
   }
 }
 
@@ -93,17 +87,11 @@ void Overview::add_nodes(ClusterView view) {
   std::ranges::stable_sort(nodes, {}, &NodeStanding::takes_jobs);
 }
 
-void Overview::add_jobs(const JobPage& page) {
-  cluster = page.cluster;
-  now = page.now;
-  const api::RowContext context{page.cluster, page.now};
-  for (const JobView& view : page.jobs) {
-    const api::JobRow row{&context, &view};
-    if (view.job.state == JobState::kPending) {
-      count_waiting(waiting[{row.reason(), row.spec().uid, row.spec().partition}], row);
-    } else if (view.job.run) {
-      running.push_back(line_of_job(row));
-    }
+void Overview::add_job(const api::JobRow& row) {
+  if (row.job().state == JobState::kPending) {
+    count_waiting(waiting[{row.reason(), row.spec().uid, row.spec().partition}], row);
+  } else if (row.job().run) {
+    running.push_back(line_of_job(row));
   }
 }
 
@@ -111,9 +99,16 @@ Result<Overview> fetch_overview(api::Session& session) {
   Overview overview;
   BH_LET(ClusterView cluster, api::as_result(session.ask<ClusterView>(ShowCluster{})));
   overview.add_nodes(std::move(cluster));
-  BH_TRY(
-      api::as_result(session.for_each_page(ListJobs{.folds_alike = true, .with_samples = true},
-                                           [&](const JobPage& page) { overview.add_jobs(page); })));
+  api::RowContext context;
+  const auto add = [&](const JobPage& page, const JobView& view) {
+    context.now = page.now;
+    overview.add_job({&context, &view});
+    return true;
+  };
+  BH_LET(const JobPage last,
+         api::as_result(api::for_each_job(session, {.with_samples = true}, add)));
+  overview.cluster = last.cluster;
+  overview.now = last.now;
   return overview;
 }
 

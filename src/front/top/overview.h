@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "api/session/session.h"
+#include "api/views/job_row.h"
 #include "base/result.h"
 #include "model/replies.h"
 
@@ -71,7 +72,7 @@ struct Overview {
   std::map<std::tuple<std::string, UserId, std::string>, WaitingLine> waiting;
 
   void add_nodes(ClusterView view);
-  void add_jobs(const JobPage& page);
+  void add_job(const api::JobRow& row);
 };
 
 // It holds one page of the queue at a time.

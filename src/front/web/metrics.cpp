@@ -7,6 +7,7 @@
 #include <map>
 #include <tuple>
 
+#include "api/session/job_stream.h"
 #include "api/views/listed_nodes.h"
 #include "base/units.h"
 #include "front/web/routes.h"
@@ -58,12 +59,10 @@ api::Answer<void> measure_queue(Sheet& sheet, api::Session& session, const Clust
     counts[{partition.name, JobState::kPending, "None"}] = 0;
     counts[{partition.name, JobState::kRunning, "None"}] = 0;
   }
-  BH_TRY(session.for_each_page(ListJobs{.folds_alike = true}, [&](const JobPage& page) {
-    for (const JobView& view : page.jobs) {
-      const std::string reason = view.wait_reason.empty() ? "None" : view.wait_reason;
-      counts[{partition_of(view.job), view.job.state, reason}] +=
-          tasks_in(view.job) + view.alike.size();
-    }
+  BH_TRY(api::for_each_job(session, {}, [&](const JobPage&, const JobView& view) {
+    const std::string reason = view.wait_reason.empty() ? "None" : view.wait_reason;
+    counts[{partition_of(view.job), view.job.state, reason}] += tasks_in(view.job);
+    return true;
   }));
   const auto jobs = sheet.gauge("jobs", "Jobs in the queue. Each task of an array counts.");
   for (const auto& [group, count] : counts) {
@@ -86,7 +85,8 @@ void measure_scheduler(Sheet& sheet, const Diagnostics& figures) {
       .add(in_seconds(figures.total_slice_us));
   sheet.gauge("scheduler_longest_slice_seconds", "The longest slice so far.")
       .add(in_seconds(figures.longest_slice_us));
-  sheet.gauge("scheduler_shapes", "Groups of like jobs that a pass looks at.").add(figures.shapes);
+  sheet.gauge("scheduler_shapes", "Lanes of the queue, by user, account, QOS and partition.")
+      .add(figures.shapes);
 }
 
 constexpr Cause kMemoryCauses[] = {Cause::kInnerLimit, Cause::kStepLimit, Cause::kJobLimit,

@@ -21,7 +21,8 @@ using Measurements = std::vector<Measurement>;
 // resources "master" and "slave" and two licenses.
 Result<Measurements> measure_masters(const ClusterConfig& site, uint32_t days);
 
-// That many waiting jobs on a hundredth as many busy nodes, with a store in `directory`.
+// That many unlike waiting jobs on a tenth as many busy nodes, or 10,000, with a store in
+// `directory`.
 Result<Measurements> measure_backlog(uint32_t jobs, const std::string& directory);
 
 // Of this process.

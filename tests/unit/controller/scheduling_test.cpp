@@ -177,7 +177,6 @@ TEST(Priority, AUserCanLowerItButNotFixIt) {
   for (int count = 0; count < 5; ++count) ids.push_back(cluster.submit_spec(cpus_for(8)));
   cluster.ask(ChangeJobs{{{ids.back()}}, JobAction::kTop});
   EXPECT_EQ(cluster.reason(ids.back()), "Resources");
-  EXPECT_EQ(cluster.state().scheduler.queue().shapes(), 2U);
   cluster.ask(ChangeJobs{{{ids.back()}}, JobAction::kUpdate, {.priority = 4'000'000'000}});
   EXPECT_EQ(cluster.reason(ids.front()), "Resources");
   EXPECT_EQ(cluster.job(ids.back()).spec->fixed_priority, 0U);

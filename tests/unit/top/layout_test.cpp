@@ -51,10 +51,13 @@ JobView running_job(JobId id, UserId uid, int time, std::optional<int> memory, u
   return view;
 }
 
-Overview overview_of(std::vector<JobView> jobs, std::vector<NodeView> nodes = {}) {
+Overview overview_of(const std::vector<JobView>& jobs, std::vector<NodeView> nodes = {}) {
   Overview overview;
   overview.add_nodes({.nodes = std::move(nodes)});
-  overview.add_jobs({"test", kNow, std::move(jobs)});
+  overview.cluster = "test";
+  overview.now = kNow;
+  const api::RowContext context{overview.cluster, kNow};
+  for (const JobView& view : jobs) overview.add_job({&context, &view});
   return overview;
 }
 
@@ -94,15 +97,17 @@ TEST_F(Top, ShowsAnUnknownFigureAsADash) {
             split_words("1 ann x n1 - - 5:00 ........ 5% - -"));
 }
 
-TEST_F(Top, CountsFoldedJobsAndTasksAndNamesTheNext) {
-  JobView folded = waiting_job(1, kAnn, "Priority");
-  for (JobId id = 2; id <= 100'000; ++id) folded.alike.push_back({id, id == 77 ? 9U : 0U, kNow});
+TEST_F(Top, CountsJobsAndTasksAndNamesTheNext) {
+  std::vector<JobView> jobs;
+  for (JobId id = 1; id <= 1000; ++id)
+    jobs.emplace_back(waiting_job(id, kAnn, "Priority")).priority = id == 77 ? 9 : 0;
   JobView array = waiting_job(200'000, kBob, "Resources");
   array.job.array.emplace() = {.id = 200'000, .tasks = IndexSet::parse("4-9").value_or(IndexSet())};
   Board board(kAnn);
-  board.show(overview_of({folded, array, waiting_job(200'001, kAnn, "Priority")}));
+  jobs.insert(jobs.end(), {array, waiting_job(200'001, kAnn, "Priority")});
+  board.show(overview_of(jobs));
   EXPECT_NE(api::render(lay_out_snapshot(board, 5, {}), {})
-                .find("0 running, 100007 waiting: 100001 Priority, 6 Resources\n"),
+                .find("0 running, 1007 waiting: 1001 Priority, 6 Resources\n"),
             std::string::npos);
   ASSERT_EQ(board.waiting().size(), 2);
   EXPECT_EQ(board.waiting()[0]->job, "77");

@@ -62,14 +62,23 @@ std::string over_time_word(const Partition& partition) {
 
 }  // namespace
 
+RecordText::RecordText(RecordStyle style) : style_(style) {
+  constexpr size_t kUsualSize = 1200;
+  text_.reserve(kUsualSize);
+}
+
+void RecordText::add(std::string_view line) {
+  if (line.empty()) return;
+  if (!text_.empty()) text_ += style_.one_line ? " " : "\n   ";
+  text_ += printable(line);
+}
+
+std::string RecordText::finish() { return std::move(text_ += style_.one_line ? "\n" : "\n\n"); }
+
 std::string join_record(const std::vector<std::string>& lines, RecordStyle style) {
-  std::string text;
-  for (const std::string& line : lines) {
-    if (line.empty()) continue;
-    if (!text.empty()) text += style.one_line ? " " : "\n   ";
-    text += printable(line);
-  }
-  return text + (style.one_line ? "\n" : "\n\n");
+  RecordText record(style);
+  for (const std::string& line : lines) record.add(line);
+  return record.finish();
 }
 
 std::string node_record(const api::ListedCluster& cluster, const api::ListedNode& node,

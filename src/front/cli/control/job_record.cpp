@@ -1,4 +1,5 @@
 #include "api/views/tres_text.h"
+#include "base/hostlist.h"
 #include "front/cli/control/records.h"
 #include "front/cli/listing/fields.h"
 #include "model/gpu_request.h"
@@ -186,7 +187,7 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "CpuFrequency", "", BH_CELL(cpu_frequency_words(r))},
     {0, "Eligible", "", BH_CELL(api::time_cell(r.eligible_time(), "Unknown"))},
     {0, "End", "", BH_CELL(api::time_cell(r.expected_end(), "Unknown"))},
-    {0, "Excluded", "", BH_CELL(api::text_or(as_in_squeue("ExcNodes", r).text))},
+    {0, "Excluded", "", BH_CELL(api::text_or(fold_hostlist(r.request().excluded_nodes)))},
     {0, "Explanation", "", BH_CELL(r.system_comment())},
     {0, "ExtraText", "", BH_CELL(r.extra())},
     {0, "FailedNode", "", BH_CELL(r.failed_node())},
@@ -220,7 +221,7 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "ReasonWord", "", reason_word},
     {0, "ReqSockets", "", BH_CELL(r.request().sockets_per_node)},
     {0, "ReqTRES", "", BH_CELL(api::tres_text(requested_tres(r)))},
-    {0, "Required", "", BH_CELL(api::text_or(as_in_squeue("ReqNodes", r).text))},
+    {0, "Required", "", BH_CELL(api::text_or(fold_hostlist(r.request().required_nodes)))},
     {0, "ReservationName", "", BH_CELL(listed_reservation_of(r.job()))},
     {0, "Resized", "", BH_CELL(api::time_cell(r.resize_time(), ""))},
     {0, "RunTime", "", BH_CELL(api::long_duration_cell(r.elapsed()))},
@@ -235,29 +236,48 @@ constexpr Field<api::JobRow> kRecordFields[] = {
     {0, "WCKeyWord", "", BH_CELL(r.spec().wckey.empty() ? "" : " WCKey=" + r.spec().wckey)},
 };
 
-std::string field_text(std::string_view name, const api::JobRow& row) {
-  for (const Fields<api::JobRow> fields :
-       {Fields<api::JobRow>(kRecordFields), queue_fields(), account_fields()}) {
-    if (const Field<api::JobRow>* field = find_field(fields, name)) return field->get(row).text;
+// A line of kLines, with its fields looked up.
+class LinePattern {
+ public:
+  explicit LinePattern(std::string_view text) : mark_(text.front()), end_(text) {
+    if (text == kPlacement) return;
+    end_.remove_prefix(end_.find_first_not_of("?+#"));
+    for (size_t open = 0; (open = end_.find('{')) != std::string_view::npos;) {
+      const size_t close = end_.find('}');
+      parts_.emplace_back(end_.substr(0, open),
+                          field_named(end_.substr(open + 1, close - open - 1)));
+      end_.remove_prefix(close + 1);
+    }
   }
-  return format("{{{}}}", name);
-}
 
-std::string fill_line(std::string_view pattern, const api::JobRow& row, RecordStyle style) {
-  const char mark = pattern.front();
-  if ((mark == '+' && !style.details) || (mark == '#' && row.spec().kind != JobKind::kBatch))
-    return "";
-  pattern.remove_prefix(pattern.find_first_not_of("?+#"));
-  std::string line;
-  for (size_t open = 0; (open = pattern.find('{')) != std::string_view::npos;) {
-    const size_t close = pattern.find('}');
-    const std::string value = field_text(pattern.substr(open + 1, close - open - 1), row);
-    if (mark == '?' && value.empty()) return "";
-    line.append(pattern.substr(0, open)).append(value);
-    pattern.remove_prefix(close + 1);
+  void add_to(RecordText& record, const api::JobRow& row, RecordStyle style) const {
+    if ((mark_ == '+' && !style.details) || (mark_ == '#' && row.spec().kind != JobKind::kBatch))
+      return;
+    if (end_ == kPlacement) {
+      for (const std::string& line : placement_lines(row)) record.add(line);
+      return;
+    }
+    line_.clear();
+    for (const auto& [before, field] : parts_) {
+      const api::Cell value = field->get(row);
+      if (mark_ == '?' && value.text.empty()) return;
+      line_.append(before).append(value.text);
+    }
+    record.add(line_.append(end_));
   }
-  return line.append(pattern);
-}
+
+ private:
+  static const Field<api::JobRow>* field_named(std::string_view name) {
+    const Field<api::JobRow>* field = find_field<api::JobRow>(kRecordFields, name);
+    if (field == nullptr) field = find_field(queue_fields(), name);
+    return field != nullptr ? field : find_field(account_fields(), name);
+  }
+
+  char mark_;
+  std::vector<std::pair<std::string_view, const Field<api::JobRow>*>> parts_;
+  std::string_view end_;
+  mutable std::string line_;
+};
 
 constexpr std::pair<std::string_view, Kept> kStepTresLines[] = {
     {"CpusPerTres", Kept::kCpusPerTres},     {"MemPerTres", Kept::kMemoryPerTres},
@@ -297,17 +317,12 @@ std::string step_record(const api::JobRow& row, RecordStyle style) {
 }
 
 std::string job_record(const api::JobRow& row, RecordStyle style) {
-  std::vector<std::string> lines;
-  for (const std::string_view pattern : kLines) {
-    if (pattern != kPlacement) {
-      lines.push_back(fill_line(pattern, row, style));
-    } else if (style.details) {
-      for (std::string& line : placement_lines(row)) lines.push_back(std::move(line));
-    }
-  }
-  for (const std::string& warning : run_of(row).warnings) lines.push_back("Warning=" + warning);
-  for (const std::string& note : row.spec().notes) lines.push_back("Note=" + note);
-  return join_record(lines, style);
+  static const std::vector<LinePattern> patterns(std::begin(kLines), std::end(kLines));
+  RecordText record(style);
+  for (const LinePattern& pattern : patterns) pattern.add_to(record, row, style);
+  for (const std::string& warning : run_of(row).warnings) record.add("Warning=" + warning);
+  for (const std::string& note : row.spec().notes) record.add("Note=" + note);
+  return record.finish();
 }
 
 }  // namespace bulkhead::front::inline cli

@@ -25,6 +25,17 @@ std::string license_record(const api::ListedCluster& cluster, const LicenseView&
                            RecordStyle style);
 
 // The lines of a record, made printable and indented or joined. Empty ones are left out.
+class RecordText {
+ public:
+  explicit RecordText(RecordStyle style);
+  void add(std::string_view line);
+  std::string finish();
+
+ private:
+  RecordStyle style_;
+  std::string text_;
+};
+
 std::string join_record(const std::vector<std::string>& lines, RecordStyle style);
 
 }  // namespace bulkhead::front::inline cli

@@ -55,7 +55,7 @@ void print_scheduling(const Diagnostics& figures) {
   print(
       format("Main schedule statistics (microseconds):\n\tLast cycle:   {}\n\tMax cycle:    {}\n"
              "\tTotal cycles: {}\n\tMean cycle:   {}\n\tMean depth cycle:  {}\n"
-             "\tCycles per minute: {}\n\tLast queue length: {}\n\tGroups of like jobs: {}\n\n",
+             "\tCycles per minute: {}\n\tLast queue length: {}\n\tLanes of the queue: {}\n\n",
              figures.last_slice_us, figures.longest_slice_us, figures.slices, mean_us, depth,
              api::cycles_per_minute(figures), figures.jobs_pending, figures.shapes));
   print(

@@ -21,6 +21,14 @@ Result<size_t> take_width(std::string_view& text) {
   return *width;
 }
 
+void append_padded(std::string& line, const Column& column, std::string_view text) {
+  const size_t start = line.size();
+  const size_t width = std::max(column.width, text.size());
+  line.append(width + column.suffix.size(), ' ');
+  std::ranges::copy(text, &line[start + (column.right_aligned ? width - text.size() : 0)]);
+  if (column.suffix != " ") std::ranges::copy(column.suffix, &line[start + width]);
+}
+
 Result<> take_shape(std::string_view& text, Column& column) {
   column.right_aligned = take_prefix(text, ".");
   column.fits_content = take_prefix(text, "#");
@@ -86,6 +94,10 @@ Column spaced_column(Column column, int width) {
 }
 
 void append_cell(std::string& line, const Column& column, std::string_view text, bool mark_cut) {
+  // Most texts fit, and are plain ASCII.
+  const auto is_plain = [](char each) { return each >= ' ' && each <= '~'; };
+  if ((column.width == 0 || text.size() <= column.width) && std::ranges::all_of(text, is_plain))
+    return append_padded(line, column, text);
   std::string shown = printable(text);
   if (column.width != 0 && shown.size() > column.width) {
     size_t kept = column.width - (mark_cut ? 1 : 0);
@@ -94,9 +106,7 @@ void append_cell(std::string& line, const Column& column, std::string_view text,
     shown.resize(kept);
     if (mark_cut) shown += '+';
   }
-  const size_t padding = std::max(column.width, shown.size()) - shown.size();
-  line.append(column.right_aligned ? padding : 0, ' ').append(shown);
-  line.append(column.right_aligned ? 0 : padding, ' ').append(column.suffix);
+  append_padded(line, column, shown);
 }
 
 std::string name_grid(const std::vector<std::string>& names) {

@@ -55,12 +55,12 @@ Result<std::string> check_clusters_flag(api::Session& session, const CommandLine
 }
 
 Result<JobPage> fetch_queue(api::Session& session, const ListJobs& listing) {
-  JobPage queue;
   std::vector<JobView> jobs;
-  BH_TRY(reported(session.for_each_page(listing, [&](JobPage& page) {
-    std::move(page.jobs.begin(), page.jobs.end(), std::back_inserter(jobs));
-    queue = std::move(page);
-  })));
+  BH_LET(JobPage queue,
+         reported(api::for_each_job(session, listing, [&](const JobPage&, JobView& view) {
+           jobs.push_back(api::keep_view(std::move(view)));
+           return true;
+         })));
   keep_newest_in_order(jobs);
   queue.jobs = std::move(jobs);
   return queue;
@@ -82,13 +82,8 @@ void split_arrays(std::vector<JobView>& jobs) {
 std::vector<api::JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
                                   const api::RowContext& context) {
   std::vector<api::JobRow> rows;
-  for (const JobView& view : queue.jobs) {
-    if (!listing.with_steps) rows.push_back({&context, &view});
-    for (const Step& step : view.steps) {
-      if (listing.with_steps && api::selects_part(listing.filter.jobs, view.job, step.id))
-        rows.push_back({&context, &view, &step});
-    }
-  }
+  for (const JobView& view : queue.jobs)
+    for_each_row(view, listing, context, [&](const api::JobRow& row) { rows.push_back(row); });
   return rows;
 }
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <string_view>
 
-#include "api/session/session.h"
+#include "api/session/job_stream.h"
 #include "api/views/job_row.h"
 #include "api/views/selection.h"
 #include "front/cli/listing/command_line.h"
@@ -37,7 +37,16 @@ Result<std::string> check_clusters_flag(api::Session& session, const CommandLine
 Result<JobPage> fetch_queue(api::Session& session, const ListJobs& listing);
 // Gives each task of an array a record of its own.
 void split_arrays(std::vector<JobView>& jobs);
-// A row for each job, or if the listing is of steps, for each step that it selects.
+// A row for the job, or if the listing is of steps, for each step that it selects.
+template <class Visit>
+void for_each_row(const JobView& view, const ListJobs& listing, const api::RowContext& context,
+                  Visit visit) {
+  if (!listing.with_steps) return visit(api::JobRow{&context, &view});
+  for (const Step& step : view.steps) {
+    if (api::selects_part(listing.filter.jobs, view.job, step.id))
+      visit(api::JobRow{&context, &view, &step});
+  }
+}
 std::vector<api::JobRow> job_rows(const JobPage& queue, const ListJobs& listing,
                                   const api::RowContext& context);
 // Whether hidden partitions are shown: to root and with --all, but not with --hide.

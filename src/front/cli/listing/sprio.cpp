@@ -3,6 +3,7 @@
 #include "api/views/selection.h"
 #include "api/views/tres_text.h"
 #include "front/cli/commands.h"
+#include "front/cli/listing/job_lines.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/listing/table.h"
 #include "front/console/console.h"
@@ -123,17 +124,19 @@ std::string choose_format(const CommandLine& line, const PriorityPolicy& policy)
   return text;
 }
 
-std::vector<PriorityRow> make_rows(const JobPage& queue, const std::vector<std::string>& partitions,
-                                   const api::RowContext& context, const PriorityPolicy& policy) {
-  std::vector<PriorityRow> rows;
-  for (const JobView& view : queue.jobs) {
-    if (view.job.hold != Hold::kNone) continue;
+Result<> gather_priorities(api::Session& session, const ListJobs& listing,
+                           const PriorityPolicy& policy, JobLines<PriorityRow>& lines) {
+  std::optional<api::RowContext> context;
+  BH_TRY(reported(api::for_each_job(session, listing, [&](const JobPage& page, JobView& view) {
+    if (!context) context = listing_context(session, page);
+    lines.begin_job(view.job.id);
     for (const PriorityFactors& factors : view.factors) {
-      if (admits(partitions, factors.partition))
-        rows.push_back({&policy, {&context, &view}, &factors});
+      if (view.job.hold == Hold::kNone && admits(listing.filter.partitions, factors.partition))
+        lines.add({&policy, {&*context, &view}, &factors});
     }
-  }
-  return rows;
+    return true;
+  })));
+  return {};
 }
 
 void print_options(const CommandLine& line) {
@@ -169,15 +172,15 @@ Result<> run_sprio(const CommandLine& line) {
   const Fields<PriorityRow> fields = kFields;
   BH_LET(const Table<PriorityRow> table,
          make_table(fields, {choose_format(line, site.priority)}, "job"));
-  BH_LET(const JobPage queue, line.has("weights") ? JobPage() : fetch_queue(session, listing));
-  const api::RowContext context = listing_context(session, queue);
-  std::vector<PriorityRow> rows = make_rows(queue, filter.partitions, context, site.priority);
-  BH_TRY(sort_rows(rows, fields, line.value("sort").value_or("i")));
-  if (line.has("weights")) rows = {{&site.priority}};
-  if (rows.empty() && (!filter.jobs.empty() || !filter.users.empty()))
+  BH_LET(auto sorter, RowSorter<PriorityRow>::make(fields, line.value("sort").value_or("i")));
+  if (line.has("weights"))
+    return finish_with((line.has("noheader") ? "" : table.header()) + table.line({&site.priority}));
+  JobLines lines(table, std::move(sorter));
+  BH_TRY(gather_priorities(session, listing, site.priority, lines));
+  if (!lines.finish() && (!filter.jobs.empty() || !filter.users.empty()))
     return finish_with("Unable to find jobs matching user/id(s) specified\n");
-  if (!line.has("noheader")) print(table.header());
-  for (const PriorityRow& row : rows) print(table.line(row));
+  if (!line.has("noheader")) print(lines.header());
+  lines.print_rows();
   return {};
 }
 

@@ -7,7 +7,7 @@
 #include "base/users.h"
 #include "front/cli/commands.h"
 #include "front/cli/listing/fields.h"
-#include "front/cli/listing/folded_queue.h"
+#include "front/cli/listing/job_lines.h"
 #include "front/cli/listing/queries.h"
 #include "front/cli/print_document.h"
 #include "front/console/console.h"
@@ -133,12 +133,56 @@ Result<ListJobs> read_listing(const CommandLine& line) {
   return listing;
 }
 
-// A waiting job with several partitions has a priority in each.
-void split_by_partition(std::vector<JobView>& jobs, const std::vector<std::string>& wanted) {
-  std::vector<JobView> copies;
-  for (const JobView& view : jobs) {
+// The options that the controller does not apply.
+class JobSieve {
+ public:
+  JobSieve(api::Session& session, const CommandLine& line, const JobFilter& filter)
+      : session_(session),
+        filter_(filter),
+        licenses_(line.list("licenses")),
+        hides_(line.has("hide")),
+        may_hide_(filter.jobs.empty() && filter.partitions.empty() && !shows_hidden(line)),
+        by_partition_(line.has("priority")),
+        by_task_(line.has("array")) {}
+
+  // Visits each of the views that the job is shown as.
+  template <class Visit>
+  Result<> sift(const JobPage& page, JobView& view, Visit visit) {
+    const auto is_named = [&](const Counted& license) { return holds(licenses_, license.name); };
+    if (filter_.states.empty() ||
+        (!licenses_.empty() && std::ranges::none_of(view.job.spec->resources.licenses, is_named)))
+      return {};
+    if (hides_ || (may_hide_ && page.has_hidden_partitions)) {
+      BH_LET(const bool is_shown, is_in_sight(view.job));
+      if (!is_shown) return {};
+    }
+    if (!by_partition_ && !by_task_) {
+      visit(view);
+      return {};
+    }
+    std::vector<JobView> parts = by_partition_ ? split_by_partition(view) : std::vector{view};
+    if (by_task_) split_arrays(parts);
+    std::ranges::for_each(parts, visit);
+    return {};
+  }
+
+ private:
+  Result<bool> is_in_sight(const Job& job) {
+    if (!shown_partitions_) {
+      BH_LET(const ClusterView site, fetch_site(session_));
+      shown_partitions_.emplace();
+      for (const Partition& partition : site.partitions) {
+        if (!api::is_out_of_sight(partition)) shown_partitions_->push_back(partition.name);
+      }
+    }
+    return holds_any(*shown_partitions_, split(partition_of(job), ','));
+  }
+
+  // A waiting job with several partitions has a priority in each.
+  std::vector<JobView> split_by_partition(const JobView& view) const {
+    std::vector<JobView> copies;
     for (const std::string_view name : split(partition_of(view.job), ',')) {
-      if (!admits(wanted, name)) continue;
+      if (!admits(filter_.partitions, name)) continue;
       JobView& copy = copies.emplace_back(view);
       auto spec = std::make_shared<JobSpec>(*view.job.spec);
       spec->partition = name;
@@ -147,44 +191,65 @@ void split_by_partition(std::vector<JobView>& jobs, const std::vector<std::strin
         if (factors.partition == name) copy.priority = factors.priority;
       }
     }
+    return copies;
   }
-  jobs = std::move(copies);
+
+  api::Session& session_;
+  const JobFilter& filter_;
+  std::vector<std::string> licenses_;
+  bool hides_;
+  bool may_hide_;
+  bool by_partition_;
+  bool by_task_;
+  std::optional<std::vector<std::string>> shown_partitions_;
+};
+
+// If only states that no job can have were asked for, a document still names the cluster.
+ListJobs as_asked_of_controller(ListJobs listing) {
+  if (listing.filter.states.empty()) listing.filter.states = {JobState::kRequeued};
+  return listing;
 }
 
-Result<> drop_hidden(api::Session& session, std::vector<JobView>& jobs) {
-  BH_LET(const ClusterView site, fetch_site(session));
-  std::set<std::string_view> shown;
-  for (const Partition& partition : site.partitions) {
-    if (!api::is_out_of_sight(partition)) shown.insert(partition.name);
-  }
-  std::erase_if(jobs, [&](const JobView& view) {
-    return std::ranges::none_of(split(partition_of(view.job), ','),
-                                [&](std::string_view name) { return shown.contains(name); });
-  });
-  return {};
+api::RowContext queue_context(api::Session& session, const CommandLine& line,
+                              const ListJobs& listing, const JobPage& page) {
+  api::RowContext context = listing_context(session, page, {.converts = !line.has("noconvert")});
+  context.splits_arrays = line.has("array") || api::names_tasks(listing.filter);
+  return context;
 }
 
-Result<JobPage> fetch_chosen_jobs(api::Session& session, const CommandLine& line,
-                                  ListJobs listing) {
-  // Only states that no job can have were asked for, but a document still names the cluster.
-  const bool matches_nothing = listing.filter.states.empty();
-  if (matches_nothing) listing.filter.states = {JobState::kRequeued};
-  listing.with_steps |= wants_document(line);  // it tells how much of each node they use
-  BH_LET(JobPage queue, fetch_queue(session, listing));
+Result<> list_as_document(api::Session& session, const CommandLine& line, const ListJobs& listing,
+                          Fields<api::JobRow> fields) {
+  ListJobs asked = as_asked_of_controller(listing);
+  asked.with_steps = true;  // it tells how much of each node they use
+  BH_LET(JobPage queue, fetch_queue(session, asked));
   BH_TRY(require_known_job(listing.filter, queue));
-  if (matches_nothing) queue.jobs.clear();
-  if (const std::vector<std::string> licenses = line.list("licenses"); !licenses.empty()) {
-    const auto is_named = [&](const Counted& license) { return holds(licenses, license.name); };
-    std::erase_if(queue.jobs, [&](const JobView& view) {
-      return std::ranges::none_of(view.job.spec->resources.licenses, is_named);
+  JobSieve sieve(session, line, listing.filter);
+  for (JobView& view : std::exchange(queue.jobs, {}))
+    BH_TRY(sieve.sift(queue, view, [&](JobView& part) { queue.jobs.push_back(std::move(part)); }));
+  const api::RowContext context = queue_context(session, line, listing, queue);
+  std::vector<api::JobRow> rows = job_rows(queue, listing, context);
+  BH_TRY(sort_rows(rows, fields, choose_order(line)));
+  return print_queue_document(line, context, rows, listing.with_steps);
+}
+
+Result<> gather_lines(api::Session& session, const CommandLine& line, const ListJobs& listing,
+                      JobLines<api::JobRow>& lines) {
+  JobSieve sieve(session, line, listing.filter);
+  std::optional<api::RowContext> context;
+  Result<> sifted;
+  const auto take = [&](const JobPage& page, JobView& view) {
+    if (!context) context = queue_context(session, line, listing, page);
+    context->now = page.now;
+    lines.begin_job(view.job.id);
+    sifted = sieve.sift(page, view, [&](const JobView& part) {
+      for_each_row(part, listing, *context, [&](const api::JobRow& row) { lines.add(row); });
     });
-  }
-  const bool is_chosen = !listing.filter.jobs.empty() || !listing.filter.partitions.empty();
-  if (line.has("hide") || (queue.has_hidden_partitions && !is_chosen && !shows_hidden(line)))
-    BH_TRY(drop_hidden(session, queue.jobs));
-  if (line.has("priority")) split_by_partition(queue.jobs, listing.filter.partitions);
-  if (line.has("array")) split_arrays(queue.jobs);
-  return queue;
+    return sifted.has_value();
+  };
+  BH_LET(const JobPage last,
+         reported(api::for_each_job(session, as_asked_of_controller(listing), take)));
+  BH_TRY(sifted);
+  return require_known_job(listing.filter, last);
 }
 
 Result<> run_squeue(const CommandLine& line) {
@@ -201,29 +266,17 @@ Result<> run_squeue(const CommandLine& line) {
   listing.with_estimates =
       !of_steps && (line.has("start") || wants_document(line) || table.shows_any("eSY"));
 
-  const std::string order = choose_order(line);
-  // A job that ends during a listing of ended ones comes twice, which only whole records can show.
-  listing.folds_alike = !of_steps && !listing.with_recently_ended && !listing.with_estimates &&
-                        !listing.with_priority_factors && can_fold(table, order);
-
   api::Session session;
   BH_LET(const std::string named_cluster, check_clusters_flag(session, line));
   BH_TRY(resolve_nodes(session, listing.filter.nodes));
   return repeat_listing(line, [&]() -> Result<> {
-    BH_LET(const JobPage queue, fetch_chosen_jobs(session, line, listing));
-    api::RowContext context = listing_context(session, queue, {.converts = !line.has("noconvert")});
-    context.splits_arrays = line.has("array") || api::names_tasks(listing.filter);
-    std::vector<api::JobRow> rows = job_rows(queue, listing, context);
-    if (listing.folds_alike) {
-      print_heading(line, named_cluster, table.header());
-      print_folded(table, rows, order);
-      return {};
-    }
-    BH_TRY(sort_rows(rows, fields, order));
-    if (wants_document(line)) return print_queue_document(line, context, rows, of_steps);
-    table.fit_to(rows);
-    print_heading(line, named_cluster, table.header());
-    for (const api::JobRow& row : rows) print(table.line(row));
+    if (wants_document(line)) return list_as_document(session, line, listing, fields);
+    BH_LET(auto sorter, RowSorter<api::JobRow>::make(fields, choose_order(line)));
+    JobLines lines(table, std::move(sorter));
+    BH_TRY(gather_lines(session, line, listing, lines));
+    lines.finish();
+    print_heading(line, named_cluster, lines.header());
+    lines.print_rows();
     return {};
   });
 }

@@ -12,6 +12,7 @@
 #include "api/views/cells.h"
 #include "base/text.h"
 #include "front/cli/listing/columns.h"
+#include "front/cli/listing/row_order.h"
 #include "front/console/console.h"
 
 namespace bulkhead::front::inline cli {
@@ -81,10 +82,17 @@ struct Table {
     return text;
   }
 
-  std::string line(const Row& row) const {
-    std::string text = layout.prefix;
-    for (size_t i = 0; i < fields.size(); ++i) append_value(text, i, fields[i]->get(row).text);
+  // `cell` gives the text for a column's number.
+  template <class CellOf>
+  void append_line(std::string& text, CellOf cell) const {
+    text += layout.prefix;
+    for (size_t i = 0; i < fields.size(); ++i) append_value(text, i, cell(i));
     text += '\n';
+  }
+
+  std::string line(const Row& row) const {
+    std::string text;
+    append_line(text, [&](size_t column) { return fields[column]->get(row).text; });
     return text;
   }
 
@@ -96,20 +104,25 @@ struct Table {
 
   // Gives the "%#N" columns the width of their longest value.
   void fit_to(const std::vector<Row>& rows) {
+    fit_to(rows, [&](const Row& row, size_t column) { return fields[column]->get(row).text; });
+  }
+
+  template <class Rows, class CellOf>
+  void fit_to(const Rows& rows, CellOf cell) {
     constexpr size_t kNarrowest = 9;
     for (size_t i = 0; i < fields.size(); ++i) {
       Column& column = layout.columns[i];
       if (!column.fits_content) continue;
       column.width = std::max(kNarrowest, fields[i]->header.size());
-      for (const Row& row : rows)
-        column.width = std::max(column.width, fields[i]->get(row).text.size());
+      for (const auto& row : rows) column.width = std::max(column.width, cell(row, i).size());
     }
   }
 
   // Appends a value as the column at `place` shows it.
   void append_value(std::string& text, size_t place, std::string_view value) const {
     const Column& column = layout.columns[place];
-    if (value.size() > column.width && uncut.find(fields[place]->letter) != uncut.npos) {
+    if (column.width != 0 && value.size() > column.width &&
+        uncut.find(fields[place]->letter) != uncut.npos) {
       append_cell(text, {.suffix = column.suffix}, value, false);
     } else {
       append_cell(text, column, value, marks_cuts);
@@ -155,21 +168,36 @@ Result<Table<Row>> make_table(Fields<Row> fields, FormatChoice choice, std::stri
 
 // Sorts by the keys of -S. Rows that are equal in all of them keep their order.
 template <class Row>
-Result<> sort_rows(std::vector<Row>& rows, Fields<Row> fields, std::string_view order) {
-  const std::vector<SortKey> keys = parse_sort_keys(order);
-  std::vector<size_t> places(rows.size());
-  std::iota(places.begin(), places.end(), 0);
-  std::vector<api::Cell> cells(rows.size());
-  for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-    const Field<Row>* field = find_field(fields, key->field);
-    if (field == nullptr) return fail("Invalid sort specification: {}", key->field);
-    std::transform(rows.begin(), rows.end(), cells.begin(), field->get);
-    const auto precedes = [&](size_t a, size_t b) {
-      return key->descending ? cells[b] < cells[a] : cells[a] < cells[b];
-    };
-    if (std::is_sorted(places.begin(), places.end(), precedes)) continue;
-    std::stable_sort(places.begin(), places.end(), precedes);
+class RowSorter {
+ public:
+  static Result<RowSorter> make(Fields<Row> fields, std::string_view order) {
+    RowSorter sorter;
+    for (const SortKey& key : parse_sort_keys(order)) {
+      const Field<Row>* field = sorter.fields_.emplace_back(find_field(fields, key.field));
+      if (field == nullptr) return fail("Invalid sort specification: {}", key.field);
+      sorter.order_.add_key(key.descending);
+    }
+    return sorter;
   }
+
+  void add(const Row& row) {
+    for (const Field<Row>* field : fields_) order_.add_cell(field->get(row));
+  }
+  // Rows are numbered as they were added.
+  void sort(std::vector<uint32_t>& rows) const { order_.sort(rows); }
+
+ private:
+  std::vector<const Field<Row>*> fields_;
+  RowOrder order_;
+};
+
+template <class Row>
+Result<> sort_rows(std::vector<Row>& rows, Fields<Row> fields, std::string_view order) {
+  BH_LET(RowSorter<Row> sorter, RowSorter<Row>::make(fields, order));
+  for (const Row& row : rows) sorter.add(row);
+  std::vector<uint32_t> places(rows.size());
+  std::iota(places.begin(), places.end(), 0);
+  sorter.sort(places);
   std::vector<Row> sorted;
   sorted.reserve(rows.size());
   for (const size_t place : places) sorted.push_back(std::move(rows[place]));
