@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "base/conduit.h"
 #include "base/files.h"
 #include "base/overloaded.h"
 #include "base/text.h"
@@ -16,7 +17,6 @@
 namespace bulkhead::node::inline keeper {
 namespace {
 
-constexpr size_t kBlockSize = size_t{64} << 10;
 constexpr size_t kSrunDescriptors = 4;
 constexpr size_t kVisitorDescriptors = 2;
 constexpr size_t kMostEarlyAttachments = 256;  // each holds descriptors
@@ -31,11 +31,11 @@ timespec time_at(int64_t nanoseconds) {
 }
 
 Result<> fill(int source, const Fd& target, const CopyFile& request) {
-  std::string block(kBlockSize, '\0');
+  BH_LET(Conduit conduit, Conduit::make());
   for (uint64_t left = request.size; left > 0;) {
-    const ssize_t count = read(source, block.data(), std::min<uint64_t>(left, block.size()));
-    if (count <= 0) return fail("the file ended {} bytes early", left);
-    BH_TRY(write_all(target.get(), std::string_view(block).substr(0, count)));
+    const size_t count = conduit.load(source, left).value_or(0);
+    if (count == 0) return fail("the file ended {} bytes early", left);
+    BH_TRY(conduit.write_to(target.get()));
     left -= count;
   }
   const timespec times[] = {time_at(request.access_ns), time_at(request.change_ns)};

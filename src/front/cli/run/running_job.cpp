@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "api/views/selection.h"
+#include "base/conduit.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "model/het_job.h"
@@ -19,7 +20,7 @@ namespace bulkhead::front::inline cli {
 namespace {
 
 constexpr size_t kLongestWord = 16384;
-constexpr size_t kCopyBlock = size_t{64} << 10;
+constexpr size_t kMostWidePipes = 8;
 
 int64_t nanoseconds_of(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
 
@@ -32,13 +33,15 @@ struct NodeCopy {
   std::string said;
   std::string read_error;
 
-  void send(int file, off_t size) {
-    char block[kCopyBlock];
-    const ssize_t count = pread(file, block, std::min<off_t>(sizeof block, size - sent), sent);
-    if (count < 0) read_error = format("cannot read the file: {}", strerror(errno));
-    const ssize_t written = count > 0 ? write(bytes.get(), block, count) : 0;
-    if (written > 0) sent += written;
-    if (sent == size || written == 0 || (written < 0 && errno != EAGAIN)) bytes.reset();
+  void send(Conduit& conduit, int file, off_t size) {
+    const auto room = static_cast<off_t>(fcntl(bytes.get(), F_GETPIPE_SZ));
+    const Result<size_t> loaded = conduit.load(file, std::min(room, size - sent), &sent);
+    if (!loaded)
+      read_error = format("cannot read the file: {}", strerror(loaded.error().system_code));
+    if (loaded.value_or(0) == 0) return bytes.reset();
+    const Result<size_t> taken = conduit.offer_to(bytes.get());
+    sent += static_cast<off_t>(taken.value_or(0));
+    if (sent == size || !taken) bytes.reset();
   }
 
   void listen() {
@@ -110,11 +113,14 @@ std::vector<std::string> deliver_file(api::Session& session, AttemptId attempt, 
   struct stat status {};
   if (fstat(file, &status) != 0) return {format("cannot read the file: {}", strerror(errno))};
   signal(SIGPIPE, SIG_IGN);
+  Result<Conduit> conduit = Conduit::make();
+  if (!conduit) return {conduit.error().message};
   tunnel::NodeCalls calls(attempt);
   std::vector<NodeCopy> copies;
   for (const FileDelivery& delivery : deliveries) {
     auto copy = add_copy(calls, attempt, delivery, status);
     if (!copy) return {copy.error().message};
+    if (deliveries.size() <= kMostWidePipes) Conduit::widen(copy->bytes.get());
     copies.push_back(std::move(*copy));
   }
   calls.start(session);
@@ -126,7 +132,7 @@ std::vector<std::string> deliver_file(api::Session& session, AttemptId attempt, 
       NodeCopy& copy = copies[i];
       if (calls.refusal(i) != nullptr) continue;
       all_ended &= calls.reply(i) && !copy.word;
-      set.add(copy.bytes.get(), POLLOUT, [&] { copy.send(file, status.st_size); });
+      set.add(copy.bytes.get(), POLLOUT, [&] { copy.send(*conduit, file, status.st_size); });
       set.add(copy.word.get(), POLLIN, [&] { copy.listen(); });
     }
     if (all_ended) break;
