@@ -98,9 +98,8 @@ bool awaits_node(const Step& step, const std::string& node) {
       step.shares, [&](const NodeShare& each) { return each.node == node && !each.released; });
 }
 
-bool take_step_report(Job& job, Step& step, const std::string& node, const StepEnded& report) {
-  const auto share = std::ranges::find(step.shares, node, &NodeShare::node);
-  if (share == step.shares.end() || std::exchange(share->released, true)) return false;
+bool take_step_report(Job& job, Step& step, NodeShare* share, const StepEnded& report) {
+  if (share == nullptr || std::exchange(share->released, true)) return false;
   merge_usage(step.usage, report.usage);
   // A script that was told of its preemption may save its work, and exit with 0.
   if (step.id != kBatchStep || (report.cut_by && is_preemption(*report.cut_by))) {

@@ -14,8 +14,8 @@ Findings& findings_of(Job& started);
 // The first counts: the others fail because it did.
 void note_failed_node(Job& started, const std::string& node);
 
-// False if the step does not wait for that node's report.
-bool take_step_report(Job& job, Step& step, const std::string& node, const StepEnded& report);
+// `share` is the step's on the reporting node, if it has one. False if it does not wait for that.
+bool take_step_report(Job& job, Step& step, NodeShare* share, const StepEnded& report);
 // Gives it its times, once all of its nodes have reported.
 void conclude_step(Job& job, Step& step, UnixTime now);
 // How an srun's own job is to end, if that step was all of its work.

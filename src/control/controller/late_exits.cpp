@@ -7,6 +7,7 @@
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/nodes.h"
+#include "control/controller/share_search.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
@@ -15,7 +16,9 @@ void correct_steps(State& state, JobView& stored, const std::string& node,
                    const AttemptEnded& report) {
   for (const StepEnded& ended : report.steps) {
     const auto step = std::ranges::find(stored.steps, ended.step, &Step::id);
-    if (step == stored.steps.end() || !take_step_report(stored.job, *step, node, ended)) continue;
+    if (step == stored.steps.end()) continue;
+    NodeShare* share = find_share(state.inventory, step->shares, node);
+    if (!take_step_report(stored.job, *step, share, ended)) continue;
     if (all_released(step->shares)) {
       conclude_step(stored.job, *step, state.now);
     } else {

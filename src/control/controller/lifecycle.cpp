@@ -16,6 +16,7 @@
 #include "control/controller/requeue.h"
 #include "control/controller/reservations.h"
 #include "control/controller/run_times.h"
+#include "control/controller/share_search.h"
 #include "control/controller/shrinking.h"
 #include "control/controller/steps.h"
 #include "control/controller/waiters.h"
@@ -261,10 +262,8 @@ void lose_share(State& state, Job& job, const std::string& node, const Outcome& 
 NodeShare* live_share(State& state, AttemptId attempt, const std::string& node) {
   Job* job = state.find_job(attempt.job);
   if (job == nullptr || job->attempt != attempt.number || !job->run) return nullptr;
-  for (NodeShare& share : shares_of(*job)) {
-    if (share.node == node && !share.released) return &share;
-  }
-  return nullptr;
+  NodeShare* share = find_share(state.inventory, shares_of(*job), node);
+  return share != nullptr && !share->released ? share : nullptr;
 }
 
 void handle(State& state, NodeIndex node, const AttemptEnded& report) {

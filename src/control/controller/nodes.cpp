@@ -37,10 +37,7 @@ void repeat_orders(State& state, const std::string& node, const Job& job, bool i
   if (job.state == JobState::kSuspended || is_known) {
     state.order(node, {attempt, SuspendAttempt{job.state == JobState::kSuspended}});
   }
-  for (const Step* step : running_steps_of(state, job.id)) {
-    if (step->id != kBatchStep && awaits_node(*step, node))
-      state.order(node, {attempt, GrantStep{*step}});
-  }
+  repeat_grants(state, job, node);
 }
 
 // A launch fault's drain gives way to any other.

@@ -1,11 +1,12 @@
 #include "control/controller/step_placement.h"
 
 #include <algorithm>
+#include <set>
+#include <string_view>
 
 #include "base/result.h"
 #include "control/controller/request_checks.h"
 #include "control/sched/step_fit.h"
-#include "model/lists.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
@@ -44,8 +45,10 @@ Decision<> check_node_count(const Job& job, const CreateStep& request) {
                          "nodes ({}+{}>{})",
                          first, least, all.size()));
   }
+  const std::set<std::string_view> excluded(asked.excluded_nodes.begin(),
+                                            asked.excluded_nodes.end());
   const size_t left = std::ranges::count_if(all, [&](const NodeShare& share) {
-    return !share.released && !holds(asked.excluded_nodes, share.node);
+    return !share.released && !excluded.contains(share.node);
   });
   if (least <= left) return {};
   return refuse(kInvalidNodeCount,

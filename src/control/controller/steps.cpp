@@ -8,6 +8,7 @@
 #include "control/controller/het_jobs.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
+#include "control/controller/share_search.h"
 #include "control/controller/site_binding.h"
 #include "control/controller/step_placement.h"
 #include "control/controller/waiters.h"
@@ -15,6 +16,7 @@
 #include "control/sched/step_fit.h"
 #include "model/distribution.h"
 #include "model/lists.h"
+#include "model/step_outline.h"
 
 namespace bulkhead::control::inline controller {
 namespace {
@@ -55,6 +57,17 @@ bool is_interactive(const State& state, const Job& job, const CreateStep& reques
   return first && (state.inventory.nodes()[*first].abilities & kRunsInteractiveSteps) != 0;
 }
 
+std::optional<Step> outline_for_keepers(const Job& job, const Step& step) {
+  return keepers_have(job, kListsProcesses) ? outline_of(step) : std::nullopt;
+}
+
+// Null unless it is a step of srun's, and the node has yet to report its end.
+const NodeShare* open_share(const State& state, const Step& step, const std::string& node) {
+  if (step.id == kBatchStep) return nullptr;
+  const NodeShare* share = find_share(state.inventory, step.shares, node);
+  return share != nullptr && !share->released ? share : nullptr;
+}
+
 }  // namespace
 
 StepGranted describe_grant(const State& state, const Step& step) {
@@ -78,11 +91,25 @@ std::vector<const Step*> running_steps_of(const State& state, JobId job) {
 }
 
 void grant_to_nodes(State& state, const Step& step) {
+  if (const auto outline = outline_for_keepers(state.jobs.at(step.attempt.job), step)) {
+    for (const NodeShare& share : step.shares)
+      state.order(share.node, {step.attempt, GrantStep{outline_for(*outline, share)}});
+    return;
+  }
   SendOrder grant{.order = {step.attempt, GrantStep{step}}};
   for (const NodeShare& share : step.shares) {
     if (const ConnectionId to = state.connection_of(share.node)) grant.to.push_back(to);
   }
   if (!grant.to.empty()) state.batch.effects.emplace_back(std::move(grant));
+}
+
+void repeat_grants(State& state, const Job& job, const std::string& node) {
+  for (const Step* step : running_steps_of(state, job.id)) {
+    const NodeShare* share = open_share(state, *step, node);
+    if (share == nullptr) continue;
+    const auto outline = outline_for_keepers(job, *step);
+    state.order(node, {step->attempt, GrantStep{outline ? outline_for(*outline, *share) : *step}});
+  }
 }
 
 void open_batch_step(State& state, const Job& job) {
@@ -99,10 +126,11 @@ bool record_step_end(State& state, Job& job, const std::string& node, const Step
   auto* steps = find_in(state.running_steps, job.id);
   if (steps == nullptr || !steps->contains(report.step)) return false;
   Step& step = steps->at(report.step);
-  if (!take_step_report(job, step, node, report)) return false;
+  NodeShare* share = find_share(state.inventory, step.shares, node);
+  if (!take_step_report(job, step, share, report)) return false;
   count_memory_kill(state.counts, node, report.outcome);
   pass_cut_to_leader(state, job);
-  if (!all_released(step.shares)) {
+  if (!all_released_around(step.shares, *share)) {
     state.changed_steps.emplace(job.id, step.id);
     if (job.run->findings) state.changed_jobs.insert(job.id);
     return false;
@@ -117,7 +145,7 @@ bool record_step_end(State& state, Job& job, const std::string& node, const Step
 bool has_open_steps(const State& state, const Job& job, const std::string& node) {
   const auto* steps = find_in(state.running_steps, job.id);
   return steps != nullptr && std::ranges::any_of(*steps, [&](const auto& entry) {
-           return entry.first != kBatchStep && awaits_node(entry.second, node);
+           return open_share(state, entry.second, node) != nullptr;
          });
 }
 

@@ -6,6 +6,7 @@ namespace bulkhead::control::inline controller {
 
 // A repeat gives them the step's present time limit.
 void grant_to_nodes(State& state, const Step& step);
+void repeat_grants(State& state, const Job& job, const std::string& node);
 void open_batch_step(State& state, const Job& job);
 // Returns whether this was the step's last node, which frees its resources.
 bool record_step_end(State& state, Job& job, const std::string& node, const StepEnded& report);

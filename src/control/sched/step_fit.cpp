@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
+#include <string_view>
+#include <unordered_map>
 
 #include "control/sched/fit.h"
 #include "model/distribution.h"
-#include "model/lists.h"
 
 namespace bulkhead::control::inline sched {
 namespace {
@@ -52,13 +54,18 @@ class StepFitter {
   // In the job's order, but for the required ones, which come first.
   void survey(const std::vector<const Step*>& running, const NodeDescriber& describe) {
     const std::vector<NodeShare>& all = shares_of(job_);
+    using Names = std::set<std::string_view>;
+    const Names excluded(asked_.excluded_nodes.begin(), asked_.excluded_nodes.end());
+    const Names required(asked_.required_nodes.begin(), asked_.required_nodes.end());
+    offers_.reserve(all.size());
     for (size_t i = request_.layout.first_node; i < all.size(); ++i) {
       const std::string& name = all[i].node;
-      if (all[i].released || holds(asked_.excluded_nodes, name)) continue;
-      Offer& offer = offers_.emplace_back(
-          Offer{StepRoom(all[i], describe ? describe(name) : StepNode(), running, request_.overlap),
-                {},
-                holds(asked_.required_nodes, name)});
+      if (all[i].released || excluded.contains(name)) continue;
+      offers_.push_back(
+          {StepRoom(all[i], describe ? describe(name) : StepNode()), {}, required.contains(name)});
+    }
+    make_way_for(running);
+    for (Offer& offer : offers_) {
       offer.supply.push_back(terms_.most_tasks(offer.room));
       for (const GresNeed& need : terms_.needs()) {
         const bool is_total = need.scope == GresScope::kStep;
@@ -66,6 +73,18 @@ class StepFitter {
       }
     }
     std::stable_partition(offers_.begin(), offers_.end(), std::mem_fn(&Offer::is_required));
+  }
+
+  void make_way_for(const std::vector<const Step*>& running) {
+    if (running.empty()) return;
+    std::unordered_map<std::string_view, StepRoom*> rooms(offers_.size());
+    for (Offer& offer : offers_) rooms.emplace(offer.room.whole->node, &offer.room);
+    for (const Step* step : running) {
+      for (const NodeShare& used : step->shares) {
+        if (const auto room = rooms.find(used.node); room != rooms.end())
+          room->second->make_way_for(*step, used, request_.overlap);
+      }
+    }
   }
 
   void count_nodes() {

@@ -46,24 +46,21 @@ bool is_exact(const CreateStep& request, bool overcommit) {
 
 }  // namespace
 
-StepRoom::StepRoom(const NodeShare& share, StepNode shape, const std::vector<const Step*>& running,
-                   bool overlaps)
+StepRoom::StepRoom(const NodeShare& share, StepNode shape)
     : whole(&share),
       node(shape),
       threads(shape.spec != nullptr ? cpus_per_core(*shape.spec) : 1),
-      free(share) {
-  for (const Step* step : running) {
-    const auto used = std::ranges::find(step->shares, share.node, &NodeShare::node);
-    if (used == step->shares.end()) continue;
-    is_idle &= step->id >= kInteractiveStep;
-    if (overlaps || step->overlaps) continue;
-    if (!step->shares_cpus) {
-      for (const uint32_t cpu : used->cpus) std::erase(free.cpus, cpu);
-    }
-    if (!step->shares_memory) free.memory_mb -= std::min(free.memory_mb, used->memory_mb);
-    for (const uint32_t gpu : used->gpus) std::erase(free.gpus, gpu);
-    gres_in_use.insert(gres_in_use.end(), used->gres.begin(), used->gres.end());
+      free(share) {}
+
+void StepRoom::make_way_for(const Step& running, const NodeShare& used, bool overlaps) {
+  is_idle &= running.id >= kInteractiveStep;
+  if (overlaps || running.overlaps) return;
+  if (!running.shares_cpus) {
+    for (const uint32_t cpu : used.cpus) std::erase(free.cpus, cpu);
   }
+  if (!running.shares_memory) free.memory_mb -= std::min(free.memory_mb, used.memory_mb);
+  for (const uint32_t gpu : used.gpus) std::erase(free.gpus, gpu);
+  gres_in_use.insert(gres_in_use.end(), used.gres.begin(), used.gres.end());
 }
 
 // A share lists its GPUs in the order of its kinds.

@@ -17,10 +17,11 @@ struct StepNode {
 };
 
 struct StepRoom {
+  StepRoom(const NodeShare& share, StepNode shape);
+  // `used` is the running step's share of this node, and `overlaps` is the new step's wish.
   // A step holds all of its nodes until the last has reported, as in Slurm. Otherwise the next
   // step's layout would depend on the order of the reports.
-  StepRoom(const NodeShare& share, StepNode shape, const std::vector<const Step*>& running,
-           bool overlaps);
+  void make_way_for(const Step& running, const NodeShare& used, bool overlaps);
 
   std::vector<uint32_t> free_gpus(const std::string& type) const;
   uint64_t free_of(const Counted& kind) const;

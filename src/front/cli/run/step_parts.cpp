@@ -8,7 +8,6 @@
 #include "base/hostlist.h"
 #include "model/het_job.h"
 #include "model/job_environment.h"
-#include "model/lists.h"
 
 namespace bulkhead::front::inline cli {
 namespace {
@@ -28,9 +27,10 @@ Environment describe_whole(const StepParts& parts) {
   shares_of(job).clear();
   step.shares.clear();
   for (const auto& [options, granted] : parts) {
-    const std::vector<std::string> nodes = node_names(granted.step.shares);
+    std::vector<std::string> nodes = node_names(granted.step.shares);
+    std::ranges::sort(nodes);
     for (const NodeShare& share : shares_of(granted.job)) {
-      if (holds(nodes, share.node)) shares_of(job).push_back(share);
+      if (std::ranges::binary_search(nodes, share.node)) shares_of(job).push_back(share);
     }
     step.shares.insert(step.shares.end(), granted.step.shares.begin(), granted.step.shares.end());
   }
