@@ -116,7 +116,9 @@ void Splitter::watch(PollSet& set) {
 }
 
 void Splitter::read_block() {
-  block_.resize(kBlockSize);
+  // Most steps have no input, and clearing a whole block would be a twentieth of srun's work.
+  constexpr size_t kLeastBlockSize = 2048;
+  block_.resize(std::clamp(8 * block_.size(), kLeastBlockSize, kBlockSize));
   const ssize_t count = read(source_.get(), block_.data(), block_.size());
   const bool ended = count == 0 || (count < 0 && !is_passing_error());
   block_.resize(std::max<ssize_t>(count, 0));

@@ -250,10 +250,15 @@ std::vector<std::string> step_variables(const Step& step, std::string_view node_
 
 void overlay_variables(std::vector<std::string>& base, std::vector<std::string> entries) {
   std::vector<std::string_view> names;
+  names.reserve(entries.size());
   for (const std::string& entry : entries) names.push_back(variable_name(entry));
-  std::sort(names.begin(), names.end());
+  // Most names then differ without a look at their letters, which often begin alike.
+  const auto shorter_first = [](std::string_view a, std::string_view b) {
+    return a.size() != b.size() ? a.size() < b.size() : a < b;
+  };
+  std::ranges::sort(names, shorter_first);
   std::erase_if(base, [&](const std::string& entry) {
-    return std::ranges::binary_search(names, variable_name(entry));
+    return std::ranges::binary_search(names, variable_name(entry), shorter_first);
   });
   std::move(entries.begin(), entries.end(), std::back_inserter(base));
 }

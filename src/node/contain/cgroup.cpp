@@ -55,9 +55,11 @@ std::string mounted_at(std::string_view mounts, Controllers controllers, std::st
   return found;
 }
 
-std::vector<std::string> subdirectories(const std::string& path) {
+// `fd` is of the same directory, or negative.
+std::vector<std::string> subdirectories(const std::string& path, int fd = -1) {
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0 || status.st_nlink == 2) return {};
+  if ((fd >= 0 ? fstat(fd, &status) : stat(path.c_str(), &status)) != 0 || status.st_nlink == 2)
+    return {};
   std::vector<std::string> names = list_directory(path);
   std::erase_if(names, [&](const std::string& name) {
     return stat(format("{}/{}", path, name).c_str(), &status) != 0 || !S_ISDIR(status.st_mode);
@@ -159,21 +161,14 @@ const Cgroup::Directory* Cgroup::tracker() const {
   return best;
 }
 
-std::string Cgroup::file(Controllers controller, std::string_view v1_name,
-                         std::string_view v2_name) const {
-  for (const Directory& directory : directories_) {
-    if ((directory.controllers & controller) == 0) continue;
-    return format("{}/{}", directory.path, version_ == CgroupVersion::kV1 ? v1_name : v2_name);
-  }
-  return "";
-}
-
 Cgroup Cgroup::child(std::string_view name, Controllers wanted) const {
   Cgroup child = *this;
   const Directory* tracking = child.tracker();
   for (Directory& directory : child.directories_) {
     directory.owned = &directory == tracking || (directory.controllers & wanted) != 0;
-    if (directory.owned) directory.path.append("/").append(name);
+    if (!directory.owned) continue;
+    directory.path.append("/").append(name);
+    directory.held.reset();
   }
   return child;
 }
@@ -181,7 +176,9 @@ Cgroup Cgroup::child(std::string_view name, Controllers wanted) const {
 Cgroup Cgroup::parent() const {
   Cgroup parent = *this;
   for (Directory& directory : parent.directories_) {
-    if (directory.owned) directory.path = parent_of(directory.path);
+    if (!directory.owned) continue;
+    directory.path = parent_of(directory.path);
+    directory.held.reset();
   }
   parent.drop_if([](const Directory& each) { return !exists(each.path + "/cgroup.procs"); });
   return parent;
@@ -195,7 +192,8 @@ Cgroup Cgroup::only(Controllers wanted) const {
 }
 
 std::vector<std::string> Cgroup::child_names() const {
-  return tracker() != nullptr ? subdirectories(tracker()->path) : std::vector<std::string>();
+  if (tracker() == nullptr) return {};
+  return subdirectories(tracker()->path, tracker()->fd());
 }
 
 Result<> Cgroup::make() const {
@@ -219,27 +217,14 @@ Cgroup Cgroup::delegate(Controllers wanted) const {
   Cgroup delegated = *this;
   if (version_ != CgroupVersion::kV2) return delegated;
   Directory& directory = delegated.directories_.front();
-  const std::string control = directory.path + "/cgroup.subtree_control";
-  Controllers passed = controllers_in(control);
+  constexpr std::string_view kControl = "cgroup.subtree_control";
+  Controllers passed = controllers_among(split_words(directory.read(kControl).value_or("")));
   for (const auto& [controller, name, v1_file] : kControllerNames) {
     if ((wanted & directory.controllers & ~passed & controller) == 0) continue;
-    if (write_kernel_file(control, format("+{}", name))) passed |= controller;
+    if (directory.write(kControl, format("+{}", name))) passed |= controller;
   }
   directory.controllers = passed;
   return delegated;
-}
-
-bool Cgroup::rename_to(const Cgroup& other) const {
-  const std::vector<std::string> from = paths();
-  const std::vector<std::string> to = other.paths();
-  if (from == to) return true;
-  if (from.size() != to.size()) return false;
-  for (size_t done = 0; done < from.size(); ++done) {
-    if (rename(from[done].c_str(), to[done].c_str()) == 0) continue;
-    while (done-- > 0) rename(to[done].c_str(), from[done].c_str());
-    return false;
-  }
-  return true;
 }
 
 bool Cgroup::remove() const {
@@ -259,18 +244,29 @@ Result<> Cgroup::join() const {
 
 Result<pid_t> Cgroup::fork_into(const std::function<void(const Error&)>& on_join_error) const {
   if (version_ == CgroupVersion::kV2) {
-    BH_LET(const Fd directory, open_file(directories_.front().path, O_RDONLY | O_DIRECTORY));
+    int directory = directories_.front().fd();
+    Fd opened;
+    if (directory < 0) {
+      BH_LET(opened, open_file(directories_.front().path, O_RDONLY | O_DIRECTORY));
+      directory = opened.get();
+    }
     clone_args arguments{.flags = CLONE_INTO_CGROUP,
                          .exit_signal = SIGCHLD,
-                         .cgroup = static_cast<uint64_t>(directory.get())};
+                         .cgroup = static_cast<uint64_t>(directory)};
     const auto pid = static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
     if (pid >= 0) return pid;
     // A full job must not get round its process limit by the other way in.
     if (errno == EAGAIN) return fail_errno("cannot start a process");
   }
+  std::vector<int> lists;
+  if (version_ == CgroupVersion::kV1) {
+    for (const Directory& each : directories_) lists.push_back(each.held_file("tasks", O_WRONLY));
+  }
   const pid_t pid = fork();
   if (pid < 0) return fail_errno("cannot start a process");
   if (pid != 0) return pid;
+  const auto enter = [](int list) { return list >= 0 && ::write(list, "0", 1) == 1; };
+  if (!lists.empty() && std::ranges::all_of(lists, enter)) return 0;
   if (const auto joined = join(); !joined) on_join_error(joined.error());
   return 0;
 }
@@ -286,7 +282,7 @@ Result<std::vector<Fd>> Cgroup::open_process_lists() const {
 
 std::vector<pid_t> Cgroup::processes() const {
   if (tracker() == nullptr) return {};
-  std::vector<pid_t> pids = pids_in(read_file(tracker()->path + "/cgroup.procs").value_or(""));
+  std::vector<pid_t> pids = tracker()->own_processes();
   for (const std::string& name : child_names()) {
     const std::vector<pid_t> below = child(name).processes();
     pids.insert(pids.end(), below.begin(), below.end());

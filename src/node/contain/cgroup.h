@@ -5,10 +5,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/fd.h"
+#include "node/contain/held_directory.h"
 
 namespace bulkhead::node::inline contain {
 
@@ -39,6 +42,16 @@ class Cgroup {
   // The path of one of the controller's files. Empty if there is no such controller.
   std::string file(Controllers controller, std::string_view v1_name,
                    std::string_view v2_name) const;
+  std::optional<std::string> read(Controllers controller, std::string_view v1_name,
+                                  std::string_view v2_name) const;
+  // A file that every cgroup of v2 has, whatever its controllers. Nothing on v1.
+  std::optional<std::string> read_common(std::string_view v2_name) const;
+  Result<> write(Controllers controller, std::string_view v1_name, std::string_view v2_name,
+                 std::string_view text) const;
+  // From now on, this and its later copies keep open what they use: about a dozen descriptors.
+  void hold_open();
+  // Shares the descriptors of these very directories, which were opened under another path.
+  void hold_open_as(const Cgroup& earlier);
 
   // Names a child without making it. On v1 it has directories for `wanted` only, and shares its
   // parent's others. Either way it has one that tracks its processes, if the parent does.
@@ -52,8 +65,8 @@ class Cgroup {
   void make_where_allowed();
   // Lets children use the controllers, and returns this cgroup with those that they can.
   Cgroup delegate(Controllers wanted) const;
-  // v1 only. All of its directories or none.
-  bool rename_to(const Cgroup& other) const;
+  // v1 only. All of its directories or none. `sibling` then has what this one holds open.
+  bool rename_to(Cgroup& sibling) const;
   // With whatever is below. False while a process remains.
   bool remove() const;
 
@@ -73,8 +86,23 @@ class Cgroup {
     std::string path;
     Controllers controllers = 0;
     bool owned = true;
+    std::shared_ptr<HeldDirectory> held;
+
+    // Both are negative unless it is held open.
+    int fd() const { return held ? held->fd() : -1; }
+    int held_file(std::string_view name, int flags) const {
+      return held ? held->file(name, flags) : -1;
+    }
+    std::optional<std::string> read(std::string_view name) const;
+    Result<> write(std::string_view name, std::string_view text) const;
+    std::vector<pid_t> own_processes() const;
+    bool rename(std::string_view from, std::string_view to) const;
   };
 
+  const Directory* directory_of(Controllers controller) const;
+  std::string_view name_of(std::string_view v1_name, std::string_view v2_name) const {
+    return version_ == CgroupVersion::kV1 ? v1_name : v2_name;
+  }
   const Directory* tracker() const;
   bool is_v1_with(const Directory& directory, Controllers controller) const {
     return version_ == CgroupVersion::kV1 && (directory.controllers & controller) != 0;

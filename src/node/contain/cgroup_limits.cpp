@@ -129,50 +129,45 @@ Result<> deny_by_program(const std::string& directory, const std::vector<DeviceN
 }  // namespace
 
 Result<> limit_memory(const Cgroup& cgroup, uint64_t memory, std::optional<uint64_t> swap) {
-  BH_TRY(write_kernel_file(cgroup.file(kMemory, "memory.limit_in_bytes", "memory.max"),
-                           std::to_string(memory)));
+  BH_TRY(cgroup.write(kMemory, "memory.limit_in_bytes", "memory.max", std::to_string(memory)));
   if (!swap) return {};
   const bool is_v1 = cgroup.version() == CgroupVersion::kV1;
-  auto written =
-      write_kernel_file(cgroup.file(kMemory, "memory.memsw.limit_in_bytes", "memory.swap.max"),
-                        std::to_string(is_v1 ? memory + *swap : *swap));
+  auto written = cgroup.write(kMemory, "memory.memsw.limit_in_bytes", "memory.swap.max",
+                              std::to_string(is_v1 ? memory + *swap : *swap));
   if (written || written.error().system_code != ENOENT) return written;
   // The kernel does not account swap. v1 can still keep the cgroup out of it.
-  if (is_v1 && *swap == 0)
-    return write_kernel_file(cgroup.file(kMemory, "memory.swappiness", ""), "0");
+  if (is_v1 && *swap == 0) return cgroup.write(kMemory, "memory.swappiness", "", "0");
   return {};
 }
 
 void protect_memory(const Cgroup& cgroup, uint64_t bytes) {
   if (cgroup.version() != CgroupVersion::kV2 || !cgroup.has(kMemory)) return;
-  (void)write_kernel_file(cgroup.file(kMemory, "", "memory.min"), std::to_string(bytes));
+  (void)cgroup.write(kMemory, "", "memory.min", std::to_string(bytes));
 }
 
 Result<> limit_processes(const Cgroup& cgroup, uint64_t count) {
-  return write_kernel_file(cgroup.file(kPids, "pids.max", "pids.max"), std::to_string(count));
+  return cgroup.write(kPids, "pids.max", "pids.max", std::to_string(count));
 }
 
 Result<> limit_cpu_time(const Cgroup& cgroup, uint32_t cpus) {
-  return write_kernel_file(cgroup.file(kCpuQuota, "cpu.cfs_quota_us", "cpu.max"),
-                           std::to_string(cpus * kCpuPeriodUs));
+  return cgroup.write(kCpuQuota, "cpu.cfs_quota_us", "cpu.max",
+                      std::to_string(cpus * kCpuPeriodUs));
 }
 
 Result<> limit_cpus(const Cgroup& cgroup, const std::vector<uint32_t>& cpus) {
-  return write_kernel_file(cgroup.file(kCpuSet, "cpuset.cpus", "cpuset.cpus"), with_commas(cpus));
+  return cgroup.write(kCpuSet, "cpuset.cpus", "cpuset.cpus", with_commas(cpus));
 }
 
 bool reset_meters(const Cgroup& cgroup) {
   return cgroup.version() == CgroupVersion::kV1 &&
-         write_kernel_file(cgroup.file(kMemory, "memory.max_usage_in_bytes", ""), "0") &&
-         (!cgroup.has(kCpuTime) ||
-          write_kernel_file(cgroup.file(kCpuTime, "cpuacct.usage", ""), "0"));
+         cgroup.write(kMemory, "memory.max_usage_in_bytes", "", "0") &&
+         (!cgroup.has(kCpuTime) || cgroup.write(kCpuTime, "cpuacct.usage", "", "0"));
 }
 
 void reclaim(const Cgroup& cgroup, uint64_t bytes) {
   if (!cgroup.has(kMemory)) return;
   // Falling short is an error to the kernel, and expected here.
-  (void)write_kernel_file(cgroup.file(kMemory, "memory.force_empty", "memory.reclaim"),
-                          std::to_string(bytes));
+  (void)cgroup.write(kMemory, "memory.force_empty", "memory.reclaim", std::to_string(bytes));
 }
 
 Result<> deny_devices(const Cgroup& cgroup, const std::vector<std::string>& files) {

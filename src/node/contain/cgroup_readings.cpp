@@ -14,18 +14,18 @@ namespace {
 
 constexpr uint64_t kV1Unlimited = uint64_t{1} << 62;
 
-std::string text_of(const std::string& path) {
-  return path.empty() ? "" : read_file(path).value_or("");
+std::string text_of(const Cgroup& cgroup, Controllers controller, std::string_view v1_name,
+                    std::string_view v2_name) {
+  return cgroup.read(controller, v1_name, v2_name).value_or("");
 }
 
-std::optional<uint64_t> number_in(const std::string& path) {
-  return parse_number<uint64_t>(trim(text_of(path)));
+std::optional<uint64_t> number_in(const Cgroup& cgroup, Controllers controller,
+                                  std::string_view v1_name, std::string_view v2_name) {
+  return parse_number<uint64_t>(trim(text_of(cgroup, controller, v1_name, v2_name)));
 }
 
-// Of a file that every cgroup of v2 has, whatever its controllers. Empty on v1.
 std::string v2_text(const Cgroup& cgroup, std::string_view name) {
-  if (cgroup.version() != CgroupVersion::kV2) return "";
-  return text_of(format("{}/{}", cgroup.paths().front(), name));
+  return cgroup.read_common(name).value_or("");
 }
 
 std::string pressure_after(const Cgroup& cgroup, std::string_view key) {
@@ -68,7 +68,7 @@ uint64_t count_cgroups(const Cgroup& cgroup) {
 
 std::optional<MemoryReading> read_memory(const Cgroup& cgroup) {
   const std::optional<uint64_t> usage = memory_usage(cgroup);
-  const std::string stat = text_of(cgroup.file(kMemory, "memory.stat", "memory.stat"));
+  const std::string stat = text_of(cgroup, kMemory, "memory.stat", "memory.stat");
   if (!usage || stat.empty()) return std::nullopt;
   const bool is_v1 = cgroup.version() == CgroupVersion::kV1;
   const auto find = [&](std::string_view key) {
@@ -82,16 +82,15 @@ std::optional<MemoryReading> read_memory(const Cgroup& cgroup) {
   // The kernel counts tmpfs and segments among the file pages.
   const uint64_t files = value(is_v1 ? "cache" : "file");
   reading.cache = files - std::min(files, value("shmem"));
-  reading.kernel =
-      is_v1 ? number_in(cgroup.file(kMemory, "memory.kmem.usage_in_bytes", "")).value_or(0)
-            : find("kernel").value_or(value("slab") + value("kernel_stack"));
+  reading.kernel = is_v1 ? number_in(cgroup, kMemory, "memory.kmem.usage_in_bytes", "").value_or(0)
+                         : find("kernel").value_or(value("slab") + value("kernel_stack"));
   if (const auto of_files = find("workingset_refault_file"))
     reading.refaults = *of_files + value("workingset_refault_anon");
   return reading;
 }
 
 std::optional<uint64_t> memory_usage(const Cgroup& cgroup) {
-  return number_in(cgroup.file(kMemory, "memory.usage_in_bytes", "memory.current"));
+  return number_in(cgroup, kMemory, "memory.usage_in_bytes", "memory.current");
 }
 
 uint64_t memory_need(const Cgroup& cgroup) {
@@ -99,11 +98,11 @@ uint64_t memory_need(const Cgroup& cgroup) {
 }
 
 std::optional<uint64_t> memory_peak(const Cgroup& cgroup) {
-  return number_in(cgroup.file(kMemory, "memory.max_usage_in_bytes", "memory.peak"));
+  return number_in(cgroup, kMemory, "memory.max_usage_in_bytes", "memory.peak");
 }
 
 std::optional<uint64_t> memory_limit(const Cgroup& cgroup) {
-  const auto limit = number_in(cgroup.file(kMemory, "memory.limit_in_bytes", "memory.max"));
+  const auto limit = number_in(cgroup, kMemory, "memory.limit_in_bytes", "memory.max");
   return limit < kV1Unlimited ? limit : std::nullopt;
 }
 
@@ -114,9 +113,9 @@ std::optional<uint64_t> squeezing_limit(const Cgroup& cgroup) {
 }
 
 std::optional<double> cpu_time_limit(const Cgroup& cgroup) {
-  std::string text = text_of(cgroup.file(kCpuQuota, "cpu.cfs_quota_us", "cpu.max"));
+  std::string text = text_of(cgroup, kCpuQuota, "cpu.cfs_quota_us", "cpu.max");
   if (cgroup.version() == CgroupVersion::kV1)
-    text += text_of(cgroup.file(kCpuQuota, "cpu.cfs_period_us", ""));
+    text += text_of(cgroup, kCpuQuota, "cpu.cfs_period_us", "");
   const auto words = split_words(text);
   if (words.size() != 2) return std::nullopt;
   const auto quota = parse_number<uint64_t>(words[0]);
@@ -130,7 +129,7 @@ std::optional<CpuTime> read_cpu_time(const Cgroup& cgroup, uint64_t least_us) {
   const bool is_v2 = cgroup.version() == CgroupVersion::kV2;
   const std::string stat = v2_text(cgroup, "cpu.stat");
   const auto figure = [&](const char* v1_file, const char* v2_key) {
-    return is_v2 ? keyed_number(stat, v2_key) : number_in(cgroup.file(kCpuTime, v1_file, ""));
+    return is_v2 ? keyed_number(stat, v2_key) : number_in(cgroup, kCpuTime, v1_file, "");
   };
   const std::optional<uint64_t> all = figure("cpuacct.usage", "usage_usec");
   const uint64_t all_us = all.value_or(0) / (is_v2 ? 1 : 1000);
@@ -144,7 +143,7 @@ std::optional<CpuTime> read_cpu_time(const Cgroup& cgroup, uint64_t least_us) {
 }
 
 uint64_t oom_kills(const Cgroup& cgroup) {
-  const std::string events = text_of(cgroup.file(kMemory, "memory.oom_control", "memory.events"));
+  const std::string events = text_of(cgroup, kMemory, "memory.oom_control", "memory.events");
   const uint64_t kills = keyed_number(events, "oom_kill").value_or(0);
   return cgroup.version() == CgroupVersion::kV1 ? kills + kills_below(cgroup) : kills;
 }
@@ -152,14 +151,14 @@ uint64_t oom_kills(const Cgroup& cgroup) {
 bool had_oom_below(const Cgroup& cgroup) {
   if (cgroup.version() == CgroupVersion::kV1) return kills_below(cgroup) > 0;
   const auto events = [&](const char* name) {
-    return keyed_number(text_of(cgroup.file(kMemory, "", name)), "oom");
+    return keyed_number(text_of(cgroup, kMemory, "", name), "oom");
   };
   const auto local = events("memory.events.local");
   return local && events("memory.events") > local;
 }
 
 uint64_t refused_forks(const Cgroup& cgroup) {
-  return keyed_number(text_of(cgroup.file(kPids, "pids.events", "pids.events")), "max").value_or(0);
+  return keyed_number(text_of(cgroup, kPids, "pids.events", "pids.events"), "max").value_or(0);
 }
 
 std::optional<double> memory_pressure(const Cgroup& cgroup) {
@@ -182,7 +181,7 @@ uint64_t dying_count(const Cgroup& cgroup) {
   if (cgroup.version() == CgroupVersion::kV2)
     return keyed_number(v2_text(cgroup, "cgroup.stat"), "nr_dying_descendants").value_or(0);
   if (!cgroup.has(kMemory)) return 0;
-  const std::string table = text_of("/proc/cgroups");
+  const std::string table = read_file("/proc/cgroups").value_or("");
   for (const std::string_view line : split(table, '\n')) {
     const auto fields = split_words(line);
     if (fields.size() < 3 || fields[0] != "memory") continue;
@@ -194,9 +193,7 @@ uint64_t dying_count(const Cgroup& cgroup) {
 
 OomCounter::OomCounter(const Cgroup& cgroup) {
   if (cgroup.version() == CgroupVersion::kV2) {
-    events_file_ = cgroup.file(kMemory, "", "memory.events.local");
-    // Before that file came, memory.events itself counted locally.
-    if (!exists(events_file_)) events_file_ = cgroup.file(kMemory, "", "memory.events");
+    v2_cgroup_ = cgroup;
     return;
   }
   const std::string control = cgroup.file(kMemory, "memory.oom_control", "");
@@ -205,7 +202,12 @@ OomCounter::OomCounter(const Cgroup& cgroup) {
 }
 
 uint64_t OomCounter::read() {
-  if (!events_file_.empty()) return keyed_number(text_of(events_file_), "oom").value_or(0);
+  if (v2_cgroup_.version() == CgroupVersion::kV2) {
+    std::optional<std::string> events = v2_cgroup_.read(kMemory, "", "memory.events.local");
+    // Before that file came, memory.events itself counted locally.
+    if (!events) events = v2_cgroup_.read(kMemory, "", "memory.events");
+    return keyed_number(events.value_or(""), "oom").value_or(0);
+  }
   // The parent is notified first, so in this order its notice is never the one still missing.
   balance_ += take_notices(own_notices_);
   balance_ -= take_notices(parent_notices_);

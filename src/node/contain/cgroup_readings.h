@@ -62,7 +62,7 @@ class OomCounter {
  private:
   uint64_t read();
 
-  std::string events_file_;
+  Cgroup v2_cgroup_;
   // v1 notifies every cgroup below the one that ran out, so the parent's count is taken off.
   Fd own_notices_;
   Fd parent_notices_;

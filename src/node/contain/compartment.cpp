@@ -98,6 +98,9 @@ Result<pid_t> Compartment::open_cell(CellId id, std::optional<uint64_t> memory_l
       .adopts_orphans = adopts_orphans,
       .has_own_limits = memory_limit || hidden_devices.has_value()};
   BH_LET(cell.cgroup, cgroups_.make_cell(cell.name, memory_limit, hidden_devices));
+  // A job may run thousands of steps at once, and its owner has only so many descriptors.
+  constexpr size_t kMostCellsHeldOpen = 4;
+  if (cells_.all().size() < kMostCellsHeldOpen) cell.cgroup.hold_open();
   OomCounter ooms =
       memory_limit && cell.cgroup.has(kMemory) ? OomCounter(cell.cgroup) : OomCounter();
   auto pid = cell.cgroup.fork_into(on_join_error);

@@ -61,6 +61,7 @@ class Compartment {
   std::string count_cell(CellId id) { return meter_.count_cell(id); }
   CellUsage read_cell(CellId id, std::string_view count);
   CellReport close_cell(CellId id, bool ended_as_if_killed);
+  void remove_closed_cells() { cgroups_.remove_retired_cells(); }
 
   Result<Entrance> open_for_login();
   std::vector<pid_t> login_processes() const;

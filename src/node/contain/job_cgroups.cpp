@@ -21,8 +21,14 @@ Controllers controllers_for(const CompartmentPlan& plan) {
 
 }  // namespace
 
+Cgroup SpareCell::within(const Cgroup& job) const {
+  Cgroup cell = job.child(name, kCellControllers);
+  cell.hold_open_as(held);
+  return cell;
+}
+
 void SpareCgroups::remove() const {
-  if (!cell.empty()) job.child(cell, kCellControllers).remove();
+  if (cell) cell->within(job).remove();
   job.remove();
 }
 
@@ -39,6 +45,7 @@ Result<OomCounter> JobCgroups::make(std::optional<SpareCgroups> spare) {
   }
   if (spare) spare->remove();
   BH_TRY(job_.make());
+  job_.hold_open();
   BH_TRY(set_limits());
   if (plan_.fences_devices) {
     fence_ = deny_devices(job_, plan_.hidden_devices).map([] { return true; });
@@ -76,6 +83,7 @@ Result<> JobCgroups::set_limits() const {
 
 Result<Cgroup> JobCgroups::make_cell(const std::string& name, std::optional<uint64_t> memory_limit,
                                      const HiddenDevices& hidden_devices) {
+  remove_retired_cells();
   // A TaskEpilog comes after the job's leftovers have been killed.
   if (std::exchange(has_stopped_forks_, false) && job_.has(kPids))
     BH_TRY(limit_processes(job_, plan_.processes));
@@ -90,9 +98,9 @@ Result<Cgroup> JobCgroups::make_cell(const std::string& name, std::optional<uint
   return Failure(made.error());
 }
 
-Result<> JobCgroups::make_or_reuse(const Cgroup& cell, bool may_reuse) {
-  if (!spare_cell_.empty()) {
-    const Cgroup spare = job_.child(std::exchange(spare_cell_, {}), kCellControllers);
+Result<> JobCgroups::make_or_reuse(Cgroup& cell, bool may_reuse) {
+  if (const auto kept = std::exchange(spare_cell_, std::nullopt)) {
+    const Cgroup spare = kept->within(job_);
     if (may_reuse && reset_meters(spare) && spare.rename_to(cell)) return {};
     spare.remove();
   }
@@ -107,14 +115,18 @@ Result<Cgroup> JobCgroups::make_login_cell() {
   return cell;
 }
 
-void JobCgroups::retire_cell(const Cells::Cell& cell, const std::optional<MemoryReading>& memory) {
-  if (job_.version() == CgroupVersion::kV1 && spare_cell_.empty() && memory &&
+void JobCgroups::retire_cell(Cells::Cell cell, const std::optional<MemoryReading>& memory) {
+  if (job_.version() == CgroupVersion::kV1 && !spare_cell_ && memory &&
       memory->usage <= kMostLeftInCell && !cell.has_own_limits && cell.first == 0 &&
       cell.cgroup.processes().empty()) {
-    spare_cell_ = cell.name;
+    spare_cell_ = {std::move(cell.name), std::move(cell.cgroup)};
   } else {
-    cell.cgroup.remove();
+    retired_cells_.push_back(std::move(cell.cgroup));
   }
+}
+
+void JobCgroups::remove_retired_cells() {
+  for (const Cgroup& cell : std::exchange(retired_cells_, {})) cell.remove();
 }
 
 void JobCgroups::kill_all() {
@@ -123,18 +135,21 @@ void JobCgroups::kill_all() {
 }
 
 bool JobCgroups::remove() {
-  if (!spare_cell_.empty()) job_.child(std::exchange(spare_cell_, {}), kCellControllers).remove();
+  remove_retired_cells();
+  if (const auto kept = std::exchange(spare_cell_, std::nullopt)) kept->within(job_).remove();
   return job_.remove();
 }
 
 std::optional<SpareCgroups> JobCgroups::retire(const std::string& name, OomCounter& ooms) {
+  remove_retired_cells();
   if (job_.version() != CgroupVersion::kV1 || is_marked_ || ooms.count() != 0 ||
       memory_usage(job_).value_or(UINT64_MAX) > kMostLeftInJob) {
     return std::nullopt;
   }
   Cgroup renamed = all_jobs_.only(controllers_for(plan_)).child(name);
   if (!job_.rename_to(renamed)) return std::nullopt;
-  return SpareCgroups{plan_, std::move(renamed), std::move(spare_cell_), std::move(ooms)};
+  return SpareCgroups{plan_, std::move(renamed), std::exchange(spare_cell_, std::nullopt),
+                      std::move(ooms)};
 }
 
 }  // namespace bulkhead::node::inline contain

@@ -31,11 +31,19 @@ struct CompartmentPlan {
   std::vector<std::string> gpu_uuids;       // of those to meter
 };
 
+// A closed one, to be used again.
+struct SpareCell {
+  std::string name;
+  Cgroup held;  // only for its descriptors: its job's cgroup may have been renamed since
+
+  Cgroup within(const Cgroup& job) const;
+};
+
 // For the next job with the same limits.
 struct SpareCgroups {
   CompartmentPlan plan;
   Cgroup job;
-  std::string cell;
+  std::optional<SpareCell> cell;
   OomCounter ooms;
 
   void remove() const;
@@ -57,7 +65,9 @@ class JobCgroups {
                            const HiddenDevices& hidden_devices);
   Result<Cgroup> make_login_cell();
   // Without its last reading, it is not used again.
-  void retire_cell(const Cells::Cell& cell, const std::optional<MemoryReading>& memory);
+  void retire_cell(Cells::Cell cell, const std::optional<MemoryReading>& memory);
+  // Those that are not to be used again. It is a call of its own so that srun need not wait for it.
+  void remove_retired_cells();
 
   // One round of SIGKILL.
   void kill_all();
@@ -68,13 +78,14 @@ class JobCgroups {
  private:
   bool adopt(const SpareCgroups& spare);
   Result<> set_limits() const;
-  Result<> make_or_reuse(const Cgroup& cell, bool may_reuse);
+  Result<> make_or_reuse(Cgroup& cell, bool may_reuse);
 
   const CompartmentPlan& plan_;
   Cgroup all_jobs_;
   Cgroup job_;
   Result<bool> fence_ = false;
-  std::string spare_cell_;  // a closed one, to be used again; empty: none
+  std::optional<SpareCell> spare_cell_;
+  std::vector<Cgroup> retired_cells_;
   bool is_marked_ = false;  // by a kill, a login or a failed fence
   bool has_stopped_forks_ = false;
 };

@@ -148,10 +148,14 @@ Result<> JobFiles::write_script() {
   const bool is_reused = spares_.script.reuse_as(path, setting_.spec().uid);
   const std::string& text = setting_.start.launch.script;
   // Not O_TRUNC: ext4 writes a file out at once if it was emptied and filled again.
-  BH_LET(const Fd script, open_file(path, O_WRONLY | O_CREAT | O_NOFOLLOW, 0700));
-  BH_TRY(write_all(script.get(), text));
-  if (is_reused && ftruncate(script.get(), static_cast<off_t>(text.size())) != 0)
-    return fail_errno("cannot write {}", path);
+  BH_LET(const Fd script, open_file(path, O_RDWR | O_CREAT | O_NOFOLLOW, 0700));
+  // The tasks of an array have one script, and reading costs no entry in the disk's journal.
+  if (!is_reused || read_all(script.get(), text.size()) != text) {
+    lseek(script.get(), 0, SEEK_SET);
+    BH_TRY(write_all(script.get(), text));
+    if (is_reused && ftruncate(script.get(), static_cast<off_t>(text.size())) != 0)
+      return fail_errno("cannot write {}", path);
+  }
   return give_to_owner(script.get(), setting_.spec(), path);
 }
 

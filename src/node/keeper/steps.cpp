@@ -9,6 +9,7 @@
 
 #include "base/signals.h"
 #include "base/text.h"
+#include "model/step_outline.h"
 #include "node/contain/processes.h"
 #include "node/keeper/task.h"
 
@@ -64,6 +65,7 @@ void Steps::grant(Step step) {
   const StepId id = step.id;
   if (id >= kFirstInternalStep) return;
   if (was_granted(id)) return set_time_limit(id, step.time_limit_minutes);
+  if (!fill_in_outline(step)) return;
   had_interactive_step_ |= id == kInteractiveStep;
   if (id != kInteractiveStep) next_grant_ = id + 1;
   StepRun& run = runs_[id] = {std::move(step)};
@@ -213,6 +215,7 @@ void Steps::advance() {
   signals_.send_term_when_due();
   const Instant now = SteadyClock::now();
   for (auto next = runs_.begin(); next != runs_.end();) advance((next++)->second, now);
+  compartment_.remove_closed_cells();
 }
 
 void Steps::advance(StepRun& run, Instant now) {

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "base/signals.h"
 #include "base/streams.h"
@@ -34,8 +35,8 @@ void set_soft_limit(uint32_t resource, rlim_t value) {
   const auto which = static_cast<__rlimit_resource>(resource);
   rlimit limit{};
   if (getrlimit(which, &limit) != 0) return;
-  limit.rlim_cur = std::min(value, limit.rlim_max);
-  setrlimit(which, &limit);
+  value = std::min(value, limit.rlim_max);
+  if (std::exchange(limit.rlim_cur, value) != value) setrlimit(which, &limit);
 }
 
 void bind_to(const std::vector<uint32_t>& cpus) {
