@@ -1,5 +1,6 @@
 // Finds options in words and in the environment, without looking at their values.
 #include <getopt.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -112,10 +113,17 @@ std::vector<GivenOption> scan_environment(JobCommand command,
   const std::string& job = named != nullptr ? named->value : enclosing_job;
   const bool is_step = command == JobCommand::kSrun && !job.empty();
 
+  // Each getenv() would walk the whole environment, which has hundreds of entries at some sites.
+  std::vector<std::string_view> present;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (**entry == 'S') present.push_back(variable_name(*entry));  // as all of Slurm's begin
+  }
+
   std::vector<GivenOption> found;
   for (const Option* option : options_of(command)) {
     if (is_step && (option->scope & kNotForSteps) != 0) continue;
     for (const std::string& name : variables_of(*option, command)) {
+      if (std::ranges::find(present, name) == present.end()) continue;
       auto value = get_variable(name.c_str());
       // A step is named after its command.
       if (!value || (is_step && name == "SLURM_JOB_NAME")) continue;

@@ -10,6 +10,11 @@
 #include "node/contain/reserve.h"
 
 namespace bulkhead::node::inline contain {
+namespace {
+
+std::string step_cell_name(CellId id) { return format("{}{}", kStepCellPrefix, id); }
+
+}  // namespace
 
 Compartment::Compartment(CompartmentPlan plan, Cgroup all_jobs)
     : plan_(std::move(plan)), cgroups_(plan_, std::move(all_jobs)) {
@@ -87,16 +92,17 @@ void Compartment::warn(std::string text, bool tells_job) {
   if (warnings_.size() < kMostWarnings) warnings_.push_back(std::move(text));
 }
 
+void Compartment::expect_cell(CellId id) { cgroups_.expect_cell(step_cell_name(id)); }
+
 Result<pid_t> Compartment::open_cell(CellId id, std::optional<uint64_t> memory_limit,
-                                     bool adopts_orphans,
+                                     bool adopts_orphans, const std::function<void()>& work,
                                      const std::function<void(const Error&)>& on_join_error,
                                      const HiddenDevices& hidden_devices) {
   // At equal limits the job's is the one that fires.
   if (memory_limit >= plan_.memory.job_limit) memory_limit.reset();
-  Cells::Cell cell{
-      .name = adopts_orphans ? format("{}{}", kStepCellPrefix, id) : std::string(kScriptCellName),
-      .adopts_orphans = adopts_orphans,
-      .has_own_limits = memory_limit || hidden_devices.has_value()};
+  Cells::Cell cell{.name = adopts_orphans ? step_cell_name(id) : std::string(kScriptCellName),
+                   .adopts_orphans = adopts_orphans,
+                   .has_own_limits = memory_limit || hidden_devices.has_value()};
   BH_LET(cell.cgroup, cgroups_.make_cell(cell.name, memory_limit, hidden_devices));
   // A job may run thousands of steps at once, and its owner has only so many descriptors.
   constexpr size_t kMostCellsHeldOpen = 4;
@@ -104,8 +110,11 @@ Result<pid_t> Compartment::open_cell(CellId id, std::optional<uint64_t> memory_l
   OomCounter ooms =
       memory_limit && cell.cgroup.has(kMemory) ? OomCounter(cell.cgroup) : OomCounter();
   auto pid = cell.cgroup.fork_into(on_join_error);
-  if (!pid) cell.cgroup.remove();
-  if (pid.value_or(0) == 0) return pid;
+  if (!pid) {
+    cell.cgroup.remove();
+    return pid;
+  }
+  if (*pid == 0) work();  // before anything is freed, which would copy its pages
   cell.first = *pid;
   memory_.add_step(id, cell.cgroup, memory_limit, std::move(ooms),
                    [this, id] { return processes(id); });

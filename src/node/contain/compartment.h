@@ -47,9 +47,12 @@ class Compartment {
   bool hit_process_limit() const { return hit_process_limit_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
-  // Returns 0 in the child. If `adopts_orphans`, the child is a subreaper that does no work of
-  // the job's, and signals spare it. Devices can be hidden only if the job's are fenced.
+  // For a step of srun's that has been granted.
+  void expect_cell(CellId id);
+  // A child runs `work`, which must not return. If `adopts_orphans`, it is a subreaper that does no
+  // work of the job's, and signals spare it. Devices can be hidden only if the job's are fenced.
   Result<pid_t> open_cell(CellId id, std::optional<uint64_t> memory_limit, bool adopts_orphans,
+                          const std::function<void()>& work,
                           const std::function<void(const Error&)>& on_join_error,
                           const HiddenDevices& hidden_devices = {});
   std::vector<pid_t> processes(CellId id) const { return cells_.processes(id); }

@@ -81,6 +81,11 @@ Result<> JobCgroups::set_limits() const {
   return {};
 }
 
+void JobCgroups::expect_cell(const std::string& name) {
+  if (job_.version() == CgroupVersion::kV2 && !spare_cell_ && job_.child(name).make())
+    spare_cell_ = {name};
+}
+
 Result<Cgroup> JobCgroups::make_cell(const std::string& name, std::optional<uint64_t> memory_limit,
                                      const HiddenDevices& hidden_devices) {
   remove_retired_cells();
@@ -101,6 +106,7 @@ Result<Cgroup> JobCgroups::make_cell(const std::string& name, std::optional<uint
 Result<> JobCgroups::make_or_reuse(Cgroup& cell, bool may_reuse) {
   if (const auto kept = std::exchange(spare_cell_, std::nullopt)) {
     const Cgroup spare = kept->within(job_);
+    if (job_.version() == CgroupVersion::kV2 && spare.paths() == cell.paths()) return {};
     if (may_reuse && reset_meters(spare) && spare.rename_to(cell)) return {};
     spare.remove();
   }

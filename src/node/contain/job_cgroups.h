@@ -31,7 +31,7 @@ struct CompartmentPlan {
   std::vector<std::string> gpu_uuids;       // of those to meter
 };
 
-// A closed one, to be used again.
+// On v1 a closed one, to be used again. On v2 a new one, which was made ahead for this name.
 struct SpareCell {
   std::string name;
   Cgroup held;  // only for its descriptors: its job's cgroup may have been renamed since
@@ -61,6 +61,8 @@ class JobCgroups {
   // Whether make() has fenced devices off, or why it could not.
   const Result<bool>& fence() const { return fence_; }
 
+  // v2 needs a new cgroup for each step. This makes it while srun is still on its way.
+  void expect_cell(const std::string& name);
   Result<Cgroup> make_cell(const std::string& name, std::optional<uint64_t> memory_limit,
                            const HiddenDevices& hidden_devices);
   Result<Cgroup> make_login_cell();

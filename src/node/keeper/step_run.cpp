@@ -46,9 +46,10 @@ Result<> StepRun::start(const JobSetting& setting, Compartment& compartment, con
   const auto abandon = [&](const Error& error) { abandon_launch(report_end, error); };
   const auto found = std::ranges::find(step.shares, setting.share().node, &NodeShare::node);
   const NodeShare share = found == step.shares.end() ? NodeShare() : *found;
-  BH_LET(first, compartment.open_cell(step.id, setting.limit_for(share.memory_mb), !is_script(),
-                                      abandon, files_hidden_from_step(setting, step, share)));
-  if (first == 0) child(report_end);
+  BH_LET(first,
+         compartment.open_cell(
+             step.id, setting.limit_for(share.memory_mb), !is_script(), [&] { child(report_end); },
+             abandon, files_hidden_from_step(setting, step, share)));
   report = std::move(line.read_end);
   set_nonblocking(report.get());
   started = true;

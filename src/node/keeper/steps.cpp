@@ -70,6 +70,7 @@ void Steps::grant(Step step) {
   if (id != kInteractiveStep) next_grant_ = id + 1;
   StepRun& run = runs_[id] = {std::move(step)};
   run.deadline = SteadyClock::now() + kAttachPatience;
+  if (readiness() == Readiness::kReady) compartment_.expect_cell(id);
   if (readiness() == Readiness::kEnding)
     stop(run, record_.ending().value_or(plain_cancellation()), false);
 }
