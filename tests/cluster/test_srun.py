@@ -164,3 +164,14 @@ def test_a_cancelled_job_keeps_the_last_output_of_its_step(cluster):
         assert cluster.await_end(job) == "CANCELLED"
         output = cluster.output(job)
         assert "saved" in output and f"STEP {job}.0" in output, output
+
+
+def test_a_wide_step_tells_each_task_its_place(site):
+    site.up(conf="SlurmdParameters=config_overrides\nNodeName=n[1-9],m[1-9] CPUs=2 RealMemory=100\n"
+                 "DefMemPerCPU=10\nPartitionName=main Nodes=ALL Default=YES\n")
+    probe = "echo $SLURM_PROCID $SLURMD_NODENAME $SLURM_NODEID $SLURM_STEP_NODELIST $SLURM_STEP_TASKS_PER_NODE"
+    lines = site.run("salloc", "-Q", "-N18", "--exclusive", "srun", "-n20", "-m", "cyclic", "sh", "-c", probe)
+    told = sorted((line.split() for line in lines.splitlines()), key=lambda words: int(words[0]))
+    nodes = site.run("scontrol", "show", "hostnames", told[0][3]).split()
+    assert len(nodes) == 18
+    assert told == [[str(task), nodes[task % 18], str(task % 18), told[0][3], "2(x2),1(x16)"] for task in range(20)]
