@@ -54,11 +54,19 @@ Authority Accounts::authority_of(const Person& who) const { return books_->autho
 
 std::vector<std::string> Accounts::coordinated_by(const std::string& user) const {
   const AccountUser* record = find_in(books_->registry.users, user);
-  return record != nullptr ? books_->coordinated_by(*record, books_->tree) : Names();
+  return record != nullptr ? books_->coordinated_by(*record) : Names();
 }
 
 std::vector<std::string> Accounts::lineage_of(const std::string& account) const {
-  return books_->registry.lineage_of(to_lower(account));
+  const AccountTree& tree = books_->tree;
+  std::string name = to_lower(account);
+  const size_t branch = tree.find(name);
+  if (branch == kNoBranch) return {std::move(name)};
+  Names lineage;
+  lineage.reserve(tree[branch].depth + 1);
+  for (size_t i = branch; i != kNoBranch; i = tree[i].parent)
+    lineage.push_back(tree[i].in_force.account);
+  return lineage;
 }
 
 Decision<> Accounts::identify(JobSpec& spec, const Person& owner, const Partition& partition) {
@@ -165,12 +173,12 @@ bool Accounts::is_orphaned(const JobSpec& spec) const {
 }
 
 Standing Accounts::standing_of(const JobSpec& spec, const Partition& partition) const {
-  const AccountBooks& books = *books_;
+  AccountBooks& books = *books_;
   const PriorityPolicy& policy = books.config.priority;
   Standing standing;
   if (!policy.multifactor) return standing;
   if (const size_t branch = books.branch_of(spec, partition.name); branch != kNoBranch) {
-    standing.fair_share = books.fair_shares[branch].factor;
+    standing.fair_share = books.fair_shares()[branch].factor;
     standing.association =
         normalised(books.tree[branch].in_force.priority.value_or(0), books.top_association_priority,
                    policy.normalises_association);
@@ -199,7 +207,6 @@ void Accounts::note_start(const Job& job, const Partition& partition, const Tres
   if (job.run && (job.run->suspended_seconds != 0 || !job.run->resizes.empty()) &&
       books_->usage.is_past_opening(now) && books_->usage.keeps_usage()) {
     books_->charge_running();
-    books_->usage.recount(now);
   }
 }
 

@@ -117,7 +117,7 @@ Result<> add_accounts(AccountEditor& editor, const Names& names, const Names& cl
       }
       if (!draft.accounts.contains(name)) added.push_back(name);
       BH_LET(Association* const own, editor.create_account(name, parent, cluster));
-      BH_TRY(editor.configure(terms, own, &draft.accounts[name]));
+      BH_TRY(editor.configure(terms, own, &draft.accounts.edit(name)));
       places.push_back(format("C = {:<10} A = {:<20}", shown, name));
       settings = settings_of(*own);
     }
@@ -171,7 +171,7 @@ class UserAdder {
     if (places_.empty()) {
       BH_TRY(editor_.require(Authority::kOperator, "give a WCKey"));
       BH_TRY(check_name("user", name));
-      draft_.users.try_emplace(name, AccountUser{name});
+      draft_.users.edit(name).name = name;
     }
     for (AssociationKey key : places_) {
       key.user = name;
@@ -181,7 +181,7 @@ class UserAdder {
       associations_.push_back(editor_.describe(*own));
       settings_ = settings_of(*own);
     }
-    AccountUser& user = draft_.users.at(name);
+    AccountUser& user = draft_.users.edit(name);
     AccountUser before = user;
     BH_TRY(editor_.configure(of_user_, nullptr, nullptr, &user));
     for (const AssociationKey& place : places_) {
@@ -244,7 +244,7 @@ Result<> add_qos(AccountEditor& editor, const Names& names, const Terms& terms) 
     added.push_back(name);
   }
   editor.report("Adding QOS(s)", added);
-  if (!added.empty()) editor.report("Settings", settings_of(editor.draft().qos[added.back()]));
+  if (!added.empty()) editor.report("Settings", settings_of(editor.draft().qos.at(added.back())));
   return {};
 }
 

@@ -142,7 +142,8 @@ Result<> AccountEditor::configure(const Terms& terms, Qos& qos) {
   return {};
 }
 
-Result<> AccountEditor::place_under(Association& association, const std::string& parent) {
+Result<> AccountEditor::check_place(const Association& association,
+                                    const std::string& parent) const {
   const std::string& cluster = association.cluster;
   if (draft_.association_of(parent, cluster) == nullptr) {
     return fail("Parent account '{}' doesn't exist on cluster {}", parent,
@@ -156,19 +157,24 @@ Result<> AccountEditor::place_under(Association& association, const std::string&
   }
   if (lineage.size() >= kDeepestAccount)
     return fail("Accounts may be nested at most {} deep", kDeepestAccount);
-  association.parent = parent;
+  return {};
+}
+
+Result<> AccountEditor::place_under(Association& association, const std::string& parent) {
+  BH_TRY(check_place(association, parent));
+  draft_.associations.reindex(association, [&] { association.parent = parent; });
   return {};
 }
 
 Result<Association*> AccountEditor::create_cluster(const std::string& cluster) {
-  // Each change copies the registry, and most are made on every cluster.
+  // Most changes are made on every cluster.
   constexpr size_t kMostClusters = 100;
   BH_TRY(require(Authority::kAdministrator, "add a cluster"));
   BH_TRY(check_name("cluster", name_of_cluster(cluster)));
   if (draft_.clusters().size() >= kMostClusters)
     return fail("The accounts can hold at most {} clusters", kMostClusters);
   draft_.open_cluster(cluster);
-  return &draft_.associations.at({kRootAccount, "", "", cluster});
+  return &draft_.associations.edit({kRootAccount, "", "", cluster});
 }
 
 Result<Association*> AccountEditor::create_account(const std::string& name,
@@ -176,9 +182,10 @@ Result<Association*> AccountEditor::create_account(const std::string& name,
                                                    const std::string& cluster) {
   BH_TRY(check_name("account", name));
   if (draft_.accounts.contains(name)) BH_TRY(require_charge_everywhere(name));
-  Association association{.account = name, .cluster = cluster};
-  BH_TRY(place_under(association, parent));
-  draft_.accounts.try_emplace(name, Account{name, name, parent == kRootAccount ? name : parent});
+  Association association{.account = name, .parent = parent, .cluster = cluster};
+  BH_TRY(check_place(association, parent));
+  if (!draft_.accounts.contains(name))
+    draft_.accounts.put(name, {name, name, parent == kRootAccount ? name : parent});
   return &draft_.add(std::move(association));
 }
 
@@ -190,7 +197,8 @@ Result<Association*> AccountEditor::create_association(const AssociationKey& key
     return fail("This account '{}' doesn't exist on cluster {}.", account,
                 name_of_cluster(cluster));
   BH_TRY(require_charge_of(account, cluster));
-  AccountUser& record = draft_.users.try_emplace(user, AccountUser{user}).first->second;
+  AccountUser& record = draft_.users.edit(user);
+  record.name = user;
   if (default_account_on(record, cluster).empty()) set_default_account(record, cluster, account);
   return &draft_.add(
       {.account = account, .user = user, .partition = partition, .cluster = cluster});
@@ -199,7 +207,7 @@ Result<Association*> AccountEditor::create_association(const AssociationKey& key
 Result<Qos*> AccountEditor::create_qos(const std::string& name) {
   BH_TRY(require(Authority::kAdministrator, "change a QOS"));
   BH_TRY(check_name("QOS", name));
-  return &(draft_.qos[name] = {.id = draft_.header.next_qos++, .name = name, .description = name});
+  return &draft_.qos.put(name, {.id = draft_.header.next_qos++, .name = name, .description = name});
 }
 
 Result<> AccountEditor::change_coordinators(const Names& users, const Names& accounts, bool adds) {
@@ -210,8 +218,9 @@ Result<> AccountEditor::change_coordinators(const Names& users, const Names& acc
   }
   Names changed;
   for (const std::string& name : users) {
-    AccountUser* user = find_in(draft_.users, name);
-    if (user == nullptr) return fail("You specified a non-existent user '{}'.", name);
+    if (!draft_.users.contains(name)) return fail("You specified a non-existent user '{}'.", name);
+    if (!adds && draft_.users.at(name).coordinates.empty()) continue;
+    AccountUser* user = &draft_.users.edit(name);
     const size_t before = user->coordinates.size();
     for (const std::string& account : accounts) {
       std::erase(user->coordinates, account);
@@ -232,14 +241,13 @@ Result<Names> AccountEditor::delete_associations(const std::vector<AssociationKe
     draft_.associations.erase(key);
     if (!key.user.empty()) places.emplace(key.user, key.cluster);
   }
-  std::set<std::pair<std::string, std::string>> kept;
-  for (const auto& [key, it] : draft_.associations) kept.emplace(key.user, key.cluster);
   Names gone;
   for (const auto& [name, cluster] : places) {
-    AccountUser& user = draft_.users.at(name);
+    AccountUser& user = draft_.users.edit(name);
     const std::string account = default_account_on(user, cluster);
     if (draft_.has_association(name, account, cluster)) continue;
-    if (!account.empty() && kept.contains({name, cluster})) {
+    const AssociationList kept = draft_.associations_of_user(name);
+    if (!account.empty() && std::ranges::count(kept, cluster, &Association::cluster) != 0) {
       return fail(
           "Error with request: You can not remove the default account of a user\n"
           " C = {:<15} A = {:<10} U = {}\n"
@@ -250,8 +258,7 @@ Result<Names> AccountEditor::delete_associations(const std::vector<AssociationKe
     // A coordinator cannot take away what an operator has given.
     const bool is_protected = !covers(authority_, user.authority) ||
                               (authority_ == Authority::kUser && !user.coordinates.empty());
-    const auto other = kept.lower_bound({name, ""});
-    if (!is_protected && (other == kept.end() || other->first != name)) gone.push_back(name);
+    if (!is_protected && kept.empty()) gone.push_back(name);
   }
   drop_repeats(gone);
   for (const std::string& name : gone) draft_.users.erase(name);
@@ -262,30 +269,21 @@ Names AccountEditor::delete_unused_accounts(Names accounts) {
   sort_without_repeats(accounts);
   std::erase_if(accounts, [&](const std::string& name) { return has_any_association(name); });
   for (const std::string& name : accounts) draft_.accounts.erase(name);
-  for (auto& [name, user] : draft_.users)
-    std::erase_if(user.coordinates, [&](const auto& it) { return !draft_.accounts.contains(it); });
+  const auto is_gone = [&](const std::string& name) { return !draft_.accounts.contains(name); };
+  Names coordinators;
+  for (const auto& [name, user] : draft_.users) {
+    if (std::ranges::any_of(user.coordinates, is_gone)) coordinators.push_back(name);
+  }
+  for (const std::string& name : coordinators)
+    std::erase_if(draft_.users.edit(name).coordinates, is_gone);
   return accounts;
 }
 
-std::vector<Association*> AccountEditor::select(const AccountFilter& filter, bool of_users) {
-  std::vector<Association*> chosen;
-  for (auto& [key, association] : draft_.associations) {
-    if (association.user.empty() != of_users && filter.passes(association, draft_)) {
-      chosen.push_back(&association);
-    }
+void AccountEditor::clear_default_accounts(const std::string& cluster) {
+  for (const std::string& name : select_users({})) {
+    if (!default_account_on(draft_.users.at(name), cluster).empty())
+      set_default_account(draft_.users.edit(name), cluster, "");
   }
-  return chosen;
-}
-
-Names AccountEditor::select_accounts(const AccountFilter& filter,
-                                     const std::vector<Association*>& chosen) const {
-  Names names;
-  for (const Association* it : chosen) names.push_back(it->account);
-  for (const auto& [name, account] : draft_.accounts) {
-    if (!filter.needs_association_of_account() && filter.passes(account)) names.push_back(name);
-  }
-  sort_without_repeats(names);
-  return names;
 }
 
 void AccountEditor::report(std::string_view heading, const Names& lines) {

@@ -18,7 +18,8 @@ inline constexpr size_t kDeepestAccount = 64;
 struct EditOutcome {
   std::string report;
   bool changed = false;
-  std::vector<std::pair<bool, uint32_t>> resets;  // RawUsage=0: whether of a QOS, and the id
+  // RawUsage=0: whether of a QOS, and the id. The draft has touched their records.
+  std::vector<std::pair<bool, uint32_t>> resets;
 };
 
 class AccountEditor {
@@ -61,10 +62,16 @@ class AccountEditor {
   Result<Names> delete_associations(const std::vector<AssociationKey>& keys);
   // Deletes those of the accounts that have no association left, and gives their names.
   Names delete_unused_accounts(Names accounts);
+  void clear_default_accounts(const std::string& cluster);
 
+  // They become part of the draft.
   std::vector<Association*> select(const AccountFilter& filter, bool of_users);
   // The accounts of `chosen`, and those that pass with no association. Sorted.
   Names select_accounts(const AccountFilter& filter, const std::vector<Association*>& chosen) const;
+  // These two go by the records alone. Sorted.
+  Names select_users(const AccountFilter& filter) const;
+  Names select_qos(const AccountFilter& filter) const;
+  std::vector<AssociationKey> keys_on(const std::string& cluster) const;
   void report(std::string_view heading, const Names& lines);
   // A line of the report that tells of no change.
   void remark(const std::string& line) { outcome_.report += line + '\n'; }
@@ -72,6 +79,7 @@ class AccountEditor {
 
  private:
   bool has_any_association(const std::string& account) const;
+  Result<> check_place(const Association& association, const std::string& parent) const;
   Result<> check_within_parent(const Association& before, const Association& after) const;
 
   const ClusterConfig& config_;
@@ -81,7 +89,7 @@ class AccountEditor {
   EditOutcome outcome_;
 };
 
-// sacctmgr's commands. After a failure the draft is to be thrown away.
+// sacctmgr's commands. After a failure the draft is to be undone.
 Result<> carry_out_add(AccountEditor& editor, const AccountCommand& command);
 Result<> carry_out_modify(AccountEditor& editor, const AccountCommand& command);
 Result<> carry_out_remove(AccountEditor& editor, const AccountCommand& command);

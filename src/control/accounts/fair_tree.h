@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "control/accounts/registry.h"
+#include "control/accounts/tree.h"
 
 namespace bulkhead::control::inline accounts {
 

@@ -61,15 +61,19 @@ Result<> read_condition(AccountFilter& filter, AccountSubject subject, const Acc
   return {};
 }
 
+bool admits_sorted(const Names& wanted, const std::string& name) {
+  return wanted.empty() || std::ranges::binary_search(wanted, name);
+}
+
 }  // namespace
 
 bool AccountFilter::passes(const Account& account) const {
-  return (with_sub_accounts || admits(accounts, account.name)) &&
+  return (with_sub_accounts || admits_sorted(accounts, account.name)) &&
          admits(descriptions, account.description) && admits(organizations, account.organization);
 }
 
 bool AccountFilter::passes(const AccountUser& user) const {
-  return admits(users, user.name) && (wckeys.empty() || holds_any(wckeys, user.wckeys)) &&
+  return admits_sorted(users, user.name) && (wckeys.empty() || holds_any(wckeys, user.wckeys)) &&
          admits(default_accounts, user.default_account) &&
          admits(default_wckeys, user.default_wckey) &&
          authority.value_or(user.authority) == user.authority;
@@ -82,13 +86,18 @@ bool AccountFilter::passes(const Qos& it) const {
 }
 
 bool AccountFilter::passes(const Association& association, const Registry& registry) const {
-  if (!admits(clusters, association.cluster) || !admits(users, association.user) ||
+  if (!admits(clusters, association.cluster) || !admits_sorted(users, association.user) ||
+      !(with_sub_accounts || admits_sorted(accounts, association.account)) ||
       !admits(partitions, association.partition) || !admits(parents, association.parent) ||
-      !admits(ids, std::to_string(association.id)) ||
-      !passes(registry.accounts.at(association.account))) {
+      !(ids.empty() || holds(ids, std::to_string(association.id)))) {
     return false;
   }
-  if (!association.user.empty() && !passes(registry.users.at(association.user))) return false;
+  const bool reads_account = !descriptions.empty() || !organizations.empty();
+  if (reads_account && !passes(registry.accounts.at(association.account))) return false;
+  const bool reads_user =
+      !wckeys.empty() || !default_accounts.empty() || !default_wckeys.empty() || authority;
+  if (reads_user && !association.user.empty() && !passes(registry.users.at(association.user)))
+    return false;
   if (with_sub_accounts && !accounts.empty() &&
       !holds_any(accounts, registry.lineage_of(association.account, association.cluster))) {
     return false;
@@ -96,6 +105,26 @@ bool AccountFilter::passes(const Association& association, const Registry& regis
   if (qos.empty() && default_qos.empty()) return true;
   const Association in_force = registry.in_force(association);
   return (qos.empty() || holds_any(qos, in_force.qos)) && admits(default_qos, in_force.default_qos);
+}
+
+std::optional<AssociationList> AccountFilter::candidates(const Registry& registry) const {
+  AssociationList list;
+  if (!users.empty() && !users.front().empty()) {
+    for (const std::string& user : users) {
+      for (const Association* it : registry.associations_of_user(user)) list.push_back(it);
+    }
+    std::sort(list.begin(), list.end(),
+              [](const Association* a, const Association* b) { return view_of(*a) < view_of(*b); });
+    return list;
+  }
+  if (accounts.empty()) return std::nullopt;
+  for (const std::string& cluster : registry.clusters()) {
+    for (const std::string& account :
+         with_sub_accounts ? registry.with_sub_accounts(accounts, cluster) : accounts) {
+      registry.add_associations_in(account, cluster, list);
+    }
+  }
+  return list;
 }
 
 bool AccountFilter::narrows_associations() const {
@@ -134,6 +163,9 @@ Result<AccountFilter> read_filter(const AccountCommand& command, const std::stri
       BH_TRY(read_condition(filter, command.subject, term));
     }
   }
+  filter.users_as_typed = filter.users;
+  sort_without_repeats(filter.users);
+  sort_without_repeats(filter.accounts);
   return filter;
 }
 

@@ -1,6 +1,6 @@
 #include "control/accounts/load.h"
 
-#include <set>
+#include <algorithm>
 
 #include "base/text.h"
 #include "control/accounts/settings.h"
@@ -15,14 +15,16 @@ Result<> AccountLoader::begin_clean_load() {
 
 // The QOS stay, since a dump of an older Slurm has none.
 void AccountLoader::clear_cluster() {
-  for (auto at = draft_.associations.lower_bound({.cluster = cluster_});
-       at != draft_.associations.end() && at->first.cluster == cluster_;) {
-    cleared_.insert(draft_.associations.extract(at++));
+  const bool has_place =
+      cluster_.empty() && draft_.associations.contains({kRootAccount, editor_.person()});
+  for (const AssociationKey& key : editor_.keys_on(cluster_)) {
+    cleared_.emplace_back(key, draft_.associations.at(key).id);
+    draft_.associations.erase(key);
   }
-  for (auto& [name, user] : draft_.users) set_default_account(user, cluster_, "");
+  editor_.clear_default_accounts(cluster_);
   draft_.open_cluster(cluster_);
   // Whoever loads the file keeps a place, and with it any running jobs.
-  if (cleared_.contains({kRootAccount, editor_.person(), "", ""})) draft_.enrol(editor_.person());
+  if (has_place) draft_.enrol(editor_.person());
 }
 
 Result<> AccountLoader::load_cluster(const std::string& name, const Terms& terms) {
@@ -32,7 +34,7 @@ Result<> AccountLoader::load_cluster(const std::string& name, const Terms& terms
   } else if (is_clean_) {
     clear_cluster();
   }
-  Association& top = draft_.associations.at({kRootAccount, "", "", cluster_});
+  Association& top = draft_.associations.edit({kRootAccount, "", "", cluster_});
   const std::string before = top.classification;
   BH_TRY(editor_.configure(terms, &top));
   if (!cluster_.empty()) {
@@ -53,14 +55,14 @@ Result<> AccountLoader::load_account(const std::string& name, const std::string&
     editor_.remark(format("The account {} cannot have an AdminLevel, so that is left out.", name));
   if (draft_.association_of(name, cluster_) == nullptr)
     BH_TRY(editor_.create_account(name, parent, cluster_));
-  Association& own = draft_.associations.at({name, "", "", cluster_});
+  Association& own = draft_.associations.edit({name, "", "", cluster_});
   if (name != kRootAccount) BH_TRY(editor_.place_under(own, parent));
-  return editor_.configure(terms, &own, &draft_.accounts[name]);
+  return editor_.configure(terms, &own, &draft_.accounts.edit(name));
 }
 
 Result<> AccountLoader::load_user(const std::string& name, Terms terms) {
-  AccountUser* user = find_in(draft_.users, name);
-  if (user == nullptr) return fail("You specified a non-existent user '{}'.", name);
+  if (!draft_.users.contains(name)) return fail("You specified a non-existent user '{}'.", name);
+  AccountUser* user = &draft_.users.edit(name);
   Names accounts = take_items(terms, "Coord|inator");
   for (std::string& account : accounts) account = to_lower(account);
   BH_LET(const std::optional<std::string> account, take_default_account(terms));
@@ -88,14 +90,14 @@ Result<> AccountLoader::load(const AccountCommand& command) {
       return load_cluster(name, command.set);
     case AccountSubject::kQos:
       if (!draft_.qos.contains(name)) BH_TRY(editor_.create_qos(name));
-      return editor_.configure(command.set, draft_.qos[name]);
+      return editor_.configure(command.set, draft_.qos.edit(name));
     case AccountSubject::kAccount:
       return load_account(name, parent, command.set);
     case AccountSubject::kAssociation: {
       const AssociationKey key{parent, written, one("Partition"), cluster_};
       BH_TRY(check_name("user", written));
       if (!draft_.associations.contains(key)) BH_TRY(editor_.create_association(key));
-      return editor_.configure(command.set, &draft_.associations.at(key));
+      return editor_.configure(command.set, &draft_.associations.edit(key));
     }
     default:
       return load_user(written, command.set);
@@ -104,16 +106,16 @@ Result<> AccountLoader::load(const AccountCommand& command) {
 
 void AccountLoader::finish() {
   if (cleared_.empty()) return;
-  std::set<std::string> users;
   Names accounts;
-  for (const auto& [key, former] : cleared_) {
+  // Backwards, so that a cluster that was cleared twice gets its first ids.
+  std::ranges::reverse(cleared_);
+  for (const auto& [key, id] : cleared_) {
     // Usage is kept by the id.
-    if (Association* back = find_in(draft_.associations, key)) back->id = former.id;
-    users.insert(key.user);
+    if (draft_.associations.contains(key)) draft_.associations.edit(key).id = id;
+    if (!key.user.empty() && draft_.associations_of_user(key.user).empty())
+      draft_.users.erase(key.user);
     accounts.push_back(key.account);
   }
-  for (const auto& [key, it] : draft_.associations) users.erase(key.user);
-  for (const std::string& name : users) draft_.users.erase(name);
   editor_.delete_unused_accounts(std::move(accounts));
 }
 

@@ -1,8 +1,9 @@
 // sacctmgr load: the commands that flat_file.h makes of a file, in their order.
 #pragma once
 
-#include <map>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "control/accounts/editor.h"
 
@@ -28,7 +29,7 @@ class AccountLoader {
   Registry& draft_;
   std::string cluster_;
   bool is_clean_ = false;
-  std::map<AssociationKey, Association> cleared_;
+  std::vector<std::pair<AssociationKey, uint32_t>> cleared_;  // with their ids
 };
 
 }  // namespace bulkhead::control::inline accounts

@@ -1,7 +1,6 @@
 // sacctmgr modify.
 #include <algorithm>
 #include <iterator>
-#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -44,7 +43,7 @@ Result<> modify_associations(AccountEditor& editor, const std::vector<Associatio
     if (!known) return editor.configure({term}, nullptr);
   }
   Names lines;
-  std::set<std::string> accounts;
+  Names accounts;
   for (Association* it : chosen) {
     if (is_top(*it)) {
       BH_TRY(editor.require(Authority::kOperator, "change the root account"));
@@ -54,15 +53,14 @@ Result<> modify_associations(AccountEditor& editor, const std::vector<Associatio
     lines.push_back(editor.describe(*it));
     if (!resets || !it->cluster.empty()) continue;
     editor.outcome().resets.emplace_back(false, it->id);
-    if (it->user.empty()) accounts.insert(it->account);
+    if (it->user.empty()) accounts.push_back(it->account);
   }
   // An account's usage is that of the users below it.
-  for (const auto& [key, it] : draft.associations) {
-    if (accounts.empty() || !it.cluster.empty()) break;
-    for (const std::string& account : draft.lineage_of(it.account)) {
-      if (accounts.contains(account)) editor.outcome().resets.emplace_back(false, it.id);
-    }
-  }
+  AssociationList below;
+  for (const std::string& account : draft.with_sub_accounts(accounts, ""))
+    draft.add_associations_in(account, "", below);
+  for (const Association* it : below)
+    editor.outcome().resets.emplace_back(false, draft.associations.edit(key_for(*it)).id);
   editor.report(heading, lines);
   return {};
 }
@@ -77,7 +75,7 @@ Result<> modify_accounts(AccountEditor& editor, const AccountFilter& filter, Ter
   const Names names = of_account.empty() ? Names() : editor.select_accounts(filter, chosen);
   for (const std::string& name : names) {
     BH_TRY(editor.require_charge_everywhere(name));
-    BH_TRY(editor.configure(of_account, nullptr, &editor.draft().accounts[name]));
+    BH_TRY(editor.configure(of_account, nullptr, &editor.draft().accounts.edit(name)));
   }
   Names moved;
   for (Association* own : chosen) {
@@ -97,11 +95,12 @@ Result<> rename_user(AccountEditor& editor, const std::string& from, const std::
   BH_TRY(editor.require(Authority::kAdministrator, "rename a user"));
   BH_TRY(check_name("user", to));
   if (draft.users.contains(to)) return fail("There is already a user '{}'", to);
-  (draft.users[to] = draft.users[from]).name = to;
-  for (Association* own : editor.select({.users = {from}}, true)) {
-    auto node = draft.associations.extract(key_for(*own));
-    node.key().user = node.mapped().user = to;
-    draft.associations.insert(std::move(node));
+  draft.users.put(to, draft.users.at(from)).name = to;
+  for (const Association* own : draft.associations_of_user(from)) {
+    Association renamed = *own;
+    draft.associations.erase(key_for(renamed));
+    renamed.user = to;
+    draft.associations.put(key_for(renamed), renamed);
   }
   draft.users.erase(from);
   return {};
@@ -139,14 +138,12 @@ Result<> modify_users(AccountEditor& editor, const AccountFilter& filter, Terms 
   Names names;
   if (!of_user.empty() || !new_name.empty() || default_account) {
     for (const Association* it : chosen) names.push_back(it->user);
-    for (const auto& [name, user] : draft.users) {
-      if (!filter.narrows_associations() && filter.clusters.empty() && filter.passes(user))
-        names.push_back(name);
-    }
+    if (!filter.narrows_associations() && filter.clusters.empty())
+      std::ranges::copy(editor.select_users(filter), std::back_inserter(names));
     sort_without_repeats(names);
   }
   for (const std::string& name : names) {
-    AccountUser& user = draft.users[name];
+    AccountUser& user = draft.users.edit(name);
     const AccountUser before = user;
     if (name != editor.person())
       BH_TRY(editor.require(Authority::kOperator, "change another user"));
@@ -167,12 +164,11 @@ Result<> modify_qos(AccountEditor& editor, const AccountFilter& filter, Terms te
   BH_LET(const bool resets, take_usage_reset(terms));
   Qos scratch;
   BH_TRY(editor.configure(terms, scratch));
-  Names names;
-  for (auto& [name, qos] : editor.draft().qos) {
-    if (!filter.passes(qos)) continue;
+  const Names names = editor.select_qos(filter);
+  for (const std::string& name : names) {
+    Qos& qos = editor.draft().qos.edit(name);
     BH_TRY(editor.configure(terms, qos));
     if (resets && admits(filter.clusters, "")) editor.outcome().resets.emplace_back(true, qos.id);
-    names.push_back(name);
   }
   editor.report("Modified qos...", names);
   return {};

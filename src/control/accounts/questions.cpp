@@ -1,6 +1,6 @@
 // What sacctmgr and sshare list, less what PrivateData hides.
 #include <algorithm>
-#include <list>
+#include <optional>
 
 #include "control/accounts/books.h"
 #include "control/accounts/filter.h"
@@ -37,62 +37,67 @@ LimitUse use_in(const Tally& tally, uint32_t id) {
 class Listing {
  public:
   // `viewer` is null for an operator, who sees everything.
-  Listing(const AccountBooks& books, AccountFilter filter, const std::string* viewer, size_t skip)
+  Listing(AccountBooks& books, AccountFilter filter, const std::string* viewer, size_t skip)
       : books_(books), filter_(std::move(filter)), skip_(skip) {
     if (viewer == nullptr) return;
     hidden_ = books.config.private_data;
     viewer_ = *viewer;
     if (const AccountUser* user = find_in(registry_.users, viewer_))
-      charges_ = books.coordinated_by(*user, tree_);
+      charges_ = books.coordinated_by(*user);
   }
 
   // In order of their names.
   void include_other_clusters() {
-    for (const std::string& cluster : registry_.clusters()) {
-      if (cluster.empty()) continue;
-      trees_.insert(cluster < books_.config.name ? trees_.end() - 1 : trees_.end(),
-                    &other_trees_.emplace_back(registry_, cluster));
-    }
+    clusters_ = registry_.clusters();
+    std::ranges::sort(clusters_, {}, [&](const std::string& it) -> const std::string& {
+      return it.empty() ? books_.config.name : it;
+    });
   }
 
   AccountsReply& reply() { return reply_; }
 
   void associations() {
-    for_each_shown([&](const Branch& branch) { add(branch); });
+    for_each_candidate(clusters_, [&](size_t branch) {
+      if (shows(*tree_[branch].own)) add(tree_[branch]);
+    });
   }
 
   void accounts() {
-    const auto grouped = group_by(&Association::account);
     const bool needs_match = filter_.needs_association_of_account();
-    for (const auto& [name, account] : registry_.accounts) {
-      const auto* branches = find_in(grouped, name);
-      if (!filter_.passes(account) || (needs_match && branches == nullptr)) continue;
-      if (hidden_.accounts && !std::ranges::binary_search(charges_, name)) continue;
+    const Names named = filter_.with_sub_accounts ? Names() : filter_.accounts;
+    for_each_named(registry_.accounts, named, [&](const Account& account) {
+      if (!filter_.passes(account)) return true;
+      if (hidden_.accounts && !std::ranges::binary_search(charges_, account.name)) return true;
+      AssociationList own;
+      for (const std::string& cluster : clusters_) {
+        if (needs_match || filter_.with_associations)
+          registry_.add_associations_in(account.name, cluster, own);
+      }
+      keep_shown(own);
+      if (needs_match && own.empty()) return true;
       if (is_on_page()) reply_.entries.push_back({account});
-      add_associations(branches);
-    }
+      add_associations(own);
+      return !reply_.has_more;
+    });
   }
 
   void users(bool coordinators_only) {
-    const auto grouped = group_by(&Association::user);
-    for (const auto& [name, user] : registry_.users) {
-      const auto* branches = find_in(grouped, name);
-      const bool narrows = filter_.narrows_associations() ||
-                           (filter_.with_associations && !filter_.clusters.empty());
+    const bool narrows =
+        filter_.narrows_associations() || (filter_.with_associations && !filter_.clusters.empty());
+    for_each_named(registry_.users, filter_.users, [&](const AccountUser& user) {
+      if (!filter_.passes(user)) return true;
       const bool needs_match =
-          (hidden_.users && name != viewer_) || (!coordinators_only && narrows);
-      if (!filter_.passes(user) || (needs_match && branches == nullptr)) continue;
-      AccountUser shown = user;
-      for (const AccountTree* tree : trees_) {
-        if (filter_.raw) break;
-        for (std::string& account : books_.coordinated_by(user, *tree))
-          shown.coordinates.push_back(std::move(account));
-      }
-      sort_without_repeats(shown.coordinates);
-      if (coordinators_only && shown.coordinates.empty()) continue;
-      if (is_on_page()) reply_.entries.push_back({std::move(shown)});
-      add_associations(branches);
-    }
+          (hidden_.users && user.name != viewer_) || (!coordinators_only && narrows);
+      AssociationList own;
+      if (needs_match || filter_.with_associations) own = registry_.associations_of_user(user.name);
+      keep_shown(own);
+      if (needs_match && own.empty()) return true;
+      if (coordinators_only && as_shown(user).coordinates.empty()) return true;
+      if (is_on_page()) reply_.entries.push_back({as_shown(user)});
+      if (filter_.with_associations) registry_.sort_as_tree(own, books_.config.name);
+      add_associations(own);
+      return !reply_.has_more;
+    });
   }
 
   void qos(bool with_use) {
@@ -106,28 +111,26 @@ class Listing {
   // `with_use` also fills in what each association inherits.
   void shares(bool with_use) {
     const UsageBook& usage = books_.usage;
-    const std::vector<FairShare>& fair_shares = books_.fair_shares;
+    const std::vector<FairShare>& fair_shares = books_.fair_shares();
     const double total = amount_of(usage.of_branch(0).used_seconds, "billing");
-    for (size_t i = 0; i < fair_shares.size(); ++i) {
+    for_each_candidate({""}, [&](size_t i) {
       const Association& it = *tree_[i].own;
-      if (!filter_.passes(it, registry_)) continue;
-      if ((hidden_.usage && !is_own_or_charge(it)) || (with_use && !shows(it))) continue;
-      if (!is_on_page()) continue;
+      if (!filter_.passes(it, registry_)) return;
+      if ((hidden_.usage && !is_own_or_charge(it)) || (with_use && !shows(it))) return;
+      if (!is_on_page()) return;
       const Tally& tally = usage.of_branch(i);
       const FairShare& share = fair_shares[i];
       const double used = amount_of(tally.used_seconds, "billing");
       reply_.shares.push_back({it, tree_[i].depth, share.shares, used, total > 0 ? used / total : 0,
                                share.usage, share.level, share.factor,
                                in_minutes(tally.used_seconds), in_minutes(tally.promised_seconds)});
-      if (!with_use) continue;
+      if (!with_use) return;
       reply_.shares.back().association = tree_[i].in_force;
       reply_.uses.push_back(use_in(tally, it.id));
-    }
+    });
   }
 
  private:
-  using Grouped = std::map<std::string_view, std::vector<const Branch*>>;
-
   bool is_own_or_charge(const Association& it) const {
     return (!it.user.empty() && it.user == viewer_) ||
            std::ranges::binary_search(charges_, it.account);
@@ -138,19 +141,43 @@ class Listing {
     return (!is_private || is_own_or_charge(it)) && filter_.passes(it, registry_);
   }
 
+  // In the order of the tree, until the page is full.
   template <class Visit>
-  void for_each_shown(Visit visit) const {
-    for (const AccountTree* tree : trees_) {
-      for (const Branch& branch : tree->branches()) {
-        if (shows(*branch.own)) visit(branch);
-      }
+  void for_each_candidate(const Names& clusters, Visit visit) const {
+    const auto visit_all = [&](const std::vector<size_t>& branches) {
+      for (size_t i = 0; i < branches.size() && !reply_.has_more; ++i) visit(branches[i]);
+    };
+    std::optional<AssociationList> candidates = filter_.candidates(registry_);
+    if (!candidates) {
+      for (const std::string& cluster : clusters) visit_all(tree_.in_order(registry_, cluster));
+      return;
     }
+    registry_.sort_as_tree(*candidates, books_.config.name);
+    std::vector<size_t> branches;
+    for (const Association* it : *candidates) {
+      const size_t branch = tree_.find_exactly(view_of(*it));
+      if (branch != kNoBranch && holds(clusters, it->cluster)) branches.push_back(branch);
+    }
+    visit_all(branches);
   }
 
-  Grouped group_by(std::string Association::*name) const {
-    Grouped grouped;
-    for_each_shown([&](const Branch& branch) { grouped[branch.own->*name].push_back(&branch); });
-    return grouped;
+  void keep_shown(AssociationList& list) const {
+    std::erase_if(list, [&](const Association* it) {
+      return !holds(clusters_, it->cluster) || !shows(*it) ||
+             tree_.find_exactly(view_of(*it)) == kNoBranch;
+    });
+  }
+
+  AccountUser as_shown(AccountUser user) const {
+    Names accounts = user.coordinates;
+    for (const std::string& cluster : clusters_) {
+      if (filter_.raw) break;
+      for (std::string& account : books_.coordinated_by(user, cluster))
+        accounts.push_back(std::move(account));
+    }
+    sort_without_repeats(accounts);
+    user.coordinates = std::move(accounts);
+    return user;
   }
 
   void add_uses(const Qos& of) {
@@ -181,16 +208,15 @@ class Listing {
     if (is_on_page()) reply_.entries.push_back({filter_.raw ? *branch.own : branch.in_force});
   }
 
-  void add_associations(const std::vector<const Branch*>* branches) {
-    if (branches == nullptr || !filter_.with_associations) return;
-    for (const Branch* branch : *branches) add(*branch);
+  void add_associations(const AssociationList& list) {
+    if (!filter_.with_associations) return;
+    for (const Association* it : list) add(tree_[tree_.find_exactly(view_of(*it))]);
   }
 
-  const AccountBooks& books_;
+  AccountBooks& books_;
   const Registry& registry_ = books_.registry;
   const AccountTree& tree_ = books_.tree;
-  std::list<AccountTree> other_trees_;
-  std::vector<const AccountTree*> trees_{&tree_};
+  Names clusters_{""};
   AccountFilter filter_;
   size_t skip_;
   PrivateData hidden_;
@@ -219,6 +245,7 @@ Decision<AccountsReply> list_accounts(AccountBooks& books, const Person& who,
   const bool with_use = command.verb == AccountVerb::kInUse;
   if (request.with_other_clusters) listing.include_other_clusters();
   if (command.verb != AccountVerb::kList && request.skip == 0) books.rank();
+  if (command.verb != AccountVerb::kList) books.usage.ensure_counted(books.now);
   if (command.verb == AccountVerb::kShares ||
       (with_use && command.subject != AccountSubject::kQos)) {
     listing.shares(with_use);

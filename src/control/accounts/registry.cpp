@@ -1,11 +1,34 @@
 #include "control/accounts/registry.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "control/accounts/vocabulary.h"
 
 namespace bulkhead::control::inline accounts {
 namespace {
+
+template <class Table>
+void add_changes(const Table& table, std::vector<AccountChange>& changes) {
+  // The removals come first, since a renamed record is stored under the same key.
+  table.for_each_change([&](const auto* before, const auto* after) {
+    if (before != nullptr && (after == nullptr || key_of({*after}) != key_of({*before})))
+      changes.push_back({{*before}, true});
+  });
+  table.for_each_change([&](const auto*, const auto* after) {
+    if (after != nullptr) changes.push_back({{*after}});
+  });
+}
+
+template <class Self, class Visit>
+void for_each_table(Self& registry, Visit visit) {
+  visit(registry.accounts);
+  visit(registry.users);
+  visit(registry.associations);
+  visit(registry.qos);
+}
+
+}  // namespace
 
 Association inherit(Association own, const Association& parent) {
   if (!own.priority) own.priority = parent.priority;
@@ -26,22 +49,6 @@ Association inherit(Association own, const Association& parent) {
   own.qos = std::move(allowed);
   return own;
 }
-
-template <class Map>
-void compare(const Map& before, const Map& after, std::vector<AccountChange>& changes) {
-  for (const auto& [key, old] : before) {
-    const auto* now = find_in(after, key);
-    if (now == nullptr || (!(*now == old) && key_of({*now}) != key_of({old}))) {
-      changes.push_back({{old}, true});
-    }
-  }
-  for (const auto& [key, now] : after) {
-    const auto* old = find_in(before, key);
-    if (old == nullptr || !(*old == now)) changes.push_back({{now}});
-  }
-}
-
-}  // namespace
 
 std::string default_account_on(const AccountUser& user, const std::string& cluster) {
   if (cluster.empty()) return user.default_account;
@@ -64,18 +71,19 @@ void set_default_account(AccountUser& user, const std::string& cluster,
 void Registry::seed() {
   header.next_association = 1;
   header.next_qos = 2;
-  accounts[kRootAccount] = {kRootAccount, "default root account", kRootAccount};
-  qos[kNormalQos] = {.id = 1, .name = kNormalQos, .description = "Normal QOS default"};
+  accounts.put(kRootAccount, {kRootAccount, "default root account", kRootAccount});
+  qos.put(kNormalQos, {.id = 1, .name = kNormalQos, .description = "Normal QOS default"});
   open_cluster("");
 }
 
 Association& Registry::add(Association association) {
   association.id = header.next_association++;
-  return associations[key_for(association)] = association;
+  const AssociationKey key = key_for(association);
+  return associations.put(key, std::move(association));
 }
 
 void Registry::enrol(const std::string& user) {
-  AccountUser& record = users[user];
+  AccountUser& record = users.edit(user);
   record.name = user;
   record.default_account = kRootAccount;
   record.authority = Authority::kAdministrator;
@@ -86,8 +94,37 @@ void Registry::open_cluster(const std::string& cluster) {
   Association& top = add({.account = kRootAccount, .cluster = cluster});
   if (qos.contains(kNormalQos)) top.qos = {kNormalQos};
   const AccountUser root{.name = "root", .authority = Authority::kAdministrator};
-  set_default_account(users.try_emplace(root.name, root).first->second, cluster, kRootAccount);
+  if (!users.contains(root.name)) users.put(root.name, root);
+  set_default_account(users.edit(root.name), cluster, kRootAccount);
   add({.account = kRootAccount, .user = root.name, .cluster = cluster});
+}
+
+std::vector<AccountChange> Registry::changes() const {
+  std::vector<AccountChange> changes;
+  for_each_table(*this, [&](const auto& table) { add_changes(table, changes); });
+  return changes;
+}
+
+std::vector<AccountChange> Registry::everything() const {
+  std::vector<AccountChange> changes;
+  for_each_table(*this, [&](const auto& table) {
+    for (const auto& entry : table) changes.push_back({{entry.second}});
+  });
+  return changes;
+}
+
+void Registry::flip() {
+  for_each_table(*this, [](auto& table) { table.flip(); });
+}
+
+void Registry::settle() {
+  for_each_table(*this, [](auto& table) { table.settle(); });
+}
+
+void Registry::undo(const AccountsHeader& former) {
+  flip();
+  settle();
+  header = former;
 }
 
 Names Registry::clusters() const {
@@ -99,14 +136,32 @@ Names Registry::clusters() const {
   return names;
 }
 
-const Association* Registry::association_of(const std::string& account,
-                                            const std::string& cluster) const {
-  return find_in(associations, AssociationKey{account, "", "", cluster});
+const Association* Registry::association_of(std::string_view account,
+                                            std::string_view cluster) const {
+  return find_in(associations, AssociationView{account, "", "", cluster});
 }
 
 const Association* Registry::parent_of(const Association& association) const {
-  return association_of(association.user.empty() ? association.parent : association.account,
-                        association.cluster);
+  return find_in(associations, view_of_parent(association));
+}
+
+AssociationList Registry::associations_of_user(std::string_view user) const {
+  AssociationList list;
+  const auto& kin = associations.index();
+  for (auto at = kin.lower_bound(KinOrder::Place(user, "", "", "", ""));
+       at != kin.end() && (*at)->user == user; ++at) {
+    list.push_back(*at);
+  }
+  return list;
+}
+
+void Registry::add_associations_in(std::string_view account, std::string_view cluster,
+                                   AssociationList& list) const {
+  for (auto at = associations.lower_bound({account, "", "", cluster});
+       at != associations.end() && at->first.account == account && at->first.cluster == cluster;
+       ++at) {
+    list.push_back(&at->second);
+  }
 }
 
 Names Registry::lineage_of(const std::string& account, const std::string& cluster) const {
@@ -116,6 +171,18 @@ Names Registry::lineage_of(const std::string& account, const std::string& cluste
     lineage.push_back(at->parent);
   }
   return lineage;
+}
+
+Names Registry::with_sub_accounts(const Names& names, const std::string& cluster) const {
+  std::set<std::string_view> all;
+  for (const std::string& name : names) {
+    const Association* top = association_of(name, cluster);
+    if (top == nullptr) continue;
+    walk(*top, [&](const Association& it, size_t) {
+      return it.user.empty() && all.insert(it.account).second;
+    });
+  }
+  return {all.begin(), all.end()};
 }
 
 bool Registry::has_association(const std::string& user, const std::string& account,
@@ -141,66 +208,38 @@ Association Registry::in_force(const Association& association) const {
   return inherit(association, parent != nullptr ? in_force(*parent) : Association{});
 }
 
-std::vector<AccountChange> changes_between(const Registry& before, const Registry& after) {
-  std::vector<AccountChange> changes;
-  compare(before.accounts, after.accounts, changes);
-  compare(before.users, after.users, changes);
-  compare(before.associations, after.associations, changes);
-  compare(before.qos, after.qos, changes);
-  return changes;
-}
-
-AccountTree::AccountTree(const Registry& registry, const std::string& cluster) {
-  std::map<std::string_view, std::vector<const Association*>> children;
-  for (const bool users : {true, false}) {
-    for (auto at = registry.associations.lower_bound({.cluster = cluster});
-         at != registry.associations.end() && at->first.cluster == cluster; ++at) {
-      const Association& it = at->second;
-      if (it.user.empty() != users) children[users ? it.account : it.parent].push_back(&it);
-    }
-  }
-  if (cluster.empty()) branches_.reserve(registry.associations.size());
-  std::vector<std::pair<const Association*, size_t>> pending = {
-      {registry.association_of(kRootAccount, cluster), kNoBranch}};
+void Registry::walk(const Association& top,
+                    const std::function<bool(const Association&, size_t depth)>& visit) const {
+  const auto& kin = associations.index();
+  std::vector<std::pair<const Association*, size_t>> pending = {{&top, 0}};
+  AssociationList below;
   while (!pending.empty()) {
-    const auto [own, parent] = pending.back();
+    const auto [own, depth] = pending.back();
     pending.pop_back();
-    const size_t index = branches_.size();
-    const bool is_root = parent == kNoBranch;
-    Association in_force = is_root ? inherit(*own, {}) : inherit(*own, branches_[parent].in_force);
-    branches_.push_back(
-        {own, std::move(in_force), parent, index + 1, is_root ? 0 : branches_[parent].depth + 1});
-    index_[{own->account, own->user, own->partition}] = index;
-    if (!own->user.empty()) continue;
-    const auto& below = children[own->account];
-    for (auto child = below.rbegin(); child != below.rend(); ++child) {
-      pending.emplace_back(*child, index);
+    if (!visit(*own, depth) || !own->user.empty()) continue;
+    below.clear();
+    add_associations_in(own->account, own->cluster, below);
+    for (auto at = kin.lower_bound(KinOrder::Place("", own->cluster, own->account, "", ""));
+         at != kin.end() && view_of_parent(**at) == view_of(*own) && (*at)->user.empty(); ++at) {
+      below.push_back(*at);
     }
-  }
-  for (size_t i = branches_.size() - 1; i > 0; --i) {
-    size_t& end = branches_[branches_[i].parent].end;
-    end = std::max(end, branches_[i].end);
+    // The first is its own.
+    for (size_t i = below.size() - 1; i > 0; --i) pending.emplace_back(below[i], depth + 1);
   }
 }
 
-size_t AccountTree::find(std::string_view account, std::string_view user,
-                         std::string_view partition) const {
-  auto found = index_.find({account, user, partition});
-  if (found == index_.end() && !partition.empty()) found = index_.find({account, user, ""});
-  return found == index_.end() ? kNoBranch : found->second;
-}
-
-Names AccountTree::with_sub_accounts(const Names& accounts) const {
-  Names all;
-  for (const std::string& account : accounts) {
-    const size_t top = find(account);
-    if (top == kNoBranch) continue;
-    for (size_t i = top; i < branches_[top].end; ++i) {
-      if (branches_[i].own->user.empty()) all.push_back(branches_[i].own->account);
-    }
+void Registry::sort_as_tree(AssociationList& list, std::string_view own_name) const {
+  if (list.size() < 2) return;
+  using Place = std::tuple<std::string_view, Names, std::string_view, std::string_view>;
+  std::map<Place, const Association*> sorted;
+  for (const Association* it : list) {
+    Names path = lineage_of(it->account, it->cluster);
+    std::ranges::reverse(path);
+    const std::string_view cluster = it->cluster.empty() ? own_name : it->cluster;
+    sorted.emplace(Place(cluster, std::move(path), it->user, it->partition), it);
   }
-  sort_without_repeats(all);
-  return all;
+  list.clear();
+  for (const auto& [place, it] : sorted) list.push_back(it);
 }
 
 }  // namespace bulkhead::control::inline accounts

@@ -22,9 +22,9 @@ Result<> remove_clusters(AccountEditor& editor, const AccountFilter& filter) {
     return fail("The cluster cannot be removed from its own controller");
   Names names = draft.clusters();
   std::erase_if(names, [&](const std::string& name) { return !holds(filter.clusters, name); });
-  std::erase_if(draft.associations, [&](const auto& it) { return holds(names, it.first.cluster); });
-  for (auto& [name, user] : draft.users) {
-    for (const std::string& cluster : names) set_default_account(user, cluster, "");
+  for (const std::string& cluster : names) {
+    for (const AssociationKey& key : editor.keys_on(cluster)) draft.associations.erase(key);
+    editor.clear_default_accounts(cluster);
   }
   editor.report("Deleting clusters...", names);
   return {};
@@ -46,12 +46,14 @@ Result<> remove_accounts(AccountEditor& editor, const AccountFilter& filter) {
   std::vector<AssociationKey> keys;
   Names lines;
   for (const auto& [cluster, tops] : by_cluster) {
-    const AccountTree tree(draft, cluster);
-    const Names below = tree.with_sub_accounts(tops);
-    names.insert(names.end(), below.begin(), below.end());
-    for (const Branch& branch : tree.branches()) {
-      const Association& it = *branch.own;
-      if (!std::ranges::binary_search(below, it.account)) continue;
+    AssociationList below;
+    for (const std::string& account : draft.with_sub_accounts(tops, cluster)) {
+      names.push_back(account);
+      draft.add_associations_in(account, cluster, below);
+    }
+    draft.sort_as_tree(below);
+    for (const Association* own : below) {
+      const Association& it = *own;
       keys.push_back(key_for(it));
       lines.push_back(it.user.empty() ? editor.describe(it) : line_of_user(editor, keys.back()));
     }
@@ -68,8 +70,8 @@ Result<> remove_accounts(AccountEditor& editor, const AccountFilter& filter) {
 Result<> remove_wckeys(AccountEditor& editor, const AccountFilter& filter) {
   BH_TRY(editor.require(Authority::kOperator, "take a WCKey away"));
   Names lines;
-  for (auto& [name, user] : editor.draft().users) {
-    if (!filter.passes(user)) continue;
+  for (const std::string& name : editor.select_users(filter)) {
+    AccountUser& user = editor.draft().users.edit(name);
     for (const std::string& key : filter.wckeys) {
       if (!holds(user.wckeys, key)) continue;
       BH_TRY(editor.configure({{"WCKeys", key, '-'}}, nullptr, nullptr, &user));
@@ -96,12 +98,10 @@ Result<> remove_users(AccountEditor& editor, const AccountFilter& filter) {
     return {};
   }
   for (const AssociationKey& key : keys) draft.associations.erase(key);
-  Names names;
-  for (const auto& [name, user] : draft.users) {
-    if (!filter.passes(user)) continue;
-    BH_TRY(
-        editor.require(std::max(user.authority, Authority::kOperator), "delete the user " + name));
-    names.push_back(name);
+  const Names names = editor.select_users(filter);
+  for (const std::string& name : names) {
+    const Authority least = std::max(draft.users.at(name).authority, Authority::kOperator);
+    BH_TRY(editor.require(least, "delete the user " + name));
   }
   for (const std::string& name : names) draft.users.erase(name);
   editor.report("Deleting users...", names);
@@ -111,21 +111,27 @@ Result<> remove_users(AccountEditor& editor, const AccountFilter& filter) {
 Result<> remove_qos(AccountEditor& editor, const AccountFilter& filter) {
   Registry& draft = editor.draft();
   BH_TRY(editor.require(Authority::kAdministrator, "change a QOS"));
-  Names names;
-  for (const auto& [name, qos] : draft.qos) {
-    if (filter.passes(qos)) names.push_back(name);
-  }
+  const Names names = editor.select_qos(filter);
   for (const std::string& name : names) {
-    for (auto& [key, association] : draft.associations) {
+    const Names mentions = {name, '+' + name, '-' + name};
+    std::vector<AssociationKey> holders;
+    for (const auto& [key, association] : draft.associations) {
       if (association.default_qos == name) {
         return fail("Please remove the default QOS '{}' from this association first:\n {}", name,
                     editor.describe(association));
       }
-      // Not the way of "qos-=": what has no list left inherits again.
-      for (const char* prefix : {"", "+", "-"}) std::erase(association.qos, prefix + name);
+      if (holds_any(association.qos, mentions)) holders.push_back(key);
+    }
+    // Not the way of "qos-=": what has no list left inherits again.
+    for (const AssociationKey& key : holders) {
+      for (const std::string& mention : mentions)
+        std::erase(draft.associations.edit(key).qos, mention);
     }
     draft.qos.erase(name);
-    for (auto& [other, qos] : draft.qos) std::erase(qos.preempts, name);
+    for (const std::string& other : editor.select_qos({})) {
+      if (holds(draft.qos.at(other).preempts, name))
+        std::erase(draft.qos.edit(other).preempts, name);
+    }
   }
   editor.report("Deleting QOS(s)...", names);
   return {};
@@ -144,13 +150,12 @@ Result<> carry_out_remove(AccountEditor& editor, const AccountCommand& command) 
     case AccountSubject::kQos:
       return remove_qos(editor, filter);
     case AccountSubject::kCoordinator: {
-      Names users = filter.users;
+      const Names users = filter.users.empty() ? editor.select_users({}) : filter.users_as_typed;
       Names accounts = filter.accounts;
-      for (const auto& [name, user] : editor.draft().users) {
-        if (filter.users.empty()) users.push_back(name);
-        if (filter.accounts.empty() && holds(filter.users, name)) {
-          accounts.insert(accounts.end(), user.coordinates.begin(), user.coordinates.end());
-        }
+      for (const std::string& name : filter.users) {
+        const AccountUser* user = find_in(editor.draft().users, name);
+        if (user != nullptr && filter.accounts.empty())
+          accounts.insert(accounts.end(), user->coordinates.begin(), user->coordinates.end());
       }
       sort_without_repeats(accounts);
       return editor.change_coordinators(users, accounts, false);

@@ -66,20 +66,19 @@ Names differences(const RecordFields& before, const RecordFields& after) {
 
 class Auditor {
  public:
-  template <class Map>
-  void compare(const Map& before, const Map& after) {
-    for (const auto& [key, old] : before) {
-      if (!after.contains(key)) note("Remove", old, differences({}, audited_fields(old)));
-    }
-    for (const auto& [key, now] : after) {
-      const auto* old = find_in(before, key);
+  template <class Table>
+  void compare(const Table& table) {
+    table.for_each_change([&](const auto* old, const auto* now) {
+      if (now == nullptr) note("Remove", *old, differences({}, audited_fields(*old)));
+    });
+    table.for_each_change([&](const auto* old, const auto* now) {
       if (old == nullptr) {
-        note("Add", now, differences({}, audited_fields(now)));
-      } else if (!(*old == now)) {
-        Names parts = differences(audited_fields(*old), audited_fields(now));
-        if (!parts.empty()) note("Modify", now, std::move(parts));
+        note("Add", *now, differences({}, audited_fields(*now)));
+      } else if (now != nullptr) {
+        Names parts = differences(audited_fields(*old), audited_fields(*now));
+        if (!parts.empty()) note("Modify", *now, std::move(parts));
       }
-    }
+    });
   }
 
   template <class Record>
@@ -91,24 +90,39 @@ class Auditor {
     transactions.push_back(std::move(it));
   }
 
-  // For the names in `these` that `those` lacks.
-  void note_clusters(const char* action, const Names& these, const Names& those) {
-    for (const std::string& name : these) {
-      if (!holds(those, name))
-        transactions.push_back({.action = action, .where = name, .cluster = name});
-    }
+  void note_clusters(const char* action, const Registry& draft, bool were_added) {
+    draft.associations.for_each_change([&](const Association* old, const Association* now) {
+      if ((were_added ? old : now) != nullptr) return;
+      const Association& it = were_added ? *now : *old;
+      if (is_top(it))
+        transactions.push_back({.action = action, .where = it.cluster, .cluster = it.cluster});
+    });
   }
 
-  // Likewise, for the accounts that users coordinate.
-  void note_coordinators(const char* action, const Registry& these, const Registry& those) {
-    for (const auto& [name, user] : these.users) {
-      const AccountUser* other = find_in(those.users, name);
-      for (const std::string& account : user.coordinates) {
+  void note_coordinators(const char* action, const Registry& draft, bool were_added) {
+    draft.users.for_each_change([&](const AccountUser* old, const AccountUser* now) {
+      const AccountUser* user = were_added ? now : old;
+      const AccountUser* other = were_added ? old : now;
+      if (user == nullptr) return;
+      for (const std::string& account : user->coordinates) {
         if (other != nullptr && holds(other->coordinates, account)) continue;
-        transactions.push_back(
-            {.action = action, .where = name, .info = account, .account = account, .user = name});
+        transactions.push_back({.action = action,
+                                .where = user->name,
+                                .info = account,
+                                .account = account,
+                                .user = user->name});
       }
-    }
+    });
+  }
+
+  template <class Table>
+  void note_resets(const Table& table, bool of_qos,
+                   const std::set<std::pair<bool, uint32_t>>& resets) {
+    if (resets.empty()) return;
+    table.for_each_touched([&](const auto*, const auto* now) {
+      if (now != nullptr && resets.contains({of_qos, now->id}))
+        note("Modify", *now, {"RawUsage=0"});
+    });
   }
 
   std::vector<Transaction> transactions;
@@ -116,25 +130,20 @@ class Auditor {
 
 }  // namespace
 
-std::vector<Transaction> transactions_between(
-    const Registry& before, const Registry& after,
-    const std::vector<std::pair<bool, uint32_t>>& resets) {
+std::vector<Transaction> transactions_of(const Registry& draft,
+                                         const std::vector<std::pair<bool, uint32_t>>& resets) {
   Auditor auditor;
-  auditor.note_clusters("Add Clusters", after.clusters(), before.clusters());
-  auditor.compare(before.qos, after.qos);
-  auditor.compare(before.accounts, after.accounts);
-  auditor.compare(before.users, after.users);
-  auditor.compare(before.associations, after.associations);
-  auditor.note_coordinators("Add Account Coord", after, before);
-  auditor.note_coordinators("Remove Account Coord", before, after);
-  auditor.note_clusters("Remove Clusters", before.clusters(), after.clusters());
+  auditor.note_clusters("Add Clusters", draft, true);
+  auditor.compare(draft.qos);
+  auditor.compare(draft.accounts);
+  auditor.compare(draft.users);
+  auditor.compare(draft.associations);
+  auditor.note_coordinators("Add Account Coord", draft, true);
+  auditor.note_coordinators("Remove Account Coord", draft, false);
+  auditor.note_clusters("Remove Clusters", draft, false);
   const std::set<std::pair<bool, uint32_t>> cleared(resets.begin(), resets.end());
-  for (const auto& [name, qos] : after.qos) {
-    if (cleared.contains({true, qos.id})) auditor.note("Modify", qos, {"RawUsage=0"});
-  }
-  for (const auto& [key, it] : after.associations) {
-    if (cleared.contains({false, it.id})) auditor.note("Modify", it, {"RawUsage=0"});
-  }
+  auditor.note_resets(draft.qos, true, cleared);
+  auditor.note_resets(draft.associations, false, cleared);
   return std::move(auditor.transactions);
 }
 

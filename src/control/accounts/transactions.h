@@ -11,7 +11,7 @@ namespace bulkhead::control::inline accounts {
 
 // One for each record that differs, and for each of the `resets` of usage: whether of a QOS, and
 // the id. The time and the person are left out.
-std::vector<Transaction> transactions_between(const Registry& before, const Registry& after,
-                                              const std::vector<std::pair<bool, uint32_t>>& resets);
+std::vector<Transaction> transactions_of(const Registry& draft,
+                                         const std::vector<std::pair<bool, uint32_t>>& resets);
 
 }  // namespace bulkhead::control::inline accounts

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ctime>
+#include <iterator>
 #include <numbers>
 #include <utility>
 
@@ -39,11 +40,6 @@ double part_kept(const PriorityPolicy& policy, UnixTime start, UnixTime end, Uni
   return (left_of(end) - left_of(from)) * half_life / std::numbers::ln2 / length;
 }
 
-template <class Map>
-void add_scaled(ByTres& sum, const Map& amounts, double factor) {
-  for (const auto& [name, amount] : amounts) sum[name] += static_cast<double>(amount) * factor;
-}
-
 void add_qos(Names& names, const std::string& name) {
   if (!name.empty() && !holds(names, name)) names.push_back(name);
 }
@@ -55,20 +51,7 @@ Names qos_of(const Job& job, const Partition& partition) {
   return names;
 }
 
-bool has_limit_on_nodes(const Registry& registry) {
-  const auto has_one = [](const auto& entry) {
-    return std::ranges::any_of(entry.second.limits, counts_shared_nodes);
-  };
-  return std::ranges::any_of(registry.qos, has_one) ||
-         std::ranges::any_of(registry.associations, has_one);
-}
-
 }  // namespace
-
-double amount_of(const ByTres& amounts, std::string_view name) {
-  const double* amount = find_in(amounts, name);
-  return amount != nullptr ? *amount : 0;
-}
 
 size_t branch_of(const Registry& registry, const AccountTree& tree, const JobSpec& spec,
                  std::string_view partition) {
@@ -80,7 +63,8 @@ size_t branch_of(const Registry& registry, const AccountTree& tree, const JobSpe
 
 void UsageBook::restore(const RecordedUsage& usage) {
   Record& record = records_[{usage.of_qos, usage.id}] = {usage.time, usage.wall_seconds};
-  for (const TresAmount& item : usage.tres_seconds) record.tres_seconds[item.name] = item.amount;
+  for (const TresAmount& item : usage.tres_seconds)
+    amount_in(record.tres_seconds, item.name) = item.amount;
 }
 
 bool UsageBook::keeps_usage() const {
@@ -88,41 +72,39 @@ bool UsageBook::keeps_usage() const {
          config_.priority.multifactor || registry_.accounts.size() > 1;
 }
 
-std::vector<Tally*> UsageBook::tallies_of(const JobSpec& spec, std::string_view partition,
-                                          const Names& qos) {
-  std::vector<Tally*> tallies;
-  if (!keeps_usage()) return tallies;
-  for (size_t i = branch_of(registry_, tree_, spec, partition); i != kNoBranch;
-       i = tree_[i].parent) {
-    tallies.push_back(&branches_[i]);
-  }
+template <class Visit>
+void UsageBook::for_each_tally(const JobSpec& spec, std::string_view partition, const Names& qos,
+                               Visit visit) {
+  if (!is_counted_ || !counts_jobs_) return;
+  for (size_t i = branch_of(registry_, tree_, spec, partition); i != kNoBranch; i = tree_[i].parent)
+    visit(&branches_[i]);
   for (const std::string& name : qos) {
-    if (QosTallies* of = find_in(qos_, name)) {
-      tallies.insert(tallies.end(),
-                     {&of->all, &of->by_user[spec.user], &of->by_account[spec.account]});
-    }
+    QosTallies* of = find_in(qos_, name);
+    if (of == nullptr) continue;
+    for (Tally* tally : {&of->all, &of->by_user[spec.user], &of->by_account[spec.account]})
+      visit(tally);
   }
-  return tallies;
 }
 
 void UsageBook::count(const LiveGroup& group, int64_t jobs) {
   const std::string_view partitions = group.identity.partition;
   const std::string_view first = partitions.substr(0, partitions.find(','));
-  for (Tally* tally : tallies_of(group.identity, first, group.qos)) tally->live += jobs;
+  for_each_tally(group.identity, first, group.qos, [&](Tally* tally) { tally->live += jobs; });
 }
 
 void UsageBook::count(const RunningJob& job, int sign) {
   const double seconds = std::max(0.0, job.deadline - static_cast<double>(job.charged_until));
-  for (Tally* tally : tallies_of(*job.spec, job.partition, job.qos)) {
+  const double factor = usage_factor(*job.spec);
+  for_each_tally(*job.spec, job.partition, job.qos, [&](Tally* tally) {
     tally->running += sign;
     add_scaled(tally->held, job.tres, sign);
-    add_scaled(tally->promised_seconds, job.tres, sign * seconds * usage_factor(*job.spec));
+    add_scaled(tally->promised_seconds, job.tres, sign * seconds * factor);
     if (tally->running == 0) tally->promised_seconds.clear();  // with its rounding errors
-    if (!counts_nodes_) continue;
+    if (!counts_nodes_) return;
     for (const std::string& node : job.nodes) {
       if ((tally->jobs_by_node[node] += sign) == 0) tally->jobs_by_node.erase(node);
     }
-  }
+  });
 }
 
 void UsageBook::count_live(const JobSpec& spec, int64_t jobs) {
@@ -158,6 +140,7 @@ void UsageBook::start(const Job& job, const Partition& partition, Tres tres, Uni
   if (!is_past_opening(now)) {
     running.charged_until = std::min(now, std::max(now - elapsed, registry_.header.charged_until));
   }
+  ++running_of_[job.spec->user];
   count(running_[job.id] = std::move(running), 1);
 }
 
@@ -166,6 +149,8 @@ void UsageBook::stop(JobId job, UnixTime now) {
   if (found == running_.end()) return;
   count(found->second, -1);
   charge(found->second, now);
+  if (const std::string& user = found->second.spec->user; --running_of_[user] == 0)
+    running_of_.erase(user);
   running_.erase(found);
 }
 
@@ -209,14 +194,13 @@ void UsageBook::book(const RunningJob& job, int64_t wall_seconds, UnixTime now, 
   const auto add = [&](double& wall, ByTres& amounts, double part) {
     wall = std::max(0.0, wall + seconds * part);
     for (const auto& [name, amount] : job.tres) {
-      double& sum = amounts[name];
+      double& sum = amount_in(amounts, name);
       sum = std::max(0.0, sum + static_cast<double>(amount) * seconds * part);
     }
   };
   const auto add_to = [&](RecordKey key, bool decays) {
     Record& record = records_[key];
-    if (decays) age(record, now);
-    record.time = std::max(record.time, now);
+    age(record, now, decays);
     add(record.wall_seconds, record.tres_seconds, decays ? kept : 1);
     unstored_.insert(key);
   };
@@ -227,60 +211,93 @@ void UsageBook::book(const RunningJob& job, int64_t wall_seconds, UnixTime now, 
       add_to({true, qos->id}, (qos->flags & kNoDecay) == 0);
     }
   }
-  for (Tally* tally : tallies_of(*job.spec, job.partition, job.qos)) {
-    add(tally->wall_seconds, tally->used_seconds, kept);
-  }
+  for_each_tally(*job.spec, job.partition, job.qos,
+                 [&](Tally* tally) { add(tally->wall_seconds, tally->used_seconds, kept); });
 }
 
 void UsageBook::charge_running(UnixTime now) {
+  lose_count();
   for (auto& [id, job] : running_) charge(job, now);
 }
 
-void UsageBook::age(Record& record, UnixTime now) const {
+void UsageBook::age(Record& record, UnixTime now, bool decays) {
   if (now <= record.time) return;
+  const UnixTime then = std::exchange(record.time, now);
+  if (!decays) return;
+  if (known_reset_.first != now)
+    known_reset_ = {now, last_reset(config_.priority.usage_reset, now)};
   const uint32_t half_life = config_.priority.half_life_seconds;
-  double kept = half_life == 0 ? 1 : std::exp2(static_cast<double>(record.time - now) / half_life);
-  if (record.time < last_reset(config_.priority.usage_reset, now)) kept = 0;
-  record.time = now;
+  double kept = half_life == 0 ? 1 : std::exp2(static_cast<double>(then - now) / half_life);
+  if (then < known_reset_.second) kept = 0;
   record.wall_seconds *= kept;
   for (auto& [name, seconds] : record.tres_seconds) seconds *= kept;
 }
 
 void UsageBook::recount(UnixTime now) {
-  std::map<RecordKey, Record> former = std::exchange(records_, {});
   const auto carry_over = [&](RecordKey key, bool decays, Tally& tally) {
-    auto node = former.extract(key);
-    if (!node) return;
-    if (decays) age(node.mapped(), now);
-    node.mapped().time = std::max(node.mapped().time, now);
-    tally.wall_seconds += node.mapped().wall_seconds;
-    add_scaled(tally.used_seconds, node.mapped().tres_seconds, 1);
-    records_.insert(std::move(node));
+    Record* record = find_in(records_, key);
+    if (record == nullptr) return;
+    age(*record, now, decays);
+    record->has_owner = true;
+    tally.wall_seconds = record->wall_seconds;
+    tally.used_seconds = record->tres_seconds;
   };
-  branches_.assign(tree_.branches().size(), {});
-  for (size_t i = branches_.size() - 1; i > 0; --i) {
-    carry_over({false, tree_[i].own->id}, true, branches_[i]);
-    Tally& parent = branches_[tree_[i].parent];
-    parent.wall_seconds += branches_[i].wall_seconds;
-    add_scaled(parent.used_seconds, branches_[i].used_seconds, 1);
+  std::vector<std::vector<size_t>> by_depth;
+  for (size_t i = 0; i < branches_.size(); ++i) {
+    clear_tally(branches_[i]);
+    if (i == 0 || !tree_[i].is_here) continue;
+    carry_over({false, tree_[i].in_force.id}, true, branches_[i]);
+    if (by_depth.size() < tree_[i].depth) by_depth.resize(tree_[i].depth);
+    by_depth[tree_[i].depth - 1].push_back(i);
+  }
+  for (; !by_depth.empty(); by_depth.pop_back()) {
+    for (const size_t i : by_depth.back()) {
+      Tally& parent = branches_[tree_[i].parent];
+      parent.wall_seconds += branches_[i].wall_seconds;
+      add_scaled(parent.used_seconds, branches_[i].used_seconds, 1);
+    }
   }
   qos_.clear();
-  for (const auto& [name, qos] : registry_.qos) {
+  for (const auto& [name, qos] : registry_.qos)
     carry_over({true, qos.id}, (qos.flags & kNoDecay) == 0, qos_[name].all);
+  for (auto at = records_.begin(); at != records_.end();) {
+    const bool stays = std::exchange(at->second.has_owner, false);
+    if (!stays) unstored_.insert(at->first);
+    at = stays ? std::next(at) : records_.erase(at);
   }
-  for (const auto& [key, record] : former) unstored_.insert(key);
-  counts_nodes_ = has_limit_on_nodes(registry_);
+  is_counted_ = true;
   for (const auto& [identity, group] : live_) count(group, group.jobs);
   for (const auto& [id, job] : running_) count(job, 1);
 }
 
-void UsageBook::reset(bool of_qos, uint32_t id) {
-  touch(of_qos, id);
-  records_.erase({of_qos, id});
+void UsageBook::follow_tree(bool counts_nodes) {
+  branches_.resize(tree_.branches().size());
+  if (counts_nodes_ != counts_nodes || counts_jobs_ != keeps_usage()) lose_count();
+  counts_nodes_ = counts_nodes;
+  counts_jobs_ = keeps_usage();
 }
 
-void UsageBook::touch(bool of_qos, uint32_t id) {
-  if (records_.contains({of_qos, id})) unstored_.emplace(of_qos, id);
+void UsageBook::vacate(size_t branch, uint32_t id) {
+  if (branch != kNoBranch) branches_[branch] = {};
+  if (records_.contains({false, id})) lose_count();
+}
+
+void UsageBook::reset(bool of_qos, uint32_t id) {
+  if (records_.erase({of_qos, id}) == 0) return;
+  unstored_.emplace(of_qos, id);
+  lose_count();
+}
+
+void UsageBook::bring_up_to_date(const Qos& qos, UnixTime now) {
+  Record* record = find_in(records_, RecordKey(true, qos.id));
+  if (record == nullptr) return;
+  age(*record, now, (qos.flags & kNoDecay) == 0);
+  unstored_.emplace(true, qos.id);
+}
+
+bool UsageBook::has_jobs_of(const std::string& user) const {
+  const auto first = live_.lower_bound(Identity(user, "", "", ""));
+  return has_running_jobs_of(user) || (first != live_.end() && std::get<0>(first->first) == user);
 }
 
 std::vector<AccountChange> UsageBook::take_changes() {
@@ -313,7 +330,7 @@ size_t UsageBook::memory_bytes() const {
   constexpr size_t kAmounts = 320;  // four entries of a map
   return live_.size() * (sizeof(LiveGroup) + sizeof(Identity)) +
          running_.size() * (sizeof(RunningJob) + kAmounts) +
-         records_.size() * (sizeof(Record) + 2 * kAmounts) + branches_.size() * sizeof(Tally);
+         records_.size() * (sizeof(Record) + kAmounts) + branches_.size() * sizeof(Tally);
 }
 
 }  // namespace bulkhead::control::inline accounts

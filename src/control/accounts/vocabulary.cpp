@@ -12,6 +12,9 @@ namespace {
 
 using enum LimitKind;
 
+// All spellings of one name share this many letters, and need them.
+constexpr size_t kLimitStem = 4;
+
 // Where two names begin alike, the shorter comes first.
 constexpr LimitName kLimitNames[] = {
     {kGrpJobs, "GrpJ|obs", "GrpJobs", 7},
@@ -148,8 +151,11 @@ std::vector<std::string> take_items(std::vector<AccountTerm>& terms, std::string
 std::span<const LimitName> limit_names() { return kLimitNames; }
 
 const LimitName* find_limit_name(std::string_view typed) {
+  const std::string_view stem = typed.substr(0, kLimitStem);
   for (const LimitName& name : kLimitNames) {
-    if (spells(typed, name.spellings)) return &name;
+    if (equals_ignoring_case(stem, name.spellings.substr(0, kLimitStem)) &&
+        spells(typed, name.spellings))
+      return &name;
   }
   return nullptr;
 }

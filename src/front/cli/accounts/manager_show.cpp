@@ -114,6 +114,7 @@ std::string qos_text(std::vector<std::string> qos, bool is_raw) {
 // A row for each association, or for an account, user or QOS that is listed without any.
 std::vector<ManagerRow> make_rows(const AccountsReply& reply, const ShowOptions& options) {
   std::vector<ManagerRow> rows;
+  rows.reserve(reply.entries.size());
   ManagerRow owner;
   TreeIndent indent;
   std::vector<AccountTerm> where = options.question.where;

@@ -1,6 +1,7 @@
 #include "front/cli/accounts/sheet.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/text.h"
 #include "base/time_spec.h"
@@ -28,10 +29,11 @@ Result<> print_cells(const CommandLine& line, const std::vector<SheetHeading>& h
   }
   if (line.has("parsable2")) columns.back().suffix.clear();
 
+  std::string text;
   const auto print_line = [&](bool mark_cut, const auto& text_of) {
-    std::string text;
+    text.clear();
     for (size_t i = 0; i < fields.size(); ++i) append_cell(text, columns[i], text_of(i), mark_cut);
-    print(text + '\n');
+    print(text += '\n');
   };
   if (!line.has("noheader")) {
     if (!title.empty()) print(format("{0:-<80}\n{1}\n{0:-<80}\n", "", title));
@@ -53,15 +55,20 @@ Result<AccountsReply> ask_accounts(api::Session& session, AccountCommand questio
                                    bool with_other_clusters) {
   AccountsRequest request{.commands = {std::move(question)},
                           .with_other_clusters = with_other_clusters};
+  const auto append = [](auto& list, auto& more) {
+    if (list.empty()) return list.swap(more);
+    list.insert(list.end(), std::make_move_iterator(more.begin()),
+                std::make_move_iterator(more.end()));
+  };
   AccountsReply all;
   do {
     api::Answer<AccountsReply> page = session.ask<AccountsReply>(request);
     if (!page && page.error().kind == RefusalKind::kInvalid)
       return complain(page.error().message.text);
     if (!page) return report_refusal("", page.error());
-    for (AccountEntry& entry : page->entries) all.entries.push_back(std::move(entry));
-    for (ShareRow& row : page->shares) all.shares.push_back(std::move(row));
-    for (LimitUse& use : page->uses) all.uses.push_back(std::move(use));
+    append(all.entries, page->entries);
+    append(all.shares, page->shares);
+    append(all.uses, page->uses);
     all.cluster = std::move(page->cluster);
     all.has_more = page->has_more;
     request.skip = static_cast<uint32_t>(all.entries.size() + all.shares.size());

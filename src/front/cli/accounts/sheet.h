@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "api/session/session.h"
@@ -103,7 +104,7 @@ class TreeIndent {
   std::string operator()(const Association& association);
 
  private:
-  std::map<std::string, size_t> depths_;
+  std::unordered_map<std::string, size_t> depths_;
 };
 
 }  // namespace bulkhead::front::inline cli

@@ -176,6 +176,7 @@ Result<> run(const CommandLine& line) {
   BH_LET(const ClusterView cluster, fetch_cluster(session));
   const std::vector<std::string> tres = tres_names(cluster);
   std::vector<ShareLine> rows;
+  rows.reserve(reply.shares.size());
   TreeIndent indent;
   for (ShareRow& row : reply.shares) {
     if (line.has("Users") && row.association.user.empty()) continue;
