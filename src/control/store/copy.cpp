@@ -48,18 +48,22 @@ constexpr Table kTables[] = {
 // Returns a digest of the rows in their order. They are also put into `target`, if there is one.
 Result<std::string> read_table(Database& source, const Table& table, Database* target,
                                uint64_t& rows_read) {
-  std::string digest;
+  constexpr size_t kBytesDigestedAtOnce = size_t{64} << 10;
+  std::string digest;  // of the earlier rows, and then the latest as they are
   std::vector<SqlValue> values(table.columns.size());
   BH_TRY(source.run(table.select, {}, [&](const Row& row) -> Result<bool> {
     for (int i = 0; i < std::ssize(values); ++i) {
       const bool is_number = table.columns[i] == 'n';
-      values[i] = is_number ? SqlValue(row.number(i)) : SqlValue(row.bytes(i));
-      digest += std::to_string(is_number ? row.number(i) : std::ssize(row.bytes(i))) + ':';
-      if (!is_number) digest += row.bytes(i);
+      const std::string_view bytes = is_number ? std::string_view() : row.bytes(i);
+      const int64_t number = is_number ? row.number(i) : std::ssize(bytes);
+      values[i] = is_number ? SqlValue(number) : SqlValue(bytes);
+      digest.append(reinterpret_cast<const char*>(&number), sizeof number).append(bytes);
     }
-    digest = make_blob(std::move(digest)).digest;
+    if (digest.size() >= kBytesDigestedAtOnce) {
+      digest = make_blob(std::move(digest)).digest;
+      refresh_progress();
+    }
     ++rows_read;
-    refresh_progress();
     if (target != nullptr) BH_TRY(target->queue_row(table.insert, values));
     return true;
   }));
@@ -89,7 +93,8 @@ Result<> copy_tables(Database& source, Database& target, uint64_t& rows_read) {
 
 Result<> write_draft(Database& source, const std::string& draft, const Patience& patience) {
   BH_LET(Database copy, Database::open(draft, true, patience));
-  BH_TRY(copy.run_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL"));
+  BH_TRY(copy.run_script(
+      "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000"));
   BH_TRY(ensure_tables(copy));
   uint64_t rows_read = 0;
   return copy.write([&] { return copy_tables(source, copy, rows_read); });

@@ -19,7 +19,7 @@ namespace bulkhead::control::inline store {
 struct History::Scan {
   const JobFilter& filter;
   std::optional<Cursor> cursor;
-  TimeQuery times;
+  AttemptQuery query;
   bool with_steps = false;
   bool latest_only = true;
   std::function<bool(const Job&)> wanted;
@@ -28,14 +28,11 @@ struct History::Scan {
 namespace {
 
 constexpr int64_t kRowsPerPage = 2000;
-constexpr size_t kRowsPerTrip = 100;
+constexpr size_t kRowsPerTrip = 64;
+// To pass over a few rows costs less than another statement.
+constexpr JobId kWidestGap = 4;
 constexpr size_t kMostRecentBlobs = 16;
 constexpr size_t kLargestRecentBlob = size_t{128} << 10;
-
-bool is_selected(const JobFilter& filter, const Job& job) {
-  const auto selects_it = [&](const JobSelector& selector) { return selects(selector, job); };
-  return filter.jobs.empty() || std::ranges::any_of(filter.jobs, selects_it);
-}
 
 // The users whose jobs may pass; empty: all.
 std::vector<UserId> users_of(const JobFilter& filter) {
@@ -85,13 +82,22 @@ Result<std::string> History::read_blob(const std::string& digest) {
   return bytes;
 }
 
-Result<std::vector<Job>> History::read_jobs(std::span<const int64_t> keys, bool latest_only) {
+Result<std::vector<Job>> History::read_jobs(std::span<const int64_t> keys, bool latest_only,
+                                            const JobFilter& filter) {
   std::vector<Job> found;
-  for (const int64_t key : keys) {
-    BH_TRY(
-        database_.queue("SELECT * FROM jobs WHERE attempt = ?1"
-                        " AND NOT (?2 = 1 AND EXISTS (SELECT 1 FROM jobs WHERE attempt = ?1 + 1))",
-                        {key, latest_only ? 1 : 0}, collect(found, job_in)));
+  found.reserve(keys.size());
+  const Database::RowHandler take = [&](const Row& row) {
+    const int64_t key = row.number(0);
+    if (latest_only && !found.empty() && row_key(attempt_of(found.back())) == key - 1)
+      found.pop_back();
+    if (std::ranges::binary_search(keys, key) && may_pass(filter, row))
+      found.push_back(job_in(row));
+    return true;
+  };
+  // One row more shows whether the last has a later attempt.
+  for (const auto& [first, end] : runs_in(keys, kWidestGap)) {
+    BH_TRY(database_.queue("SELECT * FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt",
+                           {keys[first], keys[end - 1] + (latest_only ? 1 : 0)}, take));
   }
   BH_TRY(database_.flush());
   return found;
@@ -130,40 +136,6 @@ Result<std::optional<StoredTimeline>> History::find_timeline(AttemptId attempt) 
                       return true;
                     }));
   return found;
-}
-
-Result<std::vector<int64_t>> History::attempts_of(JobId id, const JobFilter& filter,
-                                                  int64_t after) {
-  std::vector<const JobSelector*> selectors;
-  for (const JobSelector& selector : filter.jobs) {
-    if (selector.id == id) selectors.push_back(&selector);
-  }
-  std::vector<int64_t> keys;
-  int64_t last = after;
-  // A server would send the whole array, however few rows are taken.
-  for (int64_t rows = kRowsPerPage; rows == kRowsPerPage && keys.size() < kRowsPerPage;) {
-    rows = 0;
-    BH_TRY(database_.run(
-        "SELECT attempt, task FROM jobs WHERE array_id > 0 AND array_id = ? AND attempt > ?"
-        " ORDER BY attempt LIMIT ?",
-        {id, last, kRowsPerPage}, [&](const Row& row) {
-          ++rows;
-          last = row.number(0);
-          const int64_t task = row.number(1);
-          const auto wants = [&](const JobSelector* selector) {
-            return !selector->tasks || task == kNoSingleTask || selector->tasks->contains(task);
-          };
-          if (std::ranges::any_of(selectors, wants)) keys.push_back(last);
-          return keys.size() < kRowsPerPage;
-        }));
-  }
-  const bool is_array = last != after;
-  if (is_array) return keys;
-  BH_TRY(database_.run(
-      "SELECT attempt FROM jobs WHERE attempt BETWEEN ? AND ? ORDER BY attempt LIMIT ?",
-      {std::max(row_key({id, 0}), after + 1), row_key({id, INT32_MAX}), kRowsPerPage},
-      collect(keys, [](const Row& row) { return row.number(0); })));
-  return keys;
 }
 
 Result<std::vector<Job>> History::find_ended_records(const JobSelector& selector, size_t most) {
@@ -205,29 +177,15 @@ Result<std::optional<Job>> History::find_worst(JobId id) {
   return worst;
 }
 
-// The next attempts that may be wanted, in order. There are no more after a short list.
-Result<std::vector<int64_t>> History::candidates(const Scan& scan) {
-  const int64_t after = scan.cursor ? row_key(scan.cursor->after) : 0;
-  if (scan.filter.jobs.empty()) return by_time_.next(database_, scan.times, after, kRowsPerPage);
-  std::set<JobId> ids;
-  for (const JobSelector& selector : scan.filter.jobs) ids.insert(selector.id);
-  std::set<int64_t> found;
-  for (const JobId id : ids) {
-    BH_LET(const std::vector<int64_t> keys, attempts_of(id, scan.filter, after));
-    found.insert(keys.begin(), keys.end());
-    while (found.size() > kRowsPerPage) found.erase(std::prev(found.end()));
-  }
-  return std::vector(found.begin(), found.end());
-}
-
 Result<std::vector<JobView>> History::read_wanted(const Scan& scan, std::span<const int64_t> keys) {
-  BH_LET(std::vector<Job> jobs, read_jobs(keys, scan.latest_only));
+  BH_LET(std::vector<Job> jobs, read_jobs(keys, scan.latest_only, scan.filter));
   std::vector<JobView> views;
+  views.reserve(jobs.size());
   for (Job& job : jobs) {
-    if (job.end_time != 0 && job.end_time < scan.times.since) continue;
-    if (!is_selected(scan.filter, job) || !scan.wanted(job)) continue;
+    if (job.end_time != 0 && job.end_time < scan.query.since) continue;
+    if (!scan.query.jobs.admit(job) || !scan.wanted(job)) continue;
     narrow_to_selected_tasks(scan.filter, job);
-    views.push_back(JobView{std::move(job)});
+    views.emplace_back().job = std::move(job);
   }
   if (scan.with_steps) BH_TRY(read_first_steps(database_, views));
   return views;
@@ -248,7 +206,9 @@ Result<> History::fill(const Scan& scan, JobPage& page) {
   return database_.read([&]() -> Result<> {
     if (scan.with_steps && scan.cursor && scan.cursor->next_step)
       return go_on_with_steps(scan, page);
-    BH_LET(const std::vector<int64_t> keys, candidates(scan));
+    const int64_t after = scan.cursor ? row_key(scan.cursor->after) : 0;
+    BH_LET(const std::vector<int64_t> keys,
+           search_.next(database_, scan.query, after, kRowsPerPage));
     if (keys.size() == kRowsPerPage) page.next = Cursor{true, attempt_at(keys.back())};
     PageBudget budget;
     for (size_t at = 0; at < keys.size(); at += kRowsPerTrip) {
@@ -278,7 +238,7 @@ Result<> History::list(const ListHistory& request, JobPage& page) {
   const bool with_live = states.empty() || !std::ranges::all_of(states, is_final);
   return fill({request.filter,
                request.cursor,
-               {users_of(request.filter), since, until, with_live},
+               {users_of(request.filter), since, until, with_live, NamedJobs(request.filter.jobs)},
                request.with_steps,
                !request.with_earlier_attempts,
                wanted},
@@ -303,9 +263,10 @@ Result<> History::add_heads_of_arrays(const JobFilter& filter, UnixTime since, J
     if (view.job.array) arrays.insert(view.job.array->id);
   }
   for (const JobView& view : page.jobs) arrays.erase(view.job.id);
+  const NamedJobs named(filter.jobs);
   for (const JobId id : arrays) {
     BH_LET(std::optional<Job> head, find_job(id));
-    if (head && head->end_time != 0 && head->end_time < since && is_selected(filter, *head) &&
+    if (head && head->end_time != 0 && head->end_time < since && named.admit(*head) &&
         has_attributes(filter, *head))
       page.jobs.push_back({std::move(*head)});
   }
@@ -319,7 +280,10 @@ Result<> History::list_recently_ended(const ListJobs& request, UnixTime since, J
   };
   BH_TRY(fill({.filter = request.filter,
                .cursor = goes_on ? request.cursor : std::nullopt,
-               .times = {.users = users_of(request.filter), .since = since, .with_live = false},
+               .query = {.users = users_of(request.filter),
+                         .since = since,
+                         .with_live = false,
+                         .jobs = NamedJobs(request.filter.jobs)},
                .wanted = wanted},
               page));
   const std::vector<JobId> not_live = std::exchange(page.unknown, {});

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "control/store/attempt_search.h"
 #include "control/store/database.h"
-#include "control/store/time_search.h"
 #include "model/changes.h"
 
 namespace bulkhead::control::inline store {
@@ -51,15 +51,15 @@ class History {
   explicit History(Database database) : database_(std::move(database)) {}
   Result<> fill(const Scan& scan, JobPage& page);
   Result<> go_on_with_steps(const Scan& scan, JobPage& page);
-  Result<std::vector<int64_t>> candidates(const Scan& scan);
-  Result<std::vector<int64_t>> attempts_of(JobId id, const JobFilter& filter, int64_t after);
   Result<> add_heads_of_arrays(const JobFilter& filter, UnixTime since, JobPage& page);
   Result<bool> is_listed(JobId id, const JobFilter& filter, UnixTime since);
-  Result<std::vector<Job>> read_jobs(std::span<const int64_t> keys, bool latest_only);
+  // `keys` are in order. It may leave out jobs that `filter` would not pass.
+  Result<std::vector<Job>> read_jobs(std::span<const int64_t> keys, bool latest_only,
+                                     const JobFilter& filter = {});
   Result<std::vector<JobView>> read_wanted(const Scan& scan, std::span<const int64_t> keys);
 
   Database database_;
-  TimeSearch by_time_;
+  AttemptSearch search_;
   std::map<std::string, std::string> recent_blobs_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#include <set>
 
 #include "base/fd.h"
 #include "base/files.h"
@@ -65,60 +66,67 @@ Result<std::vector<Job>> Purge::next_jobs() {
   if (is_span_done) ++span_;
   end_time_ = is_span_done ? 0 : seen.back().end_time;
   key_ = is_span_done ? 0 : row_key(attempt_of(seen.back()));
-  std::vector<Job> jobs;
-  for (Job& job : seen) {
-    const JobId array = order_of(job);
-    BH_LET(const int64_t is_live,
-           database_.number("SELECT 1 FROM jobs WHERE attempt BETWEEN ? AND ? AND +end_time = 0",
-                            {row_key({array, 0}), row_key({array, INT32_MAX})}));
-    if (is_live == 0) jobs.push_back(std::move(job));
+  std::set<JobId> orders;
+  for (const Job& job : seen) orders.insert(order_of(job));
+  std::set<JobId> live;
+  for (const JobId id : orders) {
+    BH_TRY(database_.queue("SELECT 1 FROM jobs WHERE attempt BETWEEN ? AND ? AND +end_time = 0",
+                           {row_key({id, 0}), row_key({id, INT32_MAX})}, [&live, id](const Row&) {
+                             live.insert(id);
+                             return false;
+                           }));
   }
-  return jobs;
+  BH_TRY(database_.flush());
+  std::erase_if(seen, [&](const Job& job) { return live.contains(order_of(job)); });
+  return seen;
 }
 
-Result<> Purge::copy_to_archive(const Job& job) {
-  const int64_t key = row_key(attempt_of(job));
-  BH_LET(const int64_t is_another,
-         archive_->number("SELECT 1 FROM jobs WHERE attempt = ? AND (uid != ? OR end_time != ?)",
-                          {key, job.spec->uid, job.end_time}));
-  if (is_another != 0) return fail("the archive holds another cluster's job {}", job.id);
-  BH_TRY(put_job(*archive_, job));
-  BH_TRY(database_.run("SELECT * FROM steps WHERE attempt = ?", {key},
-                       [&](const Row& row) -> Result<bool> {
-                         BH_TRY(put_step(*archive_, step_in(row)));
-                         return true;
-                       }));
-  BH_TRY(database_.run("SELECT record FROM timelines WHERE attempt = ?", {key},
-                       [&](const Row& row) -> Result<bool> {
-                         BH_TRY(put_timeline(*archive_, key, row.bytes(0)));
-                         return true;
-                       }));
-  for (const std::string& digest : digests_of(job)) {
-    BH_LET(const int64_t is_there,
-           archive_->number("SELECT 1 FROM blobs WHERE digest = ?", {digest}));
-    if (is_there != 0) continue;
-    Result<std::string> bytes = get_blob(database_, digest);
-    // The rest of the job is worth keeping, and the archive says the same of it as the store did.
-    if (!bytes && bytes.error().system_code == kStoreLoss) continue;
-    if (!bytes) return Failure(bytes.error());
-    BH_TRY(put_blob(*archive_, {digest, std::move(*bytes)}));
+Result<> Purge::copy_blob_to_archive(const std::string& digest) {
+  BH_LET(const int64_t is_there,
+         archive_->number("SELECT 1 FROM blobs WHERE digest = ?", {digest}));
+  if (is_there != 0) return {};
+  Result<std::string> bytes = get_blob(database_, digest);
+  // The rest of the job is worth keeping, and the archive says the same of it as the store did.
+  if (!bytes && bytes.error().system_code == kStoreLoss) return {};
+  if (!bytes) return Failure(bytes.error());
+  return put_blob(*archive_, {digest, std::move(*bytes)});
+}
+
+Result<> Purge::copy_to_archive(const std::vector<Job>& jobs) {
+  std::set<std::string> digests;
+  for (const Job& job : jobs) {
+    const int64_t key = row_key(attempt_of(job));
+    BH_LET(const int64_t is_another,
+           archive_->number("SELECT 1 FROM jobs WHERE attempt = ? AND (uid != ? OR end_time != ?)",
+                            {key, job.spec->uid, job.end_time}));
+    if (is_another != 0) return fail("the archive holds another cluster's job {}", job.id);
+    BH_TRY(put_job(*archive_, job));
+    BH_TRY(database_.queue("SELECT * FROM steps WHERE attempt = ?", {key},
+                           [this](const Row& row) -> Result<bool> {
+                             BH_TRY(put_step(*archive_, step_in(row)));
+                             return true;
+                           }));
+    BH_TRY(database_.queue("SELECT record FROM timelines WHERE attempt = ?", {key},
+                           [this, key](const Row& row) -> Result<bool> {
+                             BH_TRY(put_timeline(*archive_, key, row.bytes(0)));
+                             return true;
+                           }));
+    for (std::string& digest : digests_of(job)) digests.insert(std::move(digest));
   }
+  BH_TRY(database_.flush());
+  for (const std::string& digest : digests) BH_TRY(copy_blob_to_archive(digest));
   return {};
 }
 
 Result<> Purge::remove_some_jobs() {
-  BH_LET(const std::vector<Job> jobs, next_jobs());
-  if (jobs.empty()) return {};
-  if (archive_) {
-    BH_TRY(archive_->write([&]() -> Result<> {
-      for (const Job& job : jobs) BH_TRY(copy_to_archive(job));
-      return {};
-    }));
-  }
-  BH_TRY(change_store(database_, epoch_, [&]() -> Result<> {
-    for (const Job& job : jobs) BH_TRY(drop_job(database_, job));
-    return {};
+  std::vector<Job> jobs;
+  BH_TRY(database_.read([&]() -> Result<> {
+    BH_LET(jobs, next_jobs());
+    if (jobs.empty() || !archive_) return {};
+    return archive_->write([&] { return copy_to_archive(jobs); });
   }));
+  if (jobs.empty()) return {};
+  BH_TRY(change_store(database_, epoch_, [&] { return drop_jobs(database_, jobs); }));
   removed_ += jobs.size();
   return {};
 }

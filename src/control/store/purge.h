@@ -30,7 +30,8 @@ class Purge {
   // Returns whether it found any.
   Result<bool> remove_some_of_trail();
   Result<std::vector<Job>> next_jobs();
-  Result<> copy_to_archive(const Job& job);
+  Result<> copy_to_archive(const std::vector<Job>& jobs);
+  Result<> copy_blob_to_archive(const std::string& digest);
 
   Database database_;
   std::optional<Database> archive_;

@@ -1,5 +1,6 @@
 #include "control/store/records.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <utility>
@@ -24,9 +25,24 @@ enum JobColumn : uint8_t {
 };
 enum StepColumn : uint8_t { kStepKey, kStepNumber, kStepEnd, kStepRecord };
 
+constexpr const char* kUnknownNode = "unknown";
 constexpr const char* kDamagedName = "(damaged record)";
 
-NodeShare unknown_share() { return {.node = "unknown", .released = true}; }
+NodeShare unknown_share() { return {.node = kUnknownNode, .released = true}; }
+
+// A message holds its texts as they are.
+bool may_hold_any(std::string_view record, const std::vector<std::string>& texts) {
+  // With more, to search costs as much as to decode.
+  constexpr size_t kMostTexts = 8;
+  if (texts.empty() || texts.size() > kMostTexts) return true;
+  // Takes the two cases of a letter as one, and some other bytes too.
+  const auto are_alike = [](char a, char b) { return (a | 0x20) == (b | 0x20); };
+  return std::ranges::any_of(texts, [&](const std::string& text) {
+    return text.empty() || text == kUnknownNode ||
+           std::search(record.begin(), record.end(), text.begin(), text.end(), are_alike) !=
+               record.end();
+  });
+}
 
 StepId step_id_in(const Row& row) {
   return row.number(kStepNumber) < 0 ? kBatchStep : static_cast<StepId>(row.number(kStepNumber));
@@ -84,7 +100,7 @@ Job job_in(const Row& row) {
   }
   if (const UnixTime start = row.number(kJobStart); start != 0)
     job.run.emplace() = {.start_time = start,
-                         .allocation = {.shares = {unknown_share()}, .node_list = "unknown"}};
+                         .allocation = {.shares = {unknown_share()}, .node_list = kUnknownNode}};
   if (job.end_time != 0) job.outcome.emplace() = damaged_outcome(job.state);
   return job;
 }
@@ -99,6 +115,11 @@ Step step_in(const Row& row) {
             .end_time = row.number(kStepEnd)};
   if (step.end_time != 0) step.outcome = damaged_outcome(JobState::kFailed);
   return step;
+}
+
+bool may_pass(const JobFilter& filter, const Row& row) {
+  const std::string_view record = row.bytes(kJobRecord);
+  return may_hold_any(record, filter.accounts) && may_hold_any(record, filter.nodes);
 }
 
 EndedJob ended_job_in(const Row& row) {

@@ -6,6 +6,7 @@
 
 #include "control/store/database.h"
 #include "model/changes.h"
+#include "model/job_filter.h"
 
 namespace bulkhead::control::inline store {
 
@@ -17,6 +18,9 @@ std::optional<Step> sound_step_in(const Row& row);
 // The record or its stand-in.
 Job job_in(const Row& row);
 Step step_in(const Row& row);
+// False if the record cannot have one of the filter's accounts or nodes. It is not decoded.
+bool may_pass(const JobFilter& filter, const Row& row);
+
 // Without decoding the record, for a task of an array.
 EndedJob ended_job_in(const Row& row);
 

@@ -123,6 +123,16 @@ END $all$)sql";
 
 }  // namespace
 
+std::vector<std::pair<size_t, size_t>> runs_in(std::span<const int64_t> keys, JobId gap) {
+  std::vector<std::pair<size_t, size_t>> runs;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (i == 0 || attempt_at(keys[i]).job - attempt_at(keys[i - 1]).job > gap)
+      runs.emplace_back(i, i);
+    ++runs.back().second;
+  }
+  return runs;
+}
+
 int64_t span_of(const Job& job) {
   if (job.end_time == 0) return 0;
   int64_t span = 1;

@@ -1,6 +1,10 @@
 #pragma once
 
 #include "control/store/database.h"
+
+#include <span>
+#include <utility>
+#include <vector>
 #include "model/job.h"
 
 namespace bulkhead::control::inline store {
@@ -29,6 +33,10 @@ inline int64_t row_key(AttemptId attempt) { return int64_t{attempt.job} << 31 | 
 inline AttemptId attempt_at(int64_t key) {
   return {static_cast<JobId>(key >> 31), static_cast<uint32_t>(key & INT32_MAX)};
 }
+
+// Splits keys, which are in order, where the job id grows by more than `gap`, so that one statement
+// can read each part. Gives the place of each part's first key, and that after its last.
+std::vector<std::pair<size_t, size_t>> runs_in(std::span<const int64_t> keys, JobId gap);
 
 // The column `span` groups ended jobs by how long they existed, and is 0 for live ones. Within a
 // group, those that existed at some moment ended not long after it, so an index on the end finds

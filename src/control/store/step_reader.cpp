@@ -1,6 +1,8 @@
 #include "control/store/step_reader.h"
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "control/store/records.h"
 #include "control/store/schema.h"
@@ -18,15 +20,44 @@ constexpr const char* kSelectSteps =
 }  // namespace
 
 Result<> read_first_steps(Database& database, std::span<JobView> views) {
-  for (JobView& view : views) {
-    BH_TRY(database.queue(kSelectSteps, {row_key(attempt_of(view.job)), -1, kFirstSteps},
-                          collect(view.steps, step_in)));
+  std::vector<int64_t> keys;
+  for (const JobView& view : views) keys.push_back(row_key(attempt_of(view.job)));
+  const std::vector<std::pair<size_t, size_t>> runs = runs_in(keys, 1);
+  struct Reading {
+    int64_t rows_left = 0;
+    size_t reached = 0;  // the first view that may lack steps
+  };
+  std::vector<Reading> readings;
+  readings.reserve(runs.size());
+  for (const auto& [first, end] : runs) {
+    Reading& reading = readings.emplace_back();
+    reading = {kFirstSteps * static_cast<int64_t>(end - first), first};
+    BH_TRY(database.queue(
+        "SELECT * FROM steps WHERE attempt BETWEEN ? AND ? ORDER BY attempt, step LIMIT ?",
+        {keys[first], keys[end - 1], reading.rows_left}, [&keys, &reading, views](const Row& row) {
+          --reading.rows_left;
+          const int64_t key = row.number(0);
+          while (keys[reading.reached] < key) ++reading.reached;
+          if (keys[reading.reached] == key) views[reading.reached].steps.push_back(step_in(row));
+          return true;
+        }));
+  }
+  BH_TRY(database.flush());
+  // Some job had more than its share.
+  for (size_t run = 0; run < runs.size(); ++run) {
+    if (readings[run].rows_left > 0) continue;
+    for (size_t i = readings[run].reached; i < runs[run].second; ++i) {
+      if (std::ssize(views[i].steps) >= kFirstSteps) continue;
+      views[i].steps.clear();
+      BH_TRY(database.queue(kSelectSteps, {keys[i], -1, kFirstSteps},
+                            collect(views[i].steps, step_in)));
+    }
   }
   return database.flush();
 }
 
 Result<std::optional<StepId>> read_further_steps(Database& database, JobView& view) {
-  const bool may_have_more = std::ssize(view.steps) == kFirstSteps;
+  const bool may_have_more = std::ssize(view.steps) >= kFirstSteps;
   const std::optional<StepId> next = cut_steps(view, std::nullopt);
   if (next || !may_have_more) return next;
   return read_steps_from(database, view, view.steps.back().id + 1);

@@ -9,7 +9,7 @@
 
 namespace bulkhead::control::inline store {
 
-// The first few steps of each job, in one round trip.
+// All steps of each job, or else its first few, in one or two round trips. The jobs are in order.
 Result<> read_first_steps(Database& database, std::span<JobView> views);
 // Adds the steps that follow those, and returns the next that does not fit on the page.
 Result<std::optional<StepId>> read_further_steps(Database& database, JobView& view);

@@ -235,8 +235,8 @@ Result<> Store::write(const Changes& changes) {
         "INSERT INTO submissions VALUES (?1, ?2, ?3) ON CONFLICT (key, uid) DO UPDATE SET job = ?3",
         {index_key(key.key), key.uid, key.job}));
   }
-  for (const Job& job : changes.withdrawn) BH_TRY(drop_job(database_, job));
-  for (const Job& job : changes.jobs) BH_TRY(put_job(database_, job));
+  BH_TRY(drop_jobs(database_, changes.withdrawn));
+  BH_TRY(put_jobs(database_, changes.jobs, stamp_.highest_job));
   for (const Step& step : changes.steps) BH_TRY(put_step(database_, step));
   BH_TRY(add_timelines(database_, changes.timelines));
   BH_TRY(add_to_trail(database_, changes.trail));

@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t kTrailRowsPerPage = 2000;
 constexpr size_t kTrailBytesPerPage = size_t{1} << 20;
 constexpr const char* kAppendToTrail =
-    "INSERT INTO trail SELECT coalesce(max(id), 0) + 1, ?1, ?2, ?3 FROM trail";
+    "INSERT INTO trail VALUES ((SELECT coalesce(max(id), 0) + 1 FROM trail), ?1, ?2, ?3)";
 
 // Its start and its end.
 std::pair<UnixTime, UnixTime> times_of(const TrailEntry& entry) {

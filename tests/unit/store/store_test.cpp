@@ -259,7 +259,7 @@ TEST_F(StoreTest, SearchesOnBeyondTheKeysThatItKeeps) {
   ASSERT_TRUE(database.run_script(
       "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 60000)"
       " INSERT INTO jobs SELECT i, 0, 0, 0, 0, 0, 200000 - i, '', 0, 1 + i % 3 FROM n"));
-  TimeSearch search;
+  AttemptSearch search;
   int64_t last = 0;
   for (size_t found = 3000; found == 3000;) {
     const std::vector<int64_t> keys = search.next(database, {}, last, 3000).value();

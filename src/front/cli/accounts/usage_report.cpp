@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 #include <set>
+#include <tuple>
+#include <unordered_map>
 
 #include "control/accounts/registry.h"
 #include "control/accounts/vocabulary.h"
@@ -143,7 +145,8 @@ Result<> add_earlier_outages(api::Session& session, ClusterView& cluster,
 Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& cluster,
                                  const ReportScope& scope) {
   Downtime downtime(cluster, scope);
-  std::map<std::pair<std::string, std::string>, UsedSeconds> sums;
+  std::unordered_map<std::string, std::unordered_map<std::string, UsedSeconds>>
+      sums;  // by account and user
   const ListHistory listing{
       .since = scope.start, .until = scope.end, .with_earlier_attempts = true};
   const auto count = [&](const Job& job, UnixTime now) {
@@ -153,16 +156,24 @@ Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& clust
     Tres tres = allocated_tres(job.spec->resources, shares_of(job));
     tres["billing"] = job.run->allocation.billing != 0 ? job.run->allocation.billing : tres["cpu"];
     const std::string& account = job.spec->account;
-    add_seconds(sums[{account.empty() ? control::kRootAccount : account, job.spec->user}],
+    add_seconds(sums[account.empty() ? control::kRootAccount : account][job.spec->user],
                 scaled(tres, scope, seconds));
   };
   BH_TRY(reported(session.for_each_page(listing, [&](JobPage& page) {
     for (const JobView& view : page.jobs) {
+      if (!was_resized(view.job)) {
+        count(view.job, page.now);
+        continue;
+      }
       for (const Job& sized : split_at_resizes(view.job)) count(sized, page.now);
     }
   })));
   ClusterUsage usage{.down = downtime.total()};
-  for (auto& [key, used] : sums) usage.lines.push_back({key.first, key.second, std::move(used)});
+  for (auto& [account, by_user] : sums) {
+    for (auto& [user, used] : by_user) usage.lines.push_back({account, user, std::move(used)});
+  }
+  std::ranges::sort(usage.lines, {},
+                    [](const UsageLine& it) { return std::tie(it.account, it.user); });
   return usage;
 }
 
