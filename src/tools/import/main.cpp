@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <set>
 #include <tuple>
@@ -26,7 +27,7 @@
 namespace bulkhead::tools::inline importer {
 namespace {
 
-constexpr size_t kRecordsInCommit = 2000;
+constexpr size_t kRecordsInCommit = 20'000;
 
 struct ImportRequest {
   std::string state;
@@ -61,14 +62,18 @@ auto moment_of(const Job& job) { return std::tie(job.submit_time, job.end_time);
 class HistoryImport {
  public:
   HistoryImport(control::Store& store, control::History history, const ClusterConfig& config,
-                control::Accounts& accounts)
-      : store_(store), history_(std::move(history)), config_(config), accounts_(accounts) {}
+                control::Accounts& accounts, JobId highest_stored)
+      : store_(store),
+        history_(std::move(history)),
+        config_(config),
+        accounts_(accounts),
+        highest_stored_(highest_stored) {}
 
   Result<> check(const SlurmJob& slurm) {
     const Job& job = slurm.job;
     highest_ = std::max({highest_, job.id, order_of(job)});
     if (!is_final(job.state)) return {};
-    BH_LET(const std::optional<Job> stored, history_.find_job(job.id));
+    BH_LET(const std::optional<Job> stored, find_stored(job.id));
     if (!stored || (stored->outcome && stored->outcome->cause == Cause::kImported)) return {};
     return fail("this cluster has a job {} of its own; import into one whose numbers begin higher",
                 job.id);
@@ -84,7 +89,7 @@ class HistoryImport {
     if (const auto waiting = uncommitted_.find(job.id); waiting != uncommitted_.end()) {
       last = changes_.jobs[waiting->second];
     } else {
-      BH_LET(last, history_.find_job(job.id));
+      BH_LET(last, find_stored(job.id));
     }
     if (last && moment_of(job) <= moment_of(*last)) {
       ++(moment_of(job) == moment_of(*last) ? known_ : superseded_);
@@ -105,6 +110,8 @@ class HistoryImport {
   Result<> commit() {
     changes_.accounts = accounts_.take_changes();
     if (!changes_.empty()) BH_TRY(store_.commit(changes_));
+    if (!uncommitted_.empty())
+      highest_stored_ = std::max(highest_stored_, uncommitted_.rbegin()->first);
     jobs_ += changes_.jobs.size();
     steps_ += changes_.steps.size();
     changes_ = {};
@@ -128,6 +135,11 @@ class HistoryImport {
   }
 
  private:
+  Result<std::optional<Job>> find_stored(JobId id) {
+    if (id > highest_stored_) return std::nullopt;
+    return history_.find_job(id);
+  }
+
   void charge(const Job& job) {
     const std::vector<Partition>& all = config_.partitions;
     const auto found = std::ranges::find(all, partition_of(job), &Partition::name);
@@ -144,6 +156,7 @@ class HistoryImport {
   control::History history_;
   const ClusterConfig& config_;
   control::Accounts& accounts_;
+  JobId highest_stored_;
   Changes changes_;
   std::map<JobId, size_t> uncommitted_;
   JobId highest_ = 0;
@@ -215,7 +228,7 @@ Result<std::string> import_into(control::OfflineStore& offline, const LoadedConf
 
   std::string report;
   control::Accounts accounts(config.cluster, stored, unix_now());
-  HistoryImport jobs(store, std::move(history), config.cluster, accounts);
+  HistoryImport jobs(store, std::move(history), config.cluster, accounts, highest);
   const auto pass = [](const SlurmJob&) { return Result<>(); };
   const auto check_all = [&]() -> Result<> {
     if (!request.accounts.empty()) {
@@ -263,6 +276,8 @@ int main(int argc, char** argv) {
     fputs("This program is started by 'bulkhead import'.\n", stderr);
     return 2;
   }
+  // Without it, the C library looks at this file again for every time that is read.
+  setenv("TZ", ":/etc/localtime", /*replace=*/0);
   const auto report = import_site({argv[1], argv[2], argv[3], {argv + 4, argv + argc}});
   if (!report) {
     fprintf(stderr, "bulkhead: error: %s\n", printable(report.error().message).c_str());

@@ -11,7 +11,8 @@
 namespace bulkhead::tools::inline sim {
 namespace {
 
-constexpr size_t kTimestampLength = 19;  // 2026-03-01T14:05:00
+constexpr size_t kTimestampLength = 19;    // 2026-03-01T14:05:00
+constexpr size_t kLongestColumnName = 32;  // of those that are asked for
 
 // As RFC 4180 has it, within one line.
 Result<std::vector<std::string>> split_quoted_cells(std::string_view line, char separator) {
@@ -63,14 +64,16 @@ Result<> SacctTable::take_header(std::string_view line) {
   }
   if (first != line.npos) separator_ = line[first];
   header_ = line;
+  columns_.resize(kLongestColumnName + 1);
   BH_TRY(split_row(line));
   for (const std::string_view name : row_) {
     const std::string key = to_lower(trim(name));
     if (key == "jobname" || key == "submitline" || key == "comment" || key == "workdir")
       free_text_.push_back(width_);
-    columns_.emplace(key, width_++);
+    if (key.size() <= kLongestColumnName) columns_[key.size()].emplace_back(trim(name), width_);
+    ++width_;
   }
-  if (blames_name_ && has({"JobName"})) free_text_ = {columns_.at("jobname")};
+  if (const auto name = column_of("JobName"); name && blames_name_) free_text_ = {*name};
   return {};
 }
 
@@ -115,9 +118,17 @@ Result<> SacctTable::check_is_no_rounded_step() const {
   return fail("job {0} has no User; has a spreadsheet taken the step {0}.0 for a number?", id);
 }
 
+std::optional<size_t> SacctTable::column_of(std::string_view name) const {
+  if (name.size() >= columns_.size()) return std::nullopt;
+  for (const auto& [written, column] : columns_[name.size()]) {
+    if (equals_ignoring_case(written, name)) return column;
+  }
+  return std::nullopt;
+}
+
 bool SacctTable::has(Names names) const {
-  return std::ranges::any_of(
-      names, [&](std::string_view name) { return columns_.contains(to_lower(name)); });
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return column_of(name).has_value(); });
 }
 
 SacctCell SacctTable::cell(Names names) const {
@@ -129,8 +140,8 @@ SacctCell SacctTable::cell(Names names) const {
 }
 
 std::string_view SacctTable::text(std::string_view name) const {
-  const auto column = columns_.find(to_lower(name));
-  return column != columns_.end() ? row_[column->second] : "";
+  const std::optional<size_t> column = column_of(name);
+  return column ? row_[*column] : "";
 }
 
 Failure unreadable(const SacctCell& cell, std::string_view expected) {
@@ -203,7 +214,8 @@ Result<> read_tres(const SacctCell& cell, uint32_t nodes, Resources& request) {
 
 std::string_view tres_amount(std::string_view list, std::string_view name) {
   for (const std::string_view item : split(list, ',')) {
-    if (item.starts_with(format("{}=", name))) return item.substr(name.size() + 1);
+    if (item.starts_with(name) && item.substr(name.size()).starts_with('='))
+      return item.substr(name.size() + 1);
   }
   return {};
 }

@@ -4,9 +4,10 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "base/result.h"
@@ -37,6 +38,7 @@ class SacctTable {
   std::string_view text(std::string_view name) const;
 
  private:
+  std::optional<size_t> column_of(std::string_view name) const;
   Result<> take_header(std::string_view line);
   Result<> split_row(std::string_view line);
   Result<> check_is_no_rounded_step() const;
@@ -45,7 +47,7 @@ class SacctTable {
   std::string header_;
   char separator_ = '|';
   size_t width_ = 0;
-  std::unordered_map<std::string, size_t> columns_;
+  std::vector<std::vector<std::pair<std::string, size_t>>> columns_;  // by the name's length
   std::vector<size_t> free_text_;
   std::vector<std::string> unquoted_;
   std::vector<std::string_view> row_;

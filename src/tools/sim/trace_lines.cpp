@@ -60,22 +60,25 @@ Result<> for_each_trace_line(const std::string& path,
   };
 
   std::string block(kBlockBytes, '\0');
+  const auto is_no_text = [](char byte) { return byte == '\n' || byte == '\r' || byte == '\0'; };
   char previous = 0;
   const ProgressLine progress([&] { return reading_progress(file.get(), path, number); });
   for (;;) {
     refresh_progress();
     BH_LET(const size_t count, read_block(file.get(), path, block));
     if (count == 0) return finish_line();
-    for (const char byte : std::string_view(block.data(), count)) {
+    for (std::string_view rest(block.data(), count); !rest.empty();) {
+      const size_t plain = std::ranges::find_if(rest, is_no_text) - rest.begin();
+      if (line.size() + plain > kLongestTraceLine)
+        return here(format("a line may have up to {} bytes", kLongestTraceLine));
+      line += rest.substr(0, plain);
+      if (plain > 0) previous = 0;
+      if (plain == rest.size()) break;
+      const char byte = rest[plain];
+      rest.remove_prefix(plain + 1);
       if (std::exchange(previous, byte) == '\r' && byte == '\n') continue;
       if (byte == '\0') return here("this is not text in UTF-8 or ASCII, plain or gzip");
-      if (byte == '\n' || byte == '\r') {
-        BH_TRY(finish_line());
-      } else if (line.size() == kLongestTraceLine) {
-        return here(format("a line may have up to {} bytes", kLongestTraceLine));
-      } else {
-        line += byte;
-      }
+      BH_TRY(finish_line());
     }
   }
 }
