@@ -8,6 +8,7 @@
 #include "front/cli/accounts/sheet.h"
 #include "front/cli/accounts/usage_report.h"
 #include "front/cli/commands.h"
+#include "front/cli/listing/columns.h"
 #include "front/cli/listing/queries.h"
 
 namespace bulkhead::front::inline cli {
@@ -150,8 +151,29 @@ Result<> read_units(Report& report, const CommandLine& line, const ClusterView& 
   return {};
 }
 
-Result<std::vector<UsageLine>> make_lines(api::Session& session, const Report& report,
-                                          std::vector<UsageLine> usage) {
+using Parents = std::map<std::string, std::string>;  // by account
+
+Result<Parents> fetch_parents(api::Session& session, const Report& report) {
+  Parents parents;
+  if (report.kind != ReportKind::kByAccount) return parents;
+  BH_LET(const AccountsReply reply, ask_accounts(session, {.where = {{"User", ""}}}));
+  for (const AccountEntry& entry : reply.entries) {
+    const auto& it = std::get<Association>(entry.body);
+    parents[it.account] = it.parent;
+  }
+  return parents;
+}
+
+// What a draining node's jobs still held does not count as down, whoever's they are.
+bool needs_every_job(const Report& report) {
+  const std::vector<Column> columns =
+      parse_account_format(report.fields).value_or(ColumnFormat()).columns;
+  return std::ranges::any_of(
+      columns, [](const Column& it) { return control::spells(it.field, "D|own I|dle"); });
+}
+
+std::vector<UsageLine> make_lines(const Report& report, const Parents& parents,
+                                  std::vector<UsageLine> usage) {
   if (report.kind == ReportKind::kUtilization) {
     UsageLine total{.used = UsedSeconds(report.scope.tres.size())};
     for (const UsageLine& line : usage) add_seconds(total.used, line.used);
@@ -162,12 +184,6 @@ Result<std::vector<UsageLine>> make_lines(api::Session& session, const Report& r
     if (report.kind == ReportKind::kTopUsers)
       usage.resize(std::min(usage.size(), report.top_count));
     return usage;
-  }
-  BH_LET(const AccountsReply reply, ask_accounts(session, {.where = {{"User", ""}}}));
-  std::map<std::string, std::string> parents;
-  for (const AccountEntry& entry : reply.entries) {
-    const auto& it = std::get<Association>(entry.body);
-    parents[it.account] = it.parent;
   }
   return arrange_in_tree(usage, parents, report.scope);
 }
@@ -253,8 +269,11 @@ Result<> run(const CommandLine& line) {
   BH_TRY(read_units(report, line, cluster));
   if (report.kind == ReportKind::kUtilization)
     BH_TRY(add_earlier_outages(session, cluster, report.scope));
-  BH_LET(ClusterUsage fetched, fetch_usage(session, cluster, report.scope));
-  BH_LET(const std::vector<UsageLine> lines, make_lines(session, report, std::move(fetched.lines)));
+  BH_LET(const Parents parents, fetch_parents(session, report));
+  std::vector<std::string> accounts;
+  if (!needs_every_job(report)) accounts = accounts_to_fetch(report.scope, parents);
+  BH_LET(ClusterUsage fetched, fetch_usage(session, cluster, report.scope, std::move(accounts)));
+  const std::vector<UsageLine> lines = make_lines(report, parents, std::move(fetched.lines));
   const UsedSeconds capacity = capacity_of(cluster, report.scope);
   std::vector<ReportRow> rows;
   double largest = 0;

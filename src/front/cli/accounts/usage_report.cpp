@@ -142,13 +142,29 @@ Result<> add_earlier_outages(api::Session& session, ClusterView& cluster,
   return listed || listed.error().kind == RefusalKind::kDenied ? Result<>() : reported(listed);
 }
 
+std::vector<std::string> accounts_to_fetch(const ReportScope& scope,
+                                           const std::map<std::string, std::string>& parents) {
+  // The controller holds each job against the whole list.
+  constexpr size_t kMostFetched = 100;
+  if (holds(scope.accounts, control::kRootAccount)) return {};
+  std::vector<std::string> accounts = scope.accounts;
+  for (size_t i = 0; i < accounts.size() && accounts.size() <= kMostFetched; ++i) {
+    for (const auto& [account, parent] : parents) {
+      if (parent == accounts[i]) accounts.push_back(account);
+    }
+  }
+  return accounts.size() <= kMostFetched ? accounts : std::vector<std::string>();
+}
+
 Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& cluster,
-                                 const ReportScope& scope) {
+                                 const ReportScope& scope, std::vector<std::string> accounts) {
   Downtime downtime(cluster, scope);
   std::unordered_map<std::string, std::unordered_map<std::string, UsedSeconds>>
       sums;  // by account and user
-  const ListHistory listing{
-      .since = scope.start, .until = scope.end, .with_earlier_attempts = true};
+  const ListHistory listing{.filter = {.accounts = std::move(accounts)},
+                            .since = scope.start,
+                            .until = scope.end,
+                            .with_earlier_attempts = true};
   const auto count = [&](const Job& job, UnixTime now) {
     const double seconds = job.run ? seconds_within(job, scope, now) : 0;
     if (seconds <= 0) return;

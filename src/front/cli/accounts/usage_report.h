@@ -35,9 +35,14 @@ struct ClusterUsage {
 
 // A node's record has only its latest outages, and the audit trail the rest.
 Result<> add_earlier_outages(api::Session& session, ClusterView& cluster, const ReportScope& scope);
-// It holds one page of jobs at a time. The cluster's nodes must have their outages.
+// The scope's accounts and those below them, if no others can be shown and they are few. Else none.
+std::vector<std::string> accounts_to_fetch(const ReportScope& scope,
+                                           const std::map<std::string, std::string>& parents);
+// It holds one page of jobs at a time. The cluster's nodes must have their outages. With `accounts`
+// it reads only their jobs, so the time that nodes were down may come out too high.
 Result<ClusterUsage> fetch_usage(api::Session& session, const ClusterView& cluster,
-                                 const ReportScope& scope);
+                                 const ReportScope& scope, std::vector<std::string> accounts);
+
 // What the nodes and licenses of today could have given over the part of the span that has passed.
 UsedSeconds capacity_of(const ClusterView& cluster, const ReportScope& scope);
 
