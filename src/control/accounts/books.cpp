@@ -46,7 +46,7 @@ AccountBooks::AccountBooks(const ClusterConfig& cluster, const std::vector<Accou
   is_stored = registry.association_of(kRootAccount) != nullptr;
   if (!is_stored) registry.seed();
   registry.settle();
-  drop_dangling_associations(registry);
+  if (registry.clusters().size() > 1) drop_dangling_associations(registry);
   unstored = registry.changes();
   registry.settle();
   tree = AccountTree(registry);

@@ -47,9 +47,13 @@ class Records {
   }
 
   // As it was stored, and no part of a draft.
-  void restore(const Key& key, Record record) {
-    take(key);
-    insert(key, std::move(record));
+  void restore(Key key, const Record& record) {
+    const auto [at, is_new] = records_.try_emplace(std::move(key), record);
+    if (is_new) {
+      index_.insert(&at->second);
+    } else {
+      reindex(at->second, [&record, &kept = at->second] { kept = record; });
+    }
   }
 
   Record& put(const Key& key, Record record) {

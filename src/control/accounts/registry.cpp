@@ -1,6 +1,7 @@
 #include "control/accounts/registry.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "control/accounts/vocabulary.h"
@@ -148,8 +149,8 @@ const Association* Registry::parent_of(const Association& association) const {
 AssociationList Registry::associations_of_user(std::string_view user) const {
   AssociationList list;
   const auto& kin = associations.index();
-  for (auto at = kin.lower_bound(KinOrder::Place(user, "", "", "", ""));
-       at != kin.end() && (*at)->user == user; ++at) {
+  for (auto at = kin.lower_bound(KinOrder::Place{user}); at != kin.end() && (*at)->user == user;
+       ++at) {
     list.push_back(*at);
   }
   return list;
@@ -219,7 +220,7 @@ void Registry::walk(const Association& top,
     if (!visit(*own, depth) || !own->user.empty()) continue;
     below.clear();
     add_associations_in(own->account, own->cluster, below);
-    for (auto at = kin.lower_bound(KinOrder::Place("", own->cluster, own->account, "", ""));
+    for (auto at = kin.lower_bound(KinOrder::Place{"", own->cluster, own->account});
          at != kin.end() && view_of_parent(**at) == view_of(*own) && (*at)->user.empty(); ++at) {
       below.push_back(*at);
     }

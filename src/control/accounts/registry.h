@@ -1,12 +1,12 @@
 // The records that sacctmgr edits.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <set>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <vector>
 
 #include "control/accounts/records.h"
@@ -18,6 +18,16 @@ namespace bulkhead::control::inline accounts {
 using Names = std::vector<std::string>;
 using Terms = std::vector<AccountTerm>;
 
+// As tuples compare, but most parts of these keys are empty, and cost no call.
+template <size_t kParts>
+bool precedes(const std::array<std::string_view, kParts>& a,
+              const std::array<std::string_view, kParts>& b) {
+  for (size_t i = 0; i < kParts; ++i) {
+    if (const int order = a[i].compare(b[i]); order != 0) return order < 0;
+  }
+  return false;
+}
+
 // Throughout, a cluster is named as in Association::cluster: this one has no name.
 struct AssociationView {
   std::string_view account;
@@ -27,8 +37,8 @@ struct AssociationView {
 
   bool operator==(const AssociationView&) const = default;
   bool operator<(const AssociationView& other) const {
-    return std::tie(cluster, account, user, partition) <
-           std::tie(other.cluster, other.account, other.user, other.partition);
+    return precedes<4>({cluster, account, user, partition},
+                       {other.cluster, other.account, other.user, other.partition});
   }
 };
 
@@ -73,8 +83,7 @@ using AssociationList = std::vector<const Association*>;
 // Keeps the associations of one user together, and those of the accounts below one parent.
 struct KinOrder {
   using is_transparent = void;
-  using Place = std::tuple<std::string_view, std::string_view, std::string_view, std::string_view,
-                           std::string_view>;
+  using Place = std::array<std::string_view, 5>;
 
   static Place place_of(const Place& place) { return place; }
   static Place place_of(const Association* it) {
@@ -82,7 +91,7 @@ struct KinOrder {
   }
   template <class A, class B>
   bool operator()(const A& a, const B& b) const {
-    return place_of(a) < place_of(b);
+    return precedes(place_of(a), place_of(b));
   }
 };
 

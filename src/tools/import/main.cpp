@@ -20,6 +20,7 @@
 #include "control/server/offline_store.h"
 #include "control/store/copy.h"
 #include "control/store/history.h"
+#include "model/paging.h"
 #include "tools/import/guarded_lines.h"
 #include "tools/import/sacct_records.h"
 #include "tools/sim/trace_lines.h"
@@ -27,7 +28,8 @@
 namespace bulkhead::tools::inline importer {
 namespace {
 
-constexpr size_t kRecordsInCommit = 20'000;
+// Each commit rewrites most users' usage and their pages of an index, so it should be large.
+constexpr size_t kBytesInCommit = size_t{16} << 20;
 
 struct ImportRequest {
   std::string state;
@@ -98,12 +100,14 @@ class HistoryImport {
     job.attempt = last ? last->attempt + 1 : 0;
     for (Step step : slurm.steps) {
       step.attempt = attempt_of(job);
+      uncommitted_bytes_ += weight_of(step);
       changes_.steps.push_back(std::move(step));
     }
     if (job.run) charge(job);
     uncommitted_[job.id] = changes_.jobs.size();
+    uncommitted_bytes_ += weight_of(job);
     changes_.jobs.push_back(std::move(job));
-    return changes_.jobs.size() + changes_.steps.size() >= kRecordsInCommit ? commit() : Result<>();
+    return uncommitted_bytes_ >= kBytesInCommit ? commit() : Result<>();
   }
 
   // With their usage, so that a repeated import charges none twice.
@@ -116,6 +120,7 @@ class HistoryImport {
     steps_ += changes_.steps.size();
     changes_ = {};
     uncommitted_.clear();
+    uncommitted_bytes_ = 0;
     return {};
   }
 
@@ -159,6 +164,7 @@ class HistoryImport {
   JobId highest_stored_;
   Changes changes_;
   std::map<JobId, size_t> uncommitted_;
+  size_t uncommitted_bytes_ = 0;
   JobId highest_ = 0;
   size_t jobs_ = 0;
   size_t steps_ = 0;
