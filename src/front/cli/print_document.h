@@ -21,8 +21,10 @@ void finish_document(api::Document& document, const CommandLine& line, std::stri
 // Prints one object of the list that is open.
 template <class Item, class Write>
 void print_item(api::Document& document, const Item& item, Write write) {
+  // Half of what a pipe holds, so that its reader works while the next piece is written.
+  constexpr size_t kPiece = 32 << 10;
   document.object("", [&] { write(document, item); });
-  print(document.take());
+  if (const std::string_view piece = document.take_piece(kPiece); !piece.empty()) print(piece);
 }
 
 // A whole document around one list.

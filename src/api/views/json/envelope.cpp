@@ -1,5 +1,7 @@
 #include "api/views/json/envelope.h"
 
+#include <algorithm>
+
 #include "base/format.h"
 #include "base/text.h"
 #include "base/version.h"
@@ -7,13 +9,12 @@
 namespace bulkhead::api::inline views {
 namespace {
 
-void write_triple(Document& out, std::string_view path, std::optional<int64_t> number,
-                  bool infinite) {
-  out.open_object(path);
-  out.flag("set", number.has_value());
-  out.flag("infinite", infinite);
-  out.number("number", number.value_or(0));
-  out.close();
+void for_each_path(std::string_view paths, auto write) {
+  while (!paths.empty()) {
+    const std::string_view path = paths.substr(0, paths.find(' '));
+    write(path);
+    paths.remove_prefix(std::min(path.size() + 1, paths.size()));
+  }
 }
 
 }  // namespace
@@ -38,11 +39,11 @@ void write_meta(Document& out, const DocumentOrigin& origin) {
 }
 
 void write_amount(Document& out, std::string_view path, std::optional<int64_t> amount) {
-  write_triple(out, path, amount, false);
+  out.triple(path, amount, false);
 }
 
 void write_limit(Document& out, std::string_view path, std::optional<int64_t> limit) {
-  write_triple(out, path, limit, !limit);
+  out.triple(path, limit, !limit);
 }
 
 void write_minutes(Document& out, std::string_view path, std::optional<uint32_t> minutes) {
@@ -51,19 +52,19 @@ void write_minutes(Document& out, std::string_view path, std::optional<uint32_t>
 }
 
 void write_blanks(Document& out, std::string_view paths) {
-  for (const std::string_view path : split_words(paths)) out.text(path, "");
+  for_each_path(paths, [&](std::string_view path) { out.text(path, ""); });
 }
 
 void write_zeros(Document& out, std::string_view paths) {
-  for (const std::string_view path : split_words(paths)) out.number(path, 0);
+  for_each_path(paths, [&](std::string_view path) { out.number(path, 0); });
 }
 
 void write_unset(Document& out, std::string_view paths) {
-  for (const std::string_view path : split_words(paths)) write_amount(out, path, std::nullopt);
+  for_each_path(paths, [&](std::string_view path) { write_amount(out, path, std::nullopt); });
 }
 
 void write_empty_lists(Document& out, std::string_view paths) {
-  for (const std::string_view path : split_words(paths)) out.texts(path, {});
+  for_each_path(paths, [&](std::string_view path) { out.texts(path, {}); });
 }
 
 }  // namespace bulkhead::api::inline views

@@ -86,7 +86,7 @@ void write_step(Document& out, const JobRow& row) {
   write_blanks(out,
                "step/stdin step/stdout step/stderr step/stdin_expanded step/stdout_expanded "
                "step/stderr_expanded");
-  out.texts("state", {std::string(state_name(row.recorded_state()))});
+  out.word("state", state_name(row.recorded_state()));
   write_exit_code(out, "exit_code", row.outcome());
   out.text("kill_request_user", cancelled_by(row));
   write_amount(out, "time/start", row.start_time());
@@ -157,7 +157,7 @@ void write_job_record(Document& out, const JobRow& row) {
   const Job& job = row.job();
   const Resources& request = row.request();
   write_identity(out, row);
-  out.texts("state/current", {std::string(state_name(row.recorded_state()))});
+  out.word("state/current", state_name(row.recorded_state()));
   out.text("state/reason", row.reason());
   write_exit_codes(out, row);
   out.text("kill_request_user", cancelled_by(row));
@@ -183,7 +183,7 @@ void write_job_record(Document& out, const JobRow& row) {
   write_tres(out, "tres/requested", in_queue_order(requested_tres(row)));
   out.text("submit_line", row.spec().submit_line);
   out.text("working_directory", row.spec().work_dir);
-  write_stream_paths(out, row, "stdin stdout stderr");
+  write_stream_paths(out, row, {"stdin", "stdout", "stderr"});
   write_blanks(out, "block container mcs/label script used_gres");
   out.objects("steps", row.view->steps, [&](const Step& step) {
     write_step(out, {row.context, row.view, &step});

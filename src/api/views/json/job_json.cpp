@@ -183,7 +183,7 @@ void write_queued_job(Document& out, const JobRow& row) {
   out.text("allocating_node", spec.submit_host);
   out.text("command", row.command());
   out.text("current_working_directory", spec.work_dir);
-  write_stream_paths(out, row, "standard_input standard_output standard_error");
+  write_stream_paths(out, row, {"standard_input", "standard_output", "standard_error"});
   out.texts("mail_type", mail_event_names(spec.mail.events));
   out.text("mail_user", row.mail_user());
   out.texts("flags", {});
@@ -218,7 +218,7 @@ void write_queued_step(Document& out, const JobRow& row) {
   out.text("cluster", row.context->cluster);
   out.text("partition", partition_of(row.job()));
   out.text("user", row.user());
-  out.texts("state", {std::string(state_name(row.recorded_state()))});
+  out.word("state", state_name(row.recorded_state()));
   out.text("nodes", row.nodes());
   out.number("number_cpus", row.cpu_count());
   out.number("number_tasks", row.task_count());
@@ -244,7 +244,7 @@ void write_exit_code(Document& out, std::string_view path, const Outcome* outcom
   const char* status = signal != 0 ? "SIGNALED" : code != 0 ? "ERROR" : "SUCCESS";
   const char* signal_name = signal != 0 ? sigabbrev_np(static_cast<int>(signal)) : nullptr;
   out.open_object(path);
-  out.texts("status", {outcome != nullptr ? status : "PENDING"});
+  out.word("status", outcome != nullptr ? status : "PENDING");
   write_amount(out, "return_code",
                outcome != nullptr && signal == 0 ? Measured(code) : std::nullopt);
   write_amount(out, "signal/id", unless_zero(signal));
@@ -258,10 +258,10 @@ void write_exit_codes(Document& out, const JobRow& row) {
   write_exit_code(out, "derived_exit_code", &derived);
 }
 
-void write_stream_paths(Document& out, const JobRow& row, std::string_view member_names) {
+void write_stream_paths(Document& out, const JobRow& row,
+                        const std::array<std::string_view, 3>& names) {
   const BatchPaths paths =
       row.spec().kind == JobKind::kBatch ? batch_paths(row.job()) : BatchPaths();
-  const std::vector<std::string_view> names = split_words(member_names);
   out.text(names[0], paths.input);
   out.text(names[1], paths.output);
   out.text(names[2], paths.error);

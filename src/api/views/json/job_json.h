@@ -1,6 +1,9 @@
 // Jobs and steps in Slurm's documents.
 #pragma once
 
+#include <array>
+#include <string_view>
+
 #include "api/views/job_row.h"
 #include "api/views/json/document.h"
 
@@ -18,7 +21,8 @@ void write_job_record(Document& out, const JobRow& row);
 void write_exit_code(Document& out, std::string_view path, const Outcome* outcome);
 // Both kinds of document have these, but name the members for the three streams differently.
 void write_exit_codes(Document& out, const JobRow& row);
-void write_stream_paths(Document& out, const JobRow& row, std::string_view member_names);
+void write_stream_paths(Document& out, const JobRow& row,
+                        const std::array<std::string_view, 3>& names);
 
 // The keys with which both the queue's and the history's records begin.
 void write_job_heading(Document& out, const JobRow& row);

@@ -1,15 +1,16 @@
 // A job's allocation, down to each core of its nodes.
 #include <map>
-#include <set>
+#include <vector>
 
 #include "api/views/json/envelope.h"
 #include "api/views/json/job_json.h"
+#include "model/lists.h"
 
 namespace bulkhead::api::inline views {
 namespace {
 
 struct StepsUse {
-  std::set<uint32_t> cpus;
+  std::vector<uint32_t> cpus;
   uint64_t memory_mb = 0;
 };
 
@@ -18,10 +19,12 @@ std::map<std::string_view, StepsUse> use_by_node(const JobView& view) {
   for (const Step& step : view.steps) {
     if (step.id == kBatchStep || step.end_time != 0 || step.overlaps) continue;
     for (const NodeShare& share : step.shares) {
-      used[share.node].cpus.insert(share.cpus.begin(), share.cpus.end());
-      used[share.node].memory_mb += share.memory_mb;
+      StepsUse& use = used[share.node];
+      use.cpus.insert(use.cpus.end(), share.cpus.begin(), share.cpus.end());
+      use.memory_mb += share.memory_mb;
     }
   }
+  for (auto& [node, use] : used) sort_without_repeats(use.cpus);
   return used;
 }
 
@@ -47,8 +50,8 @@ void write_sockets(Document& out, const NodeSpec* node, const NodeShare& share) 
     for (uint32_t core = 0; core < node->cores_per_socket; ++core) {
       out.object("", [&] {
         out.number("index", core);
-        out.texts("status",
-                  {is_held[socket * node->cores_per_socket + core] ? "ALLOCATED" : "UNALLOCATED"});
+        out.word("status",
+                 is_held[socket * node->cores_per_socket + core] ? "ALLOCATED" : "UNALLOCATED");
       });
     }
     out.close();
