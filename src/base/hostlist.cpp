@@ -184,10 +184,18 @@ std::string fold_hostlist(const std::vector<std::string>& names) {
 }
 
 void sort_hosts(std::vector<std::string>& names) {
-  std::ranges::sort(names, {}, [](const std::string& name) {
+  std::vector<std::tuple<std::string_view, std::optional<uint64_t>, std::string_view>> keys;
+  keys.reserve(names.size());
+  for (const std::string& name : names) {
     const auto [prefix, number, digits] = split_number(name);
-    return std::tuple(prefix, number, digits);
-  });
+    keys.emplace_back(prefix, number, digits);
+  }
+  if (std::ranges::is_sorted(keys)) return;
+  std::ranges::stable_sort(keys);  // it is quick where most are in order
+  std::vector<std::string> sorted;
+  sorted.reserve(names.size());
+  for (const auto& [prefix, number, digits] : keys) sorted.emplace_back(prefix).append(digits);
+  names = std::move(sorted);
 }
 
 }  // namespace bulkhead::inline base

@@ -1,7 +1,6 @@
 #include "api/views/listed_nodes.h"
 
 #include <algorithm>
-#include <map>
 
 #include "api/views/site.h"
 #include "base/hostlist.h"
@@ -108,35 +107,35 @@ const GpuDetail* detail_of(const NodeView& node, size_t kind) {
 ListedCluster::ListedCluster(ClusterView view) : ClusterView(std::move(view)) {
   std::vector<std::string> names = all_node_names(*this);
   sort_hosts(names);
-  std::map<std::string_view, size_t> places;
-  for (size_t i = 0; i < names.size(); ++i) places[names[i]] = i;
-  for (const auto& [node, place] : places) by_name_.push_back(place);
+  places_.reserve(names.size());
+  for (size_t i = 0; i < names.size(); ++i) places_[std::move(names[i])] = i;
   listed.resize(names.size());
   for (NodeView& node : std::exchange(nodes, {})) {
-    NodeView& target = listed[places[node.spec.name]];
+    NodeView& target = listed[places_[node.spec.name]];
     target = std::move(node);
     if (target.last_busy_time == 0 && target.readings)
       target.last_busy_time = target.readings->agent_start_time;
   }
   for (const Partition& partition : partitions) {
     for (const std::string& node : partition.nodes) {
-      if (places.contains(node)) listed[places[node]].partitions.push_back(partition.name);
+      if (const auto place = places_.find(node); place != places_.end())
+        listed[place->second].partitions.push_back(partition.name);
     }
   }
   for (const Reservation& reservation : reservations) {
     if (!is_active(reservation, now) || !reservation.cores.empty()) continue;
     for (const std::string& node : reservation.nodes) {
-      if (!places.contains(node)) continue;
-      listed[places[node]].reservation = reservation.name;
-      listed[places[node]].in_maintenance |= reservation.maintenance;
+      const auto place = places_.find(node);
+      if (place == places_.end()) continue;
+      listed[place->second].reservation = reservation.name;
+      listed[place->second].in_maintenance |= reservation.maintenance;
     }
   }
 }
 
 const ListedNode* ListedCluster::find_node(std::string_view node) const {
-  const auto place =
-      std::ranges::partition_point(by_name_, [&](size_t i) { return listed[i].spec.name < node; });
-  return place != by_name_.end() && listed[*place].spec.name == node ? &listed[*place] : nullptr;
+  const auto place = places_.find(std::string(node));
+  return place != places_.end() ? &listed[place->second] : nullptr;
 }
 
 std::vector<const NodeSpec*> ListedCluster::specs_of(const std::vector<std::string>& names) const {

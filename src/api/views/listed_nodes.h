@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "api/views/cells.h"
@@ -27,7 +28,7 @@ struct ListedCluster : ClusterView {
   std::vector<ListedNode> listed;
 
  private:
-  std::vector<size_t> by_name_;
+  std::unordered_map<std::string, size_t> places_;  // in `listed`
 };
 
 struct ReservedCores {

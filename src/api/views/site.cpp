@@ -34,7 +34,7 @@ bool is_my_group(const std::string& name) {
 
 std::string_view setting(const ClusterView& cluster, std::string_view key) {
   for (const Setting& entry : cluster.settings) {
-    if (equals_ignoring_case(entry.key, key)) return entry.value;
+    if (entry.key.size() == key.size() && equals_ignoring_case(entry.key, key)) return entry.value;
   }
   return {};
 }
