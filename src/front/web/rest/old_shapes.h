@@ -10,7 +10,7 @@ namespace bulkhead::front::inline web {
 
 enum class ItemKind : uint8_t { kJob, kNode, kPartition, kPing, kOther };
 
-// Writes the members of `today`, a JSON object.
+// Writes the members of `today`, a JSON Document's text.
 void write_in_old_shape(api::Document& out, ItemKind kind, std::string_view today);
 
 }  // namespace bulkhead::front::inline web
