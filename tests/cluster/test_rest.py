@@ -335,3 +335,14 @@ def test_an_outage_is_a_503_and_passes(cluster):
         assert reply.status == 503 and reply.headers["Retry-After"]
         cluster.up()
         wait_for(lambda: web.ask("GET", f"{NEW}/ping").status == 200, "the cluster to answer")
+
+
+def test_a_kept_connection_to_the_agent_keeps_no_token_and_outlasts_a_restart(cluster):
+    web = Web(cluster, env={"BULKHEAD_RETRY_SECONDS": "0"})
+    assert web.ask("GET", f"{NEW}/ping").status == 200
+    for token in "", "forged":
+        assert web.ask("GET", f"{NEW}/ping", token=token).status == 401
+    cluster.kill_daemons("agent-n1")
+    cluster.up()
+    cluster.run("squeue")
+    assert web.ask("GET", f"{NEW}/ping").status == 200

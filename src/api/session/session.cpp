@@ -54,6 +54,8 @@ Session::Session(std::string state_directory)
 Reply Session::await(AgentCall::Terms terms) {
   terms.paths = {state_directory_};
   terms.socket = terms.paths.client_socket();
+  // An agent that left since the last reply has not heard this request.
+  if (agent_ && !agent_->fill()) agent_.reset();
   AgentCall call(std::move(terms), std::move(agent_));
   for (bool is_interrupted = false; !call.reply();) {
     if (is_interrupted) return Refusal{RefusalKind::kInterrupted, "Interrupted"};

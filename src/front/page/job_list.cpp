@@ -36,9 +36,9 @@ std::string JobLine::label() const {
 
 std::string_view JobList::keep(std::string_view text) {
   if (text.empty()) return {};
-  const auto [place, is_new] = texts_->emplace(text);
-  if (is_new) text_bytes_ += place->size() + kBytesBesideText;
-  return *place;
+  if (const auto known = texts_->find(text); known != texts_->end()) return *known;
+  text_bytes_ += text.size() + kBytesBesideText;
+  return *texts_->emplace(text).first;
 }
 
 void JobList::add(const JobView& view) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -63,7 +64,10 @@ class JobList {
   bool is_cut = false;  // there were more jobs than a list may hold
 
  private:
-  using Texts = std::unordered_set<std::string>;
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  using Texts = std::unordered_set<std::string, TextHash, std::equal_to<>>;
 
   std::string_view keep(std::string_view text);
 

@@ -60,10 +60,10 @@ class BoundedStream {
 
   template <class Buffers>
   size_t write_some(const Buffers& buffers, IoError& error) {
-    std::string piece(std::min(boost::asio::buffer_size(buffers), kReplyPiece), '\0');
-    boost::asio::buffer_copy(boost::asio::buffer(piece), buffers);
-    const bool is_sent = transport_.write(piece, SteadyClock::now() + kReplyPieceTime);
-    return outcome(is_sent ? piece.size() : 0, error);
+    piece_.resize(std::min(boost::asio::buffer_size(buffers), kReplyPiece));
+    boost::asio::buffer_copy(boost::asio::buffer(piece_), buffers);
+    const bool is_sent = transport_.write(piece_, SteadyClock::now() + kReplyPieceTime);
+    return outcome(is_sent ? piece_.size() : 0, error);
   }
 
   // Beast looks for the forms that throw, but does not call them.
@@ -79,6 +79,7 @@ class BoundedStream {
   WebTransport& transport_;
   size_t allowance_ = 0;
   Instant deadline_;
+  std::string piece_;
 };
 
 using InputBuffer = boost::beast::flat_static_buffer<kLargestHead>;
@@ -214,7 +215,9 @@ class HttpExchange {
 
   bool send_stream(const WebResponse& response, bool in_chunks) {
     const auto write = [this](const auto& buffers) {
-      boost::asio::write(stream_, buffers, error_);
+      // Asio would otherwise cut them into pieces of 64 kB.
+      const auto most = [](const IoError& error, size_t) { return error ? 0 : kReplyPiece; };
+      boost::asio::write(stream_, buffers, most, error_);
       return !error_;
     };
     const bool is_whole = response.stream([&](std::string_view text) {

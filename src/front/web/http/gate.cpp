@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/environment.h"
+#include "base/scanning.h"
 #include "base/text.h"
 #include "model/lists.h"
 #include "wire/state_paths.h"
@@ -27,16 +28,17 @@ std::vector<std::string_view> segments_of(std::string_view path) {
 
 std::optional<std::map<std::string, std::string>> match_path(
     std::string_view pattern, const std::vector<std::string_view>& segments) {
-  const std::vector<std::string_view> wanted = segments_of(pattern);
-  if (wanted.size() != segments.size()) return std::nullopt;
   std::map<std::string, std::string> captures;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    if (wanted[i].starts_with('{')) {
-      captures.emplace(wanted[i].substr(1, wanted[i].size() - 2), segments[i]);
-    } else if (wanted[i] != segments[i]) {
+  for (const std::string_view segment : segments) {
+    if (!take_prefix(pattern, "/")) return std::nullopt;
+    if (pattern.starts_with('{')) {
+      const std::string_view name = take_until(pattern, "/");
+      captures.emplace(name.substr(1, name.size() - 2), segment);
+    } else if (!take_prefix(pattern, segment)) {
       return std::nullopt;
     }
   }
+  if (!pattern.empty() && pattern != "/") return std::nullopt;
   return captures;
 }
 
@@ -142,8 +144,9 @@ WebResponse WebGate::answer(WebRequest request, const ReadBody& read_body) {
 }
 
 WebResponse WebGate::pass(const Route& route, WebRequest request, const ReadBody& read_body) {
-  api::Session& session = session_.emplace(site_.state_directory.empty() ? find_state_directory()
-                                                                         : site_.state_directory);
+  const std::string& state = site_.state_directory;
+  session_ = site_.sessions.borrow(state.empty() ? find_state_directory() : state);
+  api::Session& session = *session_;
   shorten_patience(session);
   session.interrupt_on(site_.stop);
   api::Answer<CallerView> caller = identify(session, request);

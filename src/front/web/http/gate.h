@@ -7,6 +7,7 @@
 
 #include "front/web/http/connection.h"
 #include "front/web/http/quota.h"
+#include "front/web/http/session_pool.h"
 #include "front/web/route.h"
 
 namespace bulkhead::front::inline web {
@@ -21,6 +22,7 @@ struct WebSite {
   int stop = -1;                // becomes readable when the server ends
   WebQuota streams = make_stream_quota();
   WebQuota body_bytes = make_body_quota();
+  SessionPool sessions;
 };
 
 // A client is soon told of an outage, unless $BULKHEAD_RETRY_SECONDS asks to wait.
@@ -45,7 +47,7 @@ class WebGate {
   WebConnection& connection_;
   std::optional<WebQuota::Share> stream_;
   std::optional<WebQuota::Share> body_bytes_;
-  std::optional<api::Session> session_;
+  SessionPool::Loan session_;
   std::optional<WebCall> call_;
 };
 

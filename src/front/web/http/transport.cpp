@@ -15,7 +15,7 @@
 namespace bulkhead::front::inline web {
 namespace {
 
-constexpr size_t kLargestWrite = 1 << 16;
+constexpr size_t kLargestWrite = 256 << 10;
 
 std::string tls_problem() {
   const unsigned long code = ERR_get_error();

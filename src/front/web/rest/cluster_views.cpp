@@ -1,5 +1,6 @@
 // The controller, nodes, partitions, reservations and licenses.
 #include <chrono>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -35,6 +36,8 @@ api::Answer<WebResponse> answer_diag(WebCall& call, SlurmReply& reply) {
   return reply.respond();
 }
 
+constexpr size_t kMostPartsAtOnce = 100;
+
 // How one kind of the cluster's parts is listed.
 template <class Part>
 struct PartListing {
@@ -45,19 +48,39 @@ struct PartListing {
   void (*write)(api::Document&, const api::ListedCluster&, const Part&);
 
   api::Answer<WebResponse> answer(WebCall& call, SlurmReply& reply, auto is_shown) const {
-    BH_LET(const api::ListedCluster cluster, call.session.ask<ClusterView>(ShowCluster{}));
+    BH_LET(ClusterView view, fetch(call.session));
+    const auto cluster = std::make_shared<const api::ListedCluster>(std::move(view));
     const std::string name = call.captures.empty() ? "" : call.captures.begin()->second;
     std::vector<const Part*> parts;
-    for (const Part& part : cluster.*all) {
+    for (const Part& part : (*cluster).*all) {
       if (name.empty() ? is_shown(part) : name_of_part(part) == name) parts.push_back(&part);
     }
     if (parts.empty() && !name.empty())
       return refuse(when_unknown, format("Unable to find {}", name), RefusalKind::kUnknownJob);
+    return reply.respond_by(parts.size() > kMostPartsAtOnce,
+                            [*this, cluster, parts](SlurmReply& out, const SendBytes& send) {
+                              return send_parts(*cluster, parts, out, send);
+                            });
+  }
+
+  bool send_parts(const api::ListedCluster& cluster, const std::vector<const Part*>& parts,
+                  SlurmReply& reply, const SendBytes& send) const {
     reply.out().open_list(list);
-    for (const Part* part : parts)
+    for (const Part* part : parts) {
       reply.add_object("", kind, [&](api::Document& out) { write(out, cluster, *part); });
+      if (!reply.send_some(send)) return false;
+    }
     reply.end_listing(cluster.now);
-    return reply.respond();
+    return send(reply.finish());
+  }
+
+  // The nodes are most of a large cluster's description.
+  static api::Answer<ClusterView> fetch(api::Session& session) {
+    if constexpr (std::is_same_v<Part, LicenseView> || std::is_same_v<Part, Reservation>) {
+      auto site = session.ask<ClusterView>(ShowCluster{.without_nodes = true});
+      if (!site || std::is_same_v<Part, LicenseView> || site->reservations.empty()) return site;
+    }
+    return session.ask<ClusterView>(ShowCluster{});
   }
 
   static const std::string& name_of_part(const Part& part) {

@@ -78,9 +78,10 @@ bool send_job_pages(api::Session& session, Listing listing, JobPage page, SlurmR
       reply.add_object("", ItemKind::kJob, [&](api::Document& out) {
         (kIsQueue ? api::write_queued_job : api::write_job_record)(out, {&context, &view});
       });
+      if (!reply.send_some(send)) return false;
     }
     if (!page.next) break;
-    if (!send(reply.out().take())) return false;
+    if (!send(reply.out().take_piece(0))) return false;
     listing.cursor = page.next;
     api::Answer<JobPage> next = session.ask<JobPage>(listing);
     if (!next) return false;
@@ -103,10 +104,11 @@ api::Answer<WebResponse> stream_jobs(WebCall& call, SlurmReply& reply, Listing l
     return refuse(kInvalidJobId, format("Unable to find JobId={}", call.captures.at("job_id")),
                   RefusalKind::kUnknownJob);
   }
-  return WebResponse{.stream = [&call, listing = std::move(listing), page = std::move(page),
-                                reply](const SendBytes& send) mutable {
-    return send_job_pages(call.session, std::move(listing), std::move(page), reply, send);
-  }};
+  const bool is_long = page.next || page.jobs.size() > 1;
+  return reply.respond_by(is_long, [&call, listing = std::move(listing), page = std::move(page)](
+                                       SlurmReply& out, const SendBytes& send) mutable {
+    return send_job_pages(call.session, std::move(listing), std::move(page), out, send);
+  });
 }
 
 api::Answer<WebResponse> list_queue(WebCall& call, SlurmReply& reply) {

@@ -94,4 +94,25 @@ WebResponse SlurmReply::respond(const std::vector<Refusal>& errors) {
   return {.status = errors.empty() ? 200 : http_status_of(errors.front()), .body = finish(errors)};
 }
 
+WebResponse SlurmReply::respond_by(bool is_long,
+                                   std::function<bool(SlurmReply&, const SendBytes&)> write) {
+  WebResponse response;
+  if (is_long) {
+    response.stream = [reply = *this, write = std::move(write)](const SendBytes& send) mutable {
+      return write(reply, send);
+    };
+  } else {
+    write(*this, [&](std::string_view text) {
+      response.body += text;
+      return true;
+    });
+  }
+  return response;
+}
+
+bool SlurmReply::send_some(const SendBytes& send) {
+  constexpr size_t kPiece = 128 << 10;  // it is still in the processor's cache
+  return send(out_.take_piece(kPiece));
+}
+
 }  // namespace bulkhead::front::inline web

@@ -42,6 +42,10 @@ class SlurmReply {
   std::string finish(const std::vector<Refusal>& errors = {});
   // Its status is that of the first error.
   WebResponse respond(const std::vector<Refusal>& errors = {});
+  // `write` adds to the reply, and sends it. A long one is written while it is sent.
+  WebResponse respond_by(bool is_long, std::function<bool(SlurmReply&, const SendBytes&)> write);
+  // Sends what has been written, if that is worth a call.
+  bool send_some(const SendBytes& send);
 
  private:
   void write_old_meta();
