@@ -122,8 +122,24 @@ def test_nothing_is_answered_without_a_good_token(cluster):
     head = f"GET {PING} HTTP/1.1\r\n"
     replies = exchange(web, f"{head}X-SLURM-USER-TOKEN: {token}\r\n\r\n{head}\r\n")
     assert statuses(replies) == [200, 401]
+    replies = exchange(web, "".join(f"{head}X-SLURM-USER-TOKEN: {each}\r\n\r\n"
+                                    for each in (token, token, forged, forged, token)))
+    assert statuses(replies) == [200, 200, 401, 401, 200]
     web.process.terminate()
     assert web.process.communicate(timeout=PATIENCE) == ("", "")
+
+
+def test_a_token_that_expires_is_refused_on_the_connection_that_showed_it(cluster, send):
+    web = Web(cluster)
+    connection = send(web)
+    token = cluster.run("scontrol", "token", "lifespan=2").strip().removeprefix("SLURM_JWT=")
+
+    def status_of(path):
+        connection.sendall(f"GET {path} HTTP/1.1\r\nX-SLURM-USER-TOKEN: {token}\r\n\r\n".encode())
+        return reply_on(connection).status
+
+    wait_for(lambda: status_of(PING) == 401, "the token to expire")
+    assert [status_of(path) for path in ("/bulkhead/v1/caller", "/slurm/v0.0.43/jobs")] == [401, 401]
 
 
 def test_a_malformed_request_is_told_its_fault(cluster):

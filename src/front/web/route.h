@@ -63,6 +63,9 @@ struct Route {
   // In place of `handle`, for what is no secret. It needs no token, and has no way to the cluster.
   std::function<WebResponse(const WebRequest&)> handle_public;
   bool is_endless = false;  // such streams have limits of their own
+  // It tells only what the controller has just told the token, and no right depends on the
+  // caller. So it may be given the caller of the connection's last request.
+  bool only_relays = false;
 
   // For the OpenAPI description, which leaves out a route without a summary.
   std::string summary;

@@ -99,11 +99,11 @@ std::string_view fault_in_head(const IoError& error) {
 // One request and its reply.
 class HttpExchange {
  public:
-  HttpExchange(WebTransport& transport, InputBuffer& input, WebSite& site)
+  HttpExchange(WebTransport& transport, InputBuffer& input, WebSite& site, RecentCaller& recent)
       : stream_(transport),
         input_(input),
         connection_(transport.connection()),
-        gate_(site, connection_) {
+        gate_(site, connection_, recent) {
     parser_.header_limit(kLargestHead);
     parser_.body_limit(UINT64_MAX);  // until the token has been judged
   }
@@ -241,7 +241,8 @@ class HttpExchange {
 
 void converse(WebTransport& transport, WebSite& site) {
   InputBuffer input;
-  while (HttpExchange(transport, input, site).run() && !transport.is_stopped()) {
+  RecentCaller recent;
+  while (HttpExchange(transport, input, site, recent).run() && !transport.is_stopped()) {
   }
   transport.finish(SteadyClock::now() + kLingerTime);
 }

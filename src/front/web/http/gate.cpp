@@ -13,6 +13,7 @@ namespace bulkhead::front::inline web {
 namespace {
 
 constexpr std::chrono::seconds kOutagePatience(2);
+constexpr std::chrono::seconds kCallerLasts(1);
 // A quarter of the connections.
 constexpr size_t kMostStreams = 128;
 constexpr size_t kMostStreamsPerUser = 16;
@@ -76,11 +77,23 @@ api::Answer<std::string> token_of(const WebRequest& request) {
   return own.empty() ? bearer : own;
 }
 
-// As in Slurm, whoever may make tokens for others may also act for them.
-api::Answer<CallerView> identify(api::Session& session, const WebRequest& request) {
-  BH_LET(std::string token, token_of(request));
-  session.use_token(std::move(token));
+// Asking first would double what a small request costs the agent and the controller.
+api::Answer<CallerView> ask_for_caller(api::Session& session, std::string token,
+                                       RecentCaller& recent, bool may_recall) {
+  session.use_token(token);
+  const Instant now = SteadyClock::now();
+  if (may_recall && now < recent.stale && token == recent.token) return recent.caller;
+  recent = {};
   BH_LET(CallerView caller, session.ask<CallerView>(Observation{ShowCaller{}}));
+  recent = {std::move(token), caller, now + kCallerLasts};
+  return caller;
+}
+
+// As in Slurm, whoever may make tokens for others may also act for them.
+api::Answer<CallerView> identify(api::Session& session, const WebRequest& request,
+                                 RecentCaller& recent, bool may_recall) {
+  BH_LET(std::string token, token_of(request));
+  BH_LET(CallerView caller, ask_for_caller(session, std::move(token), recent, may_recall));
   const std::string user = request.header("x-slurm-user-name").value_or("");
   if (user.empty() || user == caller.name) return caller;
   auto issued = session.ask<IssuedToken>(Observation{IssueToken{.user = user}});
@@ -149,7 +162,7 @@ WebResponse WebGate::pass(const Route& route, WebRequest request, const ReadBody
   api::Session& session = *session_;
   shorten_patience(session);
   session.interrupt_on(site_.stop);
-  api::Answer<CallerView> caller = identify(session, request);
+  api::Answer<CallerView> caller = identify(session, request, recent_, route.only_relays);
   if (!caller) return error_response(caller.error());
   connection_.has_shown_token = true;
   connection_.set_grace(kGraceAfterToken);

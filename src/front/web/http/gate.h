@@ -28,13 +28,21 @@ struct WebSite {
 // A client is soon told of an outage, unless $BULKHEAD_RETRY_SECONDS asks to wait.
 void shorten_patience(api::Session& session);
 
+// Whom the controller last took a connection's client for.
+struct RecentCaller {
+  std::string token;
+  CallerView caller;
+  Instant stale;
+};
+
 // One for each request, and it lasts until the response has been sent.
 class WebGate {
  public:
   // Is called only for a request that has passed, so that strangers cannot fill the memory.
   using ReadBody = std::function<tl::expected<std::string, WebResponse>(WebQuota::Share&)>;
 
-  WebGate(WebSite& site, WebConnection& connection) : site_(site), connection_(connection) {}
+  WebGate(WebSite& site, WebConnection& connection, RecentCaller& recent)
+      : site_(site), connection_(connection), recent_(recent) {}
   WebGate(const WebGate&) = delete;
   ~WebGate();
 
@@ -45,6 +53,7 @@ class WebGate {
 
   WebSite& site_;
   WebConnection& connection_;
+  RecentCaller& recent_;
   std::optional<WebQuota::Share> stream_;
   std::optional<WebQuota::Share> body_bytes_;
   SessionPool::Loan session_;

@@ -47,6 +47,7 @@ Route route_of(const RestOperation& operation, RestVersion version) {
       .path = format("{}/{}{}", operation.path.substr(0, second), version.name,
                      operation.path.substr(second)),
       .handle = [operation, version](WebCall& call) { return operate(operation, version, call); },
+      .only_relays = operation.method == "GET",
       .summary = std::string(operation.summary),
       .parameters = operation.parameters,
       .request_schema = operation.request.empty() ? "" : schema_reference(operation.request),
