@@ -1,11 +1,11 @@
 // Each scrape asks the controller anew as its token's user, so nothing is kept between them.
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
-#include <prometheus/registry.h>
+#include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
+#include <deque>
 #include <map>
 #include <tuple>
+#include <unordered_map>
 
 #include "api/session/job_stream.h"
 #include "api/views/listed_nodes.h"
@@ -20,34 +20,55 @@ constexpr std::string_view kNodeStates[] = {"idle",     "mixed",   "allocated", 
                                             "draining", "drained", "down",      "reserved",
                                             "maint",    "future"};
 
-using Labels = std::map<std::string, std::string>;
+// In the order of their names.
+using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 // One metric. Values with the same labels add up, and an unknown one is left out.
-template <class Kind>
-struct Series {
-  prometheus::Family<Kind>& family;
-
-  void add(std::optional<double> value, Labels labels = {}) const {
-    if (!value) return;
-    // Prometheus would drop the whole scrape for one bad byte.
-    for (auto& [name, text] : labels) text = valid_utf8(text);
-    family.Add(labels).Increment(*value);
-  }
-};
-
-class Sheet {
+class Series {
  public:
-  Series<prometheus::Gauge> gauge(const std::string& name, const std::string& help) {
-    return {prometheus::BuildGauge().Name("bulkhead_" + name).Help(help).Register(registry_)};
+  Series(std::string name, std::string help, prometheus::MetricType type)
+      : family_{std::move(name), std::move(help), type} {}
+
+  void add(std::optional<double> value, Labels labels = {}) {
+    if (!value) return;
+    std::string key;
+    for (auto& [name, text] : labels) {
+      // Prometheus would drop the whole scrape for one bad byte.
+      text = valid_utf8(text);
+      key.append(text) += '\xff';
+    }
+    const auto [place, is_new] = places_.try_emplace(std::move(key), family_.metric.size());
+    if (is_new) family_.metric.emplace_back().label = std::move(labels);
+    prometheus::ClientMetric& metric = family_.metric[place->second];
+    (family_.type == prometheus::MetricType::Counter ? metric.counter.value : metric.gauge.value) +=
+        *value;
   }
-  Series<prometheus::Counter> counter(const std::string& name, const std::string& help) {
-    const std::string full_name = "bulkhead_" + name + "_total";
-    return {prometheus::BuildCounter().Name(full_name).Help(help).Register(registry_)};
-  }
-  std::string text() const { return prometheus::TextSerializer().Serialize(registry_.Collect()); }
+  prometheus::MetricFamily take() { return std::move(family_); }
 
  private:
-  prometheus::Registry registry_;
+  prometheus::MetricFamily family_;
+  std::unordered_map<std::string, size_t> places_;  // in family_.metric, by the labels' texts
+};
+
+// The library's registry is made for metrics that last, and costs more than the rest of a scrape.
+class Sheet {
+ public:
+  Series& gauge(const std::string& name, const std::string& help) {
+    return series_.emplace_back("bulkhead_" + name, help, prometheus::MetricType::Gauge);
+  }
+  Series& counter(const std::string& name, const std::string& help) {
+    return series_.emplace_back("bulkhead_" + name + "_total", help,
+                                prometheus::MetricType::Counter);
+  }
+  std::string take_text() {
+    std::vector<prometheus::MetricFamily> families;
+    for (Series& series : series_) families.push_back(series.take());
+    std::erase_if(families, [](const auto& family) { return family.metric.empty(); });
+    return prometheus::TextSerializer().Serialize(families);
+  }
+
+ private:
+  std::deque<Series> series_;
 };
 
 double in_seconds(uint64_t microseconds) { return static_cast<double>(microseconds) / 1e6; }
@@ -64,12 +85,12 @@ api::Answer<void> measure_queue(Sheet& sheet, api::Session& session, const Clust
     counts[{partition_of(view.job), view.job.state, reason}] += tasks_in(view.job);
     return true;
   }));
-  const auto jobs = sheet.gauge("jobs", "Jobs in the queue. Each task of an array counts.");
+  Series& jobs = sheet.gauge("jobs", "Jobs in the queue. Each task of an array counts.");
   for (const auto& [group, count] : counts) {
     const auto& [partition, state, reason] = group;
     jobs.add(
         count,
-        {{"partition", partition}, {"state", std::string(state_name(state))}, {"reason", reason}});
+        {{"partition", partition}, {"reason", reason}, {"state", std::string(state_name(state))}});
   }
   return {};
 }
@@ -100,20 +121,19 @@ constexpr LeftoverKind kLeftoverKinds[] = {
     LeftoverKind::kMessageQueues, LeftoverKind::kShmFiles,    LeftoverKind::kPosixQueues};
 
 // So that a counter exists before its first event. Other values are counted too.
-void start_counters(const auto& counter, const char* label, const auto& values) {
+void start_counters(Series& counter, const char* label, const auto& values) {
   for (const auto value : values) counter.add(0, {{label, std::string(word_for(value))}});
 }
 
 void measure_controller(Sheet& sheet, const Diagnostics& figures) {
   sheet.counter("commits", "Transactions of the store.").add(figures.commits);
   sheet.counter("commit_seconds", "Time in transactions.").add(in_seconds(figures.total_commit_us));
-  const auto resident =
-      sheet.gauge("controller_resident_bytes", "The controller's resident memory.");
+  Series& resident = sheet.gauge("controller_resident_bytes", "The controller's resident memory.");
   if (figures.resident_bytes != 0) resident.add(figures.resident_bytes);
-  const auto parts =
+  Series& parts =
       sheet.gauge("controller_memory_bytes", "What the controller holds, estimated from counts.");
   for (const auto& [part, bytes] : figures.memory_bytes) parts.add(bytes, {{"part", part}});
-  const auto endings = sheet.counter("job_endings", "Attempts that have ended.");
+  Series& endings = sheet.counter("job_endings", "Attempts that have ended.");
   start_counters(endings, "cause", kMemoryCauses);
   start_counters(endings, "cause", kOtherCauses);
   for (const NodeCounts& here : figures.by_node) {
@@ -123,14 +143,14 @@ void measure_controller(Sheet& sheet, const Diagnostics& figures) {
 }
 
 void measure_nodes(Sheet& sheet, const std::vector<api::ListedNode>& nodes) {
-  const auto states = sheet.gauge("nodes", "Nodes, by their state in sinfo.");
-  const auto up = sheet.gauge("node_up", "1 if the node's agent is connected.");
-  const auto cpus = sheet.gauge("node_cpus", "CPUs in the configuration.");
-  const auto busy = sheet.gauge("node_allocated_cpus", "CPUs that jobs hold.");
-  const auto memory = sheet.gauge("node_memory_bytes", "RealMemory.");
-  const auto held = sheet.gauge("node_allocated_memory_bytes", "Memory that jobs have reserved.");
-  const auto withheld = sheet.gauge("node_withheld_memory_bytes",
-                                    "Memory lost to the kernel or to unkillable processes.");
+  Series& states = sheet.gauge("nodes", "Nodes, by their state in sinfo.");
+  Series& up = sheet.gauge("node_up", "1 if the node's agent is connected.");
+  Series& cpus = sheet.gauge("node_cpus", "CPUs in the configuration.");
+  Series& busy = sheet.gauge("node_allocated_cpus", "CPUs that jobs hold.");
+  Series& memory = sheet.gauge("node_memory_bytes", "RealMemory.");
+  Series& held = sheet.gauge("node_allocated_memory_bytes", "Memory that jobs have reserved.");
+  Series& withheld = sheet.gauge("node_withheld_memory_bytes",
+                                 "Memory lost to the kernel or to unkillable processes.");
   for (const auto state : kNodeStates) states.add(0, {{"state", std::string(state)}});
   for (const api::ListedNode& node : nodes) {
     states.add(1, {{"state", std::string(api::node_state_name(node))}});
@@ -146,11 +166,10 @@ void measure_nodes(Sheet& sheet, const std::vector<api::ListedNode>& nodes) {
 }
 
 void measure_ledgers(Sheet& sheet, const std::vector<api::ListedNode>& nodes) {
-  const auto all = sheet.gauge("node_kernel_unreclaimable_bytes", "Unreclaimable kernel memory.");
-  const auto lazy = sheet.gauge("node_kernel_lazy_bytes", "Kernel memory that will come back.");
-  const auto lost = sheet.gauge("node_kernel_lost_bytes", "Kernel memory that has not come back.");
-  const auto dying =
-      sheet.gauge("node_dying_cgroups", "Removed cgroups that the kernel still holds.");
+  Series& all = sheet.gauge("node_kernel_unreclaimable_bytes", "Unreclaimable kernel memory.");
+  Series& lazy = sheet.gauge("node_kernel_lazy_bytes", "Kernel memory that will come back.");
+  Series& lost = sheet.gauge("node_kernel_lost_bytes", "Kernel memory that has not come back.");
+  Series& dying = sheet.gauge("node_dying_cgroups", "Removed cgroups that the kernel still holds.");
   for (const api::ListedNode& node : nodes) {
     if (!node.readings || !node.responding) continue;
     const Labels name{{"node", node.spec.name}};
@@ -164,17 +183,16 @@ void measure_ledgers(Sheet& sheet, const std::vector<api::ListedNode>& nodes) {
 // A series for each node and each cause or kind would be too many on a large cluster.
 void measure_node_counts(Sheet& sheet, const std::vector<api::ListedNode>& nodes,
                          const std::vector<NodeCounts>& by_node) {
-  const auto kills = sheet.counter("memory_kills", "Steps killed for memory, once for each node.");
-  const auto by_guard = sheet.counter("node_guard_kills", "Steps that the guard killed.");
-  const auto victims =
-      sheet.counter("node_out_of_memory_kills", "Steps killed within their limits.");
-  const auto left = sheet.counter("leftovers", "What jobs left behind, and was removed.");
-  const auto left_bytes = sheet.counter("leftover_bytes", "The memory that leftovers held.");
-  const auto left_here = sheet.counter("node_leftovers", "Leftovers of every kind.");
+  Series& kills = sheet.counter("memory_kills", "Steps killed for memory, once for each node.");
+  Series& by_guard = sheet.counter("node_guard_kills", "Steps that the guard killed.");
+  Series& victims = sheet.counter("node_out_of_memory_kills", "Steps killed within their limits.");
+  Series& left = sheet.counter("leftovers", "What jobs left behind, and was removed.");
+  Series& left_bytes = sheet.counter("leftover_bytes", "The memory that leftovers held.");
+  Series& left_here = sheet.counter("node_leftovers", "Leftovers of every kind.");
   start_counters(kills, "cause", kMemoryCauses);
-  for (const auto& each : {left, left_bytes}) start_counters(each, "kind", kLeftoverKinds);
+  for (Series* each : {&left, &left_bytes}) start_counters(*each, "kind", kLeftoverKinds);
   for (const api::ListedNode& node : nodes) {
-    for (const auto& each : {by_guard, victims, left_here}) each.add(0, {{"node", node.spec.name}});
+    for (Series* each : {&by_guard, &victims, &left_here}) each->add(0, {{"node", node.spec.name}});
   }
   for (const NodeCounts& here : by_node) {
     if (here.node.empty()) continue;
@@ -209,7 +227,7 @@ api::Answer<WebResponse> scrape(WebCall& call) {
     measure_ledgers(sheet, cluster.listed);
     measure_node_counts(sheet, cluster.listed, figures.by_node);
   }
-  return WebResponse{.content_type = kMetricsType, .body = sheet.text()};
+  return WebResponse{.content_type = kMetricsType, .body = sheet.take_text()};
 }
 
 }  // namespace
