@@ -1,37 +1,51 @@
-"""squeue gets like jobs folded together, and must show what it would of their whole records."""
+"""Waiting jobs are kept and listed packed, and each must show what is its own."""
+
+import json
+import random
 
 import pytest
 
-from harness import ONE_NODE, wait_for
+from harness import ONE_NODE
 
 CONF = ONE_NODE.replace("Default=YES", "Default=YES State=DOWN") + "PartitionName=other Nodes=ALL State=DOWN\n"
-# Ended jobs are listed whole, so asking for them turns folding off.
-WHOLE = ["-t", "PENDING,COMPLETED"]
-EVERY_FOLDED_FIELD = "|".join(f"%{letter}" for letter in "abcdfghlmnqrtuvwxyzBCDEGHIJKLMNOPRTUWXipAFQVj")
-LISTINGS = [
-    [], ["-l", "-h"], ["-r"], ["-p", "other"], ["-n", "b"], ["-o", EVERY_FOLDED_FIELD],
-    ["-o", "[%.2i] %3j %.1l%%"], ["-O", "JobID:.6,Name:4|,State"], ["-o", "%i %k %j"],
-    *(["-S", order, "-o", "%i %j %C %r"] for order in ("j", "-j,-i", "-i", "C,-Q", "r,j", "-A", "p", "k")),
-]
 
 
-def test_folded_jobs_are_listed_as_whole_ones_are(site):
+def test_each_waiting_job_is_listed_as_it_was_submitted(site):
     site.up(conf=CONF)
-    kinds = [[], ["--hold"], ["-c2", "-t5"], ["-p", "other", "--nice=5"]]
-    for number, name in enumerate(["b", "a", "b", "a\033]0;long name", "c"]):
-        for kind in kinds:
-            last = site.submit("true", "-J", name, f"--comment={9 - number}", *kind)
-        if number == 2:
-            site.submit("true", "-J", "b", "--array=1-3")
-            site.submit("true", "-J", "b", f"--dependency=afterok:{last}")
+    dice = random.Random(1)
+    expected = []
+    for _ in range(40):
+        name, comment = dice.choice(["a", "b", "ab", "long " * 40 + "c"]), dice.choice(["x", "xy", "y"])
+        partition, minutes = dice.choice(["main", "other"]), dice.randint(1, 59)
+        cpus, megabytes, nice = dice.randint(1, 2), dice.randint(1, 99), dice.randint(0, 9)
+        job = site.submit("true", "-J", name, f"--comment={comment}", "-p", partition, f"-t{minutes}", f"-c{cpus}",
+                          f"--mem={megabytes}", f"--nice={nice}", *dice.choice([[], ["--hold"]]))
+        expected.append([str(job), name, comment, partition, f"{minutes}:00", str(cpus), f"{megabytes}M", str(nice)])
 
-    assert len(site.queue()) == 22
-    for options in LISTINGS:
-        # The scheduler may give a job its reason between the two.
-        wait_for(lambda: site.run("squeue", *options) == site.run("squeue", *WHOLE, *options),
-                 f"squeue {options} to agree with itself")
-    assert site.run("squeue", "-h", "-S", "-j,i", "-o", "%j", "-p", "other").splitlines() == [
-        "c", "b", "b", "a?]0;long name", "a"]
+    def listed(*options):
+        return [line.split("|") for line in site.run("squeue", "-h", "-o", "%i|%j|%k|%P|%l|%C|%m|%y", *options).splitlines()]
+
+    for change in ([], ["scontrol", "reconfigure"]):
+        if change:
+            site.run(*change)
+        assert listed("-S", "i") == expected
+        assert listed("-S", "-j,y") == sorted(sorted(expected, key=lambda row: row[7]), key=lambda row: row[1], reverse=True)
+        assert listed("-S", "i", "-n", "ab") == [row for row in expected if row[1] == "ab"]
+        assert listed("-S", "i", "-t", "all") == expected
+        jobs = json.loads(site.run("squeue", "--json", "-S", "i"))["jobs"]
+        assert [[job["name"], job["comment"]] for job in jobs] == [row[1:3] for row in expected]
+
+
+def test_a_queue_of_many_pages_has_each_job_once(site, programs):
+    if not (programs / "bulkhead-submit-many").exists():
+        pytest.skip("the benchmarks' programs are not built")
+    site.up(conf="SlurmdParameters=config_overrides\nNodeName=n1 CPUs=40 RealMemory=3000\n"
+                 "PartitionName=main Nodes=n1 Default=YES State=DOWN\n")
+    ids = site.run("bulkhead-submit-many", "--unlike", 6000, "--wrap", "true").split()
+    rows = [line.split() for line in site.run("squeue", "-h", "-S", "i", "-o", "%i %j %C %y").splitlines()]
+    assert [row[:2] for row in rows] == [[job, f"job{number}"] for number, job in enumerate(ids)]
+    lines = site.run("sacct", "-nXP", "-o", "SubmitLine").splitlines()
+    assert [(line.split()[9], line.split()[-1]) for line in lines] == [(row[2], f"--nice={row[3]}") for row in rows]
 
 
 def test_submissions_over_one_connection_are_answered_in_order_and_survive_a_crash(cluster, programs):

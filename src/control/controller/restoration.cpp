@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include ""
 #include "control/controller/controller_scripts.h"
 #include "control/controller/job_table.h"
 #include "control/controller/judgement.h"

@@ -78,7 +78,7 @@ bool Pass::lets_through(const Sieve& sieve, const Entry& entry) {
                        : has_met_hopeless_ && !reasons_.may_ever_fit(entry, now_))
     return false;
   const Failure* failure = find_in(failures_, Shape(sieve.lane.id, entry.shape));
-  return failure == nullptr || (failure->wait && !sieve.needs_room);
+  return failure == nullptr || (failure->wait.group && !sieve.needs_room);
 }
 
 void Pass::go_on(const Turn& turn, const Entry& entry) {
@@ -95,8 +95,8 @@ void Pass::go_on(const Turn& turn, const Entry& entry) {
 std::shared_ptr<Group> Pass::group_of(const Shape& shape, const Entry& entry) {
   if (!last_group_.second || last_group_.first != shape) {
     const Failure* earlier = find_in(earlier_failures_, shape);
-    last_group_ = {
-        shape, earlier != nullptr && earlier->wait ? earlier->wait->group : queue_.group_of(entry)};
+    last_group_ = {shape, earlier != nullptr && earlier->wait.group ? earlier->wait.group
+                                                                    : queue_.group_of(entry)};
   }
   find_prospects(site_, *last_group_.second);
   return last_group_.second;
@@ -106,7 +106,7 @@ bool Pass::take_turn(const Turn& turn, const Entry& entry, Dispatcher& dispatche
   const Shape shape(turn.lane->id, entry.shape);
   const bool is_within_depth = protection_.has_depth_left();
   if (const Failure* failure = find_in(failures_, shape)) {
-    const bool claims = failure->wait && protect(turn, *failure->wait, dispatcher);
+    const bool claims = failure->wait.group && protect(turn, failure->wait, dispatcher);
     note_finding(turn, failure->reason, claims, is_within_depth);
     return true;
   }

@@ -43,7 +43,7 @@ class Pass {
   // What holds for the later jobs of a shape whose first could not start.
   struct Failure {
     WaitReason reason;
-    std::optional<Wait> wait;  // if they may get a planned start too
+    Wait wait;  // has a group only if they may get a planned start too
   };
   using Failures = std::unordered_map<Shape, Failure, HashOfShape>;
   // Which of a lane's jobs get a turn.

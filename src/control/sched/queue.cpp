@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "control/sched/fit.h"
 #include "control/sched/priority.h"

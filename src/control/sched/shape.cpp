@@ -4,6 +4,7 @@
 #include <concepts>
 #include <limits>
 
+#include "base/format.h"
 #include "base/text.h"
 #include "control/sched/partition_terms.h"
 

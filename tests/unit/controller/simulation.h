@@ -24,19 +24,14 @@ class Simulation {
   }
 
   void restart() {
-    Snapshot snapshot;
-    for (const auto& [attempt, job] : stored) {
-      snapshot.highest_job_id = attempt.job;
-    }
-    snapshot.for_each_live_job = [&](const auto& take) {
-      for (const auto& [attempt, job] : stored) {
-        if (job.end_time == 0) take(job);
-      }
-    };
-    for (const auto& [name, record] : node_records_) snapshot.nodes.push_back(record);
-    for (const auto& [name, reservation] : reservations_)
-      snapshot.reservations.push_back(reservation);
-    controller_.emplace(config_, 0, std::move(snapshot), now_);
+    controller_.emplace(config_, 0, snapshot(), now_);
+    for (const NodeSpec& node : config_.nodes) register_node(node.name);
+  }
+
+  void reconfigure(ClusterConfig config, bool by_restart) {
+    config_ = std::move(config);
+    if (by_restart) return restart();
+    controller_->reconfigure(config_, 0, snapshot());
     for (const NodeSpec& node : config_.nodes) register_node(node.name);
   }
 
@@ -156,6 +151,22 @@ class Simulation {
   std::string callers_host;
 
  private:
+  Snapshot snapshot() const {
+    Snapshot snapshot;
+    for (const auto& [attempt, job] : stored) {
+      snapshot.highest_job_id = attempt.job;
+    }
+    snapshot.for_each_live_job = [this](const auto& take) {
+      for (const auto& [attempt, job] : stored) {
+        if (job.end_time == 0) take(job);
+      }
+    };
+    for (const auto& [name, record] : node_records_) snapshot.nodes.push_back(record);
+    for (const auto& [name, reservation] : reservations_)
+      snapshot.reservations.push_back(reservation);
+    return snapshot;
+  }
+
   void apply(Event event) {
     controller_->apply(std::move(event), now_);
     do {
