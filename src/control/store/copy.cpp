@@ -45,9 +45,26 @@ constexpr Table kTables[] = {
     {"SELECT highest_purged FROM leader", "UPDATE leader SET highest_purged = ?", "n"},
 };
 
+// How far a copy has got.
+struct Copying {
+  uint64_t rows_read = 0;  // each twice
+  int file = -1;           // of a backup
+  size_t unwritten_bytes = 0;
+
+  // One sync of a whole backup would keep the disk from the controller's commits for seconds.
+  void count_written(size_t bytes) {
+    constexpr size_t kMostUnwrittenBytes = size_t{4} << 20;
+    unwritten_bytes += bytes;
+    if (file < 0 || unwritten_bytes < kMostUnwrittenBytes) return;
+    unwritten_bytes = 0;
+    // Not waited for, so that a failure is left for SQLite's own sync to report.
+    sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+  }
+};
+
 // Returns a digest of the rows in their order. They are also put into `target`, if there is one.
 Result<std::string> read_table(Database& source, const Table& table, Database* target,
-                               uint64_t& rows_read) {
+                               Copying& copying) {
   constexpr size_t kBytesDigestedAtOnce = size_t{64} << 10;
   std::string digest;  // of the earlier rows, and then the latest as they are
   std::vector<SqlValue> values(table.columns.size());
@@ -60,10 +77,11 @@ Result<std::string> read_table(Database& source, const Table& table, Database* t
       digest.append(reinterpret_cast<const char*>(&number), sizeof number).append(bytes);
     }
     if (digest.size() >= kBytesDigestedAtOnce) {
+      if (target != nullptr) copying.count_written(digest.size());
       digest = make_blob(std::move(digest)).digest;
       refresh_progress();
     }
-    ++rows_read;
+    ++copying.rows_read;
     if (target != nullptr) BH_TRY(target->queue_row(table.insert, values));
     return true;
   }));
@@ -71,14 +89,14 @@ Result<std::string> read_table(Database& source, const Table& table, Database* t
 }
 
 // Within a transaction of the target's.
-Result<> copy_tables(Database& source, Database& target, uint64_t& rows_read) {
+Result<> copy_tables(Database& source, Database& target, Copying& copying) {
   return source.read([&]() -> Result<> {
     BH_TRY(ensure_side_tables(target));
     BH_LET(const bool has_all, has_side_tables(source));
     for (const Table& table : kTables) {
       if (table.is_side_table && !has_all) continue;
-      BH_LET(const std::string read, read_table(source, table, &target, rows_read));
-      BH_LET(const std::string written, read_table(target, table, nullptr, rows_read));
+      BH_LET(const std::string read, read_table(source, table, &target, copying));
+      BH_LET(const std::string written, read_table(target, table, nullptr, copying));
       if (read != written)
         return fail("the copy differs from {} in: {}", source.name(), table.select);
     }
@@ -91,13 +109,14 @@ Result<> copy_tables(Database& source, Database& target, uint64_t& rows_read) {
   });
 }
 
-Result<> write_draft(Database& source, const std::string& draft, const Patience& patience) {
+Result<> write_draft(Database& source, const std::string& draft, int file,
+                     const Patience& patience) {
   BH_LET(Database copy, Database::open(draft, true, patience));
   BH_TRY(copy.run_script(
       "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL; PRAGMA cache_size = -16000"));
   BH_TRY(ensure_tables(copy));
-  uint64_t rows_read = 0;
-  return copy.write([&] { return copy_tables(source, copy, rows_read); });
+  Copying copying{.file = file};
+  return copy.write([&] { return copy_tables(source, copy, copying); });
 }
 
 Result<> publish_draft(const std::string& draft, const std::string& file) {
@@ -178,9 +197,10 @@ Result<> back_up(Database& source, const std::string& file, const Patience& pati
   BH_TRY(check_format(source));
   // It holds users' scripts and environments, and SQLite would make it readable to all.
   const std::string draft = format("{}.partial-{}", file, random_text(8));
-  if (const auto made = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600); !made)
-    return system_failure(made.error().system_code, "cannot make " + file);
-  Result<> outcome = write_draft(source, draft, patience);
+  Result<Fd> made = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (!made) return system_failure(made.error().system_code, "cannot make " + file);
+  Result<> outcome = write_draft(source, draft, made->get(), patience);
+  made->reset();
   if (outcome) outcome = publish_draft(draft, file);
   unlink(draft.c_str());
   return outcome;
@@ -208,14 +228,14 @@ Result<uint64_t> fill_store(Database& target, int64_t epoch, const std::string& 
   if (is_same_file(file, target.name())) return fail("{} is the store itself", file);
   BH_LET(Database source, open_unused(file));
   BH_TRY(check_format(source));
-  uint64_t rows_read = 0;  // each twice
+  Copying copying;
   const ProgressLine progress(
-      [&] { return Progress{format("Copying and verifying: {} rows", rows_read / 2)}; });
+      [&] { return Progress{format("Copying and verifying: {} rows", copying.rows_read / 2)}; });
   BH_TRY(change_store(target, epoch, [&]() -> Result<> {
     BH_TRY(ensure_side_tables(target));
     BH_TRY(target.queue("DELETE FROM nodes"));
     BH_TRY(target.queue("DELETE FROM trail"));
-    return copy_tables(source, target, rows_read);
+    return copy_tables(source, target, copying);
   }));
   if (target.is_postgres()) BH_TRY(target.run_script("ANALYZE jobs, steps, submissions"));
   return source.number("SELECT count(*) FROM jobs");
