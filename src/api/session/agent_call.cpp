@@ -26,10 +26,12 @@ Decision<Fd> connect_to_agent(const StatePaths& paths, const std::string& socket
   return refuse(kNoContact, format("no cluster is up at {}; 'bulkhead up' starts one", paths.root));
 }
 
+// Only what can be asked again outwaits any outage.
 AgentCall::AgentCall(Terms terms, std::unique_ptr<Channel> agent)
     : terms_(std::move(terms)),
       agent_(std::move(agent)),
-      give_up_(terms_.open_ended ? kNever : SteadyClock::now() + terms_.patience) {
+      give_up_(terms_.open_ended && terms_.repeatable ? kNever
+                                                      : SteadyClock::now() + terms_.patience) {
   if (terms_.frame.size() > kLargestRequest)
     conclude(Refusal{.message = format("The request is larger than {} MB", kLargestRequest >> 20)});
 }

@@ -25,7 +25,15 @@ std::chrono::seconds patience_from_environment() {
 constexpr std::array kRepeatableActions = {JobAction::kUpdate, JobAction::kHold,
                                            JobAction::kUserHold, JobAction::kRelease};
 
+// It takes as long as the history is large.
+bool is_backup_or_purge(const Request& request) {
+  const auto* upkeep = std::get_if<UpkeepRequest>(&request);
+  return upkeep != nullptr && (std::holds_alternative<BackUp>(upkeep->body) ||
+                               std::holds_alternative<PurgeJobs>(upkeep->body));
+}
+
 bool is_repeatable(const Request& request) {
+  if (is_backup_or_purge(request)) return false;
   if (const auto* signal = std::get_if<SignalJobs>(&request)) return !signal->signal;
   const auto* change = std::get_if<ChangeJobs>(&request);
   return change == nullptr ||
@@ -33,6 +41,7 @@ bool is_repeatable(const Request& request) {
 }
 
 bool is_open_ended(const Request& request) {
+  if (is_backup_or_purge(request)) return true;
   const auto* het = std::get_if<CreateHetStep>(&request);
   const auto* step = het != nullptr ? het->parts.data() : std::get_if<CreateStep>(&request);
   return std::holds_alternative<AwaitJob>(request) || (step != nullptr && step->wait);
