@@ -55,6 +55,12 @@ Instant AgentCall::watch(PollSet& set) {
 
 bool AgentCall::is_put_off() const { return !reply_ && !is_asking_ && pause_ >= kSlowPause; }
 
+void AgentCall::renew_patience() {
+  const Instant now = SteadyClock::now();
+  give_up_ = std::max(give_up_, now + terms_.patience);
+  if (is_asking_) due_ = std::max(due_, now + std::max(terms_.patience, kLeastReplyTime));
+}
+
 void AgentCall::conclude(Reply reply) {
   reply_ = std::move(reply);
   terms_.descriptors.clear();

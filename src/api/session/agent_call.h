@@ -37,6 +37,8 @@ class AgentCall {
   // It has been told to come back later several times, and is waiting to.
   bool is_put_off() const;
   void conclude(Reply reply);
+  // As if it began now.
+  void renew_patience();
   // The connection, if it can serve another call.
   std::unique_ptr<Channel> release() { return std::move(agent_); }
 

@@ -8,7 +8,7 @@
 namespace bulkhead::api::inline session {
 namespace {
 
-// Each request names them all.
+// Each request names them all. Further ones come with each page that needs them.
 constexpr size_t kMostKnownPatterns = 20'000;
 
 }  // namespace
@@ -17,12 +17,17 @@ Answer<JobPage> for_each_job(Session& session, ListJobs listing, const JobVisit&
   listing.packing = kPackingVersion;
   std::unordered_map<uint64_t, SpecPattern> patterns;
   SpecReader reader;
+  std::unique_ptr<AgentCall> ahead;
   while (true) {
-    BH_LET(JobPage page, session.ask<JobPage>(listing));
+    BH_LET(JobPage page, session.take_page(listing, std::move(ahead)));
     for (SpecPattern& pattern : page.patterns) {
-      listing.known_patterns.push_back(pattern.id);
+      if (listing.known_patterns.size() < kMostKnownPatterns)
+        listing.known_patterns.push_back(pattern.id);
       patterns.insert_or_assign(pattern.id, std::move(pattern));
     }
+    if (!page.patterns.empty()) std::ranges::sort(listing.known_patterns);
+    listing.cursor = page.next;
+    ahead = page.next ? session.ask_ahead(listing) : nullptr;
     for (JobView& view : std::exchange(page.jobs, {})) {
       if (!view.own_part.empty()) {
         const SpecPattern* pattern = find_in(patterns, view.pattern);
@@ -33,11 +38,10 @@ Answer<JobPage> for_each_job(Session& session, ListJobs listing, const JobVisit&
       if (!visit(page, view)) return page;
     }
     if (!page.next) return page;
-    listing.cursor = page.next;
-    std::ranges::sort(listing.known_patterns);
-    if (patterns.size() <= kMostKnownPatterns) continue;
-    patterns.clear();
-    listing.known_patterns.clear();
+    for (const SpecPattern& pattern : page.patterns) {
+      if (!std::ranges::binary_search(listing.known_patterns, pattern.id))
+        patterns.erase(pattern.id);
+    }
   }
 }
 

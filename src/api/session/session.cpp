@@ -60,12 +60,22 @@ Session::Session() : Session(find_state_directory()) {}
 Session::Session(std::string state_directory)
     : state_directory_(std::move(state_directory)), patience_(patience_from_environment()) {}
 
-Reply Session::await(AgentCall::Terms terms) {
+AgentCall::Terms Session::terms_for(const Request& request) const {
+  return {.frame = encode(FromClient{.body = Opaque{encode(request), token_}}),
+          .patience = patience_,
+          .repeatable = is_repeatable(request),
+          .open_ended = is_open_ended(request)};
+}
+
+std::unique_ptr<AgentCall> Session::begin(AgentCall::Terms terms) {
   terms.paths = {state_directory_};
   terms.socket = terms.paths.client_socket();
   // An agent that left since the last reply has not heard this request.
   if (agent_ && !agent_->fill()) agent_.reset();
-  AgentCall call(std::move(terms), std::move(agent_));
+  return std::make_unique<AgentCall>(std::move(terms), std::move(agent_));
+}
+
+Reply Session::await(AgentCall& call) {
   for (bool is_interrupted = false; !call.reply();) {
     if (is_interrupted) return Refusal{RefusalKind::kInterrupted, "Interrupted"};
     PollSet set;
@@ -78,21 +88,27 @@ Reply Session::await(AgentCall::Terms terms) {
 }
 
 void Session::leave_with_agent(const SallocEnd& salloc_end) {
-  await({.frame = encode(FromClient{.body = salloc_end})});
+  await(*begin({.frame = encode(FromClient{.body = salloc_end})}));
+}
+
+std::unique_ptr<AgentCall> Session::ask_ahead(const Request& listing) {
+  std::unique_ptr<AgentCall> call = begin(terms_for(listing));
+  PollSet unused;
+  call->watch(unused);
+  return call;
+}
+
+Answer<JobPage> Session::take_page(const Request& listing, std::unique_ptr<AgentCall> ahead) {
+  // A slow reader of the last page must not use up the patience for this one.
+  if (ahead) ahead->renew_patience();
+  return as_answer<JobPage>(with_all_steps(listing, ahead ? await(*ahead) : exchange(listing)));
 }
 
 // A job with more steps than a page takes is made whole here, so that no command has to know.
-Reply Session::exchange(const Request& request) {
-  const auto exchange_once = [this](const Request& one) {
-    return await({.frame = encode(FromClient{.body = Opaque{encode(one), token_}}),
-                  .patience = patience_,
-                  .repeatable = is_repeatable(one),
-                  .open_ended = is_open_ended(one)});
-  };
-  Reply reply = exchange_once(request);
+Reply Session::with_all_steps(const Request& request, Reply reply) {
   auto* page = std::get_if<JobPage>(&reply);
   while (page != nullptr && page->next && page->next->next_step && !page->jobs.empty()) {
-    Reply next = exchange_once(with_cursor(request, *page->next));
+    Reply next = exchange(with_cursor(request, *page->next));
     auto* rest = std::get_if<JobPage>(&next);
     if (rest == nullptr) return next;
     page->next = rest->next;

@@ -27,23 +27,26 @@ class Session {
   // ask<JobPage>(ListJobs{...}); requests.h names the reply to each request.
   template <class Expected>
   Answer<Expected> ask(const Request& request) {
-    Reply reply = exchange(request);
-    if (auto* expected = std::get_if<Expected>(&reply)) return std::move(*expected);
-    if (auto* refusal = std::get_if<Refusal>(&reply)) return tl::unexpected(std::move(*refusal));
-    return tl::unexpected(Refusal{.message = "The controller's reply does not fit the request"});
+    return as_answer<Expected>(with_all_steps(request, exchange(request)));
   }
 
-  // Follows a ListJobs or ListHistory to its last page.
+  // Follows a ListJobs or ListHistory to its last page. Each is visited while the next is made.
   template <class Listing>
   Answer<void> for_each_page(Listing listing, const std::function<void(JobPage&)>& visit) {
+    std::unique_ptr<AgentCall> ahead;
     do {
-      Answer<JobPage> page = ask<JobPage>(listing);
+      Answer<JobPage> page = take_page(listing, std::move(ahead));
       if (!page) return tl::unexpected(std::move(page.error()));
       listing.cursor = page->next;
+      ahead = page->next ? ask_ahead(listing) : nullptr;
       visit(*page);
     } while (listing.cursor);
     return {};
   }
+  // Sends a listing's request. The session is free for others meanwhile.
+  std::unique_ptr<AgentCall> ask_ahead(const Request& listing);
+  // `ahead` is null, or is for this very request.
+  Answer<JobPage> take_page(const Request& listing, std::unique_ptr<AgentCall> ahead);
 
   // A refusal that gives the cause, if the controller knows the attempt to be over.
   std::optional<Refusal> explain_end(AttemptId attempt);
@@ -61,8 +64,18 @@ class Session {
   const std::string& state_directory() const { return state_directory_; }
 
  private:
-  Reply exchange(const Request& request);
-  Reply await(AgentCall::Terms terms);
+  template <class Expected>
+  static Answer<Expected> as_answer(Reply reply) {
+    if (auto* expected = std::get_if<Expected>(&reply)) return std::move(*expected);
+    if (auto* refusal = std::get_if<Refusal>(&reply)) return tl::unexpected(std::move(*refusal));
+    return tl::unexpected(Refusal{.message = "The controller's reply does not fit the request"});
+  }
+
+  AgentCall::Terms terms_for(const Request& request) const;
+  std::unique_ptr<AgentCall> begin(AgentCall::Terms terms);
+  Reply await(AgentCall& call);
+  Reply exchange(const Request& request) { return await(*begin(terms_for(request))); }
+  Reply with_all_steps(const Request& request, Reply reply);
 
   std::string state_directory_;
   std::chrono::seconds patience_;

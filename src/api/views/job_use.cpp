@@ -9,6 +9,7 @@
 
 #include "api/views/listed_nodes.h"
 #include "base/units.h"
+#include "model/lists.h"
 #include "tunnel/node_calls.h"
 
 namespace bulkhead::api::inline views {
@@ -51,7 +52,8 @@ std::function<const View*()> ask_once(Session& session, ShowCluster request,
     bool was_asked = false;
     std::optional<View> view;
   };
-  return [&session, request, on_refusal, kept = std::make_shared<Kept>()]() -> const View* {
+  return [&session, request = std::move(request), on_refusal,
+          kept = std::make_shared<Kept>()]() -> const View* {
     if (!std::exchange(kept->was_asked, true)) {
       Answer<ClusterView> answer = session.ask<ClusterView>(request);
       if (answer) kept->view.emplace(std::move(*answer));
@@ -59,6 +61,20 @@ std::function<const View*()> ask_once(Session& session, ShowCluster request,
     }
     return kept->view ? &*kept->view : nullptr;
   };
+}
+
+// Those of the listing's jobs. None, which asks for all, if it goes on or has many.
+std::vector<std::string> nodes_to_ask_for(const JobPage& page) {
+  constexpr size_t kMostNamed = 500;
+  std::vector<std::string> names;
+  if (page.next) return names;
+  for (const JobView& view : page.jobs) {
+    if (!view.job.run) continue;
+    if (names.size() + shares_of(view.job).size() > kMostNamed) return {};
+    for (const NodeShare& share : shares_of(view.job)) names.push_back(share.node);
+  }
+  sort_without_repeats(names);
+  return names;
 }
 
 }  // namespace
@@ -72,8 +88,9 @@ RowContext row_context(Session& session, const JobPage& page, SizeStyle sizes,
                        void (*on_refusal)(const Refusal&)) {
   RowContext context{page.cluster, page.now, sizes};
   context.site = ask_once<ClusterView>(session, {.without_nodes = true}, on_refusal);
-  context.node = [whole = ask_once<ListedCluster>(session, {}, on_refusal)](std::string_view name) {
-    const ListedNode* node = whole() != nullptr ? whole()->find_node(name) : nullptr;
+  context.node = [listed = ask_once<ListedCluster>(session, {.nodes = nodes_to_ask_for(page)},
+                                                   on_refusal)](std::string_view name) {
+    const ListedNode* node = listed() != nullptr ? listed()->find_node(name) : nullptr;
     return node != nullptr ? &node->spec : nullptr;
   };
   return context;

@@ -22,6 +22,9 @@ namespace {
 constexpr size_t kMostLooks = 20'000;
 // Of jobs that are named by id. A page has room for fewer.
 constexpr size_t kMostNamedLooks = 2000;
+// A page of so many stays in the heap and the cache, and the command reads one while the next is
+// made.
+constexpr size_t kMostJobsOfPage = 512;
 // Of the scheduler's, for the reasons that it has yet to work out.
 constexpr uint64_t kMostEffortOfPage = 200'000;
 
@@ -59,11 +62,13 @@ class PageFiller {
 
   // False once the page is full.
   bool add(const Job& job, std::optional<StepId> first_step = std::nullopt) {
+    if (page_.jobs.size() == 1) page_.jobs.reserve(std::min(kMostJobsOfPage, state_.jobs.size()));
     JobView& view = page_.jobs.emplace_back();
     take_record(job, view);
     describe(job, view);
     next_step_ = cut_steps(view, first_step);
-    return budget_.spend(view) && state_.inventory.effort() < last_effort_;
+    return budget_.spend(view) && page_.jobs.size() < kMostJobsOfPage &&
+           state_.inventory.effort() < last_effort_;
   }
 
   // Of the last job, if the page had no room for it.

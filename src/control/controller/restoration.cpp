@@ -5,14 +5,13 @@
 #include <utility>
 #include <vector>
 
-#include ""
 #include "control/controller/controller_scripts.h"
 #include "control/controller/job_table.h"
 #include "control/controller/judgement.h"
 #include "control/controller/lifecycle.h"
 #include "control/controller/node_life.h"
 #include "control/controller/nodes.h"
-#include "control/controller/trail.h"
+#include "model/periods.h"
 
 namespace bulkhead::control::inline controller {
 namespace {

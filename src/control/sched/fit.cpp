@@ -15,15 +15,21 @@ struct Candidate {
 
 using Candidates = std::vector<Candidate>;
 
+enum class Aim : uint8_t {
+  kBest,
+  kByGpus,  // a node takes only the tasks that go with its GPUs
+  kAny,
+};
+
 // For one of the constraint's alternatives, chooses among the nodes that could take a part of the
 // job, and deals its tasks out to them.
 class Search {
  public:
-  Search(const Demand& demand, const Outlook& outlook, std::string_view features, bool by_gpus)
+  Search(const Demand& demand, const Outlook& outlook, std::string_view features, Aim aim)
       : demand_(demand),
         outlook_(outlook),
         features_(features),
-        by_gpus_(by_gpus),
+        aim_(aim),
         request_(demand.request()),
         nodes_(demand.inventory->nodes()),
         range_(node_range(demand)),
@@ -38,10 +44,14 @@ class Search {
     if (total_gpus_ != 0) even_gpus_ = (total_gpus_ - 1) / std::max(1U, wanted_nodes_) + 1;
   }
 
-  std::optional<Claims> run() {
-    if (range_.least > range_.most) return std::nullopt;
+  bool find_nodes() {
+    if (range_.least > range_.most) return false;
     gather();
-    if (chosen_.empty() && !choose()) return std::nullopt;
+    return !chosen_.empty() || choose();
+  }
+
+  std::optional<Claims> run() {
+    if (!find_nodes()) return std::nullopt;
     std::ranges::sort(chosen_, {}, &Candidate::node);
     const std::vector<uint32_t> counts = count_tasks();
     const std::vector<uint32_t> gpus = count_gpus();
@@ -75,7 +85,8 @@ class Search {
                             ? offer.capacity_now(*room, outlook_.steps_aside)
                             : offer.capacity(*room);
     if (capacity.tasks == 0 || !offer.is_suitable()) return {};
-    if (by_gpus_) capacity.tasks = std::min(capacity.tasks, tasks_by_gpus(offer, capacity.gpus));
+    if (aim_ == Aim::kByGpus)
+      capacity.tasks = std::min(capacity.tasks, tasks_by_gpus(offer, capacity.gpus));
     return satisfies(features_, nodes_[node].spec->features) ? capacity : Capacity();
   }
 
@@ -103,7 +114,8 @@ class Search {
   // Stops as soon as later nodes could not give a better choice.
   void gather() {
     const bool needs_all = required_count() != 0 || request_.contiguous ||
-                           !demand_.constraint.counts.empty() || least_loaded_first_;
+                           !demand_.constraint.counts.empty() ||
+                           (least_loaded_first_ && aim_ != Aim::kAny);
     uint32_t ample = 0;
     uint64_t capacity = 0;
     size_t next_try = wanted_nodes_;
@@ -111,8 +123,8 @@ class Search {
       const bool is_heavier =
           !candidates_.empty() &&
           nodes_[node].spec->weight > nodes_[candidates_.back().node].spec->weight;
-      if (is_heavier && !needs_all && capacity >= request_.tasks &&
-          candidates_.size() >= next_try) {
+      const bool may_do = is_heavier || (aim_ == Aim::kAny && total_gpus_ == 0);
+      if (may_do && !needs_all && capacity >= request_.tasks && candidates_.size() >= next_try) {
         if (choose()) return false;
         next_try = candidates_.size() + candidates_.size() / 4 + 1;
       }
@@ -272,7 +284,7 @@ class Search {
   const Demand& demand_;
   const Outlook& outlook_;
   std::string_view features_;
-  bool by_gpus_;  // a node takes only the tasks that go with its GPUs
+  Aim aim_;
   const Resources& request_;
   const std::vector<NodeStock>& nodes_;
   NodeRange range_;
@@ -292,27 +304,6 @@ std::optional<Claims> fit_now(const Demand& demand) {
   return fit(demand, {Horizon::kNow, [&](NodeIndex node) { return &nodes[node].free; }});
 }
 
-bool fits_when_idle(const Demand& demand) {
-  const std::vector<NodeStock>& nodes = demand.inventory->nodes();
-  return fit(demand, {Horizon::kLater, [&](NodeIndex node) { return &nodes[node].usable; }})
-      .has_value();
-}
-
-bool fits_ever(const Inventory& inventory, const PartitionStock& partition, const JobSpec& spec) {
-  const auto whole = [&](NodeIndex node) { return &inventory.nodes()[node].whole; };
-  return fit(Demand(inventory, partition, spec), {Horizon::kEver, whole}).has_value();
-}
-
-bool fits_ever_on(const Inventory& inventory, const PartitionStock& partition, const JobSpec& spec,
-                  const std::vector<std::string>& names) {
-  std::vector<const Amounts*> rooms(inventory.nodes().size());
-  for (const std::string& name : names) {
-    if (const auto node = inventory.find_node(name)) rooms[*node] = &inventory.nodes()[*node].whole;
-  }
-  const auto room_of = [&](NodeIndex node) { return rooms[node]; };
-  return fit(Demand(inventory, partition, spec), {Horizon::kEver, room_of}).has_value();
-}
-
 std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,
                                 const StepsAside& steps_aside) {
   std::vector<NodeShare> shares;
@@ -324,13 +315,19 @@ std::vector<NodeShare> allocate(const Demand& demand, const Claims& claims,
   return shares;
 }
 
+bool fits(const Demand& demand, const Outlook& outlook) {
+  return std::ranges::any_of(demand.constraint.alternatives, [&](const std::string& features) {
+    return Search(demand, outlook, features, Aim::kAny).find_nodes();
+  });
+}
+
 std::optional<Claims> fit(const Demand& demand, const Outlook& outlook) {
   for (const std::string& features : demand.constraint.alternatives) {
-    auto claims = Search(demand, outlook, features, false).run();
+    auto claims = Search(demand, outlook, features, Aim::kBest).run();
     if (!claims) continue;
     const bool may_choose =
         demand.keeps_tasks_by_gpus && outlook.horizon == Horizon::kNow && !outlook.steps_aside;
-    auto better = may_choose ? Search(demand, outlook, features, true).run() : std::nullopt;
+    auto better = may_choose ? Search(demand, outlook, features, Aim::kByGpus).run() : std::nullopt;
     return better ? std::move(better) : std::move(claims);
   }
   return std::nullopt;

@@ -26,6 +26,8 @@ struct Outlook {
 
 // Licenses and reservations are not considered.
 std::optional<Claims> fit(const Demand& demand, const Outlook& outlook);
+// It stops at the first nodes that would do.
+bool fits(const Demand& demand, const Outlook& outlook);
 std::optional<Claims> fit_now(const Demand& demand);
 // Once the running jobs have ended.
 bool fits_when_idle(const Demand& demand);

@@ -202,7 +202,7 @@ bool reservations_allow(const Demand& demand, const Bookings& bookings, Span spa
   const auto room_of = [&](NodeIndex node) {
     return bookings.bars(demand, node, span) ? nullptr : &demand.inventory->nodes()[node].usable;
   };
-  return bookings.all().empty() || fit(demand, {Horizon::kLater, room_of}).has_value();
+  return bookings.all().empty() || fits(demand, {Horizon::kLater, room_of});
 }
 
 // Saves drawing the timelines of most nodes of a large, busy cluster.

@@ -6,11 +6,13 @@
 #include "base/files.h"
 #include "front/cli/commands.h"
 #include "front/console/console.h"
+#include "wire/bulk_heap.h"
 
 int main(int argc, char** argv) {
   using namespace bulkhead;
   using namespace bulkhead::front;
   ensure_standard_streams();
+  keep_heap_for_streams();
   const std::string_view name = base_name(argc > 0 ? argv[0] : "");
   for (const Command* command :
        {&kSacctCommand, &kSacctmgrCommand, &kSallocCommand, &kSattachCommand, &kSbatchCommand,

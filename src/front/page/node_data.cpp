@@ -80,7 +80,7 @@ api::Answer<std::string> node_data(api::Session& session, const std::string& nam
                                    PageQuery query) {
   BH_LET(const JobSearch search, take_job_search(query, "id"));
   BH_TRY(query.refuse_the_rest());
-  BH_LET(const api::ListedCluster cluster, session.ask<ClusterView>(ShowCluster{}));
+  BH_LET(const api::ListedCluster cluster, session.ask<ClusterView>(ShowCluster{.nodes = {name}}));
   const api::ListedNode* node = cluster.find_node(name);
   // That kind is the one for what does not exist.
   if (node == nullptr)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -35,7 +36,7 @@ class CellStore {
   uint32_t rows_ = 0;
   std::vector<RowsOfJob> jobs_;
   std::string texts_;
-  std::vector<size_t> ends_{0};
+  std::deque<size_t> ends_{0};
 };
 
 template <class Row>

@@ -4,6 +4,12 @@
 
 namespace bulkhead::front::inline cli {
 
+namespace {
+
+constexpr size_t kLongestKey = (size_t{1} << 24) - 1;
+
+}  // namespace
+
 void RowOrder::add_cell(const api::Cell& cell) {
   const size_t width = descending_.size();
   varies_.resize(width);
@@ -13,7 +19,7 @@ void RowOrder::add_cell(const api::Cell& cell) {
     return;
   }
   if (above != nullptr) varies_[keys_.size() % width] = 1;
-  keys_.push_back({cell.rank, texts_.size(), cell.text.size()});
+  keys_.push_back({cell.rank, texts_.size(), std::min(cell.text.size(), kLongestKey)});
   texts_ += cell.text;
 }
 

@@ -22,8 +22,8 @@ class RowOrder {
  private:
   struct Key {
     int64_t rank;
-    size_t text;  // its place in `texts_`
-    size_t size;
+    uint64_t text : 40;  // its place in `texts_`
+    uint64_t size : 24;
   };
 
   std::string_view text_of(const Key& key) const { return {texts_.data() + key.text, key.size}; }

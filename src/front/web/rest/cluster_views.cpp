@@ -48,9 +48,9 @@ struct PartListing {
   void (*write)(api::Document&, const api::ListedCluster&, const Part&);
 
   api::Answer<WebResponse> answer(WebCall& call, SlurmReply& reply, auto is_shown) const {
-    BH_LET(ClusterView view, fetch(call.session));
-    const auto cluster = std::make_shared<const api::ListedCluster>(std::move(view));
     const std::string name = call.captures.empty() ? "" : call.captures.begin()->second;
+    BH_LET(ClusterView view, fetch(call.session, name));
+    const auto cluster = std::make_shared<const api::ListedCluster>(std::move(view));
     std::vector<const Part*> parts;
     for (const Part& part : (*cluster).*all) {
       if (name.empty() ? is_shown(part) : name_of_part(part) == name) parts.push_back(&part);
@@ -75,7 +75,9 @@ struct PartListing {
   }
 
   // The nodes are most of a large cluster's description.
-  static api::Answer<ClusterView> fetch(api::Session& session) {
+  static api::Answer<ClusterView> fetch(api::Session& session, const std::string& name) {
+    if (std::is_same_v<Part, api::ListedNode> && !name.empty())
+      return session.ask<ClusterView>(ShowCluster{.nodes = {name}});
     if constexpr (std::is_same_v<Part, LicenseView> || std::is_same_v<Part, Reservation>) {
       auto site = session.ask<ClusterView>(ShowCluster{.without_nodes = true});
       if (!site || std::is_same_v<Part, LicenseView> || site->reservations.empty()) return site;
