@@ -107,6 +107,8 @@ struct State final : WaitingJobs {
   uint64_t pass_steps_at_reset = 0;
   JobIds changed_jobs;  // live ones, copied into the batch when it closes
   std::set<std::pair<JobId, StepId>> changed_steps;  // likewise
+  // Of running steps, once needed. After a restart, each of their nodes is sent it again.
+  std::map<std::pair<JobId, StepId>, Step> step_outlines;
   Batch batch;
 
   bool is_admin(UserId uid) const { return uid == 0 || uid == admin; }

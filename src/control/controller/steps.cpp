@@ -34,6 +34,7 @@ Step& open_step(State& state, Step step) {
 
 void store_ended_step(State& state, const Step& step) {
   state.changed_steps.erase({step.attempt.job, step.id});
+  state.step_outlines.erase({step.attempt.job, step.id});
   const auto steps = state.running_steps.find(step.attempt.job);
   state.batch.changes.steps.push_back(std::move(steps->second.extract(step.id).mapped()));
   if (steps->second.empty()) state.running_steps.erase(steps);
@@ -57,8 +58,13 @@ bool is_interactive(const State& state, const Job& job, const CreateStep& reques
   return first && (state.inventory.nodes()[*first].abilities & kRunsInteractiveSteps) != 0;
 }
 
-std::optional<Step> outline_for_keepers(const Job& job, const Step& step) {
-  return keepers_have(job, kListsProcesses) ? outline_of(step) : std::nullopt;
+// Null if the step travels whole.
+const Step* find_outline(State& state, const Step& step) {
+  const std::pair key(step.attempt.job, step.id);
+  if (const Step* known = find_in(state.step_outlines, key)) return known;
+  if (!keepers_have(state.jobs.at(step.attempt.job), kListsProcesses)) return nullptr;
+  std::optional<Step> outline = outline_of(step);
+  return outline ? &(state.step_outlines[key] = std::move(*outline)) : nullptr;
 }
 
 // Null unless it is a step of srun's, and the node has yet to report its end.
@@ -91,7 +97,8 @@ std::vector<const Step*> running_steps_of(const State& state, JobId job) {
 }
 
 void grant_to_nodes(State& state, const Step& step) {
-  if (const auto outline = outline_for_keepers(state.jobs.at(step.attempt.job), step)) {
+  state.step_outlines.erase({step.attempt.job, step.id});  // its time limit may have changed
+  if (const Step* outline = find_outline(state, step)) {
     for (const NodeShare& share : step.shares)
       state.order(share.node, {step.attempt, GrantStep{outline_for(*outline, share)}});
     return;
@@ -107,8 +114,9 @@ void repeat_grants(State& state, const Job& job, const std::string& node) {
   for (const Step* step : running_steps_of(state, job.id)) {
     const NodeShare* share = open_share(state, *step, node);
     if (share == nullptr) continue;
-    const auto outline = outline_for_keepers(job, *step);
-    state.order(node, {step->attempt, GrantStep{outline ? outline_for(*outline, *share) : *step}});
+    const Step* outline = find_outline(state, *step);
+    state.order(node, {step->attempt,
+                       GrantStep{outline != nullptr ? outline_for(*outline, *share) : *step}});
   }
 }
 

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <queue>
 #include <set>
 #include <string_view>
+#include <tuple>
 #include <unordered_map>
 
 #include "control/sched/fit.h"
@@ -23,6 +25,17 @@ struct Offer {
   Supply supply;
   bool is_required = false;
 };
+
+struct RankedOffer {
+  uint64_t supply;
+  size_t place;
+
+  bool operator<(const RankedOffer& other) const {
+    return std::tie(other.supply, place) < std::tie(supply, other.place);
+  }
+};
+// On top is the offer with the least supply, and of several such the last.
+using Ranking = std::priority_queue<RankedOffer>;
 
 class StepFitter {
  public:
@@ -148,8 +161,8 @@ class StepFitter {
                                  sum.begin());
     };
     for (size_t i = 0; i < chosen; ++i) count_in(offers_[i], std::plus());
-    const size_t nothing = sum.size();
-    size_t weakest = 0, weakest_for = nothing;
+    Ranking weakest;
+    size_t ranked_by = sum.size();
     for (size_t next = chosen; next < offers_.size() && lacking() < sum.size(); ++next) {
       const size_t what = lacking();
       if (chosen < most_) {
@@ -157,25 +170,25 @@ class StepFitter {
         continue;
       }
       if (chosen == required) break;
-      if (std::exchange(weakest_for, what) != what) weakest = weakest_in(what, required, chosen);
-      Offer& weak = offers_[weakest];
+      if (std::exchange(ranked_by, what) != what) weakest = rank_by(what, required, chosen);
+      const size_t place = weakest.top().place;
+      Offer& weak = offers_[place];
       if (offers_[next].supply[what] <= weak.supply[what]) continue;
       count_in(weak, std::minus());
       count_in(offers_[next], std::plus());
       std::swap(weak, offers_[next]);
-      weakest_for = nothing;
+      weakest.pop();
+      weakest.push({weak.supply[what], place});
     }
     offers_.erase(offers_.begin() + static_cast<ssize_t>(chosen), offers_.end());
     std::ranges::sort(offers_, {}, [](const Offer& offer) { return offer.room.whole; });
     return lacking() == sum.size();
   }
 
-  size_t weakest_in(size_t what, size_t first, size_t end) const {
-    size_t weakest = first;
-    for (size_t i = first; i < end; ++i) {
-      if (offers_[i].supply[what] <= offers_[weakest].supply[what]) weakest = i;
-    }
-    return weakest;
+  Ranking rank_by(size_t what, size_t first, size_t end) const {
+    Ranking ranking;
+    for (size_t i = first; i < end; ++i) ranking.push({offers_[i].supply[what], i});
+    return ranking;
   }
 
   // Adds to `counts`, `turn` at a time, up to each node's limit. Every node gets a first task.

@@ -65,7 +65,7 @@ class Cgroup {
   void make_where_allowed();
   // Lets children use the controllers, and returns this cgroup with those that they can.
   Cgroup delegate(Controllers wanted) const;
-  // v1 only. All of its directories or none. `sibling` then has what this one holds open.
+  // All of its directories or none; v2 refuses. `sibling` then has what this one holds open.
   bool rename_to(Cgroup& sibling) const;
   // With whatever is below. False while a process remains.
   bool remove() const;

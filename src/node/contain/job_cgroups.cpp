@@ -82,8 +82,9 @@ Result<> JobCgroups::set_limits() const {
 }
 
 void JobCgroups::expect_cell(const std::string& name) {
-  if (job_.version() == CgroupVersion::kV2 && !spare_cell_ && job_.child(name).make())
-    spare_cell_ = {name};
+  if (spare_cell_ && spare_cell_->is_unused) return;
+  Cgroup cell = job_.child(name, kCellControllers);
+  if (make_or_reuse(cell, true)) spare_cell_ = {name, std::move(cell), true};
 }
 
 Result<Cgroup> JobCgroups::make_cell(const std::string& name, std::optional<uint64_t> memory_limit,
@@ -106,8 +107,7 @@ Result<Cgroup> JobCgroups::make_cell(const std::string& name, std::optional<uint
 Result<> JobCgroups::make_or_reuse(Cgroup& cell, bool may_reuse) {
   if (const auto kept = std::exchange(spare_cell_, std::nullopt)) {
     const Cgroup spare = kept->within(job_);
-    if (job_.version() == CgroupVersion::kV2 && spare.paths() == cell.paths()) return {};
-    if (may_reuse && reset_meters(spare) && spare.rename_to(cell)) return {};
+    if (may_reuse && (kept->is_unused || reset_meters(spare)) && spare.rename_to(cell)) return {};
     spare.remove();
   }
   return cell.make();

@@ -31,10 +31,11 @@ struct CompartmentPlan {
   std::vector<std::string> gpu_uuids;       // of those to meter
 };
 
-// On v1 a closed one, to be used again. On v2 a new one, which was made ahead for this name.
+// A closed one, to be used again, or one that was made ready ahead of its step.
 struct SpareCell {
   std::string name;
   Cgroup held;  // only for its descriptors: its job's cgroup may have been renamed since
+  bool is_unused = false;
 
   Cgroup within(const Cgroup& job) const;
 };
@@ -61,7 +62,7 @@ class JobCgroups {
   // Whether make() has fenced devices off, or why it could not.
   const Result<bool>& fence() const { return fence_; }
 
-  // v2 needs a new cgroup for each step. This makes it while srun is still on its way.
+  // Does the slow part of make_cell() while the step's srun is still on its way.
   void expect_cell(const std::string& name);
   Result<Cgroup> make_cell(const std::string& name, std::optional<uint64_t> memory_limit,
                            const HiddenDevices& hidden_devices);
