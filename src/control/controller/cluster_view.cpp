@@ -108,7 +108,7 @@ std::vector<Figure> memory_by_part(const State& state) {
       state.arrays.size() * (sizeof(LiveArray) + sizeof(JobSpec) + kTreeNode) +
       state.dependents.size() * (sizeof(Dependent) + sizeof(Dependency));
   return {{"jobs", state.jobs.size() * (sizeof(Job) + kTreeNode) + started},
-          {"waiting jobs' requests", state.specs.memory_bytes()},
+          {"waiting jobs' texts", state.specs.memory_bytes()},
           {"steps", steps},
           {"indexes", indexes},
           {"queue", state.scheduler.queue().memory_bytes()},

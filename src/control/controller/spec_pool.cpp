@@ -50,7 +50,7 @@ const std::shared_ptr<SpecPool::Pattern>& SpecPool::pattern_for(JobSpec common,
                                                                 const OwnPart& own) {
   if (const auto* known = find_in(patterns_, &common)) return *known;
   // A listing may outlast the controller, so a number alone would not do.
-  uint64_t id = Hash()(&common) + ++patterns_made_;
+  uint64_t id = Hash()(&common) + ++patterns_made_ * 0x9E3779B97F4A7C15;
   for (const std::string& text : own.texts) id = id * 31 + std::hash<std::string>()(text);
   const auto pattern = std::make_shared<Pattern>(Pattern{{id, std::move(common), own.texts}});
   return patterns_[&pattern->common] = pattern;

@@ -62,7 +62,7 @@ bool is_interactive(const State& state, const Job& job, const CreateStep& reques
 const Step* find_outline(State& state, const Step& step) {
   const std::pair key(step.attempt.job, step.id);
   if (const Step* known = find_in(state.step_outlines, key)) return known;
-  if (!keepers_have(state.jobs.at(step.attempt.job), kListsProcesses)) return nullptr;
+  if (!keepers_have(state.jobs.at(step.attempt.job), kReadsStepOutlines)) return nullptr;
   std::optional<Step> outline = outline_of(step);
   return outline ? &(state.step_outlines[key] = std::move(*outline)) : nullptr;
 }

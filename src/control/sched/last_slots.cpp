@@ -49,8 +49,9 @@ std::optional<Slot> LastSlots::earliest(Plan& plan, Task task, const Demand& dem
     last.uses_left = kLeastUses + (task.first + task.second) % kLeastUses;
   }
   last = {demand.partition, slot ? slot->start : 0, {}, inventory_.releases(), last.uses_left};
-  for (size_t i = 0; slot && i < slot->claims.size(); ++i)
-    last.nodes.push_back(slot->claims[i].node);
+  if (!slot) return slot;
+  last.nodes = slot->earlier_nodes;
+  for (const Claim& claim : slot->claims) last.nodes.push_back(claim.node);
   return slot;
 }
 

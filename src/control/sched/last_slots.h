@@ -1,5 +1,6 @@
 // Where each job was planned last. In a large partition its start is then sought only among those
-// nodes and the ones that have come free since, unless that would make it later.
+// nodes, the ones that had room earlier and the ones that have come free since, unless that would
+// make it later.
 #pragma once
 
 #include <cstdint>

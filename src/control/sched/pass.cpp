@@ -37,8 +37,17 @@ Pass::Pass(const SiteView& site, const Queue& queue, Reasons& reasons, LastSlots
   if (previous != nullptr) earlier_failures_ = std::move(previous->failures_);
 }
 
+// A reservation may float, and what is left of it shrinks.
+void Pass::move_on_to(UnixTime now) {
+  if (now <= now_) return;
+  now_ = now;
+  if (site_.bookings.all().empty()) return;
+  rooms_.clear();
+  unplanned_rooms_.clear();
+}
+
 bool Pass::step(Dispatcher& dispatcher, UnixTime now) {
-  now_ = std::max(now_, now);
+  move_on_to(now);
   site_.inventory.spend(kEffortOfTurn);
   if (lineup_.rank_more()) return true;
   is_planning_ &= !protection_.is_planned();
@@ -72,11 +81,16 @@ bool Pass::has_no_claim(const Lane& lane) const {
          lanes_without_claim_.contains(lane.id);
 }
 
+Pass::Sieve Pass::sieve_for(const Lane& lane) const {
+  return {lane, has_no_claim(lane), lanes_without_place_.contains(lane.id), bars_.of(lane)};
+}
+
 bool Pass::lets_through(const Sieve& sieve, const Entry& entry) {
   if (queue_.is_hopeless(entry) || LimitBars::stop(sieve.bars, entry.size)) return false;
   if (sieve.needs_room ? !rooms_.may_hold(entry.nodes, entry.size, now_)
                        : has_met_hopeless_ && !reasons_.may_ever_fit(entry, now_))
     return false;
+  if (sieve.needs_leave && !reasons_.reservations_may_allow(entry, now_)) return false;
   const Failure* failure = find_in(failures_, Shape(sieve.lane.id, entry.shape));
   return failure == nullptr || (failure->wait.group && !sieve.needs_room);
 }
@@ -151,8 +165,9 @@ bool Pass::take_turn(const Turn& turn, const Entry& entry, Dispatcher& dispatche
   }
   note_finding(turn, group.reason, claims, is_within_depth || trial.result == Try::kAwaitsVictims);
   failure.reason = group.reason == WaitKind::kResources ? WaitKind::kPriority : group.reason;
-  if (claims || (!turn.is_alone && failures_.size() < kMostFailures))
-    failures_.emplace(shape, std::move(failure));
+  if (!claims && (turn.is_alone || failures_.size() >= kMostFailures)) return true;
+  if (trial.result == Try::kWaits) reasons_.note_for_shape(shape, group.reason);
+  failures_.emplace(shape, std::move(failure));
   return true;
 }
 
@@ -183,7 +198,11 @@ bool Pass::protect(const Turn& turn, const Wait& wait, const Dispatcher& dispatc
   const bool is_protected =
       protection_.protect(wait, job, is_endless ? 1 : dispatcher.waiting_tasks(job));
   const bool was_last = !is_protected || (wait.for_licenses_only && !protection_.has_depth_left());
-  if (was_last && !turn.is_alone) lanes_without_claim_.insert(turn.lane->id);
+  const WaitReason reason = wait.group->reason;
+  const bool is_held_by_reservation =
+      !wait.for_licenses_only && reason != WaitKind::kResources && reason != WaitKind::kPriority;
+  if (was_last && !turn.is_alone)
+    (is_held_by_reservation ? lanes_without_place_ : lanes_without_claim_).insert(turn.lane->id);
   return is_protected;
 }
 
@@ -232,7 +251,7 @@ bool Pass::take_arrivals(std::span<const JobId> jobs, UnixTime now) {
   if (now < now_ || now > last_second || gains_ != site_.inventory.gains() ||
       standings_ != queue_.standings_version())
     return false;
-  now_ = now;
+  move_on_to(now);
   lineup_.set_time(now);
   for (const JobId job : jobs) {
     const Queue::Place* place = queue_.find(job);

@@ -36,7 +36,7 @@ class Pass {
   JobId first_to_wait_in(const PartitionStock* partition) const;
 
  private:
-  using Shape = std::pair<uint64_t, uint64_t>;  // the lane's id, and the hash
+  using Shape = Reasons::Shape;
   struct HashOfShape {
     size_t operator()(const Shape& shape) const { return shape.first ^ shape.second; }
   };
@@ -49,7 +49,8 @@ class Pass {
   // Which of a lane's jobs get a turn.
   struct Sieve {
     const Lane& lane;
-    bool needs_room;  // they would get no planned start
+    bool needs_room;   // they would get no planned start
+    bool needs_leave;  // nor would they be the first to wait, while reservations stop them
     const LimitBars::Bars* bars;
   };
   // A job that waits for its victims to leave. Those like it choose theirs at once, or each would
@@ -61,8 +62,9 @@ class Pass {
     uint32_t waiting;
   };
 
+  void move_on_to(UnixTime now);
   bool has_no_claim(const Lane& lane) const;
-  Sieve sieve_for(const Lane& lane) const { return {lane, has_no_claim(lane), bars_.of(lane)}; }
+  Sieve sieve_for(const Lane& lane) const;
   bool lets_through(const Sieve& sieve, const Entry& entry);
   void go_on(const Turn& turn, const Entry& entry);
   // False if the turn has been given back.
@@ -99,6 +101,7 @@ class Pass {
   Failures earlier_failures_;  // for their groups
   std::pair<Shape, std::shared_ptr<Group>> last_group_;
   std::unordered_set<uint64_t> lanes_without_claim_;
+  std::unordered_set<uint64_t> lanes_without_place_;  // whose job may yet be the first to wait
   std::map<std::pair<const PartitionStock*, const Reservation*>, Turn> first_to_wait_;
   std::optional<Turn> last_claim_;
   std::optional<Turn> last_claim_within_depth_;

@@ -1,9 +1,9 @@
 #include "control/sched/plan.h"
 
 #include <algorithm>
-#include <queue>
 
 #include "control/sched/cpu_limits.h"
+#include "control/sched/start_bound.h"
 
 namespace bulkhead::control::inline sched {
 namespace {
@@ -11,13 +11,6 @@ namespace {
 // After this many times at which the amounts add up but no choice of nodes does, the search takes
 // ever longer strides.
 constexpr size_t kPatientTries = 8;
-
-// A job can start only if the nodes are as many, and hold as many tasks and GPUs, as this.
-struct Sums {
-  int64_t nodes = 0;
-  int64_t tasks = 0;
-  int64_t gpus = 0;
-};
 
 struct CapacityChange : Sums {
   UnixTime time;
@@ -32,45 +25,14 @@ void add_gpu_changes(const std::vector<Level>& levels, std::vector<CapacityChang
   }
 }
 
-// The earliest time by which the nodes seen so far surely hold the job. No later change matters.
-class StartBound {
- public:
-  StartBound(const Demand& demand, NodeRange range, Sums needed)
-      : needed_(needed), least_share_((needed.tasks + range.most - 1) / std::max(1U, range.most)) {
-    const Resources& request = demand.request();
-    any_nodes_do_ =
-        request.required_nodes.empty() && demand.constraint.counts.empty() && needed.gpus == 0;
-    several_may_do_ = !request.contiguous && demand.constraint.alternatives.size() == 1;
+std::vector<NodeIndex> those_before(UnixTime time, const std::vector<NodeIndex>& nodes,
+                                    const std::vector<UnixTime>& times) {
+  std::vector<NodeIndex> earlier;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (times[i] < time) earlier.push_back(nodes[i]);
   }
-
-  UnixTime time() const { return time_; }
-
-  // `lasts` if the node stays at that level for ever.
-  void see(const Level& level, bool lasts) {
-    if (!any_nodes_do_) return;
-    if (needed_.nodes == 1 && level.value >= needed_.tasks) time_ = std::min(time_, level.from);
-    if (!lasts || !several_may_do_ || level.value < least_share_) return;
-    earliest_.emplace(level.from, level.value);
-    tasks_ += level.value;
-    while (std::ssize(earliest_) > needed_.nodes &&
-           tasks_ - earliest_.top().second >= needed_.tasks) {
-      tasks_ -= earliest_.top().second;
-      earliest_.pop();
-    }
-    if (std::ssize(earliest_) >= needed_.nodes && tasks_ >= needed_.tasks) {
-      time_ = std::min(time_, earliest_.top().first);
-    }
-  }
-
- private:
-  Sums needed_;
-  int64_t least_share_;
-  bool any_nodes_do_;
-  bool several_may_do_;
-  std::priority_queue<std::pair<UnixTime, int64_t>> earliest_;
-  int64_t tasks_ = 0;
-  UnixTime time_ = kEndOfTime;
-};
+  return earlier;
+}
 
 }  // namespace
 
@@ -266,6 +228,7 @@ std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_befo
   const Sums needed{range.least, std::max(demand.request().tasks, range.least), demand.gpus.total};
   std::vector<CapacityChange> changes;
   std::vector<NodeIndex> candidates;
+  std::vector<UnixTime> first_chances;  // of each candidate
   StartBound bound(demand, range, needed);
   inventory_.spend(among.size() / 4);
   for (const NodeIndex node : among) {
@@ -282,7 +245,10 @@ std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_befo
       const int64_t tasks = range.most == 1 && level.value < needed.tasks ? 0 : level.value;
       if (tasks == before) continue;
       changes.push_back({{(tasks > 0) - (before > 0), tasks - before}, level.from});
-      if (candidates.empty() || candidates.back() != node) candidates.push_back(node);
+      if (candidates.empty() || candidates.back() != node) {
+        candidates.push_back(node);
+        first_chances.push_back(level.from);
+      }
       bound.see(level, &level == &levels.back());
       before = tasks;
     }
@@ -312,7 +278,7 @@ std::optional<Slot> Plan::earliest_nodes(const Demand& demand, UnixTime not_befo
       return &scratch;
     };
     if (auto claims = fit(demand, {Horizon::kLater, room_of, &candidates}))
-      return Slot{start, std::move(*claims)};
+      return Slot{start, std::move(*claims), those_before(start, candidates, first_chances)};
   }
   return std::nullopt;
 }

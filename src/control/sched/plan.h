@@ -17,6 +17,9 @@ inline constexpr int64_t kUnlimitedSeconds = int64_t{365} * 86400;
 struct Slot {
   UnixTime start;
   Claims claims;
+  // Those with room for a part of the job before then. No other can make it start earlier, unless
+  // it gains room.
+  std::vector<NodeIndex> earlier_nodes;
 };
 
 // A node's timeline is drawn when it is first needed, so an unused plan costs nothing.

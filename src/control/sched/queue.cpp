@@ -149,14 +149,13 @@ void Queue::note_time(UnixTime now) {
   }
 }
 
-bool Queue::is_outdated() const {
-  return terms_version_ != site_.inventory.terms_version() || updated_until_ ||
-         !fully_aged_.empty();
+void Queue::follow_terms() {
+  if (updated_until_ || !has_new_terms()) return;
+  terms_version_ = site_.inventory.terms_version();
+  updated_until_ = 0;
 }
 
 void Queue::update_next_job(UnixTime now) {
-  const uint64_t version = site_.inventory.terms_version();
-  if (std::exchange(terms_version_, version) != version) updated_until_ = 0;
   JobId job = 0;
   if (!updated_until_) {
     job = fully_aged_.back();

@@ -50,8 +50,13 @@ class Queue {
 
   // Finds the jobs that have stopped gaining by their age.
   void note_time(UnixTime now);
-  // Some jobs are in the wrong place: such ones, or all after a change to partitions or limits.
-  bool is_outdated() const;
+  // Whether partitions or limits have changed since the jobs were last put in their places.
+  bool has_new_terms() const { return terms_version_ != site_.inventory.terms_version(); }
+  // Outdates all jobs if so. A round that has begun is finished first, so that a stream of changes
+  // leaves time for passes.
+  void follow_terms();
+  // Some jobs are in the wrong place.
+  bool is_outdated() const { return updated_until_ || !fully_aged_.empty(); }
   void update_next_job(UnixTime now);
   // Fair shares or priorities of accounts may have changed.
   void note_new_standings() { ++standings_; }

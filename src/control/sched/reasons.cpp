@@ -36,6 +36,7 @@ void Reasons::take_over(Reasons& other) {
 
 void Reasons::begin_pass() {
   ++pass_;
+  by_shape_.clear();
   const uint64_t version = site_.inventory.layout_version();
   if (std::exchange(layout_of_pass_, version) != version) first_pass_of_layout_ = pass_;
 }
@@ -77,8 +78,9 @@ WaitReason Reasons::of(JobId job, bool is_pass_due, UnixTime now) {
   if (finding.pass >= ended_pass_ && (finding.reason != 0 || is_pass_due))
     return by_number_[finding.reason];
   if (finding.reason == 0 || finding.pass < oldest_valid_pass(*place->lane, now)) {
-    const WaitReason reason = judge(*place->lane, *place->lane->first_from(place->rank), now);
-    finding = {ended_pass_, number_of(reason)};
+    const Entry& entry = *place->lane->first_from(place->rank);
+    const WaitReason* known = find_in(by_shape_, Shape(place->lane->id, entry.shape));
+    finding = {ended_pass_, number_of(known != nullptr ? *known : judge(*place->lane, entry, now))};
   }
   // The first to wait has a turn in each pass.
   const WaitReason reason = by_number_[finding.reason];
@@ -88,8 +90,9 @@ WaitReason Reasons::of(JobId job, bool is_pass_due, UnixTime now) {
 WaitReason Reasons::judge(const Lane& lane, const Entry& entry, UnixTime now) {
   const std::shared_ptr<Group> group = queue_.group_of(entry);
   const PartitionStock* partition = site_.inventory.find_partition(lane.traits.partition);
-  find_prospects(site_, *group,
-                 goes_by_size(partition, *group->shape, entry) && may_ever_fit(entry, now));
+  const bool is_taken_to_fit = goes_by_size(partition, *group->shape, entry) &&
+                               !queue_.is_hopeless(entry) && may_ever_fit(entry, now);
+  find_prospects(site_, *group, is_taken_to_fit);
   WaitReason reason = group->reason;
   for (const Prospect& prospect : group->prospects) {
     if (prospect.demand.is_drawn_in) continue;
@@ -107,6 +110,12 @@ bool Reasons::may_ever_fit(const Entry& entry, UnixTime now) {
   return idle_.may_hold(entry.nodes, entry.size, now);
 }
 
+bool Reasons::reservations_may_allow(const Entry& entry, UnixTime now) {
+  follow_layout();
+  if (std::exchange(unreserved_time_, now) != now) unreserved_.clear();
+  return unreserved_.may_hold(entry.nodes, entry.size, now);
+}
+
 WaitReason Reasons::obstacle(Plan& plan, const Demand& demand, const Entry& entry, UnixTime now) {
   const uint32_t least = demand.spec->least_minutes;
   const Length length =
@@ -114,10 +123,8 @@ WaitReason Reasons::obstacle(Plan& plan, const Demand& demand, const Entry& entr
                 plan.is_by_prediction());
   const Span span{now, now + length.limit};
   if (!site_.bookings.all().empty()) {
-    follow_layout();
-    if (std::exchange(unreserved_time_, now) != now) unreserved_.clear();
     const bool is_allowed = goes_by_size(demand.partition, *demand.spec, entry)
-                                ? unreserved_.may_hold(entry.nodes, entry.size, now)
+                                ? reservations_may_allow(entry, now)
                                 : reservations_allow(demand, site_.bookings, span);
     if (!is_allowed) return reservation_reason(site_, demand, span);
   }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "control/sched/queue.h"
@@ -12,6 +14,8 @@ namespace bulkhead::control::inline sched {
 
 class Reasons {
  public:
+  using Shape = std::pair<uint64_t, uint64_t>;  // the lane's id, and the hash
+
   // It keeps the references.
   Reasons(const SiteView& site, const Queue& queue) : site_(site), queue_(queue) {}
   // Along with the other's queue.
@@ -22,6 +26,8 @@ class Reasons {
   // For a job that joins the queue.
   Finding nothing_yet() const { return {pass_}; }
   void note(JobId job, WaitReason reason, bool claims);
+  // For those that get no turn. Only a turn shows that a limit objects to the nodes they would get.
+  void note_for_shape(Shape shape, WaitReason reason) { by_shape_[shape] = reason; }
   bool had_turn(const Finding& finding) const {
     return finding.pass == pass_ && finding.reason != 0;
   }
@@ -34,6 +40,8 @@ class Reasons {
   WaitReason obstacle(Plan& plan, const Demand& demand, const Entry& entry, UnixTime now);
   // False only if it could not run even on an idle cluster.
   bool may_ever_fit(const Entry& entry, UnixTime now);
+  // False only if reservations would keep it from starting now on an idle cluster.
+  bool reservations_may_allow(const Entry& entry, UnixTime now);
 
  private:
   uint16_t number_of(WaitReason reason);
@@ -43,6 +51,7 @@ class Reasons {
   const SiteView& site_;
   const Queue& queue_;
   std::vector<WaitReason> by_number_{WaitReason()};
+  std::map<Shape, WaitReason> by_shape_;  // in the last pass
   uint32_t pass_ = 0;
   uint32_t ended_pass_ = 0;
   uint64_t layout_of_pass_ = 0;

@@ -58,7 +58,7 @@ void Scheduler::request_pass() {
 bool Scheduler::is_pass_due() const {
   return needs_pass_ || !arrivals_.empty() || stage_ == Stage::kWalk ||
          stage_ == Stage::kArrivals || layout_version_ != site_.inventory.layout_version() ||
-         queue_.is_outdated();
+         queue_.is_outdated() || queue_.has_new_terms();
 }
 
 bool Scheduler::has_work(bool may_start_jobs) const {
@@ -124,6 +124,7 @@ void Scheduler::run_slice(Dispatcher& dispatcher, UnixTime now, bool may_start_j
   const Inventory& inventory = site_.inventory;
   const uint64_t last_effort = inventory.effort() + kEffortOfSlice;
   if (stage_ != Stage::kWalk) queue_.note_time(now);
+  queue_.follow_terms();
   if (queue_.is_outdated()) drop_pass();
   while (queue_.is_outdated()) {
     if (inventory.effort() >= last_effort) return;

@@ -184,6 +184,8 @@ Result<AcceptedLoss> Store::accept_loss(Witness& witness) {
 Result<> Store::load(const std::function<void(Snapshot)>& restore) {
   BH_LET(const Stamp found, read_stamp(database_).map_error(with_advice));
   if (witness_) BH_TRY(witness_->check(found));
+  // A commit that seemed to fail may have landed.
+  stamp_.highest_job = std::max(stamp_.highest_job, found.highest_job);
   Snapshot snapshot{.highest_job_id = found.highest_job,
                     .has_unfinished_request = found.has_unfinished_request};
   BH_TRY(load_all_but_jobs(database_, snapshot).map_error(with_advice));

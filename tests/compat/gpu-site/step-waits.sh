@@ -5,7 +5,7 @@ srun -v sh -c "touch held; $BLOCK" 2>first &
 until [ -e held ]; do sleep 0.1; done
 srun -v true 2>second &
 # Slurm's srun does not say at once that it waits.
-for _ in {1..150}; do grep -q "temporarily disabled" second && break; sleep 0.1; done
+for _ in {1..150}; do grep -qs "temporarily disabled" second && break; sleep 0.1; done
 touch go
 wait
 grep -h 'exit notification' first

@@ -74,7 +74,7 @@ TEST(WideSteps, AreRepeatedInOutlineToANodeThatComesBack) {
 }
 
 TEST(WideSteps, GoWholeToOlderKeepers) {
-  const std::vector<Step> grants = WideStep(40, kAllAbilities & ~kListsProcesses).grants();
+  const std::vector<Step> grants = WideStep(40, kAllAbilities & ~kReadsStepOutlines).grants();
   ASSERT_EQ(grants.size(), 40U);
   EXPECT_EQ(grants.back().shares.size(), 40U);
 }
