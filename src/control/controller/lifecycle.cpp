@@ -178,6 +178,7 @@ void end_job(State& state, Job& job, Outcome outcome) {
   state.changed_jobs.insert(job.id);
   if (was_ending) return;
   job.state = JobState::kCompleting;
+  state.inventory.note_ending(job);
   call_off_controller_prolog(state, job);
   state.order_all(job, EndAttempt{*job.outcome});
   if (is_het(job)) spread_end(state, job);

@@ -134,6 +134,12 @@ void Inventory::release(JobId job, NodeIndex index) {
   ++gains_;
 }
 
+void Inventory::note_ending(const Job& job) {
+  for (const NodeShare& share : shares_of(job)) {
+    if (const auto index = find_node(share.node)) released_[releases_++ % released_.size()] = *index;
+  }
+}
+
 void Inventory::leave(JobId job) {
   const auto holding = holdings_.find(job);
   remove_tenants(*holding->second.job);

@@ -123,6 +123,8 @@ class Inventory {
   // passed over.
   Holding& enter(const Job& job);
   void release(JobId job, NodeIndex node);
+  // Its shares are about to be released, which a plan counts on already.
+  void note_ending(const Job& job);
   void leave(JobId job);
   Holding& holding_of(JobId job) { return holdings_.at(job); }
   // After the job has been suspended or resumed, or around a change to its shares.
@@ -145,7 +147,7 @@ class Inventory {
   // Grows when the partitions that take a job, or what they make of it, may have changed.
   uint64_t terms_version() const { return terms_version_; }
   void note_new_terms();
-  // Counts the shares that have been given back.
+  // Counts the shares that have been given back, or are about to be.
   uint64_t releases() const { return releases_; }
   // The nodes of those since there were so many. Nothing if that is too long ago.
   std::optional<std::vector<NodeIndex>> released_since(uint64_t releases) const;
