@@ -23,11 +23,17 @@ int milliseconds_until(Instant deadline) {
 }
 
 std::string format_timestamp(int64_t unix_time) {
-  const time_t time = unix_time;
-  tm local{};
-  char text[64];
-  if (localtime_r(&time, &local) == nullptr) return "Unknown";
-  return {text, strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &local)};
+  // A listing has the same time many times over.
+  thread_local time_t time = 0;
+  thread_local char text[64];
+  thread_local size_t length = 0;
+  if (length == 0 || time != unix_time) {
+    time = unix_time;
+    tm local{};
+    const bool is_known = localtime_r(&time, &local) != nullptr;
+    length = is_known ? strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", &local) : 0;
+  }
+  return length != 0 ? std::string(text, length) : "Unknown";
 }
 
 std::string sentence_time(int64_t unix_time) {

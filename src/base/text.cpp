@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/scanning.h"
 
@@ -84,8 +85,19 @@ std::string clean_line_ends(std::string_view text) {
   return clean;
 }
 
+bool is_plain(std::string_view text) {
+  // Eight at a time: a byte below 0x20 borrows into its top bit, and 0x7F carries into it.
+  constexpr uint64_t kOnes = 0x0101010101010101;
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    if (((word | (word - 0x20 * kOnes) | (word + kOnes)) & 0x80 * kOnes) != 0) return false;
+  }
+  return std::ranges::all_of(text, [](char each) { return each >= ' ' && each <= '~'; });
+}
+
 std::string printable(std::string_view text) {
   std::string result(text);
+  if (is_plain(text)) return result;
   size_t size = 0;
   for (size_t i = 0; i < text.size(); ++i) {
     const auto byte = static_cast<unsigned char>(text[i]);

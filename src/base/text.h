@@ -23,6 +23,8 @@ std::string clean_line_ends(std::string_view text);
 // Replaces control characters by "?", so that a user's text cannot drive a terminal or forge a
 // line.
 std::string printable(std::string_view text);
+// Printable ASCII, which printable() leaves as it is.
+bool is_plain(std::string_view text);
 
 // The whole text must be one number that fits: decimal, unless a base is given.
 template <class Number, class... Base>

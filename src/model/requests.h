@@ -161,6 +161,7 @@ struct ShowCluster {
   // If there are any, the other nodes are left out, of the partitions too. An earlier release sends
   // them all the same.
   std::vector<std::string> nodes;
+  bool without_settings = false;
 };
 
 // Reply: Awaited, when the job has started or, with `until_end`, when it and its array have ended.

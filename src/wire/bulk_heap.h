@@ -11,4 +11,10 @@ inline void keep_heap_for_streams() {
   mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
+// Likewise for a daemon that carries the pages of listings, and is to stay small.
+inline void keep_heap_for_pages() {
+  mallopt(M_MMAP_THRESHOLD, 512 << 10);
+  mallopt(M_TRIM_THRESHOLD, 1 << 20);
+}
+
 }  // namespace bulkhead::inline wire

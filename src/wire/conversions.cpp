@@ -1,7 +1,6 @@
 #include "wire/conversions.h"
 
 #include <algorithm>
-#include <bit>
 #include <protozero/pbf_writer.hpp>
 
 namespace bulkhead::inline wire {
@@ -36,18 +35,6 @@ void Encoder::always(uint32_t field, double value) {
 
 void Encoder::always(uint32_t field, std::string_view value) {
   protozero::pbf_writer(bytes_).add_bytes(field, value.data(), value.size());
-}
-
-void Encoder::unless_zero(uint32_t field, uint64_t value) {
-  if (value != 0) always(field, value);
-}
-
-void Encoder::unless_zero(uint32_t field, double value) {
-  if (std::bit_cast<uint64_t>(value) != 0) always(field, value);
-}
-
-void Encoder::unless_zero(uint32_t field, std::string_view value) {
-  if (!value.empty()) always(field, value);
 }
 
 // protozero's own nested writer drops an empty message, and a oneof needs it.

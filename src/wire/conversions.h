@@ -1,6 +1,7 @@
 // What the generated codec builds on: Protocol Buffers' wire format, straight from and to structs.
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <memory>
@@ -49,9 +50,15 @@ class Encoder {
   void always(uint32_t field, uint64_t value);
   void always(uint32_t field, double value);
   void always(uint32_t field, std::string_view value);
-  void unless_zero(uint32_t field, uint64_t value);
-  void unless_zero(uint32_t field, double value);
-  void unless_zero(uint32_t field, std::string_view value);
+  void unless_zero(uint32_t field, uint64_t value) {
+    if (value != 0) always(field, value);
+  }
+  void unless_zero(uint32_t field, double value) {
+    if (std::bit_cast<uint64_t>(value) != 0) always(field, value);
+  }
+  void unless_zero(uint32_t field, std::string_view value) {
+    if (!value.empty()) always(field, value);
+  }
   void unless_zero(uint32_t field, const std::same_as<RefusalMessage> auto& value) {
     unless_zero(field, value.text);
   }

@@ -80,9 +80,10 @@ Cell size_cell(uint64_t count, char unit, SizeStyle style) {
       amount /= 1024;
     }
   }
-  std::string text = format("{:.2f}", amount);
-  if (amount == static_cast<double>(static_cast<uint64_t>(amount))) text.resize(text.size() - 3);
-  return {text + kUnits[place], static_cast<int64_t>(count)};
+  const auto whole = static_cast<uint64_t>(amount);
+  std::string text =
+      amount == static_cast<double>(whole) ? std::to_string(whole) : format("{:.2f}", amount);
+  return {std::move(text) + kUnits[place], static_cast<int64_t>(count)};
 }
 
 const std::string& cached_user_name(UserId uid) {

@@ -126,11 +126,11 @@ Decision<> handle(State& state, Asked& asked, ShowCluster& request) {
   const bool sees_all = (!hidden.nodes && !hidden.partitions) || is_operator(state, asked);
   const bool with_nodes = !request.without_nodes && (sees_all || !hidden.nodes);
   ClusterView view{.name = config.name,
-                   .settings = config.settings,
                    .priority = config.priority,
                    .preemption = config.preemption,
                    .now = state.now,
                    .next_job = state.next_job_id};
+  if (!request.without_settings) view.settings = config.settings;
   const std::vector<NodeIndex> shown =
       with_nodes ? nodes_named(state, request.nodes) : std::vector<NodeIndex>();
   if (sees_all || !hidden.partitions) view.partitions = config.partitions;

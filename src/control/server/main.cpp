@@ -15,6 +15,7 @@
 #include "control/server/offline_store.h"
 #include "control/server/server.h"
 #include "io/daemon.h"
+#include "wire/bulk_heap.h"
 
 namespace bulkhead::control::inline server {
 namespace {
@@ -26,8 +27,7 @@ constexpr unsigned kStepDownSeconds = 120;
 // the heap once the first has been freed.
 void keep_the_heap_small() {
   mallopt(M_ARENA_MAX, 1);
-  mallopt(M_MMAP_THRESHOLD, 512 << 10);
-  mallopt(M_TRIM_THRESHOLD, 512 << 10);
+  keep_heap_for_pages();
 }
 
 // Succeeds if it was ended by a signal.

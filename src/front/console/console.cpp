@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "base/conduit.h"
 #include "base/fd.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -12,7 +13,19 @@
 namespace bulkhead::front::inline console {
 namespace {
 
+constexpr size_t kLongOutput = size_t{64} << 10;
+
 std::string_view current_command = "bulkhead";
+size_t printed_bytes = 0;
+
+// To wake a pipe's reader for each 4 kB costs more than to make the text.
+void prepare_for_long_output() {
+  if (isatty(STDOUT_FILENO) != 0) return;
+  static char buffer[kLongOutput];
+  fflush(stdout);
+  setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
+  Conduit::widen(STDOUT_FILENO);
+}
 
 }  // namespace
 
@@ -21,6 +34,9 @@ std::string_view command_name() { return current_command; }
 
 void print(std::string_view text) {
   clear_progress();
+  const bool was_short = printed_bytes < kLongOutput;
+  printed_bytes += text.size();
+  if (was_short && printed_bytes >= kLongOutput) prepare_for_long_output();
   fwrite(text.data(), 1, text.size(), stdout);
 }
 bool flush_output() { return fflush(stdout) == 0 && ferror(stdout) == 0; }

@@ -13,6 +13,7 @@
 #include "node/agent/host_files.h"
 #include "node/contain/host.h"
 #include "node/hardware/topology.h"
+#include "wire/bulk_heap.h"
 
 namespace bulkhead::node::inline agent {
 namespace {
@@ -72,5 +73,6 @@ int main(int argc, char** argv) {
     fputs("This program is started by 'bulkhead agent'.\n", stderr);
     return 2;
   }
+  bulkhead::keep_heap_for_pages();
   bulkhead::node::exit_with(bulkhead::node::serve(*options));
 }

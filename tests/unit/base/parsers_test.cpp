@@ -21,6 +21,18 @@ std::string expanded(std::string_view text) {
   return names ? join(*names, " ") : names.error().message;
 }
 
+TEST(Text, IsPlainUnlessAnyByteIsNotPrintableAscii) {
+  for (const char filler : {' ', 'a', '~'}) {
+    for (size_t place = 0; place < 19; ++place) {
+      for (int byte = 0; byte < 256; ++byte) {
+        std::string text(19, filler);
+        text[place] = static_cast<char>(byte);
+        ASSERT_EQ(is_plain(text), byte >= 0x20 && byte < 0x7F) << byte << " at " << place;
+      }
+    }
+  }
+}
+
 TEST(Hostlist, ExpandsInTheOrderWritten) {
   EXPECT_EQ(expanded("gpu[08-11],login,cpu[3,1]"), "gpu08 gpu09 gpu10 gpu11 login cpu3 cpu1");
   EXPECT_EQ(expanded("r[1-2]n[9-10]-ib"), "r1n9-ib r1n10-ib r2n9-ib r2n10-ib");

@@ -173,7 +173,11 @@ Result<> run(const CommandLine& line) {
     question.where.push_back({"User", ""});
   }
   BH_LET(AccountsReply reply, ask_accounts(session, question));
-  BH_LET(const ClusterView cluster, fetch_cluster(session));
+  ClusterView cluster{.name = reply.cluster};
+  // The names of the TRES take a list of all nodes, and the usual columns have none.
+  if (wants_document(line) || line.has("long") || line.has("format")) {
+    BH_LET(cluster, fetch_cluster(session));
+  }
   const std::vector<std::string> tres = tres_names(cluster);
   std::vector<ShareLine> rows;
   rows.reserve(reply.shares.size());

@@ -63,14 +63,18 @@ std::string over_time_word(const Partition& partition) {
 }  // namespace
 
 RecordText::RecordText(RecordStyle style) : style_(style) {
-  constexpr size_t kUsualSize = 1200;
+  constexpr size_t kUsualSize = 1000;
   text_.reserve(kUsualSize);
 }
 
 void RecordText::add(std::string_view line) {
   if (line.empty()) return;
-  if (!text_.empty()) text_ += style_.one_line ? " " : "\n   ";
-  text_ += printable(line);
+  if (!text_.empty()) text_ += style_.one_line ? std::string_view(" ") : "\n   ";
+  if (is_plain(line)) {
+    text_ += line;
+  } else {
+    text_ += printable(line);
+  }
 }
 
 std::string RecordText::finish() { return std::move(text_ += style_.one_line ? "\n" : "\n\n"); }

@@ -94,9 +94,7 @@ Column spaced_column(Column column, int width) {
 }
 
 void append_cell(std::string& line, const Column& column, std::string_view text, bool mark_cut) {
-  // Most texts fit, and are plain ASCII.
-  const auto is_plain = [](char each) { return each >= ' ' && each <= '~'; };
-  if ((column.width == 0 || text.size() <= column.width) && std::ranges::all_of(text, is_plain))
+  if ((column.width == 0 || text.size() <= column.width) && is_plain(text))
     return append_padded(line, column, text);
   std::string shown = printable(text);
   if (column.width != 0 && shown.size() > column.width) {
