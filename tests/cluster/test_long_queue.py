@@ -57,3 +57,16 @@ def test_submissions_over_one_connection_are_answered_in_order_and_survive_a_cra
     cluster.kill_daemons("controller")
     cluster.up()
     assert cluster.queue() == ids
+
+
+def test_a_restart_lets_no_job_pass_one_that_is_planned_on_all_nodes(site):
+    site.up(conf="SlurmdParameters=config_overrides\nNodeName=n[1-8] CPUs=1 RealMemory=100\n"
+                 "PartitionName=main Nodes=ALL Default=YES\n")
+    site.start("true", "-w", "n2", "-t60")
+    site.submit("true", "-N8", "-t60")
+    slow = site.submit("sleep 999", "-t5000")
+    site.await_reason(slow, "Priority")
+    site.kill_daemons("controller")
+    site.up()
+    site.complete("true", "-t1")
+    assert site.field(slow, "State") == "PENDING"

@@ -259,6 +259,18 @@ size_t Controller::live_jobs() const { return state_->jobs.size(); }
 
 size_t Controller::busy_jobs() const { return state_->running_steps.size(); }
 
+bool Controller::has_queued_jobs() const { return state_->scheduler.queue().size() != 0; }
+
+bool Controller::misses_nodes() const {
+  for (size_t i = 0; i < state_->nodes.size(); ++i) {
+    const NodeStatus& node = state_->nodes[i];
+    if (node.connection == 0 && !node.record.down && !node.record.drained &&
+        !state_->config.nodes[i].is_future)
+      return true;
+  }
+  return false;
+}
+
 const Changes& Controller::open_changes() const { return state_->batch.changes; }
 
 }  // namespace bulkhead::control::inline controller

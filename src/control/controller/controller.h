@@ -53,6 +53,9 @@ class Controller {
   std::string default_account(const std::string& user) const;
   size_t live_jobs() const;
   size_t busy_jobs() const;
+  bool has_queued_jobs() const;
+  // Whether some node that would take jobs has yet to register.
+  bool misses_nodes() const;
   // When to send TimePassed.
   std::optional<UnixTime> next_wakeup() const;
   // The records that the next batch holds so far, of jobs that are no longer live.

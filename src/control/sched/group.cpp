@@ -62,14 +62,18 @@ void add_prospects(const SiteView& site, Group& group, Demand demand) {
     return;
   }
   for (const auto& [name, reservation] : site.bookings.all()) {
-    if (reservation.magnetic && group.shape->het.leader == 0 &&
-        is_open_to(reservation, spec.user, site.accounts.lineage_of(spec.account), {}))
+    if (group.shape->het.leader == 0 && draws_in(site, reservation, spec))
       add_prospect(group, demand, &reservation);
   }
   add_prospect(group, std::move(demand), nullptr);
 }
 
 }  // namespace
+
+bool draws_in(const SiteView& site, const Reservation& reservation, const JobSpec& spec) {
+  return reservation.magnetic &&
+         is_open_to(reservation, spec.user, site.accounts.lineage_of(spec.account), {});
+}
 
 WaitReason for_each_variant(const SiteView& site, const JobSpec& spec, const VariantVisit& visit) {
   WaitReason reason = WaitKind::kPartitionConfig;

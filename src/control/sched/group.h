@@ -30,6 +30,9 @@ struct Group {
   std::vector<Group> companions;
 };
 
+// Whether the reservation takes in the job although that does not name it.
+bool draws_in(const SiteView& site, const Reservation& reservation, const JobSpec& spec);
+
 // It may take the spec, and may object.
 using VariantVisit = std::function<WaitReason(const PartitionStock&, JobSpec&)>;
 

@@ -85,12 +85,19 @@ Pass::Sieve Pass::sieve_for(const Lane& lane) const {
   return {lane, has_no_claim(lane), lanes_without_place_.contains(lane.id), bars_.of(lane)};
 }
 
+// Whether such a job might start, get a planned start, or be the first to wait.
+bool Pass::deserves_turn(const Sieve& sieve, const NodeChoice* nodes, const JobSize& size) {
+  if (!sieve.needs_room &&
+      (!sieve.needs_leave || reasons_.reservations_may_allow(nodes, size, now_)))
+    return true;
+  return rooms_.may_hold(nodes, size, now_, sieve.lane.traits.owner.get());
+}
+
 bool Pass::lets_through(const Sieve& sieve, const Entry& entry) {
-  if (queue_.is_hopeless(entry) || LimitBars::stop(sieve.bars, entry.size)) return false;
-  if (sieve.needs_room ? !rooms_.may_hold(entry.nodes, entry.size, now_)
-                       : has_met_hopeless_ && !reasons_.may_ever_fit(entry, now_))
+  if (queue_.is_hopeless(entry) || LimitBars::stop(sieve.bars, entry.size) ||
+      !deserves_turn(sieve, entry.nodes, entry.size) ||
+      (!sieve.needs_room && has_met_hopeless_ && !reasons_.may_ever_fit(entry, now_)))
     return false;
-  if (sieve.needs_leave && !reasons_.reservations_may_allow(entry, now_)) return false;
   const Failure* failure = find_in(failures_, Shape(sieve.lane.id, entry.shape));
   return failure == nullptr || (failure->wait.group && !sieve.needs_room);
 }
@@ -101,7 +108,7 @@ void Pass::go_on(const Turn& turn, const Entry& entry) {
   const Sieve sieve = sieve_for(lane);
   if ((lane.is_uniform() && !lets_through(sieve, entry)) ||
       LimitBars::stop(sieve.bars, lane.least_size()) ||
-      (sieve.needs_room && !rooms_.may_hold(lane.nodes(), lane.least_size(), now_)))
+      !deserves_turn(sieve, lane.nodes(), lane.least_size()))
     return;
   lineup_.go_on(turn, [&](const Entry& each) { return lets_through(sieve, each); });
 }
@@ -208,6 +215,7 @@ bool Pass::protect(const Turn& turn, const Wait& wait, const Dispatcher& dispatc
 
 void Pass::note_finding(const Turn& turn, WaitReason reason, bool claims, bool is_within_depth) {
   reasons_.note(turn.rank.job, reason, claims);
+  has_left_jobs_waiting_ = true;
   if (claims) last_claim_ = turn;
   if (claims && is_within_depth) last_claim_within_depth_ = turn;
 }
@@ -239,7 +247,7 @@ bool Pass::may_follow(const Turn& arrival, const Entry& entry) {
   return has_no_claim(*arrival.lane) && arrival.lane->traits.owner->reservation.empty() &&
          (!last_claim_within_depth_ || goes_after(*last_claim_within_depth_)) &&
          std::ranges::all_of(queue_.standing_of(*arrival.lane).partitions, is_behind_first) &&
-         !unplanned_rooms_.may_hold(entry.nodes, entry.size, now_);
+         !unplanned_rooms_.may_hold(entry.nodes, entry.size, now_, arrival.lane->traits.owner.get());
 }
 
 bool Pass::take_arrivals(std::span<const JobId> jobs, UnixTime now) {

@@ -32,6 +32,7 @@ class Pass {
 
   Protection& protection() { return protection_; }
   uint64_t starts() const { return starts_; }
+  bool has_left_jobs_waiting() const { return has_left_jobs_waiting_; }
   // The first job that had to wait in the partition, or 0.
   JobId first_to_wait_in(const PartitionStock* partition) const;
 
@@ -65,6 +66,7 @@ class Pass {
   void move_on_to(UnixTime now);
   bool has_no_claim(const Lane& lane) const;
   Sieve sieve_for(const Lane& lane) const;
+  bool deserves_turn(const Sieve& sieve, const NodeChoice* nodes, const JobSize& size);
   bool lets_through(const Sieve& sieve, const Entry& entry);
   void go_on(const Turn& turn, const Entry& entry);
   // False if the turn has been given back.
@@ -95,6 +97,7 @@ class Pass {
   bool is_planning_ = false;
   bool has_lacked_room_ = false;
   bool has_met_hopeless_ = false;
+  bool has_left_jobs_waiting_ = false;
   uint64_t starts_ = 0;
   std::optional<Preemptors> preemptors_;
   Failures failures_;

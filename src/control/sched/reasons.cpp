@@ -110,10 +110,10 @@ bool Reasons::may_ever_fit(const Entry& entry, UnixTime now) {
   return idle_.may_hold(entry.nodes, entry.size, now);
 }
 
-bool Reasons::reservations_may_allow(const Entry& entry, UnixTime now) {
+bool Reasons::reservations_may_allow(const NodeChoice* nodes, const JobSize& size, UnixTime now) {
   follow_layout();
   if (std::exchange(unreserved_time_, now) != now) unreserved_.clear();
-  return unreserved_.may_hold(entry.nodes, entry.size, now);
+  return unreserved_.may_hold(nodes, size, now);
 }
 
 WaitReason Reasons::obstacle(Plan& plan, const Demand& demand, const Entry& entry, UnixTime now) {
@@ -124,7 +124,7 @@ WaitReason Reasons::obstacle(Plan& plan, const Demand& demand, const Entry& entr
   const Span span{now, now + length.limit};
   if (!site_.bookings.all().empty()) {
     const bool is_allowed = goes_by_size(demand.partition, *demand.spec, entry)
-                                ? reservations_may_allow(entry, now)
+                                ? reservations_may_allow(entry.nodes, entry.size, now)
                                 : reservations_allow(demand, site_.bookings, span);
     if (!is_allowed) return reservation_reason(site_, demand, span);
   }

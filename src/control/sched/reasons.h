@@ -40,8 +40,8 @@ class Reasons {
   WaitReason obstacle(Plan& plan, const Demand& demand, const Entry& entry, UnixTime now);
   // False only if it could not run even on an idle cluster.
   bool may_ever_fit(const Entry& entry, UnixTime now);
-  // False only if reservations would keep it from starting now on an idle cluster.
-  bool reservations_may_allow(const Entry& entry, UnixTime now);
+  // False only if reservations would keep such a job from starting now on an idle cluster.
+  bool reservations_may_allow(const NodeChoice* nodes, const JobSize& size, UnixTime now);
 
  private:
   uint16_t number_of(WaitReason reason);

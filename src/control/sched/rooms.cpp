@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "control/sched/group.h"
 #include "control/sched/preemption.h"
 
 namespace bulkhead::control::inline sched {
@@ -160,9 +161,11 @@ std::vector<Rooms::Venue> Rooms::survey(const NodeChoice& nodes, UnixTime now) c
     Surveyor surveyor(site_, nodes, *partition, when_, plan_);
     for (const Reservation* own : reservations_for(site_.bookings, nodes)) {
       Room room = surveyor.survey(own, now);
-      if (room.size() != 0)
-        venues.push_back({std::move(room), within_reservation(own, now, kLongest).limit});
-      if (when_ == When::kIdle) break;
+      if (room.size() != 0) {
+        venues.push_back({std::move(room), within_reservation(own, now, kLongest).limit,
+                          nodes.reservations.empty() ? own : nullptr});
+      }
+      if (when_ == When::kIdle || (when_ == When::kUnreserved && nodes.reservations.empty())) break;
     }
   }
   return venues;
@@ -181,7 +184,8 @@ const Rooms::Survey& Rooms::survey_of(const NodeChoice& nodes, UnixTime now) {
   return *last_;
 }
 
-bool Rooms::may_hold(const NodeChoice* nodes, const JobSize& size, UnixTime now) {
+bool Rooms::may_hold(const NodeChoice* nodes, const JobSize& size, UnixTime now,
+                     const JobSpec* owner) {
   if (nodes == nullptr) return true;
   // A promise is kept by the prediction, which may be as short as a second.
   const bool is_predicted = plan_ != nullptr && site_.config.backfill.predicts();
@@ -189,7 +193,8 @@ bool Rooms::may_hold(const NodeChoice* nodes, const JobSize& size, UnixTime now)
   return std::ranges::any_of(survey_of(*nodes, now).venues, [&](const Venue& venue) {
     const bool holds_it = venue.room.may_hold(size, now + std::min(seconds, venue.longest_seconds));
     site_.inventory.spend(venue.room.take_looks() / 16);
-    return holds_it;
+    return holds_it && (venue.magnet == nullptr || owner == nullptr ||
+                        draws_in(site_, *venue.magnet, *owner));
   });
 }
 

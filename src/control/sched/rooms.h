@@ -16,7 +16,7 @@ class Rooms {
  public:
   enum class When : uint8_t {
     kNow,         // with what preemption would free
-    kUnreserved,  // if the running jobs had ended
+    kUnreserved,  // if the running jobs had ended, and no magnetic reservation drew any in
     kIdle,        // and there were no reservations
   };
 
@@ -24,8 +24,10 @@ class Rooms {
   Rooms(const SiteView& site, When when, const Plan* plan = nullptr)
       : site_(site), when_(when), plan_(plan) {}
 
-  // False only if such a job surely has no room.
-  bool may_hold(const NodeChoice* nodes, const JobSize& size, UnixTime now);
+  // False only if such a job surely has no room. Of the magnetic reservations, only those count
+  // that are open to the `owner`, if one is given.
+  bool may_hold(const NodeChoice* nodes, const JobSize& size, UnixTime now,
+                const JobSpec* owner = nullptr);
   // Room has been taken or promised.
   void note_change() { ++changes_; }
   // A job had less room than it seemed to have.
@@ -37,6 +39,7 @@ class Rooms {
   struct Venue {
     Room room;
     int64_t longest_seconds;
+    const Reservation* magnet;  // the reservation, unless the jobs name it
   };
   struct Survey {
     uint64_t changes = 0;

@@ -111,8 +111,8 @@ void Scheduler::step(Dispatcher& dispatcher, UnixTime now) {
   const bool goes_on = pass_->step(dispatcher, now);
   is_dispatching_ = false;
   // The start may have taken the jobs that had their turns before to a limit.
-  needs_pass_ |=
-      stage_ == Stage::kArrivals && pass_->starts() != starts && site_.config.enforcement.limits;
+  needs_pass_ |= site_.config.enforcement.limits && pass_->starts() != starts &&
+                 pass_->has_left_jobs_waiting();
   pass_steps_ += goes_on ? 1 : 0;
   if (goes_on) return;
   reasons_.end_pass();

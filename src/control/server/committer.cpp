@@ -17,6 +17,7 @@ constexpr milliseconds kGatherFor(20);  // a few syncs' time, and too short for 
 // A job that has run several steps asks for the next within this time, and one commit serves both.
 constexpr milliseconds kGatherStepFor(4);
 constexpr std::chrono::seconds kTimeToRepeat(5);  // agents dial every second at least
+constexpr std::chrono::seconds kTimeToRegister(3);
 // Batches this large leave megabytes of the heap free, which are given back once they cease.
 constexpr size_t kBurstEffects = 128;
 constexpr milliseconds kBurstIsOver(200);
@@ -78,6 +79,7 @@ void Committer::close_batch() {
   if (std::exchange(is_gathering_, false)) gathering_.cancel();
   if (!term_.is_leading()) return;
   if (restart_) return restart();
+  awaits_nodes_ = awaits_nodes_ && controller_->misses_nodes();
   const Instant began = SteadyClock::now();
   Batch batch = controller_->close_batch(read_clock(), may_start_jobs());
   figures_.count_slice(began);
@@ -155,6 +157,11 @@ Result<> Committer::load() {
     }
     controller_.emplace(*settings_.cluster, settings_.admin, std::move(snapshot), read_clock());
   }));
+  // A job that fits only with the nodes that are on their way back would lose its planned start.
+  awaits_nodes_ = controller_->has_queued_jobs();
+  return_of_nodes_.after(kTimeToRegister, [this] {
+    if (std::exchange(awaits_nodes_, false)) close_batch_soon();
+  });
   return controller_->recover_backlog([this](JobId id) { return term_.look_ups().find_ended(id); });
 }
 
@@ -166,7 +173,7 @@ KnownRecords Committer::records() {
 }
 
 bool Committer::may_start_jobs() const {
-  return storage_fault_.empty() && !awaits_repeated_requests_ && hooks_.may_start_jobs();
+  return storage_fault_.empty() && !awaits_repeated_requests_ && !awaits_nodes_ && hooks_.may_start_jobs();
 }
 
 // A process that is held up between the two clocks would take that for a step.

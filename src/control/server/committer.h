@@ -83,6 +83,8 @@ class Committer {
   bool batch_is_due_ = false;
   bool is_gathering_ = false;
   bool awaits_repeated_requests_ = false;
+  bool awaits_nodes_ = false;
+  Timer return_of_nodes_{loop_};
   std::string storage_fault_;
   std::chrono::nanoseconds clock_lead_ = measure_clock_lead();
   std::optional<UnixTime> wakeup_time_;

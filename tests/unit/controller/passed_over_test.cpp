@@ -88,5 +88,47 @@ TEST(PassedOver, JobsGoOnStartingAheadOfAFloatingReservation) {
   }
 }
 
+TEST(PassedOver, AJobThatALaterStartTakesToALimitHoldsUpNoOther) {
+  ClusterConfig config = site_of(4);
+  config.enforcement = {.associations = true, .limits = true};
+  Simulation cluster(config);
+  add_user(cluster, "user1000", "cpu=4");
+  add_user(cluster, "user1001", "cpu=9");
+  cluster.submit_spec(whole(2, 600), 1001);
+  const JobId ending = cluster.submit_spec(whole(2, 600), 1001);
+  const JobId wide = cluster.submit_spec(whole(4, 60));
+  const JobId slow = cluster.submit_spec(whole(1, 5000), 1001);
+  const JobId small = cluster.submit_spec(whole(1, 50));
+  cluster.end_job(ending);
+  EXPECT_EQ(cluster.job(small).state, JobState::kRunning);
+  EXPECT_EQ(cluster.reason(wide), "AssocGrpCpuLimit");
+  EXPECT_EQ(cluster.job(slow).state, JobState::kRunning);
+}
+
+// Of a job's end, behind so many that differ.
+uint64_t effort_beside_magnet(uint32_t jobs, const std::string& user, const std::string& nodes) {
+  Simulation cluster(site_of(4));
+  const Reservation magnet{.start_time = cluster.now(),
+                           .end_time = cluster.now() + 360'000,
+                           .nodes = {nodes},
+                           .users = {user},
+                           .magnetic = true};
+  EXPECT_TRUE(std::holds_alternative<ReservationChanged>(
+      cluster.ask(ChangeReservation{Edit::kCreate, magnet}, 0)));
+  for (uint32_t i = 0; i < jobs; ++i) cluster.submit_spec(whole(1, 100 + i));
+  const uint64_t before = cluster.state().inventory.effort();
+  cluster.end_job(1);
+  const uint64_t effort = cluster.state().inventory.effort() - before;
+  EXPECT_EQ(cluster.running.size(), nodes == "ALL" ? 4U : 3U);
+  return effort;
+}
+
+TEST(PassedOver, AMagneticReservationGivesNoTurnToJobsWithoutRoomInIt) {
+  for (const auto& [user, nodes] : {std::pair("user1000", "ALL"), std::pair("root", "n1000")}) {
+    EXPECT_LE(effort_beside_magnet(2000, user, nodes), 2 * effort_beside_magnet(200, user, nodes))
+        << user;
+  }
+}
+
 }  // namespace
 }  // namespace bulkhead::control
