@@ -136,7 +136,8 @@ void Inventory::release(JobId job, NodeIndex index) {
 
 void Inventory::note_ending(const Job& job) {
   for (const NodeShare& share : shares_of(job)) {
-    if (const auto index = find_node(share.node)) released_[releases_++ % released_.size()] = *index;
+    if (const auto index = find_node(share.node))
+      released_[releases_++ % released_.size()] = *index;
   }
 }
 

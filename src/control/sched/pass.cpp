@@ -247,7 +247,8 @@ bool Pass::may_follow(const Turn& arrival, const Entry& entry) {
   return has_no_claim(*arrival.lane) && arrival.lane->traits.owner->reservation.empty() &&
          (!last_claim_within_depth_ || goes_after(*last_claim_within_depth_)) &&
          std::ranges::all_of(queue_.standing_of(*arrival.lane).partitions, is_behind_first) &&
-         !unplanned_rooms_.may_hold(entry.nodes, entry.size, now_, arrival.lane->traits.owner.get());
+         !unplanned_rooms_.may_hold(entry.nodes, entry.size, now_,
+                                    arrival.lane->traits.owner.get());
 }
 
 bool Pass::take_arrivals(std::span<const JobId> jobs, UnixTime now) {

@@ -193,8 +193,8 @@ bool Rooms::may_hold(const NodeChoice* nodes, const JobSize& size, UnixTime now,
   return std::ranges::any_of(survey_of(*nodes, now).venues, [&](const Venue& venue) {
     const bool holds_it = venue.room.may_hold(size, now + std::min(seconds, venue.longest_seconds));
     site_.inventory.spend(venue.room.take_looks() / 16);
-    return holds_it && (venue.magnet == nullptr || owner == nullptr ||
-                        draws_in(site_, *venue.magnet, *owner));
+    return holds_it &&
+           (venue.magnet == nullptr || owner == nullptr || draws_in(site_, *venue.magnet, *owner));
   });
 }
 

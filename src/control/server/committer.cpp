@@ -173,7 +173,8 @@ KnownRecords Committer::records() {
 }
 
 bool Committer::may_start_jobs() const {
-  return storage_fault_.empty() && !awaits_repeated_requests_ && !awaits_nodes_ && hooks_.may_start_jobs();
+  return storage_fault_.empty() && !awaits_repeated_requests_ && !awaits_nodes_ &&
+         hooks_.may_start_jobs();
 }
 
 // A process that is held up between the two clocks would take that for a step.

@@ -163,7 +163,8 @@ Result<> run_sprio(const CommandLine& line) {
   filter.states = {JobState::kPending};
   api::Session session;
   BH_TRY(check_clusters_flag(session, line));
-  BH_LET(const ClusterView site, fetch_cluster(session, {.without_nodes = true, .without_settings = true}));
+  BH_LET(const ClusterView site,
+         fetch_cluster(session, {.without_nodes = true, .without_settings = true}));
   if (!site.priority.multifactor) {
     print_bare_error("You are not running a supported priority plugin");
     print_bare_error("(priority/basic).");
