@@ -11,6 +11,7 @@ namespace {
 constexpr uint64_t kEffortOfTurn = 4;
 constexpr uint32_t kMostPreemptorsOfShape = 256;
 constexpr size_t kMostFailures = 4096;
+constexpr size_t kMostKeptGroups = 512;  // of some kB each
 // Time alone changes a plan but slowly: a reservation floats, or a deadline nears.
 constexpr UnixTime kPassLifetime = 30;
 
@@ -116,8 +117,8 @@ void Pass::go_on(const Turn& turn, const Entry& entry) {
 std::shared_ptr<Group> Pass::group_of(const Shape& shape, const Entry& entry) {
   if (!last_group_.second || last_group_.first != shape) {
     const Failure* earlier = find_in(earlier_failures_, shape);
-    last_group_ = {shape, earlier != nullptr && earlier->wait.group ? earlier->wait.group
-                                                                    : queue_.group_of(entry)};
+    last_group_ = {shape,
+                   earlier != nullptr && earlier->group ? earlier->group : queue_.group_of(entry)};
   }
   find_prospects(site_, *last_group_.second);
   return last_group_.second;
@@ -174,6 +175,7 @@ bool Pass::take_turn(const Turn& turn, const Entry& entry, Dispatcher& dispatche
   failure.reason = group.reason == WaitKind::kResources ? WaitKind::kPriority : group.reason;
   if (!claims && (turn.is_alone || failures_.size() >= kMostFailures)) return true;
   if (trial.result == Try::kWaits) reasons_.note_for_shape(shape, group.reason);
+  if (claims || failures_.size() < kMostKeptGroups) failure.group = wait.group;
   failures_.emplace(shape, std::move(failure));
   return true;
 }

@@ -44,7 +44,8 @@ class Pass {
   // What holds for the later jobs of a shape whose first could not start.
   struct Failure {
     WaitReason reason;
-    Wait wait;  // has a group only if they may get a planned start too
+    Wait wait;                     // has a group only if they may get a planned start too
+    std::shared_ptr<Group> group;  // for the next pass, which would otherwise make it again
   };
   using Failures = std::unordered_map<Shape, Failure, HashOfShape>;
   // Which of a lane's jobs get a turn.
